@@ -1,0 +1,1 @@
+//! Reads replies and grades answers.

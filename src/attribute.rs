@@ -1,0 +1,1 @@
+//! Conformal error attribution.
