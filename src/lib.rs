@@ -3,6 +3,7 @@
 
 mod answer;
 mod attribute;
+mod broker;
 mod data;
 mod document;
 mod model;

@@ -1,1 +1,12 @@
-//! What is kept on disk.
+//! What must outlive a process: model replies, and the count of what was spent. Never holds a
+//! prompt or a key, and never reads a format newer than its own.
+
+mod cache;
+mod error;
+mod ledger;
+#[cfg(test)]
+mod tests;
+
+pub use cache::Cache;
+pub use error::StoreError;
+pub use ledger::{Ledger, Spend};

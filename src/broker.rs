@@ -1,0 +1,25 @@
+//! Gets a reply for each call: from the cache, from an identical call in flight, or from the
+//! server, within every limit. Never looks at what a prompt says, and never lets a key out.
+
+mod budget;
+mod dispatch;
+mod error;
+mod flights;
+mod keys;
+mod lane;
+mod pace;
+mod retry;
+mod send;
+#[cfg(test)]
+mod tests;
+mod transport;
+
+pub use budget::{Allowance, Budget};
+pub use dispatch::{Broker, Counts, Settings};
+pub use error::CallError;
+pub use keys::Keys;
+
+/// Every lock here guards plain counters or maps, which a panic elsewhere cannot leave half-made.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

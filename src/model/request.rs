@@ -1,0 +1,54 @@
+//! A prompt and its sampling settings, in no provider's terms.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Request {
+    pub system: Option<String>,
+    pub turns: Vec<Turn>,
+    /// A JSON schema within what every provider accepts.
+    pub schema: Option<Arc<Value>>,
+    pub temperature: Option<f64>,
+    pub max_tokens: u32,
+    /// How many alternatives to ask for at each token.
+    pub logprobs: Option<u32>,
+    /// Below 2^31, the range that every provider takes.
+    pub seed: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Turn {
+    pub role: Role,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    User,
+    Assistant,
+}
+
+impl Request {
+    /// The system prompt and the turns as `{role, content}` objects.
+    pub(super) fn messages(&self) -> Vec<Value> {
+        let system = self.system.iter().map(|text| json!({"role": "system", "content": text}));
+        system.chain(self.turns.iter().map(Turn::message)).collect()
+    }
+
+    /// The providers allow at most 20 alternatives.
+    pub(super) fn top_logprobs(&self) -> Option<u32> {
+        self.logprobs.map(|count| count.min(20))
+    }
+}
+
+impl Turn {
+    pub(super) fn message(&self) -> Value {
+        let role = match self.role {
+            Role::User => "user",
+            Role::Assistant => "assistant",
+        };
+        json!({"role": role, "content": self.text})
+    }
+}
