@@ -1,1 +1,19 @@
-//! Reads replies and grades answers.
+//! Reads replies, spells answers one way and scores text. Never sees gold while reading, and never
+//! guesses: what is not clearly an answer is unreadable.
+
+mod canonical;
+mod choice;
+mod confidence;
+mod json;
+mod latex;
+mod number;
+mod prose;
+mod reply;
+#[cfg(test)]
+mod tests;
+pub mod text_score;
+mod wording;
+
+pub use canonical::{canonical, parse_number};
+pub use choice::label;
+pub use reply::{Reading, read, read_fields, without_reasoning};
