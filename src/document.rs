@@ -1,1 +1,27 @@
-//! Documents.
+//! A report as plain data, and its renderings: HTML, Markdown, PDF, SVG, CSV and LaTeX. Knows
+//! nothing of runs, never touches the disk or the clock, and never lets text become markup.
+
+mod browser;
+mod content;
+mod csv;
+mod drawing;
+mod files;
+mod font;
+mod html;
+mod latex;
+mod markdown;
+mod number;
+mod pdf;
+mod plot;
+mod svg;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use browser::{Browser, FailedTask, TranscriptMessage};
+pub use content::{Block, Document, Section};
+pub use files::RenderError;
+pub use number::Estimate;
+pub use plot::{Interval, LabelledPoint, Plot, PlotKind, Point, Series};
+pub use table::{Cell, Table};

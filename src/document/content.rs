@@ -1,0 +1,30 @@
+//! The outline of a document. Every string in it is plain text.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Browser, Plot, Table};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub title: String,
+    pub subtitle: String,
+    /// What no reader may miss, such as that the agents were simulated.
+    pub notices: Vec<String>,
+    pub sections: Vec<Section>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Paragraph(String),
+    List(Vec<String>),
+    Table(Table),
+    Plot(Plot),
+    Browser(Browser),
+}

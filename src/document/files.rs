@@ -1,0 +1,74 @@
+//! A document as the files of a report.
+
+use std::collections::HashSet;
+
+use super::{Block, Document, html, latex, markdown, pdf, svg};
+
+const MAX_STEM_CHARS: usize = 80;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write the PDF report: {0}")]
+pub struct RenderError(pub(super) String);
+
+impl Document {
+    /// Each file's relative path and content. The same document always gives the same bytes.
+    pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>, RenderError> {
+        let document = self.with_safe_names();
+        let mut files = vec![
+            ("report.html".into(), html::page(&document).into_bytes()),
+            ("report.md".into(), markdown::page(&document).into_bytes()),
+            ("report.pdf".into(), pdf::render(&document)?),
+        ];
+        for block in document.sections.iter().flat_map(|section| &section.blocks) {
+            match block {
+                Block::Table(table) => {
+                    let tex = latex::table(table, &document.notices);
+                    files.push((format!("tables/{}.csv", table.name), table.csv().into_bytes()));
+                    files.push((format!("tables/{}.tex", table.name), tex.into_bytes()));
+                }
+                Block::Plot(plot) => {
+                    // A picture travels without its report, so it must carry the notices itself.
+                    let mut plot = plot.clone();
+                    if plot.note.is_empty() {
+                        plot.note = document.notices.join(" ");
+                    }
+                    let picture = svg::picture(&plot.title, &plot.draw());
+                    files.push((format!("plots/{}.svg", plot.name), picture.into_bytes()));
+                }
+                Block::Paragraph(_) | Block::List(_) | Block::Browser(_) => {}
+            }
+        }
+        Ok(files)
+    }
+
+    /// Renderers rely on this: they put names in paths, links and labels unescaped.
+    fn with_safe_names(&self) -> Self {
+        let mut document = self.clone();
+        let (mut tables, mut plots) = (HashSet::new(), HashSet::new());
+        for block in document.sections.iter_mut().flat_map(|section| &mut section.blocks) {
+            match block {
+                Block::Table(table) => table.name = unique_stem(&table.name, &mut tables),
+                Block::Plot(plot) => plot.name = unique_stem(&plot.name, &mut plots),
+                Block::Paragraph(_) | Block::List(_) | Block::Browser(_) => {}
+            }
+        }
+        document
+    }
+}
+
+/// In lower case, because some file systems do not tell cases apart.
+pub fn unique_stem(name: &str, taken: &mut HashSet<String>) -> String {
+    let safe = |letter: char| match letter {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '-' => letter.to_ascii_lowercase(),
+        _ => '_',
+    };
+    let stem: String = name.chars().take(MAX_STEM_CHARS).map(safe).collect();
+    let stem =
+        Some(stem.trim_matches(['_', '-'])).filter(|stem| !stem.is_empty()).unwrap_or("unnamed");
+    let (mut candidate, mut copy) = (stem.to_owned(), 1);
+    while !taken.insert(candidate.clone()) {
+        copy += 1;
+        candidate = format!("{stem}_{copy}");
+    }
+    candidate
+}

@@ -1,0 +1,75 @@
+//! Estimates, and how numbers are rounded for reading.
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// Stands where there is no number.
+pub const MISSING: &str = "–";
+
+/// A figure and its interval. A figure that is not finite is shown as missing.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    #[serde(deserialize_with = "nullable")]
+    pub value: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+impl Estimate {
+    pub fn new(value: f64, low: f64, high: f64) -> Self {
+        Self { value, low: Some(low), high: Some(high) }
+    }
+
+    pub(super) fn bounds(self) -> Option<(f64, f64)> {
+        self.low.zip(self.high).filter(|(low, high)| low.is_finite() && high.is_finite())
+    }
+
+    /// The figure and its bounds: all that an axis must cover.
+    pub(super) fn extent(self) -> impl Iterator<Item = f64> {
+        self.bounds().into_iter().flat_map(<[f64; 2]>::from).chain([self.value])
+    }
+}
+
+/// A figure with no interval.
+impl From<f64> for Estimate {
+    fn from(value: f64) -> Self {
+        Self { value, low: None, high: None }
+    }
+}
+
+/// JSON writes a number that is not finite as `null`, which must be readable again.
+pub fn nullable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
+}
+
+/// One number of decimals for figures that are read together, so that they line up.
+pub fn decimals_for(values: impl Iterator<Item = f64>) -> usize {
+    let finite = values.filter(|value| value.is_finite());
+    match finite.fold(0.0, |largest: f64, value| largest.max(value.abs())) {
+        1000.0.. => 0,
+        100.0.. => 1,
+        10.0.. => 2,
+        0.01.. | 0.0 => 3,
+        largest => (2.0 - largest.log10().floor()).min(9.0) as usize,
+    }
+}
+
+pub fn rounded(value: f64, decimals: usize) -> String {
+    if !value.is_finite() {
+        return MISSING.into();
+    }
+    if value.abs() >= 1e12 {
+        return format!("{value:.2e}");
+    }
+    let text = format!("{value:.decimals$}");
+    let is_zero = !text.contains(|digit| ('1'..='9').contains(&digit));
+    if is_zero { text.trim_start_matches('-').into() } else { text }
+}
+
+pub fn interval(estimate: Estimate, decimals: usize) -> Option<String> {
+    let (low, high) = estimate.bounds()?;
+    Some(format!("[{}, {}]", rounded(low, decimals), rounded(high, decimals)))
+}
+
+pub fn p_value(p: f64) -> String {
+    if p < 0.001 { "<0.001".into() } else { rounded(p, 3) }
+}
