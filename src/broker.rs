@@ -1,6 +1,7 @@
 //! Gets a reply for each call: from the cache, from an identical call in flight, or from the
 //! server, within every limit. Never looks at what a prompt says, and never lets a key out.
 
+mod batch;
 mod budget;
 mod dispatch;
 mod error;
@@ -14,6 +15,7 @@ mod send;
 mod tests;
 mod transport;
 
+pub use batch::BatchOutcome;
 pub use budget::{Allowance, Budget};
 pub use dispatch::{Broker, Counts, Settings};
 pub use error::CallError;

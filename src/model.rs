@@ -13,7 +13,7 @@ mod openrouter;
 mod reply;
 mod request;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use address::{Home, PROVIDERS, base_url, join_url};
 pub use call::{Call, CallKey};
