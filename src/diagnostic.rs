@@ -1,0 +1,97 @@
+//! Sources, spans and diagnostics. Never touches the disk: files arrive through a [`Loader`].
+
+mod code;
+mod render;
+mod source;
+mod words;
+
+pub use code::Code;
+pub use render::Located;
+pub use source::{FileId, Loader, Source, Sources, Span, beside, decode};
+pub use words::{count, did_you_mean, one_of, quoted_list};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Diagnostic {
+    pub code: Code,
+    pub message: String,
+    pub place: Place,
+    /// What is printed under the span.
+    pub label: String,
+    pub related: Vec<(Span, String)>,
+    pub help: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Source(Span),
+    /// A file that is not `.cider` source, such as a dataset.
+    File {
+        path: String,
+        line: Option<usize>,
+    },
+}
+
+impl Diagnostic {
+    pub fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self::at(code, Place::Source(span), message.into())
+    }
+
+    pub fn in_file(
+        code: Code,
+        path: &str,
+        line: Option<usize>,
+        message: impl Into<String>,
+    ) -> Self {
+        Self::at(code, Place::File { path: path.into(), line }, message.into())
+    }
+
+    fn at(code: Code, place: Place, message: String) -> Self {
+        Self { code, message, place, label: String::new(), related: Vec::new(), help: None }
+    }
+
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = label.into();
+        self
+    }
+
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related.push((span, label.into()));
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.help_if(Some(help.into()))
+    }
+
+    /// Replaces the help only if there is a better one.
+    pub fn help_if(mut self, help: Option<String>) -> Self {
+        self.help = help.or(self.help);
+        self
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        match self.place {
+            Place::Source(span) => Some(span),
+            Place::File { .. } => None,
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        !self.code.is_warning()
+    }
+}
+
+/// Orders diagnostics by place, and keeps one of each code there.
+pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.sort_by(|a, b| {
+        (&a.place, a.code, a.related.len()).cmp(&(&b.place, b.code, b.related.len()))
+    });
+    diagnostics.dedup_by(|b, a| {
+        (&a.place, a.code) == (&b.place, b.code) && (a.span().is_some() || a.message == b.message)
+    });
+}
+
+/// Runs one level of a recursive pass with enough stack, whatever thread the caller is on.
+pub fn deeper<T>(pass: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(512 << 10, 16 << 20, pass)
+}

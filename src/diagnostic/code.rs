@@ -1,0 +1,57 @@
+//! The stable codes. Each has a section in `docs/diagnostics.md`.
+
+macro_rules! codes {
+    ($($variant:ident $name:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code { $($variant,)* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Code::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Syntax "syntax",
+    Version "unknown-version",
+    Limit "limit",
+    Unreadable "unreadable-file",
+    Import "unknown-import",
+    ImportCycle "import-cycle",
+    Duplicate "duplicate",
+    UnknownName "unknown-name",
+    UnknownField "unknown-field",
+    MissingField "missing-field",
+    Misplaced "misplaced",
+    Type "type-mismatch",
+    Argument "bad-argument",
+    Template "bad-template",
+    Gold "gold-leak",
+    TaskId "task-id-in-prompt",
+    Unexposed "unexposed-message",
+    Evidence "private-evidence",
+    NotIndependent "not-independent",
+    Probability "bad-probability",
+    Recursion "recursion",
+    Unbounded "unbounded",
+    UnusedSweep "unused-sweep",
+    Key "key-in-file",
+    Value "bad-value",
+    Data "bad-data",
+    DataNotice "data-notice",
+    UnusedSeen "unused-seen",
+    SlicedSeen "sliced-seen",
+    ColdSampling "cold-sampling",
+    OverBudget "over-budget",
+}
+
+impl Code {
+    pub fn is_warning(self) -> bool {
+        use Code::{ColdSampling, DataNotice, OverBudget, SlicedSeen, UnusedSeen};
+        matches!(self, DataNotice | UnusedSeen | SlicedSeen | ColdSampling | OverBudget)
+    }
+}

@@ -1,0 +1,107 @@
+//! Source files and places in them.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+/// Gives the bytes of a file, or the reason why it cannot.
+pub trait Loader: Send + Sync {
+    fn read(&self, path: &str) -> Result<Arc<[u8]>, String>;
+
+    /// The text of a standard module. A stored run brings the one that it used.
+    fn standard(&self, _name: &str, built_in: Option<&str>) -> Option<String> {
+        built_in.map(str::to_owned)
+    }
+}
+
+/// `path` as the file `from` means it.
+pub fn beside(from: &str, path: &str) -> String {
+    let mut clean = PathBuf::new();
+    for part in Path::new(from).with_file_name("_").with_file_name(path).components() {
+        let can_climb = matches!(clean.components().next_back(), Some(Component::Normal(_)));
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if can_climb => drop(clean.pop()),
+            _ => clean.push(part),
+        }
+    }
+    clean.to_string_lossy().into_owned()
+}
+
+/// Text with Unix line ends, or the line that is not text.
+pub fn decode(bytes: &[u8]) -> Result<String, usize> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        return Err(1 + text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0));
+    }
+    Ok(text.replace("\r\n", "\n"))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct FileId(pub u32);
+
+/// Byte offsets in a source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, start: usize, end: usize) -> Self {
+        Self { file, start: start as u32, end: end as u32 }
+    }
+
+    pub fn to(self, other: Span) -> Self {
+        Self { end: other.end, ..self }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    /// The path as the user named it, or `std.NAME`.
+    pub name: String,
+    pub text: String,
+    pub is_standard: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Sources {
+    files: Vec<Source>,
+    pub(super) hidden: Vec<Span>,
+}
+
+impl Sources {
+    pub fn add(&mut self, source: Source) -> FileId {
+        self.files.push(source);
+        FileId(self.files.len() as u32 - 1)
+    }
+
+    pub fn get(&self, file: FileId) -> &Source {
+        &self.files[file.0 as usize]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Source> {
+        self.files.iter()
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        self.get(span.file).text.get(span.range()).unwrap_or_default()
+    }
+
+    /// Keeps a secret out of every rendered diagnostic.
+    pub fn hide(&mut self, span: Span) {
+        self.hidden.push(span);
+    }
+
+    /// Line and column from 1; a column counts characters.
+    pub fn line_and_column(&self, span: Span) -> (usize, usize) {
+        let before = self.text(Span { start: 0, end: span.start, ..span });
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+    }
+}
