@@ -78,6 +78,8 @@ impl Price {
 pub struct Simulated {
     pub accuracy: f64,
     pub conformity: f64,
+    /// The chance of thinking afresh when shown its own earlier answer.
+    pub wavering: f64,
 }
 
 /// How an adversary picks its wrong answer.
