@@ -4,9 +4,14 @@
 mod answer;
 mod attribute;
 mod broker;
+mod builtin;
+mod check;
+mod compile;
 mod data;
+mod diagnostic;
 mod document;
 mod model;
 mod stats;
 mod store;
+mod syntax;
 mod value;

@@ -1,0 +1,56 @@
+//! Turns source files into a resolved program: modules loaded, every name tied to what it names.
+//! Knows no types; what cannot be resolved becomes an invalid node, so that checking goes on.
+
+mod arguments;
+mod calls;
+mod cycles;
+mod experiment;
+mod expression;
+mod items;
+mod keys;
+mod modules;
+mod overrides;
+mod program;
+mod prompt;
+mod scope;
+mod standard;
+mod tree;
+
+pub use arguments::Signature;
+pub use program::*;
+pub use standard::STANDARD;
+pub use tree::*;
+
+use crate::diagnostic::{Diagnostic, Loader};
+
+/// A `--set name=value`.
+pub type Override = (String, String);
+
+pub fn compile(
+    path: &str,
+    overrides: &[Override],
+    loader: &dyn Loader,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Program {
+    let mut modules = modules::Modules::load(path, loader, diagnostics);
+    let (mut replaced, typed_texts) = overrides::parse(&mut modules, overrides, diagnostics);
+    let mut references = std::mem::take(&mut modules.references);
+    let mut items = Vec::new();
+    for (position, declared) in modules.declared.iter().enumerate() {
+        let resolver = scope::Resolver::new(&modules, declared.file, diagnostics, &mut references);
+        items.push(resolver.item(declared, replaced.remove(&position)));
+    }
+    cycles::break_cycles(&mut items, diagnostics);
+    let scope = modules.scopes.remove(&ENTRY).map(|scope| scope.names).unwrap_or_default();
+    let mut program = Program {
+        sources: modules.sources,
+        items,
+        scope,
+        references,
+        typed_texts,
+        fitted: Vec::new(),
+    };
+    experiment::check_sweeps(&program, diagnostics);
+    keys::refuse_keys(&mut program.sources, diagnostics);
+    program
+}

@@ -1,0 +1,53 @@
+//! Refuses API keys written into a file, and keeps them out of the diagnostics that say so.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::diagnostic::{Code, Diagnostic, FileId, Sources, Span};
+
+/// In each alternative, the one group is the secret.
+static KEYS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let forms = [
+        r"\b((?:sk-|AIza|hf_|gsk_|xai-)[\w-]*\d[\w-]*)",
+        r#"\b(?i:api[_-]?key|authorization|access_token|secret_key)"? *[:=] *"([^"\n]+)""#,
+        r#"\bkey_env *: *"([^"\n]*[^\w"\n][^"\n]*)""#,
+        r#"https?://[^/"\s:@]*:([^/"\s@]+)@"#,
+        r#"https?://[^"\s]*[?&](?i:key|api[_-]?key|token|access_token)=([^&"\s]+)"#,
+    ];
+    // ASCII classes compile in a fraction of the time that Unicode ones take.
+    Regex::new(
+        &forms
+            .join("|")
+            .replace(r"\b", r"(?-u:\b)")
+            .replace(r"\w", "0-9A-Za-z_")
+            .replace(r"\d", "[0-9]"),
+    )
+    .ok()
+});
+/// Anything shorter with a key's prefix is more likely a name.
+const SHORTEST_KEY: usize = 16;
+
+pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
+    let mut secrets = Vec::new();
+    for (file, source) in sources.iter().enumerate().filter(|(_, source)| !source.is_standard) {
+        for found in KEYS.iter().flat_map(|keys| keys.captures_iter(&source.text)) {
+            let secret = found.iter().skip(1).flatten().next();
+            let secret =
+                secret.filter(|secret| found.get(1).is_none() || secret.len() >= SHORTEST_KEY);
+            secrets.extend(
+                secret.map(|secret| Span::new(FileId(file as u32), secret.start(), secret.end())),
+            );
+        }
+    }
+    for span in secrets {
+        sources.hide(span);
+        diagnostics.push(written_key(span));
+    }
+}
+
+pub fn written_key(span: Span) -> Diagnostic {
+    Diagnostic::new(Code::Key, span, "this looks like a key, and files get shared")
+        .label("a key is only ever named")
+        .help("put it in the environment or in `.env`, and name the variable: `key_env: \"MY_API_KEY\"`")
+}

@@ -1,0 +1,17 @@
+//! The standard library, built into the binary.
+
+macro_rules! modules {
+    ($($name:literal,)*) => {
+        &[$((concat!("std.", $name), include_str!(concat!("../../stdlib/", $name, ".cider"))),)*]
+    };
+}
+
+pub const STANDARD: &[(&str, &str)] = modules! {
+    "baselines",
+    "cider",
+    "metrics",
+    "prompts",
+    "rules",
+    "text",
+    "topologies",
+};
