@@ -1,5 +1,15 @@
 //! Keyed draws, intervals and tests. Knows nothing of agents or tasks.
 
+mod correlation;
 mod draw;
+mod interval;
+mod paired;
+mod summary;
+#[cfg(test)]
+mod tests;
 
+pub use correlation::{Correlation, pearson, spearman};
 pub use draw::{Draws, Key, hex};
+pub use interval::{Interval, clopper_pearson, wilson};
+pub use paired::{PairedTest, holm, mcnemar, paired_proportions, paired_t, tasks_to_settle};
+pub use summary::{isotonic, mean, quantile, sd};

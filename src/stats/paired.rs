@@ -1,0 +1,101 @@
+//! Comparisons of two methods on the same tasks.
+
+use statrs::function::beta::checked_beta_reg;
+use statrs::function::factorial::ln_binomial;
+
+use super::interval::{Interval, LEVEL, boundary, normal_quantile};
+use super::summary::{mean, sd};
+
+const POWER: f64 = 0.8;
+/// Above any two-sided 95% quantile of Student's t, the largest of which is 12.7.
+const MAX_T: f64 = 16.0;
+
+/// The exact two-sided p-value when `b` tasks favour one method and `c` the other.
+pub fn mcnemar(b: usize, c: usize) -> f64 {
+    let (n, fewer) = (b + c, b.min(c));
+    if fewer * 2 + 1 >= n {
+        return 1.0;
+    }
+    // The tail is summed relative to its largest term, which may be too small for a double.
+    let (mut term, mut tail) = (1.0, 1.0);
+    for k in (1..=fewer).rev() {
+        term *= k as f64 / (n - k + 1) as f64;
+        tail += term;
+    }
+    let largest = ln_binomial(n as u64, fewer as u64) - n as f64 * std::f64::consts::LN_2;
+    (largest + (2.0 * tail).ln()).exp().min(1.0)
+}
+
+/// Holm's adjusted p-values, in the order given.
+pub fn holm(p_values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<usize> = (0..p_values.len()).collect();
+    order.sort_by(|one, other| p_values[*one].total_cmp(&p_values[*other]));
+    let (mut adjusted, mut highest) = (vec![0.0; order.len()], 0.0_f64);
+    for (rank, &at) in order.iter().enumerate() {
+        highest = highest.max(p_values[at] * (order.len() - rank) as f64);
+        adjusted[at] = highest.min(1.0);
+    }
+    adjusted
+}
+
+/// Tango's score interval for (b − c) / n, where of `n` tasks only the first method gets `b` right
+/// and only the second `c`. It has width even when the methods never differ.
+pub fn paired_proportions(b: f64, c: f64, n: f64) -> Interval {
+    if n <= 0.0 {
+        return Interval { low: -1.0, high: 1.0 };
+    }
+    let z = normal_quantile((1.0 + LEVEL) / 2.0);
+    let is_plausible = |difference: f64| {
+        let linear = (2.0 * n - b + c) * difference - b - c;
+        let discriminant = linear * linear + 8.0 * n * c * difference * (1.0 - difference);
+        let only_second = (discriminant.max(0.0).sqrt() - linear) / (4.0 * n);
+        let variance = n * (2.0 * only_second + difference * (1.0 - difference));
+        (b - c - n * difference).powi(2) <= z * z * variance
+    };
+    let estimate = (b - c) / n;
+    Interval {
+        low: boundary(estimate, -1.0, is_plausible),
+        high: boundary(estimate, 1.0, is_plausible),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PairedTest {
+    pub mean: f64,
+    pub interval: Interval,
+    pub p: f64,
+}
+
+/// Student's test that per-task differences have mean 0. It needs two tasks. If all differences
+/// are equal the interval is a point, and p is the sign test's.
+pub fn paired_t(differences: &[f64]) -> Option<PairedTest> {
+    let (mean, count) = (mean(differences)?, differences.len());
+    let (error, freedom) = (sd(differences)? / (count as f64).sqrt(), count as f64 - 1.0);
+    let critical = boundary(0.0, MAX_T, |t| student_p(t, freedom) > 1.0 - LEVEL);
+    let p = match differences.iter().all(|difference| *difference == differences[0]) {
+        true if mean == 0.0 => 1.0,
+        true => mcnemar(count, 0),
+        false => student_p(mean / error, freedom),
+    };
+    let interval = Interval { low: mean - critical * error, high: mean + critical * error };
+    Some(PairedTest { mean, interval, p })
+}
+
+/// How many tasks would show these per-task differences' mean with 80% power, in a two-sided test
+/// at `alpha`. `None` if the mean is 0, since then no number would. For differences of −1, 0 and 1
+/// this is Connor's formula for McNemar's test.
+pub fn tasks_to_settle(differences: &[f64], alpha: f64) -> Option<usize> {
+    let effect = mean(differences).filter(|effect| *effect != 0.0 && alpha > 0.0 && alpha < 1.0)?;
+    let square = differences.iter().map(|d| d * d).sum::<f64>() / differences.len() as f64;
+    let under_null = normal_quantile(1.0 - alpha / 2.0) * square.sqrt();
+    let under_effect = normal_quantile(POWER) * (square - effect * effect).max(0.0).sqrt();
+    let tasks = ((under_null + under_effect) / effect).powi(2).ceil();
+    // With fewer tasks than this, an exact test cannot reach `alpha` even if all agree.
+    let fewest = (2.0 / alpha).log2().ceil();
+    tasks.is_finite().then(|| tasks.max(fewest) as usize)
+}
+
+/// The two-sided p-value of Student's t.
+pub fn student_p(t: f64, freedom: f64) -> f64 {
+    checked_beta_reg(freedom / 2.0, 0.5, freedom / (freedom + t * t)).unwrap_or(1.0)
+}

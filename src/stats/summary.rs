@@ -1,0 +1,47 @@
+//! Summaries of a sample. Each is `None` where it is undefined, never 0.
+
+pub fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// The sample standard deviation, which divides by n − 1.
+pub fn sd(values: &[f64]) -> Option<f64> {
+    let centre = mean(values).filter(|_| values.len() > 1)?;
+    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+    Some((squares / (values.len() - 1) as f64).sqrt())
+}
+
+/// The quantile `share` of ascending values, interpolated between neighbours.
+pub fn quantile(sorted: &[f64], share: f64) -> Option<f64> {
+    let position = share.clamp(0.0, 1.0) * sorted.len().checked_sub(1)? as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    Some(below + position.fract() * (above - below))
+}
+
+/// The non-decreasing least-squares fit to points (x, y): each distinct x, ascending, with its fit.
+pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    struct Pool {
+        sum: f64,
+        weight: f64,
+        distinct: usize,
+    }
+    let mut points = points.to_vec();
+    points.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let ties = || points.chunk_by(|one, other| one.0 == other.0);
+    let mut pools: Vec<Pool> = Vec::new();
+    for tied in ties() {
+        let sum = tied.iter().map(|(_, y)| y).sum();
+        let mut pool = Pool { sum, weight: tied.len() as f64, distinct: 1 };
+        while let Some(higher) =
+            pools.pop_if(|last| last.sum / last.weight > pool.sum / pool.weight)
+        {
+            pool.sum += higher.sum;
+            pool.weight += higher.weight;
+            pool.distinct += higher.distinct;
+        }
+        pools.push(pool);
+    }
+    let fits =
+        pools.iter().flat_map(|pool| std::iter::repeat_n(pool.sum / pool.weight, pool.distinct));
+    ties().map(|tied| tied[0].0).zip(fits).collect()
+}

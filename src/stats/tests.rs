@@ -1,0 +1,147 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
+
+use super::interval::{clopper_pearson_at, wilson_at};
+use super::*;
+
+#[track_caller]
+fn assert_near(actual: f64, expected: f64, tolerance: f64) {
+    assert!((actual - expected).abs() <= tolerance, "{actual} is not {expected}");
+}
+
+#[test]
+fn mcnemar_is_the_binomial_tail() {
+    assert_near(mcnemar(1, 5), 2.0 * 7.0 / 64.0, 1e-12);
+    assert_eq!(mcnemar(0, 0), 1.0);
+}
+
+#[test]
+fn methods_that_never_differ_still_get_an_interval() {
+    // With b = c = 0, Tango's bound is z² / (n + z²), which is Wilson's for no successes.
+    let interval = paired_proportions(0.0, 0.0, 50.0);
+    assert_near(interval.high, wilson(0.0, 50.0).high, 1e-9);
+    assert_near(interval.low, -interval.high, 1e-9);
+}
+
+#[test]
+fn the_paired_interval_covers_a_planted_difference() {
+    let mut draws = Key::new("paired coverage").draws();
+    let covers = |_: &usize| {
+        let tasks: Vec<f64> = (0..80).map(|_| draws.uniform()).collect();
+        let count =
+            |range: std::ops::Range<f64>| tasks.iter().filter(|u| range.contains(u)).count();
+        let interval = paired_proportions(count(0.0..0.2) as f64, count(0.2..0.3) as f64, 80.0);
+        (interval.low..interval.high).contains(&0.1)
+    };
+    assert_near((0..2000).filter(covers).count() as f64 / 2000.0, 0.95, 0.015);
+}
+
+#[test]
+fn paired_t_matches_the_closed_form_for_two_degrees_of_freedom() {
+    let test = paired_t(&[1.0, 2.0, 3.0]).unwrap();
+    assert_near(test.p, 1.0 - (12.0_f64 / 14.0).sqrt(), 1e-9);
+    assert_near(test.interval.high, 2.0 + 4.302_652_73 / 3.0_f64.sqrt(), 1e-7);
+    assert_eq!(paired_t(&[0.0, 0.0]).unwrap().p, 1.0);
+    assert_eq!(paired_t(&[1.0]), None);
+}
+
+#[test]
+fn the_settling_size_gives_about_the_promised_power() {
+    let differences = [[1.0; 2].as_slice(), &[-1.0], &[0.0; 7]].concat();
+    let tasks = tasks_to_settle(&differences, 0.05).unwrap();
+    let mut draws = Key::new("power").draws();
+    let settles = |_: &usize| {
+        let sample: Vec<f64> = (0..tasks).map(|_| differences[draws.below(10)]).collect();
+        paired_t(&sample).unwrap().p <= 0.05
+    };
+    assert_near((0..500).filter(settles).count() as f64 / 500.0, 0.8, 0.05);
+    assert_eq!(tasks_to_settle(&[1.0, -1.0], 0.05), None);
+}
+
+#[test]
+fn summaries_are_undefined_rather_than_zero() {
+    assert_eq!((mean(&[]), sd(&[1.0]), quantile(&[], 0.5)), (None, None, None));
+    assert_eq!(quantile(&[1.0, 2.0, 4.0], 0.75), Some(3.0));
+    assert_eq!(pearson(&[0.1; 3], &[1.0, 2.0, 3.0]), None);
+}
+
+#[test]
+fn isotonic_pools_violators_and_ties() {
+    let points = [(3.0, 0.0), (1.0, 0.0), (2.0, 1.0), (4.0, 1.0), (4.0, 0.5)];
+    assert_eq!(isotonic(&points), [(1.0, 0.0), (2.0, 0.5), (3.0, 0.5), (4.0, 0.75)]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn intervals_hold_their_estimates(b in 0..40usize, c in 0..40usize, others in 1..40usize) {
+        let n = (b + c + others) as f64;
+        let share = b as f64 / n;
+        for (estimate, Interval { low, high }) in [
+            (share, wilson(b as f64, n)),
+            (share, clopper_pearson(b, b + c + others)),
+            (share - c as f64 / n, paired_proportions(b as f64, c as f64, n)),
+        ] {
+            prop_assert!(low <= estimate && estimate < high && high <= 1.0);
+        }
+    }
+
+    #[test]
+    fn holm_lies_between_no_correction_and_bonferroni(p in prop::collection::vec(0.0..1.0, 0..9)) {
+        for (adjusted, raw) in holm(&p).iter().zip(&p) {
+            prop_assert!(raw <= adjusted && *adjusted <= raw * p.len() as f64);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn matches_the_reference_packages() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/golden/statistics.json");
+    let golden: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let cases = |name: &str| golden[name]["cases"].as_array().unwrap();
+    let number = |value: &Value| value.as_f64().unwrap();
+    let numbers = |value: &Value| value.as_array().unwrap().iter().map(number).collect::<Vec<_>>();
+    let assert_p = |p, expected: f64| {
+        assert_near(p, expected, if expected == 0.0 { 1e-15 } else { expected * 1e-6 });
+    };
+    for case in cases("mcnemar") {
+        assert_p(
+            mcnemar(number(&case["b"]) as usize, number(&case["c"]) as usize),
+            number(&case["p"]),
+        );
+    }
+    for case in cases("holm") {
+        for (p, expected) in holm(&numbers(&case["p"])).into_iter().zip(numbers(&case["adjusted"]))
+        {
+            assert_p(p, expected);
+        }
+    }
+    for (name, interval) in
+        ["wilson", "clopper_pearson"].into_iter().zip([wilson_at, clopper_pearson_at])
+    {
+        for case in cases(name) {
+            let found = interval(number(&case["k"]), number(&case["n"]), number(&case["level"]));
+            assert_near(found.low, number(&case["low"]), 1e-9);
+            assert_near(found.high, number(&case["high"]), 1e-9);
+        }
+    }
+    for ((name, key), correlate) in
+        [("pearson", "r"), ("spearman", "rho")].into_iter().zip([pearson, spearman])
+    {
+        for case in cases(name) {
+            let found = correlate(&numbers(&case["x"]), &numbers(&case["y"]));
+            assert_eq!(found.is_none(), case[key].is_null(), "{case}");
+            if let Some(Correlation { r, p }) = found {
+                assert_near(r, number(&case[key]), 1e-9);
+                assert_p(p.unwrap(), number(&case["p"]));
+            }
+        }
+    }
+}
