@@ -6,6 +6,8 @@ mod attribute;
 mod broker;
 mod builtin;
 mod check;
+#[doc(hidden)]
+pub mod cli;
 mod compile;
 mod data;
 mod diagnostic;

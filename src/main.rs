@@ -1,2 +1,5 @@
-//! x
-fn main(){}
+//! The `cider` command.
+
+fn main() -> std::process::ExitCode {
+    cider::cli::main()
+}

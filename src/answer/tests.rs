@@ -168,7 +168,7 @@ proptest! {
 
     #[test]
     fn valid_json_keeps_its_answer_and_rationale(answer: i32, rationale in messy_text()) {
-        prop_assume!(!rationale.contains("think>"));
+        let rationale = rationale.replace("think>", "think ");
         let text = json!({ "rationale": rationale, "answer": answer }).to_string();
         let reading = read(&text, &[], false);
         prop_assert_eq!((reading.answer, reading.rationale), (Some(answer.to_string()), rationale));

@@ -1,0 +1,5 @@
+//! Tests that run the real `cider` command, a file per feature.
+#![allow(clippy::unwrap_used)]
+
+mod project;
+mod usage;
