@@ -240,7 +240,8 @@ fn opening(text: &str, choices: &[String], cut_off: bool) -> Option<Found> {
         && !doubts(text)
         && !has_verb(text)
         && !text.starts_with("I ")
-        && !text.starts_with(['{', '`']);
+        && !text.starts_with(['{', '`'])
+        && text.matches('{').count() <= text.matches('}').count();
     let is_answer = is_name || json::container(text).is_some();
     (is_answer && !cut_off).then(|| open_answer(text)).flatten()
 }

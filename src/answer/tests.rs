@@ -92,6 +92,11 @@ fn never_guesses() {
 }
 
 #[test]
+fn an_unclosed_formula_is_unreadable() {
+    assert_eq!(read(r"Halving gives \boxed{\sqrt{7", &[], false).answer, None);
+}
+
+#[test]
 fn names_keep_their_numbers_and_initials() {
     for name in ["Apollo 13", "G. Stanley Hall", "4 July 1776", "Treaty of Paris of 1783"] {
         for text in [json!({ "answer": name }).to_string(), format!("The answer is {name}.")] {
