@@ -1,6 +1,8 @@
 //! The command line: a file per command, the terminal and the exit status.
 
+mod attribute;
 mod completions;
+mod data;
 mod failure;
 mod files;
 mod terminal;
@@ -20,6 +22,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Import, split and download datasets
+    #[command(subcommand)]
+    Data(data::Command),
+    /// Find the step at which a failed run went wrong
+    #[command(subcommand)]
+    Attribute(attribute::Command),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
 }
@@ -35,6 +43,8 @@ enum Format {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Data(command) => data::run(command),
+        Command::Attribute(command) => attribute::run(command),
         Command::Completions(arguments) => completions::run(arguments),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

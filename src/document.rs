@@ -21,7 +21,7 @@ mod text;
 
 pub use browser::{Browser, FailedTask, TranscriptMessage};
 pub use content::{Block, Document, Section};
-pub use files::RenderError;
+pub use files::{RenderError, unique_stem};
 pub use number::Estimate;
 pub use plot::{Interval, LabelledPoint, Plot, PlotKind, Point, Series};
 pub use table::{Cell, Table};

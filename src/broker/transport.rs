@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Method, RequestBuilder, Url, redirect};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Url, redirect};
 use serde_json::Value;
 
 use super::keys::{Secret, is_loopback, origin};
@@ -138,13 +138,13 @@ fn silence(error: reqwest::Error) -> Silence {
     }
 }
 
-fn client_for(url: &Url) -> Result<Client, CallError> {
+/// TLS, proxy and connection settings for `url`.
+pub fn client_builder(url: &Url) -> ClientBuilder {
     // ring builds far sooner than the default provider. An error means that one is installed.
     #[expect(deprecated, reason = "only for its lack of post-quantum key exchange")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let mut builder = Client::builder()
         .user_agent(concat!("cider/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
     if is_loopback(url) {
         builder = builder.no_proxy();
@@ -153,7 +153,11 @@ fn client_for(url: &Url) -> Result<Client, CallError> {
         // Loading the system's certificates is slow, and fails where there are none.
         builder = builder.tls_certs_only([]);
     }
-    builder.build().map_err(|error| {
+    builder
+}
+
+fn client_for(url: &Url) -> Result<Client, CallError> {
+    client_builder(url).redirect(redirect::Policy::none()).build().map_err(|error| {
         CallError::fatal(
             format!("cannot set up a connection to `{}`: {error}", origin(url)),
             "check that the system has CA certificates, and the proxy variables if any are set",

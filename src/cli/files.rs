@@ -15,6 +15,19 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {
     replace(path, content.as_ref()).map_err(|error| Failure::io("write", path, &error))
 }
 
+/// Fails if writing `out` would destroy one of the command's inputs.
+pub fn refuse_to_overwrite(
+    out: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<(), Failure> {
+    let Ok(target) = fs::canonicalize(out) else { return Ok(()) };
+    if inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        let message = format!("{} is both an input and an output", out.display());
+        return Err(Failure::usage(message).help("give the output another name"));
+    }
+    Ok(())
+}
+
 fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // Renaming over a device or a pipe would remove it.

@@ -1,5 +1,7 @@
 //! Tests that run the real `cider` command, a file per feature.
 #![allow(clippy::unwrap_used)]
 
+mod attribute;
+mod data;
 mod project;
 mod usage;

@@ -1,0 +1,21 @@
+//! `cider data import`: data files as one file of common rows.
+
+use std::path::PathBuf;
+
+use super::{Inputs, json_lines, save};
+use crate::cli::{Failure, files, terminal};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Where to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(Arguments { inputs, out }: Arguments) -> Result<(), Failure> {
+    let Some(out) = out else { return terminal::print(&json_lines(&inputs.read()?)) };
+    files::refuse_to_overwrite(&out, &inputs.files)?;
+    save(&out, &inputs.read()?)
+}

@@ -1,0 +1,34 @@
+//! `cider data split`: dev and test rows from each dataset.
+
+use std::path::PathBuf;
+
+use super::{Inputs, save};
+use crate::cli::{Failure, files};
+use crate::data::split;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Where to write dev.jsonl and test.jsonl
+    #[arg(long, value_name = "DIR", default_value = "splits")]
+    out: PathBuf,
+    /// The most dev rows per dataset; never more than a third of it
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    dev: usize,
+    /// The most test rows per dataset
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    test: usize,
+    /// Decides which rows go where
+    #[arg(long, default_value_t = 42)]
+    seed: u64,
+}
+
+pub fn run(Arguments { inputs, out, dev, test, seed }: Arguments) -> Result<(), Failure> {
+    let (dev_path, test_path) = (out.join("dev.jsonl"), out.join("test.jsonl"));
+    files::refuse_to_overwrite(&dev_path, &inputs.files)?;
+    files::refuse_to_overwrite(&test_path, &inputs.files)?;
+    let split = split(&inputs.read()?, dev, test, seed);
+    save(&dev_path, &split.dev)?;
+    save(&test_path, &split.test)
+}
