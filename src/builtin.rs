@@ -2,6 +2,7 @@
 //! feed the checker, the evaluator, the reference and a test. None belongs to a particular method.
 
 mod calculate;
+mod deals;
 mod lists;
 mod models;
 mod numbers;
@@ -11,6 +12,7 @@ mod texts;
 
 use std::sync::{Arc, LazyLock};
 
+pub use deals::deal;
 pub use texts::pattern;
 
 use crate::diagnostic::Span;
@@ -67,6 +69,7 @@ pub fn all() -> &'static [Builtin] {
             run::TABLE,
             models::TABLE,
             settings::TABLE,
+            deals::TABLE,
         ];
         tables.into_iter().flatten().map(Builtin::new).collect()
     });

@@ -14,8 +14,8 @@ mod template;
 
 use std::collections::HashMap;
 
-use crate::compile::{Expr, Keyword, Program, Slot};
-use crate::diagnostic::{Code, Diagnostic, Loader, Span};
+use crate::compile::{Expr, Keyword, Override, Program, Slot, compile};
+use crate::diagnostic::{Code, Diagnostic, Loader, Span, tidy};
 use crate::value::{ItemId, Name, Type, Value};
 use fact::Fact;
 
@@ -23,6 +23,15 @@ use fact::Fact;
 const MAX_WORK: usize = 3_000_000;
 /// How deeply calls may nest.
 pub const MAX_CALL_DEPTH: usize = 200;
+
+/// The program in `path`, and all that is wrong with it, in the order of the text.
+pub fn load(path: &str, overrides: &[Override], loader: &dyn Loader) -> (Program, Vec<Diagnostic>) {
+    let mut diagnostics = Vec::new();
+    let mut program = compile(path, overrides, loader, &mut diagnostics);
+    check(&mut program, loader, &mut diagnostics);
+    tidy(&mut diagnostics);
+    (program, diagnostics)
+}
 
 pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<Diagnostic>) {
     let mut checker = Checker {

@@ -1,10 +1,12 @@
 //! The command line: a file per command, the terminal and the exit status.
 
 mod attribute;
+mod check;
 mod completions;
 mod data;
 mod failure;
 mod files;
+mod program;
 mod terminal;
 
 use std::process::ExitCode;
@@ -28,6 +30,8 @@ enum Command {
     /// Find the step at which a failed run went wrong
     #[command(subcommand)]
     Attribute(attribute::Command),
+    /// Report what is wrong with files, without calling a model
+    Check(check::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
 }
@@ -45,6 +49,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Data(command) => data::run(command),
         Command::Attribute(command) => attribute::run(command),
+        Command::Check(arguments) => check::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -28,7 +28,7 @@ pub const TABLE: &[Entry] = &[
     ),
 ];
 
-fn setting(arguments: &Arguments) -> Outcome {
+pub(super) fn setting(arguments: &Arguments) -> Outcome {
     let names = arguments.builtin.parameters.iter().map(|parameter| parameter.name.clone());
     Ok(Value::Setting(Arc::new(Setting {
         constructor: arguments.builtin.name,
