@@ -9,6 +9,7 @@ macro_rules! modules {
 pub const STANDARD: &[(&str, &str)] = modules! {
     "baselines",
     "cider",
+    "council",
     "metrics",
     "prompts",
     "rules",
