@@ -6,6 +6,7 @@ mod completions;
 mod data;
 mod failure;
 mod files;
+mod import;
 mod program;
 mod terminal;
 
@@ -27,6 +28,8 @@ enum Command {
     /// Import, split and download datasets
     #[command(subcommand)]
     Data(data::Command),
+    /// Print the .cider equivalent of a CIDeR or CouncilAgent configuration
+    Import(import::Arguments),
     /// Find the step at which a failed run went wrong
     #[command(subcommand)]
     Attribute(attribute::Command),
@@ -48,6 +51,7 @@ enum Format {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Data(command) => data::run(command),
+        Command::Import(arguments) => import::run(arguments),
         Command::Attribute(command) => attribute::run(command),
         Command::Check(arguments) => check::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),

@@ -21,6 +21,6 @@ pub use common::to_common_row;
 pub use deal::{Board, Deal, Spread, icg};
 pub use json::read_objects;
 pub use load::{FORMATS, Loaded, read_rows};
-pub use problem::Problem;
+pub use problem::{Problem, decode, quoted};
 pub use row::{Gold, Row, Step, Task, Unit};
 pub use select::{Split, select, show, split};

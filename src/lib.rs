@@ -12,6 +12,7 @@ mod compile;
 mod data;
 mod diagnostic;
 mod document;
+mod import;
 mod model;
 mod stats;
 mod store;

@@ -3,5 +3,6 @@
 
 mod attribute;
 mod data;
+mod import;
 mod project;
 mod usage;

@@ -1,0 +1,29 @@
+//! `cider import`: prints the `.cider` equivalent of a CIDeR or CouncilAgent configuration.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Failure, files, terminal};
+use crate::import::import;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A YAML file. Its inline rows, if any, are written to the working directory
+    config: PathBuf,
+}
+
+pub fn run(Arguments { config }: Arguments) -> Result<(), Failure> {
+    let stem = config.file_stem().unwrap_or_default().to_string_lossy();
+    let imported = import(&stem, &files::read(&config)?);
+    let imported = imported.map_err(|problem| Failure::in_file(&config, [problem]))?;
+    if let Some((name, rows)) = &imported.inline_data {
+        if fs::read(name).is_ok_and(|existing| existing != rows.as_bytes()) {
+            return Err(Failure::wrong(format!("{name} already holds other rows"))
+                .help("move it away; the configuration's inline rows go there"));
+        }
+        files::write(Path::new(name), rows)?;
+        terminal::note(&format!("wrote the inline rows to {name}; keep it beside the experiment"));
+    }
+    imported.warnings.iter().for_each(|warning| terminal::warning(warning));
+    terminal::print(&imported.source)
+}
