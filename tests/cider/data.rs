@@ -160,3 +160,17 @@ fn fetch_reads_all_eight_benchmarks_as_import_does() {
         assert_eq!(project.read(&format!("data/{key}.jsonl")), imported);
     }
 }
+
+#[test]
+fn the_probes_have_no_answers_and_the_battery_has_all() {
+    let project = Project::new();
+    for (name, has_answers) in [("probes", false), ("battery", true)] {
+        let path = repository(&format!("data/{name}.jsonl"));
+        let import = project.run(["data", "import", &path, "--out", name]).succeeds();
+        assert!(!import.says("wrote 40 rows").stderr.contains("warning"));
+        assert!(project.jsonl(name).iter().all(|row| row["answer"].is_string() == has_answers));
+    }
+    let is_consistent =
+        |row: &Value| (row["metadata"]["kind"] == "scale") == row["choices"].is_null();
+    assert!(project.jsonl("probes").iter().all(is_consistent));
+}
