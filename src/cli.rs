@@ -1,12 +1,15 @@
 //! The command line: a file per command, the terminal and the exit status.
 
 mod attribute;
+mod calibrate;
 mod check;
+mod choose;
 mod completions;
 mod data;
 mod failure;
 mod files;
 mod import;
+mod predictions;
 mod program;
 mod terminal;
 
@@ -25,6 +28,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Name the most accurate method of a finished run that fits a budget
+    Choose(choose::Arguments),
+    /// Fit a method's confidence to its accuracy in a finished run
+    Calibrate(calibrate::Arguments),
     /// Import, split and download datasets
     #[command(subcommand)]
     Data(data::Command),
@@ -50,6 +57,8 @@ enum Format {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Choose(arguments) => choose::run(arguments),
+        Command::Calibrate(arguments) => calibrate::run(arguments),
         Command::Data(command) => data::run(command),
         Command::Import(arguments) => import::run(arguments),
         Command::Attribute(command) => attribute::run(command),

@@ -4,5 +4,6 @@
 mod attribute;
 mod data;
 mod import;
+mod policy;
 mod project;
 mod usage;
