@@ -6,6 +6,7 @@ use super::{MARGIN, MAX_LABEL_WIDTH, Plot, Point, SMALL, Series, WIDTH};
 use crate::document::drawing::{Drawing, Ink, Position, Shape, TextStyle};
 
 const HEIGHT: f64 = 340.0;
+const MAX_SHIFTED_POINTS: usize = 10;
 const LEGEND_ROW: f64 = 18.0;
 const LEGEND_KEY: f64 = 26.0;
 const NAME: TextStyle = TextStyle::new(SMALL.font, Ink::Text);
@@ -46,8 +47,11 @@ pub fn draw(plot: &Plot, series: &[Series], categories: &[String], diagonal: boo
     }
 
     for (index, one) in series.iter().enumerate() {
-        // Series sit a little apart, or their error bars would hide each other.
-        let spacing = if diagonal { 0.0 } else { (22.0 / series.len() as f64).min(4.0) };
+        // Series sit a little apart, or their error bars would hide each other. Dense curves are
+        // compared by where they run, which a shift would falsify.
+        let is_dense = series.iter().any(|series| series.points.len() > MAX_SHIFTED_POINTS);
+        let spacing =
+            if diagonal || is_dense { 0.0 } else { (22.0 / series.len() as f64).min(4.0) };
         let offset = (index as f64 - (series.len() - 1) as f64 / 2.0) * spacing;
         let mut points: Vec<_> = one.points.iter().filter(is_finite).collect();
         points.sort_by(|a, b| a.x.total_cmp(&b.x));
