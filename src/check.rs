@@ -11,12 +11,15 @@ mod fact;
 mod fields;
 mod operators;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 
-use crate::compile::{Expr, Keyword, Override, Program, Slot, compile};
+use crate::compile::{ENTRY, Expr, Keyword, Override, Program, Slot, compile};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, tidy};
 use crate::value::{ItemId, Name, Type, Value};
+pub use declarations::RESULT;
 use fact::Fact;
 
 /// Expressions visited, over all expansions, before checking gives up.
@@ -34,22 +37,21 @@ pub fn load(path: &str, overrides: &[Override], loader: &dyn Loader) -> (Program
 }
 
 pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<Diagnostic>) {
-    let mut checker = Checker {
-        program,
-        loader,
-        diagnostics,
-        globals: HashMap::new(),
-        expanded: HashMap::new(),
-        calls: Vec::new(),
-        made: Vec::new(),
-        work: 0,
-        files: builtins::Files::default(),
-    };
+    let mut checker = Checker::new(program, loader, diagnostics);
     let written = |id: &ItemId| !program.sources.get(program.item(*id).span.file).is_standard;
     program.ids().filter(written).for_each(|id| checker.declaration(id));
     checker.refuse_gold_in_files();
     program.fitted =
         checker.files.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
+}
+
+/// The innermost name or field at an offset of the entry file, and its type.
+pub fn type_at(program: &Program, loader: &dyn Loader, offset: usize) -> Option<(Span, String)> {
+    let mut diagnostics = Vec::new();
+    let mut checker = Checker::new(program, loader, &mut diagnostics);
+    checker.probe = Some(offset);
+    checker.declaration(program.ids().find(|id| checker.is_probed(program.item(*id).span))?);
+    checker.probed
 }
 
 struct Checker<'a> {
@@ -65,6 +67,9 @@ struct Checker<'a> {
     made: Vec<Fact>,
     work: usize,
     files: builtins::Files,
+    /// The offset whose type an editor asks for, and what was found there.
+    probe: Option<usize>,
+    probed: Option<(Span, String)>,
 }
 
 /// On whose behalf code runs, which decides what it may read.
@@ -93,7 +98,40 @@ impl Frame {
     }
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(
+        program: &'a Program,
+        loader: &'a dyn Loader,
+        diagnostics: &'a mut Vec<Diagnostic>,
+    ) -> Self {
+        let (globals, expanded, calls, made, files) = Default::default();
+        let (work, probe, probed) = (0, None, None);
+        Self {
+            program,
+            loader,
+            diagnostics,
+            globals,
+            expanded,
+            calls,
+            made,
+            work,
+            files,
+            probe,
+            probed,
+        }
+    }
+
+    fn is_probed(&self, span: Span) -> bool {
+        self.probe.is_some_and(|offset| span.file == ENTRY && span.range().contains(&offset))
+    }
+
+    /// Notes the type of a name or field. Inner ones come first, and a later pass knows more.
+    fn note_type(&mut self, span: Span, fact: &Fact) {
+        if self.is_probed(span) && self.probed.as_ref().is_none_or(|(noted, _)| *noted == span) {
+            self.probed = Some((span, fact.to_string()));
+        }
+    }
+
     /// Reports a problem where the user can mend it: never inside the standard library.
     fn report(&mut self, mut diagnostic: Diagnostic) -> Fact {
         let is_standard = |span: &Span| self.program.sources.get(span.file).is_standard;
@@ -157,14 +195,18 @@ impl Checker<'_> {
         if let Some((value, written)) = &found.constant
             && let Some((code, message)) = refusal(wanted, what, value)
         {
-            let mut error = Diagnostic::new(code, *written, message).label("out of range");
+            let (label, help) = match (code, wanted) {
+                (Code::Probability, _) => ("out of range", "write a share, such as 0.25 for 25%"),
+                (_, Type::Pattern) => {
+                    ("in this pattern", "to match a mark such as `(` itself, write `[(]`")
+                }
+                _ => ("out of range", "change the value, or round it with `floor` or `ceil`"),
+            };
+            let mut error = Diagnostic::new(code, *written, message).label(label);
             if *written != span {
                 error = error.related(span, format!("it is used as `{what}` here"));
             }
-            self.report(error.help(match code {
-                Code::Probability => "write a share, such as 0.25 for 25%",
-                _ => "change the value",
-            }));
+            self.report(error.help(help));
             return Fact { constant: None, ..found };
         }
         found.seen_as(wanted)
@@ -179,7 +221,8 @@ impl Checker<'_> {
         hint: Option<&str>,
     ) -> Fact {
         let what = if what.contains(' ') { what.to_owned() } else { format!("`{what}`") };
-        let help = hint.map_or_else(|| format!("give it {wanted}"), str::to_owned);
+        let article = if wanted.starts_with('`') { "a value of type " } else { "" };
+        let help = hint.map_or_else(|| format!("write {article}{wanted} here"), str::to_owned);
         let error = Diagnostic::new(
             Code::Type,
             span,

@@ -6,9 +6,12 @@ mod check;
 mod choose;
 mod completions;
 mod data;
+mod doc;
 mod failure;
 mod files;
+mod fmt;
 mod import;
+mod lsp;
 mod predictions;
 mod program;
 mod terminal;
@@ -42,6 +45,12 @@ enum Command {
     Attribute(attribute::Command),
     /// Report what is wrong with files, without calling a model
     Check(check::Arguments),
+    /// Lay files out in the one style
+    Fmt(fmt::Arguments),
+    /// Explain a built-in, a standard declaration or a diagnostic
+    Doc(doc::Arguments),
+    /// Serve an editor, by the Language Server Protocol
+    Lsp(lsp::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
 }
@@ -63,6 +72,9 @@ pub fn main() -> ExitCode {
         Command::Import(arguments) => import::run(arguments),
         Command::Attribute(command) => attribute::run(command),
         Command::Check(arguments) => check::run(arguments),
+        Command::Fmt(arguments) => fmt::run(arguments),
+        Command::Doc(arguments) => doc::run(arguments),
+        Command::Lsp(arguments) => lsp::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

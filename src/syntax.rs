@@ -4,6 +4,7 @@ pub mod ast;
 mod declaration;
 mod expected;
 mod expression;
+mod format;
 mod pairs;
 mod scan;
 mod text;
@@ -12,6 +13,7 @@ use std::num::NonZeroUsize;
 
 use pest::Parser;
 
+pub use format::format;
 pub use scan::{Token, TokenKind, tokens};
 
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};

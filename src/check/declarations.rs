@@ -6,7 +6,8 @@ use crate::compile::{Body, Expr, Group, GroupSize, Item, Keyword, Metric};
 use crate::diagnostic::Span;
 use crate::value::{Agent, ItemId, Type};
 
-const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidence: Number, correct: Bool, \
+/// The type of a metric's `result`.
+pub const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidence: Number, correct: Bool, \
     ranking: [{answer: Answer, score: Number, support: Number}], messages: [Message], agents: [Agent], notes: Any, \
     cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?}}";
 

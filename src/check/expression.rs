@@ -28,7 +28,11 @@ impl Checker<'_> {
         }
         let is_present =
             fact.optional && path(expression).is_some_and(|path| frame.present.contains(&path));
-        if is_present { fact.present() } else { fact }
+        let fact = if is_present { fact.present() } else { fact };
+        if matches!(expression.kind, Kind::Local(_) | Kind::Task | Kind::Field(..)) {
+            self.note_type(expression.span, &fact);
+        }
+        fact
     }
 
     fn infer(&mut self, expression: &Expr, frame: &mut Frame) -> Fact {

@@ -247,6 +247,7 @@ impl Template<'_, '_> {
 
     fn name(&mut self, name: &str, span: Span) -> Fact {
         if let Some((_, fact)) = self.names.iter().rfind(|(known, _)| &**known == name) {
+            self.checker.note_type(span, fact);
             return fact.clone();
         }
         let guess =
@@ -264,7 +265,10 @@ impl Template<'_, '_> {
         if matches!(base.ty, Ty::Task { .. }) && name == "id" {
             return self.checker.report(task_id_in_prompt(whole));
         }
-        self.checker.field(&base.clone().present(), &Word { text: name.into(), span }, whole)
+        let field =
+            self.checker.field(&base.clone().present(), &Word { text: name.into(), span }, whole);
+        self.checker.note_type(whole, &field);
+        field
     }
 
     fn known(&mut self, what: &str, name: &str, known: &str, span: Span) {

@@ -42,6 +42,11 @@ pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
     }
     for span in secrets {
         sources.hide(span);
+        // A key given as an argument was already reported, with its quotes.
+        diagnostics.retain(|it| {
+            it.code != Code::Key
+                || it.span().is_none_or(|it| it.file != span.file || it.start + 1 != span.start)
+        });
         diagnostics.push(written_key(span));
     }
 }

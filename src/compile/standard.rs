@@ -6,13 +6,14 @@ macro_rules! modules {
     };
 }
 
+/// The most general come first: where two share a name, the first is the one suggested.
 pub const STANDARD: &[(&str, &str)] = modules! {
+    "prompts",
+    "rules",
+    "topologies",
+    "metrics",
+    "text",
     "baselines",
     "cider",
     "council",
-    "metrics",
-    "prompts",
-    "rules",
-    "text",
-    "topologies",
 };

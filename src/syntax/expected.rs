@@ -107,6 +107,9 @@ fn in_words(rules: &[Rule]) -> String {
     } else if words.contains(&VALUE) {
         words.retain(|word| matches!(*word, VALUE | "`)`" | "`]`"));
     }
+    if words.iter().any(|word| *word != "`as`") {
+        words.retain(|word| *word != "`as`");
+    }
     words.sort_by_key(|word| (word.starts_with('`'), word.contains([')', ']', '}']), *word));
     words.dedup();
     match words.split_last() {
@@ -159,6 +162,9 @@ fn slip(found: &str, previous: &str, expected: &str) -> String {
         }
         (_, ":") if expected.contains("`=`") => {
             "a declaration or a default is written `name = value`"
+        }
+        (":", _) if expected == "a type" => {
+            "a type such as `Number` or `[Message]` follows `:`, and a value follows `=`"
         }
         (_, "'" | "“" | "”" | "‘" | "’") => {
             "text goes in straight double quotes: \"like this\""

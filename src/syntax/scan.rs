@@ -116,7 +116,12 @@ pub fn pieces(file: FileId, text: &str) -> Result<Vec<Piece>, Box<Diagnostic>> {
             true => depth == 0,
             false => newline.range.end == token.range.start,
         });
-        if starts.is_empty() || at_top && opens_declaration(text, &tokens[position..]) {
+        // What follows the version may be in a syntax that this release does not know.
+        let after_version =
+            matches!(starts[..], [only] if &text[tokens[only].range.clone()] == "cider");
+        if starts.is_empty()
+            || at_top && (after_version || opens_declaration(text, &tokens[position..]))
+        {
             starts.push(position);
         }
         match token.kind {

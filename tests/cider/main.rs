@@ -2,8 +2,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod attribute;
+mod check;
 mod data;
+mod fmt;
 mod import;
+mod lsp;
+mod manual;
 mod policy;
 mod project;
 mod usage;

@@ -1,0 +1,44 @@
+//! `cider doc`: the reference for a built-in, a standard declaration or a diagnostic.
+
+use super::{Failure, terminal};
+use crate::diagnostic::did_you_mean;
+use crate::reference;
+
+const WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Such as `take`, `cider_full`, `std.rules` or `gold-leak`; without one, all are listed
+    name: Option<String>,
+    /// Print the reference of the whole library, as Markdown
+    #[arg(long, conflicts_with = "name")]
+    library: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let Some(name) = arguments.name else {
+        return terminal::print(&if arguments.library { reference::library() } else { index() });
+    };
+    let entries = reference::look_up(&name);
+    if entries.is_empty() {
+        let known = reference::index().into_iter().flat_map(|(group, names)| [vec![group], names]);
+        let help = did_you_mean(&name, known.flatten());
+        return Err(Failure::wrong(format!("nothing is named `{name}`"))
+            .help(help.unwrap_or_else(|| "`cider doc` lists every name".into())));
+    }
+    terminal::print(&entries.join("\n"))
+}
+
+fn index() -> String {
+    let group = |(title, names): (&str, Vec<&str>)| {
+        let mut lines = vec![title.to_owned(), " ".into()];
+        for name in names {
+            match lines.last_mut().filter(|line| line.len() + name.len() < WIDTH) {
+                Some(line) => *line += &format!(" {name}"),
+                None => lines.push(format!("  {name}")),
+            }
+        }
+        lines.join("\n") + "\n"
+    };
+    reference::index().into_iter().map(group).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,51 @@
+//! `cider fmt`: lays files out in the one style.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::failure::{Failure, Status};
+use super::{files, program, terminal};
+use crate::diagnostic::{Source, Sources, decode};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The `.cider` files to rewrite; `-` formats stdin to stdout
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Change nothing, and fail if a file is not formatted
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let outcomes = arguments.files.iter().map(|path| format_file(path, arguments.check));
+    let failed = outcomes.filter_map(Result::err).map(Failure::report).count();
+    if failed > 0 { Err(Status::Wrong.into()) } else { Ok(()) }
+}
+
+fn format_file(path: &Path, check: bool) -> Result<(), Failure> {
+    let is_piped = path == Path::new("-");
+    let before = if is_piped { read_stdin()? } else { files::read(path)? };
+    let name = path.display().to_string();
+    let text = decode(&before).map_err(|line| format!("{name}:{line}: this is not UTF-8 text"))?;
+    let mut sources = Sources::default();
+    let file = sources.add(Source { name: name.clone(), text, is_standard: false });
+    match crate::syntax::format(file, &sources.get(file).text) {
+        Err(errors) => {
+            // The excerpts must not show a key either.
+            crate::compile::refuse_keys(&mut sources, &mut Vec::new());
+            program::report(&sources, &errors)
+        }
+        Ok(after) if is_piped && !check => terminal::print(&after),
+        Ok(after) if after.as_bytes() == before => Ok(()),
+        Ok(_) if check => Err(Failure::wrong(format!("{name} is not formatted"))
+            .help(format!("run `cider fmt {name}`"))),
+        Ok(after) => files::write(path, after),
+    }
+}
+
+fn read_stdin() -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map_err(|error| format!("cannot read stdin: {error}"))?;
+    Ok(bytes)
+}

@@ -1,0 +1,16 @@
+//! `cider lsp`: the language server, over stdin and stdout.
+
+use super::Failure;
+use super::program::Disk;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Accepted because editors pass it; there is no other transport
+    #[arg(long)]
+    stdio: bool,
+}
+
+pub fn run(_: Arguments) -> Result<(), Failure> {
+    crate::lsp::serve(|| Box::new(Disk::default()))
+        .map_err(|error| Failure::wrong(format!("the editor's connection failed: {error}")))
+}

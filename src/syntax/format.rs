@@ -1,0 +1,200 @@
+//! Lays a file out in the one style. Sets spaces, indents, blank lines and trailing commas, and
+//! keeps the author's line breaks, comments and texts as they are.
+
+use std::collections::HashSet;
+
+use super::pairs::Pair;
+use super::scan::{self, Token, TokenKind, tokens};
+use super::{PARSER_STACK, Rule, parse, run};
+use crate::diagnostic::{Diagnostic, FileId};
+
+const INDENT: &str = "  ";
+
+/// The formatted text, or the syntax errors that prevent it.
+pub fn format(file: FileId, text: &str) -> Result<String, Vec<Diagnostic>> {
+    let mut errors = Vec::new();
+    parse(file, text, &mut errors);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let roles = stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || Roles::of(file, text));
+    let roles = roles.map_err(|error| vec![*error])?;
+    let tokens: Vec<Token> = tokens(text).collect();
+    let mut writer = Writer { text, roles, ..Writer::default() };
+    for line in tokens.split(|token| token.kind == TokenKind::Newline) {
+        writer.line(line);
+    }
+    Ok(writer.finish())
+}
+
+/// What only the grammar knows about tokens, by the offset at which they start.
+#[derive(Default)]
+struct Roles {
+    /// Takes no space before it.
+    attached: HashSet<usize>,
+    /// A `-` that negates.
+    negations: HashSet<usize>,
+    /// Opens a declaration, an entry or an element, so its line does not continue another.
+    openings: HashSet<usize>,
+    /// Closes a list of elements, the last of which may take a comma.
+    list_ends: HashSet<usize>,
+}
+
+impl Roles {
+    fn of(file: FileId, text: &str) -> Result<Self, Box<Diagnostic>> {
+        let mut roles = Self::default();
+        for piece in scan::pieces(file, text)? {
+            roles.openings.insert(piece.offset);
+            let declaration = run(Rule::declaration, &piece)?;
+            for pair in [declaration.clone()].into_iter().chain(declaration.into_inner().flatten())
+            {
+                roles.note(&pair, piece.offset);
+            }
+        }
+        Ok(roles)
+    }
+
+    fn note(&mut self, pair: &Pair, offset: usize) {
+        use Rule as R;
+        let start = |pair: &Pair| offset + pair.as_span().start();
+        let (rule, children) = (pair.as_rule(), pair.clone().into_inner());
+        match rule {
+            R::arguments | R::index | R::parameters | R::access | R::question => {
+                self.attached.insert(start(pair));
+            }
+            R::number | R::module | R::fallback | R::arrow | R::comparison
+                if !pair.as_str().contains(' ') =>
+            {
+                self.attached.extend(start(pair) + 1..offset + pair.as_span().end());
+            }
+            R::group => {
+                let bracket = children.clone().find(|child| child.as_rule() == R::open_bracket);
+                self.attached.extend(bracket.as_ref().map(start));
+            }
+            R::negate => drop(self.negations.insert(start(pair))),
+            R::kw_else => drop(self.openings.insert(start(pair))),
+            _ => {}
+        }
+        let opens =
+            |it: &Pair| matches!(it.as_rule(), R::open_paren | R::open_bracket | R::open_brace);
+        let inside = children.clone().skip_while(|child| !opens(child)).skip(1);
+        self.openings.extend(inside.map(|child| start(&child)));
+        let is_comprehension = children.clone().any(|child| child.as_rule() == R::source);
+        if matches!(rule, R::arguments | R::parameters | R::rows | R::list) && !is_comprehension {
+            self.list_ends.extend(children.last().as_ref().map(start));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Writer<'a> {
+    text: &'a str,
+    roles: Roles,
+    out: String,
+    /// For each open bracket, the indent of the line that it belongs to.
+    open: Vec<usize>,
+    /// The last token of code, and where it ends in `out`.
+    last: Option<(Token, usize)>,
+    /// Comment lines, and blank ones as `""`, that wait for the indent of the code after them.
+    waiting: Vec<&'a str>,
+}
+
+impl<'a> Writer<'a> {
+    fn written(&self, token: &Token) -> &'a str {
+        let written = &self.text[token.range.clone()];
+        if token.kind == TokenKind::Comment { written.trim_end() } else { written }
+    }
+
+    fn line(&mut self, line: &[Token]) {
+        let first = match line.first() {
+            None => return self.waiting.push(""),
+            Some(first) if first.kind == TokenKind::Comment => {
+                return self.waiting.push(self.written(first));
+            }
+            Some(first) => first,
+        };
+        let inner = self.open.last().map_or(0, |outer| outer + 1);
+        let mut indent = if closes(first) {
+            self.end_list(first);
+            self.flush(inner, true);
+            inner.saturating_sub(1)
+        } else {
+            let indent = inner + usize::from(!self.roles.openings.contains(&first.range.start));
+            self.flush(indent, false);
+            indent
+        };
+        self.out += &INDENT.repeat(indent);
+        let mut previous = None;
+        for (position, token) in line.iter().enumerate() {
+            if token.kind == TokenKind::Mark(',') && line.get(position + 1).is_some_and(closes) {
+                continue;
+            }
+            if previous.is_some_and(|previous| self.is_spaced(previous, token)) {
+                self.out.push(' ');
+            }
+            self.out += self.written(token);
+            if opens(token) {
+                self.open.push(indent);
+            } else if closes(token) {
+                indent = self.open.pop().unwrap_or(0);
+            }
+            if token.kind != TokenKind::Comment {
+                self.last = Some((token.clone(), self.out.len()));
+            }
+            previous = Some(token);
+        }
+        self.out.push('\n');
+    }
+
+    /// Gives the last element a comma, since its list closes on a line of its own.
+    fn end_list(&mut self, closer: &Token) {
+        if let Some((last, end)) = &self.last
+            && self.roles.list_ends.contains(&closer.range.start)
+            && !opens(last)
+            && last.kind != TokenKind::Mark(',')
+        {
+            self.out.insert(*end, ',');
+        }
+    }
+
+    /// Writes the waiting lines. Blank ones are merged, and none stands just inside a bracket.
+    fn flush(&mut self, indent: usize, before_closer: bool) {
+        let mut lines = std::mem::take(&mut self.waiting);
+        lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
+        lines.pop_if(|last| last.is_empty() && before_closer);
+        let at_start = self.last.as_ref().is_none_or(|(last, _)| opens(last));
+        for line in lines.into_iter().skip_while(|line| line.is_empty() && at_start) {
+            if !line.is_empty() {
+                self.out += &INDENT.repeat(indent);
+            }
+            self.out += line;
+            self.out.push('\n');
+        }
+    }
+
+    fn is_spaced(&self, left: &Token, right: &Token) -> bool {
+        use TokenKind::{Comment, Mark};
+        match (left.kind, right.kind) {
+            (_, Comment) => true,
+            (Mark('(' | '[' | '.'), _) | (_, Mark(')' | ']' | ',' | ':')) => false,
+            (Mark('{'), Mark('}')) | (Mark('='), Mark('>')) => false,
+            _ => {
+                !self.roles.attached.contains(&right.range.start)
+                    && !self.roles.negations.contains(&left.range.start)
+            }
+        }
+    }
+
+    fn finish(mut self) -> String {
+        self.flush(0, true);
+        self.out
+    }
+}
+
+fn opens(token: &Token) -> bool {
+    matches!(token.kind, TokenKind::Mark('(' | '[' | '{'))
+}
+
+fn closes(token: &Token) -> bool {
+    matches!(token.kind, TokenKind::Mark(')' | ']' | '}'))
+}
