@@ -95,6 +95,12 @@ impl Message {
         })
     }
 
+    /// The same place in the transcript, with nothing said yet.
+    pub fn unanswered(&self) -> Self {
+        let (agent, kind, saw) = (self.agent.clone(), self.kind.clone(), self.saw.clone());
+        Self { agent, kind, saw, said: OnceLock::new(), ..*self }
+    }
+
     pub fn is_answer(&self) -> bool {
         &*self.kind == "answer"
     }

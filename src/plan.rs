@@ -1,0 +1,18 @@
+//! Resolves an experiment into cells and trials, and bounds what it can cost. Never calls a model;
+//! files arrive through a loader.
+
+mod cost;
+mod datasets;
+mod entrant;
+mod guess;
+mod identity;
+mod resolve;
+mod study;
+mod worst_case;
+
+pub use cost::Cost;
+pub use datasets::Script;
+pub use entrant::Entrant;
+pub use resolve::{Selection, Shard, resolve};
+pub use study::{Cell, Claim, Limits, Measure, Study, Trial};
+pub use worst_case::{WorstCase, worst_case};

@@ -1,0 +1,439 @@
+//! Turns an experiment's declaration into a study.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::datasets::load_tasks;
+use super::{Cell, Claim, Entrant, Limits, Measure, Script, Study};
+use crate::builtin::deal;
+use crate::compile::{Body, Experiment, Expr, Program, Sweep};
+use crate::data::Row;
+use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
+use crate::eval::{Fault, Globals};
+use crate::value::{Behaviour, Closure, ItemId, Value};
+
+const DEFAULT_SEED: u64 = 42;
+const MAX_CELLS: usize = 10_000;
+const MAX_TRIALS: usize = 100_000_000;
+
+/// Which part of an experiment to take.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    pub limit: Option<usize>,
+    pub shard: Option<Shard>,
+}
+
+/// Every `count`th task, from the one at `index`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub fn positions(
+        shard: Option<Self>,
+        tasks: usize,
+    ) -> std::iter::StepBy<std::ops::Range<usize>> {
+        let Self { index, count } = shard.unwrap_or(Self { index: 0, count: 1 });
+        (index..tasks).step_by(count.max(1))
+    }
+}
+
+/// The study that the experiment `id` declares, or `None` if `diagnostics` has gained an error.
+pub fn resolve(
+    program: &Arc<Program>,
+    id: ItemId,
+    selection: Selection,
+    loader: &dyn Loader,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Study> {
+    let Body::Experiment(experiment) = &program.item(id).body else { return None };
+    let reported = diagnostics.len();
+    let mut resolver =
+        Resolver { id, experiment, selection, loader, diagnostics, datasets: Vec::new() };
+    let study = resolver
+        .study(program)
+        .map_err(|fault| diagnostics.extend(fault.map(|fault| *fault)))
+        .ok()?;
+    (!diagnostics[reported..].iter().any(Diagnostic::is_error)).then_some(study)
+}
+
+struct Resolver<'a> {
+    id: ItemId,
+    experiment: &'a Experiment,
+    selection: Selection,
+    loader: &'a dyn Loader,
+    diagnostics: &'a mut Vec<Diagnostic>,
+    /// Each `data` met so far, so that cells share their tasks.
+    datasets: Vec<(Value, Arc<[Row]>)>,
+}
+
+/// An error of `None` is already reported.
+type Resolved<T> = Result<T, Option<Fault>>;
+/// A `param`, one of its values, and how results name that value.
+type Choice = (ItemId, Value, serde_json::Value);
+
+impl Resolver<'_> {
+    fn study(&mut self, program: &Arc<Program>) -> Resolved<Study> {
+        let (item, globals) = (program.item(self.id), Globals::new(program.clone()));
+        let mut combinations = vec![Vec::new()];
+        for sweep in &self.experiment.sweep {
+            let choices = self.choices(sweep, &globals)?;
+            if combinations.len() * choices.len() > MAX_CELLS {
+                return refuse(
+                    Code::Limit,
+                    sweep.name.span,
+                    format!("a sweep may have at most {MAX_CELLS} cells"),
+                    "sweep fewer values",
+                );
+            }
+            let extended = |chosen: Vec<Choice>| {
+                choices
+                    .iter()
+                    .map(move |choice| [&chosen[..], std::slice::from_ref(choice)].concat())
+            };
+            combinations = combinations.into_iter().flat_map(extended).collect();
+        }
+        let cells = combinations
+            .iter()
+            .map(|chosen| self.cell(&globals, chosen))
+            .collect::<Resolved<Vec<_>>>()?;
+        let limits = self.optional(&self.experiment.budget, &globals)?;
+        let limit = |name| limits.get(name).and_then(Value::as_number);
+        let budget = Limits {
+            calls: limit("calls").map(|it| it as u64),
+            tokens: limit("tokens").map(|it| it as u64),
+            usd: limit("usd"),
+        };
+        let (name, doc, shard) = (item.name.text.clone(), item.doc.clone(), self.selection.shard);
+        let mut study = Study {
+            program: program.clone(),
+            name,
+            doc,
+            cells,
+            budget,
+            shard,
+            scripts: HashMap::new(),
+        };
+        if study.trial_count() > MAX_TRIALS {
+            let message = format!("an experiment may have at most {MAX_TRIALS} results");
+            return refuse(Code::Limit, item.name.span, message, "split it into several");
+        }
+        study.cells.iter_mut().try_for_each(|cell| self.bound(cell))?;
+        study.scripts = self.scripts(&study);
+        self.check_budget(&study);
+        Ok(study)
+    }
+
+    fn optional(&self, expression: &Option<Expr>, globals: &Globals) -> Result<Value, Fault> {
+        expression
+            .as_ref()
+            .map_or(Ok(Value::None), |expression| globals.evaluate(self.id, expression))
+    }
+
+    fn choices(&self, sweep: &Sweep, globals: &Globals) -> Resolved<Vec<Choice>> {
+        // `--set` pins a swept `param` to one value.
+        let (values, labels) = match globals.program.item(sweep.param).body {
+            Body::Constant { replacement: Some(_), .. } => {
+                (vec![globals.get(sweep.param)?].into(), &[][..])
+            }
+            _ => (globals.evaluate(self.id, &sweep.values)?, &sweep.labels[..]),
+        };
+        let mut choices: Vec<Choice> = Vec::new();
+        for (position, value) in values.as_slice().iter().enumerate().take(MAX_CELLS + 1) {
+            if choices.iter().any(|(_, earlier, _)| earlier == value) {
+                return refuse(
+                    Code::Duplicate,
+                    sweep.values.span,
+                    format!("this sweep has `{value}` twice"),
+                    "remove one",
+                );
+            }
+            let is_data =
+                matches!(value, Value::None | Value::Bool(_) | Value::Number(_) | Value::Text(_));
+            let written = labels.get(position).cloned().flatten().filter(|_| !is_data);
+            let mut label = written.map_or_else(|| value.to_json(), |name| name.to_string().into());
+            if choices.iter().any(|(.., earlier)| *earlier == label) {
+                label = format!("{} #{}", Cell::param_text(&label), position + 1).into();
+            }
+            choices.push((sweep.param, value.clone(), label));
+        }
+        if choices.is_empty() {
+            return refuse(
+                Code::Value,
+                sweep.values.span,
+                "this sweep has no values".into(),
+                "list at least one",
+            );
+        }
+        Ok(choices)
+    }
+
+    fn cell(&mut self, defaults: &Globals, chosen: &[Choice]) -> Resolved<Cell> {
+        let swept: Vec<_> =
+            chosen.iter().map(|(param, value, _)| (*param, value.clone())).collect();
+        let (experiment, globals) = (self.experiment, Arc::new(defaults.with(&swept)));
+        let params = experiment
+            .sweep
+            .iter()
+            .zip(chosen)
+            .map(|(sweep, (.., label))| (sweep.name.text.to_string(), label.clone()));
+        let grader = self.optional(&experiment.grader, &globals)?;
+        let mut cell = Cell {
+            params: params.collect(),
+            tasks: self.tasks(&globals)?,
+            seeds: self.seeds(&globals)?,
+            entrants: experiment
+                .rows
+                .iter()
+                .map(|row| self.entrant(row, &globals))
+                .collect::<Resolved<_>>()?,
+            measures: Vec::new(),
+            grader: grader.as_setting().and_then(|judge| {
+                if let Value::Model(model) = judge.get("model") {
+                    Some(model.clone())
+                } else {
+                    None
+                }
+            }),
+            cluster: self.optional(&experiment.cluster, &globals)?.as_text().map(str::to_owned),
+            analyses: self
+                .optional(&experiment.analyses, &globals)?
+                .as_slice()
+                .iter()
+                .filter_map(Value::as_setting)
+                .cloned()
+                .collect(),
+            claims: Vec::new(),
+            globals,
+        };
+        self.measures(&mut cell)?;
+        if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
+            && let Some(row) = cell
+                .tasks
+                .iter()
+                .find(|row| row.gold.metadata.get(key).is_none_or(serde_json::Value::is_null))
+        {
+            let message = format!("task `{}` has no metadata `{key}` to cluster by", row.task.id);
+            return refuse(
+                Code::Data,
+                written.span,
+                message,
+                &one_of(key, row.gold.metadata.keys()),
+            );
+        }
+        Ok(cell)
+    }
+
+    fn tasks(&mut self, globals: &Globals) -> Resolved<Arc<[Row]>> {
+        let data = globals.evaluate(self.id, &self.experiment.data)?;
+        if let Some((_, tasks)) = self.datasets.iter().find(|(known, _)| *known == data) {
+            return Ok(tasks.clone());
+        }
+        let mut tasks = load_tasks(&data, self.experiment.data.span, self.loader, self.diagnostics)
+            .ok_or(None)?;
+        tasks.truncate(self.selection.limit.unwrap_or(usize::MAX));
+        let tasks: Arc<[Row]> = tasks.into();
+        self.datasets.push((data, tasks.clone()));
+        Ok(tasks)
+    }
+
+    fn seeds(&self, globals: &Globals) -> Resolved<Vec<u64>> {
+        let Some(written) = &self.experiment.seeds else { return Ok(vec![DEFAULT_SEED]) };
+        let listed = globals.evaluate(self.id, written)?;
+        let seeds: Vec<u64> = listed
+            .as_slice()
+            .iter()
+            .filter_map(Value::as_count)
+            .map(|seed| seed as u64)
+            .filter(|seed| *seed < 1 << 53)
+            .collect();
+        let distinct: std::collections::HashSet<_> = seeds.iter().collect();
+        if seeds.is_empty() || distinct.len() < listed.as_slice().len() {
+            return refuse(
+                Code::Value,
+                written.span,
+                "`seeds` are one or more different whole numbers, 0 or more".into(),
+                "write, say, `seeds: [42, 43]`",
+            );
+        }
+        Ok(seeds)
+    }
+
+    fn entrant(&self, row: &crate::compile::Row, globals: &Globals) -> Resolved<Entrant> {
+        let written = row.agents.as_ref().unwrap_or(&self.experiment.agents);
+        let agents = globals.evaluate(self.id, written)?;
+        if agents.as_slice().is_empty() {
+            return refuse(
+                Code::Value,
+                written.span,
+                "this panel has no agent".into(),
+                "give a group a size of 1 or more",
+            );
+        }
+        let given = self.optional(
+            if row.deal.is_some() { &row.deal } else { &self.experiment.evidence },
+            globals,
+        )?;
+        let deal = given.as_setting().and_then(|shards| deal(shards).ok());
+        Ok(Entrant::new(
+            row.name.text.clone(),
+            row.span,
+            globals.evaluate(self.id, &row.method)?,
+            agents,
+            deal,
+        ))
+    }
+
+    fn measures(&self, cell: &mut Cell) -> Resolved<()> {
+        let (experiment, globals) = (self.experiment, cell.globals.clone());
+        let closures = |metrics: &Expr| {
+            let metrics = globals.evaluate(self.id, metrics)?;
+            Ok::<Vec<_>, Fault>(
+                metrics.as_slice().iter().filter_map(Value::as_closure).cloned().collect(),
+            )
+        };
+        for (position, closure) in closures(&experiment.metrics)?.iter().enumerate() {
+            let written = experiment
+                .metric_names
+                .get(position)
+                .cloned()
+                .flatten()
+                .unwrap_or_else(|| closure.name.clone());
+            if ["method", "dataset", "seed", "n", "failed"].contains(&&*written)
+                || cell.params.contains_key(&*written)
+            {
+                let message = format!("`{written}` is already a column of the results");
+                return refuse(
+                    Code::Duplicate,
+                    experiment.metrics.span,
+                    message,
+                    "give the metric another name",
+                );
+            }
+            let place = measure(cell, closure, &written);
+            cell.measures[place].is_listed = true;
+        }
+        for claim in &experiment.claims {
+            let measure = closures(&claim.metric)?
+                .first()
+                .map_or(0, |closure| measure(cell, closure, &closure.name));
+            cell.claims.push(Claim {
+                name: claim.name.clone(),
+                span: claim.span,
+                larger: claim.larger,
+                smaller: claim.smaller,
+                measure,
+            });
+        }
+        for closure in closures(&experiment.report_metrics)? {
+            let place = measure(cell, &closure, &closure.name);
+            cell.measures[place].is_for_report = true;
+        }
+        Ok(())
+    }
+
+    fn bound(&mut self, cell: &mut Cell) -> Resolved<()> {
+        let mut entrants = std::mem::take(&mut cell.entrants);
+        for entrant in &mut entrants {
+            for ask in entrant.bound(cell, self.selection.shard)? {
+                let message =
+                    format!("`{}` repeats one prompt to one model at temperature 0", entrant.name);
+                let warning = Diagnostic::new(Code::ColdSampling, entrant.span, message)
+                    .label("its samples will be near copies");
+                self.diagnostics.push(
+                    warning
+                        .related(ask, "asked here")
+                        .help("raise the `temperature`, or give the agents different roles"),
+                );
+            }
+        }
+        cell.entrants = entrants;
+        Ok(())
+    }
+
+    fn scripts(&mut self, study: &Study) -> HashMap<String, Script> {
+        let span = self.experiment.agents.span;
+        let paths = study.models().into_iter().filter_map(|it| {
+            if let Behaviour::Scripted { path } = &it.behaviour { Some(path) } else { None }
+        });
+        paths
+            .map(|path| (path.clone(), Script::load(path, span, self.loader, self.diagnostics)))
+            .collect()
+    }
+
+    fn check_budget(&mut self, study: &Study) {
+        let (Some(written), worst, budget) =
+            (&self.experiment.budget, study.worst_case(), study.budget)
+        else {
+            return;
+        };
+        let unpriced = study
+            .models()
+            .into_iter()
+            .find(|it| matches!(it.behaviour, Behaviour::Remote(_)) && it.price.is_none());
+        if let (Some(model), Some(_)) = (unpriced, budget.usd) {
+            let error = Diagnostic::new(
+                Code::MissingField,
+                written.span,
+                format!("a budget in `usd` needs a `price` for model `{}`", model.name),
+            );
+            self.diagnostics.push(
+                error.help(
+                    "add `price: { input: 0.15, output: 0.60 }`, in dollars per million tokens",
+                ),
+            );
+        }
+        let totals = [
+            (budget.calls.map(|it| it as f64), worst.calls, format!("{} calls", worst.calls)),
+            (
+                budget.tokens.map(|it| it as f64),
+                worst.tokens(),
+                format!("about {} tokens", worst.tokens()),
+            ),
+            (
+                budget.usd,
+                worst.usd().unwrap_or(0.0),
+                format!("about ${:.2}", worst.usd().unwrap_or(0.0)),
+            ),
+        ];
+        if let Some((.., total)) =
+            totals.iter().find(|(limit, worst, _)| limit.is_some_and(|limit| *worst > limit))
+        {
+            let warning = Diagnostic::new(
+                Code::OverBudget,
+                written.span,
+                format!("the worst case, {total}, is above this budget"),
+            );
+            let help = "raise the budget or run fewer tasks; `cider plan` shows what sharing and the cache save";
+            self.diagnostics.push(warning.label("the run may stop early").help(help));
+        }
+    }
+}
+
+/// The position of a metric among a cell's, where it is added if it is new.
+fn measure(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
+    cell.measures.iter().position(|known| known.closure == *closure).unwrap_or_else(|| {
+        let is_taken = cell.measures.iter().any(|known| known.name == name);
+        let name =
+            if is_taken { format!("{name}_{}", cell.measures.len() + 1) } else { name.to_owned() };
+        let body = &cell.globals.program.item(closure.item).body;
+        let higher_is_better =
+            if let Body::Metric(metric) = body { metric.higher_is_better } else { None };
+        cell.measures.push(Measure {
+            name,
+            closure: closure.clone(),
+            is_listed: false,
+            is_for_report: false,
+            higher_is_better,
+        });
+        cell.measures.len() - 1
+    })
+}
+
+fn refuse<T>(code: Code, span: Span, message: String, help: &str) -> Resolved<T> {
+    Err(Some(Box::new(Diagnostic::new(code, span, message).help(help))))
+}

@@ -1,0 +1,157 @@
+//! An experiment with every value known.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cost, Entrant, Script, Shard};
+use crate::compile::Program;
+use crate::data::Row;
+use crate::diagnostic::Span;
+use crate::eval::Globals;
+use crate::value::{Closure, Model, Name, Setting};
+
+pub struct Study {
+    pub program: Arc<Program>,
+    pub name: Name,
+    pub doc: String,
+    pub cells: Vec<Cell>,
+    pub budget: Limits,
+    pub shard: Option<Shard>,
+    /// The replies of each `scripted` model, by path.
+    pub scripts: HashMap<String, Script>,
+}
+
+/// One combination of the swept values.
+pub struct Cell {
+    pub globals: Arc<Globals>,
+    pub params: serde_json::Map<String, serde_json::Value>,
+    pub tasks: Arc<[Row]>,
+    pub seeds: Vec<u64>,
+    pub entrants: Vec<Entrant>,
+    pub measures: Vec<Measure>,
+    pub grader: Option<Arc<Model>>,
+    pub cluster: Option<String>,
+    pub analyses: Vec<Arc<Setting>>,
+    pub claims: Vec<Claim>,
+}
+
+/// A metric with its arguments.
+pub struct Measure {
+    pub name: String,
+    pub closure: Arc<Closure>,
+    /// Whether the experiment lists it, rather than only the report or a claim needing it.
+    pub is_listed: bool,
+    pub is_for_report: bool,
+    pub higher_is_better: Option<bool>,
+}
+
+/// The entrant `larger` is claimed to exceed `smaller` on a measure.
+pub struct Claim {
+    pub name: Name,
+    pub span: Span,
+    pub larger: usize,
+    pub smaller: usize,
+    pub measure: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Limits {
+    pub calls: Option<u64>,
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+/// One method on one task, by position in the study. Their order is that of the results.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Trial {
+    pub cell: usize,
+    pub seed: usize,
+    pub entrant: usize,
+    pub task: usize,
+}
+
+impl Study {
+    /// The trials of this shard, in order.
+    pub fn trials(&self) -> impl Iterator<Item = Trial> {
+        self.cells.iter().enumerate().flat_map(move |(cell, it)| {
+            let groups = (0..it.seeds.len())
+                .flat_map(move |seed| (0..it.entrants.len()).map(move |entrant| (seed, entrant)));
+            groups.flat_map(move |(seed, entrant)| {
+                self.tasks(it).map(move |task| Trial { cell, seed, entrant, task })
+            })
+        })
+    }
+
+    /// The positions of a cell's tasks that fall to this shard.
+    pub fn tasks(&self, cell: &Cell) -> impl ExactSizeIterator<Item = usize> + use<> {
+        Shard::positions(self.shard, cell.tasks.len())
+    }
+
+    pub fn trial_count(&self) -> usize {
+        self.cells
+            .iter()
+            .map(|cell| cell.seeds.len() * cell.entrants.len() * self.tasks(cell).len())
+            .sum()
+    }
+
+    /// Each model once.
+    pub fn models(&self) -> Vec<&Arc<Model>> {
+        let mut models = Vec::new();
+        for model in self
+            .cells
+            .iter()
+            .flat_map(|cell| cell.entrants.iter().flat_map(|it| &it.models).chain(&cell.grader))
+        {
+            if !models.contains(&model) {
+                models.push(model);
+            }
+        }
+        models
+    }
+
+    /// The most that the study can cost if nothing is shared or cached.
+    pub fn worst_case(&self) -> Cost {
+        self.cells
+            .iter()
+            .flat_map(|cell| &cell.entrants)
+            .map(|it| it.worst + it.worst_extra)
+            .fold(Cost::default(), |a, b| a + b)
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.models().iter().any(|model| model.is_simulated())
+    }
+}
+
+impl Cell {
+    /// The swept values as `p=0.2, model=small`; empty if nothing is swept.
+    pub fn label(&self) -> String {
+        let pairs =
+            self.params.iter().map(|(name, value)| format!("{name}={}", Self::param_text(value)));
+        pairs.collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn param_text(value: &serde_json::Value) -> String {
+        value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    }
+
+    pub fn analysis(&self, constructor: &str) -> Option<&Setting> {
+        self.analyses
+            .iter()
+            .find(|analysis| analysis.constructor == constructor)
+            .map(|analysis| &**analysis)
+    }
+
+    /// The position of one of `std.metrics`' `report_metrics`.
+    pub fn report_measure(&self, name: &str) -> Option<usize> {
+        self.measures
+            .iter()
+            .position(|measure| measure.is_for_report && *measure.closure.name == *name)
+    }
+
+    pub fn entrant_named(&self, name: &str) -> Option<usize> {
+        self.entrants.iter().position(|entrant| *entrant.name == *name)
+    }
+}
