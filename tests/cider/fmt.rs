@@ -75,8 +75,8 @@ fn a_dash_formats_stdin() {
 }
 
 #[test]
-fn the_standard_library_is_formatted() {
-    for file in cider_files("stdlib") {
+fn the_standard_library_and_the_experiments_are_formatted() {
+    for file in ["stdlib", "experiments"].into_iter().flat_map(cider_files) {
         Project::new().run(["fmt", "--check", &file]).succeeds();
     }
 }
