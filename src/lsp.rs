@@ -1,6 +1,7 @@
 //! The language server. Answers from the open documents and the disk, and never calls a model.
 
 mod completion;
+mod cost;
 mod navigation;
 mod position;
 mod workspace;

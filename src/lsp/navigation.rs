@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::position;
 use super::workspace::{Document, Workspace};
+use super::{cost, position};
 use crate::check::type_at;
-use crate::compile::{ENTRY, Program, Target};
+use crate::compile::{ENTRY, Keyword, Program, Target};
 use crate::diagnostic::Span;
 use crate::reference::{describe, describe_builtin, signature};
 use crate::value::ItemId;
@@ -42,7 +42,11 @@ pub fn hover(document: &Document, at: usize) -> Option<Value> {
 
 fn describe_item(document: &Document, id: ItemId) -> String {
     let item = document.program.item(id);
-    describe(signature(document.program.sources.text(item.span)), &item.doc)
+    let described = describe(signature(document.program.sources.text(item.span)), &item.doc);
+    match (item.keyword == Keyword::Method).then(|| cost::most_calls(document, id)).flatten() {
+        Some(calls) => format!("{}\n\n{calls}", described.trim_end()),
+        None => described,
+    }
 }
 
 /// The name under the cursor, whether it is used or declared there.

@@ -22,7 +22,7 @@ pub struct Workspace {
 /// An open document, checked.
 pub struct Document {
     uri: String,
-    pub program: Program,
+    pub program: Arc<Program>,
     pub diagnostics: Vec<Diagnostic>,
     pub loader: Overlay,
 }
@@ -67,7 +67,7 @@ impl Workspace {
         let open = self.open.iter().map(|(uri, text)| (path(uri), text.clone())).collect();
         let loader = Overlay { open, disk: (self.disk)() };
         let (program, diagnostics) = crate::check::load(&path(uri), &[], &loader);
-        Some(Document { uri: uri.into(), program, diagnostics, loader })
+        Some(Document { uri: uri.into(), program: Arc::new(program), diagnostics, loader })
     }
 
     pub fn location(&mut self, document: &Document, span: Span) -> Option<Value> {

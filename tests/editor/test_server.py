@@ -1,6 +1,7 @@
 """Drives `cider lsp` over stdio with the pygls client. CIDER names the binary."""
 
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -113,10 +114,27 @@ async def test_completing_a_standard_name_imports_it(client, path):
         ("fn f(m: Message) = m.u‸sd", "m.usd: Number?"),
         ("fn f(m: Message) {\n  let se‸en = m.saw\n  seen\n}", "seen: [Message]"),
         ('prompt p "é {{ task.cho‸ices }}"', "task.choices: [Text]"),
+        ("use std.cider { cider_ver‸ified }", "11 calls on 5 agents"),
     ],
 )
 async def test_hover(client, path, text, shown):
     assert shown in await hover(client, path, text)
+
+
+async def test_hover_bounds_a_row_over_its_sweep_without_a_connection(client, path):
+    path.with_name("tasks.jsonl").write_text('{"question": "Why?"}')
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        text = """use std.baselines { standard_multi_agent_debate as debate }
+param rounds = 1
+agents panel { solver[4] { model: ollama("m", url: "http://127.0.0.1:PORT") } }
+experiment main {
+  data: load("tasks.jsonl"), agents: panel, sweep: { rounds: [1, 3] }
+  methods: [deb‸ate(rounds) as talk]
+}""".replace("PORT", str(server.getsockname()[1]))
+        assert "12 calls as `talk` in `main`" in await hover(client, path, text)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
 
 
 async def test_definition_of_a_local(client, path):
