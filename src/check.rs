@@ -12,7 +12,7 @@ mod fields;
 mod operators;
 mod template;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::collections::HashMap;
 
@@ -41,6 +41,7 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     let written = |id: &ItemId| !program.sources.get(program.item(*id).span.file).is_standard;
     program.ids().filter(written).for_each(|id| checker.declaration(id));
     checker.refuse_gold_in_files();
+    checker.refuse_unshown_info();
     program.fitted =
         checker.files.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
 }

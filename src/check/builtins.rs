@@ -3,8 +3,8 @@
 use super::fact::{Fact, Origin, Taint, Ty};
 use super::{Checker, Frame, Place};
 use crate::builtin::{Arguments, Builtin, Contextual, Run};
-use crate::compile::{Expr, Kind};
-use crate::diagnostic::{Code, Diagnostic, Span, decode, one_of};
+use crate::compile::{Expr, Kind, Word};
+use crate::diagnostic::{Code, Diagnostic, Span, decode, did_you_mean, one_of};
 use crate::value::{Type, Value};
 
 const MAX_FITTED_BYTES: usize = 1 << 20;
@@ -14,6 +14,10 @@ pub struct Files {
     /// What `json(path)` read, and where it was called.
     pub fitted: Vec<(String, Span, Value)>,
     datasets: Vec<String>,
+    /// Each `X` of a `task.info.X`.
+    pub info_read: Vec<Word>,
+    /// Each dataset's `show`; `None` where it is computed.
+    shown: Vec<Option<Vec<String>>>,
 }
 
 impl Checker<'_> {
@@ -147,6 +151,8 @@ impl Checker<'_> {
         let values: Vec<_> = call.builtin.parameters.iter().enumerate().map(value).collect();
         if call.builtin.gives == Type::Dataset {
             self.files.datasets.extend(values.iter().take(1).flatten().flat_map(Value::texts));
+            let show = call.builtin.parameters.iter().position(|it| &*it.name == "show");
+            self.files.shown.extend(show.map(|at| values[at].as_ref().map(Value::texts)));
         }
         let mut fact = Fact::of(&call.builtin.gives);
         if let Some(values) = values.into_iter().collect::<Option<Vec<_>>>() {
@@ -273,6 +279,23 @@ impl Checker<'_> {
         }
         let text = decode(&bytes).map_err(|line| format!("line {line} is not UTF-8 text"))?;
         Ok(Value::from_json(&serde_json::from_str(&text).map_err(|error| error.to_string())?))
+    }
+
+    /// Refuses metadata that no dataset shows. A file without a dataset is a library, and cannot tell.
+    pub fn refuse_unshown_info(&mut self) {
+        let shown: Option<Vec<_>> = self.files.shown.iter().cloned().collect();
+        let Some(shown) = shown.filter(|datasets| !datasets.is_empty()) else { return };
+        let shown = shown.concat();
+        for Word { text, span } in &self.files.info_read {
+            if !shown.iter().any(|key| **key == **text) {
+                let message = format!("no dataset shows the metadata `{text}`");
+                let help =
+                    format!("if it gives no answer away, write `load(..., show: [\"{text}\"])`");
+                let error = Diagnostic::new(Code::UnknownField, *span, message);
+                let error = error.label("not in any `show`").help(help);
+                self.diagnostics.push(error.help_if(did_you_mean(text, &shown)));
+            }
+        }
     }
 
     /// Refuses `json` of a dataset's file, under whatever name.

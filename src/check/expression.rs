@@ -47,6 +47,9 @@ impl Checker<'_> {
             Kind::Comprehension(item, clauses) => self.comprehension(item, clauses, frame),
             Kind::Record(pairs) => self.record(pairs, span, frame),
             Kind::Field(base, name) => {
+                if is_task_info(base) {
+                    self.files.info_read.push(name.clone());
+                }
                 let base = self.expression(base, frame);
                 self.field(&base, name, span)
             }
@@ -347,4 +350,8 @@ fn narrow(test: &Expr, holds: bool, frame: &mut Frame) {
         }
         _ => {}
     }
+}
+
+fn is_task_info(expression: &Expr) -> bool {
+    matches!(&expression.kind, Kind::Field(task, name) if matches!(task.kind, Kind::Task) && &*name.text == "info")
 }

@@ -198,6 +198,12 @@ impl Template<'_, '_> {
                 let (base, end) =
                     (self.expression(&access.expr), access.span().end_offset as usize);
                 let name = self.text.locate(end.saturating_sub(access.name.len())..end);
+                if is_task_info(&access.expr) {
+                    self.checker
+                        .files
+                        .info_read
+                        .push(Word { text: access.name.into(), span: name });
+                }
                 self.field(&base, access.name, name, self.span(access.expr.span()).to(name))
             }
             ast::Expr::GetItem(access) => {
@@ -347,4 +353,9 @@ fn argument<'e, 's>(argument: &'e ast::CallArg<'s>) -> &'e ast::Expr<'s> {
         ast::CallArg::Pos(value) | ast::CallArg::Kwarg(_, value) => value,
         ast::CallArg::PosSplat(value) | ast::CallArg::KwargSplat(value) => value,
     }
+}
+
+fn is_task_info(expression: &ast::Expr) -> bool {
+    let ast::Expr::GetAttr(access) = expression else { return false };
+    access.name == "info" && matches!(&access.expr, ast::Expr::Var(task) if task.id == "task")
 }
