@@ -8,6 +8,8 @@ mod guess;
 mod identity;
 mod resolve;
 mod study;
+#[cfg(test)]
+mod tests;
 mod worst_case;
 
 pub use cost::Cost;

@@ -155,7 +155,7 @@ fn messy_text() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 2000,
+        cases: ProptestConfig::default().cases.max(2000),
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -168,6 +168,20 @@ proptest! {
             for answer in answers.into_iter().flatten() {
                 prop_assert_eq!(canonical(&answer, &choices), Some(answer));
             }
+        }
+    }
+
+    #[test]
+    fn a_reply_cut_anywhere_gives_a_confidence_in_range(
+        parts in proptest::collection::vec(prop_oneof![messy_text(), "(?s).{0,6}"], 4),
+        end: proptest::sample::Index,
+    ) {
+        let [before, answer, confidence, after] = &parts[..] else { unreachable!() };
+        let text = format!(r#"{before}{{"answer": "{answer}", "confidence": {confidence}}}{after}"#);
+        let text = &text[..text.floor_char_boundary(end.index(text.len() + 1))];
+        for choices in [Vec::new(), planets(), parts.clone()] {
+            let confidence = read(text, &choices, true).confidence;
+            prop_assert!(confidence.is_none_or(|share| (0.0..=1.0).contains(&share)));
         }
     }
 

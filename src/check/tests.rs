@@ -16,7 +16,7 @@ const PIECES: &str = "( ) [ ] { } , : . .. ? ?? = => -> - + * == \" \"\"\" {{ }}
     score decide task agents seen own result values json split disclose correct";
 
 /// A disk on which every file holds the same text.
-struct Everywhere(String);
+pub struct Everywhere(pub String);
 
 impl Loader for Everywhere {
     fn read(&self, _: &str) -> Result<Arc<[u8]>, String> {
@@ -24,7 +24,7 @@ impl Loader for Everywhere {
     }
 }
 
-fn seeded(cases: u32) -> Config {
+pub fn seeded(cases: u32) -> Config {
     let config =
         Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_some() { config } else { Config { cases, ..config } }
@@ -38,7 +38,7 @@ fn programs() -> impl Strategy<Value = String> {
 }
 
 /// A program with a few tokens dropped, replaced or cut into.
-fn damaged() -> impl Strategy<Value = String> {
+pub fn damaged() -> impl Strategy<Value = String> {
     let edits = proptest::collection::vec((0..5, any::<Index>(), any::<Index>()), 1..5);
     (programs(), edits).prop_map(|(mut text, edits)| {
         let pieces: Vec<_> = PIECES.split(' ').collect();
