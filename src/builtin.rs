@@ -7,6 +7,7 @@ mod lists;
 mod models;
 mod numbers;
 mod run;
+mod scores;
 mod settings;
 mod texts;
 
@@ -66,6 +67,7 @@ pub fn all() -> &'static [Builtin] {
             lists::TABLE,
             numbers::TABLE,
             texts::TABLE,
+            scores::TABLE,
             run::TABLE,
             models::TABLE,
             settings::TABLE,

@@ -12,6 +12,7 @@ mod compile;
 mod data;
 mod diagnostic;
 mod document;
+mod encoder;
 mod eval;
 mod import;
 mod lsp;

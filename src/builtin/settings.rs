@@ -8,8 +8,10 @@ use crate::value::{Setting, Value};
 
 pub const TABLE: &[Entry] = &[
     (
-        "load(path: Path, format?: Text?, limit?: Count?, per_dataset?: Count?, show?: [Text]) -> Dataset",
-        "The tasks of a file, or of a list of files. `show` makes the named metadata readable as `task.info`.",
+        "load(path: Path, format?: Text?, limit?: Count?, per_dataset?: Count?, show?: [Text], \
+         hops?: Count?) -> Dataset",
+        "The tasks of a file, or of a list of files. `show` makes the named metadata readable as `task.info`. \
+         `hops` keeps only the tasks with that many supporting units of evidence.",
         r#"load("questions.jsonl", limit: 100, show: ["subject"])"#,
         Constructor(setting),
     ),

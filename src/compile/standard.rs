@@ -16,4 +16,5 @@ pub const STANDARD: &[(&str, &str)] = modules! {
     "baselines",
     "cider",
     "council",
+    "evidence",
 };

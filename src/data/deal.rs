@@ -4,11 +4,13 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::row::Row;
+use super::row::{Row, Task};
 use crate::stats::{Draws, Key};
 
 /// Bounds the memory that a mistyped count can take.
 const MAX_AGENTS: usize = 10_000;
+/// The position of the distractor on the board of a task that has none of its own.
+const UNRELATED: usize = usize::MAX;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Deal {
@@ -123,6 +125,14 @@ impl Deal {
     }
 }
 
+impl Task {
+    /// The title and text of the unit at a position in a shard.
+    pub fn unit(&self, position: usize) -> (&str, &str) {
+        let unrelated = ("Note", "The corridor was repainted in a paler shade last spring.");
+        self.evidence.get(position).map_or(unrelated, |unit| (&unit.title, &unit.text))
+    }
+}
+
 impl Board {
     fn lay_out(self, needed: &[usize], others: &[usize], draws: &mut Draws) -> Vec<usize> {
         let removed = match self {
@@ -131,8 +141,8 @@ impl Board {
             _ => 0,
         };
         let kept = needed.get(removed..).unwrap_or_default();
-        let distractor = others.get(draws.below(others.len()));
-        let distractor = distractor.filter(|_| self != Self::WithoutDistractor);
+        let distractor = others.get(draws.below(others.len())).unwrap_or(&UNRELATED);
+        let distractor = Some(distractor).filter(|_| self != Self::WithoutDistractor);
         let copy = kept.last().filter(|_| self != Self::WithoutCopy);
         kept.iter().chain(distractor).chain(copy).copied().collect()
     }

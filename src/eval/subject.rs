@@ -65,8 +65,7 @@ impl Subject {
 
     /// The title and text of each unit that an agent holds.
     pub fn evidence(&self, agent: &Agent) -> impl Iterator<Item = (&str, &str)> {
-        let units =
-            self.shard(agent).iter().filter_map(|position| self.task.evidence.get(*position));
-        units.map(|unit| (if self.titles { &*unit.title } else { "" }, &*unit.text))
+        let units = self.shard(agent).iter().map(|position| self.task.unit(*position));
+        units.map(|(title, text)| (if self.titles { title } else { "" }, text))
     }
 }

@@ -43,7 +43,12 @@ fn load(
     for path in setting.get("path").texts() {
         let Some(bytes) = read(&path, setting.span, loader, diagnostics) else { continue };
         match read_rows(&path, &bytes, setting.get("format").as_text()) {
-            Ok(loaded) => {
+            Ok(mut loaded) => {
+                if let Some(hops) = setting.get("hops").as_count() {
+                    let rows = loaded.rows.into_iter().zip(loaded.lines);
+                    (loaded.rows, loaded.lines) =
+                        rows.filter(|(row, _)| row.gold.supporting.len() == hops).unzip();
+                }
                 diagnostics.extend(
                     loaded
                         .notices
