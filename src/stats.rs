@@ -4,6 +4,7 @@ mod correlation;
 mod draw;
 mod interval;
 mod paired;
+mod permutation;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -12,4 +13,5 @@ pub use correlation::{Correlation, pearson, spearman};
 pub use draw::{Draws, Key, hex};
 pub use interval::{Interval, clopper_pearson, wilson};
 pub use paired::{PairedTest, holm, mcnemar, paired_proportions, paired_t, tasks_to_settle};
+pub use permutation::{Permutation, Tail, permutation_test};
 pub use summary::{isotonic, mean, quantile, sd};

@@ -145,3 +145,25 @@ fn matches_the_reference_packages() {
         }
     }
 }
+
+/// How many neighbours share a label.
+fn runs(labels: &[usize]) -> Option<f64> {
+    Some(labels.windows(2).filter(|pair| pair[0] == pair[1]).count() as f64)
+}
+
+#[test]
+fn few_labellings_are_enumerated() {
+    let three = permutation_test(&[0, 0, 1, 1, 2, 2], Tail::Upper, runs).unwrap();
+    assert_eq!((three.labellings, three.p, three.smallest_p), (90, 1.0 / 15.0, 1.0 / 15.0));
+    let four = permutation_test(&[0, 1, 0, 1, 2, 3, 2, 3], Tail::Upper, runs).unwrap();
+    assert_eq!((four.is_exact, four.p, four.smallest_p), (true, 1.0, 1.0 / 105.0));
+    let both = permutation_test(&[0, 0, 1, 1, 2, 2], Tail::Both, runs).unwrap();
+    assert_eq!(both.p, 2.0 / 15.0);
+}
+
+#[test]
+fn many_labellings_are_sampled() {
+    let sampled = permutation_test(&[0, 0, 1, 1, 2, 2, 3, 3, 4, 4], Tail::Upper, runs).unwrap();
+    assert_eq!((sampled.is_exact, sampled.labellings), (false, 10_000));
+    assert!((sampled.p - 1.0 / 945.0).abs() < 0.001, "{sampled:?}");
+}
