@@ -212,6 +212,9 @@ impl Checker<'_> {
                 fields.retain(|(earlier, _)| *earlier != name);
                 fields.push((name, fact));
             }
+            if fields.len() > MAX_TYPE_SIZE {
+                break;
+            }
         }
         let values: Option<_> =
             fields.iter().map(|(name, fact)| Some((name.clone(), fact.value()?.clone()))).collect();

@@ -7,6 +7,9 @@ use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean};
 use crate::syntax::ast;
 use crate::value::{ItemId, Name, Type};
 
+/// Each guess at a misspelt name reads every name, so guessing stops after this many problems.
+const MOST_GUESSES: usize = 100;
+
 struct Local {
     name: Name,
     slot: Slot,
@@ -160,13 +163,14 @@ impl<'a> Resolver<'a> {
             self.modules.scopes.get(&self.file).into_iter().flat_map(|scope| scope.names.keys());
         let known = self.locals.iter().map(|local| &local.name).chain(globals).map(|name| &**name);
         let known = known.chain(builtin::all().iter().map(|builtin| builtin.name));
+        let effort = if self.diagnostics.len() < MOST_GUESSES { usize::MAX } else { 0 };
         let import =
             standard_home(&name.text).map(|home| format!("add `use {home} {{ {} }}`", name.text));
         let help =
             only_elsewhere(&name.text).map(|place| format!("`{}` exists only {place}", name.text));
-        let help = help
-            .or(import)
-            .or_else(|| did_you_mean(&name.text, known.chain(["task", "true", "false", "none"])));
+        let help = help.or(import).or_else(|| {
+            did_you_mean(&name.text, known.chain(["task", "true", "false", "none"]).take(effort))
+        });
         Diagnostic::new(Code::UnknownName, name.span, format!("unknown name `{}`", name.text))
             .label("not declared or imported")
             .help(help.unwrap_or_else(|| "declare it, or import it with `use`".into()))

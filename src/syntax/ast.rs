@@ -291,7 +291,8 @@ impl Text {
     /// Where a part of the value was written, or the whole literal if escapes hide that.
     pub fn locate(&self, range: std::ops::Range<usize>) -> Span {
         let source = |offset: usize| {
-            let (start, written) = self.lines.iter().rfind(|(start, _)| *start <= offset)?;
+            let (start, written) =
+                self.lines[..self.lines.partition_point(|(start, _)| *start <= offset)].last()?;
             Some(written + offset.min(self.value.len()) - start)
         };
         match (source(range.start), source(range.end)) {
