@@ -159,21 +159,23 @@ impl<'a> Resolver<'a> {
     }
 
     fn unknown(&self, name: &Word) -> Diagnostic {
+        let guess = (self.diagnostics.len() < MOST_GUESSES).then(|| self.guess(&name.text));
+        Diagnostic::new(Code::UnknownName, name.span, format!("unknown name `{}`", name.text))
+            .label("not declared or imported")
+            .help("declare it, or import it with `use`")
+            .help_if(guess.flatten())
+    }
+
+    /// What an unknown name may have meant.
+    fn guess(&self, name: &str) -> Option<String> {
         let globals =
             self.modules.scopes.get(&self.file).into_iter().flat_map(|scope| scope.names.keys());
         let known = self.locals.iter().map(|local| &local.name).chain(globals).map(|name| &**name);
         let known = known.chain(builtin::all().iter().map(|builtin| builtin.name));
-        let effort = if self.diagnostics.len() < MOST_GUESSES { usize::MAX } else { 0 };
-        let import =
-            standard_home(&name.text).map(|home| format!("add `use {home} {{ {} }}`", name.text));
-        let help =
-            only_elsewhere(&name.text).map(|place| format!("`{}` exists only {place}", name.text));
-        let help = help.or(import).or_else(|| {
-            did_you_mean(&name.text, known.chain(["task", "true", "false", "none"]).take(effort))
-        });
-        Diagnostic::new(Code::UnknownName, name.span, format!("unknown name `{}`", name.text))
-            .label("not declared or imported")
-            .help(help.unwrap_or_else(|| "declare it, or import it with `use`".into()))
+        only_elsewhere(name)
+            .map(|place| format!("`{name}` exists only {place}"))
+            .or_else(|| standard_home(name).map(|home| format!("add `use {home} {{ {name} }}`")))
+            .or_else(|| did_you_mean(name, known.chain(["task", "true", "false", "none"])))
     }
 
     pub fn annotation(&mut self, annotation: &ast::Annotation) -> Type {

@@ -293,9 +293,12 @@ impl Text {
         let source = |offset: usize| {
             let (start, written) =
                 self.lines[..self.lines.partition_point(|(start, _)| *start <= offset)].last()?;
-            Some(written + offset.min(self.value.len()) - start)
+            Some(written + offset - start)
         };
-        match (source(range.start), source(range.end)) {
+        // The template engine may point at one byte of a longer character.
+        let (start, end) =
+            (self.value.floor_char_boundary(range.start), self.value.ceil_char_boundary(range.end));
+        match (source(start), source(end)) {
             (Some(start), Some(end)) if start <= end => Span::new(self.span.file, start, end),
             _ => self.span,
         }

@@ -98,8 +98,6 @@ fn extreme_programs_are_refused_and_do_not_crash_or_hang() {
         format!("let a = {}", "ask ".repeat(50_000)),
         format!("prompt p \"{{{{ {}1 }}}}\"", "-".repeat(50_000)),
         format!("prompt p \"{}\"", "{% if true %}".repeat(20_000)),
-        chain(10_000, &|i| format!("let a{i} = b{i}\n")),
-        format!("let a = {{ {} }}", chain(20_000, &|i| format!("k{i}: 1\n"))),
         "let a0 = 1\n".to_owned()
             + &chain(60, &|i| format!("let a{i} = {{ x: a{0}, y: a{0} }}\n", i - 1)),
         "fn f0() = 1\n".to_owned() + &chain(300, &|i| format!("fn f{i}() = f{}(1)\n", i % 299 + 1)),

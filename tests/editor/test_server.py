@@ -74,6 +74,12 @@ async def test_diagnostics_point_into_templates_and_clear_when_mended(client, pa
     assert not client.diagnostics[document.uri]
 
 
+async def test_a_template_error_may_start_at_any_character(client, path):
+    document, position = await edit(client, path, 'prompt p "{{ ‸é }}"')
+    [found] = client.diagnostics[document.uri]
+    assert (found.range.start, found.range.end.character) == (position, position.character + 1)
+
+
 async def test_an_unsaved_import_is_used(client, path):
     document, _ = await edit(client, path, 'use "lib.cider" { size }')
     assert [found.code for found in client.diagnostics[document.uri]] == ["unknown-import"]
