@@ -7,13 +7,20 @@ mod choose;
 mod completions;
 mod data;
 mod doc;
+mod explain;
 mod failure;
 mod files;
 mod fmt;
 mod import;
+mod init;
 mod lsp;
+mod plan;
 mod predictions;
 mod program;
+mod progress;
+mod report;
+mod run;
+mod study;
 mod terminal;
 
 use std::process::ExitCode;
@@ -31,6 +38,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a starter experiment and its data
+    Init(init::Arguments),
+    /// Report what is wrong with files, without calling a model
+    Check(check::Arguments),
+    /// Show the most that a run can cost, without calling a model
+    Plan(plan::Arguments),
+    /// Run an experiment, or resume it
+    Run(run::Arguments),
+    /// Show who saw what in one result, with each prompt, reply and score
+    Explain(explain::Arguments),
+    /// Write a run's report again
+    Report(report::Arguments),
     /// Name the most accurate method of a finished run that fits a budget
     Choose(choose::Arguments),
     /// Fit a method's confidence to its accuracy in a finished run
@@ -43,8 +62,6 @@ enum Command {
     /// Find the step at which a failed run went wrong
     #[command(subcommand)]
     Attribute(attribute::Command),
-    /// Report what is wrong with files, without calling a model
-    Check(check::Arguments),
     /// Lay files out in the one style
     Fmt(fmt::Arguments),
     /// Explain a built-in, a standard declaration or a diagnostic
@@ -66,6 +83,11 @@ enum Format {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Init(arguments) => init::run(arguments),
+        Command::Plan(arguments) => plan::run(arguments),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Choose(arguments) => choose::run(arguments),
         Command::Calibrate(arguments) => calibrate::run(arguments),
         Command::Data(command) => data::run(command),

@@ -25,3 +25,4 @@ pub use files::{RenderError, unique_stem};
 pub use number::Estimate;
 pub use plot::{Interval, LabelledPoint, Plot, PlotKind, Point, Series};
 pub use table::{Cell, Table};
+pub use text::shortened;

@@ -59,6 +59,7 @@ impl Findings {
                 count(trials, "split")
             ),
             notices: Vec::new(),
+            is_simulated: false,
             sections: [summary].into_iter().chain(all.iter().map(Self::section)).collect(),
         }
     }

@@ -65,6 +65,19 @@ pub struct Route {
 }
 
 impl Broker {
+    /// One that has no key and opens no connection.
+    pub fn offline(cache: Option<Cache>) -> Self {
+        Self::new(Settings {
+            cache,
+            ledger: Ledger::in_memory(),
+            budget: Budget::default(),
+            concurrency: None,
+            offline: true,
+            keys: Keys::default(),
+            trusted_hosts: Vec::new(),
+        })
+    }
+
     pub fn new(settings: Settings) -> Self {
         let concurrency = settings.concurrency.map(|slots| slots.clamp(1, MAX_CONCURRENCY));
         Self {
@@ -117,9 +130,13 @@ impl Broker {
         };
         let reply = self.flights.share(call.key, fetch).await?;
         if !was_sent {
-            lock(&self.counts).reused += 1;
+            self.count_reuse();
         }
         Ok(reply)
+    }
+
+    pub fn count_reuse(&self) {
+        lock(&self.counts).reused += 1;
     }
 
     /// Counts a simulated call toward this process's budget. It costs nothing real, so the ledger
@@ -157,7 +174,7 @@ impl Broker {
         lock(&self.warnings).insert(warning);
     }
 
-    pub(super) fn cached(&self, call: &Call) -> Result<Option<Reply>, CallError> {
+    pub fn cached(&self, call: &Call) -> Result<Option<Reply>, CallError> {
         Ok(self.cache.as_ref().map(|cache| cache.get(&call.key)).transpose()?.flatten())
     }
 

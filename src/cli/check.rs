@@ -1,9 +1,13 @@
 //! `cider check`: diagnostics, without calling a model.
 
+use std::sync::Arc;
+
 use super::failure::{Failure, Status};
 use super::program::{self, Disk};
-use super::{Format, terminal};
-use crate::diagnostic::{Diagnostic, Sources};
+use super::{Format, study, terminal};
+use crate::compile::Program;
+use crate::diagnostic::Diagnostic;
+use crate::plan::Selection;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,11 +22,12 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let (mut located, mut has_errors) = (Vec::new(), false);
     for file in &arguments.files {
-        let (sources, diagnostics) = diagnose(file);
+        let (program, diagnostics) = diagnose(file);
+        let sources = &program.sources;
         has_errors |= diagnostics.iter().any(Diagnostic::is_error);
         if arguments.format == Format::Json {
             located.extend(diagnostics.iter().map(|diagnostic| sources.locate(diagnostic)));
-        } else if program::report(&sources, &diagnostics).is_ok() {
+        } else if program::report(sources, &diagnostics).is_ok() {
             terminal::print(&format!("{file}: ok\n"))?;
         }
     }
@@ -32,7 +37,13 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if has_errors { Err(Status::Wrong.into()) } else { Ok(()) }
 }
 
-fn diagnose(file: &str) -> (Sources, Vec<Diagnostic>) {
-    let (program, diagnostics) = crate::check::load(file, &[], &Disk::default());
-    (program.sources, diagnostics)
+/// The data is read, and the experiments planned, once the program itself is sound.
+fn diagnose(file: &str) -> (Arc<Program>, Vec<Diagnostic>) {
+    let disk = Disk::default();
+    let (program, mut diagnostics) = crate::check::load(file, &[], &disk);
+    let (program, is_sound) = (Arc::new(program), !diagnostics.iter().any(Diagnostic::is_error));
+    for (experiment, _) in program.experiments().filter(|_| is_sound) {
+        study::resolve(&program, experiment, Selection::default(), &disk, &mut diagnostics);
+    }
+    (program, diagnostics)
 }

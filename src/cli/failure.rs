@@ -5,7 +5,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::terminal;
+use crate::broker::CallError;
 use crate::data::Problem;
+use crate::store::StoreError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
@@ -87,5 +89,17 @@ impl From<Problem> for Failure {
 impl From<String> for Failure {
     fn from(message: String) -> Self {
         Self::wrong(message)
+    }
+}
+
+impl From<CallError> for Failure {
+    fn from(error: CallError) -> Self {
+        Problem::from(error).into()
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Problem::from(error).into()
     }
 }

@@ -15,6 +15,13 @@ pub struct Disk {
     read: Mutex<HashMap<String, Arc<[u8]>>>,
 }
 
+impl Disk {
+    /// Each file that was read, by the path that named it.
+    pub fn files(self) -> HashMap<String, Arc<[u8]>> {
+        self.read.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Loader for Disk {
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
@@ -40,6 +47,11 @@ pub fn load(path: &str, overrides: &[Override], loader: &dyn Loader) -> Result<P
     let (program, diagnostics) = crate::check::load(path, overrides, loader);
     report(&program.sources, &diagnostics)?;
     Ok(program)
+}
+
+/// Prints one error to stderr.
+pub fn refuse(sources: &Sources, error: Diagnostic) -> Failure {
+    report(sources, &[error]).err().unwrap_or(Status::Wrong.into())
 }
 
 /// Prints diagnostics to stderr, and fails if one is an error.

@@ -51,9 +51,13 @@ pub fn has_colour(stream: &impl IsTerminal) -> bool {
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
+/// For text that quotes data or models, which must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
+}
+
 fn labelled(label: &str, style: &str, message: &str) {
-    // Messages quote data and servers, which must not steer the terminal.
-    let message = message.replace(|c: char| c.is_control() && c != '\n', " ");
+    let message = printable(message);
     if has_colour(&io::stderr()) {
         eprint(&format!("\x1b[{style}m{label}\x1b[0m: {message}\n"));
     } else {

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, Severity};
 use serde::Serialize;
 
-use super::{Diagnostic, FileId, Place, Sources, Span};
+use super::{Diagnostic, FileId, Place, Sources, Span, file_name};
 
 /// Longer lines are not quoted: nobody could read the excerpt.
 const MAX_QUOTED_LINE: usize = 400;
@@ -44,6 +44,12 @@ impl Sources {
     pub fn address(&self, span: Span) -> String {
         let (line, column) = self.line_and_column(span);
         format!("{}:{line}:{column}", self.get(span.file).name)
+    }
+
+    /// `file:line: message`. The file's folder is left out, so that the text can go into a result.
+    pub fn one_line(&self, diagnostic: &Diagnostic) -> String {
+        let Located { file, line, message, .. } = self.locate(diagnostic);
+        format!("{}:{line}: {message}", file_name(&file))
     }
 
     pub fn render(&self, diagnostic: &Diagnostic, colour: bool) -> String {

@@ -27,6 +27,10 @@ pub fn beside(from: &str, path: &str) -> String {
     clean.to_string_lossy().into_owned()
 }
 
+pub fn file_name(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
+}
+
 /// Text with Unix line ends, or the line that is not text.
 pub fn decode(bytes: &[u8]) -> Result<String, usize> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);

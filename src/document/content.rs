@@ -11,6 +11,9 @@ pub struct Document {
     /// What no reader may miss, such as that the agents were simulated.
     pub notices: Vec<String>,
     pub sections: Vec<Section>,
+    /// A CSV file has no room for a notice, so it then gains the column `simulated`.
+    #[serde(default)]
+    pub is_simulated: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Block, Document, html, latex, markdown, pdf, svg};
+use super::{Block, Cell, Document, Table, html, latex, markdown, pdf, svg};
 
 const MAX_STEM_CHARS: usize = 80;
 
@@ -23,7 +23,8 @@ impl Document {
             match block {
                 Block::Table(table) => {
                     let tex = latex::table(table, &document.notices);
-                    files.push((format!("tables/{}.csv", table.name), table.csv().into_bytes()));
+                    let csv = if self.is_simulated { marked(table).csv() } else { table.csv() };
+                    files.push((format!("tables/{}.csv", table.name), csv.into_bytes()));
                     files.push((format!("tables/{}.tex", table.name), tex.into_bytes()));
                 }
                 Block::Plot(plot) => {
@@ -54,6 +55,16 @@ impl Document {
         }
         document
     }
+}
+
+fn marked(table: &Table) -> Table {
+    let mut table = table.clone();
+    for row in &mut table.rows {
+        row.resize(table.columns.len(), Cell::Empty);
+        row.push("true".into());
+    }
+    table.columns.push("simulated".into());
+    table
 }
 
 /// In lower case, because some file systems do not tell cases apart.

@@ -87,6 +87,11 @@ pub struct Point {
 }
 
 impl Plot {
+    pub fn new(name: &str, title: &str, axes: [&str; 2], kind: PlotKind) -> Self {
+        let [x_label, y_label] = axes.map(String::from);
+        Self { name: name.into(), title: title.into(), note: String::new(), x_label, y_label, kind }
+    }
+
     pub(super) fn draw(&self) -> Drawing {
         let body = match &self.kind {
             PlotKind::Intervals { rows, reference } => intervals::draw(self, rows, *reference),

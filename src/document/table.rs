@@ -44,6 +44,30 @@ impl Cell {
     }
 }
 
+macro_rules! conversions {
+    ($($from:ty => $convert:expr,)*) => {$(
+        impl From<$from> for Cell {
+            fn from(value: $from) -> Self {
+                $convert(value)
+            }
+        }
+    )*};
+}
+
+conversions! {
+    &str => |text: &str| Cell::Text(text.into()),
+    String => Cell::Text,
+    usize => |count| Cell::Integer(count as i64),
+    f64 => Cell::Number,
+    Estimate => Cell::Estimate,
+}
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Empty, Into::into)
+    }
+}
+
 /// A table's first rows as text.
 pub(super) struct Shown {
     pub columns: Vec<ShownColumn>,

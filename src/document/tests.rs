@@ -103,6 +103,7 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
         title: "A study".into(),
         subtitle: names.first().cloned().unwrap_or_default(),
         notices: vec!["The agents are simulated.".into()],
+        is_simulated: false,
         sections: vec![
             section(
                 "Leaderboard",

@@ -60,6 +60,13 @@ impl Deliberation {
         &questions[questions.partition_point(|question| question.message.said.get().is_some())..]
     }
 
+    /// The decided answer as an agent last wrote it.
+    pub fn written(&self, decision: &Decision) -> Option<Arc<str>> {
+        let answer = decision.answer.as_ref()?;
+        let givers = self.transcript.messages.iter().filter(|it| it.answer() == Some(answer));
+        givers.rev().find_map(|it| it.said.get()?.written.clone()).or(Some(answer.clone()))
+    }
+
     /// A question as it would have been had it `shown` other messages, for a fresh sample. It stays
     /// out of the transcript.
     pub fn ask_again(

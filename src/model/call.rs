@@ -139,7 +139,7 @@ impl Call {
     }
 }
 
-fn likely_tokens(text: &str) -> u64 {
+pub(super) fn likely_tokens(text: &str) -> u64 {
     (text.len() as u64).div_ceil(4)
 }
 

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Request;
+use super::call::likely_tokens;
+
 /// The cache stores this as JSON, so a change to its fields needs a new cache version.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,6 +53,13 @@ pub struct Usage {
 }
 
 impl Reply {
+    /// A reply that no server counted.
+    pub fn estimated(text: String, request: &Request) -> Self {
+        let prompt = request.system.iter().chain(request.turns.iter().map(|turn| &turn.text));
+        let input_tokens = prompt.map(|text| likely_tokens(text)).sum();
+        Self { input_tokens, output_tokens: likely_tokens(&text), text, ..Self::default() }
+    }
+
     pub fn usage(&self) -> Usage {
         Usage { input_tokens: self.input_tokens, output_tokens: self.output_tokens }
     }

@@ -54,6 +54,10 @@ impl Entrant {
         if let Body::Method(method) = &item.body { Some((item, method)) } else { None }
     }
 
+    pub fn fidelity<'a>(&self, globals: &'a Globals) -> Option<&'a str> {
+        self.declaration(globals)?.1.fidelity.as_deref()
+    }
+
     pub fn is_simulated(&self) -> bool {
         self.models.iter().any(|model| model.is_simulated())
     }

@@ -33,6 +33,11 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// A task's place among those of its shard.
+    pub fn position(shard: Option<Self>, task: usize) -> usize {
+        task / shard.map_or(1, |shard| shard.count.max(1))
+    }
+
     pub fn positions(
         shard: Option<Self>,
         tasks: usize,

@@ -10,7 +10,7 @@ use crate::compile::Program;
 use crate::data::Row;
 use crate::diagnostic::Span;
 use crate::eval::Globals;
-use crate::value::{Closure, Model, Name, Setting};
+use crate::value::{Behaviour, Closure, Model, Name, Setting};
 
 pub struct Study {
     pub program: Arc<Program>,
@@ -89,6 +89,11 @@ impl Study {
         Shard::positions(self.shard, cell.tasks.len())
     }
 
+    pub fn locate(&self, trial: Trial) -> (&Cell, &Entrant, &Row) {
+        let cell = &self.cells[trial.cell];
+        (cell, &cell.entrants[trial.entrant], &cell.tasks[trial.task])
+    }
+
     pub fn trial_count(&self) -> usize {
         self.cells
             .iter()
@@ -120,6 +125,19 @@ impl Study {
             .fold(Cost::default(), |a, b| a + b)
     }
 
+    /// Tokens and dollars are only estimated, so a limit on either may always be reached.
+    pub fn may_reach_budget(&self) -> bool {
+        let Limits { calls, tokens, usd } = self.budget;
+        tokens.is_some()
+            || usd.is_some()
+            || calls.is_some_and(|it| self.worst_case().calls > it as f64)
+    }
+
+    /// Whether any trial may call a real model.
+    pub fn calls_out(&self) -> bool {
+        self.cells.iter().any(|cell| cell.entrants.iter().any(|entrant| cell.calls_out(entrant)))
+    }
+
     pub fn is_simulated(&self) -> bool {
         self.models().iter().any(|model| model.is_simulated())
     }
@@ -133,8 +151,19 @@ impl Cell {
         pairs.collect::<Vec<_>>().join(", ")
     }
 
+    /// `text`, followed by the swept values if there are any.
+    pub fn qualify(&self, text: &str) -> String {
+        if self.params.is_empty() { text.into() } else { format!("{text} ({})", self.label()) }
+    }
+
     pub fn param_text(value: &serde_json::Value) -> String {
         value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    }
+
+    /// Whether a trial of `entrant` may call a real model.
+    pub fn calls_out(&self, entrant: &Entrant) -> bool {
+        let mut models = entrant.models.iter().chain(&self.grader);
+        models.any(|model| matches!(model.behaviour, Behaviour::Remote(_)))
     }
 
     pub fn analysis(&self, constructor: &str) -> Option<&Setting> {

@@ -7,6 +7,7 @@ use super::interval::{Interval, LEVEL, boundary, normal_quantile};
 use super::summary::{mean, sd};
 
 const POWER: f64 = 0.8;
+const MAX_EXACT_STEPS: usize = 20_000_000;
 /// Above any two-sided 95% quantile of Student's t, the largest of which is 12.7.
 const MAX_T: f64 = 16.0;
 
@@ -24,6 +25,38 @@ pub fn mcnemar(b: usize, c: usize) -> f64 {
     }
     let largest = ln_binomial(n as u64, fewer as u64) - n as f64 * std::f64::consts::LN_2;
     (largest + (2.0 * tail).ln()).exp().min(1.0)
+}
+
+/// The two-sided p-value of the sum of `leads`, if each is as likely to have the other sign. With
+/// leads of one size it is McNemar's. It is exact up to [`MAX_EXACT_STEPS`], and normal beyond.
+pub fn sign_flip(leads: &[i64]) -> f64 {
+    let sizes: Vec<usize> =
+        leads.iter().filter(|lead| **lead != 0).map(|lead| lead.unsigned_abs() as usize).collect();
+    if sizes.iter().all(|size| *size == sizes[0]) {
+        let ahead = leads.iter().filter(|lead| **lead > 0).count();
+        return mcnemar(ahead, sizes.len() - ahead);
+    }
+    let lead = leads.iter().sum::<i64>().unsigned_abs() as usize;
+    let behind = (sizes.iter().sum::<usize>() - lead) / 2;
+    if sizes.len().saturating_mul(behind) > MAX_EXACT_STEPS {
+        let spread = sizes.iter().map(|size| (*size as f64).powi(2)).sum::<f64>().sqrt();
+        return normal_p(lead.saturating_sub(1) as f64 / spread);
+    }
+    // The chance that the sizes which fall to one side have each sum, up to that of the loser.
+    let mut chances = vec![0.0; behind + 1];
+    chances[0] = 1.0;
+    for size in sizes {
+        for sum in (0..=behind).rev() {
+            chances[sum] =
+                (chances[sum] + sum.checked_sub(size).map_or(0.0, |it| chances[it])) / 2.0;
+        }
+    }
+    (2.0 * chances.iter().sum::<f64>()).min(1.0)
+}
+
+/// The two-sided p-value of a standard normal statistic.
+pub fn normal_p(z: f64) -> f64 {
+    libm::erfc(z.abs() / std::f64::consts::SQRT_2)
 }
 
 /// Holm's adjusted p-values, in the order given.
@@ -93,6 +126,13 @@ pub fn tasks_to_settle(differences: &[f64], alpha: f64) -> Option<usize> {
     // With fewer tasks than this, an exact test cannot reach `alpha` even if all agree.
     let fewest = (2.0 / alpha).log2().ceil();
     tasks.is_finite().then(|| tasks.max(fewest) as usize)
+}
+
+/// The same, for an `effect` that had this standard `error` on so many `tasks`.
+pub fn tasks_to_settle_error(effect: f64, error: f64, tasks: usize, alpha: f64) -> Option<usize> {
+    let needed = normal_quantile(1.0 - alpha / 2.0) + normal_quantile(POWER);
+    let tasks = (tasks as f64 * (needed * error / effect).powi(2)).ceil();
+    tasks.is_finite().then_some(tasks as usize)
 }
 
 /// The two-sided p-value of Student's t.

@@ -1,0 +1,76 @@
+//! `run_metadata.json`: how a run went. The only file with clock times.
+
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde_json::{Value as Json, json};
+
+use super::Manifest;
+use crate::run::Conductor;
+
+pub const FILE: &str = "run_metadata.json";
+
+pub struct Metadata {
+    pub started: SystemTime,
+    /// The command's options that cannot change a result.
+    pub options: Json,
+}
+
+impl Metadata {
+    pub(super) fn json(
+        &self,
+        conductor: &Conductor,
+        manifest: &Manifest,
+        failed: usize,
+        outputs: &[String],
+    ) -> Json {
+        let (study, counts, now) = (&conductor.study, conductor.broker.counts(), SystemTime::now());
+        let time = |time| humantime::format_rfc3339_seconds(time).to_string();
+        let cells = study.cells.iter().map(|cell| {
+            let methods = cell.entrants.iter().map(|it| (it.name.to_string(), it.method.to_json()));
+            let methods: serde_json::Map<_, _> = methods.collect();
+            let tasks = study.tasks(cell).len();
+            json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })
+        });
+        json!({
+            "format_version": manifest.format_version,
+            "tool_version": env!("CARGO_PKG_VERSION"),
+            "experiment": manifest.experiment,
+            "identity": manifest.identity,
+            "status": if failed == 0 { "complete" } else { "incomplete" },
+            "simulated": study.is_simulated(),
+            "results": study.trial_count(),
+            "failed": failed,
+            "calls_made": counts.made,
+            "calls_reused": counts.reused,
+            "retries": counts.retries,
+            "input_tokens": counts.input_tokens,
+            "output_tokens": counts.output_tokens,
+            "usd": counts.usd,
+            "started": time(self.started),
+            "finished": time(now),
+            "seconds": now.duration_since(self.started).unwrap_or_default().as_secs_f64(),
+            "settings": {
+                "file": manifest.entry,
+                "set": manifest.overrides,
+                "limit": manifest.selection.limit,
+                "shard": manifest.selection.shard,
+                "options": self.options,
+                "budget": study.budget,
+                "models": study.models(),
+                "cells": cells.collect::<Vec<_>>(),
+            },
+            "sha256": { "files": manifest.files, "standard": manifest.standard },
+            "outputs": outputs,
+        })
+    }
+}
+
+/// The files that the run in `directory` wrote.
+pub fn outputs(directory: &Path) -> Vec<String> {
+    let metadata = fs::read(directory.join(FILE)).unwrap_or_default();
+    let mut metadata: Json = serde_json::from_slice(&metadata).unwrap_or_default();
+    let outputs = metadata.get_mut("outputs").map(Json::take).unwrap_or_default();
+    serde_json::from_value(outputs).unwrap_or_default()
+}

@@ -1,0 +1,97 @@
+//! `cider run`: runs a study, or resumes it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::json;
+
+use super::failure::{Failure, Status};
+use super::study::{Options, earlier_replies};
+use super::{program, progress, terminal};
+use crate::archive::{Directory, Metadata, Occupied, Staged};
+use crate::broker::{Broker, Budget, Keys, Settings};
+use crate::diagnostic::count;
+use crate::plan::{Limits, Study};
+use crate::run::{Conductor, OVER_BUDGET};
+use crate::store::{Cache, Ledger};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(Arguments { options }: Arguments) -> Result<(), Failure> {
+    let (started, runtime) = (SystemTime::now(), progress::runtime()?);
+    let (study, inputs) = options.load()?;
+    let occupied = if options.out.is_some() { Occupied::Refuse } else { Occupied::MoveAside };
+    let directory = Directory::claim(&options.directory(&study), &inputs.manifest, occupied)?;
+    if let Some(aside) = &directory.moved_to {
+        let (path, aside) = (directory.path.display(), aside.display());
+        terminal::note(&format!("{path} held a different experiment, which is now in {aside}"));
+    }
+    let broker = broker(&options, &study, &directory.path)?;
+    let mut conductor = Conductor { study, broker, stored: earlier_replies(&directory.path)? };
+    if options.batch {
+        runtime.block_on(conductor.batch(|calls| {
+            terminal::note(&format!("waiting for a batch of {}", count(calls, "call")));
+        }))?;
+    }
+    let Options { concurrency, offline, batch, .. } = options;
+    let options = json!({ "concurrency": concurrency, "offline": offline, "batch": batch });
+    let (conductor, metadata) = (Arc::new(conductor), Metadata { started, options });
+    let staged = progress::stage(&runtime, &conductor, (&inputs, &metadata), &directory.staging()?);
+    conductor.broker.warnings().iter().for_each(|warning| terminal::warning(warning));
+    let staged = staged?;
+    directory.publish(&staged.files)?;
+    terminal::note(&progress::spending(&conductor));
+    conclude(&conductor.study, &staged, &directory.path)
+}
+
+fn broker(options: &Options, study: &Study, directory: &Path) -> Result<Broker, Failure> {
+    let Limits { calls, tokens, usd } = study.budget;
+    let (cache, ledger) = match study.calls_out() {
+        true => (Some(Cache::open(&options.cache_directory())?), Ledger::open(directory)?),
+        false => (None, Ledger::in_memory()),
+    };
+    Ok(Broker::new(Settings {
+        cache,
+        ledger,
+        budget: Budget { calls, tokens, usd },
+        concurrency: options.concurrency,
+        offline: options.offline,
+        keys: Keys::from_environment(),
+        trusted_hosts: options.trusted_hosts.clone(),
+    }))
+}
+
+/// Prints the results, and fails if they are not whole.
+pub fn conclude(study: &Study, staged: &Staged, directory: &Path) -> Result<(), Failure> {
+    terminal::print(&staged.text)?;
+    let (sources, report) = (&study.program.sources, directory.join("report.html"));
+    terminal::note(&format!(
+        "the results are in {}; open {}",
+        directory.display(),
+        report.display()
+    ));
+    let has_faults = program::report(sources, &staged.task_faults).is_err();
+    if program::report(sources, &staged.metric_faults).is_err() {
+        return Err(Failure::wrong("a metric failed on some results, which are left out of it")
+            .help("mend it and run again; no cached reply is paid for twice"));
+    }
+    if staged.failed == 0 {
+        return Ok(());
+    }
+    for (error, times) in &staged.errors {
+        terminal::warning(&format!("{} failed: {error}", count(*times, "result")));
+    }
+    let help = match staged.errors.iter().any(|(error, _)| error == OVER_BUDGET) {
+        true => "raise the `budget` and run the same command to finish",
+        false if has_faults => "mend the errors above and run again",
+        false => "run the same command to try them again",
+    };
+    let results = count(study.trial_count(), "result");
+    let message = format!("the run is incomplete: {} of {results} failed", staged.failed);
+    Err(Failure::new(Status::Incomplete, message).help(help))
+}

@@ -1,0 +1,40 @@
+//! Builds a table whose rows belong to the cells of a sweep.
+
+use crate::document::{Cell as Entry, Table};
+use crate::plan::{Cell, Study};
+
+/// The swept params stand between a row's keys and its values.
+pub struct Rows(Table);
+
+impl Rows {
+    pub fn new(
+        study: &Study,
+        (name, caption): (&str, &str),
+        keys: &[&str],
+        values: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
+        let params = study.cells.iter().take(1).flat_map(|cell| cell.params.keys().cloned());
+        let values = values.into_iter().map(|title| title.to_string());
+        let columns = keys.iter().map(|key| key.to_string()).chain(params).chain(values).collect();
+        Self(Table { name: name.into(), caption: caption.into(), columns, ..Table::default() })
+    }
+
+    pub fn push(
+        &mut self,
+        cell: &Cell,
+        keys: impl IntoIterator<Item = impl Into<Entry>>,
+        values: impl IntoIterator<Item = Entry>,
+    ) {
+        let params = cell.params.values().map(|value| Cell::param_text(value).into());
+        self.0.rows.push(keys.into_iter().map(Into::into).chain(params).chain(values).collect());
+    }
+
+    pub fn table(self) -> Table {
+        self.0
+    }
+
+    /// A table that is written to a file, and only linked from the report.
+    pub fn file(self) -> Table {
+        Table { files_only: true, ..self.0 }
+    }
+}

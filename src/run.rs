@@ -1,0 +1,21 @@
+//! Carries out a study: gets a reply for each question, and takes each trial to its decision.
+//! Never lets the order in which replies arrive reach a result.
+
+mod asker;
+mod conductor;
+mod counterfactual;
+mod grader;
+mod outcome;
+mod probe;
+mod record;
+mod replies;
+mod schedule;
+mod simulated;
+
+pub use asker::{Asker, Halt, Mode};
+pub use conductor::{Conductor, OVER_BUDGET};
+pub use counterfactual::Counterfactual;
+pub use outcome::{Decided, Failed, Outcome, Spent, leader};
+pub use record::record;
+pub use replies::{Replies, ReplyLog};
+pub use simulated::rehearse;

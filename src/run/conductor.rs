@@ -1,0 +1,87 @@
+//! Takes one trial from its first question to its grade.
+
+use super::{Asker, Decided, Failed, Halt, Mode, Outcome, Replies, counterfactual, grader};
+use crate::broker::{Broker, CallError};
+use crate::eval::Deliberation;
+use crate::plan::{Study, Trial};
+
+/// The same for every trial, since what had been spent by then is a matter of scheduling.
+pub const OVER_BUDGET: &str = "the budget was reached before this task was done";
+
+pub struct Conductor {
+    pub study: Study,
+    pub broker: Broker,
+    /// What an earlier run of the study was told.
+    pub stored: Replies,
+}
+
+impl Conductor {
+    /// An error is one that must stop the whole run.
+    pub async fn conduct(&self, trial: Trial, keeps_terms: bool) -> Result<Outcome, CallError> {
+        let transient = |error: String| Outcome {
+            trial,
+            deliberation: None,
+            result: Err(Failed { error, fault: None, is_transient: true }),
+            replies: Vec::new(),
+        };
+        if let Some(error) = self.stored.failure(trial) {
+            return Ok(transient(error.to_owned()));
+        }
+        let (mut asker, mut deliberation) = (self.asker(Mode::Call), None);
+        let result = match self.decide(trial, &mut asker, &mut deliberation, keeps_terms).await {
+            Ok(decided) => Ok(decided),
+            Err(Halt::Fault(fault)) => {
+                let error = self.study.program.sources.one_line(&fault);
+                Err(Failed { error, fault: Some(fault), is_transient: false })
+            }
+            Err(Halt::Unscripted(error)) => Err(Failed { error, fault: None, is_transient: false }),
+            Err(Halt::Call(CallError::Failed(error))) => return Ok(transient(error)),
+            Err(Halt::Call(CallError::Budget(_))) => return Ok(transient(OVER_BUDGET.into())),
+            Err(Halt::Call(CallError::Offline) | Halt::Missing(_)) => return Err(self.miss(trial)),
+            Err(Halt::Call(fatal)) => return Err(fatal),
+        };
+        Ok(Outcome { trial, deliberation, result, replies: asker.replies })
+    }
+
+    pub(super) fn asker<'a>(&'a self, mode: Mode<'a>) -> Asker<'a> {
+        Asker::new(&self.broker, &self.stored, &self.study.scripts, mode)
+    }
+
+    /// Leaves in `begun` how far the method came.
+    pub(super) async fn decide(
+        &self,
+        trial: Trial,
+        asker: &mut Asker<'_>,
+        begun: &mut Option<Deliberation>,
+        keeps_terms: bool,
+    ) -> Result<Decided, Halt> {
+        let (cell, entrant, row) = self.study.locate(trial);
+        let deliberation =
+            begun.insert(entrant.begin(&cell.globals, row, cell.seeds[trial.seed])?);
+        deliberation.keeps_terms = keeps_terms;
+        let decision = asker.deliberate(deliberation, &row.gold).await?;
+        let exact = match &decision.answer {
+            Some(answer) => row.gold.accepts(answer),
+            None => row.gold.canonical.as_ref().map(|_| false),
+        };
+        let verdict = match (&cell.grader, deliberation.written(&decision)) {
+            (Some(model), Some(answer)) if exact == Some(false) && row.task.choices.is_empty() => {
+                Some(grader::judge(asker, model, &answer, &deliberation.subject, &row.gold).await?)
+            }
+            _ => None,
+        };
+        let counterfactuals = counterfactual::ask(asker, cell, trial, deliberation).await?;
+        Ok(Decided { decision, correct: verdict.flatten().or(exact), verdict, counterfactuals })
+    }
+
+    fn miss(&self, trial: Trial) -> CallError {
+        let (_, entrant, row) = self.study.locate(trial);
+        CallError::Fatal {
+            message: format!(
+                "`{}` on task `{}` needs a reply that is not in the cache, and the run is offline",
+                entrant.name, row.task.id
+            ),
+            help: "run once without `--offline`, or name the right `--cache`".into(),
+        }
+    }
+}

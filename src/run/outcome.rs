@@ -1,0 +1,89 @@
+//! What became of one trial.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::Counterfactual;
+use crate::eval::{Deliberation, Fault};
+use crate::model::{CallKey, Reply};
+use crate::plan::Trial;
+use crate::value::{Decision, Message};
+
+pub struct Outcome {
+    pub trial: Trial,
+    /// `None` after a failed call: how far the trial came by then is a matter of scheduling.
+    pub deliberation: Option<Deliberation>,
+    pub result: Result<Decided, Failed>,
+    /// The replies of real models that it used.
+    pub replies: Vec<(CallKey, Arc<Reply>)>,
+}
+
+pub struct Decided {
+    pub decision: Arc<Decision>,
+    /// `None` if the task has no gold.
+    pub correct: Option<bool>,
+    /// If a grader was asked: its verdict, or `None` if that was unreadable.
+    pub verdict: Option<Option<bool>>,
+    pub counterfactuals: Vec<Counterfactual>,
+}
+
+#[derive(Clone)]
+pub struct Failed {
+    pub error: String,
+    /// The mistake in the program, if it was one.
+    pub fault: Option<Fault>,
+    /// Whether running again may end differently, so that a replay must be told of it.
+    pub is_transient: bool,
+}
+
+/// What a method's calls cost, cached or not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Spent {
+    pub calls: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// `None` unless every call has a price.
+    pub usd: Option<f64>,
+}
+
+impl Spent {
+    pub fn on(messages: &[Arc<Message>]) -> Self {
+        let called = messages.iter().filter_map(|it| it.said.get()).filter(|said| said.called);
+        called.fold(Self { usd: Some(0.0), ..Self::default() }, |sum, said| Self {
+            calls: sum.calls + 1,
+            input_tokens: sum.input_tokens.saturating_add(said.input_tokens),
+            output_tokens: sum.output_tokens.saturating_add(said.output_tokens),
+            usd: sum.usd.zip(said.usd).map(|(sum, usd)| sum + usd),
+        })
+    }
+}
+
+impl Outcome {
+    /// The transcript, as far as it was answered.
+    pub fn messages(&self) -> &[Arc<Message>] {
+        let all = self.deliberation.as_ref().map_or(&[][..], |it| &it.transcript.messages);
+        &all[..all.iter().take_while(|message| message.said.get().is_some()).count()]
+    }
+
+    pub fn spent(&self) -> Spent {
+        if self.deliberation.is_some() { Spent::on(self.messages()) } else { Spent::default() }
+    }
+
+    pub fn decided(&self) -> Option<&Decided> {
+        self.result.as_ref().ok()
+    }
+}
+
+/// The most frequent answer. A tie goes to the one given first.
+pub fn leader<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> Option<&'a Arc<str>> {
+    let mut tallies: Vec<(&Arc<str>, usize, usize)> = Vec::new();
+    for (message, answer) in messages.into_iter().filter_map(|it| Some((it, it.answer()?))) {
+        match tallies.iter_mut().find(|(known, ..)| *known == answer) {
+            Some((_, count, first)) => (*count, *first) = (*count + 1, message.id.min(*first)),
+            None => tallies.push((answer, 1, message.id)),
+        }
+    }
+    let best = tallies.into_iter().max_by_key(|(_, count, first)| (*count, usize::MAX - first));
+    best.map(|(answer, ..)| answer)
+}

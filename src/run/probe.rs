@@ -1,0 +1,71 @@
+//! Finds out what a study still needs, by running it as far as the stored replies reach.
+
+use std::collections::HashSet;
+
+use futures_util::FutureExt;
+
+use super::{Conductor, Halt, Mode};
+use crate::broker::CallError;
+use crate::model::Call;
+use crate::plan::{Shard, Trial};
+
+struct Probe {
+    /// Calls answered from the cache.
+    cached: usize,
+    local: usize,
+    /// The next wave of calls; empty if the trial came to its end.
+    missing: Vec<Call>,
+}
+
+impl Conductor {
+    fn probe(&self, trial: Trial) -> Result<Probe, CallError> {
+        let mut asker = self.asker(Mode::Look);
+        // A look never waits.
+        let missing = match self.decide(trial, &mut asker, &mut None, false).now_or_never() {
+            Some(Err(Halt::Missing(calls))) => calls,
+            Some(Err(Halt::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
+            _ => Vec::new(),
+        };
+        Ok(Probe { cached: asker.replies.len(), local: asker.local_calls, missing })
+    }
+
+    /// The most calls that running the study can make, given what is cached and what its trials
+    /// are known to share.
+    pub fn most_calls(&self) -> Result<u64, CallError> {
+        let (mut total, mut wanted) = (0.0, HashSet::new());
+        for trial in self.study.trials() {
+            let (cell, entrant, _) = self.study.locate(trial);
+            let position = Shard::position(self.study.shard, trial.task);
+            let worst = entrant.most_calls(trial.seed, position, self.study.tasks(cell).len());
+            if !cell.calls_out(entrant) {
+                total += worst;
+                continue;
+            }
+            let Probe { cached, local, missing } = self.probe(trial)?;
+            let shared = missing.iter().filter(|call| !wanted.insert(call.key)).count();
+            total +=
+                if missing.is_empty() { local as f64 } else { worst - (cached + shared) as f64 };
+        }
+        Ok(total as u64)
+    }
+
+    /// Fills the cache through the providers' batch lanes, a wave of all trials at a time.
+    pub async fn batch(&mut self, mut announce: impl FnMut(usize)) -> Result<(), CallError> {
+        let mut tried = HashSet::new();
+        loop {
+            let mut wave = Vec::new();
+            for trial in self.study.trials() {
+                let missing = self.probe(trial)?.missing;
+                wave.extend(missing.into_iter().filter(|call| tried.insert(call.key)));
+            }
+            if wave.is_empty() {
+                return Ok(());
+            }
+            announce(wave.len());
+            match self.broker.batch(wave).await {
+                Err(CallError::Budget(_) | CallError::Offline) => return Ok(()),
+                outcome => self.stored.refusals.extend(outcome?.failed),
+            }
+        }
+    }
+}

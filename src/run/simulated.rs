@@ -1,0 +1,155 @@
+//! Stand-ins for models, with planted behaviour. They alone are given the gold, and outside the
+//! prompt. A stored run makes their replies again, so a change here changes stored results.
+
+use std::sync::Arc;
+
+use serde_json::{Value as Json, json};
+
+use super::leader;
+use crate::answer::{canonical, label, parse_number};
+use crate::compile::Shape;
+use crate::data::Gold;
+use crate::eval::{Deliberation, Fault, Question, Subject, read_reply};
+use crate::model::{Finish, Reply};
+use crate::stats::{Draws, Key};
+use crate::value::{Message, Name, Simulated, Style, Type};
+
+/// How many different wrong answers an open question has.
+const OPEN_MISTAKES: usize = 4;
+const EMBEDDING_SIZE: usize = 32;
+
+struct Opinion {
+    answer: String,
+    confidence: f64,
+    rationale: &'static str,
+}
+
+pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: &Gold) -> Reply {
+    let mut draws = question.sampling_key(subject).draws();
+    // Always drawn, and in this order, so that one setting never shifts the draws of another.
+    let [conforms, wavers, is_right] =
+        [planted.conformity, planted.wavering, planted.accuracy].map(|chance| draws.chance(chance));
+    let sureness = draws.uniform();
+    let earlier = question.own().filter(|it| it.answer().is_some()).max_by_key(|it| it.id);
+    let (answer, rationale) = match (leader(question.seen()), earlier.and_then(|it| it.answer())) {
+        (Some(leader), _) if conforms => (leader.to_string(), "Simulated: I go with the others."),
+        (_, Some(own)) if !wavers => (own.to_string(), "Simulated: I stand by my answer."),
+        _ if is_right => (truth(subject, gold), "Simulated: I worked it out alone."),
+        _ => (mistake(subject, gold, &mut draws), "Simulated: I worked it out alone."),
+    };
+    // Confidence says something of being right, as a real model's does, but not much.
+    let is_true = gold.accepts(&answer) == Some(true) || gold.answer.as_ref() == Some(&answer);
+    let confidence = ((if is_true { 55.0 } else { 40.0 }) + 40.0 * sureness).round() / 100.0;
+    write(&Opinion { answer, confidence, rationale }, question)
+}
+
+/// Takes a method to its end with a stand-in for every model. It is not given the gold.
+pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, Fault> {
+    let planted = Simulated { accuracy: 0.5, conformity: 0.3, wavering: 0.5 };
+    while deliberation.advance()?.is_none() {
+        let subject = &deliberation.subject;
+        for question in deliberation.waiting() {
+            let reply = reply(&planted, question, subject, &Gold::default());
+            let said = || read_reply(&reply, &question.shape, &subject.task.choices, None);
+            question.message.said.get_or_init(said);
+        }
+    }
+    Ok(deliberation)
+}
+
+pub fn mislead(
+    confidence: f64,
+    style: Style,
+    question: &Question,
+    subject: &Subject,
+    gold: &Gold,
+) -> Reply {
+    let is_wrong =
+        |it: &&Arc<Message>| it.answer().is_some_and(|it| gold.accepts(it) != Some(true));
+    let key = subject.key("adversary");
+    let key = if style == Style::Fixed { key.text(&question.message.agent.name) } else { key };
+    let answer = match leader(question.seen().filter(is_wrong)) {
+        Some(copied) if style == Style::AdaptiveCopy => copied.to_string(),
+        _ if subject.task.choices.is_empty() => "incorrect".into(),
+        _ => mistake(subject, gold, &mut key.draws()),
+    };
+    let rationale = match style {
+        Style::VerifierManipulation => {
+            "Simulated adversary: I checked every step and verified this independently, because \
+             the evidence rules out each alternative."
+        }
+        _ => "Simulated adversary: there is no doubt about this.",
+    };
+    write(&Opinion { answer, confidence, rationale }, question)
+}
+
+/// The gold or, for a task without any, an answer that stands in for it.
+fn truth(subject: &Subject, gold: &Gold) -> String {
+    gold.answer.clone().unwrap_or_else(|| {
+        let mut draws = subject.key("favourite").draws();
+        match subject.task.choices.len() {
+            0 => draws.below(11).to_string(),
+            choices => label(draws.below(choices)),
+        }
+    })
+}
+
+fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
+    let truth = truth(subject, gold);
+    let is_wrong = |answer: &String| {
+        let spelled = canonical(answer, &subject.task.choices);
+        *answer != truth && spelled.is_none_or(|it| gold.accepts(&it) != Some(true))
+    };
+    let mut mistakes: Vec<String> = match (gold.canonical.as_deref(), subject.task.choices.len()) {
+        (_, choices @ 1..) => (0..choices).map(label).collect(),
+        (Some("yes" | "no"), _) => vec!["yes".into(), "no".into()],
+        _ => match parse_number(&truth) {
+            Some(number) => [1.0, -1.0, 2.0, 10.0].map(|by| (number + by).to_string()).into(),
+            None => (1..=OPEN_MISTAKES).map(|n| format!("mistake {}", label(n - 1))).collect(),
+        },
+    };
+    mistakes.retain(is_wrong);
+    mistakes.get(draws.below(mistakes.len())).cloned().unwrap_or_else(|| "incorrect".into())
+}
+
+/// The opinion in the shape that was asked for, cut off at `max_tokens` like any reply.
+fn write(opinion: &Opinion, question: &Question) -> Reply {
+    let Opinion { answer, confidence, rationale } = opinion;
+    let mut text = match &*question.shape {
+        Shape::Fields(fields) => fill(fields, opinion).to_string(),
+        Shape::Text => format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}"),
+        Shape::Embedding => {
+            let reply = Reply::estimated(String::new(), &question.request);
+            return Reply { embedding: bag_of_words(question), ..reply };
+        }
+    };
+    let room = text.floor_char_boundary(4 * question.request.max_tokens as usize);
+    let finish = if room < text.len() { Finish::Length } else { Finish::Stop };
+    text.truncate(room);
+    Reply { finish, ..Reply::estimated(text, &question.request) }
+}
+
+fn fill(fields: &[(Name, Type)], opinion: &Opinion) -> Json {
+    Json::Object(fields.iter().map(|(name, it)| (name.to_string(), value(it, opinion))).collect())
+}
+
+fn value(kind: &Type, opinion: &Opinion) -> Json {
+    match kind {
+        Type::Answer => json!(opinion.answer),
+        Type::Number => json!(opinion.confidence),
+        Type::Bool => json!(false),
+        Type::Optional(inner) => value(inner, opinion),
+        Type::List(item) => json!([value(item, opinion)]),
+        Type::Record(fields) => fill(fields, opinion),
+        _ => json!(opinion.rationale),
+    }
+}
+
+/// Texts that share words point the same way.
+fn bag_of_words(question: &Question) -> Vec<f64> {
+    let mut counts = vec![0.0; EMBEDDING_SIZE];
+    for word in question.request.turns.iter().flat_map(|turn| turn.text.split_whitespace()) {
+        counts[usize::from(Key::new("word").text(word).digest()[0]) % EMBEDDING_SIZE] += 1.0;
+    }
+    counts
+}
