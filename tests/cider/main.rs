@@ -3,11 +3,17 @@
 
 mod attribute;
 mod check;
+mod council;
 mod data;
+mod experiments;
 mod fmt;
+mod golden;
 mod import;
 mod lsp;
 mod manual;
+mod methods;
 mod policy;
 mod project;
+mod scene;
+mod semantics;
 mod usage;
