@@ -272,7 +272,14 @@ pub fn check_sweeps(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
                     "pass it to a method or model, as in `cider_full(chance: {})`",
                     sweep.name.text
                 );
-                let error = Diagnostic::new(Code::UnusedSweep, sweep.name.span, message);
+                let mut error = Diagnostic::new(Code::UnusedSweep, sweep.name.span, message);
+                for item in &program.items {
+                    if let Body::Constant { replacement: Some(set), .. } = &item.body
+                        && item.uses.iter().any(|(used, _)| *used == sweep.param)
+                    {
+                        error = error.related(set.span, "this replaces a value that used it");
+                    }
+                }
                 diagnostics.push(error.label("every cell would be the same").help(help));
             }
         }

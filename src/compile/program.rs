@@ -238,12 +238,18 @@ impl Program {
         })
     }
 
-    /// `roots`, and all that they name, directly or not.
+    /// `roots`, and all that they name, directly or not. A default that `--set` replaced names nothing.
     pub fn reachable(&self, roots: impl IntoIterator<Item = ItemId>) -> BTreeSet<ItemId> {
         let (mut reached, mut waiting) = (BTreeSet::new(), Vec::from_iter(roots));
         while let Some(id) = waiting.pop() {
             if reached.insert(id) {
-                waiting.extend(self.item(id).uses.iter().map(|(used, _)| *used));
+                let item = self.item(id);
+                match &item.body {
+                    Body::Constant { replacement: Some(set), .. } => {
+                        waiting.extend(item.uses_within(set.span))
+                    }
+                    _ => waiting.extend(item.uses.iter().map(|(used, _)| *used)),
+                }
             }
         }
         reached

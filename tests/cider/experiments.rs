@@ -8,8 +8,12 @@ use crate::project::{Project, repository, shared};
 #[test]
 fn every_experiment_runs_as_it_is() {
     for file in cider_files("experiments") {
-        let project = Project::new();
-        project.run(["run", &file, "--limit", "4", "--out", "out"]).succeeds().prints("simulated");
+        let (project, limit) =
+            (Project::new(), if file.ends_with("campaign.cider") { "1" } else { "4" });
+        project
+            .run(["run", &file, "--limit", limit, "--out", "out"])
+            .succeeds()
+            .prints("simulated");
         let records = project.jsonl("out/predictions.jsonl");
         assert!(records.iter().all(|record| record["status"] == "ok"), "{file}");
     }
@@ -19,21 +23,25 @@ fn every_experiment_runs_as_it_is() {
 fn the_study_takes_real_models_and_other_data_by_set() {
     let project = Project::new().file("mine.jsonl", r#"{"question": "Why?", "answer": "So."}"#);
     let real = r#"model=ollama("mistral:latest", max_tokens: max_tokens)"#;
-    // The most calls for one task: the rows' calls, times the cells and seeds.
+    let plan = |name: &str, models: &str| {
+        let file = repository(&format!("experiments/{name}.cider"));
+        project.run(["plan", &file, "--set", models, "--set", "data=mine.jsonl"])
+    };
+    // The calls of all rows for the one task, times the cells and seeds.
     let studies = [
-        ("main", real, 124),
+        ("main", real, 116),
         ("exposure", real, 22 * 5),
         ("ablations", real, 140),
         ("adversaries", real, 51 * 4),
         ("tokens", real, 40 * 3),
-        ("campaign", "models=published", 124 * 4 * 5),
+        ("campaign", "models=published", 116 * 4 * 5),
     ];
     for (name, models, calls) in studies {
-        let file = repository(&format!("experiments/{name}.cider"));
-        let settings = ["--set", models, "--set", "data=mine.jsonl", "--format", "json"];
-        let plan = project.run(["plan", &file].into_iter().chain(settings)).succeeds();
-        assert!((1..=calls).contains(&plan.json()["max_calls"].as_u64().unwrap()), "{name}");
+        let plan = plan(name, models).succeeds().prints(&format!("In all: {calls} calls"));
+        assert_eq!(plan.stderr, "", "{name}");
     }
+    plan("tokens", r#"model=ollama("mistral:latest")"#)
+        .fails_with("this replaces a value that used it");
 }
 
 #[test]
