@@ -2,18 +2,25 @@
 #![allow(clippy::unwrap_used)]
 
 mod attribute;
+mod calls;
 mod check;
 mod council;
 mod data;
 mod experiments;
+mod exposure;
 mod fmt;
 mod golden;
 mod import;
+mod live;
 mod lsp;
 mod manual;
 mod methods;
 mod policy;
 mod project;
+mod report;
+mod run;
 mod scene;
 mod semantics;
+mod server;
+mod statistics;
 mod usage;

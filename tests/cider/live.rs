@@ -1,0 +1,47 @@
+//! Real questions to a real model, through real servers. `.ci/models` starts them.
+
+use crate::project::{Project, shared};
+use crate::server::debate;
+
+fn answers_real_questions(provider: &str, variable: &str) {
+    let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
+    let model = |name| {
+        let settings = "temperature: 0.7, max_tokens: 80, concurrency: 1, timeout: 600";
+        format!(r#"{provider}("{name}", url: "{url}", {settings})"#)
+    };
+    let source = debate(&model("smol"), "").replace("solver[3]", "solver[2]");
+    let mixed = std::fs::read(shared("datasets/common/mixed.jsonl")).unwrap();
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", mixed);
+    project.run(["run", "a.cider", "--limit", "5"]).succeeds();
+    assert_eq!(project.json("runs/main/run_metadata.json")["calls_made"], 20);
+    let records = project.jsonl("runs/main/raw/debate.jsonl");
+    let messages: Vec<_> =
+        records.iter().flat_map(|it| it["transcript"].as_array().unwrap()).collect();
+    assert!(messages.iter().all(|message| message["text"] != ""));
+    assert!(messages.iter().any(|message| message["answer"].is_string()), "{messages:#?}");
+    assert!(records.iter().all(|it| it["cost"]["input_tokens"].as_u64() > Some(100)));
+    assert!(records.iter().all(|it| it["metadata"]["simulated"] == false));
+
+    project.run(["run", "a.cider", "--limit", "5", "--offline", "--out", "again"]).succeeds();
+    assert_eq!(
+        project.read("again/predictions.jsonl"),
+        project.read("runs/main/predictions.jsonl")
+    );
+
+    // A prompt that does not fit must fail, never be cut.
+    let question = serde_json::json!({ "question": "one two three ".repeat(4000) });
+    project.write("tasks.jsonl", question.to_string());
+    project.run(["run", "a.cider", "--out", "long"]).exits(3).says("context");
+}
+
+#[test]
+#[ignore = "needs ../shared and Ollama"]
+fn ollama_answers_real_questions() {
+    answers_real_questions("ollama", "CIDER_TEST_OLLAMA");
+}
+
+#[test]
+#[ignore = "needs ../shared and llama.cpp"]
+fn llama_cpp_answers_real_questions() {
+    answers_real_questions("openai", "CIDER_TEST_LLAMACPP");
+}

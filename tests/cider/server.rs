@@ -1,0 +1,145 @@
+//! A stand-in for model servers, on loopback in this process.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::http::{HeaderMap, StatusCode, Uri};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+#[derive(Clone)]
+pub struct Request {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub body: String,
+    /// How many requests came before it.
+    pub number: usize,
+    /// How many of those were the same.
+    pub repeats: usize,
+}
+
+impl Request {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+
+    pub fn hash(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.body.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// A choice that depends only on the request, with a rationale that names the request.
+    pub fn answer(&self) -> Response {
+        let (answer, hash) = (["A", "B", "C"][self.hash() as usize % 3], self.hash());
+        let rationale = format!("Because of MK{hash:016x}.");
+        reply(&json!({ "answer": answer, "confidence": 0.8, "rationale": rationale }).to_string())
+    }
+}
+
+/// `None` keeps the request waiting for ever.
+pub type Response = Option<(u16, String)>;
+
+/// A reply of 10 + 5 tokens, in the shapes of all five providers at once.
+pub fn reply(text: &str) -> Response {
+    let body = json!({
+        "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
+        "content": [{"type": "text", "text": text}],
+        "usage": {"prompt_tokens": 10, "completion_tokens": 5, "input_tokens": 10, "output_tokens": 5},
+        "message": {"content": text}, "prompt_eval_count": 10, "eval_count": 5,
+        "candidates": [{"content": {"parts": [{"text": text}]}}],
+        "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5},
+    });
+    Some((200, body.to_string()))
+}
+
+pub fn refusal(status: u16, message: &str) -> Response {
+    Some((status, json!({ "error": { "message": message } }).to_string()))
+}
+
+pub struct Server {
+    pub url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+    _runtime: Runtime,
+}
+
+impl Server {
+    pub fn start(respond: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
+        let (runtime, requests) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<Request>>>::default());
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (respond, log) = (Arc::new(respond), requests.clone());
+        let handler = move |uri: Uri, headers, body: String| async move {
+            let request = {
+                let (mut log, path) = (log.lock().unwrap(), uri.to_string());
+                let repeats = log.iter().filter(|it| it.body == body && it.path == path).count();
+                let request = Request { path, headers, body, number: log.len(), repeats };
+                log.push(request.clone());
+                request
+            };
+            // Uneven delays, so that replies overtake each other.
+            tokio::time::sleep(Duration::from_millis(request.hash() % 4)).await;
+            let Some((status, body)) = respond(&request) else {
+                return std::future::pending().await;
+            };
+            (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], body)
+        };
+        runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handler)).into_future());
+        Self { url, requests, _runtime: runtime }
+    }
+
+    pub fn answering() -> Self {
+        Self::start(Request::answer)
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    pub fn count(&self) -> usize {
+        self.requests.lock().unwrap().len()
+    }
+
+    pub fn wait_for(&self, requests: usize) {
+        for _ in 0..6000 {
+            if self.count() >= requests {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        panic!("only {} of {requests} requests came", self.count());
+    }
+}
+
+/// Questions `q0`, `q1` and so on, with three choices of which the first is right.
+pub fn tasks(count: usize) -> String {
+    let task = |n| {
+        let question = format!("Question number {n}?");
+        json!({ "id": format!("q{n}"), "question": question, "choices": ["x", "y", "z"], "answer": "A" })
+    };
+    (0..count).map(|n| task(n).to_string() + "\n").collect()
+}
+
+/// A vote and a debate of three agents on `tasks.jsonl`: six calls for each task, once shared.
+pub fn debate(model: &str, more_fields: &str) -> String {
+    format!(
+        r#"use std.baselines {{ majority_vote }}
+use std.prompts {{ answer, revise }}
+use std.rules {{ majority }}
+model llm = {model}
+dataset questions = load("tasks.jsonl")
+agents panel {{ solver[3] {{ model: llm }} }}
+method debate {{
+  let prior = ask agents with answer
+  decide majority(ask agents with revise seeing prior)
+}}
+experiment main {{
+  data: questions
+  agents: panel
+  methods: [majority_vote, debate]
+  {more_fields}
+}}
+"#
+    )
+}
