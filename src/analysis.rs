@@ -1,18 +1,27 @@
 //! The built-in studies over results, a file for each. An analysis keeps something small from each
 //! result, and reports on all of it at the end. It makes no call, and knows no method by name.
 
+mod aipw;
 mod counterfactual;
+mod lift;
+mod panel;
+mod shapley;
 
 use std::any::Any;
 
-use crate::document::{Section, Table};
+use crate::document::{Block, Section, Table};
 use crate::eval::Fault;
 use crate::measure::{Sheet, Summary};
 use crate::plan::{Cell, Shard, Study, Trial};
 use crate::run::Outcome;
 use crate::value::Setting;
 
-const KINDS: &[Kind] = &[Kind::of::<counterfactual::Influence>()];
+const KINDS: &[Kind] = &[
+    Kind::of::<counterfactual::Influence>(),
+    Kind::of::<lift::Lift>(),
+    Kind::of::<shapley::Shapley>(),
+    Kind::of::<aipw::Aipw>(),
+];
 
 trait Analysis {
     /// The name of its constructor in the language.
@@ -55,6 +64,15 @@ pub struct Findings {
     pub headlines: Vec<Table>,
     /// More files for the run's directory, by relative path.
     pub files: Vec<(String, Vec<u8>)>,
+}
+
+impl Findings {
+    /// One table, under its explanation.
+    fn of_table(title: &str, explanation: &str, table: Table) -> Self {
+        let blocks = vec![Block::Paragraph(explanation.into()), Block::Table(table.clone())];
+        let sections = vec![Section { title: title.into(), blocks }];
+        Self { sections, headlines: vec![table], files: Vec::new() }
+    }
 }
 
 type Kept = Box<dyn Any + Send + Sync>;

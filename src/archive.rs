@@ -10,7 +10,7 @@ mod stage;
 pub use difference::first_difference;
 pub use directory::{Directory, Occupied};
 pub use inputs::{Inputs, Manifest};
-pub use metadata::Metadata;
+pub use metadata::{METADATA, Metadata};
 pub use stage::{PREDICTIONS, Staged, stage};
 
 use std::path::Path;

@@ -19,8 +19,8 @@ pub use batch::BatchOutcome;
 pub use budget::{Allowance, Budget};
 pub use dispatch::{Broker, Counts, Settings};
 pub use error::CallError;
-pub use keys::Keys;
-pub use transport::client_builder;
+pub use keys::{Keys, is_loopback};
+pub use transport::{client_builder, innermost_cause};
 
 /// Every lock here guards plain counters or maps, which a panic elsewhere cannot leave half-made.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

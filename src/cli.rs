@@ -1,5 +1,6 @@
 //! The command line: a file per command, the terminal and the exit status.
 
+mod ask;
 mod attribute;
 mod calibrate;
 mod check;
@@ -14,12 +15,15 @@ mod fmt;
 mod import;
 mod init;
 mod lsp;
+mod mlflow;
 mod plan;
 mod predictions;
 mod program;
 mod progress;
 mod report;
+mod responder;
 mod run;
+mod serve;
 mod study;
 mod terminal;
 
@@ -50,6 +54,10 @@ enum Command {
     Explain(explain::Arguments),
     /// Write a run's report again
     Report(report::Arguments),
+    /// Put one question to a method
+    Ask(ask::Arguments),
+    /// Offer each method as a model, over OpenAI's chat API
+    Serve(serve::Arguments),
     /// Name the most accurate method of a finished run that fits a budget
     Choose(choose::Arguments),
     /// Fit a method's confidence to its accuracy in a finished run
@@ -88,6 +96,8 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Ask(arguments) => ask::run(arguments),
+        Command::Serve(arguments) => serve::run(arguments),
         Command::Choose(arguments) => choose::run(arguments),
         Command::Calibrate(arguments) => calibrate::run(arguments),
         Command::Data(command) => data::run(command),

@@ -1,4 +1,7 @@
 //! A small language for experiments in which LLM agents deliberate.
+//!
+//! The `cider` command does most of the work. As a library, [`Deliberator`] lets a program use a
+//! method of a `.cider` file as if it were one model.
 #![allow(dead_code, unused_imports)]
 
 mod analysis;
@@ -12,6 +15,7 @@ mod check;
 pub mod cli;
 mod compile;
 mod data;
+mod deliberator;
 mod diagnostic;
 mod document;
 mod encoder;
@@ -24,7 +28,11 @@ mod plan;
 mod reference;
 mod report;
 mod run;
+mod serve;
 mod stats;
 mod store;
 mod syntax;
 mod value;
+
+pub use deliberator::{Deliberator, Error};
+pub use run::{Completion, Spent as Cost};

@@ -1,6 +1,7 @@
 //! Resolves an experiment into cells and trials, and bounds what it can cost. Never calls a model;
 //! files arrive through a loader.
 
+mod choose;
 mod cost;
 mod datasets;
 mod entrant;
@@ -12,9 +13,10 @@ mod study;
 mod tests;
 mod worst_case;
 
+pub use choose::choose;
 pub use cost::Cost;
 pub use datasets::Script;
 pub use entrant::Entrant;
-pub use resolve::{Selection, Shard, resolve};
+pub use resolve::{Selection, Shard, resolve, resolve_for_questions};
 pub use study::{Cell, Claim, Limits, Measure, Study, Trial};
 pub use worst_case::{WorstCase, worst_case};

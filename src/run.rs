@@ -9,6 +9,7 @@ mod outcome;
 mod probe;
 mod record;
 mod replies;
+mod responder;
 mod schedule;
 mod simulated;
 
@@ -18,4 +19,5 @@ pub use counterfactual::Counterfactual;
 pub use outcome::{Decided, Failed, Outcome, Spent, leader};
 pub use record::record;
 pub use replies::{Replies, ReplyLog};
+pub use responder::{Completion, Query, Refusal, Responder};
 pub use simulated::rehearse;

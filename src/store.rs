@@ -3,6 +3,7 @@
 
 mod batches;
 mod cache;
+mod disk;
 mod error;
 mod ledger;
 #[cfg(test)]
@@ -10,5 +11,6 @@ mod tests;
 
 pub use batches::PendingBatch;
 pub use cache::Cache;
+pub use disk::Disk;
 pub use error::StoreError;
 pub use ledger::{Ledger, Spend};

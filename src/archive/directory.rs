@@ -8,7 +8,7 @@ use super::{Manifest, PREDICTIONS, cannot, metadata};
 use crate::data::Problem;
 
 const STAGING: &str = ".partial";
-const RESULTS: [&str; 3] = [PREDICTIONS, "aggregate_metrics.csv", metadata::FILE];
+const RESULTS: [&str; 3] = [PREDICTIONS, "aggregate_metrics.csv", metadata::METADATA];
 
 /// What to do if the directory holds another experiment's results.
 #[derive(Clone, Copy, PartialEq)]

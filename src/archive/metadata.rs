@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::Manifest;
 use crate::run::Conductor;
 
-pub const FILE: &str = "run_metadata.json";
+pub const METADATA: &str = "run_metadata.json";
 
 pub struct Metadata {
     pub started: SystemTime,
@@ -69,7 +69,7 @@ impl Metadata {
 
 /// The files that the run in `directory` wrote.
 pub fn outputs(directory: &Path) -> Vec<String> {
-    let metadata = fs::read(directory.join(FILE)).unwrap_or_default();
+    let metadata = fs::read(directory.join(METADATA)).unwrap_or_default();
     let mut metadata: Json = serde_json::from_slice(&metadata).unwrap_or_default();
     let outputs = metadata.get_mut("outputs").map(Json::take).unwrap_or_default();
     serde_json::from_value(outputs).unwrap_or_default()

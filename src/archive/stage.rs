@@ -25,6 +25,8 @@ pub struct Staged {
     pub report_files: Vec<String>,
     /// The result tables, for a terminal.
     pub text: String,
+    /// Each listed metric, by a path of swept values, method and name.
+    pub figures: Vec<(String, f64)>,
     pub failed: usize,
     /// The first errors that failed tasks, and how many each failed.
     pub errors: Vec<(String, usize)>,
@@ -75,7 +77,7 @@ pub async fn stage(
     let files = inputs.files().map(|(name, content)| write(name, &content));
     let mut files = [files.collect::<Result<_, _>>()?, recorded, report_files.clone()].concat();
     let json = metadata.json(conductor, &inputs.manifest, results.failed(), &files);
-    files.push(write(metadata::FILE.into(), format!("{json:#}\n").as_bytes())?);
+    files.push(write(metadata::METADATA.into(), format!("{json:#}\n").as_bytes())?);
 
     let mut metric_faults = results.faults().map(|fault| (**fault).clone()).collect();
     tidy(&mut metric_faults);
@@ -84,6 +86,7 @@ pub async fn stage(
         files,
         report_files,
         text: report.text,
+        figures: results.figures(),
         failed,
         errors,
         task_faults,

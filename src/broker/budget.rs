@@ -76,7 +76,7 @@ impl Allowance {
         balance.spent = balance.spent.plus(cost);
     }
 
-    pub(super) fn check_price(&self, model: &Model) -> Result<(), CallError> {
+    pub fn check_price(&self, model: &Model) -> Result<(), CallError> {
         if self.budget.usd.is_some() && model.price.is_none() {
             return Err(CallError::fatal(
                 format!("a budget in dollars needs the price of model `{}`", model.name),

@@ -28,6 +28,25 @@ pub struct Settings {
     pub trusted_hosts: Vec<String>,
 }
 
+impl Settings {
+    /// With the user's keys, and no cache or limit.
+    pub fn online() -> Self {
+        Self::with(Keys::from_environment())
+    }
+
+    fn with(keys: Keys) -> Self {
+        Self {
+            cache: None,
+            ledger: Ledger::in_memory(),
+            budget: Budget::default(),
+            concurrency: None,
+            offline: false,
+            keys,
+            trusted_hosts: Vec::new(),
+        }
+    }
+}
+
 /// What this process has done. Tokens and dollars are those of the calls made, simulated ones too.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Counts {
@@ -67,15 +86,7 @@ pub struct Route {
 impl Broker {
     /// One that has no key and opens no connection.
     pub fn offline(cache: Option<Cache>) -> Self {
-        Self::new(Settings {
-            cache,
-            ledger: Ledger::in_memory(),
-            budget: Budget::default(),
-            concurrency: None,
-            offline: true,
-            keys: Keys::default(),
-            trusted_hosts: Vec::new(),
-        })
+        Self::new(Settings { cache, offline: true, ..Settings::with(Keys::default()) })
     }
 
     pub fn new(settings: Settings) -> Self {

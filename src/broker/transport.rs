@@ -184,3 +184,11 @@ impl Response {
         })
     }
 }
+
+/// The innermost cause, without the address, which may hold a password.
+pub fn innermost_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |&error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -28,6 +28,26 @@ pub const TABLE: &[Entry] = &[
         "analyses: [counterfactual(unrelated: true)]",
         Constructor(setting),
     ),
+    (
+        "lift(rows?: [Text]) -> Analysis",
+        "Each method's accuracy minus that of a plain majority of its own private round, with no further call.",
+        "analyses: [lift(rows: [council])]",
+        Constructor(setting),
+    ),
+    (
+        "shapley(rows?: [Text], orders?: Count) -> Analysis",
+        "Each agent's contribution to the accuracy of a plurality of private answers, with no further call. It \
+         is exact for up to six agents, and samples `orders` (512) above that.",
+        "analyses: [shapley(rows: [council])]",
+        Constructor(setting),
+    ),
+    (
+        "aipw(treated: Text, control: Text, metric?: Text) -> Analysis",
+        "The doubly robust estimate of what the row `treated` gains over the row `control`, with each dataset \
+         as a stratum. `metric` names one of the experiment's metrics that is a plain mean (`\"accuracy\"`).",
+        "analyses: [aipw(council, majority_vote)]",
+        Constructor(setting),
+    ),
 ];
 
 pub(super) fn setting(arguments: &Arguments) -> Outcome {

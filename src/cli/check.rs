@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::failure::{Failure, Status};
-use super::program::{self, Disk};
+use super::program;
 use super::{Format, study, terminal};
 use crate::compile::Program;
 use crate::diagnostic::Diagnostic;
 use crate::plan::Selection;
+use crate::store::Disk;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -27,7 +27,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, errors: vec![Problem::new(message)] }
+        Self::of(status, Problem::new(message))
+    }
+
+    pub fn of(status: Status, problem: Problem) -> Self {
+        Self { status, errors: vec![problem] }
     }
 
     pub fn wrong(message: impl Into<String>) -> Self {

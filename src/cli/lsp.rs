@@ -1,7 +1,7 @@
 //! `cider lsp`: the language server, over stdin and stdout.
 
 use super::Failure;
-use super::program::Disk;
+use crate::store::Disk;
 
 #[derive(clap::Args)]
 pub struct Arguments {

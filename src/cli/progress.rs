@@ -23,7 +23,9 @@ pub fn runtime() -> Result<Runtime, Failure> {
     let runtime = Runtime::new().map_err(|error| format!("cannot start threads: {error}"))?;
     runtime.spawn(async {
         if tokio::signal::ctrl_c().await.is_ok() {
-            terminal::eprint("\ninterrupted; the same command takes up the work from here\n");
+            terminal::eprint(
+                "\ninterrupted; cached replies are kept, so the same command resumes\n",
+            );
             std::process::exit(Status::Interrupted as i32);
         }
     });

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use serde_json::json;
 
 use super::failure::{Failure, Status};
+use super::mlflow::{Finished, Tracking};
 use super::study::{Options, earlier_replies};
 use super::{program, progress, terminal};
 use crate::archive::{Directory, Metadata, Occupied, Staged};
@@ -20,9 +21,11 @@ use crate::store::{Cache, Ledger};
 pub struct Arguments {
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    tracking: Tracking,
 }
 
-pub fn run(Arguments { options }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { options, tracking }: Arguments) -> Result<(), Failure> {
     let (started, runtime) = (SystemTime::now(), progress::runtime()?);
     let (study, inputs) = options.load()?;
     let occupied = if options.out.is_some() { Occupied::Refuse } else { Occupied::MoveAside };
@@ -46,7 +49,10 @@ pub fn run(Arguments { options }: Arguments) -> Result<(), Failure> {
     let staged = staged?;
     directory.publish(&staged.files)?;
     terminal::note(&progress::spending(&conductor));
-    conclude(&conductor.study, &staged, &directory.path)
+    let (study, directory) = (&conductor.study, &*directory.path);
+    tracking
+        .log(&runtime, &Finished { study, manifest: &inputs.manifest, staged: &staged, directory });
+    conclude(study, &staged, directory)
 }
 
 fn broker(options: &Options, study: &Study, directory: &Path) -> Result<Broker, Failure> {

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Failure;
-use super::program::{self, Disk};
+use super::failure::{Failure, Status};
+use super::program;
 use crate::archive::Inputs;
 use crate::broker::Broker;
 use crate::compile::{Override, Program};
-use crate::diagnostic::{Diagnostic, Loader, one_of, quoted_list, tidy};
-use crate::plan::{Selection, Shard, Study};
+use crate::diagnostic::{Diagnostic, Loader, tidy};
+use crate::plan::{Selection, Shard, Study, choose};
 use crate::run::{Conductor, Replies};
+use crate::store::Disk;
 use crate::value::ItemId;
 
 #[derive(clap::Args, Clone)]
@@ -77,45 +78,29 @@ impl Source {
     /// Errors and warnings go to stderr.
     pub fn load(&self, selection: Selection) -> Result<(Study, Inputs), Failure> {
         let disk = Disk::default();
-        let study = self.load_from(&disk, selection, true)?;
+        let study = self.study(&disk, |program, experiment, diagnostics| {
+            resolve(program, experiment, selection, &disk, diagnostics)
+        })?;
         let inputs = Inputs::new(&study, (&self.file, &self.overrides, selection), disk.files());
         Ok((study, inputs))
     }
 
-    fn load_from(
+    /// Checks the program, and has `plan` make a study of the chosen experiment.
+    pub fn study(
         &self,
         loader: &dyn Loader,
-        selection: Selection,
-        warns: bool,
+        plan: impl FnOnce(&Arc<Program>, ItemId, &mut Vec<Diagnostic>) -> Option<Study>,
     ) -> Result<Study, Failure> {
         let (program, mut diagnostics) = crate::check::load(&self.file, &self.overrides, loader);
         let (program, mut study) = (Arc::new(program), None);
         if !diagnostics.iter().any(Diagnostic::is_error) {
-            study = resolve(&program, self.choose(&program)?, selection, loader, &mut diagnostics);
+            let status =
+                if program.experiments().count() > 0 { Status::Usage } else { Status::Wrong };
+            let chosen = choose(&program, self.experiment.as_deref());
+            study = plan(&program, chosen.map_err(|it| Failure::of(status, it))?, &mut diagnostics);
         }
-        diagnostics.retain(|diagnostic| warns || diagnostic.is_error());
         program::report(&program.sources, &diagnostics)?;
         study.ok_or_else(|| Failure::wrong(format!("{} cannot be run", self.file)))
-    }
-
-    fn choose(&self, program: &Program) -> Result<ItemId, Failure> {
-        let ids: Vec<_> = program.experiments().map(|(id, _)| id).collect();
-        let names = || ids.iter().map(|id| &*program.item(*id).name.text);
-        let named = |wanted: &str| names().position(|name| name == wanted).map(|at| ids[at]);
-        let file = &self.file;
-        match (&self.experiment, &ids[..]) {
-            (_, []) => Err(Failure::wrong(format!("{file} has no experiment"))
-                .help("add `experiment main { data: ..., agents: ..., methods: [...] }`")),
-            (Some(name), _) => named(name).ok_or_else(|| {
-                Failure::usage(format!("{file} has no experiment `{name}`"))
-                    .help(one_of(name, names()))
-            }),
-            (None, [only]) => Ok(*only),
-            (None, _) => named("main").ok_or_else(|| {
-                Failure::usage(format!("{file} has several experiments"))
-                    .help(format!("give `--experiment` with {}", quoted_list(names(), "or")))
-            }),
-        }
     }
 }
 
@@ -166,7 +151,11 @@ pub fn stored(inputs: &Inputs) -> Result<Study, Failure> {
     let manifest = inputs.manifest.clone();
     let (file, overrides) = (manifest.entry, manifest.overrides);
     let source = Source { file, experiment: Some(manifest.experiment), overrides };
-    source.load_from(inputs, manifest.selection, false)
+    source.study(inputs, |program, experiment, diagnostics| {
+        let study = resolve(program, experiment, manifest.selection, inputs, diagnostics);
+        diagnostics.retain(Diagnostic::is_error);
+        study
+    })
 }
 
 /// The run in `directory`, ready to be played again with no cache, key or connection.

@@ -55,10 +55,32 @@ pub fn resolve(
     loader: &dyn Loader,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Study> {
+    resolve_on(program, id, Some(selection), loader, diagnostics)
+}
+
+/// The experiment's methods, for questions that come from elsewhere. It reads no data and sweeps
+/// nothing, so the study has one cell, with a blank task.
+pub fn resolve_for_questions(
+    program: &Arc<Program>,
+    id: ItemId,
+    loader: &dyn Loader,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Study> {
+    resolve_on(program, id, None, loader, diagnostics)
+}
+
+fn resolve_on(
+    program: &Arc<Program>,
+    id: ItemId,
+    data: Option<Selection>,
+    loader: &dyn Loader,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Study> {
     let Body::Experiment(experiment) = &program.item(id).body else { return None };
+    let (has_data, selection) = (data.is_some(), data.unwrap_or_default());
     let reported = diagnostics.len();
     let mut resolver =
-        Resolver { id, experiment, selection, loader, diagnostics, datasets: Vec::new() };
+        Resolver { id, experiment, has_data, selection, loader, diagnostics, datasets: Vec::new() };
     let study = resolver
         .study(program)
         .map_err(|fault| diagnostics.extend(fault.map(|fault| *fault)))
@@ -69,6 +91,7 @@ pub fn resolve(
 struct Resolver<'a> {
     id: ItemId,
     experiment: &'a Experiment,
+    has_data: bool,
     selection: Selection,
     loader: &'a dyn Loader,
     diagnostics: &'a mut Vec<Diagnostic>,
@@ -85,7 +108,7 @@ impl Resolver<'_> {
     fn study(&mut self, program: &Arc<Program>) -> Resolved<Study> {
         let (item, globals) = (program.item(self.id), Globals::new(program.clone()));
         let mut combinations = vec![Vec::new()];
-        for sweep in &self.experiment.sweep {
+        for sweep in self.experiment.sweep.iter().filter(|_| self.has_data) {
             let choices = self.choices(sweep, &globals)?;
             if combinations.len() * choices.len() > MAX_CELLS {
                 return refuse(
@@ -186,7 +209,8 @@ impl Resolver<'_> {
             .iter()
             .zip(chosen)
             .map(|(sweep, (.., label))| (sweep.name.text.to_string(), label.clone()));
-        let grader = self.optional(&experiment.grader, &globals)?;
+        let grader =
+            if self.has_data { self.optional(&experiment.grader, &globals)? } else { Value::None };
         let mut cell = Cell {
             params: params.collect(),
             tasks: self.tasks(&globals)?,
@@ -217,6 +241,7 @@ impl Resolver<'_> {
         };
         self.measures(&mut cell)?;
         if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
+            && self.has_data
             && let Some(row) = cell
                 .tasks
                 .iter()
@@ -234,6 +259,9 @@ impl Resolver<'_> {
     }
 
     fn tasks(&mut self, globals: &Globals) -> Resolved<Arc<[Row]>> {
+        if !self.has_data {
+            return Ok([Row { task: Arc::default(), gold: Arc::default() }].into());
+        }
         let data = globals.evaluate(self.id, &self.experiment.data)?;
         if let Some((_, tasks)) = self.datasets.iter().find(|(known, _)| *known == data) {
             return Ok(tasks.clone());
@@ -376,10 +404,7 @@ impl Resolver<'_> {
         else {
             return;
         };
-        let unpriced = study
-            .models()
-            .into_iter()
-            .find(|it| matches!(it.behaviour, Behaviour::Remote(_)) && it.price.is_none());
+        let unpriced = study.models().into_iter().find(|it| it.is_remote() && it.price.is_none());
         if let (Some(model), Some(_)) = (unpriced, budget.usd) {
             let error = Diagnostic::new(
                 Code::MissingField,

@@ -10,7 +10,7 @@ use crate::compile::Program;
 use crate::data::Row;
 use crate::diagnostic::Span;
 use crate::eval::Globals;
-use crate::value::{Behaviour, Closure, Model, Name, Setting};
+use crate::value::{Closure, Model, Name, Setting};
 
 pub struct Study {
     pub program: Arc<Program>,
@@ -163,7 +163,7 @@ impl Cell {
     /// Whether a trial of `entrant` may call a real model.
     pub fn calls_out(&self, entrant: &Entrant) -> bool {
         let mut models = entrant.models.iter().chain(&self.grader);
-        models.any(|model| matches!(model.behaviour, Behaviour::Remote(_)))
+        models.any(|model| model.is_remote())
     }
 
     pub fn analysis(&self, constructor: &str) -> Option<&Setting> {

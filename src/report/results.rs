@@ -1,5 +1,6 @@
 //! Gathers what a report needs as results go by, since a run's transcripts do not fit in memory.
 
+use super::aggregate;
 use super::details::{Details, Sighting};
 use crate::analysis::{self, Observation, Observations};
 use crate::eval::Fault;
@@ -69,6 +70,27 @@ impl<'a> Tallies<'a> {
 impl Results<'_> {
     pub(super) fn summaries(&self) -> impl Iterator<Item = (&Cell, &Summary)> + Clone {
         self.study.cells.iter().zip(self.cells.iter().map(|(_, summary)| summary))
+    }
+
+    /// Each listed metric over all seeds, its bounds and the failures, by a path of swept values,
+    /// method and name.
+    pub fn figures(&self) -> Vec<(String, f64)> {
+        let (columns, mut figures) = (aggregate::columns(self), Vec::new());
+        for (cell, summary) in self.summaries() {
+            let part = |(name, value)| format!("{name}={}/", Cell::param_text(value));
+            let swept: String = cell.params.iter().map(part).collect();
+            for line in summary.overall() {
+                let method = format!("{swept}{}", cell.entrants[line.entrant].name);
+                figures.push((format!("{method}/failed"), line.failed as f64));
+                for (title, it) in columns.iter().map(|it| (&it.title, it.of(cell, line))) {
+                    let ends = [("", Some(it.value)), ("_low", it.low), ("_high", it.high)];
+                    figures.extend(ends.into_iter().filter_map(|(end, value)| {
+                        Some((format!("{method}/{title}{end}"), value.filter(|it| it.is_finite())?))
+                    }));
+                }
+            }
+        }
+        figures
     }
 
     /// The errors of metrics.

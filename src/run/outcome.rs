@@ -39,16 +39,20 @@ pub struct Failed {
 
 /// What a method's calls cost, cached or not.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Spent {
+    /// Calls to models.
     pub calls: u64,
+    /// Tokens in their prompts.
     pub input_tokens: u64,
+    /// Tokens in their replies.
     pub output_tokens: u64,
-    /// `None` unless every call has a price.
+    /// US dollars; `None` unless every call has a price.
     pub usd: Option<f64>,
 }
 
 impl Spent {
-    pub fn on(messages: &[Arc<Message>]) -> Self {
+    pub(crate) fn on(messages: &[Arc<Message>]) -> Self {
         let called = messages.iter().filter_map(|it| it.said.get()).filter(|said| said.called);
         called.fold(Self { usd: Some(0.0), ..Self::default() }, |sum, said| Self {
             calls: sum.calls + 1,

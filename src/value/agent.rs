@@ -80,6 +80,10 @@ impl Model {
         }
     }
 
+    pub fn is_remote(&self) -> bool {
+        matches!(self.behaviour, super::Behaviour::Remote(_))
+    }
+
     /// Whether its replies are made up with the help of the gold answer.
     pub fn is_simulated(&self) -> bool {
         matches!(

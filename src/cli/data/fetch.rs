@@ -1,6 +1,5 @@
 //! `cider data fetch`: benchmarks from the Hugging Face Hub, as common rows.
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use reqwest::{Client, Url};
 
 use super::{parse, save};
-use crate::broker::client_builder;
+use crate::broker::{client_builder, innermost_cause};
 use crate::cli::{Failure, terminal};
 use crate::data::{BENCHMARKS, Benchmark};
 use crate::diagnostic::count;
@@ -41,7 +40,8 @@ pub fn run(Arguments { names, out, hub, force }: Arguments) -> Result<(), Failur
         Failure::usage("the Hub's address is not an HTTP address")
             .help("write `--hub` or HF_ENDPOINT in full, starting with `https://`")
     })?;
-    let client = client_builder(&hub).read_timeout(READ_TIMEOUT).build().map_err(cause)?;
+    let client =
+        client_builder(&hub).read_timeout(READ_TIMEOUT).build().map_err(innermost_cause)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start downloading: {error}"))?;
 
@@ -75,23 +75,16 @@ async fn download(client: &Client, hub: &Url, benchmark: &Benchmark) -> Result<V
     let Benchmark { hub_id, revision, path, .. } = benchmark;
     let hub = hub.as_str().trim_end_matches('/');
     let request = client.get(format!("{hub}/datasets/{hub_id}/resolve/{revision}/{path}"));
-    let mut response = request.send().await.map_err(cause)?;
+    let mut response = request.send().await.map_err(innermost_cause)?;
     if !response.status().is_success() {
         return Err(format!("HTTP {}", response.status()));
     }
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+    while let Some(chunk) = response.chunk().await.map_err(innermost_cause)? {
         if bytes.len() + chunk.len() > MAX_BYTES {
             return Err(format!("the file is larger than {} MiB", MAX_BYTES >> 20));
         }
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
-}
-
-/// The innermost cause, without the address, which may hold a password.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

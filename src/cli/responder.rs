@@ -1,0 +1,60 @@
+//! What `ask` and `serve` share: an experiment's methods, and what one question may cost.
+
+use std::path::Path;
+
+use super::study::{Source, at_least_one};
+use super::{Failure, terminal};
+use crate::broker::{Broker, Budget, Settings};
+use crate::plan::resolve_for_questions;
+use crate::run::Responder;
+use crate::store::{Cache, Disk};
+
+/// A question's limit if neither the command nor the experiment sets one.
+const DEFAULT_MAX_TOKENS: u64 = 2_000_000;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    source: Source,
+    /// The most calls for one question [default: the experiment's budget]
+    #[arg(long, value_name = "N")]
+    max_calls: Option<u64>,
+    /// The most tokens for one question [default: the experiment's budget, or 2000000]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// The most dollars for one question [default: the experiment's budget]
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_usd: Option<f64>,
+    /// The most requests in flight to the models
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    concurrency: Option<usize>,
+    /// Allow keys to be sent to this host, which is not their provider's
+    #[arg(long = "trust-host", value_name = "HOST")]
+    trusted_hosts: Vec<String>,
+}
+
+fn dollars(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|usd| *usd >= 0.0).ok_or("it must be a number, 0 or more".into())
+}
+
+impl Options {
+    pub fn responder(self, cache: Option<&Path>) -> Result<Responder, Failure> {
+        let disk = Disk::default();
+        let study = self.source.study(&disk, |program, experiment, diagnostics| {
+            let study = resolve_for_questions(program, experiment, &disk, diagnostics);
+            diagnostics.retain(|diagnostic| diagnostic.is_error());
+            study
+        })?;
+        let cache = cache.filter(|_| study.calls_out()).map(Cache::open).transpose()?;
+        let Self { concurrency, trusted_hosts, .. } = self;
+        let broker =
+            Broker::new(Settings { cache, concurrency, trusted_hosts, ..Settings::online() });
+        let tokens = self.max_tokens.or(study.budget.tokens).or(Some(DEFAULT_MAX_TOKENS));
+        let limits = Budget { calls: self.max_calls, tokens, usd: self.max_usd };
+        let responder = Responder::new(study, broker, limits)?;
+        if responder.is_simulated() {
+            terminal::warning("this experiment has simulated agents, whose answers mean nothing");
+        }
+        Ok(responder)
+    }
+}

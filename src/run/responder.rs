@@ -1,0 +1,154 @@
+//! The methods of an experiment, answering questions from outside any dataset.
+
+use std::sync::Arc;
+
+use super::{Asker, Halt, Mode, Replies, Spent};
+use crate::broker::{Allowance, Broker, Budget, CallError};
+use crate::data::{Gold, Row, Task};
+use crate::diagnostic::one_of;
+use crate::plan::{Cell, Study};
+use crate::stats::Key;
+use crate::value::{NO_ANSWER, Value};
+
+pub struct Responder {
+    study: Study,
+    broker: Broker,
+    /// What one question may cost.
+    budget: Budget,
+}
+
+#[derive(Default)]
+pub struct Query {
+    pub question: String,
+    pub choices: Vec<String>,
+    /// The experiment's first, unless given.
+    pub seed: Option<u64>,
+}
+
+/// What a method decided, and what that cost.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Completion {
+    /// The answer as an agent wrote it, or the label of a choice; `None` if the method abstained.
+    pub answer: Option<String>,
+    /// From 0 to 1.
+    pub confidence: f64,
+    /// The reasons of the last agent that gave this answer.
+    pub rationale: String,
+    /// The method's name in the experiment.
+    pub method: String,
+    /// What the method's calls cost, cached or not.
+    pub cost: Spent,
+    /// The decision's notes, as JSON.
+    pub notes: serde_json::Value,
+    /// Whether any agent was simulated, in which case the answer means nothing.
+    pub simulated: bool,
+}
+
+impl Completion {
+    /// The answer, or "no answer".
+    pub fn text(&self) -> &str {
+        self.answer.as_deref().unwrap_or(NO_ANSWER)
+    }
+}
+
+/// Why a question has no completion.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    UnknownMethod(String),
+    #[error("{0}")]
+    Budget(String),
+    /// A model's server failed.
+    #[error("{0}")]
+    Upstream(String),
+    /// The method itself failed.
+    #[error("{0}")]
+    Fault(String),
+}
+
+impl Responder {
+    /// Each of `limits` that is set replaces that of the experiment's `budget`.
+    pub fn new(study: Study, broker: Broker, limits: Budget) -> Result<Self, CallError> {
+        let budget = Budget {
+            calls: limits.calls.or(study.budget.calls),
+            tokens: limits.tokens.or(study.budget.tokens),
+            usd: limits.usd.or(study.budget.usd),
+        };
+        for model in study.models() {
+            broker.preflight(model)?;
+            if model.is_remote() {
+                Allowance::new(budget).check_price(model)?;
+            }
+        }
+        Ok(Self { study, broker, budget })
+    }
+
+    /// A study made for questions has one cell.
+    fn cell(&self) -> &Cell {
+        &self.study.cells[0]
+    }
+
+    pub fn methods(&self) -> impl Iterator<Item = &str> {
+        self.cell().entrants.iter().map(|entrant| &*entrant.name)
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.study.is_simulated()
+    }
+
+    /// The place of a method among [`Self::methods`].
+    pub fn find(&self, method: &str) -> Result<usize, Refusal> {
+        self.cell().entrant_named(method).ok_or_else(|| {
+            let help = one_of(method, self.methods());
+            Refusal::UnknownMethod(format!("there is no method `{method}`; {help}"))
+        })
+    }
+
+    pub async fn complete(&self, method: usize, query: Query) -> Result<Completion, Refusal> {
+        let (cell, Query { question, choices, seed }) = (self.cell(), query);
+        let (entrant, id) = (&cell.entrants[method], Key::new("question").text(&question).hex());
+        let task = Arc::new(Task { id, question, choices, ..Task::default() });
+        let row = Row { task, gold: Arc::new(Gold::default()) };
+        let begun = entrant.begin(&cell.globals, &row, seed.unwrap_or(cell.seeds[0]));
+        let mut deliberation = begun.map_err(|fault| self.refusal(fault.into()))?;
+        let (allowance, stored) = (Allowance::new(self.budget), Replies::default());
+        let mut asker =
+            Asker::new(&self.broker, &stored, &self.study.scripts, Mode::Within(&allowance));
+        let decided = asker.deliberate(&mut deliberation, &row.gold).await;
+        let (decision, messages) =
+            (decided.map_err(|it| self.refusal(it))?, &deliberation.transcript.messages);
+        let answer = match row.task.choices.is_empty() {
+            true => deliberation.written(&decision),
+            false => decision.answer.clone(),
+        };
+        let backer = messages
+            .iter()
+            .rfind(|it| it.answer().is_some() && it.answer() == decision.answer.as_ref());
+        Ok(Completion {
+            answer: answer.as_deref().map(String::from),
+            confidence: decision.confidence,
+            rationale: backer
+                .and_then(|it| it.said.get())
+                .map_or("", |said| &said.rationale)
+                .into(),
+            method: entrant.name.to_string(),
+            cost: Spent::on(messages),
+            notes: Value::Record(decision.notes.clone()).to_json(),
+            simulated: entrant.is_simulated(),
+        })
+    }
+
+    fn refusal(&self, halt: Halt) -> Refusal {
+        match halt {
+            Halt::Fault(fault) => Refusal::Fault(self.study.program.sources.one_line(&fault)),
+            Halt::Unscripted(error) => Refusal::Fault(error),
+            Halt::Call(CallError::Budget(error)) => Refusal::Budget(error),
+            Halt::Call(CallError::Fatal { message, help }) => {
+                Refusal::Upstream(format!("{message}; {help}"))
+            }
+            Halt::Call(error) => Refusal::Upstream(error.to_string()),
+            Halt::Missing(_) => Refusal::Upstream(CallError::Offline.to_string()),
+        }
+    }
+}

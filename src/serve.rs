@@ -1,0 +1,73 @@
+//! Offers each method as a model, over OpenAI's chat API. A request's text only ever becomes a
+//! task's question, and no request can spend or hold more than its share.
+
+mod chat;
+mod gate;
+mod rejection;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Path, Request, State};
+use axum::http::StatusCode;
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Json, Response};
+use axum::routing::{get, post};
+use serde_json::{Value, json};
+
+pub use gate::Gate;
+use rejection::Rejection;
+
+use crate::run::Responder;
+
+struct Service {
+    responder: Responder,
+    gate: Gate,
+}
+
+type Shared = State<Arc<Service>>;
+
+pub fn router(responder: Responder, gate: Gate) -> Router {
+    let service = Arc::new(Service { responder, gate });
+    let routes = Router::new()
+        .route("/models", get(models))
+        .route("/models/{name}", get(model))
+        .route("/chat/completions", post(complete));
+    let unknown = || async {
+        let message = "this server has `GET /v1/models` and `POST /v1/chat/completions`";
+        Rejection::new(StatusCode::NOT_FOUND, "unknown_url", message)
+    };
+    // Clients differ on whether `/v1` belongs to the base URL.
+    (routes.clone().nest("/v1", routes).fallback(unknown))
+        .layer(from_fn_with_state(service.clone(), guard))
+        .with_state(service)
+}
+
+async fn guard(State(service): Shared, request: Request, next: Next) -> Response {
+    match service.gate.admit(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(rejection) => rejection.into_response(),
+    }
+}
+
+fn describe(method: &str) -> Value {
+    json!({ "id": method, "object": "model", "created": 0, "owned_by": "cider" })
+}
+
+async fn models(State(service): Shared) -> Json<Value> {
+    let models: Vec<_> = service.responder.methods().map(describe).collect();
+    Json(json!({ "object": "list", "data": models }))
+}
+
+async fn model(State(service): Shared, Path(name): Path<String>) -> Result<Json<Value>, Rejection> {
+    service.responder.find(&name)?;
+    Ok(Json(describe(&name)))
+}
+
+async fn complete(State(service): Shared, request: Request) -> Result<Response, Rejection> {
+    let _place = service.gate.enqueue()?;
+    let chat = chat::Chat::read(&service.gate.read(request.into_body()).await?)?;
+    let (method, query) = (service.responder.find(&chat.model)?, chat.query()?);
+    let _turn = service.gate.turn().await;
+    Ok(chat.respond(&service.responder.complete(method, query).await?))
+}

@@ -1,0 +1,50 @@
+//! Errors, in the shape that OpenAI's clients read.
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Json, Response};
+use serde_json::json;
+
+use crate::run::Refusal;
+
+pub struct Rejection {
+    status: StatusCode,
+    code: &'static str,
+    message: String,
+}
+
+impl Rejection {
+    pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, code, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_request", message)
+    }
+}
+
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        let (status, code) = match refusal {
+            Refusal::UnknownMethod(_) => (StatusCode::NOT_FOUND, "model_not_found"),
+            Refusal::Budget(_) => (StatusCode::PAYMENT_REQUIRED, "budget_exceeded"),
+            Refusal::Upstream(_) => (StatusCode::BAD_GATEWAY, "upstream_error"),
+            Refusal::Fault(_) => (StatusCode::INTERNAL_SERVER_ERROR, "method_failed"),
+        };
+        Self::new(status, code, refusal.to_string())
+    }
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        let Self { status, code, message } = self;
+        let kind = if status.is_server_error() { "server_error" } else { "invalid_request_error" };
+        let body =
+            json!({ "error": { "message": message, "type": kind, "param": null, "code": code } });
+        // Calls were already retried here; a client's retry would pay for the others again.
+        let retry = match status {
+            StatusCode::TOO_MANY_REQUESTS => ("retry-after", "1"),
+            _ => ("x-should-retry", "false"),
+        };
+        (status, [retry], Json(body)).into_response()
+    }
+}
