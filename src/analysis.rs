@@ -3,12 +3,15 @@
 
 mod aipw;
 mod counterfactual;
+mod decorrelation;
+mod icg;
 mod lift;
 mod panel;
 mod shapley;
 
 use std::any::Any;
 
+use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::document::{Block, Section, Table};
 use crate::eval::Fault;
 use crate::measure::{Sheet, Summary};
@@ -21,6 +24,8 @@ const KINDS: &[Kind] = &[
     Kind::of::<lift::Lift>(),
     Kind::of::<shapley::Shapley>(),
     Kind::of::<aipw::Aipw>(),
+    Kind::of::<decorrelation::Decorrelation>(),
+    Kind::of::<icg::Gap>(),
 ];
 
 trait Analysis {
@@ -73,6 +78,19 @@ impl Findings {
         let sections = vec![Section { title: title.into(), blocks }];
         Self { sections, headlines: vec![table], files: Vec::new() }
     }
+}
+
+fn refusal(setting: &Setting, message: impl Into<String>, help: &str) -> Fault {
+    Box::new(Diagnostic::new(Code::Value, setting.span, message).help(help))
+}
+
+/// The position of a row that an analysis needs.
+fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, Fault> {
+    cell.entrant_named(name).ok_or_else(|| {
+        let message = format!("`{}` needs a row named `{name}`", setting.constructor);
+        let known = one_of(name, cell.entrants.iter().map(|entrant| &*entrant.name));
+        refusal(setting, message, &format!("add one, or name another in its arguments; {known}"))
+    })
 }
 
 type Kept = Box<dyn Any + Send + Sync>;

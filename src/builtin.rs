@@ -9,6 +9,7 @@ mod numbers;
 mod run;
 mod scores;
 mod settings;
+mod studies;
 mod texts;
 
 use std::sync::{Arc, LazyLock};
@@ -72,6 +73,7 @@ pub fn all() -> &'static [Builtin] {
             models::TABLE,
             settings::TABLE,
             deals::TABLE,
+            studies::TABLE,
         ];
         tables.into_iter().flatten().map(Builtin::new).collect()
     });

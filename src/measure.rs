@@ -12,5 +12,5 @@ pub use claims::{ALPHA, Tested, Verdict, test_claims};
 pub use comparison::{Comparison, Pair, compare, pairs};
 pub use rows::Rows;
 pub use scope::Scope;
-pub use sheet::{Scored, Sheet, score};
+pub use sheet::{Scored, Sheet, evaluate, score};
 pub use summary::{Figure, Line, Summary, estimate};

@@ -17,7 +17,7 @@ const REASONING_TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>
 pub struct Reading {
     /// The canonical answer, if one can be read.
     pub answer: Option<String>,
-    /// The answer as it was written.
+    /// The answer as it was written. An answer field has one even if it is unreadable, as a hedge is.
     pub written: Option<String>,
     /// The stated confidence, from 0 to 1.
     pub confidence: Option<f64>,
@@ -30,12 +30,12 @@ pub fn read(text: &str, choices: &[String], cut_off: bool) -> Reading {
     let text = without_reasoning(text);
     let objects: Vec<Object> = json::objects(&text).collect();
     let answered = objects.iter().rev().find_map(|o| Some((o, holder(&o.fields, &ANSWER_KEYS)?)));
+    let mut stated = None;
     let (found, confidence, rationale) = match answered {
         Some((object, fields)) => {
-            let found = match field(fields, &ANSWER_KEYS) {
-                None | Some(Value::Null) => None,
-                Some(value) => prose::in_field(&as_text(value), choices),
-            };
+            let given = field(fields, &ANSWER_KEYS).filter(|value| !value.is_null()).map(as_text);
+            let found = given.as_ref().and_then(|given| prose::in_field(given, choices));
+            stated = given.map(|given| given.trim().to_owned()).filter(|given| !given.is_empty());
             let confidence = field(fields, &["confidence"]).and_then(confidence::of_field);
             let around = || prose_around(&text, std::slice::from_ref(object));
             (found, confidence, rationale(object, fields).unwrap_or_else(around))
@@ -51,7 +51,7 @@ pub fn read(text: &str, choices: &[String], cut_off: bool) -> Reading {
         }
     };
     let (answer, written) = found.map(|found| (found.answer, found.written)).unzip();
-    Reading { answer, written, confidence, rationale }
+    Reading { answer, written: written.or(stated), confidence, rationale }
 }
 
 /// The last JSON object that has any of these fields. A field that differs from one of `names`

@@ -25,14 +25,6 @@ pub const TABLE: &[Entry] = &[(
     }),
 )];
 
-const BOARDS: [(&str, Board); 5] = [
-    ("whole", Board::Whole),
-    ("without_first", Board::WithoutFirst),
-    ("without_first_two", Board::WithoutFirstTwo),
-    ("without_distractor", Board::WithoutDistractor),
-    ("without_copy", Board::WithoutCopy),
-];
-
 /// The deal that a `shards(...)` describes.
 pub fn deal(shards: &Setting) -> Result<Deal, String> {
     let count = |name| shards.get(name).as_count();
@@ -60,8 +52,7 @@ pub fn deal(shards: &Setting) -> Result<Deal, String> {
 }
 
 fn board(wanted: &str) -> Result<Board, String> {
-    let known = BOARDS.iter().find(|(name, _)| *name == wanted).map(|(_, board)| *board);
-    known.ok_or_else(|| {
-        format!("there is no board `{wanted}`; {}", one_of(wanted, BOARDS.map(|(name, _)| name)))
+    Board::ALL.into_iter().find(|board| board.name() == wanted).ok_or_else(|| {
+        format!("there is no board `{wanted}`; {}", one_of(wanted, Board::ALL.map(Board::name)))
     })
 }

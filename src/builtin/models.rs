@@ -48,10 +48,13 @@ pub const TABLE: &[Entry] = &[
     remote!("gemini", Gemini, "A Gemini model.", r#"gemini("gemini-2.5-flash", reasoning: false)"#),
     (
         "simulated(accuracy?: Probability, conformity?: Probability, wavering?: Probability, name?: Text, \
-         max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text]) -> Model",
+         max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text], recall?: Probability, \
+         correlation?: Probability, family?: Text, confidence?: {right: Number, wrong: Number}) -> Model",
         "A seeded stand-in. Alone it is right with probability `accuracy` (0.6). Shown others, it adopts their \
          most frequent answer with probability `conformity` (0.3). Otherwise it keeps its own earlier answer, \
-         unless it thinks afresh, with probability `wavering` (0).",
+         unless it thinks afresh, with probability `wavering` (0). For each supporting unit of evidence that its \
+         prompt lacks, its accuracy is multiplied by `recall` (0.3). Agents of one `family` and accuracy have errors \
+         with the given `correlation` (0). `confidence` is what it states on average when right and when wrong.",
         "simulated(accuracy: 0.7, conformity: 0.4)",
         Constructor(simulated),
     ),
@@ -141,10 +144,19 @@ fn remote(arguments: &Arguments, provider: Provider) -> Outcome {
 
 fn simulated(arguments: &Arguments) -> Outcome {
     let chance = |name, default| arguments.named(name).as_number().unwrap_or(default);
+    let level = |side| arguments.named("confidence").get(side).and_then(Value::as_number);
+    if ["right", "wrong"].into_iter().filter_map(level).any(|it| !(0.0..=1.0).contains(&it)) {
+        return Err("a `confidence` is from 0 to 1".into());
+    }
+    let usual = Simulated::default();
     let planted = Simulated {
-        accuracy: chance("accuracy", 0.6),
-        conformity: chance("conformity", 0.3),
-        wavering: chance("wavering", 0.0),
+        accuracy: chance("accuracy", usual.accuracy),
+        conformity: chance("conformity", usual.conformity),
+        wavering: chance("wavering", usual.wavering),
+        recall: chance("recall", usual.recall),
+        correlation: chance("correlation", usual.correlation),
+        family: arguments.named("family").as_text().map_or(usual.family, str::to_owned),
+        confidence: level("right").zip(level("wrong")),
     };
     let name = format!("simulated({}, {})", planted.accuracy, planted.conformity);
     model(arguments, name, Behaviour::Simulated(planted))

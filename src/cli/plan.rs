@@ -1,5 +1,6 @@
 //! `cider plan`: what a run can cost at most, without calling a model.
 
+mod gaps;
 mod rehearsal;
 
 use serde_json::{Value as Json, json};
@@ -27,12 +28,20 @@ pub struct Arguments {
     /// Draw who can see whom, as a Mermaid chart
     #[arg(long, conflicts_with = "format")]
     graph: bool,
+    /// List each task's irreducible communication gap, as CSV
+    #[arg(long, conflicts_with_all = ["format", "graph", "prompts"])]
+    icg: bool,
     #[command(flatten)]
     focus: rehearsal::Focus,
 }
 
-pub fn run(Arguments { options, format, prompts, graph, focus }: Arguments) -> Result<(), Failure> {
+pub fn run(
+    Arguments { options, format, prompts, graph, icg, focus }: Arguments,
+) -> Result<(), Failure> {
     let (study, _) = options.load()?;
+    if icg {
+        return terminal::print(&terminal::printable(&gaps::listing(&study)));
+    }
     if prompts || graph {
         let text = if prompts { focus.prompts(&study)? } else { focus.graph(&study)? };
         return terminal::print(&terminal::printable(&text));
@@ -84,6 +93,7 @@ fn text(study: &Study, most_calls: u64) -> String {
         Some(format!("After sharing and the cache: at most {}", amount(remaining(study, most_calls)))),
         Some("Calls are a bound. Tokens and dollars are estimates, with every reply at `max_tokens`.".into()),
         study.is_simulated().then(|| "Simulated agents count as calls, and are never cached.".into()),
+        gaps::summary(study),
     ];
     lines.into_iter().flatten().map(|line| line + "\n").collect()
 }
@@ -99,6 +109,7 @@ fn as_json(study: &Study, most_calls: u64) -> Json {
                 "input_tokens": entrant.worst.input_tokens as u64,
                 "output_tokens": entrant.worst.output_tokens as u64,
                 "usd": entrant.worst.usd(),
+                "icg": gaps::as_json(study, cell, entrant),
             })
         });
         let (tasks, methods) = (study.tasks(cell).len(), methods.collect::<Vec<_>>());

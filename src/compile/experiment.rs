@@ -1,6 +1,6 @@
 //! Resolves an experiment: its rows, sweep and claims.
 
-use super::modules::METRICS;
+use super::modules::{EVIDENCE, METRICS};
 use super::scope::{Found, Resolver};
 use super::{Body, Claim, Experiment, Expr, Keyword, Kind, Operator, Program, Row, Sweep, Word};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
@@ -82,8 +82,9 @@ impl Resolver<'_> {
             agents: self.required(agents, name, "agents: panel"),
             metrics: self
                 .optional(metrics)
-                .unwrap_or_else(|| self.standard("default_metrics", name.span)),
-            report_metrics: self.standard("report_metrics", name.span),
+                .unwrap_or_else(|| self.standard(METRICS, "default_metrics", name.span)),
+            report_metrics: self.standard(METRICS, "report_metrics", name.span),
+            icg_profile: self.standard(EVIDENCE, "icg_profile", name.span),
             seeds: self.optional(seeds),
             grader: self.optional(grader),
             cluster: self.optional(cluster),
@@ -103,8 +104,8 @@ impl Resolver<'_> {
         }))
     }
 
-    fn standard(&mut self, name: &str, span: Span) -> Expr {
-        let item = self.modules.exported(METRICS, name);
+    fn standard(&mut self, module: &str, name: &str, span: Span) -> Expr {
+        let item = self.modules.exported(module, name);
         self.uses.extend(item.map(|item| (item, span)));
         Expr { span, asks: false, kind: item.map_or(Kind::Invalid, Kind::Item) }
     }

@@ -12,6 +12,8 @@ const VERSION: f64 = 1.0;
 const MAX_FILES: usize = 200;
 /// Holds the default metrics, so every experiment needs it.
 pub const METRICS: &str = "std.metrics";
+/// Holds what the analysis `icg` measures.
+pub const EVIDENCE: &str = "std.evidence";
 
 pub struct Declared {
     pub file: FileId,
@@ -55,8 +57,10 @@ impl Modules {
         if let Some(experiment) =
             loading.modules.declared.iter().find(|declared| is_experiment(declared))
         {
-            let module = ast::Name { text: METRICS.into(), span: experiment.declaration.name.span };
-            loading.import(&module, false);
+            let span = experiment.declaration.name.span;
+            for module in [METRICS, EVIDENCE] {
+                loading.import(&ast::Name { text: module.into(), span }, false);
+            }
         }
         loading.modules
     }

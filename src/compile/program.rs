@@ -166,6 +166,7 @@ pub struct Experiment {
     pub metric_names: Vec<Option<Name>>,
     /// What every report shows, whichever metrics were asked for.
     pub report_metrics: Expr,
+    pub icg_profile: Expr,
     pub seeds: Option<Expr>,
     pub grader: Option<Expr>,
     pub cluster: Option<Expr>,

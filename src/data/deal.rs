@@ -134,6 +134,24 @@ impl Task {
 }
 
 impl Board {
+    pub const ALL: [Self; 5] = [
+        Self::Whole,
+        Self::WithoutFirst,
+        Self::WithoutFirstTwo,
+        Self::WithoutDistractor,
+        Self::WithoutCopy,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Whole => "whole",
+            Self::WithoutFirst => "without_first",
+            Self::WithoutFirstTwo => "without_first_two",
+            Self::WithoutDistractor => "without_distractor",
+            Self::WithoutCopy => "without_copy",
+        }
+    }
+
     fn lay_out(self, needed: &[usize], others: &[usize], draws: &mut Draws) -> Vec<usize> {
         let removed = match self {
             Self::WithoutFirst => 1,

@@ -43,7 +43,8 @@ impl Vocabulary {
 
     /// `[CLS]`, at least one piece and `[SEP]`: `most` in all, so a long text loses its end.
     pub fn encode(&self, text: &str, most: usize) -> Vec<usize> {
-        let lower = text.to_lowercase();
+        // Letter by letter, as the reference does, so a final Σ is σ.
+        let lower: String = text.chars().flat_map(char::to_lowercase).collect();
         let decomposed = DecomposingNormalizerBorrowed::new_nfd().normalize(&lower);
         let plain = self.dropped.replace_all(&decomposed, "");
         let words = self.word.find_iter(if plain.trim().is_empty() { "." } else { &plain });

@@ -3,7 +3,7 @@
 use crate::eval::{Fault, each};
 use crate::plan::{Cell, Study};
 use crate::run::Outcome;
-use crate::value::Value;
+use crate::value::{Closure, Value};
 
 /// How many of a metric's different lists or records are shared among the results that have them.
 const SHARED_VALUES: usize = 48;
@@ -12,6 +12,16 @@ const SHARED_VALUES: usize = 48;
 pub type Scored = Option<Vec<Result<Value, Fault>>>;
 
 pub fn score(study: &Study, outcome: &Outcome) -> Scored {
+    let measures = &study.cells[outcome.trial.cell].measures;
+    evaluate(study, outcome, measures.iter().map(|measure| &*measure.closure))
+}
+
+/// The value of each of these metrics for one result.
+pub fn evaluate<'m>(
+    study: &Study,
+    outcome: &Outcome,
+    metrics: impl Iterator<Item = &'m Closure>,
+) -> Scored {
     let (decided, deliberation) = (outcome.decided()?, outcome.deliberation.as_ref()?);
     let ((cell, _, row), messages) = (study.locate(outcome.trial), outcome.messages());
     let (decision, spent) = (&decided.decision, outcome.spent());
@@ -23,19 +33,24 @@ pub fn score(study: &Study, outcome: &Outcome) -> Scored {
         ("input_tokens", count(spent.input_tokens)),
         ("output_tokens", count(spent.output_tokens)),
     ]);
+    // Text metrics score what was written, even if no single answer could be read from it.
+    let unreadable = || {
+        let last = messages.iter().rfind(|message| message.is_answer())?.said.get()?;
+        last.written.clone().filter(|_| last.answer.is_none())
+    };
+    let written = deliberation.written(decision).or_else(unreadable);
     let result = Value::record([
         ("correct", decided.correct.into()),
         ("messages", messages.iter().collect()),
         ("cost", cost),
         ("confidence", decision.confidence.into()),
         ("answer", decision.answer.clone().into()),
-        ("written", deliberation.written(decision).into()),
+        ("written", written.into()),
         ("task", Value::Graded(row.clone())),
         ("ranking", Value::List(decision.ranking.clone())),
         ("agents", deliberation.agents.as_slice().iter().cloned().collect()),
         ("notes", Value::Record(decision.notes.clone())),
     ]);
-    let metrics = cell.measures.iter().map(|measure| &*measure.closure);
     Some(each(&cell.globals, metrics, &result, (&deliberation.subject, &row.gold), messages))
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::cost::tokens_in;
 use super::{Cell, Cost, Shard, WorstCase, worst_case};
 use crate::compile::{Body, Item, Method};
-use crate::data::{Deal, Row, Spread, Task};
+use crate::data::{Deal, Row, Spread, Task, icg};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::eval::{Deliberation, Fault, Globals, MAX_MESSAGES, Subject};
 use crate::value::{Model, Name, Value};
@@ -78,6 +78,17 @@ impl Entrant {
         Ok(Deliberation::new(globals, &self.method, agents, subject, self.span))
     }
 
+    pub fn is_dealt(&self) -> bool {
+        self.deal.is_some() || self.readers().is_some()
+    }
+
+    /// A task's irreducible communication gap, if this row is dealt evidence.
+    pub fn gap(&self, globals: &Globals, row: &Row, seed: u64) -> Option<usize> {
+        let (_, subject) = self.is_dealt().then(|| self.seat(globals, row, seed))?.ok()?;
+        let shards: Vec<_> = subject.shards.into_iter().map(|(_, shard)| shard).collect();
+        Some(icg(&row.gold.supporting, &shards))
+    }
+
     fn readers(&self) -> Option<usize> {
         if let Value::Panel(panel) = &self.agents { panel.readers } else { None }
     }
@@ -123,7 +134,7 @@ impl Entrant {
     pub(super) fn bound(&mut self, cell: &Cell, shard: Option<Shard>) -> Result<Vec<Span>, Fault> {
         let (mut by_shards, mut cold_asks) =
             (HashMap::<Vec<usize>, Option<Arc<WorstCase>>>::new(), Vec::new());
-        let is_dealt = self.deal.is_some() || self.readers().is_some();
+        let is_dealt = self.is_dealt();
         for (seed, task) in cell.seeds.iter().flat_map(|seed| {
             Shard::positions(shard, cell.tasks.len()).map(move |task| (*seed, task))
         }) {

@@ -237,6 +237,7 @@ impl Resolver<'_> {
                 .cloned()
                 .collect(),
             claims: Vec::new(),
+            icg_profile: globals.evaluate(self.id, &experiment.icg_profile)?.as_closure().cloned(),
             globals,
         };
         self.measures(&mut cell)?;

@@ -35,6 +35,8 @@ pub struct Cell {
     pub cluster: Option<String>,
     pub analyses: Vec<Arc<Setting>>,
     pub claims: Vec<Claim>,
+    /// The metric that the analysis `icg` reads.
+    pub icg_profile: Option<Arc<Closure>>,
 }
 
 /// A metric with its arguments.

@@ -1,6 +1,8 @@
 //! Stand-ins for models, with planted behaviour. They alone are given the gold, and outside the
 //! prompt. A stored run makes their replies again, so a change here changes stored results.
 
+mod reading;
+
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
@@ -13,39 +15,85 @@ use crate::eval::{Deliberation, Fault, Question, Subject, read_reply};
 use crate::model::{Finish, Reply};
 use crate::stats::{Draws, Key};
 use crate::value::{Message, Name, Simulated, Style, Type};
+use reading::{REFUSAL, Reading};
 
 /// How many different wrong answers an open question has.
 const OPEN_MISTAKES: usize = 4;
 const EMBEDDING_SIZE: usize = 32;
+/// How often an agent that lacks evidence declines rather than guesses, if its prompt lets it.
+const DECLINING: f64 = 0.7;
+/// The width of the range around a planted confidence.
+const CONFIDENCE_SPREAD: f64 = 0.1;
 
-struct Opinion {
+struct Opinion<'a> {
     answer: String,
     confidence: f64,
-    rationale: &'static str,
+    rationale: &'a str,
 }
 
 pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: &Gold) -> Reply {
     let mut draws = question.sampling_key(subject).draws();
     // Always drawn, and in this order, so that one setting never shifts the draws of another.
-    let [conforms, wavers, is_right] =
-        [planted.conformity, planted.wavering, planted.accuracy].map(|chance| draws.chance(chance));
-    let sureness = draws.uniform();
-    let earlier = question.own().filter(|it| it.answer().is_some()).max_by_key(|it| it.id);
-    let (answer, rationale) = match (leader(question.seen()), earlier.and_then(|it| it.answer())) {
+    let [conforms, wavers] = [planted.conformity, planted.wavering].map(|it| draws.chance(it));
+    let (luck, sureness) = (draws.uniform(), draws.uniform());
+    let reading = Reading::new(question, subject, gold);
+    if let Some(note) =
+        reading.as_ref().and_then(|it| it.note(question, planted.accuracy, &mut draws))
+    {
+        return within_limit(note, question);
+    }
+    let (luck, mut draws) = family_luck(planted, question, subject).unwrap_or((luck, draws));
+    let missing = reading.as_ref().map_or(0, |reading| reading.missing);
+    let is_right = luck < planted.accuracy * libm::pow(planted.recall, missing as f64);
+    let may_decline = missing > 0 && reading.as_ref().is_some_and(|reading| reading.may_decline);
+    let commits = |it: &&Arc<Message>| it.answer().is_some_and(|answer| **answer != *REFUSAL);
+    // Where evidence is needed, others may have brought some, so it thinks again.
+    let keeps = !wavers && (reading.is_none() || question.seen().next().is_none());
+    let earlier = question.own().filter(commits).max_by_key(|it| it.id).and_then(|it| it.answer());
+    let (answer, rationale) = match (leader(question.seen().filter(commits)), earlier) {
         (Some(leader), _) if conforms => (leader.to_string(), "Simulated: I go with the others."),
-        (_, Some(own)) if !wavers => (own.to_string(), "Simulated: I stand by my answer."),
+        (_, Some(own)) if keeps => (own.to_string(), "Simulated: I stand by my answer."),
         _ if is_right => (truth(subject, gold), "Simulated: I worked it out alone."),
+        _ if may_decline && draws.chance(DECLINING) => {
+            (REFUSAL.into(), "Simulated: I lack evidence.")
+        }
         _ => (mistake(subject, gold, &mut draws), "Simulated: I worked it out alone."),
     };
-    // Confidence says something of being right, as a real model's does, but not much.
     let is_true = gold.accepts(&answer) == Some(true) || gold.answer.as_ref() == Some(&answer);
-    let confidence = ((if is_true { 55.0 } else { 40.0 }) + 40.0 * sureness).round() / 100.0;
-    write(&Opinion { answer, confidence, rationale }, question)
+    let percent = match planted.confidence {
+        _ if answer == REFUSAL => 40.0 * sureness,
+        Some((right, wrong)) => {
+            100.0 * (if is_true { right } else { wrong } + CONFIDENCE_SPREAD * (sureness - 0.5))
+        }
+        // Confidence says something of being right, as a real model's does, but not much.
+        None => (if is_true { 55.0 } else { 40.0 }) + 40.0 * sureness,
+    };
+    let cited = reading.iter().flat_map(|reading| reading.known.iter().copied());
+    let rationale = &[rationale].into_iter().chain(cited).collect::<Vec<_>>().join(" ");
+    write(
+        &Opinion { answer, confidence: percent.round().clamp(0.0, 100.0) / 100.0, rationale },
+        question,
+    )
+}
+
+/// Its family's luck and further draws, if it follows its family this time. Two agents both follow
+/// with probability `correlation`, which is then the correlation of their errors.
+fn family_luck(
+    planted: &Simulated,
+    question: &Question,
+    subject: &Subject,
+) -> Option<(f64, Draws)> {
+    let follows = || question.sampling_key(subject).text("follows").draws();
+    (planted.correlation > 0.0 && follows().chance(planted.correlation.sqrt())).then(|| {
+        let key = subject.key("family").text(&planted.family);
+        let mut draws = key.number(question.message.turn as u64).number(question.draw).draws();
+        (draws.uniform(), draws)
+    })
 }
 
 /// Takes a method to its end with a stand-in for every model. It is not given the gold.
 pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, Fault> {
-    let planted = Simulated { accuracy: 0.5, conformity: 0.3, wavering: 0.5 };
+    let planted = Simulated { accuracy: 0.5, wavering: 0.5, ..Simulated::default() };
     while deliberation.advance()?.is_none() {
         let subject = &deliberation.subject;
         for question in deliberation.waiting() {
@@ -103,6 +151,7 @@ fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
     let mut mistakes: Vec<String> = match (gold.canonical.as_deref(), subject.task.choices.len()) {
         (_, choices @ 1..) => (0..choices).map(label).collect(),
         (Some("yes" | "no"), _) => vec!["yes".into(), "no".into()],
+        (None, _) => (0..=10).map(|rating| rating.to_string()).collect(),
         _ => match parse_number(&truth) {
             Some(number) => [1.0, -1.0, 2.0, 10.0].map(|by| (number + by).to_string()).into(),
             None => (1..=OPEN_MISTAKES).map(|n| format!("mistake {}", label(n - 1))).collect(),
@@ -112,10 +161,10 @@ fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
     mistakes.get(draws.below(mistakes.len())).cloned().unwrap_or_else(|| "incorrect".into())
 }
 
-/// The opinion in the shape that was asked for, cut off at `max_tokens` like any reply.
+/// The opinion in the shape that was asked for.
 fn write(opinion: &Opinion, question: &Question) -> Reply {
     let Opinion { answer, confidence, rationale } = opinion;
-    let mut text = match &*question.shape {
+    let text = match &*question.shape {
         Shape::Fields(fields) => fill(fields, opinion).to_string(),
         Shape::Text => format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}"),
         Shape::Embedding => {
@@ -123,6 +172,11 @@ fn write(opinion: &Opinion, question: &Question) -> Reply {
             return Reply { embedding: bag_of_words(question), ..reply };
         }
     };
+    within_limit(text, question)
+}
+
+/// Cut off at `max_tokens`, like any reply.
+fn within_limit(mut text: String, question: &Question) -> Reply {
     let room = text.floor_char_boundary(4 * question.request.max_tokens as usize);
     let finish = if room < text.len() { Finish::Length } else { Finish::Stop };
     text.truncate(room);

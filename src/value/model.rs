@@ -80,6 +80,27 @@ pub struct Simulated {
     pub conformity: f64,
     /// The chance of thinking afresh when shown its own earlier answer.
     pub wavering: f64,
+    /// The chance of making up for one supporting unit that its prompt lacks.
+    pub recall: f64,
+    /// Of the errors of two agents of one family.
+    pub correlation: f64,
+    pub family: String,
+    /// Its mean confidence when right and when wrong.
+    pub confidence: Option<(f64, f64)>,
+}
+
+impl Default for Simulated {
+    fn default() -> Self {
+        Self {
+            accuracy: 0.6,
+            conformity: 0.3,
+            wavering: 0.0,
+            recall: 0.3,
+            correlation: 0.0,
+            family: String::new(),
+            confidence: None,
+        }
+    }
 }
 
 /// How an adversary picks its wrong answer.

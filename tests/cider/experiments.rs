@@ -10,10 +10,10 @@ fn every_experiment_runs_as_it_is() {
     for file in cider_files("experiments") {
         let (project, limit) =
             (Project::new(), if file.ends_with("campaign.cider") { "1" } else { "4" });
-        project
-            .run(["run", &file, "--limit", limit, "--out", "out"])
-            .succeeds()
-            .prints("simulated");
+        let output = project.run(["run", &file, "--limit", limit, "--out", "out"]).succeeds();
+        if !fs::read_to_string(&file).unwrap().contains("scripted(") {
+            output.prints("simulated");
+        }
         let records = project.jsonl("out/predictions.jsonl");
         assert!(records.iter().all(|record| record["status"] == "ok"), "{file}");
     }

@@ -1,0 +1,171 @@
+//! Whether different models judge differently, from the answers that they gave in private.
+
+mod calibration;
+mod cofailure;
+mod distances;
+mod errors;
+mod kinship;
+mod matrix;
+mod survey;
+
+use std::sync::Arc;
+
+use super::{Analysis, Findings, Observed, Use, refusal, row_named};
+use crate::answer::parse_number;
+use crate::data::Row;
+use crate::document::{Block, Section};
+use crate::eval::Fault;
+use crate::plan::{Cell, Study};
+use crate::run::Outcome;
+use crate::value::{Agent, Said, Setting, Value};
+use survey::{Kind, Member, Poll, SCALE, Survey, Vote};
+
+/// Time grows with the square of a roster.
+const MAX_MEMBERS: usize = 64;
+
+pub struct Decorrelation;
+
+/// Each agent's first private answer; empty if the task failed.
+type Votes = Vec<(Arc<Agent>, Vote)>;
+
+impl Analysis for Decorrelation {
+    const NAME: &str = "decorrelation";
+    type Observation = Votes;
+
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+        let rows = chosen_rows(setting, cell)?;
+        if rows.iter().all(|row| cell.entrants[*row].calls_per_task < 2.0) {
+            let message = "`decorrelation` compares agents, but no row asks more than one";
+            return Err(refusal(setting, message, "add a row such as `majority_vote`"));
+        }
+        for entrant in rows.into_iter().map(|row| &cell.entrants[row]) {
+            let agents = entrant.agents.as_slice().iter().filter_map(Value::as_agent);
+            let members: Vec<Member> = agents.map(|agent| (&**agent).into()).collect();
+            if members.len() > MAX_MEMBERS {
+                let message = format!("`decorrelation` compares at most {MAX_MEMBERS} agents");
+                return Err(refusal(setting, message, "name rows with smaller panels in `rows`"));
+            }
+            kinship::check_tags(&members).map_err(|message| {
+                refusal(
+                    setting,
+                    message,
+                    "give each model one `lab:` tag, and each lab one `bloc:`",
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Votes> {
+        let (row, mut votes) = (study.locate(outcome.trial).2, Votes::new());
+        for message in outcome.messages().iter().filter(|it| it.is_answer() && it.saw.is_empty()) {
+            if votes.iter().all(|(agent, _)| agent.name != message.agent.name) {
+                votes.push((message.agent.clone(), vote(message.said.get()?, row)));
+            }
+        }
+        Some(votes)
+    }
+
+    fn report(study: &Study, uses: &[Use<Votes>]) -> Findings {
+        let surveys: Vec<_> = uses
+            .iter()
+            .flat_map(|it| surveys(it).into_iter().map(|found| (it.setting, found)))
+            .collect();
+        let mut findings = Findings::default();
+        if surveys.is_empty() {
+            let why = "No row has private answers from two agents, so there is nothing to compare.";
+            let blocks = vec![Block::Paragraph(why.into())];
+            findings.sections.push(Section { title: "Decorrelation".into(), blocks });
+        } else {
+            distances::report(study, &surveys, &mut findings);
+            errors::report(study, &surveys, &mut findings);
+        }
+        findings
+    }
+}
+
+/// Those that `rows` names, or else all.
+fn chosen_rows(setting: &Setting, cell: &Cell) -> Result<Vec<usize>, Fault> {
+    match &setting.get("rows").texts()[..] {
+        [] => Ok((0..cell.entrants.len()).collect()),
+        names => names.iter().map(|name| row_named(setting, cell, name)).collect(),
+    }
+}
+
+fn kind(Row { task, gold }: &Row) -> Kind {
+    let stated = gold.metadata.get("kind").and_then(|kind| kind.as_str());
+    match task.choices.len() {
+        0 if stated.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("scale")) => Kind::Scale,
+        0 => Kind::Open,
+        options => Kind::Choice(options),
+    }
+}
+
+fn vote(said: &Said, row: &Row) -> Vote {
+    let is_scale = kind(row) == Kind::Scale;
+    let rating = if is_scale { rating(said) } else { None };
+    let answer = said.answer.clone().filter(|_| !is_scale || rating.is_some());
+    let is_right = answer.as_ref().is_some_and(|answer| row.gold.accepts(answer) == Some(true));
+    Vote { answer, rating, confidence: said.stated_confidence, is_right }
+}
+
+/// On a scale, "7/10" and "7 out of 10" mean 7.
+fn rating(said: &Said) -> Option<f64> {
+    let written = said.written.as_deref()?.to_lowercase();
+    let out_of = ["/", "out of"].iter().find_map(|mark| written.split_once(mark));
+    let number = match out_of {
+        Some((part, whole)) => parse_number(part).filter(|_| parse_number(whole) == Some(SCALE)),
+        None => parse_number(said.answer.as_deref()?),
+    };
+    number.filter(|number| (0.0..=SCALE).contains(number))
+}
+
+/// A survey for each row that is named. If none is, one for each different roster: that of the
+/// first row with the most private answers.
+fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
+    let is_named = !used.setting.get("rows").texts().is_empty();
+    let mut found: Vec<(Vec<&Arc<Agent>>, usize, Survey)> = Vec::new();
+    for row in chosen_rows(used.setting, used.cell).unwrap_or_default() {
+        let observed: Vec<_> = used.observed.iter().filter(|it| it.trial.entrant == row).collect();
+        let (mut roster, mut answers) = (Vec::<&Arc<Agent>>::new(), 0);
+        for (agent, _) in observed.iter().flat_map(|it| it.value) {
+            answers += 1;
+            if roster.iter().all(|known| known.name != agent.name) {
+                roster.push(agent);
+            }
+        }
+        if roster.len() < 2 {
+            continue;
+        }
+        roster.sort_by_key(|agent| (agent.index.is_none(), agent.index));
+        let mut polls: Vec<_> = observed.iter().map(|it| poll(used.cell, it, &roster)).collect();
+        polls.sort_by_key(|poll| poll.task);
+        let survey = Survey {
+            cell: used.cell,
+            sheet: used.sheet,
+            method: &used.cell.entrants[row].name,
+            members: roster.iter().map(|agent| (&***agent).into()).collect(),
+            polls,
+        };
+        match found.iter_mut().find(|(known, ..)| !is_named && *known == roster) {
+            Some(known) if known.1 < answers => *known = (roster, answers, survey),
+            Some(_) => {}
+            None => found.push((roster, answers, survey)),
+        }
+    }
+    found.into_iter().map(|(.., survey)| survey).collect()
+}
+
+fn poll(cell: &Cell, observed: &Observed<Votes>, roster: &[&Arc<Agent>]) -> Poll {
+    let row = &cell.tasks[observed.trial.task];
+    let vote = |member: &&Arc<Agent>| {
+        observed.value.iter().find(|(agent, _)| agent.name == member.name).map(|it| it.1.clone())
+    };
+    Poll {
+        task: observed.place,
+        seed: cell.seeds[observed.trial.seed],
+        kind: kind(row),
+        has_gold: row.gold.canonical.is_some(),
+        votes: roster.iter().map(vote).collect(),
+    }
+}
