@@ -11,7 +11,7 @@ mod shapley;
 
 use std::any::Any;
 
-use crate::diagnostic::{Code, Diagnostic, one_of};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::document::{Block, Section, Table};
 use crate::eval::Fault;
 use crate::measure::{Sheet, Summary};
@@ -82,15 +82,6 @@ impl Findings {
 
 fn refusal(setting: &Setting, message: impl Into<String>, help: &str) -> Fault {
     Box::new(Diagnostic::new(Code::Value, setting.span, message).help(help))
-}
-
-/// The position of a row that an analysis needs.
-fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, Fault> {
-    cell.entrant_named(name).ok_or_else(|| {
-        let message = format!("`{}` needs a row named `{name}`", setting.constructor);
-        let known = one_of(name, cell.entrants.iter().map(|entrant| &*entrant.name));
-        refusal(setting, message, &format!("add one, or name another in its arguments; {known}"))
-    })
 }
 
 type Kept = Box<dyn Any + Send + Sync>;

@@ -10,7 +10,8 @@ mod survey;
 
 use std::sync::Arc;
 
-use super::{Analysis, Findings, Observed, Use, refusal, row_named};
+use super::panel::{check_rows, is_chosen, private_answers};
+use super::{Analysis, Findings, Observed, Use, refusal};
 use crate::answer::parse_number;
 use crate::data::Row;
 use crate::document::{Block, Section};
@@ -33,7 +34,8 @@ impl Analysis for Decorrelation {
     type Observation = Votes;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
-        let rows = chosen_rows(setting, cell)?;
+        check_rows(setting, cell, &["rows"])?;
+        let rows = chosen_rows(setting, cell);
         if rows.iter().all(|row| cell.entrants[*row].calls_per_task < 2.0) {
             let message = "`decorrelation` compares agents, but no row asks more than one";
             return Err(refusal(setting, message, "add a row such as `majority_vote`"));
@@ -57,13 +59,10 @@ impl Analysis for Decorrelation {
     }
 
     fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Votes> {
-        let (row, mut votes) = (study.locate(outcome.trial).2, Votes::new());
-        for message in outcome.messages().iter().filter(|it| it.is_answer() && it.saw.is_empty()) {
-            if votes.iter().all(|(agent, _)| agent.name != message.agent.name) {
-                votes.push((message.agent.clone(), vote(message.said.get()?, row)));
-            }
-        }
-        Some(votes)
+        let row = study.locate(outcome.trial).2;
+        private_answers(outcome)
+            .map(|it| Some((it.agent.clone(), vote(it.said.get()?, row))))
+            .collect()
     }
 
     fn report(study: &Study, uses: &[Use<Votes>]) -> Findings {
@@ -84,12 +83,8 @@ impl Analysis for Decorrelation {
     }
 }
 
-/// Those that `rows` names, or else all.
-fn chosen_rows(setting: &Setting, cell: &Cell) -> Result<Vec<usize>, Fault> {
-    match &setting.get("rows").texts()[..] {
-        [] => Ok((0..cell.entrants.len()).collect()),
-        names => names.iter().map(|name| row_named(setting, cell, name)).collect(),
-    }
+fn chosen_rows(setting: &Setting, cell: &Cell) -> Vec<usize> {
+    (0..cell.entrants.len()).filter(|row| is_chosen(setting, cell, *row)).collect()
 }
 
 fn kind(Row { task, gold }: &Row) -> Kind {
@@ -123,9 +118,9 @@ fn rating(said: &Said) -> Option<f64> {
 /// A survey for each row that is named. If none is, one for each different roster: that of the
 /// first row with the most private answers.
 fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
-    let is_named = !used.setting.get("rows").texts().is_empty();
+    let is_named = !used.setting.get("rows").is_none();
     let mut found: Vec<(Vec<&Arc<Agent>>, usize, Survey)> = Vec::new();
-    for row in chosen_rows(used.setting, used.cell).unwrap_or_default() {
+    for row in chosen_rows(used.setting, used.cell) {
         let observed: Vec<_> = used.observed.iter().filter(|it| it.trial.entrant == row).collect();
         let (mut roster, mut answers) = (Vec::<&Arc<Agent>>::new(), 0);
         for (agent, _) in observed.iter().flat_map(|it| it.value) {
@@ -137,7 +132,7 @@ fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
         if roster.len() < 2 {
             continue;
         }
-        roster.sort_by_key(|agent| (agent.index.is_none(), agent.index));
+        roster.sort_by_key(|agent| agent.index);
         let mut polls: Vec<_> = observed.iter().map(|it| poll(used.cell, it, &roster)).collect();
         polls.sort_by_key(|poll| poll.task);
         let survey = Survey {

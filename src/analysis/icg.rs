@@ -8,8 +8,9 @@ mod setting;
 
 use std::collections::HashMap;
 
-use super::{Analysis, Findings, Use, refusal, row_named};
+use super::{Analysis, Findings, Use, refusal};
 use crate::data::{Row, icg};
+use crate::diagnostic::one_of;
 use crate::eval::Fault;
 use crate::measure::evaluate;
 use crate::plan::{Cell, Study};
@@ -83,6 +84,15 @@ const PARTS: [(&str, &str); 4] = [
 fn row_name<'a>(setting: &'a Setting, part: &str) -> &'a str {
     let usual = PARTS.iter().find(|(known, _)| *known == part).map_or("", |(_, name)| name);
     setting.get(part).as_text().unwrap_or(usual)
+}
+
+/// The position of a row that must be there.
+fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, Fault> {
+    cell.entrant_named(name).ok_or_else(|| {
+        let message = format!("`{}` needs a row named `{name}`", setting.constructor);
+        let known = one_of(name, cell.entrants.iter().map(|entrant| &*entrant.name));
+        refusal(setting, message, &format!("add one, or name another in its arguments; {known}"))
+    })
 }
 
 impl Analysis for Gap {

@@ -107,7 +107,6 @@ print(bert_score.score(*sides, model_type=sys.argv[1], num_layers=5, batch_size=
     let found = figures(&cases, &format!("bertscore(encoder({folder:?}))"));
     for (at, found) in found.iter().enumerate() {
         let error = found["bertscore"].parse::<f64>().unwrap() - expected[at].as_f64().unwrap();
-        eprintln!("ERR {error:e}");
         assert!(error.abs() < 1e-5, "{error} off for {}", cases[at]);
     }
 }
