@@ -1,16 +1,23 @@
 //! A run on disk. Its inputs and replies are enough to make every other file again, so reports,
 //! explanations, merges and checks are all replays. Never destroys another experiment's results.
 
+mod bundle;
 mod difference;
 mod directory;
 mod inputs;
+mod layout;
 mod metadata;
+mod shards;
 mod stage;
 
+pub use crate::report::AGGREGATE;
+pub use bundle::{extract, pack};
 pub use difference::first_difference;
 pub use directory::{Directory, Occupied};
 pub use inputs::{Inputs, Manifest};
+pub use layout::Layout;
 pub use metadata::{METADATA, Metadata};
+pub use shards::{check_merged, order_shards};
 pub use stage::{PREDICTIONS, Staged, stage};
 
 use std::path::Path;

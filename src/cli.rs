@@ -15,7 +15,9 @@ mod fmt;
 mod import;
 mod init;
 mod lsp;
+mod merge;
 mod mlflow;
+mod pack;
 mod plan;
 mod predictions;
 mod program;
@@ -24,8 +26,12 @@ mod report;
 mod responder;
 mod run;
 mod serve;
+mod shell;
 mod study;
+mod submit;
 mod terminal;
+mod unpack;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -54,6 +60,16 @@ enum Command {
     Explain(explain::Arguments),
     /// Write a run's report again
     Report(report::Arguments),
+    /// Write a run, with its sources, data and replies, as one file
+    Pack(pack::Arguments),
+    /// Run a bundle again, offline, and compare the results
+    Verify(verify::Bundle),
+    /// Open a bundle as a project, to score its replies anew
+    Unpack(unpack::Arguments),
+    /// Run an experiment in shards, as a Slurm job array
+    Submit(submit::Arguments),
+    /// Join the shards of a run
+    Merge(merge::Arguments),
     /// Put one question to a method
     Ask(ask::Arguments),
     /// Offer each method as a model, over OpenAI's chat API
@@ -96,6 +112,11 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Pack(arguments) => pack::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
+        Command::Unpack(arguments) => unpack::run(arguments),
+        Command::Submit(arguments) => submit::run(arguments),
+        Command::Merge(arguments) => merge::run(arguments),
         Command::Ask(arguments) => ask::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Choose(arguments) => choose::run(arguments),

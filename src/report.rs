@@ -14,6 +14,8 @@ pub use results::{Digest, Results, Tallies};
 
 use crate::document::{Block, Document, RenderError, Section, Table};
 
+pub const AGGREGATE: &str = "aggregate_metrics.csv";
+
 pub struct Report {
     /// By relative path.
     pub files: Vec<(String, Vec<u8>)>,
@@ -36,7 +38,7 @@ impl Results<'_> {
             charts::exposure(self),
         ];
         headlines.extend(claims.map(|[brief, _]| brief));
-        let mut files = vec![("aggregate_metrics.csv".into(), aggregate::table(self).csv().into())];
+        let mut files = vec![(AGGREGATE.into(), aggregate::table(self).csv().into())];
         for findings in self.observations.findings(study, &self.cells) {
             sections.extend(findings.sections);
             headlines.extend(findings.headlines);

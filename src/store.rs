@@ -8,9 +8,11 @@ mod error;
 mod ledger;
 #[cfg(test)]
 mod tests;
+mod version;
 
 pub use batches::PendingBatch;
 pub use cache::Cache;
 pub use disk::Disk;
 pub use error::StoreError;
 pub use ledger::{Ledger, Spend};
+pub use version::versioned;

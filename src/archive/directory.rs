@@ -4,11 +4,11 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Component, Path, PathBuf};
 
 use super::inputs::MANIFEST;
-use super::{Manifest, PREDICTIONS, cannot, metadata};
+use super::{AGGREGATE, METADATA, Manifest, Metadata, PREDICTIONS, cannot};
 use crate::data::Problem;
 
 const STAGING: &str = ".partial";
-const RESULTS: [&str; 3] = [PREDICTIONS, "aggregate_metrics.csv", metadata::METADATA];
+const RESULTS: [&str; 3] = [PREDICTIONS, AGGREGATE, METADATA];
 
 /// What to do if the directory holds another experiment's results.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,20 +27,8 @@ pub struct Directory {
 impl Directory {
     pub fn claim(path: &Path, manifest: &Manifest, occupied: Occupied) -> Result<Self, Problem> {
         let directory = Self::lock(path)?;
-        let is_free = if path.join(MANIFEST).exists() {
-            let held = Manifest::read(path)?;
-            (&held.identity, held.selection.shard) == (&manifest.identity, manifest.selection.shard)
-        } else {
-            !RESULTS.iter().any(|name| path.join(name).exists())
-        };
-        if is_free {
-            return Ok(directory);
-        }
-        if occupied == Occupied::Refuse {
-            let problem = format!("{} holds the results of a different experiment", path.display());
-            return Err(Problem::new(problem).help(
-                "name another `--out`, or move that one away; the cache keeps what was paid for",
-            ));
+        if occupied == Occupied::Refuse || is_free(path, manifest)? {
+            return Self::check(path, manifest).map(|()| directory);
         }
         let mut names = (1..).map(|number| path.with_added_extension(number.to_string()));
         let aside = names.find(|name| !name.exists()).unwrap_or_default();
@@ -48,6 +36,16 @@ impl Directory {
         let mut directory = Self::lock(path)?;
         directory.moved_to = Some(aside);
         Ok(directory)
+    }
+
+    /// Fails if `path` holds the results of another run than that of `manifest`.
+    pub fn check(path: &Path, manifest: &Manifest) -> Result<(), Problem> {
+        if is_free(path, manifest)? {
+            return Ok(());
+        }
+        let problem = format!("{} holds the results of a different experiment", path.display());
+        Err(Problem::new(problem)
+            .help("name another `--out`, or move that one away; the cache keeps what was paid for"))
     }
 
     pub fn lock(path: &Path) -> Result<Self, Problem> {
@@ -74,7 +72,7 @@ impl Directory {
         let is_inside = |name: &String| {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
         };
-        let earlier = metadata::outputs(&self.path);
+        let earlier = Metadata::outputs(&self.path);
         self.replace(files)?;
         for stale in earlier.iter().filter(|name| is_inside(name) && !files.contains(name)) {
             fs::remove_file(self.path.join(stale)).ok();
@@ -92,6 +90,14 @@ impl Directory {
         }
         Ok(())
     }
+}
+
+fn is_free(path: &Path, manifest: &Manifest) -> Result<bool, Problem> {
+    if !path.join(MANIFEST).exists() {
+        return Ok(!RESULTS.iter().any(|name| path.join(name).exists()));
+    }
+    let held = Manifest::read(path)?;
+    Ok((&held.identity, held.selection.shard) == (&manifest.identity, manifest.selection.shard))
 }
 
 impl Drop for Directory {

@@ -14,7 +14,7 @@ use crate::data::Problem;
 use crate::diagnostic::Loader;
 use crate::plan::{Selection, Study};
 use crate::stats::hex;
-use crate::store::StoreError;
+use crate::store::versioned;
 
 pub const FOLDER: &str = "inputs";
 pub const MANIFEST: &str = "inputs/manifest.json";
@@ -38,24 +38,11 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn read(directory: &Path) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format_version: u32,
-        }
-        let (what, path) = ("run", directory.join(MANIFEST));
+        let path = directory.join(MANIFEST);
         let bytes = fs::read(&path).map_err(|error| {
             cannot("read", &path)(error).help("name a directory that `cider run` has written")
         })?;
-        let damaged = |error: serde_json::Error| StoreError::Damaged {
-            what,
-            path: path.clone(),
-            reason: error.to_string(),
-        };
-        let found = serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.format_version;
-        if found > VERSION {
-            return Err(StoreError::Newer { what, path, found, known: VERSION }.into());
-        }
-        Ok(serde_json::from_slice(&bytes).map_err(damaged)?)
+        Ok(versioned("run", &path, &bytes, VERSION)?)
     }
 }
 

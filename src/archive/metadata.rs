@@ -18,6 +18,16 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// The other files that the run in `directory` wrote.
+    pub fn outputs(directory: &Path) -> Vec<String> {
+        serde_json::from_value(stored(directory, "outputs")).unwrap_or_default()
+    }
+
+    /// Whether `directory` holds a finished run with no failed task.
+    pub fn is_complete(directory: &Path) -> bool {
+        stored(directory, "status") == "complete"
+    }
+
     pub(super) fn json(
         &self,
         conductor: &Conductor,
@@ -67,10 +77,8 @@ impl Metadata {
     }
 }
 
-/// The files that the run in `directory` wrote.
-pub fn outputs(directory: &Path) -> Vec<String> {
+/// `null` if the run has no readable metadata.
+fn stored(directory: &Path, field: &str) -> Json {
     let metadata = fs::read(directory.join(METADATA)).unwrap_or_default();
-    let mut metadata: Json = serde_json::from_slice(&metadata).unwrap_or_default();
-    let outputs = metadata.get_mut("outputs").map(Json::take).unwrap_or_default();
-    serde_json::from_value(outputs).unwrap_or_default()
+    serde_json::from_slice::<Json>(&metadata).unwrap_or_default()[field].clone()
 }

@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Where replies are kept
-    #[arg(long, value_name = "DIR", default_value = ".cider-cache")]
+    #[arg(long, value_name = "DIR", default_value = super::study::DEFAULT_CACHE)]
     cache: PathBuf,
     /// `json` adds the rationale and the decision's notes
     #[arg(long, value_enum, default_value_t)]

@@ -90,6 +90,12 @@ impl From<Problem> for Failure {
     }
 }
 
+impl From<Vec<Problem>> for Failure {
+    fn from(errors: Vec<Problem>) -> Self {
+        Self { status: Status::Wrong, errors }
+    }
+}
+
 impl From<String> for Failure {
     fn from(message: String) -> Self {
         Self::wrong(message)

@@ -1,8 +1,10 @@
 //! Reads and writes whole files, with errors that name the path.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use super::Failure;
 
@@ -12,7 +14,25 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
 
 /// Creates missing directories. A crash leaves the old file or the new one, never half of either.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {
-    replace(path, content.as_ref()).map_err(|error| Failure::io("write", path, &error))
+    write_with(path, |file| {
+        file.write_all(content.as_ref()).map_err(|it| Failure::io("write", path, &it))
+    })
+}
+
+/// As [`write`], for content that `fill` makes.
+pub fn write_with<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let unwritable = |error| Failure::io("write", path, &error);
+    // Renaming over a device or a pipe would remove it.
+    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return fill(&mut File::create(path).map_err(unwritable)?);
+    }
+    let (mut draft, target) = draft(path).map_err(unwritable)?;
+    let filled = fill(draft.as_file_mut())?;
+    draft.persist(target).map_err(|error| unwritable(error.into()))?;
+    Ok(filled)
 }
 
 /// Fails if writing `out` would destroy one of the command's inputs.
@@ -28,23 +48,16 @@ pub fn refuse_to_overwrite(
     Ok(())
 }
 
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    // Renaming over a device or a pipe would remove it.
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(path, content);
-    }
+/// An empty file that can be renamed to `path`, and what `path` really names.
+fn draft(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     // A symbolic link stays a link.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().unwrap_or(&path);
     fs::create_dir_all(directory)?;
     // Unlike `tempfile_in`, this leaves the permissions to the umask.
-    let mut file =
-        tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
-    if let Some(existing) = existing {
+    let file = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
+    if let Ok(existing) = fs::metadata(&path) {
         file.as_file().set_permissions(existing.permissions())?;
     }
-    file.write_all(content)?;
-    file.persist(&path)?;
-    Ok(())
+    Ok((file, path))
 }

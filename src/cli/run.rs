@@ -23,11 +23,17 @@ pub struct Arguments {
     options: Options,
     #[command(flatten)]
     tracking: Tracking,
+    /// Give this shard only its share of the experiment's budget
+    #[arg(long, requires = "shard")]
+    divide_budget: bool,
 }
 
-pub fn run(Arguments { options, tracking }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { options, tracking, divide_budget }: Arguments) -> Result<(), Failure> {
     let (started, runtime) = (SystemTime::now(), progress::runtime()?);
-    let (study, inputs) = options.load()?;
+    let (mut study, inputs) = options.load()?;
+    if divide_budget {
+        study.budget = study.share_of_budget();
+    }
     let occupied = if options.out.is_some() { Occupied::Refuse } else { Occupied::MoveAside };
     let directory = Directory::claim(&options.directory(&study), &inputs.manifest, occupied)?;
     if let Some(aside) = &directory.moved_to {

@@ -14,6 +14,8 @@ use crate::run::{Conductor, Replies};
 use crate::store::Disk;
 use crate::value::ItemId;
 
+pub const DEFAULT_CACHE: &str = ".cider-cache";
+
 #[derive(clap::Args, Clone)]
 pub struct Source {
     /// The `.cider` file
@@ -41,7 +43,7 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub concurrency: Option<usize>,
     /// Where replies are kept
-    #[arg(long, value_name = "DIR", default_value = ".cider-cache")]
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_CACHE)]
     pub cache: PathBuf,
     /// Call no model: a reply that is not cached is an error
     #[arg(long)]
@@ -75,6 +77,13 @@ fn shard(text: &str) -> Result<Shard, String> {
 }
 
 impl Source {
+    /// As they would be typed.
+    pub fn words(&self) -> Vec<String> {
+        let set = self.overrides.iter().map(|(name, value)| format!("--set={name}={value}"));
+        let experiment = self.experiment.iter().map(|name| format!("--experiment={name}"));
+        [self.file.clone()].into_iter().chain(experiment).chain(set).collect()
+    }
+
     /// Errors and warnings go to stderr.
     pub fn load(&self, selection: Selection) -> Result<(Study, Inputs), Failure> {
         let disk = Disk::default();
@@ -119,6 +128,18 @@ pub fn resolve(
 }
 
 impl Options {
+    /// As they would be typed, without `--out` and `--shard`.
+    pub fn words(&self) -> Vec<String> {
+        let mut words = self.source.words();
+        words.push(format!("--cache={}", self.cache.display()));
+        words.extend(self.limit.map(|limit| format!("--limit={limit}")));
+        words.extend(self.concurrency.map(|slots| format!("--concurrency={slots}")));
+        words.extend(self.offline.then(|| "--offline".into()));
+        words.extend(self.batch.then(|| "--batch".into()));
+        words.extend(self.trusted_hosts.iter().map(|host| format!("--trust-host={host}")));
+        words
+    }
+
     pub fn load(&self) -> Result<(Study, Inputs), Failure> {
         self.source.load(Selection { limit: self.limit, shard: self.shard })
     }
@@ -141,7 +162,7 @@ pub fn earlier_replies(directory: &Path) -> Result<Replies, Failure> {
     let mut replies = Replies::default();
     if directory.join(Replies::FILE).exists() {
         replies.add(directory)?;
-        replies.forget_failures();
+        replies.resume();
     }
     Ok(replies)
 }

@@ -30,7 +30,7 @@ pub fn convert(root: &Key, stem: &str) -> Result<Source, Problem> {
     let baseline = source.import("baselines", "majority_vote");
     source.methods = vec![council, baseline.into()];
     settings.get("task_delay_seconds").leave_out("to pace a model, give it an `rpm`");
-    root.get("mlflow").leave_out("tracking is not part of an experiment file");
+    root.get("mlflow").leave_out("give `cider run` the option `--mlflow URL` instead");
     Ok(source)
 }
 

@@ -32,6 +32,12 @@ pub struct Shard {
     pub count: usize,
 }
 
+impl std::fmt::Display for Shard {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
 impl Shard {
     /// A task's place among those of its shard.
     pub fn position(shard: Option<Self>, task: usize) -> usize {

@@ -127,6 +127,25 @@ impl Study {
             .fold(Cost::default(), |a, b| a + b)
     }
 
+    /// This shard's part of the budget, by its number of trials. The parts add up to the whole.
+    pub fn share_of_budget(&self) -> Limits {
+        let Some(Shard { index, count }) = self.shard else { return self.budget };
+        let trials_before = |shard: usize| {
+            let tasks = |all: usize| all / count * shard + shard.min(all % count);
+            let trials = self
+                .cells
+                .iter()
+                .map(|it| it.seeds.len() * it.entrants.len() * tasks(it.tasks.len()));
+            trials.sum::<usize>() as u128
+        };
+        let [start, end, all] = [index, index + 1, count].map(trials_before);
+        let part =
+            |whole: u64| (u128::from(whole) * end / all - u128::from(whole) * start / all) as u64;
+        let Limits { calls, tokens, usd } = self.budget;
+        let usd = usd.map(|whole| whole * (end - start) as f64 / all as f64);
+        Limits { calls: calls.map(part), tokens: tokens.map(part), usd }
+    }
+
     /// Tokens and dollars are only estimated, so a limit on either may always be reached.
     pub fn may_reach_budget(&self) -> bool {
         let Limits { calls, tokens, usd } = self.budget;

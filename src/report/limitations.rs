@@ -39,7 +39,7 @@ pub fn notices(results: &Results) -> Vec<String> {
         (failed > 0).then(|| {
             format!("Incomplete: {failed} of {} failed.", count(study.trial_count(), "result"))
         }),
-        study.shard.map(|it| format!("This is only shard {}/{} of the tasks.", it.index, it.count)),
+        study.shard.map(|it| format!("This is only shard {it} of the tasks.")),
     ];
     notices.into_iter().flatten().collect()
 }

@@ -76,12 +76,15 @@ impl Conductor {
 
     fn miss(&self, trial: Trial) -> CallError {
         let (_, entrant, row) = self.study.locate(trial);
-        CallError::Fatal {
-            message: format!(
-                "`{}` on task `{}` needs a reply that is not in the cache, and the run is offline",
-                entrant.name, row.task.id
+        let (which, help) = match self.stored.is_replay() {
+            true => ("the run did not store", "one of its files was changed after it ran"),
+            false => (
+                "is not in the cache, and the run is offline",
+                "run once without `--offline`, or name the right `--cache`",
             ),
-            help: "run once without `--offline`, or name the right `--cache`".into(),
-        }
+        };
+        let message =
+            format!("`{}` on task `{}` needs a reply that {which}", entrant.name, row.task.id);
+        CallError::Fatal { message, help: help.into() }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,9 +31,10 @@ struct Line {
 /// Stored replies. Only their places are held in memory.
 #[derive(Default)]
 pub struct Replies {
-    files: Vec<(PathBuf, Mutex<BufReader<File>>)>,
+    files: Vec<PathBuf>,
     places: HashMap<CallKey, (usize, u64)>,
     failures: HashMap<Trial, String>,
+    is_resumed: bool,
     /// Calls that have failed for good in a batch of this process.
     pub refusals: HashMap<CallKey, String>,
 }
@@ -54,13 +55,19 @@ impl Replies {
             self.failures.extend(line.failed);
             offset += length;
         }
-        self.files.push((path, Mutex::new(reader)));
+        self.files.push(path);
         Ok(())
     }
 
     /// For a run that resumes, and so tries its failed trials again.
-    pub fn forget_failures(&mut self) {
+    pub fn resume(&mut self) {
         self.failures.clear();
+        self.is_resumed = true;
+    }
+
+    /// Whether these should be all the replies that the study needs.
+    pub fn is_replay(&self) -> bool {
+        !self.files.is_empty() && !self.is_resumed
     }
 
     pub fn failure(&self, trial: Trial) -> Option<&str> {
@@ -69,8 +76,9 @@ impl Replies {
 
     pub fn get(&self, key: &CallKey) -> Result<Option<Reply>, StoreError> {
         let Some((file, offset)) = self.places.get(key) else { return Ok(None) };
-        let (path, reader) = &self.files[*file];
-        let mut reader = reader.lock().unwrap_or_else(PoisonError::into_inner);
+        // Opened anew each time, since a merge may have more shards than a process has handles.
+        let path = &self.files[*file];
+        let mut reader = BufReader::new(File::open(path).map_err(|error| unusable(path, error))?);
         reader.seek(SeekFrom::Start(*offset)).map_err(|error| unusable(path, error))?;
         Ok(next_line(&mut reader, path)?.and_then(|(line, _)| line.reply).map(Arc::unwrap_or_clone))
     }

@@ -2,8 +2,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod attribute;
+mod batch;
+mod bundle;
 mod calls;
 mod check;
+mod clients;
+mod contributions;
 mod council;
 mod data;
 mod decorrelation;
@@ -18,13 +22,16 @@ mod live;
 mod lsp;
 mod manual;
 mod methods;
+mod mlflow;
 mod policy;
 mod project;
 mod report;
 mod run;
 mod scene;
 mod semantics;
+mod serve;
 mod server;
+mod shards;
 mod statistics;
 mod text_metrics;
 mod usage;

@@ -1,10 +1,9 @@
 //! The report of a run.
 
-use std::process::Command;
-
 use serde_json::json;
 
-use crate::project::{Project, repository};
+use crate::clients::pytest;
+use crate::project::Project;
 use crate::server::{Server, debate, reply, tasks};
 
 #[test]
@@ -76,9 +75,6 @@ fn the_page_works_in_a_browser_and_hostile_text_stays_text() {
     let data = tasks(30).replace("Question number 7", "<b>Needle</b>");
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", data);
     project.run(["run", "a.cider"]).succeeds();
-    let mut browser = Command::new(std::env::var("CIDER_TEST_PYTHON").unwrap());
-    browser.arg(repository("tests/clients/browse_report.py"));
-    assert!(
-        browser.arg(project.path("runs/main/report.html")).arg(HOSTILE).status().unwrap().success()
-    );
+    let page = project.path("runs/main/report.html");
+    pytest("browser", &[("PAGE", page.to_str().unwrap()), ("TEXT", HOSTILE)]);
 }

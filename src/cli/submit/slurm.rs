@@ -1,0 +1,126 @@
+//! Slurm's commands, and the record of what was submitted.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde::{Deserialize, Serialize};
+
+use crate::cli::{Failure, files, terminal};
+
+const FILE: &str = "jobs.json";
+const VERSION: u32 = 1;
+
+/// Slurm is asked for nothing that is not given here.
+#[derive(clap::Args)]
+pub struct Resources {
+    /// The partition of every job
+    #[arg(long, value_name = "NAME")]
+    partition: Option<String>,
+    /// The account of every job
+    #[arg(long, value_name = "NAME")]
+    account: Option<String>,
+    /// The time limit of each job
+    #[arg(long, value_name = "TIME")]
+    time: Option<String>,
+    /// The memory of each job
+    #[arg(long, value_name = "SIZE")]
+    mem: Option<String>,
+    /// Another option of `sbatch`, for the shards only, as in `--sbatch=--gres=gpu:1`
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+}
+
+impl Resources {
+    pub fn submit_array(
+        &self,
+        folder: &Path,
+        name: &str,
+        shards: &[usize],
+    ) -> Result<u64, Failure> {
+        let shards: Vec<_> = shards.iter().map(usize::to_string).collect();
+        let mut sbatch = self.command(folder, name);
+        sbatch.arg(format!("--array={}", shards.join(","))).arg("--output=shard-%a.log");
+        submit(sbatch.args(&self.sbatch).arg("shard.sh"))
+    }
+
+    /// It runs however the shards end, so that it can name those that are missing.
+    pub fn submit_merge(
+        &self,
+        folder: &Path,
+        name: &str,
+        array: Option<u64>,
+    ) -> Result<u64, Failure> {
+        let mut sbatch = self.command(folder, &format!("{name}-merge"));
+        sbatch.args(array.map(|id| format!("--dependency=afterany:{id}")));
+        submit(sbatch.args(["--kill-on-invalid-dep=yes", "--output=merge.log", "merge.sh"]))
+    }
+
+    fn command(&self, folder: &Path, name: &str) -> Command {
+        let Self { partition, account, time, mem, .. } = self;
+        let given = [("partition", partition), ("account", account), ("time", time), ("mem", mem)];
+        let mut sbatch = Command::new("sbatch");
+        sbatch.current_dir(folder).arg("--parsable").arg(format!("--job-name=cider-{name}"));
+        sbatch
+            .args(given.iter().filter_map(|(name, it)| Some(format!("--{name}={}", it.as_ref()?))));
+        sbatch
+    }
+}
+
+fn submit(sbatch: &mut Command) -> Result<u64, Failure> {
+    let reply = output(sbatch).map_err(|cause| {
+        Failure::wrong(cause)
+            .help("submit from a Slurm login node; elsewhere, use `run --shard I/N` and `merge`")
+    })?;
+    let id = reply.trim().split(';').next().and_then(|id| id.parse().ok());
+    id.ok_or_else(|| Failure::wrong(format!("sbatch named no job: {reply}")))
+}
+
+fn output(command: &mut Command) -> Result<String, String> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| format!("cannot run {name}: {error}"))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        false => Err(format!("{name} failed: {}", String::from_utf8_lossy(&output.stderr).trim())),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Jobs {
+    format_version: u32,
+    pub shards: usize,
+    pub array: Option<u64>,
+    pub merge: Option<u64>,
+}
+
+impl Jobs {
+    pub fn new(shards: usize) -> Self {
+        Self { format_version: VERSION, shards, array: None, merge: None }
+    }
+
+    /// The last submission, if there was one.
+    pub fn read(folder: &Path) -> Result<Option<Self>, Failure> {
+        let path = folder.join(FILE);
+        let read =
+            || Ok(crate::store::versioned("record of jobs", &path, &files::read(&path)?, VERSION)?);
+        path.exists().then(read).transpose()
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<(), Failure> {
+        files::write(&folder.join(FILE), format!("{}\n", serde_json::json!(self)))
+    }
+
+    pub fn refuse_if_queued(&self) -> Result<(), Failure> {
+        let queue = output(Command::new("squeue").args(["--noheader", "--me", "--format=%F"]));
+        let queue = queue.inspect_err(|cause| terminal::warning(cause)).unwrap_or_default();
+        let is_queued = |id: &String| queue.split_whitespace().any(|queued| queued == id);
+        let ids = self.array.iter().chain(&self.merge).map(u64::to_string);
+        match ids.filter(is_queued).collect::<Vec<_>>().join(" ") {
+            ids if ids.is_empty() => Ok(()),
+            ids => Err(Failure::wrong("the last submission is still queued or running")
+                .help(format!("wait for it, or `scancel {ids}`"))),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The analyses `shapley`, `lift` and `aipw`.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use crate::project::Project;
+use crate::scene::{json_lines, line};
+use crate::server::debate;
+
+/// Each task is its dataset, and the letters that the panel answers in turn. `A` is right.
+fn project(members: usize, tasks: &[(&str, &str)], analysis: &str) -> Project {
+    let (mut data, mut script) = (Vec::new(), Vec::new());
+    for (id, (dataset, letters)) in tasks.iter().enumerate() {
+        data.push(json!({ "dataset": dataset, "id": id, "question": "?", "choices": ["x", "y", "z"], "answer": "A" }));
+        let replies = letters.chars().enumerate();
+        script
+            .extend(replies.map(|(at, it)| {
+                line(&id.to_string(), at % members, at / members, &it.to_string())
+            }));
+    }
+    let source = debate(r#"scripted("script.jsonl")"#, &format!("analyses: [{analysis}]"));
+    let project = Project::new().file("a.cider", source.replace("[3]", &format!("[{members}]")));
+    project.file("tasks.jsonl", json_lines(&data)).file("script.jsonl", json_lines(&script))
+}
+
+fn table(project: &Project, status: i32, name: &str) -> Vec<BTreeMap<String, String>> {
+    project.run(["run", "a.cider"]).exits(status);
+    project.csv(&format!("runs/main/tables/{name}.csv"))
+}
+
+fn column(rows: &[BTreeMap<String, String>], name: &str, scale: f64) -> Vec<f64> {
+    rows.iter().map(|row| (row[name].parse::<f64>().unwrap() * scale * 1e6).round() / 1e6).collect()
+}
+
+const FOUR: [(&str, &str); 4] =
+    [("d", "AABAAA"), ("d", "ABBAAA"), ("d", "ABCBBB"), ("d", "BAAAAA")];
+
+#[test]
+fn a_small_panel_has_exact_shapley_values() {
+    let rows = table(&project(3, &FOUR, "shapley(rows: [debate])"), 0, "shapley");
+    assert_eq!(column(&rows, "shapley", 144.0), [55.0, 28.0, 1.0]);
+    assert_eq!([&rows[2]["agent"], &rows[2]["orders"]], ["solver.2", "all"]);
+}
+
+#[test]
+fn a_large_panel_has_sampled_values_within_their_error() {
+    let rows =
+        table(&project(8, &[("d", &"A".repeat(16))], "shapley(rows: [debate])"), 0, "shapley");
+    let (values, errors) = (column(&rows, "shapley", 1.0), column(&rows, "sampling_error", 1.0));
+    assert!((values.iter().sum::<f64>() - 1.0).abs() < 1e-5);
+    let covered =
+        values.iter().zip(&errors).filter(|(value, error)| (*value - 0.125).abs() < **error);
+    assert!(covered.count() >= 7 && errors.iter().all(|error| *error < 0.04), "{rows:?}");
+}
+
+#[test]
+fn lift_is_over_the_methods_own_private_round() {
+    let rows = table(&project(3, &FOUR, "lift()"), 0, "lift");
+    assert_eq!(column(&rows, "majority_accuracy", 1.0), [0.75, 0.75]);
+    let rows = table(&project(3, &FOUR[..2], "lift()"), 0, "lift");
+    assert_eq!(column(&rows, "lift", 1.0), [0.0, 0.5]);
+}
+
+#[test]
+fn aipw_is_the_paired_difference_until_results_go_missing() {
+    let aipw = "aipw(debate, majority_vote)";
+    // The differences are 0, 1, −1 and 0.
+    let rows = table(&project(3, &FOUR, aipw), 0, "aipw");
+    assert_eq!(
+        [column(&rows, "effect", 1.0), column(&rows, "standard_error", 6f64.sqrt())],
+        [[0.0], [1.0]]
+    );
+
+    // The debate fails on a hard task. It gains 0 on four easy results and 1 on three hard ones.
+    let uneven = [("easy", "AA"), ("easy", "AA"), ("hard", "BA"), ("hard", "B")];
+    assert_eq!(column(&table(&project(1, &uneven, aipw), 3, "aipw"), "effect", 7.0), [3.0]);
+    let lacking = table(&project(1, &[("easy", "AA"), ("hard", "B")], aipw), 3, "aipw");
+    assert_eq!(lacking[0]["error"], "dataset `hard` has results of only one method");
+    project(1, &uneven, r#"aipw(debate, "vote")"#)
+        .run(["check", "a.cider"])
+        .fails_with("no row `vote`");
+}

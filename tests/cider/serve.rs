@@ -1,0 +1,184 @@
+//! A method as a model: `cider ask`, `cider serve` and the library.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::clients::pytest;
+use crate::project::Project;
+use crate::server::{Server, debate, refusal, reply};
+
+/// Answers "Echo WORD" with the word, never answers "Hang", and refuses anything else.
+fn echo() -> Server {
+    let word = Regex::new(r"Echo (\w+)").unwrap();
+    Server::start(move |request| match word.captures(&request.body) {
+        Some(found) => {
+            reply(&json!({ "answer": found[1], "rationale": "I was told." }).to_string())
+        }
+        None => refusal(401, "bad key").filter(|_| !request.body.contains("Hang")),
+    })
+}
+
+/// It has no data, which answering a question does not need.
+fn project(server: &Server) -> Project {
+    let price = "price: { input: 1000, output: 2000 }";
+    let model = format!(r#"openai("m", url: "{}/v1", concurrency: 32, {price})"#, server.url);
+    Project::new().file("a.cider", debate(&model, ""))
+}
+
+struct Service(Child, String);
+
+impl Service {
+    fn start(project: &Project, options: &[&str]) -> Self {
+        let mut command = project.command([&["serve", "a.cider", "--port", "0"], options].concat());
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut url = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        Self(child, url.trim().into())
+    }
+
+    fn send(&self, headers: &str, body: &Value) -> TcpStream {
+        let (mut stream, body) =
+            (TcpStream::connect(&self.1["http://".len()..]).unwrap(), body.to_string());
+        let head = format!(
+            "POST /v1/chat/completions HTTP/1.0\r\n{headers}Content-Length: {}",
+            body.len()
+        );
+        stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+        stream
+    }
+
+    /// The status and the body.
+    fn post(&self, headers: &str, body: &Value) -> (u16, String) {
+        let mut response = String::new();
+        self.send(headers, body).read_to_string(&mut response).unwrap();
+        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+fn chat(question: &str) -> Value {
+    json!({ "model": "debate", "messages": [{ "role": "user", "content": question }] })
+}
+
+#[test]
+fn ask_prints_the_answer_its_confidence_and_its_cost() {
+    let server = echo();
+    let project = project(&server);
+    let ask = |more: &[&str]| project.run([&["ask", "a.cider"], more].concat());
+    let expected =
+        "answer: Paris\nconfidence: 1.00\ncost: 6 calls, 90 tokens, $0.120000\nmethod: debate\n";
+    assert_eq!(ask(&["Echo Paris", "--method", "debate"]).succeeds().stdout, expected);
+    assert_eq!(
+        ask(&["Echo Paris", "--format", "json"]).succeeds().json()["rationale"],
+        "I was told."
+    );
+    assert_eq!(server.count(), 6);
+    ask(&["Echo Rome", "--choice", "Oslo", "--choice", "Rome"])
+        .succeeds()
+        .prints("answer: B. Rome");
+    ask(&["Echo more", "--max-calls", "2"]).exits(3).says("budget");
+    ask(&["Echo it", "--method", "debat"]).exits(2).says("did you mean `debate`?");
+    ask(&["Anything else"]).fails_with("key");
+}
+
+#[test]
+fn the_library_answers_inside_a_runtime_and_outside_one() {
+    let server = echo();
+    let project = project(&server);
+    let load = || cider::Deliberator::load(project.path("a.cider"));
+    let reply = load().unwrap().complete("Echo Oslo").unwrap();
+    assert_eq!((reply.text(), reply.cost.calls, reply.simulated), ("Oslo", 3, false));
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let debate = load().unwrap().method("debate").unwrap();
+        assert_eq!(
+            debate.complete_async("Echo it").await.unwrap(),
+            debate.complete("Echo it").unwrap()
+        );
+    });
+    project.write("a.cider", "let x = y");
+    assert!(load().err().unwrap().to_string().contains("unknown name `y`"));
+}
+
+#[test]
+fn two_hundred_requests_at_once_each_get_their_own_answer() {
+    let server = echo();
+    let service = Service::start(&project(&server), &[]);
+    let streams: Vec<_> =
+        (0..200).map(|n| service.send("", &chat(&format!("Echo w{n}")))).collect();
+    for (n, stream) in streams.into_iter().enumerate() {
+        let response = std::io::read_to_string(stream).unwrap();
+        assert!(response.contains(&format!(r#""content":"w{n}""#)), "{response}");
+    }
+    assert_eq!(server.count(), 200 * 6);
+}
+
+#[test]
+fn a_conversation_streams_and_an_outage_fails_only_its_request() {
+    let server = echo();
+    let service = Service::start(&project(&server), &[]);
+    assert_eq!(service.post("", &chat("Anything else")).0, 502);
+    let parts = json!([{ "type": "text", "text": "Echo two {{ 7 * 7 }}" }]);
+    let messages =
+        json!([{ "role": "system", "content": "Be brief." }, { "role": "user", "content": parts }]);
+    let (status, events) =
+        service.post("", &json!({ "model": "debate", "messages": messages, "stream": true }));
+    assert!(
+        status == 200
+            && events.contains(r#""content":"two""#)
+            && events.ends_with("data: [DONE]\n\n")
+    );
+    let asked = server.requests().pop().unwrap().body;
+    assert!(asked.contains(r"system: Be brief.\n\nuser: Echo two {{ 7 * 7 }}"), "{asked}");
+    let image = json!([{ "role": "user", "content": [{ "type": "image_url" }] }]);
+    for wrong in [json!([]), json!({ "model": "debate", "messages": image }), chat(" ")] {
+        assert_eq!(service.post("", &wrong).0, 400);
+    }
+}
+
+#[test]
+fn a_request_is_held_to_its_size_its_spend_and_its_turn() {
+    let server = echo();
+    let limits = ["--max-body=300", "--max-calls=4", "--max-requests=1", "--max-waiting=0"];
+    let service = Service::start(&project(&server), &limits);
+    assert_eq!(service.post("", &chat(&"Echo a ".repeat(50))).0, 413);
+    assert_eq!((service.post("", &chat("Echo a")).0, server.count()), (402, 4));
+    let _hanging = service.send("", &chat("Hang"));
+    server.wait_for(5);
+    assert_eq!(service.post("", &chat("Echo b")).0, 429);
+}
+
+#[test]
+fn only_this_machine_is_served_without_a_token() {
+    let server = echo();
+    let project = project(&server);
+    project
+        .run(["serve", "a.cider", "--host", "0.0.0.0", "--port", "0"])
+        .exits(2)
+        .says("needs a token");
+    let status =
+        |service: &Service, header: &str| service.post(&format!("{header}\r\n"), &chat("Echo a")).0;
+    let open = Service::start(&project, &[]);
+    let headers = ["Origin: https://example.org", "Host: example.org", "Host: localhost:80"];
+    assert_eq!(headers.map(|header| status(&open, header)), [403, 403, 200]);
+    let closed = Service::start(&project.env("CIDER_SERVE_TOKEN", "secret"), &[]);
+    let headers =
+        ["Host: localhost", "Authorization: Bearer secre", "Authorization: Bearer secret"];
+    assert_eq!(headers.map(|header| status(&closed, header)), [401, 401, 200]);
+}
+
+#[test]
+#[ignore = "needs the Python clients"]
+fn the_official_client_can_use_the_server() {
+    let server = echo();
+    let service = Service::start(&project(&server).env("CIDER_SERVE_TOKEN", "secret"), &[]);
+    pytest("openai", &[("URL", &service.1), ("TOKEN", "secret")]);
+}
