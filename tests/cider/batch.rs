@@ -27,7 +27,7 @@ fn provider(is_open: Arc<AtomicBool>) -> (Server, Arc<Mutex<Vec<Vec<Value>>>>) {
         };
         Some((
             200,
-            match parts[1..] {
+            match parts[2..] {
                 ["messages"] => return request.answer(),
                 ["messages", "batches"] => {
                     batches.push(request.json()["requests"].as_array().unwrap().clone());
@@ -68,7 +68,7 @@ fn a_debate_goes_wave_by_wave_and_survives_a_restart() {
     is_open.store(true, SeqCst);
     batched.run(["run", "a.cider", "--batch"]).succeeds();
     assert_eq!(batches.lock().unwrap().iter().map(Vec::len).collect::<Vec<_>>(), [12, 12]);
-    assert!(server.requests().iter().all(|request| request.path != "/messages"));
+    assert!(server.requests().iter().all(|request| request.path != "/v1/messages"));
 
     let direct = project("anthropic", &server);
     direct.run(["run", "a.cider"]).succeeds();
