@@ -1,8 +1,12 @@
 //! Claims, and the tests of each pair of methods.
 
+use super::leaderboard::ranked;
 use super::{Results, section};
 use crate::document::{Block, Cell as Entry, Section, Table};
 use crate::measure::{ALPHA, Rows, Verdict, test_claims};
+
+/// Beyond this, only the files have every pair.
+const MAX_PAIRS_SHOWN: usize = 30;
 
 /// The claims at a glance, and in full. `None` if the experiment makes none.
 pub fn claims(results: &Results) -> Option<[Table; 2]> {
@@ -56,27 +60,29 @@ pub fn claims_section(results: &Results, tables: &Option<[Table; 2]>) -> Section
 pub fn pairs_section(results: &Results) -> Section {
     let keys = ["method_a", "method_b"];
     let titles = ["difference", "only_a", "only_b", "p", "p_holm"];
-    let heading = ("differences", "Accuracy of a minus that of b; the clearest first.");
+    let is_brief = results.pairs.iter().map(Vec::len).sum::<usize>() > MAX_PAIRS_SHOWN;
+    let which = if is_brief { ", for the pairs with the most accurate method" } else { "" };
+    let heading = ("differences", &*format!("Accuracy of a minus that of b{which}."));
     let mut brief = Rows::new(results.study, heading, &keys, titles);
     let titles = titles.into_iter().chain(["tasks", "failed", "test"]);
     let mut full = Rows::new(results.study, ("paired_tests", "Every pair."), &keys, titles);
-    let mut clearest = Vec::new();
     for ((cell, summary), pairs) in results.summaries().zip(&results.pairs) {
+        let best = ranked(cell, summary.overall()).first().map_or(0, |line| line.entrant);
         for pair in pairs {
             let (it, entrants) = (&pair.comparison, <[usize; 2]>::from(pair.entrants));
             let names = entrants.map(|entrant| &*cell.entrants[entrant].name);
             let mut values = vec![it.difference.into(), it.wins.0.into(), it.wins.1.into()];
             values.extend([it.p, pair.holm_p].map(Entry::PValue));
-            clearest.push((it.p, cell, names, values.clone()));
+            if !is_brief || entrants.contains(&best) {
+                brief.push(cell, names, values.clone());
+            }
             let lines = summary.overall().filter(|line| entrants.contains(&line.entrant));
             let failed: usize = lines.map(|line| line.failed).sum();
             values.extend([it.tasks.into(), failed.into(), it.test.into()]);
             full.push(cell, names, values);
         }
     }
-    clearest.sort_by(|one, other| one.0.total_cmp(&other.0));
-    let has_pairs = !clearest.is_empty();
-    clearest.into_iter().for_each(|(_, cell, names, values)| brief.push(cell, names, values));
+    let has_pairs = results.pairs.iter().any(|pairs| !pairs.is_empty());
     section(
         "Paired tests",
         "only_a and only_b count the results that one method alone got right. The test is \
