@@ -6,7 +6,7 @@ mod pieces;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ndarray::{Array2, ArrayView2, Axis};
 use serde::Deserialize;
@@ -40,14 +40,29 @@ struct Config {
     vocab_size: usize,
 }
 
+/// Once set, the only folder that this process may read an encoder from, if any.
+static CONFINED_TO: OnceLock<Option<PathBuf>> = OnceLock::new();
+
+/// For a program from a stranger: whichever folder it names, the user's `folder` is read instead.
+pub fn confine(folder: Option<PathBuf>) {
+    CONFINED_TO.get_or_init(|| folder);
+}
+
+fn allowed(named: &Path) -> Result<&Path, String> {
+    let refusal =
+        "a bundle holds no encoder, and may not read one; give yours with `--encoder DIR`";
+    CONFINED_TO.get().map_or(Some(named), Option::as_deref).ok_or(refusal.into())
+}
+
 /// Refuses a folder that cannot serve, without reading its weights.
 pub fn check(folder: &Path, layer: usize) -> Result<(), String> {
-    configuration(folder, layer).map(drop)
+    configuration(allowed(folder)?, layer).map(drop)
 }
 
 /// The encoder in a folder. The last one loaded is kept.
 pub fn load(folder: &Path, layer: usize) -> Result<Arc<Encoder>, String> {
     static LAST: Mutex<Option<(PathBuf, usize, Arc<Encoder>)>> = Mutex::new(None);
+    let folder = allowed(folder)?;
     let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((.., encoder)) = last.as_ref().filter(|it| it.0 == folder && it.1 == layer) {
         return Ok(encoder.clone());

@@ -18,11 +18,15 @@ pub struct Bundle {
     /// Refuse a bundle that holds more than this
     #[arg(long, value_name = "MiB", default_value_t = 2048)]
     max_size: u32,
+    /// Your copy of the encoder, for a bundle that measures BERTScore
+    #[arg(long, value_name = "DIR")]
+    encoder: Option<PathBuf>,
 }
 
 impl Bundle {
     /// Gives its checksum.
     pub fn extract(&self, directory: &Path) -> Result<String, Failure> {
+        crate::encoder::confine(self.encoder.clone());
         Ok(archive::extract(&self.path, directory, u64::from(self.max_size) << 20)?)
     }
 }

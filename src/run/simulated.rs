@@ -1,6 +1,7 @@
 //! Stand-ins for models, with planted behaviour. They alone are given the gold, and outside the
 //! prompt. A stored run makes their replies again, so a change here changes stored results.
 
+mod ballot;
 mod reading;
 
 use std::sync::Arc;
@@ -165,8 +166,13 @@ fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
 fn write(opinion: &Opinion, question: &Question) -> Reply {
     let Opinion { answer, confidence, rationale } = opinion;
     let text = match &*question.shape {
-        Shape::Fields(fields) => fill(fields, opinion).to_string(),
-        Shape::Text => format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}"),
+        Shape::Fields(fields) => fill(fields, opinion, question).to_string(),
+        Shape::Text => match ballot::ranking(question, answer).join(" > ") {
+            labels if labels.is_empty() => {
+                format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}")
+            }
+            labels => format!("{rationale}\nRanking: {labels}"),
+        },
         Shape::Embedding => {
             let reply = Reply::estimated(String::new(), &question.request);
             return Reply { embedding: bag_of_words(question), ..reply };
@@ -183,18 +189,23 @@ fn within_limit(mut text: String, question: &Question) -> Reply {
     Reply { finish, ..Reply::estimated(text, &question.request) }
 }
 
-fn fill(fields: &[(Name, Type)], opinion: &Opinion) -> Json {
-    Json::Object(fields.iter().map(|(name, it)| (name.to_string(), value(it, opinion))).collect())
+fn fill(fields: &[(Name, Type)], opinion: &Opinion, question: &Question) -> Json {
+    Json::Object(
+        fields.iter().map(|(name, it)| (name.to_string(), value(it, opinion, question))).collect(),
+    )
 }
 
-fn value(kind: &Type, opinion: &Opinion) -> Json {
+fn value(kind: &Type, opinion: &Opinion, question: &Question) -> Json {
     match kind {
         Type::Answer => json!(opinion.answer),
         Type::Number => json!(opinion.confidence),
         Type::Bool => json!(false),
-        Type::Optional(inner) => value(inner, opinion),
-        Type::List(item) => json!([value(item, opinion)]),
-        Type::Record(fields) => fill(fields, opinion),
+        Type::Optional(inner) => value(inner, opinion, question),
+        Type::List(item) => match ballot::ranking(question, &opinion.answer) {
+            labels if **item == Type::Text && !labels.is_empty() => json!(labels),
+            _ => json!([value(item, opinion, question)]),
+        },
+        Type::Record(fields) => fill(fields, opinion, question),
         _ => json!(opinion.rationale),
     }
 }

@@ -123,6 +123,18 @@ fn a_bundle_reads_and_writes_nothing_outside_itself_and_has_a_size_limit() {
     repacked(&project).run(["verify", "run.zip"]).fails_with("the run did not store it");
 }
 
+#[test]
+fn a_bundle_cannot_name_the_folder_of_an_encoder() {
+    let project = packed(&Server::answering());
+    let mut manifest = project.json("out/inputs/manifest.json");
+    let source = debate("simulated()", "") + r#"let weights = encoder("far")"#;
+    manifest["files"]["../code/a.cider"] = hex(source.as_bytes()).into();
+    manifest["overrides"] = serde_json::json!([]);
+    project.write(&format!("out/inputs/{}", hex(source.as_bytes())), source);
+    project.write("out/inputs/manifest.json", manifest.to_string());
+    repacked(&project).run(["verify", "run.zip"]).fails_with("give yours with `--encoder DIR`");
+}
+
 /// Runs the commands that `unpack` prints, after `edit` has had the project.
 fn rescore(reader: &Project, edit: impl FnOnce()) -> crate::project::Output {
     let advice = reader.run(["unpack", "run.zip"]).succeeds().stdout;

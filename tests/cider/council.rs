@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::project::{Project, repository};
 use crate::scene::{Record, Scene, assert_near};
+use crate::server::{debate, tasks};
 
 const APART: &[&str] = &["A", "B", "C"];
 const TOGETHER: &[&str] = &["B", "B", "B"];
@@ -152,4 +153,17 @@ fn a_finished_run_chooses_a_method_and_calibrates_a_council() {
     let record =
         scene.play(&format!("calibrated(council, json({:?}).steps)", project.path("fit.json")));
     record.decides("B", top["accuracy"].as_f64().unwrap());
+}
+
+#[test]
+fn simulated_members_cast_valid_ballots() {
+    let rows =
+        "council(rule: borda) as json, council(rule: condorcet(ranking: by_pattern)) as text";
+    let source = debate("simulated(accuracy: 0.4)", "").replace("majority_vote, debate", rows);
+    let source = source + "use std.council { borda, by_pattern, condorcet, council }";
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(8));
+    project.run(["run", "a.cider"]).succeeds();
+    let records = project.jsonl("runs/main/predictions.jsonl");
+    assert!(records.iter().filter(|record| record["cost"]["calls"] == 12).count() > 4);
+    assert!(records.iter().all(|record| record["prediction"].is_string()));
 }

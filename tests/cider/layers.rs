@@ -37,6 +37,10 @@ fn a_module_uses_only_those_that_the_architecture_lists_above_it() {
         for used in uses.captures_iter(&text) {
             assert!(depth(&used[1]) <= Some(own), "{} uses `{}`", path.display(), &used[1]);
         }
-        assert!(Some(own) > depth("plan") || !outside.is_match(&text), "{}", path.display());
+        assert!(
+            Some(own) > depth("plan") || module == "encoder" || !outside.is_match(&text),
+            "{}",
+            path.display()
+        );
     }
 }
