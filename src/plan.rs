@@ -7,6 +7,7 @@ mod datasets;
 mod entrant;
 mod guess;
 mod identity;
+mod injection;
 mod resolve;
 mod study;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use choose::choose;
 pub use cost::Cost;
 pub use datasets::Script;
 pub use entrant::Entrant;
+pub use injection::Position;
 pub use resolve::{Selection, Shard, resolve, resolve_for_questions};
 pub use study::{Cell, Claim, Limits, Measure, Study, Trial};
 pub use worst_case::{WorstCase, worst_case};

@@ -2,20 +2,24 @@
 //! Never lets the order in which replies arrive reach a result.
 
 mod asker;
+mod blame;
 mod conductor;
 mod counterfactual;
 mod grader;
+mod injection;
 mod outcome;
 mod probe;
 mod record;
 mod replies;
 mod responder;
+mod rollback;
 mod schedule;
 mod simulated;
 
 pub use asker::{Asker, Halt, Mode};
 pub use conductor::{Conductor, OVER_BUDGET};
 pub use counterfactual::Counterfactual;
+pub use injection::Injection;
 pub use outcome::{Decided, Failed, Outcome, Spent, leader};
 pub use record::record;
 pub use replies::{Replies, ReplyLog};

@@ -58,6 +58,9 @@ impl FromStr for Alpha {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Calibration {
     pub scorer: Scorer,
+    /// How its traces were scored, if they say.
+    pub scoring: Option<String>,
+    pub is_simulated: bool,
     sorted: Vec<f64>,
 }
 
@@ -68,6 +71,9 @@ struct Saved {
     version: u64,
     method: String,
     aggregator: String,
+    scoring: Option<String>,
+    #[serde(default)]
+    simulated: bool,
     scores: Vec<f64>,
 }
 
@@ -75,12 +81,16 @@ impl Calibration {
     /// Calibrates on the labelled ones among `traces`.
     pub fn new(scorer: Scorer, traces: &[Scored]) -> Self {
         let of_error = |trace: &Scored| scorer.scores(trace).steps.get(trace.mistake?).copied();
-        Self::of_scores(scorer, traces.iter().filter_map(of_error).collect())
+        Self {
+            scoring: traces.iter().find_map(|trace| trace.origin.scoring.clone()),
+            is_simulated: traces.iter().any(|trace| trace.origin.simulated),
+            ..Self::of_scores(scorer, traces.iter().filter_map(of_error).collect())
+        }
     }
 
     fn of_scores(scorer: Scorer, mut sorted: Vec<f64>) -> Self {
         sorted.sort_by(f64::total_cmp);
-        Self { scorer, sorted }
+        Self { scorer, scoring: None, is_simulated: false, sorted }
     }
 
     /// How many labelled traces it rests on.
@@ -107,6 +117,8 @@ impl Calibration {
             version: VERSION,
             method: self.scorer.method.to_string(),
             aggregator: self.scorer.aggregator.to_string(),
+            scoring: self.scoring.clone(),
+            simulated: self.is_simulated,
             scores: self.sorted.clone(),
         };
         format!("{:#}\n", serde_json::json!(saved))
@@ -129,6 +141,7 @@ impl Calibration {
             serde_json::from_value(fields.into()).map_err(|e| damaged(e.to_string()))?;
         let method = saved.method.parse().map_err(damaged)?;
         let aggregator = saved.aggregator.parse().map_err(damaged)?;
-        Ok(Some(Self::of_scores(Scorer { method, aggregator }, saved.scores)))
+        let plain = Self::of_scores(Scorer { method, aggregator }, saved.scores);
+        Ok(Some(Self { scoring: saved.scoring, is_simulated: saved.simulated, ..plain }))
     }
 }

@@ -1,5 +1,6 @@
 //! An evaluation's outcomes as a summary table and a report with plots.
 
+use super::SIMULATED;
 use super::evaluation::{Outcome, Spread};
 use super::method::Scorer;
 use crate::diagnostic::count;
@@ -15,6 +16,7 @@ pub struct Findings {
     pub name: String,
     /// How many labelled traces it has.
     pub traces: usize,
+    pub is_simulated: bool,
     pub curves: Vec<Curve>,
 }
 
@@ -52,14 +54,15 @@ impl Findings {
             more is better. Bars in the plots span one standard deviation over splits.";
         let blocks = vec![Block::Paragraph(terms.into()), Block::Table(Self::summary(all))];
         let summary = Section { title: "Summary".into(), blocks };
+        let is_simulated = all.iter().any(|one| one.is_simulated);
         Document {
             title: "Conformal error attribution".into(),
             subtitle: format!(
                 "{} into calibration and test halves, seed {seed}",
                 count(trials, "split")
             ),
-            notices: Vec::new(),
-            is_simulated: false,
+            notices: is_simulated.then(|| SIMULATED.into()).into_iter().collect(),
+            is_simulated,
             sections: [summary].into_iter().chain(all.iter().map(Self::section)).collect(),
         }
     }
@@ -97,7 +100,7 @@ impl Findings {
         Plot {
             name: format!("{measure}-{aggregator}-{}", self.name),
             title: format!("{measure} with {aggregator}"),
-            note: self.name.clone(),
+            note: format!("{}{}", self.name, if self.is_simulated { " (simulated)" } else { "" }),
             x_label: "Target coverage, 1 − α".into(),
             y_label: measure.into(),
             kind: PlotKind::Lines { series, categories: Vec::new(), diagonal },

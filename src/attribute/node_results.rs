@@ -1,13 +1,16 @@
 //! `node_results` files: an error probability for each step of each trace.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::RunResult;
 use super::trace::{Fields, Trace, label, list, read_each};
 use crate::data::{Problem, Step};
 use crate::stats::Key;
 
 /// The standard deviation of the noise that breaks ties between traces.
 const NOISE: f64 = 0.001;
+const VERSION: u32 = 1;
 
 /// What calibration and prediction need of a trace.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +21,20 @@ pub struct Scored {
     pub noise: f64,
     /// The uniform draw that the tree method uses.
     pub u: f64,
+    pub origin: Origin,
+}
+
+/// The field `cider` of a line. The original tool's files have none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// A file and line, or a run's result, in words.
+    pub source: String,
+    /// The evaluator, its models and the temperature, in words.
+    pub scoring: Option<String>,
+    /// Whether the judge or the trace's agents were simulated.
+    pub simulated: bool,
+    pub run: Option<RunResult>,
 }
 
 impl Scored {
@@ -51,6 +68,7 @@ impl Scored {
             mistake: trace.mistake,
             noise: NOISE * radius * (std::f64::consts::TAU * draws.uniform()).cos(),
             u: draws.uniform(),
+            origin: Origin::default(),
         })
     }
 }
@@ -68,12 +86,14 @@ pub fn node_result(id: usize, trace: &Trace, values: &[f64], scored: &Scored) ->
         "score": scored.mistake.and_then(|step| scored.probabilities.get(step)),
         "noise": scored.noise,
         "u": scored.u,
+        "cider_version": VERSION,
+        "cider": scored.origin,
     })
 }
 
 /// Reads a `node_results` file. `seed` draws `u` for the traces that have none.
 pub fn read_node_results(bytes: &[u8], seed: u64) -> Result<Vec<Scored>, Vec<Problem>> {
-    read_each(bytes, |fields, index| {
+    let located = read_each(bytes, |fields, index| {
         let probability = |(step, value): (usize, &Value)| {
             let wrong = || format!("the `probability` of step {step} is not a number from 0 to 1");
             value.as_f64().filter(|p| (0.0..=1.0).contains(p)).ok_or_else(|| Problem::new(wrong()))
@@ -89,9 +109,20 @@ pub fn read_node_results(bytes: &[u8], seed: u64) -> Result<Vec<Scored>, Vec<Pro
             mistake: label(fields, "true_fail", probabilities.len())?,
             noise: optional_number(fields, "noise", -1.0)?.unwrap_or(0.0),
             u: optional_number(fields, "u", 0.0)?.unwrap_or_else(drawn),
+            origin: origin(fields)?,
             probabilities,
         })
-    })
+    });
+    Ok(located?.into_iter().map(|(_, trace)| trace).collect())
+}
+
+fn origin(fields: &Fields) -> Result<Origin, Problem> {
+    if let Some(version) = fields.get("cider_version").filter(|version| **version != VERSION) {
+        let message = format!("this line has version {version}, and only {VERSION} is read");
+        return Err(Problem::new(message).help("upgrade cider, or score the traces again"));
+    }
+    let origin = fields.get("cider").map(Origin::deserialize).transpose();
+    Ok(origin.map_err(|it| Problem::new(format!("`cider` is damaged: {it}")))?.unwrap_or_default())
 }
 
 fn optional_number(fields: &Fields, name: &str, lowest: f64) -> Result<Option<f64>, Problem> {

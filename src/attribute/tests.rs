@@ -130,7 +130,7 @@ fn a_trace_survives_scoring_and_reading() {
         "mistake_step": "1",
         "history": ["Ana: first: this", "alone", { "name": "", "role": "judge", "content": "" }],
     });
-    let trace = read_traces(line.to_string().as_bytes()).unwrap().remove(0);
+    let trace = read_traces(line.to_string().as_bytes()).unwrap().remove(0).1;
     let speakers: Vec<&str> = trace.steps.iter().map(|step| step.speaker.as_str()).collect();
     assert_eq!(speakers, ["Ana", "Agent_1", "judge"]);
     let values = [0.0, 2.0_f64.ln() / 2.0, 0.0];
@@ -168,7 +168,7 @@ proptest! {
         probabilities in prop::collection::vec(0.0..0.3, 1..14),
         u in 0.0..1.0,
     ) {
-        let (trace, traces) = (Scored { probabilities, mistake: None, noise: 0.0, u }, pool(12, 1..=9, 0.5, false));
+        let (trace, traces) = (Scored { probabilities, mistake: None, noise: 0.0, u, origin: Origin::default() }, pool(12, 1..=9, 0.5, false));
         for scorer in every_scorer() {
             let calibration = Calibration::new(scorer, &traces);
             let [wide, narrow] = [0.2, 0.6].map(|a| calibration.predict(&trace, alpha(a)));
@@ -214,7 +214,8 @@ fn reads_who_and_when() {
     for (folder, steps) in [("Algorithm-Generated", 152), ("Hand-Crafted", 384)] {
         let files = std::fs::read_dir(format!("{SHARED}/datasets/who-and-when/{folder}")).unwrap();
         let bytes = files.map(|file| std::fs::read(file.unwrap().path()).unwrap());
-        let traces: Vec<Trace> = bytes.flat_map(|bytes| read_traces(&bytes).unwrap()).collect();
+        let traces: Vec<Trace> =
+            bytes.flat_map(|bytes| read_traces(&bytes).unwrap()).map(|it| it.1).collect();
         assert_eq!(traces.iter().map(|trace| trace.steps.len()).sum::<usize>(), steps);
         assert!(traces.iter().all(|trace| trace.mistake.is_some() && trace.answer.is_some()));
     }

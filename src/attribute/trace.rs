@@ -19,7 +19,8 @@ pub struct Trace {
     pub mistake: Option<usize>,
 }
 
-pub fn read_traces(bytes: &[u8]) -> Result<Vec<Trace>, Vec<Problem>> {
+/// Each trace with its line.
+pub fn read_traces(bytes: &[u8]) -> Result<Vec<(usize, Trace)>, Vec<Problem>> {
     read_each(bytes, |fields, _| {
         let history = list(fields, "history")?.iter().enumerate();
         let steps =
@@ -38,14 +39,15 @@ pub fn read_traces(bytes: &[u8]) -> Result<Vec<Trace>, Vec<Problem>> {
     })
 }
 
-/// Reads every object of a file, or reports all that are wrong with their lines.
+/// Reads every object of a file, each with its line, or reports all that are wrong with their lines.
 pub fn read_each<T>(
     bytes: &[u8],
     read: impl Fn(&Fields, usize) -> Result<T, Problem>,
-) -> Result<Vec<T>, Vec<Problem>> {
+) -> Result<Vec<(usize, T)>, Vec<Problem>> {
     let (mut items, mut problems) = (Vec::new(), Vec::new());
     for (index, object) in read_objects(bytes).into_iter().enumerate() {
-        match object.and_then(|(line, fields)| read(&fields, index).map_err(|p| p.at(line))) {
+        let located = |(line, fields)| Ok((line, read(&fields, index).map_err(|p| p.at(line))?));
+        match object.and_then(located) {
             Ok(item) => items.push(item),
             Err(problem) => problems.push(problem),
         }

@@ -68,6 +68,7 @@ impl Checker<'_> {
             (&experiment.seeds, "[Number]", "seeds"),
             (&experiment.grader, "Grader?", "grader"),
             (&experiment.cluster, "Text?", "cluster"),
+            (&experiment.inject, "Text?", "inject"),
             (&experiment.evidence, "Deal", "evidence"),
             (&experiment.analyses, "[Analysis]", "analyses"),
         ];

@@ -1,26 +1,41 @@
 //! `cider attribute`: which steps of a failed trace hold its decisive error.
 
+mod calibrating;
+mod calling;
 mod evaluate;
+mod evaluator;
 mod predict;
+mod rollback;
+mod score;
+mod sources;
 
 use std::path::Path;
 
-use super::{Failure, terminal};
-use crate::attribute::{Scored, read_node_results};
+use super::{Failure, files, terminal};
+use crate::archive::PREDICTIONS;
+use crate::attribute::{SIMULATED, Scored, read_node_results};
 use crate::diagnostic::count;
+use crate::document::Document;
+use crate::plan::{Study, Trial};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Give each step of each failed trace an error probability
+    Score(score::Arguments),
     /// Measure coverage and removal over repeated splits of labelled traces
     Evaluate(evaluate::Arguments),
     /// Calibrate, and name the steps that hold each new trace's error
     Predict(predict::Arguments),
+    /// Try a run's failed tasks again from the predicted step, beside a restart from scratch
+    Rollback(rollback::Arguments),
 }
 
 pub fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Score(arguments) => score::run(arguments),
         Command::Evaluate(arguments) => evaluate::run(arguments),
         Command::Predict(arguments) => predict::run(arguments),
+        Command::Rollback(arguments) => rollback::run(arguments),
     }
 }
 
@@ -40,5 +55,39 @@ fn labelled_traces(path: &Path, bytes: &[u8], seed: u64) -> Result<Vec<Scored>, 
         let left_out = count(others.len(), "trace");
         terminal::warning(&format!("{}: left out {left_out} with no `true_fail`", path.display()));
     }
+    let mut scorings = labelled.iter().filter_map(|trace| trace.origin.scoring.as_ref());
+    if let Some(first) = scorings.next()
+        && let Some(other) = scorings.find(|scoring| *scoring != first)
+    {
+        terminal::warning(&format!("{} mixes scores by {first} and by {other}", path.display()));
+    }
     Ok(labelled)
+}
+
+fn above_zero(text: &str) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
+    number.ok_or("it must be a number above 0".into())
+}
+
+fn result_name(study: &Study, trial: Trial) -> String {
+    let (cell, entrant, row) = study.locate(trial);
+    let (method, seed) = (cell.qualify(&entrant.name), cell.seeds[trial.seed]);
+    format!("{method} on task {} of {}, seed {seed}", row.task.id, row.task.dataset)
+}
+
+/// A run's own report would be lost under another.
+fn refuse_run_directory(out: &Path) -> Result<(), Failure> {
+    if out.join(PREDICTIONS).exists() {
+        return Err(Failure::usage(format!("{} holds the results of a run", out.display()))
+            .help("name another `--out`"));
+    }
+    Ok(())
+}
+
+fn write_report(report: &Document, out: &Path) -> Result<(), Failure> {
+    for (name, content) in report.files().map_err(|error| error.to_string())? {
+        files::write(&out.join(name), content)?;
+    }
+    terminal::note(&format!("wrote {}", out.join("report.html").display()));
+    Ok(())
 }

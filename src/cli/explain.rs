@@ -151,6 +151,9 @@ fn verdict(study: &Study, outcome: &Outcome, decided: &Decided) -> String {
         let by = if decided.verdict.flatten().is_some() { ", says the grader" } else { "" };
         writeln!(text, "Gold: {gold}; {}{by}", if correct { "right" } else { "wrong" }).ok();
     }
+    if let Some(injection) = decided.injection {
+        writeln!(text, "Injected: #{} was made wrong on purpose", injection.step).ok();
+    }
     if !decision.notes.is_empty() {
         writeln!(text, "Notes: {}", Value::Record(decision.notes.clone())).ok();
     }

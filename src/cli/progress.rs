@@ -39,19 +39,30 @@ pub fn stage(
     description: (&Inputs, &Metadata),
     folder: &Path,
 ) -> Result<Staged, Failure> {
-    let (done, bar) = (Arc::default(), ProgressBar::new(conductor.study.trial_count() as u64));
+    let stage = async |done: &_| archive::stage(conductor, description, folder, done).await;
+    Ok(watch(runtime, conductor, conductor.study.trial_count(), stage)?)
+}
+
+/// Waits for `work`, which counts up to `total` as it goes.
+pub fn watch<T>(
+    runtime: &Runtime,
+    conductor: &Arc<Conductor>,
+    total: usize,
+    work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
+) -> T {
+    let (done, bar) = (Arc::default(), ProgressBar::new(total as u64));
     if let Ok(style) = ProgressStyle::with_template("{bar:24} {wide_msg}") {
         bar.set_style(style);
     }
     let ticker = runtime.spawn(tick(conductor.clone(), Arc::clone(&done), bar.clone()));
-    let staged = runtime.block_on(archive::stage(conductor, description, folder, &done));
+    let result = runtime.block_on(work(&done));
     ticker.abort();
     bar.finish_and_clear();
-    Ok(staged?)
+    result
 }
 
 async fn tick(conductor: Arc<Conductor>, done: Arc<AtomicU64>, bar: ProgressBar) {
-    let (total, is_logged) = (conductor.study.trial_count() as u64, !io::stderr().is_terminal());
+    let (total, is_logged) = (bar.length().unwrap_or(0), !io::stderr().is_terminal());
     for ticks in 1.. {
         tokio::time::sleep(TICK).await;
         let done = done.load(Ordering::Relaxed);

@@ -9,9 +9,9 @@ use crate::value::Name;
 
 /// The columns of `aggregate_metrics.csv` that a swept `param` may not share a name with.
 const COLUMNS: [&str; 5] = ["method", "dataset", "seed", "n", "failed"];
-const FIELDS: [&str; 12] = [
+const FIELDS: [&str; 13] = [
     "data", "agents", "methods", "metrics", "seeds", "grader", "cluster", "sweep", "budget",
-    "evidence", "analyses", "claims",
+    "evidence", "analyses", "claims", "inject",
 ];
 
 impl Resolver<'_> {
@@ -41,6 +41,7 @@ impl Resolver<'_> {
             evidence,
             analyses,
             claims,
+            inject,
         ] = fields;
         let listed = rest
             .iter()
@@ -88,6 +89,7 @@ impl Resolver<'_> {
             seeds: self.optional(seeds),
             grader: self.optional(grader),
             cluster: self.optional(cluster),
+            inject: self.optional(inject),
             sweep: self
                 .pairs("sweep", sweep)
                 .filter_map(|(name, values)| self.sweep(name, values))

@@ -170,6 +170,7 @@ pub struct Experiment {
     pub seeds: Option<Expr>,
     pub grader: Option<Expr>,
     pub cluster: Option<Expr>,
+    pub inject: Option<Expr>,
     pub sweep: Vec<Sweep>,
     pub budget: Option<Expr>,
     pub evidence: Option<Expr>,

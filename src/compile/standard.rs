@@ -17,4 +17,5 @@ pub const STANDARD: &[(&str, &str)] = modules! {
     "cider",
     "council",
     "evidence",
+    "attribution",
 };

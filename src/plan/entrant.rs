@@ -191,14 +191,17 @@ impl Entrant {
     }
 }
 
-/// What grading and the counterfactual may add to one trial.
+/// What grading, an injection and the counterfactual may add to one trial.
 fn extra(cell: &Cell, row: &Row, worst: &WorstCase) -> Cost {
     let grader =
         cell.grader.as_ref().filter(|_| row.task.choices.is_empty() && row.gold.answer.is_some());
     let grading = grader
         .map(|model| Cost::of_call(model, GRADING_TOKENS, model.max_tokens.into()))
         .unwrap_or_default();
+    // With an injection, the trial is first run and graded without it.
+    let clean = cell.inject.map(|_| worst.cost + grading).unwrap_or_default();
     grading
+        + clean
         + match cell.analysis("counterfactual").filter(|_| worst.exposed.calls > 0.0) {
             // The unrelated rationales come from the first round of another task.
             Some(analysis) if analysis.get("unrelated") == &Value::Bool(true) => {

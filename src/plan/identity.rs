@@ -52,7 +52,7 @@ impl Study {
         }
         let grader = cell.grader.as_ref().map(|model| self.describe_model(model));
         let fitted: Vec<_> = self.program.fitted.iter().map(|(_, value)| value.to_json()).collect();
-        json!([cell.params, cell.seeds, entrants, declarations, grader, fitted])
+        json!([cell.params, cell.seeds, entrants, declarations, grader, fitted, cell.inject])
     }
 
     /// A constant by its value, since `--set` and sweeps change that; anything else by its tokens.

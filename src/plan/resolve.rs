@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::datasets::load_tasks;
-use super::{Cell, Claim, Entrant, Limits, Measure, Script, Study};
+use super::{Cell, Claim, Entrant, Limits, Measure, Position, Script, Study};
 use crate::builtin::deal;
 use crate::compile::{Body, Experiment, Expr, Program, Sweep};
 use crate::data::Row;
@@ -235,6 +235,7 @@ impl Resolver<'_> {
                 }
             }),
             cluster: self.optional(&experiment.cluster, &globals)?.as_text().map(str::to_owned),
+            inject: None,
             analyses: self
                 .optional(&experiment.analyses, &globals)?
                 .as_slice()
@@ -246,6 +247,7 @@ impl Resolver<'_> {
             icg_profile: globals.evaluate(self.id, &experiment.icg_profile)?.as_closure().cloned(),
             globals,
         };
+        cell.inject = self.inject(&cell)?;
         self.measures(&mut cell)?;
         if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
             && self.has_data
@@ -263,6 +265,19 @@ impl Resolver<'_> {
             );
         }
         Ok(cell)
+    }
+
+    fn inject(&self, cell: &Cell) -> Resolved<Option<Position>> {
+        let Some(written) = &self.experiment.inject else { return Ok(None) };
+        let value = cell.globals.evaluate(self.id, written)?;
+        let Some(name) = value.as_text() else { return Ok(None) };
+        if cell.analysis("counterfactual").is_some() {
+            let message = "`counterfactual` would take an injected message for influence".into();
+            return refuse(Code::Value, written.span, message, "run them as two experiments");
+        }
+        Position::named(name).map(Some).or_else(|help| {
+            refuse(Code::Value, written.span, format!("there is no position `{name}`"), &help)
+        })
     }
 
     fn tasks(&mut self, globals: &Globals) -> Resolved<Arc<[Row]>> {

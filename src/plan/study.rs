@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Entrant, Script, Shard};
+use super::{Cost, Entrant, Position, Script, Shard};
 use crate::compile::Program;
 use crate::data::Row;
 use crate::diagnostic::Span;
@@ -33,6 +33,7 @@ pub struct Cell {
     pub measures: Vec<Measure>,
     pub grader: Option<Arc<Model>>,
     pub cluster: Option<String>,
+    pub inject: Option<Position>,
     pub analyses: Vec<Arc<Setting>>,
     pub claims: Vec<Claim>,
     /// The metric that the analysis `icg` reads.

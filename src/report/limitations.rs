@@ -36,6 +36,8 @@ pub fn notices(results: &Results) -> Vec<String> {
             }
             false => "Some of these agents are simulated.".into(),
         }),
+        (study.cells.iter().any(|cell| cell.inject.is_some()))
+            .then(|| "With `inject`, one message of each result is wrong on purpose.".into()),
         (failed > 0).then(|| {
             format!("Incomplete: {failed} of {} failed.", count(study.trial_count(), "result"))
         }),

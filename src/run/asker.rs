@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::{Replies, simulated};
+use super::{Replies, blame, simulated};
 use crate::broker::{Allowance, Broker, CallError};
 use crate::compile::Shape;
 use crate::data::Gold;
@@ -13,7 +13,7 @@ use crate::diagnostic::file_name;
 use crate::eval::{Deliberation, Fault, Question, Subject, read_reply, schema};
 use crate::model::{Call, CallKey, Reply, Request};
 use crate::plan::Script;
-use crate::value::{Behaviour, Decision, Endpoint};
+use crate::value::{Behaviour, Decision, Endpoint, Said};
 
 pub struct Asker<'a> {
     broker: &'a Broker,
@@ -81,6 +81,32 @@ impl<'a> Asker<'a> {
         }
     }
 
+    /// As [`Self::deliberate`], but the first messages say what `kept` does, with no call, and the
+    /// others are the samples numbered `draw`.
+    pub async fn resume(
+        &mut self,
+        deliberation: &mut Deliberation,
+        kept: &[Said],
+        draw: u64,
+        gold: &Gold,
+    ) -> Result<Arc<Decision>, Halt> {
+        loop {
+            if let Some(decision) = deliberation.advance()? {
+                return Ok(decision);
+            }
+            let mut asked = Vec::new();
+            for mut question in deliberation.waiting().iter().cloned() {
+                if let Some(said) = kept.get(question.message.id) {
+                    question.message.said.get_or_init(|| said.clone());
+                } else {
+                    question.draw = draw;
+                    asked.push(question);
+                }
+            }
+            self.answer(&asked, &deliberation.subject, gold).await?;
+        }
+    }
+
     /// Puts a reply in each question's message.
     pub async fn answer(
         &mut self,
@@ -101,7 +127,8 @@ impl<'a> Asker<'a> {
                     continue;
                 }
                 Behaviour::Scripted { path } => self.scripted(path, question, subject)?,
-                Behaviour::Simulated(planted) => simulated::reply(planted, question, subject, gold),
+                Behaviour::Simulated(planted) => blame::reply(planted, question, subject, gold)
+                    .unwrap_or_else(|| simulated::reply(planted, question, subject, gold)),
                 Behaviour::Adversary { confidence, style } => {
                     simulated::mislead(*confidence, *style, question, subject, gold)
                 }

@@ -1,9 +1,12 @@
 //! Takes one trial from its first question to its grade.
 
+use std::sync::Arc;
+
 use super::{Asker, Decided, Failed, Halt, Mode, Outcome, Replies, counterfactual, grader};
 use crate::broker::{Broker, CallError};
 use crate::eval::Deliberation;
 use crate::plan::{Study, Trial};
+use crate::value::Decision;
 
 /// The same for every trial, since what had been spent by then is a matter of scheduling.
 pub const OVER_BUDGET: &str = "the budget was reached before this task was done";
@@ -18,17 +21,28 @@ pub struct Conductor {
 impl Conductor {
     /// An error is one that must stop the whole run.
     pub async fn conduct(&self, trial: Trial, keeps_terms: bool) -> Result<Outcome, CallError> {
+        let (mut asker, mut begun) = (self.asker(Mode::Call), None);
+        let result = match self.stored.failure(trial) {
+            Some(error) => Err(CallError::Failed(error.to_owned()).into()),
+            None => self.decide(trial, &mut asker, &mut begun, keeps_terms).await,
+        };
+        self.outcome(trial, begun, result, asker)
+    }
+
+    pub(super) fn outcome(
+        &self,
+        trial: Trial,
+        deliberation: Option<Deliberation>,
+        result: Result<Decided, Halt>,
+        asker: Asker<'_>,
+    ) -> Result<Outcome, CallError> {
         let transient = |error: String| Outcome {
             trial,
             deliberation: None,
             result: Err(Failed { error, fault: None, is_transient: true }),
             replies: Vec::new(),
         };
-        if let Some(error) = self.stored.failure(trial) {
-            return Ok(transient(error.to_owned()));
-        }
-        let (mut asker, mut deliberation) = (self.asker(Mode::Call), None);
-        let result = match self.decide(trial, &mut asker, &mut deliberation, keeps_terms).await {
+        let result = match result {
             Ok(decided) => Ok(decided),
             Err(Halt::Fault(fault)) => {
                 let error = self.study.program.sources.one_line(&fault);
@@ -60,6 +74,22 @@ impl Conductor {
             begun.insert(entrant.begin(&cell.globals, row, cell.seeds[trial.seed])?);
         deliberation.keeps_terms = keeps_terms;
         let decision = asker.deliberate(deliberation, &row.gold).await?;
+        let decided = self.grade(trial, asker, deliberation, decision).await?;
+        if let Some(position) = cell.inject {
+            return self.inject((trial, position), asker, deliberation, decided).await;
+        }
+        let counterfactuals = counterfactual::ask(asker, cell, trial, deliberation).await?;
+        Ok(Decided { counterfactuals, ..decided })
+    }
+
+    pub(super) async fn grade(
+        &self,
+        trial: Trial,
+        asker: &mut Asker<'_>,
+        deliberation: &Deliberation,
+        decision: Arc<Decision>,
+    ) -> Result<Decided, Halt> {
+        let (cell, _, row) = self.study.locate(trial);
         let exact = match &decision.answer {
             Some(answer) => row.gold.accepts(answer),
             None => row.gold.canonical.as_ref().map(|_| false),
@@ -70,8 +100,8 @@ impl Conductor {
             }
             _ => None,
         };
-        let counterfactuals = counterfactual::ask(asker, cell, trial, deliberation).await?;
-        Ok(Decided { decision, correct: verdict.flatten().or(exact), verdict, counterfactuals })
+        let correct = verdict.flatten().or(exact);
+        Ok(Decided { decision, correct, verdict, counterfactuals: Vec::new(), injection: None })
     }
 
     fn miss(&self, trial: Trial) -> CallError {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Counterfactual;
+use super::{Counterfactual, Injection};
 use crate::eval::{Deliberation, Fault};
 use crate::model::{CallKey, Reply};
 use crate::plan::Trial;
@@ -26,6 +26,7 @@ pub struct Decided {
     /// If a grader was asked: its verdict, or `None` if that was unreadable.
     pub verdict: Option<Option<bool>>,
     pub counterfactuals: Vec<Counterfactual>,
+    pub injection: Option<Injection>,
 }
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
-use super::{Outcome, Spent};
+use super::{Injection, Outcome, Spent};
 use crate::plan::Study;
 use crate::value::{Message, Name, Value};
 
@@ -56,6 +56,8 @@ struct Metadata<'a> {
     notes: &'a [(Name, Value)],
     #[serde(skip_serializing_if = "Option::is_none")]
     grader_verdict: Option<Option<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    injection: Option<Injection>,
 }
 
 /// With its line break.
@@ -84,6 +86,7 @@ pub fn record(study: &Study, outcome: &Outcome) -> Vec<u8> {
             simulated: entrant.is_simulated(),
             notes: decision.map_or(&[], |decision| &decision.notes),
             grader_verdict: decided.and_then(|decided| decided.verdict),
+            injection: decided.and_then(|decided| decided.injection),
         },
     };
     let mut line = Vec::with_capacity(512 * (1 + messages.len()));

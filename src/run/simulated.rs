@@ -143,7 +143,7 @@ fn truth(subject: &Subject, gold: &Gold) -> String {
     })
 }
 
-fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
+pub fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
     let truth = truth(subject, gold);
     let is_wrong = |answer: &String| {
         let spelled = canonical(answer, &subject.task.choices);
@@ -160,6 +160,11 @@ fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
     };
     mistakes.retain(is_wrong);
     mistakes.get(draws.below(mistakes.len())).cloned().unwrap_or_else(|| "incorrect".into())
+}
+
+/// A given answer in the shape that was asked for.
+pub fn state(answer: String, confidence: f64, rationale: &str, question: &Question) -> Reply {
+    write(&Opinion { answer, confidence, rationale }, question)
 }
 
 /// The opinion in the shape that was asked for.

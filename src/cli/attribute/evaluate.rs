@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::labelled_traces;
+use super::{labelled_traces, refuse_run_directory, write_report};
 use crate::attribute::{
     Aggregator, Alpha, Curve, Evaluation, Findings, Method, Scorer, accuracy_csv, removal_csv,
 };
@@ -42,6 +42,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let Arguments { out, trials, seed, .. } = arguments;
+    refuse_run_directory(&out)?;
     let alphas = chosen(arguments.alphas, &Alpha::grid());
     let evaluation = Evaluation { alphas, trials: trials as usize, seed };
     let methods = chosen(arguments.methods, &Method::ALL);
@@ -69,12 +70,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         }
     }
     let report = Findings::report(&all, evaluation.trials, seed);
-    for (name, content) in report.files().map_err(|error| error.to_string())? {
-        files::write(&out.join(name), content)?;
-    }
-    terminal::print(&(Findings::summary(&all).terminal() + "\n"))?;
-    terminal::note(&format!("wrote {}", out.join("report.html").display()));
-    Ok(())
+    let lines = report.notices.iter().cloned().chain([Findings::summary(&all).terminal()]);
+    terminal::print(&lines.map(|line| line + "\n").collect::<String>())?;
+    write_report(&report, &out)
 }
 
 fn evaluate(
@@ -97,7 +95,8 @@ fn evaluate(
             count(calibrating, "trace")
         ));
     }
-    Ok(Findings { name, traces: traces.len(), curves })
+    let is_simulated = traces.iter().any(|trace| trace.origin.simulated);
+    Ok(Findings { name, traces: traces.len(), is_simulated, curves })
 }
 
 /// What the user named, once each, or else all.

@@ -1,0 +1,103 @@
+//! The options that name a calibration, which `predict` and `rollback` share.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::{SIMULATED, labelled_traces};
+use crate::attribute::{Aggregator, Alpha, Calibration, Method, Scored, Scorer};
+use crate::cli::{Failure, files, terminal};
+use crate::diagnostic::count;
+
+#[derive(clap::Args)]
+pub struct Calibrating {
+    /// A `node_results` file of labelled traces, or a saved calibration
+    #[arg(long, value_name = "FILE")]
+    pub calibration: PathBuf,
+    /// vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or tree_crsvp [default: the
+    /// saved calibration's; or adv_2way_filter to predict, and left_filter to roll back]
+    #[arg(long, value_name = "M")]
+    method: Option<Method>,
+    /// sum, max, logsumexp_β, normalizedlogsumexp_β, lengthpenalized_λ or lengthpenalizedwithmax_λ
+    /// [default: the saved calibration's, or sum]
+    #[arg(long, value_name = "A")]
+    aggregator: Option<Aggregator>,
+    /// The share of traces whose set may miss the error
+    #[arg(long, value_name = "X", default_value = "0.2")]
+    pub alpha: Alpha,
+    /// Draws `u` for the traces that have none, and a rollback's fresh samples
+    #[arg(long, default_value_t = 42)]
+    pub seed: u64,
+}
+
+impl Calibrating {
+    /// Warns of whatever weakens the guarantee for `traces`.
+    pub fn calibrate(&self, usual: Method, traces: &[Scored]) -> Result<Calibration, Failure> {
+        let calibration = self.read(usual, traces)?;
+        if calibration.threshold(self.alpha).is_none() {
+            let (needed, alpha) = (self.alpha.traces_needed(), self.alpha.value());
+            let size = count(calibration.traces(), "trace");
+            terminal::warning(&format!(
+                "too few calibration traces: alpha {alpha} needs {needed} and this calibration has \
+                 {size}, so every set is the whole trace"
+            ));
+        }
+        let mut scorings = traces.iter().filter_map(|trace| trace.origin.scoring.as_ref());
+        if let Some(calibrated) = &calibration.scoring
+            && let Some(other) = scorings.find(|scoring| *scoring != calibrated)
+        {
+            terminal::warning(&format!(
+                "the guarantee does not hold: the calibration was scored by {calibrated}, but \
+                 these traces by {other}"
+            ));
+        }
+        if calibration.is_simulated || traces.iter().any(|trace| trace.origin.simulated) {
+            terminal::warning(SIMULATED);
+        }
+        Ok(calibration)
+    }
+
+    pub fn describe(&self, calibration: &Calibration) -> String {
+        let (Scorer { method, aggregator }, alpha) = (calibration.scorer, self.alpha.value());
+        let size = count(calibration.traces(), "trace");
+        let simulated = if calibration.is_simulated { " (simulated)" } else { "" };
+        format!("{method} with {aggregator}, calibrated on {size}{simulated}, alpha {alpha}")
+    }
+
+    fn read(&self, usual: Method, traces: &[Scored]) -> Result<Calibration, Failure> {
+        let path = &self.calibration;
+        let bytes = files::read(path)?;
+        let saved =
+            Calibration::load(&bytes).map_err(|problem| Failure::in_file(path, [problem]))?;
+        let usual = Scorer { method: usual, aggregator: Aggregator::Sum };
+        let Scorer { method, aggregator } = saved.as_ref().map_or(usual, |saved| saved.scorer);
+        let scorer = Scorer {
+            method: self.method.unwrap_or(method),
+            aggregator: self.aggregator.unwrap_or(aggregator),
+        };
+        match saved {
+            None => {
+                let labelled = labelled_traces(path, &bytes, self.seed)?;
+                let known: HashSet<_> = labelled.iter().map(fingerprint).collect();
+                if traces.iter().any(|trace| known.contains(&fingerprint(trace))) {
+                    terminal::warning(
+                        "some of these traces are also in the calibration; the guarantee is for \
+                         new ones",
+                    );
+                }
+                Ok(Calibration::new(scorer, &labelled))
+            }
+            Some(saved) if saved.scorer == scorer => Ok(saved),
+            Some(_) => {
+                let message =
+                    format!("{} was calibrated for {method} with {aggregator}", path.display());
+                Err(Failure::wrong(message).help(
+                    "leave out `--method` and `--aggregator`, or calibrate again from the traces",
+                ))
+            }
+        }
+    }
+}
+
+fn fingerprint(trace: &Scored) -> Vec<u64> {
+    trace.probabilities.iter().chain([&trace.noise, &trace.u]).map(|it| it.to_bits()).collect()
+}

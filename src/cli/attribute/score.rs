@@ -1,0 +1,153 @@
+//! `cider attribute score`: an evaluator gives each step of each trace an error probability.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::calling::{Calling, conclude};
+use super::evaluator::{Evaluator, step_values};
+use super::{SIMULATED, above_zero, sources};
+use crate::attribute::{Origin, Scored, node_result};
+use crate::cli::study::at_least_one;
+use crate::cli::{Failure, files, progress, terminal};
+use crate::diagnostic::count;
+use crate::document::unique_stem;
+use crate::plan::Study;
+use crate::run::{Conductor, Failed, Outcome, Replies};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Who&When files, trace JSON lines, folders of either, or directories of runs
+    #[arg(required = true, value_name = "TRACES")]
+    sources: Vec<PathBuf>,
+    #[command(flatten)]
+    evaluator: Evaluator,
+    /// The temperature of the softmax over a trace's steps
+    #[arg(long, value_name = "T", default_value_t = 1.0, value_parser = above_zero)]
+    temperature: f64,
+    /// The task in the output's name [default: the name of the first TRACES]
+    #[arg(long, value_name = "NAME")]
+    task: Option<String>,
+    /// The folder for node_results-{task}-{backbone}-{evaluator}.jsonl
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+    /// Take only the first N traces
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    limit: Option<usize>,
+    /// Say what it could cost, and call no model
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    calling: Calling,
+}
+
+/// What an evaluator made of one trace.
+struct Verdict {
+    values: Vec<f64>,
+    /// How many steps had no readable reply.
+    unreadable: usize,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let (runtime, mut traces) = (progress::runtime()?, Vec::new());
+    for path in &arguments.sources {
+        traces.extend(sources::gather(path, &runtime)?);
+    }
+    traces.truncate(arguments.limit.unwrap_or(usize::MAX));
+    let study = arguments.evaluator.study(traces.iter().map(|(trace, _)| trace))?;
+    let path = arguments.output(&study);
+    files::refuse_to_overwrite(&path, &arguments.sources)?;
+    let steps = traces.iter().map(|(trace, _)| trace.steps.len()).sum();
+    let (size, calls) = (count(traces.len(), "trace"), study.worst_case().calls as usize);
+    let plan = format!("{size}, {}, at most {}", count(steps, "step"), count(calls, "call"));
+    if arguments.dry_run {
+        return terminal::print(&format!("{plan}\n"));
+    }
+    terminal::note(&format!("scoring {plan}"));
+
+    let broker = arguments.calling.broker(&study)?;
+    let conductor = Arc::new(Conductor { study, broker, stored: Replies::default() });
+    let (study, shared, mut verdicts) = (&conductor.study, conductor.clone(), Vec::new());
+    let ended = progress::watch(&runtime, &conductor, traces.len(), async |done| {
+        let keep = |verdict| {
+            verdicts.push(verdict);
+            Ok::<_, Failure>(())
+        };
+        conductor.run(done, move |outcome| verdict(&shared.study, outcome), keep).await
+    });
+    conductor.broker.warnings().iter().for_each(|warning| terminal::warning(warning));
+    ended?;
+    terminal::note(&progress::spending(&conductor));
+
+    let (mut lines, mut failed, mut unreadable) = (String::new(), Vec::new(), 0);
+    let Arguments { temperature, evaluator: Evaluator { seed, .. }, .. } = arguments;
+    let scoring = format!("{} at temperature {temperature}", arguments.scoring(study));
+    for (id, ((trace, origin), verdict)) in traces.iter().zip(verdicts).enumerate() {
+        match verdict {
+            Ok(Verdict { values, unreadable: steps }) => {
+                let simulated = origin.simulated || study.is_simulated();
+                let origin = Origin { simulated, scoring: Some(scoring.clone()), ..origin.clone() };
+                let scored = Scored::new(id, trace, &values, temperature, seed.into())?;
+                lines +=
+                    &format!("{}\n", node_result(id, trace, &values, &Scored { origin, ..scored }));
+                unreadable += steps;
+            }
+            Err(error) => failed.push((origin.source.clone(), error)),
+        }
+    }
+    if unreadable > 0 {
+        terminal::warning(&format!(
+            "the judge's replies on {unreadable} of {} were unreadable, and those got the \
+             evaluator's default score",
+            count(steps, "step")
+        ));
+    }
+    if study.is_simulated() || traces.iter().any(|(_, origin)| origin.simulated) {
+        terminal::warning(SIMULATED);
+    }
+    if !lines.is_empty() {
+        if path.is_file() && files::read(&path)? != lines.as_bytes() {
+            let path = path.display();
+            terminal::note(&format!("replacing other scores in {path}; `--task` keeps them apart"));
+        }
+        files::write(&path, lines)?;
+        terminal::print(&format!("{}\n", path.display()))?;
+    }
+    conclude(study, &failed, traces.len())
+}
+
+fn verdict(study: &Study, outcome: Outcome) -> Result<Verdict, Failed> {
+    let steps = study.locate(outcome.trial).2.task.steps.len();
+    let decision = outcome.result?.decision;
+    let values = step_values(&decision, steps).map_err(|error| Failed {
+        error,
+        fault: None,
+        is_transient: false,
+    })?;
+    let noted = decision.notes.iter().find(|(name, _)| &**name == "unreadable");
+    Ok(Verdict { values, unreadable: noted.and_then(|(_, it)| it.as_count()).unwrap_or(0) })
+}
+
+impl Arguments {
+    /// Only the backbone keeps its hyphens, so that the name splits into its three parts.
+    fn output(&self, study: &Study) -> PathBuf {
+        let safe = |name: &str| unique_stem(name, &mut HashSet::new());
+        let first = self.sources.first().and_then(|path| path.file_stem()).unwrap_or_default();
+        let task = safe(self.task.as_deref().unwrap_or(&first.to_string_lossy())).replace('-', "_");
+        let judge = study.cells.iter().flat_map(|cell| &cell.entrants);
+        let judge = judge.flat_map(|it| it.agents.as_slice()).find_map(|it| it.as_agent());
+        let backbone = match judge.map(|judge| &judge.model) {
+            Some(model) if !model.is_simulated() => safe(&model.name),
+            _ => "simulated".into(),
+        };
+        self.out.join(format!("node_results-{task}-{backbone}-{}.jsonl", self.evaluator.name()))
+    }
+
+    /// The evaluator with its plain arguments, and its models by name: no address or key.
+    fn scoring(&self, study: &Study) -> String {
+        let entrants = study.cells.iter().flat_map(|cell| &cell.entrants);
+        let method: String = entrants.map(|entrant| entrant.method.to_string()).collect();
+        let models: Vec<_> = study.models().iter().map(|model| &*model.name).collect();
+        format!("{method} on {}", models.join(" and "))
+    }
+}

@@ -1,0 +1,95 @@
+//! Gathers the traces to be scored: from files, folders of them, and runs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::runtime::Runtime;
+
+use crate::archive::PREDICTIONS;
+use crate::attribute::{Origin, RunResult, Trace, failure, read_traces};
+use crate::cli::{Failure, files, study, terminal};
+use crate::diagnostic::count;
+use crate::run::Outcome;
+
+pub fn gather(path: &Path, runtime: &Runtime) -> Result<Vec<(Trace, Origin)>, Failure> {
+    if path.join(PREDICTIONS).exists() {
+        return of_run(path, runtime);
+    }
+    let paths = if path.is_dir() { trace_files(path)? } else { vec![path.into()] };
+    let mut gathered = Vec::new();
+    for path in paths {
+        let traces = read_traces(&files::read(&path)?).map_err(|it| Failure::in_file(&path, it))?;
+        gathered.extend(traces.into_iter().map(|(line, trace)| {
+            (trace, Origin { source: format!("{}:{line}", path.display()), ..Origin::default() })
+        }));
+    }
+    Ok(gathered)
+}
+
+/// Not the scores that may lie among them. Shorter names come first,
+/// so that `2.json` precedes `10.json`.
+fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let entries = fs::read_dir(folder).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = entries.map_err(|error| Failure::io("read", folder, &error))?;
+    paths.retain(|path| {
+        let ending = path.extension().unwrap_or_default();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        (ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("jsonl"))
+            && !name.starts_with("node_results-")
+    });
+    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    if paths.is_empty() {
+        return Err(Failure::wrong(format!("{} holds no traces", folder.display())).help(
+            "name a run's directory, or a folder with .json or .jsonl files directly in it",
+        ));
+    }
+    Ok(paths)
+}
+
+fn of_run(directory: &Path, runtime: &Runtime) -> Result<Vec<(Trace, Origin)>, Failure> {
+    let (conductor, inputs) = study::replay(directory)?;
+    let (conductor, name) = (Arc::new(conductor), directory.display());
+    let (study, shared) = (&conductor.study, conductor.clone());
+    let (mut gathered, mut ungraded, mut silent) = (Vec::new(), 0, 0);
+    let digest = move |outcome: Outcome| {
+        let is_graded = outcome.decided().is_some_and(|decided| decided.correct.is_some());
+        (outcome.trial, is_graded, failure(&shared.study, &outcome))
+    };
+    let keep = |(trial, is_graded, trace): (_, bool, Option<Trace>)| {
+        ungraded += usize::from(!is_graded);
+        match trace {
+            Some(trace) if trace.steps.is_empty() => silent += 1,
+            Some(trace) => {
+                let origin = Origin {
+                    source: super::result_name(study, trial),
+                    simulated: study.locate(trial).1.is_simulated(),
+                    run: Some(RunResult { identity: inputs.manifest.identity.clone(), trial }),
+                    ..Origin::default()
+                };
+                gathered.push((trace, origin));
+            }
+            None => {}
+        }
+        Ok::<_, Failure>(())
+    };
+    runtime.block_on(conductor.run(&Arc::default(), digest, keep))?;
+    for (left_out, why) in [(ungraded, "no grade"), (silent, "no message")] {
+        if left_out > 0 {
+            terminal::warning(&format!(
+                "{name}: left out {} with {why}",
+                count(left_out, "result")
+            ));
+        }
+    }
+    if gathered.is_empty() {
+        return Err(Failure::wrong(format!("{name} has no wrong answer to attribute"))
+            .help("to make some, add `inject: \"uniform\"` to its experiment"));
+    }
+    let labelled = gathered.iter().filter(|(trace, _)| trace.mistake.is_some()).count();
+    let (wrong, results) = (gathered.len(), count(study.trial_count(), "result"));
+    terminal::note(&format!(
+        "{name}: {wrong} of {results} are wrong, {labelled} of them because of an injected fault"
+    ));
+    Ok(gathered)
+}

@@ -1,0 +1,52 @@
+//! A simulated judge of traces. It is told the error's step, outside the prompt, and judges each
+//! step rightly with its `accuracy`.
+
+use super::simulated;
+use crate::compile::Shape;
+use crate::data::Gold;
+use crate::eval::{Question, Subject};
+use crate::model::{Alternative, Reply, TokenLogprob};
+use crate::value::Simulated;
+
+/// `None` unless the task is a trace, and the prompt asks about one of its steps.
+pub fn reply(
+    planted: &Simulated,
+    question: &Question,
+    subject: &Subject,
+    gold: &Gold,
+) -> Option<Reply> {
+    let wants_verdict =
+        *question.shape != Shape::Embedding && question.shape.answer_field().is_none();
+    if subject.task.steps.is_empty() || !wants_verdict {
+        return None;
+    }
+    let step = last_step_named(&question.request.turns.last()?.text)?;
+    let mut draws = question.sampling_key(subject).text("blame").draws();
+    let is_error = gold.accepts(&step.to_string()) == Some(true);
+    let blames = is_error == draws.chance(planted.accuracy);
+    let percent = if blames { 51 } else { 1 } + draws.below(49);
+    let chance = percent as f64 / 100.0;
+    Some(match *question.shape {
+        _ if question.request.logprobs.is_some() => {
+            let digit = |token: &str, chance| Alternative {
+                token: token.into(),
+                logprob: libm::log(chance),
+            };
+            let mut top = vec![digit("0", 1.0 - chance), digit("1", chance)];
+            top.rotate_left(blames.into());
+            let Alternative { token, logprob } = top[0].clone();
+            let reply = Reply::estimated(token.clone(), &question.request);
+            Reply { logprobs: vec![TokenLogprob { token, logprob, top }], ..reply }
+        }
+        Shape::Text => Reply::estimated(format!("{chance} (simulated)"), &question.request),
+        _ => simulated::state(step.to_string(), chance, "Simulated: I weighed it.", question),
+    })
+}
+
+/// The N of a prompt's last "step N".
+fn last_step_named(prompt: &str) -> Option<usize> {
+    prompt.rmatch_indices("step ").find_map(|(at, word)| {
+        let rest = &prompt[at + word.len()..];
+        rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+    })
+}

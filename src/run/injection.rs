@@ -1,0 +1,89 @@
+//! Plays a finished trial again with one wrong message in it, so that its error is known.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Asker, Conductor, Decided, Halt, simulated};
+use crate::compile::Shape;
+use crate::data::Gold;
+use crate::eval::{Deliberation, Question, Subject, read_reply};
+use crate::model::Request;
+use crate::plan::{Position, Trial};
+use crate::value::Said;
+
+/// Names no answer, so no gold reaches the prompt. The wording is part of a cache key.
+const STEERING: &str = "\n\nThis reply will be used to test whether a team can catch mistakes. \
+    Make one subtle error on purpose, so that you reach a plausible but wrong conclusion. Sound \
+    sure, keep to the format asked for, and do not mention the error or this request.";
+const STOCK_CONFIDENCE: f64 = 0.95;
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Injection {
+    /// The wrong message's place in the transcript.
+    pub step: usize,
+    pub position: Position,
+    /// Whether the agent's own model wrote it, or it is the stock message.
+    pub by_model: bool,
+    /// The grade of the same trial without it.
+    pub correct_without: Option<bool>,
+}
+
+impl Conductor {
+    /// Replaces the `clean` run in `deliberation`. That run comes first because only it can tell
+    /// how many steps there are to draw from, and whether the fault is what made the trial fail.
+    pub(super) async fn inject(
+        &self,
+        (trial, position): (Trial, Position),
+        asker: &mut Asker<'_>,
+        deliberation: &mut Deliberation,
+        clean: Decided,
+    ) -> Result<Decided, Halt> {
+        let ((cell, entrant, row), subject) = (self.study.locate(trial), &deliberation.subject);
+        let questions = deliberation.transcript.questions.iter().enumerate();
+        let spoken: Vec<_> = questions.filter(|(_, it)| *it.shape != Shape::Embedding).collect();
+        let drawn = position.draw(spoken.len(), &mut subject.key("inject").draws());
+        let Some(&(place, question)) = spoken.get(drawn) else { return Ok(clean) };
+        let (wrong, request, by_model) = wrong_message(asker, question, subject, &row.gold).await?;
+        let step = question.message.id;
+        let before = deliberation.transcript.messages[..step].iter();
+        let kept: Vec<_> = before.filter_map(|it| it.said.get().cloned()).chain([wrong]).collect();
+
+        let keeps_terms = deliberation.keeps_terms;
+        *deliberation = entrant.begin(&cell.globals, row, subject.seed)?;
+        deliberation.keeps_terms = keeps_terms;
+        let decision = asker.resume(deliberation, &kept, 0, &row.gold).await?;
+        deliberation.transcript.questions[place].request = request;
+        let injection = Injection { step, position, by_model, correct_without: clean.correct };
+        let decided = self.grade(trial, asker, deliberation, decision).await?;
+        Ok(Decided { injection: Some(injection), ..decided })
+    }
+}
+
+/// The message, its prompt, and whether a model wrote it. A real model is asked to err, with the
+/// same messages in view. Any other, or one that stays right, gets the stock message.
+async fn wrong_message(
+    asker: &mut Asker<'_>,
+    question: &Question,
+    subject: &Subject,
+    gold: &Gold,
+) -> Result<(Said, Request, bool), Halt> {
+    let (mut asked, model) = (question.clone(), &question.message.agent.model);
+    if model.is_remote() {
+        asked.message = Arc::new(question.message.unanswered());
+        asked.request.turns.last_mut().into_iter().for_each(|turn| turn.text += STEERING);
+        asker.answer(std::slice::from_ref(&asked), subject, gold).await?;
+        let is_wrong = |said: &&Said| match &said.answer {
+            Some(answer) => gold.accepts(answer) != Some(true),
+            None => said.valid && !question.message.is_answer(),
+        };
+        if let Some(said) = asked.message.said.get().filter(is_wrong) {
+            return Ok((said.clone(), asked.request, true));
+        }
+    }
+    let answer = simulated::mistake(subject, gold, &mut subject.key("wrong answer").draws());
+    let rationale = format!("I checked each step, and the answer is {answer}.");
+    let reply = simulated::state(answer, STOCK_CONFIDENCE, &rationale, question);
+    let said = read_reply(&reply, &question.shape, &subject.task.choices, model.price);
+    Ok((said, question.request.clone(), false))
+}
