@@ -144,6 +144,7 @@ fn an_agent_that_will_not_err_gets_the_stock_message() {
 fn only_a_fault_that_turned_a_right_answer_wrong_is_a_label() {
     let project = pipeline("simulated(accuracy: 0.6, conformity: 0.8)", 40);
     cider(&project, "run f.cider").succeeds();
+    cider(&project, "attribute score runs/faults/predictions.jsonl").exits(2).says("directory");
     cider(&project, "attribute score runs/faults").succeeds().says("simulated");
     let label = |record: &Value| match record["metadata"]["injection"]["correct_without"].as_bool()
     {
@@ -243,7 +244,10 @@ fn the_commands_of_the_manual_run_offline_from_start_to_finish() {
             Some((_, name)) => project.write(name, content),
             None if info == "sh" => {
                 let mut shell = Command::new("/bin/sh");
-                shell.args(["-ec", &content]).current_dir(project.path("")).env_clear();
+                shell
+                    .args(["-ec", &content.replace("--dry-run", "--dry-run --offline")])
+                    .current_dir(project.path(""))
+                    .env_clear();
                 printed =
                     Output::from(shell.env("PATH", binary).output().unwrap()).succeeds().stdout;
             }

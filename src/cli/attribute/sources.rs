@@ -16,6 +16,10 @@ pub fn gather(path: &Path, runtime: &Runtime) -> Result<Vec<(Trace, Origin)>, Fa
     if path.join(PREDICTIONS).exists() {
         return of_run(path, runtime);
     }
+    if path.ends_with(PREDICTIONS) {
+        return Err(Failure::usage(format!("{} lacks the tasks' questions", path.display()))
+            .help("name the run's directory instead"));
+    }
     let paths = if path.is_dir() { trace_files(path)? } else { vec![path.into()] };
     let mut gathered = Vec::new();
     for path in paths {
