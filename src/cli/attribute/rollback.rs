@@ -44,7 +44,9 @@ type Retried = Result<(Repair, Value), (String, Failed)>;
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let Arguments { directory, calibrating, out, .. } = &arguments;
     refuse_run_directory(out)?;
-    let (replay, inputs) = study::replay(directory)?;
+    let (mut replay, inputs) = study::replay(directory)?;
+    // Fresh samples are not among its replies, so a miss is no sign of damage.
+    replay.stored.resume();
     let traces =
         scored_traces(&arguments.traces, &files::read(&arguments.traces)?, calibrating.seed)?;
     let trials = arguments.trials(&replay.study, &inputs.manifest.identity, &traces)?;
