@@ -50,7 +50,6 @@ struct Use<'a, T> {
     setting: &'a Setting,
     cell: &'a Cell,
     sheet: &'a Sheet,
-    summary: &'a Summary,
     /// In the study's order.
     observed: Vec<Observed<'a, T>>,
 }
@@ -142,7 +141,7 @@ impl Observations {
 
     fn report<A: Analysis>(&self, study: &Study, cells: &[(Sheet, Summary)]) -> Findings {
         let mut uses = Vec::new();
-        for (index, (cell, (sheet, summary))) in study.cells.iter().zip(cells).enumerate() {
+        for (index, (cell, (sheet, _))) in study.cells.iter().zip(cells).enumerate() {
             let start = self.0.partition_point(|it| it.0.cell < index);
             let listed =
                 cell.analyses.iter().enumerate().filter(|(_, it)| it.constructor == A::NAME);
@@ -153,7 +152,7 @@ impl Observations {
                     let place = Shard::position(study.shard, trial.task);
                     Some(Observed { trial: *trial, place, value })
                 });
-                uses.push(Use { setting, cell, sheet, summary, observed: observed.collect() });
+                uses.push(Use { setting, cell, sheet, observed: observed.collect() });
             }
         }
         A::report(study, &uses)

@@ -16,4 +16,4 @@ mod wording;
 
 pub use canonical::{canonical, parse_number};
 pub use choice::label;
-pub use reply::{Reading, read, read_fields, without_reasoning};
+pub use reply::{read, read_fields, without_reasoning};

@@ -15,9 +15,8 @@ mod send;
 mod tests;
 mod transport;
 
-pub use batch::BatchOutcome;
 pub use budget::{Allowance, Budget};
-pub use dispatch::{Broker, Counts, Settings};
+pub use dispatch::{Broker, Settings};
 pub use error::CallError;
 pub use keys::{Keys, is_loopback};
 pub use transport::{client_builder, innermost_cause};

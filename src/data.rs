@@ -23,4 +23,4 @@ pub use json::read_objects;
 pub use load::{FORMATS, Loaded, read_rows};
 pub use problem::{Problem, decode, quoted};
 pub use row::{Gold, Row, Step, Task, Unit};
-pub use select::{Split, select, show, split};
+pub use select::{select, show, split};

@@ -6,7 +6,6 @@ mod source;
 mod words;
 
 pub use code::Code;
-pub use render::Located;
 pub use source::{FileId, Loader, Source, Sources, Span, beside, decode, file_name};
 pub use words::{count, did_you_mean, one_of, quoted_list};
 

@@ -2,7 +2,6 @@
 //!
 //! The `cider` command does most of the work. As a library, [`Deliberator`] lets a program use a
 //! method of a `.cider` file as if it were one model.
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 mod answer;

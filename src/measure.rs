@@ -8,9 +8,9 @@ mod scope;
 mod sheet;
 mod summary;
 
-pub use claims::{ALPHA, Tested, Verdict, test_claims};
+pub use claims::{ALPHA, Verdict, test_claims};
 pub use comparison::{Comparison, Pair, compare, pairs};
 pub use rows::Rows;
 pub use scope::Scope;
 pub use sheet::{Scored, Sheet, evaluate, score};
-pub use summary::{Figure, Line, Summary, estimate};
+pub use summary::{Line, Summary, estimate};

@@ -14,7 +14,7 @@ use std::num::NonZeroUsize;
 use pest::Parser;
 
 pub use format::format;
-pub use scan::{Token, TokenKind, tokens};
+pub use scan::{TokenKind, tokens};
 
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 use pairs::Builder;

@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
-pub use message::{Decision, Message, Said, Term, speaker_label};
+pub use message::{Decision, Message, Said, Term};
 pub use model::{
     Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Price, Provider, Reasoning, Simulated, Style,
 };

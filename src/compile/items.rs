@@ -6,7 +6,7 @@ use super::{
     Body, EXPOSURE_SCOPE, Exposure, Expr, Group, GroupSize, Item, Keyword, Kind, Method, Metric,
 };
 use super::{Parameter, RULE_SCOPE, Rule, Score, Statement, Word};
-use crate::diagnostic::{Code, Diagnostic, Span, one_of};
+use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::syntax::ast::{self, EntryKind, ExprKind, Form};
 use crate::value::{Agent, Name};
 

@@ -378,7 +378,6 @@ impl Resolver<'_> {
                 .map_or(0, |closure| measure(cell, closure, &closure.name));
             cell.claims.push(Claim {
                 name: claim.name.clone(),
-                span: claim.span,
                 larger: claim.larger,
                 smaller: claim.smaller,
                 measure,

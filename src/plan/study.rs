@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::{Cost, Entrant, Position, Script, Shard};
 use crate::compile::Program;
 use crate::data::Row;
-use crate::diagnostic::Span;
 use crate::eval::Globals;
 use crate::value::{Closure, Model, Name, Setting};
 
@@ -53,7 +52,6 @@ pub struct Measure {
 /// The entrant `larger` is claimed to exceed `smaller` on a measure.
 pub struct Claim {
     pub name: Name,
-    pub span: Span,
     pub larger: usize,
     pub smaller: usize,
     pub measure: usize,

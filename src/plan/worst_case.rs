@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Cost;
 use super::guess::{Binding, Guess, UNBOUNDED};
-use crate::compile::{Argument, Body, Clause, Expr, Kind, Operator, Repeat, Rule, Statement, Word};
+use crate::compile::{Argument, Body, Clause, Expr, Kind, Operator, Repeat, Statement, Word};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::eval::{Fault, Globals, Subject};
 use crate::value::{Agent, Model, Name, Value};

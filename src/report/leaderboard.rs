@@ -11,9 +11,24 @@ const FIGURES_ACROSS: usize = 4;
 
 /// The lines of a cell, the most accurate first.
 pub fn ranked<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Vec<&'a Line> {
+    sorted(lines, |line| accuracy(cell, line).value)
+}
+
+/// The best first, by the experiment's first metric if that says which way is better.
+fn standings<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Vec<&'a Line> {
+    let Some(is_higher) = cell.measures.first().and_then(|it| it.higher_is_better) else {
+        return ranked(cell, lines);
+    };
+    sorted(lines, |line| line.figures[0].element(0).value * if is_higher { 1.0 } else { -1.0 })
+}
+
+fn sorted<'a>(
+    lines: impl Iterator<Item = &'a Line>,
+    merit: impl Fn(&Line) -> f64,
+) -> Vec<&'a Line> {
     let mut lines: Vec<_> = lines.collect();
     // `max` turns a missing figure into the lowest.
-    let score = |line: &Line| accuracy(cell, line).value.max(-1.0);
+    let score = |line: &Line| merit(line).max(f64::NEG_INFINITY);
     lines.sort_by(|one, other| score(other).total_cmp(&score(one)));
     lines
 }
@@ -39,7 +54,7 @@ pub fn tables(results: &Results) -> Vec<Table> {
         let titles = titles.chain((index == 0).then_some("fidelity"));
         let mut rows = Rows::new(results.study, ("leaderboard", caption), &["method"], titles);
         for (cell, summary) in results.summaries() {
-            for line in ranked(cell, summary.overall()) {
+            for line in standings(cell, summary.overall()) {
                 let entrant = &cell.entrants[line.entrant];
                 let mut values =
                     vec![line.decided.into(), line.failed.into()].split_off(index.min(1));
@@ -67,7 +82,7 @@ pub fn section(results: &Results, tables: &[Table]) -> Section {
 
 fn every_figure(results: &Results) -> Table {
     let heading = ("metrics", "Every figure over all seeds, and how many results it left out.");
-    let titles = ["value", "n", "left_out", "failed", "fidelity"];
+    let titles = ["value", "n", "left_out", "failed", "better", "fidelity"];
     let mut rows = Rows::new(results.study, heading, &["method", "dataset", "metric"], titles);
     for (cell, summary) in results.summaries() {
         for line in summary.lines.iter().filter(|line| line.seed.is_none()) {
@@ -79,7 +94,10 @@ fn every_figure(results: &Results) -> Table {
                     let counts = [line.decided - figure.left_out, figure.left_out, line.failed];
                     let values = [figure.element(element).into()].into_iter();
                     let values = values.chain(counts.map(Entry::from));
-                    let values = values.chain([entrant.fidelity(&cell.globals).into()]);
+                    let better =
+                        measure.higher_is_better.map(|it| if it { "higher" } else { "lower" });
+                    let values =
+                        values.chain([better.into(), entrant.fidelity(&cell.globals).into()]);
                     rows.push(cell, [&*entrant.name, dataset_name(summary, line), &metric], values);
                 }
             }

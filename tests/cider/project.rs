@@ -1,5 +1,4 @@
 //! A temporary folder in which `cider` runs.
-#![allow(dead_code)]
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
