@@ -15,7 +15,7 @@ mod trace;
 
 pub use aggregator::Aggregator;
 pub use calibration::{Alpha, Calibration};
-pub use evaluation::{Evaluation, Outcome, Spread, accuracy_csv, removal_csv};
+pub use evaluation::{Evaluation, accuracy_csv, removal_csv};
 pub use failures::{RunResult, failure};
 pub use findings::{Curve, Findings};
 pub use method::{Method, Scorer};

@@ -9,6 +9,7 @@ mod guess;
 mod identity;
 mod injection;
 mod resolve;
+mod selection;
 mod study;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use cost::Cost;
 pub use datasets::Script;
 pub use entrant::Entrant;
 pub use injection::Position;
-pub use resolve::{Selection, Shard, resolve, resolve_for_questions};
+pub use resolve::{resolve, resolve_for_questions};
+pub use selection::{Selection, Shard};
 pub use study::{Cell, Claim, Limits, Measure, Study, Trial};
 pub use worst_case::{WorstCase, worst_case};

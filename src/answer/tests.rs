@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use super::reply::Reading;
 use super::*;
 
 fn planets() -> Vec<String> {

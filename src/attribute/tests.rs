@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use super::evaluation::Outcome;
 use super::*;
 use crate::data::Step;
 use crate::stats::Key;

@@ -210,13 +210,7 @@ impl Resolver<'_> {
                 (self.expression(metric), self.find_row(left, rows), self.find_row(right, rows));
             let (larger, smaller) =
                 if *operator == Operator::Greater { (left?, right?) } else { (right?, left?) };
-            return Some(Claim {
-                name: name.text.clone(),
-                span: claim.span,
-                larger,
-                smaller,
-                metric,
-            });
+            return Some(Claim { name: name.text.clone(), larger, smaller, metric });
         }
         let error = Diagnostic::new(
             Code::Type,

@@ -200,7 +200,6 @@ pub struct Sweep {
 #[derive(Debug)]
 pub struct Claim {
     pub name: Name,
-    pub span: Span,
     pub larger: usize,
     pub smaller: usize,
     pub metric: Expr,

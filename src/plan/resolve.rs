@@ -1,57 +1,24 @@
 //! Turns an experiment's declaration into a study.
 
+mod budget;
+mod measures;
+mod sweep;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::datasets::load_tasks;
-use super::{Cell, Claim, Entrant, Limits, Measure, Position, Script, Study};
+use super::{Cell, Entrant, Position, Script, Selection, Study};
 use crate::builtin::deal;
-use crate::compile::{Body, Experiment, Expr, Program, Sweep};
+use crate::compile::{Body, Experiment, Expr, Program};
 use crate::data::Row;
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::eval::{Fault, Globals};
-use crate::value::{Behaviour, Closure, ItemId, Value};
+use crate::value::{Behaviour, ItemId, Value};
+use sweep::Choice;
 
 const DEFAULT_SEED: u64 = 42;
-const MAX_CELLS: usize = 10_000;
 const MAX_TRIALS: usize = 100_000_000;
-
-/// Which part of an experiment to take.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Selection {
-    pub limit: Option<usize>,
-    pub shard: Option<Shard>,
-}
-
-/// Every `count`th task, from the one at `index`.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl std::fmt::Display for Shard {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}/{}", self.index, self.count)
-    }
-}
-
-impl Shard {
-    /// A task's place among those of its shard.
-    pub fn position(shard: Option<Self>, task: usize) -> usize {
-        task / shard.map_or(1, |shard| shard.count.max(1))
-    }
-
-    pub fn positions(
-        shard: Option<Self>,
-        tasks: usize,
-    ) -> std::iter::StepBy<std::ops::Range<usize>> {
-        let Self { index, count } = shard.unwrap_or(Self { index: 0, count: 1 });
-        (index..tasks).step_by(count.max(1))
-    }
-}
 
 /// The study that the experiment `id` declares, or `None` if `diagnostics` has gained an error.
 pub fn resolve(
@@ -107,48 +74,22 @@ struct Resolver<'a> {
 
 /// An error of `None` is already reported.
 type Resolved<T> = Result<T, Option<Fault>>;
-/// A `param`, one of its values, and how results name that value.
-type Choice = (ItemId, Value, serde_json::Value);
 
 impl Resolver<'_> {
     fn study(&mut self, program: &Arc<Program>) -> Resolved<Study> {
         let (item, globals) = (program.item(self.id), Globals::new(program.clone()));
-        let mut combinations = vec![Vec::new()];
-        for sweep in self.experiment.sweep.iter().filter(|_| self.has_data) {
-            let choices = self.choices(sweep, &globals)?;
-            if combinations.len() * choices.len() > MAX_CELLS {
-                return refuse(
-                    Code::Limit,
-                    sweep.name.span,
-                    format!("a sweep may have at most {MAX_CELLS} cells"),
-                    "sweep fewer values",
-                );
-            }
-            let extended = |chosen: Vec<Choice>| {
-                choices
-                    .iter()
-                    .map(move |choice| [&chosen[..], std::slice::from_ref(choice)].concat())
-            };
-            combinations = combinations.into_iter().flat_map(extended).collect();
-        }
-        let cells = combinations
+        let cells = self
+            .combinations(&globals)?
             .iter()
             .map(|chosen| self.cell(&globals, chosen))
             .collect::<Resolved<Vec<_>>>()?;
-        let limits = self.optional(&self.experiment.budget, &globals)?;
-        let limit = |name| limits.get(name).and_then(Value::as_number);
-        let budget = Limits {
-            calls: limit("calls").map(|it| it as u64),
-            tokens: limit("tokens").map(|it| it as u64),
-            usd: limit("usd"),
-        };
         let (name, doc, shard) = (item.name.text.clone(), item.doc.clone(), self.selection.shard);
         let mut study = Study {
             program: program.clone(),
             name,
             doc,
             cells,
-            budget,
+            budget: self.budget(&globals)?,
             shard,
             scripts: HashMap::new(),
         };
@@ -166,44 +107,6 @@ impl Resolver<'_> {
         expression
             .as_ref()
             .map_or(Ok(Value::None), |expression| globals.evaluate(self.id, expression))
-    }
-
-    fn choices(&self, sweep: &Sweep, globals: &Globals) -> Resolved<Vec<Choice>> {
-        // `--set` pins a swept `param` to one value.
-        let (values, labels) = match globals.program.item(sweep.param).body {
-            Body::Constant { replacement: Some(_), .. } => {
-                (vec![globals.get(sweep.param)?].into(), &[][..])
-            }
-            _ => (globals.evaluate(self.id, &sweep.values)?, &sweep.labels[..]),
-        };
-        let mut choices: Vec<Choice> = Vec::new();
-        for (position, value) in values.as_slice().iter().enumerate().take(MAX_CELLS + 1) {
-            if choices.iter().any(|(_, earlier, _)| earlier == value) {
-                return refuse(
-                    Code::Duplicate,
-                    sweep.values.span,
-                    format!("this sweep has `{value}` twice"),
-                    "remove one",
-                );
-            }
-            let is_data =
-                matches!(value, Value::None | Value::Bool(_) | Value::Number(_) | Value::Text(_));
-            let written = labels.get(position).cloned().flatten().filter(|_| !is_data);
-            let mut label = written.map_or_else(|| value.to_json(), |name| name.to_string().into());
-            if choices.iter().any(|(.., earlier)| *earlier == label) {
-                label = format!("{} #{}", Cell::param_text(&label), position + 1).into();
-            }
-            choices.push((sweep.param, value.clone(), label));
-        }
-        if choices.is_empty() {
-            return refuse(
-                Code::Value,
-                sweep.values.span,
-                "this sweep has no values".into(),
-                "list at least one",
-            );
-        }
-        Ok(choices)
     }
 
     fn cell(&mut self, defaults: &Globals, chosen: &[Choice]) -> Resolved<Cell> {
@@ -343,53 +246,6 @@ impl Resolver<'_> {
         ))
     }
 
-    fn measures(&self, cell: &mut Cell) -> Resolved<()> {
-        let (experiment, globals) = (self.experiment, cell.globals.clone());
-        let closures = |metrics: &Expr| {
-            let metrics = globals.evaluate(self.id, metrics)?;
-            Ok::<Vec<_>, Fault>(
-                metrics.as_slice().iter().filter_map(Value::as_closure).cloned().collect(),
-            )
-        };
-        for (position, closure) in closures(&experiment.metrics)?.iter().enumerate() {
-            let written = experiment
-                .metric_names
-                .get(position)
-                .cloned()
-                .flatten()
-                .unwrap_or_else(|| closure.name.clone());
-            if ["method", "dataset", "seed", "n", "failed"].contains(&&*written)
-                || cell.params.contains_key(&*written)
-            {
-                let message = format!("`{written}` is already a column of the results");
-                return refuse(
-                    Code::Duplicate,
-                    experiment.metrics.span,
-                    message,
-                    "give the metric another name",
-                );
-            }
-            let place = measure(cell, closure, &written);
-            cell.measures[place].is_listed = true;
-        }
-        for claim in &experiment.claims {
-            let measure = closures(&claim.metric)?
-                .first()
-                .map_or(0, |closure| measure(cell, closure, &closure.name));
-            cell.claims.push(Claim {
-                name: claim.name.clone(),
-                larger: claim.larger,
-                smaller: claim.smaller,
-                measure,
-            });
-        }
-        for closure in closures(&experiment.report_metrics)? {
-            let place = measure(cell, &closure, &closure.name);
-            cell.measures[place].is_for_report = true;
-        }
-        Ok(())
-    }
-
     fn bound(&mut self, cell: &mut Cell) -> Resolved<()> {
         let mut entrants = std::mem::take(&mut cell.entrants);
         for entrant in &mut entrants {
@@ -418,71 +274,6 @@ impl Resolver<'_> {
             .map(|path| (path.clone(), Script::load(path, span, self.loader, self.diagnostics)))
             .collect()
     }
-
-    fn check_budget(&mut self, study: &Study) {
-        let (Some(written), worst, budget) =
-            (&self.experiment.budget, study.worst_case(), study.budget)
-        else {
-            return;
-        };
-        let unpriced = study.models().into_iter().find(|it| it.is_remote() && it.price.is_none());
-        if let (Some(model), Some(_)) = (unpriced, budget.usd) {
-            let error = Diagnostic::new(
-                Code::MissingField,
-                written.span,
-                format!("a budget in `usd` needs a `price` for model `{}`", model.name),
-            );
-            self.diagnostics.push(
-                error.help(
-                    "add `price: { input: 0.15, output: 0.60 }`, in dollars per million tokens",
-                ),
-            );
-        }
-        let totals = [
-            (budget.calls.map(|it| it as f64), worst.calls, format!("{} calls", worst.calls)),
-            (
-                budget.tokens.map(|it| it as f64),
-                worst.tokens(),
-                format!("about {} tokens", worst.tokens()),
-            ),
-            (
-                budget.usd,
-                worst.usd().unwrap_or(0.0),
-                format!("about ${:.2}", worst.usd().unwrap_or(0.0)),
-            ),
-        ];
-        if let Some((.., total)) =
-            totals.iter().find(|(limit, worst, _)| limit.is_some_and(|limit| *worst > limit))
-        {
-            let warning = Diagnostic::new(
-                Code::OverBudget,
-                written.span,
-                format!("the worst case, {total}, is above this budget"),
-            );
-            let help = "raise the budget or run fewer tasks; `cider plan` shows what sharing and the cache save";
-            self.diagnostics.push(warning.label("the run may stop early").help(help));
-        }
-    }
-}
-
-/// The position of a metric among a cell's, where it is added if it is new.
-fn measure(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
-    cell.measures.iter().position(|known| known.closure == *closure).unwrap_or_else(|| {
-        let is_taken = cell.measures.iter().any(|known| known.name == name);
-        let name =
-            if is_taken { format!("{name}_{}", cell.measures.len() + 1) } else { name.to_owned() };
-        let body = &cell.globals.program.item(closure.item).body;
-        let higher_is_better =
-            if let Body::Metric(metric) = body { metric.higher_is_better } else { None };
-        cell.measures.push(Measure {
-            name,
-            closure: closure.clone(),
-            is_listed: false,
-            is_for_report: false,
-            higher_is_better,
-        });
-        cell.measures.len() - 1
-    })
 }
 
 fn refuse<T>(code: Code, span: Span, message: String, help: &str) -> Resolved<T> {

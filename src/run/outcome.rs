@@ -67,8 +67,7 @@ impl Spent {
 impl Outcome {
     /// The transcript, as far as it was answered.
     pub fn messages(&self) -> &[Arc<Message>] {
-        let all = self.deliberation.as_ref().map_or(&[][..], |it| &it.transcript.messages);
-        &all[..all.iter().take_while(|message| message.said.get().is_some()).count()]
+        self.deliberation.as_ref().map_or(&[], |it| it.transcript.answered())
     }
 
     pub fn spent(&self) -> Spent {

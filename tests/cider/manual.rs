@@ -29,8 +29,7 @@ fn examples(page: &str) -> (Vec<String>, Project) {
 fn diagnostic_codes() -> Vec<String> {
     let index = Project::new().run(["doc"]).succeeds().stdout;
     let codes = index.split_once("\ndiagnostics\n").unwrap().1.split_whitespace();
-    let planned = ["bad-data", "data-notice", "cold-sampling", "over-budget"];
-    codes.filter(|code| !planned.contains(code)).map(String::from).collect()
+    codes.map(String::from).collect()
 }
 
 #[test]

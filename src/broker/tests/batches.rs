@@ -3,6 +3,7 @@ use std::sync::atomic::AtomicBool;
 use tempfile::tempdir;
 
 use super::*;
+use crate::broker::batch::BatchOutcome;
 use crate::model::Call;
 use crate::model::tests::chat;
 

@@ -2,6 +2,7 @@ use futures_util::future::join_all;
 use tempfile::tempdir;
 
 use super::*;
+use crate::broker::dispatch::Counts;
 use crate::model::tests::chat;
 use crate::model::{PROVIDERS, Reply, Usage};
 
