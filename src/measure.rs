@@ -7,6 +7,7 @@ mod rows;
 mod scope;
 mod sheet;
 mod summary;
+mod swaps;
 
 pub use claims::{ALPHA, Verdict, test_claims};
 pub use comparison::{Comparison, Pair, compare, pairs};

@@ -4,6 +4,7 @@
 mod aggregate;
 mod charts;
 mod details;
+mod failures;
 mod leaderboard;
 mod limitations;
 mod mistakes;
@@ -51,6 +52,10 @@ impl Results<'_> {
             limitations::section(self),
         ]);
         sections.retain(|section| !section.blocks.is_empty());
+        let blocks = sections.iter_mut().flat_map(|section| &mut section.blocks);
+        let tables =
+            blocks.filter_map(|it| if let Block::Table(table) = it { Some(table) } else { None });
+        tables.chain(&mut headlines).for_each(|table| failures::mark(self, table));
         let text = terminal(&notices, &headlines);
         let (title, subtitle) = (study.name.to_string(), limitations::subtitle(self));
         let is_simulated = study.is_simulated();

@@ -15,6 +15,6 @@ pub use correlation::{Correlation, pearson, spearman};
 pub use draw::{Draws, Key, hex};
 pub use interval::{Interval, clopper_pearson, wilson};
 pub use paired::{holm, mcnemar, paired_proportions, paired_t, tasks_to_settle};
-pub use paired::{normal_p, sign_flip, tasks_to_settle_error};
+pub use paired::{sign_flip, tasks_to_settle_error};
 pub use permutation::{Permutation, Tail, permutation_test};
 pub use summary::{isotonic, mean, quantile, sd};

@@ -3,6 +3,7 @@
 
 mod batches;
 mod cache;
+mod claims;
 mod disk;
 mod error;
 mod ledger;

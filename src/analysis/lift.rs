@@ -43,7 +43,7 @@ impl Analysis for Lift {
             study,
             heading,
             &["method"],
-            ["n", "accuracy", "majority_accuracy", "lift", "p"],
+            ["n", "accuracy", "majority_accuracy", "lift", "p_value"],
         );
         for Use { setting, cell, sheet, observed, .. } in uses {
             let scope = Scope::all(cell, sheet);

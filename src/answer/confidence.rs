@@ -39,7 +39,9 @@ fn of_amount(text: &str) -> Option<f64> {
     (0.0..=1.0).contains(&share).then_some(share)
 }
 
-/// A number above 1 is a percentage.
+/// A number above 1 is a percentage. A small fraction such as 1.5 or 8.5 is on some other scale.
 fn scaled(number: f64) -> Option<f64> {
-    (0.0..=100.0).contains(&number).then(|| if number > 1.0 { number / 100.0 } else { number })
+    let is_ambiguous = 1.0 < number && number < 10.0 && number.fract() != 0.0;
+    ((0.0..=100.0).contains(&number) && !is_ambiguous)
+        .then(|| if number > 1.0 { number / 100.0 } else { number })
 }

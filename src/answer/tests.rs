@@ -67,6 +67,7 @@ fn reads_every_part_of_a_json_reply() {
 fn confidence_is_scaled_or_refused() {
     let cases = [
         ("85", Some(0.85)),
+        ("8.5", None),
         ("1", Some(1.0)),
         ("\"3/4\"", Some(0.75)),
         ("140", None),

@@ -8,7 +8,8 @@ use super::{AGGREGATE, METADATA, Manifest, Metadata, PREDICTIONS, cannot};
 use crate::data::Problem;
 
 const STAGING: &str = ".partial";
-const RESULTS: [&str; 3] = [PREDICTIONS, AGGREGATE, METADATA];
+const RESULTS: [&str; 6] =
+    [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
 
 /// What to do if the directory holds another experiment's results.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +44,8 @@ impl Directory {
         if is_free(path, manifest)? {
             return Ok(());
         }
-        let problem = format!("{} holds the results of a different experiment", path.display());
+        let problem =
+            format!("{} holds the results or report of a different experiment", path.display());
         Err(Problem::new(problem)
             .help("name another `--out`, or move that one away; the cache keeps what was paid for"))
     }

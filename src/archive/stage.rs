@@ -32,6 +32,8 @@ pub struct Staged {
     pub errors: Vec<(String, usize)>,
     /// Mistakes in the program that failed tasks.
     pub task_faults: Vec<Diagnostic>,
+    /// Whether a scripted model lacked a line.
+    pub is_unscripted: bool,
     pub metric_faults: Vec<Diagnostic>,
 }
 
@@ -45,7 +47,7 @@ pub async fn stage(
     let (study, unwritable) = (&conductor.study, |error| cannot("write to", folder)(error));
     let mut records = Records::create(study, folder).map_err(unwritable)?;
     let (mut tallies, mut task_faults) = (Tallies::new(study), Vec::<Diagnostic>::new());
-    let shared = conductor.clone();
+    let (shared, mut is_unscripted) = (conductor.clone(), false);
     let digest = move |outcome: Outcome| {
         let (line, digest) =
             (record(&shared.study, &outcome), Digest::new(&shared.study, &outcome));
@@ -56,6 +58,8 @@ pub async fn stage(
         let fault = written.failed.as_ref().and_then(|failed| failed.fault.as_deref());
         let is_new = |it: &&Diagnostic| task_faults.iter().all(|known| known.place != it.place);
         task_faults.extend(fault.filter(is_new).cloned());
+        is_unscripted |=
+            written.failed.as_ref().is_some_and(|it| !it.is_transient && it.fault.is_none());
         tallies.push(digest);
         records.add(written).map_err(unwritable)
     };
@@ -90,6 +94,7 @@ pub async fn stage(
         failed,
         errors,
         task_faults,
+        is_unscripted,
         metric_faults,
     })
 }

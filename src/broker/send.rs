@@ -16,6 +16,7 @@ use crate::value::Provider;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_TIMEOUT_SECONDS: f64 = 7.0 * 86_400.0;
+const CLAIM_POLL: Duration = Duration::from_millis(20);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(2);
 /// The first Ollama that can be told not to cut prompts.
 const FIRST_SAFE_OLLAMA: [u32; 3] = [0, 12, 6];
@@ -52,7 +53,13 @@ impl Broker {
             None => None,
         };
         let _model_slot = route.lane.slots.acquire().await;
-        // Another process may have paid for this call while it queued.
+        // Another process may be paying for this call, or have paid while it queued.
+        let _claim = loop {
+            match self.cache.as_ref().map(|cache| cache.claim(&call.key)) {
+                Some(None) => sleep(CLAIM_POLL).await,
+                claim => break claim,
+            }
+        };
         if let Some(reply) = self.cached(call)? {
             lock(&self.counts).reused += 1;
             return Ok(Ok(reply));

@@ -8,6 +8,10 @@ use crate::diagnostic::one_of;
 use crate::value::{Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Price, Provider};
 use crate::value::{Reasoning, Simulated, Style, Value};
 
+/// The fields of a request that hold the prompt, let a server cut it, or carry the seed.
+const RESERVED: &str = "messages contents input prompt system systemInstruction truncate \
+    truncate_prompt_tokens shift transforms plugins stream seed options.seed generationConfig.seed";
+
 macro_rules! remote {
     ($name:literal, $provider:ident, $doc:literal, $example:literal) => {
         (
@@ -80,6 +84,10 @@ fn model(arguments: &Arguments, default_name: String, behaviour: Behaviour) -> O
     let price = arguments.named("price");
     let rate = |side| price.get(side).and_then(Value::as_number);
     let price = rate("input").zip(rate("output")).map(|(input, output)| Price { input, output });
+    // An adversary stands in for no model, so a method's cost is that of its other agents.
+    let free = matches!(behaviour, Behaviour::Adversary { .. })
+        .then_some(Price { input: 0.0, output: 0.0 });
+    let price = price.or(free);
     let temperature = arguments.named("temperature").as_number();
     if price.is_some_and(|price| price.input.min(price.output) < 0.0)
         || temperature.is_some_and(|t| t < 0.0)
@@ -126,6 +134,15 @@ fn remote(arguments: &Arguments, provider: Provider) -> Outcome {
         serde_json::Value::Null => serde_json::Map::new(),
         _ => return Err("`extra` is a record, which is merged into the request".into()),
     };
+    let given = serde_json::Value::Object(extra.clone());
+    if let Some(field) = RESERVED
+        .split(' ')
+        .find(|it| given.pointer(&format!("/{}", it.replace('.', "/"))).is_some())
+    {
+        return Err(format!(
+            "`extra` may not set `{field}`: the record would no longer say what the model read, or how it sampled"
+        ));
+    }
     let endpoint = Endpoint {
         provider,
         url,

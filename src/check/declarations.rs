@@ -50,7 +50,7 @@ impl Checker<'_> {
             Body::Method(_) => {
                 drop(self.run_method(&closure, &Fact::of(&Type::parse("[Agent]")), site))
             }
-            Body::Metric(_) => self.measure(&closure, site),
+            Body::Metric(_) => _ = self.measure(&closure, site),
             Body::Experiment(experiment) => self.experiment(item, experiment),
         }
         self.made.clear();
@@ -98,17 +98,22 @@ impl Checker<'_> {
         Ty::Panel(id).into()
     }
 
-    pub fn measure(&mut self, metrics: &Fact, site: Span) {
-        let Ty::Closure(_, closures) = &metrics.ty else { return };
+    /// Tells whether any of the metrics is a series.
+    pub fn measure(&mut self, metrics: &Fact, site: Span) -> bool {
+        let Ty::Closure(_, closures) = &metrics.ty else { return false };
+        let mut has_series = false;
         for closure in closures.iter() {
             let item = self.program.item(closure.item);
             if let Body::Metric(metric) = &item.body {
                 let result = Fact::of(&Type::parse(RESULT));
-                self.expand(closure, &[result], (site, Place::Metric), |checker, frame| {
-                    checker.metric(metric, item, frame)
-                });
+                let figure =
+                    self.expand(closure, &[result], (site, Place::Metric), |checker, frame| {
+                        checker.metric(metric, item, frame)
+                    });
+                has_series |= matches!(figure.ty, Ty::List(_));
             }
         }
+        has_series
     }
 
     fn metric(&mut self, metric: &Metric, item: &Item, frame: &mut Frame) -> Fact {

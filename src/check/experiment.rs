@@ -3,6 +3,7 @@
 use super::fact::{Fact, Ty};
 use super::{Checker, Frame, Place};
 use crate::compile::{Body, Experiment, Expr, Item, Kind, Sweep};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::value::Type;
 
 const BUDGET: &str = "calls: Count?, tokens: Count?, usd: Number?";
@@ -55,9 +56,17 @@ impl Checker<'_> {
         }
         let listed =
             if let Kind::List(metrics) = &experiment.metrics.kind { &metrics[..] } else { &[] };
-        for metric in listed.iter().chain(experiment.claims.iter().map(|claim| &claim.metric)) {
+        let claimed = experiment.claims.iter().map(|claim| (&claim.metric, true));
+        for (metric, is_claimed) in listed.iter().map(|metric| (metric, false)).chain(claimed) {
             let found = self.expect(metric, &Type::Metric, "a measure", frame);
-            self.measure(&found, metric.span);
+            if self.measure(&found, metric.span) && is_claimed {
+                let error = Diagnostic::new(
+                    Code::Type,
+                    metric.span,
+                    "a claim needs one number, but this metric is a series",
+                );
+                self.report(error.help("write a metric that gives the one element that you mean"));
+            }
         }
         if listed.is_empty() {
             let metrics =

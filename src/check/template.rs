@@ -209,6 +209,9 @@ impl Template<'_, '_> {
             ast::Expr::GetItem(access) => {
                 let base = self.expression(&access.expr);
                 self.expression(&access.subscript_expr);
+                if !matches!(access.subscript_expr, ast::Expr::Var(_) | ast::Expr::GetAttr(_)) {
+                    self.warn_of_slice(&access.expr, &["seen"], span);
+                }
                 match access.subscript_expr.as_const().as_ref().and_then(minijinja::Value::as_str) {
                     Some(name) => {
                         self.field(&base, name, self.span(access.subscript_expr.span()), span)
@@ -217,18 +220,7 @@ impl Template<'_, '_> {
                 }
             }
             ast::Expr::Slice(slice) => {
-                if let ast::Expr::Var(list) = &slice.expr
-                    && matches!(list.id, "seen" | "shown")
-                {
-                    let message = format!(
-                        "the record will show all of `{}`, but the model reads a slice",
-                        list.id
-                    );
-                    let warning =
-                        Diagnostic::new(Code::SlicedSeen, self.span(list.span()).to(span), message);
-                    self.checker
-                        .report(warning.help("budgets belong in exposures: set `max_messages`"));
-                }
+                self.warn_of_slice(&slice.expr, &["seen", "shown"], span);
                 self.all([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
                 self.expression(&slice.expr)
             }
@@ -287,7 +279,23 @@ impl Template<'_, '_> {
         }
     }
 
+    /// Warns if `list` is one of `names`, of which the expression at `span` takes only a part.
+    fn warn_of_slice(&mut self, list: &ast::Expr, names: &[&str], span: Span) {
+        if let ast::Expr::Var(list) = list
+            && names.contains(&list.id)
+        {
+            let message =
+                format!("the record will show all of `{}`, but the model reads a slice", list.id);
+            let warning =
+                Diagnostic::new(Code::SlicedSeen, self.span(list.span()).to(span), message);
+            self.checker.report(warning.help("budgets belong in exposures: set `max_messages`"));
+        }
+    }
+
     fn filter(&mut self, filter: &ast::Filter, span: Span) -> Fact {
+        if let (Some(list), "first" | "last") = (&filter.expr, filter.name) {
+            self.warn_of_slice(list, &["seen"], span);
+        }
         self.known("filter", filter.name, FILTERS, span);
         let subject = self.optional(filter.expr.as_ref());
         let item = subject.item().unwrap_or_else(Fact::any);

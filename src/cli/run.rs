@@ -98,12 +98,16 @@ pub fn conclude(study: &Study, staged: &Staged, directory: &Path) -> Result<(), 
     for (error, times) in &staged.errors {
         terminal::warning(&format!("{} failed: {error}", count(*times, "result")));
     }
-    let help = match staged.errors.iter().any(|(error, _)| error == OVER_BUDGET) {
-        true => "raise the `budget` and run the same command to finish",
-        false if has_faults => "mend the errors above and run again",
-        false => "run the same command to try them again",
+    let (status, help) = match staged.errors.iter().any(|(error, _)| error == OVER_BUDGET) {
+        _ if staged.is_unscripted => (Status::Wrong, "add the missing lines to the script"),
+        true => (Status::Incomplete, "raise the `budget` and run the same command to finish"),
+        false if has_faults => (Status::Incomplete, "mend the errors above and run again"),
+        false => (
+            Status::Incomplete,
+            "the same command tries them again; mend first any cause that will not pass",
+        ),
     };
     let results = count(study.trial_count(), "result");
     let message = format!("the run is incomplete: {} of {results} failed", staged.failed);
-    Err(Failure::new(Status::Incomplete, message).help(help))
+    Err(Failure::new(status, message).help(help))
 }

@@ -122,6 +122,12 @@ pub fn wrong_type(name: &str, expected: &str, found: &Value) -> Problem {
 pub fn text(value: Value, name: &str) -> Result<String, Problem> {
     match value {
         Value::String(text) => Ok(text),
+        Value::Number(number)
+            if number.is_f64() && number.as_f64().is_some_and(|it| it.abs() >= 1e19) =>
+        {
+            Err(Problem::new(format!("`{name}` is a number too large to keep its digits"))
+                .help("put it in quotes"))
+        }
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
         other => Err(wrong_type(name, "text", &other)),
     }

@@ -126,8 +126,11 @@ fn choice_columns(cells: &mut Cells) -> Result<Vec<String>, Problem> {
 }
 
 fn gold(cells: &mut Cells, choices: &[String]) -> Result<Gold, Problem> {
-    let as_text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let answer = cells.take("answer").map(as_text);
+    let as_text = |value: Value| match value {
+        Value::Array(_) | Value::Object(_) => Ok(value.to_string()),
+        plain => super::cell::text(plain, "answer"),
+    };
+    let answer = cells.take("answer").map(as_text).transpose()?;
     let index = cells.integer("answer_index")?;
     let aliases = cells.texts("aliases")?;
     if choices.is_empty() {

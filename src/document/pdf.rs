@@ -33,7 +33,14 @@ pub fn render(document: &Document) -> Result<Vec<u8>, RenderError> {
     }
     for section in &document.sections {
         flow.heading(&section.title, HEADING);
-        section.blocks.iter().for_each(|block| lay_out(&mut flow, block));
+        let mut blocks = &section.blocks[..];
+        if let [Block::Paragraph(introduction), rest @ ..] = blocks
+            && !rest.is_empty()
+        {
+            flow.introduction(introduction, BODY);
+            blocks = rest;
+        }
+        blocks.iter().for_each(|block| lay_out(&mut flow, block));
     }
     let (mut pages, bookmarks) = flow.finish();
     add_footers(&mut pages, document);

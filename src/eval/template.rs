@@ -86,17 +86,17 @@ impl Templates {
             .map_err(|error| {
                 let span =
                     error.range().map_or(template.text.span, |range| template.text.locate(range));
-                let cause = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-                let error = Diagnostic::new(
-                    Code::Template,
-                    span,
-                    format!("prompt `{}` cannot be written: {cause}", item.name.text),
-                );
-                Stop::Fault(Box::new(
-                    error.help(
+                let (cause, help) = match error.kind() {
+                    minijinja::ErrorKind::OutOfFuel => {
+                        (format!("it takes over {FUEL} steps"), "loop over shorter lists")
+                    }
+                    kind => (
+                        error.detail().map_or_else(|| kind.to_string(), str::to_owned),
                         "a list may be empty or a field absent: test it with `{% if %}` first",
                     ),
-                ))
+                };
+                let message = format!("prompt `{}` cannot be written: {cause}", item.name.text);
+                Stop::Fault(Box::new(Diagnostic::new(Code::Template, span, message).help(help)))
             })?;
         within_text_limit(text.len()).map_err(|cause| fault(template.text.span, cause))?;
         Ok(turns(text))

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::swaps::permutation_p;
 use super::{Scope, Sheet, estimate};
 use crate::document::Estimate;
 use crate::eval::Overall;
 use crate::plan::Cell;
-use crate::stats::{holm, mean, normal_p, paired_proportions, paired_t, percentiles, sd};
+use crate::stats::{holm, mean, paired_proportions, paired_t, percentiles, sd};
 use crate::stats::{sign_flip, tasks_to_settle, tasks_to_settle_error};
 use crate::value::Value;
 
@@ -25,7 +26,10 @@ pub struct Comparison {
 enum Spread {
     /// One for each task or cluster.
     Differences(Vec<f64>),
-    StandardError(f64),
+    StandardError {
+        error: f64,
+        groups: usize,
+    },
 }
 
 impl Comparison {
@@ -36,8 +40,9 @@ impl Comparison {
                 let units = tasks_to_settle(differences, alpha)?;
                 Some(units.saturating_mul(self.tasks).div_ceil(differences.len()))
             }
-            Spread::StandardError(error) => {
-                tasks_to_settle_error(self.difference.value, *error, self.tasks, alpha)
+            Spread::StandardError { error, groups } => {
+                let needed = tasks_to_settle_error(self.difference.value, *error, *groups, alpha)?;
+                Some(needed.saturating_mul(self.tasks).div_ceil(*groups))
             }
         }
     }
@@ -145,9 +150,8 @@ fn by_bootstrap(paired: &Paired, all: &Scope, cell: &Cell, measure: usize) -> Op
         sides[0][group].extend(pairs.iter().map(|(one, _)| (*one).clone()));
         sides[1][group].extend(pairs.iter().map(|(_, other)| (*other).clone()));
     }
-    if sides[0].iter().filter(|group| !group.is_empty()).count() < 2 {
-        return None;
-    }
+    let groups =
+        Some(sides[0].iter().filter(|group| !group.is_empty()).count()).filter(|it| *it > 1)?;
     let sides = sides.map(|side| side.into_iter().map(Into::into).collect::<Vec<_>>());
     let overall =
         |groups| Overall::new(&cell.globals, &cell.measures[measure].closure, groups).ok();
@@ -163,10 +167,10 @@ fn by_bootstrap(paired: &Paired, all: &Scope, cell: &Cell, measure: usize) -> Op
     let error = sd(&resampled)?;
     Some(Comparison {
         difference: estimate(difference, percentiles(resampled)),
-        p: if difference == 0.0 { 1.0 } else { normal_p(difference / error) },
-        test: "paired bootstrap z",
+        p: permutation_p(&sides, difference, cell, measure)?,
+        test: "paired permutation",
         tasks: paired.iter().filter(|pairs| !pairs.is_empty()).count(),
         wins: (0, 0),
-        spread: Spread::StandardError(error),
+        spread: Spread::StandardError { error, groups },
     })
 }

@@ -3,7 +3,8 @@
 use crate::document::{Cell as Entry, Table};
 use crate::plan::{Cell, Study};
 
-/// The swept params stand between a row's keys and its values.
+/// The swept params stand between a row's keys and its values. One that is named like a column
+/// becomes `param_NAME`.
 pub struct Rows(Table);
 
 impl Rows {
@@ -13,9 +14,12 @@ impl Rows {
         keys: &[&str],
         values: impl IntoIterator<Item = impl ToString>,
     ) -> Self {
-        let params = study.cells.iter().take(1).flat_map(|cell| cell.params.keys().cloned());
-        let values = values.into_iter().map(|title| title.to_string());
-        let columns = keys.iter().map(|key| key.to_string()).chain(params).chain(values).collect();
+        let values: Vec<_> = values.into_iter().map(|title| title.to_string()).collect();
+        let params = study.cells.iter().take(1).flat_map(|cell| cell.params.keys());
+        let is_taken = |name: &String| keys.contains(&&**name) || values.contains(name);
+        let params = params.map(|it| if is_taken(it) { format!("param_{it}") } else { it.clone() });
+        let columns =
+            keys.iter().map(|key| key.to_string()).chain(params).chain(values.clone()).collect();
         Self(Table { name: name.into(), caption: caption.into(), columns, ..Table::default() })
     }
 

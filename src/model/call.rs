@@ -129,6 +129,8 @@ impl Call {
         };
         let mut reply = reply.ok_or_else(Failure::incomplete)?;
         // A server that reports no usage must not slip past a budget.
+        reply.is_estimated =
+            reply.input_tokens == 0 || reply.output_tokens == 0 && !reply.text.is_empty();
         if reply.input_tokens == 0 {
             reply.input_tokens = likely_tokens(&self.body);
         }

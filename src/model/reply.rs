@@ -14,6 +14,9 @@ pub struct Reply {
     pub finish: Finish,
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// Whether the server left out a count, which was then estimated.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimated: bool,
     /// Only a charge that the provider states.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usd: Option<f64>,

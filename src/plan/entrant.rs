@@ -157,10 +157,8 @@ impl Entrant {
                     None => (plan(Some(&Subject::new(&row.task, seed)))?, true),
                 };
             if worst.cost.calls > MAX_MESSAGES as f64 {
-                let message = format!(
-                    "`{}` may make {} calls for one task; the most is {MAX_MESSAGES}",
-                    self.name, worst.cost.calls
-                );
+                let message =
+                    format!("`{}` may make more than {MAX_MESSAGES} calls for one task", self.name);
                 return Err(Box::new(
                     Diagnostic::new(Code::Limit, self.span, message)
                         .help("use fewer agents or rounds"),

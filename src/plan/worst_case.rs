@@ -9,7 +9,7 @@ use super::Cost;
 use super::guess::{Binding, Guess, UNBOUNDED};
 use crate::compile::{Argument, Body, Clause, Expr, Kind, Operator, Repeat, Statement, Word};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
-use crate::eval::{Fault, Globals, Subject};
+use crate::eval::{Fault, Globals, MAX_MESSAGES, Subject};
 use crate::value::{Agent, Model, Name, Value};
 
 /// Expressions that planning one method may visit.
@@ -340,6 +340,10 @@ impl Planner<'_> {
             }
             self.steps += history.known().map_or(0, |known| known.as_slice().len());
             history = history.operate(Operator::Add, &self.guess(&repeat.body, frame)?);
+            // The limit refuses the method anyway, so the other passes need not be followed.
+            if self.spent.cost.calls > MAX_MESSAGES as f64 {
+                break;
+            }
         }
         Ok(if is_certain { history } else { Guess::list(history.length(), history.item()) })
     }

@@ -39,7 +39,14 @@ fn lines(
         categories: categories.clone(),
         diagonal,
     };
-    series.chunks(size).map(|series| plot(name, title, axes, kind(series))).collect()
+    let parts = series.len().div_ceil(size);
+    let title =
+        |part: usize| if parts > 1 { format!("{title} ({part} of {parts})") } else { title.into() };
+    series
+        .chunks(size)
+        .zip(1..)
+        .map(|(series, part)| plot(name, &title(part), axes, kind(series)))
+        .collect()
 }
 
 fn name(cell: &Cell, line: &Line) -> String {
@@ -125,7 +132,7 @@ pub fn exposure(results: &Results) -> Section {
         "Who saw whom",
         &format!(
             "Messages of each source given to each reader, per task, for up to \
-             {MAX_MAPPED_AGENTS} agents. A method that shows no agent to another has no map."
+             {MAX_MAPPED_AGENTS} agents. Each map has its own scale, and a method that shows no agent to another has none."
         ),
         blocks,
     )

@@ -22,6 +22,7 @@ pub struct Sighting {
     exposures: Vec<(Name, Name, u32)>,
     cut_off: usize,
     is_ungraded: bool,
+    has_estimates: bool,
     error: Option<String>,
     browsed: Option<Box<FailedTask>>,
 }
@@ -39,6 +40,7 @@ impl Sighting {
                 vec![]
             },
             cut_off: messages.iter().filter(is_cut).count(),
+            has_estimates: outcome.has_estimates(),
             is_ungraded: decided.is_some_and(|it| it.verdict == Some(None)),
             error: outcome.result.as_ref().err().map(|failed| failed.error.clone()),
             browsed: ending.is_wrong().then(|| browsed(study, outcome)).flatten().map(Box::new),
@@ -69,6 +71,8 @@ pub struct Details {
     pub cut_off: usize,
     /// Answers on which the grader's verdict was unreadable.
     pub ungraded: usize,
+    /// Whether a server left any tokens uncounted.
+    pub has_estimates: bool,
 }
 
 #[derive(Clone, Default)]
@@ -109,6 +113,7 @@ impl Details {
         for (reader, source, given) in sighting.exposures {
             *method.exposures.entry((reader, source)).or_default() += u64::from(given);
         }
+        self.has_estimates |= sighting.has_estimates;
         self.cut_off += sighting.cut_off;
         self.ungraded += usize::from(sighting.is_ungraded);
         self.browsed.extend(sighting.browsed.map(|task| *task));

@@ -46,9 +46,10 @@ pub fn tables(results: &Results) -> Vec<Table> {
     let columns = aggregate::columns(results);
     let parts = columns.chunks(FIGURES_ACROSS).chain(columns.is_empty().then_some(&[][..]));
     let table = |(index, columns): (usize, &[aggregate::Column])| {
+        let names = columns.iter().map(|column| &*column.title).collect::<Vec<_>>().join(", ");
         let (caption, counts) = match index {
             0 => ("Results, with 95% intervals.", &["n", "failed"][..]),
-            _ => ("More results.", &["failed"][..]),
+            _ => (&*format!("Results: {names}."), &["failed"][..]),
         };
         let titles = counts.iter().copied().chain(columns.iter().map(|column| &*column.title));
         let titles = titles.chain((index == 0).then_some("fidelity"));

@@ -4,12 +4,13 @@ use super::details::CHARTED_CELLS;
 use super::{Results, section as titled};
 use crate::diagnostic::count;
 use crate::document::{Block, Cell as Entry, Section, Table};
-use crate::measure::Line;
+use crate::measure::{Line, Scope};
 use crate::plan::Cell;
 use crate::stats::wilson;
 
 /// With fewer tasks, an accuracy is uncertain by five points or more.
 const SMALL_SAMPLE: usize = 385;
+const FEW_CLUSTERS: usize = 30;
 /// A ratio of costs above which a comparison is no longer like for like.
 const UNEQUAL_COST: f64 = 1.25;
 
@@ -40,6 +41,9 @@ pub fn notices(results: &Results) -> Vec<String> {
             .then(|| "With `inject`, one message of each result is wrong on purpose.".into()),
         (failed > 0).then(|| {
             format!("Incomplete: {failed} of {} failed.", count(study.trial_count(), "result"))
+        }),
+        results.details.has_estimates.then(|| {
+            "A server did not count its tokens, so tokens and dollars are estimates.".into()
         }),
         study.shard.map(|it| format!("This is only shard {it} of the tasks.")),
     ];
@@ -73,6 +77,8 @@ pub fn section(results: &Results) -> Section {
         errors.map(|(error, times)| format!("{} failed: {error}", count(*times, "result"))),
     );
     let tasks = results.cells.iter().map(|(sheet, _)| sheet.tasks.len()).min().unwrap_or(0);
+    let cells = study.cells.iter().zip(&results.cells).filter(|(cell, _)| cell.cluster.is_some());
+    let clusters = cells.map(|(cell, (sheet, _))| Scope::all(cell, sheet).bootstrap.groups()).min();
     let margin = 100.0 * (wilson(tasks as f64 / 2.0, tasks as f64).high - 0.5);
     let notes = [
         (tasks < SMALL_SAMPLE).then(|| {
@@ -80,6 +86,9 @@ pub fn section(results: &Results) -> Section {
             format!(
                 "Small sample: with {tasks}, an accuracy is uncertain by up to {margin:.0} points."
             )
+        }),
+        clusters.filter(|clusters| *clusters < FEW_CLUSTERS).map(|clusters| {
+            format!("Few clusters: with {clusters}, tests have little power and intervals may be too narrow.")
         }),
         results.summaries().find_map(|(cell, summary)| unequal_cost(cell, summary.overall())),
         approximations(results),

@@ -13,8 +13,13 @@ pub fn claims(results: &Results) -> Option<[Table; 2]> {
     let sheets = results.cells.iter().map(|(sheet, _)| sheet);
     let tested = test_claims(results.study.cells.iter().zip(sheets));
     let titles = ["verdict", "difference", "p_holm", "tasks", "tasks_to_settle"];
-    let mut brief = Rows::new(results.study, ("verdicts", "Claims."), &["claim"], titles);
-    let titles = titles.into_iter().chain(["larger", "smaller", "metric", "p", "test"]);
+    let mut brief = Rows::new(
+        results.study,
+        ("verdicts", "Claims. The difference is the side claimed larger minus the other."),
+        &["claim"],
+        titles,
+    );
+    let titles = titles.into_iter().chain(["larger", "smaller", "metric", "p_value", "test"]);
     let mut full = Rows::new(results.study, ("claims", "Each claim's test."), &["claim"], titles);
     for it in &tested {
         let (cell, claim, comparison) = (it.cell, it.claim, it.comparison.as_ref());
@@ -59,7 +64,7 @@ pub fn claims_section(results: &Results, tables: &Option<[Table; 2]>) -> Section
 
 pub fn pairs_section(results: &Results) -> Section {
     let keys = ["method_a", "method_b"];
-    let titles = ["difference", "only_a", "only_b", "p", "p_holm"];
+    let titles = ["difference", "only_a", "only_b", "p_value", "p_holm"];
     let is_brief = results.pairs.iter().map(Vec::len).sum::<usize>() > MAX_PAIRS_SHOWN;
     let which = if is_brief { ", for the pairs with the most accurate method" } else { "" };
     let heading = ("differences", &*format!("Accuracy of a minus that of b{which}."));

@@ -185,10 +185,12 @@ impl<'a> Asker<'a> {
         let (task, agent, turn) = (&subject.task, &question.message.agent, question.message.turn);
         let text = self.scripts.get(path).and_then(|script| script.reply(task, agent, turn));
         let missing = || {
-            let (path, id, name) = (file_name(path), &task.id, &agent.name);
-            Halt::Unscripted(format!(
-                "{path} has no line for task `{id}`, agent `{name}`, turn {turn}"
-            ))
+            let (id, name) = (&task.id, &agent.name);
+            let message = format!(
+                "{} has no line for task `{id}`, agent `{name}`, turn {turn}",
+                file_name(path)
+            );
+            Halt::Unscripted(message)
         };
         Ok(Reply::estimated(text.ok_or_else(missing)?.to_owned(), &question.request))
     }

@@ -74,6 +74,11 @@ impl Outcome {
         if self.deliberation.is_some() { Spent::on(self.messages()) } else { Spent::default() }
     }
 
+    /// Whether a server left some of its tokens uncounted.
+    pub fn has_estimates(&self) -> bool {
+        self.replies.iter().any(|(_, reply)| reply.is_estimated)
+    }
+
     pub fn decided(&self) -> Option<&Decided> {
         self.result.as_ref().ok()
     }

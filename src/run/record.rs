@@ -52,6 +52,8 @@ struct Entry<'a> {
 struct Metadata<'a> {
     fidelity: Option<&'a str>,
     simulated: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    cost_is_estimated: bool,
     #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "fields")]
     notes: &'a [(Name, Value)],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,6 +86,7 @@ pub fn record(study: &Study, outcome: &Outcome) -> Vec<u8> {
         metadata: Metadata {
             fidelity: entrant.fidelity(&cell.globals),
             simulated: entrant.is_simulated(),
+            cost_is_estimated: outcome.has_estimates(),
             notes: decision.map_or(&[], |decision| &decision.notes),
             grader_verdict: decided.and_then(|decided| decided.verdict),
             injection: decided.and_then(|decided| decided.injection),

@@ -122,17 +122,18 @@ pub fn tasks_to_settle(differences: &[f64], alpha: f64) -> Option<usize> {
     let square = differences.iter().map(|d| d * d).sum::<f64>() / differences.len() as f64;
     let under_null = normal_quantile(1.0 - alpha / 2.0) * square.sqrt();
     let under_effect = normal_quantile(POWER) * (square - effect * effect).max(0.0).sqrt();
-    let tasks = ((under_null + under_effect) / effect).powi(2).ceil();
-    // With fewer tasks than this, an exact test cannot reach `alpha` even if all agree.
-    let fewest = (2.0 / alpha).log2().ceil();
-    tasks.is_finite().then(|| tasks.max(fewest) as usize)
+    at_least_the_fewest(((under_null + under_effect) / effect).powi(2), alpha)
+}
+
+/// With too few tasks, an exact test cannot reach `alpha` even if all agree.
+fn at_least_the_fewest(tasks: f64, alpha: f64) -> Option<usize> {
+    tasks.is_finite().then(|| tasks.max((2.0 / alpha).log2()).ceil() as usize)
 }
 
 /// The same, for an `effect` that had this standard `error` on so many `tasks`.
 pub fn tasks_to_settle_error(effect: f64, error: f64, tasks: usize, alpha: f64) -> Option<usize> {
     let needed = normal_quantile(1.0 - alpha / 2.0) + normal_quantile(POWER);
-    let tasks = (tasks as f64 * (needed * error / effect).powi(2)).ceil();
-    tasks.is_finite().then_some(tasks as usize)
+    at_least_the_fewest(tasks as f64 * (needed * error / effect).powi(2), alpha)
 }
 
 /// The two-sided p-value of Student's t.

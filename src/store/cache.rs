@@ -20,7 +20,7 @@ const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS batches (tag TEXT PRIMARY KEY, batch TEXT NOT NULL);";
 
 pub struct Cache {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     connection: Mutex<Connection>,
 }
 

@@ -89,6 +89,7 @@ fn two_runs_share_one_cache_at_once() {
         }
     });
     assert_eq!(project.read("one/predictions.jsonl"), project.read("two/predictions.jsonl"));
+    assert_eq!(server.count(), CALLS);
 }
 
 #[test]
@@ -192,4 +193,16 @@ fn a_grader_sees_the_gold_that_no_agent_does() {
     let (graded, asked): (Vec<_>, Vec<_>) = server.requests().into_iter().partition(is_grading);
     assert_eq!(graded.iter().map(|it| &it.body).collect::<HashSet<_>>().len(), 2);
     assert!(asked.iter().all(|it| !it.body.contains("Lutetia")) && server.count() <= bound);
+}
+
+#[test]
+fn tokens_that_a_server_did_not_count_are_called_estimates() {
+    let server =
+        Server::start(|_| Some((200, r#"{"choices": [{"message": {"content": "A"}}]}"#.into())));
+    let project = project(&server, "");
+    project.run(["run", "a.cider"]).succeeds().prints("tokens and dollars are estimates");
+    assert_eq!(
+        project.jsonl("runs/main/predictions.jsonl")[0]["metadata"]["cost_is_estimated"],
+        true
+    );
 }

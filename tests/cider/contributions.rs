@@ -74,8 +74,8 @@ fn aipw_is_the_paired_difference_until_results_go_missing() {
 
     // The debate fails on a hard task. It gains 0 on four easy results and 1 on three hard ones.
     let uneven = [("easy", "AA"), ("easy", "AA"), ("hard", "BA"), ("hard", "B")];
-    assert_eq!(column(&table(&project(1, &uneven, aipw), 3, "aipw"), "effect", 7.0), [3.0]);
-    let lacking = table(&project(1, &[("easy", "AA"), ("hard", "B")], aipw), 3, "aipw");
+    assert_eq!(column(&table(&project(1, &uneven, aipw), 1, "aipw"), "effect", 7.0), [3.0]);
+    let lacking = table(&project(1, &[("easy", "AA"), ("hard", "B")], aipw), 1, "aipw");
     assert_eq!(lacking[0]["error"], "dataset `hard` has results of only one method");
     project(1, &uneven, r#"aipw(debate, "vote")"#)
         .run(["check", "a.cider"])

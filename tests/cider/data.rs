@@ -174,3 +174,16 @@ fn the_probes_have_no_answers_and_the_battery_has_all() {
         |row: &Value| (row["metadata"]["kind"] == "scale") == row["choices"].is_null();
     assert!(project.jsonl("probes").iter().all(is_consistent));
 }
+
+#[test]
+fn nothing_is_replaced_or_rounded_in_silence() {
+    let project = Project::new().file("all.jsonl", crate::server::tasks(30));
+    let split = |more: &[&str]| project.run([&["data", "split", "all.jsonl"], more].concat());
+    split(&[]).succeeds();
+    split(&[]).succeeds();
+    split(&["--seed", "1"]).fails_with("holds a different split");
+    split(&["--seed", "1", "--force"]).succeeds();
+    project.run(["data", "import", "all.jsonl", "--out", "all.CSV"]).exits(2).says(".jsonl");
+    project.write("big.jsonl", r#"{"question": "?", "answer": 12345678901234567890123}"#);
+    project.run(["data", "import", "big.jsonl"]).fails_with("big.jsonl:1").says("put it in quotes");
+}

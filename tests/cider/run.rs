@@ -157,3 +157,59 @@ fn a_newer_run_is_refused_by_its_version() {
     project.run(["report", "out"]).fails_with("format version 2");
     project.run(["run", "a.cider", "--out", "out"]).fails_with("upgrade cider");
 }
+
+#[test]
+fn a_swept_value_sees_the_other_swept_values_in_whatever_order() {
+    let declarations =
+        "param team = lone\nagents lone { s { model: llm } }\nagents duo { s[2] { model: llm } }";
+    for (sweep, expected) in [
+        ("team: [lone, duo], skill: [0, 1]", json!([[1, false], [1, true], [2, false], [2, true]])),
+        ("skill: [0, 1], team: [lone, duo]", json!([[1, false], [2, false], [1, true], [2, true]])),
+    ] {
+        let project = simulated(&format!("sweep: {{ {sweep} }}"));
+        project.write(
+            "a.cider",
+            project.read("a.cider").replace("agents: panel", "agents: team") + declarations,
+        );
+        project.run(["run", "a.cider", "--limit", "1"]).succeeds();
+        let records = project.jsonl("runs/main/raw/majority_vote.jsonl");
+        let found = records.iter().map(|it| json!([it["cost"]["calls"], it["correct"]]));
+        assert_eq!(found.collect::<serde_json::Value>(), expected);
+    }
+    let project = simulated("sweep: { skill: [other], other: [skill] }");
+    project.write("a.cider", project.read("a.cider") + "param other = 0.5");
+    project.run(["check", "a.cider"]).fails_with("depend on each other");
+}
+
+#[test]
+fn no_table_has_two_columns_of_one_name() {
+    let project = simulated(
+        "sweep: { tasks: [0.2, 0.8] }\nclaims: { c: debate > majority_vote on accuracy }",
+    );
+    project.write(
+        "a.cider",
+        project.read("a.cider").replace("skill", "tasks") + "use std.metrics { accuracy }",
+    );
+    project.run(["run", "a.cider"]).succeeds();
+    let claim = &project.csv("runs/main/tables/claims.csv")[0];
+    assert_eq!([&claim["param_tasks"], &claim["tasks"]], ["0.2", "6"]);
+}
+
+#[test]
+fn a_missing_scripted_line_is_an_error_that_every_table_shows() {
+    let line = |at: usize| crate::scene::line(&format!("q{}", at / 6), at % 3, at / 3 % 2, "A");
+    let script = crate::scene::json_lines(&(0..11).map(line).collect::<Vec<_>>());
+    let source = debate(r#"scripted("script.jsonl")"#, "analyses: [lift()]");
+    let project = Project::new()
+        .file("a.cider", source)
+        .file("script.jsonl", script)
+        .file("tasks.jsonl", tasks(2));
+    project.run(["run", "a.cider"]).fails_with("no line for task `q1`, agent `solver.2`, turn 1");
+    let failed = |table| {
+        project
+            .csv(&format!("runs/main/tables/{table}.csv"))
+            .into_iter()
+            .map(|row| row["failed"].clone())
+    };
+    assert!(failed("lift").eq(["0", "1"]) && failed("differences").eq(["1"]));
+}

@@ -34,7 +34,7 @@ fn contest(more_fields: &str) -> Project {
         }
     }
     let source = format!(
-        r#"use std.metrics {{ accuracy, brier, ece }}
+        r#"use std.metrics {{ accuracy, brier, ece, macro_accuracy }}
 use std.prompts {{ answer }}
 agents pair {{ member[2] {{ model: scripted("script.jsonl") }} }}
 dataset tasks = load("tasks.jsonl")
@@ -69,7 +69,7 @@ fn a_proportion_has_wilsons_interval_and_a_pair_mcnemars_test() {
     assert!((0.11..0.16).contains(&(number(all, "brier_high") - number(all, "brier_low"))));
     let pair = &project.csv("out/tables/paired_tests.csv")[0];
     assert_eq!([&pair["only_a"], &pair["only_b"], &pair["test"]], ["10", "2", "exact McNemar"]);
-    assert_near(pair, "p", 2.0 * (1.0 + 12.0 + 66.0) / 4096.0);
+    assert_near(pair, "p_value", 2.0 * (1.0 + 12.0 + 66.0) / 4096.0);
     assert_near(pair, "difference", 0.2);
 }
 
@@ -77,7 +77,7 @@ fn a_proportion_has_wilsons_interval_and_a_pair_mcnemars_test() {
 fn seeds_that_repeat_the_same_results_add_no_evidence() {
     let [once, often] = ["", "seeds: [1, 2, 3, 4, 5]"].map(contest);
     for (table, column) in
-        [("paired_tests", "p"), ("leaderboard", "accuracy_low"), ("leaderboard", "brier_low")]
+        [("paired_tests", "p_value"), ("leaderboard", "accuracy_low"), ("leaderboard", "brier_low")]
     {
         let first = |project: &Project| project.csv(&format!("out/tables/{table}.csv")).remove(0);
         assert_near(&first(&often), column, number(&first(&once), column));
@@ -90,7 +90,7 @@ fn clusters_are_resampled_and_tested_whole() {
     // Three topics are all right and one all wrong, so a resample often holds two wrong ones.
     assert!(number(&project.csv("out/aggregate_metrics.csv")[1], "accuracy_low") <= 0.5);
     // Two topics differ, by 10 and by −2: every flip of their signs is at least as far from 0.
-    assert_near(&project.csv("out/tables/paired_tests.csv")[0], "p", 1.0);
+    assert_near(&project.csv("out/tables/paired_tests.csv")[0], "p_value", 1.0);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn claims_are_corrected_for_their_number() {
     let three = verdicts("c: a > b on accuracy, d: a < b on brier, e: a < b on ece");
     assert_eq!(three[0]["verdict"], "inconclusive");
     assert!((41.0..120.0).contains(&number(&three[0], "tasks_to_settle")));
-    assert_eq!([&three[1]["test"], &three[2]["test"]], ["paired t", "paired bootstrap z"]);
+    assert_eq!([&three[1]["test"], &three[2]["test"]], ["paired t", "paired permutation"]);
     assert_near(&three[2], "difference", 0.2);
 }
 
@@ -148,4 +148,23 @@ fn the_counterfactual_asks_afresh_within_the_plan() {
     };
     // Priors and donors; exposure removed; the original, the placebo and unrelated rationales.
     assert_eq!([quoting(0), quoting(1), quoting(3)], [12, 6, 18]);
+}
+
+#[test]
+fn a_few_clusters_cannot_settle_a_claim_on_any_metric() {
+    // Swapping the four topics gives 16 ways at most, so p cannot be under 2/16.
+    let project = contest("cluster: \"topic\"\nclaims: { c: a < b on ece }");
+    let claim = &project.csv("out/tables/claims.csv")[0];
+    assert!(claim["verdict"] == "inconclusive" && number(claim, "p_value") >= 0.125, "{claim:?}");
+    assert!(project.read("out/report.md").contains("Few clusters: with 4"));
+}
+
+#[test]
+fn the_permutation_test_agrees_with_mcnemars_on_accuracy() {
+    let project = contest("claims: { c: a > b on macro_accuracy }");
+    assert_near(
+        &project.csv("out/tables/claims.csv")[0],
+        "p_value",
+        2.0 * (1.0 + 12.0 + 66.0) / 4096.0,
+    );
 }

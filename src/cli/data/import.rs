@@ -16,6 +16,13 @@ pub struct Arguments {
 
 pub fn run(Arguments { inputs, out }: Arguments) -> Result<(), Failure> {
     let Some(out) = out else { return terminal::print(&json_lines(&inputs.read()?)) };
+    if out.extension().is_some_and(|it| {
+        ["csv", "tsv", "parquet"].iter().any(|other| it.eq_ignore_ascii_case(other))
+    }) {
+        return Err(
+            Failure::usage("common rows are written as JSON lines").help("end `--out` in `.jsonl`")
+        );
+    }
     files::refuse_to_overwrite(&out, &inputs.files)?;
     save(&out, &inputs.read()?)
 }

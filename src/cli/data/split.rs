@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Inputs, save};
+use super::{Inputs, json_lines, save};
 use crate::cli::{Failure, files};
 use crate::data::split;
 
@@ -22,13 +22,23 @@ pub struct Arguments {
     /// Decides which rows go where
     #[arg(long, default_value_t = 42)]
     seed: u64,
+    /// Replace a different split that is already there
+    #[arg(long)]
+    force: bool,
 }
 
-pub fn run(Arguments { inputs, out, dev, test, seed }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { inputs, out, dev, test, seed, force }: Arguments) -> Result<(), Failure> {
     let (dev_path, test_path) = (out.join("dev.jsonl"), out.join("test.jsonl"));
     files::refuse_to_overwrite(&dev_path, &inputs.files)?;
     files::refuse_to_overwrite(&test_path, &inputs.files)?;
     let split = split(&inputs.read()?, dev, test, seed);
+    for (path, rows) in [(&dev_path, &split.dev), (&test_path, &split.test)] {
+        // Replacing it could move into dev what was held out, or into test what was tuned on.
+        if !force && path.is_file() && files::read(path)? != json_lines(rows).as_bytes() {
+            let failure = Failure::wrong(format!("{} holds a different split", path.display()));
+            return Err(failure.help("name another `--out`, or replace it with `--force`"));
+        }
+    }
     save(&dev_path, &split.dev)?;
     save(&test_path, &split.test)
 }

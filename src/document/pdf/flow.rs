@@ -8,6 +8,7 @@ pub const PAGE_HEIGHT: f64 = 842.0;
 pub const MARGIN: f64 = 50.0;
 pub const TEXT_WIDTH: f64 = PAGE_WIDTH - 2.0 * MARGIN;
 const TEXT_HEIGHT: f64 = PAGE_HEIGHT - 2.0 * MARGIN;
+const MAX_INTRODUCTION_LINES: usize = 8;
 const MAX_PICTURE_HEIGHT: f64 = TEXT_HEIGHT - 60.0;
 
 pub struct Bookmark {
@@ -35,6 +36,18 @@ impl Flow {
         strip.height += 10.0;
         self.skip(12.0);
         self.heading = Some((one_line(title), strip));
+    }
+
+    /// A paragraph that stays with the heading, if it is short enough to.
+    pub fn introduction(&mut self, text: &str, style: TextStyle) {
+        let lines = style.font.wrap(text, TEXT_WIDTH);
+        match &mut self.heading {
+            Some((_, strip)) if lines.len() <= MAX_INTRODUCTION_LINES => {
+                write_lines(strip, 0.0, lines, style);
+                strip.height += 6.0;
+            }
+            _ => self.paragraph(text, style),
+        }
     }
 
     pub fn paragraph(&mut self, text: &str, style: TextStyle) {
