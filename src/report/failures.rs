@@ -5,7 +5,8 @@ use crate::document::{Cell as Entry, Table};
 use crate::plan::Cell;
 
 const COLUMN: &str = "failed";
-const METHOD_COLUMNS: [&str; 8] = ["method", "method_a", "method_b", "loses_to", "treated", "control", "larger", "smaller"];
+const METHOD_COLUMNS: [&str; 8] =
+    ["method", "method_a", "method_b", "loses_to", "treated", "control", "larger", "smaller"];
 
 /// Adds the column, unless the table has it. A row counts the failures of the methods that it
 /// names, or of all if it names none, in the cells whose swept values it has.

@@ -58,7 +58,9 @@ fn splits_are_seeded_balanced_and_disjoint() {
     let (project, sample) = (Project::new(), repository("data/sample.jsonl"));
     let split = |seed| {
         project
-            .run(["data", "split", &sample, "--dev", "4", "--test", "10", "--seed", seed])
+            .run([
+                "data", "split", &sample, "--dev", "4", "--test", "10", "--force", "--seed", seed,
+            ])
             .succeeds();
         (project.jsonl("splits/dev.jsonl"), project.jsonl("splits/test.jsonl"))
     };

@@ -112,7 +112,7 @@ fn a_missing_answer_is_no_disagreement_and_a_failed_call_is_no_cofailure() {
     // Nobody has a reply for the third task, so it fails.
     let agents =
         [("a", r#""lab:a""#, answers("B A")), ("b", "", answers("B ?")), ("c", "", answers("? ?"))];
-    let project = scripted(&vec![task; 3], &agents, 3);
+    let project = scripted(&vec![task; 3], &agents, 1);
     let pairs = table(&project, "decorrelation_pairs");
     holds(&pairs[0], &[("disagreement", 0.0), ("tasks", 1.0)]);
     assert_eq!((&*pairs[1]["disagreement"], &*pairs[1]["tasks"]), ("", "0"));

@@ -82,7 +82,7 @@ fn the_files_hold_the_correlations_that_scipy_gives() {
         .file("a.cider", source)
         .file("tasks.jsonl", json_lines(&tasks))
         .file("script.jsonl", json_lines(&script));
-    project.run(["run", "a.cider", "--out", "out"]).exits(3);
+    project.run(["run", "a.cider", "--out", "out"]).exits(1);
     assert_eq!(
         project.read("out/summary.txt"),
         "Setting: A1
