@@ -11,7 +11,7 @@ mod shards;
 mod stage;
 
 pub use crate::report::AGGREGATE;
-pub use bundle::{extract, pack};
+pub use bundle::{extract, is_bundle, pack};
 pub use difference::first_difference;
 pub use directory::{Directory, Occupied};
 pub use inputs::{Inputs, Manifest};

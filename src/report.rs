@@ -22,6 +22,8 @@ pub struct Report {
     pub files: Vec<(String, Vec<u8>)>,
     /// What a terminal shows.
     pub text: String,
+    /// Signs that the models are set up wrongly.
+    pub warnings: Vec<String>,
 }
 
 impl Results<'_> {
@@ -60,7 +62,7 @@ impl Results<'_> {
         let (title, subtitle) = (study.name.to_string(), limitations::subtitle(self));
         let is_simulated = study.is_simulated();
         files.extend(Document { title, subtitle, notices, sections, is_simulated }.files()?);
-        Ok(Report { files, text })
+        Ok(Report { files, text, warnings: limitations::warnings(self) })
     }
 }
 

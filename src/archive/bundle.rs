@@ -114,6 +114,10 @@ pub fn extract(bundle: &Path, directory: &Path, max_bytes: u64) -> Result<String
     Ok(stated)
 }
 
+pub fn is_bundle(path: &Path) -> bool {
+    File::open(path).is_ok_and(|mut file| trailer(&mut file).is_some())
+}
+
 fn trailer(file: &mut File) -> Option<(u32, String)> {
     file.seek(SeekFrom::End(-(TRAILER_BYTES as i64))).ok()?;
     let text = io::read_to_string(file).ok()?;

@@ -27,6 +27,7 @@ pub struct Staged {
     pub text: String,
     /// Each listed metric, by a path of swept values, method and name.
     pub figures: Vec<(String, f64)>,
+    pub warnings: Vec<String>,
     pub failed: usize,
     /// The first errors that failed tasks, and how many each failed.
     pub errors: Vec<(String, usize)>,
@@ -64,6 +65,8 @@ pub async fn stage(
         records.add(written).map_err(unwritable)
     };
     conductor.run(done, digest, keep).await?;
+    let settling = conductor.clone();
+    tokio::task::spawn_blocking(move || settling.broker.settle());
     let recorded = records.finish().map_err(unwritable)?;
 
     let results = tallies.results();
@@ -90,6 +93,7 @@ pub async fn stage(
         files,
         report_files,
         text: report.text,
+        warnings: report.warnings,
         figures: results.figures(),
         failed,
         errors,

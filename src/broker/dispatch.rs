@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Semaphore;
@@ -66,6 +67,7 @@ pub struct Broker {
     pub(super) offline: bool,
     pub(super) counts: Mutex<Counts>,
     pub(super) flights: Flights,
+    made_ahead: AtomicU64,
     ledger: Ledger,
     concurrency: Option<usize>,
     keys: Keys,
@@ -98,6 +100,7 @@ impl Broker {
             offline: settings.offline,
             counts: Mutex::default(),
             flights: Flights::default(),
+            made_ahead: AtomicU64::new(0),
             ledger: settings.ledger,
             concurrency,
             keys: settings.keys.trusting(settings.trusted_hosts),
@@ -172,8 +175,30 @@ impl Broker {
         slots.min(self.concurrency.unwrap_or(slots))
     }
 
+    /// The calls so far were made ahead of the trials, whose first use of each is no reuse.
+    pub fn expect_collection(&self) {
+        self.made_ahead.store(lock(&self.counts).made, Relaxed);
+    }
+
+    /// For when no more calls will be made.
+    pub fn settle(&self) {
+        self.cache.iter().for_each(Cache::settle);
+    }
+
+    /// Whether the cache knows of a batch that holds one of `calls`, and may have been paid for.
+    pub fn is_awaited_in_a_batch(
+        &self,
+        calls: impl FnOnce() -> Result<Vec<Call>, CallError>,
+    ) -> Result<bool, CallError> {
+        let pending =
+            self.cache.as_ref().map(Cache::pending_batches).transpose()?.unwrap_or_default();
+        let held: BTreeSet<_> = pending.into_iter().flat_map(|batch| batch.keys).collect();
+        Ok(!held.is_empty() && calls()?.iter().any(|call| held.contains(&call.key)))
+    }
+
     pub fn counts(&self) -> Counts {
-        *lock(&self.counts)
+        let counts = *lock(&self.counts);
+        Counts { reused: counts.reused.saturating_sub(self.made_ahead.load(Relaxed)), ..counts }
     }
 
     /// Each once, in a fixed order.

@@ -55,7 +55,7 @@ impl Broker {
         let _model_slot = route.lane.slots.acquire().await;
         // Another process may be paying for this call, or have paid while it queued.
         let _claim = loop {
-            match self.cache.as_ref().map(|cache| cache.claim(&call.key)) {
+            match self.cache.as_ref().map(|cache| cache.claims.claim(&call.key)) {
                 Some(None) => sleep(CLAIM_POLL).await,
                 claim => break claim,
             }

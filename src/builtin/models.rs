@@ -129,6 +129,18 @@ fn remote(arguments: &Arguments, provider: Provider) -> Outcome {
                     .into(),
             ),
         };
+    let max_tokens = at_least_one(arguments, "max_tokens")?.unwrap_or(DEFAULT_MAX_TOKENS);
+    if provider == Provider::Anthropic {
+        if matches!(reasoning, Some(Reasoning::Tokens(budget)) if !(1024..max_tokens).contains(&budget))
+        {
+            return Err(format!(
+                "Anthropic needs `reasoning` to be at least 1024, and under `max_tokens` ({max_tokens})"
+            ));
+        }
+        if number("temperature") > Some(1.0) {
+            return Err("Anthropic takes a `temperature` from 0 to 1".into());
+        }
+    }
     let extra = match arguments.named("extra").to_json() {
         serde_json::Value::Object(fields) => fields,
         serde_json::Value::Null => serde_json::Map::new(),

@@ -36,6 +36,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if question.trim().is_empty() {
         return Err(Failure::usage("the question is empty"));
     }
+    if let Some(twice) = choices.iter().enumerate().find(|(at, it)| choices[..*at].contains(it)) {
+        return Err(Failure::usage(format!("the choice `{}` is given twice", twice.1)));
+    }
     let (responder, runtime) = (options.responder(Some(&cache))?, progress::runtime()?);
     let method = method.map_or(Ok(0), |name| responder.find(&name)).map_err(failure)?;
     let query = Query { question, choices: choices.clone(), seed };

@@ -12,12 +12,14 @@ use crate::archive::{METADATA, Manifest, PREDICTIONS, Staged};
 use crate::broker::{client_builder, innermost_cause};
 use crate::document::shortened;
 use crate::plan::{Cell, Study};
+use crate::stats::Key;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_ARTIFACT_BYTES: u64 = 256 << 20;
 /// MLflow's limits: entries of one kind in a request, and the characters of a key and of a value.
 const BATCH: usize = 100;
 const KEY_CHARS: usize = 250;
+const PART_CHARS: usize = 60;
 const VALUE_CHARS: usize = 499;
 
 #[derive(clap::Args)]
@@ -180,8 +182,23 @@ fn parameters(Finished { study, manifest, .. }: &Finished) -> Vec<(String, Strin
     named.into_iter().collect()
 }
 
-/// Within the characters that MLflow takes in a key.
+/// Within the characters that MLflow takes. A part that loses any gains a digest, to stay distinct.
 fn key(name: &str) -> String {
-    let spell = |it: char| if it.is_ascii_alphanumeric() || "_-./".contains(it) { it } else { '_' };
-    name.chars().map(spell).take(KEY_CHARS).collect()
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
+    let digest = |text: &str| Key::new("mlflow").text(text).hex()[..8].to_owned();
+    let part = |part: &str| match part.replacen('=', "_", 1) {
+        kept if kept.len() <= PART_CHARS
+            && kept.chars().all(is_plain)
+            && !kept.trim_matches('.').is_empty() =>
+        {
+            kept
+        }
+        other => {
+            other.chars().filter(|it| is_plain(*it)).take(PART_CHARS).collect::<String>()
+                + "-"
+                + &digest(part)
+        }
+    };
+    let key = name.split('/').map(part).collect::<Vec<_>>().join("/");
+    if key.len() <= KEY_CHARS { key } else { digest(name) + &key[key.len() - (KEY_CHARS - 8)..] }
 }

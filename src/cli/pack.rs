@@ -15,10 +15,10 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { directory, out }: Arguments) -> Result<(), Failure> {
-    files::refuse_to_overwrite(
-        &out,
-        Metadata::outputs(&directory).iter().map(|it| directory.join(it)),
-    )?;
+    if out.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && !archive::is_bundle(&out) {
+        let failure = Failure::wrong(format!("{} exists, and is not a bundle", out.display()));
+        return Err(failure.help("name another `--out`"));
+    }
     let checksum = files::write_with(&out, |file| Ok(archive::pack(&directory, file)?))?;
     if !Metadata::is_complete(&directory) {
         terminal::warning("this run has failed tasks, which the bundle keeps as failed");

@@ -23,10 +23,10 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Show each method's prompts for one task, with stand-ins for the replies
-    #[arg(long, conflicts_with_all = ["format", "graph"])]
+    #[arg(long, group = "rehearsal", conflicts_with = "format")]
     prompts: bool,
     /// Draw who can see whom, as a Mermaid chart
-    #[arg(long, conflicts_with = "format")]
+    #[arg(long, group = "rehearsal", conflicts_with = "format")]
     graph: bool,
     /// List each task's irreducible communication gap, as CSV
     #[arg(long, conflicts_with_all = ["format", "graph", "prompts"])]

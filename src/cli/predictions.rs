@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Failure, terminal};
+use crate::archive::Manifest;
 use crate::data::Problem;
 use crate::diagnostic::count;
 
@@ -64,6 +65,9 @@ pub fn graded(directory: &Path) -> Result<Graded, Failure> {
     }
     if predictions.is_empty() {
         return Err(Failure::wrong(format!("{} holds no graded result", path.display())));
+    }
+    if let Some(shard) = Manifest::read(directory).ok().and_then(|it| it.selection.shard) {
+        terminal::warning(&format!("this is only shard {shard} of a run"));
     }
     if failed > 0 {
         terminal::warning(&format!("left out {}", count(failed, "failed result")));

@@ -26,9 +26,16 @@ pub struct Arguments {
     /// Give this shard only its share of the experiment's budget
     #[arg(long, requires = "shard")]
     divide_budget: bool,
+    /// Offline, let a missing reply fail its task instead of stopping the run
+    #[arg(long, requires = "offline")]
+    allow_missing: bool,
+    /// Call directly, although an earlier batch may hold the same calls
+    #[arg(long, conflicts_with = "batch")]
+    abandon_batch: bool,
 }
 
-pub fn run(Arguments { options, tracking, divide_budget }: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let Arguments { options, tracking, divide_budget, allow_missing, abandon_batch } = arguments;
     let (started, runtime) = (SystemTime::now(), progress::runtime()?);
     let (mut study, inputs) = options.load()?;
     if divide_budget {
@@ -42,9 +49,14 @@ pub fn run(Arguments { options, tracking, divide_budget }: Arguments) -> Result<
     }
     let broker = broker(&options, &study, &directory.path)?;
     let mut conductor = Conductor { study, broker, stored: earlier_replies(&directory.path)? };
+    if !options.batch && !options.offline && !abandon_batch && conductor.has_pending_batch()? {
+        return Err(Failure::wrong("an earlier run left a batch that holds some of these calls")
+            .help("collect it with `--batch`, or pay for them again with `--abandon-batch`"));
+    }
+    conductor.stored.allows_missing = allow_missing;
     if options.batch {
         runtime.block_on(conductor.batch(|calls| {
-            terminal::note(&format!("waiting for a batch of {}", count(calls, "call")));
+            terminal::note(&format!("waiting for a wave of {}", count(calls, "call")));
         }))?;
     }
     let Options { concurrency, offline, batch, .. } = options;
@@ -81,6 +93,7 @@ fn broker(options: &Options, study: &Study, directory: &Path) -> Result<Broker, 
 /// Prints the results, and fails if they are not whole.
 pub fn conclude(study: &Study, staged: &Staged, directory: &Path) -> Result<(), Failure> {
     terminal::print(&staged.text)?;
+    staged.warnings.iter().for_each(|warning| terminal::warning(warning));
     let (sources, report) = (&study.program.sources, directory.join("report.html"));
     terminal::note(&format!(
         "the results are in {}; open {}",
@@ -104,7 +117,7 @@ pub fn conclude(study: &Study, staged: &Staged, directory: &Path) -> Result<(), 
         false if has_faults => (Status::Incomplete, "mend the errors above and run again"),
         false => (
             Status::Incomplete,
-            "the same command tries them again; mend first any cause that will not pass",
+            "running or submitting it again tries them anew; mend first any cause that will not pass",
         ),
     };
     let results = count(study.trial_count(), "result");

@@ -30,8 +30,11 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { options, shards, resources, dry_run }: Arguments) -> Result<(), Failure> {
-    if options.shard.is_some() || shards > Some(MAX_SHARDS) {
-        return Err(Failure::usage(format!("give `--shards N`, with N at most {MAX_SHARDS}")));
+    if options.shard.is_some() {
+        return Err(Failure::usage("`submit` runs every shard; say how many with `--shards N`"));
+    }
+    if shards > Some(MAX_SHARDS) {
+        return Err(Failure::usage(format!("Slurm takes at most {MAX_SHARDS} shards")));
     }
     let (study, inputs) = options.load()?;
     let (out, manifest) = (options.directory(&study), inputs.manifest);

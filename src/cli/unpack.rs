@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::study::{self, DEFAULT_CACHE, Source};
 use super::verify::Bundle;
 use super::{Failure, files, shell, terminal};
-use crate::archive::Layout;
+use crate::archive::{Layout, Metadata};
 use crate::store::Cache;
 
 const ORIGINAL: &str = "runs/original";
@@ -54,6 +54,9 @@ fn unpack(bundle: &Bundle, out: &Path) -> Result<String, Failure> {
     let mut words =
         [vec!["cider".into(), "run".into()], source.words(), vec!["--offline".into()]].concat();
     words.extend(manifest.selection.limit.map(|limit| format!("--limit={limit}")));
+    // The tasks that a call failed have no replies, and must fail again.
+    let is_whole = Metadata::is_complete(&out.join(ORIGINAL)) && manifest.selection.shard.is_none();
+    words.extend((!is_whole && conductor.study.calls_out()).then(|| "--allow-missing".into()));
     if let Some(shard) = manifest.selection.shard {
         let cache = out.join(DEFAULT_CACHE);
         terminal::warning(&format!("{} holds only the replies of shard {shard}", cache.display()));

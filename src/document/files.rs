@@ -14,15 +14,20 @@ impl Document {
     /// Each file's relative path and content. The same document always gives the same bytes.
     pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>, RenderError> {
         let document = self.with_safe_names();
+        let (pdf, mut files) = rayon::join(|| pdf::render(&document), || document.text_files());
+        files.push(("report.pdf".into(), pdf?));
+        Ok(files)
+    }
+
+    fn text_files(&self) -> Vec<(String, Vec<u8>)> {
         let mut files = vec![
-            ("report.html".into(), html::page(&document).into_bytes()),
-            ("report.md".into(), markdown::page(&document).into_bytes()),
-            ("report.pdf".into(), pdf::render(&document)?),
+            ("report.html".into(), html::page(self).into_bytes()),
+            ("report.md".into(), markdown::page(self).into_bytes()),
         ];
-        for block in document.sections.iter().flat_map(|section| &section.blocks) {
+        for block in self.sections.iter().flat_map(|section| &section.blocks) {
             match block {
                 Block::Table(table) => {
-                    let tex = latex::table(table, &document.notices);
+                    let tex = latex::table(table, &self.notices);
                     let csv = if self.is_simulated { marked(table).csv() } else { table.csv() };
                     files.push((format!("tables/{}.csv", table.name), csv.into_bytes()));
                     files.push((format!("tables/{}.tex", table.name), tex.into_bytes()));
@@ -31,7 +36,7 @@ impl Document {
                     // A picture travels without its report, so it must carry the notices itself.
                     let mut plot = plot.clone();
                     if plot.note.is_empty() {
-                        plot.note = document.notices.join(" ");
+                        plot.note = self.notices.join(" ");
                     }
                     let picture = svg::picture(&plot.title, &plot.draw());
                     files.push((format!("plots/{}.svg", plot.name), picture.into_bytes()));
@@ -39,7 +44,7 @@ impl Document {
                 Block::Paragraph(_) | Block::List(_) | Block::Browser(_) => {}
             }
         }
-        Ok(files)
+        files
     }
 
     /// Renderers rely on this: they put names in paths, links and labels unescaped.

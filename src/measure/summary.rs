@@ -63,51 +63,61 @@ impl Summary {
             }
         }
         let datasets = by_dataset.iter().map(|(name, _)| name.to_string()).collect();
-        let mut summary = Self { datasets, lines: Vec::new(), faults: Vec::new() };
-        summary.add(cell, sheet, all, None);
-        if by_dataset.len() == 1 {
-            let lines = summary.lines.clone().into_iter();
-            summary.lines.extend(lines.map(|line| Line { dataset: Some(0), ..line }));
-            return summary;
+        let is_single = by_dataset.len() == 1;
+        let apart = by_dataset.into_par_iter().enumerate().filter(|_| !is_single).map(
+            |(dataset, (_, places))| {
+                lines(cell, sheet, &Scope::new(cell, sheet, places), Some(dataset))
+            },
+        );
+        let ((mut all, mut faults), apart) =
+            rayon::join(|| lines(cell, sheet, all, None), || apart.collect::<Vec<_>>());
+        if is_single {
+            all.extend(all.clone().into_iter().map(|line| Line { dataset: Some(0), ..line }));
         }
-        for (dataset, (_, places)) in by_dataset.into_iter().enumerate() {
-            summary.add(cell, sheet, &Scope::new(cell, sheet, places), Some(dataset));
+        for (lines, more) in apart {
+            all.extend(lines);
+            faults.extend(more);
         }
-        summary
+        Self { datasets, lines: all, faults }
     }
 
     /// Each method over all seeds and datasets, in the experiment's order.
     pub fn overall(&self) -> impl Iterator<Item = &Line> + Clone {
         self.lines.iter().take_while(|line| line.seed.is_none() && line.dataset.is_none())
     }
+}
 
-    fn add(&mut self, cell: &Cell, sheet: &Sheet, scope: &Scope, dataset: Option<usize>) {
-        let seeds = cell.seeds.len();
-        let apart = (0..seeds).map(Some).filter(|_| seeds > 1);
-        let of_seed = |seed| (0..cell.entrants.len()).map(move |entrant| (seed, entrant));
-        let wanted: Vec<_> = [None].into_iter().chain(apart).flat_map(of_seed).collect();
-        let line = |&(seed, entrant): &(Option<usize>, usize)| {
-            let seeds = seed.map_or(0..seeds, |seed| seed..seed + 1);
-            let failures = seeds.clone().map(|seed| sheet.failed(seed, entrant));
-            let failed = failures.flat_map(|it| scope.places.iter().filter(|at| it[**at])).count();
-            let (decided, mut faults) = (seeds.len() * scope.places.len() - failed, Vec::new());
-            let figures = cell.measures.iter().enumerate().map(|(measure, it)| {
-                if seed.is_some() && !it.is_listed {
-                    return Figure::default();
-                }
-                figure(cell, sheet, scope, (measure, entrant), seeds.clone(), decided)
-                    .map_err(|fault| faults.push(fault))
-                    .unwrap_or_default()
-            });
-            (Line { entrant, seed, dataset, decided, failed, figures: figures.collect() }, faults)
-        };
-        let (lines, faults): (Vec<_>, Vec<_>) = wanted.par_iter().map(line).unzip();
-        self.lines.extend(lines.iter().cloned());
-        if seeds == 1 {
-            self.lines.extend(lines.into_iter().map(|line| Line { seed: Some(0), ..line }));
-        }
-        self.faults.extend(faults.into_iter().flatten());
+/// The lines about one scope, and the errors of their metrics.
+fn lines(
+    cell: &Cell,
+    sheet: &Sheet,
+    scope: &Scope,
+    dataset: Option<usize>,
+) -> (Vec<Line>, Vec<Fault>) {
+    let seeds = cell.seeds.len();
+    let apart = (0..seeds).map(Some).filter(|_| seeds > 1);
+    let of_seed = |seed| (0..cell.entrants.len()).map(move |entrant| (seed, entrant));
+    let wanted: Vec<_> = [None].into_iter().chain(apart).flat_map(of_seed).collect();
+    let line = |&(seed, entrant): &(Option<usize>, usize)| {
+        let seeds = seed.map_or(0..seeds, |seed| seed..seed + 1);
+        let failures = seeds.clone().map(|seed| sheet.failed(seed, entrant));
+        let failed = failures.flat_map(|it| scope.places.iter().filter(|at| it[**at])).count();
+        let (decided, mut faults) = (seeds.len() * scope.places.len() - failed, Vec::new());
+        let figures = cell.measures.iter().enumerate().map(|(measure, it)| {
+            if seed.is_some() && !it.is_listed {
+                return Figure::default();
+            }
+            figure(cell, sheet, scope, (measure, entrant), seeds.clone(), decided)
+                .map_err(|fault| faults.push(fault))
+                .unwrap_or_default()
+        });
+        (Line { entrant, seed, dataset, decided, failed, figures: figures.collect() }, faults)
+    };
+    let (mut lines, faults): (Vec<_>, Vec<Vec<_>>) = wanted.par_iter().map(line).unzip();
+    if seeds == 1 {
+        lines.extend(lines.clone().into_iter().map(|line| Line { seed: Some(0), ..line }));
     }
+    (lines, faults.concat())
 }
 
 fn figure(

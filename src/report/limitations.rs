@@ -10,6 +10,8 @@ use crate::stats::wilson;
 
 /// With fewer tasks, an accuracy is uncertain by five points or more.
 const SMALL_SAMPLE: usize = 385;
+/// A share of unreadable replies that is worth a warning on the terminal.
+const ALARMING_RATE: f64 = 0.1;
 const FEW_CLUSTERS: usize = 30;
 /// A ratio of costs above which a comparison is no longer like for like.
 const UNEQUAL_COST: f64 = 1.25;
@@ -92,7 +94,7 @@ pub fn section(results: &Results) -> Section {
         }),
         results.summaries().find_map(|(cell, summary)| unequal_cost(cell, summary.overall())),
         approximations(results),
-        unreadable(results),
+        unreadable(results, 0.0),
         (details.cut_off > 0).then(|| {
             format!("Replies cut off at `max_tokens`: {}, counted per method.", details.cut_off)
         }),
@@ -141,14 +143,23 @@ fn approximations(results: &Results) -> Option<String> {
     Some(format!("Fidelity: these are not their sources' own implementations: {inexact}."))
 }
 
-fn unreadable(results: &Results) -> Option<String> {
+pub fn warnings(results: &Results) -> Vec<String> {
+    let advice = match results.details.cut_off {
+        0 => "`cider explain` shows them",
+        _ => "Some were cut off, so raise `max_tokens`",
+    };
+    Vec::from_iter(unreadable(results, ALARMING_RATE).map(|it| format!("{it} {advice}.")))
+}
+
+/// Unless no method's rate is above `tolerated`.
+fn unreadable(results: &Results, tolerated: f64) -> Option<String> {
     let rates = results.summaries().flat_map(|(cell, summary)| {
         summary.overall().filter_map(|it| {
             Some((figure(cell, it, "unreadable_rate")?, &cell.entrants[it.entrant].name))
         })
     });
     let (rate, method) =
-        rates.max_by(|one, other| one.0.total_cmp(&other.0)).filter(|it| it.0 > 0.0)?;
+        rates.max_by(|one, other| one.0.total_cmp(&other.0)).filter(|it| it.0 > tolerated)?;
     Some(format!("Unreadable replies: up to {:.1}% of a method's ({method}).", 100.0 * rate))
 }
 

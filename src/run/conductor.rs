@@ -51,6 +51,9 @@ impl Conductor {
             Err(Halt::Unscripted(error)) => Err(Failed { error, fault: None, is_transient: false }),
             Err(Halt::Call(CallError::Failed(error))) => return Ok(transient(error)),
             Err(Halt::Call(CallError::Budget(_))) => return Ok(transient(OVER_BUDGET.into())),
+            Err(Halt::Call(error @ CallError::Offline)) if self.stored.allows_missing => {
+                return Ok(transient(error.to_string()));
+            }
             Err(Halt::Call(CallError::Offline) | Halt::Missing(_)) => return Err(self.miss(trial)),
             Err(Halt::Call(fatal)) => return Err(fatal),
         };
@@ -110,7 +113,7 @@ impl Conductor {
             true => ("the run did not store", "one of its files was changed after it ran"),
             false => (
                 "is not in the cache, and the run is offline",
-                "run once without `--offline`, or name the right `--cache`",
+                "run once without `--offline`, name the right `--cache`, or add `--allow-missing`",
             ),
         };
         let message =

@@ -49,23 +49,38 @@ impl Conductor {
         Ok(total as u64)
     }
 
+    /// The calls that all trials need next, each once.
+    fn next_wave(&self) -> Result<Vec<Call>, CallError> {
+        let (mut wave, mut wanted) = (Vec::new(), HashSet::new());
+        for trial in self.study.trials() {
+            wave.extend(
+                self.probe(trial)?.missing.into_iter().filter(|call| wanted.insert(call.key)),
+            );
+        }
+        Ok(wave)
+    }
+
+    /// Whether an earlier run left a batch that holds a call which this one needs.
+    pub fn has_pending_batch(&self) -> Result<bool, CallError> {
+        self.broker.is_awaited_in_a_batch(|| self.next_wave())
+    }
+
     /// Fills the cache through the providers' batch lanes, a wave of all trials at a time.
     pub async fn batch(&mut self, mut announce: impl FnMut(usize)) -> Result<(), CallError> {
         let mut tried = HashSet::new();
         loop {
-            let mut wave = Vec::new();
-            for trial in self.study.trials() {
-                let missing = self.probe(trial)?.missing;
-                wave.extend(missing.into_iter().filter(|call| tried.insert(call.key)));
-            }
+            let mut wave = self.next_wave()?;
+            wave.retain(|call| tried.insert(call.key));
             if wave.is_empty() {
-                return Ok(());
+                break;
             }
             announce(wave.len());
             match self.broker.batch(wave).await {
-                Err(CallError::Budget(_) | CallError::Offline) => return Ok(()),
+                Err(CallError::Budget(_) | CallError::Offline) => break,
                 outcome => self.stored.refusals.extend(outcome?.failed),
             }
         }
+        self.broker.expect_collection();
+        Ok(())
     }
 }

@@ -35,6 +35,8 @@ pub struct Replies {
     places: HashMap<CallKey, (usize, u64)>,
     failures: HashMap<Trial, String>,
     is_resumed: bool,
+    /// Whether a reply that is nowhere to be had fails only its trial.
+    pub allows_missing: bool,
     /// Calls that have failed for good in a batch of this process.
     pub refusals: HashMap<CallKey, String>,
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
 use super::StoreError;
+use super::claims::Claims;
 use crate::model::{CallKey, Reply};
 
 const WHAT: &str = "call cache";
@@ -14,13 +15,15 @@ const FILE_NAME: &str = "calls.sqlite";
 const VERSION: u32 = 1;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 /// A checkpoint syncs the disk and stalls every call, so they are rarer than SQLite's default.
-const CHECKPOINT_PAGES: u32 = 16_384;
+const CHECKPOINT_PAGES: u32 = 32_768;
+const PAGE_BYTES: u32 = 1024;
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, reply TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS batches (tag TEXT PRIMARY KEY, batch TEXT NOT NULL);";
 
 pub struct Cache {
-    pub(super) path: PathBuf,
+    pub claims: Claims,
+    path: PathBuf,
     connection: Mutex<Connection>,
 }
 
@@ -45,12 +48,18 @@ impl Cache {
         if found > VERSION {
             return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
         }
-        Ok(Self { path, connection: Mutex::new(connection) })
+        Ok(Self { claims: Claims::open(directory), path, connection: Mutex::new(connection) })
     }
 
     /// For commands that only look: creates nothing if there is no cache yet.
     pub fn open_existing(directory: &Path) -> Result<Option<Self>, StoreError> {
         directory.join(FILE_NAME).is_file().then(|| Self::open(directory)).transpose()
+    }
+
+    /// Moves the log into the database, as closing it would. A run has this done while it writes
+    /// its report, and so need not wait for the disk at the end.
+    pub fn settle(&self) {
+        self.with(|connection| connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")).ok();
     }
 
     pub fn get(&self, key: &CallKey) -> Result<Option<Reply>, StoreError> {
@@ -93,6 +102,8 @@ fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
     if version > VERSION {
         return Ok((connection, version));
     }
+    // Each reply is committed alone, and rewrites whole pages.
+    connection.pragma_update(None, "page_size", PAGE_BYTES)?;
     connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;

@@ -66,7 +66,8 @@ fn a_debate_goes_wave_by_wave_and_survives_a_restart() {
     server.wait_for(3);
     child.kill().and_then(|()| child.wait()).unwrap();
     is_open.store(true, SeqCst);
-    batched.run(["run", "a.cider", "--batch"]).succeeds();
+    batched.run(["run", "a.cider"]).fails_with("collect it with `--batch`");
+    batched.run(["run", "a.cider", "--batch"]).succeeds().says("24 calls made, 12 reused");
     assert_eq!(batches.lock().unwrap().iter().map(Vec::len).collect::<Vec<_>>(), [12, 12]);
     assert!(server.requests().iter().all(|request| request.path != "/v1/messages"));
 

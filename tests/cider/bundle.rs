@@ -215,3 +215,19 @@ fn every_released_format_still_verifies_and_opens() {
         reader.run(["report", "run/runs/original"]).succeeds();
     }
 }
+
+#[test]
+fn a_task_that_failed_stays_failed_and_the_rest_are_scored_anew() {
+    let refusing = |it: &crate::server::Request| match it.body.contains("number 0?") {
+        true => crate::server::refusal(400, "This model's maximum context length is 8 tokens"),
+        false => it.answer(),
+    };
+    let server = Server::start(refusing);
+    let source = debate(&format!(r#"openai("m", url: "{}/v1")"#, server.url), "");
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(3));
+    project.run(["run", "a.cider", "--out", "out"]).exits(3);
+    project.run(["pack", "out", "--out", "a.cider"]).fails_with("is not a bundle");
+    let reader = repacked(&project);
+    reader.run(["verify", "run.zip"]).succeeds();
+    rescore(&reader, || ()).exits(3).says("2 of 6 results failed");
+}

@@ -70,7 +70,8 @@ impl Server {
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (respond, log) = (Arc::new(respond), requests.clone());
-        let handler = move |uri: Uri, headers, body: String| async move {
+        let handler = move |uri: Uri, headers, body: axum::body::Bytes| async move {
+            let body = String::from_utf8_lossy(&body).into_owned();
             let request = {
                 let (mut log, path) = (log.lock().unwrap(), uri.to_string());
                 let repeats = log.iter().filter(|it| it.body == body && it.path == path).count();

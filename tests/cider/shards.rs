@@ -96,7 +96,7 @@ fn slurm_runs_the_shards_and_then_only_those_that_are_unfinished() {
         });
     let inherited = |name| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"));
     let project = project(&server, "budget: { calls: 30 }").env("PATH", &inherited("PATH"));
-    let (project, out) = (project.env("SLURM_CONF", &inherited("SLURM_CONF")), "it's 100% $HOME");
+    let (project, out) = (project.env("SLURM_CONF", &inherited("SLURM_CONF")), "it's 100%j $HOME");
     let submit = |more: &[&str]| project.run([&["submit", "a.cider", "--out", out], more].concat());
     let wait = || {
         let queue = || Command::new("squeue").arg("--noheader").output().unwrap().stdout;
@@ -113,6 +113,8 @@ fn slurm_runs_the_shards_and_then_only_those_that_are_unfinished() {
         project.json(&format!("{out}/shards/2-of-3/run_metadata.json"))["settings"]["budget"]["calls"],
         6
     );
+
+    assert!(project.read(&format!("{out}/slurm/shard-1.log")).contains("incomplete"));
 
     is_mended.store(true, SeqCst);
     let calls = server.count();

@@ -17,10 +17,10 @@ const REHEARSALS: u64 = 200;
 #[derive(clap::Args)]
 pub struct Focus {
     /// The task for `--prompts` and `--graph` [default: the first]
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", requires = "rehearsal")]
     task: Option<String>,
     /// Limit `--prompts` and `--graph` to one method
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", requires = "rehearsal")]
     method: Option<String>,
 }
 

@@ -39,7 +39,7 @@ impl Resources {
     ) -> Result<u64, Failure> {
         let shards: Vec<_> = shards.iter().map(usize::to_string).collect();
         let mut sbatch = self.command(folder, name);
-        sbatch.arg(format!("--array={}", shards.join(","))).arg("--output=shard-%a.log");
+        sbatch.arg(format!("--array={}", shards.join(","))).arg(log(folder, "shard-%a"));
         submit(sbatch.args(&self.sbatch).arg("shard.sh"))
     }
 
@@ -52,7 +52,7 @@ impl Resources {
     ) -> Result<u64, Failure> {
         let mut sbatch = self.command(folder, &format!("{name}-merge"));
         sbatch.args(array.map(|id| format!("--dependency=afterany:{id}")));
-        submit(sbatch.args(["--kill-on-invalid-dep=yes", "--output=merge.log", "merge.sh"]))
+        submit(sbatch.arg("--kill-on-invalid-dep=yes").arg(log(folder, "merge")).arg("merge.sh"))
     }
 
     fn command(&self, folder: &Path, name: &str) -> Command {
@@ -64,6 +64,12 @@ impl Resources {
             .args(given.iter().filter_map(|(name, it)| Some(format!("--{name}={}", it.as_ref()?))));
         sbatch
     }
+}
+
+/// Slurm reads `%` as a pattern anywhere in the full path, unless it is doubled.
+fn log(folder: &Path, pattern: &str) -> String {
+    let folder = std::path::absolute(folder).unwrap_or_default();
+    format!("--output={}/{pattern}.log", folder.to_string_lossy().replace('%', "%%"))
 }
 
 fn submit(sbatch: &mut Command) -> Result<u64, Failure> {
