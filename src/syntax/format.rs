@@ -1,5 +1,5 @@
 //! Lays a file out in the one style. Sets spaces, indents, blank lines and trailing commas, and
-//! keeps the author's line breaks, comments and texts as they are.
+//! keeps the author's line breaks, comments and texts. Adds line breaks only just inside braces.
 
 use std::collections::HashSet;
 
@@ -19,12 +19,40 @@ pub fn format(file: FileId, text: &str) -> Result<String, Vec<Diagnostic>> {
     }
     let roles = stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || Roles::of(file, text));
     let roles = roles.map_err(|error| vec![*error])?;
-    let tokens: Vec<Token> = tokens(text).collect();
+    let tokens = with_braces_apart(&tokens(text).collect::<Vec<_>>());
     let mut writer = Writer { text, roles, ..Writer::default() };
     for line in tokens.split(|token| token.kind == TokenKind::Newline) {
         writer.line(line);
     }
     Ok(writer.finish())
+}
+
+/// Breaks the line after the `{` and before the `}` of each group that spans lines.
+fn with_braces_apart(tokens: &[Token]) -> Vec<Token> {
+    let (mut open, mut breaks, mut line) = (Vec::new(), HashSet::new(), 0);
+    for (position, token) in tokens.iter().enumerate() {
+        match token.kind {
+            TokenKind::Newline => line += 1,
+            TokenKind::Mark('{') => open.push((position, line)),
+            TokenKind::Mark('}') => {
+                let Some((start, _)) = open.pop().filter(|(_, first)| *first < line) else {
+                    continue;
+                };
+                if !matches!(tokens[start + 1].kind, TokenKind::Newline | TokenKind::Comment) {
+                    breaks.insert(start + 1);
+                }
+                if tokens[position - 1].kind != TokenKind::Newline {
+                    breaks.insert(position);
+                }
+            }
+            _ => {}
+        }
+    }
+    let newline = Token { kind: TokenKind::Newline, range: 0..0 };
+    let broken = tokens.iter().enumerate().flat_map(|(position, token)| {
+        breaks.contains(&position).then_some(&newline).into_iter().chain([token])
+    });
+    broken.cloned().collect()
 }
 
 /// What only the grammar knows about tokens, by the offset at which they start.

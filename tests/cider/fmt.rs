@@ -41,7 +41,8 @@ method m {
     { ..r, a: 1 }, # last
   ]
   decide if a >= b { ask agents with p seeing [m] in turn } else {
-    g(1) }
+    g(1)
+  }
 }
 agents panel { solver[3] { model: x } }
 prompt p -> Text """
@@ -64,6 +65,15 @@ fn a_file_with_a_syntax_error_is_left_alone_and_the_rest_are_formatted() {
     let project = Project::new().file("a.cider", "let  a = (").file("b.cider", "let  b=1\r\n");
     project.run(["fmt", "a.cider", "b.cider"]).fails_with("error[syntax]");
     assert_eq!([project.read("a.cider"), project.read("b.cider")], ["let  a = (", "let b = 1\n"]);
+}
+
+#[test]
+fn braces_that_span_lines_open_and_close_on_lines_of_their_own() {
+    let untidy = "method m { let a = 1\n  decide x }\nlet r = { a: 1, b: { c: 2 }\n}\n";
+    let project = Project::new().file("a.cider", untidy);
+    project.run(["fmt", "a.cider"]).succeeds();
+    let tidy = "method m {\n  let a = 1\n  decide x\n}\nlet r = {\n  a: 1, b: { c: 2 }\n}\n";
+    assert_eq!(project.read("a.cider"), tidy);
 }
 
 #[test]
