@@ -157,13 +157,14 @@ impl<'a> Key<'a> {
         })
     }
 
-    pub fn choice(&self, known: &[&str]) -> Result<Option<&'a str>, Problem> {
-        match self.text()? {
-            Some(name) if !known.contains(&name) => {
-                Err(self.problem(&format!("cannot be {}", quoted(name))).help(one_of(name, known)))
-            }
-            name => Ok(name),
-        }
+    /// One of `known`, in any letter case.
+    pub fn choice<'k>(&self, known: &[&'k str]) -> Result<Option<&'k str>, Problem> {
+        let find = |name: &str| {
+            known.iter().copied().find(|it| it.eq_ignore_ascii_case(name)).ok_or_else(|| {
+                self.problem(&format!("cannot be {}", quoted(name))).help(one_of(name, known))
+            })
+        };
+        self.text()?.map(find).transpose()
     }
 
     /// `cause` continues a sentence that starts with the key's name.

@@ -63,11 +63,12 @@ fn member(entry: &Key, source: &mut Source) -> Result<Arguments, Problem> {
 
 fn model(key: &Key, max_tokens: Option<u64>, source: &mut Source) -> Result<String, Problem> {
     let parts = key.text()?.and_then(|name| name.split_once('/'));
-    let Some((provider, name)) = parts.filter(|(provider, _)| PROVIDERS.contains(provider)) else {
+    let parts = parts.map(|(provider, name)| (provider.to_lowercase(), name));
+    let Some((provider, name)) = parts.filter(|(it, _)| PROVIDERS.contains(&&**it)) else {
         let help = format!("the providers are {}", PROVIDERS.join(", "));
         return Err(key.problem("must be written `provider/model`").help(help));
     };
-    Ok(source.model(Arguments::of(literal(name)).with("max_tokens", max_tokens).call(provider)))
+    Ok(source.model(Arguments::of(literal(name)).with("max_tokens", max_tokens).call(&provider)))
 }
 
 fn council(settings: &Key, source: &mut Source) -> Result<String, Problem> {

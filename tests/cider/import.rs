@@ -105,15 +105,17 @@ fn a_council_in_the_readmes_form() {
 name: council
 dataset: {name: gsm8k, split: test, n_samples: 20}
 council:
-  models: [openai/a, openai/b, openai/a]
+  models: [openai/a, OpenAI/b, openai/a]
+  topology: Ring
   protocol: simultaneous
-  ranking: regex
-  aggregation: condorcet
+  ranking: Regex
+  aggregation: CONDORCET
   termination: {name: agreement_threshold, agreement_threshold: 0.6}
 ",
     );
     output
         .prints("condorcet(ranking: by_pattern)")
+        .prints("topology: ring")
         .prints("agree: 0.6")
         .prints("limit: 20")
         .says("`dataset.split`");
