@@ -2,6 +2,7 @@
 
 mod asks;
 mod builtins;
+mod seats;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use crate::compile::{Argument, Body, Clause, Expr, Kind, Operator, Repeat, State
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::eval::{Fault, Globals, MAX_MESSAGES, Subject};
 use crate::value::{Agent, Model, Name, Value};
+use seats::Seats;
 
 /// Expressions that planning one method may visit.
 const MAX_STEPS: usize = 20_000_000;
@@ -38,12 +40,17 @@ pub fn worst_case(
         globals,
         subject,
         shards,
+        row: span,
+        seats: Seats::default(),
         spent: Spent::default(),
         agents: Vec::new(),
         found: WorstCase::default(),
         cold_prompts: Vec::new(),
         steps: 0,
     };
+    for agent in agents.as_slice().iter().filter_map(Value::as_agent) {
+        planner.seat(agent, span)?;
+    }
     let (method, agents) = (planner.noted(method.clone()), planner.noted(agents.clone()));
     planner.run_method(&method, &agents, span)?;
     Ok(WorstCase { cost: planner.spent.cost, exposed: planner.spent.exposed, ..planner.found })
@@ -54,6 +61,9 @@ struct Planner<'a> {
     subject: Option<&'a Subject>,
     /// The number of units in each shard.
     shards: &'a [usize],
+    /// Where the method was named.
+    row: Span,
+    seats: Seats,
     spent: Spent,
     /// Every agent met so far. An agent that a reply picks is one of them.
     agents: Vec<Arc<Agent>>,
@@ -168,13 +178,16 @@ impl Planner<'_> {
     /// One of several ways is taken: the dearest counts.
     fn either<T>(
         &mut self,
-        ways: impl IntoIterator<Item = T>,
+        ways: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
         mut take: impl FnMut(&mut Self, T) -> Planned,
     ) -> Planned {
         let (before, mut worst, mut result) = (self.spent, self.spent, Guess::Never);
+        let ways = ways.into_iter();
+        let is_sure = ways.len() == 1;
         for way in ways {
             self.spent = before;
-            result = result.or(take(self, way)?);
+            let taken = |planner: &mut Self| take(planner, way);
+            result = result.or(if is_sure { taken(self) } else { self.perhaps(taken) }?);
             let Spent { cost, exposed, messages } = self.spent;
             worst = Spent {
                 cost: worst.cost.max(cost),
@@ -248,7 +261,7 @@ impl Planner<'_> {
             Clause::If(test) => match self.guess(test, frame)?.truth() {
                 Some(true) => self.gather(item, rest, frame),
                 Some(false) => Ok(Guess::of_items(Vec::new())),
-                None => Ok(up_to(1.0, self.gather(item, rest, frame)?)),
+                None => Ok(up_to(1.0, self.perhaps(|it| it.gather(item, rest, frame))?)),
             },
             Clause::For(slot, source) => {
                 let list = self.guess(source, frame)?;

@@ -31,12 +31,12 @@ pub enum Type {
     Rule,
     Method,
     Metric,
+    Probability,
     // The rest occur only in the signatures of built-ins.
     /// The element type of the first argument.
     Item,
     Count,
     Positive,
-    Probability,
     Pattern,
     /// A path, or a list of them, as the calling file means it.
     Path,
@@ -44,8 +44,9 @@ pub enum Type {
     Key,
 }
 
-const WRITTEN: [(&str, Type); 19] = [
+const WRITTEN: [(&str, Type); 20] = [
     ("Number", Type::Number),
+    ("Probability", Type::Probability),
     ("Bool", Type::Bool),
     ("Text", Type::Text),
     ("Answer", Type::Answer),
@@ -66,12 +67,11 @@ const WRITTEN: [(&str, Type); 19] = [
     ("Metric", Type::Metric),
 ];
 
-const INTERNAL: [(&str, Type); 8] = [
+const INTERNAL: [(&str, Type); 7] = [
     ("Any", Type::Any),
     ("T", Type::Item),
     ("Count", Type::Count),
     ("Positive", Type::Positive),
-    ("Probability", Type::Probability),
     ("Pattern", Type::Pattern),
     ("Path", Type::Path),
     ("Key", Type::Key),
@@ -155,7 +155,8 @@ impl Type {
             (Self::Positive, Some(number)) if number <= 0.0 => (Code::Value, "a number above 0"),
             _ => return None,
         };
-        Some((code, format!("`{what}` is {wanted}, but this is {value}")))
+        let what = if what.contains('`') { what.to_owned() } else { format!("`{what}`") };
+        Some((code, format!("{what} is {wanted}, but this is {value}")))
     }
 }
 

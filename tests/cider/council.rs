@@ -19,7 +19,8 @@ fn council(method: &str, turns: &[&[&str]]) -> Record {
         }
         agents experts { expert[2] { model: script } }",
     );
-    let outsiders = ["meta_judge", "expert.0", "expert.1"].into_iter();
+    let outsiders =
+        ["meta_judge.member.0", "meta_judge.expert.0", "expert.0", "expert.1"].into_iter();
     outsiders.fold(scene, |scene, name| scene.outsider(name, "C")).turns(turns).play(method)
 }
 
@@ -128,6 +129,101 @@ fn only_a_split_council_escalates() {
     let retry = "retry(council(protocol: direct), council(protocol: simultaneous))";
     council(retry, &[APART, APART, TOGETHER]).decides("B", 2.0 / 3.0);
     assert_eq!(council("flag(council(protocol: direct))", &[APART]).notes()["needs_review"], true);
+}
+
+#[test]
+fn an_escalated_council_gets_a_judge_of_its_own() {
+    let method = "escalate(council(protocol: direct, rule: meta_judge), experts)";
+    council(method, &[APART]).decides("C", 1.0).calls(7);
+    let source = "use std.council { council, escalate, meta_judge }
+        agents weak { s[3] { model: simulated(accuracy: 0.3) } }
+        agents strong { t[3] { model: simulated(accuracy: 0.99) } }
+        experiment main {
+          data: load(\"tasks.jsonl\"), agents: weak
+          methods: [escalate(council(rule: meta_judge), strong, below: 2)]
+        }";
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1));
+    project.run(["run", "a.cider"]).succeeds();
+    assert_eq!(project.jsonl("runs/main/predictions.jsonl")[0]["cost"]["calls"], 20);
+}
+
+#[test]
+fn two_agents_of_one_name_are_refused_before_any_call_if_they_can_meet() {
+    let scene = Scene::new(
+        "use std.council { council, direct, escalate }
+        use std.baselines { majority_vote as vote }
+        agents twins { member[2] { model: script, role: \"Other.\" } }
+        agents same { member[2] { model: script } }
+        fn judge(role: Text, name = \"judge\") = [agent(script, name: name, role: role)]
+        method beside { decide vote on judge(\"x\", \"member.0\") }
+        method afterwards {
+          let early = if (vote on agents).confidence < 1 { vote on judge(\"x\") } else { vote on agents }
+          decide vote on judge(\"y\")
+        }
+        method apart {
+          let is_split = (vote on agents).confidence < 1
+          let early = if is_split { vote on judge(\"x\") } else { vote on judge(\"y\") }
+          decide if is_split { vote on judge(\"x\") } else { vote on judge(\"y\") }
+        }",
+    );
+    let scene = scene.turns(&[APART, TOGETHER]).outsider("judge", "C");
+    for method in ["escalate(council(protocol: direct), twins)", "beside", "afterwards"] {
+        let (_, project) = scene.run(method);
+        project.run(["check", "a.cider"]).fails_with("two different agents are both named");
+    }
+    scene.play("escalate(council(protocol: direct), same)").decides("B", 1.0);
+    scene.run("apart").1.run(["check", "a.cider"]).succeeds();
+}
+
+#[test]
+fn a_lone_answer_has_only_its_share_under_a_ballot_rule() {
+    for rule in ["borda", "condorcet"] {
+        let method = format!("council(protocol: direct, rule: {rule})");
+        let record = council(&method, &[&["Hm.", "B", "Hm.", "Hm.", "Hm."]]).calls(5);
+        assert_near(&record.decides("B", 0.2).notes()["rule_confidence"], 0.2);
+    }
+}
+
+#[test]
+fn ballots_are_read_as_models_write_them() {
+    let ballots = [
+        r#"{"ranking":["r2","r1"]}"#,
+        r#"{"ranking":["R2: B","R1: A"]}"#,
+        r#"{"ranking":"R2 > R1"}"#,
+        "**Ranking:** R2 > R1 > R3",
+        "### Ranking\n`r2` (B) > **R1** (A). R3 is wrong.",
+    ];
+    for ballot in ballots {
+        let turns = [APART, &[ballot, ballot, "No idea."]];
+        let record = council("council(protocol: direct, rule: borda)", &turns);
+        assert_eq!(record.notes()["rule"]["valid_ballots"], 2, "{ballot}");
+        record.scores(&[("B", 4.0), ("A", 2.0), ("C", 0.0)]);
+    }
+}
+
+#[test]
+fn wrappers_combine_freely_and_keep_a_fidelity() {
+    let (plain, steps) = ("council(protocol: direct)", "[{ confidence: 0, accuracy: 1 }]");
+    let retried = format!("retry({plain}, council(protocol: direct, rule: condorcet))");
+    let methods = [
+        format!("flag({retried})"),
+        format!("flag(escalate({retried}, experts))"),
+        format!("retry(flag({retried}), {plain})"),
+        format!("calibrated(flag({retried}), {steps})"),
+    ];
+    for method in methods {
+        let record = council(&method, &[APART, TOGETHER]).decides("B", 1.0);
+        let notes = ["escalated", "needs_review", "rule_confidence"].map(|it| &record.notes()[it]);
+        assert_eq!(notes.map(Value::to_string)[..2], ["true", "false"], "{method}");
+        assert_near(notes[2], 1.0);
+        assert_eq!(record.0["metadata"]["fidelity"], "adapted");
+    }
+}
+
+#[test]
+fn an_agreement_that_cannot_be_reached_is_refused() {
+    let scene = Scene::new("use std.council { council }").turn(APART);
+    scene.run("council(agree: 80)").0.fails_with("]: `agree` of `council` is a probability");
 }
 
 #[test]

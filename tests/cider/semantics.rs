@@ -170,5 +170,12 @@ fn a_fault_fails_only_its_task_and_names_the_place() {
 fn two_agents_cannot_share_a_name() {
     let body = r#"let twin = agent(script, name: "member.0", role: "Differ.")
         decide majority(ask agents + [twin] with answer)"#;
-    scene("", body).turn(&["A"]).run("m").0.exits(3).says("both named `member.0`");
+    scene("", body).turn(&["A"]).run("m").0.exits(1).says("both named `member.0`");
+    // Only the replies tell whether these two meet.
+    let body = r#"let is_sure = majority(ask agents with answer).answer != none
+        let twins = [agent(script, name: "twin", role: role) for role in ["One.", "Two."]]
+        let one = if is_sure { ask twins[0] with answer } else { [] }
+        let two = if is_sure { ask twins[1] with answer } else { [] }
+        decide majority(one + two)"#;
+    scene("", body).turn(&["A"]).outsider("twin", "A").run("m").0.exits(3).says("named `twin`");
 }

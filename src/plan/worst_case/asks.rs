@@ -76,6 +76,9 @@ impl Planner<'_> {
                 )
             }
         };
+        for agent in agents.known().map(named).unwrap_or_default() {
+            self.seat(&agent, ask.agents.span)?;
+        }
         for agent in &asked {
             if !self.found.models.contains(&agent.model) {
                 self.found.models.push(agent.model.clone());
