@@ -48,11 +48,30 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
 
 /// The innermost name or field at an offset of the entry file, and its type.
 pub fn type_at(program: &Program, loader: &dyn Loader, offset: usize) -> Option<(Span, String)> {
+    probe(program, loader, offset)?.kind
+}
+
+/// The fields, with their types, that could stand where a field is named at an offset.
+pub fn fields_at(
+    program: &Program,
+    loader: &dyn Loader,
+    offset: usize,
+) -> Option<Vec<(Name, String)>> {
+    probe(program, loader, offset)?.fields
+}
+
+fn probe(program: &Program, loader: &dyn Loader, offset: usize) -> Option<Probed> {
     let mut diagnostics = Vec::new();
     let mut checker = Checker::new(program, loader, &mut diagnostics);
     checker.probe = Some(offset);
     checker.declaration(program.ids().find(|id| checker.is_probed(program.item(*id).span))?);
-    checker.probed
+    Some(checker.probed)
+}
+
+#[derive(Default)]
+struct Probed {
+    kind: Option<(Span, String)>,
+    fields: Option<Vec<(Name, String)>>,
 }
 
 struct Checker<'a> {
@@ -70,7 +89,7 @@ struct Checker<'a> {
     files: builtins::Files,
     /// The offset whose type an editor asks for, and what was found there.
     probe: Option<usize>,
-    probed: Option<(Span, String)>,
+    probed: Probed,
 }
 
 /// On whose behalf code runs, which decides what it may read.
@@ -106,7 +125,7 @@ impl<'a> Checker<'a> {
         diagnostics: &'a mut Vec<Diagnostic>,
     ) -> Self {
         let (globals, expanded, calls, made, files) = Default::default();
-        let (work, probe, probed) = (0, None, None);
+        let (work, probe, probed) = (0, None, Probed::default());
         Self {
             program,
             loader,
@@ -128,8 +147,9 @@ impl<'a> Checker<'a> {
 
     /// Notes the type of a name or field. Inner ones come first, and a later pass knows more.
     fn note_type(&mut self, span: Span, fact: &Fact) {
-        if self.is_probed(span) && self.probed.as_ref().is_none_or(|(noted, _)| *noted == span) {
-            self.probed = Some((span, fact.to_string()));
+        if self.is_probed(span) && self.probed.kind.as_ref().is_none_or(|(noted, _)| *noted == span)
+        {
+            self.probed.kind = Some((span, fact.to_string()));
         }
     }
 

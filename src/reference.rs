@@ -1,5 +1,7 @@
-//! What `cider doc`, hover and `docs/library.md` say of built-ins, the standard library and
-//! diagnostics. All of it comes from the definitions themselves.
+//! What `cider doc`, hover and `docs/library.md` say of built-ins, the standard library, the
+//! language and diagnostics. All of it comes from the definitions themselves and the manual.
+
+mod language;
 
 use std::sync::LazyLock;
 
@@ -8,6 +10,8 @@ use crate::compile::STANDARD;
 use crate::diagnostic::{Code, FileId};
 use crate::syntax::ast::{Declaration, EntryKind, ExprKind, Form};
 use crate::syntax::{self, TokenKind, tokens};
+use crate::value::{Name, Type};
+pub use language::keywords;
 
 const DIAGNOSTICS: &str = include_str!("../docs/diagnostics.md");
 
@@ -17,6 +21,7 @@ pub struct Entry {
     pub name: String,
     pub doc: String,
     pub source: &'static str,
+    pub parameters: Vec<Name>,
     /// A method's `fidelity`, `source` and `deviations`.
     provenance: Vec<(String, String)>,
 }
@@ -31,6 +36,7 @@ pub fn standard() -> &'static [Entry] {
                 module,
                 name: declaration.name.text.to_string(),
                 source: &text[declaration.span.range()],
+                parameters: declaration.parameters.iter().map(|it| it.name.text.clone()).collect(),
                 provenance: provenance(&declaration),
                 doc: declaration.doc,
             })
@@ -87,7 +93,8 @@ pub fn describe_builtin(builtin: &Builtin) -> String {
     describe(builtin.signature, &format!("{}\n\nExample: `{}`", builtin.doc, builtin.example))
 }
 
-/// All that goes by `name`: a diagnostic, a module, a built-in or a standard declaration.
+/// All that goes by `name`: a diagnostic, a type, a keyword, a module, a built-in or a standard
+/// declaration.
 pub fn look_up(name: &str) -> Vec<String> {
     let declared = standard()
         .iter()
@@ -99,7 +106,8 @@ pub fn look_up(name: &str) -> Vec<String> {
     let module = STANDARD.iter().filter(|(module, _)| *module == name);
     let module = module.map(|(module, _)| module_section(module));
     let builtin = builtin::named(name).map(describe_builtin);
-    diagnostic(name).into_iter().chain(module).chain(builtin).chain(declared).collect()
+    let explained = diagnostic(name).into_iter().chain(language::look_up(name));
+    explained.chain(module).chain(builtin).chain(declared).collect()
 }
 
 /// Every name that [`look_up`] knows, by group.
@@ -109,6 +117,8 @@ pub fn index() -> Vec<(&'static str, Vec<&'static str>)> {
     };
     let mut groups = vec![("built-ins", builtin::all().iter().map(|it| it.name).collect())];
     groups.extend(STANDARD.iter().map(|(module, _)| (*module, declared(module))));
+    groups.push(("types", Type::names().collect()));
+    groups.push(("keywords", keywords().collect()));
     groups.push(("diagnostics", Code::ALL.iter().map(|code| code.name()).collect()));
     groups
 }

@@ -9,6 +9,10 @@ use crate::value::{Name, Type};
 impl Checker<'_> {
     pub fn field(&mut self, base: &Fact, name: &Word, whole: Span) -> Fact {
         let text = &*name.text;
+        if self.is_probed(name.span) && !base.is_vague() {
+            let typed = |name: Name| Some((name.clone(), member(self, base, &name)?.to_string()));
+            self.probed.fields = Some(fields(self, base).into_iter().filter_map(typed).collect());
+        }
         if base.optional && !base.is_vague() && !fields(self, base).is_empty() {
             let hint =
                 "it may be `none`: give a fallback with `??`, or test it with `!= none` first";

@@ -1,4 +1,5 @@
-//! `cider doc`: the reference for a built-in, a standard declaration or a diagnostic.
+//! `cider doc`: the reference for a built-in, a standard declaration, a type, a keyword or a
+//! diagnostic.
 
 use super::{Failure, terminal};
 use crate::diagnostic::did_you_mean;
@@ -8,7 +9,7 @@ const WIDTH: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Such as `take`, `cider_full`, `std.rules` or `gold-leak`; without one, all are listed
+    /// Such as `take`, `cider_full`, `std.rules`, `Message`, `ask` or `gold-leak`; without one, all are listed
     name: Option<String>,
     /// Print the reference of the whole library, as Markdown
     #[arg(long, conflicts_with = "name")]

@@ -9,10 +9,6 @@ use crate::value::Name;
 
 /// The columns of `aggregate_metrics.csv` that a swept `param` may not share a name with.
 const COLUMNS: [&str; 5] = ["method", "dataset", "seed", "n", "failed"];
-const FIELDS: [&str; 13] = [
-    "data", "agents", "methods", "metrics", "seeds", "grader", "cluster", "sweep", "budget",
-    "evidence", "analyses", "claims", "inject",
-];
 
 impl Resolver<'_> {
     pub fn experiment(&mut self, declaration: &ast::Declaration, entries: &[ast::Entry]) -> Body {
@@ -27,7 +23,7 @@ impl Resolver<'_> {
                 error.help("declare a `param` at the top level, and change it with `--set`"),
             );
         }
-        let (fields, mut rest) = self.fields("an experiment", entries, FIELDS);
+        let (fields, mut rest) = self.fields("an experiment", entries, super::EXPERIMENT_FIELDS);
         let [
             data,
             agents,

@@ -193,10 +193,8 @@ impl Resolver<'_> {
     }
 
     fn exposure(&mut self, entries: &[ast::Entry], scope: usize) -> Body {
-        let names =
-            ["topology", "where", "prefer", "chance", "max_messages", "max_tokens", "shuffled"];
         let ([topology, condition, prefer, limits @ ..], rest) =
-            self.fields("an exposure", entries, names);
+            self.fields("an exposure", entries, super::EXPOSURE_FIELDS);
         self.only_fields("an exposure", &rest);
         // The budgets are per reader, so they see everything but a single message.
         let (topology, [chance, max_messages, max_tokens, shuffled]) = self.nested(|resolver| {
@@ -220,7 +218,7 @@ impl Resolver<'_> {
     }
 
     fn rule(&mut self, name: &Word, entries: &[ast::Entry], scope: usize) -> Body {
-        let ([adjust, confidence], rest) = self.fields("a rule", entries, ["adjust", "confidence"]);
+        let ([adjust, confidence], rest) = self.fields("a rule", entries, super::RULE_FIELDS);
         let statement = |entry: &&ast::Entry| match &entry.kind {
             EntryKind::Score(score) => Some(Statement::Score(self.score(score))),
             _ => self.statement(entry, "a rule"),
@@ -255,8 +253,8 @@ impl Resolver<'_> {
     }
 
     fn method(&mut self, name: &Word, entries: &[ast::Entry]) -> Body {
-        let names = ["fidelity", "source", "deviations"];
-        let ([fidelity, source, deviations], mut rest) = self.fields("a method", entries, names);
+        let ([fidelity, source, deviations], mut rest) =
+            self.fields("a method", entries, super::METHOD_FIELDS);
         let decision = rest.pop_if(|last| matches!(last.kind, EntryKind::Decide(_)));
         self.may_ask = true;
         let body = self.node(name.span, |resolver| {
@@ -290,7 +288,7 @@ impl Resolver<'_> {
 
     fn metric(&mut self, name: &Word, entries: &[ast::Entry], scope: usize) -> Body {
         let ([each, overall, better], rest) =
-            self.fields("a metric", entries, ["each", "overall", "better"]);
+            self.fields("a metric", entries, super::METRIC_FIELDS);
         let (statements, each) = self.nested(|resolver| {
             resolver.provide(&["result"], scope);
             let statements =

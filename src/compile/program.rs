@@ -110,6 +110,16 @@ impl Shape {
     }
 }
 
+pub const EXPERIMENT_FIELDS: [&str; 13] = [
+    "data", "agents", "methods", "metrics", "seeds", "grader", "cluster", "sweep", "budget",
+    "evidence", "analyses", "claims", "inject",
+];
+pub const EXPOSURE_FIELDS: [&str; 7] =
+    ["topology", "where", "prefer", "chance", "max_messages", "max_tokens", "shuffled"];
+pub const RULE_FIELDS: [&str; 2] = ["adjust", "confidence"];
+pub const METHOD_FIELDS: [&str; 3] = ["fidelity", "source", "deviations"];
+pub const METRIC_FIELDS: [&str; 3] = ["each", "overall", "better"];
+
 /// The locals after the parameters of an exposure. A topology has the first four.
 pub const EXPOSURE_SCOPE: [&str; 7] =
     ["reader", "message", "agents", "round", "own", "offered", "admitted"];

@@ -1,5 +1,8 @@
 //! Completion. The declaration being typed seldom parses, so its context is read from tokens.
 
+mod fields;
+mod labels;
+
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
@@ -7,14 +10,9 @@ use serde_json::{Value, json};
 use super::position;
 use super::workspace::Document;
 use crate::builtin;
-use crate::check::RESULT;
 use crate::compile::{EXPOSURE_SCOPE, Keyword, READER_SCOPE, RULE_SCOPE, STANDARD};
 use crate::reference::{self, Entry, signature};
 use crate::syntax::{TokenKind, tokens};
-use crate::value::Type;
-
-const WORDS: &str = "use ask with seeing through using repeat from until as on given decide assert \
-    score if else for in and or not true false none";
 
 /// The protocol's `CompletionItemKind`.
 #[derive(Clone, Copy)]
@@ -36,9 +34,19 @@ pub fn complete(document: &Document, at: usize) -> Option<Value> {
     let mut items = match declaration.strip_prefix("use ") {
         _ if last == Some(TokenKind::Comment) || in_text && !in_tag => Vec::new(),
         Some(import) => imports(import),
-        None if before.ends_with('.') && !before.ends_with("..") => fields(before),
+        None if before.ends_with('.') && !before.ends_with("..") => {
+            let found = fields::after_dot(document, before, declaration, in_text);
+            found.iter().map(|(name, kind)| item(name, Kind::Field, kind, "")).collect()
+        }
         None if in_text => locals(declaration),
-        None => [locals(declaration), globals(document)].concat(),
+        None => {
+            let labels = labels::at_end(&document.program, declaration);
+            let mut items: Vec<_> = labels.names.iter().map(|name| label(name)).collect();
+            if !labels.are_all {
+                items.extend(locals(declaration).into_iter().chain(globals(document)));
+            }
+            items
+        }
     };
     let mut met = HashSet::new();
     items.retain(|item| met.insert([&item["label"], &item["labelDetails"]].map(Value::to_string)));
@@ -49,6 +57,15 @@ fn item(label: &str, kind: Kind, detail: &str, doc: &str) -> Value {
     json!({ "label": label, "kind": kind as u8, "detail": detail, "documentation": doc })
 }
 
+/// A `name:`, which sorts before the names of values.
+fn label(name: &str) -> Value {
+    let mut item = item(name, Kind::Field, "", "");
+    item["labelDetails"] = json!({ "detail": ":" });
+    item["insertText"] = format!("{name}: ").into();
+    item["sortText"] = format!("0{name}").into();
+    item
+}
+
 fn standard_item(entry: &Entry) -> Value {
     item(&entry.name, Kind::Function, signature(entry.source), &entry.doc)
 }
@@ -57,14 +74,18 @@ fn without_last_word(text: &str) -> &str {
     text.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '_')
 }
 
-/// The text from the last declaration's keyword at the margin.
-fn current_declaration(before: &str) -> &str {
-    let starts = tokens(before).filter(|token| {
-        let word = &before[token.range.clone()];
+/// The offsets of the declarations' keywords at the margin.
+fn declaration_starts(text: &str) -> impl Iterator<Item = usize> {
+    let starts = tokens(text).filter(|token| {
+        let word = &text[token.range.clone()];
         (word == "use" || Keyword::named(word).is_some())
-            && (token.range.start == 0 || before[..token.range.start].ends_with('\n'))
+            && (token.range.start == 0 || text[..token.range.start].ends_with('\n'))
     });
-    let declaration = &before[starts.last().map_or(0, |token| token.range.start)..];
+    starts.map(|token| token.range.start)
+}
+
+fn current_declaration(before: &str) -> &str {
+    let declaration = &before[declaration_starts(before).last().unwrap_or(0)..];
     let is_finished_import = declaration.starts_with("use") && declaration.contains('}');
     if is_finished_import { "" } else { declaration }
 }
@@ -76,28 +97,6 @@ fn imports(written: &str) -> Vec<Value> {
     }
     let modules = STANDARD.iter().filter_map(|(name, _)| name.strip_prefix(written.trim_start()));
     modules.map(|name| item(name, Kind::Module, "", "")).collect()
-}
-
-/// The fields after a dot, judged by the name before it. An unknown name is most often a message.
-fn fields(before: &str) -> Vec<Value> {
-    let receiver = &before[..before.len() - 1];
-    let owners = match &receiver[without_last_word(receiver).len()..] {
-        name if name.starts_with(|letter: char| letter.is_ascii_digit()) => vec![],
-        "task" if receiver.ends_with("result.task") => {
-            vec![Type::Task, Type::Record(Type::parse_fields(Type::GOLD))]
-        }
-        "task" => vec![Type::Task],
-        "agent" | "reader" => vec![Type::Agent],
-        "model" => vec![Type::Model],
-        "message" => vec![Type::Message],
-        "result" => vec![Type::parse(RESULT)],
-        _ => vec![Type::Message, Type::Decision, Type::Agent],
-    };
-    let fields = owners.iter().flat_map(|owner| match owner {
-        Type::Record(fields) => &fields[..],
-        named => named.fields(),
-    });
-    fields.map(|(name, kind)| item(name, Kind::Field, &kind.to_string(), "")).collect()
 }
 
 /// The names that the language provides in this declaration, and those that it has bound so far.
@@ -137,8 +136,7 @@ fn globals(document: &Document) -> Vec<Value> {
     });
     let builtins =
         builtin::all().iter().map(|it| item(it.name, Kind::Function, it.signature, it.doc));
-    let words = Keyword::ALL.iter().map(|(word, _)| *word).chain(WORDS.split(' '));
-    let words = words.map(|word| item(word, Kind::Keyword, "", ""));
+    let words = reference::keywords().map(|word| item(word, Kind::Keyword, "", ""));
 
     let first = tokens(text).find(|token| token.kind == TokenKind::Word);
     let version = first.filter(|token| &text[token.range.clone()] == "cider");

@@ -6,17 +6,33 @@ use super::workspace::{Document, Workspace};
 use super::{cost, position};
 use crate::check::type_at;
 use crate::compile::{ENTRY, Keyword, Program, Target};
-use crate::diagnostic::Span;
+use crate::diagnostic::{FileId, Span, beside};
 use crate::reference::{describe, describe_builtin, signature};
+use crate::syntax::{self, ast::Form};
 use crate::value::ItemId;
 
 pub fn definition(workspace: &mut Workspace, document: &Document, at: usize) -> Option<Value> {
+    if let Some(file) = imported_at(document, at) {
+        return workspace.location(document, Span::new(file, 0, 0));
+    }
     let span = match named_at(&document.program, at)?.1 {
         Target::Item(item) => document.program.item(item).name.span,
         Target::Local(declared) => declared,
         Target::Builtin(_) => return None,
     };
     workspace.location(document, span)
+}
+
+/// The file or module whose `use` has its path under the cursor.
+fn imported_at(document: &Document, at: usize) -> Option<FileId> {
+    let sources = &document.program.sources;
+    let declarations = syntax::parse(ENTRY, document.text(), &mut Vec::new());
+    let import = declarations.iter().find(|it| it.name.span.range().contains(&at))?;
+    let Form::Import { is_file, .. } = import.form else { return None };
+    let written = &import.name.text;
+    let name =
+        if is_file { beside(&sources.get(ENTRY).name, written) } else { written.to_string() };
+    sources.iter().position(|source| source.name == name).map(|place| FileId(place as u32))
 }
 
 pub fn hover(document: &Document, at: usize) -> Option<Value> {

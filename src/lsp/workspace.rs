@@ -31,12 +31,21 @@ impl Document {
     pub fn text(&self) -> &str {
         &self.program.sources.get(ENTRY).text
     }
+
+    /// The program as it would be with another text.
+    pub fn compile_as(&self, text: &str) -> Program {
+        let path = &self.program.sources.get(ENTRY).name;
+        let mut loader = self.loader.clone();
+        loader.open.insert(path.clone(), text.as_bytes().into());
+        crate::check::load(path, &[], &loader).0
+    }
 }
 
+#[derive(Clone)]
 pub struct Overlay {
     /// By path.
     open: BTreeMap<String, Arc<[u8]>>,
-    disk: Box<dyn Loader>,
+    disk: Arc<dyn Loader>,
 }
 
 impl Loader for Overlay {
@@ -65,7 +74,7 @@ impl Workspace {
     pub fn analyse(&self, uri: &str) -> Option<Document> {
         self.open.get(uri)?;
         let open = self.open.iter().map(|(uri, text)| (path(uri), text.clone())).collect();
-        let loader = Overlay { open, disk: (self.disk)() };
+        let loader = Overlay { open, disk: (self.disk)().into() };
         let (program, diagnostics) = crate::check::load(&path(uri), &[], &loader);
         Some(Document { uri: uri.into(), program: Arc::new(program), diagnostics, loader })
     }

@@ -82,3 +82,18 @@ fn doc_explains_built_ins_declarations_and_modules() {
     project.run(["doc", "std.topologies"]).succeeds().prints("topology ring");
     project.run(["doc", "cider_ful"]).fails_with("did you mean `cider_full`?");
 }
+
+#[test]
+fn doc_explains_every_type_and_keyword() {
+    let project = Project::new();
+    let doc = |name: &str| project.run(["doc", name]).succeeds();
+    doc("Message").prints("  usd: Number?\n");
+    doc("Decision").prints("  messages: [Message]\n");
+    doc("ask").prints("ask AGENTS with PROMPT");
+    assert!(!doc("method").prints("ends with `decide`").stdout.contains("## Metrics"));
+    let index = project.run(["doc"]).succeeds().stdout;
+    let listed = index.split_once("\ntypes\n").unwrap().1.split_once("\ndiagnostics\n").unwrap().0;
+    for name in listed.split_whitespace().filter(|name| *name != "keywords") {
+        doc(name).prints("## ");
+    }
+}

@@ -98,6 +98,21 @@ async def test_an_unsaved_import_is_used(client, path):
         ("metric m {\n  each: result.‸\n}", "correct", "rationale"),
         ("use std.‸", "rules", "take"),
         ("use std.rules { leader, ‸", "majority", "accuracy"),
+        ("experiment e {\n  seeds: [1]\n  ‸", "claims", "seeds"),
+        ("experiment e {\n  data: ‸\n}", "load", "claims"),
+        ("agents a { s[3] { ‸ } }", "weight", "take"),
+        ("exposure e {\n  ma‸\n}", "max_messages", "take"),
+        ("use std.council { council }\nlet a = council(hint: 1, ‸", "max_rounds", "hint"),
+        ("let a = council(‸)", "max_rounds", "url"),
+        ('model m = ollama("x", ‸', "url", "max_rounds"),
+        ("let cfg = {alpha: 1}\nlet a = cfg.‸", "alpha", "answer"),
+        ("let cfg = {alpha: 1}\ncfg.‸", "alpha", "answer"),
+        ("fn f() = abs(cfg.al‸\nlet cfg = {alpha: 1}", "alpha", "answer"),
+        ("method m {\n  let d = decision(1, 1)\n  let a = d.‸", "ranking", "rationale"),
+        ("method m {\n  let d = decision(1, 1)\n  d.‸\n  decide d\n}", "ranking", "rationale"),
+        ('prompt p "{% for c in task.options %}{{ c.‸ }}{% endfor %}"', "label", "answer"),
+        ('prompt p "{{ task.‸ }}"', "question", "id"),
+        ("fn f() = task.‸", "id", "rationale"),
     ],
 )
 async def test_completion_in_unfinished_files(client, path, text, offered, withheld):
@@ -146,6 +161,12 @@ experiment main {
 async def test_definition_of_a_local(client, path):
     found = await definition(client, path, 'fn f(a = "😀", größe = 1) = grö‸ße')
     assert (found.uri, found.range.start) == (path.as_uri(), types.Position(0, 15))
+
+
+async def test_definition_of_an_imported_path(client, path):
+    path.with_name("lib.cider").write_text("let size = 3")
+    found = await definition(client, path, 'use "li‸b.cider" { size }')
+    assert Path(to_fs_path(found.uri) or "") == path.with_name("lib.cider")
 
 
 async def test_definition_in_the_standard_library(client, path):
