@@ -115,7 +115,13 @@ fn locals(declaration: &str) -> Vec<Value> {
         .filter(|token| token.kind != TokenKind::Newline)
         .flat_map(|token| declaration[token.range].split_whitespace())
         .collect();
-    let header = tokens(signature(declaration)).count();
+    let header = match keyword {
+        // These have no parameters, so a `name:` is an argument's.
+        Some(
+            Keyword::Let | Keyword::Param | Keyword::Model | Keyword::Dataset | Keyword::Agents,
+        ) => 0,
+        _ => tokens(signature(declaration)).count(),
+    };
     let bound = written.windows(3).enumerate().filter_map(|(position, three)| match three {
         ["let" | "for" | "as" | "score" | "set", name, _] => Some(*name),
         ["(" | ",", name, ":" | "="] if position < header => Some(*name),
