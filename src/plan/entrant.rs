@@ -1,6 +1,6 @@
 //! A row of an experiment: a method, its agents and its deal, and the most that it can cost.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cost::tokens_in;
@@ -133,7 +133,7 @@ impl Entrant {
     /// repeat a sample at temperature 0.
     pub(super) fn bound(&mut self, cell: &Cell, shard: Option<Shard>) -> Result<Vec<Span>, Fault> {
         let (mut by_shards, mut cold_asks) =
-            (HashMap::<Vec<usize>, Option<Arc<WorstCase>>>::new(), Vec::new());
+            (BTreeMap::<Vec<usize>, Option<Arc<WorstCase>>>::new(), Vec::new());
         let is_dealt = self.is_dealt();
         for (seed, task) in cell.seeds.iter().flat_map(|seed| {
             Shard::positions(shard, cell.tasks.len()).map(move |task| (*seed, task))
