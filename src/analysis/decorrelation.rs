@@ -8,9 +8,11 @@ mod kinship;
 mod matrix;
 mod survey;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use super::panel::{check_rows, is_chosen, private_answers};
+use regex::Regex;
+
+use super::panel::{check_rows, is_chosen, private_answer};
 use super::{Analysis, Findings, Observed, Use, refusal};
 use crate::answer::parse_number;
 use crate::data::Row;
@@ -26,8 +28,22 @@ const MAX_MEMBERS: usize = 64;
 
 pub struct Decorrelation;
 
-/// Each agent's first private answer; empty if the task failed.
-type Votes = Vec<(Arc<Agent>, Vote)>;
+/// Each agent seated, with its first private answer if one came. Empty if nothing is known.
+type Votes = Vec<(Arc<Agent>, Option<Vote>)>;
+
+/// How an answer starts that declines to give one.
+static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let openings = [
+        r"(there is )?(insufficient|not enough) (information|evidence|context)",
+        r"i (don.?t|do not) know\W*($|[,.;:]|the answer|enough)",
+        r"(i.?m|i am) (not sure|unsure|unable to)",
+        r"i (can.?t|can ?not|won.?t|will not) (answer|say|tell|determine|help)",
+        r"i (must )?(decline|refuse) to",
+        r"(cannot|can.?t|unable to) (be )?(answer|determine)",
+        r"(no answer|no idea|n/a)\W*$",
+    ];
+    Regex::new(&format!(r"(?i)^\W*((i.?m )?sorry\W+(but )?)?({})", openings.join("|"))).ok()
+});
 
 impl Analysis for Decorrelation {
     const NAME: &str = "decorrelation";
@@ -60,9 +76,15 @@ impl Analysis for Decorrelation {
 
     fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Votes> {
         let row = study.locate(outcome.trial).2;
-        private_answers(outcome)
-            .map(|it| Some((it.agent.clone(), vote(it.said.get()?, row))))
-            .collect()
+        let opening = outcome.opening.as_ref().map(|it| &it.deliberation);
+        let Some(deliberation) = outcome.deliberation.as_ref().or(opening) else {
+            return Some(Vec::new());
+        };
+        let seat = |agent: &Arc<Agent>| {
+            let said = private_answer(&deliberation.transcript.messages, agent);
+            (agent.clone(), said.and_then(|it| it.said.get()).map(|said| vote(said, row)))
+        };
+        Some(deliberation.agents.as_slice().iter().filter_map(Value::as_agent).map(seat).collect())
     }
 
     fn report(study: &Study, uses: &[Use<Votes>]) -> Findings {
@@ -101,7 +123,15 @@ fn vote(said: &Said, row: &Row) -> Vote {
     let rating = if is_scale { rating(said) } else { None };
     let answer = said.answer.clone().filter(|_| !is_scale || rating.is_some());
     let is_right = answer.as_ref().is_some_and(|answer| row.gold.accepts(answer) == Some(true));
+    let answer = answer.filter(|_| is_right || !declines(said, row));
     Vote { answer, rating, confidence: said.stated_confidence, is_right }
+}
+
+/// An option is an answer, whatever it says.
+fn declines(said: &Said, row: &Row) -> bool {
+    let is_refusal = |text: &str| REFUSAL.as_ref().is_some_and(|it| it.is_match(text));
+    said.written.as_deref().is_some_and(is_refusal)
+        && !row.task.choices.iter().any(|option| is_refusal(option))
 }
 
 /// On a scale, "7/10" and "7 out of 10" mean 7.
@@ -123,7 +153,7 @@ fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
     for row in chosen_rows(used.setting, used.cell) {
         let observed: Vec<_> = used.observed.iter().filter(|it| it.trial.entrant == row).collect();
         let (mut roster, mut answers) = (Vec::<&Arc<Agent>>::new(), 0);
-        for (agent, _) in observed.iter().flat_map(|it| it.value) {
+        for (agent, _) in observed.iter().flat_map(|it| it.value).filter(|it| it.1.is_some()) {
             answers += 1;
             if roster.iter().all(|known| known.name != agent.name) {
                 roster.push(agent);
@@ -153,14 +183,13 @@ fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
 
 fn poll(cell: &Cell, observed: &Observed<Votes>, roster: &[&Arc<Agent>]) -> Poll {
     let row = &cell.tasks[observed.trial.task];
-    let vote = |member: &&Arc<Agent>| {
-        observed.value.iter().find(|(agent, _)| agent.name == member.name).map(|it| it.1.clone())
-    };
+    let seat = |member: &&Arc<Agent>| observed.value.iter().find(|it| it.0.name == member.name);
     Poll {
         task: observed.place,
         seed: cell.seeds[observed.trial.seed],
         kind: kind(row),
         has_gold: row.gold.canonical.is_some(),
-        votes: roster.iter().map(vote).collect(),
+        seated: roster.iter().map(|it| observed.value.is_empty() || seat(it).is_some()).collect(),
+        votes: roster.iter().map(|member| seat(member)?.1.clone()).collect(),
     }
 }

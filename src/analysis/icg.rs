@@ -5,6 +5,7 @@ mod files;
 mod gap;
 mod protocols;
 mod setting;
+mod trend;
 
 use std::collections::HashMap;
 
@@ -65,6 +66,19 @@ impl<'a> Attempts<'a> {
 
     fn task(&self, place: usize) -> &'a Row {
         &self.used.cell.tasks[self.used.sheet.tasks[place]]
+    }
+
+    /// The gap that a row's deal leaves, which a failed result does not tell.
+    fn dealt_gap(&self, seed: usize, row: usize, place: usize) -> Option<usize> {
+        let (cell, task) = (self.used.cell, self.task(place));
+        let begun = cell.entrants[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
+        let shards: Vec<_> = begun.subject.shards.iter().map(|(_, it)| it.clone()).collect();
+        Some(icg(&task.gold.supporting, &shards))
+    }
+
+    /// Whether a result that could have been scored is missing.
+    fn has_failed(&self, seed: usize, row: usize, place: usize) -> bool {
+        self.task(place).gold.answer.is_some() && self.get(seed, row, place).is_none()
     }
 
     /// The row that plays a part, such as `"isolated"`.

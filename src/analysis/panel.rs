@@ -6,15 +6,19 @@ use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::eval::Fault;
 use crate::plan::Cell;
 use crate::run::Outcome;
-use crate::value::{Message, Setting, Value};
+use crate::value::{Agent, Message, Setting, Value};
 
 /// The first answer of round 0 of each member that gave one, in the panel's order.
 pub fn private_answers(outcome: &Outcome) -> impl Iterator<Item = &Arc<Message>> {
     let members = outcome.deliberation.iter().flat_map(|it| it.agents.as_slice());
-    members.filter_map(Value::as_agent).filter_map(|member| {
-        let is_private = |it: &&Arc<Message>| it.round == 0 && it.is_answer();
-        outcome.messages().iter().filter(is_private).find(|it| it.agent.name == member.name)
-    })
+    members.filter_map(Value::as_agent).filter_map(|it| private_answer(outcome.messages(), it))
+}
+
+pub fn private_answer<'a>(
+    messages: &'a [Arc<Message>],
+    member: &Agent,
+) -> Option<&'a Arc<Message>> {
+    messages.iter().find(|it| it.round == 0 && it.is_answer() && it.agent.name == member.name)
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.

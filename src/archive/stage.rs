@@ -52,8 +52,9 @@ pub async fn stage(
     let digest = move |outcome: Outcome| {
         let (line, digest) =
             (record(&shared.study, &outcome), Digest::new(&shared.study, &outcome));
-        let Outcome { trial, result, replies, .. } = outcome;
-        (Written { trial, line, replies, failed: result.err() }, digest)
+        let Outcome { trial, result, replies, opening, .. } = outcome;
+        let opening = opening.map(|it| it.replies);
+        (Written { trial, line, replies, opening, failed: result.err() }, digest)
     };
     let keep = |(written, digest): (Written, Digest)| {
         let fault = written.failed.as_ref().and_then(|failed| failed.fault.as_deref());
@@ -108,6 +109,7 @@ struct Written {
     trial: Trial,
     line: Vec<u8>,
     replies: Vec<(CallKey, Arc<Reply>)>,
+    opening: Option<Vec<(CallKey, Arc<Reply>)>>,
     failed: Option<Failed>,
 }
 
@@ -141,7 +143,10 @@ impl<'a> Records<'a> {
         Ok(Self { folder, predictions, replies, raw_names, raw: None })
     }
 
-    fn add(&mut self, Written { trial, line, replies, failed }: Written) -> io::Result<()> {
+    fn add(
+        &mut self,
+        Written { trial, line, replies, opening, failed }: Written,
+    ) -> io::Result<()> {
         self.predictions.write_all(&line)?;
         if let Some((_, mut finished)) = self.raw.take_if(|(open, _)| *open != trial.entrant) {
             finished.flush()?;
@@ -156,7 +161,7 @@ impl<'a> Records<'a> {
         raw.write_all(&line)?;
         replies.into_iter().try_for_each(|(key, reply)| self.replies.reply(key, reply))?;
         let transient = failed.filter(|failed| failed.is_transient);
-        transient.map_or(Ok(()), |failed| self.replies.failure(trial, failed.error))
+        transient.map_or(Ok(()), |failed| self.replies.failure(trial, failed.error, opening))
     }
 
     /// The names of the files.

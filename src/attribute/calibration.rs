@@ -61,6 +61,8 @@ pub struct Calibration {
     /// How its traces were scored, if they say.
     pub scoring: Option<String>,
     pub is_simulated: bool,
+    /// How many traces their scoring left out.
+    pub left_out: usize,
     sorted: Vec<f64>,
 }
 
@@ -74,6 +76,8 @@ struct Saved {
     scoring: Option<String>,
     #[serde(default)]
     simulated: bool,
+    #[serde(default)]
+    left_out: usize,
     scores: Vec<f64>,
 }
 
@@ -84,13 +88,14 @@ impl Calibration {
         Self {
             scoring: traces.iter().find_map(|trace| trace.origin.scoring.clone()),
             is_simulated: traces.iter().any(|trace| trace.origin.simulated),
+            left_out: Scored::left_out(traces),
             ..Self::of_scores(scorer, traces.iter().filter_map(of_error).collect())
         }
     }
 
     fn of_scores(scorer: Scorer, mut sorted: Vec<f64>) -> Self {
         sorted.sort_by(f64::total_cmp);
-        Self { scorer, scoring: None, is_simulated: false, sorted }
+        Self { scorer, scoring: None, is_simulated: false, left_out: 0, sorted }
     }
 
     /// How many labelled traces it rests on.
@@ -119,6 +124,7 @@ impl Calibration {
             aggregator: self.scorer.aggregator.to_string(),
             scoring: self.scoring.clone(),
             simulated: self.is_simulated,
+            left_out: self.left_out,
             scores: self.sorted.clone(),
         };
         format!("{:#}\n", serde_json::json!(saved))
@@ -142,6 +148,11 @@ impl Calibration {
         let method = saved.method.parse().map_err(damaged)?;
         let aggregator = saved.aggregator.parse().map_err(damaged)?;
         let plain = Self::of_scores(Scorer { method, aggregator }, saved.scores);
-        Ok(Some(Self { scoring: saved.scoring, is_simulated: saved.simulated, ..plain }))
+        Ok(Some(Self {
+            scoring: saved.scoring,
+            is_simulated: saved.simulated,
+            left_out: saved.left_out,
+            ..plain
+        }))
     }
 }

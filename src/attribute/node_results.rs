@@ -35,9 +35,16 @@ pub struct Origin {
     /// Whether the judge or the trace's agents were simulated.
     pub simulated: bool,
     pub run: Option<RunResult>,
+    /// How many traces of the same input went unscored, by a failure or by `--limit`.
+    pub left_out: usize,
 }
 
 impl Scored {
+    /// How many traces are missing from these, as far as they say.
+    pub fn left_out(traces: &[Self]) -> usize {
+        traces.iter().map(|trace| trace.origin.left_out).max().unwrap_or(0)
+    }
+
     /// From an evaluator's value for each step, by a softmax. The draws depend on the seed and on
     /// the trace's number and text, so two files do not share them.
     pub fn new(

@@ -71,7 +71,7 @@ impl Repair {
         is_simulated: bool,
     ) -> Document {
         let terms = "A rollback keeps every step before the predicted set, and a restart keeps \
-            none. `error_undone` is the share of labelled traces whose error was among the redone \
+            none. The column error_undone is the share of labelled traces whose error was among the redone \
             steps. Intervals are at 95%, and take the traces to be independent.";
         let tables = Self::tables(all).map(Block::Table);
         let blocks = [Block::Paragraph(terms.into())].into_iter().chain(tables).collect();

@@ -8,6 +8,7 @@ mod predict;
 mod rollback;
 mod score;
 mod sources;
+mod written;
 
 use std::path::Path;
 
@@ -40,7 +41,19 @@ pub fn run(command: Command) -> Result<(), Failure> {
 }
 
 fn scored_traces(path: &Path, bytes: &[u8], seed: u64) -> Result<Vec<Scored>, Failure> {
-    read_node_results(bytes, seed).map_err(|problems| Failure::in_file(path, problems))
+    let traces = read_node_results(bytes, seed).map_err(|it| Failure::in_file(path, it))?;
+    warn_if_incomplete(path, Scored::left_out(&traces));
+    Ok(traces)
+}
+
+fn warn_if_incomplete(path: &Path, left_out: usize) {
+    if left_out > 0 {
+        terminal::warning(&format!(
+            "{} is incomplete: its scoring left out {}, so the rest may not stand for all",
+            path.display(),
+            count(left_out, "trace")
+        ));
+    }
 }
 
 /// The traces that have a `true_fail`. Warns of the others.
@@ -84,10 +97,13 @@ fn refuse_run_directory(out: &Path) -> Result<(), Failure> {
     Ok(())
 }
 
-fn write_report(report: &Document, out: &Path) -> Result<(), Failure> {
+/// Gives the names of its files.
+fn write_report(report: &Document, out: &Path) -> Result<Vec<String>, Failure> {
+    let mut names = Vec::new();
     for (name, content) in report.files().map_err(|error| error.to_string())? {
-        files::write(&out.join(name), content)?;
+        files::write(&out.join(&name), content)?;
+        names.push(name);
     }
     terminal::note(&format!("wrote {}", out.join("report.html").display()));
-    Ok(())
+    Ok(names)
 }

@@ -47,6 +47,11 @@ impl Inputs {
     fn read(&self) -> Result<Vec<Row>, Failure> {
         let (mut rows, mut places) = (Vec::new(), HashMap::new());
         for path in &self.files {
+            if path.is_dir() {
+                let (folder, all) = (path.display(), path.join("*.json"));
+                return Err(Failure::wrong(format!("{folder} is a folder, and files are needed"))
+                    .help(format!("name them, as in `cider data import {}`", all.display())));
+            }
             let loaded = parse(path, &files::read(path)?, self.format.as_deref())?;
             for (row, line) in loaded.rows.into_iter().zip(loaded.lines) {
                 let (dataset, id) = (&row.task.dataset, &row.task.id);

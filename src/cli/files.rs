@@ -9,6 +9,11 @@ use tempfile::NamedTempFile;
 use super::Failure;
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+    if path.is_dir() {
+        let folder = path.display();
+        return Err(Failure::wrong(format!("{folder} is a folder, and a file is needed"))
+            .help(format!("name the files in it, as in `{}`", path.join("*.jsonl").display())));
+    }
     fs::read(path).map_err(|error| Failure::io("read", path, &error))
 }
 

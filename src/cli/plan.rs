@@ -75,7 +75,7 @@ fn text(study: &Study, most_calls: u64) -> String {
         }
     }
     let amount = |cost: Cost| {
-        let usd = cost.usd().map_or("price unknown".into(), |usd| format!("${usd:.2}"));
+        let usd = cost.dollars_in_words();
         format!(
             "{}, about {:.0} tokens, {usd}",
             count(cost.calls.round() as usize, "call"),

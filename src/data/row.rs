@@ -74,18 +74,30 @@ impl Step {
         let (speaker, text) = match value {
             Value::String(line) => {
                 let (speaker, text) = line.split_once(": ").unwrap_or(("", line));
-                (speaker.trim(), text.trim())
+                (speaker.trim(), text.trim().to_owned())
             }
             _ => {
                 let names = ["speaker", "name", "role"];
                 let speaker = names.iter().filter_map(field).find(|name| !name.is_empty());
-                let is_null = value.get("content").is_some_and(Value::is_null);
-                let text = ["text", "content"].iter().find_map(field).or(is_null.then_some(""));
+                let text = ["text", "content"].iter().find_map(|name| content(value.get(name)?));
                 let lacking = || Problem::new(format!("step {index} has no `content` or `text`"));
                 (speaker.unwrap_or_default(), text.ok_or_else(lacking)?)
             }
         };
         let speaker = if speaker.is_empty() { format!("Agent_{index}") } else { speaker.into() };
-        Ok(Self { speaker, text: text.to_owned() })
+        Ok(Self { speaker, text })
+    }
+}
+
+/// A text, or a list of parts as chat APIs write them. A part without text leaves its type.
+fn content(value: &Value) -> Option<String> {
+    let part = |part: &Value| match part.as_str().or_else(|| part["text"].as_str()) {
+        Some(text) => Some(text.to_owned()),
+        None => Some(format!("[{}]", part["type"].as_str()?)),
+    };
+    match value {
+        Value::Null => Some(String::new()),
+        Value::Array(parts) => Some(parts.iter().map(part).collect::<Option<Vec<_>>>()?.join("\n")),
+        _ => value.as_str().map(str::to_owned),
     }
 }

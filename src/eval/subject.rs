@@ -39,6 +39,7 @@ impl Subject {
             ("options", options.collect()),
             ("dataset", (&task.dataset).into()),
             ("steps", steps.collect()),
+            ("has_evidence", (!task.evidence.is_empty()).into()),
             ("info", Value::from_object(&task.info)),
         ]);
         let key = Key::new("task").number(seed).text(&task.dataset).text(&task.id);

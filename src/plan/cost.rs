@@ -17,6 +17,10 @@ pub struct Cost {
 }
 
 impl Cost {
+    pub fn dollars_in_words(&self) -> String {
+        self.usd().map_or("price unknown".into(), |usd| format!("${usd:.2}"))
+    }
+
     pub fn of_call(model: &Model, input_tokens: f64, output_tokens: f64) -> Self {
         let (input, output) =
             model.price.map_or((0.0, 0.0), |price| (price.input / 1e6, price.output / 1e6));

@@ -56,7 +56,8 @@ pub fn methods(results: &Results) -> Section {
     let row = |cell: &Cell, entrant: &crate::plan::Entrant| -> Option<Vec<Entry>> {
         let (item, method) = entrant.declaration(&cell.globals)?;
         let fields = [&method.fidelity, &method.source, &method.deviations];
-        let texts = [&*entrant.name, &item.doc].into_iter().map(Entry::from);
+        let description = item.doc.replace('`', "");
+        let texts = [&*entrant.name, &description].into_iter().map(Entry::from);
         Some(texts.chain(fields.map(|it| it.as_deref().into())).collect())
     };
     let cells = results.study.cells.iter().take(1);

@@ -33,6 +33,8 @@ pub enum Mode<'a> {
     Within(&'a Allowance),
     /// Uses only the replies that are already there, and charges nothing.
     Look,
+    /// Uses only these replies, and charges nothing.
+    Recall(&'a [(CallKey, Arc<Reply>)]),
 }
 
 /// Why a trial cannot go on.
@@ -156,6 +158,9 @@ impl<'a> Asker<'a> {
     }
 
     async fn fetch(&self, call: &Call) -> Result<Option<Arc<Reply>>, CallError> {
+        if let Mode::Recall(replies) = self.mode {
+            return Ok(replies.iter().find(|(key, _)| *key == call.key).map(|it| it.1.clone()));
+        }
         if let Some(reply) = self.stored.get(&call.key)? {
             if !matches!(self.mode, Mode::Look) {
                 self.broker.count_reuse();
@@ -168,7 +173,7 @@ impl<'a> Asker<'a> {
         match self.mode {
             Mode::Call => self.broker.call(call).await.map(Some),
             Mode::Within(allowance) => self.broker.call_within(call, allowance).await.map(Some),
-            Mode::Look => Ok(self.broker.cached(call)?.map(Arc::new)),
+            Mode::Look | Mode::Recall(_) => Ok(self.broker.cached(call)?.map(Arc::new)),
         }
     }
 
@@ -177,7 +182,7 @@ impl<'a> Asker<'a> {
         match self.mode {
             Mode::Call => self.broker.charge_local(reply.usage(), usd),
             Mode::Within(allowance) => allowance.charge_local(reply.usage(), usd),
-            Mode::Look => Ok(()),
+            Mode::Look | Mode::Recall(_) => Ok(()),
         }
     }
 

@@ -22,11 +22,20 @@ impl Conductor {
     /// An error is one that must stop the whole run.
     pub async fn conduct(&self, trial: Trial, keeps_terms: bool) -> Result<Outcome, CallError> {
         let (mut asker, mut begun) = (self.asker(Mode::Call), None);
-        let result = match self.stored.failure(trial) {
-            Some(error) => Err(CallError::Failed(error.to_owned()).into()),
-            None => self.decide(trial, &mut asker, &mut begun, keeps_terms).await,
+        if let Some(error) = self.stored.failure(trial) {
+            let failed = Err(CallError::Failed(error.to_owned()).into());
+            let opening = self.stored_opening(trial).await?;
+            return Ok(Outcome { opening, ..self.outcome(trial, None, failed, asker)? });
+        }
+        let result = self.decide(trial, &mut asker, &mut begun, keeps_terms).await;
+        // Not after the budget, since what had arrived by then is a matter of scheduling.
+        let opening = match result {
+            Err(Halt::Call(CallError::Failed(_) | CallError::Offline)) => {
+                self.opening(trial, &asker.replies).await
+            }
+            _ => None,
         };
-        self.outcome(trial, begun, result, asker)
+        Ok(Outcome { opening, ..self.outcome(trial, begun, result, asker)? })
     }
 
     pub(super) fn outcome(
@@ -41,6 +50,7 @@ impl Conductor {
             deliberation: None,
             result: Err(Failed { error, fault: None, is_transient: true }),
             replies: Vec::new(),
+            opening: None,
         };
         let result = match result {
             Ok(decided) => Ok(decided),
@@ -57,7 +67,7 @@ impl Conductor {
             Err(Halt::Call(CallError::Offline) | Halt::Missing(_)) => return Err(self.miss(trial)),
             Err(Halt::Call(fatal)) => return Err(fatal),
         };
-        Ok(Outcome { trial, deliberation, result, replies: asker.replies })
+        Ok(Outcome { trial, deliberation, result, replies: asker.replies, opening: None })
     }
 
     pub(super) fn asker<'a>(&'a self, mode: Mode<'a>) -> Asker<'a> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Counterfactual, Injection};
+use super::{Counterfactual, Injection, Opening};
 use crate::eval::{Deliberation, Fault};
 use crate::model::{CallKey, Reply};
 use crate::plan::Trial;
@@ -17,6 +17,8 @@ pub struct Outcome {
     pub result: Result<Decided, Failed>,
     /// The replies of real models that it used.
     pub replies: Vec<(CallKey, Arc<Reply>)>,
+    /// Only after a failed call.
+    pub opening: Option<Opening>,
 }
 
 pub struct Decided {

@@ -26,6 +26,9 @@ struct Line {
     reply: Option<Arc<Reply>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failed: Option<(Trial, String)>,
+    /// The replies of the failed trial's opening, if one was kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arrived: Option<Vec<CallKey>>,
 }
 
 /// Stored replies. Only their places are held in memory.
@@ -33,7 +36,7 @@ struct Line {
 pub struct Replies {
     files: Vec<PathBuf>,
     places: HashMap<CallKey, (usize, u64)>,
-    failures: HashMap<Trial, String>,
+    failures: HashMap<Trial, (String, Option<Vec<CallKey>>)>,
     is_resumed: bool,
     /// Whether a reply that is nowhere to be had fails only its trial.
     pub allows_missing: bool,
@@ -54,7 +57,7 @@ impl Replies {
                 return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
             }
             self.places.extend(line.key.map(|key| (key, (self.files.len(), offset))));
-            self.failures.extend(line.failed);
+            self.failures.extend(line.failed.map(|(trial, error)| (trial, (error, line.arrived))));
             offset += length;
         }
         self.files.push(path);
@@ -73,7 +76,11 @@ impl Replies {
     }
 
     pub fn failure(&self, trial: Trial) -> Option<&str> {
-        self.failures.get(&trial).map(String::as_str)
+        self.failures.get(&trial).map(|(error, _)| &**error)
+    }
+
+    pub fn arrived(&self, trial: Trial) -> Option<&[CallKey]> {
+        self.failures.get(&trial)?.1.as_deref()
     }
 
     pub fn get(&self, key: &CallKey) -> Result<Option<Reply>, StoreError> {
@@ -128,8 +135,16 @@ impl ReplyLog {
         self.write(&Line { key: Some(key), reply: Some(reply), ..Line::default() })
     }
 
-    pub fn failure(&mut self, trial: Trial, error: String) -> io::Result<()> {
-        self.write(&Line { failed: Some((trial, error)), ..Line::default() })
+    /// `opening` has the replies that did arrive.
+    pub fn failure(
+        &mut self,
+        trial: Trial,
+        error: String,
+        opening: Option<Vec<(CallKey, Arc<Reply>)>>,
+    ) -> io::Result<()> {
+        let arrived = opening.as_ref().map(|replies| replies.iter().map(|(key, _)| *key).collect());
+        opening.into_iter().flatten().try_for_each(|(key, reply)| self.reply(key, reply))?;
+        self.write(&Line { failed: Some((trial, error)), arrived, ..Line::default() })
     }
 
     pub fn flush(&mut self) -> io::Result<()> {

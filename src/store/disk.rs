@@ -29,6 +29,12 @@ impl Loader for Disk {
             io::ErrorKind::NotFound => "there is no such file".to_owned(),
             kind => kind.to_string(),
         };
+        if fs::metadata(path).map_err(cause)?.is_dir() {
+            return Err(format!(
+                "it is a folder, not a regular file; `cider data import {}/*.json --out FILE` joins data files into one",
+                path.trim_end_matches('/')
+            ));
+        }
         // A device or a pipe might never end.
         if !fs::metadata(path).map_err(cause)?.is_file() {
             return Err("it is not a regular file".into());

@@ -85,7 +85,7 @@ const AGENT: &str = "name: Text, index: Number, model: Model, role: Text, temper
 const DECISION: &str = "answer: Answer, confidence: Number, notes: Any, messages: [Message], \
     ranking: [{answer: Answer, score: Number, support: Number}]";
 const TASK: &str = "id: Text, dataset: Text, question: Text, choices: [Text], info: Any, \
-    options: [{label: Text, text: Text}], steps: [{speaker: Text, text: Text}]";
+    options: [{label: Text, text: Text}], steps: [{speaker: Text, text: Text}], has_evidence: Bool";
 
 impl Type {
     /// What a task holds besides its public fields.

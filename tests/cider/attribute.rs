@@ -123,3 +123,14 @@ fn predict_matches_every_golden_case() {
         assert_eq!(found["threshold"].is_null(), case["threshold"].is_null());
     }
 }
+
+#[test]
+fn evaluate_removes_its_earlier_results_and_nothing_else() {
+    let project = Project::new().file("a.jsonl", traces(20)).file("out/plots/mine.svg", "kept");
+    let command = "evaluate a.jsonl --aggregator sum --trials 2 --out out --method vanilla";
+    attribute(&project, &format!("{command},left_filter")).succeeds();
+    assert!(project.path("out/a/left_filter-sum").exists());
+    attribute(&project, command).succeeds();
+    assert!(!project.path("out/a").exists() && project.path("out/accuracy_results.csv").exists());
+    assert_eq!(project.read("out/plots/mine.svg"), "kept");
+}

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::icg::column;
 use crate::project::{Project, repository};
 use crate::scene::{assert_near, json_lines, line, reply};
+use crate::server::{self, Server};
 
 type Row = BTreeMap<String, String>;
 
@@ -244,4 +245,65 @@ fn contradictory_tags_and_a_lone_agent_are_refused_before_any_call() {
     study(&[scale()], panel, USUAL).run(["run", "a.cider"]).fails_with("lab `l` is in two blocs");
     let alone = study(&[scale()], "a { model: simulated() }", USUAL);
     alone.run(["run", "a.cider"]).fails_with("no row asks more than one");
+}
+
+#[test]
+fn a_stray_ungraded_row_discards_nothing_and_a_worded_refusal_is_missing() {
+    let mut tasks = vec![json!({ "question": "Who?", "answer": "Ann" }); 4];
+    tasks.push(json!({ "question": "Why?" }));
+    let agents = [
+        ("a", "", answers("Ann Ann Ann Ann x")),
+        ("b", "", answers("Ann Bo insufficient_information I_don't_know x")),
+    ];
+    let project = scripted(&tasks, &agents, 0);
+    holds(
+        &table(&project, "decorrelation_pairs")[0],
+        &[("tasks", 3.0), ("disagreement", 1.0 / 3.0)],
+    );
+    assert_eq!(column(&project, "decorrelation", "agent", "missing_rate")["b"], 0.4);
+    assert_eq!(table(&project, "decorrelation")[0]["measured_on"], "all 5 tasks");
+    assert!(!project.read("out/report.md").contains('`'));
+}
+
+#[test]
+fn only_the_agents_seated_for_a_task_count() {
+    let task =
+        |units| json!({ "question": "Who?", "answer": "Ann", "evidence": vec!["Text."; units] });
+    let project = study(&[task(2), task(3)], "r[*] { model: simulated(accuracy: 0) }", USUAL);
+    project.run(["run", "a.cider", "--out", "out"]).succeeds();
+    holds(&table(&project, "cofailure")[0], &[("tasks", 2.0), ("left_out", 0.0), ("beta", 1.0)]);
+    assert!(column(&project, "decorrelation", "agent", "missing_rate").into_values().eq([0.0; 3]));
+}
+
+#[test]
+fn a_failed_call_is_missing_for_its_own_model_only_and_replays_alike() {
+    let mock = Server::start(|it| match it.json()["model"].as_str() {
+        Some("b") if it.body.contains("First?") => server::refusal(500, "down"),
+        Some("c") if it.body.contains("First?") => server::reply(r#"{"answer": "B"}"#),
+        _ => server::reply(r#"{"answer": "A"}"#),
+    });
+    let seat = |name| {
+        format!(r#"{name} {{ model: openai("{name}", url: "{}/v1", retries: 0) }}"#, mock.url)
+    };
+    let tasks = ["First?", "Second?"].map(|it| json!({ "question": it, "choices": ["x", "y"] }));
+    let project = study(&tasks, &["a", "b", "c"].map(seat).join("\n"), USUAL);
+    project.run(["run", "a.cider", "--out", "out"]).exits(3);
+    let pairs = table(&project, "decorrelation_pairs");
+    holds(&pairs[0], &[("tasks", 1.0), ("disagreement", 0.0)]);
+    holds(&pairs[1], &[("tasks", 2.0), ("disagreement", 0.5)]);
+    assert!(
+        column(&project, "decorrelation", "agent", "missing_rate")
+            .into_values()
+            .eq([0.0, 0.5, 0.0])
+    );
+    assert_eq!(project.jsonl("out/predictions.jsonl")[0]["transcript"], json!([]));
+
+    let files = || ["report.md", "replies.jsonl"].map(|name| project.read(&format!("out/{name}")));
+    let before = files();
+    std::fs::remove_dir_all(project.path(".cider-cache")).unwrap();
+    project.run(["report", "out"]);
+    assert_eq!(files(), before);
+    project.run(["pack", "out", "--out", "run.zip"]).succeeds();
+    project.run(["verify", "run.zip"]).succeeds();
+    assert_eq!(mock.count(), 6);
 }

@@ -142,13 +142,70 @@ fn log_probabilities_are_weighed_as_each_evaluator_defines() {
 }
 
 #[test]
-fn a_server_without_log_probabilities_fails_the_trace() {
-    let (server, project) = (Server::start(|_| reply("1")), Project::new());
-    project.write("t.jsonl", trace("Why?", 2, 0));
+fn a_server_without_log_probabilities_costs_one_call() {
     for evaluator in ["llm_logprobs", "fine_tuned"] {
-        let output = score(&project, &server, evaluator, &[]).exits(3).says("t.jsonl:1");
-        assert_eq!(output.says("the_server_gave_logprobs").stdout, "");
+        let (server, project) = (Server::start(|_| reply("1")), Project::new());
+        project.write("t.jsonl", trace("Why?", 9, 0));
+        let output = score(&project, &server, evaluator, &[]).says("--evaluator llm_naive");
+        assert_eq!(output.fails_with("`org/judge-1` gave no log-probabilities").stdout, "");
+        assert_eq!(server.count(), 1);
     }
+}
+
+#[test]
+fn a_probability_is_read_however_it_is_written() {
+    let cases = [
+        ("1e-3", 0.001),
+        ("0,8", 0.8),
+        ("On a scale from 0 to 1, 0.35", 0.35),
+        ("1. It is unlikely: 0.1", 0.1),
+        ("90 percent", 0.9),
+        ("7/10", 0.7),
+        ("3 out of 4", 0.75),
+        ("1. Certainly.", 1.0),
+        ("0/0", 0.5),
+    ];
+    let server = Server::start(move |request| reply(cases[step(request)].0));
+    gives("llm_naive", &server, &cases.map(|(_, value)| value)).says("on 1 of 9 steps");
+}
+
+#[test]
+fn partial_scores_keep_complete_ones_and_are_known_later() {
+    let project =
+        Project::new().file("t.jsonl", ["A?", "B?", "C?"].map(|it| trace(it, 2, 0)).concat());
+    let attribute = |line: &str| project.run(["attribute"].into_iter().chain(line.split(' ')));
+    attribute("score t.jsonl --dry-run").succeeds().prints("6 calls, about").prints(" tokens, ");
+    let whole = attribute("score t.jsonl").succeeds().stdout;
+    let part = attribute("score t.jsonl --limit 2").succeeds().stdout;
+    let (whole, part) = (whole.trim(), part.trim());
+    assert_eq!((project.jsonl(whole).len(), project.jsonl(part).len()), (3, 2));
+    attribute(&format!("predict --calibration {part} --save c.json")).says("left out 1 trace");
+    attribute(&format!("predict --calibration c.json --traces {whole}"))
+        .says("c.json is incomplete");
+    attribute(&format!("predict --calibration {whole} --save c.json")).succeeds();
+    attribute(&format!("predict --calibration {whole} --save t.jsonl"))
+        .exits(2)
+        .says("not a calibration");
+    assert_eq!(project.jsonl("t.jsonl").len(), 3);
+}
+
+#[test]
+fn content_may_be_parts_and_a_folder_gets_advice() {
+    let parts = json!([{ "type": "text", "text": "One." }, { "type": "image_url" }, "Two."]);
+    let trace = json!({ "question": "Why?", "history": [{ "name": "Ann", "content": parts }] });
+    let source = "use std.baselines { single_agent }\nagents one { a { model: simulated() } }\n\
+        experiment main { data: load(\"top/inner\"), agents: one, methods: [single_agent] }";
+    let project =
+        Project::new().file("top/inner/1.json", trace.to_string()).file("a.cider", source);
+    let file = project.run(["attribute", "score", "top/inner"]).succeeds().stdout;
+    let step = &project.jsonl(file.trim())[0]["nodes_logit"][0];
+    assert_eq!(step["node_content"]["content"], "One.\n[image_url]\nTwo.");
+    project.run(["attribute", "score", "top"]).fails_with("cider attribute score top/*/");
+    project.run(["attribute", "evaluate", "top"]).fails_with("top/*.jsonl");
+    project
+        .run(["data", "import", "top", "--out", "a.jsonl"])
+        .fails_with("cider data import top/*.json");
+    project.run(["run", "a.cider"]).fails_with("top/inner/*.json");
 }
 
 #[test]

@@ -232,3 +232,26 @@ fn a_real_model_reads_musique_and_the_run_replays_from_the_cache() {
     project.run(["run", "a.cider", "--out", "again", "--offline"]).succeeds();
     assert_eq!(project.json("again/results.json"), results);
 }
+
+#[test]
+fn only_a_task_without_evidence_is_answered_from_memory() {
+    let tasks = [
+        json!({ "question": "Dealt?", "answer": "x", "evidence": [{ "text": "UNIT0", "supporting": true }] }),
+        json!({ "question": "Bare?", "answer": "x" }),
+    ];
+    let mock = Server::answering();
+    let source = format!(
+        r#"{IMPORTS}
+        agents readers {{ reader[*] {{ model: openai("m", url: "{}/v1") }} }}
+        experiment main {{ data: load("t.jsonl"), agents: readers, evidence: shards(agents: 2), methods: [local] }}"#,
+        mock.url
+    );
+    let project = Project::new().file("a.cider", source).file("t.jsonl", json_lines(&tasks));
+    project.run(["run", "a.cider"]).succeeds();
+    let bodies: Vec<_> = mock.requests().into_iter().map(|it| it.body).collect();
+    assert_eq!(bodies.iter().filter(|it| it.contains("You were given none")).count(), 1);
+    for body in bodies {
+        assert_eq!(body.contains("Use only this evidence"), body.contains("Dealt?"), "{body}");
+        assert_eq!(body.contains("There is no evidence"), body.contains("Bare?"), "{body}");
+    }
+}

@@ -96,6 +96,7 @@ Filtered correlation:     Pearson=0.67 (p=0.071), Spearman=0.64 (p=0.091)
 Left out (failed, or no right answer): 1
 "
     );
+    assert!(column(&project, "icg", "icg", "failed").into_values().eq([1.0, 0.0, 0.0]));
     let setting = &project.json("out/results.json")["settings"]["a1"];
     let expected = [
         ("pearson", 0.667101),
@@ -259,4 +260,45 @@ fn the_three_native_formats_run_side_by_side() {
         records.iter().find(|it| it["method"] == row).unwrap()["cost"]["input_tokens"].as_u64()
     };
     assert!(input("board") > input("no_distractor"));
+}
+
+#[test]
+fn the_centralized_reader_sends_nothing_and_a_distractor_in_its_prompt_is_named() {
+    let mut task = task(0, 2);
+    task["evidence"].as_array_mut().unwrap().push(json!({ "text": "Idle.", "supporting": false }));
+    let rest = "evidence: shards(per_agent: 1, distractors: 1), analyses: [icg()]";
+    let exact = study("simulated()", rest)
+        .replace("{ local,", "{ full_sharing, local,")
+        .replace("[local,", "[local, full_sharing,");
+    let plain = exact.replace(" given shards(centralized: true)", "");
+    for (source, deviates) in [(exact, false), (plain, true)] {
+        let project = Project::new().file("a.cider", source).file("tasks.jsonl", task.to_string());
+        let output = project.run(["run", "a.cider", "--out", "out"]).succeeds();
+        for text in [output.stdout, project.read("out/summary.txt")] {
+            assert_eq!(text.contains("not given just the supporting units"), deviates);
+        }
+        let figure = |name| column(&project, "icg_protocols", "method", name)["centralized"];
+        assert!(figure("coverage").is_nan() && figure("tokens_sent") == 0.0);
+    }
+}
+
+#[test]
+fn each_control_has_its_trend() {
+    let project =
+        run("icg_h3", &["--limit", "4", "--set", "reader=simulated(accuracy: 1, recall: 0)"]);
+    let trends = project.csv("out/tables/icg_trends.csv");
+    let all: Vec<_> = trends.iter().filter(|row| row["tasks"] == "all").collect();
+    let names = ["control=dispersion", "control=redundancy", "control=asymmetry", "all settings"];
+    assert!(all.iter().map(|row| &row["across"]).eq(names));
+    // Delta is 0 at a gap of 0, and 1 at gaps of 1, 2 and 3.
+    assert_near(&all[1]["pearson"].parse().unwrap(), 0.6_f64.sqrt());
+    let pooled = &project.json("out/results.json")["cross_setting_correlation"]["pearson"];
+    assert_near(pooled, all[3]["pearson"].parse().unwrap());
+    assert!(
+        project
+            .read("out/summary.txt")
+            .contains("redundancy\nCross-setting correlation: Pearson=0.77,")
+    );
+    let plot = project.read("out/plots/icg.svg");
+    assert!(plot.contains("control=asymmetry") && !plot.contains("level="));
 }

@@ -131,13 +131,18 @@ fn a_real_agent_writes_its_own_fault_and_the_record_stays_true() {
 }
 
 #[test]
-fn an_agent_that_will_not_err_gets_the_stock_message() {
-    let server = Server::start(|_| reply(r#"{"answer": "A"}"#));
+fn an_agent_that_will_not_err_keeps_its_wording_and_confidence() {
+    let ordinary = r#"{"answer": "A", "confidence": 0.62, "rationale": "All points to A."}"#;
+    let server = Server::start(move |_| reply(ordinary));
     let project = pipeline(&served(&server), 1);
     cider(&project, "run f.cider").succeeds();
     let record = &project.jsonl("runs/faults/predictions.jsonl")[0];
     assert_eq!(record["metadata"]["injection"]["by_model"], false);
-    assert_ne!(transcript(record)[injected_step(record)]["answer"], "A");
+    let wrong = &transcript(record)[injected_step(record)];
+    let answer = wrong["answer"].as_str().unwrap();
+    assert_ne!(answer, "A");
+    assert_eq!(wrong["rationale"], format!("All points to {answer}."));
+    assert_eq!(wrong["confidence"], 0.62);
 }
 
 #[test]

@@ -110,3 +110,21 @@ print(bert_score.score(*sides, model_type=sys.argv[1], num_layers=5, batch_size=
         assert!(error.abs() < 1e-5, "{error} off for {}", cases[at]);
     }
 }
+
+#[test]
+fn silo_bench_answers_are_compared_by_value() {
+    for (prediction, answer, expected) in
+        [("-827", "827", 0.0), ("536", "53.6", 0.0), ("53.60", "53.6", 1.0)]
+    {
+        let project = project(&[json!({ "prediction": prediction })], "exact_match, f1");
+        let metadata = json!({ "case_id": "I-01", "paradigm": "I" });
+        let task =
+            json!({ "id": "t0", "question": "Sum?", "answer": answer, "metadata": metadata });
+        project.write("tasks.jsonl", task.to_string());
+        project.run(["run", "a.cider", "--out", "out"]).succeeds();
+        let row = project.csv("out/aggregate_metrics.csv").remove(0);
+        for metric in ["exact_match", "f1"] {
+            assert_near(&row[metric].parse().unwrap(), expected);
+        }
+    }
+}

@@ -3,9 +3,9 @@
 use super::survey::{Poll, Vote};
 use crate::stats::{mean, pearson};
 
-/// The graded tasks of one seed on which every member's call came back.
+/// The graded tasks of one seed on which the call of every member seated came back.
 pub struct Errors<'a> {
-    tasks: Vec<Vec<&'a Vote>>,
+    tasks: Vec<&'a [Option<Vote>]>,
     /// Tasks with a failed call.
     pub left_out: usize,
 }
@@ -13,8 +13,11 @@ pub struct Errors<'a> {
 impl<'a> Errors<'a> {
     pub fn new(polls: &[&'a Poll], seed: u64) -> Self {
         let polls = || polls.iter().filter(|poll| poll.seed == seed);
-        let tasks: Vec<_> =
-            polls().filter_map(|poll| poll.votes.iter().map(Option::as_ref).collect()).collect();
+        let is_whole = |poll: &&&Poll| {
+            poll.seated.contains(&true)
+                && poll.votes.iter().map(Option::is_some).eq(poll.seated.iter().copied())
+        };
+        let tasks: Vec<_> = polls().filter(is_whole).map(|poll| &poll.votes[..]).collect();
         Self { left_out: polls().count() - tasks.len(), tasks }
     }
 
@@ -23,40 +26,48 @@ impl<'a> Errors<'a> {
     }
 
     pub fn all_wrong(&self) -> usize {
-        self.tasks.iter().filter(|votes| votes.iter().all(|vote| !vote.is_right)).count()
+        self.tasks.iter().filter(|votes| votes.iter().flatten().all(|vote| !vote.is_right)).count()
     }
 
     pub fn rate(&self, member: usize) -> Option<f64> {
-        mean(&self.of(member))
+        self.both_wrong(member, member)
+    }
+
+    /// The mean over tasks of the product of the error rates of those seated.
+    pub fn if_independent(&self) -> Option<f64> {
+        let rates: Vec<_> = (0..self.tasks.first()?.len()).map(|it| self.rate(it)).collect();
+        let product = |votes: &&[Option<Vote>]| {
+            votes.iter().zip(&rates).filter_map(|(vote, rate)| vote.as_ref().and(*rate)).product()
+        };
+        mean(&self.tasks.iter().map(product).collect::<Vec<f64>>())
     }
 
     pub fn both_wrong(&self, one: usize, other: usize) -> Option<f64> {
-        self.share(|votes| !votes[one].is_right && !votes[other].is_right)
+        mean(&self.of(one, other).map(|(one, other)| one * other).collect::<Vec<_>>())
     }
 
     pub fn one_wrong(&self, one: usize, other: usize) -> Option<f64> {
-        self.share(|votes| votes[one].is_right != votes[other].is_right)
+        mean(&self.of(one, other).map(|(one, other)| (one - other).abs()).collect::<Vec<_>>())
     }
 
     pub fn correlation(&self, one: usize, other: usize) -> Option<f64> {
-        pearson(&self.of(one), &self.of(other)).map(|found| found.r)
+        let (one, other): (Vec<_>, Vec<_>) = self.of(one, other).unzip();
+        pearson(&one, &other).map(|found| found.r)
     }
 
     /// The accuracy of the most frequent answer. A tie goes to the answer given first.
     pub fn majority(&self) -> Option<f64> {
-        self.share(|votes| {
-            let support =
-                |vote: &&&Vote| votes.iter().filter(|it| it.answer == vote.answer).count();
-            let readable = votes.iter().filter(|vote| vote.answer.is_some());
-            readable.rev().max_by_key(support).is_some_and(|vote| vote.is_right)
-        })
+        let score = |votes: &&[Option<Vote>]| {
+            let readable = || votes.iter().flatten().filter(|vote| vote.answer.is_some());
+            let support = |vote: &&Vote| readable().filter(|it| it.answer == vote.answer).count();
+            f64::from(readable().rev().max_by_key(support).is_some_and(|vote| vote.is_right))
+        };
+        mean(&self.tasks.iter().map(score).collect::<Vec<_>>())
     }
 
-    fn of(&self, member: usize) -> Vec<f64> {
-        self.tasks.iter().map(|votes| f64::from(!votes[member].is_right)).collect()
-    }
-
-    fn share(&self, holds: impl Fn(&[&Vote]) -> bool) -> Option<f64> {
-        mean(&self.tasks.iter().map(|votes| f64::from(holds(votes))).collect::<Vec<_>>())
+    /// 1 for an error and 0 for none, on each task for which both were seated.
+    fn of(&self, one: usize, other: usize) -> impl Iterator<Item = (f64, f64)> {
+        let error = |vote: &Option<Vote>| vote.as_ref().map(|vote| f64::from(!vote.is_right));
+        self.tasks.iter().filter_map(move |votes| error(&votes[one]).zip(error(&votes[other])))
     }
 }

@@ -7,12 +7,13 @@ use crate::analysis::Findings;
 use crate::document::{Block, Cell as Entry, Estimate, Plot, PlotKind, Section};
 use crate::measure::Rows;
 use crate::plan::Study;
+use crate::stats::mean;
 use crate::value::Setting;
 
 const EXPLANATION: &str = "The distance between two private answers is 0 if they are equal and 1 if \
     not, or on a scale their difference over 10. A pair's disagreement is its mean distance over the \
-    tasks that both answered: those without a right answer if there are any, or else all. A missing \
-    answer is never a disagreement. Total variation also counts stated confidence, on multiple \
+    tasks that both answered: the ungraded ones, which have no right answer, if they are at least 10 \
+    or half of all, and else all tasks. A missing answer is never a disagreement. Total variation also counts stated confidence, on multiple \
     choice only. Intervals are 95%, from resampling tasks.";
 const CHECKS: &str = "V1 asks whether models of one lab are closer than the rest; if it fails, \
     distrust the run. V2 asks the same of blocs, among pairs from different labs. T is the mean \
@@ -72,19 +73,20 @@ pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Find
 
 fn leaderboard(study: &Study, all: &[Measured]) -> Rows {
     let heading = ("decorrelation", "Mean distance to the other agents, highest first.");
-    let columns = ["disagreement", "total_variation", "missing_rate"];
+    let columns = ["disagreement", "total_variation", "missing_rate", "measured_on"];
     let mut rows = Rows::new(study, heading, &["method", "agent", "model"], columns);
     for Measured { survey, plain, variation } in all {
         let (probes, mut order) = (survey.probes(), Vec::from_iter(0..survey.members.len()));
         let height = |at: &usize| plain.means[*at].map_or(-1.0, |it| it.value);
         order.sort_by(|one, other| height(other).total_cmp(&height(one)));
         for at in order {
-            let missing = probes.iter().filter(|poll| poll.answered(at).is_none()).count();
-            let rate = missing as f64 / probes.len() as f64;
+            let seated = || probes.iter().filter(|poll| poll.seated[at]);
+            let missing: Vec<_> = seated().map(|it| f64::from(it.answered(at).is_none())).collect();
+            let (rate, basis) = (mean(&missing), survey.basis());
             rows.push(
                 survey.cell,
                 [survey.method, &survey.members[at].name, &survey.members[at].model],
-                [plain.means[at].into(), variation.means[at].into(), rate.into()],
+                [plain.means[at].into(), variation.means[at].into(), rate.into(), basis.into()],
             );
         }
     }
@@ -127,8 +129,17 @@ fn kinds(study: &Study, all: &[Measured]) -> Rows {
 
 fn checks(study: &Study, all: &[Measured]) -> Rows {
     let heading = ("decorrelation_checks", "Are related models closer?");
-    let columns =
-        ["verdict", "within", "between", "T", "p", "smallest_p", "labellings", "untagged"];
+    let columns = [
+        "verdict",
+        "within",
+        "between",
+        "T",
+        "p",
+        "smallest_p",
+        "labellings",
+        "untagged",
+        "measured_on",
+    ];
     let mut rows = Rows::new(study, heading, &["method", "check"], columns);
     for Measured { survey, plain, .. } in all {
         let (members, grid) = (&survey.members, plain.grid());
@@ -149,6 +160,7 @@ fn checks(study: &Study, all: &[Measured]) -> Rows {
                 test.map(|it| Entry::PValue(it.smallest_p)).into(),
                 labellings.into(),
                 left_out.join(", ").into(),
+                survey.basis().into(),
             ];
             rows.push(survey.cell, [survey.method, name], figures);
         }
@@ -164,8 +176,9 @@ fn extremes(survey: &Survey, matrix: &Matrix) -> Option<String> {
         format!("{one} and {other} ({:.3})", distance.value)
     };
     Some(format!(
-        "In {}, the closest pair is {}, and the farthest {}.",
+        "In {}, over {}, the closest pair is {}, and the farthest {}.",
         survey.cell.qualify(survey.method),
+        survey.basis(),
         name(measured().min_by(order)?),
         name(measured().max_by(order)?)
     ))

@@ -10,11 +10,11 @@ use crate::plan::Study;
 use crate::stats::{clopper_pearson, mean};
 use crate::value::Setting;
 
-const COFAILURE: &str = "Beta is the share of tasks on which no agent is right, with an exact 95% \
+const COFAILURE: &str = "Beta is the share of tasks on which no agent seated is right, with an exact 95% \
     interval. It is counted, because pairwise statistics do not determine it. No method that picks \
     one of these answers can beat the ceiling, 1 − beta; but that is no forecast of what a vote \
-    scores. `if_independent` is the product of the error rates. An unreadable reply is not right. A \
-    task on which a call failed, or an agent was not asked, is left out.";
+    scores. The column if_independent is the product of the error rates. An unreadable reply is not right. A \
+    task on which a call failed, or a seated agent was not asked, is left out.";
 
 pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Findings) {
     let graded: Vec<_> = surveys.iter().filter(|(_, it)| !it.graded().is_empty()).collect();
@@ -42,7 +42,8 @@ fn cofailure<'a>(study: &Study, surveys: impl Iterator<Item = &'a Survey<'a>>) -
     let heading = ("cofailure", "Tasks on which every agent is wrong.");
     let columns = "seed tasks left_out all_wrong beta if_independent ceiling best_single majority";
     let mut pools = Rows::new(study, heading, &["method"], columns.split(' '));
-    let heading = ("cofailure_pairs", "Each pair's errors, on the same tasks.");
+    let heading =
+        ("cofailure_pairs", "Each pair's errors; the joint ones on the tasks that seated both.");
     let columns = "seed error_one error_other both_wrong just_one_wrong error_correlation";
     let mut pairs = Rows::new(study, heading, &["method", "one", "other"], columns.split(' '));
     for survey in surveys {
@@ -59,7 +60,7 @@ fn cofailure<'a>(study: &Study, surveys: impl Iterator<Item = &'a Survey<'a>>) -
                 errors.left_out.into(),
                 wrong.into(),
                 beta.into(),
-                rates().product::<Option<f64>>().into(),
+                errors.if_independent().into(),
                 beta.map(|beta| 1.0 - beta.value).into(),
                 rates().flatten().reduce(f64::min).map(|least| 1.0 - least).into(),
                 errors.majority().into(),

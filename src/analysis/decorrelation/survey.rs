@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use crate::diagnostic::count;
 use crate::measure::Sheet;
 use crate::plan::Cell;
 use crate::value::Agent;
 
 /// The top of a scale probe's range, which starts at 0.
 pub const SCALE: f64 = 10.0;
+
+/// Fewer tasks without a right answer than this are strays, unless they are half of all.
+const MIN_PROBES: usize = 10;
 
 pub struct Survey<'a> {
     pub cell: &'a Cell,
@@ -39,6 +43,8 @@ pub struct Poll {
     pub seed: u64,
     pub kind: Kind,
     pub has_gold: bool,
+    /// Whether each member sat on this task's panel, which under `[*]` follows the deal.
+    pub seated: Vec<bool>,
     /// One for each member; `None` if its call failed or was never made.
     pub votes: Vec<Option<Vote>>,
 }
@@ -71,10 +77,30 @@ impl Survey<'_> {
         [self.method, &self.members[one].name, &self.members[other].name]
     }
 
-    /// The polls that distances are measured on: the contested ones if there are any, or else all.
+    /// The polls that distances are measured on: the contested ones if there are enough, or else all.
     pub fn probes(&self) -> Vec<&Poll> {
-        let any_contested = self.polls.iter().any(|poll| !poll.has_gold);
-        self.polls.iter().filter(|poll| !(any_contested && poll.has_gold)).collect()
+        let has_probes = self.contested().is_some();
+        self.polls.iter().filter(|poll| !(has_probes && poll.has_gold)).collect()
+    }
+
+    /// Which tasks [`Self::probes`] are, in words.
+    pub fn basis(&self) -> String {
+        let all = self.tasks().count();
+        match self.contested().filter(|contested| *contested < all) {
+            Some(contested) => format!("the {contested} ungraded of {all} tasks"),
+            None => format!("all {}", count(all, "task")),
+        }
+    }
+
+    /// How many tasks have no right answer, if they are enough to stand alone.
+    fn contested(&self) -> Option<usize> {
+        let contested = self.tasks().filter(|poll| !poll.has_gold).count();
+        (contested >= MIN_PROBES || 2 * contested >= self.tasks().count()).then_some(contested)
+    }
+
+    /// One poll of each task.
+    fn tasks(&self) -> impl Iterator<Item = &Poll> {
+        self.polls.chunk_by(|a, b| a.task == b.task).map(|seeds| &seeds[0])
     }
 
     pub fn graded(&self) -> Vec<&Poll> {

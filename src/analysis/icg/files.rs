@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::setting::{Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, Setting, average};
+use super::setting::{
+    Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, Setting, average, caution,
+};
+use super::trend::{self, Trend};
 use crate::stats::Correlation;
 use crate::value::Value;
 
@@ -22,7 +25,12 @@ pub fn write(settings: &[Setting], is_simulated: bool) -> Vec<(String, Vec<u8>)>
         }
     }
     let notice = is_simulated.then(|| "These results are simulated.\n".to_owned());
-    let blocks: Vec<_> = settings.iter().map(summary).chain(notice).collect();
+    let blocks: Vec<_> = {
+        let caution = caution(settings).map(|text| format!("{text}\n"));
+        let trends = trend::all(settings);
+        let summaries = settings.iter().map(summary).chain(trends.iter().map(pooled));
+        summaries.chain(caution).chain(notice).collect()
+    };
     vec![
         ("results.json".into(), format!("{results:#}\n").into()),
         ("summary.txt".into(), blocks.join("\n").into()),
@@ -103,6 +111,19 @@ fn summary(setting: &Setting) -> String {
     }
     if setting.left_out > 0 {
         text += &format!("Left out (failed, or no right answer): {}\n", setting.left_out);
+    }
+    text
+}
+
+fn pooled(trend: &Trend) -> String {
+    let mut text = format!("Across settings: {}\n", trend.name);
+    for (title, is_filtered) in
+        [("Cross-setting correlation:", false), ("Filtered correlation:", true)]
+    {
+        let Correlations { pearson, spearman, .. } = trend.correlations(is_filtered);
+        let [pearson, spearman] =
+            [pearson, spearman].map(|found| brief(found.map(|it| Correlation { p: None, ..it })));
+        text += &format!("{title:26} Pearson={pearson}, Spearman={spearman}\n");
     }
     text
 }

@@ -40,7 +40,10 @@ pub fn report(study: &Study, cells: &[Attempts], findings: &mut Findings) {
         let mut blocks = vec![Block::Paragraph(PROTOCOLS.into()), Block::Table(table)];
         blocks.push(Block::Plot(plot(&fields)));
         let ablation = ablation(study, &fields).table();
-        blocks.extend((!ablation.rows.is_empty()).then_some(Block::Table(ablation)));
+        if !ablation.rows.is_empty() {
+            findings.headlines.push(ablation.clone());
+            blocks.push(Block::Table(ablation));
+        }
         findings.sections.push(Section { title: "Recovering the gap".into(), blocks });
     }
     let table = bottleneck(study, &fields).table();
@@ -76,7 +79,7 @@ fn protocols(study: &Study, fields: &[Field], caption: &str) -> Rows {
 fn ablation(study: &Study, fields: &[Field]) -> Rows {
     let caption = "Ablation. Change is against the first row, on the same tasks. The last row has \
         only the tasks on which the first scores 0 and the ceiling more.";
-    let columns = "n accuracy change tokens_sent coverage recovery";
+    let columns = "n accuracy change tokens_sent coverage recovery failed";
     let mut rows = Rows::new(study, ("icg_ablation", caption), &["method"], columns.split(' '));
     for field in fields {
         let (cell, names) = (field.attempts.used.cell, field.attempts.used.setting.get("ablation"));
@@ -86,10 +89,10 @@ fn ablation(study: &Study, fields: &[Field]) -> Rows {
         failures.retain(|(seed, place, it)| {
             it.score() == Some(0.0) && field.score(*seed, field.ceiling, *place) > Some(0.0)
         });
-        let variants = listed.iter().map(|row| (field.name(*row).to_owned(), field.results(*row)));
-        for (name, results) in
-            variants.chain([(format!("{} failures", field.name(full)), failures)])
-        {
+        let variant =
+            |row: &usize| (field.name(*row).to_owned(), field.results(*row), field.failed(*row));
+        let last = (format!("{} failures", field.name(full)), failures, 0);
+        for (name, results, failed) in listed.iter().map(variant).chain([last]) {
             let figures = [
                 results.len().into(),
                 field.accuracy(&results).into(),
@@ -97,6 +100,7 @@ fn ablation(study: &Study, fields: &[Field]) -> Rows {
                 average(&results, |it| it.number("tokens_sent")),
                 average(&results, |it| it.number("coverage")),
                 field.recovery(&results).into(),
+                failed.into(),
             ];
             rows.push(cell, [name], figures);
         }
@@ -168,6 +172,14 @@ impl<'a> Field<'a> {
     fn results(&self, row: usize) -> Results<'a> {
         let observed = self.attempts.used.observed.iter().filter(|it| it.trial.entrant == row);
         observed.map(|it| (it.trial.seed, it.place, it.value)).collect()
+    }
+
+    fn failed(&self, row: usize) -> usize {
+        let (attempts, used) = (self.attempts, self.attempts.used);
+        let places = |seed| {
+            (0..used.sheet.tasks.len()).filter(move |it| attempts.has_failed(seed, row, *it))
+        };
+        (0..used.cell.seeds.len()).flat_map(places).count()
     }
 
     fn score(&self, seed: usize, row: usize, place: usize) -> Option<f64> {

@@ -6,6 +6,7 @@ use super::{Attempt, Attempts};
 use crate::data::{Row, Spread};
 use crate::document::Estimate;
 use crate::measure::Scope;
+use crate::plan::Cell;
 use crate::stats::{Correlation, mean, pearson, spearman};
 
 pub struct Setting<'a> {
@@ -13,6 +14,8 @@ pub struct Setting<'a> {
     pub tasks: Vec<Compared<'a>>,
     /// Tasks that lack one of the two results, or a right answer.
     pub left_out: usize,
+    /// The tasks on which one of the two failed, each with its gap.
+    pub failed: Vec<(&'a Row, Option<usize>)>,
     cell: &'a Attempts<'a>,
 }
 
@@ -71,7 +74,8 @@ pub fn all<'a>(cells: &'a [Attempts<'a>]) -> Vec<Setting<'a>> {
             let tasks: Vec<_> =
                 places.clone().filter_map(|it| compare(attempts, seed, it)).collect();
             let left_out = places.len() - tasks.len();
-            settings.push(Setting { name, tasks, left_out, cell: attempts });
+            let failed = places.filter_map(|it| failure(attempts, seed, it)).collect();
+            settings.push(Setting { name, tasks, left_out, failed, cell: attempts });
         }
     }
     settings
@@ -100,7 +104,36 @@ fn compare<'a>(attempts: &Attempts<'a>, seed: usize, place: usize) -> Option<Com
     })
 }
 
+fn failure<'a>(
+    attempts: &Attempts<'a>,
+    seed: usize,
+    place: usize,
+) -> Option<(&'a Row, Option<usize>)> {
+    let rows = [attempts.row("isolated")?, attempts.row("centralized")?];
+    let has_failed = rows.iter().any(|row| attempts.has_failed(seed, *row, place));
+    has_failed.then(|| (attempts.task(place), attempts.dealt_gap(seed, rows[0], place)))
+}
+
+/// Says so if the centralized reader was not that of the original.
+pub fn caution(settings: &[Setting]) -> Option<&'static str> {
+    let deviates = |it: &Compared| {
+        let needed = &it.row.gold.supporting;
+        !needed.is_empty() && it.centralized.shards.concat() != *needed
+    };
+    settings.iter().flat_map(|setting| &setting.tasks).any(deviates).then_some(
+        "Warning: the centralized reader was not given just the supporting units in the dataset's \
+         order, as the original's is. For that, write its row with: given shards(centralized: true)",
+    )
+}
+
 impl<'a> Setting<'a> {
+    /// Its swept values that are not numbers, such as `control=dispersion`.
+    pub fn family(&self) -> String {
+        let named = self.cell.used.cell.params.iter().filter(|(_, value)| !value.is_number());
+        let named = named.map(|(name, value)| format!("{name}={}", Cell::param_text(value)));
+        named.collect::<Vec<_>>().join(", ")
+    }
+
     pub fn grouped<K: Ord>(&self, key: fn(&Compared<'a>) -> K) -> BTreeMap<K, Vec<&Compared<'a>>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         self.tasks.iter().for_each(|task| groups.entry(key(task)).or_default().push(task));

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{SIMULATED, labelled_traces};
+use super::{SIMULATED, labelled_traces, warn_if_incomplete};
 use crate::attribute::{Aggregator, Alpha, Calibration, Method, Scored, Scorer};
 use crate::cli::{Failure, files, terminal};
 use crate::diagnostic::count;
@@ -86,7 +86,10 @@ impl Calibrating {
                 }
                 Ok(Calibration::new(scorer, &labelled))
             }
-            Some(saved) if saved.scorer == scorer => Ok(saved),
+            Some(saved) if saved.scorer == scorer => {
+                warn_if_incomplete(path, saved.left_out);
+                Ok(saved)
+            }
             Some(_) => {
                 let message =
                     format!("{} was calibrated for {method} with {aggregator}", path.display());

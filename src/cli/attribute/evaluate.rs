@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{labelled_traces, refuse_run_directory, write_report};
+use super::{labelled_traces, refuse_run_directory, write_report, written};
 use crate::attribute::{
     Aggregator, Alpha, Curve, Evaluation, Findings, Method, Scorer, accuracy_csv, removal_csv,
 };
@@ -59,20 +59,26 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     };
     let all = arguments.files.iter().map(evaluate_file).collect::<Result<Vec<_>, _>>()?;
 
+    let mut results = Vec::new();
     for findings in &all {
         for Curve { scorer: Scorer { method, aggregator }, outcomes } in &findings.curves {
             let directory = match all.len() * scorers.len() {
-                1 => out.clone(),
-                _ => out.join(&findings.name).join(format!("{method}-{aggregator}")),
+                1 => String::new(),
+                _ => format!("{}/{method}-{aggregator}/", findings.name),
             };
-            files::write(&directory.join("accuracy_results.csv"), accuracy_csv(outcomes))?;
-            files::write(&directory.join("removal_results.csv"), removal_csv(outcomes))?;
+            let tables = [("accuracy", accuracy_csv(outcomes)), ("removal", removal_csv(outcomes))];
+            for (figure, table) in tables {
+                let name = format!("{directory}{figure}_results.csv");
+                files::write(&out.join(&name), table)?;
+                results.push(name);
+            }
         }
     }
     let report = Findings::report(&all, evaluation.trials, seed);
     let lines = report.notices.iter().cloned().chain([Findings::summary(&all).terminal()]);
     terminal::print(&lines.map(|line| line + "\n").collect::<String>())?;
-    write_report(&report, &out)
+    results.extend(write_report(&report, &out)?);
+    written::replace(&out, results)
 }
 
 fn evaluate(

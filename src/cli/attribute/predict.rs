@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::calibrating::Calibrating;
 use super::scored_traces;
-use crate::attribute::Method;
+use crate::attribute::{Calibration, Method};
 use crate::cli::{Failure, Format, files, terminal};
 
 #[derive(clap::Args)]
@@ -32,6 +32,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if let Some(path) = &arguments.save {
         let inputs = arguments.traces.iter().chain([&calibrating.calibration]);
         files::refuse_to_overwrite(path, inputs)?;
+        let held = if path.is_file() { files::read(path)? } else { Vec::new() };
+        if !held.is_empty() && matches!(Calibration::load(&held), Ok(None)) {
+            let message = format!("{} exists, and is not a calibration", path.display());
+            return Err(Failure::usage(message).help("name another file for `--save`"));
+        }
         files::write(path, calibration.save())?;
         terminal::note(&format!("saved the calibration to {}", path.display()));
     }

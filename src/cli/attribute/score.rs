@@ -1,19 +1,20 @@
 //! `cider attribute score`: an evaluator gives each step of each trace an error probability.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::calling::{Calling, conclude};
 use super::evaluator::{Evaluator, step_values};
 use super::{SIMULATED, above_zero, sources};
-use crate::attribute::{Origin, Scored, node_result};
+use crate::attribute::{Origin, Scored, node_result, read_node_results};
 use crate::cli::study::at_least_one;
 use crate::cli::{Failure, files, progress, terminal};
 use crate::diagnostic::count;
 use crate::document::unique_stem;
 use crate::plan::Study;
 use crate::run::{Conductor, Failed, Outcome, Replies};
+use crate::value::{Said, Value};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,15 +54,19 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     for path in &arguments.sources {
         traces.extend(sources::gather(path, &runtime)?);
     }
+    let offered = traces.len();
     traces.truncate(arguments.limit.unwrap_or(usize::MAX));
     let study = arguments.evaluator.study(traces.iter().map(|(trace, _)| trace))?;
-    let path = arguments.output(&study);
-    files::refuse_to_overwrite(&path, &arguments.sources)?;
+    let [whole, partial] = ["", "_partial"].map(|suffix| arguments.output(&study, suffix));
+    files::refuse_to_overwrite(&whole, &arguments.sources)?;
+    files::refuse_to_overwrite(&partial, &arguments.sources)?;
     let steps = traces.iter().map(|(trace, _)| trace.steps.len()).sum();
-    let (size, calls) = (count(traces.len(), "trace"), study.worst_case().calls as usize);
+    let worst = study.worst_case();
+    let (size, calls) = (count(traces.len(), "trace"), worst.calls as usize);
     let plan = format!("{size}, {}, at most {}", count(steps, "step"), count(calls, "call"));
     if arguments.dry_run {
-        return terminal::print(&format!("{plan}\n"));
+        let (tokens, usd) = (worst.tokens(), worst.dollars_in_words());
+        return terminal::print(&format!("{plan}, about {tokens:.0} tokens, {usd}\n"));
     }
     terminal::note(&format!("scoring {plan}"));
 
@@ -69,11 +74,18 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let conductor = Arc::new(Conductor { study, broker, stored: Replies::default() });
     let (study, shared, mut verdicts) = (&conductor.study, conductor.clone(), Vec::new());
     let ended = progress::watch(&runtime, &conductor, traces.len(), async |done| {
-        let keep = |verdict| {
+        let keep = |(verdict, lacking): (Result<_, _>, Option<String>)| {
+            if let Some(model) = lacking.filter(|_| verdicts.iter().all(Result::is_err)) {
+                return Err(without_logprobs(&model, arguments.evaluator.name()));
+            }
             verdicts.push(verdict);
             Ok::<_, Failure>(())
         };
-        conductor.run(done, move |outcome| verdict(&shared.study, outcome), keep).await
+        let digest = move |outcome| {
+            let lacking = lacking_logprobs(&outcome);
+            (verdict(&shared.study, outcome), lacking)
+        };
+        conductor.run(done, digest, keep).await
     });
     conductor.broker.warnings().iter().for_each(|warning| terminal::warning(warning));
     ended?;
@@ -81,12 +93,18 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 
     let (mut lines, mut failed, mut unreadable) = (String::new(), Vec::new(), 0);
     let Arguments { temperature, evaluator: Evaluator { seed, .. }, .. } = arguments;
+    let left_out = offered - verdicts.iter().flatten().count();
     let scoring = format!("{} at temperature {temperature}", arguments.scoring(study));
     for (id, ((trace, origin), verdict)) in traces.iter().zip(verdicts).enumerate() {
         match verdict {
             Ok(Verdict { values, unreadable: steps }) => {
                 let simulated = origin.simulated || study.is_simulated();
-                let origin = Origin { simulated, scoring: Some(scoring.clone()), ..origin.clone() };
+                let origin = Origin {
+                    simulated,
+                    scoring: Some(scoring.clone()),
+                    left_out,
+                    ..origin.clone()
+                };
                 let scored = Scored::new(id, trace, &values, temperature, seed.into())?;
                 lines +=
                     &format!("{}\n", node_result(id, trace, &values, &Scored { origin, ..scored }));
@@ -106,6 +124,12 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         terminal::warning(SIMULATED);
     }
     if !lines.is_empty() {
+        let path = if left_out > 0 && is_complete(&whole)? {
+            terminal::note(&format!("keeping the complete scores in {}", whole.display()));
+            partial
+        } else {
+            whole
+        };
         if path.is_file() && files::read(&path)? != lines.as_bytes() {
             let path = path.display();
             terminal::note(&format!("replacing other scores in {path}; `--task` keeps them apart"));
@@ -114,6 +138,26 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         terminal::print(&format!("{}\n", path.display()))?;
     }
     conclude(study, &failed, traces.len())
+}
+
+fn is_complete(path: &Path) -> Result<bool, Failure> {
+    let is_whole = |traces: Vec<Scored>| Scored::left_out(&traces) == 0;
+    Ok(path.is_file() && read_node_results(&files::read(path)?, 0).is_ok_and(is_whole))
+}
+
+/// In a failed trace, a model that was asked for log-probabilities and replied without them.
+fn lacking_logprobs(outcome: &Outcome) -> Option<String> {
+    outcome.result.as_ref().err()?;
+    let questions = outcome.deliberation.as_ref()?.transcript.questions.iter();
+    let mut asked = questions.filter(|it| it.request.logprobs.is_some()).map(|it| &it.message);
+    let offers = |token: &Value| token.get("top").is_some_and(|top| !top.as_slice().is_empty());
+    let lacks = |said: &Said| !said.text.is_empty() && !said.logprobs.as_slice().iter().any(offers);
+    asked.find(|it| it.said.get().is_some_and(lacks)).map(|it| it.agent.model.name.clone())
+}
+
+fn without_logprobs(model: &str, evaluator: &str) -> Failure {
+    Failure::wrong(format!("`{model}` gave no log-probabilities, which `{evaluator}` needs"))
+        .help("use `--evaluator llm_naive` or `llm_echo`, or a `--model` whose server gives them")
 }
 
 fn verdict(study: &Study, outcome: Outcome) -> Result<Verdict, Failed> {
@@ -130,7 +174,7 @@ fn verdict(study: &Study, outcome: Outcome) -> Result<Verdict, Failed> {
 
 impl Arguments {
     /// Only the backbone keeps its hyphens, so that the name splits into its three parts.
-    fn output(&self, study: &Study) -> PathBuf {
+    fn output(&self, study: &Study, suffix: &str) -> PathBuf {
         let safe = |name: &str| unique_stem(name, &mut HashSet::new());
         let first = self.sources.first().and_then(|path| path.file_stem()).unwrap_or_default();
         let task = safe(self.task.as_deref().unwrap_or(&first.to_string_lossy())).replace('-', "_");
@@ -140,7 +184,8 @@ impl Arguments {
             Some(model) if !model.is_simulated() => safe(&model.name),
             _ => "simulated".into(),
         };
-        self.out.join(format!("node_results-{task}-{backbone}-{}.jsonl", self.evaluator.name()))
+        self.out
+            .join(format!("node_results-{task}{suffix}-{backbone}-{}.jsonl", self.evaluator.name()))
     }
 
     /// The evaluator with its plain arguments, and its models by name: no address or key.

@@ -44,9 +44,11 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     });
     paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
     if paths.is_empty() {
-        return Err(Failure::wrong(format!("{} holds no traces", folder.display())).help(
-            "name a run's directory, or a folder with .json or .jsonl files directly in it",
-        ));
+        return Err(Failure::wrong(format!("{} holds no traces", folder.display())).help(format!(
+            "name a run's directory, or folders with .json or .jsonl files directly in them, as in \
+             `cider attribute score {}`",
+            folder.join("*/").display()
+        )));
     }
     Ok(paths)
 }
