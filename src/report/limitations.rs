@@ -56,9 +56,10 @@ pub fn methods(results: &Results) -> Section {
     let row = |cell: &Cell, entrant: &crate::plan::Entrant| -> Option<Vec<Entry>> {
         let (item, method) = entrant.declaration(&cell.globals)?;
         let fields = [&method.fidelity, &method.source, &method.deviations];
-        let description = item.doc.replace('`', "");
-        let texts = [&*entrant.name, &description].into_iter().map(Entry::from);
-        Some(texts.chain(fields.map(|it| it.as_deref().into())).collect())
+        // The ticks that mark code in a program would be printed as they are.
+        let plain = |text: &str| text.replace('`', "");
+        let texts = [&*entrant.name, &item.doc].into_iter().map(|it| plain(it).into());
+        Some(texts.chain(fields.map(|it| it.as_deref().map(plain).into())).collect())
     };
     let cells = results.study.cells.iter().take(1);
     let table = Table {

@@ -306,4 +306,10 @@ fn a_failed_call_is_missing_for_its_own_model_only_and_replays_alike() {
     project.run(["pack", "out", "--out", "run.zip"]).succeeds();
     project.run(["verify", "run.zip"]).succeeds();
     assert_eq!(mock.count(), 6);
+    for (shard, out) in [("0/2", "s0"), ("1/2", "s1")] {
+        project.run(["run", "a.cider", "--shard", shard, "--out", out]);
+    }
+    project.run(["merge", "s0", "s1", "--out", "merged"]);
+    assert_eq!(project.read("merged/replies.jsonl"), before[1]);
+    assert_eq!(project.csv("merged/tables/decorrelation_pairs.csv"), pairs);
 }

@@ -162,6 +162,7 @@ fn protocols_recover_the_gap_as_far_as_they_carry_the_evidence() {
     {
         assert_eq!(recovery[row], expected, "{row}");
     }
+    assert!(!project.read("out/report.md").contains('`'));
     let sent = column(&project, "icg_protocols", "method", "tokens_sent");
     assert!(sent["relay"] < sent["full_sharing"] / 2.0, "{sent:?}");
     let change = column(&project, "icg_ablation", "method", "change");
