@@ -141,7 +141,7 @@ pub fn browser(results: &Results) -> Section {
     section(
         "Tasks that were missed",
         &format!(
-            "{which}, with up to {BROWSED_MESSAGES} messages each. `cider explain` shows any \
+            "{which}, with up to {BROWSED_MESSAGES} messages each. The command cider explain shows any \
              result in full."
         ),
         (!tasks.is_empty()).then_some(Block::Browser(Browser { tasks })).into_iter().collect(),
