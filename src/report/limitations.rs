@@ -40,7 +40,7 @@ pub fn notices(results: &Results) -> Vec<String> {
             false => "Some of these agents are simulated.".into(),
         }),
         (study.cells.iter().any(|cell| cell.inject.is_some()))
-            .then(|| "With `inject`, one message of each result is wrong on purpose.".into()),
+            .then(|| "Faults are injected: one message of each result is wrong on purpose.".into()),
         (failed > 0).then(|| {
             format!("Incomplete: {failed} of {} failed.", count(study.trial_count(), "result"))
         }),
@@ -98,7 +98,7 @@ pub fn section(results: &Results) -> Section {
         approximations(results),
         unreadable(results, 0.0),
         (details.cut_off > 0).then(|| {
-            format!("Replies cut off at `max_tokens`: {}, counted per method.", details.cut_off)
+            format!("Replies cut off at max_tokens: {}, counted per method.", details.cut_off)
         }),
         (details.ungraded > 0).then(|| {
             let answers = count(details.ungraded, "answer");
