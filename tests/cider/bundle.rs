@@ -206,7 +206,6 @@ fn only_a_run_opens_a_connection_and_a_key_goes_elsewhere_only_with_consent() {
 
 /// A bundle stays here once its format is released. It holds replies of a mock, and simulated agents.
 #[test]
-#[ignore]
 fn every_released_format_still_verifies_and_opens() {
     for entry in fs::read_dir(repository("tests/released")).unwrap() {
         let reader = stranger(fs::read(entry.unwrap().path()).unwrap());
