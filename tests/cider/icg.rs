@@ -227,7 +227,7 @@ fn the_manuals_examples_run() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn musique_has_the_gaps_that_were_counted_by_hand() {
+fn musique_has_the_gaps_that_its_rows_imply() {
     let counts = planned("icg_h2", &["--set", &format!("data={}", shared(MUSIQUE))]);
     assert_eq!(counts, [[0, 68, 27, 5, 0], [68, 27, 5, 0, 0], [95, 5, 0, 0, 0]]);
 }
