@@ -6,7 +6,7 @@ use std::io::{Cursor, Write};
 use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
-use crate::project::{Project, repository};
+use crate::project::Project;
 use crate::server::{Server, debate, tasks};
 
 fn hex(bytes: &[u8]) -> String {
@@ -202,17 +202,6 @@ fn only_a_run_opens_a_connection_and_a_key_goes_elsewhere_only_with_consent() {
     assert_eq!(server.count(), 0);
     project.run(["run", "a.cider", "--trust-host", "0.0.0.0"]).succeeds();
     assert_eq!(server.count(), 6);
-}
-
-/// A bundle stays here once its format is released. It holds replies of a mock, and simulated agents.
-#[test]
-fn every_released_format_still_verifies_and_opens() {
-    for entry in fs::read_dir(repository("tests/released")).unwrap() {
-        let reader = stranger(fs::read(entry.unwrap().path()).unwrap());
-        reader.run(["verify", "run.zip"]).succeeds();
-        rescore(&reader, || ()).succeeds();
-        reader.run(["report", "run/runs/original"]).succeeds();
-    }
 }
 
 #[test]

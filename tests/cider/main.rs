@@ -28,6 +28,7 @@ mod mlflow;
 mod pages;
 mod policy;
 mod project;
+mod released;
 mod report;
 mod rollback;
 mod run;
