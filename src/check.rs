@@ -9,6 +9,7 @@ mod experiment;
 mod expression;
 mod fact;
 mod fields;
+mod narrowing;
 mod operators;
 mod template;
 #[cfg(test)]
@@ -16,7 +17,7 @@ pub mod tests;
 
 use std::collections::HashMap;
 
-use crate::compile::{ENTRY, Expr, Keyword, Override, Program, Slot, compile};
+use crate::compile::{ENTRY, Expr, Keyword, Override, Program, compile};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, tidy};
 use crate::value::{ItemId, Name, Type, Value};
 pub use declarations::RESULT;
@@ -108,7 +109,7 @@ enum Place {
 struct Frame {
     slots: Vec<Fact>,
     /// Locals and fields of them that are known not to be `none` here.
-    present: Vec<(Slot, Vec<Name>)>,
+    present: Vec<String>,
     place: Place,
 }
 

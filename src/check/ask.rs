@@ -3,7 +3,7 @@
 use super::calls::any_of;
 use super::fact::{Bound, Fact, Origin, Taint, Ty};
 use super::{Checker, Frame, Place};
-use crate::compile::{Ask, Body, Exposure, Expr, Keyword, Kind, Repeat, Shape};
+use crate::compile::{Ask, Body, Exposure, Expr, Keyword, Kind, READER_SCOPE, Repeat, Shape, Slot};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::value::{Type, Value};
 
@@ -85,6 +85,9 @@ impl<'a> Checker<'a> {
         let argument = |argument: &crate::compile::Argument| {
             let fact = self.expression(&argument.value, frame);
             self.require_clean(&fact, argument.value.span, "this argument of a prompt");
+            if let Some(list) = taken_from(&argument.value, ask.scope) {
+                self.report(sliced(list, argument.value.span));
+            }
             fact
         };
         let facts: Vec<_> = ask.arguments.iter().map(argument).collect();
@@ -131,6 +134,16 @@ impl<'a> Checker<'a> {
         let settings = self.expect(using, &Type::Record(Vec::new()), "using", frame);
         self.require_clean(&settings, using.span, "`using`");
         self.settings(&settings, using, "`using`", USING);
+        let Ty::Record(fields) = &settings.ty else { return };
+        for (name, least) in [("temperature", 0.0), ("max_tokens", 1.0)] {
+            let given = fields.iter().find(|(own, _)| &**own == name);
+            if let Some((Value::Number(number), span)) = given.and_then(|it| it.1.constant.as_ref())
+                && *number < least
+            {
+                let message = format!("`{name}` is at least {least}, but this is {number}");
+                self.report(Diagnostic::new(Code::Value, *span, message).help("raise it"));
+            }
+        }
     }
 
     /// Checks a record whose fields are all optional, and all among `known`.
@@ -309,4 +322,18 @@ pub fn task_id_in_prompt(span: Span) -> Diagnostic {
     Diagnostic::new(Code::TaskId, span, "a prompt cannot read `task.id`")
         .label("some ids give the answer's shape away")
         .help("use `task.question`, or `task.dataset`")
+}
+
+pub fn sliced(list: &str, span: Span) -> Diagnostic {
+    let message = format!("the record will show all of `{list}`, but the model reads a slice");
+    Diagnostic::new(Code::SlicedSeen, span, message)
+        .help("budgets belong in exposures: set `max_messages`")
+}
+
+/// The list of others' messages that a prompt's argument takes only the first of.
+fn taken_from(argument: &Expr, scope: Slot) -> Option<&'static str> {
+    let Kind::Builtin(builtin, arguments) = &argument.kind else { return None };
+    let Kind::Local(slot) = arguments.first()?.as_ref()?.kind else { return None };
+    let name = *READER_SCOPE.get(slot.checked_sub(scope)?)?;
+    (builtin.name == "take" && name != "own").then_some(name)
 }

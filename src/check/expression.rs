@@ -1,8 +1,9 @@
 //! Checks the forms of expression that need no other file's knowledge.
 
 use super::fact::{Fact, MAX_TYPE_SIZE, Taint, Ty};
+use super::narrowing::{assuming, narrow, path};
 use super::{Checker, Frame, Place};
-use crate::compile::{Body, Clause, Expr, GroupSize, Kind, Slot, Statement, Word};
+use crate::compile::{Body, Clause, Expr, GroupSize, Kind, Statement, Word};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper, one_of};
 use crate::value::{Name, Type, Value};
 
@@ -26,8 +27,9 @@ impl Checker<'_> {
                 Diagnostic::new(Code::Limit, expression.span, message).help("nest it less deeply"),
             );
         }
-        let is_present =
-            fact.optional && path(expression).is_some_and(|path| frame.present.contains(&path));
+        let is_present = fact.optional
+            && !frame.present.is_empty()
+            && path(expression).is_some_and(|path| frame.present.contains(&path));
         let fact = if is_present { fact.present() } else { fact };
         if matches!(expression.kind, Kind::Local(_) | Kind::Task | Kind::Field(..)) {
             self.note_type(expression.span, &fact);
@@ -306,52 +308,6 @@ impl Checker<'_> {
             }
         }
         scored
-    }
-}
-
-/// A local, or a chain of fields of one.
-fn path(expression: &Expr) -> Option<(Slot, Vec<Name>)> {
-    match &expression.kind {
-        Kind::Local(slot) => Some((*slot, Vec::new())),
-        // Counting down from the top keeps declarations apart from slots.
-        Kind::Item(item) => Some((usize::MAX - item.0, Vec::new())),
-        Kind::Field(base, name) => {
-            path(base).map(|(slot, fields)| (slot, [fields, vec![name.text.clone()]].concat()))
-        }
-        _ => None,
-    }
-}
-
-/// Runs `check` with what follows from `test` being `holds`.
-pub fn assuming<T>(
-    test: &Expr,
-    holds: bool,
-    frame: &mut Frame,
-    check: impl FnOnce(&mut Frame) -> T,
-) -> T {
-    let known = frame.present.len();
-    narrow(test, holds, frame);
-    let result = check(frame);
-    frame.present.truncate(known);
-    result
-}
-
-fn narrow(test: &Expr, holds: bool, frame: &mut Frame) {
-    use crate::compile::Operator::{And, Equal, Or, Unequal};
-    match (&test.kind, holds) {
-        (Kind::Not(inner), _) => narrow(inner, !holds, frame),
-        (Kind::Binary(And, left, right), true) | (Kind::Binary(Or, left, right), false) => {
-            narrow(left, holds, frame);
-            narrow(right, holds, frame);
-        }
-        (Kind::Binary(Unequal, left, right), true) | (Kind::Binary(Equal, left, right), false) => {
-            for (side, other) in [(left, right), (right, left)] {
-                frame.present.extend(
-                    path(side).filter(|_| matches!(other.kind, Kind::Constant(Value::None))),
-                );
-            }
-        }
-        _ => {}
     }
 }
 

@@ -1,7 +1,7 @@
 //! Checks binary operators.
 
-use super::expression::assuming;
 use super::fact::{Fact, Ty};
+use super::narrowing::assuming;
 use super::{Checker, Frame};
 use crate::compile::{Expr, Operator};
 use crate::diagnostic::Span;

@@ -3,7 +3,7 @@
 
 use minijinja::machinery::{self, ast};
 
-use super::ask::task_id_in_prompt;
+use super::ask::{sliced, task_id_in_prompt};
 use super::fact::{Bound, Fact, Ty};
 use super::{Checker, Place};
 use crate::compile::{READER_SCOPE, Text, Word};
@@ -38,7 +38,13 @@ impl Checker<'_> {
                 .chain(READER_SCOPE.map(Name::from));
             let mut names: Vec<_> = names.zip(frame.slots.iter().cloned()).collect();
             names.push(("task".into(), Ty::Task { has_gold: false }.into()));
-            let mut template = Template { checker, text: &prompt.template, names };
+            let mut template = Template {
+                checker,
+                text: &prompt.template,
+                names,
+                aliases: Vec::new(),
+                is_captured: false,
+            };
             match machinery::parse(&prompt.template.value, "prompt", Default::default()) {
                 Ok(tree) => template.statement(&tree),
                 Err(error) => template.syntax_error(&error),
@@ -52,6 +58,10 @@ struct Template<'c, 'a> {
     checker: &'c mut Checker<'a>,
     text: &'a Text,
     names: Vec<(Name, Fact)>,
+    /// Each name that was set, and the variable that it holds all of.
+    aliases: Vec<(String, Option<String>)>,
+    /// Whether the output goes to a `set` or a `filter`, as plain text.
+    is_captured: bool,
 }
 
 impl Template<'_, '_> {
@@ -80,6 +90,12 @@ impl Template<'_, '_> {
 
     fn block(&mut self, statements: &[ast::Stmt]) {
         statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn captured(&mut self, statements: &[ast::Stmt]) {
+        let was_captured = std::mem::replace(&mut self.is_captured, true);
+        self.block(statements);
+        self.is_captured = was_captured;
     }
 
     fn scoped(&mut self, check: impl FnOnce(&mut Self)) {
@@ -113,16 +129,19 @@ impl Template<'_, '_> {
             }),
             ast::Stmt::Set(set) => {
                 let value = self.expression(&set.expr);
+                if let ast::Expr::Var(name) = &set.target {
+                    self.aliases.push((name.id.into(), self.whole(&set.expr)));
+                }
                 self.assign(&set.target, value);
             }
             ast::Stmt::SetBlock(set) => {
                 self.optional(set.filter.as_ref());
-                self.block(&set.body);
+                self.captured(&set.body);
                 self.assign(&set.target, Fact::any());
             }
             ast::Stmt::FilterBlock(filtered) => {
                 self.expression(&filtered.filter);
-                self.block(&filtered.body);
+                self.captured(&filtered.body);
             }
             ast::Stmt::AutoEscape(escape) => self.unsupported(escape.span(), "`autoescape`"),
             ast::Stmt::Do(action) => self.unsupported(action.span(), "`do`"),
@@ -144,6 +163,9 @@ impl Template<'_, '_> {
                 "`turn` takes the role that speaks next".into(),
                 help,
             );
+        } else if self.is_captured {
+            let message = "a turn cannot start inside `set` or `filter`".into();
+            self.refuse(self.span(call.expr.span()), message, "end the block before it");
         }
     }
 
@@ -279,16 +301,22 @@ impl Template<'_, '_> {
         }
     }
 
+    /// The variable that `list` holds all of, in whatever order.
+    fn whole(&self, mut list: &ast::Expr) -> Option<String> {
+        while let ast::Expr::Filter(filter) = list
+            && matches!(filter.name, "sort" | "reverse" | "list")
+        {
+            list = filter.expr.as_ref()?;
+        }
+        let ast::Expr::Var(name) = list else { return None };
+        let alias = self.aliases.iter().rfind(|(alias, _)| alias == name.id);
+        alias.map_or(Some(name.id.into()), |(_, whole)| whole.clone())
+    }
+
     /// Warns if `list` is one of `names`, of which the expression at `span` takes only a part.
     fn warn_of_slice(&mut self, list: &ast::Expr, names: &[&str], span: Span) {
-        if let ast::Expr::Var(list) = list
-            && names.contains(&list.id)
-        {
-            let message =
-                format!("the record will show all of `{}`, but the model reads a slice", list.id);
-            let warning =
-                Diagnostic::new(Code::SlicedSeen, self.span(list.span()).to(span), message);
-            self.checker.report(warning.help("budgets belong in exposures: set `max_messages`"));
+        if let Some(name) = self.whole(list).filter(|name| names.contains(&name.as_str())) {
+            self.checker.report(sliced(&name, self.span(list.span()).to(span)));
         }
     }
 

@@ -39,6 +39,14 @@ pub fn explain(error: &Error<Rule>, piece: &Piece) -> Box<Diagnostic> {
         let help = "end it with the quotes that open it; text of several lines takes \"\"\"triple quotes\"\"\"";
         return Box::new(error.label("it starts here").help(help));
     }
+    let is_odd_space = |it: char| it.is_whitespace() && !it.is_ascii();
+    let line_end = piece.text[offset..].find('\n').map_or(piece.text.len(), |end| offset + end);
+    let mut on_line = after.iter().take_while(|token| token.range.start < line_end);
+    if let Some(space) = on_line.find(|token| written(token).starts_with(is_odd_space)) {
+        let message = format!("`{}` only looks like a space", visible(written(space)));
+        let error = Diagnostic::new(Code::Syntax, piece.at(space.range.clone()), message);
+        return Box::new(error.help("type an ordinary space in its place"));
+    }
     let (span, found) = match after.first() {
         Some(token) if token.kind == TokenKind::String => {
             (piece.at(token.range.clone()), "text".into())
