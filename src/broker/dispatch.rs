@@ -66,6 +66,7 @@ pub struct Broker {
     pub(super) slots: Option<Semaphore>,
     pub(super) offline: bool,
     pub(super) counts: Mutex<Counts>,
+    pub(super) trouble: Mutex<Option<String>>,
     pub(super) flights: Flights,
     made_ahead: AtomicU64,
     ledger: Ledger,
@@ -107,6 +108,7 @@ impl Broker {
             lanes: Mutex::default(),
             transports: Mutex::default(),
             warnings: Mutex::default(),
+            trouble: Mutex::default(),
         }
     }
 
@@ -199,6 +201,11 @@ impl Broker {
     pub fn counts(&self) -> Counts {
         let counts = *lock(&self.counts);
         Counts { reused: counts.reused.saturating_sub(self.made_ahead.load(Relaxed)), ..counts }
+    }
+
+    /// The last retry's wait and cause, until a reply arrives.
+    pub fn trouble(&self) -> Option<String> {
+        lock(&self.trouble).clone()
     }
 
     /// Each once, in a fixed order.

@@ -22,6 +22,7 @@ pub const REDACTED: &str = "[redacted]";
 pub struct Keys {
     variables: HashMap<String, String>,
     trusted_hosts: Vec<String>,
+    has_bad_line: bool,
 }
 
 impl Keys {
@@ -41,11 +42,13 @@ impl Keys {
         let trusted_hosts = trusted.split(',').map(String::from).collect();
         let file = std::fs::read(dotenv).unwrap_or_default();
         let (text, ..) = encoding_rs::UTF_8.decode(&file);
-        // A bad line is skipped in silence, since dotenvy's error would quote it.
-        for (name, value) in dotenvy::from_read_iter(text.as_bytes()).flatten() {
+        let entries: Vec<_> = dotenvy::from_read_iter(text.as_bytes()).collect();
+        // Only that there is one is kept, since dotenvy's error would quote the line.
+        let has_bad_line = entries.iter().any(Result::is_err);
+        for (name, value) in entries.into_iter().flatten() {
             variables.entry(name).or_insert(value);
         }
-        Self { variables, trusted_hosts }
+        Self { variables, trusted_hosts, has_bad_line }
     }
 
     pub(super) fn trusting(mut self, hosts: Vec<String>) -> Self {
@@ -94,6 +97,10 @@ impl Keys {
             Some(_) => Err(CallError::fatal(
                 format!("the key in `{name}` holds a space or a character that no key has"),
                 "copy the key again",
+            )),
+            None if self.has_bad_line => Err(CallError::fatal(
+                format!("model `{model}` needs `{name}`, and part of `.env` cannot be read"),
+                "close every quote in `.env`, and put values with spaces or backslashes in quotes",
             )),
             None => Err(CallError::fatal(
                 format!("model `{model}` needs an API key, but `{name}` is not set"),

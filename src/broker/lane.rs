@@ -13,6 +13,11 @@ use super::pace::Pace;
 /// gets time to restart.
 const PATIENCE_AT_FIRST: Duration = Duration::from_millis(500);
 const PATIENCE_LATER: Duration = Duration::from_secs(4);
+/// The same for a server that answers with nothing but errors. It outlasts one call's retries, so a
+/// few bad requests fail only their tasks.
+const ERRORS_AT_FIRST: Duration = Duration::from_secs(10);
+const ERRORS_LATER: Duration = Duration::from_secs(60);
+const ERROR_STREAK: u32 = 24;
 /// After this many "slow down" answers with no reply between, the whole lane waits.
 const BUSY_STREAK: u32 = 4;
 
@@ -33,6 +38,9 @@ struct Width {
 struct Health {
     has_answered: bool,
     unreachable_since: Option<Instant>,
+    has_replied: bool,
+    error_streak: u32,
+    erring_since: Option<Instant>,
     busy_streak: u32,
     paused_until: Option<Instant>,
 }
@@ -78,7 +86,18 @@ impl Lane {
     }
 
     pub fn note_reply(&self) {
-        lock(&self.health).busy_streak = 0;
+        let mut health = lock(&self.health);
+        health.has_replied = true;
+        (health.busy_streak, health.error_streak, health.erring_since) = (0, 0, None);
+    }
+
+    /// Whether the server now counts as broken.
+    pub fn note_error(&self) -> bool {
+        let mut health = lock(&self.health);
+        let patience = if health.has_replied { ERRORS_LATER } else { ERRORS_AT_FIRST };
+        health.error_streak = health.error_streak.saturating_add(1);
+        health.erring_since.get_or_insert_with(Instant::now).elapsed() >= patience
+            && health.error_streak >= ERROR_STREAK
     }
 
     pub fn note_busy(&self, wait: Duration) {

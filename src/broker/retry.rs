@@ -41,6 +41,19 @@ impl Setback {
     }
 }
 
+impl std::fmt::Display for Setback {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(match self {
+            Self::Answered { failure, .. } => match failure {
+                Failure::Glitch(reason) | Failure::Rejected(reason) => reason,
+                Failure::Busy { reason, .. } | Failure::Fatal { message: reason, .. } => reason,
+            },
+            Self::Silent { silence: Silence::TimedOut, .. } => "a timeout",
+            Self::Silent { .. } => "a lost connection",
+        })
+    }
+}
+
 /// The failures of one request so far.
 pub struct Retries<'a> {
     call: &'a Call,
@@ -60,6 +73,19 @@ impl<'a> Retries<'a> {
         match setback {
             Setback::Answered { failure, retry_after } => self.after_failure(failure, retry_after),
             Setback::Silent { silence, began } => self.after_silence(silence, began),
+        }
+    }
+
+    /// Stops the run if the server has long given nothing but errors. One that limits the rate, or
+    /// says when to come back, is alive.
+    pub fn check_health(&self, setback: &Setback) -> Result<(), CallError> {
+        let Setback::Answered { failure, retry_after } = setback else { return Ok(()) };
+        match failure.server_fault().filter(|_| retry_after.is_none_or(|wait| wait.is_zero())) {
+            Some(reason) if self.lane.note_error() => Err(self.fatal(
+                &format!("every request fails ({reason})"),
+                "check the server and its log, and `url`; the same command then resumes",
+            )),
+            _ => Ok(()),
         }
     }
 

@@ -31,11 +31,16 @@ impl Broker {
         within.map_or(Ok(()), |allowance| allowance.check_price(&call.model))?;
         let mut retries = Retries::new(call, &route.lane, route.transport.origin());
         loop {
-            match self.attempt(call, &route, within).await? {
+            let setback = match self.attempt(call, &route, within).await? {
                 Ok(reply) => return Ok(reply),
-                // No slot or reservation is held while waiting, so other calls go on.
-                Err(setback) => sleep(retries.after(setback)?).await,
-            }
+                Err(setback) => setback,
+            };
+            retries.check_health(&setback)?;
+            let (cause, wait) = (setback.to_string(), retries.after(setback)?);
+            *lock(&self.trouble) =
+                Some(format!("waiting {:.1} s after {cause}", wait.as_secs_f64()));
+            // No slot or reservation is held while waiting, so other calls go on.
+            sleep(wait).await;
             lock(&self.counts).retries += 1;
         }
     }
@@ -80,6 +85,7 @@ impl Broker {
             }
         };
         route.lane.note_reply();
+        *lock(&self.trouble) = None;
         claim.correct(reply.usage().total());
         let cost = self.record(reply.usage(), dollars(&call.model, &reply))?;
         reservation.settle(cost);

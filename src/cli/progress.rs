@@ -68,8 +68,9 @@ async fn tick(conductor: Arc<Conductor>, done: Arc<AtomicU64>, bar: ProgressBar)
         let done = done.load(Ordering::Relaxed);
         bar.set_position(done);
         let outlook = match done {
-            0 => String::new(),
             _ if done == total => ", writing the report".into(),
+            _ if let Some(trouble) = conductor.broker.trouble() => format!(", {trouble}"),
+            0 => String::new(),
             _ => format!(", {:#} left", HumanDuration(bar.eta())),
         };
         let line = format!("{done}/{total} results, {}{outlook}", spending(&conductor));
@@ -86,5 +87,6 @@ pub fn spending(conductor: &Conductor) -> String {
     let tokens = HumanCount(counts.input_tokens.saturating_add(counts.output_tokens));
     let usd = counts.usd.map(|usd| format!(", ${usd:.4}")).unwrap_or_default();
     let (made, reused) = (HumanCount(counts.made), HumanCount(counts.reused));
-    format!("{made} calls made, {reused} reused, {tokens} tokens{usd}")
+    let calls = if counts.made == 1 { "call" } else { "calls" };
+    format!("{made} {calls} made, {reused} reused, {tokens} tokens{usd}")
 }

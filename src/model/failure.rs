@@ -8,6 +8,8 @@ use super::{Call, json};
 use crate::value::Provider;
 
 const MAX_MESSAGE_CHARS: usize = 300;
+/// A rate limit's own text holds counts and times, which would make results differ.
+const RATE_LIMITED: &str = "HTTP 429: rate limited";
 
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
@@ -47,6 +49,15 @@ pub enum Failure {
 impl Failure {
     pub fn incomplete() -> Self {
         Self::Glitch("the response was incomplete or malformed".into())
+    }
+
+    /// The reason, if the server is to blame.
+    pub fn server_fault(&self) -> Option<&str> {
+        match self {
+            Self::Glitch(reason) => Some(reason),
+            Self::Busy { reason, .. } if reason != RATE_LIMITED => Some(reason),
+            _ => None,
+        }
     }
 
     /// The error in a response and the status that it stands for: some come inside a 200.
@@ -103,8 +114,7 @@ impl Failure {
                 "remove or change the setting that the server names",
             ),
             500 if mentions(BAD_REQUEST) => Self::Rejected(reason),
-            // A rate limit's text holds counts and times, which would make results differ.
-            429 => Self::Busy { reason: "HTTP 429: rate limited".into(), wait: retry_delay(error) },
+            429 => Self::Busy { reason: RATE_LIMITED.into(), wait: retry_delay(error) },
             503 | 529 => Self::Busy { reason, wait: None },
             408 | 409 | 500 | 502.. => Self::Glitch(reason),
             _ => Self::Rejected(reason),

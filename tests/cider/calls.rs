@@ -147,6 +147,23 @@ fn a_dead_server_a_wrong_key_or_an_unknown_model_stops_the_run() {
 }
 
 #[test]
+fn a_server_that_fails_every_request_stops_the_run_with_its_cause() {
+    let server = Server::start(|_| refusal(503, "out of memory"));
+    let project = project(&server, "").file("tasks.jsonl", tasks(100));
+    project.run(["run", "a.cider"]).fails_with("every request fails (HTTP 503: out of memory)");
+}
+
+#[test]
+fn an_unreadable_env_file_is_named_but_not_quoted() {
+    let server = Server::answering();
+    let source = debate(&format!(r#"openai("m", url: "{}/v1", key_env: "KEY")"#, server.url), "");
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1));
+    project.write(".env", "NOTE=it's\nKEY=secret-0123456789\n");
+    let output = project.run(["run", "a.cider"]).fails_with("part of `.env` cannot be read");
+    assert!(!output.stderr.contains("secret"));
+}
+
+#[test]
 fn every_provider_runs_with_its_key_and_no_file_holds_it() {
     const KEY: &str = "secret-0123456789";
     let providers = [
