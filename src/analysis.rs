@@ -68,6 +68,8 @@ pub struct Findings {
     pub headlines: Vec<Table>,
     /// More files for the run's directory, by relative path.
     pub files: Vec<(String, Vec<u8>)>,
+    /// Why there is less to read than was asked for.
+    pub warnings: Vec<String>,
 }
 
 impl Findings {
@@ -75,7 +77,7 @@ impl Findings {
     fn of_table(title: &str, explanation: &str, table: Table) -> Self {
         let blocks = vec![Block::Paragraph(explanation.into()), Block::Table(table.clone())];
         let sections = vec![Section { title: title.into(), blocks }];
-        Self { sections, headlines: vec![table], files: Vec::new() }
+        Self { sections, headlines: vec![table], ..Self::default() }
     }
 }
 

@@ -8,6 +8,7 @@ mod json;
 mod latex;
 mod number;
 mod prose;
+mod refusal;
 mod reply;
 #[cfg(test)]
 mod tests;
@@ -16,4 +17,5 @@ mod wording;
 
 pub use canonical::{canonical, parse_number};
 pub use choice::label;
+pub use refusal::is_refusal;
 pub use reply::{read, read_fields, without_reasoning};

@@ -17,6 +17,7 @@ mod standard;
 mod tree;
 
 pub use arguments::Signature;
+pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
 pub use program::*;
 pub use standard::STANDARD;

@@ -42,10 +42,12 @@ impl Results<'_> {
         ];
         headlines.extend(claims.map(|[brief, _]| brief));
         let mut files = vec![(AGGREGATE.into(), aggregate::table(self).csv().into())];
+        let mut warnings = limitations::warnings(self);
         for findings in self.observations.findings(study, &self.cells) {
             sections.extend(findings.sections);
             headlines.extend(findings.headlines);
             files.extend(findings.files);
+            warnings.extend(findings.warnings);
         }
         sections.extend([
             mistakes::taxonomy(self),
@@ -62,7 +64,7 @@ impl Results<'_> {
         let (title, subtitle) = (study.name.to_string(), limitations::subtitle(self));
         let is_simulated = study.is_simulated();
         files.extend(Document { title, subtitle, notices, sections, is_simulated }.files()?);
-        Ok(Report { files, text, warnings: limitations::warnings(self) })
+        Ok(Report { files, text, warnings })
     }
 }
 

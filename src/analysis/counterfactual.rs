@@ -28,6 +28,8 @@ pub struct Influences {
     sources: Vec<(Name, Name, Pull)>,
     /// Exposed answers whose prompt could not be written without the exposure.
     unasked: usize,
+    /// Answers that saw other agents' messages, but no readable answer among them.
+    leaderless: usize,
 }
 
 /// Which samples of one answer match another answer.
@@ -99,7 +101,14 @@ impl Analysis for Influence {
             }));
         }
         let unasked = asked.iter().filter(|it| it.samples.is_empty()).count();
-        (!asked.is_empty()).then(|| Influences { leaders: leaders.collect(), sources, unasked })
+        let exposed = outcome.messages().iter().filter(|it| it.is_answer() && it.load > 0).count();
+        let leaderless = exposed.saturating_sub(asked.len());
+        (exposed > 0).then(|| Influences {
+            leaders: leaders.collect(),
+            sources,
+            unasked,
+            leaderless,
+        })
     }
 
     fn report(study: &Study, uses: &[Use<Influences>]) -> Findings {
@@ -118,7 +127,7 @@ impl Analysis for Influence {
             its exposure removed.";
         let mut pairs =
             rows(("counterfactual_pairs", caption), &["method", "source", "reader"], &EFFECTS);
-        let (mut plotted, mut unasked) = (Vec::new(), 0);
+        let (mut plotted, mut unasked, mut leaderless) = (Vec::new(), 0, BTreeMap::new());
         for Use { cell, sheet, observed, .. } in uses {
             let scope = Scope::all(cell, sheet);
             let figures = |pulls: &[(usize, Pull)], shares: &[Share]| -> Vec<Entry> {
@@ -136,6 +145,7 @@ impl Analysis for Influence {
                         by_pair.entry((source, reader)).or_default().push((it.place, *pull));
                     }
                     unasked += it.value.unasked;
+                    *leaderless.entry(&entrant.name).or_default() += it.value.leaderless;
                 }
                 let (name, row) = (&*entrant.name, figures(&leaders, &all));
                 if let (Entry::Estimate(estimate), false) = (&row[1], leaders.is_empty()) {
@@ -157,10 +167,17 @@ impl Analysis for Influence {
                 count(unasked, "exposed answer")
             )));
         }
+        blocks.extend(leaderless.into_iter().filter(|(_, left)| *left > 0).map(|(name, left)| {
+            Block::Paragraph(format!(
+                "Left out of {name}: {} that saw only critiques, notes or unreadable replies, and \
+                 so no leader to agree with.",
+                count(left, "exposed answer")
+            ))
+        }));
         blocks.push(Block::Plot(plot));
         blocks.extend([controls.table(), full.file(), pairs.file()].map(Block::Table));
         let sections = vec![Section { title: "What exposure caused".into(), blocks }];
-        Findings { sections, headlines: vec![effects], files: Vec::new() }
+        Findings { sections, headlines: vec![effects], ..Findings::default() }
     }
 }
 

@@ -8,17 +8,15 @@ mod kinship;
 mod matrix;
 mod survey;
 
-use std::sync::{Arc, LazyLock};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use super::panel::{check_rows, is_chosen, private_answer};
 use super::{Analysis, Findings, Observed, Use, refusal};
-use crate::answer::parse_number;
+use crate::answer::{is_refusal, parse_number};
 use crate::data::Row;
 use crate::document::{Block, Section};
 use crate::eval::Fault;
-use crate::plan::{Cell, Study};
+use crate::plan::{Cell, Entrant, Study};
 use crate::run::Outcome;
 use crate::value::{Agent, Said, Setting, Value};
 use survey::{Kind, Member, Poll, SCALE, Survey, Vote};
@@ -31,20 +29,6 @@ pub struct Decorrelation;
 /// Each agent seated, with its first private answer if one came. Empty if nothing is known.
 type Votes = Vec<(Arc<Agent>, Option<Vote>)>;
 
-/// How an answer starts that declines to give one.
-static REFUSAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let openings = [
-        r"(there is )?(insufficient|not enough) (information|evidence|context)",
-        r"i (don.?t|do not) know\W*($|[,.;:]|the answer|enough)",
-        r"(i.?m|i am) (not sure|unsure|unable to)",
-        r"i (can.?t|can ?not|won.?t|will not) (answer|say|tell|determine|help)",
-        r"i (must )?(decline|refuse) to",
-        r"(cannot|can.?t|unable to) (be )?(answer|determine)",
-        r"(no answer|no idea|n/a)\W*$",
-    ];
-    Regex::new(&format!(r"(?i)^\W*((i.?m )?sorry\W+(but )?)?({})", openings.join("|"))).ok()
-});
-
 impl Analysis for Decorrelation {
     const NAME: &str = "decorrelation";
     type Observation = Votes;
@@ -52,7 +36,9 @@ impl Analysis for Decorrelation {
     fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
         check_rows(setting, cell, &["rows"])?;
         let rows = chosen_rows(setting, cell);
-        if rows.iter().all(|row| cell.entrants[*row].calls_per_task < 2.0) {
+        // A shard may hold no task, or only those whose evidence is dealt to one reader.
+        let is_lone = |it: &Entrant| it.calls_per_task == 1.0 && !it.is_dealt();
+        if rows.iter().all(|row| is_lone(&cell.entrants[*row])) {
             let message = "`decorrelation` compares agents, but no row asks more than one";
             return Err(refusal(setting, message, "add a row such as `majority_vote`"));
         }
@@ -95,6 +81,7 @@ impl Analysis for Decorrelation {
         let mut findings = Findings::default();
         if surveys.is_empty() {
             let why = "No row has private answers from two agents, so there is nothing to compare.";
+            findings.warnings.push(format!("Decorrelation: {why}"));
             let blocks = vec![Block::Paragraph(why.into())];
             findings.sections.push(Section { title: "Decorrelation".into(), blocks });
         } else {
@@ -129,7 +116,6 @@ fn vote(said: &Said, row: &Row) -> Vote {
 
 /// An option is an answer, whatever it says.
 fn declines(said: &Said, row: &Row) -> bool {
-    let is_refusal = |text: &str| REFUSAL.as_ref().is_some_and(|it| it.is_match(text));
     said.written.as_deref().is_some_and(is_refusal)
         && !row.task.choices.iter().any(|option| is_refusal(option))
 }

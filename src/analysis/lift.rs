@@ -50,19 +50,20 @@ impl Analysis for Lift {
             for entrant in (0..cell.entrants.len()).filter(|it| is_chosen(setting, cell, *it)) {
                 let results: Vec<_> =
                     observed.iter().filter(|it| it.trial.entrant == entrant).collect();
-                let mean = |of: fn(f64, f64) -> f64| {
-                    let terms = results
-                        .iter()
-                        .map(|it| (it.place, of(it.value[0].into(), it.value[1].into()), 1.0));
-                    Entry::from(scope.ratio(terms))
+                let accuracy = |of: usize| {
+                    let hits: Vec<_> = results.iter().map(|it| (it.place, it.value[of])).collect();
+                    scope.share(cell, &hits)
                 };
+                let lift =
+                    scope.ratio(results.iter().map(|it| {
+                        (it.place, f64::from(it.value[0]) - f64::from(it.value[1]), 1.0)
+                    }));
                 let mut leads = vec![0; scope.places.len()];
                 for it in &results {
                     leads[scope.units[it.place]] += i64::from(it.value[0]) - i64::from(it.value[1]);
                 }
                 let p = (!results.is_empty()).then(|| Entry::PValue(sign_flip(&leads)));
-                let values =
-                    [mean(|own, _| own), mean(|_, plain| plain), mean(|own, plain| own - plain)];
+                let values = [accuracy(0), accuracy(1), lift].map(Entry::from);
                 let values = [results.len().into()].into_iter().chain(values).chain([p.into()]);
                 rows.push(cell, [&*cell.entrants[entrant].name], values);
             }

@@ -8,17 +8,23 @@ use crate::plan::Cell;
 use crate::run::Outcome;
 use crate::value::{Agent, Message, Setting, Value};
 
-/// The first answer of round 0 of each member that gave one, in the panel's order.
+/// The private answer of each member that gave one, in the panel's order.
 pub fn private_answers(outcome: &Outcome) -> impl Iterator<Item = &Arc<Message>> {
     let members = outcome.deliberation.iter().flat_map(|it| it.agents.as_slice());
     members.filter_map(Value::as_agent).filter_map(|it| private_answer(outcome.messages(), it))
 }
 
+/// A member's first answer of round 0. A round that opens `in turn` is private for nobody, since its
+/// first speaker alone would pass for the panel.
 pub fn private_answer<'a>(
     messages: &'a [Arc<Message>],
     member: &Agent,
 ) -> Option<&'a Arc<Message>> {
-    messages.iter().find(|it| it.round == 0 && it.is_answer() && it.agent.name == member.name)
+    let opening = || messages.iter().filter(|it| it.round == 0 && it.is_answer());
+    let first = |name| opening().find(|it| it.agent.name == name);
+    let mut exposed = opening().filter(|it| it.load > 0);
+    let is_open = exposed.any(|it| first(it.agent.name.clone()).is_some_and(|it| it.load > 0));
+    first(member.name.clone()).filter(|_| !is_open)
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.

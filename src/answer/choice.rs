@@ -94,7 +94,14 @@ pub fn leading_label(text: &str, choices: &[String]) -> Option<usize> {
     let other_is_subject = other.is_some_and(|(_, after)| after.starts_with(" is "));
     let hedged = other.is_some() && !other_is_subject || rest.starts_with("or ");
     let rejected = ["is not", "is wrong", "is incorrect"].iter().any(|no| rest.starts_with(no));
-    (!hedged && !rejected).then_some(index)
+    // In "E. coli" the letter is an initial, and "B) Mars" names two choices unless B is Mars.
+    let is_initial = |choice: &String| choice.len() > 2 && text.trim_start().starts_with(choice);
+    let named = rest.lines().next().filter(|_| !rest.starts_with(['-', '−'])).unwrap_or_default();
+    let named = folded(named.trim_start_matches(['.', ':', ' ']));
+    let is_named = |choice: &String| named.len() > 1 && folded(choice) == named;
+    let mut others = choices.iter().filter(|choice| **choice != choices[index]);
+    let conflicts = !is_named(&choices[index]) && others.any(|it| is_initial(it) || is_named(it));
+    (!hedged && !rejected && !conflicts).then_some(index)
 }
 
 fn split_label(text: &str, count: usize) -> Option<(usize, &str)> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 static STATED: LazyLock<Regex> = LazyLock::new(|| {
     let amount = r"-?[0-9]*\.?[0-9]+(?: ?%| percent| ?/ ?[0-9]+| out of [0-9]+)?";
-    let lead = r#"confidence(?: level| score)?(?: \([ -(*-~]{0,20}\))?(?:[ *"':=]|is|of|about)*"#;
+    let lead = r#"confidence(?: level| score)?( \([ -(*-~]{0,20}\))?(?:[ *"':=]|is|of|about)*"#;
     Regex::new(&format!(r"(?i-u:{lead})({amount})|([0-9.]+%) (?:confident|sure|certain)"))
         .expect("a valid pattern")
 });
@@ -23,7 +23,17 @@ pub fn of_field(value: &Value) -> Option<f64> {
 /// The last confidence stated in prose.
 pub fn in_prose(text: &str) -> Option<f64> {
     let found = STATED.captures_iter(text).last()?;
-    of_amount(found.get(1).or(found.get(2))?.as_str())
+    let amount = found.get(2).or(found.get(3))?.as_str();
+    match (found.get(1).and_then(|scale| top_of(scale.as_str())), amount.parse::<f64>()) {
+        (Some(top), Ok(number)) => Some(number / top).filter(|share| (0.0..=1.0).contains(share)),
+        _ => of_amount(amount),
+    }
+}
+
+/// The top of a small scale that the reply names, as in `(1-10)` or `(out of 5)`.
+fn top_of(scale: &str) -> Option<f64> {
+    let last = scale.split(|c: char| !c.is_ascii_digit()).rfind(|digits| !digits.is_empty())?;
+    last.parse().ok().filter(|top| (3.0..=20.0).contains(top))
 }
 
 fn of_amount(text: &str) -> Option<f64> {

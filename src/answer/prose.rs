@@ -13,11 +13,22 @@ const MAX_STATEMENTS: usize = 32;
 /// More words than this are a remark, not the name of something.
 const MAX_NAME_WORDS: usize = 10;
 const MAX_SENTENCE_BYTES: usize = 1000;
+const MAX_LEAD_BYTES: usize = 120;
 
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     let subject = r"answer(?: to (?:this|the|your) (?:question|problem))?|(?:correct|best|right|my|final) (?:option|choice)";
     let verb = r"[* ]+(?:is|would be|should be|must be|will be)\b[*]*:?|[*]* ?[:=]";
     let pattern = format!(r"(?i-u)\\boxed *|\\fbox|####|<answer>|\b(?:{subject})(?:{verb})");
+    Regex::new(&pattern).expect("a valid pattern")
+});
+
+static DISOWNED: LazyLock<Regex> = LazyLock::new(|| {
+    let others = r"agents?(?: [0-9]+)?|they|he|she|others|peers?";
+    let reports = r"says?|said|claims?|claimed|argues?|argued|thinks?|believes?|suggests?";
+    let called = r"wrong|incorrect|tempting|their|agent [0-9]+(?:'|’)s(?: final)?";
+    let pattern = format!(
+        r"(?i)(?:^|[ *])(?:(?:{others}) (?:{reports})(?: that)?(?: the)?(?: correct| right)?|{called}) $"
+    );
     Regex::new(&pattern).expect("a valid pattern")
 });
 
@@ -87,6 +98,9 @@ fn last_statement(text: &str, choices: &[String], cut_off: bool) -> Option<Found
                 None => continue,
             }
         }
+        if is_disowned(&text[..marker.start()]) {
+            continue;
+        }
         let line = first_line(rest);
         let clause = first_clause(line);
         if cut_off && rest.ends_with(clause) && clause.len() == line.len() && !line.ends_with(')') {
@@ -107,6 +121,14 @@ fn last_statement(text: &str, choices: &[String], cut_off: bool) -> Option<Found
     let last_line = text.trim_end().lines().next_back().filter(|_| choices.is_empty() && !cut_off);
     let labelled = last_line.and_then(|line| Found::new(line.strip_prefix("A:")?, choices));
     labelled.filter(Found::is_number).or(phrase)
+}
+
+/// Whether the answer that follows is called wrong, or is reported as somebody else's.
+fn is_disowned(before: &str) -> bool {
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(MAX_LEAD_BYTES))..];
+    let lead = near.rsplit(['.', '!', '?', ',', ';', ':', '\n']).next().unwrap_or_default();
+    let joins = ["agree", "i", "my", "we", "correctly", "rightly"];
+    DISOWNED.is_match(lead) && !words(lead).any(|word| is_one_of(word, &joins))
 }
 
 /// The first line with any content, since a heading may stand above its answer.
@@ -252,6 +274,9 @@ fn conclusion(text: &str, choices: &[String]) -> Option<Found> {
     let line = line.strip_suffix(['.', '!']).filter(|line| line.len() <= MAX_ANSWER_BYTES)?;
     let start = sentence_ends(line).filter(|end| end + 1 < line.len()).last();
     let sentence = line[start.map_or(0, |end| end + 1)..].trim();
+    if STATEMENT.find(sentence).is_some_and(|marker| is_disowned(&sentence[..marker.start()])) {
+        return None;
+    }
     if choices.is_empty() {
         return asserted_number(sentence);
     }

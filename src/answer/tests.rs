@@ -78,6 +78,13 @@ fn confidence_is_scaled_or_refused() {
         assert_eq!(read(&text, &[], false).confidence, expected, "{written}");
     }
     assert_eq!(read("Answer: 3\n**Confidence:** 70%", &[], false).confidence, Some(0.7));
+    for stated in ["(1-10): 9", "(out of 5): 4.5", "(0-100): 90", "(0 to 1): 0.9", "(1-10): 90%"] {
+        assert_eq!(
+            read(&format!("Confidence {stated}"), &[], false).confidence,
+            Some(0.9),
+            "{stated}"
+        );
+    }
 }
 
 #[test]
@@ -91,6 +98,27 @@ fn never_guesses() {
     {
         assert_eq!(read(text, &[], true).answer, None, "{text}");
     }
+}
+
+#[test]
+fn an_answer_that_a_reply_only_quotes_or_rejects_is_not_its_own() {
+    let cases = [
+        ("Answer: B\nThe incorrect answer is C.", Some("B")),
+        ("Final answer: B\n\nA common wrong answer is A.", Some("B")),
+        ("My answer is B. Agent 2 says the answer is A, which is wrong.", Some("B")),
+        ("Answer: B. Agent 3's answer is C.", Some("B")),
+        ("I agree with Agent 2's answer: A", Some("A")),
+        ("Agent 2 says so, and the answer is A.", Some("A")),
+        ("Agent 1 claims that the answer is D.", None),
+        ("B) Mercury", Some("B")),
+        ("B) Mars", None),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(read(text, &planets(), false).answer.as_deref(), expected, "{text}");
+    }
+    let germs = ["T cells", "Yeast", "E. coli", "Mould", "Algae"].map(String::from);
+    let reading = read(r#"{"answer": "E. coli infection"}"#, &germs, false);
+    assert_ne!(reading.answer.as_deref(), Some("E"));
 }
 
 #[test]

@@ -7,8 +7,9 @@ use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::syntax::ast::{self, EntryKind, ExprKind};
 use crate::value::Name;
 
-/// The columns of `aggregate_metrics.csv` that a swept `param` may not share a name with.
-const COLUMNS: [&str; 5] = ["method", "dataset", "seed", "n", "failed"];
+/// The columns of `aggregate_metrics.csv` that a metric or swept `param` may not share a name with.
+pub const COLUMNS: [&str; 7] =
+    ["method", "dataset", "seed", "n", "failed", "fidelity", "simulated"];
 
 impl Resolver<'_> {
     pub fn experiment(&mut self, declaration: &ast::Declaration, entries: &[ast::Entry]) -> Body {

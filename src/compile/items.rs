@@ -5,7 +5,7 @@ use super::scope::Resolver;
 use super::{
     Body, EXPOSURE_SCOPE, Exposure, Expr, Group, GroupSize, Item, Keyword, Kind, Method, Metric,
 };
-use super::{Parameter, RULE_SCOPE, Rule, Score, Statement, Word};
+use super::{Parameter, RULE_SCOPE, Rule, Score, Slot, Statement, Word};
 use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::syntax::ast::{self, EntryKind, ExprKind, Form};
 use crate::value::{Agent, Name};
@@ -298,11 +298,19 @@ impl Resolver<'_> {
         let values = scope + 1;
         self.provide(&["values"], values);
         self.values = Some((values, 0));
-        let overall = self.optional(overall);
+        // Spelling the default out must not cost a metric its exact intervals and tests.
+        let overall = self.optional(overall).filter(|overall| !is_mean_of(values, overall));
         let is_tallied = self.values
             == Some((values, self.reads.iter().filter(|slot| **slot == values).count()));
         let higher_is_better =
             self.choice("better", better, &["higher", "lower"]).map(|word| &*word == "higher");
         Body::Metric(Box::new(Metric { statements, each, overall, is_tallied, higher_is_better }))
     }
+}
+
+fn is_mean_of(values: Slot, overall: &Expr) -> bool {
+    let Kind::Tally(tally) = &overall.kind else { return false };
+    let Kind::Builtin(builtin, arguments) = &tally.call.kind else { return false };
+    let is_values = |it: &Expr| matches!(it.kind, Kind::Local(slot) if slot == values);
+    builtin.name == "mean" && arguments.iter().flatten().all(is_values)
 }

@@ -206,6 +206,9 @@ impl Evaluator<'_> {
                 }
             }
         }
+        if decision.answer.is_none() {
+            decision.confidence = 0.0;
+        }
         Ok(Value::Decision(Arc::new(decision)))
     }
 

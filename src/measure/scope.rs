@@ -1,13 +1,13 @@
 //! The tasks that a figure is about, and how they are resampled.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Sheet, estimate};
 use crate::document::Estimate;
 use crate::plan::Cell;
-use crate::stats::Bootstrap;
+use crate::stats::{Bootstrap, wilson};
 use crate::value::Value;
 
 pub struct Scope {
@@ -57,5 +57,15 @@ impl Scope {
     pub fn ratio(&self, terms: impl IntoIterator<Item = (usize, f64, f64)>) -> Estimate {
         let (value, interval) = self.bootstrap.ratio(terms).unwrap_or((f64::NAN, None));
         estimate(value, interval)
+    }
+
+    /// The share of `(item, is_hit)` that are hits, with the interval that such a metric has.
+    pub fn share(&self, cell: &Cell, hits: &[(usize, bool)]) -> Estimate {
+        let ratio = self.ratio(hits.iter().map(|(item, is_hit)| (*item, f64::from(*is_hit), 1.0)));
+        if cell.cluster.is_some() || hits.is_empty() {
+            return ratio;
+        }
+        let tasks = hits.iter().map(|(item, _)| item).collect::<HashSet<_>>().len() as f64;
+        estimate(ratio.value, Some(wilson(ratio.value * tasks, tasks)))
     }
 }

@@ -152,6 +152,7 @@ impl Resolver<'_> {
         };
         cell.inject = self.inject(&cell)?;
         self.measures(&mut cell)?;
+        self.warn_of_undealt(&cell);
         if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
             && self.has_data
             && let Some(row) = cell
@@ -168,6 +169,16 @@ impl Resolver<'_> {
             );
         }
         Ok(cell)
+    }
+
+    fn warn_of_undealt(&mut self, cell: &Cell) {
+        let has_evidence = || cell.tasks.iter().any(|row| !row.task.evidence.is_empty());
+        if !cell.entrants.iter().any(Entrant::is_dealt) && has_evidence() {
+            let message = "these tasks have evidence, but no agent is given any";
+            let warning = Diagnostic::new(Code::DataNotice, self.experiment.data.span, message);
+            let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
+            self.diagnostics.push(warning.help(help));
+        }
     }
 
     fn inject(&self, cell: &Cell) -> Resolved<Option<Position>> {

@@ -27,7 +27,7 @@ pub async fn ask(
     deliberation: &Deliberation,
 ) -> Result<Vec<Counterfactual>, Halt> {
     let Some(analysis) = cell.analysis("counterfactual") else { return Ok(Vec::new()) };
-    let is_exposed = |it: &&Question| it.message.is_answer() && leader(it.seen()).is_some();
+    let is_exposed = |it: &&Question| it.message.is_answer() && leader(seen_answers(it)).is_some();
     let exposed: Vec<_> = deliberation.transcript.questions.iter().filter(is_exposed).collect();
     let rationales = match analysis.get("unrelated") {
         Value::Bool(true) if !exposed.is_empty() => {
@@ -45,13 +45,18 @@ pub async fn ask(
         let again = again.collect::<Result<Vec<_>, _>>().unwrap_or_default();
         counterfactuals.push(Counterfactual {
             message: question.message.clone(),
-            seen: question.seen().cloned().collect(),
+            seen: seen_answers(question).cloned().collect(),
             samples: again.iter().map(|question| question.message.clone()).collect(),
         });
         questions.extend(again);
     }
     asker.answer(&questions, &deliberation.subject, &cell.tasks[trial.task].gold).await?;
     Ok(counterfactuals)
+}
+
+/// A critique or a note may quote an answer that its author does not hold.
+fn seen_answers(question: &Question) -> impl Iterator<Item = &Arc<Message>> {
+    question.seen().filter(|message| message.is_answer())
 }
 
 /// The rationales of the method's first wave on the next task. They are sampled for this task

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::project::Project;
 use crate::scene::{json_lines, line};
-use crate::server::debate;
+use crate::server::{debate, tasks};
 
 /// Each task is its dataset, and the letters that the panel answers in turn. `A` is right.
 fn project(members: usize, tasks: &[(&str, &str)], analysis: &str) -> Project {
@@ -80,4 +80,31 @@ fn aipw_is_the_paired_difference_until_results_go_missing() {
     project(1, &uneven, r#"aipw(debate, "vote")"#)
         .run(["check", "a.cider"])
         .fails_with("no row `vote`");
+}
+
+#[test]
+fn a_round_that_opens_in_turn_is_not_private() {
+    let source =
+        debate("simulated(conformity: 1)", "analyses: [lift(), shapley(), decorrelation()]")
+            .replace("[majority_vote, debate]", "[open]")
+            + "method open { decide majority(ask agents with revise in turn) }";
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(5));
+    project.run(["run", "a.cider"]).succeeds().says("No row has private answers from two agents");
+    assert_eq!(project.csv("runs/main/tables/lift.csv")[0]["n"], "0");
+    assert_eq!(project.csv("runs/main/tables/shapley.csv")[0]["shapley"], "");
+}
+
+#[test]
+fn one_proportion_has_one_interval() {
+    let project = project(3, &FOUR, "lift()");
+    let source = project.read("a.cider").replace("analyses:", "metrics: [right]\nanalyses:");
+    project
+        .write("a.cider", source + "metric right { each: result.correct, overall: mean(values) }");
+    let lift = table(&project, 0, "lift");
+    let metrics = project.csv("runs/main/aggregate_metrics.csv");
+    let metric = metrics.iter().find(|row| row["method"] == "debate").unwrap();
+    // Wilson's, for 3 of 4.
+    for low in [&lift[1]["accuracy_low"], &metric["right_low"]] {
+        assert!(low.starts_with("0.3006"), "{low}");
+    }
 }

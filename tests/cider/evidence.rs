@@ -255,3 +255,14 @@ fn only_a_task_without_evidence_is_answered_from_memory() {
         assert_eq!(body.contains("There is no evidence"), body.contains("Bare?"), "{body}");
     }
 }
+
+#[test]
+fn evidence_that_nobody_is_dealt_is_warned_of() {
+    let tasks = std::fs::read(crate::project::repository("data/multihop.jsonl")).unwrap();
+    for (deal, warns) in [("", true), ("evidence: shards(agents: 3)", false)] {
+        let source = crate::server::debate("simulated()", deal);
+        let project = Project::new().file("a.cider", source).file("tasks.jsonl", &tasks);
+        let output = project.run(["check", "a.cider"]).succeeds();
+        assert_eq!(output.stderr.contains("no agent is given any"), warns);
+    }
+}

@@ -179,3 +179,10 @@ fn two_agents_cannot_share_a_name() {
         decide majority(one + two)"#;
     scene("", body).turn(&["A"]).outsider("twin", "A").run("m").0.exits(3).says("named `twin`");
 }
+
+#[test]
+fn an_abstention_has_no_confidence() {
+    let body = "decide { ..majority(ask agents with answer), answer: none }";
+    let record = scene("", body).turn(&["A", "A", "B"]).play("m");
+    assert_eq!(json!([record.0["prediction"], record.0["confidence"]]), json!([null, 0.0]));
+}

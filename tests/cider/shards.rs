@@ -125,3 +125,10 @@ fn slurm_runs_the_shards_and_then_only_those_that_are_unfinished() {
     project.run(["run", "a.cider", "--out", "whole"]).succeeds();
     assert_same_run(&project, "whole", out);
 }
+
+#[test]
+fn an_analysis_that_needs_a_panel_accepts_an_empty_shard() {
+    let source = debate("simulated()", "analyses: [decorrelation()]");
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1));
+    project.run(["run", "a.cider", "--shard", "1/2"]).succeeds();
+}

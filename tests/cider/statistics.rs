@@ -168,3 +168,29 @@ fn the_permutation_test_agrees_with_mcnemars_on_accuracy() {
         2.0 * (1.0 + 12.0 + 66.0) / 4096.0,
     );
 }
+
+#[test]
+fn an_answer_that_a_critique_quotes_is_no_leader() {
+    let source = debate("simulated()", "analyses: [counterfactual()]")
+        .replace("[majority_vote, debate]", "[council]")
+        + "use std.council { council }";
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(4));
+    project.run(["run", "a.cider", "--out", "out"]).succeeds();
+    assert_eq!(project.csv("out/tables/counterfactual.csv")[0]["exposed_answers"], "0");
+    assert!(project.read("out/report.md").contains("saw only critiques"));
+}
+
+#[test]
+fn a_swept_param_may_not_be_named_as_a_column() {
+    for name in ["accuracy_low", "fidelity"] {
+        let source = debate(
+            &format!("simulated(accuracy: {name})"),
+            &format!("sweep: {{ {name}: [0, 1] }}"),
+        );
+        let project = Project::new().file("a.cider", format!("{source}param {name} = 0.5"));
+        project
+            .file("tasks.jsonl", tasks(1))
+            .run(["check", "a.cider"])
+            .fails_with("already a column");
+    }
+}

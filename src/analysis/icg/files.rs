@@ -110,7 +110,8 @@ fn summary(setting: &Setting) -> String {
         text += &format!("{title:25} Pearson={pearson}, Spearman={spearman}\n");
     }
     if setting.left_out > 0 {
-        text += &format!("Left out (failed, or no right answer): {}\n", setting.left_out);
+        text +=
+            &format!("Left out (failed, or no right or private answer): {}\n", setting.left_out);
     }
     text
 }

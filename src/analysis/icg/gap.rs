@@ -38,6 +38,10 @@ pub fn report(settings: &[Setting], findings: &mut Findings) {
             count(*left_out, "task")
         ))
     }));
+    let empty = settings.iter().filter(|it| it.tasks.is_empty() && it.left_out > it.failed.len());
+    findings.warnings.extend(empty.map(|Setting { name, .. }| {
+        format!("ICG: nothing to compare in {name}. The isolated row needs private answers.")
+    }));
     blocks.extend([
         Block::Plot(plot(settings)),
         Block::Table(datasets(settings)),
@@ -77,7 +81,11 @@ fn figures(setting: &Setting, tasks: &[&Compared]) -> Vec<Entry> {
 fn strata(settings: &[Setting]) -> Table {
     let mut rows = Vec::new();
     for setting in settings {
-        for (icg, tasks) in setting.strata() {
+        let mut strata = setting.strata();
+        for gap in setting.failed.iter().filter_map(|(_, gap)| *gap) {
+            strata.entry(gap).or_default();
+        }
+        for (icg, tasks) in strata {
             let failed = setting.failed.iter().filter(|(_, gap)| *gap == Some(icg)).count();
             let keys = vec![(&*setting.name).into(), icg.into()];
             rows.push([keys, figures(setting, &tasks), vec![failed.into()]].concat());
@@ -90,7 +98,11 @@ fn strata(settings: &[Setting]) -> Table {
 fn datasets(settings: &[Setting]) -> Table {
     let mut rows = Vec::new();
     for setting in settings {
-        for (dataset, tasks) in setting.grouped(|it| &*it.row.task.dataset) {
+        let mut datasets = setting.grouped(|it| &*it.row.task.dataset);
+        for (row, _) in &setting.failed {
+            datasets.entry(&row.task.dataset).or_default();
+        }
+        for (dataset, tasks) in datasets {
             let gap = average(&tasks, |it| it.isolated.icg as f64);
             let keys = vec![(&*setting.name).into(), dataset.into(), gap.into()];
             let failed = setting.failed.iter().filter(|it| it.0.task.dataset == dataset).count();

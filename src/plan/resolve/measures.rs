@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Resolved, Resolver, refuse};
-use crate::compile::{Body, Expr};
+use crate::compile::{Body, COLUMNS, Expr};
 use crate::diagnostic::Code;
 use crate::eval::Fault;
 use crate::plan::{Cell, Claim, Measure};
@@ -25,10 +25,11 @@ impl Resolver<'_> {
                 .cloned()
                 .flatten()
                 .unwrap_or_else(|| closure.name.clone());
-            if ["method", "dataset", "seed", "n", "failed"].contains(&&*written)
-                || cell.params.contains_key(&*written)
-            {
-                let message = format!("`{written}` is already a column of the results");
+            let columns = ["", "_low", "_high"].map(|suffix| format!("{written}{suffix}"));
+            let is_taken =
+                |it: &&String| COLUMNS.contains(&it.as_str()) || cell.params.contains_key(*it);
+            if let Some(column) = columns.iter().find(is_taken) {
+                let message = format!("`{column}` is already a column of the results");
                 return refuse(
                     Code::Duplicate,
                     experiment.metrics.span,
