@@ -70,7 +70,8 @@ impl Arguments {
         chosen.first().copied().copied().ok_or_else(|| match named.is_empty() {
             true => Failure::wrong(format!("this run has no task `{id}`"))
                 .help(did_you_mean(id, ids).unwrap_or("predictions.jsonl has each `id`".into())),
-            false => Failure::wrong(format!("task `{id}` has no such seed, cell or dataset")),
+            false => Failure::wrong(format!("task `{id}` has no such seed, cell or dataset"))
+                .help("cells count from 1; predictions.jsonl has each `seed` and `dataset`"),
         })
     }
 }

@@ -4,16 +4,15 @@
 mod evidence;
 mod shuffled;
 
-use serde_json::Value;
-
 use super::cell::{self, Cells, missing};
 use super::common::by_label;
 use super::problem::Problem;
-use crate::answer::label;
+use crate::answer::{label, parse_number};
 
 /// The layout that has these columns, or `common`.
 pub fn recognise(cells: &Cells) -> &'static str {
-    let worked = cells.0.get("answer").and_then(Value::as_str).is_some_and(|a| a.contains("####"));
+    let marked = cells.0.get("answer").and_then(|answer| answer.as_str()?.rsplit_once("####"));
+    let worked = marked.is_some_and(|(_, result)| parse_number(result).is_some());
     let has = |names: &[&str]| cells.has(names);
     match () {
         () if has(&["dataset", "question"]) => "common",

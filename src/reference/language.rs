@@ -1,6 +1,7 @@
 //! What `cider doc` says of types and keywords.
 
 use super::describe;
+use crate::compile::EXPERIMENT_FIELDS;
 use crate::value::Type;
 
 const MANUAL: &str = include_str!("../../docs/language.md");
@@ -11,7 +12,7 @@ const SECTIONS: [(&str, &str); 11] = [
     ("Files", "cider use let param"),
     (VALUES, "fn if else for in and or not true false none"),
     ("Models, data and agents", "model dataset agents task Agent Task Model Dataset"),
-    ("Prompts", "prompt Prompt"),
+    ("Prompts", "prompt turn Prompt Embedding"),
     ("Asking", "ask with seeing through using as assert Message"),
     ("Repeating", "repeat from until"),
     ("Topologies and exposures", "topology exposure Topology Exposure"),
@@ -30,6 +31,7 @@ pub fn keywords() -> impl Iterator<Item = &'static str> {
 pub fn look_up(name: &str) -> Option<String> {
     let kind = Type::named(name);
     let listed = SECTIONS.iter().find(|(_, words)| words.split(' ').any(|word| word == name));
+    let listed = listed.or(SECTIONS.last().filter(|_| EXPERIMENT_FIELDS.contains(&name)));
     let heading = listed.map(|(heading, _)| *heading).or(kind.as_ref().map(|_| VALUES))?;
     let fields = kind.iter().flat_map(Type::fields);
     let fields: String = fields.map(|(field, kind)| format!("  {field}: {kind}\n")).collect();

@@ -1,14 +1,17 @@
 //! Plays a finished trial again with one wrong message in it, so that its error is known.
 
+mod alter;
+
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Asker, Conductor, Decided, Halt, simulated};
+use super::{Asker, Conductor, Decided, Halt};
+use crate::answer::is_refusal;
 use crate::compile::Shape;
 use crate::data::Gold;
-use crate::eval::{Deliberation, Question, Subject, read_reply};
-use crate::model::{Reply, Request};
+use crate::eval::{Deliberation, Question, Subject};
+use crate::model::Request;
 use crate::plan::{Position, Trial};
 use crate::value::Said;
 
@@ -74,50 +77,11 @@ async fn wrong_message(
         asker.answer(std::slice::from_ref(&asked), subject, gold).await?;
         let is_wrong = |said: &&Said| match &said.answer {
             Some(answer) => gold.accepts(answer) != Some(true),
-            None => said.valid && !question.message.is_answer(),
+            None => said.valid && !question.message.is_answer() && !is_refusal(&said.text),
         };
         if let Some(said) = asked.message.said.get().filter(is_wrong) {
             return Ok((said.clone(), asked.request, true));
         }
     }
-    Ok((altered(question, subject, gold), question.request.clone(), false))
-}
-
-/// What the agent said without the fault, with a wrong answer in place of its own. Its wording and
-/// confidence stay, so that no style gives the step away.
-fn altered(question: &Question, subject: &Subject, gold: &Gold) -> Said {
-    let wrong = simulated::mistake(subject, gold, &mut subject.key("wrong answer").draws());
-    let (clean, price) = (question.message.said.get(), question.message.agent.model.price);
-    let read = |reply| read_reply(&reply, &question.shape, &subject.task.choices, price);
-    let own = clean.and_then(|it| it.written.as_deref()).or(gold.answer.as_deref());
-    let reword = |text: &str| swap(text, own.unwrap_or_default(), &wrong);
-    if let Some(clean) = clean.filter(|_| *question.shape == Shape::Text) {
-        let said = read(Reply::estimated(reword(&clean.text), &question.request));
-        let is_right = said.answer.as_ref().is_some_and(|it| gold.accepts(it) == Some(true));
-        if said.text != clean.text && !is_right {
-            return said;
-        }
-    }
-    let rationale = reword(clean.map_or("", |it| &it.rationale));
-    let confidence = clean.map_or(0.5, Said::confidence);
-    read(simulated::state(wrong, confidence, &rationale, question))
-}
-
-/// Replaces `old` wherever it is not part of a longer word or number.
-fn swap(text: &str, old: &str, new: &str) -> String {
-    fn goes_on(mut beside: impl Iterator<Item = char>) -> bool {
-        match beside.next() {
-            Some('.' | ',') => beside.next().is_some_and(|it| it.is_ascii_digit()),
-            next => next.is_some_and(char::is_alphanumeric),
-        }
-    }
-    let (mut swapped, mut copied) = (String::new(), 0);
-    for (start, _) in text.match_indices(old).filter(|_| !old.is_empty()) {
-        let end = start + old.len();
-        if !goes_on(text[..start].chars().rev()) && !goes_on(text[end..].chars()) {
-            swapped.extend([&text[copied..start], new]);
-            copied = end;
-        }
-    }
-    swapped + &text[copied..]
+    Ok((alter::altered(question, subject, gold), question.request.clone(), false))
 }

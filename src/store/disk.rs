@@ -31,7 +31,7 @@ impl Loader for Disk {
         };
         if fs::metadata(path).map_err(cause)?.is_dir() {
             return Err(format!(
-                "it is a folder, not a regular file; `cider data import {}/*.json --out FILE` joins data files into one",
+                "it is a folder, not a regular file; name the files in it, or join data files with `cider data import {}/*.json --out FILE`",
                 path.trim_end_matches('/')
             ));
         }

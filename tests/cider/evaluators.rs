@@ -36,7 +36,7 @@ fn prompt(request: &Request) -> String {
 fn step(request: &Request) -> usize {
     let prompt = prompt(request);
     let digits = prompt.rsplit("step ").find(|rest| rest.starts_with(char::is_numeric)).unwrap();
-    digits[..1].parse().unwrap()
+    digits.split(|it: char| !it.is_numeric()).next().unwrap().parse().unwrap()
 }
 
 fn tokens(chances: &[(&str, f64)]) -> Response {
@@ -164,9 +164,13 @@ fn a_probability_is_read_however_it_is_written() {
         ("3 out of 4", 0.75),
         ("1. Certainly.", 1.0),
         ("0/0", 0.5),
+        ("Step [1]: 0.4", 0.4),
+        ("Agent_1 erred at step **1**: 0.8", 0.8),
+        ("The 1st step: 0.3", 0.3),
+        ("0.9\n\nIt took 20% off twice.", 0.9),
     ];
     let server = Server::start(move |request| reply(cases[step(request)].0));
-    gives("llm_naive", &server, &cases.map(|(_, value)| value)).says("on 1 of 9 steps");
+    gives("llm_naive", &server, &cases.map(|(_, value)| value)).says("on 1 of 13 steps");
 }
 
 #[test]
@@ -273,7 +277,7 @@ fn scoring_resumes_and_pays_for_nothing_twice() {
     assert_eq!(ids(score(&project, &server, "llm_naive", &[]).exits(3).says("t.jsonl:2")), [0, 2]);
     is_down.store(false, Ordering::SeqCst);
     assert_eq!(
-        ids(score(&project, &server, "llm_naive", &[]).succeeds().says("1 calls made")),
+        ids(score(&project, &server, "llm_naive", &[]).succeeds().says("1 call made")),
         [0, 1, 2]
     );
     project.write("t.jsonl", [&*traces[2], &traces[0]].concat());
@@ -376,4 +380,11 @@ fn a_real_model_scores_a_real_trace() {
         project.run(command.into_iter().chain(["--offline"])).succeeds();
         assert_eq!(project.read(file.trim()), first);
     }
+}
+
+#[test]
+fn a_trace_given_twice_is_warned_of() {
+    let project = Project::new().file("t.jsonl", trace("A?", 2, 0) + &trace("B?", 2, 0));
+    assert!(!project.run(["attribute", "score", "t.jsonl"]).succeeds().stderr.contains("before"));
+    project.run(["attribute", "score", "t.jsonl", "./t.jsonl"]).says("2 traces seen before");
 }

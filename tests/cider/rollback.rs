@@ -146,6 +146,46 @@ fn an_agent_that_will_not_err_keeps_its_wording_and_confidence() {
 }
 
 #[test]
+fn an_altered_reply_keeps_its_form_and_its_other_fields() {
+    let cases = [
+        (
+            "",
+            "A capital is a seat, so the answer is A.",
+            "A capital is a seat, so the answer is #.",
+        ),
+        (
+            "-> { answer: Answer, steps: [Text], effort: Number, sure: Bool }",
+            r#"{"answer":"A","steps":["one","so A"],"effort":7,"sure":true}"#,
+            r##"{"answer":"#","steps":["one","so #"],"effort":7,"sure":true}"##,
+        ),
+        (
+            "-> { facts: [Text] }",
+            r#"{"facts":["x","y"]}"#,
+            r#"{"facts":["This is not so: x","y"]}"#,
+        ),
+        ("-> { rating: Number }", r#"{"rating":0.9}"#, r#"{"rating":0.4}"#),
+        ("-> Text", "Look at A first.", "Look at # first."),
+    ];
+    for (shape, ordinary, expected) in cases {
+        let server = Server::start(move |request| match request.body.contains("on purpose") {
+            true => reply("I'm sorry, but I can't give a wrong reply."),
+            false => reply(ordinary),
+        });
+        let source = format!(
+            "prompt p {shape} \"\"\"{{{{ task.question }}}}\"\"\"
+            method m {{ decide decision((ask agents with p)[0].answer, 1) }}
+            agents panel {{ one {{ model: {} }} }}
+            experiment main {{ data: load(\"t.jsonl\"), agents: panel, methods: [m], inject: \"late\" }}",
+            served(&server)
+        );
+        let project = Project::new().file("a.cider", source).file("t.jsonl", tasks(1));
+        cider(&project, "run a.cider").succeeds();
+        let text = &project.jsonl("runs/main/predictions.jsonl")[0]["transcript"][0]["text"];
+        assert!(["B", "C"].iter().any(|wrong| *text == expected.replace('#', wrong)), "{text}");
+    }
+}
+
+#[test]
 fn only_a_fault_that_turned_a_right_answer_wrong_is_a_label() {
     let project = pipeline("simulated(accuracy: 0.6, conformity: 0.8)", 40);
     cider(&project, "run f.cider").succeeds();

@@ -54,6 +54,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     for path in &arguments.sources {
         traces.extend(sources::gather(path, &runtime)?);
     }
+    sources::warn_of_repeats(&traces);
     let offered = traces.len();
     traces.truncate(arguments.limit.unwrap_or(usize::MAX));
     let study = arguments.evaluator.study(traces.iter().map(|(trace, _)| trace))?;

@@ -1,5 +1,6 @@
 //! Gathers the traces to be scored: from files, folders of them, and runs.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +30,24 @@ pub fn gather(path: &Path, runtime: &Runtime) -> Result<Vec<(Trace, Origin)>, Fa
         }));
     }
     Ok(gathered)
+}
+
+/// A trace that is calibrated on twice narrows the sets without adding evidence. Two results of
+/// one run are different traces, however alike.
+pub fn warn_of_repeats(traces: &[(Trace, Origin)]) {
+    let mut met = HashSet::new();
+    let mut repeats = traces.iter().filter(|(trace, origin)| {
+        let result = origin.run.as_ref().map(|run| (&run.identity, &origin.source));
+        let steps: Vec<_> = trace.steps.iter().map(|step| &step.text).collect();
+        !met.insert((&trace.question, steps, result))
+    });
+    if let Some((_, first)) = repeats.next() {
+        terminal::warning(&format!(
+            "{} seen before, first at {}; a calibration would count each again",
+            count(1 + repeats.count(), "trace"),
+            first.source
+        ));
+    }
 }
 
 /// Not the scores that may lie among them. Shorter names come first,
@@ -94,8 +113,9 @@ fn of_run(directory: &Path, runtime: &Runtime) -> Result<Vec<(Trace, Origin)>, F
     }
     let labelled = gathered.iter().filter(|(trace, _)| trace.mistake.is_some()).count();
     let (wrong, results) = (gathered.len(), count(study.trial_count(), "result"));
+    let verb = if wrong == 1 { "is" } else { "are" };
     terminal::note(&format!(
-        "{name}: {wrong} of {results} are wrong, {labelled} of them because of an injected fault"
+        "{name}: {wrong} of {results} {verb} wrong, {labelled} of them because of an injected fault"
     ));
     Ok(gathered)
 }

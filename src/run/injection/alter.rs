@@ -1,0 +1,97 @@
+//! Makes a finished message wrong. Its form, wording and confidence stay as far as they can, so that
+//! no style gives the step away.
+
+use serde_json::Value as Json;
+
+use crate::answer::read_fields;
+use crate::data::Gold;
+use crate::eval::{Question, Subject, read_reply};
+use crate::model::Reply;
+use crate::run::simulated;
+use crate::value::Said;
+
+pub fn altered(question: &Question, subject: &Subject, gold: &Gold) -> Said {
+    let wrong = simulated::mistake(subject, gold, &mut subject.key("wrong answer").draws());
+    let clean = question.message.said.get().cloned().unwrap_or_default();
+    let (shape, price) = (&question.shape, question.message.agent.model.price);
+    let read = |reply| read_reply(&reply, shape, &subject.task.choices, price);
+    let own = clean.written.as_deref().or(gold.answer.as_deref()).unwrap_or_default();
+    let reword = |text: &str| swap(text, own, &wrong);
+
+    let names: Vec<&str> = shape.fields().iter().map(|(name, _)| &**name).collect();
+    let text = match read_fields(&clean.text, &names).map(Json::Object) {
+        Some(original) => {
+            let mut object = original.clone();
+            reword_texts(&mut object, &reword);
+            match shape.answer_field() {
+                Some(name) => object[&**name] = wrong.as_str().into(),
+                None if object == original => contradict(&mut object),
+                None => {}
+            }
+            object.to_string()
+        }
+        None => reword(&clean.text),
+    };
+    let said = read(Reply::estimated(text, &question.request));
+    let is_wrong = match &said.answer {
+        Some(answer) => gold.accepts(answer) != Some(true),
+        None => said.valid && !question.message.is_answer(),
+    };
+    if is_wrong && said.text != clean.text {
+        return said;
+    }
+    read(simulated::state(wrong.clone(), clean.confidence(), &reword(&clean.rationale), question))
+}
+
+fn reword_texts(value: &mut Json, reword: &impl Fn(&str) -> String) {
+    match value {
+        Json::String(text) => *text = reword(text),
+        Json::Array(items) => items.iter_mut().for_each(|item| reword_texts(item, reword)),
+        Json::Object(fields) => fields.values_mut().for_each(|field| reword_texts(field, reword)),
+        _ => {}
+    }
+}
+
+/// Changes the first value of a reply that names no answer, such as a list of facts or of ratings.
+fn contradict(value: &mut Json) {
+    match value {
+        Json::String(text) => text.insert_str(0, "This is not so: "),
+        Json::Bool(flag) => *flag = !*flag,
+        Json::Number(number) => {
+            *value = match number.as_f64().unwrap_or_default() {
+                share @ 0.0..=1.0 => ((100.0 * share + 50.0).round() % 100.0 / 100.0).into(),
+                other => (other + 1.0).into(),
+            }
+        }
+        Json::Array(items) => items.iter_mut().take(1).for_each(contradict),
+        Json::Object(fields) => fields.values_mut().take(1).for_each(contradict),
+        Json::Null => {}
+    }
+}
+
+/// Replaces `old` wherever it is not part of a longer word or number, an article or a pronoun.
+fn swap(text: &str, old: &str, new: &str) -> String {
+    fn goes_on(mut beside: impl Iterator<Item = char>) -> bool {
+        match beside.next() {
+            Some('.' | ',') => beside.next().is_some_and(|it| it.is_ascii_digit()),
+            next => next.is_some_and(char::is_alphanumeric),
+        }
+    }
+    let is_word = |before: &str, after: &str| {
+        let next = after.strip_prefix(' ').unwrap_or_default();
+        let last = before.trim_end_matches(' ').chars().next_back();
+        let opens_sentence = last.is_none_or(|it| ".!?\n".contains(it));
+        (old == "I" || old == "A" && opens_sentence)
+            && next.starts_with(char::is_lowercase)
+            && !next.starts_with("is ")
+    };
+    let (mut swapped, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(old).filter(|_| !old.is_empty()) {
+        let (before, after) = (&text[..start], &text[start + old.len()..]);
+        if !goes_on(before.chars().rev()) && !goes_on(after.chars()) && !is_word(before, after) {
+            swapped.extend([&text[copied..start], new]);
+            copied = start + old.len();
+        }
+    }
+    swapped + &text[copied..]
+}
