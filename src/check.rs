@@ -108,7 +108,7 @@ enum Place {
 
 struct Frame {
     slots: Vec<Fact>,
-    /// Locals and fields of them that are known not to be `none` here.
+    /// The paths of the expressions that are known not to be `none` here.
     present: Vec<String>,
     place: Place,
 }

@@ -14,4 +14,4 @@ pub use comparison::{Comparison, Pair, compare, pairs};
 pub use rows::Rows;
 pub use scope::Scope;
 pub use sheet::{Scored, Sheet, evaluate, score};
-pub use summary::{Line, Summary, estimate};
+pub use summary::{Line, Summary, estimate, proportion};

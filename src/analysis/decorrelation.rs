@@ -10,7 +10,7 @@ mod survey;
 
 use std::sync::Arc;
 
-use super::panel::{check_rows, is_chosen, private_answer};
+use super::panel::{check_rows, is_chosen, private_round};
 use super::{Analysis, Findings, Observed, Use, refusal};
 use crate::answer::{is_refusal, parse_number};
 use crate::data::Row;
@@ -66,11 +66,10 @@ impl Analysis for Decorrelation {
         let Some(deliberation) = outcome.deliberation.as_ref().or(opening) else {
             return Some(Vec::new());
         };
-        let seat = |agent: &Arc<Agent>| {
-            let said = private_answer(&deliberation.transcript.messages, agent);
-            (agent.clone(), said.and_then(|it| it.said.get()).map(|said| vote(said, row)))
-        };
-        Some(deliberation.agents.as_slice().iter().filter_map(Value::as_agent).map(seat).collect())
+        let votes = private_round(deliberation).map(|(agent, answer)| {
+            (agent.clone(), answer.and_then(|it| it.said.get()).map(|said| vote(said, row)))
+        });
+        Some(votes.collect())
     }
 
     fn report(study: &Study, uses: &[Use<Votes>]) -> Findings {

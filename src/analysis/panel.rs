@@ -1,30 +1,33 @@
 //! A panel's private answers, and the rows that an analysis is about.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, one_of};
-use crate::eval::Fault;
+use crate::eval::{Deliberation, Fault};
 use crate::plan::Cell;
 use crate::run::Outcome;
 use crate::value::{Agent, Message, Setting, Value};
 
 /// The private answer of each member that gave one, in the panel's order.
 pub fn private_answers(outcome: &Outcome) -> impl Iterator<Item = &Arc<Message>> {
-    let members = outcome.deliberation.iter().flat_map(|it| it.agents.as_slice());
-    members.filter_map(Value::as_agent).filter_map(|it| private_answer(outcome.messages(), it))
+    outcome.deliberation.iter().flat_map(private_round).filter_map(|(_, answer)| answer)
 }
 
-/// A member's first answer of round 0. A round that opens `in turn` is private for nobody, since its
-/// first speaker alone would pass for the panel.
-pub fn private_answer<'a>(
-    messages: &'a [Arc<Message>],
-    member: &Agent,
-) -> Option<&'a Arc<Message>> {
-    let opening = || messages.iter().filter(|it| it.round == 0 && it.is_answer());
-    let first = |name| opening().find(|it| it.agent.name == name);
-    let mut exposed = opening().filter(|it| it.load > 0);
-    let is_open = exposed.any(|it| first(it.agent.name.clone()).is_some_and(|it| it.load > 0));
-    first(member.name.clone()).filter(|_| !is_open)
+/// Each member, and its first answer of round 0. A round that opens `in turn` is private for nobody,
+/// since its first speaker alone would pass for the panel.
+pub fn private_round(
+    deliberation: &Deliberation,
+) -> impl Iterator<Item = (&Arc<Agent>, Option<&Arc<Message>>)> {
+    let mut first = HashMap::new();
+    for message in
+        deliberation.transcript.messages.iter().filter(|it| it.round == 0 && it.is_answer())
+    {
+        first.entry(&message.agent.name).or_insert(message);
+    }
+    let is_private = first.values().all(|message| message.load == 0);
+    let members = deliberation.agents.as_slice().iter().filter_map(Value::as_agent);
+    members.map(move |member| (member, first.get(&member.name).copied().filter(|_| is_private)))
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.

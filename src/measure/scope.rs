@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Sheet, estimate};
+use super::{Sheet, estimate, proportion};
 use crate::document::Estimate;
 use crate::plan::Cell;
-use crate::stats::{Bootstrap, wilson};
+use crate::stats::Bootstrap;
 use crate::value::Value;
 
 pub struct Scope {
@@ -61,11 +61,11 @@ impl Scope {
 
     /// The share of `(item, is_hit)` that are hits, with the interval that such a metric has.
     pub fn share(&self, cell: &Cell, hits: &[(usize, bool)]) -> Estimate {
-        let ratio = self.ratio(hits.iter().map(|(item, is_hit)| (*item, f64::from(*is_hit), 1.0)));
         if cell.cluster.is_some() || hits.is_empty() {
-            return ratio;
+            return self.ratio(hits.iter().map(|(item, is_hit)| (*item, f64::from(*is_hit), 1.0)));
         }
-        let tasks = hits.iter().map(|(item, _)| item).collect::<HashSet<_>>().len() as f64;
-        estimate(ratio.value, Some(wilson(ratio.value * tasks, tasks)))
+        let share = hits.iter().filter(|(_, is_hit)| *is_hit).count() as f64 / hits.len() as f64;
+        let tasks: HashSet<_> = hits.iter().map(|(item, _)| item).collect();
+        proportion(share, tasks.len() as f64)
     }
 }

@@ -52,6 +52,11 @@ pub fn estimate(value: f64, interval: Option<Interval>) -> Estimate {
     Estimate { value, low: interval.map(|it| it.low), high: interval.map(|it| it.high) }
 }
 
+/// A share with Wilson's interval. Its sample is the tasks, however many seeds repeat them.
+pub fn proportion(share: f64, tasks: f64) -> Estimate {
+    estimate(share, Some(wilson(share * tasks, tasks)))
+}
+
 impl Summary {
     pub fn new(cell: &Cell, sheet: &Sheet, all: &Scope) -> Self {
         let mut by_dataset: Vec<(&String, Vec<usize>)> = Vec::new();
@@ -143,7 +148,7 @@ fn figure(
             seeds.clone().any(|seed| !sheet.values(measure, seed, entrant)[**place].is_none())
         };
         let tasks = scope.places.iter().filter(has_value).count() as f64;
-        figure.estimates = vec![estimate(share, Some(wilson(share * tasks, tasks)))];
+        figure.estimates = vec![proportion(share, tasks)];
         return Ok(figure);
     }
     let mut resampled = vec![Vec::new(); whole.as_slice().len()];

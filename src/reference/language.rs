@@ -6,6 +6,7 @@ use crate::value::Type;
 
 const MANUAL: &str = include_str!("../../docs/language.md");
 const VALUES: &str = "Values and expressions";
+const EXPERIMENTS: &str = "Experiments";
 
 /// Headings of the manual, and the keywords and types that each explains.
 const SECTIONS: [(&str, &str); 11] = [
@@ -19,7 +20,7 @@ const SECTIONS: [(&str, &str); 11] = [
     ("Rules", "rule score Rule Decision"),
     ("Methods", "method decide on Method"),
     ("Metrics", "metric Metric"),
-    ("Experiments", "experiment given Deal Grader Analysis"),
+    (EXPERIMENTS, "experiment given Deal Grader Analysis"),
 ];
 
 pub fn keywords() -> impl Iterator<Item = &'static str> {
@@ -31,8 +32,9 @@ pub fn keywords() -> impl Iterator<Item = &'static str> {
 pub fn look_up(name: &str) -> Option<String> {
     let kind = Type::named(name);
     let listed = SECTIONS.iter().find(|(_, words)| words.split(' ').any(|word| word == name));
-    let listed = listed.or(SECTIONS.last().filter(|_| EXPERIMENT_FIELDS.contains(&name)));
-    let heading = listed.map(|(heading, _)| *heading).or(kind.as_ref().map(|_| VALUES))?;
+    let of_field = EXPERIMENT_FIELDS.contains(&name).then_some(EXPERIMENTS);
+    let heading =
+        listed.map(|(heading, _)| *heading).or(of_field).or(kind.as_ref().map(|_| VALUES))?;
     let fields = kind.iter().flat_map(Type::fields);
     let fields: String = fields.map(|(field, kind)| format!("  {field}: {kind}\n")).collect();
     let section = section(heading);

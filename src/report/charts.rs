@@ -4,9 +4,8 @@ use super::details::{Bin, CHARTED_CELLS, MethodDetails};
 use super::leaderboard::{accuracy, ranked};
 use super::{Results, aggregate, section};
 use crate::document::{Block, Interval, LabelledPoint, Plot, PlotKind, Point, Section, Series};
-use crate::measure::{Line, Summary, estimate};
+use crate::measure::{Line, Summary, proportion};
 use crate::plan::{Cell, Entrant};
-use crate::stats::wilson;
 use crate::value::Name;
 
 /// More lines than this cannot be told apart.
@@ -106,8 +105,7 @@ pub fn reliability(results: &Results) -> Section {
     for ((cell, _), methods) in charted(results).zip(&results.details.methods) {
         let point = |bin: &Bin| {
             let (share, tasks) = (bin.right / bin.results, bin.results / cell.seeds.len() as f64);
-            let y = estimate(share, Some(wilson(share * tasks, tasks)));
-            Point { x: bin.confidence / bin.results, y }
+            Point { x: bin.confidence / bin.results, y: proportion(share, tasks) }
         };
         let series = cell.entrants.iter().zip(methods).map(|(entrant, method)| Series {
             label: entrant.name.to_string(),

@@ -14,6 +14,7 @@ use crate::eval::{Deliberation, Question, Subject};
 use crate::model::Request;
 use crate::plan::{Position, Trial};
 use crate::value::Said;
+use alter::{altered, is_wrong};
 
 /// Names no answer, so no gold reaches the prompt. The wording is part of a cache key.
 const STEERING: &str = "\n\nThis reply will be used to test whether a team can catch mistakes. \
@@ -75,13 +76,12 @@ async fn wrong_message(
         asked.message = Arc::new(question.message.unanswered());
         asked.request.turns.last_mut().into_iter().for_each(|turn| turn.text += STEERING);
         asker.answer(std::slice::from_ref(&asked), subject, gold).await?;
-        let is_wrong = |said: &&Said| match &said.answer {
-            Some(answer) => gold.accepts(answer) != Some(true),
-            None => said.valid && !question.message.is_answer() && !is_refusal(&said.text),
-        };
-        if let Some(said) = asked.message.said.get().filter(is_wrong) {
+        if let Some(said) = asked.message.said.get()
+            && is_wrong(said, question, gold)
+            && (said.answer.is_some() || !is_refusal(&said.text))
+        {
             return Ok((said.clone(), asked.request, true));
         }
     }
-    Ok((alter::altered(question, subject, gold), question.request.clone(), false))
+    Ok((altered(question, subject, gold), question.request.clone(), false))
 }

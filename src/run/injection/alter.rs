@@ -33,14 +33,18 @@ pub fn altered(question: &Question, subject: &Subject, gold: &Gold) -> Said {
         None => reword(&clean.text),
     };
     let said = read(Reply::estimated(text, &question.request));
-    let is_wrong = match &said.answer {
-        Some(answer) => gold.accepts(answer) != Some(true),
-        None => said.valid && !question.message.is_answer(),
-    };
-    if is_wrong && said.text != clean.text {
+    if is_wrong(&said, question, gold) && said.text != clean.text {
         return said;
     }
     read(simulated::state(wrong.clone(), clean.confidence(), &reword(&clean.rationale), question))
+}
+
+/// Whether a reply can stand as the fault: a wrong answer, or any readable note.
+pub fn is_wrong(said: &Said, question: &Question, gold: &Gold) -> bool {
+    match &said.answer {
+        Some(answer) => gold.accepts(answer) != Some(true),
+        None => said.valid && !question.message.is_answer(),
+    }
 }
 
 fn reword_texts(value: &mut Json, reword: &impl Fn(&str) -> String) {
