@@ -136,7 +136,7 @@ fn a_bundle_cannot_name_the_folder_of_an_encoder() {
 }
 
 /// Runs the commands that `unpack` prints, after `edit` has had the project.
-fn rescore(reader: &Project, edit: impl FnOnce()) -> crate::project::Output {
+pub fn rescore(reader: &Project, edit: impl FnOnce()) -> crate::project::Output {
     let advice = reader.run(["unpack", "run.zip"]).succeeds().stdout;
     edit();
     let commands: Vec<_> = advice.lines().filter(|line| line.starts_with("  ")).collect();

@@ -64,7 +64,7 @@ fn plan_gives_each_tasks_gap_without_a_call() {
 
 #[test]
 fn the_files_hold_the_correlations_that_scipy_gives() {
-    let gaps = [1, 1, 1, 2, 2, 2, 3, 3, 4];
+    let gaps = [1, 1, 1, 2, 2, 2, 3, 3, 1];
     // Their F1 is 0, 0.5, 0.2, 0.5, 1, 0, 1 and 0.8. The last task has no reply, and fails.
     let central = ["z", "b c z", "b w x y z", "b c z", "b c d e f", "z", "b c d e f", "b c d e z"];
     let tasks: Vec<_> = gaps.iter().enumerate().map(|(id, gap)| task(id, gap + 1)).collect();
@@ -96,7 +96,7 @@ Filtered correlation:     Pearson=0.67 (p=0.071), Spearman=0.64 (p=0.091)
 Left out (failed, or no right or private answer): 1
 "
     );
-    assert!(column(&project, "icg", "icg", "failed").into_values().eq([0.0, 0.0, 0.0, 1.0]));
+    assert!(column(&project, "icg", "icg", "failed").into_values().eq([1.0, 0.0, 0.0]));
     let setting = &project.json("out/results.json")["settings"]["a1"];
     let expected = [
         ("pearson", 0.667101),
@@ -302,4 +302,15 @@ fn each_control_has_its_trend() {
     );
     let plot = project.read("out/plots/icg.svg");
     assert!(plot.contains("control=asymmetry") && !plot.contains("level="));
+}
+
+#[test]
+fn a_stratum_in_which_every_task_failed_keeps_its_row() {
+    let project = Project::new()
+        .file("a.cider", study(r#"scripted("script.jsonl")"#, "analyses: [icg()]"))
+        .file("tasks.jsonl", json_lines(&[task(0, 2), task(1, 3)]))
+        .file("script.jsonl", json_lines(&[0, 1].map(|at| line("0", at, 0, &reply("q", 0.9, "")))));
+    project.run(["run", "a.cider", "--out", "out"]).exits(1);
+    assert!(column(&project, "icg", "icg", "n").into_values().eq([1.0, 0.0]));
+    assert!(column(&project, "icg", "icg", "failed").into_values().eq([0.0, 1.0]));
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::bundle::rescore;
 use crate::project::{Project, repository};
 
 fn releases() -> Vec<Project> {
@@ -18,7 +19,7 @@ fn releases() -> Vec<Project> {
 fn a_bundle_verifies_and_its_run_is_reported() {
     for project in releases() {
         project.run(["verify", "run.zip"]).succeeds().prints("identical");
-        project.run(["unpack", "run.zip"]).succeeds();
+        rescore(&project, || ()).succeeds();
         project.run(["report", "run/runs/original"]).succeeds();
     }
 }
