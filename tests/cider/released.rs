@@ -5,14 +5,13 @@ use std::fs;
 use crate::bundle::rescore;
 use crate::project::{Project, repository};
 
-fn releases() -> Vec<Project> {
-    let copy = |folder: fs::DirEntry| {
-        let names = ["run.zip", "calls.sqlite"];
-        names.iter().fold(Project::new(), |project, name| {
-            project.file(name, fs::read(folder.path().join(name)).unwrap())
+fn releases() -> [Project; 2] {
+    [1, 2].map(|format| {
+        ["run.zip", "calls.sqlite"].iter().fold(Project::new(), |project, name| {
+            let path = repository(&format!("tests/released/{format}/{name}"));
+            project.file(name, fs::read(path).unwrap())
         })
-    };
-    fs::read_dir(repository("tests/released")).unwrap().map(Result::unwrap).map(copy).collect()
+    })
 }
 
 #[test]
