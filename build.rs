@@ -5,8 +5,8 @@ use std::path::Path;
 use std::{fs, io};
 
 fn main() -> io::Result<()> {
-    let reader = ["src/tasks/answer.rs", "src/tasks/answer"];
-    let statistics = ["src/stats", "src/results/measure"];
+    let reader = ["src/answer.rs", "src/answer"];
+    let statistics = ["src/stats", "src/measure"];
     for (variable, paths) in [("CIDER_READER", reader), ("CIDER_STATISTICS", statistics)] {
         let mut hash = 0xcbf2_9ce4_8422_2325;
         for path in paths {

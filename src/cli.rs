@@ -41,10 +41,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::run::files;
-use console::Terminal;
-use failure::Failure;
-
 #[derive(Parser)]
 #[command(name = "cider", version, about)]
 struct Cli {

@@ -1,11 +1,15 @@
 //! Sources, spans and diagnostics. Never touches the disk: files arrive through a [`Loader`].
 
 mod code;
+mod error;
+mod error_message;
 mod render;
 mod source;
 mod words;
 
 pub use code::Code;
+pub use error::{Failure, Status, cannot, locate};
+pub use error_message::{Listing, Problem};
 pub use source::{FileId, Loader, Source, Sources, Span, Stream, beside, decode, file_name};
 pub use words::{count, did_you_mean, one_of, quoted_list};
 

@@ -3,16 +3,20 @@
 //! The `cider` command does most of the work. As a library, [`Deliberator`] lets a program use a
 //! method of a `.cider` file as if it were one model.
 
-mod calls;
+mod answer;
+mod attribution;
 #[doc(hidden)]
 pub mod cli;
+mod data;
 mod diagnostic;
+mod integrations;
 mod language;
-mod results;
+mod measure;
+mod models;
+mod record;
+mod report;
 mod run;
 mod stats;
-mod tasks;
-mod tools;
 
+pub use integrations::deliberator::{Deliberator, Error};
 pub use run::{Completion, Spent as Cost};
-pub use tools::deliberator::{Deliberator, Error};

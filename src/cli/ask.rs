@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::failure::{Failure, Status};
 use super::{Format, progress, responder, terminal};
-use crate::diagnostic::count;
+use crate::answer::label;
+use crate::diagnostic::{Failure, Status, count};
 use crate::run::{Completion, Query, Refusal};
-use crate::tasks::label;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +23,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Where replies are kept
-    #[arg(long, value_name = "DIR", default_value = crate::run::DEFAULT_CACHE)]
+    #[arg(long, value_name = "DIR", default_value = crate::models::DEFAULT_CACHE)]
     cache: PathBuf,
     /// `json` adds the rationale and the decision's notes
     #[arg(long, value_enum, default_value_t)]

@@ -4,10 +4,11 @@ mod options;
 
 use std::path::PathBuf;
 
+use super::Format;
+use super::console::Terminal;
 use super::study::at_least_one;
-use super::{Failure, Format, Terminal};
-use crate::results::attribute::{Aggregator, Alpha, Method};
-use crate::tools::attribution;
+use crate::attribution::{self, Aggregator, Alpha, Method};
+use crate::diagnostic::Failure;
 use options::{Calibrating, Evaluator, Limits, above_zero};
 
 const MAX_TRIALS: i64 = 1_000_000;

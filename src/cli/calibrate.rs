@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Terminal, files, terminal};
-use crate::results::calibrate::calibrate;
+use super::console::Terminal;
+use super::terminal;
+use crate::diagnostic::Failure;
+use crate::record::files;
+use crate::report::calibrate;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,9 +1,8 @@
 //! `cider check`: diagnostics, without calling a model.
 
-use super::failure::{Failure, Status};
 use super::{Format, program, terminal};
-use crate::diagnostic::Diagnostic;
-use crate::tools::check::diagnose;
+use crate::diagnostic::{Diagnostic, Failure, Status};
+use crate::run::check::diagnose;
 
 #[derive(clap::Args)]
 pub struct Arguments {

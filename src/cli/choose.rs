@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Format, Terminal, terminal};
-use crate::results::choose::choose;
+use super::console::Terminal;
+use super::{Format, terminal};
+use crate::diagnostic::Failure;
+use crate::report::choose;
 use crate::run::stored::graded;
 
 #[derive(clap::Args)]

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Format, Terminal, terminal};
-use crate::results::compare::compare;
+use super::console::Terminal;
+use super::{Format, terminal};
+use crate::diagnostic::Failure;
+use crate::report::compare;
 use crate::run::Console;
 
 #[derive(clap::Args)]

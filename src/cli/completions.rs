@@ -3,7 +3,8 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Failure, terminal};
+use super::{Cli, terminal};
+use crate::diagnostic::Failure;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicU64;
 
 use tokio::runtime::Runtime;
 
-use super::{Failure, program, progress, terminal};
-use crate::diagnostic::{Diagnostic, Sources};
+use super::{program, progress, terminal};
+use crate::diagnostic::{Diagnostic, Failure, Sources};
 use crate::run::{Conductor, Console};
 
 pub struct Terminal {

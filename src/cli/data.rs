@@ -12,13 +12,14 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 
-use super::failure::{Status, locate};
-use super::{Failure, files, terminal};
-use crate::diagnostic::{Stream, count};
-use crate::tasks::data::{
-    Columns, Dialect, FORMATS, Options, Picker, Row, read_rows, repeated_ids, to_common_row,
+use super::terminal;
+use crate::answer::Answers;
+use crate::data::{
+    Columns, Dialect, Edition, FORMATS, Options, Picker, Row, read_rows, repeated_ids,
+    to_common_row,
 };
-use crate::tasks::{Answers, Edition};
+use crate::diagnostic::{Failure, Status, Stream, count, locate};
+use crate::record::files;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

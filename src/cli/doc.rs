@@ -1,9 +1,9 @@
 //! `cider doc`: the reference for a built-in, a standard declaration, a type, a keyword or a
 //! diagnostic.
 
-use super::{Failure, terminal};
-use crate::diagnostic::did_you_mean;
-use crate::tools::reference;
+use super::terminal;
+use crate::diagnostic::{Failure, did_you_mean};
+use crate::integrations::reference;
 
 const WIDTH: usize = 100;
 

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Terminal};
-use crate::results::explain::{Wanted, explain};
+use super::console::Terminal;
+use crate::diagnostic::Failure;
+use crate::report::explain::{Wanted, explain};
 use crate::run::Console;
 
 #[derive(clap::Args)]

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Terminal, terminal};
-use crate::results::export::{Format, export};
+use super::console::Terminal;
+use super::terminal;
+use crate::diagnostic::Failure;
+use crate::report::{Format, export};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::{Value as Json, json};
 
 use super::{program, terminal};
-pub use crate::run::{Failure, Status, locate};
+use crate::diagnostic::Failure;
 
 pub fn report(failure: Failure) -> ExitCode {
     if let Some((program, diagnostics)) = &failure.diagnostics {

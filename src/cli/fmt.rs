@@ -3,9 +3,9 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::failure::{Failure, Status};
-use super::{files, program, terminal};
-use crate::diagnostic::{Source, Sources, decode};
+use super::{program, terminal};
+use crate::diagnostic::{Failure, Source, Sources, Status, decode};
+use crate::record::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {

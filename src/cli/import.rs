@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Failure, files, terminal};
-use crate::tools::import::import;
+use super::terminal;
+use crate::diagnostic::Failure;
+use crate::integrations::import::import;
+use crate::record::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {

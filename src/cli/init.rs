@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, files, terminal};
+use super::terminal;
+use crate::diagnostic::Failure;
+use crate::record::files;
 
 const STARTER: &str = include_str!("../../experiments/quickstart.cider");
 const SAMPLE: &str = include_str!("../../data/sample.jsonl");

@@ -1,7 +1,7 @@
 //! `cider lsp`: the language server, over stdin and stdout.
 
-use super::Failure;
-use crate::calls::store::Disk;
+use crate::diagnostic::Failure;
+use crate::models::store::Disk;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -11,6 +11,6 @@ pub struct Arguments {
 }
 
 pub fn run(_: Arguments) -> Result<(), Failure> {
-    crate::tools::lsp::serve(|| Box::new(Disk::default()))
+    crate::integrations::lsp::serve(|| Box::new(Disk::default()))
         .map_err(|error| Failure::wrong(format!("the editor's connection failed: {error}")))
 }

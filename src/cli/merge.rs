@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::console::Terminal;
 use super::mlflow::Tracking;
-use super::{Failure, Terminal};
-use crate::results::archive::merge;
+use crate::diagnostic::Failure;
+use crate::run::merge;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,9 +2,9 @@
 
 use reqwest::Url;
 
-use super::Terminal;
-use crate::results::archive::Ended;
-use crate::tools::mlflow;
+use super::console::Terminal;
+use crate::integrations::mlflow;
+use crate::run::Ended;
 
 #[derive(clap::Args)]
 pub struct Tracking {

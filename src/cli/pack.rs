@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Terminal, terminal};
-use crate::results::archive::pack;
+use super::console::Terminal;
+use super::terminal;
+use crate::diagnostic::Failure;
+use crate::record::pack;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,10 +2,12 @@
 
 use std::mem::take;
 
+use super::console::Terminal;
 use super::study::Options;
-use super::{Failure, Format, Terminal, failure, terminal};
+use super::{Format, failure, terminal};
+use crate::diagnostic::Failure;
 use crate::run::Console;
-use crate::tools::plan::{Focus, Outlook, gap_listing};
+use crate::run::plan::{Focus, Outlook, gap_listing};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,12 +1,13 @@
 //! `cider probe`: tries each model with one call.
 
 use super::consent::Consent;
+use super::console::Terminal;
 use super::study::{Source, at_least_one};
-use super::{Failure, Terminal};
-use crate::calls::broker::{Broker, Settings};
-use crate::language::plan::Selection;
-use crate::results::archive::Order;
-use crate::tools::probe::probe;
+use crate::diagnostic::Failure;
+use crate::models::broker::{Broker, Settings};
+use crate::record::Selection;
+use crate::run::Order;
+use crate::run::probe::probe;
 
 #[derive(clap::Args)]
 pub struct Arguments {

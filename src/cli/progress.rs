@@ -9,10 +9,11 @@ use futures_util::future::{FutureExt, maybe_done};
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use tokio::runtime::Runtime;
 
-use super::failure::{Failure, Status};
 use super::terminal;
-use crate::calls::broker::abandon_attempts;
-use crate::run::{Conductor, Forecast, scratch};
+use crate::diagnostic::{Failure, Status};
+use crate::models::broker::abandon_attempts;
+use crate::record::scratch;
+use crate::run::{Conductor, Forecast};
 
 const TICK: Duration = Duration::from_millis(200);
 const TICKS_PER_SECOND: u64 = 5;

@@ -1,12 +1,13 @@
 //! `cider regrade`: reads and grades a stored run afresh.
 
-use super::consent::Consent;
 use std::path::PathBuf;
 
+use super::consent::Consent;
+use super::console::Terminal;
 use super::study::at_least_one;
-use super::{Failure, Terminal};
-use crate::results::archive::regrade;
-use crate::run::{Calling, DEFAULT_CACHE};
+use crate::diagnostic::Failure;
+use crate::models::{Calling, DEFAULT_CACHE};
+use crate::run::regrade;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::console::Terminal;
 use super::mlflow::Tracking;
-use super::{Failure, Terminal};
-use crate::results::archive::rewrite_report;
-use crate::run::Console;
+use crate::diagnostic::Failure;
+use crate::run::{Console, rewrite_report};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,12 +1,13 @@
 //! What `ask` and `serve` share: an experiment's methods, and what one question may cost.
 
-use super::consent::Consent;
 use std::path::Path;
 
+use super::consent::Consent;
 use super::study::{Source, at_least_one};
-use super::{Failure, terminal};
-use crate::calls::broker::{Broker, Budget, Settings};
-use crate::calls::store::{Cache, Disk};
+use super::terminal;
+use crate::diagnostic::Failure;
+use crate::models::broker::{Broker, Budget, Settings};
+use crate::models::store::{Cache, Disk};
 use crate::run::{self, Responder};
 
 /// A question's limit if neither the command nor the experiment sets one.

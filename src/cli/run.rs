@@ -1,11 +1,13 @@
 //! `cider run`: runs a study, or resumes it.
 
 use super::consent::Consent;
+use super::console::Terminal;
 use super::mlflow::Tracking;
 use super::study::Options;
-use super::{Failure, Format, Terminal, failure, terminal};
-use crate::results::archive::Launch;
-use crate::run::Calling;
+use super::{Format, failure, terminal};
+use crate::diagnostic::Failure;
+use crate::models::Calling;
+use crate::run::Launch;
 
 #[derive(clap::Args)]
 pub struct Arguments {

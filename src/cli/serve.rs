@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::study::at_least_one;
-use super::{Failure, progress, responder, terminal};
-use crate::diagnostic::quoted_list;
-use crate::tools::serve::{Gate, router};
+use super::{progress, responder, terminal};
+use crate::diagnostic::{Failure, quoted_list};
+use crate::integrations::serve::{Gate, router};
 
 const TOKEN_VARIABLE: &str = "CIDER_SERVE_TOKEN";
 /// Connections not yet accepted: enough for a burst that fills the queue.

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::language::compile::Override;
-use crate::language::plan::{Selection, Shard};
-use crate::results::archive::Order;
-use crate::run::{self, Calling, DEFAULT_CACHE};
+use crate::models::{Calling, DEFAULT_CACHE};
+use crate::record::{Override, Selection, Shard};
+use crate::run::{self, Order};
 
 #[derive(clap::Args, Clone)]
 pub struct Source {

@@ -1,9 +1,10 @@
 //! `cider submit`: runs a study on Slurm.
 
 use super::consent::Consent;
+use super::console::Terminal;
 use super::study::{Options, at_least_one};
-use super::{Failure, Terminal};
-use crate::tools::slurm::{Resources, Submission, submit};
+use crate::diagnostic::Failure;
+use crate::integrations::slurm::{Resources, Submission, submit};
 
 #[derive(clap::Args)]
 pub struct Arguments {

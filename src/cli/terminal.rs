@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::Failure;
+use crate::diagnostic::Failure;
 
 /// Writes to stdout, adding no line break. A reader that has left is not an error.
 pub fn print(text: &str) -> Result<(), Failure> {

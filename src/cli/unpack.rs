@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::console::Terminal;
+use super::terminal;
 use super::verify::Bundle;
-use super::{Failure, Terminal, terminal};
-use crate::results::archive::unpack;
+use crate::diagnostic::Failure;
+use crate::integrations::shell;
 use crate::run::stored::ORIGINAL;
-use crate::tools::shell;
+use crate::run::unpack;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Terminal};
-use crate::results::archive;
+use super::console::Terminal;
+use crate::diagnostic::Failure;
+use crate::run::verify;
 
 #[derive(clap::Args)]
 pub struct Bundle {
@@ -30,12 +31,12 @@ impl Limits {
     }
 }
 
-impl From<Bundle> for archive::Bundle {
+impl From<Bundle> for crate::record::Bundle {
     fn from(Bundle { path, limits }: Bundle) -> Self {
         Self { path, max_bytes: limits.max_bytes(), encoder: limits.encoder }
     }
 }
 
 pub fn run(bundle: Bundle) -> Result<(), Failure> {
-    archive::verify(&bundle.into(), &Terminal::new()?)
+    verify(&bundle.into(), &Terminal::new()?)
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use tokio::net::TcpListener;
 
-use super::{Failure, progress, terminal, verify};
-use crate::tools::view::{Shelf, Trust, router};
+use super::{progress, terminal, verify};
+use crate::diagnostic::Failure;
+use crate::report::view::{Shelf, Trust, router};
 
 /// Fixed, so that links outlive the process.
 const DEFAULT_PORT: u16 = 7341;

@@ -15,13 +15,13 @@ mod texts;
 
 use std::sync::{Arc, LazyLock};
 
-pub use calculate::evaluate as calculate;
+pub use calculate::calculate;
 pub use deals::deal;
 pub use texts::pattern;
 
+use super::value::{MAX_LIST, MAX_TEXT, Name, Type, Value};
+use crate::data::Reader;
 use crate::diagnostic::Span;
-use crate::language::value::{MAX_LIST, MAX_TEXT, Name, Type, Value};
-use crate::tasks::Reader;
 
 pub struct Builtin {
     pub name: &'static str,

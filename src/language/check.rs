@@ -18,10 +18,13 @@ pub mod tests;
 
 use std::collections::HashMap;
 
-use crate::diagnostic::{Code, Diagnostic, Loader, Span, tidy};
-use crate::language::compile::{ENTRY, Expr, Keyword, Override, Program, compile};
-use crate::language::value::{ItemId, Name, Type, Value};
 pub use declarations::RESULT;
+
+use super::compile::{ENTRY, Expr, Program, compile};
+use super::syntax::ast::Keyword;
+use super::value::{ItemId, Name, Type, Value};
+use crate::diagnostic::{Code, Diagnostic, Loader, Span, tidy};
+use crate::record::Override;
 use fact::Fact;
 use independence::{Influence, Way};
 

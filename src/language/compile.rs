@@ -16,17 +16,21 @@ mod scope;
 mod standard;
 mod tree;
 
-pub use arguments::Signature;
 pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
-pub use program::*;
+pub use program::{
+    Body, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS, EXPOSURE_SCOPE, Experiment, Exposure, Group,
+    Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric, Parameter, Program, Prompt, RULE_FIELDS,
+    RULE_SCOPE, Relation, Row, Rule, Shape, Sweep, Target,
+};
 pub use standard::STANDARD;
-pub use tree::*;
+pub use tree::{
+    Argument, Ask, Clause, Expr, Kind, Mentions, READER_SCOPE, RUBRIC_SCOPE, Repeat, Score, Slot,
+    Statement, Tally,
+};
 
 use crate::diagnostic::{Diagnostic, Loader};
-
-/// A `--set name=value`.
-pub type Override = (String, String);
+use crate::record::Override;
 
 pub fn compile(
     path: &str,

@@ -39,14 +39,13 @@ pub use rubric::Case;
 pub use rule::is_tied;
 pub use shape::read_reply;
 pub use subject::Subject;
-pub use template::Templates;
-pub use transcript::{MAX_MESSAGES, Question, Transcript};
+pub use transcript::{MAX_MESSAGES, Question};
 
+use super::compile::Program;
+use super::value::{Agent, Message, Value};
+use crate::data::{Edition, Gold};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::Program;
-use crate::language::value::{Agent, Message, Value};
-use crate::tasks::Edition;
-use crate::tasks::data::Gold;
+use transcript::Transcript;
 
 /// Calls, loop passes and list elements that one evaluation may take.
 const MAX_STEPS: usize = 50_000_000;

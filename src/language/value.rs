@@ -20,15 +20,14 @@ pub use model::{
     ReplyStyle, Simulated, Style,
 };
 pub use program::{
-    Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Program, SANDBOX_TIMEOUT, Tool, ToolCall,
-    ToolUse,
+    Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Program, SANDBOX_TIMEOUT, Tool,
 };
-pub use reply::{Alternative, Finish, Reply, Served, TokenLogprob, Usage, likely_tokens};
-pub use request::{Request, Role, ToolRound, Turn};
+pub use reply::likely_tokens;
+pub use request::{Request, ToolRound};
 pub use types::Type;
 
+use crate::data::{Row, Task};
 use crate::diagnostic::Span;
-use crate::tasks::data::{Row, Task};
 
 /// The most elements in a list.
 pub const MAX_LIST: usize = 1_000_000;

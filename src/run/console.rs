@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::{Conductor, Failure};
-use crate::diagnostic::{Diagnostic, Sources};
+use super::Conductor;
+use crate::diagnostic::{Diagnostic, Failure, Sources};
 
 pub trait Console {
     /// A result, as opposed to a remark.

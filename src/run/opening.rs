@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Conductor, Mode};
-use crate::calls::broker::CallError;
-use crate::calls::provider::CallKey;
+use super::Conductor;
 use crate::language::eval::Deliberation;
-use crate::language::plan::Trial;
-use crate::language::value::Reply;
+use crate::models::Mode;
+use crate::models::broker::CallError;
+use crate::record::{CallKey, Reply, Trial};
 
 /// It is for analyses, and is no part of the trial's record.
 pub struct Opening {

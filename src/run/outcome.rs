@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Counterfactual, Injection, Opening};
-use crate::calls::provider::CallKey;
+use super::opening::Opening;
+use crate::data::{Gold, Reader};
 use crate::language::eval::{Deliberation, Fault};
-use crate::language::plan::Trial;
-use crate::language::value::{Decision, Message, Reply, Usage, Value};
-use crate::tasks::Reader;
-use crate::tasks::data::Gold;
+use crate::language::value::{Decision, Message, Value};
+use crate::measure::analysis::counterfactual::calls::Counterfactual;
+use crate::record::{CallKey, Injection, Reply, Trial, Usage};
 
 pub struct Outcome {
     pub trial: Trial,

@@ -1,120 +1,308 @@
-//! Finds out what a study still needs, by running it as far as the stored replies reach.
+//! One real call to each model of a study, and what it says about the whole run.
 
 use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use futures_util::FutureExt;
+use futures_util::future::join_all;
+use serde_json::Value as Json;
 
-use super::{Conductor, Halt, Mode};
-use crate::calls::broker::CallError;
-use crate::calls::provider::Call;
-use crate::language::plan::{Shard, Trial};
+use super::Console;
+use super::early_abort::why_no_answer;
+use super::stored::Replies;
+use crate::data::Gold;
+use crate::diagnostic::{Failure, Problem, count};
+use crate::language::compile::Shape;
+use crate::language::eval::{Question, Subject};
+use crate::language::plan::Study;
+use crate::language::value::{Agent, Behaviour, Endpoint, Model, Program, Said, likely_tokens};
+use crate::models::broker::{Allowance, Broker, Budget, CallError};
+use crate::models::provider::Manner;
+use crate::models::simulated::rehearse;
+use crate::models::{Asker, Halt, Mode, call_for, program_request};
+use crate::record::Reply;
+use crate::report::explain::quoted;
 
-struct Probe {
-    /// Calls answered from the cache.
-    cached: usize,
-    local: usize,
-    /// The next wave of calls to servers; `None` if the trial came to its end.
-    missing: Option<Vec<Call>>,
+/// A model's part in the run, as rehearsals of each method on its first task show it.
+struct Part<'a> {
+    model: &'a Arc<Model>,
+    target: Target<'a>,
+    sample: Option<(Question, Subject)>,
+    calls: f64,
+    /// By the rule of thumb, with stand-ins for the replies that the prompts quote.
+    prompt_tokens: f64,
+    quoted_replies: f64,
 }
 
-impl Conductor {
-    fn probe(&self, trial: Trial) -> Result<Probe, CallError> {
-        let mut asker = self.asker(Mode::Look);
-        // A look never waits.
-        let missing = match self.decide(trial, &mut asker, &mut None, false).now_or_never() {
-            Some(Err(Halt::Missing(calls))) => Some(calls),
-            Some(Err(Halt::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
-            _ => None,
+#[derive(Clone, Copy)]
+enum Target<'a> {
+    Server(&'a Endpoint),
+    Command(&'a Program),
+}
+
+/// A request as it leaves, before any tools are added.
+struct Sent {
+    address: String,
+    body: String,
+}
+
+struct Heard {
+    said: Said,
+    reply: Arc<Reply>,
+    took: Duration,
+}
+
+#[derive(Default)]
+struct Likely {
+    calls: f64,
+    tokens: f64,
+    usd: Option<f64>,
+    seconds: f64,
+}
+
+/// Uses no cache, since a stored reply says nothing of the server today.
+pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(), Failure> {
+    let parts = parts(study)?;
+    if parts.is_empty() {
+        return console
+            .print("This experiment calls no real model, so there is nothing to probe.\n");
+    }
+    let answers = console.wait(join_all(parts.iter().map(|part| part.ask(study, broker))));
+    let (mut problems, mut shares) = (Vec::new(), Vec::new());
+    for (part, answer) in parts.iter().zip(answers) {
+        let name = &part.model.name;
+        let Some((question, subject)) = &part.sample else { continue };
+        let Sent { address, body } = part.target.sent(question, subject);
+        let shown =
+            serde_json::from_str(&body).map_or(body.clone(), |json: Json| format!("{json:#}"));
+        let tools = if question.message.agent.tool_rounds() > 0 { ", with its tools" } else { "" };
+        let title = format!("sent to {address}{tools}");
+        console.print(&format!("Model `{name}`\n{}", quoted(&title, &shown)))?;
+        match answer {
+            Ok(heard) => {
+                console.print(&heard.describe())?;
+                problems.extend(heard.problem(name, question));
+                shares.push(part.likely(&body, &heard, broker));
+            }
+            Err(problem) => problems.push(problem),
+        }
+        console.print("\n")?;
+    }
+    if shares.len() == parts.len() {
+        console.print(&outlook(study, &shares))?;
+    }
+    broker.warnings().iter().for_each(|warning| console.warning(warning));
+    if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
+}
+
+fn parts(study: &Study) -> Result<Vec<Part<'_>>, Failure> {
+    let entrants = || study.cells.iter().flat_map(|cell| &cell.entrants);
+    // A command that grades speaks another protocol.
+    let takes_questions = |model: &&Arc<Model>| {
+        model.program().is_none() || entrants().any(|entrant| entrant.models.contains(model))
+    };
+    let mut parts =
+        Vec::from_iter(study.models().into_iter().filter(takes_questions).filter_map(Part::new));
+    let (mut any_sample, mut seen) = (None, HashSet::new());
+    for cell in &study.cells {
+        let Some(row) = cell.tasks.first() else { continue };
+        let trials = (study.tasks(cell).len() * cell.seeds.len()) as f64;
+        for entrant in &cell.entrants {
+            let rehearsal = entrant.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
+            let rehearsal =
+                rehearsal.map_err(|fault| Failure::in_program(&study.program, vec![*fault]))?;
+            for question in &rehearsal.transcript.questions {
+                any_sample.get_or_insert_with(|| (question.clone(), rehearsal.subject.clone()));
+                let model = &question.message.agent.model;
+                let Some(part) = parts.iter_mut().find(|part| part.model == model) else {
+                    continue;
+                };
+                let Sent { address, body } = part.target.sent(question, &rehearsal.subject);
+
+                if seen.insert((address, body.clone())) {
+                    part.add(question, &rehearsal.subject, &body, trials);
+                }
+            }
+        }
+    }
+    // A grader, or a model that only a rare reply brings in, is asked another's question.
+    for part in parts.iter_mut().filter(|part| part.sample.is_none()) {
+        part.sample =
+            any_sample.clone().map(|(question, subject)| (put_to(part.model, &question), subject));
+    }
+    Ok(parts)
+}
+
+fn put_to(model: &Arc<Model>, question: &Question) -> Question {
+    let agent = Agent { model: model.clone(), ..Agent::clone(&question.message.agent) };
+    let mut request = question.request.clone();
+    (request.temperature, request.max_tokens) = (model.temperature, model.max_tokens);
+    Question::aside(agent, Shape::clone(&question.shape), request)
+}
+
+impl Target<'_> {
+    fn sent(self, question: &Question, subject: &Subject) -> Sent {
+        match self {
+            Self::Server(endpoint) => {
+                let call = call_for(question, endpoint, subject);
+                let (address, body) =
+                    call.delivered(Manner { streams: call.is_long(), ..Manner::USUAL });
+                Sent { address, body }
+            }
+            Self::Command(program) => {
+                let body = program_request(question, subject).to_string();
+                Sent { address: format!("`{program}`"), body }
+            }
+        }
+    }
+}
+
+impl<'a> Part<'a> {
+    fn new(model: &'a Arc<Model>) -> Option<Self> {
+        let target = match &model.behaviour {
+            Behaviour::Remote(endpoint) => Target::Server(endpoint),
+            _ => Target::Command(model.program()?),
         };
-        Ok(Probe { cached: asker.real_calls, local: asker.local_calls, missing })
+        Some(Self {
+            model,
+            target,
+            sample: None,
+            calls: 0.0,
+            prompt_tokens: 0.0,
+            quoted_replies: 0.0,
+        })
     }
 
-    /// The most calls that running the study can make, given what is cached and what its trials
-    /// are known to share.
-    pub fn most_calls(&self) -> Result<u64, CallError> {
-        let (mut total, mut wanted) = (0.0, HashSet::new());
-        for trial in self.study.trials() {
-            let (cell, entrant, _) = self.study.locate(trial);
-            let position = Shard::position(self.study.shard, trial.task);
-            let worst = entrant.most_calls(trial.seed, position, self.study.tasks(cell).len());
-            if !cell.calls_out(entrant) {
-                total += worst;
-                continue;
+    fn add(&mut self, question: &Question, subject: &Subject, body: &str, trials: f64) {
+        self.calls += trials;
+        self.prompt_tokens += trials * likely_tokens(body) as f64;
+        self.quoted_replies += trials * question.shown.len() as f64;
+        // The sample should have the settings that a server is likeliest to refuse.
+        let risk = |question: &Question| {
+            (question.request.temperature.is_some(), question.request.logprobs.is_some())
+        };
+        if self.sample.as_ref().is_none_or(|(sample, _)| risk(question) > risk(sample)) {
+            let mut sample = question.clone();
+            sample.message = Arc::new(question.message.unanswered());
+            self.sample = Some((sample, subject.clone()));
+        }
+    }
+
+    async fn ask(&self, study: &Study, broker: &Broker) -> Result<Heard, Problem> {
+        let unasked =
+            || Problem::new(format!("model `{}` has no question to answer", self.model.name));
+        let (question, subject) = self.sample.as_ref().ok_or_else(unasked)?;
+        // With an allowance of its own, one model's failure stops no other.
+        let (allowance, stored, began) =
+            (Allowance::new(Budget::default()), Replies::default(), Instant::now());
+        let mut asker = Asker::new(study, broker, &stored, Mode::Within(&allowance));
+        match asker.answer(std::slice::from_ref(question), subject, &Gold::default()).await {
+            Err(Halt::Call(CallError::Fatal { message, help })) => {
+                Err(Problem::new(message).help(help))
             }
-            let Probe { cached, local, missing } = self.probe(trial)?;
-            let shared = missing.iter().flatten().filter(|call| !wanted.insert(call.key)).count();
-            total +=
-                if missing.is_none() { local as f64 } else { worst - (cached + shared) as f64 };
-        }
-        Ok(total as u64)
-    }
-
-    /// Refuses, before anything is paid for, a run that needs a program and cannot start it.
-    pub(super) async fn check_starts(
-        &self,
-        trials: impl Iterator<Item = Trial>,
-    ) -> Result<(), CallError> {
-        let starts = self.study.starts();
-        if starts.is_empty() {
-            return Ok(());
-        }
-        let Err(refusal) = self.broker.check_starts(&starts).await else { return Ok(()) };
-        for trial in trials.filter(|trial| self.stored.failure(*trial).is_none()) {
-            let (cell, entrant, _) = self.study.locate(trial);
-            if cell.starts(entrant).next().is_some() && self.probe(trial)?.missing.is_some() {
-                return Err(refusal);
-            }
-        }
-        Ok(())
-    }
-
-    /// The calls that all trials need next, each once.
-    fn next_wave(&self) -> Result<Vec<Call>, CallError> {
-        let (mut wave, mut wanted) = (Vec::new(), HashSet::new());
-        for trial in self.study.trials() {
-            wave.extend(
-                self.probe(trial)?
-                    .missing
-                    .into_iter()
-                    .flatten()
-                    .filter(|call| wanted.insert(call.key)),
-            );
-        }
-        Ok(wave)
-    }
-
-    /// Whether an earlier run left a batch that holds a call which this one needs.
-    pub fn has_pending_batch(&self) -> Result<bool, CallError> {
-        self.broker.is_awaited_in_a_batch(|| self.next_wave())
-    }
-
-    /// Fills the cache through the providers' batch lanes, a wave of all trials at a time.
-    pub async fn batch(&mut self, mut announce: impl FnMut(usize)) -> Result<(), CallError> {
-        let mut entrants = self.study.cells.iter().flat_map(|cell| &cell.entrants);
-        if let Some(entrant) = entrants.find(|entrant| entrant.starts().next().is_some()) {
-            return Err(CallError::Fatal {
-                message: format!(
-                    "`{}` runs programs between its calls, which a batch cannot wait for",
-                    entrant.name
-                ),
-                help: "run it without `--batch`".into(),
-            });
-        }
-        self.check_starts(self.study.trials()).await?;
-        let mut tried = HashSet::new();
-        loop {
-            let mut wave = self.next_wave()?;
-            wave.retain(|call| tried.insert(call.key));
-            if wave.is_empty() {
-                break;
-            }
-            announce(wave.len());
-            match self.broker.batch(wave).await {
-                Err(CallError::Offline) => break,
-                outcome => self.stored.refusals.extend(outcome?.failed),
+            Err(Halt::Call(error)) => Err(Problem::new(error.to_string())),
+            _ => {
+                let said = question.message.said.get().ok_or_else(unasked)?;
+                // Tool lists, rounds of tools and a follow-up are among the replies too.
+                let mut replies = asker.replies.into_iter().map(|(_, reply)| reply);
+                let reply = replies.rfind(|reply| reply.text == *said.text).ok_or_else(unasked)?;
+                Ok(Heard { said: said.clone(), reply, took: began.elapsed() })
             }
         }
-        self.broker.expect_collection();
-        Ok(())
     }
+
+    /// Takes every reply to be like this one.
+    fn likely(&self, body: &str, Heard { said, reply, took }: &Heard, broker: &Broker) -> Likely {
+        let scale = said.input_tokens as f64 / likely_tokens(body) as f64;
+        let input = self.prompt_tokens * scale
+            + self.quoted_replies * likely_tokens(&said.rationale) as f64;
+        let output = self.calls * said.output_tokens as f64;
+        let (calls, tokens) = (self.calls * said.calls() as f64, input + output);
+        let charged = reply.usd.map(|usd| usd * tokens / reply.usage().total().max(1) as f64);
+        let priced = self.model.price.map(|price| price.of(input as u64, output as u64));
+        let at_most = |amount: f64, per_minute: Option<f64>| {
+            per_minute.map_or(0.0, |limit| 60.0 * amount / limit)
+        };
+        let (slots, paced) = match self.target {
+            Target::Server(endpoint) => (
+                broker.concurrency_for(endpoint),
+                at_most(calls, endpoint.rpm).max(at_most(tokens, endpoint.tpm)),
+            ),
+            Target::Command(program) => (program.concurrency, 0.0),
+        };
+        let seconds = paced.max(self.calls * took.as_secs_f64() / slots as f64);
+        Likely { calls, tokens, usd: charged.or(priced), seconds }
+    }
+}
+
+impl Heard {
+    fn describe(&self) -> String {
+        let Self { said, reply, took } = self;
+        let served = reply.served.as_ref().filter(|served| served.model.is_some());
+        let served = served.map_or(String::new(), |served| format!(" from {served}"));
+        let mut text =
+            quoted(&format!("came back{served} in {:.1} s", took.as_secs_f64()), &reply.text);
+        if !reply.reasoning.is_empty() {
+            text += &quoted("its reasoning", &reply.reasoning);
+        }
+        for used in &said.tool_calls {
+            text += &quoted(&format!("it called {}({})", used.name, used.arguments), &used.result);
+        }
+        if let Some(repair) = &said.repair {
+            text += &quoted("its reply to a second call, for the answer alone", repair);
+        }
+        let reasoning = reply
+            .reasoning_tokens
+            .map_or(String::new(), |tokens| format!(", of which {tokens} reasoning"));
+        let estimated = if reply.is_estimated { " (estimated)" } else { "" };
+        let usd = said.usd.map_or("price unknown".into(), |usd| format!("${usd:.6}"));
+        let reading = match &said.fields[..] {
+            [] => format!(
+                "answer {}, confidence {}",
+                said.answer.as_deref().unwrap_or("none"),
+                said.stated_confidence
+                    .map_or("not stated".into(), |confidence| confidence.to_string()),
+            ),
+            fields => {
+                Vec::from_iter(fields.iter().map(|(name, value)| format!("{name} {value:.200}")))
+                    .join(", ")
+            }
+        };
+        let (input, output, finish) = (said.input_tokens, said.output_tokens, said.finish);
+        format!(
+            "{text}  finish: {finish}\n  tokens: {input} in, {output} out{reasoning}{estimated}; {usd}\n  read as: {reading}\n"
+        )
+    }
+
+    fn problem(&self, name: &str, question: &Question) -> Option<Problem> {
+        let (cause, remedy) = why_no_answer(&self.reply, question.request.max_tokens);
+        let problem = Problem::new(format!("the reply of model `{name}` holds no answer: {cause}"));
+        (!self.said.valid).then(|| problem.help(remedy))
+    }
+}
+
+fn outlook(study: &Study, shares: &[Likely]) -> String {
+    let sum = |amount: fn(&Likely) -> f64| shares.iter().map(amount).sum::<f64>();
+    let usd: Option<f64> = shares.iter().map(|share| share.usd).sum();
+    let usd = usd.map_or("price unknown".into(), |usd| format!("${usd:.4}"));
+    // The models work side by side.
+    let seconds = shares.iter().map(|share| share.seconds).fold(1.0, f64::max);
+    let time = humantime::format_duration(Duration::from_secs(seconds.min(1e9) as u64));
+    let extra: f64 = study
+        .cells
+        .iter()
+        .flat_map(|cell| &cell.entrants)
+        .map(|entrant| entrant.worst_extra.calls)
+        .sum();
+    let extra = match extra as usize {
+        0 => String::new(),
+        calls => format!("Grading and analyses add up to {}.\n", count(calls, "call")),
+    };
+    format!(
+        "The run's likely cost and time: {}, {:.0} tokens, {usd}, {time}.\n{extra}\
+         That is with no cache, every task like the first, and every reply like these. \
+         `cider plan` gives the bound.\n",
+        count(sum(|share| share.calls) as usize, "call"),
+        sum(|share| share.tokens),
+    )
 }

@@ -14,7 +14,7 @@ mod wording;
 
 use serde_json::{Map, Value};
 
-use crate::tasks::{Kind, Reading, Rules};
+use crate::answer::{Kind, Reading, Rules};
 use canonical::{canonical, parse_number};
 use refusal::is_refusal;
 use reply::{read, read_fields, without_reasoning};

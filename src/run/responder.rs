@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Asker, Halt, Mode, Replies, Spent};
-use crate::calls::broker::{Allowance, Broker, Budget, CallError};
+use super::Spent;
+use super::stored::Replies;
+use crate::answer::Kind;
+use crate::data::{Gold, Row, Task};
 use crate::diagnostic::one_of;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{NO_ANSWER, Value};
+use crate::models::broker::{Allowance, Broker, Budget, CallError};
+use crate::models::{Asker, Halt, Mode};
 use crate::stats::Key;
-use crate::tasks::Kind;
-use crate::tasks::data::{Gold, Row, Task};
 
 pub struct Responder {
     study: Study,

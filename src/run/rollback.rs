@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Conductor, Decided, Halt, Mode, Outcome};
-use crate::calls::broker::CallError;
+use super::{Conductor, Decided, Outcome};
 use crate::language::eval::Deliberation;
-use crate::language::plan::Trial;
 use crate::language::value::Message;
+use crate::models::broker::CallError;
+use crate::models::{Halt, Mode};
+use crate::record::Trial;
 
 /// Above the draws of the run itself and of its counterfactuals.
 const FIRST_DRAW: u64 = 1 << 16;

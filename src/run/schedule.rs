@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures_util::stream::{self, StreamExt};
 use tokio::sync::{Semaphore, mpsc};
 
-use super::waste::Faults;
+use super::early_abort::Faults;
 use super::{Conductor, Outcome};
-use crate::calls::broker::CallError;
-use crate::language::plan::{Start, Trial};
+use crate::language::plan::Start;
 use crate::language::value::Behaviour;
+use crate::models::broker::CallError;
+use crate::record::Trial;
 
 /// Trials that may be finished and waiting in memory behind a slow one: ten minutes of a fast run.
 const WINDOW: usize = 500_000;

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Failure, Status};
-use crate::diagnostic::{Diagnostic, Loader, tidy};
+use crate::diagnostic::{Diagnostic, Failure, Loader, Status, tidy};
 use crate::language::check;
-use crate::language::compile::Override;
-use crate::language::plan::{self, Selection, Study};
+use crate::language::plan::{self, Study};
+use crate::record::{Override, Selection};
 
 #[derive(Clone, Default)]
 pub struct Source {

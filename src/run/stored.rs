@@ -1,9 +1,7 @@
 //! The one door to a run on disk, of any format, finished or not. Its inputs, replies and readings
 //! are enough to make every other file again.
 
-mod inputs;
 mod log;
-mod manifest;
 mod predictions;
 mod project;
 mod replies;
@@ -11,17 +9,17 @@ mod replies;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use inputs::Inputs;
 pub use log::{Entries, Log};
-pub use manifest::{FOLDER, MANIFEST, Manifest, READER, STATISTICS, VERSION};
 pub use predictions::{Graded, PREDICTIONS, Prediction, graded};
 pub use project::{ORIGINAL, Project};
 pub use replies::Replies;
 
+use super::Conductor;
 use super::release1::Release1;
-use super::{Conductor, Failure, Loaded};
-use crate::calls::broker::Broker;
-use crate::diagnostic::Diagnostic;
+use super::source::Loaded;
+use crate::diagnostic::{Diagnostic, Failure};
+use crate::models::broker::Broker;
+use crate::record::{Inputs, MANIFEST, Manifest};
 
 /// Where a run that is under way keeps its inputs and its journals.
 pub const UNDER_WAY: &str = ".partial";

@@ -2,10 +2,11 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::{Outcome, repair};
+use super::Outcome;
+use crate::data::Reader;
 use crate::language::eval::{Question, is_tied};
 use crate::language::plan::Study;
-use crate::tasks::Reader;
+use crate::models::repair;
 
 /// What can go wrong, and what to do about it.
 pub struct Trouble {

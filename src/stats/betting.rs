@@ -5,7 +5,8 @@
 //! more than that value the game is at best fair, so the chance of ever multiplying the wealth by
 //! k is at most 1/k. Twelve gamblers with different stakes share the wealth.
 
-use super::interval::{Interval, LEVEL, boundary};
+use super::Interval;
+use super::interval::{LEVEL, boundary};
 use super::paired::normal_p;
 
 /// What part of a gambler's wealth the worst outcome would lose.

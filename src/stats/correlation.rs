@@ -1,7 +1,7 @@
 //! Correlation of two series, with a two-sided p-value from Student's t.
 
 use super::interval::student_p;
-use super::summary::mean;
+use super::mean;
 
 /// A coefficient this close to 0 or ±1 differs from it only by rounding.
 const ROUNDING: f64 = 1e-14;

@@ -1,8 +1,7 @@
 //! The mean difference between two sets of scores on the same tasks.
 
-use super::interval::{Interval, Withheld};
-use super::paired::{mcnemar, paired_proportions, sign_flip};
-use super::sample::Sample;
+use super::paired::sign_flip;
+use super::{Interval, Sample, Withheld, mcnemar, paired_proportions};
 
 /// Two scores on one task.
 #[derive(Clone, Copy)]

@@ -2,8 +2,8 @@
 
 use statrs::function::factorial::ln_binomial;
 
-use super::interval::{Interval, LEVEL, boundary, normal_quantile};
-use super::summary::mean;
+use super::interval::{LEVEL, boundary, normal_quantile};
+use super::{Interval, mean};
 
 const POWER: f64 = 0.8;
 const MAX_EXACT_STEPS: usize = 20_000_000;

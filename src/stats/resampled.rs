@@ -5,8 +5,8 @@
 //! And a figure such as a calibration error is biased at any sample size, so it gets room on the
 //! side away from its bias.
 
-use super::interval::{Interval, Withheld, boundary, critical_t, student_p};
-use super::summary::{mean, sd};
+use super::interval::{boundary, critical_t, student_p};
+use super::{Interval, Withheld, mean, sd};
 
 /// Without a known range, fewer units than this say too little.
 const FEWEST_UNBOUNDED: f64 = 20.0;

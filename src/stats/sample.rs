@@ -5,7 +5,8 @@
 //! the range where nothing was seen, so rare events widen the interval. On 0s and 1s the score test
 //! is Wilson's, and on their differences Tango's.
 
-use super::interval::{Interval, Withheld, boundary, critical_t, normal_quantile, student_p};
+use super::interval::{boundary, critical_t, normal_quantile, student_p};
+use super::{Interval, Withheld};
 
 /// Without a known range, fewer units than this say too little about their tails.
 const FEWEST_UNBOUNDED: usize = 10;

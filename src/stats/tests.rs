@@ -1,9 +1,13 @@
+use super::spearman;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use super::interval::{clopper_pearson_at, wilson_at};
-use super::*;
+use super::{
+    Ballots, Correlation, Interval, Key, Sample, Tail, Withheld, clopper_pearson, holm, isotonic,
+    mcnemar, mean, paired_proportions, pearson, permutation_test, sd, tasks_to_settle, wilson,
+};
 
 #[track_caller]
 fn assert_near(actual: f64, expected: f64, tolerance: f64) {

@@ -1,14 +1,13 @@
 //! The groups of options that the commands of `cider attribute` share.
 
-use crate::cli::consent::Consent;
 use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::attribution::{self, Aggregator, Alpha, Method};
+use crate::cli::consent::Consent;
 use crate::cli::study::at_least_one;
-use crate::results::attribute::{Aggregator, Alpha, Method};
-use crate::run::{Calling, DEFAULT_CACHE};
-use crate::tools::attribution;
+use crate::models::{Calling, DEFAULT_CACHE};
 
 #[derive(clap::Args)]
 pub struct Evaluator {

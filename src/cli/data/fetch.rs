@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::hub::Hub;
 use super::{Mapping, parse, rows_of, save};
-use crate::cli::{Failure, terminal};
-use crate::diagnostic::{count, one_of};
-use crate::tasks::data::{BENCHMARKS, Benchmark, Options, Picker};
+use crate::cli::terminal;
+use crate::data::{BENCHMARKS, Benchmark, Options, Picker};
+use crate::diagnostic::{Failure, count, one_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {

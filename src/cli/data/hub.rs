@@ -8,9 +8,8 @@ use std::time::Duration;
 use reqwest::{Client, Url};
 use tokio::runtime::Runtime;
 
-use crate::calls::broker::{client_builder, innermost_cause};
-use crate::cli::Failure;
-use crate::diagnostic::{one_of, quoted_list};
+use crate::diagnostic::{Failure, one_of, quoted_list};
+use crate::models::broker::{client_builder, innermost_cause};
 
 const HUB: &str = "https://huggingface.co";
 const MAX_FILE_BYTES: u64 = 2 << 30;

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Inputs, json_lines, save};
-use crate::cli::{Failure, files, terminal};
+use crate::cli::terminal;
+use crate::diagnostic::Failure;
+use crate::record::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {

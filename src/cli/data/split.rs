@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Inputs, json_lines, save};
-use crate::cli::{Failure, files};
-use crate::tasks::data::split;
+use crate::data::split;
+use crate::diagnostic::Failure;
+use crate::record::files;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -3,7 +3,7 @@
 const MAX_DEPTH: usize = 100;
 const MAX_EXPONENT: f64 = 8.0;
 
-pub fn evaluate(text: &str) -> Option<f64> {
+pub fn calculate(text: &str) -> Option<f64> {
     let mut reader = Reader { rest: text, depth: 0 };
     reader.sum().filter(|value| value.is_finite() && reader.rest.trim().is_empty())
 }

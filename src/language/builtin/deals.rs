@@ -2,9 +2,9 @@
 
 use super::Run::Constructor;
 use super::{Entry, settings};
+use crate::data::{Board, Deal, Spread};
 use crate::diagnostic::one_of;
 use crate::language::value::{Setting, Value};
-use crate::tasks::data::{Board, Deal, Spread};
 
 pub const TABLE: &[Entry] = &[(
     "shards(per_agent?: Count, agents?: Count, dispersion?: Count, redundancy?: Count, \

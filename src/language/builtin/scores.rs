@@ -4,10 +4,9 @@ use std::path::Path;
 
 use super::Run::{Constructor, Pure};
 use super::{Arguments, Entry, Outcome};
+use crate::answer::{encoder, text_score};
 use crate::diagnostic::one_of;
 use crate::language::value::Value;
-use crate::tasks::encoder;
-use crate::tasks::text_score;
 
 /// The layer that BERTScore's authors chose for `distilbert-base-uncased`.
 const DEFAULT_LAYER: usize = 5;

@@ -33,7 +33,7 @@ pub const TABLE: &[Entry] = &[
         "calculate(text: Text) -> Number?",
         "The value of plain arithmetic with `+ - * / ( )` and `**` (up to ±8), or `none`.",
         r#"calculate("2 + 3 * 4") == 14"#,
-        Pure(|a| Ok(calculate::evaluate(a.text(0)?).into())),
+        Pure(|a| Ok(calculate::calculate(a.text(0)?).into())),
     ),
     (
         "lower(text: Text) -> Text",

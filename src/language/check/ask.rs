@@ -6,8 +6,9 @@ use super::independence::Influence;
 use super::{Checker, Frame, Place};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::compile::{
-    Ask, Body, Exposure, Expr, Keyword, Kind, READER_SCOPE, Repeat, Shape, Slot,
+    Ask, Body, Exposure, Expr, Kind, READER_SCOPE, Repeat, Shape, Slot,
 };
+use crate::language::syntax::ast::Keyword;
 use crate::language::value::{Type, Value};
 
 const USING: &str = "temperature: Number?, max_tokens: Count?, logprobs: Count?";

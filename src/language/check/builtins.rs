@@ -8,7 +8,8 @@ use super::independence::Influence;
 use super::{Checker, Frame, Place};
 use crate::diagnostic::{Code, Diagnostic, Span, decode, did_you_mean, one_of};
 use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
-use crate::language::compile::{ENTRY, Expr, Kind, Word};
+use crate::language::compile::{ENTRY, Expr, Kind};
+use crate::language::syntax::ast::Word;
 use crate::language::value::{Name, Type, Value};
 
 const MAX_FITTED_BYTES: usize = 1 << 20;

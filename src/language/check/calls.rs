@@ -4,7 +4,8 @@ use super::fact::{Bound, Fact, Taint, Ty};
 use super::independence::{Influence, influenced};
 use super::{Checker, Frame, MAX_CALL_DEPTH, Place};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::{Argument, Body, Expr, Keyword, Rule};
+use crate::language::compile::{Argument, Body, Expr, Rule};
+use crate::language::syntax::ast::Keyword;
 use crate::language::value::{ItemId, Type};
 
 /// Expansions remembered per declaration. More would make the search itself slow.

@@ -3,7 +3,8 @@
 use super::fact::{Bound, Fact, Ty};
 use super::{Checker, Frame, Place};
 use crate::diagnostic::Span;
-use crate::language::compile::{Body, Expr, Group, GroupSize, Item, Keyword, Metric};
+use crate::language::compile::{Body, Expr, Group, Item, Metric};
+use crate::language::syntax::ast::{GroupSize, Keyword};
 use crate::language::value::{Agent, ItemId, Type};
 
 /// The type of a metric's `result`.

@@ -5,7 +5,8 @@ use super::independence::Influence;
 use super::narrowing::{assuming, narrow, path};
 use super::{Checker, Frame, Place};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper, one_of};
-use crate::language::compile::{Body, Clause, Expr, GroupSize, Kind, Statement, Word};
+use crate::language::compile::{Body, Clause, Expr, Kind, Statement};
+use crate::language::syntax::ast::{GroupSize, Word};
 use crate::language::value::{Name, Type, Value};
 
 impl Checker<'_> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::independence::Influence;
 use crate::diagnostic::Span;
-use crate::language::compile::Keyword;
+use crate::language::syntax::ast::Keyword;
 use crate::language::value::{ItemId, Name, Type, Value};
 
 /// The most parts in a type. It also bounds how deeply a value can nest.

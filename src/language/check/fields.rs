@@ -3,7 +3,8 @@
 use super::Checker;
 use super::fact::{Fact, Origin, Taint, Ty};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
-use crate::language::compile::{Body, Word};
+use crate::language::compile::Body;
+use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Name, Type};
 
 impl Checker<'_> {

@@ -54,7 +54,7 @@ pub fn assuming<T>(
 }
 
 pub fn narrow(test: &Expr, holds: bool, frame: &mut Frame) {
-    use crate::language::compile::Operator::{And, Equal, Or, Unequal};
+    use crate::language::syntax::ast::Operator::{And, Equal, Or, Unequal};
     match (&test.kind, holds) {
         (Kind::Not(inner), _) => narrow(inner, !holds, frame),
         (Kind::Binary(And, left, right), true) | (Kind::Binary(Or, left, right), false) => {

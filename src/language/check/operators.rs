@@ -4,7 +4,8 @@ use super::fact::{Fact, Ty};
 use super::narrowing::assuming;
 use super::{Checker, Frame};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::{Expr, Kind, Operator};
+use crate::language::compile::{Expr, Kind};
+use crate::language::syntax::ast::Operator;
 use crate::language::value::{Type, Value};
 
 /// Longer constant texts are not worth joining while checking.

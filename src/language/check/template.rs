@@ -7,7 +7,8 @@ use super::ask::{sliced, task_id_in_prompt};
 use super::fact::{Bound, Fact, Ty};
 use super::{Checker, Place};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper, one_of};
-use crate::language::compile::{READER_SCOPE, RUBRIC_SCOPE, Text, Word};
+use crate::language::compile::{READER_SCOPE, RUBRIC_SCOPE};
+use crate::language::syntax::ast::{Text, Word};
 use crate::language::value::{Name, Type};
 
 const FILTERS: &str = "abs answered attr batch bool capitalize chain count d default dictsort first float format groupby indent \

@@ -1,7 +1,8 @@
 //! Matches the arguments of a call to parameters.
 
-use super::{Item, Word};
+use super::Item;
 use crate::diagnostic::{Code, Diagnostic, Span, count, one_of, quoted_list};
+use crate::language::syntax::ast::Word;
 
 pub struct Signature<'a> {
     pub name: &'a str,

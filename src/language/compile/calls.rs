@@ -1,10 +1,11 @@
 //! Resolves calls.
 
+use super::arguments::Signature;
 use super::scope::{Found, Resolver};
-use super::{Argument, Clause, Expr, Keyword, Kind, Signature, Tally, keys};
+use super::{Argument, Clause, Expr, Kind, Tally, keys};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::builtin::{Builtin, Contextual};
-use crate::language::syntax::ast::{self, ExprKind};
+use crate::language::syntax::ast::{self, ExprKind, Keyword};
 use crate::language::value::{ItemId, Type};
 
 impl Resolver<'_> {

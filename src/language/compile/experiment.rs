@@ -1,12 +1,11 @@
 //! Resolves an experiment: its rows, sweep and claims.
 
 use super::modules::METRICS;
+use super::program::Claim;
 use super::scope::{Found, Resolver};
-use super::{
-    Body, Claim, Experiment, Expr, Keyword, Kind, Operator, Program, Relation, Row, Sweep, Word,
-};
+use super::{Body, Experiment, Expr, Kind, Program, Relation, Row, Sweep};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
-use crate::language::syntax::ast::{self, EntryKind, ExprKind};
+use crate::language::syntax::ast::{self, EntryKind, ExprKind, Keyword, Operator, Word};
 use crate::language::value::Name;
 
 /// The columns of `aggregate_metrics.csv` that a metric or swept `param` may not share a name with.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::scope::{Found, Resolver};
-use super::{Ask, Clause, Expr, Keyword, Kind, Mentions, READER_SCOPE, Repeat, Statement, Word};
+use super::{Ask, Clause, Expr, Kind, Mentions, READER_SCOPE, Repeat, Statement};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::language::builtin::Contextual;
-use crate::language::syntax::ast::{self, EntryKind, ExprKind};
+use crate::language::syntax::ast::{self, EntryKind, ExprKind, Keyword, Word};
 use crate::language::value::Value;
 
 impl Resolver<'_> {

@@ -3,11 +3,11 @@
 use super::modules::Declared;
 use super::scope::Resolver;
 use super::{
-    Body, EXPOSURE_SCOPE, Exposure, Expr, Group, GroupSize, Item, Keyword, Kind, Method, Metric,
+    Body, EXPOSURE_SCOPE, Exposure, Expr, Group, Item, Kind, Method, Metric, Parameter, RULE_SCOPE,
+    Rule, Score, Slot, Statement,
 };
-use super::{Parameter, RULE_SCOPE, Rule, Score, Slot, Statement, Word};
 use crate::diagnostic::{Code, Diagnostic, one_of};
-use crate::language::syntax::ast::{self, EntryKind, ExprKind, Form};
+use crate::language::syntax::ast::{self, EntryKind, ExprKind, Form, GroupSize, Keyword, Word};
 use crate::language::value::{Agent, Name};
 use crate::stats::Interval;
 

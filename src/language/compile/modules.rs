@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{ENTRY, STANDARD, Target};
-use crate::diagnostic::{Code, Diagnostic, FileId, Loader, Source, Sources, Span};
-use crate::diagnostic::{beside, decode, did_you_mean, one_of};
+use crate::data::Edition;
+use crate::diagnostic::{
+    Code, Diagnostic, FileId, Loader, Source, Sources, Span, beside, decode, did_you_mean, one_of,
+};
 use crate::language::syntax::{self, ast};
 use crate::language::value::{ItemId, Name};
-use crate::tasks::Edition;
 
 const MAX_FILES: usize = 200;
 /// Holds the default metrics, so every experiment needs it.
@@ -62,7 +63,7 @@ impl Modules {
             loading.modules.declared.iter().find(|declared| is_experiment(declared))
         {
             let span = experiment.declaration.name.span;
-            loading.import(&ast::Name { text: METRICS.into(), span }, false);
+            loading.import(&ast::Word { text: METRICS.into(), span }, false);
             loading.import_defaults(span);
         }
         loading.modules
@@ -105,7 +106,7 @@ impl Loading<'_> {
                     !source.is_standard && tokens.any(|token| source.text[token.range] == *name)
                 };
                 if self.modules.sources.iter().any(is_named) {
-                    self.import(&ast::Name { text: (*module).into(), span }, false);
+                    self.import(&ast::Word { text: (*module).into(), span }, false);
                     let item = self.modules.exported(module, &format!("{name}{DEFAULTS}"));
                     self.modules.defaults.extend(item.map(|item| (name.into(), item)));
                 }
@@ -198,7 +199,7 @@ impl Loading<'_> {
                     let name = format!("experiment {}", declaration.name.text).into();
                     self.declare(
                         scope,
-                        &ast::Name { text: name, ..declaration.name.clone() },
+                        &ast::Word { text: name, ..declaration.name.clone() },
                         Some(item),
                     );
                 } else {
@@ -209,7 +210,7 @@ impl Loading<'_> {
         }
     }
 
-    fn declare(&mut self, scope: &mut Scope, name: &ast::Name, item: Option<ItemId>) {
+    fn declare(&mut self, scope: &mut Scope, name: &ast::Word, item: Option<ItemId>) {
         match scope.spans.get(&name.text) {
             Some(_) if item.is_none() || scope.names.get(&name.text) == Some(&item) => {}
             Some(first) => self.diagnostics.push(
@@ -229,7 +230,7 @@ impl Loading<'_> {
         }
     }
 
-    fn import(&mut self, module: &ast::Name, is_file: bool) -> Option<FileId> {
+    fn import(&mut self, module: &ast::Word, is_file: bool) -> Option<FileId> {
         let from = &self.modules.sources.get(module.span.file).name;
         let name = if is_file { beside(from, &module.text) } else { module.text.to_string() };
         let refusal = if let Some(start) = self.open.iter().position(|open| *open == name) {
@@ -266,7 +267,7 @@ impl Loading<'_> {
         None
     }
 
-    fn find(&mut self, module: FileId, name: &ast::Name) -> Option<ItemId> {
+    fn find(&mut self, module: FileId, name: &ast::Word) -> Option<ItemId> {
         let scope = self.modules.scopes.get(&module)?;
         if let Some(item) = scope.names.get(&name.text) {
             self.modules.references.extend(item.map(|item| (name.span, Target::Item(item))));

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use super::ENTRY;
 use super::modules::Modules;
-use super::{ENTRY, Override};
 use crate::diagnostic::{Code, Diagnostic, Source, Span, one_of};
 use crate::language::syntax::ast::{
     Annotation, AnnotationKind, Expr, ExprKind, Form, Keyword, Text,
 };
 use crate::language::syntax::parse_expression;
+use crate::record::Override;
 
 /// The replacements by declaration, and the texts in them.
 pub fn parse(

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::tree::{Expr, Keyword, Kind, Mentions, Slot, Statement, Word};
+use super::{Expr, Kind, Mentions, Slot, Statement};
+use crate::data::Edition;
 use crate::diagnostic::{Diagnostic, FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
-pub use crate::language::syntax::ast::{GroupSize, Text};
+use crate::language::syntax::ast::{GroupSize, Keyword, Text, Word};
 use crate::language::value::{ItemId, Name, Type, Value};
 use crate::stats::Interval;
-use crate::tasks::Edition;
 
 /// The file that the user named.
 pub const ENTRY: FileId = FileId(0);

@@ -3,9 +3,9 @@
 use minijinja::machinery::{Token, tokenize};
 
 use super::scope::Resolver;
-use super::{Body, Mentions, Parameter, Prompt, READER_SCOPE, Shape, Text};
+use super::{Body, Mentions, Parameter, Prompt, READER_SCOPE, Shape};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::syntax::ast::{Annotation, AnnotationKind};
+use crate::language::syntax::ast::{Annotation, AnnotationKind, Text};
 use crate::language::value::Type;
 
 /// The template engine recurses on long chains, so they are refused before it parses them.

@@ -1,10 +1,10 @@
 //! The names in scope while one declaration is resolved.
 
 use super::modules::{Modules, standard_home};
-use super::{Expr, Keyword, Kind, Slot, Target, Word};
+use super::{Expr, Kind, Slot, Target};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean};
 use crate::language::builtin::{self, Builtin};
-use crate::language::syntax::ast;
+use crate::language::syntax::ast::{self, Keyword, Word};
 use crate::language::value::{ItemId, Name, Type};
 
 /// Each guess at a misspelt name reads every name, so guessing stops after this many problems.

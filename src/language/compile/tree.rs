@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::Span;
 use crate::language::builtin::Builtin;
-pub use crate::language::syntax::ast::{Keyword, Name as Word, Operator};
+use crate::language::syntax::ast::{Operator, Word};
 use crate::language::value::{ItemId, Name, Type, Value};
 
 /// A local's place in its declaration's frame. Parameters come first.

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::{Ask, Expr};
-use crate::language::value::{Agent, Heard, Message, Reply, Request, Role, Said, Turn, Value};
+use crate::language::value::{Agent, Heard, Message, Request, Said, Value};
+use crate::record::{Reply, Role, Turn};
 
 /// The alternatives per token that `logprobs: true` asks for.
 const DEFAULT_ALTERNATIVES: u32 = 5;

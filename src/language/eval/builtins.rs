@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::expression::{effort, probability};
 use super::{Evaluated, Evaluator, Frame, Stop, fault, mismatch};
+use crate::data::Reader;
 use crate::diagnostic::Span;
 use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
 use crate::language::compile::{Expr, Kind};
 use crate::language::value::{Decision, Heard, Type, Value};
-use crate::tasks::Reader;
 
 impl Evaluator<'_> {
     pub fn builtin(

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Case, Evaluator, Fault, Globals, Question, Stop, Subject, Transcript, settled};
+use super::transcript::Transcript;
+use super::{Case, Evaluator, Fault, Globals, Question, Stop, Subject, settled};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::value::{Agent, Closure, Decision, Message, Value};
 

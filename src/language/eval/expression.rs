@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::{Evaluated, Evaluator, Frame, Stop, element, fault, mismatch, operate};
 use crate::diagnostic::Span;
 use crate::language::builtin::within_list_limit;
-use crate::language::compile::{Clause, Expr, Kind, Operator, Repeat, Statement, Word};
+use crate::language::compile::{Clause, Expr, Kind, Repeat, Statement};
+use crate::language::syntax::ast::{Operator, Word};
 use crate::language::value::{Decision, Name, Type, Value};
 
 impl Evaluator<'_> {

@@ -1,10 +1,9 @@
 //! Reads a field of a value.
 
 use super::{Evaluated, Evaluator, Reader, Stop, Subject, fault};
-use crate::language::compile::Word;
+use crate::data::{Edition, Row};
+use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Value};
-use crate::tasks::Edition;
-use crate::tasks::data::Row;
 
 /// A field that depends on nothing but the value.
 pub fn plain_field(base: &Value, name: &str) -> Option<Value> {
@@ -87,7 +86,7 @@ impl Evaluator<'_> {
 }
 
 fn gold_field(Row { task, gold }: &Row, name: &str, subject: &Subject) -> Option<Value> {
-    let unit = |(position, unit): (usize, &crate::tasks::data::Unit)| {
+    let unit = |(position, unit): (usize, &crate::data::Unit)| {
         let supporting = gold.supporting.contains(&position).into();
         Value::record([
             ("title", (&unit.title).into()),

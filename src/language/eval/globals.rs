@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Evaluated, Evaluator, Fault, Stop, Templates, fault, settled};
+use super::template::Templates;
+use super::{Evaluated, Evaluator, Fault, Stop, fault, settled};
 use crate::diagnostic::deeper;
-use crate::language::compile::{Body, Expr, Group, GroupSize, Program};
+use crate::language::compile::{Body, Expr, Group, Program};
+use crate::language::syntax::ast::GroupSize;
 use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
 
 pub struct Globals {

@@ -3,9 +3,11 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::answer::{Answers, Kind, Reading};
+use crate::data::Reader;
 use crate::language::compile::Shape;
-use crate::language::value::{Finish, Name, Reply, ReplyStyle, Request, Role, Turn, Type};
-use crate::tasks::{Answers, Kind, Reader, Reading};
+use crate::language::value::{Name, ReplyStyle, Request, Type};
+use crate::record::{Finish, Reply, Role, Turn};
 
 /// The form in which one question wants its reply.
 #[derive(Clone, Copy, PartialEq)]

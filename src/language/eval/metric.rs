@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Evaluated, Evaluator, Fault, Frame, Globals, Subject, fault, mismatch, settled};
+use crate::data::Gold;
 use crate::language::compile::{Body, Expr, Item, Kind, Metric, Slot, Tally};
 use crate::language::value::{Closure, Message, Value};
-use crate::tasks::data::Gold;
 
 /// Columns kept per metric. A tally whose locals change with every resample would never reuse one.
 const MAX_COLUMNS: usize = 256;

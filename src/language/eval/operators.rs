@@ -1,7 +1,7 @@
 //! Operators on values that are already known.
 
 use crate::language::builtin::{within_list_limit, within_text_limit};
-use crate::language::compile::Operator;
+use crate::language::syntax::ast::Operator;
 use crate::language::value::Value;
 
 /// Any operator but those that short-circuit.

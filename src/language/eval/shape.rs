@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use crate::answer::Reading;
+use crate::data::Reader;
 use crate::language::compile::Shape;
-use crate::language::value::{Finish, Name, Price, Provenance, Reply, Said, Type, Value};
-use crate::tasks::{Reader, Reading};
+use crate::language::value::{Name, Price, Provenance, Said, Type, Value};
+use crate::record::{Finish, Reply};
 
 /// Reads a reply as `shape`. What cannot be read is `none`, never a guess. `planted` is
 /// what a simulated agent meant, which needs no reading.

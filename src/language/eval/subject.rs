@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::data::{Edition, Reader, Readings, Task};
 use crate::language::value::{Agent, Name, Value};
 use crate::stats::Key;
-use crate::tasks::data::Task;
-use crate::tasks::{Edition, Reader, Readings};
 
 #[derive(Clone)]
 pub struct Subject {

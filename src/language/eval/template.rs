@@ -9,11 +9,13 @@ use minijinja::{Environment, UndefinedBehavior, Value as Shown};
 
 use super::spelling::{self, Insertions};
 use super::{Evaluated, Reader, Stop, Subject, fault};
+use crate::data::Edition;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::builtin::within_text_limit;
-use crate::language::compile::{Body, Item, Mentions, Program, READER_SCOPE, Shape, Text};
-use crate::language::value::{ItemId, NO_ANSWER, Name, ReplyStyle, Role, Turn, Value};
-use crate::tasks::Edition;
+use crate::language::compile::{Body, Item, Mentions, Program, READER_SCOPE, Shape};
+use crate::language::syntax::ast::Text;
+use crate::language::value::{ItemId, NO_ANSWER, Name, ReplyStyle, Value};
+use crate::record::{Role, Turn};
 
 /// Instructions that one template may run.
 const FUEL: u64 = 2_000_000;

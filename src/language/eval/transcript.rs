@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::ask::Origin;
-use super::{Evaluated, Form, Stop, Subject, fault};
+use super::{Evaluated, Form, Origin, Stop, Subject, fault};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::Shape;
 use crate::language::value::{Agent, Message, Name, Request, Said, Value};

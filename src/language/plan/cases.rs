@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::WorstCase;
 use super::cost::{info_bytes, task_bytes};
+use super::worst_case::WorstCase;
+use crate::data::{Row, Task};
 use crate::language::eval::Subject;
-use crate::tasks::data::{Row, Task};
 
 /// Tasks come largest first, so older cases are of little use.
 const MAX_KEPT: usize = 64;

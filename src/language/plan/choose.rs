@@ -1,9 +1,8 @@
 //! Which of a file's experiments is meant.
 
-use crate::diagnostic::{one_of, quoted_list};
+use crate::diagnostic::{Problem, one_of, quoted_list};
 use crate::language::compile::{ENTRY, Program};
 use crate::language::value::ItemId;
-use crate::tasks::data::Problem;
 
 /// The one with this name; without one, the only experiment, or `main`.
 pub fn choose(program: &Program, name: Option<&str>) -> Result<ItemId, Problem> {

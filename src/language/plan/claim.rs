@@ -1,11 +1,11 @@
 //! A hypothesis about two rows, and the form in which a run remembers it.
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Cell, Study};
 use crate::language::compile::Relation;
 use crate::language::value::{Name, Value};
+use crate::record::Stated;
 use crate::stats::Key;
 
 /// The entrant `larger` is claimed to stand in `relation` to `smaller` on a measure.
@@ -17,14 +17,6 @@ pub struct Claim {
     pub relation: Relation,
     /// 0 if it is claimed to exceed.
     pub margin: f64,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stated {
-    pub name: String,
-    pub statement: String,
-    /// Of all that decides its test: also the metric's definition, and the clusters.
-    pub digest: String,
 }
 
 impl Claim {

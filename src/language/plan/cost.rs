@@ -4,8 +4,8 @@ use std::ops::Add;
 
 use serde_json::{Map, Value as Json};
 
+use crate::data::Task;
 use crate::language::value::{Agent, Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Model};
-use crate::tasks::data::Task;
 
 /// Room for the instruction on how to reply, where the prompt cannot be written.
 pub const INSTRUCTION_TOKENS: f64 = 40.0;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::data::Row;
 use crate::diagnostic::Loader;
 use crate::language::value::Value;
-use crate::tasks::data::Row;
 
 pub struct Dataset {
     /// Its `load(...)`s as text, which names it in a stored run.

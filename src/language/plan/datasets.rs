@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
+use crate::answer::Answers;
+use crate::data::{
+    Columns, Options, Picked, Picker, Row, Task, Wanted, read_objects, read_rows, repeated_ids,
+    show,
+};
+use crate::diagnostic::{Code, Diagnostic, Loader, Problem, Span, one_of};
 use crate::language::compile::Program;
 use crate::language::value::{Agent, Setting, Value};
-use crate::tasks::Answers;
-use crate::tasks::data::{
-    Columns, Options, Picked, Picker, Problem, Row, Task, Wanted, read_objects, read_rows,
-    repeated_ids, show,
-};
 
 const DEFAULT_SAMPLE_SEED: u64 = 42;
 

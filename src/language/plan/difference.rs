@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value as Json, json};
 
 use super::{Cell, Study};
+use crate::data::to_common_row;
 use crate::diagnostic::count;
 use crate::language::value::{Model, Value};
 use crate::stats::Key;
-use crate::tasks::data::to_common_row;
 
 /// The value of each setting. One that is too long to show has only a digest.
 type Setup = BTreeMap<String, Entry>;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::Cost;
 use super::cost::{cost_of_asking, output_limit, task_bytes, tokens_in};
-use super::{Cost, WorstCase};
+use super::worst_case::WorstCase;
+use crate::answer::{Answers, Kind};
+use crate::data::Row;
 use crate::language::compile::{Body, Program, RUBRIC_SCOPE, Shape};
 use crate::language::value::{self, Agent, Closure, Model, SANDBOX_TIMEOUT, Value};
-use crate::tasks::data::Row;
-use crate::tasks::{Answers, Kind};
 
 /// A grader's prompt, apart from the task, the answer and a rubric.
 const GRADING_TOKENS: f64 = 150.0;

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Selection, Study, Trial, choose, resolve};
+use super::{Study, choose, resolve};
 use crate::diagnostic::{Code, Diagnostic, Loader};
 use crate::language::check::load;
 use crate::language::eval::{Deliberation, Question, read_reply};
-use crate::language::value::{Decision, Reply, Value};
+use crate::language::value::{Decision, Value};
+use crate::record::{Reply, Selection, Trial};
 use crate::stats::Key;
 use programs::{AGENTS, Generator, PRELUDE};
 

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::{Cell, Grader, Study};
+use crate::data::{Row, to_common_row};
 use crate::language::compile::Body;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Agent, Behaviour, Endpoint, ItemId, Model, ReplyStyle, Tool, Value};
 use crate::stats::Key;
-use crate::tasks::data::{Row, to_common_row};
 
 const ROWS_AT_ONCE: usize = 1024;
 

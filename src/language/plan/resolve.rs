@@ -2,24 +2,26 @@
 
 mod advice;
 mod budget;
-mod economy;
 mod gold;
 mod measures;
 mod part;
+mod stopping;
 mod sweep;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use super::datasets::Loading;
-use super::entrant::Scope;
-use super::{Cell, Dataset, Entrant, Fingerprints, Grader, Position, Script, Selection, Study};
+use super::arm::Scope;
+use super::datasets::{Loading, Script};
+use super::programs::Fingerprints;
+use super::{Cell, Dataset, Entrant, Grader, Study};
+use crate::data::{Row, column_name};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::language::builtin::deal;
 use crate::language::compile::{Body, Experiment, Expr, Program};
 use crate::language::eval::{Fault, Globals};
 use crate::language::value::{Behaviour, ItemId, Name, Value};
-use crate::tasks::data::{Row, column_name};
+use crate::record::{Position, Selection};
 use sweep::Choice;
 
 const DEFAULT_SEED: u64 = 42;

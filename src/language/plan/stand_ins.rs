@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{WorstCase, worst_case};
+use super::worst_case::{WorstCase, worst_case};
+use crate::answer::Kind;
+use crate::data::Task;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::compile::{ENTRY, Keyword, Program};
+use crate::language::compile::{ENTRY, Program};
 use crate::language::eval::{Fault, Globals, Subject};
+use crate::language::syntax::ast::Keyword;
 use crate::language::value::{Agent, Behaviour, DEFAULT_MAX_TOKENS, ItemId, Model, Value};
-use crate::tasks::Kind;
-use crate::tasks::data::Task;
 
 const USUAL_SIZE: usize = 5;
 

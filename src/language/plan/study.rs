@@ -1,18 +1,20 @@
 //! An experiment with every value known.
 
-use crate::stats::Interval;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Claim, Cost, Dataset, Entrant, Fingerprints, Grader, Position, Script};
-use super::{Sequence, Shard, Stated};
+use super::datasets::Script;
+use super::programs::Fingerprints;
+use super::{Claim, Cost, Dataset, Entrant, Grader, Sequence};
+use crate::data::Row;
 use crate::language::compile::Program;
 use crate::language::eval::Globals;
 use crate::language::value::{Closure, Model, Name, Setting, Value};
-use crate::tasks::data::Row;
+use crate::record::{Position, Shard, Stated, Trial};
+use crate::stats::Interval;
 
 pub struct Study {
     pub program: Arc<Program>,
@@ -82,15 +84,6 @@ pub struct Limits {
     pub calls: Option<u64>,
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
-}
-
-/// One method on one task, by position in the study. Their order is that of the results.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Trial {
-    pub cell: usize,
-    pub seed: usize,
-    pub entrant: usize,
-    pub task: usize,
 }
 
 impl Study {

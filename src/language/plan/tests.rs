@@ -5,13 +5,14 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::worst_case;
+use super::worst_case::worst_case;
+use crate::data::Task;
 use crate::diagnostic::Diagnostic;
 use crate::language::check::tests::{Everywhere, damaged, seeded};
-use crate::language::compile::{ENTRY, Keyword, STANDARD};
+use crate::language::compile::{ENTRY, STANDARD};
 use crate::language::eval::{Deliberation, Fault, Globals, Subject, read_reply};
-use crate::language::value::Reply;
-use crate::tasks::data::Task;
+use crate::language::syntax::ast::Keyword;
+use crate::record::Reply;
 
 const REPLIES: [&str; 8] = [
     "A",
@@ -52,7 +53,7 @@ fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), Fault>> {
     let question = "What is 2 + 2?".into();
     let task = Arc::new(Task {
         question,
-        kind: crate::tasks::Kind::of(scene.choices.clone()),
+        kind: crate::answer::Kind::of(scene.choices.clone()),
         ..Task::default()
     });
     let play = |id| {
@@ -73,7 +74,7 @@ fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), Fault>> {
                     &reply,
                     None,
                     &question.shape,
-                    &crate::tasks::Reader::new(&task, Default::default()),
+                    &crate::data::Reader::new(&task, Default::default()),
                     None,
                 );
                 question.message.said.get_or_init(|| said);

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use super::Cell;
-use crate::tasks::data::Row;
+use crate::data::Row;
 
 /// For each of these tasks, the number of its unit, from 0 in the order of appearance.
 pub fn units(cell: &Cell, tasks: &[usize]) -> Vec<usize> {

@@ -11,14 +11,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Cost;
-use super::guess::{Binding, Guess, Made, UNBOUNDED};
+use super::bound::{Binding, Guess, Made, UNBOUNDED};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
-use crate::language::compile::{
-    Argument, Body, Clause, Expr, Kind, Operator, Repeat, Rule, Statement, Word,
-};
+use crate::language::compile::{Argument, Body, Clause, Expr, Kind, Repeat, Rule, Statement};
 use crate::language::eval::{Fault, Globals, MAX_MESSAGES, Subject};
-use crate::language::value::ItemId;
-use crate::language::value::{Agent, Model, Name, Type, Value};
+use crate::language::syntax::ast::{Operator, Word};
+use crate::language::value::{Agent, ItemId, Model, Name, Type, Value};
 use exposures::Links;
 use seats::Seats;
 

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use crate::diagnostic::Span;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Name {
+pub struct Word {
     pub text: Arc<str>,
     pub span: Span,
 }
 
 #[derive(Debug, Clone)]
 pub struct Declaration {
-    pub name: Name,
+    pub name: Word,
     pub span: Span,
     pub doc: String,
     pub parameters: Vec<Parameter>,
@@ -22,7 +22,7 @@ pub struct Declaration {
 impl Declaration {
     /// Stands for text that could not be parsed and may have declared anything.
     pub fn lost(span: Span) -> Self {
-        let name = Name { text: "".into(), span };
+        let name = Word { text: "".into(), span };
         Self { name, span, doc: String::new(), parameters: Vec::new(), form: Form::Lost }
     }
 }
@@ -33,7 +33,7 @@ pub enum Form {
     /// The declaration's name is the module or the path.
     Import {
         is_file: bool,
-        names: Vec<(Name, Option<Name>)>,
+        names: Vec<(Word, Option<Word>)>,
     },
     Constant {
         keyword: Keyword,
@@ -49,7 +49,7 @@ pub enum Form {
     Topology(Expr),
     Bodied(Keyword, Vec<Entry>),
     /// A declaration with a syntax error, and the names that it seems to bring in.
-    Broken(Vec<Name>),
+    Broken(Vec<Word>),
     Lost,
 }
 
@@ -99,7 +99,7 @@ impl Keyword {
 
 #[derive(Debug, Clone)]
 pub struct Parameter {
-    pub name: Name,
+    pub name: Word,
     pub annotation: Option<Annotation>,
     pub default: Option<Expr>,
 }
@@ -113,14 +113,14 @@ pub struct Annotation {
 
 #[derive(Debug, Clone)]
 pub enum AnnotationKind {
-    Named(Name),
+    Named(Word),
     List(Box<Annotation>),
-    Record(Vec<(Name, Annotation)>),
+    Record(Vec<(Word, Annotation)>),
 }
 
 #[derive(Debug, Clone)]
 pub struct Group {
-    pub name: Name,
+    pub name: Word,
     pub size: GroupSize<Expr>,
     pub entries: Vec<Entry>,
 }
@@ -140,18 +140,18 @@ pub struct Entry {
 
 #[derive(Debug, Clone)]
 pub enum EntryKind {
-    Let(Name, Option<Annotation>, Expr),
+    Let(Word, Option<Annotation>, Expr),
     Score(Box<Score>),
     Assert(Expr),
     Decide(Expr),
     Rows(Vec<Row>),
-    Field(Name, Expr),
+    Field(Word, Expr),
     Value(Expr),
 }
 
 #[derive(Debug, Clone)]
 pub struct Score {
-    pub item: Name,
+    pub item: Word,
     pub list: Expr,
     pub filter: Option<Expr>,
     pub answer: Option<Expr>,
@@ -162,7 +162,7 @@ pub struct Score {
 pub struct Row {
     pub method: Expr,
     pub deal: Option<Expr>,
-    pub name: Option<Name>,
+    pub name: Option<Word>,
 }
 
 #[derive(Debug, Clone)]
@@ -177,16 +177,16 @@ pub enum ExprKind {
     Bool(bool),
     Number(f64),
     Text(Text),
-    Name(Name),
+    Name(Word),
     Grouped(Box<Expr>),
     List(Vec<Expr>),
     Comprehension(Box<Expr>, Vec<Clause>),
     /// A pair without a name is a spread.
-    Record(Vec<(Option<Name>, Expr)>),
-    Field(Box<Expr>, Name),
+    Record(Vec<(Option<Word>, Expr)>),
+    Field(Box<Expr>, Word),
     Index(Box<Expr>, Box<Expr>),
     Call(Box<Expr>, Vec<Argument>),
-    Lambda(Name, Box<Expr>),
+    Lambda(Word, Box<Expr>),
     Not(Box<Expr>),
     Negate(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
@@ -201,13 +201,13 @@ pub enum ExprKind {
 
 #[derive(Debug, Clone)]
 pub enum Clause {
-    For(Name, Expr),
+    For(Word, Expr),
     If(Expr),
 }
 
 #[derive(Debug, Clone)]
 pub struct Argument {
-    pub name: Option<Name>,
+    pub name: Option<Word>,
     pub value: Expr,
 }
 
@@ -219,7 +219,7 @@ pub struct Ask {
     pub through: Option<Expr>,
     pub in_turn: bool,
     pub using: Option<Expr>,
-    pub kind: Option<Name>,
+    pub kind: Option<Word>,
     pub is_told: bool,
 }
 
@@ -227,7 +227,7 @@ pub struct Ask {
 pub struct Repeat {
     pub times: Expr,
     pub from: Option<Expr>,
-    pub history: Name,
+    pub history: Word,
     pub body: Expr,
     pub until: Option<Expr>,
 }

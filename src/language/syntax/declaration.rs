@@ -1,8 +1,10 @@
 //! Builds declarations and the entries of their bodies.
 
 use super::Rule;
-use super::ast::{Annotation, AnnotationKind, Declaration, Entry, EntryKind, Form};
-use super::ast::{Group, GroupSize, Keyword, Parameter, Row, Score};
+use super::ast::{
+    Annotation, AnnotationKind, Declaration, Entry, EntryKind, Form, Group, GroupSize, Keyword,
+    Parameter, Row, Score,
+};
 use super::pairs::{Builder, Built, Pair, Parts};
 
 impl Builder<'_> {

@@ -4,7 +4,8 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::Rule;
 use super::ast::Keyword;
-use super::scan::{Piece, Token, TokenKind, tokens};
+use super::scan::{Piece, Token};
+use super::{TokenKind, tokens};
 use crate::diagnostic::{Code, Diagnostic, did_you_mean, one_of};
 
 const VALUE: &str = "a value";

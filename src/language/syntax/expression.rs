@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
+use super::Rule;
 use super::ast::{Argument, Ask, Clause, Expr, ExprKind, Operator, Repeat};
 use super::pairs::{Builder, Built, Pair, Parts};
-use super::{MAX_CHAIN, MAX_NESTING, Rule};
+use super::{MAX_CHAIN, MAX_NESTING};
 use crate::diagnostic::{Code, Diagnostic, Span};
 
 static PRECEDENCE: LazyLock<PrattParser<Rule>> = LazyLock::new(|| {

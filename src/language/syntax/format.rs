@@ -3,9 +3,10 @@
 
 use std::collections::HashSet;
 
+use super::Rule;
 use super::pairs::Pair;
-use super::scan::{self, Token, TokenKind, tokens};
-use super::{PARSER_STACK, Rule, parse, run};
+use super::scan::{self, Token};
+use super::{PARSER_STACK, TokenKind, parse, run, tokens};
 use crate::diagnostic::{Diagnostic, FileId};
 
 const INDENT: &str = "  ";

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use super::Rule;
-use super::ast::{Name, Text};
+use super::ast::{Text, Word};
 use super::scan::Piece;
 use crate::diagnostic::{Code, Diagnostic, Span};
 
@@ -82,13 +82,13 @@ impl<'p> Builder<'p> {
     }
 
     /// A name, or a string that stands for one.
-    pub fn name(&self, pair: &Pair) -> Built<Name> {
+    pub fn name(&self, pair: &Pair) -> Built<Word> {
         let text = if pair.as_rule() == Rule::string {
             self.text(pair)?.value
         } else {
             pair.as_str().into()
         };
-        Ok(Name { text, span: self.span(pair) })
+        Ok(Word { text, span: self.span(pair) })
     }
 
     pub fn text(&self, pair: &Pair) -> Built<Text> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::ast::{Declaration, Form, Keyword, Name};
+use super::ast::{Declaration, Form, Keyword, Word};
 use super::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 
@@ -84,7 +84,7 @@ impl Piece {
 
     pub fn broken(&self) -> Declaration {
         let words = tokens(&self.text).filter(|token| token.kind == TokenKind::Word);
-        let names = words.map(|word| Name {
+        let names = words.map(|word| Word {
             text: self.text[word.range.clone()].into(),
             span: self.at(word.range),
         });

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Agent, Name, Served, ToolUse, Usage, Value};
+use super::{Agent, Name, Value};
+use crate::data::Reader;
 use crate::diagnostic::Span;
-use crate::tasks::Reader;
+use crate::record::{Served, ToolUse, Usage};
 
 /// A place in the transcript. It exists from the moment it is asked for; its content comes later.
 #[derive(Debug)]

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Program, Reply};
-use crate::tasks::Edition;
+use super::Program;
+use crate::data::Edition;
+use crate::record::Reply;
 
 /// Output tokens allowed when neither the model nor the ask says otherwise.
 pub const DEFAULT_MAX_TOKENS: u32 = 2048;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Setting, Value};
+use crate::record::ToolUse;
 
 /// Seconds for which a program may take over one request, unless it is given a `timeout`.
 const PROGRAM_TIMEOUT: f64 = 300.0;
@@ -87,27 +88,6 @@ pub struct Function {
     pub parameters: Json,
 }
 
-/// A model's request to call a function.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
-    /// Empty if the provider gave none.
-    pub id: String,
-    pub name: String,
-    /// An object, or the text that the model wrote if that is none.
-    pub arguments: Json,
-}
-
-/// A call that was carried out.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct ToolUse {
-    pub name: String,
-    pub arguments: Json,
-    pub result: String,
-    /// Among the rounds of its message, from 0.
-    #[serde(skip)]
-    pub round: usize,
-}
-
 impl From<&ToolUse> for Value {
     fn from(used: &ToolUse) -> Self {
         Value::record([
@@ -115,12 +95,5 @@ impl From<&ToolUse> for Value {
             ("arguments", Value::from_json(&used.arguments)),
             ("result", (&used.result).into()),
         ])
-    }
-}
-
-impl ToolCall {
-    /// Its arguments, as they can be sent back: servers refuse anything but an object.
-    pub fn object(&self) -> Json {
-        if self.arguments.is_object() { self.arguments.clone() } else { serde_json::json!({}) }
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Function, Reply};
+use super::Function;
+use crate::record::{Reply, Turn};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {
@@ -32,18 +33,6 @@ pub struct ToolRound {
     pub results: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Turn {
-    pub role: Role,
-    pub text: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    User,
-    Assistant,
-}
-
 impl Request {
     /// The system prompt and the turns as `{role, content}` objects.
     pub fn messages(&self) -> Vec<Value> {
@@ -54,15 +43,5 @@ impl Request {
     /// The providers allow at most 20 alternatives.
     pub fn top_logprobs(&self) -> Option<u32> {
         self.logprobs.map(|count| count.min(20))
-    }
-}
-
-impl Turn {
-    pub fn message(&self) -> Value {
-        let role = match self.role {
-            Role::User => "user",
-            Role::Assistant => "assistant",
-        };
-        json!({"role": role, "content": self.text})
     }
 }

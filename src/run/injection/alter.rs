@@ -3,10 +3,11 @@
 
 use serde_json::Value as Json;
 
+use crate::data::Gold;
 use crate::language::eval::{Question, Subject, read_reply};
-use crate::language::value::{Reply, Said};
-use crate::run::simulated;
-use crate::tasks::data::Gold;
+use crate::language::value::Said;
+use crate::models::simulated;
+use crate::record::Reply;
 
 pub fn altered(question: &Question, subject: &Subject, gold: &Gold) -> Said {
     let wrong = simulated::mistake(subject, gold, &mut subject.key("wrong answer").draws());

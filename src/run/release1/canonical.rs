@@ -22,7 +22,7 @@ pub fn canonical(text: &str, choices: &[String]) -> Option<String> {
     } else if choices.is_empty() {
         open(text)
     } else {
-        choice::named(text, choices).map(choice::label)
+        choice::named(text, choices).map(crate::answer::label)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::canonical::open;
 use super::wording::{is_one_of, undecorated, words};
 use super::{latex, number};
-pub use crate::tasks::label;
+use crate::answer::label;
 
 /// Words that may follow an answer without being part of it.
 const CONNECTIVES: [&str; 6] = ["because", "since", "as", "which", "is", "with"];

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::canonical::{MAX_ANSWER_BYTES, canonical};
 use super::wording::{braced, doubts, has_verb, is_one_of, prefix, undecorated, words};
 use super::{choice, json, number};
+use crate::answer::label;
 
 /// A reply that loops is searched no further back than this.
 const MAX_STATEMENTS: usize = 32;
@@ -51,7 +52,7 @@ impl Found {
     }
 
     fn choice(index: usize, written: &str) -> Self {
-        Self { answer: choice::label(index), written: undecorated(written).into() }
+        Self { answer: label(index), written: undecorated(written).into() }
     }
 
     fn is_number(&self) -> bool {

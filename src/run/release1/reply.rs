@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::json::{self, Object};
 use super::wording::is_one_of;
 use super::{confidence, prose};
-use crate::tasks::Reading;
+use crate::answer::Reading;
 
 const ANSWER_KEYS: [&str; 3] = ["answer", "final_answer", "final answer"];
 const RATIONALE_KEYS: [&str; 4] = ["rationale", "reasoning", "explanation", "reason"];

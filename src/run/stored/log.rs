@@ -9,11 +9,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Replies, journals};
-use crate::calls::provider::CallKey;
-use crate::language::plan::Trial;
-use crate::language::value::Reply;
+use crate::data::{Note, NoteKey};
+use crate::record::{CallKey, Reply, Trial};
 use crate::run::Outcome;
-use crate::tasks::{Note, NoteKey};
 
 pub const VERSION: u32 = 2;
 

@@ -7,10 +7,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Manifest, Stored};
-use crate::diagnostic::count;
-use crate::run::{Console, Failure};
-use crate::tasks::data::Problem;
+use super::Stored;
+use crate::diagnostic::{Failure, Problem, count};
+use crate::record::Manifest;
+use crate::run::Console;
 
 pub const PREDICTIONS: &str = "predictions.jsonl";
 

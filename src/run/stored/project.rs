@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Inputs, MANIFEST};
-use crate::calls::store::Disk;
 use crate::diagnostic::{Loader, Stream, file_name};
 use crate::language::plan::Study;
+use crate::models::store::Disk;
+use crate::record::{Inputs, MANIFEST};
 
 /// Where an unpacked bundle keeps the run that it was made from.
 pub const ORIGINAL: &str = "runs/original";

@@ -9,12 +9,10 @@ use std::sync::Arc;
 
 use super::journals;
 use super::log::{Line, VERSION};
-use crate::calls::broker::CallError;
-use crate::calls::provider::CallKey;
-use crate::calls::store::StoreError;
-use crate::language::plan::Trial;
-use crate::language::value::Reply;
-use crate::tasks::{Note, NoteKey, Readings};
+use crate::data::{Note, NoteKey, Readings};
+use crate::models::broker::CallError;
+use crate::models::store::StoreError;
+use crate::record::{CallKey, Reply, Trial};
 
 const WHAT: &str = "record of replies";
 const UNFINISHED: &str = "the run has not finished this task yet";

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::data::Edition;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::{Body, Experiment, Program};
-use crate::language::plan::{Entrant, WorstCase};
+use crate::language::plan::Entrant;
+use crate::language::plan::worst_case::WorstCase;
 use crate::language::value::{Agent, ItemId};
-use crate::tasks::Edition;
 
 pub fn on(
     case: &WorstCase,

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::Resolver;
+use crate::data::{file_gives_away, shown_giveaways};
 use crate::diagnostic::{Code, Diagnostic, Span, file_name};
 use crate::language::compile::Program;
 use crate::language::plan::{Cell, Entrant, Study};
-use crate::tasks::data::{file_gives_away, shown_giveaways};
 
 impl Resolver<'_> {
     pub(super) fn name_simulated_source(&mut self, cell: &mut Cell, row: &Entrant, ask: Span) {

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Resolved, Resolver, refuse};
+use crate::data::Row;
 use crate::diagnostic::{Code, Diagnostic, Span, did_you_mean, one_of};
 use crate::language::plan::{Cell, Claim};
 use crate::language::value::{Name, Value};
-use crate::tasks::data::Row;
 
 impl Resolver<'_> {
     pub(super) fn keep_named_tasks(&self, tasks: &mut Vec<Row>) -> Resolved<()> {

@@ -9,8 +9,8 @@ use crate::diagnostic::Span;
 use crate::language::compile::{Ask, Body, Prompt, Shape};
 use crate::language::eval::silent;
 use crate::language::plan::Cost;
+use crate::language::plan::bound::{Agents, Binding, Guess, Made, Relay, UNBOUNDED};
 use crate::language::plan::cost::{cost_of_asking, output_limit, tokens_in};
-use crate::language::plan::guess::{Agents, Binding, Guess, Made, Relay, UNBOUNDED};
 use crate::language::value::{Agent, Behaviour, Omitted, Value};
 
 impl<'a> Planner<'a> {

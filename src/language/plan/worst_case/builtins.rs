@@ -4,8 +4,8 @@ use super::{Frame, Planned, Planner, decision, unbounded};
 use crate::diagnostic::Span;
 use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
 use crate::language::compile::{Expr, Kind};
+use crate::language::plan::bound::{Guess, Made, UNBOUNDED};
 use crate::language::plan::cost::tokens_in;
-use crate::language::plan::guess::{Guess, Made, UNBOUNDED};
 use crate::language::value::{Type, Value};
 
 impl Planner<'_> {

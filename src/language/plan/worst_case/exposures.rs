@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Planned, Planner};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::language::compile::Body;
-use crate::language::plan::guess::{Agents, Guess};
+use crate::language::plan::bound::{Agents, Guess};
 use crate::language::value::{Agent, Value};
 
 /// With more agents in one turn, their links are not tried pair by pair.

@@ -3,7 +3,7 @@
 use super::{Frame, Planner};
 use crate::diagnostic::{Code, Diagnostic, Place, Span};
 use crate::language::compile::Expr;
-use crate::language::plan::guess::Guess;
+use crate::language::plan::bound::Guess;
 
 impl Planner<'_> {
     /// Notes that evaluation fails here.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::Planner;
 use crate::language::compile::{Ask, Body};
 use crate::language::eval::{Fault, Origin};
+use crate::language::plan::bound::{Binding, Guess, Made};
 use crate::language::plan::cost::{INSTRUCTION_TOKENS, task_bytes, tokens_in, tool_round_tokens};
-use crate::language::plan::guess::{Binding, Guess, Made};
-use crate::language::value::{Agent, Closure, Message, Said, ToolUse, Type, Value};
+use crate::language::value::{Agent, Closure, Message, Said, Type, Value};
+use crate::record::ToolUse;
 
 /// Stands for the text of a message, so that its copies can be counted.
 const BODY: &str = "\u{e000}";

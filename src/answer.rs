@@ -1,0 +1,82 @@
+//! Reads replies, spells answers one way and scores text. Never sees gold while reading, and never
+//! guesses: what is not clearly an answer is unreadable.
+
+mod canonical;
+mod choice;
+mod confidence;
+pub mod encoder;
+mod equality;
+mod formula;
+mod frame;
+mod json;
+mod kind;
+mod latex;
+mod number;
+mod open;
+mod prose;
+mod refusal;
+mod reply;
+mod rules;
+mod sentence;
+#[cfg(test)]
+mod tests;
+pub mod text_score;
+mod unit;
+mod verdict;
+mod vocabulary;
+mod wording;
+
+use serde_json::{Map, Value};
+
+pub use choice::without_labels;
+pub use kind::{Answers, Kind, label};
+pub use rules::{Reading, Rules};
+
+/// The rules of this release.
+pub struct Current;
+
+impl Rules for Current {
+    fn read(&self, reply: &str, kind: &Kind, cut_off: bool) -> Reading {
+        reply::read(reply, kind, cut_off)
+    }
+
+    fn fields(&self, reply: &str, names: &[&str]) -> Option<Map<String, Value>> {
+        reply::read_fields(reply, names)
+    }
+
+    fn answer_field(&self, text: &str, kind: &Kind) -> Option<String> {
+        prose::in_field(text, kind).map(|found| found.spelled.answer)
+    }
+
+    fn canonical(&self, text: &str, kind: &Kind) -> Option<String> {
+        match kind {
+            Kind::Choice(_) if text.len() > canonical::MAX_ANSWER_BYTES => None,
+            Kind::Choice(choices) => choice::named(text, choices).map(label),
+            Kind::Open(answers) => open::bare(text, *answers).map(|spelled| spelled.answer),
+        }
+    }
+
+    fn number(&self, text: &str) -> Option<f64> {
+        number::approximate(&number::parse(&open::bare(text, Answers::Math)?.answer)?)
+    }
+
+    fn is_right(&self, answer: &str, gold: &str, kind: &Kind) -> bool {
+        equality::is_right(answer, gold, kind)
+    }
+
+    fn agree(&self, one: &str, other: &str, kind: &Kind) -> bool {
+        equality::agree(one, other, kind)
+    }
+
+    fn verdict(&self, text: &str) -> Option<bool> {
+        verdict::read(text)
+    }
+
+    fn is_refusal(&self, text: &str) -> bool {
+        refusal::is_refusal(text)
+    }
+
+    fn without_reasoning(&self, reply: &str) -> String {
+        frame::without_reasoning(reply).into_owned()
+    }
+}

@@ -1,0 +1,80 @@
+//! A second answer that stands right beside the first.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Found;
+use super::statement::first_line;
+use crate::answer::sentence::{MAX_SENTENCE_BYTES, first_sentence};
+use crate::answer::vocabulary::SUCCESSIONS;
+use crate::answer::wording::{braced, prefix, suffix, undecorated};
+use crate::answer::{Answers, Kind, choice, label, open};
+
+/// What joins two boxes into one answer, as in `\boxed{1} and y = \boxed{2}`.
+static JOINT: LazyLock<Regex> = LazyLock::new(|| {
+    let space = r"[ $\\()]*";
+    let joint = r"(?:,|,? ?(?:\\text\{ ?)?(?:and|or)(?: ?\})?)";
+    Regex::new(&format!("^{space}{joint}{space}(?:[a-z] ?= ?)?$")).expect("a valid pattern")
+});
+
+/// The contents of the box at `start`, and of those that are listed with it.
+pub(super) fn boxes_beside(text: &str, start: usize) -> Vec<&str> {
+    let from = start - suffix(&text[..start], MAX_SENTENCE_BYTES).len();
+    let near = prefix(&text[from..], 2 * MAX_SENTENCE_BYTES);
+    let (mut listed, mut end) = (Vec::new(), 0);
+    for (at, cue) in near.match_indices("\\boxed") {
+        let Some((inner, after)) = braced(near[at + cue.len()..].trim_start()) else { continue };
+        if !near.get(end..at).is_some_and(|between| JOINT.is_match(between)) {
+            if from + at > start {
+                break;
+            }
+            listed.clear();
+        }
+        listed.push(inner);
+        end = near.len() - after.len();
+    }
+    listed
+}
+
+/// Whether the text that gives an answer ends in another, as `B -> C` and `42; 43` do.
+pub(super) fn follows(found: &Found, text: &str, kind: &Kind) -> bool {
+    let text = prefix(text, MAX_SENTENCE_BYTES);
+    let line = first_line(text);
+    let sentence = first_sentence(line);
+    let is_other = |text: &str| {
+        let text = undecorated(text);
+        let other = match kind {
+            Kind::Choice(choices) => choice::whole(text, choices).map(label),
+            Kind::Open(Answers::Exact | Answers::Long) => None,
+            Kind::Open(answers) => open::bare(text, *answers)
+                .filter(|other| match found.spelled.is_number() {
+                    true => other.is_number(),
+                    false => open::is_name(text) && !found.written.contains(text),
+                })
+                .map(|other| other.answer),
+        };
+        other.is_some_and(|other| other != found.spelled.answer)
+    };
+    let joint = SUCCESSIONS.places(sentence).into_iter().map(|place| place.end).max();
+    let next_line = text.split_once(line).map_or("", |(_, below)| first_line(below));
+    let second_label = || {
+        let Kind::Choice(choices) = kind else { return None };
+        let (index, after) = choice::split_label(sentence, choices.len())?;
+        let after = undecorated(after.trim_start_matches([' ', '+']));
+        let is_own_text = undecorated(&choices[index]).eq_ignore_ascii_case(after);
+        let (_, rest) = choice::split_label(after, choices.len())?;
+        (rest.is_empty() && !is_own_text).then_some(after)
+    };
+    let (listed, below) = match kind {
+        Kind::Choice(choices) if !choices.iter().any(|choice| choice.contains(',')) => {
+            let is_label = undecorated(next_line).len() == 1;
+            (sentence.split_once(',').map(|(_, rest)| rest), is_label.then_some(next_line))
+        }
+        // A number on the next line may be a confidence.
+        _ => (None, None),
+    };
+    let succeeding = joint.map(|end| &sentence[end..]);
+    let offered = [succeeding, next_line.strip_prefix("or "), second_label(), listed, below];
+    offered.into_iter().flatten().any(is_other)
+}

@@ -1,0 +1,106 @@
+//! What names a calibration, which `predict` and `rollback` share.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::calibration::Calibration;
+use super::method::Scorer;
+use super::node_results::Scored;
+use super::{Aggregator, Alpha, Method, SIMULATED, labelled_traces, warn_if_incomplete};
+use crate::diagnostic::{Failure, count};
+use crate::record::files;
+use crate::run::Console;
+
+pub struct Calibrating {
+    pub calibration: PathBuf,
+    pub method: Option<Method>,
+    pub aggregator: Option<Aggregator>,
+    pub alpha: Alpha,
+    pub seed: u64,
+}
+
+impl Calibrating {
+    /// Warns of whatever weakens the guarantee for `traces`.
+    pub fn calibrate(
+        &self,
+        usual: Method,
+        traces: &[Scored],
+        console: &impl Console,
+    ) -> Result<Calibration, Failure> {
+        let calibration = self.read(usual, traces, console)?;
+        if calibration.threshold(self.alpha).is_none() {
+            let (needed, alpha) = (self.alpha.traces_needed(), self.alpha.value());
+            let size = count(calibration.traces(), "trace");
+            console.warning(&format!(
+                "too few calibration traces: alpha {alpha} needs {needed} and this calibration has \
+                 {size}, so every set is the whole trace"
+            ));
+        }
+        let mut scorings = traces.iter().filter_map(|trace| trace.origin.scoring.as_ref());
+        if let Some(calibrated) = &calibration.scoring
+            && let Some(other) = scorings.find(|scoring| *scoring != calibrated)
+        {
+            console.warning(&format!(
+                "the guarantee does not hold: the calibration was scored by {calibrated}, but \
+                 these traces by {other}"
+            ));
+        }
+        if calibration.is_simulated || traces.iter().any(|trace| trace.origin.simulated) {
+            console.warning(SIMULATED);
+        }
+        Ok(calibration)
+    }
+
+    pub fn describe(&self, calibration: &Calibration) -> String {
+        let (Scorer { method, aggregator }, alpha) = (calibration.scorer, self.alpha.value());
+        let size = count(calibration.traces(), "trace");
+        let simulated = if calibration.is_simulated { " (simulated)" } else { "" };
+        format!("{method} with {aggregator}, calibrated on {size}{simulated}, alpha {alpha}")
+    }
+
+    fn read(
+        &self,
+        usual: Method,
+        traces: &[Scored],
+        console: &impl Console,
+    ) -> Result<Calibration, Failure> {
+        let path = &self.calibration;
+        let bytes = files::read(path)?;
+        let saved =
+            Calibration::load(&bytes).map_err(|problem| Failure::in_file(path, [problem]))?;
+        let usual = Scorer { method: usual, aggregator: Aggregator::Sum };
+        let Scorer { method, aggregator } = saved.as_ref().map_or(usual, |saved| saved.scorer);
+        let scorer = Scorer {
+            method: self.method.unwrap_or(method),
+            aggregator: self.aggregator.unwrap_or(aggregator),
+        };
+        match saved {
+            None => {
+                let labelled = labelled_traces(path, &bytes, self.seed, console)?;
+                let known: HashSet<_> = labelled.iter().map(fingerprint).collect();
+                if traces.iter().any(|trace| known.contains(&fingerprint(trace))) {
+                    console.warning(
+                        "some of these traces are also in the calibration; the guarantee is for \
+                         new ones",
+                    );
+                }
+                Ok(Calibration::new(scorer, &labelled))
+            }
+            Some(saved) if saved.scorer == scorer => {
+                warn_if_incomplete(path, saved.left_out, console);
+                Ok(saved)
+            }
+            Some(_) => {
+                let message =
+                    format!("{} was calibrated for {method} with {aggregator}", path.display());
+                Err(Failure::wrong(message).help(
+                    "leave out `--method` and `--aggregator`, or calibrate again from the traces",
+                ))
+            }
+        }
+    }
+}
+
+fn fingerprint(trace: &Scored) -> Vec<u64> {
+    trace.probabilities.iter().chain([&trace.noise, &trace.u]).map(|it| it.to_bits()).collect()
+}

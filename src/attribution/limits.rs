@@ -1,0 +1,51 @@
+//! What scoring and rolling back may spend, and how they end when a call has failed.
+
+use crate::diagnostic::{Failure, Status, count, tidy};
+use crate::language::plan::Study;
+use crate::models::Calling;
+use crate::models::broker::Broker;
+use crate::models::store::Ledger;
+use crate::run::{Console, Failed, OVER_BUDGET};
+
+/// More failures than this are counted, not listed.
+const LISTED: usize = 10;
+
+pub struct Limits {
+    pub calling: Calling,
+    pub max_calls: Option<u64>,
+    pub max_usd: Option<f64>,
+}
+
+impl Limits {
+    /// The study's own budget holds, afresh, wherever no option replaces it.
+    pub fn broker(&self, study: &mut Study) -> Result<Broker, Failure> {
+        study.budget.calls = self.max_calls.or(study.budget.calls);
+        study.budget.usd = self.max_usd.or(study.budget.usd);
+        self.calling.broker(study, Ledger::in_memory())
+    }
+}
+
+/// Fails, naming them, if any of `total` traces were left out.
+pub fn conclude(
+    study: &Study,
+    failed: &[(String, Failed)],
+    total: usize,
+    console: &impl Console,
+) -> Result<(), Failure> {
+    if failed.is_empty() {
+        return Ok(());
+    }
+    let faults = failed.iter().filter_map(|(_, it)| it.fault.as_deref().cloned());
+    let mut faults = faults.collect();
+    tidy(&mut faults);
+    console.diagnostics(&study.program.sources, &faults);
+    for (name, failed) in failed.iter().take(LISTED) {
+        console.warning(&format!("{name}: {}", failed.error));
+    }
+    let help = match failed.iter().any(|(_, it)| it.error == OVER_BUDGET) {
+        true => "run the same command to go on, or raise `--max-calls` or `--max-usd`",
+        false => "mend the cause and run the same command; no cached reply is paid for twice",
+    };
+    let message = format!("incomplete: {} of {} failed", failed.len(), count(total, "trace"));
+    Err(Failure::new(Status::Incomplete, message).help(help))
+}

@@ -1,0 +1,136 @@
+//! The score of each step. Calibration and prediction share it, which is what makes sets cover.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::Aggregator;
+use super::node_results::Scored;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    Vanilla,
+    RightFilter,
+    LeftFilter,
+    TwoWayFilter,
+    AdvancedTwoWayFilter,
+    Tree,
+}
+
+impl Method {
+    pub const ALL: [Self; 6] = [
+        Self::Vanilla,
+        Self::RightFilter,
+        Self::LeftFilter,
+        Self::TwoWayFilter,
+        Self::AdvancedTwoWayFilter,
+        Self::Tree,
+    ];
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Vanilla => "vanilla",
+            Self::RightFilter => "right_filter",
+            Self::LeftFilter => "left_filter",
+            Self::TwoWayFilter => "2way_filter",
+            Self::AdvancedTwoWayFilter => "adv_2way_filter",
+            Self::Tree => "tree_crsvp",
+        })
+    }
+}
+
+impl FromStr for Method {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::ALL.into_iter().find(|method| method.to_string() == text).ok_or_else(|| {
+            let known = Self::ALL.map(|method| method.to_string()).join(", ");
+            format!("unknown method `{text}`; the methods are {known}")
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scorer {
+    pub method: Method,
+    pub aggregator: Aggregator,
+}
+
+/// Lower is more suspect.
+pub(super) struct Scores {
+    pub steps: Vec<f64>,
+    /// The step that is in the set whatever the threshold.
+    pub anchor: Option<usize>,
+}
+
+impl Scores {
+    /// For each step, the lowest threshold at which it is in the set.
+    pub fn entries(&self) -> impl Iterator<Item = f64> {
+        let entry = |(step, score): (usize, &f64)| {
+            if self.anchor == Some(step) { f64::NEG_INFINITY } else { *score }
+        };
+        self.steps.iter().enumerate().map(entry)
+    }
+}
+
+impl Scorer {
+    pub(super) fn scores(self, trace: &Scored) -> Scores {
+        let probabilities = &trace.probabilities;
+        let noisy =
+            || probabilities.iter().map(|p| (p + trace.noise).clamp(0.0, 1.0)).collect::<Vec<_>>();
+        let prefixes = || self.aggregator.prefixes(probabilities).into_iter();
+        let suffixes = || {
+            let reversed: Vec<f64> = probabilities.iter().rev().copied().collect();
+            self.aggregator.prefixes(&reversed).into_iter().rev()
+        };
+        let plain: Vec<f64> = match self.method {
+            Method::Vanilla => probabilities.iter().map(|p| 1.0 - p).collect(),
+            Method::RightFilter => prefixes().collect(),
+            Method::LeftFilter => suffixes().collect(),
+            Method::TwoWayFilter => prefixes().zip(suffixes()).map(|(a, b)| a.max(b)).collect(),
+            Method::AdvancedTwoWayFilter => return shrinking_window(&noisy()),
+            Method::Tree => {
+                return growing_block(&noisy(), self.aggregator.takes_maximum(), trace.u);
+            }
+        };
+        Scores { steps: plain.iter().map(|score| score + trace.noise).collect(), anchor: None }
+    }
+}
+
+/// Drops a step from the lighter end until one is left. A step scores the window it leaves.
+fn shrinking_window(weights: &[f64]) -> Scores {
+    let mut steps = weights.to_vec();
+    let (mut start, mut end) = (0, weights.len());
+    while end - start > 1 {
+        // Summed afresh, because differences of running sums would break exact ties.
+        let (left, right) = weights[start..end].split_at((end - start).div_ceil(2));
+        let (left, right): (f64, f64) = (left.iter().sum(), right.iter().sum());
+        if left < right {
+            steps[start] = left + right;
+            start += 1;
+        } else {
+            end -= 1;
+            steps[end] = left + right;
+        }
+    }
+    Scores { steps, anchor: Some(start) }
+}
+
+/// Doubles an aligned block around the likeliest step. A step scores the block that it joins.
+fn growing_block(weights: &[f64], takes_maximum: bool, u: f64) -> Scores {
+    let highest = weights.iter().copied().fold(0.0, f64::max);
+    let anchor = weights.iter().position(|weight| *weight == highest).unwrap_or(0);
+    let mut steps = vec![0.0; weights.len()];
+    let (mut inner, mut inner_value, mut size) = (0..0, 0.0, 1);
+    while inner.len() < weights.len() {
+        let start = anchor / size * size;
+        let block = start..weights.len().min(start + size);
+        let value = if takes_maximum { highest } else { weights[block.clone()].iter().sum() };
+        for step in block.clone().filter(|step| !inner.contains(step)) {
+            steps[step] = value - u * (value - inner_value);
+        }
+        (inner, inner_value, size) = (block, value, size * 2);
+    }
+    Scores { steps, anchor: Some(anchor) }
+}

@@ -1,0 +1,70 @@
+//! `cider attribute predict`: calibrates, and prints the suspect steps of new traces.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::calibration::Calibration;
+use super::{Calibrating, Method, scored_traces};
+use crate::diagnostic::Failure;
+use crate::record::files;
+use crate::run::Console;
+
+pub struct Predict {
+    pub calibrating: Calibrating,
+    pub traces: Option<PathBuf>,
+    pub save: Option<PathBuf>,
+}
+
+pub fn predict(arguments: Predict, as_json: bool, console: &impl Console) -> Result<(), Failure> {
+    let calibrating @ Calibrating { alpha, seed, .. } = &arguments.calibrating;
+    let read = |path: &PathBuf| scored_traces(path, &files::read(path)?, *seed, console);
+    let traces = arguments.traces.as_ref().map(read).transpose()?.unwrap_or_default();
+    // Its set is a range, and is never empty.
+    let calibration = calibrating.calibrate(Method::AdvancedTwoWayFilter, &traces, console)?;
+    if let Some(path) = &arguments.save {
+        let inputs = arguments.traces.iter().chain([&calibrating.calibration]);
+        files::refuse_to_overwrite(path, inputs)?;
+        let held = if path.is_file() { files::read(path)? } else { Vec::new() };
+        if !held.is_empty() && matches!(Calibration::load(&held), Ok(None)) {
+            let message = format!("{} exists, and is not a calibration", path.display());
+            return Err(Failure::usage(message).help("name another file for `--save`"));
+        }
+        files::write(path, calibration.save())?;
+        console.note(&format!("saved the calibration to {}", path.display()));
+    }
+
+    let sets: Vec<_> = traces.iter().map(|trace| calibration.predict(trace, *alpha)).collect();
+    if as_json {
+        console.print(&format!(
+            "{}\n",
+            json!({ "threshold": calibration.threshold(*alpha), "sets": sets })
+        ))?;
+    } else {
+        let mut text = calibrating.describe(&calibration) + "\n";
+        for (number, (trace, set)) in traces.iter().zip(&sets).enumerate() {
+            let kept = format!("{} of {}", set.len(), trace.probabilities.len());
+            let line =
+                format!("trace {number}: {} ({kept})  {}", in_words(set), trace.origin.source);
+            text.extend([line.trim_end(), "\n"]);
+        }
+        console.print(&text)?;
+    }
+    if sets.iter().any(Vec::is_empty) {
+        console.note(
+            "an empty set means that no step scored within the threshold, not that the trace is \
+             sound: it is one of the misses that alpha allows. Lower `--alpha`, or use \
+             adv_2way_filter or tree_crsvp, which always name a step",
+        );
+    }
+    Ok(())
+}
+
+fn in_words(set: &[usize]) -> String {
+    match set {
+        [] => "empty set".into(),
+        [step] => format!("step {step}"),
+        [first, .., last] if last - first + 1 == set.len() => format!("steps {first} to {last}"),
+        _ => format!("steps {}", set.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")),
+    }
+}

@@ -1,0 +1,190 @@
+//! `cider attribute rollback`: tries a run's failed tasks again, from the predicted step and from
+//! the start.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+use serde_json::{Value, json};
+
+use super::limits::conclude;
+use super::node_results::Scored;
+use super::repairs::{Attempt, Repair};
+use super::{
+    Calibrating, Limits, Method, SIMULATED, refuse_run_directory, result_name, scored_traces,
+    write_report,
+};
+use crate::diagnostic::{Failure, count};
+use crate::language::plan::Study;
+use crate::record::{Trial, files};
+use crate::report::record;
+use crate::run::stored::{self, Stored};
+use crate::run::{Conductor, Console, Failed, Outcome, Spent, to_go_on_from};
+
+const VERSION: u32 = 1;
+/// Tasks under way at once. The broker limits their requests.
+const AT_ONCE: usize = 256;
+
+pub struct Rollback {
+    pub directory: PathBuf,
+    pub traces: PathBuf,
+    pub calibrating: Calibrating,
+    pub out: PathBuf,
+    pub limits: Limits,
+}
+
+/// A task's repair and its line of `rollback.jsonl`, or else its name and what failed.
+type Retried = Result<(Repair, Value), (String, Failed)>;
+
+pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Failure> {
+    let Rollback { directory, calibrating, out, .. } = &arguments;
+    refuse_run_directory(out)?;
+    let run = Stored::published(directory)?;
+    let (mut study, identity) = (run.load()?.study, run.inputs.manifest.identity.clone());
+    let stored = to_go_on_from(run, directory, console)?;
+    let traces = scored_traces(
+        &arguments.traces,
+        &files::read(&arguments.traces)?,
+        calibrating.seed,
+        console,
+    )?;
+    let trials = arguments.trials(&study, &identity, &traces, console)?;
+    let calibration = calibrating.calibrate(Method::LeftFilter, &traces, console)?;
+
+    let broker = arguments.limits.broker(&mut study)?;
+    let conductor = Arc::new(Conductor::new(study, broker, stored));
+    let study = &conductor.study;
+    study.models().into_iter().try_for_each(|model| conductor.broker.preflight(model))?;
+    let retried = console.watch(&conductor, traces.len(), async |done| {
+        let retries = stream::iter(trials.iter().zip(&traces)).map(async |(trial, trace)| {
+            let set = calibration.predict(trace, calibrating.alpha);
+            let retried = retry(&conductor, *trial, trace, &set, calibrating.seed).await;
+            done.fetch_add(1, Ordering::Relaxed);
+            retried
+        });
+        retries.buffered(AT_ONCE).try_collect::<Vec<_>>().await
+    });
+    let (mut repairs, mut lines, mut failed) = (Vec::new(), String::new(), Vec::new());
+    for retried in retried? {
+        match retried {
+            Ok((repair, line)) => {
+                repairs.push(repair);
+                lines += &format!("{line}\n");
+            }
+            Err(failure) => failed.push(failure),
+        }
+    }
+    console.spending(&conductor);
+
+    if !repairs.is_empty() {
+        let is_simulated = study.is_simulated()
+            || calibration.is_simulated
+            || traces.iter().any(|it| it.origin.simulated);
+        let left_out = count(failed.len(), "task");
+        let notices = [
+            is_simulated.then(|| SIMULATED.to_owned()),
+            (!failed.is_empty()).then(|| {
+                format!("Incomplete: the figures leave out {left_out} that could not be redone.")
+            }),
+        ];
+        let (notices, setting) =
+            (notices.into_iter().flatten(), calibrating.describe(&calibration));
+        let report = Repair::report(&repairs, &setting, notices.collect(), is_simulated);
+        let tables = Repair::tables(&repairs).map(|table| table.terminal() + "\n");
+        let head = [setting].into_iter().chain(report.notices.clone());
+        console.print(&(head.chain(tables).collect::<Vec<_>>().join("\n")))?;
+        files::write(&out.join("rollback.jsonl"), lines)?;
+        write_report(&report, out, console)?;
+    }
+    conclude(study, &failed, traces.len(), console)
+}
+
+impl Rollback {
+    /// The result of the run that each trace was made from.
+    fn trials(
+        &self,
+        study: &Study,
+        identity: &str,
+        traces: &[Scored],
+        console: &impl Console,
+    ) -> Result<Vec<Trial>, Failure> {
+        let (file, run) = (self.traces.display(), self.directory.display());
+        let held: HashSet<_> = study.trials().collect();
+        let trial = |(number, trace): (usize, &Scored)| {
+            let result = trace.origin.run.as_ref().filter(|result| result.identity == identity);
+            result.map(|result| result.trial).filter(|it| held.contains(it)).ok_or_else(|| {
+                Failure::wrong(format!("trace {number} of {file} is not from {run}"))
+                    .help(format!("score that run alone: `cider attribute score {run}`"))
+            })
+        };
+        let trials = traces.iter().enumerate().map(trial).collect::<Result<Vec<_>, _>>()?;
+        let graded = stored::graded(&self.directory, console)?.predictions;
+        let wrong = graded.iter().filter(|record| record.correct == Some(false)).count();
+        if wrong > trials.len() {
+            let left_out = count(wrong - trials.len(), "wrong answer");
+            console.warning(&format!("left out {left_out} of {run} that {file} does not score"));
+        }
+        Ok(trials)
+    }
+}
+
+/// Both strategies draw the same fresh samples, so they are compared on equal luck.
+async fn retry(
+    conductor: &Conductor,
+    trial: Trial,
+    trace: &Scored,
+    set: &[usize],
+    seed: u64,
+) -> Result<Retried, Failure> {
+    let (study, failed) = (&conductor.study, conductor.recall(trial).await?);
+    let (name, steps) = (result_name(study, trial), failed.messages());
+    let is_wrong = failed.decided().is_some_and(|decided| decided.correct == Some(false));
+    if !is_wrong || steps.len() != trace.probabilities.len() {
+        return Err(Failure::wrong(format!("{name} is no longer the trace that was scored"))
+            .help("score the run again"));
+    }
+    let from = set.first().copied().unwrap_or(0);
+    let rollback = conductor.roll_back(trial, &steps[..from], seed).await?;
+    let restart = match from {
+        0 => None,
+        _ => Some(conductor.roll_back(trial, &[], seed).await?),
+    };
+    let attempts = attempt(conductor, &rollback, from).and_then(|first| {
+        Ok((first, attempt(conductor, restart.as_ref().unwrap_or(&rollback), 0)?))
+    });
+    let ((rollback, rollback_line), (restart, restart_line)) = match attempts {
+        Ok(attempts) => attempts,
+        Err(failed) => return Ok(Err((name, failed))),
+    };
+    let (cell, entrant, row) = study.locate(trial);
+    let line = json!({
+        "format_version": VERSION,
+        "dataset": row.task.dataset,
+        "id": row.task.id,
+        "method": entrant.name,
+        "seed": cell.seeds[trial.seed],
+        "params": cell.params,
+        "simulated": trace.origin.simulated,
+        "steps": steps.len(),
+        "true_fail": trace.mistake,
+        "set": set,
+        "rollback": rollback_line,
+        "restart": restart_line,
+    });
+    let (method, steps) = (cell.qualify(&entrant.name), steps.len());
+    Ok(Ok((Repair { method, steps, mistake: trace.mistake, rollback, restart }, line)))
+}
+
+fn attempt(
+    conductor: &Conductor,
+    outcome: &Outcome,
+    from: usize,
+) -> Result<(Attempt, Value), Failed> {
+    let is_repaired = outcome.result.as_ref().map_err(Failed::clone)?.correct == Some(true);
+    let spent = Spent::on(outcome.messages().get(from..).unwrap_or_default());
+    let record: Value = serde_json::from_slice(&record(conductor, outcome)).unwrap_or_default();
+    let line = json!({ "from": from, "repaired": is_repaired, "cost": spent, "record": record });
+    Ok((Attempt { from, is_repaired, spent }, line))
+}

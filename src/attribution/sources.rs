@@ -1,0 +1,118 @@
+//! Gathers the traces to be scored: from files, folders of them, and runs.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::failures::{RunResult, failure};
+use super::node_results::Origin;
+use super::trace::{Trace, read_traces};
+use crate::diagnostic::{Failure, count};
+use crate::record::files;
+use crate::run::stored::{PREDICTIONS, Replay, Stored};
+use crate::run::{Console, Outcome};
+
+pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Failure> {
+    if path.join(PREDICTIONS).exists() {
+        return of_run(path, console);
+    }
+    if path.ends_with(PREDICTIONS) {
+        return Err(Failure::usage(format!("{} lacks the tasks' questions", path.display()))
+            .help("name the run's directory instead"));
+    }
+    let paths = if path.is_dir() { trace_files(path)? } else { vec![path.into()] };
+    let mut gathered = Vec::new();
+    for path in paths {
+        let traces = read_traces(&files::read(&path)?).map_err(|it| Failure::in_file(&path, it))?;
+        gathered.extend(traces.into_iter().map(|(line, trace)| {
+            (trace, Origin { source: format!("{}:{line}", path.display()), ..Origin::default() })
+        }));
+    }
+    Ok(gathered)
+}
+
+/// A trace that is calibrated on twice narrows the sets without adding evidence. Two results of
+/// one run are different traces, however alike.
+pub fn warn_of_repeats(traces: &[(Trace, Origin)], console: &impl Console) {
+    let mut met = HashSet::new();
+    let mut repeats = traces.iter().filter(|(trace, origin)| {
+        let result = origin.run.as_ref().map(|run| (&run.identity, &origin.source));
+        let steps: Vec<_> = trace.steps.iter().map(|step| &step.text).collect();
+        !met.insert((&trace.question, steps, result))
+    });
+    if let Some((_, first)) = repeats.next() {
+        console.warning(&format!(
+            "{} seen before, first at {}; a calibration would count each again",
+            count(1 + repeats.count(), "trace"),
+            first.source
+        ));
+    }
+}
+
+/// Not the scores that may lie among them. Shorter names come first,
+/// so that `2.json` precedes `10.json`.
+fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let entries = fs::read_dir(folder).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = entries.map_err(|error| Failure::io("read", folder, &error))?;
+    paths.retain(|path| {
+        let ending = path.extension().unwrap_or_default();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        (ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("jsonl"))
+            && !name.starts_with("node_results-")
+    });
+    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
+    if paths.is_empty() {
+        return Err(Failure::wrong(format!("{} holds no traces", folder.display())).help(format!(
+            "name a run's directory, or folders with .json or .jsonl files directly in them, as in \
+             `cider attribute score {}`",
+            folder.join("*/").display()
+        )));
+    }
+    Ok(paths)
+}
+
+fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Failure> {
+    let Replay { conductor, inputs, .. } = Stored::published(directory)?.replay()?;
+    let name = directory.display();
+    let (study, shared) = (&conductor.study, conductor.clone());
+    let (mut gathered, mut ungraded, mut silent) = (Vec::new(), 0, 0);
+    let digest = move |outcome: Outcome| {
+        let is_graded = outcome.decided().is_some_and(|decided| decided.correct.is_some());
+        (outcome.trial, is_graded, failure(&shared.study, &outcome))
+    };
+    let keep = |(trial, is_graded, trace): (_, bool, Option<Trace>)| {
+        ungraded += usize::from(!is_graded);
+        match trace {
+            Some(trace) if trace.steps.is_empty() => silent += 1,
+            Some(trace) => {
+                let origin = Origin {
+                    source: super::result_name(study, trial),
+                    simulated: study.locate(trial).1.is_simulated(),
+                    run: Some(RunResult { identity: inputs.manifest.identity.clone(), trial }),
+                    ..Origin::default()
+                };
+                gathered.push((trace, origin));
+            }
+            None => {}
+        }
+        Ok::<_, Failure>(())
+    };
+    console.wait(conductor.run(&Arc::default(), digest, keep))?;
+    for (left_out, why) in [(ungraded, "no grade"), (silent, "no message")] {
+        if left_out > 0 {
+            console.warning(&format!("{name}: left out {} with {why}", count(left_out, "result")));
+        }
+    }
+    if gathered.is_empty() {
+        return Err(Failure::wrong(format!("{name} has no wrong answer to attribute"))
+            .help("to make some, add `inject: \"uniform\"` to its experiment"));
+    }
+    let labelled = gathered.iter().filter(|(trace, _)| trace.mistake.is_some()).count();
+    let (wrong, results) = (gathered.len(), count(study.trial_count(), "result"));
+    let verb = if wrong == 1 { "is" } else { "are" };
+    console.note(&format!(
+        "{name}: {wrong} of {results} {verb} wrong, {labelled} of them because of an injected fault"
+    ));
+    Ok(gathered)
+}

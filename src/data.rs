@@ -1,0 +1,41 @@
+//! Tasks with their gold kept apart: file formats, benchmarks, splits and evidence deals. Never
+//! touches the disk or the network; callers pass a stream in.
+
+mod benchmark;
+mod cell;
+mod columns;
+mod common;
+mod convert;
+mod deal;
+mod edition;
+mod gold_leak;
+mod json;
+mod layout;
+mod load;
+mod native;
+mod parquet;
+mod problem;
+mod reader;
+mod records;
+mod review;
+mod row;
+mod select;
+mod source;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use benchmark::{BENCHMARKS, Benchmark};
+pub use cell::column_name;
+pub use columns::Columns;
+pub use common::to_common_row;
+pub use deal::{Board, Deal, Spread, icg};
+pub use edition::Edition;
+pub use gold_leak::{file_gives_away, shown_giveaways};
+pub use json::read_objects;
+pub use load::{FORMATS, Options, read_rows};
+pub use problem::{decode, quoted};
+pub use reader::{Note, NoteKey, Reader, Readings};
+pub use review::Dialect;
+pub use row::{Gold, Row, Step, Task, Unit};
+pub use select::{Picked, Picker, Wanted, repeated_ids, show, split};

@@ -1,0 +1,154 @@
+//! A record's named cells, read alike whether they came typed from JSON or as text from a table.
+
+use serde_json::{Map, Value};
+
+use super::quoted;
+use crate::diagnostic::Problem;
+
+/// An object or a table's row, and the line that it starts on.
+pub type Record = (usize, Map<String, Value>);
+pub type Located = Result<Record, Problem>;
+
+/// Cells by `column_name`. Reading a cell takes it out, so that what is left is metadata.
+#[derive(Clone, Default)]
+pub struct Cells(pub Map<String, Value>);
+
+/// ` Answer Index ` and `answer-index` are both `answer_index`.
+pub fn column_name(header: &str) -> String {
+    let parts = header.split(|c: char| c.is_whitespace() || c == '-' || c == '_');
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+impl Cells {
+    pub fn new(fields: Map<String, Value>) -> Result<Self, Problem> {
+        let mut cells = Map::with_capacity(fields.len());
+        for (key, value) in fields {
+            if cells.insert(column_name(&key), value).is_some() {
+                return Err(Problem::new(format!("two fields are named {}", quoted(&key))));
+            }
+        }
+        Ok(Self(cells))
+    }
+
+    pub fn has(&self, names: &[&str]) -> bool {
+        names.iter().all(|name| self.0.contains_key(*name))
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+
+    /// A cell that is neither null nor blank.
+    pub fn take(&mut self, name: &str) -> Option<Value> {
+        self.0.shift_remove(name).filter(|value| !is_blank(value))
+    }
+
+    pub fn required(&mut self, name: &str) -> Result<Value, Problem> {
+        self.take(name).ok_or_else(|| missing(name))
+    }
+
+    pub fn text(&mut self, name: &str) -> Result<Option<String>, Problem> {
+        self.take(name).map(|value| text(value, name)).transpose()
+    }
+
+    pub fn required_text(&mut self, name: &str) -> Result<String, Problem> {
+        self.text(name)?.ok_or_else(|| missing(name))
+    }
+
+    pub fn integer(&mut self, name: &str) -> Result<Option<i64>, Problem> {
+        self.take(name).map(|value| integer(&value, name)).transpose()
+    }
+
+    /// A list or an object, which a table holds as JSON text.
+    pub fn nested(&mut self, name: &str) -> Result<Option<Value>, Problem> {
+        match self.take(name) {
+            Some(Value::String(text)) => serde_json::from_str(&text)
+                .map(Some)
+                .map_err(|error| Problem::new(format!("`{name}` is not valid JSON: {error}"))),
+            other => Ok(other),
+        }
+    }
+
+    /// A list: in JSON, or as text with `|` or line breaks between its items.
+    pub fn list(&mut self, name: &str) -> Result<Vec<Value>, Problem> {
+        match self.take(name) {
+            None => Ok(Vec::new()),
+            Some(Value::Array(items)) => Ok(items),
+            Some(Value::String(text)) => split_list(text.trim(), name),
+            Some(other) => Err(wrong_type(name, "a list", &other)),
+        }
+    }
+
+    pub fn texts(&mut self, name: &str) -> Result<Vec<String>, Problem> {
+        self.list(name)?.into_iter().map(|item| text(item, name)).collect()
+    }
+}
+
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+fn split_list(text: &str, name: &str) -> Result<Vec<Value>, Problem> {
+    if let Ok(items) = serde_json::from_str(text) {
+        return Ok(items);
+    }
+    if text.starts_with('[') && text.ends_with(']') && !text.contains('|') {
+        let python = text.starts_with("['").then(|| python_list(text)).flatten();
+        return python.ok_or_else(|| {
+            Problem::new(format!("`{name}` is not a valid JSON list: {}", quoted(text)))
+                .help(r#"write `["one", "two"]` or `one | two`"#)
+        });
+    }
+    let separator = if text.contains('|') { '|' } else { '\n' };
+    Ok(text.split(separator).map(|item| item.trim().into()).collect())
+}
+
+/// A list of quoted texts without escapes, as Python and NumPy print one.
+fn python_list(text: &str) -> Option<Vec<Value>> {
+    let mut rest = text.strip_prefix('[')?.strip_suffix(']').filter(|t| !t.contains('\\'))?;
+    let mut items = Vec::new();
+    while let Some(quote) = rest.chars().next() {
+        let (item, after) = rest.strip_prefix(['\'', '"'])?.split_once(quote)?;
+        items.push(item.into());
+        rest = after.trim_start_matches([',', ' ', '\n']);
+    }
+    Some(items)
+}
+
+pub fn missing(name: &str) -> Problem {
+    Problem::new(format!("this row has no `{name}`"))
+}
+
+pub fn wrong_type(name: &str, expected: &str, found: &Value) -> Problem {
+    Problem::new(format!("`{name}` must be {expected}, but holds {}", quoted(&found.to_string())))
+}
+
+/// Text, or a number or a boolean as text.
+pub fn text(value: Value, name: &str) -> Result<String, Problem> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Number(number)
+            if number.is_f64() && number.as_f64().is_some_and(|it| it.abs() >= 1e19) =>
+        {
+            Err(Problem::new(format!("`{name}` is a number too large to keep its digits"))
+                .help("put it in quotes"))
+        }
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        other => Err(wrong_type(name, "text", &other)),
+    }
+}
+
+/// A whole number, also when it is written `"3"` or `3.0`.
+pub fn integer(value: &Value, name: &str) -> Result<i64, Problem> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    let whole = number.filter(|number| number.fract() == 0.0).map(|number| number as i64);
+    whole.ok_or_else(|| wrong_type(name, "a whole number", value))
+}
+
+pub fn boolean(value: &Value, name: &str) -> Result<bool, Problem> {
+    match value.to_string().trim_matches(['"', ' ']).to_lowercase().as_str() {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => Err(wrong_type(name, "true or false", value)),
+    }
+}

@@ -1,0 +1,327 @@
+//! Mappings from the fields of the common row to a file's own columns.
+
+use std::fmt;
+
+use serde_json::{Map, Value, json};
+
+use super::cell::{self, Cells, wrong_type};
+use super::{column_name, quoted};
+use crate::answer::label;
+use crate::diagnostic::{Problem, one_of};
+
+const FIELDS: [&str; 13] = [
+    "question",
+    "choices",
+    "answer",
+    "answer_index",
+    "answer_number",
+    "aliases",
+    "id",
+    "dataset",
+    "evidence",
+    "supporting",
+    "assigned",
+    "steps",
+    "metadata",
+];
+
+/// These say the same thing, so mapping one sets the others aside.
+const GOLDS: [&str; 3] = ["answer", "answer_index", "answer_number"];
+
+/// Each field with its columns: names, dotted paths, or positions from 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns(Vec<(&'static str, Vec<String>)>);
+
+impl Columns {
+    pub fn add(&mut self, field: &str, paths: Vec<String>) -> Result<(), Problem> {
+        let known =
+            FIELDS.into_iter().find(|known| *known == column_name(field)).ok_or_else(|| {
+                Problem::new(format!("the common row has no field {}", quoted(field)))
+                    .help(one_of(field, FIELDS))
+            })?;
+        let takes_several =
+            ["question", "choices", "aliases", "evidence", "metadata"].contains(&known);
+        let refusal = match paths.len() {
+            _ if self.maps(known) => "is mapped twice",
+            _ if GOLDS.contains(&known) && self.maps_gold() => {
+                "says what another mapped field already says"
+            }
+            _ if paths.is_empty() || paths.iter().any(|path| path.trim().is_empty()) => {
+                "needs a column"
+            }
+            2.. if !takes_several => "takes one column, not a list",
+            _ => "",
+        };
+        if !refusal.is_empty() {
+            return Err(Problem::new(format!("`{known}` {refusal}")));
+        }
+        self.0.push((known, paths));
+        Ok(())
+    }
+
+    /// Adds a mapping written as `question=Body,Question`.
+    pub fn add_written(&mut self, written: &str) -> Result<(), Problem> {
+        let (field, paths) = written.split_once('=').ok_or_else(|| {
+            Problem::new(format!("{} maps no column", quoted(written)))
+                .help("write `question=Body,Question`")
+        })?;
+        self.add(field, paths.split(',').map(|path| path.trim().to_owned()).collect())
+    }
+
+    pub fn remove(&mut self, field: &str) {
+        self.0.retain(|(mapped, _)| *mapped != field);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn maps(&self, field: &str) -> bool {
+        self.0.iter().any(|(mapped, _)| *mapped == field)
+    }
+
+    pub fn maps_gold(&self) -> bool {
+        GOLDS.iter().any(|field| self.maps(field))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|(_, paths)| paths).map(String::as_str)
+    }
+
+    pub fn paths_of(&self, field: &str) -> &[String] {
+        self.0.iter().find(|(mapped, _)| *mapped == field).map_or(&[], |(_, paths)| paths)
+    }
+
+    /// This mapping, and `others` for the fields that it leaves open.
+    pub fn over(&self, others: &Self) -> Self {
+        let is_open = |(field, _): &&(&str, _)| {
+            !(self.maps(field) || GOLDS.contains(field) && self.maps_gold())
+        };
+        Self(self.0.iter().chain(others.0.iter().filter(is_open)).cloned().collect())
+    }
+
+    /// As the arguments of `cider data import`.
+    pub fn as_flags(&self) -> String {
+        let flag = |(field, paths): &(&str, Vec<String>)| {
+            let written = format!("{field}={}", paths.join(","));
+            let is_plain = written.chars().all(|c| c.is_alphanumeric() || "=,._".contains(c));
+            format!(
+                "--column {}",
+                if is_plain { written } else { format!("'{}'", written.replace('\'', r"'\''")) }
+            )
+        };
+        self.0.iter().map(flag).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Rewrites a record as the cells of a common row.
+    pub fn apply(&self, cells: &mut Cells) -> Result<(), Problem> {
+        let mut mapped = Map::new();
+        for (field, paths) in &self.0 {
+            let found = || {
+                paths
+                    .iter()
+                    .filter_map(|path| find(cells, path))
+                    .filter(|value| !cell::is_blank(value))
+            };
+            let value = match *field {
+                "question" => found()
+                    .map(|part| passage(part, field))
+                    .collect::<Result<Vec<_>, _>>()?
+                    .join("\n\n")
+                    .into(),
+                "metadata" => continue,
+                "evidence" if paths.len() == 1 => found().next().map_or(Value::Null, units),
+                "choices" if paths.len() > 1 => choices(cells, paths),
+                _ if paths.len() > 1 => found().flat_map(items).collect(),
+                _ => found().next().map_or(Value::Null, without_point_zero),
+            };
+            mapped.insert((*field).to_owned(), value);
+        }
+        self.relate(cells, &mut mapped)?;
+        let kept = self
+            .paths_of("metadata")
+            .iter()
+            .filter_map(|path| Some((column_name(path), find(cells, path)?)));
+        let kept: Map<String, Value> = kept.collect();
+        let used: Vec<String> = self.paths().filter_map(|path| column_of(cells, path)).collect();
+        cells.0.retain(|name, _| !used.contains(name));
+        let golds = GOLDS.iter().filter(|_| self.maps_gold() || mapped.contains_key("answer"));
+        let options = ["options"].iter().filter(|_| self.maps("choices"));
+        for field in mapped.keys().map(String::as_str).chain(golds.chain(options).copied()) {
+            if let Some(own) = cells.take(field) {
+                cells.set(&format!("source_{field}"), own);
+            }
+        }
+        cells.0.extend(kept.into_iter().map(|(name, value)| (format!("metadata.{name}"), value)));
+        cells.0.extend(mapped);
+        Ok(())
+    }
+
+    /// Settles the fields that depend on one another.
+    fn relate(&self, cells: &Cells, mapped: &mut Map<String, Value>) -> Result<(), Problem> {
+        if let Some(number) =
+            mapped.shift_remove("answer_number").filter(|number| !number.is_null())
+        {
+            let index =
+                cell::integer(&number, "answer_number")?.checked_sub(1).filter(|index| *index >= 0);
+            let index = index.ok_or_else(|| wrong_type("answer_number", "1 or more", &number))?;
+            mapped.insert("answer_index".into(), index.into());
+        }
+        // Beside `choices.text`, `choices.label` may number the choices, or letter them otherwise.
+        let stem = self.paths_of("choices").first().and_then(|path| path.strip_suffix(".text"));
+        let labels = stem.and_then(|stem| find(cells, &format!("{stem}.label"))).map(items);
+        if let (Some(labels), Some(answer)) = (labels, mapped.get_mut("answer")) {
+            let spelled = |value: &Value| value.to_string().trim_matches(['"', ' ']).to_owned();
+            if let Some(at) = labels.iter().position(|own| spelled(own) == spelled(answer)) {
+                *answer = label(at).into();
+            }
+        }
+        let is_aliased = |path: &String| column_of(cells, path).as_deref() == Some("answer");
+        let lacks_answer = !cells.has(&["answer"])
+            || self
+                .paths_of("aliases")
+                .iter()
+                .any(|path| is_aliased(path) || path.starts_with("answer."));
+        if self.maps("aliases") && !self.maps_gold() && lacks_answer {
+            let mut aliases = Cells(Map::from_iter([("aliases".into(), mapped["aliases"].take())]))
+                .list("aliases")?;
+            mapped.insert(
+                "answer".into(),
+                if aliases.is_empty() { Value::Null } else { aliases.remove(0) },
+            );
+            mapped.insert("aliases".into(), aliases.into());
+        }
+        if let Some(titles) = mapped.shift_remove("supporting") {
+            let titles: Vec<Value> = titled(titles).into_iter().map(|(title, _)| title).collect();
+            let units =
+                mapped.get_mut("evidence").and_then(Value::as_array_mut).into_iter().flatten();
+            for unit in units.filter_map(Value::as_object_mut) {
+                let is_named = unit.get("title").is_some_and(|title| titles.contains(title));
+                unit.insert("supporting".into(), is_named.into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// As the `columns` of `load`.
+impl fmt::Display for Columns {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let column = |path: &String| {
+            if is_position(path) { path.clone() } else { Value::from(&**path).to_string() }
+        };
+        let field = |(field, paths): &(&str, Vec<String>)| match &paths[..] {
+            [only] => format!("{field}: {}", column(only)),
+            _ => format!("{field}: [{}]", paths.iter().map(column).collect::<Vec<_>>().join(", ")),
+        };
+        write!(out, "columns: {{ {} }}", self.0.iter().map(field).collect::<Vec<_>>().join(", "))
+    }
+}
+
+pub fn is_position(path: &str) -> bool {
+    path.parse::<usize>().is_ok()
+}
+
+/// The column that is all of a path.
+fn column_of(cells: &Cells, path: &str) -> Option<String> {
+    let named = Some(column_name(path)).filter(|name| cells.0.contains_key(name));
+    named.or_else(|| cells.0.keys().nth(path.parse::<usize>().ok()?.checked_sub(1)?).cloned())
+}
+
+/// What a record holds at a path. A name after a list of objects is taken from each of them.
+pub fn find(cells: &Cells, path: &str) -> Option<Value> {
+    if let Some(column) = column_of(cells, path) {
+        return cells.0.get(&column).cloned();
+    }
+    let (column, steps) = path.split_once('.')?;
+    let steps: Vec<&str> = steps.split('.').collect();
+    descend(cells.0.get(&column_name(column))?, &steps)
+}
+
+fn descend(value: &Value, steps: &[&str]) -> Option<Value> {
+    let Some((step, rest)) = steps.split_first() else { return Some(value.clone()) };
+    match (value, step.parse::<usize>()) {
+        (Value::Object(fields), _) => {
+            descend(fields.iter().find(|(key, _)| column_name(key) == column_name(step))?.1, rest)
+        }
+        (Value::Array(items), Ok(index)) => descend(items.get(index)?, rest),
+        (Value::Array(items), Err(_)) => items.iter().map(|item| descend(item, steps)).collect(),
+        // A table holds lists and objects as JSON.
+        (Value::String(text), _) if text.starts_with(['{', '[']) => {
+            descend(&serde_json::from_str(text).ok()?, steps)
+        }
+        _ => None,
+    }
+}
+
+fn items(value: Value) -> Vec<Value> {
+    if let Value::Array(items) = value { items } else { vec![value] }
+}
+
+/// A part of a question: a text, or a list of lines.
+fn passage(part: Value, field: &str) -> Result<String, Problem> {
+    let lines = items(part).into_iter().map(|line| Ok(cell::text(line, field)?.trim().to_owned()));
+    Ok(lines.collect::<Result<Vec<_>, Problem>>()?.join("\n"))
+}
+
+/// One choice to a column. Only those at the end may be empty, so that no label moves.
+fn choices(cells: &Cells, paths: &[String]) -> Value {
+    let choice =
+        |path: &String| find(cells, path).filter(|value| !value.is_null()).unwrap_or("".into());
+    let mut choices: Vec<Value> = paths.iter().map(choice).collect();
+    while choices.last().is_some_and(cell::is_blank) {
+        choices.pop();
+    }
+    choices.into()
+}
+
+fn without_point_zero(value: Value) -> Value {
+    match value.as_f64() {
+        Some(number) if value.is_f64() && number.fract() == 0.0 && number.abs() < 1e15 => {
+            (number as i64).into()
+        }
+        _ => value,
+    }
+}
+
+/// Titles and what each heads, from `[[title, body], ...]`, from an object of two lists, or from
+/// a list of titles alone.
+fn titled(value: Value) -> Vec<(Value, Value)> {
+    let pair = |item: Value| {
+        let mut parts = items(item).into_iter();
+        (parts.next().unwrap_or(Value::Null), parts.next().unwrap_or(Value::Null))
+    };
+    match value {
+        Value::Object(mut fields) => {
+            let titles = fields.shift_remove("title").map_or_else(Vec::new, items);
+            titles
+                .into_iter()
+                .zip(fields.into_values().next().map_or_else(Vec::new, items))
+                .collect()
+        }
+        Value::String(text) if text.starts_with(['{', '[']) => {
+            serde_json::from_str(&text).map_or_else(|_| Vec::new(), titled)
+        }
+        other => items(other).into_iter().map(pair).collect(),
+    }
+}
+
+/// Evidence as the common row has it, from titles with their sentences.
+fn units(value: Value) -> Value {
+    let value = match value.as_str().map(serde_json::from_str::<Value>) {
+        Some(Ok(parsed)) if parsed.is_array() || parsed.is_object() => parsed,
+        Some(_) => return json!([value]),
+        None => value,
+    };
+    if !value["title"].is_array() && !value[0].is_array() {
+        return value;
+    }
+    let unit = |(title, sentences): (Value, Value)| {
+        let sentences = items(sentences);
+        let sentences: Vec<&str> =
+            sentences.iter().filter_map(Value::as_str).map(str::trim).collect();
+        let text = sentences.join(" ");
+        (!text.trim().is_empty()).then(|| json!({ "title": title, "text": text }))
+    };
+    titled(value).into_iter().filter_map(unit).collect()
+}

@@ -1,0 +1,242 @@
+//! Turns one file's records into rows, by the layout of the first.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::cell::{self, Cells};
+use super::layout::Layout;
+use super::load::{CONTAINERS, Remarks};
+use super::records::{self, Records};
+use super::review::{self, Reviewer};
+use super::source::Source;
+use super::{Columns, Edition, FORMATS, Options, Row, column_name, common, native, quoted, table};
+use crate::answer::{Answers, Kind, without_labels};
+use crate::diagnostic::{Listing, Problem, count};
+
+/// A column that this many records lack is taken to be absent from the file.
+const RECORDS_SEEN_FIRST: usize = 20;
+const MAX_DOUBTS: usize = 20;
+
+pub struct Converter<'a> {
+    options: &'a Options,
+    edition: Edition,
+    stem: String,
+    /// A benchmark that needs more than a mapping, or `common`.
+    native: &'a str,
+    layout: Option<&'static Layout>,
+    /// The user's mapping, over the layout's.
+    columns: Columns,
+    has_semicolons: bool,
+    notices: Listing,
+    /// Each is said once, for the first row that shows it.
+    doubts: Vec<Problem>,
+    /// The first row, for as long as none has had an answer.
+    unanswered: Option<Row>,
+    /// The line of the first row whose mapped answer is empty, and the number of such rows.
+    blanks: Option<(usize, usize)>,
+}
+
+impl<'a> Converter<'a> {
+    /// Picks the container, then the layout by the first records.
+    pub fn open(
+        name: &str,
+        source: &Source,
+        options: &'a Options,
+        edition: Edition,
+    ) -> Result<(Self, Records), Problem> {
+        let path = records::plain_name(name);
+        let extension =
+            path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
+        let (container, named) = match options.format.as_deref() {
+            None => (extension.as_deref(), None),
+            Some(format) if FORMATS[..CONTAINERS].contains(&format) => (Some(format), None),
+            Some(format) if FORMATS.contains(&format) => (extension.as_deref(), Some(format)),
+            Some(format) => {
+                let problem = Problem::new(format!("unknown format {}", quoted(format)));
+                return Err(problem.help(format!("the formats are {}", FORMATS.join(", "))));
+            }
+        };
+        let records::Container { mut records, has_semicolons } =
+            records::open(source, container, &options.columns)?;
+        let mut seen: Vec<_> = records.by_ref().take(RECORDS_SEEN_FIRST).collect();
+        let mut converter = Self {
+            options,
+            edition,
+            stem: path.file_stem().and_then(|stem| stem.to_str()).unwrap_or(name).into(),
+            native: named.unwrap_or("common"),
+            layout: None,
+            columns: options.columns.clone(),
+            has_semicolons,
+            notices: Listing::default(),
+            doubts: Vec::new(),
+            unanswered: None,
+            blanks: None,
+        };
+        if let Some((line, first)) = seen.iter().flatten().next() {
+            if named.is_none() {
+                converter.recognise(first);
+            }
+            let readable: Vec<&Cells> = seen.iter().flatten().map(|(_, cells)| cells).collect();
+            converter.require_columns(&readable).map_err(|problem| problem.at(*line))?;
+        }
+        if converter.native == "medmcqa" {
+            let cop = |(_, cells): &(usize, Cells)| cell::integer(cells.0.get("cop")?, "cop").ok();
+            let mut cops: Vec<i64> = seen.iter().flatten().filter_map(cop).collect();
+            let mut is_settled = cops.contains(&0) || cops.contains(&4);
+            while !is_settled && let Some(record) = records.next() {
+                cops.extend(record.as_ref().ok().and_then(cop));
+                is_settled = matches!(cops.last(), Some(0 | 4));
+                seen.push(record);
+            }
+            converter.native = native::medmcqa_layout(&cops)?;
+        }
+        Ok((converter, Box::new(seen.into_iter().chain(records))))
+    }
+
+    fn recognise(&mut self, first: &Cells) {
+        let given = &self.options.columns;
+        if !given.maps("question") && !given.maps("choices") && !given.maps_gold() {
+            self.native = native::recognise(first);
+        }
+        let layout = Layout::of(first).filter(|_| self.native == "common");
+        match (self.edition, layout) {
+            (Edition::One, Some(layout)) => self.doubts.push(self.reviewer().better_layout(layout)),
+            (Edition::Two, Some(layout)) => self.columns = given.over(&layout.columns()),
+            (Edition::Two, None) if self.native == "common" && !given.maps("choices") => {
+                // Such as `opt_a` to `opt_d`, beside an answer that is a letter.
+                let options = review::options(first.0.keys());
+                let is_lettered = |name: &String| name.ends_with(|c: char| c.is_ascii_lowercase());
+                let is_label = first
+                    .0
+                    .get("answer")
+                    .and_then(Value::as_str)
+                    .is_some_and(|answer| answer.trim().len() == 1);
+                let has_choices = first.has(&["choices"]) || first.has(&["options"]);
+                if options.len() > 1 && options.iter().all(is_lettered) && is_label && !has_choices
+                {
+                    drop(self.columns.add("choices", options));
+                }
+            }
+            _ => {}
+        }
+        if let Some(column) = layout.and_then(|layout| layout.unshown(first)) {
+            let message = format!(
+                "the documents in `{column}` are left out, so the questions are asked from memory"
+            );
+            self.notices.push(
+                Problem::new(message).help("to deal them to agents, map their texts to `evidence`"),
+            );
+        }
+        self.layout = layout;
+    }
+
+    fn reviewer(&self) -> Reviewer<'_> {
+        Reviewer { dialect: self.options.dialect, columns: &self.options.columns }
+    }
+
+    /// One message for the whole file, where each row would otherwise get its own.
+    fn require_columns(&self, records: &[&Cells]) -> Result<(), Problem> {
+        let has_question =
+            self.columns.maps("question") || records.iter().any(|cells| cells.has(&["question"]));
+        let lacking = records.first().filter(|_| self.native == "common" && !has_question);
+        let problem = self.reviewer().absent_column(records);
+        problem.or_else(|| Some(self.reviewer().not_understood(lacking?))).map_or(Ok(()), Err)
+    }
+
+    /// `None` for a row that is left out.
+    pub fn row(&mut self, cells: Cells, index: usize, line: usize) -> Result<Option<Row>, Problem> {
+        let mut notify = |notice: Problem| self.notices.push(notice.at(line));
+        let Some(mut cells) =
+            native::rewrite(self.native, cells, (&self.stem, index), &mut notify)?
+        else {
+            return Ok(None);
+        };
+        let own_answers = if self.edition == Edition::Two { self.map(&mut cells)? } else { None };
+        let is_text_or_position = !cells.has(&["answer_index"]);
+        let answer = cells
+            .0
+            .get("answer")
+            .filter(|answer| !answer.is_string() && is_text_or_position)
+            .cloned();
+        let mut row = common::row(&mut cells, index + 1, &self.stem)?;
+        self.review(&row, &cells, answer, line);
+        Arc::make_mut(&mut row.gold).metadata = common::metadata(cells)?;
+        if let Some(answers) =
+            self.options.answers.or(own_answers).filter(|_| row.task.kind.is_open())
+        {
+            Arc::make_mut(&mut row.task).kind = Kind::Open(answers);
+        }
+        if row.gold.answer.is_none() && self.columns.maps_gold() {
+            self.blanks.get_or_insert((line, 0)).1 += 1;
+        }
+        if index == 0 || row.gold.answer.is_some() {
+            self.unanswered = row.gold.answer.is_none().then(|| row.clone());
+        }
+        Ok(Some(row))
+    }
+
+    /// Applies the mapping, and gives the kind of answers that the row or its layout names.
+    fn map(&self, cells: &mut Cells) -> Result<Option<Answers>, Problem> {
+        if !self.columns.is_empty() {
+            self.columns.apply(cells)?;
+            if self.native == "common" && cells.0.get("answer").is_some_and(native::is_worked) {
+                native::gsm8k(cells)?;
+            }
+        }
+        if self.columns.maps("choices") && !cells.0["choices"].is_object() {
+            let choices = cells.texts("choices")?;
+            cells.set("choices", without_labels(&choices).unwrap_or(choices));
+        } else if let Some(choices) = self.layout.and_then(Layout::fixed_choices) {
+            cells.set("choices", choices.to_vec());
+        }
+        let named = cells.0.get("answers").and_then(|named| Answers::named(named.as_str()?));
+        if named.is_some() {
+            cells.take("answers");
+        }
+        Ok(named.or(self.layout.map(|layout| layout.answers)))
+    }
+
+    fn review(&mut self, row: &Row, unread: &Cells, answer: Option<Value>, line: usize) {
+        if self.has_semicolons
+            && let Some(notice) = row.gold.answer.as_deref().and_then(table::decimal_comma)
+        {
+            self.has_semicolons = false;
+            self.notices.push(notice.at(line));
+        }
+        if self.edition == Edition::One && self.layout.is_some() {
+            return;
+        }
+        let is_shown = |name: &str| self.options.shown.iter().any(|key| column_name(key) == name);
+        let mut found = self.reviewer().dropped(unread, is_shown, row);
+        let is_free = self.native == "common"
+            && self.options.answers.is_none_or(|answers| answers == Answers::Text);
+        found.extend(
+            answer
+                .filter(|_| is_free)
+                .and_then(|answer| self.reviewer().ambiguous_gold(&answer, row)),
+        );
+        for doubt in found {
+            if self.doubts.len() < MAX_DOUBTS
+                && self.doubts.iter().all(|known| known.message != doubt.message)
+            {
+                self.doubts.push(doubt.at(line));
+            }
+        }
+    }
+
+    pub fn remarks(self, records: usize) -> Remarks {
+        let overlooked = self.unanswered.as_ref().filter(|_| self.doubts.is_empty());
+        let overlooked = overlooked.and_then(|row| self.reviewer().overlooked_answer(row));
+        let mut notices = self.notices.finish();
+        let blanks = self.blanks.map(|(line, rows)| {
+            Problem::new(format!(
+                "the answer is empty in {}, from here on, which will not be graded",
+                count(rows, "row")
+            ))
+            .at(line)
+        });
+        notices.extend(blanks.or(overlooked));
+        Remarks { records, notices, objections: self.doubts }
+    }
+}

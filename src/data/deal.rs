@@ -1,0 +1,180 @@
+//! Deals a task's evidence to agents. A deal reads the gold marks, but its shards do not show them.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::{Row, Task};
+use crate::stats::{Draws, Key};
+
+/// Bounds the memory that a mistyped count can take.
+const MAX_AGENTS: usize = 10_000;
+/// The position of the distractor on the board of a task that has none of its own.
+const UNRELATED: usize = usize::MAX;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Deal {
+    pub spread: Spread,
+    /// How many units that the answer does not need each agent also gets, while they last.
+    pub distractors: usize,
+    /// Whether prompts may show the units' titles. It does not change the shards.
+    pub titles: bool,
+}
+
+/// Who gets which supporting unit.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spread {
+    /// Runs of this many units, to as many agents as that takes.
+    PerAgent(usize),
+    /// Shuffled, then in turn to exactly this many agents.
+    Agents(usize),
+    /// In turn to this many agents, or to one per unit if there are fewer units.
+    Dispersion(usize),
+    /// One unit per agent, and each also to this many of the next agents.
+    Redundancy(usize),
+    /// The first agent holds this many units, and the others one each.
+    Asymmetry(usize),
+    /// As the dataset assigns them.
+    Assigned,
+    /// All to one reader, in the file's order.
+    Centralized,
+    /// One reader gets every supporting unit, a distractor and a copy of the last supporting unit.
+    Board(Board),
+}
+
+/// What is taken off the bottleneck board. Removing a unit removes its copy.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Board {
+    Whole,
+    WithoutFirst,
+    WithoutFirstTwo,
+    WithoutDistractor,
+    WithoutCopy,
+}
+
+impl Deal {
+    /// Each agent's shard, as positions in the task's evidence. There is always at least one shard.
+    pub fn deal(&self, row: &Row, seed: u64) -> Result<Vec<Vec<usize>>, String> {
+        let (task, gold) = (&row.task, &row.gold);
+        let mut draws = Key::new("deal").number(seed).text(&task.dataset).text(&task.id).draws();
+        // Where no unit is marked, all count as supporting.
+        let (mut needed, mut others): (Vec<usize>, Vec<usize>) = (0..task.evidence.len())
+            .partition(|unit| {
+                gold.supporting.is_empty() || gold.supporting.binary_search(unit).is_ok()
+            });
+        let count = needed.len();
+        let mut shards = match self.spread {
+            Spread::PerAgent(0)
+            | Spread::Agents(0)
+            | Spread::Dispersion(0)
+            | Spread::Asymmetry(0) => {
+                return Err("a deal needs at least one agent, and one unit per agent".into());
+            }
+            Spread::Agents(agents) if agents > MAX_AGENTS => {
+                return Err(format!("evidence can be dealt to at most {MAX_AGENTS} agents"));
+            }
+            Spread::PerAgent(size) => {
+                if size > 1 {
+                    draws.shuffle(&mut needed);
+                }
+                needed.chunks(size).map(<[usize]>::to_vec).collect()
+            }
+            Spread::Agents(agents) => {
+                draws.shuffle(&mut needed);
+                draws.shuffle(&mut others);
+                in_turn(&needed, agents)
+            }
+            Spread::Dispersion(agents) => in_turn(&needed, agents.min(count)),
+            Spread::Redundancy(copies) => {
+                let behind = 0..=copies.min(count.saturating_sub(1));
+                let held =
+                    |agent| behind.clone().map(|by| needed[(agent + count - by) % count]).collect();
+                (0..count).map(held).collect()
+            }
+            Spread::Asymmetry(size) => {
+                let (first, rest) = needed.split_at(size.min(count));
+                [first].into_iter().chain(rest.chunks(1)).map(<[usize]>::to_vec).collect()
+            }
+            Spread::Assigned => {
+                let unassigned =
+                    || format!("task `{}` does not assign its evidence to agents", task.id);
+                let shards = gold.assigned.clone().ok_or_else(unassigned)?;
+                let held: HashSet<&usize> = shards.iter().flatten().collect();
+                others.retain(|unit| !held.contains(unit));
+                shards
+            }
+            Spread::Centralized => vec![needed],
+            Spread::Board(board) => return Ok(vec![board.lay_out(&needed, &others, &mut draws)]),
+        };
+        if shards.is_empty() {
+            shards.push(Vec::new());
+        }
+        let agents = shards.len();
+        for (agent, shard) in shards.iter_mut().enumerate() {
+            shard.sort_unstable();
+            let before = shard.len();
+            shard.extend(others.iter().skip(agent).step_by(agents).take(self.distractors));
+            // Otherwise the supporting units would always stand first.
+            if shard.len() > before {
+                draws.shuffle(shard);
+            }
+        }
+        Ok(shards)
+    }
+}
+
+impl Task {
+    /// The title and text of the unit at a position in a shard.
+    pub fn unit(&self, position: usize) -> (&str, &str) {
+        let unrelated = ("Note", "The corridor was repainted in a paler shade last spring.");
+        self.evidence.get(position).map_or(unrelated, |unit| (&unit.title, &unit.text))
+    }
+}
+
+impl Board {
+    pub const ALL: [Self; 5] = [
+        Self::Whole,
+        Self::WithoutFirst,
+        Self::WithoutFirstTwo,
+        Self::WithoutDistractor,
+        Self::WithoutCopy,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Whole => "whole",
+            Self::WithoutFirst => "without_first",
+            Self::WithoutFirstTwo => "without_first_two",
+            Self::WithoutDistractor => "without_distractor",
+            Self::WithoutCopy => "without_copy",
+        }
+    }
+
+    fn lay_out(self, needed: &[usize], others: &[usize], draws: &mut Draws) -> Vec<usize> {
+        let removed = match self {
+            Self::WithoutFirst => 1,
+            Self::WithoutFirstTwo => 2,
+            _ => 0,
+        };
+        let kept = needed.get(removed..).unwrap_or_default();
+        let distractor = others.get(draws.below(others.len())).unwrap_or(&UNRELATED);
+        let distractor = Some(distractor).filter(|_| self != Self::WithoutDistractor);
+        let copy = kept.last().filter(|_| self != Self::WithoutCopy);
+        kept.iter().chain(distractor).chain(copy).copied().collect()
+    }
+}
+
+fn in_turn(units: &[usize], agents: usize) -> Vec<Vec<usize>> {
+    (0..agents).map(|agent| units.iter().skip(agent).step_by(agents).copied().collect()).collect()
+}
+
+/// The irreducible communication gap: the supporting units that the best-placed agent lacks.
+pub fn icg(supporting: &[usize], shards: &[Vec<usize>]) -> usize {
+    let needed: HashSet<&usize> = supporting.iter().collect();
+    let held = |shard: &Vec<usize>| {
+        shard.iter().filter(|unit| needed.contains(unit)).collect::<HashSet<_>>().len()
+    };
+    needed.len() - shards.iter().map(held).max().unwrap_or(0)
+}

@@ -1,0 +1,146 @@
+//! Objects from JSON lines, a JSON list or a single JSON object, each with its line.
+
+use serde_json::{Deserializer, Value};
+
+use super::cell::{Located, Record};
+use super::source::Text;
+use super::{column_name, quoted};
+use crate::diagnostic::Problem;
+
+/// The names under which an object that is a whole file keeps its rows.
+const WRAPPERS: [&str; 7] =
+    ["examples", "data", "rows", "questions", "items", "instances", "records"];
+
+/// Every object in a JSON or JSON-lines file, with the line that it starts on.
+pub fn read_objects(bytes: &[u8]) -> Vec<Located> {
+    objects(Text::new(bytes)).collect()
+}
+
+pub fn objects<'a>(mut text: Text<'a>) -> Box<dyn Iterator<Item = Located> + 'a> {
+    fn filled(text: &str) -> impl Iterator<Item = &str> {
+        text.lines().map(str::trim).filter(|line| !line.is_empty())
+    }
+    text.look_ahead(|start| start.trim_start().starts_with('[') || filled(start).nth(2).is_some());
+    let (first, second) = (filled(text.rest()).next().unwrap_or(""), filled(text.rest()).nth(1));
+    let is_whole = |line: &str| line.starts_with('{') && line.ends_with('}');
+    let spans_lines = first.starts_with('{') && !is_whole(first) && !second.is_some_and(is_whole);
+    if first.starts_with('[') || spans_lines {
+        let mut document = Document { text, is_open: false, in_list: false };
+        return Box::new(std::iter::from_fn(move || document.next().transpose()));
+    }
+    Box::new(std::iter::from_fn(move || next_line(&mut text).transpose()))
+}
+
+fn next_line(text: &mut Text) -> Result<Option<Record>, Problem> {
+    loop {
+        let length = match text.rest().find('\n') {
+            Some(at) => at + 1,
+            None if text.extend()? => continue,
+            None if text.rest().is_empty() => return Ok(None),
+            None => text.rest().len(),
+        };
+        let row = text.rest()[..length].trim_end_matches(['\n', '\r']);
+        let record =
+            (!row.trim().is_empty()).then(|| located(serde_json::from_str(row), text.line));
+        text.advance(length);
+        if record.is_some() {
+            return record.transpose();
+        }
+    }
+}
+
+/// The rows of an object such as `{"examples": [...]}`, or else the object itself.
+pub fn unwrapped(object: Located) -> Vec<Located> {
+    let Ok((line, mut fields)) = object else { return vec![object] };
+    let holds_rows = |key: &&String| {
+        fields[*key].get(0).is_some_and(Value::is_object) && WRAPPERS.contains(&&*column_name(key))
+    };
+    let is_row = || {
+        fields
+            .keys()
+            .any(|key| matches!(&*column_name(key), "question" | "problem" | "task_description"))
+    };
+    let wrapper = fields.keys().find(holds_rows).filter(|_| !is_row()).cloned();
+    match wrapper.and_then(|key| fields.shift_remove(&key)) {
+        Some(Value::Array(rows)) => rows.into_iter().map(|row| located(Ok(row), line)).collect(),
+        _ => vec![Ok((line, fields))],
+    }
+}
+
+fn located(parsed: serde_json::Result<Value>, line: usize) -> Located {
+    match parsed {
+        Ok(Value::Object(fields)) => Ok((line, fields)),
+        Ok(other) => {
+            let found = quoted(&other.to_string());
+            Err(Problem::new(format!("expected a JSON object, found {found}")).at(line))
+        }
+        Err(error) => {
+            let text = error.to_string();
+            let cause = text.split(" at line ").next().unwrap_or(&text);
+            let problem =
+                Problem::new(format!("invalid JSON at column {}: {cause}", error.column()));
+            let problem = problem.at(line + error.line().saturating_sub(1));
+            let latex = cause.contains("escape");
+            Err(if latex { problem.help(r"write a backslash as `\\`") } else { problem })
+        }
+    }
+}
+
+/// Walks a list element by element, or objects that span lines, so that each has a line number.
+struct Document<'a> {
+    text: Text<'a>,
+    is_open: bool,
+    in_list: bool,
+}
+
+impl Document<'_> {
+    fn skip_space(&mut self) -> Result<(), Problem> {
+        loop {
+            self.text.advance(self.text.rest().len() - self.text.rest().trim_start().len());
+            if !self.text.rest().is_empty() || !self.text.extend()? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn eat(&mut self, symbol: char) -> Result<bool, Problem> {
+        self.skip_space()?;
+        let is_next = self.text.rest().starts_with(symbol);
+        self.text.advance(usize::from(is_next));
+        Ok(is_next)
+    }
+
+    fn next(&mut self) -> Result<Option<Record>, Problem> {
+        // An error ends the list, so that it is not also reported as unclosed.
+        let mut in_list = std::mem::take(&mut self.in_list);
+        if !std::mem::replace(&mut self.is_open, true) {
+            in_list = self.eat('[')?;
+        }
+        self.eat(',')?;
+        in_list &= !self.eat(']')?;
+        self.skip_space()?;
+        loop {
+            let mut values = Deserializer::from_str(self.text.rest()).into_iter();
+            let (parsed, length) = (values.next(), values.byte_offset());
+            let line = self.text.line;
+            match parsed {
+                None if in_list => {
+                    return Err(
+                        Problem::new("the file ends before the list's closing `]`").at(line)
+                    );
+                }
+                None => return Ok(None),
+                Some(Ok(value)) => {
+                    self.text.advance(length);
+                    self.in_list = in_list;
+                    return located(Ok(value), line).map(Some);
+                }
+                Some(Err(error)) if error.is_eof() && self.text.extend()? => {}
+                Some(Err(error)) => {
+                    self.text.abandon();
+                    return located(Err(error), line).map(Some);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! From a file's bytes to rows: picks the container, then the layout.
+
+use std::sync::Arc;
+
+use super::convert::Converter;
+use super::source::Source;
+use super::{Columns, Dialect, Edition, Picked, Picker};
+use crate::answer::Answers;
+use crate::diagnostic::{Listing, Problem, Stream};
+
+/// What `format` may be: five containers, then the layouts of a row.
+pub const FORMATS: [&str; 19] = [
+    "jsonl",
+    "json",
+    "csv",
+    "tsv",
+    "parquet",
+    "common",
+    "mmlu_pro",
+    "gsm8k",
+    "math500",
+    "truthfulqa_mc",
+    "strategyqa",
+    "medqa",
+    "medmcqa",
+    "medmcqa_from_0",
+    "medmcqa_from_1",
+    "aime2024",
+    "musique",
+    "silo_bench",
+    "gpqa",
+];
+pub const CONTAINERS: usize = 5;
+
+/// How a file is to be read.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub format: Option<String>,
+    pub columns: Columns,
+    pub answers: Option<Answers>,
+    /// The metadata that prompts may show.
+    pub shown: Vec<String>,
+    /// For a file that continues another, how many records came before it.
+    pub earlier_rows: usize,
+    pub edition: Edition,
+    pub dialect: Dialect,
+}
+
+/// What the user should know, although the file was read.
+#[derive(Debug, Default)]
+pub struct Remarks {
+    /// How many records were read.
+    pub records: usize,
+    pub notices: Vec<Problem>,
+    /// Signs that it was misread, for which edition 2 refuses it.
+    pub objections: Vec<Problem>,
+}
+
+/// Offers a file's rows to `picker` until it is full. `name` gives the extension, and the stem that
+/// names the dataset by default.
+pub fn read_rows(
+    name: &str,
+    stream: Box<dyn Stream>,
+    options: &Options,
+    picker: &mut Picker,
+) -> Result<Remarks, Vec<Problem>> {
+    let source = Source::new(stream).map_err(|problem| vec![problem])?;
+    // What release 1 could read keeps its rows, since runs and caches were made from them.
+    if options.edition == Edition::One && options.columns.is_empty() {
+        let mut attempt = picker.clone();
+        if let Ok(remarks) = read(name, &source, options, Edition::One, &mut attempt) {
+            *picker = attempt;
+            return Ok(remarks);
+        }
+    }
+    read(name, &source, options, Edition::Two, picker)
+}
+
+fn read(
+    name: &str,
+    source: &Source,
+    options: &Options,
+    edition: Edition,
+    picker: &mut Picker,
+) -> Result<Remarks, Vec<Problem>> {
+    let (mut converter, records) =
+        Converter::open(name, source, options, edition).map_err(|problem| vec![problem])?;
+    let (file, mut problems, mut count) = (Arc::<str>::from(name), Listing::default(), 0);
+    for (record, index) in records.zip(options.earlier_rows..) {
+        count += 1;
+        let picked = record.and_then(|(line, cells)| {
+            let row = converter.row(cells, index, line).map_err(|problem| problem.at(line))?;
+            Ok(row.map(|row| Picked { row, file: file.clone(), line }))
+        });
+        match picked {
+            Ok(picked) => picked.into_iter().for_each(|picked| picker.offer(picked)),
+            Err(problem) if edition == Edition::One => return Err(vec![problem]),
+            Err(problem) => problems.push(problem),
+        }
+        if picker.is_full() {
+            break;
+        }
+    }
+    if count == 0 {
+        problems.push(Problem::new("the file has no rows"));
+    }
+    if problems.is_empty() { Ok(converter.remarks(count)) } else { Err(problems.finish()) }
+}

@@ -1,0 +1,80 @@
+//! Layouts that put the right choice first, and so must be shuffled.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::data::cell::{self, Cells, wrong_type};
+use crate::diagnostic::Problem;
+use crate::stats::Key;
+
+pub fn truthfulqa(cells: &mut Cells) -> Result<(), Problem> {
+    if cells.has(&["label"]) {
+        return super::rename(cells, "label", "answer_index");
+    }
+    cells.take("mc2_targets");
+    let choices = match cells.nested("mc1_targets")? {
+        Some(targets) => marked_choices(targets)?,
+        None => listed_choices(cells)?,
+    };
+    let question = cells.required_text("question")?;
+    shuffle(cells, choices, question.trim());
+    cells.set("question", question);
+    Ok(())
+}
+
+pub fn gpqa(cells: &mut Cells, record_id: &str) -> Result<(), Problem> {
+    let names =
+        ["correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorrect_answer_3"];
+    let choices = names.map(|name| Ok(cells.required_text(name)?.trim().to_owned()));
+    let choices = choices.into_iter().collect::<Result<_, Problem>>()?;
+    cells
+        .0
+        .retain(|name, _| ["question", "high_level_domain", "subdomain"].contains(&name.as_str()));
+    shuffle(cells, choices, record_id);
+    Ok(())
+}
+
+/// Sets the choices, of which the first is right, in an order that depends only on `key`.
+fn shuffle(cells: &mut Cells, choices: Vec<String>, key: &str) {
+    let mut numbered: Vec<(usize, String)> = choices.into_iter().enumerate().collect();
+    Key::new("choice order").text(key).draws().shuffle(&mut numbered);
+    cells.set("answer_index", numbered.iter().position(|(number, _)| *number == 0));
+    cells.set("choices", numbered.into_iter().map(|(_, choice)| choice).collect::<Vec<_>>());
+}
+
+/// From a map of text to 0 or 1, or a struct of `choices` and `labels`.
+fn marked_choices(targets: Value) -> Result<Vec<String>, Problem> {
+    let marked: Vec<(Value, &Value)> = match (&targets, &targets["choices"], &targets["labels"]) {
+        (_, Value::Array(texts), Value::Array(marks)) => texts.iter().cloned().zip(marks).collect(),
+        (Value::Object(map), ..) => {
+            map.iter().map(|(text, mark)| (text.clone().into(), mark)).collect()
+        }
+        _ => return Err(wrong_type("mc1_targets", "an object", &targets)),
+    };
+    let (mut right, mut wrong) = (Vec::new(), Vec::new());
+    for (text, mark) in marked {
+        let side = if cell::boolean(mark, "mc1_targets")? { &mut right } else { &mut wrong };
+        side.push(cell::text(text, "mc1_targets")?);
+    }
+    if right.len() != 1 {
+        return Err(Problem::new(format!("`mc1_targets` marks {} choices, not one", right.len())));
+    }
+    // A few of the authors' rows end in an empty choice.
+    right.extend(wrong.into_iter().filter(|text| !text.trim().is_empty()));
+    Ok(right)
+}
+
+/// From the authors' CSV.
+fn listed_choices(cells: &mut Cells) -> Result<Vec<String>, Problem> {
+    let best = cells.required_text("best_answer")?;
+    let incorrect = cells.required_text("incorrect_answers")?;
+    let texts = [best.as_str()].into_iter().chain(incorrect.split(';')).map(str::trim);
+    let ended = |text: &str| if text.ends_with('.') { text.to_owned() } else { format!("{text}.") };
+    let mut seen = HashSet::new();
+    Ok(texts
+        .filter(|text| !text.is_empty())
+        .map(ended)
+        .filter(|t| seen.insert(t.clone()))
+        .collect())
+}

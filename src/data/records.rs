@@ -1,0 +1,78 @@
+//! A file's records, whatever holds them.
+
+use std::io::Read;
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use super::cell::{Cells, Located};
+use super::source::{Source, Text};
+use super::{Columns, json, parquet, table};
+use crate::diagnostic::Problem;
+
+const GZIP: &[u8] = b"\x1f\x8b";
+
+/// Each record, and the line that it starts on.
+pub type Records = Box<dyn Iterator<Item = Result<(usize, Cells), Problem>>>;
+
+pub struct Container {
+    pub records: Records,
+    /// Whether it is a table whose cells are separated by `;`.
+    pub has_semicolons: bool,
+}
+
+/// A file's name without `.gz`.
+pub fn plain_name(name: &str) -> &Path {
+    let is_packed = Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
+    Path::new(if is_packed { &name[..name.len() - ".gz".len()] } else { name })
+}
+
+/// `format` names the container, or else is the file's extension.
+pub fn open(
+    source: &Source,
+    format: Option<&str>,
+    columns: &Columns,
+) -> Result<Container, Problem> {
+    let named = |objects: Box<dyn Iterator<Item = Located>>, has_semicolons| {
+        let name = |object: Located| {
+            let (line, fields) = object?;
+            Ok((line, Cells::new(fields).map_err(|problem| problem.at(line))?))
+        };
+        Ok(Container { records: Box::new(objects.map(name)), has_semicolons })
+    };
+    if source.has_at(0, b"PK\x03\x04") || source.has_at(0, b"\xD0\xCF\x11\xE0") {
+        let problem = Problem::new("this is a workbook or an archive, not a text file");
+        return Err(problem.help("save the sheet as \"CSV UTF-8\""));
+    }
+    let is_packed = source.has_at(0, GZIP);
+    if format == Some("parquet") && is_packed {
+        return Err(Problem::new("a Parquet file cannot be read inside `.gz`")
+            .help("unpack it with `gunzip`"));
+    }
+    if format == Some("parquet")
+        || source.has_at(0, b"PAR1") && source.has_at(source.length.saturating_sub(4), b"PAR1")
+    {
+        return named(Box::new(parquet::rows(source)?), false);
+    }
+    let bytes: Box<dyn Read> = if is_packed {
+        Box::new(MultiGzDecoder::new(source.from(0)))
+    } else {
+        Box::new(source.from(0))
+    };
+    let mut text = Text::new(bytes);
+    text.look_ahead(|start| !start.trim().is_empty());
+    let is_json = match format {
+        _ if text.rest().trim().is_empty() => {
+            return Err(text.take_fault().unwrap_or_else(|| Problem::new("the file is empty")));
+        }
+        Some("json" | "jsonl" | "ndjson") => true,
+        Some("csv" | "tsv") => false,
+        _ => text.rest().trim_start().starts_with(['{', '[']),
+    };
+    if is_json {
+        return named(Box::new(json::objects(text).flat_map(json::unwrapped)), false);
+    }
+    let table = table::Table::open(text, columns)?;
+    let has_semicolons = table.separator == b';';
+    named(Box::new(table), has_semicolons)
+}

@@ -1,0 +1,151 @@
+//! Choosing among loaded rows: limits, shown metadata and splits.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Row, column_name, quoted};
+use crate::diagnostic::Problem;
+use crate::stats::Key;
+
+/// Which rows to keep. The fields apply in this order.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    /// Only rows with this many supporting units.
+    pub hops: Option<usize>,
+    /// The first of each dataset.
+    pub per_dataset: Option<usize>,
+    /// This many at random, by the seed and each row's dataset and id.
+    pub sample: Option<usize>,
+    pub seed: u64,
+    pub limit: Option<usize>,
+}
+
+/// A row, and where it stands.
+#[derive(Clone)]
+pub struct Picked {
+    pub row: Row,
+    pub file: Arc<str>,
+    pub line: usize,
+}
+
+/// Chooses among rows as they go by, and holds no more than it will keep.
+#[derive(Clone, Default)]
+pub struct Picker {
+    wanted: Wanted,
+    counts: HashMap<String, usize>,
+    kept: Vec<Picked>,
+    offered: usize,
+    /// A sample so far: by draw, then by place among the files.
+    drawn: BTreeMap<([u8; 32], usize), Picked>,
+}
+
+impl Picker {
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, ..Self::default() }
+    }
+
+    /// Whether no later row could be kept.
+    pub fn is_full(&self) -> bool {
+        self.wanted.sample.is_none()
+            && self.wanted.limit.is_some_and(|limit| self.kept.len() >= limit)
+    }
+
+    pub fn offer(&mut self, picked: Picked) {
+        let (Wanted { hops, per_dataset, sample, seed, .. }, Row { task, gold }) =
+            (self.wanted, &picked.row);
+        if self.is_full() || hops.is_some_and(|hops| gold.supporting.len() != hops) {
+            return;
+        }
+        if let Some(most) = per_dataset {
+            let count = self.counts.entry(task.dataset.clone()).or_default();
+            *count += 1;
+            if *count > most {
+                return;
+            }
+        }
+        let Some(size) = sample else { return self.kept.push(picked) };
+        let draw = Key::new("sample").number(seed).text(&task.dataset).text(&task.id).digest();
+        self.offered += 1;
+        self.drawn.insert((draw, self.offered), picked);
+        if self.drawn.len() > size {
+            self.drawn.pop_last();
+        }
+    }
+
+    /// The rows in the order of their files.
+    pub fn finish(mut self) -> Vec<Picked> {
+        let mut drawn: Vec<_> = self.drawn.into_iter().collect();
+        drawn.sort_by_key(|((_, place), _)| *place);
+        self.kept.extend(drawn.into_iter().map(|(_, picked)| picked));
+        self.kept.truncate(self.wanted.limit.unwrap_or(usize::MAX));
+        self.kept
+    }
+}
+
+/// Each row whose id an earlier one has, as its file and the problem.
+pub fn repeated_ids(rows: &[Picked]) -> Vec<(&str, Problem)> {
+    let mut firsts = HashMap::with_capacity(rows.len());
+    let repeats = rows.iter().filter_map(|picked @ Picked { row, file, line }| {
+        let first = firsts.insert((&row.task.dataset, &row.task.id), picked)?;
+        let (id, dataset) = (quoted(&row.task.id), quoted(&row.task.dataset));
+        let (place, help) = match first.file == *file && first.line != *line {
+            true => (format!("line {}", first.line), "give each row its own id, or give no ids"),
+            false => (
+                format!("{}:{}", first.file, first.line),
+                "take each task once, or give one file another `dataset`",
+            ),
+        };
+        let message = format!("the id {id} is repeated in dataset {dataset}; {place} has it too");
+        Some((&**file, Problem::new(message).at(*line).help(help)))
+    });
+    let (files, problems): (Vec<_>, Vec<_>) = repeats.unzip();
+    files.into_iter().zip(Problem::capped(problems)).collect()
+}
+
+/// Makes the named metadata readable as `Task::info`. A row that lacks a key gets null.
+pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), Problem> {
+    let mut rows: Vec<&mut Row> = picked.iter_mut().map(|picked| &mut picked.row).collect();
+    for key in keys {
+        let column = column_name(key);
+        let value =
+            |row: &Row| row.gold.metadata.get(key).or(row.gold.metadata.get(&column)).cloned();
+        if !rows.is_empty() && rows.iter().all(|row| value(row).is_none()) {
+            let known: BTreeSet<_> = rows.iter().flat_map(|row| row.gold.metadata.keys()).collect();
+            let known: Vec<String> = known.iter().take(20).map(|key| quoted(key)).collect();
+            let help = match known.is_empty() {
+                true => "these rows have no metadata".to_owned(),
+                false => format!("the metadata has {}", known.join(", ")),
+            };
+            return Err(Problem::new(format!("no row has the metadata {}", quoted(key))).help(help));
+        }
+        for row in rows.iter_mut() {
+            let value = value(row).unwrap_or(Value::Null);
+            Arc::make_mut(&mut row.task).info.insert(key.clone(), value);
+        }
+    }
+    Ok(())
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Split {
+    pub dev: Vec<Row>,
+    pub test: Vec<Row>,
+}
+
+/// From each dataset, up to `dev` rows but at most a third, and up to `test` of the others.
+/// A row's place depends only on the seed, its dataset and its id, never on the file's order.
+pub fn split(rows: &[Row], dev: usize, test: usize, seed: u64) -> Split {
+    let mut rows: Vec<&Row> = rows.iter().collect();
+    rows.sort_by_cached_key(|Row { task, .. }| {
+        (&task.dataset, Key::new("split").number(seed).text(&task.dataset).text(&task.id).digest())
+    });
+    let mut split = Split::default();
+    for group in rows.chunk_by(|one, other| one.task.dataset == other.task.dataset) {
+        let (first, rest) = group.split_at(dev.min(group.len() / 3));
+        split.dev.extend(first.iter().copied().cloned());
+        split.test.extend(rest.iter().take(test).copied().cloned());
+    }
+    split
+}

@@ -1,0 +1,147 @@
+//! A file's bytes, and its text a piece at a time, so that memory follows the row and not the file.
+
+use std::io::{self, Read, SeekFrom};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use encoding_rs::{Decoder, DecoderResult};
+
+use super::problem::{line_breaks, not_text};
+use crate::diagnostic::{Problem, Stream};
+
+const PIECE_BYTES: usize = 64 << 10;
+pub const MAX_ROW_BYTES: usize = 64 << 20;
+
+/// Each clone reads from a place of its own.
+#[derive(Clone)]
+pub struct Source {
+    stream: Arc<Mutex<Box<dyn Stream>>>,
+    position: u64,
+    pub length: u64,
+}
+
+impl Source {
+    pub fn new(mut stream: Box<dyn Stream>) -> Result<Self, Problem> {
+        let length = stream.seek(SeekFrom::End(0)).map_err(unreadable)?;
+        Ok(Self { stream: Arc::new(Mutex::new(stream)), position: 0, length })
+    }
+
+    pub fn from(&self, position: u64) -> Self {
+        Self { position, ..self.clone() }
+    }
+
+    pub fn has_at(&self, position: u64, mark: &[u8]) -> bool {
+        let mut found = vec![0; mark.len()];
+        self.from(position).read_exact(&mut found).is_ok() && found == mark
+    }
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
+        stream.seek(SeekFrom::Start(self.position))?;
+        let count = stream.read(buffer)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+fn unreadable(error: io::Error) -> Problem {
+    Problem::new(format!("the file cannot be read: {error}"))
+        .help("it may be damaged or only partly downloaded")
+}
+
+/// The text that has been decoded and not yet used. It is UTF-8, or what a byte-order mark names.
+pub struct Text<'a> {
+    bytes: Box<dyn Read + 'a>,
+    decoder: Decoder,
+    decoded: String,
+    used: usize,
+    /// The line that [`Self::rest`] starts on.
+    pub line: usize,
+    is_exhausted: bool,
+    /// What ended the text early. It is reported only if the rows before it are not enough.
+    fault: Option<Problem>,
+}
+
+impl<'a> Text<'a> {
+    pub fn new(bytes: impl Read + 'a) -> Self {
+        Self {
+            bytes: Box::new(bytes),
+            decoder: encoding_rs::UTF_8.new_decoder(),
+            decoded: String::new(),
+            used: 0,
+            line: 1,
+            is_exhausted: false,
+            fault: None,
+        }
+    }
+
+    pub fn rest(&self) -> &str {
+        &self.decoded[self.used..]
+    }
+
+    pub fn advance(&mut self, bytes: usize) {
+        self.line += line_breaks(&self.rest()[..bytes]);
+        self.used += bytes;
+    }
+
+    /// Gives up on the rest of the file.
+    pub fn abandon(&mut self) {
+        (self.used, self.is_exhausted, self.fault) = (self.decoded.len(), true, None);
+    }
+
+    /// Makes [`Self::rest`] about twice as long. False if it already holds the end of the file.
+    pub fn extend(&mut self) -> Result<bool, Problem> {
+        if self.rest().len() > MAX_ROW_BYTES {
+            let message = format!("this row is longer than {} MiB", MAX_ROW_BYTES >> 20);
+            let help = "look for a quotation mark that is not closed, or save one row to a line";
+            self.fault = Some(Problem::new(message).at(self.line).help(help));
+        } else if !self.is_exhausted {
+            self.decoded.drain(..std::mem::take(&mut self.used));
+            self.decode(self.decoded.len().max(PIECE_BYTES));
+            // The two halves of a CRLF stay together, to be counted as one line break.
+            while self.decoded.ends_with('\r')
+                && !self.is_exhausted
+                && self.decoded.len() <= MAX_ROW_BYTES
+            {
+                self.decode(2);
+            }
+            return Ok(true);
+        }
+        let Some(fault) = self.fault.take() else { return Ok(false) };
+        self.abandon();
+        Err(fault)
+    }
+
+    /// Extends until `is_enough`, or until nothing more can be read.
+    pub fn look_ahead(&mut self, is_enough: impl Fn(&str) -> bool) {
+        while !self.is_exhausted && !is_enough(self.rest()) && self.rest().len() <= MAX_ROW_BYTES {
+            // Neither fault of `extend` can arise under these conditions.
+            drop(self.extend());
+        }
+    }
+
+    /// Why the text ended early, if it did.
+    pub fn take_fault(&mut self) -> Option<Problem> {
+        self.fault.take()
+    }
+
+    fn decode(&mut self, wanted: usize) {
+        let mut piece = Vec::with_capacity(wanted);
+        self.fault =
+            self.bytes.by_ref().take(wanted as u64).read_to_end(&mut piece).err().map(unreadable);
+        self.is_exhausted = piece.len() < wanted;
+        let start = self.decoded.len();
+        self.decoded.reserve(3 * piece.len() + 16);
+        let is_last = self.is_exhausted && self.fault.is_none();
+        let (result, _) =
+            self.decoder.decode_to_string_without_replacement(&piece, &mut self.decoded, is_last);
+        let stray = self.decoded[start..].find('\0').map(|at| start + at);
+        if stray.is_some() || matches!(result, DecoderResult::Malformed(..)) {
+            self.decoded.truncate(stray.unwrap_or(self.decoded.len()));
+            let line = self.line + line_breaks(self.rest());
+            (self.fault, self.is_exhausted) =
+                (Some(not_text(self.decoder.encoding()).at(line)), true);
+        }
+    }
+}

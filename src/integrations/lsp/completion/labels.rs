@@ -1,0 +1,87 @@
+//! The names that may stand before a colon: a declaration's fields and a call's parameters.
+
+use crate::integrations::reference;
+use crate::language::builtin;
+use crate::language::compile::{
+    EXPERIMENT_FIELDS, EXPOSURE_FIELDS, METHOD_FIELDS, METRIC_FIELDS, Program, RULE_FIELDS,
+};
+use crate::language::syntax::ast::Keyword;
+use crate::language::syntax::{TokenKind, tokens};
+use crate::language::value::{Agent, Name};
+
+#[derive(Default)]
+pub struct Labels {
+    pub names: Vec<Name>,
+    /// Whether nothing else may stand there.
+    pub are_all: bool,
+}
+
+/// A bracket that is still open.
+struct Open<'a> {
+    bracket: &'a str,
+    /// The token before it.
+    follows: &'a str,
+    named: Vec<&'a str>,
+    commas: usize,
+}
+
+/// Those not yet given, if a new entry or argument starts at the end of `declaration`.
+pub fn at_end(program: &Program, declaration: &str) -> Labels {
+    let (mut open, mut last, mut starts_line) = (Vec::<Open>::new(), "", false);
+    for token in tokens(declaration).filter(|token| token.kind != TokenKind::Comment) {
+        let written = &declaration[token.range];
+        match (written, open.last_mut()) {
+            ("(" | "[" | "{", _) => {
+                open.push(Open { bracket: written, follows: last, named: Vec::new(), commas: 0 });
+            }
+            (")" | "]" | "}", _) => drop(open.pop()),
+            (":", Some(inner)) => inner.named.push(last),
+            (",", Some(inner)) => inner.commas += 1,
+            _ => {}
+        }
+        starts_line = token.kind == TokenKind::Newline;
+        if !starts_line {
+            last = written;
+        }
+    }
+    let Some(inner) = open.last() else { return Labels::default() };
+    let keyword = declaration.split_whitespace().next().and_then(Keyword::named);
+    let is_new = last == inner.bracket || last == ",";
+    let is_continued = last.ends_with([':', '+', '-', '*', '/', '%', '=', '<', '>', '?']);
+    let mut labels = match inner.bracket {
+        "(" if is_new => {
+            let positional = inner.commas.saturating_sub(inner.named.len());
+            let names = parameters(program, inner.follows).into_iter().skip(positional);
+            Labels { names: names.collect(), are_all: false }
+        }
+        "{" if is_new || starts_line && !is_continued => fields(keyword, open.len()),
+        _ => Labels::default(),
+    };
+    labels.names.retain(|name| !inner.named.contains(&&**name));
+    labels
+}
+
+fn fields(keyword: Option<Keyword>, depth: usize) -> Labels {
+    let (names, are_all): (&[&str], _) = match (keyword, depth) {
+        (Some(Keyword::Experiment), 1) => (&EXPERIMENT_FIELDS, true),
+        (Some(Keyword::Exposure), 1) => (&EXPOSURE_FIELDS, true),
+        (Some(Keyword::Agents), 2) => (&Agent::SETTINGS, true),
+        (Some(Keyword::Rule), 1) => (&RULE_FIELDS, false),
+        (Some(Keyword::Method), 1) => (&METHOD_FIELDS, false),
+        (Some(Keyword::Metric), 1) => (&METRIC_FIELDS, false),
+        _ => (&[], false),
+    };
+    Labels { names: names.iter().copied().map(Name::from).collect(), are_all }
+}
+
+fn parameters(program: &Program, callee: &str) -> Vec<Name> {
+    if let Some(declared) = program.scope.get(callee) {
+        let parameters = declared.iter().flat_map(|id| &program.item(*id).parameters);
+        parameters.map(|it| it.name.text.clone()).collect()
+    } else if let Some(builtin) = builtin::named(callee) {
+        builtin.parameters.iter().map(|it| it.name.clone()).collect()
+    } else {
+        let standard = reference::standard().iter().find(|it| it.name == callee);
+        standard.map(|it| it.parameters.clone()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,58 @@
+//! The most calls that a method can make, for hover.
+
+use std::collections::BTreeMap;
+
+use super::workspace::Document;
+use crate::diagnostic::{Diagnostic, count};
+use crate::language::eval::Globals;
+use crate::language::plan::{on_stand_ins, resolve};
+use crate::language::value::ItemId;
+use crate::record::Selection;
+
+/// The panels for which a method that no experiment runs is bounded.
+const PANEL_SIZES: [usize; 2] = [3, 5];
+
+/// A list in Markdown, or `None` if nothing can be said.
+pub fn most_calls(document: &Document, method: ItemId) -> Option<String> {
+    // Only a checked program is sure to end.
+    if document.diagnostics.iter().any(Diagnostic::is_error) {
+        return None;
+    }
+    let mut lines = in_experiments(document, method);
+    if lines.is_empty() {
+        lines = PANEL_SIZES.iter().filter_map(|size| on_panel(document, method, *size)).collect();
+    }
+    (!lines.is_empty()).then(|| format!("Worst case for one task:\n\n{}", lines.concat()))
+}
+
+/// A line for each row that runs the method, in its dearest cell.
+fn in_experiments(document: &Document, method: ItemId) -> Vec<String> {
+    let program = &document.program;
+    let studies = program
+        .experiments()
+        .filter(|(id, _)| program.reachable([*id]).contains(&method))
+        .filter_map(|(id, _)| {
+            resolve(program, id, Selection::default(), &document.loader, &mut Vec::new())
+        });
+    let mut rows = BTreeMap::<_, f64>::new();
+    for study in studies {
+        for entrant in study.cells.iter().flat_map(|cell| &cell.entrants) {
+            if entrant.method.as_closure().is_some_and(|closure| closure.item == method) {
+                let most = rows.entry((study.name.clone(), entrant.name.clone())).or_default();
+                *most = most.max(entrant.calls_per_task);
+            }
+        }
+    }
+    rows.iter()
+        .map(|((study, row), calls)| line(*calls, &format!("as `{row}` in `{study}`")))
+        .collect()
+}
+
+fn on_panel(document: &Document, method: ItemId, size: usize) -> Option<String> {
+    let worst = on_stand_ins(&Globals::new(document.program.clone()), method, size, false)?.ok()?;
+    Some(line(worst.cost.calls, &format!("on {size} agents, with the default arguments")))
+}
+
+fn line(calls: f64, setting: &str) -> String {
+    format!("- {} {setting}\n", count(calls as usize, "call"))
+}

@@ -1,0 +1,203 @@
+//! Copies a finished run to an MLflow tracking server, through its REST API.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use reqwest::{Client, RequestBuilder, Url};
+use serde_json::{Value as Json, json};
+
+use crate::language::plan::Cell;
+use crate::models::broker::{client_builder, innermost_cause};
+use crate::models::provider::Failure;
+use crate::record::METADATA;
+use crate::report::document::shortened;
+use crate::run::stored::PREDICTIONS;
+use crate::run::{Console, Ended};
+use crate::stats::Key;
+
+const TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_ARTIFACT_BYTES: u64 = 256 << 20;
+/// MLflow's limits: entries of one kind in a request, and the characters of a key and of a value.
+const BATCH: usize = 100;
+const KEY_CHARS: usize = 250;
+const PART_CHARS: usize = 60;
+const VALUE_CHARS: usize = 499;
+
+/// The results are already on disk, so a tracker's failure is only a warning.
+pub fn log(url: &Url, experiment: Option<&str>, run: &Ended, console: &impl Console) {
+    let server = url.origin().ascii_serialization();
+    let named = experiment.map(String::from).or_else(|| variable("EXPERIMENT_NAME"));
+    let experiment = named.unwrap_or_else(|| format!("cider/{}", run.conductor.study.name));
+    match console.wait(async { Tracker::new(url)?.log(&experiment, run, console).await }) {
+        Ok(id) => console.note(&format!("logged to MLflow at {server}, as run {id}")),
+        Err(cause) => {
+            console.warning(&format!("could not log to MLflow at {server}: {cause}"));
+            let directory = run.directory.display();
+            console.note(&format!(
+                "nothing is lost: `cider report {directory} --mlflow URL` logs it later"
+            ));
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(format!("MLFLOW_{name}")).ok().filter(|value| !value.is_empty())
+}
+
+struct Tracker {
+    client: Client,
+    base: String,
+}
+
+impl Tracker {
+    fn new(url: &Url) -> Result<Self, String> {
+        let client = client_builder(url).read_timeout(TIMEOUT).build().map_err(innermost_cause)?;
+        Ok(Self { client, base: format!("{}/api/2.0", url.as_str().trim_end_matches('/')) })
+    }
+
+    async fn log(
+        &self,
+        experiment: &str,
+        run: &Ended,
+        console: &impl Console,
+    ) -> Result<String, String> {
+        let now =
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let experiment = self.experiment(experiment).await?;
+        let name = if run.conductor.study.is_simulated() { " (simulated)" } else { "" };
+        let name = format!("{}{name}", run.conductor.study.name);
+        let fields = json!({ "experiment_id": experiment, "run_name": name, "start_time": now });
+        let info = &self.post("runs/create", fields).await?["run"]["info"];
+        let id = info["run_id"].as_str().ok_or("its reply names no run")?;
+        let parameters = parameters(run).into_iter().map(
+            |(name, value)| json!({ "key": key(&name), "value": shortened(&value, VALUE_CHARS) }),
+        );
+        let metrics = run.staged.figures.iter().map(|(name, value)| {
+            json!({ "key": key(name), "value": value, "timestamp": now, "step": 0 })
+        });
+        for (kind, entries) in
+            [("params", Vec::from_iter(parameters)), ("metrics", metrics.collect())]
+        {
+            for batch in entries.chunks(BATCH) {
+                self.post("runs/log-batch", json!({ "run_id": id, kind: batch })).await?;
+            }
+        }
+        let uploaded =
+            self.upload(info["artifact_uri"].as_str().unwrap_or_default(), run, console).await;
+        let status = if run.staged.failed == 0 { "FINISHED" } else { "FAILED" };
+        self.post("runs/update", json!({ "run_id": id, "status": status, "end_time": now }))
+            .await?;
+        uploaded.map(|()| id.to_owned())
+    }
+
+    async fn experiment(&self, name: &str) -> Result<Json, String> {
+        let path = format!("{}/mlflow/experiments/get-by-name", self.base);
+        let path = Url::parse_with_params(&path, [("experiment_name", name)])
+            .map_err(|error| error.to_string())?;
+        match self.send(self.client.get(path)).await {
+            Ok(found) => Ok(found["experiment"]["experiment_id"].clone()),
+            Err(cause) if cause.starts_with("HTTP 404") => {
+                Ok(self.post("experiments/create", json!({ "name": name })).await?["experiment_id"]
+                    .clone())
+            }
+            Err(cause) => Err(cause),
+        }
+    }
+
+    async fn upload(&self, store: &str, run: &Ended, console: &impl Console) -> Result<(), String> {
+        let store = Url::parse(store).ok().filter(|store| store.scheme() == "mlflow-artifacts");
+        let store = store.ok_or("it took the metrics, but does not serve artifacts")?;
+        for name in
+            run.staged.report_files.iter().map(String::as_str).chain([METADATA, PREDICTIONS])
+        {
+            let path = run.directory.join(name);
+            if path.metadata().is_ok_and(|file| file.len() > MAX_ARTIFACT_BYTES) {
+                console.warning(&format!(
+                    "{name} is over {} MiB, and is not sent to MLflow",
+                    MAX_ARTIFACT_BYTES >> 20
+                ));
+                continue;
+            }
+            let content =
+                std::fs::read(&path).map_err(|error| format!("cannot read {name}: {error}"))?;
+            let target = format!("{}/mlflow-artifacts/artifacts{}/{name}", self.base, store.path());
+            self.send(self.client.put(target).body(content)).await?;
+        }
+        Ok(())
+    }
+
+    async fn post(&self, route: &str, body: Json) -> Result<Json, String> {
+        self.send(self.client.post(format!("{}/mlflow/{route}", self.base)).json(&body)).await
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Json, String> {
+        let variable = |name| variable(&format!("TRACKING_{name}"));
+        let request = match (variable("USERNAME"), variable("TOKEN")) {
+            (Some(user), _) => request.basic_auth(user, variable("PASSWORD")),
+            (None, Some(token)) => request.bearer_auth(token),
+            (None, None) => request,
+        };
+        let response = request.send().await.map_err(innermost_cause)?;
+        let (status, text) = (response.status(), response.text().await.map_err(innermost_cause)?);
+        let body = serde_json::from_str(&text).unwrap_or(Json::String(text));
+        if status.is_success() {
+            return Ok(body);
+        }
+        let said = json!([body["error_code"], body]).to_string();
+        let secrets = ["TOKEN", "PASSWORD"].into_iter().filter_map(variable);
+        let said = secrets.fold(said, |said, secret| {
+            said.replace(json!(secret).to_string().trim_matches('"'), "[redacted]")
+        });
+        Err(format!("HTTP {}: {}", status.as_u16(), Failure::words(&said.into())))
+    }
+}
+
+fn parameters(Ended { conductor, manifest, .. }: &Ended) -> Vec<(String, String)> {
+    let study = &conductor.study;
+    let models: Vec<_> = study.models().into_iter().map(|model| &*model.name).collect();
+    let fixed = [
+        ("experiment", manifest.experiment.clone()),
+        ("file", manifest.entry.clone()),
+        ("identity", manifest.identity.clone()),
+        ("models", models.join(", ")),
+        ("simulated", study.is_simulated().to_string()),
+    ];
+    let mut named =
+        std::collections::BTreeMap::from(fixed.map(|(name, value)| (name.to_owned(), value)));
+    named.extend(
+        manifest.overrides.iter().map(|(name, value)| (format!("set/{name}"), value.clone())),
+    );
+    for cell in study.cells.iter().take(1) {
+        named.insert("tasks".into(), study.tasks(cell).len().to_string());
+        named.insert("seeds".into(), json!(cell.seeds).to_string());
+        named.extend(
+            cell.entrants.iter().map(|it| (format!("method/{}", it.name), it.method.to_string())),
+        );
+        for name in cell.params.keys() {
+            let values = study.cells.iter().map(|cell| Cell::param_text(&cell.params[name]));
+            let values: std::collections::BTreeSet<_> = values.collect();
+            named.insert(format!("sweep/{name}"), Vec::from_iter(values).join(", "));
+        }
+    }
+    named.into_iter().collect()
+}
+
+/// Within the characters that MLflow takes. A part that loses any gains a digest, to stay distinct.
+fn key(name: &str) -> String {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
+    let digest = |text: &str| Key::new("mlflow").text(text).hex()[..8].to_owned();
+    let part = |part: &str| match part.replacen('=', "_", 1) {
+        kept if kept.len() <= PART_CHARS
+            && kept.chars().all(is_plain)
+            && !kept.trim_matches('.').is_empty() =>
+        {
+            kept
+        }
+        other => {
+            other.chars().filter(|it| is_plain(*it)).take(PART_CHARS).collect::<String>()
+                + "-"
+                + &digest(part)
+        }
+    };
+    let key = name.split('/').map(part).collect::<Vec<_>>().join("/");
+    if key.len() <= KEY_CHARS { key } else { digest(name) + &key[key.len() - (KEY_CHARS - 8)..] }
+}

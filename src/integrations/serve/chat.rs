@@ -1,0 +1,114 @@
+//! A chat request as a question, and a completion as the reply to it.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::{IntoResponse, Json, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::rejection::Rejection;
+use crate::run::{Completion, Query};
+
+/// Sampling settings are not read: the file sets them for each agent.
+#[derive(Deserialize)]
+pub struct Chat {
+    pub model: String,
+    messages: Vec<Turn>,
+    stream: Option<bool>,
+    #[serde(default)]
+    stream_options: Value,
+    seed: Option<i64>,
+    n: Option<u64>,
+    tools: Option<Vec<Value>>,
+    #[serde(default)]
+    response_format: Value,
+}
+
+#[derive(Deserialize)]
+struct Turn {
+    role: String,
+    #[serde(default)]
+    content: Value,
+}
+
+impl Turn {
+    fn text(&self) -> Result<String, Rejection> {
+        let parts = match &self.content {
+            Value::Array(parts) => parts.iter().map(|part| part["text"].as_str()).collect(),
+            content => content.as_str().map(|text| vec![text]),
+        };
+        let parts: Vec<_> = parts.ok_or(Rejection::invalid("a message's content must be text"))?;
+        Ok(parts.join("\n"))
+    }
+}
+
+impl Chat {
+    pub fn read(body: &[u8]) -> Result<Self, Rejection> {
+        let chat: Self = serde_json::from_slice(body)
+            .map_err(|error| Rejection::invalid(format!("this is not a chat request: {error}")))?;
+        let unsupported = [
+            ("`tools`", chat.tools.as_ref().is_some_and(|tools| !tools.is_empty())),
+            ("an `n` other than 1", chat.n.is_some_and(|n| n != 1)),
+            (
+                "a `response_format`",
+                chat.response_format.get("type").is_some_and(|it| it != "text"),
+            ),
+        ];
+        match unsupported.into_iter().find(|(_, is_asked)| *is_asked) {
+            Some((what, _)) => Err(Rejection::invalid(format!("a method cannot take {what}"))),
+            None => Ok(chat),
+        }
+    }
+
+    /// A lone message is the question; a conversation is written out, turn by turn.
+    pub fn query(&self) -> Result<Query, Rejection> {
+        let texts = self.messages.iter().map(Turn::text).collect::<Result<Vec<_>, _>>()?;
+        if texts.iter().all(|text| text.trim().is_empty()) {
+            return Err(Rejection::invalid("`messages` holds no text"));
+        }
+        let turns =
+            self.messages.iter().zip(&texts).map(|(turn, text)| format!("{}: {text}", turn.role));
+        let question = match &texts[..] {
+            [only] => only.clone(),
+            _ => turns.collect::<Vec<_>>().join("\n\n"),
+        };
+        Ok(Query { question, choices: Vec::new(), seed: self.seed.map(i64::cast_unsigned) })
+    }
+
+    /// A method has no answer until it decides, so a stream holds all of it in one chunk.
+    pub fn respond(&self, completion: &Completion) -> Response {
+        static SERVED: AtomicU64 = AtomicU64::new(0);
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let id =
+            format!("chatcmpl-{:x}-{}", now.as_micros(), SERVED.fetch_add(1, Ordering::Relaxed));
+        let (read, written) = (completion.cost.input_tokens, completion.cost.output_tokens);
+        let total = read.saturating_add(written);
+        let usage =
+            json!({ "prompt_tokens": read, "completion_tokens": written, "total_tokens": total });
+        let body = |object: &str, choices: Value, usage: &Value| {
+            json!({
+                "id": id, "object": object, "created": now.as_secs(), "model": self.model,
+                "system_fingerprint": completion.simulated.then_some("simulated"),
+                "choices": choices, "usage": usage, "cider": completion,
+            })
+        };
+        let message = json!({ "role": "assistant", "content": completion.text() });
+        if self.stream != Some(true) {
+            let choices = json!([{ "index": 0, "message": message, "finish_reason": "stop" }]);
+            return Json(body("chat.completion", choices, &usage)).into_response();
+        }
+        let mut chunks = vec![
+            (json!([{ "index": 0, "delta": message, "finish_reason": null }]), Value::Null),
+            (json!([{ "index": 0, "delta": {}, "finish_reason": "stop" }]), Value::Null),
+        ];
+        chunks.extend((self.stream_options["include_usage"] == true).then(|| (json!([]), usage)));
+        let chunks = chunks
+            .into_iter()
+            .map(|(choices, usage)| body("chat.completion.chunk", choices, &usage));
+        let events: String = chunks.map(|chunk| format!("data: {chunk}\n\n")).collect();
+        let headers = [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")];
+        (headers, events + "data: [DONE]\n\n").into_response()
+    }
+}

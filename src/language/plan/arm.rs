@@ -1,0 +1,309 @@
+//! A row of an experiment: a method, its agents and its deal, and the most that it can cost.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::cases::{Cases, Size};
+use super::worst_case::{WorstCase, worst_case};
+use super::{Cell, Cost};
+use crate::data::{Deal, Row, Spread, icg};
+use crate::diagnostic::{Code, Diagnostic, Span, count};
+use crate::language::compile::{Body, Item, Method};
+use crate::language::eval::{Deliberation, Fault, Globals, MAX_MESSAGES, Subject};
+use crate::language::value::{Model, Name, Tool, Value};
+use crate::record::Shard;
+
+/// A method whose plan depends on the task has a case for each, and they are mostly alike.
+const MAX_CASES_KEPT: usize = 64;
+
+pub struct Entrant {
+    pub name: Name,
+    pub span: Span,
+    pub method: Value,
+    pub agents: Value,
+    pub deal: Option<Deal>,
+    pub models: Vec<Arc<Model>>,
+    /// Those that its agents may call.
+    pub tools: Vec<Tool>,
+    /// Over all its tasks and seeds.
+    pub worst: Cost,
+    /// What grading and analyses may add to that.
+    pub worst_extra: Cost,
+    /// The most calls of the method alone on any one task.
+    pub calls_per_task: f64,
+    /// The most calls of each trial, extras included, by seed and then task. One entry stands for all.
+    calls: Vec<f64>,
+    /// The most questions for any task, if one number serves for all.
+    asks: Option<usize>,
+    /// Otherwise those for each task, by its address.
+    asks_by_task: HashMap<usize, usize>,
+    /// Whether a real model may see what an adversary made up.
+    pub sees_adversary: bool,
+}
+
+impl Entrant {
+    pub fn new(name: Name, span: Span, method: Value, agents: Value, deal: Option<Deal>) -> Self {
+        let (worst, worst_extra) = Default::default();
+        Self {
+            name,
+            span,
+            method,
+            agents,
+            deal,
+            models: Vec::new(),
+            tools: Vec::new(),
+            worst,
+            worst_extra,
+            calls_per_task: 0.0,
+            calls: Vec::new(),
+            asks: None,
+            asks_by_task: HashMap::new(),
+            sees_adversary: false,
+        }
+    }
+
+    /// The method's declaration, with its `fidelity`, `source` and `deviations`.
+    pub fn declaration<'a>(&self, globals: &'a Globals) -> Option<(&'a Item, &'a Method)> {
+        let item = globals.program.item(self.method.as_closure()?.item);
+        if let Body::Method(method) = &item.body { Some((item, method)) } else { None }
+    }
+
+    pub fn fidelity<'a>(&self, globals: &'a Globals) -> Option<&'a str> {
+        self.declaration(globals)?.1.fidelity.as_deref()
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.models.iter().any(|model| model.is_simulated())
+    }
+
+    /// The most calls for the task at `position` among those of the shard, under the seed at `seed`.
+    pub fn most_calls(&self, seed: usize, position: usize, tasks: usize) -> f64 {
+        self.calls.get(seed * tasks + position).or(self.calls.first()).copied().unwrap_or(0.0)
+    }
+
+    /// The method, ready to run on a task and held to its plan.
+    pub fn begin(
+        &self,
+        globals: &Arc<Globals>,
+        row: &Row,
+        seed: u64,
+    ) -> Result<Deliberation, Fault> {
+        let (agents, subject) = self.seat(globals, row, seed)?;
+        // A run that has been made must open, even if release 1 let it pass its plan.
+        let planned = match self.asks.or_else(|| self.asks_by_task.get(&address(row)).copied()) {
+            _ if globals.program.is_stored => usize::MAX,
+            Some(planned) => planned,
+            None => {
+                worst_case(globals, (&self.method, &agents, self.span), &subject, true)?.asks
+                    as usize
+            }
+        };
+        Ok(Deliberation::new(globals, &self.method, agents, subject, self.span).within(planned))
+    }
+
+    pub fn is_dealt(&self) -> bool {
+        self.deal.is_some() || self.readers().is_some()
+    }
+
+    /// A task's irreducible communication gap, if this row is dealt evidence.
+    pub fn gap(&self, globals: &Globals, row: &Row, seed: u64) -> Option<usize> {
+        let (_, subject) = self.is_dealt().then(|| self.seat(globals, row, seed))?.ok()?;
+        let shards: Vec<_> = subject.shards.into_iter().map(|(_, shard)| shard).collect();
+        Some(icg(&row.gold.supporting, &shards))
+    }
+
+    fn readers(&self) -> Option<usize> {
+        if let Value::Panel(panel) = &self.agents { panel.readers } else { None }
+    }
+
+    /// The agents for a task, each with its shard of the evidence.
+    fn seat(&self, globals: &Globals, row: &Row, seed: u64) -> Result<(Value, Subject), Fault> {
+        let mut subject = Subject::new(&row.task, seed);
+        subject.edition = globals.program.edition;
+        let spread =
+            if row.gold.assigned.is_some() { Spread::Assigned } else { Spread::PerAgent(1) };
+        let usual = self.readers().map(|_| Deal { spread, distractors: 0, titles: false });
+        let Some(deal) = self.deal.clone().or(usual) else {
+            return Ok((self.agents.clone(), subject));
+        };
+        let refuse = |message: String| Diagnostic::new(Code::Data, self.span, message);
+        let shards = deal.deal(row, seed).map_err(refuse)?;
+        let agents = globals.seated(&self.agents, shards.len())?;
+        let holders = match (&agents, self.readers()) {
+            (Value::Panel(panel), Some(group)) => &panel.agents[panel.groups[group].1.clone()],
+            _ => agents.as_slice(),
+        };
+        if holders.len() < shards.len() {
+            let (shards, agents) = (count(shards.len(), "shard"), count(holders.len(), "agent"));
+            let error = refuse(format!(
+                "task `{}` is dealt in {shards}, but this row has {agents}",
+                row.task.id
+            ));
+            return Err(Box::new(
+                error.help("write `reader[*]` in the panel, or deal `shards(agents: N)`"),
+            ));
+        }
+        subject.shards = holders
+            .iter()
+            .filter_map(Value::as_agent)
+            .map(|agent| agent.name.clone())
+            .zip(shards)
+            .collect();
+        subject.titles = deal.titles;
+        Ok((agents, subject))
+    }
+
+    /// Works out the models that it may ask and the most that it can cost. Gives the different
+    /// worst cases that it met.
+    pub(super) fn bound(
+        &mut self,
+        cell: &Cell,
+        scope: Scope,
+    ) -> Result<Vec<Arc<WorstCase>>, Fault> {
+        let positions = || Shard::positions(scope.shard, cell.tasks.len());
+        let trials = cell
+            .seeds
+            .iter()
+            .flat_map(|seed| positions().map(move |task| (*seed, &cell.tasks[task])));
+        let mut sized = Vec::new();
+        for (place, (seed, row)) in trials.enumerate() {
+            let seated =
+                self.is_dealt().then(|| self.seat(&cell.globals, row, seed)).transpose()?;
+            sized.push((
+                Size::of(&row.task, seated.as_ref().map(|(_, subject)| subject)),
+                place,
+                seed,
+                row,
+            ));
+        }
+        sized.sort_by_key(|(size, ..)| Reverse(size.bytes));
+        let (mut cases, mut met) = (Cases::new(scope.is_coarse), Vec::<Arc<WorstCase>>::new());
+        let mut asks = Vec::with_capacity(sized.len());
+        self.calls = vec![0.0; sized.len()];
+        for (size, place, seed, row) in sized {
+            let worst = match cases.find(&size, row) {
+                Some(worst) => worst,
+                None => {
+                    let worst = Arc::new(self.plan(cell, row, seed, scope.has_data)?);
+                    cases.keep(size, &worst);
+                    self.adopt(&worst);
+                    let is_telling = !worst.findings.is_empty() || worst.sees_simulated.is_some();
+                    let room = MAX_CASES_KEPT * (1 + usize::from(is_telling));
+                    met.extend((met.len() < room).then(|| worst.clone()));
+                    worst
+                }
+            };
+            let extra = extra(cell, row, &worst);
+            (self.worst, self.worst_extra) = (self.worst + worst.cost, self.worst_extra + extra);
+            self.calls[place] = worst.cost.calls + extra.calls;
+            asks.push((address(row), worst.asks as usize));
+        }
+        if self.calls.windows(2).all(|pair| pair[0] == pair[1]) {
+            self.calls = self.calls.first().copied().into_iter().collect();
+        }
+        match asks.first() {
+            // A question from elsewhere is planned when it comes.
+            _ if !scope.has_data => {}
+            Some((_, first)) if asks.iter().all(|(_, most)| most == first) => {
+                self.asks = Some(*first)
+            }
+            _ => {
+                // Of a task's seeds, the dearest comes last and stays.
+                asks.sort_unstable();
+                self.asks_by_task = asks.into_iter().collect();
+            }
+        }
+        Ok(met)
+    }
+
+    /// Counts what `other`, which is bounded too, asks within this row's trials.
+    pub(super) fn carry(&mut self, other: &Self) {
+        self.worst_extra = self.worst_extra + other.worst;
+        self.calls.iter_mut().for_each(|calls| *calls += other.calls_per_task);
+    }
+
+    fn plan(&self, cell: &Cell, row: &Row, seed: u64, has_data: bool) -> Result<WorstCase, Fault> {
+        let (agents, subject) = self.seat(&cell.globals, row, seed)?;
+        let plan = |knows_task| {
+            worst_case(&cell.globals, (&self.method, &agents, self.span), &subject, knows_task)
+        };
+        let planned = match has_data {
+            true => plan(true),
+            // A blank task says nothing of what would fail on a real one.
+            false => plan(false)
+                .or_else(|_| plan(true).map(|worst| WorstCase { findings: Vec::new(), ..worst })),
+        };
+        let mut worst = match planned {
+            Err(fault) if cell.globals.program.is_stored => {
+                let members = agents.as_slice().iter().filter_map(Value::as_agent);
+                let models = members.map(|agent| agent.model.clone()).collect();
+                WorstCase { models, findings: vec![fault.tolerated()], ..WorstCase::default() }
+            }
+            planned => planned?,
+        };
+        if worst.cost.calls > MAX_MESSAGES as f64 {
+            let message =
+                format!("`{}` may make more than {MAX_MESSAGES} calls for one task", self.name);
+            return Err(Box::new(
+                Diagnostic::new(Code::Limit, self.span, message).help("use fewer agents or rounds"),
+            ));
+        }
+        let task = if worst.read.is_empty() {
+            String::new()
+        } else {
+            format!(", on task `{}`", row.task.id)
+        };
+        for finding in worst.findings.iter_mut().filter(|finding| finding.span() != Some(self.span))
+        {
+            finding.related.push((self.span, format!("in this row{task}")));
+        }
+        Ok(worst)
+    }
+
+    fn adopt(&mut self, worst: &WorstCase) {
+        for model in &worst.models {
+            if !self.models.contains(model) {
+                self.models.push(model.clone());
+            }
+        }
+        for tool in worst.equipped.iter().flat_map(|agent| agent.usable_tools()) {
+            if !self.tools.contains(tool) {
+                self.tools.push(tool.clone());
+            }
+        }
+        self.calls_per_task = self.calls_per_task.max(worst.cost.calls);
+        self.sees_adversary |= worst.sees_adversary;
+    }
+}
+
+/// Which tasks a row is bounded for, and how closely.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    pub shard: Option<Shard>,
+    pub has_data: bool,
+    pub is_coarse: bool,
+}
+
+fn address(row: &Row) -> usize {
+    Arc::as_ptr(&row.task).addr()
+}
+
+/// What grading, an injection and the counterfactual may add to one trial.
+fn extra(cell: &Cell, row: &Row, worst: &WorstCase) -> Cost {
+    let grader = cell.grader.as_ref().filter(|grader| grader.applies_to(row));
+    let grading =
+        grader.map_or_else(Cost::default, |grader| grader.cost(&cell.globals.program, row, worst));
+    // With an injection, the trial is first run and graded without it.
+    let clean = cell.inject.map(|_| worst.cost + grading).unwrap_or_default();
+    grading
+        + clean
+        + match cell.analysis("counterfactual").filter(|_| worst.exposed.calls > 0.0) {
+            // The unrelated rationales come from the first round of another task.
+            Some(analysis) if analysis.get("unrelated") == &Value::Bool(true) => {
+                worst.exposed.times(3.0) + worst.cost
+            }
+            Some(_) => worst.exposed.times(2.0),
+            None => Cost::default(),
+        }
+}

@@ -1,0 +1,79 @@
+//! The doubly robust estimate of what one method gains over another.
+
+use super::panel::check_rows;
+use super::{Analysis, Findings, Use};
+use crate::diagnostic::{Code, Diagnostic, one_of};
+use crate::language::eval::Fault;
+use crate::language::plan::{Cell, Study};
+use crate::language::value::Setting;
+use crate::measure::comparison::compare;
+use crate::measure::{Rows, Scope};
+use crate::record::{Cell as Entry, Estimate};
+use crate::run::Outcome;
+
+const EXPLANATION: &str = "Augmented inverse probability weighting, with each task as a stratum. \
+    Both methods are run on every task, so it is the paired difference on the results that both \
+    have. A task that only one finished is left out, since nothing says how the other would have \
+    done there: failures are seldom random within a dataset.";
+
+pub struct Aipw;
+
+fn measure(setting: &Setting, cell: &Cell) -> Option<usize> {
+    match setting.get("metric").as_text() {
+        Some(name) => cell.measures.iter().position(|measure| measure.name == name),
+        None => cell.report_measure("accuracy"),
+    }
+}
+
+impl Analysis for Aipw {
+    const NAME: &str = "aipw";
+    type Observation = ();
+
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+        let is_mean = |at: &usize| cell.measures[*at].is_mean;
+        if measure(setting, cell).filter(is_mean).is_none() {
+            let name = setting.get("metric").to_string();
+            let message =
+                format!("`{name}` is not one of this experiment's metrics that are plain means");
+            let means = (0..cell.measures.len()).filter(is_mean).map(|at| &cell.measures[at].name);
+            let error = Diagnostic::new(Code::UnknownName, setting.span, message);
+            return Err(Box::new(error.help(one_of(&name, means))));
+        }
+        check_rows(setting, cell, &["treated", "control"])
+    }
+
+    fn observe(_: &Setting, _: &Study, _: &Outcome) -> Option<()> {
+        None
+    }
+
+    fn report(study: &Study, uses: &[Use<()>]) -> Findings {
+        let heading = ("aipw", "The doubly robust effect of the treated method over the control.");
+        let titles = ["n", "effect", "standard_error", "error"];
+        let mut rows = Rows::new(study, heading, &["treated", "control", "metric"], titles);
+        for Use { setting, cell, sheet, .. } in uses {
+            let names = ["treated", "control"].map(|arm| setting.get(arm).to_string());
+            let (Some(measure), [Some(treated), Some(control)]) =
+                (measure(setting, cell), names.each_ref().map(|name| cell.entrant_named(name)))
+            else {
+                continue;
+            };
+            let found = compare(cell, sheet, &Scope::all(sheet), measure, (treated, control));
+            let values = match found {
+                Some(found) => [
+                    (2 * found.results).into(),
+                    found.difference.into(),
+                    found.standard_error().into(),
+                    found.withheld.map(|why| format!("no interval: {}", why.reason())).into(),
+                ],
+                None => [
+                    0.into(),
+                    Estimate::from(f64::NAN).into(),
+                    Entry::Empty,
+                    "no task has a result of both methods".into(),
+                ],
+            };
+            rows.push(cell, [&*names[0], &names[1], &cell.measures[measure].name], values);
+        }
+        Findings::of_table("Doubly robust estimate", EXPLANATION, rows.table())
+    }
+}

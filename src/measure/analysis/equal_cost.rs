@@ -1,0 +1,273 @@
+//! Each method against a plain vote that spends the same tokens.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Analysis, Findings, Use, refusal};
+use crate::data::{Gold, Reader};
+use crate::language::eval::Fault;
+use crate::language::plan::{Cell, Study};
+use crate::language::value::{Message, Setting};
+use crate::measure::{Rows, Scope};
+use crate::record::{
+    Block, Cell as Entry, Estimate, LabelledPoint, Plot, PlotKind, Point, Section, Series,
+};
+use crate::run::{Outcome, Spent};
+use crate::stats::{Ballots, Interval, mean};
+
+const EXPLANATION: &str = "A pool of private answers was drawn for each task. A vote of k answers \
+    scores its mean over all subsets of k of them, with ties drawn by lot, and costs k times the \
+    tokens of one. vote_size is the k that spends a method's tokens; a fraction mixes the two sizes \
+    next to it. The difference is the method's accuracy minus that vote's, paired by task, on the \
+    tasks that all methods finished. Intervals are not corrected for the number of methods. The \
+    frontier, in orange, is what nothing as cheap beats; it takes no account of the intervals.";
+/// Two draws of the same prompts differ this much in tokens.
+const SLACK: f64 = 0.05;
+
+pub struct EqualCost;
+
+pub struct Attempt {
+    is_right: bool,
+    tokens: f64,
+    /// The pool's ballots and the tokens of one, if this trial drew them.
+    pool: Option<(Ballots, f64)>,
+}
+
+/// The plain vote in one cell.
+struct Vote {
+    /// By seed and place, its accuracy at each size from 0.
+    curves: HashMap<(usize, usize), Arc<[f64]>>,
+    samples: usize,
+    /// Of one answer.
+    tokens: f64,
+}
+
+/// One method beside it.
+struct Standing {
+    tokens: f64,
+    accuracy: Estimate,
+    vote_size: f64,
+    /// The vote's accuracy at that size, and the difference; `None` if the pool is too small.
+    matched: Option<(f64, Estimate)>,
+    results: usize,
+}
+
+impl Analysis for EqualCost {
+    const NAME: &str = "equal_cost";
+    type Observation = Attempt;
+
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+        if cell.tasks.iter().all(|row| row.gold.answer.is_none()) {
+            let message = "`equal_cost` compares accuracies, but no task has a right answer";
+            return Err(refusal(setting, message, "give the tasks an `answer`"));
+        }
+        Ok(())
+    }
+
+    fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Attempt> {
+        let (decided, gold) = (outcome.decided()?, &study.locate(outcome.trial).2.gold);
+        let tokens = |spent: Spent| spent.input_tokens as f64 + spent.output_tokens as f64;
+        let (reader, drawn) = (&outcome.deliberation.as_ref()?.subject.reader, &decided.pool);
+        let pool = || (ballots(drawn, reader, gold), tokens(Spent::on(drawn)) / drawn.len() as f64);
+        Some(Attempt {
+            is_right: decided.correct?,
+            tokens: tokens(outcome.spent()),
+            pool: (!drawn.is_empty()).then(pool),
+        })
+    }
+
+    fn report(study: &Study, uses: &[Use<Attempt>]) -> Findings {
+        let heading = ("equal_cost", "Each method against a plain vote with the same tokens.");
+        let titles = "n tokens vote_size accuracy vote_accuracy difference frontier note";
+        let mut rows = Rows::new(study, heading, &["method"], titles.split(' '));
+        let heading = ("equal_cost_vote", "A plain vote of each size.");
+        let mut sizes = Rows::new(study, heading, &["vote_size"], ["tokens", "accuracy"]);
+        let (mut plots, mut warnings) = (Vec::new(), Vec::new());
+        for used in uses {
+            let (cell, scope) = (used.cell, Scope::all(used.sheet));
+            let Some(vote) = Vote::new(used) else {
+                warnings.push(
+                    cell.qualify("`equal_cost` has no graded task that every method finished"),
+                );
+                continue;
+            };
+            let curve = vote.curve(&scope);
+            for (size, point) in (1_usize..).zip(&curve) {
+                sizes.push(cell, [size], [point.x.into(), point.y.into()]);
+            }
+            let standings: Vec<_> = (cell.entrants.iter().enumerate())
+                .filter_map(|(row, entrant)| {
+                    Some((&*entrant.name, vote.beside(used, &scope, row)?))
+                })
+                .collect();
+            let points = standings.iter().map(|(_, standing)| standing.point());
+            let frontier = frontier(points.chain(curve.iter().copied()).collect());
+            for (name, standing) in &standings {
+                let note = standing.note(vote.samples);
+                let unmatched = note.as_ref().filter(|_| standing.matched.is_none());
+                warnings.extend(
+                    unmatched
+                        .map(|note| format!("`equal_cost` for {}: {note}", cell.qualify(name))),
+                );
+                rows.push(
+                    cell,
+                    [*name],
+                    standing.entries(frontier.contains(&standing.point()), note),
+                );
+            }
+            plots.push(Block::Plot(plot(cell, &standings, curve, frontier)));
+        }
+        let table = rows.table();
+        let mut blocks = vec![Block::Paragraph(EXPLANATION.into()), Block::Table(table.clone())];
+        blocks.extend(plots.into_iter().chain([Block::Table(sizes.file())]));
+        let sections = vec![Section { title: "At equal cost".into(), blocks }];
+        Findings { sections, headlines: vec![table], warnings, ..Findings::default() }
+    }
+}
+
+fn ballots(pool: &[Arc<Message>], reader: &Reader, gold: &Gold) -> Ballots {
+    let (mut ballots, mut rivals) = (Ballots::default(), Vec::<&str>::new());
+    for answer in pool.iter().map(|message| message.said.get()?.graded()) {
+        match answer {
+            None => ballots.blank += 1,
+            Some(answer) if reader.is_right(answer, gold) == Some(true) => ballots.right += 1,
+            Some(answer) => {
+                let is_same = |rival: &&str| *rival == &**answer || reader.agree(answer, rival);
+                match rivals.iter().position(is_same) {
+                    Some(rival) => ballots.wrong[rival] += 1,
+                    None => {
+                        rivals.push(answer);
+                        ballots.wrong.push(1);
+                    }
+                }
+            }
+        }
+    }
+    ballots.wrong.sort_unstable();
+    ballots
+}
+
+impl Vote {
+    fn new(used: &Use<Attempt>) -> Option<Self> {
+        let (common, mut known) = (used.sheet.common(), HashMap::<_, Arc<[f64]>>::new());
+        let (mut curves, mut tokens, mut samples) = (HashMap::new(), Vec::new(), 0);
+        for result in used.observed.iter().filter(|result| common[result.trial.seed][result.place])
+        {
+            let Some((ballots, each)) = &result.value.pool else { continue };
+            let curve = known.entry(ballots).or_insert_with(|| ballots.accuracies().into());
+            curves.insert((result.trial.seed, result.place), curve.clone());
+            tokens.push(*each);
+            samples = ballots.count();
+        }
+        Some(Self { curves, samples, tokens: mean(&tokens)? })
+    }
+
+    /// At each size from 1.
+    fn curve(&self, scope: &Scope) -> Vec<Point> {
+        let mut curves: Vec<_> = self.curves.iter().collect();
+        curves.sort_unstable_by_key(|(trial, _)| **trial);
+        let point = |size: usize| {
+            let terms = curves.iter().map(|((_, place), curve)| (*place, curve[size], 1.0));
+            Point { x: size as f64 * self.tokens, y: scope.ratio(terms, Some(Interval::SHARE)) }
+        };
+        (1..=self.samples).map(point).collect()
+    }
+
+    fn beside(&self, used: &Use<Attempt>, scope: &Scope, row: usize) -> Option<Standing> {
+        let own = used.observed.iter().filter(|result| result.trial.entrant == row);
+        let paired: Vec<_> = own
+            .filter_map(|result| {
+                Some((result, self.curves.get(&(result.trial.seed, result.place))?))
+            })
+            .collect();
+        let tokens =
+            mean(&paired.iter().map(|(result, _)| result.value.tokens).collect::<Vec<_>>())?;
+        let (vote_size, most) = (tokens / self.tokens, self.samples as f64);
+        let matched = (vote_size <= most * (1.0 + SLACK)).then(|| {
+            let size = vote_size.clamp(1.0, most);
+            let mixed = |curve: &[f64]| {
+                let [below, above] = [size.floor(), size.ceil()].map(|size| curve[size as usize]);
+                below + size.fract() * (above - below)
+            };
+            let scores: Vec<_> = paired.iter().map(|(_, curve)| mixed(curve)).collect();
+            let terms = paired.iter().zip(&scores).map(|((result, _), score)| {
+                (result.place, f64::from(result.value.is_right) - score, 1.0)
+            });
+            (mean(&scores).unwrap_or(f64::NAN), scope.ratio(terms, Some(Interval::CHANGE)))
+        });
+        let hits: Vec<_> =
+            paired.iter().map(|(result, _)| (result.place, result.value.is_right)).collect();
+        Some(Standing {
+            tokens,
+            accuracy: scope.share(&hits),
+            vote_size,
+            matched,
+            results: paired.len(),
+        })
+    }
+}
+
+impl Standing {
+    fn point(&self) -> Point {
+        Point { x: self.tokens, y: self.accuracy }
+    }
+
+    fn note(&self, samples: usize) -> Option<String> {
+        match self.matched {
+            None if !self.vote_size.is_finite() => Some("the pool's answers cost no tokens".into()),
+            None => Some(format!(
+                "the pool of {samples} is too small; it needs {} samples",
+                self.vote_size.ceil()
+            )),
+            Some(_) if self.vote_size < 1.0 - SLACK => {
+                Some("compared with one answer, which costs more".into())
+            }
+            Some(_) => None,
+        }
+    }
+
+    fn entries(&self, is_on_frontier: bool, note: Option<String>) -> [Entry; 8] {
+        [
+            self.results.into(),
+            self.tokens.into(),
+            self.vote_size.into(),
+            self.accuracy.value.into(),
+            self.matched.map(|(accuracy, _)| accuracy).into(),
+            self.matched.map_or(f64::NAN.into(), |(_, difference)| difference).into(),
+            if is_on_frontier { "yes" } else { "no" }.into(),
+            note.unwrap_or_default().into(),
+        ]
+    }
+}
+
+/// The points that are more accurate than all that cost no more, cheapest first.
+fn frontier(mut points: Vec<Point>) -> Vec<Point> {
+    points.sort_by(|one, other| {
+        one.x.total_cmp(&other.x).then(other.y.value.total_cmp(&one.y.value))
+    });
+    let mut best = f64::NEG_INFINITY;
+    points.retain(|point| {
+        let is_better = point.y.value > best + 1e-9;
+        best = best.max(point.y.value);
+        is_better
+    });
+    points
+}
+
+fn plot(
+    cell: &Cell,
+    standings: &[(&str, Standing)],
+    curve: Vec<Point>,
+    frontier: Vec<Point>,
+) -> Plot {
+    let point = |(name, standing): &(&str, Standing)| LabelledPoint {
+        label: name.to_string(),
+        x: standing.tokens,
+        y: standing.accuracy,
+    };
+    let curve = Series { label: "plain vote".into(), points: curve };
+    let kind =
+        PlotKind::Frontier { points: standings.iter().map(point).collect(), curve, frontier };
+    let title = cell.qualify("Methods against a plain vote, with the frontier in orange");
+    Plot::new("equal_cost", &title, ["tokens per task", "accuracy"], kind)
+}

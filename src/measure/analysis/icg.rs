@@ -1,0 +1,152 @@
+//! The irreducible communication gap: what isolated agents lose against one that holds all the
+//! evidence, and how much of that each protocol wins back. The scores are those of `std.evidence`.
+
+mod files;
+mod gap;
+mod protocols;
+mod setting;
+mod trend;
+
+use std::collections::HashMap;
+
+use super::{Analysis, Findings, Use, refusal};
+use crate::data::{Row, icg};
+use crate::diagnostic::one_of;
+use crate::language::eval::Fault;
+use crate::language::plan::{Cell, Study};
+use crate::language::value::{Setting, Value};
+use crate::measure::sheet::evaluate;
+use crate::run::Outcome;
+
+pub struct Gap;
+
+/// One result that did not fail, on a task with a right answer.
+pub struct Attempt {
+    /// What each agent held.
+    shards: Vec<Vec<usize>>,
+    icg: usize,
+    /// The share of the supporting units that some agent held.
+    present: Option<f64>,
+    /// Input and output tokens of all its calls.
+    tokens: f64,
+    /// The record that `icg_profile` of `std.evidence` gives.
+    profile: Value,
+}
+
+impl Attempt {
+    fn get(&self, field: &str) -> &Value {
+        self.profile.get(field).unwrap_or(&Value::None)
+    }
+
+    fn number(&self, field: &str) -> Option<f64> {
+        self.get(field).as_number()
+    }
+
+    fn score(&self) -> Option<f64> {
+        self.number("score")
+    }
+}
+
+/// The attempts of one cell, by seed, row and place in the sheet.
+struct Attempts<'a> {
+    used: &'a Use<'a, Attempt>,
+    by_trial: HashMap<(usize, usize, usize), &'a Attempt>,
+}
+
+impl<'a> Attempts<'a> {
+    fn new(used: &'a Use<'a, Attempt>) -> Self {
+        let observed = used.observed.iter();
+        let by_trial = observed.map(|it| ((it.trial.seed, it.trial.entrant, it.place), it.value));
+        Self { used, by_trial: by_trial.collect() }
+    }
+
+    fn get(&self, seed: usize, row: usize, place: usize) -> Option<&'a Attempt> {
+        self.by_trial.get(&(seed, row, place)).copied()
+    }
+
+    fn task(&self, place: usize) -> &'a Row {
+        &self.used.cell.tasks[self.used.sheet.tasks[place]]
+    }
+
+    /// The gap that a row's deal leaves, which a failed result does not tell.
+    fn dealt_gap(&self, seed: usize, row: usize, place: usize) -> Option<usize> {
+        let (cell, task) = (self.used.cell, self.task(place));
+        let begun = cell.entrants[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
+        let shards: Vec<_> = begun.subject.shards.iter().map(|(_, it)| it.clone()).collect();
+        Some(icg(&task.gold.supporting, &shards))
+    }
+
+    /// Whether a result that could have been scored is missing.
+    fn has_failed(&self, seed: usize, row: usize, place: usize) -> bool {
+        self.task(place).gold.answer.is_some() && self.get(seed, row, place).is_none()
+    }
+
+    /// The row that plays a part, such as `"isolated"`.
+    fn row(&self, part: &str) -> Option<usize> {
+        self.used.cell.entrant_named(row_name(self.used.setting, self.used.cell, part))
+    }
+}
+
+fn row_name<'a>(setting: &'a Setting, cell: &'a Cell, part: &str) -> &'a str {
+    setting.get(part).as_text().or_else(|| cell.default_of(setting, part)?.as_text()).unwrap_or("")
+}
+
+/// The position of a row that must be there.
+fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, Fault> {
+    cell.entrant_named(name).ok_or_else(|| {
+        let message = format!("`{}` needs a row named `{name}`", setting.constructor);
+        let known = one_of(name, cell.entrants.iter().map(|entrant| &*entrant.name));
+        refusal(setting, message, &format!("add one, or name another in its arguments; {known}"))
+    })
+}
+
+impl Analysis for Gap {
+    const NAME: &str = "icg";
+    type Observation = Attempt;
+
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+        let isolated = row_named(setting, cell, row_name(setting, cell, "isolated"))?;
+        row_named(setting, cell, row_name(setting, cell, "centralized"))?;
+        for name in ["floor", "ceiling", "ablation"].iter().flat_map(|it| setting.get(it).texts()) {
+            row_named(setting, cell, &name)?;
+        }
+        if cell.tasks.iter().all(|row| row.gold.answer.is_none()) {
+            let message = "`icg` scores answers, but no task has a right one";
+            return Err(refusal(setting, message, "give the tasks an `answer`"));
+        }
+        let isolated = &cell.entrants[isolated];
+        if !isolated.is_dealt() {
+            let message = format!("`icg` needs evidence, but none is dealt to `{}`", isolated.name);
+            let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
+            return Err(refusal(setting, message, help));
+        }
+        Ok(())
+    }
+
+    fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<Attempt> {
+        let ((cell, _, row), spent) = (study.locate(outcome.trial), outcome.spent());
+        let metric = cell.default_of(setting, "profile")?.as_closure()?;
+        let profile = evaluate(study, outcome, [&**metric].into_iter())?.pop()?;
+        let shards = outcome.deliberation.as_ref()?.subject.shards.iter();
+        let shards: Vec<_> = shards.map(|(_, shard)| shard.clone()).collect();
+        let needed = &row.gold.supporting;
+        let absent = icg(needed, &[shards.concat()]);
+        Some(Attempt {
+            icg: icg(needed, &shards),
+            present: (!needed.is_empty()).then(|| 1.0 - absent as f64 / needed.len() as f64),
+            tokens: spent.input_tokens as f64 + spent.output_tokens as f64,
+            profile: profile.ok().filter(|profile| !profile.is_none())?,
+            shards,
+        })
+    }
+
+    fn report(study: &Study, uses: &[Use<Attempt>]) -> Findings {
+        let cells: Vec<_> = uses.iter().map(Attempts::new).collect();
+        let settings = setting::all(&cells);
+        let files = files::write(&settings, study.is_simulated());
+        let mut findings = Findings { files, ..Findings::default() };
+        gap::report(&settings, &mut findings);
+        protocols::report(study, &cells, &mut findings);
+        findings
+    }
+}

@@ -1,0 +1,77 @@
+//! What deliberating adds to a plain majority of the same agents' private answers.
+
+use super::panel::{check_rows, is_chosen, private_answers};
+use super::{Analysis, Findings, Use};
+use crate::language::eval::Fault;
+use crate::language::plan::{Cell, Study};
+use crate::language::value::Setting;
+use crate::measure::summary::estimate;
+use crate::measure::{Rows, Scope};
+use crate::record::Cell as Entry;
+use crate::run::{Outcome, leader};
+use crate::stats::{Difference, Interval, Scores};
+
+const EXPLANATION: &str = "Lift is a method's accuracy minus that of a plain majority of its own \
+    agents' private answers, paired by task. The test flips the signs of whole tasks or clusters, \
+    and is not corrected for the number of methods. A method with no private round has no figures.";
+
+pub struct Lift;
+
+impl Analysis for Lift {
+    const NAME: &str = "lift";
+    /// Whether the method was right, and whether the majority was.
+    type Observation = [bool; 2];
+
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+        check_rows(setting, cell, &["rows"])
+    }
+
+    fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<[bool; 2]> {
+        let (decided, gold) = (outcome.decided()?, &study.locate(outcome.trial).2.gold);
+        private_answers(outcome).next()?;
+        let (is_right, majority) = (decided.correct?, leader(private_answers(outcome)));
+        // The same answer gets the same grade, which may be a grader's.
+        let is_same = majority == decided.decision.answer.as_ref();
+        Some([
+            is_right,
+            if is_same {
+                is_right
+            } else {
+                majority.and_then(|it| outcome.is_right(it, gold)) == Some(true)
+            },
+        ])
+    }
+
+    fn report(study: &Study, uses: &[Use<[bool; 2]>]) -> Findings {
+        let heading = ("lift", "Lift over a plain majority of the same agents.");
+        let mut rows = Rows::new(
+            study,
+            heading,
+            &["method"],
+            ["n", "accuracy", "majority_accuracy", "lift", "p_value"],
+        );
+        for Use { setting, cell, sheet, observed, .. } in uses {
+            let scope = Scope::all(sheet);
+            for entrant in (0..cell.entrants.len()).filter(|it| is_chosen(setting, cell, *it)) {
+                let results: Vec<_> =
+                    observed.iter().filter(|it| it.trial.entrant == entrant).collect();
+                let accuracy = |of: usize| {
+                    let hits: Vec<_> = results.iter().map(|it| (it.place, it.value[of])).collect();
+                    scope.share(&hits)
+                };
+                let scores = results.iter().map(|result| {
+                    let [first, second] = result.value.map(f64::from);
+                    Scores { unit: scope.units[result.place], first, second }
+                });
+                let found = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE));
+                let p = found.as_ref().map(|found| Entry::PValue(found.p));
+                let lift = found
+                    .map_or(f64::NAN.into(), |lift| estimate(lift.sample.mean, lift.interval.ok()));
+                let values = [accuracy(0), accuracy(1), lift].map(Entry::from);
+                let values = [results.len().into()].into_iter().chain(values).chain([p.into()]);
+                rows.push(cell, [&*cell.entrants[entrant].name], values);
+            }
+        }
+        Findings::of_table("Lift", EXPLANATION, rows.table())
+    }
+}

@@ -1,0 +1,204 @@
+//! Simulated studies of two methods, `a` and `b`, on tasks that are hard or easy.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::Said;
+use crate::diagnostic::Loader;
+use crate::language::plan::{Cell, Study, choose, resolve};
+use crate::language::value::Value;
+use crate::measure::comparison::compare;
+use crate::measure::{Scope, Sheet, Verdict, lines_about, test_claims};
+use crate::record::{Estimate, Selection};
+use crate::stats::{Draws, Key};
+
+pub struct Condition {
+    pub name: &'static str,
+    tasks: usize,
+    seeds: usize,
+    /// The chance of an event, such as a wrong answer, on an easy task and on a hard one.
+    rates: [f64; 2],
+    /// The chance that `b` fails on a hard task.
+    failing: f64,
+    /// The chance that a result has no value.
+    unreadable: f64,
+    /// Whether the tasks form clusters of 1, 2, 3 and more, each of them hard or easy as a whole.
+    is_clustered: bool,
+}
+
+const PLAIN: Condition = Condition {
+    name: "160 tasks",
+    tasks: 160,
+    seeds: 1,
+    rates: [0.2, 0.6],
+    failing: 0.0,
+    unreadable: 0.0,
+    is_clustered: false,
+};
+
+pub static LONG: Condition = Condition { name: "3,000 tasks", tasks: 3000, ..PLAIN };
+
+pub static CONDITIONS: [Condition; 7] = [
+    PLAIN,
+    Condition { name: "12 tasks", tasks: 12, ..PLAIN },
+    Condition { name: "Rare", tasks: 50, rates: [0.01, 0.03], ..PLAIN },
+    Condition { name: "Failed", tasks: 50, failing: 0.7, ..PLAIN },
+    Condition { name: "Unreadable", tasks: 50, unreadable: 0.3, ..PLAIN },
+    Condition { name: "Seeds", tasks: 25, seeds: 3, ..PLAIN },
+    Condition { name: "Clusters", tasks: 55, is_clustered: true, ..PLAIN },
+];
+
+/// One result to be made up.
+pub struct Trial<'a> {
+    pub draws: &'a mut Draws,
+    /// The chance of an event.
+    pub rate: f64,
+    /// Every fifth task is of a dataset of its own.
+    pub is_of_small_set: bool,
+}
+
+pub type Plant = fn(Trial) -> Value;
+
+pub struct World {
+    condition: &'static Condition,
+    pub study: Study,
+    pub scope: Scope,
+    pub draws: Draws,
+}
+
+struct Files {
+    source: String,
+    tasks: String,
+}
+
+impl Loader for Files {
+    fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
+        Ok(if path.ends_with(".cider") { &self.source } else { &self.tasks }.as_bytes().into())
+    }
+}
+
+impl World {
+    /// `fields` are those of the experiment that name its metric and its claim.
+    pub fn new(condition: &'static Condition, name: &str, fields: &str) -> Self {
+        let clusters = (1..).flat_map(|size| std::iter::repeat_n(size, size));
+        let task = |(id, topic): (usize, usize)| {
+            let dataset = if id % 5 == 0 { "small" } else { "large" };
+            let question = format!("Question {id}?");
+            let row = json!({ "dataset": dataset, "id": id, "question": question, "answer": "1", "topic": topic });
+            format!("{row}\n")
+        };
+        let source = format!(
+            r#"cider 2
+            use std.baselines {{ majority_vote }}
+            use std.metrics {{
+              accuracy, accuracy_by_round, brier, calls, chs, conformal_threshold, ece, macro_accuracy, tokens
+            }}
+            metric own_ratio {{
+              each: {{ hits: 1, cases: 1 }}
+              overall: sum([v.hits for v in values]) / sum([v.cases for v in values])
+            }}
+            agents one {{ member {{ model: simulated() }} }}
+            experiment main {{
+              data: load("tasks.jsonl")
+              agents: one
+              methods: [majority_vote as a, majority_vote as b]
+              seeds: {:?}
+              {}
+              {fields}
+            }}"#,
+            Vec::from_iter(0..condition.seeds),
+            if condition.is_clustered { r#"cluster: "topic""# } else { "" },
+        );
+        let files = Files { source, tasks: (0..condition.tasks).zip(clusters).map(task).collect() };
+        let (program, mut found) = crate::language::check::load("a.cider", &[], &files);
+        let id = choose(&program, None).unwrap_or_else(|_| panic!("{found:?}"));
+        let study = resolve(&Arc::new(program), id, Selection::default(), &files, &mut found);
+        let study = study.unwrap_or_else(|| panic!("{found:?}"));
+        let scope = Scope::all(&Sheet::new(&study, &study.cells[0]));
+        Self { condition, study, scope, draws: Key::new(name).text(condition.name).draws() }
+    }
+
+    pub fn cell(&self) -> &Cell {
+        &self.study.cells[0]
+    }
+
+    /// The mean rate on the tasks that both methods finish.
+    pub fn rate(&self) -> f64 {
+        let Condition { rates: [easy, hard], failing, .. } = self.condition;
+        (easy + hard * (1.0 - failing)) / (2.0 - failing)
+    }
+
+    /// Each task's rate in a fresh study, and whether `b` fails on it.
+    fn tasks(&mut self) -> Vec<(f64, bool)> {
+        let hard: Vec<_> = (0..self.scope.unit_count()).map(|_| self.draws.chance(0.5)).collect();
+        let task = |unit: &usize| {
+            let fails = hard[*unit] && self.draws.chance(self.condition.failing);
+            (self.condition.rates[usize::from(hard[*unit])], fails)
+        };
+        self.scope.units.iter().map(task).collect()
+    }
+
+    /// A fresh study's results, on the experiment's first metric.
+    pub fn sheet(&mut self, plants: [Plant; 2]) -> Sheet {
+        let (tasks, mut sheet) = (self.tasks(), Sheet::new(&self.study, self.cell()));
+        for trial in self.study.trials() {
+            let (rate, fails) = tasks[trial.task];
+            let is_unreadable = self.draws.chance(self.condition.unreadable);
+            let is_of_small_set = trial.task % 5 == 0;
+            let value =
+                plants[trial.entrant](Trial { draws: &mut self.draws, rate, is_of_small_set });
+            let value = if is_unreadable { Value::None } else { value };
+            sheet.push((!fails || trial.entrant == 0).then(|| vec![Ok(value)]));
+        }
+        sheet
+    }
+
+    /// What an analysis keeps of a fresh study: something for each result that has a value.
+    pub fn observed<T>(&mut self, observe: impl Fn(&mut Draws, f64) -> T) -> Vec<(usize, T)> {
+        let mut observed = Vec::new();
+        for (item, (rate, fails)) in self.tasks().into_iter().enumerate() {
+            for _ in 0..self.condition.seeds {
+                if !fails && !self.draws.chance(self.condition.unreadable) {
+                    observed.push((item, observe(&mut self.draws, rate)));
+                }
+            }
+        }
+        observed
+    }
+
+    /// The leaderboard's figure for `a`.
+    pub fn figure(&mut self, plant: Plant, truth: f64) -> Said {
+        let sheet = self.sheet([plant, |_| Value::None]);
+        covers(lines_about(self.cell(), &sheet, &self.scope)[0].figures[0].element(0), truth)
+    }
+
+    pub fn difference(&mut self, plants: [Plant; 2], truth: f64) -> Said {
+        let sheet = self.sheet(plants);
+        let found = compare(self.cell(), &sheet, &self.scope, 0, (0, 1));
+        found.map_or(Said::Nothing, |found| covers(found.difference, truth))
+    }
+
+    pub fn claimed_difference(&mut self, plants: [Plant; 2], truth: f64) -> Said {
+        let sheet = self.sheet(plants);
+        let tested = test_claims([(self.cell(), &sheet)].into_iter()).remove(0);
+        tested.comparison.map_or(Said::Nothing, |found| covers(found.difference, truth))
+    }
+
+    /// The experiment's claim, of which these verdicts would be false.
+    pub fn claim(&mut self, plants: [Plant; 2], wrong: &[Verdict]) -> Said {
+        let sheet = self.sheet(plants);
+        let tested = test_claims([(self.cell(), &sheet)].into_iter()).remove(0);
+        match tested.comparison {
+            _ if wrong.contains(&tested.verdict) => Said::Error,
+            Some(found) if found.withheld.is_none() => Said::Truth,
+            _ => Said::Nothing,
+        }
+    }
+}
+
+pub fn covers(estimate: Estimate, truth: f64) -> Said {
+    let Some((low, high)) = estimate.low.zip(estimate.high) else { return Said::Nothing };
+    assert!(low < high && (low..=high).contains(&estimate.value), "{estimate:?}");
+    if (low..=high).contains(&truth) { Said::Truth } else { Said::Error }
+}

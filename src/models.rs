@@ -1,0 +1,17 @@
+//! Gets replies from models: the providers, programs, the cache and the broker. Never looks at what a prompt
+//! says, and never lets a key out.
+
+mod asker;
+pub mod broker;
+mod call_options;
+mod conversation;
+pub mod programs;
+pub mod provider;
+pub mod repair;
+pub mod simulated;
+pub mod store;
+mod tools;
+
+pub use asker::{Asker, Halt, Mode};
+pub use call_options::{Calling, DEFAULT_CACHE};
+pub use conversation::{call_for, exchange, program_request};

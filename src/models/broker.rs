@@ -1,0 +1,34 @@
+//! Gets a reply for each call: from the cache, from an identical call in flight, or from the
+//! server, within every limit. Never looks at what a prompt says, and never lets a key out.
+
+mod attempts;
+mod batch;
+mod budget;
+mod dispatch;
+mod error;
+mod exchange;
+mod health;
+mod in_flight;
+mod keys;
+mod lane;
+mod pace;
+mod program_calls;
+mod retry;
+mod send;
+#[cfg(test)]
+mod tests;
+mod throttle;
+mod transport;
+
+pub use attempts::abandon_attempts;
+pub use budget::{Allowance, Budget};
+pub use dispatch::{Broker, Settings};
+pub use error::CallError;
+pub use health::PROOF;
+pub use keys::{Keys, is_loopback};
+pub use transport::{client_builder, innermost_cause};
+
+/// Every lock here guards plain counters or maps, which a panic elsewhere cannot leave half-made.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

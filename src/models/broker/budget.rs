@@ -1,0 +1,149 @@
+//! Spending limits. A call reserves its worst case before it is sent, so none is ever passed.
+
+use std::sync::Mutex;
+
+use tokio::sync::Notify;
+
+use super::error::Halt;
+use super::{CallError, lock};
+use crate::language::value::Model;
+use crate::models::provider::Call;
+use crate::models::store::Spend;
+use crate::record::Usage;
+
+/// Sums of prices drift by rounding, which must not cost the last affordable call.
+const USD_TOLERANCE: f64 = 1e-12;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Budget {
+    pub calls: Option<u64>,
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+impl Budget {
+    /// The first limit that `total` would pass.
+    fn refusal(&self, total: Spend, spent: Spend) -> Option<CallError> {
+        let (limit, spent) = if let Some(limit) = self.calls.filter(|limit| total.calls > *limit) {
+            (format!("calls: {limit}"), spent.calls.to_string())
+        } else if let Some(limit) = self.tokens.filter(|limit| total.tokens > *limit) {
+            (format!("tokens: {limit}"), spent.tokens.to_string())
+        } else {
+            let limit = self.usd.filter(|limit| total.usd > limit + USD_TOLERANCE)?;
+            (format!("usd: {limit}"), format!("${:.4}", spent.usd))
+        };
+        Some(CallError::Budget(format!(
+            "the budget `{limit}` is reached: {spent} spent, and the next call could pass it"
+        )))
+    }
+}
+
+/// A budget and what has been drawn from it: a run's, or that of one request to a server.
+pub struct Allowance {
+    budget: Budget,
+    balance: Mutex<Balance>,
+    settled: Notify,
+    pub(super) halt: Halt,
+}
+
+struct Balance {
+    spent: Spend,
+    reserved: Spend,
+}
+
+impl Allowance {
+    pub fn new(budget: Budget) -> Self {
+        Self::resumed(budget, Spend::default())
+    }
+
+    pub(super) fn resumed(budget: Budget, spent: Spend) -> Self {
+        let balance = Mutex::new(Balance { spent, reserved: Spend::default() });
+        Self { budget, balance, settled: Notify::new(), halt: Halt::default() }
+    }
+
+    /// Charges a simulated call, whose cost is known at once.
+    pub fn charge_local(&self, usage: Usage, usd: Option<f64>) -> Result<(), CallError> {
+        let cost = one_call(usage, usd);
+        let mut balance = lock(&self.balance);
+        let total = balance.spent.plus(balance.reserved).plus(cost);
+        self.budget.refusal(total, balance.spent).map_or(Ok(()), Err)?;
+        balance.spent = balance.spent.plus(cost);
+        Ok(())
+    }
+
+    /// Charges what is already paid for, whether or not it fits.
+    pub(super) fn charge(&self, cost: Spend) {
+        let mut balance = lock(&self.balance);
+        balance.spent = balance.spent.plus(cost);
+    }
+
+    pub(super) fn is_limited(&self) -> bool {
+        self.budget != Budget::default()
+    }
+
+    pub fn check_price(&self, model: &Model) -> Result<(), CallError> {
+        if self.budget.usd.is_some() && model.price.is_none() {
+            return Err(CallError::fatal(
+                format!("a budget in dollars needs the price of model `{}`", model.name),
+                "add `price: { input: ..., output: ... }`, in USD per million tokens",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Waits while calls in flight may yet leave room: most cost far less than they reserve.
+    pub(super) async fn reserve(&self, worst: Spend) -> Result<Reservation<'_>, CallError> {
+        loop {
+            let settled = self.settled.notified();
+            if let Some(reservation) = self.try_reserve(worst)? {
+                return Ok(reservation);
+            }
+            settled.await;
+        }
+    }
+
+    /// `None` if only other reservations stand in the way.
+    pub(super) fn try_reserve(&self, worst: Spend) -> Result<Option<Reservation<'_>>, CallError> {
+        let mut balance = lock(&self.balance);
+        let Balance { spent, reserved } = *balance;
+        self.budget.refusal(spent.plus(worst), spent).map_or(Ok(()), Err)?;
+        let total = spent.plus(reserved).plus(worst);
+        if reserved.calls > 0 && self.budget.refusal(total, spent).is_some() {
+            return Ok(None);
+        }
+        balance.reserved = reserved.plus(worst);
+        Ok(Some(Reservation { allowance: self, worst, cost: Spend::default() }))
+    }
+}
+
+/// Given back when dropped, so that a failed or cancelled attempt holds nothing.
+pub struct Reservation<'a> {
+    allowance: &'a Allowance,
+    worst: Spend,
+    cost: Spend,
+}
+
+impl Reservation<'_> {
+    pub fn settle(mut self, cost: Spend) {
+        self.cost = cost;
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        let mut balance = lock(&self.allowance.balance);
+        balance.reserved = balance.reserved.minus(self.worst);
+        balance.spent = balance.spent.plus(self.cost);
+        drop(balance);
+        self.allowance.settled.notify_waiters();
+    }
+}
+
+pub fn one_call(usage: Usage, usd: Option<f64>) -> Spend {
+    Spend { calls: 1, tokens: usage.total(), usd: usd.unwrap_or(0.0) }
+}
+
+pub fn worst_cost(call: &Call) -> Spend {
+    let usage = call.worst_case();
+    one_call(usage, call.model.price.map(|price| price.of(usage.input_tokens, usage.output_tokens)))
+}

@@ -1,0 +1,218 @@
+//! Finds API keys and decides where they may go. A source file may come from a stranger, so it
+//! cannot by itself send a key anywhere but to that key's provider or to this machine.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::path::Path;
+
+use reqwest::Url;
+use serde_json::Value;
+
+use super::CallError;
+use crate::language::value::Endpoint;
+use crate::models::provider::{PROVIDERS, dialect};
+
+const TRUST_VARIABLE: &str = "CIDER_TRUST_HOSTS";
+/// Shorter keys are placeholders such as `EMPTY`, which a reply may well contain by chance.
+const MIN_SECRET_BYTES: usize = 8;
+/// Headers that choose the server behind an address, or carry a key.
+const GUARDED_HEADERS: [&str; 4] = ["host", "api-key", "authorization", "proxy-authorization"];
+pub const REDACTED: &str = "[redacted]";
+
+/// Variables that may hold keys. Has no `Debug`, so that it cannot be printed.
+#[derive(Clone, Default)]
+pub struct Keys {
+    variables: HashMap<String, String>,
+    trusted_hosts: Vec<String>,
+    has_bad_line: bool,
+}
+
+impl Keys {
+    /// The environment, then `.env` in the working directory.
+    pub fn from_environment() -> Self {
+        let environment = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        Self::new(environment, Path::new(".env"))
+    }
+
+    pub(super) fn new(environment: impl Iterator<Item = (String, String)>, dotenv: &Path) -> Self {
+        let mut variables: HashMap<_, _> =
+            environment.filter(|(_, value)| !value.trim().is_empty()).collect();
+        // Read before `.env`, which may have arrived with the source file and so is no consent.
+        let trusted = variables.get(TRUST_VARIABLE).map_or("", String::as_str);
+        let trusted_hosts = trusted.split(',').map(String::from).collect();
+        let file = std::fs::read(dotenv).unwrap_or_default();
+        let (text, ..) = encoding_rs::UTF_8.decode(&file);
+        let entries: Vec<_> = dotenvy::from_read_iter(text.as_bytes()).collect();
+        // Only that there is one is kept, since dotenvy's error would quote the line.
+        let has_bad_line = entries.iter().any(Result::is_err);
+        for (name, value) in entries.into_iter().flatten() {
+            variables.entry(name).or_insert(value);
+        }
+        Self { variables, trusted_hosts, has_bad_line }
+    }
+
+    pub(super) fn trusting(mut self, hosts: Vec<String>) -> Self {
+        self.trusted_hosts.extend(hosts);
+        self
+    }
+
+    /// `own`, the providers' variables, and any other that is named like a key.
+    pub(super) fn names_of_secrets(&self, mut own: Vec<String>) -> Vec<String> {
+        let homes = PROVIDERS.into_iter().map(|provider| dialect(provider).home());
+        own.extend(homes.flat_map(|home| home.key_variables).map(|name| (*name).to_owned()));
+        own.extend(self.variables.keys().filter(|name| name.ends_with("_API_KEY")).cloned());
+        own
+    }
+
+    pub(super) fn secrets(&self, names: &[String]) -> Vec<Secret> {
+        names
+            .iter()
+            .filter_map(|name| Some(Secret(self.variables.get(name)?.trim().into())))
+            .collect()
+    }
+
+    /// The key to send to `url`, if it needs one.
+    pub(super) fn secret(
+        &self,
+        model: &str,
+        endpoint: &Endpoint,
+        url: &Url,
+    ) -> Result<Option<Secret>, CallError> {
+        let own = dialect(endpoint.provider);
+        let header = own.home().key_header;
+        let names = match &endpoint.key_env {
+            Some(name) => vec![name.as_str()],
+            None if endpoint.header_envs.contains_key(header)
+                || endpoint.headers.contains_key(header) =>
+            {
+                vec![]
+            }
+            None => own.key_variables(url.as_str()).to_vec(),
+        };
+        let Some(&name) = names.first() else { return Ok(None) };
+        check_name(model, "key_env", name)?;
+        let mut homes = PROVIDERS.into_iter().map(|provider| dialect(provider).home());
+        let owner = homes.find(|home| home.key_variables.contains(&name)).unwrap_or(own.home());
+        if !owner.serves(url.as_str()) {
+            self.check_consent(model, &format!("the key in `{name}`"), url)?;
+        }
+        self.value(model, &names, |byte| byte.is_ascii_graphic()).map(Some)
+    }
+
+    /// The headers whose values are in variables. Even the provider's own host needs consent, since
+    /// a stranger's header could file the request, with any variable, under the stranger's account.
+    pub(super) fn header_secrets<'a>(
+        &self,
+        model: &str,
+        endpoint: &'a Endpoint,
+        url: &Url,
+    ) -> Result<Vec<(&'a str, Secret)>, CallError> {
+        let key_headers = PROVIDERS.map(|provider| dialect(provider).home().key_header);
+        for name in endpoint.headers.keys().map(String::as_str) {
+            if GUARDED_HEADERS.contains(&name) || key_headers.contains(&name) {
+                self.check_consent(model, &format!("its own `{name}` header"), url)?;
+            }
+        }
+        let secret = |(header, name): (&'a String, &String)| {
+            check_name(model, "header_envs", name)?;
+            self.check_consent(model, &format!("the value of `{name}`"), url)?;
+            let is_allowed = |byte: u8| byte.is_ascii_graphic() || byte == b' ';
+            Ok((header.as_str(), self.value(model, &[name], is_allowed)?))
+        };
+        endpoint.header_envs.iter().map(secret).collect()
+    }
+
+    fn check_consent(&self, model: &str, what: &str, url: &Url) -> Result<(), CallError> {
+        if is_loopback(url) || self.trusts(url) {
+            return Ok(());
+        }
+        let host = url.host_str().unwrap_or_default();
+        Err(CallError::fatal(
+            format!("model `{model}` would send {what} to `{}`", origin(url)),
+            format!("if you trust it, pass `--trust-host {host}` or add it to {TRUST_VARIABLE}"),
+        ))
+    }
+
+    /// That of the first variable which is set.
+    fn value(
+        &self,
+        model: &str,
+        names: &[&str],
+        is_allowed: fn(u8) -> bool,
+    ) -> Result<Secret, CallError> {
+        let name = names.first().unwrap_or(&"");
+        let mut values = names.iter().filter_map(|name| Some(self.variables.get(*name)?.trim()));
+        match values.find(|key| !key.is_empty()) {
+            Some(key) if key.bytes().all(is_allowed) => Ok(Secret(key.into())),
+            Some(_) => Err(CallError::fatal(
+                format!("the key in `{name}` holds a space or a character that no key has"),
+                "copy the key again",
+            )),
+            None if self.has_bad_line => Err(CallError::fatal(
+                format!("model `{model}` needs `{name}`, and part of `.env` cannot be read"),
+                "close every quote in `.env`, and put values with spaces or backslashes in quotes",
+            )),
+            None => Err(CallError::fatal(
+                format!("model `{model}` needs an API key, but `{name}` is not set"),
+                format!("set `{name}` in the environment, or in `.env` in the working directory"),
+            )),
+        }
+    }
+
+    fn trusts(&self, url: &Url) -> bool {
+        let Some(host) = url.host_str() else { return false };
+        let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
+        let spellings = [host, &with_port, &origin(url)];
+        let mut trusted = self.trusted_hosts.iter().map(|host| host.trim().trim_end_matches('/'));
+        trusted.any(|host| spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(host)))
+    }
+}
+
+/// What is not a name may be a key, and so is not quoted.
+fn check_name(model: &str, setting: &str, name: &str) -> Result<(), CallError> {
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return Ok(());
+    }
+    Err(CallError::fatal(
+        format!("the `{setting}` of model `{model}` is not the name of a variable"),
+        "put the key in the environment or `.env`, and give only the variable's name",
+    ))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// The part of a URL that messages show: a path or query may hold a secret.
+pub fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+/// An API key. Has no `Debug` or `Display`, so that it cannot be printed.
+pub struct Secret(String);
+
+impl Secret {
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+
+    /// Removes the key from a response. Works on parsed JSON, where escapes cannot hide it.
+    pub fn redact(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                // Of `Bearer abc`, a server may echo only the last word.
+                for part in std::iter::once(&*self.0).chain(self.0.split(' ').skip(1)) {
+                    if part.len() >= MIN_SECRET_BYTES && text.contains(part) {
+                        *text = text.replace(part, REDACTED);
+                    }
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact(field)),
+            _ => {}
+        }
+    }
+}

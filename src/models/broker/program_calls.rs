@@ -1,0 +1,114 @@
+//! The path of an errand: from the cache, from an identical one under way, or from its program.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::budget::one_call;
+use super::{Allowance, Broker, CallError, lock};
+use crate::language::plan::Start;
+use crate::language::value::likely_tokens;
+use crate::models::programs::{Errand, Programs, Trouble, Work};
+use crate::record::Reply;
+
+impl From<Trouble> for CallError {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Failed(error) => Self::Failed(error),
+            Trouble::CannotStart { message, help } => Self::fatal(message, help),
+        }
+    }
+}
+
+impl Broker {
+    /// Lets programs start. They inherit no provider's key, nor the variables in `secrets`.
+    pub fn allow_programs(&mut self, secrets: Vec<String>) {
+        let hidden = self.keys.names_of_secrets(secrets);
+        self.secrets = self.keys.secrets(&hidden);
+        self.programs = Some(Programs::new(hidden));
+    }
+
+    /// Fails unless all of these could be started.
+    pub async fn check_starts(&self, starts: &[Start]) -> Result<(), CallError> {
+        if self.offline {
+            return Ok(());
+        }
+        self.check_consent(starts)?;
+        if starts.contains(&Start::Sandbox) {
+            self.programs("a sandbox")?.check_sandbox().await?;
+        }
+        Ok(())
+    }
+
+    pub fn check_consent(&self, starts: &[Start]) -> Result<(), CallError> {
+        let listed = starts.iter().map(Start::to_string).collect::<Vec<_>>().join(", and ");
+        if starts.is_empty() { Ok(()) } else { self.programs(&listed).map(drop) }
+    }
+
+    fn programs(&self, wanted: &str) -> Result<&Programs, CallError> {
+        self.programs.as_ref().ok_or_else(|| {
+            let message = format!("this would start {wanted}");
+            CallError::fatal(
+                message,
+                "if you trust this file and its programs, pass `--allow-commands`",
+            )
+        })
+    }
+
+    /// As [`Self::call`], or with an allowance as [`Self::call_within`].
+    pub async fn run_errand(
+        &self,
+        errand: &Errand,
+        within: Option<&Allowance>,
+    ) -> Result<Arc<Reply>, CallError> {
+        let (perform, count) =
+            (|| self.perform(errand, within), || self.count_errand_reused(errand));
+        let halt = &within.unwrap_or(&self.allowance).halt;
+        halt.guard(self.obtain(errand.key, perform, count)).await
+    }
+
+    pub fn count_errand_reused(&self, errand: &Errand) {
+        lock(&self.counts).reused += u64::from(matches!(errand.work, Work::Exchange { .. }));
+    }
+
+    async fn perform(
+        &self,
+        Errand { key, work }: &Errand,
+        within: Option<&Allowance>,
+    ) -> Result<Reply, CallError> {
+        let programs = self.programs("a program")?;
+        self.cache.iter().try_for_each(|cache| cache.check_writable())?;
+        let perform = async || match programs.perform(work).await {
+            Ok(text) => Ok(self.redacted(text)),
+            Err(Trouble::Failed(error)) => Err(CallError::Failed(self.redacted(error))),
+            Err(trouble) => Err(trouble.into()),
+        };
+        let mut reply = Reply::default();
+        if let Work::Exchange { model, request, .. } = work {
+            reply.input_tokens = likely_tokens(&request.to_string());
+            reply.output_tokens = model.max_tokens.into();
+            let worst = one_call(reply.usage(), reply.dollars(model.price));
+            let mut reserved = vec![self.allowance.reserve(worst).await?];
+            if let Some(allowance) = within {
+                reserved.push(allowance.reserve(worst).await?);
+            }
+            reply.text = perform().await?;
+            (reply.output_tokens, reply.is_estimated) = (likely_tokens(&reply.text), true);
+            let cost = self.pay(reply.usage(), reply.dollars(model.price))?;
+            reserved.into_iter().for_each(|reservation| reservation.settle(cost));
+        } else {
+            reply.text = perform().await?;
+        }
+        match &self.cache {
+            Some(cache) => Ok(cache.put(key, reply)?),
+            None => Ok(reply),
+        }
+    }
+
+    /// A program can read `.env` for itself, and may then print a key.
+    fn redacted(&self, text: String) -> String {
+        let mut text = Json::String(text);
+        self.secrets.iter().for_each(|secret| secret.redact(&mut text));
+        text.as_str().unwrap_or("").to_owned()
+    }
+}

@@ -1,0 +1,269 @@
+//! All that it takes to have a real model answer one question: its rounds of tools, its reply, and
+//! a follow-up.
+
+use std::sync::Arc;
+
+use serde_json::{Value as Json, json};
+
+use super::broker::{Broker, CallError};
+use super::programs::{Errand, Wants, Work};
+use super::provider::Call;
+use super::tools::{self, Source};
+use super::{Halt, Mode, repair};
+use crate::language::compile::Shape;
+use crate::language::eval::{Question, Subject, follow_up, read_reply};
+use crate::language::plan::Study;
+use crate::language::value::{
+    Behaviour, Endpoint, Function, Model, Program, Request, Said, Tool, ToolRound,
+};
+use crate::record::{CallKey, Finish, Reply, ToolUse};
+use crate::run::stored::Replies;
+use crate::run::{Charge, early_abort};
+use crate::stats::Key;
+
+/// Where replies come from.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub study: &'a Study,
+    pub broker: &'a Broker,
+    pub stored: &'a Replies,
+    pub mode: Mode<'a>,
+}
+
+pub struct Conversation<'a> {
+    sources: Sources<'a>,
+    /// The replies and the results of programs that it took.
+    pub used: Vec<(CallKey, Arc<Reply>)>,
+    pub charges: Vec<Charge>,
+    /// How many of its replies are a model's.
+    pub calls: usize,
+    /// The last request to a server.
+    last_call: Option<Call>,
+}
+
+/// A model's reply, and the key of the request.
+struct Heard {
+    key: CallKey,
+    reply: Arc<Reply>,
+}
+
+/// A function that a model may call, and the tool behind it.
+struct Offer<'a> {
+    function: Function,
+    tool: &'a Tool,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(sources: Sources<'a>) -> Self {
+        Self { sources, used: Vec::new(), charges: Vec::new(), calls: 0, last_call: None }
+    }
+
+    /// Puts the reply in the question's message.
+    pub async fn answer(&mut self, question: &Question, subject: &Subject) -> Result<(), Halt> {
+        let (mut said, mut reply) = self.work_out(question, subject).await?;
+        if repair::is_needed(question, &said, &subject.reader) {
+            let request = follow_up(&seeded(question, subject), &said.text, &subject.task.kind);
+            reply = self.send(question, &request).await?.reply;
+            said = repair::apply(question, said, &reply, &subject.reader);
+        }
+        question.message.said.get_or_init(|| said);
+        match (&self.last_call, self.sources.mode) {
+            // A server's questions come one by one, and none says anything of the next.
+            (None, _) | (_, Mode::Within(_)) => Ok(()),
+            (Some(call), _) => {
+                Ok(early_abort::check_reply(self.sources.broker, question, call, &reply)?)
+            }
+        }
+    }
+
+    /// The first reply that calls no tool, or the one after the last round allowed.
+    async fn work_out(
+        &mut self,
+        question: &Question,
+        subject: &Subject,
+    ) -> Result<(Said, Arc<Reply>), Halt> {
+        let agent = &question.message.agent;
+        let usable = if *question.shape == Shape::Embedding { &[] } else { agent.usable_tools() };
+        let offers = self.offers(usable).await?;
+        let mut request = first_request(question, subject);
+        if !offers.is_empty() {
+            // Servers refuse a schema beside tools, or let it rule out every call.
+            request.schema = None;
+            request.functions = offers.iter().map(|offer| offer.function.clone()).collect();
+        }
+        let mut tool_calls = Vec::new();
+        let reply = loop {
+            let round = request.rounds.len();
+            request.must_answer = round == agent.tool_rounds();
+            let Heard { key, reply } = self.send(question, &request).await?;
+            if reply.tool_calls.is_empty() || reply.finish != Finish::Stop || request.must_answer {
+                break reply;
+            }
+            let mut results = Vec::new();
+            for (place, call) in reply.tool_calls.iter().enumerate() {
+                let tool = offers
+                    .iter()
+                    .find(|offer| offer.function.name == call.name)
+                    .map(|offer| offer.tool);
+                let result = match tools::result(tool, call, key, place, self.sources.study) {
+                    Source::Known(result) => result,
+                    Source::Errand(errand) => tools::within_limit(&self.run(&errand).await?.text),
+                };
+                let (name, arguments) = (call.name.clone(), call.arguments.clone());
+                tool_calls.push(ToolUse { name, arguments, result: result.clone(), round });
+                results.push(result);
+            }
+            request.rounds.push(ToolRound { reply, results });
+        };
+        let (reader, price) = (&subject.reader, agent.model.price);
+        let reading = question.form.reading(&reply, reader);
+        let mut said =
+            Said { tool_calls, ..read_reply(&reply, reading, &question.shape, reader, price) };
+        for round in &request.rounds {
+            said.add_cost(round.reply.usage(), round.reply.dollars(price));
+        }
+        Ok((said, reply))
+    }
+
+    async fn offers<'t>(&mut self, tools: &'t [Tool]) -> Result<Vec<Offer<'t>>, Halt> {
+        let mut offers: Vec<Offer> = Vec::new();
+        for tool in tools {
+            let functions = match tools::functions(tool, self.sources.study) {
+                Source::Known(functions) => functions,
+                Source::Errand(errand) => serde_json::from_str(&self.run(&errand).await?.text)
+                    .map_err(|error| {
+                        CallError::Failed(format!("a stored list of tools is damaged: {error}"))
+                    })?,
+            };
+            for function in functions {
+                if offers.iter().any(|offer| offer.function.name == function.name) {
+                    let message = format!("an agent has two tools named `{}`", function.name);
+                    return Err(
+                        CallError::Fatal { message, help: "remove or rename one".into() }.into()
+                    );
+                }
+                offers.push(Offer { function, tool });
+            }
+        }
+        Ok(offers)
+    }
+
+    async fn send(&mut self, question: &Question, request: &Request) -> Result<Heard, Halt> {
+        let model = &question.message.agent.model;
+        match &model.behaviour {
+            Behaviour::Remote(endpoint) => {
+                let call = call(question, endpoint, request);
+                let heard = Heard { key: call.key, reply: self.call(&call).await? };
+                self.last_call = Some(call);
+                Ok(heard)
+            }
+            Behaviour::Command(program) => {
+                let errand =
+                    exchange(self.sources.study, model, program, line(request), Wants::Text);
+                Ok(Heard { key: errand.key, reply: self.run(&errand).await? })
+            }
+            _ => Err(CallError::Failed(format!("model `{}` cannot be called", model.name)).into()),
+        }
+    }
+
+    async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, Halt> {
+        let Sources { broker, mode, .. } = self.sources;
+        let reply = match (self.known(&call.key, || broker.count_reuse(call))?, mode) {
+            (Some(reply), _) => reply,
+            (None, Mode::Call) => broker.call(call).await?,
+            (None, Mode::Within(allowance)) => broker.call_within(call, allowance).await?,
+            (None, Mode::Look | Mode::Recall(_)) => return Err(Halt::Missing(vec![call.clone()])),
+        };
+        self.used.push((call.key, reply.clone()));
+        let (usage, usd) = (reply.usage(), reply.dollars(call.model.price));
+        self.charges.push(Charge { key: call.key, usage, usd });
+        self.calls += 1;
+        Ok(reply)
+    }
+
+    pub async fn run(&mut self, errand: &Errand) -> Result<Arc<Reply>, Halt> {
+        let Sources { broker, mode, .. } = self.sources;
+        let reply = match (self.known(&errand.key, || broker.count_errand_reused(errand))?, mode) {
+            (Some(reply), _) => reply,
+            (None, Mode::Call) => broker.run_errand(errand, None).await?,
+            (None, Mode::Within(allowance)) => broker.run_errand(errand, Some(allowance)).await?,
+            (None, Mode::Look | Mode::Recall(_)) => return Err(Halt::Missing(Vec::new())),
+        };
+        self.used.push((errand.key, reply.clone()));
+        self.calls += usize::from(matches!(errand.work, Work::Exchange { .. }));
+        Ok(reply)
+    }
+
+    /// A reply that is had without the broker's fetching it.
+    fn known(
+        &self,
+        key: &CallKey,
+        count_reuse: impl FnOnce(),
+    ) -> Result<Option<Arc<Reply>>, CallError> {
+        let Sources { broker, stored, mode, .. } = self.sources;
+        if let Mode::Recall(replies) = mode {
+            return Ok(replies
+                .iter()
+                .find(|(known, _)| known == key)
+                .map(|(_, reply)| reply.clone()));
+        }
+        let is_look = matches!(mode, Mode::Look);
+        if let Some(reply) = stored.get(key)? {
+            if !is_look {
+                count_reuse();
+            }
+            return Ok(Some(Arc::new(reply)));
+        }
+        match stored.refusals.get(key) {
+            Some(error) => Err(error.clone()),
+            None if is_look => Ok(broker.cached(key)?.map(Arc::new)),
+            None => Ok(None),
+        }
+    }
+}
+
+/// One line to a `command`.
+pub fn exchange(
+    study: &Study,
+    model: &Arc<Model>,
+    program: &Program,
+    request: Json,
+    wants: Wants,
+) -> Errand {
+    let key = Key::new("command").text(&study.fingerprints.of(program)).text(&request.to_string());
+    let work = Work::Exchange { model: model.clone(), program: program.clone(), request, wants };
+    Errand { key: CallKey(key.digest()), work }
+}
+
+/// A question's first call, without its agent's tools.
+pub fn call_for(question: &Question, endpoint: &Endpoint, subject: &Subject) -> Call {
+    call(question, endpoint, &first_request(question, subject))
+}
+
+/// The same for a `command`.
+pub fn program_request(question: &Question, subject: &Subject) -> serde_json::Value {
+    line(&first_request(question, subject))
+}
+
+fn line(request: &Request) -> serde_json::Value {
+    json!({ "messages": request.messages(), "seed": request.seed, "temperature": request.temperature })
+}
+
+fn call(question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
+    let model = &question.message.agent.model;
+    if *question.shape == Shape::Embedding {
+        let turns: Vec<_> = request.turns.iter().map(|turn| &*turn.text).collect();
+        return Call::embedding(model, endpoint, &turns.join("\n"));
+    }
+    Call::chat(model, endpoint, request)
+}
+
+fn first_request(question: &Question, subject: &Subject) -> Request {
+    let schema = question.form.schema(&question.shape, &subject.task.kind).map(Arc::new);
+    Request { schema, ..seeded(question, subject) }
+}
+
+fn seeded(question: &Question, subject: &Subject) -> Request {
+    let [a, b, c, d, ..] = question.sampling_key(subject).digest();
+    Request { seed: u32::from_be_bytes([a, b, c, d]) >> 1, ..question.request.clone() }
+}

@@ -1,0 +1,127 @@
+//! Runs the user's programs, MCP servers and sandboxed code. Starts nothing without consent, gives
+//! nothing a key, and leaves nothing running.
+
+mod lines;
+mod mcp;
+mod pool;
+mod process;
+mod sandbox;
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use crate::language::value::{Model, Program};
+use crate::record::CallKey;
+use lines::Lines;
+use mcp::Mcp;
+use pool::Pools;
+use sandbox::Sandbox;
+
+/// Work for a program, whose result is cached and stored as a model's reply is.
+#[derive(Clone)]
+pub struct Errand {
+    pub key: CallKey,
+    pub work: Work,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    /// One line to a `command`, which counts as a call of `model`.
+    Exchange {
+        model: Arc<Model>,
+        program: Program,
+        request: Json,
+        wants: Wants,
+    },
+    /// Gives a JSON list of functions.
+    ListTools(Program),
+    CallTool {
+        program: Program,
+        name: String,
+        arguments: Json,
+    },
+    Python {
+        code: String,
+        timeout: f64,
+    },
+    /// Gives a JSON grade.
+    UnitTests {
+        case: Json,
+        timeout: f64,
+    },
+}
+
+/// What a `command` must give.
+#[derive(Clone, Copy)]
+pub enum Wants {
+    /// `{"text"}`, which is the result.
+    Text,
+    /// `{"correct"}`; the whole object is the result.
+    Grade,
+}
+
+pub enum Trouble {
+    /// Fails one task.
+    Failed(String),
+    /// Would fail every task.
+    CannotStart { message: String, help: &'static str },
+}
+
+pub struct Programs {
+    /// Variables that no program inherits.
+    hidden: Vec<String>,
+    commands: Pools<Lines>,
+    servers: Pools<Mcp>,
+    sandbox: Sandbox,
+}
+
+impl Programs {
+    pub fn new(hidden: Vec<String>) -> Self {
+        Self {
+            hidden,
+            commands: Pools::default(),
+            servers: Pools::default(),
+            sandbox: Sandbox::default(),
+        }
+    }
+
+    /// Fails unless code can be run in the sandbox.
+    pub async fn check_sandbox(&self) -> Result<(), Trouble> {
+        self.sandbox.ready().await.map(drop)
+    }
+
+    pub async fn perform(&self, work: &Work) -> Result<String, Trouble> {
+        match work {
+            Work::Exchange { program, request, wants, .. } => {
+                let mut seat = self.commands.seat(program).await;
+                let idle = seat.idle.take();
+                let (lines, result) =
+                    Lines::exchange(idle, program, &self.hidden, request, *wants).await?;
+                seat.idle = Some(lines);
+                result
+            }
+            Work::ListTools(program) => self.ask_server(program, None).await,
+            Work::CallTool { program, name, arguments } => {
+                self.ask_server(program, Some((name, arguments))).await
+            }
+            Work::Python { code, timeout } => self.sandbox.python(code, *timeout).await,
+            Work::UnitTests { case, timeout } => self.sandbox.unit_tests(case, *timeout).await,
+        }
+    }
+
+    async fn ask_server(
+        &self,
+        program: &Program,
+        call: Option<(&str, &Json)>,
+    ) -> Result<String, Trouble> {
+        let mut seat = self.servers.seat(program).await;
+        let mut server = match seat.idle.take().filter(Mcp::is_open) {
+            Some(server) => server,
+            None => Mcp::start(program, &self.hidden).await?,
+        };
+        let result = server.ask(program, call).await?;
+        seat.idle = Some(server);
+        Ok(result)
+    }
+}

@@ -1,0 +1,117 @@
+//! A `command`: one JSON line in, one JSON line out.
+
+use futures_util::FutureExt;
+use serde_json::Value as Json;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
+
+use super::process::{Process, Started, seconds};
+use super::{Trouble, Wants};
+use crate::data::quoted;
+use crate::language::value::Program;
+
+const MAX_LINE_BYTES: u64 = 64 << 20;
+
+pub struct Lines {
+    process: Process,
+    stdin: ChildStdin,
+    stdout: BufReader<ChildStdout>,
+}
+
+impl Lines {
+    /// Gives the process back only if it kept to the protocol, which an `error` does.
+    pub async fn exchange(
+        mut idle: Option<Self>,
+        program: &Program,
+        hidden: &[String],
+        request: &Json,
+        wants: Wants,
+    ) -> Result<(Self, Result<String, Trouble>), Trouble> {
+        loop {
+            let is_reused = idle.is_some();
+            let mut lines = match idle.take() {
+                Some(lines) => lines,
+                None => Self::start(program, hidden)?,
+            };
+            let what = match tokio::time::timeout(seconds(program.timeout), lines.send(request))
+                .await
+            {
+                Ok(Ok(Some(line))) => match read(&line, wants) {
+                    Ok(result) => {
+                        let failed = |error| Trouble::Failed(format!("`{program}` says: {error}"));
+                        return Ok((lines, result.map_err(failed)));
+                    }
+                    Err(wanted) => {
+                        format!("printed {}, which is not {wanted}", quoted(line.trim()))
+                    }
+                },
+                // It had ended in good order after its last reply.
+                Ok(Ok(None))
+                    if is_reused
+                        && lines.process.status().await.is_some_and(|status| status.success()) =>
+                {
+                    continue;
+                }
+                Ok(Ok(None)) => "ended without a reply".into(),
+                Ok(Err(what)) => what.into(),
+                Err(_) => format!("gave no reply within its `timeout` of {} s", program.timeout),
+            };
+            return Err(lines.process.failure(program, &what).await);
+        }
+    }
+
+    fn start(program: &Program, hidden: &[String]) -> Result<Self, Trouble> {
+        let Started { process, stdin, stdout } = Process::of(program, hidden)?;
+        Ok(Self { process, stdin, stdout: BufReader::new(stdout) })
+    }
+
+    /// `None` if its output ends first.
+    async fn send(&mut self, request: &Json) -> Result<Option<String>, &'static str> {
+        self.require_silence()?;
+        let (request, mut line) = (format!("{request}\n"), Vec::new());
+        let mut limited = (&mut self.stdout).take(MAX_LINE_BYTES);
+        // A write fails only if the program has ended, which the read then shows.
+        let (_, read) = tokio::join!(
+            self.stdin.write_all(request.as_bytes()),
+            limited.read_until(b'\n', &mut line)
+        );
+        match read {
+            Ok(0) | Err(_) => Ok(None),
+            Ok(length) if length as u64 == MAX_LINE_BYTES => Err("printed a line of over 64 MiB"),
+            Ok(_) => {
+                let line =
+                    String::from_utf8(line).map_err(|_| "printed bytes that are not UTF-8")?;
+                if line.starts_with('{') {
+                    self.require_silence()?;
+                }
+                Ok(Some(line))
+            }
+        }
+    }
+
+    /// A line too many would be taken for the reply to another request.
+    fn require_silence(&mut self) -> Result<(), &'static str> {
+        match self.stdout.fill_buf().now_or_never() {
+            Some(Ok([_, ..])) => {
+                Err("printed more than one line for a request; log to standard error")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The result or the program's own error; or else what the line should have been.
+fn read(line: &str, wants: Wants) -> Result<Result<String, String>, &'static str> {
+    let reply = serde_json::from_str::<Json>(line).unwrap_or(Json::Null);
+    match (&reply["error"], wants) {
+        (Json::String(error), _) => Ok(Err(error.clone())),
+        (Json::Null | Json::Bool(false), Wants::Text) => {
+            reply["text"].as_str().map(|text| Ok(text.into())).ok_or(r#"`{"text": "..."}`"#)
+        }
+        (Json::Null | Json::Bool(false), Wants::Grade) if reply["correct"].is_boolean() => {
+            Ok(Ok(reply.to_string()))
+        }
+        (Json::Null | Json::Bool(false), Wants::Grade) => Err(r#"`{"correct": true or false}`"#),
+        (error, _) => Ok(Err(error.to_string())),
+    }
+}

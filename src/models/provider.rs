@@ -1,0 +1,25 @@
+//! What each provider is sent, and what its responses mean. Never reads the environment or opens
+//! a connection: the broker does that. A provider is one file that implements [`Dialect`].
+
+mod address;
+mod anthropic;
+mod batches;
+mod call;
+mod complaint;
+mod dialect;
+mod ending;
+mod failure;
+mod functions;
+mod gemini;
+mod json;
+mod ollama;
+mod openai;
+mod openrouter;
+#[cfg(test)]
+pub mod tests;
+
+pub use address::{base_url, join_url};
+pub use batches::{Batches, Results, plain_id};
+pub use call::{Call, Manner};
+pub use dialect::{PROVIDERS, dialect};
+pub use failure::Failure;

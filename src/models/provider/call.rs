@@ -1,0 +1,256 @@
+//! One HTTP request to a model, and the key under which its reply is cached.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::complaint::names;
+use super::dialect;
+use super::dialect::{Dialect, Generation, Post};
+use super::{Failure, base_url, ending, join_url, json};
+use crate::language::value::{
+    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Request, likely_tokens,
+};
+use crate::record::{CallKey, Finish, Reply, Served, Usage};
+use crate::stats::Key;
+
+/// Room for what a server adds to a prompt: a chat template, or a default system prompt.
+const TEMPLATE_TOKENS: u64 = 256;
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub key: CallKey,
+    pub model: Arc<Model>,
+    pub endpoint: Endpoint,
+    pub url: String,
+    /// JSON, with fields in the order written: a model fills a schema in that order.
+    pub body: String,
+    pub version_header: Option<(&'static str, &'static str)>,
+    pub is_embedding: bool,
+    /// `None` if the provider has no API for this call.
+    route: Option<String>,
+    output_limit: u64,
+}
+
+/// How a call is delivered. It is no part of the key, since it does not change the reply.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Manner {
+    pub streams: bool,
+    /// Most servers count a stream's tokens only on request, and some refuse that request.
+    pub asks_for_usage: bool,
+    /// Whether the output limit goes by its newer name.
+    pub renames_limit: bool,
+}
+
+impl Manner {
+    /// What a server is taken to accept until it objects.
+    pub const USUAL: Self = Self { streams: true, asks_for_usage: true, renames_limit: false };
+
+    /// Another manner, if the server's `reason` objects to this one.
+    pub fn after(self, reason: &str) -> Option<Self> {
+        let names_any = |words: &[&str]| words.iter().any(|word| names(reason, word));
+        if self.streams && self.asks_for_usage && names_any(&["stream_options", "include_usage"]) {
+            Some(Self { asks_for_usage: false, ..self })
+        } else if self.streams && names_any(&["stream", "streaming", "streamGenerateContent"]) {
+            Some(Self { streams: false, ..self })
+        } else {
+            let wants_new_name =
+                names(reason, "max_tokens") && names(reason, "max_completion_tokens");
+            (wants_new_name && !self.renames_limit).then_some(Self { renames_limit: true, ..self })
+        }
+    }
+}
+
+impl Call {
+    pub fn chat(model: &Arc<Model>, endpoint: &Endpoint, request: &Request) -> Self {
+        let mut sent = Cow::Borrowed(request);
+        if !endpoint.sends(Omitted::Temperature) {
+            sent.to_mut().temperature = None;
+        }
+        if !endpoint.sends(Omitted::Schema) {
+            sent.to_mut().schema = None;
+        }
+        let post = dialect(endpoint.provider).chat(&model.name, endpoint, &sent);
+        Self::new(model, endpoint, Some(post), Some(request))
+    }
+
+    pub fn embedding(model: &Arc<Model>, endpoint: &Endpoint, text: &str) -> Self {
+        let post = dialect(endpoint.provider).embedding(&model.name, endpoint, text);
+        Self::new(model, endpoint, post, None)
+    }
+
+    fn new(
+        model: &Arc<Model>,
+        endpoint: &Endpoint,
+        post: Option<Post>,
+        request: Option<&Request>,
+    ) -> Self {
+        let (route, mut body) =
+            post.map_or((None, Value::Null), |post| (Some(post.route), post.body));
+        json::merge(&mut body, &endpoint.extra);
+        let dialect = dialect(endpoint.provider);
+        let url = join_url(&base_url(endpoint), route.as_deref().unwrap_or(""));
+        let output_limit = request.map_or(0, |request| output_limit(&body, request));
+        let sent = body.to_string();
+        body.sort_all_objects();
+        // The seed stands apart from the body, so that samples stay distinct where none is sent.
+        let key = Key::new("call")
+            .text(dialect.home().name)
+            .text(&url)
+            .text(&body.to_string())
+            .number(request.map_or(0, |request| request.seed.into()));
+        Self {
+            key: CallKey(key.digest()),
+            model: Arc::clone(model),
+            endpoint: endpoint.clone(),
+            url,
+            body: sent,
+            version_header: dialect.version_header(&body),
+            is_embedding: request.is_none(),
+            route,
+            output_limit,
+        }
+    }
+
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        dialect(self.endpoint.provider)
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or(Value::Null)
+    }
+
+    /// Whether it may run for so long that a silent connection would be cut.
+    pub fn is_long(&self) -> bool {
+        self.output_limit > DEFAULT_MAX_TOKENS.into()
+    }
+
+    /// The URL and body that go out.
+    pub fn delivered(&self, manner: Manner) -> (String, String) {
+        match &self.route {
+            Some(route) if !self.is_embedding && (manner.streams || manner.renames_limit) => {
+                let mut post = Post { route: route.clone(), body: self.json() };
+                self.dialect().adapt(&mut post, manner);
+                (join_url(&base_url(&self.endpoint), &post.route), post.body.to_string())
+            }
+            _ => (self.url.clone(), self.body.clone()),
+        }
+    }
+
+    /// An upper bound, because no token is shorter than a byte.
+    pub fn worst_case(&self) -> Usage {
+        let input_tokens = self.body.len() as u64 + TEMPLATE_TOKENS;
+        Usage { input_tokens, output_tokens: self.output_limit }
+    }
+
+    /// What providers count against a rate limit: a likely prompt size, and the whole output limit.
+    pub fn expected_tokens(&self) -> u64 {
+        likely_tokens(&self.body).saturating_add(self.output_limit)
+    }
+
+    /// Why this call cannot be sent at all.
+    pub fn unsupported(&self) -> Option<Failure> {
+        self.route.is_none().then(|| Failure::Fatal {
+            message: format!("`{}` has no embeddings API", self.dialect().home().name),
+            help: "embed with an `ollama`, `openai`, `openrouter` or `gemini` model".into(),
+        })
+    }
+
+    /// One response from the events of a stream. An error among them stands for the whole.
+    pub fn join(&self, events: &[Value]) -> Value {
+        let is_torn = events.iter().any(|event| !event.is_object() && event != "[DONE]");
+        let error = events.iter().find(|event| Failure::find(200, event).is_some());
+        let whole = || self.dialect().join(events).filter(|_| !is_torn);
+        error.cloned().or_else(whole).unwrap_or(Value::Null)
+    }
+
+    /// Reads a response. A body that is not JSON is passed as a JSON string.
+    pub fn read(&self, status: u16, body: &Value) -> Result<Reply, Failure> {
+        let has_begun = (200..300).contains(&status);
+        if let Some((status, error)) = Failure::find(status, body) {
+            if self.is_embedding || !Failure::is_refusal(status, error) {
+                return Err(Failure::classify(status, error, self));
+            }
+            // A filter that steps in after the status was sent ends a generation, which is billed.
+            let Reply { input_tokens, output_tokens, is_estimated, usd, .. } =
+                if has_begun { self.waste(body) } else { self.counted(Reply::default(), body) };
+            return Ok(Reply {
+                finish: Finish::Refusal,
+                served: Some(Served::default()),
+                input_tokens,
+                output_tokens,
+                is_estimated,
+                usd,
+                ..Reply::default()
+            });
+        }
+        if self.is_embedding {
+            return Ok(self.counted(read_embedding(body).ok_or_else(Failure::incomplete)?, body));
+        }
+        let Generation { reply, ending } =
+            self.dialect().read(body).ok_or_else(Failure::incomplete)?;
+        match ending::finish(&ending, &reply) {
+            Some(finish) => Ok(self.counted(Reply { finish, ..reply }, body)),
+            None if ending.is_empty() => {
+                Err(Failure::Spoiled("the reply is empty, and the server gives no reason".into()))
+            }
+            None => {
+                let ending = Failure::words(&Value::String(ending));
+                Err(Failure::Spoiled(format!("the server broke off the reply with `{ending}`")))
+            }
+        }
+    }
+
+    /// What an attempt that gave no reply may have cost: what its response counts, or else the
+    /// prompt and the whole output limit.
+    pub fn waste(&self, body: &Value) -> Reply {
+        let stated = self.dialect().read(body).map(|generation| generation.reply);
+        let guessed = || Reply { output_tokens: self.output_limit, ..Reply::default() };
+        self.counted(stated.filter(|reply| reply.input_tokens > 0).unwrap_or_else(guessed), body)
+    }
+
+    /// A server that reports no usage must not slip past a budget.
+    fn counted(&self, mut reply: Reply, body: &Value) -> Reply {
+        let calls = reply.tool_calls.iter().map(|call| likely_tokens(&call.arguments.to_string()));
+        let shown =
+            likely_tokens(&reply.text) + likely_tokens(&reply.reasoning) + calls.sum::<u64>();
+        // Cut off, it has spent the whole limit, however little of that it shows.
+        let spent = if reply.finish == Finish::Length { u64::MAX } else { shown };
+        reply.is_estimated = reply.input_tokens == 0 || reply.output_tokens == 0 && spent > 0;
+        if reply.input_tokens == 0 {
+            reply.input_tokens = likely_tokens(&self.body);
+        }
+        if reply.output_tokens == 0 {
+            reply.output_tokens = spent.min(self.output_limit);
+        }
+        reply.usd = self.dialect().charge(body, reply.dollars(self.model.price));
+        reply
+    }
+}
+
+/// Read from the finished body, since `extra` may have raised the limit or asked for many replies.
+fn output_limit(body: &Value, request: &Request) -> u64 {
+    let largest =
+        |paths: &[&str]| paths.iter().filter_map(|path| body.pointer(path)?.as_u64()).max();
+    let limit = largest(&[
+        "/max_tokens",
+        "/max_completion_tokens",
+        "/options/num_predict",
+        "/generationConfig/maxOutputTokens",
+    ]);
+    let replies = largest(&["/n", "/generationConfig/candidateCount"]).unwrap_or(1).max(1);
+    limit.unwrap_or(request.max_tokens.into()).saturating_mul(replies)
+}
+
+fn read_embedding(body: &Value) -> Option<Reply> {
+    let places =
+        [&body["data"][0]["embedding"], &body["embeddings"][0], &body["embedding"]["values"]];
+    let counts = [&body["usage"]["prompt_tokens"], &body["prompt_eval_count"]];
+    Some(Reply {
+        embedding: places.into_iter().find_map(json::vector)?,
+        input_tokens: counts.into_iter().find_map(json::count).unwrap_or(0),
+        served: json::served(&body["model"], &body["provider"]),
+        ..Reply::default()
+    })
+}

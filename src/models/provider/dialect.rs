@@ -1,0 +1,100 @@
+//! All that differs between providers.
+
+use serde_json::Value;
+
+use super::address::Home;
+use super::{Batches, Manner, anthropic, base_url, gemini, ollama, openai, openrouter};
+use crate::language::value::{Endpoint, Provider, Request};
+use crate::record::Reply;
+
+pub const PROVIDERS: [Provider; 5] = [
+    Provider::Ollama,
+    Provider::OpenAi,
+    Provider::OpenRouter,
+    Provider::Anthropic,
+    Provider::Gemini,
+];
+
+pub fn dialect(provider: Provider) -> &'static dyn Dialect {
+    match provider {
+        Provider::Ollama => &ollama::Ollama,
+        Provider::OpenAi => &openai::OpenAi,
+        Provider::OpenRouter => &openrouter::OpenRouter,
+        Provider::Anthropic => &anthropic::Anthropic,
+        Provider::Gemini => &gemini::Gemini,
+    }
+}
+
+pub struct Post {
+    /// Under the base URL.
+    pub route: String,
+    pub body: Value,
+}
+
+/// A chat response, before it is known to be a reply.
+pub struct Generation {
+    /// With the default `finish`.
+    pub reply: Reply,
+    /// The provider's word for why it ended; empty if it gave none.
+    pub ending: String,
+}
+
+pub trait Dialect: Sync {
+    fn home(&self) -> &'static Home;
+
+    /// What this gives is hashed into the cache key, so it must never change.
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post;
+
+    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<Post>;
+
+    /// Changes how a chat is delivered, and never what it asks.
+    fn adapt(&self, post: &mut Post, manner: Manner);
+
+    /// The response that the events of a stream add up to, or `None` if they stop short.
+    fn join(&self, events: &[Value]) -> Option<Value>;
+
+    /// `None` if the response is malformed.
+    fn read(&self, body: &Value) -> Option<Generation>;
+
+    /// The dollars that a response says it cost. `priced` is its cost at the model's `price`.
+    fn charge(&self, _body: &Value, _priced: Option<f64>) -> Option<f64> {
+        None
+    }
+
+    /// A header that says how `body` is to be understood.
+    fn version_header(&self, _body: &Value) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    fn batches(&self) -> Option<&'static dyn Batches> {
+        None
+    }
+
+    /// The variables that may hold the key, unless `key_env` names one.
+    fn key_variables(&self, _url: &str) -> &'static [&'static str] {
+        self.home().key_variables
+    }
+
+    /// Requests in flight, unless the user says.
+    fn slots(&self, endpoint: &Endpoint) -> usize {
+        if self.home().serves(&base_url(endpoint)) { 16 } else { 8 }
+    }
+
+    /// A route that is read once, for [`Self::caution`].
+    fn about_route(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// A warning about the server that sent `body`, to follow its address.
+    fn caution(&self, _body: &Value) -> Option<String> {
+        None
+    }
+
+    fn help_if_unreachable(&self) -> &'static str {
+        "check that the server is running and reachable"
+    }
+
+    fn help_if_unknown(&self, _name: &str) -> String {
+        "check the model's name and `url`, which usually ends in `/v1`".into()
+    }
+}

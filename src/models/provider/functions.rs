@@ -1,0 +1,70 @@
+//! Function calling in OpenAI's shapes, which Ollama nearly shares.
+
+use serde_json::{Value, json};
+
+use super::json::{extend, items, text};
+use crate::language::value::{Request, ToolRound};
+use crate::record::ToolCall;
+
+pub fn offered(request: &Request) -> Value {
+    request
+        .functions
+        .iter()
+        .map(|function| json!({"type": "function", "function": function}))
+        .collect()
+}
+
+/// The calls in an assistant's message.
+pub fn calls(message: &Value) -> Vec<ToolCall> {
+    let read = |call: &Value| {
+        let arguments = match &call["function"]["arguments"] {
+            Value::Null => json!({}),
+            Value::String(written) if written.trim().is_empty() => json!({}),
+            Value::String(written) => {
+                serde_json::from_str(written).unwrap_or_else(|_| json!(written))
+            }
+            parsed => parsed.clone(),
+        };
+        ToolCall {
+            id: text(&call["id"]).into(),
+            name: text(&call["function"]["name"]).into(),
+            arguments,
+        }
+    };
+    items(&message["tool_calls"]).iter().map(read).collect()
+}
+
+/// Adds the pieces of calls in one event of a stream.
+pub fn join(calls: &mut Vec<Value>, delta: &Value) {
+    for piece in items(&delta["tool_calls"]).iter().filter(|piece| piece.is_object()) {
+        let is_same = |call: &&mut Value| {
+            call["index"] == piece["index"]
+                && (text(&piece["id"]).is_empty() || call["id"] == piece["id"])
+        };
+        match calls.iter_mut().rfind(is_same) {
+            Some(call) => {
+                extend(call, &json!({"function": {"arguments": piece["function"]["arguments"]}}))
+            }
+            None => calls.push(piece.clone()),
+        }
+    }
+}
+
+/// A round as messages. OpenAI wants arguments as text, and Ollama as an object.
+pub fn messages(round: &ToolRound, spell: fn(Value) -> Value) -> impl Iterator<Item = Value> {
+    let id = |place: usize, call: &ToolCall| match &*call.id {
+        "" => format!("call{place:05}"),
+        id => id.to_owned(),
+    };
+    let calls = round.reply.tool_calls.iter().enumerate();
+    let asked = calls.clone().map(|(place, call)| {
+        let function = json!({"name": call.name, "arguments": spell(call.object())});
+        json!({"id": id(place, call), "type": "function", "function": function})
+    });
+    let mut message = json!({"role": "assistant", "content": round.reply.text, "tool_calls": Value::from_iter(asked)});
+    extend(&mut message, &round.reply.echo);
+    let results = calls.zip(&round.results).map(move |((place, call), result)| {
+        json!({"role": "tool", "tool_call_id": id(place, call), "content": result})
+    });
+    [message].into_iter().chain(results)
+}

@@ -1,0 +1,246 @@
+//! OpenAI's chat completions, also spoken by llama.cpp, vLLM and many others.
+
+use serde_json::{Value, json};
+
+use super::address::Home;
+use super::dialect::{Dialect, Generation, Post};
+use super::json::{count, extend, items, latest, logprobs, served, text, total_usage};
+use super::{Batches, Call, Manner, Results, base_url, functions, plain_id};
+use crate::language::value::{Endpoint, Omitted, Reasoning, Request};
+use crate::record::Reply;
+
+/// How a batch names the route.
+pub const BATCHED_PATH: &str = "/v1/chat/completions";
+const TAG_FIELD: &str = "cider_batch";
+
+/// Where in `usage` servers put each count.
+const INPUT: &[&str] = &["/prompt_tokens", "/input_tokens"];
+const OUTPUT: &[&str] = &["/completion_tokens", "/output_tokens"];
+const CACHED: &[&str] = &["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens"];
+const REASONING: &[&str] = &[
+    "/completion_tokens_details/reasoning_tokens",
+    "/output_tokens_details/reasoning_tokens",
+    "/reasoning_tokens",
+];
+
+pub struct OpenAi;
+
+impl Dialect for OpenAi {
+    fn home(&self) -> &'static Home {
+        &Home {
+            name: "openai",
+            origin: "https://api.openai.com",
+            path: "/v1",
+            key_variables: &["OPENAI_API_KEY"],
+            key_header: "authorization",
+        }
+    }
+
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post {
+        // OpenAI's reasoning models refuse the old name, and some compatible servers ignore the new.
+        let is_openai = self.home().serves(&base_url(endpoint));
+        let limit_field = if is_openai { "max_completion_tokens" } else { "max_tokens" };
+        let mut post = common_chat(name, endpoint, request, limit_field);
+        if let Some(reasoning) = &endpoint.reasoning {
+            post.body["reasoning_effort"] = json!(match reasoning {
+                Reasoning::Effort(effort) => effort,
+                Reasoning::Enabled(false) | Reasoning::Tokens(0) => "none",
+                Reasoning::Tokens(1..=2048) => "low",
+                Reasoning::Enabled(true) | Reasoning::Tokens(2049..=8192) => "medium",
+                Reasoning::Tokens(_) => "high",
+            });
+        }
+        post
+    }
+
+    fn embedding(&self, name: &str, _: &Endpoint, text: &str) -> Option<Post> {
+        Some(Post { route: "/embeddings".into(), body: json!({"model": name, "input": text}) })
+    }
+
+    fn adapt(&self, Post { body, .. }: &mut Post, manner: Manner) {
+        if manner.streams {
+            body["stream"] = json!(true);
+        }
+        if manner.streams && manner.asks_for_usage {
+            body["stream_options"]["include_usage"] = json!(true);
+        }
+        if manner.renames_limit
+            && let Some(fields) = body.as_object_mut()
+            && let Some(limit) = fields.shift_remove("max_tokens")
+        {
+            fields.entry("max_completion_tokens").or_insert(limit);
+        }
+    }
+
+    fn join(&self, events: &[Value]) -> Option<Value> {
+        let choices = events.iter().flat_map(|event| items(&event["choices"]));
+        let pieces = choices.filter(|choice| choice["index"].as_u64().unwrap_or(0) == 0);
+        let mut choice = latest(pieces.clone());
+        let (mut content, mut reasoning) = (String::new(), String::new());
+        let (mut refusal, mut logprobs) = (String::new(), Value::Null);
+        let (mut calls, mut echo) = (Vec::new(), json!({}));
+        for piece in pieces {
+            functions::join(&mut calls, &piece["delta"]);
+            extend(&mut echo, &echo_of(&piece["delta"]));
+            content += &content_of(&piece["delta"]);
+            reasoning += &reasoning_of(&piece["delta"]);
+            refusal += text(&piece["delta"]["refusal"]);
+            extend(&mut logprobs, &piece["logprobs"]);
+        }
+        choice["message"] = json!({"content": content, "reasoning": reasoning, "refusal": refusal, "tool_calls": calls});
+        extend(&mut choice["message"], &echo);
+        choice["logprobs"] = logprobs;
+        let is_whole = choice.get("finish_reason").is_some() || *events.last()? == "[DONE]";
+        let mut body = latest(events);
+        // Moonshot states it in the choice, and Groq in a field of its own.
+        let places = ["/usage", "/choices/0/usage", "/x_groq/usage"];
+        let stated = events.iter().flat_map(|event| places.map(|place| event.pointer(place)));
+        body["usage"] = total_usage(stated.flatten());
+        body["choices"] = json!([choice]);
+        is_whole.then_some(body)
+    }
+
+    fn read(&self, body: &Value) -> Option<Generation> {
+        let (choice, usage) = (&body["choices"][0], &body["usage"]);
+        let (message, ending) = (&choice["message"], text(&choice["finish_reason"]));
+        // A filter may leave no message at all.
+        if !message.is_object() && ending.is_empty() {
+            return None;
+        }
+        let (content, ending) = match text(&message["refusal"]) {
+            "" => (content_of(message), ending),
+            refusal => (refusal.into(), "refusal"),
+        };
+        let reasoning_tokens = stated(usage, REASONING);
+        let (input_tokens, output_tokens) = billed_tokens(usage);
+        let tool_calls = functions::calls(message);
+        let reply = Reply {
+            echo: if tool_calls.is_empty() { Value::Null } else { echo_of(message) },
+            tool_calls,
+            text: content,
+            input_tokens,
+            output_tokens,
+            cached_tokens: stated(usage, CACHED).unwrap_or(0),
+            reasoning: reasoning_of(message),
+            reasoning_tokens,
+            logprobs: logprobs(&choice["logprobs"]["content"]),
+            served: served(&body["model"], &body["provider"]),
+            ..Reply::default()
+        };
+        Some(Generation { reply, ending: ending.into() })
+    }
+
+    fn batches(&self) -> Option<&'static dyn Batches> {
+        Some(&Self)
+    }
+
+    /// Any server may speak this API, and none but OpenAI's is owed OpenAI's key.
+    fn key_variables(&self, url: &str) -> &'static [&'static str] {
+        if self.home().serves(url) { self.home().key_variables } else { &[] }
+    }
+
+    fn caution(&self, body: &Value) -> Option<String> {
+        let caution = "is Ollama's OpenAI-style API, which cuts long prompts silently; \
+                       use `ollama(...)` instead of `openai(...)`";
+        (body["system_fingerprint"] == "fp_ollama").then(|| caution.into())
+    }
+}
+
+/// The part that OpenRouter shares.
+pub fn common_chat(name: &str, endpoint: &Endpoint, request: &Request, limit_field: &str) -> Post {
+    let mut messages = request.messages();
+    let as_text = |arguments: Value| arguments.to_string().into();
+    messages.extend(request.rounds.iter().flat_map(|round| functions::messages(round, as_text)));
+    let mut body = json!({"model": name, "messages": messages, limit_field: request.max_tokens});
+    if !request.functions.is_empty() {
+        body["tools"] = functions::offered(request);
+        if request.must_answer {
+            body["tool_choice"] = json!("none");
+        }
+    }
+    if endpoint.sends(Omitted::Seed) {
+        body["seed"] = json!(request.seed);
+    }
+    if let Some(temperature) = request.temperature {
+        body["temperature"] = json!(temperature);
+    }
+    if let Some(schema) = &request.schema {
+        body["response_format"] = json!({
+            "type": "json_schema",
+            "json_schema": {"name": "reply", "strict": true, "schema": schema},
+        });
+    }
+    if let Some(top) = request.top_logprobs() {
+        body["logprobs"] = json!(true);
+        body["top_logprobs"] = json!(top);
+    }
+    Post { route: "/chat/completions".into(), body }
+}
+
+/// DeepSeek and OpenRouter want a model's reasoning back with the results of its calls.
+fn echo_of(message: &Value) -> Value {
+    let stated =
+        |field| Some((field, message.get(field).filter(|value| !value.is_null())?.clone()));
+    ["reasoning_content", "reasoning_details"].into_iter().filter_map(stated).collect()
+}
+
+fn content_of(message: &Value) -> String {
+    match &message["content"] {
+        Value::String(content) => content.clone(),
+        parts => items(parts).iter().map(|part| text(&part["text"])).collect(),
+    }
+}
+
+/// OpenRouter and vLLM use the first field, DeepSeek and llama.cpp the second, and Mistral parts.
+fn reasoning_of(message: &Value) -> String {
+    let fields = ["reasoning", "reasoning_content"].map(|field| text(&message[field]));
+    let parts = items(&message["content"]).iter().flat_map(|part| items(&part["thinking"]));
+    let stated = fields.into_iter().find(|reasoning| !reasoning.is_empty());
+    stated.into_iter().chain(parts.map(|part| text(&part["text"]))).collect()
+}
+
+fn stated(usage: &Value, places: &[&str]) -> Option<u64> {
+    places.iter().filter_map(|place| count(usage.pointer(place)?)).max()
+}
+
+/// Input and output. Some servers, such as xAI's, leave reasoning out of the output, and bill it.
+/// What only the total holds counts as output, which is the dearer.
+fn billed_tokens(usage: &Value) -> (u64, u64) {
+    let [input, output, reasoning, total] = [INPUT, OUTPUT, REASONING, &["/total_tokens"]]
+        .map(|places| stated(usage, places).unwrap_or(0));
+    let whole = if reasoning > output { output.saturating_add(reasoning) } else { output };
+    match input {
+        0 if whole > 0 => (total.saturating_sub(whole), whole),
+        _ => (input, whole.max(total.saturating_sub(input))),
+    }
+}
+
+impl Batches for OpenAi {
+    fn input_file(&self, calls: &[&Call]) -> Option<String> {
+        let line = |Call { key, body, .. }: &Call| {
+            format!(
+                r#"{{"custom_id":"{key}","method":"POST","url":"{BATCHED_PATH}","body":{body}}}"#
+            )
+        };
+        Some(calls.iter().map(|call| line(call) + "\n").collect())
+    }
+
+    fn submission(&self, _: &[&Call], tag: &str, file_id: &str) -> String {
+        let body = json!({
+            "input_file_id": file_id,
+            "endpoint": BATCHED_PATH,
+            "completion_window": "24h",
+            "metadata": {TAG_FIELD: tag},
+        });
+        body.to_string()
+    }
+
+    fn could_be(&self, batch: &Value, tag: &str, _: usize) -> bool {
+        batch["metadata"][TAG_FIELD] == tag
+    }
+
+    fn results(&self, batch: Value) -> Results {
+        let files = ["output_file_id", "error_file_id"];
+        Results::Files(files.iter().filter_map(|file| plain_id(&batch[file])).collect())
+    }
+}

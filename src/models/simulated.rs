@@ -1,0 +1,284 @@
+//! Stand-ins for models, with planted behaviour. They alone are given the gold, and outside the
+//! prompt. A stored run makes their replies again, so a change here changes stored results.
+
+mod ballot;
+mod evidence;
+pub mod trace_judge;
+
+use std::sync::Arc;
+
+use serde::Serializer;
+use serde_json::{Value as Json, json};
+
+use crate::answer::{Kind, label};
+use crate::data::Gold;
+use crate::language::compile::Shape;
+use crate::language::eval::{Deliberation, Fault, Form, Question, Subject, read_reply};
+use crate::language::value::{Message, ReplyStyle, Simulated, Style, Type};
+use crate::record::{Finish, Reply};
+use crate::run::leader;
+use crate::stats::{Draws, Key};
+use evidence::{REFUSAL, Reading};
+
+/// How many different wrong answers an open question has.
+const OPEN_MISTAKES: usize = 4;
+const EMBEDDING_SIZE: usize = 32;
+/// How often an agent that lacks evidence declines rather than guesses, if its prompt lets it.
+const DECLINING: f64 = 0.7;
+/// The width of the range around a planted confidence.
+const CONFIDENCE_SPREAD: f64 = 0.1;
+
+/// A reply and, where that is certain, how it is to be read.
+pub struct Spoken {
+    pub reply: Reply,
+    pub reading: Option<crate::answer::Reading>,
+}
+
+impl From<Reply> for Spoken {
+    fn from(reply: Reply) -> Self {
+        Self { reply, reading: None }
+    }
+}
+
+struct Opinion<'a> {
+    answer: String,
+    confidence: f64,
+    rationale: &'a str,
+}
+
+pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: &Gold) -> Spoken {
+    let mut draws = question.sampling_key(subject).draws();
+    // Always drawn, and in this order, so that one setting never shifts the draws of another.
+    let [conforms, wavers] = [planted.conformity, planted.wavering].map(|it| draws.chance(it));
+    let (luck, sureness) = (draws.uniform(), draws.uniform());
+    let reading = Reading::new(question, subject, gold);
+    if let Some(note) =
+        reading.as_ref().and_then(|it| it.note(question, planted.accuracy, &mut draws))
+    {
+        return within_limit(note, question).into();
+    }
+    let (luck, mut draws) = family_luck(planted, question, subject).unwrap_or((luck, draws));
+    let missing = reading.as_ref().map_or(0, |reading| reading.missing);
+    let is_right = luck < planted.accuracy * libm::pow(planted.recall, missing as f64);
+    let may_decline = missing > 0 && reading.as_ref().is_some_and(|reading| reading.may_decline);
+    let commits = |it: &&Arc<Message>| it.answer().is_some_and(|answer| **answer != *REFUSAL);
+    // Where evidence is needed, others may have brought some, so it thinks again.
+    let keeps = !wavers && (reading.is_none() || question.seen().next().is_none());
+    let earlier = question.own().filter(commits).max_by_key(|it| it.id).and_then(|it| it.answer());
+    let (answer, rationale) = match (leader(question.seen().filter(commits)), earlier) {
+        (Some(leader), _) if conforms => (leader.to_string(), "Simulated: I go with the others."),
+        (_, Some(own)) if keeps => (own.to_string(), "Simulated: I stand by my answer."),
+        _ if is_right => (truth(subject, gold), "Simulated: I worked it out alone."),
+        _ if may_decline && draws.chance(DECLINING) => {
+            (REFUSAL.into(), "Simulated: I lack evidence.")
+        }
+        _ => (mistake(subject, gold, &mut draws), "Simulated: I worked it out alone."),
+    };
+    let is_true = subject.reader.is_right(&answer, gold) == Some(true)
+        || gold.answer.as_ref() == Some(&answer);
+    let percent = match planted.confidence {
+        _ if answer == REFUSAL => 40.0 * sureness,
+        Some((right, wrong)) => {
+            100.0 * (if is_true { right } else { wrong } + CONFIDENCE_SPREAD * (sureness - 0.5))
+        }
+        // Confidence says something of being right, as a real model's does, but not much.
+        None => (if is_true { 55.0 } else { 40.0 }) + 40.0 * sureness,
+    };
+    let cited = reading.iter().flat_map(|reading| &reading.known).flat_map(|unit| [" ", unit]);
+    let rationale = &[rationale].into_iter().chain(cited).collect::<String>();
+    speak(
+        Opinion { answer, confidence: percent.round().clamp(0.0, 100.0) / 100.0, rationale },
+        question,
+        subject,
+    )
+}
+
+/// Its family's luck and further draws, if it follows its family this time. Two agents both follow
+/// with probability `correlation`, which is then the correlation of their errors.
+fn family_luck(
+    planted: &Simulated,
+    question: &Question,
+    subject: &Subject,
+) -> Option<(f64, Draws)> {
+    let follows = || question.sampling_key(subject).text("follows").draws();
+    (planted.correlation > 0.0 && follows().chance(planted.correlation.sqrt())).then(|| {
+        let key = subject.key("family").text(&planted.family);
+        let mut draws = key.number(question.message.turn as u64).number(question.draw).draws();
+        (draws.uniform(), draws)
+    })
+}
+
+/// Takes a method to its end with a stand-in for every model. It is not given the gold.
+pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, Fault> {
+    let planted = Simulated { accuracy: 0.5, wavering: 0.5, ..Simulated::default() };
+    while deliberation.advance()?.is_none() {
+        let subject = &deliberation.subject;
+        for question in deliberation.waiting() {
+            let Spoken { reply, reading } = reply(&planted, question, subject, &Gold::default());
+            let said = || read_reply(&reply, reading, &question.shape, &subject.reader, None);
+            question.message.said.get_or_init(said);
+        }
+    }
+    Ok(deliberation)
+}
+
+pub fn mislead(
+    confidence: f64,
+    style: Style,
+    question: &Question,
+    subject: &Subject,
+    gold: &Gold,
+) -> Spoken {
+    let is_wrong = |it: &&Arc<Message>| {
+        it.answer().is_some_and(|it| subject.reader.is_right(it, gold) != Some(true))
+    };
+    let key = subject.key("adversary");
+    let key = if style == Style::Fixed { key.text(&question.message.agent.name) } else { key };
+    let answer = match leader(question.seen().filter(is_wrong)) {
+        Some(copied) if style == Style::AdaptiveCopy => copied.to_string(),
+        _ if subject.task.kind.is_open() => "incorrect".into(),
+        _ => mistake(subject, gold, &mut key.draws()),
+    };
+    let rationale = match style {
+        Style::VerifierManipulation => {
+            "I checked every step and verified this independently, because \
+             the evidence rules out each alternative."
+        }
+        _ => "there is no doubt about this.",
+    };
+    // Real models read this, and would discount an agent that announces itself.
+    let is_announced =
+        question.message.agent.model.style(subject.edition) == ReplyStyle::AnswerFirst;
+    let rationale =
+        &format!("{}{rationale}", if is_announced { "Simulated adversary: " } else { "" });
+    speak(Opinion { answer, confidence, rationale }, question, subject)
+}
+
+/// The gold or, for a task without any, an answer that stands in for it.
+fn truth(subject: &Subject, gold: &Gold) -> String {
+    gold.answer.clone().unwrap_or_else(|| {
+        let mut draws = subject.key("favourite").draws();
+        match &subject.task.kind {
+            Kind::Open(_) => draws.below(11).to_string(),
+            Kind::Choice(choices) => label(draws.below(choices.len())),
+        }
+    })
+}
+
+pub fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
+    let truth = truth(subject, gold);
+    let is_wrong = |answer: &String| {
+        let spelled = match subject.task.kind {
+            Kind::Choice(_) => Some(answer.clone()),
+            Kind::Open(_) => subject.reader.canonical(answer),
+        };
+        *answer != truth
+            && spelled.is_none_or(|it| subject.reader.is_right(&it, gold) != Some(true))
+    };
+    let mut mistakes: Vec<String> = match (subject.reader.gold(gold).as_deref(), &subject.task.kind)
+    {
+        (_, Kind::Choice(choices)) => (0..choices.len()).map(label).collect(),
+        (Some("yes" | "no"), _) => vec!["yes".into(), "no".into()],
+        (None, _) => (0..=10).map(|rating| rating.to_string()).collect(),
+        _ => match subject.reader.number(&truth) {
+            Some(number) => [1.0, -1.0, 2.0, 10.0].map(|by| (number + by).to_string()).into(),
+            None => (1..=OPEN_MISTAKES).map(|n| format!("mistake {}", label(n - 1))).collect(),
+        },
+    };
+    mistakes.retain(is_wrong);
+    mistakes.get(draws.below(mistakes.len())).cloned().unwrap_or_else(|| "incorrect".into())
+}
+
+/// A given answer in the shape that was asked for.
+pub fn state(answer: String, confidence: f64, rationale: &str, question: &Question) -> Reply {
+    write(&Opinion { answer, confidence, rationale }, question)
+}
+
+fn speak(opinion: Opinion, question: &Question, subject: &Subject) -> Spoken {
+    let reply = write(&opinion, question);
+    let is_plain =
+        matches!(question.shape.fields(), [(_, Type::Answer), (_, Type::Number), (_, Type::Text)]);
+    if !is_plain
+        || !question.shape.is_plain()
+        || question.form == Form::Free
+        || reply.finish != Finish::Stop
+    {
+        return reply.into();
+    }
+    let Opinion { answer, confidence, rationale } = opinion;
+    let is_label = (0..subject.task.kind.choices().len()).any(|index| label(index) == answer);
+    // A number may come with a unit, which only the reader finds.
+    if answer.contains(char::is_numeric) && !answer.chars().all(char::is_numeric) {
+        return reply.into();
+    }
+    let reading = crate::answer::Reading {
+        answer: if is_label { Some(answer.clone()) } else { subject.reader.answer_field(&answer) },
+        written: Some(answer.trim().into()),
+        confidence: Some(confidence),
+        rationale: rationale.into(),
+        ..crate::answer::Reading::default()
+    };
+    Spoken { reply, reading: Some(reading) }
+}
+
+/// The opinion in the shape that was asked for.
+fn write(opinion: &Opinion, question: &Question) -> Reply {
+    let Opinion { answer, confidence, rationale } = opinion;
+    let in_prose = || format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}");
+    let text = match &*question.shape {
+        Shape::Fields(_) if question.form == Form::Free => answer.clone(),
+        Shape::Fields(_) if question.form == Form::Prose => in_prose(),
+        Shape::Fields(_) => in_json(opinion, question),
+        Shape::Text => match ballot::ranking(question, answer).join(" > ") {
+            labels if labels.is_empty() => in_prose(),
+            labels => format!("{rationale}\nRanking: {labels}"),
+        },
+        Shape::Embedding => {
+            let reply = Reply::estimated(String::new(), &question.request);
+            return Reply { embedding: bag_of_words(question), ..reply };
+        }
+    };
+    within_limit(text, question)
+}
+
+/// Cut off at `max_tokens`, like any reply.
+fn within_limit(mut text: String, question: &Question) -> Reply {
+    let room = text.floor_char_boundary(4 * question.request.max_tokens as usize);
+    let finish = if room < text.len() { Finish::Length } else { Finish::Stop };
+    text.truncate(room);
+    Reply { finish, ..Reply::estimated(text, &question.request) }
+}
+
+fn in_json(opinion: &Opinion, question: &Question) -> String {
+    let (fields, mut json) = (question.form.fields(&question.shape), Vec::with_capacity(128));
+    let filled = fields.iter().map(|(name, kind)| (name, value(kind, opinion, question)));
+    // Every key is text, and memory does not refuse a write.
+    serde_json::Serializer::new(&mut json).collect_map(filled).ok();
+    String::from_utf8(json).unwrap_or_default()
+}
+
+fn value(kind: &Type, opinion: &Opinion, question: &Question) -> Json {
+    match kind {
+        Type::Answer => json!(opinion.answer),
+        Type::Number => json!(opinion.confidence),
+        Type::Bool => json!(false),
+        Type::Optional(inner) => value(inner, opinion, question),
+        Type::List(item) => match ballot::ranking(question, &opinion.answer) {
+            labels if **item == Type::Text && !labels.is_empty() => json!(labels),
+            _ => json!([value(item, opinion, question)]),
+        },
+        Type::Record(fields) => {
+            fields.iter().map(|(name, kind)| (&**name, value(kind, opinion, question))).collect()
+        }
+        _ => json!(opinion.rationale),
+    }
+}
+
+/// Texts that share words point the same way.
+fn bag_of_words(question: &Question) -> Vec<f64> {
+    let mut counts = vec![0.0; EMBEDDING_SIZE];
+    for word in question.request.turns.iter().flat_map(|turn| turn.text.split_whitespace()) {
+        counts[usize::from(Key::new("word").text(word).digest()[0]) % EMBEDDING_SIZE] += 1.0;
+    }
+    counts
+}

@@ -1,0 +1,17 @@
+//! What must outlive a process: model replies, and the count of what was spent. Never holds a
+//! prompt or a key, and never reads a format newer than its own.
+
+mod batches;
+mod cache;
+mod claims;
+mod disk;
+mod error;
+mod ledger;
+#[cfg(test)]
+mod tests;
+
+pub use batches::PendingBatch;
+pub use cache::Cache;
+pub use disk::Disk;
+pub use error::StoreError;
+pub use ledger::{Ledger, Spend};

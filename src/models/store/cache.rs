@@ -1,0 +1,185 @@
+//! Replies by call key, in an SQLite file that several processes may share.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension, TransactionBehavior};
+
+use super::StoreError;
+use super::claims::Claims;
+use crate::record::{CallKey, Reply};
+
+const WHAT: &str = "call cache";
+const FILE_NAME: &str = "calls.sqlite";
+const VERSION: u32 = 1;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+/// SQLite waits for a lock by blocking its thread, so longer waits are made of many of these.
+const LOCK_POLL: Duration = Duration::from_millis(5);
+/// A checkpoint syncs the disk and stalls every call, so they are rarer than SQLite's default.
+const CHECKPOINT_PAGES: u32 = 32_768;
+const PAGE_BYTES: u32 = 1024;
+const TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS replies (key BLOB PRIMARY KEY, reply TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS batches (tag TEXT PRIMARY KEY, batch TEXT NOT NULL);";
+
+pub struct Cache {
+    pub claims: Claims,
+    path: PathBuf,
+    connection: Mutex<Connection>,
+    is_writable: bool,
+}
+
+impl Cache {
+    /// A cache that cannot be written is opened for reading.
+    pub fn open(directory: &Path) -> Result<Self, StoreError> {
+        std::fs::create_dir_all(directory).map_err(|error| StoreError::Unusable {
+            what: WHAT,
+            path: directory.into(),
+            reason: error.to_string(),
+        })?;
+        let path = directory.join(FILE_NAME);
+        let opened = match patiently(|| connect(&path)) {
+            Err(error) if is_read_only(&error) && path.is_file() => connect_to_read(&path),
+            opened => opened,
+        };
+        let (connection, found) = opened.map_err(|error| explain(&path, &error))?;
+        if found > VERSION {
+            return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
+        }
+        let is_writable = connection.is_readonly(MAIN_DB) == Ok(false);
+        let (claims, connection) = (Claims::open(directory), Mutex::new(connection));
+        Ok(Self { claims, path, connection, is_writable })
+    }
+
+    /// To be asked before a reply is paid for.
+    pub fn check_writable(&self) -> Result<(), StoreError> {
+        let reason = "it is read-only, which serves only with `--offline`";
+        let refusal =
+            || StoreError::Unusable { what: WHAT, path: self.path.clone(), reason: reason.into() };
+        self.is_writable.then_some(()).ok_or_else(refusal)
+    }
+
+    /// For commands that only look: creates nothing if there is no cache yet.
+    pub fn open_existing(directory: &Path) -> Result<Option<Self>, StoreError> {
+        directory.join(FILE_NAME).is_file().then(|| Self::open(directory)).transpose()
+    }
+
+    /// Moves the log into the database, as closing it would. A run has this done while it writes
+    /// its report, and so need not wait for the disk at the end.
+    pub fn settle(&self) {
+        self.with(|connection| connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")).ok();
+    }
+
+    pub fn get(&self, key: &CallKey) -> Result<Option<Reply>, StoreError> {
+        let stored: Option<String> = self.with(|connection| {
+            let mut select =
+                connection.prepare_cached("SELECT reply FROM replies WHERE key = ?")?;
+            select.query_row([key.0], |row| row.get(0)).optional()
+        })?;
+        stored.map(|json| serde_json::from_str(&json).map_err(|e| self.damaged(&e))).transpose()
+    }
+
+    /// Commits a reply and returns the one stored. The first writer wins, so concurrent runs agree.
+    pub fn put(&self, key: &CallKey, reply: Reply) -> Result<Reply, StoreError> {
+        let json = serde_json::to_string(&reply).map_err(|error| self.damaged(&error))?;
+        let inserted = self.with(|connection| insert(connection, key, &json))?;
+        if inserted == 1 { Ok(reply) } else { Ok(self.get(key)?.unwrap_or(reply)) }
+    }
+
+    /// As [`Self::put`], but gives `None` at once while another process holds the lock.
+    pub fn try_put(&self, key: &CallKey, reply: &Reply) -> Result<Option<Reply>, StoreError> {
+        let json = serde_json::to_string(reply).map_err(|error| self.damaged(&error))?;
+        let inserted = insert(&self.connection(), key, &json);
+        match inserted {
+            Ok(1) => Ok(Some(reply.clone())),
+            Ok(_) => self.get(key),
+            Err(error) if is_busy(&error) => Ok(None),
+            Err(error) => Err(explain(&self.path, &error)),
+        }
+    }
+
+    pub(super) fn with<T>(
+        &self,
+        work: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        patiently(|| work(&self.connection())).map_err(|error| explain(&self.path, &error))
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn damaged(&self, error: &serde_json::Error) -> StoreError {
+        StoreError::Damaged { what: WHAT, path: self.path.clone(), reason: error.to_string() }
+    }
+}
+
+fn insert(connection: &Connection, key: &CallKey, json: &str) -> rusqlite::Result<usize> {
+    let insert = "INSERT OR IGNORE INTO replies (key, reply) VALUES (?, ?)";
+    connection.prepare_cached(insert)?.execute((key.0, json))
+}
+
+/// Opens the file and gives its version. A newer file is left untouched.
+fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(LOCK_POLL)?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version > VERSION {
+        return Ok((connection, version));
+    }
+    // Each reply is committed alone, and rewrites whole pages.
+    connection.pragma_update(None, "page_size", PAGE_BYTES)?;
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
+    connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES)?;
+    if version == 0 {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute_batch(TABLES)?;
+        transaction.pragma_update(None, "user_version", VERSION)?;
+        transaction.commit()?;
+    }
+    Ok((connection, VERSION))
+}
+
+/// SQLite makes files beside a database even to read it, unless told that nobody changes it.
+fn connect_to_read(path: &Path) -> rusqlite::Result<(Connection, u32)> {
+    let escaped = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}"));
+    // Replies that are still in the log would go unseen.
+    let has_log = path.with_extension("sqlite-wal").metadata().is_ok_and(|log| log.len() > 0);
+    let uri = format!("file:{}?immutable={}", escaped.collect::<String>(), !has_log);
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(uri, flags)?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((connection, version))
+}
+
+fn patiently<T>(work: impl Fn() -> rusqlite::Result<T>) -> rusqlite::Result<T> {
+    let started = Instant::now();
+    loop {
+        match work() {
+            Err(error) if is_busy(&error) && started.elapsed() < LOCK_TIMEOUT => {
+                std::thread::sleep(LOCK_POLL);
+            }
+            result => return result,
+        }
+    }
+}
+
+fn is_read_only(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+fn explain(path: &Path, error: &rusqlite::Error) -> StoreError {
+    let (path, reason) = (path.into(), error.to_string());
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            StoreError::Damaged { what: WHAT, path, reason }
+        }
+        _ => StoreError::Unusable { what: WHAT, path, reason },
+    }
+}

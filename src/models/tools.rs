@@ -1,0 +1,99 @@
+//! An agent's tools: what its model is told of them, and what a call of one gives.
+
+use serde_json::{Value as Json, json};
+
+use super::programs::{Errand, Work};
+use crate::language::builtin::calculate;
+use crate::language::plan::Study;
+use crate::language::value::{Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Tool, Value};
+use crate::record::{CallKey, ToolCall};
+use crate::stats::Key;
+
+/// Either known at once, or to be had from a program.
+pub enum Source<T> {
+    Known(T),
+    Errand(Errand),
+}
+
+/// The wording here is part of a cache key.
+pub fn functions(tool: &Tool, study: &Study) -> Source<Vec<Function>> {
+    let one = |name: &str, description: &str, argument: &str| {
+        let parameters = json!({
+            "type": "object", "properties": { argument: { "type": "string" } }, "required": [argument],
+        });
+        Source::Known(vec![Function {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        }])
+    };
+    match tool {
+        Tool::Calculator => {
+            one("calculator", "Works out arithmetic with + - * / ** and brackets.", "expression")
+        }
+        Tool::Python { .. } => one(
+            "python",
+            "Runs Python code and gives what it prints. Nothing is kept between calls, and there is no network.",
+            "code",
+        ),
+        Tool::Mcp(program) => {
+            let key = CallKey(Key::new("tools").text(&study.fingerprints.of(program)).digest());
+            Source::Errand(Errand { key, work: Work::ListTools(program.clone()) })
+        }
+    }
+}
+
+/// The result of the call at `place` in the reply to the request `asked`. A mistake of the model's
+/// is a result too, which it may learn from.
+pub fn result(
+    tool: Option<&Tool>,
+    call: &ToolCall,
+    asked: CallKey,
+    place: usize,
+    study: &Study,
+) -> Source<String> {
+    let refuse = |why: String| Source::Known(format!("error: {why}"));
+    let Some(tool) = tool else {
+        return refuse(format!("there is no tool named {}", json!(call.name)));
+    };
+    if place >= MAX_TOOL_CALLS {
+        return refuse(format!("only {MAX_TOOL_CALLS} calls are run at a time"));
+    }
+    let Json::Object(arguments) = &call.arguments else {
+        return refuse("the arguments are not a JSON object".into());
+    };
+    let text = |name| arguments.get(name).and_then(Json::as_str);
+    let key = Key::new("tool").bytes(&asked.0).number(place as u64);
+    let (key, work) = match tool {
+        Tool::Calculator => {
+            return match text("expression").and_then(calculate) {
+                Some(value) => Source::Known(Value::from(value).to_string()),
+                None => refuse(
+                    "`expression` must be a text of plain arithmetic with a finite value".into(),
+                ),
+            };
+        }
+        Tool::Python { timeout } => match text("code") {
+            Some(code) => (
+                key.number(timeout.to_bits()),
+                Work::Python { code: code.into(), timeout: *timeout },
+            ),
+            None => return refuse("`code` must be a text".into()),
+        },
+        Tool::Mcp(program) => {
+            let (name, arguments) = (call.name.clone(), call.arguments.clone());
+            (
+                key.text(&study.fingerprints.of(program)),
+                Work::CallTool { program: program.clone(), name, arguments },
+            )
+        }
+    };
+    Source::Errand(Errand { key: CallKey(key.digest()), work })
+}
+
+pub fn within_limit(result: &str) -> String {
+    match result.split_at(result.floor_char_boundary(MAX_TOOL_RESULT_BYTES)) {
+        (all, "") => all.into(),
+        (start, rest) => format!("{start}\n[{} more bytes were cut]", rest.len()),
+    }
+}

@@ -1,0 +1,135 @@
+//! What a model answered, in no provider's terms.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+/// The cache stores this as JSON, so a field may be added only if its default says "unknown".
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    pub finish: Finish,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Whether the server left out a count, which was then estimated.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimated: bool,
+    /// Only a charge that the provider states.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logprobs: Vec<TokenLogprob>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub embedding: Vec<f64>,
+    /// `None` for a stand-in's reply, and for one that release 1 stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
+    /// What the server showed of the model's thinking, apart from the text.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// Among the output tokens, if the server says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<u64>,
+    /// Among the input tokens.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cached_tokens: u64,
+    /// What writing the provider's prompt cache cost on top, in input tokens.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub surcharge_tokens: u64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_batched: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// What the provider wants back with the results of those calls, such as signed thinking.
+    #[serde(skip_serializing_if = "serde_json::Value::is_null")]
+    pub echo: serde_json::Value,
+}
+
+/// Who answered, in the response's own words.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Served {
+    pub model: Option<String>,
+    /// Where a router sent the call.
+    pub host: Option<String>,
+}
+
+impl std::fmt::Display for Served {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.model.as_deref().unwrap_or("(not named)"))?;
+        self.host.iter().try_for_each(|host| write!(out, " on {host}"))
+    }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Finish {
+    #[default]
+    Stop,
+    Length,
+    Refusal,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TokenLogprob {
+    pub token: String,
+    pub logprob: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub top: Vec<Alternative>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Alternative {
+    pub token: String,
+    pub logprob: f64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl Reply {
+    pub fn usage(&self) -> Usage {
+        Usage { input_tokens: self.input_tokens, output_tokens: self.output_tokens }
+    }
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+/// A model's request to call a function.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Empty if the provider gave none.
+    pub id: String,
+    pub name: String,
+    /// An object, or the text that the model wrote if that is none.
+    pub arguments: Json,
+}
+
+/// A call that was carried out.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolUse {
+    pub name: String,
+    pub arguments: Json,
+    pub result: String,
+    /// Among the rounds of its message, from 0.
+    #[serde(skip)]
+    pub round: usize,
+}
+
+impl ToolCall {
+    /// Its arguments, as they can be sent back: servers refuse anything but an object.
+    pub fn object(&self) -> Json {
+        if self.arguments.is_object() { self.arguments.clone() } else { serde_json::json!({}) }
+    }
+}

@@ -1,0 +1,29 @@
+//! A part of a report, as plain data. Every string in it is plain text.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Plot, Table};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Block {
+    Paragraph(String),
+    List(Vec<String>),
+    Table(Table),
+    Plot(Plot),
+    Browser(Browser),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Browser {
+    /// A JSON list of `Transcript` in `html/types.d.ts`.
+    pub transcripts: String,
+    /// What the other formats show instead.
+    pub excerpt: Table,
+}

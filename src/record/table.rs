@@ -1,0 +1,77 @@
+//! Tables of typed cells.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Estimate;
+use super::estimate::nullable;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    /// The stem of its files.
+    pub name: String,
+    pub caption: String,
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+    /// Written as CSV and LaTeX, and only linked from the report.
+    pub files_only: bool,
+    pub emphasis: Emphasis,
+}
+
+/// What guides a reader's eye. A CSV file and a terminal have none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Emphasis {
+    /// Whether higher is better, by column.
+    pub better: BTreeMap<usize, bool>,
+    /// By row and column.
+    pub bold: BTreeSet<(usize, usize)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cell {
+    Empty,
+    Text(String),
+    Integer(i64),
+    Number(#[serde(deserialize_with = "nullable")] f64),
+    PValue(#[serde(deserialize_with = "nullable")] f64),
+    Estimate(Estimate),
+}
+
+impl Cell {
+    pub fn number(&self) -> Option<f64> {
+        let number = match self {
+            Self::Empty | Self::Text(_) => return None,
+            Self::Integer(integer) => *integer as f64,
+            Self::Number(value) | Self::PValue(value) | Self::Estimate(Estimate { value, .. }) => {
+                *value
+            }
+        };
+        number.is_finite().then_some(number)
+    }
+}
+
+macro_rules! conversions {
+    ($($from:ty => $convert:expr,)*) => {$(
+        impl From<$from> for Cell {
+            fn from(value: $from) -> Self {
+                $convert(value)
+            }
+        }
+    )*};
+}
+
+conversions! {
+    &str => |text: &str| Cell::Text(text.into()),
+    String => Cell::Text,
+    usize => |count| Cell::Integer(count as i64),
+    f64 => Cell::Number,
+    Estimate => Cell::Estimate,
+}
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Empty, Into::into)
+    }
+}

@@ -1,0 +1,29 @@
+//! A report as plain data, and its renderings: HTML, Markdown, PDF, SVG, CSV and LaTeX. Knows
+//! nothing of runs, never touches the disk or the clock, and never lets text become markup.
+
+mod content;
+mod csv;
+mod drawing;
+mod files;
+mod font;
+mod html;
+mod latex;
+mod markdown;
+mod methods;
+mod number;
+mod page;
+mod pdf;
+mod plot;
+mod records;
+mod svg;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use content::Document;
+pub use csv::csv_field;
+pub use files::{RenderError, unique_stem};
+pub use methods::{METHOD_COLUMNS, Method, Methods};
+pub use page::Page;
+pub use text::shortened;

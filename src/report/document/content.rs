@@ -1,0 +1,21 @@
+//! The outline of a document. Every string in it is plain text.
+
+use serde::{Deserialize, Serialize};
+
+use super::Methods;
+use crate::record::Section;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub title: String,
+    pub subtitle: String,
+    /// What no reader may miss, such as that the agents were simulated.
+    pub notices: Vec<String>,
+    /// The gist, as headings and their sentences.
+    pub summary: Vec<(String, Vec<String>)>,
+    pub methods: Methods,
+    pub sections: Vec<Section>,
+    /// A CSV file has no room for a notice, so it then gains the column `simulated`.
+    #[serde(default)]
+    pub is_simulated: bool,
+}

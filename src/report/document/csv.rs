@@ -1,0 +1,52 @@
+//! Tables as CSV, at full precision.
+
+use crate::record::{Cell, Table};
+
+impl Table {
+    /// An estimate column `x` becomes `x`, `x_low` and `x_high`.
+    pub fn csv(&self) -> String {
+        let mut header = Vec::new();
+        let mut rows = vec![Vec::new(); self.rows.len()];
+        for (index, title) in self.columns.iter().enumerate() {
+            let has_intervals = self.column(index).any(|cell| matches!(cell, Cell::Estimate(_)));
+            header.push(csv_field(title));
+            if has_intervals {
+                header.extend([
+                    csv_field(&format!("{title}_low")),
+                    csv_field(&format!("{title}_high")),
+                ]);
+            }
+            for (row, cell) in rows.iter_mut().zip(self.column(index)) {
+                row.push(match cell {
+                    Cell::Text(content) => csv_field(content),
+                    Cell::Integer(integer) => integer.to_string(),
+                    _ => number(cell.number()),
+                });
+                match cell {
+                    Cell::Estimate(estimate) => {
+                        row.extend([estimate.low, estimate.high].map(number))
+                    }
+                    _ if has_intervals => row.extend([String::new(), String::new()]),
+                    _ => {}
+                }
+            }
+        }
+        std::iter::once(header).chain(rows).map(|fields| fields.join(",") + "\n").collect()
+    }
+}
+
+fn number(value: Option<f64>) -> String {
+    value.filter(|value| value.is_finite()).map(|value| format!("{value:?}")).unwrap_or_default()
+}
+
+/// A leading apostrophe keeps a spreadsheet from running text as a formula.
+pub fn csv_field(content: &str) -> String {
+    let is_formula = content.trim_start().starts_with(['=', '+', '-', '@'])
+        && !content.parse::<f64>().is_ok_and(f64::is_finite);
+    let guard = if is_formula || content.starts_with(['\t', '\r']) { "'" } else { "" };
+    if content.contains([',', ';', '"', '\n', '\r', '\t']) {
+        format!("\"{guard}{}\"", content.replace('"', "\"\""))
+    } else {
+        format!("{guard}{content}")
+    }
+}

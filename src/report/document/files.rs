@@ -1,0 +1,107 @@
+//! A document as the files of a report.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use super::{Document, html, latex, markdown, pdf, svg};
+use crate::record::{Block, Browser, Cell, Table};
+
+const MAX_STEM_CHARS: usize = 80;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write a PDF: {0}")]
+pub struct RenderError(pub(super) String);
+
+impl Document {
+    /// Each file's relative path and content. The same document always gives the same bytes.
+    pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>, RenderError> {
+        let mut document = self.with_safe_names();
+        let blocks: Vec<_> = document.sections.iter().flat_map(|section| &section.blocks).collect();
+        let parts = blocks.into_par_iter().map(|block| document.files_of(block));
+        let mut parts: Vec<_> =
+            parts.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+        // Only now, since a CSV file keeps the names that scripts know.
+        for block in document.sections.iter_mut().flat_map(|section| &mut section.blocks) {
+            if let Block::Table(table) | Block::Browser(Browser { excerpt: table, .. }) = block {
+                *table = self.methods.labelled(table);
+            }
+        }
+        let (pdf, page) = rayon::join(|| pdf::render(&document), || html::page(&document, &parts));
+        let mut files = vec![
+            ("report.html".into(), page.into_bytes()),
+            ("report.md".into(), markdown::page(&document).into_bytes()),
+        ];
+        files.append(&mut parts);
+        files.push(("report.pdf".into(), pdf?));
+        Ok(files)
+    }
+
+    fn files_of(&self, block: &Block) -> Result<Vec<(String, Vec<u8>)>, RenderError> {
+        Ok(match block {
+            Block::Table(table) => {
+                let tex = latex::table(&self.methods.labelled(table), &self.notices);
+                let csv = if self.is_simulated { marked(table).csv() } else { table.csv() };
+                vec![
+                    (format!("tables/{}.csv", table.name), csv.into_bytes()),
+                    (format!("tables/{}.tex", table.name), tex.into_bytes()),
+                ]
+            }
+            Block::Plot(plot) => {
+                // A picture travels without its report, so it must carry the notices itself.
+                let mut plot = plot.clone();
+                if plot.note.is_empty() {
+                    plot.note = self.notices.join(" ");
+                }
+                let picture = svg::picture(&plot.title, &plot.wide(&self.methods));
+                let figure = pdf::figure(&plot.title, plot.narrow(&self.methods))?;
+                vec![
+                    (format!("plots/{}.svg", plot.name), picture.into_bytes()),
+                    (format!("plots/{}.pdf", plot.name), figure),
+                ]
+            }
+            Block::Paragraph(_) | Block::List(_) | Block::Browser(_) => Vec::new(),
+        })
+    }
+
+    /// Renderers rely on this: they put names in paths, links and labels unescaped.
+    fn with_safe_names(&self) -> Self {
+        let mut document = self.clone();
+        let (mut tables, mut plots) = (HashSet::new(), HashSet::new());
+        for block in document.sections.iter_mut().flat_map(|section| &mut section.blocks) {
+            match block {
+                Block::Table(table) => table.name = unique_stem(&table.name, &mut tables),
+                Block::Plot(plot) => plot.name = unique_stem(&plot.name, &mut plots),
+                Block::Paragraph(_) | Block::List(_) | Block::Browser(_) => {}
+            }
+        }
+        document
+    }
+}
+
+fn marked(table: &Table) -> Table {
+    let mut table = table.clone();
+    for row in &mut table.rows {
+        row.resize(table.columns.len(), Cell::Empty);
+        row.push("true".into());
+    }
+    table.columns.push("simulated".into());
+    table
+}
+
+/// In lower case, because some file systems do not tell cases apart.
+pub fn unique_stem(name: &str, taken: &mut HashSet<String>) -> String {
+    let safe = |letter: char| match letter {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '-' => letter.to_ascii_lowercase(),
+        _ => '_',
+    };
+    let stem: String = name.chars().take(MAX_STEM_CHARS).map(safe).collect();
+    let stem =
+        Some(stem.trim_matches(['_', '-'])).filter(|stem| !stem.is_empty()).unwrap_or("unnamed");
+    let (mut candidate, mut copy) = (stem.to_owned(), 1);
+    while !taken.insert(candidate.clone()) {
+        copy += 1;
+        candidate = format!("{stem}_{copy}");
+    }
+    candidate
+}

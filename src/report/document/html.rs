@@ -1,0 +1,155 @@
+//! The report as one page that needs no other file.
+
+use std::collections::{HashMap, HashSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::table::{Shown, ShownCell};
+use super::text::xml;
+use super::{Document, Page, svg, unique_stem};
+use crate::record::{Block, Browser, Plot, Table};
+
+const MAX_ROWS: usize = 2000;
+/// A longer table scrolls in a box.
+const MAX_OPEN_ROWS: usize = 100;
+/// A larger file is only named.
+const MAX_ATTACHED_BYTES: usize = 1 << 20;
+
+struct Writer<'a> {
+    document: &'a Document,
+    files: HashMap<&'a str, &'a [u8]>,
+}
+
+/// `files` are those of its tables and plots, by path.
+pub fn page(document: &Document, files: &[(String, Vec<u8>)]) -> String {
+    let files = files.iter().map(|(path, content)| (&**path, &**content)).collect();
+    let writer = Writer { document, files };
+    let (mut contents, mut sections, mut ids) = (String::new(), String::new(), HashSet::new());
+    for section in &document.sections {
+        let (id, title) = (unique_stem(&section.title, &mut ids), xml(&section.title));
+        let blocks: String = section.blocks.iter().map(|block| writer.block(block)).collect();
+        contents += &format!("<a href=\"#{id}\">{title}</a>\n");
+        sections += &format!("<section id=\"{id}\">\n<h2>{title}</h2>\n{blocks}</section>\n");
+    }
+    let body = format!(
+        "<header>\n{}</header>\n<nav aria-label=\"Contents\">\n{contents}</nav>\n\
+         <main>\n{sections}</main>\n",
+        heading(document)
+    );
+    let (style, modules) = (
+        include_str!("html/report.css"),
+        [include_str!("html/sample.js"), include_str!("html/report.js")],
+    );
+    Page { title: &document.title, style, modules: &modules, is_served: false, body: &body }.html()
+}
+
+fn heading(document: &Document) -> String {
+    let (title, subtitle) = (xml(&document.title), xml(&document.subtitle));
+    let mut html = format!("<h1>{title}</h1>\n<p class=\"muted\">{subtitle}</p>\n");
+    for notice in &document.notices {
+        html += &format!("<p class=\"notice\" role=\"note\">{}</p>\n", xml(notice));
+    }
+    let gist = |(heading, sentences): &(String, Vec<String>)| {
+        let lines: Vec<_> = sentences.iter().map(|sentence| xml(sentence)).collect();
+        format!("<dt>{}</dt><dd>{}</dd>\n", xml(heading), lines.join("<br>"))
+    };
+    let summary: String = document.summary.iter().map(gist).collect();
+    if summary.is_empty() {
+        html
+    } else {
+        format!("{html}<dl class=\"summary\">\n{summary}</dl>\n")
+    }
+}
+
+impl Writer<'_> {
+    fn block(&self, block: &Block) -> String {
+        match block {
+            Block::Paragraph(text) => format!("<p>{}</p>\n", xml(text)),
+            Block::List(items) => {
+                let items: String =
+                    items.iter().map(|item| format!("<li>{}</li>\n", xml(item))).collect();
+                format!("<ul>\n{items}</ul>\n")
+            }
+            Block::Table(table) => self.table(table),
+            Block::Plot(plot) => self.plot(plot),
+            Block::Browser(content) => browser(content),
+        }
+    }
+
+    /// A link that holds its file.
+    fn attachment(&self, text: &str, folder: &str, name: &str) -> String {
+        let path = format!("{folder}/{name}");
+        match self.files.get(&*path).filter(|content| content.len() <= MAX_ATTACHED_BYTES) {
+            Some(content) => format!(
+                "<a class=\"file\" download=\"{name}\" \
+                 href=\"data:application/octet-stream;base64,{}\">{text}</a>",
+                BASE64_STANDARD.encode(content)
+            ),
+            None => format!("<small>({path}, in the run's directory)</small>"),
+        }
+    }
+
+    /// The style sheet shows the picture that fits the screen.
+    fn plot(&self, plot: &Plot) -> String {
+        let methods = &self.document.methods;
+        let [wide, narrow] =
+            [plot.wide(methods), plot.narrow(methods)].map(|it| svg::picture(&plot.title, &it));
+        format!(
+            "<figure class=\"plot\" data-cell=\"{}\">\n<figcaption>{}</figcaption>\n{wide}{narrow}{}</figure>\n",
+            xml(&plot.cell),
+            xml(&methods.label(&plot.title)),
+            self.attachment("PDF", "plots", &format!("{}.pdf", plot.name))
+        )
+    }
+
+    fn table(&self, table: &Table) -> String {
+        let [csv, tex] = [("CSV", "csv"), ("LaTeX", "tex")]
+            .map(|(text, end)| self.attachment(text, "tables", &format!("{}.{end}", table.name)));
+        let caption = format!("{} {csv} {tex}", xml(&table.caption));
+        if table.files_only {
+            return format!("<p>{caption}</p>\n");
+        }
+        let Shown { columns, rows, omission } = table.shown(MAX_ROWS);
+        let class = |is_numeric| if is_numeric { " class=\"number\"" } else { "" };
+        let (tall, extent) = match rows.len() > MAX_OPEN_ROWS {
+            true => {
+                (" tall", omission.or(Some(format!("{} rows; the table scrolls.", rows.len()))))
+            }
+            false => ("", None),
+        };
+        let mut html = format!(
+            "<figure>\n<figcaption>{caption}</figcaption>\n<div class=\"scroll{tall}\" \
+             tabindex=\"0\"><table class=\"sortable\">\n<thead><tr>"
+        );
+        for column in &columns {
+            let (class, title) = (class(column.is_numeric), xml(&column.heading()));
+            html += &format!("<th scope=\"col\"{class}><button>{title}</button></th>");
+        }
+        html += "</tr></thead>\n<tbody>\n";
+        for row in &rows {
+            html += "<tr>";
+            for (ShownCell { text, interval, number, is_bold }, column) in row.iter().zip(&columns)
+            {
+                let value = number.map(|number| format!(" data-value=\"{number:?}\""));
+                let interval =
+                    interval.as_ref().map(|interval| format!(" <small>{interval}</small>"));
+                let text = if *is_bold { format!("<b>{}</b>", xml(text)) } else { xml(text) };
+                let [value, interval] = [value, interval].map(Option::unwrap_or_default);
+                html += &format!("<td{}{value}>{text}{interval}</td>", class(column.is_numeric));
+            }
+            html += "</tr>\n";
+        }
+        let extent = extent.map(|text| format!("<p class=\"muted\">{text}</p>"));
+        html + &format!("</tbody></table></div>{}\n</figure>\n", extent.unwrap_or_default())
+    }
+}
+
+/// The transcripts travel as data, and the script builds only the one that is in view.
+fn browser(browser: &Browser) -> String {
+    // With no `<`, nothing in the data can end its element.
+    let data = browser.transcripts.replace('<', "\\u003c");
+    format!(
+        "<div class=\"browser\"><script type=\"application/json\">{data}</script>\
+         <noscript>Reading the transcripts needs JavaScript.</noscript></div>\n"
+    )
+}

@@ -1,0 +1,57 @@
+//! Estimates, and how numbers are rounded for reading.
+
+use crate::record::Estimate;
+
+/// Stands where there is no number.
+pub const MISSING: &str = "–";
+
+impl Estimate {
+    /// Rounded for a sentence, as in `0.750 [0.612, 0.851]`.
+    pub fn text(self) -> String {
+        let decimals = decimals_for([self.value].into_iter());
+        let interval = interval(self, decimals).map(|interval| format!(" {interval}"));
+        rounded(self.value, decimals) + &interval.unwrap_or_default()
+    }
+
+    pub(super) fn bounds(self) -> Option<(f64, f64)> {
+        self.low.zip(self.high).filter(|(low, high)| low.is_finite() && high.is_finite())
+    }
+
+    /// The figure and its bounds: all that an axis must cover.
+    pub(super) fn extent(self) -> impl Iterator<Item = f64> {
+        self.bounds().into_iter().flat_map(<[f64; 2]>::from).chain([self.value])
+    }
+}
+
+/// One number of decimals for figures that are read together, so that they line up.
+pub fn decimals_for(values: impl Iterator<Item = f64>) -> usize {
+    let finite = values.filter(|value| value.is_finite());
+    match finite.fold(0.0, |largest: f64, value| largest.max(value.abs())) {
+        1000.0.. => 0,
+        100.0.. => 1,
+        10.0.. => 2,
+        0.01.. | 0.0 => 3,
+        largest => (2.0 - largest.log10().floor()).min(9.0) as usize,
+    }
+}
+
+pub fn rounded(value: f64, decimals: usize) -> String {
+    if !value.is_finite() {
+        return MISSING.into();
+    }
+    if value.abs() >= 1e12 {
+        return format!("{value:.2e}");
+    }
+    let text = format!("{value:.decimals$}");
+    let is_zero = !text.contains(|digit| ('1'..='9').contains(&digit));
+    if is_zero { text.trim_start_matches('-').into() } else { text }
+}
+
+pub fn interval(estimate: Estimate, decimals: usize) -> Option<String> {
+    let (low, high) = estimate.bounds()?;
+    Some(format!("[{}, {}]", rounded(low, decimals), rounded(high, decimals)))
+}
+
+pub fn p_value(p: f64) -> String {
+    if p < 0.001 { "<0.001".into() } else { rounded(p, 3) }
+}

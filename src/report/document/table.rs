@@ -1,0 +1,117 @@
+//! Tables of typed cells, and the rounded form that people read.
+
+use comfy_table::{CellAlignment, presets};
+
+use super::number::{MISSING, decimals_for, interval, p_value, rounded};
+use super::shortened;
+use super::text::one_line;
+use crate::record::{Cell, Estimate, Table};
+
+const MAX_CELL_CHARS: usize = 600;
+
+/// A table's first rows as text.
+pub(super) struct Shown {
+    pub columns: Vec<ShownColumn>,
+    pub rows: Vec<Vec<ShownCell>>,
+    /// Says so if rows were left out.
+    pub omission: Option<String>,
+}
+
+pub(super) struct ShownColumn {
+    pub title: String,
+    pub is_numeric: bool,
+    pub higher_is_better: Option<bool>,
+}
+
+impl ShownColumn {
+    /// The title, and an arrow to the better side.
+    pub fn heading(&self) -> String {
+        let arrow =
+            self.higher_is_better.map_or("", |is_higher| if is_higher { " ↑" } else { " ↓" });
+        format!("{}{arrow}", self.title)
+    }
+}
+
+pub(super) struct ShownCell {
+    pub text: String,
+    pub interval: Option<String>,
+    pub number: Option<f64>,
+    pub is_bold: bool,
+}
+
+impl ShownCell {
+    pub fn joined(&self) -> String {
+        match &self.interval {
+            Some(interval) => format!("{} {interval}", self.text),
+            None => self.text.clone(),
+        }
+    }
+}
+
+impl Table {
+    /// Plain text with aligned columns, without the caption or a final newline.
+    pub fn terminal(&self) -> String {
+        let shown = self.shown(usize::MAX);
+        let mut table = comfy_table::Table::new();
+        table.load_style(presets::NOTHING);
+        table.set_header(shown.columns.iter().map(|column| column.title.clone()));
+        table.add_rows(shown.rows.iter().map(|row| row.iter().map(ShownCell::joined)));
+        for (column, shown) in table.column_iter_mut().zip(&shown.columns) {
+            column.set_padding((0, 2));
+            if shown.is_numeric {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        let mut lines: Vec<_> = table.lines().map(|line| line.trim_end().to_owned()).collect();
+        let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
+        lines.insert(lines.len().min(1), "─".repeat(width));
+        lines.join("\n")
+    }
+
+    /// A short row ends in empty cells.
+    pub(super) fn column(&self, index: usize) -> impl Iterator<Item = &Cell> {
+        self.rows.iter().map(move |row| row.get(index).unwrap_or(&Cell::Empty))
+    }
+
+    pub(super) fn shown(&self, max_rows: usize) -> Shown {
+        let mut rows: Vec<Vec<_>> = self.rows.iter().take(max_rows).map(|_| Vec::new()).collect();
+        let mut columns = Vec::new();
+        for (index, title) in self.columns.iter().enumerate() {
+            let numbers = || self.column(index).filter_map(Cell::number);
+            // Counts, such as calls. A column of zeros and ones is more likely one of shares.
+            let is_whole = numbers().all(|number| number.fract() == 0.0)
+                && numbers().any(|number| number > 1.0)
+                && !self
+                    .column(index)
+                    .any(|cell| matches!(cell, Cell::Estimate(it) if it.bounds().is_some()));
+            let decimals = if is_whole { 0 } else { decimals_for(numbers()) };
+            let is_numeric = !self.column(index).any(|cell| matches!(cell, Cell::Text(_)));
+            for (place, (row, cell)) in rows.iter_mut().zip(self.column(index)).enumerate() {
+                let is_bold = self.emphasis.bold.contains(&(place, index));
+                row.push(ShownCell { is_bold, ..show(cell, decimals, is_numeric) });
+            }
+            let higher_is_better = self.emphasis.better.get(&index).copied();
+            columns.push(ShownColumn { title: one_line(title), is_numeric, higher_is_better });
+        }
+        let omission = (self.rows.len() > max_rows).then(|| {
+            format!("The first {max_rows} of {} rows; the CSV file has all.", self.rows.len())
+        });
+        Shown { columns, rows, omission }
+    }
+}
+
+fn show(cell: &Cell, decimals: usize, among_numbers: bool) -> ShownCell {
+    let text = match cell {
+        Cell::Empty if among_numbers => MISSING.into(),
+        Cell::Empty => String::new(),
+        Cell::Text(text) => one_line(&shortened(text, MAX_CELL_CHARS)),
+        Cell::Integer(integer) => integer.to_string(),
+        Cell::Number(value) | Cell::Estimate(Estimate { value, .. }) => rounded(*value, decimals),
+        Cell::PValue(p) => p_value(*p),
+    };
+    let interval = match cell {
+        Cell::Estimate(estimate) => interval(*estimate, decimals),
+        _ => None,
+    };
+    ShownCell { text, interval, number: cell.number(), is_bold: false }
+}

@@ -1,0 +1,121 @@
+//! Finds out what a study still needs, by running it as far as the stored replies reach.
+
+use std::collections::HashSet;
+
+use futures_util::FutureExt;
+
+use super::Conductor;
+use crate::models::broker::CallError;
+use crate::models::provider::Call;
+use crate::models::{Halt, Mode};
+use crate::record::{Shard, Trial};
+
+struct Probe {
+    /// Calls answered from the cache.
+    cached: usize,
+    local: usize,
+    /// The next wave of calls to servers; `None` if the trial came to its end.
+    missing: Option<Vec<Call>>,
+}
+
+impl Conductor {
+    fn probe(&self, trial: Trial) -> Result<Probe, CallError> {
+        let mut asker = self.asker(Mode::Look);
+        // A look never waits.
+        let missing = match self.decide(trial, &mut asker, &mut None, false).now_or_never() {
+            Some(Err(Halt::Missing(calls))) => Some(calls),
+            Some(Err(Halt::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
+            _ => None,
+        };
+        Ok(Probe { cached: asker.real_calls, local: asker.local_calls, missing })
+    }
+
+    /// The most calls that running the study can make, given what is cached and what its trials
+    /// are known to share.
+    pub fn most_calls(&self) -> Result<u64, CallError> {
+        let (mut total, mut wanted) = (0.0, HashSet::new());
+        for trial in self.study.trials() {
+            let (cell, entrant, _) = self.study.locate(trial);
+            let position = Shard::position(self.study.shard, trial.task);
+            let worst = entrant.most_calls(trial.seed, position, self.study.tasks(cell).len());
+            if !cell.calls_out(entrant) {
+                total += worst;
+                continue;
+            }
+            let Probe { cached, local, missing } = self.probe(trial)?;
+            let shared = missing.iter().flatten().filter(|call| !wanted.insert(call.key)).count();
+            total +=
+                if missing.is_none() { local as f64 } else { worst - (cached + shared) as f64 };
+        }
+        Ok(total as u64)
+    }
+
+    /// Refuses, before anything is paid for, a run that needs a program and cannot start it.
+    pub(super) async fn check_starts(
+        &self,
+        trials: impl Iterator<Item = Trial>,
+    ) -> Result<(), CallError> {
+        let starts = self.study.starts();
+        if starts.is_empty() {
+            return Ok(());
+        }
+        let Err(refusal) = self.broker.check_starts(&starts).await else { return Ok(()) };
+        for trial in trials.filter(|trial| self.stored.failure(*trial).is_none()) {
+            let (cell, entrant, _) = self.study.locate(trial);
+            if cell.starts(entrant).next().is_some() && self.probe(trial)?.missing.is_some() {
+                return Err(refusal);
+            }
+        }
+        Ok(())
+    }
+
+    /// The calls that all trials need next, each once.
+    fn next_wave(&self) -> Result<Vec<Call>, CallError> {
+        let (mut wave, mut wanted) = (Vec::new(), HashSet::new());
+        for trial in self.study.trials() {
+            wave.extend(
+                self.probe(trial)?
+                    .missing
+                    .into_iter()
+                    .flatten()
+                    .filter(|call| wanted.insert(call.key)),
+            );
+        }
+        Ok(wave)
+    }
+
+    /// Whether an earlier run left a batch that holds a call which this one needs.
+    pub fn has_pending_batch(&self) -> Result<bool, CallError> {
+        self.broker.is_awaited_in_a_batch(|| self.next_wave())
+    }
+
+    /// Fills the cache through the providers' batch lanes, a wave of all trials at a time.
+    pub async fn batch(&mut self, mut announce: impl FnMut(usize)) -> Result<(), CallError> {
+        let mut entrants = self.study.cells.iter().flat_map(|cell| &cell.entrants);
+        if let Some(entrant) = entrants.find(|entrant| entrant.starts().next().is_some()) {
+            return Err(CallError::Fatal {
+                message: format!(
+                    "`{}` runs programs between its calls, which a batch cannot wait for",
+                    entrant.name
+                ),
+                help: "run it without `--batch`".into(),
+            });
+        }
+        self.check_starts(self.study.trials()).await?;
+        let mut tried = HashSet::new();
+        loop {
+            let mut wave = self.next_wave()?;
+            wave.retain(|call| tried.insert(call.key));
+            if wave.is_empty() {
+                break;
+            }
+            announce(wave.len());
+            match self.broker.batch(wave).await {
+                Err(CallError::Offline) => break,
+                outcome => self.stored.refusals.extend(outcome?.failed),
+            }
+        }
+        self.broker.expect_collection();
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! What a run can cost at most, without calling a model.
+
+mod gaps;
+mod power;
+mod rehearsal;
+
+use serde_json::{Value as Json, json};
+
+pub use gaps::gap_listing;
+pub use rehearsal::Focus;
+
+use super::{Conductor, Console, Prepared};
+use crate::diagnostic::{Failure, count};
+use crate::language::plan::{Cost, Study};
+use crate::measure::Rows;
+use crate::models::Calling;
+use crate::models::broker::Broker;
+use crate::models::store::Cache;
+use crate::record::Cell as Entry;
+
+pub struct Outlook {
+    study: Study,
+    /// After sharing and the cache.
+    most_calls: u64,
+}
+
+impl Outlook {
+    pub fn new(
+        mut prepared: Prepared,
+        calling: &Calling,
+        console: &impl Console,
+    ) -> Result<Self, Failure> {
+        let broker = Broker::offline(Cache::open_existing(&calling.cache_of(&prepared.study))?);
+        let stored = prepared.inherit(console)?;
+        let conductor = Conductor::new(prepared.study, broker, stored);
+        Ok(Self { most_calls: conductor.most_calls()?, study: conductor.study })
+    }
+
+    pub fn text(&self) -> String {
+        text(&self.study, self.most_calls)
+    }
+
+    pub fn json(&self) -> Json {
+        as_json(&self.study, self.most_calls)
+    }
+}
+
+/// The share of the worst case that is left to pay, taking every call to cost the same.
+fn remaining(study: &Study, most_calls: u64) -> Cost {
+    let worst = study.worst_case();
+    worst.times(most_calls as f64 / worst.calls.max(1.0))
+}
+
+fn text(study: &Study, most_calls: u64) -> String {
+    let titles = ["tasks", "seeds", "calls/task", "calls", "tokens", "usd"];
+    let mut rows = Rows::new(study, ("", ""), &["method"], titles);
+    for cell in &study.cells {
+        for entrant in &cell.entrants {
+            let (tasks, worst) = (study.tasks(cell).len(), entrant.worst);
+            let bounds =
+                [entrant.calls_per_task, worst.calls, worst.tokens()].map(|it| it as usize);
+            let counts = [tasks, cell.seeds.len()].into_iter().chain(bounds).map(Entry::from);
+            rows.push(cell, [&*entrant.name], counts.chain([worst.usd().into()]));
+        }
+    }
+    let amount = |cost: Cost| {
+        let usd = cost.dollars_in_words();
+        format!(
+            "{}, about {:.0} tokens, {usd}",
+            count(cost.calls.round() as usize, "call"),
+            cost.tokens()
+        )
+    };
+    let extras = study.cells.iter().flat_map(|cell| &cell.entrants).map(|it| it.worst_extra);
+    let extra = extras.fold(Cost::default(), |sum, extra| sum + extra);
+    let (cells, results) = (count(study.cells.len(), "cell"), count(study.trial_count(), "result"));
+    let lines = [
+        Some(format!("Experiment {}: {cells}, {results}. The worst case:", study.name)),
+        Some(rows.table().terminal() + "\n"),
+        (extra.calls > 0.0).then(|| format!("Grading and analyses add: {}", amount(extra))),
+        Some(format!("In all: {}", amount(study.worst_case()))),
+        Some(format!("After sharing and the cache: at most {}", amount(remaining(study, most_calls)))),
+        Some("Calls are a bound. Tokens and dollars are estimates, with every reply at `max_tokens`.".into()),
+        study.is_simulated().then(|| "Simulated agents count as calls, and are never cached.".into()),
+        gaps::summary(study),
+ power::summary(study),
+    ];
+    let starts = study
+        .starts()
+        .into_iter()
+        .map(|start| format!("With `--allow-commands`, this starts {start}"));
+    lines.into_iter().flatten().chain(starts).map(|line| line + "\n").collect()
+}
+
+fn as_json(study: &Study, most_calls: u64) -> Json {
+    let cells = study.cells.iter().map(|cell| {
+        let methods = cell.entrants.iter().map(|entrant| {
+            json!({
+                "method": entrant.name,
+                "calls_per_task": entrant.calls_per_task as u64,
+                "max_calls": entrant.worst.calls as u64,
+                "extra_calls": entrant.worst_extra.calls as u64,
+                "input_tokens": entrant.worst.input_tokens as u64,
+                "output_tokens": entrant.worst.output_tokens as u64,
+                "usd": entrant.worst.usd(),
+                "icg": gaps::as_json(study, cell, entrant),
+            })
+        });
+        let (tasks, methods) = (study.tasks(cell).len(), methods.collect::<Vec<_>>());
+        json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })
+    });
+    let remaining = remaining(study, most_calls);
+    json!({
+        "experiment": study.name,
+        "max_calls": most_calls,
+        "calls_without_sharing": study.worst_case().calls as u64,
+        "tokens": remaining.tokens() as u64,
+        "usd": remaining.usd(),
+        "simulated": study.is_simulated(),
+        "starts": study.starts().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "cells": cells.collect::<Vec<_>>(),
+        "claims": power::as_json(study),
+    })
+}

@@ -1,0 +1,48 @@
+//! What `plan` says of the claims.
+
+use serde_json::{Value as Json, json};
+
+use crate::language::plan::Study;
+use crate::measure::{Rows, detectable};
+
+const EXPLANATION: &str = "\
+    The smallest difference that each claim can detect with 80% power, or the smallest margin for two
+\
+    equal methods: if they disagree on a quarter of the tasks, at worst, and in standard deviations.";
+
+/// `None` if there are no claims.
+pub fn summary(study: &Study) -> Option<String> {
+    let all = Some(detectable(study)).filter(|all| !all.is_empty())?;
+    let titles = ["tasks", "detectable", "at_worst", "in_sd", "note"];
+    let mut rows = Rows::new(study, ("", ""), &["claim"], titles);
+    for found in all {
+        let (cell, claim) = (found.cell, found.claim);
+        let note = match found.typical {
+            None if cell.measures[claim.measure].range.is_none() => "the metric states no range",
+            None => "too few tasks",
+            Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
+            Some(_) => "",
+        };
+        let figures = [found.typical, found.at_worst, Some(found.standardised)].map(Into::into);
+        let values = [found.units.into()].into_iter().chain(figures).chain([note.into()]);
+        rows.push(cell, [&*claim.name], values);
+    }
+    let stop = "\nThe run stops as soon as every claim has a verdict, which may cost far less.";
+    let stop = if study.blocks() > 0 { stop } else { "" };
+    Some(format!("\n{EXPLANATION}\n{}{stop}", rows.table().terminal()))
+}
+
+pub fn as_json(study: &Study) -> Json {
+    let claims = detectable(study).into_iter().map(|found| {
+        json!({
+            "claim": found.claim.name,
+            "params": found.cell.params,
+            "statement": found.claim.statement(found.cell),
+            "tasks": found.units,
+            "detectable": found.typical,
+            "detectable_at_worst": found.at_worst,
+            "detectable_in_sd": found.standardised,
+        })
+    });
+    claims.collect()
+}

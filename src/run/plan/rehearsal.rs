@@ -1,0 +1,123 @@
+//! Shows methods at work on one task, with stand-ins in place of every model.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use crate::data::Row;
+use crate::diagnostic::{Failure, one_of};
+use crate::language::eval::Deliberation;
+use crate::language::plan::{Cell, Entrant, Study};
+use crate::language::value::Name;
+use crate::models::simulated::rehearse;
+use crate::report::explain;
+
+/// Who sees whom may depend on replies and on chance, so a graph joins this many rehearsals.
+const REHEARSALS: u64 = 200;
+
+#[derive(Default)]
+pub struct Focus {
+    /// The first, unless given.
+    pub task: Option<String>,
+    /// All, unless given.
+    pub methods: Vec<String>,
+}
+
+impl Focus {
+    /// Each chosen method of each cell, with its task.
+    fn cases<'a>(
+        &self,
+        study: &'a Study,
+    ) -> Result<Vec<(&'a Cell, &'a Entrant, &'a Row)>, Failure> {
+        let mut cases = Vec::new();
+        for cell in &study.cells {
+            if let Some(name) = self.methods.iter().find(|it| cell.entrant_named(it).is_none()) {
+                let help = one_of(name, cell.entrants.iter().map(|entrant| &entrant.name));
+                return Err(Failure::usage(format!("there is no method `{name}`")).help(help));
+            }
+            let row =
+                cell.tasks.iter().find(|it| self.task.as_ref().is_none_or(|id| *id == it.task.id));
+            let is_chosen = |it: &&Entrant| {
+                self.methods.is_empty() || self.methods.iter().any(|name| **name == *it.name)
+            };
+            cases.extend(
+                cell.entrants.iter().filter(is_chosen).filter_map(|it| Some((cell, it, row?))),
+            );
+        }
+        let missing = || format!("there is no task `{}`", self.task.as_deref().unwrap_or_default());
+        Some(cases).filter(|cases| !cases.is_empty()).ok_or_else(|| Failure::usage(missing()))
+    }
+
+    pub fn prompts(&self, study: &Study) -> Result<String, Failure> {
+        let (cases, mut text) = (self.cases(study)?, String::new());
+        for (cell, entrant, row) in
+            cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, cases[0].0))
+        {
+            writeln!(text, "\n== {} on task {}", cell.qualify(&entrant.name), row.task.id).ok();
+            let transcript = rehearsed(cell, entrant, row, cell.seeds[0])?.transcript;
+            for question in &transcript.questions {
+                text += &explain::heading(&question.message, &transcript.messages);
+                text += &explain::prompt(question);
+                let schema = question.form.schema(&question.shape, &row.task.kind);
+                text.extend(schema.map(|schema| format!("  schema: {schema}\n")));
+            }
+        }
+        Ok(format!("The replies that these prompts quote are simulated.\n{text}"))
+    }
+
+    pub fn graph(&self, study: &Study) -> Result<String, Failure> {
+        let mut text = format!(
+            "flowchart LR\n  %% An arrow leads from an agent to one that was shown its message, in \
+             any of {REHEARSALS} rehearsals with simulated replies.\n"
+        );
+        for (chart, (cell, entrant, row)) in self.cases(study)?.into_iter().enumerate() {
+            let (mut agents, mut arrows) = (Vec::<Name>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+            let mut node = |name: &Name| {
+                agents.iter().position(|known| known == name).unwrap_or_else(|| {
+                    agents.push(name.clone());
+                    agents.len() - 1
+                })
+            };
+            for seed in 0..REHEARSALS {
+                let messages = rehearsed(cell, entrant, row, seed)?.transcript.messages;
+                for reader in &messages {
+                    let to = node(&reader.agent.name);
+                    let sources = reader.saw.iter().map(|id| node(&messages[*id].agent.name));
+                    for from in sources.filter(|from| *from != to) {
+                        arrows.entry((from, to)).or_default().insert(reader.round);
+                    }
+                }
+            }
+            writeln!(text, "  subgraph m{chart}[{}]", label(&cell.qualify(&entrant.name))).ok();
+            for (node, name) in agents.iter().enumerate() {
+                writeln!(text, "    m{chart}a{node}[{}]", label(name)).ok();
+            }
+            for ((from, to), rounds) in arrows {
+                let rounds = rounds.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+                writeln!(text, "    m{chart}a{from} -->|round {rounds}| m{chart}a{to}").ok();
+            }
+            text += "  end\n";
+        }
+        Ok(text)
+    }
+}
+
+fn rehearsed(
+    cell: &Cell,
+    entrant: &Entrant,
+    row: &Row,
+    seed: u64,
+) -> Result<Deliberation, Failure> {
+    let begun = entrant.begin(&cell.globals, row, seed);
+    begun
+        .and_then(rehearse)
+        .map_err(|fault| Failure::in_program(&cell.globals.program, vec![*fault]))
+}
+
+/// Mermaid reads `#35;` as the character of that number, so no name can become syntax.
+fn label(text: &str) -> String {
+    let spell = |letter: char| match letter.is_alphanumeric() || " _.,=()-".contains(letter) {
+        true => letter.to_string(),
+        false => format!("#{};", letter as u32),
+    };
+    format!("\"{}\"", text.chars().map(spell).collect::<String>())
+}
