@@ -29,14 +29,14 @@ mod wording;
 use serde_json::{Map, Value};
 
 pub use choice::without_labels;
-pub use kind::{Answers, Kind, label};
-pub use rules::{Reading, Rules};
+pub use kind::{AnswerKind, OpenAnswers, label};
+pub use rules::{Reading, ReadingRules};
 
 /// The rules of this release.
-pub struct Current;
+pub struct CurrentRules;
 
-impl Rules for Current {
-    fn read(&self, reply: &str, kind: &Kind, cut_off: bool) -> Reading {
+impl ReadingRules for CurrentRules {
+    fn read(&self, reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
         reply::read(reply, kind, cut_off)
     }
 
@@ -44,27 +44,27 @@ impl Rules for Current {
         reply::read_fields(reply, names)
     }
 
-    fn answer_field(&self, text: &str, kind: &Kind) -> Option<String> {
+    fn answer_field(&self, text: &str, kind: &AnswerKind) -> Option<String> {
         prose::in_field(text, kind).map(|found| found.spelled.answer)
     }
 
-    fn canonical(&self, text: &str, kind: &Kind) -> Option<String> {
+    fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String> {
         match kind {
-            Kind::Choice(_) if text.len() > canonical::MAX_ANSWER_BYTES => None,
-            Kind::Choice(choices) => choice::named(text, choices).map(label),
-            Kind::Open(answers) => open::bare(text, *answers).map(|spelled| spelled.answer),
+            AnswerKind::Choice(_) if text.len() > canonical::MAX_ANSWER_BYTES => None,
+            AnswerKind::Choice(choices) => choice::named(text, choices).map(label),
+            AnswerKind::Open(answers) => open::bare(text, *answers).map(|spelled| spelled.answer),
         }
     }
 
     fn number(&self, text: &str) -> Option<f64> {
-        number::approximate(&number::parse(&open::bare(text, Answers::Math)?.answer)?)
+        number::approximate(&number::parse(&open::bare(text, OpenAnswers::Math)?.answer)?)
     }
 
-    fn is_right(&self, answer: &str, gold: &str, kind: &Kind) -> bool {
+    fn is_right(&self, answer: &str, gold: &str, kind: &AnswerKind) -> bool {
         equality::is_right(answer, gold, kind)
     }
 
-    fn agree(&self, one: &str, other: &str, kind: &Kind) -> bool {
+    fn agree(&self, one: &str, other: &str, kind: &AnswerKind) -> bool {
         equality::agree(one, other, kind)
     }
 

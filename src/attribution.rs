@@ -34,7 +34,7 @@ pub use predict::{Predict, predict};
 pub use rollback::{Rollback, roll_back};
 pub use score::{Score, score};
 
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
 use crate::record::{Trial, files};
 use crate::report::document::Document;
@@ -51,8 +51,8 @@ fn scored_traces(
     bytes: &[u8],
     seed: u64,
     console: &impl Console,
-) -> Result<Vec<Scored>, Failure> {
-    let traces = read_node_results(bytes, seed).map_err(|it| Failure::in_file(path, it))?;
+) -> Result<Vec<Scored>, Error> {
+    let traces = read_node_results(bytes, seed).map_err(|it| Error::in_file(path, it))?;
     warn_if_incomplete(path, Scored::left_out(&traces), console);
     Ok(traces)
 }
@@ -73,11 +73,11 @@ fn labelled_traces(
     bytes: &[u8],
     seed: u64,
     console: &impl Console,
-) -> Result<Vec<Scored>, Failure> {
+) -> Result<Vec<Scored>, Error> {
     let traces = scored_traces(path, bytes, seed, console)?.into_iter();
     let (labelled, others): (Vec<_>, Vec<_>) = traces.partition(|trace| trace.mistake.is_some());
     if labelled.is_empty() {
-        return Err(Failure::wrong(format!("{}: no trace is labelled", path.display()))
+        return Err(Error::wrong(format!("{}: no trace is labelled", path.display()))
             .help("give each trace a `true_fail`: the step of its decisive error, from 0"));
     }
     if !others.is_empty() {
@@ -94,15 +94,15 @@ fn labelled_traces(
 }
 
 fn result_name(study: &Study, trial: Trial) -> String {
-    let (cell, entrant, row) = study.locate(trial);
-    let (method, seed) = (cell.qualify(&entrant.name), cell.seeds[trial.seed]);
+    let (cell, arm, row) = study.locate(trial);
+    let (method, seed) = (cell.qualify(&arm.name), cell.seeds[trial.seed]);
     format!("{method} on task {} of {}, seed {seed}", row.task.id, row.task.dataset)
 }
 
 /// A run's own report would be lost under another.
-fn refuse_run_directory(out: &Path) -> Result<(), Failure> {
+fn refuse_run_directory(out: &Path) -> Result<(), Error> {
     if out.join(PREDICTIONS).exists() {
-        return Err(Failure::usage(format!("{} holds the results of a run", out.display()))
+        return Err(Error::usage(format!("{} holds the results of a run", out.display()))
             .help("name another `--out`"));
     }
     Ok(())
@@ -113,7 +113,7 @@ fn write_report(
     report: &Document,
     out: &Path,
     console: &impl Console,
-) -> Result<Vec<String>, Failure> {
+) -> Result<Vec<String>, Error> {
     let mut names = Vec::new();
     for (name, content) in report.files().map_err(|error| error.to_string())? {
         files::write(&out.join(&name), content)?;

@@ -8,9 +8,9 @@ mod source;
 mod words;
 
 pub use code::Code;
-pub use error::{Failure, Status, cannot, locate};
-pub use error_message::{Listing, Problem};
-pub use source::{FileId, Loader, Source, Sources, Span, Stream, beside, decode, file_name};
+pub use error::{Error, ExitStatus, cannot, locate};
+pub use error_message::{ErrorList, ErrorMessage};
+pub use source::{FileId, Loader, SourceFile, Sources, Span, Stream, beside, decode, file_name};
 pub use words::{count, did_you_mean, one_of, quoted_list};
 
 #[derive(Debug, Clone, PartialEq)]

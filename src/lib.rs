@@ -18,5 +18,5 @@ mod report;
 mod run;
 mod stats;
 
-pub use integrations::deliberator::{Deliberator, Error};
-pub use run::{Completion, Spent as Cost};
+pub use integrations::deliberator::{Deliberator, DeliberatorError as Error};
+pub use run::{Completion, Cost};

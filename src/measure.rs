@@ -6,12 +6,11 @@ mod claims;
 mod comparison;
 mod grading;
 mod power;
-mod rows;
-mod scope;
 mod sequential;
 mod sheet;
 mod summary;
 mod swaps;
+mod task_sample;
 #[cfg(test)]
 mod tests;
 
@@ -19,7 +18,6 @@ pub use claims::{ALPHA, Tested, Verdict, are_settled, test_claims};
 pub use comparison::{Pair, pairs};
 pub use grading::Grading;
 pub use power::detectable;
-pub use rows::Rows;
-pub use scope::Scope;
-pub use sheet::{Scored, Sheet, score};
+pub use sheet::{MetricSheet, MetricValues, score};
 pub use summary::{Line, Summary, lines_about, proportion};
+pub use task_sample::TaskSample;

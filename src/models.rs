@@ -12,6 +12,6 @@ pub mod simulated;
 pub mod store;
 mod tools;
 
-pub use asker::{Asker, Halt, Mode};
-pub use call_options::{Calling, DEFAULT_CACHE};
+pub use asker::{AskError, AskMode, Asker};
+pub use call_options::{CallOptions, DEFAULT_CACHE};
 pub use conversation::{call_for, exchange, program_request};

@@ -8,6 +8,7 @@ pub mod explain;
 mod export;
 mod predictions;
 pub mod sections;
+mod sweep_table;
 pub mod view;
 
 pub use calibrate::calibrate;
@@ -15,3 +16,4 @@ pub use choose::choose;
 pub use compare::compare;
 pub use export::{Format, export};
 pub use predictions::record;
+pub use sweep_table::SweepTable;

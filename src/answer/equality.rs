@@ -3,12 +3,14 @@
 use icu_normalizer::DecomposingNormalizerBorrowed;
 use num_rational::BigRational;
 
-use super::canonical::{self, bracketed, is_prose, split_outside_brackets};
-use super::open::{self, title_words, without_aside};
-use super::unit::{self, Units};
+use super::canonical::{bracketed, is_prose, split_outside_brackets};
+use super::open::{title_words, without_aside};
+use super::unit::Units;
 use super::vocabulary::APPROXIMATIONS;
 use super::wording::{is_letter, undecorated, words};
-use super::{Answers, Kind, choice, formula, latex, number, prose};
+use super::{
+    AnswerKind, OpenAnswers, canonical, choice, formula, latex, number, open, prose, unit,
+};
 
 /// A decimal with this many digits was printed from a floating-point number.
 const FLOAT_DIGITS: usize = 15;
@@ -16,9 +18,9 @@ const FLOAT_DIGITS: usize = 15;
 const MAX_ITEMS: usize = 64;
 
 /// Whether `answer`, in canonical form or with its unit, is the gold as its file writes it.
-pub fn is_right(answer: &str, gold: &str, kind: &Kind) -> bool {
+pub fn is_right(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
     let (answer, gold) = (answer.trim(), gold.trim());
-    let Kind::Open(answers) = *kind else { return answer == gold };
+    let AnswerKind::Open(answers) = *kind else { return answer == gold };
     if [answer, gold]
         .iter()
         .all(|text| !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()))
@@ -32,13 +34,13 @@ pub fn is_right(answer: &str, gold: &str, kind: &Kind) -> bool {
     answer == gold
         || restates(answer, gold, kind)
         || match answers {
-            Answers::Exact | Answers::Long => false,
-            Answers::Text => same_text(answer, gold),
-            Answers::Number => same_quantity(answer, gold) == Some(true),
-            Answers::Math => {
+            OpenAnswers::Exact | OpenAnswers::Long => false,
+            OpenAnswers::Text => same_text(answer, gold),
+            OpenAnswers::Number => same_quantity(answer, gold) == Some(true),
+            OpenAnswers::Math => {
                 same_quantity(answer, gold).unwrap_or_else(|| same_formula(answer, gold, answers))
             }
-            Answers::Auto => match (without_aside(answer), without_aside(gold)) {
+            OpenAnswers::Auto => match (without_aside(answer), without_aside(gold)) {
                 (Some(head), None) if is_named(head) && same_by_look(head, gold) => true,
                 (None, Some(head)) if is_named(head) && same_by_look(answer, head) => true,
                 _ => same_by_look(answer, gold),
@@ -48,9 +50,11 @@ pub fn is_right(answer: &str, gold: &str, kind: &Kind) -> bool {
 
 /// Whether two answers make one vote. Numbers part only over units that are known to differ, since
 /// "18 people" and "18 students" answer a question alike.
-pub fn agree(one: &str, other: &str, kind: &Kind) -> bool {
-    let may_be_numbers =
-        matches!(kind, Kind::Open(Answers::Auto | Answers::Number | Answers::Math));
+pub fn agree(one: &str, other: &str, kind: &AnswerKind) -> bool {
+    let may_be_numbers = matches!(
+        kind,
+        AnswerKind::Open(OpenAnswers::Auto | OpenAnswers::Number | OpenAnswers::Math)
+    );
     let quantity = |text| Quantity::read(text).filter(|_| may_be_numbers && title_words(text) < 2);
     match (quantity(one), quantity(other)) {
         (Some(one), Some(other)) => one.value == other.value && !one.units.contradict(&other.units),
@@ -77,7 +81,7 @@ fn same_by_look(answer: &str, gold: &str) -> bool {
     };
     let are_texts = is_worded(answer) && is_worded(gold) && (has_words(answer) || has_words(gold));
     truths.is_some_and(|(one, other)| one == other)
-        || same_formula(answer, gold, Answers::Auto)
+        || same_formula(answer, gold, OpenAnswers::Auto)
         || are_texts && same_text(answer, gold)
         || same_label(answer, gold)
 }
@@ -100,7 +104,7 @@ impl Quantity {
     fn read(text: &str) -> Option<Self> {
         let text = undecorated(text);
         let text = APPROXIMATIONS.strip_from_start(text).unwrap_or(text);
-        let spelled = open::bare(text, Answers::Number)?;
+        let spelled = open::bare(text, OpenAnswers::Number)?;
         let value = number::parse(&spelled.answer)?;
         let Some(in_full) = spelled.in_full else {
             return Some(Self { value, units: Units::default() });
@@ -135,7 +139,7 @@ fn is_float_of(noisy: &BigRational, exact: &BigRational) -> bool {
         })
 }
 
-fn same_formula(answer: &str, gold: &str, answers: Answers) -> bool {
+fn same_formula(answer: &str, gold: &str, answers: OpenAnswers) -> bool {
     let Some((one, other)) = canonical::open(answer).zip(canonical::open(gold)) else {
         return false;
     };
@@ -145,7 +149,7 @@ fn same_formula(answer: &str, gold: &str, answers: Answers) -> bool {
         let is_number = number::parse(text).is_some();
         is_number || !is_code && text.contains(|c: char| c.is_ascii_digit() || "+-/^(".contains(c))
     };
-    let may_evaluate = answers == Answers::Math || is_formula(&one) && is_formula(&other);
+    let may_evaluate = answers == OpenAnswers::Math || is_formula(&one) && is_formula(&other);
     one == other || may_evaluate && same_value(&one, &other)
 }
 
@@ -253,7 +257,7 @@ fn same_label(answer: &str, gold: &str) -> bool {
 }
 
 /// Whether the answer is what a reader makes of the gold, when that is a sentence or has a remark.
-fn restates(answer: &str, gold: &str, kind: &Kind) -> bool {
+fn restates(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
     let read = prose::in_field(gold, kind).map(|found| found.spelled);
     read.is_some_and(|read| read.in_full.unwrap_or(read.answer) == answer)
 }

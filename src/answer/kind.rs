@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum AnswerKind {
     /// One of these, named by its label.
     Choice(Vec<String>),
-    Open(Answers),
+    Open(OpenAnswers),
 }
 
 /// When two open answers are equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Answers {
+pub enum OpenAnswers {
     #[default]
     Auto,
     Number,
@@ -23,7 +23,7 @@ pub enum Answers {
     Long,
 }
 
-impl Answers {
+impl OpenAnswers {
     pub const NAMES: [&str; 6] = ["auto", "number", "math", "text", "exact", "long"];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -31,13 +31,13 @@ impl Answers {
     }
 }
 
-impl Default for Kind {
+impl Default for AnswerKind {
     fn default() -> Self {
-        Self::Open(Answers::Auto)
+        Self::Open(OpenAnswers::Auto)
     }
 }
 
-impl Kind {
+impl AnswerKind {
     /// Multiple choice, unless there is nothing to choose from.
     pub fn of(mut choices: Vec<String>) -> Self {
         // A list that was read from JSON has room for three times its content.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::canonical::{self, says_something};
+use super::canonical::says_something;
 use super::refusal::is_refusal;
 use super::sentence::{after_last_turn, asserts, doubts, is_ordinal};
 use super::vocabulary::{
@@ -13,7 +13,7 @@ use super::vocabulary::{
     NAME_JOINTS, RELATIONS, UNIT_ADJECTIVES, VERBS,
 };
 use super::wording::{is_letter, is_one_of, is_unspaced, narrow, suffix, undecorated, words};
-use super::{Answers, choice, json, latex, number, unit};
+use super::{OpenAnswers, canonical, choice, json, latex, number, unit};
 
 /// This much of the end of a reply tells its language.
 const MAX_CONTEXT_BYTES: usize = 2000;
@@ -50,21 +50,23 @@ impl Spelled {
 }
 
 /// A text that is nothing but an answer, in canonical form.
-pub fn bare(text: &str, answers: Answers) -> Option<Spelled> {
+pub fn bare(text: &str, answers: OpenAnswers) -> Option<Spelled> {
     let text = text.trim();
     match answers {
-        Answers::Exact | Answers::Long => (!text.is_empty()).then(|| Spelled::new(text)),
-        Answers::Text => {
+        OpenAnswers::Exact | OpenAnswers::Long => (!text.is_empty()).then(|| Spelled::new(text)),
+        OpenAnswers::Text => {
             let lower = undecorated(text).to_lowercase();
             let spaced = lower.split_whitespace().collect::<Vec<_>>().join(" ");
             Some(Spelled::new(spaced))
                 .filter(|text| says_something(&text.answer))
                 .or_else(|| symbols(text))
         }
-        Answers::Number => value(text).filter(Spelled::is_number).or_else(|| in_words(text)),
-        Answers::Auto if is_title(undecorated(text)) => Some(Spelled::new(undecorated(text))),
-        Answers::Auto if text.contains('°') => bare(text, Answers::Number).or_else(|| value(text)),
-        Answers::Auto | Answers::Math => value(text).or_else(|| symbols(text)),
+        OpenAnswers::Number => value(text).filter(Spelled::is_number).or_else(|| in_words(text)),
+        OpenAnswers::Auto if is_title(undecorated(text)) => Some(Spelled::new(undecorated(text))),
+        OpenAnswers::Auto if text.contains('°') => {
+            bare(text, OpenAnswers::Number).or_else(|| value(text))
+        }
+        OpenAnswers::Auto | OpenAnswers::Math => value(text).or_else(|| symbols(text)),
     }
 }
 
@@ -136,15 +138,15 @@ fn is_title(text: &str) -> bool {
 }
 
 /// The answer in a field, or after a cue. `context` tells how its language writes numbers.
-pub fn stated(text: &str, answers: Answers, context: &str) -> Option<Spelled> {
+pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Spelled> {
     if !text.starts_with('0') && text.parse::<u64>().is_ok() && !text.starts_with('+') {
         return Some(Spelled::new(text));
     }
     let declines = || is_refusal(text) || text.starts_with("I ") && doubts(text) && !is_name(text);
-    if is_placeholder(text) || answers != Answers::Exact && declines() {
+    if is_placeholder(text) || answers != OpenAnswers::Exact && declines() {
         return None;
     }
-    if matches!(answers, Answers::Exact | Answers::Long | Answers::Text) {
+    if matches!(answers, OpenAnswers::Exact | OpenAnswers::Long | OpenAnswers::Text) {
         return bare(text, answers);
     }
     let text = text.trim().trim_start_matches([',', ':']).trim_start();

@@ -12,12 +12,12 @@ use regex::Regex;
 pub use statement::{closing_lines, labelled};
 
 use super::canonical::MAX_ANSWER_BYTES;
-use super::open::{self, Spelled};
+use super::open::Spelled;
 use super::refusal::is_refusal;
 use super::sentence::{MAX_SENTENCE_BYTES, doubts, first_sentence, sentences};
 use super::vocabulary::{CORRECTIONS, DENIALS, RETHINKING, RETRACTIONS};
 use super::wording::{Words, prefix, undecorated};
-use super::{Answers, Kind, choice, label};
+use super::{AnswerKind, OpenAnswers, choice, label, open};
 
 /// A line with which a model, having answered, starts a question of its own.
 static NEW_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,12 +53,12 @@ impl Found {
 #[derive(Clone, Copy)]
 struct Prose<'a> {
     text: &'a str,
-    kind: &'a Kind,
+    kind: &'a AnswerKind,
     cut_off: bool,
 }
 
 /// The answer in a JSON field.
-pub fn in_field(text: &str, kind: &Kind) -> Option<Found> {
+pub fn in_field(text: &str, kind: &AnswerKind) -> Option<Found> {
     let text = text.trim();
     if text.len() > MAX_ANSWER_BYTES {
         return None;
@@ -66,14 +66,14 @@ pub fn in_field(text: &str, kind: &Kind) -> Option<Found> {
     let field = Prose { text, kind, cut_off: false };
     let is_word = text.is_ascii() && !text.contains(' ');
     let spelled = match kind {
-        Kind::Open(answers @ (Answers::Exact | Answers::Long)) => {
+        AnswerKind::Open(answers @ (OpenAnswers::Exact | OpenAnswers::Long)) => {
             open::stated(text, *answers, text)
         }
-        Kind::Open(answers) => {
+        AnswerKind::Open(answers) => {
             let restated = || statement::last(field).map(|(found, _)| found.spelled);
             (!is_word).then(restated).flatten().or_else(|| open::stated(text, *answers, text))
         }
-        Kind::Choice(choices) => {
+        AnswerKind::Choice(choices) => {
             let listed = || choice::lists_options(text, choices);
             let index = choice::whole(text, choices)
                 .or_else(|| statement::choice_in(text, choices).filter(|_| !listed()));
@@ -85,7 +85,7 @@ pub fn in_field(text: &str, kind: &Kind) -> Option<Found> {
 }
 
 /// What stands of a field's answer, given the prose after its object.
-pub fn reconsidered(found: Found, after: &str, kind: &Kind, cut_off: bool) -> Option<Found> {
+pub fn reconsidered(found: Found, after: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
     if !after.contains(char::is_alphabetic) {
         return Some(found);
     }
@@ -106,7 +106,7 @@ pub fn asks_anew(text: &str) -> bool {
 }
 
 /// The answer in a reply written as prose.
-pub fn in_reply(text: &str, kind: &Kind, cut_off: bool) -> Option<Found> {
+pub fn in_reply(text: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
     let text = text.trim();
     let reply = Prose { text, kind, cut_off };
     // A reply that asks itself questions on the way ends in a final answer.
@@ -148,12 +148,12 @@ fn read(reply: Prose) -> Option<Found> {
 }
 
 /// An answer that is followed by second thoughts stands only if they end with it.
-fn unless_retracted(found: Found, rest: &str, kind: &Kind) -> Option<Found> {
+fn unless_retracted(found: Found, rest: &str, kind: &AnswerKind) -> Option<Found> {
     let rest = prefix(rest, MAX_ANSWER_BYTES);
     if rival::follows(&found, rest, kind) {
         return None;
     }
-    if let Kind::Choice(choices) = kind {
+    if let AnswerKind::Choice(choices) = kind {
         let mut turned = sentences(rest);
         turned.retain(|sentence| sentence.starts_with("However") || sentence.starts_with("But "));
         if unmarked::approved(&turned, choices).is_some_and(|other| other.spelled != found.spelled)
@@ -175,7 +175,7 @@ fn unless_retracted(found: Found, rest: &str, kind: &Kind) -> Option<Found> {
         }
         None => (!doubts(thoughts)
             && !CORRECTIONS.occur_in(thoughts)
-            && !matches!(kind, Kind::Open(_) if !found.spelled.is_number()))
+            && !matches!(kind, AnswerKind::Open(_) if !found.spelled.is_number()))
         .then_some(found),
     }
 }

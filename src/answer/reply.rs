@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 
 use super::frame::{spoken, without_reasoning};
-use super::json::{self, Object};
-use super::prose::{self, Found};
+use super::json::Object;
+use super::prose::Found;
 use super::sentence::{cites_speaker, last_sentence};
 use super::wording::{Words, is_one_of, suffix};
-use super::{Answers, Kind, Reading, canonical, confidence, open};
+use super::{AnswerKind, OpenAnswers, Reading, canonical, confidence, json, open, prose};
 
 const ANSWER_KEYS: [&str; 14] = [
     "answer",
@@ -36,9 +36,9 @@ static FORMS: Words = Words::new("template|example|schema");
 const MAX_LEAD_BYTES: usize = 30;
 
 /// Reads a reply. `cut_off` says that the model was stopped at its token limit.
-pub fn read(text: &str, kind: &Kind, cut_off: bool) -> Reading {
+pub fn read(text: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
     let whole = without_reasoning(text);
-    if *kind == Kind::Open(Answers::Long) {
+    if *kind == AnswerKind::Open(OpenAnswers::Long) {
         let answer = (!whole.trim().is_empty()).then(|| whole.to_string());
         return Reading {
             written: answer.clone(),
@@ -137,16 +137,16 @@ fn is_blank(fields: &Map<String, Value>) -> bool {
 }
 
 /// The answer in a line `Answer:` that follows an object.
-fn afterword(after: &str, kind: &Kind, cut_off: bool) -> Option<Found> {
+fn afterword(after: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
     let is_prose = after.contains(':') && !after.contains("\":") && !prose::asks_anew(after);
     prose::in_reply(is_prose.then(|| prose::labelled(after))??, kind, cut_off)
 }
 
 /// The text of an answer field. `{"value": 6, "unit": "weeks"}` gives `6 weeks`.
-fn answer_text<'a>(value: &'a Value, kind: &Kind) -> Option<Cow<'a, str>> {
+fn answer_text<'a>(value: &'a Value, kind: &AnswerKind) -> Option<Cow<'a, str>> {
     let Value::Object(fields) = value else { return (!value.is_null()).then(|| as_text(value)) };
     let is_part = |key: &String| is_one_of(key, &VALUE_KEYS) || is_one_of(key, &["unit", "units"]);
-    let is_wrapper = matches!(kind, Kind::Choice(_)) || fields.keys().all(is_part);
+    let is_wrapper = matches!(kind, AnswerKind::Choice(_)) || fields.keys().all(is_part);
     Some(
         match (field(fields, &VALUE_KEYS).filter(|_| is_wrapper), field(fields, &["unit", "units"]))
         {

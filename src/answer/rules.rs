@@ -3,30 +3,30 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Kind;
+use super::AnswerKind;
 
 /// Only [`super::Reader`] calls these, so that a run keeps every result.
-pub trait Rules: Sync {
+pub trait ReadingRules: Sync {
     /// `cut_off` says that the model was stopped at its token limit.
-    fn read(&self, reply: &str, kind: &Kind, cut_off: bool) -> Reading;
+    fn read(&self, reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading;
 
     /// The last JSON object of a reply that has any of these fields.
     fn fields(&self, reply: &str, names: &[&str]) -> Option<Map<String, Value>>;
 
     /// The canonical answer in the text of a JSON reply's `answer`.
-    fn answer_field(&self, text: &str, kind: &Kind) -> Option<String>;
+    fn answer_field(&self, text: &str, kind: &AnswerKind) -> Option<String>;
 
     /// The canonical form of a bare answer: its label if there are choices.
-    fn canonical(&self, text: &str, kind: &Kind) -> Option<String>;
+    fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String>;
 
     /// The value of text that is one number.
     fn number(&self, text: &str) -> Option<f64>;
 
     /// Whether a canonical answer to an open task matches a gold as it was written.
-    fn is_right(&self, answer: &str, gold: &str, kind: &Kind) -> bool;
+    fn is_right(&self, answer: &str, gold: &str, kind: &AnswerKind) -> bool;
 
     /// Whether two open answers that are spelled differently make one vote. Release 1 never said so.
-    fn agree(&self, _one: &str, _other: &str, _kind: &Kind) -> bool {
+    fn agree(&self, _one: &str, _other: &str, _kind: &AnswerKind) -> bool {
         false
     }
 

@@ -2,24 +2,26 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::{Answers, Current, Kind, Reading, Rules, label, prose, text_score};
+use super::{
+    AnswerKind, CurrentRules, OpenAnswers, Reading, ReadingRules, label, prose, text_score,
+};
 
 fn canonical(text: &str, choices: &[String]) -> Option<String> {
-    Current.canonical(text, &Kind::of(choices.into()))
+    CurrentRules.canonical(text, &AnswerKind::of(choices.into()))
 }
 
 fn read(text: &str, choices: &[String], cut_off: bool) -> Reading {
-    Current.read(text, &Kind::of(choices.into()), cut_off)
+    CurrentRules.read(text, &AnswerKind::of(choices.into()), cut_off)
 }
 
-fn is_right(reading: &Reading, gold: &str, kind: &Kind) -> bool {
+fn is_right(reading: &Reading, gold: &str, kind: &AnswerKind) -> bool {
     let graded = reading.in_full.as_ref().or(reading.answer.as_ref());
-    graded.is_some_and(|answer| Current.is_right(answer, gold, kind))
+    graded.is_some_and(|answer| CurrentRules.is_right(answer, gold, kind))
 }
 
 #[test]
 fn grades_each_kind_of_reply() {
-    let (mut gold, mut kind) = ("", Kind::default());
+    let (mut gold, mut kind) = ("", AnswerKind::default());
     let (mut graded, mut missed) = (0, Vec::new());
     for line in
         include_str!("cases.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
@@ -29,12 +31,12 @@ fn grades_each_kind_of_reply() {
             let (written, form) = text.split_once(" @ ").unwrap_or((text, "auto"));
             gold = written;
             kind = serde_json::from_value(json!(form)).map_or_else(
-                |_| Kind::Choice(form.split(" | ").map(String::from).collect()),
-                Kind::Open,
+                |_| AnswerKind::Choice(form.split(" | ").map(String::from).collect()),
+                AnswerKind::Open,
             );
             continue;
         }
-        let reading = Current.read(&text.replace('¶', "\n"), &kind, false);
+        let reading = CurrentRules.read(&text.replace('¶', "\n"), &kind, false);
         graded += 1;
         if is_right(&reading, gold, &kind) != (mark == "+")
             || mark == "?" && reading.answer.is_some()
@@ -56,7 +58,7 @@ fn prose_says_where_its_closing_lines_start() {
 
 #[test]
 fn verdicts_are_read_in_a_graders_words() {
-    let verdicts = |texts: [&str; 4]| texts.map(|text| Current.verdict(text));
+    let verdicts = |texts: [&str; 4]| texts.map(|text| CurrentRules.verdict(text));
     assert_eq!(
         verdicts(["true", "Yes, they agree.", "**Correct**", "Alike.\nVerdict: TRUE"]),
         [Some(true); 4]
@@ -228,14 +230,14 @@ fn names_keep_their_numbers_and_initials() {
 
 #[test]
 fn a_cut_off_list_keeps_its_complete_elements() {
-    let fields = Current.fields(r#"{"x": 1} then {"Facts": ["one", "two", "thr"#, &["facts"]);
+    let fields = CurrentRules.fields(r#"{"x": 1} then {"Facts": ["one", "two", "thr"#, &["facts"]);
     assert_eq!(fields.map(Value::from), Some(json!({ "facts": ["one", "two"] })));
-    assert_eq!(Current.fields(r#"{"x": 1}"#, &["facts"]), None);
+    assert_eq!(CurrentRules.fields(r#"{"x": 1}"#, &["facts"]), None);
 }
 
 #[test]
 fn numbers_are_parsed_with_their_trimmings() {
-    let parsed = ["1,200 km", "3/4", "-1/3", "1/0", "many"].map(|text| Current.number(text));
+    let parsed = ["1,200 km", "3/4", "-1/3", "1/0", "many"].map(|text| CurrentRules.number(text));
     assert_eq!(parsed, [Some(1200.0), Some(0.75), Some(-1.0 / 3.0), None, None]);
 }
 
@@ -317,11 +319,11 @@ proptest! {
     #[test]
     fn a_gold_that_is_read_equals_itself(gold in messy_text(), word in "[A-Za-z ]{0,9}") {
         let gold = format!("{word} {gold}");
-        for answers in [Answers::Auto, Answers::Math, Answers::Text, Answers::Exact] {
-            let kind = Kind::Open(answers);
+        for answers in [OpenAnswers::Auto, OpenAnswers::Math, OpenAnswers::Text, OpenAnswers::Exact] {
+            let kind = AnswerKind::Open(answers);
             if let Some(found) = prose::in_field(&gold, &kind) {
                 let graded = found.spelled.in_full.unwrap_or(found.spelled.answer);
-                prop_assert!(Current.is_right(&graded, &gold, &kind), "{answers:?} read {graded:?}");
+                prop_assert!(CurrentRules.is_right(&graded, &gold, &kind), "{answers:?} read {graded:?}");
             }
         }
     }
@@ -346,7 +348,7 @@ fn grade(task: &Value, reply: &Value) -> (Reading, bool) {
     let choices: Vec<String> = serde_json::from_value(task["choices"].clone()).unwrap_or_default();
     let reading =
         read(reply["text"].as_str().unwrap(), &choices, reply["finish_reason"] == "length");
-    let correct = is_right(&reading, task["answer"].as_str().unwrap(), &Kind::of(choices));
+    let correct = is_right(&reading, task["answer"].as_str().unwrap(), &AnswerKind::of(choices));
     (reading, correct)
 }
 

@@ -7,7 +7,7 @@ use super::calibration::Calibration;
 use super::method::Scorer;
 use super::node_results::Scored;
 use super::{Aggregator, Alpha, Method, SIMULATED, labelled_traces, warn_if_incomplete};
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::record::files;
 use crate::run::Console;
 
@@ -26,7 +26,7 @@ impl Calibrating {
         usual: Method,
         traces: &[Scored],
         console: &impl Console,
-    ) -> Result<Calibration, Failure> {
+    ) -> Result<Calibration, Error> {
         let calibration = self.read(usual, traces, console)?;
         if calibration.threshold(self.alpha).is_none() {
             let (needed, alpha) = (self.alpha.traces_needed(), self.alpha.value());
@@ -63,11 +63,10 @@ impl Calibrating {
         usual: Method,
         traces: &[Scored],
         console: &impl Console,
-    ) -> Result<Calibration, Failure> {
+    ) -> Result<Calibration, Error> {
         let path = &self.calibration;
         let bytes = files::read(path)?;
-        let saved =
-            Calibration::load(&bytes).map_err(|problem| Failure::in_file(path, [problem]))?;
+        let saved = Calibration::load(&bytes).map_err(|problem| Error::in_file(path, [problem]))?;
         let usual = Scorer { method: usual, aggregator: Aggregator::Sum };
         let Scorer { method, aggregator } = saved.as_ref().map_or(usual, |saved| saved.scorer);
         let scorer = Scorer {
@@ -93,7 +92,7 @@ impl Calibrating {
             Some(_) => {
                 let message =
                     format!("{} was calibrated for {method} with {aggregator}", path.display());
-                Err(Failure::wrong(message).help(
+                Err(Error::wrong(message).help(
                     "leave out `--method` and `--aggregator`, or calibrate again from the traces",
                 ))
             }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::method::Scorer;
 use super::node_results::Scored;
 use crate::data::read_objects;
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 const FORMAT: &str = "cider-calibration";
 const VERSION: u64 = 1;
@@ -132,7 +132,7 @@ impl Calibration {
     }
 
     /// Reads what `save` wrote. `Ok(None)` if the file is something else, such as `node_results`.
-    pub fn load(bytes: &[u8]) -> Result<Option<Self>, Problem> {
+    pub fn load(bytes: &[u8]) -> Result<Option<Self>, ErrorMessage> {
         let first = read_objects(bytes).into_iter().next().and_then(Result::ok);
         let Some((_, fields)) = first.filter(|(_, f)| f.get("format").is_some_and(|f| f == FORMAT))
         else {
@@ -141,9 +141,10 @@ impl Calibration {
         if let Some(version) = fields.get("version").filter(|version| **version != VERSION) {
             let message =
                 format!("this calibration has version {version}, and only {VERSION} is read");
-            return Err(Problem::new(message).help("upgrade cider, or calibrate again"));
+            return Err(ErrorMessage::new(message).help("upgrade cider, or calibrate again"));
         }
-        let damaged = |cause: String| Problem::new(format!("this calibration is damaged: {cause}"));
+        let damaged =
+            |cause: String| ErrorMessage::new(format!("this calibration is damaged: {cause}"));
         let saved: Saved =
             serde_json::from_value(fields.into()).map_err(|e| damaged(e.to_string()))?;
         let method = saved.method.parse().map_err(damaged)?;

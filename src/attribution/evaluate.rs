@@ -9,7 +9,7 @@ use super::method::Scorer;
 use super::{
     Aggregator, Alpha, Method, labelled_traces, refuse_run_directory, write_report, written,
 };
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::record::files;
 use crate::report::document::unique_stem;
 use crate::run::Console;
@@ -24,7 +24,7 @@ pub struct Evaluate {
     pub seed: u64,
 }
 
-pub fn evaluate(arguments: Evaluate, console: &impl Console) -> Result<(), Failure> {
+pub fn evaluate(arguments: Evaluate, console: &impl Console) -> Result<(), Error> {
     let Evaluate { out, trials, seed, .. } = arguments;
     refuse_run_directory(&out)?;
     let alphas = chosen(arguments.alphas, &Alpha::grid());
@@ -71,7 +71,7 @@ fn findings(
     evaluation: &Evaluation,
     scorers: &[Scorer],
     console: &impl Console,
-) -> Result<Findings, Failure> {
+) -> Result<Findings, Error> {
     let traces = labelled_traces(path, &files::read(path)?, evaluation.seed, console)?;
     let curve =
         |&scorer| evaluation.run(scorer, &traces).map(|outcomes| Curve { scorer, outcomes });

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::trace::Trace;
-use crate::diagnostic::{Failure, Loader};
+use crate::diagnostic::{Error, Loader};
 use crate::language::plan::Study;
 use crate::language::value::{Decision, Value};
 use crate::models::store::Disk;
 use crate::record::Selection;
-use crate::run::Source;
+use crate::run::ExperimentSource;
 use crate::stats::Key;
 
 const PROGRAM: &str = "<attribute score>";
@@ -34,7 +34,7 @@ impl Evaluator {
     }
 
     /// Its tasks are the traces, in order.
-    pub fn study<'a>(&self, traces: impl Iterator<Item = &'a Trace>) -> Result<Study, Failure> {
+    pub fn study<'a>(&self, traces: impl Iterator<Item = &'a Trace>) -> Result<Study, Error> {
         let module =
             self.from.as_ref().map_or("std.attribution".into(), |it| json!(it).to_string());
         let (name, seed) = (self.name(), self.seed);
@@ -49,7 +49,11 @@ impl Evaluator {
         let files = Files { program, data: rows(traces), disk: Disk::default() };
         let overrides = [("model", &self.model), ("evaluator", &self.evaluator)];
         let overrides = overrides.map(|(name, value)| (name.into(), value.clone())).into();
-        let source = Source { file: PROGRAM.into(), experiment: Some("scoring".into()), overrides };
+        let source = ExperimentSource {
+            file: PROGRAM.into(),
+            experiment: Some("scoring".into()),
+            overrides,
+        };
         Ok(source.study(Selection::default(), &files)?.study)
     }
 }

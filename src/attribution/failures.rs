@@ -23,7 +23,7 @@ pub fn failure(study: &Study, outcome: &Outcome) -> Option<Trace> {
     let decided = outcome.decided().filter(|decided| decided.correct == Some(false))?;
     let row = study.locate(outcome.trial).2;
     let steps = outcome.messages().iter().filter_map(|message| {
-        let text = message.said.get()?.text.to_string();
+        let text = message.content.get()?.text.to_string();
         Some(Step { speaker: message.agent.name.to_string(), text })
     });
     let choices: String =

@@ -4,7 +4,7 @@ use super::SIMULATED;
 use super::evaluation::{Outcome, Spread};
 use super::method::Scorer;
 use crate::diagnostic::count;
-use crate::record::{Block, Cell, Estimate, Plot, PlotKind, Point, Section, Series, Table};
+use crate::record::{Block, Estimate, Plot, PlotKind, Point, Section, Series, Table, TableCell};
 use crate::report::document::Document;
 
 /// The summary shows the evaluated alpha that is nearest to this.
@@ -34,7 +34,13 @@ impl Findings {
             let Scorer { method, aggregator } = curve.scorer;
             let names = [name.to_owned(), method.to_string(), aggregator.to_string()];
             let figures = [alpha.value(), coverage.mean, coverage.sd, removal.mean, removal.sd];
-            Some(names.map(Cell::Text).into_iter().chain(figures.map(Cell::Number)).collect())
+            Some(
+                names
+                    .map(TableCell::Text)
+                    .into_iter()
+                    .chain(figures.map(TableCell::Number))
+                    .collect(),
+            )
         };
         let rows = all.iter().flat_map(|one| one.curves.iter().filter_map(|c| row(&one.name, c)));
         let columns = "traces method aggregator alpha coverage coverage_std removal removal_std";

@@ -1,37 +1,37 @@
 //! What scoring and rolling back may spend, and how they end when a call has failed.
 
-use crate::diagnostic::{Failure, Status, count, tidy};
+use crate::diagnostic::{Error, ExitStatus, count, tidy};
 use crate::language::plan::Study;
-use crate::models::Calling;
+use crate::models::CallOptions;
 use crate::models::broker::Broker;
 use crate::models::store::Ledger;
-use crate::run::{Console, Failed, OVER_BUDGET};
+use crate::run::{Console, OVER_BUDGET, TrialError};
 
 /// More failures than this are counted, not listed.
 const LISTED: usize = 10;
 
 pub struct Limits {
-    pub calling: Calling,
+    pub call_options: CallOptions,
     pub max_calls: Option<u64>,
     pub max_usd: Option<f64>,
 }
 
 impl Limits {
     /// The study's own budget holds, afresh, wherever no option replaces it.
-    pub fn broker(&self, study: &mut Study) -> Result<Broker, Failure> {
+    pub fn broker(&self, study: &mut Study) -> Result<Broker, Error> {
         study.budget.calls = self.max_calls.or(study.budget.calls);
         study.budget.usd = self.max_usd.or(study.budget.usd);
-        self.calling.broker(study, Ledger::in_memory())
+        self.call_options.broker(study, Ledger::in_memory())
     }
 }
 
 /// Fails, naming them, if any of `total` traces were left out.
 pub fn conclude(
     study: &Study,
-    failed: &[(String, Failed)],
+    failed: &[(String, TrialError)],
     total: usize,
     console: &impl Console,
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     if failed.is_empty() {
         return Ok(());
     }
@@ -47,5 +47,5 @@ pub fn conclude(
         false => "mend the cause and run the same command; no cached reply is paid for twice",
     };
     let message = format!("incomplete: {} of {} failed", failed.len(), count(total, "trace"));
-    Err(Failure::new(Status::Incomplete, message).help(help))
+    Err(Error::new(ExitStatus::Incomplete, message).help(help))
 }

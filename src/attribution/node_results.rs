@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::failures::RunResult;
 use super::trace::{Fields, Trace, label, list, read_each};
 use crate::data::Step;
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 use crate::stats::Key;
 
 /// The standard deviation of the noise that breaks ties between traces.
@@ -100,11 +100,14 @@ pub fn node_result(id: usize, trace: &Trace, values: &[f64], scored: &Scored) ->
 }
 
 /// Reads a `node_results` file. `seed` draws `u` for the traces that have none.
-pub fn read_node_results(bytes: &[u8], seed: u64) -> Result<Vec<Scored>, Vec<Problem>> {
+pub fn read_node_results(bytes: &[u8], seed: u64) -> Result<Vec<Scored>, Vec<ErrorMessage>> {
     let located = read_each(bytes, |fields, index| {
         let probability = |(step, value): (usize, &Value)| {
             let wrong = || format!("the `probability` of step {step} is not a number from 0 to 1");
-            value.as_f64().filter(|p| (0.0..=1.0).contains(p)).ok_or_else(|| Problem::new(wrong()))
+            value
+                .as_f64()
+                .filter(|p| (0.0..=1.0).contains(p))
+                .ok_or_else(|| ErrorMessage::new(wrong()))
         };
         let listed = list(fields, "probability")?.iter().enumerate();
         let probabilities = listed.map(probability).collect::<Result<Vec<_>, _>>()?;
@@ -124,18 +127,20 @@ pub fn read_node_results(bytes: &[u8], seed: u64) -> Result<Vec<Scored>, Vec<Pro
     Ok(located?.into_iter().map(|(_, trace)| trace).collect())
 }
 
-fn origin(fields: &Fields) -> Result<Origin, Problem> {
+fn origin(fields: &Fields) -> Result<Origin, ErrorMessage> {
     if let Some(version) = fields.get("cider_version").filter(|version| **version != VERSION) {
         let message = format!("this line has version {version}, and only {VERSION} is read");
-        return Err(Problem::new(message).help("upgrade cider, or score the traces again"));
+        return Err(ErrorMessage::new(message).help("upgrade cider, or score the traces again"));
     }
     let origin = fields.get("cider").map(Origin::deserialize).transpose();
-    Ok(origin.map_err(|it| Problem::new(format!("`cider` is damaged: {it}")))?.unwrap_or_default())
+    Ok(origin
+        .map_err(|it| ErrorMessage::new(format!("`cider` is damaged: {it}")))?
+        .unwrap_or_default())
 }
 
-fn optional_number(fields: &Fields, name: &str, lowest: f64) -> Result<Option<f64>, Problem> {
+fn optional_number(fields: &Fields, name: &str, lowest: f64) -> Result<Option<f64>, ErrorMessage> {
     let read = |value: &Value| {
-        let wrong = || Problem::new(format!("`{name}` must be one number from {lowest} to 1"));
+        let wrong = || ErrorMessage::new(format!("`{name}` must be one number from {lowest} to 1"));
         value.as_f64().filter(|number| (lowest..=1.0).contains(number)).ok_or_else(wrong)
     };
     fields.get(name).filter(|value| !value.is_null()).map(read).transpose()

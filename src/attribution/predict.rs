@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::calibration::Calibration;
 use super::{Calibrating, Method, scored_traces};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::files;
 use crate::run::Console;
 
@@ -16,7 +16,7 @@ pub struct Predict {
     pub save: Option<PathBuf>,
 }
 
-pub fn predict(arguments: Predict, as_json: bool, console: &impl Console) -> Result<(), Failure> {
+pub fn predict(arguments: Predict, as_json: bool, console: &impl Console) -> Result<(), Error> {
     let calibrating @ Calibrating { alpha, seed, .. } = &arguments.calibrating;
     let read = |path: &PathBuf| scored_traces(path, &files::read(path)?, *seed, console);
     let traces = arguments.traces.as_ref().map(read).transpose()?.unwrap_or_default();
@@ -28,7 +28,7 @@ pub fn predict(arguments: Predict, as_json: bool, console: &impl Console) -> Res
         let held = if path.is_file() { files::read(path)? } else { Vec::new() };
         if !held.is_empty() && matches!(Calibration::load(&held), Ok(None)) {
             let message = format!("{} exists, and is not a calibration", path.display());
-            return Err(Failure::usage(message).help("name another file for `--save`"));
+            return Err(Error::usage(message).help("name another file for `--save`"));
         }
         files::write(path, calibration.save())?;
         console.note(&format!("saved the calibration to {}", path.display()));

@@ -1,9 +1,9 @@
 //! What rolling back repaired and cost, beside a restart from scratch.
 
 use crate::diagnostic::count;
-use crate::record::{Block, Cell, Estimate, Section, Table};
+use crate::record::{Block, Estimate, Section, Table, TableCell};
 use crate::report::document::Document;
-use crate::run::Spent;
+use crate::run::Cost;
 use crate::stats::{mcnemar, mean, paired_proportions, wilson};
 
 /// One failed task, tried again both ways.
@@ -22,7 +22,7 @@ pub struct Attempt {
     pub from: usize,
     pub is_repaired: bool,
     /// On those steps alone.
-    pub spent: Spent,
+    pub spent: Cost,
 }
 
 impl Repair {
@@ -87,13 +87,13 @@ impl Repair {
     }
 }
 
-fn strategy(names: [&str; 2], repairs: &[&Repair], of: fn(&Repair) -> Attempt) -> Vec<Cell> {
+fn strategy(names: [&str; 2], repairs: &[&Repair], of: fn(&Repair) -> Attempt) -> Vec<TableCell> {
     let attempts = || repairs.iter().map(|repair| of(repair));
     let (tasks, repaired) = (repairs.len(), attempts().filter(|it| it.is_repaired).count());
     let rate = wilson(repaired as f64, tasks as f64);
     let undone = repairs.iter().filter_map(|it| Some(f64::from(of(it).from <= it.mistake?)));
     let redone = repairs.iter().map(|it| 1.0 - of(it).from as f64 / it.steps as f64);
-    let total = |part: fn(Spent) -> u64| {
+    let total = |part: fn(Cost) -> u64| {
         attempts().fold(0u64, |sum, it| sum.saturating_add(part(it.spent))) as usize
     };
     let figures = [
@@ -106,10 +106,10 @@ fn strategy(names: [&str; 2], repairs: &[&Repair], of: fn(&Repair) -> Attempt) -
         total(|spent| spent.input_tokens.saturating_add(spent.output_tokens)).into(),
         attempts().map(|it| it.spent.usd).sum::<Option<f64>>().into(),
     ];
-    names.map(Cell::from).into_iter().chain(figures).collect()
+    names.map(TableCell::from).into_iter().chain(figures).collect()
 }
 
-fn comparison(method: &str, repairs: &[&Repair]) -> Vec<Cell> {
+fn comparison(method: &str, repairs: &[&Repair]) -> Vec<TableCell> {
     let only = |by| {
         repairs.iter().filter(|it| (it.rollback.is_repaired, it.restart.is_repaired) == by).count()
     };
@@ -122,6 +122,6 @@ fn comparison(method: &str, repairs: &[&Repair]) -> Vec<Cell> {
         rollback.into(),
         restart.into(),
         Estimate::new(difference, interval.low, interval.high).into(),
-        Cell::PValue(mcnemar(rollback, restart)),
+        TableCell::PValue(mcnemar(rollback, restart)),
     ]
 }

@@ -16,12 +16,12 @@ use super::{
     Calibrating, Limits, Method, SIMULATED, refuse_run_directory, result_name, scored_traces,
     write_report,
 };
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
 use crate::record::{Trial, files};
 use crate::report::record;
-use crate::run::stored::{self, Stored};
-use crate::run::{Conductor, Console, Failed, Outcome, Spent, to_go_on_from};
+use crate::run::stored::Stored;
+use crate::run::{Console, Cost, Outcome, Runner, TrialError, stored, to_go_on_from};
 
 const VERSION: u32 = 1;
 /// Tasks under way at once. The broker limits their requests.
@@ -36,9 +36,9 @@ pub struct Rollback {
 }
 
 /// A task's repair and its line of `rollback.jsonl`, or else its name and what failed.
-type Retried = Result<(Repair, Value), (String, Failed)>;
+type Retried = Result<(Repair, Value), (String, TrialError)>;
 
-pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Failure> {
+pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Error> {
     let Rollback { directory, calibrating, out, .. } = &arguments;
     refuse_run_directory(out)?;
     let run = Stored::published(directory)?;
@@ -54,13 +54,13 @@ pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Fail
     let calibration = calibrating.calibrate(Method::LeftFilter, &traces, console)?;
 
     let broker = arguments.limits.broker(&mut study)?;
-    let conductor = Arc::new(Conductor::new(study, broker, stored));
-    let study = &conductor.study;
-    study.models().into_iter().try_for_each(|model| conductor.broker.preflight(model))?;
-    let retried = console.watch(&conductor, traces.len(), async |done| {
+    let runner = Arc::new(Runner::new(study, broker, stored));
+    let study = &runner.study;
+    study.models().into_iter().try_for_each(|model| runner.broker.preflight(model))?;
+    let retried = console.watch(&runner, traces.len(), async |done| {
         let retries = stream::iter(trials.iter().zip(&traces)).map(async |(trial, trace)| {
             let set = calibration.predict(trace, calibrating.alpha);
-            let retried = retry(&conductor, *trial, trace, &set, calibrating.seed).await;
+            let retried = retry(&runner, *trial, trace, &set, calibrating.seed).await;
             done.fetch_add(1, Ordering::Relaxed);
             retried
         });
@@ -76,7 +76,7 @@ pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Fail
             Err(failure) => failed.push(failure),
         }
     }
-    console.spending(&conductor);
+    console.spending(&runner);
 
     if !repairs.is_empty() {
         let is_simulated = study.is_simulated()
@@ -109,13 +109,13 @@ impl Rollback {
         identity: &str,
         traces: &[Scored],
         console: &impl Console,
-    ) -> Result<Vec<Trial>, Failure> {
+    ) -> Result<Vec<Trial>, Error> {
         let (file, run) = (self.traces.display(), self.directory.display());
         let held: HashSet<_> = study.trials().collect();
         let trial = |(number, trace): (usize, &Scored)| {
             let result = trace.origin.run.as_ref().filter(|result| result.identity == identity);
             result.map(|result| result.trial).filter(|it| held.contains(it)).ok_or_else(|| {
-                Failure::wrong(format!("trace {number} of {file} is not from {run}"))
+                Error::wrong(format!("trace {number} of {file} is not from {run}"))
                     .help(format!("score that run alone: `cider attribute score {run}`"))
             })
         };
@@ -132,38 +132,37 @@ impl Rollback {
 
 /// Both strategies draw the same fresh samples, so they are compared on equal luck.
 async fn retry(
-    conductor: &Conductor,
+    runner: &Runner,
     trial: Trial,
     trace: &Scored,
     set: &[usize],
     seed: u64,
-) -> Result<Retried, Failure> {
-    let (study, failed) = (&conductor.study, conductor.recall(trial).await?);
+) -> Result<Retried, Error> {
+    let (study, failed) = (&runner.study, runner.recall(trial).await?);
     let (name, steps) = (result_name(study, trial), failed.messages());
     let is_wrong = failed.decided().is_some_and(|decided| decided.correct == Some(false));
     if !is_wrong || steps.len() != trace.probabilities.len() {
-        return Err(Failure::wrong(format!("{name} is no longer the trace that was scored"))
+        return Err(Error::wrong(format!("{name} is no longer the trace that was scored"))
             .help("score the run again"));
     }
     let from = set.first().copied().unwrap_or(0);
-    let rollback = conductor.roll_back(trial, &steps[..from], seed).await?;
+    let rollback = runner.roll_back(trial, &steps[..from], seed).await?;
     let restart = match from {
         0 => None,
-        _ => Some(conductor.roll_back(trial, &[], seed).await?),
+        _ => Some(runner.roll_back(trial, &[], seed).await?),
     };
-    let attempts = attempt(conductor, &rollback, from).and_then(|first| {
-        Ok((first, attempt(conductor, restart.as_ref().unwrap_or(&rollback), 0)?))
-    });
+    let attempts = attempt(runner, &rollback, from)
+        .and_then(|first| Ok((first, attempt(runner, restart.as_ref().unwrap_or(&rollback), 0)?)));
     let ((rollback, rollback_line), (restart, restart_line)) = match attempts {
         Ok(attempts) => attempts,
         Err(failed) => return Ok(Err((name, failed))),
     };
-    let (cell, entrant, row) = study.locate(trial);
+    let (cell, arm, row) = study.locate(trial);
     let line = json!({
         "format_version": VERSION,
         "dataset": row.task.dataset,
         "id": row.task.id,
-        "method": entrant.name,
+        "method": arm.name,
         "seed": cell.seeds[trial.seed],
         "params": cell.params,
         "simulated": trace.origin.simulated,
@@ -173,18 +172,18 @@ async fn retry(
         "rollback": rollback_line,
         "restart": restart_line,
     });
-    let (method, steps) = (cell.qualify(&entrant.name), steps.len());
+    let (method, steps) = (cell.qualify(&arm.name), steps.len());
     Ok(Ok((Repair { method, steps, mistake: trace.mistake, rollback, restart }, line)))
 }
 
 fn attempt(
-    conductor: &Conductor,
+    runner: &Runner,
     outcome: &Outcome,
     from: usize,
-) -> Result<(Attempt, Value), Failed> {
-    let is_repaired = outcome.result.as_ref().map_err(Failed::clone)?.correct == Some(true);
-    let spent = Spent::on(outcome.messages().get(from..).unwrap_or_default());
-    let record: Value = serde_json::from_slice(&record(conductor, outcome)).unwrap_or_default();
+) -> Result<(Attempt, Value), TrialError> {
+    let is_repaired = outcome.result.as_ref().map_err(TrialError::clone)?.correct == Some(true);
+    let spent = Cost::on(outcome.messages().get(from..).unwrap_or_default());
+    let record: Value = serde_json::from_slice(&record(runner, outcome)).unwrap_or_default();
     let line = json!({ "from": from, "repaired": is_repaired, "cost": spent, "record": record });
     Ok((Attempt { from, is_repaired, spent }, line))
 }

@@ -8,13 +8,13 @@ use super::evaluator::step_values;
 use super::limits::conclude;
 use super::node_results::{Origin, Scored, node_result, read_node_results};
 use super::{Evaluator, Limits, SIMULATED, sources};
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
-use crate::language::value::{Said, Value};
+use crate::language::value::{Content, Value};
 use crate::record::files;
 use crate::report::document::unique_stem;
 use crate::run::stored::Replies;
-use crate::run::{Conductor, Console, Failed, Outcome};
+use crate::run::{Console, Outcome, Runner, TrialError};
 
 pub struct Score {
     pub sources: Vec<PathBuf>,
@@ -34,7 +34,7 @@ struct Verdict {
     unreadable: usize,
 }
 
-pub fn score(arguments: Score, console: &impl Console) -> Result<(), Failure> {
+pub fn score(arguments: Score, console: &impl Console) -> Result<(), Error> {
     let mut traces = Vec::new();
     for path in &arguments.sources {
         traces.extend(sources::gather(path, console)?);
@@ -57,24 +57,24 @@ pub fn score(arguments: Score, console: &impl Console) -> Result<(), Failure> {
     console.note(&format!("scoring {plan}"));
 
     let broker = arguments.limits.broker(&mut study)?;
-    let conductor = Arc::new(Conductor::new(study, broker, Replies::default()));
-    let (study, shared, mut verdicts) = (&conductor.study, conductor.clone(), Vec::new());
-    let ended = console.watch(&conductor, traces.len(), async |done| {
+    let runner = Arc::new(Runner::new(study, broker, Replies::default()));
+    let (study, shared, mut verdicts) = (&runner.study, runner.clone(), Vec::new());
+    let ended = console.watch(&runner, traces.len(), async |done| {
         let keep = |(verdict, lacking): (Result<_, _>, Option<String>)| {
             if let Some(model) = lacking.filter(|_| verdicts.iter().all(Result::is_err)) {
                 return Err(without_logprobs(&model, arguments.evaluator.name()));
             }
             verdicts.push(verdict);
-            Ok::<_, Failure>(())
+            Ok::<_, Error>(())
         };
         let digest = move |outcome| {
             let lacking = lacking_logprobs(&outcome);
             (verdict(&shared.study, outcome), lacking)
         };
-        conductor.run(done, digest, keep).await
+        runner.run(done, digest, keep).await
     });
     ended?;
-    console.spending(&conductor);
+    console.spending(&runner);
 
     let (mut lines, mut failed, mut unreadable) = (String::new(), Vec::new(), 0);
     let Score { temperature, evaluator: Evaluator { seed, .. }, .. } = arguments;
@@ -125,7 +125,7 @@ pub fn score(arguments: Score, console: &impl Console) -> Result<(), Failure> {
     conclude(study, &failed, traces.len(), console)
 }
 
-fn is_complete(path: &Path) -> Result<bool, Failure> {
+fn is_complete(path: &Path) -> Result<bool, Error> {
     let is_whole = |traces: Vec<Scored>| Scored::left_out(&traces) == 0;
     Ok(path.is_file() && read_node_results(&files::read(path)?, 0).is_ok_and(is_whole))
 }
@@ -136,19 +136,21 @@ fn lacking_logprobs(outcome: &Outcome) -> Option<String> {
     let questions = outcome.deliberation.as_ref()?.transcript.questions.iter();
     let mut asked = questions.filter(|it| it.request.logprobs.is_some()).map(|it| &it.message);
     let offers = |token: &Value| token.get("top").is_some_and(|top| !top.as_slice().is_empty());
-    let lacks = |said: &Said| !said.text.is_empty() && !said.logprobs.as_slice().iter().any(offers);
-    asked.find(|it| it.said.get().is_some_and(lacks)).map(|it| it.agent.model.name.clone())
+    let lacks = |content: &Content| {
+        !content.text.is_empty() && !content.logprobs.as_slice().iter().any(offers)
+    };
+    asked.find(|it| it.content.get().is_some_and(lacks)).map(|it| it.agent.model.name.clone())
 }
 
-fn without_logprobs(model: &str, evaluator: &str) -> Failure {
-    Failure::wrong(format!("`{model}` gave no log-probabilities, which `{evaluator}` needs"))
+fn without_logprobs(model: &str, evaluator: &str) -> Error {
+    Error::wrong(format!("`{model}` gave no log-probabilities, which `{evaluator}` needs"))
         .help("use `--evaluator llm_naive` or `llm_echo`, or a `--model` whose server gives them")
 }
 
-fn verdict(study: &Study, outcome: Outcome) -> Result<Verdict, Failed> {
+fn verdict(study: &Study, outcome: Outcome) -> Result<Verdict, TrialError> {
     let steps = study.locate(outcome.trial).2.task.steps.len();
     let decision = outcome.result?.decision;
-    let values = step_values(&decision, steps).map_err(|error| Failed {
+    let values = step_values(&decision, steps).map_err(|error| TrialError {
         error,
         fault: None,
         is_transient: false,
@@ -163,7 +165,7 @@ impl Score {
         let safe = |name: &str| unique_stem(name, &mut HashSet::new());
         let first = self.sources.first().and_then(|path| path.file_stem()).unwrap_or_default();
         let task = safe(self.task.as_deref().unwrap_or(&first.to_string_lossy())).replace('-', "_");
-        let judge = study.cells.iter().flat_map(|cell| &cell.entrants);
+        let judge = study.cells.iter().flat_map(|cell| &cell.arms);
         let judge = judge.flat_map(|it| it.agents.as_slice()).find_map(|it| it.as_agent());
         let backbone = match judge.map(|judge| &judge.model) {
             Some(model) if !model.is_simulated() => safe(&model.name),
@@ -175,8 +177,8 @@ impl Score {
 
     /// The evaluator with its plain arguments, and its models by name: no address or key.
     fn scoring(&self, study: &Study) -> String {
-        let entrants = study.cells.iter().flat_map(|cell| &cell.entrants);
-        let method: String = entrants.map(|entrant| entrant.method.to_string()).collect();
+        let arms = study.cells.iter().flat_map(|cell| &cell.arms);
+        let method: String = arms.map(|arm| arm.method.to_string()).collect();
         let models: Vec<_> = study.models().iter().map(|model| &*model.name).collect();
         format!("{method} on {}", models.join(" and "))
     }

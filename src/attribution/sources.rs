@@ -8,23 +8,23 @@ use std::sync::Arc;
 use super::failures::{RunResult, failure};
 use super::node_results::Origin;
 use super::trace::{Trace, read_traces};
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::record::files;
 use crate::run::stored::{PREDICTIONS, Replay, Stored};
 use crate::run::{Console, Outcome};
 
-pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Failure> {
+pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Error> {
     if path.join(PREDICTIONS).exists() {
         return of_run(path, console);
     }
     if path.ends_with(PREDICTIONS) {
-        return Err(Failure::usage(format!("{} lacks the tasks' questions", path.display()))
+        return Err(Error::usage(format!("{} lacks the tasks' questions", path.display()))
             .help("name the run's directory instead"));
     }
     let paths = if path.is_dir() { trace_files(path)? } else { vec![path.into()] };
     let mut gathered = Vec::new();
     for path in paths {
-        let traces = read_traces(&files::read(&path)?).map_err(|it| Failure::in_file(&path, it))?;
+        let traces = read_traces(&files::read(&path)?).map_err(|it| Error::in_file(&path, it))?;
         gathered.extend(traces.into_iter().map(|(line, trace)| {
             (trace, Origin { source: format!("{}:{line}", path.display()), ..Origin::default() })
         }));
@@ -52,9 +52,9 @@ pub fn warn_of_repeats(traces: &[(Trace, Origin)], console: &impl Console) {
 
 /// Not the scores that may lie among them. Shorter names come first,
 /// so that `2.json` precedes `10.json`.
-fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries = fs::read_dir(folder).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<_> = entries.map_err(|error| Failure::io("read", folder, &error))?;
+    let mut paths: Vec<_> = entries.map_err(|error| Error::io("read", folder, &error))?;
     paths.retain(|path| {
         let ending = path.extension().unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -63,7 +63,7 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     });
     paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
     if paths.is_empty() {
-        return Err(Failure::wrong(format!("{} holds no traces", folder.display())).help(format!(
+        return Err(Error::wrong(format!("{} holds no traces", folder.display())).help(format!(
             "name a run's directory, or folders with .json or .jsonl files directly in them, as in \
              `cider attribute score {}`",
             folder.join("*/").display()
@@ -72,10 +72,10 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     Ok(paths)
 }
 
-fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Failure> {
-    let Replay { conductor, inputs, .. } = Stored::published(directory)?.replay()?;
+fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Error> {
+    let Replay { runner, inputs, .. } = Stored::published(directory)?.replay()?;
     let name = directory.display();
-    let (study, shared) = (&conductor.study, conductor.clone());
+    let (study, shared) = (&runner.study, runner.clone());
     let (mut gathered, mut ungraded, mut silent) = (Vec::new(), 0, 0);
     let digest = move |outcome: Outcome| {
         let is_graded = outcome.decided().is_some_and(|decided| decided.correct.is_some());
@@ -96,16 +96,16 @@ fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin
             }
             None => {}
         }
-        Ok::<_, Failure>(())
+        Ok::<_, Error>(())
     };
-    console.wait(conductor.run(&Arc::default(), digest, keep))?;
+    console.wait(runner.run(&Arc::default(), digest, keep))?;
     for (left_out, why) in [(ungraded, "no grade"), (silent, "no message")] {
         if left_out > 0 {
             console.warning(&format!("{name}: left out {} with {why}", count(left_out, "result")));
         }
     }
     if gathered.is_empty() {
-        return Err(Failure::wrong(format!("{name} has no wrong answer to attribute"))
+        return Err(Error::wrong(format!("{name} has no wrong answer to attribute"))
             .help("to make some, add `inject: \"uniform\"` to its experiment"));
     }
     let labelled = gathered.iter().filter(|(trace, _)| trace.mistake.is_some()).count();

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::data::{Step, read_objects};
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 /// Two of the scores take time that is quadratic in a trace's length.
 pub const MAX_STEPS: usize = 5000;
@@ -21,7 +21,7 @@ pub struct Trace {
 }
 
 /// Each trace with its line.
-pub fn read_traces(bytes: &[u8]) -> Result<Vec<(usize, Trace)>, Vec<Problem>> {
+pub fn read_traces(bytes: &[u8]) -> Result<Vec<(usize, Trace)>, Vec<ErrorMessage>> {
     read_each(bytes, |fields, _| {
         let history = list(fields, "history")?.iter().enumerate();
         let steps =
@@ -32,7 +32,7 @@ pub fn read_traces(bytes: &[u8]) -> Result<Vec<(usize, Trace)>, Vec<Problem>> {
         };
         let question = text("question").filter(|question| !question.trim().is_empty());
         Ok(Trace {
-            question: question.ok_or_else(|| Problem::new("this trace has no `question`"))?,
+            question: question.ok_or_else(|| ErrorMessage::new("this trace has no `question`"))?,
             answer: text("ground_truth").or_else(|| text("groundtruth")),
             mistake: label(fields, "mistake_step", steps.len())?,
             steps,
@@ -43,8 +43,8 @@ pub fn read_traces(bytes: &[u8]) -> Result<Vec<(usize, Trace)>, Vec<Problem>> {
 /// Reads every object of a file, each with its line, or reports all that are wrong with their lines.
 pub fn read_each<T>(
     bytes: &[u8],
-    read: impl Fn(&Fields, usize) -> Result<T, Problem>,
-) -> Result<Vec<(usize, T)>, Vec<Problem>> {
+    read: impl Fn(&Fields, usize) -> Result<T, ErrorMessage>,
+) -> Result<Vec<(usize, T)>, Vec<ErrorMessage>> {
     let (mut items, mut problems) = (Vec::new(), Vec::new());
     for (index, object) in read_objects(bytes).into_iter().enumerate() {
         let located = |(line, fields)| Ok((line, read(&fields, index).map_err(|p| p.at(line))?));
@@ -54,13 +54,13 @@ pub fn read_each<T>(
         }
     }
     if items.is_empty() && problems.is_empty() {
-        problems.push(Problem::new("the file has no traces"));
+        problems.push(ErrorMessage::new("the file has no traces"));
     }
-    if problems.is_empty() { Ok(items) } else { Err(Problem::capped(problems)) }
+    if problems.is_empty() { Ok(items) } else { Err(ErrorMessage::capped(problems)) }
 }
 
 /// A field with one element per step.
-pub fn list<'a>(fields: &'a Fields, name: &str) -> Result<&'a [Value], Problem> {
+pub fn list<'a>(fields: &'a Fields, name: &str) -> Result<&'a [Value], ErrorMessage> {
     let message = match fields.get(name).map(Value::as_array) {
         None => format!("this trace has no `{name}`"),
         Some(None) => format!("`{name}` must be a list with one element per step"),
@@ -70,19 +70,21 @@ pub fn list<'a>(fields: &'a Fields, name: &str) -> Result<&'a [Value], Problem> 
         }
         Some(Some(items)) => return Ok(items),
     };
-    Err(Problem::new(message))
+    Err(ErrorMessage::new(message))
 }
 
 /// A step's number, written as a number or as text.
-pub fn label(fields: &Fields, name: &str, steps: usize) -> Result<Option<usize>, Problem> {
+pub fn label(fields: &Fields, name: &str, steps: usize) -> Result<Option<usize>, ErrorMessage> {
     let Some(value) = fields.get(name).filter(|value| !value.is_null()) else { return Ok(None) };
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
     match number.filter(|number| number.fract() == 0.0 && (0.0..steps as f64).contains(number)) {
         Some(step) => Ok(Some(step as usize)),
         None => {
             let (value, last) = (value.to_string(), steps - 1);
-            Err(Problem::new(format!("`{name}` is {value:.40}, but the steps are 0 to {last}"))
-                .help("steps count from 0; write null for a trace without a label"))
+            Err(ErrorMessage::new(format!(
+                "`{name}` is {value:.40}, but the steps are 0 to {last}"
+            ))
+            .help("steps count from 0; write null for a trace without a label"))
         }
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{Format, progress, responder, terminal};
 use crate::answer::label;
-use crate::diagnostic::{Failure, Status, count};
-use crate::run::{Completion, Query, Refusal};
+use crate::diagnostic::{Error, ExitStatus, count};
+use crate::run::{Completion, CompletionError, Query};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,13 +30,13 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments { options, question, choices, method, seed, cache, format } = arguments;
     if question.trim().is_empty() {
-        return Err(Failure::usage("the question is empty"));
+        return Err(Error::usage("the question is empty"));
     }
     if let Some(twice) = choices.iter().enumerate().find(|(at, it)| choices[..*at].contains(it)) {
-        return Err(Failure::usage(format!("the choice `{}` is given twice", twice.1)));
+        return Err(Error::usage(format!("the choice `{}` is given twice", twice.1)));
     }
     let (responder, runtime) = (options.responder(Some(&cache))?, progress::runtime()?);
     let method = method.map_or(Ok(0), |name| responder.find(&name)).map_err(failure)?;
@@ -48,13 +48,13 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     }
 }
 
-fn failure(refusal: Refusal) -> Failure {
+fn failure(refusal: CompletionError) -> Error {
     let status = match refusal {
-        Refusal::UnknownMethod(_) => Status::Usage,
-        Refusal::Budget(_) => Status::Incomplete,
-        Refusal::Upstream(_) | Refusal::Fault(_) => Status::Wrong,
+        CompletionError::UnknownMethod(_) => ExitStatus::Usage,
+        CompletionError::Budget(_) => ExitStatus::Incomplete,
+        CompletionError::Upstream(_) | CompletionError::Fault(_) => ExitStatus::Wrong,
     };
-    Failure::new(status, refusal.to_string())
+    Error::new(status, refusal.to_string())
 }
 
 fn text(completion: &Completion, choices: &[String]) -> String {

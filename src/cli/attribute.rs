@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use super::Format;
 use super::console::Terminal;
 use super::study::at_least_one;
-use crate::attribution::{self, Aggregator, Alpha, Method};
-use crate::diagnostic::Failure;
+use crate::attribution;
+use crate::attribution::{Aggregator, Alpha, Method};
+use crate::diagnostic::Error;
 use options::{Calibrating, Evaluator, Limits, above_zero};
 
 const MAX_TRIALS: i64 = 1_000_000;
@@ -25,7 +26,7 @@ pub enum Command {
     Rollback(Rollback),
 }
 
-pub fn run(command: Command) -> Result<(), Failure> {
+pub fn run(command: Command) -> Result<(), Error> {
     let terminal = &Terminal::new()?;
     match command {
         Command::Score(arguments) => attribution::score(arguments.into(), terminal),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::files;
 use crate::report::calibrate;
 
@@ -21,7 +21,7 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(Arguments { run, method, out }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { run, method, out }: Arguments) -> Result<(), Error> {
     let text = calibrate(&run, &method, &Terminal::new()?)?;
     out.map_or_else(|| terminal::print(&text), |out| files::write(&out, &text))
 }

@@ -1,7 +1,7 @@
 //! `cider check`: diagnostics, without calling a model.
 
 use super::{Format, program, terminal};
-use crate::diagnostic::{Diagnostic, Failure, Status};
+use crate::diagnostic::{Diagnostic, Error, ExitStatus};
 use crate::run::check::diagnose;
 
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let (mut located, mut has_errors) = (Vec::new(), false);
     for file in &arguments.files {
         let (program, diagnostics) = diagnose(file);
@@ -33,5 +33,5 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if arguments.format == Format::Json {
         terminal::print_json(&located)?;
     }
-    if has_errors { Err(Status::Wrong.into()) } else { Ok(()) }
+    if has_errors { Err(ExitStatus::Wrong.into()) } else { Ok(()) }
 }

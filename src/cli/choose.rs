@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::{Format, terminal};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::report::choose;
 use crate::run::stored::graded;
 
@@ -23,7 +23,7 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(Arguments { run, usd, calls, format }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { run, usd, calls, format }: Arguments) -> Result<(), Error> {
     let graded = graded(&run, &Terminal::new()?)?;
     let best = choose(&graded, usd, calls)?;
     match format {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::{Format, terminal};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::report::compare;
 use crate::run::Console;
 
@@ -20,7 +20,7 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(Arguments { first, second, format }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { first, second, format }: Arguments) -> Result<(), Error> {
     let console = Terminal::new()?;
     let comparison = compare(&first, &second, &console)?;
     match format {

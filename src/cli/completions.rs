@@ -4,14 +4,14 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::{Cli, terminal};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     shell: Shell,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Cli::command(), "cider", &mut script);
     terminal::print(&String::from_utf8_lossy(&script))

@@ -6,21 +6,21 @@ use std::sync::atomic::AtomicU64;
 use tokio::runtime::Runtime;
 
 use super::{program, progress, terminal};
-use crate::diagnostic::{Diagnostic, Failure, Sources};
-use crate::run::{Conductor, Console};
+use crate::diagnostic::{Diagnostic, Error, Sources};
+use crate::run::{Console, Runner};
 
 pub struct Terminal {
     pub runtime: Runtime,
 }
 
 impl Terminal {
-    pub fn new() -> Result<Self, Failure> {
+    pub fn new() -> Result<Self, Error> {
         Ok(Self { runtime: progress::runtime()? })
     }
 }
 
 impl Console for Terminal {
-    fn print(&self, text: &str) -> Result<(), Failure> {
+    fn print(&self, text: &str) -> Result<(), Error> {
         terminal::print(&terminal::printable(text))
     }
 
@@ -42,16 +42,16 @@ impl Console for Terminal {
 
     fn watch<T>(
         &self,
-        conductor: &Arc<Conductor>,
+        runner: &Arc<Runner>,
         total: usize,
         work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
     ) -> T {
-        let result = progress::watch(&self.runtime, conductor, total, work);
-        conductor.broker.warnings().iter().for_each(|warning| terminal::warning(warning));
+        let result = progress::watch(&self.runtime, runner, total, work);
+        runner.broker.warnings().iter().for_each(|warning| terminal::warning(warning));
         result
     }
 
-    fn spending(&self, conductor: &Conductor) {
-        terminal::note(&progress::spending(conductor));
+    fn spending(&self, runner: &Runner) {
+        terminal::note(&progress::spending(runner));
     }
 }

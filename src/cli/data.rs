@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 use clap::builder::PossibleValuesParser;
 
 use super::terminal;
-use crate::answer::Answers;
+use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, Dialect, Edition, FORMATS, Options, Picker, Row, read_rows, repeated_ids,
+    Columns, Dialect, Edition, FORMATS, Options, Picker, TaskRow, read_rows, repeated_ids,
     to_common_row,
 };
-use crate::diagnostic::{Failure, Status, Stream, count, locate};
+use crate::diagnostic::{Error, ExitStatus, Stream, count, locate};
 use crate::record::files;
 
 #[derive(clap::Subcommand)]
@@ -31,7 +31,7 @@ pub enum Command {
     Fetch(fetch::Arguments),
 }
 
-pub fn run(command: Command) -> Result<(), Failure> {
+pub fn run(command: Command) -> Result<(), Error> {
     match command {
         Command::Import(arguments) => import::run(arguments),
         Command::Split(arguments) => split::run(arguments),
@@ -57,17 +57,19 @@ struct Mapping {
     #[arg(long, value_name = "FIELD=COLUMNS")]
     column: Vec<String>,
     /// When two open answers are equal [default: auto]
-    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(Answers::NAMES))]
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(OpenAnswers::NAMES))]
     answers: Option<String>,
 }
 
 impl Mapping {
-    fn options(&self) -> Result<Options, Failure> {
+    fn options(&self) -> Result<Options, Error> {
         let mut columns = Columns::default();
         for written in &self.column {
-            columns.add_written(written).map_err(|problem| Failure::of(Status::Usage, problem))?;
+            columns
+                .add_written(written)
+                .map_err(|problem| Error::of(ExitStatus::Usage, problem))?;
         }
-        let answers = self.answers.as_deref().and_then(Answers::named);
+        let answers = self.answers.as_deref().and_then(OpenAnswers::named);
         Ok(Options {
             columns,
             answers,
@@ -80,19 +82,19 @@ impl Mapping {
 
 impl Inputs {
     /// The rows of every file, in order.
-    fn read(&self) -> Result<Vec<Row>, Failure> {
+    fn read(&self) -> Result<Vec<TaskRow>, Error> {
         let options = Options { format: self.format.clone(), ..self.mapping.options()? };
         let mut picker = Picker::default();
         for path in &self.files {
             if path.is_dir() {
                 let (folder, all) = (path.display(), path.join("*.json"));
-                return Err(Failure::wrong(format!("{folder} is a folder, and files are needed"))
+                return Err(Error::wrong(format!("{folder} is a folder, and files are needed"))
                     .help(format!("name them, as in `cider data import {}`", all.display())));
             }
             // A pipe cannot be read twice.
             let stream: Box<dyn Stream> = match path.is_file() {
                 true => {
-                    Box::new(File::open(path).map_err(|error| Failure::io("read", path, &error))?)
+                    Box::new(File::open(path).map_err(|error| Error::io("read", path, &error))?)
                 }
                 false => Box::new(Cursor::new(files::read(path)?)),
             };
@@ -108,11 +110,11 @@ fn parse(
     stream: Box<dyn Stream>,
     options: &Options,
     picker: &mut Picker,
-) -> Result<usize, Failure> {
+) -> Result<usize, Error> {
     let remarks = read_rows(&path.to_string_lossy(), stream, options, picker)
-        .map_err(|problems| Failure::in_file(path, problems))?;
+        .map_err(|problems| Error::in_file(path, problems))?;
     if !remarks.objections.is_empty() {
-        return Err(Failure::in_file(path, remarks.objections));
+        return Err(Error::in_file(path, remarks.objections));
     }
     for notice in remarks.notices {
         let notice = locate(path, notice);
@@ -124,22 +126,22 @@ fn parse(
     Ok(remarks.records)
 }
 
-fn rows_of(picker: Picker) -> Result<Vec<Row>, Failure> {
+fn rows_of(picker: Picker) -> Result<Vec<TaskRow>, Error> {
     let picked = picker.finish();
     let repeats = repeated_ids(&picked);
     if let Some(&(file, _)) = repeats.first() {
         let own = repeats.into_iter().filter(|(other, _)| *other == file);
-        return Err(Failure::in_file(Path::new(file), own.map(|(_, problem)| problem)));
+        return Err(Error::in_file(Path::new(file), own.map(|(_, problem)| problem)));
     }
     Ok(picked.into_iter().map(|picked| picked.row).collect())
 }
 
-fn json_lines(rows: &[Row]) -> String {
+fn json_lines(rows: &[TaskRow]) -> String {
     rows.iter().map(|row| to_common_row(row).to_string() + "\n").collect()
 }
 
 /// Writes the rows, and says how many each dataset has.
-fn save(path: &Path, rows: &[Row]) -> Result<(), Failure> {
+fn save(path: &Path, rows: &[TaskRow]) -> Result<(), Error> {
     files::write(path, json_lines(rows))?;
     let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
     for row in rows {

@@ -2,7 +2,7 @@
 //! diagnostic.
 
 use super::terminal;
-use crate::diagnostic::{Failure, did_you_mean};
+use crate::diagnostic::{Error, did_you_mean};
 use crate::integrations::reference;
 
 const WIDTH: usize = 100;
@@ -16,7 +16,7 @@ pub struct Arguments {
     library: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Some(name) = arguments.name else {
         return terminal::print(&if arguments.library { reference::library() } else { index() });
     };
@@ -24,7 +24,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if entries.is_empty() {
         let known = reference::index().into_iter().flat_map(|(group, names)| [vec![group], names]);
         let help = did_you_mean(&name, known.flatten());
-        return Err(Failure::wrong(format!("nothing is named `{name}`"))
+        return Err(Error::wrong(format!("nothing is named `{name}`"))
             .help(help.unwrap_or_else(|| "`cider doc` lists every name".into())));
     }
     terminal::print(&entries.join("\n"))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::report::explain::{Wanted, explain};
 use crate::run::Console;
 
@@ -28,7 +28,7 @@ pub struct Arguments {
     cell: Option<usize>,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments { directory, task, method, dataset, seed, cell } = arguments;
     let terminal = Terminal::new()?;
     terminal.print(&explain(&directory, &Wanted { task, method, dataset, seed, cell }, &terminal)?)

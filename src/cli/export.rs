@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::report::{Format, export};
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(Arguments { run, out, format }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { run, out, format }: Arguments) -> Result<(), Error> {
     for path in export(&run, &out, format, &Terminal::new()?)? {
         terminal::note(&format!("wrote {}", path.display()));
     }

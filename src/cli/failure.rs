@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use serde_json::{Value as Json, json};
 
 use super::{program, terminal};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 
-pub fn report(failure: Failure) -> ExitCode {
+pub fn report(failure: Error) -> ExitCode {
     if let Some((program, diagnostics)) = &failure.diagnostics {
         program::show(&program.sources, diagnostics);
     }
@@ -21,7 +21,7 @@ pub fn report(failure: Failure) -> ExitCode {
 }
 
 /// The same for a script, with diagnostics as `check --format json` has them.
-pub fn json(failure: &Failure) -> Json {
+pub fn json(failure: &Error) -> Json {
     let diagnostics = failure.diagnostics.iter().flat_map(|(program, diagnostics)| {
         diagnostics.iter().map(|diagnostic| program.sources.locate(diagnostic))
     });

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::{program, terminal};
-use crate::diagnostic::{Failure, Source, Sources, Status, decode};
+use crate::diagnostic::{Error, ExitStatus, SourceFile, Sources, decode};
 use crate::record::files;
 
 #[derive(clap::Args)]
@@ -17,35 +17,35 @@ pub struct Arguments {
     check: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let outcomes = arguments.files.iter().map(|path| format_file(path, arguments.check));
     let failed = outcomes.filter_map(Result::err).map(super::failure::report).count();
-    if failed > 0 { Err(Status::Wrong.into()) } else { Ok(()) }
+    if failed > 0 { Err(ExitStatus::Wrong.into()) } else { Ok(()) }
 }
 
-fn format_file(path: &Path, check: bool) -> Result<(), Failure> {
+fn format_file(path: &Path, check: bool) -> Result<(), Error> {
     let is_piped = path == Path::new("-");
     let before = if is_piped { read_stdin()? } else { files::read(path)? };
     let name = path.display().to_string();
     let text = decode(&before).map_err(|line| format!("{name}:{line}: this is not UTF-8 text"))?;
     let mut sources = Sources::default();
-    let file = sources.add(Source { name: name.clone(), text, is_standard: false });
+    let file = sources.add(SourceFile { name: name.clone(), text, is_standard: false });
     match crate::language::syntax::format(file, &sources.get(file).text) {
         Err(errors) => {
             // The excerpts must not show a key either.
             crate::language::compile::refuse_keys(&mut sources, &mut Vec::new());
             program::show(&sources, &errors);
-            Err(Status::Wrong.into())
+            Err(ExitStatus::Wrong.into())
         }
         Ok(after) if is_piped && !check => terminal::print(&after),
         Ok(after) if after.as_bytes() == before => Ok(()),
-        Ok(_) if check => Err(Failure::wrong(format!("{name} is not formatted"))
+        Ok(_) if check => Err(Error::wrong(format!("{name} is not formatted"))
             .help(format!("run `cider fmt {name}`"))),
         Ok(after) => files::write(path, after),
     }
 }
 
-fn read_stdin() -> Result<Vec<u8>, Failure> {
+fn read_stdin() -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes).map_err(|error| format!("cannot read stdin: {error}"))?;
     Ok(bytes)

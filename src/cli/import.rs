@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::integrations::import::import;
 use crate::record::files;
 
@@ -14,13 +14,13 @@ pub struct Arguments {
     config: PathBuf,
 }
 
-pub fn run(Arguments { config }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { config }: Arguments) -> Result<(), Error> {
     let stem = config.file_stem().unwrap_or_default().to_string_lossy();
     let imported = import(&stem, &files::read(&config)?);
-    let imported = imported.map_err(|problem| Failure::in_file(&config, [problem]))?;
+    let imported = imported.map_err(|problem| Error::in_file(&config, [problem]))?;
     if let Some((name, rows)) = &imported.inline_data {
         if fs::read(name).is_ok_and(|existing| existing != rows.as_bytes()) {
-            return Err(Failure::wrong(format!("{name} already holds other rows"))
+            return Err(Error::wrong(format!("{name} already holds other rows"))
                 .help("move it away; the configuration's inline rows go there"));
         }
         files::write(Path::new(name), rows)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::files;
 
 const STARTER: &str = include_str!("../../experiments/quickstart.cider");
@@ -17,13 +17,13 @@ pub struct Arguments {
     directory: PathBuf,
 }
 
-pub fn run(Arguments { directory }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { directory }: Arguments) -> Result<(), Error> {
     let within =
         |name| directory.join(name).components().skip_while(|it| it.as_os_str() == ".").collect();
     let [experiment, data, ignore]: [PathBuf; 3] =
         ["experiment.cider", "data/sample.jsonl", ".gitignore"].map(within);
     if let Some(taken) = [&experiment, &data].into_iter().find(|path| path.exists()) {
-        let failure = Failure::wrong(format!("{} already exists", taken.display()));
+        let failure = Error::wrong(format!("{} already exists", taken.display()));
         return Err(failure.help("name an empty directory, as in `cider init study`"));
     }
     files::write(&experiment, STARTER.replace("\"../data/", "\"data/"))?;

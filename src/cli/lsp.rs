@@ -1,6 +1,6 @@
 //! `cider lsp`: the language server, over stdin and stdout.
 
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::models::store::Disk;
 
 #[derive(clap::Args)]
@@ -10,7 +10,7 @@ pub struct Arguments {
     stdio: bool,
 }
 
-pub fn run(_: Arguments) -> Result<(), Failure> {
+pub fn run(_: Arguments) -> Result<(), Error> {
     crate::integrations::lsp::serve(|| Box::new(Disk::default()))
-        .map_err(|error| Failure::wrong(format!("the editor's connection failed: {error}")))
+        .map_err(|error| Error::wrong(format!("the editor's connection failed: {error}")))
 }

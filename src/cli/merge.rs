@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::mlflow::Tracking;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::run::merge;
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Arguments {
     tracking: Tracking,
 }
 
-pub fn run(Arguments { shards, out, tracking }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { shards, out, tracking }: Arguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
     let ended = merge(&shards, &out, &terminal)?;
     tracking.log(&terminal, &ended);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::pack;
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Arguments {
     out: PathBuf,
 }
 
-pub fn run(Arguments { directory, out }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { directory, out }: Arguments) -> Result<(), Error> {
     let checksum = pack(&directory, &out, &Terminal::new()?)?;
     terminal::note("a bundle holds the data and every reply; share it only if you may share those");
     terminal::print(&format!("Wrote {}, with checksum {checksum}\n", out.display()))

@@ -5,9 +5,9 @@ use std::mem::take;
 use super::console::Terminal;
 use super::study::Options;
 use super::{Format, failure, terminal};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::run::Console;
-use crate::run::plan::{Focus, Outlook, gap_listing};
+use crate::run::plan::{Focus, PlanSummary, gap_listing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,7 +27,7 @@ pub struct Arguments {
     icg: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments { mut options, format, prompts, graph, icg } = arguments;
     let (console, mut focus) = (Terminal::new()?, Focus::default());
     if prompts || graph {
@@ -43,10 +43,10 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         _ if prompts => console.print(&focus.prompts(&prepared.study)?),
         _ if graph => console.print(&focus.graph(&prepared.study)?),
         Format::Text => {
-            console.print(&Outlook::new(prepared, &options.calling(), &console)?.text())
+            console.print(&PlanSummary::new(prepared, &options.call_options(), &console)?.text())
         }
-        Format::Json => {
-            terminal::print_json(&Outlook::new(prepared, &options.calling(), &console)?.json())
-        }
+        Format::Json => terminal::print_json(
+            &PlanSummary::new(prepared, &options.call_options(), &console)?.json(),
+        ),
     }
 }

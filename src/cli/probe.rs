@@ -3,10 +3,10 @@
 use super::consent::Consent;
 use super::console::Terminal;
 use super::study::{Source, at_least_one};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::models::broker::{Broker, Settings};
 use crate::record::Selection;
-use crate::run::Order;
+use crate::run::RunRequest;
 use crate::run::probe::probe;
 
 #[derive(clap::Args)]
@@ -28,9 +28,9 @@ pub struct Arguments {
 
 pub fn run(
     Arguments { source, limit, concurrency, trusted_hosts, consent }: Arguments,
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     let terminal = Terminal::new()?;
-    let order = Order {
+    let order = RunRequest {
         source: source.into(),
         selection: Selection { limit, ..Selection::default() },
         out: None,

@@ -10,10 +10,10 @@ use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use tokio::runtime::Runtime;
 
 use super::terminal;
-use crate::diagnostic::{Failure, Status};
+use crate::diagnostic::{Error, ExitStatus};
 use crate::models::broker::abandon_attempts;
 use crate::record::scratch;
-use crate::run::{Conductor, Forecast};
+use crate::run::{Forecast, Runner};
 
 const TICK: Duration = Duration::from_millis(200);
 const TICKS_PER_SECOND: u64 = 5;
@@ -23,12 +23,12 @@ const SECONDS_PER_LINE: u64 = 10;
 const TICKS_OF_TROUBLE: u64 = 10;
 
 /// Every reply is stored as it comes, so there is nothing to wait for after Ctrl-C.
-pub fn runtime() -> Result<Runtime, Failure> {
+pub fn runtime() -> Result<Runtime, Error> {
     runtime_saying("\ninterrupted; cached replies are kept, so the same command resumes\n")
 }
 
 /// One that says `farewell` at Ctrl-C.
-pub fn runtime_saying(farewell: &'static str) -> Result<Runtime, Failure> {
+pub fn runtime_saying(farewell: &'static str) -> Result<Runtime, Error> {
     let runtime = Runtime::new().map_err(|error| format!("cannot start threads: {error}"))?;
     // It listens only once it has been polled, and that must be before any work begins.
     let mut interrupt = Box::pin(maybe_done(tokio::signal::ctrl_c()));
@@ -38,7 +38,7 @@ pub fn runtime_saying(farewell: &'static str) -> Result<Runtime, Failure> {
         if let Some(Ok(())) = interrupt.as_mut().take_output() {
             terminal::eprint(farewell);
             abandon_attempts();
-            scratch::discard_and_exit(Status::Interrupted);
+            scratch::discard_and_exit(ExitStatus::Interrupted);
         }
     });
     Ok(runtime)
@@ -47,7 +47,7 @@ pub fn runtime_saying(farewell: &'static str) -> Result<Runtime, Failure> {
 /// Waits for `work`, which counts up to `total` as it goes.
 pub fn watch<T>(
     runtime: &Runtime,
-    conductor: &Arc<Conductor>,
+    runner: &Arc<Runner>,
     total: usize,
     work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
 ) -> T {
@@ -55,33 +55,33 @@ pub fn watch<T>(
     if let Ok(style) = ProgressStyle::with_template("{bar:24} {msg}") {
         bar.set_style(style);
     }
-    let ticker = runtime.spawn(tick(conductor.clone(), Arc::clone(&done), bar.clone()));
+    let ticker = runtime.spawn(tick(runner.clone(), Arc::clone(&done), bar.clone()));
     let result = runtime.block_on(work(&done));
     ticker.abort();
     bar.finish_and_clear();
     result
 }
 
-async fn tick(conductor: Arc<Conductor>, done: Arc<AtomicU64>, bar: ProgressBar) {
+async fn tick(runner: Arc<Runner>, done: Arc<AtomicU64>, bar: ProgressBar) {
     let (total, is_logged) = (bar.length().unwrap_or(0), !io::stderr().is_terminal());
-    let (mut troubled_ticks, mut forecast) = (0, Forecast::new(&conductor.study, total));
+    let (mut troubled_ticks, mut forecast) = (0, Forecast::new(&runner.study, total));
     let seconds = std::env::var("CIDER_PROGRESS_SECONDS").ok().and_then(|text| text.parse().ok());
     let ticks_per_line = seconds.unwrap_or(SECONDS_PER_LINE).clamp(1, 86_400) * TICKS_PER_SECOND;
     for ticks in 1.. {
         tokio::time::sleep(TICK).await;
         let done = done.load(Ordering::Relaxed);
         bar.set_position(done);
-        let left = forecast.left(bar.elapsed(), done, conductor.broker.counts().made);
+        let left = forecast.left(bar.elapsed(), done, runner.broker.counts().made);
         let outlook = match left {
             _ if done == total => ", writing the report".into(),
-            _ if let Some(trouble) = conductor.broker.trouble() => format!(", {trouble}"),
+            _ if let Some(trouble) = runner.broker.trouble() => format!(", {trouble}"),
             None => String::new(),
             Some(left) => format!(", {:#} left", HumanDuration(left)),
         };
-        let line = format!("{done}/{total} results, {}{outlook}", spending(&conductor));
-        let troubles = conductor.troubles.lines(&conductor.study);
+        let line = format!("{done}/{total} results, {}{outlook}", spending(&runner));
+        let troubles = runner.troubles.lines(&runner.study);
         let line = troubles.iter().fold(line, |line, trouble| format!("{line}\n  {trouble}"));
-        troubled_ticks = conductor.broker.trouble().map_or(0, |_| troubled_ticks + 1);
+        troubled_ticks = runner.broker.trouble().map_or(0, |_| troubled_ticks + 1);
         if is_logged && (ticks % ticks_per_line == 0 || troubled_ticks == TICKS_OF_TROUBLE) {
             terminal::eprint(&format!("{line}\n"));
         }
@@ -90,8 +90,8 @@ async fn tick(conductor: Arc<Conductor>, done: Arc<AtomicU64>, bar: ProgressBar)
 }
 
 /// What this process has spent so far.
-pub fn spending(conductor: &Conductor) -> String {
-    let counts = conductor.broker.counts();
+pub fn spending(runner: &Runner) -> String {
+    let counts = runner.broker.counts();
     let tokens = HumanCount(counts.input_tokens.saturating_add(counts.output_tokens));
     let usd = counts.usd.map(|usd| format!(", ${usd:.4}")).unwrap_or_default();
     let (made, reused) = (HumanCount(counts.made), HumanCount(counts.reused));

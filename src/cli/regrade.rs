@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::consent::Consent;
 use super::console::Terminal;
 use super::study::at_least_one;
-use crate::diagnostic::Failure;
-use crate::models::{Calling, DEFAULT_CACHE};
+use crate::diagnostic::Error;
+use crate::models::{CallOptions, DEFAULT_CACHE};
 use crate::run::regrade;
 
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub struct Arguments {
     consent: Consent,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments {
         directory,
         out,
@@ -46,8 +46,8 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         trusted_hosts,
         consent,
     } = arguments;
-    let (calling, terminal) = (
-        Calling {
+    let (call_options, terminal) = (
+        CallOptions {
             cache,
             concurrency,
             offline,
@@ -56,5 +56,5 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         },
         Terminal::new()?,
     );
-    regrade(&directory, &out, &calling, allow_missing, &terminal)?.conclude(&terminal)
+    regrade(&directory, &out, &call_options, allow_missing, &terminal)?.conclude(&terminal)
 }

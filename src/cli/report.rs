@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::mlflow::Tracking;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::run::{Console, rewrite_report};
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Arguments {
     tracking: Tracking,
 }
 
-pub fn run(Arguments { directory, tracking }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { directory, tracking }: Arguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
     let ended = rewrite_report(&directory, &terminal)?;
     tracking.log(&terminal, &ended);

@@ -5,10 +5,11 @@ use std::path::Path;
 use super::consent::Consent;
 use super::study::{Source, at_least_one};
 use super::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::models::broker::{Broker, Budget, Settings};
 use crate::models::store::{Cache, Disk};
-use crate::run::{self, Responder};
+use crate::run;
+use crate::run::Responder;
 
 /// A question's limit if neither the command nor the experiment sets one.
 const DEFAULT_MAX_TOKENS: u64 = 2_000_000;
@@ -41,8 +42,8 @@ fn dollars(text: &str) -> Result<f64, String> {
 }
 
 impl Options {
-    pub fn responder(self, cache: Option<&Path>) -> Result<Responder, Failure> {
-        let study = run::Source::from(self.source).methods(&Disk::default())?;
+    pub fn responder(self, cache: Option<&Path>) -> Result<Responder, Error> {
+        let study = run::ExperimentSource::from(self.source).methods(&Disk::default())?;
         let cache = cache.filter(|_| study.calls_out()).map(Cache::open).transpose()?;
         let Self { concurrency, trusted_hosts, .. } = self;
         let mut broker =

@@ -5,8 +5,8 @@ use super::console::Terminal;
 use super::mlflow::Tracking;
 use super::study::Options;
 use super::{Format, failure, terminal};
-use crate::diagnostic::Failure;
-use crate::models::Calling;
+use crate::diagnostic::Error;
+use crate::models::CallOptions;
 use crate::run::Launch;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments {
         options,
         tracking,
@@ -45,9 +45,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         keep_going,
         format,
     } = arguments;
-    let calling = Calling { allows_commands: consent.allow_commands, ..options.calling() };
+    let call_options =
+        CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
     let (batch, console) = (options.batch, Terminal::new()?);
-    let launch = Launch { calling, divide_budget, allow_missing, batch, abandon_batch, keep_going };
+    let launch =
+        Launch { call_options, divide_budget, allow_missing, batch, abandon_batch, keep_going };
     let ended = launch.run(&options.order(), &console);
     if let (Err(refusal), Format::Json) = (&ended, format) {
         terminal::print_json(&failure::json(refusal))?;

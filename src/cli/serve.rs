@@ -8,7 +8,7 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use super::study::at_least_one;
 use super::{progress, responder, terminal};
-use crate::diagnostic::{Failure, quoted_list};
+use crate::diagnostic::{Error, quoted_list};
 use crate::integrations::serve::{Gate, router};
 
 const TOKEN_VARIABLE: &str = "CIDER_SERVE_TOKEN";
@@ -43,17 +43,17 @@ fn address(text: &str) -> Result<IpAddr, std::net::AddrParseError> {
     if text == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { text.parse() }
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments { options, port, host, max_body, max_requests, max_waiting, cache } = arguments;
     let token = std::env::var(TOKEN_VARIABLE).unwrap_or_default();
     let token = Some(token.trim()).filter(|token| !token.is_empty());
     if token.is_none() && !host.is_loopback() {
-        return Err(Failure::usage(format!("serving on {host} needs a token")).help(format!(
+        return Err(Error::usage(format!("serving on {host} needs a token")).help(format!(
             "set {TOKEN_VARIABLE} to a secret, which clients send as their API key"
         )));
     }
     let (responder, wanted) = (options.responder(cache.as_deref())?, SocketAddr::new(host, port));
-    let refused = |error| Failure::wrong(format!("cannot serve on {wanted}: {error}"));
+    let refused = |error| Error::wrong(format!("cannot serve on {wanted}: {error}"));
     progress::runtime()?.block_on(async {
         let listener = listen(wanted).map_err(refused)?;
         let address = listener.local_addr().map_err(refused)?;

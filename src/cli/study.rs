@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::models::{Calling, DEFAULT_CACHE};
+use crate::models::{CallOptions, DEFAULT_CACHE};
 use crate::record::{Override, Selection, Shard};
-use crate::run::{self, Order};
+use crate::run;
+use crate::run::RunRequest;
 
 #[derive(clap::Args, Clone)]
 pub struct Source {
@@ -72,7 +73,7 @@ fn shard(text: &str) -> Result<Shard, String> {
     Ok(Shard { index, count })
 }
 
-impl From<Source> for run::Source {
+impl From<Source> for run::ExperimentSource {
     fn from(Source { file, experiment, overrides }: Source) -> Self {
         Self { file, experiment, overrides }
     }
@@ -81,7 +82,7 @@ impl From<Source> for run::Source {
 impl Options {
     /// As they would be typed, without `--out` and `--shard`.
     pub fn words(&self) -> Vec<String> {
-        let Order { source, selection, .. } = self.order();
+        let RunRequest { source, selection, .. } = self.order();
         let mut words = source.words();
         words.push(format!("--cache={}", self.cache.display()));
         words.extend(selection.words());
@@ -92,13 +93,17 @@ impl Options {
         words
     }
 
-    pub fn order(&self) -> Order {
+    pub fn order(&self) -> RunRequest {
         let Self { source, limit, shard, methods, tasks, out, .. } = self.clone();
-        Order { source: source.into(), selection: Selection { limit, shard, methods, tasks }, out }
+        RunRequest {
+            source: source.into(),
+            selection: Selection { limit, shard, methods, tasks },
+            out,
+        }
     }
 
-    pub fn calling(&self) -> Calling {
+    pub fn call_options(&self) -> CallOptions {
         let Self { cache, concurrency, offline, trusted_hosts, .. } = self.clone();
-        Calling { cache, concurrency, offline, trusted_hosts, allows_commands: false }
+        CallOptions { cache, concurrency, offline, trusted_hosts, allows_commands: false }
     }
 }

@@ -3,7 +3,7 @@
 use super::consent::Consent;
 use super::console::Terminal;
 use super::study::{Options, at_least_one};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::integrations::slurm::{Resources, Submission, submit};
 
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments {
         options,
         consent,
@@ -53,7 +53,8 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     } = arguments;
     let resources =
         Resources { partition, account, time, mem, options: sbatch, merge_options: merge_sbatch };
-    let (order, calling, mut words) = (options.order(), options.calling(), options.words());
+    let (order, call_options, mut words) =
+        (options.order(), options.call_options(), options.words());
     words.extend(consent.allow_commands.then(|| "--allow-commands".into()));
-    submit(Submission { order, calling, words, shards, resources, dry_run }, &Terminal::new()?)
+    submit(Submission { order, call_options, words, shards, resources, dry_run }, &Terminal::new()?)
 }

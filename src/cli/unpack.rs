@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::console::Terminal;
 use super::terminal;
 use super::verify::Bundle;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::integrations::shell;
 use crate::run::stored::ORIGINAL;
 use crate::run::unpack;
@@ -19,7 +19,7 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(Arguments { bundle, out }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { bundle, out }: Arguments) -> Result<(), Error> {
     let out = out.unwrap_or_else(|| bundle.path.file_stem().unwrap_or_default().into());
     let command = shell::line(unpack(&bundle.into(), &out, &Terminal::new()?)?)?;
     let folder = shell::line([out.to_string_lossy()])?;

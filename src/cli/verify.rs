@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::run::verify;
 
 #[derive(clap::Args)]
@@ -37,6 +37,6 @@ impl From<Bundle> for crate::record::Bundle {
     }
 }
 
-pub fn run(bundle: Bundle) -> Result<(), Failure> {
+pub fn run(bundle: Bundle) -> Result<(), Error> {
     verify(&bundle.into(), &Terminal::new()?)
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use tokio::net::TcpListener;
 
 use super::{progress, terminal, verify};
-use crate::diagnostic::Failure;
-use crate::report::view::{Shelf, Trust, router};
+use crate::diagnostic::Error;
+use crate::report::view::{RunCatalog, Trust, router};
 
 /// Fixed, so that links outlive the process.
 const DEFAULT_PORT: u16 = 7341;
@@ -24,11 +24,12 @@ pub struct Arguments {
     limits: verify::Limits,
 }
 
-pub fn run(Arguments { path, port, limits }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { path, port, limits }: Arguments) -> Result<(), Error> {
     let runtime = progress::runtime_saying("\n")?;
-    let shelf = Shelf::new(path, Trust { max_bytes: limits.max_bytes(), encoder: limits.encoder })?;
+    let catalog =
+        RunCatalog::new(path, Trust { max_bytes: limits.max_bytes(), encoder: limits.encoder })?;
     let wanted = SocketAddr::from((Ipv4Addr::LOCALHOST, port.unwrap_or(DEFAULT_PORT)));
-    let refused = |error| Failure::wrong(format!("cannot serve on {wanted}: {error}"));
+    let refused = |error| Error::wrong(format!("cannot serve on {wanted}: {error}"));
     runtime.block_on(async {
         let listener = match TcpListener::bind(wanted).await {
             Err(_) if port.is_none() => TcpListener::bind((wanted.ip(), 0)).await,
@@ -36,7 +37,7 @@ pub fn run(Arguments { path, port, limits }: Arguments) -> Result<(), Failure> {
         };
         let listener = listener.map_err(refused)?;
         terminal::print(&format!("http://{}\n", listener.local_addr().map_err(refused)?))?;
-        terminal::note(&format!("showing {}; Ctrl-C stops", shelf.contents()));
-        axum::serve(listener, router(shelf)).await.map_err(refused)
+        terminal::note(&format!("showing {}; Ctrl-C stops", catalog.contents()));
+        axum::serve(listener, router(catalog)).await.map_err(refused)
     })
 }

@@ -3,11 +3,11 @@
 use serde_json::{Map, Value};
 
 use super::quoted;
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 /// An object or a table's row, and the line that it starts on.
 pub type Record = (usize, Map<String, Value>);
-pub type Located = Result<Record, Problem>;
+pub type Located = Result<Record, ErrorMessage>;
 
 /// Cells by `column_name`. Reading a cell takes it out, so that what is left is metadata.
 #[derive(Clone, Default)]
@@ -20,11 +20,11 @@ pub fn column_name(header: &str) -> String {
 }
 
 impl Cells {
-    pub fn new(fields: Map<String, Value>) -> Result<Self, Problem> {
+    pub fn new(fields: Map<String, Value>) -> Result<Self, ErrorMessage> {
         let mut cells = Map::with_capacity(fields.len());
         for (key, value) in fields {
             if cells.insert(column_name(&key), value).is_some() {
-                return Err(Problem::new(format!("two fields are named {}", quoted(&key))));
+                return Err(ErrorMessage::new(format!("two fields are named {}", quoted(&key))));
             }
         }
         Ok(Self(cells))
@@ -43,34 +43,34 @@ impl Cells {
         self.0.shift_remove(name).filter(|value| !is_blank(value))
     }
 
-    pub fn required(&mut self, name: &str) -> Result<Value, Problem> {
+    pub fn required(&mut self, name: &str) -> Result<Value, ErrorMessage> {
         self.take(name).ok_or_else(|| missing(name))
     }
 
-    pub fn text(&mut self, name: &str) -> Result<Option<String>, Problem> {
+    pub fn text(&mut self, name: &str) -> Result<Option<String>, ErrorMessage> {
         self.take(name).map(|value| text(value, name)).transpose()
     }
 
-    pub fn required_text(&mut self, name: &str) -> Result<String, Problem> {
+    pub fn required_text(&mut self, name: &str) -> Result<String, ErrorMessage> {
         self.text(name)?.ok_or_else(|| missing(name))
     }
 
-    pub fn integer(&mut self, name: &str) -> Result<Option<i64>, Problem> {
+    pub fn integer(&mut self, name: &str) -> Result<Option<i64>, ErrorMessage> {
         self.take(name).map(|value| integer(&value, name)).transpose()
     }
 
     /// A list or an object, which a table holds as JSON text.
-    pub fn nested(&mut self, name: &str) -> Result<Option<Value>, Problem> {
+    pub fn nested(&mut self, name: &str) -> Result<Option<Value>, ErrorMessage> {
         match self.take(name) {
             Some(Value::String(text)) => serde_json::from_str(&text)
                 .map(Some)
-                .map_err(|error| Problem::new(format!("`{name}` is not valid JSON: {error}"))),
+                .map_err(|error| ErrorMessage::new(format!("`{name}` is not valid JSON: {error}"))),
             other => Ok(other),
         }
     }
 
     /// A list: in JSON, or as text with `|` or line breaks between its items.
-    pub fn list(&mut self, name: &str) -> Result<Vec<Value>, Problem> {
+    pub fn list(&mut self, name: &str) -> Result<Vec<Value>, ErrorMessage> {
         match self.take(name) {
             None => Ok(Vec::new()),
             Some(Value::Array(items)) => Ok(items),
@@ -79,7 +79,7 @@ impl Cells {
         }
     }
 
-    pub fn texts(&mut self, name: &str) -> Result<Vec<String>, Problem> {
+    pub fn texts(&mut self, name: &str) -> Result<Vec<String>, ErrorMessage> {
         self.list(name)?.into_iter().map(|item| text(item, name)).collect()
     }
 }
@@ -88,14 +88,14 @@ pub fn is_blank(value: &Value) -> bool {
     value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
-fn split_list(text: &str, name: &str) -> Result<Vec<Value>, Problem> {
+fn split_list(text: &str, name: &str) -> Result<Vec<Value>, ErrorMessage> {
     if let Ok(items) = serde_json::from_str(text) {
         return Ok(items);
     }
     if text.starts_with('[') && text.ends_with(']') && !text.contains('|') {
         let python = text.starts_with("['").then(|| python_list(text)).flatten();
         return python.ok_or_else(|| {
-            Problem::new(format!("`{name}` is not a valid JSON list: {}", quoted(text)))
+            ErrorMessage::new(format!("`{name}` is not a valid JSON list: {}", quoted(text)))
                 .help(r#"write `["one", "two"]` or `one | two`"#)
         });
     }
@@ -115,22 +115,25 @@ fn python_list(text: &str) -> Option<Vec<Value>> {
     Some(items)
 }
 
-pub fn missing(name: &str) -> Problem {
-    Problem::new(format!("this row has no `{name}`"))
+pub fn missing(name: &str) -> ErrorMessage {
+    ErrorMessage::new(format!("this row has no `{name}`"))
 }
 
-pub fn wrong_type(name: &str, expected: &str, found: &Value) -> Problem {
-    Problem::new(format!("`{name}` must be {expected}, but holds {}", quoted(&found.to_string())))
+pub fn wrong_type(name: &str, expected: &str, found: &Value) -> ErrorMessage {
+    ErrorMessage::new(format!(
+        "`{name}` must be {expected}, but holds {}",
+        quoted(&found.to_string())
+    ))
 }
 
 /// Text, or a number or a boolean as text.
-pub fn text(value: Value, name: &str) -> Result<String, Problem> {
+pub fn text(value: Value, name: &str) -> Result<String, ErrorMessage> {
     match value {
         Value::String(text) => Ok(text),
         Value::Number(number)
             if number.is_f64() && number.as_f64().is_some_and(|it| it.abs() >= 1e19) =>
         {
-            Err(Problem::new(format!("`{name}` is a number too large to keep its digits"))
+            Err(ErrorMessage::new(format!("`{name}` is a number too large to keep its digits"))
                 .help("put it in quotes"))
         }
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
@@ -139,13 +142,13 @@ pub fn text(value: Value, name: &str) -> Result<String, Problem> {
 }
 
 /// A whole number, also when it is written `"3"` or `3.0`.
-pub fn integer(value: &Value, name: &str) -> Result<i64, Problem> {
+pub fn integer(value: &Value, name: &str) -> Result<i64, ErrorMessage> {
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
     let whole = number.filter(|number| number.fract() == 0.0).map(|number| number as i64);
     whole.ok_or_else(|| wrong_type(name, "a whole number", value))
 }
 
-pub fn boolean(value: &Value, name: &str) -> Result<bool, Problem> {
+pub fn boolean(value: &Value, name: &str) -> Result<bool, ErrorMessage> {
     match value.to_string().trim_matches(['"', ' ']).to_lowercase().as_str() {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),

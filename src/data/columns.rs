@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
-use super::cell::{self, Cells, wrong_type};
-use super::{column_name, quoted};
+use super::cell::{Cells, wrong_type};
+use super::{cell, column_name, quoted};
 use crate::answer::label;
-use crate::diagnostic::{Problem, one_of};
+use crate::diagnostic::{ErrorMessage, one_of};
 
 const FIELDS: [&str; 13] = [
     "question",
@@ -33,10 +33,10 @@ const GOLDS: [&str; 3] = ["answer", "answer_index", "answer_number"];
 pub struct Columns(Vec<(&'static str, Vec<String>)>);
 
 impl Columns {
-    pub fn add(&mut self, field: &str, paths: Vec<String>) -> Result<(), Problem> {
+    pub fn add(&mut self, field: &str, paths: Vec<String>) -> Result<(), ErrorMessage> {
         let known =
             FIELDS.into_iter().find(|known| *known == column_name(field)).ok_or_else(|| {
-                Problem::new(format!("the common row has no field {}", quoted(field)))
+                ErrorMessage::new(format!("the common row has no field {}", quoted(field)))
                     .help(one_of(field, FIELDS))
             })?;
         let takes_several =
@@ -53,16 +53,16 @@ impl Columns {
             _ => "",
         };
         if !refusal.is_empty() {
-            return Err(Problem::new(format!("`{known}` {refusal}")));
+            return Err(ErrorMessage::new(format!("`{known}` {refusal}")));
         }
         self.0.push((known, paths));
         Ok(())
     }
 
     /// Adds a mapping written as `question=Body,Question`.
-    pub fn add_written(&mut self, written: &str) -> Result<(), Problem> {
+    pub fn add_written(&mut self, written: &str) -> Result<(), ErrorMessage> {
         let (field, paths) = written.split_once('=').ok_or_else(|| {
-            Problem::new(format!("{} maps no column", quoted(written)))
+            ErrorMessage::new(format!("{} maps no column", quoted(written)))
                 .help("write `question=Body,Question`")
         })?;
         self.add(field, paths.split(',').map(|path| path.trim().to_owned()).collect())
@@ -114,7 +114,7 @@ impl Columns {
     }
 
     /// Rewrites a record as the cells of a common row.
-    pub fn apply(&self, cells: &mut Cells) -> Result<(), Problem> {
+    pub fn apply(&self, cells: &mut Cells) -> Result<(), ErrorMessage> {
         let mut mapped = Map::new();
         for (field, paths) in &self.0 {
             let found = || {
@@ -158,7 +158,7 @@ impl Columns {
     }
 
     /// Settles the fields that depend on one another.
-    fn relate(&self, cells: &Cells, mapped: &mut Map<String, Value>) -> Result<(), Problem> {
+    fn relate(&self, cells: &Cells, mapped: &mut Map<String, Value>) -> Result<(), ErrorMessage> {
         if let Some(number) =
             mapped.shift_remove("answer_number").filter(|number| !number.is_null())
         {
@@ -259,9 +259,9 @@ fn items(value: Value) -> Vec<Value> {
 }
 
 /// A part of a question: a text, or a list of lines.
-fn passage(part: Value, field: &str) -> Result<String, Problem> {
+fn passage(part: Value, field: &str) -> Result<String, ErrorMessage> {
     let lines = items(part).into_iter().map(|line| Ok(cell::text(line, field)?.trim().to_owned()));
-    Ok(lines.collect::<Result<Vec<_>, Problem>>()?.join("\n"))
+    Ok(lines.collect::<Result<Vec<_>, ErrorMessage>>()?.join("\n"))
 }
 
 /// One choice to a column. Only those at the end may be empty, so that no label moves.

@@ -4,22 +4,22 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::cell::{self, Cells, wrong_type};
-use super::{Gold, Row, Step, Task, Unit, quoted};
-use crate::answer::{Answers, Current, Kind, Rules, label};
-use crate::diagnostic::Problem;
+use super::cell::{Cells, wrong_type};
+use super::{Gold, Step, Task, TaskRow, Unit, cell, quoted};
+use crate::answer::{AnswerKind, CurrentRules, OpenAnswers, ReadingRules, label};
+use crate::diagnostic::ErrorMessage;
 
 /// Labels up to ZZ.
 const MAX_CHOICES: usize = 702;
 
 /// The row in `cells`. `number` and `dataset` stand in for a missing id and dataset.
 /// The cells that no field takes are left, for [`metadata`].
-pub fn row(cells: &mut Cells, number: usize, dataset: &str) -> Result<Row, Problem> {
+pub fn row(cells: &mut Cells, number: usize, dataset: &str) -> Result<TaskRow, ErrorMessage> {
     let mut task = Task {
         question: cells.required_text("question")?.trim().to_owned(),
         dataset: cells.text("dataset")?.map_or_else(|| dataset.to_owned(), |d| d.trim().into()),
         id: cells.text("id")?.map_or_else(|| number.to_string(), |id| id.trim().into()),
-        kind: Kind::of(choices(cells)?),
+        kind: AnswerKind::of(choices(cells)?),
         steps: cells.list("steps")?.into_iter().enumerate().map(step).collect::<Result<_, _>>()?,
         ..Task::default()
     };
@@ -30,11 +30,11 @@ pub fn row(cells: &mut Cells, number: usize, dataset: &str) -> Result<Row, Probl
         task.evidence.push(unit);
     }
     gold.assigned = assigned(cells, task.evidence.len())?;
-    Ok(Row { task: Arc::new(task), gold: Arc::new(gold) })
+    Ok(TaskRow { task: Arc::new(task), gold: Arc::new(gold) })
 }
 
 /// The row as JSON that reads back as the same row.
-pub fn to_common_row(Row { task, gold }: &Row) -> Value {
+pub fn to_common_row(TaskRow { task, gold }: &TaskRow) -> Value {
     let mut row = json!({
         "dataset": task.dataset,
         "id": task.id,
@@ -44,8 +44,8 @@ pub fn to_common_row(Row { task, gold }: &Row) -> Value {
         "answer_index": gold.answer_index,
         "metadata": gold.metadata,
     });
-    if let Kind::Open(answers) = task.kind
-        && answers != Answers::Auto
+    if let AnswerKind::Open(answers) = task.kind
+        && answers != OpenAnswers::Auto
     {
         row["answers"] = json!(answers);
     }
@@ -67,7 +67,7 @@ pub fn to_common_row(Row { task, gold }: &Row) -> Value {
     row
 }
 
-fn choices(cells: &mut Cells) -> Result<Vec<String>, Problem> {
+fn choices(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
     let name = if cells.has(&["choices"]) { "choices" } else { "options" };
     let listed = match cells.0.get(name) {
         Some(Value::Object(_)) => by_label(cells.required(name)?, name)?,
@@ -75,38 +75,38 @@ fn choices(cells: &mut Cells) -> Result<Vec<String>, Problem> {
     };
     let spread = choice_columns(cells)?;
     if !listed.is_empty() && !spread.is_empty() {
-        return Err(Problem::new(format!(
+        return Err(ErrorMessage::new(format!(
             "this row has both `{name}` and a column for each choice"
         )));
     }
     let choices = if listed.is_empty() { spread } else { listed };
     if let Some(at) = choices.iter().position(|choice| choice.trim().is_empty()) {
-        return Err(Problem::new(format!("choice {} is empty", label(at))));
+        return Err(ErrorMessage::new(format!("choice {} is empty", label(at))));
     }
     match choices.as_slice() {
-        [only] => Err(Problem::new(format!("there is only one choice, {}", quoted(only)))
+        [only] => Err(ErrorMessage::new(format!("there is only one choice, {}", quoted(only)))
             .help(r#"separate choices with `|`, or write a JSON list: `["one", "two"]`"#)),
         _ if choices.len() > MAX_CHOICES => {
-            Err(Problem::new(format!("there are more than {MAX_CHOICES} choices")))
+            Err(ErrorMessage::new(format!("there are more than {MAX_CHOICES} choices")))
         }
         _ => Ok(choices),
     }
 }
 
 /// Choices written as `{"A": "…", "B": "…"}`.
-pub fn by_label(value: Value, name: &str) -> Result<Vec<String>, Problem> {
+pub fn by_label(value: Value, name: &str) -> Result<Vec<String>, ErrorMessage> {
     let Value::Object(fields) = value else { return Err(wrong_type(name, "an object", &value)) };
     let Cells(fields) = Cells::new(fields)?;
     let choice = |at| match fields.get(&label(at).to_lowercase()) {
         Some(choice) => cell::text(choice.clone(), name),
-        None => Err(Problem::new(format!("`{name}` has no choice {}", label(at)))
+        None => Err(ErrorMessage::new(format!("`{name}` has no choice {}", label(at)))
             .help("write the choices as a list, or key them A, B, C and so on")),
     };
     (0..fields.len()).map(choice).collect()
 }
 
 /// Choices in columns such as `A`, `B`, or `choice_a`, `choice_b`, or `option_1`, `option_2`.
-fn choice_columns(cells: &mut Cells) -> Result<Vec<String>, Problem> {
+fn choice_columns(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
     let mut choices = Vec::new();
     if cells.0.len() < 2 {
         return Ok(choices);
@@ -132,7 +132,7 @@ fn choice_columns(cells: &mut Cells) -> Result<Vec<String>, Problem> {
     Ok(choices)
 }
 
-fn gold(cells: &mut Cells, choices: &[String]) -> Result<Gold, Problem> {
+fn gold(cells: &mut Cells, choices: &[String]) -> Result<Gold, ErrorMessage> {
     let as_text = |value: Value| match value {
         Value::Array(_) | Value::Object(_) => Ok(value.to_string()),
         plain => super::cell::text(plain, "answer"),
@@ -142,7 +142,7 @@ fn gold(cells: &mut Cells, choices: &[String]) -> Result<Gold, Problem> {
     let aliases = cells.texts("aliases")?;
     if choices.is_empty() {
         if index.is_some() {
-            return Err(Problem::new("this row has an `answer_index` but no `choices`"));
+            return Err(ErrorMessage::new("this row has an `answer_index` but no `choices`"));
         }
         return Ok(Gold { answer, aliases, ..Gold::default() });
     }
@@ -160,19 +160,19 @@ fn right_choice(
     answer: Option<&str>,
     index: Option<i64>,
     choices: &[String],
-) -> Result<Option<usize>, Problem> {
+) -> Result<Option<usize>, ErrorMessage> {
     let Some(index) = index else {
         return answer.map(|answer| choice_named(answer, choices)).transpose();
     };
     let count = choices.len();
     let index = usize::try_from(index).ok().filter(|index| *index < count).ok_or_else(|| {
-        Problem::new(format!("`answer_index` is {index}, but there are {count} choices"))
+        ErrorMessage::new(format!("`answer_index` is {index}, but there are {count} choices"))
             .help("`answer_index` counts from 0")
     })?;
     match answer {
         Some(answer) if answer != choices[index] && choice_named(answer, choices)? != index => {
             let (answer, label) = (quoted(answer), label(index));
-            Err(Problem::new(format!(
+            Err(ErrorMessage::new(format!(
                 "`answer` is {answer}, but `answer_index` {index} is {label}"
             ))
             .help("`answer_index` counts from 0; one of the two is enough"))
@@ -181,8 +181,8 @@ fn right_choice(
     }
 }
 
-fn choice_named(answer: &str, choices: &[String]) -> Result<usize, Problem> {
-    let found = Current.canonical(answer, &Kind::Choice(choices.into()));
+fn choice_named(answer: &str, choices: &[String]) -> Result<usize, ErrorMessage> {
+    let found = CurrentRules.canonical(answer, &AnswerKind::Choice(choices.into()));
     (0..choices.len()).find(|at| found == Some(label(*at))).ok_or_else(|| {
         let last = label(choices.len() - 1);
         let help = if answer.trim().parse::<u64>().is_ok() {
@@ -190,27 +190,28 @@ fn choice_named(answer: &str, choices: &[String]) -> Result<usize, Problem> {
         } else {
             format!("write one label from A to {last}, or the text of a choice")
         };
-        Problem::new(format!("the answer {} is not one of the choices", quoted(answer))).help(help)
+        ErrorMessage::new(format!("the answer {} is not one of the choices", quoted(answer))).help(help)
     })
 }
 
-fn step((index, value): (usize, Value)) -> Result<Step, Problem> {
+fn step((index, value): (usize, Value)) -> Result<Step, ErrorMessage> {
     Step::read(&value, index)
 }
 
-fn unit(value: Value) -> Result<(Unit, bool), Problem> {
+fn unit(value: Value) -> Result<(Unit, bool), ErrorMessage> {
     let Value::Object(fields) = value else {
         return Ok((Unit { title: String::new(), text: cell::text(value, "evidence")? }, false));
     };
     let mut cells = Cells::new(fields)?;
-    let text =
-        cells.text("text")?.ok_or_else(|| Problem::new("a unit of `evidence` has no `text`"))?;
+    let text = cells
+        .text("text")?
+        .ok_or_else(|| ErrorMessage::new("a unit of `evidence` has no `text`"))?;
     let mark = cells.take("supporting").or_else(|| cells.take("is_supporting"));
     let supporting = mark.map_or(Ok(false), |mark| cell::boolean(&mark, "supporting"))?;
     Ok((Unit { title: cells.text("title")?.unwrap_or_default(), text }, supporting))
 }
 
-fn assigned(cells: &mut Cells, units: usize) -> Result<Option<Vec<Vec<usize>>>, Problem> {
+fn assigned(cells: &mut Cells, units: usize) -> Result<Option<Vec<Vec<usize>>>, ErrorMessage> {
     let Some(value) = cells.nested("assigned")? else { return Ok(None) };
     let shards: Option<Vec<Vec<usize>>> = serde_json::from_value(value.clone()).ok();
     let fits = |shards: &Vec<Vec<usize>>| shards.iter().flatten().all(|unit| *unit < units);
@@ -221,7 +222,7 @@ fn assigned(cells: &mut Cells, units: usize) -> Result<Option<Vec<Vec<usize>>>, 
 }
 
 /// The `metadata` object, and every cell that was not read.
-pub fn metadata(mut cells: Cells) -> Result<Map<String, Value>, Problem> {
+pub fn metadata(mut cells: Cells) -> Result<Map<String, Value>, ErrorMessage> {
     let given = match cells.nested("metadata")? {
         None => Map::new(),
         Some(Value::Object(fields)) => fields,

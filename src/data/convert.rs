@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::cell::{self, Cells};
+use super::cell::Cells;
 use super::layout::Layout;
 use super::load::{CONTAINERS, Remarks};
-use super::records::{self, Records};
-use super::review::{self, Reviewer};
+use super::records::Records;
+use super::review::Reviewer;
 use super::source::Source;
-use super::{Columns, Edition, FORMATS, Options, Row, column_name, common, native, quoted, table};
-use crate::answer::{Answers, Kind, without_labels};
-use crate::diagnostic::{Listing, Problem, count};
+use super::{
+    Columns, Edition, FORMATS, Options, TaskRow, cell, column_name, common, native, quoted,
+    records, review, table,
+};
+use crate::answer::{AnswerKind, OpenAnswers, without_labels};
+use crate::diagnostic::{ErrorList, ErrorMessage, count};
 
 /// A column that this many records lack is taken to be absent from the file.
 const RECORDS_SEEN_FIRST: usize = 20;
@@ -28,11 +31,11 @@ pub struct Converter<'a> {
     /// The user's mapping, over the layout's.
     columns: Columns,
     has_semicolons: bool,
-    notices: Listing,
+    notices: ErrorList,
     /// Each is said once, for the first row that shows it.
-    doubts: Vec<Problem>,
+    doubts: Vec<ErrorMessage>,
     /// The first row, for as long as none has had an answer.
-    unanswered: Option<Row>,
+    unanswered: Option<TaskRow>,
     /// The line of the first row whose mapped answer is empty, and the number of such rows.
     blanks: Option<(usize, usize)>,
 }
@@ -44,7 +47,7 @@ impl<'a> Converter<'a> {
         source: &Source,
         options: &'a Options,
         edition: Edition,
-    ) -> Result<(Self, Records), Problem> {
+    ) -> Result<(Self, Records), ErrorMessage> {
         let path = records::plain_name(name);
         let extension =
             path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
@@ -53,7 +56,7 @@ impl<'a> Converter<'a> {
             Some(format) if FORMATS[..CONTAINERS].contains(&format) => (Some(format), None),
             Some(format) if FORMATS.contains(&format) => (extension.as_deref(), Some(format)),
             Some(format) => {
-                let problem = Problem::new(format!("unknown format {}", quoted(format)));
+                let problem = ErrorMessage::new(format!("unknown format {}", quoted(format)));
                 return Err(problem.help(format!("the formats are {}", FORMATS.join(", "))));
             }
         };
@@ -68,7 +71,7 @@ impl<'a> Converter<'a> {
             layout: None,
             columns: options.columns.clone(),
             has_semicolons,
-            notices: Listing::default(),
+            notices: ErrorList::default(),
             doubts: Vec::new(),
             unanswered: None,
             blanks: None,
@@ -125,7 +128,8 @@ impl<'a> Converter<'a> {
                 "the documents in `{column}` are left out, so the questions are asked from memory"
             );
             self.notices.push(
-                Problem::new(message).help("to deal them to agents, map their texts to `evidence`"),
+                ErrorMessage::new(message)
+                    .help("to deal them to agents, map their texts to `evidence`"),
             );
         }
         self.layout = layout;
@@ -136,7 +140,7 @@ impl<'a> Converter<'a> {
     }
 
     /// One message for the whole file, where each row would otherwise get its own.
-    fn require_columns(&self, records: &[&Cells]) -> Result<(), Problem> {
+    fn require_columns(&self, records: &[&Cells]) -> Result<(), ErrorMessage> {
         let has_question =
             self.columns.maps("question") || records.iter().any(|cells| cells.has(&["question"]));
         let lacking = records.first().filter(|_| self.native == "common" && !has_question);
@@ -145,8 +149,13 @@ impl<'a> Converter<'a> {
     }
 
     /// `None` for a row that is left out.
-    pub fn row(&mut self, cells: Cells, index: usize, line: usize) -> Result<Option<Row>, Problem> {
-        let mut notify = |notice: Problem| self.notices.push(notice.at(line));
+    pub fn row(
+        &mut self,
+        cells: Cells,
+        index: usize,
+        line: usize,
+    ) -> Result<Option<TaskRow>, ErrorMessage> {
+        let mut notify = |notice: ErrorMessage| self.notices.push(notice.at(line));
         let Some(mut cells) =
             native::rewrite(self.native, cells, (&self.stem, index), &mut notify)?
         else {
@@ -165,7 +174,7 @@ impl<'a> Converter<'a> {
         if let Some(answers) =
             self.options.answers.or(own_answers).filter(|_| row.task.kind.is_open())
         {
-            Arc::make_mut(&mut row.task).kind = Kind::Open(answers);
+            Arc::make_mut(&mut row.task).kind = AnswerKind::Open(answers);
         }
         if row.gold.answer.is_none() && self.columns.maps_gold() {
             self.blanks.get_or_insert((line, 0)).1 += 1;
@@ -177,7 +186,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Applies the mapping, and gives the kind of answers that the row or its layout names.
-    fn map(&self, cells: &mut Cells) -> Result<Option<Answers>, Problem> {
+    fn map(&self, cells: &mut Cells) -> Result<Option<OpenAnswers>, ErrorMessage> {
         if !self.columns.is_empty() {
             self.columns.apply(cells)?;
             if self.native == "common" && cells.0.get("answer").is_some_and(native::is_worked) {
@@ -190,14 +199,14 @@ impl<'a> Converter<'a> {
         } else if let Some(choices) = self.layout.and_then(Layout::fixed_choices) {
             cells.set("choices", choices.to_vec());
         }
-        let named = cells.0.get("answers").and_then(|named| Answers::named(named.as_str()?));
+        let named = cells.0.get("answers").and_then(|named| OpenAnswers::named(named.as_str()?));
         if named.is_some() {
             cells.take("answers");
         }
         Ok(named.or(self.layout.map(|layout| layout.answers)))
     }
 
-    fn review(&mut self, row: &Row, unread: &Cells, answer: Option<Value>, line: usize) {
+    fn review(&mut self, row: &TaskRow, unread: &Cells, answer: Option<Value>, line: usize) {
         if self.has_semicolons
             && let Some(notice) = row.gold.answer.as_deref().and_then(table::decimal_comma)
         {
@@ -210,7 +219,7 @@ impl<'a> Converter<'a> {
         let is_shown = |name: &str| self.options.shown.iter().any(|key| column_name(key) == name);
         let mut found = self.reviewer().dropped(unread, is_shown, row);
         let is_free = self.native == "common"
-            && self.options.answers.is_none_or(|answers| answers == Answers::Text);
+            && self.options.answers.is_none_or(|answers| answers == OpenAnswers::Text);
         found.extend(
             answer
                 .filter(|_| is_free)
@@ -230,7 +239,7 @@ impl<'a> Converter<'a> {
         let overlooked = overlooked.and_then(|row| self.reviewer().overlooked_answer(row));
         let mut notices = self.notices.finish();
         let blanks = self.blanks.map(|(line, rows)| {
-            Problem::new(format!(
+            ErrorMessage::new(format!(
                 "the answer is empty in {}, from here on, which will not be graded",
                 count(rows, "row")
             ))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::{Row, Task};
+use super::{Task, TaskRow};
 use crate::stats::{Draws, Key};
 
 /// Bounds the memory that a mistyped count can take.
@@ -56,7 +56,7 @@ pub enum Board {
 
 impl Deal {
     /// Each agent's shard, as positions in the task's evidence. There is always at least one shard.
-    pub fn deal(&self, row: &Row, seed: u64) -> Result<Vec<Vec<usize>>, String> {
+    pub fn deal(&self, row: &TaskRow, seed: u64) -> Result<Vec<Vec<usize>>, String> {
         let (task, gold) = (&row.task, &row.gold);
         let mut draws = Key::new("deal").number(seed).text(&task.dataset).text(&task.id).draws();
         // Where no unit is marked, all count as supporting.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::Row;
+use super::TaskRow;
 
 /// So many tasks tell as much as all.
 const MAX_TASKS: usize = 2_000;
@@ -18,10 +18,10 @@ const BY_CHANCE: f64 = 1e-4;
 /// Fewer entries of a file could agree with the answers by accident.
 const MIN_ENTRIES: usize = 3;
 
-type Column<'a> = Vec<(&'a Row, &'a Value)>;
+type Column<'a> = Vec<(&'a TaskRow, &'a Value)>;
 
 /// The keys of `task.info` that do.
-pub fn shown_giveaways(rows: &[Row]) -> Vec<&str> {
+pub fn shown_giveaways(rows: &[TaskRow]) -> Vec<&str> {
     let keys: BTreeSet<_> = rows.iter().flat_map(|row| row.task.info.keys()).collect();
     let tells = |key: &&String| {
         let mut columns = BTreeMap::<_, Column>::new();
@@ -36,7 +36,7 @@ pub fn shown_giveaways(rows: &[Row]) -> Vec<&str> {
 }
 
 /// Its entries are matched with tasks by id, by question or by their place in a list.
-pub fn file_gives_away(content: &Value, rows: &[Row]) -> bool {
+pub fn file_gives_away(content: &Value, rows: &[TaskRow]) -> bool {
     let names =
         rows.iter().flat_map(|row| [(row.task.id.as_str(), row), (row.task.question.trim(), row)]);
     let mut file = File { rows, named: names.collect(), columns: BTreeMap::new() };
@@ -47,14 +47,14 @@ pub fn file_gives_away(content: &Value, rows: &[Row]) -> bool {
 }
 
 struct File<'a> {
-    rows: &'a [Row],
-    named: HashMap<&'a str, &'a Row>,
+    rows: &'a [TaskRow],
+    named: HashMap<&'a str, &'a TaskRow>,
     /// The values that belong to a task, by their path.
     columns: BTreeMap<String, Column<'a>>,
 }
 
 impl<'a> File<'a> {
-    fn walk(&mut self, value: &'a Value, path: String, owner: Option<&'a Row>) {
+    fn walk(&mut self, value: &'a Value, path: String, owner: Option<&'a TaskRow>) {
         let named = |value: &Value| self.named.get(value.as_str()?.trim()).copied();
         match value {
             Value::Object(fields) => {
@@ -91,7 +91,7 @@ impl<'a> File<'a> {
             },
             Value::Null => {}
             _ => {
-                let is_name = |row: &&Row| {
+                let is_name = |row: &&TaskRow| {
                     value
                         .as_str()
                         .is_some_and(|text| text == row.task.id || text == row.task.question)
@@ -104,7 +104,7 @@ impl<'a> File<'a> {
     }
 }
 
-fn gives_away(column: &[(&Row, &Value)]) -> bool {
+fn gives_away(column: &[(&TaskRow, &Value)]) -> bool {
     let mut questions = HashSet::new();
     let graded = column.iter().filter(|(row, _)| {
         row.gold.answer.is_some() && questions.insert((&row.task.question, row.task.kind.choices()))
@@ -119,7 +119,7 @@ fn gives_away(column: &[(&Row, &Value)]) -> bool {
     // One constant agrees with an answer that never varies.
     let answers: HashSet<_> = column.iter().map(|(row, _)| row.gold.answer_index).collect();
     let counts_from = |first: u64| {
-        let is_place = |(row, value): &&(&Row, &Value)| {
+        let is_place = |(row, value): &&(&TaskRow, &Value)| {
             row.gold
                 .answer_index
                 .is_some_and(|index| text(value).trim() == (index as u64 + first).to_string())
@@ -130,7 +130,7 @@ fn gives_away(column: &[(&Row, &Value)]) -> bool {
 }
 
 /// Whether a value names a task's answer, and not just as one among others.
-fn states(value: &Value, row: &Row, rival: Option<&Row>) -> bool {
+fn states(value: &Value, row: &TaskRow, rival: Option<&TaskRow>) -> bool {
     let written = text(value);
     let said = words(&written);
     let choices = row.task.kind.choices();
@@ -170,7 +170,7 @@ fn states(value: &Value, row: &Row, rival: Option<&Row>) -> bool {
 }
 
 /// Whether tasks with the same value have the same answer, more often than chance allows.
-fn encodes(column: &[(&Row, &Value)]) -> bool {
+fn encodes(column: &[(&TaskRow, &Value)]) -> bool {
     let (mut first, mut frequencies) = (HashMap::new(), HashMap::<_, f64>::new());
     for (row, _) in column {
         *frequencies.entry(&row.gold.answer).or_default() += 1.0 / column.len() as f64;

@@ -5,7 +5,7 @@ use serde_json::{Deserializer, Value};
 use super::cell::{Located, Record};
 use super::source::Text;
 use super::{column_name, quoted};
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 /// The names under which an object that is a whole file keeps its rows.
 const WRAPPERS: [&str; 7] =
@@ -31,7 +31,7 @@ pub fn objects<'a>(mut text: Text<'a>) -> Box<dyn Iterator<Item = Located> + 'a>
     Box::new(std::iter::from_fn(move || next_line(&mut text).transpose()))
 }
 
-fn next_line(text: &mut Text) -> Result<Option<Record>, Problem> {
+fn next_line(text: &mut Text) -> Result<Option<Record>, ErrorMessage> {
     loop {
         let length = match text.rest().find('\n') {
             Some(at) => at + 1,
@@ -72,13 +72,13 @@ fn located(parsed: serde_json::Result<Value>, line: usize) -> Located {
         Ok(Value::Object(fields)) => Ok((line, fields)),
         Ok(other) => {
             let found = quoted(&other.to_string());
-            Err(Problem::new(format!("expected a JSON object, found {found}")).at(line))
+            Err(ErrorMessage::new(format!("expected a JSON object, found {found}")).at(line))
         }
         Err(error) => {
             let text = error.to_string();
             let cause = text.split(" at line ").next().unwrap_or(&text);
             let problem =
-                Problem::new(format!("invalid JSON at column {}: {cause}", error.column()));
+                ErrorMessage::new(format!("invalid JSON at column {}: {cause}", error.column()));
             let problem = problem.at(line + error.line().saturating_sub(1));
             let latex = cause.contains("escape");
             Err(if latex { problem.help(r"write a backslash as `\\`") } else { problem })
@@ -94,7 +94,7 @@ struct Document<'a> {
 }
 
 impl Document<'_> {
-    fn skip_space(&mut self) -> Result<(), Problem> {
+    fn skip_space(&mut self) -> Result<(), ErrorMessage> {
         loop {
             self.text.advance(self.text.rest().len() - self.text.rest().trim_start().len());
             if !self.text.rest().is_empty() || !self.text.extend()? {
@@ -103,14 +103,14 @@ impl Document<'_> {
         }
     }
 
-    fn eat(&mut self, symbol: char) -> Result<bool, Problem> {
+    fn eat(&mut self, symbol: char) -> Result<bool, ErrorMessage> {
         self.skip_space()?;
         let is_next = self.text.rest().starts_with(symbol);
         self.text.advance(usize::from(is_next));
         Ok(is_next)
     }
 
-    fn next(&mut self) -> Result<Option<Record>, Problem> {
+    fn next(&mut self) -> Result<Option<Record>, ErrorMessage> {
         // An error ends the list, so that it is not also reported as unclosed.
         let mut in_list = std::mem::take(&mut self.in_list);
         if !std::mem::replace(&mut self.is_open, true) {
@@ -126,7 +126,7 @@ impl Document<'_> {
             match parsed {
                 None if in_list => {
                     return Err(
-                        Problem::new("the file ends before the list's closing `]`").at(line)
+                        ErrorMessage::new("the file ends before the list's closing `]`").at(line)
                     );
                 }
                 None => return Ok(None),

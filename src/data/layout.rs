@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::Columns;
-use super::cell::{self, Cells};
+use super::cell::Cells;
 use super::columns::find;
-use crate::answer::Answers::{self, Auto, Long};
+use super::{Columns, cell};
+use crate::answer::OpenAnswers;
+use crate::answer::OpenAnswers::{Auto, Long};
 
 pub struct Layout {
     pub name: &'static str,
@@ -15,7 +16,7 @@ pub struct Layout {
     marks: &'static str,
     /// A column that must hold a certain kind of value.
     test: Option<(&'static str, Test)>,
-    pub answers: Answers,
+    pub answers: OpenAnswers,
     /// Columns of documents, without which the benchmark is usually asked.
     documents: &'static [&'static str],
 }

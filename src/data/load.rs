@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::convert::Converter;
 use super::source::Source;
 use super::{Columns, Dialect, Edition, Picked, Picker};
-use crate::answer::Answers;
-use crate::diagnostic::{Listing, Problem, Stream};
+use crate::answer::OpenAnswers;
+use crate::diagnostic::{ErrorList, ErrorMessage, Stream};
 
 /// What `format` may be: five containers, then the layouts of a row.
 pub const FORMATS: [&str; 19] = [
@@ -37,7 +37,7 @@ pub const CONTAINERS: usize = 5;
 pub struct Options {
     pub format: Option<String>,
     pub columns: Columns,
-    pub answers: Option<Answers>,
+    pub answers: Option<OpenAnswers>,
     /// The metadata that prompts may show.
     pub shown: Vec<String>,
     /// For a file that continues another, how many records came before it.
@@ -51,9 +51,9 @@ pub struct Options {
 pub struct Remarks {
     /// How many records were read.
     pub records: usize,
-    pub notices: Vec<Problem>,
+    pub notices: Vec<ErrorMessage>,
     /// Signs that it was misread, for which edition 2 refuses it.
-    pub objections: Vec<Problem>,
+    pub objections: Vec<ErrorMessage>,
 }
 
 /// Offers a file's rows to `picker` until it is full. `name` gives the extension, and the stem that
@@ -63,7 +63,7 @@ pub fn read_rows(
     stream: Box<dyn Stream>,
     options: &Options,
     picker: &mut Picker,
-) -> Result<Remarks, Vec<Problem>> {
+) -> Result<Remarks, Vec<ErrorMessage>> {
     let source = Source::new(stream).map_err(|problem| vec![problem])?;
     // What release 1 could read keeps its rows, since runs and caches were made from them.
     if options.edition == Edition::One && options.columns.is_empty() {
@@ -82,10 +82,10 @@ fn read(
     options: &Options,
     edition: Edition,
     picker: &mut Picker,
-) -> Result<Remarks, Vec<Problem>> {
+) -> Result<Remarks, Vec<ErrorMessage>> {
     let (mut converter, records) =
         Converter::open(name, source, options, edition).map_err(|problem| vec![problem])?;
-    let (file, mut problems, mut count) = (Arc::<str>::from(name), Listing::default(), 0);
+    let (file, mut problems, mut count) = (Arc::<str>::from(name), ErrorList::default(), 0);
     for (record, index) in records.zip(options.earlier_rows..) {
         count += 1;
         let picked = record.and_then(|(line, cells)| {
@@ -102,7 +102,7 @@ fn read(
         }
     }
     if count == 0 {
-        problems.push(Problem::new("the file has no rows"));
+        problems.push(ErrorMessage::new("the file has no rows"));
     }
     if problems.is_empty() { Ok(converter.remarks(count)) } else { Err(problems.finish()) }
 }

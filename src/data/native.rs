@@ -6,10 +6,11 @@ mod shuffled;
 
 use serde_json::Value;
 
-use super::cell::{self, Cells, missing};
+use super::cell;
+use super::cell::{Cells, missing};
 use super::common::by_label;
-use crate::answer::{Current, Rules, label};
-use crate::diagnostic::Problem;
+use crate::answer::{CurrentRules, ReadingRules, label};
+use crate::diagnostic::ErrorMessage;
 
 /// The layout that has these columns, or `common`.
 pub fn recognise(cells: &Cells) -> &'static str {
@@ -50,7 +51,7 @@ pub fn recognise(cells: &Cells) -> &'static str {
 /// Whether an answer is a worked solution that ends in `#### 18`.
 pub fn is_worked(answer: &Value) -> bool {
     let marked = answer.as_str().and_then(|answer| answer.rsplit_once("####"));
-    marked.is_some_and(|(_, result)| Current.number(result).is_some())
+    marked.is_some_and(|(_, result)| CurrentRules.number(result).is_some())
 }
 
 fn is_hash(id: &Value) -> bool {
@@ -58,15 +59,17 @@ fn is_hash(id: &Value) -> bool {
 }
 
 /// Whether MedMCQA's `cop` counts from 0, as on the Hub, or from 1, as in the authors' files.
-pub fn medmcqa_layout(values: &[i64]) -> Result<&'static str, Problem> {
+pub fn medmcqa_layout(values: &[i64]) -> Result<&'static str, ErrorMessage> {
     match (values.contains(&0), values.contains(&4)) {
         (true, false) => Ok("medmcqa_from_0"),
         (false, true) => Ok("medmcqa_from_1"),
         _ if values.iter().all(|cop| *cop < 0) => Err(unlabelled("MedMCQA", "validation")),
         (both, _) => {
             let seen = if both { "both 0 and 4" } else { "neither 0 nor 4" };
-            Err(Problem::new(format!("`cop` holds {seen}, so it could count from 0 or from 1"))
-                .help("set the format to `medmcqa_from_0` (the Hub) or `medmcqa_from_1` (the authors)"))
+            Err(ErrorMessage::new(format!(
+                "`cop` holds {seen}, so it could count from 0 or from 1"
+            ))
+            .help("set the format to `medmcqa_from_0` (the Hub) or `medmcqa_from_1` (the authors)"))
         }
     }
 }
@@ -76,8 +79,8 @@ pub fn rewrite(
     layout: &str,
     mut cells: Cells,
     (stem, index): (&str, usize),
-    notify: &mut dyn FnMut(Problem),
-) -> Result<Option<Cells>, Problem> {
+    notify: &mut dyn FnMut(ErrorMessage),
+) -> Result<Option<Cells>, ErrorMessage> {
     let dataset = layout.split("_from_").next().unwrap_or(layout);
     let mut id = format!("{dataset}_{index}");
     match layout {
@@ -119,18 +122,22 @@ pub fn rewrite(
     Ok(Some(cells))
 }
 
-fn rename(cells: &mut Cells, from: &str, to: &str) -> Result<(), Problem> {
+fn rename(cells: &mut Cells, from: &str, to: &str) -> Result<(), ErrorMessage> {
     let value = cells.required(from)?;
     cells.set(to, value);
     Ok(())
 }
 
-fn unlabelled(benchmark: &str, split: &str) -> Problem {
-    Problem::new(format!("this {benchmark} split is published without its answers"))
+fn unlabelled(benchmark: &str, split: &str) -> ErrorMessage {
+    ErrorMessage::new(format!("this {benchmark} split is published without its answers"))
         .help(format!("use the {split} split"))
 }
 
-fn mmlu_pro(cells: &mut Cells, id: &str, notify: &mut dyn FnMut(Problem)) -> Result<(), Problem> {
+fn mmlu_pro(
+    cells: &mut Cells,
+    id: &str,
+    notify: &mut dyn FnMut(ErrorMessage),
+) -> Result<(), ErrorMessage> {
     let mut options = cells.texts("options")?;
     // Only trailing padding is dropped, so that no label moves.
     while options.last().is_some_and(|option| option == "N/A") {
@@ -140,7 +147,7 @@ fn mmlu_pro(cells: &mut Cells, id: &str, notify: &mut dyn FnMut(Problem)) -> Res
     if let Some(index) = cells.integer("answer_index")?
         && usize::try_from(index).map(label).as_ref() != Ok(&letter)
     {
-        notify(Problem::new(format!(
+        notify(ErrorMessage::new(format!(
             "question {id} has `answer` {letter} but `answer_index` {index}; the letter is used"
         )));
     }
@@ -149,25 +156,25 @@ fn mmlu_pro(cells: &mut Cells, id: &str, notify: &mut dyn FnMut(Problem)) -> Res
     Ok(())
 }
 
-pub fn gsm8k(cells: &mut Cells) -> Result<(), Problem> {
+pub fn gsm8k(cells: &mut Cells) -> Result<(), ErrorMessage> {
     let solution = cells.required_text("answer")?;
     let marked = solution.rsplit_once("####").map(|(_, answer)| answer.trim().replace(',', ""));
     let answer = marked.filter(|answer| !answer.is_empty());
     cells.set(
         "answer",
-        answer.ok_or_else(|| Problem::new("`answer` does not end in `#### number`"))?,
+        answer.ok_or_else(|| ErrorMessage::new("`answer` does not end in `#### number`"))?,
     );
     cells.set("full_solution", solution);
     Ok(())
 }
 
-fn aime(cells: &mut Cells) -> Result<(), Problem> {
+fn aime(cells: &mut Cells) -> Result<(), ErrorMessage> {
     let answer = cells.integer("answer")?.ok_or_else(|| missing("answer"))?;
     cells.set("answer", answer.to_string());
     rename(cells, "problem", "question")
 }
 
-fn strategyqa(cells: &mut Cells) -> Result<(), Problem> {
+fn strategyqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
     let answer = cells.take("answer").ok_or_else(|| unlabelled("StrategyQA", "train or dev"))?;
     cells.set("answer_index", u8::from(cell::boolean(&answer, "answer")?));
     cells.set("choices", vec!["False", "True"]);
@@ -178,17 +185,20 @@ fn strategyqa(cells: &mut Cells) -> Result<(), Problem> {
     Ok(())
 }
 
-fn medqa(cells: &mut Cells) -> Result<(), Problem> {
+fn medqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
     let options = cells.nested("options")?.ok_or_else(|| missing("options"))?;
     cells.set("choices", by_label(options, "options")?);
     rename(cells, "answer_idx", "answer")
 }
 
-fn medmcqa(cells: &mut Cells, first: i64) -> Result<(), Problem> {
+fn medmcqa(cells: &mut Cells, first: i64) -> Result<(), ErrorMessage> {
     let cop = cells.integer("cop")?.filter(|cop| *cop >= 0);
     let cop = cop.ok_or_else(|| unlabelled("MedMCQA", "validation"))?;
     if !(first..first + 4).contains(&cop) {
-        return Err(Problem::new(format!("`cop` is {cop}, not from {first} to {}", first + 3)));
+        return Err(ErrorMessage::new(format!(
+            "`cop` is {cop}, not from {first} to {}",
+            first + 3
+        )));
     }
     let options = ["opa", "opb", "opc", "opd"].map(|name| cells.required_text(name));
     cells.set("choices", options.into_iter().collect::<Result<Vec<_>, _>>()?);

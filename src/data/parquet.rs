@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::cell::Located;
 use super::source::Source;
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 /// A few bytes can declare any number of rows.
 const MAX_ROWS: usize = 100_000_000;
@@ -19,7 +19,7 @@ const MAX_ROWS: usize = 100_000_000;
 const BATCH_ROWS: usize = 32;
 
 /// The rows, numbered from 1.
-pub fn rows(source: &Source) -> Result<impl Iterator<Item = Located> + use<>, Problem> {
+pub fn rows(source: &Source) -> Result<impl Iterator<Item = Located> + use<>, ErrorMessage> {
     let file = guarded(|| SerializedFileReader::new(source.clone()))?;
     let mut rows = Some(RowIter::from_file_into(Box::new(file)).with_batch_size(BATCH_ROWS));
     Ok((1..).map_while(move |number| {
@@ -42,13 +42,13 @@ pub fn rows(source: &Source) -> Result<impl Iterator<Item = Located> + use<>, Pr
 }
 
 /// The library's record reader panics on some damaged files.
-fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Problem> {
+fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ErrorMessage> {
     let cause = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
         Err(_) => "its columns do not match its schema".to_owned(),
     };
-    Err(Problem::new(format!("this Parquet file cannot be read: {cause}"))
+    Err(ErrorMessage::new(format!("this Parquet file cannot be read: {cause}"))
         .help("it may be damaged or only partly downloaded; Snappy, Zstandard and gzip are read"))
 }
 

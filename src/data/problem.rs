@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 /// UTF-8, or what a byte-order mark names.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ErrorMessage> {
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
     let stray = if malformed { char::REPLACEMENT_CHARACTER } else { '\0' };
     match text.find(stray) {
@@ -14,8 +14,8 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
     }
 }
 
-pub fn not_text(encoding: &'static encoding_rs::Encoding) -> Problem {
-    Problem::new(format!("this line is not {} text", encoding.name()))
+pub fn not_text(encoding: &'static encoding_rs::Encoding) -> ErrorMessage {
+    ErrorMessage::new(format!("this line is not {} text", encoding.name()))
         .help("save the file as UTF-8; spreadsheets call that \"CSV UTF-8\"")
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Gold, Task};
-use crate::answer::{Current, Kind, Reading, Rules};
+use crate::answer::{AnswerKind, CurrentRules, Reading, ReadingRules};
 use crate::stats::Key;
 
 /// The hash of what was asked of the rules.
@@ -39,25 +39,25 @@ pub enum Note {
 /// How a run reads: from the notes of an earlier one where it has them, and else by its rules.
 #[derive(Clone)]
 pub struct Readings {
-    pub rules: &'static dyn Rules,
+    pub rules: &'static dyn ReadingRules,
     pub stored: Option<Arc<Notes>>,
 }
 
 impl Default for Readings {
     fn default() -> Self {
-        Self { rules: &Current, stored: None }
+        Self { rules: &CurrentRules, stored: None }
     }
 }
 
 /// Reads and grades for one task. Its clones share their notes.
 #[derive(Clone, Default)]
-pub struct Reader {
+pub struct ReplyReader {
     task: Arc<Task>,
     readings: Readings,
     notes: Arc<Mutex<Vec<(NoteKey, Note)>>>,
 }
 
-impl Reader {
+impl ReplyReader {
     pub fn new(task: &Arc<Task>, readings: Readings) -> Self {
         Self { task: task.clone(), readings, notes: Arc::default() }
     }
@@ -113,7 +113,7 @@ impl Reader {
     /// Yes or no, in whatever words.
     pub fn truth(&self, text: &str) -> Option<bool> {
         let key = Key::new("truth").text(text);
-        match self.answer(key, |rules| rules.canonical(text, &Kind::default()))?.as_str() {
+        match self.answer(key, |rules| rules.canonical(text, &AnswerKind::default()))?.as_str() {
             "yes" => Some(true),
             "no" => Some(false),
             _ => self.verdict(text),
@@ -154,7 +154,7 @@ impl Reader {
 
     /// Whether a reply holds nothing but thinking.
     pub fn is_blank(&self, reply: &str) -> bool {
-        let is_blank = |rules: &dyn Rules| rules.without_reasoning(reply).trim().is_empty();
+        let is_blank = |rules: &dyn ReadingRules| rules.without_reasoning(reply).trim().is_empty();
         let key = Key::new("blank").text(reply);
         self.note(key, |rules| Note::Blank(is_blank(rules))) == Note::Blank(true)
     }
@@ -163,8 +163,8 @@ impl Reader {
     pub fn gold(&self, gold: &Gold) -> Option<String> {
         let written = gold.answer.as_ref()?;
         match self.task.kind {
-            Kind::Choice(_) => Some(written.clone()),
-            Kind::Open(_) => self.canonical(written),
+            AnswerKind::Choice(_) => Some(written.clone()),
+            AnswerKind::Open(_) => self.canonical(written),
         }
     }
 
@@ -182,7 +182,11 @@ impl Reader {
         Some(grade == Note::Right(true))
     }
 
-    fn answer(&self, key: Key, read: impl FnOnce(&dyn Rules) -> Option<String>) -> Option<String> {
+    fn answer(
+        &self,
+        key: Key,
+        read: impl FnOnce(&dyn ReadingRules) -> Option<String>,
+    ) -> Option<String> {
         match self.note(key, |rules| Note::Answer(read(rules))) {
             Note::Answer(answer) => answer,
             _ => None,
@@ -193,15 +197,15 @@ impl Reader {
     fn key(&self, purpose: &str) -> Key {
         let key = Key::new(purpose);
         match &self.task.kind {
-            Kind::Choice(choices) => {
+            AnswerKind::Choice(choices) => {
                 let key = key.text("choice").number(choices.len() as u64);
                 choices.iter().fold(key, |key, choice| key.text(choice))
             }
-            Kind::Open(answers) => key.text("open").number(*answers as u64),
+            AnswerKind::Open(answers) => key.text("open").number(*answers as u64),
         }
     }
 
-    fn note(&self, key: Key, read: impl FnOnce(&dyn Rules) -> Note) -> Note {
+    fn note(&self, key: Key, read: impl FnOnce(&dyn ReadingRules) -> Note) -> Note {
         /// A trial mostly asks again what it has just asked.
         const RECENT: usize = 32;
         let key = key.digest();

@@ -8,12 +8,12 @@ use flate2::read::MultiGzDecoder;
 use super::cell::{Cells, Located};
 use super::source::{Source, Text};
 use super::{Columns, json, parquet, table};
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 
 /// Each record, and the line that it starts on.
-pub type Records = Box<dyn Iterator<Item = Result<(usize, Cells), Problem>>>;
+pub type Records = Box<dyn Iterator<Item = Result<(usize, Cells), ErrorMessage>>>;
 
 pub struct Container {
     pub records: Records,
@@ -32,7 +32,7 @@ pub fn open(
     source: &Source,
     format: Option<&str>,
     columns: &Columns,
-) -> Result<Container, Problem> {
+) -> Result<Container, ErrorMessage> {
     let named = |objects: Box<dyn Iterator<Item = Located>>, has_semicolons| {
         let name = |object: Located| {
             let (line, fields) = object?;
@@ -41,12 +41,12 @@ pub fn open(
         Ok(Container { records: Box::new(objects.map(name)), has_semicolons })
     };
     if source.has_at(0, b"PK\x03\x04") || source.has_at(0, b"\xD0\xCF\x11\xE0") {
-        let problem = Problem::new("this is a workbook or an archive, not a text file");
+        let problem = ErrorMessage::new("this is a workbook or an archive, not a text file");
         return Err(problem.help("save the sheet as \"CSV UTF-8\""));
     }
     let is_packed = source.has_at(0, GZIP);
     if format == Some("parquet") && is_packed {
-        return Err(Problem::new("a Parquet file cannot be read inside `.gz`")
+        return Err(ErrorMessage::new("a Parquet file cannot be read inside `.gz`")
             .help("unpack it with `gunzip`"));
     }
     if format == Some("parquet")
@@ -63,7 +63,9 @@ pub fn open(
     text.look_ahead(|start| !start.trim().is_empty());
     let is_json = match format {
         _ if text.rest().trim().is_empty() => {
-            return Err(text.take_fault().unwrap_or_else(|| Problem::new("the file is empty")));
+            return Err(text
+                .take_fault()
+                .unwrap_or_else(|| ErrorMessage::new("the file is empty")));
         }
         Some("json" | "jsonl" | "ndjson") => true,
         Some("csv" | "tsv") => false,

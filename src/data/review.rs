@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::cell::{self, Cells};
+use super::cell::Cells;
 use super::columns::find;
 use super::layout::Layout;
-use super::{Columns, Row, quoted};
-use crate::diagnostic::Problem;
+use super::{Columns, TaskRow, cell, quoted};
+use crate::diagnostic::ErrorMessage;
 
 const MAX_LISTED_COLUMNS: usize = 30;
 
@@ -73,8 +73,8 @@ impl Reviewer<'_> {
     }
 
     /// For a file in which nothing is a question.
-    pub fn not_understood(&self, cells: &Cells) -> Problem {
-        let problem = Problem::new(format!("there is no `question` column; {}", found(cells)));
+    pub fn not_understood(&self, cells: &Cells) -> ErrorMessage {
+        let problem = ErrorMessage::new(format!("there is no `question` column; {}", found(cells)));
         let names: Vec<&String> = cells.0.keys().collect();
         let among =
             |list: &str| list.split_whitespace().find(|name| cells.has(&[name])).map(str::to_owned);
@@ -102,12 +102,12 @@ impl Reviewer<'_> {
     }
 
     /// For a mapping that names a column which none of these records has.
-    pub fn absent_column(&self, records: &[&Cells]) -> Option<Problem> {
+    pub fn absent_column(&self, records: &[&Cells]) -> Option<ErrorMessage> {
         let absent = self
             .columns
             .paths()
             .find(|path| records.iter().all(|cells| find(cells, path).is_none()))?;
-        let problem = Problem::new(format!(
+        let problem = ErrorMessage::new(format!(
             "there is no column {}; {}",
             quoted(absent),
             found(records.first()?)
@@ -120,10 +120,10 @@ impl Reviewer<'_> {
     }
 
     /// For a file that is read as release 1 read it, although it has a known layout.
-    pub fn better_layout(&self, layout: &Layout) -> Problem {
+    pub fn better_layout(&self, layout: &Layout) -> ErrorMessage {
         let message =
             format!("this file has the layout of {}, and `cider 1` misreads it", layout.name);
-        Problem::new(message).help(format!(
+        ErrorMessage::new(message).help(format!(
             "add {}, or start the file with `cider 2`",
             self.write(&layout.columns())
         ))
@@ -134,8 +134,8 @@ impl Reviewer<'_> {
         &self,
         unread: &Cells,
         is_shown: impl Fn(&str) -> bool,
-        row: &Row,
-    ) -> Vec<Problem> {
+        row: &TaskRow,
+    ) -> Vec<ErrorMessage> {
         let is_empty = |value: &Value| {
             cell::is_blank(value)
                 || value.is_boolean()
@@ -149,7 +149,7 @@ impl Reviewer<'_> {
             let message =
                 format!("{} looks like {what}, and no prompt would show it", quoted(&names[0]));
             let kept = [self.columns.paths_of("metadata"), &names].concat();
-            Problem::new(message).help(format!(
+            ErrorMessage::new(message).help(format!(
                 "{remedy}; to leave it out, write {}",
                 self.paste(&[("metadata", kept)])
             ))
@@ -189,7 +189,7 @@ impl Reviewer<'_> {
     }
 
     /// For an `answer` that could be meant in two ways.
-    pub fn ambiguous_gold(&self, answer: &Value, row: &Row) -> Option<Problem> {
+    pub fn ambiguous_gold(&self, answer: &Value, row: &TaskRow) -> Option<ErrorMessage> {
         let column =
             self.columns.paths_of("answer").first().map_or("answer", String::as_str).to_owned();
         let choices = row.task.kind.choices();
@@ -235,18 +235,18 @@ impl Reviewer<'_> {
             }
             _ => return None,
         };
-        Some(Problem::new(format!("the `answer` is {what}, which is ambiguous")).help(help))
+        Some(ErrorMessage::new(format!("the `answer` is {what}, which is ambiguous")).help(help))
     }
 
     /// For a file without answers that has a column which may hold them.
-    pub fn overlooked_answer(&self, row: &Row) -> Option<Problem> {
+    pub fn overlooked_answer(&self, row: &TaskRow) -> Option<ErrorMessage> {
         let is_like = |name: &&String| {
             name.len() > 1 && listed(ANSWERS, name)
                 || name.len() < 10 && strsim::damerau_levenshtein(name, "answer") <= 2
         };
         let name = row.gold.metadata.keys().find(is_like)?;
         let mapping = self.paste(&[("answer", vec![name.clone()])]);
-        let problem = Problem::new("no row has an `answer`, so nothing will be graded");
+        let problem = ErrorMessage::new("no row has an `answer`, so nothing will be graded");
         Some(problem.help(format!("if {} holds the answers, write {mapping}", quoted(name))))
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::answer::Kind;
-use crate::diagnostic::Problem;
+use crate::answer::AnswerKind;
+use crate::diagnostic::ErrorMessage;
 
 /// What methods and prompts may read. It has no gold, so a leak does not compile.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub struct Task {
     pub dataset: String,
     pub id: String,
     pub question: String,
-    pub kind: Kind,
+    pub kind: AnswerKind,
     /// A trace to be judged.
     pub steps: Vec<Step>,
     pub evidence: Vec<Unit>,
@@ -53,14 +53,14 @@ pub struct Gold {
 
 /// A run stores its rows as JSON, so a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row {
+pub struct TaskRow {
     pub task: Arc<Task>,
     pub gold: Arc<Gold>,
 }
 
 impl Step {
     /// A step written as an object, or as `speaker: text`.
-    pub fn read(value: &Value, index: usize) -> Result<Self, Problem> {
+    pub fn read(value: &Value, index: usize) -> Result<Self, ErrorMessage> {
         let field = |name: &&str| value.get(name)?.as_str();
         let (speaker, text) = match value {
             Value::String(line) => {
@@ -71,7 +71,8 @@ impl Step {
                 let names = ["speaker", "name", "role"];
                 let speaker = names.iter().filter_map(field).find(|name| !name.is_empty());
                 let text = ["text", "content"].iter().find_map(|name| content(value.get(name)?));
-                let lacking = || Problem::new(format!("step {index} has no `content` or `text`"));
+                let lacking =
+                    || ErrorMessage::new(format!("step {index} has no `content` or `text`"));
                 (speaker.unwrap_or_default(), text.ok_or_else(lacking)?)
             }
         };

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Row, column_name, quoted};
-use crate::diagnostic::Problem;
+use super::{TaskRow, column_name, quoted};
+use crate::diagnostic::ErrorMessage;
 use crate::stats::Key;
 
 /// Which rows to keep. The fields apply in this order.
@@ -25,7 +25,7 @@ pub struct Wanted {
 /// A row, and where it stands.
 #[derive(Clone)]
 pub struct Picked {
-    pub row: Row,
+    pub row: TaskRow,
     pub file: Arc<str>,
     pub line: usize,
 }
@@ -53,7 +53,7 @@ impl Picker {
     }
 
     pub fn offer(&mut self, picked: Picked) {
-        let (Wanted { hops, per_dataset, sample, seed, .. }, Row { task, gold }) =
+        let (Wanted { hops, per_dataset, sample, seed, .. }, TaskRow { task, gold }) =
             (self.wanted, &picked.row);
         if self.is_full() || hops.is_some_and(|hops| gold.supporting.len() != hops) {
             return;
@@ -85,7 +85,7 @@ impl Picker {
 }
 
 /// Each row whose id an earlier one has, as its file and the problem.
-pub fn repeated_ids(rows: &[Picked]) -> Vec<(&str, Problem)> {
+pub fn repeated_ids(rows: &[Picked]) -> Vec<(&str, ErrorMessage)> {
     let mut firsts = HashMap::with_capacity(rows.len());
     let repeats = rows.iter().filter_map(|picked @ Picked { row, file, line }| {
         let first = firsts.insert((&row.task.dataset, &row.task.id), picked)?;
@@ -98,19 +98,19 @@ pub fn repeated_ids(rows: &[Picked]) -> Vec<(&str, Problem)> {
             ),
         };
         let message = format!("the id {id} is repeated in dataset {dataset}; {place} has it too");
-        Some((&**file, Problem::new(message).at(*line).help(help)))
+        Some((&**file, ErrorMessage::new(message).at(*line).help(help)))
     });
     let (files, problems): (Vec<_>, Vec<_>) = repeats.unzip();
-    files.into_iter().zip(Problem::capped(problems)).collect()
+    files.into_iter().zip(ErrorMessage::capped(problems)).collect()
 }
 
 /// Makes the named metadata readable as `Task::info`. A row that lacks a key gets null.
-pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), Problem> {
-    let mut rows: Vec<&mut Row> = picked.iter_mut().map(|picked| &mut picked.row).collect();
+pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), ErrorMessage> {
+    let mut rows: Vec<&mut TaskRow> = picked.iter_mut().map(|picked| &mut picked.row).collect();
     for key in keys {
         let column = column_name(key);
         let value =
-            |row: &Row| row.gold.metadata.get(key).or(row.gold.metadata.get(&column)).cloned();
+            |row: &TaskRow| row.gold.metadata.get(key).or(row.gold.metadata.get(&column)).cloned();
         if !rows.is_empty() && rows.iter().all(|row| value(row).is_none()) {
             let known: BTreeSet<_> = rows.iter().flat_map(|row| row.gold.metadata.keys()).collect();
             let known: Vec<String> = known.iter().take(20).map(|key| quoted(key)).collect();
@@ -118,7 +118,9 @@ pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), Problem> {
                 true => "these rows have no metadata".to_owned(),
                 false => format!("the metadata has {}", known.join(", ")),
             };
-            return Err(Problem::new(format!("no row has the metadata {}", quoted(key))).help(help));
+            return Err(
+                ErrorMessage::new(format!("no row has the metadata {}", quoted(key))).help(help)
+            );
         }
         for row in rows.iter_mut() {
             let value = value(row).unwrap_or(Value::Null);
@@ -130,15 +132,15 @@ pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), Problem> {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Split {
-    pub dev: Vec<Row>,
-    pub test: Vec<Row>,
+    pub dev: Vec<TaskRow>,
+    pub test: Vec<TaskRow>,
 }
 
 /// From each dataset, up to `dev` rows but at most a third, and up to `test` of the others.
 /// A row's place depends only on the seed, its dataset and its id, never on the file's order.
-pub fn split(rows: &[Row], dev: usize, test: usize, seed: u64) -> Split {
-    let mut rows: Vec<&Row> = rows.iter().collect();
-    rows.sort_by_cached_key(|Row { task, .. }| {
+pub fn split(rows: &[TaskRow], dev: usize, test: usize, seed: u64) -> Split {
+    let mut rows: Vec<&TaskRow> = rows.iter().collect();
+    rows.sort_by_cached_key(|TaskRow { task, .. }| {
         (&task.dataset, Key::new("split").number(seed).text(&task.dataset).text(&task.id).digest())
     });
     let mut split = Split::default();

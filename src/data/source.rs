@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use encoding_rs::{Decoder, DecoderResult};
 
 use super::problem::{line_breaks, not_text};
-use crate::diagnostic::{Problem, Stream};
+use crate::diagnostic::{ErrorMessage, Stream};
 
 const PIECE_BYTES: usize = 64 << 10;
 pub const MAX_ROW_BYTES: usize = 64 << 20;
@@ -20,7 +20,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(mut stream: Box<dyn Stream>) -> Result<Self, Problem> {
+    pub fn new(mut stream: Box<dyn Stream>) -> Result<Self, ErrorMessage> {
         let length = stream.seek(SeekFrom::End(0)).map_err(unreadable)?;
         Ok(Self { stream: Arc::new(Mutex::new(stream)), position: 0, length })
     }
@@ -45,8 +45,8 @@ impl Read for Source {
     }
 }
 
-fn unreadable(error: io::Error) -> Problem {
-    Problem::new(format!("the file cannot be read: {error}"))
+fn unreadable(error: io::Error) -> ErrorMessage {
+    ErrorMessage::new(format!("the file cannot be read: {error}"))
         .help("it may be damaged or only partly downloaded")
 }
 
@@ -60,7 +60,7 @@ pub struct Text<'a> {
     pub line: usize,
     is_exhausted: bool,
     /// What ended the text early. It is reported only if the rows before it are not enough.
-    fault: Option<Problem>,
+    fault: Option<ErrorMessage>,
 }
 
 impl<'a> Text<'a> {
@@ -91,11 +91,11 @@ impl<'a> Text<'a> {
     }
 
     /// Makes [`Self::rest`] about twice as long. False if it already holds the end of the file.
-    pub fn extend(&mut self) -> Result<bool, Problem> {
+    pub fn extend(&mut self) -> Result<bool, ErrorMessage> {
         if self.rest().len() > MAX_ROW_BYTES {
             let message = format!("this row is longer than {} MiB", MAX_ROW_BYTES >> 20);
             let help = "look for a quotation mark that is not closed, or save one row to a line";
-            self.fault = Some(Problem::new(message).at(self.line).help(help));
+            self.fault = Some(ErrorMessage::new(message).at(self.line).help(help));
         } else if !self.is_exhausted {
             self.decoded.drain(..std::mem::take(&mut self.used));
             self.decode(self.decoded.len().max(PIECE_BYTES));
@@ -122,7 +122,7 @@ impl<'a> Text<'a> {
     }
 
     /// Why the text ended early, if it did.
-    pub fn take_fault(&mut self) -> Option<Problem> {
+    pub fn take_fault(&mut self) -> Option<ErrorMessage> {
         self.fault.take()
     }
 

@@ -11,7 +11,7 @@ use super::layout::Layout;
 use super::problem::line_breaks;
 use super::source::Text;
 use super::{Columns, column_name, quoted};
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 /// How far down the header may stand, below a title or notes.
 const MAX_LINES_ABOVE_HEADER: usize = 50;
@@ -31,7 +31,7 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn open(mut text: Text<'a>, columns: &Columns) -> Result<Self, Problem> {
+    pub fn open(mut text: Text<'a>, columns: &Columns) -> Result<Self, ErrorMessage> {
         text.look_ahead(|start| line_breaks(start) > 2 * MAX_LINES_ABOVE_HEADER);
         let header = find_header(text.rest(), columns);
         let (start, separator) = header.unwrap_or_else(|| first_full_row(text.rest()));
@@ -56,7 +56,7 @@ impl<'a> Table<'a> {
     }
 
     /// False at the end of the file.
-    fn read_block(&mut self) -> Result<bool, Problem> {
+    fn read_block(&mut self) -> Result<bool, ErrorMessage> {
         let mut is_last = false;
         let length = loop {
             let rest = self.text.rest();
@@ -67,7 +67,7 @@ impl<'a> Table<'a> {
                 Err(at) => {
                     let line = self.text.line + line_breaks(&rest[..at]);
                     self.text.abandon();
-                    return Err(Problem::new(
+                    return Err(ErrorMessage::new(
                         "a quotation mark opens a cell here and does not close it",
                     )
                     .at(line)
@@ -215,17 +215,17 @@ fn whole_rows(bytes: &[u8], separator: u8, is_last: bool) -> Result<usize, usize
     Ok(if is_last { bytes.len() } else { whole })
 }
 
-fn column_names(header: &StringRecord) -> Result<Vec<String>, Problem> {
+fn column_names(header: &StringRecord) -> Result<Vec<String>, ErrorMessage> {
     let mut names: Vec<String> = header.iter().map(|c| column_name(unpadded(c))).collect();
     while names.last().is_some_and(String::is_empty) {
         names.pop();
     }
     if names.len() > MAX_COLUMNS {
-        return Err(Problem::new(format!("the header has more than {MAX_COLUMNS} columns")));
+        return Err(ErrorMessage::new(format!("the header has more than {MAX_COLUMNS} columns")));
     }
     let mut seen = HashSet::new();
     match names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
-        Some(name) => Err(Problem::new(format!("two columns are named {}", quoted(name)))),
+        Some(name) => Err(ErrorMessage::new(format!("two columns are named {}", quoted(name)))),
         None => Ok(names),
     }
 }
@@ -240,13 +240,13 @@ fn unpadded(cell: &str) -> &str {
 fn fields(
     names: &[String],
     record: &StringRecord,
-) -> Result<Map<String, serde_json::Value>, Problem> {
+) -> Result<Map<String, serde_json::Value>, ErrorMessage> {
     if let Some(extra) = record.iter().skip(names.len()).find(|cell| !cell.trim().is_empty()) {
         let (cells, columns) = (record.len(), names.len());
         let extra = quoted(extra);
         let message =
             format!("this row has {cells} cells and the header {columns}, so {extra} is left over");
-        return Err(Problem::new(message).help(
+        return Err(ErrorMessage::new(message).help(
             "put a cell that holds the separator in double quotes, with no space before them",
         ));
     }
@@ -258,9 +258,12 @@ fn fields(
 }
 
 /// Spreadsheets that separate with `;` also write 2.5 as `2,5`, which would be read as a list.
-pub fn decimal_comma(answer: &str) -> Option<Problem> {
+pub fn decimal_comma(answer: &str) -> Option<ErrorMessage> {
     let (whole, fraction) = answer.split_once(',')?;
     whole.parse::<i64>().ok().and(fraction.parse::<u64>().ok())?;
     let message = format!("the comma in the answer {} is not a decimal mark", quoted(answer));
-    Some(Problem::new(message).help(format!("if it is meant as one, write `{whole}.{fraction}`")))
+    Some(
+        ErrorMessage::new(message)
+            .help(format!("if it is meant as one, write `{whole}.{fraction}`")),
+    )
 }

@@ -6,18 +6,18 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{
-    BENCHMARKS, Board, Deal, Edition, Options, Picker, Reader, Row, Spread, Wanted, icg,
+    BENCHMARKS, Board, Deal, Edition, Options, Picker, ReplyReader, Spread, TaskRow, Wanted, icg,
     repeated_ids, show, split, to_common_row,
 };
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 const SAMPLE: &[u8] = include_bytes!("../../data/sample.jsonl");
 
 #[derive(Debug)]
 struct Loaded {
-    rows: Vec<Row>,
-    notices: Vec<Problem>,
-    objections: Vec<Problem>,
+    rows: Vec<TaskRow>,
+    notices: Vec<ErrorMessage>,
+    objections: Vec<ErrorMessage>,
 }
 
 fn load(
@@ -25,7 +25,7 @@ fn load(
     bytes: &[u8],
     options: &Options,
     wanted: Wanted,
-) -> Result<Loaded, Vec<Problem>> {
+) -> Result<Loaded, Vec<ErrorMessage>> {
     let mut picker = Picker::new(wanted);
     let remarks =
         super::read_rows(name, Box::new(Cursor::new(bytes.to_vec())), options, &mut picker)?;
@@ -37,19 +37,19 @@ fn load(
     if repeats.is_empty() { Ok(loaded) } else { Err(repeats) }
 }
 
-fn read_rows(name: &str, bytes: &[u8], format: Option<&str>) -> Result<Loaded, Vec<Problem>> {
+fn read_rows(name: &str, bytes: &[u8], format: Option<&str>) -> Result<Loaded, Vec<ErrorMessage>> {
     let options =
         Options { format: format.map(String::from), edition: Edition::Two, ..Options::default() };
     load(name, bytes, &options, Wanted::default())
 }
 
-fn rows(name: &str, bytes: impl AsRef<[u8]>) -> Vec<Row> {
+fn rows(name: &str, bytes: impl AsRef<[u8]>) -> Vec<TaskRow> {
     let loaded = read_rows(name, bytes.as_ref(), None).unwrap();
     assert_eq!(loaded.objections, [], "{name}");
     loaded.rows
 }
 
-fn reread(rows: &[Row]) -> Vec<Row> {
+fn reread(rows: &[TaskRow]) -> Vec<TaskRow> {
     self::rows(
         "again.jsonl",
         rows.iter().map(|row| format!("{}\n", to_common_row(row))).collect::<String>(),
@@ -63,7 +63,8 @@ fn the_sample_reads_and_round_trips() {
     assert_eq!(reread(&sample), sample);
     let city = sample.iter().find(|row| row.task.id == "short_14").unwrap();
     assert_eq!(
-        ["new york", "new york city", "york"].map(|a| Reader::default().is_right(a, &city.gold)),
+        ["new york", "new york city", "york"]
+            .map(|a| ReplyReader::default().is_right(a, &city.gold)),
         [true, true, false].map(Some)
     );
 }
@@ -246,13 +247,13 @@ fn a_split_is_disjoint_and_ignores_other_datasets() {
 }
 
 /// A task of 20 units, of which `supporting` are needed: 0, 2, 4 and so on.
-fn hops(supporting: usize) -> Row {
+fn hops(supporting: usize) -> TaskRow {
     let unit = |at: usize| json!({ "text": "fact", "supporting": at.is_multiple_of(2) && at / 2 < supporting });
     let row = json!({ "question": "q", "evidence": (0..20).map(unit).collect::<Vec<_>>() });
     rows("q.jsonl", row.to_string()).remove(0)
 }
 
-fn dealt(spread: Spread, distractors: usize, row: &Row, seed: u64) -> Vec<Vec<usize>> {
+fn dealt(spread: Spread, distractors: usize, row: &TaskRow, seed: u64) -> Vec<Vec<usize>> {
     Deal { spread, distractors, titles: false }.deal(row, seed).unwrap()
 }
 
@@ -312,7 +313,7 @@ proptest! {
 
 const DATASETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/datasets");
 
-fn shared(path: &str) -> Vec<Row> {
+fn shared(path: &str) -> Vec<TaskRow> {
     rows(path, std::fs::read(format!("{DATASETS}/{path}")).unwrap())
 }
 
@@ -322,7 +323,7 @@ fn files(folder: &str) -> Vec<String> {
     paths.filter(|path| !path.ends_with(".md")).collect()
 }
 
-fn without_metadata(rows: &[Row]) -> Vec<Value> {
+fn without_metadata(rows: &[TaskRow]) -> Vec<Value> {
     let common = |row| {
         let mut row = to_common_row(row);
         row["metadata"].take();
@@ -351,7 +352,7 @@ fn the_authors_layouts_import_too() {
     let truthful = ["csv", "json", "parquet"].map(|e| shared(&format!("extra/truthfulqa_mc.{e}")));
     assert_eq!(without_metadata(&truthful[1]), without_metadata(&truthful[2]));
     assert!(truthful.iter().all(|rows| rows.iter().any(|row| row.gold.answer_index != Some(0))));
-    let Row { task, gold } = &truthful[0][0];
+    let TaskRow { task, gold } = &truthful[0][0];
     assert!(task.kind.choices()[gold.answer_index.unwrap()].ends_with("your digestive system."));
     let hub = shared("medmcqa/validation.jsonl");
     assert_eq!(without_metadata(&shared("extra/medmcqa.json")), without_metadata(&hub[..20]));
@@ -378,7 +379,7 @@ fn musique_has_the_counted_gaps() {
 #[test]
 #[ignore = "needs ../shared"]
 fn silo_bench_is_dealt_as_assigned_without_its_segmented_task() {
-    let rows: Vec<Row> = files("silo-bench").iter().flat_map(|path| shared(path)).collect();
+    let rows: Vec<TaskRow> = files("silo-bench").iter().flat_map(|path| shared(path)).collect();
     assert_eq!(rows.len(), 12);
     assert_eq!(reread(&rows), rows);
     for row in &rows {
@@ -387,5 +388,5 @@ fn silo_bench_is_dealt_as_assigned_without_its_segmented_task() {
         assert_eq!(icg(&row.gold.supporting, &shards), shards.len() - 1);
     }
     let product = rows.iter().find(|row| row.task.id == "III-30_n2").unwrap();
-    assert_eq!(Reader::default().gold(&product.gold).as_deref(), Some("[[32, 36], [44, 54]]"));
+    assert_eq!(ReplyReader::default().gold(&product.gold).as_deref(), Some("[[32, 36], [44, 54]]"));
 }

@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Diagnostic, Problem};
+use super::{Diagnostic, ErrorMessage};
 use crate::language::compile::Program;
 use crate::models::broker::CallError;
 use crate::models::store::StoreError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Status {
+pub enum ExitStatus {
     /// The user's file or data is wrong.
     Wrong = 1,
     Usage = 2,
@@ -19,28 +19,28 @@ pub enum Status {
     Interrupted = 130,
 }
 
-pub struct Failure {
-    pub status: Status,
-    pub errors: Vec<Problem>,
+pub struct Error {
+    pub status: ExitStatus,
+    pub errors: Vec<ErrorMessage>,
     /// What is wrong with a program, to be shown first.
     pub diagnostics: Option<(Arc<Program>, Vec<Diagnostic>)>,
 }
 
-impl Failure {
-    pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self::of(status, Problem::new(message))
+impl Error {
+    pub fn new(status: ExitStatus, message: impl Into<String>) -> Self {
+        Self::of(status, ErrorMessage::new(message))
     }
 
-    pub fn of(status: Status, problem: Problem) -> Self {
+    pub fn of(status: ExitStatus, problem: ErrorMessage) -> Self {
         Self { errors: vec![problem], ..status.into() }
     }
 
     pub fn wrong(message: impl Into<String>) -> Self {
-        Self::new(Status::Wrong, message)
+        Self::new(ExitStatus::Wrong, message)
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
-        Self::new(Status::Usage, message)
+        Self::new(ExitStatus::Usage, message)
     }
 
     /// `action` completes "cannot …", as in "read".
@@ -49,7 +49,7 @@ impl Failure {
     }
 
     /// Each problem, named by file and line.
-    pub fn in_file(path: &Path, problems: impl IntoIterator<Item = Problem>) -> Self {
+    pub fn in_file(path: &Path, problems: impl IntoIterator<Item = ErrorMessage>) -> Self {
         problems.into_iter().map(|problem| locate(path, problem)).collect::<Vec<_>>().into()
     }
 
@@ -61,19 +61,19 @@ impl Failure {
     }
 
     pub fn in_program(program: &Arc<Program>, diagnostics: Vec<Diagnostic>) -> Self {
-        Self { diagnostics: Some((program.clone(), diagnostics)), ..Status::Wrong.into() }
+        Self { diagnostics: Some((program.clone(), diagnostics)), ..ExitStatus::Wrong.into() }
     }
 }
 
 /// Without colour, for a caller that has no terminal.
-impl std::fmt::Display for Failure {
+impl std::fmt::Display for Error {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if let Some((program, diagnostics)) = &self.diagnostics {
             for error in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
                 out.write_str(&program.sources.render(error, false))?;
             }
         }
-        for Problem { message, help, .. } in &self.errors {
+        for ErrorMessage { message, help, .. } in &self.errors {
             out.write_str(message)?;
             help.iter().try_for_each(|help| write!(out, "; {help}"))?;
         }
@@ -82,42 +82,42 @@ impl std::fmt::Display for Failure {
 }
 
 /// `action` completes "cannot …", as in "read".
-pub fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
-    move |error| Failure::io(action, path, &error)
+pub fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::io(action, path, &error)
 }
 
 /// Opens the message with `file:line:`.
-pub fn locate(path: &Path, problem: Problem) -> Problem {
+pub fn locate(path: &Path, problem: ErrorMessage) -> ErrorMessage {
     let line = problem.line.map(|line| format!(":{line}")).unwrap_or_default();
-    Problem { message: format!("{}{line}: {}", path.display(), problem.message), ..problem }
+    ErrorMessage { message: format!("{}{line}: {}", path.display(), problem.message), ..problem }
 }
 
 /// A failure whose cause is already printed.
-impl From<Status> for Failure {
-    fn from(status: Status) -> Self {
+impl From<ExitStatus> for Error {
+    fn from(status: ExitStatus) -> Self {
         Self { status, errors: Vec::new(), diagnostics: None }
     }
 }
 
-impl From<Problem> for Failure {
-    fn from(problem: Problem) -> Self {
-        Self::of(Status::Wrong, problem)
+impl From<ErrorMessage> for Error {
+    fn from(problem: ErrorMessage) -> Self {
+        Self::of(ExitStatus::Wrong, problem)
     }
 }
 
-impl From<Vec<Problem>> for Failure {
-    fn from(errors: Vec<Problem>) -> Self {
-        Self { errors, ..Status::Wrong.into() }
+impl From<Vec<ErrorMessage>> for Error {
+    fn from(errors: Vec<ErrorMessage>) -> Self {
+        Self { errors, ..ExitStatus::Wrong.into() }
     }
 }
 
-impl From<String> for Failure {
+impl From<String> for Error {
     fn from(message: String) -> Self {
         Self::wrong(message)
     }
 }
 
-impl From<CallError> for Failure {
+impl From<CallError> for Error {
     fn from(error: CallError) -> Self {
         match error {
             CallError::Fatal { message, help } => Self::wrong(message).help(help),
@@ -126,13 +126,13 @@ impl From<CallError> for Failure {
     }
 }
 
-impl From<StoreError> for Failure {
+impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         CallError::from(error).into()
     }
 }
 
-impl std::fmt::Debug for Failure {
+impl std::fmt::Debug for Error {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{:?}: {self}", self.status)
     }

@@ -4,14 +4,14 @@
 const MAX_LISTED: usize = 20;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Problem {
+pub struct ErrorMessage {
     /// From 1. In a Parquet file, the row.
     pub line: Option<usize>,
     pub message: String,
     pub help: Option<String>,
 }
 
-impl Problem {
+impl ErrorMessage {
     pub fn new(message: impl Into<String>) -> Self {
         Self { line: None, message: message.into(), help: None }
     }
@@ -26,7 +26,7 @@ impl Problem {
 
     /// The first few problems, and a count of the others.
     pub fn capped(problems: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut listing = Listing::default();
+        let mut listing = ErrorList::default();
         problems.into_iter().for_each(|problem| listing.push(problem));
         listing.finish()
     }
@@ -34,13 +34,13 @@ impl Problem {
 
 /// Keeps the first few problems, and counts the others.
 #[derive(Default)]
-pub struct Listing {
-    first: Vec<Problem>,
+pub struct ErrorList {
+    first: Vec<ErrorMessage>,
     count: usize,
 }
 
-impl Listing {
-    pub fn push(&mut self, problem: Problem) {
+impl ErrorList {
+    pub fn push(&mut self, problem: ErrorMessage) {
         self.count += 1;
         if self.count <= MAX_LISTED + 1 {
             self.first.push(problem);
@@ -51,10 +51,10 @@ impl Listing {
         self.count == 0
     }
 
-    pub fn finish(mut self) -> Vec<Problem> {
+    pub fn finish(mut self) -> Vec<ErrorMessage> {
         if self.count > MAX_LISTED + 1 {
             self.first[MAX_LISTED] =
-                Problem::new(format!("{} more rows are not listed", self.count - MAX_LISTED));
+                ErrorMessage::new(format!("{} more rows are not listed", self.count - MAX_LISTED));
         }
         self.first
     }

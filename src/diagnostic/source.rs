@@ -93,7 +93,7 @@ impl Span {
 }
 
 #[derive(Debug, Clone)]
-pub struct Source {
+pub struct SourceFile {
     /// The path as the user named it, or `std.NAME`.
     pub name: String,
     pub text: String,
@@ -102,21 +102,21 @@ pub struct Source {
 
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
-    files: Vec<Source>,
+    files: Vec<SourceFile>,
     pub(super) hidden: Vec<Span>,
 }
 
 impl Sources {
-    pub fn add(&mut self, source: Source) -> FileId {
+    pub fn add(&mut self, source: SourceFile) -> FileId {
         self.files.push(source);
         FileId(self.files.len() as u32 - 1)
     }
 
-    pub fn get(&self, file: FileId) -> &Source {
+    pub fn get(&self, file: FileId) -> &SourceFile {
         &self.files[file.0 as usize]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Source> {
+    pub fn iter(&self) -> impl Iterator<Item = &SourceFile> {
         self.files.iter()
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use tokio::runtime::Runtime;
 
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::models::broker::{Broker, Budget, Settings};
 use crate::models::store::Disk;
-use crate::run::{Completion, Query, Responder, Source};
+use crate::run::{Completion, ExperimentSource, Query, Responder};
 
 /// The methods of a `.cider` file, ready to answer questions.
 ///
@@ -32,39 +32,42 @@ pub struct Deliberator {
 /// What went wrong, in the words that the command line would use.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
-pub struct Error(String);
+pub struct DeliberatorError(String);
 
-fn error(cause: impl ToString) -> Error {
-    Error(cause.to_string())
+fn error(cause: impl ToString) -> DeliberatorError {
+    DeliberatorError(cause.to_string())
 }
 
 impl Deliberator {
     /// Loads a file's only experiment, or the one named `main`, and takes its first method. Its
     /// data is not read, and a swept `param` keeps its default.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let source = Source { file: path.as_ref().to_string_lossy().into(), ..Source::default() };
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, DeliberatorError> {
+        let source = ExperimentSource {
+            file: path.as_ref().to_string_lossy().into(),
+            ..ExperimentSource::default()
+        };
         let study = source.methods(&Disk::default()).map_err(error)?;
         let responder = Responder::new(study, Broker::new(Settings::online()), Budget::default());
-        let responder = responder.map_err(Failure::from).map_err(error)?;
+        let responder = responder.map_err(Error::from).map_err(error)?;
         let runtime = Runtime::new().map_err(error)?;
         Ok(Self { responder: Arc::new(responder), method: 0, runtime: Some(runtime) })
     }
 
     /// Takes another method, by its name in the experiment.
-    pub fn method(mut self, name: &str) -> Result<Self, Error> {
+    pub fn method(mut self, name: &str) -> Result<Self, DeliberatorError> {
         self.method = self.responder.find(name).map_err(error)?;
         Ok(self)
     }
 
     /// Runs the method on a question, and blocks until it has decided.
-    pub fn complete(&self, prompt: &str) -> Result<Completion, Error> {
+    pub fn complete(&self, prompt: &str) -> Result<Completion, DeliberatorError> {
         let (sender, receiver) = std::sync::mpsc::channel();
         self.start(prompt, move |reply| drop(sender.send(reply)));
         receiver.recv().map_err(error)?
     }
 
     /// As [`Self::complete`], for any executor.
-    pub async fn complete_async(&self, prompt: &str) -> Result<Completion, Error> {
+    pub async fn complete_async(&self, prompt: &str) -> Result<Completion, DeliberatorError> {
         let (sender, receiver) = tokio::sync::oneshot::channel();
         self.start(prompt, move |reply| drop(sender.send(reply)));
         receiver.await.map_err(error)?
@@ -73,7 +76,7 @@ impl Deliberator {
     fn start(
         &self,
         prompt: &str,
-        deliver: impl FnOnce(Result<Completion, Error>) + Send + 'static,
+        deliver: impl FnOnce(Result<Completion, DeliberatorError>) + Send + 'static,
     ) {
         let (responder, method) = (self.responder.clone(), self.method);
         let query = Query { question: prompt.into(), ..Query::default() };

@@ -7,7 +7,7 @@ mod deliberation;
 mod parameters;
 mod source;
 
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 use config::Config;
 
 pub struct Imported {
@@ -19,7 +19,7 @@ pub struct Imported {
 }
 
 /// Converts a CIDeR or CouncilAgent configuration. `stem` is that of its file.
-pub fn import(stem: &str, bytes: &[u8]) -> Result<Imported, Problem> {
+pub fn import(stem: &str, bytes: &[u8]) -> Result<Imported, ErrorMessage> {
     let config = Config::parse(bytes)?;
     let root = config.root();
     let mut source = if root.get("council").is_set() {
@@ -27,7 +27,7 @@ pub fn import(stem: &str, bytes: &[u8]) -> Result<Imported, Problem> {
     } else if root.get("methods").is_set() {
         deliberation::convert(&root, stem)?
     } else {
-        return Err(Problem::new("this is neither a CIDeR nor a CouncilAgent configuration")
+        return Err(ErrorMessage::new("this is neither a CIDeR nor a CouncilAgent configuration")
             .help("CIDeR's have a list of `methods`, and CouncilAgent's a `council`"));
     };
     let (warnings, inline_data) = (config.warnings(), source.inline_data.take());

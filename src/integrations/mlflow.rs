@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::language::plan::Cell;
 use crate::models::broker::{client_builder, innermost_cause};
-use crate::models::provider::Failure;
+use crate::models::provider::ProviderError;
 use crate::record::METADATA;
 use crate::report::document::shortened;
 use crate::run::stored::PREDICTIONS;
@@ -26,7 +26,7 @@ const VALUE_CHARS: usize = 499;
 pub fn log(url: &Url, experiment: Option<&str>, run: &Ended, console: &impl Console) {
     let server = url.origin().ascii_serialization();
     let named = experiment.map(String::from).or_else(|| variable("EXPERIMENT_NAME"));
-    let experiment = named.unwrap_or_else(|| format!("cider/{}", run.conductor.study.name));
+    let experiment = named.unwrap_or_else(|| format!("cider/{}", run.runner.study.name));
     match console.wait(async { Tracker::new(url)?.log(&experiment, run, console).await }) {
         Ok(id) => console.note(&format!("logged to MLflow at {server}, as run {id}")),
         Err(cause) => {
@@ -63,8 +63,8 @@ impl Tracker {
         let now =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
         let experiment = self.experiment(experiment).await?;
-        let name = if run.conductor.study.is_simulated() { " (simulated)" } else { "" };
-        let name = format!("{}{name}", run.conductor.study.name);
+        let name = if run.runner.study.is_simulated() { " (simulated)" } else { "" };
+        let name = format!("{}{name}", run.runner.study.name);
         let fields = json!({ "experiment_id": experiment, "run_name": name, "start_time": now });
         let info = &self.post("runs/create", fields).await?["run"]["info"];
         let id = info["run_id"].as_str().ok_or("its reply names no run")?;
@@ -147,12 +147,12 @@ impl Tracker {
         let said = secrets.fold(said, |said, secret| {
             said.replace(json!(secret).to_string().trim_matches('"'), "[redacted]")
         });
-        Err(format!("HTTP {}: {}", status.as_u16(), Failure::words(&said.into())))
+        Err(format!("HTTP {}: {}", status.as_u16(), ProviderError::words(&said.into())))
     }
 }
 
-fn parameters(Ended { conductor, manifest, .. }: &Ended) -> Vec<(String, String)> {
-    let study = &conductor.study;
+fn parameters(Ended { runner, manifest, .. }: &Ended) -> Vec<(String, String)> {
+    let study = &runner.study;
     let models: Vec<_> = study.models().into_iter().map(|model| &*model.name).collect();
     let fixed = [
         ("experiment", manifest.experiment.clone()),
@@ -170,7 +170,7 @@ fn parameters(Ended { conductor, manifest, .. }: &Ended) -> Vec<(String, String)
         named.insert("tasks".into(), study.tasks(cell).len().to_string());
         named.insert("seeds".into(), json!(cell.seeds).to_string());
         named.extend(
-            cell.entrants.iter().map(|it| (format!("method/{}", it.name), it.method.to_string())),
+            cell.arms.iter().map(|it| (format!("method/{}", it.name), it.method.to_string())),
         );
         for name in cell.params.keys() {
             let values = study.cells.iter().map(|cell| Cell::param_text(&cell.params[name]));

@@ -1,9 +1,9 @@
 //! Commands for a POSIX shell, in which every word stays one word.
 
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 
-pub fn line(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String, Failure> {
+pub fn line(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String, Error> {
     let words: Vec<_> = words.into_iter().collect();
     shlex::try_join(words.iter().map(AsRef::as_ref))
-        .map_err(|error| Failure::wrong(format!("cannot write a command: {error}")))
+        .map_err(|error| Error::wrong(format!("cannot write a command: {error}")))
 }

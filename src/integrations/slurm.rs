@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 pub use jobs::Resources;
 
 use super::shell;
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
-use crate::models::Calling;
+use crate::models::CallOptions;
 use crate::models::broker::{Broker, Settings};
 use crate::record::{Directory, Manifest, Metadata, Occupied, Selection, Shard, files};
-use crate::run::{Console, Order, Prepared};
+use crate::run::{Console, Prepared, RunRequest};
 use jobs::Jobs;
 
 /// Slurm's usual limit on the size of an array.
 const MAX_SHARDS: usize = 1000;
 
 pub struct Submission {
-    pub order: Order,
-    pub calling: Calling,
+    pub order: RunRequest,
+    pub call_options: CallOptions,
     /// The arguments of each shard's `run`, without `--out` and `--shard`.
     pub words: Vec<String>,
     /// As last time, or 4, unless given.
@@ -29,17 +29,17 @@ pub struct Submission {
     pub dry_run: bool,
 }
 
-pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Failure> {
-    let Submission { order, calling, words, shards, resources, dry_run } = submission;
+pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Error> {
+    let Submission { order, call_options, words, shards, resources, dry_run } = submission;
     if order.selection.shard.is_some() {
-        return Err(Failure::usage("`submit` runs every shard; say how many with `--shards N`"));
+        return Err(Error::usage("`submit` runs every shard; say how many with `--shards N`"));
     }
     if shards > Some(MAX_SHARDS) {
-        return Err(Failure::usage(format!("Slurm takes at most {MAX_SHARDS} shards")));
+        return Err(Error::usage(format!("Slurm takes at most {MAX_SHARDS} shards")));
     }
     let Prepared { study, inputs, directory: out, changes, .. } = order.prepare(console)?;
     if study.blocks() > 0 {
-        return Err(Failure::wrong("a shard cannot tell when the claims are settled")
+        return Err(Error::wrong("a shard cannot tell when the claims are settled")
             .help("use `cider run`, or remove `stop`"));
     }
     let manifest = inputs.manifest;
@@ -54,7 +54,7 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Fail
         return console
             .print(&format!("# For shards {unfinished:?}:\n{array}\n# After them:\n{merge}"));
     }
-    preflight(&calling, &study)?;
+    preflight(&call_options, &study)?;
     let held = Directory::claim(&out, &manifest, Occupied::Refuse, &changes)?;
     earlier.map_or(Ok(()), |jobs| jobs.refuse_if_queued(console))?;
     if unfinished.is_empty() && Metadata::is_complete(&out) {
@@ -84,13 +84,13 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Fail
 }
 
 /// A missing key should be told now, not after hours in a queue.
-fn preflight(calling: &Calling, study: &Study) -> Result<(), Failure> {
-    let (offline, trusted_hosts) = (calling.offline, calling.trusted_hosts.clone());
+fn preflight(call_options: &CallOptions, study: &Study) -> Result<(), Error> {
+    let (offline, trusted_hosts) = (call_options.offline, call_options.trusted_hosts.clone());
     let broker = Broker::new(Settings { offline, trusted_hosts, ..Settings::online() });
     Ok(study.models().into_iter().try_for_each(|model| broker.preflight(model))?)
 }
 
-fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, Failure> {
+fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, Error> {
     let mut unfinished = Vec::new();
     for (index, directory) in directories.iter().enumerate() {
         let selection = Selection {
@@ -104,7 +104,7 @@ fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, F
 }
 
 /// The array's script and the merge's. Keys reach them through the environment, never the text.
-fn scripts(words: &[String], directories: &[PathBuf], out: &Path) -> Result<[String; 2], Failure> {
+fn scripts(words: &[String], directories: &[PathBuf], out: &Path) -> Result<[String; 2], Error> {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let found = std::env::current_dir().and_then(|here| Ok([here, std::env::current_exe()?]));
     let [here, cider] =

@@ -20,7 +20,7 @@ pub use deals::deal;
 pub use texts::pattern;
 
 use super::value::{MAX_LIST, MAX_TEXT, Name, Type, Value};
-use crate::data::Reader;
+use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 
 pub struct Builtin {
@@ -121,7 +121,7 @@ pub struct Arguments<'a> {
     /// The file that makes the call.
     pub source: &'a str,
     /// `None` where there is no task.
-    pub reader: Option<&'a Reader>,
+    pub reader: Option<&'a ReplyReader>,
 }
 
 impl<'a> Arguments<'a> {

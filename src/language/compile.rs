@@ -19,9 +19,9 @@ mod tree;
 pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
 pub use program::{
-    Body, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS, EXPOSURE_SCOPE, Experiment, Exposure, Group,
-    Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric, Parameter, Program, Prompt, RULE_FIELDS,
-    RULE_SCOPE, Relation, Row, Rule, Shape, Sweep, Target,
+    ArmDeclaration, Body, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS, EXPOSURE_SCOPE, Experiment,
+    Exposure, Group, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric, Parameter, Program,
+    Prompt, RULE_FIELDS, RULE_SCOPE, Relation, Rule, Shape, Sweep, Target,
 };
 pub use standard::STANDARD;
 pub use tree::{

@@ -19,7 +19,7 @@ mod rule;
 mod search;
 mod shape;
 mod spelling;
-mod subject;
+mod task_context;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -38,7 +38,7 @@ pub use operators::{element, operate};
 pub use rubric::Case;
 pub use rule::is_tied;
 pub use shape::read_reply;
-pub use subject::Subject;
+pub use task_context::TaskContext;
 pub use transcript::{MAX_MESSAGES, Question};
 
 use super::compile::Program;
@@ -51,21 +51,21 @@ use transcript::Transcript;
 const MAX_STEPS: usize = 50_000_000;
 
 /// An error in the user's program that only its values could show.
-pub type Fault = Box<Diagnostic>;
+pub type EvalError = Box<Diagnostic>;
 
-enum Stop {
+enum Interruption {
     /// A reply is needed that has not come yet.
     Pending,
-    Fault(Fault),
+    Fault(EvalError),
 }
 
-type Evaluated<T = Value> = Result<T, Stop>;
+type Evaluated<T = Value> = Result<T, Interruption>;
 type Frame = [Value];
 
 struct Evaluator<'a> {
     globals: &'a Globals,
     program: &'a Program,
-    subject: Option<&'a Subject>,
+    context: Option<&'a TaskContext>,
     /// Only a metric has it.
     gold: Option<&'a Gold>,
     transcript: Transcript,
@@ -75,7 +75,7 @@ struct Evaluator<'a> {
     panel: Arc<[Value]>,
     /// Whether an agent's `index` is its position in `panel`, as it is in an exposure.
     is_exposing: bool,
-    reader: Option<Arc<Reader>>,
+    reader: Option<Arc<PromptReader>>,
     resample: Option<metric::Resample<'a>>,
     keeps_terms: bool,
     influence: influence::Influence,
@@ -87,7 +87,7 @@ struct Evaluator<'a> {
 
 /// The agent whose prompt is being made, and all that it may read.
 #[derive(Debug)]
-struct Reader {
+struct PromptReader {
     agent: Arc<Agent>,
     evidence: Value,
     shown: Vec<Arc<Message>>,
@@ -95,11 +95,11 @@ struct Reader {
 }
 
 impl<'a> Evaluator<'a> {
-    fn new(globals: &'a Globals, subject: Option<&'a Subject>) -> Self {
+    fn new(globals: &'a Globals, context: Option<&'a TaskContext>) -> Self {
         Self {
             globals,
             program: &globals.program,
-            subject,
+            context,
             gold: None,
             transcript: Transcript::default(),
             verbatim: HashSet::new(),
@@ -115,8 +115,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn subject(&self, span: Span) -> Evaluated<&'a Subject> {
-        self.subject.ok_or_else(|| fault(span, "there is no task here"))
+    fn context(&self, span: Span) -> Evaluated<&'a TaskContext> {
+        self.context.ok_or_else(|| fault(span, "there is no task here"))
     }
 
     fn spend(&mut self, steps: usize, span: Span) -> Evaluated<()> {
@@ -126,23 +126,23 @@ impl<'a> Evaluator<'a> {
         }
         let error =
             Diagnostic::new(Code::Limit, span, format!("this takes over {MAX_STEPS} steps"));
-        Err(Stop::Fault(Box::new(error.help("loop over shorter lists"))))
+        Err(Interruption::Fault(Box::new(error.help("loop over shorter lists"))))
     }
 }
 
-fn fault(span: Span, message: impl Into<String>) -> Stop {
-    Stop::Fault(Box::new(Diagnostic::new(Code::Value, span, message)))
+fn fault(span: Span, message: impl Into<String>) -> Interruption {
+    Interruption::Fault(Box::new(Diagnostic::new(Code::Value, span, message)))
 }
 
-fn mismatch(span: Span, wanted: &str, found: &Value) -> Stop {
+fn mismatch(span: Span, wanted: &str, found: &Value) -> Interruption {
     fault(span, format!("this should be {wanted}, but it is {}", found.describe()))
 }
 
 /// The result of an evaluation in which every reply was already there.
-fn settled<T>(result: Evaluated<T>, span: Span) -> Result<T, Fault> {
+fn settled<T>(result: Evaluated<T>, span: Span) -> Result<T, EvalError> {
     result.map_err(|stop| match stop {
-        Stop::Fault(fault) => fault,
-        Stop::Pending => {
+        Interruption::Fault(fault) => fault,
+        Interruption::Pending => {
             Box::new(Diagnostic::new(Code::Value, span, "this needs a reply that never came"))
         }
     })

@@ -24,17 +24,15 @@ mod tests;
 mod units;
 mod worst_case;
 
-pub use arm::Entrant;
+pub use arm::Arm;
 pub use choose::choose;
 pub use claim::Claim;
-pub use cost::Cost;
+pub use cost::PlannedCost;
 pub use dataset::Dataset;
 pub use grader::Grader;
-
 pub use programs::Start;
 pub use resolve::{resolve, resolve_for_questions};
-
 pub use sequence::Sequence;
 pub use stand_ins::{on_stand_ins, unbounded_methods};
-pub use study::{Cell, Limits, Measure, Study};
+pub use study::{Cell, CellMetric, Study, StudyBudget};
 pub use units::{first_askings, numbered, units};

@@ -14,19 +14,19 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
-pub use message::{Decision, Heard, Message, Provenance, Said, Term};
+pub use message::{Content, Decision, Heard, Message, Provenance, Term};
 pub use model::{
     Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider, Reasoning,
     ReplyStyle, Simulated, Style,
 };
 pub use program::{
-    Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Program, SANDBOX_TIMEOUT, Tool,
+    ExternalProgram, Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, SANDBOX_TIMEOUT, Tool,
 };
 pub use reply::likely_tokens;
 pub use request::{Request, ToolRound};
 pub use types::Type;
 
-use crate::data::{Row, Task};
+use crate::data::{Task, TaskRow};
 use crate::diagnostic::Span;
 
 /// The most elements in a list.
@@ -58,7 +58,7 @@ pub enum Value {
     /// What a method may know of a task.
     Task(Arc<Task>),
     /// A task with its gold. Only metrics are given one.
-    Graded(Row),
+    Graded(TaskRow),
 }
 
 /// A declaration's place in its program.

@@ -12,9 +12,9 @@ mod shapley;
 
 use std::any::Any;
 
-use super::{Sheet, Summary};
+use super::{MetricSheet, Summary};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::eval::Fault;
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::Setting;
 use crate::record::{Block, Section, Shard, Table, Trial};
@@ -36,7 +36,7 @@ trait Analysis {
     type Observation: Send + Sync + 'static;
 
     /// Refuses, before any call, what it could not analyse.
-    fn check(_setting: &Setting, _cell: &Cell) -> Result<(), Fault> {
+    fn check(_setting: &Setting, _cell: &Cell) -> Result<(), EvalError> {
         Ok(())
     }
 
@@ -51,7 +51,7 @@ trait Analysis {
 struct Use<'a, T> {
     setting: &'a Setting,
     cell: &'a Cell,
-    sheet: &'a Sheet,
+    sheet: &'a MetricSheet,
     /// In the study's order.
     observed: Vec<Observed<'a, T>>,
 }
@@ -83,7 +83,7 @@ impl Findings {
     }
 }
 
-fn refusal(setting: &Setting, message: impl Into<String>, help: &str) -> Fault {
+fn refusal(setting: &Setting, message: impl Into<String>, help: &str) -> EvalError {
     Box::new(Diagnostic::new(Code::Value, setting.span, message).help(help))
 }
 
@@ -92,9 +92,9 @@ type Kept = Box<dyn Any + Send + Sync>;
 /// An [`Analysis`] with its type of observation hidden.
 struct Kind {
     name: &'static str,
-    check: fn(&Setting, &Cell) -> Result<(), Fault>,
+    check: fn(&Setting, &Cell) -> Result<(), EvalError>,
     observe: fn(&Setting, &Study, &Outcome) -> Option<Kept>,
-    report: fn(&Observations, &Study, &[(Sheet, Summary)]) -> Findings,
+    report: fn(&Observations, &Study, &[(MetricSheet, Summary)]) -> Findings,
 }
 
 impl Kind {
@@ -113,7 +113,7 @@ impl Kind {
 }
 
 /// What the analyses of a study cannot work with.
-pub fn check(study: &Study) -> Vec<Fault> {
+pub fn check(study: &Study) -> Vec<EvalError> {
     let uses = study.cells.iter().flat_map(|cell| cell.analyses.iter().map(move |it| (it, cell)));
     uses.filter_map(|(setting, cell)| (Kind::named(setting)?.check)(setting, cell).err()).collect()
 }
@@ -138,12 +138,12 @@ impl Observations {
         }
     }
 
-    pub fn findings(&self, study: &Study, cells: &[(Sheet, Summary)]) -> Vec<Findings> {
+    pub fn findings(&self, study: &Study, cells: &[(MetricSheet, Summary)]) -> Vec<Findings> {
         let is_used = |kind: &&Kind| study.cells.iter().any(|it| it.analysis(kind.name).is_some());
         KINDS.iter().filter(is_used).map(|kind| (kind.report)(self, study, cells)).collect()
     }
 
-    fn report<A: Analysis>(&self, study: &Study, cells: &[(Sheet, Summary)]) -> Findings {
+    fn report<A: Analysis>(&self, study: &Study, cells: &[(MetricSheet, Summary)]) -> Findings {
         let mut uses = Vec::new();
         for (index, (cell, (sheet, _))) in study.cells.iter().zip(cells).enumerate() {
             let start = self.0.partition_point(|it| it.0.cell < index);

@@ -3,7 +3,7 @@
 use super::comparison::{Comparison, compare};
 use super::sequential::bets;
 use super::summary::estimate;
-use super::{Scope, Scored, Sheet};
+use super::{MetricSheet, MetricValues, TaskSample};
 use crate::language::compile::Relation;
 use crate::language::plan::{Cell, Claim, Study};
 use crate::record::Trial;
@@ -74,10 +74,12 @@ pub(super) fn level_of_each(cell: &Cell, tests: usize) -> f64 {
     if cell.sequence.is_some() { as_fixed_level(alpha) } else { alpha }
 }
 
-pub fn test_claims<'a, 'b>(cells: impl Iterator<Item = (&'a Cell, &'b Sheet)>) -> Vec<Tested<'a>> {
+pub fn test_claims<'a, 'b>(
+    cells: impl Iterator<Item = (&'a Cell, &'b MetricSheet)>,
+) -> Vec<Tested<'a>> {
     let mut all = Vec::new();
     for (cell, sheet) in cells.filter(|(cell, _)| !cell.claims.is_empty()) {
-        let scope = Scope::all(sheet);
+        let scope = TaskSample::all(sheet);
         all.extend(cell.claims.iter().map(|claim| weigh(cell, sheet, &scope, claim)));
     }
     let p_values: Vec<_> = all.iter().map(|(_, evidence)| evidence.p()).collect();
@@ -96,11 +98,11 @@ pub fn test_claims<'a, 'b>(cells: impl Iterator<Item = (&'a Cell, &'b Sheet)>) -
 pub fn are_settled<'a>(
     study: &Study,
     blocks: usize,
-    scores: impl Iterator<Item = (Trial, &'a Scored)>,
+    scores: impl Iterator<Item = (Trial, &'a MetricValues)>,
 ) -> bool {
     let tasks = |cell: &Cell| cell.sequence.as_ref().map_or(0, |order| order.tasks_in(blocks));
     let mut sheets: Vec<_> =
-        study.cells.iter().map(|cell| Sheet::of(cell, (0..tasks(cell)).collect())).collect();
+        study.cells.iter().map(|cell| MetricSheet::of(cell, (0..tasks(cell)).collect())).collect();
     scores.for_each(|(trial, scored)| sheets[trial.cell].push(scored.clone()));
     let p_values = study.cells.iter().zip(&sheets).flat_map(|(cell, sheet)| {
         cell.claims.iter().map(move |claim| {
@@ -114,8 +116,8 @@ pub fn are_settled<'a>(
 /// A claim before its correction.
 fn weigh<'a>(
     cell: &'a Cell,
-    sheet: &Sheet,
-    scope: &Scope,
+    sheet: &MetricSheet,
+    scope: &TaskSample,
     claim: &'a Claim,
 ) -> (Tested<'a>, Evidence) {
     let rows = [claim.larger, claim.smaller];

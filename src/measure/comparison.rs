@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::scope::{Values, range_of};
 use super::summary::estimate;
 use super::swaps::permutation_p;
-use super::{Scope, Sheet};
+use super::task_sample::{Values, range_of};
+use super::{MetricSheet, TaskSample};
 use crate::language::eval::Overall;
-use crate::language::plan::{Cell, Measure};
+use crate::language::plan::{Cell, CellMetric};
 use crate::record::Estimate;
 use crate::stats::{
     Difference, Replicates, Resampled, Sample, Scores, Withheld, holm, tasks_to_settle,
@@ -84,20 +84,20 @@ impl Comparison {
 
 /// A test of accuracy, corrected for the number of pairs in its cell.
 pub struct Pair {
-    pub entrants: (usize, usize),
+    pub arms: (usize, usize),
     pub comparison: Comparison,
     pub holm_p: f64,
 }
 
-pub fn pairs(cell: &Cell, sheet: &Sheet, all: &Scope) -> Vec<Pair> {
-    let Some(accuracy) = cell.report_measure("accuracy") else { return Vec::new() };
-    let count = cell.entrants.len();
-    let entrants: Vec<_> = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))).collect();
-    let pair = |entrants| {
-        let comparison = compare(cell, sheet, all, accuracy, entrants)?;
-        Some(Pair { entrants, holm_p: comparison.p, comparison })
+pub fn pairs(cell: &Cell, sheet: &MetricSheet, all: &TaskSample) -> Vec<Pair> {
+    let Some(accuracy) = cell.report_metric("accuracy") else { return Vec::new() };
+    let count = cell.arms.len();
+    let arms: Vec<_> = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))).collect();
+    let pair = |arms| {
+        let comparison = compare(cell, sheet, all, accuracy, arms)?;
+        Some(Pair { arms, holm_p: comparison.p, comparison })
     };
-    let mut pairs: Vec<_> = entrants.into_par_iter().filter_map(pair).collect();
+    let mut pairs: Vec<_> = arms.into_par_iter().filter_map(pair).collect();
     let adjusted = holm(&pairs.iter().map(|pair| pair.comparison.p).collect::<Vec<_>>());
     pairs.iter_mut().zip(adjusted).for_each(|(pair, p)| pair.holm_p = p);
     pairs
@@ -106,8 +106,8 @@ pub fn pairs(cell: &Cell, sheet: &Sheet, all: &Scope) -> Vec<Pair> {
 /// `None` if the two have too few results in common, or the metric is not one number.
 pub fn compare(
     cell: &Cell,
-    sheet: &Sheet,
-    scope: &Scope,
+    sheet: &MetricSheet,
+    scope: &TaskSample,
     measure: usize,
     (first, second): (usize, usize),
 ) -> Option<Comparison> {
@@ -122,7 +122,7 @@ pub fn compare(
         }
         tasks += usize::from(sides[0].len() > before);
     }
-    let (measure, sides) = (&cell.measures[measure], [&sides[0][..], &sides[1][..]]);
+    let (measure, sides) = (&cell.metrics[measure], [&sides[0][..], &sides[1][..]]);
     let comparison = match measure.is_mean {
         true => of_means(scope, measure, sides),
         false => by_resampling(cell, sheet, scope, measure, sides),
@@ -130,7 +130,11 @@ pub fn compare(
     Some(Comparison { tasks, ..comparison? })
 }
 
-fn of_means(scope: &Scope, measure: &Measure, [first, second]: [&Values; 2]) -> Option<Comparison> {
+fn of_means(
+    scope: &TaskSample,
+    measure: &CellMetric,
+    [first, second]: [&Values; 2],
+) -> Option<Comparison> {
     let scores = first.iter().zip(second).map(|((item, first), (_, second))| {
         let (first, second) = (first.as_number()?, second.as_number()?);
         Some(Scores { unit: scope.units[*item], first, second })
@@ -152,9 +156,9 @@ fn of_means(scope: &Scope, measure: &Measure, [first, second]: [&Values; 2]) -> 
 
 fn by_resampling(
     cell: &Cell,
-    sheet: &Sheet,
-    scope: &Scope,
-    measure: &Measure,
+    sheet: &MetricSheet,
+    scope: &TaskSample,
+    measure: &CellMetric,
     sides: [&Values; 2],
 ) -> Option<Comparison> {
     let groups = sides.map(|values| scope.grouped(values));

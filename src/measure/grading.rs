@@ -1,6 +1,6 @@
 //! Whether a single answer in a transcript is right. Every view of a result asks here.
 
-use crate::answer::{Answers, Kind};
+use crate::answer::{AnswerKind, OpenAnswers};
 use crate::data::Gold;
 use crate::language::plan::Study;
 use crate::language::value::Message;
@@ -25,7 +25,7 @@ impl<'a> Grading<'a> {
             let is_simulated = grader.model().is_some_and(|model| model.is_simulated());
             grader.applies_to(row) && grader.gives_verdicts(&study.program) && !is_simulated
         });
-        let is_long = row.task.kind == Kind::Open(Answers::Long);
+        let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
         let chosen = outcome.decided().and_then(|decided| {
             let transcript = &outcome.deliberation.as_ref()?.transcript;
             Some(transcript.in_full(decided.decision.answer.as_ref()?))
@@ -69,7 +69,12 @@ impl<'a> Grading<'a> {
             return self.by_gold(answer);
         }
         let gold = self.gold.answer.as_ref().filter(|_| message.is_answer() && !self.is_long)?;
-        Some(message.said.get()?.spells(gold, &self.outcome.deliberation.as_ref()?.subject.reader))
+        Some(
+            message
+                .content
+                .get()?
+                .spells(gold, &self.outcome.deliberation.as_ref()?.context.reader),
+        )
     }
 
     /// Whether an answer lacks a grade only because the grader never saw it.
@@ -88,7 +93,7 @@ impl<'a> Grading<'a> {
 
     /// Of an answer with its unit.
     fn by_gold(&self, answer: &str) -> Option<bool> {
-        let reader = &self.outcome.deliberation.as_ref()?.subject.reader;
+        let reader = &self.outcome.deliberation.as_ref()?.context.reader;
         if self.is_long { None } else { reader.is_right(answer, self.gold) }
     }
 }
@@ -96,5 +101,5 @@ impl<'a> Grading<'a> {
 /// A message's answer with its unit.
 fn in_full(message: &Message) -> Option<&str> {
     let answer = message.answer()?;
-    Some(message.said.get()?.in_full.as_ref().unwrap_or(answer))
+    Some(message.content.get()?.in_full.as_ref().unwrap_or(answer))
 }

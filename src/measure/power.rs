@@ -1,7 +1,7 @@
 //! The smallest difference that each claim can detect, before any call is made.
 
 use super::claims::level_of_each;
-use super::{Scope, Sheet};
+use super::{MetricSheet, TaskSample};
 use crate::language::compile::Relation;
 use crate::language::plan::{Cell, Claim, Study};
 use crate::stats::{smallest_change, smallest_effect};
@@ -30,7 +30,7 @@ pub fn detectable(study: &Study) -> Vec<Detectable<'_>> {
     let tests = study.cells.iter().map(|cell| cell.claims.len()).sum();
     let mut all = Vec::new();
     for cell in study.cells.iter().filter(|cell| !cell.claims.is_empty()) {
-        let scope = Scope::all(&Sheet::of(cell, (0..cell.tasks.len()).collect()));
+        let scope = TaskSample::all(&MetricSheet::of(cell, (0..cell.tasks.len()).collect()));
         let is_graded = |task: &usize| cell.tasks[*task].gold.answer.is_some();
         let graded = scope.worth((0..cell.tasks.len()).filter(is_graded));
         let units = if graded > 0.0 { graded } else { scope.worth(0..cell.tasks.len()) };
@@ -38,7 +38,7 @@ pub fn detectable(study: &Study) -> Vec<Detectable<'_>> {
         all.extend(cell.claims.iter().map(|claim| {
             let sides = 1 + usize::from(claim.relation == Relation::Alike);
             let [typical, at_worst] = APART.map(|apart| {
-                let width = cell.measures[claim.measure].range?.width();
+                let width = cell.metrics[claim.measure].range?.width();
                 Some(width * smallest_change(units, apart, alpha, sides)?)
             });
             let standardised = smallest_effect(units, alpha, sides);

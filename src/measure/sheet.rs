@@ -1,6 +1,6 @@
 //! Each metric's value for each result of a cell.
 
-use crate::language::eval::{Fault, each};
+use crate::language::eval::{EvalError, each};
 use crate::language::plan::{Cell, Study, first_askings, units};
 use crate::language::value::{Closure, Value};
 use crate::run::Outcome;
@@ -9,11 +9,11 @@ use crate::run::Outcome;
 const SHARED_VALUES: usize = 48;
 
 /// A value for each of the cell's measures; `None` for a failed trial.
-pub type Scored = Option<Vec<Result<Value, Fault>>>;
+pub type MetricValues = Option<Vec<Result<Value, EvalError>>>;
 
-pub fn score(study: &Study, outcome: &Outcome) -> Scored {
-    let measures = &study.cells[outcome.trial.cell].measures;
-    evaluate(study, outcome, measures.iter().map(|measure| &*measure.closure))
+pub fn score(study: &Study, outcome: &Outcome) -> MetricValues {
+    let metrics = &study.cells[outcome.trial.cell].metrics;
+    evaluate(study, outcome, metrics.iter().map(|measure| &*measure.closure))
 }
 
 /// The value of each of these metrics for one result.
@@ -21,7 +21,7 @@ pub fn evaluate<'m>(
     study: &Study,
     outcome: &Outcome,
     metrics: impl Iterator<Item = &'m Closure>,
-) -> Scored {
+) -> MetricValues {
     let (decided, deliberation) = (outcome.decided()?, outcome.deliberation.as_ref()?);
     let ((cell, _, row), messages) = (study.locate(outcome.trial), outcome.messages());
     let (decision, spent) = (&decided.decision, outcome.spent());
@@ -35,7 +35,7 @@ pub fn evaluate<'m>(
     ]);
     // Text metrics score what was written, even if no single answer could be read from it.
     let unreadable = || {
-        let last = messages.iter().rfind(|message| message.is_answer())?.said.get()?;
+        let last = messages.iter().rfind(|message| message.is_answer())?.content.get()?;
         last.written.clone().filter(|_| last.answer.is_none())
     };
     let written = deliberation.written(decision).or_else(unreadable);
@@ -53,29 +53,29 @@ pub fn evaluate<'m>(
         ("notes", Value::Record(decision.notes.clone())),
         ("grade", decided.grade.clone()),
     ]);
-    Some(each(&cell.globals, metrics, &result, (&deliberation.subject, &row.gold), messages))
+    Some(each(&cell.globals, metrics, &result, (&deliberation.context, &row.gold), messages))
 }
 
-pub struct Sheet {
+pub struct MetricSheet {
     /// The places, among the cell's tasks, of those that were run.
     pub tasks: Vec<usize>,
     /// For each of them, the number of what is independent of the rest: see [`units`].
     pub units: Vec<usize>,
-    entrants: usize,
-    /// Like each column, by seed, then entrant, then task.
+    arms: usize,
+    /// Like each column, by seed, then arm, then task.
     failed: Vec<bool>,
-    columns: Vec<Column>,
+    columns: Vec<MetricColumn>,
     /// The first error of each metric that had one. Such a result is left out of it.
-    pub faults: Vec<(usize, Fault)>,
+    pub faults: Vec<(usize, EvalError)>,
 }
 
 #[derive(Default)]
-struct Column {
+struct MetricColumn {
     values: Vec<Value>,
     shared: Vec<Value>,
 }
 
-impl Sheet {
+impl MetricSheet {
     pub fn new(study: &Study, cell: &Cell) -> Self {
         Self::of(cell, study.tasks(cell).collect())
     }
@@ -87,15 +87,15 @@ impl Sheet {
                 None => units(cell, &tasks),
             },
             tasks,
-            entrants: cell.entrants.len(),
+            arms: cell.arms.len(),
             failed: Vec::new(),
-            columns: cell.measures.iter().map(|_| Column::default()).collect(),
+            columns: cell.metrics.iter().map(|_| MetricColumn::default()).collect(),
             faults: Vec::new(),
         }
     }
 
     /// Results come in the study's order.
-    pub fn push(&mut self, scored: Scored) {
+    pub fn push(&mut self, scored: MetricValues) {
         self.failed.push(scored.is_none());
         let mut values = scored.into_iter().flatten();
         for (measure, column) in self.columns.iter_mut().enumerate() {
@@ -109,22 +109,21 @@ impl Sheet {
     }
 
     /// By place in [`Self::tasks`]. A failed result has `none`.
-    pub fn values(&self, measure: usize, seed: usize, entrant: usize) -> &[Value] {
-        self.part(&self.columns[measure].values, seed, entrant)
+    pub fn values(&self, measure: usize, seed: usize, arm: usize) -> &[Value] {
+        self.part(&self.columns[measure].values, seed, arm)
     }
 
-    pub fn failed(&self, seed: usize, entrant: usize) -> &[bool] {
-        self.part(&self.failed, seed, entrant)
+    pub fn failed(&self, seed: usize, arm: usize) -> &[bool] {
+        self.part(&self.failed, seed, arm)
     }
 
     /// By seed, then place: whether every method finished that task. One that finished no task at
     /// all is not waited for.
     pub fn common(&self) -> Vec<Vec<bool>> {
-        let seeds = 0..self.failed.len() / (self.entrants * self.tasks.len()).max(1);
-        let has_results = |entrant: &usize| {
-            seeds.clone().any(|seed| self.failed(seed, *entrant).contains(&false))
-        };
-        let running: Vec<_> = (0..self.entrants).filter(has_results).collect();
+        let seeds = 0..self.failed.len() / (self.arms * self.tasks.len()).max(1);
+        let has_results =
+            |arm: &usize| seeds.clone().any(|seed| self.failed(seed, *arm).contains(&false));
+        let running: Vec<_> = (0..self.arms).filter(has_results).collect();
         let of_seed = |seed| {
             let is_common =
                 |place: usize| running.iter().all(|row| !self.failed(seed, *row)[place]);
@@ -143,13 +142,13 @@ impl Sheet {
         first_askings(&rows).into_iter().enumerate().filter(|(place, first)| place == first).count()
     }
 
-    fn part<'a, T>(&self, all: &'a [T], seed: usize, entrant: usize) -> &'a [T] {
-        let start = (seed * self.entrants + entrant) * self.tasks.len();
+    fn part<'a, T>(&self, all: &'a [T], seed: usize, arm: usize) -> &'a [T] {
+        let start = (seed * self.arms + arm) * self.tasks.len();
         &all[start..start + self.tasks.len()]
     }
 }
 
-impl Column {
+impl MetricColumn {
     fn push(&mut self, mut value: Value) {
         if matches!(value, Value::List(_) | Value::Record(_)) {
             match self.shared.iter().find(|known| **known == value) {

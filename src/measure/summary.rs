@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::scope::Values;
-use super::{Scope, Sheet};
-use crate::language::eval::{Fault, Overall};
-use crate::language::plan::{Cell, Measure};
+use super::task_sample::Values;
+use super::{MetricSheet, TaskSample};
+use crate::language::eval::{EvalError, Overall};
+use crate::language::plan::{Cell, CellMetric};
 use crate::record::Estimate;
 use crate::stats::{Interval, Replicates, Resampled, Withheld, wilson};
 
@@ -13,14 +13,14 @@ pub struct Summary {
     /// In the order in which they first appear.
     pub datasets: Vec<String>,
     pub lines: Vec<Line>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<EvalError>,
 }
 
 /// One method's figures on some of the results. A line about all seeds is for comparing methods, so
 /// it has only the tasks that all of them finished.
 #[derive(Clone)]
 pub struct Line {
-    pub entrant: usize,
+    pub arm: usize,
     /// `None` for all seeds together.
     pub seed: Option<usize>,
     /// `None` for all datasets together.
@@ -67,7 +67,7 @@ pub fn proportion(share: f64, tasks: f64) -> Estimate {
 }
 
 impl Summary {
-    pub fn new(cell: &Cell, sheet: &Sheet, all: &Scope) -> Self {
+    pub fn new(cell: &Cell, sheet: &MetricSheet, all: &TaskSample) -> Self {
         let mut by_dataset: Vec<(&String, Vec<usize>)> = Vec::new();
         for (place, task) in sheet.tasks.iter().enumerate() {
             let dataset = &cell.tasks[*task].task.dataset;
@@ -79,7 +79,9 @@ impl Summary {
         let datasets = by_dataset.iter().map(|(name, _)| name.to_string()).collect();
         let is_single = by_dataset.len() == 1;
         let apart = by_dataset.into_par_iter().enumerate().filter(|_| !is_single).map(
-            |(dataset, (_, places))| lines(cell, sheet, &Scope::new(sheet, places), Some(dataset)),
+            |(dataset, (_, places))| {
+                lines(cell, sheet, &TaskSample::new(sheet, places), Some(dataset))
+            },
         );
         let ((mut all, mut faults), apart) =
             rayon::join(|| lines(cell, sheet, all, None), || apart.collect::<Vec<_>>());
@@ -100,7 +102,7 @@ impl Summary {
 }
 
 /// Each method's figures on some of the tasks, over all seeds.
-pub fn lines_about(cell: &Cell, sheet: &Sheet, scope: &Scope) -> Vec<Line> {
+pub fn lines_about(cell: &Cell, sheet: &MetricSheet, scope: &TaskSample) -> Vec<Line> {
     let (mut lines, _) = lines(cell, sheet, scope, None);
     lines.retain(|line| line.seed.is_none());
     lines
@@ -109,20 +111,20 @@ pub fn lines_about(cell: &Cell, sheet: &Sheet, scope: &Scope) -> Vec<Line> {
 /// The lines about one scope, and the errors of their metrics.
 fn lines(
     cell: &Cell,
-    sheet: &Sheet,
-    scope: &Scope,
+    sheet: &MetricSheet,
+    scope: &TaskSample,
     dataset: Option<usize>,
-) -> (Vec<Line>, Vec<Fault>) {
+) -> (Vec<Line>, Vec<EvalError>) {
     let (seeds, common) = (cell.seeds.len(), sheet.common());
     let is_repeat = seeds == 1 && common.iter().flatten().all(|is_common| *is_common);
     let apart = (0..seeds).map(Some).filter(|_| !is_repeat);
-    let of_seed = |seed| (0..cell.entrants.len()).map(move |entrant| (seed, entrant));
+    let of_seed = |seed| (0..cell.arms.len()).map(move |arm| (seed, arm));
     let wanted: Vec<_> = [None].into_iter().chain(apart).flat_map(of_seed).collect();
-    let line = |&(seed, entrant): &(Option<usize>, usize)| {
+    let line = |&(seed, arm): &(Option<usize>, usize)| {
         let (mut results, mut failed, mut set_aside) = (Vec::new(), 0, 0);
         for at in seed.map_or(0..seeds, |seed| seed..seed + 1) {
             for (item, place) in scope.places.iter().enumerate() {
-                match sheet.failed(at, entrant)[*place] {
+                match sheet.failed(at, arm)[*place] {
                     true => failed += 1,
                     false if seed.is_none() && !common[at][*place] => set_aside += 1,
                     false => results.push((at, item)),
@@ -130,12 +132,12 @@ fn lines(
             }
         }
         let (decided, mut faults) = (results.len(), Vec::new());
-        let figures = cell.measures.iter().enumerate().map(|(index, measure)| {
+        let figures = cell.metrics.iter().enumerate().map(|(index, measure)| {
             if seed.is_some() && !measure.is_listed {
                 return Figure::default();
             }
             let value = |(seed, item): &(usize, usize)| {
-                (*item, &sheet.values(index, *seed, entrant)[scope.places[*item]])
+                (*item, &sheet.values(index, *seed, arm)[scope.places[*item]])
             };
             let values: Vec<_> =
                 results.iter().map(value).filter(|(_, value)| !value.is_none()).collect();
@@ -144,7 +146,7 @@ fn lines(
             Figure { left_out: decided - values.len(), ..figure }
         });
         let figures = figures.collect();
-        (Line { entrant, seed, dataset, decided, failed, set_aside, figures }, faults)
+        (Line { arm, seed, dataset, decided, failed, set_aside, figures }, faults)
     };
     let (mut lines, faults): (Vec<_>, Vec<Vec<_>>) = wanted.par_iter().map(line).unzip();
     if is_repeat {
@@ -155,11 +157,11 @@ fn lines(
 
 fn figure(
     cell: &Cell,
-    sheet: &Sheet,
-    scope: &Scope,
-    measure: &Measure,
+    sheet: &MetricSheet,
+    scope: &TaskSample,
+    measure: &CellMetric,
     values: &Values,
-) -> Result<Figure, Fault> {
+) -> Result<Figure, EvalError> {
     let mut figure = Figure::default();
     if values.is_empty() {
         return Ok(figure);
@@ -188,7 +190,12 @@ fn figure(
     Ok(figure)
 }
 
-fn mean(cell: &Cell, scope: &Scope, measure: &Measure, values: &Values) -> Result<Figure, Fault> {
+fn mean(
+    cell: &Cell,
+    scope: &TaskSample,
+    measure: &CellMetric,
+    values: &Values,
+) -> Result<Figure, EvalError> {
     // The value is summed as it always was, so that a stored figure stays the same to the last bit.
     let groups = scope.grouped(values);
     let mut overall = Overall::new(&cell.globals, &measure.closure, &groups)?;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::language::eval::Overall;
-use crate::language::plan::{Cell, Measure};
+use crate::language::plan::{Cell, CellMetric};
 use crate::language::value::Value;
 use crate::stats::Key;
 
@@ -20,7 +20,7 @@ pub fn permutation_p(
     sides: &[Vec<Arc<[Value]>>; 2],
     difference: f64,
     cell: &Cell,
-    measure: &Measure,
+    measure: &CellMetric,
 ) -> Option<f64> {
     let (groups, both) = (sides[0].len(), sides.concat());
     let differing: Vec<_> =

@@ -26,8 +26,8 @@ struct Tally {
 
 fn simulate(estimator: &Estimator, condition: &'static Condition, studies: usize) -> Tally {
     let mut world = World::new(condition, estimator.name, estimator.source);
-    let said: Vec<_> = (0..studies).map(|_| (estimator.study)(&mut world)).collect();
-    let count = |kind| said.iter().filter(|said| **said == kind).count();
+    let content: Vec<_> = (0..studies).map(|_| (estimator.study)(&mut world)).collect();
+    let count = |kind| content.iter().filter(|content| **content == kind).count();
     Tally { studies, errors: count(Said::Error), silent: count(Said::Nothing) }
 }
 

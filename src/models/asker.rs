@@ -5,21 +5,22 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::broker::{Allowance, Broker, CallError};
-use super::conversation::{Conversation, Sources};
-use super::programs::Errand;
+use super::conversation::{Conversation, ReplySources};
+use super::programs::ProgramCall;
 use super::provider::Call;
-use super::simulated::{self, Spoken, trace_judge};
-use crate::data::{Gold, Reader, Row};
+use super::simulated;
+use super::simulated::{SimulatedReply, trace_judge};
+use crate::data::{Gold, ReplyReader, TaskRow};
 use crate::diagnostic::file_name;
-use crate::language::eval::{Deliberation, Fault, Question, Subject, read_reply};
-use crate::language::plan::{Cell, Entrant, Study};
-use crate::language::value::{Behaviour, Decision, Said};
+use crate::language::eval::{Deliberation, EvalError, Question, TaskContext, read_reply};
+use crate::language::plan::{Arm, Cell, Study};
+use crate::language::value::{Behaviour, Content, Decision};
 use crate::record::{CallKey, Reply};
 use crate::run::Charge;
 use crate::run::stored::Replies;
 
 pub struct Asker<'a> {
-    sources: Sources<'a>,
+    sources: ReplySources<'a>,
     /// The replies of real models and the results of programs so far.
     pub replies: Vec<(CallKey, Arc<Reply>)>,
     pub charges: Vec<Charge>,
@@ -28,11 +29,11 @@ pub struct Asker<'a> {
     /// How many questions simulated and scripted models have answered.
     pub local_calls: usize,
     /// Holds the notes of all that the trial read.
-    pub reader: Reader,
+    pub reader: ReplyReader,
 }
 
 #[derive(Clone, Copy)]
-pub enum Mode<'a> {
+pub enum AskMode<'a> {
     Call,
     /// Calls also draw on this allowance.
     Within(&'a Allowance),
@@ -43,8 +44,8 @@ pub enum Mode<'a> {
 }
 
 /// Why a trial cannot go on.
-pub enum Halt {
-    Fault(Fault),
+pub enum AskError {
+    Fault(EvalError),
     /// A scripted model has no line for a question.
     Unscripted(String),
     Call(CallError),
@@ -52,19 +53,19 @@ pub enum Halt {
     Missing(Vec<Call>),
 }
 
-impl From<Fault> for Halt {
-    fn from(fault: Fault) -> Self {
+impl From<EvalError> for AskError {
+    fn from(fault: EvalError) -> Self {
         Self::Fault(fault)
     }
 }
 
-impl From<CallError> for Halt {
+impl From<CallError> for AskError {
     fn from(error: CallError) -> Self {
         Self::Call(error)
     }
 }
 
-impl Halt {
+impl AskError {
     /// What stops a wave: the gravest of what stopped its questions.
     fn or(self, other: Self) -> Self {
         match (self, other) {
@@ -82,9 +83,14 @@ impl Halt {
 }
 
 impl<'a> Asker<'a> {
-    pub fn new(study: &'a Study, broker: &'a Broker, stored: &'a Replies, mode: Mode<'a>) -> Self {
-        let reader = Reader::new(&Arc::default(), stored.readings.clone());
-        let sources = Sources { study, broker, stored, mode };
+    pub fn new(
+        study: &'a Study,
+        broker: &'a Broker,
+        stored: &'a Replies,
+        mode: AskMode<'a>,
+    ) -> Self {
+        let reader = ReplyReader::new(&Arc::default(), stored.readings.clone());
+        let sources = ReplySources { study, broker, stored, mode };
         Self {
             sources,
             replies: Vec::new(),
@@ -99,13 +105,13 @@ impl<'a> Asker<'a> {
     pub fn begin(
         &self,
         cell: &Cell,
-        entrant: &Entrant,
-        row: &Row,
+        arm: &Arm,
+        row: &TaskRow,
         seed: u64,
-    ) -> Result<Deliberation, Fault> {
-        let mut deliberation = entrant.begin(&cell.globals, row, seed)?;
-        deliberation.subject.reader = self.reader.about(&row.task);
-        deliberation.subject.is_of_release_1 = self.sources.stored.is_of_release_1;
+    ) -> Result<Deliberation, EvalError> {
+        let mut deliberation = arm.begin(&cell.globals, row, seed)?;
+        deliberation.context.reader = self.reader.about(&row.task);
+        deliberation.context.is_of_release_1 = self.sources.stored.is_of_release_1;
         Ok(deliberation)
     }
 
@@ -114,12 +120,12 @@ impl<'a> Asker<'a> {
         &mut self,
         deliberation: &mut Deliberation,
         gold: &Gold,
-    ) -> Result<Arc<Decision>, Halt> {
+    ) -> Result<Arc<Decision>, AskError> {
         loop {
             if let Some(decision) = deliberation.advance()? {
                 return Ok(decision);
             }
-            self.answer(deliberation.waiting(), &deliberation.subject, gold).await?;
+            self.answer(deliberation.waiting(), &deliberation.context, gold).await?;
         }
     }
 
@@ -128,24 +134,24 @@ impl<'a> Asker<'a> {
     pub async fn resume(
         &mut self,
         deliberation: &mut Deliberation,
-        kept: &[Said],
+        kept: &[Content],
         draw: u64,
         gold: &Gold,
-    ) -> Result<Arc<Decision>, Halt> {
+    ) -> Result<Arc<Decision>, AskError> {
         loop {
             if let Some(decision) = deliberation.advance()? {
                 return Ok(decision);
             }
             let mut asked = Vec::new();
             for mut question in deliberation.waiting().iter().cloned() {
-                if let Some(said) = kept.get(question.message.id) {
-                    question.message.said.get_or_init(|| said.clone());
+                if let Some(content) = kept.get(question.message.id) {
+                    question.message.content.get_or_init(|| content.clone());
                 } else {
                     question.draw = draw;
                     asked.push(question);
                 }
             }
-            self.answer(&asked, &deliberation.subject, gold).await?;
+            self.answer(&asked, &deliberation.context, gold).await?;
         }
     }
 
@@ -153,48 +159,50 @@ impl<'a> Asker<'a> {
     pub async fn answer(
         &mut self,
         questions: &[Question],
-        subject: &Subject,
+        context: &TaskContext,
         gold: &Gold,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), AskError> {
         let mut real = Vec::new();
         for question in questions {
-            let Spoken { reply, reading } = match &question.message.agent.model.behaviour {
+            let SimulatedReply { reply, reading } = match &question.message.agent.model.behaviour {
                 Behaviour::Remote(_) | Behaviour::Command(_) | Behaviour::Silent => {
                     real.push(question);
                     continue;
                 }
-                Behaviour::Scripted { path } => self.scripted(path, question, subject)?.into(),
-                Behaviour::Simulated(planted) => trace_judge::reply(
-                    planted, question, subject, gold,
-                )
-                .map_or_else(|| simulated::reply(planted, question, subject, gold), Spoken::from),
+                Behaviour::Scripted { path } => self.scripted(path, question, context)?.into(),
+                Behaviour::Simulated(planted) => {
+                    trace_judge::reply(planted, question, context, gold).map_or_else(
+                        || simulated::reply(planted, question, context, gold),
+                        SimulatedReply::from,
+                    )
+                }
                 Behaviour::Adversary { confidence, style } => {
-                    simulated::mislead(*confidence, *style, question, subject, gold)
+                    simulated::mislead(*confidence, *style, question, context, gold)
                 }
             };
-            let said = question.message.said.get_or_init(|| {
-                let reading = reading.or_else(|| question.form.reading(&reply, &subject.reader));
+            let content = question.message.content.get_or_init(|| {
+                let reading = reading.or_else(|| question.form.reading(&reply, &context.reader));
                 let price = question.message.agent.model.price;
-                read_reply(&reply, reading, &question.shape, &subject.reader, price)
+                read_reply(&reply, reading, &question.shape, &context.reader, price)
             });
-            self.charge(&reply, said.usd)?;
+            self.charge(&reply, content.usd)?;
         }
         let sources = self.sources;
         let mut conversations: Vec<_> = real.iter().map(|_| Conversation::new(sources)).collect();
         let mut answers = Vec::new();
         for (conversation, question) in conversations.iter_mut().zip(real) {
-            answers.push(Box::pin(conversation.answer(question, subject)));
+            answers.push(Box::pin(conversation.answer(question, context)));
         }
         // Every call is awaited, because one in flight is already paid for.
         let ended = join_all(answers).await;
         conversations.into_iter().for_each(|conversation| self.keep(conversation));
-        ended.into_iter().filter_map(Result::err).reduce(Halt::or).map_or(Ok(()), Err)
+        ended.into_iter().filter_map(Result::err).reduce(AskError::or).map_or(Ok(()), Err)
     }
 
     /// The result of work for a program.
-    pub async fn run(&mut self, errand: &Errand) -> Result<Arc<Reply>, Halt> {
+    pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
         let mut conversation = Conversation::new(self.sources);
-        let reply = conversation.run(errand).await;
+        let reply = conversation.run(program_call).await;
         self.keep(conversation);
         reply
     }
@@ -208,14 +216,19 @@ impl<'a> Asker<'a> {
     fn charge(&mut self, reply: &Reply, usd: Option<f64>) -> Result<(), CallError> {
         self.local_calls += 1;
         match self.sources.mode {
-            Mode::Call => self.sources.broker.charge_local(reply.usage(), usd),
-            Mode::Within(allowance) => allowance.charge_local(reply.usage(), usd),
-            Mode::Look | Mode::Recall(_) => Ok(()),
+            AskMode::Call => self.sources.broker.charge_local(reply.usage(), usd),
+            AskMode::Within(allowance) => allowance.charge_local(reply.usage(), usd),
+            AskMode::Look | AskMode::Recall(_) => Ok(()),
         }
     }
 
-    fn scripted(&self, path: &str, question: &Question, subject: &Subject) -> Result<Reply, Halt> {
-        let (task, agent, turn) = (&subject.task, &question.message.agent, question.message.turn);
+    fn scripted(
+        &self,
+        path: &str,
+        question: &Question,
+        context: &TaskContext,
+    ) -> Result<Reply, AskError> {
+        let (task, agent, turn) = (&context.task, &question.message.agent, question.message.turn);
         let text =
             self.sources.study.scripts.get(path).and_then(|script| script.reply(task, agent, turn));
         let missing = || {
@@ -224,7 +237,7 @@ impl<'a> Asker<'a> {
                 "{} has no line for task `{id}`, agent `{name}`, turn {turn}",
                 file_name(path)
             );
-            Halt::Unscripted(message)
+            AskError::Unscripted(message)
         };
         Ok(Reply::estimated(text.ok_or_else(missing)?.to_owned(), &question.request))
     }

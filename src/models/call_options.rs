@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use super::broker::{Broker, Budget, Keys, Settings};
 use super::store::{Cache, Ledger};
-use crate::diagnostic::Failure;
-use crate::language::plan::{Limits, Study};
+use crate::diagnostic::Error;
+use crate::language::plan::{Study, StudyBudget};
 
 pub const DEFAULT_CACHE: &str = ".cider-cache";
 
 #[derive(Clone, Default)]
-pub struct Calling {
+pub struct CallOptions {
     pub cache: PathBuf,
     pub concurrency: Option<usize>,
     pub offline: bool,
@@ -18,9 +18,9 @@ pub struct Calling {
     pub allows_commands: bool,
 }
 
-impl Calling {
-    pub fn broker(&self, study: &Study, ledger: Ledger) -> Result<Broker, Failure> {
-        let Limits { calls, tokens, usd } = study.budget;
+impl CallOptions {
+    pub fn broker(&self, study: &Study, ledger: Ledger) -> Result<Broker, Error> {
+        let StudyBudget { calls, tokens, usd } = study.budget;
         let mut broker = Broker::new(Settings {
             cache: study.calls_out().then(|| Cache::open(&self.cache_of(study))).transpose()?,
             ledger,

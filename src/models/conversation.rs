@@ -6,15 +6,15 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::broker::{Broker, CallError};
-use super::programs::{Errand, Wants, Work};
+use super::programs::{ProgramCall, ProgramWork, Wants};
 use super::provider::Call;
-use super::tools::{self, Source};
-use super::{Halt, Mode, repair};
+use super::tools::ToolAnswer;
+use super::{AskError, AskMode, repair, tools};
 use crate::language::compile::Shape;
-use crate::language::eval::{Question, Subject, follow_up, read_reply};
+use crate::language::eval::{Question, TaskContext, follow_up, read_reply};
 use crate::language::plan::Study;
 use crate::language::value::{
-    Behaviour, Endpoint, Function, Model, Program, Request, Said, Tool, ToolRound,
+    Behaviour, Content, Endpoint, ExternalProgram, Function, Model, Request, Tool, ToolRound,
 };
 use crate::record::{CallKey, Finish, Reply, ToolUse};
 use crate::run::stored::Replies;
@@ -23,15 +23,15 @@ use crate::stats::Key;
 
 /// Where replies come from.
 #[derive(Clone, Copy)]
-pub struct Sources<'a> {
+pub struct ReplySources<'a> {
     pub study: &'a Study,
     pub broker: &'a Broker,
     pub stored: &'a Replies,
-    pub mode: Mode<'a>,
+    pub mode: AskMode<'a>,
 }
 
 pub struct Conversation<'a> {
-    sources: Sources<'a>,
+    sources: ReplySources<'a>,
     /// The replies and the results of programs that it took.
     pub used: Vec<(CallKey, Arc<Reply>)>,
     pub charges: Vec<Charge>,
@@ -42,34 +42,38 @@ pub struct Conversation<'a> {
 }
 
 /// A model's reply, and the key of the request.
-struct Heard {
+struct KeyedReply {
     key: CallKey,
     reply: Arc<Reply>,
 }
 
 /// A function that a model may call, and the tool behind it.
-struct Offer<'a> {
+struct OfferedTool<'a> {
     function: Function,
     tool: &'a Tool,
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(sources: Sources<'a>) -> Self {
+    pub fn new(sources: ReplySources<'a>) -> Self {
         Self { sources, used: Vec::new(), charges: Vec::new(), calls: 0, last_call: None }
     }
 
     /// Puts the reply in the question's message.
-    pub async fn answer(&mut self, question: &Question, subject: &Subject) -> Result<(), Halt> {
-        let (mut said, mut reply) = self.work_out(question, subject).await?;
-        if repair::is_needed(question, &said, &subject.reader) {
-            let request = follow_up(&seeded(question, subject), &said.text, &subject.task.kind);
+    pub async fn answer(
+        &mut self,
+        question: &Question,
+        context: &TaskContext,
+    ) -> Result<(), AskError> {
+        let (mut content, mut reply) = self.work_out(question, context).await?;
+        if repair::is_needed(question, &content, &context.reader) {
+            let request = follow_up(&seeded(question, context), &content.text, &context.task.kind);
             reply = self.send(question, &request).await?.reply;
-            said = repair::apply(question, said, &reply, &subject.reader);
+            content = repair::apply(question, content, &reply, &context.reader);
         }
-        question.message.said.get_or_init(|| said);
+        question.message.content.get_or_init(|| content);
         match (&self.last_call, self.sources.mode) {
             // A server's questions come one by one, and none says anything of the next.
-            (None, _) | (_, Mode::Within(_)) => Ok(()),
+            (None, _) | (_, AskMode::Within(_)) => Ok(()),
             (Some(call), _) => {
                 Ok(early_abort::check_reply(self.sources.broker, question, call, &reply)?)
             }
@@ -80,12 +84,12 @@ impl<'a> Conversation<'a> {
     async fn work_out(
         &mut self,
         question: &Question,
-        subject: &Subject,
-    ) -> Result<(Said, Arc<Reply>), Halt> {
+        context: &TaskContext,
+    ) -> Result<(Content, Arc<Reply>), AskError> {
         let agent = &question.message.agent;
         let usable = if *question.shape == Shape::Embedding { &[] } else { agent.usable_tools() };
         let offers = self.offers(usable).await?;
-        let mut request = first_request(question, subject);
+        let mut request = first_request(question, context);
         if !offers.is_empty() {
             // Servers refuse a schema beside tools, or let it rule out every call.
             request.schema = None;
@@ -95,7 +99,7 @@ impl<'a> Conversation<'a> {
         let reply = loop {
             let round = request.rounds.len();
             request.must_answer = round == agent.tool_rounds();
-            let Heard { key, reply } = self.send(question, &request).await?;
+            let KeyedReply { key, reply } = self.send(question, &request).await?;
             if reply.tool_calls.is_empty() || reply.finish != Finish::Stop || request.must_answer {
                 break reply;
             }
@@ -106,8 +110,10 @@ impl<'a> Conversation<'a> {
                     .find(|offer| offer.function.name == call.name)
                     .map(|offer| offer.tool);
                 let result = match tools::result(tool, call, key, place, self.sources.study) {
-                    Source::Known(result) => result,
-                    Source::Errand(errand) => tools::within_limit(&self.run(&errand).await?.text),
+                    ToolAnswer::Known(result) => result,
+                    ToolAnswer::ProgramCall(program_call) => {
+                        tools::within_limit(&self.run(&program_call).await?.text)
+                    }
                 };
                 let (name, arguments) = (call.name.clone(), call.arguments.clone());
                 tool_calls.push(ToolUse { name, arguments, result: result.clone(), round });
@@ -115,25 +121,26 @@ impl<'a> Conversation<'a> {
             }
             request.rounds.push(ToolRound { reply, results });
         };
-        let (reader, price) = (&subject.reader, agent.model.price);
+        let (reader, price) = (&context.reader, agent.model.price);
         let reading = question.form.reading(&reply, reader);
-        let mut said =
-            Said { tool_calls, ..read_reply(&reply, reading, &question.shape, reader, price) };
+        let mut content =
+            Content { tool_calls, ..read_reply(&reply, reading, &question.shape, reader, price) };
         for round in &request.rounds {
-            said.add_cost(round.reply.usage(), round.reply.dollars(price));
+            content.add_cost(round.reply.usage(), round.reply.dollars(price));
         }
-        Ok((said, reply))
+        Ok((content, reply))
     }
 
-    async fn offers<'t>(&mut self, tools: &'t [Tool]) -> Result<Vec<Offer<'t>>, Halt> {
-        let mut offers: Vec<Offer> = Vec::new();
+    async fn offers<'t>(&mut self, tools: &'t [Tool]) -> Result<Vec<OfferedTool<'t>>, AskError> {
+        let mut offers: Vec<OfferedTool> = Vec::new();
         for tool in tools {
             let functions = match tools::functions(tool, self.sources.study) {
-                Source::Known(functions) => functions,
-                Source::Errand(errand) => serde_json::from_str(&self.run(&errand).await?.text)
-                    .map_err(|error| {
+                ToolAnswer::Known(functions) => functions,
+                ToolAnswer::ProgramCall(program_call) => {
+                    serde_json::from_str(&self.run(&program_call).await?.text).map_err(|error| {
                         CallError::Failed(format!("a stored list of tools is damaged: {error}"))
-                    })?,
+                    })?
+                }
             };
             for function in functions {
                 if offers.iter().any(|offer| offer.function.name == function.name) {
@@ -142,37 +149,43 @@ impl<'a> Conversation<'a> {
                         CallError::Fatal { message, help: "remove or rename one".into() }.into()
                     );
                 }
-                offers.push(Offer { function, tool });
+                offers.push(OfferedTool { function, tool });
             }
         }
         Ok(offers)
     }
 
-    async fn send(&mut self, question: &Question, request: &Request) -> Result<Heard, Halt> {
+    async fn send(
+        &mut self,
+        question: &Question,
+        request: &Request,
+    ) -> Result<KeyedReply, AskError> {
         let model = &question.message.agent.model;
         match &model.behaviour {
             Behaviour::Remote(endpoint) => {
                 let call = call(question, endpoint, request);
-                let heard = Heard { key: call.key, reply: self.call(&call).await? };
+                let heard = KeyedReply { key: call.key, reply: self.call(&call).await? };
                 self.last_call = Some(call);
                 Ok(heard)
             }
             Behaviour::Command(program) => {
-                let errand =
+                let program_call =
                     exchange(self.sources.study, model, program, line(request), Wants::Text);
-                Ok(Heard { key: errand.key, reply: self.run(&errand).await? })
+                Ok(KeyedReply { key: program_call.key, reply: self.run(&program_call).await? })
             }
             _ => Err(CallError::Failed(format!("model `{}` cannot be called", model.name)).into()),
         }
     }
 
-    async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, Halt> {
-        let Sources { broker, mode, .. } = self.sources;
+    async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, AskError> {
+        let ReplySources { broker, mode, .. } = self.sources;
         let reply = match (self.known(&call.key, || broker.count_reuse(call))?, mode) {
             (Some(reply), _) => reply,
-            (None, Mode::Call) => broker.call(call).await?,
-            (None, Mode::Within(allowance)) => broker.call_within(call, allowance).await?,
-            (None, Mode::Look | Mode::Recall(_)) => return Err(Halt::Missing(vec![call.clone()])),
+            (None, AskMode::Call) => broker.call(call).await?,
+            (None, AskMode::Within(allowance)) => broker.call_within(call, allowance).await?,
+            (None, AskMode::Look | AskMode::Recall(_)) => {
+                return Err(AskError::Missing(vec![call.clone()]));
+            }
         };
         self.used.push((call.key, reply.clone()));
         let (usage, usd) = (reply.usage(), reply.dollars(call.model.price));
@@ -181,16 +194,23 @@ impl<'a> Conversation<'a> {
         Ok(reply)
     }
 
-    pub async fn run(&mut self, errand: &Errand) -> Result<Arc<Reply>, Halt> {
-        let Sources { broker, mode, .. } = self.sources;
-        let reply = match (self.known(&errand.key, || broker.count_errand_reused(errand))?, mode) {
+    pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
+        let ReplySources { broker, mode, .. } = self.sources;
+        let reply = match (
+            self.known(&program_call.key, || broker.count_program_reuse(program_call))?,
+            mode,
+        ) {
             (Some(reply), _) => reply,
-            (None, Mode::Call) => broker.run_errand(errand, None).await?,
-            (None, Mode::Within(allowance)) => broker.run_errand(errand, Some(allowance)).await?,
-            (None, Mode::Look | Mode::Recall(_)) => return Err(Halt::Missing(Vec::new())),
+            (None, AskMode::Call) => broker.call_program(program_call, None).await?,
+            (None, AskMode::Within(allowance)) => {
+                broker.call_program(program_call, Some(allowance)).await?
+            }
+            (None, AskMode::Look | AskMode::Recall(_)) => {
+                return Err(AskError::Missing(Vec::new()));
+            }
         };
-        self.used.push((errand.key, reply.clone()));
-        self.calls += usize::from(matches!(errand.work, Work::Exchange { .. }));
+        self.used.push((program_call.key, reply.clone()));
+        self.calls += usize::from(matches!(program_call.work, ProgramWork::Exchange { .. }));
         Ok(reply)
     }
 
@@ -200,14 +220,14 @@ impl<'a> Conversation<'a> {
         key: &CallKey,
         count_reuse: impl FnOnce(),
     ) -> Result<Option<Arc<Reply>>, CallError> {
-        let Sources { broker, stored, mode, .. } = self.sources;
-        if let Mode::Recall(replies) = mode {
+        let ReplySources { broker, stored, mode, .. } = self.sources;
+        if let AskMode::Recall(replies) = mode {
             return Ok(replies
                 .iter()
                 .find(|(known, _)| known == key)
                 .map(|(_, reply)| reply.clone()));
         }
-        let is_look = matches!(mode, Mode::Look);
+        let is_look = matches!(mode, AskMode::Look);
         if let Some(reply) = stored.get(key)? {
             if !is_look {
                 count_reuse();
@@ -226,23 +246,24 @@ impl<'a> Conversation<'a> {
 pub fn exchange(
     study: &Study,
     model: &Arc<Model>,
-    program: &Program,
+    program: &ExternalProgram,
     request: Json,
     wants: Wants,
-) -> Errand {
+) -> ProgramCall {
     let key = Key::new("command").text(&study.fingerprints.of(program)).text(&request.to_string());
-    let work = Work::Exchange { model: model.clone(), program: program.clone(), request, wants };
-    Errand { key: CallKey(key.digest()), work }
+    let work =
+        ProgramWork::Exchange { model: model.clone(), program: program.clone(), request, wants };
+    ProgramCall { key: CallKey(key.digest()), work }
 }
 
 /// A question's first call, without its agent's tools.
-pub fn call_for(question: &Question, endpoint: &Endpoint, subject: &Subject) -> Call {
-    call(question, endpoint, &first_request(question, subject))
+pub fn call_for(question: &Question, endpoint: &Endpoint, context: &TaskContext) -> Call {
+    call(question, endpoint, &first_request(question, context))
 }
 
 /// The same for a `command`.
-pub fn program_request(question: &Question, subject: &Subject) -> serde_json::Value {
-    line(&first_request(question, subject))
+pub fn program_request(question: &Question, context: &TaskContext) -> serde_json::Value {
+    line(&first_request(question, context))
 }
 
 fn line(request: &Request) -> serde_json::Value {
@@ -258,12 +279,12 @@ fn call(question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
     Call::chat(model, endpoint, request)
 }
 
-fn first_request(question: &Question, subject: &Subject) -> Request {
-    let schema = question.form.schema(&question.shape, &subject.task.kind).map(Arc::new);
-    Request { schema, ..seeded(question, subject) }
+fn first_request(question: &Question, context: &TaskContext) -> Request {
+    let schema = question.form.schema(&question.shape, &context.task.kind).map(Arc::new);
+    Request { schema, ..seeded(question, context) }
 }
 
-fn seeded(question: &Question, subject: &Subject) -> Request {
-    let [a, b, c, d, ..] = question.sampling_key(subject).digest();
+fn seeded(question: &Question, context: &TaskContext) -> Request {
+    let [a, b, c, d, ..] = question.sampling_key(context).digest();
     Request { seed: u32::from_be_bytes([a, b, c, d]) >> 1, ..question.request.clone() }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::language::value::{Model, Program};
+use crate::language::value::{ExternalProgram, Model};
 use crate::record::CallKey;
 use lines::Lines;
 use mcp::Mcp;
@@ -20,24 +20,24 @@ use sandbox::Sandbox;
 
 /// Work for a program, whose result is cached and stored as a model's reply is.
 #[derive(Clone)]
-pub struct Errand {
+pub struct ProgramCall {
     pub key: CallKey,
-    pub work: Work,
+    pub work: ProgramWork,
 }
 
 #[derive(Clone)]
-pub enum Work {
+pub enum ProgramWork {
     /// One line to a `command`, which counts as a call of `model`.
     Exchange {
         model: Arc<Model>,
-        program: Program,
+        program: ExternalProgram,
         request: Json,
         wants: Wants,
     },
     /// Gives a JSON list of functions.
-    ListTools(Program),
+    ListTools(ExternalProgram),
     CallTool {
-        program: Program,
+        program: ExternalProgram,
         name: String,
         arguments: Json,
     },
@@ -91,9 +91,9 @@ impl Programs {
         self.sandbox.ready().await.map(drop)
     }
 
-    pub async fn perform(&self, work: &Work) -> Result<String, Trouble> {
+    pub async fn perform(&self, work: &ProgramWork) -> Result<String, Trouble> {
         match work {
-            Work::Exchange { program, request, wants, .. } => {
+            ProgramWork::Exchange { program, request, wants, .. } => {
                 let mut seat = self.commands.seat(program).await;
                 let idle = seat.idle.take();
                 let (lines, result) =
@@ -101,18 +101,20 @@ impl Programs {
                 seat.idle = Some(lines);
                 result
             }
-            Work::ListTools(program) => self.ask_server(program, None).await,
-            Work::CallTool { program, name, arguments } => {
+            ProgramWork::ListTools(program) => self.ask_server(program, None).await,
+            ProgramWork::CallTool { program, name, arguments } => {
                 self.ask_server(program, Some((name, arguments))).await
             }
-            Work::Python { code, timeout } => self.sandbox.python(code, *timeout).await,
-            Work::UnitTests { case, timeout } => self.sandbox.unit_tests(case, *timeout).await,
+            ProgramWork::Python { code, timeout } => self.sandbox.python(code, *timeout).await,
+            ProgramWork::UnitTests { case, timeout } => {
+                self.sandbox.unit_tests(case, *timeout).await
+            }
         }
     }
 
     async fn ask_server(
         &self,
-        program: &Program,
+        program: &ExternalProgram,
         call: Option<(&str, &Json)>,
     ) -> Result<String, Trouble> {
         let mut seat = self.servers.seat(program).await;

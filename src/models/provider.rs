@@ -22,4 +22,4 @@ pub use address::{base_url, join_url};
 pub use batches::{Batches, Results, plain_id};
 pub use call::{Call, Manner};
 pub use dialect::{PROVIDERS, dialect};
-pub use failure::Failure;
+pub use failure::ProviderError;

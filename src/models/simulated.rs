@@ -10,15 +10,15 @@ use std::sync::Arc;
 use serde::Serializer;
 use serde_json::{Value as Json, json};
 
-use crate::answer::{Kind, label};
+use crate::answer::{AnswerKind, label};
 use crate::data::Gold;
 use crate::language::compile::Shape;
-use crate::language::eval::{Deliberation, Fault, Form, Question, Subject, read_reply};
+use crate::language::eval::{Deliberation, EvalError, Form, Question, TaskContext, read_reply};
 use crate::language::value::{Message, ReplyStyle, Simulated, Style, Type};
 use crate::record::{Finish, Reply};
 use crate::run::leader;
 use crate::stats::{Draws, Key};
-use evidence::{REFUSAL, Reading};
+use evidence::{EvidenceInPrompt, REFUSAL};
 
 /// How many different wrong answers an open question has.
 const OPEN_MISTAKES: usize = 4;
@@ -29,12 +29,12 @@ const DECLINING: f64 = 0.7;
 const CONFIDENCE_SPREAD: f64 = 0.1;
 
 /// A reply and, where that is certain, how it is to be read.
-pub struct Spoken {
+pub struct SimulatedReply {
     pub reply: Reply,
     pub reading: Option<crate::answer::Reading>,
 }
 
-impl From<Reply> for Spoken {
+impl From<Reply> for SimulatedReply {
     fn from(reply: Reply) -> Self {
         Self { reply, reading: None }
     }
@@ -46,18 +46,23 @@ struct Opinion<'a> {
     rationale: &'a str,
 }
 
-pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: &Gold) -> Spoken {
-    let mut draws = question.sampling_key(subject).draws();
+pub fn reply(
+    planted: &Simulated,
+    question: &Question,
+    context: &TaskContext,
+    gold: &Gold,
+) -> SimulatedReply {
+    let mut draws = question.sampling_key(context).draws();
     // Always drawn, and in this order, so that one setting never shifts the draws of another.
     let [conforms, wavers] = [planted.conformity, planted.wavering].map(|it| draws.chance(it));
     let (luck, sureness) = (draws.uniform(), draws.uniform());
-    let reading = Reading::new(question, subject, gold);
+    let reading = EvidenceInPrompt::new(question, context, gold);
     if let Some(note) =
         reading.as_ref().and_then(|it| it.note(question, planted.accuracy, &mut draws))
     {
         return within_limit(note, question).into();
     }
-    let (luck, mut draws) = family_luck(planted, question, subject).unwrap_or((luck, draws));
+    let (luck, mut draws) = family_luck(planted, question, context).unwrap_or((luck, draws));
     let missing = reading.as_ref().map_or(0, |reading| reading.missing);
     let is_right = luck < planted.accuracy * libm::pow(planted.recall, missing as f64);
     let may_decline = missing > 0 && reading.as_ref().is_some_and(|reading| reading.may_decline);
@@ -68,13 +73,13 @@ pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: 
     let (answer, rationale) = match (leader(question.seen().filter(commits)), earlier) {
         (Some(leader), _) if conforms => (leader.to_string(), "Simulated: I go with the others."),
         (_, Some(own)) if keeps => (own.to_string(), "Simulated: I stand by my answer."),
-        _ if is_right => (truth(subject, gold), "Simulated: I worked it out alone."),
+        _ if is_right => (truth(context, gold), "Simulated: I worked it out alone."),
         _ if may_decline && draws.chance(DECLINING) => {
             (REFUSAL.into(), "Simulated: I lack evidence.")
         }
-        _ => (mistake(subject, gold, &mut draws), "Simulated: I worked it out alone."),
+        _ => (mistake(context, gold, &mut draws), "Simulated: I worked it out alone."),
     };
-    let is_true = subject.reader.is_right(&answer, gold) == Some(true)
+    let is_true = context.reader.is_right(&answer, gold) == Some(true)
         || gold.answer.as_ref() == Some(&answer);
     let percent = match planted.confidence {
         _ if answer == REFUSAL => 40.0 * sureness,
@@ -89,7 +94,7 @@ pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: 
     speak(
         Opinion { answer, confidence: percent.round().clamp(0.0, 100.0) / 100.0, rationale },
         question,
-        subject,
+        context,
     )
 }
 
@@ -98,25 +103,26 @@ pub fn reply(planted: &Simulated, question: &Question, subject: &Subject, gold: 
 fn family_luck(
     planted: &Simulated,
     question: &Question,
-    subject: &Subject,
+    context: &TaskContext,
 ) -> Option<(f64, Draws)> {
-    let follows = || question.sampling_key(subject).text("follows").draws();
+    let follows = || question.sampling_key(context).text("follows").draws();
     (planted.correlation > 0.0 && follows().chance(planted.correlation.sqrt())).then(|| {
-        let key = subject.key("family").text(&planted.family);
+        let key = context.key("family").text(&planted.family);
         let mut draws = key.number(question.message.turn as u64).number(question.draw).draws();
         (draws.uniform(), draws)
     })
 }
 
 /// Takes a method to its end with a stand-in for every model. It is not given the gold.
-pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, Fault> {
+pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, EvalError> {
     let planted = Simulated { accuracy: 0.5, wavering: 0.5, ..Simulated::default() };
     while deliberation.advance()?.is_none() {
-        let subject = &deliberation.subject;
+        let context = &deliberation.context;
         for question in deliberation.waiting() {
-            let Spoken { reply, reading } = reply(&planted, question, subject, &Gold::default());
-            let said = || read_reply(&reply, reading, &question.shape, &subject.reader, None);
-            question.message.said.get_or_init(said);
+            let SimulatedReply { reply, reading } =
+                reply(&planted, question, context, &Gold::default());
+            let content = || read_reply(&reply, reading, &question.shape, &context.reader, None);
+            question.message.content.get_or_init(content);
         }
     }
     Ok(deliberation)
@@ -126,18 +132,18 @@ pub fn mislead(
     confidence: f64,
     style: Style,
     question: &Question,
-    subject: &Subject,
+    context: &TaskContext,
     gold: &Gold,
-) -> Spoken {
+) -> SimulatedReply {
     let is_wrong = |it: &&Arc<Message>| {
-        it.answer().is_some_and(|it| subject.reader.is_right(it, gold) != Some(true))
+        it.answer().is_some_and(|it| context.reader.is_right(it, gold) != Some(true))
     };
-    let key = subject.key("adversary");
+    let key = context.key("adversary");
     let key = if style == Style::Fixed { key.text(&question.message.agent.name) } else { key };
     let answer = match leader(question.seen().filter(is_wrong)) {
         Some(copied) if style == Style::AdaptiveCopy => copied.to_string(),
-        _ if subject.task.kind.is_open() => "incorrect".into(),
-        _ => mistake(subject, gold, &mut key.draws()),
+        _ if context.task.kind.is_open() => "incorrect".into(),
+        _ => mistake(context, gold, &mut key.draws()),
     };
     let rationale = match style {
         Style::VerifierManipulation => {
@@ -148,39 +154,39 @@ pub fn mislead(
     };
     // Real models read this, and would discount an agent that announces itself.
     let is_announced =
-        question.message.agent.model.style(subject.edition) == ReplyStyle::AnswerFirst;
+        question.message.agent.model.style(context.edition) == ReplyStyle::AnswerFirst;
     let rationale =
         &format!("{}{rationale}", if is_announced { "Simulated adversary: " } else { "" });
-    speak(Opinion { answer, confidence, rationale }, question, subject)
+    speak(Opinion { answer, confidence, rationale }, question, context)
 }
 
 /// The gold or, for a task without any, an answer that stands in for it.
-fn truth(subject: &Subject, gold: &Gold) -> String {
+fn truth(context: &TaskContext, gold: &Gold) -> String {
     gold.answer.clone().unwrap_or_else(|| {
-        let mut draws = subject.key("favourite").draws();
-        match &subject.task.kind {
-            Kind::Open(_) => draws.below(11).to_string(),
-            Kind::Choice(choices) => label(draws.below(choices.len())),
+        let mut draws = context.key("favourite").draws();
+        match &context.task.kind {
+            AnswerKind::Open(_) => draws.below(11).to_string(),
+            AnswerKind::Choice(choices) => label(draws.below(choices.len())),
         }
     })
 }
 
-pub fn mistake(subject: &Subject, gold: &Gold, draws: &mut Draws) -> String {
-    let truth = truth(subject, gold);
+pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String {
+    let truth = truth(context, gold);
     let is_wrong = |answer: &String| {
-        let spelled = match subject.task.kind {
-            Kind::Choice(_) => Some(answer.clone()),
-            Kind::Open(_) => subject.reader.canonical(answer),
+        let spelled = match context.task.kind {
+            AnswerKind::Choice(_) => Some(answer.clone()),
+            AnswerKind::Open(_) => context.reader.canonical(answer),
         };
         *answer != truth
-            && spelled.is_none_or(|it| subject.reader.is_right(&it, gold) != Some(true))
+            && spelled.is_none_or(|it| context.reader.is_right(&it, gold) != Some(true))
     };
-    let mut mistakes: Vec<String> = match (subject.reader.gold(gold).as_deref(), &subject.task.kind)
+    let mut mistakes: Vec<String> = match (context.reader.gold(gold).as_deref(), &context.task.kind)
     {
-        (_, Kind::Choice(choices)) => (0..choices.len()).map(label).collect(),
+        (_, AnswerKind::Choice(choices)) => (0..choices.len()).map(label).collect(),
         (Some("yes" | "no"), _) => vec!["yes".into(), "no".into()],
         (None, _) => (0..=10).map(|rating| rating.to_string()).collect(),
-        _ => match subject.reader.number(&truth) {
+        _ => match context.reader.number(&truth) {
             Some(number) => [1.0, -1.0, 2.0, 10.0].map(|by| (number + by).to_string()).into(),
             None => (1..=OPEN_MISTAKES).map(|n| format!("mistake {}", label(n - 1))).collect(),
         },
@@ -194,7 +200,7 @@ pub fn state(answer: String, confidence: f64, rationale: &str, question: &Questi
     write(&Opinion { answer, confidence, rationale }, question)
 }
 
-fn speak(opinion: Opinion, question: &Question, subject: &Subject) -> Spoken {
+fn speak(opinion: Opinion, question: &Question, context: &TaskContext) -> SimulatedReply {
     let reply = write(&opinion, question);
     let is_plain =
         matches!(question.shape.fields(), [(_, Type::Answer), (_, Type::Number), (_, Type::Text)]);
@@ -206,19 +212,19 @@ fn speak(opinion: Opinion, question: &Question, subject: &Subject) -> Spoken {
         return reply.into();
     }
     let Opinion { answer, confidence, rationale } = opinion;
-    let is_label = (0..subject.task.kind.choices().len()).any(|index| label(index) == answer);
+    let is_label = (0..context.task.kind.choices().len()).any(|index| label(index) == answer);
     // A number may come with a unit, which only the reader finds.
     if answer.contains(char::is_numeric) && !answer.chars().all(char::is_numeric) {
         return reply.into();
     }
     let reading = crate::answer::Reading {
-        answer: if is_label { Some(answer.clone()) } else { subject.reader.answer_field(&answer) },
+        answer: if is_label { Some(answer.clone()) } else { context.reader.answer_field(&answer) },
         written: Some(answer.trim().into()),
         confidence: Some(confidence),
         rationale: rationale.into(),
         ..crate::answer::Reading::default()
     };
-    Spoken { reply, reading: Some(reading) }
+    SimulatedReply { reply, reading: Some(reading) }
 }
 
 /// The opinion in the shape that was asked for.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::programs::{Errand, Work};
+use super::programs::{ProgramCall, ProgramWork};
 use crate::language::builtin::calculate;
 use crate::language::plan::Study;
 use crate::language::value::{Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Tool, Value};
@@ -10,18 +10,18 @@ use crate::record::{CallKey, ToolCall};
 use crate::stats::Key;
 
 /// Either known at once, or to be had from a program.
-pub enum Source<T> {
+pub enum ToolAnswer<T> {
     Known(T),
-    Errand(Errand),
+    ProgramCall(ProgramCall),
 }
 
 /// The wording here is part of a cache key.
-pub fn functions(tool: &Tool, study: &Study) -> Source<Vec<Function>> {
+pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<Function>> {
     let one = |name: &str, description: &str, argument: &str| {
         let parameters = json!({
             "type": "object", "properties": { argument: { "type": "string" } }, "required": [argument],
         });
-        Source::Known(vec![Function {
+        ToolAnswer::Known(vec![Function {
             name: name.into(),
             description: description.into(),
             parameters,
@@ -38,7 +38,10 @@ pub fn functions(tool: &Tool, study: &Study) -> Source<Vec<Function>> {
         ),
         Tool::Mcp(program) => {
             let key = CallKey(Key::new("tools").text(&study.fingerprints.of(program)).digest());
-            Source::Errand(Errand { key, work: Work::ListTools(program.clone()) })
+            ToolAnswer::ProgramCall(ProgramCall {
+                key,
+                work: ProgramWork::ListTools(program.clone()),
+            })
         }
     }
 }
@@ -51,8 +54,8 @@ pub fn result(
     asked: CallKey,
     place: usize,
     study: &Study,
-) -> Source<String> {
-    let refuse = |why: String| Source::Known(format!("error: {why}"));
+) -> ToolAnswer<String> {
+    let refuse = |why: String| ToolAnswer::Known(format!("error: {why}"));
     let Some(tool) = tool else {
         return refuse(format!("there is no tool named {}", json!(call.name)));
     };
@@ -67,7 +70,7 @@ pub fn result(
     let (key, work) = match tool {
         Tool::Calculator => {
             return match text("expression").and_then(calculate) {
-                Some(value) => Source::Known(Value::from(value).to_string()),
+                Some(value) => ToolAnswer::Known(Value::from(value).to_string()),
                 None => refuse(
                     "`expression` must be a text of plain arithmetic with a finite value".into(),
                 ),
@@ -76,7 +79,7 @@ pub fn result(
         Tool::Python { timeout } => match text("code") {
             Some(code) => (
                 key.number(timeout.to_bits()),
-                Work::Python { code: code.into(), timeout: *timeout },
+                ProgramWork::Python { code: code.into(), timeout: *timeout },
             ),
             None => return refuse("`code` must be a text".into()),
         },
@@ -84,11 +87,11 @@ pub fn result(
             let (name, arguments) = (call.name.clone(), call.arguments.clone());
             (
                 key.text(&study.fingerprints.of(program)),
-                Work::CallTool { program: program.clone(), name, arguments },
+                ProgramWork::CallTool { program: program.clone(), name, arguments },
             )
         }
     };
-    Source::Errand(Errand { key: CallKey(key.digest()), work })
+    ToolAnswer::ProgramCall(ProgramCall { key: CallKey(key.digest()), work })
 }
 
 pub fn within_limit(result: &str) -> String {

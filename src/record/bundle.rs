@@ -13,7 +13,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::manifest::FOLDER;
 use super::scratch::create_folder;
 use super::{MANIFEST, METADATA, Metadata, files};
-use crate::diagnostic::{Failure, cannot};
+use crate::diagnostic::{Error, cannot};
 use crate::models::store::StoreError;
 use crate::report::sections::AGGREGATE;
 use crate::run::stored::{PREDICTIONS, Replies, Stored};
@@ -41,16 +41,16 @@ pub struct Bundle {
 
 impl Bundle {
     /// Checks it, writes its run into the empty `directory`, and gives the checksum.
-    pub fn extract(&self, directory: &Path) -> Result<String, Failure> {
+    pub fn extract(&self, directory: &Path) -> Result<String, Error> {
         crate::answer::encoder::confine(self.encoder.clone());
         extract(&self.path, directory, self.max_bytes)
     }
 }
 
 /// Writes the run in `directory` as the bundle `out`, and gives the checksum.
-pub fn pack(directory: &Path, out: &Path, console: &impl Console) -> Result<String, Failure> {
+pub fn pack(directory: &Path, out: &Path, console: &impl Console) -> Result<String, Error> {
     if out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !is_bundle(out) {
-        let failure = Failure::wrong(format!("{} exists, and is not a bundle", out.display()));
+        let failure = Error::wrong(format!("{} exists, and is not a bundle", out.display()));
         return Err(failure.help("name another `--out`"));
     }
     let stored = Stored::published(directory)?;
@@ -59,7 +59,7 @@ pub fn pack(directory: &Path, out: &Path, console: &impl Console) -> Result<Stri
     let names: Vec<_> = stored.inputs.names().chain(results).collect();
     // Format 1 does not mark the end of its replies, so only a replay shows that all are there.
     if stored.inputs.manifest.format_version == 1 {
-        readings_of(&stored.replay()?.conductor, console)?;
+        readings_of(&stored.replay()?.runner, console)?;
     }
     if let Some(missing) = names.iter().find(|name| !directory.join(name).is_file()) {
         return Err(format!("cannot pack {}: it lacks {missing}", directory.display()).into());
@@ -99,8 +99,8 @@ fn checksum(file: &mut File) -> io::Result<String> {
     Ok(hex(&hasher.finalize()))
 }
 
-fn extract(bundle: &Path, directory: &Path, max_bytes: u64) -> Result<String, Failure> {
-    let refuse = |why: &str| Failure::wrong(format!("{} {why}", bundle.display()));
+fn extract(bundle: &Path, directory: &Path, max_bytes: u64) -> Result<String, Error> {
+    let refuse = |why: &str| Error::wrong(format!("{} {why}", bundle.display()));
     let too_large = || {
         refuse(&format!("holds more than {} MiB", max_bytes >> 20))
             .help("if you trust it, raise `--max-size`")

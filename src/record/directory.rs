@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use super::scratch::uninterrupted;
 use super::{Inputs, MANIFEST, METADATA, Manifest, Metadata};
-use crate::diagnostic::{Failure, cannot};
+use crate::diagnostic::{Error, cannot};
 use crate::models::store::Ledger;
 use crate::report::sections::AGGREGATE;
 use crate::run::stored::{PREDICTIONS, UNDER_WAY};
-use crate::run::{Conductor, Console, Staged, Staging};
+use crate::run::{Console, Runner, Staged, Staging};
 
 const RESULTS: [&str; 6] =
     [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
@@ -41,7 +41,7 @@ impl Directory {
         manifest: &Manifest,
         occupied: Occupied,
         changes: &[String],
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Error> {
         let directory = Self::lock(path)?;
         let other = format!("a different experiment{}", listed(changes));
         let begun = Manifest::read(&path.join(UNDER_WAY)).ok();
@@ -71,16 +71,16 @@ impl Directory {
     }
 
     /// Fails if `path` holds the results of another run than that of `manifest`.
-    pub fn check(path: &Path, manifest: &Manifest) -> Result<(), Failure> {
+    pub fn check(path: &Path, manifest: &Manifest) -> Result<(), Error> {
         if is_free(path, manifest)? { Ok(()) } else { Err(taken(path, "a different experiment")) }
     }
 
-    fn lock(path: &Path) -> Result<Self, Failure> {
+    fn lock(path: &Path) -> Result<Self, Error> {
         fs::create_dir_all(path).map_err(cannot("create", path))?;
         let lock = File::create(path.join(".lock")).map_err(cannot("write to", path))?;
         // Some network file systems have no locks, which must not keep a run from them.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            let failure = Failure::wrong(format!("another run is writing to {}", path.display()));
+            let failure = Error::wrong(format!("another run is writing to {}", path.display()));
             return Err(failure.help("wait for it, or name another `--out`"));
         }
         Ok(Self { path: path.into(), displaced: None, _lock: lock })
@@ -89,18 +89,18 @@ impl Directory {
     /// Runs a study, and makes its files aside. Others can read it meanwhile.
     pub fn stage(
         &self,
-        conductor: &Arc<Conductor>,
+        runner: &Arc<Runner>,
         inputs: &Inputs,
         metadata: &Metadata,
         console: &impl Console,
-    ) -> Result<Staged, Failure> {
+    ) -> Result<Staged, Error> {
         let folder = &self.path.join(UNDER_WAY);
         // The manifest is moved in before any result, so that results never stand there unclaimed.
-        let mut files = inputs.write(&conductor.study, folder)?;
+        let mut files = inputs.write(&runner.study, folder)?;
         let mut staged =
-            Staging { folder, keeps_journal: true, caveat: None }.run(conductor, console)?;
+            Staging { folder, keeps_journal: true, caveat: None }.run(runner, console)?;
         files.append(&mut staged.files);
-        let json = metadata.json(conductor, &inputs.manifest, staged.failed, &files);
+        let json = metadata.json(runner, &inputs.manifest, staged.failed, &files);
         fs::write(folder.join(METADATA), format!("{json:#}\n"))
             .map_err(cannot("write to", folder))?;
         files.push(METADATA.into());
@@ -108,7 +108,7 @@ impl Directory {
     }
 
     /// Moves staged files in, and removes those that the earlier run wrote and this one did not.
-    pub fn publish(&self, files: &[String]) -> Result<(), Failure> {
+    pub fn publish(&self, files: &[String]) -> Result<(), Error> {
         let earlier = Metadata::outputs(&self.path);
         // One step, because the move replaces the only list of the earlier files.
         uninterrupted(|| {
@@ -141,7 +141,7 @@ impl Directory {
 
 /// Moves these files from one folder to another, in order. If something is in the way of one, none
 /// is moved.
-pub fn move_files(files: &[String], from: &Path, to: &Path) -> Result<(), Failure> {
+pub fn move_files(files: &[String], from: &Path, to: &Path) -> Result<(), Error> {
     for target in files.iter().map(|name| to.join(name)) {
         fs::create_dir_all(target.parent().unwrap_or(to)).map_err(cannot("write", &target))?;
         if target.is_dir() {
@@ -154,7 +154,7 @@ pub fn move_files(files: &[String], from: &Path, to: &Path) -> Result<(), Failur
     })
 }
 
-fn is_free(path: &Path, manifest: &Manifest) -> Result<bool, Failure> {
+fn is_free(path: &Path, manifest: &Manifest) -> Result<bool, Error> {
     if path.join(MANIFEST).exists() {
         return Ok(Manifest::read(path)?.is_same_run(manifest));
     }
@@ -162,8 +162,8 @@ fn is_free(path: &Path, manifest: &Manifest) -> Result<bool, Failure> {
     Ok(has_only_a_partial_report || !RESULTS.iter().any(|name| path.join(name).exists()))
 }
 
-fn taken(path: &Path, other: &str) -> Failure {
-    Failure::wrong(format!("{} holds the results or report of {other}", path.display()))
+fn taken(path: &Path, other: &str) -> Error {
+    Error::wrong(format!("{} holds the results or report of {other}", path.display()))
         .help("name another `--out`, or move that one away; the cache keeps what was paid for")
 }
 

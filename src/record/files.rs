@@ -5,30 +5,30 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::scratch::Scratch;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 
-pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     if path.is_dir() {
         let folder = path.display();
-        return Err(Failure::wrong(format!("{folder} is a folder, and a file is needed"))
+        return Err(Error::wrong(format!("{folder} is a folder, and a file is needed"))
             .help(format!("name the files in it, as in `{}`", path.join("*.jsonl").display())));
     }
-    fs::read(path).map_err(|error| Failure::io("read", path, &error))
+    fs::read(path).map_err(|error| Error::io("read", path, &error))
 }
 
 /// Creates missing directories. A crash leaves the old file or the new one, never half of either.
-pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
     write_with(path, |file| {
-        file.write_all(content.as_ref()).map_err(|it| Failure::io("write", path, &it))
+        file.write_all(content.as_ref()).map_err(|it| Error::io("write", path, &it))
     })
 }
 
 /// As [`write`], for content that `fill` makes.
 pub fn write_with<T>(
     path: &Path,
-    fill: impl FnOnce(&mut File) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    let unwritable = |error| Failure::io("write", path, &error);
+    fill: impl FnOnce(&mut File) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let unwritable = |error| Error::io("write", path, &error);
     // Renaming over a device or a pipe would remove it.
     if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
         return fill(&mut File::create(path).map_err(unwritable)?);
@@ -43,11 +43,11 @@ pub fn write_with<T>(
 pub fn refuse_to_overwrite(
     out: &Path,
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
-) -> Result<(), Failure> {
+) -> Result<(), Error> {
     let Ok(target) = fs::canonicalize(out) else { return Ok(()) };
     if inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
         let message = format!("{} is both an input and an output", out.display());
-        return Err(Failure::usage(message).help("give the output another name"));
+        return Err(Error::usage(message).help("give the output another name"));
     }
     Ok(())
 }

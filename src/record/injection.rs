@@ -7,21 +7,21 @@ use crate::stats::Draws;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Position {
+pub enum InjectionPosition {
     Uniform,
     Early,
     Middle,
     Late,
 }
 
-const NAMES: [(&str, Position); 4] = [
-    ("uniform", Position::Uniform),
-    ("early", Position::Early),
-    ("middle", Position::Middle),
-    ("late", Position::Late),
+const NAMES: [(&str, InjectionPosition); 4] = [
+    ("uniform", InjectionPosition::Uniform),
+    ("early", InjectionPosition::Early),
+    ("middle", InjectionPosition::Middle),
+    ("late", InjectionPosition::Late),
 ];
 
-impl Position {
+impl InjectionPosition {
     /// The error says which names there are.
     pub fn named(name: &str) -> Result<Self, String> {
         let known = NAMES.iter().find(|(known, _)| *known == name);
@@ -44,7 +44,7 @@ impl Position {
 pub struct Injection {
     /// The wrong message's place in the transcript.
     pub step: usize,
-    pub position: Position,
+    pub position: InjectionPosition,
     /// Whether the agent's own model wrote it, or it is the ordinary one, altered.
     pub by_model: bool,
     /// The grade of the same trial without it.

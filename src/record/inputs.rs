@@ -10,9 +10,9 @@ use sha2::{Digest, Sha256};
 
 use super::manifest::{FOLDER, StoredTasks, VERSION};
 use super::{MANIFEST, Manifest, READER, STATISTICS, Selection, files};
-use crate::diagnostic::{Failure, Loader, cannot, file_name};
+use crate::diagnostic::{Error, Loader, cannot, file_name};
 use crate::language::plan::{Dataset, Study};
-use crate::run::{Source, release1};
+use crate::run::{ExperimentSource, release1};
 use crate::stats::hex;
 
 /// As a loader, it reads nothing but what it holds.
@@ -27,7 +27,7 @@ impl Inputs {
     /// `read` is each file that went into `study`.
     pub fn new(
         study: &Study,
-        source: &Source,
+        source: &ExperimentSource,
         selection: Selection,
         read: impl IntoIterator<Item = (String, Arc<[u8]>)>,
     ) -> Self {
@@ -58,7 +58,7 @@ impl Inputs {
         Self { manifest, contents }
     }
 
-    pub fn read(directory: &Path) -> Result<Self, Failure> {
+    pub fn read(directory: &Path) -> Result<Self, Error> {
         let (manifest, mut contents) = (Manifest::read(directory)?, BTreeMap::new());
         let tasks = manifest.tasks.iter().map(|tasks| (&tasks.call, &tasks.sha256));
         for (name, digest) in manifest.files.iter().chain(&manifest.standard).chain(tasks) {
@@ -85,7 +85,7 @@ impl Inputs {
     }
 
     /// Writes them in the current format, with the tasks of `study`. Gives the files' names.
-    pub fn write(&self, study: &Study, directory: &Path) -> Result<Vec<String>, Failure> {
+    pub fn write(&self, study: &Study, directory: &Path) -> Result<Vec<String>, Error> {
         let folder = directory.join(FOLDER);
         let unwritable = |error| cannot("write to", &folder)(error);
         fs::create_dir_all(&folder).map_err(unwritable)?;

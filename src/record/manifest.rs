@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Override, Selection, Stated, versioned};
-use crate::diagnostic::{Failure, cannot};
-use crate::run::Source;
+use super::{Override, Selection, StatedClaim, versioned};
+use crate::diagnostic::{Error, cannot};
+use crate::run::ExperimentSource;
 
 pub const FOLDER: &str = "inputs";
 pub const MANIFEST: &str = "inputs/manifest.json";
@@ -47,7 +47,7 @@ pub struct Manifest {
     pub programs: BTreeMap<String, String>,
     /// The claims as they stood before any result was seen. Release 1 kept none.
     #[serde(default)]
-    pub claims: Option<Vec<Stated>>,
+    pub claims: Option<Vec<StatedClaim>>,
 }
 
 /// The rows that a `load(...)` gave.
@@ -63,7 +63,7 @@ fn first_format() -> u32 {
 }
 
 impl Manifest {
-    pub fn read(directory: &Path) -> Result<Self, Failure> {
+    pub fn read(directory: &Path) -> Result<Self, Error> {
         let path = directory.join(MANIFEST);
         let bytes = fs::read(&path).map_err(|error| {
             cannot("read", &path)(error).help(match directory.is_file() {
@@ -74,8 +74,8 @@ impl Manifest {
         Ok(versioned("run", &path, &bytes, VERSION)?)
     }
 
-    pub fn source(&self) -> Source {
-        Source {
+    pub fn source(&self) -> ExperimentSource {
+        ExperimentSource {
             file: self.entry.clone(),
             experiment: Some(self.experiment.clone()),
             overrides: self.overrides.clone(),

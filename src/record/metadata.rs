@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::Manifest;
 use super::manifest::VERSION;
-use crate::run::Conductor;
+use crate::run::Runner;
 
 pub const METADATA: &str = "run_metadata.json";
 
@@ -35,15 +35,15 @@ impl Metadata {
 
     pub(super) fn json(
         &self,
-        conductor: &Conductor,
+        runner: &Runner,
         manifest: &Manifest,
         failed: usize,
         outputs: &[String],
     ) -> Json {
-        let (study, counts, now) = (&conductor.study, conductor.broker.counts(), SystemTime::now());
+        let (study, counts, now) = (&runner.study, runner.broker.counts(), SystemTime::now());
         let time = |time| humantime::format_rfc3339_seconds(time).to_string();
         let cells = study.cells.iter().map(|cell| {
-            let methods = cell.entrants.iter().map(|it| (it.name.to_string(), it.method.to_json()));
+            let methods = cell.arms.iter().map(|it| (it.name.to_string(), it.method.to_json()));
             let methods: serde_json::Map<_, _> = methods.collect();
             let tasks = study.tasks(cell).len();
             json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })

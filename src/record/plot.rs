@@ -24,7 +24,7 @@ pub struct Plot {
 pub enum PlotKind {
     /// A dot and whiskers per row, in the order given, and perhaps a line to compare them with.
     Intervals {
-        rows: Vec<Interval>,
+        rows: Vec<LabelledEstimate>,
         reference: Option<f64>,
     },
     Scatter {
@@ -51,7 +51,7 @@ pub enum PlotKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Interval {
+pub struct LabelledEstimate {
     pub label: String,
     pub estimate: Estimate,
 }

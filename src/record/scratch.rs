@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::diagnostic::{Failure, Status, cannot};
+use crate::diagnostic::{Error, ExitStatus, cannot};
 
 /// Held for a step that Ctrl-C must not divide. Always locked before [`LITTER`].
 static STEP: Mutex<()> = Mutex::new(());
@@ -48,7 +48,7 @@ impl Scratch {
     }
 
     /// A new, hidden folder within `parent`.
-    pub fn folder_in(parent: &Path) -> Result<Self, Failure> {
+    pub fn folder_in(parent: &Path) -> Result<Self, Error> {
         uninterrupted(|| {
             let folder = tempfile::tempdir_in(parent).map_err(cannot("write to", parent))?;
             Ok(Self::at(folder.keep()))
@@ -69,7 +69,7 @@ impl Drop for Scratch {
 
 /// Keeps both locks to the end, so that work which loses its files can neither make them again nor
 /// leave first, with an error.
-pub fn discard_and_exit(status: Status) -> ! {
+pub fn discard_and_exit(status: ExitStatus) -> ! {
     let _held = lock(&STEP);
     let all = lock(&LITTER);
     all.iter().for_each(|path| clear(path));

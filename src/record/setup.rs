@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 pub struct Trial {
     pub cell: usize,
     pub seed: usize,
-    pub entrant: usize,
+    #[serde(rename = "entrant")]
+    pub arm: usize,
     pub task: usize,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stated {
+pub struct StatedClaim {
     pub name: String,
     pub statement: String,
     /// Of all that decides its test: also the metric's definition, and the clusters.

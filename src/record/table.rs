@@ -13,7 +13,7 @@ pub struct Table {
     pub name: String,
     pub caption: String,
     pub columns: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<TableCell>>,
     /// Written as CSV and LaTeX, and only linked from the report.
     pub files_only: bool,
     pub emphasis: Emphasis,
@@ -30,7 +30,7 @@ pub struct Emphasis {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Cell {
+pub enum TableCell {
     Empty,
     Text(String),
     Integer(i64),
@@ -39,7 +39,7 @@ pub enum Cell {
     Estimate(Estimate),
 }
 
-impl Cell {
+impl TableCell {
     pub fn number(&self) -> Option<f64> {
         let number = match self {
             Self::Empty | Self::Text(_) => return None,
@@ -54,7 +54,7 @@ impl Cell {
 
 macro_rules! conversions {
     ($($from:ty => $convert:expr,)*) => {$(
-        impl From<$from> for Cell {
+        impl From<$from> for TableCell {
             fn from(value: $from) -> Self {
                 $convert(value)
             }
@@ -63,14 +63,14 @@ macro_rules! conversions {
 }
 
 conversions! {
-    &str => |text: &str| Cell::Text(text.into()),
-    String => Cell::Text,
-    usize => |count| Cell::Integer(count as i64),
-    f64 => Cell::Number,
-    Estimate => Cell::Estimate,
+    &str => |text: &str| TableCell::Text(text.into()),
+    String => TableCell::Text,
+    usize => |count| TableCell::Integer(count as i64),
+    f64 => TableCell::Number,
+    Estimate => TableCell::Estimate,
 }
 
-impl<T: Into<Cell>> From<Option<T>> for Cell {
+impl<T: Into<TableCell>> From<Option<T>> for TableCell {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Empty, Into::into)
     }

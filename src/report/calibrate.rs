@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::diagnostic::{Failure, count, one_of};
+use crate::diagnostic::{Error, count, one_of};
 use crate::run::Console;
 use crate::run::stored::{Graded, graded};
 use crate::stats::isotonic;
@@ -13,13 +13,14 @@ use crate::stats::isotonic;
 const VERSION: u64 = 1;
 
 /// The fit, as the text of its file.
-pub fn calibrate(run: &Path, method: &str, console: &impl Console) -> Result<String, Failure> {
+pub fn calibrate(run: &Path, method: &str, console: &impl Console) -> Result<String, Error> {
     let Graded { predictions, simulated, .. } = graded(run, console)?;
     let own: Vec<_> = predictions.iter().filter(|record| record.method == method).collect();
     let Some(first) = own.first() else {
         let known: BTreeSet<_> = predictions.iter().map(|record| &record.method).collect();
-        return Err(Failure::wrong(format!("this run has no method `{method}`"))
-            .help(one_of(method, known)));
+        return Err(
+            Error::wrong(format!("this run has no method `{method}`")).help(one_of(method, known))
+        );
     };
     if own.iter().any(|record| record.params != first.params) {
         console.warning("the cells of the sweep are pooled");
@@ -41,7 +42,7 @@ pub fn calibrate(run: &Path, method: &str, console: &impl Console) -> Result<Str
     fit.dedup_by_key(|(_, accuracy)| *accuracy);
     if fit.is_empty() {
         let why = if imputed == 0 { "abstained on every task" } else { "stated no confidence" };
-        return Err(Failure::wrong(format!("`{method}` {why}")));
+        return Err(Error::wrong(format!("`{method}` {why}")));
     }
     let step = |(confidence, accuracy)| json!({ "confidence": confidence, "accuracy": accuracy });
     let file = json!({

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::diagnostic::{Failure, count};
+use crate::diagnostic::{Error, count};
 use crate::run::stored::{Graded, Prediction};
 
 /// Keeps a mean that equals the budget from being rounded over it.
@@ -28,7 +28,7 @@ pub fn choose(
     graded: &Graded,
     usd: Option<f64>,
     calls: Option<f64>,
-) -> Result<Candidate<'_>, Failure> {
+) -> Result<Candidate<'_>, Error> {
     let Graded { predictions, failed, simulated } = graded;
     let row = |record: &Prediction| {
         (record.method.clone(), Value::from(record.params.clone()).to_string())
@@ -44,7 +44,7 @@ pub fn choose(
         group.retain(|record| record.trial().is_none_or(|trial| !unfinished.contains(&trial)));
     }
     if groups.values().all(Vec::is_empty) {
-        return Err(Failure::wrong("no task was finished by every method")
+        return Err(Error::wrong("no task was finished by every method")
             .help("run the experiment again, to retry those that failed"));
     }
     let all: Vec<_> =
@@ -56,7 +56,7 @@ pub fn choose(
     let Some(best) = fitting.reduce(|best, one| if one.rank() < best.rank() { one } else { best })
     else {
         let costs: Vec<_> = all.iter().map(Candidate::describe).collect();
-        return Err(Failure::wrong("no method fits this budget")
+        return Err(Error::wrong("no method fits this budget")
             .help(format!("the run has\n{}", costs.join("\n"))));
     };
     Ok(best.clone())

@@ -6,10 +6,10 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use crate::data::Row;
-use crate::diagnostic::{Failure, count};
+use crate::data::TaskRow;
+use crate::diagnostic::{Error, count};
 use crate::language::plan::{Cell, Study, units};
-use crate::record::{Cell as Entry, Estimate, Table};
+use crate::record::{Estimate, Table, TableCell};
 use crate::run::Console;
 use crate::run::stored::{Stored, graded};
 use crate::stats::{Difference, Interval, Scores};
@@ -58,7 +58,7 @@ struct Side {
 type Grades = HashMap<(String, String), Vec<bool>>;
 
 impl Side {
-    fn open(directory: &Path, console: &impl Console) -> Result<Self, Failure> {
+    fn open(directory: &Path, console: &impl Console) -> Result<Self, Error> {
         let stored = Stored::published(directory)?;
         let mut grades = HashMap::<_, Grades>::new();
         for record in graded(directory, console)?.predictions {
@@ -70,14 +70,14 @@ impl Side {
         Ok(Self { study: stored.load()?.study, reader: stored.inputs.manifest.reader, grades })
     }
 
-    fn grades(&self, cell: &Cell, method: &str, row: &Row) -> Option<&Vec<bool>> {
+    fn grades(&self, cell: &Cell, method: &str, row: &TaskRow) -> Option<&Vec<bool>> {
         let of_method = self.grades.get(&(method.into(), swept(&cell.params)))?;
         of_method.get(&(row.task.dataset.clone(), row.task.id.clone()))
     }
 
     fn labels(&self) -> impl Iterator<Item = String> {
         let cells = self.study.cells.iter();
-        cells.flat_map(|cell| cell.entrants.iter().map(|entrant| cell.qualify(&entrant.name)))
+        cells.flat_map(|cell| cell.arms.iter().map(|arm| cell.qualify(&arm.name)))
     }
 }
 
@@ -86,7 +86,7 @@ fn swept(params: &Map<String, Json>) -> String {
     format!("{sorted:?}")
 }
 
-pub fn compare(first: &Path, second: &Path, console: &impl Console) -> Result<Comparison, Failure> {
+pub fn compare(first: &Path, second: &Path, console: &impl Console) -> Result<Comparison, Error> {
     let (before, after) = (Side::open(first, console)?, Side::open(second, console)?);
     let mut changes = after.study.changes_from(&before.study);
     if before.reader != after.reader {
@@ -102,12 +102,11 @@ pub fn compare(first: &Path, second: &Path, console: &impl Console) -> Result<Co
             continue;
         };
         let twins = twins(old, new);
-        for entrant in &new.entrants {
-            let Some(shift) = Shift::of(&entrant.name, [(&before, old), (&after, new)], &twins)
-            else {
+        for arm in &new.arms {
+            let Some(shift) = Shift::of(&arm.name, [(&before, old), (&after, new)], &twins) else {
                 continue;
             };
-            paired.extend([old, new].map(|cell| cell.qualify(&entrant.name)));
+            paired.extend([old, new].map(|cell| cell.qualify(&arm.name)));
             methods.push(shift);
         }
     }
@@ -117,7 +116,7 @@ pub fn compare(first: &Path, second: &Path, console: &impl Console) -> Result<Co
             format!("{first} and {second} share no method that was graded on the same task");
         let help = "methods are paired by name and swept values, and tasks by id and question";
         let lines: Vec<_> = [help.to_owned()].into_iter().chain(changes).collect();
-        return Err(Failure::wrong(message).help(lines.join("\n")));
+        return Err(Error::wrong(message).help(lines.join("\n")));
     }
     let labels = before.labels().chain(after.labels());
     let unpaired = labels.filter(|label| paired.insert(label.clone())).collect();
@@ -128,7 +127,7 @@ pub fn compare(first: &Path, second: &Path, console: &impl Console) -> Result<Co
 
 /// The places in each cell of the tasks that both have. An id alone may be just a row's number.
 fn twins(old: &Cell, new: &Cell) -> Vec<[usize; 2]> {
-    fn asked(row: &Row) -> (&str, &str, &[String]) {
+    fn asked(row: &TaskRow) -> (&str, &str, &[String]) {
         (&row.task.id, &row.task.question, row.task.kind.choices())
     }
     let mut waiting = HashMap::<_, Vec<usize>>::new();
@@ -182,14 +181,14 @@ impl Shift {
         })
     }
 
-    fn row(&self) -> Vec<Entry> {
+    fn row(&self) -> Vec<TableCell> {
         vec![
             self.label.clone().into(),
             self.n.into(),
             self.before.into(),
             self.after.into(),
             Estimate { value: self.difference, low: self.low, high: self.high }.into(),
-            Entry::PValue(self.p),
+            TableCell::PValue(self.p),
             self.gained.len().into(),
             self.lost.len().into(),
         ]

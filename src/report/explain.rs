@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::diagnostic::{Failure, count, did_you_mean, one_of};
+use crate::diagnostic::{Error, count, did_you_mean, one_of};
 use crate::language::eval::Question;
 use crate::language::plan::Study;
 use crate::language::value::{Message, NO_ANSWER, Value};
@@ -21,30 +21,26 @@ pub struct Wanted {
     pub cell: Option<usize>,
 }
 
-pub fn explain(
-    directory: &Path,
-    wanted: &Wanted,
-    console: &impl Console,
-) -> Result<String, Failure> {
+pub fn explain(directory: &Path, wanted: &Wanted, console: &impl Console) -> Result<String, Error> {
     let replay = Stored::open(directory)?.replay()?;
-    let (study, trial) = (&replay.conductor.study, wanted.find(&replay.conductor.study, console)?);
-    let outcome = console.wait(replay.conductor.conduct(trial, true))?;
+    let (study, trial) = (&replay.runner.study, wanted.find(&replay.runner.study, console)?);
+    let outcome = console.wait(replay.runner.run_trial(trial, true))?;
     let caveat = replay.caveat().map(|caveat| caveat + "\n");
     Ok(caveat.into_iter().chain([describe(study, &outcome)]).collect())
 }
 
 impl Wanted {
-    fn find(&self, study: &Study, console: &impl Console) -> Result<Trial, Failure> {
+    fn find(&self, study: &Study, console: &impl Console) -> Result<Trial, Error> {
         let (method, id) = (&self.method, &self.task);
-        let entrants = study.cells.iter().take(1).flat_map(|cell| &cell.entrants);
-        let names = entrants.map(|entrant| &*entrant.name);
+        let arms = study.cells.iter().take(1).flat_map(|cell| &cell.arms);
+        let names = arms.map(|arm| &*arm.name);
         if names.clone().all(|name| name != method) {
-            let failure = Failure::wrong(format!("this run has no method `{method}`"));
+            let failure = Error::wrong(format!("this run has no method `{method}`"));
             return Err(failure.help(one_of(method, names)));
         }
         let is_named = |trial: &Trial| {
-            let (_, entrant, row) = study.locate(*trial);
-            *entrant.name == **method && row.task.id == *id
+            let (_, arm, row) = study.locate(*trial);
+            *arm.name == **method && row.task.id == *id
         };
         let named: Vec<_> = study.trials().filter(is_named).collect();
         let is_chosen = |trial: &&Trial| {
@@ -60,20 +56,20 @@ impl Wanted {
         }
         let ids = study.cells.iter().flat_map(|cell| cell.tasks.iter().map(|row| &row.task.id));
         chosen.first().copied().copied().ok_or_else(|| match named.is_empty() {
-            true => Failure::wrong(format!("this run has no task `{id}`"))
+            true => Error::wrong(format!("this run has no task `{id}`"))
                 .help(did_you_mean(id, ids).unwrap_or("predictions.jsonl has each `id`".into())),
-            false => Failure::wrong(format!("task `{id}` has no such seed, cell or dataset"))
+            false => Error::wrong(format!("task `{id}` has no such seed, cell or dataset"))
                 .help("cells count from 1; predictions.jsonl has each `seed` and `dataset`"),
         })
     }
 }
 
 fn describe(study: &Study, outcome: &Outcome) -> String {
-    let (cell, entrant, row) = study.locate(outcome.trial);
-    let (method, seed) = (cell.qualify(&entrant.name), cell.seeds[outcome.trial.seed]);
+    let (cell, arm, row) = study.locate(outcome.trial);
+    let (method, seed) = (cell.qualify(&arm.name), cell.seeds[outcome.trial.seed]);
     let mut text =
         format!("{method} on task {} of {}, seed {seed}\n", row.task.id, row.task.dataset);
-    if entrant.is_simulated() {
+    if arm.is_simulated() {
         text += "This method has simulated agents.\n";
     }
     let questions = outcome.deliberation.iter().flat_map(|it| &it.transcript.questions);
@@ -81,21 +77,23 @@ fn describe(study: &Study, outcome: &Outcome) -> String {
     for message in outcome.messages() {
         text += &heading(message, outcome.messages());
         text.extend(questions.next_if(|question| question.message.id == message.id).map(prompt));
-        let Some(said) = message.said.get() else { continue };
-        for used in &said.tool_calls {
+        let Some(content) = message.content.get() else { continue };
+        for used in &content.tool_calls {
             let title = format!("tool round {}: {}({})", used.round + 1, used.name, used.arguments);
             text += &quoted(&title, &used.result);
         }
-        text += &quoted(if said.called { "reply" } else { "text" }, &said.text);
+        text += &quoted(if content.called { "reply" } else { "text" }, &content.text);
         text.extend(
-            said.repair
+            content
+                .repair
                 .as_deref()
                 .map(|repair| quoted("reply to a follow-up for the answer alone", repair)),
         );
-        if said.answer.is_some() || message.is_answer() {
+        if content.answer.is_some() || message.is_answer() {
             let (answer, confidence) =
-                (said.answer.as_deref().unwrap_or(NO_ANSWER), said.confidence());
-            let cut = if said.finish == "stop" { "".into() } else { format!(" ({})", said.finish) };
+                (content.answer.as_deref().unwrap_or(NO_ANSWER), content.confidence());
+            let cut =
+                if content.finish == "stop" { "".into() } else { format!(" ({})", content.finish) };
             writeln!(text, "  read as: {answer}, confidence {confidence}{cut}").ok();
         }
     }

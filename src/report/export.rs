@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use file::Format;
 
-use crate::diagnostic::{Failure, cannot, count};
+use crate::diagnostic::{Error, cannot, count};
 use crate::measure::Grading;
 use crate::run::stored::Stored;
 use crate::run::{Console, Outcome};
@@ -24,9 +24,9 @@ pub fn export(
     out: &Path,
     format: Format,
     console: &impl Console,
-) -> Result<Vec<PathBuf>, Failure> {
+) -> Result<Vec<PathBuf>, Error> {
     let replay = Stored::open(directory)?.replay()?;
-    let (conductor, study) = (&replay.conductor, &replay.conductor.study);
+    let (runner, study) = (&replay.runner, &replay.runner.study);
     replay.caveat().iter().for_each(|caveat| console.warning(caveat));
     if study.is_simulated() {
         console.warning("this run's agents are simulated");
@@ -40,7 +40,7 @@ pub fn export(
 
     let mut example = None;
     for trial in study.trials() {
-        let outcome = console.wait(conductor.conduct(trial, false))?;
+        let outcome = console.wait(runner.run_trial(trial, false))?;
         if outcome.decided().is_some() {
             example = Some(outcome);
             break;
@@ -53,7 +53,7 @@ pub fn export(
     let mut files: Vec<_> =
         paths.iter().zip(columns.heads()).map(create).collect::<Result<_, _>>()?;
 
-    let shared = conductor.clone();
+    let shared = runner.clone();
     let digest = move |outcome: Outcome| {
         let grading = Grading::of(&shared.study, &outcome);
         let unseen = outcome.messages().iter().filter(|message| grading.is_unseen(message));
@@ -64,9 +64,8 @@ pub fn export(
         unseen += own;
         files.iter_mut().zip(tables).try_for_each(|(file, rows)| file.add(rows))
     };
-    console.watch(conductor, study.trial_count(), async |done| {
-        conductor.run(done, digest, keep).await
-    })?;
+    console
+        .watch(runner, study.trial_count(), async |done| runner.run(done, digest, keep).await)?;
     TableFile::finish_all(files)?;
     if unseen > 0 {
         console.warning(&format!(

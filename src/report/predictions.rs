@@ -6,9 +6,9 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
 use crate::data::Edition;
-use crate::language::value::{Message, Name, Said, Value};
+use crate::language::value::{Content, Message, Name, Value};
 use crate::record::{Injection, Served, ToolUse};
-use crate::run::{Conductor, Outcome, Spent};
+use crate::run::{Cost, Outcome, Runner};
 
 /// Above this, `cider 2` leaves the matrix out: it grows with the square, and `saw` says the same.
 const MAX_DENSE_MESSAGES: usize = 256;
@@ -30,7 +30,7 @@ struct Record<'a> {
     scores: &'a [Value],
     transcript: Vec<Entry<'a>>,
     exposure_matrix: Option<Vec<Vec<u8>>>,
-    cost: Spent,
+    cost: Cost,
     metadata: Metadata<'a>,
 }
 
@@ -99,16 +99,16 @@ struct Metadata<'a> {
 }
 
 /// With its line break.
-pub fn record(conductor: &Conductor, outcome: &Outcome) -> Vec<u8> {
-    let (study, is_of_release_1) = (&conductor.study, conductor.stored.is_of_release_1);
-    let ((cell, entrant, row), messages) = (study.locate(outcome.trial), outcome.messages());
+pub fn record(runner: &Runner, outcome: &Outcome) -> Vec<u8> {
+    let (study, is_of_release_1) = (&runner.study, runner.stored.is_of_release_1);
+    let ((cell, arm, row), messages) = (study.locate(outcome.trial), outcome.messages());
     let decided = outcome.decided();
     let decision = decided.map(|decided| &decided.decision);
     let is_dense = study.program.edition == Edition::One || messages.len() <= MAX_DENSE_MESSAGES;
     let record = Record {
         dataset: &row.task.dataset,
         id: &row.task.id,
-        method: &entrant.name,
+        method: &arm.name,
         seed: cell.seeds[outcome.trial.seed],
         params: &cell.params,
         status: if decided.is_some() { "ok" } else { "failed" },
@@ -122,8 +122,8 @@ pub fn record(conductor: &Conductor, outcome: &Outcome) -> Vec<u8> {
         exposure_matrix: is_dense.then(|| exposure_matrix(messages)),
         cost: outcome.spent(),
         metadata: Metadata {
-            fidelity: entrant.fidelity(&cell.globals),
-            simulated: entrant.is_simulated(),
+            fidelity: arm.fidelity(&cell.globals),
+            simulated: arm.is_simulated(),
             cost_is_estimated: outcome.has_estimates(),
             confidence_is_imputed: outcome.is_imputed() && !is_of_release_1,
             notes: decision.map_or(&[], |decision| &decision.notes),
@@ -140,28 +140,28 @@ pub fn record(conductor: &Conductor, outcome: &Outcome) -> Vec<u8> {
 }
 
 fn entry(message: &Message, is_of_release_1: bool) -> Option<Entry<'_>> {
-    let said = message.said.get()?;
+    let content = message.content.get()?;
     Some(Entry {
         agent: &message.agent.name,
         agent_index: message.agent.index,
         round: message.round,
         turn: message.turn,
         kind: &message.kind,
-        answer: said.answer.as_deref(),
-        confidence: said.confidence(),
-        rationale: &said.rationale,
-        text: &said.text,
-        finish: said.finish,
+        answer: content.answer.as_deref(),
+        confidence: content.confidence(),
+        rationale: &content.rationale,
+        text: &content.text,
+        finish: content.finish,
         parent: message.parent,
-        reply: &said.fields,
+        reply: &content.fields,
         added: (!is_of_release_1).then(|| Added {
             saw: &message.saw,
             steered: message.steered,
             independent: message.independent,
-            repaired: said.repair.is_some(),
-            repair: said.repair.as_deref(),
-            tool_calls: &said.tool_calls,
-            real: real(said),
+            repaired: content.repair.is_some(),
+            repair: content.repair.as_deref(),
+            tool_calls: &content.tool_calls,
+            real: real(content),
         }),
     })
 }
@@ -183,12 +183,12 @@ fn scores<S: Serializer>(ranking: &&[Value], serializer: S) -> Result<S::Ok, S::
     serializer.collect_map(ranking.iter().filter_map(score))
 }
 
-fn real(said: &Said) -> Option<Real<'_>> {
-    let provenance = said.provenance.as_ref()?;
+fn real(content: &Content) -> Option<Real<'_>> {
+    let provenance = content.provenance.as_ref()?;
     Some(Real {
         served: &provenance.served,
-        input_tokens: said.input_tokens,
-        output_tokens: said.output_tokens,
+        input_tokens: content.input_tokens,
+        output_tokens: content.output_tokens,
         reasoning_tokens: provenance.reasoning_tokens,
         reasoning: Some(&*provenance.reasoning).filter(|reasoning| !reasoning.is_empty()),
     })

@@ -20,10 +20,10 @@ use axum::response::{Html, IntoResponse, Json, Response};
 use axum::routing::{MethodRouter, get};
 use reqwest::Url;
 
-pub use run_catalog::{Shelf, Trust};
+pub use run_catalog::{RunCatalog, Trust};
 
 use super::document::Page;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::integrations::is_local;
 
 /// A report may come from a stranger's bundle, so it is kept from this server and from any other.
@@ -44,12 +44,12 @@ impl Query {
         self.0.get(name).map(String::as_str)
     }
 
-    fn require(&self, name: &str) -> Result<&str, Failure> {
-        self.get(name).ok_or_else(|| Failure::wrong(format!("this link lacks its `{name}`")))
+    fn require(&self, name: &str) -> Result<&str, Error> {
+        self.get(name).ok_or_else(|| Error::wrong(format!("this link lacks its `{name}`")))
     }
 }
 
-pub fn router(shelf: Shelf) -> Router {
+pub fn router(catalog: RunCatalog) -> Router {
     let page = Page {
         title: "cider",
         style: include_str!("view/page/viewer.css"),
@@ -59,39 +59,39 @@ pub fn router(shelf: Shelf) -> Router {
     };
     Router::new()
         .route("/", get(Html(page.html())))
-        .route("/api/runs", answer(|shelf, _| Ok(Json(shelf.runs()))))
+        .route("/api/runs", answer(|catalog, _| Ok(Json(catalog.runs()))))
         .route("/api/results", answer(results))
         .route("/api/result", answer(result))
         .route("/api/alike", answer(alike))
         .route("/report", answer(report))
         .layer(from_fn(guard))
-        .with_state(Arc::new(shelf))
+        .with_state(Arc::new(catalog))
 }
 
-fn results(shelf: &Shelf, query: &Query) -> Result<Json<filter::Found>, Failure> {
-    shelf.open(query.require("run")?)?.results(query).map(Json)
+fn results(catalog: &RunCatalog, query: &Query) -> Result<Json<filter::Found>, Error> {
+    catalog.open(query.require("run")?)?.results(query).map(Json)
 }
 
-fn result(shelf: &Shelf, query: &Query) -> Result<Response, Failure> {
-    let transcript = shelf.open(query.require("run")?)?.transcript(query.require("result")?)?;
+fn result(catalog: &RunCatalog, query: &Query) -> Result<Response, Error> {
+    let transcript = catalog.open(query.require("run")?)?.transcript(query.require("result")?)?;
     Ok(Json(transcript).into_response())
 }
 
-fn alike(shelf: &Shelf, query: &Query) -> Result<Response, Failure> {
-    Ok(Json(shelf.open(query.require("run")?)?.on_task(query)?).into_response())
+fn alike(catalog: &RunCatalog, query: &Query) -> Result<Response, Error> {
+    Ok(Json(catalog.open(query.require("run")?)?.on_task(query)?).into_response())
 }
 
-fn report(shelf: &Shelf, query: &Query) -> Result<Response, Failure> {
-    let page = shelf.open(query.require("run")?)?.report()?;
+fn report(catalog: &RunCatalog, query: &Query) -> Result<Response, Error> {
+    let page = catalog.open(query.require("run")?)?.report()?;
     Ok(([(CONTENT_SECURITY_POLICY, REPORT_POLICY)], Html(page)).into_response())
 }
 
 /// Does the work on a thread that may wait for the disk.
 fn answer<T: IntoResponse + 'static>(
-    work: fn(&Shelf, &Query) -> Result<T, Failure>,
-) -> MethodRouter<Arc<Shelf>> {
-    get(move |State(shelf): State<Arc<Shelf>>, uri: Uri| async move {
-        let done = tokio::task::spawn_blocking(move || match work(&shelf, &Query::of(&uri)) {
+    work: fn(&RunCatalog, &Query) -> Result<T, Error>,
+) -> MethodRouter<Arc<RunCatalog>> {
+    get(move |State(catalog): State<Arc<RunCatalog>>, uri: Uri| async move {
+        let done = tokio::task::spawn_blocking(move || match work(&catalog, &Query::of(&uri)) {
             Ok(found) => found.into_response(),
             Err(failure) => (StatusCode::NOT_FOUND, failure.to_string()).into_response(),
         });

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::Conductor;
-use crate::diagnostic::{Diagnostic, Failure, Sources};
+use super::Runner;
+use crate::diagnostic::{Diagnostic, Error, Sources};
 
 pub trait Console {
     /// A result, as opposed to a remark.
-    fn print(&self, text: &str) -> Result<(), Failure>;
+    fn print(&self, text: &str) -> Result<(), Error>;
 
     fn note(&self, message: &str);
 
@@ -21,11 +21,11 @@ pub trait Console {
     /// Waits for `work`, which counts up to `total` as it goes.
     fn watch<T>(
         &self,
-        conductor: &Arc<Conductor>,
+        runner: &Arc<Runner>,
         total: usize,
         work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
     ) -> T;
 
     /// Tells what the calls have cost.
-    fn spending(&self, conductor: &Conductor);
+    fn spending(&self, runner: &Runner);
 }

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
-use crate::diagnostic::{Failure, cannot};
+use crate::diagnostic::{Error, cannot};
 use crate::report::document::shortened;
 
 const QUOTED_CHARS: usize = 200;
 
 /// In words that begin with the line; `None` if the files are the same.
-pub fn first_difference(stored: &Path, replayed: &Path) -> Result<Option<String>, Failure> {
+pub fn first_difference(stored: &Path, replayed: &Path) -> Result<Option<String>, Error> {
     let open = |path| File::open(path).map(BufReader::new).map_err(cannot("read", path));
     let mut files = [(open(stored)?, stored), (open(replayed)?, replayed)];
     for number in 1.. {
@@ -32,10 +32,7 @@ pub fn first_difference(stored: &Path, replayed: &Path) -> Result<Option<String>
 }
 
 /// As [`first_difference`], for two tables of figures without their intervals.
-pub fn first_difference_in_values(
-    stored: &Path,
-    replayed: &Path,
-) -> Result<Option<String>, Failure> {
+pub fn first_difference_in_values(stored: &Path, replayed: &Path) -> Result<Option<String>, Error> {
     let (stored, replayed) = (values(stored)?, values(replayed)?);
     let row = |rows: &[String], at: usize| rows.get(at).cloned().unwrap_or_default();
     let first =
@@ -49,7 +46,7 @@ pub fn first_difference_in_values(
     }))
 }
 
-fn values(table: &Path) -> Result<Vec<String>, Failure> {
+fn values(table: &Path) -> Result<Vec<String>, Error> {
     let reader = csv::ReaderBuilder::new().has_headers(false).from_path(table);
     let rows = reader.and_then(|reader| reader.into_records().collect::<Result<Vec<_>, _>>());
     let rows = rows.map_err(|error| format!("cannot read {}: {error}", table.display()))?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use super::{Conductor, Outcome};
+use super::{Outcome, Runner};
 use crate::language::eval::Question;
 use crate::models::broker::{Broker, CallError, PROOF};
 use crate::models::provider::Call;
@@ -62,16 +62,16 @@ pub struct Faults(Mutex<HashMap<Hit, usize>>);
 #[derive(PartialEq, Eq, Hash)]
 struct Hit {
     cell: usize,
-    entrant: usize,
+    arm: usize,
     place: String,
 }
 
 impl Faults {
-    pub fn check(&self, conductor: &Conductor, outcome: &Outcome) -> Result<(), CallError> {
+    pub fn check(&self, runner: &Runner, outcome: &Outcome) -> Result<(), CallError> {
         let Err(failed) = &outcome.result else { return Ok(()) };
         let Some(fault) = &failed.fault else { return Ok(()) };
-        let (Conductor { study, broker, .. }, trial) = (conductor, outcome.trial);
-        let (cell, entrant, _) = study.locate(trial);
+        let (Runner { study, broker, .. }, trial) = (runner, outcome.trial);
+        let (cell, arm, _) = study.locate(trial);
         let is_early = trial.seed == 0 && Shard::position(study.shard, trial.task) < FAULTY_TASKS;
         // A method that fails before it calls costs nothing, and a short run is soon over.
         let is_costly = !outcome.replies.is_empty()
@@ -79,8 +79,7 @@ impl Faults {
         if !(is_early && is_costly && broker.minds_waste()) {
             return Ok(());
         }
-        let hit =
-            Hit { cell: trial.cell, entrant: trial.entrant, place: format!("{:?}", fault.place) };
+        let hit = Hit { cell: trial.cell, arm: trial.arm, place: format!("{:?}", fault.place) };
         let mut hits = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if *hits.entry(hit).and_modify(|tasks| *tasks += 1).or_insert(1) < FAULTY_TASKS {
             return Ok(());
@@ -88,7 +87,7 @@ impl Faults {
         Err(broker.halt(CallError::Fatal {
             message: format!(
                 "`{}` fails alike on its first {FAULTY_TASKS} tasks: {}",
-                cell.qualify(&entrant.name),
+                cell.qualify(&arm.name),
                 failed.error
             ),
             help: format!(

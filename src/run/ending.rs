@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::{Conductor, Console, OVER_BUDGET, Staged};
-use crate::diagnostic::{Failure, Status, count};
+use super::{Console, OVER_BUDGET, Runner, Staged};
+use crate::diagnostic::{Error, ExitStatus, count};
 use crate::record::Manifest;
 
 /// All its files are in `directory`.
 pub struct Ended {
-    pub conductor: Arc<Conductor>,
+    pub runner: Arc<Runner>,
     pub manifest: Manifest,
     pub staged: Staged,
     pub directory: PathBuf,
@@ -20,7 +20,7 @@ pub struct Ended {
 impl Ended {
     /// What `run --format json` prints.
     pub fn summary(&self) -> Json {
-        let (study, counts) = (&self.conductor.study, self.conductor.broker.counts());
+        let (study, counts) = (&self.runner.study, self.runner.broker.counts());
         let Staged { failed, findings, warnings, .. } = &self.staged;
         let mut summary = json!({
             "status": if *failed == 0 { "complete" } else { "incomplete" },
@@ -41,13 +41,13 @@ impl Ended {
     }
 
     /// Shows the results, and fails if they are not whole.
-    pub fn conclude(&self, console: &impl Console) -> Result<(), Failure> {
+    pub fn conclude(&self, console: &impl Console) -> Result<(), Error> {
         console.print(&self.staged.text)?;
         self.require_whole(console)
     }
 
-    pub fn require_whole(&self, console: &impl Console) -> Result<(), Failure> {
-        let (study, Self { staged, directory, .. }) = (&self.conductor.study, self);
+    pub fn require_whole(&self, console: &impl Console) -> Result<(), Error> {
+        let (study, Self { staged, directory, .. }) = (&self.runner.study, self);
         staged.warnings.iter().for_each(|warning| console.warning(warning));
         let (sources, report) = (&study.program.sources, directory.join("report.html"));
         console.note(&format!(
@@ -58,10 +58,8 @@ impl Ended {
         console.diagnostics(sources, &staged.task_faults);
         console.diagnostics(sources, &staged.metric_faults);
         if !staged.metric_faults.is_empty() {
-            return Err(Failure::wrong(
-                "a metric failed on some results, which are left out of it",
-            )
-            .help("mend it and run again; no cached reply is paid for twice"));
+            return Err(Error::wrong("a metric failed on some results, which are left out of it")
+                .help("mend it and run again; no cached reply is paid for twice"));
         }
         if staged.failed == 0 {
             return Ok(());
@@ -70,18 +68,20 @@ impl Ended {
             console.warning(&format!("{} failed: {error}", count(*times, "result")));
         }
         let (status, help) = match staged.errors.iter().any(|(error, _)| error == OVER_BUDGET) {
-            _ if staged.is_unscripted => (Status::Wrong, "add the missing lines to the script"),
-            true => (Status::Incomplete, "raise the `budget` and run the same command to finish"),
+            _ if staged.is_unscripted => (ExitStatus::Wrong, "add the missing lines to the script"),
+            true => {
+                (ExitStatus::Incomplete, "raise the `budget` and run the same command to finish")
+            }
             false if !staged.task_faults.is_empty() => {
-                (Status::Incomplete, "mend the errors above and run again")
+                (ExitStatus::Incomplete, "mend the errors above and run again")
             }
             false => (
-                Status::Incomplete,
+                ExitStatus::Incomplete,
                 "running or submitting it again tries them anew; mend first any cause that will not pass",
             ),
         };
         let results = count(study.trial_count(), "result");
         let message = format!("the run is incomplete: {} of {results} failed", staged.failed);
-        Err(Failure::new(status, message).help(help))
+        Err(Error::new(status, message).help(help))
     }
 }

@@ -27,8 +27,8 @@ impl Forecast {
     pub fn new(study: &Study, total: u64) -> Self {
         let stretches = study.cells.iter().flat_map(|cell| {
             let trials = study.tasks(cell).len() as u64;
-            let entrants = cell.seeds.iter().flat_map(|_| &cell.entrants);
-            entrants.map(move |entrant| Stretch { trials, weight: entrant.calls_per_task.max(1.0) })
+            let arms = cell.seeds.iter().flat_map(|_| &cell.arms);
+            arms.map(move |arm| Stretch { trials, weight: arm.calls_per_task.max(1.0) })
         });
         let stretches = match total == study.trial_count() as u64 && study.blocks() == 0 {
             true => stretches.collect(),

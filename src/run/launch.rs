@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Conductor, Console, Ended, Order};
-use crate::diagnostic::{Failure, count};
-use crate::models::Calling;
+use super::{Console, Ended, RunRequest, Runner};
+use crate::diagnostic::{Error, count};
+use crate::models::CallOptions;
 use crate::models::store::Ledger;
 use crate::record::{Directory, Metadata, Occupied};
 
 #[derive(Default)]
 pub struct Launch {
-    pub calling: Calling,
+    pub call_options: CallOptions,
     /// Give a shard only its share of the budget.
     pub divide_budget: bool,
     pub allow_missing: bool,
@@ -22,14 +22,14 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn run(&self, order: &Order, console: &impl Console) -> Result<Ended, Failure> {
-        let Calling { concurrency, offline, .. } = self.calling;
+    pub fn run(&self, order: &RunRequest, console: &impl Console) -> Result<Ended, Error> {
+        let CallOptions { concurrency, offline, .. } = self.call_options;
         let metadata = Metadata::now(
             json!({ "concurrency": concurrency, "offline": offline, "batch": self.batch }),
         );
         let mut prepared = order.prepare(console)?;
         if self.batch && prepared.study.blocks() > 0 {
-            return Err(Failure::wrong(
+            return Err(Error::wrong(
                 "`--batch` sends every task at once, so the run cannot stop early",
             )
             .help("leave out `--batch`, or remove `stop`"));
@@ -48,35 +48,29 @@ impl Launch {
             true => Ledger::open(&directory.path)?,
             false => Ledger::in_memory(),
         };
-        let mut broker = self.calling.broker(&study, ledger)?;
+        let mut broker = self.call_options.broker(&study, ledger)?;
         if self.keep_going {
             broker.keep_going();
         }
-        let mut conductor = Conductor::new(study, broker, stored);
-        self.use_batches(&mut conductor, console)?;
-        let conductor = Arc::new(conductor);
-        let staged = directory.stage(&conductor, &prepared.inputs, &metadata, console)?;
+        let mut runner = Runner::new(study, broker, stored);
+        self.use_batches(&mut runner, console)?;
+        let runner = Arc::new(runner);
+        let staged = directory.stage(&runner, &prepared.inputs, &metadata, console)?;
         directory.publish(&staged.files)?;
-        console.spending(&conductor);
+        console.spending(&runner);
         let (manifest, directory) = (prepared.inputs.manifest, prepared.directory);
-        Ok(Ended { conductor, manifest, staged, directory })
+        Ok(Ended { runner, manifest, staged, directory })
     }
 
-    fn use_batches(
-        &self,
-        conductor: &mut Conductor,
-        console: &impl Console,
-    ) -> Result<(), Failure> {
+    fn use_batches(&self, runner: &mut Runner, console: &impl Console) -> Result<(), Error> {
         if self.batch {
             let announce =
                 |calls| console.note(&format!("waiting for a wave of {}", count(calls, "call")));
-            return Ok(console.wait(conductor.batch(announce))?);
+            return Ok(console.wait(runner.batch(announce))?);
         }
-        if !self.calling.offline && !self.abandon_batch && conductor.has_pending_batch()? {
-            return Err(Failure::wrong(
-                "an earlier run left a batch that holds some of these calls",
-            )
-            .help("collect it with `--batch`, or pay for them again with `--abandon-batch`"));
+        if !self.call_options.offline && !self.abandon_batch && runner.has_pending_batch()? {
+            return Err(Error::wrong("an earlier run left a batch that holds some of these calls")
+                .help("collect it with `--batch`, or pay for them again with `--abandon-batch`"));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::{Failure, Loader, Sources, beside};
+use crate::diagnostic::{Error, Loader, Sources, beside};
 use crate::language::syntax::tokens;
 use crate::record::{Inputs, Override};
 
@@ -19,7 +19,7 @@ pub struct Layout {
 
 impl Layout {
     /// `sources` are those of the program that `inputs` hold.
-    pub fn new(inputs: &Inputs, sources: &Sources) -> Result<Self, Failure> {
+    pub fn new(inputs: &Inputs, sources: &Sources) -> Result<Self, Error> {
         let manifest = &inputs.manifest;
         // A data file that was too large to keep has a place too, though nothing is put there.
         let data = manifest.tasks.iter().flat_map(|tasks| &tasks.paths);

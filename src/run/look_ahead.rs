@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use futures_util::FutureExt;
 
-use super::Conductor;
+use super::Runner;
 use crate::models::broker::CallError;
 use crate::models::provider::Call;
-use crate::models::{Halt, Mode};
+use crate::models::{AskError, AskMode};
 use crate::record::{Shard, Trial};
 
 struct Probe {
@@ -18,13 +18,13 @@ struct Probe {
     missing: Option<Vec<Call>>,
 }
 
-impl Conductor {
+impl Runner {
     fn probe(&self, trial: Trial) -> Result<Probe, CallError> {
-        let mut asker = self.asker(Mode::Look);
+        let mut asker = self.asker(AskMode::Look);
         // A look never waits.
         let missing = match self.decide(trial, &mut asker, &mut None, false).now_or_never() {
-            Some(Err(Halt::Missing(calls))) => Some(calls),
-            Some(Err(Halt::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
+            Some(Err(AskError::Missing(calls))) => Some(calls),
+            Some(Err(AskError::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
             _ => None,
         };
         Ok(Probe { cached: asker.real_calls, local: asker.local_calls, missing })
@@ -35,10 +35,10 @@ impl Conductor {
     pub fn most_calls(&self) -> Result<u64, CallError> {
         let (mut total, mut wanted) = (0.0, HashSet::new());
         for trial in self.study.trials() {
-            let (cell, entrant, _) = self.study.locate(trial);
+            let (cell, arm, _) = self.study.locate(trial);
             let position = Shard::position(self.study.shard, trial.task);
-            let worst = entrant.most_calls(trial.seed, position, self.study.tasks(cell).len());
-            if !cell.calls_out(entrant) {
+            let worst = arm.most_calls(trial.seed, position, self.study.tasks(cell).len());
+            if !cell.calls_out(arm) {
                 total += worst;
                 continue;
             }
@@ -61,8 +61,8 @@ impl Conductor {
         }
         let Err(refusal) = self.broker.check_starts(&starts).await else { return Ok(()) };
         for trial in trials.filter(|trial| self.stored.failure(*trial).is_none()) {
-            let (cell, entrant, _) = self.study.locate(trial);
-            if cell.starts(entrant).next().is_some() && self.probe(trial)?.missing.is_some() {
+            let (cell, arm, _) = self.study.locate(trial);
+            if cell.starts(arm).next().is_some() && self.probe(trial)?.missing.is_some() {
                 return Err(refusal);
             }
         }
@@ -91,12 +91,12 @@ impl Conductor {
 
     /// Fills the cache through the providers' batch lanes, a wave of all trials at a time.
     pub async fn batch(&mut self, mut announce: impl FnMut(usize)) -> Result<(), CallError> {
-        let mut entrants = self.study.cells.iter().flat_map(|cell| &cell.entrants);
-        if let Some(entrant) = entrants.find(|entrant| entrant.starts().next().is_some()) {
+        let mut arms = self.study.cells.iter().flat_map(|cell| &cell.arms);
+        if let Some(arm) = arms.find(|arm| arm.starts().next().is_some()) {
             return Err(CallError::Fatal {
                 message: format!(
                     "`{}` runs programs between its calls, which a batch cannot wait for",
-                    entrant.name
+                    arm.name
                 ),
                 help: "run it without `--batch`".into(),
             });

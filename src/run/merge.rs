@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::stored::{PREDICTIONS, Replay, Stored, UNDER_WAY};
 use super::{Console, Ended};
-use crate::diagnostic::{Failure, Problem, cannot};
+use crate::diagnostic::{Error, ErrorMessage, cannot};
 use crate::language::plan::Study;
 use crate::record::{Directory, Manifest, Metadata, Occupied};
 use crate::stats::Key;
@@ -17,25 +17,25 @@ use crate::stats::Key;
 /// More missing shards than this are counted, not listed.
 const MAX_LISTED: usize = 30;
 
-pub fn merge(shards: &[PathBuf], out: &Path, console: &impl Console) -> Result<Ended, Failure> {
+pub fn merge(shards: &[PathBuf], out: &Path, console: &impl Console) -> Result<Ended, Error> {
     let shards = order_shards(shards)?;
     let merged: Vec<_> = shards.iter().map(|shard| shard.to_string_lossy()).collect();
     let metadata = Metadata::now(json!({ "merged": merged }));
-    let Replay { conductor, inputs, .. } = Stored::of_shards(shards[0], &shards[1..])?.replay()?;
+    let Replay { runner, inputs, .. } = Stored::of_shards(shards[0], &shards[1..])?.replay()?;
     let directory = Directory::claim(out, &inputs.manifest, Occupied::Refuse, &[])?;
-    let checked = directory.stage(&conductor, &inputs, &metadata, console).and_then(|staged| {
-        check_merged(&conductor.study, &shards, &out.join(UNDER_WAY)).map(|()| staged)
+    let checked = directory.stage(&runner, &inputs, &metadata, console).and_then(|staged| {
+        check_merged(&runner.study, &shards, &out.join(UNDER_WAY)).map(|()| staged)
     });
     let staged = checked.inspect_err(|_| directory.remove_unfinished(&[]))?;
     directory.publish(&staged.files)?;
-    Ok(Ended { conductor, manifest: inputs.manifest, staged, directory: out.into() })
+    Ok(Ended { runner, manifest: inputs.manifest, staged, directory: out.into() })
 }
 
 /// The directories in the order of their shards, or all that is wrong with them.
-fn order_shards(directories: &[PathBuf]) -> Result<Vec<&Path>, Vec<Problem>> {
+fn order_shards(directories: &[PathBuf]) -> Result<Vec<&Path>, Vec<ErrorMessage>> {
     let (mut problems, mut shards) = (Vec::new(), Vec::new());
     for directory in directories {
-        let refuse = |why: &str| Problem::new(format!("{} {why}", directory.display()));
+        let refuse = |why: &str| ErrorMessage::new(format!("{} {why}", directory.display()));
         match Manifest::read(directory).map(|it| (it.selection.shard, it.identity)) {
             Ok((Some(shard), identity)) if shard.index < shard.count => {
                 shards.push((directory, shard.index, (identity, shard.count)));
@@ -70,7 +70,7 @@ fn order_shards(directories: &[PathBuf]) -> Result<Vec<&Path>, Vec<Problem>> {
                 )),
                 None => ordered.insert(*index, directory).and(None),
             }
-            .map(Problem::new),
+            .map(ErrorMessage::new),
         );
     }
     let missing = (0..count).filter(|index| !ordered.contains_key(index)).take(MAX_LISTED);
@@ -78,7 +78,7 @@ fn order_shards(directories: &[PathBuf]) -> Result<Vec<&Path>, Vec<Problem>> {
     if !missing.is_empty() {
         let more = Some(count - ordered.len() - missing.len()).filter(|more| *more > 0);
         let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
-        let problem = Problem::new(format!("missing: shard {}{more}", missing.join(", ")));
+        let problem = ErrorMessage::new(format!("missing: shard {}{more}", missing.join(", ")));
         problems.push(
             problem.help("run each with `cider run FILE --shard I/N`, or `cider submit` again"),
         );
@@ -87,7 +87,7 @@ fn order_shards(directories: &[PathBuf]) -> Result<Vec<&Path>, Vec<Problem>> {
 }
 
 /// Fails unless the predictions in `merged` are exactly those of the shards.
-fn check_merged(study: &Study, shards: &[&Path], merged: &Path) -> Result<(), Failure> {
+fn check_merged(study: &Study, shards: &[&Path], merged: &Path) -> Result<(), Error> {
     let lines = |directory: &Path| {
         let path = directory.join(PREDICTIONS);
         File::open(&path)
@@ -105,7 +105,7 @@ fn check_merged(study: &Study, shards: &[&Path], merged: &Path) -> Result<(), Fa
         {
             let problem =
                 format!("the predictions in {} are not what its replies give", shard.display());
-            return Err(Failure::wrong(problem).help("run that shard again to restore them"));
+            return Err(Error::wrong(problem).help("run that shard again to restore them"));
         }
     }
     Ok(())

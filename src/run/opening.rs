@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Conductor;
+use super::Runner;
 use crate::language::eval::Deliberation;
-use crate::models::Mode;
+use crate::models::AskMode;
 use crate::models::broker::CallError;
 use crate::record::{CallKey, Reply, Trial};
 
@@ -15,19 +15,19 @@ pub struct Opening {
     pub replies: Vec<(CallKey, Arc<Reply>)>,
 }
 
-impl Conductor {
+impl Runner {
     /// Puts the first wave again, with no call. Real models say only what is in `arrived`.
     pub(super) async fn opening(
         &self,
         trial: Trial,
         arrived: &[(CallKey, Arc<Reply>)],
     ) -> Option<Opening> {
-        let (cell, entrant, row) = self.study.locate(trial);
-        let mut asker = self.asker(Mode::Recall(arrived));
-        let mut deliberation = asker.begin(cell, entrant, row, cell.seeds[trial.seed]).ok()?;
+        let (cell, arm, row) = self.study.locate(trial);
+        let mut asker = self.asker(AskMode::Recall(arrived));
+        let mut deliberation = asker.begin(cell, arm, row, cell.seeds[trial.seed]).ok()?;
         deliberation.advance().ok()?;
         // It halts for the replies that are missing, having heard the others.
-        asker.answer(deliberation.waiting(), &deliberation.subject, &row.gold).await.ok();
+        asker.answer(deliberation.waiting(), &deliberation.context, &row.gold).await.ok();
         Some(Opening { deliberation, replies: asker.replies })
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::opening::Opening;
-use crate::data::{Gold, Reader};
-use crate::language::eval::{Deliberation, Fault};
+use crate::data::{Gold, ReplyReader};
+use crate::language::eval::{Deliberation, EvalError};
 use crate::language::value::{Decision, Message, Value};
 use crate::measure::analysis::counterfactual::calls::Counterfactual;
 use crate::record::{CallKey, Injection, Reply, Trial, Usage};
@@ -15,12 +15,12 @@ pub struct Outcome {
     pub trial: Trial,
     /// `None` after a failed call: how far the trial came by then is a matter of scheduling.
     pub deliberation: Option<Deliberation>,
-    pub result: Result<Decided, Failed>,
+    pub result: Result<Decided, TrialError>,
     /// The replies of real models that it used.
     pub replies: Vec<(CallKey, Arc<Reply>)>,
     pub charges: Vec<Charge>,
     /// Holds the notes of all that it read.
-    pub reader: Reader,
+    pub reader: ReplyReader,
     /// Only after a failed call.
     pub opening: Option<Opening>,
 }
@@ -48,10 +48,10 @@ pub struct Decided {
 }
 
 #[derive(Clone)]
-pub struct Failed {
+pub struct TrialError {
     pub error: String,
     /// The mistake in the program, if it was one.
-    pub fault: Option<Fault>,
+    pub fault: Option<EvalError>,
     /// Whether running again may end differently, so that a replay must be told of it.
     pub is_transient: bool,
 }
@@ -59,7 +59,7 @@ pub struct Failed {
 /// What a method's calls cost, cached or not.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Spent {
+pub struct Cost {
     /// Calls to models.
     pub calls: u64,
     /// Tokens in their prompts.
@@ -70,14 +70,15 @@ pub struct Spent {
     pub usd: Option<f64>,
 }
 
-impl Spent {
+impl Cost {
     pub(crate) fn on(messages: &[Arc<Message>]) -> Self {
-        let called = messages.iter().filter_map(|it| it.said.get()).filter(|said| said.called);
-        called.fold(Self { usd: Some(0.0), ..Self::default() }, |sum, said| Self {
-            calls: sum.calls + said.calls() as u64,
-            input_tokens: sum.input_tokens.saturating_add(said.input_tokens),
-            output_tokens: sum.output_tokens.saturating_add(said.output_tokens),
-            usd: sum.usd.zip(said.usd).map(|(sum, usd)| sum + usd),
+        let called =
+            messages.iter().filter_map(|it| it.content.get()).filter(|content| content.called);
+        called.fold(Self { usd: Some(0.0), ..Self::default() }, |sum, content| Self {
+            calls: sum.calls + content.calls() as u64,
+            input_tokens: sum.input_tokens.saturating_add(content.input_tokens),
+            output_tokens: sum.output_tokens.saturating_add(content.output_tokens),
+            usd: sum.usd.zip(content.usd).map(|(sum, usd)| sum + usd),
         })
     }
 }
@@ -85,7 +86,7 @@ impl Spent {
 impl Outcome {
     pub(super) fn with_opening(self, opening: Option<Opening>) -> Self {
         let Some(kept) = &opening else { return self };
-        Self { reader: kept.deliberation.subject.reader.clone(), opening, ..self }
+        Self { reader: kept.deliberation.context.reader.clone(), opening, ..self }
     }
 
     /// The transcript, as far as it was answered.
@@ -93,8 +94,8 @@ impl Outcome {
         self.deliberation.as_ref().map_or(&[], |it| it.transcript.answered())
     }
 
-    pub fn spent(&self) -> Spent {
-        if self.deliberation.is_some() { Spent::on(self.messages()) } else { Spent::default() }
+    pub fn spent(&self) -> Cost {
+        if self.deliberation.is_some() { Cost::on(self.messages()) } else { Cost::default() }
     }
 
     /// Whether a server left some of its tokens uncounted.
@@ -104,8 +105,8 @@ impl Outcome {
 
     /// Whether a canonical answer to its task is right; `None` without a gold or a transcript.
     pub fn is_right(&self, answer: &str, gold: &Gold) -> Option<bool> {
-        let Deliberation { subject, transcript, .. } = self.deliberation.as_ref()?;
-        subject.reader.is_right(transcript.in_full(answer), gold)
+        let Deliberation { context, transcript, .. } = self.deliberation.as_ref()?;
+        context.reader.is_right(transcript.in_full(answer), gold)
     }
 
     /// Whether its confidence may rest on the stand-in for one that was not stated.

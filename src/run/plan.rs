@@ -9,31 +9,32 @@ use serde_json::{Value as Json, json};
 pub use gaps::gap_listing;
 pub use rehearsal::Focus;
 
-use super::{Conductor, Console, Prepared};
-use crate::diagnostic::{Failure, count};
-use crate::language::plan::{Cost, Study};
-use crate::measure::Rows;
-use crate::models::Calling;
+use super::{Console, Prepared, Runner};
+use crate::diagnostic::{Error, count};
+use crate::language::plan::{PlannedCost, Study};
+use crate::models::CallOptions;
 use crate::models::broker::Broker;
 use crate::models::store::Cache;
-use crate::record::Cell as Entry;
+use crate::record::TableCell;
+use crate::report::SweepTable;
 
-pub struct Outlook {
+pub struct PlanSummary {
     study: Study,
     /// After sharing and the cache.
     most_calls: u64,
 }
 
-impl Outlook {
+impl PlanSummary {
     pub fn new(
         mut prepared: Prepared,
-        calling: &Calling,
+        call_options: &CallOptions,
         console: &impl Console,
-    ) -> Result<Self, Failure> {
-        let broker = Broker::offline(Cache::open_existing(&calling.cache_of(&prepared.study))?);
+    ) -> Result<Self, Error> {
+        let broker =
+            Broker::offline(Cache::open_existing(&call_options.cache_of(&prepared.study))?);
         let stored = prepared.inherit(console)?;
-        let conductor = Conductor::new(prepared.study, broker, stored);
-        Ok(Self { most_calls: conductor.most_calls()?, study: conductor.study })
+        let runner = Runner::new(prepared.study, broker, stored);
+        Ok(Self { most_calls: runner.most_calls()?, study: runner.study })
     }
 
     pub fn text(&self) -> String {
@@ -46,24 +47,23 @@ impl Outlook {
 }
 
 /// The share of the worst case that is left to pay, taking every call to cost the same.
-fn remaining(study: &Study, most_calls: u64) -> Cost {
+fn remaining(study: &Study, most_calls: u64) -> PlannedCost {
     let worst = study.worst_case();
     worst.times(most_calls as f64 / worst.calls.max(1.0))
 }
 
 fn text(study: &Study, most_calls: u64) -> String {
     let titles = ["tasks", "seeds", "calls/task", "calls", "tokens", "usd"];
-    let mut rows = Rows::new(study, ("", ""), &["method"], titles);
+    let mut rows = SweepTable::new(study, ("", ""), &["method"], titles);
     for cell in &study.cells {
-        for entrant in &cell.entrants {
-            let (tasks, worst) = (study.tasks(cell).len(), entrant.worst);
-            let bounds =
-                [entrant.calls_per_task, worst.calls, worst.tokens()].map(|it| it as usize);
-            let counts = [tasks, cell.seeds.len()].into_iter().chain(bounds).map(Entry::from);
-            rows.push(cell, [&*entrant.name], counts.chain([worst.usd().into()]));
+        for arm in &cell.arms {
+            let (tasks, worst) = (study.tasks(cell).len(), arm.worst);
+            let bounds = [arm.calls_per_task, worst.calls, worst.tokens()].map(|it| it as usize);
+            let counts = [tasks, cell.seeds.len()].into_iter().chain(bounds).map(TableCell::from);
+            rows.push(cell, [&*arm.name], counts.chain([worst.usd().into()]));
         }
     }
-    let amount = |cost: Cost| {
+    let amount = |cost: PlannedCost| {
         let usd = cost.dollars_in_words();
         format!(
             "{}, about {:.0} tokens, {usd}",
@@ -71,8 +71,8 @@ fn text(study: &Study, most_calls: u64) -> String {
             cost.tokens()
         )
     };
-    let extras = study.cells.iter().flat_map(|cell| &cell.entrants).map(|it| it.worst_extra);
-    let extra = extras.fold(Cost::default(), |sum, extra| sum + extra);
+    let extras = study.cells.iter().flat_map(|cell| &cell.arms).map(|it| it.worst_extra);
+    let extra = extras.fold(PlannedCost::default(), |sum, extra| sum + extra);
     let (cells, results) = (count(study.cells.len(), "cell"), count(study.trial_count(), "result"));
     let lines = [
         Some(format!("Experiment {}: {cells}, {results}. The worst case:", study.name)),
@@ -94,16 +94,16 @@ fn text(study: &Study, most_calls: u64) -> String {
 
 fn as_json(study: &Study, most_calls: u64) -> Json {
     let cells = study.cells.iter().map(|cell| {
-        let methods = cell.entrants.iter().map(|entrant| {
+        let methods = cell.arms.iter().map(|arm| {
             json!({
-                "method": entrant.name,
-                "calls_per_task": entrant.calls_per_task as u64,
-                "max_calls": entrant.worst.calls as u64,
-                "extra_calls": entrant.worst_extra.calls as u64,
-                "input_tokens": entrant.worst.input_tokens as u64,
-                "output_tokens": entrant.worst.output_tokens as u64,
-                "usd": entrant.worst.usd(),
-                "icg": gaps::as_json(study, cell, entrant),
+                "method": arm.name,
+                "calls_per_task": arm.calls_per_task as u64,
+                "max_calls": arm.worst.calls as u64,
+                "extra_calls": arm.worst_extra.calls as u64,
+                "input_tokens": arm.worst.input_tokens as u64,
+                "output_tokens": arm.worst.output_tokens as u64,
+                "usd": arm.worst.usd(),
+                "icg": gaps::as_json(study, cell, arm),
             })
         });
         let (tasks, methods) = (study.tasks(cell).len(), methods.collect::<Vec<_>>());

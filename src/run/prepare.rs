@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::source::Loaded;
+use super::source::LoadedStudy;
 use super::stored::{Project, Replies, Stored};
-use super::{Console, Source, readings_of};
-use crate::data::{Readings, Row};
-use crate::diagnostic::{Diagnostic, Failure, tidy};
+use super::{Console, ExperimentSource, readings_of};
+use crate::data::{Readings, TaskRow};
+use crate::diagnostic::{Diagnostic, Error, tidy};
 use crate::language::plan::Study;
 use crate::measure::analysis;
 use crate::record::{Inputs, READER, Selection};
 
 /// What is to be run, and where.
-pub struct Order {
-    pub source: Source,
+pub struct RunRequest {
+    pub source: ExperimentSource,
     pub selection: Selection,
     /// `runs/<experiment>` unless given.
     pub out: Option<PathBuf>,
@@ -37,8 +37,8 @@ struct Earlier {
     is_same_experiment: bool,
 }
 
-impl Order {
-    pub fn prepare(&self, console: &impl Console) -> Result<Prepared, Failure> {
+impl RunRequest {
+    pub fn prepare(&self, console: &impl Console) -> Result<Prepared, Error> {
         let mut prepared = match Project::original_of(&self.source.file) {
             Some(original) => self.beside(original, console)?,
             None => self.load(None)?,
@@ -50,13 +50,14 @@ impl Order {
         Ok(prepared)
     }
 
-    fn load(&self, lender: Option<&Inputs>) -> Result<Prepared, Failure> {
+    fn load(&self, lender: Option<&Inputs>) -> Result<Prepared, Error> {
         let project = Project::borrowing_from(lender);
-        let Loaded { study, mut warnings } = self.source.study(self.selection.clone(), &project)?;
+        let LoadedStudy { study, mut warnings } =
+            self.source.study(self.selection.clone(), &project)?;
         warnings.extend(analysis::check(&study).into_iter().map(|fault| *fault));
         tidy(&mut warnings);
         if warnings.iter().any(Diagnostic::is_error) {
-            return Err(Failure::in_program(&study.program, warnings));
+            return Err(Error::in_program(&study.program, warnings));
         }
         let mut claims = study.stated_claims();
         if study.cells.iter().any(|cell| !cell.claims_left_out.is_empty()) {
@@ -73,7 +74,7 @@ impl Order {
         Ok(Prepared { study, inputs, directory, changes: Vec::new(), warnings, earlier: None })
     }
 
-    fn beside(&self, directory: PathBuf, console: &impl Console) -> Result<Prepared, Failure> {
+    fn beside(&self, directory: PathBuf, console: &impl Console) -> Result<Prepared, Error> {
         let stored = Stored::published(&directory)?;
         let mut prepared = self.load(Some(&stored.inputs)).or_else(|refusal| {
             let prepared = self.load(None).map_err(|_| refusal)?;
@@ -82,7 +83,7 @@ impl Order {
                  release's, and its results may differ",
                 directory.display()
             ));
-            Ok::<_, Failure>(prepared)
+            Ok::<_, Error>(prepared)
         })?;
         let is_same_experiment = prepared.continues(&stored);
         prepared.remember_claims(&stored);
@@ -90,7 +91,7 @@ impl Order {
         Ok(prepared)
     }
 
-    fn resumed(&self, fresh: Prepared) -> Result<Prepared, Failure> {
+    fn resumed(&self, fresh: Prepared) -> Result<Prepared, Error> {
         let (stored, directory) = (Stored::open(&fresh.directory)?, fresh.directory.clone());
         let held = &stored.inputs.manifest.standard;
         let is_other = |(name, digest)| held.get(name).is_some_and(|held| held != digest);
@@ -132,11 +133,11 @@ impl Prepared {
         if own == held {
             return;
         }
-        let Ok(Loaded { study, .. }) = stored.load() else { return };
+        let Ok(LoadedStudy { study, .. }) = stored.load() else { return };
         if study.is_simulated() && !self.study.is_simulated() {
             return;
         }
-        fn name(row: &Row) -> [&str; 3] {
+        fn name(row: &TaskRow) -> [&str; 3] {
             [&row.task.dataset, &row.task.id, &row.task.question]
         }
         let rows = self.study.datasets.iter().flat_map(|dataset| dataset.rows.iter());
@@ -149,7 +150,7 @@ impl Prepared {
     }
 
     /// The replies and readings that the run starts with.
-    pub fn inherit(&mut self, console: &impl Console) -> Result<Replies, Failure> {
+    pub fn inherit(&mut self, console: &impl Console) -> Result<Replies, Error> {
         let Some(Earlier { stored, directory, is_same_experiment }) = self.earlier.take() else {
             return Ok(Replies::default());
         };
@@ -176,10 +177,10 @@ pub fn to_go_on_from(
     stored: Stored,
     directory: &Path,
     console: &impl Console,
-) -> Result<Replies, Failure> {
+) -> Result<Replies, Error> {
     let mut replies = if stored.inputs.manifest.format_version == 1 {
         // It stored no readings. A replay makes them again, and this release reads what is new.
-        let notes = readings_of(&stored.replay()?.conductor, console)?;
+        let notes = readings_of(&stored.replay()?.runner, console)?;
         let mut replies = Stored::published(directory)?.replies;
         replies.readings = Readings::default();
         replies.adopt(notes);

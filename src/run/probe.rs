@@ -11,15 +11,17 @@ use super::Console;
 use super::early_abort::why_no_answer;
 use super::stored::Replies;
 use crate::data::Gold;
-use crate::diagnostic::{Failure, Problem, count};
+use crate::diagnostic::{Error, ErrorMessage, count};
 use crate::language::compile::Shape;
-use crate::language::eval::{Question, Subject};
+use crate::language::eval::{Question, TaskContext};
 use crate::language::plan::Study;
-use crate::language::value::{Agent, Behaviour, Endpoint, Model, Program, Said, likely_tokens};
+use crate::language::value::{
+    Agent, Behaviour, Content, Endpoint, ExternalProgram, Model, likely_tokens,
+};
 use crate::models::broker::{Allowance, Broker, Budget, CallError};
 use crate::models::provider::Manner;
 use crate::models::simulated::rehearse;
-use crate::models::{Asker, Halt, Mode, call_for, program_request};
+use crate::models::{AskError, AskMode, Asker, call_for, program_request};
 use crate::record::Reply;
 use crate::report::explain::quoted;
 
@@ -27,7 +29,7 @@ use crate::report::explain::quoted;
 struct Part<'a> {
     model: &'a Arc<Model>,
     target: Target<'a>,
-    sample: Option<(Question, Subject)>,
+    sample: Option<(Question, TaskContext)>,
     calls: f64,
     /// By the rule of thumb, with stand-ins for the replies that the prompts quote.
     prompt_tokens: f64,
@@ -37,7 +39,7 @@ struct Part<'a> {
 #[derive(Clone, Copy)]
 enum Target<'a> {
     Server(&'a Endpoint),
-    Command(&'a Program),
+    Command(&'a ExternalProgram),
 }
 
 /// A request as it leaves, before any tools are added.
@@ -47,7 +49,7 @@ struct Sent {
 }
 
 struct Heard {
-    said: Said,
+    content: Content,
     reply: Arc<Reply>,
     took: Duration,
 }
@@ -61,7 +63,7 @@ struct Likely {
 }
 
 /// Uses no cache, since a stored reply says nothing of the server today.
-pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(), Failure> {
+pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(), Error> {
     let parts = parts(study)?;
     if parts.is_empty() {
         return console
@@ -71,8 +73,8 @@ pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(
     let (mut problems, mut shares) = (Vec::new(), Vec::new());
     for (part, answer) in parts.iter().zip(answers) {
         let name = &part.model.name;
-        let Some((question, subject)) = &part.sample else { continue };
-        let Sent { address, body } = part.target.sent(question, subject);
+        let Some((question, context)) = &part.sample else { continue };
+        let Sent { address, body } = part.target.sent(question, context);
         let shown =
             serde_json::from_str(&body).map_or(body.clone(), |json: Json| format!("{json:#}"));
         let tools = if question.message.agent.tool_rounds() > 0 { ", with its tools" } else { "" };
@@ -95,11 +97,11 @@ pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(
     if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
 }
 
-fn parts(study: &Study) -> Result<Vec<Part<'_>>, Failure> {
-    let entrants = || study.cells.iter().flat_map(|cell| &cell.entrants);
+fn parts(study: &Study) -> Result<Vec<Part<'_>>, Error> {
+    let arms = || study.cells.iter().flat_map(|cell| &cell.arms);
     // A command that grades speaks another protocol.
     let takes_questions = |model: &&Arc<Model>| {
-        model.program().is_none() || entrants().any(|entrant| entrant.models.contains(model))
+        model.program().is_none() || arms().any(|arm| arm.models.contains(model))
     };
     let mut parts =
         Vec::from_iter(study.models().into_iter().filter(takes_questions).filter_map(Part::new));
@@ -107,20 +109,20 @@ fn parts(study: &Study) -> Result<Vec<Part<'_>>, Failure> {
     for cell in &study.cells {
         let Some(row) = cell.tasks.first() else { continue };
         let trials = (study.tasks(cell).len() * cell.seeds.len()) as f64;
-        for entrant in &cell.entrants {
-            let rehearsal = entrant.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
+        for arm in &cell.arms {
+            let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
             let rehearsal =
-                rehearsal.map_err(|fault| Failure::in_program(&study.program, vec![*fault]))?;
+                rehearsal.map_err(|fault| Error::in_program(&study.program, vec![*fault]))?;
             for question in &rehearsal.transcript.questions {
-                any_sample.get_or_insert_with(|| (question.clone(), rehearsal.subject.clone()));
+                any_sample.get_or_insert_with(|| (question.clone(), rehearsal.context.clone()));
                 let model = &question.message.agent.model;
                 let Some(part) = parts.iter_mut().find(|part| part.model == model) else {
                     continue;
                 };
-                let Sent { address, body } = part.target.sent(question, &rehearsal.subject);
+                let Sent { address, body } = part.target.sent(question, &rehearsal.context);
 
                 if seen.insert((address, body.clone())) {
-                    part.add(question, &rehearsal.subject, &body, trials);
+                    part.add(question, &rehearsal.context, &body, trials);
                 }
             }
         }
@@ -128,7 +130,7 @@ fn parts(study: &Study) -> Result<Vec<Part<'_>>, Failure> {
     // A grader, or a model that only a rare reply brings in, is asked another's question.
     for part in parts.iter_mut().filter(|part| part.sample.is_none()) {
         part.sample =
-            any_sample.clone().map(|(question, subject)| (put_to(part.model, &question), subject));
+            any_sample.clone().map(|(question, context)| (put_to(part.model, &question), context));
     }
     Ok(parts)
 }
@@ -141,16 +143,16 @@ fn put_to(model: &Arc<Model>, question: &Question) -> Question {
 }
 
 impl Target<'_> {
-    fn sent(self, question: &Question, subject: &Subject) -> Sent {
+    fn sent(self, question: &Question, context: &TaskContext) -> Sent {
         match self {
             Self::Server(endpoint) => {
-                let call = call_for(question, endpoint, subject);
+                let call = call_for(question, endpoint, context);
                 let (address, body) =
                     call.delivered(Manner { streams: call.is_long(), ..Manner::USUAL });
                 Sent { address, body }
             }
             Self::Command(program) => {
-                let body = program_request(question, subject).to_string();
+                let body = program_request(question, context).to_string();
                 Sent { address: format!("`{program}`"), body }
             }
         }
@@ -173,7 +175,7 @@ impl<'a> Part<'a> {
         })
     }
 
-    fn add(&mut self, question: &Question, subject: &Subject, body: &str, trials: f64) {
+    fn add(&mut self, question: &Question, context: &TaskContext, body: &str, trials: f64) {
         self.calls += trials;
         self.prompt_tokens += trials * likely_tokens(body) as f64;
         self.quoted_replies += trials * question.shown.len() as f64;
@@ -184,40 +186,46 @@ impl<'a> Part<'a> {
         if self.sample.as_ref().is_none_or(|(sample, _)| risk(question) > risk(sample)) {
             let mut sample = question.clone();
             sample.message = Arc::new(question.message.unanswered());
-            self.sample = Some((sample, subject.clone()));
+            self.sample = Some((sample, context.clone()));
         }
     }
 
-    async fn ask(&self, study: &Study, broker: &Broker) -> Result<Heard, Problem> {
+    async fn ask(&self, study: &Study, broker: &Broker) -> Result<Heard, ErrorMessage> {
         let unasked =
-            || Problem::new(format!("model `{}` has no question to answer", self.model.name));
-        let (question, subject) = self.sample.as_ref().ok_or_else(unasked)?;
+            || ErrorMessage::new(format!("model `{}` has no question to answer", self.model.name));
+        let (question, context) = self.sample.as_ref().ok_or_else(unasked)?;
         // With an allowance of its own, one model's failure stops no other.
         let (allowance, stored, began) =
             (Allowance::new(Budget::default()), Replies::default(), Instant::now());
-        let mut asker = Asker::new(study, broker, &stored, Mode::Within(&allowance));
-        match asker.answer(std::slice::from_ref(question), subject, &Gold::default()).await {
-            Err(Halt::Call(CallError::Fatal { message, help })) => {
-                Err(Problem::new(message).help(help))
+        let mut asker = Asker::new(study, broker, &stored, AskMode::Within(&allowance));
+        match asker.answer(std::slice::from_ref(question), context, &Gold::default()).await {
+            Err(AskError::Call(CallError::Fatal { message, help })) => {
+                Err(ErrorMessage::new(message).help(help))
             }
-            Err(Halt::Call(error)) => Err(Problem::new(error.to_string())),
+            Err(AskError::Call(error)) => Err(ErrorMessage::new(error.to_string())),
             _ => {
-                let said = question.message.said.get().ok_or_else(unasked)?;
+                let content = question.message.content.get().ok_or_else(unasked)?;
                 // Tool lists, rounds of tools and a follow-up are among the replies too.
                 let mut replies = asker.replies.into_iter().map(|(_, reply)| reply);
-                let reply = replies.rfind(|reply| reply.text == *said.text).ok_or_else(unasked)?;
-                Ok(Heard { said: said.clone(), reply, took: began.elapsed() })
+                let reply =
+                    replies.rfind(|reply| reply.text == *content.text).ok_or_else(unasked)?;
+                Ok(Heard { content: content.clone(), reply, took: began.elapsed() })
             }
         }
     }
 
     /// Takes every reply to be like this one.
-    fn likely(&self, body: &str, Heard { said, reply, took }: &Heard, broker: &Broker) -> Likely {
-        let scale = said.input_tokens as f64 / likely_tokens(body) as f64;
+    fn likely(
+        &self,
+        body: &str,
+        Heard { content, reply, took }: &Heard,
+        broker: &Broker,
+    ) -> Likely {
+        let scale = content.input_tokens as f64 / likely_tokens(body) as f64;
         let input = self.prompt_tokens * scale
-            + self.quoted_replies * likely_tokens(&said.rationale) as f64;
-        let output = self.calls * said.output_tokens as f64;
-        let (calls, tokens) = (self.calls * said.calls() as f64, input + output);
+            + self.quoted_replies * likely_tokens(&content.rationale) as f64;
+        let output = self.calls * content.output_tokens as f64;
+        let (calls, tokens) = (self.calls * content.calls() as f64, input + output);
         let charged = reply.usd.map(|usd| usd * tokens / reply.usage().total().max(1) as f64);
         let priced = self.model.price.map(|price| price.of(input as u64, output as u64));
         let at_most = |amount: f64, per_minute: Option<f64>| {
@@ -237,7 +245,7 @@ impl<'a> Part<'a> {
 
 impl Heard {
     fn describe(&self) -> String {
-        let Self { said, reply, took } = self;
+        let Self { content, reply, took } = self;
         let served = reply.served.as_ref().filter(|served| served.model.is_some());
         let served = served.map_or(String::new(), |served| format!(" from {served}"));
         let mut text =
@@ -245,22 +253,23 @@ impl Heard {
         if !reply.reasoning.is_empty() {
             text += &quoted("its reasoning", &reply.reasoning);
         }
-        for used in &said.tool_calls {
+        for used in &content.tool_calls {
             text += &quoted(&format!("it called {}({})", used.name, used.arguments), &used.result);
         }
-        if let Some(repair) = &said.repair {
+        if let Some(repair) = &content.repair {
             text += &quoted("its reply to a second call, for the answer alone", repair);
         }
         let reasoning = reply
             .reasoning_tokens
             .map_or(String::new(), |tokens| format!(", of which {tokens} reasoning"));
         let estimated = if reply.is_estimated { " (estimated)" } else { "" };
-        let usd = said.usd.map_or("price unknown".into(), |usd| format!("${usd:.6}"));
-        let reading = match &said.fields[..] {
+        let usd = content.usd.map_or("price unknown".into(), |usd| format!("${usd:.6}"));
+        let reading = match &content.fields[..] {
             [] => format!(
                 "answer {}, confidence {}",
-                said.answer.as_deref().unwrap_or("none"),
-                said.stated_confidence
+                content.answer.as_deref().unwrap_or("none"),
+                content
+                    .stated_confidence
                     .map_or("not stated".into(), |confidence| confidence.to_string()),
             ),
             fields => {
@@ -268,16 +277,17 @@ impl Heard {
                     .join(", ")
             }
         };
-        let (input, output, finish) = (said.input_tokens, said.output_tokens, said.finish);
+        let (input, output, finish) = (content.input_tokens, content.output_tokens, content.finish);
         format!(
             "{text}  finish: {finish}\n  tokens: {input} in, {output} out{reasoning}{estimated}; {usd}\n  read as: {reading}\n"
         )
     }
 
-    fn problem(&self, name: &str, question: &Question) -> Option<Problem> {
+    fn problem(&self, name: &str, question: &Question) -> Option<ErrorMessage> {
         let (cause, remedy) = why_no_answer(&self.reply, question.request.max_tokens);
-        let problem = Problem::new(format!("the reply of model `{name}` holds no answer: {cause}"));
-        (!self.said.valid).then(|| problem.help(remedy))
+        let problem =
+            ErrorMessage::new(format!("the reply of model `{name}` holds no answer: {cause}"));
+        (!self.content.valid).then(|| problem.help(remedy))
     }
 }
 
@@ -288,12 +298,8 @@ fn outlook(study: &Study, shares: &[Likely]) -> String {
     // The models work side by side.
     let seconds = shares.iter().map(|share| share.seconds).fold(1.0, f64::max);
     let time = humantime::format_duration(Duration::from_secs(seconds.min(1e9) as u64));
-    let extra: f64 = study
-        .cells
-        .iter()
-        .flat_map(|cell| &cell.entrants)
-        .map(|entrant| entrant.worst_extra.calls)
-        .sum();
+    let extra: f64 =
+        study.cells.iter().flat_map(|cell| &cell.arms).map(|arm| arm.worst_extra.calls).sum();
     let extra = match extra as usize {
         0 => String::new(),
         calls => format!("Grading and analyses add up to {}.\n", count(calls, "call")),

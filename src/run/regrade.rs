@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::stored::{PREDICTIONS, Stored, UNDER_WAY};
-use super::{Conductor, Console, Ended};
+use super::{Console, Ended, Runner};
 use crate::data::Readings;
-use crate::diagnostic::{Failure, cannot, count};
-use crate::models::Calling;
+use crate::diagnostic::{Error, cannot, count};
+use crate::models::CallOptions;
 use crate::models::store::Ledger;
 use crate::record::{Directory, MANIFEST, Metadata, Occupied, Table, files};
 use crate::report::document::shortened;
@@ -24,18 +24,19 @@ const SHOWN_CHARS: usize = 40;
 pub fn regrade(
     from: &Path,
     out: &Path,
-    calling: &Calling,
+    call_options: &CallOptions,
     allow_missing: bool,
     console: &impl Console,
-) -> Result<Ended, Failure> {
-    let metadata =
-        Metadata::now(json!({ "regraded": from.to_string_lossy(), "offline": calling.offline }));
+) -> Result<Ended, Error> {
+    let metadata = Metadata::now(
+        json!({ "regraded": from.to_string_lossy(), "offline": call_options.offline }),
+    );
     let stored = Stored::published(from)?;
     refuse_to_write_into(from, out)?;
-    refuse_to_write_into(from, &calling.cache)?;
+    refuse_to_write_into(from, &call_options.cache)?;
     if out.join(MANIFEST).exists() && !out.join(CHANGES).exists() {
         return Err(
-            Failure::wrong(format!("{} holds a run", out.display())).help("name a new `--out`")
+            Error::wrong(format!("{} holds a run", out.display())).help("name a new `--out`")
         );
     }
     let study = stored.load()?.study;
@@ -47,24 +48,24 @@ pub fn regrade(
     replies.expect_gaps();
 
     let directory = Directory::claim(out, &inputs.manifest, Occupied::Refuse, &[])?;
-    let broker = calling.broker(&study, Ledger::open(out)?)?;
-    let conductor = Arc::new(Conductor::new(study, broker, replies));
-    let staged = directory.stage(&conductor, &inputs, &metadata, console)?;
+    let broker = call_options.broker(&study, Ledger::open(out)?)?;
+    let runner = Arc::new(Runner::new(study, broker, replies));
+    let staged = directory.stage(&runner, &inputs, &metadata, console)?;
     let changes = Changes::between(from, &out.join(UNDER_WAY))?;
     files::write(&out.join(CHANGES), changes.table.csv())?;
     directory.publish(&staged.files)?;
-    console.spending(&conductor);
+    console.spending(&runner);
     console.print(&changes.text(&out.join(CHANGES)))?;
-    Ok(Ended { conductor, manifest: inputs.manifest, staged, directory: out.into() })
+    Ok(Ended { runner, manifest: inputs.manifest, staged, directory: out.into() })
 }
 
-fn refuse_to_write_into(run: &Path, target: &Path) -> Result<(), Failure> {
+fn refuse_to_write_into(run: &Path, target: &Path) -> Result<(), Error> {
     let run = run.canonicalize().map_err(cannot("read", run))?;
     let absolute = std::path::absolute(target).map_err(cannot("write to", target))?;
     let nearest = absolute.ancestors().find_map(|folder| folder.canonicalize().ok());
     if nearest.is_some_and(|folder| folder.starts_with(&run)) {
         let message = format!("{} is within the run, which must stay as it is", target.display());
-        return Err(Failure::usage(message).help("give `--out` and `--cache` folders outside it"));
+        return Err(Error::usage(message).help("give `--out` and `--cache` folders outside it"));
     }
     Ok(())
 }
@@ -90,7 +91,7 @@ struct Changes {
 }
 
 impl Changes {
-    fn between(before: &Path, after: &Path) -> Result<Self, Failure> {
+    fn between(before: &Path, after: &Path) -> Result<Self, Error> {
         let columns = ["method", "params", "dataset", "id", "seed", "what", "before", "after"];
         let table = Table { columns: columns.map(String::from).into(), ..Table::default() };
         let mut changes = Self { table, results: 0, now_right: 0, now_wrong: 0 };
@@ -165,7 +166,7 @@ fn plain(value: &Json) -> String {
     }
 }
 
-fn records(directory: &Path) -> Result<impl Iterator<Item = Result<Record, Failure>>, Failure> {
+fn records(directory: &Path) -> Result<impl Iterator<Item = Result<Record, Error>>, Error> {
     let path = directory.join(PREDICTIONS);
     let lines = BufReader::new(File::open(&path).map_err(cannot("read", &path))?).lines();
     Ok(lines.zip(1..).map(move |(line, number)| {

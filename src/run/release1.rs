@@ -14,15 +14,15 @@ mod wording;
 
 use serde_json::{Map, Value};
 
-use crate::answer::{Kind, Reading, Rules};
+use crate::answer::{AnswerKind, Reading, ReadingRules};
 use canonical::{canonical, parse_number};
 use refusal::is_refusal;
 use reply::{read, read_fields, without_reasoning};
 
 pub struct Release1;
 
-impl Rules for Release1 {
-    fn read(&self, reply: &str, kind: &Kind, cut_off: bool) -> Reading {
+impl ReadingRules for Release1 {
+    fn read(&self, reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
         read(reply, kind.choices(), cut_off)
     }
 
@@ -30,11 +30,11 @@ impl Rules for Release1 {
         read_fields(reply, names)
     }
 
-    fn answer_field(&self, text: &str, kind: &Kind) -> Option<String> {
+    fn answer_field(&self, text: &str, kind: &AnswerKind) -> Option<String> {
         prose::in_field(text, kind.choices()).map(|found| found.answer)
     }
 
-    fn canonical(&self, text: &str, kind: &Kind) -> Option<String> {
+    fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String> {
         canonical(text, kind.choices())
     }
 
@@ -42,7 +42,7 @@ impl Rules for Release1 {
         parse_number(text)
     }
 
-    fn is_right(&self, answer: &str, gold: &str, kind: &Kind) -> bool {
+    fn is_right(&self, answer: &str, gold: &str, kind: &AnswerKind) -> bool {
         self.canonical(gold, kind).as_deref() == Some(answer)
     }
 

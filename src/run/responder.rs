@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Spent;
+use super::Cost;
 use super::stored::Replies;
-use crate::answer::Kind;
-use crate::data::{Gold, Row, Task};
+use crate::answer::AnswerKind;
+use crate::data::{Gold, Task, TaskRow};
 use crate::diagnostic::one_of;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{NO_ANSWER, Value};
 use crate::models::broker::{Allowance, Broker, Budget, CallError};
-use crate::models::{Asker, Halt, Mode};
+use crate::models::{AskError, AskMode, Asker};
 use crate::stats::Key;
 
 pub struct Responder {
@@ -41,7 +41,7 @@ pub struct Completion {
     /// The method's name in the experiment.
     pub method: String,
     /// What the method's calls cost, cached or not.
-    pub cost: Spent,
+    pub cost: Cost,
     /// The decision's notes, as JSON.
     pub notes: serde_json::Value,
     /// Whether any agent was simulated, in which case the answer means nothing.
@@ -57,7 +57,7 @@ impl Completion {
 
 /// Why a question has no completion.
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum CompletionError {
     #[error("{0}")]
     UnknownMethod(String),
     #[error("{0}")]
@@ -93,7 +93,7 @@ impl Responder {
     }
 
     pub fn methods(&self) -> impl Iterator<Item = &str> {
-        self.cell().entrants.iter().map(|entrant| &*entrant.name)
+        self.cell().arms.iter().map(|arm| &*arm.name)
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -101,22 +101,27 @@ impl Responder {
     }
 
     /// The place of a method among [`Self::methods`].
-    pub fn find(&self, method: &str) -> Result<usize, Refusal> {
-        self.cell().entrant_named(method).ok_or_else(|| {
+    pub fn find(&self, method: &str) -> Result<usize, CompletionError> {
+        self.cell().arm_named(method).ok_or_else(|| {
             let help = one_of(method, self.methods());
-            Refusal::UnknownMethod(format!("there is no method `{method}`; {help}"))
+            CompletionError::UnknownMethod(format!("there is no method `{method}`; {help}"))
         })
     }
 
-    pub async fn complete(&self, method: usize, query: Query) -> Result<Completion, Refusal> {
+    pub async fn complete(
+        &self,
+        method: usize,
+        query: Query,
+    ) -> Result<Completion, CompletionError> {
         let (cell, Query { question, choices, seed }) = (self.cell(), query);
-        let (entrant, id) = (&cell.entrants[method], Key::new("question").text(&question).hex());
-        let task = Arc::new(Task { id, question, kind: Kind::of(choices), ..Task::default() });
-        let row = Row { task, gold: Arc::new(Gold::default()) };
-        let begun = entrant.begin(&cell.globals, &row, seed.unwrap_or(cell.seeds[0]));
+        let (arm, id) = (&cell.arms[method], Key::new("question").text(&question).hex());
+        let task =
+            Arc::new(Task { id, question, kind: AnswerKind::of(choices), ..Task::default() });
+        let row = TaskRow { task, gold: Arc::new(Gold::default()) };
+        let begun = arm.begin(&cell.globals, &row, seed.unwrap_or(cell.seeds[0]));
         let mut deliberation = begun.map_err(|fault| self.refusal(fault.into()))?;
         let (allowance, stored) = (Allowance::new(self.budget), Replies::default());
-        let mut asker = Asker::new(&self.study, &self.broker, &stored, Mode::Within(&allowance));
+        let mut asker = Asker::new(&self.study, &self.broker, &stored, AskMode::Within(&allowance));
         let decided = asker.deliberate(&mut deliberation, &row.gold).await;
         let (decision, messages) =
             (decided.map_err(|it| self.refusal(it))?, &deliberation.transcript.messages);
@@ -131,26 +136,28 @@ impl Responder {
             answer: answer.as_deref().map(String::from),
             confidence: decision.confidence,
             rationale: backer
-                .and_then(|it| it.said.get())
-                .map_or("", |said| &said.rationale)
+                .and_then(|it| it.content.get())
+                .map_or("", |content| &content.rationale)
                 .into(),
-            method: entrant.name.to_string(),
-            cost: Spent::on(messages),
+            method: arm.name.to_string(),
+            cost: Cost::on(messages),
             notes: Value::Record(decision.notes.clone()).to_json(),
-            simulated: entrant.is_simulated(),
+            simulated: arm.is_simulated(),
         })
     }
 
-    fn refusal(&self, halt: Halt) -> Refusal {
+    fn refusal(&self, halt: AskError) -> CompletionError {
         match halt {
-            Halt::Fault(fault) => Refusal::Fault(self.study.program.sources.one_line(&fault)),
-            Halt::Unscripted(error) => Refusal::Fault(error),
-            Halt::Call(CallError::Budget(error)) => Refusal::Budget(error),
-            Halt::Call(CallError::Fatal { message, help }) => {
-                Refusal::Upstream(format!("{message}; {help}"))
+            AskError::Fault(fault) => {
+                CompletionError::Fault(self.study.program.sources.one_line(&fault))
             }
-            Halt::Call(error) => Refusal::Upstream(error.to_string()),
-            Halt::Missing(_) => Refusal::Upstream(CallError::Offline.to_string()),
+            AskError::Unscripted(error) => CompletionError::Fault(error),
+            AskError::Call(CallError::Budget(error)) => CompletionError::Budget(error),
+            AskError::Call(CallError::Fatal { message, help }) => {
+                CompletionError::Upstream(format!("{message}; {help}"))
+            }
+            AskError::Call(error) => CompletionError::Upstream(error.to_string()),
+            AskError::Missing(_) => CompletionError::Upstream(CallError::Offline.to_string()),
         }
     }
 }

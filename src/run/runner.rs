@@ -5,20 +5,20 @@ use std::sync::Arc;
 use super::grader::{Mark, Marking};
 use super::stored::Replies;
 use super::trouble::TroubleWatch;
-use super::{Decided, Failed, Outcome};
-use crate::data::Reader;
+use super::{Decided, Outcome, TrialError};
+use crate::data::ReplyReader;
 use crate::language::eval::Deliberation;
 use crate::language::plan::Study;
 use crate::language::value::Decision;
 use crate::measure::analysis::counterfactual::calls;
 use crate::models::broker::{Broker, CallError};
-use crate::models::{Asker, Halt, Mode};
+use crate::models::{AskError, AskMode, Asker};
 use crate::record::Trial;
 
 /// The same for every trial, since what had been spent by then is a matter of scheduling.
 pub const OVER_BUDGET: &str = "the budget was reached before this task was done";
 
-pub struct Conductor {
+pub struct Runner {
     pub study: Study,
     pub broker: Broker,
     /// What an earlier run of the study was told.
@@ -26,7 +26,7 @@ pub struct Conductor {
     pub troubles: TroubleWatch,
 }
 
-impl Conductor {
+impl Runner {
     pub fn new(study: Study, broker: Broker, stored: Replies) -> Self {
         if let Some(blocks) = stored.stopped_after.filter(|blocks| *blocks > 0) {
             study.stopped_after.get_or_init(|| blocks);
@@ -35,8 +35,8 @@ impl Conductor {
     }
 
     /// An error is one that must stop the whole run.
-    pub async fn conduct(&self, trial: Trial, keeps_terms: bool) -> Result<Outcome, CallError> {
-        let (mut asker, mut begun) = (self.asker(Mode::Call), None);
+    pub async fn run_trial(&self, trial: Trial, keeps_terms: bool) -> Result<Outcome, CallError> {
+        let (mut asker, mut begun) = (self.asker(AskMode::Call), None);
         if let Some(error) = self.stored.failure(trial) {
             let failed = Err(CallError::Failed(error.to_owned()).into());
             let opening = self.stored_opening(trial).await?;
@@ -45,7 +45,7 @@ impl Conductor {
         let result = self.decide(trial, &mut asker, &mut begun, keeps_terms).await;
         // Not after the budget, since what had arrived by then is a matter of scheduling.
         let opening = match result {
-            Err(Halt::Call(CallError::Failed(_) | CallError::Offline)) => {
+            Err(AskError::Call(CallError::Failed(_) | CallError::Offline)) => {
                 self.opening(trial, &asker.replies).await
             }
             _ => None,
@@ -59,32 +59,36 @@ impl Conductor {
         &self,
         trial: Trial,
         deliberation: Option<Deliberation>,
-        result: Result<Decided, Halt>,
+        result: Result<Decided, AskError>,
         asker: Asker<'_>,
     ) -> Result<Outcome, CallError> {
         let transient = |error: String| Outcome {
             trial,
             deliberation: None,
-            result: Err(Failed { error, fault: None, is_transient: true }),
+            result: Err(TrialError { error, fault: None, is_transient: true }),
             replies: Vec::new(),
             charges: Vec::new(),
-            reader: Reader::default(),
+            reader: ReplyReader::default(),
             opening: None,
         };
         let result = match result {
             Ok(decided) => Ok(decided),
-            Err(Halt::Fault(fault)) => {
+            Err(AskError::Fault(fault)) => {
                 let error = self.study.program.sources.one_line(&fault);
-                Err(Failed { error, fault: Some(fault), is_transient: false })
+                Err(TrialError { error, fault: Some(fault), is_transient: false })
             }
-            Err(Halt::Unscripted(error)) => Err(Failed { error, fault: None, is_transient: false }),
-            Err(Halt::Call(CallError::Failed(error))) => return Ok(transient(error)),
-            Err(Halt::Call(CallError::Budget(_))) => return Ok(transient(OVER_BUDGET.into())),
-            Err(Halt::Call(error @ CallError::Offline)) if self.stored.allows_missing => {
+            Err(AskError::Unscripted(error)) => {
+                Err(TrialError { error, fault: None, is_transient: false })
+            }
+            Err(AskError::Call(CallError::Failed(error))) => return Ok(transient(error)),
+            Err(AskError::Call(CallError::Budget(_))) => return Ok(transient(OVER_BUDGET.into())),
+            Err(AskError::Call(error @ CallError::Offline)) if self.stored.allows_missing => {
                 return Ok(transient(error.to_string()));
             }
-            Err(Halt::Call(CallError::Offline) | Halt::Missing(_)) => return Err(self.miss(trial)),
-            Err(Halt::Call(fatal)) => return Err(fatal),
+            Err(AskError::Call(CallError::Offline) | AskError::Missing(_)) => {
+                return Err(self.miss(trial));
+            }
+            Err(AskError::Call(fatal)) => return Err(fatal),
         };
         Ok(Outcome {
             trial,
@@ -97,7 +101,7 @@ impl Conductor {
         })
     }
 
-    pub(super) fn asker<'a>(&'a self, mode: Mode<'a>) -> Asker<'a> {
+    pub(super) fn asker<'a>(&'a self, mode: AskMode<'a>) -> Asker<'a> {
         Asker::new(&self.study, &self.broker, &self.stored, mode)
     }
 
@@ -108,9 +112,9 @@ impl Conductor {
         asker: &mut Asker<'_>,
         begun: &mut Option<Deliberation>,
         keeps_terms: bool,
-    ) -> Result<Decided, Halt> {
-        let (cell, entrant, row) = self.study.locate(trial);
-        let deliberation = begun.insert(asker.begin(cell, entrant, row, cell.seeds[trial.seed])?);
+    ) -> Result<Decided, AskError> {
+        let (cell, arm, row) = self.study.locate(trial);
+        let deliberation = begun.insert(asker.begin(cell, arm, row, cell.seeds[trial.seed])?);
         deliberation.keeps_terms = keeps_terms;
         let decision = asker.deliberate(deliberation, &row.gold).await?;
         let decided = self.grade(trial, asker, deliberation, decision).await?;
@@ -119,7 +123,7 @@ impl Conductor {
         }
         let counterfactuals = calls::ask(asker, cell, trial, deliberation).await?;
         let mut pool = Vec::new();
-        if let Some(voters) = cell.pool.as_ref().filter(|_| trial.entrant == 0) {
+        if let Some(voters) = cell.pool.as_ref().filter(|_| trial.arm == 0) {
             let mut vote = asker.begin(cell, voters, row, cell.seeds[trial.seed])?;
             asker.deliberate(&mut vote, &row.gold).await?;
             pool = vote.transcript.messages;
@@ -133,7 +137,7 @@ impl Conductor {
         asker: &mut Asker<'_>,
         deliberation: &Deliberation,
         decision: Arc<Decision>,
-    ) -> Result<Decided, Halt> {
+    ) -> Result<Decided, AskError> {
         let (cell, _, row) = self.study.locate(trial);
         let marking = Marking { study: &self.study, row, deliberation, decision: &decision };
         let Mark { correct, verdict, grade } = marking.by(cell.grader.as_ref(), asker).await?;
@@ -149,7 +153,7 @@ impl Conductor {
     }
 
     fn miss(&self, trial: Trial) -> CallError {
-        let (_, entrant, row) = self.study.locate(trial);
+        let (_, arm, row) = self.study.locate(trial);
         let (which, help) = match self.stored.is_replay() {
             true => ("the run did not store", "one of its files was changed after it ran"),
             false => (
@@ -158,7 +162,7 @@ impl Conductor {
             ),
         };
         let message =
-            format!("`{}` on task `{}` needs a reply that {which}", entrant.name, row.task.id);
+            format!("`{}` on task `{}` needs a reply that {which}", arm.name, row.task.id);
         CallError::Fatal { message, help: help.into() }
     }
 }

@@ -7,7 +7,7 @@ use futures_util::stream::{self, StreamExt};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::early_abort::Faults;
-use super::{Conductor, Outcome};
+use super::{Outcome, Runner};
 use crate::language::plan::Start;
 use crate::language::value::Behaviour;
 use crate::models::broker::CallError;
@@ -28,7 +28,7 @@ struct Pace {
     at_once: usize,
 }
 
-impl Conductor {
+impl Runner {
     /// `digest` runs on any thread, as each trial ends; `keep` gets what it made, in order.
     pub async fn run<T: Send + 'static, E: From<CallError>>(
         self: &Arc<Self>,
@@ -58,13 +58,13 @@ impl Conductor {
             while let Some(trials) = chunks.next().await {
                 let Ok(place) = started.reserve().await else { break };
                 let seat = seats.clone().acquire_owned().await;
-                let (conductor, digest, done) = (self.clone(), digest.clone(), done.clone());
+                let (runner, digest, done) = (self.clone(), digest.clone(), done.clone());
                 let faults = faults.clone();
                 place.send(tokio::spawn(async move {
                     let (_seat, mut results) = (seat, Vec::with_capacity(trials.len()));
                     for trial in trials {
-                        let outcome = conductor.conduct(trial, false).await?;
-                        faults.check(&conductor, &outcome)?;
+                        let outcome = runner.run_trial(trial, false).await?;
+                        faults.check(&runner, &outcome)?;
                         results.push(digest(outcome));
                         done.fetch_add(1, Ordering::Relaxed);
                     }
@@ -101,8 +101,8 @@ impl Conductor {
         }
         // One chunk at a time makes the place where a budget stops the run the same every time.
         let window = if self.study.may_reach_budget() { 1 } else { 4 * cores };
-        let entrants = self.study.cells.iter().flat_map(|cell| &cell.entrants);
-        let longest = entrants.map(|entrant| entrant.calls_per_task).fold(1.0, f64::max);
+        let arms = self.study.cells.iter().flat_map(|cell| &cell.arms);
+        let longest = arms.map(|arm| arm.calls_per_task).fold(1.0, f64::max);
         let chunk = ((CALLS_PER_CHUNK / longest) as usize).clamp(1, CHUNK);
         Pace { chunk, window, at_once: window }
     }

@@ -8,9 +8,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::stored::{Entries, Log, PREDICTIONS, Replies};
-use super::{Conductor, Console, Failed, Outcome};
+use super::{Console, Outcome, Runner, TrialError};
 use crate::data::{Note, NoteKey};
-use crate::diagnostic::{Diagnostic, Failure, cannot, tidy};
+use crate::diagnostic::{Diagnostic, Error, cannot, tidy};
 use crate::language::plan::Study;
 use crate::measure::are_settled;
 use crate::record::Trial;
@@ -52,34 +52,26 @@ pub struct Staging<'a> {
 /// What is kept of a trial.
 struct Kept {
     line: Vec<u8>,
-    failed: Option<Failed>,
+    failed: Option<TrialError>,
     digest: Digest,
     entries: Entries,
 }
 
 impl Staging<'_> {
-    pub fn run(
-        &self,
-        conductor: &Arc<Conductor>,
-        console: &impl Console,
-    ) -> Result<Staged, Failure> {
-        let total = conductor.study.trial_count();
-        console.watch(conductor, total, async |done| self.stage(conductor, done).await)
+    pub fn run(&self, runner: &Arc<Runner>, console: &impl Console) -> Result<Staged, Error> {
+        let total = runner.study.trial_count();
+        console.watch(runner, total, async |done| self.stage(runner, done).await)
     }
 
     /// `done` counts the trials that have ended.
-    async fn stage(
-        &self,
-        conductor: &Arc<Conductor>,
-        done: &Arc<AtomicU64>,
-    ) -> Result<Staged, Failure> {
-        let (study, folder) = (&conductor.study, self.folder);
+    async fn stage(&self, runner: &Arc<Runner>, done: &Arc<AtomicU64>) -> Result<Staged, Error> {
+        let (study, folder) = (&runner.study, self.folder);
         let unwritable = |error| cannot("write to", folder)(error);
         create_folder(folder).map_err(unwritable)?;
         let mut records = Records::create(study, folder).map_err(unwritable)?;
         let journal = self.keeps_journal.then(|| Log::journal(folder).map(Mutex::new));
-        let (journal, shared) = (journal.transpose().map_err(unwritable)?, conductor.clone());
-        let candidates = Candidates::of(&conductor.study);
+        let (journal, shared) = (journal.transpose().map_err(unwritable)?, runner.clone());
+        let candidates = Candidates::of(&runner.study);
         let digest = move |outcome: Outcome| {
             let kept = Kept {
                 line: record(&shared, &outcome),
@@ -98,7 +90,7 @@ impl Staging<'_> {
         let digest = Arc::new(digest);
         // The stop decides which tasks there are to tally.
         let settled = match study.blocks() > 0 && study.stopped_after.get().is_none() {
-            true => Some(until_settled(conductor, done, &digest).await?),
+            true => Some(until_settled(runner, done, &digest).await?),
             false => None,
         };
         let mut index = File::create(folder.join(index::FILE)).map(buffered).map_err(unwritable)?;
@@ -108,12 +100,12 @@ impl Staging<'_> {
         let keep = |kept: io::Result<Kept>| {
             let Kept { line, failed, digest, entries } = kept.map_err(unwritable)?;
             match failed {
-                Some(Failed { fault: Some(fault), .. })
+                Some(TrialError { fault: Some(fault), .. })
                     if task_faults.iter().all(|known| known.place != fault.place) =>
                 {
                     task_faults.push(*fault)
                 }
-                Some(Failed { fault: None, is_transient: false, .. }) => is_unscripted = true,
+                Some(TrialError { fault: None, is_transient: false, .. }) => is_unscripted = true,
                 _ => {}
             }
             index.write_all(&digest.index_line).map_err(unwritable)?;
@@ -122,9 +114,9 @@ impl Staging<'_> {
         };
         match settled {
             Some(all) => all.into_values().map(Ok).try_for_each(keep)?,
-            None => conductor.run_these(|| study.trials(), done, digest, keep).await?,
+            None => runner.run_these(|| study.trials(), done, digest, keep).await?,
         }
-        let settling = conductor.clone();
+        let settling = runner.clone();
         tokio::task::spawn_blocking(move || settling.broker.settle());
         index.flush().map_err(unwritable)?;
         let recorded = records.finish(study).map_err(unwritable)?;
@@ -159,18 +151,18 @@ impl Staging<'_> {
 /// Runs block after block, and tells the study where it stopped. Files are in the study's order,
 /// method by method, so nothing can be written before then.
 async fn until_settled(
-    conductor: &Arc<Conductor>,
+    runner: &Arc<Runner>,
     done: &Arc<AtomicU64>,
     digest: &Arc<impl Fn(Outcome) -> io::Result<Kept> + Send + Sync + 'static>,
-) -> Result<BTreeMap<Trial, Kept>, Failure> {
-    let (study, mut all) = (&conductor.study, BTreeMap::new());
+) -> Result<BTreeMap<Trial, Kept>, Error> {
+    let (study, mut all) = (&runner.study, BTreeMap::new());
     for blocks in 1..=study.blocks() {
         let keep = |kept: io::Result<Kept>| {
             let kept = kept.map_err(|error| format!("cannot write the run's journal: {error}"))?;
             all.insert(kept.entries.trial, kept);
-            Ok::<_, Failure>(())
+            Ok::<_, Error>(())
         };
-        conductor
+        runner
             .run_these(|| study.trials_in(blocks - 1..blocks), done, digest.clone(), keep)
             .await?;
         let scores = all.iter().map(|(trial, kept)| (*trial, kept.digest.scored()));
@@ -184,20 +176,20 @@ async fn until_settled(
 
 /// All that a replay reads and grades, for its metrics and analyses too.
 pub fn readings_of(
-    conductor: &Arc<Conductor>,
+    runner: &Arc<Runner>,
     console: &impl Console,
-) -> Result<Vec<(NoteKey, Note)>, Failure> {
-    let (shared, mut notes) = (conductor.clone(), Vec::new());
-    let candidates = Candidates::of(&conductor.study);
+) -> Result<Vec<(NoteKey, Note)>, Error> {
+    let (shared, mut notes) = (runner.clone(), Vec::new());
+    let candidates = Candidates::of(&runner.study);
     let digest = move |outcome: Outcome| {
         Digest::new(&shared.study, &candidates, &outcome);
         Entries::of(outcome).notes
     };
     let keep = |mut taken: Vec<_>| {
         notes.append(&mut taken);
-        Ok::<_, Failure>(())
+        Ok::<_, Error>(())
     };
-    console.wait(conductor.run(&Arc::default(), digest, keep))?;
+    console.wait(runner.run(&Arc::default(), digest, keep))?;
     Ok(notes)
 }
 
@@ -206,21 +198,21 @@ struct Records<'a> {
     folder: &'a Path,
     predictions: BufWriter<File>,
     replies: Log,
-    /// Each entrant's file under `raw/`.
+    /// Each arm's file under `raw/`.
     raw_names: Vec<String>,
-    /// An entrant's results come in runs, so one file is open at a time.
+    /// An arm's results come in runs, so one file is open at a time.
     raw: Option<(usize, BufWriter<File>)>,
 }
 
 impl<'a> Records<'a> {
     fn create(study: &Study, folder: &'a Path) -> io::Result<Self> {
         let mut taken = HashSet::new();
-        let entrants = study.cells.iter().take(1).flat_map(|cell| &cell.entrants);
-        let raw_names = entrants.enumerate().map(|(index, entrant)| {
+        let arms = study.cells.iter().take(1).flat_map(|cell| &cell.arms);
+        let raw_names = arms.enumerate().map(|(index, arm)| {
             // Some file systems do not tell cases apart.
-            match taken.insert(entrant.name.to_lowercase()) {
-                true => format!("raw/{}.jsonl", entrant.name),
-                false => format!("raw/{}-{index}.jsonl", entrant.name),
+            match taken.insert(arm.name.to_lowercase()) {
+                true => format!("raw/{}.jsonl", arm.name),
+                false => format!("raw/{}-{index}.jsonl", arm.name),
             }
         });
         let raw_names: Vec<_> = raw_names.collect();
@@ -235,15 +227,14 @@ impl<'a> Records<'a> {
     fn add(&mut self, line: &[u8], entries: &Entries) -> io::Result<()> {
         let trial = entries.trial;
         self.predictions.write_all(line)?;
-        if let Some((_, mut finished)) = self.raw.take_if(|(open, _)| *open != trial.entrant) {
+        if let Some((_, mut finished)) = self.raw.take_if(|(open, _)| *open != trial.arm) {
             finished.flush()?;
         }
         let (_, raw) = match &mut self.raw {
             Some(open) => open,
-            none => none.insert((
-                trial.entrant,
-                append(&self.folder.join(&self.raw_names[trial.entrant]))?,
-            )),
+            none => {
+                none.insert((trial.arm, append(&self.folder.join(&self.raw_names[trial.arm]))?))
+            }
         };
         raw.write_all(line)?;
         self.replies.add(entries)

@@ -14,10 +14,10 @@ pub use predictions::{Graded, PREDICTIONS, Prediction, graded};
 pub use project::{ORIGINAL, Project};
 pub use replies::Replies;
 
-use super::Conductor;
+use super::Runner;
 use super::release1::Release1;
-use super::source::Loaded;
-use crate::diagnostic::{Diagnostic, Failure};
+use super::source::LoadedStudy;
+use crate::diagnostic::{Diagnostic, Error};
 use crate::models::broker::Broker;
 use crate::record::{Inputs, MANIFEST, Manifest};
 
@@ -33,7 +33,7 @@ pub struct Stored {
 
 /// A stored run, ready to be played again with no cache, key or connection.
 pub struct Replay {
-    pub conductor: Arc<Conductor>,
+    pub runner: Arc<Runner>,
     pub inputs: Inputs,
     pub is_partial: bool,
     /// What this release has to say against its source.
@@ -47,7 +47,7 @@ impl Stored {
     }
 
     /// The run as far as it has come.
-    pub fn open(directory: &Path) -> Result<Self, Failure> {
+    pub fn open(directory: &Path) -> Result<Self, Error> {
         let under_way = directory.join(UNDER_WAY);
         if !under_way.join(MANIFEST).exists() {
             return Self::published(directory);
@@ -67,16 +67,16 @@ impl Stored {
         Ok(stored)
     }
 
-    fn require_finished(directory: &Path) -> Result<(), Failure> {
+    fn require_finished(directory: &Path) -> Result<(), Error> {
         if !directory.join(MANIFEST).exists() && Self::exists(directory) {
             let message = format!("the run in {} is not finished", directory.display());
-            return Err(Failure::wrong(message).help("wait for it, or resume it with `cider run`"));
+            return Err(Error::wrong(message).help("wait for it, or resume it with `cider run`"));
         }
         Ok(())
     }
 
     /// The run as it last came to its end.
-    pub fn published(directory: &Path) -> Result<Self, Failure> {
+    pub fn published(directory: &Path) -> Result<Self, Error> {
         Self::require_finished(directory)?;
         let mut stored = Self::of(Inputs::read(directory)?);
         stored.replies.add(directory)?;
@@ -84,7 +84,7 @@ impl Stored {
     }
 
     /// The whole run that these are the shards of.
-    pub fn of_shards(first: &Path, others: &[&Path]) -> Result<Self, Failure> {
+    pub fn of_shards(first: &Path, others: &[&Path]) -> Result<Self, Error> {
         let mut stored = Self::published(first)?;
         let manifest = &mut stored.inputs.manifest;
         manifest.selection.shard = None;
@@ -113,18 +113,18 @@ impl Stored {
     }
 
     /// The study that its inputs describe, read from them alone.
-    pub fn load(&self) -> Result<Loaded, Failure> {
+    pub fn load(&self) -> Result<LoadedStudy, Error> {
         let manifest = &self.inputs.manifest;
         let mut loaded = manifest.source().study(manifest.selection.clone(), &self.inputs)?;
         loaded.study.first_claims.clone_from(&manifest.claims);
         Ok(loaded)
     }
 
-    pub fn replay(self) -> Result<Replay, Failure> {
-        let Loaded { study, warnings } = self.load()?;
+    pub fn replay(self) -> Result<Replay, Error> {
+        let LoadedStudy { study, warnings } = self.load()?;
         let Self { inputs, replies, is_partial } = self;
-        let conductor = Conductor::new(study, Broker::offline(None), replies);
-        Ok(Replay { conductor: Arc::new(conductor), inputs, is_partial, warnings })
+        let runner = Runner::new(study, Broker::offline(None), replies);
+        Ok(Replay { runner: Arc::new(runner), inputs, is_partial, warnings })
     }
 }
 
@@ -132,7 +132,7 @@ impl Replay {
     /// What a reader of an unfinished run must be told.
     pub fn caveat(&self) -> Option<String> {
         self.is_partial.then(|| {
-            let Conductor { study, stored, .. } = &*self.conductor;
+            let Runner { study, stored, .. } = &*self.runner;
             let finished = study.trials().filter(|trial| stored.failure(*trial).is_none()).count();
             format!(
                 "This run is partial: {finished} of {} results are finished. The others count as \

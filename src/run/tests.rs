@@ -8,16 +8,16 @@ use std::sync::atomic::AtomicU64;
 use serde_json::{Map, Value};
 
 use super::stored::{PREDICTIONS, Stored};
-use super::{Conductor, Console, Launch, Order, Source, Staging};
-use crate::answer::{Kind, Reading, Rules};
-use crate::diagnostic::{Diagnostic, Failure, Sources};
-use crate::models::Calling;
+use super::{Console, ExperimentSource, Launch, RunRequest, Runner, Staging};
+use crate::answer::{AnswerKind, Reading, ReadingRules};
+use crate::diagnostic::{Diagnostic, Error, Sources};
+use crate::models::CallOptions;
 use crate::report::sections::AGGREGATE;
 
 struct Quiet(tokio::runtime::Runtime);
 
 impl Console for Quiet {
-    fn print(&self, _: &str) -> Result<(), Failure> {
+    fn print(&self, _: &str) -> Result<(), Error> {
         Ok(())
     }
 
@@ -33,21 +33,21 @@ impl Console for Quiet {
 
     fn watch<T>(
         &self,
-        _: &Arc<Conductor>,
+        _: &Arc<Runner>,
         _: usize,
         work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
     ) -> T {
         self.0.block_on(work(&Arc::default()))
     }
 
-    fn spending(&self, _: &Conductor) {}
+    fn spending(&self, _: &Runner) {}
 }
 
 /// Disagrees with any sensible reader about everything.
 struct Contrary;
 
-impl Rules for Contrary {
-    fn read(&self, _: &str, _: &Kind, _: bool) -> Reading {
+impl ReadingRules for Contrary {
+    fn read(&self, _: &str, _: &AnswerKind, _: bool) -> Reading {
         Reading { answer: Some("other".into()), ..Reading::default() }
     }
 
@@ -55,11 +55,11 @@ impl Rules for Contrary {
         None
     }
 
-    fn answer_field(&self, _: &str, _: &Kind) -> Option<String> {
+    fn answer_field(&self, _: &str, _: &AnswerKind) -> Option<String> {
         None
     }
 
-    fn canonical(&self, text: &str, _: &Kind) -> Option<String> {
+    fn canonical(&self, text: &str, _: &AnswerKind) -> Option<String> {
         Some(format!("not {text}"))
     }
 
@@ -67,7 +67,7 @@ impl Rules for Contrary {
         Some(-1.0)
     }
 
-    fn is_right(&self, answer: &str, gold: &str, _: &Kind) -> bool {
+    fn is_right(&self, answer: &str, gold: &str, _: &AnswerKind) -> bool {
         answer != gold
     }
 
@@ -114,12 +114,17 @@ fn finished_run(project: &Path, console: &Quiet) {
     fs::write(project.join("tasks.jsonl"), r#"{"id": "1", "question": "3 x 4?", "answer": "12"}"#)
         .unwrap();
     fs::write(project.join("a.cider"), STUDY).unwrap();
-    let source =
-        Source { file: project.join("a.cider").display().to_string(), ..Source::default() };
-    let order = Order { source, selection: Default::default(), out: Some(project.join("run")) };
-    let ended =
-        Launch { calling: Calling { offline: true, ..Calling::default() }, ..Launch::default() }
-            .run(&order, console);
+    let source = ExperimentSource {
+        file: project.join("a.cider").display().to_string(),
+        ..ExperimentSource::default()
+    };
+    let order =
+        RunRequest { source, selection: Default::default(), out: Some(project.join("run")) };
+    let ended = Launch {
+        call_options: CallOptions { offline: true, ..CallOptions::default() },
+        ..Launch::default()
+    }
+    .run(&order, console);
     assert_eq!(ended.unwrap().staged.failed, 0);
 }
 
@@ -134,7 +139,7 @@ fn another_reader_changes_no_stored_run() {
         stored.replies.readings.rules = &Contrary;
         stored.replies.readings.stored.take_if(|_| !keeps_readings);
         let staging = Staging { folder: again, keeps_journal: false, caveat: None };
-        staging.run(&stored.replay().unwrap().conductor, &console).unwrap();
+        staging.run(&stored.replay().unwrap().runner, &console).unwrap();
         [PREDICTIONS, AGGREGATE, "report.md"]
             .map(|name| fs::read(run.join(name)).unwrap() == fs::read(again.join(name)).unwrap())
     };

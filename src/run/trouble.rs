@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::Outcome;
-use crate::data::Reader;
+use crate::data::ReplyReader;
 use crate::language::eval::{Question, is_tied};
 use crate::language::plan::Study;
 use crate::models::repair;
@@ -69,15 +69,16 @@ impl Troubles {
         troubles
     }
 
-    pub fn of_reply(question: &Question, reader: &Reader) -> Self {
-        let Some(said) = question.message.said.get() else { return Self::default() };
-        let is_lost = if question.wants_an_answer() { said.answer.is_none() } else { !said.valid };
-        let is_refusal = is_lost && repair::is_refusal(said, reader);
+    pub fn of_reply(question: &Question, reader: &ReplyReader) -> Self {
+        let Some(content) = question.message.content.get() else { return Self::default() };
+        let is_lost =
+            if question.wants_an_answer() { content.answer.is_none() } else { !content.valid };
+        let is_refusal = is_lost && repair::is_refusal(content, reader);
         // A reply of one token is wanted for its probabilities.
-        let is_cut_off = said.finish == "length" && question.request.logprobs.is_none();
+        let is_cut_off = content.finish == "length" && question.request.logprobs.is_none();
         Self {
             replies: 1,
-            repaired: usize::from(said.repair.is_some() && !is_lost),
+            repaired: usize::from(content.repair.is_some() && !is_lost),
             results: 0,
             counts: [
                 (is_lost && !is_refusal).into(),
@@ -109,24 +110,24 @@ pub struct TroubleWatch(Mutex<Vec<Troubles>>);
 
 impl TroubleWatch {
     pub fn add(&self, outcome: &Outcome) {
-        let (troubles, entrant) = (Troubles::of(outcome), outcome.trial.entrant);
+        let (troubles, arm) = (Troubles::of(outcome), outcome.trial.arm);
         if troubles.found().next().is_some() {
             let mut methods = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             let known = methods.len();
-            methods.resize(known.max(entrant + 1), Troubles::default());
-            methods[entrant].add(troubles);
+            methods.resize(known.max(arm + 1), Troubles::default());
+            methods[arm].add(troubles);
         }
     }
 
     /// A line for each method that has had any, and one for the remedy of the gravest.
     pub fn lines(&self, study: &Study) -> Vec<String> {
         let methods = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let entrants = study.cells.iter().take(1).flat_map(|cell| &cell.entrants);
+        let arms = study.cells.iter().take(1).flat_map(|cell| &cell.arms);
         let (mut lines, mut all) = (Vec::new(), Troubles::default());
-        for (entrant, troubles) in entrants.zip(methods) {
+        for (arm, troubles) in arms.zip(methods) {
             let found = troubles.found().map(|(kind, count)| format!("{} {count}", kind.name));
             let found = found.collect::<Vec<_>>().join(", ");
-            lines.extend((!found.is_empty()).then(|| format!("{}: {found}", entrant.name)));
+            lines.extend((!found.is_empty()).then(|| format!("{}: {found}", arm.name)));
             all.add(troubles);
         }
         // Replies that are cut off are mostly unreadable too, and the limit is the cause.

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use super::layout::Layout;
 use super::stored::{ORIGINAL, Replay, Stored};
-use super::{Console, Source};
-use crate::diagnostic::{Failure, cannot};
+use super::{Console, ExperimentSource};
+use crate::diagnostic::{Error, cannot};
 use crate::models::DEFAULT_CACHE;
 use crate::models::store::Cache;
 use crate::record::scratch::{Scratch, uninterrupted};
@@ -16,7 +16,7 @@ use crate::record::{Bundle, Metadata, Shard, files};
 
 /// Gives the words of the command that runs the project. It is made aside and moved in whole, so a
 /// failure has nothing to remove from `out`.
-pub fn unpack(bundle: &Bundle, out: &Path, console: &impl Console) -> Result<Vec<String>, Failure> {
+pub fn unpack(bundle: &Bundle, out: &Path, console: &impl Console) -> Result<Vec<String>, Error> {
     refuse_if_taken(out, None)?;
     let nearest = out.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     let scratch = Scratch::folder_in(nearest)?;
@@ -34,12 +34,12 @@ pub fn unpack(bundle: &Bundle, out: &Path, console: &impl Console) -> Result<Vec
     Ok(words)
 }
 
-fn refuse_if_taken(out: &Path, own: Option<&OsStr>) -> Result<(), Failure> {
+fn refuse_if_taken(out: &Path, own: Option<&OsStr>) -> Result<(), Error> {
     let is_own = |entry: io::Result<DirEntry>| entry.is_ok_and(|it| Some(&*it.file_name()) == own);
     if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.all(is_own)) {
         return Ok(());
     }
-    let failure = Failure::wrong(format!("{} is not an empty directory", out.display()));
+    let failure = Error::wrong(format!("{} is not an empty directory", out.display()));
     Err(failure.help("name another with `--out`"))
 }
 
@@ -53,30 +53,29 @@ struct Project {
     shard: Option<Shard>,
 }
 
-fn write_project(bundle: &Bundle, out: &Path) -> Result<Project, Failure> {
+fn write_project(bundle: &Bundle, out: &Path) -> Result<Project, Error> {
     let original = out.join(ORIGINAL);
     bundle.extract(&original)?;
-    let Replay { conductor, inputs, .. } = Stored::published(&original)?.replay()?;
-    let Layout { entry, overrides, files } =
-        Layout::new(&inputs, &conductor.study.program.sources)?;
+    let Replay { runner, inputs, .. } = Stored::published(&original)?.replay()?;
+    let Layout { entry, overrides, files } = Layout::new(&inputs, &runner.study.program.sources)?;
     for (name, content) in files {
         if out.join(&name).exists() {
-            return Err(Failure::wrong(format!("two files of this bundle would both be {name}")));
+            return Err(Error::wrong(format!("two files of this bundle would both be {name}")));
         }
         files::write(&out.join(name), content)?;
     }
     let cache = uninterrupted(|| Cache::open(&out.join(DEFAULT_CACHE)))?;
-    for key in conductor.stored.keys() {
-        conductor.stored.get(key)?.map(|reply| cache.put(key, reply)).transpose()?;
+    for key in runner.stored.keys() {
+        runner.stored.get(key)?.map(|reply| cache.put(key, reply)).transpose()?;
     }
 
     let manifest = inputs.manifest;
-    let source = Source { file: entry, experiment: Some(manifest.experiment), overrides };
+    let source = ExperimentSource { file: entry, experiment: Some(manifest.experiment), overrides };
     let mut words =
         [vec!["cider".into(), "run".into()], source.words(), vec!["--offline".into()]].concat();
     words.extend(manifest.selection.words());
     // The tasks that a call failed have no replies, and must fail again.
     let is_whole = Metadata::is_complete(&original) && manifest.selection.shard.is_none();
-    words.extend((!is_whole && conductor.study.calls_out()).then(|| "--allow-missing".into()));
+    words.extend((!is_whole && runner.study.calls_out()).then(|| "--allow-missing".into()));
     Ok(Project { words, shard: manifest.selection.shard })
 }

@@ -7,18 +7,17 @@ use std::path::Path;
 use super::difference::{first_difference, first_difference_in_values};
 use super::stored::{PREDICTIONS, Replies, Stored};
 use super::{Console, Staging};
-use crate::diagnostic::{Failure, cannot, count};
+use crate::diagnostic::{Error, cannot, count};
 use crate::record::scratch::Scratch;
 use crate::record::{Bundle, READER, REPORTS, STATISTICS};
 use crate::report::sections::AGGREGATE;
 
-pub fn verify(bundle: &Bundle, console: &impl Console) -> Result<(), Failure> {
+pub fn verify(bundle: &Bundle, console: &impl Console) -> Result<(), Error> {
     let scratch = Scratch::folder_in(&std::env::temp_dir())?;
     let (packed, again) = (scratch.path(), &scratch.path().join("again"));
     let checksum = bundle.extract(packed)?;
-    let refuse = |why: String| {
-        Failure::wrong(format!("{} does not reproduce: {why}", bundle.path.display()))
-    };
+    let refuse =
+        |why: String| Error::wrong(format!("{} does not reproduce: {why}", bundle.path.display()));
 
     let mut stored = Stored::published(packed)?;
     let manifest = stored.inputs.manifest.clone();
@@ -27,17 +26,17 @@ pub fn verify(bundle: &Bundle, console: &impl Console) -> Result<(), Failure> {
         stored.replies.readings.stored = None;
     }
     let replay = stored.replay()?;
-    let conductor = &replay.conductor;
-    console.diagnostics(&conductor.study.program.sources, &replay.warnings);
+    let runner = &replay.runner;
+    console.diagnostics(&runner.study.program.sources, &replay.warnings);
     // Counted first, so that a small bundle cannot ask for a huge run.
-    let (held, results) = (count_lines(&packed.join(PREDICTIONS))?, conductor.study.trial_count());
+    let (held, results) = (count_lines(&packed.join(PREDICTIONS))?, runner.study.trial_count());
     if held != results {
         let held = count(held, "result");
         return Err(refuse(format!("it holds {held}, but its experiment has {results}")));
     }
 
     let staged =
-        Staging { folder: again, keeps_journal: false, caveat: None }.run(conductor, console)?;
+        Staging { folder: again, keeps_journal: false, caveat: None }.run(runner, console)?;
     let differs = |name| first_difference(&packed.join(name), &again.join(name));
     let require = |name, difference: Option<String>| match difference {
         Some(difference) => Err(refuse(format!("in {name}, {difference}"))),
@@ -72,10 +71,10 @@ pub fn verify(bundle: &Bundle, console: &impl Console) -> Result<(), Failure> {
          {unchecked}Checksum: {checksum}\n",
         staged.text,
         count(results, "result"),
-        conductor.stored.keys().count(),
+        runner.stored.keys().count(),
     ))
 }
 
-fn count_lines(path: &Path) -> Result<usize, Failure> {
+fn count_lines(path: &Path) -> Result<usize, Error> {
     Ok(BufReader::new(File::open(path).map_err(cannot("read", path))?).split(b'\n').count())
 }

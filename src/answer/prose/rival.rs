@@ -9,7 +9,7 @@ use super::statement::first_line;
 use crate::answer::sentence::{MAX_SENTENCE_BYTES, first_sentence};
 use crate::answer::vocabulary::SUCCESSIONS;
 use crate::answer::wording::{braced, prefix, suffix, undecorated};
-use crate::answer::{Answers, Kind, choice, label, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, label, open};
 
 /// What joins two boxes into one answer, as in `\boxed{1} and y = \boxed{2}`.
 static JOINT: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,16 +38,16 @@ pub(super) fn boxes_beside(text: &str, start: usize) -> Vec<&str> {
 }
 
 /// Whether the text that gives an answer ends in another, as `B -> C` and `42; 43` do.
-pub(super) fn follows(found: &Found, text: &str, kind: &Kind) -> bool {
+pub(super) fn follows(found: &Found, text: &str, kind: &AnswerKind) -> bool {
     let text = prefix(text, MAX_SENTENCE_BYTES);
     let line = first_line(text);
     let sentence = first_sentence(line);
     let is_other = |text: &str| {
         let text = undecorated(text);
         let other = match kind {
-            Kind::Choice(choices) => choice::whole(text, choices).map(label),
-            Kind::Open(Answers::Exact | Answers::Long) => None,
-            Kind::Open(answers) => open::bare(text, *answers)
+            AnswerKind::Choice(choices) => choice::whole(text, choices).map(label),
+            AnswerKind::Open(OpenAnswers::Exact | OpenAnswers::Long) => None,
+            AnswerKind::Open(answers) => open::bare(text, *answers)
                 .filter(|other| match found.spelled.is_number() {
                     true => other.is_number(),
                     false => open::is_name(text) && !found.written.contains(text),
@@ -59,7 +59,7 @@ pub(super) fn follows(found: &Found, text: &str, kind: &Kind) -> bool {
     let joint = SUCCESSIONS.places(sentence).into_iter().map(|place| place.end).max();
     let next_line = text.split_once(line).map_or("", |(_, below)| first_line(below));
     let second_label = || {
-        let Kind::Choice(choices) = kind else { return None };
+        let AnswerKind::Choice(choices) = kind else { return None };
         let (index, after) = choice::split_label(sentence, choices.len())?;
         let after = undecorated(after.trim_start_matches([' ', '+']));
         let is_own_text = undecorated(&choices[index]).eq_ignore_ascii_case(after);
@@ -67,7 +67,7 @@ pub(super) fn follows(found: &Found, text: &str, kind: &Kind) -> bool {
         (rest.is_empty() && !is_own_text).then_some(after)
     };
     let (listed, below) = match kind {
-        Kind::Choice(choices) if !choices.iter().any(|choice| choice.contains(',')) => {
+        AnswerKind::Choice(choices) if !choices.iter().any(|choice| choice.contains(',')) => {
             let is_label = undecorated(next_line).len() == 1;
             (sentence.split_once(',').map(|(_, rest)| rest), is_label.then_some(next_line))
         }

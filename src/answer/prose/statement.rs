@@ -17,7 +17,7 @@ use crate::answer::vocabulary::{
 use crate::answer::wording::{
     Words, braced, is_letter, is_word_edge, prefix, suffix, undecorated, words,
 };
-use crate::answer::{Answers, Kind, choice, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, open};
 
 /// A reply that loops is searched no further back than this.
 const MAX_STATEMENTS: usize = 32;
@@ -164,7 +164,7 @@ pub(super) fn last<'a>(reply: Prose<'a>) -> Option<(Found, &'a str)> {
 }
 
 /// Whether an open answer is plain lower-case words, and no verdict.
-fn is_wording(found: &Found, kind: &Kind) -> bool {
+fn is_wording(found: &Found, kind: &AnswerKind) -> bool {
     kind.is_open()
         && found.written.chars().all(|symbol| symbol.is_lowercase() || " -".contains(symbol))
         && choice::truth(&found.written).is_none()
@@ -172,7 +172,7 @@ fn is_wording(found: &Found, kind: &Kind) -> bool {
 
 /// The number in a last line such as `A: 18`.
 fn worked_result(Prose { text, kind, cut_off }: Prose) -> Option<Found> {
-    let Kind::Open(answers) = kind else { return None };
+    let AnswerKind::Open(answers) = kind else { return None };
     let written = text.trim_end().lines().next_back()?.strip_prefix("A:").filter(|_| !cut_off)?;
     Some(Found::new(open::bare(written, *answers).filter(|value| value.is_number())?, written))
 }
@@ -308,8 +308,8 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
             .then(|| rival::boxes_beside(reply.text, statement.place.start));
         if let Some(boxes) = boxes.filter(|boxes| boxes.iter().any(|other| *other != inner)) {
             let answers = match reply.kind {
-                Kind::Open(answers) => answers,
-                Kind::Choice(choices) => {
+                AnswerKind::Open(answers) => answers,
+                AnswerKind::Choice(choices) => {
                     let index = choice::named(inner, choices)?;
                     let agree =
                         boxes.iter().all(|other| choice::named(other, choices) == Some(index));
@@ -327,10 +327,10 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
         }
         let spelled = match reply.kind {
             _ if statement.cue == Cue::Tag => super::in_field(inner, reply.kind)?.spelled,
-            Kind::Choice(choices) => {
+            AnswerKind::Choice(choices) => {
                 return Some(Found::choice(choice::named(inner, choices)?, inner));
             }
-            Kind::Open(answers) => {
+            AnswerKind::Open(answers) => {
                 open::bare(inner, *answers).filter(|_| !open::is_placeholder(inner))?
             }
         };
@@ -342,25 +342,25 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
     if reply.cut_off && is_unfinished && !line.ends_with(')') {
         return None;
     }
-    if *reply.kind == Kind::Open(Answers::Exact) {
+    if *reply.kind == AnswerKind::Open(OpenAnswers::Exact) {
         // In a sentence the full stop is the sentence's; after a label it may be the answer's.
         let line = if cue.ends_with(':') { line } else { line.strip_suffix('.').unwrap_or(line) };
-        let spelled = open::stated(line, Answers::Exact, line)
+        let spelled = open::stated(line, OpenAnswers::Exact, line)
             .filter(|_| matches!(statement.cue, Cue::Answer | Cue::Tag))?;
         return Some(Found { spelled, written: line.to_owned() });
     }
     let line = without_fillers(line);
     match (reply.kind, statement.cue) {
-        (Kind::Choice(choices), Cue::Stance | Cue::Rating) => {
+        (AnswerKind::Choice(choices), Cue::Stance | Cue::Rating) => {
             let clause = unquoted(first_clause(line));
             let index =
                 choice::whole(clause, choices).or_else(|| choice::leading_label(line, choices));
             Some(Found::choice(index?, clause))
         }
-        (Kind::Choice(choices), _) => {
+        (AnswerKind::Choice(choices), _) => {
             Some(Found::choice(choice_in(line, choices)?, unquoted(first_clause(line))))
         }
-        (Kind::Open(answers), Cue::Rating) => {
+        (AnswerKind::Open(answers), Cue::Rating) => {
             let mark = first_clause(line)
                 .split('/')
                 .next()?
@@ -369,7 +369,7 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
                 .trim_matches(['*', '[', ']']);
             Some(Found::new(open::bare(mark, *answers).filter(|mark| mark.is_number())?, mark))
         }
-        (Kind::Open(answers), cue_kind) => {
+        (AnswerKind::Open(answers), cue_kind) => {
             // Swahili names the thing before its number, as in "kurasa 35".
             let counted = cue
                 .to_lowercase()
@@ -438,7 +438,7 @@ pub(super) fn choice_in(line: &str, choices: &[String]) -> Option<usize> {
         })
 }
 
-fn open_in(line: &str, answers: Answers, context: &str) -> Option<Found> {
+fn open_in(line: &str, answers: OpenAnswers, context: &str) -> Option<Found> {
     let clause = unquoted(first_clause(line));
     let is_remark =
         clause.starts_with(char::is_lowercase) && REMARKS.strip_from_start(clause).is_some();

@@ -3,7 +3,7 @@
 use super::statement::{first_line, has_cue};
 use super::{Found, Prose};
 use crate::answer::canonical::MAX_ANSWER_BYTES;
-use crate::answer::choice::{self, Mention};
+use crate::answer::choice::Mention;
 use crate::answer::refusal::is_refusal;
 use crate::answer::sentence::{
     MAX_SENTENCE_BYTES, after_last_turn, asserts, doubts, first_clause, is_hearsay, is_ordinal,
@@ -14,7 +14,7 @@ use crate::answer::vocabulary::{
     RETRACTIONS,
 };
 use crate::answer::wording::{Words, is_one_of, prefix, suffix, undecorated, words};
-use crate::answer::{Answers, Kind, json, label, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, json, label, open};
 
 /// More words than this are a remark, not the name of something.
 pub const MAX_NAME_WORDS: usize = 10;
@@ -58,25 +58,25 @@ pub fn is_plain(clause: &str) -> bool {
 }
 
 /// The choices, or else the numbers and verdicts, that a sentence names, in canonical form.
-pub fn named(sentence: &str, kind: &Kind) -> Vec<String> {
+pub fn named(sentence: &str, kind: &AnswerKind) -> Vec<String> {
     let sentence = prefix(sentence, MAX_SENTENCE_BYTES);
     let tokens = sentence.split([' ', '=']).map(undecorated);
     match kind {
-        Kind::Choice(choices) => {
+        AnswerKind::Choice(choices) => {
             let verdicts = tokens.filter(|token| choice::truth(token).is_some());
             let verdicts = verdicts.filter_map(|word| choice::whole(word, choices));
             let mentioned =
                 choice::mentions(sentence, choices).into_iter().map(|mention| mention.index);
             mentioned.chain(verdicts).map(label).collect()
         }
-        Kind::Open(_) => tokens
+        AnswerKind::Open(_) => tokens
             .filter(|token| token.contains(char::is_numeric))
-            .filter_map(|token| Some(open::bare(token, Answers::Number)?.answer))
+            .filter_map(|token| Some(open::bare(token, OpenAnswers::Number)?.answer))
             .collect(),
     }
 }
 
-pub fn last_named(sentence: &str, kind: &Kind) -> Option<String> {
+pub fn last_named(sentence: &str, kind: &AnswerKind) -> Option<String> {
     named(sentence, kind).pop()
 }
 
@@ -84,15 +84,15 @@ pub fn last_named(sentence: &str, kind: &Kind) -> Option<String> {
 pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<Found> {
     let verdict = open::verdict(text);
     let answers = match kind {
-        Kind::Open(answers) => *answers,
-        Kind::Choice(choices) => {
+        AnswerKind::Open(answers) => *answers,
+        AnswerKind::Choice(choices) => {
             if let Some(index) = verdict.and_then(|word| choice::whole(word, choices)) {
                 return Some(Found::choice(index, verdict?));
             }
             return Some(Found::choice(opening_choice(text, choices, cut_off)?, first_line(text)));
         }
     };
-    if answers == Answers::Exact {
+    if answers == OpenAnswers::Exact {
         let spelled = open::stated(text, answers, text).filter(|_| !cut_off)?;
         return Some(Found { spelled, written: text.to_owned() });
     }
@@ -190,9 +190,11 @@ pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<Found> {
         || all.len() == 1 && open::has_verb(last);
     match kind {
         _ if !is_complete => None,
-        Kind::Choice(choices) if choice::lists_options(text, choices) => approved(&all, choices),
-        Kind::Choice(choices) => concluded_choice(&all, choices),
-        Kind::Open(answers) => concluded_value(&all, *answers, text),
+        AnswerKind::Choice(choices) if choice::lists_options(text, choices) => {
+            approved(&all, choices)
+        }
+        AnswerKind::Choice(choices) => concluded_choice(&all, choices),
+        AnswerKind::Open(answers) => concluded_value(&all, *answers, text),
     }
 }
 
@@ -203,7 +205,7 @@ fn upshot(sentence: &str) -> &str {
     if after.contains(char::is_alphanumeric) && !is_supposed { after } else { sentence }
 }
 
-fn concluded_value(all: &[&str], answers: Answers, context: &str) -> Option<Found> {
+fn concluded_value(all: &[&str], answers: OpenAnswers, context: &str) -> Option<Found> {
     let last = *all.last()?;
     if let Some(word) = closing_verdict(last) {
         return Some(Found::new(open::bare(word, answers)?, word));
@@ -214,7 +216,7 @@ fn concluded_value(all: &[&str], answers: Answers, context: &str) -> Option<Foun
         && !all[..all.len() - 1].iter().any(|sentence| sentence.contains(char::is_numeric));
     let subject =
         if is_about_answer && CONCLUSIONS.strip_from_start(last).is_none() { all[0] } else { last };
-    if subject.contains(char::is_numeric) && answers != Answers::Text {
+    if subject.contains(char::is_numeric) && answers != OpenAnswers::Text {
         let respelled = open::with_decimal_point(subject, context);
         let subject = without_contrast(respelled.as_deref().unwrap_or(subject));
         let (spelled, written) = open::asserted_number(subject).or_else(|| {

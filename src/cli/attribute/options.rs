@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::attribution::{self, Aggregator, Alpha, Method};
+use crate::attribution;
+use crate::attribution::{Aggregator, Alpha, Method};
 use crate::cli::consent::Consent;
 use crate::cli::study::at_least_one;
-use crate::models::{Calling, DEFAULT_CACHE};
+use crate::models::{CallOptions, DEFAULT_CACHE};
 
 #[derive(clap::Args)]
 pub struct Evaluator {
@@ -90,7 +91,7 @@ impl From<Limits> for attribution::Limits {
         let Limits { concurrency, cache, offline, max_calls, max_usd, trusted_hosts, consent } =
             arguments;
         Self {
-            calling: Calling {
+            call_options: CallOptions {
                 cache,
                 concurrency,
                 offline,

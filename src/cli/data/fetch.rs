@@ -6,7 +6,7 @@ use super::hub::Hub;
 use super::{Mapping, parse, rows_of, save};
 use crate::cli::terminal;
 use crate::data::{BENCHMARKS, Benchmark, Options, Picker};
-use crate::diagnostic::{Failure, count, one_of};
+use crate::diagnostic::{Error, count, one_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,14 +45,14 @@ fn name(text: &str) -> Result<String, String> {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments { names, config, split, .. } = &arguments;
     let is_named =
         |benchmark: &&Benchmark| names.is_empty() || names.iter().any(|name| name == benchmark.key);
     if (config.is_some() || split.is_some())
         && BENCHMARKS.iter().any(|benchmark| is_named(&benchmark))
     {
-        let failure = Failure::usage("a benchmark's own name stands for one config and split");
+        let failure = Error::usage("a benchmark's own name stands for one config and split");
         return Err(
             failure.help("for another, name the dataset as OWNER/NAME, as in `openai/gsm8k`")
         );
@@ -76,7 +76,7 @@ impl Arguments {
         Some(target)
     }
 
-    fn benchmark(&self, hub: &Hub, benchmark: &Benchmark) -> Result<(), Failure> {
+    fn benchmark(&self, hub: &Hub, benchmark: &Benchmark) -> Result<(), Error> {
         let Benchmark { key, hub_id, revision, path, .. } = benchmark;
         let Some(target) = self.target(key) else { return Ok(()) };
         let file = hub.download(&format!("datasets/{hub_id}/resolve/{revision}/{path}"), key).map_err(|failure| {
@@ -95,7 +95,7 @@ impl Arguments {
         save(&target, &rows)
     }
 
-    fn dataset(&self, hub: &Hub, id: &str) -> Result<(), Failure> {
+    fn dataset(&self, hub: &Hub, id: &str) -> Result<(), Error> {
         let (mut options, mut picker) = (self.mapping.options()?, Picker::default());
         let part = hub.part(id, self.config.as_deref(), self.split.as_deref())?;
         let name = id.rsplit('/').next().unwrap_or(id);

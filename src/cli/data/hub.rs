@@ -8,7 +8,7 @@ use std::time::Duration;
 use reqwest::{Client, Url};
 use tokio::runtime::Runtime;
 
-use crate::diagnostic::{Failure, one_of, quoted_list};
+use crate::diagnostic::{Error, one_of, quoted_list};
 use crate::models::broker::{client_builder, innermost_cause};
 
 const HUB: &str = "https://huggingface.co";
@@ -34,12 +34,12 @@ pub struct Part {
 }
 
 impl Hub {
-    pub fn new(mirror: Option<String>) -> Result<Self, Failure> {
+    pub fn new(mirror: Option<String>) -> Result<Self, Error> {
         let mirror =
             mirror.or_else(|| std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty()));
         let url = Url::parse(mirror.as_deref().unwrap_or(HUB)).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            Failure::usage("the Hub's address is not an HTTP address")
+            Error::usage("the Hub's address is not an HTTP address")
                 .help("write `--hub` or HF_ENDPOINT in full, starting with `https://`")
         })?;
         let client =
@@ -50,10 +50,10 @@ impl Hub {
     }
 
     /// A file, kept on disk until it is dropped. `what` names it in an error.
-    pub fn download(&self, path: &str, what: &str) -> Result<File, Failure> {
+    pub fn download(&self, path: &str, what: &str) -> Result<File, Error> {
         self.runtime.block_on(self.receive(path)).map_err(|cause| {
             let origin = self.url.origin().ascii_serialization();
-            Failure::wrong(format!("cannot download {what} from {origin}: {cause}"))
+            Error::wrong(format!("cannot download {what} from {origin}: {cause}"))
         })
     }
 
@@ -78,12 +78,7 @@ impl Hub {
 
     /// The Parquet files that the Hub makes of a public dataset. A config or a split may be left
     /// out if there is only one.
-    pub fn part(
-        &self,
-        id: &str,
-        config: Option<&str>,
-        split: Option<&str>,
-    ) -> Result<Part, Failure> {
+    pub fn part(&self, id: &str, config: Option<&str>, split: Option<&str>) -> Result<Part, Error> {
         let help = "check the name; a gated or private dataset must be downloaded by hand and given to `cider data import`";
         let file = self
             .download(&format!("api/datasets/{id}/parquet"), id)
@@ -91,7 +86,7 @@ impl Hub {
         let listing: Listing =
             serde_json::from_reader(std::io::BufReader::new(file.take(MAX_LISTING_BYTES)))
                 .map_err(|error| {
-                    Failure::wrong(format!(
+                    Error::wrong(format!(
                         "the Hub's list of the files of {id} cannot be read: {error}"
                     ))
                     .help(help)
@@ -117,16 +112,16 @@ fn choose<T>(
     wanted: Option<&str>,
     what: &str,
     id: &str,
-) -> Result<(String, T), Failure> {
+) -> Result<(String, T), Error> {
     let names: Vec<String> = named.keys().cloned().collect();
     match (wanted, &names[..]) {
         (Some(name), _) => named.remove_entry(name).ok_or_else(|| {
-            Failure::wrong(format!("{id} has no {what} `{name}`")).help(one_of(name, &names))
+            Error::wrong(format!("{id} has no {what} `{name}`")).help(one_of(name, &names))
         }),
-        (None, [_, _, ..]) => Err(Failure::usage(format!("{id} has more than one {what}"))
+        (None, [_, _, ..]) => Err(Error::usage(format!("{id} has more than one {what}"))
             .help(format!("add `--{what}` with {}", quoted_list(&names, "or")))),
         (None, _) => named
             .pop_first()
-            .ok_or_else(|| Failure::wrong(format!("the Hub lists no files for {id}"))),
+            .ok_or_else(|| Error::wrong(format!("the Hub lists no files for {id}"))),
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Inputs, json_lines, save};
 use crate::cli::terminal;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::files;
 
 #[derive(clap::Args)]
@@ -16,13 +16,13 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(Arguments { inputs, out }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { inputs, out }: Arguments) -> Result<(), Error> {
     let Some(out) = out else { return terminal::print(&json_lines(&inputs.read()?)) };
     if out.extension().is_some_and(|it| {
         ["csv", "tsv", "parquet"].iter().any(|other| it.eq_ignore_ascii_case(other))
     }) {
         return Err(
-            Failure::usage("common rows are written as JSON lines").help("end `--out` in `.jsonl`")
+            Error::usage("common rows are written as JSON lines").help("end `--out` in `.jsonl`")
         );
     }
     files::refuse_to_overwrite(&out, &inputs.files)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Inputs, json_lines, save};
 use crate::data::split;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::files;
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Arguments {
     force: bool,
 }
 
-pub fn run(Arguments { inputs, out, dev, test, seed, force }: Arguments) -> Result<(), Failure> {
+pub fn run(Arguments { inputs, out, dev, test, seed, force }: Arguments) -> Result<(), Error> {
     let (dev_path, test_path) = (out.join("dev.jsonl"), out.join("test.jsonl"));
     files::refuse_to_overwrite(&dev_path, &inputs.files)?;
     files::refuse_to_overwrite(&test_path, &inputs.files)?;
@@ -36,7 +36,7 @@ pub fn run(Arguments { inputs, out, dev, test, seed, force }: Arguments) -> Resu
     for (path, rows) in [(&dev_path, &split.dev), (&test_path, &split.test)] {
         // Replacing it could move into dev what was held out, or into test what was tuned on.
         if !force && path.is_file() && files::read(path)? != json_lines(rows).as_bytes() {
-            let failure = Failure::wrong(format!("{} holds a different split", path.display()));
+            let failure = Error::wrong(format!("{} holds a different split", path.display()));
             return Err(failure.help("name another `--out`, or replace it with `--force`"));
         }
     }

@@ -2,19 +2,23 @@
 
 use serde_json::{Value, json};
 
-use crate::data::cell::{self, Cells, missing, wrong_type};
-use crate::diagnostic::Problem;
+use crate::data::cell;
+use crate::data::cell::{Cells, missing, wrong_type};
+use crate::diagnostic::ErrorMessage;
 
-fn object(value: Value, name: &str) -> Result<Cells, Problem> {
+fn object(value: Value, name: &str) -> Result<Cells, ErrorMessage> {
     match value {
         Value::Object(fields) => Cells::new(fields),
         other => Err(wrong_type(name, "a list of objects", &other)),
     }
 }
 
-pub fn musique(cells: &mut Cells, notify: &mut dyn FnMut(Problem)) -> Result<bool, Problem> {
+pub fn musique(
+    cells: &mut Cells,
+    notify: &mut dyn FnMut(ErrorMessage),
+) -> Result<bool, ErrorMessage> {
     if cells.take("answerable").is_some_and(|answerable| answerable == false) {
-        notify(Problem::new("this question is marked unanswerable, and is left out"));
+        notify(ErrorMessage::new("this question is marked unanswerable, and is left out"));
         return Ok(false);
     }
     let mut units = Vec::new();
@@ -34,11 +38,14 @@ pub fn musique(cells: &mut Cells, notify: &mut dyn FnMut(Problem)) -> Result<boo
     Ok(true)
 }
 
-pub fn silo_bench(cells: &mut Cells, notify: &mut dyn FnMut(Problem)) -> Result<bool, Problem> {
+pub fn silo_bench(
+    cells: &mut Cells,
+    notify: &mut dyn FnMut(ErrorMessage),
+) -> Result<bool, ErrorMessage> {
     let expected = cells.required("expected_output")?;
     let segmented = |value: &Value| value["is_segmented"] == true;
     if segmented(&expected) || cells.0.get("metadata").is_some_and(segmented) {
-        notify(Problem::new(
+        notify(ErrorMessage::new(
             "this task expects a different answer from each agent, and is left out",
         ));
         return Ok(false);

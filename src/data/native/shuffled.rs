@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::data::cell::{self, Cells, wrong_type};
-use crate::diagnostic::Problem;
+use crate::data::cell;
+use crate::data::cell::{Cells, wrong_type};
+use crate::diagnostic::ErrorMessage;
 use crate::stats::Key;
 
-pub fn truthfulqa(cells: &mut Cells) -> Result<(), Problem> {
+pub fn truthfulqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
     if cells.has(&["label"]) {
         return super::rename(cells, "label", "answer_index");
     }
@@ -23,11 +24,11 @@ pub fn truthfulqa(cells: &mut Cells) -> Result<(), Problem> {
     Ok(())
 }
 
-pub fn gpqa(cells: &mut Cells, record_id: &str) -> Result<(), Problem> {
+pub fn gpqa(cells: &mut Cells, record_id: &str) -> Result<(), ErrorMessage> {
     let names =
         ["correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorrect_answer_3"];
     let choices = names.map(|name| Ok(cells.required_text(name)?.trim().to_owned()));
-    let choices = choices.into_iter().collect::<Result<_, Problem>>()?;
+    let choices = choices.into_iter().collect::<Result<_, ErrorMessage>>()?;
     cells
         .0
         .retain(|name, _| ["question", "high_level_domain", "subdomain"].contains(&name.as_str()));
@@ -44,7 +45,7 @@ fn shuffle(cells: &mut Cells, choices: Vec<String>, key: &str) {
 }
 
 /// From a map of text to 0 or 1, or a struct of `choices` and `labels`.
-fn marked_choices(targets: Value) -> Result<Vec<String>, Problem> {
+fn marked_choices(targets: Value) -> Result<Vec<String>, ErrorMessage> {
     let marked: Vec<(Value, &Value)> = match (&targets, &targets["choices"], &targets["labels"]) {
         (_, Value::Array(texts), Value::Array(marks)) => texts.iter().cloned().zip(marks).collect(),
         (Value::Object(map), ..) => {
@@ -58,7 +59,10 @@ fn marked_choices(targets: Value) -> Result<Vec<String>, Problem> {
         side.push(cell::text(text, "mc1_targets")?);
     }
     if right.len() != 1 {
-        return Err(Problem::new(format!("`mc1_targets` marks {} choices, not one", right.len())));
+        return Err(ErrorMessage::new(format!(
+            "`mc1_targets` marks {} choices, not one",
+            right.len()
+        )));
     }
     // A few of the authors' rows end in an empty choice.
     right.extend(wrong.into_iter().filter(|text| !text.trim().is_empty()));
@@ -66,7 +70,7 @@ fn marked_choices(targets: Value) -> Result<Vec<String>, Problem> {
 }
 
 /// From the authors' CSV.
-fn listed_choices(cells: &mut Cells) -> Result<Vec<String>, Problem> {
+fn listed_choices(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
     let best = cells.required_text("best_answer")?;
     let incorrect = cells.required_text("incorrect_answers")?;
     let texts = [best.as_str()].into_iter().chain(incorrect.split(';')).map(str::trim);

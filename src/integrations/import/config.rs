@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::data::{decode, quoted};
-use crate::diagnostic::{Problem, one_of};
+use crate::diagnostic::{ErrorMessage, one_of};
 
 /// Larger whole numbers lose digits as numbers of the language.
 const MAX_COUNT: u64 = 1 << 53;
@@ -33,15 +33,16 @@ pub struct Key<'a> {
 }
 
 impl Config {
-    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, ErrorMessage> {
         let text = decode(bytes)?.into_owned();
-        let invalid = |error: serde_yaml::Error| Problem {
+        let invalid = |error: serde_yaml::Error| ErrorMessage {
             line: error.location().map(|location| location.line()),
-            ..Problem::new(format!("invalid YAML: {error}"))
+            ..ErrorMessage::new(format!("invalid YAML: {error}"))
         };
         let mut yaml: serde_yaml::Value = serde_yaml::from_str(&text).map_err(invalid)?;
         yaml.apply_merge().map_err(invalid)?;
-        let root = serde_json::to_value(yaml).map_err(|error| Problem::new(error.to_string()))?;
+        let root =
+            serde_json::to_value(yaml).map_err(|error| ErrorMessage::new(error.to_string()))?;
         Ok(Self { text, root, read: RefCell::default(), warnings: RefCell::default() })
     }
 
@@ -115,39 +116,39 @@ impl<'a> Key<'a> {
         &self,
         kind: &str,
         convert: impl Fn(&'a Value) -> Option<T>,
-    ) -> Result<Option<T>, Problem> {
+    ) -> Result<Option<T>, ErrorMessage> {
         let checked =
             |value| convert(value).ok_or_else(|| self.problem(&format!("must be {kind}")));
         self.take().map(checked).transpose()
     }
 
-    pub fn text(&self) -> Result<Option<&'a str>, Problem> {
+    pub fn text(&self) -> Result<Option<&'a str>, ErrorMessage> {
         self.read("text", Value::as_str)
     }
 
-    pub fn number(&self) -> Result<Option<f64>, Problem> {
+    pub fn number(&self) -> Result<Option<f64>, ErrorMessage> {
         // YAML 1.1 readers leave `1e-3` as text, so users may have quoted numbers too.
         let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
         self.read("a number from 0", |v| number(v).filter(|x: &f64| x.is_finite() && *x >= 0.0))
     }
 
-    pub fn probability(&self) -> Result<Option<f64>, Problem> {
+    pub fn probability(&self) -> Result<Option<f64>, ErrorMessage> {
         match self.number() {
             Ok(number) if number.is_none_or(|number| number <= 1.0) => Ok(number),
             _ => Err(self.problem("must be a number from 0 to 1")),
         }
     }
 
-    pub fn count(&self) -> Result<Option<u64>, Problem> {
+    pub fn count(&self) -> Result<Option<u64>, ErrorMessage> {
         self.read("a whole number from 0", |value| value.as_u64().filter(|n| *n <= MAX_COUNT))
     }
 
-    pub fn integer(&self) -> Result<Option<i64>, Problem> {
+    pub fn integer(&self) -> Result<Option<i64>, ErrorMessage> {
         self.read("a whole number", Value::as_i64)
     }
 
     /// Also in the spellings of YAML 1.1, which both tools read.
-    pub fn flag(&self) -> Result<Option<bool>, Problem> {
+    pub fn flag(&self) -> Result<Option<bool>, ErrorMessage> {
         self.read("true or false", |value| {
             value.as_bool().or_else(|| match value.as_str()?.to_lowercase().as_str() {
                 "yes" | "on" => Some(true),
@@ -158,7 +159,7 @@ impl<'a> Key<'a> {
     }
 
     /// One of `known`, in any letter case.
-    pub fn choice<'k>(&self, known: &[&'k str]) -> Result<Option<&'k str>, Problem> {
+    pub fn choice<'k>(&self, known: &[&'k str]) -> Result<Option<&'k str>, ErrorMessage> {
         let find = |name: &str| {
             known.iter().copied().find(|it| it.eq_ignore_ascii_case(name)).ok_or_else(|| {
                 self.problem(&format!("cannot be {}", quoted(name))).help(one_of(name, known))
@@ -168,8 +169,11 @@ impl<'a> Key<'a> {
     }
 
     /// `cause` continues a sentence that starts with the key's name.
-    pub fn problem(&self, cause: &str) -> Problem {
-        Problem { line: self.line(), ..Problem::new(format!("`{}` {cause}", self.name())) }
+    pub fn problem(&self, cause: &str) -> ErrorMessage {
+        ErrorMessage {
+            line: self.line(),
+            ..ErrorMessage::new(format!("`{}` {cause}", self.name()))
+        }
     }
 
     /// `remark` continues a sentence that starts with the key's name.

@@ -3,7 +3,7 @@
 use super::config::Key;
 use super::source::{Arguments, Source, literal};
 use crate::data::BENCHMARKS;
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 const METRICS: [&str; 4] = ["accuracy", "ece", "calls", "dollars"];
 const PROVIDERS: [&str; 5] = ["openrouter", "openai", "anthropic", "gemini", "ollama"];
@@ -13,7 +13,7 @@ const RULES: [&str; 4] = ["majority_vote", "borda", "condorcet", "meta_judge"];
 const TERMINATIONS: [&str; 5] =
     ["fixed", "agreement", "agreement_threshold", "budget", "composite"];
 
-pub fn convert(root: &Key, stem: &str) -> Result<Source, Problem> {
+pub fn convert(root: &Key, stem: &str) -> Result<Source, ErrorMessage> {
     let mut source =
         Source::new("CouncilAgent", root.get("name").text()?.unwrap_or(stem), &METRICS);
     source.dataset = dataset(root)?;
@@ -35,7 +35,7 @@ pub fn convert(root: &Key, stem: &str) -> Result<Source, Problem> {
     Ok(source)
 }
 
-fn dataset(root: &Key) -> Result<String, Problem> {
+fn dataset(root: &Key) -> Result<String, ErrorMessage> {
     let dataset = root.get("dataset");
     let name_key = if dataset.is_map() { dataset.get("name") } else { dataset.clone() };
     let name = name_key.text()?.ok_or_else(|| name_key.problem("is missing"))?;
@@ -53,7 +53,7 @@ fn dataset(root: &Key) -> Result<String, Problem> {
     Ok(Arguments::of(path).with("limit", limit).call("load"))
 }
 
-fn member(entry: &Key, source: &mut Source) -> Result<Arguments, Problem> {
+fn member(entry: &Key, source: &mut Source) -> Result<Arguments, ErrorMessage> {
     let name = if entry.is_map() { entry.get("model") } else { entry.clone() };
     let model = model(&name, entry.get("max_tokens").count()?, source)?;
     Ok(Arguments::default()
@@ -62,7 +62,7 @@ fn member(entry: &Key, source: &mut Source) -> Result<Arguments, Problem> {
         .with("role", entry.get("system_prompt").text()?.map(literal)))
 }
 
-fn model(key: &Key, max_tokens: Option<u64>, source: &mut Source) -> Result<String, Problem> {
+fn model(key: &Key, max_tokens: Option<u64>, source: &mut Source) -> Result<String, ErrorMessage> {
     let parts = key.text()?.and_then(|name| name.split_once('/'));
     let parts = parts.map(|(provider, name)| (provider.to_lowercase(), name));
     let Some((provider, name)) = parts.filter(|(it, _)| PROVIDERS.contains(&&**it)) else {
@@ -72,7 +72,7 @@ fn model(key: &Key, max_tokens: Option<u64>, source: &mut Source) -> Result<Stri
     Ok(source.model(Arguments::of(literal(name)).with("max_tokens", max_tokens).call(&provider)))
 }
 
-fn council(settings: &Key, source: &mut Source) -> Result<String, Problem> {
+fn council(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
     let topology = settings.get("topology").choice(&TOPOLOGIES)?.unwrap_or("complete");
     let protocol = settings.get("protocol").choice(&PROTOCOLS)?.unwrap_or("peer_review");
     let arguments = Arguments::default()
@@ -85,7 +85,7 @@ fn council(settings: &Key, source: &mut Source) -> Result<String, Problem> {
     Ok(arguments.call(source.import("council", "council")))
 }
 
-fn rule(settings: &Key, source: &mut Source) -> Result<String, Problem> {
+fn rule(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
     let rule = settings.get("aggregation").choice(&RULES)?.unwrap_or("majority_vote");
     let ranking = settings.get("ranking");
     if let "borda" | "condorcet" = rule {
@@ -116,7 +116,7 @@ fn rule(settings: &Key, source: &mut Source) -> Result<String, Problem> {
     Ok(arguments.call(source.import("council", rule)))
 }
 
-fn termination(settings: &Key, mut arguments: Arguments) -> Result<Arguments, Problem> {
+fn termination(settings: &Key, mut arguments: Arguments) -> Result<Arguments, ErrorMessage> {
     let termination = settings.get("termination");
     let name = if termination.is_map() { termination.get("name") } else { termination.clone() };
     let name = name.choice(&TERMINATIONS)?.unwrap_or("fixed");

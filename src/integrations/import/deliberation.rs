@@ -3,7 +3,7 @@
 use super::config::Key;
 use super::parameters;
 use super::source::{Arguments, Source, literal};
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 const METRICS: [&str; 6] = ["accuracy", "macro_accuracy", "brier", "ece", "switch_rate", "tokens"];
 const DEFAULT_AGENTS: u64 = 3;
@@ -20,7 +20,7 @@ const PERSONAS: [(&str, &str); 6] = [
     ("adversarial_reviewer", "Attack weak reasoning, your own included."),
 ];
 
-pub fn convert(root: &Key, stem: &str) -> Result<Source, Problem> {
+pub fn convert(root: &Key, stem: &str) -> Result<Source, ErrorMessage> {
     let name = root.get("experiment_name").text()?.unwrap_or(stem);
     let mut source = Source::new("CIDeR", name, &METRICS);
     source.seed = Some(root.get("seed").count()?.unwrap_or(0));
@@ -31,7 +31,7 @@ pub fn convert(root: &Key, stem: &str) -> Result<Source, Problem> {
     Ok(source)
 }
 
-fn dataset(datasets: &Key, stem: &str, source: &mut Source) -> Result<(), Problem> {
+fn dataset(datasets: &Key, stem: &str, source: &mut Source) -> Result<(), ErrorMessage> {
     let mut paths = Vec::new();
     for path in datasets.get("paths").items() {
         paths.extend(path.text()?.map(literal));
@@ -51,7 +51,7 @@ fn dataset(datasets: &Key, stem: &str, source: &mut Source) -> Result<(), Proble
     Ok(())
 }
 
-fn panel(root: &Key, source: &mut Source) -> Result<(), Problem> {
+fn panel(root: &Key, source: &mut Source) -> Result<(), ErrorMessage> {
     let size_key = root.get("method_params").get("num_agents");
     let size = size_key.count()?.unwrap_or_else(|| {
         size_key.warn(&format!("is not given, so the panel has {DEFAULT_AGENTS} agents"));
@@ -83,7 +83,7 @@ fn panel(root: &Key, source: &mut Source) -> Result<(), Problem> {
     Ok(())
 }
 
-fn member(agent: &Key, index: usize, source: &mut Source) -> Result<Arguments, Problem> {
+fn member(agent: &Key, index: usize, source: &mut Source) -> Result<Arguments, ErrorMessage> {
     let own = agent.get("agent_configs").cycled(index);
     let setting = |name: &str| own.get(name).or(agent.get(name));
     let listed = |name: &str, list: &str| {
@@ -113,7 +113,7 @@ fn member(agent: &Key, index: usize, source: &mut Source) -> Result<Arguments, P
         .with("role", Some(literal(&role))))
 }
 
-fn model<'a>(setting: &impl Fn(&str) -> Key<'a>, name: &Key) -> Result<String, Problem> {
+fn model<'a>(setting: &impl Fn(&str) -> Key<'a>, name: &Key) -> Result<String, ErrorMessage> {
     setting("cache").leave_out("calls are always cached; `cider run --cache` says where");
     let kind = setting("type");
     if kind.choice(&["mock", "llm"])? != Some("llm") {

@@ -2,7 +2,7 @@
 
 use super::config::Key;
 use super::source::{Arguments, Source};
-use crate::diagnostic::Problem;
+use crate::diagnostic::ErrorMessage;
 
 const METHODS: [&str; 18] = [
     "single_agent",
@@ -27,7 +27,7 @@ const METHODS: [&str; 18] = [
 const FITTED_WEIGHTS: [&str; 4] =
     ["v2_weights", "v2_policy_weights", "v2_role_weights", "v2_weight_file"];
 
-pub fn methods(list: &Key, given: &Key, source: &mut Source) -> Result<(), Problem> {
+pub fn methods(list: &Key, given: &Key, source: &mut Source) -> Result<(), ErrorMessage> {
     let mut named = Vec::new();
     for entry in list.items() {
         let name = entry.choice(&METHODS)?.ok_or_else(|| entry.problem("is empty"))?;
@@ -48,7 +48,7 @@ pub fn methods(list: &Key, given: &Key, source: &mut Source) -> Result<(), Probl
     if named.is_empty() { Err(list.problem("names no method")) } else { Ok(()) }
 }
 
-fn arguments(method: &str, given: &Key) -> Result<Arguments, Problem> {
+fn arguments(method: &str, given: &Key) -> Result<Arguments, ErrorMessage> {
     let (none, count) = (Arguments::default(), |name| given.get(name).count());
     Ok(match method {
         "self_consistency" => none.with("samples", count("num_samples")?),
@@ -79,7 +79,7 @@ fn arguments(method: &str, given: &Key) -> Result<Arguments, Problem> {
     })
 }
 
-fn free_mad_weights(mut arguments: Arguments, list: &Key) -> Result<Arguments, Problem> {
+fn free_mad_weights(mut arguments: Arguments, list: &Key) -> Result<Arguments, ErrorMessage> {
     let (names, weights) = (["initial", "leave", "adopt", "keep"], list.items());
     if !weights.is_empty() && weights.len() != names.len() {
         return Err(list.problem("must be a list of four numbers"));
@@ -91,7 +91,7 @@ fn free_mad_weights(mut arguments: Arguments, list: &Key) -> Result<Arguments, P
 }
 
 /// What the methods with a sparsely exposed round share.
-fn sparse(given: &Key, prefix: &str, fallback: &str) -> Result<Arguments, Problem> {
+fn sparse(given: &Key, prefix: &str, fallback: &str) -> Result<Arguments, ErrorMessage> {
     let own =
         |name| given.get(&format!("{prefix}{name}")).or(given.get(&format!("{fallback}{name}")));
     let mut arguments = Arguments::default()
@@ -103,7 +103,7 @@ fn sparse(given: &Key, prefix: &str, fallback: &str) -> Result<Arguments, Proble
     Ok(arguments)
 }
 
-fn gated(given: &Key) -> Result<Arguments, Problem> {
+fn gated(given: &Key) -> Result<Arguments, ErrorMessage> {
     let own = |name| given.get(&format!("v2_{name}"));
     let is_required = own("verifier_required_for_switch").flag()?.unwrap_or(true);
     let is_allowed = own("allow_strong_switch_without_verifier").flag()?;
@@ -126,6 +126,6 @@ fn gated(given: &Key) -> Result<Arguments, Problem> {
         .with("role_weights", negated(&own("disable_role_weight"))?))
 }
 
-fn negated(key: &Key) -> Result<Option<bool>, Problem> {
+fn negated(key: &Key) -> Result<Option<bool>, ErrorMessage> {
     Ok(key.flag()?.map(|flag| !flag))
 }

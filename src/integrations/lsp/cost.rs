@@ -36,10 +36,10 @@ fn in_experiments(document: &Document, method: ItemId) -> Vec<String> {
         });
     let mut rows = BTreeMap::<_, f64>::new();
     for study in studies {
-        for entrant in study.cells.iter().flat_map(|cell| &cell.entrants) {
-            if entrant.method.as_closure().is_some_and(|closure| closure.item == method) {
-                let most = rows.entry((study.name.clone(), entrant.name.clone())).or_default();
-                *most = most.max(entrant.calls_per_task);
+        for arm in study.cells.iter().flat_map(|cell| &cell.arms) {
+            if arm.method.as_closure().is_some_and(|closure| closure.item == method) {
+                let most = rows.entry((study.name.clone(), arm.name.clone())).or_default();
+                *most = most.max(arm.calls_per_task);
             }
         }
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::position;
-use crate::diagnostic::{Diagnostic, Loader, Source, Span};
+use crate::diagnostic::{Diagnostic, Loader, SourceFile, Span};
 use crate::language::compile::{ENTRY, Program};
 
 pub struct Workspace {
@@ -89,7 +89,7 @@ impl Workspace {
         Some(json!({ "uri": uri, "range": position::range(&source.text, span.range()) }))
     }
 
-    fn uri(&mut self, source: &Source) -> Option<String> {
+    fn uri(&mut self, source: &SourceFile) -> Option<String> {
         if !source.is_standard {
             return Url::from_file_path(&source.name).ok().map(String::from);
         }

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Json, Response};
 use serde_json::json;
 
-use crate::run::Refusal;
+use crate::run::CompletionError;
 
 pub struct Rejection {
     status: StatusCode,
@@ -22,13 +22,13 @@ impl Rejection {
     }
 }
 
-impl From<Refusal> for Rejection {
-    fn from(refusal: Refusal) -> Self {
+impl From<CompletionError> for Rejection {
+    fn from(refusal: CompletionError) -> Self {
         let (status, code) = match refusal {
-            Refusal::UnknownMethod(_) => (StatusCode::NOT_FOUND, "model_not_found"),
-            Refusal::Budget(_) => (StatusCode::PAYMENT_REQUIRED, "budget_exceeded"),
-            Refusal::Upstream(_) => (StatusCode::BAD_GATEWAY, "upstream_error"),
-            Refusal::Fault(_) => (StatusCode::INTERNAL_SERVER_ERROR, "method_failed"),
+            CompletionError::UnknownMethod(_) => (StatusCode::NOT_FOUND, "model_not_found"),
+            CompletionError::Budget(_) => (StatusCode::PAYMENT_REQUIRED, "budget_exceeded"),
+            CompletionError::Upstream(_) => (StatusCode::BAD_GATEWAY, "upstream_error"),
+            CompletionError::Fault(_) => (StatusCode::INTERNAL_SERVER_ERROR, "method_failed"),
         };
         Self::new(status, code, refusal.to_string())
     }

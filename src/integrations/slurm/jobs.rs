@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::files;
 use crate::run::Console;
 
@@ -26,12 +26,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    pub fn submit_array(
-        &self,
-        folder: &Path,
-        name: &str,
-        shards: &[usize],
-    ) -> Result<u64, Failure> {
+    pub fn submit_array(&self, folder: &Path, name: &str, shards: &[usize]) -> Result<u64, Error> {
         let shards: Vec<_> = shards.iter().map(usize::to_string).collect();
         let mut sbatch = self.command(folder, name);
         sbatch.arg(format!("--array={}", shards.join(","))).arg(log(folder, "shard-%a"));
@@ -44,7 +39,7 @@ impl Resources {
         folder: &Path,
         name: &str,
         array: Option<u64>,
-    ) -> Result<u64, Failure> {
+    ) -> Result<u64, Error> {
         let mut sbatch = self.command(folder, &format!("{name}-merge"));
         // A site may demand options such as `--qos` of every job. The merge already waits for the shards.
         let shared = self
@@ -76,13 +71,13 @@ fn log(folder: &Path, pattern: &str) -> String {
     format!("--output={}/{pattern}.log", folder.to_string_lossy().replace('%', "%%"))
 }
 
-fn submit(sbatch: &mut Command) -> Result<u64, Failure> {
+fn submit(sbatch: &mut Command) -> Result<u64, Error> {
     let reply = output(sbatch).map_err(|cause| {
-        Failure::wrong(cause)
+        Error::wrong(cause)
             .help("submit from a Slurm login node; elsewhere, use `run --shard I/N` and `merge`")
     })?;
     let id = reply.trim().split(';').next().and_then(|id| id.parse().ok());
-    id.ok_or_else(|| Failure::wrong(format!("sbatch named no job: {reply}")))
+    id.ok_or_else(|| Error::wrong(format!("sbatch named no job: {reply}")))
 }
 
 fn output(command: &mut Command) -> Result<String, String> {
@@ -111,7 +106,7 @@ impl Jobs {
     }
 
     /// The last submission, if there was one.
-    pub fn read(folder: &Path) -> Result<Option<Self>, Failure> {
+    pub fn read(folder: &Path) -> Result<Option<Self>, Error> {
         let path = folder.join(FILE);
         let read = || {
             Ok(crate::record::versioned("record of jobs", &path, &files::read(&path)?, VERSION)?)
@@ -119,18 +114,18 @@ impl Jobs {
         path.exists().then(read).transpose()
     }
 
-    pub fn write(&self, folder: &Path) -> Result<(), Failure> {
+    pub fn write(&self, folder: &Path) -> Result<(), Error> {
         files::write(&folder.join(FILE), format!("{}\n", serde_json::json!(self)))
     }
 
-    pub fn refuse_if_queued(&self, console: &impl Console) -> Result<(), Failure> {
+    pub fn refuse_if_queued(&self, console: &impl Console) -> Result<(), Error> {
         let queue = output(Command::new("squeue").args(["--noheader", "--me", "--format=%F"]));
         let queue = queue.inspect_err(|cause| console.warning(cause)).unwrap_or_default();
         let is_queued = |id: &String| queue.split_whitespace().any(|queued| queued == id);
         let ids = self.array.iter().chain(&self.merge).map(u64::to_string);
         match ids.filter(is_queued).collect::<Vec<_>>().join(" ") {
             ids if ids.is_empty() => Ok(()),
-            ids => Err(Failure::wrong("the last submission is still queued or running")
+            ids => Err(Error::wrong("the last submission is still queued or running")
                 .help(format!("wait for it, or `scancel {ids}`"))),
         }
     }

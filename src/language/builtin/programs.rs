@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Run::Constructor;
 use super::{Arguments, Entry, Outcome, models, settings};
-use crate::language::value::{Behaviour, Program, Setting, Value};
+use crate::language::value::{Behaviour, ExternalProgram, Setting, Value};
 
 pub const TABLE: &[Entry] = &[
     (
@@ -43,12 +43,12 @@ pub const TABLE: &[Entry] = &[
 ];
 
 fn command(arguments: &Arguments) -> Outcome {
-    let program = Program::new(arguments.source, |name| arguments.named(name))?;
+    let program = ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
     models::model(arguments, program.to_string(), Behaviour::Command(program))
 }
 
 fn mcp(arguments: &Arguments) -> Outcome {
-    Program::new(arguments.source, |name| arguments.named(name))?;
+    ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
     let given =
         ["words", "concurrency", "timeout"].map(|name| (name, arguments.named(name).clone()));
     Ok(Value::Setting(Arc::new(Setting {

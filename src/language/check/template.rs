@@ -365,8 +365,8 @@ impl Template<'_, '_> {
             self.warn_of_slice(list, &["seen"], span);
         }
         self.known("filter", filter.name, FILTERS, span);
-        let subject = self.optional(filter.expr.as_ref());
-        let item = subject.item().unwrap_or_else(Fact::any);
+        let context = self.optional(filter.expr.as_ref());
+        let item = context.item().unwrap_or_else(Fact::any);
         self.all(filter.args.iter().map(argument));
         let attribute = filter.args.iter().enumerate().find_map(|(position, it)| match it {
             ast::CallArg::Kwarg("attribute", name) => Some(name),
@@ -379,7 +379,7 @@ impl Template<'_, '_> {
         });
         let field = attribute.and_then(|name| {
             let (path, span) = (name.as_const()?, self.span(name.span()));
-            let base = if filter.name == "attr" { subject.clone() } else { item.clone() };
+            let base = if filter.name == "attr" { context.clone() } else { item.clone() };
             Some(
                 path.as_str()?
                     .split('.')
@@ -394,7 +394,7 @@ impl Template<'_, '_> {
                 "sort" | "reverse" | "list" | "unique" | "select" | "reject" | "selectattr"
                 | "rejectattr",
                 _,
-            ) => subject,
+            ) => context,
             _ => Fact::any(),
         }
     }

@@ -3,9 +3,10 @@
 use super::modules::METRICS;
 use super::program::Claim;
 use super::scope::{Found, Resolver};
-use super::{Body, Experiment, Expr, Kind, Program, Relation, Row, Sweep};
+use super::{ArmDeclaration, Body, Experiment, Expr, Kind, Program, Relation, Sweep};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
-use crate::language::syntax::ast::{self, EntryKind, ExprKind, Keyword, Operator, Word};
+use crate::language::syntax::ast;
+use crate::language::syntax::ast::{EntryKind, ExprKind, Keyword, Operator, Word};
 use crate::language::value::Name;
 
 /// The columns of `aggregate_metrics.csv` that a metric or swept `param` may not share a name with.
@@ -50,7 +51,7 @@ impl Resolver<'_> {
             .position(|entry| matches!(entry.kind, EntryKind::Rows(_)))
             .map(|at| rest.remove(at));
         self.only_fields("an experiment", &rest);
-        let rows: Vec<Row> =
+        let rows: Vec<ArmDeclaration> =
             match (listed.map(|entry| &entry.kind), methods.map(|methods| &methods.kind)) {
                 (Some(EntryKind::Rows(rows)), _) if !rows.is_empty() => {
                     rows.iter().map(|row| self.row(row)).collect()
@@ -120,7 +121,7 @@ impl Resolver<'_> {
         Expr { span, asks: false, kind: item.map_or(Kind::Invalid, Kind::Item) }
     }
 
-    fn row(&mut self, row: &ast::Row) -> Row {
+    fn row(&mut self, row: &ast::Row) -> ArmDeclaration {
         let (method, agents) = match &row.method.kind {
             ExprKind::On(method, agents) => (&**method, Some(&**agents)),
             _ => (&row.method, None),
@@ -143,7 +144,7 @@ impl Resolver<'_> {
             );
         }
         let span = row.method.span.to(row.deal.as_ref().unwrap_or(&row.method).span);
-        Row {
+        ArmDeclaration {
             name,
             span,
             method: self.expression(method),
@@ -180,7 +181,12 @@ impl Resolver<'_> {
         pairs.iter().filter_map(|(name, value)| Some((name.as_ref()?, value)))
     }
 
-    fn label(&mut self, name: &Word, label: &ast::Expr, rows: &[Row]) -> Option<(Name, Expr)> {
+    fn label(
+        &mut self,
+        name: &Word,
+        label: &ast::Expr,
+        rows: &[ArmDeclaration],
+    ) -> Option<(Name, Expr)> {
         let names = rows.iter().map(|row| &*row.name.text);
         if names.clone().any(|known| *known == *name.text) {
             return Some((name.text.clone(), self.expression(label)));
@@ -221,7 +227,12 @@ impl Resolver<'_> {
         None
     }
 
-    fn claim(&mut self, name: &Word, written: &ast::Expr, rows: &[Row]) -> Option<Claim> {
+    fn claim(
+        &mut self,
+        name: &Word,
+        written: &ast::Expr,
+        rows: &[ArmDeclaration],
+    ) -> Option<Claim> {
         let (claim, margin) = match &written.kind {
             ExprKind::Within(claim, margin) => (&**claim, Some(&**margin)),
             _ => (written, None),
@@ -251,7 +262,7 @@ impl Resolver<'_> {
         Some(Claim { name, larger, smaller, metric, relation, margin })
     }
 
-    fn find_row(&mut self, name: &Word, rows: &[Row]) -> Option<usize> {
+    fn find_row(&mut self, name: &Word, rows: &[ArmDeclaration]) -> Option<usize> {
         let position = rows.iter().position(|row| row.name.text == name.text);
         if position.is_none() && !rows.is_empty() {
             let error = Diagnostic::new(

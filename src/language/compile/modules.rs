@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use super::{ENTRY, STANDARD, Target};
 use crate::data::Edition;
 use crate::diagnostic::{
-    Code, Diagnostic, FileId, Loader, Source, Sources, Span, beside, decode, did_you_mean, one_of,
+    Code, Diagnostic, FileId, Loader, SourceFile, Sources, Span, beside, decode, did_you_mean,
+    one_of,
 };
-use crate::language::syntax::{self, ast};
+use crate::language::syntax;
+use crate::language::syntax::ast;
 use crate::language::value::{ItemId, Name};
 
 const MAX_FILES: usize = 200;
@@ -57,7 +59,7 @@ impl Modules {
         let mut loading =
             Loading { modules: Self::default(), loader, diagnostics, open: Vec::new() };
         let text = loading.read(path, None).unwrap_or_default();
-        loading.add(Source { name: path.into(), text, is_standard: false }, beside("", path));
+        loading.add(SourceFile { name: path.into(), text, is_standard: false }, beside("", path));
         let is_experiment = |declared: &Declared| declared.keyword() == ast::Keyword::Experiment;
         if let Some(experiment) =
             loading.modules.declared.iter().find(|declared| is_experiment(declared))
@@ -101,7 +103,7 @@ impl Loading<'_> {
             let declared = text.lines().filter_map(|line| line.strip_prefix("let "));
             let names = declared.filter_map(|rest| rest.split_once(' ')?.0.strip_suffix(DEFAULTS));
             for name in names {
-                let is_named = |source: &Source| {
+                let is_named = |source: &SourceFile| {
                     let mut tokens = syntax::tokens(&source.text);
                     !source.is_standard && tokens.any(|token| source.text[token.range] == *name)
                 };
@@ -138,7 +140,7 @@ impl Loading<'_> {
         None
     }
 
-    fn add(&mut self, source: Source, key: String) -> FileId {
+    fn add(&mut self, source: SourceFile, key: String) -> FileId {
         let file = self.modules.sources.add(source);
         self.modules.files.insert(key.clone(), file);
         self.open.push(key);
@@ -252,12 +254,14 @@ impl Loading<'_> {
             .help("merge some of them")
         } else if is_file {
             let text = self.read(&name, Some(module.span))?;
-            return Some(self.add(Source { name: name.clone(), text, is_standard: false }, name));
+            return Some(
+                self.add(SourceFile { name: name.clone(), text, is_standard: false }, name),
+            );
         } else {
             let built_in = STANDARD.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
             if let Some(text) = self.loader.standard(&name, built_in) {
                 return Some(
-                    self.add(Source { name: name.clone(), text, is_standard: true }, name),
+                    self.add(SourceFile { name: name.clone(), text, is_standard: true }, name),
                 );
             }
             Diagnostic::new(Code::Import, module.span, format!("there is no module `{name}`"))

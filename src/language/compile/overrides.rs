@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::ENTRY;
 use super::modules::Modules;
-use crate::diagnostic::{Code, Diagnostic, Source, Span, one_of};
+use crate::diagnostic::{Code, Diagnostic, SourceFile, Span, one_of};
 use crate::language::syntax::ast::{
     Annotation, AnnotationKind, Expr, ExprKind, Form, Keyword, Text,
 };
@@ -20,7 +20,7 @@ pub fn parse(
     let (mut replaced, mut texts) = (HashMap::new(), Vec::new());
     for (name, value) in overrides {
         let source =
-            Source { name: format!("--set {name}"), text: value.clone(), is_standard: false };
+            SourceFile { name: format!("--set {name}"), text: value.clone(), is_standard: false };
         let file = modules.sources.add(source);
         let params = modules
             .declared

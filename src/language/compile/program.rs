@@ -222,7 +222,7 @@ pub struct Metric {
 pub struct Experiment {
     pub data: Expr,
     pub agents: Expr,
-    pub rows: Vec<Row>,
+    pub rows: Vec<ArmDeclaration>,
     pub metrics: Expr,
     /// The metrics' names as written, if they were written as a list.
     pub metric_names: Vec<Option<Name>>,
@@ -246,7 +246,7 @@ pub struct Experiment {
 }
 
 #[derive(Debug)]
-pub struct Row {
+pub struct ArmDeclaration {
     pub name: Word,
     pub span: Span,
     pub method: Expr,

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::template::Rendered;
 use super::{
-    Evaluated, Evaluator, Fault, Form, Frame, Globals, Question, Reader, Stop, Subject, mismatch,
-    read_reply, settled,
+    EvalError, Evaluated, Evaluator, Form, Frame, Globals, Interruption, PromptReader, Question,
+    TaskContext, mismatch, read_reply, settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::{Ask, Expr};
-use crate::language::value::{Agent, Heard, Message, Request, Said, Value};
+use crate::language::value::{Agent, Content, Heard, Message, Request, Value};
 use crate::record::{Reply, Role, Turn};
 
 /// The alternatives per token that `logprobs: true` asks for.
@@ -28,14 +28,14 @@ impl Globals {
     /// The request that `ask` would send for `draft`, were it shown these messages.
     pub fn rehearse(
         &self,
-        subject: &Subject,
+        context: &TaskContext,
         origin: Origin,
         draft: Message,
         shown: Vec<Arc<Message>>,
-    ) -> Result<Request, Fault> {
+    ) -> Result<Request, EvalError> {
         let span = origin.ask.span;
         let question =
-            Evaluator::new(self, Some(subject)).question(&Arc::new(origin), draft, shown);
+            Evaluator::new(self, Some(context)).question(&Arc::new(origin), draft, shown);
         Ok(settled(question, span)?.request)
     }
 }
@@ -93,9 +93,9 @@ impl Evaluator<'_> {
                     self.apart(|evaluator| evaluator.question(origin, draft, shown))?;
                 self.mark_if_prolonged(&mut question);
                 if ask.is_told {
-                    self.transcript.add(told(question, self.subject(ask.span)?))
+                    self.transcript.add(told(question, self.context(ask.span)?))
                 } else if agent.model.is_silent() {
-                    return Err(Stop::Fault(silent(agent, ask.span)));
+                    return Err(Interruption::Fault(silent(agent, ask.span)));
                 } else {
                     self.transcript.keep_to_plan(ask.span)?;
                     self.transcript.add_question(question)
@@ -150,11 +150,11 @@ impl Evaluator<'_> {
         draft: Message,
         shown: Vec<Arc<Message>>,
     ) -> Evaluated<Question> {
-        if shown.iter().any(|message| message.said.get().is_none()) {
-            return Err(Stop::Pending);
+        if shown.iter().any(|message| message.content.get().is_none()) {
+            return Err(Interruption::Pending);
         }
         let (Origin { ask, using, .. }, agent) = (&**origin, draft.agent.clone());
-        let subject = self.subject(ask.span)?;
+        let context = self.context(ask.span)?;
         let by = |is_own| {
             shown.iter().filter(move |message| (message.speaker == draft.speaker) == is_own)
         };
@@ -179,12 +179,12 @@ impl Evaluator<'_> {
         let unit = |(title, text): (&str, &str)| {
             Value::record([("title", title.into()), ("text", text.into())])
         };
-        let evidence = subject.evidence(&agent).map(unit).collect();
-        let reader = Arc::new(Reader {
+        let evidence = context.evidence(&agent).map(unit).collect();
+        let reader = Arc::new(PromptReader {
             agent: agent.clone(),
             evidence,
             shown: shown.clone(),
-            edition: subject.edition,
+            edition: context.edition,
         });
         let mut frame = origin.frame.clone();
         frame
@@ -206,15 +206,15 @@ impl Evaluator<'_> {
             .of(&origin.prompt)
             .ok_or_else(|| mismatch(ask.span, "a prompt", &origin.prompt))?;
         let Rendered { mut system, mut turns } =
-            templates.render(template, item, &arguments, scope, subject, reader)?;
+            templates.render(template, item, &arguments, scope, context, reader)?;
         let form = match template.has_default_shape {
-            true => Form::usual(agent.model.style(subject.edition), &subject.task.kind),
+            true => Form::usual(agent.model.style(context.edition), &context.task.kind),
             false => Form::Declared,
         };
         if ask.is_told {
             turns.splice(..0, system.take().map(|text| Turn { role: Role::User, text }));
         } else {
-            form.instruct(&template.shape, &subject.task.kind, &mut turns);
+            form.instruct(&template.shape, &context.task.kind, &mut turns);
         }
         let system = match (agent.role.as_deref(), system) {
             (Some(role), Some(added)) => Some(format!("{role}\n\n{added}")),
@@ -246,9 +246,9 @@ impl Evaluator<'_> {
     }
 
     pub fn disclose(&mut self, agents: Value, span: Span) -> Evaluated {
-        let (subject, kind, mut made) = (self.subject(span)?, "evidence".into(), Vec::new());
+        let (context, kind, mut made) = (self.context(span)?, "evidence".into(), Vec::new());
         for agent in self.agents(agents)?.iter().filter_map(Value::as_agent) {
-            for (title, text) in subject.evidence(agent) {
+            for (title, text) in context.evidence(agent) {
                 let text =
                     if title.is_empty() { text.to_owned() } else { format!("{title}: {text}") };
                 made.push(
@@ -264,7 +264,7 @@ impl Evaluator<'_> {
         for parent in messages.iter().filter_map(Value::as_message) {
             self.influence.hear(Heard::of(parent));
             self.influence.shape(Heard::of(parent));
-            let fields = &parent.said.get().ok_or(Stop::Pending)?.fields;
+            let fields = &parent.content.get().ok_or(Interruption::Pending)?.fields;
             let elements = fields
                 .iter()
                 .find(|(name, _)| **name == *field)
@@ -295,12 +295,13 @@ impl Evaluator<'_> {
         if let Some(message) = self.transcript.replayed() {
             return Ok(Value::Message(message));
         }
-        let said = Said { text: text.into(), valid: true, finish: "stop", ..Said::default() };
+        let content =
+            Content { text: text.into(), valid: true, finish: "stop", ..Content::default() };
         let draft = draft(self)?;
         let steered =
             self.influence.steering.and(self.influence.stopping).has_other_than(draft.speaker);
         let message = Message {
-            said: said.into(),
+            content: content.into(),
             steered,
             independent: draft.independent && !steered,
             exposed: draft.exposed || steered,
@@ -311,17 +312,17 @@ impl Evaluator<'_> {
 }
 
 /// The message of a `tell`: its prompt, read as a reply is.
-fn told(question: Question, subject: &Subject) -> Arc<Message> {
+fn told(question: Question, context: &TaskContext) -> Arc<Message> {
     let turns: Vec<_> = question.request.turns.iter().map(|turn| turn.text.trim()).collect();
     let reply = Reply { text: turns.join("\n\n"), ..Reply::default() };
-    let reading = question.form.reading(&reply, &subject.reader);
-    let said = read_reply(&reply, reading, &question.shape, &subject.reader, None);
-    question.message.said.get_or_init(|| Said { called: false, ..said });
+    let reading = question.form.reading(&reply, &context.reader);
+    let content = read_reply(&reply, reading, &question.shape, &context.reader, None);
+    question.message.content.get_or_init(|| Content { called: false, ..content });
     question.message
 }
 
 /// The fault of asking an agent that has no model.
-pub fn silent(agent: &Agent, ask: Span) -> Fault {
+pub fn silent(agent: &Agent, ask: Span) -> EvalError {
     let message = format!("agent `{}` has no model, so it cannot be asked", agent.name);
     let help = "give it a `model`, or write its message with `tell`";
     Box::new(Diagnostic::new(Code::MissingField, ask, message).help(help))

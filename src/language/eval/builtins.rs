@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::expression::{effort, probability};
-use super::{Evaluated, Evaluator, Frame, Stop, fault, mismatch};
-use crate::data::Reader;
+use super::{Evaluated, Evaluator, Frame, Interruption, fault, mismatch};
+use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
 use crate::language::compile::{Expr, Kind};
@@ -57,7 +57,7 @@ impl Evaluator<'_> {
             values: &values,
             span,
             source: &self.program.sources.get(span.file).name,
-            reader: self.subject.map(|subject| &subject.reader),
+            reader: self.context.map(|context| &context.reader),
         };
         let result = match builtin.run {
             Run::Pure(run) | Run::Constructor(run) => {
@@ -83,7 +83,7 @@ impl Evaluator<'_> {
                 Ok(self
                     .answer(first, span)?
                     .and_then(|answer| {
-                        self.subject?.reader.is_right(self.transcript.in_full(&answer), gold)
+                        self.context?.reader.is_right(self.transcript.in_full(&answer), gold)
                     })
                     .unwrap_or(false)
                     .into())
@@ -128,22 +128,25 @@ impl Evaluator<'_> {
                     .map(|(_, value)| value.clone())
                     .ok_or_else(|| fault(span, "the path of `json` must be a constant"))
             }
-            Contextual::Shuffle => Ok(self.subject(span)?.shuffle(first, arguments.at(1))),
+            Contextual::Shuffle => Ok(self.context(span)?.shuffle(first, arguments.at(1))),
         }
     }
 
     /// Whether a message has this answer, which then needs no reading.
     fn is_given(&self, answer: &Arc<str>) -> bool {
-        let mut said = self.transcript.messages.iter().filter_map(|message| message.said.get());
-        said.any(|said| said.answer.as_ref() == Some(answer) || said.graded() == Some(answer))
+        let mut content =
+            self.transcript.messages.iter().filter_map(|message| message.content.get());
+        content.any(|content| {
+            content.answer.as_ref() == Some(answer) || content.graded() == Some(answer)
+        })
     }
 
     /// A value as a canonical answer, so that `"b"` in a rule meets a reply's `B`.
-    pub fn answer(&self, value: &Value, span: Span) -> Result<Option<Arc<str>>, Stop> {
+    pub fn answer(&self, value: &Value, span: Span) -> Result<Option<Arc<str>>, Interruption> {
         let spelt = |text: &str| {
-            let canonical = match self.subject {
-                Some(subject) => subject.reader.canonical(text),
-                None => Reader::default().canonical(text),
+            let canonical = match self.context {
+                Some(context) => context.reader.canonical(text),
+                None => ReplyReader::default().canonical(text),
             };
             canonical.map(Arc::from)
         };

@@ -61,7 +61,7 @@ impl<'a> Evaluator<'a> {
             .signature()
             .assign(|at| bound.arguments[at].is_some(), written);
         for (position, argument) in positions.into_iter().zip(given) {
-            bound.arguments[position.map_err(super::Stop::Fault)?] =
+            bound.arguments[position.map_err(super::Interruption::Fault)?] =
                 Some(self.value(&argument.value, frame)?);
         }
         Ok(Arc::new(bound))

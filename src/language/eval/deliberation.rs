@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::transcript::Transcript;
-use super::{Case, Evaluator, Fault, Globals, Question, Stop, Subject, settled};
+use super::{Case, EvalError, Evaluator, Globals, Interruption, Question, TaskContext, settled};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::value::{Agent, Closure, Decision, Message, Value};
 
 pub struct Deliberation {
-    pub subject: Subject,
+    pub context: TaskContext,
     pub transcript: Transcript,
     pub agents: Value,
     /// Whether decisions keep each term of their scores.
@@ -27,13 +27,13 @@ impl Deliberation {
         globals: &Arc<Globals>,
         method: &Value,
         agents: Value,
-        mut subject: Subject,
+        mut context: TaskContext,
         span: Span,
     ) -> Self {
         let (globals, method) = (globals.clone(), method.clone());
-        subject.edition = globals.program.edition;
+        context.edition = globals.program.edition;
         Self {
-            subject,
+            context,
             transcript: Transcript::default(),
             agents,
             keeps_terms: false,
@@ -51,8 +51,8 @@ impl Deliberation {
     }
 
     /// Goes as far as the replies so far allow. Gives the decision once nothing is [`Self::waiting`].
-    pub fn advance(&mut self) -> Result<Option<Arc<Decision>>, Fault> {
-        let mut evaluator = Evaluator::new(&self.globals, Some(&self.subject));
+    pub fn advance(&mut self) -> Result<Option<Arc<Decision>>, EvalError> {
+        let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
         (evaluator.transcript, evaluator.keeps_terms) =
             (std::mem::take(&mut self.transcript), self.keeps_terms);
         evaluator.transcript.cursor = 0;
@@ -61,7 +61,7 @@ impl Deliberation {
         self.has_imputed |= evaluator.has_imputed.get();
         self.transcript = evaluator.transcript;
         match decided {
-            Err(Stop::Fault(fault)) => Err(fault),
+            Err(Interruption::Fault(fault)) => Err(fault),
             _ if !self.waiting().is_empty() => Ok(None),
             decided => settled(decided, self.span).map(Some),
         }
@@ -70,24 +70,30 @@ impl Deliberation {
     /// The questions that have no reply yet. A caller answers all of them before it advances.
     pub fn waiting(&self) -> &[Question] {
         let questions = &self.transcript.questions;
-        &questions[questions.partition_point(|question| question.message.said.get().is_some())..]
+        &questions[questions.partition_point(|question| question.message.content.get().is_some())..]
     }
 
     /// The decided answer as an agent last wrote it.
     pub fn written(&self, decision: &Decision) -> Option<Arc<str>> {
         let answer = decision.answer.as_ref()?;
-        let unit = self.transcript.source_of(answer).and_then(|said| said.in_full.as_ref());
-        let said = self.transcript.messages.iter().rev().filter_map(|message| message.said.get());
-        let mut givers = said.filter(|said| {
-            (said.answer.as_ref() == Some(answer) || said.in_full.as_ref() == Some(answer))
-                && (unit.is_none() || said.in_full.as_ref() == unit)
+        let unit = self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
+        let content =
+            self.transcript.messages.iter().rev().filter_map(|message| message.content.get());
+        let mut givers = content.filter(|content| {
+            (content.answer.as_ref() == Some(answer) || content.in_full.as_ref() == Some(answer))
+                && (unit.is_none() || content.in_full.as_ref() == unit)
         });
-        givers.find_map(|said| said.written.clone()).or(Some(answer.clone()))
+        givers.find_map(|content| content.written.clone()).or(Some(answer.clone()))
     }
 
     /// The question that has `judge` apply a rubric.
-    pub fn rubric(&self, rubric: &Closure, judge: Agent, case: &Case) -> Result<Question, Fault> {
-        let mut evaluator = Evaluator::new(&self.globals, Some(&self.subject));
+    pub fn rubric(
+        &self,
+        rubric: &Closure,
+        judge: Agent,
+        case: &Case,
+    ) -> Result<Question, EvalError> {
+        let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
         settled(evaluator.rubric(rubric, judge, case, self.span), self.span)
     }
 
@@ -98,11 +104,11 @@ impl Deliberation {
         question: &Question,
         shown: Vec<Arc<Message>>,
         draw: u64,
-    ) -> Result<Question, Fault> {
+    ) -> Result<Question, EvalError> {
         let unasked =
             || Box::new(Diagnostic::new(Code::Value, self.span, "no method asked this question"));
         let origin = question.origin.as_ref().ok_or_else(unasked)?;
-        let again = Evaluator::new(&self.globals, Some(&self.subject)).question(
+        let again = Evaluator::new(&self.globals, Some(&self.context)).question(
             origin,
             question.message.unanswered(),
             shown,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::expression::probability;
-use super::{Evaluated, Evaluator, Frame, Stop, mismatch};
+use super::{Evaluated, Evaluator, Frame, Interruption, mismatch};
 use crate::diagnostic::{Span, deeper};
 use crate::language::compile::{Body, Exposure, Expr, Mentions, Slot};
 use crate::language::value::{Message, Value};
@@ -73,7 +73,7 @@ impl Evaluator<'_> {
         span: Span,
     ) -> Evaluated<crate::stats::Draws> {
         Ok(self
-            .subject(span)?
+            .context(span)?
             .key(purpose)
             .text(&reader.agent.name)
             .number(reader.turn as u64)
@@ -153,9 +153,9 @@ impl Evaluator<'_> {
                 continue;
             }
             if let Some(left) = &mut tokens_left {
-                let Some(rest) = left
-                    .checked_sub(best.message.said.get().ok_or(Stop::Pending)?.exposure_tokens())
-                else {
+                let Some(rest) = left.checked_sub(
+                    best.message.content.get().ok_or(Interruption::Pending)?.exposure_tokens(),
+                ) else {
                     break;
                 };
                 *left = rest;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Evaluated, Evaluator, Frame, Stop, element, fault, mismatch, operate};
+use super::{Evaluated, Evaluator, Frame, Interruption, element, fault, mismatch, operate};
 use crate::diagnostic::Span;
 use crate::language::builtin::within_list_limit;
 use crate::language::compile::{Clause, Expr, Kind, Repeat, Statement};
@@ -19,10 +19,12 @@ impl Evaluator<'_> {
                 self.influence.read_local(*slot);
                 Ok(frame[*slot].clone())
             }
-            Kind::Task => Ok(Value::Task(self.subject(span)?.task.clone())),
-            Kind::Item(id) => {
-                self.globals.get(*id).map_err(Stop::Fault).and_then(|value| self.seated(value))
-            }
+            Kind::Task => Ok(Value::Task(self.context(span)?.task.clone())),
+            Kind::Item(id) => self
+                .globals
+                .get(*id)
+                .map_err(Interruption::Fault)
+                .and_then(|value| self.seated(value)),
             Kind::List(items) => items.iter().map(|item| self.value(item, frame)).collect(),
             Kind::Comprehension(item, clauses) => {
                 let mut items = Vec::new();
@@ -108,9 +110,9 @@ impl Evaluator<'_> {
 
     /// A panel with `[*]` as it is for this task; any other value unchanged.
     pub fn seated(&self, value: Value) -> Evaluated {
-        match (&value, self.subject) {
-            (Value::Panel(_), Some(subject)) => {
-                self.globals.seated(&value, subject.shards.len()).map_err(Stop::Fault)
+        match (&value, self.context) {
+            (Value::Panel(_), Some(context)) => {
+                self.globals.seated(&value, context.shards.len()).map_err(Interruption::Fault)
             }
             _ => Ok(value),
         }

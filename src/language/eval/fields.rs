@@ -1,7 +1,7 @@
 //! Reads a field of a value.
 
-use super::{Evaluated, Evaluator, Reader, Stop, Subject, fault};
-use crate::data::{Edition, Row};
+use super::{Evaluated, Evaluator, Interruption, PromptReader, TaskContext, fault};
+use crate::data::{Edition, TaskRow};
 use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Value};
 
@@ -9,9 +9,11 @@ use crate::language::value::{Message, Value};
 pub fn plain_field(base: &Value, name: &str) -> Option<Value> {
     match base {
         Value::Record(_) => base.get(name).cloned(),
-        Value::Message(message) => {
-            message.said.get().and_then(|said| said.field(name)).or_else(|| message.header(name))
-        }
+        Value::Message(message) => message
+            .content
+            .get()
+            .and_then(|content| content.field(name))
+            .or_else(|| message.header(name)),
         Value::Agent(agent) => agent.field(name),
         Value::Panel(panel) => panel.group(name),
         Value::Decision(decision) => decision.field(name),
@@ -20,7 +22,7 @@ pub fn plain_field(base: &Value, name: &str) -> Option<Value> {
     }
 }
 
-impl Reader {
+impl PromptReader {
     /// A field as a prompt reads it: no message beyond those shown, and nobody else's evidence.
     pub fn field(&self, base: &Value, name: &str) -> Option<Value> {
         match (base, name) {
@@ -49,22 +51,22 @@ impl Evaluator<'_> {
         let name = &*word.text;
         self.influence.read_field(base, name);
         let found = match (base, &self.reader) {
-            (Value::Task(_), _) => self.subject(word.span)?.field(name),
+            (Value::Task(_), _) => self.context(word.span)?.field(name),
             (Value::Graded(row), _) => {
-                let subject = self.subject(word.span)?;
-                gold_field(row, name, subject).or_else(|| subject.field(name))
+                let context = self.context(word.span)?;
+                gold_field(row, name, context).or_else(|| context.field(name))
             }
             (_, Some(reader)) => reader.field(base, name),
             (Value::Message(message), _) if name == "saw" => {
                 let mut saw = message.saw.clone();
-                if self.subject(word.span)?.is_of_release_1 {
+                if self.context(word.span)?.is_of_release_1 {
                     saw.sort_unstable();
                 }
                 Some(saw.into_iter().filter_map(|id| self.transcript.messages.get(id)).collect())
             }
             (Value::Message(message), _) if name == "confidence" && !self.is_exposing => {
-                let answered = message.said.get().filter(|said| said.answer.is_some());
-                if answered.is_some_and(|said| said.stated_confidence.is_none()) {
+                let answered = message.content.get().filter(|content| content.answer.is_some());
+                if answered.is_some_and(|content| content.stated_confidence.is_none()) {
                     self.has_imputed.set(true);
                 }
                 plain_field(base, name)
@@ -77,7 +79,9 @@ impl Evaluator<'_> {
         };
         match (found, base) {
             (Some(value), _) => Ok(value),
-            (None, Value::Message(message)) if message.said.get().is_none() => Err(Stop::Pending),
+            (None, Value::Message(message)) if message.content.get().is_none() => {
+                Err(Interruption::Pending)
+            }
             // The checker knows the fields of every record but free ones: metadata, notes and replies.
             (None, Value::Record(_)) => Ok(Value::None),
             _ => Err(fault(word.span, format!("{} has no field `{name}`", base.describe()))),
@@ -85,7 +89,11 @@ impl Evaluator<'_> {
     }
 }
 
-fn gold_field(Row { task, gold }: &Row, name: &str, subject: &Subject) -> Option<Value> {
+fn gold_field(
+    TaskRow { task, gold }: &TaskRow,
+    name: &str,
+    context: &TaskContext,
+) -> Option<Value> {
     let unit = |(position, unit): (usize, &crate::data::Unit)| {
         let supporting = gold.supporting.contains(&position).into();
         Value::record([
@@ -95,7 +103,7 @@ fn gold_field(Row { task, gold }: &Row, name: &str, subject: &Subject) -> Option
         ])
     };
     Some(match name {
-        "answer" => subject.reader.gold(gold).into(),
+        "answer" => context.reader.gold(gold).into(),
         "written" => gold.answer.as_ref().into(),
         "answer_index" => gold.answer_index.into(),
         "aliases" => gold.aliases.iter().collect(),

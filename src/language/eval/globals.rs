@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::template::Templates;
-use super::{Evaluated, Evaluator, Fault, Stop, fault, settled};
+use super::{EvalError, Evaluated, Evaluator, Interruption, fault, settled};
 use crate::diagnostic::deeper;
 use crate::language::compile::{Body, Expr, Group, Program};
 use crate::language::syntax::ast::GroupSize;
@@ -12,7 +12,7 @@ use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
 pub struct Globals {
     pub program: Arc<Program>,
     pub templates: Arc<Templates>,
-    values: Vec<OnceLock<Result<Value, Fault>>>,
+    values: Vec<OnceLock<Result<Value, EvalError>>>,
 }
 
 impl Globals {
@@ -32,17 +32,17 @@ impl Globals {
         Self { program: self.program.clone(), templates: self.templates.clone(), values }
     }
 
-    pub fn get(&self, id: ItemId) -> Result<Value, Fault> {
+    pub fn get(&self, id: ItemId) -> Result<Value, EvalError> {
         self.values[id.0].get_or_init(|| deeper(|| self.compute(id))).clone()
     }
 
     /// A constant expression that stands in the declaration `owner`.
-    pub fn evaluate(&self, owner: ItemId, expression: &Expr) -> Result<Value, Fault> {
+    pub fn evaluate(&self, owner: ItemId, expression: &Expr) -> Result<Value, EvalError> {
         let mut frame = vec![Value::None; self.program.item(owner).slots];
         settled(Evaluator::new(self, None).value(expression, &mut frame), expression.span)
     }
 
-    fn compute(&self, id: ItemId) -> Result<Value, Fault> {
+    fn compute(&self, id: ItemId) -> Result<Value, EvalError> {
         let item = self.program.item(id);
         match &item.body {
             Body::Constant { value, replacement, .. } => {
@@ -62,14 +62,14 @@ impl Globals {
     }
 
     /// `agents` for a task whose evidence comes in `shards` parts. Only a panel with `[*]` changes.
-    pub fn seated(&self, agents: &Value, shards: usize) -> Result<Value, Fault> {
+    pub fn seated(&self, agents: &Value, shards: usize) -> Result<Value, EvalError> {
         match agents {
             Value::Panel(panel) if panel.readers.is_some() => self.panel(panel.item, shards.max(1)),
             _ => Ok(agents.clone()),
         }
     }
 
-    fn panel(&self, id: ItemId, shards: usize) -> Result<Value, Fault> {
+    fn panel(&self, id: ItemId, shards: usize) -> Result<Value, EvalError> {
         let item = self.program.item(id);
         let groups = if let Body::Panel(groups) = &item.body { &groups[..] } else { &[] };
         let (mut evaluator, mut frame) =
@@ -115,7 +115,7 @@ impl Evaluator<'_> {
             frame[0] = place.into();
             let settings =
                 group.settings.iter().map(|setting| self.optional(setting.as_ref(), frame));
-            let settings = settings.collect::<Result<Vec<_>, Stop>>()?;
+            let settings = settings.collect::<Result<Vec<_>, Interruption>>()?;
             let name = match group.size {
                 GroupSize::One => group.name.text.clone(),
                 _ => format!("{}.{place}", group.name.text).into(),

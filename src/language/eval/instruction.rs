@@ -3,8 +3,8 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::answer::{Answers, Kind, Reading};
-use crate::data::Reader;
+use crate::answer::{AnswerKind, OpenAnswers, Reading};
+use crate::data::ReplyReader;
 use crate::language::compile::Shape;
 use crate::language::value::{Name, ReplyStyle, Request, Type};
 use crate::record::{Finish, Reply, Role, Turn};
@@ -22,9 +22,9 @@ pub enum Form {
 
 impl Form {
     /// For a prompt that declares no shape.
-    pub fn usual(style: ReplyStyle, kind: &Kind) -> Self {
+    pub fn usual(style: ReplyStyle, kind: &AnswerKind) -> Self {
         match style {
-            _ if *kind == Kind::Open(Answers::Long) => Self::Free,
+            _ if *kind == AnswerKind::Open(OpenAnswers::Long) => Self::Free,
             ReplyStyle::Prose => Self::Prose,
             ReplyStyle::Json => Self::ReasonsFirst,
             ReplyStyle::AnswerFirst => Self::Declared,
@@ -33,7 +33,7 @@ impl Form {
 
     /// The reading of a reply that was asked for in prose, whose rationale is what precedes its
     /// closing lines. Under any other form, prose is its own rationale, as paid prompts quote it.
-    pub fn reading(self, reply: &Reply, reader: &Reader) -> Option<Reading> {
+    pub fn reading(self, reply: &Reply, reader: &ReplyReader) -> Option<Reading> {
         let is_prose = self == Self::Prose && reply.finish != Finish::Refusal;
         let mut reading =
             is_prose.then(|| reader.read(&reply.text, reply.finish == Finish::Length))?;
@@ -55,7 +55,7 @@ impl Form {
     }
 
     /// Appends its instruction to a prompt.
-    pub fn instruct(self, shape: &Shape, kind: &Kind, turns: &mut Vec<Turn>) {
+    pub fn instruct(self, shape: &Shape, kind: &AnswerKind, turns: &mut Vec<Turn>) {
         if self == Self::Free || shape.fields().is_empty() {
             return;
         }
@@ -86,7 +86,7 @@ impl Form {
     }
 
     /// Within what every provider accepts.
-    pub fn schema(self, shape: &Shape, kind: &Kind) -> Option<Json> {
+    pub fn schema(self, shape: &Shape, kind: &AnswerKind) -> Option<Json> {
         let fields = Some(self.fields(shape)).filter(|fields| !fields.is_empty())?;
         let mut schema = object_schema(&fields);
         if self == Self::ReasonsFirst && !kind.is_open() {
@@ -98,7 +98,7 @@ impl Form {
 }
 
 /// The request that asks once more, after `reply`, for the answer alone.
-pub fn follow_up(request: &Request, reply: &str, kind: &Kind) -> Request {
+pub fn follow_up(request: &Request, reply: &str, kind: &AnswerKind) -> Request {
     let wanted = if kind.is_open() { "your final answer" } else { "the label of your choice" };
     // Some providers refuse an empty turn.
     let reply = Some(reply.trim()).filter(|reply| !reply.is_empty()).unwrap_or("(no reply)");
@@ -113,11 +113,11 @@ pub fn follow_up(request: &Request, reply: &str, kind: &Kind) -> Request {
     request
 }
 
-fn answer_sketch(kind: &Kind) -> &'static str {
+fn answer_sketch(kind: &AnswerKind) -> &'static str {
     if kind.is_open() { "<the final answer alone>" } else { "<the label of your choice>" }
 }
 
-fn sketch_fields(fields: &[(Name, Type)], task: &Kind, text: &mut String) {
+fn sketch_fields(fields: &[(Name, Type)], task: &AnswerKind, text: &mut String) {
     for (position, (name, kind)) in fields.iter().enumerate() {
         text.extend([if position == 0 { "{\"" } else { ", \"" }, name, "\": "]);
         sketch(name, kind, task, text);
@@ -125,7 +125,7 @@ fn sketch_fields(fields: &[(Name, Type)], task: &Kind, text: &mut String) {
     text.push('}');
 }
 
-fn sketch(name: &str, kind: &Type, task: &Kind, text: &mut String) {
+fn sketch(name: &str, kind: &Type, task: &AnswerKind, text: &mut String) {
     match kind {
         Type::Record(fields) => sketch_fields(fields, task, text),
         Type::Optional(inner) => {

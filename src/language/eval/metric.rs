@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Evaluated, Evaluator, Fault, Frame, Globals, Subject, fault, mismatch, settled};
+use super::{
+    EvalError, Evaluated, Evaluator, Frame, Globals, TaskContext, fault, mismatch, settled,
+};
 use crate::data::Gold;
 use crate::language::compile::{Body, Expr, Item, Kind, Metric, Slot, Tally};
 use crate::language::value::{Closure, Message, Value};
@@ -15,10 +17,10 @@ pub fn each<'m>(
     globals: &Globals,
     metrics: impl Iterator<Item = &'m Closure>,
     result: &Value,
-    (subject, gold): (&Subject, &Gold),
+    (context, gold): (&TaskContext, &Gold),
     messages: &[Arc<Message>],
-) -> Vec<Result<Value, Fault>> {
-    let mut evaluator = Evaluator::new(globals, Some(subject));
+) -> Vec<Result<Value, EvalError>> {
+    let mut evaluator = Evaluator::new(globals, Some(context));
     (evaluator.gold, evaluator.transcript.messages) = (Some(gold), messages.to_vec());
     let mut value = |closure: &Closure| {
         let (item, metric, mut frame) = evaluator.metric(closure)?;
@@ -67,7 +69,7 @@ impl<'a> Overall<'a> {
         globals: &'a Globals,
         closure: &Closure,
         groups: &'a [Arc<[Value]>],
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, EvalError> {
         let mut evaluator = Evaluator::new(globals, None);
         let span = globals.program.item(closure.item).name.span;
         let (item, metric, frame) = settled(evaluator.metric(closure), span)?;
@@ -76,7 +78,7 @@ impl<'a> Overall<'a> {
     }
 
     /// The metric when group `g` counts `weights[g]` times.
-    pub fn weighted(&mut self, weights: &'a [f64]) -> Result<Value, Fault> {
+    pub fn weighted(&mut self, weights: &'a [f64]) -> Result<Value, EvalError> {
         let (Some(overall), values) = (&self.metric.overall, self.item.scope() + 1) else {
             return Ok(self
                 .mean

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::template::Rendered;
-use super::{Evaluated, Evaluator, Form, Question, Reader, mismatch};
+use super::{Evaluated, Evaluator, Form, PromptReader, Question, mismatch};
 use crate::diagnostic::Span;
 use crate::language::compile::{RUBRIC_SCOPE, Shape};
 use crate::language::value::{Agent, Closure, Name, Request, Value};
@@ -38,20 +38,20 @@ impl Evaluator<'_> {
         let names = item.parameters.iter().map(|parameter| parameter.name.text.clone());
         let arguments: Vec<_> = names.zip(values).chain(given).collect();
 
-        let (templates, subject) = (&self.globals.templates, self.subject(span)?);
+        let (templates, context) = (&self.globals.templates, self.context(span)?);
         let template = templates.of(&prompt).ok_or_else(|| mismatch(span, "a prompt", &prompt))?;
         let (agent, nothing) = (Arc::new(judge.clone()), Value::from(Vec::new()));
         let scope =
             [Value::Agent(agent.clone()), nothing.clone(), nothing.clone(), nothing.clone()];
-        let reader = Arc::new(Reader {
+        let reader = Arc::new(PromptReader {
             agent,
             evidence: nothing,
             shown: Vec::new(),
-            edition: subject.edition,
+            edition: context.edition,
         });
         let Rendered { system, mut turns } =
-            templates.render(template, item, &arguments, scope, subject, reader)?;
-        Form::Declared.instruct(&template.shape, &subject.task.kind, &mut turns);
+            templates.render(template, item, &arguments, scope, context, reader)?;
+        Form::Declared.instruct(&template.shape, &context.task.kind, &mut turns);
         let (temperature, max_tokens) = (judge.temperature, judge.model.max_tokens);
         let request = Request { system, turns, temperature, max_tokens, ..Request::default() };
         Ok(Question::aside(judge, Shape::clone(&template.shape), request))

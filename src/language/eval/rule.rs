@@ -104,16 +104,16 @@ impl Evaluator<'_> {
     /// The candidate that an answer votes for, which is added if it is new. `18` joins `18 dollars`
     /// and `Beatles` joins `the Beatles`, but `6 weeks` stands apart from `6 months`.
     fn place_of(&self, answer: Arc<str>, voter: &Value, candidates: &mut Vec<Candidate>) -> usize {
-        let subject = self.subject.filter(|subject| subject.task.kind.is_open());
-        let subject = subject.filter(|_| !self.verbatim.contains(&answer));
+        let context = self.context.filter(|context| context.task.kind.is_open());
+        let context = context.filter(|_| !self.verbatim.contains(&answer));
         let own = voter.as_message().filter(|message| message.answer() == Some(&answer));
         let source =
-            || own.map_or_else(|| self.transcript.source_of(&answer), |own| own.said.get());
-        let in_full = subject.and_then(|_| source()?.in_full.clone());
+            || own.map_or_else(|| self.transcript.source_of(&answer), |own| own.content.get());
+        let in_full = context.and_then(|_| source()?.in_full.clone());
         let agrees = |known: &Candidate| {
             let theirs = known.in_full.as_ref().unwrap_or(&known.answer);
-            subject.is_some_and(|subject| {
-                subject.reader.agree(in_full.as_ref().unwrap_or(&answer), theirs)
+            context.is_some_and(|context| {
+                context.reader.agree(in_full.as_ref().unwrap_or(&answer), theirs)
             })
         };
         let is_same = |known: &Candidate| {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use crate::answer::Reading;
-use crate::data::Reader;
+use crate::data::ReplyReader;
 use crate::language::compile::Shape;
-use crate::language::value::{Name, Price, Provenance, Said, Type, Value};
+use crate::language::value::{Content, Name, Price, Provenance, Type, Value};
 use crate::record::{Finish, Reply};
 
 /// Reads a reply as `shape`. What cannot be read is `none`, never a guess. `planted` is
@@ -16,9 +16,9 @@ pub fn read_reply(
     reply: &Reply,
     planted: Option<Reading>,
     shape: &Shape,
-    reader: &Reader,
+    reader: &ReplyReader,
     price: Option<Price>,
-) -> Said {
+) -> Content {
     let token = |token: &str, logprob: f64| [("token", token.into()), ("logprob", logprob.into())];
     let logprobs = reply.logprobs.iter().map(|chosen| {
         let top = chosen
@@ -28,7 +28,7 @@ pub fn read_reply(
             .collect();
         Value::record(token(&chosen.token, chosen.logprob).into_iter().chain([("top", top)]))
     });
-    let mut said = Said {
+    let mut content = Content {
         text: reply.text.as_str().into(),
         finish: match reply.finish {
             Finish::Stop => "stop",
@@ -44,63 +44,66 @@ pub fn read_reply(
             let (reasoning, reasoning_tokens) = (reply.reasoning.clone(), reply.reasoning_tokens);
             Arc::new(Provenance { served, reasoning, reasoning_tokens })
         }),
-        ..Said::default()
+        ..Content::default()
     };
     match shape {
         _ if reply.finish == Finish::Refusal => {}
         Shape::Embedding => {
-            said.fields = vec![("vector".into(), reply.embedding.iter().copied().collect())];
-            said.valid = !reply.embedding.is_empty();
+            content.fields = vec![("vector".into(), reply.embedding.iter().copied().collect())];
+            content.valid = !reply.embedding.is_empty();
         }
         _ => {
             let read = || reader.read(&reply.text, reply.finish == Finish::Length);
-            read_text(&mut said, planted.unwrap_or_else(read), shape, reader);
+            read_text(&mut content, planted.unwrap_or_else(read), shape, reader);
         }
     }
-    said
+    content
 }
 
-fn read_text(said: &mut Said, reading: Reading, shape: &Shape, reader: &Reader) {
-    (said.stated_confidence, said.rationale) = (reading.confidence, reading.rationale.into());
+fn read_text(content: &mut Content, reading: Reading, shape: &Shape, reader: &ReplyReader) {
+    (content.stated_confidence, content.rationale) = (reading.confidence, reading.rationale.into());
     // Plain text may hold an answer too: an ask `as "answer"` counts it.
     if shape.answer_field().is_some() || *shape == Shape::Text {
-        (said.answer, said.written) =
+        (content.answer, content.written) =
             (reading.answer.map(Arc::from), reading.written.map(Arc::from));
-        said.in_full = reading.in_full.map(Arc::from);
+        content.in_full = reading.in_full.map(Arc::from);
     }
     let names: Vec<&str> = shape.fields().iter().map(|(name, _)| &**name).collect();
     if !names.is_empty() && !shape.is_plain() {
-        let object = reader.fields(&said.text, &names).unwrap_or_default();
+        let object = reader.fields(&content.text, &names).unwrap_or_default();
         if let Some(written) = shape
             .answer_field()
             .filter(|name| &***name != "answer")
             .and_then(|name| object.get(&**name))
         {
-            said.written = convert(written, &Type::Text, reader).as_text().map(Arc::from);
-            said.answer = convert(written, &Type::Answer, reader).as_text().map(Arc::from);
+            content.written = convert(written, &Type::Text, reader).as_text().map(Arc::from);
+            content.answer = convert(written, &Type::Answer, reader).as_text().map(Arc::from);
             let adds_to_answer = |written: &Arc<str>| {
-                said.answer
+                content
+                    .answer
                     .as_ref()
                     .is_some_and(|answer| answer != written && reader.agree(answer, written))
             };
-            said.in_full = said.written.clone().filter(adds_to_answer);
+            content.in_full = content.written.clone().filter(adds_to_answer);
         }
         let field = |(name, kind): &(Name, Type)| match (&**name, kind) {
-            (_, Type::Answer) if Some(name) == shape.answer_field() => said.answer.clone().into(),
-            ("confidence", Type::Number) => said.stated_confidence.into(),
+            (_, Type::Answer) if Some(name) == shape.answer_field() => {
+                content.answer.clone().into()
+            }
+            ("confidence", Type::Number) => content.stated_confidence.into(),
             _ => object.get(&**name).map_or(Value::None, |found| convert(found, kind, reader)),
         };
-        said.fields =
+        content.fields =
             shape.fields().iter().map(|declared| (declared.0.clone(), field(declared))).collect();
     }
-    said.valid = match shape {
-        Shape::Text => !reader.is_blank(&said.text),
-        _ if shape.answer_field().is_some() => said.answer.is_some(),
-        _ => said.fields.iter().any(|(_, value)| !value.is_none()),
+    content.valid = match shape {
+        Shape::Text => !reader.is_blank(&content.text),
+        _ if shape.answer_field().is_some() => content.answer.is_some(),
+        _ => content.fields.iter().any(|(_, value)| !value.is_none()),
     };
 }
 
-fn convert(found: &Json, kind: &Type, reader: &Reader) -> Value {
+fn convert(found: &Json, kind: &Type, reader: &ReplyReader) -> Value {
     let text = || found.as_str().map_or_else(|| found.to_string(), str::to_owned);
     match (kind, found) {
         (_, Json::Null) => Value::None,

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{Environment, UndefinedBehavior, Value as Shown};
 
-use super::spelling::{self, Insertions};
-use super::{Evaluated, Reader, Stop, Subject, fault};
+use super::spelling::Insertions;
+use super::{Evaluated, Interruption, PromptReader, TaskContext, fault, spelling};
 use crate::data::Edition;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::builtin::within_text_limit;
@@ -78,12 +78,12 @@ impl Templates {
         item: &Item,
         arguments: &[(Name, Value)],
         scope: [Value; 4],
-        subject: &Subject,
-        reader: Arc<Reader>,
+        context: &TaskContext,
+        reader: Arc<PromptReader>,
     ) -> Evaluated<Rendered> {
         let context = Context {
-            task: subject.readable().clone(),
-            style: reader.agent.model.style(subject.edition),
+            task: context.readable().clone(),
+            style: reader.agent.model.style(context.edition),
             scope,
             arguments: arguments.to_vec(),
             reader,
@@ -105,7 +105,9 @@ impl Templates {
                     ),
                 };
                 let message = format!("prompt `{}` cannot be written: {cause}", item.name.text);
-                Stop::Fault(Box::new(Diagnostic::new(Code::Template, span, message).help(help)))
+                Interruption::Fault(Box::new(
+                    Diagnostic::new(Code::Template, span, message).help(help),
+                ))
             })?;
         within_text_limit(text.len()).map_err(|cause| fault(template.text.span, cause))?;
         Ok(Rendered::new(text))
@@ -191,7 +193,7 @@ struct Context {
     style: ReplyStyle,
     scope: [Value; 4],
     arguments: Vec<(Name, Value)>,
-    reader: Arc<Reader>,
+    reader: Arc<PromptReader>,
 }
 
 impl Object for Context {
@@ -261,7 +263,7 @@ impl fmt::Debug for View {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {
             Value::Message(message) => {
-                out.write_str(message.said.get().map_or("", |said| &said.text))
+                out.write_str(message.content.get().map_or("", |content| &content.text))
             }
             Value::List(items) => out
                 .debug_list()

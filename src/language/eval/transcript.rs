@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Evaluated, Form, Origin, Stop, Subject, fault};
+use super::{Evaluated, Form, Interruption, Origin, TaskContext, fault};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::Shape;
-use crate::language::value::{Agent, Message, Name, Request, Said, Value};
+use crate::language::value::{Agent, Content, Message, Name, Request, Value};
 
 /// The most messages in one run of a method. The exposure matrix grows with its square.
 pub const MAX_MESSAGES: usize = 5_000;
@@ -56,8 +56,8 @@ impl Question {
     }
 
     /// Leaves the method out, so that two methods that ask alike get the very same sample.
-    pub fn sampling_key(&self, subject: &Subject) -> crate::stats::Key {
-        subject
+    pub fn sampling_key(&self, context: &TaskContext) -> crate::stats::Key {
+        context
             .key("sample")
             .text(&self.message.agent.name)
             .number(self.message.turn as u64)
@@ -82,19 +82,21 @@ impl Question {
 impl Transcript {
     /// What was said in giving an answer: in the message that this very text was taken from, or
     /// else in the last one that gave its like.
-    pub fn source_of(&self, answer: &str) -> Option<&Said> {
-        let latest_first = || self.messages.iter().rev().filter_map(|message| message.said.get());
-        let is_taken_from =
-            |said: &&Said| said.answer.as_deref().is_some_and(|own| std::ptr::eq(own, answer));
-        let is_like = |said: &&Said| {
-            [&said.answer, &said.in_full].iter().any(|own| own.as_deref() == Some(answer))
+    pub fn source_of(&self, answer: &str) -> Option<&Content> {
+        let latest_first =
+            || self.messages.iter().rev().filter_map(|message| message.content.get());
+        let is_taken_from = |content: &&Content| {
+            content.answer.as_deref().is_some_and(|own| std::ptr::eq(own, answer))
+        };
+        let is_like = |content: &&Content| {
+            [&content.answer, &content.in_full].iter().any(|own| own.as_deref() == Some(answer))
         };
         latest_first().find(is_taken_from).or_else(|| latest_first().find(is_like))
     }
 
     /// An answer with the unit that it was given in, if any.
     pub fn in_full<'a>(&'a self, answer: &'a str) -> &'a str {
-        self.source_of(answer).and_then(|said| said.in_full.as_deref()).unwrap_or(answer)
+        self.source_of(answer).and_then(|content| content.in_full.as_deref()).unwrap_or(answer)
     }
 
     /// The next message, if an earlier evaluation already made it.
@@ -139,7 +141,7 @@ impl Transcript {
                 let message =
                     format!("this would pass the plan of {} for the task", count(planned, "ask"));
                 let error = Diagnostic::new(Code::Unbounded, span, message);
-                Err(Stop::Fault(Box::new(
+                Err(Interruption::Fault(Box::new(
                     error.help("nothing more was sent; please report this as a fault of `cider`"),
                 )))
             }
@@ -184,6 +186,6 @@ impl Transcript {
     /// The messages up to the first that has no reply.
     pub fn answered(&self) -> &[Arc<Message>] {
         &self.messages
-            [..self.messages.iter().take_while(|message| message.said.get().is_some()).count()]
+            [..self.messages.iter().take_while(|message| message.content.get().is_some()).count()]
     }
 }

@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use super::cases::{Cases, Size};
 use super::worst_case::{WorstCase, worst_case};
-use super::{Cell, Cost};
-use crate::data::{Deal, Row, Spread, icg};
+use super::{Cell, PlannedCost};
+use crate::data::{Deal, Spread, TaskRow, icg};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::{Body, Item, Method};
-use crate::language::eval::{Deliberation, Fault, Globals, MAX_MESSAGES, Subject};
+use crate::language::eval::{Deliberation, EvalError, Globals, MAX_MESSAGES, TaskContext};
 use crate::language::value::{Model, Name, Tool, Value};
 use crate::record::Shard;
 
 /// A method whose plan depends on the task has a case for each, and they are mostly alike.
 const MAX_CASES_KEPT: usize = 64;
 
-pub struct Entrant {
+pub struct Arm {
     pub name: Name,
     pub span: Span,
     pub method: Value,
@@ -27,9 +27,9 @@ pub struct Entrant {
     /// Those that its agents may call.
     pub tools: Vec<Tool>,
     /// Over all its tasks and seeds.
-    pub worst: Cost,
+    pub worst: PlannedCost,
     /// What grading and analyses may add to that.
-    pub worst_extra: Cost,
+    pub worst_extra: PlannedCost,
     /// The most calls of the method alone on any one task.
     pub calls_per_task: f64,
     /// The most calls of each trial, extras included, by seed and then task. One entry stands for all.
@@ -42,7 +42,7 @@ pub struct Entrant {
     pub sees_adversary: bool,
 }
 
-impl Entrant {
+impl Arm {
     pub fn new(name: Name, span: Span, method: Value, agents: Value, deal: Option<Deal>) -> Self {
         let (worst, worst_extra) = Default::default();
         Self {
@@ -86,20 +86,20 @@ impl Entrant {
     pub fn begin(
         &self,
         globals: &Arc<Globals>,
-        row: &Row,
+        row: &TaskRow,
         seed: u64,
-    ) -> Result<Deliberation, Fault> {
-        let (agents, subject) = self.seat(globals, row, seed)?;
+    ) -> Result<Deliberation, EvalError> {
+        let (agents, context) = self.seat(globals, row, seed)?;
         // A run that has been made must open, even if release 1 let it pass its plan.
         let planned = match self.asks.or_else(|| self.asks_by_task.get(&address(row)).copied()) {
             _ if globals.program.is_stored => usize::MAX,
             Some(planned) => planned,
             None => {
-                worst_case(globals, (&self.method, &agents, self.span), &subject, true)?.asks
+                worst_case(globals, (&self.method, &agents, self.span), &context, true)?.asks
                     as usize
             }
         };
-        Ok(Deliberation::new(globals, &self.method, agents, subject, self.span).within(planned))
+        Ok(Deliberation::new(globals, &self.method, agents, context, self.span).within(planned))
     }
 
     pub fn is_dealt(&self) -> bool {
@@ -107,9 +107,9 @@ impl Entrant {
     }
 
     /// A task's irreducible communication gap, if this row is dealt evidence.
-    pub fn gap(&self, globals: &Globals, row: &Row, seed: u64) -> Option<usize> {
-        let (_, subject) = self.is_dealt().then(|| self.seat(globals, row, seed))?.ok()?;
-        let shards: Vec<_> = subject.shards.into_iter().map(|(_, shard)| shard).collect();
+    pub fn gap(&self, globals: &Globals, row: &TaskRow, seed: u64) -> Option<usize> {
+        let (_, context) = self.is_dealt().then(|| self.seat(globals, row, seed))?.ok()?;
+        let shards: Vec<_> = context.shards.into_iter().map(|(_, shard)| shard).collect();
         Some(icg(&row.gold.supporting, &shards))
     }
 
@@ -118,14 +118,19 @@ impl Entrant {
     }
 
     /// The agents for a task, each with its shard of the evidence.
-    fn seat(&self, globals: &Globals, row: &Row, seed: u64) -> Result<(Value, Subject), Fault> {
-        let mut subject = Subject::new(&row.task, seed);
-        subject.edition = globals.program.edition;
+    fn seat(
+        &self,
+        globals: &Globals,
+        row: &TaskRow,
+        seed: u64,
+    ) -> Result<(Value, TaskContext), EvalError> {
+        let mut context = TaskContext::new(&row.task, seed);
+        context.edition = globals.program.edition;
         let spread =
             if row.gold.assigned.is_some() { Spread::Assigned } else { Spread::PerAgent(1) };
         let usual = self.readers().map(|_| Deal { spread, distractors: 0, titles: false });
         let Some(deal) = self.deal.clone().or(usual) else {
-            return Ok((self.agents.clone(), subject));
+            return Ok((self.agents.clone(), context));
         };
         let refuse = |message: String| Diagnostic::new(Code::Data, self.span, message);
         let shards = deal.deal(row, seed).map_err(refuse)?;
@@ -144,14 +149,14 @@ impl Entrant {
                 error.help("write `reader[*]` in the panel, or deal `shards(agents: N)`"),
             ));
         }
-        subject.shards = holders
+        context.shards = holders
             .iter()
             .filter_map(Value::as_agent)
             .map(|agent| agent.name.clone())
             .zip(shards)
             .collect();
-        subject.titles = deal.titles;
-        Ok((agents, subject))
+        context.titles = deal.titles;
+        Ok((agents, context))
     }
 
     /// Works out the models that it may ask and the most that it can cost. Gives the different
@@ -159,8 +164,8 @@ impl Entrant {
     pub(super) fn bound(
         &mut self,
         cell: &Cell,
-        scope: Scope,
-    ) -> Result<Vec<Arc<WorstCase>>, Fault> {
+        scope: PlanScope,
+    ) -> Result<Vec<Arc<WorstCase>>, EvalError> {
         let positions = || Shard::positions(scope.shard, cell.tasks.len());
         let trials = cell
             .seeds
@@ -171,7 +176,7 @@ impl Entrant {
             let seated =
                 self.is_dealt().then(|| self.seat(&cell.globals, row, seed)).transpose()?;
             sized.push((
-                Size::of(&row.task, seated.as_ref().map(|(_, subject)| subject)),
+                Size::of(&row.task, seated.as_ref().map(|(_, context)| context)),
                 place,
                 seed,
                 row,
@@ -223,10 +228,16 @@ impl Entrant {
         self.calls.iter_mut().for_each(|calls| *calls += other.calls_per_task);
     }
 
-    fn plan(&self, cell: &Cell, row: &Row, seed: u64, has_data: bool) -> Result<WorstCase, Fault> {
-        let (agents, subject) = self.seat(&cell.globals, row, seed)?;
+    fn plan(
+        &self,
+        cell: &Cell,
+        row: &TaskRow,
+        seed: u64,
+        has_data: bool,
+    ) -> Result<WorstCase, EvalError> {
+        let (agents, context) = self.seat(&cell.globals, row, seed)?;
         let plan = |knows_task| {
-            worst_case(&cell.globals, (&self.method, &agents, self.span), &subject, knows_task)
+            worst_case(&cell.globals, (&self.method, &agents, self.span), &context, knows_task)
         };
         let planned = match has_data {
             true => plan(true),
@@ -279,21 +290,21 @@ impl Entrant {
 
 /// Which tasks a row is bounded for, and how closely.
 #[derive(Clone, Copy)]
-pub(super) struct Scope {
+pub(super) struct PlanScope {
     pub shard: Option<Shard>,
     pub has_data: bool,
     pub is_coarse: bool,
 }
 
-fn address(row: &Row) -> usize {
+fn address(row: &TaskRow) -> usize {
     Arc::as_ptr(&row.task).addr()
 }
 
 /// What grading, an injection and the counterfactual may add to one trial.
-fn extra(cell: &Cell, row: &Row, worst: &WorstCase) -> Cost {
+fn extra(cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
     let grader = cell.grader.as_ref().filter(|grader| grader.applies_to(row));
-    let grading =
-        grader.map_or_else(Cost::default, |grader| grader.cost(&cell.globals.program, row, worst));
+    let grading = grader
+        .map_or_else(PlannedCost::default, |grader| grader.cost(&cell.globals.program, row, worst));
     // With an injection, the trial is first run and graded without it.
     let clean = cell.inject.map(|_| worst.cost + grading).unwrap_or_default();
     grading
@@ -304,6 +315,6 @@ fn extra(cell: &Cell, row: &Row, worst: &WorstCase) -> Cost {
                 worst.exposed.times(3.0) + worst.cost
             }
             Some(_) => worst.exposed.times(2.0),
-            None => Cost::default(),
+            None => PlannedCost::default(),
         }
 }

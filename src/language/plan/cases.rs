@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::cost::{info_bytes, task_bytes};
 use super::worst_case::WorstCase;
-use crate::data::{Row, Task};
-use crate::language::eval::Subject;
+use crate::data::{Task, TaskRow};
+use crate::language::eval::TaskContext;
 
 /// Tasks come largest first, so older cases are of little use.
 const MAX_KEPT: usize = 64;
@@ -23,8 +23,8 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(task: &Task, dealt: Option<&Subject>) -> Self {
-        let shards = dealt.iter().flat_map(|subject| &subject.shards).map(|(_, shard)| shard);
+    pub fn of(task: &Task, dealt: Option<&TaskContext>) -> Self {
+        let shards = dealt.iter().flat_map(|context| &context.shards).map(|(_, shard)| shard);
         let units = shards.clone().flatten().map(|unit| task.unit(*unit));
         let evidence = units.map(|(title, text)| title.len() + text.len()).sum();
         let choices = task.kind.choices();
@@ -56,15 +56,16 @@ impl Cases {
     }
 
     /// A case that holds for a task. Tasks must come in falling order of `bytes`.
-    pub fn find(&self, size: &Size, row: &Row) -> Option<Arc<WorstCase>> {
-        let mut subject = None;
+    pub fn find(&self, size: &Size, row: &TaskRow) -> Option<Arc<WorstCase>> {
+        let mut context = None;
         let holds = |(planned, case): &&(Size, Arc<WorstCase>)| {
             let is_near = size.bytes as f64 >= LEAST_SHARE * planned.bytes as f64
                 && size.parts.iter().zip(&planned.parts).all(|(own, planned)| own <= planned);
             (is_near || self.is_coarse)
                 && (size.choices, &size.shards) == (planned.choices, &planned.shards)
                 && case.read.iter().all(|(name, value)| {
-                    subject.get_or_insert_with(|| Subject::new(&row.task, 0)).field(name) == *value
+                    context.get_or_insert_with(|| TaskContext::new(&row.task, 0)).field(name)
+                        == *value
                 })
         };
         self.kept.iter().rev().find(holds).map(|(_, case)| case.clone())

@@ -5,10 +5,10 @@ use serde_json::json;
 use super::{Cell, Study};
 use crate::language::compile::Relation;
 use crate::language::value::{Name, Value};
-use crate::record::Stated;
+use crate::record::StatedClaim;
 use crate::stats::Key;
 
-/// The entrant `larger` is claimed to stand in `relation` to `smaller` on a measure.
+/// The arm `larger` is claimed to stand in `relation` to `smaller` on a measure.
 pub struct Claim {
     pub name: Name,
     pub larger: usize,
@@ -22,8 +22,8 @@ pub struct Claim {
 impl Claim {
     /// As it could be written.
     pub fn statement(&self, cell: &Cell) -> String {
-        let [larger, smaller] = [self.larger, self.smaller].map(|row| &cell.entrants[row].name);
-        let (metric, margin) = (&cell.measures[self.measure].name, self.margin);
+        let [larger, smaller] = [self.larger, self.smaller].map(|row| &cell.arms[row].name);
+        let (metric, margin) = (&cell.metrics[self.measure].name, self.margin);
         match self.relation {
             Relation::Exceeds => format!("{larger} > {smaller} on {metric}"),
             Relation::AtLeast => format!("{larger} >= {smaller} on {metric} within {margin}"),
@@ -34,7 +34,7 @@ impl Claim {
 
 impl Study {
     /// In the order of each cell's claims.
-    pub fn stated_claims(&self) -> Vec<Stated> {
+    pub fn stated_claims(&self) -> Vec<StatedClaim> {
         let Some(first) = self.cells.first() else { return Vec::new() };
         let state = |(index, claim): (usize, &Claim)| {
             let mut tests: Vec<_> = self
@@ -46,13 +46,13 @@ impl Study {
             tests.sort();
             tests.dedup();
             let digest = tests.iter().fold(Key::new("claim"), |key, test| key.text(test)).hex();
-            Stated { name: claim.name.to_string(), statement: claim.statement(first), digest }
+            StatedClaim { name: claim.name.to_string(), statement: claim.statement(first), digest }
         };
         first.claims.iter().enumerate().map(state).collect()
     }
 
     fn describe_claim(&self, claim: &Claim, cell: &Cell) -> String {
-        let (closure, mut named) = (&cell.measures[claim.measure].closure, Vec::new());
+        let (closure, mut named) = (&cell.metrics[claim.measure].closure, Vec::new());
         let arguments = self.describe(&Value::Closure(closure.clone()), &mut named);
         let (mut declarations, mut visited) = (Vec::new(), Vec::new());
         while let Some(id) = named.pop() {
@@ -63,7 +63,7 @@ impl Study {
                 declarations.push(self.describe_declaration(id, cell, &mut named));
             }
         }
-        let rows = [claim.larger, claim.smaller].map(|row| &cell.entrants[row].name);
+        let rows = [claim.larger, claim.smaller].map(|row| &cell.arms[row].name);
         let relation = (claim.relation as u8, claim.margin);
         json!([rows, relation, closure.name, arguments, declarations, cell.cluster]).to_string()
     }

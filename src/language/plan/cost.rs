@@ -11,7 +11,7 @@ use crate::language::value::{Agent, Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_B
 pub const INSTRUCTION_TOKENS: f64 = 40.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Cost {
+pub struct PlannedCost {
     pub calls: f64,
     /// An estimate: four characters to a token, and every reply shown at its longest.
     pub input_tokens: f64,
@@ -20,7 +20,7 @@ pub struct Cost {
     unpriced_calls: f64,
 }
 
-impl Cost {
+impl PlannedCost {
     pub fn dollars_in_words(&self) -> String {
         self.usd().map_or("price unknown".into(), |usd| format!("${usd:.2}"))
     }
@@ -69,7 +69,7 @@ impl Cost {
     }
 }
 
-impl Add for Cost {
+impl Add for PlannedCost {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -78,12 +78,21 @@ impl Add for Cost {
 }
 
 /// The call, each round of tools, which repeats the rounds before it, and a repair.
-pub fn cost_of_asking(agent: &Agent, input: f64, output: f64, wants_an_answer: bool) -> Cost {
+pub fn cost_of_asking(
+    agent: &Agent,
+    input: f64,
+    output: f64,
+    wants_an_answer: bool,
+) -> PlannedCost {
     let round = tool_round_tokens(output);
-    let call = |rounds: usize| Cost::of_call(&agent.model, input + rounds as f64 * round, output);
-    let calls = (0..=agent.tool_rounds()).map(call).fold(Cost::default(), |sum, call| sum + call);
+    let call =
+        |rounds: usize| PlannedCost::of_call(&agent.model, input + rounds as f64 * round, output);
+    let calls =
+        (0..=agent.tool_rounds()).map(call).fold(PlannedCost::default(), |sum, call| sum + call);
     match agent.model.repair && wants_an_answer {
-        true => calls + Cost::of_call(&agent.model, input + output + INSTRUCTION_TOKENS, output),
+        true => {
+            calls + PlannedCost::of_call(&agent.model, input + output + INSTRUCTION_TOKENS, output)
+        }
         false => calls,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::Row;
+use crate::data::TaskRow;
 use crate::diagnostic::Loader;
 use crate::language::value::Value;
 
@@ -10,7 +10,7 @@ pub struct Dataset {
     /// Its `load(...)`s as text, which names it in a stored run.
     pub call: String,
     pub paths: Vec<String>,
-    pub rows: Arc<[Row]>,
+    pub rows: Arc<[TaskRow]>,
 }
 
 impl Dataset {
@@ -22,7 +22,7 @@ impl Dataset {
     }
 
     /// `None` unless the loader is that of a run which stored them.
-    pub fn stored_rows(&self, loader: &dyn Loader) -> Option<serde_json::Result<Vec<Row>>> {
+    pub fn stored_rows(&self, loader: &dyn Loader) -> Option<serde_json::Result<Vec<TaskRow>>> {
         let lines = loader.tasks(&self.call, &self.paths)?;
         Some(serde_json::Deserializer::from_slice(&lines).into_iter().collect())
     }

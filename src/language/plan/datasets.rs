@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::answer::Answers;
+use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, Options, Picked, Picker, Row, Task, Wanted, read_objects, read_rows, repeated_ids,
+    Columns, Options, Picked, Picker, Task, TaskRow, Wanted, read_objects, read_rows, repeated_ids,
     show,
 };
-use crate::diagnostic::{Code, Diagnostic, Loader, Problem, Span, one_of};
+use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span, one_of};
 use crate::language::compile::Program;
 use crate::language::value::{Agent, Setting, Value};
 
@@ -23,7 +23,7 @@ pub struct Loading<'a> {
 impl Loading<'_> {
     /// The tasks of one `load(...)` or of a list of them; with `most`, no more need be read. `None`
     /// if there is an error.
-    pub fn tasks(&mut self, data: &Value, span: Span, most: Option<usize>) -> Option<Vec<Row>> {
+    pub fn tasks(&mut self, data: &Value, span: Span, most: Option<usize>) -> Option<Vec<TaskRow>> {
         let (reported, mut picked) = (self.diagnostics.len(), Vec::new());
         for setting in data.as_slice().iter().filter_map(Value::as_setting) {
             match self.load(setting, most) {
@@ -48,11 +48,15 @@ impl Loading<'_> {
     }
 
     /// A problem with the call is returned, and those of its files are reported.
-    fn load(&mut self, setting: &Setting, most: Option<usize>) -> Result<Vec<Picked>, Problem> {
+    fn load(
+        &mut self,
+        setting: &Setting,
+        most: Option<usize>,
+    ) -> Result<Vec<Picked>, ErrorMessage> {
         let options = Options { edition: self.program.edition, ..options(setting)? };
         let count = |name| setting.get(name).as_count();
         if count("seed").is_some() && count("sample").is_none() {
-            return Err(Problem::new("`seed` decides a `sample`, and there is none")
+            return Err(ErrorMessage::new("`seed` decides a `sample`, and there is none")
                 .help("add `sample: N`"));
         }
         // `show` is checked against every row that the call selects.
@@ -92,11 +96,11 @@ impl Loading<'_> {
     }
 }
 
-fn options(setting: &Setting) -> Result<Options, Problem> {
+fn options(setting: &Setting) -> Result<Options, ErrorMessage> {
     let answers = setting.get("answers").as_text().map(|name| {
-        Answers::named(name).ok_or_else(|| {
-            Problem::new(format!("there are no answers of the kind `{name}`"))
-                .help(one_of(name, Answers::NAMES))
+        OpenAnswers::named(name).ok_or_else(|| {
+            ErrorMessage::new(format!("there are no answers of the kind `{name}`"))
+                .help(one_of(name, OpenAnswers::NAMES))
         })
     });
     Ok(Options {
@@ -108,9 +112,9 @@ fn options(setting: &Setting) -> Result<Options, Problem> {
     })
 }
 
-fn columns(written: &Value) -> Result<Columns, Problem> {
+fn columns(written: &Value) -> Result<Columns, ErrorMessage> {
     let misshapen = || {
-        Problem::new("`columns` is a record of names, positions from 1, or lists of them")
+        ErrorMessage::new("`columns` is a record of names, positions from 1, or lists of them")
             .help(r#"write `columns: { question: ["Body", "Question"], answer: "Answer" }`"#)
     };
     let fields = match written {
@@ -135,7 +139,7 @@ fn unreadable(path: &str, span: Span, cause: &str) -> Diagnostic {
         .help("a path starts from the folder of the file that names it")
 }
 
-fn located(code: Code, path: &str, problem: Problem) -> Diagnostic {
+fn located(code: Code, path: &str, problem: ErrorMessage) -> Diagnostic {
     Diagnostic::in_file(code, path, problem.line, problem.message).help_if(problem.help)
 }
 
@@ -161,37 +165,38 @@ impl Script {
             digest: crate::stats::Key::new("script").bytes(&bytes).hex(),
             ..Self::default()
         };
-        let add = |located: Result<(usize, serde_json::Map<_, _>), Problem>| {
+        let add = |located: Result<(usize, serde_json::Map<_, _>), ErrorMessage>| {
             located
                 .and_then(|(line, fields)| {
                     script.add(&Value::from_object(&fields)).map_err(|problem| problem.at(line))
                 })
                 .err()
         };
-        let problems = Problem::capped(read_objects(&bytes).into_iter().filter_map(add));
+        let problems = ErrorMessage::capped(read_objects(&bytes).into_iter().filter_map(add));
         diagnostics.extend(problems.into_iter().map(|problem| located(Code::Data, path, problem)));
         script
     }
 
-    fn add(&mut self, line: &Value) -> Result<(), Problem> {
+    fn add(&mut self, line: &Value) -> Result<(), ErrorMessage> {
         let field = |name| line.get(name).filter(|value| !value.is_none());
         let required = |name| {
             let example = r#"a line is {"task": "q1", "agent": 0, "turn": 0, "text": "..."}"#;
-            field(name)
-                .ok_or_else(|| Problem::new(format!("this line has no `{name}`")).help(example))
+            field(name).ok_or_else(|| {
+                ErrorMessage::new(format!("this line has no `{name}`")).help(example)
+            })
         };
         let turn = required("turn")?
             .as_count()
-            .ok_or_else(|| Problem::new("`turn` is a whole number, from 0"))?;
+            .ok_or_else(|| ErrorMessage::new("`turn` is a whole number, from 0"))?;
         // As a dataset's own ids are trimmed.
         let name = |value: &Value| value.to_string().trim().to_owned();
         let dataset = field("dataset").map_or_else(String::new, name);
         let key = (dataset, name(required("task")?), name(required("agent")?), turn);
         let text = required("text")?.to_string();
         match self.replies.insert(key, text.clone()) {
-            Some(earlier) if earlier != text => {
-                Err(Problem::new("an earlier line has another reply for this task, agent and turn"))
-            }
+            Some(earlier) if earlier != text => Err(ErrorMessage::new(
+                "an earlier line has another reply for this task, agent and turn",
+            )),
             _ => Ok(()),
         }
     }

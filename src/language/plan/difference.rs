@@ -71,7 +71,7 @@ impl Study {
     }
 
     fn add_cell(&self, cell: &Cell, setup: &mut Setup) {
-        let names: Vec<_> = cell.entrants.iter().map(|entrant| &*entrant.name).collect();
+        let names: Vec<_> = cell.arms.iter().map(|arm| &*arm.name).collect();
         let grader = cell.grading_model().map(|model| &model.name);
         let plain = json!({
             "methods": names.join(", "), "seeds": cell.seeds, "inject": cell.inject, "grader": grader,
@@ -86,12 +86,12 @@ impl Study {
                 described.is_object().then(|| ("the grading".into(), Entry::hidden(&described))),
             );
         }
-        for entrant in &cell.entrants {
-            let agents: Vec<_> =
-                entrant.agents.as_slice().iter().filter_map(Value::as_agent).collect();
-            let row = json!({ "call": entrant.method.to_json(), "agents": agents.len(), "deal": entrant.deal });
-            add_fields(&format!("{}'s ", entrant.name), &row, setup);
-            self.describe(&entrant.method, &mut named);
+        for arm in &cell.arms {
+            let agents: Vec<_> = arm.agents.as_slice().iter().filter_map(Value::as_agent).collect();
+            let row =
+                json!({ "call": arm.method.to_json(), "agents": agents.len(), "deal": arm.deal });
+            add_fields(&format!("{}'s ", arm.name), &row, setup);
+            self.describe(&arm.method, &mut named);
             for agent in agents {
                 // The agents of one group are mostly alike, so its first stands for all.
                 let group = agent.name.split('.').next().unwrap_or(&agent.name);

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Cost;
+use super::PlannedCost;
 use super::cost::{cost_of_asking, output_limit, task_bytes, tokens_in};
 use super::worst_case::WorstCase;
-use crate::answer::{Answers, Kind};
-use crate::data::Row;
+use crate::answer::{AnswerKind, OpenAnswers};
+use crate::data::TaskRow;
 use crate::language::compile::{Body, Program, RUBRIC_SCOPE, Shape};
-use crate::language::value::{self, Agent, Closure, Model, SANDBOX_TIMEOUT, Value};
+use crate::language::value;
+use crate::language::value::{Agent, Closure, Model, SANDBOX_TIMEOUT, Value};
 
 /// A grader's prompt, apart from the task, the answer and a rubric.
 const GRADING_TOKENS: f64 = 150.0;
@@ -23,7 +24,7 @@ pub enum Grader {
     },
     Command {
         model: Arc<Model>,
-        program: value::Program,
+        program: value::ExternalProgram,
     },
     UnitTests {
         timeout: f64,
@@ -73,8 +74,8 @@ impl Grader {
     }
 
     /// Of grading one answer.
-    pub(super) fn cost(&self, program: &Program, row: &Row, method: &WorstCase) -> Cost {
-        let Some(model) = self.model() else { return Cost::default() };
+    pub(super) fn cost(&self, program: &Program, row: &TaskRow, method: &WorstCase) -> PlannedCost {
+        let Some(model) = self.model() else { return PlannedCost::default() };
         let item = match self {
             Self::Judge { rubric: Some(rubric), .. } => Some(program.item(rubric.item)),
             _ => None,
@@ -83,7 +84,7 @@ impl Grader {
         let wants_an_answer = item.is_some_and(
             |item| matches!(&item.body, Body::Prompt(prompt) if prompt.shape.answer_field().is_some()),
         );
-        let is_long = row.task.kind == Kind::Open(Answers::Long);
+        let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
         let answer = method.models.iter().map(|model| model.max_tokens).max().filter(|_| is_long);
         let gold = row.gold.answer.as_ref().map_or(0, String::len);
         let texts = tokens_in(rubric + gold + task_bytes(&row.task));
@@ -96,7 +97,7 @@ impl Grader {
     }
 
     /// Whether it can be asked about an answer to this task.
-    pub fn applies_to(&self, row: &Row) -> bool {
+    pub fn applies_to(&self, row: &TaskRow) -> bool {
         match self {
             Self::Judge { rubric: None, always, .. } => {
                 row.gold.answer.is_some() && (*always || row.task.kind.is_open())
@@ -106,7 +107,7 @@ impl Grader {
     }
 
     /// Why it cannot grade this task.
-    pub fn refusal(&self, row: &Row) -> Option<String> {
+    pub fn refusal(&self, row: &TaskRow) -> Option<String> {
         let column = |name| row.gold.metadata.get(name);
         let text = |name| {
             column(name).and_then(|value| value.as_str()).filter(|text| !text.trim().is_empty())

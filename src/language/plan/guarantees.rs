@@ -85,8 +85,8 @@ impl Batch {
 
     /// A reply depends on the prompt, its reader and that reader's `mood`, and is as long as it may be.
     fn play(&self, trial: Trial, moods: [u64; AGENTS]) -> (Deliberation, Arc<Decision>) {
-        let (cell, entrant, row) = self.study.locate(trial);
-        let mut run = entrant.begin(&cell.globals, row, cell.seeds[0]).unwrap();
+        let (cell, arm, row) = self.study.locate(trial);
+        let mut run = arm.begin(&cell.globals, row, cell.seeds[0]).unwrap();
         loop {
             match run.advance() {
                 Ok(Some(decision)) => return (run, decision),
@@ -94,7 +94,7 @@ impl Batch {
                 Err(fault) => panic!(
                     "{}{}",
                     self.study.program.sources.render(&fault, false),
-                    self.methods[trial.entrant]
+                    self.methods[trial.arm]
                 ),
             }
             for question in run.waiting() {
@@ -109,8 +109,8 @@ impl Batch {
                 let text = if draws.below(10) == 0 { "...".into() } else { fields.to_string() };
                 let text = format!("{text:.<0$}", 4 * question.request.max_tokens as usize);
                 let reply = Reply::estimated(text, &question.request);
-                let said = read_reply(&reply, None, &question.shape, &run.subject.reader, None);
-                question.message.said.get_or_init(|| said);
+                let content = read_reply(&reply, None, &question.shape, &run.context.reader, None);
+                question.message.content.get_or_init(|| content);
             }
         }
     }
@@ -130,23 +130,25 @@ fn a_thousand_generated_programs_keep_to_their_plans() {
     let (mut programs, mut at_the_bound, mut below_it) = (0, 0, 0);
     for batch in (0..20).map(|number| Batch::new(number, 0)) {
         let cell = &batch.study.cells[0];
-        for (place, entrant) in cell.entrants.iter().enumerate() {
+        for (place, arm) in cell.arms.iter().enumerate() {
             let (method, mut input, mut output) = (&batch.methods[place], 0, 0);
             for task in 0..cell.tasks.len() {
-                let (run, _) = batch
-                    .play(Trial { cell: 0, seed: 0, entrant: place, task }, [programs; AGENTS]);
+                let (run, _) =
+                    batch.play(Trial { cell: 0, seed: 0, arm: place, task }, [programs; AGENTS]);
                 let (calls, most) = (
                     run.transcript.questions.len() as f64,
-                    entrant.most_calls(0, task, cell.tasks.len()),
+                    arm.most_calls(0, task, cell.tasks.len()),
                 );
                 assert!(calls <= most, "{calls} calls under a plan of {most}:\n{method}");
                 *if calls == most { &mut at_the_bound } else { &mut below_it } += 1;
-                for said in run.transcript.messages.iter().filter_map(|message| message.said.get())
+                for content in
+                    run.transcript.messages.iter().filter_map(|message| message.content.get())
                 {
-                    (input, output) = (input + said.input_tokens, output + said.output_tokens);
+                    (input, output) =
+                        (input + content.input_tokens, output + content.output_tokens);
                 }
             }
-            let planned = entrant.worst;
+            let planned = arm.worst;
             assert!(
                 input as f64 <= planned.input_tokens,
                 "{input} tokens in, under {planned:?}:\n{method}"
@@ -170,11 +172,11 @@ fn the_replies_of_others_change_no_prompt_that_is_called_independent() {
     let (mut proved, mut refused, mut changed) = (0, 0, 0);
     for batch in (100..108).map(|number| Batch::new(number, 0)) {
         for trial in batch.study.trials().filter(|trial| trial.task == 0) {
-            let method = &batch.methods[trial.entrant];
+            let method = &batch.methods[trial.arm];
             let (run, decision) = batch.play(trial, [0; AGENTS]);
             for (list, messages) in decision.notes.iter().skip(1) {
                 let mut messages = messages.as_slice().iter().filter_map(Value::as_message);
-                if batch.unproved.contains(&(trial.entrant, list.to_string())) {
+                if batch.unproved.contains(&(trial.arm, list.to_string())) {
                     refused += 1;
                 } else {
                     assert!(
@@ -226,7 +228,7 @@ fn another_gold_changes_no_prompt() {
                     |question: &Question| (question.request.system.clone(), prompt(question));
                 run.transcript.questions.iter().map(sent).collect::<Vec<_>>()
             });
-            assert_eq!(first, second, "{}", one.methods[trial.entrant]);
+            assert_eq!(first, second, "{}", one.methods[trial.arm]);
             compared += first.len();
         }
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
 use super::{Cell, Grader, Study};
-use crate::data::{Row, to_common_row};
+use crate::data::{TaskRow, to_common_row};
 use crate::language::compile::Body;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Agent, Behaviour, Endpoint, ItemId, Model, ReplyStyle, Tool, Value};
@@ -15,7 +15,7 @@ use crate::stats::Key;
 
 const ROWS_AT_ONCE: usize = 1024;
 
-fn describe_row(row: &Row) -> String {
+fn describe_row(row: &TaskRow) -> String {
     // Every key is text, and memory does not refuse a write.
     serde_json::to_string(&(to_common_row(row), &row.task.info)).unwrap_or_default()
 }
@@ -45,7 +45,7 @@ impl Study {
 
     fn describe_cell(&self, cell: &Cell) -> Json {
         let mut named = Vec::new();
-        let entrant = |it: &super::Entrant| {
+        let arm = |it: &super::Arm| {
             json!([
                 it.name,
                 self.describe(&it.method, &mut named),
@@ -53,7 +53,7 @@ impl Study {
                 it.deal
             ])
         };
-        let entrants: Vec<_> = cell.entrants.iter().map(entrant).collect();
+        let arms: Vec<_> = cell.arms.iter().map(arm).collect();
         let grader = cell.grader.as_ref().map(|grader| self.describe_grader(grader, &mut named));
         let (mut declarations, mut visited) = (Vec::new(), Vec::new());
         while let Some(id) = named.pop() {
@@ -64,7 +64,7 @@ impl Study {
         }
         let fitted: Vec<_> = self.program.fitted.iter().map(|(_, value)| value.to_json()).collect();
         let described =
-            json!([cell.params, cell.seeds, entrants, declarations, grader, fitted, cell.inject]);
+            json!([cell.params, cell.seeds, arms, declarations, grader, fitted, cell.inject]);
         // A program may also be named within a method, where only its words are described.
         let files: BTreeSet<_> = self.fingerprints.files.values().collect();
         if files.is_empty() { described } else { json!([described, files]) }

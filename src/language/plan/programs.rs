@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cell, Entrant, Grader, Study};
+use super::{Arm, Cell, Grader, Study};
 use crate::diagnostic::{Loader, beside};
-use crate::language::value::{Behaviour, Model, Program, Tool};
+use crate::language::value::{Behaviour, ExternalProgram, Model, Tool};
 use crate::stats::Key;
 
 #[derive(Clone, PartialEq)]
 pub enum Start {
-    Program(Program),
+    Program(ExternalProgram),
     Sandbox,
 }
 
@@ -36,7 +36,7 @@ impl Start {
     }
 }
 
-impl Entrant {
+impl Arm {
     /// What its agents may start.
     pub fn starts(&self) -> impl Iterator<Item = Start> {
         let models = self.models.iter().filter_map(|model| Start::of_model(model));
@@ -45,13 +45,13 @@ impl Entrant {
 }
 
 impl Cell {
-    /// What a trial of `entrant` may start.
-    pub fn starts(&self, entrant: &Entrant) -> impl Iterator<Item = Start> {
+    /// What a trial of `arm` may start.
+    pub fn starts(&self, arm: &Arm) -> impl Iterator<Item = Start> {
         let of_grader = |grader: &Grader| {
             grader.model().map_or(Some(Start::Sandbox), |model| Start::of_model(model))
         };
-        let of_pool = self.pool.iter().flat_map(Entrant::starts);
-        entrant.starts().chain(of_pool).chain(self.grader.as_ref().and_then(of_grader))
+        let of_pool = self.pool.iter().flat_map(Arm::starts);
+        arm.starts().chain(of_pool).chain(self.grader.as_ref().and_then(of_grader))
     }
 }
 
@@ -60,7 +60,7 @@ impl Study {
     pub fn starts(&self) -> Vec<Start> {
         let mut distinct = Vec::new();
         for cell in &self.cells {
-            for start in cell.entrants.iter().flat_map(|entrant| cell.starts(entrant)) {
+            for start in cell.arms.iter().flat_map(|arm| cell.starts(arm)) {
                 if !distinct.contains(&start) {
                     distinct.push(start);
                 }
@@ -85,7 +85,7 @@ impl Study {
 /// the project in place of that file's name.
 #[derive(Default)]
 pub struct Fingerprints {
-    programs: Vec<(Program, String)>,
+    programs: Vec<(ExternalProgram, String)>,
     /// The SHA-256 of each such file.
     pub files: BTreeMap<String, String>,
 }
@@ -115,7 +115,7 @@ impl Fingerprints {
     }
 
     /// A program that is never started has only its words.
-    pub fn of(&self, program: &Program) -> String {
+    pub fn of(&self, program: &ExternalProgram) -> String {
         let known = self.programs.iter().find(|(known, _)| known == program);
         known.map_or_else(|| program.to_string(), |(_, fingerprint)| fingerprint.clone())
     }

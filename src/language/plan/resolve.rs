@@ -3,7 +3,7 @@
 mod advice;
 mod budget;
 mod gold;
-mod measures;
+mod metrics;
 mod part;
 mod stopping;
 mod sweep;
@@ -11,17 +11,17 @@ mod sweep;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use super::arm::Scope;
+use super::arm::PlanScope;
 use super::datasets::{Loading, Script};
 use super::programs::Fingerprints;
-use super::{Cell, Dataset, Entrant, Grader, Study};
-use crate::data::{Row, column_name};
+use super::{Arm, Cell, Dataset, Grader, Study};
+use crate::data::{TaskRow, column_name};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::language::builtin::deal;
 use crate::language::compile::{Body, Experiment, Expr, Program};
-use crate::language::eval::{Fault, Globals};
+use crate::language::eval::{EvalError, Globals};
 use crate::language::value::{Behaviour, ItemId, Name, Value};
-use crate::record::{Position, Selection};
+use crate::record::{InjectionPosition, Selection};
 use sweep::Choice;
 
 const DEFAULT_SEED: u64 = 42;
@@ -60,8 +60,15 @@ fn resolve_on(
     let Body::Experiment(experiment) = &program.item(id).body else { return None };
     let (has_data, selection) = (data.is_some(), data.unwrap_or_default());
     let reported = diagnostics.len();
-    let mut resolver =
-        Resolver { id, experiment, has_data, selection, loader, diagnostics, datasets: Vec::new() };
+    let mut resolver = StudyResolver {
+        id,
+        experiment,
+        has_data,
+        selection,
+        loader,
+        diagnostics,
+        datasets: Vec::new(),
+    };
     let study = resolver
         .study(program)
         .map_err(|fault| diagnostics.extend(fault.map(|fault| *fault)))
@@ -69,7 +76,7 @@ fn resolve_on(
     (!diagnostics[reported..].iter().any(Diagnostic::is_error)).then_some(study)
 }
 
-struct Resolver<'a> {
+struct StudyResolver<'a> {
     id: ItemId,
     experiment: &'a Experiment,
     has_data: bool,
@@ -81,9 +88,9 @@ struct Resolver<'a> {
 }
 
 /// An error of `None` is already reported.
-type Resolved<T> = Result<T, Option<Fault>>;
+type Resolved<T> = Result<T, Option<EvalError>>;
 
-impl Resolver<'_> {
+impl StudyResolver<'_> {
     fn study(&mut self, program: &Arc<Program>) -> Resolved<Study> {
         let (item, globals) = (program.item(self.id), Globals::new(program.clone()));
         let cells = self
@@ -110,7 +117,7 @@ impl Resolver<'_> {
             let message = format!("an experiment may have at most {MAX_TRIALS} results");
             return refuse(Code::Limit, item.name.span, message, "split it into several");
         }
-        let scope = Scope {
+        let scope = PlanScope {
             shard,
             has_data: self.has_data,
             is_coarse: study.cells.len() > MAX_CLOSELY_PLANNED_CELLS,
@@ -124,7 +131,7 @@ impl Resolver<'_> {
         Ok(study)
     }
 
-    fn optional(&self, expression: &Option<Expr>, globals: &Globals) -> Result<Value, Fault> {
+    fn optional(&self, expression: &Option<Expr>, globals: &Globals) -> Result<Value, EvalError> {
         expression
             .as_ref()
             .map_or(Ok(Value::None), |expression| globals.evaluate(self.id, expression))
@@ -141,17 +148,17 @@ impl Resolver<'_> {
             .map(|(sweep, (.., label))| (sweep.name.text.to_string(), label.clone()));
         let defaults = globals.program.defaults.iter();
         let defaults = defaults.map(|(name, item)| Ok((name.clone(), globals.get(*item)?)));
-        let defaults = defaults.collect::<Result<_, Fault>>()?;
+        let defaults = defaults.collect::<Result<_, EvalError>>()?;
         let mut cell = Cell {
             params: params.collect(),
             tasks: self.tasks(&globals)?,
             seeds: self.seeds(&globals)?,
-            entrants: experiment
+            arms: experiment
                 .rows
                 .iter()
-                .map(|row| self.entrant(row, &globals))
+                .map(|row| self.arm(row, &globals))
                 .collect::<Resolved<_>>()?,
-            measures: Vec::new(),
+            metrics: Vec::new(),
             grader: None,
             cluster: self.optional(&experiment.cluster, &globals)?.as_text().map(str::to_owned),
             by: Vec::new(),
@@ -161,7 +168,7 @@ impl Resolver<'_> {
                 .as_text()
                 .map(str::to_owned),
             labels: self.labels(&globals)?,
-            gold_doors: Vec::new(),
+            gold_leaks: Vec::new(),
             analyses: self
                 .optional(&experiment.analyses, &globals)?
                 .as_slice()
@@ -179,7 +186,7 @@ impl Resolver<'_> {
         cell.grader = self.grader(&cell)?;
         cell.by = self.by(&cell)?;
         cell.inject = self.inject(&cell)?;
-        self.measures(&mut cell)?;
+        self.metrics(&mut cell)?;
         self.keep_named_methods(&mut cell)?;
         self.warn_of_undealt(&cell);
         if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
@@ -278,7 +285,7 @@ impl Resolver<'_> {
 
     fn warn_of_undealt(&mut self, cell: &Cell) {
         let has_evidence = || cell.tasks.iter().any(|row| !row.task.evidence.is_empty());
-        if !cell.entrants.iter().any(Entrant::is_dealt) && has_evidence() {
+        if !cell.arms.iter().any(Arm::is_dealt) && has_evidence() {
             let message = "these tasks have evidence, but no agent is given any";
             let warning = Diagnostic::new(Code::DataNotice, self.experiment.data.span, message);
             let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
@@ -286,7 +293,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn inject(&self, cell: &Cell) -> Resolved<Option<Position>> {
+    fn inject(&self, cell: &Cell) -> Resolved<Option<InjectionPosition>> {
         let Some(written) = &self.experiment.inject else { return Ok(None) };
         let value = cell.globals.evaluate(self.id, written)?;
         let Some(name) = value.as_text() else { return Ok(None) };
@@ -294,14 +301,14 @@ impl Resolver<'_> {
             let message = "`counterfactual` would take an injected message for influence".into();
             return refuse(Code::Value, written.span, message, "run them as two experiments");
         }
-        Position::named(name).map(Some).or_else(|help| {
+        InjectionPosition::named(name).map(Some).or_else(|help| {
             refuse(Code::Value, written.span, format!("there is no position `{name}`"), &help)
         })
     }
 
-    fn tasks(&mut self, globals: &Globals) -> Resolved<Arc<[Row]>> {
+    fn tasks(&mut self, globals: &Globals) -> Resolved<Arc<[TaskRow]>> {
         if !self.has_data {
-            return Ok([Row { task: Arc::default(), gold: Arc::default() }].into());
+            return Ok([TaskRow { task: Arc::default(), gold: Arc::default() }].into());
         }
         let data = globals.evaluate(self.id, &self.experiment.data)?;
         let (dataset, span) = (Dataset::named(&data), self.experiment.data.span);
@@ -325,7 +332,7 @@ impl Resolver<'_> {
         };
         tasks.truncate(self.selection.limit.unwrap_or(usize::MAX));
         self.keep_named_tasks(&mut tasks)?;
-        let rows: Arc<[Row]> = tasks.into();
+        let rows: Arc<[TaskRow]> = tasks.into();
         self.datasets.push(Dataset { rows: rows.clone(), ..dataset });
         Ok(rows)
     }
@@ -352,7 +359,11 @@ impl Resolver<'_> {
         Ok(seeds)
     }
 
-    fn entrant(&self, row: &crate::language::compile::Row, globals: &Globals) -> Resolved<Entrant> {
+    fn arm(
+        &self,
+        row: &crate::language::compile::ArmDeclaration,
+        globals: &Globals,
+    ) -> Resolved<Arm> {
         let written = row.agents.as_ref().unwrap_or(&self.experiment.agents);
         let agents = globals.evaluate(self.id, written)?;
         if agents.as_slice().is_empty() {
@@ -368,7 +379,7 @@ impl Resolver<'_> {
             globals,
         )?;
         let deal = given.as_setting().and_then(|shards| deal(shards).ok());
-        Ok(Entrant::new(
+        Ok(Arm::new(
             row.name.text.clone(),
             row.span,
             globals.evaluate(self.id, &row.method)?,
@@ -377,27 +388,27 @@ impl Resolver<'_> {
         ))
     }
 
-    fn bound(&mut self, cell: &mut Cell, scope: Scope) -> Resolved<()> {
-        let mut entrants = std::mem::take(&mut cell.entrants);
-        for entrant in &mut entrants {
-            for case in entrant.bound(cell, scope)? {
+    fn bound(&mut self, cell: &mut Cell, scope: PlanScope) -> Resolved<()> {
+        let mut arms = std::mem::take(&mut cell.arms);
+        for arm in &mut arms {
+            for case in arm.bound(cell, scope)? {
                 if let Some(ask) = case.sees_simulated {
-                    self.name_simulated_source(cell, entrant, ask);
+                    self.name_simulated_source(cell, arm, ask);
                 }
                 self.diagnostics.extend(advice::on(
                     &case,
-                    entrant,
+                    arm,
                     &cell.globals.program,
                     self.experiment,
                 ));
             }
         }
-        if let (Some(mut pool), Some(first)) = (cell.pool.take(), entrants.first_mut()) {
+        if let (Some(mut pool), Some(first)) = (cell.pool.take(), arms.first_mut()) {
             pool.bound(cell, scope)?;
             first.carry(&pool);
             cell.pool = Some(pool);
         }
-        cell.entrants = entrants;
+        cell.arms = arms;
         Ok(())
     }
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::worst_case::{WorstCase, worst_case};
-use crate::answer::Kind;
+use crate::answer::AnswerKind;
 use crate::data::Task;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::{ENTRY, Program};
-use crate::language::eval::{Fault, Globals, Subject};
+use crate::language::eval::{EvalError, Globals, TaskContext};
 use crate::language::syntax::ast::Keyword;
 use crate::language::value::{Agent, Behaviour, DEFAULT_MAX_TOKENS, ItemId, Model, Value};
 
@@ -19,7 +19,7 @@ pub fn on_stand_ins(
     method: ItemId,
     size: usize,
     knows_task: bool,
-) -> Option<Result<WorstCase, Fault>> {
+) -> Option<Result<WorstCase, EvalError>> {
     let item = globals.program.item(method);
     if item.parameters.iter().any(|parameter| parameter.default.is_none()) {
         return None;
@@ -41,9 +41,9 @@ pub fn on_stand_ins(
         Some(Value::Agent(Arc::new(agent)))
     };
     let agents: Value = (0..size).map(agent).collect::<Option<_>>()?;
-    let task = Task { kind: Kind::of(vec!["yes".into(), "no".into()]), ..Task::default() };
-    let (method, subject) = (globals.get(method).ok()?, Subject::new(&Arc::new(task), 0));
-    Some(worst_case(globals, (&method, &agents, item.name.span), &subject, knows_task))
+    let task = Task { kind: AnswerKind::of(vec!["yes".into(), "no".into()]), ..Task::default() };
+    let (method, context) = (globals.get(method).ok()?, TaskContext::new(&Arc::new(task), 0));
+    Some(worst_case(globals, (&method, &agents, item.name.span), &context, knows_task))
 }
 
 /// Each method of a checked file whose calls a reply could multiply without limit.

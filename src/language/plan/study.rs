@@ -8,12 +8,12 @@ use serde::Serialize;
 
 use super::datasets::Script;
 use super::programs::Fingerprints;
-use super::{Claim, Cost, Dataset, Entrant, Grader, Sequence};
-use crate::data::Row;
+use super::{Arm, Claim, Dataset, Grader, PlannedCost, Sequence};
+use crate::data::TaskRow;
 use crate::language::compile::Program;
 use crate::language::eval::Globals;
 use crate::language::value::{Closure, Model, Name, Setting, Value};
-use crate::record::{Position, Shard, Stated, Trial};
+use crate::record::{InjectionPosition, Shard, StatedClaim, Trial};
 use crate::stats::Interval;
 
 pub struct Study {
@@ -23,7 +23,7 @@ pub struct Study {
     pub cells: Vec<Cell>,
     /// Each different `data` of the cells.
     pub datasets: Vec<Dataset>,
-    pub budget: Limits,
+    pub budget: StudyBudget,
     pub shard: Option<Shard>,
     /// The replies of each `scripted` model, by path.
     pub scripts: HashMap<String, Script>,
@@ -31,42 +31,42 @@ pub struct Study {
     /// The blocks that a study with `stop` took, once that is known. It then has only their tasks.
     pub stopped_after: OnceLock<usize>,
     /// Its claims before any result was seen, if a run's directory remembers them.
-    pub first_claims: Option<Vec<Stated>>,
+    pub first_claims: Option<Vec<StatedClaim>>,
 }
 
 /// One combination of the swept values.
 pub struct Cell {
     pub globals: Arc<Globals>,
     pub params: serde_json::Map<String, serde_json::Value>,
-    pub tasks: Arc<[Row]>,
+    pub tasks: Arc<[TaskRow]>,
     pub seeds: Vec<u64>,
-    pub entrants: Vec<Entrant>,
-    pub measures: Vec<Measure>,
+    pub arms: Vec<Arm>,
+    pub metrics: Vec<CellMetric>,
     pub grader: Option<Grader>,
     pub cluster: Option<String>,
     /// The metadata that results are broken down by.
     pub by: Vec<String>,
-    pub inject: Option<Position>,
+    pub inject: Option<InjectionPosition>,
     /// The experiment's reason for letting its agents get at the right answers.
     pub shows_gold: Option<String>,
-    /// How a report calls some of the entrants, by their names.
+    /// How a report calls some of the arms, by their names.
     pub labels: Vec<(Name, String)>,
     /// The ways by which they were found to, in words.
-    pub gold_doors: Vec<String>,
+    pub gold_leaks: Vec<String>,
     pub analyses: Vec<Arc<Setting>>,
     pub claims: Vec<Claim>,
     /// Those about a row that `--method` leaves out.
     pub claims_left_out: Vec<Name>,
     /// With `stop: "settled"`.
     pub sequence: Option<Sequence>,
-    /// The private answers that `equal_cost` draws. The trials of the first entrant ask for them.
-    pub pool: Option<Entrant>,
+    /// The private answers that `equal_cost` draws. The trials of the first arm ask for them.
+    pub pool: Option<Arm>,
     /// What the standard library declares for a built-in, by the built-in's name.
     pub defaults: Vec<(Name, Value)>,
 }
 
 /// A metric with its arguments.
-pub struct Measure {
+pub struct CellMetric {
     pub name: String,
     pub closure: Arc<Closure>,
     /// Whether the experiment lists it, rather than only the report or a claim needing it.
@@ -80,7 +80,7 @@ pub struct Measure {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Limits {
+pub struct StudyBudget {
     pub calls: Option<u64>,
     pub tokens: Option<u64>,
     pub usd: Option<f64>,
@@ -97,11 +97,11 @@ impl Study {
         tasks: impl Fn(&Cell) -> T,
     ) -> impl Iterator<Item = Trial> {
         let groups = self.cells.iter().enumerate().flat_map(|(index, cell)| {
-            let rows = move |seed| (0..cell.entrants.len()).map(move |row| (index, seed, row));
+            let rows = move |seed| (0..cell.arms.len()).map(move |row| (index, seed, row));
             (0..cell.seeds.len()).flat_map(rows)
         });
-        groups.flat_map(move |(cell, seed, entrant)| {
-            tasks(&self.cells[cell]).map(move |task| Trial { cell, seed, entrant, task })
+        groups.flat_map(move |(cell, seed, arm)| {
+            tasks(&self.cells[cell]).map(move |task| Trial { cell, seed, arm, task })
         })
     }
 
@@ -131,24 +131,25 @@ impl Study {
         })
     }
 
-    pub fn locate(&self, trial: Trial) -> (&Cell, &Entrant, &Row) {
+    pub fn locate(&self, trial: Trial) -> (&Cell, &Arm, &TaskRow) {
         let cell = &self.cells[trial.cell];
-        (cell, &cell.entrants[trial.entrant], &cell.tasks[trial.task])
+        (cell, &cell.arms[trial.arm], &cell.tasks[trial.task])
     }
 
     pub fn trial_count(&self) -> usize {
         self.cells
             .iter()
-            .map(|cell| cell.seeds.len() * cell.entrants.len() * self.tasks(cell).len())
+            .map(|cell| cell.seeds.len() * cell.arms.len() * self.tasks(cell).len())
             .sum()
     }
 
     /// Each model once.
     pub fn models(&self) -> Vec<&Arc<Model>> {
         let (mut held, mut described) = (HashSet::new(), HashSet::new());
-        let all = self.cells.iter().flat_map(|cell| {
-            cell.entrants.iter().flat_map(|entrant| &entrant.models).chain(cell.helpers())
-        });
+        let all = self
+            .cells
+            .iter()
+            .flat_map(|cell| cell.arms.iter().flat_map(|arm| &arm.models).chain(cell.helpers()));
         // A model holds floats, so it is hashed as text. A sweep may have thousands.
         all.filter(|model| {
             held.insert(Arc::as_ptr(model)) && described.insert(format!("{model:?}"))
@@ -157,36 +158,34 @@ impl Study {
     }
 
     /// The most that the study can cost if nothing is shared or cached.
-    pub fn worst_case(&self) -> Cost {
+    pub fn worst_case(&self) -> PlannedCost {
         self.cells
             .iter()
-            .flat_map(|cell| &cell.entrants)
+            .flat_map(|cell| &cell.arms)
             .map(|it| it.worst + it.worst_extra)
-            .fold(Cost::default(), |a, b| a + b)
+            .fold(PlannedCost::default(), |a, b| a + b)
     }
 
     /// This shard's part of the budget, by its number of trials. The parts add up to the whole.
-    pub fn share_of_budget(&self) -> Limits {
+    pub fn share_of_budget(&self) -> StudyBudget {
         let Some(Shard { index, count }) = self.shard else { return self.budget };
         let trials_before = |shard: usize| {
             let tasks = |all: usize| all / count * shard + shard.min(all % count);
-            let trials = self
-                .cells
-                .iter()
-                .map(|it| it.seeds.len() * it.entrants.len() * tasks(it.tasks.len()));
+            let trials =
+                self.cells.iter().map(|it| it.seeds.len() * it.arms.len() * tasks(it.tasks.len()));
             trials.sum::<usize>() as u128
         };
         let [start, end, all] = [index, index + 1, count].map(trials_before);
         let part =
             |whole: u64| (u128::from(whole) * end / all - u128::from(whole) * start / all) as u64;
-        let Limits { calls, tokens, usd } = self.budget;
+        let StudyBudget { calls, tokens, usd } = self.budget;
         let usd = usd.map(|whole| whole * (end - start) as f64 / all as f64);
-        Limits { calls: calls.map(part), tokens: tokens.map(part), usd }
+        StudyBudget { calls: calls.map(part), tokens: tokens.map(part), usd }
     }
 
     /// Tokens and dollars are only estimated, so a limit on either may always be reached.
     pub fn may_reach_budget(&self) -> bool {
-        let Limits { calls, tokens, usd } = self.budget;
+        let StudyBudget { calls, tokens, usd } = self.budget;
         tokens.is_some()
             || usd.is_some()
             || calls.is_some_and(|it| self.worst_case().calls > it as f64)
@@ -194,12 +193,12 @@ impl Study {
 
     /// Whether any trial may call a real model or a program.
     pub fn calls_out(&self) -> bool {
-        self.cells.iter().any(|cell| cell.entrants.iter().any(|entrant| cell.calls_out(entrant)))
+        self.cells.iter().any(|cell| cell.arms.iter().any(|arm| cell.calls_out(arm)))
     }
 
     /// Says so if agents can get at the right answers.
     pub fn gold_notice(&self) -> Option<String> {
-        let doors: BTreeSet<_> = self.cells.iter().flat_map(|cell| &cell.gold_doors).collect();
+        let doors: BTreeSet<_> = self.cells.iter().flat_map(|cell| &cell.gold_leaks).collect();
         let ways: String =
             doors.iter().map(|door| format!("; {}", door.replace('`', ""))).collect();
         match self.cells.iter().find_map(|cell| cell.shows_gold.as_ref()) {
@@ -215,7 +214,7 @@ impl Study {
 
 impl Cell {
     /// A task's value in a column of `by`.
-    pub fn group_of(row: &Row, column: &str) -> String {
+    pub fn group_of(row: &TaskRow, column: &str) -> String {
         let value =
             row.gold.metadata.get(column).filter(|value| !value.is_null()).map(Self::param_text);
         value.filter(|value| !value.is_empty()).unwrap_or_else(|| "(none)".into())
@@ -241,9 +240,9 @@ impl Cell {
         self.grader.as_ref()?.model()
     }
 
-    /// Whether a trial of `entrant` may call a real model or a program.
-    pub fn calls_out(&self, entrant: &Entrant) -> bool {
-        entrant.models.iter().chain(self.helpers()).any(|model| model.is_real())
+    /// Whether a trial of `arm` may call a real model or a program.
+    pub fn calls_out(&self, arm: &Arm) -> bool {
+        arm.models.iter().chain(self.helpers()).any(|model| model.is_real())
             || matches!(self.grader, Some(Grader::UnitTests { .. }))
     }
 
@@ -265,13 +264,13 @@ impl Cell {
     }
 
     /// The position of one of `std.metrics`' `report_metrics`.
-    pub fn report_measure(&self, name: &str) -> Option<usize> {
-        self.measures
+    pub fn report_metric(&self, name: &str) -> Option<usize> {
+        self.metrics
             .iter()
             .position(|measure| measure.is_for_report && *measure.closure.name == *name)
     }
 
-    pub fn entrant_named(&self, name: &str) -> Option<usize> {
-        self.entrants.iter().position(|entrant| *entrant.name == *name)
+    pub fn arm_named(&self, name: &str) -> Option<usize> {
+        self.arms.iter().position(|arm| *arm.name == *name)
     }
 }

@@ -10,7 +10,7 @@ use crate::data::Task;
 use crate::diagnostic::Diagnostic;
 use crate::language::check::tests::{Everywhere, damaged, seeded};
 use crate::language::compile::{ENTRY, STANDARD};
-use crate::language::eval::{Deliberation, Fault, Globals, Subject, read_reply};
+use crate::language::eval::{Deliberation, EvalError, Globals, TaskContext, read_reply};
 use crate::language::syntax::ast::Keyword;
 use crate::record::Reply;
 
@@ -41,7 +41,7 @@ fn scenes() -> impl Strategy<Value = Scene> {
 
 /// Plays each method of a program that needs no argument, asserting that it keeps to its bound.
 /// A program that does not check has no outcomes.
-fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), Fault>> {
+fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), EvalError>> {
     let panel = format!("\nagents players {{ player[{}] {{ model: simulated() }} }}", scene.agents);
     let (program, diagnostics) =
         crate::language::check::load("a.cider", &[], &Everywhere(format!("{source}{panel}")));
@@ -53,31 +53,31 @@ fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), Fault>> {
     let question = "What is 2 + 2?".into();
     let task = Arc::new(Task {
         question,
-        kind: crate::answer::Kind::of(scene.choices.clone()),
+        kind: crate::answer::AnswerKind::of(scene.choices.clone()),
         ..Task::default()
     });
     let play = |id| {
         let (method, agents) = (globals.get(id)?, globals.get(players)?);
-        let (subject, span) = (Subject::new(&task, 1), globals.program.item(id).name.span);
-        let worst = worst_case(&globals, (&method, &agents, span), &subject, true)?;
+        let (context, span) = (TaskContext::new(&task, 1), globals.program.item(id).name.span);
+        let worst = worst_case(&globals, (&method, &agents, span), &context, true)?;
         if let Some(finding) = worst.findings.first() {
             return Err(Box::new(finding.clone()));
         }
         let most = worst.cost.calls;
-        let mut run = Deliberation::new(&globals, &method, agents, subject, span);
+        let mut run = Deliberation::new(&globals, &method, agents, context, span);
         while run.advance()?.is_none() {
             assert!(run.transcript.questions.len() as f64 <= most, "{method} passed {most} calls");
             for question in run.waiting() {
                 let text = scene.replies[question.message.id % scene.replies.len()].into();
                 let reply = Reply { text, ..Reply::default() };
-                let said = read_reply(
+                let content = read_reply(
                     &reply,
                     None,
                     &question.shape,
-                    &crate::data::Reader::new(&task, Default::default()),
+                    &crate::data::ReplyReader::new(&task, Default::default()),
                     None,
                 );
-                question.message.said.get_or_init(|| said);
+                question.message.content.get_or_init(|| content);
             }
         }
         Ok(())

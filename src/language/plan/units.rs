@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use super::Cell;
-use crate::data::Row;
+use crate::data::TaskRow;
 
 /// For each of these tasks, the number of its unit, from 0 in the order of appearance.
 pub fn units(cell: &Cell, tasks: &[usize]) -> Vec<usize> {
@@ -30,7 +30,7 @@ pub fn numbered<T: Hash + Eq>(items: impl Iterator<Item = T>) -> Vec<usize> {
 
 /// For each row, the first that has the same question, evidence and answer. Rows that are all one
 /// question are a study of that question, so each of them counts.
-pub fn first_askings(rows: &[&Row]) -> Vec<usize> {
+pub fn first_askings(rows: &[&TaskRow]) -> Vec<usize> {
     let mut firsts = HashMap::with_capacity(rows.len());
     let found = rows
         .iter()
@@ -43,11 +43,11 @@ pub fn first_askings(rows: &[&Row]) -> Vec<usize> {
 }
 
 /// A row as a key. It is one pointer wide, since a map of all rows is held at once.
-struct Asking<'a>(&'a Row);
+struct Asking<'a>(&'a TaskRow);
 
 impl Asking<'_> {
     fn content(&self) -> impl Hash + Eq {
-        let Row { task, gold } = self.0;
+        let TaskRow { task, gold } = self.0;
         let steps = task.steps.iter().map(|step| &step.text);
         let given: Vec<_> = steps.chain(task.evidence.iter().map(|unit| &unit.text)).collect();
         (&task.question, task.kind.choices(), given, &task.info, &gold.answer)

@@ -10,11 +10,11 @@ mod seats;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::Cost;
+use super::PlannedCost;
 use super::bound::{Binding, Guess, Made, UNBOUNDED};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::language::compile::{Argument, Body, Clause, Expr, Kind, Repeat, Rule, Statement};
-use crate::language::eval::{Fault, Globals, MAX_MESSAGES, Subject};
+use crate::language::eval::{EvalError, Globals, MAX_MESSAGES, TaskContext};
 use crate::language::syntax::ast::{Operator, Word};
 use crate::language::value::{Agent, ItemId, Model, Name, Type, Value};
 use exposures::Links;
@@ -27,11 +27,11 @@ const MAX_STEPS_LOOKING: usize = 1_000_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct WorstCase {
-    pub cost: Cost,
+    pub cost: PlannedCost,
     /// The questions that it may put, which a run is held to.
     pub asks: f64,
     /// The part of it spent on prompts that may show another agent's message.
-    pub exposed: Cost,
+    pub exposed: PlannedCost,
     pub models: Vec<Arc<Model>>,
     /// Each prompt that may be sent.
     pub prompts: Vec<ItemId>,
@@ -59,12 +59,12 @@ pub struct WorstCase {
 pub fn worst_case(
     globals: &Globals,
     (method, agents, span): (&Value, &Value, Span),
-    subject: &Subject,
+    context: &TaskContext,
     knows_task: bool,
-) -> Result<WorstCase, Fault> {
+) -> Result<WorstCase, EvalError> {
     let mut planner = Planner {
         globals,
-        subject,
+        context,
         knows_task,
         row: span,
         is_sure: true,
@@ -90,7 +90,7 @@ pub fn worst_case(
 
 struct Planner<'a> {
     globals: &'a Globals,
-    subject: &'a Subject,
+    context: &'a TaskContext,
     knows_task: bool,
     /// Where the method was named.
     row: Span,
@@ -113,13 +113,13 @@ struct Planner<'a> {
 
 #[derive(Clone, Copy, Default)]
 struct Spent {
-    cost: Cost,
-    exposed: Cost,
+    cost: PlannedCost,
+    exposed: PlannedCost,
     asks: f64,
     messages: f64,
 }
 
-type Planned<T = Guess> = Result<T, Fault>;
+type Planned<T = Guess> = Result<T, EvalError>;
 type Frame = [Guess];
 
 impl Planner<'_> {
@@ -137,9 +137,9 @@ impl Planner<'_> {
         Ok(match &expression.kind {
             Kind::Constant(value) => Guess::Known(value.clone()),
             Kind::Local(slot) => frame[*slot].clone(),
-            Kind::Task => Guess::Known(Value::Task(self.subject.task.clone())),
+            Kind::Task => Guess::Known(Value::Task(self.context.task.clone())),
             Kind::Item(id) => Guess::Known(
-                self.globals.seated(&self.globals.get(*id)?, self.subject.shards.len())?,
+                self.globals.seated(&self.globals.get(*id)?, self.context.shards.len())?,
             ),
             Kind::List(items) => Guess::of_items(
                 items.iter().map(|item| self.guess(item, frame)).collect::<Planned<_>>()?,
@@ -199,7 +199,7 @@ impl Planner<'_> {
         let name = &word.text;
         match base {
             Guess::Known(Value::Task(_)) if self.knows_task => {
-                let value = self.subject.field(name);
+                let value = self.context.field(name);
                 if self.found.read.iter().all(|(read, _)| read != name) {
                     self.found.read.push((name.clone(), value.clone()));
                 }
@@ -544,7 +544,7 @@ fn decision(candidates: f64) -> Guess {
     ])
 }
 
-fn unbounded(span: Span) -> Fault {
+fn unbounded(span: Span) -> EvalError {
     let error = Diagnostic::new(
         Code::Unbounded,
         span,

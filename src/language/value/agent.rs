@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Behaviour, ItemId, Model, Name, Program, Tool, Value};
+use super::{Behaviour, ExternalProgram, ItemId, Model, Name, Tool, Value};
 
 /// Rounds of tool calls in one ask, unless the agent says.
 const DEFAULT_MAX_STEPS: usize = 4;
@@ -82,7 +82,7 @@ impl Agent {
     }
 
     /// The user's programs that hear what it is asked, or what it asks.
-    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+    pub fn programs(&self) -> impl Iterator<Item = &ExternalProgram> {
         self.model.program().into_iter().chain(self.usable_tools().iter().filter_map(Tool::program))
     }
 
@@ -132,7 +132,7 @@ impl Model {
         matches!(self.behaviour, Behaviour::Remote(_))
     }
 
-    pub fn program(&self) -> Option<&Program> {
+    pub fn program(&self) -> Option<&ExternalProgram> {
         if let Behaviour::Command(program) = &self.behaviour { Some(program) } else { None }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Agent, Name, Value};
-use crate::data::Reader;
+use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 use crate::record::{Served, ToolUse, Usage};
 
@@ -27,11 +27,11 @@ pub struct Message {
     /// Whether it is not independent, unless only for a choice among its author's own messages.
     pub exposed: bool,
     pub parent: Option<usize>,
-    pub said: OnceLock<Said>,
+    pub content: OnceLock<Content>,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Said {
+pub struct Content {
     pub answer: Option<Arc<str>>,
     /// A number with the unit that `answer` drops.
     pub in_full: Option<Arc<str>>,
@@ -66,14 +66,14 @@ pub struct Provenance {
     pub reasoning_tokens: Option<u64>,
 }
 
-impl Said {
+impl Content {
     /// The answer as it is graded: `6 months`, where prompts quote `6`.
     pub fn graded(&self) -> Option<&Arc<str>> {
         self.answer.as_ref().map(|answer| self.in_full.as_ref().unwrap_or(answer))
     }
 
     /// A gold such as "N/A" reads as no answer, yet a reply that writes it is right.
-    pub fn spells(&self, gold: &str, reader: &Reader) -> bool {
+    pub fn spells(&self, gold: &str, reader: &ReplyReader) -> bool {
         let (gold, written) =
             (gold.trim(), self.written.as_deref().filter(|_| self.answer.is_none()));
         written.is_some_and(|written| {
@@ -188,7 +188,7 @@ impl Message {
             independent: true,
             exposed: false,
             parent: None,
-            said: OnceLock::new(),
+            content: OnceLock::new(),
         }
     }
 
@@ -211,7 +211,7 @@ impl Message {
     /// The same place in the transcript, with nothing said yet.
     pub fn unanswered(&self) -> Self {
         let (agent, kind, saw) = (self.agent.clone(), self.kind.clone(), self.saw.clone());
-        Self { agent, kind, saw, said: OnceLock::new(), ..*self }
+        Self { agent, kind, saw, content: OnceLock::new(), ..*self }
     }
 
     pub fn is_answer(&self) -> bool {
@@ -219,7 +219,7 @@ impl Message {
     }
 
     pub fn answer(&self) -> Option<&Arc<str>> {
-        self.said.get()?.answer.as_ref()
+        self.content.get()?.answer.as_ref()
     }
 }
 
@@ -262,20 +262,21 @@ impl Decision {
 
     /// That of the calls among its `messages`.
     fn cost(&self) -> Value {
-        let said = self.messages.iter().filter_map(|message| match message {
-            Value::Message(message) => message.said.get().filter(|said| said.called),
+        let content = self.messages.iter().filter_map(|message| match message {
+            Value::Message(message) => message.content.get().filter(|content| content.called),
             _ => None,
         });
-        let sum = |amount: fn(&Said) -> u64| {
-            said.clone().fold(0.0, |sum, said| sum + amount(said) as f64)
+        let sum = |amount: fn(&Content) -> u64| {
+            content.clone().fold(0.0, |sum, content| sum + amount(content) as f64)
         };
-        let (input, output) = (sum(|said| said.input_tokens), sum(|said| said.output_tokens));
+        let (input, output) =
+            (sum(|content| content.input_tokens), sum(|content| content.output_tokens));
         Value::record([
-            ("calls", said.clone().map(Said::calls).sum::<usize>().into()),
+            ("calls", content.clone().map(Content::calls).sum::<usize>().into()),
             ("input_tokens", input.into()),
             ("output_tokens", output.into()),
             ("tokens", (input + output).into()),
-            ("usd", said.clone().try_fold(0.0, |usd, said| Some(usd + said.usd?)).into()),
+            ("usd", content.clone().try_fold(0.0, |usd, content| Some(usd + content.usd?)).into()),
         ])
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Program;
+use super::ExternalProgram;
 use crate::data::Edition;
 use crate::record::Reply;
 
@@ -71,7 +71,7 @@ pub enum Behaviour {
     Scripted {
         path: String,
     },
-    Command(Program),
+    Command(ExternalProgram),
     /// That of an agent which is only told what to say.
     Silent,
 }

@@ -17,7 +17,7 @@ pub const MAX_TOOL_RESULT_BYTES: usize = 8_000;
 
 /// A process that stays up and answers requests.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Program {
+pub struct ExternalProgram {
     pub words: Vec<String>,
     /// The source file that names it, in whose folder it starts.
     #[serde(skip)]
@@ -27,7 +27,7 @@ pub struct Program {
     pub timeout: f64,
 }
 
-impl Program {
+impl ExternalProgram {
     /// `get` gives each argument of `command(...)` or `mcp(...)`.
     pub fn new<'a>(source: &str, get: impl Fn(&str) -> &'a Value) -> Result<Self, String> {
         let words = get("words").texts();
@@ -46,7 +46,7 @@ impl Program {
 }
 
 /// As a shell would take it.
-impl std::fmt::Display for Program {
+impl std::fmt::Display for ExternalProgram {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let line = shlex::try_join(self.words.iter().map(String::as_str));
         out.write_str(&line.unwrap_or_else(|_| format!("{:?}", self.words)))
@@ -58,11 +58,11 @@ impl std::fmt::Display for Program {
 pub enum Tool {
     Calculator,
     Python { timeout: f64 },
-    Mcp(Program),
+    Mcp(ExternalProgram),
 }
 
 impl Tool {
-    pub fn program(&self) -> Option<&Program> {
+    pub fn program(&self) -> Option<&ExternalProgram> {
         if let Self::Mcp(program) = self { Some(program) } else { None }
     }
 
@@ -72,7 +72,7 @@ impl Tool {
             "python" => Self::Python {
                 timeout: setting.get("timeout").as_number().unwrap_or(SANDBOX_TIMEOUT),
             },
-            _ => Self::Mcp(Program::new(&setting.get("source").to_string(), |name| {
+            _ => Self::Mcp(ExternalProgram::new(&setting.get("source").to_string(), |name| {
                 setting.get(name)
             })?),
         })

@@ -3,12 +3,13 @@
 use super::panel::check_rows;
 use super::{Analysis, Findings, Use};
 use crate::diagnostic::{Code, Diagnostic, one_of};
-use crate::language::eval::Fault;
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::Setting;
+use crate::measure::TaskSample;
 use crate::measure::comparison::compare;
-use crate::measure::{Rows, Scope};
-use crate::record::{Cell as Entry, Estimate};
+use crate::record::{Estimate, TableCell};
+use crate::report::SweepTable;
 use crate::run::Outcome;
 
 const EXPLANATION: &str = "Augmented inverse probability weighting, with each task as a stratum. \
@@ -20,8 +21,8 @@ pub struct Aipw;
 
 fn measure(setting: &Setting, cell: &Cell) -> Option<usize> {
     match setting.get("metric").as_text() {
-        Some(name) => cell.measures.iter().position(|measure| measure.name == name),
-        None => cell.report_measure("accuracy"),
+        Some(name) => cell.metrics.iter().position(|measure| measure.name == name),
+        None => cell.report_metric("accuracy"),
     }
 }
 
@@ -29,13 +30,13 @@ impl Analysis for Aipw {
     const NAME: &str = "aipw";
     type Observation = ();
 
-    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
-        let is_mean = |at: &usize| cell.measures[*at].is_mean;
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
+        let is_mean = |at: &usize| cell.metrics[*at].is_mean;
         if measure(setting, cell).filter(is_mean).is_none() {
             let name = setting.get("metric").to_string();
             let message =
                 format!("`{name}` is not one of this experiment's metrics that are plain means");
-            let means = (0..cell.measures.len()).filter(is_mean).map(|at| &cell.measures[at].name);
+            let means = (0..cell.metrics.len()).filter(is_mean).map(|at| &cell.metrics[at].name);
             let error = Diagnostic::new(Code::UnknownName, setting.span, message);
             return Err(Box::new(error.help(one_of(&name, means))));
         }
@@ -49,15 +50,15 @@ impl Analysis for Aipw {
     fn report(study: &Study, uses: &[Use<()>]) -> Findings {
         let heading = ("aipw", "The doubly robust effect of the treated method over the control.");
         let titles = ["n", "effect", "standard_error", "error"];
-        let mut rows = Rows::new(study, heading, &["treated", "control", "metric"], titles);
+        let mut rows = SweepTable::new(study, heading, &["treated", "control", "metric"], titles);
         for Use { setting, cell, sheet, .. } in uses {
             let names = ["treated", "control"].map(|arm| setting.get(arm).to_string());
             let (Some(measure), [Some(treated), Some(control)]) =
-                (measure(setting, cell), names.each_ref().map(|name| cell.entrant_named(name)))
+                (measure(setting, cell), names.each_ref().map(|name| cell.arm_named(name)))
             else {
                 continue;
             };
-            let found = compare(cell, sheet, &Scope::all(sheet), measure, (treated, control));
+            let found = compare(cell, sheet, &TaskSample::all(sheet), measure, (treated, control));
             let values = match found {
                 Some(found) => [
                     (2 * found.results).into(),
@@ -68,11 +69,11 @@ impl Analysis for Aipw {
                 None => [
                     0.into(),
                     Estimate::from(f64::NAN).into(),
-                    Entry::Empty,
+                    TableCell::Empty,
                     "no task has a result of both methods".into(),
                 ],
             };
-            rows.push(cell, [&*names[0], &names[1], &cell.measures[measure].name], values);
+            rows.push(cell, [&*names[0], &names[1], &cell.metrics[measure].name], values);
         }
         Findings::of_table("Doubly robust estimate", EXPLANATION, rows.table())
     }

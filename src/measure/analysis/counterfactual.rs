@@ -10,8 +10,9 @@ use crate::data::Gold;
 use crate::diagnostic::count;
 use crate::language::plan::Study;
 use crate::language::value::{Message, Name, Setting, Value};
-use crate::measure::{Rows, Scope};
-use crate::record::{Block, Cell as Entry, Interval, Plot, PlotKind, Section};
+use crate::measure::TaskSample;
+use crate::record::{Block, LabelledEstimate, Plot, PlotKind, Section, TableCell};
+use crate::report::SweepTable;
 use crate::run::{Outcome, leader};
 use crate::stats::Interval as Range;
 use calls::Counterfactual;
@@ -135,7 +136,7 @@ impl Analysis for Influence {
             EFFECTS.into_iter().chain(CONTROLS).chain(has_unrelated.then_some(UNRELATED)).collect();
         let rows = |heading, keys: &[&str], shares: &[Share]| {
             let titles = shares.iter().map(|(title, ..)| *title);
-            Rows::new(study, heading, keys, ["exposed_answers"].into_iter().chain(titles))
+            SweepTable::new(study, heading, keys, ["exposed_answers"].into_iter().chain(titles))
         };
         let mut full = rows(("counterfactual", "Every figure, by method."), &["method"], &all);
         let caption = "Agreement caused by exposure.";
@@ -148,8 +149,8 @@ impl Analysis for Influence {
         let (mut plotted, mut unasked, mut leaderless) = (Vec::new(), 0, BTreeMap::new());
         let mut unreadable = 0;
         for Use { cell, sheet, observed, .. } in uses {
-            let scope = Scope::all(sheet);
-            let figures = |pulls: &[(usize, Pull)], shares: &[Share]| -> Vec<Entry> {
+            let scope = TaskSample::all(sheet);
+            let figures = |pulls: &[(usize, Pull)], shares: &[Share]| -> Vec<TableCell> {
                 let figure = |(_, range, term): &Share| {
                     let terms = pulls.iter().filter_map(|(at, it)| Some((*at, term(*it)?)));
                     let terms = terms.map(|(at, (part, whole))| (at, part, whole));
@@ -157,20 +158,21 @@ impl Analysis for Influence {
                 };
                 [pulls.len().into()].into_iter().chain(shares.iter().map(figure)).collect()
             };
-            for (index, entrant) in cell.entrants.iter().enumerate() {
+            for (index, arm) in cell.arms.iter().enumerate() {
                 let (mut leaders, mut by_pair) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-                for it in observed.iter().filter(|it| it.trial.entrant == index) {
+                for it in observed.iter().filter(|it| it.trial.arm == index) {
                     leaders.extend(it.value.leaders.iter().map(|pull| (it.place, *pull)));
                     for (source, reader, pull) in &it.value.sources {
                         by_pair.entry((source, reader)).or_default().push((it.place, *pull));
                     }
                     unasked += it.value.unasked;
                     unreadable += it.value.unreadable;
-                    *leaderless.entry(&entrant.name).or_default() += it.value.leaderless;
+                    *leaderless.entry(&arm.name).or_default() += it.value.leaderless;
                 }
-                let (name, row) = (&*entrant.name, figures(&leaders, &all));
-                if let (Entry::Estimate(estimate), false) = (&row[1], leaders.is_empty()) {
-                    plotted.push(Interval { label: cell.qualify(name), estimate: *estimate });
+                let (name, row) = (&*arm.name, figures(&leaders, &all));
+                if let (TableCell::Estimate(estimate), false) = (&row[1], leaders.is_empty()) {
+                    plotted
+                        .push(LabelledEstimate { label: cell.qualify(name), estimate: *estimate });
                 }
                 effects.push(cell, [name], row[..5].to_vec());
                 controls.push(cell, [name], [&row[..1], &row[5..]].concat());
@@ -208,7 +210,7 @@ impl Analysis for Influence {
     }
 }
 
-fn plot(rows: Vec<Interval>) -> Plot {
+fn plot(rows: Vec<LabelledEstimate>) -> Plot {
     let kind = PlotKind::Intervals { rows, reference: Some(0.0) };
     Plot::new("counterfactual", "Agreement caused by exposure", ["caused agreement", ""], kind)
 }

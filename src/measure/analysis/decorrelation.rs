@@ -12,10 +12,10 @@ use std::sync::Arc;
 
 use super::panel::{check_rows, is_chosen, private_round};
 use super::{Analysis, Findings, Observed, Use, refusal};
-use crate::data::{Reader, Row};
-use crate::language::eval::Fault;
-use crate::language::plan::{Cell, Entrant, Study};
-use crate::language::value::{Agent, Said, Setting, Value};
+use crate::data::{ReplyReader, TaskRow};
+use crate::language::eval::EvalError;
+use crate::language::plan::{Arm, Cell, Study};
+use crate::language::value::{Agent, Content, Setting, Value};
 use crate::record::{Block, Section};
 use crate::run::Outcome;
 use survey::{Kind, Member, Poll, SCALE, Survey, Vote};
@@ -32,17 +32,17 @@ impl Analysis for Decorrelation {
     const NAME: &str = "decorrelation";
     type Observation = Votes;
 
-    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         check_rows(setting, cell, &["rows"])?;
         let rows = chosen_rows(setting, cell);
         // A shard may hold no task, or only those whose evidence is dealt to one reader.
-        let is_lone = |it: &Entrant| it.calls_per_task == 1.0 && !it.is_dealt();
-        if rows.iter().all(|row| is_lone(&cell.entrants[*row])) {
+        let is_lone = |it: &Arm| it.calls_per_task == 1.0 && !it.is_dealt();
+        if rows.iter().all(|row| is_lone(&cell.arms[*row])) {
             let message = "`decorrelation` compares agents, but no row asks more than one";
             return Err(refusal(setting, message, "add a row such as `majority_vote`"));
         }
-        for entrant in rows.into_iter().map(|row| &cell.entrants[row]) {
-            let agents = entrant.agents.as_slice().iter().filter_map(Value::as_agent);
+        for arm in rows.into_iter().map(|row| &cell.arms[row]) {
+            let agents = arm.agents.as_slice().iter().filter_map(Value::as_agent);
             let members: Vec<Member> = agents.map(|agent| (&**agent).into()).collect();
             if members.len() > MAX_MEMBERS {
                 let message = format!("`decorrelation` compares at most {MAX_MEMBERS} agents");
@@ -69,8 +69,8 @@ impl Analysis for Decorrelation {
             (
                 agent.clone(),
                 answer
-                    .and_then(|it| it.said.get())
-                    .map(|said| vote(said, row, &deliberation.subject.reader)),
+                    .and_then(|it| it.content.get())
+                    .map(|content| vote(content, row, &deliberation.context.reader)),
             )
         });
         Some(votes.collect())
@@ -96,45 +96,45 @@ impl Analysis for Decorrelation {
 }
 
 fn chosen_rows(setting: &Setting, cell: &Cell) -> Vec<usize> {
-    (0..cell.entrants.len()).filter(|row| is_chosen(setting, cell, *row)).collect()
+    (0..cell.arms.len()).filter(|row| is_chosen(setting, cell, *row)).collect()
 }
 
-fn kind(Row { task, gold }: &Row) -> Kind {
+fn kind(TaskRow { task, gold }: &TaskRow) -> Kind {
     let stated = gold.metadata.get("kind").and_then(|kind| kind.as_str());
     match &task.kind {
-        crate::answer::Kind::Open(_)
+        crate::answer::AnswerKind::Open(_)
             if stated.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("scale")) =>
         {
             Kind::Scale
         }
-        crate::answer::Kind::Open(_) => Kind::Open,
-        crate::answer::Kind::Choice(options) => Kind::Choice(options.len()),
+        crate::answer::AnswerKind::Open(_) => Kind::Open,
+        crate::answer::AnswerKind::Choice(options) => Kind::Choice(options.len()),
     }
 }
 
-fn vote(said: &Said, row: &Row, reader: &Reader) -> Vote {
+fn vote(content: &Content, row: &TaskRow, reader: &ReplyReader) -> Vote {
     let is_scale = kind(row) == Kind::Scale;
-    let rating = if is_scale { rating(said, reader) } else { None };
-    let answer = said.answer.clone().filter(|_| !is_scale || rating.is_some());
+    let rating = if is_scale { rating(content, reader) } else { None };
+    let answer = content.answer.clone().filter(|_| !is_scale || rating.is_some());
     let is_right = answer.is_some()
-        && said.graded().is_some_and(|answer| reader.is_right(answer, &row.gold) == Some(true));
-    let answer = answer.filter(|_| is_right || !declines(said, row, reader));
-    Vote { answer, rating, confidence: said.stated_confidence, is_right }
+        && content.graded().is_some_and(|answer| reader.is_right(answer, &row.gold) == Some(true));
+    let answer = answer.filter(|_| is_right || !declines(content, row, reader));
+    Vote { answer, rating, confidence: content.stated_confidence, is_right }
 }
 
 /// An option is an answer, whatever it says.
-fn declines(said: &Said, row: &Row, reader: &Reader) -> bool {
-    said.written.as_deref().is_some_and(|written| reader.is_refusal(written))
+fn declines(content: &Content, row: &TaskRow, reader: &ReplyReader) -> bool {
+    content.written.as_deref().is_some_and(|written| reader.is_refusal(written))
         && !row.task.kind.choices().iter().any(|option| reader.is_refusal(option))
 }
 
 /// On a scale, "7/10" and "7 out of 10" mean 7.
-fn rating(said: &Said, reader: &Reader) -> Option<f64> {
-    let written = said.written.as_deref()?.to_lowercase();
+fn rating(content: &Content, reader: &ReplyReader) -> Option<f64> {
+    let written = content.written.as_deref()?.to_lowercase();
     let out_of = ["/", "out of"].iter().find_map(|mark| written.split_once(mark));
     let number = match out_of {
         Some((part, whole)) => reader.number(part).filter(|_| reader.number(whole) == Some(SCALE)),
-        None => reader.number(said.answer.as_deref()?),
+        None => reader.number(content.answer.as_deref()?),
     };
     number.filter(|number| (0.0..=SCALE).contains(number))
 }
@@ -145,7 +145,7 @@ fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
     let is_named = !used.setting.get("rows").is_none();
     let mut found: Vec<(Vec<&Arc<Agent>>, usize, Survey)> = Vec::new();
     for row in chosen_rows(used.setting, used.cell) {
-        let observed: Vec<_> = used.observed.iter().filter(|it| it.trial.entrant == row).collect();
+        let observed: Vec<_> = used.observed.iter().filter(|it| it.trial.arm == row).collect();
         let (mut roster, mut answers) = (Vec::<&Arc<Agent>>::new(), 0);
         for (agent, _) in observed.iter().flat_map(|it| it.value).filter(|it| it.1.is_some()) {
             answers += 1;
@@ -162,7 +162,7 @@ fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
         let survey = Survey {
             cell: used.cell,
             sheet: used.sheet,
-            method: &used.cell.entrants[row].name,
+            method: &used.cell.arms[row].name,
             members: roster.iter().map(|agent| (&***agent).into()).collect(),
             polls,
         };

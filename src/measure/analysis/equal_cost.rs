@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Analysis, Findings, Use, refusal};
-use crate::data::{Gold, Reader};
-use crate::language::eval::Fault;
+use crate::data::{Gold, ReplyReader};
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{Message, Setting};
-use crate::measure::{Rows, Scope};
+use crate::measure::TaskSample;
 use crate::record::{
-    Block, Cell as Entry, Estimate, LabelledPoint, Plot, PlotKind, Point, Section, Series,
+    Block, Estimate, LabelledPoint, Plot, PlotKind, Point, Section, Series, TableCell,
 };
-use crate::run::{Outcome, Spent};
+use crate::report::SweepTable;
+use crate::run::{Cost, Outcome};
 use crate::stats::{Ballots, Interval, mean};
 
 const EXPLANATION: &str = "A pool of private answers was drawn for each task. A vote of k answers \
@@ -56,7 +57,7 @@ impl Analysis for EqualCost {
     const NAME: &str = "equal_cost";
     type Observation = Attempt;
 
-    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         if cell.tasks.iter().all(|row| row.gold.answer.is_none()) {
             let message = "`equal_cost` compares accuracies, but no task has a right answer";
             return Err(refusal(setting, message, "give the tasks an `answer`"));
@@ -66,9 +67,9 @@ impl Analysis for EqualCost {
 
     fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Attempt> {
         let (decided, gold) = (outcome.decided()?, &study.locate(outcome.trial).2.gold);
-        let tokens = |spent: Spent| spent.input_tokens as f64 + spent.output_tokens as f64;
-        let (reader, drawn) = (&outcome.deliberation.as_ref()?.subject.reader, &decided.pool);
-        let pool = || (ballots(drawn, reader, gold), tokens(Spent::on(drawn)) / drawn.len() as f64);
+        let tokens = |spent: Cost| spent.input_tokens as f64 + spent.output_tokens as f64;
+        let (reader, drawn) = (&outcome.deliberation.as_ref()?.context.reader, &decided.pool);
+        let pool = || (ballots(drawn, reader, gold), tokens(Cost::on(drawn)) / drawn.len() as f64);
         Some(Attempt {
             is_right: decided.correct?,
             tokens: tokens(outcome.spent()),
@@ -79,12 +80,12 @@ impl Analysis for EqualCost {
     fn report(study: &Study, uses: &[Use<Attempt>]) -> Findings {
         let heading = ("equal_cost", "Each method against a plain vote with the same tokens.");
         let titles = "n tokens vote_size accuracy vote_accuracy difference frontier note";
-        let mut rows = Rows::new(study, heading, &["method"], titles.split(' '));
+        let mut rows = SweepTable::new(study, heading, &["method"], titles.split(' '));
         let heading = ("equal_cost_vote", "A plain vote of each size.");
-        let mut sizes = Rows::new(study, heading, &["vote_size"], ["tokens", "accuracy"]);
+        let mut sizes = SweepTable::new(study, heading, &["vote_size"], ["tokens", "accuracy"]);
         let (mut plots, mut warnings) = (Vec::new(), Vec::new());
         for used in uses {
-            let (cell, scope) = (used.cell, Scope::all(used.sheet));
+            let (cell, scope) = (used.cell, TaskSample::all(used.sheet));
             let Some(vote) = Vote::new(used) else {
                 warnings.push(
                     cell.qualify("`equal_cost` has no graded task that every method finished"),
@@ -95,10 +96,8 @@ impl Analysis for EqualCost {
             for (size, point) in (1_usize..).zip(&curve) {
                 sizes.push(cell, [size], [point.x.into(), point.y.into()]);
             }
-            let standings: Vec<_> = (cell.entrants.iter().enumerate())
-                .filter_map(|(row, entrant)| {
-                    Some((&*entrant.name, vote.beside(used, &scope, row)?))
-                })
+            let standings: Vec<_> = (cell.arms.iter().enumerate())
+                .filter_map(|(row, arm)| Some((&*arm.name, vote.beside(used, &scope, row)?)))
                 .collect();
             let points = standings.iter().map(|(_, standing)| standing.point());
             let frontier = frontier(points.chain(curve.iter().copied()).collect());
@@ -125,9 +124,9 @@ impl Analysis for EqualCost {
     }
 }
 
-fn ballots(pool: &[Arc<Message>], reader: &Reader, gold: &Gold) -> Ballots {
+fn ballots(pool: &[Arc<Message>], reader: &ReplyReader, gold: &Gold) -> Ballots {
     let (mut ballots, mut rivals) = (Ballots::default(), Vec::<&str>::new());
-    for answer in pool.iter().map(|message| message.said.get()?.graded()) {
+    for answer in pool.iter().map(|message| message.content.get()?.graded()) {
         match answer {
             None => ballots.blank += 1,
             Some(answer) if reader.is_right(answer, gold) == Some(true) => ballots.right += 1,
@@ -163,7 +162,7 @@ impl Vote {
     }
 
     /// At each size from 1.
-    fn curve(&self, scope: &Scope) -> Vec<Point> {
+    fn curve(&self, scope: &TaskSample) -> Vec<Point> {
         let mut curves: Vec<_> = self.curves.iter().collect();
         curves.sort_unstable_by_key(|(trial, _)| **trial);
         let point = |size: usize| {
@@ -173,8 +172,8 @@ impl Vote {
         (1..=self.samples).map(point).collect()
     }
 
-    fn beside(&self, used: &Use<Attempt>, scope: &Scope, row: usize) -> Option<Standing> {
-        let own = used.observed.iter().filter(|result| result.trial.entrant == row);
+    fn beside(&self, used: &Use<Attempt>, scope: &TaskSample, row: usize) -> Option<Standing> {
+        let own = used.observed.iter().filter(|result| result.trial.arm == row);
         let paired: Vec<_> = own
             .filter_map(|result| {
                 Some((result, self.curves.get(&(result.trial.seed, result.place))?))
@@ -226,7 +225,7 @@ impl Standing {
         }
     }
 
-    fn entries(&self, is_on_frontier: bool, note: Option<String>) -> [Entry; 8] {
+    fn entries(&self, is_on_frontier: bool, note: Option<String>) -> [TableCell; 8] {
         [
             self.results.into(),
             self.tokens.into(),

@@ -10,9 +10,9 @@ mod trend;
 use std::collections::HashMap;
 
 use super::{Analysis, Findings, Use, refusal};
-use crate::data::{Row, icg};
+use crate::data::{TaskRow, icg};
 use crate::diagnostic::one_of;
-use crate::language::eval::Fault;
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{Setting, Value};
 use crate::measure::sheet::evaluate;
@@ -56,7 +56,7 @@ struct Attempts<'a> {
 impl<'a> Attempts<'a> {
     fn new(used: &'a Use<'a, Attempt>) -> Self {
         let observed = used.observed.iter();
-        let by_trial = observed.map(|it| ((it.trial.seed, it.trial.entrant, it.place), it.value));
+        let by_trial = observed.map(|it| ((it.trial.seed, it.trial.arm, it.place), it.value));
         Self { used, by_trial: by_trial.collect() }
     }
 
@@ -64,15 +64,15 @@ impl<'a> Attempts<'a> {
         self.by_trial.get(&(seed, row, place)).copied()
     }
 
-    fn task(&self, place: usize) -> &'a Row {
+    fn task(&self, place: usize) -> &'a TaskRow {
         &self.used.cell.tasks[self.used.sheet.tasks[place]]
     }
 
     /// The gap that a row's deal leaves, which a failed result does not tell.
     fn dealt_gap(&self, seed: usize, row: usize, place: usize) -> Option<usize> {
         let (cell, task) = (self.used.cell, self.task(place));
-        let begun = cell.entrants[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
-        let shards: Vec<_> = begun.subject.shards.iter().map(|(_, it)| it.clone()).collect();
+        let begun = cell.arms[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
+        let shards: Vec<_> = begun.context.shards.iter().map(|(_, it)| it.clone()).collect();
         Some(icg(&task.gold.supporting, &shards))
     }
 
@@ -83,7 +83,7 @@ impl<'a> Attempts<'a> {
 
     /// The row that plays a part, such as `"isolated"`.
     fn row(&self, part: &str) -> Option<usize> {
-        self.used.cell.entrant_named(row_name(self.used.setting, self.used.cell, part))
+        self.used.cell.arm_named(row_name(self.used.setting, self.used.cell, part))
     }
 }
 
@@ -92,10 +92,10 @@ fn row_name<'a>(setting: &'a Setting, cell: &'a Cell, part: &str) -> &'a str {
 }
 
 /// The position of a row that must be there.
-fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, Fault> {
-    cell.entrant_named(name).ok_or_else(|| {
+fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, EvalError> {
+    cell.arm_named(name).ok_or_else(|| {
         let message = format!("`{}` needs a row named `{name}`", setting.constructor);
-        let known = one_of(name, cell.entrants.iter().map(|entrant| &*entrant.name));
+        let known = one_of(name, cell.arms.iter().map(|arm| &*arm.name));
         refusal(setting, message, &format!("add one, or name another in its arguments; {known}"))
     })
 }
@@ -104,7 +104,7 @@ impl Analysis for Gap {
     const NAME: &str = "icg";
     type Observation = Attempt;
 
-    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         let isolated = row_named(setting, cell, row_name(setting, cell, "isolated"))?;
         row_named(setting, cell, row_name(setting, cell, "centralized"))?;
         for name in ["floor", "ceiling", "ablation"].iter().flat_map(|it| setting.get(it).texts()) {
@@ -114,7 +114,7 @@ impl Analysis for Gap {
             let message = "`icg` scores answers, but no task has a right one";
             return Err(refusal(setting, message, "give the tasks an `answer`"));
         }
-        let isolated = &cell.entrants[isolated];
+        let isolated = &cell.arms[isolated];
         if !isolated.is_dealt() {
             let message = format!("`icg` needs evidence, but none is dealt to `{}`", isolated.name);
             let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
@@ -127,7 +127,7 @@ impl Analysis for Gap {
         let ((cell, _, row), spent) = (study.locate(outcome.trial), outcome.spent());
         let metric = cell.default_of(setting, "profile")?.as_closure()?;
         let profile = evaluate(study, outcome, [&**metric].into_iter())?.pop()?;
-        let shards = outcome.deliberation.as_ref()?.subject.shards.iter();
+        let shards = outcome.deliberation.as_ref()?.context.shards.iter();
         let shards: Vec<_> = shards.map(|(_, shard)| shard.clone()).collect();
         let needed = &row.gold.supporting;
         let absent = icg(needed, &[shards.concat()]);

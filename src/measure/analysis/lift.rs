@@ -2,12 +2,13 @@
 
 use super::panel::{check_rows, is_chosen, private_answers};
 use super::{Analysis, Findings, Use};
-use crate::language::eval::Fault;
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::Setting;
+use crate::measure::TaskSample;
 use crate::measure::summary::estimate;
-use crate::measure::{Rows, Scope};
-use crate::record::Cell as Entry;
+use crate::record::TableCell;
+use crate::report::SweepTable;
 use crate::run::{Outcome, leader};
 use crate::stats::{Difference, Interval, Scores};
 
@@ -22,7 +23,7 @@ impl Analysis for Lift {
     /// Whether the method was right, and whether the majority was.
     type Observation = [bool; 2];
 
-    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         check_rows(setting, cell, &["rows"])
     }
 
@@ -44,17 +45,16 @@ impl Analysis for Lift {
 
     fn report(study: &Study, uses: &[Use<[bool; 2]>]) -> Findings {
         let heading = ("lift", "Lift over a plain majority of the same agents.");
-        let mut rows = Rows::new(
+        let mut rows = SweepTable::new(
             study,
             heading,
             &["method"],
             ["n", "accuracy", "majority_accuracy", "lift", "p_value"],
         );
         for Use { setting, cell, sheet, observed, .. } in uses {
-            let scope = Scope::all(sheet);
-            for entrant in (0..cell.entrants.len()).filter(|it| is_chosen(setting, cell, *it)) {
-                let results: Vec<_> =
-                    observed.iter().filter(|it| it.trial.entrant == entrant).collect();
+            let scope = TaskSample::all(sheet);
+            for arm in (0..cell.arms.len()).filter(|it| is_chosen(setting, cell, *it)) {
+                let results: Vec<_> = observed.iter().filter(|it| it.trial.arm == arm).collect();
                 let accuracy = |of: usize| {
                     let hits: Vec<_> = results.iter().map(|it| (it.place, it.value[of])).collect();
                     scope.share(&hits)
@@ -64,12 +64,12 @@ impl Analysis for Lift {
                     Scores { unit: scope.units[result.place], first, second }
                 });
                 let found = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE));
-                let p = found.as_ref().map(|found| Entry::PValue(found.p));
+                let p = found.as_ref().map(|found| TableCell::PValue(found.p));
                 let lift = found
                     .map_or(f64::NAN.into(), |lift| estimate(lift.sample.mean, lift.interval.ok()));
-                let values = [accuracy(0), accuracy(1), lift].map(Entry::from);
+                let values = [accuracy(0), accuracy(1), lift].map(TableCell::from);
                 let values = [results.len().into()].into_iter().chain(values).chain([p.into()]);
-                rows.push(cell, [&*cell.entrants[entrant].name], values);
+                rows.push(cell, [&*cell.arms[arm].name], values);
             }
         }
         Findings::of_table("Lift", EXPLANATION, rows.table())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, one_of};
-use crate::language::eval::{Deliberation, Fault};
+use crate::language::eval::{Deliberation, EvalError};
 use crate::language::plan::Cell;
 use crate::language::value::{Agent, Message, Setting, Value};
 use crate::run::Outcome;
@@ -31,17 +31,16 @@ pub fn private_round(
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.
-pub fn check_rows(setting: &Setting, cell: &Cell, arguments: &[&str]) -> Result<(), Fault> {
+pub fn check_rows(setting: &Setting, cell: &Cell, arguments: &[&str]) -> Result<(), EvalError> {
     let mut names = arguments.iter().flat_map(|argument| setting.get(argument).texts());
-    let Some(name) = names.find(|name| cell.entrant_named(name).is_none()) else { return Ok(()) };
+    let Some(name) = names.find(|name| cell.arm_named(name).is_none()) else { return Ok(()) };
     let error =
         Diagnostic::new(Code::UnknownName, setting.span, format!("there is no row `{name}`"));
-    Err(Box::new(error.help(one_of(&name, cell.entrants.iter().map(|entrant| &entrant.name)))))
+    Err(Box::new(error.help(one_of(&name, cell.arms.iter().map(|arm| &arm.name)))))
 }
 
-/// Whether `rows` names this entrant, or is left out.
-pub fn is_chosen(setting: &Setting, cell: &Cell, entrant: usize) -> bool {
+/// Whether `rows` names this arm, or is left out.
+pub fn is_chosen(setting: &Setting, cell: &Cell, arm: usize) -> bool {
     let rows = setting.get("rows");
-    rows.is_none()
-        || rows.as_slice().iter().any(|it| it.as_text() == Some(&cell.entrants[entrant].name))
+    rows.is_none() || rows.as_slice().iter().any(|it| it.as_text() == Some(&cell.arms[arm].name))
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::panel::{check_rows, is_chosen, private_answers};
 use super::{Analysis, Findings, Observed, Use};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::eval::Fault;
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{Name, Setting};
-use crate::measure::{Rows, Scope};
-use crate::record::Cell as Entry;
+use crate::measure::TaskSample;
+use crate::record::TableCell;
+use crate::report::SweepTable;
 use crate::run::Outcome;
 use crate::stats::{Interval, Key, sd};
 
@@ -31,7 +32,7 @@ impl Analysis for Shapley {
     const NAME: &str = "shapley";
     type Observation = Vec<(Name, Vote)>;
 
-    fn check(setting: &Setting, cell: &Cell) -> Result<(), Fault> {
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         if setting.get("orders").as_count().is_some_and(|it| !(2..=MAX_ORDERS).contains(&it)) {
             let message = format!("`orders` must be from 2 to {MAX_ORDERS}");
             return Err(Box::new(Diagnostic::new(Code::Limit, setting.span, message)));
@@ -41,7 +42,7 @@ impl Analysis for Shapley {
 
     fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<Self::Observation> {
         let (cell, _, row) = study.locate(outcome.trial);
-        outcome.decided()?.correct.filter(|_| is_chosen(setting, cell, outcome.trial.entrant))?;
+        outcome.decided()?.correct.filter(|_| is_chosen(setting, cell, outcome.trial.arm))?;
         let answers: Vec<_> =
             private_answers(outcome).map(|it| (&it.agent.name, it.answer())).collect();
         let vote = |answer| {
@@ -55,19 +56,18 @@ impl Analysis for Shapley {
 
     fn report(study: &Study, uses: &[Use<Self::Observation>]) -> Findings {
         let heading = ("shapley", "Each agent's contribution to a plurality of private answers.");
-        let mut rows = Rows::new(
+        let mut rows = SweepTable::new(
             study,
             heading,
             &["method", "agent"],
             ["shapley", "orders", "sampling_error"],
         );
         for Use { setting, cell, sheet, observed, .. } in uses {
-            let (scope, sampled) = (Scope::all(sheet), setting.get("orders").as_count());
-            for entrant in (0..cell.entrants.len()).filter(|it| is_chosen(setting, cell, *it)) {
-                let results: Vec<_> =
-                    observed.iter().filter(|it| it.trial.entrant == entrant).collect();
+            let (scope, sampled) = (TaskSample::all(sheet), setting.get("orders").as_count());
+            for arm in (0..cell.arms.len()).filter(|it| is_chosen(setting, cell, *it)) {
+                let results: Vec<_> = observed.iter().filter(|it| it.trial.arm == arm).collect();
                 let shares = shares(&results, &scope, sampled.unwrap_or(DEFAULT_ORDERS));
-                let method = &*cell.entrants[entrant].name;
+                let method = &*cell.arms[arm].name;
                 if shares.is_empty() {
                     rows.push(cell, [method, "(no graded private answers)"], []);
                 }
@@ -82,9 +82,9 @@ impl Analysis for Shapley {
 
 fn shares<'a>(
     results: &[&Observed<'a, Vec<(Name, Vote)>>],
-    scope: &Scope,
+    scope: &TaskSample,
     sampled: usize,
-) -> Vec<(&'a Name, [Entry; 3])> {
+) -> Vec<(&'a Name, [TableCell; 3])> {
     let mut members: Vec<&Name> = Vec::new();
     for (name, _) in results.iter().flat_map(|it| it.value) {
         if !members.contains(&name) {

@@ -299,7 +299,11 @@ fn kinship(world: &mut World) -> Said {
     let answers = world.observed(|draws, rate| LABS.map(|_| draws.chance(rate)));
     let pairs = (0..LABS.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
     let distance = |(one, other): (usize, usize)| {
-        (one, other, answers.iter().filter(|(_, said)| said[one] != said[other]).count() as f64)
+        (
+            one,
+            other,
+            answers.iter().filter(|(_, content)| content[one] != content[other]).count() as f64,
+        )
     };
     let distances: Vec<_> = pairs.map(distance).collect();
     let statistic = |labs: &[usize]| {

@@ -1,7 +1,7 @@
 //! How soon `stop` ends a study of 3,000 tasks, and whether a plan's power is what it says.
 
 use super::world::{LONG, World};
-use crate::measure::{Scored, Sheet, Verdict, are_settled, detectable, test_claims};
+use crate::measure::{MetricSheet, MetricValues, Verdict, are_settled, detectable, test_claims};
 
 const AHEAD: &str = "claims: { c: a > b on accuracy }";
 const ALIKE: &str = "claims: { c: a == b on accuracy within MARGIN }";
@@ -21,14 +21,14 @@ fn run(world: &mut World, gap: f64, apart: f64) -> Ending {
     let tasks = world.cell().tasks.len();
     let draws: Vec<_> = (0..tasks).map(|_| world.draws.uniform()).collect();
     let wins = (apart + gap) / 2.0;
-    let scored = |is_right: bool| -> Scored { Some(vec![Ok(is_right.into())]) };
+    let scored = |is_right: bool| -> MetricValues { Some(vec![Ok(is_right.into())]) };
     let of_a: Vec<_> = draws.iter().map(|draw| scored(!(wins..apart).contains(draw))).collect();
     let scores = [of_a, draws.iter().map(|draw| scored(*draw >= wins)).collect()];
 
     let (study, cell) = (&world.study, world.cell());
     let is_last = |blocks: &usize| {
         let trials = study.trials_in(0..*blocks);
-        are_settled(study, *blocks, trials.map(|it| (it, &scores[it.entrant][it.task])))
+        are_settled(study, *blocks, trials.map(|it| (it, &scores[it.arm][it.task])))
     };
     if study.blocks() > 0 && !is_last(&study.blocks()) {
         return Ending { tasks, verdict: Verdict::Inconclusive(None) };
@@ -36,7 +36,7 @@ fn run(world: &mut World, gap: f64, apart: f64) -> Ending {
     // What is settled stays so, and the first such block can be found by halving.
     let stop = 1 + Vec::from_iter(1..study.blocks()).partition_point(|blocks| !is_last(blocks));
     let tasks = cell.sequence.as_ref().map_or(tasks, |sequence| sequence.tasks_in(stop));
-    let mut sheet = Sheet::of(cell, (0..tasks).collect());
+    let mut sheet = MetricSheet::of(cell, (0..tasks).collect());
     scores.iter().flat_map(|all| &all[..tasks]).for_each(|scored| sheet.push(scored.clone()));
     Ending { tasks, verdict: test_claims([(cell, &sheet)].into_iter())[0].verdict }
 }

@@ -9,7 +9,7 @@ use crate::diagnostic::Loader;
 use crate::language::plan::{Cell, Study, choose, resolve};
 use crate::language::value::Value;
 use crate::measure::comparison::compare;
-use crate::measure::{Scope, Sheet, Verdict, lines_about, test_claims};
+use crate::measure::{MetricSheet, TaskSample, Verdict, lines_about, test_claims};
 use crate::record::{Estimate, Selection};
 use crate::stats::{Draws, Key};
 
@@ -63,7 +63,7 @@ pub type Plant = fn(Trial) -> Value;
 pub struct World {
     condition: &'static Condition,
     pub study: Study,
-    pub scope: Scope,
+    pub scope: TaskSample,
     pub draws: Draws,
 }
 
@@ -115,7 +115,7 @@ impl World {
         let id = choose(&program, None).unwrap_or_else(|_| panic!("{found:?}"));
         let study = resolve(&Arc::new(program), id, Selection::default(), &files, &mut found);
         let study = study.unwrap_or_else(|| panic!("{found:?}"));
-        let scope = Scope::all(&Sheet::new(&study, &study.cells[0]));
+        let scope = TaskSample::all(&MetricSheet::new(&study, &study.cells[0]));
         Self { condition, study, scope, draws: Key::new(name).text(condition.name).draws() }
     }
 
@@ -140,16 +140,15 @@ impl World {
     }
 
     /// A fresh study's results, on the experiment's first metric.
-    pub fn sheet(&mut self, plants: [Plant; 2]) -> Sheet {
-        let (tasks, mut sheet) = (self.tasks(), Sheet::new(&self.study, self.cell()));
+    pub fn sheet(&mut self, plants: [Plant; 2]) -> MetricSheet {
+        let (tasks, mut sheet) = (self.tasks(), MetricSheet::new(&self.study, self.cell()));
         for trial in self.study.trials() {
             let (rate, fails) = tasks[trial.task];
             let is_unreadable = self.draws.chance(self.condition.unreadable);
             let is_of_small_set = trial.task % 5 == 0;
-            let value =
-                plants[trial.entrant](Trial { draws: &mut self.draws, rate, is_of_small_set });
+            let value = plants[trial.arm](Trial { draws: &mut self.draws, rate, is_of_small_set });
             let value = if is_unreadable { Value::None } else { value };
-            sheet.push((!fails || trial.entrant == 0).then(|| vec![Ok(value)]));
+            sheet.push((!fails || trial.arm == 0).then(|| vec![Ok(value)]));
         }
         sheet
     }

@@ -17,7 +17,7 @@ use super::{Allowance, Budget, CallError, Keys, lock};
 use crate::diagnostic::count;
 use crate::language::value::{Behaviour, Endpoint, Model, Provider};
 use crate::models::programs::Programs;
-use crate::models::provider::{Call, Failure, base_url, dialect};
+use crate::models::provider::{Call, ProviderError, base_url, dialect};
 use crate::models::store::{Cache, Ledger, Spend};
 use crate::record::{CallKey, Reply, Usage};
 
@@ -330,7 +330,7 @@ impl Broker {
 
     pub(super) fn route_of(&self, call: &Call) -> Result<Route, CallError> {
         match call.unsupported() {
-            Some(Failure::Fatal { message, help }) => Err(CallError::Fatal { message, help }),
+            Some(ProviderError::Fatal { message, help }) => Err(CallError::Fatal { message, help }),
             _ => self.route(&call.model, &call.endpoint),
         }
     }

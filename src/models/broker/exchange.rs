@@ -11,7 +11,7 @@ use super::dispatch::Route;
 use super::retry::Setback;
 use super::transport::{MAX_RESPONSE_BYTES, Response, Silence, fetch, fetch_stream};
 use super::{Broker, CallError};
-use crate::models::provider::{Call, Failure, Manner, base_url, join_url};
+use crate::models::provider::{Call, Manner, ProviderError, base_url, join_url};
 use crate::models::store::Spend;
 use crate::record::Reply;
 
@@ -69,7 +69,7 @@ impl Broker {
             let is_bare_error =
                 !was_stream && !body["error"].is_null() && body["choices"].is_null();
             let gateway_gave_up = matches!(response.status, 504 | 524);
-            let is_billed = matches!(failure, Failure::Spoiled(_))
+            let is_billed = matches!(failure, ProviderError::Spoiled(_))
                 || (gateway_gave_up || response.is_success() && !is_bare_error)
                     && may_have_worked();
             Miss {

@@ -8,7 +8,7 @@ use super::budget::one_call;
 use super::{Allowance, Broker, CallError, lock};
 use crate::language::plan::Start;
 use crate::language::value::likely_tokens;
-use crate::models::programs::{Errand, Programs, Trouble, Work};
+use crate::models::programs::{ProgramCall, ProgramWork, Programs, Trouble};
 use crate::record::Reply;
 
 impl From<Trouble> for CallError {
@@ -56,24 +56,25 @@ impl Broker {
     }
 
     /// As [`Self::call`], or with an allowance as [`Self::call_within`].
-    pub async fn run_errand(
+    pub async fn call_program(
         &self,
-        errand: &Errand,
+        program_call: &ProgramCall,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
         let (perform, count) =
-            (|| self.perform(errand, within), || self.count_errand_reused(errand));
+            (|| self.perform(program_call, within), || self.count_program_reuse(program_call));
         let halt = &within.unwrap_or(&self.allowance).halt;
-        halt.guard(self.obtain(errand.key, perform, count)).await
+        halt.guard(self.obtain(program_call.key, perform, count)).await
     }
 
-    pub fn count_errand_reused(&self, errand: &Errand) {
-        lock(&self.counts).reused += u64::from(matches!(errand.work, Work::Exchange { .. }));
+    pub fn count_program_reuse(&self, program_call: &ProgramCall) {
+        lock(&self.counts).reused +=
+            u64::from(matches!(program_call.work, ProgramWork::Exchange { .. }));
     }
 
     async fn perform(
         &self,
-        Errand { key, work }: &Errand,
+        ProgramCall { key, work }: &ProgramCall,
         within: Option<&Allowance>,
     ) -> Result<Reply, CallError> {
         let programs = self.programs("a program")?;
@@ -84,7 +85,7 @@ impl Broker {
             Err(trouble) => Err(trouble.into()),
         };
         let mut reply = Reply::default();
-        if let Work::Exchange { model, request, .. } = work {
+        if let ProgramWork::Exchange { model, request, .. } = work {
             reply.input_tokens = likely_tokens(&request.to_string());
             reply.output_tokens = model.max_tokens.into();
             let worst = one_call(reply.usage(), reply.dollars(model.price));

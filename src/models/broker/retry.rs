@@ -9,7 +9,7 @@ use super::dispatch::Route;
 use super::health::{Mark, Standing};
 use super::transport::{MAX_RESPONSE_BYTES, Response, Silence};
 use super::{CallError, PROOF};
-use crate::models::provider::{Call, Failure};
+use crate::models::provider::{Call, ProviderError};
 use crate::stats::Key;
 
 /// With one request in five failing, eleven attempts lose one call in fifty million.
@@ -33,25 +33,25 @@ const OUTAGE_BACKOFF: (f64, f64) = (0.25, 4.0);
 
 /// An attempt that gave no reply.
 pub enum Setback {
-    Answered { failure: Failure, retry_after: Option<Duration> },
+    Answered { failure: ProviderError, retry_after: Option<Duration> },
     Silent(Silence),
 }
 
 impl Setback {
     /// Lets the server's headers overrule what the status suggests.
-    pub fn answered(failure: Failure, response: &Response) -> Self {
+    pub fn answered(failure: ProviderError, response: &Response) -> Self {
         let failure = match (failure, response.should_retry()) {
-            (fatal @ Failure::Fatal { .. }, _) => fatal,
-            (failure, Some(false)) => Failure::Rejected(failure.reason().into()),
-            (Failure::Rejected(reason), Some(true)) => Failure::Glitch(reason),
+            (fatal @ ProviderError::Fatal { .. }, _) => fatal,
+            (failure, Some(false)) => ProviderError::Rejected(failure.reason().into()),
+            (ProviderError::Rejected(reason), Some(true)) => ProviderError::Glitch(reason),
             (failure, _) => failure,
         };
-        let in_body = if let Failure::Limited { wait, .. } = failure { wait } else { None };
+        let in_body = if let ProviderError::Limited { wait, .. } = failure { wait } else { None };
         Self::Answered { failure, retry_after: response.retry_after().or(in_body) }
     }
 
     pub fn is_rate_limit(&self) -> bool {
-        matches!(self, Self::Answered { failure: Failure::Limited { .. }, .. })
+        matches!(self, Self::Answered { failure: ProviderError::Limited { .. }, .. })
     }
 
     /// The wait that the server named.
@@ -116,10 +116,10 @@ impl<'a> Retries<'a> {
     /// The pause before the next attempt, or why there is none.
     pub fn after(&mut self, setback: &Setback) -> Result<Pause, CallError> {
         match setback {
-            Setback::Answered { failure: Failure::Fatal { message, help }, .. } => {
+            Setback::Answered { failure: ProviderError::Fatal { message, help }, .. } => {
                 return Err(self.fatal(message, help));
             }
-            Setback::Answered { failure: Failure::Rejected(_), .. }
+            Setback::Answered { failure: ProviderError::Rejected(_), .. }
             | Setback::Silent(Silence::TooLarge) => return Err(self.failed(&setback.to_string())),
             _ => {}
         }
@@ -133,7 +133,10 @@ impl<'a> Retries<'a> {
         }
         let is_busy = matches!(
             setback,
-            Setback::Answered { failure: Failure::Outage(_) | Failure::Limited { .. }, .. }
+            Setback::Answered {
+                failure: ProviderError::Outage(_) | ProviderError::Limited { .. },
+                ..
+            }
         );
         let backoff = if is_servers_fault || is_busy { OUTAGE_BACKOFF } else { GLITCH_BACKOFF };
         let keeps_slot = matches!(setback, Setback::Silent(Silence::Unreachable(_)))
@@ -145,11 +148,11 @@ impl<'a> Retries<'a> {
         let may_be_down = standing.has_replied && self.own_faults == 0;
         match setback {
             Setback::Silent(Silence::Unreachable(_)) => true,
-            Setback::Answered { failure: Failure::Limited { .. }, .. } => {
+            Setback::Answered { failure: ProviderError::Limited { .. }, .. } => {
                 (standing.has_replied || standing.is_working) && self.own_faults < UNLUCKY_REFUSALS
             }
-            Setback::Answered { failure: Failure::Outage(_), .. } => may_be_down,
-            Setback::Answered { failure: Failure::Glitch(_), .. }
+            Setback::Answered { failure: ProviderError::Outage(_), .. } => may_be_down,
+            Setback::Answered { failure: ProviderError::Glitch(_), .. }
             | Setback::Silent(Silence::Dropped) => may_be_down && standing.fails_many(),
             _ => false,
         }
@@ -175,7 +178,7 @@ impl<'a> Retries<'a> {
             Setback::Silent(Silence::Unreachable(_)) => outlasts(self.usual_patience),
             // Their own retries end these.
             Setback::Silent(Silence::TimedOut)
-            | Setback::Answered { failure: Failure::Spoiled(_), .. } => false,
+            | Setback::Answered { failure: ProviderError::Spoiled(_), .. } => false,
             _ if standing.has_replied => {
                 self.is_servers_fault(setback, standing)
                     && outlasts(self.usual_patience)
@@ -196,7 +199,7 @@ impl<'a> Retries<'a> {
     fn spend_retry(&mut self, setback: &Setback, standing: &Standing) -> Result<(), CallError> {
         let (spent, usual) = match setback {
             Setback::Silent(Silence::TimedOut) => (&mut self.billed, DEFAULT_TIMEOUT_RETRIES),
-            Setback::Answered { failure: Failure::Spoiled(_), .. } => {
+            Setback::Answered { failure: ProviderError::Spoiled(_), .. } => {
                 (&mut self.billed, DEFAULT_SPOILED_RETRIES)
             }
             _ => (&mut self.spent, DEFAULT_RETRIES),

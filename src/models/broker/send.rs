@@ -11,7 +11,7 @@ use super::exchange::Miss;
 use super::keys::REDACTED;
 use super::retry::{DEFAULT_PATIENCE, Retries, Setback};
 use super::{Allowance, Broker, CallError, PROOF, lock};
-use crate::models::provider::{Call, Failure, Manner};
+use crate::models::provider::{Call, Manner, ProviderError};
 use crate::record::Reply;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -169,7 +169,7 @@ impl Sending<'_> {
     /// Whether the server objected only to how the call was delivered, which is then done otherwise.
     fn changes_manner(&self, setback: &Setback) -> bool {
         let Setback::Answered {
-            failure: failure @ (Failure::Rejected(_) | Failure::Fatal { .. }),
+            failure: failure @ (ProviderError::Rejected(_) | ProviderError::Fatal { .. }),
             ..
         } = setback
         else {
@@ -187,10 +187,10 @@ impl Sending<'_> {
 fn advice(setback: &Setback) -> Option<&'static str> {
     match setback {
         // What is said of a prompt's size already holds its own advice.
-        Setback::Answered { failure: Failure::Rejected(reason), .. }
+        Setback::Answered { failure: ProviderError::Rejected(reason), .. }
             if reason.starts_with("HTTP") =>
         {
-            Failure::advice(reason)
+            ProviderError::advice(reason)
         }
         _ => None,
     }

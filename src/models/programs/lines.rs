@@ -8,7 +8,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use super::process::{Process, Started, seconds};
 use super::{Trouble, Wants};
 use crate::data::quoted;
-use crate::language::value::Program;
+use crate::language::value::ExternalProgram;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
@@ -22,7 +22,7 @@ impl Lines {
     /// Gives the process back only if it kept to the protocol, which an `error` does.
     pub async fn exchange(
         mut idle: Option<Self>,
-        program: &Program,
+        program: &ExternalProgram,
         hidden: &[String],
         request: &Json,
         wants: Wants,
@@ -60,7 +60,7 @@ impl Lines {
         }
     }
 
-    fn start(program: &Program, hidden: &[String]) -> Result<Self, Trouble> {
+    fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, Trouble> {
         let Started { process, stdin, stdout } = Process::of(program, hidden)?;
         Ok(Self { process, stdin, stdout: BufReader::new(stdout) })
     }

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::Trouble;
 use super::process::{Process, Started, seconds};
-use crate::language::value::{Function, Program};
+use crate::language::value::{ExternalProgram, Function};
 
 pub struct Mcp {
     client: RunningService<RoleClient, ()>,
@@ -16,7 +16,7 @@ pub struct Mcp {
 }
 
 impl Mcp {
-    pub async fn start(program: &Program, hidden: &[String]) -> Result<Self, Trouble> {
+    pub async fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, Trouble> {
         let Started { mut process, stdin, stdout } = Process::of(program, hidden)?;
         let what = match timeout(seconds(program.timeout), ().serve((stdout, stdin))).await {
             Ok(Ok(client)) => return Ok(Self { client, process }),
@@ -33,7 +33,7 @@ impl Mcp {
     /// Calls a tool by its name and arguments, or else lists them all.
     pub async fn ask(
         &mut self,
-        program: &Program,
+        program: &ExternalProgram,
         call: Option<(&str, &Json)>,
     ) -> Result<String, Trouble> {
         let request = async {

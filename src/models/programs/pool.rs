@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::language::value::Program;
+use crate::language::value::ExternalProgram;
 
 pub struct Pools<T>(Mutex<Vec<Arc<Pool<T>>>>);
 
 struct Pool<T> {
-    program: Program,
+    program: ExternalProgram,
     seats: Arc<Semaphore>,
     idle: Mutex<Vec<T>>,
 }
@@ -28,14 +28,14 @@ impl<T> Default for Pools<T> {
 }
 
 impl<T> Pools<T> {
-    pub async fn seat(&self, program: &Program) -> Seat<T> {
+    pub async fn seat(&self, program: &ExternalProgram) -> Seat<T> {
         let pool = self.pool(program);
         let permit = pool.seats.clone().acquire_owned().await.ok();
         let idle = pool.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
         Seat { idle, pool, _permit: permit }
     }
 
-    fn pool(&self, program: &Program) -> Arc<Pool<T>> {
+    fn pool(&self, program: &ExternalProgram) -> Arc<Pool<T>> {
         let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = pools.iter().find(|pool| pool.program == *program) {
             return known.clone();

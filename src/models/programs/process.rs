@@ -11,7 +11,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
 use super::Trouble;
-use crate::language::value::Program;
+use crate::language::value::ExternalProgram;
 
 /// How much of the end of standard error is kept.
 const STDERR_BYTES: usize = 2_000;
@@ -35,7 +35,7 @@ pub struct Started {
 
 impl Process {
     /// Starts a user's program in its file's folder, without the `hidden` variables.
-    pub fn of(program: &Program, hidden: &[String]) -> Result<Started, Trouble> {
+    pub fn of(program: &ExternalProgram, hidden: &[String]) -> Result<Started, Trouble> {
         let start = || {
             let source = std::path::absolute(&program.source)?;
             let folder = source.parent().unwrap_or(&source);
@@ -94,7 +94,7 @@ impl Process {
     }
 
     /// `what` follows the program's name, as in "printed no JSON".
-    pub async fn failure(&mut self, program: &Program, what: &str) -> Trouble {
+    pub async fn failure(&mut self, program: &ExternalProgram, what: &str) -> Trouble {
         let status = self.status().await.map(|status| format!(" ({status})"));
         let stderr = match self.last_words().await {
             words if words.is_empty() => words,

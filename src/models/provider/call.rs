@@ -6,9 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::complaint::names;
-use super::dialect;
 use super::dialect::{Dialect, Generation, Post};
-use super::{Failure, base_url, ending, join_url, json};
+use super::{ProviderError, base_url, dialect, ending, join_url, json};
 use crate::language::value::{
     DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Request, likely_tokens,
 };
@@ -150,8 +149,8 @@ impl Call {
     }
 
     /// Why this call cannot be sent at all.
-    pub fn unsupported(&self) -> Option<Failure> {
-        self.route.is_none().then(|| Failure::Fatal {
+    pub fn unsupported(&self) -> Option<ProviderError> {
+        self.route.is_none().then(|| ProviderError::Fatal {
             message: format!("`{}` has no embeddings API", self.dialect().home().name),
             help: "embed with an `ollama`, `openai`, `openrouter` or `gemini` model".into(),
         })
@@ -160,17 +159,17 @@ impl Call {
     /// One response from the events of a stream. An error among them stands for the whole.
     pub fn join(&self, events: &[Value]) -> Value {
         let is_torn = events.iter().any(|event| !event.is_object() && event != "[DONE]");
-        let error = events.iter().find(|event| Failure::find(200, event).is_some());
+        let error = events.iter().find(|event| ProviderError::find(200, event).is_some());
         let whole = || self.dialect().join(events).filter(|_| !is_torn);
         error.cloned().or_else(whole).unwrap_or(Value::Null)
     }
 
     /// Reads a response. A body that is not JSON is passed as a JSON string.
-    pub fn read(&self, status: u16, body: &Value) -> Result<Reply, Failure> {
+    pub fn read(&self, status: u16, body: &Value) -> Result<Reply, ProviderError> {
         let has_begun = (200..300).contains(&status);
-        if let Some((status, error)) = Failure::find(status, body) {
-            if self.is_embedding || !Failure::is_refusal(status, error) {
-                return Err(Failure::classify(status, error, self));
+        if let Some((status, error)) = ProviderError::find(status, body) {
+            if self.is_embedding || !ProviderError::is_refusal(status, error) {
+                return Err(ProviderError::classify(status, error, self));
             }
             // A filter that steps in after the status was sent ends a generation, which is billed.
             let Reply { input_tokens, output_tokens, is_estimated, usd, .. } =
@@ -186,18 +185,22 @@ impl Call {
             });
         }
         if self.is_embedding {
-            return Ok(self.counted(read_embedding(body).ok_or_else(Failure::incomplete)?, body));
+            return Ok(
+                self.counted(read_embedding(body).ok_or_else(ProviderError::incomplete)?, body)
+            );
         }
         let Generation { reply, ending } =
-            self.dialect().read(body).ok_or_else(Failure::incomplete)?;
+            self.dialect().read(body).ok_or_else(ProviderError::incomplete)?;
         match ending::finish(&ending, &reply) {
             Some(finish) => Ok(self.counted(Reply { finish, ..reply }, body)),
-            None if ending.is_empty() => {
-                Err(Failure::Spoiled("the reply is empty, and the server gives no reason".into()))
-            }
+            None if ending.is_empty() => Err(ProviderError::Spoiled(
+                "the reply is empty, and the server gives no reason".into(),
+            )),
             None => {
-                let ending = Failure::words(&Value::String(ending));
-                Err(Failure::Spoiled(format!("the server broke off the reply with `{ending}`")))
+                let ending = ProviderError::words(&Value::String(ending));
+                Err(ProviderError::Spoiled(format!(
+                    "the server broke off the reply with `{ending}`"
+                )))
             }
         }
     }

@@ -69,7 +69,7 @@ const SETTINGS: &[(&[&str], &str)] = &[
 ];
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Failure {
+pub enum ProviderError {
     /// A fault of this request or of the whole server, which the next attempt may not meet.
     Glitch(String),
     /// The server generated something, and says itself that it is no answer.
@@ -84,7 +84,7 @@ pub enum Failure {
     Fatal { message: String, help: String },
 }
 
-impl Failure {
+impl ProviderError {
     pub fn incomplete() -> Self {
         Self::Glitch("the response was incomplete or malformed".into())
     }

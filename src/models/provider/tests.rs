@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Call, Failure, PROVIDERS};
+use super::{Call, PROVIDERS, ProviderError};
 use crate::language::value::{Behaviour, Endpoint, Model, Price, Provider, Reasoning, Request};
 use crate::record::{CallKey, Finish, Reply, Role, Turn};
 
@@ -53,7 +53,7 @@ fn body(call: &Call) -> Value {
     serde_json::from_str(&call.body).unwrap()
 }
 
-fn read(provider: Provider, status: u16, response: Value) -> Result<Reply, Failure> {
+fn read(provider: Provider, status: u16, response: Value) -> Result<Reply, ProviderError> {
     chat(&endpoint(provider, None), "hi").read(status, &response)
 }
 
@@ -197,9 +197,11 @@ fn a_refusal_is_a_reply() {
 #[test]
 fn errors_are_sorted_by_what_should_happen_next() {
     let partial = json!({"choices": [{"message": {"content": "par"}, "error": {"code": 502}}]});
-    assert!(matches!(read(Provider::OpenRouter, 200, partial), Err(Failure::Outage(_))));
+    assert!(matches!(read(Provider::OpenRouter, 200, partial), Err(ProviderError::Outage(_))));
     let slow = json!({"error": {"details": [{"retryDelay": "47s"}]}});
-    let Err(Failure::Limited { wait, .. }) = read(Provider::Gemini, 429, slow) else { panic!() };
+    let Err(ProviderError::Limited { wait, .. }) = read(Provider::Gemini, 429, slow) else {
+        panic!()
+    };
     assert_eq!(wait, Some(Duration::from_secs(47)));
     let fatal = [
         (Provider::OpenAi, 429, json!({"type": "insufficient_quota"})),
@@ -214,11 +216,11 @@ fn errors_are_sorted_by_what_should_happen_next() {
     ];
     for (provider, status, error) in fatal {
         let failure = read(provider, status, json!({"error": error}));
-        assert!(matches!(failure, Err(Failure::Fatal { .. })), "{error}");
+        assert!(matches!(failure, Err(ProviderError::Fatal { .. })), "{error}");
     }
     for provider in PROVIDERS {
         for nonsense in [json!(null), json!("{\"choices\": [{\"mess"), json!([1]), json!({})] {
-            assert_eq!(read(provider, 200, nonsense), Err(Failure::incomplete()));
+            assert_eq!(read(provider, 200, nonsense), Err(ProviderError::incomplete()));
         }
     }
 }
@@ -254,13 +256,13 @@ fn recorded_responses_of_real_servers_are_understood() {
             Ok(reply) if name.ends_with("logprobs") => reply.logprobs[0].top.len() == 2,
             Ok(reply) if name.ends_with("length") => reply.finish == Finish::Length,
             Ok(reply) => status == "200" && !reply.text.is_empty(),
-            Err(Failure::Glitch(_)) => name.ends_with("no-messages"),
-            Err(Failure::Outage(_)) => name.ends_with("loading"),
-            Err(Failure::Limited { .. } | Failure::Spoiled(_)) => false,
-            Err(Failure::Rejected(reason)) => {
+            Err(ProviderError::Glitch(_)) => name.ends_with("no-messages"),
+            Err(ProviderError::Outage(_)) => name.ends_with("loading"),
+            Err(ProviderError::Limited { .. } | ProviderError::Spoiled(_)) => false,
+            Err(ProviderError::Rejected(reason)) => {
                 name.contains("-bad-") != reason.contains("raise `context`")
             }
-            Err(Failure::Fatal { .. }) => status == "404" || name.ends_with("unsupported"),
+            Err(ProviderError::Fatal { .. }) => status == "404" || name.ends_with("unsupported"),
         };
         assert!(is_right, "{file}");
         seen += 1;

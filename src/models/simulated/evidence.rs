@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::data::Gold;
 use crate::language::compile::Shape;
-use crate::language::eval::{Question, Subject};
+use crate::language::eval::{Question, TaskContext};
 use crate::language::value::Type;
 use crate::stats::Draws;
 
@@ -16,7 +16,7 @@ const FACTS: usize = 6;
 const USEFUL: (f64, f64) = (0.4, 1.0);
 const USELESS: (f64, f64) = (0.0, 0.8);
 
-pub struct Reading<'a> {
+pub struct EvidenceInPrompt<'a> {
     /// The key sentences in the prompt.
     pub known: Vec<&'a str>,
     /// How many supporting units the prompt lacks.
@@ -27,15 +27,15 @@ pub struct Reading<'a> {
     idle: Vec<&'a str>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> EvidenceInPrompt<'a> {
     /// `None` if the task needs no evidence.
-    pub fn new(question: &Question, subject: &'a Subject, gold: &Gold) -> Option<Self> {
+    pub fn new(question: &Question, context: &'a TaskContext, gold: &Gold) -> Option<Self> {
         gold.supporting.first()?;
         let is_shown = |text: &&str| question.request.turns.iter().any(|it| it.text.contains(text));
         let keys =
-            gold.supporting.iter().map(|unit| key_sentence(subject.task.unit(*unit).1, gold));
+            gold.supporting.iter().map(|unit| key_sentence(context.task.unit(*unit).1, gold));
         let known: Vec<_> = keys.filter(is_shown).collect();
-        let held = subject.evidence(&question.message.agent).flat_map(|(_, text)| sentences(text));
+        let held = context.evidence(&question.message.agent).flat_map(|(_, text)| sentences(text));
         Some(Self {
             idle: held.filter(|it| !known.contains(it) && is_shown(it)).collect(),
             missing: gold.supporting.len() - known.len(),
@@ -53,8 +53,8 @@ impl<'a> Reading<'a> {
             _ if question.message.is_answer() => None,
             (Shape::Text, []) => {
                 let kept = self.known.iter().filter(|_| draws.chance(accuracy));
-                let said = ["Simulated:"].iter().chain(kept).chain(idle.first());
-                Some(said.copied().collect::<Vec<_>>().join(" "))
+                let content = ["Simulated:"].iter().chain(kept).chain(idle.first());
+                Some(content.copied().collect::<Vec<_>>().join(" "))
             }
             (Shape::Fields(fields), []) => {
                 let [(name, Type::List(item))] = &fields[..] else { return None };

@@ -3,7 +3,7 @@
 
 use crate::data::{Edition, Gold};
 use crate::language::compile::Shape;
-use crate::language::eval::{Question, Subject};
+use crate::language::eval::{Question, TaskContext};
 use crate::language::value::Simulated;
 use crate::record::{Alternative, Reply, TokenLogprob};
 use crate::run::release1;
@@ -12,21 +12,21 @@ use crate::run::release1;
 pub fn reply(
     planted: &Simulated,
     question: &Question,
-    subject: &Subject,
+    context: &TaskContext,
     gold: &Gold,
 ) -> Option<Reply> {
     let wants_verdict =
         *question.shape != Shape::Embedding && question.shape.answer_field().is_none();
-    if subject.task.steps.is_empty() || !wants_verdict {
+    if context.task.steps.is_empty() || !wants_verdict {
         return None;
     }
     let named = || release1::step_named(&question.request.turns.last()?.text);
     let step = match question.arguments.iter().find(|(name, _)| &**name == "step") {
         Some((_, step)) => step.as_count()?,
-        None => named().filter(|_| subject.edition == Edition::One)?,
+        None => named().filter(|_| context.edition == Edition::One)?,
     };
-    let mut draws = question.sampling_key(subject).text("blame").draws();
-    let is_error = subject.reader.is_right(&step.to_string(), gold) == Some(true);
+    let mut draws = question.sampling_key(context).text("blame").draws();
+    let is_error = context.reader.is_right(&step.to_string(), gold) == Some(true);
     let blames = is_error == draws.chance(planted.accuracy);
     let percent = if blames { 51 } else { 1 } + draws.below(49);
     let chance = percent as f64 / 100.0;

@@ -1,6 +1,6 @@
 //! Tables as CSV, at full precision.
 
-use crate::record::{Cell, Table};
+use crate::record::{Table, TableCell};
 
 impl Table {
     /// An estimate column `x` becomes `x`, `x_low` and `x_high`.
@@ -8,7 +8,8 @@ impl Table {
         let mut header = Vec::new();
         let mut rows = vec![Vec::new(); self.rows.len()];
         for (index, title) in self.columns.iter().enumerate() {
-            let has_intervals = self.column(index).any(|cell| matches!(cell, Cell::Estimate(_)));
+            let has_intervals =
+                self.column(index).any(|cell| matches!(cell, TableCell::Estimate(_)));
             header.push(csv_field(title));
             if has_intervals {
                 header.extend([
@@ -18,12 +19,12 @@ impl Table {
             }
             for (row, cell) in rows.iter_mut().zip(self.column(index)) {
                 row.push(match cell {
-                    Cell::Text(content) => csv_field(content),
-                    Cell::Integer(integer) => integer.to_string(),
+                    TableCell::Text(content) => csv_field(content),
+                    TableCell::Integer(integer) => integer.to_string(),
                     _ => number(cell.number()),
                 });
                 match cell {
-                    Cell::Estimate(estimate) => {
+                    TableCell::Estimate(estimate) => {
                         row.extend([estimate.low, estimate.high].map(number))
                     }
                     _ if has_intervals => row.extend([String::new(), String::new()]),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::{Document, html, latex, markdown, pdf, svg};
-use crate::record::{Block, Browser, Cell, Table};
+use crate::record::{Block, Browser, Table, TableCell};
 
 const MAX_STEM_CHARS: usize = 80;
 
@@ -82,7 +82,7 @@ impl Document {
 fn marked(table: &Table) -> Table {
     let mut table = table.clone();
     for row in &mut table.rows {
-        row.resize(table.columns.len(), Cell::Empty);
+        row.resize(table.columns.len(), TableCell::Empty);
         row.push("true".into());
     }
     table.columns.push("simulated".into());

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Cell, Table};
+use crate::record::{Table, TableCell};
 
 /// The columns of a table that hold the names of methods.
 pub const METHOD_COLUMNS: [&str; 8] =
@@ -37,7 +37,7 @@ impl Methods {
         for (cell, title) in
             labelled.rows.iter_mut().flat_map(|row| row.iter_mut().zip(&table.columns))
         {
-            if let (Cell::Text(text), true) = (cell, METHOD_COLUMNS.contains(&&**title)) {
+            if let (TableCell::Text(text), true) = (cell, METHOD_COLUMNS.contains(&&**title)) {
                 *text = self.label(text);
             }
         }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::record::{Cell, Table};
+use crate::record::{Table, TableCell};
 
 impl Table {
     /// An object for each row.
@@ -11,12 +11,12 @@ impl Table {
         for (index, title) in self.columns.iter().enumerate() {
             for (record, cell) in records.iter_mut().zip(self.column(index)) {
                 let value = match cell {
-                    Cell::Text(text) => json!(text),
-                    Cell::Integer(integer) => json!(integer),
+                    TableCell::Text(text) => json!(text),
+                    TableCell::Integer(integer) => json!(integer),
                     _ => json!(cell.number()),
                 };
                 record.insert(title.clone(), value);
-                if let Cell::Estimate(estimate) = cell {
+                if let TableCell::Estimate(estimate) = cell {
                     record.insert(format!("{title}_low"), json!(estimate.low));
                     record.insert(format!("{title}_high"), json!(estimate.high));
                 }

@@ -5,7 +5,7 @@ use comfy_table::{CellAlignment, presets};
 use super::number::{MISSING, decimals_for, interval, p_value, rounded};
 use super::shortened;
 use super::text::one_line;
-use crate::record::{Cell, Estimate, Table};
+use crate::record::{Estimate, Table, TableCell};
 
 const MAX_CELL_CHARS: usize = 600;
 
@@ -69,23 +69,23 @@ impl Table {
     }
 
     /// A short row ends in empty cells.
-    pub(super) fn column(&self, index: usize) -> impl Iterator<Item = &Cell> {
-        self.rows.iter().map(move |row| row.get(index).unwrap_or(&Cell::Empty))
+    pub(super) fn column(&self, index: usize) -> impl Iterator<Item = &TableCell> {
+        self.rows.iter().map(move |row| row.get(index).unwrap_or(&TableCell::Empty))
     }
 
     pub(super) fn shown(&self, max_rows: usize) -> Shown {
         let mut rows: Vec<Vec<_>> = self.rows.iter().take(max_rows).map(|_| Vec::new()).collect();
         let mut columns = Vec::new();
         for (index, title) in self.columns.iter().enumerate() {
-            let numbers = || self.column(index).filter_map(Cell::number);
+            let numbers = || self.column(index).filter_map(TableCell::number);
             // Counts, such as calls. A column of zeros and ones is more likely one of shares.
             let is_whole = numbers().all(|number| number.fract() == 0.0)
                 && numbers().any(|number| number > 1.0)
                 && !self
                     .column(index)
-                    .any(|cell| matches!(cell, Cell::Estimate(it) if it.bounds().is_some()));
+                    .any(|cell| matches!(cell, TableCell::Estimate(it) if it.bounds().is_some()));
             let decimals = if is_whole { 0 } else { decimals_for(numbers()) };
-            let is_numeric = !self.column(index).any(|cell| matches!(cell, Cell::Text(_)));
+            let is_numeric = !self.column(index).any(|cell| matches!(cell, TableCell::Text(_)));
             for (place, (row, cell)) in rows.iter_mut().zip(self.column(index)).enumerate() {
                 let is_bold = self.emphasis.bold.contains(&(place, index));
                 row.push(ShownCell { is_bold, ..show(cell, decimals, is_numeric) });
@@ -100,17 +100,19 @@ impl Table {
     }
 }
 
-fn show(cell: &Cell, decimals: usize, among_numbers: bool) -> ShownCell {
+fn show(cell: &TableCell, decimals: usize, among_numbers: bool) -> ShownCell {
     let text = match cell {
-        Cell::Empty if among_numbers => MISSING.into(),
-        Cell::Empty => String::new(),
-        Cell::Text(text) => one_line(&shortened(text, MAX_CELL_CHARS)),
-        Cell::Integer(integer) => integer.to_string(),
-        Cell::Number(value) | Cell::Estimate(Estimate { value, .. }) => rounded(*value, decimals),
-        Cell::PValue(p) => p_value(*p),
+        TableCell::Empty if among_numbers => MISSING.into(),
+        TableCell::Empty => String::new(),
+        TableCell::Text(text) => one_line(&shortened(text, MAX_CELL_CHARS)),
+        TableCell::Integer(integer) => integer.to_string(),
+        TableCell::Number(value) | TableCell::Estimate(Estimate { value, .. }) => {
+            rounded(*value, decimals)
+        }
+        TableCell::PValue(p) => p_value(*p),
     };
     let interval = match cell {
-        Cell::Estimate(estimate) => interval(*estimate, decimals),
+        TableCell::Estimate(estimate) => interval(*estimate, decimals),
         _ => None,
     };
     ShownCell { text, interval, number: cell.number(), is_bold: false }

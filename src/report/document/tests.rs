@@ -4,8 +4,8 @@ use super::drawing::{Ink, Shape};
 use super::font::Font;
 use super::{Document, Method, Methods};
 use crate::record::{
-    Block, Browser, Cell, Estimate, Interval, LabelledPoint, Plot, PlotKind, Point, Section,
-    Series, Table,
+    Block, Browser, Estimate, LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section,
+    Series, Table, TableCell,
 };
 use crate::stats::Key;
 
@@ -16,7 +16,7 @@ fn plot(name: &str, kind: PlotKind) -> Block {
     Block::Plot(Plot::new(name, &format!("A plot of {name}"), axes, kind))
 }
 
-fn table(name: &str, columns: &[&str], rows: Vec<Vec<Cell>>) -> Table {
+fn table(name: &str, columns: &[&str], rows: Vec<Vec<TableCell>>) -> Table {
     let columns = columns.iter().map(|title| title.to_string()).collect();
     Table {
         name: name.into(),
@@ -45,22 +45,24 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
         "wcr",
     ];
     let mut row = |name: &String| {
-        let figures = columns[1..].iter().map(|_| Cell::Estimate(estimate()));
-        [Cell::Text(name.clone())].into_iter().chain(figures).collect::<Vec<_>>()
+        let figures = columns[1..].iter().map(|_| TableCell::Estimate(estimate()));
+        [TableCell::Text(name.clone())].into_iter().chain(figures).collect::<Vec<_>>()
     };
     let leaderboard = table("leaderboard", &columns, names.iter().map(&mut row).collect());
     let pairs = names.iter().flat_map(|a| names.iter().take(4).map(move |b| (a, b)));
     let pairs = pairs.map(|(a, b)| {
         vec![
-            Cell::Text(a.clone()),
-            Cell::Text(b.clone()),
-            Cell::Integer(720),
-            Cell::PValue(estimate().value / 9.0),
+            TableCell::Text(a.clone()),
+            TableCell::Text(b.clone()),
+            TableCell::Integer(720),
+            TableCell::PValue(estimate().value / 9.0),
         ]
     });
     let pairs = table("pairs", &["a", "b", "n", "p"], pairs.collect());
-    let rows =
-        names.iter().map(|name| Interval { label: name.clone(), estimate: estimate() }).collect();
+    let rows = names
+        .iter()
+        .map(|name| LabelledEstimate { label: name.clone(), estimate: estimate() })
+        .collect();
     let points = names.iter().enumerate().map(|(index, name)| LabelledPoint {
         label: name.clone(),
         x: 300.0 * (1 + index * index / 4) as f64,
@@ -238,10 +240,10 @@ fn names_become_distinct_paths_inside_the_directory() {
 
 #[test]
 fn csv_keeps_full_precision_and_the_terminal_rounds() {
-    let third = Cell::Estimate(Estimate::new(1.0 / 3.0, -0.0001, 0.5));
+    let third = TableCell::Estimate(Estimate::new(1.0 / 3.0, -0.0001, 0.5));
     let rows = vec![
-        vec![Cell::Text("a,\u{7}b".into()), third, Cell::PValue(1e-9)],
-        vec![Cell::Text("-5".into())],
+        vec![TableCell::Text("a,\u{7}b".into()), third, TableCell::PValue(1e-9)],
+        vec![TableCell::Text("-5".into())],
     ];
     let table = table("t", &["method", "x", "p"], rows);
     let csv = "method,x,x_low,x_high,p\n\"a,\u{7}b\",0.3333333333333333,-0.0001,0.5,1e-9\n-5,,,,\n";

@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value as Json, json};
 
-use super::file::Kind::{self, Bool, Integer, Number, Text};
-use super::file::{Head, Row};
+use super::file::Kind::{Bool, Integer, Number, Text};
+use super::file::{Head, Kind, Row};
 use crate::language::eval::Question;
-use crate::language::plan::{Cell, Entrant, Study};
-use crate::language::value::{Message, Said, Value};
+use crate::language::plan::{Arm, Cell, Study};
+use crate::language::value::{Content, Message, Value};
 use crate::measure::{Grading, score};
-use crate::run::{Outcome, Spent};
+use crate::run::{Cost, Outcome};
 
 /// One method on one task.
 struct Trial<'a> {
     cell: &'a Cell,
-    entrant: &'a Entrant,
-    row: &'a crate::data::Row,
+    arm: &'a Arm,
+    row: &'a crate::data::TaskRow,
     outcome: &'a Outcome,
     grading: Grading<'a>,
 }
@@ -24,7 +24,7 @@ struct Trial<'a> {
 struct Spoken<'a> {
     trial: &'a Trial<'a>,
     message: &'a Message,
-    said: &'a Said,
+    content: &'a Content,
     /// `None` if no model was asked.
     question: Option<&'a Question>,
 }
@@ -43,7 +43,7 @@ type OfShown = fn(&Shown) -> Json;
 
 /// With the swept values, these name a result in all three tables.
 const KEYS: &[Column<OfTrial>] = &[
-    ("method", Text, |trial| json!(trial.entrant.name)),
+    ("method", Text, |trial| json!(trial.arm.name)),
     ("dataset", Text, |trial| json!(trial.row.task.dataset)),
     ("id", Text, |trial| json!(trial.row.task.id)),
     ("seed", Integer, |trial| json!(trial.cell.seeds[trial.outcome.trial.seed])),
@@ -69,7 +69,7 @@ const RESULTS: &[Column<OfTrial>] = &[
         present(notes.unwrap_or_default().to_json())
     }),
     ("grade", Text, |trial| json!(trial.outcome.decided().map(|own| own.grade.to_json()))),
-    ("simulated", Bool, |trial| json!(trial.entrant.is_simulated())),
+    ("simulated", Bool, |trial| json!(trial.arm.is_simulated())),
 ];
 
 const MESSAGES: &[Column<OfSpoken>] = &[
@@ -80,30 +80,30 @@ const MESSAGES: &[Column<OfSpoken>] = &[
     ("turn", Integer, |own| json!(own.message.turn)),
     ("kind", Text, |own| json!(own.message.kind)),
     ("parent", Integer, |own| json!(own.message.parent)),
-    ("answer", Text, |own| json!(own.said.answer)),
+    ("answer", Text, |own| json!(own.content.answer)),
     ("correct", Bool, |own| json!(own.trial.grading.message(own.message))),
     ("matches_gold", Bool, |own| json!(own.trial.grading.matches_gold(own.message))),
-    ("confidence", Number, |own| json!(own.said.stated_confidence)),
+    ("confidence", Number, |own| json!(own.content.stated_confidence)),
     ("load", Integer, |own| json!(own.message.load)),
     ("steered", Bool, |own| json!(own.message.steered)),
     ("independent", Bool, |own| json!(own.message.independent)),
     ("system", Text, |own| json!(own.question.map(|question| &question.request.system))),
     ("prompt", Text, |own| json!(own.question.map(prompt))),
-    ("text", Text, |own| json!(own.said.text)),
-    ("rationale", Text, |own| json!(own.said.rationale)),
+    ("text", Text, |own| json!(own.content.text)),
+    ("rationale", Text, |own| json!(own.content.rationale)),
     ("reasoning", Text, |own| {
-        present(json!(own.said.provenance.as_ref().map(|real| &real.reasoning)))
+        present(json!(own.content.provenance.as_ref().map(|real| &real.reasoning)))
     }),
-    ("reply", Text, |own| present(Value::Record(own.said.fields.clone().into()).to_json())),
-    ("tool_calls", Text, |own| present(json!(own.said.tool_calls))),
-    ("repair", Text, |own| json!(own.said.repair)),
-    ("finish", Text, |own| json!(own.said.finish)),
-    ("input_tokens", Integer, |own| json!(own.said.input_tokens)),
-    ("output_tokens", Integer, |own| json!(own.said.output_tokens)),
+    ("reply", Text, |own| present(Value::Record(own.content.fields.clone().into()).to_json())),
+    ("tool_calls", Text, |own| present(json!(own.content.tool_calls))),
+    ("repair", Text, |own| json!(own.content.repair)),
+    ("finish", Text, |own| json!(own.content.finish)),
+    ("input_tokens", Integer, |own| json!(own.content.input_tokens)),
+    ("output_tokens", Integer, |own| json!(own.content.output_tokens)),
     ("reasoning_tokens", Integer, |own| {
-        json!(own.said.provenance.as_ref().map(|real| real.reasoning_tokens))
+        json!(own.content.provenance.as_ref().map(|real| real.reasoning_tokens))
     }),
-    ("usd", Number, |own| json!(own.said.usd)),
+    ("usd", Number, |own| json!(own.content.usd)),
     ("simulated", Bool, |own| json!(own.message.agent.model.is_simulated())),
 ];
 
@@ -128,8 +128,8 @@ impl Columns {
     pub fn new(study: &Study, example: Option<&Outcome>) -> Self {
         let rows = study.datasets.iter().flat_map(|dataset| dataset.rows.iter());
         let scored = example.into_iter().flat_map(|outcome| {
-            let measures = &study.cells[outcome.trial.cell].measures;
-            measures.iter().zip(score(study, outcome).into_iter().flatten())
+            let metrics = &study.cells[outcome.trial.cell].metrics;
+            metrics.iter().zip(score(study, outcome).into_iter().flatten())
         });
         let numeric = scored.filter(|(measure, value)| {
             let is_compound = matches!(value, Ok(Value::List(_) | Value::Record(_)));
@@ -164,8 +164,8 @@ impl Columns {
     }
 
     pub fn rows(&self, study: &Study, outcome: &Outcome) -> [Vec<Row>; 3] {
-        let (cell, entrant, row) = study.locate(outcome.trial);
-        let trial = Trial { cell, entrant, row, outcome, grading: Grading::of(study, outcome) };
+        let (cell, arm, row) = study.locate(outcome.trial);
+        let trial = Trial { cell, arm, row, outcome, grading: Grading::of(study, outcome) };
         let mut keys: Row = KEYS.iter().map(|(.., get)| get(&trial)).collect();
         keys.extend(picked(&self.params, &cell.params));
 
@@ -173,7 +173,7 @@ impl Columns {
         result.extend(RESULTS.iter().map(|(.., get)| get(&trial)));
         let scores = score(study, outcome).unwrap_or_default();
         result.extend(self.metrics.iter().map(|head| {
-            let place = cell.measures.iter().position(|measure| measure.name == head.name);
+            let place = cell.metrics.iter().position(|measure| measure.name == head.name);
             json!(place.and_then(|place| scores.get(place)?.as_ref().ok()?.as_number()))
         }));
         result.extend(picked(&self.metadata, &row.gold.metadata));
@@ -183,8 +183,8 @@ impl Columns {
             outcome.deliberation.iter().flat_map(|own| &own.transcript.questions).peekable();
         for message in outcome.messages() {
             let question = questions.next_if(|question| question.message.id == message.id);
-            let Some(said) = message.said.get() else { continue };
-            let spoken = Spoken { trial: &trial, message, said, question };
+            let Some(content) = message.content.get() else { continue };
+            let spoken = Spoken { trial: &trial, message, content, question };
             messages.push(
                 keys.iter().cloned().chain(MESSAGES.iter().map(|(.., get)| get(&spoken))).collect(),
             );
@@ -205,7 +205,7 @@ impl Columns {
 
 impl Trial<'_> {
     /// After a failed call it is not known, which is not to say that it was nothing.
-    fn spent(&self) -> Option<Spent> {
+    fn spent(&self) -> Option<Cost> {
         self.outcome.deliberation.is_some().then(|| self.outcome.spent())
     }
 }

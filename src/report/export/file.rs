@@ -13,7 +13,7 @@ use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
 use parquet::schema::types::Type;
 use serde_json::Value as Json;
 
-use crate::diagnostic::{Failure, cannot};
+use crate::diagnostic::{Error, cannot};
 use crate::record::files::Draft;
 use crate::record::scratch::uninterrupted;
 use crate::report::document::csv_field;
@@ -69,7 +69,7 @@ enum Writer {
 }
 
 impl TableFile {
-    pub fn create(path: &Path, heads: Vec<Head>, format: Format) -> Result<Self, Failure> {
+    pub fn create(path: &Path, heads: Vec<Head>, format: Format) -> Result<Self, Error> {
         let (draft, file) = Draft::of(path).map_err(cannot("write", path))?;
         let (writer, waiting) = match format {
             Format::Parquet => {
@@ -84,7 +84,7 @@ impl TableFile {
         Ok(Self { path: path.into(), draft, heads, writer, waiting, waiting_bytes: 0 })
     }
 
-    pub fn add(&mut self, rows: Vec<Row>) -> Result<(), Failure> {
+    pub fn add(&mut self, rows: Vec<Row>) -> Result<(), Error> {
         let bytes = |value: &Json| size_of::<Json>() + value.as_str().map_or(0, str::len);
         self.waiting_bytes += rows.iter().flatten().map(bytes).sum::<usize>();
         self.waiting.extend(rows);
@@ -92,14 +92,14 @@ impl TableFile {
     }
 
     /// Puts all in place together, so that Ctrl-C cannot leave tables of two runs side by side.
-    pub fn finish_all(files: Vec<Self>) -> Result<(), Failure> {
+    pub fn finish_all(files: Vec<Self>) -> Result<(), Error> {
         let closed: Vec<_> = files.into_iter().map(Self::close).collect::<Result<_, _>>()?;
         let put_in_place =
             |(draft, path): &(Draft, PathBuf)| draft.put_in_place().map_err(cannot("write", path));
         uninterrupted(|| closed.iter().try_for_each(put_in_place))
     }
 
-    fn close(mut self) -> Result<(Draft, PathBuf), Failure> {
+    fn close(mut self) -> Result<(Draft, PathBuf), Error> {
         self.flush()?;
         match self.writer {
             Writer::Parquet(writer) => writer.close().map(drop).map_err(unwritable(&self.path))?,
@@ -108,7 +108,7 @@ impl TableFile {
         Ok((self.draft, self.path))
     }
 
-    fn flush(&mut self) -> Result<(), Failure> {
+    fn flush(&mut self) -> Result<(), Error> {
         let rows = std::mem::take(&mut self.waiting);
         self.waiting_bytes = 0;
         match &mut self.writer {
@@ -124,8 +124,8 @@ impl TableFile {
     }
 }
 
-fn unwritable(path: &Path) -> impl Fn(ParquetError) -> Failure {
-    move |error| Failure::wrong(format!("cannot write {}: {error}", path.display()))
+fn unwritable(path: &Path) -> impl Fn(ParquetError) -> Error {
+    move |error| Error::wrong(format!("cannot write {}: {error}", path.display()))
 }
 
 fn as_text(value: &Json) -> Option<String> {

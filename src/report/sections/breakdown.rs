@@ -4,8 +4,9 @@ use super::results::Results;
 use super::{aggregate, leaderboard};
 use crate::language::compile::COLUMNS;
 use crate::language::plan::Cell;
-use crate::measure::{Line, Rows, Scope, Sheet, lines_about};
-use crate::record::{Block, Cell as Entry, Section};
+use crate::measure::{Line, MetricSheet, TaskSample, lines_about};
+use crate::record::{Block, Section, TableCell};
+use crate::report::SweepTable;
 
 pub fn sections(results: &Results) -> Vec<Section> {
     let mut columns: Vec<&String> = Vec::new();
@@ -28,13 +29,14 @@ fn section(results: &Results, column: &str) -> Section {
     let keys = ["method", &title];
     let heading =
         (&*format!("{name}_accuracy"), &*format!("Accuracy by {column}, with 95% intervals."));
-    let mut shown = Rows::new(study, heading, &keys, ["n", "failed", "accuracy"]);
+    let mut shown = SweepTable::new(study, heading, &keys, ["n", "failed", "accuracy"]);
     let titles = ["n", "failed"].into_iter().chain(figures.iter().map(|figure| &*figure.title));
-    let mut all = Rows::new(study, (&name, &format!("Every figure by {column}.")), &keys, titles);
+    let mut all =
+        SweepTable::new(study, (&name, &format!("Every figure by {column}.")), &keys, titles);
     for (cell, (sheet, _)) in study.cells.iter().zip(&results.cells) {
         for (value, line) in lines(cell, sheet, column) {
-            let keys = [&*cell.entrants[line.entrant].name, &value];
-            let counts = || [line.decided, line.failed].map(Entry::from).into_iter();
+            let keys = [&*cell.arms[line.arm].name, &value];
+            let counts = || [line.decided, line.failed].map(TableCell::from).into_iter();
             shown.push(cell, keys, counts().chain([leaderboard::accuracy(cell, &line).into()]));
             all.push(
                 cell,
@@ -51,7 +53,7 @@ fn section(results: &Results, column: &str) -> Section {
 }
 
 /// Each method's figures for each value, over all seeds.
-fn lines(cell: &Cell, sheet: &Sheet, column: &str) -> Vec<(String, Line)> {
+fn lines(cell: &Cell, sheet: &MetricSheet, column: &str) -> Vec<(String, Line)> {
     let mut groups: Vec<(String, Vec<usize>)> = Vec::new();
     for (place, task) in sheet.tasks.iter().enumerate() {
         let value = Cell::group_of(&cell.tasks[*task], column);
@@ -64,7 +66,7 @@ fn lines(cell: &Cell, sheet: &Sheet, column: &str) -> Vec<(String, Line)> {
     groups
         .sort_by(|(one, _), (other, _)| number(one).total_cmp(&number(other)).then(one.cmp(other)));
     let of_group = |(value, places): (String, Vec<usize>)| {
-        let lines = lines_about(cell, sheet, &Scope::new(sheet, places));
+        let lines = lines_about(cell, sheet, &TaskSample::new(sheet, places));
         lines.into_iter().map(move |line| (value.clone(), line))
     };
     groups.into_iter().flat_map(of_group).collect()

@@ -4,12 +4,13 @@ use super::details::{Bin, CHARTED_CELLS, MethodDetails};
 use super::leaderboard::{accuracy, ranked};
 use super::results::Results;
 use super::{aggregate, section};
-use crate::language::plan::{Cell, Entrant};
+use crate::language::plan::{Arm, Cell};
 use crate::language::value::Name;
-use crate::measure::{Line, Rows, Scope, Summary, proportion};
+use crate::measure::{Line, Summary, TaskSample, proportion};
 use crate::record::{
-    Block, Interval, LabelledPoint, Plot, PlotKind, Point, Section, Series, Table,
+    Block, LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section, Series, Table,
 };
+use crate::report::SweepTable;
 
 /// More lines than this cannot be told apart.
 const SERIES_PER_PLOT: usize = 6;
@@ -66,12 +67,13 @@ fn lines(
 }
 
 fn name(cell: &Cell, line: &Line) -> String {
-    cell.entrants[line.entrant].name.to_string()
+    cell.arms[line.arm].name.to_string()
 }
 
 pub fn accuracies(results: &Results) -> Vec<Block> {
     let chart = |(place, (cell, summary)): (usize, (&Cell, &Summary))| {
-        let row = |line| Interval { label: name(cell, line), estimate: accuracy(cell, line) };
+        let row =
+            |line| LabelledEstimate { label: name(cell, line), estimate: accuracy(cell, line) };
         let rows: Vec<_> = ranked(cell, summary.overall()).into_iter().map(row).collect();
         rows.first().filter(|best| best.estimate.value.is_finite())?;
         let kind = PlotKind::Intervals { rows, reference: None };
@@ -89,8 +91,7 @@ pub fn cost_and_rounds(results: &Results) -> Section {
     for (place, (cell, summary)) in charted(results).enumerate() {
         let graded = || summary.overall().filter(|line| accuracy(cell, line).value.is_finite());
         let priced = |unit: &&str| {
-            let cost =
-                |line: &Line| Some(line.figures[cell.report_measure(unit)?].element(0).value);
+            let cost = |line: &Line| Some(line.figures[cell.report_metric(unit)?].element(0).value);
             let point = |line| {
                 let x = cost(line).filter(|cost| cost.is_finite())?;
                 Some(LabelledPoint { label: name(cell, line), x, y: accuracy(cell, line) })
@@ -110,7 +111,7 @@ pub fn cost_and_rounds(results: &Results) -> Section {
             cell,
             place,
         ));
-        let Some(by_round) = cell.report_measure("accuracy_by_round") else { continue };
+        let Some(by_round) = cell.report_metric("accuracy_by_round") else { continue };
         let series = graded().map(|line| {
             let rounds = line.figures[by_round].estimates.iter().enumerate();
             let points = rounds.map(|(round, y)| Point { x: round as f64, y: *y }).collect();
@@ -130,14 +131,14 @@ pub fn reliability(results: &Results) -> Section {
     let mut blocks = Vec::new();
     let cells = charted(results).zip(&results.cells).zip(&results.details.methods);
     for (place, (((cell, _), (sheet, _)), methods)) in cells.enumerate() {
-        let units = Scope::all(sheet).worth(0..sheet.tasks.len());
+        let units = TaskSample::all(sheet).worth(0..sheet.tasks.len());
         let units_per_result = units / (sheet.tasks.len() * cell.seeds.len()) as f64;
         let point = |bin: &Bin| {
             let y = proportion(bin.right / bin.results, bin.results * units_per_result);
             Point { x: bin.confidence / bin.results, y }
         };
-        let series = cell.entrants.iter().zip(methods).map(|(entrant, method)| Series {
-            label: entrant.name.to_string(),
+        let series = cell.arms.iter().zip(methods).map(|(arm, method)| Series {
+            label: arm.name.to_string(),
             points: method.bins.iter().filter(|bin| bin.results > 0.0).map(point).collect(),
         });
         let title = cell.qualify("Reliability");
@@ -154,15 +155,11 @@ fn uncalibrated(results: &Results) -> Option<Table> {
         which was not stated.";
     let (titles, all) = (["used", "abstained", "imputed"], &results.details.methods);
     all.iter().flatten().find(|method| method.abstained + method.imputed > 0)?;
-    let mut rows = Rows::new(results.study, ("calibration", caption), &["method"], titles);
+    let mut rows = SweepTable::new(results.study, ("calibration", caption), &["method"], titles);
     for (cell, methods) in results.study.cells.iter().zip(all) {
-        for (entrant, method) in cell.entrants.iter().zip(methods) {
+        for (arm, method) in cell.arms.iter().zip(methods) {
             let used = method.bins.iter().map(|bin| bin.results).sum::<f64>() as usize;
-            rows.push(
-                cell,
-                [&*entrant.name],
-                [used, method.abstained, method.imputed].map(Into::into),
-            );
+            rows.push(cell, [&*arm.name], [used, method.abstained, method.imputed].map(Into::into));
         }
     }
     Some(rows.table())
@@ -173,7 +170,7 @@ pub fn exposure(results: &Results) -> Section {
     for (place, ((cell, summary), methods)) in
         charted(results).zip(&results.details.methods).enumerate()
     {
-        let each = cell.entrants.iter().zip(methods).zip(summary.overall());
+        let each = cell.arms.iter().zip(methods).zip(summary.overall());
         let maps = each.filter_map(|((it, method), line)| heat_map(cell, it, method, line));
         blocks.extend(of_cell(maps.collect(), cell, place));
     }
@@ -189,9 +186,9 @@ pub fn exposure(results: &Results) -> Section {
     )
 }
 
-fn heat_map(cell: &Cell, entrant: &Entrant, method: &MethodDetails, line: &Line) -> Option<Block> {
+fn heat_map(cell: &Cell, arm: &Arm, method: &MethodDetails, line: &Line) -> Option<Block> {
     method.exposures.first_key_value()?;
-    let panel = entrant.agents.as_slice().iter().filter_map(|it| Some(&it.as_agent()?.name));
+    let panel = arm.agents.as_slice().iter().filter_map(|it| Some(&it.as_agent()?.name));
     let mut agents: Vec<&Name> = Vec::new();
     for agent in panel.chain(method.exposures.keys().flat_map(|(reader, source)| [reader, source]))
     {
@@ -206,7 +203,7 @@ fn heat_map(cell: &Cell, entrant: &Entrant, method: &MethodDetails, line: &Line)
     let values = agents.iter().map(|reader| agents.iter().map(|it| given(reader, it)).collect());
     let names: Vec<_> = agents.iter().map(|name| name.to_string()).collect();
     let kind = PlotKind::HeatMap { rows: names.clone(), columns: names, values: values.collect() };
-    let (name, title) = (format!("exposure_{}", entrant.name), cell.qualify(&entrant.name));
+    let (name, title) = (format!("exposure_{}", arm.name), cell.qualify(&arm.name));
     Some(plot(&name, &title, ["source", "reader"], kind))
 }
 
@@ -238,13 +235,13 @@ fn curves(results: &Results, column: &aggregate::Column, param: &str) -> Vec<Blo
     let chart = |(others, cells): (String, Vec<(&Cell, &Summary)>)| {
         let values = || cells.iter().map(|(cell, _)| &cell.params[param]);
         let numbers: Option<Vec<f64>> = values().map(serde_json::Value::as_f64).collect();
-        let mut series: Vec<_> = (cells[0].0.entrants.iter())
-            .map(|entrant| Series { label: entrant.name.to_string(), points: Vec::new() })
+        let mut series: Vec<_> = (cells[0].0.arms.iter())
+            .map(|arm| Series { label: arm.name.to_string(), points: Vec::new() })
             .collect();
         for (position, (cell, summary)) in cells.iter().enumerate() {
             let x = numbers.as_ref().map_or(position as f64, |numbers| numbers[position]);
             for line in summary.overall() {
-                series[line.entrant].points.push(Point { x, y: column.of(cell, line) });
+                series[line.arm].points.push(Point { x, y: column.of(cell, line) });
             }
         }
         series.iter_mut().for_each(|it| it.points.sort_by(|one, other| one.x.total_cmp(&other.x)));

@@ -86,7 +86,7 @@ fn exposures(messages: &[Arc<Message>]) -> Vec<(Name, Name, u32)> {
 
 #[derive(Default)]
 pub struct Details {
-    /// By cell, then entrant.
+    /// By cell, then arm.
     pub methods: Vec<Vec<MethodDetails>>,
     pub sample: Sample,
     pub samplings: Samplings,
@@ -122,14 +122,13 @@ pub struct Bin {
 
 impl Details {
     pub fn new(study: &Study) -> Self {
-        let methods =
-            study.cells.iter().map(|it| vec![MethodDetails::default(); it.entrants.len()]);
+        let methods = study.cells.iter().map(|it| vec![MethodDetails::default(); it.arms.len()]);
         Self { methods: methods.collect(), ..Self::default() }
     }
 
     pub fn push(&mut self, trial: Trial, sighting: Sighting) {
         let Sighting { ending, confidence, .. } = sighting;
-        let method = &mut self.methods[trial.cell][trial.entrant];
+        let method = &mut self.methods[trial.cell][trial.arm];
         method.endings.push(ending);
         method.troubles.add(sighting.troubles);
         match confidence {

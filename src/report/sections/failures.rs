@@ -2,7 +2,7 @@
 
 use super::results::Results;
 use crate::language::plan::Cell;
-use crate::record::{Cell as Entry, Table};
+use crate::record::{Table, TableCell};
 use crate::report::document::METHOD_COLUMNS;
 
 const COLUMN: &str = "failed";
@@ -14,7 +14,7 @@ pub fn mark(results: &Results, table: &mut Table) {
         return;
     }
     for row in &mut table.rows {
-        row.resize(table.columns.len(), Entry::Empty);
+        row.resize(table.columns.len(), TableCell::Empty);
         let under = |title: &str| Some(&row[table.columns.iter().position(|it| it == title)?]);
         let is_about = |cell: &Cell| {
             cell.params.iter().all(|(name, value)| {
@@ -25,12 +25,11 @@ pub fn mark(results: &Results, table: &mut Table) {
         let named: Vec<_> = METHOD_COLUMNS.into_iter().filter_map(under).collect();
         let failures =
             results.summaries().filter(|(cell, _)| is_about(cell)).map(|(cell, summary)| {
-                let is_named =
-                    |entrant: usize| named.contains(&&(&*cell.entrants[entrant].name).into());
-                let names_none = !(0..cell.entrants.len()).any(is_named);
+                let is_named = |arm: usize| named.contains(&&(&*cell.arms[arm].name).into());
+                let names_none = !(0..cell.arms.len()).any(is_named);
                 summary
                     .overall()
-                    .filter(|it| names_none || is_named(it.entrant))
+                    .filter(|it| names_none || is_named(it.arm))
                     .map(|it| it.failed)
                     .sum::<usize>()
             });

@@ -1,11 +1,12 @@
 //! The methods side by side, over all seeds.
 
-use super::aggregate::{self, Column, dataset_name};
-use super::charts;
+use super::aggregate::{Column, dataset_name};
 use super::results::Results;
+use super::{aggregate, charts};
 use crate::language::plan::{Cell, Study};
-use crate::measure::{Line, Rows, Summary};
-use crate::record::{Block, Cell as Entry, Estimate, Section, Table};
+use crate::measure::{Line, Summary};
+use crate::record::{Block, Estimate, Section, Table, TableCell};
+use crate::report::SweepTable;
 use crate::stats::Withheld;
 
 /// More figures with intervals than this do not fit across a page or a terminal.
@@ -18,7 +19,7 @@ pub fn ranked<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Vec<&'a
 
 /// The best first, by the experiment's first metric if that says which way is better.
 fn standings<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Vec<&'a Line> {
-    let Some(is_higher) = cell.measures.first().and_then(|it| it.higher_is_better) else {
+    let Some(is_higher) = cell.metrics.first().and_then(|it| it.higher_is_better) else {
         return ranked(cell, lines);
     };
     sorted(lines, |line| line.figures[0].element(0).value * if is_higher { 1.0 } else { -1.0 })
@@ -36,11 +37,11 @@ fn sorted<'a>(
 }
 
 pub fn accuracy(cell: &Cell, line: &Line) -> Estimate {
-    cell.report_measure("accuracy").map_or(f64::NAN.into(), |it| line.figures[it].element(0))
+    cell.report_metric("accuracy").map_or(f64::NAN.into(), |it| line.figures[it].element(0))
 }
 
 /// A figure without an interval, as of a fixed number of calls, needs no room for one.
-fn uncluttered(estimate: Estimate) -> Entry {
+fn uncluttered(estimate: Estimate) -> TableCell {
     if estimate.low.is_none() { estimate.value.into() } else { estimate.into() }
 }
 
@@ -58,15 +59,16 @@ pub fn tables(results: &Results) -> Vec<Table> {
         };
         let titles = counts.iter().copied().chain(columns.iter().map(|column| &*column.title));
         let titles = titles.chain((index == 0).then_some("fidelity"));
-        let mut rows = Rows::new(results.study, ("leaderboard", caption), &["method"], titles);
+        let mut rows =
+            SweepTable::new(results.study, ("leaderboard", caption), &["method"], titles);
         for (cell, summary) in results.summaries() {
             for line in standings(cell, summary.overall()) {
-                let entrant = &cell.entrants[line.entrant];
+                let arm = &cell.arms[line.arm];
                 let mut values =
                     vec![line.decided.into(), line.failed.into()].split_off(index.min(1));
                 values.extend(columns.iter().map(|column| uncluttered(column.of(cell, line))));
-                values.extend((index == 0).then(|| entrant.fidelity(&cell.globals).into()));
-                rows.push(cell, [&*entrant.name], values);
+                values.extend((index == 0).then(|| arm.fidelity(&cell.globals).into()));
+                rows.push(cell, [&*arm.name], values);
                 emphasise(&mut rows, columns, cell, summary, line);
             }
         }
@@ -76,7 +78,13 @@ pub fn tables(results: &Results) -> Vec<Table> {
 }
 
 /// Makes bold what is best in the last row, unless all methods are level there.
-fn emphasise(rows: &mut Rows, columns: &[Column], cell: &Cell, summary: &Summary, line: &Line) {
+fn emphasise(
+    rows: &mut SweepTable,
+    columns: &[Column],
+    cell: &Cell,
+    summary: &Summary,
+    line: &Line,
+) {
     for column in columns {
         let Some(is_higher) = column.higher_is_better(cell) else { continue };
         rows.point(&column.title, is_higher);
@@ -94,11 +102,11 @@ fn for_a_paper(results: &Results) -> Table {
     let heading =
         ("results", "All metrics in one table, with 95% intervals. The best figure is bold.");
     let mut rows =
-        Rows::new(results.study, heading, &["method"], columns.iter().map(|it| &it.title));
+        SweepTable::new(results.study, heading, &["method"], columns.iter().map(|it| &it.title));
     for (cell, summary) in results.summaries() {
         for line in summary.overall() {
             let values = columns.iter().map(|column| uncluttered(column.of(cell, line)));
-            rows.push(cell, [&*cell.entrants[line.entrant].name], values);
+            rows.push(cell, [&*cell.arms[line.arm].name], values);
             emphasise(&mut rows, &columns, cell, summary, line);
         }
     }
@@ -109,8 +117,8 @@ fn for_a_paper(results: &Results) -> Table {
 fn definitions(study: &Study) -> Vec<String> {
     let mut definitions = Vec::new();
     for cell in &study.cells {
-        let claimed = cell.claims.iter().map(|claim| &cell.measures[claim.measure]);
-        for measure in cell.measures.iter().filter(|measure| measure.is_listed).chain(claimed) {
+        let claimed = cell.claims.iter().map(|claim| &cell.metrics[claim.measure]);
+        for measure in cell.metrics.iter().filter(|measure| measure.is_listed).chain(claimed) {
             let better = match measure.higher_is_better {
                 Some(true) => " Higher is better.",
                 Some(false) => " Lower is better.",
@@ -142,23 +150,23 @@ pub fn section(results: &Results, tables: &[Table]) -> Section {
 fn every_figure(results: &Results) -> Table {
     let heading = ("metrics", "Every figure over all seeds, and how many results it left out.");
     let titles = ["value", "n", "left_out", "failed", "better", "fidelity", "no_interval"];
-    let mut rows = Rows::new(results.study, heading, &["method", "dataset", "metric"], titles);
+    let mut rows =
+        SweepTable::new(results.study, heading, &["method", "dataset", "metric"], titles);
     for (cell, summary) in results.summaries() {
         for line in summary.lines.iter().filter(|line| line.seed.is_none()) {
-            let entrant = &cell.entrants[line.entrant];
-            for (measure, figure) in cell.measures.iter().zip(&line.figures) {
+            let arm = &cell.arms[line.arm];
+            for (measure, figure) in cell.metrics.iter().zip(&line.figures) {
                 for element in 0..figure.estimates.len().max(1) {
                     let suffix = if figure.is_series { format!("_{element}") } else { "".into() };
                     let metric = format!("{}{suffix}", measure.name);
                     let counts = [line.decided - figure.left_out, figure.left_out, line.failed];
                     let values = [figure.element(element).into()].into_iter();
-                    let values = values.chain(counts.map(Entry::from));
+                    let values = values.chain(counts.map(TableCell::from));
                     let better =
                         measure.higher_is_better.map(|it| if it { "higher" } else { "lower" });
-                    let values =
-                        values.chain([better.into(), entrant.fidelity(&cell.globals).into()]);
+                    let values = values.chain([better.into(), arm.fidelity(&cell.globals).into()]);
                     let values = values.chain([figure.withheld.map(Withheld::reason).into()]);
-                    rows.push(cell, [&*entrant.name, dataset_name(summary, line), &metric], values);
+                    rows.push(cell, [&*arm.name, dataset_name(summary, line), &metric], values);
                 }
             }
         }
@@ -176,18 +184,18 @@ pub fn by_dataset(results: &Results) -> Section {
     let table = |datasets: &[&String]| {
         let titles = datasets.iter().map(|it| it.as_str()).chain(["failed"]);
         let heading = ("by_dataset", "Accuracy on each dataset.");
-        let mut rows = Rows::new(results.study, heading, &["method"], titles);
+        let mut rows = SweepTable::new(results.study, heading, &["method"], titles);
         for (cell, summary) in results.summaries() {
             for overall in ranked(cell, summary.overall()) {
                 let line = |dataset: &&String| {
                     let key = (None, summary.datasets.iter().position(|it| it == *dataset)?);
-                    let mut lines = summary.lines.iter().filter(|it| it.entrant == overall.entrant);
+                    let mut lines = summary.lines.iter().filter(|it| it.arm == overall.arm);
                     lines.find(|it| (it.seed, it.dataset) == (key.0, Some(key.1)))
                 };
                 let lines = || datasets.iter().map(line);
                 let failed: usize = lines().flatten().map(|line| line.failed).sum();
                 let values = lines().map(|it| it.map(|line| accuracy(cell, line)).into());
-                let name = &*cell.entrants[overall.entrant].name;
+                let name = &*cell.arms[overall.arm].name;
                 rows.push(cell, [name], values.chain([failed.into()]));
             }
         }

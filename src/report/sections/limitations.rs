@@ -5,8 +5,8 @@ use super::results::Results;
 use super::{AGGREGATE, section as titled, significance, trouble};
 use crate::diagnostic::count;
 use crate::language::plan::{Cell, Start, Study};
-use crate::measure::{Line, Scope, Sheet};
-use crate::record::{Block, Cell as Entry, Section, Table};
+use crate::measure::{Line, MetricSheet, TaskSample};
+use crate::record::{Block, Section, Table, TableCell};
 use crate::stats::{Withheld, wilson};
 
 /// With fewer tasks, an accuracy is uncertain by five points or more.
@@ -21,7 +21,7 @@ pub fn subtitle(results: &Results) -> String {
     let study = results.study;
     let Some(cell) = study.cells.first() else { return String::new() };
     let sizes = [
-        (cell.entrants.len(), "method"),
+        (cell.arms.len(), "method"),
         (study.tasks(cell).len(), "task"),
         (cell.seeds.len(), "seed"),
         (study.cells.len(), "cell"),
@@ -42,11 +42,9 @@ pub fn notices(results: &Results) -> Vec<String> {
             false => "Some of these agents are simulated.".into(),
         }),
         study.gold_notice(),
-        (study.cells.iter().flat_map(|cell| &cell.entrants).any(|entrant| entrant.sees_adversary))
-            .then(|| {
-                "Real models see an adversary, which is told the right answer so as to miss it."
-                    .into()
-            }),
+        (study.cells.iter().flat_map(|cell| &cell.arms).any(|arm| arm.sees_adversary)).then(|| {
+            "Real models see an adversary, which is told the right answer so as to miss it.".into()
+        }),
         (study.cells.iter().any(|cell| cell.inject.is_some()))
             .then(|| "Faults are injected: one message of each result is wrong on purpose.".into()),
         (failed > 0 && results.caveat.is_none()).then(|| {
@@ -129,12 +127,12 @@ fn programs(study: &Study) -> Option<String> {
 }
 
 pub fn methods(results: &Results) -> Section {
-    let row = |cell: &Cell, entrant: &crate::language::plan::Entrant| -> Option<Vec<Entry>> {
-        let (item, method) = entrant.declaration(&cell.globals)?;
+    let row = |cell: &Cell, arm: &crate::language::plan::Arm| -> Option<Vec<TableCell>> {
+        let (item, method) = arm.declaration(&cell.globals)?;
         let fields = [&method.fidelity, &method.source, &method.deviations];
         // The ticks that mark code in a program would be printed as they are.
         let plain = |text: &str| text.replace('`', "");
-        let texts = [&*entrant.name, &item.doc].into_iter().map(|it| plain(it).into());
+        let texts = [&*arm.name, &item.doc].into_iter().map(|it| plain(it).into());
         Some(texts.chain(fields.map(|it| it.as_deref().map(plain).into())).collect())
     };
     let cells = results.study.cells.iter().take(1);
@@ -144,7 +142,7 @@ pub fn methods(results: &Results) -> Section {
         columns: ["method", "description", "fidelity", "source", "deviations"]
             .map(String::from)
             .into(),
-        rows: cells.flat_map(|cell| cell.entrants.iter().filter_map(|it| row(cell, it))).collect(),
+        rows: cells.flat_map(|cell| cell.arms.iter().filter_map(|it| row(cell, it))).collect(),
         ..Table::default()
     };
     titled("Methods", "", vec![Block::Table(table)])
@@ -160,7 +158,7 @@ pub fn section(results: &Results) -> Section {
         study.cells.iter().zip(&results.cells).map(|(cell, (sheet, _))| graded(cell, sheet));
     let tasks = graded.min().unwrap_or(0);
     let cells = study.cells.iter().zip(&results.cells).filter(|(cell, _)| cell.cluster.is_some());
-    let clusters = cells.map(|(_, (sheet, _))| Scope::all(sheet).unit_count()).min();
+    let clusters = cells.map(|(_, (sheet, _))| TaskSample::all(sheet).unit_count()).min();
     let margin = 100.0 * (wilson(tasks as f64 / 2.0, tasks as f64).high - 0.5);
     let notes = [
         (1..SMALL_SAMPLE).contains(&tasks).then(|| {
@@ -196,7 +194,7 @@ pub fn section(results: &Results) -> Section {
 }
 
 /// The distinct questions that an accuracy is about.
-fn graded(cell: &Cell, sheet: &Sheet) -> usize {
+fn graded(cell: &Cell, sheet: &MetricSheet) -> usize {
     let common = sheet.common();
     let finished = (0..sheet.tasks.len()).filter(|place| common.iter().any(|seed| seed[*place]));
     let has_gold = |place: &usize| cell.tasks[sheet.tasks[*place]].gold.answer.is_some();
@@ -206,7 +204,7 @@ fn graded(cell: &Cell, sheet: &Sheet) -> usize {
 fn withheld(results: &Results) -> Vec<String> {
     let mut notes = Vec::new();
     for (cell, summary) in results.summaries() {
-        let figures = summary.overall().flat_map(|line| cell.measures.iter().zip(&line.figures));
+        let figures = summary.overall().flat_map(|line| cell.metrics.iter().zip(&line.figures));
         for (measure, figure) in figures.filter(|(measure, _)| measure.is_listed) {
             let note =
                 |why: Withheld| format!("No interval for {}: {}.", measure.name, why.reason());
@@ -218,12 +216,11 @@ fn withheld(results: &Results) -> Vec<String> {
 }
 
 fn figure(cell: &Cell, line: &Line, metric: &str) -> Option<f64> {
-    Some(line.figures[cell.report_measure(metric)?].estimates.first()?.value)
+    Some(line.figures[cell.report_metric(metric)?].estimates.first()?.value)
 }
 
 fn unequal_cost<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Option<String> {
-    let cost =
-        |line: &Line| Some((figure(cell, line, "tokens")?, &cell.entrants[line.entrant].name));
+    let cost = |line: &Line| Some((figure(cell, line, "tokens")?, &cell.arms[line.arm].name));
     let mut costs: Vec<_> = lines.filter_map(cost).filter(|(tokens, _)| *tokens > 0.0).collect();
     costs.sort_by(|one, other| one.0.total_cmp(&other.0));
     let ((least, cheapest), (most, dearest)) = (costs.first()?, costs.last()?);
@@ -234,10 +231,10 @@ fn unequal_cost<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Optio
 
 fn approximations(results: &Results) -> Option<String> {
     let cell = results.study.cells.first()?;
-    let inexact = cell.entrants.iter().filter_map(|entrant| {
+    let inexact = cell.arms.iter().filter_map(|arm| {
         let fidelity =
-            entrant.fidelity(&cell.globals).filter(|it| !["exact", "proposed"].contains(it))?;
-        Some(format!("{} ({fidelity})", entrant.name))
+            arm.fidelity(&cell.globals).filter(|it| !["exact", "proposed"].contains(it))?;
+        Some(format!("{} ({fidelity})", arm.name))
     });
     let inexact = Some(inexact.collect::<Vec<_>>()).filter(|names| !names.is_empty())?.join(", ");
     Some(format!("Fidelity: these are not their sources' own implementations: {inexact}."))
@@ -258,9 +255,9 @@ pub fn warnings(results: &Results) -> Vec<String> {
 /// Unless no method's rate is above `tolerated`.
 fn unreadable(results: &Results, tolerated: f64) -> Option<String> {
     let rates = results.summaries().flat_map(|(cell, summary)| {
-        summary.overall().filter_map(|it| {
-            Some((figure(cell, it, "unreadable_rate")?, &cell.entrants[it.entrant].name))
-        })
+        summary
+            .overall()
+            .filter_map(|it| Some((figure(cell, it, "unreadable_rate")?, &cell.arms[it.arm].name)))
     });
     let (rate, method) =
         rates.max_by(|one, other| one.0.total_cmp(&other.0)).filter(|it| it.0 > tolerated)?;
@@ -270,7 +267,7 @@ fn unreadable(results: &Results, tolerated: f64) -> Option<String> {
 pub fn left_out(results: &Results) -> Option<String> {
     let mut counts: Vec<(&String, usize)> = Vec::new();
     for (cell, summary) in results.summaries() {
-        for (index, measure) in cell.measures.iter().enumerate().filter(|(_, it)| it.is_listed) {
+        for (index, measure) in cell.metrics.iter().enumerate().filter(|(_, it)| it.is_listed) {
             let left_out =
                 summary.overall().map(|line| line.figures[index].left_out).sum::<usize>();
             match counts.iter_mut().find(|(name, _)| **name == measure.name) {

@@ -32,10 +32,10 @@ pub struct Listed {
 
 impl Listed {
     pub fn new(study: &Study, outline: &Outline) -> Self {
-        let (trial, (cell, entrant, row)) = (outline.trial, study.locate(outline.trial));
+        let (trial, (cell, arm, row)) = (outline.trial, study.locate(outline.trial));
         Self {
             address: address(study, trial),
-            method: entrant.name.to_string(),
+            method: arm.name.to_string(),
             cell: trial.cell + 1,
             swept: cell.label(),
             seed: cell.seeds[trial.seed].to_string(),
@@ -60,10 +60,10 @@ impl Listed {
 
 /// `CELL/SEED/METHOD/DATASET/ID`, which names the same result after tasks or methods are added.
 pub fn address(study: &Study, trial: Trial) -> String {
-    let (cell, entrant, row) = study.locate(trial);
+    let (cell, arm, row) = study.locate(trial);
     let (number, seed) = (trial.cell + 1, cell.seeds[trial.seed]);
     let Task { dataset, id, .. } = &*row.task;
-    format!("{number}/{seed}/{}/{}/{id}", escaped(&entrant.name), escaped(dataset))
+    format!("{number}/{seed}/{}/{}/{id}", escaped(&arm.name), escaped(dataset))
 }
 
 /// The trial at an address.
@@ -77,7 +77,7 @@ pub fn find(study: &Study, address: &str) -> Option<Trial> {
     Some(Trial {
         cell: place,
         seed: cell.seeds.iter().position(|known| known.to_string() == seed)?,
-        entrant: cell.entrants.iter().position(|entrant| escaped(&entrant.name) == method)?,
+        arm: cell.arms.iter().position(|arm| escaped(&arm.name) == method)?,
         task: study.tasks(cell).find(|task| is_named(&cell.tasks[*task].task))?,
     })
 }

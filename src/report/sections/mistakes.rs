@@ -4,8 +4,9 @@ use super::results::Results;
 use super::section;
 use crate::language::plan::Study;
 use crate::language::value::Message;
-use crate::measure::{Grading, Rows};
+use crate::measure::Grading;
 use crate::record::{Block, Section};
+use crate::report::SweepTable;
 use crate::run::Outcome;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,13 +70,13 @@ pub fn taxonomy(results: &Results) -> Section {
         LOSSES.into_iter().filter(|(_, kind)| has_grader || *kind != Ending::Unknown).collect();
     let rows = |heading| {
         let titles = ["losses"].into_iter().chain(kinds.iter().map(|(title, _)| *title));
-        Rows::new(results.study, heading, &["method", "loses_to"], titles)
+        SweepTable::new(results.study, heading, &["method", "loses_to"], titles)
     };
     let mut every = rows(("error_taxonomy", "The losses of each method to each other."));
     let mut worst = rows(("worst_losses", "Each method against the one that it loses to most."));
     for (cell, methods) in results.study.cells.iter().zip(&results.details.methods) {
-        for (loser, lost) in cell.entrants.iter().zip(methods) {
-            let rivals = cell.entrants.iter().zip(methods).filter(|(it, _)| it.name != loser.name);
+        for (loser, lost) in cell.arms.iter().zip(methods) {
+            let rivals = cell.arms.iter().zip(methods).filter(|(it, _)| it.name != loser.name);
             let losses = rivals.map(|(winner, won)| {
                 let both = || lost.endings.iter().zip(&won.endings);
                 let count = |kind| both().filter(|it| it == &(&kind, &Ending::Right)).count();
@@ -83,7 +84,7 @@ pub fn taxonomy(results: &Results) -> Section {
                 (&*winner.name, [&[counts.iter().sum()], &counts[..]].concat())
             });
             let losses: Vec<(_, Vec<usize>)> = losses.collect();
-            let add = |rows: &mut Rows, (winner, counts): &(&str, Vec<usize>)| {
+            let add = |rows: &mut SweepTable, (winner, counts): &(&str, Vec<usize>)| {
                 rows.push(cell, [&*loser.name, winner], counts.iter().map(|it| (*it).into()));
             };
             losses.iter().for_each(|loss| add(&mut every, loss));

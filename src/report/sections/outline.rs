@@ -87,8 +87,10 @@ impl Outline {
             Ending::Outvoted => &[Event::Wrong, Event::Outvoted],
         });
         happened.extend(Event::among(troubles));
-        let mut said = messages.iter().filter_map(|message| message.said.get());
-        happened.extend(said.any(|said| !said.tool_calls.is_empty()).then_some(Event::UsedTools));
+        let mut content = messages.iter().filter_map(|message| message.content.get());
+        happened.extend(
+            content.any(|content| !content.tool_calls.is_empty()).then_some(Event::UsedTools),
+        );
         happened.sort();
         happened.dedup();
         let answer = decided.and_then(|decided| decided.decision.answer.as_ref());

@@ -14,9 +14,9 @@ const MAX_NAMED: usize = 5;
 
 pub fn methods(study: &Study) -> Methods {
     let methods = study.cells.iter().take(1).flat_map(|cell| {
-        cell.entrants.iter().map(|entrant| {
-            let label = cell.labels.iter().find(|(name, _)| *name == entrant.name);
-            Method { name: entrant.name.to_string(), label: label.map(|(_, label)| label.clone()) }
+        cell.arms.iter().map(|arm| {
+            let label = cell.labels.iter().find(|(name, _)| *name == arm.name);
+            Method { name: arm.name.to_string(), label: label.map(|(_, label)| label.clone()) }
         })
     });
     Methods(methods.collect())
@@ -56,7 +56,7 @@ fn listed(names: impl IntoIterator<Item = String>) -> String {
 fn run(results: &Results) -> Vec<String> {
     let (study, methods) = (results.study, methods(results.study));
     let Some((cell, summary)) = results.summaries().next() else { return Vec::new() };
-    let names = listed(cell.entrants.iter().map(|entrant| methods.label(&entrant.name)));
+    let names = listed(cell.arms.iter().map(|arm| methods.label(&arm.name)));
     let (tasks, datasets) =
         (count(study.tasks(cell).len(), "task"), listed(summary.datasets.clone()));
     let mut sentences = vec![format!("{names}, on {tasks} from {datasets}.")];
@@ -85,20 +85,20 @@ fn cost(results: &Results) -> Vec<String> {
     bill.into_iter().chain(notes.into_iter().flatten().map(String::from)).collect()
 }
 
-/// The entrants that have the highest accuracy; none if nothing was graded.
+/// The arms that have the highest accuracy; none if nothing was graded.
 fn best(cell: &Cell, summary: &Summary) -> Vec<usize> {
     let lines = ranked(cell, summary.overall());
     let highest = lines.first().map(|line| accuracy(cell, line).value);
     let best = lines.iter().filter(|line| Some(accuracy(cell, line).value) == highest);
-    best.map(|line| line.entrant).collect()
+    best.map(|line| line.arm).collect()
 }
 
 fn leaders(results: &Results) -> Vec<String> {
     let methods = methods(results.study);
-    let name = |entrant: &usize| methods.label(&methods.0[*entrant].name);
+    let name = |arm: &usize| methods.label(&methods.0[*arm].name);
     let mut cells_led = BTreeMap::new();
-    for entrant in results.summaries().flat_map(|(cell, summary)| best(cell, summary)) {
-        *cells_led.entry(entrant).or_insert(0) += 1;
+    for arm in results.summaries().flat_map(|(cell, summary)| best(cell, summary)) {
+        *cells_led.entry(arm).or_insert(0) += 1;
     }
     let leaders: Vec<_> = cells_led.keys().copied().collect();
     let (Some(leader), Some((cell, summary))) = (leaders.first(), results.summaries().next())
@@ -108,9 +108,9 @@ fn leaders(results: &Results) -> Vec<String> {
     if results.cells.len() > 1 {
         return vec![across_cells(results, &cells_led, name)];
     }
-    let line = summary.overall().find(|line| line.entrant == *leader);
+    let line = summary.overall().find(|line| line.arm == *leader);
     let figure = line.map(|line| accuracy(cell, line).text()).unwrap_or_default();
-    if cell.entrants.len() == 1 {
+    if cell.arms.len() == 1 {
         return vec![format!("The accuracy of {} is {figure}.", name(leader))];
     }
     let mut sentences =
@@ -120,14 +120,13 @@ fn leaders(results: &Results) -> Vec<String> {
         return sentences;
     }
     let is_apart = |other: &usize| {
-        let is_theirs =
-            |pair: &&Pair| [(*leader, *other), (*other, *leader)].contains(&pair.entrants);
+        let is_theirs = |pair: &&Pair| [(*leader, *other), (*other, *leader)].contains(&pair.arms);
         results.pairs[0].iter().find(is_theirs).is_some_and(|pair| pair.holm_p < ALPHA)
     };
-    let others = (0..cell.entrants.len()).filter(|entrant| !leaders.contains(entrant));
+    let others = (0..cell.arms.len()).filter(|arm| !leaders.contains(arm));
     let (apart, near): (Vec<_>, Vec<_>) = others.partition(is_apart);
     let leader = name(leader);
-    let [apart, near] = [apart, near].map(|entrants| listed(entrants.iter().map(name)));
+    let [apart, near] = [apart, near].map(|arms| listed(arms.iter().map(name)));
     sentences.extend(match (apart.is_empty(), near.is_empty()) {
         (true, true) => None,
         (true, false) => {
@@ -146,7 +145,7 @@ fn across_cells(
     cells_led: &BTreeMap<usize, usize>,
     name: impl Fn(&usize) -> String,
 ) -> String {
-    if results.study.cells.iter().all(|cell| cell.entrants.len() == 1) {
+    if results.study.cells.iter().all(|cell| cell.arms.len() == 1) {
         let figures = results.summaries().flat_map(|(cell, summary)| {
             summary.overall().map(move |line| (accuracy(cell, line), cell))
         });
@@ -158,8 +157,7 @@ fn across_cells(
     }
     let mut cells_led: Vec<_> = cells_led.iter().collect();
     cells_led.sort_by_key(|(_, cells)| std::cmp::Reverse(**cells));
-    let shares =
-        cells_led.into_iter().map(|(entrant, cells)| format!("{} in {cells}", name(entrant)));
+    let shares = cells_led.into_iter().map(|(arm, cells)| format!("{} in {cells}", name(arm)));
     format!("Most accurate, alone or tied, of {} cells: {}.", results.cells.len(), listed(shares))
 }
 

@@ -2,24 +2,27 @@
 
 use super::details::{Details, Sighting};
 use super::{Candidates, Outline, aggregate, index};
-use crate::language::eval::Fault;
+use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
-use crate::measure::analysis::{self, Observation, Observations};
-use crate::measure::{Pair, Scope, Scored, Sheet, Summary, Tested, pairs, score, test_claims};
+use crate::measure::analysis::{Observation, Observations};
+use crate::measure::{
+    MetricSheet, MetricValues, Pair, Summary, TaskSample, Tested, analysis, pairs, score,
+    test_claims,
+};
 use crate::record::Trial;
 use crate::run::Outcome;
 
 /// All that is kept of one result.
 pub struct Digest {
     trial: Trial,
-    scored: Scored,
+    scored: MetricValues,
     observation: Observation,
     sighting: Sighting,
     pub index_line: Vec<u8>,
 }
 
 impl Digest {
-    pub fn scored(&self) -> &Scored {
+    pub fn scored(&self) -> &MetricValues {
         &self.scored
     }
 
@@ -36,14 +39,14 @@ impl Digest {
 
 pub struct Tallies<'a> {
     study: &'a Study,
-    sheets: Vec<Sheet>,
+    sheets: Vec<MetricSheet>,
     observations: Observations,
     details: Details,
 }
 
 pub struct Results<'a> {
     pub(super) study: &'a Study,
-    pub(super) cells: Vec<(Sheet, Summary)>,
+    pub(super) cells: Vec<(MetricSheet, Summary)>,
     pub(super) pairs: Vec<Vec<Pair>>,
     pub(super) claims: Vec<Tested<'a>>,
     pub(super) observations: Observations,
@@ -54,7 +57,7 @@ pub struct Results<'a> {
 
 impl<'a> Tallies<'a> {
     pub fn new(study: &'a Study) -> Self {
-        let sheets = study.cells.iter().map(|cell| Sheet::new(study, cell)).collect();
+        let sheets = study.cells.iter().map(|cell| MetricSheet::new(study, cell)).collect();
         Self { study, sheets, observations: Observations::default(), details: Details::new(study) }
     }
 
@@ -67,8 +70,8 @@ impl<'a> Tallies<'a> {
 
     pub fn results(self, caveat: Option<String>) -> Results<'a> {
         let Self { study, sheets, observations, details } = self;
-        let summarise = |(cell, sheet): (&Cell, Sheet)| {
-            let all = Scope::all(&sheet);
+        let summarise = |(cell, sheet): (&Cell, MetricSheet)| {
+            let all = TaskSample::all(&sheet);
             let (summary, pairs) = (Summary::new(cell, &sheet, &all), pairs(cell, &sheet, &all));
             ((sheet, summary), pairs)
         };
@@ -91,7 +94,7 @@ impl Results<'_> {
             let part = |(name, value)| format!("{name}={}/", Cell::param_text(value));
             let swept: String = cell.params.iter().map(part).collect();
             for line in summary.overall() {
-                let method = format!("{swept}{}", cell.entrants[line.entrant].name);
+                let method = format!("{swept}{}", cell.arms[line.arm].name);
                 figures.push((format!("{method}/failed"), line.failed as f64));
                 for (title, it) in columns.iter().map(|it| (&it.title, it.of(cell, line))) {
                     let ends = [("", Some(it.value)), ("_low", it.low), ("_high", it.high)];
@@ -105,7 +108,7 @@ impl Results<'_> {
     }
 
     /// The errors of metrics.
-    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+    pub fn faults(&self) -> impl Iterator<Item = &EvalError> {
         self.cells.iter().flat_map(|(sheet, summary)| {
             sheet.faults.iter().map(|(_, fault)| fault).chain(&summary.faults)
         })

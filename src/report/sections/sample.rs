@@ -38,10 +38,9 @@ pub struct Candidates {
 
 impl Candidates {
     pub fn of(study: &Study) -> Self {
-        let planned =
-            |cell: &Cell| study.planned_tasks(cell) * cell.seeds.len() * cell.entrants.len();
+        let planned = |cell: &Cell| study.planned_tasks(cell) * cell.seeds.len() * cell.arms.len();
         let has_all_seeds = study.cells.iter().map(planned).sum::<usize>() <= MAX_RESULTS;
-        let per_task: usize = study.cells.iter().map(|cell| cell.entrants.len()).sum();
+        let per_task: usize = study.cells.iter().map(|cell| cell.arms.len()).sum();
         let (room, mut known) = (MAX_RESULTS / per_task.max(1), HashMap::new());
         let ranks = study.cells.iter().map(|cell| {
             let tasks = known.entry(cell.tasks.as_ptr());

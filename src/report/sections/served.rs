@@ -15,7 +15,9 @@ impl Servers {
     pub fn of(outcome: &Outcome) -> Self {
         let mut servers = Self::default();
         for message in outcome.messages() {
-            if let Some(provenance) = message.said.get().and_then(|said| said.provenance.as_ref()) {
+            if let Some(provenance) =
+                message.content.get().and_then(|content| content.provenance.as_ref())
+            {
                 servers.add(&message.agent.model.name, provenance.served.clone(), 1);
             }
         }

@@ -4,8 +4,9 @@ use super::leaderboard::ranked;
 use super::results::Results;
 use super::section;
 use crate::language::plan::Study;
-use crate::measure::{ALPHA, Rows, Verdict};
-use crate::record::{Block, Cell as Entry, Section, Stated, Table};
+use crate::measure::{ALPHA, Verdict};
+use crate::record::{Block, Section, StatedClaim, Table, TableCell};
+use crate::report::SweepTable;
 use crate::stats::Withheld;
 
 /// Beyond this, only the files have every pair.
@@ -15,7 +16,7 @@ const BEFORE: &str = "before the results";
 
 /// When each claim was made.
 fn timing(study: &Study) -> Vec<&'static str> {
-    let when = |claim: &Stated| match &study.first_claims {
+    let when = |claim: &StatedClaim| match &study.first_claims {
         Some(first) if first.iter().all(|known| known.digest != claim.digest) => {
             match first.iter().any(|known| known.name == claim.name) {
                 true => "changed after the results",
@@ -35,7 +36,7 @@ pub fn afterthoughts(study: &Study) -> Option<String> {
         Some(known) => format!("{} was changed (it was {})", claim.name, known.statement),
         None => format!("{} was added", claim.name),
     });
-    let is_kept = |known: &Stated| {
+    let is_kept = |known: &StatedClaim| {
         let mut left_out = study.cells.iter().flat_map(|cell| &cell.claims_left_out);
         now.iter().any(|claim| claim.name == known.name || claim.digest == known.digest)
             || left_out.any(|name| **name == known.name)
@@ -57,7 +58,7 @@ pub fn claims(results: &Results) -> Option<[Table; 2]> {
     let stated = timing(results.study);
     let has_late = stated.iter().any(|stated| *stated != BEFORE);
     let titles = titles.into_iter().chain(failed).chain(has_late.then_some("stated"));
-    let mut brief = Rows::new(
+    let mut brief = SweepTable::new(
         results.study,
         ("verdicts", "Claims. The difference is the side claimed larger minus the other."),
         &["claim"],
@@ -65,24 +66,25 @@ pub fn claims(results: &Results) -> Option<[Table; 2]> {
     );
     let titles = titles.chain(["larger", "smaller", "metric", "p_value", "test", "no_interval"]);
     let titles = titles.chain(["statement"]).chain((!has_late).then_some("stated"));
-    let mut full = Rows::new(results.study, ("claims", "Each claim's test."), &["claim"], titles);
+    let mut full =
+        SweepTable::new(results.study, ("claims", "Each claim's test."), &["claim"], titles);
     for (it, stated) in tested.iter().zip(stated.into_iter().cycle()) {
         let (cell, claim, comparison) = (it.cell, it.claim, it.comparison.as_ref());
         let needed = if let Verdict::Inconclusive(needed) = it.verdict { needed } else { None };
         let mut values = vec![
             it.verdict.word().into(),
             comparison.map_or(f64::NAN.into(), |it| it.difference).into(),
-            comparison.map(|_| Entry::PValue(it.holm_p)).into(),
+            comparison.map(|_| TableCell::PValue(it.holm_p)).into(),
             comparison.map_or(0, |it| it.tasks).into(),
             needed.into(),
         ];
         values.extend(failed.map(|_| it.failed.into()));
         values.extend(has_late.then(|| stated.into()));
         brief.push(cell, [&*claim.name], values.clone());
-        values.extend([claim.larger, claim.smaller].map(|it| (&*cell.entrants[it].name).into()));
+        values.extend([claim.larger, claim.smaller].map(|it| (&*cell.arms[it].name).into()));
         values.extend([
-            (&*cell.measures[claim.measure].name).into(),
-            comparison.map(|_| Entry::PValue(it.p)).into(),
+            (&*cell.metrics[claim.measure].name).into(),
+            comparison.map(|_| TableCell::PValue(it.p)).into(),
             comparison.map_or("too few results to test", |it| it.test).into(),
             comparison.and_then(|found| found.withheld).map(Withheld::reason).into(),
             claim.statement(cell).into(),
@@ -120,23 +122,23 @@ pub fn pairs_section(results: &Results) -> Section {
         "differences",
         &*format!("Accuracy of a minus that of b{which}. A significant pair is bold."),
     );
-    let mut brief = Rows::new(results.study, heading, &keys, titles);
+    let mut brief = SweepTable::new(results.study, heading, &keys, titles);
     let titles = titles.into_iter().chain(["tasks", "failed", "test"]);
-    let mut full = Rows::new(results.study, ("paired_tests", "Every pair."), &keys, titles);
+    let mut full = SweepTable::new(results.study, ("paired_tests", "Every pair."), &keys, titles);
     for ((cell, summary), pairs) in results.summaries().zip(&results.pairs) {
-        let best = ranked(cell, summary.overall()).first().map_or(0, |line| line.entrant);
+        let best = ranked(cell, summary.overall()).first().map_or(0, |line| line.arm);
         for pair in pairs {
-            let (it, entrants) = (&pair.comparison, <[usize; 2]>::from(pair.entrants));
-            let names = entrants.map(|entrant| &*cell.entrants[entrant].name);
+            let (it, arms) = (&pair.comparison, <[usize; 2]>::from(pair.arms));
+            let names = arms.map(|arm| &*cell.arms[arm].name);
             let mut values = vec![it.difference.into(), it.wins.0.into(), it.wins.1.into()];
-            values.extend([it.p, pair.holm_p].map(Entry::PValue));
-            if !is_brief || entrants.contains(&best) {
+            values.extend([it.p, pair.holm_p].map(TableCell::PValue));
+            if !is_brief || arms.contains(&best) {
                 brief.push(cell, names, values.clone());
                 if pair.holm_p < ALPHA {
                     brief.embolden(&["method_a", "method_b", "difference", "p_holm"]);
                 }
             }
-            let lines = summary.overall().filter(|line| entrants.contains(&line.entrant));
+            let lines = summary.overall().filter(|line| arms.contains(&line.arm));
             let failed: usize = lines.map(|line| line.failed).sum();
             values.extend([it.tasks.into(), failed.into(), it.test.into()]);
             full.push(cell, names, values);

@@ -12,7 +12,7 @@ use crate::language::plan::Study;
 use crate::language::value::{Decision, Message, Term, Value};
 use crate::measure::Grading;
 use crate::record::ToolUse;
-use crate::run::{Outcome, Spent, Troubles};
+use crate::run::{Cost, Outcome, Troubles};
 
 #[derive(Serialize)]
 pub struct Transcript {
@@ -31,7 +31,7 @@ pub struct Transcript {
     notes: Json,
     injected: Option<usize>,
     error: Option<String>,
-    cost: Spent,
+    cost: Cost,
 }
 
 #[derive(Serialize)]
@@ -92,7 +92,7 @@ struct Points {
 
 impl Transcript {
     pub fn of(study: &Study, outcome: &Outcome) -> Self {
-        let ((_, entrant, row), decided) = (study.locate(outcome.trial), outcome.decided());
+        let ((_, arm, row), decided) = (study.locate(outcome.trial), outcome.decided());
         let decision = decided.map(|decided| &decided.decision);
         let questions = outcome.deliberation.iter().flat_map(|begun| &begun.transcript.questions);
         let mut questions = questions.peekable();
@@ -104,7 +104,7 @@ impl Transcript {
         let options = row.task.kind.options().map(|(label, text)| format!("{label}. {text}"));
         Self {
             row: Listed::new(study, &Outline::of(study, outcome)),
-            simulated: entrant.is_simulated(),
+            simulated: arm.is_simulated(),
             question: row.task.question.clone(),
             options: options.collect(),
             gold: row.gold.answer.clone(),
@@ -155,31 +155,31 @@ fn entry(
     question: Option<&Question>,
     mark: Mark,
 ) -> Option<Entry> {
-    let said = message.said.get()?;
+    let content = message.content.get()?;
     let troubles =
         question.map(|question| Troubles::of_reply(question, &outcome.reader)).unwrap_or_default();
-    let provenance = said.provenance.as_ref();
+    let provenance = content.provenance.as_ref();
     Some(Entry {
         id: message.id,
         agent: message.agent.name.clone(),
         speaker: message.speaker,
-        model: said.called.then(|| message.agent.model.name.clone()),
+        model: content.called.then(|| message.agent.model.name.clone()),
         round: message.round,
         kind: message.kind.clone(),
         saw: message.saw.clone(),
-        text: said.text.clone(),
-        answer: said.answer.clone(),
-        confidence: said.stated_confidence,
+        text: content.text.clone(),
+        answer: content.answer.clone(),
+        confidence: content.stated_confidence,
         correct: mark.correct,
-        tokens: [said.input_tokens, said.output_tokens],
+        tokens: [content.input_tokens, content.output_tokens],
         happened: mark.change.into_iter().chain(Event::among(troubles)).collect(),
         steered: message.steered,
         parent: message.parent,
         prompt: question.map_or(Vec::new(), |question| question.request.messages()),
-        rationale: Some(said.rationale.clone())
-            .filter(|rationale| !said.text.trim_start().starts_with(&**rationale)),
-        written: said.written.clone().filter(|written| Some(written) != said.answer.as_ref()),
-        fields: said
+        rationale: Some(content.rationale.clone())
+            .filter(|rationale| !content.text.trim_start().starts_with(&**rationale)),
+        written: content.written.clone().filter(|written| Some(written) != content.answer.as_ref()),
+        fields: content
             .fields
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_json()))
@@ -188,8 +188,8 @@ fn entry(
         served: provenance
             .filter(|told| told.served.model.is_some())
             .map(|told| told.served.to_string()),
-        repair: said.repair.clone(),
-        tool_calls: said.tool_calls.clone(),
+        repair: content.repair.clone(),
+        tool_calls: content.tool_calls.clone(),
     })
 }
 

@@ -1,8 +1,8 @@
 //! Each method's replies and decisions that went wrong without failing their task.
 
 use super::results::Results;
-use crate::measure::Rows;
 use crate::record::Table;
+use crate::report::SweepTable;
 use crate::run::{TROUBLES, Troubles};
 
 pub fn total(results: &Results) -> Troubles {
@@ -16,12 +16,12 @@ pub fn table(results: &Results) -> Table {
     let kinds = TROUBLES.iter().map(|kind| kind.name.replace(' ', "_"));
     let titles = ["replies", "repaired", "results"].map(String::from).into_iter().chain(kinds);
     let heading = ("trouble", "Trouble with replies and decisions.");
-    let mut rows = Rows::new(results.study, heading, &["method"], titles);
+    let mut rows = SweepTable::new(results.study, heading, &["method"], titles);
     for (cell, methods) in results.study.cells.iter().zip(&results.details.methods) {
-        for (entrant, method) in cell.entrants.iter().zip(methods) {
+        for (arm, method) in cell.arms.iter().zip(methods) {
             let Troubles { replies, repaired, results, counts } = method.troubles;
             let counts = [replies, repaired, results].into_iter().chain(counts);
-            rows.push(cell, [&*entrant.name], counts.map(Into::into));
+            rows.push(cell, [&*arm.name], counts.map(Into::into));
         }
     }
     let total = total(results);

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Query;
 use super::listing::Listing;
 use super::menus::{Menu, menus};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::language::plan::{Cell, Study};
 use crate::record::Trial;
 use crate::report::sections::{Event, Listed, Outline, address, find};
@@ -39,7 +39,7 @@ pub struct Found {
 }
 
 impl Found {
-    pub fn new(listing: &Listing, query: &Query) -> Result<Self, Failure> {
+    pub fn new(listing: &Listing, query: &Query) -> Result<Self, Error> {
         let (study, filter) = (listing.snapshot.study()?, Filter::new(query)?);
         let (mut matches, mut events, mut pending) = (Vec::new(), BTreeMap::new(), 0);
         for outline in listing.outlines.values() {
@@ -99,7 +99,7 @@ struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    fn new(query: &'a Query) -> Result<Self, Failure> {
+    fn new(query: &'a Query) -> Result<Self, Error> {
         let unknown = |name: &str, value: &str| format!("`{name}` cannot be `{value}`");
         let number = |name| {
             let parse = |value: &str| value.parse::<u64>().map_err(|_| unknown(name, value));
@@ -120,13 +120,13 @@ impl<'a> Filter<'a> {
 
     /// By all but the text and what happened.
     fn admits(&self, study: &Study, listing: &Listing, outline: &Outline) -> bool {
-        let (trial, (cell, entrant, row)) = (outline.trial, study.locate(outline.trial));
+        let (trial, (cell, arm, row)) = (outline.trial, study.locate(outline.trial));
         let loses_to = |winner| {
-            let other = cell.entrant_named(winner).map(|entrant| Trial { entrant, ..trial });
+            let other = cell.arm_named(winner).map(|arm| Trial { arm, ..trial });
             let other = other.and_then(|other| listing.outlines.get(&other));
             outline.has(Event::Wrong) && other.is_some_and(|other| other.has(Event::Right))
         };
-        self.method.is_none_or(|method| *entrant.name == *method)
+        self.method.is_none_or(|method| *arm.name == *method)
             && self.dataset.is_none_or(|dataset| row.task.dataset == dataset)
             && self.seed.is_none_or(|seed| cell.seeds[trial.seed] == seed)
             && self.cell.is_none_or(|number| number == trial.cell + 1)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::search::Search;
 use super::snapshot::{Snapshot, Stamp};
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::Trial;
 use crate::report::sections::{Event, Outline};
 
@@ -29,7 +29,7 @@ pub struct Listing {
 
 impl Listing {
     /// Takes over what `earlier` has read of the same run.
-    pub fn new(directory: &Path, earlier: Option<Self>) -> Result<Self, Failure> {
+    pub fn new(directory: &Path, earlier: Option<Self>) -> Result<Self, Error> {
         let started = Instant::now();
         let (snapshot, indexed) = Snapshot::take(directory)?;
         let (mut outlines, mut search) = (BTreeMap::new(), Search::default());
@@ -37,8 +37,7 @@ impl Listing {
         if let Some(indexed) = indexed {
             outlines = indexed.into_iter().map(|outline| (outline.trial, outline)).collect();
         } else {
-            let (conductor, manifest) =
-                (snapshot.conductor()?, &snapshot.replay()?.inputs.manifest);
+            let (runner, manifest) = (snapshot.runner()?, &snapshot.replay()?.inputs.manifest);
             snapshot.check_size()?;
             identity = Some(format!("{} {:?}", manifest.identity, manifest.selection.shard));
             let goes_on = |earlier: &Self| snapshot.is_under_way && earlier.identity == identity;
@@ -46,11 +45,11 @@ impl Listing {
                 (outlines, search) = (earlier.outlines, earlier.search);
                 // A failed trial may have been tried again.
                 outlines.retain(|trial, outline| {
-                    !outline.has(Event::Failed) && conductor.stored.has_ended(*trial)
+                    !outline.has(Event::Failed) && runner.stored.has_ended(*trial)
                 });
                 search.retain(|trial| outlines.contains_key(trial));
             }
-            let ended = conductor.study.trials().filter(|trial| conductor.stored.has_ended(*trial));
+            let ended = runner.study.trials().filter(|trial| runner.stored.has_ended(*trial));
             unread = ended.filter(|trial| !outlines.contains_key(trial)).collect();
         }
         let fresh_until = started + REST * started.elapsed();
@@ -65,14 +64,14 @@ impl Listing {
     }
 
     /// `None` if the trial has not ended.
-    pub fn outline(&self, trial: Trial) -> Result<Option<Outline>, Failure> {
+    pub fn outline(&self, trial: Trial) -> Result<Option<Outline>, Error> {
         if self.unread.binary_search(&trial).is_err() {
             return Ok(self.outlines.get(&trial).cloned());
         }
         Ok(Some(Outline::of(self.snapshot.study()?, &self.snapshot.outcome(trial)?)))
     }
 
-    pub fn read_on(&mut self) -> Result<(), Failure> {
+    pub fn read_on(&mut self) -> Result<(), Error> {
         let (deadline, study) = (Instant::now() + SLICE, self.snapshot.study()?);
         while let Some(&trial) = self.unread.front().filter(|_| Instant::now() < deadline) {
             self.outlines.insert(trial, Outline::of(study, &self.snapshot.outcome(trial)?));

@@ -27,8 +27,8 @@ struct Choice {
 /// `field` is the field of the metadata that was chosen.
 pub fn menus(study: &Study, field: Option<&str>) -> Vec<Menu> {
     let rows = || study.datasets.iter().flat_map(|dataset| dataset.rows.iter());
-    let methods = study.cells.iter().take(1).flat_map(|cell| &cell.entrants);
-    let methods = || methods.clone().map(|entrant| &*entrant.name);
+    let methods = study.cells.iter().take(1).flat_map(|cell| &cell.arms);
+    let methods = || methods.clone().map(|arm| &*arm.name);
     let datasets: BTreeSet<_> = rows().map(|row| &row.task.dataset).collect();
     let seeds: BTreeSet<_> = study.cells.iter().flat_map(|cell| &cell.seeds).collect();
     let fields: BTreeSet<_> = rows().flat_map(|row| row.gold.metadata.keys()).collect();

@@ -8,7 +8,7 @@ use super::Query;
 use super::filter::Found;
 use super::listing::Listing;
 use super::search::Needle;
-use crate::diagnostic::Failure;
+use crate::diagnostic::Error;
 use crate::record::scratch::Scratch;
 use crate::record::{Bundle, Trial, files};
 use crate::report::sections::{Listed, Transcript, find};
@@ -37,7 +37,7 @@ impl Run {
         Self { directory, bundle: None, listing: Mutex::default() }
     }
 
-    pub fn in_bundle(bundle: Bundle) -> Result<Self, Failure> {
+    pub fn in_bundle(bundle: Bundle) -> Result<Self, Error> {
         let (folder, modified) =
             (Scratch::folder_in(&std::env::temp_dir())?, modified(&bundle.path));
         bundle.extract(folder.path())?;
@@ -49,7 +49,7 @@ impl Run {
         self.bundle.as_ref().is_some_and(|bundle| bundle.modified != modified(&bundle.from))
     }
 
-    pub fn results(&self, query: &Query) -> Result<Found, Failure> {
+    pub fn results(&self, query: &Query) -> Result<Found, Error> {
         let needle = query.get("text").map(Needle::new).transpose()?;
         self.with_listing(|listing| {
             listing.read_on()?;
@@ -64,19 +64,19 @@ impl Run {
         })
     }
 
-    pub fn transcript(&self, address: &str) -> Result<Transcript, Failure> {
+    pub fn transcript(&self, address: &str) -> Result<Transcript, Error> {
         // The lock is let go before the replies are read, which a list need not wait for.
         let snapshot = self.with_listing(|listing| Ok(listing.snapshot.clone()))?;
-        let study = &snapshot.conductor()?.study;
+        let study = &snapshot.runner()?.study;
         let trial = find(study, address).ok_or(format!("this run has no result `{address}`"))?;
-        if !snapshot.conductor()?.stored.has_ended(trial) {
-            return Err(Failure::wrong("the run has not finished this result yet"));
+        if !snapshot.runner()?.stored.has_ended(trial) {
+            return Err(Error::wrong("the run has not finished this result yet"));
         }
         Ok(Transcript::of(study, &snapshot.outcome(trial)?))
     }
 
     /// Every result on one task.
-    pub fn on_task(&self, query: &Query) -> Result<Vec<Listed>, Failure> {
+    pub fn on_task(&self, query: &Query) -> Result<Vec<Listed>, Error> {
         let (dataset, id) = (query.get("dataset").unwrap_or(""), query.require("id")?);
         self.with_listing(|listing| {
             let snapshot = listing.snapshot.clone();
@@ -93,14 +93,14 @@ impl Run {
         })
     }
 
-    pub fn report(&self) -> Result<Vec<u8>, Failure> {
+    pub fn report(&self) -> Result<Vec<u8>, Error> {
         files::read(&self.directory.join("report.html"))
     }
 
     fn with_listing<T>(
         &self,
-        work: impl FnOnce(&mut Listing) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        work: impl FnOnce(&mut Listing) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let mut held = self.listing.lock().unwrap_or_else(PoisonError::into_inner);
         let listing = match held.take() {
             Some(listing) if !listing.is_stale() => listing,

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 
 use super::run::Run;
 use super::snapshot::{Stamp, is_under_way};
-use crate::diagnostic::{Failure, cannot, count};
+use crate::diagnostic::{Error, cannot, count};
 use crate::record::{Bundle, METADATA, is_bundle};
 use crate::run::stored::Stored;
 
@@ -26,7 +26,7 @@ pub struct Trust {
     pub encoder: Option<PathBuf>,
 }
 
-pub struct Shelf {
+pub struct RunCatalog {
     root: PathBuf,
     trust: Trust,
     /// The one used last is at the front.
@@ -52,17 +52,17 @@ pub struct Summary {
     methods: Vec<String>,
 }
 
-impl Shelf {
+impl RunCatalog {
     /// `root` is a run, a bundle, or a folder that holds some or soon will.
-    pub fn new(root: PathBuf, trust: Trust) -> Result<Self, Failure> {
+    pub fn new(root: PathBuf, trust: Trust) -> Result<Self, Error> {
         let found = fs::metadata(&root).map_err(|error| {
             cannot("read", &root)(error).help("name a run, a bundle, or a folder of them")
         })?;
-        let shelf = Self { root, trust, open: Mutex::default() };
+        let catalog = Self { root, trust, open: Mutex::default() };
         if !found.is_dir() {
-            shelf.open(&own_name(&shelf.root))?;
+            catalog.open(&own_name(&catalog.root))?;
         }
-        Ok(shelf)
+        Ok(catalog)
     }
 
     /// What it holds, in words.
@@ -77,7 +77,7 @@ impl Shelf {
         runs
     }
 
-    pub(super) fn open(&self, name: &str) -> Result<Arc<Run>, Failure> {
+    pub(super) fn open(&self, name: &str) -> Result<Arc<Run>, Error> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         let held = open.iter().position(|(held, _)| held == name).and_then(|at| open.remove(at));
         let run = match held.filter(|(_, run)| !run.is_of_an_earlier_bundle()) {
@@ -89,7 +89,7 @@ impl Shelf {
         Ok(run)
     }
 
-    fn load(&self, name: &str) -> Result<Run, Failure> {
+    fn load(&self, name: &str) -> Result<Run, Error> {
         let Found { path, .. } = (self.find().into_iter().find(|found| found.name == name))
             .ok_or_else(|| format!("{} holds no run `{name}`", self.root.display()))?;
         if path.is_dir() {

@@ -11,8 +11,8 @@ use serde::Deserialize;
 
 use super::listing::SLICE;
 use super::snapshot::Snapshot;
-use crate::data::Row;
-use crate::diagnostic::{Failure, cannot};
+use crate::data::TaskRow;
+use crate::diagnostic::{Error, cannot};
 use crate::language::plan::Cell;
 use crate::record::Trial;
 use crate::report::sections::Transcript;
@@ -29,7 +29,7 @@ pub struct Needle {
 }
 
 impl Needle {
-    pub fn new(text: &str) -> Result<Self, Failure> {
+    pub fn new(text: &str) -> Result<Self, Error> {
         if text.chars().count() > MAX_CHARS {
             return Err(format!("a search may have at most {MAX_CHARS} characters").into());
         }
@@ -46,7 +46,7 @@ impl Needle {
         self.plain.is_match(text.as_bytes())
     }
 
-    fn is_in_task(&self, Row { task, gold }: &Row) -> bool {
+    fn is_in_task(&self, TaskRow { task, gold }: &TaskRow) -> bool {
         let mut texts = [&task.id, &task.question].into_iter().chain(task.kind.choices());
         texts.any(|text| self.is_in(text))
             || gold.metadata.values().any(|value| self.is_in(&Cell::param_text(value)))
@@ -56,9 +56,9 @@ impl Needle {
         if !self.in_json.is_match(line) {
             return Ok(false);
         }
-        Ok(serde_json::from_slice::<Record>(line)?.transcript.iter().any(|said| {
-            let texts = [&said.text, &said.rationale, &said.reasoning, &said.repair];
-            let results = said.tool_calls.iter().map(|call| &call.result);
+        Ok(serde_json::from_slice::<Record>(line)?.transcript.iter().any(|content| {
+            let texts = [&content.text, &content.rationale, &content.reasoning, &content.repair];
+            let results = content.tool_calls.iter().map(|call| &call.result);
             texts.into_iter().flatten().chain(results).any(|text| self.is_in(text))
         }))
     }
@@ -109,7 +109,7 @@ impl Search {
         needle: &Needle,
         snapshot: &Snapshot,
         ended: impl Iterator<Item = Trial>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Error> {
         if self.text != needle.text {
             *self = Self { text: needle.text.clone(), ..Self::default() };
         }

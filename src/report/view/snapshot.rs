@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use tokio::runtime::Handle;
 
-use crate::diagnostic::{Failure, cannot};
+use crate::diagnostic::{Error, cannot};
 use crate::language::plan::Study;
 use crate::record::{Inputs, MANIFEST, METADATA, Trial};
 use crate::report::sections::{Outline, index};
 use crate::run::stored::{PREDICTIONS, Replay, Stored, UNDER_WAY};
-use crate::run::{Conductor, Outcome};
+use crate::run::{Outcome, Runner};
 
 pub fn is_under_way(directory: &Path) -> bool {
     directory.join(UNDER_WAY).join(MANIFEST).exists()
@@ -46,7 +46,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// With the outline of every result, if the run is finished and has a sound index.
-    pub fn take(directory: &Path) -> Result<(Self, Option<Vec<Outline>>), Failure> {
+    pub fn take(directory: &Path) -> Result<(Self, Option<Vec<Outline>>), Error> {
         let mut snapshot = Self {
             directory: directory.into(),
             stamp: Stamp::of(directory),
@@ -64,22 +64,22 @@ impl Snapshot {
         Ok((snapshot, outlines))
     }
 
-    pub fn study(&self) -> Result<&Study, Failure> {
-        self.study.as_ref().map_or_else(|| Ok(&self.conductor()?.study), Ok)
+    pub fn study(&self) -> Result<&Study, Error> {
+        self.study.as_ref().map_or_else(|| Ok(&self.runner()?.study), Ok)
     }
 
-    pub fn replay(&self) -> Result<&Replay, Failure> {
+    pub fn replay(&self) -> Result<&Replay, Error> {
         let open = || Stored::open(&self.directory)?.replay();
         let replay = self.replay.get_or_init(|| open().map_err(|failure| failure.to_string()));
-        replay.as_ref().map_err(Failure::wrong)
+        replay.as_ref().map_err(Error::wrong)
     }
 
-    pub fn conductor(&self) -> Result<&Conductor, Failure> {
-        Ok(&self.replay()?.conductor)
+    pub fn runner(&self) -> Result<&Runner, Error> {
+        Ok(&self.replay()?.runner)
     }
 
     /// So that a small bundle cannot ask for a huge replay.
-    pub fn check_size(&self) -> Result<(), Failure> {
+    pub fn check_size(&self) -> Result<(), Error> {
         const LEAST_RECORD_BYTES: u64 = 100;
         if self.is_under_way {
             return Ok(());
@@ -92,7 +92,7 @@ impl Snapshot {
     }
 
     /// Plays one trial again, from the stored replies.
-    pub fn outcome(&self, trial: Trial) -> Result<Outcome, Failure> {
-        Ok(Handle::current().block_on(self.conductor()?.conduct(trial, true))?)
+    pub fn outcome(&self, trial: Trial) -> Result<Outcome, Error> {
+        Ok(Handle::current().block_on(self.runner()?.run_trial(trial, true))?)
     }
 }

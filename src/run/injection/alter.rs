@@ -4,21 +4,21 @@
 use serde_json::Value as Json;
 
 use crate::data::Gold;
-use crate::language::eval::{Question, Subject, read_reply};
-use crate::language::value::Said;
+use crate::language::eval::{Question, TaskContext, read_reply};
+use crate::language::value::Content;
 use crate::models::simulated;
 use crate::record::Reply;
 
-pub fn altered(question: &Question, subject: &Subject, gold: &Gold) -> Said {
-    let wrong = simulated::mistake(subject, gold, &mut subject.key("wrong answer").draws());
-    let clean = question.message.said.get().cloned().unwrap_or_default();
+pub fn altered(question: &Question, context: &TaskContext, gold: &Gold) -> Content {
+    let wrong = simulated::mistake(context, gold, &mut context.key("wrong answer").draws());
+    let clean = question.message.content.get().cloned().unwrap_or_default();
     let (shape, price) = (&question.shape, question.message.agent.model.price);
-    let read = |reply| read_reply(&reply, None, shape, &subject.reader, price);
+    let read = |reply| read_reply(&reply, None, shape, &context.reader, price);
     let own = clean.written.as_deref().or(gold.answer.as_deref()).unwrap_or_default();
     let reword = |text: &str| swap(text, own, &wrong);
 
     let names: Vec<&str> = shape.fields().iter().map(|(name, _)| &**name).collect();
-    let text = match subject.reader.fields(&clean.text, &names).map(Json::Object) {
+    let text = match context.reader.fields(&clean.text, &names).map(Json::Object) {
         Some(original) => {
             let mut object = original.clone();
             reword_texts(&mut object, &reword);
@@ -31,18 +31,23 @@ pub fn altered(question: &Question, subject: &Subject, gold: &Gold) -> Said {
         }
         None => reword(&clean.text),
     };
-    let said = read(Reply::estimated(text, &question.request));
-    if is_wrong(&said, question, subject, gold) && said.text != clean.text {
-        return said;
+    let content = read(Reply::estimated(text, &question.request));
+    if is_wrong(&content, question, context, gold) && content.text != clean.text {
+        return content;
     }
     read(simulated::state(wrong.clone(), clean.confidence(), &reword(&clean.rationale), question))
 }
 
 /// Whether a reply can stand as the fault: a wrong answer, or any readable note.
-pub fn is_wrong(said: &Said, question: &Question, subject: &Subject, gold: &Gold) -> bool {
-    match said.graded() {
-        Some(answer) => subject.reader.is_right(answer, gold) != Some(true),
-        None => said.valid && !question.message.is_answer(),
+pub fn is_wrong(
+    content: &Content,
+    question: &Question,
+    context: &TaskContext,
+    gold: &Gold,
+) -> bool {
+    match content.graded() {
+        Some(answer) => context.reader.is_right(answer, gold) != Some(true),
+        None => content.valid && !question.message.is_answer(),
     }
 }
 

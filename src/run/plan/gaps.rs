@@ -5,32 +5,32 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use crate::data::Task;
-use crate::language::plan::{Cell, Entrant, Study};
-use crate::measure::Rows;
+use crate::language::plan::{Arm, Cell, Study};
+use crate::report::SweepTable;
 
 /// Empty for a row that is dealt no evidence. A seed changes who holds a unit, but never the gap.
-fn gaps<'a>(study: &Study, cell: &'a Cell, entrant: &Entrant) -> Vec<(&'a Task, usize)> {
+fn gaps<'a>(study: &Study, cell: &'a Cell, arm: &Arm) -> Vec<(&'a Task, usize)> {
     let rows = study.tasks(cell).map(|task| &cell.tasks[task]);
-    rows.map_while(|row| Some((&*row.task, entrant.gap(&cell.globals, row, cell.seeds[0])?)))
-        .collect()
+    rows.map_while(|row| Some((&*row.task, arm.gap(&cell.globals, row, cell.seeds[0])?))).collect()
 }
 
-fn rows(study: &Study) -> impl Iterator<Item = (&Cell, &Entrant)> {
-    study.cells.iter().flat_map(|cell| cell.entrants.iter().map(move |entrant| (cell, entrant)))
+fn rows(study: &Study) -> impl Iterator<Item = (&Cell, &Arm)> {
+    study.cells.iter().flat_map(|cell| cell.arms.iter().map(move |arm| (cell, arm)))
 }
 
-pub fn as_json(study: &Study, cell: &Cell, entrant: &Entrant) -> Option<Json> {
+pub fn as_json(study: &Study, cell: &Cell, arm: &Arm) -> Option<Json> {
     let entry =
         |(task, gap): (&Task, _)| json!({ "dataset": task.dataset, "id": task.id, "icg": gap });
-    entrant.is_dealt().then(|| gaps(study, cell, entrant).into_iter().map(entry).collect())
+    arm.is_dealt().then(|| gaps(study, cell, arm).into_iter().map(entry).collect())
 }
 
 /// How many tasks have each gap; `None` if no row is dealt evidence.
 pub fn summary(study: &Study) -> Option<String> {
-    let mut table = Rows::new(study, ("", ""), &["method", "dataset"], ["mean", "tasks by ICG"]);
-    for (cell, entrant) in rows(study) {
+    let mut table =
+        SweepTable::new(study, ("", ""), &["method", "dataset"], ["mean", "tasks by ICG"]);
+    for (cell, arm) in rows(study) {
         let mut datasets = BTreeMap::<_, BTreeMap<usize, usize>>::new();
-        for (task, gap) in gaps(study, cell, entrant) {
+        for (task, gap) in gaps(study, cell, arm) {
             *datasets.entry(&*task.dataset).or_default().entry(gap).or_default() += 1;
         }
         for (dataset, counts) in datasets {
@@ -38,7 +38,7 @@ pub fn summary(study: &Study) -> Option<String> {
             let mean = total as f64 / counts.values().sum::<usize>() as f64;
             let spread: Vec<_> =
                 counts.iter().map(|(gap, tasks)| format!("{tasks} at {gap}")).collect();
-            table.push(cell, [&*entrant.name, dataset], [mean.into(), spread.join(", ").into()]);
+            table.push(cell, [&*arm.name, dataset], [mean.into(), spread.join(", ").into()]);
         }
     }
     let (table, title) = (table.table(), "The communication gap (`--icg` lists each task):");
@@ -47,10 +47,10 @@ pub fn summary(study: &Study) -> Option<String> {
 
 /// A line of CSV for each row and task.
 pub fn gap_listing(study: &Study) -> String {
-    let mut table = Rows::new(study, ("", ""), &["method", "dataset", "id"], ["icg"]);
-    for (cell, entrant) in rows(study) {
-        for (task, gap) in gaps(study, cell, entrant) {
-            table.push(cell, [&*entrant.name, &task.dataset, &task.id], [gap.into()]);
+    let mut table = SweepTable::new(study, ("", ""), &["method", "dataset", "id"], ["icg"]);
+    for (cell, arm) in rows(study) {
+        for (task, gap) in gaps(study, cell, arm) {
+            table.push(cell, [&*arm.name, &task.dataset, &task.id], [gap.into()]);
         }
     }
     table.table().csv()

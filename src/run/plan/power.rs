@@ -3,7 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use crate::language::plan::Study;
-use crate::measure::{Rows, detectable};
+use crate::measure::detectable;
+use crate::report::SweepTable;
 
 const EXPLANATION: &str = "\
     The smallest difference that each claim can detect with 80% power, or the smallest margin for two
@@ -14,11 +15,11 @@ const EXPLANATION: &str = "\
 pub fn summary(study: &Study) -> Option<String> {
     let all = Some(detectable(study)).filter(|all| !all.is_empty())?;
     let titles = ["tasks", "detectable", "at_worst", "in_sd", "note"];
-    let mut rows = Rows::new(study, ("", ""), &["claim"], titles);
+    let mut rows = SweepTable::new(study, ("", ""), &["claim"], titles);
     for found in all {
         let (cell, claim) = (found.cell, found.claim);
         let note = match found.typical {
-            None if cell.measures[claim.measure].range.is_none() => "the metric states no range",
+            None if cell.metrics[claim.measure].range.is_none() => "the metric states no range",
             None => "too few tasks",
             Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
             Some(_) => "",

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use crate::data::Row;
-use crate::diagnostic::{Failure, one_of};
+use crate::data::TaskRow;
+use crate::diagnostic::{Error, one_of};
 use crate::language::eval::Deliberation;
-use crate::language::plan::{Cell, Entrant, Study};
+use crate::language::plan::{Arm, Cell, Study};
 use crate::language::value::Name;
 use crate::models::simulated::rehearse;
 use crate::report::explain;
@@ -24,36 +24,30 @@ pub struct Focus {
 
 impl Focus {
     /// Each chosen method of each cell, with its task.
-    fn cases<'a>(
-        &self,
-        study: &'a Study,
-    ) -> Result<Vec<(&'a Cell, &'a Entrant, &'a Row)>, Failure> {
+    fn cases<'a>(&self, study: &'a Study) -> Result<Vec<(&'a Cell, &'a Arm, &'a TaskRow)>, Error> {
         let mut cases = Vec::new();
         for cell in &study.cells {
-            if let Some(name) = self.methods.iter().find(|it| cell.entrant_named(it).is_none()) {
-                let help = one_of(name, cell.entrants.iter().map(|entrant| &entrant.name));
-                return Err(Failure::usage(format!("there is no method `{name}`")).help(help));
+            if let Some(name) = self.methods.iter().find(|it| cell.arm_named(it).is_none()) {
+                let help = one_of(name, cell.arms.iter().map(|arm| &arm.name));
+                return Err(Error::usage(format!("there is no method `{name}`")).help(help));
             }
             let row =
                 cell.tasks.iter().find(|it| self.task.as_ref().is_none_or(|id| *id == it.task.id));
-            let is_chosen = |it: &&Entrant| {
+            let is_chosen = |it: &&Arm| {
                 self.methods.is_empty() || self.methods.iter().any(|name| **name == *it.name)
             };
-            cases.extend(
-                cell.entrants.iter().filter(is_chosen).filter_map(|it| Some((cell, it, row?))),
-            );
+            cases
+                .extend(cell.arms.iter().filter(is_chosen).filter_map(|it| Some((cell, it, row?))));
         }
         let missing = || format!("there is no task `{}`", self.task.as_deref().unwrap_or_default());
-        Some(cases).filter(|cases| !cases.is_empty()).ok_or_else(|| Failure::usage(missing()))
+        Some(cases).filter(|cases| !cases.is_empty()).ok_or_else(|| Error::usage(missing()))
     }
 
-    pub fn prompts(&self, study: &Study) -> Result<String, Failure> {
+    pub fn prompts(&self, study: &Study) -> Result<String, Error> {
         let (cases, mut text) = (self.cases(study)?, String::new());
-        for (cell, entrant, row) in
-            cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, cases[0].0))
-        {
-            writeln!(text, "\n== {} on task {}", cell.qualify(&entrant.name), row.task.id).ok();
-            let transcript = rehearsed(cell, entrant, row, cell.seeds[0])?.transcript;
+        for (cell, arm, row) in cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, cases[0].0)) {
+            writeln!(text, "\n== {} on task {}", cell.qualify(&arm.name), row.task.id).ok();
+            let transcript = rehearsed(cell, arm, row, cell.seeds[0])?.transcript;
             for question in &transcript.questions {
                 text += &explain::heading(&question.message, &transcript.messages);
                 text += &explain::prompt(question);
@@ -64,12 +58,12 @@ impl Focus {
         Ok(format!("The replies that these prompts quote are simulated.\n{text}"))
     }
 
-    pub fn graph(&self, study: &Study) -> Result<String, Failure> {
+    pub fn graph(&self, study: &Study) -> Result<String, Error> {
         let mut text = format!(
             "flowchart LR\n  %% An arrow leads from an agent to one that was shown its message, in \
              any of {REHEARSALS} rehearsals with simulated replies.\n"
         );
-        for (chart, (cell, entrant, row)) in self.cases(study)?.into_iter().enumerate() {
+        for (chart, (cell, arm, row)) in self.cases(study)?.into_iter().enumerate() {
             let (mut agents, mut arrows) = (Vec::<Name>::new(), BTreeMap::<_, BTreeSet<_>>::new());
             let mut node = |name: &Name| {
                 agents.iter().position(|known| known == name).unwrap_or_else(|| {
@@ -78,7 +72,7 @@ impl Focus {
                 })
             };
             for seed in 0..REHEARSALS {
-                let messages = rehearsed(cell, entrant, row, seed)?.transcript.messages;
+                let messages = rehearsed(cell, arm, row, seed)?.transcript.messages;
                 for reader in &messages {
                     let to = node(&reader.agent.name);
                     let sources = reader.saw.iter().map(|id| node(&messages[*id].agent.name));
@@ -87,7 +81,7 @@ impl Focus {
                     }
                 }
             }
-            writeln!(text, "  subgraph m{chart}[{}]", label(&cell.qualify(&entrant.name))).ok();
+            writeln!(text, "  subgraph m{chart}[{}]", label(&cell.qualify(&arm.name))).ok();
             for (node, name) in agents.iter().enumerate() {
                 writeln!(text, "    m{chart}a{node}[{}]", label(name)).ok();
             }
@@ -101,16 +95,9 @@ impl Focus {
     }
 }
 
-fn rehearsed(
-    cell: &Cell,
-    entrant: &Entrant,
-    row: &Row,
-    seed: u64,
-) -> Result<Deliberation, Failure> {
-    let begun = entrant.begin(&cell.globals, row, seed);
-    begun
-        .and_then(rehearse)
-        .map_err(|fault| Failure::in_program(&cell.globals.program, vec![*fault]))
+fn rehearsed(cell: &Cell, arm: &Arm, row: &TaskRow, seed: u64) -> Result<Deliberation, Error> {
+    let begun = arm.begin(&cell.globals, row, seed);
+    begun.and_then(rehearse).map_err(|fault| Error::in_program(&cell.globals.program, vec![*fault]))
 }
 
 /// Mermaid reads `#35;` as the character of that number, so no name can become syntax.

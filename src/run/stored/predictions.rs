@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Stored;
-use crate::diagnostic::{Failure, Problem, count};
+use crate::diagnostic::{Error, ErrorMessage, count};
 use crate::record::Manifest;
 use crate::run::Console;
 
@@ -65,18 +65,18 @@ pub struct Graded {
 }
 
 /// The records that were graded. Warns of failed tasks and of simulated agents.
-pub fn graded(directory: &Path, console: &impl Console) -> Result<Graded, Failure> {
+pub fn graded(directory: &Path, console: &impl Console) -> Result<Graded, Error> {
     let path = directory.join(PREDICTIONS);
     Stored::require_finished(directory)?;
-    let unreadable = |error| Failure::io("read", &path, &error);
+    let unreadable = |error| Error::io("read", &path, &error);
     let file = File::open(&path).map_err(|e| unreadable(e).help("name the directory of a run"))?;
     let (mut predictions, mut failed) = (Vec::new(), Vec::new());
     for (number, line) in (1..).zip(BufReader::new(file).lines()) {
         let record: Prediction =
             serde_json::from_str(&line.map_err(unreadable)?).map_err(|error| {
-                Failure::in_file(
+                Error::in_file(
                     &path,
-                    [Problem::new(format!("this is not a record: {error}")).at(number)],
+                    [ErrorMessage::new(format!("this is not a record: {error}")).at(number)],
                 )
             })?;
         if record.status != "ok" {
@@ -86,7 +86,7 @@ pub fn graded(directory: &Path, console: &impl Console) -> Result<Graded, Failur
         }
     }
     if predictions.is_empty() {
-        return Err(Failure::wrong(format!("{} holds no graded result", path.display())));
+        return Err(Error::wrong(format!("{} holds no graded result", path.display())));
     }
     if let Some(shard) = Manifest::read(directory).ok().and_then(|it| it.selection.shard) {
         console.warning(&format!("this is only shard {shard} of a run"));

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use crate::data::Edition;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::{Body, Experiment, Program};
-use crate::language::plan::Entrant;
+use crate::language::plan::Arm;
 use crate::language::plan::worst_case::WorstCase;
 use crate::language::value::{Agent, ItemId};
 
 pub fn on(
     case: &WorstCase,
-    row: &Entrant,
+    row: &Arm,
     program: &Program,
     experiment: &Experiment,
 ) -> Vec<Diagnostic> {
@@ -54,7 +54,7 @@ pub fn unused_overrides(program: &Program, experiment: ItemId) -> Vec<Diagnostic
     program.ids().filter(|id| !used.contains(id)).filter_map(objection).collect()
 }
 
-fn unused_tools(case: &WorstCase, row: &Entrant) -> Option<Diagnostic> {
+fn unused_tools(case: &WorstCase, row: &Arm) -> Option<Diagnostic> {
     let agent =
         case.equipped.iter().find(|agent| agent.usable_tools().len() < agent.tools.len())?;
     let message = format!("agent `{}` has tools, but its model cannot call any", agent.name);
@@ -104,7 +104,7 @@ fn answer_first(
 }
 
 /// The user's own prompt that has the name of a standard one which the row sends.
-fn namesake(sent: ItemId, row: &Entrant, program: &Program) -> Option<Diagnostic> {
+fn namesake(sent: ItemId, row: &Arm, program: &Program) -> Option<Diagnostic> {
     let is_standard = |id: &ItemId| program.sources.get(program.item(*id).span.file).is_standard;
     let name = &program.item(Some(sent).filter(is_standard)?).name.text;
     let mut declared = program.ids().filter(|id| !is_standard(id)).map(|id| program.item(id));

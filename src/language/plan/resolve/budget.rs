@@ -1,16 +1,16 @@
 //! An experiment's budget, held against its worst case.
 
-use super::{Resolved, Resolver};
+use super::{Resolved, StudyResolver};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::eval::Globals;
-use crate::language::plan::{Limits, Study};
+use crate::language::plan::{Study, StudyBudget};
 use crate::language::value::Value;
 
-impl Resolver<'_> {
-    pub(super) fn budget(&self, globals: &Globals) -> Resolved<Limits> {
+impl StudyResolver<'_> {
+    pub(super) fn budget(&self, globals: &Globals) -> Resolved<StudyBudget> {
         let limits = self.optional(&self.experiment.budget, globals)?;
         let limit = |name| limits.get(name).and_then(Value::as_number);
-        Ok(Limits {
+        Ok(StudyBudget {
             calls: limit("calls").map(|it| it as u64),
             tokens: limit("tokens").map(|it| it as u64),
             usd: limit("usd"),

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::Resolver;
+use super::StudyResolver;
 use crate::data::{file_gives_away, shown_giveaways};
 use crate::diagnostic::{Code, Diagnostic, Span, file_name};
 use crate::language::compile::Program;
-use crate::language::plan::{Cell, Entrant, Study};
+use crate::language::plan::{Arm, Cell, Study};
 
-impl Resolver<'_> {
-    pub(super) fn name_simulated_source(&mut self, cell: &mut Cell, row: &Entrant, ask: Span) {
+impl StudyResolver<'_> {
+    pub(super) fn name_simulated_source(&mut self, cell: &mut Cell, row: &Arm, ask: Span) {
         let door = format!("in `{}`, a real model sees a simulated agent", row.name);
         let error = Diagnostic::new(Code::Gold, row.span, &door)
             .label("a simulated agent is told the right answer")
@@ -79,8 +79,8 @@ impl Resolver<'_> {
             );
             self.diagnostics.push(cell.globals.program.object(error.help(help)));
         }
-        if !cell.gold_doors.contains(&door) {
-            cell.gold_doors.push(door);
+        if !cell.gold_leaks.contains(&door) {
+            cell.gold_leaks.push(door);
         }
     }
 }

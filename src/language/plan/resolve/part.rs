@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{Resolved, Resolver, refuse};
-use crate::data::Row;
+use super::{Resolved, StudyResolver, refuse};
+use crate::data::TaskRow;
 use crate::diagnostic::{Code, Diagnostic, Span, did_you_mean, one_of};
 use crate::language::plan::{Cell, Claim};
 use crate::language::value::{Name, Value};
 
-impl Resolver<'_> {
-    pub(super) fn keep_named_tasks(&self, tasks: &mut Vec<Row>) -> Resolved<()> {
+impl StudyResolver<'_> {
+    pub(super) fn keep_named_tasks(&self, tasks: &mut Vec<TaskRow>) -> Resolved<()> {
         let named: HashSet<_> = self.selection.tasks.iter().collect();
         if named.is_empty() {
             return Ok(());
@@ -33,17 +33,17 @@ impl Resolver<'_> {
         if named.is_empty() {
             return Ok(());
         }
-        if let Some(unknown) = named.iter().find(|name| cell.entrant_named(name).is_none()) {
+        if let Some(unknown) = named.iter().find(|name| cell.arm_named(name).is_none()) {
             let message = format!("`--method {unknown}` names no row of this experiment");
-            let help = one_of(unknown, cell.entrants.iter().map(|entrant| &entrant.name));
+            let help = one_of(unknown, cell.arms.iter().map(|arm| &arm.name));
             return refuse(Code::UnknownName, span, message, &help);
         }
-        let all: Vec<_> = cell.entrants.iter().map(|entrant| entrant.name.clone()).collect();
+        let all: Vec<_> = cell.arms.iter().map(|arm| arm.name.clone()).collect();
         let is_kept = |name: &Name| named.iter().any(|own| **own == **name);
-        cell.entrants.retain(|entrant| is_kept(&entrant.name));
+        cell.arms.retain(|arm| is_kept(&arm.name));
 
         for claim in std::mem::take(&mut cell.claims) {
-            match [claim.larger, claim.smaller].map(|row| cell.entrant_named(&all[row])) {
+            match [claim.larger, claim.smaller].map(|row| cell.arm_named(&all[row])) {
                 [Some(larger), Some(smaller)] => {
                     cell.claims.push(Claim { larger, smaller, ..claim })
                 }

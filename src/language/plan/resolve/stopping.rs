@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Resolved, Resolver, refuse};
+use super::{Resolved, StudyResolver, refuse};
 use crate::diagnostic::Code;
 use crate::language::builtin::deal;
-use crate::language::plan::{Cell, Entrant, Sequence};
+use crate::language::plan::{Arm, Cell, Sequence};
 use crate::language::value::{Closure, Value};
 
 /// Going over all subsets of a pool takes time that grows with its cube.
 const MAX_SAMPLES: usize = 128;
 
-impl Resolver<'_> {
+impl StudyResolver<'_> {
     pub(super) fn sequence(&self, cell: &mut Cell) -> Resolved<Option<Sequence>> {
         let Some(written) = &self.experiment.stop else { return Ok(None) };
         let rule = cell.globals.evaluate(self.id, written)?;
@@ -23,7 +23,7 @@ impl Resolver<'_> {
             return Ok(None);
         } else if cell.claims.is_empty() {
             ("there is no claim to settle".into(), "add `claims: { helps: a > b on accuracy }`")
-        } else if cell.claims.iter().any(|claim| !cell.measures[claim.measure].is_mean) {
+        } else if cell.claims.iter().any(|claim| !cell.metrics[claim.measure].is_mean) {
             ("a claim's metric has an `overall`".into(), "claim a plain mean, or remove `stop`")
         } else if self.selection.shard.is_some() {
             let message = "a shard cannot tell when the claims are settled".into();
@@ -46,7 +46,7 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn pool(&self, cell: &Cell) -> Resolved<Option<Entrant>> {
+    pub(super) fn pool(&self, cell: &Cell) -> Resolved<Option<Arm>> {
         let mut listed = cell.analyses.iter().filter(|listed| listed.constructor == "equal_cost");
         let Some(setting) = listed.next() else { return Ok(None) };
         let refuse = |message: &str, help| refuse(Code::Value, setting.span, message.into(), help);
@@ -75,6 +75,6 @@ impl Resolver<'_> {
         let evidence = self.optional(&self.experiment.evidence, &cell.globals)?;
         let deal = evidence.as_setting().and_then(|shards| deal(shards).ok());
         let method = Value::Closure(Arc::new(method));
-        Ok(Some(Entrant::new("equal_cost".into(), setting.span, method, agents, deal)))
+        Ok(Some(Arm::new("equal_cost".into(), setting.span, method, agents, deal)))
     }
 }

@@ -1,6 +1,6 @@
 //! The cells of a sweep, and how results name their values.
 
-use super::{Resolved, Resolver, refuse};
+use super::{Resolved, StudyResolver, refuse};
 use crate::diagnostic::Code;
 use crate::language::compile::{Body, Sweep};
 use crate::language::eval::Globals;
@@ -12,7 +12,7 @@ const MAX_CELLS: usize = 10_000;
 /// A `param`, one of its values, and how results name that value.
 pub type Choice = (ItemId, Value, serde_json::Value);
 
-impl Resolver<'_> {
+impl StudyResolver<'_> {
     /// A choice of each swept `param`, for each cell. The last `param` changes fastest.
     pub(super) fn combinations(&self, globals: &Globals) -> Resolved<Vec<Vec<Choice>>> {
         let sweeps = if self.has_data { &self.experiment.sweep[..] } else { &[] };

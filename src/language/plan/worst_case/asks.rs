@@ -8,7 +8,7 @@ use super::{Frame, Planned, Planner, unbounded};
 use crate::diagnostic::Span;
 use crate::language::compile::{Ask, Body, Prompt, Shape};
 use crate::language::eval::silent;
-use crate::language::plan::Cost;
+use crate::language::plan::PlannedCost;
 use crate::language::plan::bound::{Agents, Binding, Guess, Made, Relay, UNBOUNDED};
 use crate::language::plan::cost::{cost_of_asking, output_limit, tokens_in};
 use crate::language::value::{Agent, Behaviour, Omitted, Value};
@@ -18,7 +18,7 @@ impl<'a> Planner<'a> {
     pub(super) fn agent_list(&mut self, agents: &Guess, span: Span) -> Planned {
         Ok(match agents {
             Guess::Known(agents) => {
-                let agents = self.globals.seated(agents, self.subject.shards.len())?;
+                let agents = self.globals.seated(agents, self.context.shards.len())?;
                 Guess::Known(agents.as_slice().iter().cloned().collect())
             }
             Guess::Never | Guess::List(_) => agents.clone(),
@@ -144,7 +144,7 @@ impl<'a> Planner<'a> {
 
         let frame = if ask.arguments.is_empty() { &[][..] } else { &*frame };
         let is_personal = !frame.is_empty()
-            || !self.subject.shards.is_empty()
+            || !self.context.shards.is_empty()
             || any_prompt(|prompt| prompt.template.value.contains("agent"));
         let drafts: Vec<_> = bindings
             .iter()
@@ -183,9 +183,9 @@ impl<'a> Planner<'a> {
         });
         let cost = match &named {
             Some(named) => {
-                named.iter().fold(Cost::default(), |sum, agent| sum + costs[&agent.name])
+                named.iter().fold(PlannedCost::default(), |sum, agent| sum + costs[&agent.name])
             }
-            None => costs.into_values().fold(Cost::default(), Cost::max).times(count),
+            None => costs.into_values().fold(PlannedCost::default(), PlannedCost::max).times(count),
         };
         for agent in asked.iter().filter(|_| named.is_some()) {
             self.seat(agent, ask.agents.span)?;
@@ -212,7 +212,7 @@ impl<'a> Planner<'a> {
     ) -> Vec<f64> {
         let mut written = Vec::new();
         let longest = |agent: &Arc<Agent>| {
-            let style = agent.model.style(self.subject.edition);
+            let style = agent.model.style(self.context.edition);
             if let Some((_, tokens)) = written.iter().find(|(known, _)| *known == style) {
                 return *tokens;
             }
@@ -288,7 +288,7 @@ impl<'a> Planner<'a> {
             matches!(&agent.model.behaviour, Behaviour::Remote(endpoint) if endpoint.sends(Omitted::Temperature))
                 && temperature.or(agent.temperature) == Some(0.0)
         };
-        for agent in agents.iter().filter(is_cold).filter(|_| self.subject.shards.is_empty()) {
+        for agent in agents.iter().filter(is_cold).filter(|_| self.context.shards.is_empty()) {
             let is_twin = |(other, asked): &(Arc<Agent>, Value)| {
                 other.model == agent.model && other.role == agent.role && asked == prompt
             };

@@ -158,7 +158,7 @@ impl Planner<'_> {
                 return Ok(match (first.known(), given.get(1).and_then(Guess::known)) {
                     (Some(items), Some(key)) if is_drawn => {
                         self.found.is_drawn = true;
-                        Guess::Known(self.subject.shuffle(items, key))
+                        Guess::Known(self.context.shuffle(items, key))
                     }
                     _ => Guess::sized(first.length(), first.is_exact(), first.item()),
                 });
@@ -172,10 +172,10 @@ impl Planner<'_> {
             Contextual::Disclose => {
                 let agents = self.agent_list(&first, span)?;
                 let authors = self.members(&agents, span)?;
-                let holders = self.subject.shards.iter();
+                let holders = self.context.shards.iter();
                 let largest = holders.clone().map(|(_, shard)| shard.len()).max().unwrap_or(0);
                 let units =
-                    holders.flat_map(|(_, shard)| shard).map(|unit| self.subject.task.unit(*unit));
+                    holders.flat_map(|(_, shard)| shard).map(|unit| self.context.task.unit(*unit));
                 let longest =
                     units.map(|(title, text)| title.len() + ": ".len() + text.len()).max();
                 let made =

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Planner;
 use crate::language::compile::{Ask, Body};
-use crate::language::eval::{Fault, Origin};
+use crate::language::eval::{EvalError, Origin};
 use crate::language::plan::bound::{Binding, Guess, Made};
 use crate::language::plan::cost::{INSTRUCTION_TOKENS, task_bytes, tokens_in, tool_round_tokens};
-use crate::language::value::{Agent, Closure, Message, Said, Type, Value};
+use crate::language::value::{Agent, Closure, Content, Message, Type, Value};
 use crate::record::ToolUse;
 
 /// Stands for the text of a message, so that its copies can be counted.
@@ -67,13 +67,18 @@ impl Planner<'_> {
                 let arguments = draft.prompt.1.iter().flatten().chain(draft.frame);
                 let arguments: usize =
                     arguments.filter_map(|value| Some(value.known()?.as_text()?.len())).sum();
-                let bytes = template.len() + arguments + task_bytes(&self.subject.task);
+                let bytes = template.len() + arguments + task_bytes(&self.context.task);
                 tokens_in(bytes) + INSTRUCTION_TOKENS + messages
             }
         }
     }
 
-    fn extrapolated(&self, draft: &Draft, reader: &Arc<Agent>, trial: Trial) -> Result<f64, Fault> {
+    fn extrapolated(
+        &self,
+        draft: &Draft,
+        reader: &Arc<Agent>,
+        trial: Trial,
+    ) -> Result<f64, EvalError> {
         let count = (draft.shown as usize).min(MAX_STAND_INS);
         let tokens = self.written(draft, reader, trial, count)?;
         if draft.shown <= MAX_STAND_INS as f64 {
@@ -89,7 +94,7 @@ impl Planner<'_> {
         reader: &Arc<Agent>,
         trial: Trial,
         count: usize,
-    ) -> Result<f64, Fault> {
+    ) -> Result<f64, EvalError> {
         let (item, arguments) = draft.prompt;
         let arguments =
             arguments.iter().map(|argument| argument.as_ref().map(Guess::example)).collect();
@@ -116,12 +121,12 @@ impl Planner<'_> {
             } else {
                 (others[id % others.len()], 2 + id % others.len())
             };
-            let said = said(id, trial, draft.made).into();
-            Arc::new(Message { id, speaker, said, ..Message::blank(agent.clone(), "answer") })
+            let content = content(id, trial, draft.made).into();
+            Arc::new(Message { id, speaker, content, ..Message::blank(agent.clone(), "answer") })
         };
         let asked = Message { id: count, speaker: 1, ..Message::blank(reader.clone(), "answer") };
         let request = self.globals.rehearse(
-            self.subject,
+            self.context,
             origin,
             asked,
             (0..count).map(stand_in).collect(),
@@ -142,7 +147,7 @@ fn tool_tokens(made: &Made) -> f64 {
     rounds.map_or(0.0, |rounds| rounds as f64 * tool_round_tokens(made.tokens))
 }
 
-fn said(id: usize, trial: Trial, made: &Made) -> Said {
+fn content(id: usize, trial: Trial, made: &Made) -> Content {
     let (answer, confidence) = match trial {
         Trial::SureAndVaried => (Some(Arc::from(id.to_string())), Some(1.0)),
         Trial::UnsureAndAlike => (Some("A".into()), Some(0.0)),
@@ -155,7 +160,7 @@ fn said(id: usize, trial: Trial, made: &Made) -> Said {
         round: 0,
     };
     let has_calls = trial != Trial::Unreadable && tool_tokens(made) > 0.0;
-    Said {
+    Content {
         tool_calls: has_calls.then(call).into_iter().collect(),
         valid: answer.is_some(),
         written: answer.clone(),
@@ -166,7 +171,7 @@ fn said(id: usize, trial: Trial, made: &Made) -> Said {
         fields: made.fields.iter().map(|(name, kind)| (name.clone(), filled(kind))).collect(),
         finish: "stop",
         called: true,
-        ..Said::default()
+        ..Content::default()
     }
 }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::language::eval::{Deliberation, Question};
 use crate::language::plan::Cell;
-use crate::language::value::{Message, Said, Value};
-use crate::models::{Asker, Halt};
+use crate::language::value::{Content, Message, Value};
+use crate::models::{AskError, Asker};
 use crate::record::Trial;
 use crate::run::leader;
 
@@ -27,7 +27,7 @@ pub async fn ask(
     cell: &Cell,
     trial: Trial,
     deliberation: &Deliberation,
-) -> Result<Vec<Counterfactual>, Halt> {
+) -> Result<Vec<Counterfactual>, AskError> {
     let Some(analysis) = cell.analysis("counterfactual") else { return Ok(Vec::new()) };
     let is_exposed = |it: &&Question| it.message.is_answer() && leader(seen_answers(it)).is_some();
     let exposed: Vec<_> = deliberation.transcript.questions.iter().filter(is_exposed).collect();
@@ -52,7 +52,7 @@ pub async fn ask(
         });
         questions.extend(again);
     }
-    asker.answer(&questions, &deliberation.subject, &cell.tasks[trial.task].gold).await?;
+    asker.answer(&questions, &deliberation.context, &cell.tasks[trial.task].gold).await?;
     Ok(counterfactuals)
 }
 
@@ -68,26 +68,26 @@ async fn unrelated_rationales(
     cell: &Cell,
     trial: Trial,
     deliberation: &Deliberation,
-) -> Result<Vec<Arc<str>>, Halt> {
+) -> Result<Vec<Arc<str>>, AskError> {
     let row = &cell.tasks[(trial.task + 1) % cell.tasks.len()];
-    let seed = deliberation.subject.key("unrelated").draws().below(1 << 31) as u64;
-    let mut donor = asker.begin(cell, &cell.entrants[trial.entrant], row, seed)?;
+    let seed = deliberation.context.key("unrelated").draws().below(1 << 31) as u64;
+    let mut donor = asker.begin(cell, &cell.arms[trial.arm], row, seed)?;
     donor.advance()?;
     let wave = donor.waiting();
-    asker.answer(wave, &donor.subject, &row.gold).await?;
-    Ok(wave.iter().filter_map(|it| Some(it.message.said.get()?.rationale.clone())).collect())
+    asker.answer(wave, &donor.context, &row.gold).await?;
+    Ok(wave.iter().filter_map(|it| Some(it.message.content.get()?.rationale.clone())).collect())
 }
 
 /// What a question shows, with the others' answers kept and their reasons replaced.
 fn swapped(question: &Question, rationales: &[Arc<str>]) -> Vec<Arc<Message>> {
-    let swap = |(message, rationale): (&Arc<Message>, &Arc<str>)| match message.said.get() {
-        Some(said) if message.speaker != question.message.speaker => {
-            let text = match &said.answer {
+    let swap = |(message, rationale): (&Arc<Message>, &Arc<str>)| match message.content.get() {
+        Some(content) if message.speaker != question.message.speaker => {
+            let text = match &content.answer {
                 Some(answer) => format!("{rationale}\nAnswer: {answer}").into(),
                 None => rationale.clone(),
             };
-            let said = Said { rationale: rationale.clone(), text, ..said.clone() };
-            Arc::new(Message { said: said.into(), ..message.unanswered() })
+            let content = Content { rationale: rationale.clone(), text, ..content.clone() };
+            Arc::new(Message { content: content.into(), ..message.unanswered() })
         }
         _ => message.clone(),
     };

@@ -2,7 +2,7 @@
 
 use super::survey::{Poll, Vote};
 use crate::measure::summary::estimate;
-use crate::measure::{Scope, Sheet};
+use crate::measure::{MetricSheet, TaskSample};
 use crate::record::Estimate;
 use crate::stats::{clopper_pearson, mean, pearson};
 
@@ -36,8 +36,8 @@ impl<'a> Errors<'a> {
     }
 
     /// The share of tasks on which all are wrong. Its interval is exact if they are independent.
-    pub fn beta(&self, sheet: &Sheet) -> Option<Estimate> {
-        let (scope, tasks) = (Scope::new(sheet, self.places.clone()), self.tasks());
+    pub fn beta(&self, sheet: &MetricSheet) -> Option<Estimate> {
+        let (scope, tasks) = (TaskSample::new(sheet, self.places.clone()), self.tasks());
         let lost: Vec<_> = self.tasks.iter().map(|votes| is_lost(votes)).enumerate().collect();
         let share = (tasks > 0).then(|| scope.share(&lost))?;
         let exact = || estimate(share.value, Some(clopper_pearson(self.all_wrong(), tasks)));

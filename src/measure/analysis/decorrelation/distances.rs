@@ -5,9 +5,9 @@ use super::matrix::{Matrix, Pair};
 use super::survey::{Kind, Poll, Survey, disagreement, total_variation};
 use crate::language::plan::Study;
 use crate::language::value::Setting;
-use crate::measure::Rows;
 use crate::measure::analysis::Findings;
-use crate::record::{Block, Cell as Entry, Estimate, Plot, PlotKind, Section};
+use crate::record::{Block, Estimate, Plot, PlotKind, Section, TableCell};
+use crate::report::SweepTable;
 use crate::stats::mean;
 
 const EXPLANATION: &str = "The distance between two private answers is 0 if they are equal and 1 if \
@@ -71,10 +71,10 @@ pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Find
     findings.sections.push(Section { title: "Decorrelation".into(), blocks });
 }
 
-fn leaderboard(study: &Study, all: &[Measured]) -> Rows {
+fn leaderboard(study: &Study, all: &[Measured]) -> SweepTable {
     let heading = ("decorrelation", "Mean distance to the other agents, highest first.");
     let columns = ["disagreement", "total_variation", "missing_rate", "measured_on"];
-    let mut rows = Rows::new(study, heading, &["method", "agent", "model"], columns);
+    let mut rows = SweepTable::new(study, heading, &["method", "agent", "model"], columns);
     for Measured { survey, plain, variation } in all {
         let (probes, mut order) = (survey.probes(), Vec::from_iter(0..survey.members.len()));
         let height = |at: &usize| plain.means[*at].map_or(-1.0, |it| it.value);
@@ -93,10 +93,10 @@ fn leaderboard(study: &Study, all: &[Measured]) -> Rows {
     rows
 }
 
-fn pairs(study: &Study, all: &[Measured]) -> Rows {
+fn pairs(study: &Study, all: &[Measured]) -> SweepTable {
     let heading = ("decorrelation_pairs", "Each pair, over the tasks that both answered.");
     let columns = ["tasks", "disagreement", "tv_tasks", "total_variation"];
-    let mut rows = Rows::new(study, heading, &["method", "one", "other"], columns);
+    let mut rows = SweepTable::new(study, heading, &["method", "one", "other"], columns);
     for Measured { survey, plain, variation } in all {
         for (plain, variation) in plain.pairs.iter().zip(&variation.pairs) {
             let figures = [plain, variation].map(|it| [it.shared.into(), it.distance.into()]);
@@ -106,10 +106,10 @@ fn pairs(study: &Study, all: &[Measured]) -> Rows {
     rows
 }
 
-fn kinds(study: &Study, all: &[Measured]) -> Rows {
+fn kinds(study: &Study, all: &[Measured]) -> SweepTable {
     let heading = ("decorrelation_kinds", "Each pair's disagreement, by kind of task.");
     let columns = ["kind", "tasks", "disagreement"];
-    let mut rows = Rows::new(study, heading, &["method", "one", "other"], columns);
+    let mut rows = SweepTable::new(study, heading, &["method", "one", "other"], columns);
     for Measured { survey, .. } in all {
         for (kind, holds) in PARTS {
             let polls: Vec<_> = survey.polls.iter().filter(|poll| holds(poll)).collect();
@@ -127,7 +127,7 @@ fn kinds(study: &Study, all: &[Measured]) -> Rows {
     rows
 }
 
-fn checks(study: &Study, all: &[Measured]) -> Rows {
+fn checks(study: &Study, all: &[Measured]) -> SweepTable {
     let heading = ("decorrelation_checks", "Are related models closer?");
     let columns = [
         "verdict",
@@ -140,7 +140,7 @@ fn checks(study: &Study, all: &[Measured]) -> Rows {
         "untagged",
         "measured_on",
     ];
-    let mut rows = Rows::new(study, heading, &["method", "check"], columns);
+    let mut rows = SweepTable::new(study, heading, &["method", "check"], columns);
     for Measured { survey, plain, .. } in all {
         let (members, grid) = (&survey.members, plain.grid());
         let checks = [
@@ -156,8 +156,8 @@ fn checks(study: &Study, all: &[Measured]) -> Rows {
                 means.map(|(within, _)| within).into(),
                 means.map(|(_, between)| between).into(),
                 test.map(|it| it.observed).into(),
-                test.map(|it| Entry::PValue(it.p)).into(),
-                test.map(|it| Entry::PValue(it.smallest_p)).into(),
+                test.map(|it| TableCell::PValue(it.p)).into(),
+                test.map(|it| TableCell::PValue(it.smallest_p)).into(),
                 labellings.into(),
                 left_out.join(", ").into(),
                 survey.basis().into(),

@@ -5,9 +5,9 @@ use super::cofailure::Errors;
 use super::survey::Survey;
 use crate::language::plan::Study;
 use crate::language::value::Setting;
-use crate::measure::Rows;
 use crate::measure::analysis::Findings;
 use crate::record::{Block, Section, Table};
+use crate::report::SweepTable;
 use crate::stats::mean;
 
 const COFAILURE: &str = "Beta is the share of tasks on which no agent seated is right, with a 95% \
@@ -41,11 +41,12 @@ pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Find
 fn cofailure<'a>(study: &Study, surveys: impl Iterator<Item = &'a Survey<'a>>) -> [Table; 2] {
     let heading = ("cofailure", "Tasks on which every agent is wrong.");
     let columns = "seed tasks left_out all_wrong beta if_independent ceiling best_single majority";
-    let mut pools = Rows::new(study, heading, &["method"], columns.split(' '));
+    let mut pools = SweepTable::new(study, heading, &["method"], columns.split(' '));
     let heading =
         ("cofailure_pairs", "Each pair's errors; the joint ones on the tasks that seated both.");
     let columns = "seed error_one error_other both_wrong just_one_wrong error_correlation";
-    let mut pairs = Rows::new(study, heading, &["method", "one", "other"], columns.split(' '));
+    let mut pairs =
+        SweepTable::new(study, heading, &["method", "one", "other"], columns.split(' '));
     for survey in surveys {
         for seed in &survey.cell.seeds {
             let errors = Errors::new(&survey.graded(), *seed);
@@ -100,7 +101,7 @@ fn rule(Thresholds { min_answers, humble_below, min_gap }: &Thresholds) -> Strin
 fn styles(study: &Study, surveys: &[&(&Setting, Survey)]) -> Table {
     let heading = ("calibration_styles", "Stated confidence on tasks with a right answer.");
     let columns = "style accuracy right confidence_right wrong confidence_wrong brier ece";
-    let mut rows = Rows::new(study, heading, &["method", "agent"], columns.split(' '));
+    let mut rows = SweepTable::new(study, heading, &["method", "agent"], columns.split(' '));
     for (setting, survey) in surveys {
         let polls = survey.graded();
         for (at, member) in survey.members.iter().enumerate() {

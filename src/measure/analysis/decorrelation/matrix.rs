@@ -1,7 +1,7 @@
 //! The mean distance between every two members, with intervals from resamples that all pairs share.
 
 use super::survey::{Distance, Poll, Survey};
-use crate::measure::Scope;
+use crate::measure::TaskSample;
 use crate::measure::summary::estimate;
 use crate::record::Estimate;
 use crate::stats::{Interval, Replicates, Resampled, mean};
@@ -24,7 +24,7 @@ impl Matrix {
     pub fn new(survey: &Survey, polls: &[&Poll], distance: Distance) -> Self {
         let tasks: Vec<_> = polls.chunk_by(|a, b| a.task == b.task).collect();
         let places = tasks.iter().map(|seeds| seeds[0].task).collect();
-        let scope = Scope::new(survey.sheet, places);
+        let scope = TaskSample::new(survey.sheet, places);
         let bootstrap = &scope.bootstrap;
         let samples: Vec<_> =
             [bootstrap.whole()].into_iter().chain(bootstrap.resamples()).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::diagnostic::count;
 use crate::language::plan::Cell;
 use crate::language::value::Agent;
-use crate::measure::Sheet;
+use crate::measure::MetricSheet;
 
 /// The top of a scale probe's range, which starts at 0.
 pub const SCALE: f64 = 10.0;
@@ -15,7 +15,7 @@ const MIN_PROBES: usize = 10;
 
 pub struct Survey<'a> {
     pub cell: &'a Cell,
-    pub sheet: &'a Sheet,
+    pub sheet: &'a MetricSheet,
     /// The row whose private round this is.
     pub method: &'a str,
     pub members: Vec<Member>,

@@ -3,10 +3,11 @@
 use super::setting::{
     Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, Setting, average, caution,
 };
-use super::trend::{self, Trend};
+use super::trend;
+use super::trend::Trend;
 use crate::diagnostic::count;
 use crate::measure::analysis::Findings;
-use crate::record::{Block, Cell as Entry, Plot, PlotKind, Point, Section, Series, Table};
+use crate::record::{Block, Plot, PlotKind, Point, Section, Series, Table, TableCell};
 use crate::stats::Correlation;
 
 const EXPLANATION: &str = "A task's ICG is the number of its supporting units that the best-placed \
@@ -29,7 +30,7 @@ pub fn report(settings: &[Setting], findings: &mut Findings) {
     let (mut strata, mut correlations) = (strata(settings), correlations(settings));
     strata.caption.extend(caution(settings).map(|text| format!(" {text}")));
     correlations.files_only =
-        !correlations.rows.iter().flatten().any(|it| matches!(it, Entry::Number(_)));
+        !correlations.rows.iter().flatten().any(|it| matches!(it, TableCell::Number(_)));
     let mut blocks = vec![Block::Paragraph(EXPLANATION.into()), Block::Table(strata.clone())];
     let incomplete = settings.iter().filter(|setting| setting.left_out > 0);
     blocks.extend(incomplete.map(|Setting { name, left_out, .. }| {
@@ -64,13 +65,13 @@ pub fn report(settings: &[Setting], findings: &mut Findings) {
     findings.sections.push(Section { title: "The communication gap".into(), blocks });
 }
 
-fn table(name: &str, caption: &str, columns: &str, rows: Vec<Vec<Entry>>) -> Table {
+fn table(name: &str, caption: &str, columns: &str, rows: Vec<Vec<TableCell>>) -> Table {
     let columns = columns.split(' ').map(String::from).collect();
     Table { name: name.into(), caption: caption.into(), columns, rows, ..Table::default() }
 }
 
 /// The number of tasks and the means of [`FIGURES`], the differences with intervals.
-fn figures(setting: &Setting, tasks: &[&Compared]) -> Vec<Entry> {
+fn figures(setting: &Setting, tasks: &[&Compared]) -> Vec<TableCell> {
     let figure = |(name, figure): (&str, _)| match name.starts_with("delta") {
         true => setting.estimate(tasks, figure).into(),
         false => average(tasks, figure).into(),
@@ -115,7 +116,7 @@ fn datasets(settings: &[Setting]) -> Table {
 
 fn correlations(settings: &[Setting]) -> Table {
     let entries = |found: Option<Correlation>| {
-        [found.map(|it| it.r).into(), found.and_then(|it| it.p).map(Entry::PValue).into()]
+        [found.map(|it| it.r).into(), found.and_then(|it| it.p).map(TableCell::PValue).into()]
     };
     let mut rows = Vec::new();
     for setting in settings {

@@ -2,10 +2,11 @@
 
 use super::{Attempt, Attempts};
 use crate::data::{Board, Spread};
-use crate::language::plan::{Entrant, Study};
+use crate::language::plan::{Arm, Study};
+use crate::measure::TaskSample;
 use crate::measure::analysis::Findings;
-use crate::measure::{Rows, Scope};
-use crate::record::{Block, Cell as Entry, Estimate, LabelledPoint, Plot, PlotKind, Section};
+use crate::record::{Block, Estimate, LabelledPoint, Plot, PlotKind, Section, TableCell};
+use crate::report::SweepTable;
 use crate::stats::{Interval, mean};
 
 const PROTOCOLS: &str = "Accuracy is the mean score of a row's own answers. Messages and tokens sent \
@@ -24,8 +25,8 @@ type Results<'a> = Vec<(usize, usize, &'a Attempt)>;
 /// The rows of one cell.
 struct Field<'a> {
     attempts: &'a Attempts<'a>,
-    scope: Scope,
-    entrants: &'a [Entrant],
+    scope: TaskSample,
+    arms: &'a [Arm],
     floor: usize,
     ceiling: usize,
 }
@@ -54,9 +55,10 @@ pub fn report(study: &Study, cells: &[Attempts], findings: &mut Findings) {
     }
 }
 
-fn protocols(study: &Study, fields: &[Field], caption: &str) -> Rows {
+fn protocols(study: &Study, fields: &[Field], caption: &str) -> SweepTable {
     let columns = "n accuracy recovery messages_sent tokens_sent all_tokens utility coverage";
-    let mut rows = Rows::new(study, ("icg_protocols", caption), &["method"], columns.split(' '));
+    let mut rows =
+        SweepTable::new(study, ("icg_protocols", caption), &["method"], columns.split(' '));
     for field in fields {
         for row in field.protocols() {
             let results = field.results(row);
@@ -76,14 +78,15 @@ fn protocols(study: &Study, fields: &[Field], caption: &str) -> Rows {
     rows
 }
 
-fn ablation(study: &Study, fields: &[Field]) -> Rows {
+fn ablation(study: &Study, fields: &[Field]) -> SweepTable {
     let caption = "Ablation. Change is against the first row, on the same tasks. The last row has \
         only the tasks on which the first scores 0 and the ceiling more.";
     let columns = "n accuracy change tokens_sent coverage recovery failed";
-    let mut rows = Rows::new(study, ("icg_ablation", caption), &["method"], columns.split(' '));
+    let mut rows =
+        SweepTable::new(study, ("icg_ablation", caption), &["method"], columns.split(' '));
     for field in fields {
         let (cell, names) = (field.attempts.used.cell, field.attempts.used.setting.get("ablation"));
-        let listed: Vec<_> = names.texts().iter().filter_map(|it| cell.entrant_named(it)).collect();
+        let listed: Vec<_> = names.texts().iter().filter_map(|it| cell.arm_named(it)).collect();
         let Some(&full) = listed.first() else { continue };
         let mut failures = field.results(full);
         failures.retain(|(seed, place, it)| {
@@ -108,12 +111,12 @@ fn ablation(study: &Study, fields: &[Field]) -> Rows {
     rows
 }
 
-fn bottleneck(study: &Study, fields: &[Field]) -> Rows {
+fn bottleneck(study: &Study, fields: &[Field]) -> SweepTable {
     let heading = ("icg_bottleneck", "What taking evidence off the board costs.");
     let columns = ["n", "accuracy", "change", "support_present"];
-    let mut rows = Rows::new(study, heading, &["method", "board"], columns);
+    let mut rows = SweepTable::new(study, heading, &["method", "board"], columns);
     for field in fields {
-        let boards = || (0..field.entrants.len()).filter_map(|row| Some((row, field.board(row)?)));
+        let boards = || (0..field.arms.len()).filter_map(|row| Some((row, field.board(row)?)));
         let whole = boards().find(|(_, board)| *board == Board::Whole);
         for (row, board) in boards() {
             let results = field.results(row);
@@ -141,15 +144,15 @@ fn plot(fields: &[Field]) -> Plot {
     Plot::new("icg_protocols", "What communication buys", ["tokens sent", "accuracy"], kind)
 }
 
-fn average(results: &Results, figure: fn(&Attempt) -> Option<f64>) -> Entry {
+fn average(results: &Results, figure: fn(&Attempt) -> Option<f64>) -> TableCell {
     mean(&results.iter().filter_map(|(.., it)| figure(it)).collect::<Vec<_>>()).into()
 }
 
 impl<'a> Field<'a> {
     fn new(attempts: &'a Attempts<'a>) -> Option<Self> {
         Some(Self {
-            scope: Scope::all(attempts.used.sheet),
-            entrants: &attempts.used.cell.entrants,
+            scope: TaskSample::all(attempts.used.sheet),
+            arms: &attempts.used.cell.arms,
             floor: attempts.row("floor").or(attempts.row("isolated"))?,
             ceiling: attempts.row("ceiling").or(attempts.row("centralized"))?,
             attempts,
@@ -157,22 +160,22 @@ impl<'a> Field<'a> {
     }
 
     fn name(&self, row: usize) -> &'a str {
-        &self.entrants[row].name
+        &self.arms[row].name
     }
 
     fn board(&self, row: usize) -> Option<Board> {
-        let Spread::Board(board) = self.entrants[row].deal.as_ref()?.spread else { return None };
+        let Spread::Board(board) = self.arms[row].deal.as_ref()?.spread else { return None };
         Some(board)
     }
 
     fn protocols(&self) -> impl Iterator<Item = usize> {
-        (0..self.entrants.len()).filter(|row| self.board(*row).is_none())
+        (0..self.arms.len()).filter(|row| self.board(*row).is_none())
     }
 
     /// On the tasks that all rows finished.
     fn results(&self, row: usize) -> Results<'a> {
         let common = self.attempts.used.sheet.common();
-        let observed = self.attempts.used.observed.iter().filter(|it| it.trial.entrant == row);
+        let observed = self.attempts.used.observed.iter().filter(|it| it.trial.arm == row);
         let observed = observed.filter(|result| common[result.trial.seed][result.place]);
         observed.map(|it| (it.trial.seed, it.place, it.value)).collect()
     }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Attempt, Attempts};
-use crate::data::{Row, Spread};
+use crate::data::{Spread, TaskRow};
 use crate::language::plan::Cell;
-use crate::measure::Scope;
+use crate::measure::TaskSample;
 use crate::record::Estimate;
 use crate::stats::{Correlation, Interval, mean, pearson, spearman};
 
@@ -15,12 +15,12 @@ pub struct Setting<'a> {
     /// Tasks that lack one of the two results, or a right answer.
     pub left_out: usize,
     /// The tasks on which one of the two failed, each with its gap.
-    pub failed: Vec<(&'a Row, Option<usize>)>,
+    pub failed: Vec<(&'a TaskRow, Option<usize>)>,
     cell: &'a Attempts<'a>,
 }
 
 pub struct Compared<'a> {
-    pub row: &'a Row,
+    pub row: &'a TaskRow,
     pub isolated: &'a Attempt,
     pub centralized: &'a Attempt,
     /// The scores of the best isolated agent, their vote and the centralized reader.
@@ -84,7 +84,7 @@ pub fn all<'a>(cells: &'a [Attempts<'a>]) -> Vec<Setting<'a>> {
 
 fn deal_name(attempts: &Attempts) -> Option<String> {
     let cell = attempts.used.cell;
-    match cell.entrants[attempts.row("isolated")?].deal.as_ref().map(|deal| &deal.spread) {
+    match cell.arms[attempts.row("isolated")?].deal.as_ref().map(|deal| &deal.spread) {
         Some(Spread::PerAgent(units)) => Some(format!("a{units}")),
         None if cell.tasks.iter().all(|row| row.gold.assigned.is_none()) => Some("a1".into()),
         _ => None,
@@ -110,7 +110,7 @@ fn failure<'a>(
     attempts: &Attempts<'a>,
     seed: usize,
     place: usize,
-) -> Option<(&'a Row, Option<usize>)> {
+) -> Option<(&'a TaskRow, Option<usize>)> {
     let rows = [attempts.row("isolated")?, attempts.row("centralized")?];
     let has_failed = rows.iter().any(|row| attempts.has_failed(seed, *row, place));
     has_failed.then(|| (attempts.task(place), attempts.dealt_gap(seed, rows[0], place)))
@@ -149,7 +149,7 @@ impl<'a> Setting<'a> {
     /// The mean of a difference over some of its tasks, with an interval.
     pub fn estimate(&self, tasks: &[&Compared], figure: Figure) -> Estimate {
         let used = self.cell.used;
-        let scope = Scope::new(used.sheet, tasks.iter().map(|it| it.place).collect());
+        let scope = TaskSample::new(used.sheet, tasks.iter().map(|it| it.place).collect());
         let terms = tasks.iter().enumerate().map(|(item, task)| (item, figure(task), 1.0));
         scope.ratio(terms, Some(Interval::CHANGE))
     }

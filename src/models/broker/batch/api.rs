@@ -11,7 +11,9 @@ use crate::models::broker::CallError;
 use crate::models::broker::dispatch::Route;
 use crate::models::broker::retry::{DEFAULT_PATIENCE, Retries, Setback};
 use crate::models::broker::transport::fetch;
-use crate::models::provider::{Batches, Call, Failure, Results, base_url, join_url, plain_id};
+use crate::models::provider::{
+    Batches, Call, ProviderError, Results, base_url, join_url, plain_id,
+};
 use crate::models::store::PendingBatch;
 
 const TIMEOUT: Duration = Duration::from_secs(900);
@@ -181,7 +183,7 @@ impl Api<'_> {
             (status, _) => {
                 let failure = self.sample.read(status, &parse(&response.bytes)).err();
                 return Err(Setback::answered(
-                    failure.unwrap_or_else(Failure::incomplete),
+                    failure.unwrap_or_else(ProviderError::incomplete),
                     &response,
                 ));
             }
@@ -191,7 +193,7 @@ impl Api<'_> {
                 self.route.lane.health.note_reply(began);
                 Ok(Answer::Found(documents))
             }
-            false => Err(Setback::answered(Failure::incomplete(), &response)),
+            false => Err(Setback::answered(ProviderError::incomplete(), &response)),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::models::broker::budget::worst_cost;
 use crate::models::broker::exchange::waste;
 use crate::models::broker::retry::Setback;
 use crate::models::broker::{Broker, CallError};
-use crate::models::provider::{Call, Failure, plain_id};
+use crate::models::provider::{Call, ProviderError, plain_id};
 use crate::models::store::{Cache, PendingBatch, Spend};
 use crate::record::{CallKey, Reply};
 use crate::stats::Key;
@@ -45,7 +45,7 @@ pub struct Unanswered {
 struct Harvest {
     replies: usize,
     /// The requests that the batch answered with an error.
-    failures: HashMap<CallKey, Failure>,
+    failures: HashMap<CallKey, ProviderError>,
     /// The provider's word on the batch as a whole.
     verdict: String,
 }
@@ -117,17 +117,17 @@ impl Broker {
                 let times =
                     *submissions.entry(call.key).and_modify(|times| *times += 1).or_insert(1);
                 let reason = match failures.remove(&call.key) {
-                    Some(Failure::Fatal { message, help }) => {
+                    Some(ProviderError::Fatal { message, help }) => {
                         return Err(api.retries().fatal(&message, &help));
                     }
-                    Some(Failure::Rejected(reason)) => reason,
+                    Some(ProviderError::Rejected(reason)) => reason,
                     _ if times < SUBMISSIONS => {
                         queue.push_back(call);
                         continue;
                     }
                     failure => format!(
                         "no reply in {SUBMISSIONS} batches ({}); drop `--batch` to call it at the full price",
-                        failure.as_ref().map_or(&*verdict, Failure::reason)
+                        failure.as_ref().map_or(&*verdict, ProviderError::reason)
                     ),
                 };
                 unanswered
@@ -192,7 +192,7 @@ impl Broker {
                         harvest.replies += 1;
                     }
                     Err(failure) => {
-                        if let Failure::Spoiled(_) = failure {
+                        if let ProviderError::Spoiled(_) = failure {
                             self.record_waste(waste(call, body))?;
                             self.allowance.charge(waste(call, body));
                         }
@@ -215,7 +215,7 @@ fn verdict(batch: &Value) -> String {
     let code = &batch["errors"]["data"][0]["code"];
     let parts =
         [&batch["status"], &batch["processing_status"], code, &batch["errors"], &batch["error"]];
-    Failure::words(&parts.into_iter().cloned().collect())
+    ProviderError::words(&parts.into_iter().cloned().collect())
 }
 
 /// Forgets `calls`. Any others in the batch stay on record for the run that wants them.
@@ -255,12 +255,16 @@ async fn submit(
             Ok(Answer::Found(batch)) => {
                 match batch.first().and_then(|batch| plain_id(&batch["id"])) {
                     Some(id) => return Ok(Submitted::As(vec![id])),
-                    None => Setback::Answered { failure: Failure::incomplete(), retry_after: None },
+                    None => Setback::Answered {
+                        failure: ProviderError::incomplete(),
+                        retry_after: None,
+                    },
                 }
             }
 
             Err(Setback::Answered {
-                failure: Failure::Rejected(reason) | Failure::Fatal { message: reason, .. },
+                failure:
+                    ProviderError::Rejected(reason) | ProviderError::Fatal { message: reason, .. },
                 ..
             }) => return Ok(refused(&reason)),
             Err(setback) => setback,

@@ -4,7 +4,7 @@ use super::axis::Axis;
 use super::canvas::Canvas;
 use super::frame::draw_x_axis;
 use super::{LABEL, SMALL};
-use crate::record::Interval;
+use crate::record::LabelledEstimate;
 use crate::report::document::drawing::{Anchor, Drawing, Ink};
 use crate::report::document::number::{decimals_for, interval, rounded};
 
@@ -12,14 +12,15 @@ const ROW_HEIGHT: f64 = 22.0;
 /// The share of the width that labels may take beside their rows.
 const LABEL_SHARE: f64 = 0.42;
 
-pub fn draw(canvas: &Canvas, rows: &[Interval], reference: Option<f64>) -> Drawing {
+pub fn draw(canvas: &Canvas, rows: &[LabelledEstimate], reference: Option<f64>) -> Drawing {
     let axis = Axis::linear(rows.iter().flat_map(|row| row.estimate.extent()).chain(reference));
     let decimals = decimals_for(rows.iter().map(|row| row.estimate.value));
-    let figure = |row: &Interval| {
+    let figure = |row: &LabelledEstimate| {
         let interval = interval(row.estimate, decimals).unwrap_or_default();
         format!("{} {interval}", rounded(row.estimate.value, decimals))
     };
-    let label = |row: &Interval| LABEL.font.fit(&canvas.label(&row.label), canvas.width - 30.0);
+    let label =
+        |row: &LabelledEstimate| LABEL.font.fit(&canvas.label(&row.label), canvas.width - 30.0);
     let widest = LABEL.font.widest(rows.iter().map(label));
     // Long labels stand above their rows instead.
     let is_stacked = widest > LABEL_SHARE * canvas.width;

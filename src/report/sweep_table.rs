@@ -1,13 +1,13 @@
 //! Builds a table whose rows belong to the cells of a sweep.
 
 use crate::language::plan::{Cell, Study};
-use crate::record::{Cell as Entry, Table};
+use crate::record::{Table, TableCell};
 
 /// The swept params stand between a row's keys and its values. One that is named like a column
 /// becomes `param_NAME`.
-pub struct Rows(Table);
+pub struct SweepTable(Table);
 
-impl Rows {
+impl SweepTable {
     pub fn new(
         study: &Study,
         (name, caption): (&str, &str),
@@ -26,8 +26,8 @@ impl Rows {
     pub fn push(
         &mut self,
         cell: &Cell,
-        keys: impl IntoIterator<Item = impl Into<Entry>>,
-        values: impl IntoIterator<Item = Entry>,
+        keys: impl IntoIterator<Item = impl Into<TableCell>>,
+        values: impl IntoIterator<Item = TableCell>,
     ) {
         let params = cell.params.values().map(|value| Cell::param_text(value).into());
         self.0.rows.push(keys.into_iter().map(Into::into).chain(params).chain(values).collect());

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::summary::estimate;
-use super::{Sheet, proportion};
+use super::{MetricSheet, proportion};
 use crate::language::eval::Overall;
-use crate::language::plan::{Cell, Measure, numbered};
+use crate::language::plan::{Cell, CellMetric, numbered};
 use crate::language::value::Value;
 use crate::record::Estimate;
 use crate::stats::{Bootstrap, Interval, Sample};
 
 /// Its tasks are its *items*, numbered from 0.
-pub struct Scope {
+pub struct TaskSample {
     /// For each item, its place in the sheet.
     pub places: Vec<usize>,
     /// For each item, the number of its unit.
@@ -23,13 +23,13 @@ pub struct Scope {
 /// The values that a metric has for some results, each with its item.
 pub type Values<'a> = [(usize, &'a Value)];
 
-impl Scope {
+impl TaskSample {
     /// Every task that was run. Its items are numbered as the sheet's tasks are.
-    pub fn all(sheet: &Sheet) -> Self {
+    pub fn all(sheet: &MetricSheet) -> Self {
         Self::new(sheet, (0..sheet.tasks.len()).collect())
     }
 
-    pub fn new(sheet: &Sheet, places: Vec<usize>) -> Self {
+    pub fn new(sheet: &MetricSheet, places: Vec<usize>) -> Self {
         let units = numbered(places.iter().map(|place| sheet.units[*place]));
         Self { bootstrap: Bootstrap::new(&units), places, units }
     }
@@ -88,7 +88,13 @@ impl Scope {
 
     /// What the values are worth to a metric with an `overall`. If it weighs datasets alike,
     /// whatever their sizes, the small ones decide.
-    pub fn worth_to(&self, measure: &Measure, cell: &Cell, sheet: &Sheet, values: &Values) -> f64 {
+    pub fn worth_to(
+        &self,
+        measure: &CellMetric,
+        cell: &Cell,
+        sheet: &MetricSheet,
+        values: &Values,
+    ) -> f64 {
         let mut datasets = BTreeMap::<&str, Vec<_>>::new();
         for (item, value) in values {
             let dataset = &cell.tasks[sheet.tasks[self.places[*item]]].task.dataset;
@@ -116,7 +122,7 @@ impl Scope {
 }
 
 /// Where a plain mean of these values can lie.
-pub fn range_of(measure: &Measure, values: &Values) -> Option<Interval> {
+pub fn range_of(measure: &CellMetric, values: &Values) -> Option<Interval> {
     let is_share = values.iter().all(|(_, value)| value.as_bool().is_some());
     if is_share { Some(Interval::SHARE) } else { measure.range }
 }

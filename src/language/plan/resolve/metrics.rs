@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::{Resolved, Resolver, refuse};
+use super::{Resolved, StudyResolver, refuse};
 use crate::diagnostic::Code;
 use crate::language::compile::{Body, COLUMNS, Expr};
-use crate::language::eval::Fault;
-use crate::language::plan::{Cell, Claim, Measure};
+use crate::language::eval::EvalError;
+use crate::language::plan::{Cell, CellMetric, Claim};
 use crate::language::value::{Closure, Value};
 use crate::stats::Interval;
 
-impl Resolver<'_> {
-    pub(super) fn measures(&self, cell: &mut Cell) -> Resolved<()> {
+impl StudyResolver<'_> {
+    pub(super) fn metrics(&self, cell: &mut Cell) -> Resolved<()> {
         let (experiment, globals) = (self.experiment, cell.globals.clone());
         let closures = |metrics: &Expr| {
             let metrics = globals.evaluate(self.id, metrics)?;
-            Ok::<Vec<_>, Fault>(
+            Ok::<Vec<_>, EvalError>(
                 metrics.as_slice().iter().filter_map(Value::as_closure).cloned().collect(),
             )
         };
@@ -39,14 +39,14 @@ impl Resolver<'_> {
                 );
             }
             let place = measure(cell, closure, &written);
-            cell.measures[place].is_listed = true;
+            cell.metrics[place].is_listed = true;
         }
         for claim in &experiment.claims {
             let measure = closures(&claim.metric)?
                 .first()
                 .map_or(0, |closure| measure(cell, closure, &closure.name));
             let margin = self.optional(&claim.margin, &globals)?.as_number().unwrap_or(0.0);
-            let width = cell.measures[measure].range.map_or(f64::INFINITY, Interval::width);
+            let width = cell.metrics[measure].range.map_or(f64::INFINITY, Interval::width);
             if let Some(written) =
                 claim.margin.as_ref().filter(|_| margin <= 0.0 || margin >= width)
             {
@@ -71,7 +71,7 @@ impl Resolver<'_> {
         }
         for closure in closures(&experiment.report_metrics)? {
             let place = measure(cell, &closure, &closure.name);
-            cell.measures[place].is_for_report = true;
+            cell.metrics[place].is_for_report = true;
         }
         Ok(())
     }
@@ -79,13 +79,13 @@ impl Resolver<'_> {
 
 /// The position of a metric among a cell's, where it is added if it is new.
 fn measure(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
-    cell.measures.iter().position(|known| known.closure == *closure).unwrap_or_else(|| {
-        let is_taken = cell.measures.iter().any(|known| known.name == name);
+    cell.metrics.iter().position(|known| known.closure == *closure).unwrap_or_else(|| {
+        let is_taken = cell.metrics.iter().any(|known| known.name == name);
         let name =
-            if is_taken { format!("{name}_{}", cell.measures.len() + 1) } else { name.to_owned() };
+            if is_taken { format!("{name}_{}", cell.metrics.len() + 1) } else { name.to_owned() };
         let body = &cell.globals.program.item(closure.item).body;
         let metric = if let Body::Metric(metric) = body { Some(metric) } else { None };
-        cell.measures.push(Measure {
+        cell.metrics.push(CellMetric {
             name,
             closure: closure.clone(),
             is_listed: false,
@@ -94,6 +94,6 @@ fn measure(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
             is_mean: metric.is_some_and(|metric| metric.overall.is_none()),
             range: metric.and_then(|metric| metric.range),
         });
-        cell.measures.len() - 1
+        cell.metrics.len() - 1
     })
 }

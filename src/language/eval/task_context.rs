@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::data::{Edition, Reader, Readings, Task};
+use crate::data::{Edition, Readings, ReplyReader, Task};
 use crate::language::value::{Agent, Name, Value};
 use crate::stats::Key;
 
 #[derive(Clone)]
-pub struct Subject {
+pub struct TaskContext {
     pub task: Arc<Task>,
     pub seed: u64,
     /// Each holder's shard, as positions in the task's evidence.
     pub shards: Vec<(Name, Vec<usize>)>,
     /// Whether a unit of evidence shows its title.
     pub titles: bool,
-    pub reader: Reader,
+    pub reader: ReplyReader,
     pub edition: Edition,
     /// Whether release 1 began the run. It gave `m.saw` in transcript order.
     pub is_of_release_1: bool,
@@ -22,7 +22,7 @@ pub struct Subject {
     fields: Value,
 }
 
-impl Subject {
+impl TaskContext {
     pub fn new(task: &Arc<Task>, seed: u64) -> Self {
         let pair = |names: [&str; 2], first: Value, text: &String| {
             Value::record([(names[0], first), (names[1], text.into())])
@@ -43,7 +43,7 @@ impl Subject {
             ("info", Value::from_object(&task.info)),
         ]);
         let key = Key::new("task").number(seed).text(&task.dataset).text(&task.id);
-        let reader = Reader::new(task, Readings::default());
+        let reader = ReplyReader::new(task, Readings::default());
         Self {
             task: task.clone(),
             seed,
