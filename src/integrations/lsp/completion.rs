@@ -5,28 +5,20 @@ mod labels;
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use lsp_types::{
+    CompletionItem, CompletionItemKind, CompletionItemLabelDetails, Documentation, TextEdit,
+};
 
 use super::position;
-use super::workspace::Document;
+use super::workspace::CheckedFile;
 use crate::integrations::reference::{self, Entry, signature};
 use crate::language::builtin;
 use crate::language::compile::{EXPOSURE_SCOPE, READER_SCOPE, RULE_SCOPE, STANDARD};
 use crate::language::syntax::ast::Keyword;
 use crate::language::syntax::{TokenKind, tokens};
 
-/// The protocol's `CompletionItemKind`.
-#[derive(Clone, Copy)]
-enum Kind {
-    Function = 3,
-    Field = 5,
-    Variable = 6,
-    Module = 9,
-    Keyword = 14,
-}
-
-pub fn complete(document: &Document, at: usize) -> Option<Value> {
-    let before = without_last_word(&document.text()[..at]);
+pub fn complete(file: &CheckedFile, cursor: usize) -> Vec<CompletionItem> {
+    let before = without_last_word(&file.text()[..cursor]);
     let declaration = current_declaration(before);
     let last = tokens(declaration).last().map(|token| token.kind);
     let opens_tag = declaration.rfind("{{").max(declaration.rfind("{%"));
@@ -36,39 +28,53 @@ pub fn complete(document: &Document, at: usize) -> Option<Value> {
         _ if last == Some(TokenKind::Comment) || in_text && !in_tag => Vec::new(),
         Some(import) => imports(import),
         None if before.ends_with('.') && !before.ends_with("..") => {
-            let found = fields::after_dot(document, before, declaration, in_text);
-            found.iter().map(|(name, kind)| item(name, Kind::Field, kind, "")).collect()
+            let found = fields::after_dot(file, before, declaration, in_text);
+            found
+                .iter()
+                .map(|(name, kind)| item(name, CompletionItemKind::FIELD, kind, ""))
+                .collect()
         }
         None if in_text => locals(declaration),
         None => {
-            let labels = labels::at_end(&document.program, declaration);
+            let labels = labels::at_end(&file.program, declaration);
             let mut items: Vec<_> = labels.names.iter().map(|name| label(name)).collect();
-            if !labels.are_all {
-                items.extend(locals(declaration).into_iter().chain(globals(document)));
+            if !labels.excludes_values {
+                items.extend(locals(declaration).into_iter().chain(globals(file)));
             }
             items
         }
     };
-    let mut met = HashSet::new();
-    items.retain(|item| met.insert([&item["label"], &item["labelDetails"]].map(Value::to_string)));
-    Some(items.into())
+    let mut offered = HashSet::new();
+    items.retain(|item| {
+        let details = item.label_details.clone().unwrap_or_default();
+        offered.insert((item.label.clone(), details.detail, details.description))
+    });
+    items
 }
 
-fn item(label: &str, kind: Kind, detail: &str, doc: &str) -> Value {
-    json!({ "label": label, "kind": kind as u8, "detail": detail, "documentation": doc })
+fn item(label: &str, kind: CompletionItemKind, detail: &str, doc: &str) -> CompletionItem {
+    CompletionItem {
+        label: label.into(),
+        kind: Some(kind),
+        detail: Some(detail.into()),
+        documentation: Some(Documentation::String(doc.into())),
+        ..CompletionItem::default()
+    }
 }
 
 /// A `name:`, which sorts before the names of values.
-fn label(name: &str) -> Value {
-    let mut item = item(name, Kind::Field, "", "");
-    item["labelDetails"] = json!({ "detail": ":" });
-    item["insertText"] = format!("{name}: ").into();
-    item["sortText"] = format!("0{name}").into();
-    item
+fn label(name: &str) -> CompletionItem {
+    let details = CompletionItemLabelDetails { detail: Some(":".into()), description: None };
+    CompletionItem {
+        label_details: Some(details),
+        insert_text: Some(format!("{name}: ")),
+        sort_text: Some(format!("0{name}")),
+        ..item(name, CompletionItemKind::FIELD, "", "")
+    }
 }
 
-fn standard_item(entry: &Entry) -> Value {
-    item(&entry.name, Kind::Function, signature(entry.source), &entry.doc)
+fn standard_item(entry: &Entry) -> CompletionItem {
+    item(&entry.name, CompletionItemKind::FUNCTION, signature(entry.source), &entry.doc)
 }
 
 fn without_last_word(text: &str) -> &str {
@@ -91,17 +97,17 @@ fn current_declaration(before: &str) -> &str {
     if is_finished_import { "" } else { declaration }
 }
 
-fn imports(written: &str) -> Vec<Value> {
+fn imports(written: &str) -> Vec<CompletionItem> {
     if let Some((module, _)) = written.split_once('{') {
-        let exported = reference::standard().iter().filter(|it| it.module == module.trim());
+        let exported = reference::standard().iter().filter(|entry| entry.module == module.trim());
         return exported.map(standard_item).collect();
     }
     let modules = STANDARD.iter().filter_map(|(name, _)| name.strip_prefix(written.trim_start()));
-    modules.map(|name| item(name, Kind::Module, "", "")).collect()
+    modules.map(|name| item(name, CompletionItemKind::MODULE, "", "")).collect()
 }
 
 /// The names that the language provides in this declaration, and those that it has bound so far.
-fn locals(declaration: &str) -> Vec<Value> {
+fn locals(declaration: &str) -> Vec<CompletionItem> {
     let keyword = declaration.split_whitespace().next().and_then(Keyword::named);
     let provided: &[&str] = match keyword {
         Some(Keyword::Prompt) => &READER_SCOPE,
@@ -116,46 +122,74 @@ fn locals(declaration: &str) -> Vec<Value> {
         .filter(|token| token.kind != TokenKind::Newline)
         .flat_map(|token| declaration[token.range].split_whitespace())
         .collect();
-    let header = match keyword {
+    let signature_tokens = match keyword {
         // These have no parameters, so a `name:` is an argument's.
         Some(
             Keyword::Let | Keyword::Param | Keyword::Model | Keyword::Dataset | Keyword::Agents,
         ) => 0,
         _ => tokens(signature(declaration)).count(),
     };
-    let bound = written.windows(3).enumerate().filter_map(|(position, three)| match three {
-        ["let" | "for" | "as" | "score" | "set", name, _] => Some(*name),
-        ["(" | ",", name, ":" | "="] if position < header => Some(*name),
-        _ => None,
-    });
+    let bound =
+        written.windows(3).enumerate().filter_map(|(position, neighbours)| match neighbours {
+            ["let" | "for" | "as" | "score" | "set", name, _] => Some(*name),
+            ["(" | ",", name, ":" | "="] if position < signature_tokens => Some(*name),
+            _ => None,
+        });
     let names = provided.iter().copied().chain(["task"]).chain(bound);
     let names = names.filter(|name| name.starts_with(char::is_alphabetic));
-    names.map(|name| item(name, Kind::Variable, "", "")).collect()
+    names.map(|name| item(name, CompletionItemKind::VARIABLE, "", "")).collect()
 }
 
 /// The file's names, the built-ins, the keywords, and standard names along with their `use`.
-fn globals(document: &Document) -> Vec<Value> {
-    let (program, text) = (&document.program, document.text());
-    let in_scope = program.scope.iter().filter(|(name, _)| !name.contains(' '));
-    let declared = in_scope.map(|(name, id)| match id.map(|id| program.item(id)) {
-        Some(it) => item(name, Kind::Function, signature(program.sources.text(it.span)), &it.doc),
-        None => item(name, Kind::Function, "", ""),
-    });
-    let builtins =
-        builtin::all().iter().map(|it| item(it.name, Kind::Function, it.signature, it.doc));
-    let words = reference::keywords().map(|word| item(word, Kind::Keyword, "", ""));
+fn globals(file: &CheckedFile) -> Vec<CompletionItem> {
+    let program = &file.program;
+    let mut items = Vec::new();
+    for (name, id) in program.scope.iter().filter(|(name, _)| !name.contains(' ')) {
+        items.push(match id.map(|id| program.item(id)) {
+            Some(declared) => {
+                let signature = signature(program.sources.text(declared.span));
+                item(name, CompletionItemKind::FUNCTION, signature, &declared.doc)
+            }
+            None => item(name, CompletionItemKind::FUNCTION, "", ""),
+        });
+    }
+    for builtin in builtin::all() {
+        items.push(item(
+            builtin.name,
+            CompletionItemKind::FUNCTION,
+            builtin.signature,
+            builtin.doc,
+        ));
+    }
+    for keyword in reference::keywords() {
+        items.push(item(keyword, CompletionItemKind::KEYWORD, "", ""));
+    }
 
-    let first = tokens(text).find(|token| token.kind == TokenKind::Word);
-    let version = first.filter(|token| &text[token.range.clone()] == "cider");
-    let top = version.and_then(|it| Some(it.range.end + text[it.range.end..].find('\n')? + 1));
-    let top = position::range(text, top.unwrap_or(0)..top.unwrap_or(0));
-    let absent = reference::standard().iter().filter(|it| !program.scope.contains_key(&*it.name));
-    let importable = absent.map(|entry| {
-        let (mut item, import) =
-            (standard_item(entry), format!("use {} {{ {} }}\n", entry.module, entry.name));
-        item["labelDetails"] = json!({ "description": entry.module });
-        item["additionalTextEdits"] = json!([{ "range": top, "newText": import }]);
-        item
-    });
-    declared.chain(builtins).chain(words).chain(importable).collect()
+    let offset = import_offset(file.text());
+    let import_range = position::range(file.text(), offset..offset);
+    for entry in reference::standard() {
+        if program.scope.contains_key(&*entry.name) {
+            continue;
+        }
+        let import = format!("use {} {{ {} }}\n", entry.module, entry.name);
+        let details =
+            CompletionItemLabelDetails { detail: None, description: Some(entry.module.into()) };
+        items.push(CompletionItem {
+            label_details: Some(details),
+            additional_text_edits: Some(vec![TextEdit::new(import_range, import)]),
+            ..standard_item(entry)
+        });
+    }
+    items
+}
+
+/// Where a new `use` goes: after the line that states the version, or else at the top.
+fn import_offset(text: &str) -> usize {
+    if let Some(first_word) = tokens(text).find(|token| token.kind == TokenKind::Word)
+        && &text[first_word.range.clone()] == "cider"
+        && let Some(line_end) = text[first_word.range.end..].find('\n')
+    {
+        return first_word.range.end + line_end + 1;
+    }
+    0
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::workspace::Document;
+use super::workspace::CheckedFile;
 use crate::diagnostic::{Diagnostic, count};
 use crate::language::eval::Globals;
 use crate::language::plan::{on_stand_ins, resolve};
@@ -13,26 +13,29 @@ use crate::record::Selection;
 const PANEL_SIZES: [usize; 2] = [3, 5];
 
 /// A list in Markdown, or `None` if nothing can be said.
-pub fn most_calls(document: &Document, method: ItemId) -> Option<String> {
+pub fn most_calls(file: &CheckedFile, method: ItemId) -> Option<String> {
     // Only a checked program is sure to end.
-    if document.diagnostics.iter().any(Diagnostic::is_error) {
+    if file.diagnostics.iter().any(Diagnostic::is_error) {
         return None;
     }
-    let mut lines = in_experiments(document, method);
+    let mut lines = in_experiments(file, method);
     if lines.is_empty() {
-        lines = PANEL_SIZES.iter().filter_map(|size| on_panel(document, method, *size)).collect();
+        lines = PANEL_SIZES.iter().filter_map(|size| on_panel(file, method, *size)).collect();
     }
-    (!lines.is_empty()).then(|| format!("Worst case for one task:\n\n{}", lines.concat()))
+    if lines.is_empty() {
+        return None;
+    }
+    Some(format!("Worst case for one task:\n\n{}", lines.concat()))
 }
 
-/// A line for each row that runs the method, in its dearest cell.
-fn in_experiments(document: &Document, method: ItemId) -> Vec<String> {
-    let program = &document.program;
+/// A line for each row that runs the method, with the most calls that it makes in any cell.
+fn in_experiments(file: &CheckedFile, method: ItemId) -> Vec<String> {
+    let program = &file.program;
     let studies = program
         .experiments()
         .filter(|(id, _)| program.reachable([*id]).contains(&method))
         .filter_map(|(id, _)| {
-            resolve(program, id, Selection::default(), &document.loader, &mut Vec::new())
+            resolve(program, id, Selection::default(), &file.loader, &mut Vec::new())
         });
     let mut rows = BTreeMap::<_, f64>::new();
     for study in studies {
@@ -48,8 +51,8 @@ fn in_experiments(document: &Document, method: ItemId) -> Vec<String> {
         .collect()
 }
 
-fn on_panel(document: &Document, method: ItemId, size: usize) -> Option<String> {
-    let worst = on_stand_ins(&Globals::new(document.program.clone()), method, size, false)?.ok()?;
+fn on_panel(file: &CheckedFile, method: ItemId, size: usize) -> Option<String> {
+    let worst = on_stand_ins(&Globals::new(file.program.clone()), method, size, false)?.ok()?;
     Some(line(worst.cost.calls, &format!("on {size} agents, with the default arguments")))
 }
 

@@ -1,8 +1,8 @@
 //! Hover and go to definition.
 
-use serde_json::{Value, json};
+use lsp_types::{Hover, HoverContents, Location, MarkupContent, MarkupKind};
 
-use super::workspace::{Document, Workspace};
+use super::workspace::{CheckedFile, Workspace};
 use super::{cost, position};
 use crate::diagnostic::{FileId, Span, beside};
 use crate::integrations::reference::{describe, describe_builtin, signature};
@@ -12,23 +12,29 @@ use crate::language::syntax;
 use crate::language::syntax::ast::{Form, Keyword};
 use crate::language::value::ItemId;
 
-pub fn definition(workspace: &mut Workspace, document: &Document, at: usize) -> Option<Value> {
-    if let Some(file) = imported_at(document, at) {
-        return workspace.location(document, Span::new(file, 0, 0));
+pub fn definition(
+    workspace: &mut Workspace,
+    file: &CheckedFile,
+    cursor: usize,
+) -> Option<Location> {
+    if let Some(imported) = imported_at(file, cursor) {
+        return workspace.location(file, Span::new(imported, 0, 0));
     }
-    let span = match named_at(&document.program, at)?.1 {
-        Target::Item(item) => document.program.item(item).name.span,
+    let (_, target) = named_at(&file.program, cursor)?;
+    let span = match target {
+        Target::Item(item) => file.program.item(item).name.span,
         Target::Local(declared) => declared,
         Target::Builtin(_) => return None,
     };
-    workspace.location(document, span)
+    workspace.location(file, span)
 }
 
 /// The file or module whose `use` has its path under the cursor.
-fn imported_at(document: &Document, at: usize) -> Option<FileId> {
-    let sources = &document.program.sources;
-    let declarations = syntax::parse(ENTRY, document.text(), &mut Vec::new());
-    let import = declarations.iter().find(|it| it.name.span.range().contains(&at))?;
+fn imported_at(file: &CheckedFile, cursor: usize) -> Option<FileId> {
+    let sources = &file.program.sources;
+    let declarations = syntax::parse(ENTRY, file.text(), &mut Vec::new());
+    let import =
+        declarations.iter().find(|declaration| declaration.name.span.range().contains(&cursor))?;
     let Form::Import { is_file, .. } = import.form else { return None };
     let written = &import.name.text;
     let name =
@@ -36,49 +42,51 @@ fn imported_at(document: &Document, at: usize) -> Option<FileId> {
     sources.iter().position(|source| source.name == name).map(|place| FileId(place as u32))
 }
 
-pub fn hover(document: &Document, at: usize) -> Option<Value> {
-    let program = &document.program;
-    let typed = |at: usize| {
-        let (span, kind) = type_at(program, &document.loader, at)?;
+pub fn hover(file: &CheckedFile, cursor: usize) -> Option<Hover> {
+    let program = &file.program;
+    let describe_type_at = |offset: usize| {
+        let (span, kind) = type_at(program, &file.loader, offset)?;
         Some((span, describe(&format!("{}: {kind}", program.sources.text(span)), "")))
     };
-    let (span, text) = match named_at(program, at) {
-        Some((span, Target::Item(item))) => (span, describe_item(document, item)),
+    let (span, text) = match named_at(program, cursor) {
+        Some((span, Target::Item(item))) => (span, describe_item(file, item)),
         Some((span, Target::Builtin(builtin))) => (span, describe_builtin(builtin)),
         // Where a local is declared, a use of it tells its type.
         Some((span, local @ Target::Local(declared))) if span == declared => {
-            (span, typed(first_use(program, local)?.start as usize)?.1)
+            let (_, text) = describe_type_at(first_use(program, local)?.start as usize)?;
+            (span, text)
         }
-        _ => typed(at)?,
+        _ => describe_type_at(cursor)?,
     };
-    Some(json!({
-        "contents": { "kind": "markdown", "value": text },
-        "range": position::range(document.text(), span.range()),
-    }))
+    Some(Hover {
+        contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: text }),
+        range: Some(position::range(file.text(), span.range())),
+    })
 }
 
-fn describe_item(document: &Document, id: ItemId) -> String {
-    let item = document.program.item(id);
-    let described = describe(signature(document.program.sources.text(item.span)), &item.doc);
-    match (item.keyword == Keyword::Method).then(|| cost::most_calls(document, id)).flatten() {
-        Some(calls) => format!("{}\n\n{calls}", described.trim_end()),
-        None => described,
+fn describe_item(file: &CheckedFile, id: ItemId) -> String {
+    let item = file.program.item(id);
+    let described = describe(signature(file.program.sources.text(item.span)), &item.doc);
+    if item.keyword == Keyword::Method
+        && let Some(calls) = cost::most_calls(file, id)
+    {
+        return format!("{}\n\n{calls}", described.trim_end());
     }
+    described
 }
 
 /// The name under the cursor, whether it is used or declared there.
-fn named_at(program: &Program, at: usize) -> Option<(Span, Target)> {
+fn named_at(program: &Program, cursor: usize) -> Option<(Span, Target)> {
     let items = program.ids().map(|id| (program.item(id).name.span, Target::Item(id)));
     let locals = program.references.iter().filter_map(|(_, target)| match target {
         Target::Local(declared) => Some((*declared, *target)),
         _ => None,
     });
     let mut names = program.references.iter().copied().chain(items).chain(locals);
-    names.find(|(span, _)| span.file == ENTRY && (span.start..=span.end).contains(&(at as u32)))
+    names.find(|(span, _)| span.file == ENTRY && (span.start..=span.end).contains(&(cursor as u32)))
 }
 
 fn first_use(program: &Program, local: Target) -> Option<Span> {
-    let is_same =
-        |target| matches!((target, local), (Target::Local(a), Target::Local(b)) if a == b);
+    let is_same = |target| matches!((target, local), (Target::Local(first), Target::Local(second)) if first == second);
     program.references.iter().find(|(_, target)| is_same(*target)).map(|(span, _)| *span)
 }

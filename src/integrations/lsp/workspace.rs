@@ -1,10 +1,11 @@
-//! The documents that the editor has open, laid over the disk.
+//! The files that the editor has open, laid over the disk.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use lsp_types::{Location, TextDocumentPositionParams, Uri};
 use reqwest::Url;
-use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::position;
@@ -13,21 +14,26 @@ use crate::language::compile::{ENTRY, Program};
 
 pub struct Workspace {
     /// By URI.
-    open: BTreeMap<String, Arc<[u8]>>,
+    open: BTreeMap<String, OpenFile>,
     disk: fn() -> Box<dyn Loader>,
     /// Copies of standard modules, which an editor can only open as files.
     library: Option<TempDir>,
 }
 
-/// An open document, checked.
-pub struct Document {
-    uri: String,
+struct OpenFile {
+    uri: Uri,
+    text: Arc<[u8]>,
+}
+
+/// An open file, with what the checker made of it.
+pub struct CheckedFile {
+    uri: Uri,
     pub program: Arc<Program>,
     pub diagnostics: Vec<Diagnostic>,
     pub loader: Overlay,
 }
 
-impl Document {
+impl CheckedFile {
     pub fn text(&self) -> &str {
         &self.program.sources.get(ENTRY).text
     }
@@ -41,6 +47,7 @@ impl Document {
     }
 }
 
+/// Reads a file from the editor if it is open there, and otherwise from the disk.
 #[derive(Clone)]
 pub struct Overlay {
     /// By path.
@@ -50,7 +57,10 @@ pub struct Overlay {
 
 impl Loader for Overlay {
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
-        self.open.get(path).map_or_else(|| self.disk.read(path), |text| Ok(text.clone()))
+        match self.open.get(path) {
+            Some(text) => Ok(text.clone()),
+            None => self.disk.read(path),
+        }
     }
 }
 
@@ -59,39 +69,47 @@ impl Workspace {
         Self { open: BTreeMap::new(), disk, library: None }
     }
 
-    /// `None` closes the document.
-    pub fn set(&mut self, uri: &str, text: Option<&str>) {
-        match text {
-            Some(text) => self.open.insert(uri.into(), text.as_bytes().into()),
-            None => self.open.remove(uri),
-        };
+    pub fn set_text(&mut self, uri: Uri, text: &str) {
+        self.open.insert(uri.as_str().to_owned(), OpenFile { uri, text: text.as_bytes().into() });
     }
 
-    pub fn uris(&self) -> Vec<String> {
-        self.open.keys().cloned().collect()
+    pub fn close(&mut self, uri: &Uri) {
+        self.open.remove(uri.as_str());
     }
 
-    pub fn analyse(&self, uri: &str) -> Option<Document> {
-        self.open.get(uri)?;
-        let open = self.open.iter().map(|(uri, text)| (path(uri), text.clone())).collect();
+    pub fn open_uris(&self) -> Vec<Uri> {
+        self.open.values().map(|file| file.uri.clone()).collect()
+    }
+
+    /// Checks an open file, and gives the byte offset of a position in it.
+    pub fn check_at(&self, place: &TextDocumentPositionParams) -> Option<(CheckedFile, usize)> {
+        let file = self.check(&place.text_document.uri)?;
+        let cursor = position::offset(file.text(), place.position);
+        Some((file, cursor))
+    }
+
+    /// `None` if the file is not open.
+    pub fn check(&self, uri: &Uri) -> Option<CheckedFile> {
+        self.open.get(uri.as_str())?;
+        let open = self.open.values().map(|file| (path(&file.uri), file.text.clone())).collect();
         let loader = Overlay { open, disk: (self.disk)().into() };
         let (program, mut diagnostics) = crate::language::check::load(&path(uri), &[], &loader);
         let program = Arc::new(program);
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(crate::language::plan::unbounded_methods(&program, |_| false));
         }
-        Some(Document { uri: uri.into(), program, diagnostics, loader })
+        Some(CheckedFile { uri: uri.clone(), program, diagnostics, loader })
     }
 
-    pub fn location(&mut self, document: &Document, span: Span) -> Option<Value> {
-        let source = document.program.sources.get(span.file);
-        let uri = if span.file == ENTRY { document.uri.clone() } else { self.uri(source)? };
-        Some(json!({ "uri": uri, "range": position::range(&source.text, span.range()) }))
+    pub fn location(&mut self, file: &CheckedFile, span: Span) -> Option<Location> {
+        let source = file.program.sources.get(span.file);
+        let uri = if span.file == ENTRY { file.uri.clone() } else { self.uri(source)? };
+        Some(Location::new(uri, position::range(&source.text, span.range())))
     }
 
-    fn uri(&mut self, source: &SourceFile) -> Option<String> {
+    fn uri(&mut self, source: &SourceFile) -> Option<Uri> {
         if !source.is_standard {
-            return Url::from_file_path(&source.name).ok().map(String::from);
+            return file_uri(Path::new(&source.name));
         }
         if self.library.is_none() {
             self.library = TempDir::with_prefix("cider-std-").ok();
@@ -100,13 +118,24 @@ impl Workspace {
         if !path.exists() {
             std::fs::write(&path, &source.text).ok()?;
         }
-        Url::from_file_path(path).ok().map(String::from)
+        file_uri(&path)
     }
 }
 
-/// A document that is not a file yet goes by its URI.
-fn path(uri: &str) -> String {
-    let file = Url::parse(uri).ok().filter(|url| url.scheme() == "file");
-    let path = file.and_then(|url| url.to_file_path().ok());
-    path.map_or_else(|| uri.to_owned(), |path| path.to_string_lossy().into_owned())
+fn file_uri(path: &Path) -> Option<Uri> {
+    let mut url = String::from(Url::from_file_path(path).ok()?);
+    // A URL may hold these as they are, and a URI may not.
+    for letter in ['[', ']', '^', '|'] {
+        url = url.replace(letter, &format!("%{:02X}", letter as u8));
+    }
+    url.parse().ok()
+}
+
+/// A text that has never been saved has no path, and goes by its URI.
+fn path(uri: &Uri) -> String {
+    let url = Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file");
+    match url.and_then(|url| url.to_file_path().ok()) {
+        Some(path) => path.to_string_lossy().into_owned(),
+        None => uri.as_str().to_owned(),
+    }
 }

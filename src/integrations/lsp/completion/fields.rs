@@ -1,44 +1,53 @@
 //! The fields that may follow a dot.
 
 use super::{declaration_starts, without_last_word};
-use crate::integrations::lsp::workspace::Document;
+use crate::integrations::lsp::workspace::CheckedFile;
 use crate::language::check::{RESULT, fields_at};
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Name, Type};
 
 /// Each with its type. `before` and `declaration` end with the dot.
 pub fn after_dot(
-    document: &Document,
+    file: &CheckedFile,
     before: &str,
     declaration: &str,
     in_template: bool,
 ) -> Vec<(Name, String)> {
-    let mut fields = checked(document, before, declaration).unwrap_or_else(|| guessed(before));
+    let mut fields =
+        ask_checker(file, before, declaration).unwrap_or_else(|| guess_from_name(before));
     if in_template && last_word(&before[..before.len() - 1]) == "task" {
         fields.retain(|(name, _)| &**name != "id");
     }
     fields
 }
 
-/// Asks the checker, once the code has a field's name and, if it needs that, an end.
-fn checked(document: &Document, before: &str, declaration: &str) -> Option<Vec<(Name, String)>> {
-    let after = &document.text()[before.len()..];
-    let later = declaration_starts(after).find(|start| *start > 0).map_or("", |at| &after[at..]);
-    let (earlier, line) = before.split_at(before.rfind('\n').map_or(0, |end| end + 1));
-    // A value alone on its line is seldom in its place yet.
-    let bound =
-        (!line.trim_start().contains(' ')).then(|| format!("{earlier}let unnamed = {line}"));
-    let ends = [after.to_owned(), format!("{}\n{later}", closers(declaration))];
-    [before].into_iter().chain(bound.as_deref()).find_map(|start| {
-        ends.iter().find_map(|end| {
-            let program = document.compile_as(&format!("{start}unnamed{end}"));
-            fields_at(&program, &document.loader, start.len())
-        })
-    })
+/// The checker needs code that parses. So this adds a made-up field after the dot, and tries each
+/// way to complete the code around it until one gives a type.
+fn ask_checker(file: &CheckedFile, before: &str, declaration: &str) -> Option<Vec<(Name, String)>> {
+    let after = &file.text()[before.len()..];
+    let next_declaration = declaration_starts(after).find(|start| *start > 0);
+    let later_declarations = next_declaration.map_or("", |start| &after[start..]);
+    let (earlier_lines, line) = before.split_at(before.rfind('\n').map_or(0, |end| end + 1));
+    let mut starts = vec![before.to_owned()];
+    // A value that is alone on its line may parse only as part of a `let`.
+    if !line.trim_start().contains(' ') {
+        starts.push(format!("{earlier_lines}let unnamed = {line}"));
+    }
+    let ends =
+        [after.to_owned(), format!("{}\n{later_declarations}", closing_brackets(declaration))];
+    for start in &starts {
+        for end in &ends {
+            let program = file.compile_as(&format!("{start}unnamed{end}"));
+            if let Some(fields) = fields_at(&program, &file.loader, start.len()) {
+                return Some(fields);
+            }
+        }
+    }
+    None
 }
 
 /// What closes all that is open at the end of the code.
-fn closers(code: &str) -> String {
+fn closing_brackets(code: &str) -> String {
     let mut open = Vec::new();
     for token in tokens(code) {
         match token.kind {
@@ -57,7 +66,7 @@ fn closers(code: &str) -> String {
 }
 
 /// Judges by the name before the dot. An unknown name is most often a message.
-fn guessed(before: &str) -> Vec<(Name, String)> {
+fn guess_from_name(before: &str) -> Vec<(Name, String)> {
     let receiver = &before[..before.len() - 1];
     let owners = match last_word(receiver) {
         name if name.starts_with(|letter: char| letter.is_ascii_digit()) => vec![],

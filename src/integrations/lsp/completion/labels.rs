@@ -12,12 +12,12 @@ use crate::language::value::{Agent, Name};
 #[derive(Default)]
 pub struct Labels {
     pub names: Vec<Name>,
-    /// Whether nothing else may stand there.
-    pub are_all: bool,
+    /// Whether only a label may stand there, and no value.
+    pub excludes_values: bool,
 }
 
 /// A bracket that is still open.
-struct Open<'a> {
+struct OpenBracket<'a> {
     bracket: &'a str,
     /// The token before it.
     follows: &'a str,
@@ -25,34 +25,41 @@ struct Open<'a> {
     commas: usize,
 }
 
-/// Those not yet given, if a new entry or argument starts at the end of `declaration`.
+/// The labels not yet given, if a new entry or argument starts at the end of `declaration`.
 pub fn at_end(program: &Program, declaration: &str) -> Labels {
-    let (mut open, mut last, mut starts_line) = (Vec::<Open>::new(), "", false);
+    let mut open = Vec::<OpenBracket>::new();
+    let mut last_token = "";
+    let mut starts_line = false;
     for token in tokens(declaration).filter(|token| token.kind != TokenKind::Comment) {
         let written = &declaration[token.range];
         match (written, open.last_mut()) {
             ("(" | "[" | "{", _) => {
-                open.push(Open { bracket: written, follows: last, named: Vec::new(), commas: 0 });
+                open.push(OpenBracket {
+                    bracket: written,
+                    follows: last_token,
+                    named: Vec::new(),
+                    commas: 0,
+                });
             }
             (")" | "]" | "}", _) => drop(open.pop()),
-            (":", Some(inner)) => inner.named.push(last),
+            (":", Some(inner)) => inner.named.push(last_token),
             (",", Some(inner)) => inner.commas += 1,
             _ => {}
         }
         starts_line = token.kind == TokenKind::Newline;
         if !starts_line {
-            last = written;
+            last_token = written;
         }
     }
     let Some(inner) = open.last() else { return Labels::default() };
     let keyword = declaration.split_whitespace().next().and_then(Keyword::named);
-    let is_new = last == inner.bracket || last == ",";
-    let is_continued = last.ends_with([':', '+', '-', '*', '/', '%', '=', '<', '>', '?']);
+    let is_new = last_token == inner.bracket || last_token == ",";
+    let is_continued = last_token.ends_with([':', '+', '-', '*', '/', '%', '=', '<', '>', '?']);
     let mut labels = match inner.bracket {
         "(" if is_new => {
             let positional = inner.commas.saturating_sub(inner.named.len());
             let names = parameters(program, inner.follows).into_iter().skip(positional);
-            Labels { names: names.collect(), are_all: false }
+            Labels { names: names.collect(), excludes_values: false }
         }
         "{" if is_new || starts_line && !is_continued => fields(keyword, open.len()),
         _ => Labels::default(),
@@ -62,7 +69,7 @@ pub fn at_end(program: &Program, declaration: &str) -> Labels {
 }
 
 fn fields(keyword: Option<Keyword>, depth: usize) -> Labels {
-    let (names, are_all): (&[&str], _) = match (keyword, depth) {
+    let (names, excludes_values): (&[&str], _) = match (keyword, depth) {
         (Some(Keyword::Experiment), 1) => (&EXPERIMENT_FIELDS, true),
         (Some(Keyword::Exposure), 1) => (&EXPOSURE_FIELDS, true),
         (Some(Keyword::Agents), 2) => (&Agent::SETTINGS, true),
@@ -71,17 +78,17 @@ fn fields(keyword: Option<Keyword>, depth: usize) -> Labels {
         (Some(Keyword::Metric), 1) => (&METRIC_FIELDS, false),
         _ => (&[], false),
     };
-    Labels { names: names.iter().copied().map(Name::from).collect(), are_all }
+    Labels { names: names.iter().copied().map(Name::from).collect(), excludes_values }
 }
 
 fn parameters(program: &Program, callee: &str) -> Vec<Name> {
     if let Some(declared) = program.scope.get(callee) {
         let parameters = declared.iter().flat_map(|id| &program.item(*id).parameters);
-        parameters.map(|it| it.name.text.clone()).collect()
+        parameters.map(|parameter| parameter.name.text.clone()).collect()
     } else if let Some(builtin) = builtin::named(callee) {
-        builtin.parameters.iter().map(|it| it.name.clone()).collect()
+        builtin.parameters.iter().map(|parameter| parameter.name.clone()).collect()
     } else {
-        let standard = reference::standard().iter().find(|it| it.name == callee);
-        standard.map(|it| it.parameters.clone()).unwrap_or_default()
+        let standard = reference::standard().iter().find(|entry| entry.name == callee);
+        standard.map(|entry| entry.parameters.clone()).unwrap_or_default()
     }
 }
