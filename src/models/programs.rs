@@ -6,6 +6,8 @@ mod mcp;
 mod pool;
 mod process;
 mod sandbox;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -133,10 +133,12 @@ fn a_budget_holds_over_resumes_and_can_be_raised() {
 #[test]
 fn a_dead_server_a_wrong_key_or_an_unknown_model_stops_the_run() {
     for (status, message, advice) in [(401, "bad key", "key"), (404, "model not found", "model")] {
-        let server = Server::start(move |_| refusal(status, message));
+        let server =
+            Server::start(move |request| refusal(status, message).filter(|_| request.number == 0));
         let project = project(&server, "");
         project.run(["run", "a.cider", "--concurrency", "2"]).fails_with("help:").says(advice);
-        assert!(server.count() <= 2 && !project.path("runs/main/predictions.jsonl").exists());
+        // Another thread may take the slot of the refused call before the run has stopped.
+        assert!(server.count() <= 3 && !project.path("runs/main/predictions.jsonl").exists());
     }
     // Bound but not listening, so the port is ours and refuses connections.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();

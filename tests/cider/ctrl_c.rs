@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use crate::project::{Project, files_under, interrupt};
+use crate::project::{Project, files_under, interrupt, wait_until};
 use crate::server::{Server, debate, project, tasks};
 
 /// Milliseconds after a command's first file. Most are early, where it is still making folders.
@@ -48,21 +48,24 @@ fn leaves_all_or_nothing(words: &str) {
     let (project, whole) = (packed(400), Project::new());
     assert!(start(&project, words, &whole).wait().unwrap().success());
 
-    let mut cleared = 0;
-    for moment in MOMENTS {
+    let is_cleared_at = |moment| {
         let target = Project::new();
         let mut child = start(&project, words, &target);
         while names(&target).is_empty() && child.try_wait().unwrap().is_none() {
             std::thread::yield_now();
         }
         std::thread::sleep(Duration::from_millis(moment));
-        if stop(&mut child) == 130 && names(&target).is_empty() {
-            cleared += 1;
-        } else {
+        let is_cleared = stop(&mut child) == 130 && names(&target).is_empty();
+        if !is_cleared {
             assert_eq!(names(&target), names(&whole), "after {moment} ms");
         }
+        is_cleared
+    };
+    // Either ending is right at any moment. On a busy machine the command may finish before each
+    // Ctrl-C, so it is run again until one has come in time.
+    if !MOMENTS.map(is_cleared_at).contains(&true) {
+        wait_until(|| is_cleared_at(0));
     }
-    assert!(cleared > 0, "it was never interrupted");
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn a_failed_unpack_removes_nothing_of_the_users() {
 #[test]
 fn an_interrupted_unpack_keeps_what_the_user_added_meanwhile() {
     let project = packed(400);
-    let is_interrupted = |_| {
+    let is_interrupted = || {
         let target = Project::new();
         let mut child = start(&project, "unpack run.zip --out TARGET", &target);
         while names(&target).is_empty() && child.try_wait().unwrap().is_none() {
@@ -118,7 +121,7 @@ fn an_interrupted_unpack_keeps_what_the_user_added_meanwhile() {
         assert_eq!(target.read("notes.txt"), "mine");
         status == Some(130)
     };
-    assert!((0..20).any(is_interrupted));
+    wait_until(is_interrupted);
 }
 
 #[test]

@@ -2,34 +2,43 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use axum::http::StatusCode;
 use axum::response::IntoResponse;
 
+use tokio::sync::watch;
+
 use crate::project::{Output, interrupt};
-use crate::server::{Server, project, refusal};
+use crate::server::{Request, Server, project, refusal};
 
 const MODEL: &str = r#"openai("m", url: "URL")"#;
 
+/// Answers every request, but those that `is_held` picks only once so many have come in all.
+fn holding_until(requests: usize, is_held: fn(&Request) -> bool) -> Server {
+    let arrivals = watch::Sender::new(0);
+    Server::start_async(move |request| {
+        arrivals.send_modify(|count| *count += 1);
+        let mut arrivals = arrivals.subscribe();
+        async move {
+            if is_held(&request) {
+                arrivals.wait_for(|count| *count >= requests).await.unwrap();
+            }
+            request.answer().unwrap().1.into_response()
+        }
+    })
+}
+
 #[test]
-fn a_rate_limit_fails_no_task_and_is_seldom_met() {
-    const RATE: f64 = 40.0;
-    let bucket = Mutex::new((5.0, Instant::now()));
-    let server = Server::start_async(move |request| {
-        let mut bucket = bucket.lock().unwrap();
-        let tokens = f64::min(5.0, bucket.0 + bucket.1.elapsed().as_secs_f64() * RATE);
-        *bucket = (if tokens < 1.0 { tokens } else { tokens - 1.0 }, Instant::now());
-        let wait = [("retry-after-ms", ((1.0 - tokens) / RATE * 1e3).to_string())];
-        std::future::ready(match tokens < 1.0 {
-            true => (StatusCode::TOO_MANY_REQUESTS, wait).into_response(),
-            false => request.answer().unwrap().1.into_response(),
-        })
+fn a_rate_limit_spends_no_retries() {
+    let server = Server::start(|request| {
+        // Only the second round is limited, by when the server is known to work.
+        let is_limited = request.body.contains("Because of") && request.repeats < 2;
+        if is_limited { refusal(429, "slow down") } else { request.answer() }
     });
-    project(&server, MODEL, 60, "").run(["run", "a.cider"]).succeeds();
-    assert!((361..480).contains(&server.count()), "{}", server.count());
+    let model = r#"openai("m", url: "URL", retries: 0)"#;
+    project(&server, model, 1, "").run(["run", "a.cider"]).succeeds();
+    assert_eq!(server.count(), 3 + 3 * 3);
 }
 
 #[test]
@@ -87,10 +96,7 @@ fn a_request_above_the_whole_limit_is_not_sent_again() {
 
 #[test]
 fn a_low_limit_on_open_files_lowers_the_concurrency() {
-    let server = Server::start_async(|request| async move {
-        tokio::time::sleep(Duration::from_millis(100)).await;
-        request.answer().unwrap().1.into_response()
-    });
+    let server = holding_until(24, |_| true);
     let project = project(&server, MODEL, 40, "");
     let script = r#"ulimit -n 80 && exec "$0" run a.cider --concurrency 256"#;
     let mut shell = Command::new("/bin/sh");
@@ -98,7 +104,7 @@ fn a_low_limit_on_open_files_lowers_the_concurrency() {
         .args(["-c", script, env!("CARGO_BIN_EXE_cider")])
         .current_dir(project.path(""))
         .env_clear();
-    Output::from(shell.output().unwrap()).succeeds().says("ulimit -n");
+    Output::from(shell.output().unwrap()).succeeds().says("only 24 requests").says("ulimit -n");
     assert_eq!(project.jsonl("runs/main/ledger.jsonl").len(), 1 + server.count());
 }
 
@@ -117,6 +123,8 @@ fn a_locked_cache_loses_no_reply_and_does_not_block_ctrl_c() {
         (child, lines)
     };
     let (mut child, _lines) = start();
+    // The first run made six calls, and this one fills its eight slots.
+    server.wait_for(6 + 8);
     assert_eq!(interrupt(&mut child), Some(130));
 
     let before = server.count();
@@ -129,19 +137,8 @@ fn a_locked_cache_loses_no_reply_and_does_not_block_ctrl_c() {
 #[test]
 fn one_slow_call_holds_up_no_other() {
     const TASKS: usize = 4300;
-    let arrived = Arc::new(AtomicUsize::new(0));
-    let server = Server::start_async(move |request| {
-        let arrived = arrived.clone();
-        async move {
-            arrived.fetch_add(1, SeqCst);
-            while request.body.contains("number 0?") && arrived.load(SeqCst) < TASKS {
-                tokio::time::sleep(Duration::from_millis(50)).await;
-            }
-            request.answer().unwrap().1.into_response()
-        }
-    });
-    let project =
-        project(&server, r#"openai("m", url: "URL", timeout: 120, retries: 0)"#, TASKS, "");
+    let server = holding_until(TASKS, |request| request.body.contains("number 0?"));
+    let project = project(&server, r#"openai("m", url: "URL", retries: 0)"#, TASKS, "");
     let source = project.read("a.cider").replace("solver[3]", "solver[1]");
     project.write("a.cider", source.replace("[majority_vote, debate]", "[majority_vote]"));
     project.run(["run", "a.cider"]).succeeds();

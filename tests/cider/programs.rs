@@ -1,10 +1,8 @@
 //! A user's own program, as a model and as a grader.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::project::{Project, wait_until};
 use crate::server::{Server, tasks};
 
 const RUN: [&str; 3] = ["run", "a.cider", "--allow-commands"];
@@ -35,15 +33,6 @@ fn is_running(process: &str) -> bool {
     let state =
         std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().unwrap();
     state.stdout.first().is_some_and(|state| *state != b'Z')
-}
-
-#[track_caller]
-fn wait_until(mut holds: impl FnMut() -> bool) {
-    let has_held = (0..3000).any(|_| {
-        std::thread::sleep(Duration::from_millis(10));
-        holds()
-    });
-    assert!(has_held);
 }
 
 #[test]
@@ -82,15 +71,15 @@ fn a_command_starts_only_with_consent_and_its_replies_are_stored() {
 #[test]
 fn a_program_that_misbehaves_fails_one_task_and_is_started_again() {
     let faults = [
-        ("echo 'out of luck' >&2; exit 3", "out of luck"),
-        ("echo 'pondering' >&2; /bin/sleep 600", "pondering"),
+        // More than a pipe holds, so that some of it has been read before the program ends.
+        ("yes 'out of luck' | head -n 30000 >&2; exit 3", "out of luck"),
         ("echo 'Loading weights'", "Loading weights"),
         (r#"echo '{"answer": "A"}'"#, r#"not `{"text": "..."}`"#),
         (r#"echo '{"error": "no such index"}'"#, "no such index"),
     ];
     for (fault, shown) in faults {
         let body = format!("case $line in *'number 1?'*) {fault};; *) {ANSWER};; esac");
-        let project = project(&body, ", timeout: 3", 4);
+        let project = project(&body, "", 4);
         project.run(RUN).exits(3).says(shown);
         let statuses: Vec<_> =
             project.jsonl(PREDICTIONS).iter().map(|record| record["status"].clone()).collect();
@@ -100,8 +89,14 @@ fn a_program_that_misbehaves_fails_one_task_and_is_started_again() {
 }
 
 #[test]
+fn a_program_that_never_replies_fails_at_its_timeout() {
+    let project = project("/bin/sleep 6000", ", timeout: 0.1", 1);
+    project.run(RUN).exits(3).says("no reply within its `timeout` of 0.1 s");
+}
+
+#[test]
 fn a_program_and_its_children_end_when_cider_is_killed() {
-    let project = project("/bin/sleep 600 & echo $! >> started; wait", "", 1);
+    let project = project("/bin/sleep 6000 & echo $! >> started; wait", "", 1);
     let mut cider = project.command(RUN).stderr(std::process::Stdio::null()).spawn().unwrap();
     wait_until(|| project.path("started").exists() && project.read("started").lines().count() == 2);
     assert!(project.read("started").lines().all(is_running));

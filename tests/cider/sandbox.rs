@@ -21,7 +21,7 @@ fn graded(data: &str, script: &[Value]) -> Project {
         r#"cider 2
 use std.baselines {{ single_agent }}
 agents panel {{ coder {{ model: scripted("script.jsonl") }} }}
-experiment main {{ data: load("{data}"), agents: panel, methods: [single_agent], grader: unit_tests(timeout: 5) }}
+experiment main {{ data: load("{data}"), agents: panel, methods: [single_agent], grader: unit_tests(timeout: 600) }}
 "#
     );
     Project::new().file("a.cider", source).file("script.jsonl", json_lines(script))
@@ -66,7 +66,6 @@ fn every_reference_solution_of_human_eval_passes() {
         )
     };
     let project = equipped(graded(&path, &rows.enumerate().map(answer).collect::<Vec<_>>()));
-    project.write("a.cider", project.read("a.cider").replace("timeout: 5", "timeout: 60"));
     project.run(RUN).succeeds();
     let records = project.jsonl("runs/main/predictions.jsonl");
     let failed: Vec<_> = records
@@ -87,7 +86,6 @@ fn unruly_code_fails_and_harms_nothing() {
         String::new(),
         "import sys; sys.exit(0)".into(),
         "import os; os._exit(0)".into(),
-        "while True: pass".into(),
         "import os, time\nfor _ in range(200):\n    if os.fork() == 0: time.sleep(60)".into(),
         "for n in range(40): open(f'/tmp/{n}', 'wb').write(bytes(8 << 20))".into(),
         "block = bytearray(4 << 30)".into(),
@@ -110,6 +108,18 @@ fn unruly_code_fails_and_harms_nothing() {
         assert_eq!(record["correct"], prelude.is_empty(), "{prelude}: {}", record["metadata"]);
     }
     assert_eq!(home.read("diary"), "private");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn code_that_never_ends_times_out() {
+    let project = equipped(graded("tasks.jsonl", &[line("1", 0, 0, "while True: pass")]))
+        .file("tasks.jsonl", mbpp(1).to_string());
+    project.write("a.cider", project.read("a.cider").replace("timeout: 600", "timeout: 0.5"));
+    project.run(RUN).succeeds();
+    let record = &project.jsonl("runs/main/predictions.jsonl")[0];
+    assert_eq!(record["correct"], false);
+    assert_eq!(record["metadata"]["grade"]["status"], "timed out");
 }
 
 #[test]
@@ -157,7 +167,7 @@ fn the_python_tool_gives_what_its_code_prints() {
     let server = tools::calling_once("python", json!({ "code": "print('so')\n6 * 7" }));
     let project = equipped(tools::project(
         &format!(r#"openai("m", url: "{}")"#, server.url),
-        "tools: [python()]",
+        "tools: [python(timeout: 600)]",
     ));
     project.run(RUN).succeeds();
     assert_eq!(tools::message(&project)["tool_calls"][0]["result"], "so\n42\n");

@@ -10,7 +10,7 @@ use axum::response::IntoResponse;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::project::{Project, interrupt};
+use crate::project::{Project, interrupt, wait_until};
 
 #[derive(Clone)]
 pub struct Request {
@@ -120,14 +120,9 @@ impl Server {
         self.requests.lock().unwrap().len()
     }
 
+    #[track_caller]
     pub fn wait_for(&self, requests: usize) {
-        for _ in 0..6000 {
-            if self.count() >= requests {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        panic!("only {} of {requests} requests came", self.count());
+        wait_until(|| self.count() >= requests);
     }
 
     /// Runs `command` until so many requests have come in all, and ends it with Ctrl-C.

@@ -1,9 +1,5 @@
 //! Compatible services: their settings, headers, errors and streams.
 
-use std::time::Duration;
-
-use axum::response::IntoResponse;
-use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::manual::blocks;
@@ -115,7 +111,8 @@ fn a_refusal_of_every_call_stops_the_run_in_the_servers_words() {
     ];
     for (body, words, advice) in cases {
         let server = Server::start(move |_| Some((400, body.to_string())));
-        project(&server, r#"openai("m", url: "URL")"#, 200, "")
+        // One at a time, so that no later call overtakes the first ones, which decide.
+        project(&server, r#"openai("m", url: "URL", concurrency: 1)"#, 200, "")
             .run(["run", "a.cider"])
             .fails_with(words)
             .says(advice);
@@ -202,19 +199,6 @@ fn a_long_generation_is_streamed_and_a_torn_stream_is_no_reply() {
             "{provider}"
         );
     }
-}
-
-#[test]
-fn a_stream_that_keeps_coming_outlasts_the_timeout() {
-    let server = Server::start_async(|_| async {
-        let slowly = futures_util::stream::iter(events("openai")).then(|event| async {
-            tokio::time::sleep(Duration::from_millis(600)).await;
-            Ok::<_, std::io::Error>(event)
-        });
-        axum::body::Body::from_stream(slowly).into_response()
-    });
-    let model = r#"openai("m", url: "URL", max_tokens: 30000, timeout: 2.5, retries: 0)"#;
-    project(&server, model, 1, "").run(["run", "a.cider"]).succeeds();
 }
 
 #[test]

@@ -100,8 +100,10 @@ fn slurm_runs_the_shards_and_then_only_those_that_are_unfinished() {
     let submit = |more: &[&str]| project.run([&["submit", "a.cider", "--out", out], more].concat());
     let wait = || {
         let queue = || Command::new("squeue").arg("--noheader").output().unwrap().stdout;
-        let pause = || std::thread::sleep(std::time::Duration::from_millis(500));
-        assert!((0..600).inspect(|_| pause()).any(|_| queue().is_empty()));
+        crate::project::wait_until(|| {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            queue().is_empty()
+        });
     };
     submit(&["--shards", "3", "--sbatch=--hold"]).succeeds().prints("3 shards of 3");
     submit(&[]).fails_with("still queued");

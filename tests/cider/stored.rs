@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::bundle::rescore;
-use crate::project::{Project, files_under, interrupt};
+use crate::project::{Project, files_under, interrupt, wait_until};
 use crate::server::{Server, debate, tasks};
 
 fn project(server: &Server, count: usize) -> Project {
@@ -29,8 +29,7 @@ fn a_run_is_read_while_it_runs_and_after_ctrl_c() {
         project.command(["run", "a.cider", "--out", "out"]).stderr(Stdio::null()).spawn().unwrap();
     server.wait_for(3 + 3 * 6);
     let explain = |task| project.run(["explain", "out", "--task", task, "--method", "debate"]);
-    let is_six = |_: &usize| explain("q3").stdout.contains("partial: 6 of 8 results are finished");
-    assert!((0..200).any(|tries| is_six(&tries)));
+    wait_until(|| explain("q3").stdout.contains("partial: 6 of 8 results are finished"));
     for is_running in [true, false] {
         explain("q3").succeeds().prints("This run is partial").prints("Decision: ");
         explain("q0").succeeds().prints("has not finished this task yet");

@@ -11,7 +11,7 @@ use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
 use crate::clients::pytest;
-use crate::project::{Project, files_under, interrupt, repository};
+use crate::project::{Project, files_under, interrupt, repository, wait_until};
 use crate::server::{Server, debate, ok, project, tasks};
 
 struct Viewer {
@@ -46,14 +46,12 @@ impl Viewer {
     /// Asks again until all is read and `is_ready` holds.
     #[track_caller]
     fn results_when(&self, query: &str, is_ready: impl Fn(&Value) -> bool) -> Value {
-        for _ in 0..1200 {
-            let found = self.ask(&format!("results?{query}"));
-            if found["pending"] == 0 && is_ready(&found) {
-                return found;
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        panic!("{query} never became ready");
+        let mut found = Value::Null;
+        wait_until(|| {
+            found = self.ask(&format!("results?{query}"));
+            found["pending"] == 0 && is_ready(&found)
+        });
+        found
     }
 
     #[track_caller]

@@ -43,8 +43,9 @@ fn a_method_that_fails_on_every_task_stops_the_run() {
         "a.cider",
         source.replace("decide majority(ask agents with revise seeing prior)", faulty),
     );
+    // One call at a time, so that no later task overtakes the first ones, which decide.
     project
-        .run(["run", "a.cider"])
+        .run(["run", "a.cider", "--concurrency", "1"])
         .fails_with("`debate` fails alike on its first 16 tasks: a.cider:");
     assert!(server.count() < 300, "{}", server.count());
 }

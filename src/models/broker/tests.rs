@@ -3,9 +3,9 @@
 mod batches;
 mod calls;
 mod keys;
+mod timing;
 
 use std::path::Path;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -33,7 +33,6 @@ struct Received {
 struct Mock {
     url: String,
     received: Arc<Mutex<Vec<Received>>>,
-    peak: Arc<AtomicUsize>,
     server: JoinHandle<()>,
 }
 
@@ -42,23 +41,18 @@ impl Mock {
     async fn start(respond: impl Fn(&Received, usize) -> Response + Send + Sync + 'static) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (received, peak) =
-            (Arc::new(Mutex::new(Vec::<Received>::new())), Arc::new(AtomicUsize::new(0)));
-        let state =
-            Arc::new((respond, Arc::clone(&received), Arc::clone(&peak), AtomicUsize::new(0)));
+        let received = Arc::new(Mutex::new(Vec::<Received>::new()));
+        let state = Arc::new((respond, Arc::clone(&received)));
         let handler = move |method, uri, headers, body| async move {
-            let (respond, received, peak, in_flight) = &*state;
+            let (respond, received) = &*state;
             let request = Received { method, uri, headers, body };
             let repeats = lock(received).iter().filter(|other| other.body == request.body).count();
             lock(received).push(request.clone());
-            peak.fetch_max(in_flight.fetch_add(1, SeqCst) + 1, SeqCst);
-            tokio::time::sleep(Duration::from_millis(5)).await;
-            in_flight.fetch_sub(1, SeqCst);
             respond(&request, repeats)
         };
         let app = axum::Router::new().fallback(handler);
         let server = tokio::spawn(async { axum::serve(listener, app).await.unwrap() });
-        Self { url, received, peak, server }
+        Self { url, received, server }
     }
 
     async fn answering() -> Self {

@@ -82,6 +82,13 @@ impl Transport {
         Ok(Self { url, headers, secrets: secrets.collect(), client: OnceLock::new() })
     }
 
+    /// Sends every request to a Unix socket, whatever its URL.
+    #[cfg(test)]
+    pub fn connect_through(&self, socket: &std::path::Path) {
+        self.client
+            .get_or_init(|| Ok(client_builder(&self.url).unix_socket(socket).build().unwrap()));
+    }
+
     pub fn origin(&self) -> String {
         origin(&self.url)
     }

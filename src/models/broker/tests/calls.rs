@@ -66,18 +66,6 @@ async fn a_lasting_fault_fails_only_its_call_and_is_not_cached() {
 }
 
 #[tokio::test]
-async fn a_silent_server_times_out() {
-    let (listener, directory) =
-        (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), tempdir().unwrap());
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let endpoint =
-        Endpoint { timeout: Some(0.2), retries: Some(0), ..endpoint(Provider::OpenAi, Some(&url)) };
-    let error =
-        Broker::new(settings(directory.path())).call(&chat(&endpoint, "hi")).await.unwrap_err();
-    assert!(error.to_string().contains("raise `timeout`"), "{error}");
-}
-
-#[tokio::test]
 async fn an_unknown_model_stops_every_waiting_call() {
     let mock = Mock::start(|_, _| respond(404, json!({"error": "model 'smol' not found"}))).await;
     let directory = tempdir().unwrap();
@@ -100,31 +88,6 @@ async fn a_server_that_dies_stops_the_run() {
     mock.server.await.unwrap_err();
     for result in ask(&broker, &endpoint, 20).await {
         assert!(fatal_text(result).contains("ollama serve"));
-    }
-}
-
-#[tokio::test]
-async fn the_tighter_concurrency_limit_holds() {
-    for (own, overall, limit) in [(Some(2), Some(9), 2), (Some(9), Some(3), 3), (None, None, 4)] {
-        let (mock, directory) = (Mock::answering().await, tempdir().unwrap());
-        let broker = Broker::new(Settings { concurrency: overall, ..settings(directory.path()) });
-        let endpoint = Endpoint { concurrency: own, ..mock.endpoint(Provider::Ollama) };
-        assert!(ask(&broker, &endpoint, 30).await.iter().all(Result::is_ok));
-        assert_eq!(broker.concurrency_for(&endpoint), limit);
-        assert!(mock.peak.load(SeqCst) <= limit);
-    }
-}
-
-#[tokio::test]
-async fn a_rate_limit_holds_back_the_next_call() {
-    for (rpm, tpm) in [(Some(0.1), None), (None, Some(20.0))] {
-        let (mock, directory) = (Mock::answering().await, tempdir().unwrap());
-        let broker = Broker::new(settings(directory.path()));
-        let endpoint = Endpoint { rpm, tpm, ..mock.endpoint(Provider::OpenAi) };
-        broker.call(&chat(&endpoint, "first")).await.unwrap();
-        let next = tokio::time::timeout(Duration::from_millis(100), ask(&broker, &endpoint, 1));
-        assert!(next.await.is_err());
-        assert_eq!(mock.posts(), 1);
     }
 }
 
