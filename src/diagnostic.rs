@@ -82,8 +82,8 @@ impl Diagnostic {
         self
     }
 
-    /// An error that is let pass.
-    pub fn tolerated(self) -> Self {
+    /// The same finding as a warning, whatever its code.
+    pub fn into_warning(self) -> Self {
         Self { is_warning: true, ..self }
     }
 

@@ -15,8 +15,7 @@ use clap::builder::PossibleValuesParser;
 use super::terminal;
 use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, Dialect, Edition, FORMATS, Options, Picker, TaskRow, read_rows, repeated_ids,
-    to_common_row,
+    Columns, Dialect, FORMATS, Options, Picker, TaskRow, read_rows, repeated_ids, to_common_row,
 };
 use crate::diagnostic::{Error, ExitStatus, Stream, count, locate};
 use crate::record::files;
@@ -70,13 +69,7 @@ impl Mapping {
                 .map_err(|problem| Error::of(ExitStatus::Usage, problem))?;
         }
         let answers = self.answers.as_deref().and_then(OpenAnswers::named);
-        Ok(Options {
-            columns,
-            answers,
-            edition: Edition::Two,
-            dialect: Dialect::CommandLine,
-            ..Options::default()
-        })
+        Ok(Options { columns, answers, dialect: Dialect::CommandLine, ..Options::default() })
     }
 }
 

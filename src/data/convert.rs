@@ -11,8 +11,8 @@ use super::records::Records;
 use super::review::Reviewer;
 use super::source::Source;
 use super::{
-    Columns, Edition, FORMATS, Options, TaskRow, cell, column_name, common, native, quoted,
-    records, review, table,
+    Columns, FORMATS, Options, TaskRow, cell, column_name, common, native, quoted, records, review,
+    table,
 };
 use crate::answer::{AnswerKind, OpenAnswers, without_labels};
 use crate::diagnostic::{ErrorList, ErrorMessage, count};
@@ -23,7 +23,6 @@ const MAX_DOUBTS: usize = 20;
 
 pub struct Converter<'a> {
     options: &'a Options,
-    edition: Edition,
     stem: String,
     /// A benchmark that needs more than a mapping, or `common`.
     native: &'a str,
@@ -46,7 +45,6 @@ impl<'a> Converter<'a> {
         name: &str,
         source: &Source,
         options: &'a Options,
-        edition: Edition,
     ) -> Result<(Self, Records), ErrorMessage> {
         let path = records::plain_name(name);
         let extension =
@@ -65,7 +63,6 @@ impl<'a> Converter<'a> {
         let mut seen: Vec<_> = records.by_ref().take(RECORDS_SEEN_FIRST).collect();
         let mut converter = Self {
             options,
-            edition,
             stem: path.file_stem().and_then(|stem| stem.to_str()).unwrap_or(name).into(),
             native: named.unwrap_or("common"),
             layout: None,
@@ -103,10 +100,9 @@ impl<'a> Converter<'a> {
             self.native = native::recognise(first);
         }
         let layout = Layout::of(first).filter(|_| self.native == "common");
-        match (self.edition, layout) {
-            (Edition::One, Some(layout)) => self.doubts.push(self.reviewer().better_layout(layout)),
-            (Edition::Two, Some(layout)) => self.columns = given.over(&layout.columns()),
-            (Edition::Two, None) if self.native == "common" && !given.maps("choices") => {
+        match layout {
+            Some(layout) => self.columns = given.over(&layout.columns()),
+            None if self.native == "common" && !given.maps("choices") => {
                 // Such as `opt_a` to `opt_d`, beside an answer that is a letter.
                 let options = review::options(first.0.keys());
                 let is_lettered = |name: &String| name.ends_with(|c: char| c.is_ascii_lowercase());
@@ -161,7 +157,7 @@ impl<'a> Converter<'a> {
         else {
             return Ok(None);
         };
-        let own_answers = if self.edition == Edition::Two { self.map(&mut cells)? } else { None };
+        let own_answers = self.map(&mut cells)?;
         let is_text_or_position = !cells.has(&["answer_index"]);
         let answer = cells
             .0
@@ -212,9 +208,6 @@ impl<'a> Converter<'a> {
         {
             self.has_semicolons = false;
             self.notices.push(notice.at(line));
-        }
-        if self.edition == Edition::One && self.layout.is_some() {
-            return;
         }
         let is_shown = |name: &str| self.options.shown.iter().any(|key| column_name(key) == name);
         let mut found = self.reviewer().dropped(unread, is_shown, row);

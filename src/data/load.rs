@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::convert::Converter;
 use super::source::Source;
-use super::{Columns, Dialect, Edition, Picked, Picker};
+use super::{Columns, Dialect, Picked, Picker};
 use crate::answer::OpenAnswers;
 use crate::diagnostic::{ErrorList, ErrorMessage, Stream};
 
@@ -42,7 +42,6 @@ pub struct Options {
     pub shown: Vec<String>,
     /// For a file that continues another, how many records came before it.
     pub earlier_rows: usize,
-    pub edition: Edition,
     pub dialect: Dialect,
 }
 
@@ -52,7 +51,7 @@ pub struct Remarks {
     /// How many records were read.
     pub records: usize,
     pub notices: Vec<ErrorMessage>,
-    /// Signs that it was misread, for which edition 2 refuses it.
+    /// Signs that it was misread. A caller refuses the file for any of them.
     pub objections: Vec<ErrorMessage>,
 }
 
@@ -65,26 +64,8 @@ pub fn read_rows(
     picker: &mut Picker,
 ) -> Result<Remarks, Vec<ErrorMessage>> {
     let source = Source::new(stream).map_err(|problem| vec![problem])?;
-    // What release 1 could read keeps its rows, since runs and caches were made from them.
-    if options.edition == Edition::One && options.columns.is_empty() {
-        let mut attempt = picker.clone();
-        if let Ok(remarks) = read(name, &source, options, Edition::One, &mut attempt) {
-            *picker = attempt;
-            return Ok(remarks);
-        }
-    }
-    read(name, &source, options, Edition::Two, picker)
-}
-
-fn read(
-    name: &str,
-    source: &Source,
-    options: &Options,
-    edition: Edition,
-    picker: &mut Picker,
-) -> Result<Remarks, Vec<ErrorMessage>> {
     let (mut converter, records) =
-        Converter::open(name, source, options, edition).map_err(|problem| vec![problem])?;
+        Converter::open(name, &source, options).map_err(|problem| vec![problem])?;
     let (file, mut problems, mut count) = (Arc::<str>::from(name), ErrorList::default(), 0);
     for (record, index) in records.zip(options.earlier_rows..) {
         count += 1;
@@ -94,7 +75,6 @@ fn read(
         });
         match picked {
             Ok(picked) => picked.into_iter().for_each(|picked| picker.offer(picked)),
-            Err(problem) if edition == Edition::One => return Err(vec![problem]),
             Err(problem) => problems.push(problem),
         }
         if picker.is_full() {

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::cell::Cells;
 use super::columns::find;
-use super::layout::Layout;
 use super::{Columns, TaskRow, cell, quoted};
 use crate::diagnostic::ErrorMessage;
 
@@ -117,16 +116,6 @@ impl Reviewer<'_> {
                 "a column is a name, a dotted path such as `choices.text`, or a position from 1",
             ),
         )
-    }
-
-    /// For a file that is read as release 1 read it, although it has a known layout.
-    pub fn better_layout(&self, layout: &Layout) -> ErrorMessage {
-        let message =
-            format!("this file has the layout of {}, and `cider 1` misreads it", layout.name);
-        ErrorMessage::new(message).help(format!(
-            "add {}, or start the file with `cider 2`",
-            self.write(&layout.columns())
-        ))
     }
 
     /// What the question of a row would lack. `unread` holds the columns that became metadata.

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{
-    BENCHMARKS, Board, Deal, Edition, Options, Picker, ReplyReader, Spread, TaskRow, Wanted, icg,
+    BENCHMARKS, Board, Deal, Options, Picker, ReplyReader, Spread, TaskRow, Wanted, icg,
     repeated_ids, show, split, to_common_row,
 };
 use crate::diagnostic::ErrorMessage;
@@ -38,8 +38,7 @@ fn load(
 }
 
 fn read_rows(name: &str, bytes: &[u8], format: Option<&str>) -> Result<Loaded, Vec<ErrorMessage>> {
-    let options =
-        Options { format: format.map(String::from), edition: Edition::Two, ..Options::default() };
+    let options = Options { format: format.map(String::from), ..Options::default() };
     load(name, bytes, &options, Wanted::default())
 }
 

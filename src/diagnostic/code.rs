@@ -46,7 +46,6 @@ codes! {
     UnusedSeen "unused-seen",
     UnusedLink "unused-link",
     SlicedSeen "sliced-seen",
-    AnswerFirst "answer-first",
     StandardPrompt "standard-prompt",
     NoAnswers "no-answers",
     ColdSampling "cold-sampling",
@@ -63,7 +62,6 @@ impl Code {
                 | Self::UnusedSeen
                 | Self::UnusedLink
                 | Self::SlicedSeen
-                | Self::AnswerFirst
                 | Self::StandardPrompt
                 | Self::ColdSampling
                 | Self::UnusedTools

@@ -33,11 +33,6 @@ pub trait Loader: Send + Sync {
     fn tasks(&self, _call: &str, _paths: &[String]) -> Option<Arc<[u8]>> {
         None
     }
-
-    /// Whether these are the files of a run that has already been made, which no check may refuse.
-    fn is_stored(&self) -> bool {
-        false
-    }
 }
 
 /// `path` as the file `from` means it.

@@ -37,11 +37,7 @@ pub const MAX_CALL_DEPTH: usize = 200;
 pub fn load(path: &str, overrides: &[Override], loader: &dyn Loader) -> (Program, Vec<Diagnostic>) {
     let mut diagnostics = Vec::new();
     let mut program = compile(path, overrides, loader, &mut diagnostics);
-    let mut objections = Vec::new();
-    check(&mut program, loader, &mut objections);
-    // A later, stricter checker must not refuse a run that has been made.
-    let weigh = |found: Diagnostic| if program.is_stored { found.tolerated() } else { found };
-    diagnostics.extend(objections.into_iter().map(weigh));
+    check(&mut program, loader, &mut diagnostics);
     tidy(&mut diagnostics);
     (program, diagnostics)
 }

@@ -50,8 +50,6 @@ pub fn compile(
     let scope = modules.scopes.remove(&ENTRY).map(|scope| scope.names).unwrap_or_default();
     let mut program = Program {
         sources: modules.sources,
-        edition: modules.edition,
-        is_stored: loader.is_stored(),
         items,
         scope,
         defaults: modules.defaults,

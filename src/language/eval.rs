@@ -43,7 +43,7 @@ pub use transcript::{MAX_MESSAGES, Question};
 
 use super::compile::Program;
 use super::value::{Agent, Message, Value};
-use crate::data::{Edition, Gold};
+use crate::data::Gold;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use transcript::Transcript;
 
@@ -91,7 +91,6 @@ struct PromptReader {
     agent: Arc<Agent>,
     evidence: Value,
     shown: Vec<Arc<Message>>,
-    edition: Edition,
 }
 
 impl<'a> Evaluator<'a> {

@@ -111,7 +111,6 @@ impl<'a> Asker<'a> {
     ) -> Result<Deliberation, EvalError> {
         let mut deliberation = arm.begin(&cell.globals, row, seed)?;
         deliberation.context.reader = self.reader.about(&row.task);
-        deliberation.context.is_of_release_1 = self.sources.stored.is_of_release_1;
         Ok(deliberation)
     }
 

@@ -14,7 +14,7 @@ use crate::answer::{AnswerKind, label};
 use crate::data::Gold;
 use crate::language::compile::Shape;
 use crate::language::eval::{Deliberation, EvalError, Form, Question, TaskContext, read_reply};
-use crate::language::value::{Message, ReplyStyle, Simulated, Style, Type};
+use crate::language::value::{Message, Simulated, Style, Type};
 use crate::record::{Finish, Reply};
 use crate::run::leader;
 use crate::stats::{Draws, Key};
@@ -152,11 +152,6 @@ pub fn mislead(
         }
         _ => "there is no doubt about this.",
     };
-    // Real models read this, and would discount an agent that announces itself.
-    let is_announced =
-        question.message.agent.model.style(context.edition) == ReplyStyle::AnswerFirst;
-    let rationale =
-        &format!("{}{rationale}", if is_announced { "Simulated adversary: " } else { "" });
     speak(Opinion { answer, confidence, rationale }, question, context)
 }
 

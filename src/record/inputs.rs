@@ -156,8 +156,4 @@ impl Loader for Inputs {
     fn digest(&self, path: &str, _source: &str) -> Option<String> {
         self.manifest.programs.get(path).cloned()
     }
-
-    fn is_stored(&self) -> bool {
-        true
-    }
 }

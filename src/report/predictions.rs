@@ -5,12 +5,11 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
-use crate::data::Edition;
 use crate::language::value::{Content, Message, Name, Value};
 use crate::record::{Injection, Served, ToolUse};
 use crate::run::{Cost, Outcome, Runner};
 
-/// Above this, `cider 2` leaves the matrix out: it grows with the square, and `saw` says the same.
+/// Above this, the matrix is left out: it grows with the square, and `saw` says the same.
 const MAX_DENSE_MESSAGES: usize = 256;
 
 #[derive(Serialize)]
@@ -104,7 +103,7 @@ pub fn record(runner: &Runner, outcome: &Outcome) -> Vec<u8> {
     let ((cell, arm, row), messages) = (study.locate(outcome.trial), outcome.messages());
     let decided = outcome.decided();
     let decision = decided.map(|decided| &decided.decision);
-    let is_dense = study.program.edition == Edition::One || messages.len() <= MAX_DENSE_MESSAGES;
+    let is_dense = messages.len() <= MAX_DENSE_MESSAGES;
     let record = Record {
         dataset: &row.task.dataset,
         id: &row.task.id,

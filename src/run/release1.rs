@@ -55,14 +55,6 @@ impl ReadingRules for Release1 {
     }
 }
 
-/// The step that a simulated judge took a prompt to ask about: the N of its last "step N".
-pub fn step_named(prompt: &str) -> Option<usize> {
-    prompt.rmatch_indices("step ").find_map(|(at, word)| {
-        let rest = &prompt[at + word.len()..];
-        rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
-    })
-}
-
 /// What release 1 knew of `std.evidence` in Rust, which the module now says itself.
 pub fn with_defaults(module: &str, text: String) -> String {
     let defaults = "\nlet icg_defaults = {\n  isolated: \"local\", centralized: \"centralized\", \

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::project::{Output, Project, repository, shared};
+use crate::project::{Output, Project, repository};
 
 /// The paths of the `.cider` files in a folder of the repository.
 pub fn cider_files(folder: &str) -> Vec<String> {
@@ -62,7 +62,7 @@ fn json_is_one_array_over_all_files_with_columns_in_characters() {
 
 #[test]
 fn a_file_saved_on_windows_checks() {
-    let text = "\u{feff}cider 1\r\nprompt p \"\"\"\r\n\t{{ task.question }}\r\n\"\"\"\r\n";
+    let text = "\u{feff}cider 2\r\nprompt p \"\"\"\r\n\t{{ task.question }}\r\n\"\"\"\r\n";
     Project::new().file("a.cider", text).run(["check", "a.cider"]).succeeds().prints("a.cider: ok");
 }
 
@@ -112,22 +112,4 @@ fn extreme_programs_are_refused_and_do_not_crash_or_hang() {
 fn a_long_chain_of_constants_does_not_overflow_the_stack() {
     let chain: String = (0..10_000).map(|i| format!("let a{i} = a{} + 1\n", i + 1)).collect();
     Project::new().file("a.cider", chain + "let a10000 = 0").run(["check", "a.cider"]).succeeds();
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn the_examples_of_the_design_check() {
-    let design = fs::read_to_string(shared("design/language.md")).unwrap();
-    let tasks = fs::read(repository("tests/cases/lib/tasks.jsonl")).unwrap();
-    let evidence = r#"{"question": "Who?", "answer": "Ada", "evidence": [{"text": "Ada did."}]}"#;
-    let project = Project::new()
-        .file("studies/whole.cider", &crate::manual::blocks(&design)[0].1)
-        .file("data/sample.jsonl", tasks)
-        .file("examples.cider", fs::read(shared("design/examples.cider")).unwrap())
-        .file("sample.jsonl", evidence);
-    let found = project.run(["check", "studies/whole.cider", "examples.cider", "--format=json"]);
-    let found = found.succeeds().json();
-    // The study is of edition 1, and asks a real model.
-    let codes: Vec<_> = found.as_array().unwrap().iter().map(|found| &found["code"]).collect();
-    assert_eq!(codes, ["answer-first"]);
 }

@@ -1,9 +1,9 @@
-//! The studies in `experiments/`, and the examples of the design.
+//! The studies in `experiments/`, and one that uses most of the language at once.
 
 use std::fs;
 
 use crate::check::cider_files;
-use crate::project::{Project, repository, shared};
+use crate::project::{Project, repository};
 
 #[test]
 fn every_experiment_runs_as_it_is() {
@@ -62,21 +62,19 @@ fn a_fitted_conformal_threshold_gives_its_coverage() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
-fn the_examples_of_the_design_run() {
-    let design = fs::read_to_string(shared("design/language.md")).unwrap();
-    let whole = &crate::manual::blocks(&design)[0].1;
-    let evidence = r#"{"question": "Who?", "answer": "Ada", "evidence": [{"text": "Ada did."}]}"#;
+fn a_study_of_its_own_parts_checks_without_a_warning_and_runs() {
     let project = Project::new()
-        .file(
-            "studies/whole.cider",
-            whole.replace("ollama(\"mistral:latest\", url: url, temperature: 0.7,", "simulated("),
-        )
+        .file("studies/tour.cider", fs::read(repository("tests/studies/tour.cider")).unwrap())
         .file("data/sample.jsonl", fs::read(repository("data/sample.jsonl")).unwrap())
-        .file("examples.cider", fs::read(shared("design/examples.cider")).unwrap())
-        .file("sample.jsonl", evidence);
-    project.run(["run", "studies/whole.cider", "--limit", "8", "--out", "whole"]).succeeds();
-    assert_eq!(project.jsonl("whole/predictions.jsonl").len(), 3 * 2 * 3 * 8);
-    project.run(["run", "examples.cider", "--out", "examples"]).succeeds();
-    assert_eq!(project.jsonl("examples/predictions.jsonl").len(), 4);
+        .file("data/multihop.jsonl", fs::read(repository("data/multihop.jsonl")).unwrap());
+    assert_eq!(project.run(["check", "studies/tour.cider"]).succeeds().stderr, "");
+
+    project.run(["run", "studies/tour.cider", "--limit", "4", "--out", "swept"]).succeeds();
+    let cells_seeds_rows_tasks = 2 * 2 * 4 * 4;
+    assert_eq!(project.jsonl("swept/predictions.jsonl").len(), cells_seeds_rows_tasks);
+
+    project
+        .run(["run", "studies/tour.cider", "--experiment", "pooled", "--out", "pooled"])
+        .succeeds();
+    assert_eq!(project.jsonl("pooled/predictions.jsonl").len(), 2);
 }

@@ -147,13 +147,12 @@ fn a_judge_is_asked_about_units_and_understood_in_its_own_words() {
 }
 
 #[test]
-fn the_rationale_of_prose_ends_before_its_answer_in_edition_2() {
+fn the_rationale_of_prose_ends_before_its_answer() {
     let reply = "Two and two.\nAnswer: 4\nConfidence: 0.9";
-    for (edition, rationale) in [(1, reply), (2, "Two and two.")] {
+    for (replies, rationale) in [("prose", "Two and two."), ("json", reply)] {
         let source = format!(
-            "cider {edition}
-            use std.baselines {{ single_agent }}
-            agents panel {{ solver[1] {{ model: scripted(\"script.jsonl\") }} }}
+            "use std.baselines {{ single_agent }}
+            agents panel {{ solver[1] {{ model: scripted(\"script.jsonl\", replies: \"{replies}\") }} }}
             experiment main {{ data: load(\"a.csv\"), agents: panel, methods: [single_agent] }}"
         );
         let project = Project::new()

@@ -29,16 +29,12 @@ fn tasks() -> String {
     (0..30).map(task).collect()
 }
 
-/// `a.cider` is under edition 2, and `old.cider` the same under edition 1.
 fn project(declarations: &str, panel: &str, fields: &str) -> Project {
     let data = if fields.contains("data:") { "" } else { "data: load(\"tasks.jsonl\")" };
     let source = format!(
         "{HEAD}{declarations}\nagents panel {{ {panel} }}\nexperiment main {{\n{data}\nagents: panel\nmethods: [mine]\n{fields}\n}}"
     );
-    Project::new()
-        .file("tasks.jsonl", tasks())
-        .file("a.cider", format!("cider 2{source}"))
-        .file("old.cider", source)
+    Project::new().file("tasks.jsonl", tasks()).file("a.cider", source)
 }
 
 fn method(body: &str) -> String {
@@ -46,9 +42,8 @@ fn method(body: &str) -> String {
 }
 
 #[track_caller]
-fn objects(project: &Project, code: &str, text: &str) {
+fn refuses(project: &Project, code: &str, text: &str) {
     project.run(["check", "a.cider"]).fails_with(&format!("error[{code}]")).says(text);
-    project.run(["check", "old.cider"]).succeeds().says(&format!("warning[{code}]"));
 }
 
 fn plan(project: &Project) -> Value {
@@ -132,7 +127,7 @@ fn what_is_sure_to_fail_is_reported_before_any_call() {
         } else {
             declarations.into()
         };
-        objects(&project(&format!("{declarations}\n{}", method(body)), SIMULATED, ""), code, text);
+        refuses(&project(&format!("{declarations}\n{}", method(body)), SIMULATED, ""), code, text);
     }
     let guarded = "let last = if len(agents) > 4 { ask agents[4] with answer } else { prior }";
     assert_eq!(codes(&project(&method(guarded), SIMULATED, ""), "a.cider"), [""; 0]);
@@ -145,14 +140,10 @@ fn a_note_that_nobody_writes_and_a_set_that_nothing_reads_are_named() {
       metric closeness { each: result.notes.NAME }";
     let with =
         |name| project(&declarations.replace("NAME", name), SIMULATED, "metrics: [closeness]");
-    objects(&with("clsoe"), "unknown-field", "did you mean `close`?");
+    refuses(&with("clsoe"), "unknown-field", "did you mean `close`?");
     with("close")
         .run(["plan", "a.cider", "--set", "seeds=[1, 2]"])
         .fails_with("error[unused-sweep]");
-    with("close")
-        .run(["plan", "old.cider", "--set", "seeds=[1, 2]"])
-        .succeeds()
-        .says("warning[unused-sweep]");
 }
 
 #[test]
@@ -179,7 +170,7 @@ fn indirect_influence_is_refused_by_the_checker_and_marked_in_the_record() {
             true,
         ),
     ] {
-        objects(
+        refuses(
             &project(&method(&format!("{body}\nassert independent(last)")), SIMULATED, ""),
             "not-independent",
             "influenced",
@@ -237,7 +228,7 @@ fn a_side_door_to_the_gold_is_named_unless_the_study_declares_it() {
         )
     };
     for column in ["label", "letter", "code", "solution"] {
-        objects(&showing(column, ""), "gold-leak", &format!("column `{column}` gives"));
+        refuses(&showing(column, ""), "gold-leak", &format!("column `{column}` gives"));
     }
     for column in ["subject", "palette", "level"] {
         assert_eq!(codes(&showing(column, ""), "a.cider"), [""; 0], "{column}");
@@ -268,13 +259,13 @@ fn a_side_door_to_the_gold_is_named_unless_the_study_declares_it() {
         Value::Object(by_id),
         json!({ "key": rows.iter().map(letter).collect::<Vec<_>>() }),
     ] {
-        objects(&reading(content), "gold-leak", "`key.json` gives");
+        refuses(&reading(content), "gold-leak", "`key.json` gives");
     }
     let harmless = json!({ "weights": (0..40).map(|n| n % 3).collect::<Vec<_>>(), "t1": "A" });
     assert_eq!(codes(&reading(harmless), "a.cider"), [""; 0]);
 
     let mixed = r#"real { model: ollama("m", replies: "prose") }, fake { model: simulated() }"#;
-    objects(
+    refuses(
         &project(&method("let last = ask agents with revise seeing prior"), mixed, ""),
         "gold-leak",
         "sees a simulated agent",
@@ -294,8 +285,8 @@ fn a_side_door_to_the_gold_is_named_unless_the_study_declares_it() {
         );
         project(&source, mixed, "")
     };
-    objects(&relayed("world", quoting), "gold-leak", "sees a simulated agent");
-    objects(&relayed("agents[1]", "{{ own[0].text }}"), "gold-leak", "sees a simulated agent");
+    refuses(&relayed("world", quoting), "gold-leak", "sees a simulated agent");
+    refuses(&relayed("agents[1]", "{{ own[0].text }}"), "gold-leak", "sees a simulated agent");
     assert_eq!(codes(&relayed("agents[1]", quoting), "a.cider"), [""; 0]);
 }
 
@@ -306,7 +297,7 @@ fn a_shown_price_gives_a_number_away() {
     let data = r#"data: load("prices.jsonl", show: ["hint"])"#;
     let source = "method mine { decide majority(ask agents with answer) }";
     let shown = project(source, SIMULATED, data).file("prices.jsonl", rows);
-    objects(&shown, "gold-leak", "column `hint` gives");
+    refuses(&shown, "gold-leak", "column `hint` gives");
 }
 
 #[test]
@@ -333,5 +324,4 @@ fn none_reads_alike_however_a_template_prints_it() {
         .run(["plan", "a.cider", "--prompts"])
         .succeeds()
         .prints("<no answer,no answer6;no answer+b;NO ANSWER>");
-    project.run(["plan", "old.cider", "--prompts"]).succeeds().prints("<None,None6;None+b;NONE>");
 }

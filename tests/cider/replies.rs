@@ -6,9 +6,9 @@ use crate::project::Project;
 use crate::server::{Request, Server, debate, reply, tasks};
 
 /// `settings` follow the model's address.
-fn project(server: &Server, first_line: &str, settings: &str) -> Project {
+fn project(server: &Server, settings: &str) -> Project {
     let source = debate(&format!(r#"openai("m", url: "{}/v1"{settings})"#, server.url), "");
-    Project::new().file("a.cider", format!("{first_line}\n{source}")).file("tasks.jsonl", tasks(1))
+    Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1))
 }
 
 fn last_turn(request: &Request) -> String {
@@ -18,35 +18,34 @@ fn last_turn(request: &Request) -> String {
         .into()
 }
 
-fn first_request(first_line: &str, settings: &str) -> (String, Value) {
+fn first_request(settings: &str) -> (String, Value) {
     let server = Server::answering();
-    project(&server, first_line, settings).run(["run", "a.cider"]).succeeds();
+    project(&server, settings).run(["run", "a.cider"]).succeeds();
     let request = &server.requests()[0];
     (last_turn(request), request.json()["response_format"]["json_schema"]["schema"].take())
 }
 
 #[test]
-fn the_edition_picks_a_style_and_a_model_may_pick_another() {
-    let (prose, schema) = first_request("cider 2", "");
+fn a_model_is_asked_for_prose_unless_it_picks_another_style() {
+    let (prose, schema) = first_request("");
     assert!(
         prose.ends_with("\nAnswer: <the label of your choice>\nConfidence: <a number from 0 to 1>")
     );
     assert!(schema.is_null());
-    assert_eq!(first_request("cider 1", r#", replies: "prose""#).0, prose);
+    assert_eq!(first_request(r#", replies: "prose""#).0, prose);
 
-    let (_, schema) = first_request("cider 2", r#", replies: "json""#);
+    let (_, schema) = first_request(r#", replies: "json""#);
     assert_eq!(schema["required"], json!(["rationale", "answer", "confidence"]));
     assert_eq!(schema["properties"]["answer"]["enum"], json!(["A", "B", "C"]));
 
-    let released = first_request("", "");
-    assert_eq!(released.1["required"], json!(["answer", "confidence", "rationale"]));
-    assert_eq!(first_request("cider 2", r#", replies: "answer_first""#), released);
+    let (_, schema) = first_request(r#", replies: "answer_first""#);
+    assert_eq!(schema["required"], json!(["answer", "confidence", "rationale"]));
 }
 
 #[test]
 fn plan_shows_the_schema_and_a_style_is_part_of_the_experiment() {
     let server = Server::answering();
-    let project = project(&server, "cider 2", r#", replies: "json""#);
+    let project = project(&server, r#", replies: "json""#);
     project.run(["plan", "a.cider", "--prompts"]).succeeds().prints(r#""enum":["A","B","C"]"#);
     project.run(["run", "a.cider", "--out", "out"]).succeeds();
     project.write("a.cider", project.read("a.cider").replace(r#", replies: "json""#, ""));
@@ -62,7 +61,7 @@ fn an_unreadable_reply_gets_one_follow_up_that_is_planned_costed_and_marked() {
         }
         _ => reply("Hard to say. There is much to weigh.\nConfidence: 0.7"),
     });
-    let project = project(&server, "cider 2", ", repair: true");
+    let project = project(&server, ", repair: true");
     let plan = project.run(["plan", "a.cider", "--format", "json"]).succeeds().json();
     assert_eq!(plan["cells"][0]["methods"][1]["calls_per_task"], 12);
     project.run(["run", "a.cider", "--out", "out"]).succeeds();
@@ -88,18 +87,21 @@ fn an_unreadable_reply_gets_one_follow_up_that_is_planned_costed_and_marked() {
 
 #[test]
 fn a_prompt_does_not_say_answered_no_answer_or_announce_an_adversary() {
-    let later_prompts = |first_line| {
+    let later_prompts = |settings: &str| {
         let server = Server::start(|_| reply("Hard to say."));
-        let project = project(&server, first_line, "");
-        let source =
-            project.read("a.cider").replace("llm } }", "llm }, mole { model: adversary() } }");
+        let project = project(&server, settings);
+        let mole = format!("llm }}, mole {{ model: adversary(confidence: 0.99{settings}) }} }}");
+        let source = project.read("a.cider").replace("llm } }", &mole);
         project.write("a.cider", source);
         project.run(["run", "a.cider"]).succeeds();
         server.requests().iter().map(last_turn).collect::<String>()
     };
-    let (old, new) = (later_prompts("cider 1"), later_prompts("cider 2"));
-    assert!(old.contains("Agent 3 answered no answer.") && old.contains("Simulated adversary"));
-    assert!(new.contains("Agent 3 gave no clear answer.") && !new.contains("Simulated"));
+    for settings in ["", r#", replies: "answer_first""#] {
+        let prompts = later_prompts(settings);
+        assert!(
+            prompts.contains("Agent 3 gave no clear answer.") && !prompts.contains("Simulated")
+        );
+    }
 }
 
 #[test]

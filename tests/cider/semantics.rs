@@ -148,12 +148,14 @@ fn a_fault_fails_only_its_task_and_names_the_place() {
         ("2 - n", "from 0 to 1"),
     ];
     let tasks = ["0", "1"].map(|id| json!({ "id": id, "question": "How many?", "answer": "1" }));
+    // `n` reads a reply, or else the planner would refuse the study before it runs.
     for (confidence, cause) in faults {
         let source = format!(
             "method m {{
-              let n = number(task.id) ?? 0
+              let n = (number(task.id) ?? 0) + 0 * first(ask agents with answer).confidence
               decide decision(1, {confidence})
             }}
+            use std.prompts {{ answer }}
             agents panel {{ solver {{ model: simulated() }} }}
             experiment main {{ data: load(\"tasks.jsonl\"), agents: panel, methods: [m] }}"
         );

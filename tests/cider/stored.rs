@@ -129,20 +129,17 @@ fn regrade_reads_afresh_makes_the_calls_that_follow_and_leaves_the_run_alone() {
 }
 
 #[test]
-fn a_record_says_what_each_message_saw_and_cider_2_drops_a_large_matrix() {
-    let record = |first_line: &str, agents: &str| {
+fn a_record_says_what_each_message_saw_and_drops_a_large_matrix() {
+    let record = |agents: &str| {
         let source = debate("simulated()", "").replace("solver[3]", agents);
-        let project = Project::new()
-            .file("a.cider", format!("{first_line}\n{source}"))
-            .file("tasks.jsonl", tasks(1));
+        let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1));
         project.run(["run", "a.cider"]).succeeds();
         project.jsonl("runs/main/raw/debate.jsonl").remove(0)
     };
-    let small = record("cider 2", "solver[2]");
+    let small = record("solver[2]");
     assert_eq!(small["transcript"][3]["saw"], json!([0, 1]));
     assert_eq!(small["exposure_matrix"][0], json!([0, 0, 1, 1]));
-    assert!(record("cider 2", "solver[129]")["exposure_matrix"].is_null());
-    assert!(record("cider 1", "solver[129]")["exposure_matrix"].is_array());
+    assert!(record("solver[129]")["exposure_matrix"].is_null());
 }
 
 #[test]

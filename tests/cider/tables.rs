@@ -1,4 +1,4 @@
-//! Other people's tables: known layouts, mappings, and what each edition makes of a doubtful file.
+//! Other people's tables: known layouts, mappings, and the refusal of a doubtful file.
 
 use std::io::Write;
 
@@ -22,10 +22,9 @@ fn assert_has(row: &Value, expected: &Value) {
     }
 }
 
-fn study(edition: u8, load: &str, more: &str) -> String {
+fn study(load: &str, more: &str) -> String {
     format!(
-        "cider {edition}
-        use std.baselines {{ single_agent }}
+        "use std.baselines {{ single_agent }}
         agents panel {{ solver[1] {{ model: simulated(accuracy: 1) }} }}
         experiment main {{ data: {load}, agents: panel, methods: [single_agent]{more} }}"
     )
@@ -181,26 +180,20 @@ fn columns_are_names_paths_or_positions() {
 }
 
 #[test]
-fn edition_1_keeps_a_misread_files_rows_and_warns() {
+fn a_study_reads_a_known_layout_and_refuses_a_dropped_passage() {
     let record = json!({"question": "1 + 2?", "subject": "sums", "choices": ["1", "2", "3", "4"], "answer": 2});
-    let answer = |edition, load: &str, warning: &str| {
-        let project = Project::new()
-            .file("a.jsonl", record.to_string())
-            .file("a.cider", study(edition, load, ""));
-        let run = project.run(["run", "a.cider", "--out", "out"]).succeeds().says(warning);
-        assert_eq!(run.stderr.contains("misreads"), !warning.is_empty());
-        project.jsonl("out/predictions.jsonl")[0]["prediction"].clone()
-    };
-    assert_eq!(answer(1, r#"load("a.jsonl")"#, r#"columns: { answer_index: "answer" }"#), "B");
-    assert_eq!(answer(1, r#"load("a.jsonl", columns: { answer_index: "answer" })"#, ""), "C");
-    assert_eq!(answer(2, r#"load("a.jsonl")"#, ""), "C");
+    for load in [r#"load("a.jsonl")"#, r#"load("a.jsonl", columns: { answer_index: "answer" })"#] {
+        let project =
+            Project::new().file("a.jsonl", record.to_string()).file("a.cider", study(load, ""));
+        project.run(["run", "a.cider", "--out", "out"]).succeeds();
+        assert_eq!(project.jsonl("out/predictions.jsonl")[0]["prediction"], "C");
+    }
 
-    let check = |edition| {
-        let project = Project::new().file("a.csv", "question,context,answer\nSky?,Day.,blue\n");
-        project.file("a.cider", study(edition, r#"load("a.csv")"#, "")).run(["check", "a.cider"])
-    };
-    check(1).succeeds().says("looks like a passage");
-    check(2).fails_with("looks like a passage");
+    Project::new()
+        .file("a.csv", "question,context,answer\nSky?,Day.,blue\n")
+        .file("a.cider", study(r#"load("a.csv")"#, ""))
+        .run(["check", "a.cider"])
+        .fails_with("looks like a passage");
 }
 
 #[test]
@@ -211,10 +204,10 @@ fn a_limit_reads_no_further_in_a_packed_file() {
     });
     let packed = packer.finish().unwrap();
     let project = Project::new().file("a.jsonl.gz", &packed[..packed.len() / 2]);
-    project.write("a.cider", study(2, r#"load("a.jsonl.gz", limit: 3)"#, ""));
+    project.write("a.cider", study(r#"load("a.jsonl.gz", limit: 3)"#, ""));
     project.run(["run", "a.cider", "--out", "out"]).succeeds();
     assert_eq!(project.jsonl("out/predictions.jsonl")[2]["dataset"], "a");
-    project.write("a.cider", study(2, r#"load("a.jsonl.gz", sample: 3)"#, ""));
+    project.write("a.cider", study(r#"load("a.jsonl.gz", sample: 3)"#, ""));
     project.run(["check", "a.cider"]).fails_with("cannot be read");
 }
 
@@ -222,13 +215,13 @@ fn a_limit_reads_no_further_in_a_packed_file() {
 fn results_are_broken_down_by_metadata() {
     let table = "question,answer,Grade Level\na?,1,10\nb?,2,9\nc?,3,10\nd?,4,\n";
     let project = Project::new().file("a.csv", table);
-    project.write("a.cider", study(2, r#"load("a.csv")"#, r#", by: ["Grade Level"]"#));
+    project.write("a.cider", study(r#"load("a.csv")"#, r#", by: ["Grade Level"]"#));
     project.run(["run", "a.cider", "--out", "out"]).succeeds();
     let rows = project.csv("out/tables/by_grade_level.csv");
     let counts: Vec<_> = rows.iter().map(|row| (&*row["grade_level"], &*row["n"])).collect();
     assert_eq!(counts, [("9", "1"), ("10", "2"), ("(none)", "1")]);
     assert!(project.read("out/report.md").contains("By grade"));
-    project.write("a.cider", study(2, r#"load("a.csv")"#, r#", by: ["grade_levl"]"#));
+    project.write("a.cider", study(r#"load("a.csv")"#, r#", by: ["grade_levl"]"#));
     project.run(["check", "a.cider"]).fails_with("`grade_level`");
 }
 

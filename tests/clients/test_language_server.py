@@ -122,7 +122,7 @@ async def test_completion_in_unfinished_files(client, path, text, offered, withh
 
 
 async def test_completing_a_standard_name_imports_it(client, path):
-    items = await complete(client, path, "cider 1\nlet a = major‸")
+    items = await complete(client, path, "cider 2\nlet a = major‸")
     [added] = items["majority"].additional_text_edits
     assert (added.range.start.line, added.new_text) == (1, "use std.rules { majority }\n")
 

@@ -69,7 +69,11 @@ fn model(key: &Key, max_tokens: Option<u64>, source: &mut Source) -> Result<Stri
         let help = format!("the providers are {}", PROVIDERS.join(", "));
         return Err(key.problem("must be written `provider/model`").help(help));
     };
-    Ok(source.model(Arguments::of(literal(name)).with("max_tokens", max_tokens).call(&provider)))
+    // CouncilAgent asks for JSON that has the reasoning before the answer.
+    let arguments = Arguments::of(literal(name))
+        .with("max_tokens", max_tokens)
+        .with("replies", Some(literal("json")));
+    Ok(source.model(arguments.call(&provider)))
 }
 
 fn council(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {

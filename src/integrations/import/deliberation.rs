@@ -5,6 +5,8 @@ use super::parameters;
 use super::source::{Arguments, Source, literal};
 use crate::diagnostic::ErrorMessage;
 
+/// CIDeR asks for JSON whose first field is the answer.
+const REPLIES: &str = "answer_first";
 const METRICS: [&str; 6] = ["accuracy", "macro_accuracy", "brier", "ece", "switch_rate", "tokens"];
 const DEFAULT_AGENTS: u64 = 3;
 const MAX_AGENTS: u64 = 1000;
@@ -75,7 +77,8 @@ fn panel(root: &Key, source: &mut Source) -> Result<(), ErrorMessage> {
         let confidence = adversarial.get("wrong_confidence").probability()?.unwrap_or(0.9);
         let model = Arguments::default()
             .with("confidence", Some(confidence))
-            .with("style", Some(literal(style)));
+            .with("style", Some(literal(style)))
+            .with("replies", Some(literal(REPLIES)));
         let model = source.model(model.call("adversary"));
         source.agents.push(Arguments::default().with("model", Some(model)));
     }
@@ -119,7 +122,9 @@ fn model<'a>(setting: &impl Fn(&str) -> Key<'a>, name: &Key) -> Result<String, E
     if kind.choice(&["mock", "llm"])? != Some("llm") {
         kind.warn("is `mock`, which becomes `simulated`: it does not answer as CIDeR's mock does");
         let name = literal(name.text()?.unwrap_or("mock"));
-        return Ok(Arguments::default().with("name", Some(name)).call("simulated"));
+        let arguments =
+            Arguments::default().with("name", Some(name)).with("replies", Some(literal(REPLIES)));
+        return Ok(arguments.call("simulated"));
     }
     setting("provider").choice(&["ollama"])?;
     let name = name.text()?.ok_or_else(|| name.problem("is missing"))?;
@@ -141,5 +146,6 @@ fn model<'a>(setting: &impl Fn(&str) -> Key<'a>, name: &Key) -> Result<String, E
         .with("reasoning", reasoning)
         .with("timeout", setting("timeout_seconds").number()?.or(Some(60.0)))
         .with("retries", setting("request_retries").count()?.or(Some(3)))
+        .with("replies", Some(literal(REPLIES)))
         .call("ollama"))
 }

@@ -83,7 +83,7 @@ impl Source {
     }
 
     pub fn write(&self, warnings: &[String]) -> String {
-        let mut text = format!("cider 1\n# Converted from a {} configuration.\n", self.tool);
+        let mut text = format!("# Converted from a {} configuration.\n", self.tool);
         text.extend(warnings.iter().map(|warning| format!("# - {warning}\n")));
         text += "\n";
         for (module, names) in &self.imports {

@@ -106,7 +106,12 @@ pub(super) fn model(arguments: &Arguments, default_name: String, behaviour: Beha
         max_tokens: at_least_one(arguments, "max_tokens")?.unwrap_or(DEFAULT_MAX_TOKENS),
         price,
         tags: arguments.named("tags").texts(),
-        replies: arguments.named("replies").as_text().map(reply_style).transpose()?,
+        replies: arguments
+            .named("replies")
+            .as_text()
+            .map(reply_style)
+            .transpose()?
+            .unwrap_or_default(),
         repair: arguments.named("repair").as_bool() == Some(true),
     })))
 }

@@ -133,7 +133,7 @@ impl Checker<'_> {
                 .label("this is always empty")
                 .related(*ask, "its prompt's shape has no answer")
                 .help("end the ask with `as \"answer\"`, to count what is read from its text");
-            self.report(self.program.object(error));
+            self.report(error);
         }
         let list_of = |item: Fact| Fact::list(item).tainted(call.taint);
         match (name, &call.builtin.gives) {
@@ -360,8 +360,7 @@ impl Checker<'_> {
                 let error = error.label("this is always `none`").help(format!(
                     "a method writes it with `decide {{ ..d, notes: {{ {text}: ... }} }}`"
                 ));
-                self.diagnostics
-                    .push(self.program.object(error.help_if(did_you_mean(text, &written))));
+                self.diagnostics.push(error.help_if(did_you_mean(text, &written)));
             }
         }
     }

@@ -75,7 +75,7 @@ impl Checker<'_> {
                         span,
                         format!("an index is a whole number, but this is {index}"),
                     );
-                    self.report(self.program.object(error.help("round it with `floor` or `ceil`")));
+                    self.report(error.help("round it with `floor` or `ceil`"));
                 }
                 list.0.tainted(index.taint)
             }

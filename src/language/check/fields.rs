@@ -38,10 +38,7 @@ impl Checker<'_> {
                         whole,
                         format!("this is `none`, which has no field `{text}`"),
                     );
-                    self.report(
-                        self.program
-                            .object(error.help("give it a value, or test it with `!= none` first")),
-                    );
+                    self.report(error.help("give it a value, or test it with `!= none` first"));
                 }
                 return Ty::Never.into();
             }

@@ -139,9 +139,9 @@ impl Checker<'_> {
             Influence::Shown(_) => error
                 .label("some may have seen another agent's")
                 .help("assert it of a private round: an ask without `seeing` or `in turn`"),
-            _ => self.program.object(error.label("another agent may have influenced some").help(
+            _ => error.label("another agent may have influenced some").help(
                 "assert it of a round that is asked whatever was replied, and before any debate",
-            )),
+            ),
         });
     }
 }

@@ -95,7 +95,7 @@ impl Checker<'_> {
                     && matches!(right.kind, Kind::Constant(Value::Number(0.0)))
                 {
                     let error = Diagnostic::new(Code::Value, span, "division by zero");
-                    self.report(self.program.object(error.help("divide by something else")));
+                    self.report(error.help("divide by something else"));
                 }
                 let numbers =
                     a.value().and_then(Value::as_number).zip(b.value().and_then(Value::as_number));

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{ENTRY, STANDARD, Target};
-use crate::data::Edition;
+use super::{STANDARD, Target};
 use crate::diagnostic::{
     Code, Diagnostic, FileId, Loader, SourceFile, Sources, Span, beside, decode, did_you_mean,
     one_of,
@@ -12,6 +11,8 @@ use crate::language::syntax;
 use crate::language::syntax::ast;
 use crate::language::value::{ItemId, Name};
 
+/// The version of the language, which a file may name in its first line.
+const VERSION: f64 = 2.0;
 const MAX_FILES: usize = 200;
 /// Holds the default metrics, so every experiment needs it.
 pub const METRICS: &str = "std.metrics";
@@ -35,8 +36,6 @@ pub struct Scope {
 #[derive(Default)]
 pub struct Modules {
     pub sources: Sources,
-    /// That of the entry file.
-    pub edition: Edition,
     /// Indexed by [`ItemId`].
     pub declared: Vec<Declared>,
     pub scopes: HashMap<FileId, Scope>,
@@ -147,7 +146,7 @@ impl Loading<'_> {
         let mut problems = Vec::new();
         let declarations = syntax::parse(file, &self.modules.sources.get(file).text, &mut problems);
         let mut scope = Scope::default();
-        if let Some(error) = newer_version(&declarations) {
+        if let Some(error) = other_version(&declarations) {
             // What follows may be in a syntax that this release does not know.
             scope.is_partial = true;
             self.diagnostics.push(error);
@@ -170,11 +169,7 @@ impl Loading<'_> {
         scope: &mut Scope,
     ) {
         match &declaration.form {
-            ast::Form::Version(number) if position == 0 => {
-                if file == ENTRY {
-                    self.modules.edition = edition(*number).unwrap_or_default();
-                }
-            }
+            ast::Form::Version(_) if position == 0 => {}
             ast::Form::Version(_) => self.diagnostics.push(
                 Diagnostic::new(
                     Code::Misplaced,
@@ -292,21 +287,20 @@ impl Loading<'_> {
     }
 }
 
-fn edition(number: f64) -> Option<Edition> {
-    match number {
-        1.0 => Some(Edition::One),
-        2.0 => Some(Edition::Two),
-        _ => None,
-    }
-}
-
-fn newer_version(declarations: &[ast::Declaration]) -> Option<Diagnostic> {
+/// The error for a first line that names a version other than [`VERSION`].
+fn other_version(declarations: &[ast::Declaration]) -> Option<Diagnostic> {
     let first = declarations.first()?;
     let ast::Form::Version(version) = first.form else { return None };
-    edition(version).is_none().then(|| {
-        let message =
-            format!("this file is written in cider {version}, and this release reads 1 and 2");
-        Diagnostic::new(Code::Version, first.name.span, message)
-            .help("upgrade `cider`, or write `cider 2`")
-    })
+    if version == VERSION {
+        return None;
+    }
+    let help = if version == 1.0 {
+        "delete this line. Models are then asked for prose, so cached replies would be paid for \
+         again: to keep using them, give each model `replies: \"answer_first\"`. See CHANGELOG.md"
+    } else {
+        "upgrade `cider`, or delete this line"
+    };
+    let message =
+        format!("this file is written in cider {version}, and this release reads cider {VERSION}");
+    Some(Diagnostic::new(Code::Version, first.name.span, message).help(help))
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Expr, Kind, Mentions, Slot, Statement};
-use crate::data::Edition;
-use crate::diagnostic::{Diagnostic, FileId, Sources, Span, beside};
+use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
 use crate::language::syntax::ast::{GroupSize, Keyword, Text, Word};
 use crate::language::value::{ItemId, Name, Type, Value};
@@ -15,9 +14,6 @@ pub const ENTRY: FileId = FileId(0);
 
 pub struct Program {
     pub sources: Sources,
-    pub edition: Edition,
-    /// Whether it is that of a run that has already been made.
-    pub is_stored: bool,
     pub items: Vec<Item>,
     /// The names that the entry file declares or imports.
     pub scope: BTreeMap<Name, Option<ItemId>>,
@@ -300,11 +296,6 @@ impl Item {
 }
 
 impl Program {
-    /// An error that release 1 did not raise. It only warns a file of that time, or a stored run.
-    pub fn object(&self, error: Diagnostic) -> Diagnostic {
-        if self.edition == Edition::One || self.is_stored { error.tolerated() } else { error }
-    }
-
     pub fn item(&self, id: ItemId) -> &Item {
         &self.items[id.0]
     }

@@ -180,12 +180,8 @@ impl Evaluator<'_> {
             Value::record([("title", title.into()), ("text", text.into())])
         };
         let evidence = context.evidence(&agent).map(unit).collect();
-        let reader = Arc::new(PromptReader {
-            agent: agent.clone(),
-            evidence,
-            shown: shown.clone(),
-            edition: context.edition,
-        });
+        let reader =
+            Arc::new(PromptReader { agent: agent.clone(), evidence, shown: shown.clone() });
         let mut frame = origin.frame.clone();
         frame
             .iter_mut()
@@ -208,7 +204,7 @@ impl Evaluator<'_> {
         let Rendered { mut system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
         let form = match template.has_default_shape {
-            true => Form::usual(agent.model.style(context.edition), &context.task.kind),
+            true => Form::usual(agent.model.replies, &context.task.kind),
             false => Form::Declared,
         };
         if ask.is_told {

@@ -27,11 +27,10 @@ impl Deliberation {
         globals: &Arc<Globals>,
         method: &Value,
         agents: Value,
-        mut context: TaskContext,
+        context: TaskContext,
         span: Span,
     ) -> Self {
         let (globals, method) = (globals.clone(), method.clone());
-        context.edition = globals.program.edition;
         Self {
             context,
             transcript: Transcript::default(),

@@ -1,7 +1,7 @@
 //! Reads a field of a value.
 
 use super::{Evaluated, Evaluator, Interruption, PromptReader, TaskContext, fault};
-use crate::data::{Edition, TaskRow};
+use crate::data::TaskRow;
 use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Value};
 
@@ -34,15 +34,10 @@ impl PromptReader {
         }
     }
 
-    /// What `message` saw, of what this reader sees. Edition 1 keeps the order that its paid prompts had.
+    /// The messages that `message` saw and that this reader is shown too, in the order that it saw them.
     fn among_shown(&self, message: &Message) -> Value {
-        let shown = |id: &usize| self.shown.iter().find(|shown| shown.id == *id);
-        match self.edition {
-            Edition::One => {
-                self.shown.iter().filter(|shown| message.saw.contains(&shown.id)).collect()
-            }
-            Edition::Two => message.saw.iter().filter_map(shown).collect(),
-        }
+        let find_shown = |id: &usize| self.shown.iter().find(|shown| shown.id == *id);
+        message.saw.iter().filter_map(find_shown).collect()
     }
 }
 
@@ -57,13 +52,9 @@ impl Evaluator<'_> {
                 gold_field(row, name, context).or_else(|| context.field(name))
             }
             (_, Some(reader)) => reader.field(base, name),
-            (Value::Message(message), _) if name == "saw" => {
-                let mut saw = message.saw.clone();
-                if self.context(word.span)?.is_of_release_1 {
-                    saw.sort_unstable();
-                }
-                Some(saw.into_iter().filter_map(|id| self.transcript.messages.get(id)).collect())
-            }
+            (Value::Message(message), _) if name == "saw" => Some(
+                message.saw.iter().filter_map(|id| self.transcript.messages.get(*id)).collect(),
+            ),
             (Value::Message(message), _) if name == "confidence" && !self.is_exposing => {
                 let answered = message.content.get().filter(|content| content.answer.is_some());
                 if answered.is_some_and(|content| content.stated_confidence.is_none()) {

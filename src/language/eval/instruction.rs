@@ -32,7 +32,7 @@ impl Form {
     }
 
     /// The reading of a reply that was asked for in prose, whose rationale is what precedes its
-    /// closing lines. Under any other form, prose is its own rationale, as paid prompts quote it.
+    /// closing lines. Under any other form, a reply in prose is its own rationale.
     pub fn reading(self, reply: &Reply, reader: &ReplyReader) -> Option<Reading> {
         let is_prose = self == Self::Prose && reply.finish != Finish::Refusal;
         let mut reading =

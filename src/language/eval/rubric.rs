@@ -43,12 +43,7 @@ impl Evaluator<'_> {
         let (agent, nothing) = (Arc::new(judge.clone()), Value::from(Vec::new()));
         let scope =
             [Value::Agent(agent.clone()), nothing.clone(), nothing.clone(), nothing.clone()];
-        let reader = Arc::new(PromptReader {
-            agent,
-            evidence: nothing,
-            shown: Vec::new(),
-            edition: context.edition,
-        });
+        let reader = Arc::new(PromptReader { agent, evidence: nothing, shown: Vec::new() });
         let Rendered { system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
         Form::Declared.instruct(&template.shape, &context.task.kind, &mut turns);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Edition, Readings, ReplyReader, Task};
+use crate::data::{Readings, ReplyReader, Task};
 use crate::language::value::{Agent, Name, Value};
 use crate::stats::Key;
 
@@ -15,9 +15,6 @@ pub struct TaskContext {
     /// Whether a unit of evidence shows its title.
     pub titles: bool,
     pub reader: ReplyReader,
-    pub edition: Edition,
-    /// Whether release 1 began the run. It gave `m.saw` in transcript order.
-    pub is_of_release_1: bool,
     key: Key,
     fields: Value,
 }
@@ -44,17 +41,7 @@ impl TaskContext {
         ]);
         let key = Key::new("task").number(seed).text(&task.dataset).text(&task.id);
         let reader = ReplyReader::new(task, Readings::default());
-        Self {
-            task: task.clone(),
-            seed,
-            shards: Vec::new(),
-            titles: true,
-            reader,
-            edition: Edition::One,
-            is_of_release_1: false,
-            key,
-            fields,
-        }
+        Self { task: task.clone(), seed, shards: Vec::new(), titles: true, reader, key, fields }
     }
 
     /// The key of this task's draws for one purpose.

@@ -9,12 +9,11 @@ use minijinja::{Environment, UndefinedBehavior, Value as Shown};
 
 use super::spelling::Insertions;
 use super::{Evaluated, Interruption, PromptReader, TaskContext, fault, spelling};
-use crate::data::Edition;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::builtin::within_text_limit;
 use crate::language::compile::{Body, Item, Mentions, Program, READER_SCOPE, Shape};
 use crate::language::syntax::ast::Text;
-use crate::language::value::{ItemId, NO_ANSWER, Name, ReplyStyle, Value};
+use crate::language::value::{ItemId, NO_ANSWER, Name, Value};
 use crate::record::{Role, Turn};
 
 /// Instructions that one template may run.
@@ -44,11 +43,7 @@ impl Templates {
         for id in program.ids() {
             let Body::Prompt(prompt) = &program.item(id).body else { continue };
             let (name, text) = (id.0.to_string(), prompt.template.clone());
-            // Edition 1 keeps the wording that its paid prompts had.
-            let insertions = match program.edition {
-                Edition::One => Insertions::default(),
-                Edition::Two => Insertions::for_template(&text.value),
-            };
+            let insertions = Insertions::for_template(&text.value);
             // The checker has reported a malformed one; rendering it fails.
             environment.add_template_owned(name.clone(), insertions.apply(&text.value)).ok();
             let kind = if prompt.shape.answer_field().is_some() { "answer" } else { "note" }.into();
@@ -83,7 +78,6 @@ impl Templates {
     ) -> Evaluated<Rendered> {
         let context = Context {
             task: context.readable().clone(),
-            style: reader.agent.model.style(context.edition),
             scope,
             arguments: arguments.to_vec(),
             reader,
@@ -141,15 +135,13 @@ fn environment() -> Environment<'static> {
 
 /// "answered B", or words that say that a message has no answer.
 fn answered(message: &Shown) -> Result<String, minijinja::Error> {
-    let Some(View { value: Value::Message(message), context }) = message.downcast_object_ref()
-    else {
+    let Some(View { value: Value::Message(message), .. }) = message.downcast_object_ref() else {
         let kind = minijinja::ErrorKind::InvalidOperation;
         return Err(minijinja::Error::new(kind, "`answered` takes a message"));
     };
-    Ok(match (message.answer(), context.style) {
-        (Some(answer), _) => ["answered ", answer].concat(),
-        (None, ReplyStyle::AnswerFirst) => format!("answered {NO_ANSWER}"),
-        (None, _) => "gave no clear answer".into(),
+    Ok(match message.answer() {
+        Some(answer) => ["answered ", answer].concat(),
+        None => "gave no clear answer".into(),
     })
 }
 
@@ -190,7 +182,6 @@ impl Object for TurnStart {}
 #[derive(Debug)]
 struct Context {
     task: Value,
-    style: ReplyStyle,
     scope: [Value; 4],
     arguments: Vec<(Name, Value)>,
     reader: Arc<PromptReader>,

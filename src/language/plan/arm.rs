@@ -90,9 +90,7 @@ impl Arm {
         seed: u64,
     ) -> Result<Deliberation, EvalError> {
         let (agents, context) = self.seat(globals, row, seed)?;
-        // A run that has been made must open, even if release 1 let it pass its plan.
         let planned = match self.asks.or_else(|| self.asks_by_task.get(&address(row)).copied()) {
-            _ if globals.program.is_stored => usize::MAX,
             Some(planned) => planned,
             None => {
                 worst_case(globals, (&self.method, &agents, self.span), &context, true)?.asks
@@ -125,7 +123,6 @@ impl Arm {
         seed: u64,
     ) -> Result<(Value, TaskContext), EvalError> {
         let mut context = TaskContext::new(&row.task, seed);
-        context.edition = globals.program.edition;
         let spread =
             if row.gold.assigned.is_some() { Spread::Assigned } else { Spread::PerAgent(1) };
         let usual = self.readers().map(|_| Deal { spread, distractors: 0, titles: false });
@@ -245,14 +242,7 @@ impl Arm {
             false => plan(false)
                 .or_else(|_| plan(true).map(|worst| WorstCase { findings: Vec::new(), ..worst })),
         };
-        let mut worst = match planned {
-            Err(fault) if cell.globals.program.is_stored => {
-                let members = agents.as_slice().iter().filter_map(Value::as_agent);
-                let models = members.map(|agent| agent.model.clone()).collect();
-                WorstCase { models, findings: vec![fault.tolerated()], ..WorstCase::default() }
-            }
-            planned => planned?,
-        };
+        let mut worst = planned?;
         if worst.cost.calls > MAX_MESSAGES as f64 {
             let message =
                 format!("`{}` may make more than {MAX_MESSAGES} calls for one task", self.name);

@@ -8,14 +8,12 @@ use crate::data::{
     show,
 };
 use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span, one_of};
-use crate::language::compile::Program;
 use crate::language::value::{Agent, Setting, Value};
 
 const DEFAULT_SAMPLE_SEED: u64 = 42;
 
 /// Reads the files of `load(...)`.
 pub struct Loading<'a> {
-    pub program: &'a Program,
     pub loader: &'a dyn Loader,
     pub diagnostics: &'a mut Vec<Diagnostic>,
 }
@@ -53,7 +51,7 @@ impl Loading<'_> {
         setting: &Setting,
         most: Option<usize>,
     ) -> Result<Vec<Picked>, ErrorMessage> {
-        let options = Options { edition: self.program.edition, ..options(setting)? };
+        let options = options(setting)?;
         let count = |name| setting.get(name).as_count();
         if count("seed").is_some() && count("sample").is_none() {
             return Err(ErrorMessage::new("`seed` decides a `sample`, and there is none")
@@ -79,9 +77,10 @@ impl Loading<'_> {
                         .notices
                         .into_iter()
                         .map(|notice| located(Code::DataNotice, &path, notice));
-                    let objections = remarks.objections.into_iter().map(|objection| {
-                        self.program.object(located(Code::Data, &path, objection))
-                    });
+                    let objections = remarks
+                        .objections
+                        .into_iter()
+                        .map(|objection| located(Code::Data, &path, objection));
                     self.diagnostics.extend(notices.chain(objections));
                 }
                 Ok(Err(problems)) => self.diagnostics.extend(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value as Json, json};
 
-use super::{Cell, Study};
+use super::{Cell, Grader, Study};
 use crate::data::to_common_row;
 use crate::diagnostic::count;
 use crate::language::value::{Model, Value};
@@ -82,9 +82,10 @@ impl Study {
         if let Some(grader) = &cell.grader {
             grader.model().iter().for_each(|model| self.add_model("the grader's ", model, setup));
             let described = self.describe_grader(grader, &mut named);
-            setup.extend(
-                described.is_object().then(|| ("the grading".into(), Entry::hidden(&described))),
-            );
+            // A plain judge has only its model, whose settings are listed one by one.
+            if !matches!(grader, Grader::Judge { rubric: None, always: false, .. }) {
+                setup.insert("the grading".into(), Entry::hidden(&described));
+            }
         }
         for arm in &cell.arms {
             let agents: Vec<_> = arm.agents.as_slice().iter().filter_map(Value::as_agent).collect();
@@ -118,7 +119,6 @@ impl Study {
     fn add_model(&self, prefix: &str, model: &Model, setup: &mut Setup) {
         let mut settings = json!(model);
         settings["model"] = settings["name"].take();
-        settings["replies"] = json!(model.style(self.program.edition));
         add_fields(prefix, &settings, setup);
     }
 }

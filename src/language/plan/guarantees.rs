@@ -66,6 +66,8 @@ impl Batch {
         );
         let files = Files { source, gold };
         let (program, mut diagnostics) = load("a.cider", &[], &files);
+        // The generator does not know which lists hold only notes, and `latest` of those still runs.
+        diagnostics.retain(|found| found.code != Code::NoAnswers);
         let claims = diagnostics.extract_if(.., |found| found.code == Code::NotIndependent);
         let claim = |found: Diagnostic| {
             let span = found.span().unwrap();

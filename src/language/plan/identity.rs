@@ -10,7 +10,7 @@ use super::{Cell, Grader, Study};
 use crate::data::{TaskRow, to_common_row};
 use crate::language::compile::Body;
 use crate::language::syntax::{TokenKind, tokens};
-use crate::language::value::{Agent, Behaviour, Endpoint, ItemId, Model, ReplyStyle, Tool, Value};
+use crate::language::value::{Agent, Behaviour, Endpoint, ItemId, Model, Tool, Value};
 use crate::stats::Key;
 
 const ROWS_AT_ONCE: usize = 1024;
@@ -63,16 +63,22 @@ impl Study {
             }
         }
         let fitted: Vec<_> = self.program.fitted.iter().map(|(_, value)| value.to_json()).collect();
-        let described =
-            json!([cell.params, cell.seeds, arms, declarations, grader, fitted, cell.inject]);
         // A program may also be named within a method, where only its words are described.
         let files: BTreeSet<_> = self.fingerprints.files.values().collect();
-        if files.is_empty() { described } else { json!([described, files]) }
+        json!({
+            "params": cell.params,
+            "seeds": cell.seeds,
+            "arms": arms,
+            "declarations": declarations,
+            "grader": grader,
+            "fitted": fitted,
+            "inject": cell.inject,
+            "files": files,
+        })
     }
 
     pub(super) fn describe_grader(&self, grader: &Grader, named: &mut Vec<ItemId>) -> Json {
         match grader {
-            Grader::Judge { model, rubric: None, always: false } => self.describe_model(model),
             Grader::Judge { model, rubric, always } => {
                 let rubric =
                     rubric.clone().map(|rubric| self.describe(&Value::Closure(rubric), named));
@@ -130,19 +136,17 @@ impl Study {
                     max_steps,
                     index: _,
                 } = &**agent;
-                let released = [
-                    json!(name),
-                    json!(role),
-                    json!(temperature),
-                    json!(weight),
-                    json!(tags),
-                    self.describe_model(model),
-                ];
                 let tools: Vec<_> = tools.iter().map(|tool| self.describe_tool(tool)).collect();
-                released
-                    .into_iter()
-                    .chain((!tools.is_empty()).then(|| json!([tools, max_steps])))
-                    .collect()
+                json!({
+                    "name": name,
+                    "role": role,
+                    "temperature": temperature,
+                    "weight": weight,
+                    "tags": tags,
+                    "model": self.describe_model(model),
+                    "tools": tools,
+                    "max_steps": max_steps,
+                })
             }
             Value::Closure(closure) => {
                 named.push(closure.item);
@@ -171,7 +175,7 @@ impl Study {
 
     /// Every setting is named here, so that a new one does not compile until it is placed.
     fn describe_model(&self, model: &Model) -> Json {
-        let Model { name, behaviour, temperature, max_tokens, tags, repair, replies: _, price: _ } =
+        let Model { name, behaviour, temperature, max_tokens, tags, repair, replies, price: _ } =
             model;
         let behaviour = match behaviour {
             Behaviour::Remote(endpoint) => describe_endpoint(endpoint),
@@ -181,14 +185,18 @@ impl Study {
             Behaviour::Command(program) => json!(self.fingerprints.of(program)),
             local => json!(local),
         };
-        let style = model.style(self.program.edition);
-        let released = [json!(name), json!(temperature), json!(max_tokens), json!(tags), behaviour];
-        let is_as_released = style == ReplyStyle::AnswerFirst && !repair;
-        released.into_iter().chain((!is_as_released).then(|| json!([style, repair]))).collect()
+        json!({
+            "name": name,
+            "behaviour": behaviour,
+            "temperature": temperature,
+            "max_tokens": max_tokens,
+            "tags": tags,
+            "replies": replies,
+            "repair": repair,
+        })
     }
 }
 
-/// A setting that release 1 lacked is added only when set, so that its runs keep their identity.
 fn describe_endpoint(endpoint: &Endpoint) -> Json {
     let Endpoint {
         provider,
@@ -208,7 +216,12 @@ fn describe_endpoint(endpoint: &Endpoint) -> Json {
         retries: _,
         patience: _,
     } = endpoint;
-    let released = [json!(provider), json!(url), json!(context), json!(reasoning), json!(extra)];
-    let omit = (!omit.is_empty()).then(|| json!({ "omit": omit }));
-    released.into_iter().chain(omit).collect()
+    json!({
+        "provider": provider,
+        "url": url,
+        "context": context,
+        "reasoning": reasoning,
+        "extra": extra,
+        "omit": omit,
+    })
 }

@@ -322,11 +322,7 @@ impl StudyResolver<'_> {
                 return refuse(Code::Data, span, message, "get the run from its source again");
             }
             None => {
-                let mut loading = Loading {
-                    program: &globals.program,
-                    loader: self.loader,
-                    diagnostics: self.diagnostics,
-                };
+                let mut loading = Loading { loader: self.loader, diagnostics: self.diagnostics };
                 loading.tasks(&data, span, self.selection.limit).ok_or(None)?
             }
         };
@@ -395,12 +391,7 @@ impl StudyResolver<'_> {
                 if let Some(ask) = case.sees_simulated {
                     self.name_simulated_source(cell, arm, ask);
                 }
-                self.diagnostics.extend(advice::on(
-                    &case,
-                    arm,
-                    &cell.globals.program,
-                    self.experiment,
-                ));
+                self.diagnostics.extend(advice::on(&case, arm, &cell.globals.program));
             }
         }
         if let (Some(mut pool), Some(first)) = (cell.pool.take(), arms.first_mut()) {

@@ -9,7 +9,9 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::{ENTRY, Program};
 use crate::language::eval::{EvalError, Globals, TaskContext};
 use crate::language::syntax::ast::Keyword;
-use crate::language::value::{Agent, Behaviour, DEFAULT_MAX_TOKENS, ItemId, Model, Value};
+use crate::language::value::{
+    Agent, Behaviour, DEFAULT_MAX_TOKENS, ItemId, Model, ReplyStyle, Value,
+};
 
 const USUAL_SIZE: usize = 5;
 
@@ -31,7 +33,7 @@ pub fn on_stand_ins(
         max_tokens: DEFAULT_MAX_TOKENS,
         price: None,
         tags: Vec::new(),
-        replies: None,
+        replies: ReplyStyle::default(),
         repair: false,
     });
     let mut settings = Agent::SETTINGS.map(|_| Value::None);

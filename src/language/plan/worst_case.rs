@@ -35,8 +35,6 @@ pub struct WorstCase {
     pub models: Vec<Arc<Model>>,
     /// Each prompt that may be sent.
     pub prompts: Vec<ItemId>,
-    /// The models that may be asked for a reply of the default shape.
-    pub styled: Vec<Arc<Model>>,
     /// Asks that repeat a prompt to one model at temperature 0.
     pub cold_asks: Vec<Span>,
     /// What is sure to fail if it is reached, and links that are never used.

@@ -54,7 +54,7 @@ pub struct Content {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub usd: Option<f64>,
-    /// Only a real model's reply has one, unless release 1 stored it.
+    /// Only a real model's reply has one.
     pub provenance: Option<Arc<Provenance>>,
 }
 

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::ExternalProgram;
-use crate::data::Edition;
 use crate::record::Reply;
 
 /// Output tokens allowed when neither the model nor the ask says otherwise.
@@ -19,8 +18,7 @@ pub struct Model {
     pub max_tokens: u32,
     pub price: Option<Price>,
     pub tags: Vec<String>,
-    /// `None` leaves it to the edition.
-    pub replies: Option<ReplyStyle>,
+    pub replies: ReplyStyle,
     /// Whether an unreadable reply gets a follow-up.
     pub repair: bool,
 }
@@ -35,26 +33,22 @@ impl Model {
             max_tokens: 1,
             price: Some(Price::default()),
             tags: Vec::new(),
-            replies: None,
+            replies: ReplyStyle::default(),
             repair: false,
         }
-    }
-
-    pub fn style(&self, edition: Edition) -> ReplyStyle {
-        self.replies.unwrap_or(match edition {
-            Edition::One => ReplyStyle::AnswerFirst,
-            Edition::Two => ReplyStyle::Prose,
-        })
     }
 }
 
 /// How a reply of the default shape is asked for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReplyStyle {
+    /// Free reasoning that ends in an `Answer:` line.
+    #[default]
     Prose,
+    /// JSON with the rationale before the answer.
     Json,
-    /// JSON in the declared order, and every standard wording as it was in release 1.
+    /// JSON with the answer before the rationale.
     AnswerFirst,
 }
 

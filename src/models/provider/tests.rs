@@ -35,7 +35,7 @@ pub fn model(endpoint: &Endpoint) -> Arc<Model> {
         max_tokens: 16,
         price: Some(Price { input: 1.0, output: 2.0, ..Price::default() }),
         tags: Vec::new(),
-        replies: None,
+        replies: Default::default(),
         repair: false,
     })
 }

@@ -1,12 +1,11 @@
 //! A simulated judge of traces. It is told the error's step, outside the prompt, and judges each
 //! step rightly with its `accuracy`.
 
-use crate::data::{Edition, Gold};
+use crate::data::Gold;
 use crate::language::compile::Shape;
 use crate::language::eval::{Question, TaskContext};
 use crate::language::value::Simulated;
 use crate::record::{Alternative, Reply, TokenLogprob};
-use crate::run::release1;
 
 /// `None` unless the task is a trace, and the prompt has a parameter `step`.
 pub fn reply(
@@ -20,11 +19,8 @@ pub fn reply(
     if context.task.steps.is_empty() || !wants_verdict {
         return None;
     }
-    let named = || release1::step_named(&question.request.turns.last()?.text);
-    let step = match question.arguments.iter().find(|(name, _)| &**name == "step") {
-        Some((_, step)) => step.as_count()?,
-        None => named().filter(|_| context.edition == Edition::One)?,
-    };
+    let (_, step) = question.arguments.iter().find(|(name, _)| &**name == "step")?;
+    let step = step.as_count()?;
     let mut draws = question.sampling_key(context).text("blame").draws();
     let is_error = context.reader.is_right(&step.to_string(), gold) == Some(true);
     let blames = is_error == draws.chance(planted.accuracy);

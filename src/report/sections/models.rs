@@ -104,7 +104,7 @@ impl Samplings {
                 (model.temperature, model.max_tokens, Used::default());
             own.add(&Sampling { model: model.clone(), temperature, max_tokens });
             parts.extend(self.0.get(&model.name).unwrap_or(&own).words(model));
-            parts.extend((!only_grades).then(|| match model.style(study.program.edition) {
+            parts.extend((!only_grades).then(|| match model.replies {
                 ReplyStyle::Prose => "replies in prose".into(),
                 ReplyStyle::Json => "replies in JSON".into(),
                 ReplyStyle::AnswerFirst => "replies in JSON with the answer first".into(),

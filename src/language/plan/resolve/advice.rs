@@ -2,19 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::data::Edition;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::compile::{Body, Experiment, Program};
+use crate::language::compile::{Body, Program};
 use crate::language::plan::Arm;
 use crate::language::plan::worst_case::WorstCase;
 use crate::language::value::{Agent, ItemId};
 
-pub fn on(
-    case: &WorstCase,
-    row: &Arm,
-    program: &Program,
-    experiment: &Experiment,
-) -> Vec<Diagnostic> {
+pub fn on(case: &WorstCase, row: &Arm, program: &Program) -> Vec<Diagnostic> {
     let cold = case.cold_asks.iter().map(|ask| {
         let message = format!("`{}` repeats one prompt to one model at temperature 0", row.name);
         Diagnostic::new(Code::ColdSampling, row.span, message)
@@ -24,7 +18,6 @@ pub fn on(
     });
     let namesakes = case.prompts.iter().filter_map(|sent| namesake(*sent, row, program));
     cold.chain(namesakes)
-        .chain(answer_first(case, program, experiment))
         .chain(unused_tools(case, row))
         .chain(shared_program(case))
         .chain(case.findings.iter().cloned())
@@ -44,11 +37,9 @@ pub fn unused_overrides(program: &Program, experiment: ItemId) -> Vec<Diagnostic
             format!("experiment `{experiment}` never uses `{name}`"),
         );
         Some(
-            program.object(
-                error
-                    .label("this changes nothing")
-                    .help("use the `param` in the experiment, or leave this `--set` out"),
-            ),
+            error
+                .label("this changes nothing")
+                .help("use the `param` in the experiment, or leave this `--set` out"),
         )
     };
     program.ids().filter(|id| !used.contains(id)).filter_map(objection).collect()
@@ -85,22 +76,6 @@ fn shared_program(case: &WorstCase) -> Option<Diagnostic> {
             .label("this holds only if the program passes nothing between them")
             .help("make sure that it keeps nothing from one request to the next"),
     )
-}
-
-/// A model that states `replies` has chosen, and is left alone.
-fn answer_first(
-    case: &WorstCase,
-    program: &Program,
-    experiment: &Experiment,
-) -> Option<Diagnostic> {
-    let mut unstated =
-        case.styled.iter().filter(|model| model.is_remote() && model.replies.is_none());
-    let model = unstated.next().filter(|_| program.edition == Edition::One)?;
-    let message = format!("`{}` is asked for its answer before its reasoning", model.name);
-    Some(Diagnostic::new(Code::AnswerFirst, experiment.agents.span, message)
-        .label("it cannot think first, which lowers its accuracy on reasoning tasks")
-        .help("begin the file with `cider 2`, or give the model `replies: \"prose\"`; either changes \
-               its requests, so the cache will not answer them. `replies: \"answer_first\"` keeps them"))
 }
 
 /// The user's own prompt that has the name of a standard one which the row sends.

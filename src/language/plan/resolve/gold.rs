@@ -77,7 +77,7 @@ impl StudyResolver<'_> {
             let help = format!(
                 "{remedy}; if the study means this, say why in its experiment: `shows_gold: \"...\"`"
             );
-            self.diagnostics.push(cell.globals.program.object(error.help(help)));
+            self.diagnostics.push(error.help(help));
         }
         if !cell.gold_leaks.contains(&door) {
             cell.gold_leaks.push(door);

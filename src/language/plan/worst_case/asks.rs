@@ -176,7 +176,7 @@ impl<'a> Planner<'a> {
             let cost = cost_of_asking(agent, input, output(agent), wants_an_answer);
             let known = costs.entry(&agent.name).or_insert(cost);
             *known = known.max(cost);
-            self.note_asked(agent, any_prompt(|prompt| prompt.has_default_shape));
+            self.note_asked(agent);
         }
         let named = agents.known().map(|agents| {
             agents.as_slice().iter().filter_map(Value::as_agent).cloned().collect::<Vec<_>>()
@@ -212,7 +212,7 @@ impl<'a> Planner<'a> {
     ) -> Vec<f64> {
         let mut written = Vec::new();
         let longest = |agent: &Arc<Agent>| {
-            let style = agent.model.style(self.context.edition);
+            let style = agent.model.replies;
             if let Some((_, tokens)) = written.iter().find(|(known, _)| *known == style) {
                 return *tokens;
             }
@@ -224,14 +224,11 @@ impl<'a> Planner<'a> {
         agents.iter().map(longest).collect()
     }
 
-    fn note_asked(&mut self, agent: &Arc<Agent>, is_styled: bool) {
+    fn note_asked(&mut self, agent: &Arc<Agent>) {
         let found = &mut self.found;
         let is_equipped = !agent.tools.is_empty() || agent.model.program().is_some();
         if is_equipped && !found.equipped.contains(agent) {
             found.equipped.push(agent.clone());
-        }
-        if is_styled && !found.styled.contains(&agent.model) {
-            found.styled.push(agent.model.clone());
         }
         if !found.models.contains(&agent.model) {
             found.models.push(agent.model.clone());

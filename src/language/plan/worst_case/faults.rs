@@ -17,8 +17,8 @@ impl Planner<'_> {
     /// It is only a warning where replies may lead elsewhere.
     pub(super) fn foresee(&mut self, fault: Diagnostic) {
         self.find(match self.is_sure {
-            true => self.globals.program.object(fault.label("a task would fail here")),
-            false => fault.label("a task would fail, if the replies lead here").tolerated(),
+            true => fault.label("a task would fail here"),
+            false => fault.label("a task would fail, if the replies lead here").into_warning(),
         });
     }
 
