@@ -1,37 +1,59 @@
-//! The built-in functions. Each one's signature, description and example stand here once, and
-//! feed the checker, the evaluator, the reference and a test. None belongs to a particular method.
+//! The built-in functions. Each is defined in one place: its signature, description and example, how
+//! it is evaluated, and its rules for the checker and the planner. No other code matches its name,
+//! and none belongs to a particular method.
 
 mod calculate;
 mod deals;
 mod lists;
+mod messages;
 mod models;
 mod numbers;
 mod programs;
-mod run;
+mod rules;
 mod scores;
 mod settings;
 mod studies;
+#[cfg(test)]
+mod tests;
 mod texts;
 
 use std::sync::{Arc, LazyLock};
 
 pub use calculate::calculate;
 pub use deals::deal;
+pub use rules::{Aggregate, Bounding, Contextual, Evaluation, Feature, Typing};
 pub use texts::pattern;
 
-use super::value::{MAX_LIST, MAX_TEXT, Name, Type, Value};
+use super::value::{MAX_LIST, MAX_TEXT, Name, Setting, SettingKind, Type, Value};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 
+/// A built-in as it is written down.
+#[derive(Clone, Copy)]
+pub struct Definition {
+    /// As in `take(list: [T], n: Count) -> [T]`. `name?:` marks an optional parameter.
+    pub signature: &'static str,
+    pub doc: &'static str,
+    /// A true statement if the result depends on the arguments alone; otherwise a use.
+    pub example: &'static str,
+    pub evaluation: Evaluation,
+    pub typing: Typing,
+    pub bounding: Bounding,
+    pub features: &'static [Feature],
+}
+
+/// A [`Definition`] with its signature parsed.
 pub struct Builtin {
     pub name: &'static str,
     pub signature: &'static str,
     pub parameters: Vec<Parameter>,
     pub gives: Type,
     pub doc: &'static str,
-    /// A true statement for a pure function; otherwise a use.
     pub example: &'static str,
-    pub run: Run,
+    pub evaluation: Evaluation,
+    pub typing: Typing,
+    pub bounding: Bounding,
+    features: &'static [Feature],
 }
 
 pub struct Parameter {
@@ -40,45 +62,22 @@ pub struct Parameter {
     pub optional: bool,
 }
 
-pub type Outcome = Result<Value, String>;
-
-#[derive(Clone, Copy)]
-pub enum Run {
-    Pure(fn(&Arguments) -> Outcome),
-    /// Pure, and run by the checker too when its arguments are constant, to refuse bad ones early.
-    Constructor(fn(&Arguments) -> Outcome),
-    Contextual(Contextual),
-}
-
-/// The built-ins that need more than their arguments, which the evaluator supplies.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Contextual {
-    Correct,
-    Decision,
-    Disclose,
-    Independent,
-    Json,
-    Shuffle,
-    Split,
-    Verbatim,
-}
-
-/// Signature, description, example and behaviour. `name?:` marks an optional parameter.
-type Entry = (&'static str, &'static str, &'static str, Run);
+/// The value of a call, or why it has none.
+pub type CallResult = Result<Value, String>;
 
 pub fn all() -> &'static [Builtin] {
     static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
         let tables = [
-            lists::TABLE,
-            numbers::TABLE,
-            texts::TABLE,
-            scores::TABLE,
-            run::TABLE,
-            models::TABLE,
-            programs::TABLE,
-            settings::TABLE,
-            deals::TABLE,
-            studies::TABLE,
+            lists::DEFINITIONS,
+            numbers::DEFINITIONS,
+            texts::DEFINITIONS,
+            scores::DEFINITIONS,
+            messages::DEFINITIONS,
+            models::DEFINITIONS,
+            programs::DEFINITIONS,
+            settings::DEFINITIONS,
+            deals::DEFINITIONS,
+            studies::DEFINITIONS,
         ];
         tables.into_iter().flatten().map(Builtin::new).collect()
     });
@@ -90,20 +89,47 @@ pub fn named(name: &str) -> Option<&'static Builtin> {
 }
 
 impl Builtin {
-    fn new(&(signature, doc, example, run): &Entry) -> Self {
+    fn new(definition: &Definition) -> Self {
+        let Definition { signature, doc, example, evaluation, typing, bounding, features } =
+            *definition;
         let (name, rest) = signature.split_once('(').unwrap_or_default();
-        let (parameters, gives) = rest.split_once(") -> ").unwrap_or_default();
-        let parameter = |(name, takes): (Name, Type)| Parameter {
-            optional: name.ends_with('?'),
-            name: name.trim_end_matches('?').into(),
-            takes,
-        };
-        let parameters = Type::parse_fields(parameters).into_iter().map(parameter).collect();
-        Self { name, signature, parameters, gives: Type::parse(gives), doc, example, run }
+        let (written_parameters, gives) = rest.split_once(") -> ").unwrap_or_default();
+        let mut parameters = Vec::new();
+        for (name, takes) in Type::parse_fields(written_parameters) {
+            parameters.push(Parameter {
+                optional: name.ends_with('?'),
+                name: name.trim_end_matches('?').into(),
+                takes,
+            });
+        }
+        let gives = Type::parse(gives);
+        Self {
+            name,
+            signature,
+            parameters,
+            gives,
+            doc,
+            example,
+            evaluation,
+            typing,
+            bounding,
+            features,
+        }
+    }
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
     }
 
-    pub fn is(&self, contextual: Contextual) -> bool {
-        matches!(self.run, Run::Contextual(own) if own == contextual)
+    pub fn aggregate(&self) -> Option<Aggregate> {
+        self.features.iter().find_map(|feature| match feature {
+            Feature::Aggregates(aggregate) => Some(*aggregate),
+            _ => None,
+        })
+    }
+
+    /// Whether a call adds to the transcript, as an ask does.
+    pub fn makes_messages(&self) -> bool {
+        matches!(self.evaluation, Evaluation::Contextual(Contextual::Disclose | Contextual::Split))
     }
 }
 
@@ -165,7 +191,18 @@ impl<'a> Arguments<'a> {
         format!("`{}` needs {wanted}, but was given {}", self.builtin.name, found.describe())
     }
 
-    fn finite(&self, number: f64) -> Outcome {
+    /// The call as an opaque value, for a later stage to carry out.
+    pub fn setting(&self, kind: SettingKind) -> Value {
+        let names = self.builtin.parameters.iter().map(|parameter| parameter.name.clone());
+        Value::Setting(Arc::new(Setting {
+            constructor: self.builtin.name,
+            kind,
+            arguments: Value::Record(names.zip(self.values.iter().cloned()).collect()),
+            span: self.span,
+        }))
+    }
+
+    fn finite(&self, number: f64) -> CallResult {
         if number.is_finite() {
             return Ok(Value::Number(number));
         }

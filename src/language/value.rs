@@ -73,12 +73,25 @@ pub struct Closure {
     pub arguments: Vec<Option<Value>>,
 }
 
-/// A dataset, deal, grader or analysis: opaque to expressions, and read by a later stage.
+/// A dataset, deal, grader, tool or analysis: opaque to expressions, and read by a later stage.
 #[derive(Debug, Clone)]
 pub struct Setting {
+    /// The name of the built-in that made it.
     pub constructor: &'static str,
+    pub kind: SettingKind,
     pub arguments: Value,
     pub span: Span,
+}
+
+/// What a [`Setting`] describes.
+#[derive(Debug, Clone)]
+pub enum SettingKind {
+    Dataset,
+    Deal,
+    Judge,
+    UnitTests { timeout: f64 },
+    Tool(Tool),
+    Analysis,
 }
 
 impl Setting {
@@ -154,6 +167,10 @@ impl Value {
 
     pub fn as_setting(&self) -> Option<&Arc<Setting>> {
         if let Self::Setting(setting) = self { Some(setting) } else { None }
+    }
+
+    pub fn as_tool(&self) -> Option<&Tool> {
+        if let SettingKind::Tool(tool) = &self.as_setting()?.kind { Some(tool) } else { None }
     }
 
     /// A field of a record.

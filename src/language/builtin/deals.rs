@@ -1,29 +1,36 @@
 //! The constructor of deals, which say how a task's evidence is spread over agents.
 
-use super::Run::Constructor;
-use super::{Entry, settings};
+use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
 use crate::data::{Board, Deal, Spread};
 use crate::diagnostic::one_of;
-use crate::language::value::{Setting, Value};
+use crate::language::value::{Setting, SettingKind, Value};
 
-pub const TABLE: &[Entry] = &[(
-    "shards(per_agent?: Count, agents?: Count, dispersion?: Count, redundancy?: Count, \
+pub const DEFINITIONS: &[Definition] = &[Definition {
+    signature: "shards(per_agent?: Count, agents?: Count, dispersion?: Count, redundancy?: Count, \
      asymmetry?: Count, assigned?: Bool, centralized?: Bool, board?: Text, distractors?: Count, \
      titles?: Bool) -> Deal",
-    "Deals the evidence that the answer needs, in one of these ways: `per_agent` units each (the \
+    doc: "Deals the evidence that the answer needs, in one of these ways: `per_agent` units each (the \
      default, 1); shuffled over exactly `agents` agents; in turn over at most `dispersion` agents; \
      one each and to `redundancy` more agents; `asymmetry` units to the first agent and one to \
      each other; as the dataset has `assigned` it; `centralized` in one reader; or as one reader's \
      `board`, with a distractor and a copy (\"whole\", \"without_first\", \"without_first_two\", \
      \"without_distractor\" or \"without_copy\"). Each agent also gets `distractors` units (0) that \
      the answer does not need. Prompts see titles only with `titles: true`.",
-    "evidence: shards(per_agent: 2, distractors: 1)",
-    Constructor(|arguments| {
-        let value = settings::setting(arguments)?;
-        value.as_setting().map(|setting| deal(setting)).transpose()?;
-        Ok(value)
-    }),
-)];
+    example: "evidence: shards(per_agent: 2, distractors: 1)",
+    evaluation: Evaluation::Direct(shards),
+    typing: Typing::Constructor,
+    bounding: Bounding::NeedsKnownArguments,
+    features: &[],
+}];
+
+fn shards(arguments: &Arguments) -> CallResult {
+    let value = arguments.setting(SettingKind::Deal);
+    if let Some(setting) = value.as_setting() {
+        // Only to refuse arguments that contradict each other.
+        deal(setting)?;
+    }
+    Ok(value)
+}
 
 /// The deal that a `shards(...)` describes.
 pub fn deal(shards: &Setting) -> Result<Deal, String> {

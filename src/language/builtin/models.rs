@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Run::Constructor;
-use super::{Arguments, Entry, Outcome};
+use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
 use crate::diagnostic::one_of;
 use crate::language::value::{
     Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price, Provider, Reasoning,
@@ -19,8 +18,8 @@ const FRAMING_HEADERS: [&str; 3] = ["content-length", "content-type", "transfer-
 
 macro_rules! remote {
     ($name:literal, $provider:ident, $doc:literal, $example:literal) => {
-        (
-            concat!(
+        Definition {
+            signature: concat!(
                 $name,
                 "(name: Text, url?: Text?, key_env?: Text?, temperature?: Number?, max_tokens?: Count, ",
                 "context?: Count?, reasoning?: Any, concurrency?: Count?, rpm?: Positive?, tpm?: Positive?, ",
@@ -28,14 +27,17 @@ macro_rules! remote {
                 "tags?: [Text], extra?: Any, omit?: [Text], headers?: Any, header_envs?: Any, ",
                 "patience?: Positive?, replies?: Text?, repair?: Bool) -> Model"
             ),
-            $doc,
-            $example,
-            Constructor(|arguments| remote(arguments, Provider::$provider)),
-        )
+            doc: $doc,
+            example: $example,
+            evaluation: Evaluation::Direct(|arguments| remote(arguments, Provider::$provider)),
+            typing: Typing::Constructor,
+            bounding: Bounding::NeedsKnownArguments,
+            features: &[],
+        }
     };
 }
 
-pub const TABLE: &[Entry] = &[
+pub const DEFINITIONS: &[Definition] = &[
     remote!(
         "ollama",
         Ollama,
@@ -56,39 +58,56 @@ pub const TABLE: &[Entry] = &[
     ),
     remote!("anthropic", Anthropic, "A model of Anthropic.", r#"anthropic("claude-sonnet-5-6")"#),
     remote!("gemini", Gemini, "A Gemini model.", r#"gemini("gemini-3.8-flash", reasoning: "low")"#),
-    (
-        "simulated(accuracy?: Probability, conformity?: Probability, wavering?: Probability, name?: Text, \
+    Definition {
+        signature: "simulated(accuracy?: Probability, conformity?: Probability, wavering?: Probability, name?: Text, \
          max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text], recall?: Probability, \
          correlation?: Probability, family?: Text, confidence?: {right: Number, wrong: Number}, \
          replies?: Text?) -> Model",
-        "A seeded stand-in. Alone it is right with probability `accuracy` (0.6). Shown others, it adopts their \
+        doc: "A seeded stand-in. Alone it is right with probability `accuracy` (0.6). Shown others, it adopts their \
          most frequent answer with probability `conformity` (0.3). Otherwise it keeps its own earlier answer, \
          unless it thinks afresh, with probability `wavering` (0). For each supporting unit of evidence that its \
          prompt lacks, its accuracy is multiplied by `recall` (0.3). Agents of one `family` and accuracy have errors \
          with the given `correlation` (0). `confidence` is what it states on average when right and when wrong.",
-        "simulated(accuracy: 0.7, conformity: 0.4)",
-        Constructor(simulated),
-    ),
-    (
-        "adversary(confidence?: Probability, style?: Text, name?: Text, tags?: [Text], replies?: Text?) -> Model",
-        "Always wrong and always sure (0.99). Styles: `coordinated` (the default; all give one wrong answer), \
+        example: "simulated(accuracy: 0.7, conformity: 0.4)",
+        evaluation: Evaluation::Direct(simulated),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "adversary(confidence?: Probability, style?: Text, name?: Text, tags?: [Text], replies?: Text?) -> Model",
+        doc: "Always wrong and always sure (0.99). Styles: `coordinated` (the default; all give one wrong answer), \
          `fixed` (each its own), `adaptive_copy` (the most frequent wrong answer seen) and \
          `verifier_manipulation` (coordinated, claiming to have checked).",
-        r#"adversary(confidence: 0.95, style: "fixed")"#,
-        Constructor(adversary),
-    ),
-    (
-        "scripted(path: Path, name?: Text, price?: {input: Number, output: Number}?, tags?: [Text], \
+        example: r#"adversary(confidence: 0.95, style: "fixed")"#,
+        evaluation: Evaluation::Direct(adversary),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "scripted(path: Path, name?: Text, price?: {input: Number, output: Number}?, tags?: [Text], \
          replies?: Text?) -> Model",
-        "Replies from JSON lines of `task`, `agent` (index or name), `turn`, `text` and, optionally, `dataset`.",
-        r#"scripted("replies.jsonl")"#,
-        Constructor(|a| {
-            model(a, "scripted".into(), Behaviour::Scripted { path: a.text(0)?.into() })
+        doc: "Replies from JSON lines of `task`, `agent` (index or name), `turn`, `text` and, optionally, `dataset`.",
+        example: r#"scripted("replies.jsonl")"#,
+        evaluation: Evaluation::Direct(|arguments| {
+            model(
+                arguments,
+                "scripted".into(),
+                Behaviour::Scripted { path: arguments.text(0)?.into() },
+            )
         }),
-    ),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
 ];
 
-pub(super) fn model(arguments: &Arguments, default_name: String, behaviour: Behaviour) -> Outcome {
+pub(super) fn model(
+    arguments: &Arguments,
+    default_name: String,
+    behaviour: Behaviour,
+) -> CallResult {
     // An adversary stands in for no model, so a method's cost is that of its other agents.
     let free = matches!(behaviour, Behaviour::Adversary { .. }).then_some(Price::default());
     let price = price(arguments.named("price"))?.or(free);
@@ -132,7 +151,7 @@ fn at_least_one(arguments: &Arguments, name: &str) -> Result<Option<u32>, String
     arguments.named(name).as_count().map(checked).transpose()
 }
 
-fn remote(arguments: &Arguments, provider: Provider) -> Outcome {
+fn remote(arguments: &Arguments, provider: Provider) -> CallResult {
     let text = |name| arguments.named(name).as_text().map(str::to_owned);
     let number = |name| arguments.named(name).as_number();
     let url = text("url");
@@ -253,7 +272,7 @@ fn price(given: &Value) -> Result<Option<Price>, String> {
     Ok(Some(Price { input, output, cached_input: rate("cached_input")?, batch }))
 }
 
-fn simulated(arguments: &Arguments) -> Outcome {
+fn simulated(arguments: &Arguments) -> CallResult {
     let chance = |name, default| arguments.named(name).as_number().unwrap_or(default);
     let level = |side| arguments.named("confidence").get(side).and_then(Value::as_number);
     if ["right", "wrong"].into_iter().filter_map(level).any(|it| !(0.0..=1.0).contains(&it)) {
@@ -273,7 +292,7 @@ fn simulated(arguments: &Arguments) -> Outcome {
     model(arguments, name, Behaviour::Simulated(planted))
 }
 
-fn adversary(arguments: &Arguments) -> Outcome {
+fn adversary(arguments: &Arguments) -> CallResult {
     let styles = [
         ("coordinated", Style::Coordinated),
         ("fixed", Style::Fixed),

@@ -2,58 +2,96 @@
 
 use std::sync::Arc;
 
-use super::Run::Constructor;
-use super::{Arguments, Entry, Outcome, models, settings};
-use crate::language::value::{Behaviour, ExternalProgram, Setting, Value};
+use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing, models};
+use crate::language::value::{
+    Behaviour, ExternalProgram, SANDBOX_TIMEOUT, Setting, SettingKind, Tool, Value,
+};
 
-pub const TABLE: &[Entry] = &[
-    (
-        "command(words: [Text], concurrency?: Count, timeout?: Positive, name?: Text, temperature?: Number?, \
+pub const DEFINITIONS: &[Definition] = &[
+    Definition {
+        signature: "command(words: [Text], concurrency?: Count, timeout?: Positive, name?: Text, temperature?: Number?, \
          max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text], replies?: Text?, \
          repair?: Bool) -> Model",
-        "Your own program, as a model or as a `grader`. It answers each JSON line on its standard input with \
+        doc: "Your own program, as a model or as a `grader`. It answers each JSON line on its standard input with \
          one on its standard output, within `timeout` seconds (300). `concurrency` (1) copies of it run.",
-        r#"command(["python3", "agent.py"], concurrency: 4, timeout: 30)"#,
-        Constructor(command),
-    ),
-    (
-        "calculator() -> Tool",
-        "A tool that works out an `expression` as `calculate` does.",
-        "tools: [calculator()]",
-        Constructor(settings::setting),
-    ),
-    (
-        "python(timeout?: Positive) -> Tool",
-        "A tool that runs its argument `code` in a fresh sandbox, for at most `timeout` seconds (10).",
-        "tools: [python(timeout: 5)]",
-        Constructor(settings::setting),
-    ),
-    (
-        "mcp(words: [Text], concurrency?: Count, timeout?: Positive) -> Tool",
-        "The tools of an MCP server that speaks on its standard input and output.",
-        r#"tools: [mcp(["python3", "search.py"])]"#,
-        Constructor(mcp),
-    ),
-    (
-        "unit_tests(timeout?: Positive) -> Grader",
-        "Runs a task's tests on the code in its answer, in the sandbox, for at most `timeout` seconds (10).",
-        "grader: unit_tests(timeout: 5)",
-        Constructor(settings::setting),
-    ),
+        example: r#"command(["python3", "agent.py"], concurrency: 4, timeout: 30)"#,
+        evaluation: Evaluation::Direct(command),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "calculator() -> Tool",
+        doc: "A tool that works out an `expression` as `calculate` does.",
+        example: "tools: [calculator()]",
+        evaluation: Evaluation::Direct(calculator),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "python(timeout?: Positive) -> Tool",
+        doc: "A tool that runs its argument `code` in a fresh sandbox, for at most `timeout` seconds (10).",
+        example: "tools: [python(timeout: 5)]",
+        evaluation: Evaluation::Direct(python),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "mcp(words: [Text], concurrency?: Count, timeout?: Positive) -> Tool",
+        doc: "The tools of an MCP server that speaks on its standard input and output.",
+        example: r#"tools: [mcp(["python3", "search.py"])]"#,
+        evaluation: Evaluation::Direct(mcp),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "unit_tests(timeout?: Positive) -> Grader",
+        doc: "Runs a task's tests on the code in its answer, in the sandbox, for at most `timeout` seconds (10).",
+        example: "grader: unit_tests(timeout: 5)",
+        evaluation: Evaluation::Direct(unit_tests),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
 ];
 
-fn command(arguments: &Arguments) -> Outcome {
+fn command(arguments: &Arguments) -> CallResult {
     let program = ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
     models::model(arguments, program.to_string(), Behaviour::Command(program))
 }
 
-fn mcp(arguments: &Arguments) -> Outcome {
-    ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
-    let given =
-        ["words", "concurrency", "timeout"].map(|name| (name, arguments.named(name).clone()));
+fn calculator(arguments: &Arguments) -> CallResult {
+    Ok(arguments.setting(SettingKind::Tool(Tool::Calculator)))
+}
+
+fn python(arguments: &Arguments) -> CallResult {
+    let tool = Tool::Python { timeout: sandbox_timeout(arguments) };
+    Ok(arguments.setting(SettingKind::Tool(tool)))
+}
+
+fn unit_tests(arguments: &Arguments) -> CallResult {
+    Ok(arguments.setting(SettingKind::UnitTests { timeout: sandbox_timeout(arguments) }))
+}
+
+fn sandbox_timeout(arguments: &Arguments) -> f64 {
+    arguments.named("timeout").as_number().unwrap_or(SANDBOX_TIMEOUT)
+}
+
+fn mcp(arguments: &Arguments) -> CallResult {
+    let program = ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
     Ok(Value::Setting(Arc::new(Setting {
         constructor: arguments.builtin.name,
-        arguments: Value::record(given.into_iter().chain([("source", arguments.source.into())])),
+        kind: SettingKind::Tool(Tool::Mcp(program)),
+        arguments: Value::record([
+            ("words", arguments.named("words").clone()),
+            ("concurrency", arguments.named("concurrency").clone()),
+            ("timeout", arguments.named("timeout").clone()),
+            // The same words in another file start another program.
+            ("source", arguments.source.into()),
+        ]),
         span: arguments.span,
     })))
 }

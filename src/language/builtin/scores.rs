@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::Run::{Constructor, Pure};
-use super::{Arguments, Entry, Outcome};
+use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
 use crate::answer::{encoder, text_score};
 use crate::diagnostic::one_of;
 use crate::language::value::Value;
@@ -11,33 +10,42 @@ use crate::language::value::Value;
 /// The layer that BERTScore's authors chose for `distilbert-base-uncased`.
 const DEFAULT_LAYER: usize = 5;
 
-pub const TABLE: &[Entry] = &[
-    (
-        "text_score(measure: Text, prediction: Text, reference: Text) -> Number",
-        "How like the reference a prediction is, from 0 to 1, by \"exact_match\", \"f1\", \"rouge1\", \
+pub const DEFINITIONS: &[Definition] = &[
+    Definition {
+        signature: "text_score(measure: Text, prediction: Text, reference: Text) -> Number",
+        doc: "How like the reference a prediction is, from 0 to 1, by \"exact_match\", \"f1\", \"rouge1\", \
          \"rouge2\", \"rouge_l\", \"bleu1\" or \"bleu4\".",
-        r#"text_score("f1", "the Black Sea", "Red Sea") == 0.5"#,
-        Pure(score),
-    ),
-    (
-        "encoder(folder: Path, layer?: Count) -> {folder: Text, layer: Number}",
-        "A pretrained uncased DistilBERT, read after `layer` layers (5). The folder holds its \
+        example: r#"text_score("f1", "the Black Sea", "Red Sea") == 0.5"#,
+        evaluation: Evaluation::Direct(score),
+        typing: Typing::FromSignature,
+        bounding: Bounding::FromSignature,
+        features: &[],
+    },
+    Definition {
+        signature: "encoder(folder: Path, layer?: Count) -> {folder: Text, layer: Number}",
+        doc: "A pretrained uncased DistilBERT, read after `layer` layers (5). The folder holds its \
          `config.json`, `vocab.txt` and `model.safetensors`.",
-        r#"metrics: [bertscore(encoder("distilbert-base-uncased"))]"#,
-        Constructor(|arguments| {
+        example: r#"metrics: [bertscore(encoder("distilbert-base-uncased"))]"#,
+        evaluation: Evaluation::Direct(|arguments| {
             let folder = arguments.text(0)?;
             let layer = arguments.at(1).as_count().unwrap_or(DEFAULT_LAYER);
             encoder::check(Path::new(folder), layer)?;
             Ok(Value::record([("folder", folder.into()), ("layer", layer.into())]))
         }),
-    ),
-    (
-        "bert_score(prediction: Text, reference: Text, model: {folder: Text, layer: Number}) \
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "bert_score(prediction: Text, reference: Text, model: {folder: Text, layer: Number}) \
          -> {precision: Number, recall: Number, f: Number}",
-        "BERTScore by an `encoder(...)`, without idf weights or rescaling. An empty text counts as \".\".",
-        r#"bert_score("the Danube", "Danube river", encoder("distilbert-base-uncased")).recall"#,
-        Constructor(bert_score),
-    ),
+        doc: "BERTScore by an `encoder(...)`, without idf weights or rescaling. An empty text counts as \".\".",
+        example: r#"bert_score("the Danube", "Danube river", encoder("distilbert-base-uncased")).recall"#,
+        evaluation: Evaluation::Direct(bert_score),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
 ];
 
 type Measure = fn(&str, &str) -> f64;
@@ -52,7 +60,7 @@ const MEASURES: [(&str, Measure); 7] = [
     ("bleu4", text_score::bleu4),
 ];
 
-fn score(arguments: &Arguments) -> Outcome {
+fn score(arguments: &Arguments) -> CallResult {
     let wanted = arguments.text(0)?;
     let (_, measure) = MEASURES.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
         format!("there is no measure `{wanted}`; {}", one_of(wanted, MEASURES.map(|it| it.0)))
@@ -60,7 +68,7 @@ fn score(arguments: &Arguments) -> Outcome {
     Ok(measure(arguments.text(1)?, arguments.text(2)?).into())
 }
 
-fn bert_score(arguments: &Arguments) -> Outcome {
+fn bert_score(arguments: &Arguments) -> CallResult {
     let model = arguments.at(2);
     let folder = model.get("folder").and_then(Value::as_text);
     let (folder, layer) = (folder.zip(model.get("layer").and_then(Value::as_count)))

@@ -5,6 +5,7 @@ use super::fact::{Bound, Fact, Origin, Taint, Ty};
 use super::independence::Influence;
 use super::{Checker, Frame, Place};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
+use crate::language::builtin::Typing;
 use crate::language::compile::{
     Ask, Body, Exposure, Expr, Kind, READER_SCOPE, Repeat, Shape, Slot,
 };
@@ -318,5 +319,5 @@ fn taken_from(argument: &Expr, scope: Slot) -> Option<&'static str> {
     let Kind::Builtin(builtin, arguments) = &argument.kind else { return None };
     let Kind::Local(slot) = arguments.first()?.as_ref()?.kind else { return None };
     let name = *READER_SCOPE.get(slot.checked_sub(scope)?)?;
-    (builtin.name == "take" && name != "own").then_some(name)
+    (builtin.typing == Typing::Prefix && name != "own").then_some(name)
 }

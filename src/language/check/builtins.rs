@@ -1,4 +1,4 @@
-//! Checks calls of built-ins, and the files that they name.
+//! Checks calls of built-ins by their typing rules, and the files that they name.
 
 use std::collections::BTreeSet;
 use std::io::SeekFrom;
@@ -7,7 +7,7 @@ use super::fact::{Fact, Origin, Taint, Ty};
 use super::independence::Influence;
 use super::{Checker, Frame, Place};
 use crate::diagnostic::{Code, Diagnostic, Span, decode, did_you_mean, one_of};
-use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
+use crate::language::builtin::{Arguments, Builtin, Evaluation, Typing};
 use crate::language::compile::{ENTRY, Expr, Kind};
 use crate::language::syntax::ast::Word;
 use crate::language::value::{Name, Type, Value};
@@ -32,6 +32,17 @@ pub struct Files {
 }
 
 impl Files {
+    /// `values` has each argument of the call that is constant.
+    fn note_dataset(&mut self, builtin: &Builtin, values: &[Option<Value>]) {
+        if let Some(Some(paths)) = values.first() {
+            self.datasets.extend(paths.texts());
+        }
+        if let Some(show) =
+            builtin.parameters.iter().position(|parameter| &*parameter.name == "show")
+        {
+            self.shown.push(values[show].as_ref().map(Value::texts));
+        }
+    }
     pub fn note_written(&mut self, notes: &Fact, written: &Expr) {
         match (&notes.ty, &written.kind) {
             (Ty::Record(fields), _) => {
@@ -59,189 +70,182 @@ impl Checker<'_> {
         frame: &mut Frame,
     ) -> Fact {
         let reported = self.diagnostics.len();
-        let mut facts: Vec<Option<Fact>> = Vec::new();
-        for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
-            let fact = argument.as_ref().map(|argument| {
-                let list = facts.first().cloned().flatten().unwrap_or_else(Fact::any);
-                if let Kind::Key(slot, _) = argument.kind {
-                    frame.slots[slot] = list.item().unwrap_or_else(Fact::any);
-                }
-                let fact = match argument.kind {
-                    Kind::Key(..) => self.chosen_by(&list, span, frame, |checker, frame| {
-                        checker.expression(argument, frame)
-                    }),
-                    _ => self.expression(argument, frame),
-                };
-                self.refuse_readers(&fact, argument.span);
-                let is_setting =
-                    matches!(builtin.run, Run::Constructor(_)) || fact.fits(&parameter.takes);
-                let fact = self.fit(
-                    fact,
-                    argument.span,
-                    &parameter.takes,
-                    if is_setting { &parameter.name } else { builtin.name },
-                );
-                if parameter.takes == Type::Item {
-                    self.joined(
-                        &list.item().unwrap_or_else(Fact::any),
-                        &fact,
-                        argument.span,
-                        "a search in this list",
-                    );
-                }
-                fact
-            });
-            facts.push(fact);
-        }
-        let taint = facts
-            .iter()
-            .flatten()
-            .fold(Taint::default(), |taint, fact| taint.and(fact.deep_taint()));
-        if self.diagnostics.len() > reported && matches!(builtin.gives, Type::Item | Type::Any) {
+        let facts = self.builtin_arguments(builtin, arguments, span, frame);
+        let has_errors = self.diagnostics.len() > reported;
+        if has_errors && matches!(builtin.gives, Type::Item | Type::Any) {
             return Fact::any();
         }
+        let mut taint = Taint::default();
+        for fact in facts.iter().flatten() {
+            taint = taint.and(fact.deep_taint());
+        }
         let call = Call { builtin, facts: &facts, arguments, span, taint };
-        match builtin.run {
-            Run::Contextual(contextual) => self.contextual(contextual, &call, frame),
-            Run::Constructor(_) if self.diagnostics.len() > reported => Fact::of(&builtin.gives),
-            Run::Constructor(construct) => self.construct(construct, &call),
-            Run::Pure(_) => self.pure(&call),
+        match builtin.typing {
+            Typing::FromSignature | Typing::Prefix => call.declared_result(),
+            Typing::Length => self.length(&call),
+            Typing::PlainData if !call.fact(0).is_data() => {
+                let hint = Some("pick a field of it");
+                self.mismatch(&call.fact(0), call.span_of(0), "plain data", builtin.name, hint)
+            }
+            Typing::PlainData => call.declared_result(),
+            Typing::Ordered => self.ordered(&call),
+            Typing::Flatten => call.list_of(call.element().item().unwrap_or_else(Fact::any)),
+            Typing::AnswersOnly => self.answers_only(&call),
+            Typing::Constructor | Typing::Dataset if has_errors => Fact::of(&builtin.gives),
+            Typing::Constructor | Typing::Dataset => self.construct(&call),
+            Typing::NeedsGold if matches!(frame.place, Place::Method | Place::Constant) => {
+                let message = format!("`{}` compares with the right answer", builtin.name);
+                let error = Diagnostic::new(Code::Gold, span, message)
+.label("only metrics may call this")
+.help("a method may not know what is right; grade in a `metric`, from `result.messages`");
+                self.report(error)
+            }
+            Typing::NeedsGold | Typing::NeedsTask => {
+                self.task(span, frame);
+                call.declared_result()
+            }
+            Typing::Independence => {
+                call.declared_result().tainted(Taint { reply: taint.message, ..Taint::default() })
+            }
+            Typing::Decision => {
+                Fact::decision(Fact::record([]), Fact::list(Ty::Never.into())).tainted(taint)
+            }
+            Typing::Disclosure => {
+                let origin = Origin { fields: Some([].into()), influence: None, only_notes: None };
+                self.new_messages(origin, &call, frame)
+            }
+            Typing::Parts => self.split(&call, frame),
+            Typing::JsonFile => self.json(&call),
         }
     }
 
-    fn pure(&mut self, call: &Call) -> Fact {
-        let (name, first) = (call.builtin.name, call.fact(0));
-        let item = first.item().unwrap_or_else(Fact::any);
-        if matches!(name, "sort" | "min" | "max") {
-            let (key, at) =
-                if call.facts[1].is_some() { (call.fact(1), 1) } else { (item.clone(), 0) };
-            let part = if matches!(key.ty, Ty::List(_)) {
-                key.item().unwrap_or_else(Fact::any)
-            } else {
-                key.clone()
+    /// Checks each argument against its parameter. One that is left out gives `None`.
+    fn builtin_arguments(
+        &mut self,
+        builtin: &Builtin,
+        arguments: &[Option<Expr>],
+        span: Span,
+        frame: &mut Frame,
+    ) -> Vec<Option<Fact>> {
+        let is_constructor = matches!(builtin.typing, Typing::Constructor | Typing::Dataset);
+        let mut facts: Vec<Option<Fact>> = Vec::new();
+        for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
+            let Some(argument) = argument else {
+                facts.push(None);
+                continue;
             };
-            if !part.fits(&Type::Number) && !part.fits(&Type::Text) {
-                let hint = "order by a number or a text that is never `none`, as in `by: m => m.confidence`";
-                self.mismatch(&key, call.span_of(at), "numbers or texts", name, Some(hint));
+            // A key and a `T` refer to the elements of the first argument.
+            let list = facts.first().cloned().flatten().unwrap_or_else(Fact::any);
+            let element = list.item().unwrap_or_else(Fact::any);
+            let found = if let Kind::Key(slot, _) = argument.kind {
+                frame.slots[slot] = element.clone();
+                self.chosen_by(&list, span, frame, |checker, frame| {
+                    checker.expression(argument, frame)
+                })
+            } else {
+                self.expression(argument, frame)
+            };
+            self.refuse_readers(&found, argument.span);
+            let names_parameter = is_constructor || found.fits(&parameter.takes);
+            let subject = if names_parameter { &parameter.name } else { builtin.name };
+            let fitted = self.fit(found, argument.span, &parameter.takes, subject);
+            if parameter.takes == Type::Item {
+                self.joined(&element, &fitted, argument.span, "a search in this list");
             }
+            facts.push(Some(fitted));
         }
-        if let ("latest" | "earliest", Ty::Message(Origin { only_notes: Some(ask), .. })) =
-            (name, &item.ty)
-        {
-            let message = format!("`{name}` takes only answers, and these messages are all notes");
-            let error = Diagnostic::new(Code::NoAnswers, call.span, message)
+        facts
+    }
+    fn length(&mut self, call: &Call) -> Fact {
+        let measured = call.fact(0);
+        let has_length = measured.item().is_some() || measured.fits(&Type::Text);
+        if has_length && !measured.optional {
+            return call.declared_result();
+        }
+        let hint = measured.optional.then_some("it may be `none`: give a fallback with `??`");
+        self.mismatch(&measured, call.span_of(0), "a list or `Text`", call.builtin.name, hint)
+    }
+
+    fn ordered(&mut self, call: &Call) -> Fact {
+        let has_key = call.facts[1].is_some();
+        let key = if has_key { call.fact(1) } else { call.element() };
+        // A key that is a list is compared element by element.
+        let compared = match key.ty {
+            Ty::List(_) => key.item().unwrap_or_else(Fact::any),
+            _ => key.clone(),
+        };
+        if !compared.fits(&Type::Number) && !compared.fits(&Type::Text) {
+            let span = call.span_of(usize::from(has_key));
+            let hint =
+                "order by a number or a text that is never `none`, as in `by: m => m.confidence`";
+            self.mismatch(&key, span, "numbers or texts", call.builtin.name, Some(hint));
+        }
+        call.declared_result()
+    }
+
+    fn answers_only(&mut self, call: &Call) -> Fact {
+        let message = call.element();
+        if let Ty::Message(Origin { only_notes: Some(ask), .. }) = &message.ty {
+            let name = call.builtin.name;
+            let cause = format!("`{name}` takes only answers, and these messages are all notes");
+            let error = Diagnostic::new(Code::NoAnswers, call.span, cause)
                 .label("this is always empty")
                 .related(*ask, "its prompt's shape has no answer")
                 .help("end the ask with `as \"answer\"`, to count what is read from its text");
             self.report(error);
         }
-        let list_of = |item: Fact| Fact::list(item).tainted(call.taint);
-        match (name, &call.builtin.gives) {
-            ("len", _) if first.optional || first.item().is_none() && !first.fits(&Type::Text) => {
-                let hint = first.optional.then_some("it may be `none`: give a fallback with `??`");
-                self.mismatch(&first, call.span_of(0), "a list or `Text`", "len", hint)
-            }
-
-            ("text", _) if !first.is_data() => self.mismatch(
-                &first,
-                call.span_of(0),
-                "plain data",
-                "text",
-                Some("pick a field of it"),
-            ),
-            ("flatten", _) => list_of(item.item().unwrap_or_else(Fact::any)),
-            ("latest" | "earliest", _) => list_of(item),
-            (_, Type::Item) => item.tainted(call.taint),
-            (_, Type::List(of)) if **of == Type::Item => list_of(item),
-            (_, gives) => Fact::of(gives).tainted(call.taint),
-        }
+        call.list_of(message)
     }
-
-    fn construct(
-        &mut self,
-        construct: fn(&Arguments) -> Result<Value, String>,
-        call: &Call,
-    ) -> Fact {
-        for (position, fact) in call.facts.iter().enumerate() {
-            let what = format!("this argument of `{}`", call.builtin.name);
-            fact.iter().for_each(|fact| self.require_clean(fact, call.span_of(position), &what));
-        }
-        let value = |(position, parameter): (usize, &crate::language::builtin::Parameter)| {
-            let value = call.facts[position].as_ref().map_or(Some(&Value::None), Fact::value)?;
-            Some(if parameter.takes == Type::Path {
-                self.program.resolve_paths(call.span.file, value)
-            } else {
-                value.clone()
-            })
-        };
-        let values: Vec<_> = call.builtin.parameters.iter().enumerate().map(value).collect();
-        if call.builtin.gives == Type::Dataset {
-            self.files.datasets.extend(values.iter().take(1).flatten().flat_map(Value::texts));
-            let show = call.builtin.parameters.iter().position(|it| &*it.name == "show");
-            self.files.shown.extend(show.map(|at| values[at].as_ref().map(Value::texts)));
-        }
-        let mut fact = Fact::of(&call.builtin.gives);
-        if let Some(values) = values.into_iter().collect::<Option<Vec<_>>>() {
-            match construct(&Arguments {
-                builtin: call.builtin,
-                values: &values,
-                span: call.span,
-                source: &self.program.sources.get(call.span.file).name,
-                reader: None,
-            }) {
-                Ok(value) => fact.constant = Some((value, call.span)),
-                Err(cause) => {
-                    let help = format!("see `cider doc {}`", call.builtin.name);
-                    self.report(Diagnostic::new(Code::Value, call.span, cause).help(help));
+    fn construct(&mut self, call: &Call) -> Fact {
+        let builtin = call.builtin;
+        let subject = format!("this argument of `{}`", builtin.name);
+        // The value of each argument, or `None` if it is not constant.
+        let mut values = Vec::new();
+        for (position, parameter) in builtin.parameters.iter().enumerate() {
+            let Some(fact) = &call.facts[position] else {
+                values.push(Some(Value::None));
+                continue;
+            };
+            self.require_clean(fact, call.span_of(position), &subject);
+            values.push(match fact.value() {
+                Some(paths) if parameter.takes == Type::Path => {
+                    Some(self.program.resolve_paths(call.span.file, paths))
                 }
-            }
+                value => value.cloned(),
+            });
         }
-        fact
-    }
+        if builtin.typing == Typing::Dataset {
+            self.files.note_dataset(builtin, &values);
+        }
 
-    fn contextual(&mut self, contextual: Contextual, call: &Call, frame: &Frame) -> Fact {
-        let plain = Fact::of(&call.builtin.gives).tainted(call.taint);
-        match contextual {
-            Contextual::Correct
-                if frame.place == Place::Method || frame.place == Place::Constant =>
-            {
-                let error = Diagnostic::new(
-                    Code::Gold,
-                    call.span,
-                    "`correct` compares with the right answer",
-                );
-                let help = "a method may not know what is right; grade in a `metric`, from `result.messages`";
-                self.report(error.label("only metrics may call this").help(help))
+        let mut result = Fact::of(&builtin.gives);
+        let Evaluation::Direct(evaluate) = builtin.evaluation else { return result };
+        let Some(values) = values.into_iter().collect::<Option<Vec<_>>>() else { return result };
+        let source = &self.program.sources.get(call.span.file).name;
+        match evaluate(&Arguments {
+            builtin,
+            values: &values,
+            span: call.span,
+            source,
+            reader: None,
+        }) {
+            Ok(value) => result.constant = Some((value, call.span)),
+            Err(cause) => {
+                let help = format!("see `cider doc {}`", builtin.name);
+                self.report(Diagnostic::new(Code::Value, call.span, cause).help(help));
             }
-            Contextual::Correct | Contextual::Verbatim => {
-                self.task(call.span, frame);
-                plain
-            }
-            Contextual::Independent => {
-                plain.tainted(Taint { reply: call.taint.message, ..Taint::default() })
-            }
-            Contextual::Decision => {
-                Fact::decision(Fact::record([]), Fact::list(Ty::Never.into())).tainted(call.taint)
-            }
-            Contextual::Shuffle => {
-                self.task(call.span, frame);
-                self.pure(call)
-            }
-            Contextual::Disclose => {
-                let origin = Origin { fields: Some([].into()), influence: None, only_notes: None };
-                self.stated(origin, call, frame)
-            }
-            Contextual::Split => self.split(call, frame),
-            Contextual::Json => self.json(call),
         }
+        result
     }
 
     /// The messages that a built-in makes.
-    fn stated(&mut self, origin: Origin, call: &Call, frame: &Frame) -> Fact {
+    fn new_messages(&mut self, origin: Origin, call: &Call, frame: &Frame) -> Fact {
         let choice = call.taint.reply.then_some(Influence::Steered(call.span));
         let influence = origin.influence.max(choice).max(frame.way.influence());
-        let shaped =
-            Taint { reply: call.taint.reply || call.builtin.name == "split", ..Taint::MESSAGE };
+        let shaped = Taint {
+            reply: call.taint.reply || call.builtin.typing == Typing::Parts,
+            ..Taint::MESSAGE
+        };
         self.made.push(Fact::list(Ty::Never.into()).tainted(shaped));
         self.made(Origin { influence, ..origin }, frame).tainted(shaped)
     }
@@ -268,7 +272,7 @@ impl Checker<'_> {
                 );
             }
         }
-        self.stated(Origin { fields: Some([].into()), ..origin }, call, frame)
+        self.new_messages(Origin { fields: Some([].into()), ..origin }, call, frame)
     }
 
     fn json(&mut self, call: &Call) -> Fact {
@@ -404,6 +408,24 @@ struct Call<'a> {
 impl Call<'_> {
     fn fact(&self, position: usize) -> Fact {
         self.facts.get(position).cloned().flatten().unwrap_or_else(Fact::any)
+    }
+
+    /// An element of the first argument.
+    fn element(&self) -> Fact {
+        self.fact(0).item().unwrap_or_else(Fact::any)
+    }
+
+    fn list_of(&self, element: Fact) -> Fact {
+        Fact::list(element).tainted(self.taint)
+    }
+
+    /// The result that the signature declares.
+    fn declared_result(&self) -> Fact {
+        match &self.builtin.gives {
+            Type::Item => self.element().tainted(self.taint),
+            Type::List(element) if **element == Type::Item => self.list_of(self.element()),
+            gives => Fact::of(gives).tainted(self.taint),
+        }
     }
 
     fn span_of(&self, position: usize) -> Span {

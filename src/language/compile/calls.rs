@@ -4,7 +4,7 @@ use super::arguments::Signature;
 use super::scope::{Found, Resolver};
 use super::{Argument, Clause, Expr, Kind, Tally, keys};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::builtin::{Builtin, Contextual};
+use crate::language::builtin::{Builtin, Feature};
 use crate::language::syntax::ast::{self, ExprKind, Keyword};
 use crate::language::value::{ItemId, Type};
 
@@ -72,7 +72,7 @@ impl Resolver<'_> {
             return self.report(keys::written_key(key.value.span));
         }
         let gathered =
-            matches!(builtin.name, "min" | "max").then(|| gather(arguments, span)).flatten();
+            if builtin.has(Feature::GathersArguments) { gather(arguments, span) } else { None };
         let parameters = builtin.parameters.iter().map(|it| (&*it.name, !it.optional)).collect();
         let signature = Signature { name: builtin.name, parameters };
         let arguments = gathered.as_ref().map_or(arguments, std::slice::from_ref);
@@ -84,7 +84,7 @@ impl Resolver<'_> {
             }
         });
         let kind = Kind::Builtin(builtin, placed);
-        if builtin.is(Contextual::Split) || builtin.is(Contextual::Disclose) {
+        if builtin.makes_messages() {
             return self.asking(&format!("`{}` makes messages", builtin.name), span, kind);
         }
         match self.values {
@@ -160,7 +160,7 @@ fn is_tally(call: &Kind, values: usize, reads: &[usize]) -> bool {
         },
         _ => list,
     };
-    matches!(builtin.name, "sum" | "len" | "mean" | "distinct")
+    builtin.aggregate().is_some()
         && matches!(source.kind, Kind::Local(slot) if slot == values)
         && reads.iter().filter(|slot| **slot == values).count() == 1
 }

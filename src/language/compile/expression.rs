@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::scope::{Found, Resolver};
 use super::{Ask, Clause, Expr, Kind, Mentions, READER_SCOPE, Repeat, Statement};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
-use crate::language::builtin::Contextual;
+use crate::language::builtin::Typing;
 use crate::language::syntax::ast::{self, EntryKind, ExprKind, Keyword, Word};
 use crate::language::value::Value;
 
@@ -171,7 +171,7 @@ impl Resolver<'_> {
                 let claim = self.expression(claim);
                 return match claim.kind {
                     Kind::Builtin(builtin, mut arguments)
-                        if builtin.is(Contextual::Independent) =>
+                        if builtin.typing == Typing::Independence =>
                     {
                         arguments.pop()?.map(Statement::Independent)
                     }

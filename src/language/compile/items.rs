@@ -7,6 +7,7 @@ use super::{
     Rule, Score, Slot, Statement,
 };
 use crate::diagnostic::{Code, Diagnostic, one_of};
+use crate::language::builtin::Aggregate;
 use crate::language::syntax::ast::{self, EntryKind, ExprKind, Form, GroupSize, Keyword, Word};
 use crate::language::value::{Agent, Name};
 use crate::stats::Interval;
@@ -336,5 +337,5 @@ fn is_mean_of(values: Slot, overall: &Expr) -> bool {
     let Kind::Tally(tally) = &overall.kind else { return false };
     let Kind::Builtin(builtin, arguments) = &tally.call.kind else { return false };
     let is_values = |it: &Expr| matches!(it.kind, Kind::Local(slot) if slot == values);
-    builtin.name == "mean" && arguments.iter().flatten().all(is_values)
+    builtin.aggregate() == Some(Aggregate::Mean) && arguments.iter().flatten().all(is_values)
 }

@@ -3,7 +3,7 @@
 use super::modules::{Modules, standard_home};
 use super::{Expr, Kind, Slot, Target};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean};
-use crate::language::builtin::{self, Builtin};
+use crate::language::builtin::{self, Builtin, Feature};
 use crate::language::syntax::ast::{self, Keyword, Word};
 use crate::language::value::{ItemId, Name, Type};
 
@@ -116,8 +116,9 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn find(&mut self, name: &Word, is_called: bool) -> Found {
-        // `round` and `agent` name locals in some places, and built-ins everywhere.
-        let stays_callable = is_called && matches!(&*name.text, "round" | "agent");
+        let stays_callable = is_called
+            && builtin::named(&name.text)
+                .is_some_and(|builtin| builtin.has(Feature::CallableDespiteLocal));
         if let Some(local) =
             self.locals.iter().rfind(|local| local.name == name.text && !stays_callable)
         {

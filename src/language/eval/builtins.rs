@@ -6,7 +6,7 @@ use super::expression::{effort, probability};
 use super::{Evaluated, Evaluator, Frame, Interruption, fault, mismatch};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
-use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
+use crate::language::builtin::{Arguments, Builtin, Contextual, Evaluation};
 use crate::language::compile::{Expr, Kind};
 use crate::language::value::{Decision, Heard, Type, Value};
 
@@ -59,14 +59,13 @@ impl Evaluator<'_> {
             source: &self.program.sources.get(span.file).name,
             reader: self.context.map(|context| &context.reader),
         };
-        let result = match builtin.run {
-            Run::Pure(run) | Run::Constructor(run) => {
-                run(&arguments).map_err(|cause| fault(span, cause))?
+        let result = match builtin.evaluation {
+            Evaluation::Direct(evaluate) => {
+                evaluate(&arguments).map_err(|cause| fault(span, cause))?
             }
-            Run::Contextual(which) => {
-                let makes_messages = matches!(which, Contextual::Disclose | Contextual::Split);
-                self.chosen_by(heard, makes_messages, |evaluator| {
-                    evaluator.contextual(which, &arguments)
+            Evaluation::Contextual(operation) => {
+                self.chosen_by(heard, builtin.makes_messages(), |evaluator| {
+                    evaluator.contextual(operation, &arguments)
                 })?
             }
         };
@@ -74,9 +73,9 @@ impl Evaluator<'_> {
         Ok(result)
     }
 
-    fn contextual(&mut self, which: Contextual, arguments: &Arguments) -> Evaluated {
+    fn contextual(&mut self, operation: Contextual, arguments: &Arguments) -> Evaluated {
         let (first, span) = (arguments.at(0), arguments.span);
-        match which {
+        match operation {
             Contextual::Correct => {
                 let gold =
                     self.gold.ok_or_else(|| fault(span, "only a metric may grade an answer"))?;

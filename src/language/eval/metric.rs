@@ -6,6 +6,7 @@ use super::{
     EvalError, Evaluated, Evaluator, Frame, Globals, TaskContext, fault, mismatch, settled,
 };
 use crate::data::Gold;
+use crate::language::builtin::Aggregate;
 use crate::language::compile::{Body, Expr, Item, Kind, Metric, Slot, Tally};
 use crate::language::value::{Closure, Message, Value};
 
@@ -73,7 +74,8 @@ impl<'a> Overall<'a> {
         let mut evaluator = Evaluator::new(globals, None);
         let span = globals.program.item(closure.item).name.span;
         let (item, metric, frame) = settled(evaluator.metric(closure), span)?;
-        let mean = metric.overall.is_none().then(|| Terms::new(groups, "mean", &metric.each));
+        let mean =
+            metric.overall.is_none().then(|| Terms::new(groups, Aggregate::Mean, &metric.each));
         Ok(Self { evaluator, item, metric, frame, groups, mean: settled(mean.transpose(), span)? })
     }
 
@@ -83,7 +85,7 @@ impl<'a> Overall<'a> {
             return Ok(self
                 .mean
                 .as_ref()
-                .and_then(|terms| terms.total("mean", weights))
+                .and_then(|terms| terms.total(Aggregate::Mean, weights))
                 .unwrap_or_default());
         };
         if self.metric.is_tallied {
@@ -118,6 +120,7 @@ impl<'a> Evaluator<'a> {
             return self.value(&tally.call, frame);
         };
         let Some(Some(list)) = arguments.first() else { return self.value(&tally.call, frame) };
+        let Some(aggregate) = builtin.aggregate() else { return self.value(&tally.call, frame) };
         let (groups, values, weights) = (resample.groups, resample.values, resample.weights);
         let empty = || fault(tally.call.span, "`mean` of an empty list has no value");
         let is_same = |known: *const Tally, free: &[Value]| {
@@ -127,15 +130,15 @@ impl<'a> Evaluator<'a> {
         if let Some((.., terms)) =
             resample.columns.iter().find(|(known, free, _)| is_same(*known, free))
         {
-            return terms.total(builtin.name, weights).ok_or_else(empty);
+            return terms.total(aggregate, weights).ok_or_else(empty);
         }
         let mut elements = Vec::with_capacity(groups.len());
         for group in groups {
             frame[values] = Value::List(group.clone());
             elements.push(self.list(list, frame)?);
         }
-        let terms = Terms::new(&elements, builtin.name, list)?;
-        let total = terms.total(builtin.name, weights).ok_or_else(empty);
+        let terms = Terms::new(&elements, aggregate, list)?;
+        let total = terms.total(aggregate, weights).ok_or_else(empty);
         if let Some(resample) =
             self.resample.as_mut().filter(|resample| resample.columns.len() < MAX_COLUMNS)
         {
@@ -150,7 +153,7 @@ impl<'a> Evaluator<'a> {
 }
 
 impl Terms {
-    fn new(groups: &[Arc<[Value]>], tally: &str, source: &Expr) -> Evaluated<Self> {
+    fn new(groups: &[Arc<[Value]>], aggregate: Aggregate, source: &Expr) -> Evaluated<Self> {
         let mut terms = Self {
             counts: groups.iter().map(|group| group.len() as f64).collect(),
             ..Self::default()
@@ -159,12 +162,16 @@ impl Terms {
             element.as_number().ok_or_else(|| mismatch(source.span, "a number", element))
         };
         for (position, group) in groups.iter().enumerate() {
-            match tally {
-                "len" => {}
-                "distinct" => {
-                    group.iter().for_each(|element| terms.holders_of(element)[position] = 1.0)
+            match aggregate {
+                Aggregate::Length => {}
+                Aggregate::Distinct => {
+                    for element in group.iter() {
+                        terms.holders_of(element)[position] = 1.0;
+                    }
                 }
-                _ => terms.sums.push(group.iter().map(number).sum::<Evaluated<f64>>()?),
+                Aggregate::Sum | Aggregate::Mean => {
+                    terms.sums.push(group.iter().map(number).sum::<Evaluated<f64>>()?)
+                }
             }
         }
         Ok(terms)
@@ -179,20 +186,20 @@ impl Terms {
         &mut self.holders[place].1
     }
 
-    fn total(&self, tally: &str, weights: &[f64]) -> Option<Value> {
-        Some(match tally {
-            "len" => dot(&self.counts, weights).into(),
-            "sum" => dot(&self.sums, weights).into(),
-            "mean" => (dot(&self.sums, weights)
-                / Some(dot(&self.counts, weights)).filter(|count| *count > 0.0)?)
-            .into(),
-            _ => self
-                .holders
-                .iter()
-                .filter(|(_, held)| dot(held, weights) > 0.0)
-                .map(|(element, _)| element.clone())
-                .collect(),
-        })
+    /// `None` for the mean of nothing.
+    fn total(&self, aggregate: Aggregate, weights: &[f64]) -> Option<Value> {
+        match aggregate {
+            Aggregate::Length => Some(dot(&self.counts, weights).into()),
+            Aggregate::Sum => Some(dot(&self.sums, weights).into()),
+            Aggregate::Mean => {
+                let count = dot(&self.counts, weights);
+                (count > 0.0).then(|| (dot(&self.sums, weights) / count).into())
+            }
+            Aggregate::Distinct => {
+                let drawn = self.holders.iter().filter(|(_, held)| dot(held, weights) > 0.0);
+                Some(drawn.map(|(element, _)| element.clone()).collect())
+            }
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::answer::{AnswerKind, OpenAnswers};
 use crate::data::TaskRow;
 use crate::language::compile::{Body, Program, RUBRIC_SCOPE, Shape};
 use crate::language::value;
-use crate::language::value::{Agent, Closure, Model, SANDBOX_TIMEOUT, Value};
+use crate::language::value::{Agent, Closure, Model, SettingKind, Value};
 
 /// A grader's prompt, apart from the task, the answer and a rubric.
 const GRADING_TOKENS: f64 = 150.0;
@@ -43,17 +43,18 @@ impl Grader {
                     model.name
                 ));
             }
-            Value::Setting(setting) => match setting.get("model") {
-                Value::Model(model) => {
+            Value::Setting(setting) => match (&setting.kind, setting.get("model")) {
+                (SettingKind::Judge, Value::Model(model)) => {
                     let rubric = setting.get("with").as_closure().cloned();
-                    rubric.iter().try_for_each(|rubric| check_rubric(rubric, program))?;
+                    if let Some(rubric) = &rubric {
+                        check_rubric(rubric, program)?;
+                    }
                     // A rubric that skipped the right answers would give a biased mean.
                     let always = setting.get("always").as_bool().unwrap_or(rubric.is_some());
                     Self::Judge { model: model.clone(), rubric, always }
                 }
-                _ => Self::UnitTests {
-                    timeout: setting.get("timeout").as_number().unwrap_or(SANDBOX_TIMEOUT),
-                },
+                (SettingKind::UnitTests { timeout }, _) => Self::UnitTests { timeout: *timeout },
+                _ => return Err(format!("`{value}` is not a grader")),
             },
             _ => return Ok(None),
         }))

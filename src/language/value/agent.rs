@@ -43,14 +43,14 @@ impl Agent {
         if !(1..=MOST_STEPS).contains(&max_steps) {
             return Err(format!("`max_steps` is from 1 to {MOST_STEPS}"));
         }
-        let tools = tools.as_slice().iter().filter_map(Value::as_setting);
+
         Ok(Self {
             index,
             role: role.as_text().filter(|role| !role.is_empty()).map(Arc::from),
             temperature: temperature.as_number().or(model.temperature),
             weight: weight.as_number().unwrap_or(1.0),
             tags: tags.texts(),
-            tools: tools.map(|tool| Tool::of(tool)).collect::<Result<_, _>>()?,
+            tools: tools.as_slice().iter().filter_map(Value::as_tool).cloned().collect(),
             max_steps,
             ..Self::plain(name, model)
         })

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Setting, Value};
+use super::Value;
 use crate::record::ToolUse;
 
 /// Seconds for which a program may take over one request, unless it is given a `timeout`.
@@ -64,18 +64,6 @@ pub enum Tool {
 impl Tool {
     pub fn program(&self) -> Option<&ExternalProgram> {
         if let Self::Mcp(program) = self { Some(program) } else { None }
-    }
-
-    pub fn of(setting: &Setting) -> Result<Self, String> {
-        Ok(match setting.constructor {
-            "calculator" => Self::Calculator,
-            "python" => Self::Python {
-                timeout: setting.get("timeout").as_number().unwrap_or(SANDBOX_TIMEOUT),
-            },
-            _ => Self::Mcp(ExternalProgram::new(&setting.get("source").to_string(), |name| {
-                setting.get(name)
-            })?),
-        })
     }
 }
 

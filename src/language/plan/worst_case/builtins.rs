@@ -1,9 +1,9 @@
-//! What a built-in gives when only bounds on its arguments are known.
+//! What a built-in gives when only bounds on its arguments are known, by its bounding rule.
 
 use super::{Frame, Planned, Planner, decision, unbounded};
 use crate::diagnostic::Span;
-use crate::language::builtin::{Arguments, Builtin, Contextual, Run};
-use crate::language::compile::{Expr, Kind};
+use crate::language::builtin::{Arguments, Bounding, Builtin, Evaluation};
+use crate::language::compile::{Expr, Kind, Slot};
 use crate::language::plan::bound::{Guess, Made, UNBOUNDED};
 use crate::language::plan::cost::tokens_in;
 use crate::language::value::{Type, Value};
@@ -16,52 +16,62 @@ impl Planner<'_> {
         span: Span,
         frame: &mut Frame,
     ) -> Planned {
-        if let ("min", [Some(Expr { kind: Kind::List(items), .. }), None]) =
-            (builtin.name, arguments)
+        if builtin.bounding == Bounding::Minimum
+            && let [Some(Expr { kind: Kind::List(items), .. }), None] = arguments
         {
-            return self.least(builtin, items, span, frame);
+            return self.minimum(builtin, items, span, frame);
         }
         let mut given: Vec<Guess> = Vec::new();
         for (argument, parameter) in arguments.iter().zip(&builtin.parameters) {
-            given.push(match argument.as_ref().map(|argument| (argument, &argument.kind)) {
-                None => Guess::Known(Value::None),
-                Some((_, Kind::Key(slot, key))) => {
-                    let list = given.first().cloned().unwrap_or_default();
-                    frame[*slot] = list.item();
-                    match list.known().filter(|_| !key.asks) {
-                        Some(elements) => {
-                            let keys = elements.as_slice().iter().map(|element| {
-                                frame[*slot] = Guess::Known(element.clone());
-                                self.guess(key, frame)
-                            });
-                            Guess::of_items(keys.collect::<Planned<_>>()?)
-                        }
-                        None => {
-                            self.repeatedly(&list, span, |planner| planner.guess(key, frame))?;
-                            Guess::Unknown
-                        }
-                    }
-                }
-                Some((argument, _)) => match self.guess(argument, frame)? {
+            let Some(argument) = argument else {
+                given.push(Guess::Known(Value::None));
+                continue;
+            };
+            let bound = if let Kind::Key(slot, key) = &argument.kind {
+                let list = given.first().cloned().unwrap_or_default();
+                self.keys(&list, *slot, key, span, frame)?
+            } else {
+                match self.guess(argument, frame)? {
                     Guess::Known(path) if parameter.takes == Type::Path => {
                         Guess::Known(self.globals.program.resolve_paths(span.file, &path))
                     }
                     other => other,
-                },
-            });
-            let refusal = given
-                .last()
-                .and_then(Guess::known)
-                .and_then(|value| parameter.takes.refuses(&parameter.name, value));
-            if let (Some((_, cause)), Some(argument)) = (refusal, argument) {
+                }
+            };
+            if let Some(value) = bound.known()
+                && let Some((_, cause)) = parameter.takes.refuses(&parameter.name, value)
+            {
                 return Ok(self.fail(cause, argument.span));
             }
+            given.push(bound);
         }
         self.call_builtin(builtin, &given, span)
     }
 
-    /// `min(a, b)` is no more than either, so one ceiling is enough.
-    fn least(
+    /// The value of `key` for each element of `list`, which it reads from `slot`.
+    fn keys(
+        &mut self,
+        list: &Guess,
+        slot: Slot,
+        key: &Expr,
+        span: Span,
+        frame: &mut Frame,
+    ) -> Planned {
+        frame[slot] = list.item();
+        let Some(elements) = list.known().filter(|_| !key.asks) else {
+            self.repeatedly(list, span, |planner| planner.guess(key, frame))?;
+            return Ok(Guess::Unknown);
+        };
+        let mut keys = Vec::new();
+        for element in elements.as_slice() {
+            frame[slot] = Guess::Known(element.clone());
+            keys.push(self.guess(key, frame)?);
+        }
+        Ok(Guess::of_items(keys))
+    }
+
+    /// `min(a, b)` is no more than either, so a ceiling on one of them is enough.
+    fn minimum(
         &mut self,
         builtin: &'static Builtin,
         items: &[Expr],
@@ -71,136 +81,140 @@ impl Planner<'_> {
         let items =
             items.iter().map(|item| self.guess(item, frame)).collect::<Planned<Vec<_>>>()?;
         let ceiling = items.iter().map(Guess::ceiling).fold(UNBOUNDED, f64::min);
-        let least =
-            self.call_builtin(builtin, &[Guess::of_items(items), Guess::Known(Value::None)], span)?;
-        Ok(if least.known().is_none() && ceiling < least.ceiling() {
-            Guess::AtMost(ceiling)
-        } else {
-            least
-        })
+        let given = [Guess::of_items(items), Guess::Known(Value::None)];
+        let minimum = self.call_builtin(builtin, &given, span)?;
+        if minimum.known().is_none() && ceiling < minimum.ceiling() {
+            return Ok(Guess::AtMost(ceiling));
+        }
+        Ok(minimum)
     }
 
+    /// Evaluates the call if that needs nothing unknown, and bounds it otherwise.
     fn call_builtin(&mut self, builtin: &'static Builtin, given: &[Guess], span: Span) -> Planned {
+        if given.iter().any(|argument| matches!(argument, Guess::Never)) {
+            return Ok(Guess::Never);
+        }
         let known: Option<Vec<Value>> =
             given.iter().map(|argument| argument.known().cloned()).collect();
-        match (builtin.run, known) {
-            _ if given.iter().any(|argument| matches!(argument, Guess::Never)) => Ok(Guess::Never),
-            (Run::Contextual(which), _) => self.contextual(which, given, span),
-            (Run::Pure(run) | Run::Constructor(run), Some(values)) => {
-                let source = &self.globals.program.sources.get(span.file).name;
-                let result =
-                    run(&Arguments { builtin, values: &values, span, source, reader: None });
-                self.steps += result.as_ref().map_or(0, |value| value.as_slice().len());
-                Ok(self.or_fail(result.map(Guess::Known), span))
-            }
-            // An agent or a model that is not known has no known price.
-            (Run::Constructor(_), None) => Err(unbounded(span)),
-            (Run::Pure(_), None) => Ok(self.bounded(builtin, given)),
+        if let Evaluation::Direct(evaluate) = builtin.evaluation
+            && let Some(values) = known
+        {
+            let source = &self.globals.program.sources.get(span.file).name;
+            let result =
+                evaluate(&Arguments { builtin, values: &values, span, source, reader: None });
+            self.steps += result.as_ref().map_or(0, |value| value.as_slice().len());
+            return Ok(self.or_fail(result.map(Guess::Known), span));
         }
+        self.apply_bounding_rule(builtin, given, span)
     }
 
-    fn bounded(&self, builtin: &Builtin, given: &[Guess]) -> Guess {
-        let [first, second] =
-            [0, 1].map(|position| given.get(position).cloned().unwrap_or_default());
-        let (length, item) = (first.length(), first.item());
-        match (builtin.name, &builtin.gives) {
-            ("len", _) if first.is_exact() => Guess::Known(length.into()),
-            ("len", _) if first.is_list() => Guess::at_most(length),
-            ("floor" | "ceil" | "round", _) => Guess::at_most(first.ceiling().ceil()),
-            ("clamp", _) => {
-                given.last().map_or(Guess::Unknown, |high| Guess::at_most(high.ceiling()))
+    fn apply_bounding_rule(&mut self, builtin: &Builtin, given: &[Guess], span: Span) -> Planned {
+        let first = given.first().cloned().unwrap_or_default();
+        let second = given.get(1).cloned().unwrap_or_default();
+        let last_ceiling = given.last().map_or(UNBOUNDED, Guess::ceiling);
+        let length = first.length();
+        let item = first.item();
+        Ok(match builtin.bounding {
+            Bounding::FromSignature | Bounding::Minimum => match &builtin.gives {
+                Type::Item => item,
+                Type::List(element) if **element == Type::Item => Guess::list(length, item),
+                _ => Guess::Unknown,
+            },
+            Bounding::NeedsKnownArguments => return Err(unbounded(span)),
+            Bounding::Length if first.is_exact() => Guess::Known(length.into()),
+            Bounding::Length if first.is_list() => Guess::at_most(length),
+            Bounding::Length => Guess::Unknown,
+            Bounding::Rounded => Guess::at_most(first.ceiling().ceil()),
+            Bounding::AtMostLastArgument => Guess::at_most(last_ceiling),
+            Bounding::Range => range(&first, &second),
+            Bounding::Prefix => {
+                let is_exact = first.is_exact() && second.known().is_some();
+                Guess::sized(length.min(second.ceiling()), is_exact, item)
             }
-            ("range", _) => {
-                let (start, end) = match (first.known(), second.known()) {
-                    (_, Some(Value::None)) => (0.0, first.ceiling()),
-                    (Some(start), _) => (start.as_number().unwrap_or(0.0), second.ceiling()),
-                    _ => (-UNBOUNDED, 0.0),
-                };
-                Guess::list(
-                    end - start,
-                    if start.is_finite() { Guess::at_most(end - 1.0) } else { Guess::Unknown },
-                )
+            Bounding::Reordered => Guess::sized(length, first.is_exact(), item),
+            Bounding::Shuffled => self.shuffled(&first, &second),
+            Bounding::Cycle => Guess::list(second.ceiling(), item),
+            Bounding::Flatten if item.length() == 0.0 => Guess::list(0.0, Guess::Never),
+            Bounding::Flatten => {
+                let is_exact = first.is_exact() && item.is_exact();
+                Guess::sized(length * item.length(), is_exact, item.item())
             }
-            ("take", _) => Guess::sized(
-                length.min(second.ceiling()),
-                first.is_exact() && second.known().is_some(),
-                item,
-            ),
-            ("reverse" | "sort", _) => Guess::sized(length, first.is_exact(), item),
-            ("cycle", _) => Guess::list(second.ceiling(), item),
-            ("flatten", _) if item.length() == 0.0 => Guess::list(0.0, Guess::Never),
-            ("flatten", _) => Guess::sized(
-                length * item.length(),
-                first.is_exact() && item.is_exact(),
-                item.item(),
-            ),
-            ("latest" | "earliest", _) => {
+            Bounding::OnePerAuthor => {
                 let authors =
                     item.field("agent").agents().map_or(UNBOUNDED, |authors| authors.len() as f64);
                 Guess::list(length.min(authors).min(self.spent.messages), item)
             }
-            (_, Type::Item) => item,
-            (_, Type::List(of)) if **of == Type::Item => Guess::list(length, item),
-            _ => Guess::Unknown,
-        }
+            Bounding::Decision => decision(1.0),
+            Bounding::Disclosure => self.disclosures(&first, span)?,
+            Bounding::Parts => self.parts(&first, last_ceiling, span)?,
+            Bounding::JsonFile => {
+                let path = first.known().and_then(Value::as_text);
+                let file =
+                    self.globals.program.fitted.iter().find(|(known, _)| Some(&**known) == path);
+                file.map_or(Guess::Unknown, |(_, content)| Guess::Known(content.clone()))
+            }
+        })
     }
 
-    fn contextual(&mut self, which: Contextual, given: &[Guess], span: Span) -> Planned {
-        let first = given.first().cloned().unwrap_or_default();
-        let (count, made) = match which {
-            Contextual::Correct | Contextual::Independent | Contextual::Verbatim => {
-                return Ok(Guess::Unknown);
+    fn shuffled(&mut self, list: &Guess, key: &Guess) -> Guess {
+        // Every order of agents costs the same, but other values may end up in a prompt.
+        let order_matters = self.knows_task && list.item().agents().is_none();
+        if order_matters
+            && let Some(items) = list.known()
+            && let Some(key) = key.known()
+        {
+            self.found.is_drawn = true;
+            return Guess::Known(self.context.shuffle(items, key));
+        }
+        Guess::sized(list.length(), list.is_exact(), list.item())
+    }
+
+    fn disclosures(&mut self, agents: &Guess, span: Span) -> Planned {
+        let agents = self.agent_list(agents, span)?;
+        let authors = self.members(&agents, span)?;
+        let mut largest_shard = 0;
+        let mut longest_unit = 0;
+        for (_, shard) in &self.context.shards {
+            largest_shard = largest_shard.max(shard.len());
+            for position in shard {
+                let (title, text) = self.context.task.unit(*position);
+                longest_unit = longest_unit.max(title.len() + ": ".len() + text.len());
             }
-            Contextual::Decision => return Ok(decision(1.0)),
-            Contextual::Shuffle => {
-                // Any order of agents has one bound, but other values may end up in a prompt.
-                let is_drawn = self.knows_task && first.item().agents().is_none();
-                return Ok(match (first.known(), given.get(1).and_then(Guess::known)) {
-                    (Some(items), Some(key)) if is_drawn => {
-                        self.found.is_drawn = true;
-                        Guess::Known(self.context.shuffle(items, key))
-                    }
-                    _ => Guess::sized(first.length(), first.is_exact(), first.item()),
-                });
-            }
-            Contextual::Json => {
-                let path = first.known().and_then(Value::as_text);
-                let fitted =
-                    self.globals.program.fitted.iter().find(|(known, _)| Some(&**known) == path);
-                return Ok(fitted.map_or(Guess::Unknown, |(_, value)| Guess::Known(value.clone())));
-            }
-            Contextual::Disclose => {
-                let agents = self.agent_list(&first, span)?;
-                let authors = self.members(&agents, span)?;
-                let holders = self.context.shards.iter();
-                let largest = holders.clone().map(|(_, shard)| shard.len()).max().unwrap_or(0);
-                let units =
-                    holders.flat_map(|(_, shard)| shard).map(|unit| self.context.task.unit(*unit));
-                let longest =
-                    units.map(|(title, text)| title.len() + ": ".len() + text.len()).max();
-                let made =
-                    Made { authors, tokens: tokens_in(longest.unwrap_or(0)), ..Made::default() };
-                (agents.length() * largest as f64, made)
-            }
-            Contextual::Split => {
-                let parent = match first.item() {
-                    Guess::Unknown => self.any_message(),
-                    parent => parent,
-                };
-                let made = if let Guess::Message(made) = parent {
-                    Made::clone(&made)
-                } else {
-                    Made::default()
-                };
-                match given.last().map_or(UNBOUNDED, Guess::ceiling) {
-                    most if most > 0.0 && first.length() > 0.0 => (first.length() * most, made),
-                    _ => (0.0, made),
-                }
-            }
+        }
+        let message = Made { authors, tokens: tokens_in(longest_unit), ..Made::default() };
+        self.add_uncalled_messages(agents.length() * largest_shard as f64, message, span)
+    }
+
+    fn parts(&mut self, parents: &Guess, most_per_parent: f64, span: Span) -> Planned {
+        let parent = match parents.item() {
+            Guess::Unknown => self.any_message(),
+            parent => parent,
         };
+        let message = match parent {
+            Guess::Message(message) => Made::clone(&message),
+            _ => Made::default(),
+        };
+        // Zero times an unbounded number is zero here, and not NaN.
+        let has_parts = most_per_parent > 0.0 && parents.length() > 0.0;
+        let count = if has_parts { parents.length() * most_per_parent } else { 0.0 };
+        self.add_uncalled_messages(count, message, span)
+    }
+
+    /// Adds up to `count` messages that take no call.
+    fn add_uncalled_messages(&mut self, count: f64, message: Made, span: Span) -> Planned {
         if count == UNBOUNDED {
             return Err(unbounded(span));
         }
-        Ok(self.make(count, false, made))
+        Ok(self.make(count, false, message))
     }
+}
+
+/// `second` is `none` if the range starts at 0 and ends at `first`.
+fn range(first: &Guess, second: &Guess) -> Guess {
+    let (start, end) = match (first.known(), second.known()) {
+        (_, Some(Value::None)) => (0.0, first.ceiling()),
+        (Some(start), _) => (start.as_number().unwrap_or(0.0), second.ceiling()),
+        _ => return Guess::list(UNBOUNDED, Guess::Unknown),
+    };
+    Guess::list(end - start, Guess::at_most(end - 1.0))
 }
