@@ -15,12 +15,12 @@ use serde_json::Value as Json;
 
 use crate::language::value::{ExternalProgram, Model};
 use crate::record::CallKey;
-use lines::Lines;
-use mcp::Mcp;
-use pool::Pools;
+use lines::CommandProcess;
+use mcp::McpClient;
+use pool::ProgramPools;
 use sandbox::Sandbox;
 
-/// Work for a program, whose result is cached and stored as a model's reply is.
+/// Work for a program. Its result is cached and stored, as a model's reply is.
 #[derive(Clone)]
 pub struct ProgramCall {
     pub key: CallKey,
@@ -54,7 +54,7 @@ pub enum ProgramWork {
     },
 }
 
-/// What a `command` must give.
+/// The kind of reply that a `command` must give.
 #[derive(Clone, Copy)]
 pub enum Wants {
     /// `{"text"}`, which is the result.
@@ -63,7 +63,7 @@ pub enum Wants {
     Grade,
 }
 
-pub enum Trouble {
+pub enum ProgramError {
     /// Fails one task.
     Failed(String),
     /// Would fail every task.
@@ -73,8 +73,8 @@ pub enum Trouble {
 pub struct Programs {
     /// Variables that no program inherits.
     hidden: Vec<String>,
-    commands: Pools<Lines>,
-    servers: Pools<Mcp>,
+    commands: ProgramPools<CommandProcess>,
+    servers: ProgramPools<McpClient>,
     sandbox: Sandbox,
 }
 
@@ -82,25 +82,25 @@ impl Programs {
     pub fn new(hidden: Vec<String>) -> Self {
         Self {
             hidden,
-            commands: Pools::default(),
-            servers: Pools::default(),
+            commands: ProgramPools::default(),
+            servers: ProgramPools::default(),
             sandbox: Sandbox::default(),
         }
     }
 
     /// Fails unless code can be run in the sandbox.
-    pub async fn check_sandbox(&self) -> Result<(), Trouble> {
+    pub async fn check_sandbox(&self) -> Result<(), ProgramError> {
         self.sandbox.ready().await.map(drop)
     }
 
-    pub async fn perform(&self, work: &ProgramWork) -> Result<String, Trouble> {
+    pub async fn perform(&self, work: &ProgramWork) -> Result<String, ProgramError> {
         match work {
             ProgramWork::Exchange { program, request, wants, .. } => {
-                let mut seat = self.commands.seat(program).await;
-                let idle = seat.idle.take();
-                let (lines, result) =
-                    Lines::exchange(idle, program, &self.hidden, request, *wants).await?;
-                seat.idle = Some(lines);
+                let mut lease = self.commands.lease(program).await;
+                let idle = lease.idle.take();
+                let (process, result) =
+                    CommandProcess::exchange(idle, program, &self.hidden, request, *wants).await?;
+                lease.idle = Some(process);
                 result
             }
             ProgramWork::ListTools(program) => self.ask_server(program, None).await,
@@ -118,14 +118,14 @@ impl Programs {
         &self,
         program: &ExternalProgram,
         call: Option<(&str, &Json)>,
-    ) -> Result<String, Trouble> {
-        let mut seat = self.servers.seat(program).await;
-        let mut server = match seat.idle.take().filter(Mcp::is_open) {
+    ) -> Result<String, ProgramError> {
+        let mut lease = self.servers.lease(program).await;
+        let mut server = match lease.idle.take().filter(McpClient::is_open) {
             Some(server) => server,
-            None => Mcp::start(program, &self.hidden).await?,
+            None => McpClient::start(program, &self.hidden).await?,
         };
         let result = server.ask(program, call).await?;
-        seat.idle = Some(server);
+        lease.idle = Some(server);
         Ok(result)
     }
 }

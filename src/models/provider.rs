@@ -1,5 +1,5 @@
 //! What each provider is sent, and what its responses mean. Never reads the environment or opens
-//! a connection: the broker does that. A provider is one file that implements [`Dialect`].
+//! a connection: the broker does that. A provider is one file that implements [`ApiDialect`].
 
 mod address;
 mod anthropic;
@@ -19,7 +19,7 @@ mod openrouter;
 pub mod tests;
 
 pub use address::{base_url, join_url};
-pub use batches::{Batches, Results, plain_id};
+pub use batches::{BatchDialect, ResultsLocation, plain_id};
 pub use call::{Call, Manner};
 pub use dialect::{PROVIDERS, dialect};
 pub use failure::ProviderError;

@@ -12,6 +12,7 @@ mod tests;
 
 pub use batches::PendingBatch;
 pub use cache::Cache;
+pub use claims::CallLock;
 pub use disk::Disk;
 pub use error::StoreError;
 pub use ledger::{Ledger, Spend};

@@ -1,79 +1,87 @@
-//! Requests in flight. A working server bills them even if the run ends before they do.
+//! Keeps track of the requests in flight, so that their cost reaches the ledger if the run ends
+//! first. A server bills a request even if nobody waits for its reply.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use super::exchange::waste;
-use super::lane::Lane;
+use super::exchange::cost_without_reply;
+use super::lane::ModelServer;
 use super::{Broker, lock};
 use crate::models::provider::Call;
 use crate::models::store::{Ledger, Spend};
 
-/// Those of every broker, since Ctrl-C ends them all.
-static IN_FLIGHT: Mutex<Attempts> = Mutex::new(Attempts { begun: 0, bills: BTreeMap::new() });
+/// Shared by all brokers, since Ctrl-C ends the requests of them all.
+static IN_FLIGHT: Mutex<OpenAttempts> =
+    Mutex::new(OpenAttempts { begun: 0, charges: BTreeMap::new() });
 
-struct Attempts {
+struct OpenAttempts {
     begun: u64,
-    bills: BTreeMap<u64, Bill>,
+    charges: BTreeMap<u64, PendingCharge>,
 }
 
-/// What an attempt counts as if its end is never seen.
-struct Bill {
+/// What is written to the ledger for an attempt whose response never arrives.
+struct PendingCharge {
     cost: Spend,
-    lane: Arc<Lane>,
+    server: Arc<ModelServer>,
     ledger: Arc<Ledger>,
 }
 
-impl Bill {
-    fn is_due(&self) -> bool {
-        self.lane.health.may_be_generating()
+impl PendingCharge {
+    fn may_be_billed(&self) -> bool {
+        self.server.health.may_be_generating()
     }
 }
 
-/// Bills all that is in flight, and blocks every later request. The process must then exit.
+/// Writes the cost of every request in flight to the ledger, and blocks every later request. The
+/// process must then exit.
 pub fn abandon_attempts() {
     let attempts = lock(&IN_FLIGHT);
-    for bill in attempts.bills.values().filter(|bill| bill.is_due()) {
-        bill.ledger.record(bill.cost).ok();
+    for charge in attempts.charges.values().filter(|charge| charge.may_be_billed()) {
+        charge.ledger.record(charge.cost).ok();
     }
+    // The lock is never released, so no other thread can begin or end an attempt.
     std::mem::forget(attempts);
 }
 
-/// Billed when dropped, unless it was ended.
-pub struct Attempt<'a> {
+/// If this is dropped before [`Self::end`], its estimated cost is written to the ledger.
+pub struct OpenAttempt<'a> {
     broker: &'a Broker,
     number: u64,
 }
 
 impl Broker {
-    pub(super) fn begin_attempt(&self, call: &Call, lane: &Arc<Lane>) -> Attempt<'_> {
-        let cost = waste(call, &Value::Null);
-        let bill = Bill { cost, lane: lane.clone(), ledger: self.ledger.clone() };
+    pub(super) fn begin_attempt(&self, call: &Call, server: &Arc<ModelServer>) -> OpenAttempt<'_> {
+        let cost = cost_without_reply(call, &Value::Null);
+        let charge = PendingCharge { cost, server: server.clone(), ledger: self.ledger.clone() };
         let mut attempts = lock(&IN_FLIGHT);
         attempts.begun += 1;
         let number = attempts.begun;
-        attempts.bills.insert(number, bill);
-        Attempt { broker: self, number }
+        attempts.charges.insert(number, charge);
+        OpenAttempt { broker: self, number }
     }
 }
 
-impl Attempt<'_> {
-    /// Ctrl-C finds the attempt either in flight or in the ledger, which `record` writes it to.
+impl OpenAttempt<'_> {
+    /// `record` writes the real cost to the ledger. It runs under the lock, so that Ctrl-C counts
+    /// the attempt exactly once.
     pub fn end<T>(self, record: impl FnOnce() -> T) -> T {
         let mut attempts = lock(&IN_FLIGHT);
-        attempts.bills.remove(&self.number);
+        attempts.charges.remove(&self.number);
         record()
     }
 }
 
-impl Drop for Attempt<'_> {
+impl Drop for OpenAttempt<'_> {
     fn drop(&mut self) {
         let mut attempts = lock(&IN_FLIGHT);
-        if let Some(bill) = attempts.bills.remove(&self.number).filter(Bill::is_due) {
-            // What stopped the run matters more than this error would.
-            self.broker.record_waste(bill.cost).ok();
+        if let Some(charge) =
+            attempts.charges.remove(&self.number).filter(PendingCharge::may_be_billed)
+        {
+            // A failure to write is ignored: the error that cancelled this attempt is the one to
+            // report.
+            self.broker.record_unanswered(charge.cost).ok();
         }
     }
 }

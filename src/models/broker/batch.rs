@@ -1,5 +1,6 @@
-//! The batch lane: many calls in one cheaper, slower request. Never submits a call while an
-//! earlier batch may hold it, and never pays the full price for one that a batch failed.
+//! Sends many calls through a provider's batch API, which is cheaper and slower. Never submits a
+//! call while an earlier batch may hold it, and never pays the full price for one that a batch
+//! failed.
 
 mod api;
 mod job;
@@ -34,22 +35,28 @@ impl Broker {
         let cache = self.cache.as_ref().ok_or_else(|| {
             CallError::fatal("batches need a call cache", "give one with `--cache DIR`")
         })?;
-        self.allowance.halt.guard(self.fill(cache, calls)).await
+        self.allowance.stop_signal.guard(self.fill_cache(cache, calls)).await
     }
 
-    async fn fill(&self, cache: &Cache, mut calls: Vec<Call>) -> Result<BatchOutcome, CallError> {
+    async fn fill_cache(
+        &self,
+        cache: &Cache,
+        mut calls: Vec<Call>,
+    ) -> Result<BatchOutcome, CallError> {
         calls.sort_by_key(|call| call.key);
         calls.dedup_by_key(|call| call.key);
         let wanted = self.uncached(&calls)?;
         if self.offline && !wanted.is_empty() {
             return Err(CallError::Offline);
         }
-        let mut fresh: BTreeMap<_, _> = wanted.iter().map(|call| (call.key, *call)).collect();
+        let mut not_yet_submitted: BTreeMap<_, _> =
+            wanted.iter().map(|call| (call.key, *call)).collect();
 
         // What an earlier process submitted is charged before anything new is reserved.
         let mut resumed = Vec::new();
         for pending in cache.pending_batches()? {
-            let held: Vec<_> = pending.keys.iter().filter_map(|key| fresh.remove(key)).collect();
+            let held: Vec<_> =
+                pending.keys.iter().filter_map(|key| not_yet_submitted.remove(key)).collect();
             resumed.push(self.resume(cache, pending, held));
         }
         try_join_all(resumed).await?;
@@ -57,19 +64,22 @@ impl Broker {
         let groups = self.group(self.uncached(wanted.iter().copied())?.into_iter());
         let submitted =
             try_join_all(groups.iter().map(|calls| self.submit_all(cache, calls))).await?;
-        let left = self.uncached(wanted.iter().copied())?;
-        let mut outcome =
-            BatchOutcome { batched: wanted.len() - left.len(), ..BatchOutcome::default() };
+        let still_uncached = self.uncached(wanted.iter().copied())?;
+        let mut outcome = BatchOutcome {
+            batched: wanted.len() - still_uncached.len(),
+            ..BatchOutcome::default()
+        };
         let mut direct = HashSet::new();
         for unanswered in submitted {
-            outcome.failed.extend(
-                unanswered.failed.into_iter().map(|(key, why)| (key, CallError::Failed(why))),
-            );
+            for (key, reason) in unanswered.failed {
+                outcome.failed.insert(key, CallError::Failed(reason));
+            }
             direct.extend(unanswered.direct);
         }
-        let left = left.into_iter().filter(|call| !outcome.failed.contains_key(&call.key));
-        let (direct, unaffordable): (Vec<_>, Vec<_>) =
-            left.partition(|call| direct.contains(&call.key) || kind(call).is_none());
+        let still_uncached =
+            still_uncached.into_iter().filter(|call| !outcome.failed.contains_key(&call.key));
+        let (direct, unaffordable): (Vec<_>, Vec<_>) = still_uncached
+            .partition(|call| direct.contains(&call.key) || batch_group_key(call).is_none());
         let refusal = CallError::Budget("the budget leaves no room for the next batch".into());
         outcome.failed.extend(unaffordable.iter().map(|call| (call.key, refusal.clone())));
         self.call_directly(direct, outcome).await
@@ -93,11 +103,11 @@ impl Broker {
         let mut open = BTreeMap::<_, (Vec<&Call>, usize)>::new();
         let mut full = Vec::new();
         for call in calls {
-            let Some(kind) = kind(call) else {
+            let Some(key) = batch_group_key(call) else {
                 self.warn_of_direct_calls(call, "its provider offers no batches for these calls");
                 continue;
             };
-            let (group, bytes) = open.entry(kind).or_default();
+            let (group, bytes) = open.entry(key).or_default();
             if group.len() == MAX_BATCH_CALLS || *bytes + call.body.len() > MAX_BATCH_BYTES {
                 full.push(std::mem::take(group));
                 *bytes = 0;
@@ -113,7 +123,8 @@ impl Broker {
         calls: Vec<&Call>,
         mut outcome: BatchOutcome,
     ) -> Result<BatchOutcome, CallError> {
-        let (mut calls, mut waiting) = (calls.into_iter(), FuturesUnordered::new());
+        let mut calls = calls.into_iter();
+        let mut waiting = FuturesUnordered::new();
         loop {
             for call in calls.by_ref().take(MAX_DIRECT_WAITING - waiting.len()) {
                 waiting.push(async move { (call.key, self.call(call).await) });
@@ -137,18 +148,18 @@ impl Broker {
     }
 }
 
-/// Calls of one kind can share a batch; a call of none cannot be batched.
-fn kind(call: &Call) -> Option<String> {
-    let shapes = call.dialect().batches().filter(|_| !call.is_embedding)?;
+/// Calls with the same key can share a batch. `None` if the call cannot be batched.
+fn batch_group_key(call: &Call) -> Option<String> {
+    let dialect = call.dialect().batches().filter(|_| !call.is_embedding)?;
     let Call { endpoint, url, model, version_header, .. } = call;
     let credentials = json!([endpoint.key_env, endpoint.headers, endpoint.header_envs]);
-    let kind = json!([
+    let key = json!([
         endpoint.provider,
         url,
         model.name,
         credentials,
         version_header,
-        shapes.partition(call)
+        dialect.partition(call)
     ]);
-    Some(kind.to_string())
+    Some(key.to_string())
 }

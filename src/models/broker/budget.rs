@@ -4,14 +4,14 @@ use std::sync::Mutex;
 
 use tokio::sync::Notify;
 
-use super::error::Halt;
+use super::error::StopSignal;
 use super::{CallError, lock};
 use crate::language::value::Model;
 use crate::models::provider::Call;
 use crate::models::store::Spend;
 use crate::record::Usage;
 
-/// Sums of prices drift by rounding, which must not cost the last affordable call.
+/// A sum of prices has rounding errors, for which the last affordable call must not be refused.
 const USD_TOLERANCE: f64 = 1e-12;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -22,8 +22,8 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// The first limit that `total` would pass.
-    fn refusal(&self, total: Spend, spent: Spend) -> Option<CallError> {
+    /// The error for the first limit that `total` would pass, if there is one.
+    fn exceeded_by(&self, total: Spend, spent: Spend) -> Option<CallError> {
         let (limit, spent) = if let Some(limit) = self.calls.filter(|limit| total.calls > *limit) {
             (format!("calls: {limit}"), spent.calls.to_string())
         } else if let Some(limit) = self.tokens.filter(|limit| total.tokens > *limit) {
@@ -43,7 +43,7 @@ pub struct Allowance {
     budget: Budget,
     balance: Mutex<Balance>,
     settled: Notify,
-    pub(super) halt: Halt,
+    pub(super) stop_signal: StopSignal,
 }
 
 struct Balance {
@@ -58,7 +58,7 @@ impl Allowance {
 
     pub(super) fn resumed(budget: Budget, spent: Spend) -> Self {
         let balance = Mutex::new(Balance { spent, reserved: Spend::default() });
-        Self { budget, balance, settled: Notify::new(), halt: Halt::default() }
+        Self { budget, balance, settled: Notify::new(), stop_signal: StopSignal::default() }
     }
 
     /// Charges a simulated call, whose cost is known at once.
@@ -66,7 +66,9 @@ impl Allowance {
         let cost = one_call(usage, usd);
         let mut balance = lock(&self.balance);
         let total = balance.spent.plus(balance.reserved).plus(cost);
-        self.budget.refusal(total, balance.spent).map_or(Ok(()), Err)?;
+        if let Some(error) = self.budget.exceeded_by(total, balance.spent) {
+            return Err(error);
+        }
         balance.spent = balance.spent.plus(cost);
         Ok(())
     }
@@ -91,7 +93,8 @@ impl Allowance {
         Ok(())
     }
 
-    /// Waits while calls in flight may yet leave room: most cost far less than they reserve.
+    /// Reserves the worst cost of a call. If the reservations of other calls leave no room, this
+    /// waits for them, since most calls cost far less than they reserve.
     pub(super) async fn reserve(&self, worst: Spend) -> Result<Reservation<'_>, CallError> {
         loop {
             let settled = self.settled.notified();
@@ -106,9 +109,11 @@ impl Allowance {
     pub(super) fn try_reserve(&self, worst: Spend) -> Result<Option<Reservation<'_>>, CallError> {
         let mut balance = lock(&self.balance);
         let Balance { spent, reserved } = *balance;
-        self.budget.refusal(spent.plus(worst), spent).map_or(Ok(()), Err)?;
+        if let Some(error) = self.budget.exceeded_by(spent.plus(worst), spent) {
+            return Err(error);
+        }
         let total = spent.plus(reserved).plus(worst);
-        if reserved.calls > 0 && self.budget.refusal(total, spent).is_some() {
+        if reserved.calls > 0 && self.budget.exceeded_by(total, spent).is_some() {
             return Ok(None);
         }
         balance.reserved = reserved.plus(worst);

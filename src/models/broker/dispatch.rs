@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::Semaphore;
 
 use super::budget::one_call;
-use super::in_flight::Flights;
+use super::in_flight::SharedRequests;
 use super::keys::Secret;
-use super::lane::Lane;
+use super::lane::ModelServer;
 use super::transport::Transport;
 use super::{Allowance, Budget, CallError, Keys, lock};
 use crate::diagnostic::count;
@@ -74,27 +74,35 @@ pub struct Broker {
     pub(super) offline: bool,
     keeps_going: bool,
     pub(super) counts: Mutex<Counts>,
-    pub(super) trouble: Mutex<Option<String>>,
-    pub(super) flights: Flights,
-    made_ahead: AtomicU64,
+    /// Why a call is waiting, for the progress line.
+    pub(super) wait_reason: Mutex<Option<String>>,
+    pub(super) shared_requests: SharedRequests,
+    /// See [`Self::expect_collection`].
+    prefetched: AtomicU64,
     pub(super) ledger: Arc<Ledger>,
     concurrency: Option<usize>,
     /// How many requests the limit on open files leaves room for.
-    room: usize,
-    /// How many attempts gave no reply and may be billed, and for how much.
-    waste: Mutex<(u64, Spend)>,
+    max_open_requests: usize,
+    unanswered: Mutex<UnansweredAttempts>,
     pub(super) keys: Keys,
     /// `None` unless the user allows them.
     pub(super) programs: Option<Programs>,
-    /// What must not come back from a program.
+    /// The keys to remove from whatever a program prints.
     pub(super) secrets: Vec<Secret>,
-    lanes: Mutex<HashMap<Address<String>, Arc<Lane>>>,
-    transports: Mutex<HashMap<Address<Credentials>, Arc<Transport>>>,
+    servers: Mutex<HashMap<ServerKey<String>, Arc<ModelServer>>>,
+    transports: Mutex<HashMap<ServerKey<Credentials>, Arc<Transport>>>,
     warnings: Mutex<BTreeSet<String>>,
 }
 
-/// A provider and base URL, with a model's name for a lane or its credentials for a transport.
-type Address<T> = (Provider, String, T);
+/// The attempts that gave no reply and may be billed all the same.
+#[derive(Clone, Copy, Default)]
+struct UnansweredAttempts {
+    count: usize,
+    cost: Spend,
+}
+
+/// A provider and a base URL, with a model's name or with credentials.
+type ServerKey<T> = (Provider, String, T);
 
 #[derive(PartialEq, Eq, Hash)]
 struct Credentials {
@@ -105,68 +113,68 @@ struct Credentials {
 
 /// The way to one model's server.
 pub struct Route {
-    pub lane: Arc<Lane>,
+    pub server: Arc<ModelServer>,
     pub transport: Arc<Transport>,
 }
 
 impl Broker {
-    /// One that has no key and opens no connection.
+    /// A broker that has no key and opens no connection.
     pub fn offline(cache: Option<Cache>) -> Self {
         Self::new(Settings { cache, offline: true, ..Settings::with(Keys::default()) })
     }
 
     pub fn new(settings: Settings) -> Self {
         let concurrency = settings.concurrency.map(|slots| slots.clamp(1, MAX_CONCURRENCY));
-        let room = room_for_requests();
+        let max_open_requests = max_open_requests();
         Self {
             cache: settings.cache,
             allowance: Allowance::resumed(settings.budget, settings.ledger.earlier()),
-            slots: Semaphore::new(concurrency.unwrap_or(room).min(room)),
-            room,
-            waste: Mutex::default(),
+            slots: Semaphore::new(concurrency.unwrap_or(max_open_requests).min(max_open_requests)),
+            max_open_requests,
+            unanswered: Mutex::default(),
             offline: settings.offline,
             keeps_going: false,
             counts: Mutex::default(),
-            flights: Flights::default(),
-            made_ahead: AtomicU64::new(0),
+            shared_requests: SharedRequests::default(),
+            prefetched: AtomicU64::new(0),
             ledger: Arc::new(settings.ledger),
             concurrency,
             keys: settings.keys.trusting(settings.trusted_hosts),
             programs: None,
             secrets: Vec::new(),
-            lanes: Mutex::default(),
+            servers: Mutex::default(),
             transports: Mutex::default(),
             warnings: Mutex::default(),
-            trouble: Mutex::default(),
+            wait_reason: Mutex::default(),
         }
     }
 
-    /// Goes on even where that looks like waste.
+    /// Turns off the early stop for a run whose calls all fail, or whose replies hold no answer.
     pub fn keep_going(&mut self) {
         self.keeps_going = true;
     }
 
-    /// Whether a run should stop at signs that the rest would be waste.
+    /// Whether a run should stop early when its remaining calls are likely to be useless.
     pub fn minds_waste(&self) -> bool {
         !self.offline && !self.keeps_going
     }
 
-    /// Hears whether a reply held an answer, if it should have. Tells whether so many of its
-    /// model's held none that going on is waste.
+    /// Counts a reply that was read. `holds_answer` is `None` if no answer was asked for. Gives
+    /// whether so many of the model's replies held no answer that the run should stop.
     pub fn note_reading(&self, call: &Call, holds_answer: Option<bool>) -> bool {
         self.minds_waste()
-            && self.lane(&call.model, &call.endpoint).health.note_reading(call, holds_answer)
+            && self.server(&call.model, &call.endpoint).health.note_reading(call, holds_answer)
     }
 
     /// Stops every call, waiting or new, with this error.
     pub fn halt(&self, error: CallError) -> CallError {
-        self.allowance.halt.raise(&error);
+        self.allowance.stop_signal.raise(&error);
         error
     }
 
     /// After one fatal error, every call, waiting or new, returns that error.
     pub async fn call(&self, call: &Call) -> Result<Arc<Reply>, CallError> {
-        self.allowance.halt.guard(self.answer(call, None)).await
+        self.allowance.stop_signal.guard(self.answer(call, None)).await
     }
 
     /// A call that also draws on `allowance`. A fatal error stops only the calls that share it,
@@ -176,7 +184,7 @@ impl Broker {
         call: &Call,
         allowance: &Allowance,
     ) -> Result<Arc<Reply>, CallError> {
-        allowance.halt.guard(self.answer(call, Some(allowance))).await
+        allowance.stop_signal.guard(self.answer(call, Some(allowance))).await
     }
 
     async fn answer(
@@ -184,11 +192,11 @@ impl Broker {
         call: &Call,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
-        self.obtain(call.key, || self.send(call, within), || self.count_reuse(call)).await
+        self.reuse_or_make(call.key, || self.send(call, within), || self.count_reuse(call)).await
     }
 
     /// From the cache, or from whoever is already getting it, or else from `make`.
-    pub(super) async fn obtain<F: Future<Output = Result<Reply, CallError>>>(
+    pub(super) async fn reuse_or_make<F: Future<Output = Result<Reply, CallError>>>(
         &self,
         key: CallKey,
         make: impl FnOnce() -> F,
@@ -206,7 +214,7 @@ impl Broker {
             // Boxed, so that the futures of cached and simulated calls stay small.
             Box::pin(make()).await.map(Arc::new)
         };
-        let reply = self.flights.share(key, fetch).await?;
+        let reply = self.shared_requests.share(key, fetch).await?;
         if !was_made {
             count_reuse();
         }
@@ -216,12 +224,12 @@ impl Broker {
     pub fn count_reuse(&self, call: &Call) {
         lock(&self.counts).reused += 1;
         if !self.offline {
-            self.lane(&call.model, &call.endpoint).health.note_stored_reply();
+            self.server(&call.model, &call.endpoint).health.note_stored_reply();
         }
     }
 
-    /// Counts a simulated call toward this process's budget. It costs nothing real, so the ledger
-    /// never hears of it.
+    /// Counts a simulated call toward this process's budget. It costs no money, so it is not
+    /// written to the ledger.
     pub fn charge_local(&self, usage: Usage, usd: Option<f64>) -> Result<(), CallError> {
         self.allowance.charge_local(usage, usd)?;
         self.count(usage, usd);
@@ -239,17 +247,20 @@ impl Broker {
     /// The most requests that a model can have in flight.
     pub fn concurrency_for(&self, endpoint: &Endpoint) -> usize {
         let slots = explicit_slots(endpoint).unwrap_or_else(|| self.default_slots(endpoint));
-        slots.min(self.concurrency.unwrap_or(slots)).min(self.room)
+        slots.min(self.concurrency.unwrap_or(slots)).min(self.max_open_requests)
     }
 
-    /// The calls so far were made ahead of the trials, whose first use of each is no reuse.
+    /// Marks the calls so far as made in advance, by a batch. The trials will then read each from
+    /// the cache, and that first read is not counted as a reuse.
     pub fn expect_collection(&self) {
-        self.made_ahead.store(lock(&self.counts).made, Relaxed);
+        self.prefetched.store(lock(&self.counts).made, Relaxed);
     }
 
-    /// For when no more calls will be made.
+    /// Flushes the cache. To be called when no more calls will be made.
     pub fn settle(&self) {
-        self.cache.iter().for_each(Cache::settle);
+        if let Some(cache) = &self.cache {
+            cache.settle();
+        }
     }
 
     /// Whether the cache knows of a batch that holds one of `calls`, and may have been paid for.
@@ -257,31 +268,33 @@ impl Broker {
         &self,
         calls: impl FnOnce() -> Result<Vec<Call>, CallError>,
     ) -> Result<bool, CallError> {
-        let pending =
-            self.cache.as_ref().map(Cache::pending_batches).transpose()?.unwrap_or_default();
+        let Some(cache) = &self.cache else { return Ok(false) };
+        let pending = cache.pending_batches()?;
         let held: BTreeSet<_> = pending.into_iter().flat_map(|batch| batch.keys).collect();
         Ok(!held.is_empty() && calls()?.iter().any(|call| held.contains(&call.key)))
     }
 
     pub fn counts(&self) -> Counts {
         let counts = *lock(&self.counts);
-        Counts { reused: counts.reused.saturating_sub(self.made_ahead.load(Relaxed)), ..counts }
+        Counts { reused: counts.reused.saturating_sub(self.prefetched.load(Relaxed)), ..counts }
     }
 
-    /// The last retry's cause, until a reply arrives.
+    /// The cause of the latest retry, or `None` once a reply has arrived.
     pub fn trouble(&self) -> Option<String> {
-        lock(&self.trouble).clone()
+        lock(&self.wait_reason).clone()
     }
 
-    /// Each once, in a fixed order.
+    /// Each distinct warning, in a fixed order.
     pub fn warnings(&self) -> Vec<String> {
-        let (attempts, Spend { tokens, usd, .. }) = *lock(&self.waste);
-        let waste = (attempts > 0).then(|| {
-            let attempts = count(attempts as usize, "attempt");
+        let mut warnings: Vec<_> = lock(&self.warnings).iter().cloned().collect();
+        let unanswered = *lock(&self.unanswered);
+        if unanswered.count > 0 {
+            let attempts = count(unanswered.count, "attempt");
+            let Spend { tokens, usd, .. } = unanswered.cost;
             let usd = if usd > 0.0 { format!(" and ${usd:.4}") } else { String::new() };
-            format!("{attempts} gave no reply but may be billed; the ledger counts {tokens} tokens{usd} for that")
-        });
-        lock(&self.warnings).iter().cloned().chain(waste).collect()
+            warnings.push(format!("{attempts} gave no reply but may be billed; the ledger counts {tokens} tokens{usd} for that"));
+        }
+        warnings
     }
 
     pub(super) fn warn(&self, warning: String) {
@@ -289,14 +302,17 @@ impl Broker {
     }
 
     pub fn cached(&self, key: &CallKey) -> Result<Option<Reply>, CallError> {
-        Ok(self.cache.as_ref().map(|cache| cache.get(key)).transpose()?.flatten())
+        match &self.cache {
+            Some(cache) => Ok(cache.get(key)?),
+            None => Ok(None),
+        }
     }
 
     /// Writes a paid reply's cost to the ledger. Done before it is cached, so that a kill between
     /// the two cannot hide spending.
     pub(super) fn record(&self, call: &Call, reply: &Reply) -> Result<Spend, CallError> {
         let cost = self.pay(reply.usage(), reply.dollars(call.model.price))?;
-        self.lane(&call.model, &call.endpoint).health.note_payment(call);
+        self.server(&call.model, &call.endpoint).health.note_payment(call);
         Ok(cost)
     }
 
@@ -307,11 +323,12 @@ impl Broker {
         Ok(cost)
     }
 
-    /// The same for an attempt that gave no reply.
-    pub(super) fn record_waste(&self, cost: Spend) -> Result<(), CallError> {
+    /// Writes the cost of an attempt that gave no reply to the ledger.
+    pub(super) fn record_unanswered(&self, cost: Spend) -> Result<(), CallError> {
         self.ledger.record(cost)?;
-        let mut waste = lock(&self.waste);
-        *waste = (waste.0 + 1, waste.1.plus(cost));
+        let mut unanswered = lock(&self.unanswered);
+        unanswered.count += 1;
+        unanswered.cost = unanswered.cost.plus(cost);
         if cost.usd > 0.0 {
             *lock(&self.counts).usd.get_or_insert(0.0) += cost.usd;
         }
@@ -337,7 +354,9 @@ impl Broker {
 
     fn route(&self, model: &Model, endpoint: &Endpoint) -> Result<Route, CallError> {
         self.allowance.check_price(model)?;
-        self.cache.iter().try_for_each(Cache::check_writable)?;
+        if let Some(cache) = &self.cache {
+            cache.check_writable()?;
+        }
         if self.allowance.is_limited() {
             self.ledger.check_whole()?;
         }
@@ -353,26 +372,26 @@ impl Broker {
                 Arc::clone(place.insert(Transport::new(&model.name, endpoint, &self.keys)?.into()))
             }
         };
-        Ok(Route { lane: self.lane(model, endpoint), transport })
+        Ok(Route { server: self.server(model, endpoint), transport })
     }
 
-    fn lane(&self, model: &Model, endpoint: &Endpoint) -> Arc<Lane> {
-        let mut lanes = lock(&self.lanes);
-        let lane = lanes.entry((endpoint.provider, base_url(endpoint), model.name.clone()));
-        let lane = lane.or_insert_with(|| {
+    fn server(&self, model: &Model, endpoint: &Endpoint) -> Arc<ModelServer> {
+        let mut servers = lock(&self.servers);
+        let server = servers.entry((endpoint.provider, base_url(endpoint), model.name.clone()));
+        let server = server.or_insert_with(|| {
             let wanted = explicit_slots(endpoint).unwrap_or_else(|| self.default_slots(endpoint));
-            if wanted.min(self.concurrency.unwrap_or(wanted)) > self.room {
+            if wanted.min(self.concurrency.unwrap_or(wanted)) > self.max_open_requests {
                 self.warn(format!(
                     "the limit on open files allows only {} requests in flight; raise `ulimit -n` for more",
-                    self.room
+                    self.max_open_requests
                 ));
             }
-            Lane::new(self.default_slots(endpoint)).into()
+            ModelServer::new(self.default_slots(endpoint)).into()
         });
         if let Some(slots) = explicit_slots(endpoint) {
-            lane.limit_to(slots);
+            server.limit_to(slots);
         }
-        Arc::clone(lane)
+        Arc::clone(server)
     }
 
     fn default_slots(&self, endpoint: &Endpoint) -> usize {
@@ -380,8 +399,8 @@ impl Broker {
     }
 }
 
-/// Half of the handles, since connections that are idle or closing hold some too.
-fn room_for_requests() -> usize {
+/// Half of the file handles, since connections that are idle or closing hold some too.
+fn max_open_requests() -> usize {
     (open_file_limit().saturating_sub(OTHER_FILES) / 2).clamp(1, MAX_CONCURRENCY)
 }
 

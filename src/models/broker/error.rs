@@ -32,9 +32,9 @@ impl From<StoreError> for CallError {
 
 /// Spreads the first fatal error to all the work that it guards.
 #[derive(Default)]
-pub struct Halt(SetOnce<CallError>);
+pub struct StopSignal(SetOnce<CallError>);
 
-impl Halt {
+impl StopSignal {
     pub async fn guard<T>(
         &self,
         work: impl Future<Output = Result<T, CallError>>,

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 
 use super::budget::one_call;
 use super::dispatch::Route;
-use super::retry::Setback;
-use super::transport::{MAX_RESPONSE_BYTES, Response, Silence, fetch, fetch_stream};
+use super::retry::AttemptError;
+use super::transport::{HttpResponse, MAX_RESPONSE_BYTES, TransportError, fetch, fetch_stream};
 use super::{Broker, CallError};
 use crate::models::provider::{Call, Manner, ProviderError, base_url, join_url};
 use crate::models::store::Spend;
@@ -17,16 +17,17 @@ use crate::record::Reply;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_TIMEOUT_SECONDS: f64 = 7.0 * 86_400.0;
-const ABOUT_TIMEOUT: Duration = Duration::from_secs(2);
-/// A connection that is lost after this long was lost while the model worked.
-const LONG_SILENCE: Duration = Duration::from_secs(10);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(2);
+/// If a connection is lost after this long, the model was probably generating.
+const LONG_WAIT: Duration = Duration::from_secs(10);
 
-pub struct Miss {
-    pub setback: Setback,
+/// An attempt that gave no reply.
+pub struct FailedAttempt {
+    pub error: AttemptError,
     /// What the server may bill all the same.
-    pub waste: Option<Spend>,
-    /// Whether a stream might have kept the connection alive.
-    pub was_silent: bool,
+    pub possible_cost: Option<Spend>,
+    /// Whether the connection was idle for so long that streaming might have kept it alive.
+    pub was_idle: bool,
 }
 
 impl Broker {
@@ -34,73 +35,91 @@ impl Broker {
         &self,
         call: &Call,
         route: &Route,
-        manner: Manner,
-    ) -> Result<Result<Reply, Miss>, CallError> {
-        let Route { lane, transport } = route;
-        let seconds = call.endpoint.timeout.map(|seconds| seconds.min(MAX_TIMEOUT_SECONDS));
-        let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let timeout = timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let (url, body) = call.delivered(manner);
+        delivery: Manner,
+    ) -> Result<Result<Reply, FailedAttempt>, CallError> {
+        let Route { server, transport } = route;
+        let timeout = timeout_of(call);
+        let (url, body) = call.delivered(delivery);
         let request = transport.post_json(&url, call.version_header, body)?;
-        let (began, _in_flight) = (Instant::now(), lane.health.note_request());
-        let response = match manner.streams {
-            true => fetch_stream(request, timeout).await,
-            false => fetch(request.timeout(timeout), MAX_RESPONSE_BYTES).await,
+        let began = Instant::now();
+        let _in_flight = server.health.note_request();
+        let response = if delivery.streams {
+            fetch_stream(request, timeout).await
+        } else {
+            fetch(request.timeout(timeout), MAX_RESPONSE_BYTES).await
         };
-        let was_slow = began.elapsed() >= LONG_SILENCE;
+        let was_slow = began.elapsed() >= LONG_WAIT;
         // A server that is down fails at once, and has generated nothing.
-        let may_have_worked = || was_slow || !lane.health.fails_many();
+        let may_have_worked = || was_slow || !server.health.fails_many();
         let response = match response {
             Ok(response) => response,
-            Err(silence) => {
-                let waste = match silence {
-                    Silence::TimedOut | Silence::TooLarge => Some(waste(call, &Value::Null)),
-                    Silence::Dropped if may_have_worked() => Some(unconfirmed(call)),
-                    Silence::Dropped | Silence::Unreachable(_) => None,
+            Err(transport_error) => {
+                let possible_cost = match transport_error {
+                    TransportError::TimedOut | TransportError::TooLarge => {
+                        Some(cost_without_reply(call, &Value::Null))
+                    }
+                    TransportError::Dropped if may_have_worked() => Some(unconfirmed_cost(call)),
+                    TransportError::Dropped | TransportError::Unreachable(_) => None,
                 };
-                let was_silent = silence == Silence::TimedOut || was_slow;
-                return Ok(Err(Miss { setback: Setback::Silent(silence), waste, was_silent }));
+                let was_idle = transport_error == TransportError::TimedOut || was_slow;
+                return Ok(Err(FailedAttempt {
+                    error: AttemptError::Transport(transport_error),
+                    possible_cost,
+                    was_idle,
+                }));
             }
         };
-        lane.health.note_answer();
-        let (body, was_stream) = read_body(call, route, &response, manner);
-        self.heed_caution(call, route, &body);
+        server.health.note_answer();
+        let (body, was_stream) = read_body(call, route, &response, delivery);
+        self.warn_about_server(call, route, &body);
         Ok(call.read(response.status, &body).map_err(|failure| {
             let is_bare_error =
                 !was_stream && !body["error"].is_null() && body["choices"].is_null();
             let gateway_gave_up = matches!(response.status, 504 | 524);
-            let is_billed = matches!(failure, ProviderError::Spoiled(_))
+            let is_billed = matches!(failure, ProviderError::BrokenReply(_))
                 || (gateway_gave_up || response.is_success() && !is_bare_error)
                     && may_have_worked();
-            Miss {
-                waste: is_billed.then(|| waste(call, &body)),
-                setback: Setback::answered(failure, &response),
-                was_silent: gateway_gave_up && was_slow,
+            FailedAttempt {
+                possible_cost: is_billed.then(|| cost_without_reply(call, &body)),
+                error: AttemptError::answered(failure, &response),
+                was_idle: gateway_gave_up && was_slow,
             }
         }))
     }
 
-    /// A server that does not tell about itself is let be: proxies often hide that route.
-    pub(super) async fn introduce(&self, call: &Call, route: &Route) {
-        let Some(about) = call.dialect().about_route() else { return };
-        let url = join_url(&base_url(&call.endpoint), about);
+    /// Asks the server for its version, to warn of known faults. A failure is ignored, since
+    /// proxies often hide that route.
+    pub(super) async fn check_version(&self, call: &Call, route: &Route) {
+        let Some(version_route) = call.dialect().version_route() else { return };
+        let url = join_url(&base_url(&call.endpoint), version_route);
         let Ok(request) = route.transport.request(Method::GET, &url, None) else { return };
-        if let Ok(response) = fetch(request.timeout(ABOUT_TIMEOUT), MAX_RESPONSE_BYTES).await {
-            self.heed_caution(call, route, &route.transport.parse(&response.bytes));
+        if let Ok(response) = fetch(request.timeout(VERSION_TIMEOUT), MAX_RESPONSE_BYTES).await {
+            self.warn_about_server(call, route, &route.transport.parse(&response.bytes));
         }
     }
 
-    fn heed_caution(&self, call: &Call, route: &Route, body: &Value) {
-        if let Some(caution) = call.dialect().caution(body) {
-            self.warn(format!("{} {caution}", route.transport.origin()));
+    fn warn_about_server(&self, call: &Call, route: &Route, body: &Value) {
+        if let Some(warning) = call.dialect().server_warning(body) {
+            self.warn(format!("{} {warning}", route.transport.origin()));
         }
     }
 }
 
-/// Also tells whether it came as a stream, which a server decides whatever it was asked.
-fn read_body(call: &Call, route: &Route, response: &Response, manner: Manner) -> (Value, bool) {
+fn timeout_of(call: &Call) -> Duration {
+    let Some(seconds) = call.endpoint.timeout else { return DEFAULT_TIMEOUT };
+    Duration::try_from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)).unwrap_or(DEFAULT_TIMEOUT)
+}
+
+/// The parsed body, and whether it came as a stream. A server may stream or not, whatever was
+/// asked.
+fn read_body(
+    call: &Call,
+    route: &Route,
+    response: &HttpResponse,
+    delivery: Manner,
+) -> (Value, bool) {
     let transport = &route.transport;
-    let may_be_stream = response.is_success() && (manner.streams || response.is_event_stream());
+    let may_be_stream = response.is_success() && (delivery.streams || response.is_event_stream());
     let events = match transport.parse(&response.bytes) {
         Value::Array(events) if may_be_stream => events,
         Value::String(_) if may_be_stream => transport.parse_events(&response.bytes),
@@ -112,12 +131,13 @@ fn read_body(call: &Call, route: &Route, response: &Response, manner: Manner) ->
     (body, true)
 }
 
-pub fn waste(call: &Call, body: &Value) -> Spend {
-    let reply = call.waste(body);
+/// What an attempt that gave no reply may have cost. `body` is null if there was no response.
+pub fn cost_without_reply(call: &Call, body: &Value) -> Spend {
+    let reply = call.usage_without_reply(body);
     one_call(reply.usage(), reply.dollars(call.model.price))
 }
 
 /// For a request that may never have arrived: its tokens count, but it is not known to be a call.
-fn unconfirmed(call: &Call) -> Spend {
-    Spend { calls: 0, ..waste(call, &Value::Null) }
+fn unconfirmed_cost(call: &Call) -> Spend {
+    Spend { calls: 0, ..cost_without_reply(call, &Value::Null) }
 }

@@ -10,18 +10,18 @@ use super::lock;
 use crate::models::provider::Call;
 use crate::record::CallKey;
 
-/// So many calls that are turned away alike show that the others would be too.
+/// If this many calls are refused in the same way, the rest are assumed to be refused too.
 pub const PROOF: u32 = 32;
 /// More calls than one task has in flight. If so many fail in a row, the server is to blame.
 const MANY_CALLS: u32 = 8;
-/// Far more than are needed to find the first few that should hold an answer.
+/// Bounds the memory for `unread`. Only the first few replies that should hold an answer matter.
 const MAX_UNREAD: usize = 4096;
 
 #[derive(Default)]
-pub struct Health(Mutex<State>);
+pub struct ServerHealth(Mutex<HealthCounts>);
 
 #[derive(Default)]
-struct State {
+struct HealthCounts {
     has_answered: bool,
     has_stored_replies: bool,
     has_stopped_the_run: bool,
@@ -33,24 +33,26 @@ struct State {
     failing_calls: u32,
     in_flight: u32,
     calls: u32,
+    /// How many of the first [`PROOF`] calls failed for good.
     first_calls_lost: u32,
-    /// How many calls were lost for each piece of advice.
-    objections: HashMap<&'static str, u32>,
-    /// Replies that this process paid for, until their reading is noted.
+    /// How many calls failed for good, by the advice that their error gave.
+    failures_by_advice: HashMap<&'static str, u32>,
+    /// The replies that this process paid for, until [`ServerHealth::note_reading`] is told of them.
     unread: HashSet<CallKey>,
-    /// By `max_tokens`: how many paid replies held no answer, or `None` once any reply has.
-    barren: HashMap<u32, Option<u32>>,
+    /// For each `max_tokens`, how many paid replies held no answer. `None` once any reply has held
+    /// one.
+    replies_without_answer: HashMap<u32, Option<u32>>,
 }
 
-/// When a call last failed.
+/// When a call last failed, and how many replies the server had given by then.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct LastFailure {
     at: Instant,
     replies: u64,
 }
 
 /// The server's health as one failed attempt finds it.
-pub struct Standing {
+pub struct HealthReport {
     /// Whether it has ever given an HTTP response.
     pub has_answered: bool,
     pub has_replied: bool,
@@ -59,26 +61,26 @@ pub struct Standing {
     /// Since its last reply.
     pub failing_for: Duration,
     pub failing_calls: u32,
-    /// Whether it has a request in hand, and so may be slow rather than broken.
+    /// Whether another request to it is in flight, so that it may be slow rather than broken.
     pub is_working: bool,
 }
 
-impl Standing {
+impl HealthReport {
     pub fn fails_many(&self) -> bool {
         self.failing_calls >= MANY_CALLS
     }
 }
 
 /// Counts a request until it is dropped.
-pub struct InFlight<'a>(&'a Health);
+pub struct InFlightGuard<'a>(&'a ServerHealth);
 
-impl Drop for InFlight<'_> {
+impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
         lock(&self.0.0).in_flight -= 1;
     }
 }
 
-impl Health {
+impl ServerHealth {
     /// Gives the call's number, from 1.
     pub fn note_call(&self) -> u32 {
         let mut state = lock(&self.0);
@@ -86,9 +88,9 @@ impl Health {
         state.calls
     }
 
-    pub fn note_request(&self) -> InFlight<'_> {
+    pub fn note_request(&self) -> InFlightGuard<'_> {
         lock(&self.0).in_flight += 1;
-        InFlight(self)
+        InFlightGuard(self)
     }
 
     pub fn note_answer(&self) {
@@ -107,7 +109,8 @@ impl Health {
         let mut state = lock(&self.0);
         state.replies += 1;
         state.last_good_request = state.last_good_request.max(Some(sent));
-        (state.failing_since, state.failing_calls) = (None, 0);
+        state.failing_since = None;
+        state.failing_calls = 0;
     }
 
     pub fn note_payment(&self, call: &Call) {
@@ -117,17 +120,24 @@ impl Health {
         }
     }
 
-    /// Tells whether enough was paid for with no answer. `None` is for a reply that should hold none.
+    /// Gives whether [`PROOF`] paid replies held no answer while none held one. `holds_answer` is
+    /// `None` if no answer was asked for.
     pub fn note_reading(&self, call: &Call, holds_answer: Option<bool>) -> bool {
         let mut state = lock(&self.0);
         let was_paid = state.unread.remove(&call.key);
         let Some(holds_answer) = holds_answer else { return false };
-        let barren = state.barren.entry(call.model.max_tokens).or_insert(Some(0));
-        *barren = barren.filter(|_| !holds_answer).map(|replies| replies + u32::from(was_paid));
-        *barren >= Some(PROOF)
+        let replies_without_answer =
+            state.replies_without_answer.entry(call.model.max_tokens).or_insert(Some(0));
+        if holds_answer {
+            *replies_without_answer = None;
+        }
+        let Some(count) = replies_without_answer else { return false };
+        *count += u32::from(was_paid);
+        *count >= PROOF
     }
 
-    /// A passing fault of one request says nothing of the others.
+    /// Whether the server may be working on the requests in flight, and so may bill them. That is
+    /// assumed unless it has never replied, and either cannot be reached or gave a fatal error.
     pub fn may_be_generating(&self) -> bool {
         let state = lock(&self.0);
         let is_out_of_reach = !state.has_answered && state.failing_since.is_some();
@@ -138,14 +148,15 @@ impl Health {
         lock(&self.0).failing_calls >= MANY_CALLS
     }
 
-    /// `mark` is the call's own, and is brought up to date.
-    pub fn note_failure(&self, mark: &mut Option<Mark>) -> Standing {
-        let (mut state, now) = (lock(&self.0), Instant::now());
-        let earlier = mark.replace(Mark { at: now, replies: state.replies });
+    /// Counts a failed attempt. `last_failure` belongs to the call, and is set to this failure.
+    pub fn note_failure(&self, last_failure: &mut Option<LastFailure>) -> HealthReport {
+        let mut state = lock(&self.0);
+        let now = Instant::now();
+        let earlier = last_failure.replace(LastFailure { at: now, replies: state.replies });
         if earlier.is_none_or(|earlier| earlier.replies != state.replies) {
             state.failing_calls = state.failing_calls.saturating_add(1);
         }
-        Standing {
+        HealthReport {
             has_answered: state.has_answered,
             has_replied: state.replies > 0,
             serves_others: earlier
@@ -156,16 +167,21 @@ impl Health {
         }
     }
 
-    /// Notes a call that failed for good, and tells whether going on is waste. A resumed run begins
-    /// with the calls that failed before, which prove nothing.
-    pub fn note_loss(&self, call_number: u32, advice: Option<&'static str>) -> bool {
+    /// Counts a call that failed for good, and gives whether the run should stop. A resumed run
+    /// never stops for this, since it begins with the very calls that failed before.
+    pub fn note_failed_call(&self, call_number: u32, advice: Option<&'static str>) -> bool {
         let mut state = lock(&self.0);
         state.first_calls_lost += u32::from(call_number <= PROOF);
-        let alike = advice.map_or(0, |advice| {
-            *state.objections.entry(advice).and_modify(|calls| *calls += 1).or_insert(1)
-        });
-        // One agent's setting may be refused while the others are served.
-        let is_usual = alike >= PROOF && u64::from(alike) * u64::from(PROOF) >= state.replies;
-        !state.has_stored_replies && (state.first_calls_lost == PROOF || is_usual)
+        let mut same_failures = 0;
+        if let Some(advice) = advice {
+            let calls = state.failures_by_advice.entry(advice).or_default();
+            *calls += 1;
+            same_failures = *calls;
+        }
+        // One agent's setting may be refused while the others are served, so these failures are
+        // enough once they are a fair share of all replies.
+        let is_common =
+            same_failures >= PROOF && u64::from(same_failures) * u64::from(PROOF) >= state.replies;
+        !state.has_stored_replies && (state.first_calls_lost == PROOF || is_common)
     }
 }

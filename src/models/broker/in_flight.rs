@@ -8,31 +8,36 @@ use tokio::sync::OnceCell;
 use super::{CallError, lock};
 use crate::record::{CallKey, Reply};
 
-type Outcome = Result<Arc<Reply>, CallError>;
+type SharedResult = Result<Arc<Reply>, CallError>;
 
 /// Holds a call only while someone waits for it.
 #[derive(Default)]
-pub struct Flights(Mutex<HashMap<CallKey, Flight>>);
+pub struct SharedRequests(Mutex<HashMap<CallKey, SharedRequest>>);
 
 #[derive(Default)]
-struct Flight {
-    outcome: Arc<OnceCell<Outcome>>,
+struct SharedRequest {
+    outcome: Arc<OnceCell<SharedResult>>,
     waiting: usize,
 }
 
-impl Flights {
-    /// Runs `fetch` unless another caller is at it. If that one is cancelled, the next takes over.
-    pub async fn share(&self, key: CallKey, fetch: impl Future<Output = Outcome>) -> Outcome {
+impl SharedRequests {
+    /// Runs `fetch`, unless another caller is already fetching the same key. If that caller is
+    /// cancelled, the next one takes over.
+    pub async fn share(
+        &self,
+        key: CallKey,
+        fetch: impl Future<Output = SharedResult>,
+    ) -> SharedResult {
         let outcome = {
-            let mut flights = lock(&self.0);
-            let flight = flights.entry(key).or_default();
-            flight.waiting += 1;
-            Arc::clone(&flight.outcome)
+            let mut shared_requests = lock(&self.0);
+            let request = shared_requests.entry(key).or_default();
+            request.waiting += 1;
+            Arc::clone(&request.outcome)
         };
-        let _seat = Seat { flights: self, key };
+        let _waiter = Waiter { shared_requests: self, key };
         let shared = outcome.get_or_try_init(|| async {
             match fetch.await {
-                // The next caller may draw on another allowance.
+                // This error is not shared, since the next caller may have another budget.
                 Err(refusal @ CallError::Budget(_)) => Err(refusal),
                 outcome => Ok(outcome),
             }
@@ -46,18 +51,19 @@ impl Flights {
     }
 }
 
-struct Seat<'a> {
-    flights: &'a Flights,
+/// Counts one caller as waiting until it is dropped.
+struct Waiter<'a> {
+    shared_requests: &'a SharedRequests,
     key: CallKey,
 }
 
-impl Drop for Seat<'_> {
+impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        let mut flights = lock(&self.flights.0);
-        let Some(flight) = flights.get_mut(&self.key) else { return };
-        flight.waiting -= 1;
-        if flight.waiting == 0 {
-            flights.remove(&self.key);
+        let mut shared_requests = lock(&self.shared_requests.0);
+        let Some(request) = shared_requests.get_mut(&self.key) else { return };
+        request.waiting -= 1;
+        if request.waiting == 0 {
+            shared_requests.remove(&self.key);
         }
     }
 }

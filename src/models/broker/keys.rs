@@ -39,13 +39,14 @@ impl Keys {
     pub(super) fn new(environment: impl Iterator<Item = (String, String)>, dotenv: &Path) -> Self {
         let mut variables: HashMap<_, _> =
             environment.filter(|(_, value)| !value.trim().is_empty()).collect();
-        // Read before `.env`, which may have arrived with the source file and so is no consent.
+        // This is read before `.env`. That file may have come with a stranger's source file, so it
+        // cannot give the user's consent.
         let trusted = variables.get(TRUST_VARIABLE).map_or("", String::as_str);
         let trusted_hosts = trusted.split(',').map(String::from).collect();
         let file = std::fs::read(dotenv).unwrap_or_default();
         let (text, ..) = encoding_rs::UTF_8.decode(&file);
         let entries: Vec<_> = dotenvy::from_read_iter(text.as_bytes()).collect();
-        // Only that there is one is kept, since dotenvy's error would quote the line.
+        // The error itself is dropped, since it would quote the line, and so perhaps a key.
         let has_bad_line = entries.iter().any(Result::is_err);
         for (name, value) in entries.into_iter().flatten() {
             variables.entry(name).or_insert(value);
@@ -60,8 +61,13 @@ impl Keys {
 
     /// `own`, the providers' variables, and any other that is named like a key.
     pub(super) fn names_of_secrets(&self, mut own: Vec<String>) -> Vec<String> {
-        let homes = PROVIDERS.into_iter().map(|provider| dialect(provider).home());
-        own.extend(homes.flat_map(|home| home.key_variables).map(|name| (*name).to_owned()));
+        let official_servers =
+            PROVIDERS.into_iter().map(|provider| dialect(provider).official_server());
+        own.extend(
+            official_servers
+                .flat_map(|official_server| official_server.key_variables)
+                .map(|name| (*name).to_owned()),
+        );
         own.extend(self.variables.keys().filter(|name| name.ends_with("_API_KEY")).cloned());
         own
     }
@@ -81,9 +87,10 @@ impl Keys {
         url: &Url,
     ) -> Result<Option<Secret>, CallError> {
         let own = dialect(endpoint.provider);
-        let header = own.home().key_header;
+        let header = own.official_server().key_header;
         let names = match &endpoint.key_env {
             Some(name) => vec![name.as_str()],
+            // The user sends the key's header in another way.
             None if endpoint.header_envs.contains_key(header)
                 || endpoint.headers.contains_key(header) =>
             {
@@ -93,8 +100,11 @@ impl Keys {
         };
         let Some(&name) = names.first() else { return Ok(None) };
         check_name(model, "key_env", name)?;
-        let mut homes = PROVIDERS.into_iter().map(|provider| dialect(provider).home());
-        let owner = homes.find(|home| home.key_variables.contains(&name)).unwrap_or(own.home());
+        let mut official_servers =
+            PROVIDERS.into_iter().map(|provider| dialect(provider).official_server());
+        let owner = official_servers
+            .find(|official_server| official_server.key_variables.contains(&name))
+            .unwrap_or(own.official_server());
         if !owner.serves(url.as_str()) {
             self.check_consent(model, &format!("the key in `{name}`"), url)?;
         }
@@ -109,19 +119,20 @@ impl Keys {
         endpoint: &'a Endpoint,
         url: &Url,
     ) -> Result<Vec<(&'a str, Secret)>, CallError> {
-        let key_headers = PROVIDERS.map(|provider| dialect(provider).home().key_header);
+        let key_headers = PROVIDERS.map(|provider| dialect(provider).official_server().key_header);
         for name in endpoint.headers.keys().map(String::as_str) {
             if GUARDED_HEADERS.contains(&name) || key_headers.contains(&name) {
                 self.check_consent(model, &format!("its own `{name}` header"), url)?;
             }
         }
-        let secret = |(header, name): (&'a String, &String)| {
+        let mut secrets = Vec::new();
+        for (header, name) in &endpoint.header_envs {
             check_name(model, "header_envs", name)?;
             self.check_consent(model, &format!("the value of `{name}`"), url)?;
             let is_allowed = |byte: u8| byte.is_ascii_graphic() || byte == b' ';
-            Ok((header.as_str(), self.value(model, &[name], is_allowed)?))
-        };
-        endpoint.header_envs.iter().map(secret).collect()
+            secrets.push((header.as_str(), self.value(model, &[name], is_allowed)?));
+        }
+        Ok(secrets)
     }
 
     fn check_consent(&self, model: &str, what: &str, url: &Url) -> Result<(), CallError> {
@@ -135,7 +146,7 @@ impl Keys {
         ))
     }
 
-    /// That of the first variable which is set.
+    /// The value of the first of these variables that is set.
     fn value(
         &self,
         model: &str,
@@ -170,7 +181,7 @@ impl Keys {
     }
 }
 
-/// What is not a name may be a key, and so is not quoted.
+/// The error does not quote `name`, which may be a key that was pasted in the wrong place.
 fn check_name(model: &str, setting: &str, name: &str) -> Result<(), CallError> {
     if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
         return Ok(());
@@ -210,8 +221,16 @@ impl Secret {
                     }
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact(field)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.redact(item);
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values_mut() {
+                    self.redact(field);
+                }
+            }
             _ => {}
         }
     }

@@ -1,54 +1,57 @@
-//! What all models with one provider, URL and name share: slots, pace and the server's health.
+//! The state that all models with one provider, URL and name share: concurrency, rate limits and
+//! the server's health.
 
 use std::sync::Mutex;
 
 use tokio::sync::{OnceCell, Semaphore};
 
-use super::health::Health;
+use super::health::ServerHealth;
 use super::lock;
-use super::pace::Pace;
+use super::pace::RateLimiter;
 use crate::models::provider::Manner;
 use crate::models::store::Spend;
 
-pub struct Lane {
+pub struct ModelServer {
     pub slots: Semaphore,
-    pub pace: Pace,
-    pub health: Health,
-    pub introduced: OnceCell<()>,
-    /// What the server has not objected to.
-    pub manner: Mutex<Manner>,
-    /// The most that a call cost which passed its supposed worst case.
+    pub rate_limiter: RateLimiter,
+    pub health: ServerHealth,
+    /// Set once the server has been asked for its version.
+    pub version_checked: OnceCell<()>,
+    /// The ways of delivering a call that the server has not refused.
+    pub delivery: Mutex<Manner>,
+    /// The highest cost of any call that cost more than it had reserved. Later calls reserve at
+    /// least this much.
     pub overrun: Mutex<Spend>,
-    width: Mutex<Width>,
+    limit: Mutex<SlotLimit>,
 }
 
-struct Width {
+struct SlotLimit {
     slots: usize,
     is_explicit: bool,
 }
 
-impl Lane {
+impl ModelServer {
     pub fn new(slots: usize) -> Self {
         Self {
             slots: Semaphore::new(slots),
-            pace: Pace::default(),
-            introduced: OnceCell::new(),
-            manner: Mutex::new(Manner::USUAL),
+            rate_limiter: RateLimiter::default(),
+            version_checked: OnceCell::new(),
+            delivery: Mutex::new(Manner::USUAL),
             overrun: Mutex::default(),
-            width: Mutex::new(Width { slots, is_explicit: false }),
-            health: Health::default(),
+            limit: Mutex::new(SlotLimit { slots, is_explicit: false }),
+            health: ServerHealth::default(),
         }
     }
 
     /// Applies a model's own `concurrency`. If several models state one, the smallest holds.
     pub fn limit_to(&self, slots: usize) {
-        let mut width = lock(&self.width);
-        if slots < width.slots {
-            width.slots -= self.slots.forget_permits(width.slots - slots);
-        } else if !width.is_explicit {
-            self.slots.add_permits(slots - width.slots);
-            width.slots = slots;
+        let mut limit = lock(&self.limit);
+        if slots < limit.slots {
+            limit.slots -= self.slots.forget_permits(limit.slots - slots);
+        } else if !limit.is_explicit {
+            self.slots.add_permits(slots - limit.slots);
+            limit.slots = slots;
         }
-        width.is_explicit = true;
+        limit.is_explicit = true;
     }
 }

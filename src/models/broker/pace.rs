@@ -1,4 +1,4 @@
-//! Requests and tokens per minute: those that the user allows, and those that the server does.
+//! Limits requests and tokens per minute, to what the user states and to what the server allows.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,19 +10,19 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::lock;
-use super::throttle::{Throttle, Ticket};
+use super::throttle::{SentRequest, Throttle};
 use crate::models::provider::Call;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const MAX_GAP: Duration = Duration::from_secs(86_400);
-/// How often a waiting call looks whether finished ones have left room.
+/// How often a waiting call checks whether it may go.
 const RECHECK: Duration = Duration::from_millis(20);
 
 /// Timers are no finer than this.
 const TIMER_SECONDS: f64 = 0.002;
 
 /// The locks are fair and held while waiting, so calls leave in the order in which they came.
-pub struct Pace {
+pub struct RateLimiter {
     began: Instant,
     queue: Mutex<()>,
     throttle: std::sync::Mutex<Throttle>,
@@ -41,7 +41,7 @@ impl TokenClaim {
     }
 }
 
-impl Default for Pace {
+impl Default for RateLimiter {
     fn default() -> Self {
         Self {
             began: Instant::now(),
@@ -53,9 +53,9 @@ impl Default for Pace {
     }
 }
 
-impl Pace {
-    /// Waits as long as the server's refusals advise.
-    pub async fn take_turn(&self) -> Ticket {
+impl RateLimiter {
+    /// Waits until the throttle, which learns from the server's refusals, lets the next request go.
+    pub async fn wait_for_throttle(&self) -> SentRequest {
         let _front = self.queue.lock().await;
         loop {
             let now = self.began.elapsed().as_secs_f64();
@@ -68,12 +68,14 @@ impl Pace {
         }
     }
 
-    pub fn slow_down(&self, ticket: Ticket, asked: Option<Duration>) {
-        let asked = asked.map(|wait| wait.min(MINUTE).as_secs_f64());
-        lock(&self.throttle).refuse(ticket, self.began.elapsed().as_secs_f64(), asked);
+    /// Reports a request that was refused for its rate. `asked` is the wait that the server named.
+    pub fn slow_down(&self, request: SentRequest, retry_after: Option<Duration>) {
+        let retry_after = retry_after.map(|wait| wait.min(MINUTE).as_secs_f64());
+        lock(&self.throttle).refuse(request, self.began.elapsed().as_secs_f64(), retry_after);
     }
 
-    pub async fn admit(&self, call: &Call) -> TokenClaim {
+    /// Waits until the model's `tpm` and `rpm` leave room for the call.
+    pub async fn wait_for_stated_limits(&self, call: &Call) -> TokenClaim {
         let claim = match call.endpoint.tpm {
             Some(tpm) => Some(self.claim_tokens(call.expected_tokens(), tpm).await),
             None => None,
@@ -83,7 +85,8 @@ impl Pace {
             let gap =
                 Duration::try_from_secs_f64(60.0 / rpm).map_or(MAX_GAP, |gap| gap.min(MAX_GAP));
             let mut last = self.last_request.lock().await;
-            let due = last.map_or_else(Instant::now, |last| (last + gap).max(Instant::now()));
+            let now = Instant::now();
+            let due = last.map_or(now, |last| now.max(last + gap));
             sleep_until(due).await;
             *last = Some(due);
         }

@@ -1,4 +1,5 @@
-//! The path of an errand: from the cache, from an identical one under way, or from its program.
+//! Gets the result of a program call: from the cache, from an identical call under way, or from the
+//! program itself.
 
 use std::sync::Arc;
 
@@ -8,14 +9,14 @@ use super::budget::one_call;
 use super::{Allowance, Broker, CallError, lock};
 use crate::language::plan::Start;
 use crate::language::value::likely_tokens;
-use crate::models::programs::{ProgramCall, ProgramWork, Programs, Trouble};
+use crate::models::programs::{ProgramCall, ProgramError, ProgramWork, Programs};
 use crate::record::Reply;
 
-impl From<Trouble> for CallError {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Failed(error) => Self::Failed(error),
-            Trouble::CannotStart { message, help } => Self::fatal(message, help),
+impl From<ProgramError> for CallError {
+    fn from(error: ProgramError) -> Self {
+        match error {
+            ProgramError::Failed(error) => Self::Failed(error),
+            ProgramError::CannotStart { message, help } => Self::fatal(message, help),
         }
     }
 }
@@ -41,8 +42,11 @@ impl Broker {
     }
 
     pub fn check_consent(&self, starts: &[Start]) -> Result<(), CallError> {
+        if starts.is_empty() {
+            return Ok(());
+        }
         let listed = starts.iter().map(Start::to_string).collect::<Vec<_>>().join(", and ");
-        if starts.is_empty() { Ok(()) } else { self.programs(&listed).map(drop) }
+        self.programs(&listed).map(drop)
     }
 
     fn programs(&self, wanted: &str) -> Result<&Programs, CallError> {
@@ -61,15 +65,17 @@ impl Broker {
         program_call: &ProgramCall,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
-        let (perform, count) =
-            (|| self.perform(program_call, within), || self.count_program_reuse(program_call));
-        let halt = &within.unwrap_or(&self.allowance).halt;
-        halt.guard(self.obtain(program_call.key, perform, count)).await
+        let perform = || self.perform(program_call, within);
+        let count = || self.count_program_reuse(program_call);
+        let stop_signal = &within.unwrap_or(&self.allowance).stop_signal;
+        stop_signal.guard(self.reuse_or_make(program_call.key, perform, count)).await
     }
 
     pub fn count_program_reuse(&self, program_call: &ProgramCall) {
-        lock(&self.counts).reused +=
-            u64::from(matches!(program_call.work, ProgramWork::Exchange { .. }));
+        // Only an exchange counts as a call of a model.
+        if matches!(program_call.work, ProgramWork::Exchange { .. }) {
+            lock(&self.counts).reused += 1;
+        }
     }
 
     async fn perform(
@@ -78,11 +84,13 @@ impl Broker {
         within: Option<&Allowance>,
     ) -> Result<Reply, CallError> {
         let programs = self.programs("a program")?;
-        self.cache.iter().try_for_each(|cache| cache.check_writable())?;
+        if let Some(cache) = &self.cache {
+            cache.check_writable()?;
+        }
         let perform = async || match programs.perform(work).await {
             Ok(text) => Ok(self.redacted(text)),
-            Err(Trouble::Failed(error)) => Err(CallError::Failed(self.redacted(error))),
-            Err(trouble) => Err(trouble.into()),
+            Err(ProgramError::Failed(error)) => Err(CallError::Failed(self.redacted(error))),
+            Err(error) => Err(error.into()),
         };
         let mut reply = Reply::default();
         if let ProgramWork::Exchange { model, request, .. } = work {
@@ -94,9 +102,12 @@ impl Broker {
                 reserved.push(allowance.reserve(worst).await?);
             }
             reply.text = perform().await?;
-            (reply.output_tokens, reply.is_estimated) = (likely_tokens(&reply.text), true);
+            reply.output_tokens = likely_tokens(&reply.text);
+            reply.is_estimated = true;
             let cost = self.pay(reply.usage(), reply.dollars(model.price))?;
-            reserved.into_iter().for_each(|reservation| reservation.settle(cost));
+            for reservation in reserved {
+                reservation.settle(cost);
+            }
         } else {
             reply.text = perform().await?;
         }
@@ -109,7 +120,9 @@ impl Broker {
     /// A program can read `.env` for itself, and may then print a key.
     fn redacted(&self, text: String) -> String {
         let mut text = Json::String(text);
-        self.secrets.iter().for_each(|secret| secret.redact(&mut text));
+        for secret in &self.secrets {
+            secret.redact(&mut text);
+        }
         text.as_str().unwrap_or("").to_owned()
     }
 }

@@ -7,27 +7,28 @@ use tokio::time::{Instant, sleep};
 
 use super::budget::{one_call, worst_cost};
 use super::dispatch::Route;
-use super::exchange::Miss;
+use super::exchange::FailedAttempt;
 use super::keys::REDACTED;
-use super::retry::{DEFAULT_PATIENCE, Retries, Setback};
+use super::retry::{AttemptError, DEFAULT_PATIENCE, Retries};
 use super::{Allowance, Broker, CallError, PROOF, lock};
 use crate::models::provider::{Call, Manner, ProviderError};
+use crate::models::store::CallLock;
 use crate::record::Reply;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
-/// For a call that has an allowance of its own, because someone is waiting for it.
+/// The patience for a call that has an allowance of its own, since a client is waiting for it.
 const SHORT_PATIENCE: Duration = Duration::from_secs(4);
 
-/// One call on its way.
-struct Sending<'a> {
+/// The state of one call over its attempts.
+struct OutgoingCall<'a> {
     call: &'a Call,
     route: &'a Route,
     within: Option<&'a Allowance>,
-    /// One of the model's. It is given up during most pauses, so that other calls go on.
+    /// One of the model's slots. It is given up during most pauses, so that other calls go on.
     slot: Option<SemaphorePermit<'a>>,
     wants_stream: bool,
-    /// That of the last attempt.
-    manner: Manner,
+    /// How the last attempt was delivered.
+    delivery: Manner,
 }
 
 impl Broker {
@@ -37,33 +38,36 @@ impl Broker {
         within: Option<&Allowance>,
     ) -> Result<Reply, CallError> {
         let route = &self.route_of(call)?;
-        within.map_or(Ok(()), |allowance| allowance.check_price(&call.model))?;
-        let number = route.lane.health.note_call();
+        if let Some(allowance) = within {
+            allowance.check_price(&call.model)?;
+        }
+        let number = route.server.health.note_call();
         let patience = if within.is_some() { SHORT_PATIENCE } else { DEFAULT_PATIENCE };
         let mut retries = Retries::new(call, route, patience);
-        let mut sending = Sending {
+        let mut outgoing = OutgoingCall {
             call,
             route,
             within,
             slot: None,
             wants_stream: call.is_long(),
-            manner: Manner::USUAL,
+            delivery: Manner::USUAL,
         };
         loop {
-            let Miss { setback, was_silent, .. } = match self.attempt(&mut sending).await? {
+            let FailedAttempt { error, was_idle, .. } = match self.attempt(&mut outgoing).await? {
                 Ok(reply) => return Ok(reply),
-                Err(miss) => miss,
+                Err(failed) => failed,
             };
-            sending.wants_stream |= was_silent && !call.is_embedding;
-            if sending.changes_manner(&setback) {
+            outgoing.wants_stream |= was_idle && !call.is_embedding;
+            if outgoing.switch_delivery(&error) {
                 continue;
             }
-            let pause = match retries.after(&setback) {
-                Err(CallError::Failed(error)) => {
-                    let (reason, advice) = (setback.to_string(), advice(&setback));
+            let pause = match retries.after(&error) {
+                Err(CallError::Failed(message)) => {
+                    let reason = error.to_string();
+                    let advice = advice(&error);
                     if within.is_none()
                         && self.minds_waste()
-                        && route.lane.health.note_loss(number, advice)
+                        && route.server.health.note_failed_call(number, advice)
                     {
                         let help =
                             advice.unwrap_or("change the setting that the server objects to");
@@ -72,85 +76,106 @@ impl Broker {
                             &format!("{help}; `cider probe` tries a model with one call"),
                         ));
                     }
-                    let advice = advice.map_or(String::new(), |advice| format!("; {advice}"));
-                    return Err(CallError::Failed(error + &advice));
+                    return Err(CallError::Failed(match advice {
+                        Some(advice) => format!("{message}; {advice}"),
+                        None => message,
+                    }));
                 }
                 pause => pause?,
             };
-            *lock(&self.trouble) =
-                Some(format!("waiting for `{}` after {setback}", call.model.name));
-            sending.slot.take_if(|_| !pause.keeps_slot);
+            *lock(&self.wait_reason) =
+                Some(format!("waiting for `{}` after {error}", call.model.name));
+            if !pause.keeps_slot {
+                outgoing.slot = None;
+            }
             sleep(pause.wait).await;
             lock(&self.counts).retries += 1;
         }
     }
 
-    async fn attempt(&self, sending: &mut Sending<'_>) -> Result<Result<Reply, Miss>, CallError> {
-        let Sending { call, route, within, .. } = *sending;
-        let lane = &route.lane;
+    async fn attempt(
+        &self,
+        outgoing: &mut OutgoingCall<'_>,
+    ) -> Result<Result<Reply, FailedAttempt>, CallError> {
+        let OutgoingCall { call, route, within, .. } = *outgoing;
+        let server = &route.server;
         // Always taken in this order, so no two calls can wait for each other.
-        if sending.slot.is_none() {
-            sending.slot = lane.slots.acquire().await.ok();
+        if outgoing.slot.is_none() {
+            outgoing.slot = server.slots.acquire().await.ok();
         }
         // Another process may be paying for this call, or have paid while it queued.
-        let _claim = loop {
-            match self.cache.as_ref().map(|cache| cache.claims.claim(&call.key)) {
-                Some(None) => sleep(LOCK_POLL).await,
-                claim => break claim,
-            }
-        };
+        let _call_lock = self.lock_call(call).await;
         if let Some(reply) = self.cached(&call.key)? {
             lock(&self.counts).reused += 1;
             return Ok(Ok(reply));
         }
-        let worst = worst_cost(call).max(*lock(&lane.overrun));
+        let worst = worst_cost(call).max(*lock(&server.overrun));
         let mut reservations = Vec::new();
         for allowance in within.into_iter().chain([&self.allowance]) {
             reservations.push(allowance.reserve(worst).await?);
         }
-        lane.introduced.get_or_init(|| self.introduce(call, route)).await;
-        let tokens = lane.pace.admit(call).await;
-        let ticket = lane.pace.take_turn().await;
+        server.version_checked.get_or_init(|| self.check_version(call, route)).await;
+        let tokens = server.rate_limiter.wait_for_stated_limits(call).await;
+        let request = server.rate_limiter.wait_for_throttle().await;
         let _overall_slot = self.slots.acquire().await;
 
-        let accepted = *lock(&lane.manner);
-        sending.manner = Manner { streams: accepted.streams && sending.wants_stream, ..accepted };
-        let (sent, attempt) = (Instant::now(), self.begin_attempt(call, lane));
-        let exchanged = self.exchange(call, route, sending.manner).await;
+        let accepted = *lock(&server.delivery);
+        outgoing.delivery =
+            Manner { streams: accepted.streams && outgoing.wants_stream, ..accepted };
+        let sent = Instant::now();
+        let attempt = self.begin_attempt(call, server);
+        let exchanged = self.exchange(call, route, outgoing.delivery).await;
         attempt.end(|| match &exchanged {
             Ok(Ok(reply)) => self.record(call, reply).map(drop),
-            Ok(Err(Miss { waste: Some(waste), .. })) => self.record_waste(*waste),
+            Ok(Err(FailedAttempt { possible_cost: Some(cost), .. })) => {
+                self.record_unanswered(*cost)
+            }
             _ => Ok(()),
         })?;
         let reply = match exchanged? {
             Ok(reply) => reply,
-            Err(miss) => {
-                tokens.correct(miss.waste.map_or(0, |waste| waste.tokens));
-                if miss.setback.is_rate_limit() {
-                    lane.pace.slow_down(ticket, miss.setback.asked());
+            Err(failed) => {
+                tokens.correct(failed.possible_cost.map_or(0, |cost| cost.tokens));
+                if failed.error.is_rate_limit() {
+                    server.rate_limiter.slow_down(request, failed.error.retry_after());
                 }
-                if let Some(waste) = miss.waste {
-                    reservations.into_iter().for_each(|reservation| reservation.settle(waste));
+                if let Some(possible_cost) = failed.possible_cost {
+                    for reservation in reservations {
+                        reservation.settle(possible_cost);
+                    }
                 }
-                return Ok(Err(miss));
+                return Ok(Err(failed));
             }
         };
-        lane.health.note_reply(sent);
-        *lock(&self.trouble) = None;
+        server.health.note_reply(sent);
+        *lock(&self.wait_reason) = None;
         tokens.correct(reply.usage().total());
         let cost = one_call(reply.usage(), reply.dollars(call.model.price));
         if cost.max(worst) != worst {
-            let mut overrun = lock(&lane.overrun);
+            let mut overrun = lock(&server.overrun);
             *overrun = overrun.max(cost);
         }
-        reservations.into_iter().for_each(|reservation| reservation.settle(cost));
+        for reservation in reservations {
+            reservation.settle(cost);
+        }
         // Committed while the slots are held, so a kill repeats at most the calls in flight.
         Ok(Ok(self.commit(call, reply).await?))
     }
 
-    /// The reply is paid for, so it waits for the cache however long another process holds that.
+    /// Waits until no other process that shares the cache has this call in flight.
+    async fn lock_call(&self, call: &Call) -> Option<CallLock<'_>> {
+        let cache = self.cache.as_ref()?;
+        loop {
+            if let Some(call_lock) = cache.call_locks.try_lock(&call.key) {
+                return Some(call_lock);
+            }
+            sleep(LOCK_POLL).await;
+        }
+    }
+
+    /// Stores a reply. It is paid for, so this waits however long another process holds the cache.
     pub(super) async fn commit(&self, call: &Call, mut reply: Reply) -> Result<Reply, CallError> {
-        // The tokens would spell out a key that the text no longer shows.
+        // A key was removed from the text, and could still be read from the tokens.
         if reply.text.contains(REDACTED) || reply.reasoning.contains(REDACTED) {
             reply.logprobs.clear();
         }
@@ -159,35 +184,37 @@ impl Broker {
             if let Some(stored) = cache.try_put(&call.key, &reply)? {
                 return Ok(stored);
             }
-            *lock(&self.trouble) = Some("waiting for another process to unlock the cache".into());
+            *lock(&self.wait_reason) =
+                Some("waiting for another process to unlock the cache".into());
             sleep(LOCK_POLL * 10).await;
         }
     }
 }
 
-impl Sending<'_> {
-    /// Whether the server objected only to how the call was delivered, which is then done otherwise.
-    fn changes_manner(&self, setback: &Setback) -> bool {
-        let Setback::Answered {
-            failure: failure @ (ProviderError::Rejected(_) | ProviderError::Fatal { .. }),
+impl OutgoingCall<'_> {
+    /// If the server refused only the way in which the call was delivered, this switches to another
+    /// way and gives true.
+    fn switch_delivery(&self, error: &AttemptError) -> bool {
+        let AttemptError::Provider {
+            cause: cause @ (ProviderError::Rejected(_) | ProviderError::Fatal { .. }),
             ..
-        } = setback
+        } = error
         else {
             return false;
         };
-        let Some(next) = self.manner.after(failure.reason()) else { return false };
-        let mut accepted = lock(&self.route.lane.manner);
-        accepted.streams &= next.streams == self.manner.streams;
+        let Some(next) = self.delivery.after(cause.reason()) else { return false };
+        let mut accepted = lock(&self.route.server.delivery);
+        accepted.streams &= next.streams == self.delivery.streams;
         accepted.asks_for_usage &= next.asks_for_usage;
         accepted.renames_limit |= next.renames_limit;
         true
     }
 }
 
-fn advice(setback: &Setback) -> Option<&'static str> {
-    match setback {
-        // What is said of a prompt's size already holds its own advice.
-        Setback::Answered { failure: ProviderError::Rejected(reason), .. }
+fn advice(error: &AttemptError) -> Option<&'static str> {
+    match error {
+        // Other reasons, such as a prompt that is too long, already hold their own advice.
+        AttemptError::Provider { cause: ProviderError::Rejected(reason), .. }
             if reason.starts_with("HTTP") =>
         {
             ProviderError::advice(reason)

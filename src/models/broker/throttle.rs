@@ -1,28 +1,35 @@
-//! Finds the rate that a server allows, from its refusals alone. Reads no clock: times are seconds.
+//! Estimates the rate that a server allows, from its refusals alone. Reads no clock: the caller
+//! passes the time, in seconds.
 //!
-//! A limiter has nothing in hand when it refuses, so what it let through between two refusals gives
-//! its rate. Requests are spaced a little closer than that, and ever closer while none is refused.
+//! A server refuses a request when its quota is used up. So between two refusals it accepted
+//! exactly as many requests as the quota was refilled by, which gives its rate. Requests are then
+//! sent a little faster than that, and faster still for as long as none is refused.
 
 /// How many requests must get through before a measurement replaces the last.
-const SAMPLE: u64 = 24;
-/// Sending a little too fast loses nothing, and sending too slowly does.
+const SAMPLE_SIZE: u64 = 24;
+/// How much faster than the measured rate to send. A refusal costs nothing, and idle time does.
 const HEADROOM: f64 = 1.08;
+/// How quickly the rate rises while no request is refused.
 const GROWTH: f64 = 0.03;
-/// A limiter refuses fewer than this share at its measured rate. More are refusals by chance.
+/// At the measured rate, a real limit refuses less than this share of the requests. If more are
+/// refused, the refusals are random, and slowing down does not help.
 const CHANCE_SHARE: f64 = 0.21;
 /// How many requests a running measurement may be off by, before it overrules the last.
 const SLACK: u64 = 4;
-/// After so many refusals in a row, nothing gets through, and earlier measurements are void.
-const SHUT_STREAK: u64 = 7;
+/// After this many refusals in a row, the server is taken to accept nothing for now, and earlier
+/// measurements are discarded.
+const CLOSED_STREAK: u64 = 7;
 /// Longer than a refusal takes to arrive.
 const SETTLING_SECONDS: f64 = 0.5;
-const RUNAWAY: f64 = 1.6;
+/// If the estimated gap grows by this factor after it has settled, the refusals are random.
+const RUNAWAY_FACTOR: f64 = 1.6;
 const LONGEST_FIRST_GAP: f64 = 1.0;
 const LONGEST_GAP: f64 = 60.0;
 const LONGEST_GUESSED_PAUSE: f64 = 15.0;
 
+/// Identifies a request to the throttle, in case it is refused.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Ticket {
+pub struct SentRequest {
     number: u64,
     sent: f64,
 }
@@ -31,22 +38,23 @@ pub struct Ticket {
 pub struct Throttle {
     /// Seconds between requests.
     gap: f64,
-    last: Ticket,
+    last: SentRequest,
     paused_until: f64,
     sent_since_refusal: u64,
     /// How many accepted requests the gap rests on.
-    evidence: u64,
-    span: Option<Span>,
-    basis: Basis,
-    /// The last request that went out before the last measurement took effect.
-    outdated: u64,
+    sample_size: u64,
+    window: Option<RefusalWindow>,
+    gap_source: GapSource,
+    /// The number of the last request that was sent before the gap last changed. Refusals up to it
+    /// say nothing about the new gap.
+    last_outdated: u64,
 }
 
 /// The requests from one refusal to the latest.
 #[derive(Clone, Copy)]
-struct Span {
-    first: Ticket,
-    latest: Ticket,
+struct RefusalWindow {
+    first: SentRequest,
+    latest: SentRequest,
     refused: u64,
     streak: u64,
     settled_gap: Option<f64>,
@@ -54,14 +62,14 @@ struct Span {
 
 /// Where the gap came from.
 #[derive(Clone, Copy, Default)]
-enum Basis {
+enum GapSource {
     #[default]
     Nothing,
     Measured {
         gap: f64,
         earlier_gap: f64,
     },
-    /// Slowing down did not help, so this span is faster again.
+    /// Slowing down did not help, so the rate was raised again.
     Raised,
 }
 
@@ -71,96 +79,103 @@ impl Throttle {
         (self.last.sent + self.gap).max(self.paused_until)
     }
 
-    pub fn send(&mut self, now: f64) -> Ticket {
+    pub fn send(&mut self, now: f64) -> SentRequest {
         self.sent_since_refusal += 1;
-        self.gap /= 1.0 + GROWTH * self.sent_since_refusal as f64 / (self.evidence + 1) as f64;
-        self.last = Ticket { number: self.last.number + 1, sent: now };
+        self.gap /= 1.0 + GROWTH * self.sent_since_refusal as f64 / (self.sample_size + 1) as f64;
+        self.last = SentRequest { number: self.last.number + 1, sent: now };
         self.last
     }
 
     /// `asked` is the wait that the server named.
-    pub fn refuse(&mut self, ticket: Ticket, now: f64, asked: Option<f64>) {
+    pub fn refuse(&mut self, request: SentRequest, now: f64, retry_after: Option<f64>) {
         self.sent_since_refusal = 0;
-        if ticket.number <= self.outdated {
+        if request.number <= self.last_outdated {
             return;
         }
-        let Some(span) = &mut self.span else {
-            self.span = Some(Span::starting(ticket));
+        let Some(window) = &mut self.window else {
+            self.window = Some(RefusalWindow::starting(request));
             return;
         };
-        if ticket.number <= span.first.number {
+        if request.number <= window.first.number {
             return;
         }
-        span.add(ticket);
-        if span.streak >= SHUT_STREAK && !matches!(self.basis, Basis::Nothing) {
-            self.basis = Basis::Nothing;
-            *span = Span { streak: span.streak, ..Span::starting(ticket) };
+        window.add(request);
+        if window.streak >= CLOSED_STREAK && !matches!(self.gap_source, GapSource::Nothing) {
+            self.gap_source = GapSource::Nothing;
+            *window = RefusalWindow { streak: window.streak, ..RefusalWindow::starting(request) };
         }
-        let span = *span;
-        let (accepted, seconds) = (span.accepted(), span.latest.sent - span.first.sent);
-        if span.streak >= SHUT_STREAK {
-            let pause = asked.unwrap_or(seconds.min(LONGEST_GUESSED_PAUSE));
+        let window = *window;
+        let accepted = window.accepted();
+        let seconds = window.latest.sent - window.first.sent;
+        if window.streak >= CLOSED_STREAK {
+            let pause = retry_after.unwrap_or(seconds.min(LONGEST_GUESSED_PAUSE));
             // A whole second is the least that `Retry-After` can say, and may be far too long.
             self.paused_until = now + if pause <= 1.0 { pause.min(seconds) } else { pause };
         }
-        self.gap = match self.basis {
-            _ if accepted >= SAMPLE => self.conclude(span, seconds),
-            Basis::Nothing => self.estimate(accepted, seconds),
-            Basis::Measured { gap, .. } => gap.max(seconds / (accepted + 1 + SLACK) as f64),
-            Basis::Raised => self.gap,
+        self.gap = match self.gap_source {
+            _ if accepted >= SAMPLE_SIZE => self.close_window(window, seconds),
+            GapSource::Nothing => self.estimate(accepted, seconds),
+            GapSource::Measured { gap, .. } => gap.max(seconds / (accepted + 1 + SLACK) as f64),
+            GapSource::Raised => self.gap,
         }
         .min(LONGEST_GAP);
     }
 
-    /// The gap that a first span suggests so far.
+    /// The gap that the first window suggests so far.
     fn estimate(&mut self, accepted: u64, seconds: f64) -> f64 {
-        self.evidence = accepted;
+        self.sample_size = accepted;
         let gap = seconds / (accepted + 1) as f64;
         if accepted <= SLACK || seconds < SETTLING_SECONDS {
             return if accepted == 0 { gap.min(LONGEST_FIRST_GAP) } else { gap };
         }
-        // A limiter's estimate has settled by now. Refusals by chance make it run away.
-        let settled = self.span.as_mut().map_or(gap, |span| *span.settled_gap.get_or_insert(gap));
-        if gap < RUNAWAY * settled {
+        // Under a real limit the estimate is stable by now. With random refusals it keeps growing.
+        let settled =
+            self.window.as_mut().map_or(gap, |window| *window.settled_gap.get_or_insert(gap));
+        if gap < RUNAWAY_FACTOR * settled {
             return gap;
         }
-        (self.span, self.outdated, self.basis) = (None, self.last.number, Basis::Raised);
-        settled / SHUT_STREAK as f64
+        self.window = None;
+        self.last_outdated = self.last.number;
+        self.gap_source = GapSource::Raised;
+        settled / CLOSED_STREAK as f64
     }
 
-    /// Ends a span, and gives the gap for the next.
-    fn conclude(&mut self, span: Span, seconds: f64) -> f64 {
-        let (accepted, sent) = (span.accepted() as f64, (span.accepted() + span.refused) as f64);
-        let (gap, basis) = match self.basis {
-            Basis::Measured { earlier_gap, .. } if 1.0 - accepted / sent > CHANCE_SHARE => {
-                (earlier_gap * (accepted / sent).powi(2), Basis::Raised)
+    /// Ends a window, and gives the gap for the next.
+    fn close_window(&mut self, window: RefusalWindow, seconds: f64) -> f64 {
+        let accepted = window.accepted() as f64;
+        let sent = (window.accepted() + window.refused) as f64;
+        let (gap, gap_source) = match self.gap_source {
+            GapSource::Measured { earlier_gap, .. } if 1.0 - accepted / sent > CHANCE_SHARE => {
+                (earlier_gap * (accepted / sent).powi(2), GapSource::Raised)
             }
             _ => {
                 let gap = seconds / accepted / HEADROOM;
-                (gap, Basis::Measured { gap, earlier_gap: seconds / sent })
+                (gap, GapSource::Measured { gap, earlier_gap: seconds / sent })
             }
         };
-        (self.evidence, self.basis) = (SAMPLE, basis);
-        (self.span, self.outdated) = (None, self.last.number);
+        self.sample_size = SAMPLE_SIZE;
+        self.gap_source = gap_source;
+        self.window = None;
+        self.last_outdated = self.last.number;
         gap
     }
 }
 
-impl Span {
-    fn starting(first: Ticket) -> Self {
+impl RefusalWindow {
+    fn starting(first: SentRequest) -> Self {
         Self { first, latest: first, refused: 0, streak: 1, settled_gap: None }
     }
 
     /// Refusals may overtake each other.
-    fn add(&mut self, ticket: Ticket) {
+    fn add(&mut self, request: SentRequest) {
         self.refused += 1;
-        self.streak = if ticket.number <= self.latest.number + 1 { self.streak + 1 } else { 1 };
-        if ticket.number > self.latest.number {
-            self.latest = ticket;
+        self.streak = if request.number <= self.latest.number + 1 { self.streak + 1 } else { 1 };
+        if request.number > self.latest.number {
+            self.latest = request;
         }
     }
 
-    /// A refusal comes at once, so a request that has met none is taken to be accepted.
+    /// A refusal arrives quickly, so a request that has none yet is counted as accepted.
     fn accepted(&self) -> u64 {
         (self.latest.number - self.first.number).saturating_sub(self.refused)
     }
@@ -173,39 +188,47 @@ mod tests {
     const SLOTS: usize = 16;
     const ROUND_TRIP: f64 = 0.02;
 
-    struct Played {
+    struct SimulatedRun {
         seconds: f64,
         refused_share: f64,
     }
 
     /// Sends until `calls` are accepted. `server` refuses with the wait that it names, if any.
-    fn play(
+    fn simulate(
         calls: u32,
         latency: f64,
         mut server: impl FnMut(f64) -> Result<(), Option<f64>>,
-    ) -> Played {
-        let (mut throttle, mut free_at) = (Throttle::default(), [0.0f64; SLOTS]);
-        let mut refusals = std::collections::VecDeque::<(f64, Ticket, Option<f64>)>::new();
-        let (mut now, mut accepted, mut sent) = (0.0f64, 0, 0);
+    ) -> SimulatedRun {
+        let mut throttle = Throttle::default();
+        let mut free_at = [0.0f64; SLOTS];
+        let mut refusals = std::collections::VecDeque::<(f64, SentRequest, Option<f64>)>::new();
+        let mut now = 0.0f64;
+        let mut accepted = 0;
+        let mut sent = 0;
         while accepted < calls {
             free_at.sort_by(f64::total_cmp);
             let next = (now + 1e-4).max(free_at[0]).max(throttle.due());
-            if let Some((at, ticket, asked)) = refusals.pop_front_if(|(at, ..)| *at <= next) {
+            if let Some((at, request, retry_after)) = refusals.pop_front_if(|(at, ..)| *at <= next)
+            {
                 now = now.max(at);
-                throttle.refuse(ticket, now, asked);
+                throttle.refuse(request, now, retry_after);
                 continue;
             }
-            (now, sent) = (next, sent + 1);
-            let ticket = throttle.send(now);
+            now = next;
+            sent += 1;
+            let request = throttle.send(now);
             match server(now) {
-                Ok(()) => (accepted, free_at[0]) = (accepted + 1, now + latency),
-                Err(asked) => {
+                Ok(()) => {
+                    accepted += 1;
+                    free_at[0] = now + latency;
+                }
+                Err(retry_after) => {
                     free_at[0] = now + ROUND_TRIP;
-                    refusals.push_back((free_at[0], ticket, asked));
+                    refusals.push_back((free_at[0], request, retry_after));
                 }
             }
         }
-        Played { seconds: now, refused_share: f64::from(sent - accepted) / f64::from(sent) }
+        SimulatedRun { seconds: now, refused_share: f64::from(sent - accepted) / f64::from(sent) }
     }
 
     #[test]
@@ -223,17 +246,19 @@ mod tests {
             for (burst, wait) in
                 [2.0, 5.0, 60.0].into_iter().flat_map(|burst| waits.map(|wait| (burst, wait)))
             {
-                let (mut tokens, mut then) = (burst, 0.0);
-                let played = play(300, latency, |now| {
-                    (tokens, then) = (f64::min(burst, tokens + (now - then) * rate), now);
+                let mut tokens = burst;
+                let mut last_filled = 0.0;
+                let run = simulate(300, latency, |now| {
+                    tokens = f64::min(burst, tokens + (now - last_filled) * rate);
+                    last_filled = now;
                     if tokens < 1.0 {
                         return Err(wait((1.0 - tokens) / rate));
                     }
                     tokens -= 1.0;
                     Ok(())
                 });
-                let used = (300.0 - burst) / rate / played.seconds;
-                let refused = played.refused_share;
+                let used = (300.0 - burst) / rate / run.seconds;
+                let refused = run.refused_share;
                 assert!(used > 0.9 && refused < 0.25, "{rate}/s, burst {burst}: {used}, {refused}");
             }
         }
@@ -242,19 +267,21 @@ mod tests {
     #[test]
     fn a_limit_that_resets_each_minute_is_used_to_the_full() {
         for names_the_wait in [true, false] {
-            let (mut minute, mut used) = (0.0, 0);
-            let played = play(3000, 0.5, |now| {
+            let mut minute = 0.0;
+            let mut used = 0;
+            let run = simulate(3000, 0.5, |now| {
                 if (now / 60.0).floor() > minute {
-                    (minute, used) = ((now / 60.0).floor(), 0);
+                    minute = (now / 60.0).floor();
+                    used = 0;
                 }
                 used += 1;
                 if used <= 300 { Ok(()) } else { Err(names_the_wait.then(|| 60.0 - now % 60.0)) }
             });
             assert!(
-                played.seconds < 660.0 && played.refused_share < 0.25,
+                run.seconds < 660.0 && run.refused_share < 0.25,
                 "{} {}",
-                played.seconds,
-                played.refused_share
+                run.seconds,
+                run.refused_share
             );
         }
     }
@@ -264,8 +291,8 @@ mod tests {
         for share in [0.02, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5] {
             let mut draws = crate::stats::Key::new("chance").draws();
             let server = |_| if draws.uniform() < share { Err(Some(1.0)) } else { Ok(()) };
-            let (seconds, unhindered) =
-                (play(20_000, 0.1, server).seconds, 20_000.0 * 0.1 / SLOTS as f64);
+            let seconds = simulate(20_000, 0.1, server).seconds;
+            let unhindered = 20_000.0 * 0.1 / SLOTS as f64;
             assert!(seconds < 4.0 * unhindered, "{share}: {seconds}");
         }
     }

@@ -26,7 +26,7 @@ pub struct Transport {
     client: OnceLock<Result<Client, CallError>>,
 }
 
-pub struct Response {
+pub struct HttpResponse {
     pub status: u16,
     pub headers: HeaderMap,
     pub bytes: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct Response {
 
 /// Why there was no response.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Silence {
+pub enum TransportError {
     Unreachable(String),
     TimedOut,
     Dropped,
@@ -59,15 +59,21 @@ impl Transport {
         }
         let secret = keys.secret(model, endpoint, &url)?;
         let header_secrets = keys.header_secrets(model, endpoint, &url)?;
-        let key = secret.iter().map(|secret| match dialect(endpoint.provider).home().key_header {
-            header @ "authorization" => (header, format!("Bearer {}", secret.reveal())),
-            header => (header, secret.reveal().to_owned()),
-        });
-        let written = endpoint.headers.iter().map(|(name, value)| (&**name, value.clone()));
-        let hidden =
-            header_secrets.iter().map(|(name, secret)| (*name, secret.reveal().to_owned()));
+        let mut values = Vec::new();
+        if let Some(secret) = &secret {
+            values.push(match dialect(endpoint.provider).official_server().key_header {
+                header @ "authorization" => (header, format!("Bearer {}", secret.reveal())),
+                header => (header, secret.reveal().to_owned()),
+            });
+        }
+        for (name, value) in &endpoint.headers {
+            values.push((name, value.clone()));
+        }
+        for (name, secret) in &header_secrets {
+            values.push((name, secret.reveal().to_owned()));
+        }
         let mut headers = HeaderMap::new();
-        for (name, value) in key.chain(written).chain(hidden) {
+        for (name, value) in values {
             let (Ok(header), Ok(mut value)) =
                 (HeaderName::try_from(name), HeaderValue::try_from(value))
             else {
@@ -135,12 +141,17 @@ impl Transport {
     /// Server-sent events, or JSON lines.
     pub fn parse_events(&self, bytes: &[u8]) -> Vec<Value> {
         let lines = bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-        let (mut events, mut is_error) = (Vec::new(), false);
+        let mut events = Vec::new();
+        let mut is_error = false;
         for line in lines {
             let field = |name: &[u8]| line.strip_prefix(name).map(<[u8]>::trim_ascii);
-            // Only the event's name, or the field's, may tell an error from a piece of the reply.
-            is_error &= !line.is_empty();
-            is_error |= field(b"event:") == Some(b"error") || field(b"error:").is_some();
+            // An error may look like a piece of the reply, and differ only in the name of its event
+            // or field. A blank line ends an event.
+            if line.is_empty() {
+                is_error = false;
+            } else if field(b"event:") == Some(b"error") || field(b"error:").is_some() {
+                is_error = true;
+            }
             let data =
                 field(b"data:").or(field(b"error:")).or(line.starts_with(b"{").then_some(line));
             let Some(data) = data.filter(|data| !data.is_empty()) else { continue };
@@ -153,16 +164,24 @@ impl Transport {
     }
 
     pub fn redact(&self, value: &mut Value) {
-        self.secrets.iter().for_each(|secret| secret.redact(value));
+        for secret in &self.secrets {
+            secret.redact(value);
+        }
     }
 }
 
-pub async fn fetch(request: RequestBuilder, max_bytes: usize) -> Result<Response, Silence> {
+pub async fn fetch(
+    request: RequestBuilder,
+    max_bytes: usize,
+) -> Result<HttpResponse, TransportError> {
     receive(request, max_bytes, None).await
 }
 
 /// `timeout` is the longest wait for the next event.
-pub async fn fetch_stream(request: RequestBuilder, timeout: Duration) -> Result<Response, Silence> {
+pub async fn fetch_stream(
+    request: RequestBuilder,
+    timeout: Duration,
+) -> Result<HttpResponse, TransportError> {
     receive(request.timeout(timeout.max(LONGEST_STREAM)), MAX_STREAM_BYTES, Some(timeout)).await
 }
 
@@ -170,14 +189,14 @@ async fn receive(
     request: RequestBuilder,
     max_bytes: usize,
     longest_gap: Option<Duration>,
-) -> Result<Response, Silence> {
+) -> Result<HttpResponse, TransportError> {
     let next_deadline = || longest_gap.map(|gap| Instant::now() + gap);
     let mut deadline = next_deadline();
-    let mut response = before(deadline, request.send()).await?;
+    let mut response = with_deadline(deadline, request.send()).await?;
     let mut bytes = Vec::new();
-    while let Some(chunk) = before(deadline, response.chunk()).await? {
+    while let Some(chunk) = with_deadline(deadline, response.chunk()).await? {
         if bytes.len() + chunk.len() > max_bytes {
-            return Err(Silence::TooLarge);
+            return Err(TransportError::TooLarge);
         }
         // Comments and blank lines keep a connection open, and show no progress.
         if chunk.contains(&b'{') {
@@ -186,27 +205,27 @@ async fn receive(
         bytes.extend_from_slice(&chunk);
     }
     let headers = std::mem::take(response.headers_mut());
-    Ok(Response { status: response.status().as_u16(), headers, bytes })
+    Ok(HttpResponse { status: response.status().as_u16(), headers, bytes })
 }
 
-async fn before<T>(
+async fn with_deadline<T>(
     deadline: Option<Instant>,
     step: impl Future<Output = reqwest::Result<T>>,
-) -> Result<T, Silence> {
-    match deadline {
-        Some(deadline) => timeout_at(deadline, step).await.or(Err(Silence::TimedOut))?,
+) -> Result<T, TransportError> {
+    let result = match deadline {
+        Some(deadline) => timeout_at(deadline, step).await.or(Err(TransportError::TimedOut))?,
         None => step.await,
-    }
-    .map_err(silence)
+    };
+    result.map_err(classify_error)
 }
 
-fn silence(error: reqwest::Error) -> Silence {
+fn classify_error(error: reqwest::Error) -> TransportError {
     if error.is_connect() {
-        Silence::Unreachable(innermost_cause(error))
+        TransportError::Unreachable(innermost_cause(error))
     } else if error.is_timeout() {
-        Silence::TimedOut
+        TransportError::TimedOut
     } else {
-        Silence::Dropped
+        TransportError::Dropped
     }
 }
 
@@ -237,7 +256,7 @@ fn client_for(url: &Url) -> Result<Client, CallError> {
     })
 }
 
-impl Response {
+impl HttpResponse {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }

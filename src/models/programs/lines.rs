@@ -5,47 +5,50 @@ use serde_json::Value as Json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
-use super::process::{Process, Started, seconds};
-use super::{Trouble, Wants};
+use super::process::{Process, StartedProcess, seconds};
+use super::{ProgramError, Wants};
 use crate::data::quoted;
 use crate::language::value::ExternalProgram;
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
-pub struct Lines {
+pub struct CommandProcess {
     process: Process,
     stdin: ChildStdin,
     stdout: BufReader<ChildStdout>,
 }
 
-impl Lines {
-    /// Gives the process back only if it kept to the protocol, which an `error` does.
+impl CommandProcess {
+    /// Sends one request, to the `idle` process or else to a new one. The outer error means that
+    /// the process broke the protocol, and is dropped. The inner error is one that the program
+    /// reported, after which it can be used again.
     pub async fn exchange(
         mut idle: Option<Self>,
         program: &ExternalProgram,
         hidden: &[String],
         request: &Json,
         wants: Wants,
-    ) -> Result<(Self, Result<String, Trouble>), Trouble> {
+    ) -> Result<(Self, Result<String, ProgramError>), ProgramError> {
         loop {
             let is_reused = idle.is_some();
             let mut lines = match idle.take() {
                 Some(lines) => lines,
                 None => Self::start(program, hidden)?,
             };
-            let what = match tokio::time::timeout(seconds(program.timeout), lines.send(request))
+            let problem = match tokio::time::timeout(seconds(program.timeout), lines.send(request))
                 .await
             {
-                Ok(Ok(Some(line))) => match read(&line, wants) {
+                Ok(Ok(Some(line))) => match parse_reply(&line, wants) {
                     Ok(result) => {
-                        let failed = |error| Trouble::Failed(format!("`{program}` says: {error}"));
+                        let failed =
+                            |error| ProgramError::Failed(format!("`{program}` says: {error}"));
                         return Ok((lines, result.map_err(failed)));
                     }
                     Err(wanted) => {
                         format!("printed {}, which is not {wanted}", quoted(line.trim()))
                     }
                 },
-                // It had ended in good order after its last reply.
+                // It exited normally after its last reply, so a new process gets the request.
                 Ok(Ok(None))
                     if is_reused
                         && lines.process.status().await.is_some_and(|status| status.success()) =>
@@ -53,22 +56,23 @@ impl Lines {
                     continue;
                 }
                 Ok(Ok(None)) => "ended without a reply".into(),
-                Ok(Err(what)) => what.into(),
+                Ok(Err(problem)) => problem.into(),
                 Err(_) => format!("gave no reply within its `timeout` of {} s", program.timeout),
             };
-            return Err(lines.process.failure(program, &what).await);
+            return Err(lines.process.failure(program, &problem).await);
         }
     }
 
-    fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, Trouble> {
-        let Started { process, stdin, stdout } = Process::of(program, hidden)?;
+    fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, ProgramError> {
+        let StartedProcess { process, stdin, stdout } = Process::of(program, hidden)?;
         Ok(Self { process, stdin, stdout: BufReader::new(stdout) })
     }
 
     /// `None` if its output ends first.
     async fn send(&mut self, request: &Json) -> Result<Option<String>, &'static str> {
-        self.require_silence()?;
-        let (request, mut line) = (format!("{request}\n"), Vec::new());
+        self.check_no_extra_output()?;
+        let request = format!("{request}\n");
+        let mut line = Vec::new();
         let mut limited = (&mut self.stdout).take(MAX_LINE_BYTES);
         // A write fails only if the program has ended, which the read then shows.
         let (_, read) = tokio::join!(
@@ -82,7 +86,7 @@ impl Lines {
                 let line =
                     String::from_utf8(line).map_err(|_| "printed bytes that are not UTF-8")?;
                 if line.starts_with('{') {
-                    self.require_silence()?;
+                    self.check_no_extra_output()?;
                 }
                 Ok(Some(line))
             }
@@ -90,7 +94,7 @@ impl Lines {
     }
 
     /// A line too many would be taken for the reply to another request.
-    fn require_silence(&mut self) -> Result<(), &'static str> {
+    fn check_no_extra_output(&mut self) -> Result<(), &'static str> {
         match self.stdout.fill_buf().now_or_never() {
             Some(Ok([_, ..])) => {
                 Err("printed more than one line for a request; log to standard error")
@@ -100,8 +104,9 @@ impl Lines {
     }
 }
 
-/// The result or the program's own error; or else what the line should have been.
-fn read(line: &str, wants: Wants) -> Result<Result<String, String>, &'static str> {
+/// The result, or the error that the program reports. The outer error says what the line should
+/// have been.
+fn parse_reply(line: &str, wants: Wants) -> Result<Result<String, String>, &'static str> {
     let reply = serde_json::from_str::<Json>(line).unwrap_or(Json::Null);
     match (&reply["error"], wants) {
         (Json::String(error), _) => Ok(Err(error.clone())),

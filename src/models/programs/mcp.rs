@@ -6,24 +6,24 @@ use rmcp::{RoleClient, ServiceError, ServiceExt};
 use serde_json::{Value as Json, json};
 use tokio::time::timeout;
 
-use super::Trouble;
-use super::process::{Process, Started, seconds};
+use super::ProgramError;
+use super::process::{Process, StartedProcess, seconds};
 use crate::language::value::{ExternalProgram, Function};
 
-pub struct Mcp {
+pub struct McpClient {
     client: RunningService<RoleClient, ()>,
     process: Process,
 }
 
-impl Mcp {
-    pub async fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, Trouble> {
-        let Started { mut process, stdin, stdout } = Process::of(program, hidden)?;
-        let what = match timeout(seconds(program.timeout), ().serve((stdout, stdin))).await {
+impl McpClient {
+    pub async fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, ProgramError> {
+        let StartedProcess { mut process, stdin, stdout } = Process::of(program, hidden)?;
+        let problem = match timeout(seconds(program.timeout), ().serve((stdout, stdin))).await {
             Ok(Ok(client)) => return Ok(Self { client, process }),
             Ok(Err(error)) => format!("did not start as an MCP server: {error}"),
             Err(_) => format!("did not greet within its `timeout` of {} s", program.timeout),
         };
-        Err(process.failure(program, &what).await)
+        Err(process.failure(program, &problem).await)
     }
 
     pub fn is_open(&self) -> bool {
@@ -35,19 +35,19 @@ impl Mcp {
         &mut self,
         program: &ExternalProgram,
         call: Option<(&str, &Json)>,
-    ) -> Result<String, Trouble> {
+    ) -> Result<String, ProgramError> {
         let request = async {
             match call {
                 Some((name, arguments)) => self.call(name, arguments).await,
                 None => self.list().await,
             }
         };
-        let what = match timeout(seconds(program.timeout), request).await {
+        let problem = match timeout(seconds(program.timeout), request).await {
             Ok(Ok(result)) => return Ok(result),
             Ok(Err(error)) => format!("failed: {error}"),
             Err(_) => format!("gave no reply within its `timeout` of {} s", program.timeout),
         };
-        Err(self.process.failure(program, &what).await)
+        Err(self.process.failure(program, &problem).await)
     }
 
     async fn list(&self) -> Result<String, ServiceError> {
@@ -63,7 +63,7 @@ impl Mcp {
         let mut request = CallToolRequestParams::new(name.to_owned());
         request.arguments = arguments.as_object().cloned();
         let result = match self.client.call_tool(request).await {
-            // The server is well, and objects to what the model asked.
+            // The server still works, and only refuses this call, so the model is told why.
             Err(ServiceError::McpError(error)) => return Ok(format!("error: {}", error.message)),
             result => json!(result?),
         };

@@ -10,24 +10,24 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
-use super::Trouble;
+use super::ProgramError;
 use crate::language::value::ExternalProgram;
 
 /// How much of the end of standard error is kept.
 const STDERR_BYTES: usize = 2_000;
-/// How long a process that has failed gets to end, and to finish saying why.
-const LAST_WORDS: Duration = Duration::from_millis(300);
-/// Any longer wait is as good as none, and would overflow a clock.
+/// How long a failed process is given to exit, and then to close its standard error.
+const EXIT_GRACE: Duration = Duration::from_millis(300);
+/// Timeouts are capped at this many seconds, since a larger one could overflow the clock.
 const LONGEST_WAIT: f64 = 1e7;
 
 pub struct Process {
     child: Child,
     stderr: Arc<Mutex<Vec<u8>>>,
-    listener: JoinHandle<()>,
-    _group: Group,
+    stderr_reader: JoinHandle<()>,
+    _group: ProcessGroup,
 }
 
-pub struct Started {
+pub struct StartedProcess {
     pub process: Process,
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
@@ -35,7 +35,10 @@ pub struct Started {
 
 impl Process {
     /// Starts a user's program in its file's folder, without the `hidden` variables.
-    pub fn of(program: &ExternalProgram, hidden: &[String]) -> Result<Started, Trouble> {
+    pub fn of(
+        program: &ExternalProgram,
+        hidden: &[String],
+    ) -> Result<StartedProcess, ProgramError> {
         let start = || {
             let source = std::path::absolute(&program.source)?;
             let folder = source.parent().unwrap_or(&source);
@@ -44,40 +47,46 @@ impl Process {
             let mut command = Command::new(if is_path { folder.join(first) } else { first.into() });
             // Python would hold its output back for as long as it writes to a pipe.
             command.args(arguments).current_dir(folder).env("PYTHONUNBUFFERED", "1");
-            hidden.iter().for_each(|name| _ = command.env_remove(name));
+            for name in hidden {
+                command.env_remove(name);
+            }
             Self::start(command)
         };
-        start().map_err(|error| Trouble::CannotStart {
+        start().map_err(|error| ProgramError::CannotStart {
             message: format!("cannot start `{program}`: {error}"),
             help: "its first word is a program on the PATH, or a path from the folder of the `.cider` file",
         })
     }
 
-    pub fn start(mut command: Command) -> io::Result<Started> {
+    pub fn start(mut command: Command) -> io::Result<StartedProcess> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, group) = Group::spawn(command.kill_on_drop(true))?;
+        let (mut child, group) = ProcessGroup::spawn(command.kill_on_drop(true))?;
         let (Some(stdin), Some(stdout), Some(mut errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
         let stderr = Arc::<Mutex<Vec<u8>>>::default();
-        let heard = stderr.clone();
-        let listener = tokio::spawn(async move {
+        let tail = stderr.clone();
+        let stderr_reader = tokio::spawn(async move {
             let mut buffer = [0; 4096];
             while let Ok(read @ 1..) = errors.read(&mut buffer).await {
-                let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
-                heard.extend_from_slice(&buffer[..read]);
-                let excess = heard.len().saturating_sub(STDERR_BYTES);
-                heard.drain(..excess);
+                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.extend_from_slice(&buffer[..read]);
+                let excess = tail.len().saturating_sub(STDERR_BYTES);
+                tail.drain(..excess);
             }
         });
-        Ok(Started { process: Self { child, stderr, listener, _group: group }, stdin, stdout })
+        Ok(StartedProcess {
+            process: Self { child, stderr, stderr_reader, _group: group },
+            stdin,
+            stdout,
+        })
     }
 
     /// `None` if it is still running after a short wait.
     pub async fn status(&mut self) -> Option<ExitStatus> {
-        tokio::time::timeout(LAST_WORDS, self.child.wait()).await.ok()?.ok()
+        tokio::time::timeout(EXIT_GRACE, self.child.wait()).await.ok()?.ok()
     }
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
@@ -85,22 +94,25 @@ impl Process {
     }
 
     /// The end of what it wrote to standard error.
-    pub async fn last_words(&mut self) -> String {
-        if !self.listener.is_finished() {
-            tokio::time::timeout(LAST_WORDS, &mut self.listener).await.ok();
+    pub async fn stderr_tail(&mut self) -> String {
+        if !self.stderr_reader.is_finished() {
+            tokio::time::timeout(EXIT_GRACE, &mut self.stderr_reader).await.ok();
         }
-        let heard = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
-        String::from_utf8_lossy(&heard).trim().to_owned()
+        let tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        String::from_utf8_lossy(&tail).trim().to_owned()
     }
 
-    /// `what` follows the program's name, as in "printed no JSON".
-    pub async fn failure(&mut self, program: &ExternalProgram, what: &str) -> Trouble {
+    /// The error for this process. `problem` follows the program's name, as in "printed no JSON".
+    pub async fn failure(&mut self, program: &ExternalProgram, problem: &str) -> ProgramError {
         let status = self.status().await.map(|status| format!(" ({status})"));
-        let stderr = match self.last_words().await {
+        let stderr = match self.stderr_tail().await {
             words if words.is_empty() => words,
             words => format!("; its standard error ends:\n{words}"),
         };
-        Trouble::Failed(format!("`{program}` {what}{}{stderr}", status.as_deref().unwrap_or("")))
+        ProgramError::Failed(format!(
+            "`{program}` {problem}{}{stderr}",
+            status.as_deref().unwrap_or("")
+        ))
     }
 }
 
@@ -108,39 +120,39 @@ pub fn seconds(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT))
 }
 
-/// A process group, which is killed when this is dropped. If `cider` itself is killed, a watchman
-/// sees its pipe close, and does it.
+/// A process group, which is killed when this is dropped. If `cider` itself is killed, a watchdog
+/// process sees its input close, and kills the group.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
-struct Group {
+struct ProcessGroup {
     id: nix::unistd::Pid,
-    _watchman: Child,
+    _watchdog: Child,
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
-impl Group {
+impl ProcessGroup {
     fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
         let child = command.process_group(0).spawn()?;
         let id = child.id().ok_or(io::ErrorKind::NotFound)?;
-        let mut watchman = Command::new("/bin/sh");
-        watchman.args(["-c", r#"read _; kill -s KILL -- "-$0""#, &id.to_string()]).env_clear();
-        watchman.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let watchman = watchman.process_group(0).kill_on_drop(true).spawn()?;
-        Ok((child, Self { id: nix::unistd::Pid::from_raw(id.cast_signed()), _watchman: watchman }))
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog.args(["-c", r#"read _; kill -s KILL -- "-$0""#, &id.to_string()]).env_clear();
+        watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let watchdog = watchdog.process_group(0).kill_on_drop(true).spawn()?;
+        Ok((child, Self { id: nix::unistd::Pid::from_raw(id.cast_signed()), _watchdog: watchdog }))
     }
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         nix::sys::signal::killpg(self.id, nix::sys::signal::Signal::SIGKILL).ok();
     }
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-struct Group;
+struct ProcessGroup;
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-impl Group {
+impl ProcessGroup {
     fn spawn(_: &mut Command) -> io::Result<(Child, Self)> {
         Err(io::Error::other("programs can be started only on Linux and macOS"))
     }

@@ -5,7 +5,7 @@ use nix::unistd::Pid;
 use serde_json::json;
 use tokio::time::{advance, pause, resume, sleep};
 
-use super::{ProgramWork, Programs, Trouble, Wants};
+use super::{ProgramError, ProgramWork, Programs, Wants};
 use crate::language::value::{ExternalProgram, Provider};
 use crate::models::provider::tests::{endpoint, model};
 
@@ -50,7 +50,7 @@ async fn a_program_that_hangs_is_killed_at_its_timeout_and_started_again() {
     };
     let (result, ()) = tokio::join!(ask("hang"), skip_to_the_timeout);
     resume();
-    let Err(Trouble::Failed(message)) = result else { panic!("it did not fail") };
+    let Err(ProgramError::Failed(message)) = result else { panic!("it did not fail") };
     assert!(message.contains("no reply within its `timeout` of 600 s"), "{message}");
     assert!(message.contains("\npondering\n"), "{message}");
 

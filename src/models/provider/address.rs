@@ -3,8 +3,8 @@
 use super::dialect;
 use crate::language::value::Endpoint;
 
-/// A provider's own server.
-pub struct Home {
+/// The server that a provider runs itself, as opposed to a gateway or a compatible service.
+pub struct OfficialServer {
     pub name: &'static str,
     pub origin: &'static str,
     pub path: &'static str,
@@ -13,7 +13,7 @@ pub struct Home {
     pub key_header: &'static str,
 }
 
-impl Home {
+impl OfficialServer {
     pub fn serves(&self, url: &str) -> bool {
         url.strip_prefix(self.origin).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
@@ -21,10 +21,10 @@ impl Home {
 
 /// The URL under which a provider's routes lie. A bare host gets the provider's usual path.
 pub fn base_url(endpoint: &Endpoint) -> String {
-    let home = dialect(endpoint.provider).home();
-    let url = join_url(endpoint.url.as_deref().unwrap_or(home.origin).trim(), "");
+    let official_server = dialect(endpoint.provider).official_server();
+    let url = join_url(endpoint.url.as_deref().unwrap_or(official_server.origin).trim(), "");
     let has_path = url.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
-    if has_path { url } else { join_url(&url, home.path) }
+    if has_path { url } else { join_url(&url, official_server.path) }
 }
 
 /// Extends the path, and keeps a query such as `?api-version=1` at the end.

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::address::Home;
+use super::address::OfficialServer;
 use super::batches::inline_requests;
-use super::dialect::{Dialect, Generation, Post};
+use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{extend, items, served, text, tokens, total_usage};
-use super::{Batches, Call, Manner, Results};
+use super::{BatchDialect, Call, Manner, ResultsLocation};
 use crate::language::value::{Endpoint, Function, Reasoning, Request, ToolRound};
 use crate::record::{Reply, ToolCall, Turn};
 
 pub struct Anthropic;
 
-impl Dialect for Anthropic {
-    fn home(&self) -> &'static Home {
-        &Home {
+impl ApiDialect for Anthropic {
+    fn official_server(&self) -> &'static OfficialServer {
+        &OfficialServer {
             name: "anthropic",
             origin: "https://api.anthropic.com",
             path: "/v1",
@@ -25,7 +25,7 @@ impl Dialect for Anthropic {
         }
     }
 
-    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post {
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> PostRequest {
         let rounds = request.rounds.iter().flat_map(round_messages);
         let messages: Vec<_> = request.turns.iter().map(Turn::message).chain(rounds).collect();
         let mut body =
@@ -56,15 +56,15 @@ impl Dialect for Anthropic {
                 body["output_config"]["effort"] = json!(effort);
             }
         }
-        Post { route: "/messages".into(), body }
+        PostRequest { route: "/messages".into(), body }
     }
 
-    fn embedding(&self, _: &str, _: &Endpoint, _: &str) -> Option<Post> {
+    fn embedding(&self, _: &str, _: &Endpoint, _: &str) -> Option<PostRequest> {
         None
     }
 
-    fn adapt(&self, post: &mut Post, manner: Manner) {
-        if manner.streams {
+    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+        if delivery.streams {
             post.body["stream"] = json!(true);
         }
     }
@@ -82,8 +82,9 @@ impl Dialect for Anthropic {
     }
 
     fn read(&self, body: &Value) -> Option<Generation> {
-        let (blocks, usage) = (body["content"].as_array()?, &body["usage"]);
-        let whole = |field: &str| blocks.iter().map(|block| text(&block[field])).collect();
+        let blocks = body["content"].as_array()?;
+        let usage = &body["usage"];
+        let concatenated = |field: &str| blocks.iter().map(|block| text(&block[field])).collect();
         let input_fields =
             ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
         // Writing the cache costs a quarter more than input, and twice as much if it lasts an hour.
@@ -101,17 +102,17 @@ impl Dialect for Anthropic {
         let reply = Reply {
             echo: if tool_calls.is_empty() { Value::Null } else { thinking.cloned().collect() },
             tool_calls,
-            text: whole("text"),
+            text: concatenated("text"),
             input_tokens: tokens(usage, &input_fields),
             output_tokens: tokens(usage, &["output_tokens"]),
             cached_tokens: tokens(usage, &["cache_read_input_tokens"]),
             surcharge_tokens: (written - for_an_hour).div_ceil(4) + for_an_hour,
-            reasoning: whole("thinking"),
+            reasoning: concatenated("thinking"),
             reasoning_tokens: usage["output_tokens_details"]["thinking_tokens"].as_u64(),
             served: served(&body["model"], &Value::Null),
             ..Reply::default()
         };
-        Some(Generation { reply, ending: text(&body["stop_reason"]).into() })
+        Some(Generation { reply, finish_reason: text(&body["stop_reason"]).into() })
     }
 
     /// The newer version refuses sampling settings, so a body that has any asks for the older.
@@ -121,7 +122,7 @@ impl Dialect for Anthropic {
         Some(("anthropic-version", if samples { "2023-06-01" } else { "2026-10-21" }))
     }
 
-    fn batches(&self) -> Option<&'static dyn Batches> {
+    fn batches(&self) -> Option<&'static dyn BatchDialect> {
         Some(&Self)
     }
 }
@@ -153,22 +154,26 @@ fn blocks_of(events: &[Value]) -> Vec<Value> {
     blocks.into_values().collect()
 }
 
-/// Signed thinking must come back as it was, and first.
+/// A round of tool calls as two messages. The API needs signed thinking back unchanged, and first.
 fn round_messages(ToolRound { reply, results }: &ToolRound) -> [Value; 2] {
-    let said = Some(&reply.text).filter(|text| !text.trim().is_empty());
-    let mut asked = items(&reply.echo).to_vec();
-    asked.extend(said.map(|text| json!({"type": "text", "text": text})));
-    let mut answered = Vec::new();
+    let mut assistant_blocks = items(&reply.echo).to_vec();
+    if !reply.text.trim().is_empty() {
+        assistant_blocks.push(json!({"type": "text", "text": reply.text}));
+    }
+    let mut user_blocks = Vec::new();
     for (call, result) in reply.tool_calls.iter().zip(results) {
-        asked.push(
+        assistant_blocks.push(
             json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()}),
         );
-        answered.push(json!({"type": "tool_result", "tool_use_id": call.id, "content": result}));
+        user_blocks.push(json!({"type": "tool_result", "tool_use_id": call.id, "content": result}));
     }
-    [json!({"role": "assistant", "content": asked}), json!({"role": "user", "content": answered})]
+    [
+        json!({"role": "assistant", "content": assistant_blocks}),
+        json!({"role": "user", "content": user_blocks}),
+    ]
 }
 
-impl Batches for Anthropic {
+impl BatchDialect for Anthropic {
     fn route(&self) -> &'static str {
         "/messages/batches"
     }
@@ -185,8 +190,8 @@ impl Batches for Anthropic {
         batch["processing_status"] == "ended"
     }
 
-    fn results(&self, batch: Value) -> Results {
-        Results::Lines(batch["results_url"].as_str().map(String::from))
+    fn results(&self, batch: Value) -> ResultsLocation {
+        ResultsLocation::Lines(batch["results_url"].as_str().map(String::from))
     }
 
     fn response<'a>(&self, result: &'a Value) -> Option<(u16, &'a Value)> {

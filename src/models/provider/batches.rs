@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Call, json};
 
-pub trait Batches: Sync {
+pub trait BatchDialect: Sync {
     fn route(&self) -> &'static str {
         "/batches"
     }
@@ -30,7 +30,8 @@ pub trait Batches: Sync {
     /// Whether a listed batch could be the one submitted.
     fn could_be(&self, batch: &Value, _tag: &str, size: usize) -> bool {
         let counts = &batch["request_counts"];
-        let by_state = counts.as_object().into_iter().flatten().filter_map(|(_, n)| n.as_u64());
+        let by_state =
+            counts.as_object().into_iter().flatten().filter_map(|(_, count)| count.as_u64());
         let total =
             counts["total"].as_u64().unwrap_or_else(|| by_state.fold(0, u64::saturating_add));
         // A batch that is still being validated has no count yet.
@@ -41,7 +42,7 @@ pub trait Batches: Sync {
         matches!(json::text(&batch["status"]), "completed" | "failed" | "expired" | "cancelled")
     }
 
-    fn results(&self, batch: Value) -> Results;
+    fn results(&self, batch: Value) -> ResultsLocation;
 
     /// The status and body of one result.
     fn response<'a>(&self, result: &'a Value) -> Option<(u16, &'a Value)> {
@@ -51,7 +52,7 @@ pub trait Batches: Sync {
 }
 
 /// Where the results of a batch are.
-pub enum Results {
+pub enum ResultsLocation {
     Inline(Vec<Value>),
     /// JSON lines in the files with these ids.
     Files(Vec<String>),

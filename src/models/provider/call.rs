@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::complaint::names;
-use super::dialect::{Dialect, Generation, Post};
+use super::complaint::contains_word;
+use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::{ProviderError, base_url, dialect, ending, join_url, json};
 use crate::language::value::{
     DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Request, likely_tokens,
@@ -43,19 +43,19 @@ pub struct Manner {
 }
 
 impl Manner {
-    /// What a server is taken to accept until it objects.
+    /// What a server is assumed to accept until it refuses something.
     pub const USUAL: Self = Self { streams: true, asks_for_usage: true, renames_limit: false };
 
-    /// Another manner, if the server's `reason` objects to this one.
+    /// Another way to deliver the call, if the server's `reason` refuses this one.
     pub fn after(self, reason: &str) -> Option<Self> {
-        let names_any = |words: &[&str]| words.iter().any(|word| names(reason, word));
+        let names_any = |words: &[&str]| words.iter().any(|word| contains_word(reason, word));
         if self.streams && self.asks_for_usage && names_any(&["stream_options", "include_usage"]) {
             Some(Self { asks_for_usage: false, ..self })
         } else if self.streams && names_any(&["stream", "streaming", "streamGenerateContent"]) {
             Some(Self { streams: false, ..self })
         } else {
-            let wants_new_name =
-                names(reason, "max_tokens") && names(reason, "max_completion_tokens");
+            let wants_new_name = contains_word(reason, "max_tokens")
+                && contains_word(reason, "max_completion_tokens");
             (wants_new_name && !self.renames_limit).then_some(Self { renames_limit: true, ..self })
         }
     }
@@ -82,7 +82,7 @@ impl Call {
     fn new(
         model: &Arc<Model>,
         endpoint: &Endpoint,
-        post: Option<Post>,
+        post: Option<PostRequest>,
         request: Option<&Request>,
     ) -> Self {
         let (route, mut body) =
@@ -93,9 +93,10 @@ impl Call {
         let output_limit = request.map_or(0, |request| output_limit(&body, request));
         let sent = body.to_string();
         body.sort_all_objects();
-        // The seed stands apart from the body, so that samples stay distinct where none is sent.
+        // The seed is hashed on its own, so that samples have distinct keys even where no seed is
+        // sent.
         let key = Key::new("call")
-            .text(dialect.home().name)
+            .text(dialect.official_server().name)
             .text(&url)
             .text(&body.to_string())
             .number(request.map_or(0, |request| request.seed.into()));
@@ -112,7 +113,7 @@ impl Call {
         }
     }
 
-    pub fn dialect(&self) -> &'static dyn Dialect {
+    pub fn dialect(&self) -> &'static dyn ApiDialect {
         dialect(self.endpoint.provider)
     }
 
@@ -126,18 +127,18 @@ impl Call {
     }
 
     /// The URL and body that go out.
-    pub fn delivered(&self, manner: Manner) -> (String, String) {
+    pub fn delivered(&self, delivery: Manner) -> (String, String) {
         match &self.route {
-            Some(route) if !self.is_embedding && (manner.streams || manner.renames_limit) => {
-                let mut post = Post { route: route.clone(), body: self.json() };
-                self.dialect().adapt(&mut post, manner);
+            Some(route) if !self.is_embedding && (delivery.streams || delivery.renames_limit) => {
+                let mut post = PostRequest { route: route.clone(), body: self.json() };
+                self.dialect().adapt(&mut post, delivery);
                 (join_url(&base_url(&self.endpoint), &post.route), post.body.to_string())
             }
             _ => (self.url.clone(), self.body.clone()),
         }
     }
 
-    /// An upper bound, because no token is shorter than a byte.
+    /// The most tokens that the call can use. The prompt's size is bounded by its bytes.
     pub fn worst_case(&self) -> Usage {
         let input_tokens = self.body.len() as u64 + TEMPLATE_TOKENS;
         Usage { input_tokens, output_tokens: self.output_limit }
@@ -151,16 +152,16 @@ impl Call {
     /// Why this call cannot be sent at all.
     pub fn unsupported(&self) -> Option<ProviderError> {
         self.route.is_none().then(|| ProviderError::Fatal {
-            message: format!("`{}` has no embeddings API", self.dialect().home().name),
+            message: format!("`{}` has no embeddings API", self.dialect().official_server().name),
             help: "embed with an `ollama`, `openai`, `openrouter` or `gemini` model".into(),
         })
     }
 
     /// One response from the events of a stream. An error among them stands for the whole.
     pub fn join(&self, events: &[Value]) -> Value {
-        let is_torn = events.iter().any(|event| !event.is_object() && event != "[DONE]");
+        let is_malformed = events.iter().any(|event| !event.is_object() && event != "[DONE]");
         let error = events.iter().find(|event| ProviderError::find(200, event).is_some());
-        let whole = || self.dialect().join(events).filter(|_| !is_torn);
+        let whole = || self.dialect().join(events).filter(|_| !is_malformed);
         error.cloned().or_else(whole).unwrap_or(Value::Null)
     }
 
@@ -171,9 +172,13 @@ impl Call {
             if self.is_embedding || !ProviderError::is_refusal(status, error) {
                 return Err(ProviderError::classify(status, error, self));
             }
-            // A filter that steps in after the status was sent ends a generation, which is billed.
-            let Reply { input_tokens, output_tokens, is_estimated, usd, .. } =
-                if has_begun { self.waste(body) } else { self.counted(Reply::default(), body) };
+            // If the status was a success, the filter stopped a generation that had begun, which is
+            // billed.
+            let Reply { input_tokens, output_tokens, is_estimated, usd, .. } = if has_begun {
+                self.usage_without_reply(body)
+            } else {
+                self.with_usage(Reply::default(), body)
+            };
             return Ok(Reply {
                 finish: Finish::Refusal,
                 served: Some(Served::default()),
@@ -186,20 +191,20 @@ impl Call {
         }
         if self.is_embedding {
             return Ok(
-                self.counted(read_embedding(body).ok_or_else(ProviderError::incomplete)?, body)
+                self.with_usage(read_embedding(body).ok_or_else(ProviderError::incomplete)?, body)
             );
         }
-        let Generation { reply, ending } =
+        let Generation { reply, finish_reason } =
             self.dialect().read(body).ok_or_else(ProviderError::incomplete)?;
-        match ending::finish(&ending, &reply) {
-            Some(finish) => Ok(self.counted(Reply { finish, ..reply }, body)),
-            None if ending.is_empty() => Err(ProviderError::Spoiled(
+        match ending::finish(&finish_reason, &reply) {
+            Some(finish) => Ok(self.with_usage(Reply { finish, ..reply }, body)),
+            None if finish_reason.is_empty() => Err(ProviderError::BrokenReply(
                 "the reply is empty, and the server gives no reason".into(),
             )),
             None => {
-                let ending = ProviderError::words(&Value::String(ending));
-                Err(ProviderError::Spoiled(format!(
-                    "the server broke off the reply with `{ending}`"
+                let finish_reason = ProviderError::words(&Value::String(finish_reason));
+                Err(ProviderError::BrokenReply(format!(
+                    "the server broke off the reply with `{finish_reason}`"
                 )))
             }
         }
@@ -207,19 +212,24 @@ impl Call {
 
     /// What an attempt that gave no reply may have cost: what its response counts, or else the
     /// prompt and the whole output limit.
-    pub fn waste(&self, body: &Value) -> Reply {
+    pub fn usage_without_reply(&self, body: &Value) -> Reply {
         let stated = self.dialect().read(body).map(|generation| generation.reply);
-        let guessed = || Reply { output_tokens: self.output_limit, ..Reply::default() };
-        self.counted(stated.filter(|reply| reply.input_tokens > 0).unwrap_or_else(guessed), body)
+        let reply = match stated {
+            Some(reply) if reply.input_tokens > 0 => reply,
+            _ => Reply { output_tokens: self.output_limit, ..Reply::default() },
+        };
+        self.with_usage(reply, body)
     }
 
-    /// A server that reports no usage must not slip past a budget.
-    fn counted(&self, mut reply: Reply, body: &Value) -> Reply {
+    /// Estimates the tokens that the server did not count, so that the call still draws on the
+    /// budget.
+    fn with_usage(&self, mut reply: Reply, body: &Value) -> Reply {
         let calls = reply.tool_calls.iter().map(|call| likely_tokens(&call.arguments.to_string()));
-        let shown =
+        let visible_tokens =
             likely_tokens(&reply.text) + likely_tokens(&reply.reasoning) + calls.sum::<u64>();
-        // Cut off, it has spent the whole limit, however little of that it shows.
-        let spent = if reply.finish == Finish::Length { u64::MAX } else { shown };
+        // A reply that was cut off has used the whole output limit, even if little of it is
+        // visible.
+        let spent = if reply.finish == Finish::Length { u64::MAX } else { visible_tokens };
         reply.is_estimated = reply.input_tokens == 0 || reply.output_tokens == 0 && spent > 0;
         if reply.input_tokens == 0 {
             reply.input_tokens = likely_tokens(&self.body);

@@ -1,15 +1,16 @@
-//! What a server said of an error, wherever in its response it put that.
+//! Finds the message in a server's error response, whatever its shape.
 
 use serde_json::Value;
 
 const MAX_CHARS: usize = 400;
 const MAX_DEPTH: usize = 8;
-/// The fields that hold words, or more such fields. Others, such as `input`, may echo the prompt.
+/// The fields that hold a message, or more such fields. Others, such as `input`, may echo the
+/// prompt.
 const FIELDS: [&str; 10] =
     ["message", "msg", "detail", "error", "errors", "data", "metadata", "raw", "reason", "title"];
 
 /// One short line, with nothing that a terminal would act on.
-pub fn complaint(error: &Value) -> String {
+pub fn message_of(error: &Value) -> String {
     let mut sentences = Vec::new();
     gather(error, MAX_DEPTH, &mut sentences);
     if sentences.is_empty() && error.as_object().is_some_and(|fields| !fields.is_empty()) {
@@ -31,17 +32,21 @@ fn gather(error: &Value, depth: usize, sentences: &mut Vec<String>) {
             _ => sentences.push(text.clone()),
         },
         Value::Array(errors) => {
-            errors.iter().take(MAX_DEPTH).for_each(|error| gather(error, depth, sentences))
+            for error in errors.iter().take(MAX_DEPTH) {
+                gather(error, depth, sentences);
+            }
         }
         Value::Object(fields) => {
-            FIELDS.iter().for_each(|field| gather(&error[field], depth, sentences));
-            // The field at fault is often named apart from the words.
-            let place = fields.get("loc").and_then(|path| path.as_array()?.last());
-            let place = place.or(fields.get("param")).and_then(Value::as_str);
-            if let Some((place, last)) = place.zip(sentences.last_mut())
-                && !last.contains(place)
+            for field in &FIELDS {
+                gather(&error[field], depth, sentences);
+            }
+            // The request's field that is at fault is often named outside the message.
+            let field_at_fault = fields.get("loc").and_then(|path| path.as_array()?.last());
+            let field_at_fault = field_at_fault.or(fields.get("param")).and_then(Value::as_str);
+            if let Some((field_at_fault, last)) = field_at_fault.zip(sentences.last_mut())
+                && !last.contains(field_at_fault)
             {
-                *last += &format!(" (`{place}`)");
+                *last += &format!(" (`{field_at_fault}`)");
             }
         }
         _ => {}
@@ -49,7 +54,7 @@ fn gather(error: &Value, depth: usize, sentences: &mut Vec<String>) {
 }
 
 /// Whether `word` stands in `text` as a whole name, so that `stream` is not found in `upstream`.
-pub fn names(text: &str, word: &str) -> bool {
+pub fn contains_word(text: &str, word: &str) -> bool {
     let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     words.any(|found| found.eq_ignore_ascii_case(word))
 }

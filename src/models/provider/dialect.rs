@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::address::Home;
-use super::{Batches, Manner, anthropic, base_url, gemini, ollama, openai, openrouter};
+use super::address::OfficialServer;
+use super::{BatchDialect, Manner, anthropic, base_url, gemini, ollama, openai, openrouter};
 use crate::language::value::{Endpoint, Provider, Request};
 use crate::record::Reply;
 
@@ -15,7 +15,7 @@ pub const PROVIDERS: [Provider; 5] = [
     Provider::Gemini,
 ];
 
-pub fn dialect(provider: Provider) -> &'static dyn Dialect {
+pub fn dialect(provider: Provider) -> &'static dyn ApiDialect {
     match provider {
         Provider::Ollama => &ollama::Ollama,
         Provider::OpenAi => &openai::OpenAi,
@@ -25,7 +25,7 @@ pub fn dialect(provider: Provider) -> &'static dyn Dialect {
     }
 }
 
-pub struct Post {
+pub struct PostRequest {
     /// Under the base URL.
     pub route: String,
     pub body: Value,
@@ -35,20 +35,20 @@ pub struct Post {
 pub struct Generation {
     /// With the default `finish`.
     pub reply: Reply,
-    /// The provider's word for why it ended; empty if it gave none.
-    pub ending: String,
+    /// The provider's own finish reason; empty if it gave none.
+    pub finish_reason: String,
 }
 
-pub trait Dialect: Sync {
-    fn home(&self) -> &'static Home;
+pub trait ApiDialect: Sync {
+    fn official_server(&self) -> &'static OfficialServer;
 
     /// What this gives is hashed into the cache key, so it must never change.
-    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post;
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> PostRequest;
 
-    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<Post>;
+    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<PostRequest>;
 
     /// Changes how a chat is delivered, and never what it asks.
-    fn adapt(&self, post: &mut Post, manner: Manner);
+    fn adapt(&self, post: &mut PostRequest, delivery: Manner);
 
     /// The response that the events of a stream add up to, or `None` if they stop short.
     fn join(&self, events: &[Value]) -> Option<Value>;
@@ -66,27 +66,27 @@ pub trait Dialect: Sync {
         None
     }
 
-    fn batches(&self) -> Option<&'static dyn Batches> {
+    fn batches(&self) -> Option<&'static dyn BatchDialect> {
         None
     }
 
     /// The variables that may hold the key, unless `key_env` names one.
     fn key_variables(&self, _url: &str) -> &'static [&'static str] {
-        self.home().key_variables
+        self.official_server().key_variables
     }
 
     /// Requests in flight, unless the user says.
     fn slots(&self, endpoint: &Endpoint) -> usize {
-        if self.home().serves(&base_url(endpoint)) { 16 } else { 8 }
+        if self.official_server().serves(&base_url(endpoint)) { 16 } else { 8 }
     }
 
-    /// A route that is read once, for [`Self::caution`].
-    fn about_route(&self) -> Option<&'static str> {
+    /// A route that gives the server's version. It is read once, for [`Self::server_warning`].
+    fn version_route(&self) -> Option<&'static str> {
         None
     }
 
     /// A warning about the server that sent `body`, to follow its address.
-    fn caution(&self, _body: &Value) -> Option<String> {
+    fn server_warning(&self, _body: &Value) -> Option<String> {
         None
     }
 

@@ -1,4 +1,5 @@
-//! Why a generation ended. Routers and gateways pass on each other's words, so one list serves all.
+//! Interprets finish reasons. Routers and gateways pass on those of other providers, so one list
+//! serves all.
 
 use crate::record::{Finish, Reply};
 
@@ -44,21 +45,21 @@ const BROKEN: &[&str] = &[
 ];
 
 /// `None` if the server is at fault, so that the text is no answer.
-pub fn finish(ending: &str, reply: &Reply) -> Option<Finish> {
-    let ending = ending.to_lowercase();
+pub fn finish(finish_reason: &str, reply: &Reply) -> Option<Finish> {
+    let finish_reason = finish_reason.to_lowercase();
     let is_empty = reply.text.trim().is_empty() && reply.tool_calls.is_empty();
-    let holds = |parts: &[&str]| parts.iter().any(|part| ending.contains(part));
-    match &*ending {
+    let contains_any = |parts: &[&str]| parts.iter().any(|part| finish_reason.contains(part));
+    match &*finish_reason {
         word if STOPPED.contains(&word) => Some(Finish::Stop),
-        _ if holds(BROKEN) => None,
-        _ if holds(CUT_OFF) => Some(Finish::Length),
-        _ if holds(REFUSED) => Some(Finish::Refusal),
+        _ if contains_any(BROKEN) => None,
+        _ if contains_any(CUT_OFF) => Some(Finish::Length),
+        _ if contains_any(REFUSED) => Some(Finish::Refusal),
         _ if is_empty => None,
         _ => Some(Finish::Stop),
     }
 }
 
-pub fn is_broken(ending: &str) -> bool {
-    let ending = ending.to_lowercase();
-    BROKEN.iter().any(|part| ending.contains(part))
+pub fn is_broken(finish_reason: &str) -> bool {
+    let finish_reason = finish_reason.to_lowercase();
+    BROKEN.iter().any(|part| finish_reason.contains(part))
 }

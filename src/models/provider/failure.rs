@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 
-use super::complaint::{complaint, names};
+use super::complaint::{contains_word, message_of};
 use super::{Call, json};
 
 const NO_CREDIT: &[&str] = &[
@@ -50,7 +50,7 @@ const FILTER_WORDS: &[&str] = &[
     "content exists risk",
 ];
 /// A request's fields, and what to change if a server objects to one of them.
-const SETTINGS: &[(&[&str], &str)] = &[
+const ADVICE_BY_FIELD: &[(&[&str], &str)] = &[
     (&["temperature"], "give the model `omit: [\"temperature\"]`"),
     (&["seed"], "give the model `omit: [\"seed\"]`"),
     (
@@ -71,13 +71,13 @@ const SETTINGS: &[(&[&str], &str)] = &[
 #[derive(Debug, Clone, PartialEq)]
 pub enum ProviderError {
     /// A fault of this request or of the whole server, which the next attempt may not meet.
-    Glitch(String),
-    /// The server generated something, and says itself that it is no answer.
-    Spoiled(String),
+    Transient(String),
+    /// The server generated something, and reports that the generation failed.
+    BrokenReply(String),
     /// The server, or what lies behind it, is down or overloaded.
     Outage(String),
     /// The server wants less traffic, perhaps for a stated time.
-    Limited { reason: String, wait: Option<Duration> },
+    RateLimited { reason: String, wait: Option<Duration> },
     /// This request will never succeed, though others may.
     Rejected(String),
     /// No request to this model will succeed until the user acts.
@@ -86,42 +86,46 @@ pub enum ProviderError {
 
 impl ProviderError {
     pub fn incomplete() -> Self {
-        Self::Glitch("the response was incomplete or malformed".into())
+        Self::Transient("the response was incomplete or malformed".into())
     }
 
     pub fn reason(&self) -> &str {
         match self {
-            Self::Glitch(reason) | Self::Spoiled(reason) | Self::Outage(reason) => reason,
-            Self::Rejected(reason) | Self::Limited { reason, .. } => reason,
+            Self::Transient(reason) | Self::BrokenReply(reason) | Self::Outage(reason) => reason,
+            Self::Rejected(reason) | Self::RateLimited { reason, .. } => reason,
             Self::Fatal { message, .. } => message,
         }
     }
 
     /// What to change, if `reason` names a setting.
     pub fn advice(reason: &str) -> Option<&'static str> {
-        let is_named = |fields: &[&str]| fields.iter().any(|field| names(reason, field));
-        SETTINGS.iter().find(|(fields, _)| is_named(fields)).map(|(_, advice)| *advice)
+        let is_named = |fields: &[&str]| fields.iter().any(|field| contains_word(reason, field));
+        ADVICE_BY_FIELD.iter().find(|(fields, _)| is_named(fields)).map(|(_, advice)| *advice)
     }
 
-    /// The server's words in any shape of error.
+    /// The message in an error of any shape.
     pub fn words(error: &Value) -> String {
-        complaint(error)
+        message_of(error)
     }
 
     /// Whether a content filter answered in the model's place.
     pub(super) fn is_refusal(status: u16, error: &Value) -> bool {
         let codes = [&error["code"], &error["type"], &error["innererror"]["code"]];
-        let said = format!(
+        let description = format!(
             "{} {}",
             codes.map(json::text).join(" "),
             json::text(&error["metadata"]["raw"])
         );
-        let said = format!("{said} {}", complaint(error));
-        let is_filtered = FILTERED.iter().any(|code| names(&said, code))
-            || FILTER_WORDS.iter().any(|words| said.to_lowercase().contains(words));
-        // A flagged account is the user's to mend, and must not be cached as the model's word.
-        let is_flagged = ["flagged", "moderation"].iter().any(|word| names(&said, word))
-            && !["account", "key", "organization"].iter().any(|word| names(&said, word));
+        let description = format!("{description} {}", message_of(error));
+        let is_filtered = FILTERED.iter().any(|code| contains_word(&description, code))
+            || FILTER_WORDS.iter().any(|words| description.to_lowercase().contains(words));
+        // A flagged account is for the user to fix, and must not be cached as a refusal by the
+        // model.
+        let is_flagged =
+            ["flagged", "moderation"].iter().any(|word| contains_word(&description, word))
+                && !["account", "key", "organization"]
+                    .iter()
+                    .any(|word| contains_word(&description, word));
         error["metadata"]["error_type"] == "refusal"
             || matches!(status, 400 | 403 | 422 | 451) && is_filtered
             || status == 403 && is_flagged
@@ -145,7 +149,7 @@ impl ProviderError {
     pub(super) fn classify(status: u16, error: &Value, call: &Call) -> Self {
         let everything = error.to_string().to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| everything.contains(phrase));
-        let reason = match complaint(error) {
+        let reason = match message_of(error) {
             words if words.is_empty() => format!("HTTP {status}"),
             words => format!("HTTP {status}: {words}"),
         };
@@ -185,8 +189,8 @@ impl ProviderError {
                     .unwrap_or("remove or change the setting that the server names"),
             ),
             500 if mentions(BAD_REQUEST) => Self::Rejected(reason),
-            429 => Self::Limited { reason, wait: retry_delay(error) },
-            408 | 409 | 500 => Self::Glitch(reason),
+            429 => Self::RateLimited { reason, wait: retry_delay(error) },
+            408 | 409 | 500 => Self::Transient(reason),
             502.. => Self::Outage(reason),
             _ => Self::Rejected(reason),
         }

@@ -51,20 +51,23 @@ pub fn join(calls: &mut Vec<Value>, delta: &Value) {
 }
 
 /// A round as messages. OpenAI wants arguments as text, and Ollama as an object.
-pub fn messages(round: &ToolRound, spell: fn(Value) -> Value) -> impl Iterator<Item = Value> {
-    let id = |place: usize, call: &ToolCall| match &*call.id {
-        "" => format!("call{place:05}"),
+pub fn messages(
+    round: &ToolRound,
+    encode_arguments: fn(Value) -> Value,
+) -> impl Iterator<Item = Value> {
+    let id = |index: usize, call: &ToolCall| match &*call.id {
+        "" => format!("call{index:05}"),
         id => id.to_owned(),
     };
     let calls = round.reply.tool_calls.iter().enumerate();
-    let asked = calls.clone().map(|(place, call)| {
-        let function = json!({"name": call.name, "arguments": spell(call.object())});
-        json!({"id": id(place, call), "type": "function", "function": function})
+    let asked = calls.clone().map(|(index, call)| {
+        let function = json!({"name": call.name, "arguments": encode_arguments(call.object())});
+        json!({"id": id(index, call), "type": "function", "function": function})
     });
     let mut message = json!({"role": "assistant", "content": round.reply.text, "tool_calls": Value::from_iter(asked)});
     extend(&mut message, &round.reply.echo);
-    let results = calls.zip(&round.results).map(move |((place, call), result)| {
-        json!({"role": "tool", "tool_call_id": id(place, call), "content": result})
+    let results = calls.zip(&round.results).map(move |((index, call), result)| {
+        json!({"role": "tool", "tool_call_id": id(index, call), "content": result})
     });
     [message].into_iter().chain(results)
 }

@@ -3,17 +3,17 @@
 use serde_json::{Value, json};
 
 use super::Manner;
-use super::address::Home;
-use super::dialect::{Dialect, Generation, Post};
+use super::address::OfficialServer;
+use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{alternative, extend, items, latest, served, text, tokens, total_usage};
 use crate::language::value::{Endpoint, Function, Omitted, Reasoning, Request, ToolRound};
 use crate::record::{Alternative, Reply, Role, TokenLogprob, ToolCall, Turn};
 
 pub struct Gemini;
 
-impl Dialect for Gemini {
-    fn home(&self) -> &'static Home {
-        &Home {
+impl ApiDialect for Gemini {
+    fn official_server(&self) -> &'static OfficialServer {
+        &OfficialServer {
             name: "gemini",
             origin: "https://generativelanguage.googleapis.com",
             path: "/v1beta",
@@ -22,7 +22,7 @@ impl Dialect for Gemini {
         }
     }
 
-    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post {
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> PostRequest {
         let mut config = json!({"maxOutputTokens": request.max_tokens});
         if endpoint.sends(Omitted::Seed) {
             config["seed"] = json!(request.seed);
@@ -59,43 +59,47 @@ impl Dialect for Gemini {
         if let Some(system) = &request.system {
             body["systemInstruction"] = json!({"parts": [{"text": system}]});
         }
-        Post { route: route(name, "generateContent"), body }
+        PostRequest { route: route(name, "generateContent"), body }
     }
 
-    fn embedding(&self, name: &str, _: &Endpoint, text: &str) -> Option<Post> {
+    fn embedding(&self, name: &str, _: &Endpoint, text: &str) -> Option<PostRequest> {
         let body = json!({"content": {"parts": [{"text": text}]}});
-        Some(Post { route: route(name, "embedContent"), body })
+        Some(PostRequest { route: route(name, "embedContent"), body })
     }
 
-    fn adapt(&self, post: &mut Post, manner: Manner) {
-        if manner.streams {
+    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+        if delivery.streams {
             post.route = post.route.replace(":generateContent", ":streamGenerateContent?alt=sse");
         }
     }
 
     fn join(&self, events: &[Value]) -> Option<Value> {
         let pieces = events.iter().filter_map(|event| event["candidates"].get(0));
-        let (mut body, mut candidate) = (latest(events), latest(pieces.clone()));
+        let mut body = latest(events);
+        let mut candidate = latest(pieces.clone());
         body["usageMetadata"] = total_usage(events.iter().map(|event| &event["usageMetadata"]));
         if candidate.get("finishReason").is_none() {
             return body["promptFeedback"].get("blockReason").is_some().then_some(body);
         }
         for field in ["content", "logprobsResult"] {
             candidate[field] = Value::Null;
-            pieces.clone().for_each(|piece| extend(&mut candidate[field], &piece[field]));
+            for piece in pieces.clone() {
+                extend(&mut candidate[field], &piece[field]);
+            }
         }
         body["candidates"] = json!([candidate]);
         Some(body)
     }
 
     fn read(&self, body: &Value) -> Option<Generation> {
-        let (candidate, usage) = (&body["candidates"][0], &body["usageMetadata"]);
-        let ending = match candidate {
+        let candidate = &body["candidates"][0];
+        let usage = &body["usageMetadata"];
+        let finish_reason = match candidate {
             // A blocked prompt is a 200 with no candidates.
             Value::Null => body["promptFeedback"].get("blockReason").map(|_| "refusal")?,
             _ => text(&candidate["finishReason"]),
         };
-        let whole = |is_thought| {
+        let text_of_parts = |is_thought| {
             let parts = items(&candidate["content"]["parts"]).iter();
             let parts = parts.filter(|part| (part["thought"] == true) == is_thought);
             parts.map(|part| text(&part["text"])).collect()
@@ -113,18 +117,18 @@ impl Dialect for Gemini {
         let reply = Reply {
             echo: if tool_calls.is_empty() { Value::Null } else { parts.clone() },
             tool_calls,
-            text: whole(false),
+            text: text_of_parts(false),
             input_tokens,
             output_tokens: tokens(usage, &["candidatesTokenCount", "thoughtsTokenCount"])
                 .max(beyond_input),
             cached_tokens: tokens(usage, &["cachedContentTokenCount"]),
-            reasoning: whole(true),
+            reasoning: text_of_parts(true),
             reasoning_tokens: usage["thoughtsTokenCount"].as_u64(),
             logprobs: logprobs(&candidate["logprobsResult"]),
             served: served(&body["modelVersion"], &Value::Null),
             ..Reply::default()
         };
-        Some(Generation { reply, ending: ending.into() })
+        Some(Generation { reply, finish_reason: finish_reason.into() })
     }
 }
 

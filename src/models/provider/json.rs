@@ -25,8 +25,8 @@ pub fn count(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| Some(amount(value)?.ceil() as u64))
 }
 
-/// The usage of a stream, from all that its events state. A count only grows, so a later zero is
-/// a filler.
+/// The usage of a stream, from all that its events state. The largest value of each count is kept,
+/// since some servers send a zero after the real count.
 pub fn total_usage<'a>(stated: impl IntoIterator<Item = &'a Value>) -> Value {
     let mut total = Map::new();
     for (name, value) in stated.into_iter().filter_map(Value::as_object).flatten() {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::address::Home;
-use super::dialect::{Dialect, Generation, Post};
+use super::address::OfficialServer;
+use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{extend, latest, logprobs, served, text, tokens};
 use super::{Manner, functions};
 use crate::language::value::{Endpoint, Omitted, Reasoning, Request, likely_tokens};
@@ -16,9 +16,9 @@ const LOOP_TOKENS: usize = 10;
 
 pub struct Ollama;
 
-impl Dialect for Ollama {
-    fn home(&self) -> &'static Home {
-        &Home {
+impl ApiDialect for Ollama {
+    fn official_server(&self) -> &'static OfficialServer {
+        &OfficialServer {
             name: "ollama",
             origin: "http://127.0.0.1:11434",
             path: "",
@@ -27,7 +27,7 @@ impl Dialect for Ollama {
         }
     }
 
-    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post {
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> PostRequest {
         let mut messages = request.messages();
         for round in &request.rounds {
             let mut round_messages: Vec<_> =
@@ -46,7 +46,7 @@ impl Dialect for Ollama {
             "shift": false,
             "options": {"num_predict": request.max_tokens},
         });
-        // It has no way to forbid a call but to offer none.
+        // Ollama cannot forbid tool calls, so no tools are offered when the model must answer.
         if !request.functions.is_empty() && !request.must_answer {
             body["tools"] = functions::offered(request);
         }
@@ -73,26 +73,28 @@ impl Dialect for Ollama {
                 Reasoning::Tokens(budget) => json!(*budget > 0),
             };
         }
-        Post { route: "/api/chat".into(), body }
+        PostRequest { route: "/api/chat".into(), body }
     }
 
-    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<Post> {
+    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<PostRequest> {
         let mut body = json!({"model": name, "input": text, "truncate": false});
         if let Some(context) = endpoint.context {
             body["options"] = json!({"num_ctx": context});
         }
-        Some(Post { route: "/api/embed".into(), body })
+        Some(PostRequest { route: "/api/embed".into(), body })
     }
 
-    fn adapt(&self, post: &mut Post, manner: Manner) {
-        post.body["stream"] = json!(manner.streams);
+    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+        post.body["stream"] = json!(delivery.streams);
     }
 
     fn join(&self, events: &[Value]) -> Option<Value> {
         let mut body = latest(events);
         for field in ["message", "logprobs"] {
             body[field] = Value::Null;
-            events.iter().for_each(|event| extend(&mut body[field], &event[field]));
+            for event in events {
+                extend(&mut body[field], &event[field]);
+            }
         }
         let token = |event| ["content", "thinking"].map(|field| token_in(event, field));
         let has_looped = events
@@ -113,29 +115,31 @@ impl Dialect for Ollama {
             ..Reply::default()
         };
         let has_said_something = !reply.text.is_empty() || !reply.reasoning.is_empty();
-        let ending = match text(&body["done_reason"]) {
+        let finish_reason = match text(&body["done_reason"]) {
             "load" | "unload" => return None,
-            // It broke off a loop, and would again.
+            // Ollama stopped a reply that repeated itself. A retry would too, so this counts as cut
+            // off.
             _ if body["done"] == false && has_said_something => {
                 let shown = likely_tokens(&reply.text) + likely_tokens(&reply.reasoning);
                 reply.output_tokens = reply.output_tokens.max(shown);
                 "length"
             }
-            ending => ending,
+            finish_reason => finish_reason,
         };
-        Some(Generation { reply, ending: ending.into() })
+        Some(Generation { reply, finish_reason: finish_reason.into() })
     }
 
-    /// It queues what it cannot run, and the queue counts against the timeout.
+    /// Few, since Ollama queues the requests that it cannot run, and that time counts toward the
+    /// timeout.
     fn slots(&self, _: &Endpoint) -> usize {
         4
     }
 
-    fn about_route(&self) -> Option<&'static str> {
+    fn version_route(&self) -> Option<&'static str> {
         Some("/api/version")
     }
 
-    fn caution(&self, body: &Value) -> Option<String> {
+    fn server_warning(&self, body: &Value) -> Option<String> {
         let parts = body["version"].as_str()?.split(['.', '-']);
         let version: Vec<u32> = parts.map_while(|part| part.parse().ok()).take(3).collect();
         let [major, minor, patch] = version[..] else { return None };

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::address::Home;
-use super::dialect::{Dialect, Generation, Post};
+use super::address::OfficialServer;
+use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{count, extend, items, latest, logprobs, served, text, total_usage};
-use super::{Batches, Call, Manner, Results, base_url, functions, plain_id};
+use super::{BatchDialect, Call, Manner, ResultsLocation, base_url, functions, plain_id};
 use crate::language::value::{Endpoint, Omitted, Reasoning, Request};
 use crate::record::Reply;
 
@@ -25,9 +25,9 @@ const REASONING: &[&str] = &[
 
 pub struct OpenAi;
 
-impl Dialect for OpenAi {
-    fn home(&self) -> &'static Home {
-        &Home {
+impl ApiDialect for OpenAi {
+    fn official_server(&self) -> &'static OfficialServer {
+        &OfficialServer {
             name: "openai",
             origin: "https://api.openai.com",
             path: "/v1",
@@ -36,9 +36,9 @@ impl Dialect for OpenAi {
         }
     }
 
-    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post {
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> PostRequest {
         // OpenAI's reasoning models refuse the old name, and some compatible servers ignore the new.
-        let is_openai = self.home().serves(&base_url(endpoint));
+        let is_openai = self.official_server().serves(&base_url(endpoint));
         let limit_field = if is_openai { "max_completion_tokens" } else { "max_tokens" };
         let mut post = common_chat(name, endpoint, request, limit_field);
         if let Some(reasoning) = &endpoint.reasoning {
@@ -53,18 +53,21 @@ impl Dialect for OpenAi {
         post
     }
 
-    fn embedding(&self, name: &str, _: &Endpoint, text: &str) -> Option<Post> {
-        Some(Post { route: "/embeddings".into(), body: json!({"model": name, "input": text}) })
+    fn embedding(&self, name: &str, _: &Endpoint, text: &str) -> Option<PostRequest> {
+        Some(PostRequest {
+            route: "/embeddings".into(),
+            body: json!({"model": name, "input": text}),
+        })
     }
 
-    fn adapt(&self, Post { body, .. }: &mut Post, manner: Manner) {
-        if manner.streams {
+    fn adapt(&self, PostRequest { body, .. }: &mut PostRequest, delivery: Manner) {
+        if delivery.streams {
             body["stream"] = json!(true);
         }
-        if manner.streams && manner.asks_for_usage {
+        if delivery.streams && delivery.asks_for_usage {
             body["stream_options"]["include_usage"] = json!(true);
         }
-        if manner.renames_limit
+        if delivery.renames_limit
             && let Some(fields) = body.as_object_mut()
             && let Some(limit) = fields.shift_remove("max_tokens")
         {
@@ -76,9 +79,12 @@ impl Dialect for OpenAi {
         let choices = events.iter().flat_map(|event| items(&event["choices"]));
         let pieces = choices.filter(|choice| choice["index"].as_u64().unwrap_or(0) == 0);
         let mut choice = latest(pieces.clone());
-        let (mut content, mut reasoning) = (String::new(), String::new());
-        let (mut refusal, mut logprobs) = (String::new(), Value::Null);
-        let (mut calls, mut echo) = (Vec::new(), json!({}));
+        let mut content = String::new();
+        let mut reasoning = String::new();
+        let mut refusal = String::new();
+        let mut logprobs = Value::Null;
+        let mut calls = Vec::new();
+        let mut echo = json!({});
         for piece in pieces {
             functions::join(&mut calls, &piece["delta"]);
             extend(&mut echo, &echo_of(&piece["delta"]));
@@ -101,14 +107,16 @@ impl Dialect for OpenAi {
     }
 
     fn read(&self, body: &Value) -> Option<Generation> {
-        let (choice, usage) = (&body["choices"][0], &body["usage"]);
-        let (message, ending) = (&choice["message"], text(&choice["finish_reason"]));
+        let choice = &body["choices"][0];
+        let usage = &body["usage"];
+        let message = &choice["message"];
+        let finish_reason = text(&choice["finish_reason"]);
         // A filter may leave no message at all.
-        if !message.is_object() && ending.is_empty() {
+        if !message.is_object() && finish_reason.is_empty() {
             return None;
         }
-        let (content, ending) = match text(&message["refusal"]) {
-            "" => (content_of(message), ending),
+        let (content, finish_reason) = match text(&message["refusal"]) {
+            "" => (content_of(message), finish_reason),
             refusal => (refusal.into(), "refusal"),
         };
         let reasoning_tokens = stated(usage, REASONING);
@@ -127,27 +135,32 @@ impl Dialect for OpenAi {
             served: served(&body["model"], &body["provider"]),
             ..Reply::default()
         };
-        Some(Generation { reply, ending: ending.into() })
+        Some(Generation { reply, finish_reason: finish_reason.into() })
     }
 
-    fn batches(&self) -> Option<&'static dyn Batches> {
+    fn batches(&self) -> Option<&'static dyn BatchDialect> {
         Some(&Self)
     }
 
-    /// Any server may speak this API, and none but OpenAI's is owed OpenAI's key.
+    /// Any server may offer this API, and only OpenAI's own is sent OpenAI's key by default.
     fn key_variables(&self, url: &str) -> &'static [&'static str] {
-        if self.home().serves(url) { self.home().key_variables } else { &[] }
+        if self.official_server().serves(url) { self.official_server().key_variables } else { &[] }
     }
 
-    fn caution(&self, body: &Value) -> Option<String> {
-        let caution = "is Ollama's OpenAI-style API, which cuts long prompts silently; \
+    fn server_warning(&self, body: &Value) -> Option<String> {
+        let server_warning = "is Ollama's OpenAI-style API, which cuts long prompts silently; \
                        use `ollama(...)` instead of `openai(...)`";
-        (body["system_fingerprint"] == "fp_ollama").then(|| caution.into())
+        (body["system_fingerprint"] == "fp_ollama").then(|| server_warning.into())
     }
 }
 
 /// The part that OpenRouter shares.
-pub fn common_chat(name: &str, endpoint: &Endpoint, request: &Request, limit_field: &str) -> Post {
+pub fn common_chat(
+    name: &str,
+    endpoint: &Endpoint,
+    request: &Request,
+    limit_field: &str,
+) -> PostRequest {
     let mut messages = request.messages();
     let as_text = |arguments: Value| arguments.to_string().into();
     messages.extend(request.rounds.iter().flat_map(|round| functions::messages(round, as_text)));
@@ -174,7 +187,7 @@ pub fn common_chat(name: &str, endpoint: &Endpoint, request: &Request, limit_fie
         body["logprobs"] = json!(true);
         body["top_logprobs"] = json!(top);
     }
-    Post { route: "/chat/completions".into(), body }
+    PostRequest { route: "/chat/completions".into(), body }
 }
 
 /// DeepSeek and OpenRouter want a model's reasoning back with the results of its calls.
@@ -206,16 +219,18 @@ fn stated(usage: &Value, places: &[&str]) -> Option<u64> {
 /// Input and output. Some servers, such as xAI's, leave reasoning out of the output, and bill it.
 /// What only the total holds counts as output, which is the dearer.
 fn billed_tokens(usage: &Value) -> (u64, u64) {
-    let [input, output, reasoning, total] = [INPUT, OUTPUT, REASONING, &["/total_tokens"]]
-        .map(|places| stated(usage, places).unwrap_or(0));
-    let whole = if reasoning > output { output.saturating_add(reasoning) } else { output };
+    let input = stated(usage, INPUT).unwrap_or(0);
+    let output = stated(usage, OUTPUT).unwrap_or(0);
+    let reasoning = stated(usage, REASONING).unwrap_or(0);
+    let total = stated(usage, &["/total_tokens"]).unwrap_or(0);
+    let billed_output = if reasoning > output { output.saturating_add(reasoning) } else { output };
     match input {
-        0 if whole > 0 => (total.saturating_sub(whole), whole),
-        _ => (input, whole.max(total.saturating_sub(input))),
+        0 if billed_output > 0 => (total.saturating_sub(billed_output), billed_output),
+        _ => (input, billed_output.max(total.saturating_sub(input))),
     }
 }
 
-impl Batches for OpenAi {
+impl BatchDialect for OpenAi {
     fn input_file(&self, calls: &[&Call]) -> Option<String> {
         let line = |Call { key, body, .. }: &Call| {
             format!(
@@ -239,8 +254,8 @@ impl Batches for OpenAi {
         batch["metadata"][TAG_FIELD] == tag
     }
 
-    fn results(&self, batch: Value) -> Results {
+    fn results(&self, batch: Value) -> ResultsLocation {
         let files = ["output_file_id", "error_file_id"];
-        Results::Files(files.iter().filter_map(|file| plain_id(&batch[file])).collect())
+        ResultsLocation::Files(files.iter().filter_map(|file| plain_id(&batch[file])).collect())
     }
 }

@@ -2,20 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::address::Home;
+use super::address::OfficialServer;
 use super::batches::inline_requests;
-use super::dialect::{Dialect, Generation, Post};
+use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::ending::is_broken;
 use super::json::{amount, text};
 use super::openai::{BATCHED_PATH, OpenAi, common_chat};
-use super::{Batches, Call, Manner, Results};
+use super::{BatchDialect, Call, Manner, ResultsLocation};
 use crate::language::value::{Endpoint, Reasoning, Request};
 
 pub struct OpenRouter;
 
-impl Dialect for OpenRouter {
-    fn home(&self) -> &'static Home {
-        &Home {
+impl ApiDialect for OpenRouter {
+    fn official_server(&self) -> &'static OfficialServer {
+        &OfficialServer {
             name: "openrouter",
             origin: "https://openrouter.ai",
             path: "/api/v1",
@@ -24,7 +24,7 @@ impl Dialect for OpenRouter {
         }
     }
 
-    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> Post {
+    fn chat(&self, name: &str, endpoint: &Endpoint, request: &Request) -> PostRequest {
         let mut post = common_chat(name, endpoint, request, "max_tokens");
         // By default the middle of a long prompt is dropped for models with a small context.
         post.body["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
@@ -39,12 +39,12 @@ impl Dialect for OpenRouter {
         post
     }
 
-    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<Post> {
+    fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<PostRequest> {
         OpenAi.embedding(name, endpoint, text)
     }
 
-    fn adapt(&self, post: &mut Post, manner: Manner) {
-        OpenAi.adapt(post, manner);
+    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+        OpenAi.adapt(post, delivery);
     }
 
     fn join(&self, events: &[Value]) -> Option<Value> {
@@ -53,10 +53,10 @@ impl Dialect for OpenRouter {
 
     fn read(&self, body: &Value) -> Option<Generation> {
         let mut generation = OpenAi.read(body)?;
-        // A word that the router does not know may reach us as `stop`.
+        // The router may report `stop` for a finish reason that it does not know.
         let native = text(&body["choices"][0]["native_finish_reason"]);
-        if generation.ending == "stop" && is_broken(native) {
-            generation.ending = native.into();
+        if generation.finish_reason == "stop" && is_broken(native) {
+            generation.finish_reason = native.into();
         }
         Some(generation)
     }
@@ -68,23 +68,25 @@ impl Dialect for OpenRouter {
         let upstream = upstream.filter(|usd| *usd > 0.0);
         let cost = amount(&usage["cost"]);
         let has_own_key = usage["is_byok"].as_bool().or(body["is_byok"].as_bool());
-        match has_own_key.unwrap_or(upstream > cost) {
-            true => Some(cost.unwrap_or(0.0) + upstream.or(priced)?),
-            false => cost,
+        if has_own_key.unwrap_or(upstream > cost) {
+            Some(cost.unwrap_or(0.0) + upstream.or(priced)?)
+        } else {
+            cost
         }
     }
 
-    fn batches(&self) -> Option<&'static dyn Batches> {
+    fn batches(&self) -> Option<&'static dyn BatchDialect> {
         Some(&Self)
     }
 }
 
-impl Batches for OpenRouter {
+impl BatchDialect for OpenRouter {
     /// Google's models allow one schema per batch.
     fn partition(&self, call: &Call) -> Value {
-        match call.model.name.starts_with("google/") {
-            true => call.json()["response_format"].clone(),
-            false => Value::Null,
+        if call.model.name.starts_with("google/") {
+            call.json()["response_format"].clone()
+        } else {
+            Value::Null
         }
     }
 
@@ -95,10 +97,10 @@ impl Batches for OpenRouter {
         format!(r#"{{"endpoint":"{BATCHED_PATH}","model":{model},"requests":{requests}}}"#)
     }
 
-    fn results(&self, mut batch: Value) -> Results {
+    fn results(&self, mut batch: Value) -> ResultsLocation {
         match batch.get_mut("results").map(Value::take) {
-            Some(Value::Array(results)) => Results::Inline(results),
-            _ => Results::Pages,
+            Some(Value::Array(results)) => ResultsLocation::Inline(results),
+            _ => ResultsLocation::Pages,
         }
     }
 }

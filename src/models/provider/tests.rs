@@ -199,7 +199,7 @@ fn errors_are_sorted_by_what_should_happen_next() {
     let partial = json!({"choices": [{"message": {"content": "par"}, "error": {"code": 502}}]});
     assert!(matches!(read(Provider::OpenRouter, 200, partial), Err(ProviderError::Outage(_))));
     let slow = json!({"error": {"details": [{"retryDelay": "47s"}]}});
-    let Err(ProviderError::Limited { wait, .. }) = read(Provider::Gemini, 429, slow) else {
+    let Err(ProviderError::RateLimited { wait, .. }) = read(Provider::Gemini, 429, slow) else {
         panic!()
     };
     assert_eq!(wait, Some(Duration::from_secs(47)));
@@ -256,9 +256,9 @@ fn recorded_responses_of_real_servers_are_understood() {
             Ok(reply) if name.ends_with("logprobs") => reply.logprobs[0].top.len() == 2,
             Ok(reply) if name.ends_with("length") => reply.finish == Finish::Length,
             Ok(reply) => status == "200" && !reply.text.is_empty(),
-            Err(ProviderError::Glitch(_)) => name.ends_with("no-messages"),
+            Err(ProviderError::Transient(_)) => name.ends_with("no-messages"),
             Err(ProviderError::Outage(_)) => name.ends_with("loading"),
-            Err(ProviderError::Limited { .. } | ProviderError::Spoiled(_)) => false,
+            Err(ProviderError::RateLimited { .. } | ProviderError::BrokenReply(_)) => false,
             Err(ProviderError::Rejected(reason)) => {
                 name.contains("-bad-") != reason.contains("raise `context`")
             }

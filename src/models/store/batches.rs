@@ -25,15 +25,21 @@ impl Cache {
             let mut select = connection.prepare("SELECT batch FROM batches ORDER BY tag")?;
             select.query_map([], |row| row.get(0))?.collect()
         })?;
-        stored.iter().map(|json| serde_json::from_str(json).map_err(|e| self.damaged(&e))).collect()
+        stored
+            .iter()
+            .map(|json| serde_json::from_str(json).map_err(|error| self.damaged(&error)))
+            .collect()
     }
 
     /// A batch with nothing left to collect is forgotten.
     pub fn save_batch(&self, batch: &PendingBatch) -> Result<(), StoreError> {
         let json = serde_json::to_string(batch).map_err(|error| self.damaged(&error))?;
-        self.with(|connection| match batch.keys.is_empty() {
-            true => connection.execute("DELETE FROM batches WHERE tag = ?", [&batch.tag]),
-            false => connection.execute("REPLACE INTO batches VALUES (?, ?)", [&batch.tag, &json]),
+        self.with(|connection| {
+            if batch.keys.is_empty() {
+                connection.execute("DELETE FROM batches WHERE tag = ?", [&batch.tag])
+            } else {
+                connection.execute("REPLACE INTO batches VALUES (?, ?)", [&batch.tag, &json])
+            }
         })?;
         Ok(())
     }

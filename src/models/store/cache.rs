@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension, TransactionBehavior};
 
 use super::StoreError;
-use super::claims::Claims;
+use super::claims::CallLocks;
 use crate::record::{CallKey, Reply};
 
 const WHAT: &str = "call cache";
@@ -24,7 +24,7 @@ const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS batches (tag TEXT PRIMARY KEY, batch TEXT NOT NULL);";
 
 pub struct Cache {
-    pub claims: Claims,
+    pub call_locks: CallLocks,
     path: PathBuf,
     connection: Mutex<Connection>,
     is_writable: bool,
@@ -39,30 +39,35 @@ impl Cache {
             reason: error.to_string(),
         })?;
         let path = directory.join(FILE_NAME);
-        let opened = match patiently(|| connect(&path)) {
+        let opened = match retry_while_locked(|| connect(&path)) {
             Err(error) if is_read_only(&error) && path.is_file() => connect_to_read(&path),
             opened => opened,
         };
-        let (connection, found) = opened.map_err(|error| explain(&path, &error))?;
+        let (connection, found) = opened.map_err(|error| store_error(&path, &error))?;
         if found > VERSION {
             return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
         }
         let is_writable = connection.is_readonly(MAIN_DB) == Ok(false);
-        let (claims, connection) = (Claims::open(directory), Mutex::new(connection));
-        Ok(Self { claims, path, connection, is_writable })
+        let call_locks = CallLocks::open(directory);
+        let connection = Mutex::new(connection);
+        Ok(Self { call_locks, path, connection, is_writable })
     }
 
-    /// To be asked before a reply is paid for.
+    /// Fails if a reply could not be stored. To be called before one is paid for.
     pub fn check_writable(&self) -> Result<(), StoreError> {
+        if self.is_writable {
+            return Ok(());
+        }
         let reason = "it is read-only, which serves only with `--offline`";
-        let refusal =
-            || StoreError::Unusable { what: WHAT, path: self.path.clone(), reason: reason.into() };
-        self.is_writable.then_some(()).ok_or_else(refusal)
+        Err(StoreError::Unusable { what: WHAT, path: self.path.clone(), reason: reason.into() })
     }
 
     /// For commands that only look: creates nothing if there is no cache yet.
     pub fn open_existing(directory: &Path) -> Result<Option<Self>, StoreError> {
-        directory.join(FILE_NAME).is_file().then(|| Self::open(directory)).transpose()
+        if !directory.join(FILE_NAME).is_file() {
+            return Ok(None);
+        }
+        Self::open(directory).map(Some)
     }
 
     /// Moves the log into the database, as closing it would. A run has this done while it writes
@@ -77,7 +82,9 @@ impl Cache {
                 connection.prepare_cached("SELECT reply FROM replies WHERE key = ?")?;
             select.query_row([key.0], |row| row.get(0)).optional()
         })?;
-        stored.map(|json| serde_json::from_str(&json).map_err(|e| self.damaged(&e))).transpose()
+        stored
+            .map(|json| serde_json::from_str(&json).map_err(|error| self.damaged(&error)))
+            .transpose()
     }
 
     /// Commits a reply and returns the one stored. The first writer wins, so concurrent runs agree.
@@ -95,7 +102,7 @@ impl Cache {
             Ok(1) => Ok(Some(reply.clone())),
             Ok(_) => self.get(key),
             Err(error) if is_busy(&error) => Ok(None),
-            Err(error) => Err(explain(&self.path, &error)),
+            Err(error) => Err(store_error(&self.path, &error)),
         }
     }
 
@@ -103,7 +110,8 @@ impl Cache {
         &self,
         work: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        patiently(|| work(&self.connection())).map_err(|error| explain(&self.path, &error))
+        retry_while_locked(|| work(&self.connection()))
+            .map_err(|error| store_error(&self.path, &error))
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
@@ -154,7 +162,7 @@ fn connect_to_read(path: &Path) -> rusqlite::Result<(Connection, u32)> {
     Ok((connection, version))
 }
 
-fn patiently<T>(work: impl Fn() -> rusqlite::Result<T>) -> rusqlite::Result<T> {
+fn retry_while_locked<T>(work: impl Fn() -> rusqlite::Result<T>) -> rusqlite::Result<T> {
     let started = Instant::now();
     loop {
         match work() {
@@ -174,8 +182,9 @@ fn is_busy(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
 }
 
-fn explain(path: &Path, error: &rusqlite::Error) -> StoreError {
-    let (path, reason) = (path.into(), error.to_string());
+fn store_error(path: &Path, error: &rusqlite::Error) -> StoreError {
+    let path = path.into();
+    let reason = error.to_string();
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             StoreError::Damaged { what: WHAT, path, reason }

@@ -1,5 +1,5 @@
-//! Tells other processes that share a cache which calls this one has in flight. A claim is a lock on
-//! one byte of an empty file, so the system withdraws it when its process dies.
+//! Tells other processes that share a cache which calls this one has in flight. Each call locks one
+//! byte of an empty file, so the system releases it if the process dies.
 
 use std::fs::File;
 use std::path::Path;
@@ -8,29 +8,35 @@ use crate::record::CallKey;
 
 const FILE_NAME: &str = "in-flight.lock";
 
-/// Where files cannot be locked, every claim holds, and at worst a call is paid for twice.
-pub struct Claims(Option<File>);
+/// Where files cannot be locked, locking always succeeds, and at worst a call is paid for twice.
+pub struct CallLocks(Option<File>);
 
-/// Withdrawn when dropped.
-pub struct Claim<'a>(Option<&'a File>, i64);
+/// Released when dropped.
+pub struct CallLock<'a> {
+    file: Option<&'a File>,
+    byte: i64,
+}
 
-impl Claims {
+impl CallLocks {
     pub fn open(directory: &Path) -> Self {
         Self(File::create(directory.join(FILE_NAME)).ok())
     }
 
     /// `None` while another process has the call.
-    pub fn claim(&self, key: &CallKey) -> Option<Claim<'_>> {
+    pub fn try_lock(&self, key: &CallKey) -> Option<CallLock<'_>> {
         let byte = key.0.iter().take(7).fold(0, |place, part| place << 8 | i64::from(*part));
         let is_taken = self.0.as_ref().is_some_and(|file| is_refused(file, byte, true));
-        (!is_taken).then(|| Claim(self.0.as_ref(), byte))
+        if is_taken {
+            return None;
+        }
+        Some(CallLock { file: self.0.as_ref(), byte })
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for CallLock<'_> {
     fn drop(&mut self) {
-        if let Some(file) = self.0 {
-            is_refused(file, self.1, false);
+        if let Some(file) = self.file {
+            is_refused(file, self.byte, false);
         }
     }
 }

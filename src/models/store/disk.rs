@@ -43,7 +43,8 @@ impl Loader for Disk {
         if within.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
             return None;
         }
-        let (mut content, mut hasher) = (io::BufReader::new(self.open(path).ok()?), Sha256::new());
+        let mut content = io::BufReader::new(self.open(path).ok()?);
+        let mut hasher = Sha256::new();
         loop {
             let piece = content.fill_buf().ok()?;
             let length = piece.len();

@@ -47,7 +47,7 @@ impl Spend {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Line {
+enum LedgerLine {
     Header { ledger_version: u32 },
     Entry(Spend),
 }
@@ -71,10 +71,12 @@ impl Ledger {
         std::fs::create_dir_all(run_directory).map_err(failed)?;
         let mut options = OpenOptions::new();
         let file = options.read(true).append(true).create(true).open(&path).map_err(failed)?;
-        let (mut reader, mut sum, mut line) = (BufReader::new(&file), Sum::default(), Vec::new());
+        let mut reader = BufReader::new(&file);
+        let mut totals = LedgerTotals::default();
+        let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line).map_err(failed)? > 0 {
-            sum.add(line.trim_ascii());
-            if let Some(found) = sum.version.filter(|found| *found > VERSION) {
+            totals.add(line.trim_ascii());
+            if let Some(found) = totals.version.filter(|found| *found > VERSION) {
                 return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
             }
             if !line.ends_with(b"\n") {
@@ -82,14 +84,18 @@ impl Ledger {
             }
             line.clear();
         }
-        if sum.version.is_none() {
+        if totals.version.is_none() {
             let header = format!("{{\"ledger_version\":{VERSION}}}\n");
             (&file).write_all(header.as_bytes()).map_err(failed)?;
         }
-        Ok(Self { file: Some((file, path)), earlier: sum.spent, damaged_line: sum.damaged_line })
+        Ok(Self {
+            file: Some((file, path)),
+            earlier: totals.spent,
+            damaged_line: totals.damaged_line,
+        })
     }
 
-    /// Whether that of a run directory holds more than its header.
+    /// Whether the ledger of a run directory holds more than its header.
     pub fn has_entries(run_directory: &Path) -> bool {
         let file = File::open(run_directory.join(FILE_NAME));
         file.is_ok_and(|file| BufReader::new(file).lines().nth(1).is_some())
@@ -120,30 +126,31 @@ impl Ledger {
 
 /// The lines read so far.
 #[derive(Default)]
-struct Sum {
+struct LedgerTotals {
     lines: usize,
     version: Option<u32>,
     spent: Spend,
-    dearest: Spend,
-    follows_a_tear: bool,
+    most_expensive: Spend,
+    follows_cut_line: bool,
     damaged_line: Option<usize>,
 }
 
-impl Sum {
+impl LedgerTotals {
     fn add(&mut self, line: &[u8]) {
         self.lines += 1;
-        let follows_a_tear = std::mem::take(&mut self.follows_a_tear);
+        let follows_cut_line = std::mem::take(&mut self.follows_cut_line);
         match serde_json::from_slice(line) {
             _ if line.is_empty() => {}
-            Ok(Line::Header { ledger_version }) => self.version = Some(ledger_version),
-            Ok(Line::Entry(spend)) if spend.usd >= 0.0 => {
+            Ok(LedgerLine::Header { ledger_version }) => self.version = Some(ledger_version),
+            Ok(LedgerLine::Entry(spend)) if spend.usd >= 0.0 => {
                 self.spent = self.spent.plus(spend);
-                self.dearest = self.dearest.max(spend);
+                self.most_expensive = self.most_expensive.max(spend);
             }
-            // A kill or a full disk tears one line. Its call was paid for all the same.
-            Err(error) if error.is_eof() && !follows_a_tear => {
-                self.spent = self.spent.plus(Spend { calls: 1, ..self.dearest });
-                self.follows_a_tear = true;
+            // A kill or a full disk can cut one line short. Its call was paid for, so it counts as
+            // much as the most expensive call before it.
+            Err(error) if error.is_eof() && !follows_cut_line => {
+                self.spent = self.spent.plus(Spend { calls: 1, ..self.most_expensive });
+                self.follows_cut_line = true;
             }
             _ => self.damaged_line = self.damaged_line.or(Some(self.lines)),
         }

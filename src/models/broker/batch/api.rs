@@ -9,10 +9,10 @@ use tokio::time::{Instant, sleep};
 
 use crate::models::broker::CallError;
 use crate::models::broker::dispatch::Route;
-use crate::models::broker::retry::{DEFAULT_PATIENCE, Retries, Setback};
+use crate::models::broker::retry::{AttemptError, DEFAULT_PATIENCE, Retries};
 use crate::models::broker::transport::fetch;
 use crate::models::provider::{
-    Batches, Call, ProviderError, Results, base_url, join_url, plain_id,
+    BatchDialect, Call, ProviderError, ResultsLocation, base_url, join_url, plain_id,
 };
 use crate::models::store::PendingBatch;
 
@@ -22,26 +22,26 @@ const MAX_LIST_PAGES: usize = 20;
 const MAX_RESULT_PAGES: usize = 50_000;
 
 /// The batch API of the server to which `sample` goes.
-pub struct Api<'a> {
+pub struct BatchApi<'a> {
     pub sample: &'a Call,
     pub route: Route,
-    pub shapes: &'static dyn Batches,
+    pub dialect: &'static dyn BatchDialect,
 }
 
-/// What a server made of a request that it understood.
-pub enum Answer {
+/// The response to a request that the server understood.
+pub enum BatchApiResponse {
     /// One document, or a document per line of a results file.
     Found(Vec<Value>),
     NotFound,
 }
 
 #[derive(Clone, Copy)]
-enum Format {
+enum BodyFormat {
     Json,
     JsonLines,
 }
 
-impl Api<'_> {
+impl BatchApi<'_> {
     pub fn retries(&self) -> Retries<'_> {
         Retries::new(self.sample, &self.route, DEFAULT_PATIENCE)
     }
@@ -52,23 +52,27 @@ impl Api<'_> {
         calls: &[&Call],
         tag: &str,
     ) -> Result<Option<String>, CallError> {
-        let Some(lines) = self.shapes.input_file(calls) else {
-            return Ok(Some(self.shapes.submission(calls, tag, "")));
+        let Some(lines) = self.dialect.input_file(calls) else {
+            return Ok(Some(self.dialect.submission(calls, tag, "")));
         };
         let upload = || {
             let file = Part::text(lines.clone()).file_name(format!("{tag}.jsonl"));
             let form = Form::new().text("purpose", "batch").part("file", file);
             Ok(self.request(Method::POST, &self.url("/files"))?.multipart(form))
         };
-        let file = self.persist(upload, Format::Json).await?.pop().unwrap_or_default();
-        Ok(plain_id(&file["id"]).map(|file_id| self.shapes.submission(calls, tag, &file_id)))
+        let file =
+            self.request_with_retries(upload, BodyFormat::Json).await?.pop().unwrap_or_default();
+        Ok(plain_id(&file["id"]).map(|file_id| self.dialect.submission(calls, tag, &file_id)))
     }
 
     /// Tried only once, because a request that seems to have failed may have made a batch.
-    pub async fn create(&self, body: String) -> Result<Result<Answer, Setback>, CallError> {
+    pub async fn create(
+        &self,
+        body: String,
+    ) -> Result<Result<BatchApiResponse, AttemptError>, CallError> {
         let url = self.batches_url("");
         let request = self.route.transport.post_json(&url, self.sample.version_header, body)?;
-        Ok(self.attempt(request, Format::Json).await)
+        Ok(self.attempt(request, BodyFormat::Json).await)
     }
 
     pub async fn newest_ids(&self) -> Result<Vec<String>, CallError> {
@@ -78,7 +82,8 @@ impl Api<'_> {
 
     /// The batches that could be `pending`, whose id was never learnt.
     pub async fn candidates(&self, pending: &PendingBatch) -> Result<Vec<String>, CallError> {
-        let (mut candidates, mut last) = (Vec::new(), None);
+        let mut candidates = Vec::new();
+        let mut last = None;
         for _ in 0..MAX_LIST_PAGES {
             let page = self.list_page(last.take()).await?;
             let mut has_reached_earlier = false;
@@ -86,7 +91,7 @@ impl Api<'_> {
                 let Some(id) = plain_id(&batch["id"]) else { continue };
                 if pending.earlier_ids.contains(&id) {
                     has_reached_earlier = true;
-                } else if self.shapes.could_be(batch, &pending.tag, pending.size) {
+                } else if self.dialect.could_be(batch, &pending.tag, pending.size) {
                     candidates.push(id.clone());
                 }
                 last = Some(id);
@@ -101,42 +106,43 @@ impl Api<'_> {
     async fn list_page(&self, after: Option<String>) -> Result<Value, CallError> {
         let mut url = with_query(&self.batches_url(""), "limit", "100");
         if let Some(id) = after {
-            url = with_query(&url, self.shapes.cursor(), &id);
+            url = with_query(&url, self.dialect.cursor(), &id);
         }
-        Ok(self.get(&url, Format::Json).await?.pop().unwrap_or_default())
+        Ok(self.get(&url, BodyFormat::Json).await?.pop().unwrap_or_default())
     }
 
     /// `None` if the provider no longer knows the batch.
     pub async fn status(&self, id: &str) -> Result<Option<Value>, CallError> {
-        Ok(self.get(&self.batches_url(&format!("/{id}")), Format::Json).await?.pop())
+        Ok(self.get(&self.batches_url(&format!("/{id}")), BodyFormat::Json).await?.pop())
     }
 
     pub async fn results(&self, id: &str, batch: Value) -> Result<Vec<Value>, CallError> {
         let results_url = self.batches_url(&format!("/{id}/results"));
-        match self.shapes.results(batch) {
-            Results::Inline(results) => Ok(results),
-            Results::Files(files) => {
+        match self.dialect.results(batch) {
+            ResultsLocation::Inline(results) => Ok(results),
+            ResultsLocation::Files(files) => {
                 let mut results = Vec::new();
                 for file in files {
                     let url = self.url(&format!("/files/{file}/content"));
-                    results.extend(self.get(&url, Format::JsonLines).await?);
+                    results.extend(self.get(&url, BodyFormat::JsonLines).await?);
                 }
                 Ok(results)
             }
-            Results::Lines(stated) => {
+            ResultsLocation::Lines(stated) => {
                 // A gateway may name the provider's own host, to which its key must not go.
                 let own = format!("{}/", self.route.transport.origin());
                 let stated = stated.filter(|url| url.starts_with(&own));
-                self.get(&stated.unwrap_or(results_url), Format::JsonLines).await
+                self.get(&stated.unwrap_or(results_url), BodyFormat::JsonLines).await
             }
-            Results::Pages => self.paged_results(&results_url).await,
+            ResultsLocation::Pages => self.paged_results(&results_url).await,
         }
     }
 
     async fn paged_results(&self, first_url: &str) -> Result<Vec<Value>, CallError> {
-        let (mut results, mut url) = (Vec::new(), first_url.to_owned());
+        let mut results = Vec::new();
+        let mut url = first_url.to_owned();
         for _ in 0..MAX_RESULT_PAGES {
-            let page = self.get(&url, Format::Json).await?.pop().unwrap_or_default();
+            let page = self.get(&url, BodyFormat::Json).await?.pop().unwrap_or_default();
             results.extend(items(&page["data"]).cloned());
             match page["next_cursor"].as_str().map(|cursor| with_query(first_url, "cursor", cursor))
             {
@@ -147,53 +153,56 @@ impl Api<'_> {
         Ok(results)
     }
 
-    async fn get(&self, url: &str, format: Format) -> Result<Vec<Value>, CallError> {
-        self.persist(|| self.request(Method::GET, url), format).await
+    async fn get(&self, url: &str, format: BodyFormat) -> Result<Vec<Value>, CallError> {
+        self.request_with_retries(|| self.request(Method::GET, url), format).await
     }
 
     /// Retries a request that is safe to repeat. What is not found has no documents.
-    async fn persist(
+    async fn request_with_retries(
         &self,
         request: impl Fn() -> Result<RequestBuilder, CallError>,
-        format: Format,
+        format: BodyFormat,
     ) -> Result<Vec<Value>, CallError> {
         let mut retries = self.retries();
         loop {
             match self.attempt(request()?, format).await {
-                Ok(Answer::Found(documents)) => return Ok(documents),
-                Ok(Answer::NotFound) => return Ok(Vec::new()),
-                Err(setback) => sleep(retries.after(&setback)?.wait).await,
+                Ok(BatchApiResponse::Found(documents)) => return Ok(documents),
+                Ok(BatchApiResponse::NotFound) => return Ok(Vec::new()),
+                Err(error) => sleep(retries.after(&error)?.wait).await,
             }
         }
     }
 
-    async fn attempt(&self, request: RequestBuilder, format: Format) -> Result<Answer, Setback> {
+    async fn attempt(
+        &self,
+        request: RequestBuilder,
+        format: BodyFormat,
+    ) -> Result<BatchApiResponse, AttemptError> {
         let began = Instant::now();
         let response = fetch(request.timeout(TIMEOUT), MAX_RESULTS_BYTES).await;
-        let response = response.map_err(Setback::Silent)?;
-        self.route.lane.health.note_answer();
+        let response = response.map_err(AttemptError::Transport)?;
+        self.route.server.health.note_answer();
         let parse = |bytes| self.route.transport.parse(bytes);
         let documents: Vec<_> = match (response.status, format) {
-            (404 | 405 | 410 | 501, _) => return Ok(Answer::NotFound),
-            (200..300, Format::Json) => vec![parse(&response.bytes)],
-            (200..300, Format::JsonLines) => {
+            (404 | 405 | 410 | 501, _) => return Ok(BatchApiResponse::NotFound),
+            (200..300, BodyFormat::Json) => vec![parse(&response.bytes)],
+            (200..300, BodyFormat::JsonLines) => {
                 let lines = response.bytes.split(|byte| *byte == b'\n');
                 lines.filter(|line| !line.trim_ascii().is_empty()).map(parse).collect()
             }
             (status, _) => {
                 let failure = self.sample.read(status, &parse(&response.bytes)).err();
-                return Err(Setback::answered(
+                return Err(AttemptError::answered(
                     failure.unwrap_or_else(ProviderError::incomplete),
                     &response,
                 ));
             }
         };
-        match documents.iter().all(Value::is_object) {
-            true => {
-                self.route.lane.health.note_reply(began);
-                Ok(Answer::Found(documents))
-            }
-            false => Err(Setback::answered(ProviderError::incomplete(), &response)),
+        if documents.iter().all(Value::is_object) {
+            self.route.server.health.note_reply(began);
+            Ok(BatchApiResponse::Found(documents))
+        } else {
+            Err(AttemptError::answered(ProviderError::incomplete(), &response))
         }
     }
 
@@ -206,7 +215,7 @@ impl Api<'_> {
     }
 
     fn batches_url(&self, rest: &str) -> String {
-        self.url(&format!("{}{rest}", self.shapes.route()))
+        self.url(&format!("{}{rest}", self.dialect.route()))
     }
 }
 

@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde_json::Value;
 use tokio::time::sleep;
 
-use super::api::{Answer, Api};
+use super::api::{BatchApi, BatchApiResponse};
 use crate::models::broker::budget::worst_cost;
-use crate::models::broker::exchange::waste;
-use crate::models::broker::retry::Setback;
+use crate::models::broker::exchange::cost_without_reply;
+use crate::models::broker::retry::AttemptError;
 use crate::models::broker::{Broker, CallError};
 use crate::models::provider::{Call, ProviderError, plain_id};
 use crate::models::store::{Cache, PendingBatch, Spend};
@@ -21,9 +21,9 @@ const LONGEST_POLL: Duration = Duration::from_secs(60);
 /// A wait of hours should outlast a short outage.
 const MAX_FAILED_POLLS: u32 = 3;
 
-enum Submitted {
+enum SubmitOutcome {
     /// The batch's id, or every id that could be its.
-    As(Vec<String>),
+    Accepted(Vec<String>),
     NoApi,
     Refused(String),
 }
@@ -40,20 +40,22 @@ pub struct Unanswered {
     pub failed: HashMap<CallKey, String>,
 }
 
-/// What came of a batch.
+/// What was collected from a finished batch.
 #[derive(Default)]
-struct Harvest {
+struct BatchResults {
     replies: usize,
     /// The requests that the batch answered with an error.
     failures: HashMap<CallKey, ProviderError>,
-    /// The provider's word on the batch as a whole.
-    verdict: String,
+    /// The provider's status and error message for the whole batch.
+    status_text: String,
 }
 
 impl Broker {
-    fn api<'a>(&self, sample: &'a Call) -> Result<Option<Api<'a>>, CallError> {
+    /// The batch API for calls that can share a batch. `None` without calls, or without such an API.
+    fn api<'a>(&self, calls: &[&'a Call]) -> Result<Option<BatchApi<'a>>, CallError> {
+        let Some(&sample) = calls.first() else { return Ok(None) };
         let route = self.route_of(sample)?;
-        Ok(sample.dialect().batches().map(|shapes| Api { sample, route, shapes }))
+        Ok(sample.dialect().batches().map(|dialect| BatchApi { sample, route, dialect }))
     }
 
     /// Collects a batch that an earlier process left.
@@ -63,15 +65,13 @@ impl Broker {
         pending: PendingBatch,
         calls: Vec<&Call>,
     ) -> Result<(), CallError> {
-        let Some(api) = calls.first().map(|sample| self.api(sample)).transpose()?.flatten() else {
-            return Ok(());
-        };
+        let Some(api) = self.api(&calls)? else { return Ok(()) };
         let ids = match &pending.id {
             Some(id) => vec![id.clone()],
-            None => api.candidates(&pending).await.map_err(out_of_reach)?,
+            None => api.candidates(&pending).await.map_err(fatal_if_unreachable)?,
         };
         self.collect(&api, &ids, &calls).await?;
-        close(cache, pending, &calls)
+        forget_calls(cache, pending, &calls)
     }
 
     /// Submits as many calls as the budget can reserve and the provider will queue, and more as
@@ -82,52 +82,56 @@ impl Broker {
         calls: &[&Call],
     ) -> Result<Unanswered, CallError> {
         let mut unanswered = Unanswered::default();
-        let Some(api) = calls.first().map(|sample| self.api(sample)).transpose()?.flatten() else {
-            return Ok(unanswered);
-        };
-        let (mut queue, mut largest) = (VecDeque::from_iter(calls.iter().copied()), calls.len());
+        let Some(api) = self.api(calls)? else { return Ok(unanswered) };
+        let mut queue = VecDeque::from_iter(calls.iter().copied());
+        let mut largest = calls.len();
         let mut submissions = HashMap::new();
         while let Some(first) = queue.front() {
-            let Ok(first) = self.allowance.reserve(worst_in_batch(first)).await else { break };
-            let reserve =
-                |call: &&Call| self.allowance.try_reserve(worst_in_batch(call)).ok().flatten();
-            let others = queue.iter().take(largest).skip(1).map_while(reserve);
-            let reserved: Vec<_> = std::iter::once(first).chain(others).collect();
-            let now: Vec<_> = queue.drain(..reserved.len()).collect();
-            let Some(Harvest { replies, mut failures, verdict }) =
-                self.run_batch(cache, &api, &now).await?
+            let Ok(first) = self.allowance.reserve(worst_batched_cost(first)).await else { break };
+            let mut reserved = vec![first];
+            for call in queue.iter().take(largest).skip(1) {
+                let Ok(Some(reservation)) = self.allowance.try_reserve(worst_batched_cost(call))
+                else {
+                    break;
+                };
+                reserved.push(reservation);
+            }
+            let chunk: Vec<_> = queue.drain(..reserved.len()).collect();
+            let Some(BatchResults { replies, mut failures, status_text }) =
+                self.run_batch(cache, &api, &chunk).await?
             else {
                 self.warn_of_direct_calls(api.sample, "its server has no batch API");
-                unanswered.direct.extend(now.iter().chain(&queue).map(|call| call.key));
+                unanswered.direct.extend(chunk.iter().chain(&queue).map(|call| call.key));
                 break;
             };
-            if replies == 0 && failures.is_empty() && !submissions.contains_key(&now[0].key) {
-                let lower = verdict.to_lowercase();
-                if now.len() == 1 || !OVER_QUEUE_LIMIT.iter().any(|words| lower.contains(words)) {
+            if replies == 0 && failures.is_empty() && !submissions.contains_key(&chunk[0].key) {
+                let lower = status_text.to_lowercase();
+                if chunk.len() == 1 || !OVER_QUEUE_LIMIT.iter().any(|words| lower.contains(words)) {
                     return Err(api.retries().fatal(
-                        &format!("its batch gave no results ({verdict})"),
+                        &format!("its batch gave no results ({status_text})"),
                         "run the same command to submit it again, or drop `--batch` to pay the full price",
                     ));
                 }
-                largest = now.len().div_ceil(2);
-                queue.extend(now);
+                // The provider's queue has no room for so many, so they go in smaller batches.
+                largest = chunk.len().div_ceil(2);
+                queue.extend(chunk);
                 continue;
             }
-            for call in self.uncached(now)? {
-                let times =
-                    *submissions.entry(call.key).and_modify(|times| *times += 1).or_insert(1);
+            for call in self.uncached(chunk)? {
+                let submission_count = submissions.entry(call.key).or_insert(0);
+                *submission_count += 1;
                 let reason = match failures.remove(&call.key) {
                     Some(ProviderError::Fatal { message, help }) => {
                         return Err(api.retries().fatal(&message, &help));
                     }
                     Some(ProviderError::Rejected(reason)) => reason,
-                    _ if times < SUBMISSIONS => {
+                    _ if *submission_count < SUBMISSIONS => {
                         queue.push_back(call);
                         continue;
                     }
                     failure => format!(
                         "no reply in {SUBMISSIONS} batches ({}); drop `--batch` to call it at the full price",
-                        failure.as_ref().map_or(&*verdict, ProviderError::reason)
+                        failure.as_ref().map_or(&*status_text, ProviderError::reason)
                     ),
                 };
                 unanswered
@@ -142,90 +146,101 @@ impl Broker {
     async fn run_batch(
         &self,
         cache: &Cache,
-        api: &Api<'_>,
+        api: &BatchApi<'_>,
         calls: &[&Call],
-    ) -> Result<Option<Harvest>, CallError> {
-        let mut pending = intent(api, calls).await?;
+    ) -> Result<Option<BatchResults>, CallError> {
+        let mut pending = new_pending_batch(api, calls).await?;
         cache.save_batch(&pending)?;
-        let harvest = match submit(api, &pending, calls).await? {
-            Submitted::As(ids) => {
+        let collected = match submit(api, &pending, calls).await? {
+            SubmitOutcome::Accepted(ids) => {
                 if let [id] = &ids[..] {
                     pending.id = Some(id.clone());
                     cache.save_batch(&pending)?;
                 }
                 Some(self.collect(api, &ids, calls).await?)
             }
-            Submitted::Refused(verdict) => Some(Harvest { verdict, ..Harvest::default() }),
-            Submitted::NoApi => None,
+            SubmitOutcome::Refused(status_text) => {
+                Some(BatchResults { status_text, ..BatchResults::default() })
+            }
+            SubmitOutcome::NoApi => None,
         };
-        close(cache, pending, calls)?;
-        Ok(harvest)
+        forget_calls(cache, pending, calls)?;
+        Ok(collected)
     }
 
     /// Charges and caches the replies to `calls`. Results are matched by call key, so reading a
     /// batch that turns out to be someone else's does no harm.
     async fn collect(
         &self,
-        api: &Api<'_>,
+        api: &BatchApi<'_>,
         ids: &[String],
         calls: &[&Call],
-    ) -> Result<Harvest, CallError> {
+    ) -> Result<BatchResults, CallError> {
         let mut missing: HashMap<_, _> = calls.iter().map(|call| (call.key, *call)).collect();
-        let mut harvest =
-            Harvest { verdict: "the provider does not know it".into(), ..Harvest::default() };
+        let mut collected = BatchResults {
+            status_text: "the provider does not know it".into(),
+            ..BatchResults::default()
+        };
         for id in ids {
             if missing.is_empty() {
                 break;
             }
-            let Some(batch) = await_end(api, id).await.map_err(out_of_reach)? else { continue };
-            harvest.verdict = verdict(&batch);
-            for result in api.results(id, batch).await.map_err(out_of_reach)? {
+            let Some(batch) = await_end(api, id).await.map_err(fatal_if_unreachable)? else {
+                continue;
+            };
+            collected.status_text = status_text(&batch);
+            for result in api.results(id, batch).await.map_err(fatal_if_unreachable)? {
                 let key = result["custom_id"].as_str().and_then(CallKey::from_hex);
                 let Some(&call) = key.and_then(|key| missing.get(&key)) else { continue };
-                let Some((status, body)) = api.shapes.response(&result) else { continue };
+                let Some((status, body)) = api.dialect.response(&result) else { continue };
                 match call.read(status, body) {
                     Ok(reply) => {
                         let reply = Reply { is_batched: true, ..reply };
                         self.allowance.charge(self.record(call, &reply)?);
                         self.commit(call, reply).await?;
                         missing.remove(&call.key);
-                        harvest.replies += 1;
+                        collected.replies += 1;
                     }
                     Err(failure) => {
-                        if let ProviderError::Spoiled(_) = failure {
-                            self.record_waste(waste(call, body))?;
-                            self.allowance.charge(waste(call, body));
+                        if let ProviderError::BrokenReply(_) = failure {
+                            self.record_unanswered(cost_without_reply(call, body))?;
+                            self.allowance.charge(cost_without_reply(call, body));
                         }
-                        harvest.failures.insert(call.key, failure);
+                        collected.failures.insert(call.key, failure);
                     }
                 }
             }
         }
-        Ok(harvest)
+        Ok(collected)
     }
 }
 
-fn worst_in_batch(call: &Call) -> Spend {
-    let (worst, factor) = (worst_cost(call), call.model.price.and_then(|price| price.batch));
+fn worst_batched_cost(call: &Call) -> Spend {
+    let worst = worst_cost(call);
+    let factor = call.model.price.and_then(|price| price.batch);
     Spend { usd: worst.usd * factor.unwrap_or(1.0), ..worst }
 }
 
 /// A finished batch's state and errors.
-fn verdict(batch: &Value) -> String {
+fn status_text(batch: &Value) -> String {
     let code = &batch["errors"]["data"][0]["code"];
     let parts =
         [&batch["status"], &batch["processing_status"], code, &batch["errors"], &batch["error"]];
     ProviderError::words(&parts.into_iter().cloned().collect())
 }
 
-/// Forgets `calls`. Any others in the batch stay on record for the run that wants them.
-fn close(cache: &Cache, mut pending: PendingBatch, calls: &[&Call]) -> Result<(), CallError> {
+/// Removes `calls` from the stored batch. Its other calls stay, for the run that wants them.
+fn forget_calls(
+    cache: &Cache,
+    mut pending: PendingBatch,
+    calls: &[&Call],
+) -> Result<(), CallError> {
     let done: HashSet<_> = calls.iter().map(|call| call.key).collect();
     pending.keys.retain(|key| !done.contains(key) && !matches!(cache.get(key), Ok(Some(_))));
     Ok(cache.save_batch(&pending)?)
 }
 
-async fn intent(api: &Api<'_>, calls: &[&Call]) -> Result<PendingBatch, CallError> {
+async fn new_pending_batch(api: &BatchApi<'_>, calls: &[&Call]) -> Result<PendingBatch, CallError> {
     let earlier_ids = match api.newest_ids().await {
         Err(CallError::Failed(_)) => Vec::new(),
         listed => listed?,
@@ -237,44 +252,44 @@ async fn intent(api: &Api<'_>, calls: &[&Call]) -> Result<PendingBatch, CallErro
 }
 
 async fn submit(
-    api: &Api<'_>,
+    api: &BatchApi<'_>,
     pending: &PendingBatch,
     calls: &[&Call],
-) -> Result<Submitted, CallError> {
-    let refused = |reason: &str| Submitted::Refused(reason.into());
+) -> Result<SubmitOutcome, CallError> {
+    let refused = |reason: &str| SubmitOutcome::Refused(reason.into());
     let body = match api.submission(calls, &pending.tag).await {
         Ok(Some(body)) => body,
-        Ok(None) => return Ok(Submitted::NoApi),
+        Ok(None) => return Ok(SubmitOutcome::NoApi),
         Err(CallError::Failed(reason)) => return Ok(refused(&reason)),
         Err(error) => return Err(error),
     };
     let mut retries = api.retries();
     loop {
-        let setback = match api.create(body.clone()).await? {
-            Ok(Answer::NotFound) => return Ok(Submitted::NoApi),
-            Ok(Answer::Found(batch)) => {
+        let error = match api.create(body.clone()).await? {
+            Ok(BatchApiResponse::NotFound) => return Ok(SubmitOutcome::NoApi),
+            Ok(BatchApiResponse::Found(batch)) => {
                 match batch.first().and_then(|batch| plain_id(&batch["id"])) {
-                    Some(id) => return Ok(Submitted::As(vec![id])),
-                    None => Setback::Answered {
-                        failure: ProviderError::incomplete(),
+                    Some(id) => return Ok(SubmitOutcome::Accepted(vec![id])),
+                    None => AttemptError::Provider {
+                        cause: ProviderError::incomplete(),
                         retry_after: None,
                     },
                 }
             }
 
-            Err(Setback::Answered {
-                failure:
+            Err(AttemptError::Provider {
+                cause:
                     ProviderError::Rejected(reason) | ProviderError::Fatal { message: reason, .. },
                 ..
             }) => return Ok(refused(&reason)),
-            Err(setback) => setback,
+            Err(error) => error,
         };
-        let wait = retries.after(&setback).map(|pause| pause.wait);
+        let wait = retries.after(&error).map(|pause| pause.wait);
         sleep(*wait.as_ref().unwrap_or(&FIRST_POLL)).await;
         // The request may have arrived though its answer did not.
-        let candidates = api.candidates(pending).await.map_err(out_of_reach)?;
+        let candidates = api.candidates(pending).await.map_err(fatal_if_unreachable)?;
         match wait {
-            _ if !candidates.is_empty() => return Ok(Submitted::As(candidates)),
+            _ if !candidates.is_empty() => return Ok(SubmitOutcome::Accepted(candidates)),
             Ok(_) => {}
             Err(CallError::Failed(reason)) => return Ok(refused(&reason)),
             Err(error) => return Err(error),
@@ -283,11 +298,12 @@ async fn submit(
 }
 
 /// The finished batch, or `None` if the provider no longer knows it.
-async fn await_end(api: &Api<'_>, id: &str) -> Result<Option<Value>, CallError> {
-    let (mut wait, mut failures) = (FIRST_POLL, 0);
+async fn await_end(api: &BatchApi<'_>, id: &str) -> Result<Option<Value>, CallError> {
+    let mut wait = FIRST_POLL;
+    let mut failures = 0;
     loop {
         match api.status(id).await {
-            Ok(Some(batch)) if api.shapes.has_ended(&batch) => return Ok(Some(batch)),
+            Ok(Some(batch)) if api.dialect.has_ended(&batch) => return Ok(Some(batch)),
             Ok(Some(_)) => failures = 0,
             // Even "not found" is asked again: a new batch may take a moment to appear.
             other if failures == MAX_FAILED_POLLS => return other,
@@ -298,8 +314,8 @@ async fn await_end(api: &Api<'_>, id: &str) -> Result<Option<Value>, CallError> 
     }
 }
 
-/// Submitting again would pay twice, so losing sight of a batch stops the run.
-fn out_of_reach(error: CallError) -> CallError {
+/// Stops the run if a submitted batch cannot be reached, since submitting it again would pay twice.
+fn fatal_if_unreachable(error: CallError) -> CallError {
     match error {
         CallError::Failed(reason) => CallError::fatal(
             format!("cannot follow a submitted batch: {reason}"),

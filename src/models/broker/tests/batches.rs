@@ -48,9 +48,10 @@ impl Service {
                     body["metadata"].clone(),
                     inline.unwrap_or(lock(&self.uploaded).clone()),
                 ));
-                match self.loses_answers.load(SeqCst) {
-                    true => respond(502, "lost"),
-                    false => respond(202, json!({"id": (batches.len() - 1).to_string()})),
+                if self.loses_answers.load(SeqCst) {
+                    respond(502, "lost")
+                } else {
+                    respond(202, json!({"id": (batches.len() - 1).to_string()}))
                 }
             }
             ("GET", ["batches"]) => {
@@ -79,7 +80,8 @@ impl Service {
     fn status(&self, provider: Provider, id: usize) -> Value {
         let (metadata, requests) = &lock(&self.batches)[id];
         let status = |last| if self.is_slow.load(SeqCst) { "in_progress" } else { last };
-        let (id, count) = (id.to_string(), requests.len());
+        let id = id.to_string();
+        let count = requests.len();
         match provider {
             _ if let Some((_, code)) = lock(&self.limit).filter(|(most, _)| count > *most) => {
                 json!({"id": id, "status": "failed", "errors": {"data": [{"code": code, "message": "Sorry."}]}})
@@ -98,7 +100,8 @@ impl Service {
         let result = |request: &Value| {
             let field = if provider == Provider::Anthropic { "params" } else { "body" };
             let prompt = request[field]["messages"][0]["content"].as_str().unwrap();
-            let (id, body) = (&request["custom_id"], answer(prompt));
+            let id = &request["custom_id"];
+            let body = answer(prompt);
             match (provider, prompt) {
                 (Provider::Anthropic, "spoil") => {
                     json!({"custom_id": id, "result": {"type": "expired"}})
@@ -123,12 +126,14 @@ fn calls(mock: &Mock, provider: Provider, prompts: &[&str]) -> Vec<Call> {
 #[tokio::test]
 async fn replies_are_matched_by_id_and_failed_items_are_only_ever_batched() {
     for provider in BATCHING {
-        let ((_, mock), directory) = (Service::start(provider).await, tempdir().unwrap());
+        let (_, mock) = Service::start(provider).await;
+        let directory = tempdir().unwrap();
         let broker = Arc::new(Broker::new(settings(directory.path())));
         let calls = calls(&mock, provider, &["a", "b", "spoil", "a"]);
-        let (spawned, wave) = (Arc::clone(&broker), calls.clone());
+        let spawned = Arc::clone(&broker);
+        let same_calls = calls.clone();
         let outcome =
-            tokio::spawn(async move { spawned.batch(wave).await }).await.unwrap().unwrap();
+            tokio::spawn(async move { spawned.batch(same_calls).await }).await.unwrap().unwrap();
         assert_eq!((outcome.batched, outcome.direct), (2, 0));
         assert!(outcome.failed[&calls[2].key].to_string().contains("no reply in 3 batches"));
         for (call, text) in calls.iter().zip(["a", "b"]) {
@@ -143,10 +148,13 @@ async fn replies_are_matched_by_id_and_failed_items_are_only_ever_batched() {
 
 #[tokio::test]
 async fn a_restart_never_pays_twice() {
-    for (provider, id_was_saved) in BATCHING.into_iter().flat_map(|p| [(p, true), (p, false)]) {
-        let ((service, mock), directory) = (Service::start(provider).await, tempdir().unwrap());
-        let (broker, cache) =
-            (Broker::new(settings(directory.path())), Cache::open(directory.path()).unwrap());
+    for (provider, id_was_saved) in
+        BATCHING.into_iter().flat_map(|provider| [(provider, true), (provider, false)])
+    {
+        let (service, mock) = Service::start(provider).await;
+        let directory = tempdir().unwrap();
+        let broker = Broker::new(settings(directory.path()));
+        let cache = Cache::open(directory.path()).unwrap();
         broker.batch(calls(&mock, provider, &["x", "y"])).await.unwrap();
         service.is_slow.store(true, SeqCst);
         let submitted = async {
@@ -165,7 +173,7 @@ async fn a_restart_never_pays_twice() {
         cache.save_batch(&pending).unwrap();
         service.is_slow.store(false, SeqCst);
 
-        // The batch is collected even by waves that divide its calls differently.
+        // The batch is collected even if its calls are now asked for in other groups.
         let broker = Broker::new(settings(directory.path()));
         for prompt in ["a", "b"] {
             assert_eq!(broker.batch(calls(&mock, provider, &[prompt])).await.unwrap().batched, 1);
@@ -176,8 +184,10 @@ async fn a_restart_never_pays_twice() {
 
 #[tokio::test]
 async fn an_intent_that_never_arrived_is_submitted() {
-    let ((_, mock), directory) = (Service::start(Provider::Anthropic).await, tempdir().unwrap());
-    let (calls, settings) = (calls(&mock, Provider::Anthropic, &["a"]), settings(directory.path()));
+    let (_, mock) = Service::start(Provider::Anthropic).await;
+    let directory = tempdir().unwrap();
+    let calls = calls(&mock, Provider::Anthropic, &["a"]);
+    let settings = settings(directory.path());
     let keys = vec![calls[0].key];
     let intent = crate::models::store::PendingBatch {
         tag: "t".into(),
@@ -193,7 +203,8 @@ async fn an_intent_that_never_arrived_is_submitted() {
 #[tokio::test]
 async fn a_submission_whose_answer_is_lost_is_found_in_the_list() {
     for provider in BATCHING {
-        let ((service, mock), directory) = (Service::start(provider).await, tempdir().unwrap());
+        let (service, mock) = Service::start(provider).await;
+        let directory = tempdir().unwrap();
         service.loses_answers.store(true, SeqCst);
         let outcome = Broker::new(settings(directory.path()))
             .batch(calls(&mock, provider, &["a", "b"]))
@@ -204,7 +215,8 @@ async fn a_submission_whose_answer_is_lost_is_found_in_the_list() {
 
 #[tokio::test]
 async fn a_batch_holds_no_more_than_the_budget() {
-    let ((service, mock), directory) = (Service::start(Provider::OpenAi).await, tempdir().unwrap());
+    let (service, mock) = Service::start(Provider::OpenAi).await;
+    let directory = tempdir().unwrap();
     let budget = Budget { calls: Some(2), ..Budget::default() };
     let broker = Broker::new(Settings { budget, ..settings(directory.path()) });
     let outcome = broker.batch(calls(&mock, Provider::OpenAi, &["a", "b", "c"])).await;
@@ -220,7 +232,8 @@ async fn a_server_without_batches_is_called_directly() {
             _ if request.body.contains("spoil") => respond(400, "bad"),
             _ => respond(200, answer("B")),
         });
-        let (mock, directory) = (mock.await, tempdir().unwrap());
+        let mock = mock.await;
+        let directory = tempdir().unwrap();
         let broker = Broker::new(settings(directory.path()));
         let outcome = broker.batch(calls(&mock, provider, &["a", "spoil"])).await.unwrap();
         assert_eq!((outcome.batched, outcome.direct, outcome.failed.len()), (0, 1, 1));
@@ -230,7 +243,8 @@ async fn a_server_without_batches_is_called_directly() {
 
 #[tokio::test]
 async fn a_failed_batch_is_split_if_it_was_too_large_and_otherwise_stops_the_run() {
-    let ((service, mock), directory) = (Service::start(Provider::OpenAi).await, tempdir().unwrap());
+    let (service, mock) = Service::start(Provider::OpenAi).await;
+    let directory = tempdir().unwrap();
     let batch = async |limit| {
         *lock(&service.limit) = Some(limit);
         let calls = calls(&mock, Provider::OpenAi, &["a", "b", "c", "d", "e"]);
@@ -243,7 +257,8 @@ async fn a_failed_batch_is_split_if_it_was_too_large_and_otherwise_stops_the_run
 
 #[tokio::test]
 async fn a_batch_is_counted_at_its_own_rate() {
-    let ((_, mock), directory) = (Service::start(Provider::OpenAi).await, tempdir().unwrap());
+    let (_, mock) = Service::start(Provider::OpenAi).await;
+    let directory = tempdir().unwrap();
     let mut calls = calls(&mock, Provider::OpenAi, &["a"]);
     Arc::make_mut(&mut calls[0].model).price.as_mut().unwrap().batch = Some(0.5);
     let broker = Broker::new(settings(directory.path()));

@@ -19,7 +19,8 @@ async fn ask(
 #[tokio::test]
 async fn identical_calls_are_paid_for_once_on_every_provider() {
     for provider in PROVIDERS {
-        let (mock, directory) = (Mock::answering().await, tempdir().unwrap());
+        let mock = Mock::answering().await;
+        let directory = tempdir().unwrap();
         let call = chat(&mock.endpoint(provider), "hi");
         let broker = Broker::new(settings(directory.path()));
         let replies = join_all((0..5).map(|_| broker.call(&call))).await;
@@ -28,7 +29,7 @@ async fn identical_calls_are_paid_for_once_on_every_provider() {
         let expected =
             Counts { made: 1, reused: 4, retries: 0, input_tokens: 10, output_tokens: 5, usd };
         assert_eq!(broker.counts(), expected);
-        assert!(broker.flights.is_empty());
+        assert!(broker.shared_requests.is_empty());
 
         let offline = Broker::new(Settings { offline: true, ..settings(directory.path()) });
         assert_eq!(offline.call(&call).await, replies[0]);
@@ -45,7 +46,8 @@ async fn passing_faults_are_retried() {
         2 => respond(200, &answer("half").to_string()[..40]),
         _ => respond(200, answer("B")),
     });
-    let (mock, directory) = (mock.await, tempdir().unwrap());
+    let mock = mock.await;
+    let directory = tempdir().unwrap();
     let broker = Broker::new(settings(directory.path()));
     let reply = broker.call(&chat(&mock.endpoint(Provider::OpenAi), "hi")).await.unwrap();
     assert_eq!((reply.text.as_str(), broker.counts().made, broker.counts().retries), ("B", 1, 3));
@@ -80,7 +82,8 @@ async fn an_unknown_model_stops_every_waiting_call() {
 async fn a_server_that_dies_stops_the_run() {
     let mock =
         Mock::start(|_, _| ([("connection", "close")], answer("B").to_string()).into_response());
-    let (mock, directory) = (mock.await, tempdir().unwrap());
+    let mock = mock.await;
+    let directory = tempdir().unwrap();
     let broker = Broker::new(settings(directory.path()));
     let endpoint = Endpoint { patience: Some(0.5), ..mock.endpoint(Provider::Ollama) };
     broker.call(&chat(&endpoint, "first")).await.unwrap();
@@ -93,7 +96,8 @@ async fn a_server_that_dies_stops_the_run() {
 
 #[tokio::test]
 async fn a_budget_counts_over_resumes() {
-    let (mock, directory) = (Mock::answering().await, tempdir().unwrap());
+    let mock = Mock::answering().await;
+    let directory = tempdir().unwrap();
     for limit in [5, 5, 8] {
         let budget = Budget { calls: Some(limit), ..Budget::default() };
         let broker = Broker::new(Settings { budget, ..settings(directory.path()) });
@@ -106,7 +110,8 @@ async fn a_budget_counts_over_resumes() {
 
 #[tokio::test]
 async fn a_call_waits_for_reservations_to_settle() {
-    let (mock, directory) = (Mock::answering().await, tempdir().unwrap());
+    let mock = Mock::answering().await;
+    let directory = tempdir().unwrap();
     let endpoint = mock.endpoint(Provider::OpenAi);
     let tokens = Some(chat(&endpoint, "0").worst_case().total() + 4 * 15);
     let budget = Budget { tokens, ..Budget::default() };
@@ -116,11 +121,11 @@ async fn a_call_waits_for_reservations_to_settle() {
 
 #[tokio::test]
 async fn an_allowance_keeps_its_limit_and_its_fatal_error_to_itself() {
-    let mock = Mock::start(|request, _| match request.body.contains("locked") {
-        true => respond(401, "no"),
-        false => respond(200, answer("B")),
+    let mock = Mock::start(|request, _| {
+        if request.body.contains("locked") { respond(401, "no") } else { respond(200, answer("B")) }
     });
-    let (mock, directory) = (mock.await, tempdir().unwrap());
+    let mock = mock.await;
+    let directory = tempdir().unwrap();
     let broker = Broker::new(settings(directory.path()));
     let call = |text| chat(&mock.endpoint(Provider::OpenAi), text);
     let one_call = || Allowance::new(Budget { calls: Some(1), ..Budget::default() });
@@ -136,8 +141,8 @@ async fn servers_that_cut_prompts_are_warned_of() {
     let mut body = answer("B");
     body["version"] = json!("0.11.4");
     body["system_fingerprint"] = json!("fp_ollama");
-    let (mock, directory) =
-        (Mock::start(move |_, _| respond(200, &body)).await, tempdir().unwrap());
+    let mock = Mock::start(move |_, _| respond(200, &body)).await;
+    let directory = tempdir().unwrap();
     let broker = Broker::new(settings(directory.path()));
     ask(&broker, &mock.endpoint(Provider::Ollama), 3).await;
     ask(&broker, &mock.endpoint(Provider::OpenAi), 3).await;

@@ -5,7 +5,8 @@ use crate::models::provider::tests::{chat, model};
 
 #[tokio::test]
 async fn each_provider_gets_the_key_in_its_own_header() {
-    let (mock, directory) = (Mock::answering().await, tempdir().unwrap());
+    let mock = Mock::answering().await;
+    let directory = tempdir().unwrap();
     let broker = Broker::new(settings(directory.path()));
     let cases = [
         (Provider::OpenRouter, vec!["authorization"]),
@@ -58,7 +59,8 @@ fn the_environment_comes_before_a_windows_dotenv_file() {
     let directory = tempdir().unwrap();
     let text = "\u{feff}MINE=from-file\r\nOPENAI_API_KEY=from-file\r\n";
     std::fs::write(directory.path().join(".env"), text).unwrap();
-    let (keys, url) = (settings(directory.path()).keys, "http://127.0.0.1".parse().unwrap());
+    let keys = settings(directory.path()).keys;
+    let url = "http://127.0.0.1".parse().unwrap();
     for (name, expected) in [("MINE", "from-file"), ("OPENAI_API_KEY", KEY)] {
         let endpoint = Endpoint { key_env: Some(name.into()), ..endpoint(Provider::OpenAi, None) };
         assert_eq!(keys.secret("m", &endpoint, &url).unwrap().unwrap().reveal(), expected);
@@ -67,13 +69,17 @@ fn the_environment_comes_before_a_windows_dotenv_file() {
 
 #[tokio::test]
 async fn an_echoed_key_is_redacted_in_replies_and_errors() {
-    let mock = Mock::start(|request, _| match request.body.contains("fail") {
-        true => respond(401, json!({"error": {"message": format!("bad key {KEY}")}})),
-        false => respond(200, answer(KEY).to_string().replace('/', "\\/")),
+    let mock = Mock::start(|request, _| {
+        if request.body.contains("fail") {
+            respond(401, json!({"error": {"message": format!("bad key {KEY}")}}))
+        } else {
+            respond(200, answer(KEY).to_string().replace('/', "\\/"))
+        }
     });
-    let (mock, directory) = (mock.await, tempdir().unwrap());
-    let (broker, endpoint) =
-        (Broker::new(settings(directory.path())), mock.endpoint(Provider::OpenRouter));
+    let mock = mock.await;
+    let directory = tempdir().unwrap();
+    let broker = Broker::new(settings(directory.path()));
+    let endpoint = mock.endpoint(Provider::OpenRouter);
     assert_eq!(broker.call(&chat(&endpoint, "hi")).await.unwrap().text, "[redacted]");
     let error = fatal_text(broker.call(&chat(&endpoint, "fail")).await);
     assert!(
@@ -84,7 +90,8 @@ async fn an_echoed_key_is_redacted_in_replies_and_errors() {
 
 #[tokio::test]
 async fn a_redirect_is_not_followed() {
-    let (target, directory) = (Mock::answering().await, tempdir().unwrap());
+    let target = Mock::answering().await;
+    let directory = tempdir().unwrap();
     let location = target.url.clone();
     let mock =
         Mock::start(move |_, _| axum::response::Redirect::temporary(&location).into_response())
