@@ -1,15 +1,16 @@
 //! Tests and intervals for a bounded mean that hold whenever one stops, by betting: Waudby-Smith
 //! and Ramdas, arXiv:2010.09686.
 //!
-//! A gambler stakes a fixed part of their wealth on each unit exceeding a value. If the mean is no
-//! more than that value the game is at best fair, so the chance of ever multiplying the wealth by
-//! k is at most 1/k. Twelve gamblers with different stakes share the wealth.
+//! To test a value, a simulated bettor stakes a fixed share of its wealth on each unit exceeding
+//! that value. If the true mean is no higher, the bet is at best fair, so the chance of ever
+//! multiplying the wealth by k is at most 1/k. The test averages twelve bettors with different
+//! stakes.
 
 use super::Interval;
 use super::interval::{LEVEL, boundary};
 use super::paired::normal_p;
 
-/// What part of a gambler's wealth the worst outcome would lose.
+/// For each bettor, the share of its wealth that the worst outcome would lose.
 const STAKES: [f64; 12] = [0.03, 0.07, 0.12, 0.17, 0.22, 0.27, 0.32, 0.38, 0.45, 0.55, 0.7, 0.85];
 
 pub struct Bets {
@@ -20,37 +21,39 @@ pub struct Bets {
 }
 
 impl Bets {
-    /// The p-values, doubled, that speak for a mean above `value`, and for one below.
+    /// The one-sided p-values for a mean above `value` and for one below, each doubled.
     pub fn p_beyond(&self, value: f64) -> [f64; 2] {
-        [self.range.low, self.range.high].map(|worst| (2.0 / self.peak(value, worst)).min(1.0))
+        [self.range.low, self.range.high]
+            .map(|worst| (2.0 / self.peak_wealth(value, worst)).min(1.0))
     }
 
-    /// Every value that no bet so far has ruled out, and the mean seen.
+    /// The interval of the values that the test has not rejected so far, which includes the `mean`.
     pub fn interval(&self, mean: f64) -> Interval {
-        let end =
-            |worst| boundary(mean, worst, |value| 2.0 / self.peak(value, worst) > 1.0 - LEVEL);
+        let end = |worst| {
+            boundary(mean, worst, |value| 2.0 / self.peak_wealth(value, worst) > 1.0 - LEVEL)
+        };
         Interval { low: end(self.range.low), high: end(self.range.high) }
     }
 
     /// The most wealth ever made by betting away from `worst`, at odds that are fair for `value`.
-    fn peak(&self, value: f64, worst: f64) -> f64 {
-        let (mut wealth, mut peak) = ([1.0; STAKES.len()], 1.0_f64);
+    fn peak_wealth(&self, value: f64, worst: f64) -> f64 {
+        let mut wealth = [1.0; STAKES.len()];
+        let mut peak_wealth = 1.0_f64;
         for (sum, count) in &self.units {
             let gain = (sum - value * count) / (value - worst);
             if gain != 0.0 {
-                wealth
-                    .iter_mut()
-                    .zip(STAKES)
-                    .for_each(|(wealth, stake)| *wealth *= 1.0 + stake * gain);
-                peak = peak.max(wealth.iter().sum::<f64>() / STAKES.len() as f64);
+                for (wealth, stake) in wealth.iter_mut().zip(STAKES) {
+                    *wealth *= 1.0 + stake * gain;
+                }
+                peak_wealth = peak_wealth.max(wealth.iter().sum::<f64>() / STAKES.len() as f64);
             }
         }
-        peak
+        peak_wealth
     }
 }
 
 /// The level at which a test of fixed size needs about as many tasks as betting does at `alpha`.
-/// Sharing the wealth costs about a factor of e.
+/// Averaging over the stakes costs about a factor of e in wealth.
 pub fn as_fixed_level(alpha: f64) -> f64 {
     normal_p((2.0 * ((2.0 / alpha).ln() + 1.0)).sqrt())
 }

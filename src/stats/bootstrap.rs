@@ -11,17 +11,18 @@ const MAX_GROUPS: usize = 1024;
 
 pub struct Bootstrap {
     group_of: Vec<usize>,
-    /// The sample itself.
+    /// The weights of the sample itself, which are all 1.
     whole: Vec<f64>,
-    /// One after another; drawn when first needed.
+    /// The weights of all resamples, one after another. They are drawn when first needed.
     resamples: OnceLock<Vec<f64>>,
 }
 
 impl Bootstrap {
-    /// `units[item]` numbers, from 0, what is resampled whole: the item itself, or its cluster.
+    /// `units[item]` is the number, from 0, of the unit that is resampled: the item or its cluster.
     pub fn new(units: &[usize]) -> Self {
         let count = units.iter().max().map_or(1, |last| last + 1);
-        let (groups, mut places) = (count.min(MAX_GROUPS), Vec::from_iter(0..count));
+        let groups = count.min(MAX_GROUPS);
+        let mut places = Vec::from_iter(0..count);
         Key::new("bootstrap").draws().shuffle(&mut places);
         Self {
             group_of: units.iter().map(|unit| places[*unit] % groups).collect(),
@@ -45,10 +46,12 @@ impl Bootstrap {
     pub fn resamples(&self) -> impl Iterator<Item = &[f64]> {
         let groups = self.groups();
         let draw = || {
-            let (mut weights, mut draws) =
-                (vec![0.0; groups * RESAMPLES], Key::new("resamples").draws());
+            let mut weights = vec![0.0; groups * RESAMPLES];
+            let mut draws = Key::new("resamples").draws();
             for resample in weights.chunks_mut(groups) {
-                (0..groups).for_each(|_| resample[draws.below(groups)] += 1.0);
+                for _ in 0..groups {
+                    resample[draws.below(groups)] += 1.0;
+                }
             }
             weights
         };

@@ -15,11 +15,17 @@ pub struct Correlation {
 
 /// `None` if a series is constant or the lengths differ.
 pub fn pearson(x: &[f64], y: &[f64]) -> Option<Correlation> {
-    let (x, y) = (standardised(x)?, standardised(y).filter(|y| y.len() == x.len())?);
-    let r: f64 = x.iter().zip(&y).map(|(x, y)| x * y).sum();
+    if x.len() != y.len() {
+        return None;
+    }
+    let x = standardised(x)?;
+    let y = standardised(y)?;
+    let r: f64 = x.iter().zip(&y).map(|(first, second)| first * second).sum();
+    // Adding 0 turns a negative zero into a positive one.
     let r = if (r - r.round()).abs() < ROUNDING { r.round() + 0.0 } else { r.clamp(-1.0, 1.0) };
-    let freedom = x.len() as f64 - 2.0;
-    let p = (freedom > 0.0).then(|| student_p(r * (freedom / (1.0 - r * r)).sqrt(), freedom));
+    let degrees_of_freedom = x.len() as f64 - 2.0;
+    let p = (degrees_of_freedom > 0.0)
+        .then(|| student_p(r * (degrees_of_freedom / (1.0 - r * r)).sqrt(), degrees_of_freedom));
     r.is_finite().then_some(Correlation { r, p })
 }
 
@@ -39,8 +45,9 @@ fn ranks(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let rank = |value: &f64| {
-        (sorted.partition_point(|v| v < value) + sorted.partition_point(|v| v <= value)) as f64
-            / 2.0
+        let below = sorted.partition_point(|other| other < value);
+        let at_most = sorted.partition_point(|other| other <= value);
+        (below + at_most) as f64 / 2.0
     };
     values.iter().map(rank).collect()
 }

@@ -6,7 +6,8 @@ use super::{Interval, Sample, Withheld, mcnemar, paired_proportions};
 /// Two scores on one task.
 #[derive(Clone, Copy)]
 pub struct Scores {
-    /// What is independent of the rest, numbered from 0: the task, or its cluster.
+    /// The number, from 0, of the independent unit that the task belongs to: itself, or its
+    /// cluster.
     pub unit: usize,
     pub first: f64,
     pub second: f64,
@@ -14,7 +15,7 @@ pub struct Scores {
 
 /// The first scores minus the second.
 pub struct Difference {
-    /// Its `mean` is the difference.
+    /// The differences. Their `mean` is the estimate.
     pub sample: Sample,
     pub interval: Result<Interval, Withheld>,
     /// Two-sided, against no difference.
@@ -31,17 +32,16 @@ impl Difference {
         let sample = Sample::new(terms, range.map(Interval::of_differences))?;
         let won = scores.iter().filter(|pair| pair.first > pair.second).count();
         let lost = scores.iter().filter(|pair| pair.first < pair.second).count();
+        let is_zero_or_one = |score: f64| score == 0.0 || score == 1.0;
         let is_binary = range == Some(Interval::SHARE)
-            && scores
-                .iter()
-                .flat_map(|pair| [pair.first, pair.second])
-                .all(|x| x == 0.0 || x == 1.0);
+            && scores.iter().all(|pair| is_zero_or_one(pair.first) && is_zero_or_one(pair.second));
         let (interval, p, test) = match sample.interval() {
             _ if is_binary && sample.size == scores.len() => {
                 let interval = paired_proportions(won as f64, lost as f64, scores.len() as f64);
                 (Ok(interval), mcnemar(won, lost), "exact McNemar")
             }
-            // Flipping signs takes the leads to be symmetric, which equal means do not imply.
+            // The sign-flip test assumes that the leads are symmetric, which equal means do not
+            // imply. So the larger of its p-value and the sample's is taken.
             interval if is_binary => {
                 (interval, sign_flip(&leads(scores)).max(sample.p_at(0.0)), "sign-flip")
             }
@@ -55,9 +55,11 @@ impl Difference {
     }
 }
 
-/// Each unit's wins less its losses.
+/// Each unit's wins minus its losses.
 fn leads(scores: &[Scores]) -> Vec<i64> {
     let mut leads = vec![0; scores.iter().map(|pair| pair.unit + 1).max().unwrap_or(0)];
-    scores.iter().for_each(|pair| leads[pair.unit] += (pair.first - pair.second) as i64);
+    for pair in scores {
+        leads[pair.unit] += (pair.first - pair.second) as i64;
+    }
     leads
 }

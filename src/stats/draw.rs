@@ -4,7 +4,8 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 
-/// A hash of length-prefixed fields, the same on every platform and in every release.
+/// A hash of length-prefixed fields, the same on every platform. It must never change,
+/// since cache keys and random draws are made from it.
 #[derive(Clone)]
 pub struct Key(Sha256);
 

@@ -57,7 +57,8 @@ impl Withheld {
 }
 
 /// Wilson's interval for `k` successes of `n`. `k` may be fractional, as when seeds are averaged.
-/// Next to two or three successes, or failures, it is too short, and the exact one-sided bound stands.
+/// With only two or three successes, or failures, Wilson's interval is too short on that side, so
+/// the exact one-sided bound is used there.
 pub fn wilson(k: f64, n: f64) -> Interval {
     let Interval { low, high } = wilson_at(k, n, LEVEL);
     let few = if n < 40.0 { 2.5 } else { 3.5 };
@@ -76,16 +77,18 @@ pub fn clopper_pearson(k: usize, n: usize) -> Interval {
 pub fn wilson_at(k: f64, n: f64, level: f64) -> Interval {
     let z = normal_quantile((1.0 + level) / 2.0);
     let centre = (k + z * z / 2.0) / (n + z * z);
-    let half = z * (k * (n - k) / n + z * z / 4.0).sqrt() / (n + z * z);
+    let half_width = z * (k * (n - k) / n + z * z / 4.0).sqrt() / (n + z * z);
     Interval {
-        low: if k > 0.0 { (centre - half).max(0.0) } else { 0.0 },
-        high: if k < n { (centre + half).min(1.0) } else { 1.0 },
+        low: if k > 0.0 { (centre - half_width).max(0.0) } else { 0.0 },
+        high: if k < n { (centre + half_width).min(1.0) } else { 1.0 },
     }
 }
 
 pub fn clopper_pearson_at(k: f64, n: f64, level: f64) -> Interval {
-    let beta_quantile = |a, b, share| {
-        boundary(0.0, 1.0, |x| checked_beta_reg(a, b, x).is_ok_and(|below| below < share))
+    let beta_quantile = |alpha, beta, share| {
+        boundary(0.0, 1.0, |value| {
+            checked_beta_reg(alpha, beta, value).is_ok_and(|below| below < share)
+        })
     };
     Interval {
         low: if k > 0.0 { beta_quantile(k, n - k + 1.0, (1.0 - level) / 2.0) } else { 0.0 },
@@ -98,16 +101,21 @@ pub fn normal_quantile(share: f64) -> f64 {
 }
 
 /// The two-sided p-value of Student's t.
-pub fn student_p(t: f64, freedom: f64) -> f64 {
-    checked_beta_reg(freedom / 2.0, 0.5, freedom / (freedom + t * t)).unwrap_or(1.0)
+pub fn student_p(t: f64, degrees_of_freedom: f64) -> f64 {
+    checked_beta_reg(
+        degrees_of_freedom / 2.0,
+        0.5,
+        degrees_of_freedom / (degrees_of_freedom + t * t),
+    )
+    .unwrap_or(1.0)
 }
 
-/// The t that an interval reaches to.
-pub fn critical_t(freedom: f64) -> f64 {
-    boundary(0.0, MAX_T, |t| student_p(t, freedom) > 1.0 - LEVEL)
+/// The two-sided critical value of Student's t at [`LEVEL`].
+pub fn critical_t(degrees_of_freedom: f64) -> f64 {
+    boundary(0.0, MAX_T, |statistic| student_p(statistic, degrees_of_freedom) > 1.0 - LEVEL)
 }
 
-/// Where `holds` stops holding on the way from `inside` to `outside`, by bisection.
+/// Finds by bisection the point between `inside` and `outside` at which `holds` turns false.
 pub fn boundary(mut inside: f64, mut outside: f64, holds: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..60 {
         let middle = inside.midpoint(outside);

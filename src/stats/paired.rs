@@ -10,12 +10,14 @@ const MAX_EXACT_STEPS: usize = 20_000_000;
 
 /// The exact two-sided p-value when `b` tasks favour one method and `c` the other.
 pub fn mcnemar(b: usize, c: usize) -> f64 {
-    let (n, fewer) = (b + c, b.min(c));
+    let n = b + c;
+    let fewer = b.min(c);
     if fewer * 2 + 1 >= n {
         return 1.0;
     }
     // The tail is summed relative to its largest term, which may be too small for a double.
-    let (mut term, mut tail) = (1.0, 1.0);
+    let mut term = 1.0;
+    let mut tail = 1.0;
     for k in (1..=fewer).rev() {
         term *= k as f64 / (n - k + 1) as f64;
         tail += term;
@@ -39,13 +41,14 @@ pub fn sign_flip(leads: &[i64]) -> f64 {
         let spread = sizes.iter().map(|size| (*size as f64).powi(2)).sum::<f64>().sqrt();
         return normal_p(lead.saturating_sub(1) as f64 / spread);
     }
-    // The chance that the sizes which fall to one side have each sum, up to that of the loser.
+    // Each size falls to either side by a coin toss. `chances[sum]` is the probability that one
+    // side gets that sum, for the sums up to what the losing side really got.
     let mut chances = vec![0.0; behind + 1];
     chances[0] = 1.0;
     for size in sizes {
         for sum in (0..=behind).rev() {
-            chances[sum] =
-                (chances[sum] + sum.checked_sub(size).map_or(0.0, |it| chances[it])) / 2.0;
+            let with_this_size = if sum >= size { chances[sum - size] } else { 0.0 };
+            chances[sum] = (chances[sum] + with_this_size) / 2.0;
         }
     }
     (2.0 * chances.iter().sum::<f64>()).min(1.0)
@@ -60,10 +63,11 @@ pub fn normal_p(z: f64) -> f64 {
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|one, other| p_values[*one].total_cmp(&p_values[*other]));
-    let (mut adjusted, mut highest) = (vec![0.0; order.len()], 0.0_f64);
-    for (rank, &at) in order.iter().enumerate() {
-        highest = highest.max(p_values[at] * (order.len() - rank) as f64);
-        adjusted[at] = highest.min(1.0);
+    let mut adjusted = vec![0.0; order.len()];
+    let mut highest = 0.0_f64;
+    for (rank, &index) in order.iter().enumerate() {
+        highest = highest.max(p_values[index] * (order.len() - rank) as f64);
+        adjusted[index] = highest.min(1.0);
     }
     adjusted
 }
@@ -94,32 +98,33 @@ pub fn paired_proportions(b: f64, c: f64, n: f64) -> Interval {
 /// this is Connor's formula for McNemar's test.
 pub fn tasks_to_settle(differences: &[f64], alpha: f64) -> Option<usize> {
     let effect = mean(differences).filter(|effect| *effect != 0.0 && alpha > 0.0 && alpha < 1.0)?;
-    let square = differences.iter().map(|d| d * d).sum::<f64>() / differences.len() as f64;
-    let under_null = normal_quantile(1.0 - alpha / 2.0) * square.sqrt();
-    let under_effect = normal_quantile(POWER) * (square - effect * effect).max(0.0).sqrt();
-    at_least_the_fewest(((under_null + under_effect) / effect).powi(2), alpha)
+    let squares = differences.iter().map(|difference| difference * difference);
+    let mean_square = squares.sum::<f64>() / differences.len() as f64;
+    let under_null = normal_quantile(1.0 - alpha / 2.0) * mean_square.sqrt();
+    let under_effect = normal_quantile(POWER) * (mean_square - effect * effect).max(0.0).sqrt();
+    whole_tasks(((under_null + under_effect) / effect).powi(2), alpha)
 }
 
-/// With too few tasks, an exact test cannot reach `alpha` even if all agree.
-fn at_least_the_fewest(tasks: f64, alpha: f64) -> Option<usize> {
+/// Rounds up, to no fewer tasks than an exact test needs to reach `alpha` when all of them agree.
+fn whole_tasks(tasks: f64, alpha: f64) -> Option<usize> {
     tasks.is_finite().then(|| tasks.max((2.0 / alpha).log2()).ceil() as usize)
 }
 
-/// The same, for an `effect` that had this standard `error` on so many `tasks`.
+/// As [`tasks_to_settle`], for an `effect` that had this standard `error` on so many `tasks`.
 pub fn tasks_to_settle_error(effect: f64, error: f64, tasks: usize, alpha: f64) -> Option<usize> {
     let needed = normal_quantile(1.0 - alpha / 2.0) + normal_quantile(POWER);
-    at_least_the_fewest(tasks as f64 * (needed * error / effect).powi(2), alpha)
+    whole_tasks(tasks as f64 * (needed * error / effect).powi(2), alpha)
 }
 
-/// The mean that a test at `alpha` shows with 80% power, in standard deviations. `sides` is 2 if it
-/// must be told from a bound on either side.
+/// The smallest mean, in standard deviations, that a test at `alpha` detects with 80% power.
+/// `sides` is 2 if it must be told from a bound on either side.
 pub fn smallest_effect(units: f64, alpha: f64, sides: usize) -> f64 {
     let power = 1.0 - (1.0 - POWER) / sides as f64;
     (normal_quantile(1.0 - alpha / 2.0) + normal_quantile(power)) / units.sqrt()
 }
 
-/// The same for a difference of two shares that are `apart` on this share of the units. `None` if
-/// not even a win on all of those would do.
+/// As [`smallest_effect`], for two shares whose methods disagree on the share `apart` of the units.
+/// `None` if even winning all of those would not be detected.
 pub fn smallest_change(units: f64, apart: f64, alpha: f64, sides: usize) -> Option<f64> {
     // An exact test needs about one win more.
     let change = smallest_effect(units, alpha, sides) * apart.sqrt() + 1.0 / units;

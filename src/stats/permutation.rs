@@ -20,7 +20,7 @@ pub struct Permutation {
     pub p: f64,
     /// No data could give a smaller `p` with these labels.
     pub smallest_p: f64,
-    /// Those with a statistic, the observed one included.
+    /// How many labellings had a statistic, the observed one included.
     pub labellings: usize,
     pub is_exact: bool,
 }
@@ -33,15 +33,15 @@ pub fn permutation_test(
     statistic: impl Fn(&[usize]) -> Option<f64>,
 ) -> Option<Permutation> {
     let observed = statistic(labels)?;
-    let sizes: Vec<usize> =
-        (0..labels.len()).map(|label| labels.iter().filter(|it| **it == label).count()).collect();
-    let distinct = arrangements(sizes.iter().copied());
+    let sizes: Vec<usize> = (0..labels.len()).map(|label| occurrences(labels, label)).collect();
+    let distinct = arrangements(&sizes);
     let is_exact = distinct <= MAX_LABELLINGS as f64;
-    let (mut current, mut values) = (labels.to_vec(), Vec::new());
+    let mut current = labels.to_vec();
+    let mut values = Vec::new();
     if is_exact {
         current.sort_unstable();
         values.extend(statistic(&current));
-        while advance(&mut current) {
+        while next_permutation(&mut current) {
             values.extend(statistic(&current));
         }
     } else {
@@ -53,17 +53,24 @@ pub fn permutation_test(
         }
     }
     let total = values.len() as f64;
-    let share = |sign: f64| {
+    let share_as_extreme = |sign: f64| {
         values.iter().filter(|value| sign * (**value - observed) >= -TOLERANCE).count() as f64
             / total
     };
     // Groups of one size can swap labels, so that many labellings always tie with the observed one.
-    let peers = |size| (1..=sizes.iter().filter(|it| **it == size).count()).map(|it| it as f64);
-    let ties: f64 = (1..=labels.len()).flat_map(peers).product();
+    let mut ties = 1.0;
+    for size in 1..=labels.len() {
+        for factor in 1..=occurrences(&sizes, size) {
+            ties *= factor as f64;
+        }
+    }
     let least = if is_exact { ties / total } else { (ties / distinct).max(1.0 / total) };
     let (p, smallest_p) = match tail {
-        Tail::Upper => (share(1.0), least),
-        Tail::Both => ((2.0 * share(1.0).min(share(-1.0))).min(1.0), (2.0 * least).min(1.0)),
+        Tail::Upper => (share_as_extreme(1.0), least),
+        Tail::Both => (
+            (2.0 * share_as_extreme(1.0).min(share_as_extreme(-1.0))).min(1.0),
+            (2.0 * least).min(1.0),
+        ),
     };
     Some(Permutation {
         observed,
@@ -74,16 +81,25 @@ pub fn permutation_test(
     })
 }
 
-/// The multinomial coefficient.
-fn arrangements(sizes: impl Iterator<Item = usize>) -> f64 {
-    let places = sizes.flat_map(|size| 1..=size).zip(1..);
-    places.fold(1.0, |count, (within, overall): (usize, usize)| {
-        count * overall as f64 / within as f64
-    })
+fn occurrences(values: &[usize], wanted: usize) -> usize {
+    values.iter().filter(|value| **value == wanted).count()
+}
+
+/// The number of distinct labellings with groups of these sizes: the multinomial coefficient.
+fn arrangements(sizes: &[usize]) -> f64 {
+    let mut count = 1.0;
+    let mut placed = 0.0;
+    for &size in sizes {
+        for within_group in 1..=size {
+            placed += 1.0;
+            count = count * placed / within_group as f64;
+        }
+    }
+    count
 }
 
 /// Steps to the next arrangement in dictionary order, if there is one.
-fn advance(labels: &mut [usize]) -> bool {
+fn next_permutation(labels: &mut [usize]) -> bool {
     let Some(pivot) = labels.windows(2).rposition(|pair| pair[0] < pair[1]) else { return false };
     let larger = labels.iter().rposition(|label| *label > labels[pivot]).unwrap_or(pivot);
     labels.swap(pivot, larger);

@@ -1,4 +1,4 @@
-//! What resamples say about a figure that is no mean.
+//! Bootstrap intervals and p-values for a figure that is not a mean.
 //!
 //! The interval is Student's on the resamples' spread, widened in two ways. Resamples show only
 //! what the sample held, so a figure with a known range gets room for events that were not seen.
@@ -9,14 +9,16 @@ use super::interval::{boundary, critical_t, student_p};
 use super::{Interval, Withheld, mean, sd};
 
 /// Without a known range, fewer units than this say too little.
-const FEWEST_UNBOUNDED: f64 = 20.0;
-/// Resamples show only part of a bias: on average 41% of it for an absolute value at 0, and less
-/// in the samples that stray furthest.
+const MIN_UNITS_WITHOUT_RANGE: f64 = 20.0;
+/// The bootstrap underestimates bias, so its estimate is multiplied by this. For an absolute value
+/// at 0 it finds 41% of the bias on average, and less in the most extreme samples.
 const BIAS_FACTOR: f64 = 4.0;
-/// They show least where a bin holds one result, so with this few units the factor is doubled.
+/// It finds least when a bin holds one result, so the factor grows as units get fewer. At this many
+/// units it is doubled.
 const SPARSE_UNITS: f64 = 12.0;
-/// If this share of the resamples ties for an end, the figure rests on four events or fewer.
-const PILE: f64 = 0.01;
+/// If this share of the resamples ties for the lowest or highest value, the figure rests on four
+/// events or fewer.
+const TIED_SHARE: f64 = 0.01;
 
 /// A figure on the sample, and on each resample that gives it a value.
 pub struct Replicates {
@@ -27,14 +29,14 @@ pub struct Replicates {
 pub struct Resampled {
     pub value: f64,
     pub error: f64,
-    /// How many units of equal weight the sample is worth.
+    /// The effective sample size: how many units of equal weight the sample is worth.
     pub units: f64,
     /// How far a bias may have moved the value up, and down.
     bias: [f64; 2],
     range: Option<Interval>,
     /// What one unseen event can change, times the units.
     span: f64,
-    doubt: Option<Withheld>,
+    withheld: Option<Withheld>,
 }
 
 impl Replicates {
@@ -49,17 +51,18 @@ impl Replicates {
 impl Resampled {
     pub fn new(figure: &Replicates, units: f64, range: Option<Interval>) -> Self {
         let values: Vec<_> = figure.resamples.iter().flatten().copied().collect();
-        let pile = |side: fn(f64, f64) -> f64| {
+        let share_tied_at = |side: fn(f64, f64) -> f64| {
             let end = values.iter().copied().reduce(side).unwrap_or(0.0);
             let tied = values.iter().filter(|value| (*value - end).abs() <= 1e-12 * end.abs());
             tied.count() as f64 / values.len() as f64
         };
-        let doubt = match range {
+        let withheld = match range {
             _ if units < 1.5 || values.len() < 2 => Some(Withheld::TooFew),
             Some(_) => None,
-            None if pile(f64::min) == 1.0 => Some(Withheld::NeverVaried),
-            None if units < FEWEST_UNBOUNDED => Some(Withheld::TooFew),
-            None => (pile(f64::min).max(pile(f64::max)) >= PILE).then_some(Withheld::TooRare),
+            None if share_tied_at(f64::min) == 1.0 => Some(Withheld::NeverVaried),
+            None if units < MIN_UNITS_WITHOUT_RANGE => Some(Withheld::TooFew),
+            None => (share_tied_at(f64::min).max(share_tied_at(f64::max)) >= TIED_SHARE)
+                .then_some(Withheld::TooRare),
         };
         Self {
             value: figure.value,
@@ -68,7 +71,7 @@ impl Resampled {
             bias: figure.bias(units),
             range: range.map(|range| range.holding(figure.value)),
             span: range.map_or(0.0, Interval::width),
-            doubt,
+            withheld,
         }
     }
 
@@ -82,7 +85,8 @@ impl Resampled {
         let resamples = pairs.map(|(one, other)| Some((*one)? - (*other)?)).collect();
         let gap = Replicates { value: first.value - second.value, resamples };
         // The two biases may be unlike, so they are not trusted to cancel.
-        let (one, other) = (first.bias(units), second.bias(units));
+        let one = first.bias(units);
+        let other = second.bias(units);
         Self {
             bias: [one[0] + other[1], one[1] + other[0]],
             span: range.map_or(0.0, Interval::width),
@@ -91,9 +95,12 @@ impl Resampled {
     }
 
     pub fn interval(&self) -> Result<Interval, Withheld> {
-        self.doubt.map_or(Ok(()), Err)?;
-        let half = self.half_width(critical_t(self.freedom()));
-        let (low, high) = (self.value - self.bias[0] - half, self.value + self.bias[1] + half);
+        if let Some(reason) = self.withheld {
+            return Err(reason);
+        }
+        let half = self.half_width(critical_t(self.degrees_of_freedom()));
+        let low = self.value - self.bias[0] - half;
+        let high = self.value + self.bias[1] + half;
         Ok(match self.range {
             Some(range) => Interval { low: low.max(range.low), high: high.min(range.high) },
             None => Interval { low, high },
@@ -103,14 +110,14 @@ impl Resampled {
     /// The two-sided p-value of `value` as the true figure; 1 where there is no interval.
     pub fn p_at(&self, value: f64) -> f64 {
         let distance = (self.value - value).abs() - self.bias[usize::from(value > self.value)];
-        if self.doubt.is_some() || distance <= 0.0 {
+        if self.withheld.is_some() || distance <= 0.0 {
             return 1.0;
         }
         let critical = boundary(0.0, 1e3, |critical| self.half_width(critical) < distance);
-        student_p(critical, self.freedom())
+        student_p(critical, self.degrees_of_freedom())
     }
 
-    fn freedom(&self) -> f64 {
+    fn degrees_of_freedom(&self) -> f64 {
         (self.units - 1.0).max(1.0)
     }
 

@@ -1,4 +1,5 @@
-//! What independent units, such as tasks or clusters, say about a mean or a ratio of sums.
+//! Intervals and p-values for a mean or a ratio of sums, over independent units such as tasks or
+//! clusters.
 //!
 //! A value is ruled out only if two tests reject it: Student's, and a score test whose variance is
 //! that of the likeliest distribution with that mean. That distribution may put weight on an end of
@@ -9,53 +10,58 @@ use super::interval::{boundary, critical_t, normal_quantile, student_p};
 use super::{Interval, Withheld};
 
 /// Without a known range, fewer units than this say too little about their tails.
-const FEWEST_UNBOUNDED: usize = 10;
+const MIN_UNITS_WITHOUT_RANGE: usize = 10;
 /// An unknown range is taken to reach this many times as far from the mean as the values seen.
 const REACH: f64 = 2.0;
 /// Residuals this small, beside the values, are rounding.
 const ROUNDING: f64 = 1e-12;
 
-/// What `count` like units each add to the two sums.
+/// What each of `count` equal units adds to the numerator and the denominator of the ratio.
 #[derive(Clone, Copy)]
-struct Unit {
-    part: f64,
-    whole: f64,
+struct UnitSums {
+    numerator: f64,
+    denominator: f64,
     count: f64,
 }
 
 pub struct Sample {
-    units: Vec<Unit>,
+    units: Vec<UnitSums>,
     range: Option<Interval>,
     pub mean: f64,
     /// The standard error.
     pub error: f64,
-    /// The units that add to the wholes.
+    /// How many units add to the denominator.
     pub size: usize,
-    freedom: f64,
-    /// The whole of a unit that was not seen, and the range of its mean.
-    unseen: (f64, Interval),
+    degrees_of_freedom: f64,
+    /// The denominator that is assumed for a unit outside the sample.
+    unseen_denominator: f64,
+    /// Where the mean of such a unit could lie.
+    unseen_range: Interval,
 }
 
 impl Sample {
-    /// The sum of the parts over that of the wholes, from `(unit, part, whole)`, where units are
-    /// numbered from 0. `range` is where it can lie. `None` if the wholes sum to 0.
+    /// The ratio of two sums, from terms `(unit, numerator, denominator)` whose units are numbered
+    /// from 0. `range` is where the ratio can lie. `None` if the denominators sum to 0.
     pub fn new(
         terms: impl IntoIterator<Item = (usize, f64, f64)>,
         range: Option<Interval>,
     ) -> Option<Self> {
-        let units = gathered(terms);
-        let sum = |term: &dyn Fn(&Unit) -> f64| -> f64 {
+        let units = sum_by_unit(terms);
+        let sum = |term: &dyn Fn(&UnitSums) -> f64| -> f64 {
             units.iter().map(|unit| unit.count * term(unit)).sum()
         };
-        let (total, weight) = (sum(&|unit| unit.whole), sum(&|unit| unit.whole.abs()));
-        let mean = Some(sum(&|unit| unit.part) / total + 0.0).filter(|mean| mean.is_finite())?;
-        let residual = |unit: &Unit| {
-            let residual = unit.part - mean * unit.whole;
-            if residual.abs() <= ROUNDING * unit.part.abs() { 0.0 } else { residual }
+        let total = sum(&|unit| unit.denominator);
+        let weight = sum(&|unit| unit.denominator.abs());
+        let mean =
+            Some(sum(&|unit| unit.numerator) / total + 0.0).filter(|mean| mean.is_finite())?;
+        let residual = |unit: &UnitSums| {
+            let residual = unit.numerator - mean * unit.denominator;
+            if residual.abs() <= ROUNDING * unit.numerator.abs() { 0.0 } else { residual }
         };
         // A heavy unit pulls the mean toward itself, and so hides part of its own residual.
-        let variance = sum(&|unit| residual(unit).powi(2) / (1.0 - unit.whole.abs() / weight));
-        let typical = sum(&|unit| unit.whole * unit.whole) / weight;
+        let variance =
+            sum(&|unit| residual(unit).powi(2) / (1.0 - unit.denominator.abs() / weight));
+        let typical = sum(&|unit| unit.denominator * unit.denominator) / weight;
         let reach = |side: fn(f64, f64) -> f64| {
             mean + REACH * units.iter().map(residual).fold(0.0, side) / typical
         };
@@ -66,16 +72,17 @@ impl Sample {
             range,
             mean,
             error: variance.sqrt() / total.abs(),
-            size: sum(&|unit| f64::from(unit.whole != 0.0)) as usize,
-            freedom: (weight / typical - 1.0).max(1.0),
-            unseen: (typical, ends),
+            size: sum(&|unit| f64::from(unit.denominator != 0.0)) as usize,
+            degrees_of_freedom: (weight / typical - 1.0).max(1.0),
+            unseen_denominator: typical,
+            unseen_range: ends,
             units,
         })
     }
 
     pub fn interval(&self) -> Result<Interval, Withheld> {
-        self.check()?;
-        let critical = critical_t(self.freedom);
+        self.check_has_interval()?;
+        let critical = critical_t(self.degrees_of_freedom);
         let end = |limit: Option<f64>, sign: f64| {
             let steps = (0..30).map(|power| sign * self.error * f64::from(1 << power));
             let mut further = steps.map(|step| self.mean + step);
@@ -91,17 +98,20 @@ impl Sample {
 
     /// The two-sided p-value of `value` as the true mean; 1 where there is no interval.
     pub fn p_at(&self, value: f64) -> f64 {
-        if self.check().is_err() {
+        if self.check_has_interval().is_err() {
             return 1.0;
         }
         let most = ((self.mean - value).abs() / self.error).min(1e3);
-        student_p(boundary(0.0, most, |critical| self.rejects(value, critical)), self.freedom)
+        student_p(
+            boundary(0.0, most, |critical| self.rejects(value, critical)),
+            self.degrees_of_freedom,
+        )
     }
 
-    /// The fewest units that rule out `value` at `alpha`, since unseen events could explain it.
+    /// The fewest units that could rule out `value` at `alpha`. With fewer, rare events that the
+    /// sample missed could explain it.
     pub fn units_to_exclude(&self, value: f64, alpha: f64) -> usize {
-        let (_, ends) = self.unseen;
-        let end = if self.mean > value { ends.low } else { ends.high };
+        let end = if self.mean > value { self.unseen_range.low } else { self.unseen_range.high };
         let units = normal_quantile(alpha / 2.0).powi(2) * (end - value) / (value - self.mean);
         units.ceil() as usize
     }
@@ -109,19 +119,19 @@ impl Sample {
     /// Each unit as one observation of the mean, whatever its size.
     pub fn observations(&self) -> Vec<f64> {
         let count: f64 = self.units.iter().map(|unit| unit.count).sum();
-        let size = self.units.iter().map(|unit| unit.count * unit.whole).sum::<f64>() / count;
-        let repeated = |unit: &Unit| {
-            let value = self.mean + (unit.part - self.mean * unit.whole) / size;
+        let size = self.units.iter().map(|unit| unit.count * unit.denominator).sum::<f64>() / count;
+        let repeated = |unit: &UnitSums| {
+            let value = self.mean + (unit.numerator - self.mean * unit.denominator) / size;
             std::iter::repeat_n(value, unit.count as usize)
         };
         self.units.iter().flat_map(repeated).collect()
     }
 
-    fn check(&self) -> Result<(), Withheld> {
+    fn check_has_interval(&self) -> Result<(), Withheld> {
         match self.range {
             _ if self.size < 2 => Err(Withheld::TooFew),
             None if self.error == 0.0 => Err(Withheld::NeverVaried),
-            None if self.size < FEWEST_UNBOUNDED => Err(Withheld::TooFew),
+            None if self.size < MIN_UNITS_WITHOUT_RANGE => Err(Withheld::TooFew),
             _ => Ok(()),
         }
     }
@@ -130,35 +140,34 @@ impl Sample {
         if (self.mean - value).abs() <= critical * self.error {
             return false;
         }
-        let excess = |unit: &Unit| unit.part - value * unit.whole;
+        let excess = |unit: &UnitSums| unit.numerator - value * unit.denominator;
         let total: f64 = self.units.iter().map(|unit| unit.count * excess(unit)).sum();
         // The score statistic is the total times the likelihood's Lagrange multiplier. So it passes
         // the critical value if the likelihood still rises at this multiplier.
         let multiplier = critical * critical / total;
-        let (whole, ends) = self.unseen;
-        let end = if total > 0.0 { ends.low } else { ends.high };
+        let end = if total > 0.0 { self.unseen_range.low } else { self.unseen_range.high };
         let is_possible = |excess: f64| 1.0 + multiplier * excess > 0.0;
-        let slope = |unit: &Unit| unit.count * excess(unit) / (1.0 + multiplier * excess(unit));
-        is_possible((end - value) * whole)
+        let slope = |unit: &UnitSums| unit.count * excess(unit) / (1.0 + multiplier * excess(unit));
+        is_possible((end - value) * self.unseen_denominator)
             && self.units.iter().map(excess).all(is_possible)
             && self.units.iter().map(slope).sum::<f64>() * total > 0.0
     }
 }
 
 /// Sums the terms of each unit, and counts the units that are alike.
-fn gathered(terms: impl IntoIterator<Item = (usize, f64, f64)>) -> Vec<Unit> {
+fn sum_by_unit(terms: impl IntoIterator<Item = (usize, f64, f64)>) -> Vec<UnitSums> {
     let mut sums: Vec<[f64; 2]> = Vec::new();
-    for (unit, part, whole) in terms {
+    for (unit, numerator, denominator) in terms {
         sums.resize(sums.len().max(unit + 1), [0.0; 2]);
-        sums[unit] = [sums[unit][0] + part, sums[unit][1] + whole];
+        sums[unit] = [sums[unit][0] + numerator, sums[unit][1] + denominator];
     }
     sums.retain(|sum| *sum != [0.0; 2]);
     sums.sort_unstable_by(|one, other| {
         one[0].total_cmp(&other[0]).then(one[1].total_cmp(&other[1]))
     });
     let unit = |alike: &[[f64; 2]]| {
-        let [part, whole] = alike[0];
-        Unit { part, whole, count: alike.len() as f64 }
+        let [numerator, denominator] = alike[0];
+        UnitSums { numerator, denominator, count: alike.len() as f64 }
     };
     sums.chunk_by(|one, other| one == other).map(unit).collect()
 }

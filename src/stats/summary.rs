@@ -1,7 +1,10 @@
 //! Summaries of a sample. Each is `None` where it is undefined, never 0.
 
 pub fn mean(values: &[f64]) -> Option<f64> {
-    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+    if values.is_empty() {
+        return None;
+    }
+    Some(values.iter().sum::<f64>() / values.len() as f64)
 }
 
 /// The sample standard deviation, which divides by n − 1.
@@ -13,7 +16,7 @@ pub fn sd(values: &[f64]) -> Option<f64> {
 
 /// The non-decreasing least-squares fit to points (x, y): each distinct x, ascending, with its fit.
 pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
-    struct Pool {
+    struct PooledPoints {
         sum: f64,
         weight: f64,
         distinct: usize,
@@ -21,10 +24,10 @@ pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let mut points = points.to_vec();
     points.sort_by(|one, other| one.0.total_cmp(&other.0));
     let ties = || points.chunk_by(|one, other| one.0 == other.0);
-    let mut pools: Vec<Pool> = Vec::new();
+    let mut pools: Vec<PooledPoints> = Vec::new();
     for tied in ties() {
         let sum = tied.iter().map(|(_, y)| y).sum();
-        let mut pool = Pool { sum, weight: tied.len() as f64, distinct: 1 };
+        let mut pool = PooledPoints { sum, weight: tied.len() as f64, distinct: 1 };
         while let Some(higher) =
             pools.pop_if(|last| last.sum / last.weight > pool.sum / pool.weight)
         {

@@ -1,4 +1,3 @@
-use super::spearman;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
@@ -6,7 +5,8 @@ use serde_json::Value;
 use super::interval::{clopper_pearson_at, wilson_at};
 use super::{
     Ballots, Correlation, Interval, Key, Sample, Tail, Withheld, clopper_pearson, holm, isotonic,
-    mcnemar, mean, paired_proportions, pearson, permutation_test, sd, tasks_to_settle, wilson,
+    mcnemar, mean, paired_proportions, pearson, permutation_test, sd, spearman, tasks_to_settle,
+    wilson,
 };
 
 #[track_caller]
@@ -34,7 +34,7 @@ fn the_paired_interval_covers_a_planted_difference() {
     let covers = |_: &usize| {
         let tasks: Vec<f64> = (0..80).map(|_| draws.uniform()).collect();
         let count =
-            |range: std::ops::Range<f64>| tasks.iter().filter(|u| range.contains(u)).count();
+            |range: std::ops::Range<f64>| tasks.iter().filter(|draw| range.contains(draw)).count();
         let interval = paired_proportions(count(0.0..0.2) as f64, count(0.2..0.3) as f64, 80.0);
         (interval.low..interval.high).contains(&0.1)
     };
@@ -61,7 +61,9 @@ fn a_samples_p_value_is_one_in_twenty_at_the_ends_of_its_interval() {
     for range in [None, Some(Interval::SHARE)] {
         let sample = sample(&values, range);
         let Interval { low, high } = sample.interval().unwrap();
-        [low, high].into_iter().for_each(|end| assert_near(sample.p_at(end), 0.05, 1e-6));
+        for end in [low, high] {
+            assert_near(sample.p_at(end), 0.05, 1e-6);
+        }
     }
 }
 
@@ -200,15 +202,16 @@ fn a_pluralitys_accuracy_is_its_mean_over_every_subset() {
     let mut scores = vec![Vec::new(); pool.len() + 1];
     for subset in 0..1_u32 << pool.len() {
         let mut votes = [0; 5];
-        (0..pool.len()).filter(|at| subset >> at & 1 == 1).for_each(|at| votes[pool[at]] += 1);
+        for index in (0..pool.len()).filter(|index| subset >> index & 1 == 1) {
+            votes[pool[index]] += 1;
+        }
         let tied = votes[..4].iter().filter(|count| **count == votes[0]).count() as f64;
         let leads = votes[0] > 0 && votes[..4].iter().all(|count| *count <= votes[0]);
         scores[subset.count_ones() as usize].push(f64::from(leads) / tied);
     }
     let found = Ballots { right: 3, wrong: vec![3, 2, 1], blank: 2 }.accuracies();
     assert_eq!(found.len(), scores.len());
-    found
-        .iter()
-        .zip(&scores)
-        .for_each(|(found, all)| assert_near(*found, mean(all).unwrap(), 1e-12));
+    for (found, all) in found.iter().zip(&scores) {
+        assert_near(*found, mean(all).unwrap(), 1e-12);
+    }
 }
