@@ -45,14 +45,14 @@ impl ReadingRules for CurrentRules {
     }
 
     fn answer_field(&self, text: &str, kind: &AnswerKind) -> Option<String> {
-        prose::in_field(text, kind).map(|found| found.spelled.answer)
+        prose::in_field(text, kind).map(|found| found.canonical.answer)
     }
 
     fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String> {
         match kind {
             AnswerKind::Choice(_) if text.len() > canonical::MAX_ANSWER_BYTES => None,
             AnswerKind::Choice(choices) => choice::named(text, choices).map(label),
-            AnswerKind::Open(answers) => open::bare(text, *answers).map(|spelled| spelled.answer),
+            AnswerKind::Open(answers) => open::bare(text, *answers).map(|canonical| canonical.answer),
         }
     }
 

@@ -33,7 +33,7 @@ pub fn open(text: &str) -> Option<String> {
 
 /// Whether a text is more than a blank to fill in, or stray punctuation.
 pub fn says_something(text: &str) -> bool {
-    text.contains(|c: char| !c.is_whitespace() && !".,:;?…-—_*/\\\"'`".contains(c))
+    text.contains(|symbol: char| !symbol.is_whitespace() && !".,:;?…-—_*/\\\"'`".contains(symbol))
 }
 
 fn rewrite(text: &str) -> String {
@@ -143,7 +143,10 @@ fn compact(text: &str) -> String {
         let ends_in_word = || words(previous).last().is_some_and(is_word);
         let wordy = || ends_in_word() || words(token).next().is_some_and(is_word);
         let joins = token == "or" || previous == "or";
-        if joins || touches(|c| c.is_ascii_digit()) || touches(char::is_alphanumeric) && wordy() {
+        if joins
+            || touches(|symbol| symbol.is_ascii_digit())
+            || touches(char::is_alphanumeric) && wordy()
+        {
             out.push(' ');
         }
         out.push_str(token);
@@ -152,7 +155,9 @@ fn compact(text: &str) -> String {
     let mut factors = out.trim().split('*');
     let mut product = factors.next().unwrap_or_default().to_owned();
     for factor in factors {
-        if product.is_empty() || !factor.starts_with(|c: char| c.is_alphabetic() || c == '(') {
+        if product.is_empty()
+            || !factor.starts_with(|symbol: char| symbol.is_alphabetic() || symbol == '(')
+        {
             product.push('*');
         }
         product.push_str(factor);
@@ -165,7 +170,9 @@ fn nesting_change(byte: u8) -> isize {
 }
 
 pub fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut items = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (at, byte) in text.bytes().enumerate() {
         depth += nesting_change(byte);
         if depth == 0 && byte == b',' && text[at..].starts_with(separator) {

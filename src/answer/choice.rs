@@ -5,13 +5,15 @@ use std::ops::Range;
 use super::canonical::open;
 use super::sentence::{doubts, first_clause, is_ordinal};
 use super::vocabulary::{ALTERNATIVES, CLOSING_VERBS, LABEL_LEADS, NO, YES};
-use super::wording::{Words, is_one_of, is_unspaced, lower_in_place, narrow, undecorated, words};
+use super::wording::{
+    WordList, is_one_of, is_unspaced, lower_in_place, narrow, undecorated, words,
+};
 use super::{label, latex, number};
 
 /// Words that may follow an answer without being part of it.
 const CONNECTIVES: [&str; 6] = ["because", "since", "as", "which", "is", "with"];
 /// Words after which a capital letter is a label, and not part of a name such as "vitamin C".
-static BEFORE_LABEL: Words = Words::new(
+static BEFORE_LABEL: WordList = WordList::new(
     "is|be|it's|so|thus|hence|therefore|and|or|but|not|only|leaves|leaving|out|to|with|for|that|\
      think|believe|say|says|said|pick|picked|choose|chose|probably|likely|clearly|definitely|still|\
      es|est|ist|also|donc|ni",
@@ -59,7 +61,7 @@ pub fn without_labels(choices: &[String]) -> Option<Vec<String>> {
     choices.iter().enumerate().map(strip).collect::<Option<Vec<_>>>().filter(|all| all.len() > 1)
 }
 
-fn folded(text: &str) -> String {
+fn normalised(text: &str) -> String {
     let text = undecorated(text).to_lowercase();
     let mut words: Vec<&str> = text.split_whitespace().collect();
     if words.len() > 1 && is_one_of(words[0], &["a", "an", "the"]) {
@@ -69,8 +71,8 @@ fn folded(text: &str) -> String {
 }
 
 fn by_text(text: &str, choices: &[String]) -> Option<usize> {
-    let text = folded(text);
-    choices.iter().position(|choice| !text.is_empty() && folded(choice) == text)
+    let text = normalised(text);
+    choices.iter().position(|choice| !text.is_empty() && normalised(choice) == text)
 }
 
 /// What a word for yes or no stands for.
@@ -81,7 +83,8 @@ pub fn truth(word: &str) -> Option<bool> {
 
 fn by_truth(text: &str, choices: &[String]) -> Option<usize> {
     let wanted = truth(text)?;
-    let position = |value| choices.iter().position(|c| truth(undecorated(c)) == Some(value));
+    let position =
+        |value| choices.iter().position(|choice| truth(undecorated(choice)) == Some(value));
     position(!wanted).and(position(wanted))
 }
 
@@ -105,9 +108,9 @@ fn only(mut indices: impl Iterator<Item = usize>) -> Option<usize> {
 pub fn leading_label(text: &str, choices: &[String]) -> Option<usize> {
     let (index, after) = split_label(text, choices.len())?;
     let rest = after.lines().next().unwrap_or_default().trim_start();
-    let named = folded(rest.trim_start_matches(['.', ':', '、', '：', ' ']));
+    let named = normalised(rest.trim_start_matches(['.', ':', '、', '：', ' ']));
     let is_named = |choice: &String| {
-        !rest.starts_with(['-', '−']) && named.len() > 1 && folded(choice) == named
+        !rest.starts_with(['-', '−']) && named.len() > 1 && normalised(choice) == named
     };
     if is_named(&choices[index]) {
         return Some(index);
@@ -117,9 +120,10 @@ pub fn leading_label(text: &str, choices: &[String]) -> Option<usize> {
     let mut others = choices.iter().filter(|choice| **choice != choices[index]);
     let conflicts = others.any(|other| is_initial(other) || is_named(other));
     // "C is not right" goes on about the label; "C. It is not solid" starts anew.
-    let own_text = folded(&choices[index]);
+    let own_text = normalised(&choices[index]);
     let remark = first_clause(rest).to_lowercase().replacen(&own_text, "", 1);
-    let starts_anew = rest.starts_with(|c: char| c.is_uppercase() || ".:-–—。".contains(c));
+    let starts_anew =
+        rest.starts_with(|symbol: char| symbol.is_uppercase() || ".:-–—。".contains(symbol));
     let rejected = !starts_anew && !named.starts_with(&own_text) && doubts(&remark);
     (!conflicts && !rejected && !offers_another(rest, choices)).then_some(index)
 }
@@ -146,11 +150,13 @@ pub fn split_label(text: &str, count: usize) -> Option<(usize, &str)> {
     let mut start = text.trim_start().trim_start_matches(OPENERS);
     let mut announced = false;
     if let Some(rest) = LABEL_LEADS.strip_from_start(start) {
-        (start, announced) = (rest.trim_start_matches(OPENERS), true);
+        start = rest.trim_start_matches(OPENERS);
+        announced = true;
     }
     for lead in ["\\(", "\\text{", "\\textbf{", "\\mathrm{"] {
         if let Some(rest) = start.strip_prefix(lead) {
-            (start, announced) = (rest.trim_start_matches(OPENERS), true);
+            start = rest.trim_start_matches(OPENERS);
+            announced = true;
         }
     }
     let (letters, after) =
@@ -165,11 +171,11 @@ pub fn split_label(text: &str, count: usize) -> Option<(usize, &str)> {
         Some(' ') if closed || announced => true,
         // The article "A" and the pronoun "I" run on into a sentence.
         Some(' ') if letters == "A" || letters == "I" => {
-            let word = rest.trim_start().split(|c: char| !c.is_alphanumeric()).next()?;
+            let word = rest.trim_start().split(|symbol: char| !symbol.is_alphanumeric()).next()?;
             word.is_empty() || is_one_of(word, &CONNECTIVES)
         }
         Some(' ') => {
-            let word = rest.trim_start().split(|c: char| !c.is_alphanumeric()).next()?;
+            let word = rest.trim_start().split(|symbol: char| !symbol.is_alphanumeric()).next()?;
             !word.starts_with(char::is_lowercase) || is_one_of(word, &CONNECTIVES)
         }
         Some(symbol) => is_unspaced(symbol) || rest.starts_with(['（', '—']),
@@ -198,7 +204,7 @@ pub fn mentions(sentence: &str, choices: &[String]) -> Vec<Mention> {
     let lower = lower_in_place(sentence);
     let mut found = Vec::new();
     for (index, choice) in choices.iter().enumerate() {
-        let by_text = phrase_places(&lower, &folded(choice));
+        let by_text = phrase_places(&lower, &normalised(choice));
         found.extend(by_text.into_iter().map(|place| Mention { index, place, by_label: false }));
         let label = label(index);
         let places = sentence.match_indices(&label).map(|(at, _)| at..at + label.len());
@@ -223,10 +229,11 @@ pub fn sole(mentions: &[Mention]) -> Option<usize> {
 
 /// Tells a label from an initial, a unit, the article "A", the pronoun "I" and "vitamin C".
 fn is_label_at(sentence: &str, place: &Range<usize>) -> bool {
-    let (before, after) = (&sentence[..place.start], &sentence[place.end..]);
+    let before = &sentence[..place.start];
+    let after = &sentence[place.end..];
     let touches = |symbol: char| symbol.is_alphanumeric() && !is_unspaced(symbol);
-    if before.ends_with(|c| touches(c) || "°-_^\\".contains(c))
-        || after.starts_with(|c| touches(c) || "'’-_^".contains(c))
+    if before.ends_with(|symbol| touches(symbol) || "°-_^\\".contains(symbol))
+        || after.starts_with(|symbol| touches(symbol) || "'’-_^".contains(symbol))
     {
         return false;
     }
@@ -250,11 +257,12 @@ fn phrase_places(text: &str, phrase: &str) -> Vec<Range<usize>> {
     }
     let touches = |symbol: char| symbol.is_alphanumeric() && !is_unspaced(symbol);
     let stands_alone = |place: &Range<usize>| {
-        let (before, after) = (&text[..place.start], &text[place.end..]);
+        let before = &text[..place.start];
+        let after = &text[place.end..];
         let continues = after.strip_prefix(['.', ',']).unwrap_or(after);
         let is_counted = phrase.starts_with(char::is_numeric) && is_ordinal(before);
-        !before.ends_with(|c| touches(c) || "-./".contains(c))
-            && !continues.starts_with(|c| touches(c) || c == '/')
+        !before.ends_with(|symbol| touches(symbol) || "-./".contains(symbol))
+            && !continues.starts_with(|symbol| touches(symbol) || symbol == '/')
             && !is_counted
     };
     text.match_indices(phrase).map(|(at, _)| at..at + phrase.len()).filter(stands_alone).collect()

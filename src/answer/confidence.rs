@@ -59,7 +59,8 @@ pub fn in_prose(text: &str) -> Option<f64> {
 
 /// The top of a small scale that the reply names, as in `(1-10)` or `(out of 5)`.
 fn top_of(scale: &str) -> Option<f64> {
-    let last = scale.split(|c: char| !c.is_ascii_digit()).rfind(|digits| !digits.is_empty())?;
+    let last =
+        scale.split(|symbol: char| !symbol.is_ascii_digit()).rfind(|digits| !digits.is_empty())?;
     last.parse().ok().filter(|top| (3.0..=20.0).contains(top))
 }
 

@@ -23,14 +23,14 @@ pub struct Encoder {
     network: Network,
 }
 
-pub struct Score {
+pub struct BertScore {
     pub precision: f64,
     pub recall: f64,
     pub f: f64,
 }
 
 #[derive(Deserialize)]
-struct Config {
+struct EncoderConfig {
     activation: String,
     dim: usize,
     hidden_dim: usize,
@@ -64,7 +64,10 @@ pub fn load(folder: &Path, layer: usize) -> Result<Arc<Encoder>, String> {
     static LAST: Mutex<Option<(PathBuf, usize, Arc<Encoder>)>> = Mutex::new(None);
     let folder = allowed(folder)?;
     let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((.., encoder)) = last.as_ref().filter(|it| it.0 == folder && it.1 == layer) {
+    if let Some((last_folder, last_layer, encoder)) = last.as_ref()
+        && last_folder == folder
+        && *last_layer == layer
+    {
         return Ok(encoder.clone());
     }
     let config = configuration(folder, layer)?;
@@ -83,12 +86,14 @@ fn read<T>(
     parse: impl FnOnce(&[u8]) -> Result<T, String>,
 ) -> Result<T, String> {
     let path = folder.join(name);
-    let parsed = fs::read(&path).map_err(|error| error.to_string()).and_then(|it| parse(&it));
+    let parsed = fs::read(&path).map_err(|error| error.to_string()).and_then(|bytes| parse(&bytes));
     parsed.map_err(|cause| format!("cannot use `{}`: {cause}", path.display()))
 }
 
-fn configuration(folder: &Path, layer: usize) -> Result<Config, String> {
-    if let Some(name) = [CONFIG, VOCABULARY, WEIGHTS].iter().find(|it| !folder.join(it).is_file()) {
+fn configuration(folder: &Path, layer: usize) -> Result<EncoderConfig, String> {
+    if let Some(name) =
+        [CONFIG, VOCABULARY, WEIGHTS].iter().find(|name| !folder.join(name).is_file())
+    {
         return Err(format!(
             "there is no `{name}` in `{0}`; fetch an encoder with \
              `hf download distilbert/distilbert-base-uncased {CONFIG} {VOCABULARY} {WEIGHTS} --local-dir {0}`",
@@ -96,7 +101,7 @@ fn configuration(folder: &Path, layer: usize) -> Result<Config, String> {
         ));
     }
     read(folder, CONFIG, |bytes| {
-        let config: Config = serde_json::from_slice(bytes)
+        let config: EncoderConfig = serde_json::from_slice(bytes)
             .map_err(|error| format!("it does not describe a DistilBERT ({error})"))?;
         let splits_evenly = config.dim > 0 && config.dim.checked_rem(config.n_heads) == Some(0);
         if config.activation != "gelu" || !splits_evenly || config.max_position_embeddings < 3 {
@@ -110,10 +115,11 @@ fn configuration(folder: &Path, layer: usize) -> Result<Config, String> {
 }
 
 impl Encoder {
-    pub fn score(&self, prediction: &str, reference: &str) -> Score {
+    pub fn score(&self, prediction: &str, reference: &str) -> BertScore {
         let cosines = self.directions(prediction).dot(&self.directions(reference).t());
-        let (precision, recall) = (mean_best(cosines.view()), mean_best(cosines.t()));
-        Score { precision, recall, f: 2.0 * precision * recall / (precision + recall) }
+        let precision = mean_best(cosines.view());
+        let recall = mean_best(cosines.t());
+        BertScore { precision, recall, f: 2.0 * precision * recall / (precision + recall) }
     }
 
     /// A unit vector for each piece of the text, between those of `[CLS]` and `[SEP]`.
@@ -131,6 +137,6 @@ impl Encoder {
 fn mean_best(cosines: ArrayView2<f32>) -> f64 {
     let inner = cosines.nrows() - 2;
     let rows = cosines.rows().into_iter().skip(1).take(inner);
-    rows.map(|row| f64::from(row.fold(f32::MIN, |best, it| best.max(*it)))).sum::<f64>()
+    rows.map(|row| f64::from(row.fold(f32::MIN, |best, cosine| best.max(*cosine)))).sum::<f64>()
         / inner as f64
 }

@@ -19,7 +19,8 @@ const MAX_ITEMS: usize = 64;
 
 /// Whether `answer`, in canonical form or with its unit, is the gold as its file writes it.
 pub fn is_right(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
-    let (answer, gold) = (answer.trim(), gold.trim());
+    let answer = answer.trim();
+    let gold = gold.trim();
     let AnswerKind::Open(answers) = *kind else { return answer == gold };
     if [answer, gold]
         .iter()
@@ -41,9 +42,9 @@ pub fn is_right(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
                 same_quantity(answer, gold).unwrap_or_else(|| same_formula(answer, gold, answers))
             }
             OpenAnswers::Auto => match (without_aside(answer), without_aside(gold)) {
-                (Some(head), None) if is_named(head) && same_by_look(head, gold) => true,
-                (None, Some(head)) if is_named(head) && same_by_look(answer, head) => true,
-                _ => same_by_look(answer, gold),
+                (Some(head), None) if is_named(head) && same_by_inferred_kind(head, gold) => true,
+                (None, Some(head)) if is_named(head) && same_by_inferred_kind(answer, head) => true,
+                _ => same_by_inferred_kind(answer, gold),
             },
         }
 }
@@ -67,7 +68,7 @@ fn is_named(head: &str) -> bool {
     words(head).last().is_some_and(|word| word.len() > 1) && !head.contains(['\\', '+', '=', '^'])
 }
 
-fn same_by_look(answer: &str, gold: &str) -> bool {
+fn same_by_inferred_kind(answer: &str, gold: &str) -> bool {
     if title_words(undecorated(gold)) > 0 {
         return same_text(answer, gold);
     }
@@ -88,7 +89,8 @@ fn same_by_look(answer: &str, gold: &str) -> bool {
 
 /// `None` unless both are numbers.
 fn same_quantity(answer: &str, gold: &str) -> Option<bool> {
-    let (one, other) = (Quantity::read(answer)?, Quantity::read(gold)?);
+    let one = Quantity::read(answer)?;
+    let other = Quantity::read(gold)?;
     let is_equal = one.value == other.value
         || is_float_of(&other.value, &one.value)
         || is_float_of(&one.value, &other.value);
@@ -104,9 +106,9 @@ impl Quantity {
     fn read(text: &str) -> Option<Self> {
         let text = undecorated(text);
         let text = APPROXIMATIONS.strip_from_start(text).unwrap_or(text);
-        let spelled = open::bare(text, OpenAnswers::Number)?;
-        let value = number::parse(&spelled.answer)?;
-        let Some(in_full) = spelled.in_full else {
+        let canonical = open::bare(text, OpenAnswers::Number)?;
+        let value = number::parse(&canonical.answer)?;
+        let Some(in_full) = canonical.in_full else {
             return Some(Self { value, units: Units::default() });
         };
         let plain = latex::plain(&in_full);
@@ -129,9 +131,9 @@ impl Quantity {
 
 /// Whether `noisy` is `exact` as a computer stores it, as 0.30000000000000004 is 0.3.
 fn is_float_of(noisy: &BigRational, exact: &BigRational) -> bool {
-    let spelled = number::spell(noisy);
-    let digits = spelled.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit);
-    let is_long = spelled.contains('.') && digits.count() >= FLOAT_DIGITS;
+    let canonical = number::spell(noisy);
+    let digits = canonical.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit);
+    let is_long = canonical.contains('.') && digits.count() >= FLOAT_DIGITS;
     let pair = number::approximate(noisy).zip(number::approximate(exact));
     is_long
         && pair.is_some_and(|(noisy, exact)| {
@@ -145,9 +147,12 @@ fn same_formula(answer: &str, gold: &str, answers: OpenAnswers) -> bool {
     };
     // By their look, `3-1` is a score, `1/2/2003` a date and `ab` a word.
     let is_formula = |text: &str| {
-        let is_code = !text.contains(|c: char| !c.is_ascii_digit() && !"-/".contains(c));
+        let is_code =
+            !text.contains(|symbol: char| !symbol.is_ascii_digit() && !"-/".contains(symbol));
         let is_number = number::parse(text).is_some();
-        is_number || !is_code && text.contains(|c: char| c.is_ascii_digit() || "+-/^(".contains(c))
+        is_number
+            || !is_code
+                && text.contains(|symbol: char| symbol.is_ascii_digit() || "+-/^(".contains(symbol))
     };
     let may_evaluate = answers == OpenAnswers::Math || is_formula(&one) && is_formula(&other);
     one == other || may_evaluate && same_value(&one, &other)
@@ -155,7 +160,7 @@ fn same_formula(answer: &str, gold: &str, answers: OpenAnswers) -> bool {
 
 /// Compares tuples and equations part by part, and bare lists in any order.
 fn same_value(one: &str, other: &str) -> bool {
-    let in_order = |ones: Vec<&str>, others: Vec<&str>| {
+    let same_in_order = |ones: Vec<&str>, others: Vec<&str>| {
         ones.len() == others.len()
             && ones.len() <= MAX_ITEMS
             && ones.iter().zip(&others).all(|(one, other)| same_value(one.trim(), other.trim()))
@@ -166,7 +171,8 @@ fn same_value(one: &str, other: &str) -> bool {
     if one.len().max(other.len()) > 4 * MAX_ITEMS {
         return false;
     }
-    let (ones, mut others) = (split_outside_brackets(one, ","), split_outside_brackets(other, ","));
+    let ones = split_outside_brackets(one, ",");
+    let mut others = split_outside_brackets(other, ",");
     if ones.len() > 1 {
         let mut pair_off = |item: &&str| {
             let partner = others.iter().position(|other| same_value(item.trim(), other.trim()));
@@ -177,22 +183,28 @@ fn same_value(one: &str, other: &str) -> bool {
     match (bracketed(one), bracketed(other)) {
         (Some((open, ones, close)), Some((other_open, others, other_close))) => {
             (open, close) == (other_open, other_close)
-                && in_order(split_outside_brackets(ones, ","), split_outside_brackets(others, ","))
+                && same_in_order(
+                    split_outside_brackets(ones, ","),
+                    split_outside_brackets(others, ","),
+                )
         }
-        _ => one.contains('=') && in_order(one.split('=').collect(), other.split('=').collect()),
+        _ => {
+            one.contains('=') && same_in_order(one.split('=').collect(), other.split('=').collect())
+        }
     }
 }
 
 fn same_text(answer: &str, gold: &str) -> bool {
     // "Spider-Man" is both "Spider Man" and "Spiderman".
     ["", " "].iter().any(|hyphen| {
-        let (one, other) = (essence(answer, hyphen), essence(gold, hyphen));
+        let one = normalised_words(answer, hyphen);
+        let other = normalised_words(gold, hyphen);
         !one.is_empty() && one == other
     })
 }
 
 /// The words of a text without case, articles, punctuation and accents. Initials are one word.
-fn essence(text: &str, hyphen: &str) -> Vec<String> {
+fn normalised_words(text: &str, hyphen: &str) -> Vec<String> {
     let decomposed = DecomposingNormalizerBorrowed::new_nfkd().normalize(undecorated(text));
     let symbols: Vec<char> = decomposed.to_lowercase().chars().collect();
     let mut spaced = String::new();
@@ -203,7 +215,7 @@ fn essence(text: &str, hyphen: &str) -> Vec<String> {
             '\u{300}'..='\u{36f}' | '\'' | '’' => {}
             ',' if before.is_numeric()
                 && after.is_numeric()
-                && symbols.get(at + 3).is_some_and(|c| c.is_numeric()) => {}
+                && symbols.get(at + 3).is_some_and(|symbol| symbol.is_numeric()) => {}
             // A sign, a decimal point and the marks of `C++`, `C#` and `B-` carry meaning.
             '-' | '−'
                 if before == ' ' && after.is_numeric()
@@ -242,7 +254,8 @@ fn essence(text: &str, hyphen: &str) -> Vec<String> {
 /// Where the options are part of the question, `(B) plum` and `B. plum` give the gold `(B)`.
 fn same_label(answer: &str, gold: &str) -> bool {
     let letter = gold.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(gold);
-    let is_label = letter.len() == 1 && letter.starts_with(|c: char| c.is_ascii_uppercase());
+    let is_label =
+        letter.len() == 1 && letter.starts_with(|symbol: char| symbol.is_ascii_uppercase());
     let lower = letter.to_lowercase();
     let answer = answer.to_lowercase();
     let start = answer.trim_start_matches("option").trim_start_matches([' ', '(']);
@@ -258,6 +271,6 @@ fn same_label(answer: &str, gold: &str) -> bool {
 
 /// Whether the answer is what a reader makes of the gold, when that is a sentence or has a remark.
 fn restates(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
-    let read = prose::in_field(gold, kind).map(|found| found.spelled);
+    let read = prose::in_field(gold, kind).map(|found| found.canonical);
     read.is_some_and(|read| read.in_full.unwrap_or(read.answer) == answer)
 }

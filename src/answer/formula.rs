@@ -13,9 +13,9 @@ const TOLERANCE: f64 = 1e-12;
 /// A longer run of letters is a word, and not a product of variables.
 const MAX_PRODUCT_LETTERS: usize = 3;
 
-type Function = fn(f64) -> f64;
+type MathFunction = fn(f64) -> f64;
 
-const FUNCTIONS: [(&str, Function); 6] = [
+const FUNCTIONS: [(&str, MathFunction); 6] = [
     ("sqrt", f64::sqrt),
     ("sin", f64::sin),
     ("cos", f64::cos),
@@ -38,14 +38,14 @@ pub fn agree(one: &str, other: &str) -> bool {
 /// Exact while it can be, so that `2^60` and `2^60 + 1` differ.
 enum Amount {
     Exact(BigRational),
-    Near(f64),
+    Approximate(f64),
 }
 
 impl Amount {
-    fn near(&self) -> Option<f64> {
+    fn as_float(&self) -> Option<f64> {
         match self {
             Self::Exact(value) => approximate(value),
-            Self::Near(value) => Some(*value).filter(|value| value.is_finite()),
+            Self::Approximate(value) => Some(*value).filter(|value| value.is_finite()),
         }
     }
 
@@ -53,7 +53,7 @@ impl Amount {
         if let (Self::Exact(one), Self::Exact(other)) = (self, other) {
             return one == other;
         }
-        let pair = self.near().zip(other.near());
+        let pair = self.as_float().zip(other.as_float());
         pair.is_some_and(|(one, other)| {
             (one - other).abs() <= TOLERANCE * one.abs().max(other.abs())
         })
@@ -78,8 +78,9 @@ impl Amount {
                 _ => {}
             }
         }
-        let (left, right) = (self.near()?, other.near()?);
-        Some(Self::Near(match operator {
+        let left = self.as_float()?;
+        let right = other.as_float()?;
+        Some(Self::Approximate(match operator {
             '+' => left + right,
             '-' => left - right,
             '*' => left * right,
@@ -90,20 +91,20 @@ impl Amount {
 }
 
 fn evaluate(text: &str, trial: i32) -> Option<Amount> {
-    let mut parser = Parser { rest: text, trial, depth: 0 };
+    let mut parser = FormulaParser { rest: text, trial, depth: 0 };
     let amount = (text.len() <= MAX_BYTES).then(|| parser.sum()).flatten()?;
-    let is_defined = matches!(amount, Amount::Exact(_)) || amount.near().is_some();
+    let is_defined = matches!(amount, Amount::Exact(_)) || amount.as_float().is_some();
     (parser.rest.is_empty() && is_defined).then_some(amount)
 }
 
-struct Parser<'a> {
+struct FormulaParser<'a> {
     rest: &'a str,
     /// Decides the value of each variable.
     trial: i32,
     depth: usize,
 }
 
-impl Parser<'_> {
+impl FormulaParser<'_> {
     fn eat(&mut self, symbols: &[char]) -> Option<char> {
         let rest = self.rest.trim_start();
         let symbol = rest.chars().next().filter(|symbol| symbols.contains(symbol))?;
@@ -122,8 +123,10 @@ impl Parser<'_> {
     fn product(&mut self) -> Option<Amount> {
         let mut total = self.power()?;
         loop {
-            let adjoins =
-                self.rest.trim_start().starts_with(|c: char| c.is_ascii_lowercase() || c == '(');
+            let adjoins = self
+                .rest
+                .trim_start()
+                .starts_with(|symbol: char| symbol.is_ascii_lowercase() || symbol == '(');
             match self.eat(&['*', '/']).or(adjoins.then_some('*')) {
                 Some(operator) => total = total.combine(operator, self.power()?)?,
                 None => return Some(total),
@@ -160,13 +163,13 @@ impl Parser<'_> {
         }
         if let Some(rest) = self.rest.strip_prefix("pi") {
             self.rest = rest;
-            return Some(Amount::Near(std::f64::consts::PI));
+            return Some(Amount::Approximate(std::f64::consts::PI));
         }
         if let Some((name, function)) =
             FUNCTIONS.iter().find(|(name, _)| self.rest.starts_with(name))
         {
             self.rest = &self.rest[name.len()..];
-            return Some(Amount::Near(function(self.group()?.near()?)));
+            return Some(Amount::Approximate(function(self.group()?.as_float()?)));
         }
         let letters = self.rest.bytes().take_while(u8::is_ascii_lowercase).count();
         let is_product = letters <= MAX_PRODUCT_LETTERS || self.rest[1..].starts_with("sqrt");
@@ -179,7 +182,7 @@ impl Parser<'_> {
         }
         self.rest = &self.rest[1..];
         if letter == b'e' {
-            return Some(Amount::Near(std::f64::consts::E));
+            return Some(Amount::Approximate(std::f64::consts::E));
         }
         let place = i32::from(letter - b'a');
         let value = integer(self.trial * (place * place + 29) + place) / integer(997 + 6 * place);

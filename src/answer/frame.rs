@@ -96,11 +96,13 @@ pub fn spoken(text: &str) -> Cow<'_, str> {
 
 fn without_blocks<'a>(text: Cow<'a, str>, open: &str, close: &str) -> Cow<'a, str> {
     let lower = text.to_ascii_lowercase();
-    let (open, close) = (open.to_ascii_lowercase(), close.to_ascii_lowercase());
+    let open = open.to_ascii_lowercase();
+    let close = close.to_ascii_lowercase();
     if !lower.contains(&open) && !lower.contains(&close) {
         return text;
     }
-    let (mut kept, mut start) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut start = 0;
     for piece in lower.split_inclusive(&close) {
         match piece.find(&open) {
             Some(at) => kept.push_str(&text[start..start + at]),

@@ -15,7 +15,7 @@ const LATEX_COMMANDS: &str = "times text textbf textit textrm tfrac theta tan ta
     tilde right rightarrow rho rangle rfloor rceil neq nabla notin";
 
 /// An object found in a reply, with the fields whose values are complete.
-pub struct Object {
+pub struct JsonObject {
     pub fields: Map<String, Value>,
     /// The key and the beginning of a string that the reply ends in.
     pub unfinished: Option<(String, String)>,
@@ -23,19 +23,19 @@ pub struct Object {
 }
 
 /// The outermost objects in a text, in order.
-pub fn objects(text: &str) -> impl Iterator<Item = Object> {
-    let mut reader = Reader::new(text);
+pub fn objects(text: &str) -> impl Iterator<Item = JsonObject> {
+    let mut parser = JsonParser::new(text);
     std::iter::from_fn(move || {
         loop {
-            reader.rest = &reader.rest[reader.rest.find('{')?..];
-            let start = text.len() - reader.rest.len();
-            let (fields, _) = reader.object(0);
-            let unfinished = reader.unfinished.take();
+            parser.rest = &parser.rest[parser.rest.find('{')?..];
+            let start = text.len() - parser.rest.len();
+            let (fields, _) = parser.object(0);
+            let unfinished = parser.unfinished.take();
             if !fields.is_empty() || unfinished.is_some() {
-                return Some(Object {
+                return Some(JsonObject {
                     fields,
                     unfinished,
-                    span: start..text.len() - reader.rest.len(),
+                    span: start..text.len() - parser.rest.len(),
                 });
             }
         }
@@ -47,18 +47,18 @@ pub fn container(text: &str) -> Option<Value> {
     if !text.starts_with(['[', '{']) {
         return None;
     }
-    let mut reader = Reader::new(text);
-    let (value, complete) = reader.value(0, false);
-    value.filter(|_| complete && reader.rest.is_empty() && !reader.saw_bare_text)
+    let mut parser = JsonParser::new(text);
+    let (value, complete) = parser.value(0, false);
+    value.filter(|_| complete && parser.rest.is_empty() && !parser.saw_bare_text)
 }
 
-struct Reader<'a> {
+struct JsonParser<'a> {
     rest: &'a str,
     unfinished: Option<(String, String)>,
     saw_bare_text: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> JsonParser<'a> {
     fn new(rest: &'a str) -> Self {
         Self { rest, unfinished: None, saw_bare_text: false }
     }
@@ -69,7 +69,9 @@ impl<'a> Reader<'a> {
 
     fn skip_separators(&mut self) {
         loop {
-            self.rest = self.rest.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
+            self.rest = self
+                .rest
+                .trim_start_matches(|symbol: char| symbol.is_whitespace() || symbol == ',');
             if !self.rest.starts_with("//") && !self.rest.starts_with("# ") {
                 return;
             }
@@ -148,7 +150,7 @@ impl<'a> Reader<'a> {
         let mut text = String::new();
         self.eat(quote);
         while let Some(at) =
-            self.rest.bytes().position(|b| [quote as u8, b'\\', b'\n'].contains(&b))
+            self.rest.bytes().position(|byte| [quote as u8, b'\\', b'\n'].contains(&byte))
         {
             let symbol = char::from(self.rest.as_bytes()[at]);
             text.push_str(&self.rest[..at]);
@@ -190,7 +192,7 @@ impl<'a> Reader<'a> {
         let unit = |text: &str| u16::from_str_radix(text.get(1..5)?, 16).ok();
         let first = unit(self.rest)?;
         let second =
-            self.rest[5..].strip_prefix('\\').filter(|r| r.starts_with('u')).and_then(unit);
+            self.rest[5..].strip_prefix('\\').filter(|rest| rest.starts_with('u')).and_then(unit);
         let symbol = char::decode_utf16([first, second.unwrap_or(0)]).next()?.ok()?;
         self.rest = &self.rest[if symbol.len_utf16() == 2 { 11 } else { 5 }..];
         Some(symbol)

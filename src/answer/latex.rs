@@ -38,7 +38,7 @@ fn convert(mut rest: &str, depth: usize) -> String {
             '\\' => command(&mut rest, &mut out, &mut in_matrix, depth),
             '^' | '_' if rest.starts_with('{') => {
                 out.push(symbol);
-                out.push_str(&tight(&argument(&mut rest, depth)));
+                out.push_str(&bracketed_if_needed(&argument(&mut rest, depth)));
             }
             '√' if rest.starts_with('(') => out.push_str("sqrt"),
             '√' => {
@@ -71,17 +71,18 @@ fn command(rest: &mut &str, out: &mut String, in_matrix: &mut bool, depth: usize
     *rest = after;
     let text = match name {
         "frac" | "dfrac" | "tfrac" | "cfrac" => {
-            let (top, bottom) = (argument(rest, depth), argument(rest, depth));
+            let top = argument(rest, depth);
+            let bottom = argument(rest, depth);
             // The space keeps `2\frac{1}{2}` from becoming `21/2`.
-            let gap = if out.ends_with(|c: char| c.is_ascii_digit()) { " " } else { "" };
-            let sum = top.chars().skip(1).any(|c| "+-/±".contains(c));
+            let gap = if out.ends_with(|symbol: char| symbol.is_ascii_digit()) { " " } else { "" };
+            let sum = top.chars().skip(1).any(|symbol| "+-/±".contains(symbol));
             let top = if sum { format!("({top})") } else { top };
-            format!("{gap}{top}/{}", tight(&bottom))
+            format!("{gap}{top}/{}", bracketed_if_needed(&bottom))
         }
-        "sqrt" => match rest.strip_prefix('[').and_then(|r| r.split_once(']')) {
+        "sqrt" => match rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             Some((degree, after)) => {
                 *rest = after;
-                format!("{}^(1/{degree})", tight(&argument(rest, depth)))
+                format!("{}^(1/{degree})", bracketed_if_needed(&argument(rest, depth)))
             }
             None if rest.starts_with('(') => "sqrt".into(),
             None => format!("sqrt({})", argument(rest, depth)),
@@ -140,9 +141,10 @@ fn argument(rest: &mut &str, depth: usize) -> String {
 }
 
 /// Brackets what would not hold together after `/` or `^`.
-fn tight(text: &str) -> String {
-    let number = text.chars().all(|c| c.is_ascii_digit() || c == '.');
-    let root = text.strip_prefix("sqrt(").is_some_and(|r| r.find(')') == r.len().checked_sub(1));
+fn bracketed_if_needed(text: &str) -> String {
+    let number = text.chars().all(|symbol| symbol.is_ascii_digit() || symbol == '.');
+    let root =
+        text.strip_prefix("sqrt(").is_some_and(|rest| rest.find(')') == rest.len().checked_sub(1));
     if number || root || text == "pi" || text.chars().count() == 1 {
         text.to_owned()
     } else {

@@ -38,12 +38,15 @@ pub fn split(text: &str) -> Option<(BigRational, &str)> {
     let (negative, text) = signed(text.trim().trim_start_matches(CURRENCIES).trim_start());
     let (mut value, mut rest) = decimal(text.trim_start_matches(CURRENCIES))?;
     if let Some((part, after)) = mixed_part(rest).filter(|_| value.is_integer()) {
-        (value, rest) = (value + part, after);
+        value += part;
+        rest = after;
     } else if let Some((divisor, after)) = divisor(rest) {
-        (value, rest) = (value / divisor, after);
+        value /= divisor;
+        rest = after;
     }
     if let Some((power, after)) = power_of_ten(rest) {
-        (value, rest) = (value * integer(10).pow(power), after);
+        value *= integer(10).pow(power);
+        rest = after;
     }
     Some((if negative { -value } else { value }, rest))
 }
@@ -52,7 +55,10 @@ pub fn split(text: &str) -> Option<(BigRational, &str)> {
 pub fn split_words(text: &str) -> Option<(BigRational, &str)> {
     let position = |list: &str, word| list.split(' ').position(|entry| entry == word);
     // `room` is what the next word must stay below, so that "one two" is not three.
-    let (mut total, mut group, mut room, mut rest) = (0u64, 0u64, 100, None);
+    let mut room = 100;
+    let mut total = 0u64;
+    let mut group = 0u64;
+    let mut rest = None;
     let mut end = 0;
     for piece in text.split_inclusive([' ', '-']).take(MAX_NUMBER_WORDS) {
         let word = piece.trim_end_matches([' ', '-']);
@@ -64,12 +70,19 @@ pub fn split_words(text: &str) -> Option<(BigRational, &str)> {
                 group += value as u64;
                 room = if value >= 20 { 10 } else { 0 };
             }
-            (None, "hundred") if (1..100).contains(&group) => (group, room) = (group * 100, 100),
+            (None, "hundred") if (1..100).contains(&group) => {
+                group *= 100;
+                room = 100;
+            }
             (None, "thousand") if group > 0 => {
-                (total, group, room) = (total + group * 1000, 0, 100)
+                total += group * 1000;
+                group = 0;
+                room = 100;
             }
             (None, "million") if group > 0 => {
-                (total, group, room) = (total + group * 1_000_000, 0, 100);
+                total += group * 1_000_000;
+                group = 0;
+                room = 100;
             }
             (None, "and") if rest.is_some() && room == 100 => continue,
             _ => break,
@@ -81,9 +94,9 @@ pub fn split_words(text: &str) -> Option<(BigRational, &str)> {
 
 /// The nearest floating-point number.
 pub fn approximate(value: &BigRational) -> Option<f64> {
-    let spelled = spell(value);
-    let (top, bottom) = spelled.split_once('/').unwrap_or((&spelled, "1"));
-    Some(top.parse::<f64>().ok()? / bottom.parse::<f64>().ok()?).filter(|x| x.is_finite())
+    let canonical = spell(value);
+    let (top, bottom) = canonical.split_once('/').unwrap_or((&canonical, "1"));
+    Some(top.parse::<f64>().ok()? / bottom.parse::<f64>().ok()?).filter(|value| value.is_finite())
 }
 
 /// Bare digits, a terminating decimal, or else a fraction in lowest terms.

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::canonical::says_something;
 use super::refusal::is_refusal;
-use super::sentence::{after_last_turn, asserts, doubts, is_ordinal};
+use super::sentence::{after_last_connective, asserts, doubts, is_ordinal};
 use super::vocabulary::{
     ALTERNATIVES, APPROXIMATIONS, ASIDES, BOUNDS, CLOSING_VERBS, DECIMAL_COMMA, LATER_BOUNDS,
     NAME_JOINTS, RELATIONS, UNIT_ADJECTIVES, VERBS,
@@ -33,13 +33,13 @@ static ASSIGNMENTS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// An answer in canonical form.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Spelled {
+pub struct CanonicalAnswer {
     pub answer: String,
     /// A number with the unit that `answer` drops.
     pub in_full: Option<String>,
 }
 
-impl Spelled {
+impl CanonicalAnswer {
     pub fn new(answer: impl Into<String>) -> Self {
         Self { answer: answer.into(), in_full: None }
     }
@@ -50,19 +50,25 @@ impl Spelled {
 }
 
 /// A text that is nothing but an answer, in canonical form.
-pub fn bare(text: &str, answers: OpenAnswers) -> Option<Spelled> {
+pub fn bare(text: &str, answers: OpenAnswers) -> Option<CanonicalAnswer> {
     let text = text.trim();
     match answers {
-        OpenAnswers::Exact | OpenAnswers::Long => (!text.is_empty()).then(|| Spelled::new(text)),
+        OpenAnswers::Exact | OpenAnswers::Long => {
+            (!text.is_empty()).then(|| CanonicalAnswer::new(text))
+        }
         OpenAnswers::Text => {
             let lower = undecorated(text).to_lowercase();
             let spaced = lower.split_whitespace().collect::<Vec<_>>().join(" ");
-            Some(Spelled::new(spaced))
+            Some(CanonicalAnswer::new(spaced))
                 .filter(|text| says_something(&text.answer))
                 .or_else(|| symbols(text))
         }
-        OpenAnswers::Number => value(text).filter(Spelled::is_number).or_else(|| in_words(text)),
-        OpenAnswers::Auto if is_title(undecorated(text)) => Some(Spelled::new(undecorated(text))),
+        OpenAnswers::Number => {
+            value(text).filter(CanonicalAnswer::is_number).or_else(|| in_words(text))
+        }
+        OpenAnswers::Auto if is_title(undecorated(text)) => {
+            Some(CanonicalAnswer::new(undecorated(text)))
+        }
         OpenAnswers::Auto if text.contains('°') => {
             bare(text, OpenAnswers::Number).or_else(|| value(text))
         }
@@ -71,35 +77,40 @@ pub fn bare(text: &str, answers: OpenAnswers) -> Option<Spelled> {
 }
 
 /// An answer made of marks that would otherwise be stripped, such as `!!!`.
-fn symbols(text: &str) -> Option<Spelled> {
-    (text.len() > 1 && text.chars().all(|symbol| symbol == '!')).then(|| Spelled::new(text))
+fn symbols(text: &str) -> Option<CanonicalAnswer> {
+    (text.len() > 1 && text.chars().all(|symbol| symbol == '!')).then(|| CanonicalAnswer::new(text))
 }
 
-fn value(text: &str) -> Option<Spelled> {
+fn value(text: &str) -> Option<CanonicalAnswer> {
     let text = with_magnitude(undecorated(text));
-    let mut spelled = Spelled::new(canonical::open(&text)?);
+    let mut canonical = CanonicalAnswer::new(canonical::open(&text)?);
     let result = text.rsplit('=').next().unwrap_or(&text).trim();
-    let says_more =
-        result.contains(|c| is_letter(c) || "%°".contains(c) || unit::CURRENCIES.contains(&c));
-    spelled.in_full = (says_more && spelled.is_number()).then(|| result.to_owned());
-    Some(spelled)
+    let says_more = result.contains(|symbol| {
+        is_letter(symbol) || "%°".contains(symbol) || unit::CURRENCIES.contains(&symbol)
+    });
+    canonical.in_full = (says_more && canonical.is_number()).then(|| result.to_owned());
+    Some(canonical)
 }
 
-fn in_words(text: &str) -> Option<Spelled> {
+fn in_words(text: &str) -> Option<CanonicalAnswer> {
     let plain = latex::plain(undecorated(text));
     let (value, rest) = number::split_words(&plain).or_else(|| number::split(&plain))?;
     let is_unit = unit::can_be_dropped(rest)
         || unit::Units::named_in(rest).are_all_known()
             && !unit::holds_number(rest)
             && !unit::goes_on(rest);
-    is_unit.then(|| Spelled { answer: number::spell(&value), in_full: Some(text.to_owned()) })
+    is_unit
+        .then(|| CanonicalAnswer { answer: number::spell(&value), in_full: Some(text.to_owned()) })
 }
 
 /// `$45k` as `$45 thousand`. Without a currency, `2k` is algebra and `5m` a length.
 fn with_magnitude(text: &str) -> String {
     let unsigned = text.trim_start_matches('\\').trim_start_matches(unit::CURRENCIES);
-    let rest = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',');
-    let (digits, is_money) = (unsigned.len() - rest.len(), unsigned.len() < text.len());
+    let rest = unsigned.trim_start_matches(|symbol: char| {
+        symbol.is_ascii_digit() || symbol == '.' || symbol == ','
+    });
+    let digits = unsigned.len() - rest.len();
+    let is_money = unsigned.len() < text.len();
     let (suffix, after) = rest.split_at(rest.find(' ').unwrap_or(rest.len()));
     let scale = match suffix {
         "k" | "K" if is_money || digits > 1 => "thousand",
@@ -114,10 +125,10 @@ fn with_magnitude(text: &str) -> String {
 /// The capitalised words after an opening number that are no unit, as in "12 Angry Men".
 pub fn title_words(text: &str) -> usize {
     let Some((first, rest)) = text.split_once(' ') else { return 0 };
-    let is_count = first.chars().all(|c| c.is_ascii_digit() || c == ',')
+    let is_count = first.chars().all(|symbol| symbol.is_ascii_digit() || symbol == ',')
         || number::split_words(&first.to_lowercase()).is_some();
     let is_capital = |word: &&str| word.starts_with(char::is_uppercase);
-    let is_plain = rest.chars().all(|c| is_letter(c) || " '’-:,&".contains(c));
+    let is_plain = rest.chars().all(|symbol| is_letter(symbol) || " '’-:,&".contains(symbol));
     let is_joint = |word: &str| is_capital(&word) || word.len() == 1 || NAME_JOINTS.has(word);
     let is_name =
         is_count && is_plain && rest.starts_with(char::is_uppercase) && words(rest).all(is_joint);
@@ -134,13 +145,13 @@ pub fn title_words(text: &str) -> usize {
 
 /// Such a name keeps its capitals, without which it would read as a number and its unit.
 fn is_title(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_digit()) && title_words(text) > 1
+    text.starts_with(|symbol: char| symbol.is_ascii_digit()) && title_words(text) > 1
 }
 
-/// The answer in a field, or after a cue. `context` tells how its language writes numbers.
-pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Spelled> {
+/// The answer in a field, or after a marker. `context` tells how its language writes numbers.
+pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<CanonicalAnswer> {
     if !text.starts_with('0') && text.parse::<u64>().is_ok() && !text.starts_with('+') {
-        return Some(Spelled::new(text));
+        return Some(CanonicalAnswer::new(text));
     }
     let declines = || is_refusal(text) || text.starts_with("I ") && doubts(text) && !is_name(text);
     if is_placeholder(text) || answers != OpenAnswers::Exact && declines() {
@@ -159,7 +170,7 @@ pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Spelled
     if let Some(word) = verdict(text).filter(|_| !is_title()) {
         return bare(word, answers);
     }
-    let number = |text: &str| value(text).filter(Spelled::is_number);
+    let number = |text: &str| value(text).filter(CanonicalAnswer::is_number);
     let offers_two = |place: std::ops::Range<usize>| {
         number(&text[..place.start]).is_some() && text[place.end..].contains(char::is_numeric)
     };
@@ -167,7 +178,7 @@ pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Spelled
         return None;
     }
     let whole = bare(text, answers);
-    if whole.as_ref().is_some_and(Spelled::is_number) || json::container(text).is_some() {
+    if whole.as_ref().is_some_and(CanonicalAnswer::is_number) || json::container(text).is_some() {
         return whole;
     }
     let qualified = APPROXIMATIONS.strip_from_start(undecorated(text));
@@ -181,7 +192,7 @@ pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Spelled
     if !is_sentence(text) || !text.contains(char::is_numeric) {
         return whole;
     }
-    asserted_number(text).map(|(spelled, _)| spelled).or(whole.filter(|_| !doubts(text)))
+    asserted_number(text).map(|(canonical, _)| canonical).or(whole.filter(|_| !doubts(text)))
 }
 
 /// What precedes a closing remark, unless the remark takes it back or adds to it.
@@ -242,7 +253,7 @@ pub fn with_decimal_point(text: &str, context: &str) -> Option<String> {
 /// The "Yes" or "No" that opens a text as its verdict.
 pub fn verdict(text: &str) -> Option<&str> {
     let text = text.trim_start_matches(['*', '"', ' ']);
-    let (word, rest) = text.split_at(text.find(|c| !is_letter(c)).unwrap_or(text.len()));
+    let (word, rest) = text.split_at(text.find(|symbol| !is_letter(symbol)).unwrap_or(text.len()));
     let rest = rest.trim_start_matches(['*', '"']);
     let numbered = rest.strip_prefix(". ").is_some_and(|rest| rest.starts_with(char::is_numeric));
     let ends = rest.is_empty()
@@ -264,7 +275,7 @@ pub fn is_sentence(text: &str) -> bool {
         !word.starts_with(char::is_uppercase) && word.len() > 2 && !NAME_JOINTS.has(word)
     };
     let is_led = words(before).skip(1).any(is_plain)
-        || before.chars().filter(|c| is_unspaced(*c)).count() > 1;
+        || before.chars().filter(|symbol| is_unspaced(*symbol)).count() > 1;
     let is_prose = !text.contains(['\\', '^', '=', '[']);
     let counts = words(after).next().is_some() || before.starts_with(char::is_uppercase);
     is_prose && (is_led && counts || doubts(before) && !is_name(text))
@@ -284,15 +295,16 @@ pub fn has_verb(text: &str) -> bool {
 }
 
 /// The only number that a sentence asserts, counting from its last `=`, and how it is written.
-pub fn asserted_number(sentence: &str) -> Option<(Spelled, String)> {
+pub fn asserted_number(sentence: &str) -> Option<(CanonicalAnswer, String)> {
     let claim: String = sentence.rsplit('=').next()?.chars().map(narrow).collect();
     let claim = claim.replace("-\\$", "-$");
     let mut numbers =
         NUMBER.find_iter(&claim).filter(|number| !is_ordinal(&claim[..number.start()]));
     let number = numbers.next().filter(|_| numbers.next().is_none() && asserts(sentence))?;
-    let (before, after) = (&claim[..number.start()], &claim[number.end()..]);
+    let before = &claim[..number.start()];
+    let after = &claim[number.end()..];
     let touches = |symbol: char| symbol.is_alphanumeric() && symbol < '\u{980}';
-    let in_formula = before.ends_with(|c: char| touches(c) || "{^_√".contains(c))
+    let in_formula = before.ends_with(|symbol: char| touches(symbol) || "{^_√".contains(symbol))
         || after.starts_with(['^', '_'])
         || ["\\pi", "π", "\\sqrt", "+"].iter().any(|symbol| claim.contains(symbol));
     let is_bound = BOUNDS.strip_from_end(before.trim_end_matches([' ', '*', '$', '\\'])).is_some()
@@ -300,35 +312,36 @@ pub fn asserted_number(sentence: &str) -> Option<(Spelled, String)> {
     // In "Player 3 is right" the number is part of a name.
     let follows_name =
         before.strip_suffix(' ').and_then(|before| before.rsplit(' ').next()).is_some_and(|word| {
-            word.starts_with(|c: char| c.is_ascii_uppercase())
-                && word.ends_with(|c: char| c.is_ascii_lowercase())
+            word.starts_with(|symbol: char| symbol.is_ascii_uppercase())
+                && word.ends_with(|symbol: char| symbol.is_ascii_lowercase())
         });
     let counts_nothing =
         words(after).next().is_none_or(|word| VERBS.has(word)) && before.len() > "So ".len();
     let is_relative =
         words(after).next().is_none() && RELATIONS.strip_from_end(before.trim_end()).is_some();
-    let is_unfinished =
-        after.starts_with(|c: char| c.is_numeric() || c == '‰') || unit::goes_on(after);
+    let is_unfinished = after.starts_with(|symbol: char| symbol.is_numeric() || symbol == '‰')
+        || unit::goes_on(after);
     if in_formula
         || is_relative
         || is_unfinished
         || ASSIGNMENTS.is_match(sentence)
         || is_bound
         || follows_name && counts_nothing
-        || ASIDES.occur_in(after_last_turn(sentence))
+        || ASIDES.occur_in(after_last_connective(sentence))
     {
         return None;
     }
     // The word after the number may scale it, or be its unit.
     let next = after.trim_start_matches(' ');
-    let length = next.find(|c| !is_letter(c) && !"%°".contains(c)).unwrap_or(next.len());
+    let length =
+        next.find(|symbol| !is_letter(symbol) && !"%°".contains(symbol)).unwrap_or(next.len());
     let with_word = &claim[number.start()..claim.len() - next.len() + length];
     let alone = value(number.as_str())?;
     let is_qualified = UNIT_ADJECTIVES
         .strip_from_start(next)
         .and_then(|rest| words(rest).next())
         .is_some_and(unit::is_known);
-    match value(with_word).filter(Spelled::is_number) {
+    match value(with_word).filter(CanonicalAnswer::is_number) {
         Some(scaled) if scaled.answer != alone.answer => Some((scaled, with_word.to_owned())),
         Some(_) if unit::is_known(&next[..length]) || is_qualified => {
             let known = |word: &&str| {
@@ -339,7 +352,7 @@ pub fn asserted_number(sentence: &str) -> Option<(Spelled, String)> {
             let units: Vec<&str> = after.split(' ').take_while(known).collect();
             let written =
                 undecorated(&format!("{}{}", number.as_str(), units.join(" "))).to_owned();
-            Some((Spelled { in_full: Some(written.clone()), ..alone }, written))
+            Some((CanonicalAnswer { in_full: Some(written.clone()), ..alone }, written))
         }
         None if after.starts_with(touches) || unit::changes_number(&next[..length]) => None,
         _ => Some((alone, number.as_str().to_owned())),

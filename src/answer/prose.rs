@@ -12,11 +12,11 @@ use regex::Regex;
 pub use statement::{closing_lines, labelled};
 
 use super::canonical::MAX_ANSWER_BYTES;
-use super::open::Spelled;
+use super::open::CanonicalAnswer;
 use super::refusal::is_refusal;
 use super::sentence::{MAX_SENTENCE_BYTES, doubts, first_sentence, sentences};
 use super::vocabulary::{CORRECTIONS, DENIALS, RETHINKING, RETRACTIONS};
-use super::wording::{Words, prefix, undecorated};
+use super::wording::{WordList, prefix, undecorated};
 use super::{AnswerKind, OpenAnswers, choice, label, open};
 
 /// A line with which a model, having answered, starts a question of its own.
@@ -30,22 +30,22 @@ static NEW_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Before a single word, as in "No, 43", this corrects an answer.
-static BARE_NO: Words = Words::new("no,|no:");
+static BARE_NO: WordList = WordList::new("no,|no:");
 
 /// An answer, and the text it was read from.
 #[derive(Clone)]
-pub struct Found {
-    pub spelled: Spelled,
+pub struct FoundAnswer {
+    pub canonical: CanonicalAnswer,
     pub written: String,
 }
 
-impl Found {
-    fn new(spelled: Spelled, written: &str) -> Self {
-        Self { spelled, written: undecorated(written).into() }
+impl FoundAnswer {
+    fn new(canonical: CanonicalAnswer, written: &str) -> Self {
+        Self { canonical, written: undecorated(written).into() }
     }
 
     fn choice(index: usize, written: &str) -> Self {
-        Self::new(Spelled::new(label(index)), written)
+        Self::new(CanonicalAnswer::new(label(index)), written)
     }
 }
 
@@ -58,40 +58,45 @@ struct Prose<'a> {
 }
 
 /// The answer in a JSON field.
-pub fn in_field(text: &str, kind: &AnswerKind) -> Option<Found> {
+pub fn in_field(text: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
     let text = text.trim();
     if text.len() > MAX_ANSWER_BYTES {
         return None;
     }
     let field = Prose { text, kind, cut_off: false };
     let is_word = text.is_ascii() && !text.contains(' ');
-    let spelled = match kind {
+    let canonical = match kind {
         AnswerKind::Open(answers @ (OpenAnswers::Exact | OpenAnswers::Long)) => {
             open::stated(text, *answers, text)
         }
         AnswerKind::Open(answers) => {
-            let restated = || statement::last(field).map(|(found, _)| found.spelled);
+            let restated = || statement::last(field).map(|(found, _)| found.canonical);
             (!is_word).then(restated).flatten().or_else(|| open::stated(text, *answers, text))
         }
         AnswerKind::Choice(choices) => {
             let listed = || choice::lists_options(text, choices);
             let index = choice::whole(text, choices)
                 .or_else(|| statement::choice_in(text, choices).filter(|_| !listed()));
-            let label = index.map(|index| Spelled::new(label(index)));
-            label.or_else(|| Some(read(field)?.spelled))
+            let label = index.map(|index| CanonicalAnswer::new(label(index)));
+            label.or_else(|| Some(read(field)?.canonical))
         }
     }?;
-    Some(Found { spelled, written: text.to_owned() })
+    Some(FoundAnswer { canonical, written: text.to_owned() })
 }
 
 /// What stands of a field's answer, given the prose after its object.
-pub fn reconsidered(found: Found, after: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
+pub fn reconsidered(
+    found: FoundAnswer,
+    after: &str,
+    kind: &AnswerKind,
+    cut_off: bool,
+) -> Option<FoundAnswer> {
     if !after.contains(char::is_alphabetic) {
         return Some(found);
     }
     // An object ends as a line does.
     let after = format!("\n{}", prefix(after, MAX_ANSWER_BYTES).trim_start_matches(['`', '\n']));
-    let Some(start) = second_thoughts(&after).filter(|_| !asks_anew(&after)) else {
+    let Some(start) = find_reconsideration(&after).filter(|_| !asks_anew(&after)) else {
         return Some(found);
     };
     match statement::last(Prose { text: &after[start..], kind, cut_off }) {
@@ -106,7 +111,7 @@ pub fn asks_anew(text: &str) -> bool {
 }
 
 /// The answer in a reply written as prose.
-pub fn in_reply(text: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
+pub fn in_reply(text: &str, kind: &AnswerKind, cut_off: bool) -> Option<FoundAnswer> {
     let text = text.trim();
     let reply = Prose { text, kind, cut_off };
     // A reply that asks itself questions on the way ends in a final answer.
@@ -136,7 +141,7 @@ pub fn in_reply(text: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
 
 /// The rules, in order: the last statement of an answer; an answer that opens the reply; the
 /// sentence that concludes it. What the reply then takes back is no answer.
-fn read(reply: Prose) -> Option<Found> {
+fn read(reply: Prose) -> Option<FoundAnswer> {
     if let Some((found, rest)) = statement::last(reply) {
         return unless_retracted(found, rest, reply.kind);
     }
@@ -148,7 +153,7 @@ fn read(reply: Prose) -> Option<Found> {
 }
 
 /// An answer that is followed by second thoughts stands only if they end with it.
-fn unless_retracted(found: Found, rest: &str, kind: &AnswerKind) -> Option<Found> {
+fn unless_retracted(found: FoundAnswer, rest: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
     let rest = prefix(rest, MAX_ANSWER_BYTES);
     if rival::follows(&found, rest, kind) {
         return None;
@@ -156,12 +161,13 @@ fn unless_retracted(found: Found, rest: &str, kind: &AnswerKind) -> Option<Found
     if let AnswerKind::Choice(choices) = kind {
         let mut turned = sentences(rest);
         turned.retain(|sentence| sentence.starts_with("However") || sentence.starts_with("But "));
-        if unmarked::approved(&turned, choices).is_some_and(|other| other.spelled != found.spelled)
+        if unmarked::approved(&turned, choices)
+            .is_some_and(|other| other.canonical != found.canonical)
         {
             return None;
         }
     }
-    let Some(start) = second_thoughts(rest) else { return Some(found) };
+    let Some(start) = find_reconsideration(rest) else { return Some(found) };
     let thoughts =
         unmarked::without_closing_confidence(Prose { text: &rest[start..], kind, cut_off: false })
             .text;
@@ -171,17 +177,17 @@ fn unless_retracted(found: Found, rest: &str, kind: &AnswerKind) -> Option<Found
         .find_map(|sentence| Some((sentence, unmarked::last_named(sentence, kind)?)));
     match last {
         Some((sentence, named)) => {
-            (named == found.spelled.answer && !doubts(sentence)).then_some(found)
+            (named == found.canonical.answer && !doubts(sentence)).then_some(found)
         }
         None => (!doubts(thoughts)
             && !CORRECTIONS.occur_in(thoughts)
-            && !matches!(kind, AnswerKind::Open(_) if !found.spelled.is_number()))
+            && !matches!(kind, AnswerKind::Open(_) if !found.canonical.is_number()))
         .then_some(found),
     }
 }
 
 /// Where the text after an answer starts to think again.
-fn second_thoughts(rest: &str) -> Option<usize> {
+fn find_reconsideration(rest: &str) -> Option<usize> {
     let rest = prefix(rest, MAX_ANSWER_BYTES);
     // "Actually" in the middle of a sentence only stresses it.
     let opens_clause = |start: &usize| {

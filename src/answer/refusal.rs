@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::wording::{Words, prefix};
+use super::wording::{WordList, prefix};
 
 /// How an answer starts that declines to give one, in lower case.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,7 +24,7 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-static NOT_KNOWING: Words = Words::new(
+static NOT_KNOWING: WordList = WordList::new(
     "no sé|no lo sé|no puedo|no se puede|je ne sais pas|je ne peux pas|ich weiß es nicht|\
      ich weiß nicht|keine ahnung|я не знаю|не знаю|я не могу|我不知道|不知道|无法确定|无法回答|わかりません|\
      分かりません|ไม่ทราบ|ไม่รู้|ฉันไม่รู้|sijui|জানি না|আমি জানি না|నాకు తెలియదు|తెలియదు|모르겠",

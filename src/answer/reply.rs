@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 
 use super::frame::{spoken, without_reasoning};
-use super::json::Object;
-use super::prose::Found;
+use super::json::JsonObject;
+use super::prose::FoundAnswer;
 use super::sentence::{cites_speaker, last_sentence};
-use super::wording::{Words, is_one_of, suffix};
+use super::wording::{WordList, is_one_of, suffix};
 use super::{AnswerKind, OpenAnswers, Reading, canonical, confidence, json, open, prose};
 
 const ANSWER_KEYS: [&str; 14] = [
@@ -32,7 +32,7 @@ const VALUE_KEYS: [&str; 6] = ["label", "letter", "option", "choice", "value", "
 const RATIONALE_KEYS: [&str; 4] = ["rationale", "reasoning", "explanation", "reason"];
 
 /// Just before an object, these announce a form and not an answer.
-static FORMS: Words = Words::new("template|example|schema");
+static FORMS: WordList = WordList::new("template|example|schema");
 const MAX_LEAD_BYTES: usize = 30;
 
 /// Reads a reply. `cut_off` says that the model was stopped at its token limit.
@@ -48,16 +48,16 @@ pub fn read(text: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
         };
     }
     let text = with_straight_quotes(spoken(&whole));
-    let objects: Vec<Object> = json::objects(&text).collect();
+    let objects: Vec<JsonObject> = json::objects(&text).collect();
     match answering_object(&text, &objects) {
         Some((object, fields)) => {
             let given = field(fields, &ANSWER_KEYS).and_then(|value| answer_text(value, kind));
             let found = given.as_ref().and_then(|given| prose::in_field(given, kind));
             let after = &text[object.span.end..];
             let found = found.and_then(|found| prose::reconsidered(found, after, kind, cut_off));
-            let answer = found.as_ref().map(|found| found.spelled.answer.clone());
-            let correction = afterword(after, kind, cut_off)
-                .filter(|later| Some(&later.spelled.answer) != answer.as_ref());
+            let answer = found.as_ref().map(|found| found.canonical.answer.clone());
+            let correction = answer_after_object(after, kind, cut_off)
+                .filter(|later| Some(&later.canonical.answer) != answer.as_ref());
             let around = || prose_around(&text, std::slice::from_ref(object));
             let rationale = rationale(object, fields).unwrap_or_else(around);
             let mut reading = Reading::of(correction.or(found), rationale);
@@ -68,8 +68,8 @@ pub fn read(text: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
         }
         None => {
             // A rationale is never searched for the answer that its object lacks.
-            let explains = |object: &Object| rationale(object, &object.fields).is_some();
-            let explained: Vec<Object> = objects.into_iter().filter(explains).collect();
+            let explains = |object: &JsonObject| rationale(object, &object.fields).is_some();
+            let explained: Vec<JsonObject> = objects.into_iter().filter(explains).collect();
             let rationale = explained.last().and_then(|object| rationale(object, &object.fields));
             // A model that never closes its string may still end in a line `Answer:`.
             let is_unclosed =
@@ -86,13 +86,13 @@ pub fn read(text: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
 }
 
 impl Reading {
-    fn of(found: Option<Found>, rationale: String) -> Self {
-        let Some(Found { spelled, written }) = found else {
+    fn of(found: Option<FoundAnswer>, rationale: String) -> Self {
+        let Some(FoundAnswer { canonical, written }) = found else {
             return Self { rationale, ..Self::default() };
         };
         Self {
-            answer: Some(spelled.answer),
-            in_full: spelled.in_full,
+            answer: Some(canonical.answer),
+            in_full: canonical.in_full,
             written: Some(written),
             rationale,
             ..Self::default()
@@ -107,12 +107,12 @@ fn with_straight_quotes(text: Cow<'_, str>) -> Cow<'_, str> {
 /// The last object with an answer that is no blank form, before the reply starts a new question.
 fn answering_object<'a>(
     text: &str,
-    objects: &'a [Object],
-) -> Option<(&'a Object, &'a Map<String, Value>)> {
-    let mut chosen: Option<(&Object, _)> = None;
+    objects: &'a [JsonObject],
+) -> Option<(&'a JsonObject, &'a Map<String, Value>)> {
+    let mut chosen: Option<(&JsonObject, _)> = None;
     let mut previous_end = 0;
     for object in objects {
-        let Some(fields) = holder(&object.fields, &ANSWER_KEYS) else { continue };
+        let Some(fields) = object_with_field(&object.fields, &ANSWER_KEYS) else { continue };
         let between =
             &text[std::mem::replace(&mut previous_end, object.span.end)..object.span.start];
         if cites_speaker(last_sentence(between.trim_end())) {
@@ -137,14 +137,16 @@ fn is_blank(fields: &Map<String, Value>) -> bool {
 }
 
 /// The answer in a line `Answer:` that follows an object.
-fn afterword(after: &str, kind: &AnswerKind, cut_off: bool) -> Option<Found> {
+fn answer_after_object(after: &str, kind: &AnswerKind, cut_off: bool) -> Option<FoundAnswer> {
     let is_prose = after.contains(':') && !after.contains("\":") && !prose::asks_anew(after);
     prose::in_reply(is_prose.then(|| prose::labelled(after))??, kind, cut_off)
 }
 
 /// The text of an answer field. `{"value": 6, "unit": "weeks"}` gives `6 weeks`.
 fn answer_text<'a>(value: &'a Value, kind: &AnswerKind) -> Option<Cow<'a, str>> {
-    let Value::Object(fields) = value else { return (!value.is_null()).then(|| as_text(value)) };
+    let Value::Object(fields) = value else {
+        return (!value.is_null()).then(|| as_text(value));
+    };
     let is_part = |key: &String| is_one_of(key, &VALUE_KEYS) || is_one_of(key, &["unit", "units"]);
     let is_wrapper = matches!(kind, AnswerKind::Choice(_)) || fields.keys().all(is_part);
     Some(
@@ -161,7 +163,9 @@ fn answer_text<'a>(value: &'a Value, kind: &AnswerKind) -> Option<Cow<'a, str>> 
 /// only in case takes that name.
 pub fn read_fields(text: &str, names: &[&str]) -> Option<Map<String, Value>> {
     let text = with_straight_quotes(without_reasoning(text));
-    let last = json::objects(&text).filter_map(|o| holder(&o.fields, names).cloned()).last()?;
+    let last = json::objects(&text)
+        .filter_map(|object| object_with_field(&object.fields, names).cloned())
+        .last()?;
     let rename = |key: String| match names.iter().find(|name| name.eq_ignore_ascii_case(&key)) {
         Some(name) if !names.contains(&key.as_str()) => (*name).to_owned(),
         _ => key,
@@ -175,18 +179,21 @@ fn field<'a>(fields: &'a Map<String, Value>, names: &[&str]) -> Option<&'a Value
 }
 
 /// The object itself, or else the last one nested in it, that has one of these fields.
-fn holder<'a>(fields: &'a Map<String, Value>, names: &[&str]) -> Option<&'a Map<String, Value>> {
+fn object_with_field<'a>(
+    fields: &'a Map<String, Value>,
+    names: &[&str],
+) -> Option<&'a Map<String, Value>> {
     if field(fields, names).is_some() {
         return Some(fields);
     }
-    fields.values().rev().find_map(|value| holder(value.as_object()?, names))
+    fields.values().rev().find_map(|value| object_with_field(value.as_object()?, names))
 }
 
 fn as_text(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
-fn rationale(object: &Object, fields: &Map<String, Value>) -> Option<String> {
+fn rationale(object: &JsonObject, fields: &Map<String, Value>) -> Option<String> {
     match field(fields, &RATIONALE_KEYS) {
         Some(Value::Null) => Some(String::new()),
         Some(Value::Array(steps)) => Some(steps.iter().map(as_text).collect::<Vec<_>>().join("\n")),
@@ -199,8 +206,9 @@ fn rationale(object: &Object, fields: &Map<String, Value>) -> Option<String> {
 }
 
 /// The text outside these objects and outside code fences' markers.
-fn prose_around(text: &str, objects: &[Object]) -> String {
-    let (mut prose, mut start) = (String::new(), 0);
+fn prose_around(text: &str, objects: &[JsonObject]) -> String {
+    let mut prose = String::new();
+    let mut start = 0;
     for object in objects {
         let before = text[start..object.span.start].trim_end();
         prose.push_str(before.trim_end_matches("```json").trim_end_matches("```"));

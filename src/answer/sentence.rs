@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::vocabulary::{
-    ALTERNATIVES, CONDITIONS, COUNTED, DISTANCING, FIRST_PERSON, HEDGES, NEGATIONS, NOT_MINE,
-    OTHERS, REASSURANCES, REJECTIONS, REPORTS, TURNS, VIEWS,
+    ALTERNATIVES, CONDITIONS, CONNECTIVES, COUNTED, DISTANCING, FIRST_PERSON, HEDGES, NEGATIONS,
+    NOT_MINE, OTHERS, REASSURANCES, REJECTIONS, REPORTS, VIEWS,
 };
 use super::wording::{is_one_of, prefix, suffix, words};
 
@@ -122,8 +122,8 @@ pub fn first_clause(line: &str) -> &str {
 }
 
 /// The part of a sentence after its last "but" or "so".
-pub fn after_last_turn(sentence: &str) -> &str {
-    &sentence[TURNS.places(sentence).into_iter().map(|place| place.end).max().unwrap_or(0)..]
+pub fn after_last_connective(sentence: &str) -> &str {
+    &sentence[CONNECTIVES.places(sentence).into_iter().map(|place| place.end).max().unwrap_or(0)..]
 }
 
 /// Whether the text negates, hedges or turns something down.
@@ -148,7 +148,9 @@ pub fn cites_speaker(text: &str) -> bool {
     let number = text.find(char::is_numeric);
     let is_speaker =
         |name: &str| words(name).count() == 1 && is_ordinal(name) && OTHERS.occur_in(name);
-    number.is_some_and(|at| is_speaker(&text[..at])) && is_hearsay(text) && !TURNS.occur_in(text)
+    number.is_some_and(|at| is_speaker(&text[..at]))
+        && is_hearsay(text)
+        && !CONNECTIVES.occur_in(text)
 }
 
 /// Whether the words before "answer" make it another's, or an earlier one.
@@ -179,7 +181,9 @@ pub fn asserts(sentence: &str) -> bool {
 pub fn is_ordinal(before: &str) -> bool {
     let before = before.trim_end_matches([' ', '#', '_', '*']);
     let listed = before.strip_suffix(" and").or(before.strip_suffix(',')).map(|earlier| {
-        earlier.trim_end_matches(|c: char| c.is_ascii_digit() || c == ',' || c == ' ')
+        earlier.trim_end_matches(|symbol: char| {
+            symbol.is_ascii_digit() || symbol == ',' || symbol == ' '
+        })
     });
     COUNTED.strip_from_end(before).is_some()
         || listed.is_some_and(|earlier| {

@@ -21,8 +21,10 @@ fn is_right(reading: &Reading, gold: &str, kind: &AnswerKind) -> bool {
 
 #[test]
 fn grades_each_kind_of_reply() {
-    let (mut gold, mut kind) = ("", AnswerKind::default());
-    let (mut graded, mut missed) = (0, Vec::new());
+    let mut gold = "";
+    let mut kind = AnswerKind::default();
+    let mut graded = 0;
+    let mut missed = Vec::new();
     for line in
         include_str!("cases.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
@@ -322,7 +324,7 @@ proptest! {
         for answers in [OpenAnswers::Auto, OpenAnswers::Math, OpenAnswers::Text, OpenAnswers::Exact] {
             let kind = AnswerKind::Open(answers);
             if let Some(found) = prose::in_field(&gold, &kind) {
-                let graded = found.spelled.in_full.unwrap_or(found.spelled.answer);
+                let graded = found.canonical.in_full.unwrap_or(found.canonical.answer);
                 prop_assert!(CurrentRules.is_right(&graded, &gold, &kind), "{answers:?} read {graded:?}");
             }
         }
@@ -383,7 +385,8 @@ fn reads_a_small_models_replies_as_labelled() {
 #[test]
 #[ignore = "needs ../shared"]
 fn agrees_with_publishers_marks() {
-    let (mut agreed, mut total) = (0, 0);
+    let mut agreed = 0;
+    let mut total = 0;
     for folder in ["gsm8k-openai", "gsm8k-zeroeval", "math500-zeroeval", "mmlu-pro"] {
         let file = |name| shared(&format!("datasets/recorded/{folder}/{name}.jsonl"));
         let tasks = file("tasks");

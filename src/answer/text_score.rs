@@ -9,10 +9,10 @@ const SMOOTHING: f64 = 0.1;
 
 /// Lower-case words without ASCII punctuation or articles, as SQuAD compares them.
 pub fn tokens(text: &str) -> Vec<String> {
-    let text = text.to_lowercase().replace(|c: char| c.is_ascii_punctuation(), "");
+    let text = text.to_lowercase().replace(|symbol: char| symbol.is_ascii_punctuation(), "");
     let mut spaced = String::new();
-    for piece in text.split_inclusive(|c: char| !c.is_alphanumeric()) {
-        let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
+    for piece in text.split_inclusive(|symbol: char| !symbol.is_alphanumeric()) {
+        let word = piece.trim_end_matches(|symbol: char| !symbol.is_alphanumeric());
         spaced.push_str(if matches!(word, "a" | "an" | "the") { " " } else { word });
         spaced.push_str(&piece[word.len()..]);
     }
@@ -26,7 +26,8 @@ pub fn em(prediction: &str, reference: &str) -> f64 {
 
 /// The F-measure of the normalised tokens.
 pub fn f1(prediction: &str, reference: &str) -> f64 {
-    let (prediction, reference) = (tokens(prediction), tokens(reference));
+    let prediction = tokens(prediction);
+    let reference = tokens(reference);
     if prediction.is_empty() || reference.is_empty() {
         return f64::from(prediction == reference);
     }
@@ -43,7 +44,8 @@ pub fn rouge2(prediction: &str, reference: &str) -> f64 {
 
 /// The F-measure of the longest common subsequence.
 pub fn rouge_l(prediction: &str, reference: &str) -> f64 {
-    let (mut prediction, mut reference) = (rouge_tokens(prediction), rouge_tokens(reference));
+    let mut prediction = rouge_tokens(prediction);
+    let mut reference = rouge_tokens(reference);
     prediction.truncate(MAX_SUBSEQUENCE_TOKENS);
     reference.truncate(MAX_SUBSEQUENCE_TOKENS);
     let mut lengths = vec![0; reference.len() + 1];
@@ -67,13 +69,15 @@ pub fn bleu4(prediction: &str, reference: &str) -> f64 {
 }
 
 fn rouge(prediction: &str, reference: &str, n: usize) -> f64 {
-    let (prediction, reference) = (rouge_tokens(prediction), rouge_tokens(reference));
+    let prediction = rouge_tokens(prediction);
+    let reference = rouge_tokens(reference);
     let shared = matches(&prediction, &reference, n);
     f_measure(shared, prediction.windows(n).len(), reference.windows(n).len())
 }
 
 fn bleu(prediction: &str, reference: &str, order: usize) -> f64 {
-    let (prediction, reference) = (bleu_tokens(prediction), bleu_tokens(reference));
+    let prediction = bleu_tokens(prediction);
+    let reference = bleu_tokens(reference);
     if matches(&prediction, &reference, 1) == 0 {
         return 0.0;
     }
@@ -107,7 +111,7 @@ fn matches(prediction: &[String], reference: &[String], n: usize) -> usize {
 
 fn rouge_tokens(text: &str) -> Vec<String> {
     let text = text.to_lowercase();
-    let runs = text.split(|c: char| !c.is_ascii_alphanumeric());
+    let runs = text.split(|symbol: char| !symbol.is_ascii_alphanumeric());
     runs.filter(|run| !run.is_empty()).map(str::to_owned).collect()
 }
 
@@ -119,7 +123,7 @@ fn bleu_tokens(text: &str) -> Vec<String> {
         let rest = &text[at + symbol.len_utf8()..];
         let apart = match symbol {
             '.' => rest.is_empty(),
-            ',' | ':' => !rest.starts_with(|c: char| c.is_ascii_digit()),
+            ',' | ':' => !rest.starts_with(|symbol: char| symbol.is_ascii_digit()),
             '\u{2012}'..='\u{2015}' => true,
             _ => ";@#$%&?!*()[]{}<>".contains(symbol),
         };

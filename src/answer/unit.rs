@@ -60,7 +60,7 @@ const EXPANSIONS: [(&str, &str); 16] = [
 ];
 
 /// Words beside a number that name nothing.
-const IDLE: &str = "a an the of per each every total about approximately around roughly exactly \
+const FILLER_WORDS: &str = "a an the of per each every total about approximately around roughly exactly \
     text mbox mathrm frac dfrac boxed times cdot degree degrees hundred thousand million billion us";
 
 fn listed(list: &str, word: &str) -> bool {
@@ -74,7 +74,7 @@ fn without_power(unit: &str) -> &str {
 /// An expression without the well-known units that follow it.
 pub fn without_units(mut text: &str) -> &str {
     while let Some((head, last)) = text.rsplit_once(' ') {
-        let measured = head.contains(|c: char| c.is_ascii_digit()) || head.contains("pi");
+        let measured = head.contains(|symbol: char| symbol.is_ascii_digit()) || head.contains("pi");
         if !measured || !listed(SHORT_UNITS, without_power(last)) {
             break;
         }
@@ -91,13 +91,13 @@ pub fn can_be_dropped(text: &str) -> bool {
     let Some(first) = names.next() else { return !text.contains('/') };
     let is_word = |name: &str| {
         name.starts_with(char::is_alphabetic)
-            && name.chars().all(|c| is_letter(c) || "-'.".contains(c))
+            && name.chars().all(|symbol| is_letter(symbol) || "-'.".contains(symbol))
             && !listed(NOT_UNITS, name)
     };
     // `2x` and `2 x` are algebra, `1990s` is a word, and `2 m` is a length.
     let apart = text.starts_with([' ', '/']) && (first.len() > 2 || listed("m g s h l a", first));
     let counter = CLOSING_VERBS.strip_from_end(first).unwrap_or(first);
-    let attached = first.starts_with(|c| c >= '\u{980}' && is_letter(c));
+    let attached = first.starts_with(|symbol| symbol >= '\u{980}' && is_letter(symbol));
     let is_short = !first.starts_with(is_unspaced) || counter.chars().count() <= MAX_UNSPACED_UNIT;
     let named = (apart || attached) && is_short && is_word(first);
     let rest: Vec<&str> = names.collect();
@@ -167,8 +167,10 @@ impl Units {
             text = text.replace(" s ", " south ");
         }
         let mut units = Self::default();
-        let signs = text.matches(|c| CURRENCIES.contains(&c) || c == '%' || c == '¢');
-        let mut names = words(&text).chain(signs).filter(|name| !listed(IDLE, name)).peekable();
+        let signs =
+            text.matches(|symbol| CURRENCIES.contains(&symbol) || symbol == '%' || symbol == '¢');
+        let mut names =
+            words(&text).chain(signs).filter(|name| !listed(FILLER_WORDS, name)).peekable();
         while let Some(name) = names.next() {
             // Before another word, "in" is not inches.
             if name == "in" && names.peek().is_some() {

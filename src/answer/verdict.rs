@@ -3,10 +3,10 @@
 use super::choice::truth;
 use super::frame::without_reasoning;
 use super::open;
-use super::wording::{Words, is_one_of, undecorated};
+use super::wording::{WordList, is_one_of, undecorated};
 
-static LABELS: Words =
-    Words::new("correct|verdict|answer|final answer|grade|result|judgment|judgement");
+static LABELS: WordList =
+    WordList::new("correct|verdict|answer|final answer|grade|result|judgment|judgement");
 
 /// From `true`, `Yes, they agree.`, `Incorrect` or a first or last line such as `Verdict: no`.
 pub fn read(reply: &str) -> Option<bool> {

@@ -27,12 +27,12 @@ const WRAPPERS: [(&str, &str); 15] = [
 
 /// A table of lower-case words and phrases, separated by `|`. A `*` at either end of one lets it
 /// match part of a word.
-pub struct Words {
+pub struct WordList {
     table: &'static str,
     entries: OnceLock<Vec<&'static str>>,
 }
 
-impl Words {
+impl WordList {
     pub const fn new(table: &'static str) -> Self {
         Self { table, entries: OnceLock::new() }
     }
@@ -125,7 +125,8 @@ pub fn undecorated(mut text: &str) -> &str {
         // After a digit, `!` may be a factorial, but `72!` as an exclamation is far more common.
         text = text.trim_end_matches('!').trim_start_matches("**").trim_end_matches("**");
         for (open, close) in WRAPPERS {
-            text = text.strip_prefix(open).and_then(|t| t.strip_suffix(close)).unwrap_or(text);
+            text =
+                text.strip_prefix(open).and_then(|rest| rest.strip_suffix(close)).unwrap_or(text);
         }
         if text.len() == before {
             return text;
@@ -135,7 +136,7 @@ pub fn undecorated(mut text: &str) -> &str {
 
 /// The runs of letters in a text.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !is_letter(c)).filter(|word| !word.is_empty())
+    text.split(|symbol: char| !is_letter(symbol)).filter(|word| !word.is_empty())
 }
 
 pub fn is_one_of(word: &str, list: &[&str]) -> bool {

@@ -10,7 +10,7 @@ const MAX_WORD_CHARS: usize = 100;
 /// Accents, and control characters other than white space.
 const DROPPED: &str = r"[\p{Mn}\x{FFFD}[\p{Cc}\p{Cf}\p{Co}--\t\n\r]]";
 /// Punctuation and Chinese characters, each of which is a word.
-const SOLITARY: &str =
+const SINGLE_CHARACTER_WORDS: &str =
     r"[:punct:]\p{P}\x{3400}-\x{4DBF}\x{4E00}-\x{9FFF}\x{F900}-\x{FAFF}\x{20000}-\x{2FA1F}";
 
 pub struct Vocabulary {
@@ -36,7 +36,7 @@ impl Vocabulary {
             end: id("[SEP]")?,
             unknown: id("[UNK]")?,
             dropped: regex(DROPPED)?,
-            word: regex(&format!(r"[{SOLITARY}]|[^\s{SOLITARY}]+"))?,
+            word: regex(&format!(r"[{SINGLE_CHARACTER_WORDS}]|[^\s{SINGLE_CHARACTER_WORDS}]+"))?,
             ids,
         })
     }
@@ -48,12 +48,13 @@ impl Vocabulary {
         let decomposed = DecomposingNormalizerBorrowed::new_nfd().normalize(&lower);
         let plain = self.dropped.replace_all(&decomposed, "");
         let words = self.word.find_iter(if plain.trim().is_empty() { "." } else { &plain });
-        let pieces = words.flat_map(|it| self.cut(it.as_str()).unwrap_or(vec![self.unknown]));
+        let pieces =
+            words.flat_map(|word| self.split_word(word.as_str()).unwrap_or(vec![self.unknown]));
         [self.start].into_iter().chain(pieces.take(most - 2)).chain([self.end]).collect()
     }
 
     /// Takes the longest known piece again and again.
-    fn cut(&self, word: &str) -> Option<Vec<usize>> {
+    fn split_word(&self, word: &str) -> Option<Vec<usize>> {
         let mut rest = Some(word).filter(|word| word.chars().count() <= MAX_WORD_CHARS)?;
         let mut pieces = Vec::new();
         while !rest.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Found;
+use super::FoundAnswer;
 use super::statement::first_line;
 use crate::answer::sentence::{MAX_SENTENCE_BYTES, first_sentence};
 use crate::answer::vocabulary::SUCCESSIONS;
@@ -22,9 +22,10 @@ static JOINT: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn boxes_beside(text: &str, start: usize) -> Vec<&str> {
     let from = start - suffix(&text[..start], MAX_SENTENCE_BYTES).len();
     let near = prefix(&text[from..], 2 * MAX_SENTENCE_BYTES);
-    let (mut listed, mut end) = (Vec::new(), 0);
-    for (at, cue) in near.match_indices("\\boxed") {
-        let Some((inner, after)) = braced(near[at + cue.len()..].trim_start()) else { continue };
+    let mut listed = Vec::new();
+    let mut end = 0;
+    for (at, marker) in near.match_indices("\\boxed") {
+        let Some((inner, after)) = braced(near[at + marker.len()..].trim_start()) else { continue };
         if !near.get(end..at).is_some_and(|between| JOINT.is_match(between)) {
             if from + at > start {
                 break;
@@ -38,7 +39,7 @@ pub(super) fn boxes_beside(text: &str, start: usize) -> Vec<&str> {
 }
 
 /// Whether the text that gives an answer ends in another, as `B -> C` and `42; 43` do.
-pub(super) fn follows(found: &Found, text: &str, kind: &AnswerKind) -> bool {
+pub(super) fn follows(found: &FoundAnswer, text: &str, kind: &AnswerKind) -> bool {
     let text = prefix(text, MAX_SENTENCE_BYTES);
     let line = first_line(text);
     let sentence = first_sentence(line);
@@ -48,13 +49,16 @@ pub(super) fn follows(found: &Found, text: &str, kind: &AnswerKind) -> bool {
             AnswerKind::Choice(choices) => choice::whole(text, choices).map(label),
             AnswerKind::Open(OpenAnswers::Exact | OpenAnswers::Long) => None,
             AnswerKind::Open(answers) => open::bare(text, *answers)
-                .filter(|other| match found.spelled.is_number() {
-                    true => other.is_number(),
-                    false => open::is_name(text) && !found.written.contains(text),
+                .filter(|other| {
+                    if found.canonical.is_number() {
+                        other.is_number()
+                    } else {
+                        open::is_name(text) && !found.written.contains(text)
+                    }
                 })
                 .map(|other| other.answer),
         };
-        other.is_some_and(|other| other != found.spelled.answer)
+        other.is_some_and(|other| other != found.canonical.answer)
     };
     let joint = SUCCESSIONS.places(sentence).into_iter().map(|place| place.end).max();
     let next_line = text.split_once(line).map_or("", |(_, below)| first_line(below));

@@ -1,29 +1,30 @@
-//! Statements of an answer: a cue such as "the answer is" or `\boxed`, and what follows it.
+//! Statements of an answer: a marker such as "the answer is" or `\boxed`, and what follows it.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Found, Prose, rival, unmarked};
+use super::{FoundAnswer, Prose, rival, unmarked};
 use crate::answer::canonical::MAX_ANSWER_BYTES;
 use crate::answer::sentence::{
-    MAX_SENTENCE_BYTES, after_last_turn, cites_speaker, doubts, first_clause, first_sentence,
+    MAX_SENTENCE_BYTES, after_last_connective, cites_speaker, doubts, first_clause, first_sentence,
     is_hearsay, is_not_mine, is_ordinal, last_sentence,
 };
 use crate::answer::vocabulary::{
     ANSWER, CONDITIONS, FILLERS, FIRST_PERSON, IS, QUALIFIER, REJECTIONS, RELATIONS,
 };
 use crate::answer::wording::{
-    Words, braced, is_letter, is_word_edge, prefix, suffix, undecorated, words,
+    WordList, braced, is_letter, is_word_edge, prefix, suffix, undecorated, words,
 };
 use crate::answer::{AnswerKind, OpenAnswers, choice, open};
 
 /// A reply that loops is searched no further back than this.
 const MAX_STATEMENTS: usize = 32;
 
+/// What announces an answer.
 #[derive(Clone, Copy, PartialEq)]
-enum Cue {
+enum AnswerMarker {
     /// `\boxed{`
     Boxed,
     /// `<answer>` or `[[`
@@ -39,7 +40,14 @@ enum Cue {
 }
 
 /// In the order of the pattern's groups.
-const CUES: [Cue; 6] = [Cue::Boxed, Cue::Tag, Cue::Hashes, Cue::Stance, Cue::Answer, Cue::Rating];
+const MARKERS: [AnswerMarker; 6] = [
+    AnswerMarker::Boxed,
+    AnswerMarker::Tag,
+    AnswerMarker::Hashes,
+    AnswerMarker::Stance,
+    AnswerMarker::Answer,
+    AnswerMarker::Rating,
+];
 
 static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
     let boxed = r"\\boxed *|\\fbox";
@@ -64,98 +72,100 @@ static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// What follows a cue that announces no answer.
-static REMARKS: Words = Words::new(
+/// What follows a marker that announces no answer.
+static REMARKS: WordList = WordList::new(
     "not|either|neither|correct|incorrect|wrong|unclear|that|based on|as follows|because|the same|unchanged",
 );
 
 /// After an answer, these tie it to a condition.
-static PROVISOS: Words = Words::new("if|unless|only for|only when|only in|only with");
+static PROVISOS: WordList = WordList::new("if|unless|only for|only when|only in|only with");
 
 /// These move a statement to another case, unless it is said to be this one.
-static ELSEWHERE: Words = Words::new("for|in the case of|in that case");
-static HERE: Words = Words::new("this|these|reason*|final|our");
+static ELSEWHERE: WordList = WordList::new("for|in the case of|in that case");
+static HERE: WordList = WordList::new("this|these|reason*|final|our");
 
 /// Before "answer", these announce how sure it is, or what it is like.
-static ABOUT: Words = Words::new(
+static ABOUT: WordList = WordList::new(
     "this|confidence in my|confidence in the|confidence in my final|confidence in the final|probability of the",
 );
 
 /// These hold a statement up for judgement.
-static CLAIMS: Words = Words::new(
+static CLAIMS: WordList = WordList::new(
     "claim that the|idea that the|view that the|suggestion that the|argument that the|conclusion that the",
 );
 
-/// A cue, and where it stands.
-struct Statement {
-    cue: Cue,
+/// A marker, and where it stands.
+struct AnswerStatement {
+    marker: AnswerMarker,
     place: Range<usize>,
 }
 
 /// Whose answer a statement gives.
 #[derive(PartialEq)]
-enum Voice {
+enum Ownership {
     Own,
     /// Under a condition or a speaker's name: the reply's own only if it states no other.
     Doubtful,
     Other,
 }
 
-fn statements(text: &str) -> Vec<Statement> {
+fn statements(text: &str) -> Vec<AnswerStatement> {
     let places: Vec<_> = PATTERN.find_iter(text).map(|found| found.range()).collect();
     let classify = |place: &Range<usize>| {
         let groups = PATTERN.captures_at(text, place.start)?;
-        let cue = CUES[groups.iter().skip(1).position(|group| group.is_some())?];
+        let marker = MARKERS[groups.iter().skip(1).position(|group| group.is_some())?];
         let is_whole = is_word_edge(text, place.start) && is_word_edge(text, place.end);
-        is_whole.then(|| Statement { cue, place: place.clone() })
+        is_whole.then(|| AnswerStatement { marker, place: place.clone() })
     };
     places.iter().rev().take(MAX_STATEMENTS).filter_map(classify).collect()
 }
 
-pub(super) fn has_cue(text: &str) -> bool {
-    statements(text).iter().any(|statement| matches!(statement.cue, Cue::Answer | Cue::Rating))
+pub(super) fn has_marker(text: &str) -> bool {
+    statements(text)
+        .iter()
+        .any(|statement| matches!(statement.marker, AnswerMarker::Answer | AnswerMarker::Rating))
 }
 
-/// The last answer that the reply states as its own, and the text after its cue.
-pub(super) fn last<'a>(reply: Prose<'a>) -> Option<(Found, &'a str)> {
+/// The last answer that the reply states as its own, and the text after its marker.
+pub(super) fn last<'a>(reply: Prose<'a>) -> Option<(FoundAnswer, &'a str)> {
     let Prose { text, kind, .. } = reply;
-    let (mut fallback, mut denied) = (None, Vec::new());
+    let mut fallback = None;
+    let mut denied = Vec::new();
     for statement in statements(text) {
         let rest = prefix(&text[statement.place.end..], MAX_ANSWER_BYTES);
-        let voice = voice(text, &statement);
-        if voice == Voice::Other {
+        let ownership = ownership(text, &statement);
+        if ownership == Ownership::Other {
             continue;
         }
         let Some(found) = value(reply, &statement, rest) else {
             let clause = first_clause(prefix(first_line(rest), MAX_SENTENCE_BYTES));
-            if statement.cue == Cue::Answer && voice == Voice::Own {
-                denied.extend(
-                    unmarked::named(clause, kind)
-                        .into_iter()
-                        .filter(|_| !unmarked::is_plain(clause)),
-                );
+            if statement.marker == AnswerMarker::Answer && ownership == Ownership::Own {
+                let named = unmarked::named(clause, kind);
+                if !named.is_empty() && !unmarked::is_plain(clause) {
+                    denied.extend(named);
+                }
             }
             continue;
         };
-        if denied.contains(&found.spelled.answer) {
+        if denied.contains(&found.canonical.answer) {
             return None;
         }
         // "The answer is an integer" must not displace a boxed value.
-        let is_phrase = !found.spelled.is_number() && found.spelled.answer.contains(' ');
+        let is_phrase = !found.canonical.is_number() && found.canonical.answer.contains(' ');
         // Nor "the answer is consistent" a line `Answer: 7`.
         let before = &text[..statement.place.start];
-        let is_comment = statement.cue == Cue::Answer
+        let is_comment = statement.marker == AnswerMarker::Answer
             && is_wording(&found, kind)
             && !text[statement.place.clone()].ends_with(':')
             && labelled(before).is_some_and(|line| {
                 let (_, given) = line.split_once([':', '：']).unwrap_or_default();
                 (first_line(given).contains(char::is_numeric) || given.contains("Confidence"))
-                    && super::second_thoughts(given).is_none()
+                    && super::find_reconsideration(given).is_none()
             });
         let is_weak = is_comment
-            || statement.cue == Cue::Rating
-            || statement.cue != Cue::Boxed && is_phrase && text.contains("\\boxed");
-        if voice == Voice::Own && !is_weak {
+            || statement.marker == AnswerMarker::Rating
+            || statement.marker != AnswerMarker::Boxed && is_phrase && text.contains("\\boxed");
+        if ownership == Ownership::Own && !is_weak {
             return Some((found, rest));
         }
         fallback = fallback.or(Some((found, rest)));
@@ -164,27 +174,30 @@ pub(super) fn last<'a>(reply: Prose<'a>) -> Option<(Found, &'a str)> {
 }
 
 /// Whether an open answer is plain lower-case words, and no verdict.
-fn is_wording(found: &Found, kind: &AnswerKind) -> bool {
+fn is_wording(found: &FoundAnswer, kind: &AnswerKind) -> bool {
     kind.is_open()
         && found.written.chars().all(|symbol| symbol.is_lowercase() || " -".contains(symbol))
         && choice::truth(&found.written).is_none()
 }
 
 /// The number in a last line such as `A: 18`.
-fn worked_result(Prose { text, kind, cut_off }: Prose) -> Option<Found> {
+fn worked_result(Prose { text, kind, cut_off }: Prose) -> Option<FoundAnswer> {
     let AnswerKind::Open(answers) = kind else { return None };
     let written = text.trim_end().lines().next_back()?.strip_prefix("A:").filter(|_| !cut_off)?;
-    Some(Found::new(open::bare(written, *answers).filter(|value| value.is_number())?, written))
+    Some(FoundAnswer::new(
+        open::bare(written, *answers).filter(|value| value.is_number())?,
+        written,
+    ))
 }
 
 /// The last line that opens with `Answer:`, and all that follows it.
 pub fn labelled(text: &str) -> Option<&str> {
-    let opens_line = |statement: &Statement| {
+    let opens_line = |statement: &AnswerStatement| {
         let start = text[..statement.place.start].rfind('\n').map_or(0, |at| at + 1);
         let lead = text[start..statement.place.start].trim_matches(['*', '#', '-', ' ']);
         let is_label = text[statement.place.clone()].ends_with([':', '：']);
         let is_first = lead.is_empty() || lead.eq_ignore_ascii_case("final");
-        (statement.cue == Cue::Answer && is_label && is_first).then(|| &text[start..])
+        (statement.marker == AnswerMarker::Answer && is_label && is_first).then(|| &text[start..])
     };
     statements(text).iter().find_map(opens_line)
 }
@@ -198,42 +211,42 @@ pub fn closing_lines(text: &str) -> Option<&str> {
     Some(&text[before.len() - last.map_or(0, str::len)..])
 }
 
-fn voice(text: &str, Statement { cue, place }: &Statement) -> Voice {
+fn ownership(text: &str, AnswerStatement { marker, place }: &AnswerStatement) -> Ownership {
     let sentence = last_sentence(&text[..place.start]);
-    let lead = after_last_turn(sentence);
+    let lead = after_last_connective(sentence);
     let clause =
         lead.rsplit([',', ';', ':', '，']).next().unwrap_or_default().trim_end_matches([' ', '*']);
-    // With the cue before it, the `B.` of "the answer is B." is seen to be no initial.
+    // With the marker before it, the `B.` of "the answer is B." is seen to be no initial.
     let line = prefix(&text[place.start..], MAX_SENTENCE_BYTES).lines().next().unwrap_or_default();
-    let sequel = first_sentence(line);
+    let following = first_sentence(line);
     let heading = text[..place.start].trim_end().strip_suffix(':').map(last_sentence);
     if lead.trim().is_empty() && heading.is_some_and(cites_speaker) {
-        return Voice::Other;
+        return Ownership::Other;
     }
-    if matches!(cue, Cue::Boxed | Cue::Tag | Cue::Hashes) {
+    if matches!(marker, AnswerMarker::Boxed | AnswerMarker::Tag | AnswerMarker::Hashes) {
         let verdict = braced(&text[place.end..])
             .and_then(|(_, after)| after.trim_start_matches(['$', ' ']).strip_prefix("is "));
         if cites_speaker(clause) || verdict.is_some_and(|verdict| doubts(prefix(verdict, 12))) {
-            return Voice::Other;
+            return Ownership::Other;
         }
         return if is_hearsay(clause) && !clause.contains(['=', '\\']) {
-            Voice::Doubtful
+            Ownership::Doubtful
         } else {
-            Voice::Own
+            Ownership::Own
         };
     }
     let agrees = FIRST_PERSON.occur_in(clause) && clause.contains("agree");
-    let is_anothers = is_not_mine(clause) && *cue == Cue::Answer && !agrees;
+    let is_anothers = is_not_mine(clause) && *marker == AnswerMarker::Answer && !agrees;
     let is_reported = is_hearsay(clause) || lead.to_lowercase().contains("according to");
-    let is_question = line[sequel.len()..].starts_with(['?', '？']);
-    let is_disavowed = sequel
+    let is_question = line[following.len()..].starts_with(['?', '？']);
+    let is_disavowed = following
         .split_once(", which")
         .is_some_and(|(_, remark)| REJECTIONS.occur_in(prefix(remark, 20)))
-        || sequel.contains("according to Agent");
+        || following.contains("according to Agent");
     let is_supposed = CONDITIONS
         .strip_from_end(clause.trim_end_matches("the").trim_end().trim_end_matches(" that"))
         .is_some();
-    let is_about = *cue == Cue::Answer && ABOUT.strip_from_end(clause).is_some();
+    let is_about = *marker == AnswerMarker::Answer && ABOUT.strip_from_end(clause).is_some();
     let lower = clause.trim_start_matches([' ', '*']).to_lowercase();
     let is_confidence =
         lower.ends_with("confidence") || is_about && lower.starts_with("confidence");
@@ -247,30 +260,28 @@ fn voice(text: &str, Statement { cue, place }: &Statement) -> Voice {
         || is_denied
         || doubts(nearest_words(clause))
     {
-        return Voice::Other;
+        return Ownership::Other;
     }
-    let is_conditional = CONDITIONS.occur_in(lead) || PROVISOS.occur_in(first_clause(sequel));
-    let is_unreal = text[place.clone()].contains("would") || text[place.clone()].contains("'d");
+    let is_conditional = CONDITIONS.occur_in(lead) || PROVISOS.occur_in(first_clause(following));
+    let is_hypothetical =
+        text[place.clone()].contains("would") || text[place.clone()].contains("'d");
     let is_elsewhere = ELSEWHERE.occur_in(lead) && !HERE.occur_in(lead);
     let speaker = sentence
         .split_once(':')
-        .map(|(name, _)| name.trim_end_matches(|c: char| !c.is_alphabetic()));
+        .map(|(name, _)| name.trim_end_matches(|symbol: char| !symbol.is_alphabetic()));
     let is_quoted = sentence.trim_start().starts_with('>')
         || speaker.is_some_and(is_ordinal) && !sentence.to_lowercase().contains("step");
-    match () {
-        () if is_conditional && is_unreal => Voice::Other,
-        // "For magnets, the answer would be A" is about another question.
-        () if is_conditional
-            || is_elsewhere
-            || is_quoted
-            || is_about
-            || is_hearsay(lead)
-            || is_unreal && lead.contains(',') && lead.len() == sentence.len() =>
-        {
-            Voice::Doubtful
-        }
-        () => Voice::Own,
+    if is_conditional && is_hypothetical {
+        return Ownership::Other;
     }
+    // "For magnets, the answer would be A" is about another question.
+    let is_doubtful = is_conditional
+        || is_elsewhere
+        || is_quoted
+        || is_about
+        || is_hearsay(lead)
+        || is_hypothetical && lead.contains(',') && lead.len() == sentence.len();
+    if is_doubtful { Ownership::Doubtful } else { Ownership::Own }
 }
 
 /// The last few words, in which "I don't think the" stands but "since it is not even" does not.
@@ -283,20 +294,22 @@ fn nearest_words(clause: &str) -> &str {
 
 /// The first line with any content, since a heading may stand above its answer.
 pub(super) fn first_line(text: &str) -> &str {
-    let is_blank = |line: &str| line.chars().all(|c| c.is_whitespace() || "*:$\\[`".contains(c));
+    let is_blank = |line: &str| {
+        line.chars().all(|symbol| symbol.is_whitespace() || "*:$\\[`".contains(symbol))
+    };
     let line = text.lines().find(|line| !is_blank(line)).unwrap_or_default();
     let line = line.split("</").next().unwrap_or(line).trim();
     line.strip_prefix("** ").unwrap_or(line)
 }
 
-fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
-    let cue = &reply.text[statement.place.clone()];
-    let enclosed = match statement.cue {
-        Cue::Boxed => Some(braced(rest)?.0),
-        Cue::Tag if cue == "[[" => {
+fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundAnswer> {
+    let marker = &reply.text[statement.place.clone()];
+    let enclosed = match statement.marker {
+        AnswerMarker::Boxed => Some(braced(rest)?.0),
+        AnswerMarker::Tag if marker == "[[" => {
             Some(rest.split_once("]]")?.0).filter(|inner| !inner.contains([',', '[']))?.into()
         }
-        Cue::Tag => ["</", "[/", "<|"]
+        AnswerMarker::Tag => ["</", "[/", "<|"]
             .iter()
             .filter_map(|close| rest.find(close))
             .min()
@@ -304,7 +317,7 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
         _ => None,
     };
     if let Some(inner) = enclosed {
-        let boxes = (statement.cue == Cue::Boxed)
+        let boxes = (statement.marker == AnswerMarker::Boxed)
             .then(|| rival::boxes_beside(reply.text, statement.place.start));
         if let Some(boxes) = boxes.filter(|boxes| boxes.iter().any(|other| *other != inner)) {
             let answers = match reply.kind {
@@ -313,28 +326,33 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
                     let index = choice::named(inner, choices)?;
                     let agree =
                         boxes.iter().all(|other| choice::named(other, choices) == Some(index));
-                    return agree.then(|| Found::choice(index, inner));
+                    return agree.then(|| FoundAnswer::choice(index, inner));
                 }
             };
             let all = boxes.join(", ");
-            return Some(Found::new(open::bare(&all, *answers)?, &all));
+            return Some(FoundAnswer::new(open::bare(&all, *answers)?, &all));
         }
         // In a box, `5!` is no exclamation.
         if reply.kind.is_open()
             && inner.strip_suffix('!').is_some_and(|digits| digits.parse::<u32>().is_ok())
         {
-            return Some(Found { spelled: open::Spelled::new(inner), written: inner.into() });
+            return Some(FoundAnswer {
+                canonical: open::CanonicalAnswer::new(inner),
+                written: inner.into(),
+            });
         }
-        let spelled = match reply.kind {
-            _ if statement.cue == Cue::Tag => super::in_field(inner, reply.kind)?.spelled,
+        let canonical = match reply.kind {
+            _ if statement.marker == AnswerMarker::Tag => {
+                super::in_field(inner, reply.kind)?.canonical
+            }
             AnswerKind::Choice(choices) => {
-                return Some(Found::choice(choice::named(inner, choices)?, inner));
+                return Some(FoundAnswer::choice(choice::named(inner, choices)?, inner));
             }
             AnswerKind::Open(answers) => {
                 open::bare(inner, *answers).filter(|_| !open::is_placeholder(inner))?
             }
         };
-        return Some(Found::new(spelled, inner));
+        return Some(FoundAnswer::new(canonical, inner));
     }
     let line = first_line(rest);
     let is_unfinished =
@@ -344,43 +362,47 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
     }
     if *reply.kind == AnswerKind::Open(OpenAnswers::Exact) {
         // In a sentence the full stop is the sentence's; after a label it may be the answer's.
-        let line = if cue.ends_with(':') { line } else { line.strip_suffix('.').unwrap_or(line) };
-        let spelled = open::stated(line, OpenAnswers::Exact, line)
-            .filter(|_| matches!(statement.cue, Cue::Answer | Cue::Tag))?;
-        return Some(Found { spelled, written: line.to_owned() });
+        let line =
+            if marker.ends_with(':') { line } else { line.strip_suffix('.').unwrap_or(line) };
+        let canonical = open::stated(line, OpenAnswers::Exact, line)
+            .filter(|_| matches!(statement.marker, AnswerMarker::Answer | AnswerMarker::Tag))?;
+        return Some(FoundAnswer { canonical, written: line.to_owned() });
     }
     let line = without_fillers(line);
-    match (reply.kind, statement.cue) {
-        (AnswerKind::Choice(choices), Cue::Stance | Cue::Rating) => {
+    match (reply.kind, statement.marker) {
+        (AnswerKind::Choice(choices), AnswerMarker::Stance | AnswerMarker::Rating) => {
             let clause = unquoted(first_clause(line));
             let index =
                 choice::whole(clause, choices).or_else(|| choice::leading_label(line, choices));
-            Some(Found::choice(index?, clause))
+            Some(FoundAnswer::choice(index?, clause))
         }
         (AnswerKind::Choice(choices), _) => {
-            Some(Found::choice(choice_in(line, choices)?, unquoted(first_clause(line))))
+            Some(FoundAnswer::choice(choice_in(line, choices)?, unquoted(first_clause(line))))
         }
-        (AnswerKind::Open(answers), Cue::Rating) => {
+        (AnswerKind::Open(answers), AnswerMarker::Rating) => {
             let mark = first_clause(line)
                 .split('/')
                 .next()?
                 .split(" out of ")
                 .next()?
                 .trim_matches(['*', '[', ']']);
-            Some(Found::new(open::bare(mark, *answers).filter(|mark| mark.is_number())?, mark))
+            Some(FoundAnswer::new(
+                open::bare(mark, *answers).filter(|mark| mark.is_number())?,
+                mark,
+            ))
         }
-        (AnswerKind::Open(answers), cue_kind) => {
+        (AnswerKind::Open(answers), marker_kind) => {
             // Swahili names the thing before its number, as in "kurasa 35".
-            let counted = cue
+            let counted = marker
                 .to_lowercase()
                 .starts_with("jibu")
                 .then(|| open::asserted_number(line))
                 .flatten();
-            let counted = counted.map(|(spelled, written)| Found::new(spelled, &written));
+            let counted = counted.map(|(canonical, written)| FoundAnswer::new(canonical, &written));
             let found = counted.or_else(|| open_in(line, *answers, reply.text))?;
-            let is_plain = match cue_kind {
-                Cue::Hashes => found.spelled.is_number(),
-                Cue::Stance => is_position(cue, &found),
+            let is_plain = match marker_kind {
+                AnswerMarker::Hashes => found.canonical.is_number(),
+                AnswerMarker::Stance => is_position(marker, &found),
                 _ => true,
             };
             is_plain.then_some(found)
@@ -389,13 +411,13 @@ fn value(reply: Prose, statement: &Statement, rest: &str) -> Option<Found> {
 }
 
 /// Whether what follows a stance is an answer, and not a step such as "we choose 3 of the balls".
-fn is_position(cue: &str, found: &Found) -> bool {
-    let cue = cue.to_lowercase();
+fn is_position(marker: &str, found: &FoundAnswer) -> bool {
+    let marker = marker.to_lowercase();
     let written = &found.written;
-    let is_value = found.spelled.is_number() && words(written).count() <= 1;
+    let is_value = found.canonical.is_number() && words(written).count() <= 1;
     let is_name =
         open::is_name(written) && !written.contains(char::is_numeric) && !is_ordinal(written);
-    let is_step = cue.starts_with("we") && !cue.contains("answer");
+    let is_step = marker.starts_with("we") && !marker.contains("answer");
     !is_step && (is_value || is_name || choice::truth(written).is_some())
 }
 
@@ -422,7 +444,7 @@ fn unquoted(clause: &str) -> &str {
     if unpaired { clause.trim_matches('"') } else { clause }
 }
 
-/// The choice that a line after a cue gives.
+/// The choice that a line after a marker gives.
 pub(super) fn choice_in(line: &str, choices: &[String]) -> Option<usize> {
     let line = prefix(line, MAX_SENTENCE_BYTES);
     let clause = unquoted(first_clause(line));
@@ -438,28 +460,28 @@ pub(super) fn choice_in(line: &str, choices: &[String]) -> Option<usize> {
         })
 }
 
-fn open_in(line: &str, answers: OpenAnswers, context: &str) -> Option<Found> {
+fn open_in(line: &str, answers: OpenAnswers, context: &str) -> Option<FoundAnswer> {
     let clause = unquoted(first_clause(line));
     let is_remark =
         clause.starts_with(char::is_lowercase) && REMARKS.strip_from_start(clause).is_some();
     let is_heading = line.ends_with(':') && !line.contains(char::is_numeric);
     if is_remark
         || is_heading
-        || clause.starts_with(|c| is_letter(c) && !c.is_ascii()) && doubts(clause)
+        || clause.starts_with(|symbol| is_letter(symbol) && !symbol.is_ascii()) && doubts(clause)
     {
         return None;
     }
     if let Some(name) =
         unmarked::asserted_name(clause).filter(|_| !clause.contains(char::is_numeric))
     {
-        return Some(Found::new(open::bare(name, answers)?, clause));
+        return Some(FoundAnswer::new(open::bare(name, answers)?, clause));
     }
-    let spelled = open::stated(clause, answers, context)?;
+    let canonical = open::stated(clause, answers, context)?;
     let is_explanation = open::has_verb(clause) && words(clause).count() > unmarked::MAX_NAME_WORDS;
     // It denies a number, or gives several.
     let is_unclear = clause.contains(char::is_numeric)
         && (open::is_sentence(clause) || doubts(clause) && !open::is_name(clause))
         && !clause.contains(['=', '^']);
-    (spelled.is_number() || clause.contains(['\\', '[']) || !is_explanation && !is_unclear)
-        .then(|| Found::new(spelled, clause))
+    (canonical.is_number() || clause.contains(['\\', '[']) || !is_explanation && !is_unclear)
+        .then(|| FoundAnswer::new(canonical, clause))
 }

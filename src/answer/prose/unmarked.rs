@@ -1,19 +1,19 @@
-//! Replies without a cue: those that open with their answer, or conclude with it.
+//! Replies without a marker: those that open with their answer, or conclude with it.
 
-use super::statement::{first_line, has_cue};
-use super::{Found, Prose};
+use super::statement::{first_line, has_marker};
+use super::{FoundAnswer, Prose};
 use crate::answer::canonical::MAX_ANSWER_BYTES;
 use crate::answer::choice::Mention;
 use crate::answer::refusal::is_refusal;
 use crate::answer::sentence::{
-    MAX_SENTENCE_BYTES, after_last_turn, asserts, doubts, first_clause, is_hearsay, is_ordinal,
-    sentences, without_contrast,
+    MAX_SENTENCE_BYTES, after_last_connective, asserts, doubts, first_clause, is_hearsay,
+    is_ordinal, sentences, without_contrast,
 };
 use crate::answer::vocabulary::{
     ALTERNATIVES, ASIDES, CONCLUSIONS, CONDITIONS, FIRST_PERSON, OPTIONS, OTHERS, PRAISE,
     RETRACTIONS,
 };
-use crate::answer::wording::{Words, is_one_of, prefix, suffix, undecorated, words};
+use crate::answer::wording::{WordList, is_one_of, prefix, suffix, undecorated, words};
 use crate::answer::{AnswerKind, OpenAnswers, choice, json, label, open};
 
 /// More words than this are a remark, not the name of something.
@@ -26,12 +26,12 @@ const MAX_CONCLUSION_BYTES: usize = 4000;
 const JUDGING: [&str; 7] = ["is", "can", "seems", "looks", "would", "has", "does"];
 
 /// What stands before a choice that a sentence ends by giving.
-static GIVES: Words = Words::new(
+static GIVES: WordList = WordList::new(
     "is|are|be|it's|was|leaves|leaving|to|matches|so|thus|hence|therefore|:|es|est|ist|это|是|为|は",
 );
 
 /// What stands after a choice that a sentence approves of.
-static APPROVES: Words = Words::new(
+static APPROVES: WordList = WordList::new(
     "is correct|is right|is best|is true|is the correct|is the right|is the best|is the answer|\
      is the only|is the one|is the most|is the closest|is closest|is my|remains my|is our|must be correct|\
      must be right|must be the|seems correct|seems right|fits|it is|was right|es correct*|\
@@ -40,7 +40,8 @@ static APPROVES: Words = Words::new(
 );
 
 /// What links a subject to the name that a sentence gives.
-static NAMES: Words = Words::new("is|was|are|were|be|it's|by|called|named|is in|was in|located in");
+static NAMES: WordList =
+    WordList::new("is|was|are|were|be|it's|by|called|named|is in|was in|located in");
 
 /// Drops a last line about confidence. What stands before it was not cut off.
 pub(super) fn without_closing_confidence(reply: Prose) -> Prose {
@@ -81,22 +82,26 @@ pub fn last_named(sentence: &str, kind: &AnswerKind) -> Option<String> {
 }
 
 /// A reply that is only an answer, or opens with a label or a verdict.
-pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<Found> {
+pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<FoundAnswer> {
     let verdict = open::verdict(text);
     let answers = match kind {
         AnswerKind::Open(answers) => *answers,
         AnswerKind::Choice(choices) => {
             if let Some(index) = verdict.and_then(|word| choice::whole(word, choices)) {
-                return Some(Found::choice(index, verdict?));
+                return Some(FoundAnswer::choice(index, verdict?));
             }
-            return Some(Found::choice(opening_choice(text, choices, cut_off)?, first_line(text)));
+            return Some(FoundAnswer::choice(
+                opening_choice(text, choices, cut_off)?,
+                first_line(text),
+            ));
         }
     };
     if answers == OpenAnswers::Exact {
-        let spelled = open::stated(text, answers, text).filter(|_| !cut_off)?;
-        return Some(Found { spelled, written: text.to_owned() });
+        let canonical = open::stated(text, answers, text).filter(|_| !cut_off)?;
+        return Some(FoundAnswer { canonical, written: text.to_owned() });
     }
-    if let Some(found) = verdict.and_then(|word| Some(Found::new(open::bare(word, answers)?, word)))
+    if let Some(found) =
+        verdict.and_then(|word| Some(FoundAnswer::new(open::bare(word, answers)?, word)))
     {
         return Some(found);
     }
@@ -104,12 +109,12 @@ pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<Found> {
         json::container(text).is_some() || sentences(prefix(text, MAX_SENTENCE_BYTES)).len() <= 1;
     if is_alone {
         let is_answer = json::container(text).is_some() || is_phrase(text);
-        let spelled = (is_answer && !cut_off).then(|| open::stated(text, answers, text))??;
+        let canonical = (is_answer && !cut_off).then(|| open::stated(text, answers, text))??;
         let is_talk = text.contains(char::is_numeric)
             && text.ends_with(['.', '。', '।'])
             && open::is_sentence(text)
             && !text.contains(['\\', '=', '^']);
-        return (spelled.is_number() || !is_talk).then(|| Found::new(spelled, text));
+        return (canonical.is_number() || !is_talk).then(|| FoundAnswer::new(canonical, text));
     }
     // "Canberra. It was founded in 1913." gives its answer and then talks about it.
     let [first, second, ..] = sentences(prefix(text, MAX_SENTENCE_BYTES))[..] else { return None };
@@ -132,11 +137,12 @@ pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<Found> {
             ],
         )
     });
-    let spelled = open::stated(first, answers, text).filter(|_| is_phrase(first) && !is_chatter)?;
+    let canonical =
+        open::stated(first, answers, text).filter(|_| is_phrase(first) && !is_chatter)?;
     let is_answer =
-        spelled.is_number() && !first.contains('=') || open::is_name(undecorated(first));
+        canonical.is_number() && !first.contains('=') || open::is_name(undecorated(first));
     (refers_back(second) && is_answer && !first.ends_with(':') && !doubts(second))
-        .then(|| Found::new(spelled, first))
+        .then(|| FoundAnswer::new(canonical, first))
 }
 
 /// Whether a text names something, as opposed to saying something.
@@ -149,7 +155,7 @@ fn is_phrase(text: &str) -> bool {
         && !open::has_verb(text)
         && !["I ", "It's ", "It’s "].iter().any(|start| text.starts_with(start))
         && !is_hearsay(text)
-        && !has_cue(text)
+        && !has_marker(text)
         && !text.starts_with(['{', '`'])
         && text.matches('{').count() <= text.matches('}').count()
 }
@@ -182,7 +188,7 @@ fn opening_choice(text: &str, choices: &[String], cut_off: bool) -> Option<usize
 }
 
 /// The answer that the reply's sentences assert.
-pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<Found> {
+pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<FoundAnswer> {
     let all = sentences(suffix(text, MAX_CONCLUSION_BYTES));
     let last = *all.last().filter(|_| !is_refusal(text))?;
     let is_complete = last.trim_end_matches(['*', '"']).ends_with(['.', '!', '。', '।', '！'])
@@ -199,16 +205,16 @@ pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<Found> {
 }
 
 /// The part of a sentence that concludes: what follows its last "so" or "but", if anything does.
-fn upshot(sentence: &str) -> &str {
-    let after = after_last_turn(sentence);
+fn concluding_part(sentence: &str) -> &str {
+    let after = after_last_connective(sentence);
     let is_supposed = CONDITIONS.occur_in(sentence);
     if after.contains(char::is_alphanumeric) && !is_supposed { after } else { sentence }
 }
 
-fn concluded_value(all: &[&str], answers: OpenAnswers, context: &str) -> Option<Found> {
+fn concluded_value(all: &[&str], answers: OpenAnswers, context: &str) -> Option<FoundAnswer> {
     let last = *all.last()?;
     if let Some(word) = closing_verdict(last) {
-        return Some(Found::new(open::bare(word, answers)?, word));
+        return Some(FoundAnswer::new(open::bare(word, answers)?, word));
     }
     // "It was founded in 1913" is about an answer that came before.
     let is_about_answer = all.len() > 1
@@ -219,21 +225,21 @@ fn concluded_value(all: &[&str], answers: OpenAnswers, context: &str) -> Option<
     if subject.contains(char::is_numeric) && answers != OpenAnswers::Text {
         let respelled = open::with_decimal_point(subject, context);
         let subject = without_contrast(respelled.as_deref().unwrap_or(subject));
-        let (spelled, written) = open::asserted_number(subject).or_else(|| {
-            let turn = &subject[..subject.len() - upshot(subject).len()];
-            open::asserted_number(upshot(subject))
+        let (canonical, written) = open::asserted_number(subject).or_else(|| {
+            let turn = &subject[..subject.len() - concluding_part(subject).len()];
+            open::asserted_number(concluding_part(subject))
                 .filter(|_| CONCLUSIONS.strip_from_end(turn).is_some())
         })?;
-        return Some(Found::new(spelled, &written));
+        return Some(FoundAnswer::new(canonical, &written));
     }
     let is_conclusion = all.len() == 1 || CONCLUSIONS.strip_from_start(last).is_some();
     let rivals = all[1..].iter().any(|sentence| RETRACTIONS.occur_in(sentence) || doubts(sentence));
     let name = if is_conclusion {
-        asserted_name(upshot(last))
+        asserted_name(concluding_part(last))
     } else {
         asserted_name(all[0]).filter(|_| is_about_answer && !rivals && refers_back(all[1]))
     }?;
-    Some(Found::new(open::bare(name, answers)?, name))
+    Some(FoundAnswer::new(open::bare(name, answers)?, name))
 }
 
 fn refers_back(sentence: &str) -> bool {
@@ -247,7 +253,7 @@ fn refers_back(sentence: &str) -> bool {
 
 /// The "yes" of "..., so yes."
 fn closing_verdict(sentence: &str) -> Option<&str> {
-    let after = undecorated(after_last_turn(sentence).trim_start_matches([',', ' ']));
+    let after = undecorated(after_last_connective(sentence).trim_start_matches([',', ' ']));
     let word = open::verdict(after).filter(|_| after.len() < undecorated(sentence).len());
     word.or_else(|| {
         Some(undecorated(sentence.rsplit_once([':', ',', '—'])?.1))
@@ -275,8 +281,8 @@ pub fn asserted_name(sentence: &str) -> Option<&str> {
         .iter()
         .filter(|link| clause[link.start..].starts_with(char::is_lowercase) || link.start == 0)
         .max_by_key(|link| link.end)?;
-    let (subject, complement) =
-        (undecorated(&clause[..link.start]), undecorated(&clause[link.end..]));
+    let subject = undecorated(&clause[..link.start]);
+    let complement = undecorated(&clause[link.end..]);
     let is_described = complement.starts_with("the ")
         && !OTHERS.occur_in(subject)
         && !FIRST_PERSON.occur_in(subject);
@@ -305,9 +311,9 @@ fn sole_choice(sentence: &str, choices: &[String]) -> Option<(usize, Vec<Mention
 }
 
 /// The one choice that the reply calls right, as in "so C is correct".
-pub(super) fn approved(all: &[&str], choices: &[String]) -> Option<Found> {
+pub(super) fn approved(all: &[&str], choices: &[String]) -> Option<FoundAnswer> {
     let approve = |sentence: &&str| {
-        let clause = first_clause(upshot(sentence));
+        let clause = first_clause(concluding_part(sentence));
         let (index, mentions) =
             sole_choice(clause, choices).filter(|_| !sentence.ends_with('?'))?;
         let last = mentions.last()?;
@@ -316,18 +322,18 @@ pub(super) fn approved(all: &[&str], choices: &[String]) -> Option<Found> {
         let is_limited = |rest: &str| rest.starts_with("only") || rest.starts_with("for ");
         let is_approved = APPROVES.strip_from_start(after).is_some_and(|rest| !is_limited(rest));
         (is_approved || twice && after.starts_with("is the "))
-            .then(|| Found::choice(index, sentence))
+            .then(|| FoundAnswer::choice(index, sentence))
     };
     let mut approvals = all.iter().filter_map(approve);
     let last = approvals.next_back()?;
     let is_retracted = all.iter().any(|sentence| RETRACTIONS.strip_from_start(sentence).is_some());
-    (!is_retracted && approvals.all(|other| other.spelled == last.spelled)).then_some(last)
+    (!is_retracted && approvals.all(|other| other.canonical == last.canonical)).then_some(last)
 }
 
-fn concluded_choice(all: &[&str], choices: &[String]) -> Option<Found> {
+fn concluded_choice(all: &[&str], choices: &[String]) -> Option<FoundAnswer> {
     let (last, earlier) = all.split_last()?;
     if let Some(index) = closing_verdict(last).and_then(|word| choice::whole(word, choices)) {
-        return Some(Found::choice(index, last));
+        return Some(FoundAnswer::choice(index, last));
     }
     let given = |clause: &str| {
         let (index, mentions) = sole_choice(clause, choices)?;
@@ -361,14 +367,15 @@ fn concluded_choice(all: &[&str], choices: &[String]) -> Option<Found> {
         (!is_sorted_out && (is_given || is_worded && (concludes || is_stated && is_only())))
             .then_some(index)
     };
-    let is_turned = CONCLUSIONS.strip_from_end(&last[..last.len() - upshot(last).len()]).is_some();
+    let is_turned =
+        CONCLUSIONS.strip_from_end(&last[..last.len() - concluding_part(last).len()]).is_some();
     let plain = without_contrast(last);
-    let index = given(plain).or_else(|| given(upshot(plain)).filter(|_| is_turned));
+    let index = given(plain).or_else(|| given(concluding_part(plain)).filter(|_| is_turned));
     let approval = approved(all, choices);
     match (index, approval) {
         (Some(index), Some(approval)) => {
-            Some(approval).filter(|found| found.spelled.answer == label(index))
+            Some(approval).filter(|found| found.canonical.answer == label(index))
         }
-        (index, approval) => approval.or(index.map(|index| Found::choice(index, last))),
+        (index, approval) => approval.or(index.map(|index| FoundAnswer::choice(index, last))),
     }
 }
