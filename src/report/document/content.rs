@@ -11,11 +11,11 @@ pub struct Document {
     pub subtitle: String,
     /// What no reader may miss, such as that the agents were simulated.
     pub notices: Vec<String>,
-    /// The gist, as headings and their sentences.
+    /// The main findings, as headings and their sentences.
     pub summary: Vec<(String, Vec<String>)>,
     pub methods: Methods,
     pub sections: Vec<Section>,
-    /// A CSV file has no room for a notice, so it then gains the column `simulated`.
+    /// If set, each CSV file gains the column `simulated`, since it has no room for a notice.
     #[serde(default)]
     pub is_simulated: bool,
 }

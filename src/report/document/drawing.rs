@@ -8,11 +8,11 @@ pub type Position = (f64, f64);
 pub struct Drawing {
     pub width: f64,
     pub height: f64,
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<Primitive>,
 }
 
 #[derive(Debug, Clone)]
-pub enum Shape {
+pub enum Primitive {
     Line {
         points: Vec<Position>,
         ink: Ink,
@@ -85,20 +85,25 @@ impl TextStyle {
 
 impl Drawing {
     pub fn line(&mut self, from: Position, to: Position, ink: Ink, width: f64) {
-        self.shapes.push(Shape::Line { points: vec![from, to], ink, width, is_dashed: false });
+        self.shapes.push(Primitive::Line { points: vec![from, to], ink, width, is_dashed: false });
     }
 
     pub fn dashed_line(&mut self, from: Position, to: Position, ink: Ink) {
-        self.shapes.push(Shape::Line { points: vec![from, to], ink, width: 1.0, is_dashed: true });
+        self.shapes.push(Primitive::Line {
+            points: vec![from, to],
+            ink,
+            width: 1.0,
+            is_dashed: true,
+        });
     }
 
     pub fn rectangle(&mut self, (x, y): Position, width: f64, height: f64, ink: Ink) {
         let points = vec![(x, y), (x + width, y), (x + width, y + height), (x, y + height)];
-        self.shapes.push(Shape::Polygon { points, ink });
+        self.shapes.push(Primitive::Polygon { points, ink });
     }
 
     pub fn disc(&mut self, centre: Position, radius: f64, ink: Ink) {
-        self.shapes.push(Shape::Disc { centre, radius, ink });
+        self.shapes.push(Primitive::Disc { centre, radius, ink });
     }
 
     /// Text whose vertical middle is at `y`.
@@ -115,7 +120,7 @@ impl Drawing {
     ) {
         let text = text.into();
         if !text.is_empty() {
-            self.shapes.push(Shape::Text { at, text, style, degrees });
+            self.shapes.push(Primitive::Text { at, text, style, degrees });
         }
     }
 
@@ -126,16 +131,16 @@ impl Drawing {
         };
         for mut shape in other.shapes {
             match &mut shape {
-                Shape::Line { points, width, .. } => {
+                Primitive::Line { points, width, .. } => {
                     points.iter_mut().for_each(shift);
                     *width *= scale;
                 }
-                Shape::Polygon { points, .. } => points.iter_mut().for_each(shift),
-                Shape::Disc { centre, radius, .. } => {
+                Primitive::Polygon { points, .. } => points.iter_mut().for_each(shift),
+                Primitive::Disc { centre, radius, .. } => {
                     shift(centre);
                     *radius *= scale;
                 }
-                Shape::Text { at, style, .. } => {
+                Primitive::Text { at, style, .. } => {
                     shift(at);
                     style.font.size *= scale;
                 }

@@ -21,7 +21,8 @@ impl Document {
         let parts = blocks.into_par_iter().map(|block| document.files_of(block));
         let mut parts: Vec<_> =
             parts.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
-        // Only now, since a CSV file keeps the names that scripts know.
+        // Labels replace the methods' names only after the CSV files are made, since scripts read
+        // those.
         for block in document.sections.iter_mut().flat_map(|section| &mut section.blocks) {
             if let Block::Table(table) | Block::Browser(Browser { excerpt: table, .. }) = block {
                 *table = self.methods.labelled(table);
@@ -41,14 +42,18 @@ impl Document {
         Ok(match block {
             Block::Table(table) => {
                 let tex = latex::table(&self.methods.labelled(table), &self.notices);
-                let csv = if self.is_simulated { marked(table).csv() } else { table.csv() };
+                let csv = if self.is_simulated {
+                    with_simulated_column(table).csv()
+                } else {
+                    table.csv()
+                };
                 vec![
                     (format!("tables/{}.csv", table.name), csv.into_bytes()),
                     (format!("tables/{}.tex", table.name), tex.into_bytes()),
                 ]
             }
             Block::Plot(plot) => {
-                // A picture travels without its report, so it must carry the notices itself.
+                // A plot's file may be shared without its report, so it repeats the notices.
                 let mut plot = plot.clone();
                 if plot.note.is_empty() {
                     plot.note = self.notices.join(" ");
@@ -64,10 +69,12 @@ impl Document {
         })
     }
 
-    /// Renderers rely on this: they put names in paths, links and labels unescaped.
+    /// Gives every table and plot a safe, unique name. The renderers put names in paths, links and
+    /// labels without escaping them.
     fn with_safe_names(&self) -> Self {
         let mut document = self.clone();
-        let (mut tables, mut plots) = (HashSet::new(), HashSet::new());
+        let mut tables = HashSet::new();
+        let mut plots = HashSet::new();
         for block in document.sections.iter_mut().flat_map(|section| &mut section.blocks) {
             match block {
                 Block::Table(table) => table.name = unique_stem(&table.name, &mut tables),
@@ -79,7 +86,7 @@ impl Document {
     }
 }
 
-fn marked(table: &Table) -> Table {
+fn with_simulated_column(table: &Table) -> Table {
     let mut table = table.clone();
     for row in &mut table.rows {
         row.resize(table.columns.len(), TableCell::Empty);
@@ -89,16 +96,20 @@ fn marked(table: &Table) -> Table {
     table
 }
 
-/// In lower case, because some file systems do not tell cases apart.
+/// A safe file name that is not yet in `taken`. It is in lower case, because some file systems do
+/// not tell cases apart.
 pub fn unique_stem(name: &str, taken: &mut HashSet<String>) -> String {
     let safe = |letter: char| match letter {
         'a'..='z' | 'A'..='Z' | '0'..='9' | '-' => letter.to_ascii_lowercase(),
         _ => '_',
     };
     let stem: String = name.chars().take(MAX_STEM_CHARS).map(safe).collect();
-    let stem =
-        Some(stem.trim_matches(['_', '-'])).filter(|stem| !stem.is_empty()).unwrap_or("unnamed");
-    let (mut candidate, mut copy) = (stem.to_owned(), 1);
+    let stem = match stem.trim_matches(['_', '-']) {
+        "" => "unnamed",
+        trimmed => trimmed,
+    };
+    let mut candidate = stem.to_owned();
+    let mut copy = 1;
     while !taken.insert(candidate.clone()) {
         copy += 1;
         candidate = format!("{stem}_{copy}");

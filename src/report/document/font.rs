@@ -61,7 +61,8 @@ impl Font {
         texts.into_iter().map(|text| self.width(text.as_ref())).fold(0.0, f64::max)
     }
 
-    /// Cuts the middle out, since long names tend to differ at their ends.
+    /// Shortens a text to `width` by cutting out its middle, since long names tend to differ at the
+    /// ends.
     pub fn fit(self, text: &str, width: f64) -> String {
         let text = one_line(&shortened(text, MAX_LABEL_CHARS));
         if self.width(&text) <= width {
@@ -76,7 +77,8 @@ impl Font {
     /// Breaks after a space or an underscore if it can, and anywhere if it must.
     pub fn wrap(self, text: &str, width: f64) -> Vec<String> {
         let text = one_line(text);
-        let (mut rest, mut lines) = (text.trim(), Vec::new());
+        let mut rest = text.trim();
+        let mut lines = Vec::new();
         while let Some(first) = rest.chars().next() {
             let mut end = self.fitting_bytes(rest, width).max(first.len_utf8());
             if end < rest.len() && !rest[end..].starts_with(' ') {
@@ -90,12 +92,14 @@ impl Font {
     }
 
     fn fitting_bytes(self, text: &str, width: f64) -> usize {
-        // The slack forgives rounding when a text is given exactly its own width.
-        let mut left = width + 0.01;
-        let overflow = text.char_indices().find(|(_, letter)| {
-            left -= self.glyph(*letter).advance * self.size;
-            left < 0.0
-        });
-        overflow.map_or(text.len(), |(index, _)| index)
+        // The extra 0.01 allows for rounding, when a text is given exactly its own width.
+        let mut remaining = width + 0.01;
+        for (index, letter) in text.char_indices() {
+            remaining -= self.glyph(letter).advance * self.size;
+            if remaining < 0.0 {
+                return index;
+            }
+        }
+        text.len()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::table::{Shown, ShownCell};
+use super::table::{DisplayCell, DisplayTable};
 use super::text::xml;
 use super::{Document, Page, svg, unique_stem};
 use crate::record::{Block, Browser, Plot, Table};
@@ -15,7 +15,7 @@ const MAX_OPEN_ROWS: usize = 100;
 /// A larger file is only named.
 const MAX_ATTACHED_BYTES: usize = 1 << 20;
 
-struct Writer<'a> {
+struct HtmlWriter<'a> {
     document: &'a Document,
     files: HashMap<&'a str, &'a [u8]>,
 }
@@ -23,10 +23,13 @@ struct Writer<'a> {
 /// `files` are those of its tables and plots, by path.
 pub fn page(document: &Document, files: &[(String, Vec<u8>)]) -> String {
     let files = files.iter().map(|(path, content)| (&**path, &**content)).collect();
-    let writer = Writer { document, files };
-    let (mut contents, mut sections, mut ids) = (String::new(), String::new(), HashSet::new());
+    let writer = HtmlWriter { document, files };
+    let mut contents = String::new();
+    let mut sections = String::new();
+    let mut ids = HashSet::new();
     for section in &document.sections {
-        let (id, title) = (unique_stem(&section.title, &mut ids), xml(&section.title));
+        let id = unique_stem(&section.title, &mut ids);
+        let title = xml(&section.title);
         let blocks: String = section.blocks.iter().map(|block| writer.block(block)).collect();
         contents += &format!("<a href=\"#{id}\">{title}</a>\n");
         sections += &format!("<section id=\"{id}\">\n<h2>{title}</h2>\n{blocks}</section>\n");
@@ -36,24 +39,23 @@ pub fn page(document: &Document, files: &[(String, Vec<u8>)]) -> String {
          <main>\n{sections}</main>\n",
         heading(document)
     );
-    let (style, modules) = (
-        include_str!("html/report.css"),
-        [include_str!("html/sample.js"), include_str!("html/report.js")],
-    );
+    let style = include_str!("html/report.css");
+    let modules = [include_str!("html/sample.js"), include_str!("html/report.js")];
     Page { title: &document.title, style, modules: &modules, is_served: false, body: &body }.html()
 }
 
 fn heading(document: &Document) -> String {
-    let (title, subtitle) = (xml(&document.title), xml(&document.subtitle));
+    let title = xml(&document.title);
+    let subtitle = xml(&document.subtitle);
     let mut html = format!("<h1>{title}</h1>\n<p class=\"muted\">{subtitle}</p>\n");
     for notice in &document.notices {
         html += &format!("<p class=\"notice\" role=\"note\">{}</p>\n", xml(notice));
     }
-    let gist = |(heading, sentences): &(String, Vec<String>)| {
+    let mut summary = String::new();
+    for (heading, sentences) in &document.summary {
         let lines: Vec<_> = sentences.iter().map(|sentence| xml(sentence)).collect();
-        format!("<dt>{}</dt><dd>{}</dd>\n", xml(heading), lines.join("<br>"))
-    };
-    let summary: String = document.summary.iter().map(gist).collect();
+        summary += &format!("<dt>{}</dt><dd>{}</dd>\n", xml(heading), lines.join("<br>"));
+    }
     if summary.is_empty() {
         html
     } else {
@@ -61,7 +63,7 @@ fn heading(document: &Document) -> String {
     }
 }
 
-impl Writer<'_> {
+impl HtmlWriter<'_> {
     fn block(&self, block: &Block) -> String {
         match block {
             Block::Paragraph(text) => format!("<p>{}</p>\n", xml(text)),
@@ -76,7 +78,7 @@ impl Writer<'_> {
         }
     }
 
-    /// A link that holds its file.
+    /// A download link with the file's content embedded in it.
     fn attachment(&self, text: &str, folder: &str, name: &str) -> String {
         let path = format!("{folder}/{name}");
         match self.files.get(&*path).filter(|content| content.len() <= MAX_ATTACHED_BYTES) {
@@ -92,8 +94,8 @@ impl Writer<'_> {
     /// The style sheet shows the picture that fits the screen.
     fn plot(&self, plot: &Plot) -> String {
         let methods = &self.document.methods;
-        let [wide, narrow] =
-            [plot.wide(methods), plot.narrow(methods)].map(|it| svg::picture(&plot.title, &it));
+        let wide = svg::picture(&plot.title, &plot.wide(methods));
+        let narrow = svg::picture(&plot.title, &plot.narrow(methods));
         format!(
             "<figure class=\"plot\" data-cell=\"{}\">\n<figcaption>{}</figcaption>\n{wide}{narrow}{}</figure>\n",
             xml(&plot.cell),
@@ -103,48 +105,50 @@ impl Writer<'_> {
     }
 
     fn table(&self, table: &Table) -> String {
-        let [csv, tex] = [("CSV", "csv"), ("LaTeX", "tex")]
-            .map(|(text, end)| self.attachment(text, "tables", &format!("{}.{end}", table.name)));
+        let csv = self.attachment("CSV", "tables", &format!("{}.csv", table.name));
+        let tex = self.attachment("LaTeX", "tables", &format!("{}.tex", table.name));
         let caption = format!("{} {csv} {tex}", xml(&table.caption));
         if table.files_only {
             return format!("<p>{caption}</p>\n");
         }
-        let Shown { columns, rows, omission } = table.shown(MAX_ROWS);
+        let DisplayTable { columns, rows, omission } = table.shown(MAX_ROWS);
         let class = |is_numeric| if is_numeric { " class=\"number\"" } else { "" };
-        let (tall, extent) = match rows.len() > MAX_OPEN_ROWS {
-            true => {
-                (" tall", omission.or(Some(format!("{} rows; the table scrolls.", rows.len()))))
-            }
-            false => ("", None),
+        let (tall, footnote) = if rows.len() > MAX_OPEN_ROWS {
+            (" tall", omission.or(Some(format!("{} rows; the table scrolls.", rows.len()))))
+        } else {
+            ("", None)
         };
         let mut html = format!(
             "<figure>\n<figcaption>{caption}</figcaption>\n<div class=\"scroll{tall}\" \
              tabindex=\"0\"><table class=\"sortable\">\n<thead><tr>"
         );
         for column in &columns {
-            let (class, title) = (class(column.is_numeric), xml(&column.heading()));
+            let class = class(column.is_numeric);
+            let title = xml(&column.heading());
             html += &format!("<th scope=\"col\"{class}><button>{title}</button></th>");
         }
         html += "</tr></thead>\n<tbody>\n";
         for row in &rows {
             html += "<tr>";
-            for (ShownCell { text, interval, number, is_bold }, column) in row.iter().zip(&columns)
+            for (DisplayCell { text, interval, number, is_bold }, column) in
+                row.iter().zip(&columns)
             {
                 let value = number.map(|number| format!(" data-value=\"{number:?}\""));
                 let interval =
                     interval.as_ref().map(|interval| format!(" <small>{interval}</small>"));
                 let text = if *is_bold { format!("<b>{}</b>", xml(text)) } else { xml(text) };
-                let [value, interval] = [value, interval].map(Option::unwrap_or_default);
+                let value = value.unwrap_or_default();
+                let interval = interval.unwrap_or_default();
                 html += &format!("<td{}{value}>{text}{interval}</td>", class(column.is_numeric));
             }
             html += "</tr>\n";
         }
-        let extent = extent.map(|text| format!("<p class=\"muted\">{text}</p>"));
-        html + &format!("</tbody></table></div>{}\n</figure>\n", extent.unwrap_or_default())
+        let footnote = footnote.map(|text| format!("<p class=\"muted\">{text}</p>"));
+        html + &format!("</tbody></table></div>{}\n</figure>\n", footnote.unwrap_or_default())
     }
 }
 
-/// The transcripts travel as data, and the script builds only the one that is in view.
+/// The transcripts are embedded as JSON, and the script renders only the one that is in view.
 fn browser(browser: &Browser) -> String {
     // With no `<`, nothing in the data can end its element.
     let data = browser.transcripts.replace('<', "\\u003c");

@@ -1,6 +1,6 @@
 //! Tables as LaTeX, for `\input` into a paper.
 
-use super::table::{Shown, ShownCell};
+use super::table::{DisplayCell, DisplayTable};
 use super::text::replacing;
 use crate::record::Table;
 
@@ -31,7 +31,7 @@ pub fn table(table: &Table, notices: &[String]) -> String {
     let tabular =
         format!("\\begin{{tabular}}{{{alignment}}}\n{head}{body}\\bottomrule\n\\end{{tabular}}");
     let float = if width_in_chars(&shown) > COLUMN_CHARS { "table*" } else { "table" };
-    // It shrinks to fit, and never grows.
+    // This scales a wide table down to the line's width, and leaves a narrow one as it is.
     let width = "\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi";
     format!(
         "% Needs \\usepackage{{booktabs,graphicx}}\n\\begin{{{float}}}\n\\centering\\small\n\
@@ -39,7 +39,7 @@ pub fn table(table: &Table, notices: &[String]) -> String {
     )
 }
 
-fn width_in_chars(shown: &Shown) -> usize {
+fn width_in_chars(shown: &DisplayTable) -> usize {
     let width_of = |index: usize, title: &str| {
         let cells = shown.rows.iter().filter_map(|row| row.get(index));
         cells.map(|cell| cell.joined().len()).fold(title.len(), usize::max) + 2
@@ -51,7 +51,7 @@ fn line(cells: impl Iterator<Item = String>) -> String {
     cells.collect::<Vec<_>>().join(" & ") + " \\\\\n"
 }
 
-fn cell(cell: &ShownCell) -> String {
+fn cell(cell: &DisplayCell) -> String {
     let figure = |text: &str| escape(text).replace('-', "$-$");
     let text = if cell.number.is_some() { figure(&cell.text) } else { escape(&cell.text) };
     let text = if cell.is_bold { format!("\\textbf{{{text}}}") } else { text };

@@ -9,10 +9,9 @@ const MAX_ROWS: usize = 200;
 pub fn page(document: &Document) -> String {
     let mut parts = vec![format!("# {}", escape(&document.title)), paragraph(&document.subtitle)];
     parts.extend(document.notices.iter().map(|notice| format!("> **{}**", escape(notice))));
-    let gist = |(heading, sentences): &(String, Vec<String>)| {
-        format!("**{}:** {}", escape(heading), escape(&sentences.join(" ")))
-    };
-    parts.extend(document.summary.iter().map(gist));
+    for (heading, sentences) in &document.summary {
+        parts.push(format!("**{}:** {}", escape(heading), escape(&sentences.join(" "))));
+    }
     for section in &document.sections {
         parts.push(format!("## {}", escape(&section.title)));
         parts.extend(section.blocks.iter().map(block));
@@ -28,7 +27,8 @@ fn block(block: &Block) -> String {
             items.iter().map(|item| format!("- {}", paragraph(item))).collect::<Vec<_>>().join("\n")
         }
         Block::Table(table) => {
-            let (caption, name) = (paragraph(&table.caption), &table.name);
+            let caption = paragraph(&table.caption);
+            let name = &table.name;
             let caption =
                 format!("{caption} ([CSV](tables/{name}.csv), [LaTeX](tables/{name}.tex))");
             if table.files_only { caption } else { format!("{caption}\n\n{}", grid(table)) }
@@ -56,11 +56,13 @@ fn grid(table: &Table) -> String {
         });
         lines.push(line(cells.collect()));
     }
-    lines.extend(shown.omission.map(|omission| format!("\n{omission}")));
+    if let Some(omission) = shown.omission {
+        lines.push(format!("\n{omission}"));
+    }
     lines.join("\n")
 }
 
-/// Also disarms what would start a list or a rule at the beginning of a line.
+/// Escapes the text, and also whatever would start a list or a rule at the beginning of a line.
 fn paragraph(text: &str) -> String {
     let mut text = escape(text);
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
@@ -77,7 +79,8 @@ fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for (index, &letter) in letters.iter().enumerate() {
         let (before, after) = letters.split_at(index);
-        let in_word = |neighbour: Option<&char>| neighbour.is_some_and(|c| c.is_alphanumeric());
+        let in_word =
+            |neighbour: Option<&char>| neighbour.is_some_and(|letter| letter.is_alphanumeric());
         match letter {
             // Inside a word an underscore means nothing, and names stay searchable.
             '_' if in_word(before.last()) && in_word(after.get(1)) => {}

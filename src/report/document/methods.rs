@@ -1,4 +1,4 @@
-//! How a document calls and colours its methods: the same in every table and plot.
+//! The labels and colours of a document's methods, which are the same in every table and plot.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct Method {
 }
 
 impl Methods {
-    /// That of the method which `text` names, alone or as in `debate (rounds=2)`.
+    /// The position of the method that `text` names, alone or as in `debate (rounds=2)`.
     pub(super) fn place(&self, text: &str) -> Option<usize> {
         let name = text.split_once(" (").map_or(text, |(name, _)| name);
         self.0.iter().position(|method| method.name == name)
@@ -34,11 +34,13 @@ impl Methods {
 
     pub(super) fn labelled(&self, table: &Table) -> Table {
         let mut labelled = table.clone();
-        for (cell, title) in
-            labelled.rows.iter_mut().flat_map(|row| row.iter_mut().zip(&table.columns))
-        {
-            if let (TableCell::Text(text), true) = (cell, METHOD_COLUMNS.contains(&&**title)) {
-                *text = self.label(text);
+        for row in &mut labelled.rows {
+            for (cell, title) in row.iter_mut().zip(&table.columns) {
+                if let TableCell::Text(text) = cell
+                    && METHOD_COLUMNS.contains(&title.as_str())
+                {
+                    *text = self.label(text);
+                }
             }
         }
         labelled

@@ -52,6 +52,6 @@ pub fn interval(estimate: Estimate, decimals: usize) -> Option<String> {
     Some(format!("[{}, {}]", rounded(low, decimals), rounded(high, decimals)))
 }
 
-pub fn p_value(p: f64) -> String {
-    if p < 0.001 { "<0.001".into() } else { rounded(p, 3) }
+pub fn p_value(value: f64) -> String {
+    if value < 0.001 { "<0.001".into() } else { rounded(value, 3) }
 }

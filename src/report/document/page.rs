@@ -37,7 +37,8 @@ impl Page<'_> {
         let joined = [&MODULES, modules].concat().concat();
         let lines = joined.lines().filter(|line| !line.starts_with("import "));
         let script: String = lines.flat_map(|line| [line, "\n"]).collect();
-        let (title, styles) = (xml(title), STYLES.concat());
+        let title = xml(title);
+        let styles = STYLES.concat();
         let hash = BASE64_STANDARD.encode(Sha256::digest(script.as_bytes()));
         let connect = if is_served { "'self'" } else { "'none'" };
         format!(

@@ -8,7 +8,7 @@ use super::drawing::{Anchor, Drawing, Ink, TextStyle};
 use super::font::Font;
 use super::{Document, Methods, RenderError};
 use crate::record::Block;
-use flow::{Flow, MARGIN, PAGE_HEIGHT, PAGE_WIDTH, TEXT_WIDTH};
+use flow::{MARGIN, PAGE_HEIGHT, PAGE_WIDTH, PageFlow, TEXT_WIDTH};
 
 const TITLE: TextStyle = TextStyle::new(Font::bold(20.0), Ink::Text);
 const HEADING: TextStyle = TextStyle::new(Font::bold(13.0), Ink::Text);
@@ -21,7 +21,7 @@ const NOTICE_PAPER: Ink = Ink::Rgb([0xff, 0xf2, 0xd2]);
 const COLUMN_WIDTH: f64 = 234.0;
 
 pub fn render(document: &Document) -> Result<Vec<u8>, RenderError> {
-    let mut flow = Flow::default();
+    let mut flow = PageFlow::default();
     flow.paragraph(&document.title, TITLE);
     flow.paragraph(&document.subtitle, SUBTITLE);
     for notice in &document.notices {
@@ -46,7 +46,9 @@ pub fn render(document: &Document) -> Result<Vec<u8>, RenderError> {
             flow.introduction(introduction, BODY);
             blocks = rest;
         }
-        blocks.iter().for_each(|block| lay_out(&mut flow, block, &document.methods));
+        for block in blocks {
+            lay_out(&mut flow, block, &document.methods);
+        }
     }
     let (mut pages, bookmarks) = flow.finish();
     add_footers(&mut pages, document);
@@ -55,16 +57,21 @@ pub fn render(document: &Document) -> Result<Vec<u8>, RenderError> {
 
 /// A picture alone, as wide as a column of a paper.
 pub fn figure(title: &str, picture: Drawing) -> Result<Vec<u8>, RenderError> {
-    let (scale, mut page) = (COLUMN_WIDTH / picture.width, Drawing::default());
+    let scale = COLUMN_WIDTH / picture.width;
+    let mut page = Drawing::default();
     let size = (COLUMN_WIDTH, picture.height * scale);
     page.place(picture, (0.0, 0.0), scale);
     paint::paint(title, size, &[page], &[])
 }
 
-fn lay_out(flow: &mut Flow, block: &Block, methods: &Methods) {
+fn lay_out(flow: &mut PageFlow, block: &Block, methods: &Methods) {
     match block {
         Block::Paragraph(text) => flow.paragraph(text, BODY),
-        Block::List(items) => items.iter().for_each(|item| flow.list_item(item, BODY)),
+        Block::List(items) => {
+            for item in items {
+                flow.list_item(item, BODY);
+            }
+        }
         Block::Table(table) if table.files_only => {
             flow.paragraph(&format!("{} (tables/{}.csv)", table.caption, table.name), SUBTITLE);
         }
@@ -78,7 +85,8 @@ fn lay_out(flow: &mut Flow, block: &Block, methods: &Methods) {
 fn add_footers(pages: &mut [Drawing], document: &Document) {
     let parts: Vec<_> = [&document.title].into_iter().chain(&document.notices).cloned().collect();
     let footer = NOTE.font.fit(&parts.join("  ·  "), TEXT_WIDTH - 50.0);
-    let (count, y) = (pages.len(), PAGE_HEIGHT - MARGIN / 2.0 - 4.0);
+    let count = pages.len();
+    let y = PAGE_HEIGHT - MARGIN / 2.0 - 4.0;
     for (index, page) in pages.iter_mut().enumerate() {
         page.text((MARGIN, y), &footer, NOTE);
         let number = format!("{} / {count}", index + 1);

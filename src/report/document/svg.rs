@@ -1,10 +1,11 @@
 //! A drawing as SVG, for a file of its own or inside the page.
 
-use super::drawing::{Anchor, Drawing, Ink, Position, Shape};
+use super::drawing::{Anchor, Drawing, Ink, Position, Primitive};
 use super::text::xml;
 
 pub fn picture(title: &str, drawing: &Drawing) -> String {
-    let (width, height) = (drawing.width.ceil(), drawing.height.ceil());
+    let width = drawing.width.ceil();
+    let height = drawing.height.ceil();
     let shapes: String = drawing.shapes.iter().map(element).collect();
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" role=\"img\" width=\"{width}\" \
@@ -16,24 +17,24 @@ pub fn picture(title: &str, drawing: &Drawing) -> String {
     )
 }
 
-fn element(shape: &Shape) -> String {
+fn element(shape: &Primitive) -> String {
     match shape {
-        Shape::Line { points, ink, width, is_dashed } => format!(
+        Primitive::Line { points, ink, width, is_dashed } => format!(
             "<polyline points=\"{}\" fill=\"none\" {} stroke-width=\"{width}\"{}/>\n",
             coordinates(points),
             paint("stroke", *ink),
             if *is_dashed { " stroke-dasharray=\"5 3\"" } else { "" },
         ),
-        Shape::Polygon { points, ink } => {
+        Primitive::Polygon { points, ink } => {
             format!("<polygon points=\"{}\" {}/>\n", coordinates(points), paint("fill", *ink))
         }
-        Shape::Disc { centre: (x, y), radius, ink } => {
+        Primitive::Disc { centre: (x, y), radius, ink } => {
             format!(
                 "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius}\" {}/>\n",
                 paint("fill", *ink)
             )
         }
-        Shape::Text { at: (x, y), text, style, degrees } => {
+        Primitive::Text { at: (x, y), text, style, degrees } => {
             let mut attributes = paint("fill", style.ink);
             attributes.push_str(match style.anchor {
                 Anchor::Start => "",
@@ -46,7 +47,8 @@ fn element(shape: &Shape) -> String {
             if *degrees != 0.0 {
                 attributes.push_str(&format!(" transform=\"rotate({degrees} {x:.1} {y:.1})\""));
             }
-            let (size, text) = (style.font.size, xml(text));
+            let size = style.font.size;
+            let text = xml(text);
             format!(
                 "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size}\" {attributes}>{text}</text>\n"
             )

@@ -9,21 +9,21 @@ use crate::record::{Estimate, Table, TableCell};
 
 const MAX_CELL_CHARS: usize = 600;
 
-/// A table's first rows as text.
-pub(super) struct Shown {
-    pub columns: Vec<ShownColumn>,
-    pub rows: Vec<Vec<ShownCell>>,
+/// A table's first rows, rounded and formatted for reading.
+pub(super) struct DisplayTable {
+    pub columns: Vec<DisplayColumn>,
+    pub rows: Vec<Vec<DisplayCell>>,
     /// Says so if rows were left out.
     pub omission: Option<String>,
 }
 
-pub(super) struct ShownColumn {
+pub(super) struct DisplayColumn {
     pub title: String,
     pub is_numeric: bool,
     pub higher_is_better: Option<bool>,
 }
 
-impl ShownColumn {
+impl DisplayColumn {
     /// The title, and an arrow to the better side.
     pub fn heading(&self) -> String {
         let arrow =
@@ -32,14 +32,14 @@ impl ShownColumn {
     }
 }
 
-pub(super) struct ShownCell {
+pub(super) struct DisplayCell {
     pub text: String,
     pub interval: Option<String>,
     pub number: Option<f64>,
     pub is_bold: bool,
 }
 
-impl ShownCell {
+impl DisplayCell {
     pub fn joined(&self) -> String {
         match &self.interval {
             Some(interval) => format!("{} {interval}", self.text),
@@ -55,7 +55,7 @@ impl Table {
         let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING);
         table.set_header(shown.columns.iter().map(|column| column.title.clone()));
-        table.add_rows(shown.rows.iter().map(|row| row.iter().map(ShownCell::joined)));
+        table.add_rows(shown.rows.iter().map(|row| row.iter().map(DisplayCell::joined)));
         for (column, shown) in table.column_iter_mut().zip(&shown.columns) {
             column.set_padding((0, 2));
             if shown.is_numeric {
@@ -73,34 +73,35 @@ impl Table {
         self.rows.iter().map(move |row| row.get(index).unwrap_or(&TableCell::Empty))
     }
 
-    pub(super) fn shown(&self, max_rows: usize) -> Shown {
+    pub(super) fn shown(&self, max_rows: usize) -> DisplayTable {
         let mut rows: Vec<Vec<_>> = self.rows.iter().take(max_rows).map(|_| Vec::new()).collect();
         let mut columns = Vec::new();
         for (index, title) in self.columns.iter().enumerate() {
             let numbers = || self.column(index).filter_map(TableCell::number);
-            // Counts, such as calls. A column of zeros and ones is more likely one of shares.
+            // Counts, such as calls, need no decimals. But a column of only 0 and 1 more likely
+            // holds shares.
             let is_whole = numbers().all(|number| number.fract() == 0.0)
                 && numbers().any(|number| number > 1.0)
                 && !self
                     .column(index)
-                    .any(|cell| matches!(cell, TableCell::Estimate(it) if it.bounds().is_some()));
+                    .any(|cell| matches!(cell, TableCell::Estimate(estimate) if estimate.bounds().is_some()));
             let decimals = if is_whole { 0 } else { decimals_for(numbers()) };
             let is_numeric = !self.column(index).any(|cell| matches!(cell, TableCell::Text(_)));
             for (place, (row, cell)) in rows.iter_mut().zip(self.column(index)).enumerate() {
                 let is_bold = self.emphasis.bold.contains(&(place, index));
-                row.push(ShownCell { is_bold, ..show(cell, decimals, is_numeric) });
+                row.push(DisplayCell { is_bold, ..show(cell, decimals, is_numeric) });
             }
             let higher_is_better = self.emphasis.better.get(&index).copied();
-            columns.push(ShownColumn { title: one_line(title), is_numeric, higher_is_better });
+            columns.push(DisplayColumn { title: one_line(title), is_numeric, higher_is_better });
         }
         let omission = (self.rows.len() > max_rows).then(|| {
             format!("The first {max_rows} of {} rows; the CSV file has all.", self.rows.len())
         });
-        Shown { columns, rows, omission }
+        DisplayTable { columns, rows, omission }
     }
 }
 
-fn show(cell: &TableCell, decimals: usize, among_numbers: bool) -> ShownCell {
+fn show(cell: &TableCell, decimals: usize, among_numbers: bool) -> DisplayCell {
     let text = match cell {
         TableCell::Empty if among_numbers => MISSING.into(),
         TableCell::Empty => String::new(),
@@ -115,5 +116,5 @@ fn show(cell: &TableCell, decimals: usize, among_numbers: bool) -> ShownCell {
         TableCell::Estimate(estimate) => interval(*estimate, decimals),
         _ => None,
     };
-    ShownCell { text, interval, number: cell.number(), is_bold: false }
+    DisplayCell { text, interval, number: cell.number(), is_bold: false }
 }

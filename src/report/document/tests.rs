@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::drawing::{Ink, Shape};
+use super::drawing::{Ink, Primitive};
 use super::font::Font;
 use super::{Document, Method, Methods};
 use crate::record::{
@@ -49,11 +49,12 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
         [TableCell::Text(name.clone())].into_iter().chain(figures).collect::<Vec<_>>()
     };
     let leaderboard = table("leaderboard", &columns, names.iter().map(&mut row).collect());
-    let pairs = names.iter().flat_map(|a| names.iter().take(4).map(move |b| (a, b)));
-    let pairs = pairs.map(|(a, b)| {
+    let pairs =
+        names.iter().flat_map(|first| names.iter().take(4).map(move |second| (first, second)));
+    let pairs = pairs.map(|(first, second)| {
         vec![
-            TableCell::Text(a.clone()),
-            TableCell::Text(b.clone()),
+            TableCell::Text(first.clone()),
+            TableCell::Text(second.clone()),
             TableCell::Integer(720),
             TableCell::PValue(estimate().value / 9.0),
         ]
@@ -149,9 +150,10 @@ fn plots(document: &Document) -> impl Iterator<Item = &Plot> {
 fn a_narrow_plot_keeps_its_text_inside_and_names_every_method_whole() {
     let document = study();
     for plot in plots(&document) {
-        let (drawing, mut texts) = (plot.narrow(&document.methods), Vec::new());
+        let drawing = plot.narrow(&document.methods);
+        let mut texts = Vec::new();
         for shape in &drawing.shapes {
-            let Shape::Text { at, text, style, degrees: 0.0 } = shape else { continue };
+            let Primitive::Text { at, text, style, degrees: 0.0 } = shape else { continue };
             let width = style.font.width(text);
             let left = at.0 - width * style.anchor as usize as f64 / 2.0;
             assert!(left >= 0.0 && left + width <= drawing.width, "{text} in {}", plot.name);
@@ -167,20 +169,20 @@ fn a_narrow_plot_keeps_its_text_inside_and_names_every_method_whole() {
 fn lines_that_coincide_each_show() {
     let flat = |label: &str| Series {
         label: label.into(),
-        points: (0..12).map(|x| Point { x: f64::from(x), y: 1.0.into() }).collect(),
+        points: (0..12).map(|step| Point { x: f64::from(step), y: 1.0.into() }).collect(),
     };
     let series = vec![flat("a"), flat("b"), flat("c")];
     let kind = PlotKind::Lines { series, categories: Vec::new(), diagonal: false };
     let drawing = Plot::new("", "", ["", ""], kind).wide(&Methods::default());
     let on_top = |x: f64| {
         drawing.shapes.iter().rev().find_map(|shape| match shape {
-            Shape::Line { points, ink: Ink::Rgb(colour), .. } if points[0].1 < 300.0 => {
+            Primitive::Line { points, ink: Ink::Rgb(colour), .. } if points[0].1 < 300.0 => {
                 (points[0].0..points[1].0).contains(&x).then_some(*colour)
             }
             _ => None,
         })
     };
-    let seen: BTreeSet<_> = (300..330).filter_map(|x| on_top(x.into())).collect();
+    let seen: BTreeSet<_> = (300..330).filter_map(|position| on_top(position.into())).collect();
     assert_eq!(seen.len(), 3);
 }
 
@@ -254,8 +256,8 @@ fn csv_keeps_full_precision_and_the_terminal_rounds() {
 
 #[test]
 fn wrapped_text_fits_and_loses_nothing() {
-    let (font, text) =
-        (Font::regular(10.0), "ä long_snake_case_name and 漢字漢字漢字漢字漢字 after it");
+    let font = Font::regular(10.0);
+    let text = "ä long_snake_case_name and 漢字漢字漢字漢字漢字 after it";
     let lines = font.wrap(text, 50.0);
     assert!(font.widest(&lines) <= 50.1);
     assert_eq!(lines.concat().replace(' ', ""), text.replace(' ', ""));

@@ -18,16 +18,16 @@ pub struct Bookmark {
 }
 
 #[derive(Default)]
-pub struct Flow {
+pub struct PageFlow {
     finished: Vec<Drawing>,
     /// Its height is how much of the text area is filled.
     page: Drawing,
-    /// A heading waits for what follows, so that it never ends a page.
+    /// A heading is held back until what follows it is placed, so that it never ends a page.
     heading: Option<(String, Drawing)>,
     bookmarks: Vec<Bookmark>,
 }
 
-impl Flow {
+impl PageFlow {
     pub fn heading(&mut self, title: &str, style: TextStyle) {
         self.make_room(0.0);
         let mut strip = Drawing::default();
@@ -97,7 +97,8 @@ impl Flow {
             self.finished.push(std::mem::take(&mut self.page));
         }
         if let Some((title, strip)) = heading {
-            let (page, y) = (self.finished.len(), MARGIN + self.page.height);
+            let page = self.finished.len();
+            let y = MARGIN + self.page.height;
             self.bookmarks.push(Bookmark { title, page, y });
             self.put(strip);
         }

@@ -14,7 +14,7 @@ use krilla::text::{Font, GlyphId, KrillaGlyph};
 
 use super::flow::Bookmark;
 use crate::report::document::RenderError;
-use crate::report::document::drawing::{Anchor, Drawing, Ink, Position, Shape, TextStyle};
+use crate::report::document::drawing::{Anchor, Drawing, Ink, Position, Primitive, TextStyle};
 use crate::report::document::font::font_file;
 use crate::report::document::text::one_line;
 
@@ -40,7 +40,9 @@ pub fn paint(
     for drawing in pages {
         let mut page = pdf.start_page_with(settings.clone());
         let mut surface = page.surface();
-        drawing.shapes.iter().for_each(|shape| paint_shape(&mut surface, shape, fonts));
+        for shape in &drawing.shapes {
+            paint_shape(&mut surface, shape, fonts);
+        }
     }
     let mut outline = Outline::new();
     for Bookmark { title, page, y } in bookmarks {
@@ -54,9 +56,9 @@ pub fn paint(
     pdf.finish().map_err(|error| RenderError(format!("{error:?}")))
 }
 
-fn paint_shape(surface: &mut Surface, shape: &Shape, fonts: &[Font; 2]) {
+fn paint_shape(surface: &mut Surface, shape: &Primitive, fonts: &[Font; 2]) {
     let outline = match shape {
-        Shape::Line { points, ink, width, is_dashed } => {
+        Primitive::Line { points, ink, width, is_dashed } => {
             surface.set_fill(None);
             surface.set_stroke(Some(Stroke {
                 paint: colour(*ink),
@@ -67,17 +69,18 @@ fn paint_shape(surface: &mut Surface, shape: &Shape, fonts: &[Font; 2]) {
             }));
             path(points.iter().copied())
         }
-        Shape::Polygon { points, ink } => {
+        Primitive::Polygon { points, ink } => {
             fill_with(surface, *ink);
             path(points.iter().copied())
         }
-        Shape::Disc { centre: (x, y), radius, ink } => {
+        Primitive::Disc { centre: (x, y), radius, ink } => {
             fill_with(surface, *ink);
             let angle =
                 |corner| f64::from(corner) * std::f64::consts::TAU / f64::from(DISC_CORNERS);
-            path((0..DISC_CORNERS).map(angle).map(|a| (x + radius * a.cos(), y + radius * a.sin())))
+            let angles = (0..DISC_CORNERS).map(angle);
+            path(angles.map(|angle| (x + radius * angle.cos(), y + radius * angle.sin())))
         }
-        Shape::Text { at, text, style, degrees } => {
+        Primitive::Text { at, text, style, degrees } => {
             let font = fonts[usize::from(style.font.is_bold)].clone();
             return paint_text(surface, *at, text, *style, *degrees, font);
         }
@@ -98,7 +101,8 @@ fn paint_text(
 ) {
     let place = |(start, letter): (usize, char)| {
         let glyph = style.font.glyph(letter);
-        let (id, bytes) = (GlyphId::new(glyph.id.into()), start..start + letter.len_utf8());
+        let id = GlyphId::new(glyph.id.into());
+        let bytes = start..start + letter.len_utf8();
         KrillaGlyph::new(id, glyph.advance as f32, 0.0, 0.0, 0.0, bytes, None)
     };
     let glyphs: Vec<_> = text.char_indices().map(place).collect();
@@ -136,8 +140,11 @@ fn point((x, y): Position) -> Point {
 
 fn path(points: impl Iterator<Item = Position>) -> Option<Path> {
     let mut points = points.map(point);
-    let (first, mut builder) = (points.next()?, PathBuilder::new());
+    let first = points.next()?;
+    let mut builder = PathBuilder::new();
     builder.move_to(first.x, first.y);
-    points.for_each(|next| builder.line_to(next.x, next.y));
+    for next in points {
+        builder.line_to(next.x, next.y);
+    }
     builder.finish()
 }

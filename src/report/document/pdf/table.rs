@@ -1,12 +1,12 @@
 //! Fits a table to the page: smaller type first, then intervals under their figures, then
 //! wrapped text, and at last the columns in several parts.
 
-use super::flow::{Flow, TEXT_WIDTH, write_lines};
+use super::flow::{PageFlow, TEXT_WIDTH, write_lines};
 use super::{BODY, NOTE};
 use crate::record::Table;
 use crate::report::document::drawing::{Anchor, Drawing, Ink, TextStyle};
 use crate::report::document::font::Font;
-use crate::report::document::table::{Shown, ShownCell};
+use crate::report::document::table::{DisplayCell, DisplayTable};
 
 const MAX_ROWS: usize = 200;
 const MAX_CELL_LINES: usize = 30;
@@ -16,28 +16,29 @@ const PADDING: f64 = 1.8;
 const MAX_KEY_COLUMNS: usize = 2;
 
 #[derive(Clone, Copy)]
-struct Setting {
+struct TableStyle {
     size: f64,
     stacks_intervals: bool,
     max_column_width: f64,
 }
 
-const ROOMY: [Setting; 4] = [
-    Setting { size: 8.5, stacks_intervals: false, max_column_width: 300.0 },
-    Setting { size: 7.5, stacks_intervals: false, max_column_width: 240.0 },
-    Setting { size: 7.5, stacks_intervals: true, max_column_width: 170.0 },
-    Setting { size: 7.0, stacks_intervals: true, max_column_width: 130.0 },
+const STYLES_TO_TRY: [TableStyle; 4] = [
+    TableStyle { size: 8.5, stacks_intervals: false, max_column_width: 300.0 },
+    TableStyle { size: 7.5, stacks_intervals: false, max_column_width: 240.0 },
+    TableStyle { size: 7.5, stacks_intervals: true, max_column_width: 170.0 },
+    TableStyle { size: 7.0, stacks_intervals: true, max_column_width: 130.0 },
 ];
-const TIGHTEST: Setting = Setting { size: 6.5, stacks_intervals: true, max_column_width: 130.0 };
+const TIGHTEST_STYLE: TableStyle =
+    TableStyle { size: 6.5, stacks_intervals: true, max_column_width: 130.0 };
 
-pub fn lay_out(flow: &mut Flow, table: &Table) {
+pub fn lay_out(flow: &mut PageFlow, table: &Table) {
     let shown = table.shown(MAX_ROWS);
-    let mut grids = ROOMY.into_iter().map(|setting| Grid::new(&shown, setting));
-    let fitting = grids.find(|grid| grid.widths.iter().sum::<f64>() <= TEXT_WIDTH);
-    let grid = fitting.unwrap_or_else(|| Grid::new(&shown, TIGHTEST));
-    for (index, part) in grid.parts().iter().enumerate() {
-        let header = grid.header(part);
-        let rows: Vec<_> = shown.rows.iter().map(|row| grid.row(part, row)).collect();
+    let mut layouts = STYLES_TO_TRY.into_iter().map(|style| TableLayout::new(&shown, style));
+    let fitting = layouts.find(|layout| layout.widths.iter().sum::<f64>() <= TEXT_WIDTH);
+    let layout = fitting.unwrap_or_else(|| TableLayout::new(&shown, TIGHTEST_STYLE));
+    for (index, part) in layout.parts().iter().enumerate() {
+        let header = layout.header(part);
+        let rows: Vec<_> = shown.rows.iter().map(|row| layout.row(part, row)).collect();
         // The caption stays with the header and the first rows.
         flow.make_room(
             40.0 + header.height + rows.iter().take(4).map(|row| row.height).sum::<f64>(),
@@ -60,40 +61,46 @@ pub fn lay_out(flow: &mut Flow, table: &Table) {
     }
 }
 
-struct Grid<'a> {
-    shown: &'a Shown,
-    setting: Setting,
-    /// Each with its gap.
+struct TableLayout<'a> {
+    shown: &'a DisplayTable,
+    table_style: TableStyle,
+    /// The width of each column, including the gap beside it.
     widths: Vec<f64>,
 }
 
-impl<'a> Grid<'a> {
-    fn new(shown: &'a Shown, setting: Setting) -> Self {
-        let bold = Font::bold(setting.size);
-        let cell_width = |cell: &ShownCell| {
-            let font = Font { size: setting.size, is_bold: cell.is_bold };
+impl<'a> TableLayout<'a> {
+    fn new(shown: &'a DisplayTable, table_style: TableStyle) -> Self {
+        let bold = Font::bold(table_style.size);
+        let cell_width = |cell: &DisplayCell| {
+            let font = Font { size: table_style.size, is_bold: cell.is_bold };
             match &cell.interval {
-                Some(interval) if setting.stacks_intervals => font.widest([&cell.text, interval]),
+                Some(interval) if table_style.stacks_intervals => {
+                    font.widest([&cell.text, interval])
+                }
                 _ => font.width(&cell.joined()),
             }
         };
         let width = |index: usize, title: String| {
-            let words =
-                title.split_inclusive(|letter| setting.stacks_intervals && " _".contains(letter));
+            let words = title
+                .split_inclusive(|letter| table_style.stacks_intervals && " _".contains(letter));
             let cells = shown.rows.iter().filter_map(|row| row.get(index));
-            cells.map(cell_width).fold(bold.widest(words), f64::max).min(setting.max_column_width)
+            cells
+                .map(cell_width)
+                .fold(bold.widest(words), f64::max)
+                .min(table_style.max_column_width)
                 + GAP
         };
         let widths =
             shown.columns.iter().enumerate().map(|(index, column)| width(index, column.heading()));
-        Self { shown, setting, widths: widths.collect() }
+        Self { shown, table_style, widths: widths.collect() }
     }
 
     /// The columns of each part.
     fn parts(&self) -> Vec<Vec<usize>> {
         let names = self.shown.columns.iter().take_while(|column| !column.is_numeric).count();
         let keys: Vec<_> = (0..names.clamp(1, MAX_KEY_COLUMNS)).collect();
-        let (mut parts, mut part) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut part = Vec::new();
         for (column, width) in self.widths.iter().enumerate() {
             if self.width_of(&part) + width > TEXT_WIDTH {
                 parts.push(std::mem::replace(&mut part, keys.clone()));
@@ -109,7 +116,7 @@ impl<'a> Grid<'a> {
     }
 
     fn header(&self, part: &[usize]) -> Drawing {
-        let style = TextStyle::new(Font::bold(self.setting.size), Ink::Text);
+        let style = TextStyle::new(Font::bold(self.table_style.size), Ink::Text);
         let mut strip =
             self.strip(part, |column| vec![(self.shown.columns[column].heading(), style)]);
         let width = self.width_of(part);
@@ -118,11 +125,12 @@ impl<'a> Grid<'a> {
         strip
     }
 
-    fn row(&self, part: &[usize], cells: &[ShownCell]) -> Drawing {
+    fn row(&self, part: &[usize], cells: &[DisplayCell]) -> Drawing {
         let mut strip = self.strip(part, |column| {
-            let (cell, size) = (&cells[column], self.setting.size);
+            let cell = &cells[column];
+            let size = self.table_style.size;
             let style = TextStyle::new(Font { size, is_bold: cell.is_bold }, Ink::Text);
-            match cell.interval.clone().filter(|_| self.setting.stacks_intervals) {
+            match cell.interval.clone().filter(|_| self.table_style.stacks_intervals) {
                 Some(interval) => vec![
                     (cell.text.clone(), style),
                     (interval, TextStyle::new(Font::regular(size), Ink::Muted)),
@@ -136,12 +144,15 @@ impl<'a> Grid<'a> {
 
     /// One line of the table, given the texts that are stacked in each column.
     fn strip(&self, part: &[usize], texts: impl Fn(usize) -> Vec<(String, TextStyle)>) -> Drawing {
-        let (mut strip, mut left, mut tallest) = (Drawing::default(), 0.0, 0.0_f64);
+        let mut strip = Drawing::default();
+        let mut left = 0.0;
+        let mut tallest = 0.0_f64;
         for &column in part {
             let width = self.widths[column];
-            let (x, anchor) = match self.shown.columns[column].is_numeric {
-                true => (left + width - GAP / 2.0, Anchor::End),
-                false => (left + GAP / 2.0, Anchor::Start),
+            let (x, anchor) = if self.shown.columns[column].is_numeric {
+                (left + width - GAP / 2.0, Anchor::End)
+            } else {
+                (left + GAP / 2.0, Anchor::Start)
             };
             strip.height = PADDING;
             for (text, style) in texts(column) {

@@ -20,13 +20,15 @@ impl Axis {
         let (mut low, mut high) = range(values).unwrap_or((0.0, 1.0));
         if high - low <= high.abs().max(1e-3) * 1e-9 {
             let padding = if high == 0.0 { 1.0 } else { high.abs().max(1e-6) / 10.0 };
-            (low, high) = (low - padding, high + padding);
+            low -= padding;
+            high += padding;
         }
         let rough = (high - low) / TARGET_TICKS;
         let power = 10f64.powf(rough.log10().floor());
         let mut steps = [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power);
         let step = steps.find(|step| *step >= rough).unwrap_or(10.0 * power);
-        let (first, last) = ((low / step + 1e-9).floor(), (high / step - 1e-9).ceil());
+        let first = (low / step + 1e-9).floor();
+        let last = (high / step - 1e-9).ceil();
         let tick = |index: i64| (index as f64 * step, rounded(index as f64 * step, decimals(step)));
         let ticks = (first as i64..=last as i64).map(tick).collect();
         Self { low: first * step, high: last * step, is_log: false, ticks }
@@ -43,14 +45,18 @@ impl Axis {
         let mut axis = Self::linear(values.iter().copied());
         if values.iter().all(|value| value.fract() == 0.0) {
             axis.ticks.retain(|(value, _)| (value - value.round()).abs() < 1e-9);
-            axis.ticks.iter_mut().for_each(|(value, label)| *label = rounded(*value, 0));
+            for (value, label) in &mut axis.ticks {
+                *label = rounded(*value, 0);
+            }
         }
         axis
     }
 
     fn logarithmic(low: f64, high: f64) -> Self {
-        let (low, high) = (low / 1.2, high * 1.2);
-        let (first, last) = (low.log10().floor() as i32, high.log10().ceil() as i32);
+        let low = low / 1.2;
+        let high = high * 1.2;
+        let first = low.log10().floor() as i32;
+        let last = high.log10().ceil() as i32;
         let factors: &[f64] = if last - first <= 4 { &[1.0, 2.0, 5.0] } else { &[1.0] };
         let powers = (first..=last).step_by(1 + (last - first) as usize / 10);
         let ticks = powers
@@ -74,8 +80,13 @@ impl Axis {
 }
 
 pub fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
-    let finite = values.filter(|value| value.is_finite()).map(|v| v.clamp(-LARGEST, LARGEST));
-    finite.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    let mut range: Option<(f64, f64)> = None;
+    for value in values.filter(|value| value.is_finite()) {
+        let value = value.clamp(-LARGEST, LARGEST);
+        let (low, high) = range.unwrap_or((value, value));
+        range = Some((low.min(value), high.max(value)));
+    }
+    range
 }
 
 fn decimals(step: f64) -> usize {

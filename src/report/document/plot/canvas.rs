@@ -15,7 +15,7 @@ pub struct Canvas<'a> {
     pub is_narrow: bool,
     pub width: f64,
     pub margin: f64,
-    /// Of the rectangle that holds curves or points.
+    /// The height of the rectangle that holds curves or points.
     pub frame_height: f64,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Canvas<'a> {
         self.methods.label(text)
     }
 
-    /// A method has its own everywhere. Anything else takes one by its `place` in the plot.
+    /// A method has the same pen in every plot. Anything else gets one by its `place` in this plot.
     pub fn pen(&self, label: &str, place: usize) -> Pen {
         Pen(self.methods.place(label).unwrap_or(self.methods.0.len() + place))
     }
@@ -50,7 +50,8 @@ impl<'a> Canvas<'a> {
             let label = NAME.font.fit(&self.label(label), self.right() - self.margin - key - 4.0);
             let width = key + 4.0 + NAME.font.width(&label);
             if left + width > self.right() {
-                (left, drawing.height) = (self.margin, drawing.height + LEGEND_ROW);
+                left = self.margin;
+                drawing.height += LEGEND_ROW;
             }
             let y = drawing.height - LEGEND_ROW / 2.0;
             if has_lines {

@@ -11,7 +11,7 @@ const TOP: f64 = 8.0;
 /// Keeps marks at the ends of the range off the frame's edge.
 const INSET: f64 = 12.0;
 
-pub struct Frame {
+pub struct PlotFrame {
     pub left: f64,
     pub right: f64,
     pub bottom: f64,
@@ -19,10 +19,11 @@ pub struct Frame {
     y_axis: Axis,
 }
 
-impl Frame {
+impl PlotFrame {
     pub fn new(canvas: &Canvas, x_axis: Axis, y_axis: Axis) -> Self {
         let ticks_width = SMALL.font.widest(y_axis.ticks.iter().map(|(_, label)| label));
-        let (left, right) = (canvas.margin + 26.0 + ticks_width, canvas.right() - 6.0);
+        let left = canvas.margin + 26.0 + ticks_width;
+        let right = canvas.right() - 6.0;
         Self { left, right, bottom: TOP + canvas.frame_height, x_axis, y_axis }
     }
 
@@ -40,7 +41,8 @@ impl Frame {
 
     /// The grid and labels, on which the data is then drawn.
     pub fn background(&self, canvas: &Canvas) -> Drawing {
-        let (plot, mut drawing) = (canvas.plot, Drawing::default());
+        let plot = canvas.plot;
+        let mut drawing = Drawing::default();
         for (value, label) in &self.y_axis.ticks {
             let y = self.y(*value);
             drawing.line((self.left, y), (self.right, y), Ink::Grid, 1.0);

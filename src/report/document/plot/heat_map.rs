@@ -19,21 +19,31 @@ pub fn draw(
     values: &[Vec<Option<f64>>],
 ) -> Drawing {
     let (low, high) = range(values.iter().flatten().flatten().copied()).unwrap_or((0.0, 1.0));
-    let (low, high) = (low.min(0.0), high.max(0.0));
-    let scale =
-        Scale { low, high, decimals: decimals_for([low, high].into_iter()).saturating_sub(1) };
+    let low = low.min(0.0);
+    let high = high.max(0.0);
+    let scale = ColourScale {
+        low,
+        high,
+        decimals: decimals_for([low, high].into_iter()).saturating_sub(1),
+    };
     let fit = |label: &String| NAME.font.fit(&canvas.label(label), 0.32 * canvas.width);
     let left = canvas.margin + 24.0 + NAME.font.widest(rows.iter().map(fit));
     let width =
         ((canvas.right() - LEGEND_WIDTH - left) / columns.len().max(1) as f64).min(MAX_CELL.0);
     let height = (MAX_GRID_HEIGHT / rows.len().max(1) as f64).min(MAX_CELL.1).min(width.max(18.0));
-    let (right, bottom) = (left + width * columns.len() as f64, height * rows.len() as f64);
+    let right = left + width * columns.len() as f64;
+    let bottom = height * rows.len() as f64;
 
     let mut drawing = Drawing::default();
     for (row, cells) in values.iter().take(rows.len()).enumerate() {
         for (column, value) in cells.iter().take(columns.len()).enumerate() {
             let corner = (left + column as f64 * width, row as f64 * height);
-            scale.draw_cell(&mut drawing, corner, (width, height), value.filter(|v| v.is_finite()));
+            scale.draw_cell(
+                &mut drawing,
+                corner,
+                (width, height),
+                value.filter(|value| value.is_finite()),
+            );
         }
     }
     // In a dense grid, only every few rows and columns are named.
@@ -65,13 +75,13 @@ pub fn draw(
     drawing
 }
 
-struct Scale {
+struct ColourScale {
     low: f64,
     high: f64,
     decimals: usize,
 }
 
-impl Scale {
+impl ColourScale {
     fn strength(&self, value: f64) -> f64 {
         (value.abs() / self.high.max(-self.low).max(f64::MIN_POSITIVE)).min(1.0)
     }

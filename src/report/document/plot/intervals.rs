@@ -26,7 +26,8 @@ pub fn draw(canvas: &Canvas, rows: &[LabelledEstimate], reference: Option<f64>) 
     let is_stacked = widest > LABEL_SHARE * canvas.width;
     let (indent, height) = if is_stacked { (0.0, 1.4 * ROW_HEIGHT) } else { (widest, ROW_HEIGHT) };
     let figures = if canvas.is_narrow { 0.0 } else { SMALL.font.widest(rows.iter().map(figure)) };
-    let (left, right) = (canvas.margin + indent + 14.0, canvas.right() - figures - 18.0);
+    let left = canvas.margin + indent + 14.0;
+    let right = canvas.right() - figures - 18.0;
     let bottom = rows.len().max(1) as f64 * height + 4.0;
     let x = |value| left + axis.share(value) * (right - left);
 
@@ -38,9 +39,10 @@ pub fn draw(canvas: &Canvas, rows: &[LabelledEstimate], reference: Option<f64>) 
     for (index, row) in rows.iter().enumerate() {
         let pen = canvas.pen(&row.label, 0);
         let y = (index + 1) as f64 * height - if is_stacked { 8.0 } else { height / 2.0 };
-        match is_stacked {
-            true => drawing.text((left + 3.0, y - 13.0), label(row), LABEL),
-            false => drawing.text((left - 12.0, y), label(row), LABEL.anchored(Anchor::End)),
+        if is_stacked {
+            drawing.text((left + 3.0, y - 13.0), label(row), LABEL)
+        } else {
+            drawing.text((left - 12.0, y), label(row), LABEL.anchored(Anchor::End))
         }
         if !canvas.is_narrow {
             drawing.text((right + 16.0, y), figure(row), SMALL);

@@ -2,7 +2,7 @@
 
 use super::axis::{Axis, range};
 use super::canvas::Canvas;
-use super::frame::Frame;
+use super::frame::PlotFrame;
 use crate::record::{Point, Series};
 use crate::report::document::drawing::{Drawing, Ink, Position};
 
@@ -13,18 +13,18 @@ const STRIPE: f64 = 7.0;
 
 pub fn draw(canvas: &Canvas, series: &[Series], categories: &[String], diagonal: bool) -> Drawing {
     let points = || series.iter().flat_map(|series| &series.points).filter(is_finite);
-    let xs: Vec<_> = points().map(|point| point.x).collect();
-    let ys = || points().flat_map(|point| point.y.extent());
-    let shared = range(ys().chain(xs.iter().copied())).filter(|_| diagonal);
+    let x_values: Vec<_> = points().map(|point| point.x).collect();
+    let y_values = || points().flat_map(|point| point.y.extent());
+    let shared = range(y_values().chain(x_values.iter().copied())).filter(|_| diagonal);
     let (x_axis, y_axis) = match shared {
         Some((low, high)) => {
             (Axis::linear([low, high].into_iter()), Axis::linear([low, high].into_iter()))
         }
-        None if categories.is_empty() => (Axis::horizontal(&xs), Axis::linear(ys())),
-        None => (Axis::categorical(categories), Axis::linear(ys())),
+        None if categories.is_empty() => (Axis::horizontal(&x_values), Axis::linear(y_values())),
+        None => (Axis::categorical(categories), Axis::linear(y_values())),
     };
     let ends = x_axis.ticks.first().zip(x_axis.ticks.last()).map(|(first, last)| (first.0, last.0));
-    let frame = Frame::new(canvas, x_axis, y_axis);
+    let frame = PlotFrame::new(canvas, x_axis, y_axis);
     let mut drawing = frame.background(canvas);
     if let Some((low, high)) = ends.filter(|_| diagonal) {
         drawing.dashed_line(frame.at(low, low), frame.at(high, high), Ink::Muted);
@@ -49,7 +49,8 @@ pub fn draw(canvas: &Canvas, series: &[Series], categories: &[String], diagonal:
             let sharing: Vec<_> =
                 (0..paths.len()).filter(|other| runs_along(&paths[*other], step)).collect();
             let turn = sharing.iter().position(|other| *other == place).unwrap_or(0);
-            let [from, to] = [step[0], step[1]].map(|(x, y)| (x + offset, y));
+            let from = (step[0].0 + offset, step[0].1);
+            let to = (step[1].0 + offset, step[1].1);
             for stripe in stripes(from, to, turn, sharing.len()) {
                 pen.line(&mut drawing, stripe.into());
             }
@@ -76,15 +77,18 @@ fn runs_along(path: &[Position], step: &[Position]) -> bool {
     path.windows(2).any(|own| own.iter().zip(step).all(is_near))
 }
 
-/// The parts of a step that fall to one of the series that share it. They take turns.
+/// Where several series run along the same line, it is drawn in stripes of each in turn. Gives the
+/// stripes of the series whose `turn` this is.
 fn stripes(from: Position, to: Position, turn: usize, sharing: usize) -> Vec<[Position; 2]> {
     if sharing < 2 || to.0 - from.0 < STRIPE * sharing as f64 {
         return vec![[from, to]];
     }
-    let at = |stripe: usize| {
+    let start_of = |stripe: usize| {
         let x = (stripe as f64 * STRIPE).clamp(from.0, to.0);
         (x, from.1 + (to.1 - from.1) * (x - from.0) / (to.0 - from.0))
     };
     let all = (from.0 / STRIPE) as usize..=(to.0 / STRIPE) as usize;
-    all.filter(|stripe| stripe % sharing == turn).map(|it| [at(it), at(it + 1)]).collect()
+    all.filter(|stripe| stripe % sharing == turn)
+        .map(|stripe| [start_of(stripe), start_of(stripe + 1)])
+        .collect()
 }

@@ -1,6 +1,6 @@
 //! A colour and a mark. Together they tell 90 series apart, and the mark does so without colour.
 
-use crate::report::document::drawing::{Drawing, Ink, Position, Shape};
+use crate::report::document::drawing::{Drawing, Ink, Position, Primitive};
 
 /// Mid-tones, which show on a light page and on a dark one.
 const COLOURS: [u32; 18] = [
@@ -25,7 +25,12 @@ impl Pen {
     }
 
     pub fn line(self, drawing: &mut Drawing, points: Vec<Position>) {
-        drawing.shapes.push(Shape::Line { points, ink: self.ink(), width: 1.6, is_dashed: false });
+        drawing.shapes.push(Primitive::Line {
+            points,
+            ink: self.ink(),
+            width: 1.6,
+            is_dashed: false,
+        });
     }
 
     pub fn mark(self, drawing: &mut Drawing, (x, y): Position) {
@@ -33,7 +38,7 @@ impl Pen {
             [] => drawing.disc((x, y), 3.6, self.ink()),
             corners => {
                 let points = corners.iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
-                drawing.shapes.push(Shape::Polygon { points, ink: self.ink() });
+                drawing.shapes.push(Primitive::Polygon { points, ink: self.ink() });
             }
         }
     }

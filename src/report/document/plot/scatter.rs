@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::NAME;
 use super::axis::Axis;
 use super::canvas::Canvas;
-use super::frame::Frame;
+use super::frame::PlotFrame;
 use crate::record::{LabelledPoint, Point, Series};
 use crate::report::document::drawing::{Drawing, Ink, Position};
 
@@ -23,38 +23,50 @@ pub fn draw(
 ) -> Drawing {
     let is_finite = |point: &&LabelledPoint| point.x.is_finite() && point.y.value.is_finite();
     let points: Vec<_> = points.iter().filter(is_finite).collect();
-    let along = curve.map_or(&[][..], |curve| &curve.points);
-    let xs = points.iter().map(|point| point.x).chain(along.iter().map(|point| point.x));
-    let ys = points.iter().map(|point| point.y).chain(along.iter().map(|point| point.y));
-    let x_axis = Axis::horizontal(&xs.collect::<Vec<_>>());
-    let y_axis = Axis::linear(ys.flat_map(|y| y.extent()));
-    let frame = Frame::new(canvas, x_axis, y_axis);
+    let curve_points = curve.map_or(&[][..], |curve| &curve.points);
+    let x_values =
+        points.iter().map(|point| point.x).chain(curve_points.iter().map(|point| point.x));
+    let y_values =
+        points.iter().map(|point| point.y).chain(curve_points.iter().map(|point| point.y));
+    let x_axis = Axis::horizontal(&x_values.collect::<Vec<_>>());
+    let y_axis = Axis::linear(y_values.flat_map(|estimate| estimate.extent()));
+    let frame = PlotFrame::new(canvas, x_axis, y_axis);
     let mut drawing = frame.background(canvas);
 
     let at = |point: &Point| frame.at(point.x, point.y.value);
-    along.windows(2).for_each(|step| drawing.line(at(&step[0]), at(&step[1]), Ink::Muted, 1.5));
-    frontier.windows(2).for_each(|step| drawing.dashed_line(at(&step[0]), at(&step[1]), FRONTIER));
-    frontier.iter().for_each(|point| drawing.disc(at(point), 6.0, FRONTIER));
-    along.iter().for_each(|point| drawing.disc(at(point), 2.5, Ink::Muted));
+    for step in curve_points.windows(2) {
+        drawing.line(at(&step[0]), at(&step[1]), Ink::Muted, 1.5);
+    }
+    for step in frontier.windows(2) {
+        drawing.dashed_line(at(&step[0]), at(&step[1]), FRONTIER);
+    }
+    for point in frontier {
+        drawing.disc(at(point), 6.0, FRONTIER);
+    }
+    for point in curve_points {
+        drawing.disc(at(point), 2.5, Ink::Muted);
+    }
 
     let centres: Vec<_> = points.iter().map(|point| frame.at(point.x, point.y.value)).collect();
-    let pens =
-        points.iter().enumerate().map(|(place, it)| (&it.label, canvas.pen(&it.label, place)));
+    let pens = points
+        .iter()
+        .enumerate()
+        .map(|(place, point)| (&point.label, canvas.pen(&point.label, place)));
     let pens: Vec<_> = pens.collect();
     for ((point, centre), (_, pen)) in points.iter().zip(&centres).zip(&pens) {
         frame.error_bar(&mut drawing, centre.0, point.y, pen.ink());
     }
-    // One method in several cells has one pen, which a legend could not explain.
+    // A method has the same pen in every cell, and a legend is of use only if all pens differ.
     let has_legend = canvas.is_narrow
         && pens.iter().map(|(_, pen)| pen.0).collect::<HashSet<_>>().len() == pens.len();
     if has_legend {
         canvas.legend(&mut drawing, &pens[..pens.len().min(MAX_LABELS)], false);
     }
     let mut taken: Vec<_> =
-        centres.iter().map(|&(x, y)| Area { x: x - 4.0, y, width: 8.0 }).collect();
+        centres.iter().map(|&(x, y)| LabelArea { x: x - 4.0, y, width: 8.0 }).collect();
     let mut labels = Vec::new();
     let named = points.iter().map(|point| &point.label).zip(centres.iter().copied());
-    let end = curve.zip(along.last()).map(|(curve, last)| (&curve.label, at(last)));
+    let end = curve.zip(curve_points.last()).map(|(curve, last)| (&curve.label, at(last)));
     for (label, centre) in named.take(if has_legend { 0 } else { MAX_LABELS }).chain(end) {
         let label = NAME.font.fit(&canvas.label(label), MAX_LABEL_WIDTH);
         let area = free_area(centre, NAME.font.width(&label), &frame, &taken);
@@ -78,13 +90,13 @@ pub fn draw(
 
 /// One line of text, by its left end and its vertical middle.
 #[derive(Clone, Copy)]
-struct Area {
+struct LabelArea {
     x: f64,
     y: f64,
     width: f64,
 }
 
-impl Area {
+impl LabelArea {
     fn overlaps(self, other: Self) -> bool {
         (self.y - other.y).abs() < LABEL_HEIGHT - 1.0
             && self.x < other.x + other.width + 3.0
@@ -93,12 +105,12 @@ impl Area {
 }
 
 /// The nearest free place beside a point: right before left, then further up or down.
-fn free_area((x, y): Position, width: f64, frame: &Frame, taken: &[Area]) -> Area {
+fn free_area((x, y): Position, width: f64, frame: &PlotFrame, taken: &[LabelArea]) -> LabelArea {
     let candidates = (0..120).flat_map(|step: i32| {
         let direction = if step % 2 == 0 { 1.0 } else { -1.0 };
         let y = y + direction * f64::from((step + 1) / 2) * LABEL_HEIGHT / 2.0;
         let gap = if step == 0 { 8.0 } else { 16.0 };
-        [Area { x: x + gap, y, width }, Area { x: x - gap - width, y, width }]
+        [LabelArea { x: x + gap, y, width }, LabelArea { x: x - gap - width, y, width }]
     });
     let mut inside = candidates.filter(|area| {
         area.x > frame.left
@@ -106,5 +118,5 @@ fn free_area((x, y): Position, width: f64, frame: &Frame, taken: &[Area]) -> Are
             && (4.0..frame.bottom - 6.0).contains(&area.y)
     });
     let free = inside.find(|area| !taken.iter().any(|other| area.overlaps(*other)));
-    free.unwrap_or(Area { x: (x + 8.0).min(frame.right + 4.0 - width), y, width })
+    free.unwrap_or(LabelArea { x: (x + 8.0).min(frame.right + 4.0 - width), y, width })
 }
