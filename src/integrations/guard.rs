@@ -1,4 +1,4 @@
-//! Keeps a server on loopback from web pages, which can reach loopback through the user's browser.
+//! Protects a server on loopback from web pages, which can reach it through the user's browser.
 
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::{HeaderMap, HeaderName};

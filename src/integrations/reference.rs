@@ -16,7 +16,7 @@ pub use language::keywords;
 const DIAGNOSTICS: &str = include_str!("../../docs/diagnostics.md");
 
 /// A declaration of the standard library.
-pub struct Entry {
+pub struct StandardDeclaration {
     pub module: &'static str,
     pub name: String,
     pub doc: String,
@@ -26,22 +26,26 @@ pub struct Entry {
     provenance: Vec<(String, String)>,
 }
 
-pub fn standard() -> &'static [Entry] {
-    static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-        let entries = |&(module, text): &(&'static str, &'static str)| {
-            let declarations = syntax::parse(FileId(0), text, &mut Vec::new()).into_iter();
-            let named = declarations
-                .filter(|it| !matches!(it.form, Form::Version(_) | Form::Import { .. }));
-            named.map(move |declaration| Entry {
-                module,
-                name: declaration.name.text.to_string(),
-                source: &text[declaration.span.range()],
-                parameters: declaration.parameters.iter().map(|it| it.name.text.clone()).collect(),
-                provenance: provenance(&declaration),
-                doc: declaration.doc,
-            })
-        };
-        STANDARD.iter().flat_map(entries).collect()
+pub fn standard() -> &'static [StandardDeclaration] {
+    static ENTRIES: LazyLock<Vec<StandardDeclaration>> = LazyLock::new(|| {
+        let mut entries = Vec::new();
+        for &(module, text) in STANDARD {
+            for declaration in syntax::parse(FileId(0), text, &mut Vec::new()) {
+                if matches!(declaration.form, Form::Version(_) | Form::Import { .. }) {
+                    continue;
+                }
+                let parameters = declaration.parameters.iter();
+                entries.push(StandardDeclaration {
+                    module,
+                    name: declaration.name.text.to_string(),
+                    source: &text[declaration.span.range()],
+                    parameters: parameters.map(|parameter| parameter.name.text.clone()).collect(),
+                    provenance: provenance(&declaration),
+                    doc: declaration.doc,
+                });
+            }
+        }
+        entries
     });
     &ENTRIES
 }
@@ -62,7 +66,7 @@ fn provenance(declaration: &Declaration) -> Vec<(String, String)> {
     entries.iter().filter_map(|entry| field(&entry.kind)).collect()
 }
 
-/// A declaration's text up to its body. A constant is all signature.
+/// A declaration's text up to its body. For a constant, that is all of it.
 pub fn signature(source: &str) -> &str {
     let keyword = source.split_whitespace().next().unwrap_or_default();
     if matches!(keyword, "let" | "param" | "model" | "dataset" | "agents") {
@@ -96,26 +100,29 @@ pub fn describe_builtin(builtin: &Builtin) -> String {
 /// All that goes by `name`: a diagnostic, a type, a keyword, a module, a built-in or a standard
 /// declaration.
 pub fn look_up(name: &str) -> Vec<String> {
-    let declared = standard()
-        .iter()
-        .filter(|it| it.name == name || format!("{}.{}", it.module, it.name) == name)
-        .map(|it| {
-            let import = format!("use {} {{ {} }}", it.module, it.name);
-            format!("{}\n\n```cider\n{import}\n\n{}\n```\n", it.doc, it.source)
-        });
-    let module = STANDARD.iter().filter(|(module, _)| *module == name);
-    let module = module.map(|(module, _)| module_section(module));
-    let builtin = builtin::named(name).map(describe_builtin);
-    let explained = diagnostic(name).into_iter().chain(language::look_up(name));
-    explained.chain(module).chain(builtin).chain(declared).collect()
+    let mut pages = Vec::new();
+    pages.extend(diagnostic(name));
+    pages.extend(language::look_up(name));
+    if STANDARD.iter().any(|(module, _)| *module == name) {
+        pages.push(module_section(name));
+    }
+    pages.extend(builtin::named(name).map(describe_builtin));
+    for entry in standard() {
+        if entry.name == name || format!("{}.{}", entry.module, entry.name) == name {
+            let import = format!("use {} {{ {} }}", entry.module, entry.name);
+            pages.push(format!("{}\n\n```cider\n{import}\n\n{}\n```\n", entry.doc, entry.source));
+        }
+    }
+    pages
 }
 
 /// Every name that [`look_up`] knows, by group.
 pub fn index() -> Vec<(&'static str, Vec<&'static str>)> {
     let declared = |module: &str| {
-        standard().iter().filter(|it| it.module == module).map(|it| &*it.name).collect()
+        standard().iter().filter(|entry| entry.module == module).map(|entry| &*entry.name).collect()
     };
-    let mut groups = vec![("built-ins", builtin::all().iter().map(|it| it.name).collect())];
+    let mut groups =
+        vec![("built-ins", builtin::all().iter().map(|builtin| builtin.name).collect())];
     groups.extend(STANDARD.iter().map(|(module, _)| (*module, declared(module))));
     groups.push(("types", Type::names().collect()));
     groups.push(("keywords", keywords().collect()));
@@ -158,5 +165,9 @@ pub fn library() -> String {
     for builtin in builtin::all() {
         page += &format!("\n### {}\n\n{}", builtin.name, describe_builtin(builtin));
     }
-    STANDARD.iter().fold(page, |page, (module, _)| page + "\n" + &module_section(module))
+    for (module, _) in STANDARD {
+        page.push('\n');
+        page += &module_section(module);
+    }
+    page
 }

@@ -16,26 +16,26 @@ use axum::routing::{get, post};
 use serde_json::{Value, json};
 
 pub use gate::Gate;
-use rejection::Rejection;
+use rejection::HttpError;
 
 use crate::run::Responder;
 
-struct Service {
+struct ChatService {
     responder: Responder,
     gate: Gate,
 }
 
-type Shared = State<Arc<Service>>;
+type SharedService = State<Arc<ChatService>>;
 
 pub fn router(responder: Responder, gate: Gate) -> Router {
-    let service = Arc::new(Service { responder, gate });
+    let service = Arc::new(ChatService { responder, gate });
     let routes = Router::new()
         .route("/models", get(models))
         .route("/models/{name}", get(model))
         .route("/chat/completions", post(complete));
     let unknown = || async {
         let message = "this server has `GET /v1/models` and `POST /v1/chat/completions`";
-        Rejection::new(StatusCode::NOT_FOUND, "unknown_url", message)
+        HttpError::new(StatusCode::NOT_FOUND, "unknown_url", message)
     };
     // Clients differ on whether `/v1` belongs to the base URL.
     (routes.clone().nest("/v1", routes).fallback(unknown))
@@ -43,7 +43,7 @@ pub fn router(responder: Responder, gate: Gate) -> Router {
         .with_state(service)
 }
 
-async fn guard(State(service): Shared, request: Request, next: Next) -> Response {
+async fn guard(State(service): SharedService, request: Request, next: Next) -> Response {
     match service.gate.admit(request.headers()) {
         Ok(()) => next.run(request).await,
         Err(rejection) => rejection.into_response(),
@@ -54,20 +54,24 @@ fn describe(method: &str) -> Value {
     json!({ "id": method, "object": "model", "created": 0, "owned_by": "cider" })
 }
 
-async fn models(State(service): Shared) -> Json<Value> {
+async fn models(State(service): SharedService) -> Json<Value> {
     let models: Vec<_> = service.responder.methods().map(describe).collect();
     Json(json!({ "object": "list", "data": models }))
 }
 
-async fn model(State(service): Shared, Path(name): Path<String>) -> Result<Json<Value>, Rejection> {
+async fn model(
+    State(service): SharedService,
+    Path(name): Path<String>,
+) -> Result<Json<Value>, HttpError> {
     service.responder.find(&name)?;
     Ok(Json(describe(&name)))
 }
 
-async fn complete(State(service): Shared, request: Request) -> Result<Response, Rejection> {
-    let _place = service.gate.enqueue()?;
-    let chat = chat::Chat::read(&service.gate.read(request.into_body()).await?)?;
-    let (method, query) = (service.responder.find(&chat.model)?, chat.query()?);
+async fn complete(State(service): SharedService, request: Request) -> Result<Response, HttpError> {
+    let _queue_place = service.gate.enqueue()?;
+    let chat = chat::ChatRequest::read(&service.gate.read(request.into_body()).await?)?;
+    let method = service.responder.find(&chat.model)?;
+    let query = chat.query()?;
     let _turn = service.gate.turn().await;
     Ok(chat.respond(&service.responder.complete(method, query).await?))
 }

@@ -11,7 +11,7 @@ use lsp_types::{
 
 use super::position;
 use super::workspace::CheckedFile;
-use crate::integrations::reference::{self, Entry, signature};
+use crate::integrations::reference::{self, StandardDeclaration, signature};
 use crate::language::builtin;
 use crate::language::compile::{EXPOSURE_SCOPE, READER_SCOPE, RULE_SCOPE, STANDARD};
 use crate::language::syntax::ast::Keyword;
@@ -73,7 +73,7 @@ fn label(name: &str) -> CompletionItem {
     }
 }
 
-fn standard_item(entry: &Entry) -> CompletionItem {
+fn standard_item(entry: &StandardDeclaration) -> CompletionItem {
     item(&entry.name, CompletionItemKind::FUNCTION, signature(entry.source), &entry.doc)
 }
 

@@ -48,14 +48,20 @@ pub fn look_up(name: &str) -> Option<String> {
 }
 
 fn section(heading: &str) -> String {
-    let (mut in_code, mut is_inside) = (false, false);
-    let lines = MANUAL.lines().filter(|line| {
-        in_code ^= line.starts_with("```");
-        // In an example, `##` starts a doc comment.
+    let mut in_code = false;
+    let mut is_inside = false;
+    let mut lines = Vec::new();
+    for line in MANUAL.lines() {
+        if line.starts_with("```") {
+            in_code = !in_code;
+        }
+        // In an example, `##` starts a doc comment and not a heading.
         if !in_code && line.starts_with("##") {
             is_inside = line.trim_start_matches(['#', ' ']) == heading;
         }
-        is_inside
-    });
-    lines.collect::<Vec<_>>().join("\n").trim_end().to_owned() + "\n"
+        if is_inside {
+            lines.push(line);
+        }
+    }
+    lines.join("\n").trim_end().to_owned() + "\n"
 }

@@ -8,14 +8,14 @@ use axum::response::{IntoResponse, Json, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::rejection::Rejection;
+use super::rejection::HttpError;
 use crate::run::{Completion, Query};
 
 /// Sampling settings are not read: the file sets them for each agent.
 #[derive(Deserialize)]
-pub struct Chat {
+pub struct ChatRequest {
     pub model: String,
-    messages: Vec<Turn>,
+    messages: Vec<ChatMessage>,
     stream: Option<bool>,
     #[serde(default)]
     stream_options: Value,
@@ -27,46 +27,46 @@ pub struct Chat {
 }
 
 #[derive(Deserialize)]
-struct Turn {
+struct ChatMessage {
     role: String,
     #[serde(default)]
     content: Value,
 }
 
-impl Turn {
-    fn text(&self) -> Result<String, Rejection> {
+impl ChatMessage {
+    fn text(&self) -> Result<String, HttpError> {
         let parts = match &self.content {
             Value::Array(parts) => parts.iter().map(|part| part["text"].as_str()).collect(),
             content => content.as_str().map(|text| vec![text]),
         };
-        let parts: Vec<_> = parts.ok_or(Rejection::invalid("a message's content must be text"))?;
+        let parts: Vec<_> = parts.ok_or(HttpError::invalid("a message's content must be text"))?;
         Ok(parts.join("\n"))
     }
 }
 
-impl Chat {
-    pub fn read(body: &[u8]) -> Result<Self, Rejection> {
+impl ChatRequest {
+    pub fn read(body: &[u8]) -> Result<Self, HttpError> {
         let chat: Self = serde_json::from_slice(body)
-            .map_err(|error| Rejection::invalid(format!("this is not a chat request: {error}")))?;
+            .map_err(|error| HttpError::invalid(format!("this is not a chat request: {error}")))?;
         let unsupported = [
             ("`tools`", chat.tools.as_ref().is_some_and(|tools| !tools.is_empty())),
-            ("an `n` other than 1", chat.n.is_some_and(|n| n != 1)),
+            ("an `n` other than 1", chat.n.is_some_and(|count| count != 1)),
             (
                 "a `response_format`",
-                chat.response_format.get("type").is_some_and(|it| it != "text"),
+                chat.response_format.get("type").is_some_and(|kind| kind != "text"),
             ),
         ];
         match unsupported.into_iter().find(|(_, is_asked)| *is_asked) {
-            Some((what, _)) => Err(Rejection::invalid(format!("a method cannot take {what}"))),
+            Some((what, _)) => Err(HttpError::invalid(format!("a method cannot take {what}"))),
             None => Ok(chat),
         }
     }
 
     /// A lone message is the question; a conversation is written out, turn by turn.
-    pub fn query(&self) -> Result<Query, Rejection> {
-        let texts = self.messages.iter().map(Turn::text).collect::<Result<Vec<_>, _>>()?;
+    pub fn query(&self) -> Result<Query, HttpError> {
+        let texts = self.messages.iter().map(ChatMessage::text).collect::<Result<Vec<_>, _>>()?;
         if texts.iter().all(|text| text.trim().is_empty()) {
-            return Err(Rejection::invalid("`messages` holds no text"));
+            return Err(HttpError::invalid("`messages` holds no text"));
         }
         let turns =
             self.messages.iter().zip(&texts).map(|(turn, text)| format!("{}: {text}", turn.role));
@@ -83,10 +83,10 @@ impl Chat {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let id =
             format!("chatcmpl-{:x}-{}", now.as_micros(), SERVED.fetch_add(1, Ordering::Relaxed));
-        let (read, written) = (completion.cost.input_tokens, completion.cost.output_tokens);
-        let total = read.saturating_add(written);
-        let usage =
-            json!({ "prompt_tokens": read, "completion_tokens": written, "total_tokens": total });
+        let input_tokens = completion.cost.input_tokens;
+        let output_tokens = completion.cost.output_tokens;
+        let total = input_tokens.saturating_add(output_tokens);
+        let usage = json!({ "prompt_tokens": input_tokens, "completion_tokens": output_tokens, "total_tokens": total });
         let body = |object: &str, choices: Value, usage: &Value| {
             json!({
                 "id": id, "object": object, "created": now.as_secs(), "model": self.model,
@@ -103,7 +103,9 @@ impl Chat {
             (json!([{ "index": 0, "delta": message, "finish_reason": null }]), Value::Null),
             (json!([{ "index": 0, "delta": {}, "finish_reason": "stop" }]), Value::Null),
         ];
-        chunks.extend((self.stream_options["include_usage"] == true).then(|| (json!([]), usage)));
+        if self.stream_options["include_usage"] == true {
+            chunks.push((json!([]), usage));
+        }
         let chunks = chunks
             .into_iter()
             .map(|(choices, usage)| body("chat.completion.chunk", choices, &usage));

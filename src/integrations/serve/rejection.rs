@@ -6,13 +6,13 @@ use serde_json::json;
 
 use crate::run::CompletionError;
 
-pub struct Rejection {
+pub struct HttpError {
     status: StatusCode,
     code: &'static str,
     message: String,
 }
 
-impl Rejection {
+impl HttpError {
     pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into() }
     }
@@ -22,7 +22,7 @@ impl Rejection {
     }
 }
 
-impl From<CompletionError> for Rejection {
+impl From<CompletionError> for HttpError {
     fn from(refusal: CompletionError) -> Self {
         let (status, code) = match refusal {
             CompletionError::UnknownMethod(_) => (StatusCode::NOT_FOUND, "model_not_found"),
@@ -34,7 +34,7 @@ impl From<CompletionError> for Rejection {
     }
 }
 
-impl IntoResponse for Rejection {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let Self { status, code, message } = self;
         let kind = if status.is_server_error() { "server_error" } else { "invalid_request_error" };
