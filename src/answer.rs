@@ -7,7 +7,6 @@ mod confidence;
 pub mod encoder;
 mod equality;
 mod formula;
-mod frame;
 mod json;
 mod kind;
 mod latex;
@@ -21,6 +20,7 @@ mod sentence;
 #[cfg(test)]
 mod tests;
 pub mod text_score;
+mod thinking;
 mod unit;
 mod verdict;
 mod vocabulary;
@@ -52,7 +52,9 @@ impl ReadingRules for CurrentRules {
         match kind {
             AnswerKind::Choice(_) if text.len() > canonical::MAX_ANSWER_BYTES => None,
             AnswerKind::Choice(choices) => choice::named(text, choices).map(label),
-            AnswerKind::Open(answers) => open::bare(text, *answers).map(|canonical| canonical.answer),
+            AnswerKind::Open(answers) => {
+                open::bare(text, *answers).map(|canonical| canonical.answer)
+            }
         }
     }
 
@@ -77,6 +79,6 @@ impl ReadingRules for CurrentRules {
     }
 
     fn without_reasoning(&self, reply: &str) -> String {
-        frame::without_reasoning(reply).into_owned()
+        thinking::without_reasoning(reply).into_owned()
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the answer in a reply that is not JSON, or in an answer field that holds a sentence.
 
-mod rival;
+mod second_answer;
 mod statement;
 mod unmarked;
 
@@ -155,7 +155,7 @@ fn read(reply: Prose) -> Option<FoundAnswer> {
 /// An answer that is followed by second thoughts stands only if they end with it.
 fn unless_retracted(found: FoundAnswer, rest: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
     let rest = prefix(rest, MAX_ANSWER_BYTES);
-    if rival::follows(&found, rest, kind) {
+    if second_answer::follows(&found, rest, kind) {
         return None;
     }
     if let AnswerKind::Choice(choices) = kind {

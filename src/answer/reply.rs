@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::frame::{spoken, without_reasoning};
 use super::json::JsonObject;
 use super::prose::FoundAnswer;
 use super::sentence::{cites_speaker, last_sentence};
+use super::thinking::{spoken, without_reasoning};
 use super::wording::{WordList, is_one_of, suffix};
 use super::{AnswerKind, OpenAnswers, Reading, canonical, confidence, json, open, prose};
 

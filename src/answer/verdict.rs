@@ -1,8 +1,8 @@
 //! A grader's verdict, in the words that graders use.
 
 use super::choice::truth;
-use super::frame::without_reasoning;
 use super::open;
+use super::thinking::without_reasoning;
 use super::wording::{WordList, is_one_of, undecorated};
 
 static LABELS: WordList =

@@ -2,8 +2,8 @@
 //! task's question, and no request can spend or hold more than its share.
 
 mod chat;
+mod error;
 mod gate;
-mod rejection;
 
 use std::sync::Arc;
 
@@ -15,8 +15,8 @@ use axum::response::{IntoResponse, Json, Response};
 use axum::routing::{get, post};
 use serde_json::{Value, json};
 
+use error::HttpError;
 pub use gate::Gate;
-use rejection::HttpError;
 
 use crate::run::Responder;
 

@@ -10,9 +10,9 @@ mod exchange;
 mod health;
 mod in_flight;
 mod keys;
-mod lane;
-mod pace;
+mod model_server;
 mod program_calls;
+mod rate_limiter;
 mod retry;
 mod send;
 #[cfg(test)]

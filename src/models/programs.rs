@@ -1,7 +1,7 @@
 //! Runs the user's programs, MCP servers and sandboxed code. Starts nothing without consent, gives
 //! nothing a key, and leaves nothing running.
 
-mod lines;
+mod command;
 mod mcp;
 mod pool;
 mod process;
@@ -15,7 +15,7 @@ use serde_json::Value as Json;
 
 use crate::language::value::{ExternalProgram, Model};
 use crate::record::CallKey;
-use lines::CommandProcess;
+use command::CommandProcess;
 use mcp::McpClient;
 use pool::ProgramPools;
 use sandbox::Sandbox;

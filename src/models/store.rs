@@ -3,7 +3,7 @@
 
 mod batches;
 mod cache;
-mod claims;
+mod call_locks;
 mod disk;
 mod error;
 mod ledger;
@@ -12,7 +12,7 @@ mod tests;
 
 pub use batches::PendingBatch;
 pub use cache::Cache;
-pub use claims::CallLock;
+pub use call_locks::CallLock;
 pub use disk::Disk;
 pub use error::StoreError;
 pub use ledger::{Ledger, Spend};

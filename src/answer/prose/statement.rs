@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{FoundAnswer, Prose, rival, unmarked};
+use super::{FoundAnswer, Prose, second_answer, unmarked};
 use crate::answer::canonical::MAX_ANSWER_BYTES;
 use crate::answer::sentence::{
     MAX_SENTENCE_BYTES, after_last_connective, cites_speaker, doubts, first_clause, first_sentence,
@@ -318,7 +318,7 @@ fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundA
     };
     if let Some(inner) = enclosed {
         let boxes = (statement.marker == AnswerMarker::Boxed)
-            .then(|| rival::boxes_beside(reply.text, statement.place.start));
+            .then(|| second_answer::boxes_beside(reply.text, statement.place.start));
         if let Some(boxes) = boxes.filter(|boxes| boxes.iter().any(|other| *other != inner)) {
             let answers = match reply.kind {
                 AnswerKind::Open(answers) => answers,

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Json, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::rejection::HttpError;
+use super::error::HttpError;
 use crate::run::{Completion, Query};
 
 /// Sampling settings are not read: the file sets them for each agent.

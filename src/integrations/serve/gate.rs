@@ -7,7 +7,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::rejection::HttpError;
+use super::error::HttpError;
 use crate::integrations::is_local;
 use crate::stats::Key;
 

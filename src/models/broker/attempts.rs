@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::exchange::cost_without_reply;
-use super::lane::ModelServer;
+use super::model_server::ModelServer;
 use super::{Broker, lock};
 use crate::models::provider::Call;
 use crate::models::store::{Ledger, Spend};

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use super::budget::one_call;
 use super::in_flight::SharedRequests;
 use super::keys::Secret;
-use super::lane::ModelServer;
+use super::model_server::ModelServer;
 use super::transport::Transport;
 use super::{Allowance, Budget, CallError, Keys, lock};
 use crate::diagnostic::count;

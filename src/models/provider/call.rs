@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::complaint::contains_word;
 use super::dialect::{ApiDialect, Generation, PostRequest};
-use super::{ProviderError, base_url, dialect, ending, join_url, json};
+use super::error_message::contains_word;
+use super::{ProviderError, base_url, dialect, finish_reason, join_url, json};
 use crate::language::value::{
     DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Request, likely_tokens,
 };
@@ -196,7 +196,7 @@ impl Call {
         }
         let Generation { reply, finish_reason } =
             self.dialect().read(body).ok_or_else(ProviderError::incomplete)?;
-        match ending::finish(&finish_reason, &reply) {
+        match finish_reason::finish(&finish_reason, &reply) {
             Some(finish) => Ok(self.with_usage(Reply { finish, ..reply }, body)),
             None if finish_reason.is_empty() => Err(ProviderError::BrokenReply(
                 "the reply is empty, and the server gives no reason".into(),

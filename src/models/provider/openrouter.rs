@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::address::OfficialServer;
 use super::batches::inline_requests;
 use super::dialect::{ApiDialect, Generation, PostRequest};
-use super::ending::is_broken;
+use super::finish_reason::is_broken;
 use super::json::{amount, text};
 use super::openai::{BATCHED_PATH, OpenAi, common_chat};
 use super::{BatchDialect, Call, Manner, ResultsLocation};

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension, TransactionBehavior};
 
 use super::StoreError;
-use super::claims::CallLocks;
+use super::call_locks::CallLocks;
 use crate::record::{CallKey, Reply};
 
 const WHAT: &str = "call cache";

@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 
-use super::complaint::{contains_word, message_of};
+use super::error_message::{contains_word, message_of};
 use super::{Call, json};
 
 const NO_CREDIT: &[&str] = &[

@@ -7,7 +7,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::health::ServerHealth;
 use super::lock;
-use super::pace::RateLimiter;
+use super::rate_limiter::RateLimiter;
 use crate::models::provider::Manner;
 use crate::models::store::Spend;
 
