@@ -1,4 +1,4 @@
-//! A record's named cells, read alike whether they came typed from JSON or as text from a table.
+//! The named cells of a record, read the same way whether they are typed JSON or a table's text.
 
 use serde_json::{Map, Value};
 
@@ -6,8 +6,8 @@ use super::quoted;
 use crate::diagnostic::ErrorMessage;
 
 /// An object or a table's row, and the line that it starts on.
-pub type Record = (usize, Map<String, Value>);
-pub type Located = Result<Record, ErrorMessage>;
+pub type RawRecord = (usize, Map<String, Value>);
+pub type RecordResult = Result<RawRecord, ErrorMessage>;
 
 /// Cells by `column_name`. Reading a cell takes it out, so that what is left is metadata.
 #[derive(Clone, Default)]
@@ -15,7 +15,8 @@ pub struct Cells(pub Map<String, Value>);
 
 /// ` Answer Index ` and `answer-index` are both `answer_index`.
 pub fn column_name(header: &str) -> String {
-    let parts = header.split(|c: char| c.is_whitespace() || c == '-' || c == '_');
+    let parts =
+        header.split(|letter: char| letter.is_whitespace() || letter == '-' || letter == '_');
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
 }
 
@@ -93,11 +94,13 @@ fn split_list(text: &str, name: &str) -> Result<Vec<Value>, ErrorMessage> {
         return Ok(items);
     }
     if text.starts_with('[') && text.ends_with(']') && !text.contains('|') {
-        let python = text.starts_with("['").then(|| python_list(text)).flatten();
-        return python.ok_or_else(|| {
-            ErrorMessage::new(format!("`{name}` is not a valid JSON list: {}", quoted(text)))
-                .help(r#"write `["one", "two"]` or `one | two`"#)
-        });
+        if text.starts_with("['")
+            && let Some(items) = python_list(text)
+        {
+            return Ok(items);
+        }
+        let message = format!("`{name}` is not a valid JSON list: {}", quoted(text));
+        return Err(ErrorMessage::new(message).help(r#"write `["one", "two"]` or `one | two`"#));
     }
     let separator = if text.contains('|') { '|' } else { '\n' };
     Ok(text.split(separator).map(|item| item.trim().into()).collect())
@@ -105,7 +108,8 @@ fn split_list(text: &str, name: &str) -> Result<Vec<Value>, ErrorMessage> {
 
 /// A list of quoted texts without escapes, as Python and NumPy print one.
 fn python_list(text: &str) -> Option<Vec<Value>> {
-    let mut rest = text.strip_prefix('[')?.strip_suffix(']').filter(|t| !t.contains('\\'))?;
+    let mut rest =
+        text.strip_prefix('[')?.strip_suffix(']').filter(|inner| !inner.contains('\\'))?;
     let mut items = Vec::new();
     while let Some(quote) = rest.chars().next() {
         let (item, after) = rest.strip_prefix(['\'', '"'])?.split_once(quote)?;
@@ -131,7 +135,7 @@ pub fn text(value: Value, name: &str) -> Result<String, ErrorMessage> {
     match value {
         Value::String(text) => Ok(text),
         Value::Number(number)
-            if number.is_f64() && number.as_f64().is_some_and(|it| it.abs() >= 1e19) =>
+            if number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 1e19) =>
         {
             Err(ErrorMessage::new(format!("`{name}` is a number too large to keep its digits"))
                 .help("put it in quotes"))

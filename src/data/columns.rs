@@ -25,8 +25,8 @@ const FIELDS: [&str; 13] = [
     "metadata",
 ];
 
-/// These say the same thing, so mapping one sets the others aside.
-const GOLDS: [&str; 3] = ["answer", "answer_index", "answer_number"];
+/// The fields that give the right answer. Only one of them can be mapped.
+const GOLD_FIELDS: [&str; 3] = ["answer", "answer_index", "answer_number"];
 
 /// Each field with its columns: names, dotted paths, or positions from 1.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,16 +34,15 @@ pub struct Columns(Vec<(&'static str, Vec<String>)>);
 
 impl Columns {
     pub fn add(&mut self, field: &str, paths: Vec<String>) -> Result<(), ErrorMessage> {
-        let known =
-            FIELDS.into_iter().find(|known| *known == column_name(field)).ok_or_else(|| {
-                ErrorMessage::new(format!("the common row has no field {}", quoted(field)))
-                    .help(one_of(field, FIELDS))
-            })?;
+        let Some(known) = FIELDS.into_iter().find(|known| *known == column_name(field)) else {
+            let message = format!("the common row has no field {}", quoted(field));
+            return Err(ErrorMessage::new(message).help(one_of(field, FIELDS)));
+        };
         let takes_several =
             ["question", "choices", "aliases", "evidence", "metadata"].contains(&known);
         let refusal = match paths.len() {
             _ if self.maps(known) => "is mapped twice",
-            _ if GOLDS.contains(&known) && self.maps_gold() => {
+            _ if GOLD_FIELDS.contains(&known) && self.maps_gold() => {
                 "says what another mapped field already says"
             }
             _ if paths.is_empty() || paths.iter().any(|path| path.trim().is_empty()) => {
@@ -81,7 +80,7 @@ impl Columns {
     }
 
     pub fn maps_gold(&self) -> bool {
-        GOLDS.iter().any(|field| self.maps(field))
+        GOLD_FIELDS.iter().any(|field| self.maps(field))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -94,17 +93,22 @@ impl Columns {
 
     /// This mapping, and `others` for the fields that it leaves open.
     pub fn over(&self, others: &Self) -> Self {
-        let is_open = |(field, _): &&(&str, _)| {
-            !(self.maps(field) || GOLDS.contains(field) && self.maps_gold())
-        };
-        Self(self.0.iter().chain(others.0.iter().filter(is_open)).cloned().collect())
+        let mut merged = self.clone();
+        for (field, paths) in &others.0 {
+            let is_taken = self.maps(field) || GOLD_FIELDS.contains(field) && self.maps_gold();
+            if !is_taken {
+                merged.0.push((field, paths.clone()));
+            }
+        }
+        merged
     }
 
     /// As the arguments of `cider data import`.
     pub fn as_flags(&self) -> String {
         let flag = |(field, paths): &(&str, Vec<String>)| {
             let written = format!("{field}={}", paths.join(","));
-            let is_plain = written.chars().all(|c| c.is_alphanumeric() || "=,._".contains(c));
+            let is_plain =
+                written.chars().all(|letter| letter.is_alphanumeric() || "=,._".contains(letter));
             format!(
                 "--column {}",
                 if is_plain { written } else { format!("'{}'", written.replace('\'', r"'\''")) }
@@ -125,7 +129,7 @@ impl Columns {
             };
             let value = match *field {
                 "question" => found()
-                    .map(|part| passage(part, field))
+                    .map(|part| question_part(part, field))
                     .collect::<Result<Vec<_>, _>>()?
                     .join("\n\n")
                     .into(),
@@ -133,11 +137,11 @@ impl Columns {
                 "evidence" if paths.len() == 1 => found().next().map_or(Value::Null, units),
                 "choices" if paths.len() > 1 => choices(cells, paths),
                 _ if paths.len() > 1 => found().flat_map(items).collect(),
-                _ => found().next().map_or(Value::Null, without_point_zero),
+                _ => found().next().map_or(Value::Null, whole_number_as_integer),
             };
             mapped.insert((*field).to_owned(), value);
         }
-        self.relate(cells, &mut mapped)?;
+        self.resolve_dependent_fields(cells, &mut mapped)?;
         let kept = self
             .paths_of("metadata")
             .iter()
@@ -145,9 +149,15 @@ impl Columns {
         let kept: Map<String, Value> = kept.collect();
         let used: Vec<String> = self.paths().filter_map(|path| column_of(cells, path)).collect();
         cells.0.retain(|name, _| !used.contains(name));
-        let golds = GOLDS.iter().filter(|_| self.maps_gold() || mapped.contains_key("answer"));
-        let options = ["options"].iter().filter(|_| self.maps("choices"));
-        for field in mapped.keys().map(String::as_str).chain(golds.chain(options).copied()) {
+        // A column that the mapping replaces is kept as metadata, under another name.
+        let mut replaced: Vec<&str> = mapped.keys().map(String::as_str).collect();
+        if self.maps_gold() || mapped.contains_key("answer") {
+            replaced.extend(GOLD_FIELDS);
+        }
+        if self.maps("choices") {
+            replaced.push("options");
+        }
+        for field in replaced {
             if let Some(own) = cells.take(field) {
                 cells.set(&format!("source_{field}"), own);
             }
@@ -158,7 +168,11 @@ impl Columns {
     }
 
     /// Settles the fields that depend on one another.
-    fn relate(&self, cells: &Cells, mapped: &mut Map<String, Value>) -> Result<(), ErrorMessage> {
+    fn resolve_dependent_fields(
+        &self,
+        cells: &Cells,
+        mapped: &mut Map<String, Value>,
+    ) -> Result<(), ErrorMessage> {
         if let Some(number) =
             mapped.shift_remove("answer_number").filter(|number| !number.is_null())
         {
@@ -167,7 +181,8 @@ impl Columns {
             let index = index.ok_or_else(|| wrong_type("answer_number", "1 or more", &number))?;
             mapped.insert("answer_index".into(), index.into());
         }
-        // Beside `choices.text`, `choices.label` may number the choices, or letter them otherwise.
+        // Beside `choices.text` there may be a `choices.label`, with the file's own numbers or
+        // letters. The answer is then one of those, and is translated to ours.
         let stem = self.paths_of("choices").first().and_then(|path| path.strip_suffix(".text"));
         let labels = stem.and_then(|stem| find(cells, &format!("{stem}.label"))).map(items);
         if let (Some(labels), Some(answer)) = (labels, mapped.get_mut("answer")) {
@@ -192,7 +207,8 @@ impl Columns {
             mapped.insert("aliases".into(), aliases.into());
         }
         if let Some(titles) = mapped.shift_remove("supporting") {
-            let titles: Vec<Value> = titled(titles).into_iter().map(|(title, _)| title).collect();
+            let titles: Vec<Value> =
+                titles_and_bodies(titles).into_iter().map(|(title, _)| title).collect();
             let units =
                 mapped.get_mut("evidence").and_then(Value::as_array_mut).into_iter().flatten();
             for unit in units.filter_map(Value::as_object_mut) {
@@ -222,7 +238,7 @@ pub fn is_position(path: &str) -> bool {
     path.parse::<usize>().is_ok()
 }
 
-/// The column that is all of a path.
+/// The column that a path names as a whole, by its name or its position.
 fn column_of(cells: &Cells, path: &str) -> Option<String> {
     let named = Some(column_name(path)).filter(|name| cells.0.contains_key(name));
     named.or_else(|| cells.0.keys().nth(path.parse::<usize>().ok()?.checked_sub(1)?).cloned())
@@ -259,12 +275,12 @@ fn items(value: Value) -> Vec<Value> {
 }
 
 /// A part of a question: a text, or a list of lines.
-fn passage(part: Value, field: &str) -> Result<String, ErrorMessage> {
+fn question_part(part: Value, field: &str) -> Result<String, ErrorMessage> {
     let lines = items(part).into_iter().map(|line| Ok(cell::text(line, field)?.trim().to_owned()));
     Ok(lines.collect::<Result<Vec<_>, ErrorMessage>>()?.join("\n"))
 }
 
-/// One choice to a column. Only those at the end may be empty, so that no label moves.
+/// The choices, from a column each. Only empty ones at the end are dropped, so that no label moves.
 fn choices(cells: &Cells, paths: &[String]) -> Value {
     let choice =
         |path: &String| find(cells, path).filter(|value| !value.is_null()).unwrap_or("".into());
@@ -275,7 +291,7 @@ fn choices(cells: &Cells, paths: &[String]) -> Value {
     choices.into()
 }
 
-fn without_point_zero(value: Value) -> Value {
+fn whole_number_as_integer(value: Value) -> Value {
     match value.as_f64() {
         Some(number) if value.is_f64() && number.fract() == 0.0 && number.abs() < 1e15 => {
             (number as i64).into()
@@ -284,9 +300,9 @@ fn without_point_zero(value: Value) -> Value {
     }
 }
 
-/// Titles and what each heads, from `[[title, body], ...]`, from an object of two lists, or from
+/// Pairs of a title and its body, from `[[title, body], ...]`, from an object of two lists, or from
 /// a list of titles alone.
-fn titled(value: Value) -> Vec<(Value, Value)> {
+fn titles_and_bodies(value: Value) -> Vec<(Value, Value)> {
     let pair = |item: Value| {
         let mut parts = items(item).into_iter();
         (parts.next().unwrap_or(Value::Null), parts.next().unwrap_or(Value::Null))
@@ -300,7 +316,7 @@ fn titled(value: Value) -> Vec<(Value, Value)> {
                 .collect()
         }
         Value::String(text) if text.starts_with(['{', '[']) => {
-            serde_json::from_str(&text).map_or_else(|_| Vec::new(), titled)
+            serde_json::from_str(&text).map_or_else(|_| Vec::new(), titles_and_bodies)
         }
         other => items(other).into_iter().map(pair).collect(),
     }
@@ -323,5 +339,5 @@ fn units(value: Value) -> Value {
         let text = sentences.join(" ");
         (!text.trim().is_empty()).then(|| json!({ "title": title, "text": text }))
     };
-    titled(value).into_iter().filter_map(unit).collect()
+    titles_and_bodies(value).into_iter().filter_map(unit).collect()
 }

@@ -1,4 +1,4 @@
-//! The common row, read and written.
+//! Reads and writes the common row: the one layout that every file is converted to.
 
 use std::sync::Arc;
 
@@ -17,7 +17,9 @@ const MAX_CHOICES: usize = 702;
 pub fn row(cells: &mut Cells, number: usize, dataset: &str) -> Result<TaskRow, ErrorMessage> {
     let mut task = Task {
         question: cells.required_text("question")?.trim().to_owned(),
-        dataset: cells.text("dataset")?.map_or_else(|| dataset.to_owned(), |d| d.trim().into()),
+        dataset: cells
+            .text("dataset")?
+            .map_or_else(|| dataset.to_owned(), |name| name.trim().into()),
         id: cells.text("id")?.map_or_else(|| number.to_string(), |id| id.trim().into()),
         kind: AnswerKind::of(choices(cells)?),
         steps: cells.list("steps")?.into_iter().enumerate().map(step).collect::<Result<_, _>>()?,
@@ -26,7 +28,9 @@ pub fn row(cells: &mut Cells, number: usize, dataset: &str) -> Result<TaskRow, E
     let mut gold = gold(cells, task.kind.choices())?;
     for item in cells.list("evidence")? {
         let (unit, supporting) = unit(item)?;
-        gold.supporting.extend(supporting.then_some(task.evidence.len()));
+        if supporting {
+            gold.supporting.push(task.evidence.len());
+        }
         task.evidence.push(unit);
     }
     gold.assigned = assigned(cells, task.evidence.len())?;
@@ -49,8 +53,8 @@ pub fn to_common_row(TaskRow { task, gold }: &TaskRow) -> Value {
     {
         row["answers"] = json!(answers);
     }
-    let unit = |(at, unit): (usize, &Unit)| {
-        let supporting = gold.supporting.binary_search(&at).is_ok();
+    let unit = |(index, unit): (usize, &Unit)| {
+        let supporting = gold.supporting.binary_search(&index).is_ok();
         json!({ "title": unit.title, "text": unit.text, "supporting": supporting })
     };
     let optional = [
@@ -73,15 +77,15 @@ fn choices(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
         Some(Value::Object(_)) => by_label(cells.required(name)?, name)?,
         _ => cells.texts(name)?,
     };
-    let spread = choice_columns(cells)?;
-    if !listed.is_empty() && !spread.is_empty() {
+    let from_columns = choice_columns(cells)?;
+    if !listed.is_empty() && !from_columns.is_empty() {
         return Err(ErrorMessage::new(format!(
             "this row has both `{name}` and a column for each choice"
         )));
     }
-    let choices = if listed.is_empty() { spread } else { listed };
-    if let Some(at) = choices.iter().position(|choice| choice.trim().is_empty()) {
-        return Err(ErrorMessage::new(format!("choice {} is empty", label(at))));
+    let choices = if listed.is_empty() { from_columns } else { listed };
+    if let Some(index) = choices.iter().position(|choice| choice.trim().is_empty()) {
+        return Err(ErrorMessage::new(format!("choice {} is empty", label(index))));
     }
     match choices.as_slice() {
         [only] => Err(ErrorMessage::new(format!("there is only one choice, {}", quoted(only)))
@@ -97,9 +101,9 @@ fn choices(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
 pub fn by_label(value: Value, name: &str) -> Result<Vec<String>, ErrorMessage> {
     let Value::Object(fields) = value else { return Err(wrong_type(name, "an object", &value)) };
     let Cells(fields) = Cells::new(fields)?;
-    let choice = |at| match fields.get(&label(at).to_lowercase()) {
+    let choice = |index| match fields.get(&label(index).to_lowercase()) {
         Some(choice) => cell::text(choice.clone(), name),
-        None => Err(ErrorMessage::new(format!("`{name}` has no choice {}", label(at)))
+        None => Err(ErrorMessage::new(format!("`{name}` has no choice {}", label(index)))
             .help("write the choices as a list, or key them A, B, C and so on")),
     };
     (0..fields.len()).map(choice).collect()
@@ -114,9 +118,9 @@ fn choice_columns(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
     let stems = ["", "choice_", "option_", "answer_", "choice", "option"];
     let styles = stems.iter().flat_map(|stem| [(stem, None), (stem, Some(0)), (stem, Some(1))]);
     for (stem, first) in styles {
-        let name = |at: usize| match first {
-            None => format!("{stem}{}", label(at).to_lowercase()),
-            Some(first) => format!("{stem}{}", at + first),
+        let name = |index: usize| match first {
+            None => format!("{stem}{}", label(index).to_lowercase()),
+            Some(first) => format!("{stem}{}", index + first),
         };
         if !cells.has(&[&name(0)]) || !cells.has(&[&name(1)]) {
             continue;
@@ -171,7 +175,8 @@ fn right_choice(
     })?;
     match answer {
         Some(answer) if answer != choices[index] && choice_named(answer, choices)? != index => {
-            let (answer, label) = (quoted(answer), label(index));
+            let answer = quoted(answer);
+            let label = label(index);
             Err(ErrorMessage::new(format!(
                 "`answer` is {answer}, but `answer_index` {index} is {label}"
             ))
@@ -183,7 +188,7 @@ fn right_choice(
 
 fn choice_named(answer: &str, choices: &[String]) -> Result<usize, ErrorMessage> {
     let found = CurrentRules.canonical(answer, &AnswerKind::Choice(choices.into()));
-    (0..choices.len()).find(|at| found == Some(label(*at))).ok_or_else(|| {
+    (0..choices.len()).find(|index| found == Some(label(*index))).ok_or_else(|| {
         let last = label(choices.len() - 1);
         let help = if answer.trim().parse::<u64>().is_ok() {
             format!("a position could count from 0 or 1: write a label from A to {last}, or map the column to `answer_index` (from 0) or `answer_number` (from 1)")
@@ -206,8 +211,10 @@ fn unit(value: Value) -> Result<(Unit, bool), ErrorMessage> {
     let text = cells
         .text("text")?
         .ok_or_else(|| ErrorMessage::new("a unit of `evidence` has no `text`"))?;
-    let mark = cells.take("supporting").or_else(|| cells.take("is_supporting"));
-    let supporting = mark.map_or(Ok(false), |mark| cell::boolean(&mark, "supporting"))?;
+    let supporting = match cells.take("supporting").or_else(|| cells.take("is_supporting")) {
+        Some(mark) => cell::boolean(&mark, "supporting")?,
+        None => false,
+    };
     Ok((Unit { title: cells.text("title")?.unwrap_or_default(), text }, supporting))
 }
 

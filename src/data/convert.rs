@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::cell::Cells;
-use super::layout::Layout;
-use super::load::{CONTAINERS, Remarks};
-use super::records::Records;
+use super::layout::PublishedLayout;
+use super::load::{CONTAINERS, LoadSummary};
+use super::records::RecordStream;
 use super::review::Reviewer;
-use super::source::Source;
+use super::source::FileBytes;
 use super::{
     Columns, FORMATS, Options, TaskRow, cell, column_name, common, native, quoted, records, review,
     table,
@@ -19,33 +19,38 @@ use crate::diagnostic::{ErrorList, ErrorMessage, count};
 
 /// A column that this many records lack is taken to be absent from the file.
 const RECORDS_SEEN_FIRST: usize = 20;
-const MAX_DOUBTS: usize = 20;
+const MAX_OBJECTIONS: usize = 20;
 
 pub struct Converter<'a> {
     options: &'a Options,
     stem: String,
     /// A benchmark that needs more than a mapping, or `common`.
     native: &'a str,
-    layout: Option<&'static Layout>,
+    layout: Option<&'static PublishedLayout>,
     /// The user's mapping, over the layout's.
     columns: Columns,
     has_semicolons: bool,
     notices: ErrorList,
-    /// Each is said once, for the first row that shows it.
-    doubts: Vec<ErrorMessage>,
-    /// The first row, for as long as none has had an answer.
-    unanswered: Option<TaskRow>,
-    /// The line of the first row whose mapped answer is empty, and the number of such rows.
-    blanks: Option<(usize, usize)>,
+    /// Signs that the file is misread. Each is kept once, with the first row that shows it.
+    objections: Vec<ErrorMessage>,
+    /// The first row, as long as no row has had an answer.
+    first_row_without_answer: Option<TaskRow>,
+    blanks: Option<BlankAnswers>,
+}
+
+/// The rows whose mapped answer is empty.
+struct BlankAnswers {
+    first_line: usize,
+    count: usize,
 }
 
 impl<'a> Converter<'a> {
     /// Picks the container, then the layout by the first records.
     pub fn open(
         name: &str,
-        source: &Source,
+        source: &FileBytes,
         options: &'a Options,
-    ) -> Result<(Self, Records), ErrorMessage> {
+    ) -> Result<(Self, RecordStream), ErrorMessage> {
         let path = records::plain_name(name);
         let extension =
             path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
@@ -69,8 +74,8 @@ impl<'a> Converter<'a> {
             columns: options.columns.clone(),
             has_semicolons,
             notices: ErrorList::default(),
-            doubts: Vec::new(),
-            unanswered: None,
+            objections: Vec::new(),
+            first_row_without_answer: None,
             blanks: None,
         };
         if let Some((line, first)) = seen.iter().flatten().next() {
@@ -81,15 +86,18 @@ impl<'a> Converter<'a> {
             converter.require_columns(&readable).map_err(|problem| problem.at(*line))?;
         }
         if converter.native == "medmcqa" {
+            // Its column `cop` holds the right option. A 0 or a 4 shows what that counts from.
             let cop = |(_, cells): &(usize, Cells)| cell::integer(cells.0.get("cop")?, "cop").ok();
-            let mut cops: Vec<i64> = seen.iter().flatten().filter_map(cop).collect();
-            let mut is_settled = cops.contains(&0) || cops.contains(&4);
+            let mut right_options: Vec<i64> = seen.iter().flatten().filter_map(cop).collect();
+            let mut is_settled = right_options.contains(&0) || right_options.contains(&4);
             while !is_settled && let Some(record) = records.next() {
-                cops.extend(record.as_ref().ok().and_then(cop));
-                is_settled = matches!(cops.last(), Some(0 | 4));
+                if let Some(right_option) = record.as_ref().ok().and_then(cop) {
+                    right_options.push(right_option);
+                }
+                is_settled = matches!(right_options.last(), Some(0 | 4));
                 seen.push(record);
             }
-            converter.native = native::medmcqa_layout(&cops)?;
+            converter.native = native::medmcqa_layout(&right_options)?;
         }
         Ok((converter, Box::new(seen.into_iter().chain(records))))
     }
@@ -99,13 +107,14 @@ impl<'a> Converter<'a> {
         if !given.maps("question") && !given.maps("choices") && !given.maps_gold() {
             self.native = native::recognise(first);
         }
-        let layout = Layout::of(first).filter(|_| self.native == "common");
+        let layout = PublishedLayout::of(first).filter(|_| self.native == "common");
         match layout {
             Some(layout) => self.columns = given.over(&layout.columns()),
             None if self.native == "common" && !given.maps("choices") => {
                 // Such as `opt_a` to `opt_d`, beside an answer that is a letter.
                 let options = review::options(first.0.keys());
-                let is_lettered = |name: &String| name.ends_with(|c: char| c.is_ascii_lowercase());
+                let is_lettered =
+                    |name: &String| name.ends_with(|letter: char| letter.is_ascii_lowercase());
                 let is_label = first
                     .0
                     .get("answer")
@@ -119,7 +128,7 @@ impl<'a> Converter<'a> {
             }
             _ => {}
         }
-        if let Some(column) = layout.and_then(|layout| layout.unshown(first)) {
+        if let Some(column) = layout.and_then(|layout| layout.omitted_documents(first)) {
             let message = format!(
                 "the documents in `{column}` are left out, so the questions are asked from memory"
             );
@@ -135,13 +144,19 @@ impl<'a> Converter<'a> {
         Reviewer { dialect: self.options.dialect, columns: &self.options.columns }
     }
 
-    /// One message for the whole file, where each row would otherwise get its own.
+    /// Fails once for the whole file if a column is missing, instead of once for each row.
     fn require_columns(&self, records: &[&Cells]) -> Result<(), ErrorMessage> {
         let has_question =
             self.columns.maps("question") || records.iter().any(|cells| cells.has(&["question"]));
-        let lacking = records.first().filter(|_| self.native == "common" && !has_question);
-        let problem = self.reviewer().absent_column(records);
-        problem.or_else(|| Some(self.reviewer().not_understood(lacking?))).map_or(Ok(()), Err)
+        if let Some(error) = self.reviewer().absent_column(records) {
+            return Err(error);
+        }
+        match records.first() {
+            Some(first) if self.native == "common" && !has_question => {
+                Err(self.reviewer().not_understood(first))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `None` for a row that is left out.
@@ -173,10 +188,10 @@ impl<'a> Converter<'a> {
             Arc::make_mut(&mut row.task).kind = AnswerKind::Open(answers);
         }
         if row.gold.answer.is_none() && self.columns.maps_gold() {
-            self.blanks.get_or_insert((line, 0)).1 += 1;
+            self.blanks.get_or_insert(BlankAnswers { first_line: line, count: 0 }).count += 1;
         }
         if index == 0 || row.gold.answer.is_some() {
-            self.unanswered = row.gold.answer.is_none().then(|| row.clone());
+            self.first_row_without_answer = row.gold.answer.is_none().then(|| row.clone());
         }
         Ok(Some(row))
     }
@@ -192,7 +207,7 @@ impl<'a> Converter<'a> {
         if self.columns.maps("choices") && !cells.0["choices"].is_object() {
             let choices = cells.texts("choices")?;
             cells.set("choices", without_labels(&choices).unwrap_or(choices));
-        } else if let Some(choices) = self.layout.and_then(Layout::fixed_choices) {
+        } else if let Some(choices) = self.layout.and_then(PublishedLayout::fixed_choices) {
             cells.set("choices", choices.to_vec());
         }
         let named = cells.0.get("answers").and_then(|named| OpenAnswers::named(named.as_str()?));
@@ -211,34 +226,35 @@ impl<'a> Converter<'a> {
         }
         let is_shown = |name: &str| self.options.shown.iter().any(|key| column_name(key) == name);
         let mut found = self.reviewer().dropped(unread, is_shown, row);
-        let is_free = self.native == "common"
+        let may_be_ambiguous = self.native == "common"
             && self.options.answers.is_none_or(|answers| answers == OpenAnswers::Text);
-        found.extend(
-            answer
-                .filter(|_| is_free)
-                .and_then(|answer| self.reviewer().ambiguous_gold(&answer, row)),
-        );
-        for doubt in found {
-            if self.doubts.len() < MAX_DOUBTS
-                && self.doubts.iter().all(|known| known.message != doubt.message)
+        if may_be_ambiguous
+            && let Some(answer) = answer
+            && let Some(objection) = self.reviewer().ambiguous_gold(&answer, row)
+        {
+            found.push(objection);
+        }
+        for objection in found {
+            if self.objections.len() < MAX_OBJECTIONS
+                && self.objections.iter().all(|known| known.message != objection.message)
             {
-                self.doubts.push(doubt.at(line));
+                self.objections.push(objection.at(line));
             }
         }
     }
 
-    pub fn remarks(self, records: usize) -> Remarks {
-        let overlooked = self.unanswered.as_ref().filter(|_| self.doubts.is_empty());
+    pub fn summary(self, records: usize) -> LoadSummary {
+        let overlooked =
+            self.first_row_without_answer.as_ref().filter(|_| self.objections.is_empty());
         let overlooked = overlooked.and_then(|row| self.reviewer().overlooked_answer(row));
         let mut notices = self.notices.finish();
-        let blanks = self.blanks.map(|(line, rows)| {
-            ErrorMessage::new(format!(
-                "the answer is empty in {}, from here on, which will not be graded",
-                count(rows, "row")
-            ))
-            .at(line)
+        let blanks = self.blanks.map(|blanks| {
+            let rows = count(blanks.count, "row");
+            let message =
+                format!("the answer is empty in {rows}, from here on, which will not be graded");
+            ErrorMessage::new(message).at(blanks.first_line)
         });
         notices.extend(blanks.or(overlooked));
-        Remarks { records, notices, objections: self.doubts }
+        LoadSummary { records, notices, objections: self.objections }
     }
 }

@@ -1,4 +1,5 @@
-//! Deals a task's evidence to agents. A deal reads the gold marks, but its shards do not show them.
+//! Deals a task's evidence to agents, each of which gets a shard of it. Dealing reads from the gold
+//! which units support the answer, but the shards do not reveal that.
 
 use std::collections::HashSet;
 
@@ -9,7 +10,7 @@ use crate::stats::{Draws, Key};
 
 /// Bounds the memory that a mistyped count can take.
 const MAX_AGENTS: usize = 10_000;
-/// The position of the distractor on the board of a task that has none of its own.
+/// Stands for a made-up distractor, on the board of a task that has none of its own.
 const UNRELATED: usize = usize::MAX;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,14 +58,15 @@ pub enum Board {
 impl Deal {
     /// Each agent's shard, as positions in the task's evidence. There is always at least one shard.
     pub fn deal(&self, row: &TaskRow, seed: u64) -> Result<Vec<Vec<usize>>, String> {
-        let (task, gold) = (&row.task, &row.gold);
+        let task = &row.task;
+        let gold = &row.gold;
         let mut draws = Key::new("deal").number(seed).text(&task.dataset).text(&task.id).draws();
         // Where no unit is marked, all count as supporting.
-        let (mut needed, mut others): (Vec<usize>, Vec<usize>) = (0..task.evidence.len())
+        let (mut supporting_units, mut others): (Vec<usize>, Vec<usize>) = (0..task.evidence.len())
             .partition(|unit| {
                 gold.supporting.is_empty() || gold.supporting.binary_search(unit).is_ok()
             });
-        let count = needed.len();
+        let count = supporting_units.len();
         let mut shards = match self.spread {
             Spread::PerAgent(0)
             | Spread::Agents(0)
@@ -77,24 +79,27 @@ impl Deal {
             }
             Spread::PerAgent(size) => {
                 if size > 1 {
-                    draws.shuffle(&mut needed);
+                    draws.shuffle(&mut supporting_units);
                 }
-                needed.chunks(size).map(<[usize]>::to_vec).collect()
+                supporting_units.chunks(size).map(<[usize]>::to_vec).collect()
             }
             Spread::Agents(agents) => {
-                draws.shuffle(&mut needed);
+                draws.shuffle(&mut supporting_units);
                 draws.shuffle(&mut others);
-                in_turn(&needed, agents)
+                round_robin(&supporting_units, agents)
             }
-            Spread::Dispersion(agents) => in_turn(&needed, agents.min(count)),
+            Spread::Dispersion(agents) => round_robin(&supporting_units, agents.min(count)),
             Spread::Redundancy(copies) => {
-                let behind = 0..=copies.min(count.saturating_sub(1));
-                let held =
-                    |agent| behind.clone().map(|by| needed[(agent + count - by) % count]).collect();
-                (0..count).map(held).collect()
+                let copies = copies.min(count.saturating_sub(1));
+                let held_by = |agent| {
+                    (0..=copies)
+                        .map(|back| supporting_units[(agent + count - back) % count])
+                        .collect()
+                };
+                (0..count).map(held_by).collect()
             }
             Spread::Asymmetry(size) => {
-                let (first, rest) = needed.split_at(size.min(count));
+                let (first, rest) = supporting_units.split_at(size.min(count));
                 [first].into_iter().chain(rest.chunks(1)).map(<[usize]>::to_vec).collect()
             }
             Spread::Assigned => {
@@ -105,8 +110,10 @@ impl Deal {
                 others.retain(|unit| !held.contains(unit));
                 shards
             }
-            Spread::Centralized => vec![needed],
-            Spread::Board(board) => return Ok(vec![board.lay_out(&needed, &others, &mut draws)]),
+            Spread::Centralized => vec![supporting_units],
+            Spread::Board(board) => {
+                return Ok(vec![board.lay_out(&supporting_units, &others, &mut draws)]);
+            }
         };
         if shards.is_empty() {
             shards.push(Vec::new());
@@ -152,29 +159,41 @@ impl Board {
         }
     }
 
-    fn lay_out(self, needed: &[usize], others: &[usize], draws: &mut Draws) -> Vec<usize> {
+    fn lay_out(
+        self,
+        supporting_units: &[usize],
+        others: &[usize],
+        draws: &mut Draws,
+    ) -> Vec<usize> {
         let removed = match self {
             Self::WithoutFirst => 1,
             Self::WithoutFirstTwo => 2,
             _ => 0,
         };
-        let kept = needed.get(removed..).unwrap_or_default();
+        let kept = supporting_units.get(removed..).unwrap_or_default();
         let distractor = others.get(draws.below(others.len())).unwrap_or(&UNRELATED);
-        let distractor = Some(distractor).filter(|_| self != Self::WithoutDistractor);
-        let copy = kept.last().filter(|_| self != Self::WithoutCopy);
-        kept.iter().chain(distractor).chain(copy).copied().collect()
+        let mut board = kept.to_vec();
+        if self != Self::WithoutDistractor {
+            board.push(*distractor);
+        }
+        if self != Self::WithoutCopy
+            && let Some(last) = kept.last()
+        {
+            board.push(*last);
+        }
+        board
     }
 }
 
-fn in_turn(units: &[usize], agents: usize) -> Vec<Vec<usize>> {
+fn round_robin(units: &[usize], agents: usize) -> Vec<Vec<usize>> {
     (0..agents).map(|agent| units.iter().skip(agent).step_by(agents).copied().collect()).collect()
 }
 
 /// The irreducible communication gap: the supporting units that the best-placed agent lacks.
 pub fn icg(supporting: &[usize], shards: &[Vec<usize>]) -> usize {
-    let needed: HashSet<&usize> = supporting.iter().collect();
+    let supporting_units: HashSet<&usize> = supporting.iter().collect();
     let held = |shard: &Vec<usize>| {
-        shard.iter().filter(|unit| needed.contains(unit)).collect::<HashSet<_>>().len()
+        shard.iter().filter(|unit| supporting_units.contains(unit)).collect::<HashSet<_>>().len()
     };
-    needed.len() - shards.iter().map(held).max().unwrap_or(0)
+    supporting_units.len() - shards.iter().map(held).max().unwrap_or(0)
 }

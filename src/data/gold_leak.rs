@@ -6,54 +6,63 @@ use serde_json::Value;
 
 use super::TaskRow;
 
-/// So many tasks tell as much as all.
+/// No more tasks than this are looked at.
 const MAX_TASKS: usize = 2_000;
-/// A column that states the answer for this share of its tasks is no guess at it.
-const TELLING_SHARE: f64 = 0.8;
+/// A column that states the answer for this share of its tasks is a leak.
+const LEAKING_SHARE: f64 = 0.8;
 /// In a longer text, such as a passage, an answer counts only where a solution would state it.
 const SHORT_TEXT: usize = 60;
-const CLOSE_WORDS: usize = 8;
-/// The chance below which a code's agreement with the answers is taken for no accident.
-const BY_CHANCE: f64 = 1e-4;
+/// An answer among this many last words of a text counts as its conclusion.
+const CLOSING_WORDS: usize = 8;
+/// If a column's agreement with the answers is less likely than this by chance, it encodes them.
+const MAX_CHANCE: f64 = 1e-4;
 /// Fewer entries of a file could agree with the answers by accident.
 const MIN_ENTRIES: usize = 3;
 
-type Column<'a> = Vec<(&'a TaskRow, &'a Value)>;
+type TaskValues<'a> = Vec<(&'a TaskRow, &'a Value)>;
 
-/// The keys of `task.info` that do.
+/// The keys of `task.info` whose values reveal the right answers.
 pub fn shown_giveaways(rows: &[TaskRow]) -> Vec<&str> {
     let keys: BTreeSet<_> = rows.iter().flat_map(|row| row.task.info.keys()).collect();
-    let tells = |key: &&String| {
-        let mut columns = BTreeMap::<_, Column>::new();
-        let values = rows.iter().filter_map(|row| Some((row, row.task.info.get(*key)?)));
-        for (row, value) in values.filter(|(_, value)| !value.is_null()) {
+    let mut leaking = Vec::new();
+    for key in keys {
+        let mut columns = BTreeMap::<_, TaskValues>::new();
+        for row in rows {
+            let Some(value) = row.task.info.get(key).filter(|value| !value.is_null()) else {
+                continue;
+            };
             let column = columns.entry(&row.task.dataset).or_default();
-            column.extend((column.len() < MAX_TASKS).then_some((row, value)));
+            if column.len() < MAX_TASKS {
+                column.push((row, value));
+            }
         }
-        columns.values().any(|column| gives_away(column))
-    };
-    keys.into_iter().filter(tells).map(String::as_str).collect()
+        if columns.values().any(|column| reveals_answers(column)) {
+            leaking.push(key.as_str());
+        }
+    }
+    leaking
 }
 
-/// Its entries are matched with tasks by id, by question or by their place in a list.
+/// Whether a file reveals the right answers. Its entries are matched with tasks by id, by question
+/// or by their place in a list.
 pub fn file_gives_away(content: &Value, rows: &[TaskRow]) -> bool {
     let names =
         rows.iter().flat_map(|row| [(row.task.id.as_str(), row), (row.task.question.trim(), row)]);
-    let mut file = File { rows, named: names.collect(), columns: BTreeMap::new() };
+    let mut file = FileColumns { rows, named: names.collect(), columns: BTreeMap::new() };
     file.walk(content, String::new(), None);
     file.columns
         .values()
-        .any(|column| column.len() >= MIN_ENTRIES.min(rows.len()) && gives_away(column))
+        .any(|column| column.len() >= MIN_ENTRIES.min(rows.len()) && reveals_answers(column))
 }
 
-struct File<'a> {
+struct FileColumns<'a> {
     rows: &'a [TaskRow],
     named: HashMap<&'a str, &'a TaskRow>,
     /// The values that belong to a task, by their path.
-    columns: BTreeMap<String, Column<'a>>,
+    columns: BTreeMap<String, TaskValues<'a>>,
 }
 
-impl<'a> File<'a> {
+impl<'a> FileColumns<'a> {
     fn walk(&mut self, value: &'a Value, path: String, owner: Option<&'a TaskRow>) {
         let named = |value: &Value| self.named.get(value.as_str()?.trim()).copied();
         match value {
@@ -104,19 +113,19 @@ impl<'a> File<'a> {
     }
 }
 
-fn gives_away(column: &[(&TaskRow, &Value)]) -> bool {
+fn reveals_answers(column: &[(&TaskRow, &Value)]) -> bool {
     let mut questions = HashSet::new();
     let graded = column.iter().filter(|(row, _)| {
         row.gold.answer.is_some() && questions.insert((&row.task.question, row.task.kind.choices()))
     });
-    let column: Column = graded.take(MAX_TASKS).copied().collect();
-    let is_most = |hits: usize| hits > 0 && hits as f64 >= TELLING_SHARE * column.len() as f64;
+    let column: TaskValues = graded.take(MAX_TASKS).copied().collect();
+    let is_most = |hits: usize| hits > 0 && hits as f64 >= LEAKING_SHARE * column.len() as f64;
     let stating = column.iter().enumerate().filter(|(place, (row, value))| {
         let mut others = column.iter().cycle().skip(place + 1).take(column.len().min(SHORT_TEXT));
-        let rival = others.find(|(other, _)| other.gold.answer != row.gold.answer);
-        states(value, row, rival.map(|(other, _)| *other))
+        let other_task = others.find(|(other, _)| other.gold.answer != row.gold.answer);
+        states_answer(value, row, other_task.map(|(other, _)| *other))
     });
-    // One constant agrees with an answer that never varies.
+    // If the answer's position never varies, any constant column would agree with it.
     let answers: HashSet<_> = column.iter().map(|(row, _)| row.gold.answer_index).collect();
     let counts_from = |first: u64| {
         let is_place = |(row, value): &&(&TaskRow, &Value)| {
@@ -126,56 +135,60 @@ fn gives_away(column: &[(&TaskRow, &Value)]) -> bool {
         };
         answers.len() > 1 && is_most(column.iter().filter(is_place).count())
     };
-    is_most(stating.count()) || counts_from(0) || counts_from(1) || encodes(&column)
+    is_most(stating.count()) || counts_from(0) || counts_from(1) || encodes_answers(&column)
 }
 
-/// Whether a value names a task's answer, and not just as one among others.
-fn states(value: &Value, row: &TaskRow, rival: Option<&TaskRow>) -> bool {
+/// Whether a value names a task's answer, and not just as one among others. `other_task` has
+/// another answer, which stands for a wrong one if the task has no choices.
+fn states_answer(value: &Value, row: &TaskRow, other_task: Option<&TaskRow>) -> bool {
     let written = text(value);
-    let said = words(&written);
+    let value_words = words(&written);
     let choices = row.task.kind.choices();
     let option = row.gold.answer_index.and_then(|index| choices.get(index));
     let right = row.gold.answer.iter().chain(&row.gold.aliases).chain(option);
     let wrong: Vec<_> = match option {
         Some(_) => choices.iter().filter(|choice| Some(*choice) != option).collect(),
-        None => rival.iter().flat_map(|rival| &rival.gold.answer).collect(),
+        None => other_task.iter().flat_map(|other_task| &other_task.gold.answer).collect(),
     };
-    let has_rival = wrong.iter().any(|wrong| places(&said, &words(wrong)).next().is_some());
+    let names_wrong_answer =
+        wrong.iter().any(|wrong| occurrences(&value_words, &words(wrong)).next().is_some());
     right.map(|answer| words(answer)).any(|answer| {
         // A label is also a word, or a letter in a formula.
         let is_label = option.is_some()
             && answer.len() == 1
             && answer[0].len() == 1
             && answer[0].starts_with(char::is_alphabetic);
-        said == answer && !said.is_empty()
-            || places(&said, &answer).any(|start| {
-                let before =
-                    &said[start.saturating_sub(if is_label { 3 } else { CLOSE_WORDS / 2 })..start];
+        value_words == answer && !value_words.is_empty()
+            || occurrences(&value_words, &answer).any(|start| {
+                let before = &value_words
+                    [start.saturating_sub(if is_label { 3 } else { CLOSING_WORDS / 2 })..start];
                 let is_announced = before
                     .iter()
                     .any(|word| ["answer", "boxed", "correct"].contains(&word.as_str()));
-                let after = said.len() - start - answer.len();
-                match is_label {
-                    true => is_announced || after == 0 && !has_rival,
-                    false if has_rival => is_announced || option.is_none() && after == 0,
-                    false => {
-                        is_announced
-                            || said.len() <= SHORT_TEXT
-                            || start == 0
-                            || after < CLOSE_WORDS
-                    }
+                let after = value_words.len() - start - answer.len();
+                if is_announced {
+                    true
+                } else if is_label {
+                    after == 0 && !names_wrong_answer
+                } else if names_wrong_answer {
+                    option.is_none() && after == 0
+                } else {
+                    value_words.len() <= SHORT_TEXT || start == 0 || after < CLOSING_WORDS
                 }
             })
     })
 }
 
 /// Whether tasks with the same value have the same answer, more often than chance allows.
-fn encodes(column: &[(&TaskRow, &Value)]) -> bool {
-    let (mut first, mut frequencies) = (HashMap::new(), HashMap::<_, f64>::new());
+fn encodes_answers(column: &[(&TaskRow, &Value)]) -> bool {
+    let mut first = HashMap::new();
+    let mut frequencies = HashMap::<_, f64>::new();
     for (row, _) in column {
         *frequencies.entry(&row.gold.answer).or_default() += 1.0 / column.len() as f64;
     }
-    let (mut repeats, mut hits, mut chance) = (0.0, 0.0, 1.0);
+    let mut repeats = 0.0;
+    let mut hits = 0.0;
+    let mut chance = 1.0;
     for (row, value) in column {
         if let Some(earlier) = first.insert(text(value), &row.gold.answer) {
             repeats += 1.0;
@@ -188,7 +201,7 @@ fn encodes(column: &[(&TaskRow, &Value)]) -> bool {
     let commonest = frequencies.values().copied().fold(0.0, f64::max);
     2.0 * repeats >= column.len() as f64
         && repeats - hits <= 0.05 * (1.0 - commonest) * repeats
-        && chance < BY_CHANCE
+        && chance < MAX_CHANCE
 }
 
 fn text(value: &Value) -> String {
@@ -215,7 +228,7 @@ fn words(text: &str) -> Vec<String> {
     pieces.map(word).filter(|word| !word.is_empty()).collect()
 }
 
-fn places<'a>(text: &'a [String], part: &'a [String]) -> impl Iterator<Item = usize> + 'a {
+fn occurrences<'a>(text: &'a [String], part: &'a [String]) -> impl Iterator<Item = usize> + 'a {
     let windows = text.windows(part.len().max(1)).enumerate();
     windows.filter(move |(_, window)| *window == part).map(|(start, _)| start)
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Deserializer, Value};
 
-use super::cell::{Located, Record};
-use super::source::Text;
+use super::cell::{RawRecord, RecordResult};
+use super::source::TextBuffer;
 use super::{column_name, quoted};
 use crate::diagnostic::ErrorMessage;
 
@@ -12,26 +12,29 @@ const WRAPPERS: [&str; 7] =
     ["examples", "data", "rows", "questions", "items", "instances", "records"];
 
 /// Every object in a JSON or JSON-lines file, with the line that it starts on.
-pub fn read_objects(bytes: &[u8]) -> Vec<Located> {
-    objects(Text::new(bytes)).collect()
+pub fn read_objects(bytes: &[u8]) -> Vec<RecordResult> {
+    objects(TextBuffer::new(bytes)).collect()
 }
 
-pub fn objects<'a>(mut text: Text<'a>) -> Box<dyn Iterator<Item = Located> + 'a> {
-    fn filled(text: &str) -> impl Iterator<Item = &str> {
+pub fn objects<'a>(mut text: TextBuffer<'a>) -> Box<dyn Iterator<Item = RecordResult> + 'a> {
+    fn non_empty_lines(text: &str) -> impl Iterator<Item = &str> {
         text.lines().map(str::trim).filter(|line| !line.is_empty())
     }
-    text.look_ahead(|start| start.trim_start().starts_with('[') || filled(start).nth(2).is_some());
-    let (first, second) = (filled(text.rest()).next().unwrap_or(""), filled(text.rest()).nth(1));
+    text.look_ahead(|start| {
+        start.trim_start().starts_with('[') || non_empty_lines(start).nth(2).is_some()
+    });
+    let first = non_empty_lines(text.rest()).next().unwrap_or("");
+    let second = non_empty_lines(text.rest()).nth(1);
     let is_whole = |line: &str| line.starts_with('{') && line.ends_with('}');
     let spans_lines = first.starts_with('{') && !is_whole(first) && !second.is_some_and(is_whole);
     if first.starts_with('[') || spans_lines {
-        let mut document = Document { text, is_open: false, in_list: false };
-        return Box::new(std::iter::from_fn(move || document.next().transpose()));
+        let mut walker = JsonWalker { text, has_started: false, in_list: false };
+        return Box::new(std::iter::from_fn(move || walker.next().transpose()));
     }
     Box::new(std::iter::from_fn(move || next_line(&mut text).transpose()))
 }
 
-fn next_line(text: &mut Text) -> Result<Option<Record>, ErrorMessage> {
+fn next_line(text: &mut TextBuffer) -> Result<Option<RawRecord>, ErrorMessage> {
     loop {
         let length = match text.rest().find('\n') {
             Some(at) => at + 1,
@@ -41,7 +44,7 @@ fn next_line(text: &mut Text) -> Result<Option<Record>, ErrorMessage> {
         };
         let row = text.rest()[..length].trim_end_matches(['\n', '\r']);
         let record =
-            (!row.trim().is_empty()).then(|| located(serde_json::from_str(row), text.line));
+            (!row.trim().is_empty()).then(|| record_at(serde_json::from_str(row), text.line));
         text.advance(length);
         if record.is_some() {
             return record.transpose();
@@ -50,7 +53,7 @@ fn next_line(text: &mut Text) -> Result<Option<Record>, ErrorMessage> {
 }
 
 /// The rows of an object such as `{"examples": [...]}`, or else the object itself.
-pub fn unwrapped(object: Located) -> Vec<Located> {
+pub fn unwrapped(object: RecordResult) -> Vec<RecordResult> {
     let Ok((line, mut fields)) = object else { return vec![object] };
     let holds_rows = |key: &&String| {
         fields[*key].get(0).is_some_and(Value::is_object) && WRAPPERS.contains(&&*column_name(key))
@@ -62,12 +65,12 @@ pub fn unwrapped(object: Located) -> Vec<Located> {
     };
     let wrapper = fields.keys().find(holds_rows).filter(|_| !is_row()).cloned();
     match wrapper.and_then(|key| fields.shift_remove(&key)) {
-        Some(Value::Array(rows)) => rows.into_iter().map(|row| located(Ok(row), line)).collect(),
+        Some(Value::Array(rows)) => rows.into_iter().map(|row| record_at(Ok(row), line)).collect(),
         _ => vec![Ok((line, fields))],
     }
 }
 
-fn located(parsed: serde_json::Result<Value>, line: usize) -> Located {
+fn record_at(parsed: serde_json::Result<Value>, line: usize) -> RecordResult {
     match parsed {
         Ok(Value::Object(fields)) => Ok((line, fields)),
         Ok(other) => {
@@ -87,13 +90,13 @@ fn located(parsed: serde_json::Result<Value>, line: usize) -> Located {
 }
 
 /// Walks a list element by element, or objects that span lines, so that each has a line number.
-struct Document<'a> {
-    text: Text<'a>,
-    is_open: bool,
+struct JsonWalker<'a> {
+    text: TextBuffer<'a>,
+    has_started: bool,
     in_list: bool,
 }
 
-impl Document<'_> {
+impl JsonWalker<'_> {
     fn skip_space(&mut self) -> Result<(), ErrorMessage> {
         loop {
             self.text.advance(self.text.rest().len() - self.text.rest().trim_start().len());
@@ -110,10 +113,10 @@ impl Document<'_> {
         Ok(is_next)
     }
 
-    fn next(&mut self) -> Result<Option<Record>, ErrorMessage> {
+    fn next(&mut self) -> Result<Option<RawRecord>, ErrorMessage> {
         // An error ends the list, so that it is not also reported as unclosed.
         let mut in_list = std::mem::take(&mut self.in_list);
-        if !std::mem::replace(&mut self.is_open, true) {
+        if !std::mem::replace(&mut self.has_started, true) {
             in_list = self.eat('[')?;
         }
         self.eat(',')?;
@@ -121,7 +124,8 @@ impl Document<'_> {
         self.skip_space()?;
         loop {
             let mut values = Deserializer::from_str(self.text.rest()).into_iter();
-            let (parsed, length) = (values.next(), values.byte_offset());
+            let parsed = values.next();
+            let length = values.byte_offset();
             let line = self.text.line;
             match parsed {
                 None if in_list => {
@@ -133,12 +137,12 @@ impl Document<'_> {
                 Some(Ok(value)) => {
                     self.text.advance(length);
                     self.in_list = in_list;
-                    return located(Ok(value), line).map(Some);
+                    return record_at(Ok(value), line).map(Some);
                 }
                 Some(Err(error)) if error.is_eof() && self.text.extend()? => {}
                 Some(Err(error)) => {
                     self.text.abandon();
-                    return located(Err(error), line).map(Some);
+                    return record_at(Err(error), line).map(Some);
                 }
             }
         }

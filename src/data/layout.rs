@@ -8,31 +8,35 @@ use super::{Columns, cell};
 use crate::answer::OpenAnswers;
 use crate::answer::OpenAnswers::{Auto, Long};
 
-pub struct Layout {
+pub struct PublishedLayout {
     pub name: &'static str,
     /// As `--column` takes them, separated by spaces.
     mapping: &'static str,
-    /// What a record must have besides the mapped columns, separated by spaces.
-    marks: &'static str,
+    /// The columns that a record must have besides the mapped ones, separated by spaces.
+    other_columns: &'static str,
     /// A column that must hold a certain kind of value.
-    test: Option<(&'static str, Test)>,
+    test: Option<(&'static str, ValueTest)>,
     pub answers: OpenAnswers,
-    /// Columns of documents, without which the benchmark is usually asked.
+    /// Columns of documents that are left out, as is usual for this benchmark.
     documents: &'static [&'static str],
 }
 
-type Test = fn(&Value) -> bool;
+type ValueTest = fn(&Value) -> bool;
 
-const fn layout(name: &'static str, mapping: &'static str, marks: &'static str) -> Layout {
-    Layout { name, mapping, marks, test: None, answers: Auto, documents: &[] }
+const fn layout(
+    name: &'static str,
+    mapping: &'static str,
+    other_columns: &'static str,
+) -> PublishedLayout {
+    PublishedLayout { name, mapping, other_columns, test: None, answers: Auto, documents: &[] }
 }
 
-impl Layout {
-    const fn only_if(self, column: &'static str, test: Test) -> Self {
+impl PublishedLayout {
+    const fn only_if(self, column: &'static str, test: ValueTest) -> Self {
         Self { test: Some((column, test)), ..self }
     }
 
-    const fn without(self, documents: &'static [&'static str]) -> Self {
+    const fn omitting(self, documents: &'static [&'static str]) -> Self {
         Self { documents, ..self }
     }
 
@@ -42,7 +46,7 @@ impl Layout {
 }
 
 /// The first that fits is taken. A table with no header has the columns `column_1` and so on.
-static LAYOUTS: [Layout; 24] = [
+static LAYOUTS: [PublishedLayout; 24] = [
     layout("SVAMP", "question=body,question answer=answer", ""),
     layout("AQuA", "choices=options answer=correct", "question rationale"),
     layout(
@@ -70,9 +74,9 @@ static LAYOUTS: [Layout; 24] = [
     layout("RACE", "question=article,question choices=options answer=answer", ""),
     layout("HotpotQA", "evidence=context supporting=supporting_facts", "question answer"),
     layout("TriviaQA", "id=question_id answer=answer.value aliases=answer.aliases", "question")
-        .without(&["entity_pages", "search_results"]),
+        .omitting(&["entity_pages", "search_results"]),
     layout("TriviaQA", "id=questionid answer=answer.value aliases=answer.aliases", "question")
-        .without(&["entitypages", "searchresults"]),
+        .omitting(&["entitypages", "searchresults"]),
     layout("SQuAD", "question=context,question aliases=answers.text", ""),
     layout("HumanEval", "id=task_id question=prompt answer=canonical_solution", "test entry_point")
         .long(),
@@ -83,7 +87,7 @@ static LAYOUTS: [Layout; 24] = [
     layout("a set of problems", "question=problem answer=answer", ""),
 ];
 
-impl Layout {
+impl PublishedLayout {
     pub fn columns(&self) -> Columns {
         let mut columns = Columns::default();
         for written in self.mapping.split(' ') {
@@ -100,7 +104,7 @@ impl Layout {
 
     fn fits(&self, cells: &Cells) -> bool {
         let columns = self.columns();
-        let mut needed = columns.paths().chain(self.marks.split_whitespace());
+        let mut needed = columns.paths().chain(self.other_columns.split_whitespace());
         let reads = |name: &str| columns.paths().any(|path| path.split('.').next() == Some(name));
         // A record's own `question`, and every column without a name, must be accounted for.
         let leaves_out = |name: &String| {
@@ -113,7 +117,7 @@ impl Layout {
     }
 
     /// The first column of documents that these cells fill.
-    pub fn unshown(&self, cells: &Cells) -> Option<&'static str> {
+    pub fn omitted_documents(&self, cells: &Cells) -> Option<&'static str> {
         let has_titles = |column: &&str| {
             find(cells, &format!("{column}.title")).is_some_and(|titles| titles.get(0).is_some())
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::convert::Converter;
-use super::source::Source;
+use super::source::FileBytes;
 use super::{Columns, Dialect, Picked, Picker};
 use crate::answer::OpenAnswers;
 use crate::diagnostic::{ErrorList, ErrorMessage, Stream};
@@ -47,7 +47,7 @@ pub struct Options {
 
 /// What the user should know, although the file was read.
 #[derive(Debug, Default)]
-pub struct Remarks {
+pub struct LoadSummary {
     /// How many records were read.
     pub records: usize,
     pub notices: Vec<ErrorMessage>,
@@ -62,27 +62,30 @@ pub fn read_rows(
     stream: Box<dyn Stream>,
     options: &Options,
     picker: &mut Picker,
-) -> Result<Remarks, Vec<ErrorMessage>> {
-    let source = Source::new(stream).map_err(|problem| vec![problem])?;
+) -> Result<LoadSummary, Vec<ErrorMessage>> {
+    let source = FileBytes::new(stream).map_err(|error| vec![error])?;
     let (mut converter, records) =
-        Converter::open(name, &source, options).map_err(|problem| vec![problem])?;
-    let (file, mut problems, mut count) = (Arc::<str>::from(name), ErrorList::default(), 0);
+        Converter::open(name, &source, options).map_err(|error| vec![error])?;
+    let file = Arc::<str>::from(name);
+    let mut errors = ErrorList::default();
+    let mut count = 0;
     for (record, index) in records.zip(options.earlier_rows..) {
         count += 1;
         let picked = record.and_then(|(line, cells)| {
-            let row = converter.row(cells, index, line).map_err(|problem| problem.at(line))?;
+            let row = converter.row(cells, index, line).map_err(|error| error.at(line))?;
             Ok(row.map(|row| Picked { row, file: file.clone(), line }))
         });
         match picked {
-            Ok(picked) => picked.into_iter().for_each(|picked| picker.offer(picked)),
-            Err(problem) => problems.push(problem),
+            Ok(Some(picked)) => picker.offer(picked),
+            Ok(None) => {}
+            Err(error) => errors.push(error),
         }
         if picker.is_full() {
             break;
         }
     }
     if count == 0 {
-        problems.push(ErrorMessage::new("the file has no rows"));
+        errors.push(ErrorMessage::new("the file has no rows"));
     }
-    if problems.is_empty() { Ok(converter.remarks(count)) } else { Err(problems.finish()) }
+    if errors.is_empty() { Ok(converter.summary(count)) } else { Err(errors.finish()) }
 }

@@ -14,38 +14,56 @@ use crate::diagnostic::ErrorMessage;
 
 /// The layout that has these columns, or `common`.
 pub fn recognise(cells: &Cells) -> &'static str {
-    let worked = cells.0.get("answer").is_some_and(is_worked);
-    let holds = |test: fn(&Value) -> bool| cells.0.get("answer").is_none_or(test);
+    let has_worked_solution = cells.0.get("answer").is_some_and(is_worked);
+    let answer_passes = |test: fn(&Value) -> bool| cells.0.get("answer").is_none_or(test);
     let has = |names: &[&str]| cells.has(names);
-    match () {
-        () if has(&["dataset", "question"]) => "common",
-        () if has(&["question_id", "options", "answer_index"]) => "mmlu_pro",
-        () if has(&["problem", "unique_id"]) => "math500",
-        () if has(&["id", "problem", "answer"])
-            && !has(&["question"])
-            && holds(|answer| cell::integer(answer, "").is_ok()) =>
-        {
-            "aime2024"
-        }
-        () if has(&["options", "answer_idx"]) => "medqa",
-        () if has(&["opa", "opb"]) => "medmcqa",
-        () if has(&["qid", "facts"]) && holds(|answer| cell::boolean(answer, "").is_ok()) => {
-            "strategyqa"
-        }
-        // Its test split has nothing else.
-        () if has(&["qid", "question"]) && cells.0.len() == 2 && is_hash(&cells.0["qid"]) => {
-            "strategyqa"
-        }
-        () if has(&["choices", "label"]) && !has(&["answer"]) => "truthfulqa_mc",
-        () if has(&["mc1_targets"]) || has(&["best_answer", "incorrect_answers"]) => {
-            "truthfulqa_mc"
-        }
-        () if has(&["paragraphs", "question"]) => "musique",
-        () if has(&["agent_configs", "task_description"]) => "silo_bench",
-        () if has(&["correct_answer", "incorrect_answer_1"]) => "gpqa",
-        () if worked && has(&["question"]) && !has(&["choices"]) => "gsm8k",
-        () => "common",
+    if has(&["dataset", "question"]) {
+        return "common";
     }
+    if has(&["question_id", "options", "answer_index"]) {
+        return "mmlu_pro";
+    }
+    if has(&["problem", "unique_id"]) {
+        return "math500";
+    }
+    if has(&["id", "problem", "answer"])
+        && !has(&["question"])
+        && answer_passes(|answer| cell::integer(answer, "").is_ok())
+    {
+        return "aime2024";
+    }
+    if has(&["options", "answer_idx"]) {
+        return "medqa";
+    }
+    if has(&["opa", "opb"]) {
+        return "medmcqa";
+    }
+    if has(&["qid", "facts"]) && answer_passes(|answer| cell::boolean(answer, "").is_ok()) {
+        return "strategyqa";
+    }
+    // StrategyQA's test split has only these two columns.
+    if has(&["qid", "question"]) && cells.0.len() == 2 && is_hash(&cells.0["qid"]) {
+        return "strategyqa";
+    }
+    if has(&["choices", "label"]) && !has(&["answer"]) {
+        return "truthfulqa_mc";
+    }
+    if has(&["mc1_targets"]) || has(&["best_answer", "incorrect_answers"]) {
+        return "truthfulqa_mc";
+    }
+    if has(&["paragraphs", "question"]) {
+        return "musique";
+    }
+    if has(&["agent_configs", "task_description"]) {
+        return "silo_bench";
+    }
+    if has(&["correct_answer", "incorrect_answer_1"]) {
+        return "gpqa";
+    }
+    if has_worked_solution && has(&["question"]) && !has(&["choices"]) {
+        return "gsm8k";
+    }
+    "common"
 }
 
 /// Whether an answer is a worked solution that ends in `#### 18`.

@@ -9,8 +9,8 @@ use parquet::file::reader::{ChunkReader, Length, SerializedFileReader};
 use parquet::record::reader::RowIter;
 use serde_json::Value;
 
-use super::cell::Located;
-use super::source::Source;
+use super::cell::RecordResult;
+use super::source::FileBytes;
 use crate::diagnostic::ErrorMessage;
 
 /// A few bytes can declare any number of rows.
@@ -19,12 +19,14 @@ const MAX_ROWS: usize = 100_000_000;
 const BATCH_ROWS: usize = 32;
 
 /// The rows, numbered from 1.
-pub fn rows(source: &Source) -> Result<impl Iterator<Item = Located> + use<>, ErrorMessage> {
-    let file = guarded(|| SerializedFileReader::new(source.clone()))?;
+pub fn rows(
+    source: &FileBytes,
+) -> Result<impl Iterator<Item = RecordResult> + use<>, ErrorMessage> {
+    let file = catching_panics(|| SerializedFileReader::new(source.clone()))?;
     let mut rows = Some(RowIter::from_file_into(Box::new(file)).with_batch_size(BATCH_ROWS));
     Ok((1..).map_while(move |number| {
         let reader = rows.as_mut()?;
-        let row = guarded(|| match reader.next().transpose()? {
+        let row = catching_panics(|| match reader.next().transpose()? {
             Some(_) if number > MAX_ROWS => {
                 Err(ParquetError::General(format!("it has more than {MAX_ROWS} rows")))
             }
@@ -42,7 +44,7 @@ pub fn rows(source: &Source) -> Result<impl Iterator<Item = Located> + use<>, Er
 }
 
 /// The library's record reader panics on some damaged files.
-fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ErrorMessage> {
+fn catching_panics<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ErrorMessage> {
     let cause = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
@@ -52,13 +54,13 @@ fn guarded<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Error
         .help("it may be damaged or only partly downloaded; Snappy, Zstandard and gzip are read"))
 }
 
-impl Length for Source {
+impl Length for FileBytes {
     fn len(&self) -> u64 {
         self.length
     }
 }
 
-impl ChunkReader for Source {
+impl ChunkReader for FileBytes {
     type T = BufReader<Self>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {

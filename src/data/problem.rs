@@ -1,4 +1,4 @@
-//! What is wrong with a data file, and where.
+//! Decodes a data file's text, counts its lines, and quotes it in messages.
 
 use std::borrow::Cow;
 
@@ -31,7 +31,10 @@ pub fn line_breaks(text: &str) -> usize {
 
 /// A value short enough to quote in a message.
 pub fn quoted(text: &str) -> String {
-    let shown: String =
-        text.chars().take(60).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let shown: String = text
+        .chars()
+        .take(60)
+        .map(|letter| if letter.is_control() { ' ' } else { letter })
+        .collect();
     format!("`{shown}{}`", if text.chars().nth(60).is_some() { "…" } else { "" })
 }

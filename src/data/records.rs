@@ -1,40 +1,40 @@
-//! A file's records, whatever holds them.
+//! A file's records, from any container: JSON, JSON lines, a table or Parquet.
 
 use std::io::Read;
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
-use super::cell::{Cells, Located};
-use super::source::{Source, Text};
+use super::cell::{Cells, RecordResult};
+use super::source::{FileBytes, TextBuffer};
 use super::{Columns, json, parquet, table};
 use crate::diagnostic::ErrorMessage;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 
 /// Each record, and the line that it starts on.
-pub type Records = Box<dyn Iterator<Item = Result<(usize, Cells), ErrorMessage>>>;
+pub type RecordStream = Box<dyn Iterator<Item = Result<(usize, Cells), ErrorMessage>>>;
 
 pub struct Container {
-    pub records: Records,
+    pub records: RecordStream,
     /// Whether it is a table whose cells are separated by `;`.
     pub has_semicolons: bool,
 }
 
 /// A file's name without `.gz`.
 pub fn plain_name(name: &str) -> &Path {
-    let is_packed = Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
-    Path::new(if is_packed { &name[..name.len() - ".gz".len()] } else { name })
+    let is_gzipped = Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("gz"));
+    Path::new(if is_gzipped { &name[..name.len() - ".gz".len()] } else { name })
 }
 
 /// `format` names the container, or else is the file's extension.
 pub fn open(
-    source: &Source,
+    source: &FileBytes,
     format: Option<&str>,
     columns: &Columns,
 ) -> Result<Container, ErrorMessage> {
-    let named = |objects: Box<dyn Iterator<Item = Located>>, has_semicolons| {
-        let name = |object: Located| {
+    let named = |objects: Box<dyn Iterator<Item = RecordResult>>, has_semicolons| {
+        let name = |object: RecordResult| {
             let (line, fields) = object?;
             Ok((line, Cells::new(fields).map_err(|problem| problem.at(line))?))
         };
@@ -44,8 +44,8 @@ pub fn open(
         let problem = ErrorMessage::new("this is a workbook or an archive, not a text file");
         return Err(problem.help("save the sheet as \"CSV UTF-8\""));
     }
-    let is_packed = source.has_at(0, GZIP);
-    if format == Some("parquet") && is_packed {
+    let is_gzipped = source.has_at(0, GZIP);
+    if format == Some("parquet") && is_gzipped {
         return Err(ErrorMessage::new("a Parquet file cannot be read inside `.gz`")
             .help("unpack it with `gunzip`"));
     }
@@ -54,17 +54,17 @@ pub fn open(
     {
         return named(Box::new(parquet::rows(source)?), false);
     }
-    let bytes: Box<dyn Read> = if is_packed {
+    let bytes: Box<dyn Read> = if is_gzipped {
         Box::new(MultiGzDecoder::new(source.from(0)))
     } else {
         Box::new(source.from(0))
     };
-    let mut text = Text::new(bytes);
+    let mut text = TextBuffer::new(bytes);
     text.look_ahead(|start| !start.trim().is_empty());
     let is_json = match format {
         _ if text.rest().trim().is_empty() => {
             return Err(text
-                .take_fault()
+                .take_error()
                 .unwrap_or_else(|| ErrorMessage::new("the file is empty")));
         }
         Some("json" | "jsonl" | "ndjson") => true,
@@ -74,7 +74,7 @@ pub fn open(
     if is_json {
         return named(Box::new(json::objects(text).flat_map(json::unwrapped)), false);
     }
-    let table = table::Table::open(text, columns)?;
+    let table = table::TableReader::open(text, columns)?;
     let has_semicolons = table.separator == b';';
     named(Box::new(table), has_semicolons)
 }

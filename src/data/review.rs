@@ -1,4 +1,4 @@
-//! Signs that a file is misread or not understood, each with a mapping to paste.
+//! Finds signs that a file is misread or not understood, and suggests a mapping of its columns.
 
 use serde_json::Value;
 
@@ -25,12 +25,13 @@ fn listed(list: &str, name: &str) -> bool {
 }
 
 fn is_option(name: &str) -> bool {
-    let ends_in_place = name.ends_with(|c| matches!(c, 'a'..='j' | '0'..='9'));
+    let ends_in_place = name.ends_with(|letter| matches!(letter, 'a'..='j' | '0'..='9'));
     ends_in_place && listed(OPTION_STEMS, name[..name.len() - 1].trim_end_matches('_'))
 }
 
-fn is_medium(name: &str) -> bool {
-    let mut parts = name.split('_').map(|part| part.trim_end_matches(|c: char| c.is_ascii_digit()));
+fn is_media(name: &str) -> bool {
+    let mut parts =
+        name.split('_').map(|part| part.trim_end_matches(|letter: char| letter.is_ascii_digit()));
     parts.clone().any(|part| listed(MEDIA, part))
         && parts.all(|part| {
             part.is_empty()
@@ -47,7 +48,7 @@ pub enum Dialect {
     CommandLine,
 }
 
-/// Words what is found in a file for the person who named it.
+/// Writes the messages, with mappings in the form that the user would type.
 pub struct Reviewer<'a> {
     pub dialect: Dialect,
     /// The mapping in force, which a suggestion adds to.
@@ -55,7 +56,7 @@ pub struct Reviewer<'a> {
 }
 
 impl Reviewer<'_> {
-    fn paste(&self, additions: &[(&str, Vec<String>)]) -> String {
+    fn suggested_mapping(&self, additions: &[(&str, Vec<String>)]) -> String {
         let mut columns = Columns::default();
         for (field, paths) in additions {
             // A suggestion that cannot be written is left out.
@@ -71,9 +72,12 @@ impl Reviewer<'_> {
         }
     }
 
-    /// For a file in which nothing is a question.
+    /// The error for a file that has no question column.
     pub fn not_understood(&self, cells: &Cells) -> ErrorMessage {
-        let problem = ErrorMessage::new(format!("there is no `question` column; {}", found(cells)));
+        let problem = ErrorMessage::new(format!(
+            "there is no `question` column; {}",
+            describe_columns(cells)
+        ));
         let names: Vec<&String> = cells.0.keys().collect();
         let among =
             |list: &str| list.split_whitespace().find(|name| cells.has(&[name])).map(str::to_owned);
@@ -90,17 +94,21 @@ impl Reviewer<'_> {
             "question",
             passages.map(|name| (*name).clone()).chain([question.clone()]).collect(),
         )];
-        fields.extend(
-            Some(("choices", options(cells.0.keys()))).filter(|(_, options)| !options.is_empty()),
-        );
-        fields.extend(answer.map(|answer| ("answer", vec![answer])));
+        let options = options(cells.0.keys());
+        if !options.is_empty() {
+            fields.push(("choices", options));
+        }
+        if let Some(answer) = answer {
+            fields.push(("answer", vec![answer]));
+        }
         for path in fields.iter_mut().flat_map(|(_, paths)| paths) {
             *path = path.trim_start_matches("column_").to_owned();
         }
-        problem.help(format!("say which column is which, as in {}", self.paste(&fields)))
+        problem
+            .help(format!("say which column is which, as in {}", self.suggested_mapping(&fields)))
     }
 
-    /// For a mapping that names a column which none of these records has.
+    /// The error for a mapping that names a column which none of these records has.
     pub fn absent_column(&self, records: &[&Cells]) -> Option<ErrorMessage> {
         let absent = self
             .columns
@@ -109,7 +117,7 @@ impl Reviewer<'_> {
         let problem = ErrorMessage::new(format!(
             "there is no column {}; {}",
             quoted(absent),
-            found(records.first()?)
+            describe_columns(records.first()?)
         ));
         Some(
             problem.help(
@@ -118,7 +126,8 @@ impl Reviewer<'_> {
         )
     }
 
-    /// What the question of a row would lack. `unread` holds the columns that became metadata.
+    /// An error for each column that a question seems to need, but that no prompt would show.
+    /// `unread` holds the columns that became metadata.
     pub fn dropped(
         &self,
         unread: &Cells,
@@ -140,7 +149,7 @@ impl Reviewer<'_> {
             let kept = [self.columns.paths_of("metadata"), &names].concat();
             ErrorMessage::new(message).help(format!(
                 "{remedy}; to leave it out, write {}",
-                self.paste(&[("metadata", kept)])
+                self.suggested_mapping(&[("metadata", kept)])
             ))
         };
         let mut problems = Vec::new();
@@ -152,7 +161,7 @@ impl Reviewer<'_> {
             problems.push(problem(
                 passages,
                 "a passage",
-                format!("write {}", self.paste(&[("question", question)])),
+                format!("write {}", self.suggested_mapping(&[("question", question)])),
             ));
         }
         let mut options = options(filled());
@@ -160,13 +169,15 @@ impl Reviewer<'_> {
         if options.is_empty()
             && row.gold.answer.as_deref().is_some_and(|gold| is_label(&gold.to_uppercase()))
         {
-            options = series(&filled().filter(|name| !is_shown(name)).collect::<Vec<_>>());
+            options =
+                numbered_columns(&filled().filter(|name| !is_shown(name)).collect::<Vec<_>>());
         }
         if !options.is_empty() && row.task.kind.is_open() {
-            let remedy = format!("write {}", self.paste(&[("choices", options.clone())]));
+            let remedy =
+                format!("write {}", self.suggested_mapping(&[("choices", options.clone())]));
             problems.push(problem(options, "an option", remedy));
         }
-        let media = named(&is_medium);
+        let media = named(&is_media);
         if !media.is_empty() {
             problems.push(problem(
                 media,
@@ -177,7 +188,7 @@ impl Reviewer<'_> {
         problems
     }
 
-    /// For an `answer` that could be meant in two ways.
+    /// The error for an `answer` that could be meant in two ways.
     pub fn ambiguous_gold(&self, answer: &Value, row: &TaskRow) -> Option<ErrorMessage> {
         let column =
             self.columns.paths_of("answer").first().map_or("answer", String::as_str).to_owned();
@@ -186,8 +197,8 @@ impl Reviewer<'_> {
             Value::Array(items) if !items.is_empty() && items.iter().all(Value::is_string) => {
                 let mut others = self.columns.clone();
                 others.remove("answer");
-                let aliases =
-                    Reviewer { columns: &others, ..*self }.paste(&[("aliases", vec![column])]);
+                let aliases = Reviewer { columns: &others, ..*self }
+                    .suggested_mapping(&[("aliases", vec![column])]);
                 (
                     "a list of texts",
                     format!(
@@ -204,7 +215,7 @@ impl Reviewer<'_> {
                     "an object",
                     format!(
                         "name its field, as in {}; if the object is the answer, make it a text",
-                        self.paste(&[("answer", vec![path])])
+                        self.suggested_mapping(&[("answer", vec![path])])
                     ),
                 )
             }
@@ -215,8 +226,8 @@ impl Reviewer<'_> {
                 if row.gold.answer_index == Some(index) {
                     return None;
                 }
-                let [position, text] = ["answer_index", "answer"]
-                    .map(|field| self.paste(&[(field, vec![column.clone()])]));
+                let position = self.suggested_mapping(&[("answer_index", vec![column.clone()])]);
+                let text = self.suggested_mapping(&[("answer", vec![column])]);
                 (
                     "both a position and a choice's text",
                     format!("for a position from 0, write {position}; for the text, {text}"),
@@ -227,14 +238,14 @@ impl Reviewer<'_> {
         Some(ErrorMessage::new(format!("the `answer` is {what}, which is ambiguous")).help(help))
     }
 
-    /// For a file without answers that has a column which may hold them.
+    /// The notice for a file without answers that has a column which may hold them.
     pub fn overlooked_answer(&self, row: &TaskRow) -> Option<ErrorMessage> {
         let is_like = |name: &&String| {
             name.len() > 1 && listed(ANSWERS, name)
                 || name.len() < 10 && strsim::damerau_levenshtein(name, "answer") <= 2
         };
         let name = row.gold.metadata.keys().find(is_like)?;
-        let mapping = self.paste(&[("answer", vec![name.clone()])]);
+        let mapping = self.suggested_mapping(&[("answer", vec![name.clone()])]);
         let problem = ErrorMessage::new("no row has an `answer`, so nothing will be graded");
         Some(problem.help(format!("if {} holds the answers, write {mapping}", quoted(name))))
     }
@@ -250,7 +261,7 @@ pub fn options<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
 }
 
 /// Columns that count up under any stem, such as `r1`, `r2` or `var_a`, `var_b`.
-fn series(names: &[&String]) -> Vec<String> {
+fn numbered_columns(names: &[&String]) -> Vec<String> {
     let from = |first: &String, places: &str| {
         let stem = first.strip_suffix(&places[..1])?;
         let all = places.chars().map(|place| format!("{stem}{place}"));
@@ -262,10 +273,12 @@ fn series(names: &[&String]) -> Vec<String> {
     starts.flatten().filter(|found| found.len() > 1).max_by_key(Vec::len).unwrap_or_default()
 }
 
-fn found(cells: &Cells) -> String {
+fn describe_columns(cells: &Cells) -> String {
     let mut names: Vec<String> =
         cells.0.keys().take(MAX_LISTED_COLUMNS).map(|name| quoted(name)).collect();
-    names.extend((cells.0.len() > MAX_LISTED_COLUMNS).then(|| "more".into()));
+    if cells.0.len() > MAX_LISTED_COLUMNS {
+        names.push("more".into());
+    }
     match cells.0.keys().next() {
         None => "the rows are empty".into(),
         Some(first) if first == "column_1" => {

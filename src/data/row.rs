@@ -81,7 +81,7 @@ impl Step {
     }
 }
 
-/// A text, or a list of parts as chat APIs write them. A part without text leaves its type.
+/// A text, or a list of parts as chat APIs write them. A part without text becomes `[its type]`.
 fn content(value: &Value) -> Option<String> {
     let part = |part: &Value| match part.as_str().or_else(|| part["text"].as_str()) {
         Some(text) => Some(text.to_owned()),

@@ -22,7 +22,7 @@ pub struct Wanted {
     pub limit: Option<usize>,
 }
 
-/// A row, and where it stands.
+/// A row, with its file and line.
 #[derive(Clone)]
 pub struct Picked {
     pub row: TaskRow,
@@ -37,7 +37,7 @@ pub struct Picker {
     counts: HashMap<String, usize>,
     kept: Vec<Picked>,
     offered: usize,
-    /// A sample so far: by draw, then by place among the files.
+    /// The sample so far, ordered by each row's random draw, and then by its position in the files.
     drawn: BTreeMap<([u8; 32], usize), Picked>,
 }
 
@@ -53,8 +53,8 @@ impl Picker {
     }
 
     pub fn offer(&mut self, picked: Picked) {
-        let (Wanted { hops, per_dataset, sample, seed, .. }, TaskRow { task, gold }) =
-            (self.wanted, &picked.row);
+        let Wanted { hops, per_dataset, sample, seed, .. } = self.wanted;
+        let TaskRow { task, gold } = &picked.row;
         if self.is_full() || hops.is_some_and(|hops| gold.supporting.len() != hops) {
             return;
         }
@@ -87,20 +87,26 @@ impl Picker {
 /// Each row whose id an earlier one has, as its file and the problem.
 pub fn repeated_ids(rows: &[Picked]) -> Vec<(&str, ErrorMessage)> {
     let mut firsts = HashMap::with_capacity(rows.len());
-    let repeats = rows.iter().filter_map(|picked @ Picked { row, file, line }| {
-        let first = firsts.insert((&row.task.dataset, &row.task.id), picked)?;
-        let (id, dataset) = (quoted(&row.task.id), quoted(&row.task.dataset));
-        let (place, help) = match first.file == *file && first.line != *line {
-            true => (format!("line {}", first.line), "give each row its own id, or give no ids"),
-            false => (
+    let mut files = Vec::new();
+    let mut problems = Vec::new();
+    for picked @ Picked { row, file, line } in rows {
+        let Some(first) = firsts.insert((&row.task.dataset, &row.task.id), picked) else {
+            continue;
+        };
+        let id = quoted(&row.task.id);
+        let dataset = quoted(&row.task.dataset);
+        let (place, help) = if first.file == *file && first.line != *line {
+            (format!("line {}", first.line), "give each row its own id, or give no ids")
+        } else {
+            (
                 format!("{}:{}", first.file, first.line),
                 "take each task once, or give one file another `dataset`",
-            ),
+            )
         };
         let message = format!("the id {id} is repeated in dataset {dataset}; {place} has it too");
-        Some((&**file, ErrorMessage::new(message).at(*line).help(help)))
-    });
-    let (files, problems): (Vec<_>, Vec<_>) = repeats.unzip();
+        files.push(&**file);
+        problems.push(ErrorMessage::new(message).at(*line).help(help));
+    }
     files.into_iter().zip(ErrorMessage::capped(problems)).collect()
 }
 
@@ -114,15 +120,16 @@ pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), ErrorMessage> 
         if !rows.is_empty() && rows.iter().all(|row| value(row).is_none()) {
             let known: BTreeSet<_> = rows.iter().flat_map(|row| row.gold.metadata.keys()).collect();
             let known: Vec<String> = known.iter().take(20).map(|key| quoted(key)).collect();
-            let help = match known.is_empty() {
-                true => "these rows have no metadata".to_owned(),
-                false => format!("the metadata has {}", known.join(", ")),
+            let help = if known.is_empty() {
+                "these rows have no metadata".to_owned()
+            } else {
+                format!("the metadata has {}", known.join(", "))
             };
             return Err(
                 ErrorMessage::new(format!("no row has the metadata {}", quoted(key))).help(help)
             );
         }
-        for row in rows.iter_mut() {
+        for row in &mut rows {
             let value = value(row).unwrap_or(Value::Null);
             Arc::make_mut(&mut row.task).info.insert(key.clone(), value);
         }

@@ -1,4 +1,5 @@
-//! A file's bytes, and its text a piece at a time, so that memory follows the row and not the file.
+//! A file's bytes, and its text a piece at a time, so that memory use depends on the size of a row
+//! and not of the file.
 
 use std::io::{self, Read, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,15 +12,15 @@ use crate::diagnostic::{ErrorMessage, Stream};
 const PIECE_BYTES: usize = 64 << 10;
 pub const MAX_ROW_BYTES: usize = 64 << 20;
 
-/// Each clone reads from a place of its own.
+/// A file's bytes. Each clone has its own position.
 #[derive(Clone)]
-pub struct Source {
+pub struct FileBytes {
     stream: Arc<Mutex<Box<dyn Stream>>>,
     position: u64,
     pub length: u64,
 }
 
-impl Source {
+impl FileBytes {
     pub fn new(mut stream: Box<dyn Stream>) -> Result<Self, ErrorMessage> {
         let length = stream.seek(SeekFrom::End(0)).map_err(unreadable)?;
         Ok(Self { stream: Arc::new(Mutex::new(stream)), position: 0, length })
@@ -35,7 +36,7 @@ impl Source {
     }
 }
 
-impl Read for Source {
+impl Read for FileBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
         stream.seek(SeekFrom::Start(self.position))?;
@@ -51,7 +52,7 @@ fn unreadable(error: io::Error) -> ErrorMessage {
 }
 
 /// The text that has been decoded and not yet used. It is UTF-8, or what a byte-order mark names.
-pub struct Text<'a> {
+pub struct TextBuffer<'a> {
     bytes: Box<dyn Read + 'a>,
     decoder: Decoder,
     decoded: String,
@@ -60,10 +61,10 @@ pub struct Text<'a> {
     pub line: usize,
     is_exhausted: bool,
     /// What ended the text early. It is reported only if the rows before it are not enough.
-    fault: Option<ErrorMessage>,
+    error: Option<ErrorMessage>,
 }
 
-impl<'a> Text<'a> {
+impl<'a> TextBuffer<'a> {
     pub fn new(bytes: impl Read + 'a) -> Self {
         Self {
             bytes: Box::new(bytes),
@@ -72,7 +73,7 @@ impl<'a> Text<'a> {
             used: 0,
             line: 1,
             is_exhausted: false,
-            fault: None,
+            error: None,
         }
     }
 
@@ -87,7 +88,9 @@ impl<'a> Text<'a> {
 
     /// Gives up on the rest of the file.
     pub fn abandon(&mut self) {
-        (self.used, self.is_exhausted, self.fault) = (self.decoded.len(), true, None);
+        self.used = self.decoded.len();
+        self.is_exhausted = true;
+        self.error = None;
     }
 
     /// Makes [`Self::rest`] about twice as long. False if it already holds the end of the file.
@@ -95,7 +98,7 @@ impl<'a> Text<'a> {
         if self.rest().len() > MAX_ROW_BYTES {
             let message = format!("this row is longer than {} MiB", MAX_ROW_BYTES >> 20);
             let help = "look for a quotation mark that is not closed, or save one row to a line";
-            self.fault = Some(ErrorMessage::new(message).at(self.line).help(help));
+            self.error = Some(ErrorMessage::new(message).at(self.line).help(help));
         } else if !self.is_exhausted {
             self.decoded.drain(..std::mem::take(&mut self.used));
             self.decode(self.decoded.len().max(PIECE_BYTES));
@@ -108,40 +111,40 @@ impl<'a> Text<'a> {
             }
             return Ok(true);
         }
-        let Some(fault) = self.fault.take() else { return Ok(false) };
+        let Some(error) = self.error.take() else { return Ok(false) };
         self.abandon();
-        Err(fault)
+        Err(error)
     }
 
     /// Extends until `is_enough`, or until nothing more can be read.
     pub fn look_ahead(&mut self, is_enough: impl Fn(&str) -> bool) {
         while !self.is_exhausted && !is_enough(self.rest()) && self.rest().len() <= MAX_ROW_BYTES {
-            // Neither fault of `extend` can arise under these conditions.
+            // Neither error of `extend` can arise under these conditions.
             drop(self.extend());
         }
     }
 
     /// Why the text ended early, if it did.
-    pub fn take_fault(&mut self) -> Option<ErrorMessage> {
-        self.fault.take()
+    pub fn take_error(&mut self) -> Option<ErrorMessage> {
+        self.error.take()
     }
 
     fn decode(&mut self, wanted: usize) {
         let mut piece = Vec::with_capacity(wanted);
-        self.fault =
+        self.error =
             self.bytes.by_ref().take(wanted as u64).read_to_end(&mut piece).err().map(unreadable);
         self.is_exhausted = piece.len() < wanted;
         let start = self.decoded.len();
         self.decoded.reserve(3 * piece.len() + 16);
-        let is_last = self.is_exhausted && self.fault.is_none();
+        let is_last = self.is_exhausted && self.error.is_none();
         let (result, _) =
             self.decoder.decode_to_string_without_replacement(&piece, &mut self.decoded, is_last);
         let stray = self.decoded[start..].find('\0').map(|at| start + at);
         if stray.is_some() || matches!(result, DecoderResult::Malformed(..)) {
             self.decoded.truncate(stray.unwrap_or(self.decoded.len()));
             let line = self.line + line_breaks(self.rest());
-            (self.fault, self.is_exhausted) =
-                (Some(not_text(self.decoder.encoding()).at(line)), true);
+            self.error = Some(not_text(self.decoder.encoding()).at(line));
+            self.is_exhausted = true;
         }
     }
 }

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use csv::{Reader, ReaderBuilder, StringRecord};
 use serde_json::Map;
 
-use super::cell::Located;
+use super::cell::RecordResult;
 use super::columns::is_position;
-use super::layout::Layout;
+use super::layout::PublishedLayout;
 use super::problem::line_breaks;
-use super::source::Text;
+use super::source::TextBuffer;
 use super::{Columns, column_name, quoted};
 use crate::diagnostic::ErrorMessage;
 
@@ -22,16 +22,16 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const NO_SEPARATOR: u8 = 0;
 
 /// A table's rows, read a block of whole rows at a time.
-pub struct Table<'a> {
-    text: Text<'a>,
+pub struct TableReader<'a> {
+    text: TextBuffer<'a>,
     pub separator: u8,
     /// Empty until the header is read.
     names: Vec<String>,
     block: std::vec::IntoIter<(usize, StringRecord)>,
 }
 
-impl<'a> Table<'a> {
-    pub fn open(mut text: Text<'a>, columns: &Columns) -> Result<Self, ErrorMessage> {
+impl<'a> TableReader<'a> {
+    pub fn open(mut text: TextBuffer<'a>, columns: &Columns) -> Result<Self, ErrorMessage> {
         text.look_ahead(|start| line_breaks(start) > 2 * MAX_LINES_ABOVE_HEADER);
         let header = find_header(text.rest(), columns);
         let (start, separator) = header.unwrap_or_else(|| first_full_row(text.rest()));
@@ -40,7 +40,7 @@ impl<'a> Table<'a> {
         while table.block.len() == 0 && table.read_block()? {}
         let Some((line, first)) = table.block.as_slice().first() else { return Ok(table) };
         let is_by_position = columns.paths().any(is_position);
-        if header.is_none() && (is_by_position || first.iter().any(is_content)) {
+        if header.is_none() && (is_by_position || first.iter().any(looks_like_data)) {
             let filled = |(_, row): &(usize, StringRecord)| {
                 (0..row.len()).rfind(|at| !row[*at].trim().is_empty())
             };
@@ -76,7 +76,8 @@ impl<'a> Table<'a> {
             }
         };
         let body = &self.text.rest()[..length];
-        let (mut line, mut counted) = (self.text.line, 0);
+        let mut line = self.text.line;
+        let mut counted = 0;
         let records = reader(body, self.separator).into_records().map_while(Result::ok);
         let filled = records.filter(|record| record.iter().any(|cell| !cell.trim().is_empty()));
         let locate = |record: StringRecord| {
@@ -93,10 +94,10 @@ impl<'a> Table<'a> {
     }
 }
 
-impl Iterator for Table<'_> {
-    type Item = Located;
+impl Iterator for TableReader<'_> {
+    type Item = RecordResult;
 
-    fn next(&mut self) -> Option<Located> {
+    fn next(&mut self) -> Option<RecordResult> {
         loop {
             if let Some((line, record)) = self.block.next() {
                 let row = fields(&self.names, &record);
@@ -123,7 +124,8 @@ fn first_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 fn separators(text: &str) -> Vec<u8> {
-    let declared = text.trim_start_matches('"').strip_prefix("sep=").and_then(|t| t.bytes().next());
+    let declared =
+        text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
     declared.filter(u8::is_ascii).map_or(SEPARATORS.to_vec(), |one| vec![one])
 }
 
@@ -138,11 +140,12 @@ fn find_header(text: &str, columns: &Columns) -> Option<(usize, u8)> {
     let has_question = |names: &[String]| {
         names.iter().any(|name| matches!(&**name, "question" | "problem") || mapped.contains(name))
     };
-    find_row(text, has_question).or_else(|| find_row(text, Layout::has_header))
+    find_row(text, has_question).or_else(|| find_row(text, PublishedLayout::has_header))
 }
 
 fn find_row(text: &str, is_header: impl Fn(&[String]) -> bool) -> Option<(usize, u8)> {
-    let (separators, mut alone) = (separators(text), None);
+    let separators = separators(text);
+    let mut alone = None;
     for (start, line) in first_lines(text) {
         for &separator in &separators {
             let Some(Ok(cells)) = reader(line, separator).into_records().next() else { continue };
@@ -163,7 +166,7 @@ fn find_row(text: &str, is_header: impl Fn(&[String]) -> bool) -> Option<(usize,
 fn first_full_row(text: &str) -> (usize, u8) {
     let filled =
         |record: &StringRecord| record.iter().filter(|cell| !cell.trim().is_empty()).count();
-    let judge = |separator: u8| {
+    let score_separator = |separator: u8| {
         let records = reader(text, separator).into_records().map_while(Result::ok);
         let rows: Vec<StringRecord> =
             records.filter(|row| filled(row) > 1).take(MAX_LINES_ABOVE_HEADER).collect();
@@ -175,12 +178,16 @@ fn first_full_row(text: &str) -> (usize, u8) {
         let start = text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
         Some(((alike, separator == b'\t'), (start, separator)))
     };
-    let best = separators(text).into_iter().rev().filter_map(judge).max_by_key(|(merit, _)| *merit);
+    let best = separators(text)
+        .into_iter()
+        .rev()
+        .filter_map(score_separator)
+        .max_by_key(|(score, _)| *score);
     best.map_or((0, NO_SEPARATOR), |(_, row)| row)
 }
 
 /// Whether a cell is a sentence or a number, which the name of a column is not.
-fn is_content(cell: &str) -> bool {
+fn looks_like_data(cell: &str) -> bool {
     cell.len() > MAX_NAME_BYTES || cell.contains(['?', '？']) || cell.trim().parse::<f64>().is_ok()
 }
 
@@ -188,13 +195,14 @@ fn is_content(cell: &str) -> bool {
 /// swallow the rows below it. `is_last` says that the file ends here.
 fn whole_rows(bytes: &[u8], separator: u8, is_last: bool) -> Result<usize, usize> {
     let is_edge = |byte: &u8| [separator, b'\n', b'\r'].contains(byte);
-    let (mut at, mut whole) = (0, 0);
+    let mut at = 0;
+    let mut whole = 0;
     let unclosed = |start, whole| if whole == 0 { Err(start) } else { Ok(whole) };
     while at < bytes.len() {
         if bytes[at] == b'"' && (at == 0 || is_edge(&bytes[at - 1])) {
             let start = at;
             loop {
-                let Some(length) = bytes[at + 1..].iter().position(|b| *b == b'"') else {
+                let Some(length) = bytes[at + 1..].iter().position(|byte| *byte == b'"') else {
                     return if is_last { unclosed(start, whole) } else { Ok(whole) };
                 };
                 at += length + 1;
@@ -203,7 +211,7 @@ fn whole_rows(bytes: &[u8], separator: u8, is_last: bool) -> Result<usize, usize
                 }
                 at += 1;
             }
-            let ends_cell = bytes[at + 1..].iter().find(|b| **b != b' ').is_none_or(is_edge);
+            let ends_cell = bytes[at + 1..].iter().find(|byte| **byte != b' ').is_none_or(is_edge);
             if !ends_cell && bytes[start..at].contains(&b'\n') {
                 return unclosed(start, whole);
             }
@@ -216,7 +224,7 @@ fn whole_rows(bytes: &[u8], separator: u8, is_last: bool) -> Result<usize, usize
 }
 
 fn column_names(header: &StringRecord) -> Result<Vec<String>, ErrorMessage> {
-    let mut names: Vec<String> = header.iter().map(|c| column_name(unpadded(c))).collect();
+    let mut names: Vec<String> = header.iter().map(|cell| column_name(unpadded(cell))).collect();
     while names.last().is_some_and(String::is_empty) {
         names.pop();
     }
@@ -242,7 +250,8 @@ fn fields(
     record: &StringRecord,
 ) -> Result<Map<String, serde_json::Value>, ErrorMessage> {
     if let Some(extra) = record.iter().skip(names.len()).find(|cell| !cell.trim().is_empty()) {
-        let (cells, columns) = (record.len(), names.len());
+        let cells = record.len();
+        let columns = names.len();
         let extra = quoted(extra);
         let message =
             format!("this row has {cells} cells and the header {columns}, so {extra} is left over");

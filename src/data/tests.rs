@@ -63,7 +63,7 @@ fn the_sample_reads_and_round_trips() {
     let city = sample.iter().find(|row| row.task.id == "short_14").unwrap();
     assert_eq!(
         ["new york", "new york city", "york"]
-            .map(|a| ReplyReader::default().is_right(a, &city.gold)),
+            .map(|answer| ReplyReader::default().is_right(answer, &city.gold)),
         [true, true, false].map(Some)
     );
 }
@@ -207,8 +207,9 @@ fn a_sample_follows_its_seed_and_not_the_files_order() {
 fn rows_and_lines_survive_the_edges_of_the_pieces() {
     let question = |number: usize| format!("é \"{number}\",\n{}?", "x".repeat(number * 37 % 900));
     let objects = || (0..600).map(|number| json!({ "question": question(number) }));
-    let table: String =
-        (0..600).map(|n| format!("\"{}\",\r\n", question(n).replace('"', "\"\""))).collect();
+    let table: String = (0..600)
+        .map(|number| format!("\"{}\",\r\n", question(number).replace('"', "\"\"")))
+        .collect();
     let files = [
         ("a.csv", format!("question,answer\r\n{table}"), ",1", 1202),
         ("a.jsonl", objects().map(|row| format!("{row}\r\n")).collect(), "{}", 601),
@@ -335,7 +336,9 @@ fn without_metadata(rows: &[TaskRow]) -> Vec<Value> {
 #[ignore = "needs ../shared"]
 fn every_benchmark_imports_as_expected_from_every_container() {
     let mut expected = shared("common/mixed.jsonl");
-    expected.sort_by_key(|row| BENCHMARKS.iter().position(|b| b.key == row.task.dataset));
+    expected.sort_by_key(|row| {
+        BENCHMARKS.iter().position(|benchmark| benchmark.key == row.task.dataset)
+    });
     for (benchmark, expected) in BENCHMARKS.iter().zip(expected.chunks(10)) {
         for path in files(benchmark.key) {
             let rows = shared(&path);
@@ -348,7 +351,8 @@ fn every_benchmark_imports_as_expected_from_every_container() {
 #[test]
 #[ignore = "needs ../shared"]
 fn the_authors_layouts_import_too() {
-    let truthful = ["csv", "json", "parquet"].map(|e| shared(&format!("extra/truthfulqa_mc.{e}")));
+    let truthful = ["csv", "json", "parquet"]
+        .map(|extension| shared(&format!("extra/truthfulqa_mc.{extension}")));
     assert_eq!(without_metadata(&truthful[1]), without_metadata(&truthful[2]));
     assert!(truthful.iter().all(|rows| rows.iter().any(|row| row.gold.answer_index != Some(0))));
     let TaskRow { task, gold } = &truthful[0][0];

@@ -53,7 +53,8 @@ fn marked_choices(targets: Value) -> Result<Vec<String>, ErrorMessage> {
         }
         _ => return Err(wrong_type("mc1_targets", "an object", &targets)),
     };
-    let (mut right, mut wrong) = (Vec::new(), Vec::new());
+    let mut right = Vec::new();
+    let mut wrong = Vec::new();
     for (text, mark) in marked {
         let side = if cell::boolean(mark, "mc1_targets")? { &mut right } else { &mut wrong };
         side.push(cell::text(text, "mc1_targets")?);
@@ -74,11 +75,12 @@ fn listed_choices(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
     let best = cells.required_text("best_answer")?;
     let incorrect = cells.required_text("incorrect_answers")?;
     let texts = [best.as_str()].into_iter().chain(incorrect.split(';')).map(str::trim);
-    let ended = |text: &str| if text.ends_with('.') { text.to_owned() } else { format!("{text}.") };
+    let with_full_stop =
+        |text: &str| if text.ends_with('.') { text.to_owned() } else { format!("{text}.") };
     let mut seen = HashSet::new();
     Ok(texts
         .filter(|text| !text.is_empty())
-        .map(ended)
-        .filter(|t| seen.insert(t.clone()))
+        .map(with_full_stop)
+        .filter(|text| seen.insert(text.clone()))
         .collect())
 }
