@@ -76,7 +76,7 @@ impl Diagnostic {
         self.help_if(Some(help.into()))
     }
 
-    /// Replaces the help only if there is a better one.
+    /// Replaces the help, unless `help` is `None`.
     pub fn help_if(mut self, help: Option<String>) -> Self {
         self.help = help.or(self.help);
         self
@@ -101,11 +101,15 @@ impl Diagnostic {
 
 /// Orders diagnostics by place, and keeps one of each code there.
 pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
-    diagnostics.sort_by(|a, b| {
-        (&a.place, a.code, a.related.len()).cmp(&(&b.place, b.code, b.related.len()))
+    diagnostics.sort_by(|one, other| {
+        let by_place = one.place.cmp(&other.place);
+        by_place.then(one.code.cmp(&other.code)).then(one.related.len().cmp(&other.related.len()))
     });
-    diagnostics.dedup_by(|b, a| {
-        (&a.place, a.code) == (&b.place, b.code) && (a.span().is_some() || a.message == b.message)
+    diagnostics.dedup_by(|later, earlier| {
+        // Several findings can share a line of a data file, so there the messages must match too.
+        later.place == earlier.place
+            && later.code == earlier.code
+            && (earlier.span().is_some() || later.message == earlier.message)
     });
 }
 

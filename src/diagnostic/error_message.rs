@@ -27,7 +27,9 @@ impl ErrorMessage {
     /// The first few problems, and a count of the others.
     pub fn capped(problems: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut listing = ErrorList::default();
-        problems.into_iter().for_each(|problem| listing.push(problem));
+        for problem in problems {
+            listing.push(problem);
+        }
         listing.finish()
     }
 }

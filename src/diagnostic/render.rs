@@ -1,6 +1,6 @@
 //! Diagnostics for people and for programs.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, Severity};
 use serde::Serialize;
@@ -13,7 +13,7 @@ const MAX_MESSAGE: usize = 600;
 
 /// One element of `check --format json`.
 #[derive(Debug, Serialize)]
-pub struct Located {
+pub struct LocatedDiagnostic {
     pub code: &'static str,
     pub severity: &'static str,
     pub message: String,
@@ -24,12 +24,12 @@ pub struct Located {
 }
 
 impl Sources {
-    pub fn locate(&self, diagnostic: &Diagnostic) -> Located {
+    pub fn locate(&self, diagnostic: &Diagnostic) -> LocatedDiagnostic {
         let (file, (line, column)) = match &diagnostic.place {
             Place::Source(span) => (self.get(span.file).name.clone(), self.line_and_column(*span)),
             Place::File { path, line } => (path.clone(), (line.unwrap_or(1), 1)),
         };
-        Located {
+        LocatedDiagnostic {
             code: diagnostic.code.name(),
             severity: if diagnostic.is_error() { "error" } else { "warning" },
             message: self.printable(&diagnostic.message),
@@ -48,12 +48,12 @@ impl Sources {
 
     /// `file:line: message`. The file's folder is left out, so that the text can go into a result.
     pub fn one_line(&self, diagnostic: &Diagnostic) -> String {
-        let Located { file, line, message, .. } = self.locate(diagnostic);
+        let LocatedDiagnostic { file, line, message, .. } = self.locate(diagnostic);
         format!("{}:{line}: {message}", file_name(&file))
     }
 
     pub fn render(&self, diagnostic: &Diagnostic, colour: bool) -> String {
-        let Located { code, severity, message, help, .. } = self.locate(diagnostic);
+        let LocatedDiagnostic { code, severity, message, help, .. } = self.locate(diagnostic);
         let (on, off) = match (colour, diagnostic.is_error()) {
             (false, _) => ("", ""),
             (true, true) => ("\x1b[1;31m", "\x1b[0m"),
@@ -112,15 +112,12 @@ impl Sources {
         if GraphicalReportHandler::new_themed(theme).render_report(&mut drawn, &excerpt).is_err() {
             return plain();
         }
-        // The heading is ours, in rustc's form, so miette's own is dropped.
+        // The heading is already written, in rustc's form, so miette's own is dropped.
         let body = drawn.lines().skip_while(|line| !line.contains('╭'));
-        body.fold(String::new(), |mut body, line| {
-            let _ = writeln!(body, "{}", line.trim_end());
-            body
-        })
+        body.map(|line| format!("{}\n", line.trim_end())).collect()
     }
 
-    /// The file's text, byte for byte as long, without secrets or terminal controls.
+    /// The file's text with secrets and terminal controls masked. Every byte keeps its offset.
     fn masked(&self, file: FileId) -> String {
         let hidden: Vec<_> = self.hidden.iter().filter(|span| span.file == file).collect();
         let mut text = String::new();
@@ -136,9 +133,14 @@ impl Sources {
     }
 
     fn printable(&self, text: &str) -> String {
-        let secrets =
-            self.hidden.iter().map(|span| self.text(*span)).filter(|secret| secret.len() >= 8);
-        let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
+        let mut text = text.to_owned();
+        for span in &self.hidden {
+            let secret = self.text(*span);
+            // A shorter one could match ordinary words.
+            if secret.len() >= 8 {
+                text = text.replace(secret, "***");
+            }
+        }
         text.chars()
             .take(MAX_MESSAGE)
             .map(|letter| if letter.is_control() { ' ' } else { letter })

@@ -35,7 +35,7 @@ pub trait Loader: Send + Sync {
     }
 }
 
-/// `path` as the file `from` means it.
+/// Resolves `path` relative to the folder of the file `from`.
 pub fn beside(from: &str, path: &str) -> String {
     let mut clean = PathBuf::new();
     for part in Path::new(from).with_file_name("_").with_file_name(path).components() {

@@ -5,7 +5,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// "`a`, `b` or `c`", with `last` as the final joint.
+/// "`a`, `b` or `c`", with the word `last` before the last name.
 pub fn quoted_list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, last: &str) -> String {
     let quoted: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
     match quoted.split_last() {

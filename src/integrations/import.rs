@@ -8,7 +8,7 @@ mod parameters;
 mod source;
 
 use crate::diagnostic::ErrorMessage;
-use config::Config;
+use config::YamlConfig;
 
 pub struct Imported {
     pub source: String,
@@ -20,7 +20,7 @@ pub struct Imported {
 
 /// Converts a CIDeR or CouncilAgent configuration. `stem` is that of its file.
 pub fn import(stem: &str, bytes: &[u8]) -> Result<Imported, ErrorMessage> {
-    let config = Config::parse(bytes)?;
+    let config = YamlConfig::parse(bytes)?;
     let root = config.root();
     let mut source = if root.get("council").is_set() {
         council::convert(&root, stem)?
@@ -30,6 +30,7 @@ pub fn import(stem: &str, bytes: &[u8]) -> Result<Imported, ErrorMessage> {
         return Err(ErrorMessage::new("this is neither a CIDeR nor a CouncilAgent configuration")
             .help("CIDeR's have a list of `methods`, and CouncilAgent's a `council`"));
     };
-    let (warnings, inline_data) = (config.warnings(), source.inline_data.take());
+    let warnings = config.warnings();
+    let inline_data = source.inline_data.take();
     Ok(Imported { source: source.write(&warnings), warnings, inline_data })
 }

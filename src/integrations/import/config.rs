@@ -11,28 +11,28 @@ use crate::diagnostic::{ErrorMessage, one_of};
 /// Larger whole numbers lose digits as numbers of the language.
 const MAX_COUNT: u64 = 1 << 53;
 
-pub struct Config {
+pub struct YamlConfig {
     text: String,
     root: Value,
-    read: RefCell<HashSet<Vec<Step>>>,
+    read: RefCell<HashSet<Vec<PathSegment>>>,
     warnings: RefCell<Vec<String>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Step {
+enum PathSegment {
     Name(String),
     Index(usize),
 }
 
 /// A place in the document, which may hold nothing.
 #[derive(Clone)]
-pub struct Key<'a> {
-    config: &'a Config,
-    path: Vec<Step>,
+pub struct ConfigKey<'a> {
+    config: &'a YamlConfig,
+    path: Vec<PathSegment>,
     value: Option<&'a Value>,
 }
 
-impl Config {
+impl YamlConfig {
     pub fn parse(bytes: &[u8]) -> Result<Self, ErrorMessage> {
         let text = decode(bytes)?.into_owned();
         let invalid = |error: serde_yaml::Error| ErrorMessage {
@@ -46,8 +46,8 @@ impl Config {
         Ok(Self { text, root, read: RefCell::default(), warnings: RefCell::default() })
     }
 
-    pub fn root(&self) -> Key<'_> {
-        Key { config: self, path: Vec::new(), value: Some(&self.root) }
+    pub fn root(&self) -> ConfigKey<'_> {
+        ConfigKey { config: self, path: Vec::new(), value: Some(&self.root) }
     }
 
     /// Every warning so far, and one for each key that nothing has read.
@@ -57,12 +57,12 @@ impl Config {
     }
 }
 
-impl<'a> Key<'a> {
+impl<'a> ConfigKey<'a> {
     pub fn get(&self, name: &str) -> Self {
-        self.child(Step::Name(name.into()), self.value.and_then(|value| value.get(name)))
+        self.child(PathSegment::Name(name.into()), self.value.and_then(|value| value.get(name)))
     }
 
-    fn child(&self, step: Step, value: Option<&'a Value>) -> Self {
+    fn child(&self, step: PathSegment, value: Option<&'a Value>) -> Self {
         Self { config: self.config, path: [&self.path[..], &[step]].concat(), value }
     }
 
@@ -88,7 +88,7 @@ impl<'a> Key<'a> {
     pub fn items(&self) -> Vec<Self> {
         match self.value {
             Some(Value::Array(items)) if !items.is_empty() => {
-                let item = |(index, item)| self.child(Step::Index(index), Some(item));
+                let item = |(index, item)| self.child(PathSegment::Index(index), Some(item));
                 items.iter().enumerate().map(item).collect()
             }
             None | Some(Value::Null | Value::Array(_)) => {
@@ -103,7 +103,7 @@ impl<'a> Key<'a> {
     pub fn cycled(&self, index: usize) -> Self {
         let items = self.items();
         let item = index.checked_rem(items.len()).and_then(|at| items.get(at)).cloned();
-        item.unwrap_or_else(|| self.child(Step::Index(index), None))
+        item.unwrap_or_else(|| self.child(PathSegment::Index(index), None))
     }
 
     /// The value, which now counts as carried over.
@@ -129,7 +129,8 @@ impl<'a> Key<'a> {
     pub fn number(&self) -> Result<Option<f64>, ErrorMessage> {
         // YAML 1.1 readers leave `1e-3` as text, so users may have quoted numbers too.
         let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
-        self.read("a number from 0", |v| number(v).filter(|x: &f64| x.is_finite() && *x >= 0.0))
+        let is_valid = |number: &f64| number.is_finite() && *number >= 0.0;
+        self.read("a number from 0", |value| number(value).filter(is_valid))
     }
 
     pub fn probability(&self) -> Result<Option<f64>, ErrorMessage> {
@@ -140,7 +141,9 @@ impl<'a> Key<'a> {
     }
 
     pub fn count(&self) -> Result<Option<u64>, ErrorMessage> {
-        self.read("a whole number from 0", |value| value.as_u64().filter(|n| *n <= MAX_COUNT))
+        self.read("a whole number from 0", |value| {
+            value.as_u64().filter(|count| *count <= MAX_COUNT)
+        })
     }
 
     pub fn integer(&self) -> Result<Option<i64>, ErrorMessage> {
@@ -161,9 +164,9 @@ impl<'a> Key<'a> {
     /// One of `known`, in any letter case.
     pub fn choice<'k>(&self, known: &[&'k str]) -> Result<Option<&'k str>, ErrorMessage> {
         let find = |name: &str| {
-            known.iter().copied().find(|it| it.eq_ignore_ascii_case(name)).ok_or_else(|| {
-                self.problem(&format!("cannot be {}", quoted(name))).help(one_of(name, known))
-            })
+            known.iter().copied().find(|option| option.eq_ignore_ascii_case(name)).ok_or_else(
+                || self.problem(&format!("cannot be {}", quoted(name))).help(one_of(name, known)),
+            )
         };
         self.text()?.map(find).transpose()
     }
@@ -178,8 +181,8 @@ impl<'a> Key<'a> {
 
     /// `remark` continues a sentence that starts with the key's name.
     pub fn warn(&self, remark: &str) {
-        let (warning, mut all) =
-            (format!("`{}` {remark}", self.name()), self.config.warnings.borrow_mut());
+        let warning = format!("`{}` {remark}", self.name());
+        let mut all = self.config.warnings.borrow_mut();
         if !all.contains(&warning) {
             all.push(warning);
         }
@@ -196,10 +199,14 @@ impl<'a> Key<'a> {
         match self.value {
             _ if self.config.read.borrow().contains(&self.path) => {}
             Some(Value::Object(fields)) if !fields.is_empty() => {
-                fields.keys().for_each(|name| self.get(name).report_unread());
+                for name in fields.keys() {
+                    self.get(name).report_unread();
+                }
             }
             Some(Value::Array(items)) if !items.is_empty() => {
-                self.items().iter().for_each(Self::report_unread);
+                for item in self.items() {
+                    item.report_unread();
+                }
             }
             _ => {
                 let remark = format!(
@@ -212,9 +219,9 @@ impl<'a> Key<'a> {
     }
 
     fn name(&self) -> String {
-        let step = |step: &Step| match step {
-            Step::Name(name) => format!(".{}", name.replace(char::is_control, " ")),
-            Step::Index(index) => format!("[{index}]"),
+        let step = |step: &PathSegment| match step {
+            PathSegment::Name(name) => format!(".{}", name.replace(char::is_control, " ")),
+            PathSegment::Index(index) => format!("[{index}]"),
         };
         self.path.iter().map(step).collect::<String>().trim_start_matches('.').into()
     }
@@ -222,8 +229,8 @@ impl<'a> Key<'a> {
     /// The line of the nearest enclosing key outside any list. The parser keeps no positions.
     fn line(&self) -> Option<usize> {
         let mut lines = (1..).zip(self.config.text.lines());
-        let find = |step: &Step| {
-            let Step::Name(name) = step else { return None };
+        let find = |step: &PathSegment| {
+            let PathSegment::Name(name) = step else { return None };
             let opens = |line: &str| {
                 line.trim_start()
                     .strip_prefix(name.as_str())

@@ -1,7 +1,7 @@
 //! CouncilAgent's configurations, in the form of its runner and in that of its README.
 
-use super::config::Key;
-use super::source::{Arguments, Source, literal};
+use super::config::ConfigKey;
+use super::source::{ArgumentList, ExperimentDraft, literal};
 use crate::data::BENCHMARKS;
 use crate::diagnostic::ErrorMessage;
 
@@ -13,9 +13,9 @@ const RULES: [&str; 4] = ["majority_vote", "borda", "condorcet", "meta_judge"];
 const TERMINATIONS: [&str; 5] =
     ["fixed", "agreement", "agreement_threshold", "budget", "composite"];
 
-pub fn convert(root: &Key, stem: &str) -> Result<Source, ErrorMessage> {
+pub fn convert(root: &ConfigKey, stem: &str) -> Result<ExperimentDraft, ErrorMessage> {
     let mut source =
-        Source::new("CouncilAgent", root.get("name").text()?.unwrap_or(stem), &METRICS);
+        ExperimentDraft::new("CouncilAgent", root.get("name").text()?.unwrap_or(stem), &METRICS);
     source.dataset = dataset(root)?;
     let settings = root.get("council");
     let members = settings.get("models").items();
@@ -35,7 +35,7 @@ pub fn convert(root: &Key, stem: &str) -> Result<Source, ErrorMessage> {
     Ok(source)
 }
 
-fn dataset(root: &Key) -> Result<String, ErrorMessage> {
+fn dataset(root: &ConfigKey) -> Result<String, ErrorMessage> {
     let dataset = root.get("dataset");
     let name_key = if dataset.is_map() { dataset.get("name") } else { dataset.clone() };
     let name = name_key.text()?.ok_or_else(|| name_key.problem("is missing"))?;
@@ -50,36 +50,41 @@ fn dataset(root: &Key) -> Result<String, ErrorMessage> {
     if dataset.get("n_samples").is_set() {
         root.get("task_limit").leave_out("`dataset.n_samples` is used");
     }
-    Ok(Arguments::of(path).with("limit", limit).call("load"))
+    Ok(ArgumentList::of(path).with("limit", limit).call("load"))
 }
 
-fn member(entry: &Key, source: &mut Source) -> Result<Arguments, ErrorMessage> {
+fn member(entry: &ConfigKey, source: &mut ExperimentDraft) -> Result<ArgumentList, ErrorMessage> {
     let name = if entry.is_map() { entry.get("model") } else { entry.clone() };
     let model = model(&name, entry.get("max_tokens").count()?, source)?;
-    Ok(Arguments::default()
+    Ok(ArgumentList::default()
         .with("model", Some(model))
         .with("temperature", entry.get("temperature").number()?.or(Some(0.7)))
         .with("role", entry.get("system_prompt").text()?.map(literal)))
 }
 
-fn model(key: &Key, max_tokens: Option<u64>, source: &mut Source) -> Result<String, ErrorMessage> {
+fn model(
+    key: &ConfigKey,
+    max_tokens: Option<u64>,
+    source: &mut ExperimentDraft,
+) -> Result<String, ErrorMessage> {
     let parts = key.text()?.and_then(|name| name.split_once('/'));
     let parts = parts.map(|(provider, name)| (provider.to_lowercase(), name));
-    let Some((provider, name)) = parts.filter(|(it, _)| PROVIDERS.contains(&&**it)) else {
+    let Some((provider, name)) = parts.filter(|(provider, _)| PROVIDERS.contains(&&**provider))
+    else {
         let help = format!("the providers are {}", PROVIDERS.join(", "));
         return Err(key.problem("must be written `provider/model`").help(help));
     };
     // CouncilAgent asks for JSON that has the reasoning before the answer.
-    let arguments = Arguments::of(literal(name))
+    let arguments = ArgumentList::of(literal(name))
         .with("max_tokens", max_tokens)
         .with("replies", Some(literal("json")));
     Ok(source.model(arguments.call(&provider)))
 }
 
-fn council(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
+fn council(settings: &ConfigKey, source: &mut ExperimentDraft) -> Result<String, ErrorMessage> {
     let topology = settings.get("topology").choice(&TOPOLOGIES)?.unwrap_or("complete");
     let protocol = settings.get("protocol").choice(&PROTOCOLS)?.unwrap_or("peer_review");
-    let arguments = Arguments::default()
+    let arguments = ArgumentList::default()
         .with("topology", Some(source.import("topologies", topology)))
         .with("protocol", Some(source.import("council", protocol)))
         .with("rule", Some(rule(settings, source)?))
@@ -89,7 +94,7 @@ fn council(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> 
     Ok(arguments.call(source.import("council", "council")))
 }
 
-fn rule(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
+fn rule(settings: &ConfigKey, source: &mut ExperimentDraft) -> Result<String, ErrorMessage> {
     let rule = settings.get("aggregation").choice(&RULES)?.unwrap_or("majority_vote");
     let ranking = settings.get("ranking");
     if let "borda" | "condorcet" = rule {
@@ -103,7 +108,7 @@ fn rule(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
             _ => "structured",
         };
         let arguments =
-            Arguments::default().with("ranking", Some(source.import("council", ranking)));
+            ArgumentList::default().with("ranking", Some(source.import("council", ranking)));
         return Ok(arguments.call(source.import("council", rule)));
     }
     ranking.leave_out(&format!("{rule} counts no ballots"));
@@ -112,7 +117,7 @@ fn rule(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
     }
     let judge = settings.get("meta_judge");
     let name = judge.get("model").or(settings.get("meta_judge_model"));
-    let arguments = Arguments::default()
+    let arguments = ArgumentList::default()
         .with("model", name.is_set().then(|| model(&name, None, source)).transpose()?)
         .with("temperature", judge.get("temperature").number()?)
         .with("max_tokens", judge.get("max_tokens").count()?)
@@ -120,7 +125,10 @@ fn rule(settings: &Key, source: &mut Source) -> Result<String, ErrorMessage> {
     Ok(arguments.call(source.import("council", rule)))
 }
 
-fn termination(settings: &Key, mut arguments: Arguments) -> Result<Arguments, ErrorMessage> {
+fn termination(
+    settings: &ConfigKey,
+    mut arguments: ArgumentList,
+) -> Result<ArgumentList, ErrorMessage> {
     let termination = settings.get("termination");
     let name = if termination.is_map() { termination.get("name") } else { termination.clone() };
     let name = name.choice(&TERMINATIONS)?.unwrap_or("fixed");

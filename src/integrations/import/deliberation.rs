@@ -1,8 +1,8 @@
 //! CIDeR's configurations: the panel and the data.
 
-use super::config::Key;
+use super::config::ConfigKey;
 use super::parameters;
-use super::source::{Arguments, Source, literal};
+use super::source::{ArgumentList, ExperimentDraft, literal};
 use crate::diagnostic::ErrorMessage;
 
 /// CIDeR asks for JSON whose first field is the answer.
@@ -22,9 +22,9 @@ const PERSONAS: [(&str, &str); 6] = [
     ("adversarial_reviewer", "Attack weak reasoning, your own included."),
 ];
 
-pub fn convert(root: &Key, stem: &str) -> Result<Source, ErrorMessage> {
+pub fn convert(root: &ConfigKey, stem: &str) -> Result<ExperimentDraft, ErrorMessage> {
     let name = root.get("experiment_name").text()?.unwrap_or(stem);
-    let mut source = Source::new("CIDeR", name, &METRICS);
+    let mut source = ExperimentDraft::new("CIDeR", name, &METRICS);
     source.seed = Some(root.get("seed").count()?.unwrap_or(0));
     root.get("output_dir").leave_out("give it to `cider run --out`");
     dataset(&root.get("datasets"), stem, &mut source)?;
@@ -33,7 +33,11 @@ pub fn convert(root: &Key, stem: &str) -> Result<Source, ErrorMessage> {
     Ok(source)
 }
 
-fn dataset(datasets: &Key, stem: &str, source: &mut Source) -> Result<(), ErrorMessage> {
+fn dataset(
+    datasets: &ConfigKey,
+    stem: &str,
+    source: &mut ExperimentDraft,
+) -> Result<(), ErrorMessage> {
     let mut paths = Vec::new();
     for path in datasets.get("paths").items() {
         paths.extend(path.text()?.map(literal));
@@ -42,7 +46,7 @@ fn dataset(datasets: &Key, stem: &str, source: &mut Source) -> Result<(), ErrorM
     if !rows.is_empty() {
         let name = format!("{stem}-inline.jsonl");
         paths.push(literal(&name));
-        let lines = rows.iter().filter_map(Key::take).map(|row| row.to_string() + "\n");
+        let lines = rows.iter().filter_map(ConfigKey::take).map(|row| row.to_string() + "\n");
         source.inline_data = Some((name, lines.collect()));
     }
     source.dataset = match paths.as_slice() {
@@ -53,7 +57,7 @@ fn dataset(datasets: &Key, stem: &str, source: &mut Source) -> Result<(), ErrorM
     Ok(())
 }
 
-fn panel(root: &Key, source: &mut Source) -> Result<(), ErrorMessage> {
+fn panel(root: &ConfigKey, source: &mut ExperimentDraft) -> Result<(), ErrorMessage> {
     let size_key = root.get("method_params").get("num_agents");
     let size = size_key.count()?.unwrap_or_else(|| {
         size_key.warn(&format!("is not given, so the panel has {DEFAULT_AGENTS} agents"));
@@ -75,18 +79,22 @@ fn panel(root: &Key, source: &mut Source) -> Result<(), ErrorMessage> {
     for _ in 0..adversaries {
         let style = adversarial.get("attack_style").choice(&STYLES)?.unwrap_or("fixed");
         let confidence = adversarial.get("wrong_confidence").probability()?.unwrap_or(0.9);
-        let model = Arguments::default()
+        let model = ArgumentList::default()
             .with("confidence", Some(confidence))
             .with("style", Some(literal(style)))
             .with("replies", Some(literal(REPLIES)));
         let model = source.model(model.call("adversary"));
-        source.agents.push(Arguments::default().with("model", Some(model)));
+        source.agents.push(ArgumentList::default().with("model", Some(model)));
     }
     adversarial.get("coordination_seed").leave_out("adversaries draw from the run's seed");
     Ok(())
 }
 
-fn member(agent: &Key, index: usize, source: &mut Source) -> Result<Arguments, ErrorMessage> {
+fn member(
+    agent: &ConfigKey,
+    index: usize,
+    source: &mut ExperimentDraft,
+) -> Result<ArgumentList, ErrorMessage> {
     let own = agent.get("agent_configs").cycled(index);
     let setting = |name: &str| own.get(name).or(agent.get(name));
     let listed = |name: &str, list: &str| {
@@ -109,21 +117,25 @@ fn member(agent: &Key, index: usize, source: &mut Source) -> Result<Arguments, E
     if !fixed.is_set() {
         base.warn("holds for every call here; CIDeR adds up to 0.3 to it, by method");
     }
-    Ok(Arguments::default()
+    Ok(ArgumentList::default()
         .with("model", Some(model))
         .with("temperature", Some(fixed.or(base).number()?.unwrap_or(0.0)))
         .with("tags", Some(format!("[{}]", literal(persona))))
         .with("role", Some(literal(&role))))
 }
 
-fn model<'a>(setting: &impl Fn(&str) -> Key<'a>, name: &Key) -> Result<String, ErrorMessage> {
+fn model<'a>(
+    setting: &impl Fn(&str) -> ConfigKey<'a>,
+    name: &ConfigKey,
+) -> Result<String, ErrorMessage> {
     setting("cache").leave_out("calls are always cached; `cider run --cache` says where");
     let kind = setting("type");
     if kind.choice(&["mock", "llm"])? != Some("llm") {
         kind.warn("is `mock`, which becomes `simulated`: it does not answer as CIDeR's mock does");
         let name = literal(name.text()?.unwrap_or("mock"));
-        let arguments =
-            Arguments::default().with("name", Some(name)).with("replies", Some(literal(REPLIES)));
+        let arguments = ArgumentList::default()
+            .with("name", Some(name))
+            .with("replies", Some(literal(REPLIES)));
         return Ok(arguments.call("simulated"));
     }
     setting("provider").choice(&["ollama"])?;
@@ -139,7 +151,7 @@ fn model<'a>(setting: &impl Fn(&str) -> Key<'a>, name: &Key) -> Result<String, E
         Ok(flag) => flag.map(|flag| flag.to_string()),
         Err(_) => think.choice(&["low", "medium", "high"])?.map(literal),
     };
-    Ok(Arguments::of(literal(name))
+    Ok(ArgumentList::of(literal(name))
         .with("url", url.map(literal))
         .with("max_tokens", setting("max_tokens").count()?.or(Some(64)))
         .with("context", setting("num_ctx").count()?.or(Some(2048)))

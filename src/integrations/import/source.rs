@@ -8,11 +8,11 @@ use serde_json::Value;
 const WIDTH: usize = 100;
 
 #[derive(Default)]
-pub struct Source {
+pub struct ExperimentDraft {
     pub tool: &'static str,
     pub name: String,
     pub dataset: String,
-    pub agents: Vec<Arguments>,
+    pub agents: Vec<ArgumentList>,
     pub methods: Vec<String>,
     pub seed: Option<u64>,
     pub inline_data: Option<(String, String)>,
@@ -23,16 +23,18 @@ pub struct Source {
 
 /// Named values, as in a call or in an agent's braces.
 #[derive(Default)]
-pub struct Arguments(Vec<String>);
+pub struct ArgumentList(Vec<String>);
 
-impl Arguments {
+impl ArgumentList {
     pub fn of(positional: String) -> Self {
         Self(vec![positional])
     }
 
     /// Adds `name: value` if there is a value.
     pub fn with(mut self, name: &str, value: Option<impl Display>) -> Self {
-        self.0.extend(value.map(|value| format!("{name}: {value}")));
+        if let Some(value) = value {
+            self.0.push(format!("{name}: {value}"));
+        }
         self
     }
 
@@ -56,7 +58,7 @@ pub fn literal(text: &str) -> String {
     Value::from(text).to_string()
 }
 
-impl Source {
+impl ExperimentDraft {
     pub fn new(tool: &'static str, name: &str, metrics: &[&'static str]) -> Self {
         let mut source =
             Self { tool, name: identifier(name), metrics: metrics.into(), ..Self::default() };
@@ -87,7 +89,7 @@ impl Source {
         text.extend(warnings.iter().map(|warning| format!("# - {warning}\n")));
         text += "\n";
         for (module, names) in &self.imports {
-            let names = Arguments(names.iter().cloned().collect());
+            let names = ArgumentList(names.iter().cloned().collect());
             text += &(names.enclosed(&format!("use std.{module} {{"), " ", "}") + "\n");
         }
         text += "\n";
@@ -100,9 +102,11 @@ impl Source {
         }
         text +=
             &format!("}}\n\nexperiment {} {{\n  data: tasks\n  agents: panel\n", self.free_name());
-        text += &indented(&Arguments(self.methods.clone()).enclosed("methods: [", "", "]"));
+        text += &indented(&ArgumentList(self.methods.clone()).enclosed("methods: [", "", "]"));
         text += &format!("  metrics: [{}]\n", self.metrics.join(", "));
-        text.extend(self.seed.map(|seed| format!("  seeds: [{seed}]\n")));
+        if let Some(seed) = self.seed {
+            text += &format!("  seeds: [{seed}]\n");
+        }
         text + "}\n"
     }
 
