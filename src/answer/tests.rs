@@ -361,7 +361,7 @@ fn grades_every_golden_case() {
     for case in ["golden/grading.jsonl", "golden/grading-2.jsonl"].into_iter().flat_map(shared) {
         let (reading, correct) = grade(&case["task"], &case);
         if case["correct"] != correct
-            || case.get("answer").is_some_and(|a| *a != json!(reading.answer))
+            || case.get("answer").is_some_and(|answer| *answer != json!(reading.answer))
         {
             missed.push(format!("{} read as {:?}", case["text"], reading.answer));
         }
@@ -428,8 +428,9 @@ fn text_scores_match_the_reference_packages() {
         {
             let references = case["aliases"].as_array().unwrap().iter().chain([&case["answer"]]);
             let prediction = case["prediction"].as_str().unwrap();
-            let best =
-                references.map(|r| score(prediction, r.as_str().unwrap())).fold(0.0, f64::max);
+            let best = references
+                .map(|reference| score(prediction, reference.as_str().unwrap()))
+                .fold(0.0, f64::max);
             assert!((best - case[name].as_f64().unwrap()).abs() < 1e-9, "{name} of {case}");
         }
     }

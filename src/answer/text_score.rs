@@ -68,11 +68,11 @@ pub fn bleu4(prediction: &str, reference: &str) -> f64 {
     bleu(prediction, reference, 4)
 }
 
-fn rouge(prediction: &str, reference: &str, n: usize) -> f64 {
+fn rouge(prediction: &str, reference: &str, gram_size: usize) -> f64 {
     let prediction = rouge_tokens(prediction);
     let reference = rouge_tokens(reference);
-    let shared = matches(&prediction, &reference, n);
-    f_measure(shared, prediction.windows(n).len(), reference.windows(n).len())
+    let shared = matches(&prediction, &reference, gram_size);
+    f_measure(shared, prediction.windows(gram_size).len(), reference.windows(gram_size).len())
 }
 
 fn bleu(prediction: &str, reference: &str, order: usize) -> f64 {
@@ -81,9 +81,9 @@ fn bleu(prediction: &str, reference: &str, order: usize) -> f64 {
     if matches(&prediction, &reference, 1) == 0 {
         return 0.0;
     }
-    let log_precision = |n| {
-        let shared = (matches(&prediction, &reference, n) as f64).max(SMOOTHING);
-        (shared / prediction.windows(n).len().max(1) as f64).ln()
+    let log_precision = |gram_size| {
+        let shared = (matches(&prediction, &reference, gram_size) as f64).max(SMOOTHING);
+        (shared / prediction.windows(gram_size).len().max(1) as f64).ln()
     };
     let brevity = (1.0 - reference.len() as f64 / prediction.len() as f64).min(0.0);
     (brevity + (1..=order).map(log_precision).sum::<f64>() / order as f64).exp()
@@ -94,13 +94,13 @@ fn f_measure(shared: usize, predicted: usize, expected: usize) -> f64 {
 }
 
 /// The size of the multiset overlap of n-grams.
-fn matches(prediction: &[String], reference: &[String], n: usize) -> usize {
+fn matches(prediction: &[String], reference: &[String], gram_size: usize) -> usize {
     let mut unused: HashMap<&[String], usize> = HashMap::new();
-    for gram in reference.windows(n) {
+    for gram in reference.windows(gram_size) {
         *unused.entry(gram).or_default() += 1;
     }
     let mut shared = 0;
-    for gram in prediction.windows(n) {
+    for gram in prediction.windows(gram_size) {
         if let Some(left) = unused.get_mut(gram).filter(|left| **left > 0) {
             *left -= 1;
             shared += 1;

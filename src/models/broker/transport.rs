@@ -74,12 +74,12 @@ impl Transport {
         }
         let mut headers = HeaderMap::new();
         for (name, value) in values {
-            let (Ok(header), Ok(mut value)) =
-                (HeaderName::try_from(name), HeaderValue::try_from(value))
-            else {
+            let invalid = || {
                 let message = format!("model `{model}` cannot send its `{name}` header");
-                return Err(CallError::fatal(message, "give it one line of plain text"));
+                CallError::fatal(message, "give it one line of plain text")
             };
+            let header = HeaderName::try_from(name).map_err(|_| invalid())?;
+            let mut value = HeaderValue::try_from(value).map_err(|_| invalid())?;
             value.set_sensitive(true);
             headers.insert(header, value);
         }

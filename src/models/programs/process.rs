@@ -61,11 +61,9 @@ impl Process {
     pub fn start(mut command: Command) -> io::Result<StartedProcess> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, group) = ProcessGroup::spawn(command.kill_on_drop(true))?;
-        let (Some(stdin), Some(stdout), Some(mut errors)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
+        let stdin = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let stdout = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut errors = child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let stderr = Arc::<Mutex<Vec<u8>>>::default();
         let tail = stderr.clone();
         let stderr_reader = tokio::spawn(async move {

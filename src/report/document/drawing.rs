@@ -132,10 +132,16 @@ impl Drawing {
         for mut shape in other.shapes {
             match &mut shape {
                 Primitive::Line { points, width, .. } => {
-                    points.iter_mut().for_each(shift);
+                    for point in points {
+                        shift(point);
+                    }
                     *width *= scale;
                 }
-                Primitive::Polygon { points, .. } => points.iter_mut().for_each(shift),
+                Primitive::Polygon { points, .. } => {
+                    for point in points {
+                        shift(point);
+                    }
+                }
                 Primitive::Disc { centre, radius, .. } => {
                     shift(centre);
                     *radius *= scale;
