@@ -13,7 +13,6 @@ mod layout;
 mod load;
 mod native;
 mod parquet;
-mod problem;
 mod reader;
 mod records;
 mod review;
@@ -23,6 +22,7 @@ mod source;
 mod table;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use benchmark::{BENCHMARKS, Benchmark};
 pub use cell::column_name;
@@ -32,8 +32,8 @@ pub use deal::{Board, Deal, Spread, icg};
 pub use gold_leak::{file_gives_away, shown_giveaways};
 pub use json::read_objects;
 pub use load::{FORMATS, Options, read_rows};
-pub use problem::{decode, quoted};
 pub use reader::{Note, NoteKey, Readings, ReplyReader};
 pub use review::Dialect;
 pub use row::{Gold, Step, Task, TaskRow, Unit};
 pub use select::{Picked, Picker, Wanted, repeated_ids, show, split};
+pub use text::{decode, quoted};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs::{Decoder, DecoderResult};
 
-use super::problem::{line_breaks, not_text};
+use super::text::{line_breaks, not_text};
 use crate::diagnostic::{ErrorMessage, Stream};
 
 const PIECE_BYTES: usize = 64 << 10;

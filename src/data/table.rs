@@ -8,8 +8,8 @@ use serde_json::Map;
 use super::cell::RecordResult;
 use super::columns::is_position;
 use super::layout::PublishedLayout;
-use super::problem::line_breaks;
 use super::source::TextBuffer;
+use super::text::line_breaks;
 use super::{Columns, column_name, quoted};
 use crate::diagnostic::ErrorMessage;
 
