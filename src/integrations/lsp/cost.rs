@@ -9,12 +9,12 @@ use crate::language::plan::{on_stand_ins, resolve};
 use crate::language::value::ItemId;
 use crate::record::Selection;
 
-/// The panels for which a method that no experiment runs is bounded.
+/// If no experiment runs a method, its calls are shown for panels of these sizes.
 const PANEL_SIZES: [usize; 2] = [3, 5];
 
 /// A list in Markdown, or `None` if nothing can be said.
 pub fn most_calls(file: &CheckedFile, method: ItemId) -> Option<String> {
-    // Only a checked program is sure to end.
+    // Bounding a program that has errors might never end.
     if file.diagnostics.iter().any(Diagnostic::is_error) {
         return None;
     }

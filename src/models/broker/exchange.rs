@@ -137,7 +137,7 @@ pub fn cost_without_reply(call: &Call, body: &Value) -> Spend {
     one_call(reply.usage(), reply.dollars(call.model.price))
 }
 
-/// For a request that may never have arrived: its tokens count, but it is not known to be a call.
+/// The cost of a request that may never have arrived. Its tokens are counted, but not a call.
 fn unconfirmed_cost(call: &Call) -> Spend {
     Spend { calls: 0, ..cost_without_reply(call, &Value::Null) }
 }

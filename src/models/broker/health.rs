@@ -28,7 +28,7 @@ struct HealthCounts {
     replies: u64,
     /// When the newest request that got a reply was sent.
     last_good_request: Option<Instant>,
-    /// Since the last reply.
+    /// When the first failure since the last reply came.
     failing_since: Option<Instant>,
     failing_calls: u32,
     in_flight: u32,
@@ -58,7 +58,7 @@ pub struct HealthReport {
     pub has_replied: bool,
     /// Whether it replied to a request that was sent after this call last failed.
     pub serves_others: bool,
-    /// Since its last reply.
+    /// How long ago the first failure since its last reply came.
     pub failing_for: Duration,
     pub failing_calls: u32,
     /// Whether another request to it is in flight, so that it may be slow rather than broken.

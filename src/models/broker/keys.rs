@@ -59,7 +59,8 @@ impl Keys {
         self
     }
 
-    /// `own`, the providers' variables, and any other that is named like a key.
+    /// The variables that hold secrets: `own`, those of the providers, and any other that is named
+    /// like a key.
     pub(super) fn names_of_secrets(&self, mut own: Vec<String>) -> Vec<String> {
         let official_servers =
             PROVIDERS.into_iter().map(|provider| dialect(provider).official_server());

@@ -68,7 +68,7 @@ impl RateLimiter {
         }
     }
 
-    /// Reports a request that was refused for its rate. `asked` is the wait that the server named.
+    /// Reports a request that was refused for its rate. `retry_after` is the wait that the server named.
     pub fn slow_down(&self, request: SentRequest, retry_after: Option<Duration>) {
         let retry_after = retry_after.map(|wait| wait.min(MINUTE).as_secs_f64());
         lock(&self.throttle).refuse(request, self.began.elapsed().as_secs_f64(), retry_after);

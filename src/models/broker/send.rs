@@ -99,7 +99,8 @@ impl Broker {
     ) -> Result<Result<Reply, FailedAttempt>, CallError> {
         let OutgoingCall { call, route, within, .. } = *outgoing;
         let server = &route.server;
-        // Always taken in this order, so no two calls can wait for each other.
+        // Slots, locks and reservations are always taken in this order, so that no two calls can
+        // wait for each other.
         if outgoing.slot.is_none() {
             outgoing.slot = server.slots.acquire().await.ok();
         }

@@ -86,7 +86,7 @@ impl Throttle {
         self.last
     }
 
-    /// `asked` is the wait that the server named.
+    /// `retry_after` is the wait that the server named.
     pub fn refuse(&mut self, request: SentRequest, now: f64, retry_after: Option<f64>) {
         self.sent_since_refusal = 0;
         if request.number <= self.last_outdated {

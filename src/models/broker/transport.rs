@@ -198,7 +198,8 @@ async fn receive(
         if bytes.len() + chunk.len() > max_bytes {
             return Err(TransportError::TooLarge);
         }
-        // Comments and blank lines keep a connection open, and show no progress.
+        // Only an event extends the deadline. Comments and blank lines just keep the connection
+        // open.
         if chunk.contains(&b'{') {
             deadline = next_deadline();
         }

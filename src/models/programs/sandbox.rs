@@ -192,7 +192,8 @@ impl Interpreter {
             .filter(|prefix| !prefix.starts_with("/usr") && *prefix != Path::new("/"));
         let own = own.flat_map(|prefix| WITHIN_PREFIX.map(|part| prefix.join(part)));
         for path in SYSTEM.iter().map(PathBuf::from).chain(own).filter(|path| path.exists()) {
-            // Made here, since bubblewrap would close them to other users.
+            // The parent folders are made explicitly, since those that bubblewrap makes itself are
+            // closed to other users.
             let mut folders: Vec<_> = path.ancestors().skip(1).collect();
             folders.retain(|folder| folder.parent().is_some() && *folder != Path::new("/tmp"));
             for folder in folders.into_iter().rev() {

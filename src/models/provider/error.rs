@@ -39,7 +39,7 @@ const FILTERED: &[&str] = &[
     "ResponsibleAIPolicyViolation",
     "data_inspection_failed",
 ];
-/// What filters say that have no code.
+/// The messages of content filters that give no code.
 const FILTER_WORDS: &[&str] = &[
     "prompt was flagged",
     "input was flagged",
@@ -206,7 +206,7 @@ fn key_source(call: &Call) -> String {
     }
 }
 
-/// Whether no wait would make room for this request.
+/// Whether this one request is larger than the whole rate limit, so that waiting cannot help.
 fn exceeds_the_limit(reason: &str) -> bool {
     static FIGURES: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?i)limit:? (\d+).*requested:? ~?(\d+)").ok());

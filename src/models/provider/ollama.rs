@@ -11,7 +11,8 @@ use crate::record::Reply;
 
 /// The first version that can be told not to cut prompts.
 const FIRST_SAFE_VERSION: [u32; 3] = [0, 12, 6];
-/// Ollama breaks off a reply after some thirty equal tokens. This many tell that from a torn stream.
+/// Ollama stops a reply after some thirty equal tokens, without marking it done. A stream that ends
+/// in this many equal tokens is taken for such a reply, and not for a lost connection.
 const LOOP_TOKENS: usize = 10;
 
 pub struct Ollama;

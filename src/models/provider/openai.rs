@@ -216,8 +216,8 @@ fn stated(usage: &Value, places: &[&str]) -> Option<u64> {
     places.iter().filter_map(|place| count(usage.pointer(place)?)).max()
 }
 
-/// Input and output. Some servers, such as xAI's, leave reasoning out of the output, and bill it.
-/// What only the total holds counts as output, which is the dearer.
+/// The input and output tokens. Some servers, such as xAI's, leave reasoning out of the output, and
+/// bill it. Tokens that only the total includes count as output, which costs more.
 fn billed_tokens(usage: &Value) -> (u64, u64) {
     let input = stated(usage, INPUT).unwrap_or(0);
     let output = stated(usage, OUTPUT).unwrap_or(0);

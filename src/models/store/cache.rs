@@ -153,7 +153,7 @@ fn connect(path: &Path) -> rusqlite::Result<(Connection, u32)> {
 /// SQLite makes files beside a database even to read it, unless told that nobody changes it.
 fn connect_to_read(path: &Path) -> rusqlite::Result<(Connection, u32)> {
     let escaped = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}"));
-    // Replies that are still in the log would go unseen.
+    // An immutable database is read without its log, which would hide the replies that are there.
     let has_log = path.with_extension("sqlite-wal").metadata().is_ok_and(|log| log.len() > 0);
     let uri = format!("file:{}?immutable={}", escaped.collect::<String>(), !has_log);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;

@@ -39,7 +39,8 @@ impl Loader for Disk {
         let roots =
             [fs::canonicalize(source).ok()?.parent()?.to_owned(), fs::canonicalize(".").ok()?];
         let within = roots.iter().find_map(|root| file.strip_prefix(root).ok())?;
-        // A run keeps a copy, which must not be of `.env`, nor of an interpreter in `.venv`.
+        // A run keeps a copy of each such file, so hidden ones such as `.env` and `.venv` are left
+        // out.
         if within.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
             return None;
         }

@@ -6,7 +6,7 @@ use crate::language::check::{RESULT, fields_at};
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Name, Type};
 
-/// Each with its type. `before` and `declaration` end with the dot.
+/// The fields to offer, each with its type. `before` and `declaration` end with the dot.
 pub fn after_dot(
     file: &CheckedFile,
     before: &str,
@@ -46,7 +46,7 @@ fn ask_checker(file: &CheckedFile, before: &str, declaration: &str) -> Option<Ve
     None
 }
 
-/// What closes all that is open at the end of the code.
+/// The brackets and quotes that close all that is still open at the end of the code.
 fn closing_brackets(code: &str) -> String {
     let mut open = Vec::new();
     for token in tokens(code) {
@@ -65,7 +65,7 @@ fn closing_brackets(code: &str) -> String {
     open.into_iter().rev().collect()
 }
 
-/// Judges by the name before the dot. An unknown name is most often a message.
+/// Guesses the fields from the name before the dot. An unknown name is most often a message.
 fn guess_from_name(before: &str) -> Vec<(Name, String)> {
     let receiver = &before[..before.len() - 1];
     let owners = match last_word(receiver) {

@@ -157,7 +157,7 @@ impl BatchApi<'_> {
         self.request_with_retries(|| self.request(Method::GET, url), format).await
     }
 
-    /// Retries a request that is safe to repeat. What is not found has no documents.
+    /// Retries a request that is safe to repeat. A response of "not found" gives no documents.
     async fn request_with_retries(
         &self,
         request: impl Fn() -> Result<RequestBuilder, CallError>,

@@ -22,7 +22,8 @@ const LONGEST_POLL: Duration = Duration::from_secs(60);
 const MAX_FAILED_POLLS: u32 = 3;
 
 enum SubmitOutcome {
-    /// The batch's id, or every id that could be its.
+    /// Holds the batch's id. If the response was lost, holds the id of every batch that could be
+    /// it.
     Accepted(Vec<String>),
     NoApi,
     Refused(String),
