@@ -21,7 +21,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use calculate::calculate;
 pub use deals::deal;
-pub use rules::{Aggregate, Bounding, Contextual, Evaluation, Feature, Typing};
+pub use rules::{Aggregate, Bounding, Contextual, Feature, Implementation, Typing};
 pub use texts::pattern;
 
 use super::value::{MAX_LIST, MAX_TEXT, Name, Setting, SettingKind, Type, Value};
@@ -36,7 +36,7 @@ pub struct Definition {
     pub doc: &'static str,
     /// A true statement if the result depends on the arguments alone; otherwise a use.
     pub example: &'static str,
-    pub evaluation: Evaluation,
+    pub implementation: Implementation,
     pub typing: Typing,
     pub bounding: Bounding,
     pub features: &'static [Feature],
@@ -46,17 +46,17 @@ pub struct Definition {
 pub struct Builtin {
     pub name: &'static str,
     pub signature: &'static str,
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<BuiltinParameter>,
     pub gives: Type,
     pub doc: &'static str,
     pub example: &'static str,
-    pub evaluation: Evaluation,
+    pub implementation: Implementation,
     pub typing: Typing,
     pub bounding: Bounding,
     features: &'static [Feature],
 }
 
-pub struct Parameter {
+pub struct BuiltinParameter {
     pub name: Name,
     pub takes: Type,
     pub optional: bool,
@@ -90,13 +90,13 @@ pub fn named(name: &str) -> Option<&'static Builtin> {
 
 impl Builtin {
     fn new(definition: &Definition) -> Self {
-        let Definition { signature, doc, example, evaluation, typing, bounding, features } =
+        let Definition { signature, doc, example, implementation, typing, bounding, features } =
             *definition;
         let (name, rest) = signature.split_once('(').unwrap_or_default();
         let (written_parameters, gives) = rest.split_once(") -> ").unwrap_or_default();
         let mut parameters = Vec::new();
         for (name, takes) in Type::parse_fields(written_parameters) {
-            parameters.push(Parameter {
+            parameters.push(BuiltinParameter {
                 optional: name.ends_with('?'),
                 name: name.trim_end_matches('?').into(),
                 takes,
@@ -110,7 +110,7 @@ impl Builtin {
             gives,
             doc,
             example,
-            evaluation,
+            implementation,
             typing,
             bounding,
             features,
@@ -129,7 +129,10 @@ impl Builtin {
 
     /// Whether a call adds to the transcript, as an ask does.
     pub fn makes_messages(&self) -> bool {
-        matches!(self.evaluation, Evaluation::Contextual(Contextual::Disclose | Contextual::Split))
+        matches!(
+            self.implementation,
+            Implementation::Contextual(Contextual::Disclose | Contextual::Split)
+        )
     }
 }
 
@@ -140,7 +143,7 @@ impl std::fmt::Debug for Builtin {
 }
 
 /// One value per parameter; `none` where an optional one was left out.
-pub struct Arguments<'a> {
+pub struct CallArguments<'a> {
     pub builtin: &'static Builtin,
     pub values: &'a [Value],
     pub span: Span,
@@ -150,17 +153,18 @@ pub struct Arguments<'a> {
     pub reader: Option<&'a ReplyReader>,
 }
 
-impl<'a> Arguments<'a> {
+impl<'a> CallArguments<'a> {
     pub fn at(&self, position: usize) -> &'a Value {
         self.values.get(position).unwrap_or(&Value::None)
     }
 
+    /// The argument for the parameter of this name; `none` if there is no such parameter.
     pub fn named(&self, name: &str) -> &'a Value {
-        let position =
-            self.builtin.parameters.iter().position(|parameter| *parameter.name == *name);
-        self.at(position.unwrap_or(usize::MAX))
+        match self.builtin.parameters.iter().position(|parameter| *parameter.name == *name) {
+            Some(position) => self.at(position),
+            None => &Value::None,
+        }
     }
-
     pub fn number(&self, position: usize) -> Result<f64, String> {
         self.number_in(self.at(position))
     }
@@ -211,7 +215,7 @@ impl<'a> Arguments<'a> {
         Err(format!("`{}({:.60})` is not a finite number", self.builtin.name, given.join(", ")))
     }
 
-    fn empty(&self) -> String {
+    fn empty_list_error(&self) -> String {
         format!("`{}` of an empty list has no value", self.builtin.name)
     }
 }

@@ -1,5 +1,6 @@
-//! Checks types and the guarantees, by following every call with what is known of its arguments.
-//! Runs nothing of the program but its constant constructors, and reads no dataset.
+//! Checks types and the guarantees by abstract interpretation: it follows every call with what is
+//! known of its arguments. Runs nothing of the program but its constant constructors, and reads no
+//! dataset.
 
 mod ask;
 mod builtins;
@@ -7,9 +8,9 @@ mod calls;
 mod declarations;
 mod experiment;
 mod expression;
-mod fact;
 mod fields;
 mod independence;
+mod inferred;
 mod narrowing;
 mod operators;
 mod template;
@@ -23,12 +24,13 @@ pub use declarations::RESULT;
 use super::compile::{ENTRY, Expr, Program, compile};
 use super::syntax::ast::Keyword;
 use super::value::{ItemId, Name, Type, Value};
-use crate::diagnostic::{Code, Diagnostic, Loader, Span, tidy};
+use crate::diagnostic::{Code, Diagnostic, Loader, Place, Span, tidy};
+use crate::language::builtin::pattern;
 use crate::record::Override;
-use fact::Fact;
-use independence::{Influence, Way};
+use independence::{InfluenceRoute, PathCondition};
+use inferred::{Inferred, InferredType};
 
-/// Expressions visited, over all expansions, before checking gives up.
+/// Expressions visited, over all calls, before checking gives up.
 const MAX_WORK: usize = 3_000_000;
 /// How deeply calls may nest.
 pub const MAX_CALL_DEPTH: usize = 200;
@@ -44,20 +46,24 @@ pub fn load(path: &str, overrides: &[Override], loader: &dyn Loader) -> (Program
 
 pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<Diagnostic>) {
     let mut checker = Checker::new(program, loader, diagnostics);
-    let written = |id: &ItemId| !program.sources.get(program.item(*id).span.file).is_standard;
-    program.ids().filter(written).for_each(|id| checker.declaration(id));
+    for id in program.ids() {
+        // A standard declaration is checked where it is used, with the arguments that it gets there.
+        if !program.sources.get(program.item(id).span.file).is_standard {
+            checker.declaration(id);
+        }
+    }
     checker.refuse_gold_in_files();
     checker.refuse_unshown_info();
     checker.refuse_unwritten_notes();
-    let json_calls = checker.files.json_calls;
+    let json_calls = checker.usage.json_calls;
     program.fitted =
-        checker.files.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
+        checker.usage.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
     program.json_calls = json_calls;
 }
 
 /// The innermost name or field at an offset of the entry file, and its type.
 pub fn type_at(program: &Program, loader: &dyn Loader, offset: usize) -> Option<(Span, String)> {
-    probe(program, loader, offset)?.kind
+    probe(program, loader, offset)?.type_name
 }
 
 /// The fields, with their types, that could stand where a field is named at an offset.
@@ -69,7 +75,7 @@ pub fn fields_at(
     probe(program, loader, offset)?.fields
 }
 
-fn probe(program: &Program, loader: &dyn Loader, offset: usize) -> Option<Probed> {
+fn probe(program: &Program, loader: &dyn Loader, offset: usize) -> Option<EditorAnswer> {
     let mut diagnostics = Vec::new();
     let mut checker = Checker::new(program, loader, &mut diagnostics);
     checker.probe = Some(offset);
@@ -77,9 +83,10 @@ fn probe(program: &Program, loader: &dyn Loader, offset: usize) -> Option<Probed
     Some(checker.probed)
 }
 
+/// What an editor is told about one offset of the entry file.
 #[derive(Default)]
-struct Probed {
-    kind: Option<(Span, String)>,
+struct EditorAnswer {
+    type_name: Option<(Span, String)>,
     fields: Option<Vec<(Name, String)>>,
 }
 
@@ -87,25 +94,26 @@ struct Checker<'a> {
     program: &'a Program,
     loader: &'a dyn Loader,
     diagnostics: &'a mut Vec<Diagnostic>,
-    globals: HashMap<ItemId, Fact>,
-    /// Expansions that found nothing wrong, and what they gave.
-    expanded: HashMap<ItemId, Vec<calls::Expansion>>,
+    globals: HashMap<ItemId, Inferred>,
+    /// Calls that were found to be right, so that an equal call need not be checked again.
+    checked_calls: HashMap<ItemId, Vec<calls::CheckedCall>>,
     /// The calls that led here, outermost first.
     calls: Vec<(Span, ItemId)>,
     /// The lists of messages that the methods being checked have made so far.
-    made: Vec<Fact>,
-    /// What chose to run the method being checked.
-    called_under: Option<Influence>,
+    made_messages: Vec<Inferred>,
+    /// How replies decided that the method being checked is run at all, if they did.
+    called_under: Option<InfluenceRoute>,
+    /// The expressions visited so far.
     work: usize,
-    files: builtins::Files,
+    usage: builtins::NameUsage,
     /// The offset whose type an editor asks for, and what was found there.
     probe: Option<usize>,
-    probed: Probed,
+    probed: EditorAnswer,
 }
 
-/// On whose behalf code runs, which decides what it may read.
+/// The phase of a run in which code is evaluated, which decides what it may read.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Place {
+enum Phase {
     /// Before there is a task.
     Constant,
     /// While agents deliberate: a task, and no gold.
@@ -116,23 +124,24 @@ enum Place {
     Overall,
 }
 
-struct Frame {
-    slots: Vec<Fact>,
+/// What is known inside one call.
+struct CheckerFrame {
+    slots: Vec<Inferred>,
     /// The paths of the expressions that are known not to be `none` here.
     present: Vec<String>,
-    place: Place,
+    phase: Phase,
     is_method: bool,
-    way: Way,
+    path_condition: PathCondition,
 }
 
-impl Frame {
-    fn new(slots: usize, place: Place) -> Self {
+impl CheckerFrame {
+    fn new(slots: usize, phase: Phase) -> Self {
         Self {
-            slots: vec![Fact::any(); slots],
+            slots: vec![Inferred::any(); slots],
             present: Vec::new(),
-            place,
+            phase,
             is_method: false,
-            way: Way::default(),
+            path_condition: PathCondition::default(),
         }
     }
 }
@@ -143,48 +152,48 @@ impl<'a> Checker<'a> {
         loader: &'a dyn Loader,
         diagnostics: &'a mut Vec<Diagnostic>,
     ) -> Self {
-        let (globals, expanded, calls, made, files) = Default::default();
-        let (work, probe, probed) = (0, None, Probed::default());
         Self {
             program,
             loader,
             diagnostics,
-            globals,
-            expanded,
-            calls,
-            made,
+            globals: HashMap::new(),
+            checked_calls: HashMap::new(),
+            calls: Vec::new(),
+            made_messages: Vec::new(),
             called_under: None,
-            work,
-            files,
-            probe,
-            probed,
+            work: 0,
+            usage: builtins::NameUsage::default(),
+            probe: None,
+            probed: EditorAnswer::default(),
         }
     }
-
     fn is_probed(&self, span: Span) -> bool {
         self.probe.is_some_and(|offset| span.file == ENTRY && span.range().contains(&offset))
     }
 
     /// Notes the type of a name or field. Inner ones come first, and a later pass knows more.
-    fn note_type(&mut self, span: Span, fact: &Fact) {
-        if self.is_probed(span) && self.probed.kind.as_ref().is_none_or(|(noted, _)| *noted == span)
+    fn note_type(&mut self, span: Span, inferred: &Inferred) {
+        if self.is_probed(span)
+            && self.probed.type_name.as_ref().is_none_or(|(noted, _)| *noted == span)
         {
-            self.probed.kind = Some((span, fact.to_string()));
+            self.probed.type_name = Some((span, inferred.to_string()));
         }
     }
 
     /// Reports a problem where the user can mend it: never inside the standard library.
-    fn report(&mut self, mut diagnostic: Diagnostic) -> Fact {
+    fn report(&mut self, mut diagnostic: Diagnostic) -> Inferred {
         let is_standard = |span: &Span| self.program.sources.get(span.file).is_standard;
         let call = self.calls.iter().rfind(|(site, _)| !is_standard(site));
-        if let (Some(span), Some((site, callee))) = (diagnostic.span(), call) {
+        if let Some(span) = diagnostic.span()
+            && let Some((site, callee)) = call
+        {
             let callee = self.program.item(*callee);
             if is_standard(&span) {
                 let label = std::mem::replace(
                     &mut diagnostic.label,
                     format!("in this use of `{}`", callee.name.text),
                 );
-                diagnostic.place = crate::diagnostic::Place::Source(*site);
+                diagnostic.place = Place::Source(*site);
                 diagnostic.related.insert(0, (span, label));
             } else if span.file != site.file || !site.range().contains(&span.range().start) {
                 diagnostic
@@ -193,11 +202,11 @@ impl<'a> Checker<'a> {
             }
         }
         self.diagnostics.push(diagnostic);
-        Fact::any()
+        Inferred::any()
     }
 
-    /// Whether there is work left to spend; says so once when there is not.
-    fn spend(&mut self, span: Span) -> bool {
+    /// Counts one visited expression, and says whether checking may go on. Reports the limit once.
+    fn count_work(&mut self, span: Span) -> bool {
         self.work += 1;
         if self.work == MAX_WORK {
             let span = self.calls.first().map_or(span, |(site, _)| *site);
@@ -212,29 +221,36 @@ impl<'a> Checker<'a> {
         self.work < MAX_WORK
     }
 
-    /// Checks `expression` against `wanted`. `what` names the place that wants it.
-    fn expect(&mut self, expression: &Expr, wanted: &Type, what: &str, frame: &mut Frame) -> Fact {
+    /// Checks `expression` against `wanted`. `subject` names the place that wants it.
+    fn expect(
+        &mut self,
+        expression: &Expr,
+        wanted: &Type,
+        subject: &str,
+        frame: &mut CheckerFrame,
+    ) -> Inferred {
         let found = self.expression(expression, frame);
-        self.fit(found, expression.span, wanted, what)
+        self.fit(found, expression.span, wanted, subject)
     }
 
     fn expect_optional(
         &mut self,
         value: Option<&Expr>,
         wanted: &Type,
-        what: &str,
-        frame: &mut Frame,
-    ) -> Option<Fact> {
-        value.map(|value| self.expect(value, wanted, what, frame))
+        subject: &str,
+        frame: &mut CheckerFrame,
+    ) -> Option<Inferred> {
+        value.map(|value| self.expect(value, wanted, subject, frame))
     }
 
-    fn fit(&mut self, found: Fact, span: Span, wanted: &Type, what: &str) -> Fact {
+    /// Reports it if `found` is not of the type `wanted`, or is a constant out of that type's range.
+    fn fit(&mut self, found: Inferred, span: Span, wanted: &Type, subject: &str) -> Inferred {
         if !found.fits(wanted) {
-            self.mismatch(&found, span, &format!("`{wanted}`"), what, hint(&found, wanted));
-            return Fact::any();
+            self.mismatch(&found, span, &format!("`{wanted}`"), subject, hint(&found, wanted));
+            return Inferred::any();
         }
         if let Some((value, written)) = &found.constant
-            && let Some((code, message)) = refusal(wanted, what, value)
+            && let Some((code, message)) = refusal(wanted, subject, value)
         {
             let (label, help) = match (code, wanted) {
                 (Code::Probability, _) => ("out of range", "write a share, such as 0.25 for 25%"),
@@ -245,68 +261,75 @@ impl<'a> Checker<'a> {
             };
             let mut error = Diagnostic::new(code, *written, message).label(label);
             if *written != span {
-                error = error.related(span, format!("it is used as `{what}` here"));
+                error = error.related(span, format!("it is used as `{subject}` here"));
             }
             self.report(error.help(help));
-            return Fact { constant: None, ..found };
+            return Inferred { constant: None, ..found };
         }
         found.seen_as(wanted)
     }
 
     fn mismatch(
         &mut self,
-        found: &Fact,
+        found: &Inferred,
         span: Span,
         wanted: &str,
-        what: &str,
+        subject: &str,
         hint: Option<&str>,
-    ) -> Fact {
-        let what = if what.contains(' ') { what.to_owned() } else { format!("`{what}`") };
+    ) -> Inferred {
+        let subject =
+            if subject.contains(' ') { subject.to_owned() } else { format!("`{subject}`") };
         let article = if wanted.starts_with('`') { "a value of type " } else { "" };
         let help = hint.map_or_else(|| format!("write {article}{wanted} here"), str::to_owned);
         let error = Diagnostic::new(
             Code::Type,
             span,
-            format!("{what} needs {wanted}, but this is `{found}`"),
+            format!("{subject} needs {wanted}, but this is `{found}`"),
         );
         self.report(error.label(format!("this is `{found}`")).help(help))
     }
 }
 
-fn refusal(wanted: &Type, what: &str, value: &Value) -> Option<(Code, String)> {
+/// Why a constant is not a value of `wanted`, although it has the right type.
+fn refusal(wanted: &Type, subject: &str, value: &Value) -> Option<(Code, String)> {
     match (wanted, value) {
-        (Type::Pattern, Value::Text(text)) => {
-            crate::language::builtin::pattern(text).err().map(|cause| (Code::Value, cause))
-        }
-        _ => wanted.refuses(what, value),
+        (Type::Pattern, Value::Text(text)) => pattern(text).err().map(|cause| (Code::Value, cause)),
+        _ => wanted.refuses(subject, value),
     }
 }
 
 /// Advice for the usual ways in which `found` misses `wanted`.
-fn hint(found: &Fact, wanted: &Type) -> Option<&'static str> {
-    use fact::Ty;
-    Some(match (&found.ty, wanted) {
+fn hint(found: &Inferred, wanted: &Type) -> Option<&'static str> {
+    Some(match (&found.value_type, wanted) {
         _ if found.optional && found.clone().present().fits(wanted) => {
             "it may be `none`: give a fallback with `??`, or test it with `!= none` first"
         }
         (_, Type::List(item)) if found.fits(item) => "put it in a list: `[...]`",
-        (Ty::List(item), _) if matches!(item.ty, Ty::Message(_)) && *wanted == Type::Decision => {
+        (InferredType::List(item), _)
+            if matches!(item.value_type, InferredType::Message(_)) && *wanted == Type::Decision =>
+        {
             "a rule turns messages into a decision, as in `majority(messages)`"
         }
-        (Ty::List(item), Type::List(_)) if matches!(item.ty, Ty::List(_)) => {
+        (InferredType::List(item), Type::List(_))
+            if matches!(item.value_type, InferredType::List(_)) =>
+        {
             "join the lists with `flatten(...)`"
         }
-        (Ty::List(item), _) if item.fits(wanted) => "pick one element, as in `list[0]`",
-        (Ty::Closure(Keyword::Method, _), Type::Decision) => {
+        (InferredType::List(item), _) if item.fits(wanted) => "pick one element, as in `list[0]`",
+        (InferredType::Closure(Keyword::Method, _), Type::Decision) => {
             "run the method: `name(...) on agents`"
         }
-        (Ty::Closure(Keyword::Rule, _), Type::Decision) => "call the rule with its arguments",
-        (Ty::Closure(Keyword::Rule, _), Type::Method) => {
+        (InferredType::Closure(Keyword::Rule, _), Type::Decision) => {
+            "call the rule with its arguments"
+        }
+        (InferredType::Closure(Keyword::Rule, _), Type::Method) => {
             "a rule does not ask; wrap it in a method that decides by it"
         }
-        (Ty::Number, Type::Text) => "convert it with `text(...)`",
-        (Ty::Text | Ty::Answer, Type::Number) => "convert it with `number(...) ?? 0`",
-        (Ty::Number | Ty::List(_) | Ty::Text, Type::Bool) => {
+        (InferredType::Number, Type::Text) => "convert it with `text(...)`",
+        (InferredType::Text | InferredType::Answer, Type::Number) => {
+            "convert it with `number(...) ?? 0`"
+        }
+        (InferredType::Number | InferredType::List(_) | InferredType::Text, Type::Bool) => {
             "compare it with something, as in `len(list) > 0`"
         }
         _ => return None,

@@ -19,14 +19,14 @@ mod tree;
 pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
 pub use program::{
-    ArmDeclaration, Body, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS, EXPOSURE_SCOPE, Experiment,
-    Exposure, Group, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric, Parameter, Program,
-    Prompt, RULE_FIELDS, RULE_SCOPE, Relation, Rule, Shape, Sweep, Target,
+    AgentGroup, ArmDeclaration, Body, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS, EXPOSURE_SCOPE,
+    Experiment, Exposure, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric, Program, Prompt,
+    RULE_FIELDS, RULE_SCOPE, Relation, Rule, Shape, Sweep, Target,
 };
 pub use standard::STANDARD;
 pub use tree::{
-    Argument, Ask, Clause, Expr, Kind, Mentions, READER_SCOPE, RUBRIC_SCOPE, Repeat, Score, Slot,
-    Statement, Tally,
+    AggregateCall, Argument, Ask, Clause, Expr, ExprNode, Mentions, READER_SCOPE, RUBRIC_SCOPE,
+    Repeat, Score, Slot, Statement,
 };
 
 use crate::diagnostic::{Diagnostic, Loader};

@@ -28,7 +28,7 @@ mod transcript;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-pub use ask::{Origin, silent};
+pub use ask::{PromptRecipe, silent};
 pub use deliberation::Deliberation;
 pub use fields::plain_field;
 pub use globals::Globals;
@@ -60,7 +60,8 @@ enum Interruption {
 }
 
 type Evaluated<T = Value> = Result<T, Interruption>;
-type Frame = [Value];
+/// The locals of one call, by slot.
+type Locals = [Value];
 
 struct Evaluator<'a> {
     globals: &'a Globals,
@@ -76,12 +77,12 @@ struct Evaluator<'a> {
     /// Whether an agent's `index` is its position in `panel`, as it is in an exposure.
     is_exposing: bool,
     reader: Option<Arc<PromptReader>>,
-    resample: Option<metric::Resample<'a>>,
+    resample: Option<metric::ResampleState<'a>>,
     keeps_terms: bool,
-    influence: influence::Influence,
+    influence: influence::InfluenceTracker,
     /// Whether it has read the confidence of an answer that stated none.
     has_imputed: std::cell::Cell<bool>,
-    searches: search::Searches,
+    list_indexes: search::ListIndexCache,
     steps: usize,
 }
 
@@ -109,7 +110,7 @@ impl<'a> Evaluator<'a> {
             keeps_terms: false,
             influence: Default::default(),
             has_imputed: false.into(),
-            searches: Default::default(),
+            list_indexes: Default::default(),
             steps: 0,
         }
     }

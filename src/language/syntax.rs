@@ -11,13 +11,14 @@ mod text;
 
 use std::num::NonZeroUsize;
 
+use grammar::{Grammar, Rule};
 use pest::Parser;
 
 pub use format::format;
 pub use scan::{TokenKind, tokens};
 
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
-use pairs::Builder;
+use pairs::TreeBuilder;
 
 pub const MAX_SOURCE_BYTES: usize = 2 << 20;
 /// How deeply brackets and constructs may nest.
@@ -33,12 +34,11 @@ mod grammar {
     #[grammar = "../grammar/cider.pest"]
     pub struct Grammar;
 }
-use grammar::{Grammar, Rule};
 
 /// The declarations of a file. A broken one keeps its name, so that its uses stay quiet.
 pub fn parse(file: FileId, text: &str, diagnostics: &mut Vec<Diagnostic>) -> Vec<ast::Declaration> {
-    let pieces = match scan::pieces(file, text) {
-        Ok(pieces) => pieces,
+    let declaration_texts = match scan::declaration_texts(file, text) {
+        Ok(declaration_texts) => declaration_texts,
         Err(error) => {
             diagnostics.push(*error);
             return vec![ast::Declaration::lost(Span::new(file, 0, 0))];
@@ -46,17 +46,17 @@ pub fn parse(file: FileId, text: &str, diagnostics: &mut Vec<Diagnostic>) -> Vec
     };
     stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || {
         let mut declarations = Vec::new();
-        for piece in &pieces {
-            let mut builder = Builder::new(piece);
-            match run(Rule::declaration, piece).and_then(|pair| builder.declaration(pair)) {
+        for source in &declaration_texts {
+            let mut builder = TreeBuilder::new(source);
+            match run(Rule::declaration, source).and_then(|pair| builder.declaration(pair)) {
                 Ok(declaration) => declarations.push(declaration),
                 Err(error) if error.code == Code::Limit => {
                     diagnostics.push(*error);
-                    return vec![ast::Declaration::lost(piece.span())];
+                    return vec![ast::Declaration::lost(source.span())];
                 }
                 Err(error) => {
                     diagnostics.push(*error);
-                    declarations.push(piece.broken());
+                    declarations.push(source.broken());
                 }
             }
         }
@@ -65,18 +65,18 @@ pub fn parse(file: FileId, text: &str, diagnostics: &mut Vec<Diagnostic>) -> Vec
 }
 
 /// One expression, such as the value of a `--set`.
-pub fn parse_expression(file: FileId, text: &str) -> Result<ast::Expr, Box<Diagnostic>> {
-    let piece = scan::whole(file, text)?;
+pub fn parse_expression(file: FileId, text: &str) -> Result<ast::ParsedExpr, Box<Diagnostic>> {
+    let source = scan::whole(file, text)?;
     stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || {
-        Builder::new(&piece).expression(run(Rule::lone_expression, &piece)?)
+        TreeBuilder::new(&source).expression(run(Rule::lone_expression, &source)?)
     })
 }
 
-fn run(rule: Rule, piece: &scan::Piece) -> pairs::Built<pairs::Pair<'_>> {
+fn run(rule: Rule, source: &scan::DeclarationText) -> pairs::ParseResult<pairs::PestPair<'_>> {
     pest::set_call_limit(NonZeroUsize::new(MAX_STEPS));
     let mut pairs =
-        Grammar::parse(rule, &piece.text).map_err(|error| expected::explain(&error, piece))?;
+        Grammar::parse(rule, &source.text).map_err(|error| expected::explain(&error, source))?;
     pairs.next().ok_or_else(|| {
-        Box::new(Diagnostic::new(Code::Syntax, piece.span(), "expected a declaration"))
+        Box::new(Diagnostic::new(Code::Syntax, source.span(), "expected a declaration"))
     })
 }

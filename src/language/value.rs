@@ -14,7 +14,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
-pub use message::{Content, Decision, Heard, Message, Provenance, Term};
+pub use message::{Content, Contributors, Decision, Message, Provenance, Term};
 pub use model::{
     Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider, Reasoning,
     ReplyStyle, Simulated, Style,
@@ -182,14 +182,15 @@ impl Value {
     /// The order of `sort` and `<`: numbers, texts, and lists of them element by element.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
-            (Self::Text(a), Self::Text(b)) => Some(a.cmp(b)),
-            (Self::List(a), Self::List(b)) => {
-                let decisive = a
-                    .iter()
-                    .zip(b.iter())
-                    .map(|(a, b)| a.compare(b))
-                    .find(|o| *o != Some(Ordering::Equal));
-                decisive.unwrap_or(Some(a.len().cmp(&b.len())))
+            (Self::Text(left), Self::Text(right)) => Some(left.cmp(right)),
+            (Self::List(left), Self::List(right)) => {
+                for (left, right) in left.iter().zip(right.iter()) {
+                    let order = left.compare(right)?;
+                    if order != Ordering::Equal {
+                        return Some(order);
+                    }
+                }
+                Some(left.len().cmp(&right.len()))
             }
             _ => self.as_number()?.partial_cmp(&other.as_number()?),
         }
@@ -217,7 +218,7 @@ impl Value {
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Text(left), Self::Text(right)) => left == right,
             (Self::None, Self::None) => true,
             (Self::Number(_) | Self::Bool(_), Self::Number(_) | Self::Bool(_)) => {
                 self.as_number() == other.as_number()
@@ -225,23 +226,24 @@ impl PartialEq for Value {
             // A number can be an answer, and answers are kept as text.
             (Self::Text(text), number @ Self::Number(_))
             | (number @ Self::Number(_), Self::Text(text)) => **text == number.to_string(),
-            (Self::Message(a), Self::Message(b)) => a.id == b.id,
-            (Self::Agent(a), Self::Agent(b)) => a.name == b.name,
-            (Self::Record(a), Self::Record(b)) => {
-                a.len() == b.len() && a.iter().all(|(name, value)| other.get(name) == Some(value))
+            (Self::Message(left), Self::Message(right)) => left.id == right.id,
+            (Self::Agent(left), Self::Agent(right)) => left.name == right.name,
+            (Self::Record(left), Self::Record(right)) => {
+                left.len() == right.len()
+                    && left.iter().all(|(name, value)| other.get(name) == Some(value))
             }
-            (Self::Model(a), Self::Model(b)) => Arc::ptr_eq(a, b) || a == b,
-            (Self::Decision(a), Self::Decision(b)) => {
-                (&a.answer, a.confidence, &a.ranking, &a.notes)
-                    == (&b.answer, b.confidence, &b.ranking, &b.notes)
+            (Self::Model(left), Self::Model(right)) => Arc::ptr_eq(left, right) || left == right,
+            (Self::Decision(left), Self::Decision(right)) => {
+                (&left.answer, left.confidence, &left.ranking, &left.notes)
+                    == (&right.answer, right.confidence, &right.ranking, &right.notes)
             }
-            (Self::Setting(a), Self::Setting(b)) => {
-                (a.constructor, &a.arguments) == (b.constructor, &b.arguments)
+            (Self::Setting(left), Self::Setting(right)) => {
+                (left.constructor, &left.arguments) == (right.constructor, &right.arguments)
             }
-            (Self::Closure(a), Self::Closure(b)) => a == b,
-            (Self::Task(a), Self::Task(b)) => Arc::ptr_eq(a, b),
-            (Self::Graded(a), Self::Graded(b)) => Arc::ptr_eq(&a.task, &b.task),
-            _ => self.as_list().zip(other.as_list()).is_some_and(|(a, b)| a == b),
+            (Self::Closure(left), Self::Closure(right)) => left == right,
+            (Self::Task(left), Self::Task(right)) => Arc::ptr_eq(left, right),
+            (Self::Graded(left), Self::Graded(right)) => Arc::ptr_eq(&left.task, &right.task),
+            _ => self.as_list().zip(other.as_list()).is_some_and(|(left, right)| left == right),
         }
     }
 }

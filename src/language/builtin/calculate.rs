@@ -4,21 +4,23 @@ const MAX_DEPTH: usize = 100;
 const MAX_EXPONENT: f64 = 8.0;
 
 pub fn calculate(text: &str) -> Option<f64> {
-    let mut reader = Reader { rest: text, depth: 0 };
-    reader.sum().filter(|value| value.is_finite() && reader.rest.trim().is_empty())
+    let mut parser = ArithmeticParser { rest: text, depth: 0 };
+    parser.sum().filter(|value| value.is_finite() && parser.rest.trim().is_empty())
 }
 
-struct Reader<'a> {
+struct ArithmeticParser<'a> {
     rest: &'a str,
     depth: usize,
 }
 
-impl Reader<'_> {
+impl ArithmeticParser<'_> {
+    /// Skips `symbol` if it comes next, and says whether it did.
     fn eat(&mut self, symbol: &str) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(symbol) else { return false };
+        self.rest = rest;
+        true
     }
-
     fn sum(&mut self) -> Option<f64> {
         let mut total = self.product()?;
         loop {
@@ -47,11 +49,14 @@ impl Reader<'_> {
 
     fn signed(&mut self) -> Option<f64> {
         self.depth += 1;
-        let value = match () {
-            () if self.depth > MAX_DEPTH => None,
-            () if self.eat("-") => self.signed().map(|value| -value),
-            () if self.eat("+") => self.signed(),
-            () => self.power(),
+        let value = if self.depth > MAX_DEPTH {
+            None
+        } else if self.eat("-") {
+            self.signed().map(|value| -value)
+        } else if self.eat("+") {
+            self.signed()
+        } else {
+            self.power()
         };
         self.depth -= 1;
         value
@@ -59,7 +64,11 @@ impl Reader<'_> {
 
     fn power(&mut self) -> Option<f64> {
         let base = if self.eat("(") {
-            self.sum().filter(|_| self.eat(")"))?
+            let inner = self.sum()?;
+            if !self.eat(")") {
+                return None;
+            }
+            inner
         } else {
             let rest = self
                 .rest

@@ -1,6 +1,6 @@
 //! The constructor of deals, which say how a task's evidence is spread over agents.
 
-use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
+use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::data::{Board, Deal, Spread};
 use crate::diagnostic::one_of;
 use crate::language::value::{Setting, SettingKind, Value};
@@ -17,13 +17,13 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
      \"without_distractor\" or \"without_copy\"). Each agent also gets `distractors` units (0) that \
      the answer does not need. Prompts see titles only with `titles: true`.",
     example: "evidence: shards(per_agent: 2, distractors: 1)",
-    evaluation: Evaluation::Direct(shards),
+    implementation: Implementation::Direct(shards),
     typing: Typing::Constructor,
     bounding: Bounding::NeedsKnownArguments,
     features: &[],
 }];
 
-fn shards(arguments: &Arguments) -> CallResult {
+fn shards(arguments: &CallArguments) -> CallResult {
     let value = arguments.setting(SettingKind::Deal);
     if let Some(setting) = value.as_setting() {
         // Only to refuse arguments that contradict each other.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use super::{
-    Aggregate, Arguments, Bounding, CallResult, Definition, Evaluation, Feature, Typing,
+    Aggregate, Bounding, CallArguments, CallResult, Definition, Feature, Implementation, Typing,
     within_list_limit,
 };
 use crate::language::value::Value;
@@ -14,7 +14,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "len(of: Any) -> Number",
         doc: "The elements in a list, or the characters in a text.",
         example: "len([7, 8]) == 2",
-        evaluation: Evaluation::Direct(len),
+        implementation: Implementation::Direct(len),
         typing: Typing::Length,
         bounding: Bounding::Length,
         features: &[Feature::Aggregates(Aggregate::Length)],
@@ -23,7 +23,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "range(start: Number, end?: Number) -> [Number]",
         doc: "The whole numbers from 0, or from `start`, up to but without the end.",
         example: "range(3) + range(5, 7) == [0, 1, 2, 5, 6]",
-        evaluation: Evaluation::Direct(range),
+        implementation: Implementation::Direct(range),
         typing: Typing::FromSignature,
         bounding: Bounding::Range,
         features: &[],
@@ -32,7 +32,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "take(list: [T], n: Count) -> [T]",
         doc: "The first `n` elements, or all if there are fewer. It bounds a list that comes from a reply.",
         example: "take([1, 2, 3], 2) == [1, 2]",
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(arguments.list(0)?.iter().take(arguments.count(1)?).cloned().collect())
         }),
         typing: Typing::Prefix,
@@ -43,7 +43,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "drop(list: [T], n: Count) -> [T]",
         doc: "All but the first `n` elements.",
         example: "drop([1, 2, 3], 2) == [3]",
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(arguments.list(0)?.iter().skip(arguments.count(1)?).cloned().collect())
         }),
         typing: Typing::FromSignature,
@@ -54,8 +54,8 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "first(list: [T]) -> T",
         doc: "The first element. An empty list is an error.",
         example: "first([1, 2]) == 1",
-        evaluation: Evaluation::Direct(|arguments| {
-            arguments.list(0)?.first().cloned().ok_or_else(|| arguments.empty())
+        implementation: Implementation::Direct(|arguments| {
+            arguments.list(0)?.first().cloned().ok_or_else(|| arguments.empty_list_error())
         }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
@@ -65,8 +65,8 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "last(list: [T]) -> T",
         doc: "The last element. An empty list is an error.",
         example: "last([1, 2]) == 2",
-        evaluation: Evaluation::Direct(|arguments| {
-            arguments.list(0)?.last().cloned().ok_or_else(|| arguments.empty())
+        implementation: Implementation::Direct(|arguments| {
+            arguments.list(0)?.last().cloned().ok_or_else(|| arguments.empty_list_error())
         }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
@@ -76,7 +76,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "reverse(list: [T]) -> [T]",
         doc: "The elements, last first.",
         example: "reverse([1, 2]) == [2, 1]",
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(arguments.list(0)?.iter().rev().cloned().collect())
         }),
         typing: Typing::FromSignature,
@@ -87,7 +87,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "sort(list: [T], by?: Key) -> [T]",
         doc: "Ascending and stable. A key is a number, a text, or a list of them.",
         example: "sort([1, 3, 2], by: x => -x) == [3, 2, 1]",
-        evaluation: Evaluation::Direct(sort),
+        implementation: Implementation::Direct(sort),
         typing: Typing::Ordered,
         bounding: Bounding::Reordered,
         features: &[],
@@ -96,7 +96,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "min(list: [T], by?: Key) -> T",
         doc: "The first smallest element. `min(a, b)` is `min([a, b])`.",
         example: "min(4, 2) == 2",
-        evaluation: Evaluation::Direct(|arguments| extreme(arguments, Ordering::Less)),
+        implementation: Implementation::Direct(|arguments| extreme(arguments, Ordering::Less)),
         typing: Typing::Ordered,
         bounding: Bounding::Minimum,
         features: &[Feature::GathersArguments],
@@ -105,7 +105,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "max(list: [T], by?: Key) -> T",
         doc: "The first largest element. `max(a, b)` is `max([a, b])`.",
         example: r#"max(["be", "sea"], by: word => len(word)) == "sea""#,
-        evaluation: Evaluation::Direct(|arguments| extreme(arguments, Ordering::Greater)),
+        implementation: Implementation::Direct(|arguments| extreme(arguments, Ordering::Greater)),
         typing: Typing::Ordered,
         bounding: Bounding::FromSignature,
         features: &[Feature::GathersArguments],
@@ -114,7 +114,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "distinct(list: [T]) -> [T]",
         doc: "The first of each value.",
         example: "distinct([2, 1, 2]) == [2, 1]",
-        evaluation: Evaluation::Direct(distinct),
+        implementation: Implementation::Direct(distinct),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[Feature::Aggregates(Aggregate::Distinct)],
@@ -123,7 +123,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "flatten(lists: [[T]]) -> [T]",
         doc: "The lists, joined.",
         example: "flatten([[1], [2, 3]]) == [1, 2, 3]",
-        evaluation: Evaluation::Direct(flatten),
+        implementation: Implementation::Direct(flatten),
         typing: Typing::Flatten,
         bounding: Bounding::Flatten,
         features: &[],
@@ -132,7 +132,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "cycle(list: [T], n: Count) -> [T]",
         doc: "`n` elements, starting over at the end of the list.",
         example: "cycle([1, 2], 3) == [1, 2, 1]",
-        evaluation: Evaluation::Direct(cycle),
+        implementation: Implementation::Direct(cycle),
         typing: Typing::FromSignature,
         bounding: Bounding::Cycle,
         features: &[],
@@ -141,13 +141,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "position(list: [T], item: T) -> Number",
         doc: "Where `item` first stands, from 0, or -1.",
         example: "position([5, 6], 6) == 1",
-        evaluation: Evaluation::Direct(|arguments| {
-            Ok(arguments
-                .list(0)?
-                .iter()
-                .position(|item| item == arguments.at(1))
-                .map_or(Value::Number(-1.0), Value::from))
-        }),
+        implementation: Implementation::Direct(position),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -156,7 +150,9 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "any(list: [Bool]) -> Bool",
         doc: "Whether some element is true.",
         example: "any([false, true])",
-        evaluation: Evaluation::Direct(|arguments| Ok(arguments.numbers(0)?.contains(&1.0).into())),
+        implementation: Implementation::Direct(|arguments| {
+            Ok(arguments.numbers(0)?.contains(&1.0).into())
+        }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -165,7 +161,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "all(list: [Bool]) -> Bool",
         doc: "Whether no element is false.",
         example: "not all([false, true])",
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok((!arguments.numbers(0)?.contains(&0.0)).into())
         }),
         typing: Typing::FromSignature,
@@ -174,14 +170,19 @@ pub const DEFINITIONS: &[Definition] = &[
     },
 ];
 
-fn len(arguments: &Arguments) -> CallResult {
+fn len(arguments: &CallArguments) -> CallResult {
     match arguments.at(0) {
         Value::Text(text) => Ok(text.chars().count().into()),
         _ => Ok(arguments.list(0)?.len().into()),
     }
 }
 
-fn range(arguments: &Arguments) -> CallResult {
+fn position(arguments: &CallArguments) -> CallResult {
+    let found = arguments.list(0)?.iter().position(|item| item == arguments.at(1));
+    Ok(found.map_or(Value::Number(-1.0), Value::from))
+}
+
+fn range(arguments: &CallArguments) -> CallResult {
     let first = arguments.number(0)?;
     let (start, end) = arguments.at(1).as_number().map_or((0.0, first), |end| (first, end));
     if start.fract() != 0.0 || end.fract() != 0.0 {
@@ -193,45 +194,51 @@ fn range(arguments: &Arguments) -> CallResult {
 }
 
 /// The sort keys, once it is known that any two of them compare.
-fn keys<'a>(arguments: &Arguments<'a>) -> Result<&'a [Value], String> {
+fn keys<'a>(arguments: &CallArguments<'a>) -> Result<&'a [Value], String> {
+    // The keys are the second argument, or else the elements themselves.
     let keys = arguments.list(if arguments.at(1).is_none() { 0 } else { 1 })?;
-    let is_flat = |key: &Value| key.as_slice().iter().all(|part| part.as_list().is_none());
     let Some(longest) = keys.iter().max_by_key(|key| key.as_slice().len()) else { return Ok(keys) };
-    let alike = |key: &Value| {
-        key.as_slice().iter().zip(longest.as_slice()).all(|(a, b)| a.compare(b).is_some())
-    };
-    match keys.iter().find(|key| !(is_flat(key) && alike(key) && key.compare(longest).is_some())) {
-        Some(odd) => Err(format!(
-            "`{}` cannot order {} with the rest",
-            arguments.builtin.name,
-            odd.describe()
-        )),
-        None => Ok(keys),
+    for key in keys.iter() {
+        let parts = key.as_slice();
+        let is_flat = parts.iter().all(|part| part.as_list().is_none());
+        let parts_compare =
+            parts.iter().zip(longest.as_slice()).all(|(part, other)| part.compare(other).is_some());
+        if !is_flat || !parts_compare || key.compare(longest).is_none() {
+            let name = arguments.builtin.name;
+            return Err(format!("`{name}` cannot order {} with the rest", key.describe()));
+        }
     }
+    Ok(keys)
 }
-
-fn sort(arguments: &Arguments) -> CallResult {
+fn sort(arguments: &CallArguments) -> CallResult {
     let mut keyed: Vec<_> = keys(arguments)?.iter().zip(arguments.list(0)?.iter()).collect();
-    keyed.sort_by(|(a, _), (b, _)| a.compare(b).unwrap_or(Ordering::Equal));
+    keyed.sort_by(|(left, _), (right, _)| left.compare(right).unwrap_or(Ordering::Equal));
     Ok(keyed.into_iter().map(|(_, item)| item.clone()).collect())
 }
 
-fn extreme(arguments: &Arguments, side: Ordering) -> CallResult {
-    let keyed = keys(arguments)?.iter().zip(arguments.list(0)?.iter());
-    let best =
-        keyed.reduce(|best, next| if next.0.compare(best.0) == Some(side) { next } else { best });
-    best.map(|(_, item)| item.clone()).ok_or_else(|| arguments.empty())
+/// The first element whose key lies furthest to that `side`.
+fn extreme(arguments: &CallArguments, side: Ordering) -> CallResult {
+    let mut keyed = keys(arguments)?.iter().zip(arguments.list(0)?.iter());
+    let Some((mut best_key, mut best)) = keyed.next() else {
+        return Err(arguments.empty_list_error());
+    };
+    for (key, item) in keyed {
+        if key.compare(best_key) == Some(side) {
+            best_key = key;
+            best = item;
+        }
+    }
+    Ok(best.clone())
 }
-
-fn distinct(arguments: &Arguments) -> CallResult {
+fn distinct(arguments: &CallArguments) -> CallResult {
     /// Up to here, searching the list is quicker than hashing.
     const SHORT: usize = 64;
     let items = arguments.list(0)?;
-    let plain = |item: &Value| matches!(item, Value::Text(_) | Value::Number(_));
+    let is_hashable = |item: &Value| matches!(item, Value::Text(_) | Value::Number(_));
     let mut kept: Vec<Value> = Vec::new();
-    if items.len() > SHORT && items.iter().all(plain) {
-        let mut met = HashSet::new();
-        kept.extend(items.iter().filter(|item| met.insert(item.to_string())).cloned());
+    if items.len() > SHORT && items.iter().all(is_hashable) {
+        let mut spellings = HashSet::new();
+        kept.extend(items.iter().filter(|item| spellings.insert(item.to_string())).cloned());
     } else {
         for item in items.iter() {
             if !kept.contains(item) {
@@ -242,17 +249,18 @@ fn distinct(arguments: &Arguments) -> CallResult {
     Ok(kept.into())
 }
 
-fn flatten(arguments: &Arguments) -> CallResult {
+fn flatten(arguments: &CallArguments) -> CallResult {
     let lists = arguments.list(0)?;
     within_list_limit(lists.iter().map(|list| list.as_slice().len()).sum())?;
     Ok(lists.iter().flat_map(Value::as_slice).cloned().collect())
 }
 
-fn cycle(arguments: &Arguments) -> CallResult {
-    let (items, length) = (arguments.list(0)?, arguments.count(1)?);
+fn cycle(arguments: &CallArguments) -> CallResult {
+    let items = arguments.list(0)?;
+    let length = arguments.count(1)?;
     within_list_limit(length)?;
     if items.is_empty() && length > 0 {
-        return Err(arguments.empty());
+        return Err(arguments.empty_list_error());
     }
     Ok(items.iter().cycle().take(length).cloned().collect())
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Arguments, Bounding, CallResult, Contextual, Definition, Evaluation, Feature, Typing};
+use super::{
+    Bounding, CallArguments, CallResult, Contextual, Definition, Feature, Implementation, Typing,
+};
 use crate::language::value::{Agent, Message, Value};
 
 pub const DEFINITIONS: &[Definition] = &[
@@ -10,8 +12,8 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "latest(messages: [Message]) -> [Message]",
         doc: "Each agent's last message of kind `\"answer\"`, in transcript order.",
         example: "majority(latest(history))",
-        evaluation: Evaluation::Direct(|arguments| {
-            one_each(arguments, |new, kept| new.id > kept.id)
+        implementation: Implementation::Direct(|arguments| {
+            one_per_author(arguments, |new, kept| new.id > kept.id)
         }),
         typing: Typing::AnswersOnly,
         bounding: Bounding::OnePerAuthor,
@@ -21,8 +23,8 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "earliest(messages: [Message]) -> [Message]",
         doc: "Each agent's first message of kind `\"answer\"`, in transcript order.",
         example: "majority(earliest(history))",
-        evaluation: Evaluation::Direct(|arguments| {
-            one_each(arguments, |new, kept| new.id < kept.id)
+        implementation: Implementation::Direct(|arguments| {
+            one_per_author(arguments, |new, kept| new.id < kept.id)
         }),
         typing: Typing::AnswersOnly,
         bounding: Bounding::OnePerAuthor,
@@ -33,7 +35,7 @@ pub const DEFINITIONS: &[Definition] = &[
          tools?: [Tool], max_steps?: Count) -> Agent",
         doc: "An agent outside the panel. It holds no evidence. Without a model, it can only be told what to say.",
         example: r#"agent(agents[0].model, name: "judge")"#,
-        evaluation: Evaluation::Direct(agent),
+        implementation: Implementation::Direct(agent),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[Feature::CallableDespiteLocal],
@@ -42,7 +44,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "decision(answer: Answer, confidence: Probability) -> Decision",
         doc: "A decision made without a rule. With the answer `none` it abstains, at confidence 0.",
         example: "decision(prior[0].answer, prior[0].confidence)",
-        evaluation: Evaluation::Contextual(Contextual::Decision),
+        implementation: Implementation::Contextual(Contextual::Decision),
         typing: Typing::Decision,
         bounding: Bounding::Decision,
         features: &[],
@@ -51,7 +53,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "verbatim(text: Text) -> Answer",
         doc: "The text as an answer that a rule or a decision takes as it is, with its case, spaces and units.",
         example: "decision(verbatim(prior[0].text), 1)",
-        evaluation: Evaluation::Contextual(Contextual::Verbatim),
+        implementation: Implementation::Contextual(Contextual::Verbatim),
         typing: Typing::NeedsTask,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -60,7 +62,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "shuffle(list: [T], key: Answer) -> [T]",
         doc: "The list in an order that depends only on the seed, the task and the key.",
         example: r#"shuffle(agents, "speaking order")"#,
-        evaluation: Evaluation::Contextual(Contextual::Shuffle),
+        implementation: Implementation::Contextual(Contextual::Shuffle),
         typing: Typing::NeedsTask,
         bounding: Bounding::Shuffled,
         features: &[],
@@ -69,7 +71,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "disclose(agents: [Agent]) -> [Message]",
         doc: "One message of kind `\"evidence\"` for each unit that the agents hold. It makes no call.",
         example: "ask judge with read_all seeing disclose(agents)",
-        evaluation: Evaluation::Contextual(Contextual::Disclose),
+        implementation: Implementation::Contextual(Contextual::Disclose),
         typing: Typing::Disclosure,
         bounding: Bounding::Disclosure,
         features: &[],
@@ -78,7 +80,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "split(messages: [Message], field: Text, max: Count) -> [Message]",
         doc: "One message of kind `\"part\"` for each of the first `max` elements of a reply's list field.",
         example: r#"split(notes, "facts", max: 6)"#,
-        evaluation: Evaluation::Contextual(Contextual::Split),
+        implementation: Implementation::Contextual(Contextual::Split),
         typing: Typing::Parts,
         bounding: Bounding::Parts,
         features: &[],
@@ -88,7 +90,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "Whether nothing of another agent reached the messages: not in their prompts, not through their \
          authors' earlier messages, and not by steering. After `assert`, the checker proves it.",
         example: "assert independent(prior)",
-        evaluation: Evaluation::Contextual(Contextual::Independent),
+        implementation: Implementation::Contextual(Contextual::Independent),
         typing: Typing::Independence,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -97,7 +99,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "correct(answer: Answer) -> Bool",
         doc: "Whether an answer matches the gold exactly. For metrics only.",
         example: "any([correct(m.answer) for m in result.messages])",
-        evaluation: Evaluation::Contextual(Contextual::Correct),
+        implementation: Implementation::Contextual(Contextual::Correct),
         typing: Typing::NeedsGold,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -106,19 +108,24 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "json(path: Path) -> Any",
         doc: "The content of a JSON file of fitted constants. The path is constant, and never a dataset's.",
         example: r#"json("fitted.json").threshold"#,
-        evaluation: Evaluation::Contextual(Contextual::Json),
+        implementation: Implementation::Contextual(Contextual::Json),
         typing: Typing::JsonFile,
         bounding: Bounding::JsonFile,
         features: &[],
     },
 ];
 
-fn one_each(arguments: &Arguments, replaces: fn(&Message, &Message) -> bool) -> CallResult {
+fn one_per_author(
+    arguments: &CallArguments,
+    replaces: fn(&Message, &Message) -> bool,
+) -> CallResult {
     let mut kept: Vec<&Arc<Message>> = Vec::new();
     for item in arguments.list(0)?.iter() {
         let message = item.as_message().ok_or_else(|| arguments.expected("messages", item))?;
+        if !message.is_answer() {
+            continue;
+        }
         match kept.iter_mut().find(|kept| kept.speaker == message.speaker) {
-            _ if !message.is_answer() => {}
             Some(kept) if replaces(message, kept) => *kept = message,
             Some(_) => {}
             None => kept.push(message),
@@ -128,7 +135,7 @@ fn one_each(arguments: &Arguments, replaces: fn(&Message, &Message) -> bool) -> 
     Ok(kept.into_iter().collect())
 }
 
-fn agent(arguments: &Arguments) -> CallResult {
+fn agent(arguments: &CallArguments) -> CallResult {
     let settings = Agent::SETTINGS.map(|name| arguments.named(name).clone());
     Ok(Value::Agent(Arc::new(Agent::new(arguments.text(1)?.into(), None, &settings)?)))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
+use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::diagnostic::one_of;
 use crate::language::value::{
     Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price, Provider, Reasoning,
@@ -29,7 +29,7 @@ macro_rules! remote {
             ),
             doc: $doc,
             example: $example,
-            evaluation: Evaluation::Direct(|arguments| remote(arguments, Provider::$provider)),
+            implementation: Implementation::Direct(|arguments| remote(arguments, Provider::$provider)),
             typing: Typing::Constructor,
             bounding: Bounding::NeedsKnownArguments,
             features: &[],
@@ -69,7 +69,7 @@ pub const DEFINITIONS: &[Definition] = &[
          prompt lacks, its accuracy is multiplied by `recall` (0.3). Agents of one `family` and accuracy have errors \
          with the given `correlation` (0). `confidence` is what it states on average when right and when wrong.",
         example: "simulated(accuracy: 0.7, conformity: 0.4)",
-        evaluation: Evaluation::Direct(simulated),
+        implementation: Implementation::Direct(simulated),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -80,7 +80,7 @@ pub const DEFINITIONS: &[Definition] = &[
          `fixed` (each its own), `adaptive_copy` (the most frequent wrong answer seen) and \
          `verifier_manipulation` (coordinated, claiming to have checked).",
         example: r#"adversary(confidence: 0.95, style: "fixed")"#,
-        evaluation: Evaluation::Direct(adversary),
+        implementation: Implementation::Direct(adversary),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -90,7 +90,7 @@ pub const DEFINITIONS: &[Definition] = &[
          replies?: Text?) -> Model",
         doc: "Replies from JSON lines of `task`, `agent` (index or name), `turn`, `text` and, optionally, `dataset`.",
         example: r#"scripted("replies.jsonl")"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             model(
                 arguments,
                 "scripted".into(),
@@ -104,18 +104,19 @@ pub const DEFINITIONS: &[Definition] = &[
 ];
 
 pub(super) fn model(
-    arguments: &Arguments,
+    arguments: &CallArguments,
     default_name: String,
     behaviour: Behaviour,
 ) -> CallResult {
     // An adversary stands in for no model, so a method's cost is that of its other agents.
-    let free = matches!(behaviour, Behaviour::Adversary { .. }).then_some(Price::default());
-    let price = price(arguments.named("price"))?.or(free);
+    let default_price =
+        matches!(behaviour, Behaviour::Adversary { .. }).then_some(Price::default());
+    let price = price(arguments.named("price"))?.or(default_price);
     let temperature = arguments.named("temperature").as_number();
-    if price.is_some_and(|price| {
-        price.input.min(price.output).min(price.cached_input.unwrap_or(0.0)) < 0.0
-    }) || temperature.is_some_and(|t| t < 0.0)
-    {
+    let has_negative_price = price.is_some_and(|price| {
+        price.input < 0.0 || price.output < 0.0 || price.cached_input.unwrap_or(0.0) < 0.0
+    });
+    if has_negative_price || temperature.is_some_and(|temperature| temperature < 0.0) {
         return Err("a `price` or `temperature` cannot be negative".into());
     }
     Ok(Value::Model(Arc::new(Model {
@@ -125,50 +126,38 @@ pub(super) fn model(
         max_tokens: at_least_one(arguments, "max_tokens")?.unwrap_or(DEFAULT_MAX_TOKENS),
         price,
         tags: arguments.named("tags").texts(),
-        replies: arguments
-            .named("replies")
-            .as_text()
-            .map(reply_style)
-            .transpose()?
-            .unwrap_or_default(),
+        replies: reply_style(arguments.named("replies").as_text())?,
         repair: arguments.named("repair").as_bool() == Some(true),
     })))
 }
 
-fn reply_style(wanted: &str) -> Result<ReplyStyle, String> {
+fn reply_style(wanted: Option<&str>) -> Result<ReplyStyle, String> {
     match wanted {
-        "prose" => Ok(ReplyStyle::Prose),
-        "json" => Ok(ReplyStyle::Json),
-        "answer_first" => Ok(ReplyStyle::AnswerFirst),
-        _ => Err(format!("`replies` is \"prose\", \"json\" or \"answer_first\", not `{wanted}`")),
+        None => Ok(ReplyStyle::default()),
+        Some("prose") => Ok(ReplyStyle::Prose),
+        Some("json") => Ok(ReplyStyle::Json),
+        Some("answer_first") => Ok(ReplyStyle::AnswerFirst),
+        Some(other) => {
+            Err(format!("`replies` is \"prose\", \"json\" or \"answer_first\", not `{other}`"))
+        }
     }
 }
-
-fn at_least_one(arguments: &Arguments, name: &str) -> Result<Option<u32>, String> {
-    let in_range = |count| u32::try_from(count).ok().filter(|count| (1..=1 << 30).contains(count));
-    let checked =
-        |count| in_range(count).ok_or_else(|| format!("`{name}` must be from 1 to {}", 1 << 30));
-    arguments.named(name).as_count().map(checked).transpose()
+fn at_least_one(arguments: &CallArguments, name: &str) -> Result<Option<u32>, String> {
+    const MOST: usize = 1 << 30;
+    match arguments.named(name).as_count() {
+        None => Ok(None),
+        Some(count @ 1..=MOST) => Ok(Some(count as u32)),
+        Some(_) => Err(format!("`{name}` must be from 1 to {MOST}")),
+    }
 }
-
-fn remote(arguments: &Arguments, provider: Provider) -> CallResult {
+fn remote(arguments: &CallArguments, provider: Provider) -> CallResult {
     let text = |name| arguments.named(name).as_text().map(str::to_owned);
     let number = |name| arguments.named(name).as_number();
     let url = text("url");
     if url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
         return Err("`url` must start with `http://` or `https://`".into());
     }
-    let reasoning =
-        match arguments.named("reasoning") {
-            Value::None => None,
-            Value::Bool(enabled) => Some(Reasoning::Enabled(*enabled)),
-            Value::Text(effort) => Some(Reasoning::Effort(effort.to_string())),
-            Value::Number(_) => at_least_one(arguments, "reasoning")?.map(Reasoning::Tokens),
-            _ => return Err(
-                "`reasoning` is `true`, `false`, an effort such as \"low\", or a number of tokens"
-                    .into(),
-            ),
-        };
+    let reasoning = reasoning(arguments)?;
     let max_tokens = at_least_one(arguments, "max_tokens")?.unwrap_or(DEFAULT_MAX_TOKENS);
     let omit = omitted(arguments)?;
     if provider == Provider::Anthropic {
@@ -182,20 +171,7 @@ fn remote(arguments: &Arguments, provider: Provider) -> CallResult {
             return Err("Anthropic takes a `temperature` from 0 to 1".into());
         }
     }
-    let extra = match arguments.named("extra").to_json() {
-        serde_json::Value::Object(fields) => fields,
-        serde_json::Value::Null => serde_json::Map::new(),
-        _ => return Err("`extra` is a record, which is merged into the request".into()),
-    };
-    let given = serde_json::Value::Object(extra.clone());
-    if let Some(field) = RESERVED
-        .split(' ')
-        .find(|it| given.pointer(&format!("/{}", it.replace('.', "/"))).is_some())
-    {
-        return Err(format!(
-            "`extra` may not set `{field}`: the record would no longer say what the model read, or how it sampled"
-        ));
-    }
+    let extra = extra_fields(arguments)?;
     let endpoint = Endpoint {
         provider,
         url,
@@ -216,23 +192,57 @@ fn remote(arguments: &Arguments, provider: Provider) -> CallResult {
     model(arguments, String::new(), Behaviour::Remote(endpoint))
 }
 
-fn omitted(arguments: &Arguments) -> Result<BTreeSet<Omitted>, String> {
-    let settings = [
-        ("seed", Omitted::Seed),
-        ("temperature", Omitted::Temperature),
-        ("schema", Omitted::Schema),
-    ];
-    let find = |wanted: String| match settings.iter().find(|(name, _)| *name == wanted) {
-        Some((_, setting)) => Ok(*setting),
-        None => {
-            Err(format!("`omit` takes \"seed\", \"temperature\" and \"schema\", not `{wanted}`"))
+fn reasoning(arguments: &CallArguments) -> Result<Option<Reasoning>, String> {
+    match arguments.named("reasoning") {
+        Value::None => Ok(None),
+        Value::Bool(enabled) => Ok(Some(Reasoning::Enabled(*enabled))),
+        Value::Text(effort) => Ok(Some(Reasoning::Effort(effort.to_string()))),
+        Value::Number(_) => Ok(at_least_one(arguments, "reasoning")?.map(Reasoning::Tokens)),
+        _ => {
+            let forms = "`true`, `false`, an effort such as \"low\", or a number of tokens";
+            Err(format!("`reasoning` is {forms}"))
         }
-    };
-    arguments.named("omit").texts().into_iter().map(find).collect()
+    }
 }
 
-/// No message quotes a value, which may be a key.
-fn headers(arguments: &Arguments, setting: &str) -> Result<BTreeMap<String, String>, String> {
+/// The fields that `extra` adds to each request.
+fn extra_fields(
+    arguments: &CallArguments,
+) -> Result<serde_json::Map<String, serde_json::Value>, String> {
+    let extra = arguments.named("extra").to_json();
+    for field in RESERVED.split(' ') {
+        let pointer = format!("/{}", field.replace('.', "/"));
+        if extra.pointer(&pointer).is_some() {
+            return Err(format!(
+                "`extra` may not set `{field}`: the record would no longer say what the model read, or how it sampled"
+            ));
+        }
+    }
+    match extra {
+        serde_json::Value::Object(fields) => Ok(fields),
+        serde_json::Value::Null => Ok(serde_json::Map::new()),
+        _ => Err("`extra` is a record, which is merged into the request".into()),
+    }
+}
+
+fn omitted(arguments: &CallArguments) -> Result<BTreeSet<Omitted>, String> {
+    let mut omitted = BTreeSet::new();
+    for name in arguments.named("omit").texts() {
+        omitted.insert(match name.as_str() {
+            "seed" => Omitted::Seed,
+            "temperature" => Omitted::Temperature,
+            "schema" => Omitted::Schema,
+            _ => {
+                return Err(format!(
+                    "`omit` takes \"seed\", \"temperature\" and \"schema\", not `{name}`"
+                ));
+            }
+        });
+    }
+    Ok(omitted)
+}
+/// The headers in the argument `setting`. No error quotes a header's value, since it may be a key.
+fn headers(arguments: &CallArguments, setting: &str) -> Result<BTreeMap<String, String>, String> {
     let fields = match arguments.named(setting) {
         Value::None => return Ok(BTreeMap::new()),
         Value::Record(fields) => fields,
@@ -257,14 +267,16 @@ fn headers(arguments: &Arguments, setting: &str) -> Result<BTreeMap<String, Stri
     fields.iter().map(header).collect()
 }
 
-/// The checker has seen to `input` and `output`.
+/// The checker has made sure that a given price has `input` and `output`.
 fn price(given: &Value) -> Result<Option<Price>, String> {
     let rate = |name| match given.get(name) {
         None | Some(Value::None) => Ok(None),
         Some(Value::Number(rate)) => Ok(Some(*rate)),
         Some(_) => Err(format!("`{name}` in `price` must be a number")),
     };
-    let (Some(input), Some(output)) = (rate("input")?, rate("output")?) else { return Ok(None) };
+    let input = rate("input")?;
+    let output = rate("output")?;
+    let Some((input, output)) = input.zip(output) else { return Ok(None) };
     let batch = rate("batch")?;
     if batch.is_some_and(|factor| factor <= 0.0 || factor > 1.0) {
         return Err("`batch` in `price` is a factor above 0 and up to 1, such as 0.5".into());
@@ -272,27 +284,31 @@ fn price(given: &Value) -> Result<Option<Price>, String> {
     Ok(Some(Price { input, output, cached_input: rate("cached_input")?, batch }))
 }
 
-fn simulated(arguments: &Arguments) -> CallResult {
+fn simulated(arguments: &CallArguments) -> CallResult {
     let chance = |name, default| arguments.named(name).as_number().unwrap_or(default);
     let level = |side| arguments.named("confidence").get(side).and_then(Value::as_number);
-    if ["right", "wrong"].into_iter().filter_map(level).any(|it| !(0.0..=1.0).contains(&it)) {
+    if ["right", "wrong"]
+        .into_iter()
+        .filter_map(level)
+        .any(|confidence| !(0.0..=1.0).contains(&confidence))
+    {
         return Err("a `confidence` is from 0 to 1".into());
     }
-    let usual = Simulated::default();
+    let defaults = Simulated::default();
     let planted = Simulated {
-        accuracy: chance("accuracy", usual.accuracy),
-        conformity: chance("conformity", usual.conformity),
-        wavering: chance("wavering", usual.wavering),
-        recall: chance("recall", usual.recall),
-        correlation: chance("correlation", usual.correlation),
-        family: arguments.named("family").as_text().map_or(usual.family, str::to_owned),
+        accuracy: chance("accuracy", defaults.accuracy),
+        conformity: chance("conformity", defaults.conformity),
+        wavering: chance("wavering", defaults.wavering),
+        recall: chance("recall", defaults.recall),
+        correlation: chance("correlation", defaults.correlation),
+        family: arguments.named("family").as_text().map_or(defaults.family, str::to_owned),
         confidence: level("right").zip(level("wrong")),
     };
     let name = format!("simulated({}, {})", planted.accuracy, planted.conformity);
     model(arguments, name, Behaviour::Simulated(planted))
 }
 
-fn adversary(arguments: &Arguments) -> CallResult {
+fn adversary(arguments: &CallArguments) -> CallResult {
     let styles = [
         ("coordinated", Style::Coordinated),
         ("fixed", Style::Fixed),

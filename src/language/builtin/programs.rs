@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing, models};
+use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing, models};
 use crate::language::value::{
     Behaviour, ExternalProgram, SANDBOX_TIMEOUT, Setting, SettingKind, Tool, Value,
 };
@@ -15,7 +15,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "Your own program, as a model or as a `grader`. It answers each JSON line on its standard input with \
          one on its standard output, within `timeout` seconds (300). `concurrency` (1) copies of it run.",
         example: r#"command(["python3", "agent.py"], concurrency: 4, timeout: 30)"#,
-        evaluation: Evaluation::Direct(command),
+        implementation: Implementation::Direct(command),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -24,7 +24,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "calculator() -> Tool",
         doc: "A tool that works out an `expression` as `calculate` does.",
         example: "tools: [calculator()]",
-        evaluation: Evaluation::Direct(calculator),
+        implementation: Implementation::Direct(calculator),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -33,7 +33,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "python(timeout?: Positive) -> Tool",
         doc: "A tool that runs its argument `code` in a fresh sandbox, for at most `timeout` seconds (10).",
         example: "tools: [python(timeout: 5)]",
-        evaluation: Evaluation::Direct(python),
+        implementation: Implementation::Direct(python),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -42,7 +42,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "mcp(words: [Text], concurrency?: Count, timeout?: Positive) -> Tool",
         doc: "The tools of an MCP server that speaks on its standard input and output.",
         example: r#"tools: [mcp(["python3", "search.py"])]"#,
-        evaluation: Evaluation::Direct(mcp),
+        implementation: Implementation::Direct(mcp),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -51,36 +51,36 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "unit_tests(timeout?: Positive) -> Grader",
         doc: "Runs a task's tests on the code in its answer, in the sandbox, for at most `timeout` seconds (10).",
         example: "grader: unit_tests(timeout: 5)",
-        evaluation: Evaluation::Direct(unit_tests),
+        implementation: Implementation::Direct(unit_tests),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
     },
 ];
 
-fn command(arguments: &Arguments) -> CallResult {
+fn command(arguments: &CallArguments) -> CallResult {
     let program = ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
     models::model(arguments, program.to_string(), Behaviour::Command(program))
 }
 
-fn calculator(arguments: &Arguments) -> CallResult {
+fn calculator(arguments: &CallArguments) -> CallResult {
     Ok(arguments.setting(SettingKind::Tool(Tool::Calculator)))
 }
 
-fn python(arguments: &Arguments) -> CallResult {
+fn python(arguments: &CallArguments) -> CallResult {
     let tool = Tool::Python { timeout: sandbox_timeout(arguments) };
     Ok(arguments.setting(SettingKind::Tool(tool)))
 }
 
-fn unit_tests(arguments: &Arguments) -> CallResult {
+fn unit_tests(arguments: &CallArguments) -> CallResult {
     Ok(arguments.setting(SettingKind::UnitTests { timeout: sandbox_timeout(arguments) }))
 }
 
-fn sandbox_timeout(arguments: &Arguments) -> f64 {
+fn sandbox_timeout(arguments: &CallArguments) -> f64 {
     arguments.named("timeout").as_number().unwrap_or(SANDBOX_TIMEOUT)
 }
 
-fn mcp(arguments: &Arguments) -> CallResult {
+fn mcp(arguments: &CallArguments) -> CallResult {
     let program = ExternalProgram::new(arguments.source, |name| arguments.named(name))?;
     Ok(Value::Setting(Arc::new(Setting {
         constructor: arguments.builtin.name,

@@ -1,14 +1,14 @@
 //! The rules that a built-in declares about itself. They are data: the checker interprets
-//! [`Typing`], the planner [`Bounding`] and the evaluator [`Evaluation`], and none of them asks for a
+//! [`Typing`], the planner [`Bounding`] and the evaluator [`Implementation`], and none of them asks for a
 //! built-in's name.
 
-use super::{Arguments, CallResult};
+use super::{CallArguments, CallResult};
 
 /// How the evaluator computes a call.
 #[derive(Clone, Copy)]
-pub enum Evaluation {
+pub enum Implementation {
     /// From the arguments alone. The checker and the planner may run it too, if they know them all.
-    Direct(fn(&Arguments) -> CallResult),
+    Direct(fn(&CallArguments) -> CallResult),
     Contextual(Contextual),
 }
 

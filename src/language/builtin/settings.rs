@@ -1,6 +1,6 @@
 //! The constructors of datasets and judges, which a later stage carries out.
 
-use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
+use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::language::value::SettingKind;
 
 pub const DEFINITIONS: &[Definition] = &[
@@ -12,7 +12,7 @@ pub const DEFINITIONS: &[Definition] = &[
          common row to columns. `answers` says when two open answers are equal. `sample` draws that many \
          tasks at random, by `seed` (42).",
         example: r#"load("questions.jsonl", limit: 100, show: ["subject"])"#,
-        evaluation: Evaluation::Direct(dataset),
+        implementation: Implementation::Direct(dataset),
         typing: Typing::Dataset,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -23,17 +23,17 @@ pub const DEFINITIONS: &[Definition] = &[
          match it. `with` names a rubric, which is asked of every answer and may read `gold` and `candidate`. Its \
          reply is `result.grade`, and a field `correct` of it is the verdict.",
         example: "grader: judge(strong)",
-        evaluation: Evaluation::Direct(judge),
+        implementation: Implementation::Direct(judge),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
     },
 ];
 
-fn dataset(arguments: &Arguments) -> CallResult {
+fn dataset(arguments: &CallArguments) -> CallResult {
     Ok(arguments.setting(SettingKind::Dataset))
 }
 
-fn judge(arguments: &Arguments) -> CallResult {
+fn judge(arguments: &CallArguments) -> CallResult {
     Ok(arguments.setting(SettingKind::Judge))
 }

@@ -1,6 +1,6 @@
 //! The constructors of analyses.
 
-use super::{Arguments, Bounding, CallResult, Definition, Evaluation, Typing};
+use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::language::value::SettingKind;
 
 pub const DEFINITIONS: &[Definition] = &[
@@ -9,7 +9,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "Asks each exposed agent again, with the exposure removed and with it kept, to measure how much agreement \
          the exposure caused. `unrelated: true` also asks with rationales from another task.",
         example: "analyses: [counterfactual(unrelated: true)]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -19,7 +19,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "Draws `samples` (16) private answers for each task, cycling through the experiment's agents, and compares each \
          method with a plain vote that spends the same tokens.",
         example: "analyses: [equal_cost(samples: 16)]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -28,7 +28,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "lift(rows?: [Text]) -> Analysis",
         doc: "Each method's accuracy minus that of a plain majority of its own private round, with no further call.",
         example: "analyses: [lift(rows: [council])]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -38,7 +38,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "Each agent's contribution to the accuracy of a plurality of private answers, with no further call. It \
          is exact for up to six agents, and samples `orders` (512) above that.",
         example: "analyses: [shapley(rows: [council])]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -48,7 +48,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "The doubly robust estimate of what the row `treated` gains over the row `control`, with each dataset \
          as a stratum. `metric` names one of the experiment's metrics that is a plain mean (`\"accuracy\"`).",
         example: "analyses: [aipw(council, majority_vote)]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -62,7 +62,7 @@ pub const DEFINITIONS: &[Definition] = &[
          `ablation` lists rows to compare with the first of them. Rows that are dealt a `board` make \
          the bottleneck table.",
         example: "analyses: [icg(isolated: alone, ablation: [relay, relay_random])]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -76,13 +76,13 @@ pub const DEFINITIONS: &[Definition] = &[
          (5); it is humble if confidence when right is under `humble_below` (0.7), and assertive if \
          confidence when wrong is within `min_gap` (0.1) of that.",
         example: "analyses: [decorrelation(rows: [majority_vote])]",
-        evaluation: Evaluation::Direct(analysis),
+        implementation: Implementation::Direct(analysis),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
     },
 ];
 
-fn analysis(arguments: &Arguments) -> CallResult {
+fn analysis(arguments: &CallArguments) -> CallResult {
     Ok(arguments.setting(SettingKind::Analysis))
 }

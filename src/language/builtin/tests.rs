@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::{Bounding, Evaluation, Typing, all};
+use super::{Bounding, Implementation, Typing, all};
 use crate::language::value::Type;
 
 /// Names of built-ins that are also names of fields, of locals or of a template's filters.
@@ -63,7 +63,10 @@ fn the_language_matches_no_text_against_a_built_ins_name() {
         let module = module.to_str().unwrap().replace('\\', "/");
         for found in in_pattern.captures_iter(&text) {
             let is_matched = ["= ", "|", "=>", ", _)"].iter().any(|mark| found[0].contains(mark));
-            let Some(builtin) = super::named(&found[2]).filter(|_| is_matched) else { continue };
+            if !is_matched {
+                continue;
+            }
+            let Some(builtin) = super::named(&found[2]) else { continue };
             let has_other_meaning = OTHER_MEANINGS
                 .iter()
                 .any(|(start, names)| module.starts_with(start) && names.contains(&builtin.name));
@@ -86,7 +89,7 @@ fn a_constructor_can_be_run_before_there_is_a_task_and_is_never_left_unknown() {
             "{builtin:?}"
         );
         assert!(
-            !is_constructor || matches!(builtin.evaluation, Evaluation::Direct(_)),
+            !is_constructor || matches!(builtin.implementation, Implementation::Direct(_)),
             "{builtin:?}"
         );
     }

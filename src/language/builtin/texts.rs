@@ -7,7 +7,8 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 
 use super::{
-    Arguments, Bounding, CallResult, Definition, Evaluation, Typing, calculate, within_text_limit,
+    Bounding, CallArguments, CallResult, Definition, Implementation, Typing, calculate,
+    within_text_limit,
 };
 use crate::language::value::Value;
 
@@ -19,7 +20,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "text(value: Any) -> Text",
         doc: "A number, `Bool`, answer or list of them as text. `none` is \"no answer\".",
         example: r#"text(2) + text(true) == "2true""#,
-        evaluation: Evaluation::Direct(|arguments| Ok(arguments.at(0).to_string().into())),
+        implementation: Implementation::Direct(|arguments| Ok(arguments.at(0).to_string().into())),
         typing: Typing::PlainData,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -28,7 +29,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "number(value: Answer) -> Number?",
         doc: "The number that a text or an answer stands for, or `none`.",
         example: r#"number("1,250") == 1250"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             let read =
                 || arguments.reader.cloned().unwrap_or_default().number(arguments.at(0).as_text()?);
             Ok(arguments.at(0).as_number().or_else(read).into())
@@ -41,7 +42,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "calculate(text: Text) -> Number?",
         doc: "The value of plain arithmetic with `+ - * / ( )` and `**` (up to ±8), or `none`.",
         example: r#"calculate("2 + 3 * 4") == 14"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(calculate::calculate(arguments.text(0)?).into())
         }),
         typing: Typing::FromSignature,
@@ -52,7 +53,9 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "lower(text: Text) -> Text",
         doc: "In lower case.",
         example: r#"lower("Ab") == "ab""#,
-        evaluation: Evaluation::Direct(|arguments| Ok(arguments.text(0)?.to_lowercase().into())),
+        implementation: Implementation::Direct(|arguments| {
+            Ok(arguments.text(0)?.to_lowercase().into())
+        }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -61,7 +64,9 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "upper(text: Text) -> Text",
         doc: "In upper case.",
         example: r#"upper("Ab") == "AB""#,
-        evaluation: Evaluation::Direct(|arguments| Ok(arguments.text(0)?.to_uppercase().into())),
+        implementation: Implementation::Direct(|arguments| {
+            Ok(arguments.text(0)?.to_uppercase().into())
+        }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -70,7 +75,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "trim(text: Text) -> Text",
         doc: "Without white space at either end.",
         example: r#"trim(" a ") == "a""#,
-        evaluation: Evaluation::Direct(|arguments| Ok(arguments.text(0)?.trim().into())),
+        implementation: Implementation::Direct(|arguments| Ok(arguments.text(0)?.trim().into())),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -79,7 +84,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "words(text: Text) -> [Text]",
         doc: "The text, split at white space.",
         example: r#"words("so, yes") == ["so,", "yes"]"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(arguments.text(0)?.split_whitespace().collect())
         }),
         typing: Typing::FromSignature,
@@ -90,7 +95,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "join(texts: [Text], separator?: Text) -> Text",
         doc: "The texts, with the separator between them.",
         example: r#"join(["a", "b"], ", ") == "a, b""#,
-        evaluation: Evaluation::Direct(join),
+        implementation: Implementation::Direct(join),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -99,7 +104,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "starts_with(text: Text, start: Text) -> Bool",
         doc: "Whether the text begins with `start`.",
         example: r#"starts_with("lab:x", "lab:")"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(arguments.text(0)?.starts_with(arguments.text(1)?).into())
         }),
         typing: Typing::FromSignature,
@@ -110,7 +115,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "ends_with(text: Text, end: Text) -> Bool",
         doc: "Whether the text finishes with `end`.",
         example: r#"ends_with("85%", "%")"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(arguments.text(0)?.ends_with(arguments.text(1)?).into())
         }),
         typing: Typing::FromSignature,
@@ -121,7 +126,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "matches(text: Text, pattern: Pattern) -> Bool",
         doc: "Whether a regular expression matches anywhere in the text.",
         example: r#"matches("route 66", "[0-9]")"#,
-        evaluation: Evaluation::Direct(|arguments| {
+        implementation: Implementation::Direct(|arguments| {
             Ok(pattern(arguments.text(1)?)?.is_match(arguments.text(0)?).into())
         }),
         typing: Typing::FromSignature,
@@ -132,7 +137,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "find_all(text: Text, pattern: Pattern) -> [Text]",
         doc: "Each match of a regular expression; if the pattern has a group, what the first group caught.",
         example: r#"find_all("a=1 b=2", "=([0-9])") == ["1", "2"]"#,
-        evaluation: Evaluation::Direct(find_all),
+        implementation: Implementation::Direct(find_all),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -141,7 +146,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "replace(text: Text, pattern: Pattern, with: Text) -> Text",
         doc: "The text, with each match of a regular expression replaced by `with`, taken literally.",
         example: r#"replace("a-b", "[-]", " ") == "a b""#,
-        evaluation: Evaluation::Direct(replace),
+        implementation: Implementation::Direct(replace),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -155,15 +160,15 @@ pub fn pattern(text: &str) -> Result<Rc<Regex>, String> {
         if let Some(regex) = compiled.get(text) {
             return Ok(regex.clone());
         }
-        let regex = Rc::new(
-            RegexBuilder::new(text).size_limit(MAX_PATTERN_BYTES).build().map_err(|error| {
-                let error = error.to_string();
-                format!(
-                    "this is not a regular expression: {}",
-                    error.rsplit("error: ").next().unwrap_or_default()
-                )
-            })?,
-        );
+        let regex = match RegexBuilder::new(text).size_limit(MAX_PATTERN_BYTES).build() {
+            Ok(regex) => Rc::new(regex),
+            Err(error) => {
+                // The library's message draws the pattern first, and ends with the cause.
+                let message = error.to_string();
+                let cause = message.rsplit("error: ").next().unwrap_or_default();
+                return Err(format!("this is not a regular expression: {cause}"));
+            }
+        };
         if compiled.len() == PATTERNS_KEPT {
             compiled.clear();
         }
@@ -172,16 +177,18 @@ pub fn pattern(text: &str) -> Result<Rc<Regex>, String> {
     })
 }
 
-fn join(arguments: &Arguments) -> CallResult {
-    let (items, separator) = (arguments.list(0)?, arguments.at(1).as_text().unwrap_or_default());
+fn join(arguments: &CallArguments) -> CallResult {
+    let items = arguments.list(0)?;
+    let separator = arguments.at(1).as_text().unwrap_or_default();
     within_text_limit(
         items.iter().map(|item| item.as_text().map_or(0, str::len) + separator.len()).sum(),
     )?;
     Ok(arguments.at(0).texts().join(separator).into())
 }
 
-fn find_all(arguments: &Arguments) -> CallResult {
-    let (text, regex) = (arguments.text(0)?, pattern(arguments.text(1)?)?);
+fn find_all(arguments: &CallArguments) -> CallResult {
+    let text = arguments.text(0)?;
+    let regex = pattern(arguments.text(1)?)?;
     Ok(match regex.captures_len() {
         1 => regex.find_iter(text).map(|found| found.as_str()).collect::<Value>(),
         _ => regex
@@ -191,9 +198,10 @@ fn find_all(arguments: &Arguments) -> CallResult {
     })
 }
 
-fn replace(arguments: &Arguments) -> CallResult {
-    let (text, regex, with) =
-        (arguments.text(0)?, pattern(arguments.text(1)?)?, arguments.text(2)?);
+fn replace(arguments: &CallArguments) -> CallResult {
+    let text = arguments.text(0)?;
+    let regex = pattern(arguments.text(1)?)?;
+    let with = arguments.text(2)?;
     within_text_limit(text.len() + regex.find_iter(text).count().saturating_mul(with.len()))?;
     Ok((*regex.replace_all(text, regex::NoExpand(with))).into())
 }

@@ -1,41 +1,41 @@
-//! Checks asks, exposures and repeats: that the record is the truth.
+//! Checks asks, exposures and repeats. A prompt may read only the messages that its record lists.
 
 use super::calls::any_of;
-use super::fact::{Bound, Fact, Origin, Taint, Ty};
-use super::independence::Influence;
-use super::{Checker, Frame, Place};
+use super::independence::InfluenceRoute;
+use super::inferred::{Inferred, InferredClosure, InferredType, MessageOrigin, Taint};
+use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::builtin::Typing;
 use crate::language::compile::{
-    Ask, Body, Exposure, Expr, Kind, READER_SCOPE, Repeat, Shape, Slot,
+    Ask, Body, Exposure, Expr, ExprNode, Prompt, READER_SCOPE, Repeat, Shape, Slot,
 };
 use crate::language::syntax::ast::Keyword;
-use crate::language::value::{Type, Value};
+use crate::language::value::{Name, Type, Value};
 
 const USING: &str = "temperature: Number?, max_tokens: Count?, logprobs: Count?";
-/// What a `repeat` knows of its history only grows, and settles within a few passes.
+/// The type of a `repeat`'s history is widened until it stops changing, which takes only a few passes.
 const MAX_WIDENINGS: usize = 6;
 
 impl<'a> Checker<'a> {
     /// One agent or a list of them, as a list.
-    pub fn agents(&mut self, agents: &Expr, what: &str, frame: &mut Frame) -> Fact {
+    pub fn agents(&mut self, agents: &Expr, subject: &str, frame: &mut CheckerFrame) -> Inferred {
         let found = self.expression(agents, frame);
-        self.refuse_readers(&found, agents.span);
-        let list = if matches!(found.ty, Ty::Agent { .. }) && !found.optional {
-            Fact::list(found)
+        self.refuse_unsized_panel(&found, agents.span);
+        let list = if matches!(found.value_type, InferredType::Agent { .. }) && !found.optional {
+            Inferred::list(found)
         } else {
             found
         };
-        let list = self.fit(list, agents.span, &Type::parse("[Agent]"), what);
+        let list = self.fit(list, agents.span, &Type::parse("[Agent]"), subject);
 
-        Fact::of(&Type::parse("[Agent]")).tainted(list.taint)
+        Inferred::of(&Type::parse("[Agent]")).tainted(list.taint)
     }
 
     /// Refuses a value that would let a prompt read what the record does not show.
-    pub fn require_clean(&mut self, fact: &Fact, span: Span, what: &str) {
-        let taint = fact.deep_taint();
+    pub fn require_untainted(&mut self, inferred: &Inferred, span: Span, subject: &str) {
+        let taint = inferred.deep_taint();
         let error = if taint.message {
-            Diagnostic::new(Code::Unexposed, span, format!("{what} depends on messages that no exposure records"))
+            Diagnostic::new(Code::Unexposed, span, format!("{subject} depends on messages that no exposure records"))
                 .label("this comes from earlier replies")
                 .help("offer the messages with `seeing`, and compute from `own`, `seen` or `shown` in the prompt's arguments")
         } else if taint.task_id {
@@ -46,79 +46,109 @@ impl<'a> Checker<'a> {
         self.report(error);
     }
 
-    pub fn ask(&mut self, ask: &Ask, frame: &mut Frame) -> Fact {
+    pub fn ask(&mut self, ask: &Ask, frame: &mut CheckerFrame) -> Inferred {
         let agents = self.agents(&ask.agents, ask.word(), frame);
         let prompt = self.expect(&ask.prompt, &Type::Prompt, "with", frame);
-        self.require_clean(&prompt, ask.prompt.span, "this prompt");
-        let prompts = if let Ty::Closure(_, prompts) = &prompt.ty { &prompts[..] } else { &[] };
-        let bodies: Vec<_> = prompts.iter().filter_map(|it| self.prompt_body(it)).collect();
-        let is_known = !bodies.is_empty() && bodies.len() == prompts.len();
-        let fields =
-            is_known.then(|| bodies.iter().flat_map(|body| reply_fields(&body.shape)).collect());
-        let is_note =
-            ask.kind.is_none() && bodies.iter().all(|body| body.shape.answer_field().is_none());
-        let only_notes = (is_known && is_note).then_some(ask.span);
-        let mut origin = Origin { fields, influence: None, only_notes };
+        self.require_untainted(&prompt, ask.prompt.span, "this prompt");
+        let prompts = if let InferredType::Closure(_, prompts) = &prompt.value_type {
+            &prompts[..]
+        } else {
+            &[]
+        };
+        let bodies: Vec<_> = prompts.iter().filter_map(|prompt| self.prompt_body(prompt)).collect();
+        let knows_prompts = !bodies.is_empty() && bodies.len() == prompts.len();
+        let mut origin = MessageOrigin { fields: None, influence: None, only_notes: None };
+        if knows_prompts {
+            origin.fields =
+                Some(bodies.iter().flat_map(|body| reply_fields(&body.shape)).collect());
+            if ask.kind.is_none() && bodies.iter().all(|body| body.shape.answer_field().is_none()) {
+                origin.only_notes = Some(ask.span);
+            }
+        }
 
+        // Any one of the messages on offer.
         let seeing =
             self.expect_optional(ask.seeing.as_ref(), &Type::parse("[Message]"), "seeing", frame);
-        let offered = seeing
-            .iter()
-            .filter_map(Fact::item)
-            .chain(ask.in_turn.then(|| Ty::Message(origin.clone()).into()));
-        let offered = any_of(offered.chain([Ty::Never.into()]));
+        let mut candidates = Vec::from_iter(seeing.as_ref().and_then(Inferred::item));
+        if ask.in_turn {
+            candidates.push(InferredType::Message(origin.clone()).into());
+        }
+        candidates.push(InferredType::Never.into());
+        let offered = any_of(candidates);
+        let has_offer = offered.value_type != InferredType::Never;
+
         let exposure =
             self.expect_optional(ask.through.as_ref(), &Type::Exposure, "through", frame);
         let exposure = exposure.as_ref().zip(ask.through.as_ref());
-        let is_closed = exposure
+        let admits_nothing = exposure
             .is_some_and(|(exposure, through)| self.expose(exposure, &offered, through.span));
         self.using(ask.using.as_ref(), frame);
+        self.prompts_of_ask(ask, prompts, &offered, frame);
 
-        // What a reader is given is on the record, so it taints nothing.
-        let given = if offered.is_vague() { Fact::of(&Type::Message) } else { offered.clone() };
-        let given = Fact::list(Fact { taint: Taint::default(), ..given });
-        let scope = [Ty::Agent { is_reader: true }.into(), given.clone(), given.clone(), given];
+        let mut mentions = ask.mentions;
+        for body in &bodies {
+            mentions = mentions.and(body.mentions);
+        }
+        let means_to_show_others = if ask.through.is_some() { !admits_nothing } else { has_offer };
+        if knows_prompts && means_to_show_others && !mentions.seen {
+            self.warn_of_unused_seen(ask);
+        }
+
+        // Of all the ways in which another agent may reach these messages, the most direct is kept.
+        let mentions_messages = mentions.own || mentions.seen;
+        let seeing = seeing.as_ref().zip(ask.seeing.as_ref());
+        let mut influence = InfluenceRoute::of_choice(&agents, ask.agents.span);
+        if mentions.seen && has_offer && !admits_nothing {
+            influence = influence.max(Some(InfluenceRoute::Shown(ask.span)));
+        }
+        if mentions_messages {
+            for (clause, written) in seeing.into_iter().chain(exposure) {
+                influence = influence.max(InfluenceRoute::of_choice(clause, written.span));
+            }
+        }
+        if mentions.own
+            && let Some((offered, written)) = seeing
+            && InfluenceRoute::on(offered, written.span).is_some()
+        {
+            influence = influence.max(Some(InfluenceRoute::Inherited(ask.span)));
+        }
+        origin.influence = influence
+            .max(frame.path_condition.influence_on_ask(ask, mentions_messages && has_offer));
+
+        let list_taint = Taint { reply: agents.taint.reply, ..Taint::MESSAGE };
+        self.made_messages.push(Inferred::list(InferredType::Never.into()).tainted(list_taint));
+        self.note_new_messages(origin, frame).tainted(list_taint)
+    }
+
+    /// Checks the arguments of an ask's prompt, and the template of each prompt that it may send.
+    fn prompts_of_ask(
+        &mut self,
+        ask: &Ask,
+        prompts: &[InferredClosure],
+        offered: &Inferred,
+        frame: &mut CheckerFrame,
+    ) {
+        // The record lists what a reader is given, so reading that taints nothing.
+        let message =
+            if offered.is_vague() { Inferred::of(&Type::Message) } else { offered.clone() };
+        let given = Inferred::list(Inferred { taint: Taint::default(), ..message });
+        let scope =
+            [InferredType::Agent { is_reader: true }.into(), given.clone(), given.clone(), given];
         frame.slots[ask.scope..][..scope.len()].clone_from_slice(&scope);
-        let argument = |argument: &crate::language::compile::Argument| {
-            let fact = self.expression(&argument.value, frame);
-            self.require_clean(&fact, argument.value.span, "this argument of a prompt");
+
+        let mut inferred_arguments = Vec::new();
+        for argument in &ask.arguments {
+            let inferred = self.expression(&argument.value, frame);
+            self.require_untainted(&inferred, argument.value.span, "this argument of a prompt");
             if let Some(list) = taken_from(&argument.value, ask.scope) {
                 self.report(sliced(list, argument.value.span));
             }
-            fact
-        };
-        let facts: Vec<_> = ask.arguments.iter().map(argument).collect();
-        for bound in self.bind(prompts, &ask.arguments, &facts) {
-            self.render(&bound, &scope, ask.prompt.span, Place::Method);
+            inferred_arguments.push(inferred);
         }
-
-        let mentions = bodies.iter().fold(ask.mentions, |all, body| all.and(body.mentions));
-        if is_known
-            && !mentions.seen
-            && (ask.through.is_some() && !is_closed
-                || ask.through.is_none() && offered.ty != Ty::Never)
-        {
-            self.warn_of_unused_seen(ask);
+        for bound in self.bind(prompts, &ask.arguments, &inferred_arguments) {
+            self.render(&bound, &scope, ask.prompt.span, Phase::Method);
         }
-        let shows_messages = (mentions.own || mentions.seen) && offered.ty != Ty::Never;
-        let seeing = seeing.as_ref().zip(ask.seeing.as_ref());
-        let clauses = seeing.into_iter().chain(exposure).filter(|_| mentions.own || mentions.seen);
-        let own = seeing
-            .filter(|_| mentions.own)
-            .and_then(|(offered, written)| Influence::on(offered, written.span));
-        let influences = [
-            (mentions.seen && shows_messages && !is_closed).then_some(Influence::Shown(ask.span)),
-            Influence::of_choice(&agents, ask.agents.span),
-            clauses.filter_map(|(fact, written)| Influence::of_choice(fact, written.span)).max(),
-            own.map(|_| Influence::Inherited(ask.span)),
-            frame.way.pass(ask, shows_messages),
-        ];
-        origin.influence = influences.into_iter().flatten().max();
-        let shaped = Taint { reply: agents.taint.reply, ..Taint::MESSAGE };
-        self.made.push(Fact::list(Ty::Never.into()).tainted(shaped));
-        self.made(origin, frame).tainted(shaped)
     }
-
     fn warn_of_unused_seen(&mut self, ask: &Ask) {
         let span = ask.seeing.as_ref().map_or(ask.span, |seeing| seeing.span);
         let warning = Diagnostic::new(
@@ -132,15 +162,16 @@ impl<'a> Checker<'a> {
         self.report(warning.help("loop over `seen` or `shown` in the template; to show only `own`, ask `through isolated`"));
     }
 
-    fn using(&mut self, using: Option<&Expr>, frame: &mut Frame) {
+    fn using(&mut self, using: Option<&Expr>, frame: &mut CheckerFrame) {
         let Some(using) = using else { return };
         let settings = self.expect(using, &Type::Record(Vec::new()), "using", frame);
-        self.require_clean(&settings, using.span, "`using`");
+        self.require_untainted(&settings, using.span, "`using`");
         self.settings(&settings, using, "`using`", USING);
-        let Ty::Record(fields) = &settings.ty else { return };
+        let InferredType::Record(fields) = &settings.value_type else { return };
         for (name, least) in [("temperature", 0.0), ("max_tokens", 1.0)] {
             let given = fields.iter().find(|(own, _)| &**own == name);
-            if let Some((Value::Number(number), span)) = given.and_then(|it| it.1.constant.as_ref())
+            if let Some((Value::Number(number), span)) =
+                given.and_then(|(_, field)| field.constant.as_ref())
                 && *number < least
             {
                 let message = format!("`{name}` is at least {least}, but this is {number}");
@@ -150,21 +181,27 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks a record whose fields are all optional, and all among `known`.
-    pub fn settings(&mut self, record: &Fact, written: &Expr, owner: &str, known: &str) {
-        let (Ty::Record(fields), known) = (&record.ty, Type::parse_fields(known)) else { return };
-        for (name, fact) in fields.iter() {
-            let pairs = if let Kind::Record(pairs) = &written.kind { &pairs[..] } else { &[] };
-            let pair = pairs.iter().find_map(|(key, value)| {
-                Some((key.as_ref().filter(|key| key.text == *name)?.span, value.span))
-            });
-            let (key, value) = pair.unwrap_or((written.span, written.span));
+    pub fn settings(&mut self, record: &Inferred, written: &Expr, owner: &str, known: &str) {
+        let InferredType::Record(fields) = &record.value_type else { return };
+        let known = Type::parse_fields(known);
+        for (name, inferred) in fields.iter() {
+            let pairs = if let ExprNode::Record(pairs) = &written.kind { &pairs[..] } else { &[] };
+            // A record that is not written out here is blamed as a whole.
+            let pair =
+                pairs.iter().find(|(key, _)| key.as_ref().is_some_and(|key| key.text == *name));
+            let (key_span, value_span) = match pair {
+                Some((Some(key), value)) => (key.span, value.span),
+                _ => (written.span, written.span),
+            };
             match known.iter().find(|(own, _)| own == name) {
-                Some(_) if &**name == "logprobs" && fact.ty == Ty::Bool => {}
-                Some((_, wanted)) => drop(self.fit(fact.clone(), value, wanted, name)),
+                Some(_) if &**name == "logprobs" && inferred.value_type == InferredType::Bool => {}
+                Some((_, wanted)) => {
+                    self.fit(inferred.clone(), value_span, wanted, name);
+                }
                 None => {
                     let error = Diagnostic::new(
                         Code::UnknownField,
-                        key,
+                        key_span,
                         format!("{owner} has no field `{name}`"),
                     );
                     self.report(error.help(one_of(name, known.iter().map(|(own, _)| own))));
@@ -174,98 +211,109 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks an exposure on messages like `offered`, and says whether it is sure to admit none.
-    pub fn expose(&mut self, exposure: &Fact, offered: &Fact, site: Span) -> bool {
-        let Ty::Closure(_, closures) = &exposure.ty else { return false };
+    pub fn expose(&mut self, exposure: &Inferred, offered: &Inferred, site: Span) -> bool {
+        let InferredType::Closure(_, closures) = &exposure.value_type else { return false };
         let message = if offered.is_vague() {
-            Fact::of(&Type::Message)
+            Inferred::of(&Type::Message)
         } else {
             offered.clone().tainted(Taint::MESSAGE)
         };
-        let (reader, list) = (Fact::of(&Type::Agent), Fact::list(message.clone()));
+        let reader = Inferred::of(&Type::Agent);
+        let list = Inferred::list(message.clone());
         let scope = [
             reader.clone(),
             message,
-            Fact::list(reader),
-            Ty::Number.into(),
+            Inferred::list(reader),
+            InferredType::Number.into(),
             list.clone(),
             list.clone(),
             list,
         ];
         let program = self.program;
-        let mut is_closed = |closure: &Bound| {
-            let Body::Exposure(fields) = &program.item(closure.item).body else { return false };
-            let keyword = program.item(closure.item).keyword;
-            let closed = self.expand(closure, &scope, (site, Place::Method), |checker, frame| {
-                Fact::constant(&checker.exposure(fields, keyword, &scope[1], frame).into(), site)
+        let mut all_admit_nothing = !closures.is_empty();
+        for closure in closures.iter() {
+            let item = program.item(closure.item);
+            let Body::Exposure(fields) = &item.body else {
+                all_admit_nothing = false;
+                continue;
+            };
+            // The answer is passed as a constant, so that it is remembered with the checked call.
+            let answer = self.check_call(closure, &scope, site, Phase::Method, |checker, frame| {
+                let admits_nothing = checker.exposure(fields, item.keyword, &scope[1], frame);
+                Inferred::constant(&admits_nothing.into(), site)
             });
-            closed.value() == Some(&Value::Bool(true))
-        };
-        closures.iter().filter(|closure| is_closed(closure)).count() == closures.len().max(1)
+            all_admit_nothing &= answer.value() == Some(&Value::Bool(true));
+        }
+        all_admit_nothing
     }
 
+    /// Checks the fields of an exposure, and says whether it is sure to admit no message.
     fn exposure(
         &mut self,
         exposure: &Exposure,
         keyword: Keyword,
-        message: &Fact,
-        frame: &mut Frame,
+        message: &Inferred,
+        frame: &mut CheckerFrame,
     ) -> bool {
-        let inner = exposure.topology.as_ref().is_some_and(|topology| {
+        let mut admits_nothing = false;
+        if let Some(topology) = &exposure.topology {
             let found = self.expect(topology, &Type::Topology, "topology", frame);
-            self.expose(&found, message, topology.span)
-        });
+            admits_nothing = self.expose(&found, message, topology.span);
+        }
         self.expect_optional(exposure.prefer.as_ref(), &Type::Number, "prefer", frame);
         self.expect_optional(exposure.shuffled.as_ref(), &Type::Bool, "shuffled", frame);
-        let gates = [
-            (
-                &exposure.condition,
-                "Bool",
-                if keyword == Keyword::Topology { "a topology" } else { "where" },
-            ),
+        let condition_name = if keyword == Keyword::Topology { "a topology" } else { "where" };
+        let limits = [
+            (&exposure.condition, "Bool", condition_name),
             (&exposure.chance, "Probability?", "chance"),
             (&exposure.max_messages, "Count?", "max_messages"),
             (&exposure.max_tokens, "Count?", "max_tokens"),
         ];
-        let gates = gates.map(|(gate, wanted, what)| {
-            self.expect_optional(gate.as_ref(), &Type::parse(wanted), what, frame)
-        });
-        inner
-            || gates
-                .iter()
-                .flatten()
-                .any(|gate| gate.value().and_then(Value::as_number) == Some(0.0))
+        for (limit, wanted, name) in limits {
+            let Some(limit) = limit else { continue };
+            let found = self.expect(limit, &Type::parse(wanted), name, frame);
+            // As a number, `false` is 0 too.
+            admits_nothing |= found.value().and_then(Value::as_number) == Some(0.0);
+        }
+        admits_nothing
     }
-
-    pub fn repeat(&mut self, repeat: &Repeat, frame: &mut Frame) -> Fact {
+    pub fn repeat(&mut self, repeat: &Repeat, frame: &mut CheckerFrame) -> Inferred {
         let times = self.expect(&repeat.times, &Type::Count, "repeat", frame);
         let history = match &repeat.from {
-            Some(from) => as_list(self.items(from, "from", frame)),
-            None => Fact::list(Ty::Never.into()),
+            Some(from) => self.plain_list(from, "from", frame),
+            None => Inferred::list(InferredType::Never.into()),
         };
-        frame.slots[repeat.pass] = Ty::Number.into();
-        let (history, stop) = self.chosen_by(&times, repeat.times.span, frame, |checker, frame| {
-            frame.way.enter_repeat(repeat.pass.min(repeat.history));
-            checker.passes(repeat, history, frame)
-        });
-        history.tainted(times.taint).tainted(stop)
+        frame.slots[repeat.pass] = InferredType::Number.into();
+        let (history, until_taint) =
+            self.chosen_by(&times, repeat.times.span, frame, |checker, frame| {
+                frame.path_condition.enter_repeat(repeat.pass.min(repeat.history));
+                checker.passes(repeat, history, frame)
+            });
+        history.tainted(times.taint).tainted(until_taint)
     }
 
     /// What holds of the history after any number of passes, and the taint of `until`.
-    fn passes(&mut self, repeat: &Repeat, mut history: Fact, frame: &mut Frame) -> (Fact, Taint) {
-        let mut stop = Taint::default();
+    fn passes(
+        &mut self,
+        repeat: &Repeat,
+        mut history: Inferred,
+        frame: &mut CheckerFrame,
+    ) -> (Inferred, Taint) {
+        let mut until_taint = Taint::default();
         for widening in 1..=MAX_WIDENINGS {
             let reported = self.diagnostics.len();
             frame.slots[repeat.history] = history.clone();
-            let until = self.expect_optional(repeat.until.as_ref(), &Type::Bool, "until", frame);
-            for (until, written) in until.iter().zip(&repeat.until) {
-                frame.way.stop_by(until, written.span);
-                stop = stop.and(until.taint);
+            if let Some(written) = &repeat.until {
+                let until = self.expect(written, &Type::Bool, "until", frame);
+                frame.path_condition.stop_by(&until, written.span);
+                until_taint = until_taint.and(until.taint);
             }
-            let added = as_list(self.items(&repeat.body, "the block of `repeat`", frame));
-            let wider = self.joined(&history, &added, repeat.body.span, "what each pass adds");
+            let added = self.plain_list(&repeat.body, "the block of `repeat`", frame);
+            let wider =
+                self.join_or_report(&history, &added, repeat.body.span, "what each pass adds");
 
-            if wider == history || wider.ty == Ty::Any {
-                return (wider, stop);
+            if wider == history || wider.value_type == InferredType::Any {
+                return (wider, until_taint);
             }
             if widening == MAX_WIDENINGS {
                 let error = Diagnostic::new(
@@ -273,16 +321,22 @@ impl<'a> Checker<'a> {
                     repeat.body.span,
                     "each pass adds elements of a new type",
                 );
-                return (self.report(error.help("give a list of messages")), stop);
+                return (self.report(error.help("give a list of messages")), until_taint);
             }
-            // An early pass knows too little to blame anything.
+            // The next pass knows a wider type, and reports again whatever is really wrong.
             self.diagnostics.truncate(reported);
             history = wider;
         }
-        (history, stop)
+        (history, until_taint)
     }
 
-    pub fn prompt_body(&self, bound: &Bound) -> Option<&'a crate::language::compile::Prompt> {
+    /// Checks that `list` is a list, and forgets whether it is a panel or a constant.
+    fn plain_list(&mut self, list: &Expr, subject: &str, frame: &mut CheckerFrame) -> Inferred {
+        let (element, list) = self.element_and_list(list, subject, frame);
+        Inferred::list(element).tainted(list.taint)
+    }
+
+    pub fn prompt_body(&self, bound: &InferredClosure) -> Option<&'a Prompt> {
         if let Body::Prompt(prompt) = &self.program.item(bound.item).body {
             Some(prompt)
         } else {
@@ -291,11 +345,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn as_list((item, list): (Fact, Fact)) -> Fact {
-    Fact::list(item).tainted(list.taint)
-}
-
-fn reply_fields(shape: &Shape) -> Vec<(crate::language::value::Name, Type)> {
+fn reply_fields(shape: &Shape) -> Vec<(Name, Type)> {
     match shape {
         Shape::Embedding => Type::parse_fields("vector: [Number]"),
         _ => shape.fields().to_vec(),
@@ -316,8 +366,8 @@ pub fn sliced(list: &str, span: Span) -> Diagnostic {
 
 /// The list of others' messages that a prompt's argument takes only the first of.
 fn taken_from(argument: &Expr, scope: Slot) -> Option<&'static str> {
-    let Kind::Builtin(builtin, arguments) = &argument.kind else { return None };
-    let Kind::Local(slot) = arguments.first()?.as_ref()?.kind else { return None };
+    let ExprNode::Builtin(builtin, arguments) = &argument.kind else { return None };
+    let ExprNode::Local(slot) = arguments.first()?.as_ref()?.kind else { return None };
     let name = *READER_SCOPE.get(slot.checked_sub(scope)?)?;
     (builtin.typing == Typing::Prefix && name != "own").then_some(name)
 }

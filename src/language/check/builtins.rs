@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 use std::io::SeekFrom;
 
-use super::fact::{Fact, Origin, Taint, Ty};
-use super::independence::Influence;
-use super::{Checker, Frame, Place};
+use super::independence::InfluenceRoute;
+use super::inferred::{Inferred, InferredType, MessageOrigin, Taint};
+use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, decode, did_you_mean, one_of};
-use crate::language::builtin::{Arguments, Builtin, Evaluation, Typing};
-use crate::language::compile::{ENTRY, Expr, Kind};
+use crate::language::builtin::{Builtin, CallArguments, Implementation, Typing};
+use crate::language::compile::{ENTRY, Expr, ExprNode};
 use crate::language::syntax::ast::Word;
 use crate::language::value::{Name, Type, Value};
 
 const MAX_FITTED_BYTES: usize = 1 << 20;
 
+/// What the program reads and writes by name. It is compared once every declaration is checked.
 #[derive(Default)]
-pub struct Files {
+pub struct NameUsage {
     /// What `json(path)` read, and where it was called.
     pub fitted: Vec<(String, Span, Value)>,
     pub json_calls: Vec<(Span, String)>,
@@ -24,6 +25,7 @@ pub struct Files {
     notes_written: Vec<Name>,
     /// Whether some notes have fields that only a run can tell.
     has_free_notes: bool,
+    /// The paths of all datasets.
     datasets: Vec<String>,
     /// Each `X` of a `task.info.X`.
     pub info_read: Vec<Word>,
@@ -31,7 +33,7 @@ pub struct Files {
     shown: Vec<Option<Vec<String>>>,
 }
 
-impl Files {
+impl NameUsage {
     /// `values` has each argument of the call that is constant.
     fn note_dataset(&mut self, builtin: &Builtin, values: &[Option<Value>]) {
         if let Some(Some(paths)) = values.first() {
@@ -43,15 +45,15 @@ impl Files {
             self.shown.push(values[show].as_ref().map(Value::texts));
         }
     }
-    pub fn note_written(&mut self, notes: &Fact, written: &Expr) {
-        match (&notes.ty, &written.kind) {
-            (Ty::Record(fields), _) => {
+    pub fn note_written(&mut self, notes: &Inferred, written: &Expr) {
+        match (&notes.value_type, &written.kind) {
+            (InferredType::Record(fields), _) => {
                 self.notes_written.extend(fields.iter().map(|(name, _)| name.clone()))
             }
-            (_, Kind::Record(pairs)) => {
+            (_, ExprNode::Record(pairs)) => {
                 for (name, value) in pairs {
                     let is_kept =
-                        matches!(&value.kind, Kind::Field(_, field) if &*field.text == "notes");
+                        matches!(&value.kind, ExprNode::Field(_, field) if &*field.text == "notes");
                     self.has_free_notes |= name.is_none() && !is_kept;
                     self.notes_written.extend(name.iter().map(|name| name.text.clone()));
                 }
@@ -67,33 +69,39 @@ impl Checker<'_> {
         builtin: &'static Builtin,
         arguments: &[Option<Expr>],
         span: Span,
-        frame: &mut Frame,
-    ) -> Fact {
+        frame: &mut CheckerFrame,
+    ) -> Inferred {
         let reported = self.diagnostics.len();
-        let facts = self.builtin_arguments(builtin, arguments, span, frame);
+        let inferred_arguments = self.builtin_arguments(builtin, arguments, span, frame);
         let has_errors = self.diagnostics.len() > reported;
         if has_errors && matches!(builtin.gives, Type::Item | Type::Any) {
-            return Fact::any();
+            return Inferred::any();
         }
         let mut taint = Taint::default();
-        for fact in facts.iter().flatten() {
-            taint = taint.and(fact.deep_taint());
+        for inferred in inferred_arguments.iter().flatten() {
+            taint = taint.and(inferred.deep_taint());
         }
-        let call = Call { builtin, facts: &facts, arguments, span, taint };
+        let call = BuiltinCall {
+            builtin,
+            inferred_arguments: &inferred_arguments,
+            arguments,
+            span,
+            taint,
+        };
         match builtin.typing {
             Typing::FromSignature | Typing::Prefix => call.declared_result(),
             Typing::Length => self.length(&call),
-            Typing::PlainData if !call.fact(0).is_data() => {
+            Typing::PlainData if !call.argument(0).is_data() => {
                 let hint = Some("pick a field of it");
-                self.mismatch(&call.fact(0), call.span_of(0), "plain data", builtin.name, hint)
+                self.mismatch(&call.argument(0), call.span_of(0), "plain data", builtin.name, hint)
             }
             Typing::PlainData => call.declared_result(),
             Typing::Ordered => self.ordered(&call),
-            Typing::Flatten => call.list_of(call.element().item().unwrap_or_else(Fact::any)),
+            Typing::Flatten => call.list_of(call.element().item().unwrap_or_else(Inferred::any)),
             Typing::AnswersOnly => self.answers_only(&call),
-            Typing::Constructor | Typing::Dataset if has_errors => Fact::of(&builtin.gives),
+            Typing::Constructor | Typing::Dataset if has_errors => Inferred::of(&builtin.gives),
             Typing::Constructor | Typing::Dataset => self.construct(&call),
-            Typing::NeedsGold if matches!(frame.place, Place::Method | Place::Constant) => {
+            Typing::NeedsGold if matches!(frame.phase, Phase::Method | Phase::Constant) => {
                 let message = format!("`{}` compares with the right answer", builtin.name);
                 let error = Diagnostic::new(Code::Gold, span, message)
 .label("only metrics may call this")
@@ -108,10 +116,12 @@ impl Checker<'_> {
                 call.declared_result().tainted(Taint { reply: taint.message, ..Taint::default() })
             }
             Typing::Decision => {
-                Fact::decision(Fact::record([]), Fact::list(Ty::Never.into())).tainted(taint)
+                Inferred::decision(Inferred::record([]), Inferred::list(InferredType::Never.into()))
+                    .tainted(taint)
             }
             Typing::Disclosure => {
-                let origin = Origin { fields: Some([].into()), influence: None, only_notes: None };
+                let origin =
+                    MessageOrigin { fields: Some([].into()), influence: None, only_notes: None };
                 self.new_messages(origin, &call, frame)
             }
             Typing::Parts => self.split(&call, frame),
@@ -125,19 +135,19 @@ impl Checker<'_> {
         builtin: &Builtin,
         arguments: &[Option<Expr>],
         span: Span,
-        frame: &mut Frame,
-    ) -> Vec<Option<Fact>> {
+        frame: &mut CheckerFrame,
+    ) -> Vec<Option<Inferred>> {
         let is_constructor = matches!(builtin.typing, Typing::Constructor | Typing::Dataset);
-        let mut facts: Vec<Option<Fact>> = Vec::new();
+        let mut inferred_arguments: Vec<Option<Inferred>> = Vec::new();
         for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
             let Some(argument) = argument else {
-                facts.push(None);
+                inferred_arguments.push(None);
                 continue;
             };
             // A key and a `T` refer to the elements of the first argument.
-            let list = facts.first().cloned().flatten().unwrap_or_else(Fact::any);
-            let element = list.item().unwrap_or_else(Fact::any);
-            let found = if let Kind::Key(slot, _) = argument.kind {
+            let list = inferred_arguments.first().cloned().flatten().unwrap_or_else(Inferred::any);
+            let element = list.item().unwrap_or_else(Inferred::any);
+            let found = if let ExprNode::Key(slot, _) = argument.kind {
                 frame.slots[slot] = element.clone();
                 self.chosen_by(&list, span, frame, |checker, frame| {
                     checker.expression(argument, frame)
@@ -145,19 +155,19 @@ impl Checker<'_> {
             } else {
                 self.expression(argument, frame)
             };
-            self.refuse_readers(&found, argument.span);
+            self.refuse_unsized_panel(&found, argument.span);
             let names_parameter = is_constructor || found.fits(&parameter.takes);
             let subject = if names_parameter { &parameter.name } else { builtin.name };
             let fitted = self.fit(found, argument.span, &parameter.takes, subject);
             if parameter.takes == Type::Item {
-                self.joined(&element, &fitted, argument.span, "a search in this list");
+                self.join_or_report(&element, &fitted, argument.span, "a search in this list");
             }
-            facts.push(Some(fitted));
+            inferred_arguments.push(Some(fitted));
         }
-        facts
+        inferred_arguments
     }
-    fn length(&mut self, call: &Call) -> Fact {
-        let measured = call.fact(0);
+    fn length(&mut self, call: &BuiltinCall) -> Inferred {
+        let measured = call.argument(0);
         let has_length = measured.item().is_some() || measured.fits(&Type::Text);
         if has_length && !measured.optional {
             return call.declared_result();
@@ -166,12 +176,12 @@ impl Checker<'_> {
         self.mismatch(&measured, call.span_of(0), "a list or `Text`", call.builtin.name, hint)
     }
 
-    fn ordered(&mut self, call: &Call) -> Fact {
-        let has_key = call.facts[1].is_some();
-        let key = if has_key { call.fact(1) } else { call.element() };
+    fn ordered(&mut self, call: &BuiltinCall) -> Inferred {
+        let has_key = call.inferred_arguments[1].is_some();
+        let key = if has_key { call.argument(1) } else { call.element() };
         // A key that is a list is compared element by element.
-        let compared = match key.ty {
-            Ty::List(_) => key.item().unwrap_or_else(Fact::any),
+        let compared = match key.value_type {
+            InferredType::List(_) => key.item().unwrap_or_else(Inferred::any),
             _ => key.clone(),
         };
         if !compared.fits(&Type::Number) && !compared.fits(&Type::Text) {
@@ -183,9 +193,11 @@ impl Checker<'_> {
         call.declared_result()
     }
 
-    fn answers_only(&mut self, call: &Call) -> Fact {
+    fn answers_only(&mut self, call: &BuiltinCall) -> Inferred {
         let message = call.element();
-        if let Ty::Message(Origin { only_notes: Some(ask), .. }) = &message.ty {
+        if let InferredType::Message(MessageOrigin { only_notes: Some(ask), .. }) =
+            &message.value_type
+        {
             let name = call.builtin.name;
             let cause = format!("`{name}` takes only answers, and these messages are all notes");
             let error = Diagnostic::new(Code::NoAnswers, call.span, cause)
@@ -196,18 +208,18 @@ impl Checker<'_> {
         }
         call.list_of(message)
     }
-    fn construct(&mut self, call: &Call) -> Fact {
+    fn construct(&mut self, call: &BuiltinCall) -> Inferred {
         let builtin = call.builtin;
         let subject = format!("this argument of `{}`", builtin.name);
         // The value of each argument, or `None` if it is not constant.
         let mut values = Vec::new();
         for (position, parameter) in builtin.parameters.iter().enumerate() {
-            let Some(fact) = &call.facts[position] else {
+            let Some(inferred) = &call.inferred_arguments[position] else {
                 values.push(Some(Value::None));
                 continue;
             };
-            self.require_clean(fact, call.span_of(position), &subject);
-            values.push(match fact.value() {
+            self.require_untainted(inferred, call.span_of(position), &subject);
+            values.push(match inferred.value() {
                 Some(paths) if parameter.takes == Type::Path => {
                     Some(self.program.resolve_paths(call.span.file, paths))
                 }
@@ -215,14 +227,14 @@ impl Checker<'_> {
             });
         }
         if builtin.typing == Typing::Dataset {
-            self.files.note_dataset(builtin, &values);
+            self.usage.note_dataset(builtin, &values);
         }
 
-        let mut result = Fact::of(&builtin.gives);
-        let Evaluation::Direct(evaluate) = builtin.evaluation else { return result };
+        let mut result = Inferred::of(&builtin.gives);
+        let Implementation::Direct(evaluate) = builtin.implementation else { return result };
         let Some(values) = values.into_iter().collect::<Option<Vec<_>>>() else { return result };
         let source = &self.program.sources.get(call.span.file).name;
-        match evaluate(&Arguments {
+        match evaluate(&CallArguments {
             builtin,
             values: &values,
             span: call.span,
@@ -239,30 +251,37 @@ impl Checker<'_> {
     }
 
     /// The messages that a built-in makes.
-    fn new_messages(&mut self, origin: Origin, call: &Call, frame: &Frame) -> Fact {
-        let choice = call.taint.reply.then_some(Influence::Steered(call.span));
-        let influence = origin.influence.max(choice).max(frame.way.influence());
-        let shaped = Taint {
+    fn new_messages(
+        &mut self,
+        origin: MessageOrigin,
+        call: &BuiltinCall,
+        frame: &CheckerFrame,
+    ) -> Inferred {
+        let choice = call.taint.reply.then_some(InfluenceRoute::Steered(call.span));
+        let influence = origin.influence.max(choice).max(frame.path_condition.influence());
+        let list_taint = Taint {
             reply: call.taint.reply || call.builtin.typing == Typing::Parts,
             ..Taint::MESSAGE
         };
-        self.made.push(Fact::list(Ty::Never.into()).tainted(shaped));
-        self.made(Origin { influence, ..origin }, frame).tainted(shaped)
+        self.made_messages.push(Inferred::list(InferredType::Never.into()).tainted(list_taint));
+        self.note_new_messages(MessageOrigin { influence, ..origin }, frame).tainted(list_taint)
     }
 
-    fn split(&mut self, call: &Call, frame: &Frame) -> Fact {
-        let origin = match call.fact(0).item().map(|item| item.ty) {
-            Some(Ty::Message(origin)) => origin,
-            _ => Origin {
+    fn split(&mut self, call: &BuiltinCall, frame: &CheckerFrame) -> Inferred {
+        let origin = match call.argument(0).item().map(|item| item.value_type) {
+            Some(InferredType::Message(origin)) => origin,
+            _ => MessageOrigin {
                 fields: None,
-                influence: Influence::on(&call.fact(0), call.span),
+                influence: InfluenceRoute::on(&call.argument(0), call.span),
                 only_notes: None,
             },
         };
-        if let (Some(fields), Some(Value::Text(field))) = (&origin.fields, call.fact(1).value()) {
+        if let Some(fields) = &origin.fields
+            && let Some(Value::Text(field)) = call.argument(1).value()
+        {
             let lists = fields
                 .iter()
-                .filter(|(_, kind)| Fact::of(kind).item().is_some())
+                .filter(|(_, kind)| Inferred::of(kind).item().is_some())
                 .map(|(name, _)| name);
             if !lists.clone().any(|name| name == field) {
                 let message = format!("these replies declare no list `{field}`");
@@ -272,21 +291,21 @@ impl Checker<'_> {
                 );
             }
         }
-        self.new_messages(Origin { fields: Some([].into()), ..origin }, call, frame)
+        self.new_messages(MessageOrigin { fields: Some([].into()), ..origin }, call, frame)
     }
 
-    fn json(&mut self, call: &Call) -> Fact {
+    fn json(&mut self, call: &BuiltinCall) -> Inferred {
         let path =
-            call.fact(0).value().map(|path| self.program.resolve_paths(call.span.file, path));
+            call.argument(0).value().map(|path| self.program.resolve_paths(call.span.file, path));
         let Some(Value::Text(path)) = path else {
             // A parameter's value is known only where its function is called.
             if self.calls.is_empty()
                 && matches!(
-                    call.arguments[0].as_ref().map(|it| &it.kind),
-                    Some(Kind::Local(_) | Kind::Invalid)
+                    call.arguments[0].as_ref().map(|argument| &argument.kind),
+                    Some(ExprNode::Local(_) | ExprNode::Invalid)
                 )
             {
-                return Fact::any();
+                return Inferred::any();
             }
             let error = Diagnostic::new(
                 Code::Value,
@@ -295,19 +314,17 @@ impl Checker<'_> {
             );
             return self.report(error.help("write it out, or name a `param`"));
         };
-        let known = self
-            .files
-            .fitted
-            .iter()
-            .find(|(read, ..)| **read == *path)
-            .map(|(.., value)| Ok(value.clone()));
-        match known.unwrap_or_else(|| self.read_json(&path)) {
+        let content = match self.usage.fitted.iter().find(|(read, ..)| **read == *path) {
+            Some((_, _, content)) => Ok(content.clone()),
+            None => self.read_json(&path),
+        };
+        match content {
             Ok(value) => {
-                let fact = Fact::constant(&value, call.span);
-                self.files.json_calls.push((call.span, path.to_string()));
-                self.files.fitted.retain(|(read, ..)| **read != *path);
-                self.files.fitted.push((path.to_string(), call.span, value));
-                if fact.is_too_large() { Fact::any() } else { fact }
+                let inferred = Inferred::constant(&value, call.span);
+                self.usage.json_calls.push((call.span, path.to_string()));
+                self.usage.fitted.retain(|(read, ..)| **read != *path);
+                self.usage.fitted.push((path.to_string(), call.span, value));
+                if inferred.is_too_large() { Inferred::any() } else { inferred }
             }
             Err(cause) => {
                 let error = Diagnostic::new(
@@ -333,10 +350,10 @@ impl Checker<'_> {
 
     /// Refuses metadata that no dataset shows. A file without a dataset is a library, and cannot tell.
     pub fn refuse_unshown_info(&mut self) {
-        let shown: Option<Vec<_>> = self.files.shown.iter().cloned().collect();
+        let shown: Option<Vec<_>> = self.usage.shown.iter().cloned().collect();
         let Some(shown) = shown.filter(|datasets| !datasets.is_empty()) else { return };
         let shown = shown.concat();
-        for Word { text, span } in &self.files.info_read {
+        for Word { text, span } in &self.usage.info_read {
             if !shown.iter().any(|key| **key == **text) {
                 let message = format!("no dataset shows the metadata `{text}`");
                 let help =
@@ -350,11 +367,11 @@ impl Checker<'_> {
 
     /// Refuses a note that no method writes. A file without an experiment is a library, and cannot tell.
     pub fn refuse_unwritten_notes(&mut self) {
-        if self.files.has_free_notes || self.program.experiments().next().is_none() {
+        if self.usage.has_free_notes || self.program.experiments().next().is_none() {
             return;
         }
-        let written: BTreeSet<_> = self.files.notes_written.iter().collect();
-        for Word { text, span } in &self.files.notes_read {
+        let written: BTreeSet<_> = self.usage.notes_written.iter().collect();
+        for Word { text, span } in &self.usage.notes_read {
             if !written.contains(text) && span.file == ENTRY {
                 let error = Diagnostic::new(
                     Code::UnknownField,
@@ -371,19 +388,16 @@ impl Checker<'_> {
 
     /// Refuses `json` of a dataset's file, under whatever name.
     pub fn refuse_gold_in_files(&mut self) {
-        for (path, span, _) in &self.files.fitted {
+        for (path, span, _) in &self.usage.fitted {
             let content = self.loader.read(path).ok();
             // A dataset of another size is not read, since it may be too large to hold.
             let is_copy = |dataset: &str| {
-                let size = self
-                    .loader
-                    .open(dataset)
-                    .ok()
-                    .and_then(|mut file| file.seek(SeekFrom::End(0)).ok());
+                let file = self.loader.open(dataset).ok();
+                let size = file.and_then(|mut file| file.seek(SeekFrom::End(0)).ok());
                 size == content.as_ref().map(|bytes| bytes.len() as u64)
                     && self.loader.read(dataset).ok() == content
             };
-            if self.files.datasets.iter().any(|dataset| dataset == path || is_copy(dataset)) {
+            if self.usage.datasets.iter().any(|dataset| dataset == path || is_copy(dataset)) {
                 self.diagnostics.push(dataset_as_json(*span));
             }
         }
@@ -396,35 +410,35 @@ fn dataset_as_json(span: Span) -> Diagnostic {
         .help("keep fitted constants in a file of their own")
 }
 
-struct Call<'a> {
+struct BuiltinCall<'a> {
     builtin: &'static Builtin,
-    facts: &'a [Option<Fact>],
+    inferred_arguments: &'a [Option<Inferred>],
     arguments: &'a [Option<Expr>],
     span: Span,
     /// Of all its arguments.
     taint: Taint,
 }
 
-impl Call<'_> {
-    fn fact(&self, position: usize) -> Fact {
-        self.facts.get(position).cloned().flatten().unwrap_or_else(Fact::any)
+impl BuiltinCall<'_> {
+    fn argument(&self, position: usize) -> Inferred {
+        self.inferred_arguments.get(position).cloned().flatten().unwrap_or_else(Inferred::any)
     }
 
     /// An element of the first argument.
-    fn element(&self) -> Fact {
-        self.fact(0).item().unwrap_or_else(Fact::any)
+    fn element(&self) -> Inferred {
+        self.argument(0).item().unwrap_or_else(Inferred::any)
     }
 
-    fn list_of(&self, element: Fact) -> Fact {
-        Fact::list(element).tainted(self.taint)
+    fn list_of(&self, element: Inferred) -> Inferred {
+        Inferred::list(element).tainted(self.taint)
     }
 
     /// The result that the signature declares.
-    fn declared_result(&self) -> Fact {
+    fn declared_result(&self) -> Inferred {
         match &self.builtin.gives {
             Type::Item => self.element().tainted(self.taint),
             Type::List(element) if **element == Type::Item => self.list_of(self.element()),
-            gives => Fact::of(gives).tainted(self.taint),
+            gives => Inferred::of(gives).tainted(self.taint),
         }
     }
 

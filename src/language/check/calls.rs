@@ -1,47 +1,48 @@
 //! Follows calls into the declarations that they name.
 
-use super::fact::{Bound, Fact, Taint, Ty};
-use super::independence::{Influence, influenced};
-use super::{Checker, Frame, MAX_CALL_DEPTH, Place};
+use super::independence::{InfluenceRoute, influenced};
+use super::inferred::{Inferred, InferredClosure, InferredType, Taint};
+use super::{Checker, CheckerFrame, MAX_CALL_DEPTH, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::{Argument, Body, Expr, Rule};
+use crate::language::compile::{Argument, Body, Expr, ExprNode, Rule};
 use crate::language::syntax::ast::Keyword;
 use crate::language::value::{ItemId, Type};
 
-/// Expansions remembered per declaration. More would make the search itself slow.
-const EXPANSIONS_KEPT: usize = 32;
+/// Checked calls remembered for each declaration. With more, searching them would itself be slow.
+const CHECKED_CALLS_KEPT: usize = 32;
 
 /// One check of a declaration's body that found nothing wrong.
-pub struct Expansion {
-    inputs: Vec<Fact>,
-    place: Place,
-    called_under: Option<Influence>,
-    result: Fact,
+pub struct CheckedCall {
+    inputs: Vec<Inferred>,
+    phase: Phase,
+    called_under: Option<InfluenceRoute>,
+    result: Inferred,
 }
 
 impl Checker<'_> {
     /// What a top-level name stands for.
-    pub fn global(&mut self, id: ItemId) -> Fact {
-        if let Some(fact) = self.globals.get(&id) {
-            return fact.clone();
+    pub fn global(&mut self, id: ItemId) -> Inferred {
+        if let Some(inferred) = self.globals.get(&id) {
+            return inferred.clone();
         }
         let item = self.program.item(id);
+        // A constant is the same for every caller, so its errors name none.
         let calls = std::mem::take(&mut self.calls);
-        let fact = match &item.body {
-            Body::Broken | Body::Experiment(_) => Fact::any(),
+        let inferred = match &item.body {
+            Body::Broken | Body::Experiment(_) => Inferred::any(),
             Body::Constant { annotation, value, replacement } => {
                 self.constant(item, annotation.as_ref(), value, replacement.as_ref())
             }
             Body::Panel(groups) => self.panel(id, groups),
-            _ => Ty::Closure(
-                item.keyword,
-                [Bound { item: id, arguments: vec![None; item.parameters.len()] }].into(),
-            )
-            .into(),
+            _ => {
+                let unbound =
+                    InferredClosure { item: id, arguments: vec![None; item.parameters.len()] };
+                InferredType::Closure(item.keyword, [unbound].into()).into()
+            }
         };
         self.calls = calls;
-        self.globals.insert(id, fact.clone());
-        fact
+        self.globals.insert(id, inferred.clone());
+        inferred
     }
 
     pub fn call(
@@ -49,41 +50,47 @@ impl Checker<'_> {
         item: ItemId,
         arguments: &[Option<Expr>],
         span: Span,
-        frame: &mut Frame,
-    ) -> Fact {
-        let argument = |(position, argument): (usize, &Option<Expr>)| {
-            let argument = argument.as_ref()?;
-            let fact = self.expression(argument, frame);
-            Some((self.fit_parameter(item, position, fact, argument.span), argument.span))
-        };
-        let bound = Bound { item, arguments: arguments.iter().enumerate().map(argument).collect() };
-        self.run(&bound, span, frame.place)
+        frame: &mut CheckerFrame,
+    ) -> Inferred {
+        let mut bound = InferredClosure { item, arguments: vec![None; arguments.len()] };
+        for (position, argument) in arguments.iter().enumerate() {
+            let Some(argument) = argument else { continue };
+            let found = self.expression(argument, frame);
+            let fitted = self.fit_parameter(item, position, found, argument.span);
+            bound.arguments[position] = Some((fitted, argument.span));
+        }
+        self.run(&bound, span, frame.phase)
     }
-
     pub fn apply(
         &mut self,
         callee: &Expr,
         arguments: &[Argument],
         span: Span,
-        frame: &mut Frame,
-    ) -> Fact {
+        frame: &mut CheckerFrame,
+    ) -> Inferred {
         let found = self.expression(callee, frame);
-        let facts: Vec<_> =
+        let inferred_arguments: Vec<_> =
             arguments.iter().map(|argument| self.expression(&argument.value, frame)).collect();
-        let taint = facts.iter().fold(found.taint, |taint, fact| taint.and(fact.deep_taint()));
-        match &found.ty {
-            Ty::Closure(Keyword::Rule, rules) if !found.optional => {
-                let unknown = rules.is_empty().then(|| Fact::of(&Type::Decision));
-                let decisions: Vec<_> = self.bind(rules, arguments, &facts);
-                let decisions: Vec<_> =
-                    decisions.iter().map(|rule| self.run(rule, span, frame.place)).collect();
-                any_of(decisions.into_iter().chain(unknown)).tainted(taint)
+        let mut taint = found.taint;
+        for argument in &inferred_arguments {
+            taint = taint.and(argument.deep_taint());
+        }
+        match &found.value_type {
+            InferredType::Closure(Keyword::Rule, rules) if !found.optional => {
+                let mut decisions = Vec::new();
+                for rule in self.bind(rules, arguments, &inferred_arguments) {
+                    decisions.push(self.run(&rule, span, frame.phase));
+                }
+                if rules.is_empty() {
+                    decisions.push(Inferred::of(&Type::Decision));
+                }
+                any_of(decisions).tainted(taint)
             }
-            Ty::Closure(keyword, closures) if !found.optional => {
-                Fact::from(Ty::Closure(*keyword, self.bind(closures, arguments, &facts).into()))
-                    .tainted(found.taint)
+            InferredType::Closure(keyword, closures) if !found.optional => {
+                let bound = self.bind(closures, arguments, &inferred_arguments);
+                Inferred::from(InferredType::Closure(*keyword, bound.into())).tainted(found.taint)
             }
-            _ if found.is_vague() => Fact::any().tainted(taint),
+            _ if found.is_vague() => Inferred::any().tainted(taint),
             _ => {
                 let hint = "only functions, rules, prompts, topologies, exposures, methods and metrics take arguments";
                 self.mismatch(&found, callee.span, "a declaration", "a call", Some(hint))
@@ -94,118 +101,143 @@ impl Checker<'_> {
     /// Each closure with `arguments` bound too. One that they do not suit is reported and left out.
     pub fn bind(
         &mut self,
-        closures: &[Bound],
+        closures: &[InferredClosure],
         arguments: &[Argument],
-        facts: &[Fact],
-    ) -> Vec<Bound> {
-        let bind = |closure: &Bound| {
-            let (mut closure, mut is_sound) = (closure.clone(), true);
+        inferred_arguments: &[Inferred],
+    ) -> Vec<InferredClosure> {
+        let mut suited = Vec::new();
+        for closure in closures {
+            let mut closure = closure.clone();
             let written =
                 arguments.iter().map(|argument| (argument.name.as_ref(), argument.value.span));
-            let positions = self
-                .program
-                .item(closure.item)
-                .signature()
-                .assign(|at| closure.arguments[at].is_some(), written);
-            for ((position, argument), fact) in positions.into_iter().zip(arguments).zip(facts) {
+            let signature = self.program.item(closure.item).signature();
+            let positions =
+                signature.assign(|position| closure.arguments[position].is_some(), written);
+            let is_suited = positions.iter().all(Result::is_ok);
+            for ((position, argument), inferred) in
+                positions.into_iter().zip(arguments).zip(inferred_arguments)
+            {
                 let span = argument.value.span;
                 match position {
-                    Ok(at) => {
-                        closure.arguments[at] =
-                            Some((self.fit_parameter(closure.item, at, fact.clone(), span), span))
+                    Ok(position) => {
+                        let fitted =
+                            self.fit_parameter(closure.item, position, inferred.clone(), span);
+                        closure.arguments[position] = Some((fitted, span));
                     }
                     Err(error) => {
                         self.report(*error);
-                        is_sound = false;
                     }
                 }
             }
-            is_sound.then_some(closure)
-        };
-        closures.iter().filter_map(bind).collect()
+            if is_suited {
+                suited.push(closure);
+            }
+        }
+        suited
     }
-
-    fn fit_parameter(&mut self, id: ItemId, position: usize, fact: Fact, span: Span) -> Fact {
+    fn fit_parameter(
+        &mut self,
+        id: ItemId,
+        position: usize,
+        inferred: Inferred,
+        span: Span,
+    ) -> Inferred {
         let item = self.program.item(id);
         let parameter = &item.parameters[position];
-        let what = format!("`{}` of `{}`", parameter.name.text, item.name.text);
+        let subject = format!("`{}` of `{}`", parameter.name.text, item.name.text);
         match (&parameter.annotation, &parameter.default) {
-            (Some(annotation), _) => self.fit(fact, span, annotation, &what),
+            (Some(annotation), _) => self.fit(inferred, span, annotation, &subject),
             (None, Some(default)) => {
-                let default = self.expression(default, &mut Frame::new(item.slots, Place::Method));
-                self.fit_default(fact, span, &default, &what)
+                let default =
+                    self.expression(default, &mut CheckerFrame::new(item.slots, Phase::Method));
+                self.fit_default(inferred, span, &default, &subject)
             }
-            (None, None) => fact,
+            (None, None) => inferred,
         }
     }
 
     /// Checks a value against the type that a default implies.
-    pub fn fit_default(&mut self, fact: Fact, span: Span, default: &Fact, what: &str) -> Fact {
-        let narrower = default.ty == Ty::Bool && fact.ty == Ty::Number;
-        if default.join(&fact).is_none()
-            || narrower
-            || fact.optional && !default.optional && !default.is_vague()
-        {
-            return self.mismatch(&fact, span, &format!("`{default}`"), what, None);
+    pub fn fit_default(
+        &mut self,
+        inferred: Inferred,
+        span: Span,
+        default: &Inferred,
+        subject: &str,
+    ) -> Inferred {
+        let is_number_for_bool =
+            default.value_type == InferredType::Bool && inferred.value_type == InferredType::Number;
+        let is_wrongly_optional = inferred.optional && !default.optional && !default.is_vague();
+        if default.join(&inferred).is_none() || is_number_for_bool || is_wrongly_optional {
+            return self.mismatch(&inferred, span, &format!("`{default}`"), subject, None);
         }
-        fact
+        inferred
     }
 
     /// Checks the body of a declaration with `bound`'s arguments, and `scope` in the slots after them.
-    pub fn expand(
+    pub fn check_call(
         &mut self,
-        bound: &Bound,
-        scope: &[Fact],
-        (site, place): (Span, Place),
-        body: impl FnOnce(&mut Self, &mut Frame) -> Fact,
-    ) -> Fact {
+        bound: &InferredClosure,
+        scope: &[Inferred],
+        site: Span,
+        phase: Phase,
+        body: impl FnOnce(&mut Self, &mut CheckerFrame) -> Inferred,
+    ) -> Inferred {
         let item = self.program.item(bound.item);
         if matches!(item.body, Body::Broken) {
-            return Fact::any();
+            return Inferred::any();
         }
-        if let Some(error) = item.signature().missing(|at| bound.arguments[at].is_some(), site) {
+        if let Some(error) =
+            item.signature().missing(|position| bound.arguments[position].is_some(), site)
+        {
             return self.report(error);
         }
         if self.calls.len() >= MAX_CALL_DEPTH {
             return self.too_deep(bound.item);
         }
-        let mut frame =
-            Frame { is_method: item.keyword == Keyword::Method, ..Frame::new(item.slots, place) };
+        let mut frame = CheckerFrame {
+            is_method: item.keyword == Keyword::Method,
+            ..CheckerFrame::new(item.slots, phase)
+        };
         for (slot, (parameter, argument)) in
             item.parameters.iter().zip(&bound.arguments).enumerate()
         {
             frame.slots[slot] = match (argument, &parameter.default) {
-                (Some((fact, _)), _) => fact.clone(),
+                (Some((inferred, _)), _) => inferred.clone(),
                 (None, Some(default)) => {
                     let wanted = parameter.annotation.as_ref().unwrap_or(&Type::Any);
                     self.expect(default, wanted, &parameter.name.text, &mut frame)
                 }
-                (None, None) => Fact::any(),
+                (None, None) => Inferred::any(),
             };
         }
         frame.slots[item.scope()..][..scope.len()].clone_from_slice(scope);
         let inputs = frame.slots[..item.scope() + scope.len()].to_vec();
-        let mut earlier = self.expanded.get(&bound.item).into_iter().flatten();
-        let called_under = self.called_under.filter(|_| item.keyword == Keyword::Method);
+        let mut earlier = self.checked_calls.get(&bound.item).into_iter().flatten();
+        let called_under = if frame.is_method { self.called_under } else { None };
         if let Some(same) = earlier.find(|earlier| {
-            earlier.place == place
+            earlier.phase == phase
                 && earlier.called_under == called_under
                 && earlier.inputs == inputs
         }) {
             return same.result.clone();
         }
-        let (reported, is_call) = (self.diagnostics.len(), site != item.name.span);
-        self.calls.extend(is_call.then_some((site, bound.item)));
+        let reported = self.diagnostics.len();
+        let is_call = site != item.name.span;
+        if is_call {
+            self.calls.push((site, bound.item));
+        }
         let result = body(self, &mut frame);
-        self.calls.pop_if(|_| is_call);
-        let kept = self.expanded.entry(bound.item).or_default();
-        if self.diagnostics.len() == reported && kept.len() < EXPANSIONS_KEPT {
-            kept.push(Expansion { inputs, place, called_under, result: result.clone() });
+        if is_call {
+            self.calls.pop();
+        }
+        let kept = self.checked_calls.entry(bound.item).or_default();
+        if self.diagnostics.len() == reported && kept.len() < CHECKED_CALLS_KEPT {
+            kept.push(CheckedCall { inputs, phase, called_under, result: result.clone() });
         }
         result
     }
 
-    fn too_deep(&mut self, item: ItemId) -> Fact {
+    fn too_deep(&mut self, item: ItemId) -> Inferred {
         let name = &self.program.item(item).name;
         let site = self.calls.last().map_or(name.span, |(site, _)| *site);
         let error = match self.calls.iter().filter(|(_, called)| *called == item).count() {
@@ -220,7 +252,7 @@ impl Checker<'_> {
                 format!("`{}` is passed to itself, and never ends", name.text),
             ),
         };
-        // Nothing is gained by trying the other branches of an endless expansion.
+        // Its other branches would be endless too, so checking stops here.
         self.work = self.work.max(super::MAX_WORK);
         self.report(error.help(
             "there is no recursion, so that cost is known first; use `repeat` or a comprehension",
@@ -228,102 +260,118 @@ impl Checker<'_> {
     }
 
     /// Checks a function or a rule, and gives its result.
-    pub fn run(&mut self, bound: &Bound, site: Span, place: Place) -> Fact {
+    pub fn run(&mut self, bound: &InferredClosure, site: Span, phase: Phase) -> Inferred {
         let program = self.program;
         match &program.item(bound.item).body {
-            Body::Function(body) => self.expand(bound, &[], (site, place), |checker, frame| {
+            Body::Function(body) => self.check_call(bound, &[], site, phase, |checker, frame| {
                 checker.expression(body, frame)
             }),
             Body::Rule(rule) => {
                 let scope = program.item(bound.item).scope();
-                let place = if place == Place::Metric { Place::Method } else { place };
-                self.expand(bound, &[], (site, place), |checker, frame| {
+                // A rule may not read gold, even if a metric calls it.
+                let phase = if phase == Phase::Metric { Phase::Method } else { phase };
+                self.check_call(bound, &[], site, phase, |checker, frame| {
                     checker.rule(rule, scope, frame)
                 })
             }
-            _ => Fact::any(),
+            _ => Inferred::any(),
         }
     }
 
-    fn rule(&mut self, rule: &Rule, scope: usize, frame: &mut Frame) -> Fact {
+    fn rule(&mut self, rule: &Rule, scope: usize, frame: &mut CheckerFrame) -> Inferred {
         let scored = self.statements(&rule.statements, frame);
-        let decision =
-            Fact::decision(Fact::record([]), Fact::list(Ty::Never.into())).tainted(scored.taint);
+        let mut decision =
+            Inferred::decision(Inferred::record([]), Inferred::list(InferredType::Never.into()))
+                .tainted(scored.taint);
 
         let ranking = Type::Decision.fields().iter().find(|(name, _)| &**name == "ranking");
-        let ranking = ranking.map_or_else(Fact::any, |(_, kind)| Fact::of(kind));
-        let locals = [Ty::Answer.into(), Ty::Number.into(), Ty::Number.into(), ranking];
-        frame.slots[scope..][..locals.len()]
-            .clone_from_slice(&locals.map(|local| local.tainted(scored.taint)));
+        let ranking = ranking.map_or_else(Inferred::any, |(_, kind)| Inferred::of(kind));
+        let locals = [
+            InferredType::Answer.into(),
+            InferredType::Number.into(),
+            InferredType::Number.into(),
+            ranking,
+        ];
+        for (offset, local) in locals.into_iter().enumerate() {
+            frame.slots[scope + offset] = local.tainted(scored.taint);
+        }
         let adjusted = self.expect_optional(rule.adjust.as_ref(), &Type::Number, "adjust", frame);
         let confidence =
             self.expect_optional(rule.confidence.as_ref(), &Type::Probability, "confidence", frame);
-        adjusted
-            .iter()
-            .chain(&confidence)
-            .fold(decision, |decision, part| decision.tainted(part.taint))
-    }
-
-    /// `method on agents`.
-    pub fn run_on(&mut self, method: &Expr, agents: &Expr, frame: &mut Frame) -> Fact {
-        let found = self.expect(method, &Type::Method, "on", frame);
-        let panel = self.agents(agents, "on", frame);
-        let choices =
-            [Influence::of_choice(&found, method.span), Influence::of_choice(&panel, agents.span)];
-        let influence = choices.into_iter().flatten().max().max(frame.way.influence());
-        let outer = self.called_under;
-        self.called_under = outer.or(influence);
-        let panel = Fact { taint: Taint { reply: false, ..panel.taint }, ..panel };
-        let mut decision = self.run_method(&found, &panel, method.span);
-        self.called_under = outer;
-        if let Ty::Decision { messages, .. } = &mut decision.ty {
-            let shaped = Taint { reply: influence.is_some(), ..Taint::MESSAGE };
-            *messages = influenced(messages, influence).tainted(shaped).into();
-            self.made.push((**messages).clone());
+        for part in adjusted.iter().chain(&confidence) {
+            decision = decision.tainted(part.taint);
         }
         decision
     }
 
-    pub fn run_method(&mut self, method: &Fact, agents: &Fact, site: Span) -> Fact {
-        let Ty::Closure(_, closures) = &method.ty else { return Fact::any() };
+    /// `method on agents`.
+    pub fn run_on(&mut self, method: &Expr, agents: &Expr, frame: &mut CheckerFrame) -> Inferred {
+        let found = self.expect(method, &Type::Method, "on", frame);
+        let panel = self.agents(agents, "on", frame);
+        let influence = InfluenceRoute::of_choice(&found, method.span)
+            .max(InfluenceRoute::of_choice(&panel, agents.span))
+            .max(frame.path_condition.influence());
+        let outer = self.called_under;
+        self.called_under = outer.or(influence);
+        let panel = Inferred { taint: Taint { reply: false, ..panel.taint }, ..panel };
+        let mut decision = self.run_method(&found, &panel, method.span);
+        self.called_under = outer;
+        if let InferredType::Decision { messages, .. } = &mut decision.value_type {
+            let list_taint = Taint { reply: influence.is_some(), ..Taint::MESSAGE };
+            *messages = influenced(messages, influence).tainted(list_taint).into();
+            self.made_messages.push((**messages).clone());
+        }
+        decision
+    }
+
+    pub fn run_method(&mut self, method: &Inferred, agents: &Inferred, site: Span) -> Inferred {
+        let InferredType::Closure(_, closures) = &method.value_type else { return Inferred::any() };
         let program = self.program;
-        let decisions = closures.iter().map(|closure| {
-            let Body::Method(method) = &program.item(closure.item).body else { return Fact::any() };
-            self.expand(
-                closure,
-                std::slice::from_ref(agents),
-                (site, Place::Method),
-                |checker, frame| {
-                    let first_ask = checker.made.len();
-                    let span =
-                        if let crate::language::compile::Kind::Block(_, last) = &method.body.kind {
-                            last.span
-                        } else {
-                            site
-                        };
-                    let decision = checker.expression(&method.body, frame);
-                    let mut decision = checker.fit(decision, span, &Type::Decision, "decide");
-                    let made = any_of(
-                        checker.made.drain(first_ask..).chain([Fact::list(Ty::Never.into())]),
-                    );
-                    if let Ty::Decision { messages, .. } = &mut decision.ty {
-                        *messages = made.into();
-                    }
-                    decision
-                },
-            )
-        });
-        let decisions: Vec<_> = decisions.collect();
-        let decision = any_of(
-            decisions.into_iter().chain(closures.is_empty().then(|| Fact::of(&Type::Decision))),
-        );
-        // Its replies are read with its fields, and `messages` has a taint of its own.
-        let decision = Fact { taint: Taint { reply: false, ..decision.taint }, ..decision };
+        let scope = std::slice::from_ref(agents);
+        let mut decisions = Vec::new();
+        for closure in closures.iter() {
+            decisions.push(match &program.item(closure.item).body {
+                Body::Method(declared) => {
+                    self.check_call(closure, scope, site, Phase::Method, |checker, frame| {
+                        checker.method_body(&declared.body, site, frame)
+                    })
+                }
+                _ => Inferred::any(),
+            });
+        }
+        if closures.is_empty() {
+            decisions.push(Inferred::of(&Type::Decision));
+        }
+        let mut decision = any_of(decisions);
+        // Holding a decision reveals no reply. Reading one of its fields does, and is tainted there.
+        decision.taint.reply = false;
         decision.tainted(Taint::MESSAGE.and(method.taint).and(agents.taint))
+    }
+
+    /// The decision of a method, whose `messages` are all that its body makes.
+    fn method_body(&mut self, body: &Expr, site: Span, frame: &mut CheckerFrame) -> Inferred {
+        let first_ask = self.made_messages.len();
+        let decide_span = if let ExprNode::Block(_, last) = &body.kind { last.span } else { site };
+        let found = self.expression(body, frame);
+        let mut decision = self.fit(found, decide_span, &Type::Decision, "decide");
+        let made_messages = any_of(
+            self.made_messages
+                .drain(first_ask..)
+                .chain([Inferred::list(InferredType::Never.into())]),
+        );
+        if let InferredType::Decision { messages, .. } = &mut decision.value_type {
+            *messages = made_messages.into();
+        }
+        decision
     }
 }
 
-/// What holds of whichever of `facts` applies.
-pub fn any_of(facts: impl Iterator<Item = Fact>) -> Fact {
-    facts.reduce(|all, next| all.join(&next).unwrap_or_else(Fact::any)).unwrap_or_else(Fact::any)
+/// What holds of a value that is any one of `alternatives`.
+pub fn any_of(alternatives: impl IntoIterator<Item = Inferred>) -> Inferred {
+    let mut alternatives = alternatives.into_iter();
+    let mut joined = alternatives.next().unwrap_or_else(Inferred::any);
+    for alternative in alternatives {
+        joined = joined.join(&alternative).unwrap_or_else(Inferred::any);
+    }
+    joined
 }

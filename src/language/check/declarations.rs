@@ -1,9 +1,9 @@
 //! Checks each declaration by itself, so that an unused one is checked too.
 
-use super::fact::{Bound, Fact, Ty};
-use super::{Checker, Frame, Place};
+use super::inferred::{Inferred, InferredClosure, InferredType};
+use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::Span;
-use crate::language::compile::{Body, Expr, Group, Item, Metric};
+use crate::language::compile::{AgentGroup, Body, Expr, Item, Metric};
 use crate::language::syntax::ast::{GroupSize, Keyword};
 use crate::language::value::{Agent, ItemId, Type};
 
@@ -14,7 +14,7 @@ pub const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidenc
 
 /// What holds of any of the metrics that a value may be.
 #[derive(Default)]
-pub struct Measured {
+pub struct MetricProperties {
     pub has_series: bool,
     pub has_overall: bool,
     pub lacks_range: bool,
@@ -25,9 +25,10 @@ impl Checker<'_> {
         let item = self.program.item(id);
         let site = item.name.span;
         // A parameter with a type may be any value of it; one without is its default.
-        let argument = |parameter: &crate::language::compile::Parameter| {
-            let annotation = parameter.annotation.as_ref()?;
-            let frame = &mut Frame::new(item.slots, Place::Method);
+        let mut bound = InferredClosure { item: id, arguments: vec![None; item.parameters.len()] };
+        for (position, parameter) in item.parameters.iter().enumerate() {
+            let Some(annotation) = &parameter.annotation else { continue };
+            let frame = &mut CheckerFrame::new(item.slots, Phase::Method);
             self.expect_optional(
                 parameter.default.as_ref(),
                 annotation,
@@ -37,34 +38,48 @@ impl Checker<'_> {
             // Only a caller can tell whether an agent is the reader, who may read its evidence.
             let is_reader =
                 *annotation == Type::Agent && matches!(item.keyword, Keyword::Fn | Keyword::Prompt);
-            Some((
-                if is_reader { Ty::Agent { is_reader }.into() } else { Fact::of(annotation) },
-                site,
-            ))
-        };
-        let bound = Bound { item: id, arguments: item.parameters.iter().map(argument).collect() };
-        let closure = Fact::from(Ty::Closure(item.keyword, [bound.clone()].into()));
+            let argument = if is_reader {
+                InferredType::Agent { is_reader }.into()
+            } else {
+                Inferred::of(annotation)
+            };
+            bound.arguments[position] = Some((argument, site));
+        }
+        let closure = Inferred::from(InferredType::Closure(item.keyword, [bound.clone()].into()));
         match &item.body {
-            Body::Broken | Body::Constant { .. } | Body::Panel(_) => drop(self.global(id)),
-            Body::Function(_) | Body::Rule(_) => drop(self.run(&bound, site, Place::Metric)),
+            Body::Broken | Body::Constant { .. } | Body::Panel(_) => {
+                self.global(id);
+            }
+            Body::Function(_) | Body::Rule(_) => {
+                self.run(&bound, site, Phase::Metric);
+            }
             Body::Prompt(_) => {
-                let given = Fact::of(&Type::parse("[Message]"));
+                let given = Inferred::of(&Type::parse("[Message]"));
                 self.render(
                     &bound,
-                    &[Ty::Agent { is_reader: true }.into(), given.clone(), given.clone(), given],
+                    &[
+                        InferredType::Agent { is_reader: true }.into(),
+                        given.clone(),
+                        given.clone(),
+                        given,
+                    ],
                     site,
                     // It may be a rubric; an ask checks it again.
-                    Place::Metric,
+                    Phase::Metric,
                 );
             }
-            Body::Exposure(_) => drop(self.expose(&closure, &Fact::any(), site)),
-            Body::Method(_) => {
-                drop(self.run_method(&closure, &Fact::of(&Type::parse("[Agent]")), site))
+            Body::Exposure(_) => {
+                self.expose(&closure, &Inferred::any(), site);
             }
-            Body::Metric(_) => _ = self.measure(&closure, site),
+            Body::Method(_) => {
+                self.run_method(&closure, &Inferred::of(&Type::parse("[Agent]")), site);
+            }
+            Body::Metric(_) => {
+                self.measure(&closure, site);
+            }
             Body::Experiment(experiment) => self.experiment(item, experiment),
         }
-        self.made.clear();
+        self.made_messages.clear();
     }
 
     pub fn constant(
@@ -73,29 +88,27 @@ impl Checker<'_> {
         annotation: Option<&Type>,
         value: &Expr,
         replacement: Option<&Expr>,
-    ) -> Fact {
+    ) -> Inferred {
         let wanted = match item.keyword {
             Keyword::Model => &Type::Model,
             Keyword::Dataset => &Type::Dataset,
             _ => annotation.unwrap_or(&Type::Any),
         };
-        let (what, frame) = (
-            format!("{} `{}`", item.keyword.word(), item.name.text),
-            &mut Frame::new(item.slots, Place::Constant),
-        );
-        let default = self.expect(value, wanted, &what, frame);
+        let subject = format!("{} `{}`", item.keyword.word(), item.name.text);
+        let frame = &mut CheckerFrame::new(item.slots, Phase::Constant);
+        let default = self.expect(value, wanted, &subject, frame);
         let Some(replacement) = replacement else { return default };
-        let found = self.expect(replacement, wanted, &what, frame);
+        let found = self.expect(replacement, wanted, &subject, frame);
         if annotation.is_some() {
             found
         } else {
-            self.fit_default(found, replacement.span, &default, &what)
+            self.fit_default(found, replacement.span, &default, &subject)
         }
     }
 
-    pub fn panel(&mut self, id: ItemId, groups: &[Group]) -> Fact {
-        let frame = &mut Frame::new(self.program.item(id).slots, Place::Constant);
-        frame.slots[0] = Ty::Number.into();
+    pub fn panel(&mut self, id: ItemId, groups: &[AgentGroup]) -> Inferred {
+        let frame = &mut CheckerFrame::new(self.program.item(id).slots, Phase::Constant);
+        frame.slots[0] = InferredType::Number.into();
         for group in groups {
             if let GroupSize::Count(count) = &group.size {
                 self.expect(count, &Type::Count, &group.name.text, frame);
@@ -106,29 +119,30 @@ impl Checker<'_> {
                 self.expect_optional(setting.as_ref(), &Type::parse(wanted), name, frame);
             }
         }
-        Ty::Panel(id).into()
+        InferredType::Panel(id).into()
     }
 
-    pub fn measure(&mut self, metrics: &Fact, site: Span) -> Measured {
-        let mut found = Measured::default();
-        let Ty::Closure(_, closures) = &metrics.ty else { return found };
+    pub fn measure(&mut self, metrics: &Inferred, site: Span) -> MetricProperties {
+        let mut found = MetricProperties::default();
+        let InferredType::Closure(_, closures) = &metrics.value_type else { return found };
         for closure in closures.iter() {
             let item = self.program.item(closure.item);
             if let Body::Metric(metric) = &item.body {
-                let result = Fact::of(&Type::parse(RESULT));
+                let result = Inferred::of(&Type::parse(RESULT));
                 let figure =
-                    self.expand(closure, &[result], (site, Place::Metric), |checker, frame| {
+                    self.check_call(closure, &[result], site, Phase::Metric, |checker, frame| {
                         checker.metric(metric, item, frame)
                     });
-                found.has_series |= matches!(figure.ty, Ty::List(_));
+                found.has_series |= matches!(figure.value_type, InferredType::List(_));
                 found.has_overall |= metric.overall.is_some();
-                found.lacks_range |= metric.range.is_none() && !matches!(figure.ty, Ty::Bool);
+                found.lacks_range |=
+                    metric.range.is_none() && !matches!(figure.value_type, InferredType::Bool);
             }
         }
         found
     }
 
-    fn metric(&mut self, metric: &Metric, item: &Item, frame: &mut Frame) -> Fact {
+    fn metric(&mut self, metric: &Metric, item: &Item, frame: &mut CheckerFrame) -> Inferred {
         self.statements(&metric.statements, frame);
         let each = self.expression(&metric.each, frame).present();
         if !each.is_data() {
@@ -138,12 +152,16 @@ impl Checker<'_> {
         }
         let Some(overall) = &metric.overall else {
             self.fit(each.clone(), metric.each.span, &Type::Number, "a metric without `overall`");
-            return if matches!(each.ty, Ty::Bool) { each } else { Fact::of(&Type::Number) };
+            return if matches!(each.value_type, InferredType::Bool) {
+                each
+            } else {
+                Inferred::of(&Type::Number)
+            };
         };
-        frame.slots[item.scope() + 1] = Fact::list(each);
-        frame.place = Place::Overall;
+        frame.slots[item.scope() + 1] = Inferred::list(each);
+        frame.phase = Phase::Overall;
         let found = self.expression(overall, frame);
-        let is_series = matches!(found.ty, Ty::List(_));
+        let is_series = matches!(found.value_type, InferredType::List(_));
         self.fit(
             found,
             overall.span,

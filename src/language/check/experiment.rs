@@ -1,10 +1,10 @@
 //! Checks an experiment, once for each value that its sweep gives a `param`.
 
-use super::declarations::Measured;
-use super::fact::{Fact, Ty};
-use super::{Checker, Frame, Place};
+use super::declarations::MetricProperties;
+use super::inferred::{Inferred, InferredType};
+use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::compile::{Body, Experiment, Expr, Item, Kind, Sweep};
+use crate::language::compile::{Body, Experiment, Expr, ExprNode, Item, Sweep};
 use crate::language::value::Type;
 
 const BUDGET: &str = "calls: Count?, tokens: Count?, usd: Number?";
@@ -13,63 +13,74 @@ const VALUES_CHECKED: usize = 32;
 
 impl Checker<'_> {
     pub fn experiment(&mut self, item: &Item, experiment: &Experiment) {
-        self.cell(item, experiment);
+        self.experiment_cell(item, experiment);
         for sweep in &experiment.sweep {
-            for value in self.swept(item, sweep) {
-                let (globals, expanded) =
-                    (std::mem::take(&mut self.globals), std::mem::take(&mut self.expanded));
+            for value in self.swept_values(item, sweep) {
+                let globals = std::mem::take(&mut self.globals);
+                let checked_calls = std::mem::take(&mut self.checked_calls);
                 self.globals.insert(sweep.param, value);
-                self.cell(item, experiment);
-                (self.globals, self.expanded) = (globals, expanded);
+                self.experiment_cell(item, experiment);
+                self.globals = globals;
+                self.checked_calls = checked_calls;
             }
         }
     }
 
-    fn swept(&mut self, item: &Item, sweep: &Sweep) -> Vec<Fact> {
-        let frame = &mut Frame::new(item.slots, Place::Constant);
+    fn swept_values(&mut self, item: &Item, sweep: &Sweep) -> Vec<Inferred> {
+        let frame = &mut CheckerFrame::new(item.slots, Phase::Constant);
         let values: Vec<_> = match &sweep.values.kind {
-            Kind::List(values) => {
+            ExprNode::List(values) => {
                 values.iter().map(|value| (self.expression(value, frame), value.span)).collect()
             }
-            _ => vec![(self.items(&sweep.values, "a sweep", frame).0, sweep.values.span)],
+            _ => {
+                let (element, _) = self.element_and_list(&sweep.values, "a sweep", frame);
+                vec![(element, sweep.values.span)]
+            }
         };
-        let (default, what) = (self.global(sweep.param), format!("param `{}`", sweep.name.text));
+        let default = self.global(sweep.param);
+        let subject = format!("param `{}`", sweep.name.text);
         let fit = |(value, span)| match &self.program.item(sweep.param).body {
             Body::Constant { annotation: Some(annotation), .. } => {
-                self.fit(value, span, annotation, &what)
+                self.fit(value, span, annotation, &subject)
             }
-            _ => self.fit_default(value, span, &default, &what),
+            _ => self.fit_default(value, span, &default, &subject),
         };
         let mut values: Vec<_> = values.into_iter().map(fit).collect();
         values.truncate(VALUES_CHECKED);
         values
     }
 
-    fn cell(&mut self, item: &Item, experiment: &Experiment) {
-        let frame = &mut Frame::new(item.slots, Place::Constant);
+    fn experiment_cell(&mut self, item: &Item, experiment: &Experiment) {
+        let frame = &mut CheckerFrame::new(item.slots, Phase::Constant);
         self.one_or_more(&experiment.data, Type::Dataset, "data", frame);
         self.one_or_more(&experiment.agents, Type::Agent, "agents", frame);
         for row in &experiment.rows {
             let method = self.expect(&row.method, &Type::Method, "a row", frame);
-            row.agents.iter().for_each(|agents| self.one_or_more(agents, Type::Agent, "on", frame));
+            if let Some(agents) = &row.agents {
+                self.one_or_more(agents, Type::Agent, "on", frame);
+            }
             self.expect_optional(row.deal.as_ref(), &Type::Deal, "given", frame);
-            self.run_method(&method, &Fact::of(&Type::parse("[Agent]")), row.method.span);
+            self.run_method(&method, &Inferred::of(&Type::parse("[Agent]")), row.method.span);
         }
         let listed =
-            if let Kind::List(metrics) = &experiment.metrics.kind { &metrics[..] } else { &[] };
-        let claimed = experiment.claims.iter().map(|claim| (&claim.metric, true));
-        for (metric, is_claimed) in listed.iter().map(|metric| (metric, false)).chain(claimed) {
+            if let ExprNode::List(metrics) = &experiment.metrics.kind { &metrics[..] } else { &[] };
+        for metric in listed {
+            let found = self.expect(metric, &Type::Metric, "a measure", frame);
+            self.measure(&found, metric.span);
+        }
+        for claim in &experiment.claims {
+            let metric = &claim.metric;
             let found = self.expect(metric, &Type::Metric, "a measure", frame);
             let measured = self.measure(&found, metric.span);
-            if is_claimed && measured.has_series {
+            if measured.has_series {
                 let error = Diagnostic::new(
                     Code::Type,
                     metric.span,
                     "a claim needs one number, but this metric is a series",
                 );
                 self.report(error.help("write a metric that gives the one element that you mean"));
-            } else if is_claimed && experiment.stop.is_some() {
-                self.sequential(&measured, metric);
+            } else if experiment.stop.is_some() {
+                self.require_sequential_testable(&measured, metric);
             }
         }
         for claim in &experiment.claims {
@@ -78,7 +89,7 @@ impl Checker<'_> {
         if listed.is_empty() {
             let metrics =
                 self.expect(&experiment.metrics, &Type::parse("[Metric]"), "metrics", frame);
-            self.measure(&metrics.item().unwrap_or_else(Fact::any), experiment.metrics.span);
+            self.measure(&metrics.item().unwrap_or_else(Inferred::any), experiment.metrics.span);
         }
         let plain = [
             (&experiment.seeds, "[Number]", "seeds"),
@@ -103,14 +114,14 @@ impl Checker<'_> {
         }
     }
 
-    /// Bets are placed task by task, and on values whose bounds are known.
-    fn sequential(&mut self, measured: &Measured, metric: &Expr) {
+    /// The sequential test behind `stop` takes one task at a time, and needs bounds on its value.
+    fn require_sequential_testable(&mut self, measured: &MetricProperties, metric: &Expr) {
         let (lack, help) = match measured {
-            Measured { has_overall: true, .. } => (
+            MetricProperties { has_overall: true, .. } => (
                 "this one has an `overall`",
                 "claim a plain mean such as `accuracy`, or remove `stop`",
             ),
-            Measured { lacks_range: true, .. } => (
+            MetricProperties { lacks_range: true, .. } => (
                 "this one states no `range`",
                 "give it one, as in `range: [0, 1]`, or remove `stop`",
             ),
@@ -120,15 +131,11 @@ impl Checker<'_> {
         self.report(Diagnostic::new(Code::Type, metric.span, message).help(help));
     }
 
-    fn one_or_more(&mut self, value: &Expr, wanted: Type, what: &str, frame: &mut Frame) {
+    fn one_or_more(&mut self, value: &Expr, wanted: Type, subject: &str, frame: &mut CheckerFrame) {
         let found = self.expression(value, frame);
-        let is_list = matches!(found.ty, Ty::List(_) | Ty::Panel(_))
+        let is_list = matches!(found.value_type, InferredType::List(_) | InferredType::Panel(_))
             || wanted == Type::Agent && !found.fits(&wanted);
-        self.fit(
-            found,
-            value.span,
-            &if is_list { Type::List(Box::new(wanted)) } else { wanted },
-            what,
-        );
+        let wanted = if is_list { Type::List(Box::new(wanted)) } else { wanted };
+        self.fit(found, value.span, &wanted, subject);
     }
 }

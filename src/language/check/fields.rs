@@ -1,17 +1,18 @@
 //! Checks `value.field`, in expressions and templates alike. This is where gold is kept out.
 
 use super::Checker;
-use super::fact::{Fact, Origin, Taint, Ty};
+use super::inferred::{Inferred, InferredType, MessageOrigin, Taint};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::compile::Body;
 use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Name, Type};
 
 impl Checker<'_> {
-    pub fn field(&mut self, base: &Fact, name: &Word, whole: Span) -> Fact {
+    pub fn field(&mut self, base: &Inferred, name: &Word, whole: Span) -> Inferred {
         let text = &*name.text;
         if self.is_probed(name.span) && !base.is_vague() {
-            let typed = |name: Name| Some((name.clone(), member(self, base, &name)?.to_string()));
+            let typed =
+                |name: Name| Some((name.clone(), field_type(self, base, &name)?.to_string()));
             self.probed.fields = Some(fields(self, base).into_iter().filter_map(typed).collect());
         }
         if base.optional && !base.is_vague() && !fields(self, base).is_empty() {
@@ -25,13 +26,13 @@ impl Checker<'_> {
                 Some(hint),
             );
         }
-        match &base.ty {
-            Ty::Any => {
-                return Fact::any()
+        match &base.value_type {
+            InferredType::Any => {
+                return Inferred::any()
                     .tainted(base.taint)
                     .tainted(Taint { reply: base.taint.message, ..Taint::default() });
             }
-            Ty::Never => {
+            InferredType::Never => {
                 if base.optional {
                     let error = Diagnostic::new(
                         Code::Type,
@@ -40,12 +41,12 @@ impl Checker<'_> {
                     );
                     self.report(error.help("give it a value, or test it with `!= none` first"));
                 }
-                return Ty::Never.into();
+                return InferredType::Never.into();
             }
-            Ty::Task { has_gold: false } if is_gold(text) => {
+            InferredType::Task { has_gold: false } if is_gold(text) => {
                 return self.report(gold_leak(whole, text));
             }
-            Ty::Agent { is_reader: false } if text == "evidence" => {
+            InferredType::Agent { is_reader: false } if text == "evidence" => {
                 let error = Diagnostic::new(
                     Code::Evidence,
                     whole,
@@ -54,14 +55,14 @@ impl Checker<'_> {
                 let help = "write `agent.evidence` in the prompt or its arguments; `disclose(agents)` shares it";
                 return self.report(error.label("this is not the reader's").help(help));
             }
-            Ty::Panel(_) => self.refuse_readers(base, whole),
+            InferredType::Panel(_) => self.refuse_unsized_panel(base, whole),
             _ => {}
         }
-        match member(self, base, text) {
+        match field_type(self, base, text) {
             Some(field) => {
-                let reply = match base.ty {
-                    Ty::Message(_) => !Message::PLACE.contains(&text),
-                    Ty::Decision { .. } => text != "messages",
+                let reply = match base.value_type {
+                    InferredType::Message(_) => !Message::PLACE.contains(&text),
+                    InferredType::Decision { .. } => text != "messages",
                     _ => false,
                 };
                 field
@@ -90,32 +91,35 @@ pub fn gold_leak(span: Span, field: &str) -> Diagnostic {
         .help(help)
 }
 
-/// The written type whose table lists the fields of `base`.
-fn table(base: &Fact) -> &'static [(Name, Type)] {
-    match &base.ty {
-        Ty::Message(_) => Type::Message.fields(),
-        Ty::Agent { .. } => Type::Agent.fields(),
-        Ty::Decision { .. } => Type::Decision.fields(),
-        Ty::Task { .. } => Type::Task.fields(),
-        Ty::Opaque(kind) => kind.fields(),
+/// The fields that every value of `base`'s type has.
+fn listed_fields(base: &Inferred) -> &'static [(Name, Type)] {
+    match &base.value_type {
+        InferredType::Message(_) => Type::Message.fields(),
+        InferredType::Agent { .. } => Type::Agent.fields(),
+        InferredType::Decision { .. } => Type::Decision.fields(),
+        InferredType::Task { .. } => Type::Task.fields(),
+        InferredType::Opaque(kind) => kind.fields(),
         _ => &[],
     }
 }
 
-/// The fields of `base` that no table lists.
-fn particular(checker: &Checker, base: &Fact) -> Vec<(Name, Fact)> {
+/// The fields that depend on more than the type: a record's, a panel's groups, gold and evidence.
+fn unlisted_fields(checker: &Checker, base: &Inferred) -> Vec<(Name, Inferred)> {
     let typed = |fields: Vec<(Name, Type)>| {
-        fields.into_iter().map(|(name, kind)| (name, Fact::of(&kind))).collect()
+        fields.into_iter().map(|(name, kind)| (name, Inferred::of(&kind))).collect()
     };
-    match &base.ty {
-        Ty::Record(fields) => fields.to_vec(),
-        Ty::Task { has_gold: true } => typed(Type::parse_fields(Type::GOLD)),
-        Ty::Agent { is_reader: true } => {
+    match &base.value_type {
+        InferredType::Record(fields) => fields.to_vec(),
+        InferredType::Task { has_gold: true } => typed(Type::parse_fields(Type::GOLD)),
+        InferredType::Agent { is_reader: true } => {
             typed(vec![("evidence".into(), Type::parse(Type::EVIDENCE))])
         }
-        Ty::Panel(item) => match &checker.program.item(*item).body {
+        InferredType::Panel(item) => match &checker.program.item(*item).body {
             Body::Panel(groups) => typed(
-                groups.iter().map(|it| (it.name.text.clone(), Type::parse("[Agent]"))).collect(),
+                groups
+                    .iter()
+                    .map(|group| (group.name.text.clone(), Type::parse("[Agent]")))
+                    .collect(),
             ),
             _ => Vec::new(),
         },
@@ -123,64 +127,71 @@ fn particular(checker: &Checker, base: &Fact) -> Vec<(Name, Fact)> {
     }
 }
 
-pub fn fields(checker: &Checker, base: &Fact) -> Vec<Name> {
-    let listed = table(base).iter().map(|(name, _)| name.clone());
-    listed.chain(particular(checker, base).into_iter().map(|(name, _)| name)).collect()
+pub fn fields(checker: &Checker, base: &Inferred) -> Vec<Name> {
+    let listed = listed_fields(base).iter().map(|(name, _)| name.clone());
+    listed.chain(unlisted_fields(checker, base).into_iter().map(|(name, _)| name)).collect()
 }
 
-fn member(checker: &Checker, base: &Fact, name: &str) -> Option<Fact> {
-    Some(match (&base.ty, name) {
-        (Ty::Record(fields), _) => fields.iter().find(|(own, _)| &**own == name)?.1.clone(),
-        (Ty::Task { .. }, "id") => {
-            Fact::from(Ty::Text).tainted(Taint { task_id: true, ..Taint::default() })
+fn field_type(checker: &Checker, base: &Inferred, name: &str) -> Option<Inferred> {
+    Some(match (&base.value_type, name) {
+        (InferredType::Record(fields), _) => {
+            fields.iter().find(|(own, _)| &**own == name)?.1.clone()
         }
-        (Ty::Message(origin), "reply") => reply(origin).tainted(base.taint),
-        (Ty::Message(origin), "saw") => {
+        (InferredType::Task { .. }, "id") => {
+            Inferred::from(InferredType::Text).tainted(Taint { task_id: true, ..Taint::default() })
+        }
+        (InferredType::Message(origin), "reply") => reply(origin).tainted(base.taint),
+        (InferredType::Message(origin), "saw") => {
             // They may be any earlier messages, but carry no taint that this one lacks.
-            Fact::list(
-                Ty::Message(Origin { fields: None, influence: origin.influence, only_notes: None })
-                    .into(),
+            Inferred::list(
+                InferredType::Message(MessageOrigin {
+                    fields: None,
+                    influence: origin.influence,
+                    only_notes: None,
+                })
+                .into(),
             )
         }
-        (Ty::Decision { notes, .. }, "notes") => (**notes).clone(),
-        (Ty::Decision { messages, .. }, "messages") => (**messages).clone(),
-        _ => match table(base).iter().find(|(own, _)| &**own == name) {
-            Some((_, kind)) => Fact::of(kind).tainted(base.taint),
-            None => particular(checker, base).into_iter().find(|(own, _)| &**own == name)?.1,
+        (InferredType::Decision { notes, .. }, "notes") => (**notes).clone(),
+        (InferredType::Decision { messages, .. }, "messages") => (**messages).clone(),
+        _ => match listed_fields(base).iter().find(|(own, _)| &**own == name) {
+            Some((_, kind)) => Inferred::of(kind).tainted(base.taint),
+            None => unlisted_fields(checker, base).into_iter().find(|(own, _)| &**own == name)?.1,
         },
     })
 }
 
 /// The declared fields of a reply. A model may leave any of them out.
-fn reply(origin: &Origin) -> Fact {
-    let Some(declared) = &origin.fields else { return Fact::any() };
-    let mut fields: Vec<(Name, Fact)> = Vec::new();
+fn reply(origin: &MessageOrigin) -> Inferred {
+    let Some(declared) = &origin.fields else { return Inferred::any() };
+    let mut fields: Vec<(Name, Inferred)> = Vec::new();
     for (name, kind) in declared.iter() {
-        let fact = Fact::of(kind).or_none(true);
+        let inferred = Inferred::of(kind).or_none(true);
         match fields.iter_mut().find(|(earlier, _)| earlier == name) {
-            Some((_, earlier)) => *earlier = earlier.join(&fact).unwrap_or_else(Fact::any),
-            None => fields.push((name.clone(), fact)),
+            Some((_, earlier)) => *earlier = earlier.join(&inferred).unwrap_or_else(Inferred::any),
+            None => fields.push((name.clone(), inferred)),
         }
     }
-    Fact::record(fields)
+    Inferred::record(fields)
 }
 
-fn unknown_field(checker: &Checker, base: &Fact, name: &Word) -> Diagnostic {
-    let (text, known) = (&*name.text, fields(checker, base));
-    let declares = |origin: &Origin| {
-        origin.fields.iter().flat_map(|it| it.iter()).any(|(own, _)| &**own == text)
+fn unknown_field(checker: &Checker, base: &Inferred, name: &Word) -> Diagnostic {
+    let text = &*name.text;
+    let known = fields(checker, base);
+    let declares = |origin: &MessageOrigin| {
+        origin.fields.iter().flat_map(|declared| declared.iter()).any(|(own, _)| &**own == text)
     };
-    let help = match &base.ty {
-        Ty::Message(origin) if declares(origin) => {
+    let help = match &base.value_type {
+        InferredType::Message(origin) if declares(origin) => {
             format!("a declared field is under `reply`: `.reply.{text}`")
         }
-        Ty::List(_) if matches!(text, "length" | "len" | "size" | "count") => {
+        InferredType::List(_) if matches!(text, "length" | "len" | "size" | "count") => {
             "write `len(list)`".into()
         }
-        Ty::List(_) => format!(
+        InferredType::List(_) => format!(
             "pick an element, as in `list[0].{text}`, or take each: `[x.{text} for x in list]`"
         ),
-        Ty::Opaque(Type::Dataset) => {
+        InferredType::Opaque(Type::Dataset) => {
             "a dataset is opaque, since it holds gold; a method reads `task`".into()
         }
         _ => one_of(text, known),

@@ -1,34 +1,41 @@
 //! Proves `assert independent`: that nothing of another agent can reach some messages.
 
-use super::fact::{Fact, Origin, Ty};
+use super::inferred::{Inferred, InferredType, MessageOrigin, Taint};
 use super::narrowing::path_before;
-use super::{Checker, Frame};
+use super::{Checker, CheckerFrame};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::{Ask, Expr, Slot};
 use crate::language::value::Type;
 
-/// A way for one agent to reach another, and where. The later ones are the plainer.
+/// A way in which one agent can influence another's message, and where it is written. Later variants
+/// are more direct, and an error names the most direct one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Influence {
+pub enum InfluenceRoute {
+    /// The asks that made the messages are not known.
     Untraced(Span),
+    /// Replies decide whether a `repeat` goes on.
     Prolonged(Span),
+    /// The prompt shows the agent's own earlier messages, which others had influenced.
     Inherited(Span),
+    /// Replies decide who is asked, or what.
     Steered(Span),
+    /// The prompt shows other agents' messages.
     Shown(Span),
 }
 
-impl Influence {
-    /// That of a choice by `fact`, which is written at `span`.
-    pub fn of_choice(fact: &Fact, span: Span) -> Option<Self> {
-        fact.deep_taint().reply.then_some(Self::Steered(span))
+impl InfluenceRoute {
+    /// The influence that comes from choosing by a value, which is written at `span`.
+    pub fn of_choice(inferred: &Inferred, span: Span) -> Option<Self> {
+        inferred.deep_taint().reply.then_some(Self::Steered(span))
     }
 
-    /// That on the messages of a list.
-    pub fn on(messages: &Fact, span: Span) -> Option<Self> {
+    /// The influence on the messages of a list.
+    pub fn on(messages: &Inferred, span: Span) -> Option<Self> {
         let message = messages.item()?;
-        match message.ty {
-            Ty::Message(origin) => origin.influence,
-            _ => (message.ty == Ty::Any && message.taint.message).then_some(Self::Untraced(span)),
+        match message.value_type {
+            InferredType::Message(origin) => origin.influence,
+            _ => (message.value_type == InferredType::Any && message.taint.message)
+                .then_some(Self::Untraced(span)),
         }
     }
 
@@ -45,20 +52,21 @@ impl Influence {
     }
 }
 
-/// How replies bear on whether evaluation gets to a place in a method.
+/// The path condition: how replies decide whether evaluation gets to a place in a method.
 #[derive(Default, Clone)]
-pub struct Way {
-    steering: Option<Influence>,
+pub struct PathCondition {
+    /// A condition, or the list of a loop, that reads replies.
+    steering: Option<InfluenceRoute>,
     /// An `until` that reads replies.
-    stopping: Option<Influence>,
+    stopping: Option<InfluenceRoute>,
     /// The first slot whose value can differ from one pass of a `repeat` to the next.
     varying: Option<Slot>,
-    /// The prompts that have been asked on this way, with nothing shown and whatever was replied.
+    /// The prompts that have been asked on this path, with nothing shown and whatever was replied.
     asked: Vec<String>,
 }
 
-impl Way {
-    pub fn influence(&self) -> Option<Influence> {
+impl PathCondition {
+    pub fn influence(&self) -> Option<InfluenceRoute> {
         self.steering.max(self.stopping)
     }
 
@@ -66,77 +74,91 @@ impl Way {
         self.varying.get_or_insert(first_slot);
     }
 
-    pub fn stop_by(&mut self, until: &Fact, span: Span) {
-        self.stopping = self.stopping.or(until.taint.reply.then_some(Influence::Prolonged(span)));
+    pub fn stop_by(&mut self, until: &Inferred, span: Span) {
+        self.stopping =
+            self.stopping.or(until.taint.reply.then_some(InfluenceRoute::Prolonged(span)));
     }
 
-    pub fn steer(&mut self, choice: Option<Influence>) {
+    pub fn steer(&mut self, choice: Option<InfluenceRoute>) {
         self.steering = self.steering.or(choice);
     }
 
-    /// What the way adds to an ask. Going on with a `repeat` adds nothing to a prompt that is only repeated.
-    pub fn pass(&mut self, ask: &Ask, shows_messages: bool) -> Option<Influence> {
-        let fixed = |expression| path_before(expression, self.varying.unwrap_or(ask.scope));
-        let arguments = ask.arguments.iter().map(|argument| {
-            Some(format!(
-                "{:?}:{}",
-                argument.name.as_ref().map(|name| &name.text),
-                fixed(&argument.value)?
-            ))
-        });
-        let wording: Option<String> = arguments.chain([fixed(&ask.prompt)]).collect();
-        let Some(wording) = wording.filter(|_| !shows_messages) else { return self.influence() };
+    /// The influence that this path has on an ask. An `until` has none on a prompt that only repeats
+    /// one which was sure to be sent, so sampling until a vote settles stays independent.
+    pub fn influence_on_ask(&mut self, ask: &Ask, shows_messages: bool) -> Option<InfluenceRoute> {
+        if shows_messages {
+            return self.influence();
+        }
+        let Some(wording) = self.fixed_wording(ask) else {
+            return self.influence();
+        };
         if self.asked.contains(&wording) {
             return self.steering;
         }
-        self.asked.extend(self.influence().is_none().then_some(wording));
+        if self.influence().is_none() {
+            self.asked.push(wording);
+        }
         self.influence()
+    }
+
+    /// A key for an ask's prompt and arguments, unless they can differ between passes or readers.
+    fn fixed_wording(&self, ask: &Ask) -> Option<String> {
+        let first_varying = self.varying.unwrap_or(ask.scope);
+        let mut wording = String::new();
+        for argument in &ask.arguments {
+            let name = argument.name.as_ref().map(|name| &name.text);
+            wording += &format!("{name:?}:{}", path_before(&argument.value, first_varying)?);
+        }
+        Some(wording + &path_before(&ask.prompt, first_varying)?)
     }
 }
 
 impl Checker<'_> {
-    /// Checks code that runs only if `choice`, written at `span`, has it so.
+    /// Checks code that runs or not depending on `choice`, which is written at `span`.
     pub fn chosen_by<T>(
         &mut self,
-        choice: &Fact,
+        choice: &Inferred,
         span: Span,
-        frame: &mut Frame,
-        check: impl FnOnce(&mut Self, &mut Frame) -> T,
+        frame: &mut CheckerFrame,
+        check: impl FnOnce(&mut Self, &mut CheckerFrame) -> T,
     ) -> T {
-        let outer = frame.way.clone();
-        frame.way.steer(Influence::of_choice(choice, span));
+        let outer = frame.path_condition.clone();
+        frame.path_condition.steer(InfluenceRoute::of_choice(choice, span));
         let result = check(self, frame);
-        frame.way = outer;
+        frame.path_condition = outer;
         result
     }
 
     /// Notes that the method being checked makes such messages.
-    pub fn made(&mut self, origin: Origin, frame: &Frame) -> Fact {
-        let messages = Fact::messages(origin);
-        let is_shaped = frame.way.influence().is_some();
-        self.made.push(if is_shaped {
-            messages.clone().tainted(super::fact::Taint::REPLY)
+    pub fn note_new_messages(&mut self, origin: MessageOrigin, frame: &CheckerFrame) -> Inferred {
+        let messages = Inferred::messages(origin);
+        let depends_on_replies = frame.path_condition.influence().is_some();
+        self.made_messages.push(if depends_on_replies {
+            messages.clone().tainted(Taint::REPLY)
         } else {
             messages.clone()
         });
         messages
     }
 
-    pub fn prove_independent(&mut self, messages: &Expr, frame: &mut Frame) {
+    pub fn prove_independent(&mut self, messages: &Expr, frame: &mut CheckerFrame) {
         let found = self.expect(messages, &Type::parse("[Message]"), "independent", frame);
-        // A standard method speaks of its own run, so that `escalate` can choose to run it.
+        // An assertion in a standard method is only about that method's own messages. Otherwise
+        // `escalate`, which decides by replies to run a method, could run none of them.
         let is_standard = self.program.sources.get(messages.span.file).is_standard;
-        let called_under = self.called_under.filter(|_| !is_standard && frame.is_method);
-        let Some(influence) = Influence::on(&found, messages.span).or(called_under) else { return };
-        let (cause, way) = influence.explain();
+        let called_under = if frame.is_method && !is_standard { self.called_under } else { None };
+        let Some(influence) = InfluenceRoute::on(&found, messages.span).or(called_under) else {
+            return;
+        };
+        let (cause, explanation) = influence.explain();
         let error = Diagnostic::new(
             Code::NotIndependent,
             messages.span,
             "these messages are not independent",
         )
-        .related(cause, way);
+        .related(cause, explanation);
         self.report(match influence {
-            Influence::Shown(_) => error
+            InfluenceRoute::Shown(_) => error
                 .label("some may have seen another agent's")
                 .help("assert it of a private round: an ask without `seeing` or `in turn`"),
             _ => error.label("another agent may have influenced some").help(
@@ -147,11 +169,14 @@ impl Checker<'_> {
 }
 
 /// A list of messages, of which each may also have been reached by `influence`.
-pub fn influenced(messages: &Fact, influence: Option<Influence>) -> Fact {
-    match messages.item().map(|message| message.ty) {
-        Some(Ty::Message(origin)) if influence.is_some() => {
-            Fact::messages(Origin { influence: origin.influence.max(influence), ..origin })
-                .tainted(messages.taint)
+pub fn influenced(messages: &Inferred, influence: Option<InfluenceRoute>) -> Inferred {
+    match messages.item().map(|message| message.value_type) {
+        Some(InferredType::Message(origin)) if influence.is_some() => {
+            Inferred::messages(MessageOrigin {
+                influence: origin.influence.max(influence),
+                ..origin
+            })
+            .tainted(messages.taint)
         }
         _ => messages.clone(),
     }

@@ -1,11 +1,12 @@
 //! What a comparison with `none` tells of an expression, wherever it is written again.
 
-use super::Frame;
+use super::CheckerFrame;
 use crate::diagnostic::deeper;
-use crate::language::compile::{Expr, Kind, Slot};
+use crate::language::compile::{Expr, ExprNode, Slot};
 use crate::language::value::Value;
 
-/// Equal for two expressions only if they have one value. One that asks or binds a name has none.
+/// A key that is equal for two expressions only if they have the same value. An expression that asks
+/// or binds a name has no key.
 pub fn path(expression: &Expr) -> Option<String> {
     path_before(expression, Slot::MAX)
 }
@@ -21,19 +22,23 @@ pub fn path_before(expression: &Expr, end: Slot) -> Option<String> {
     deeper(|| {
         Some(match &expression.kind {
             _ if expression.asks => return None,
-            Kind::Local(slot) if *slot < end => format!("${slot}"),
-            Kind::Item(item) => format!("@{}", item.0),
-            Kind::Task => "task".into(),
-            Kind::Constant(value) => format!("{value:?}"),
-            Kind::List(items) => {
+            ExprNode::Local(slot) if *slot < end => format!("${slot}"),
+            ExprNode::Item(item) => format!("@{}", item.0),
+            ExprNode::Task => "task".into(),
+            ExprNode::Constant(value) => format!("{value:?}"),
+            ExprNode::List(items) => {
                 format!("[{}]", items.iter().map(path).collect::<Option<Vec<_>>>()?.join(","))
             }
-            Kind::Field(base, name) => format!("{}.{}", path(base)?, name.text),
-            Kind::Index(list, index) => format!("{}[{}]", path(list)?, path(index)?),
-            Kind::Negate(operand) => format!("(-{})", path(operand)?),
-            Kind::Binary(how, left, right) => format!("({} {how:?} {})", path(left)?, path(right)?),
-            Kind::Call(item, arguments) => format!("@{}({})", item.0, all(arguments)?),
-            Kind::Builtin(builtin, arguments) => format!("{}({})", builtin.name, all(arguments)?),
+            ExprNode::Field(base, name) => format!("{}.{}", path(base)?, name.text),
+            ExprNode::Index(list, index) => format!("{}[{}]", path(list)?, path(index)?),
+            ExprNode::Negate(operand) => format!("(-{})", path(operand)?),
+            ExprNode::Binary(operator, left, right) => {
+                format!("({} {operator:?} {})", path(left)?, path(right)?)
+            }
+            ExprNode::Call(item, arguments) => format!("@{}({})", item.0, all(arguments)?),
+            ExprNode::Builtin(builtin, arguments) => {
+                format!("{}({})", builtin.name, all(arguments)?)
+            }
             _ => return None,
         })
     })
@@ -43,8 +48,8 @@ pub fn path_before(expression: &Expr, end: Slot) -> Option<String> {
 pub fn assuming<T>(
     test: &Expr,
     holds: bool,
-    frame: &mut Frame,
-    check: impl FnOnce(&mut Frame) -> T,
+    frame: &mut CheckerFrame,
+    check: impl FnOnce(&mut CheckerFrame) -> T,
 ) -> T {
     let known = frame.present.len();
     narrow(test, holds, frame);
@@ -53,19 +58,23 @@ pub fn assuming<T>(
     result
 }
 
-pub fn narrow(test: &Expr, holds: bool, frame: &mut Frame) {
+/// Notes in `frame` what cannot be `none` if `test` gives `holds`.
+pub fn narrow(test: &Expr, holds: bool, frame: &mut CheckerFrame) {
     use crate::language::syntax::ast::Operator::{And, Equal, Or, Unequal};
     match (&test.kind, holds) {
-        (Kind::Not(inner), _) => narrow(inner, !holds, frame),
-        (Kind::Binary(And, left, right), true) | (Kind::Binary(Or, left, right), false) => {
+        (ExprNode::Not(inner), _) => narrow(inner, !holds, frame),
+        (ExprNode::Binary(And, left, right), true) | (ExprNode::Binary(Or, left, right), false) => {
             narrow(left, holds, frame);
             narrow(right, holds, frame);
         }
-        (Kind::Binary(Unequal, left, right), true) | (Kind::Binary(Equal, left, right), false) => {
+        (ExprNode::Binary(Unequal, left, right), true)
+        | (ExprNode::Binary(Equal, left, right), false) => {
             for (side, other) in [(left, right), (right, left)] {
-                frame.present.extend(
-                    path(side).filter(|_| matches!(other.kind, Kind::Constant(Value::None))),
-                );
+                if matches!(other.kind, ExprNode::Constant(Value::None))
+                    && let Some(path) = path(side)
+                {
+                    frame.present.push(path);
+                }
             }
         }
         _ => {}

@@ -1,10 +1,10 @@
 //! Checks binary operators.
 
-use super::fact::{Fact, Ty};
+use super::inferred::{Inferred, InferredType};
 use super::narrowing::assuming;
-use super::{Checker, Frame};
+use super::{Checker, CheckerFrame};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::{Expr, Kind};
+use crate::language::compile::{Expr, ExprNode};
 use crate::language::syntax::ast::Operator;
 use crate::language::value::{Type, Value};
 
@@ -18,93 +18,118 @@ impl Checker<'_> {
         left: &Expr,
         right: &Expr,
         span: Span,
-        frame: &mut Frame,
-    ) -> Fact {
+        frame: &mut CheckerFrame,
+    ) -> Inferred {
         let symbol = format!("the operator `{}`", operator.symbol());
-        let a = self.expression(left, frame);
-        let b = match operator {
+        let left_type = self.expression(left, frame);
+        let right_type = match operator {
             Operator::And | Operator::Or => {
-                self.chosen_by(&a, left.span, frame, |checker, frame| {
+                self.chosen_by(&left_type, left.span, frame, |checker, frame| {
                     assuming(left, operator == Operator::And, frame, |frame| {
                         checker.expression(right, frame)
                     })
                 })
             }
-            Operator::Fallback => self
-                .chosen_by(&a, left.span, frame, |checker, frame| checker.expression(right, frame)),
+            Operator::Fallback => self.chosen_by(&left_type, left.span, frame, |checker, frame| {
+                checker.expression(right, frame)
+            }),
             _ => self.expression(right, frame),
         };
-        let taint = a.deep_taint().and(b.deep_taint());
-        let is_text = |fact: &Fact| matches!(fact.ty, Ty::Text | Ty::Answer);
-        let is_list = |fact: &Fact| matches!(fact.ty, Ty::List(_) | Ty::Panel(_));
-        let mut both = |wanted: &Type| {
-            self.fit(a.clone(), left.span, wanted, &symbol);
-            self.fit(b.clone(), right.span, wanted, &symbol);
+        let taint = left_type.deep_taint().and(right_type.deep_taint());
+        let is_text = |inferred: &Inferred| {
+            matches!(inferred.value_type, InferredType::Text | InferredType::Answer)
+        };
+        let is_list = |inferred: &Inferred| {
+            matches!(inferred.value_type, InferredType::List(_) | InferredType::Panel(_))
+        };
+        let mut require_both = |wanted: &Type| {
+            self.fit(left_type.clone(), left.span, wanted, &symbol);
+            self.fit(right_type.clone(), right.span, wanted, &symbol);
         };
         match operator {
-            Operator::And | Operator::Or => both(&Type::Bool),
+            Operator::And | Operator::Or => require_both(&Type::Bool),
             Operator::Less | Operator::AtMost | Operator::Greater | Operator::AtLeast => {
-                both(
-                    if a.ty == Ty::Text || is_text(&b) && is_text(&a) || a.is_vague() && is_text(&b)
-                    {
-                        &Type::Text
-                    } else {
-                        &Type::Number
-                    },
-                );
+                let compares_texts = left_type.value_type == InferredType::Text
+                    || is_text(&right_type) && (is_text(&left_type) || left_type.is_vague());
+                require_both(if compares_texts { &Type::Text } else { &Type::Number });
             }
             Operator::Equal | Operator::Unequal => {
-                drop(self.joined(&a, &b, right.span, "this comparison"))
+                self.join_or_report(&left_type, &right_type, right.span, "this comparison");
             }
-            Operator::In | Operator::NotIn if is_text(&b) => both(&Type::Text),
-            Operator::In | Operator::NotIn => match b.item().filter(|_| !b.optional) {
-                Some(item) => drop(self.joined(&item, &a, left.span, "a search in this list")),
-                None => drop(self.mismatch(&b, right.span, "a list or `Text`", &symbol, None)),
+            Operator::In | Operator::NotIn if is_text(&right_type) => require_both(&Type::Text),
+            Operator::In | Operator::NotIn => match right_type.item() {
+                Some(item) if !right_type.optional => {
+                    self.join_or_report(&item, &left_type, left.span, "a search in this list");
+                }
+                _ => {
+                    self.mismatch(&right_type, right.span, "a list or `Text`", &symbol, None);
+                }
             },
             Operator::Fallback => {
-                let either = self.joined(&a.clone().present(), &b, right.span, "the fallback");
-                return either.tainted(a.taint);
+                let either = self.join_or_report(
+                    &left_type.clone().present(),
+                    &right_type,
+                    right.span,
+                    "the fallback",
+                );
+                return either.tainted(left_type.taint);
             }
-            Operator::Add if is_list(&a) || is_list(&b) && a.is_vague() => {
-                both(&Type::List(Box::new(Type::Any)));
-                self.refuse_readers(&a, left.span);
-                self.refuse_readers(&b, right.span);
-                let items = a
-                    .item()
-                    .zip(b.item())
-                    .map(|(a, b)| self.joined(&a, &b, right.span, "each element added"));
-                return Fact::list(items.unwrap_or_else(Fact::any)).tainted(taint);
+            Operator::Add
+                if is_list(&left_type) || is_list(&right_type) && left_type.is_vague() =>
+            {
+                require_both(&Type::List(Box::new(Type::Any)));
+                self.refuse_unsized_panel(&left_type, left.span);
+                self.refuse_unsized_panel(&right_type, right.span);
+                let items = left_type.item().zip(right_type.item()).map(|(first, second)| {
+                    self.join_or_report(&first, &second, right.span, "each element added")
+                });
+                return Inferred::list(items.unwrap_or_else(Inferred::any)).tainted(taint);
             }
-            Operator::Add if is_text(&a) || is_text(&b) && a.is_vague() => {
-                both(&Type::Text);
-                let texts =
-                    a.value().and_then(Value::as_text).zip(b.value().and_then(Value::as_text));
-                let short = texts.filter(|(a, b)| a.len() + b.len() <= MAX_FOLDED_TEXT);
-                return Fact {
-                    constant: short.map(|(a, b)| (format!("{a}{b}").into(), span)),
-                    ..Fact::from(Ty::Text).tainted(taint)
+            Operator::Add
+                if is_text(&left_type) || is_text(&right_type) && left_type.is_vague() =>
+            {
+                require_both(&Type::Text);
+                let texts = left_type
+                    .value()
+                    .and_then(Value::as_text)
+                    .zip(right_type.value().and_then(Value::as_text));
+                let short = texts.filter(|(start, end)| start.len() + end.len() <= MAX_FOLDED_TEXT);
+                return Inferred {
+                    constant: short.map(|(start, end)| (format!("{start}{end}").into(), span)),
+                    ..Inferred::from(InferredType::Text).tainted(taint)
                 };
             }
-            Operator::Add if a.is_vague() && b.is_vague() && !a.optional && !b.optional => {
-                return Fact::any().tainted(taint);
+            Operator::Add
+                if left_type.is_vague()
+                    && right_type.is_vague()
+                    && !left_type.optional
+                    && !right_type.optional =>
+            {
+                return Inferred::any().tainted(taint);
             }
             _ => {
-                both(&Type::Number);
-                // A zero that comes by a name may be guarded, so it is left to the planner.
+                require_both(&Type::Number);
+                // Only a literal zero is refused here. A named one may be guarded by an `if`, which the
+                // planner can follow.
                 if matches!(operator, Operator::Divide | Operator::Remainder)
-                    && matches!(right.kind, Kind::Constant(Value::Number(0.0)))
+                    && matches!(right.kind, ExprNode::Constant(Value::Number(0.0)))
                 {
                     let error = Diagnostic::new(Code::Value, span, "division by zero");
                     self.report(error.help("divide by something else"));
                 }
-                let numbers =
-                    a.value().and_then(Value::as_number).zip(b.value().and_then(Value::as_number));
+                let numbers = left_type
+                    .value()
+                    .and_then(Value::as_number)
+                    .zip(right_type.value().and_then(Value::as_number));
                 let constant = numbers
-                    .and_then(|(a, b)| operator.calculate(a, b).ok())
-                    .map(|it| (it.into(), span));
-                return Fact { constant, ..Fact::from(Ty::Number).tainted(taint) };
+                    .and_then(|(first, second)| operator.calculate(first, second).ok())
+                    .map(|result| (result.into(), span));
+                return Inferred {
+                    constant,
+                    ..Inferred::from(InferredType::Number).tainted(taint)
+                };
             }
         }
-        Fact::from(Ty::Bool).tainted(taint)
+        Inferred::from(InferredType::Bool).tainted(taint)
     }
 }

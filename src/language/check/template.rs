@@ -4,11 +4,11 @@
 use minijinja::machinery::{self, ast};
 
 use super::ask::{sliced, task_id_in_prompt};
-use super::fact::{Bound, Fact, Ty};
-use super::{Checker, Place};
-use crate::diagnostic::{Code, Diagnostic, Span, deeper, one_of};
+use super::inferred::{Inferred, InferredClosure, InferredType};
+use super::{Checker, Phase};
+use crate::diagnostic::{Code, Diagnostic, Span, deeper, did_you_mean, one_of};
 use crate::language::compile::{READER_SCOPE, RUBRIC_SCOPE};
-use crate::language::syntax::ast::{Text, Word};
+use crate::language::syntax::ast::{TextLiteral, Word};
 use crate::language::value::{Name, Type};
 
 const FILTERS: &str = "abs answered attr batch bool capitalize chain count d default dictsort first float format groupby indent \
@@ -21,29 +21,37 @@ const LOOP: &str = "{index: Number, index0: Number, revindex: Number, revindex0:
 
 impl Checker<'_> {
     /// Checks a template with `bound`'s arguments, and `scope` as the reader's names.
-    pub fn render(&mut self, bound: &Bound, scope: &[Fact], site: Span, place: Place) {
+    pub fn render(
+        &mut self,
+        bound: &InferredClosure,
+        scope: &[Inferred],
+        site: Span,
+        phase: Phase,
+    ) {
         let Some(prompt) = self.prompt_body(bound) else { return };
         let parameters = &self.program.item(bound.item).parameters;
-        self.expand(bound, scope, (site, place), |checker, frame| {
-            for (parameter, (fact, given)) in
+        self.check_call(bound, scope, site, phase, |checker, frame| {
+            for (parameter, (inferred, given)) in
                 parameters.iter().zip(frame.slots.iter().zip(&bound.arguments))
             {
-                let default = parameter.default.as_ref().filter(|_| given.is_none());
-                default
-                    .iter()
-                    .for_each(|default| checker.require_clean(fact, default.span, "this default"));
+                if given.is_none()
+                    && let Some(default) = &parameter.default
+                {
+                    checker.require_untainted(inferred, default.span, "this default");
+                }
             }
             let names = parameters
                 .iter()
-                .map(|it| it.name.text.clone())
+                .map(|parameter| parameter.name.text.clone())
                 .chain(READER_SCOPE.map(Name::from));
             let mut names: Vec<_> = names.zip(frame.slots.iter().cloned()).collect();
-            names.insert(0, ("problem".into(), Ty::Text.into()));
-            if place == Place::Metric {
-                names.splice(..0, RUBRIC_SCOPE.map(|name| (name.into(), Ty::Text.into())));
+            names.insert(0, ("problem".into(), InferredType::Text.into()));
+            if phase == Phase::Metric {
+                names
+                    .splice(..0, RUBRIC_SCOPE.map(|name| (name.into(), InferredType::Text.into())));
             }
-            names.push(("task".into(), Ty::Task { has_gold: false }.into()));
-            let mut template = Template {
+            names.push(("task".into(), InferredType::Task { has_gold: false }.into()));
+            let mut template = TemplateChecker {
                 checker,
                 text: &prompt.template,
                 names,
@@ -55,16 +63,16 @@ impl Checker<'_> {
                 Ok(tree) => template.statement(&tree),
                 Err(error) => template.syntax_error(&error),
             }
-            Fact::any()
+            Inferred::any()
         });
     }
 }
 
-struct Template<'c, 'a> {
+struct TemplateChecker<'c, 'a> {
     checker: &'c mut Checker<'a>,
-    text: &'a Text,
-    names: Vec<(Name, Fact)>,
-    /// Each name that was set, and the variable that it holds all of.
+    text: &'a TextLiteral,
+    names: Vec<(Name, Inferred)>,
+    /// Each name that `set` made, and the list of which it is a copy, if any.
     aliases: Vec<(String, Option<String>)>,
     /// Whether the output goes to a `set` or a `filter`, as plain text.
     is_captured: bool,
@@ -72,12 +80,12 @@ struct Template<'c, 'a> {
     has_met_none: bool,
 }
 
-impl Template<'_, '_> {
+impl TemplateChecker<'_, '_> {
     fn span(&self, span: machinery::Span) -> Span {
         self.text.locate(span.start_offset as usize..span.end_offset as usize)
     }
 
-    fn refuse(&mut self, span: Span, message: String, help: impl Into<String>) -> Fact {
+    fn refuse(&mut self, span: Span, message: String, help: impl Into<String>) -> Inferred {
         self.checker.report(Diagnostic::new(Code::Template, span, message).help(help))
     }
 
@@ -97,7 +105,9 @@ impl Template<'_, '_> {
     }
 
     fn block(&mut self, statements: &[ast::Stmt]) {
-        statements.iter().for_each(|statement| self.statement(statement));
+        for statement in statements {
+            self.statement(statement);
+        }
     }
 
     fn captured(&mut self, statements: &[ast::Stmt]) {
@@ -123,12 +133,14 @@ impl Template<'_, '_> {
                 ast::Expr::GetAttr(access) if !self.has_met_none && self.is_none(&access.expr) => {
                     let span = self.span(access.expr.span()).to(self.span(access.span()));
                     self.checker.field(
-                        &Fact::from(Ty::Never).or_none(true),
+                        &Inferred::from(InferredType::Never).or_none(true),
                         &Word { text: access.name.into(), span },
                         span,
                     );
                 }
-                other => drop(self.expression(other)),
+                other => {
+                    self.expression(other);
+                }
             },
             ast::Stmt::ForLoop(each) => self.for_loop(each),
             ast::Stmt::IfCond(branch) => {
@@ -146,14 +158,14 @@ impl Template<'_, '_> {
             ast::Stmt::Set(set) => {
                 let value = self.expression(&set.expr);
                 if let ast::Expr::Var(name) = &set.target {
-                    self.aliases.push((name.id.into(), self.whole(&set.expr)));
+                    self.aliases.push((name.id.into(), self.copied_variable(&set.expr)));
                 }
                 self.assign(&set.target, value);
             }
             ast::Stmt::SetBlock(set) => {
                 self.optional(set.filter.as_ref());
                 self.captured(&set.body);
-                self.assign(&set.target, Fact::any());
+                self.assign(&set.target, Inferred::any());
             }
             ast::Stmt::FilterBlock(filtered) => {
                 self.expression(&filtered.filter);
@@ -167,26 +179,29 @@ impl Template<'_, '_> {
     fn is_none(&self, expression: &ast::Expr) -> bool {
         let ast::Expr::Var(name) = expression else { return false };
         let known = self.names.iter().rfind(|(known, _)| &**known == name.id);
-        known.is_some_and(|(_, fact)| fact.ty == Ty::Never && fact.optional)
+        known.is_some_and(|(_, inferred)| {
+            inferred.value_type == InferredType::Never && inferred.optional
+        })
     }
 
-    fn unsupported(&mut self, span: machinery::Span, what: &str) {
+    fn unsupported(&mut self, span: machinery::Span, subject: &str) {
         let help = "compute it in the language, and pass it as an argument of the prompt";
-        self.refuse(self.span(span), format!("a template cannot use {what}"), help);
+        self.refuse(self.span(span), format!("a template cannot use {subject}"), help);
     }
 
     fn turn(&mut self, call: &ast::Spanned<ast::Call>) {
         let role =
             if let [ast::CallArg::Pos(role)] = &call.args[..] { role.as_const() } else { None };
-        let (role, place) = (role.as_ref().and_then(minijinja::Value::as_str), call.expr.span());
+        let role = role.as_ref().and_then(minijinja::Value::as_str);
+        let callee_span = call.expr.span();
         if role == Some("system") {
-            let (before, after) = self.text.value.split_at(place.start_offset as usize);
+            let (before, after) = self.text.value.split_at(callee_span.start_offset as usize);
             if !matches!(before.trim(), "{{" | "{{-") {
                 let message = "a system turn must open its template".into();
-                self.refuse(self.span(place), message, "move it to the start");
+                self.refuse(self.span(callee_span), message, "move it to the start");
             } else if after.matches("turn(").count() < 2 {
                 let message = "nothing follows this system turn".into();
-                self.refuse(self.span(place), message, "end it with `{{ turn(\"user\") }}`");
+                self.refuse(self.span(callee_span), message, "end it with `{{ turn(\"user\") }}`");
             }
         } else if !matches!(role, Some("user" | "assistant")) {
             let help = "write `{{ turn(\"assistant\") }}` or `{{ turn(\"user\") }}`";
@@ -206,58 +221,67 @@ impl Template<'_, '_> {
             self.unsupported(each.span(), "a recursive loop");
         }
         let list = self.expression(&each.iter);
-        if matches!(list.ty, Ty::Number | Ty::Bool | Ty::Message(_)) {
+        if matches!(
+            list.value_type,
+            InferredType::Number | InferredType::Bool | InferredType::Message(_)
+        ) {
             self.checker.mismatch(&list, self.span(each.iter.span()), "a list", "for", None);
         }
         self.scoped(|template| {
-            template.assign(&each.target, list.item().unwrap_or_else(Fact::any));
+            template.assign(&each.target, list.item().unwrap_or_else(Inferred::any));
             template.optional(each.filter_expr.as_ref());
-            template.names.push(("loop".into(), Fact::of(&Type::parse(LOOP))));
+            template.names.push(("loop".into(), Inferred::of(&Type::parse(LOOP))));
             template.block(&each.body);
         });
         self.block(&each.else_body);
     }
 
-    fn assign(&mut self, target: &ast::Expr, value: Fact) {
+    fn assign(&mut self, target: &ast::Expr, value: Inferred) {
         match target {
             ast::Expr::Var(name) => self.names.push((name.id.into(), value)),
             ast::Expr::List(list) => {
-                list.items.iter().for_each(|item| self.assign(item, Fact::any()))
+                for item in &list.items {
+                    self.assign(item, Inferred::any());
+                }
             }
             ast::Expr::Tuple(tuple) => {
-                tuple.items.iter().for_each(|item| self.assign(item, Fact::any()))
+                for item in &tuple.items {
+                    self.assign(item, Inferred::any());
+                }
             }
             other => self.unsupported(other.span(), "assignment to a field"),
         }
     }
 
-    fn optional(&mut self, expression: Option<&ast::Expr>) -> Fact {
-        expression.map_or_else(Fact::any, |expression| self.expression(expression))
+    fn optional(&mut self, expression: Option<&ast::Expr>) -> Inferred {
+        expression.map_or_else(Inferred::any, |expression| self.expression(expression))
     }
 
-    fn all<'e, 's: 'e>(
+    fn check_all<'e, 's: 'e>(
         &mut self,
         expressions: impl IntoIterator<Item = &'e ast::Expr<'s>>,
-    ) -> Fact {
-        expressions.into_iter().for_each(|expression| drop(self.expression(expression)));
-        Fact::any()
+    ) -> Inferred {
+        for expression in expressions {
+            self.expression(expression);
+        }
+        Inferred::any()
     }
 
-    fn expression(&mut self, expression: &ast::Expr) -> Fact {
+    fn expression(&mut self, expression: &ast::Expr) -> Inferred {
         let span = self.span(expression.span());
         deeper(|| match expression {
-            ast::Expr::Const(_) => Fact::any(),
+            ast::Expr::Const(_) => Inferred::any(),
             ast::Expr::Var(name) => {
                 self.has_met_none |= self.is_none(expression);
                 self.name(name.id, span)
             }
             ast::Expr::GetAttr(access) => {
-                let (base, end) =
-                    (self.expression(&access.expr), access.span().end_offset as usize);
+                let base = self.expression(&access.expr);
+                let end = access.span().end_offset as usize;
                 let name = self.text.locate(end.saturating_sub(access.name.len())..end);
                 if is_task_info(&access.expr) {
                     self.checker
-                        .files
+                        .usage
                         .info_read
                         .push(Word { text: access.name.into(), span: name });
                 }
@@ -273,45 +297,45 @@ impl Template<'_, '_> {
                     Some(name) => {
                         self.field(&base, name, self.span(access.subscript_expr.span()), span)
                     }
-                    None => base.item().unwrap_or_else(Fact::any),
+                    None => base.item().unwrap_or_else(Inferred::any),
                 }
             }
             ast::Expr::Slice(slice) => {
                 self.warn_of_slice(&slice.expr, &["seen", "shown"], span);
-                self.all([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
+                self.check_all([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
                 self.expression(&slice.expr)
             }
             ast::Expr::Filter(filter) => self.filter(filter, span),
             ast::Expr::Test(test) => {
-                self.known("test", test.name, TESTS, span);
-                self.all([&test.expr].into_iter().chain(test.args.iter().map(argument)))
+                self.require_known("test", test.name, TESTS, span);
+                self.check_all([&test.expr].into_iter().chain(test.args.iter().map(argument)))
             }
             ast::Expr::Call(call) => self.call(call, span),
-            ast::Expr::UnaryOp(operation) => self.all([&operation.expr]),
-            ast::Expr::BinOp(operation) => self.all([&operation.left, &operation.right]),
-            ast::Expr::Compare(chain) => {
-                self.all([&chain.expr].into_iter().chain(chain.ops.iter().map(|it| &it.expr)))
-            }
-            ast::Expr::IfExpr(choice) => self
-                .all([&choice.test_expr, &choice.true_expr].into_iter().chain(&choice.false_expr)),
-            ast::Expr::List(list) => self.all(&list.items),
-            ast::Expr::Tuple(tuple) => self.all(&tuple.items),
-            ast::Expr::Map(map) => self.all(map.keys.iter().chain(&map.values)),
+            ast::Expr::UnaryOp(operation) => self.check_all([&operation.expr]),
+            ast::Expr::BinOp(operation) => self.check_all([&operation.left, &operation.right]),
+            ast::Expr::Compare(chain) => self.check_all(
+                [&chain.expr].into_iter().chain(chain.ops.iter().map(|operation| &operation.expr)),
+            ),
+            ast::Expr::IfExpr(choice) => self.check_all(
+                [&choice.test_expr, &choice.true_expr].into_iter().chain(&choice.false_expr),
+            ),
+            ast::Expr::List(list) => self.check_all(&list.items),
+            ast::Expr::Tuple(tuple) => self.check_all(&tuple.items),
+            ast::Expr::Map(map) => self.check_all(map.keys.iter().chain(&map.values)),
         })
     }
 
-    fn name(&mut self, name: &str, span: Span) -> Fact {
-        if let Some((_, fact)) = self.names.iter().rfind(|(known, _)| &**known == name) {
-            self.checker.note_type(span, fact);
-            return fact.clone();
+    fn name(&mut self, name: &str, span: Span) -> Inferred {
+        if let Some((_, inferred)) = self.names.iter().rfind(|(known, _)| &**known == name) {
+            self.checker.note_type(span, inferred);
+            return inferred.clone();
         }
         if name == "gold" {
             let error = Diagnostic::new(Code::Gold, span, "an agent's prompt cannot read `gold`");
             let help = "only a rubric may: name this prompt in `grader: judge(model, with: ...)`";
             return self.checker.report(error.label("the right answer").help(help));
         }
-        let guess =
-            crate::diagnostic::did_you_mean(name, self.names.iter().map(|(known, _)| known));
+        let guess = did_you_mean(name, self.names.iter().map(|(known, _)| known));
         let help = "a template sees `problem`, `task`, `agent`, `own`, `seen`, `shown` and its parameters; pass anything else as one";
         let error = Diagnostic::new(
             Code::UnknownName,
@@ -321,8 +345,8 @@ impl Template<'_, '_> {
         self.checker.report(error.label("not in the template's scope").help(help).help_if(guess))
     }
 
-    fn field(&mut self, base: &Fact, name: &str, span: Span, whole: Span) -> Fact {
-        if matches!(base.ty, Ty::Task { .. }) && name == "id" {
+    fn field(&mut self, base: &Inferred, name: &str, span: Span, whole: Span) -> Inferred {
+        if matches!(base.value_type, InferredType::Task { .. }) && name == "id" {
             return self.checker.report(task_id_in_prompt(whole));
         }
         let field =
@@ -331,18 +355,18 @@ impl Template<'_, '_> {
         field
     }
 
-    fn known(&mut self, what: &str, name: &str, known: &str, span: Span) {
+    fn require_known(&mut self, subject: &str, name: &str, known: &str, span: Span) {
         if name.starts_with(char::is_alphabetic) && !known.split(' ').any(|known| known == name) {
             self.refuse(
                 span,
-                format!("there is no {what} `{name}`"),
+                format!("there is no {subject} `{name}`"),
                 one_of(name, known.split(' ')),
             );
         }
     }
 
-    /// The variable that `list` holds all of, in whatever order.
-    fn whole(&self, mut list: &ast::Expr) -> Option<String> {
+    /// The variable of which `list` is a whole copy, in whatever order.
+    fn copied_variable(&self, mut list: &ast::Expr) -> Option<String> {
         while let ast::Expr::Filter(filter) = list
             && matches!(filter.name, "sort" | "reverse" | "list")
         {
@@ -355,20 +379,23 @@ impl Template<'_, '_> {
 
     /// Warns if `list` is one of `names`, of which the expression at `span` takes only a part.
     fn warn_of_slice(&mut self, list: &ast::Expr, names: &[&str], span: Span) {
-        if let Some(name) = self.whole(list).filter(|name| names.contains(&name.as_str())) {
+        if let Some(name) = self.copied_variable(list).filter(|name| names.contains(&name.as_str()))
+        {
             self.checker.report(sliced(&name, self.span(list.span()).to(span)));
         }
     }
 
-    fn filter(&mut self, filter: &ast::Filter, span: Span) -> Fact {
-        if let (Some(list), "first" | "last") = (&filter.expr, filter.name) {
+    fn filter(&mut self, filter: &ast::Filter, span: Span) -> Inferred {
+        if matches!(filter.name, "first" | "last")
+            && let Some(list) = &filter.expr
+        {
             self.warn_of_slice(list, &["seen"], span);
         }
-        self.known("filter", filter.name, FILTERS, span);
-        let context = self.optional(filter.expr.as_ref());
-        let item = context.item().unwrap_or_else(Fact::any);
-        self.all(filter.args.iter().map(argument));
-        let attribute = filter.args.iter().enumerate().find_map(|(position, it)| match it {
+        self.require_known("filter", filter.name, FILTERS, span);
+        let input = self.optional(filter.expr.as_ref());
+        let item = input.item().unwrap_or_else(Inferred::any);
+        self.check_all(filter.args.iter().map(argument));
+        let attribute = filter.args.iter().enumerate().find_map(|(position, given)| match given {
             ast::CallArg::Kwarg("attribute", name) => Some(name),
             ast::CallArg::Pos(name)
                 if position == 0 && (filter.name.ends_with("attr") || filter.name == "groupby") =>
@@ -377,32 +404,34 @@ impl Template<'_, '_> {
             }
             _ => None,
         });
-        let field = attribute.and_then(|name| {
-            let (path, span) = (name.as_const()?, self.span(name.span()));
-            let base = if filter.name == "attr" { context.clone() } else { item.clone() };
-            Some(
-                path.as_str()?
-                    .split('.')
-                    .fold(base, |base, name| self.field(&base, name, span, span)),
-            )
+        let field = attribute.and_then(|attribute| {
+            let path = attribute.as_const()?;
+            let span = self.span(attribute.span());
+            let mut value = if filter.name == "attr" { input.clone() } else { item.clone() };
+            for name in path.as_str()?.split('.') {
+                value = self.field(&value, name, span, span);
+            }
+            Some(value)
         });
         match (filter.name, field) {
             ("attr", Some(field)) => field,
-            ("map", Some(field)) => Fact::list(field),
+            ("map", Some(field)) => Inferred::list(field),
             ("first" | "last" | "min" | "max", _) => item,
             (
                 "sort" | "reverse" | "list" | "unique" | "select" | "reject" | "selectattr"
                 | "rejectattr",
                 _,
-            ) => context,
-            _ => Fact::any(),
+            ) => input,
+            _ => Inferred::any(),
         }
     }
 
-    fn call(&mut self, call: &ast::Call, span: Span) -> Fact {
-        self.all(call.args.iter().map(argument));
+    fn call(&mut self, call: &ast::Call, span: Span) -> Inferred {
+        self.check_all(call.args.iter().map(argument));
         match &call.expr {
-            ast::Expr::Var(name) if name.id == "range" => Fact::list(Ty::Number.into()),
+            ast::Expr::Var(name) if name.id == "range" => {
+                Inferred::list(InferredType::Number.into())
+            }
             ast::Expr::Var(name) if name.id == "turn" => {
                 self.refuse(span, "`turn` must stand alone".into(), "write `{{ turn(\"user\") }}`")
             }

@@ -9,16 +9,17 @@ use regex::Regex;
 
 use crate::diagnostic::Loader;
 use crate::language::compile::{ENTRY, STANDARD};
-use crate::language::syntax::{self, TokenKind, tokens};
+use crate::language::syntax;
+use crate::language::syntax::{TokenKind, tokens};
 
 const PIECES: &str = "( ) [ ] { } , : . .. ? ?? = => -> - + * == \" \"\"\" {{ }} {% %} # \n \\ é 😀 \0 0 \
     1e308 0.5 none true if else for in not ask with seeing through repeat as on let fn method \
     score decide task agents seen own result values json split disclose correct";
 
 /// A disk on which every file holds the same text.
-pub struct Everywhere(pub String);
+pub struct SameTextLoader(pub String);
 
-impl Loader for Everywhere {
+impl Loader for SameTextLoader {
     fn read(&self, _: &str) -> Result<Arc<[u8]>, String> {
         Ok(self.0.as_bytes().into())
     }
@@ -42,19 +43,19 @@ pub fn damaged() -> impl Strategy<Value = String> {
     let edits = proptest::collection::vec((0..5, any::<Index>(), any::<Index>()), 1..5);
     (programs(), edits).prop_map(|(mut text, edits)| {
         let pieces: Vec<_> = PIECES.split(' ').collect();
-        for (edit, place, pick) in edits {
+        for (edit, phase, pick) in edits {
             let all: Vec<_> = tokens(&text).collect();
-            let words: Vec<_> = all.iter().filter(|it| it.kind == TokenKind::Word).collect();
+            let words: Vec<_> = all.iter().filter(|token| token.kind == TokenKind::Word).collect();
             if words.is_empty() {
                 break;
             }
-            let at = text.floor_char_boundary(place.index(text.len()));
+            let at = text.floor_char_boundary(phase.index(text.len()));
             let (range, new) = match edit {
-                0 => (place.get(&all).range.clone(), ""),
+                0 => (phase.get(&all).range.clone(), ""),
                 1 => (at..at, *pick.get(&pieces)),
-                2 => (place.get(&words).range.clone(), *pick.get(&pieces)),
+                2 => (phase.get(&words).range.clone(), *pick.get(&pieces)),
                 // One name for another still parses, so it reaches the checker.
-                _ => (place.get(&words).range.clone(), &text[pick.get(&words).range.clone()]),
+                _ => (phase.get(&words).range.clone(), &text[pick.get(&words).range.clone()]),
             };
             text = format!("{}{new}{}", &text[..range.start], &text[range.end..]);
         }
@@ -67,9 +68,9 @@ fn respaced() -> impl Strategy<Value = String> {
     let gap = proptest::sample::select(vec![" ", "\t  ", "\n", "\n\n\n", " # é \n", "\n# (\n"]);
     (programs(), proptest::collection::vec((any::<Index>(), gap), 1..12)).prop_map(
         |(mut text, gaps)| {
-            for (place, gap) in gaps {
+            for (phase, gap) in gaps {
                 let starts: Vec<_> = tokens(&text).map(|token| token.range.start).collect();
-                text.insert_str(*place.get(&starts), gap);
+                text.insert_str(*phase.get(&starts), gap);
             }
             text
         },
@@ -92,7 +93,7 @@ proptest! {
 
     #[test]
     fn every_diagnostic_points_into_its_source_and_offers_help(text in prop_oneof![9 => damaged(), 1 => ".*"]) {
-        let (program, diagnostics) = super::load("a.cider", &[], &Everywhere(text));
+        let (program, diagnostics) = super::load("a.cider", &[], &SameTextLoader(text));
         for diagnostic in &diagnostics {
             let span = diagnostic.span().unwrap();
             prop_assert!(program.sources.get(span.file).text.get(span.range()).is_some());

@@ -12,8 +12,11 @@ pub struct Signature<'a> {
 
 impl Item {
     pub fn signature(&self) -> Signature<'_> {
-        let parameters =
-            self.parameters.iter().map(|it| (&*it.name.text, it.default.is_none())).collect();
+        let parameters = self
+            .parameters
+            .iter()
+            .map(|parameter| (&*parameter.name.text, parameter.default.is_none()))
+            .collect();
         Signature { name: &self.name.text, parameters }
     }
 }
@@ -26,77 +29,74 @@ impl Signature<'_> {
         arguments: impl Iterator<Item = (Option<&'w Word>, Span)>,
     ) -> Vec<Result<usize, Box<Diagnostic>>> {
         let mut free = (0..self.parameters.len()).filter(|position| !bound(*position));
-        let (mut given, mut named) = (Vec::new(), false);
-        let mut assign = |(name, span): (Option<&Word>, Span)| {
-            let refuse = |span, message: String, help: String| {
-                Diagnostic::new(Code::Argument, span, message).help(help)
-            };
-            named |= name.is_some();
+        let mut given = Vec::new();
+        let mut follows_named = false;
+        let mut positions = Vec::new();
+        for (name, span) in arguments {
+            follows_named |= name.is_some();
             let position = match name {
-                Some(name) => {
-                    self.parameters.iter().position(|(known, _)| **known == *name.text).ok_or_else(
-                        || {
-                            let help =
-                                one_of(&name.text, self.parameters.iter().map(|(known, _)| known));
-                            refuse(
-                                name.span,
-                                format!("`{}` has no parameter `{}`", self.name, name.text),
-                                help,
-                            )
-                        },
-                    )
-                }
-                None if named => Err(refuse(
+                Some(name) => self.position_of(name),
+                None if follows_named => Err(bad_argument(
                     span,
-                    "a positional argument follows a named one".into(),
-                    "name this one too".into(),
+                    "a positional argument follows a named one",
+                    "name this one too",
                 )),
-                None => free.next().ok_or_else(|| {
-                    let takes = count(given.len(), "argument");
-                    refuse(
-                        span,
-                        format!("`{}` takes {takes} here, and this is one more", self.name),
-                        self.usage(),
-                    )
-                }),
-            }?;
-            if given.contains(&position) {
-                let message = format!("`{}` is given twice", self.parameters[position].0);
-                return Err(Box::new(refuse(span, message, "keep one of them".into())));
-            }
-            given.push(position);
-            Ok(position)
-        };
-        arguments.map(&mut assign).collect()
+                None => free.next().ok_or_else(|| self.one_too_many(given.len(), span)),
+            };
+            positions.push(match position {
+                Ok(position) if given.contains(&position) => {
+                    let (name, _) = self.parameters[position];
+                    Err(bad_argument(span, &format!("`{name}` is given twice"), "keep one of them"))
+                }
+                Ok(position) => {
+                    given.push(position);
+                    Ok(position)
+                }
+                Err(error) => Err(error),
+            });
+        }
+        positions
     }
 
-    /// The error for required parameters that are not `bound`, if there are any.
-    pub fn missing(&self, bound: impl Fn(usize) -> bool, span: Span) -> Option<Diagnostic> {
-        let unbound = self
-            .parameters
-            .iter()
-            .enumerate()
-            .filter(|(at, (_, required))| *required && !bound(*at));
-        let names: Vec<_> = unbound.map(|(_, (name, _))| name).collect();
-        (!names.is_empty()).then(|| {
-            let message = format!("`{}` needs {}", self.name, quoted_list(names, "and"));
-            Diagnostic::new(Code::Argument, span, message).label("missing here").help(self.usage())
+    fn position_of(&self, name: &Word) -> Result<usize, Box<Diagnostic>> {
+        let names = || self.parameters.iter().map(|(known, _)| *known);
+        names().position(|known| *known == *name.text).ok_or_else(|| {
+            let message = format!("`{}` has no parameter `{}`", self.name, name.text);
+            bad_argument(name.span, &message, &one_of(&name.text, names()))
         })
     }
 
+    fn one_too_many(&self, taken: usize, span: Span) -> Box<Diagnostic> {
+        let takes = count(taken, "argument");
+        let message = format!("`{}` takes {takes} here, and this is one more", self.name);
+        bad_argument(span, &message, &self.usage())
+    }
+    /// The error for required parameters that are not `bound`, if there are any.
+    pub fn missing(&self, bound: impl Fn(usize) -> bool, span: Span) -> Option<Diagnostic> {
+        let mut names = Vec::new();
+        for (position, (name, is_required)) in self.parameters.iter().enumerate() {
+            if *is_required && !bound(position) {
+                names.push(name);
+            }
+        }
+        if names.is_empty() {
+            return None;
+        }
+        let message = format!("`{}` needs {}", self.name, quoted_list(names, "and"));
+        Some(
+            Diagnostic::new(Code::Argument, span, message).label("missing here").help(self.usage()),
+        )
+    }
     fn usage(&self) -> String {
-        let required: Vec<_> = self
-            .parameters
-            .iter()
-            .filter(|(_, required)| *required)
-            .map(|(name, _)| *name)
-            .collect();
-        let optional: Vec<_> = self
-            .parameters
-            .iter()
-            .filter(|(_, required)| !required)
-            .map(|(name, _)| name)
-            .collect();
+        let mut required = Vec::new();
+        let mut optional = Vec::new();
+        for (name, is_required) in &self.parameters {
+            if *is_required {
+                required.push(*name);
+            } else {
+                optional.push(*name);
+            }
+        }
         let call = format!("write `{}({})`", self.name, required.join(", "));
         if optional.is_empty() {
             call
@@ -104,4 +104,8 @@ impl Signature<'_> {
             format!("{call}, optionally with {}", quoted_list(optional, "or"))
         }
     }
+}
+
+fn bad_argument(span: Span, message: &str, help: &str) -> Box<Diagnostic> {
+    Box::new(Diagnostic::new(Code::Argument, span, message).help(help))
 }

@@ -2,42 +2,45 @@
 
 use super::{Body, Item};
 use crate::diagnostic::{Code, Diagnostic, deeper};
+use crate::language::value::ItemId;
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum VisitState {
     New,
+    /// On the path that the depth-first search is following.
     Open,
     Done,
 }
 
 pub fn break_cycles(items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
-    let mut states = vec![State::New; items.len()];
+    let mut states = vec![VisitState::New; items.len()];
     for start in 0..items.len() {
         visit(start, items, &mut states, &mut Vec::new(), diagnostics);
     }
 }
 
 fn visit(
-    at: usize,
+    current: usize,
     items: &mut [Item],
-    states: &mut [State],
+    states: &mut [VisitState],
     path: &mut Vec<usize>,
     errors: &mut Vec<Diagnostic>,
 ) {
-    if states[at] != State::New {
+    if states[current] != VisitState::New {
         return;
     }
-    states[at] = State::Open;
-    path.push(at);
+    states[current] = VisitState::Open;
+    path.push(current);
     let mut closes_cycle = false;
-    for (used, span) in items[at].uses.clone() {
-        if states[used.0] != State::Open {
-            deeper(|| visit(used.0, items, states, path, errors));
-        } else if !std::mem::replace(&mut closes_cycle, true) {
-            let cycle = path.iter().skip_while(|step| **step != used.0).chain([&used.0]);
+    for (ItemId(used), span) in items[current].uses.clone() {
+        if states[used] != VisitState::Open {
+            deeper(|| visit(used, items, states, path, errors));
+        } else if !closes_cycle {
+            closes_cycle = true;
+            let cycle = path.iter().skip_while(|step| **step != used).chain([&used]);
             let names: Vec<_> = cycle.map(|step| &*items[*step].name.text).collect();
             let message =
-                format!("`{}` needs itself: {}", items[used.0].name.text, names.join(" → "));
+                format!("`{}` needs itself: {}", items[used].name.text, names.join(" → "));
             let help = "there is no recursion, so that cost is known first; use `repeat` or a comprehension";
             errors.push(
                 Diagnostic::new(Code::Recursion, span, message)
@@ -47,8 +50,8 @@ fn visit(
         }
     }
     if closes_cycle {
-        items[at].body = Body::Broken;
+        items[current].body = Body::Broken;
     }
     path.pop();
-    states[at] = State::Done;
+    states[current] = VisitState::Done;
 }

@@ -1,9 +1,9 @@
 //! Resolves an experiment: its rows, sweep and claims.
 
 use super::modules::METRICS;
-use super::program::Claim;
-use super::scope::{Found, Resolver};
-use super::{ArmDeclaration, Body, Experiment, Expr, Kind, Program, Relation, Sweep};
+use super::program::ClaimDeclaration;
+use super::scope::{Resolution, Resolver};
+use super::{ArmDeclaration, Body, Experiment, Expr, ExprNode, Program, Relation, Sweep};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::syntax::ast;
 use crate::language::syntax::ast::{EntryKind, ExprKind, Keyword, Operator, Word};
@@ -14,7 +14,11 @@ pub const COLUMNS: [&str; 7] =
     ["method", "dataset", "seed", "n", "failed", "fidelity", "simulated"];
 
 impl Resolver<'_> {
-    pub fn experiment(&mut self, declaration: &ast::Declaration, entries: &[ast::Entry]) -> Body {
+    pub fn experiment(
+        &mut self,
+        declaration: &ast::Declaration,
+        entries: &[ast::BodyEntry],
+    ) -> Body {
         let name = &declaration.name;
         if let Some(parameter) = declaration.parameters.first() {
             let error = Diagnostic::new(
@@ -46,36 +50,10 @@ impl Resolver<'_> {
             stop,
             labels,
         ] = fields;
-        let listed = rest
-            .iter()
-            .position(|entry| matches!(entry.kind, EntryKind::Rows(_)))
-            .map(|at| rest.remove(at));
+        let rows_position = rest.iter().position(|entry| matches!(entry.kind, EntryKind::Rows(_)));
+        let rows_entry = rows_position.map(|position| rest.remove(position));
         self.only_fields("an experiment", &rest);
-        let rows: Vec<ArmDeclaration> =
-            match (listed.map(|entry| &entry.kind), methods.map(|methods| &methods.kind)) {
-                (Some(EntryKind::Rows(rows)), _) if !rows.is_empty() => {
-                    rows.iter().map(|row| self.row(row)).collect()
-                }
-                (_, Some(ExprKind::List(misspelt))) => {
-                    let row = |method: &ast::Expr| ast::Row {
-                        method: method.clone(),
-                        deal: None,
-                        name: None,
-                    };
-                    misspelt.iter().map(|method| self.row(&row(method))).collect()
-                }
-                _ => {
-                    let span =
-                        methods.map(|it| it.span).or(listed.map(|it| it.span)).unwrap_or(name.span);
-                    let message = format!(
-                        "`{}` needs `methods`, written as a list of one or more rows",
-                        name.text
-                    );
-                    let help = "write `methods: [majority_vote, cider_full(chance: 0.5) as half]`";
-                    self.report(Diagnostic::new(Code::MissingField, span, message).help(help));
-                    Vec::new()
-                }
-            };
+        let rows = self.listed_rows(name, rows_entry, methods);
         self.distinct(rows.iter().map(|row| &row.name), "row");
         self.rows = rows.iter().map(|row| row.name.text.clone()).collect();
         let analyses = self.optional(analyses);
@@ -115,18 +93,52 @@ impl Resolver<'_> {
         }))
     }
 
-    fn standard(&mut self, module: &str, name: &str, span: Span) -> Expr {
-        let item = self.modules.exported(module, name);
-        self.uses.extend(item.map(|item| (item, span)));
-        Expr { span, asks: false, kind: item.map_or(Kind::Invalid, Kind::Item) }
+    /// `field` is set in place of `entry` if `methods` is misspelt, or is not a list of rows.
+    fn listed_rows(
+        &mut self,
+        experiment: &Word,
+        entry: Option<&ast::BodyEntry>,
+        field: Option<&ast::ParsedExpr>,
+    ) -> Vec<ArmDeclaration> {
+        if let Some(ast::BodyEntry { kind: EntryKind::Rows(rows), .. }) = entry
+            && !rows.is_empty()
+        {
+            return rows.iter().map(|row| self.row(row)).collect();
+        }
+        if let Some(ast::ParsedExpr { kind: ExprKind::List(methods), .. }) = field {
+            let as_row = |method: &ast::ParsedExpr| ast::ParsedRow {
+                method: method.clone(),
+                deal: None,
+                name: None,
+            };
+            return methods.iter().map(|method| self.row(&as_row(method))).collect();
+        }
+        let span = field
+            .map(|field| field.span)
+            .or(entry.map(|entry| entry.span))
+            .unwrap_or(experiment.span);
+        let message =
+            format!("`{}` needs `methods`, written as a list of one or more rows", experiment.text);
+        let help = "write `methods: [majority_vote, cider_full(chance: 0.5) as half]`";
+        self.report(Diagnostic::new(Code::MissingField, span, message).help(help));
+        Vec::new()
     }
 
-    fn row(&mut self, row: &ast::Row) -> ArmDeclaration {
+    /// A name of the standard library, whether or not the file imports it.
+    fn standard(&mut self, module: &str, name: &str, span: Span) -> Expr {
+        let item = self.modules.exported(module, name);
+        if let Some(item) = item {
+            self.uses.push((item, span));
+        }
+        Expr { span, asks: false, kind: item.map_or(ExprNode::Invalid, ExprNode::Item) }
+    }
+
+    fn row(&mut self, row: &ast::ParsedRow) -> ArmDeclaration {
         let (method, agents) = match &row.method.kind {
             ExprKind::On(method, agents) => (&**method, Some(&**agents)),
             _ => (&row.method, None),
         };
-        let name = row.name.as_ref().or(head(method)).cloned().unwrap_or_else(|| {
+        let name = row.name.as_ref().or(callee_name(method)).cloned().unwrap_or_else(|| {
             let error = Diagnostic::new(Code::MissingField, method.span, "this row has no name");
             self.report(error.help("add `as NAME` after it"));
             Word { text: method.span.start.to_string().into(), span: method.span }
@@ -157,8 +169,8 @@ impl Resolver<'_> {
     fn pairs<'e>(
         &mut self,
         field: &str,
-        value: Option<&'e ast::Expr>,
-    ) -> impl Iterator<Item = (&'e Word, &'e ast::Expr)> + use<'e> {
+        value: Option<&'e ast::ParsedExpr>,
+    ) -> impl Iterator<Item = (&'e Word, &'e ast::ParsedExpr)> + use<'e> {
         let pairs = match value.map(|value| (&value.kind, value.span)) {
             Some((ExprKind::Record(pairs), _)) if pairs.iter().all(|(name, _)| name.is_some()) => {
                 &pairs[..]
@@ -184,7 +196,7 @@ impl Resolver<'_> {
     fn label(
         &mut self,
         name: &Word,
-        label: &ast::Expr,
+        label: &ast::ParsedExpr,
         rows: &[ArmDeclaration],
     ) -> Option<(Name, Expr)> {
         let names = rows.iter().map(|row| &*row.name.text);
@@ -197,19 +209,20 @@ impl Resolver<'_> {
         None
     }
 
-    fn sweep(&mut self, name: &Word, values: &ast::Expr) -> Option<Sweep> {
+    fn sweep(&mut self, name: &Word, values: &ast::ParsedExpr) -> Option<Sweep> {
         let (code, message, help) = match self.find(name, false) {
-            Found::Nothing => return None,
+            Resolution::Nothing => return None,
             _ if COLUMNS.contains(&&*name.text) => (
                 Code::Duplicate,
                 "is already a column of the results",
                 "give the `param` another name",
             ),
-            Found::Item(param) if self.keyword(param) == Keyword::Param => {
+            Resolution::Item(param) if self.keyword(param) == Keyword::Param => {
                 let labels = match &values.kind {
-                    ExprKind::List(items) => {
-                        items.iter().map(|item| bare_name(item).map(|it| it.text.clone())).collect()
-                    }
+                    ExprKind::List(items) => items
+                        .iter()
+                        .map(|item| bare_name(item).map(|name| name.text.clone()))
+                        .collect(),
                     _ => Vec::new(),
                 };
                 return Some(Sweep {
@@ -230,9 +243,9 @@ impl Resolver<'_> {
     fn claim(
         &mut self,
         name: &Word,
-        written: &ast::Expr,
+        written: &ast::ParsedExpr,
         rows: &[ArmDeclaration],
-    ) -> Option<Claim> {
+    ) -> Option<ClaimDeclaration> {
         let (claim, margin) = match &written.kind {
             ExprKind::Within(claim, margin) => (&**claim, Some(&**margin)),
             _ => (written, None),
@@ -256,10 +269,18 @@ impl Resolver<'_> {
             }
             _ => {}
         }
-        let (metric, margin) = (self.expression(metric), self.optional(margin));
-        let [larger, smaller] = [larger, smaller].map(|row| self.find_row(row, rows));
-        let (name, larger, smaller) = (name.text.clone(), larger?, smaller?);
-        Some(Claim { name, larger, smaller, metric, relation, margin })
+        let metric = self.expression(metric);
+        let margin = self.optional(margin);
+        let larger = self.find_row(larger, rows);
+        let smaller = self.find_row(smaller, rows);
+        Some(ClaimDeclaration {
+            name: name.text.clone(),
+            larger: larger?,
+            smaller: smaller?,
+            metric,
+            relation,
+            margin,
+        })
     }
 
     fn find_row(&mut self, name: &Word, rows: &[ArmDeclaration]) -> Option<usize> {
@@ -276,21 +297,21 @@ impl Resolver<'_> {
     }
 }
 
-fn bare_name(expression: &ast::Expr) -> Option<&Word> {
+fn bare_name(expression: &ast::ParsedExpr) -> Option<&Word> {
     if let ExprKind::Name(name) = &expression.kind { Some(name) } else { None }
 }
 
 /// The name that a chain of calls starts with.
-fn head(expression: &ast::Expr) -> Option<&Word> {
+fn callee_name(expression: &ast::ParsedExpr) -> Option<&Word> {
     match &expression.kind {
-        ExprKind::Call(inner, _) | ExprKind::Grouped(inner) => head(inner),
+        ExprKind::Call(inner, _) | ExprKind::Grouped(inner) => callee_name(inner),
         _ => bare_name(expression),
     }
 }
 
-fn written_names(list: &ast::Expr) -> Vec<Option<Name>> {
+fn written_names(list: &ast::ParsedExpr) -> Vec<Option<Name>> {
     let ExprKind::List(items) = &list.kind else { return Vec::new() };
-    items.iter().map(|item| head(item).map(|name| name.text.clone())).collect()
+    items.iter().map(|item| callee_name(item).map(|name| name.text.clone())).collect()
 }
 
 /// Refuses a sweep that would only repeat the same results.
@@ -298,13 +319,11 @@ pub fn check_sweeps(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
     for (id, experiment) in program.experiments() {
         for sweep in &experiment.sweep {
             let uses = program.item(id).uses.iter();
-            let own = |span: &Span| {
+            let is_in_sweep = |span: &Span| {
                 *span == sweep.name.span || sweep.values.span.range().contains(&span.range().start)
             };
-            if !program
-                .reachable(uses.filter(|(_, span)| !own(span)).map(|(item, _)| *item))
-                .contains(&sweep.param)
-            {
+            let used_elsewhere = uses.filter(|(_, span)| !is_in_sweep(span)).map(|(item, _)| *item);
+            if !program.reachable(used_elsewhere).contains(&sweep.param) {
                 let message = format!("nothing in this experiment uses `{}`", sweep.name.text);
                 let help = format!(
                     "pass it to a method or model, as in `cider_full(chance: {})`",
@@ -325,10 +344,11 @@ pub fn check_sweeps(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
 }
 
 /// What a claim says, of which rows, with the one said to be larger first, and on what metric.
-fn compared(claim: &ast::Expr) -> Option<(Relation, [&Word; 2], &ast::Expr)> {
+fn compared(claim: &ast::ParsedExpr) -> Option<(Relation, [&Word; 2], &ast::ParsedExpr)> {
     let ExprKind::On(comparison, metric) = &claim.kind else { return None };
     let ExprKind::Binary(operator, left, right) = &comparison.kind else { return None };
-    let (left, right) = (bare_name(left)?, bare_name(right)?);
+    let left = bare_name(left)?;
+    let right = bare_name(right)?;
     let (relation, rows) = match operator {
         _ if left.text == right.text => return None,
         Operator::Greater => (Relation::Exceeds, [left, right]),

@@ -2,59 +2,60 @@
 
 use std::sync::Arc;
 
-use super::scope::{Found, Resolver};
-use super::{Ask, Clause, Expr, Kind, Mentions, READER_SCOPE, Repeat, Statement};
+use super::scope::{Resolution, Resolver};
+use super::{Ask, Clause, Expr, ExprNode, Mentions, READER_SCOPE, Repeat, Statement};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::language::builtin::Typing;
-use crate::language::syntax::ast::{self, EntryKind, ExprKind, Keyword, Word};
+use crate::language::syntax::ast;
+use crate::language::syntax::ast::{EntryKind, ExprKind, Keyword, Word};
 use crate::language::value::Value;
 
 impl Resolver<'_> {
-    pub fn expression(&mut self, expression: &ast::Expr) -> Expr {
+    pub fn expression(&mut self, expression: &ast::ParsedExpr) -> Expr {
         self.node(expression.span, |resolver| deeper(|| resolver.kind(expression)))
     }
 
-    pub fn node(&mut self, span: Span, resolve: impl FnOnce(&mut Self) -> Kind) -> Expr {
+    pub fn node(&mut self, span: Span, resolve: impl FnOnce(&mut Self) -> ExprNode) -> Expr {
         let before = self.asks;
         let kind = resolve(self);
         Expr { span, asks: self.asks > before, kind }
     }
 
-    pub fn optional(&mut self, expression: Option<&ast::Expr>) -> Option<Expr> {
+    pub fn optional(&mut self, expression: Option<&ast::ParsedExpr>) -> Option<Expr> {
         expression.map(|expression| self.expression(expression))
     }
 
-    fn boxed(&mut self, expression: &ast::Expr) -> Box<Expr> {
+    fn boxed(&mut self, expression: &ast::ParsedExpr) -> Box<Expr> {
         Box::new(self.expression(expression))
     }
 
-    fn kind(&mut self, expression: &ast::Expr) -> Kind {
+    fn kind(&mut self, expression: &ast::ParsedExpr) -> ExprNode {
         let span = expression.span;
         match &expression.kind {
-            ExprKind::None => Kind::Constant(Value::None),
-            ExprKind::Bool(flag) => Kind::Constant(Value::Bool(*flag)),
-            ExprKind::Number(number) => Kind::Constant(Value::Number(*number)),
-            ExprKind::Text(text) => Kind::Constant(Value::Text(text.value.clone())),
+            ExprKind::None => ExprNode::Constant(Value::None),
+            ExprKind::Bool(flag) => ExprNode::Constant(Value::Bool(*flag)),
+            ExprKind::Number(number) => ExprNode::Constant(Value::Number(*number)),
+            ExprKind::Text(text) => ExprNode::Constant(Value::Text(text.value.clone())),
             ExprKind::Name(name) => self.name(name),
             ExprKind::Grouped(inner) => self.kind(inner),
             ExprKind::List(items) => {
-                Kind::List(items.iter().map(|item| self.expression(item)).collect())
+                ExprNode::List(items.iter().map(|item| self.expression(item)).collect())
             }
             ExprKind::Comprehension(item, clauses) => self.nested(|resolver| {
                 let clauses = clauses.iter().map(|clause| resolver.clause(clause)).collect();
-                Kind::Comprehension(resolver.boxed(item), clauses)
+                ExprNode::Comprehension(resolver.boxed(item), clauses)
             }),
             ExprKind::Record(pairs) => {
                 self.distinct(pairs.iter().filter_map(|(name, _)| name.as_ref()), "field");
-                Kind::Record(
+                ExprNode::Record(
                     pairs
                         .iter()
                         .map(|(name, value)| (name.clone(), self.expression(value)))
                         .collect(),
                 )
             }
-            ExprKind::Field(base, name) => Kind::Field(self.boxed(base), name.clone()),
-            ExprKind::Index(base, index) => Kind::Index(self.boxed(base), self.boxed(index)),
+            ExprKind::Field(base, name) => ExprNode::Field(self.boxed(base), name.clone()),
+            ExprKind::Index(base, index) => ExprNode::Index(self.boxed(base), self.boxed(index)),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
             ExprKind::Lambda(..) => self.report(
                 Diagnostic::new(
@@ -64,13 +65,13 @@ impl Resolver<'_> {
                 )
                 .help("declare a `fn`, or write a comprehension: `[f(x) for x in list]`"),
             ),
-            ExprKind::Not(operand) => Kind::Not(self.boxed(operand)),
-            ExprKind::Negate(operand) => Kind::Negate(self.boxed(operand)),
+            ExprKind::Not(operand) => ExprNode::Not(self.boxed(operand)),
+            ExprKind::Negate(operand) => ExprNode::Negate(self.boxed(operand)),
             ExprKind::Binary(operator, left, right) => {
-                Kind::Binary(*operator, self.boxed(left), self.boxed(right))
+                ExprNode::Binary(*operator, self.boxed(left), self.boxed(right))
             }
             ExprKind::If(test, then, otherwise) => {
-                Kind::If(self.boxed(test), self.boxed(then), self.boxed(otherwise))
+                ExprNode::If(self.boxed(test), self.boxed(then), self.boxed(otherwise))
             }
             ExprKind::Block(entries) => self.block(entries, span),
             ExprKind::Within(..) => {
@@ -78,40 +79,40 @@ impl Resolver<'_> {
                 self.report(
                     error.help("write `claims: { alike: a == b on accuracy within 0.03 }`"),
                 );
-                Kind::Invalid
+                ExprNode::Invalid
             }
             ExprKind::On(method, agents) => {
-                let kind = Kind::On(self.boxed(method), self.boxed(agents));
+                let kind = ExprNode::On(self.boxed(method), self.boxed(agents));
                 self.asking("`on` runs a method", span, kind)
             }
             ExprKind::Ask(ask) => {
-                let kind = Kind::Ask(Arc::new(self.ask(ask, span)));
+                let kind = ExprNode::Ask(Arc::new(self.ask(ask, span)));
                 let what =
                     if ask.is_told { "`tell` makes a message" } else { "`ask` calls a model" };
                 self.asking(what, span, kind)
             }
-            ExprKind::Repeat(repeat) => Kind::Repeat(Box::new(self.repeat(repeat))),
+            ExprKind::Repeat(repeat) => ExprNode::Repeat(Box::new(self.repeat(repeat))),
         }
     }
 
-    fn name(&mut self, name: &Word) -> Kind {
+    fn name(&mut self, name: &Word) -> ExprNode {
         if self.rows.contains(&name.text) {
-            return Kind::Constant(Value::Text(name.text.clone()));
+            return ExprNode::Constant(Value::Text(name.text.clone()));
         }
         match self.find(name, false) {
-            Found::Local(slot) => Kind::Local(slot),
-            Found::Task => Kind::Task,
-            Found::Item(item) if self.keyword(item) == Keyword::Fn => {
+            Resolution::Local(slot) => ExprNode::Local(slot),
+            Resolution::Task => ExprNode::Task,
+            Resolution::Item(item) if self.keyword(item) == Keyword::Fn => {
                 self.call_item(item, &[], name.span)
             }
-            Found::Item(item) => Kind::Item(item),
-            Found::Builtin(builtin) => self.call_builtin(builtin, &[], name.span),
-            Found::Nothing => Kind::Invalid,
+            Resolution::Item(item) => ExprNode::Item(item),
+            Resolution::Builtin(builtin) => self.call_builtin(builtin, &[], name.span),
+            Resolution::Nothing => ExprNode::Invalid,
         }
     }
 
     /// Accepts something that adds to the transcript, if it stands where that may happen.
-    pub fn asking(&mut self, what: &str, span: Span, kind: Kind) -> Kind {
+    pub fn asking(&mut self, what: &str, span: Span, kind: ExprNode) -> ExprNode {
         if self.may_ask {
             self.asks += 1;
             return kind;
@@ -124,53 +125,55 @@ impl Resolver<'_> {
         )
     }
 
-    fn clause(&mut self, clause: &ast::Clause) -> Clause {
+    fn clause(&mut self, clause: &ast::ParsedClause) -> Clause {
         match clause {
-            ast::Clause::For(name, list) => {
+            ast::ParsedClause::For(name, list) => {
                 let list = self.expression(list);
                 Clause::For(self.declare(name), list)
             }
-            ast::Clause::If(test) => Clause::If(self.expression(test)),
+            ast::ParsedClause::If(test) => Clause::If(self.expression(test)),
         }
     }
 
-    fn block(&mut self, entries: &[ast::Entry], span: Span) -> Kind {
-        self.nested(|resolver| match entries.split_last() {
-            Some((ast::Entry { kind: EntryKind::Value(value), .. }, [])) => resolver.kind(value),
-            Some((ast::Entry { kind: EntryKind::Value(value), .. }, before)) => {
+    fn block(&mut self, entries: &[ast::BodyEntry], span: Span) -> ExprNode {
+        self.nested(|resolver| {
+            if let Some((last, before)) = entries.split_last()
+                && let EntryKind::Value(value) = &last.kind
+            {
+                if before.is_empty() {
+                    return resolver.kind(value);
+                }
                 let statements = before
                     .iter()
                     .filter_map(|entry| resolver.statement(entry, "a block"))
                     .collect();
-                Kind::Block(statements, resolver.boxed(value))
+                return ExprNode::Block(statements, resolver.boxed(value));
             }
-            _ if entries
-                .iter()
-                .filter(|entry| resolver.statement(entry, "a block").is_none())
-                .count()
-                > 0 =>
-            {
-                Kind::Invalid
+            // An entry that is out of place explains the missing value, so one error is enough.
+            let mut has_misplaced_entry = false;
+            for entry in entries {
+                has_misplaced_entry |= resolver.statement(entry, "a block").is_none();
             }
-            _ => resolver.report(
-                Diagnostic::new(Code::MissingField, span, "this block ends without a value")
-                    .help("its last line is what it gives; an empty list is `[]`"),
-            ),
+            if has_misplaced_entry {
+                return ExprNode::Invalid;
+            }
+            let error =
+                Diagnostic::new(Code::MissingField, span, "this block ends without a value");
+            resolver.report(error.help("its last line is what it gives; an empty list is `[]`"))
         })
     }
-
     /// A `let` or an `assert`; any other entry is reported as out of place in `place`.
-    pub fn statement(&mut self, entry: &ast::Entry, place: &str) -> Option<Statement> {
+    pub fn statement(&mut self, entry: &ast::BodyEntry, place: &str) -> Option<Statement> {
         let (what, help) = match &entry.kind {
             EntryKind::Let(name, annotation, value) => {
-                let (annotation, value) =
-                    (annotation.as_ref().map(|it| self.annotation(it)), self.expression(value));
+                let annotation = annotation.as_ref().map(|written| self.annotation(written));
+                let value = self.expression(value);
                 return Some(Statement::Let(self.declare(name), annotation, value));
             }
             EntryKind::Assert(claim) => {
                 let claim = self.expression(claim);
                 return match claim.kind {
-                    Kind::Builtin(builtin, mut arguments)
+                    ExprNode::Builtin(builtin, mut arguments)
                         if builtin.typing == Typing::Independence =>
                     {
                         arguments.pop()?.map(Statement::Independent)
@@ -200,15 +203,17 @@ impl Resolver<'_> {
         None
     }
 
-    fn ask(&mut self, ask: &ast::Ask, span: Span) -> Ask {
+    fn ask(&mut self, ask: &ast::ParsedAsk, span: Span) -> Ask {
         let (prompt, arguments) = match &ask.prompt.kind {
             ExprKind::Call(callee, arguments) if !self.is_function(callee) => {
                 (&**callee, &arguments[..])
             }
             _ => (&ask.prompt, &[][..]),
         };
-        let (agents, prompt) = (self.expression(&ask.agents), self.expression(prompt));
-        let (scope, first_read) = (self.reserve(READER_SCOPE.len()), self.reads.len());
+        let agents = self.expression(&ask.agents);
+        let prompt = self.expression(prompt);
+        let scope = self.reserve(READER_SCOPE.len());
+        let first_read = self.reads.len();
         let may_ask = std::mem::replace(&mut self.may_ask, false);
         let arguments = self.nested(|resolver| {
             resolver.provide(&READER_SCOPE, scope);
@@ -237,22 +242,23 @@ impl Resolver<'_> {
     }
 
     /// Whether a call of `callee` computes a prompt, rather than binding one's arguments.
-    fn is_function(&mut self, callee: &ast::Expr) -> bool {
+    fn is_function(&mut self, callee: &ast::ParsedExpr) -> bool {
         let ExprKind::Name(name) = &callee.kind else { return false };
         match self.find(name, true) {
-            Found::Item(item) => self.keyword(item) == Keyword::Fn,
-            found => matches!(found, Found::Builtin(_)),
+            Resolution::Item(item) => self.keyword(item) == Keyword::Fn,
+            found => matches!(found, Resolution::Builtin(_)),
         }
     }
 
-    fn repeat(&mut self, repeat: &ast::Repeat) -> Repeat {
-        let (times, from) = (self.expression(&repeat.times), self.optional(repeat.from.as_ref()));
+    fn repeat(&mut self, repeat: &ast::ParsedRepeat) -> Repeat {
+        let times = self.expression(&repeat.times);
+        let from = self.optional(repeat.from.as_ref());
         self.nested(|resolver| {
             let pass = resolver.reserve(1);
             resolver.provide(&["pass"], pass);
             let history = resolver.declare(&repeat.history);
-            let (body, until) =
-                (resolver.expression(&repeat.body), resolver.optional(repeat.until.as_ref()));
+            let body = resolver.expression(&repeat.body);
+            let until = resolver.optional(repeat.until.as_ref());
             Repeat { times, from, history, pass, body, until }
         })
     }

@@ -1,22 +1,29 @@
 //! Resolves declarations.
 
-use super::modules::Declared;
+use super::modules::FileDeclaration;
+use super::program::Parameter;
 use super::scope::Resolver;
 use super::{
-    Body, EXPOSURE_SCOPE, Exposure, Expr, Group, Item, Kind, Method, Metric, Parameter, RULE_SCOPE,
+    AgentGroup, Body, EXPOSURE_SCOPE, Exposure, Expr, ExprNode, Item, Method, Metric, RULE_SCOPE,
     Rule, Score, Slot, Statement,
 };
 use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::language::builtin::Aggregate;
-use crate::language::syntax::ast::{self, EntryKind, ExprKind, Form, GroupSize, Keyword, Word};
-use crate::language::value::{Agent, Name};
+use crate::language::syntax::ast;
+use crate::language::syntax::ast::{EntryKind, ExprKind, Form, GroupSize, Keyword, Word};
+use crate::language::value::{Agent, Name, Type};
 use crate::stats::Interval;
 
 const FIDELITIES: [&str; 5] = ["exact", "adapted", "style", "official_adapter", "proposed"];
 
 impl Resolver<'_> {
-    pub fn item(mut self, declared: &Declared, replacement: Option<ast::Expr>) -> Item {
-        let (keyword, declaration) = (declared.keyword(), &declared.declaration);
+    pub fn item(
+        mut self,
+        declared: &FileDeclaration,
+        replacement: Option<ast::ParsedExpr>,
+    ) -> Item {
+        let keyword = declared.keyword();
+        let declaration = &declared.declaration;
         self.reserve(declaration.parameters.len() + EXPOSURE_SCOPE.len());
         self.distinct(declaration.parameters.iter().map(|parameter| &parameter.name), "parameter");
         // Defaults see only top-level names, so `chance = chance` can name a `param`.
@@ -53,7 +60,8 @@ impl Resolver<'_> {
             Form::Bodied(_, entries) => self.experiment(declaration, entries),
             _ => Body::Broken,
         };
-        let (span, doc) = (declaration.span, declaration.doc.clone());
+        let span = declaration.span;
+        let doc = declaration.doc.clone();
         Item {
             keyword,
             name: name.clone(),
@@ -66,7 +74,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn parameter(&mut self, parameter: &ast::Parameter) -> Parameter {
+    fn parameter(&mut self, parameter: &ast::ParsedParameter) -> Parameter {
         let name = parameter.name.clone();
         let mut annotation =
             parameter.annotation.as_ref().map(|annotation| self.annotation(annotation));
@@ -74,7 +82,7 @@ impl Resolver<'_> {
             let message = format!("parameter `{}` needs a type or a default", name.text);
             let help = format!("write, say, `{0}: [Message]` or `{0} = 1`", name.text);
             self.report(Diagnostic::new(Code::Argument, name.span, message).help(help));
-            annotation = Some(crate::language::value::Type::Any);
+            annotation = Some(Type::Any);
         }
         Parameter { name, annotation, default: self.optional(parameter.default.as_ref()) }
     }
@@ -83,10 +91,12 @@ impl Resolver<'_> {
     pub fn fields<'e, const N: usize>(
         &mut self,
         owner: &str,
-        entries: &'e [ast::Entry],
+        entries: &'e [ast::BodyEntry],
         names: [&str; N],
-    ) -> ([Option<&'e ast::Expr>; N], Vec<&'e ast::Entry>) {
-        let (mut values, mut written, mut rest) = ([None; N], Vec::new(), Vec::new());
+    ) -> ([Option<&'e ast::ParsedExpr>; N], Vec<&'e ast::BodyEntry>) {
+        let mut values = [None; N];
+        let mut written = Vec::new();
+        let mut rest = Vec::new();
         for entry in entries {
             let EntryKind::Field(name, value) = &entry.kind else {
                 rest.push(entry);
@@ -102,9 +112,9 @@ impl Resolver<'_> {
                 );
             }
             // A misspelt field still counts as given, so that one slip makes one error.
-            let near =
+            let one_edit_away =
                 || names.iter().position(|known| strsim::osa_distance(known, &name.text) == 1);
-            if let Some(position) = exact.or_else(near) {
+            if let Some(position) = exact.or_else(one_edit_away) {
                 values[position] = Some(value);
             }
         }
@@ -112,7 +122,7 @@ impl Resolver<'_> {
         (values, rest)
     }
 
-    pub fn only_fields(&mut self, owner: &str, rest: &[&ast::Entry]) {
+    pub fn only_fields(&mut self, owner: &str, rest: &[&ast::BodyEntry]) {
         for entry in rest {
             let error =
                 Diagnostic::new(Code::Misplaced, entry.span, format!("{owner} holds only fields"));
@@ -120,7 +130,12 @@ impl Resolver<'_> {
         }
     }
 
-    pub fn required(&mut self, value: Option<&ast::Expr>, owner: &Word, example: &str) -> Expr {
+    pub fn required(
+        &mut self,
+        value: Option<&ast::ParsedExpr>,
+        owner: &Word,
+        example: &str,
+    ) -> Expr {
         self.optional(value).unwrap_or_else(|| self.missing(owner, example))
     }
 
@@ -136,7 +151,12 @@ impl Resolver<'_> {
     }
 
     /// One of a few fixed words, bare or quoted.
-    fn choice(&mut self, field: &str, value: Option<&ast::Expr>, words: &[&str]) -> Option<Name> {
+    fn choice(
+        &mut self,
+        field: &str,
+        value: Option<&ast::ParsedExpr>,
+        words: &[&str],
+    ) -> Option<Name> {
         let value = value?;
         let word = match &value.kind {
             ExprKind::Name(name) => name.text.clone(),
@@ -154,7 +174,7 @@ impl Resolver<'_> {
         Some(word)
     }
 
-    fn literal(&mut self, field: &str, value: Option<&ast::Expr>) -> Option<Name> {
+    fn literal(&mut self, field: &str, value: Option<&ast::ParsedExpr>) -> Option<Name> {
         let value = value?;
         if let ExprKind::Text(text) = &value.kind {
             return Some(text.value.split_whitespace().collect::<Vec<_>>().join(" ").into());
@@ -164,7 +184,7 @@ impl Resolver<'_> {
         None
     }
 
-    fn panel(&mut self, groups: &[ast::Group]) -> Body {
+    fn panel(&mut self, groups: &[ast::ParsedGroup]) -> Body {
         self.distinct(groups.iter().map(|group| &group.name), "group");
         if let Some(second) =
             groups.iter().filter(|group| matches!(group.size, GroupSize::PerShard)).nth(1)
@@ -176,7 +196,7 @@ impl Resolver<'_> {
             );
             self.report(error.help("give this group a number in place of `*`"));
         }
-        let group = |group: &ast::Group| {
+        let group = |group: &ast::ParsedGroup| {
             let size = match &group.size {
                 GroupSize::One => GroupSize::One,
                 GroupSize::PerShard => GroupSize::PerShard,
@@ -188,39 +208,37 @@ impl Resolver<'_> {
                 resolver.provide(&["index"], 0);
                 values.map(|value| resolver.optional(value))
             });
-            Group { name: group.name.clone(), size, settings }
+            AgentGroup { name: group.name.clone(), size, settings }
         };
         Body::Panel(groups.iter().map(group).collect())
     }
 
-    fn exposure(&mut self, entries: &[ast::Entry], scope: usize) -> Body {
-        let ([topology, condition, prefer, limits @ ..], rest) =
+    fn exposure(&mut self, entries: &[ast::BodyEntry], scope: usize) -> Body {
+        let ([topology, condition, prefer, chance, max_messages, max_tokens, shuffled], rest) =
             self.fields("an exposure", entries, super::EXPOSURE_FIELDS);
         self.only_fields("an exposure", &rest);
-        // The budgets are per reader, so they see everything but a single message.
-        let (topology, [chance, max_messages, max_tokens, shuffled]) = self.nested(|resolver| {
+        let mut exposure = Exposure::default();
+        // These are evaluated once for each reader, so `message` and `admitted` are not in scope.
+        self.nested(|resolver| {
             resolver.provide(&EXPOSURE_SCOPE[..1], scope);
             resolver.provide(&EXPOSURE_SCOPE[2..6], scope + 2);
-            (resolver.optional(topology), limits.map(|limit| resolver.optional(limit)))
+            exposure.topology = resolver.optional(topology);
+            exposure.chance = resolver.optional(chance);
+            exposure.max_messages = resolver.optional(max_messages);
+            exposure.max_tokens = resolver.optional(max_tokens);
+            exposure.shuffled = resolver.optional(shuffled);
         });
         self.provide(&EXPOSURE_SCOPE, scope);
-        let (condition, prefer) = (self.optional(condition), self.optional(prefer));
-        let is_adaptive = self.reads.contains(&(scope + EXPOSURE_SCOPE.len() - 1));
-        Body::Exposure(Box::new(Exposure {
-            topology,
-            condition,
-            prefer,
-            is_adaptive,
-            chance,
-            max_messages,
-            max_tokens,
-            shuffled,
-        }))
+        exposure.condition = self.optional(condition);
+        exposure.prefer = self.optional(prefer);
+        let admitted_slot = scope + EXPOSURE_SCOPE.len() - 1;
+        exposure.is_adaptive = self.reads.contains(&admitted_slot);
+        Body::Exposure(Box::new(exposure))
     }
 
-    fn rule(&mut self, name: &Word, entries: &[ast::Entry], scope: usize) -> Body {
+    fn rule(&mut self, name: &Word, entries: &[ast::BodyEntry], scope: usize) -> Body {
         let ([adjust, confidence], rest) = self.fields("a rule", entries, super::RULE_FIELDS);
-        let statement = |entry: &&ast::Entry| match &entry.kind {
+        let statement = |entry: &&ast::BodyEntry| match &entry.kind {
             EntryKind::Score(score) => Some(Statement::Score(self.score(score))),
             _ => self.statement(entry, "a rule"),
         };
@@ -236,14 +254,15 @@ impl Resolver<'_> {
         Body::Rule(Box::new(Rule { statements, adjust, confidence: self.optional(confidence) }))
     }
 
-    fn score(&mut self, score: &ast::Score) -> Score {
+    fn score(&mut self, score: &ast::ParsedScore) -> Score {
         let list = self.expression(&score.list);
         self.nested(|resolver| {
-            let (item, span) = (resolver.declare(&score.item), score.item.span);
+            let item = resolver.declare(&score.item);
+            let span = score.item.span;
             let node = |kind| Expr { span, asks: false, kind };
             let own_answer = || {
-                node(Kind::Field(
-                    Box::new(node(Kind::Local(item))),
+                node(ExprNode::Field(
+                    Box::new(node(ExprNode::Local(item))),
                     Word { text: "answer".into(), span },
                 ))
             };
@@ -253,7 +272,7 @@ impl Resolver<'_> {
         })
     }
 
-    fn method(&mut self, name: &Word, entries: &[ast::Entry]) -> Body {
+    fn method(&mut self, name: &Word, entries: &[ast::BodyEntry]) -> Body {
         let ([fidelity, source, deviations], mut rest) =
             self.fields("a method", entries, super::METHOD_FIELDS);
         let decision = rest.pop_if(|last| matches!(last.kind, EntryKind::Decide(_)));
@@ -266,7 +285,7 @@ impl Resolver<'_> {
                 _ if statements.len() < rest.len() => Self::invalid(name.span),
                 _ => resolver.missing(name, "decide majority(messages)"),
             };
-            Kind::Block(statements, Box::new(decision))
+            ExprNode::Block(statements, Box::new(decision))
         });
         Body::Method(Method {
             fidelity: self.choice("fidelity", fidelity, &FIDELITIES),
@@ -277,17 +296,17 @@ impl Resolver<'_> {
     }
 
     /// Where a decision is due, a rule's bare name runs it.
-    fn decision(&mut self, decision: &ast::Expr) -> Expr {
+    fn decision(&mut self, decision: &ast::ParsedExpr) -> Expr {
         let resolved = self.expression(decision);
         match resolved.kind {
-            Kind::Item(item) if self.keyword(item) == Keyword::Rule => {
+            ExprNode::Item(item) if self.keyword(item) == Keyword::Rule => {
                 self.node(decision.span, |resolver| resolver.call_item(item, &[], decision.span))
             }
             _ => resolved,
         }
     }
 
-    fn metric(&mut self, name: &Word, entries: &[ast::Entry], scope: usize) -> Body {
+    fn metric(&mut self, name: &Word, entries: &[ast::BodyEntry], scope: usize) -> Body {
         let ([each, overall, better, range], rest) =
             self.fields("a metric", entries, super::METRIC_FIELDS);
         let (statements, each) = self.nested(|resolver| {
@@ -299,19 +318,21 @@ impl Resolver<'_> {
         let values = scope + 1;
         self.provide(&["values"], values);
         self.values = Some((values, 0));
-        // Spelling the default out must not cost a metric its exact intervals and tests.
+        // `overall: mean(values)` is the default. Dropping it keeps the exact intervals and tests that
+        // only a plain mean gets.
         let overall = self.optional(overall).filter(|overall| !is_mean_of(values, overall));
-        let is_tallied = self.values
-            == Some((values, self.reads.iter().filter(|slot| **slot == values).count()));
+        let reads_of_values = self.reads.iter().filter(|slot| **slot == values).count();
+        let reads_only_aggregates = self.values == Some((values, reads_of_values));
         let higher_is_better =
             self.choice("better", better, &["higher", "lower"]).map(|word| &*word == "higher");
         let range = range.and_then(|range| self.range(range));
-        let metric = Metric { statements, each, overall, is_tallied, higher_is_better, range };
+        let metric =
+            Metric { statements, each, overall, reads_only_aggregates, higher_is_better, range };
         Body::Metric(Box::new(metric))
     }
 
-    fn range(&mut self, written: &ast::Expr) -> Option<Interval> {
-        let number = |end: &ast::Expr| match &end.kind {
+    fn range(&mut self, written: &ast::ParsedExpr) -> Option<Interval> {
+        let number = |end: &ast::ParsedExpr| match &end.kind {
             ExprKind::Number(number) => Some(*number),
             ExprKind::Negate(end) => match end.kind {
                 ExprKind::Number(number) => Some(-number),
@@ -334,8 +355,9 @@ impl Resolver<'_> {
 }
 
 fn is_mean_of(values: Slot, overall: &Expr) -> bool {
-    let Kind::Tally(tally) = &overall.kind else { return false };
-    let Kind::Builtin(builtin, arguments) = &tally.call.kind else { return false };
-    let is_values = |it: &Expr| matches!(it.kind, Kind::Local(slot) if slot == values);
+    let ExprNode::Aggregate(tally) = &overall.kind else { return false };
+    let ExprNode::Builtin(builtin, arguments) = &tally.call.kind else { return false };
+    let is_values =
+        |argument: &Expr| matches!(argument.kind, ExprNode::Local(slot) if slot == values);
     builtin.aggregate() == Some(Aggregate::Mean) && arguments.iter().flatten().all(is_values)
 }

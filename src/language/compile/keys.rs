@@ -32,23 +32,23 @@ pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
     let mut secrets = Vec::new();
     for (file, source) in sources.iter().enumerate().filter(|(_, source)| !source.is_standard) {
         for found in KEYS.iter().flat_map(|keys| keys.captures_iter(&source.text)) {
-            let secret = found.iter().skip(1).flatten().next();
-            let secret =
-                secret.filter(|secret| found.get(1).is_none() || secret.len() >= SHORTEST_KEY);
-            let secret = secret.filter(|secret| {
-                !names_a_variable(&source.text[..secret.start()], secret.as_str())
-            });
-            secrets.extend(
-                secret.map(|secret| Span::new(FileId(file as u32), secret.start(), secret.end())),
-            );
+            let Some(secret) = found.iter().skip(1).flatten().next() else { continue };
+            let is_found_by_prefix = found.get(1).is_some();
+            if is_found_by_prefix && secret.len() < SHORTEST_KEY {
+                continue;
+            }
+            if !names_a_variable(&source.text[..secret.start()], secret.as_str()) {
+                secrets.push(Span::new(FileId(file as u32), secret.start(), secret.end()));
+            }
         }
     }
     for span in secrets {
         sources.hide(span);
         // A key given as an argument was already reported, with its quotes.
-        diagnostics.retain(|it| {
-            it.code != Code::Key
-                || it.span().is_none_or(|it| it.file != span.file || it.start + 1 != span.start)
+        let is_quoted_secret =
+            |quoted: Span| quoted.file == span.file && quoted.start + 1 == span.start;
+        diagnostics.retain(|earlier| {
+            earlier.code != Code::Key || !earlier.span().is_some_and(is_quoted_secret)
         });
         diagnostics.push(written_key(span));
     }

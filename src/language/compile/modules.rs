@@ -19,13 +19,13 @@ pub const METRICS: &str = "std.metrics";
 /// A module that declares `let NAME_defaults` comes with any file that names the built-in `NAME`.
 const DEFAULTS: &str = "_defaults";
 
-pub struct Declared {
+pub struct FileDeclaration {
     pub file: FileId,
     pub declaration: ast::Declaration,
 }
 
 #[derive(Default)]
-pub struct Scope {
+pub struct FileScope {
     /// `None` stands for a name whose declaration or import failed.
     pub names: BTreeMap<Name, Option<ItemId>>,
     spans: HashMap<Name, Span>,
@@ -37,15 +37,15 @@ pub struct Scope {
 pub struct Modules {
     pub sources: Sources,
     /// Indexed by [`ItemId`].
-    pub declared: Vec<Declared>,
-    pub scopes: HashMap<FileId, Scope>,
+    pub declared: Vec<FileDeclaration>,
+    pub scopes: HashMap<FileId, FileScope>,
     pub references: Vec<(Span, Target)>,
-    /// For each built-in that is named and has any.
+    /// The `NAME_defaults` of each built-in that the program names, if the library has them.
     pub defaults: Vec<(Name, ItemId)>,
     files: HashMap<String, FileId>,
 }
 
-struct Loading<'a> {
+struct ModuleLoader<'a> {
     modules: Modules,
     loader: &'a dyn Loader,
     diagnostics: &'a mut Vec<Diagnostic>,
@@ -55,19 +55,21 @@ struct Loading<'a> {
 
 impl Modules {
     pub fn load(path: &str, loader: &dyn Loader, diagnostics: &mut Vec<Diagnostic>) -> Self {
-        let mut loading =
-            Loading { modules: Self::default(), loader, diagnostics, open: Vec::new() };
-        let text = loading.read(path, None).unwrap_or_default();
-        loading.add(SourceFile { name: path.into(), text, is_standard: false }, beside("", path));
-        let is_experiment = |declared: &Declared| declared.keyword() == ast::Keyword::Experiment;
+        let mut module_loader =
+            ModuleLoader { modules: Self::default(), loader, diagnostics, open: Vec::new() };
+        let text = module_loader.read(path, None).unwrap_or_default();
+        module_loader
+            .add(SourceFile { name: path.into(), text, is_standard: false }, beside("", path));
+        let is_experiment =
+            |declared: &FileDeclaration| declared.keyword() == ast::Keyword::Experiment;
         if let Some(experiment) =
-            loading.modules.declared.iter().find(|declared| is_experiment(declared))
+            module_loader.modules.declared.iter().find(|declared| is_experiment(declared))
         {
             let span = experiment.declaration.name.span;
-            loading.import(&ast::Word { text: METRICS.into(), span }, false);
-            loading.import_defaults(span);
+            module_loader.import(&ast::Word { text: METRICS.into(), span }, false);
+            module_loader.import_defaults(span);
         }
-        loading.modules
+        module_loader.modules
     }
 
     pub fn exported(&self, module: &str, name: &str) -> Option<ItemId> {
@@ -75,7 +77,7 @@ impl Modules {
     }
 }
 
-impl Declared {
+impl FileDeclaration {
     pub fn keyword(&self) -> ast::Keyword {
         match self.declaration.form {
             ast::Form::Constant { keyword, .. } | ast::Form::Bodied(keyword, _) => keyword,
@@ -96,7 +98,7 @@ pub fn standard_home(name: &str) -> Option<&'static str> {
     STANDARD.iter().find(|(_, text)| text.lines().any(declares)).map(|(module, _)| *module)
 }
 
-impl Loading<'_> {
+impl ModuleLoader<'_> {
     fn import_defaults(&mut self, span: Span) {
         for (module, text) in STANDARD {
             let declared = text.lines().filter_map(|line| line.strip_prefix("let "));
@@ -109,7 +111,9 @@ impl Loading<'_> {
                 if self.modules.sources.iter().any(is_named) {
                     self.import(&ast::Word { text: (*module).into(), span }, false);
                     let item = self.modules.exported(module, &format!("{name}{DEFAULTS}"));
-                    self.modules.defaults.extend(item.map(|item| (name.into(), item)));
+                    if let Some(item) = item {
+                        self.modules.defaults.push((name.into(), item));
+                    }
                 }
             }
         }
@@ -145,7 +149,7 @@ impl Loading<'_> {
         self.open.push(key);
         let mut problems = Vec::new();
         let declarations = syntax::parse(file, &self.modules.sources.get(file).text, &mut problems);
-        let mut scope = Scope::default();
+        let mut scope = FileScope::default();
         if let Some(error) = other_version(&declarations) {
             // What follows may be in a syntax that this release does not know.
             scope.is_partial = true;
@@ -166,7 +170,7 @@ impl Loading<'_> {
         file: FileId,
         position: usize,
         declaration: ast::Declaration,
-        scope: &mut Scope,
+        scope: &mut FileScope,
     ) {
         match &declaration.form {
             ast::Form::Version(_) if position == 0 => {}
@@ -179,9 +183,11 @@ impl Loading<'_> {
                 .help("move it to the first line"),
             ),
             ast::Form::Lost => scope.is_partial = true,
-            ast::Form::Broken(names) => names.iter().for_each(|name| {
-                scope.names.entry(name.text.clone()).or_default();
-            }),
+            ast::Form::Broken(names) => {
+                for name in names {
+                    scope.names.entry(name.text.clone()).or_default();
+                }
+            }
             ast::Form::Import { is_file, names } => {
                 let module = self.import(&declaration.name, *is_file);
                 for (name, alias) in names {
@@ -202,12 +208,12 @@ impl Loading<'_> {
                 } else {
                     self.declare(scope, &declaration.name, Some(item));
                 }
-                self.modules.declared.push(Declared { file, declaration });
+                self.modules.declared.push(FileDeclaration { file, declaration });
             }
         }
     }
 
-    fn declare(&mut self, scope: &mut Scope, name: &ast::Word, item: Option<ItemId>) {
+    fn declare(&mut self, scope: &mut FileScope, name: &ast::Word, item: Option<ItemId>) {
         match scope.spans.get(&name.text) {
             Some(_) if item.is_none() || scope.names.get(&name.text) == Some(&item) => {}
             Some(first) => self.diagnostics.push(
@@ -269,7 +275,9 @@ impl Loading<'_> {
     fn find(&mut self, module: FileId, name: &ast::Word) -> Option<ItemId> {
         let scope = self.modules.scopes.get(&module)?;
         if let Some(item) = scope.names.get(&name.text) {
-            self.modules.references.extend(item.map(|item| (name.span, Target::Item(item))));
+            if let Some(item) = item {
+                self.modules.references.push((name.span, Target::Item(*item)));
+            }
             return *item;
         }
         if !scope.is_partial {

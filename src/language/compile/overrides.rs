@@ -6,7 +6,7 @@ use super::ENTRY;
 use super::modules::Modules;
 use crate::diagnostic::{Code, Diagnostic, SourceFile, Span, one_of};
 use crate::language::syntax::ast::{
-    Annotation, AnnotationKind, Expr, ExprKind, Form, Keyword, Text,
+    Annotation, AnnotationKind, ExprKind, Form, Keyword, Operator, ParsedExpr, TextLiteral,
 };
 use crate::language::syntax::parse_expression;
 use crate::record::Override;
@@ -16,8 +16,9 @@ pub fn parse(
     modules: &mut Modules,
     overrides: &[Override],
     diagnostics: &mut Vec<Diagnostic>,
-) -> (HashMap<usize, Expr>, Vec<String>) {
-    let (mut replaced, mut texts) = (HashMap::new(), Vec::new());
+) -> (HashMap<usize, ParsedExpr>, Vec<String>) {
+    let mut replaced = HashMap::new();
+    let mut texts = Vec::new();
     for (name, value) in overrides {
         let source =
             SourceFile { name: format!("--set {name}"), text: value.clone(), is_standard: false };
@@ -41,18 +42,18 @@ pub fn parse(
             continue;
         };
         let span = Span::new(file, 0, value.len());
-        let plain = || Expr {
+        let as_text = || ParsedExpr {
             span,
-            kind: ExprKind::Text(Text { value: value.as_str().into(), span, lines: vec![] }),
+            kind: ExprKind::Text(TextLiteral { value: value.as_str().into(), span, lines: vec![] }),
         };
         let expression = match parse_expression(file, value) {
-            Ok(quoted @ Expr { kind: ExprKind::Text(_), .. }) => quoted,
-            Ok(none @ Expr { kind: ExprKind::None, .. })
+            Ok(quoted @ ParsedExpr { kind: ExprKind::Text(_), .. }) => quoted,
+            Ok(none @ ParsedExpr { kind: ExprKind::None, .. })
                 if is_optional(&param.declaration.form) =>
             {
                 none
             }
-            _ if holds_text(&param.declaration.form) => plain(),
+            _ if holds_text(&param.declaration.form) => as_text(),
             Ok(expression) => expression,
             Err(error) => {
                 diagnostics.push(*error);
@@ -70,11 +71,9 @@ fn is_optional(param: &Form) -> bool {
 }
 
 fn holds_text(param: &Form) -> bool {
-    fn is_text(default: &Expr) -> bool {
+    fn is_text(default: &ParsedExpr) -> bool {
         match &default.kind {
-            ExprKind::Binary(crate::language::syntax::ast::Operator::Add, left, right) => {
-                is_text(left) || is_text(right)
-            }
+            ExprKind::Binary(Operator::Add, left, right) => is_text(left) || is_text(right),
             kind => matches!(kind, ExprKind::Text(_)),
         }
     }
@@ -87,12 +86,18 @@ fn holds_text(param: &Form) -> bool {
     }
 }
 
-fn collect_texts(expression: &Expr, texts: &mut Vec<String>) {
+fn collect_texts(expression: &ParsedExpr, texts: &mut Vec<String>) {
     match &expression.kind {
         ExprKind::Text(text) => texts.push(text.value.to_string()),
-        ExprKind::List(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        ExprKind::List(items) => {
+            for item in items {
+                collect_texts(item, texts);
+            }
+        }
         ExprKind::Call(_, arguments) => {
-            arguments.iter().for_each(|argument| collect_texts(&argument.value, texts))
+            for argument in arguments {
+                collect_texts(&argument.value, texts);
+            }
         }
         _ => {}
     }

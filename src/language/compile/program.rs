@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Expr, Kind, Mentions, Slot, Statement};
+use super::{Expr, ExprNode, Mentions, Slot, Statement};
 use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
-use crate::language::syntax::ast::{GroupSize, Keyword, Text, Word};
+use crate::language::syntax::ast::{GroupSize, Keyword, TextLiteral, Word};
 use crate::language::value::{ItemId, Name, Type, Value};
 use crate::stats::Interval;
 
@@ -43,7 +43,7 @@ pub struct Item {
     pub span: Span,
     pub doc: String,
     pub parameters: Vec<Parameter>,
-    /// The size of its frame.
+    /// How many locals it has, with its parameters.
     pub slots: usize,
     pub body: Body,
     /// The declarations that it names, and where.
@@ -67,7 +67,7 @@ pub enum Body {
         replacement: Option<Expr>,
     },
     Function(Expr),
-    Panel(Vec<Group>),
+    Panel(Vec<AgentGroup>),
     Prompt(Prompt),
     /// A topology is an exposure with only a condition.
     Exposure(Box<Exposure>),
@@ -78,7 +78,7 @@ pub enum Body {
 }
 
 #[derive(Debug)]
-pub struct Group {
+pub struct AgentGroup {
     pub name: Word,
     pub size: GroupSize<Expr>,
     /// In the order of `Agent::SETTINGS`. Slot 0 holds `index`, the place in the group.
@@ -87,7 +87,7 @@ pub struct Group {
 
 #[derive(Debug)]
 pub struct Prompt {
-    pub template: Text,
+    pub template: TextLiteral,
     pub shape: Shape,
     /// Whether it declares no shape, and so leaves the form of a reply to the model's `replies`.
     pub has_default_shape: bool,
@@ -172,7 +172,7 @@ impl Exposure {
         matches!(
             self,
             Self {
-                condition: Some(Expr { kind: Kind::Constant(Value::Bool(true)), .. }),
+                condition: Some(Expr { kind: ExprNode::Constant(Value::Bool(true)), .. }),
                 topology: None,
                 prefer: None,
                 is_adaptive: false,
@@ -207,8 +207,8 @@ pub struct Metric {
     pub statements: Vec<Statement>,
     pub each: Expr,
     pub overall: Option<Expr>,
-    /// Whether `overall` reads `values` only through tallies.
-    pub is_tallied: bool,
+    /// Whether `overall` reads `values` only through [`ExprNode::Tally`] nodes.
+    pub reads_only_aggregates: bool,
     pub higher_is_better: Option<bool>,
     /// Where the figure can lie.
     pub range: Option<Interval>,
@@ -237,7 +237,7 @@ pub struct Experiment {
     pub budget: Option<Expr>,
     pub evidence: Option<Expr>,
     pub analyses: Option<Expr>,
-    pub claims: Vec<Claim>,
+    pub claims: Vec<ClaimDeclaration>,
     pub stop: Option<Expr>,
 }
 
@@ -271,7 +271,7 @@ pub enum Relation {
 
 /// Row `larger` is claimed to stand in `relation` to row `smaller`.
 #[derive(Debug)]
-pub struct Claim {
+pub struct ClaimDeclaration {
     pub name: Name,
     pub larger: usize,
     pub smaller: usize,
@@ -316,7 +316,8 @@ impl Program {
 
     /// `roots`, and all that they name, directly or not. A default that `--set` replaced names nothing.
     pub fn reachable(&self, roots: impl IntoIterator<Item = ItemId>) -> BTreeSet<ItemId> {
-        let (mut reached, mut waiting) = (BTreeSet::new(), Vec::from_iter(roots));
+        let mut reached = BTreeSet::new();
+        let mut waiting = Vec::from_iter(roots);
         while let Some(id) = waiting.pop() {
             if reached.insert(id) {
                 let item = self.item(id);

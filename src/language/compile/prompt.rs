@@ -2,10 +2,11 @@
 
 use minijinja::machinery::{Token, tokenize};
 
+use super::program::Parameter;
 use super::scope::Resolver;
-use super::{Body, Mentions, Parameter, Prompt, READER_SCOPE, Shape};
+use super::{Body, Mentions, Prompt, READER_SCOPE, Shape};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::language::syntax::ast::{Annotation, AnnotationKind, Text};
+use crate::language::syntax::ast::{Annotation, AnnotationKind, TextLiteral};
 use crate::language::value::Type;
 
 /// The template engine recurses on long chains, so they are refused before it parses them.
@@ -17,7 +18,7 @@ impl Resolver<'_> {
         &mut self,
         parameters: &[Parameter],
         shape: Option<&Annotation>,
-        template: &Text,
+        template: &TextLiteral,
     ) -> Body {
         for parameter in parameters {
             let name = &*parameter.name.text;
@@ -32,31 +33,34 @@ impl Resolver<'_> {
         let has_default_shape = shape.is_none();
         let shape = shape.map_or_else(
             || Shape::Fields(Type::parse_fields(Type::DEFAULT_REPLY)),
-            |it| self.shape(it),
+            |annotation| self.shape(annotation),
         );
-        let (mut names, mut in_tag, mut branches, mut after_dot) = (Vec::new(), 0, 0, false);
-        for (token, at) in
+        let mut names = Vec::new();
+        let mut tokens_in_tag = 0;
+        let mut branches = 0;
+        let mut after_dot = false;
+        for (token, position) in
             tokenize(&template.value, false, Default::default()).map_while(Result::ok)
         {
-            in_tag = if matches!(token, Token::VariableStart | Token::BlockStart) {
+            tokens_in_tag = if matches!(token, Token::VariableStart | Token::BlockStart) {
                 0
             } else {
-                in_tag + 1
+                tokens_in_tag + 1
             };
             branches += usize::from(matches!(token, Token::Ident("elif")));
-            if in_tag > MAX_TAG_TOKENS || branches > MAX_BRANCHES {
+            if tokens_in_tag > MAX_TAG_TOKENS || branches > MAX_BRANCHES {
                 let message = format!(
                     "a template may have {MAX_TAG_TOKENS} tokens in a tag and {MAX_BRANCHES} `elif`s"
                 );
                 let error = Diagnostic::new(
                     Code::Limit,
-                    template.locate(at.start_offset as _..at.end_offset as _),
+                    template.locate(position.start_offset as _..position.end_offset as _),
                     message,
                 );
                 self.report(error.help("compute it outside, and pass it as an argument"));
                 return Body::Broken;
             }
-            if let (Token::Ident(name), false) = (&token, after_dot) {
+            if !after_dot && let Token::Ident(name) = &token {
                 names.push(*name);
             }
             after_dot = matches!(token, Token::Dot);

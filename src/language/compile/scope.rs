@@ -1,10 +1,12 @@
 //! The names in scope while one declaration is resolved.
 
 use super::modules::{Modules, standard_home};
-use super::{Expr, Kind, Slot, Target};
-use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean};
-use crate::language::builtin::{self, Builtin, Feature};
-use crate::language::syntax::ast::{self, Keyword, Word};
+use super::{Expr, ExprNode, Slot, Target};
+use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean, one_of};
+use crate::language::builtin;
+use crate::language::builtin::{Builtin, Feature};
+use crate::language::syntax::ast;
+use crate::language::syntax::ast::{Keyword, Word};
 use crate::language::value::{ItemId, Name, Type};
 
 /// Each guess at a misspelt name reads every name, so guessing stops after this many problems.
@@ -17,7 +19,8 @@ struct Local {
     declared: Option<Span>,
 }
 
-pub enum Found {
+/// What a name stands for.
+pub enum Resolution {
     Local(Slot),
     Task,
     Item(ItemId),
@@ -39,7 +42,7 @@ pub struct Resolver<'a> {
     /// How many asks have been met so far.
     pub asks: usize,
     pub may_ask: bool,
-    /// In a metric's `overall`: the slot of `values`, and how many tallies have read it.
+    /// In a metric's `overall`: the slot of `values`, and how many aggregates have read it.
     pub values: Option<(Slot, usize)>,
     /// In an experiment's `analyses`: the rows, which stand for their own names.
     pub rows: Vec<Name>,
@@ -52,30 +55,29 @@ impl<'a> Resolver<'a> {
         diagnostics: &'a mut Vec<Diagnostic>,
         references: &'a mut Vec<(Span, Target)>,
     ) -> Self {
-        let (locals, uses, reads, rows) = Default::default();
         Self {
             modules,
             file,
             diagnostics,
             references,
-            locals,
+            locals: Vec::new(),
             slots: 0,
-            uses,
-            reads,
+            uses: Vec::new(),
+            reads: Vec::new(),
             asks: 0,
             may_ask: false,
             values: None,
-            rows,
+            rows: Vec::new(),
         }
     }
 
-    pub fn report(&mut self, diagnostic: Diagnostic) -> Kind {
+    pub fn report(&mut self, diagnostic: Diagnostic) -> ExprNode {
         self.diagnostics.push(diagnostic);
-        Kind::Invalid
+        ExprNode::Invalid
     }
 
     pub fn invalid(span: Span) -> Expr {
-        Expr { span, asks: false, kind: Kind::Invalid }
+        Expr { span, asks: false, kind: ExprNode::Invalid }
     }
 
     /// Runs `resolve`, then forgets the names that it declared.
@@ -103,55 +105,53 @@ impl<'a> Resolver<'a> {
 
     /// Brings the language's own `names` into scope, in the slots from `first`.
     pub fn provide(&mut self, names: &[&str], first: Slot) {
-        let locals = names.iter().zip(first..).map(|(name, slot)| Local {
-            name: (*name).into(),
-            slot,
-            declared: None,
-        });
-        self.locals.extend(locals);
+        for (name, slot) in names.iter().zip(first..) {
+            self.locals.push(Local { name: (*name).into(), slot, declared: None });
+        }
     }
 
     pub fn keyword(&self, item: ItemId) -> Keyword {
         self.modules.declared[item.0].keyword()
     }
 
-    pub fn find(&mut self, name: &Word, is_called: bool) -> Found {
+    pub fn find(&mut self, name: &Word, is_called: bool) -> Resolution {
         let stays_callable = is_called
             && builtin::named(&name.text)
                 .is_some_and(|builtin| builtin.has(Feature::CallableDespiteLocal));
         if let Some(local) =
             self.locals.iter().rfind(|local| local.name == name.text && !stays_callable)
         {
-            self.references
-                .extend(local.declared.map(|declared| (name.span, Target::Local(declared))));
+            if let Some(declared) = local.declared {
+                self.references.push((name.span, Target::Local(declared)));
+            }
             self.reads.push(local.slot);
-            return Found::Local(local.slot);
+            return Resolution::Local(local.slot);
         }
         let scope = self.modules.scopes.get(&self.file);
         match (scope.and_then(|scope| scope.names.get(&name.text)), builtin::named(&name.text)) {
-            (Some(None), _) => Found::Nothing,
+            (Some(None), _) => Resolution::Nothing,
             (Some(Some(item)), builtin)
                 if builtin.is_none() || !is_called || self.is_callable(*item) =>
             {
                 self.references.push((name.span, Target::Item(*item)));
                 self.uses.push((*item, name.span));
-                Found::Item(*item)
+                Resolution::Item(*item)
             }
             (_, Some(builtin)) => {
                 self.references.push((name.span, Target::Builtin(builtin)));
-                Found::Builtin(builtin)
+                Resolution::Builtin(builtin)
             }
-            _ if &*name.text == "task" => Found::Task,
+            _ if &*name.text == "task" => Resolution::Task,
             _ => {
                 if !scope.is_some_and(|scope| scope.is_partial) {
                     self.report(self.unknown(name));
                 }
-                Found::Nothing
+                Resolution::Nothing
             }
         }
     }
 
-    /// So that `model judge = ...` does not hide the built-in from `judge(judge)`.
+    /// Only what can be called hides a built-in in a call, so `judge(judge)` works beside `model judge`.
     fn is_callable(&self, item: ItemId) -> bool {
         !matches!(
             self.keyword(item),
@@ -160,11 +160,12 @@ impl<'a> Resolver<'a> {
     }
 
     fn unknown(&self, name: &Word) -> Diagnostic {
-        let guess = (self.diagnostics.len() < MOST_GUESSES).then(|| self.guess(&name.text));
+        let guess =
+            if self.diagnostics.len() < MOST_GUESSES { self.guess(&name.text) } else { None };
         Diagnostic::new(Code::UnknownName, name.span, format!("unknown name `{}`", name.text))
             .label("not declared or imported")
             .help("declare it, or import it with `use`")
-            .help_if(guess.flatten())
+            .help_if(guess)
     }
 
     /// What an unknown name may have meant.
@@ -181,24 +182,7 @@ impl<'a> Resolver<'a> {
 
     pub fn annotation(&mut self, annotation: &ast::Annotation) -> Type {
         let base = match &annotation.kind {
-            ast::AnnotationKind::Named(name) => Type::named(&name.text).unwrap_or_else(|| {
-                let usual = match &*name.text.to_lowercase() {
-                    "string" | "str" => "Text",
-                    "int" | "integer" | "float" => "Number",
-                    "boolean" => "Bool",
-                    _ => "",
-                };
-                let error = Diagnostic::new(
-                    Code::UnknownName,
-                    name.span,
-                    format!("unknown type `{}`", name.text),
-                );
-                let error = error.help(crate::diagnostic::one_of(&name.text, Type::names()));
-                self.report(
-                    error.help_if((!usual.is_empty()).then(|| format!("did you mean `{usual}`?"))),
-                );
-                Type::Any
-            }),
+            ast::AnnotationKind::Named(name) => self.named_type(name),
             ast::AnnotationKind::List(item) => Type::List(Box::new(self.annotation(item))),
             ast::AnnotationKind::Record(fields) => {
                 self.distinct(fields.iter().map(|(name, _)| name), "field");
@@ -217,11 +201,27 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    fn named_type(&mut self, name: &Word) -> Type {
+        if let Some(named) = Type::named(&name.text) {
+            return named;
+        }
+        // The names that other languages have for these types.
+        let help = match &*name.text.to_lowercase() {
+            "string" | "str" => "did you mean `Text`?".into(),
+            "int" | "integer" | "float" => "did you mean `Number`?".into(),
+            "boolean" => "did you mean `Bool`?".into(),
+            _ => one_of(&name.text, Type::names()),
+        };
+        let message = format!("unknown type `{}`", name.text);
+        self.report(Diagnostic::new(Code::UnknownName, name.span, message).help(help));
+        Type::Any
+    }
+
     /// Reports each of `names` that repeats an earlier one.
     pub fn distinct<'n>(&mut self, names: impl Iterator<Item = &'n Word>, noun: &str) {
-        let mut met = std::collections::HashMap::new();
+        let mut earlier_spans = std::collections::HashMap::new();
         for name in names {
-            if let Some(first) = met.insert(&name.text, name.span) {
+            if let Some(first) = earlier_spans.insert(&name.text, name.span) {
                 let help = if noun == "row" {
                     "give one a name of its own with `as`"
                 } else {

@@ -15,11 +15,11 @@ pub struct Expr {
     pub span: Span,
     /// Whether evaluating it can add to the transcript.
     pub asks: bool,
-    pub kind: Kind,
+    pub kind: ExprNode,
 }
 
 #[derive(Debug)]
-pub enum Kind {
+pub enum ExprNode {
     /// Already reported.
     Invalid,
     Constant(Value),
@@ -48,7 +48,7 @@ pub enum Kind {
     On(Box<Expr>, Box<Expr>),
     Ask(Arc<Ask>),
     Repeat(Box<Repeat>),
-    Tally(Box<Tally>),
+    Aggregate(Box<AggregateCall>),
 }
 
 impl Operator {
@@ -163,10 +163,10 @@ pub struct Repeat {
     pub until: Option<Expr>,
 }
 
-/// A `sum`, `len`, `mean` or `distinct` in a metric's `overall` that takes `values` one at a time.
+/// A call of an aggregate, such as `sum`, in a metric's `overall` that takes `values` one at a time.
 /// A bootstrap can weigh its terms instead of evaluating them again for every resample.
 #[derive(Debug)]
-pub struct Tally {
+pub struct AggregateCall {
     pub call: Expr,
     /// The other locals that it reads.
     pub free: Vec<Slot>,

@@ -3,21 +3,21 @@
 
 use std::sync::Arc;
 
-use super::template::Rendered;
+use super::template::RenderedPrompt;
 use super::{
-    EvalError, Evaluated, Evaluator, Form, Frame, Globals, Interruption, PromptReader, Question,
+    EvalError, Evaluated, Evaluator, Form, Globals, Interruption, Locals, PromptReader, Question,
     TaskContext, mismatch, read_reply, settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::{Ask, Expr};
-use crate::language::value::{Agent, Content, Heard, Message, Request, Value};
+use crate::language::value::{Agent, Content, Contributors, Message, Request, Value};
 use crate::record::{Reply, Role, Turn};
 
 /// The alternatives per token that `logprobs: true` asks for.
 const DEFAULT_ALTERNATIVES: u32 = 5;
 
 /// What it takes to write an ask's prompt, for any reader and any messages.
-pub struct Origin {
+pub struct PromptRecipe {
     pub ask: Arc<Ask>,
     pub prompt: Value,
     pub using: Value,
@@ -26,42 +26,42 @@ pub struct Origin {
 
 impl Globals {
     /// The request that `ask` would send for `draft`, were it shown these messages.
-    pub fn rehearse(
+    pub fn request_for(
         &self,
         context: &TaskContext,
-        origin: Origin,
+        recipe: PromptRecipe,
         draft: Message,
         shown: Vec<Arc<Message>>,
     ) -> Result<Request, EvalError> {
-        let span = origin.ask.span;
+        let span = recipe.ask.span;
         let question =
-            Evaluator::new(self, Some(context)).question(&Arc::new(origin), draft, shown);
+            Evaluator::new(self, Some(context)).question(&Arc::new(recipe), draft, shown);
         Ok(settled(question, span)?.request)
     }
 }
 
 impl Evaluator<'_> {
-    pub fn ask(&mut self, ask: &Arc<Ask>, frame: &mut Frame) -> Evaluated {
-        let (agents, picking) = self.listening(|evaluator| evaluator.value(&ask.agents, frame))?;
+    pub fn ask(&mut self, ask: &Arc<Ask>, frame: &mut Locals) -> Evaluated {
+        let (agents, agents_sources) =
+            self.with_sources(|evaluator| evaluator.value(&ask.agents, frame))?;
         let agents = self.agents(agents)?;
-        self.influence.shape(picking);
+        self.influence.note_shaping(agents_sources);
         let prompt = self.value(&ask.prompt, frame)?;
-        let ((mut offered, exposure), offering) = self.apart(|evaluator| {
-            Ok((
-                evaluator.offer(ask.seeing.as_ref(), frame)?,
-                evaluator.optional(ask.through.as_ref(), frame)?,
-            ))
-        })?;
+        let (mut offered, offer_sources) =
+            self.with_sources_apart(|evaluator| evaluator.offer(ask.seeing.as_ref(), frame))?;
+        let (exposure, exposure_sources) =
+            self.with_sources_apart(|evaluator| evaluator.optional(ask.through.as_ref(), frame))?;
         let using = self.optional(ask.using.as_ref(), frame)?;
-        let template = self
-            .globals
-            .templates
-            .of(&prompt)
-            .ok_or_else(|| mismatch(ask.prompt.span, "a prompt", &prompt))?;
-        let (mentions, kind) =
-            (template.mentions.and(ask.mentions), ask.kind.as_ref().unwrap_or(&template.kind));
+        let Some(template) = self.globals.templates.of(&prompt) else {
+            return Err(mismatch(ask.prompt.span, "a prompt", &prompt));
+        };
+        let mentions = template.mentions.and(ask.mentions);
+        let kind = ask.kind.as_ref().unwrap_or(&template.kind);
         let round = offered.iter().map(|message| message.round + 1).max().unwrap_or(0);
-        let (mut origin, mut made) = (None, Vec::with_capacity(agents.len()));
+
+        // Made for the first new question only, since it copies the frame.
+        let mut recipe = None;
+        let mut made = Vec::with_capacity(agents.len());
         for agent in agents.iter() {
             let message = if let Some(message) = self.transcript.replayed() {
                 message
@@ -69,19 +69,21 @@ impl Evaluator<'_> {
                 let agent =
                     agent.as_agent().ok_or_else(|| mismatch(ask.agents.span, "an agent", agent))?;
                 let draft = Message { round, ..self.transcript.draft(agent, kind, ask.span)? };
-                let (shown, admitting) = self.apart(|evaluator| {
-                    evaluator.show(&draft, &offered, mentions, (&exposure, ask.span))
+                let (shown, admission_sources) = self.with_sources_apart(|evaluator| {
+                    evaluator.show(&draft, &offered, mentions, &exposure, ask.span)
                 })?;
-                let choosing = if mentions.own || mentions.seen {
-                    offering.and(admitting)
+                // The choice of messages matters only to a prompt that mentions them.
+                let selection_sources = if mentions.own || mentions.seen {
+                    offer_sources.and(exposure_sources).and(admission_sources)
                 } else {
-                    Heard::Nobody
+                    Contributors::Nobody
                 };
-                let exposed = self.influence.steering.and(picking).has_other_than(draft.speaker);
-                let steered = exposed || choosing.has_other_than(draft.speaker);
-                let origin = origin.get_or_insert_with(|| {
+                let exposed =
+                    self.influence.steering.and(agents_sources).has_other_than(draft.speaker);
+                let steered = exposed || selection_sources.has_other_than(draft.speaker);
+                let recipe = recipe.get_or_insert_with(|| {
                     let frame = if ask.arguments.is_empty() { Vec::new() } else { frame.to_vec() };
-                    Arc::new(Origin {
+                    Arc::new(PromptRecipe {
                         ask: ask.clone(),
                         prompt: prompt.clone(),
                         using: using.clone(),
@@ -90,7 +92,7 @@ impl Evaluator<'_> {
                 });
                 let draft = Message { steered, exposed, ..draft };
                 let (mut question, _) =
-                    self.apart(|evaluator| evaluator.question(origin, draft, shown))?;
+                    self.with_sources_apart(|evaluator| evaluator.question(recipe, draft, shown))?;
                 self.mark_if_prolonged(&mut question);
                 if ask.is_told {
                     self.transcript.add(told(question, self.context(ask.span)?))
@@ -102,12 +104,14 @@ impl Evaluator<'_> {
                 }
             };
             made.push(Value::from(&message));
-            offered.extend(ask.in_turn.then_some(message));
+            if ask.in_turn {
+                offered.push(message);
+            }
         }
         Ok(made.into())
     }
-
-    /// That a `repeat` went on steers a question, unless it only asks again what nothing steered.
+    /// Marks a question as steered if other agents' replies made a `repeat` go on to it. One that only
+    /// repeats an independent question is another sample of that, and stays independent.
     fn mark_if_prolonged(&self, question: &mut Question) {
         if !self.influence.stopping.has_other_than(question.message.speaker) {
             return;
@@ -120,7 +124,9 @@ impl Evaluator<'_> {
                 && prompt(earlier) == prompt(question)
                 && earlier.arguments == question.arguments
         };
-        if !(question.shown.is_empty() && self.transcript.questions.iter().any(is_repeated)) {
+        let is_another_sample =
+            question.shown.is_empty() && self.transcript.questions.iter().any(is_repeated);
+        if !is_another_sample {
             question.message = Arc::new(Message {
                 steered: true,
                 independent: false,
@@ -131,7 +137,7 @@ impl Evaluator<'_> {
     }
 
     /// The messages on offer, each once, in transcript order.
-    fn offer(&mut self, seeing: Option<&Expr>, frame: &mut Frame) -> Evaluated<Vec<Arc<Message>>> {
+    fn offer(&mut self, seeing: Option<&Expr>, frame: &mut Locals) -> Evaluated<Vec<Arc<Message>>> {
         let Some(seeing) = seeing else { return Ok(Vec::new()) };
         let message = |item: &Value| {
             item.as_message().cloned().ok_or_else(|| mismatch(seeing.span, "messages", item))
@@ -146,31 +152,33 @@ impl Evaluator<'_> {
     /// Writes the prompt for `draft` from exactly the messages `shown`, and records them in it.
     pub fn question(
         &mut self,
-        origin: &Arc<Origin>,
+        recipe: &Arc<PromptRecipe>,
         draft: Message,
         shown: Vec<Arc<Message>>,
     ) -> Evaluated<Question> {
         if shown.iter().any(|message| message.content.get().is_none()) {
             return Err(Interruption::Pending);
         }
-        let (Origin { ask, using, .. }, agent) = (&**origin, draft.agent.clone());
+        let PromptRecipe { ask, using, .. } = &**recipe;
+        let agent = draft.agent.clone();
         let context = self.context(ask.span)?;
-        let by = |is_own| {
-            shown.iter().filter(move |message| (message.speaker == draft.speaker) == is_own)
-        };
-        let mut own: Vec<_> = by(true).collect();
+        let is_own = |message: &&Arc<Message>| message.speaker == draft.speaker;
+        let others = || shown.iter().filter(|message| !is_own(message));
+        let mut own: Vec<_> = shown.iter().filter(is_own).collect();
         own.sort_by_key(|message| message.id);
         let scope = [
             Value::Agent(agent.clone()),
             own.into_iter().collect(),
-            by(false).collect(),
+            others().collect(),
             shown.iter().collect(),
         ];
         let message = Message {
             saw: shown.iter().map(|message| message.id).collect(),
-            load: by(false).count(),
+            load: others().count(),
             independent: !draft.steered
-                && shown.iter().all(|message| Heard::of(message) == Heard::Only(draft.speaker)),
+                && shown
+                    .iter()
+                    .all(|message| Contributors::of(message) == Contributors::Only(draft.speaker)),
             exposed: draft.exposed
                 || shown.iter().any(|message| message.exposed || message.speaker != draft.speaker),
             ..draft
@@ -182,16 +190,14 @@ impl Evaluator<'_> {
         let evidence = context.evidence(&agent).map(unit).collect();
         let reader =
             Arc::new(PromptReader { agent: agent.clone(), evidence, shown: shown.clone() });
-        let mut frame = origin.frame.clone();
-        frame
-            .iter_mut()
-            .skip(ask.scope)
-            .zip(&scope)
-            .for_each(|(slot, value)| *slot = value.clone());
+        let mut frame = recipe.frame.clone();
+        for (local, value) in frame.iter_mut().skip(ask.scope).zip(&scope) {
+            *local = value.clone();
+        }
         self.reader = Some(reader.clone());
         let entered = self
-            .bind(&origin.prompt, &ask.arguments, ask.span, &mut frame)
-            .and_then(|it| self.enter(&it, ask.span));
+            .bind(&recipe.prompt, &ask.arguments, ask.span, &mut frame)
+            .and_then(|closure| self.enter(&closure, ask.span));
         self.reader = None;
         let (item, values) = entered?;
         let names = item.parameters.iter().map(|parameter| parameter.name.text.clone());
@@ -199,13 +205,14 @@ impl Evaluator<'_> {
 
         let templates = &self.globals.templates;
         let template = templates
-            .of(&origin.prompt)
-            .ok_or_else(|| mismatch(ask.span, "a prompt", &origin.prompt))?;
-        let Rendered { mut system, mut turns } =
+            .of(&recipe.prompt)
+            .ok_or_else(|| mismatch(ask.span, "a prompt", &recipe.prompt))?;
+        let RenderedPrompt { mut system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
-        let form = match template.has_default_shape {
-            true => Form::usual(agent.model.replies, &context.task.kind),
-            false => Form::Declared,
+        let form = if template.has_default_shape {
+            Form::usual(agent.model.replies, &context.task.kind)
+        } else {
+            Form::Declared
         };
         if ask.is_told {
             turns.splice(..0, system.take().map(|text| Turn { role: Role::User, text }));
@@ -225,10 +232,11 @@ impl Evaluator<'_> {
             max_tokens: count("max_tokens").unwrap_or(agent.model.max_tokens).max(1),
             logprobs: setting("logprobs")
                 .as_bool()
-                .map_or(count("logprobs"), |on| on.then_some(DEFAULT_ALTERNATIVES)),
+                .map_or(count("logprobs"), |is_wanted| is_wanted.then_some(DEFAULT_ALTERNATIVES)),
             ..Request::default()
         };
-        let (message, shape) = (Arc::new(message), template.shape.clone());
+        let message = Arc::new(message);
+        let shape = template.shape.clone();
         Ok(Question {
             message,
             shape,
@@ -237,36 +245,39 @@ impl Evaluator<'_> {
             shown,
             arguments,
             draw: 0,
-            origin: Some(origin.clone()),
+            origin: Some(recipe.clone()),
         })
     }
 
     pub fn disclose(&mut self, agents: Value, span: Span) -> Evaluated {
-        let (context, kind, mut made) = (self.context(span)?, "evidence".into(), Vec::new());
+        let context = self.context(span)?;
+        let kind = "evidence".into();
+        let mut made = Vec::new();
         for agent in self.agents(agents)?.iter().filter_map(Value::as_agent) {
             for (title, text) in context.evidence(agent) {
                 let text =
                     if title.is_empty() { text.to_owned() } else { format!("{title}: {text}") };
-                made.push(
-                    self.state(text, |evaluator| evaluator.transcript.draft(agent, &kind, span))?,
-                );
+                made.push(self.add_uncalled_message(text, |evaluator| {
+                    evaluator.transcript.draft(agent, &kind, span)
+                })?);
             }
         }
         Ok(made.into())
     }
 
     pub fn split(&mut self, messages: &[Value], field: &str, most: usize, span: Span) -> Evaluated {
-        let (kind, mut made) = ("part".into(), Vec::new());
+        let kind = "part".into();
+        let mut made = Vec::new();
         for parent in messages.iter().filter_map(Value::as_message) {
-            self.influence.hear(Heard::of(parent));
-            self.influence.shape(Heard::of(parent));
+            self.influence.add_sources(Contributors::of(parent));
+            self.influence.note_shaping(Contributors::of(parent));
             let fields = &parent.content.get().ok_or(Interruption::Pending)?.fields;
             let elements = fields
                 .iter()
                 .find(|(name, _)| **name == *field)
                 .map_or(&[][..], |(_, list)| list.as_slice());
             for element in elements.iter().take(most) {
-                made.push(self.state(element.to_string(), |evaluator| {
+                made.push(self.add_uncalled_message(element.to_string(), |evaluator| {
                     let draft = evaluator.transcript.draft(&parent.agent, &kind, span)?;
                     Ok(Message {
                         round: parent.round,
@@ -283,7 +294,7 @@ impl Evaluator<'_> {
     }
 
     /// Adds a message whose text is known at once.
-    fn state(
+    fn add_uncalled_message(
         &mut self,
         text: String,
         draft: impl FnOnce(&mut Self) -> Evaluated<Message>,

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::expression::{effort, probability};
-use super::{Evaluated, Evaluator, Frame, Interruption, fault, mismatch};
+use super::expression::{probability, steps_for};
+use super::{Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
-use crate::language::builtin::{Arguments, Builtin, Contextual, Evaluation};
-use crate::language::compile::{Expr, Kind};
-use crate::language::value::{Decision, Heard, Type, Value};
+use crate::language::builtin::{Builtin, CallArguments, Contextual, Implementation};
+use crate::language::compile::{Expr, ExprNode};
+use crate::language::value::{Contributors, Decision, Type, Value};
 
 impl Evaluator<'_> {
     pub fn builtin(
@@ -16,76 +16,72 @@ impl Evaluator<'_> {
         builtin: &'static Builtin,
         given: &[Option<Expr>],
         span: Span,
-        frame: &mut Frame,
+        frame: &mut Locals,
     ) -> Evaluated {
         let mut values: Vec<Value> = Vec::with_capacity(given.len());
-        let mut heard = Heard::Nobody;
+        let mut sources = Contributors::Nobody;
         for (argument, parameter) in given.iter().zip(&builtin.parameters) {
             let Some(argument) = argument else {
                 values.push(Value::None);
                 continue;
             };
-            let (value, more) = self.listening(|evaluator| {
-                Ok(match &argument.kind {
-                    Kind::Key(slot, key) => {
-                        let key = |element: &Value| {
+            let (value, argument_sources) =
+                self.with_sources(|evaluator| match &argument.kind {
+                    ExprNode::Key(slot, key) => {
+                        let elements = values.first().map_or(&[][..], Value::as_slice);
+                        let key_of = |element: &Value| {
                             frame[*slot] = element.clone();
-                            evaluator
-                                .chosen_by(heard, key.asks, |evaluator| evaluator.value(key, frame))
+                            evaluator.chosen_by(sources, key.asks, |evaluator| {
+                                evaluator.value(key, frame)
+                            })
                         };
-                        values
-                            .first()
-                            .map_or(&[][..], Value::as_slice)
-                            .iter()
-                            .map(key)
-                            .collect::<Evaluated>()?
+                        elements.iter().map(key_of).collect()
                     }
-                    _ if parameter.takes == Type::Path => evaluator
-                        .program
-                        .resolve_paths(span.file, &evaluator.value(argument, frame)?),
-                    _ => evaluator.value(argument, frame)?,
-                })
-            })?;
-            heard = heard.and(more);
+                    _ if parameter.takes == Type::Path => {
+                        let paths = evaluator.value(argument, frame)?;
+                        Ok(evaluator.program.resolve_paths(span.file, &paths))
+                    }
+                    _ => evaluator.value(argument, frame),
+                })?;
+            sources = sources.and(argument_sources);
             if let Some((_, cause)) = parameter.takes.refuses(&parameter.name, &value) {
                 return Err(fault(argument.span, cause));
             }
             values.push(value);
         }
-        let arguments = Arguments {
+        let arguments = CallArguments {
             builtin,
             values: &values,
             span,
             source: &self.program.sources.get(span.file).name,
             reader: self.context.map(|context| &context.reader),
         };
-        let result = match builtin.evaluation {
-            Evaluation::Direct(evaluate) => {
+        let result = match builtin.implementation {
+            Implementation::Direct(evaluate) => {
                 evaluate(&arguments).map_err(|cause| fault(span, cause))?
             }
-            Evaluation::Contextual(operation) => {
-                self.chosen_by(heard, builtin.makes_messages(), |evaluator| {
+            Implementation::Contextual(operation) => {
+                self.chosen_by(sources, builtin.makes_messages(), |evaluator| {
                     evaluator.contextual(operation, &arguments)
                 })?
             }
         };
-        self.spend(effort(&result), span)?;
+        self.spend(steps_for(&result), span)?;
         Ok(result)
     }
 
-    fn contextual(&mut self, operation: Contextual, arguments: &Arguments) -> Evaluated {
-        let (first, span) = (arguments.at(0), arguments.span);
+    fn contextual(&mut self, operation: Contextual, arguments: &CallArguments) -> Evaluated {
+        let first = arguments.at(0);
+        let span = arguments.span;
         match operation {
             Contextual::Correct => {
                 let gold =
                     self.gold.ok_or_else(|| fault(span, "only a metric may grade an answer"))?;
-                Ok(self
-                    .answer(first, span)?
-                    .and_then(|answer| {
-                        self.context?.reader.is_right(self.transcript.in_full(&answer), gold)
-                    })
-                    .unwrap_or(false)
-                    .into())
+                let Some(answer) = self.answer(first, span)? else { return Ok(false.into()) };
+                let in_full = self.transcript.in_full(&answer);
+                let verdict =
+                    self.context.and_then(|context| context.reader.is_right(in_full, gold));
+                Ok(verdict.unwrap_or(false).into())
             }
             Contextual::Decision => {
                 let answer = self.answer(first, span)?;
@@ -116,9 +112,12 @@ impl Evaluator<'_> {
                 self.split(first.as_slice(), field, arguments.at(2).as_count().unwrap_or(0), span)
             }
             Contextual::Independent => {
-                let mut messages = first.as_slice().iter().filter_map(Value::as_message);
-                messages.clone().for_each(|message| self.influence.hear(Heard::of(message)));
-                Ok(messages.all(|message| message.independent).into())
+                let mut is_independent = true;
+                for message in first.as_slice().iter().filter_map(Value::as_message) {
+                    self.influence.add_sources(Contributors::of(message));
+                    is_independent &= message.independent;
+                }
+                Ok(is_independent.into())
             }
             Contextual::Json => {
                 let known =
@@ -142,7 +141,7 @@ impl Evaluator<'_> {
 
     /// A value as a canonical answer, so that `"b"` in a rule meets a reply's `B`.
     pub fn answer(&self, value: &Value, span: Span) -> Result<Option<Arc<str>>, Interruption> {
-        let spelt = |text: &str| {
+        let canonicalise = |text: &str| {
             let canonical = match self.context {
                 Some(context) => context.reader.canonical(text),
                 None => ReplyReader::default().canonical(text),
@@ -154,11 +153,12 @@ impl Evaluator<'_> {
             Value::Text(text) if self.verbatim.contains(text) || self.is_given(text) => {
                 Ok(Some(text.clone()))
             }
-            Value::Text(text) => {
-                Ok(spelt(text).or_else(|| (!text.trim().is_empty()).then(|| text.clone())))
-            }
+            Value::Text(text) => match canonicalise(text) {
+                None if !text.trim().is_empty() => Ok(Some(text.clone())),
+                canonical => Ok(canonical),
+            },
             Value::Number(_) => Ok(Some(value.to_string().into())),
-            Value::Bool(flag) => Ok(spelt(if *flag { "yes" } else { "no" })),
+            Value::Bool(flag) => Ok(canonicalise(if *flag { "yes" } else { "no" })),
             other => Err(mismatch(span, "an answer", other)),
         }
     }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Evaluated, Evaluator, Frame, fault, mismatch};
+use super::{Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
 use crate::diagnostic::{Span, deeper};
 use crate::language::compile::{Argument, Body, Expr, Item};
-use crate::language::value::{Closure, Decision, Heard, ItemId, Value};
+use crate::language::value::{Closure, Contributors, Decision, ItemId, Value};
 
 impl<'a> Evaluator<'a> {
     pub fn call(
@@ -13,7 +13,7 @@ impl<'a> Evaluator<'a> {
         id: ItemId,
         arguments: &[Option<Expr>],
         span: Span,
-        caller: &mut Frame,
+        caller: &mut Locals,
     ) -> Evaluated {
         let item = self.program.item(id);
         let mut frame = empty_frame(item);
@@ -31,7 +31,7 @@ impl<'a> Evaluator<'a> {
         callee: &Expr,
         arguments: &[Argument],
         span: Span,
-        frame: &mut Frame,
+        frame: &mut Locals,
     ) -> Evaluated {
         let found = self.value(callee, frame)?;
         let closure = self.bind(&found, arguments, callee.span, frame)?;
@@ -47,7 +47,7 @@ impl<'a> Evaluator<'a> {
         callee: &Value,
         given: &[Argument],
         span: Span,
-        frame: &mut Frame,
+        frame: &mut Locals,
     ) -> Evaluated<Arc<Closure>> {
         let closure = callee.as_closure().ok_or_else(|| mismatch(span, "a declaration", callee))?;
         if given.is_empty() {
@@ -59,10 +59,10 @@ impl<'a> Evaluator<'a> {
             .program
             .item(bound.item)
             .signature()
-            .assign(|at| bound.arguments[at].is_some(), written);
+            .assign(|position| bound.arguments[position].is_some(), written);
         for (position, argument) in positions.into_iter().zip(given) {
-            bound.arguments[position.map_err(super::Interruption::Fault)?] =
-                Some(self.value(&argument.value, frame)?);
+            let value = self.value(&argument.value, frame)?;
+            bound.arguments[position.map_err(Interruption::Fault)?] = Some(value);
         }
         Ok(Arc::new(bound))
     }
@@ -85,18 +85,18 @@ impl<'a> Evaluator<'a> {
         item: &Item,
         position: usize,
         span: Span,
-        frame: &mut Frame,
+        frame: &mut Locals,
     ) -> Evaluated {
         let parameter = &item.parameters[position];
         let missing =
             || fault(span, format!("`{}` needs `{}`", item.name.text, parameter.name.text));
         let default = parameter.default.as_ref().ok_or_else(missing)?;
-        self.elsewhere(|evaluator| evaluator.value(default, frame))
+        self.in_other_frame(|evaluator| evaluator.value(default, frame))
     }
 
-    fn run(&mut self, item: &Item, span: Span, frame: &mut Frame) -> Evaluated {
+    fn run(&mut self, item: &Item, span: Span, frame: &mut Locals) -> Evaluated {
         self.spend(1, span)?;
-        self.elsewhere(|evaluator| {
+        self.in_other_frame(|evaluator| {
             deeper(|| match &item.body {
                 Body::Function(body) => evaluator.value(body, frame),
                 Body::Rule(rule) => evaluator.rule(rule, item.scope(), frame),
@@ -116,18 +116,20 @@ impl<'a> Evaluator<'a> {
         let Body::Method(body) = &item.body else { return Err(mismatch(span, "a method", method)) };
         let agents = self.agents(agents)?;
         frame[item.scope()] = Value::List(agents.clone());
-        let (outer, first) = (std::mem::replace(&mut self.panel, agents), self.transcript.cursor);
+        let outer = std::mem::replace(&mut self.panel, agents);
+        let first = self.transcript.cursor;
         let decided = self
             .in_method(item.slots, |evaluator| deeper(|| evaluator.value(&body.body, &mut frame)));
         self.panel = outer;
         match decided? {
-            (Value::Decision(mut decision), heard) => {
+            (Value::Decision(mut decision), sources) => {
                 let made = &self.transcript.messages[first..self.transcript.cursor];
-                let own = Arc::make_mut(&mut decision);
-                own.messages = made.iter().map(Value::from).collect();
-                own.heard = made
-                    .iter()
-                    .fold(own.heard.and(heard), |all, message| all.and(Heard::of(message)));
+                let amended = Arc::make_mut(&mut decision);
+                amended.messages = made.iter().map(Value::from).collect();
+                amended.sources = amended.sources.and(sources);
+                for message in made {
+                    amended.sources = amended.sources.and(Contributors::of(message));
+                }
                 Ok(decision)
             }
             (other, _) => Err(mismatch(body.body.span, "a decision", &other)),
@@ -141,7 +143,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Not by `vec!`, which clones each slot through a call.
+/// This is faster than `vec![Value::None; n]`, which calls `clone` for each slot.
 fn empty_frame(item: &Item) -> Vec<Value> {
     std::iter::repeat_with(Value::default).take(item.slots).collect()
 }

@@ -3,25 +3,32 @@
 use std::sync::Arc;
 
 use super::expression::probability;
-use super::{Evaluated, Evaluator, Frame, Interruption, mismatch};
+use super::{Evaluated, Evaluator, Interruption, Locals, mismatch};
 use crate::diagnostic::{Span, deeper};
 use crate::language::compile::{Body, Exposure, Expr, Mentions, Slot};
 use crate::language::value::{Message, Value};
+use crate::stats::Draws;
+
+/// The places of `message` and `admitted` in [`crate::language::compile::EXPOSURE_SCOPE`].
+const MESSAGE_OFFSET: usize = 1;
+const ADMITTED_OFFSET: usize = 6;
 
 type Messages = Vec<Arc<Message>>;
 
 /// What one reader is offered.
-struct Offer<'m> {
+struct OfferedMessages<'m> {
     reader: &'m Message,
     own: Value,
     others: Messages,
 }
 
 /// A message on offer, with the draws that belong to it.
-struct Contender {
+struct RankedMessage {
     message: Arc<Message>,
     tie_break: f64,
+    /// It is admitted only if this is below the exposure's `chance`.
     coin: f64,
+    /// `None` if it fails the exposure's `where`.
     preference: Option<f64>,
 }
 
@@ -32,9 +39,11 @@ impl Evaluator<'_> {
         reader: &Message,
         offered: &[Arc<Message>],
         mentions: Mentions,
-        (exposure, span): (&Value, Span),
+        exposure: &Value,
+        span: Span,
     ) -> Evaluated<Messages> {
-        let (mut own, mut others) = (Messages::new(), Messages::with_capacity(offered.len()));
+        let mut own = Messages::new();
+        let mut others = Messages::with_capacity(offered.len());
         for message in offered {
             let part = if message.speaker == reader.speaker { &mut own } else { &mut others };
             part.push(message.clone());
@@ -44,13 +53,16 @@ impl Evaluator<'_> {
             _ if self.admits_all(exposure) => (others, false),
             _ => {
                 self.is_exposing = true;
-                let offer = Offer { reader, own: own.iter().collect(), others };
-                let admitted = self.elsewhere(|evaluator| evaluator.expose(exposure, &offer, span));
+                let offer = OfferedMessages { reader, own: own.iter().collect(), others };
+                let admitted =
+                    self.in_other_frame(|evaluator| evaluator.expose(exposure, &offer, span));
                 self.is_exposing = false;
                 admitted?
             }
         };
-        shown.extend(own.into_iter().filter(|_| mentions.own));
+        if mentions.own {
+            shown.extend(own);
+        }
         shown.sort_by_key(|message| message.id);
         if shuffled {
             self.reader_draws("order", reader, span)?.shuffle(&mut shown);
@@ -66,12 +78,7 @@ impl Evaluator<'_> {
     }
 
     // Keyed by agent and turn, not by call order, so that concurrency cannot change a draw.
-    fn reader_draws(
-        &self,
-        purpose: &str,
-        reader: &Message,
-        span: Span,
-    ) -> Evaluated<crate::stats::Draws> {
+    fn reader_draws(&self, purpose: &str, reader: &Message, span: Span) -> Evaluated<Draws> {
         Ok(self
             .context(span)?
             .key(purpose)
@@ -84,7 +91,7 @@ impl Evaluator<'_> {
     fn expose(
         &mut self,
         exposure: &Value,
-        offer: &Offer,
+        offer: &OfferedMessages,
         span: Span,
     ) -> Evaluated<(Messages, bool)> {
         let closure =
@@ -109,16 +116,18 @@ impl Evaluator<'_> {
         };
         let is_budgeted =
             fields.chance.is_some() || fields.max_messages.is_some() || fields.max_tokens.is_some();
-        let mut draws = (is_budgeted || fields.is_adaptive)
-            .then(|| self.reader_draws("exposure", offer.reader, span))
-            .transpose()?;
+        let mut draws = if is_budgeted || fields.is_adaptive {
+            Some(self.reader_draws("exposure", offer.reader, span)?)
+        } else {
+            None
+        };
         let mut draw = || draws.as_mut().map_or(0.0, |draws| draws.uniform());
-        let contender =
-            |message| Contender { message, tie_break: draw(), coin: draw(), preference: None };
+        let ranked =
+            |message| RankedMessage { message, tie_break: draw(), coin: draw(), preference: None };
         let admitted = self.admit(
             fields,
             item.scope(),
-            reachable.into_iter().map(contender).collect(),
+            reachable.into_iter().map(ranked).collect(),
             &mut frame,
         )?;
         let shuffled = self.optional(fields.shuffled.as_ref(), &mut frame)?;
@@ -129,8 +138,8 @@ impl Evaluator<'_> {
         &mut self,
         fields: &Exposure,
         scope: Slot,
-        mut waiting: Vec<Contender>,
-        frame: &mut Frame,
+        mut waiting: Vec<RankedMessage>,
+        frame: &mut Locals,
     ) -> Evaluated<Messages> {
         let chance = match (&fields.chance, self.optional(fields.chance.as_ref(), frame)?) {
             (Some(written), chance) if !chance.is_none() => {
@@ -139,12 +148,12 @@ impl Evaluator<'_> {
             _ => 1.0,
         };
         let most = self.limit(fields.max_messages.as_ref(), frame)?.unwrap_or(usize::MAX);
-        let (mut tokens_left, mut admitted) =
-            (self.limit(fields.max_tokens.as_ref(), frame)?, Messages::new());
-        let ((), heard) =
-            self.apart(|evaluator| evaluator.rank(fields, scope, &mut waiting, frame))?;
+        let mut tokens_left = self.limit(fields.max_tokens.as_ref(), frame)?;
+        let mut admitted = Messages::new();
+        let ((), sources) = self
+            .with_sources_apart(|evaluator| evaluator.rank(fields, scope, &mut waiting, frame))?;
         if most > 0 && chance > 0.0 && tokens_left != Some(0) {
-            self.influence.hear(heard);
+            self.influence.add_sources(sources);
         }
         while admitted.len() < most
             && let Some(best) = waiting.pop_if(|best| best.preference.is_some())
@@ -153,18 +162,15 @@ impl Evaluator<'_> {
                 continue;
             }
             if let Some(left) = &mut tokens_left {
-                let Some(rest) = left.checked_sub(
-                    best.message.content.get().ok_or(Interruption::Pending)?.exposure_tokens(),
-                ) else {
-                    break;
-                };
+                let content = best.message.content.get().ok_or(Interruption::Pending)?;
+                let Some(rest) = left.checked_sub(content.exposure_tokens()) else { break };
                 *left = rest;
             }
             admitted.push(best.message);
             if fields.is_adaptive {
                 let mut so_far: Vec<_> = admitted.iter().collect();
                 so_far.sort_by_key(|message| message.id);
-                frame[scope + 6] = so_far.into_iter().collect();
+                frame[scope + ADMITTED_OFFSET] = so_far.into_iter().collect();
                 self.rank(fields, scope, &mut waiting, frame)?;
             }
         }
@@ -177,30 +183,33 @@ impl Evaluator<'_> {
         &mut self,
         fields: &Exposure,
         scope: Slot,
-        waiting: &mut [Contender],
-        frame: &mut Frame,
+        waiting: &mut [RankedMessage],
+        frame: &mut Locals,
     ) -> Evaluated<()> {
-        for contender in waiting.iter_mut() {
-            frame[scope + 1] = (&contender.message).into();
+        for ranked in waiting.iter_mut() {
+            frame[scope + MESSAGE_OFFSET] = (&ranked.message).into();
             let passes = fields
                 .condition
                 .as_ref()
                 .map_or(Ok(true), |condition| self.test(condition, frame))?;
-            // An order among messages tells the reader nothing unless it gets one of them.
-            contender.preference = match (passes, &fields.prefer) {
+            // What `prefer` reads does not count as an influence: the reader learns of a message only by
+            // getting it, and that is recorded.
+            ranked.preference = match (passes, &fields.prefer) {
                 (false, _) => None,
                 (true, None) => Some(0.0),
                 (true, Some(prefer)) => {
-                    Some(self.apart(|evaluator| evaluator.number(prefer, frame))?.0)
+                    Some(self.with_sources_apart(|evaluator| evaluator.number(prefer, frame))?.0)
                 }
             };
         }
-        let rank = |it: &Contender| (it.preference, it.tie_break);
-        waiting.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let rank = |ranked: &RankedMessage| (ranked.preference, ranked.tie_break);
+        waiting.sort_by(|left, right| {
+            rank(left).partial_cmp(&rank(right)).unwrap_or(std::cmp::Ordering::Equal)
+        });
         Ok(())
     }
 
-    fn limit(&mut self, limit: Option<&Expr>, frame: &mut Frame) -> Evaluated<Option<usize>> {
+    fn limit(&mut self, limit: Option<&Expr>, frame: &mut Locals) -> Evaluated<Option<usize>> {
         let Some(limit) = limit else { return Ok(None) };
         if self.value(limit, frame)?.is_none() {
             Ok(None)

@@ -1,7 +1,7 @@
 //! Reads a field of a value.
 
 use super::{Evaluated, Evaluator, Interruption, PromptReader, TaskContext, fault};
-use crate::data::TaskRow;
+use crate::data::{TaskRow, Unit};
 use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Value};
 
@@ -63,7 +63,7 @@ impl Evaluator<'_> {
                 plain_field(base, name)
             }
             (Value::Agent(_), _) if self.is_exposing && name == "index" => {
-                let seat = self.searches.find(&self.panel, base).position;
+                let seat = self.list_indexes.find(&self.panel, base).position;
                 Some(seat.map_or(Value::Number(-1.0), Value::from))
             }
             _ => plain_field(base, name),
@@ -85,7 +85,7 @@ fn gold_field(
     name: &str,
     context: &TaskContext,
 ) -> Option<Value> {
-    let unit = |(position, unit): (usize, &crate::data::Unit)| {
+    let unit = |(position, unit): (usize, &Unit)| {
         let supporting = gold.supporting.contains(&position).into();
         Value::record([
             ("title", (&unit.title).into()),

@@ -2,23 +2,23 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::template::Templates;
+use super::template::CompiledPrompts;
 use super::{EvalError, Evaluated, Evaluator, Interruption, fault, settled};
 use crate::diagnostic::deeper;
-use crate::language::compile::{Body, Expr, Group, Program};
+use crate::language::compile::{AgentGroup, Body, Expr, Program};
 use crate::language::syntax::ast::GroupSize;
 use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
 
 pub struct Globals {
     pub program: Arc<Program>,
-    pub templates: Arc<Templates>,
+    pub templates: Arc<CompiledPrompts>,
     values: Vec<OnceLock<Result<Value, EvalError>>>,
 }
 
 impl Globals {
     pub fn new(program: Arc<Program>) -> Self {
-        let (templates, values) =
-            (Arc::new(Templates::new(&program)), program.ids().map(|_| OnceLock::new()).collect());
+        let templates = Arc::new(CompiledPrompts::new(&program));
+        let values = program.ids().map(|_| OnceLock::new()).collect();
         Self { program, templates, values }
     }
 
@@ -72,12 +72,13 @@ impl Globals {
     fn panel(&self, id: ItemId, shards: usize) -> Result<Value, EvalError> {
         let item = self.program.item(id);
         let groups = if let Body::Panel(groups) = &item.body { &groups[..] } else { &[] };
-        let (mut evaluator, mut frame) =
-            (Evaluator::new(self, None), vec![Value::None; item.slots]);
-        let (mut agents, mut places) = (Vec::new(), Vec::new());
+        let mut evaluator = Evaluator::new(self, None);
+        let mut frame = vec![Value::None; item.slots];
+        let mut agents = Vec::new();
+        let mut places = Vec::new();
         for group in groups {
             let first = agents.len();
-            settled(evaluator.seat(group, shards, &mut agents, &mut frame), group.name.span)?;
+            settled(evaluator.add_group(group, shards, &mut agents, &mut frame), group.name.span)?;
             places.push((group.name.text.clone(), first..agents.len()));
         }
         let readers = groups.iter().position(|group| matches!(group.size, GroupSize::PerShard));
@@ -93,9 +94,9 @@ impl Globals {
 }
 
 impl Evaluator<'_> {
-    fn seat(
+    fn add_group(
         &mut self,
-        group: &Group,
+        group: &AgentGroup,
         shards: usize,
         agents: &mut Vec<Value>,
         frame: &mut [Value],

@@ -1,91 +1,94 @@
-//! Follows whose replies each value comes from, to tell which asks they steered.
+//! Tracks at run time whose replies each value comes from (its sources), to tell which asks other
+//! agents steered. This is dynamic taint tracking; `check/independence.rs` is its static counterpart.
 
 use std::cell::Cell;
 
 use super::{Evaluated, Evaluator};
 use crate::language::compile::Slot;
-use crate::language::value::{Heard, Message, Value};
+use crate::language::value::{Contributors, Message, Value};
 
 #[derive(Default)]
-pub struct Influence {
-    /// By the expression being evaluated.
-    heard: Cell<Heard>,
-    /// By each local of the method being run. Empty in code that cannot ask.
-    locals: Vec<Heard>,
-    /// By the choices that led here.
-    pub steering: Heard,
-    /// By the `until` of each `repeat` that led here.
-    pub stopping: Heard,
-    /// By all that decided which messages the method being run makes.
-    shaping: Heard,
+pub struct InfluenceTracker {
+    /// The sources of the expression being evaluated.
+    sources: Cell<Contributors>,
+    /// The sources of each local of the method being run. Empty in code that cannot ask.
+    locals: Vec<Contributors>,
+    /// The sources of the conditions and loops that led here.
+    pub steering: Contributors,
+    /// The sources of the `until` of each `repeat` that led here.
+    pub stopping: Contributors,
+    /// The sources of all that decided which messages the method being run makes.
+    shaping: Contributors,
 }
 
-impl Influence {
-    pub fn hear(&self, heard: Heard) {
-        self.heard.set(self.heard.get().and(heard));
+impl InfluenceTracker {
+    pub fn add_sources(&self, sources: Contributors) {
+        self.sources.set(self.sources.get().and(sources));
     }
 
     pub fn read_local(&self, slot: Slot) {
-        if let Some(heard) = self.locals.get(slot) {
-            self.hear(*heard);
+        if let Some(sources) = self.locals.get(slot) {
+            self.add_sources(*sources);
         }
     }
 
     pub fn read_field(&self, base: &Value, name: &str) {
         match base {
             Value::Message(message) if !Message::PLACE.contains(&name) => {
-                self.hear(Heard::of(message))
+                self.add_sources(Contributors::of(message))
             }
-            Value::Decision(decision) if name != "messages" => self.hear(decision.heard),
+            Value::Decision(decision) if name != "messages" => self.add_sources(decision.sources),
             _ => {}
         }
     }
 
-    pub fn set_local(&mut self, slot: Slot, heard: Heard) {
+    pub fn set_local(&mut self, slot: Slot, sources: Contributors) {
         match self.locals.get_mut(slot) {
-            Some(local) => *local = heard,
-            None => self.hear(heard),
+            Some(local) => *local = sources,
+            None => self.add_sources(sources),
         }
     }
 
-    pub fn shape(&mut self, heard: Heard) {
-        self.shaping = self.shaping.and(heard);
+    /// Notes that these sources had a part in which messages the method makes.
+    pub fn note_shaping(&mut self, sources: Contributors) {
+        self.shaping = self.shaping.and(sources);
     }
 }
 
 impl Evaluator<'_> {
-    /// What `evaluate` gives and hears. The enclosing expression hears nothing of it.
-    pub fn apart<T>(
+    /// The result of `evaluate`, and its sources. They are not added to the enclosing expression's.
+    pub fn with_sources_apart<T>(
         &mut self,
         evaluate: impl FnOnce(&mut Self) -> Evaluated<T>,
-    ) -> Evaluated<(T, Heard)> {
-        let outer = self.influence.heard.take();
+    ) -> Evaluated<(T, Contributors)> {
+        let outer = self.influence.sources.take();
         let result = evaluate(self);
-        let heard = self.influence.heard.replace(outer);
-        Ok((result?, heard))
+        let sources = self.influence.sources.replace(outer);
+        Ok((result?, sources))
     }
 
-    /// As [`Self::apart`], but the enclosing expression hears it too.
-    pub fn listening<T>(
+    /// As [`Self::with_sources_apart`], but the enclosing expression gets the sources too.
+    pub fn with_sources<T>(
         &mut self,
         evaluate: impl FnOnce(&mut Self) -> Evaluated<T>,
-    ) -> Evaluated<(T, Heard)> {
-        let (result, heard) = self.apart(evaluate)?;
-        self.influence.hear(heard);
-        Ok((result, heard))
+    ) -> Evaluated<(T, Contributors)> {
+        let (result, sources) = self.with_sources_apart(evaluate)?;
+        self.influence.add_sources(sources);
+        Ok((result, sources))
     }
 
-    /// Evaluates the way that a value chose. `asks` is whether any of its ways does.
+    /// Evaluates a branch that was chosen by a value with these sources. `asks` is whether any branch of
+    /// that choice can ask, since skipping an ask is an influence too.
     pub fn chosen_by<T>(
         &mut self,
-        heard: Heard,
+        sources: Contributors,
         asks: bool,
         evaluate: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let outer = self.influence.steering;
         if asks {
-            self.influence.shape(heard);
-            self.influence.steering = outer.and(heard);
+            self.influence.note_shaping(sources);
+            self.influence.steering = outer.and(sources);
         }
         let result = evaluate(self);
         self.influence.steering = outer;
@@ -93,27 +96,28 @@ impl Evaluator<'_> {
     }
 
     /// Evaluates in the frame of a declaration that cannot ask.
-    pub fn elsewhere<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_other_frame<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
         let locals = std::mem::take(&mut self.influence.locals);
         let result = evaluate(self);
         self.influence.locals = locals;
         result
     }
 
-    /// Evaluates a method's body, and gives all that it heard. The caller hears only what shaped
-    /// its messages, until it reads the decision.
+    /// Evaluates a method's body, and gives all its sources. The caller gets only those that decided
+    /// which messages were made; it gets the rest when it reads the decision.
     pub fn in_method(
         &mut self,
         slots: usize,
         evaluate: impl FnOnce(&mut Self) -> Evaluated,
-    ) -> Evaluated<(Value, Heard)> {
-        let locals = std::mem::replace(&mut self.influence.locals, vec![Heard::Nobody; slots]);
+    ) -> Evaluated<(Value, Contributors)> {
+        let locals =
+            std::mem::replace(&mut self.influence.locals, vec![Contributors::Nobody; slots]);
         let outer = std::mem::take(&mut self.influence.shaping);
-        let result = self.apart(evaluate);
+        let result = self.with_sources_apart(evaluate);
         let shaping = std::mem::replace(&mut self.influence.shaping, outer);
         self.influence.locals = locals;
-        self.influence.shape(shaping);
-        self.influence.hear(shaping);
+        self.influence.note_shaping(shaping);
+        self.influence.add_sources(shaping);
         result
     }
 }

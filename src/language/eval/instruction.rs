@@ -35,8 +35,10 @@ impl Form {
     /// closing lines. Under any other form, a reply in prose is its own rationale.
     pub fn reading(self, reply: &Reply, reader: &ReplyReader) -> Option<Reading> {
         let is_prose = self == Self::Prose && reply.finish != Finish::Refusal;
-        let mut reading =
-            is_prose.then(|| reader.read(&reply.text, reply.finish == Finish::Length))?;
+        if !is_prose {
+            return None;
+        }
+        let mut reading = reader.read(&reply.text, reply.finish == Finish::Length);
         if let Some(reasons) = reading.closing_at.and_then(|end| reading.rationale.get(..end)) {
             reading.rationale = reasons.trim_end().to_owned();
         }
@@ -64,8 +66,11 @@ impl Form {
         }
         let Some(Turn { text, .. }) = turns.last_mut() else { return };
         text.truncate(text.trim_end().len());
-        text.push_str(if text.is_empty() { "" } else { "\n\n" });
-        let (answer, json) = (answer_sketch(kind), "Reply with one JSON object and nothing else: ");
+        if !text.is_empty() {
+            text.push_str("\n\n");
+        }
+        let answer = answer_sketch(kind);
+        let json = "Reply with one JSON object and nothing else: ";
         match self {
             Self::Declared => {
                 text.push_str(json);
@@ -85,9 +90,12 @@ impl Form {
         }
     }
 
-    /// Within what every provider accepts.
+    /// The JSON schema of the reply, with only the features that every provider accepts.
     pub fn schema(self, shape: &Shape, kind: &AnswerKind) -> Option<Json> {
-        let fields = Some(self.fields(shape)).filter(|fields| !fields.is_empty())?;
+        let fields = self.fields(shape);
+        if fields.is_empty() {
+            return None;
+        }
         let mut schema = object_schema(&fields);
         if self == Self::ReasonsFirst && !kind.is_open() {
             schema["properties"]["answer"]["enum"] =
@@ -101,7 +109,7 @@ impl Form {
 pub fn follow_up(request: &Request, reply: &str, kind: &AnswerKind) -> Request {
     let wanted = if kind.is_open() { "your final answer" } else { "the label of your choice" };
     // Some providers refuse an empty turn.
-    let reply = Some(reply.trim()).filter(|reply| !reply.is_empty()).unwrap_or("(no reply)");
+    let reply = if reply.trim().is_empty() { "(no reply)" } else { reply.trim() };
     let mut request = Request { schema: None, logprobs: None, ..request.clone() };
     request.turns.extend([
         Turn { role: Role::Assistant, text: reply.into() },

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::{
-    EvalError, Evaluated, Evaluator, Frame, Globals, TaskContext, fault, mismatch, settled,
+    EvalError, Evaluated, Evaluator, Globals, Locals, TaskContext, fault, mismatch, settled,
 };
 use crate::data::Gold;
 use crate::language::builtin::Aggregate;
-use crate::language::compile::{Body, Expr, Item, Kind, Metric, Slot, Tally};
+use crate::language::compile::{AggregateCall, Body, Expr, ExprNode, Item, Metric, Slot};
 use crate::language::value::{Closure, Message, Value};
 
-/// Columns kept per metric. A tally whose locals change with every resample would never reuse one.
-const MAX_COLUMNS: usize = 256;
+/// The most aggregates whose terms are kept for one metric. One that reads a local which changes with
+/// every resample would otherwise add terms without end.
+const MAX_CACHED_AGGREGATES: usize = 256;
 
 /// Each metric's value for one result.
 pub fn each<'m>(
@@ -22,14 +23,14 @@ pub fn each<'m>(
     messages: &[Arc<Message>],
 ) -> Vec<Result<Value, EvalError>> {
     let mut evaluator = Evaluator::new(globals, Some(context));
-    (evaluator.gold, evaluator.transcript.messages) = (Some(gold), messages.to_vec());
+    evaluator.gold = Some(gold);
+    evaluator.transcript.messages = messages.to_vec();
     let mut value = |closure: &Closure| {
         let (item, metric, mut frame) = evaluator.metric(closure)?;
         frame[item.scope()] = result.clone();
-        metric
-            .statements
-            .iter()
-            .try_for_each(|statement| evaluator.statement(statement, &mut frame))?;
+        for statement in &metric.statements {
+            evaluator.statement(statement, &mut frame)?;
+        }
         evaluator.value(&metric.each, &mut frame)
     };
     metrics
@@ -45,20 +46,28 @@ pub struct Overall<'a> {
     frame: Vec<Value>,
     groups: &'a [Arc<[Value]>],
     /// The terms of a metric that has no `overall`.
-    mean: Option<Terms>,
+    mean: Option<GroupTerms>,
 }
 
-/// The state of a resample: how often each group was drawn, and the tallies met so far.
-pub struct Resample<'a> {
+/// The state of a resample: how often each group was drawn, and the aggregates met so far.
+pub struct ResampleState<'a> {
     groups: &'a [Arc<[Value]>],
     values: Slot,
     weights: &'a [f64],
-    columns: Vec<(*const Tally, Vec<Value>, Terms)>,
+    cached: Vec<CachedAggregate>,
 }
 
-/// What each group adds to a tally.
+/// The terms of one aggregate, for one value of each other local that it reads.
+struct CachedAggregate {
+    /// Only compared, to know the call again.
+    call: *const AggregateCall,
+    locals: Vec<Value>,
+    terms: GroupTerms,
+}
+
+/// What each group adds to an aggregate.
 #[derive(Default)]
-struct Terms {
+struct GroupTerms {
     sums: Vec<f64>,
     counts: Vec<f64>,
     /// For `distinct`: each element, and whether each group holds it.
@@ -74,22 +83,22 @@ impl<'a> Overall<'a> {
         let mut evaluator = Evaluator::new(globals, None);
         let span = globals.program.item(closure.item).name.span;
         let (item, metric, frame) = settled(evaluator.metric(closure), span)?;
-        let mean =
-            metric.overall.is_none().then(|| Terms::new(groups, Aggregate::Mean, &metric.each));
-        Ok(Self { evaluator, item, metric, frame, groups, mean: settled(mean.transpose(), span)? })
+        let mean = match metric.overall {
+            Some(_) => None,
+            None => Some(settled(GroupTerms::new(groups, Aggregate::Mean, &metric.each), span)?),
+        };
+        Ok(Self { evaluator, item, metric, frame, groups, mean })
     }
 
     /// The metric when group `g` counts `weights[g]` times.
     pub fn weighted(&mut self, weights: &'a [f64]) -> Result<Value, EvalError> {
-        let (Some(overall), values) = (&self.metric.overall, self.item.scope() + 1) else {
-            return Ok(self
-                .mean
-                .as_ref()
-                .and_then(|terms| terms.total(Aggregate::Mean, weights))
-                .unwrap_or_default());
+        let Some(overall) = &self.metric.overall else {
+            let mean = self.mean.as_ref().and_then(|terms| terms.total(Aggregate::Mean, weights));
+            return Ok(mean.unwrap_or_default());
         };
-        if self.metric.is_tallied {
-            let fresh = Resample { groups: self.groups, values, weights, columns: Vec::new() };
+        let values = self.item.scope() + 1;
+        if self.metric.reads_only_aggregates {
+            let fresh = ResampleState { groups: self.groups, values, weights, cached: Vec::new() };
             self.evaluator.resample.get_or_insert(fresh).weights = weights;
         } else {
             let drawn = self
@@ -113,46 +122,54 @@ impl<'a> Evaluator<'a> {
         Ok((item, metric, frame))
     }
 
-    pub fn tally(&mut self, tally: &Tally, frame: &mut Frame) -> Evaluated {
-        let (Kind::Builtin(builtin, arguments), Some(resample)) =
-            (&tally.call.kind, &self.resample)
-        else {
-            return self.value(&tally.call, frame);
-        };
-        let Some(Some(list)) = arguments.first() else { return self.value(&tally.call, frame) };
-        let Some(aggregate) = builtin.aggregate() else { return self.value(&tally.call, frame) };
-        let (groups, values, weights) = (resample.groups, resample.values, resample.weights);
-        let empty = || fault(tally.call.span, "`mean` of an empty list has no value");
-        let is_same = |known: *const Tally, free: &[Value]| {
-            std::ptr::eq(known, tally)
-                && tally.free.iter().zip(free).all(|(slot, value)| frame[*slot] == *value)
-        };
-        if let Some((.., terms)) =
-            resample.columns.iter().find(|(known, free, _)| is_same(*known, free))
+    /// An aggregate over `values`. In a resample its terms are computed once, and then only weighted.
+    pub fn aggregate(&mut self, node: &AggregateCall, frame: &mut Locals) -> Evaluated {
+        if let Some(resample) = &self.resample
+            && let ExprNode::Builtin(builtin, arguments) = &node.call.kind
+            && let Some(aggregate) = builtin.aggregate()
+            && let Some(Some(list)) = arguments.first()
         {
-            return terms.total(aggregate, weights).ok_or_else(empty);
+            let ResampleState { groups, values, weights, .. } = *resample;
+            let total = |terms: &GroupTerms| {
+                terms.total(aggregate, weights).ok_or_else(|| {
+                    fault(
+                        node.call.span,
+                        format!("`{}` of an empty list has no value", builtin.name),
+                    )
+                })
+            };
+            let is_same = |cached: &&CachedAggregate| {
+                std::ptr::eq(cached.call, node)
+                    && node
+                        .free
+                        .iter()
+                        .zip(&cached.locals)
+                        .all(|(slot, value)| frame[*slot] == *value)
+            };
+            if let Some(cached) = resample.cached.iter().find(is_same) {
+                return total(&cached.terms);
+            }
+
+            let mut elements = Vec::with_capacity(groups.len());
+            for group in groups {
+                frame[values] = Value::List(group.clone());
+                elements.push(self.list(list, frame)?);
+            }
+            let terms = GroupTerms::new(&elements, aggregate, list)?;
+            let result = total(&terms);
+            if let Some(resample) = &mut self.resample
+                && resample.cached.len() < MAX_CACHED_AGGREGATES
+            {
+                let locals = node.free.iter().map(|slot| frame[*slot].clone()).collect();
+                resample.cached.push(CachedAggregate { call: node, locals, terms });
+            }
+            return result;
         }
-        let mut elements = Vec::with_capacity(groups.len());
-        for group in groups {
-            frame[values] = Value::List(group.clone());
-            elements.push(self.list(list, frame)?);
-        }
-        let terms = Terms::new(&elements, aggregate, list)?;
-        let total = terms.total(aggregate, weights).ok_or_else(empty);
-        if let Some(resample) =
-            self.resample.as_mut().filter(|resample| resample.columns.len() < MAX_COLUMNS)
-        {
-            resample.columns.push((
-                tally,
-                tally.free.iter().map(|slot| frame[*slot].clone()).collect(),
-                terms,
-            ));
-        }
-        total
+        self.value(&node.call, frame)
     }
 }
 
-impl Terms {
+impl GroupTerms {
     fn new(groups: &[Arc<[Value]>], aggregate: Aggregate, source: &Expr) -> Evaluated<Self> {
         let mut terms = Self {
             counts: groups.iter().map(|group| group.len() as f64).collect(),
@@ -206,8 +223,8 @@ impl Terms {
 /// Summed in lanes, which lets the compiler use vector instructions.
 fn dot(left: &[f64], right: &[f64]) -> f64 {
     const LANES: usize = 8;
-    let ((left, left_rest), (right, right_rest)) =
-        (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
     let mut lanes = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
         lanes = std::array::from_fn(|lane| lanes[lane] + left[lane] * right[lane]);

@@ -23,7 +23,7 @@ pub fn operate(operator: Operator, left: &Value, right: &Value) -> Result<Value,
             within_text_limit(left.len() + right.len())?;
             [&**left, right].concat().into()
         }
-        (Add, ..) if let (Some(left), Some(right)) = (left.as_list(), right.as_list()) => {
+        (Add, ..) if let Some((left, right)) = left.as_list().zip(right.as_list()) => {
             within_list_limit(left.len() + right.len())?;
             left.iter().chain(right.iter()).cloned().collect()
         }
@@ -44,16 +44,17 @@ fn contains(whole: &Value, part: &Value) -> Option<bool> {
 
 /// `base[index]`: an element of a list, counted from the end if negative, or a field of a record.
 pub fn element(base: &Value, index: &Value) -> Result<Value, String> {
-    if let (Value::Record(_), Value::Text(name)) = (base, index) {
+    if let Value::Record(_) = base
+        && let Value::Text(name) = index
+    {
         return Ok(base.get(name).cloned().unwrap_or_default());
     }
-    let (Some(items), Some(at)) =
-        (base.as_list(), index.as_number().filter(|at| at.fract() == 0.0))
-    else {
+    let whole_index = index.as_number().filter(|number| number.fract() == 0.0);
+    let Some((items, offset)) = base.as_list().zip(whole_index) else {
         return Err(format!("{} cannot be indexed by `{index}`", base.describe()));
     };
-    let position = if at < 0.0 { at + items.len() as f64 } else { at };
-    let found = items.get(position as usize).filter(|_| position >= 0.0);
+    let position = if offset < 0.0 { offset + items.len() as f64 } else { offset };
+    let found = if position >= 0.0 { items.get(position as usize) } else { None };
     found
         .cloned()
         .ok_or_else(|| format!("index {index} is out of range for a list of {}", items.len()))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::template::Rendered;
+use super::template::RenderedPrompt;
 use super::{Evaluated, Evaluator, Form, PromptReader, Question, mismatch};
 use crate::diagnostic::Span;
 use crate::language::compile::{RUBRIC_SCOPE, Shape};
@@ -22,32 +22,39 @@ impl Evaluator<'_> {
         case: &Case,
         span: Span,
     ) -> Evaluated<Question> {
-        let given =
-            RUBRIC_SCOPE.map(Name::from).into_iter().zip([case.gold.into(), case.candidate.into()]);
-        let given: Vec<(Name, Value)> = given.collect();
+        let [gold_name, candidate_name] = RUBRIC_SCOPE;
+        let given: [(Name, Value); 2] =
+            [(gold_name.into(), case.gold.into()), (candidate_name.into(), case.candidate.into())];
         // The two may also be declared as parameters.
         let mut bound = rubric.clone();
         for (parameter, argument) in
             self.program.item(rubric.item).parameters.iter().zip(&mut bound.arguments)
         {
-            let value = given.iter().find(|(name, _)| *name == parameter.name.text);
-            *argument = argument.take().or(value.map(|(_, value)| value.clone()));
+            if argument.is_none()
+                && let Some((_, value)) =
+                    given.iter().find(|(name, _)| *name == parameter.name.text)
+            {
+                *argument = Some(value.clone());
+            }
         }
         let (item, values) = self.enter(&bound, span)?;
         let prompt = Value::Closure(Arc::new(bound));
         let names = item.parameters.iter().map(|parameter| parameter.name.text.clone());
         let arguments: Vec<_> = names.zip(values).chain(given).collect();
 
-        let (templates, context) = (&self.globals.templates, self.context(span)?);
+        let templates = &self.globals.templates;
+        let context = self.context(span)?;
         let template = templates.of(&prompt).ok_or_else(|| mismatch(span, "a prompt", &prompt))?;
-        let (agent, nothing) = (Arc::new(judge.clone()), Value::from(Vec::new()));
+        let agent = Arc::new(judge.clone());
+        let nothing = Value::from(Vec::new());
         let scope =
             [Value::Agent(agent.clone()), nothing.clone(), nothing.clone(), nothing.clone()];
         let reader = Arc::new(PromptReader { agent, evidence: nothing, shown: Vec::new() });
-        let Rendered { system, mut turns } =
+        let RenderedPrompt { system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
         Form::Declared.instruct(&template.shape, &context.task.kind, &mut turns);
-        let (temperature, max_tokens) = (judge.temperature, judge.model.max_tokens);
+        let temperature = judge.temperature;
+        let max_tokens = judge.model.max_tokens;
         let request = Request { system, turns, temperature, max_tokens, ..Request::default() };
         Ok(Question::aside(judge, Shape::clone(&template.shape), request))
     }

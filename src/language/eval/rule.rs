@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::expression::probability;
-use super::{Evaluated, Evaluator, Frame, fault};
+use super::{Evaluated, Evaluator, Locals, fault};
 use crate::language::compile::{Rule, Score, Slot, Statement};
 use crate::language::value::{Decision, Name, Term, Value};
 
@@ -19,7 +19,7 @@ struct Candidate {
 }
 
 impl Evaluator<'_> {
-    pub fn rule(&mut self, rule: &Rule, scope: Slot, frame: &mut Frame) -> Evaluated {
+    pub fn rule(&mut self, rule: &Rule, scope: Slot, frame: &mut Locals) -> Evaluated {
         let (mut candidates, mut terms) = (Vec::new(), Vec::new());
         for statement in &rule.statements {
             match statement {
@@ -67,7 +67,7 @@ impl Evaluator<'_> {
         score: &Score,
         candidates: &mut Vec<Candidate>,
         terms: &mut Vec<Term>,
-        frame: &mut Frame,
+        frame: &mut Locals,
     ) -> Evaluated<()> {
         for item in self.list(&score.list, frame)?.iter() {
             frame[score.item] = item.clone();

@@ -9,25 +9,27 @@ use minijinja::machinery::{Token, tokenize};
 use crate::language::value::NO_ANSWER;
 
 pub const FILTER: &str = "spelt";
-const ONE: &str = "|spelt ";
-const EACH: &str = "|map('spelt') ";
+const FILTER_ONE: &str = "|spelt ";
+const FILTER_EACH: &str = "|map('spelt') ";
 const TEXT_FILTERS: [&str; 8] =
     ["capitalize", "indent", "lower", "replace", "string", "title", "trim", "upper"];
 
-pub fn spelt(value: Value) -> Value {
+pub fn spell_none(value: Value) -> Value {
     if value.is_none() { NO_ANSWER.into() } else { value }
 }
 
 /// What is put into a template, by its offset there, in order.
 #[derive(Default)]
-pub struct Insertions(Vec<(usize, &'static str)>);
+pub struct FilterInsertions(Vec<(usize, &'static str)>);
 
-impl Insertions {
+impl FilterInsertions {
     pub fn for_template(source: &str) -> Self {
         let tokens: Vec<_> =
             tokenize(source, false, Default::default()).map_while(Result::ok).collect();
         // The depth in brackets of each `~` whose right side has not ended.
-        let (mut found, mut open, mut depth) = (Vec::new(), Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut open = Vec::new();
+        let mut depth = 0;
         for window in tokens.windows(2) {
             let [(before, place), (token, _)] = window else { continue };
             let end = place.end_offset as usize;
@@ -36,18 +38,18 @@ impl Insertions {
                 && open.last() == Some(&depth)
             {
                 open.pop();
-                found.push((end, ONE));
+                found.push((end, FILTER_ONE));
             }
             match (before, token) {
                 (_, Token::Tilde) => {
                     open.push(depth);
-                    found.push((end, ONE));
+                    found.push((end, FILTER_ONE));
                 }
                 (_, Token::ParenOpen | Token::BracketOpen | Token::BraceOpen) => depth += 1,
                 (_, Token::ParenClose | Token::BracketClose | Token::BraceClose) => depth -= 1,
-                (Token::Pipe, Token::Ident("join")) => found.push((end - 1, EACH)),
+                (Token::Pipe, Token::Ident("join")) => found.push((end - 1, FILTER_EACH)),
                 (Token::Pipe, Token::Ident(name)) if TEXT_FILTERS.contains(name) => {
-                    found.push((end - 1, ONE))
+                    found.push((end - 1, FILTER_ONE))
                 }
                 _ => {}
             }
@@ -57,16 +59,21 @@ impl Insertions {
 
     pub fn apply(&self, source: &str) -> String {
         let mut text = source.to_owned();
-        self.0.iter().rev().for_each(|(offset, added)| text.insert_str(*offset, added));
+        for (offset, added) in self.0.iter().rev() {
+            text.insert_str(*offset, added);
+        }
         text
     }
 
     /// Where a part of the changed template stands in the written one.
     pub fn undo(&self, range: Range<usize>) -> Range<usize> {
-        let written = |changed: usize| {
-            self.0.iter().fold(changed, |place, (offset, added)| {
-                if place > *offset { place.saturating_sub(added.len()).max(*offset) } else { place }
-            })
+        let written = |mut position: usize| {
+            for (offset, added) in &self.0 {
+                if position > *offset {
+                    position = position.saturating_sub(added.len()).max(*offset);
+                }
+            }
+            position
         };
         written(range.start)..written(range.end)
     }

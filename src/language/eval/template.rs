@@ -5,14 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use minijinja::value::{Enumerator, Object, ObjectRepr};
-use minijinja::{Environment, UndefinedBehavior, Value as Shown};
+use minijinja::{Environment, UndefinedBehavior, Value as JinjaValue};
 
-use super::spelling::Insertions;
+use super::spelling::FilterInsertions;
 use super::{Evaluated, Interruption, PromptReader, TaskContext, fault, spelling};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::builtin::within_text_limit;
 use crate::language::compile::{Body, Item, Mentions, Program, READER_SCOPE, Shape};
-use crate::language::syntax::ast::Text;
+use crate::language::syntax::ast::TextLiteral;
 use crate::language::value::{ItemId, NO_ANSWER, Name, Value};
 use crate::record::{Role, Turn};
 
@@ -21,15 +21,15 @@ const FUEL: u64 = 2_000_000;
 /// Starts a turn. Only [`TurnStart`] prints it, so that no data can.
 const MARK: char = '\0';
 
-pub struct Templates {
+pub struct CompiledPrompts {
     environment: Environment<'static>,
-    prompts: HashMap<ItemId, Template>,
+    prompts: HashMap<ItemId, CompiledPrompt>,
 }
 
-pub struct Template {
+pub struct CompiledPrompt {
     name: String,
-    text: Text,
-    insertions: Insertions,
+    text: TextLiteral,
+    insertions: FilterInsertions,
     pub shape: Arc<Shape>,
     pub has_default_shape: bool,
     pub mentions: Mentions,
@@ -37,19 +37,21 @@ pub struct Template {
     pub kind: Name,
 }
 
-impl Templates {
+impl CompiledPrompts {
     pub fn new(program: &Program) -> Self {
-        let (mut environment, mut prompts) = (environment(), HashMap::new());
+        let mut environment = environment();
+        let mut prompts = HashMap::new();
         for id in program.ids() {
             let Body::Prompt(prompt) = &program.item(id).body else { continue };
-            let (name, text) = (id.0.to_string(), prompt.template.clone());
-            let insertions = Insertions::for_template(&text.value);
+            let name = id.0.to_string();
+            let text = prompt.template.clone();
+            let insertions = FilterInsertions::for_template(&text.value);
             // The checker has reported a malformed one; rendering it fails.
             environment.add_template_owned(name.clone(), insertions.apply(&text.value)).ok();
             let kind = if prompt.shape.answer_field().is_some() { "answer" } else { "note" }.into();
             prompts.insert(
                 id,
-                Template {
+                CompiledPrompt {
                     name,
                     text,
                     insertions,
@@ -63,20 +65,20 @@ impl Templates {
         Self { environment, prompts }
     }
 
-    pub fn of(&self, prompt: &Value) -> Option<&Template> {
+    pub fn of(&self, prompt: &Value) -> Option<&CompiledPrompt> {
         self.prompts.get(&prompt.as_closure()?.item)
     }
 
     pub(super) fn render(
         &self,
-        template: &Template,
+        template: &CompiledPrompt,
         item: &Item,
         arguments: &[(Name, Value)],
         scope: [Value; 4],
         context: &TaskContext,
         reader: Arc<PromptReader>,
-    ) -> Evaluated<Rendered> {
-        let context = Context {
+    ) -> Evaluated<RenderedPrompt> {
+        let context = TemplateContext {
             task: context.readable().clone(),
             scope,
             arguments: arguments.to_vec(),
@@ -84,7 +86,7 @@ impl Templates {
         };
         let compiled = self.environment.get_template(&template.name);
         let text = compiled
-            .and_then(|compiled| compiled.render(Shown::from_object(context)))
+            .and_then(|compiled| compiled.render(JinjaValue::from_object(context)))
             .map_err(|error| {
                 let span = error.range().map_or(template.text.span, |range| {
                     template.text.locate(template.insertions.undo(range))
@@ -104,7 +106,7 @@ impl Templates {
                 ))
             })?;
         within_text_limit(text.len()).map_err(|cause| fault(template.text.span, cause))?;
-        Ok(Rendered::new(text))
+        Ok(RenderedPrompt::new(text))
     }
 }
 
@@ -115,10 +117,10 @@ fn environment() -> Environment<'static> {
     environment.set_debug(true);
     environment.remove_global("debug");
     environment.add_function("turn", |role: &str| {
-        Shown::from_object(TurnStart { initial: role.chars().next().unwrap_or('u') })
+        JinjaValue::from_object(TurnStart { initial: role.chars().next().unwrap_or('u') })
     });
     environment.add_filter("answered", answered);
-    environment.add_filter(spelling::FILTER, spelling::spelt);
+    environment.add_filter(spelling::FILTER, spelling::spell_none);
     environment.set_formatter(|out, _, value| {
         let written = match value.downcast_object_ref::<TurnStart>() {
             Some(start) => write!(out, "{MARK}{}", start.initial),
@@ -134,8 +136,9 @@ fn environment() -> Environment<'static> {
 }
 
 /// "answered B", or words that say that a message has no answer.
-fn answered(message: &Shown) -> Result<String, minijinja::Error> {
-    let Some(View { value: Value::Message(message), .. }) = message.downcast_object_ref() else {
+fn answered(message: &JinjaValue) -> Result<String, minijinja::Error> {
+    let Some(TemplateValue { value: Value::Message(message), .. }) = message.downcast_object_ref()
+    else {
         let kind = minijinja::ErrorKind::InvalidOperation;
         return Err(minijinja::Error::new(kind, "`answered` takes a message"));
     };
@@ -145,13 +148,13 @@ fn answered(message: &Shown) -> Result<String, minijinja::Error> {
     })
 }
 
-pub struct Rendered {
+pub struct RenderedPrompt {
     /// What the template adds to its reader's role.
     pub system: Option<String>,
     pub turns: Vec<Turn>,
 }
 
-impl Rendered {
+impl RenderedPrompt {
     fn new(text: String) -> Self {
         let Some((first, rest)) = text.split_once(MARK) else {
             return Self { system: None, turns: vec![Turn { role: Role::User, text }] };
@@ -180,19 +183,19 @@ struct TurnStart {
 impl Object for TurnStart {}
 
 #[derive(Debug)]
-struct Context {
+struct TemplateContext {
     task: Value,
     scope: [Value; 4],
     arguments: Vec<(Name, Value)>,
     reader: Arc<PromptReader>,
 }
 
-impl Object for Context {
-    fn get_value(self: &Arc<Self>, key: &Shown) -> Option<Shown> {
+impl Object for TemplateContext {
+    fn get_value(self: &Arc<Self>, key: &JinjaValue) -> Option<JinjaValue> {
         self.get_value_by_str(key.as_str()?)
     }
 
-    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Shown> {
+    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<JinjaValue> {
         let value = match READER_SCOPE.iter().position(|known| *known == name) {
             Some(position) => &self.scope[position],
             None if name == "task" => &self.task,
@@ -205,7 +208,7 @@ impl Object for Context {
     }
 }
 
-impl Context {
+impl TemplateContext {
     /// The reader's evidence, the question and the labelled options.
     fn problem(&self) -> String {
         fn text<'a>(record: &'a Value, field: &str) -> &'a str {
@@ -228,9 +231,9 @@ impl Context {
         problem
     }
 
-    fn show(self: &Arc<Self>, value: Value) -> Shown {
+    fn show(self: &Arc<Self>, value: Value) -> JinjaValue {
         match value {
-            Value::None => Shown::from(()),
+            Value::None => JinjaValue::from(()),
             Value::Bool(flag) => flag.into(),
             Value::Number(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
                 (number as i64).into()
@@ -238,19 +241,19 @@ impl Context {
             Value::Number(number) => number.into(),
             Value::Text(text) => text.into(),
             Value::Task(_) | Value::Graded(_) => self.show(self.task.clone()),
-            value => Shown::from_object(View { value, context: self.clone() }),
+            value => JinjaValue::from_object(TemplateValue { value, context: self.clone() }),
         }
     }
 }
 
 /// A list or a value with fields, converted only as far as the template reads it.
-struct View {
+struct TemplateValue {
     value: Value,
-    context: Arc<Context>,
+    context: Arc<TemplateContext>,
 }
 
 // Written by hand, because a derived one would print the context.
-impl fmt::Debug for View {
+impl fmt::Debug for TemplateValue {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {
             Value::Message(message) => {
@@ -265,19 +268,19 @@ impl fmt::Debug for View {
     }
 }
 
-impl Object for View {
+impl Object for TemplateValue {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         if self.value.as_list().is_some() { ObjectRepr::Seq } else { ObjectRepr::Map }
     }
 
-    fn get_value(self: &Arc<Self>, key: &Shown) -> Option<Shown> {
+    fn get_value(self: &Arc<Self>, key: &JinjaValue) -> Option<JinjaValue> {
         match key.as_str() {
             Some(name) => self.get_value_by_str(name),
             None => Some(self.context.show(self.value.as_list()?.get(key.as_usize()?)?.clone())),
         }
     }
 
-    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Shown> {
+    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<JinjaValue> {
         Some(self.context.show(self.context.reader.field(&self.value, name)?))
     }
 

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use super::Globals;
-use crate::language::check::{load, tests::Everywhere};
+use crate::language::check::load;
+use crate::language::check::tests::SameTextLoader;
 use crate::language::value::Value;
 
 #[test]
@@ -10,7 +11,7 @@ fn the_example_of_every_pure_built_in_is_true() {
     let claims: Vec<_> = all.filter(|builtin| builtin.example.contains(" == ")).collect();
     assert!(claims.len() > 30, "only {} examples are claims", claims.len());
     for builtin in claims {
-        let source = Everywhere(format!("let claim: Bool = {}", builtin.example));
+        let source = SameTextLoader(format!("let claim: Bool = {}", builtin.example));
         let (program, diagnostics) = load("a.cider", &[], &source);
         assert_eq!(diagnostics, [], "{}", builtin.name);
         let claim = program.scope["claim"].unwrap();

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Evaluated, Form, Interruption, Origin, TaskContext, fault};
+use super::{Evaluated, Form, Interruption, PromptRecipe, TaskContext, fault};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::Shape;
 use crate::language::value::{Agent, Content, Message, Name, Request, Value};
+use crate::stats::Key;
 
 /// The most messages in one run of a method. The exposure matrix grows with its square.
 pub const MAX_MESSAGES: usize = 5_000;
@@ -23,7 +24,7 @@ pub struct Transcript {
     speakers: Vec<(Arc<Agent>, usize)>,
 }
 
-/// What a model is asked. Its reply goes in `message.said`.
+/// What a model is asked. Its reply goes in `message.content`.
 #[derive(Clone)]
 pub struct Question {
     pub message: Arc<Message>,
@@ -37,7 +38,7 @@ pub struct Question {
     pub arguments: Vec<(Name, Value)>,
     /// 0, or the number of a fresh sample.
     pub draw: u64,
-    pub(super) origin: Option<Arc<Origin>>,
+    pub(super) origin: Option<Arc<PromptRecipe>>,
 }
 
 impl Question {
@@ -56,7 +57,7 @@ impl Question {
     }
 
     /// Leaves the method out, so that two methods that ask alike get the very same sample.
-    pub fn sampling_key(&self, context: &TaskContext) -> crate::stats::Key {
+    pub fn sampling_key(&self, context: &TaskContext) -> Key {
         context
             .key("sample")
             .text(&self.message.agent.name)
@@ -80,8 +81,8 @@ impl Question {
 }
 
 impl Transcript {
-    /// What was said in giving an answer: in the message that this very text was taken from, or
-    /// else in the last one that gave its like.
+    /// The content of the message that gave an answer: the one that this very text was taken from,
+    /// or else the last one with an equal answer.
     pub fn source_of(&self, answer: &str) -> Option<&Content> {
         let latest_first =
             || self.messages.iter().rev().filter_map(|message| message.content.get());
@@ -119,7 +120,7 @@ impl Transcript {
                 format!("a method may make at most {MAX_MESSAGES} messages for one task"),
             ));
         }
-        let place = self.seat(agent, span)?;
+        let place = self.speaker_position(agent, span)?;
         Ok(Message {
             id: self.messages.len(),
             speaker: place + 1,
@@ -158,13 +159,14 @@ impl Transcript {
 
     /// Gives the panel the first labels, so that a label does not depend on who speaks first.
     pub(super) fn seat_all(&mut self, panel: &[Value], span: Span) -> Evaluated<()> {
-        panel
-            .iter()
-            .filter_map(Value::as_agent)
-            .try_for_each(|agent| self.seat(agent, span).map(drop))
+        for agent in panel.iter().filter_map(Value::as_agent) {
+            self.speaker_position(agent, span)?;
+        }
+        Ok(())
     }
 
-    fn seat(&mut self, agent: &Arc<Agent>, span: Span) -> Evaluated<usize> {
+    /// An agent's position among the speakers, to which it is added if it is new.
+    fn speaker_position(&mut self, agent: &Arc<Agent>, span: Span) -> Evaluated<usize> {
         match self.speakers.iter().position(|(known, _)| known.name == agent.name) {
             Some(place)
                 if Arc::ptr_eq(&self.speakers[place].0, agent)
@@ -185,7 +187,8 @@ impl Transcript {
 
     /// The messages up to the first that has no reply.
     pub fn answered(&self) -> &[Arc<Message>] {
-        &self.messages
-            [..self.messages.iter().take_while(|message| message.content.get().is_some()).count()]
+        let count =
+            self.messages.iter().take_while(|message| message.content.get().is_some()).count();
+        &self.messages[..count]
     }
 }

@@ -1,4 +1,4 @@
-//! What can be said of a value before any model has replied.
+//! The abstract values of the planner: what can be said of a value before any model has replied.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -10,131 +10,146 @@ use crate::language::value::{Agent, Behaviour, Closure, ItemId, Name, Type, Valu
 
 pub const UNBOUNDED: f64 = f64::INFINITY;
 
+/// An upper bound on a value. Whatever is replied, the real value lies within it.
 #[derive(Debug, Clone, Default)]
-pub enum Guess {
+pub enum Bound {
     /// Evaluation does not get here: the task fails first, or the list is empty.
     Never,
     Known(Value),
     AtMost(f64),
-    List(Rc<Items>),
+    List(Rc<ListBound>),
     Record {
-        fields: Rc<[(Name, Guess)]>,
+        fields: Rc<[(Name, Bound)]>,
         /// Whether it may have other fields too.
         is_open: bool,
     },
     /// One of these.
-    Agent(Agents),
-    Message(Rc<Made>),
+    Agent(AgentSet),
+    Message(Rc<MessageBound>),
     /// One of these declarations.
-    Closures(Rc<[Binding]>),
+    Closures(Rc<[ClosureBound]>),
     #[default]
     Unknown,
 }
 
-pub type Binding = (ItemId, Vec<Option<Guess>>);
+/// A declaration, and bounds on the arguments that it has been given so far.
+#[derive(Debug, Clone)]
+pub struct ClosureBound {
+    pub item: ItemId,
+    pub arguments: Vec<Option<Bound>>,
+}
 
-pub type Agents = Rc<[Arc<Agent>]>;
+impl ClosureBound {
+    /// Whether each argument that it has been given is known.
+    pub fn is_known(&self) -> bool {
+        self.arguments.iter().flatten().all(|argument| argument.known().is_some())
+    }
+}
+
+pub type AgentSet = Rc<[Arc<Agent>]>;
 
 #[derive(Debug)]
-pub struct Items {
+pub struct ListBound {
     most: f64,
     /// Whether there are just `most`, whatever is replied.
     is_exact: bool,
-    item: Guess,
+    item: Bound,
 }
 
 /// What is known of a message before it is written.
 #[derive(Debug, Clone, Default)]
-pub struct Made {
-    pub authors: Agents,
+pub struct MessageBound {
+    pub authors: AgentSet,
     /// Its greatest length.
     pub tokens: f64,
-    /// Those that its reply may declare.
+    /// The fields that its reply may declare.
     pub fields: Vec<(Name, Type)>,
     /// Whether a simulated agent, which is told the gold, may have made it up.
     pub is_made_up: bool,
-    pub relays: Vec<Relay>,
+    pub quoting_authors: Vec<GoldCarrier>,
 }
 
 /// An author whose told message may quote a reply that was made up from the gold.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Relay {
+pub struct GoldCarrier {
     pub author: Arc<Agent>,
     pub is_of_adversary: bool,
 }
 
-impl Made {
+impl MessageBound {
     /// The authors through whom a made-up reply may come, as their own or quoted.
-    pub fn carriers(&self) -> impl Iterator<Item = Relay> {
+    pub fn carriers(&self) -> impl Iterator<Item = GoldCarrier> {
         let inventors =
             self.authors.iter().filter(|author| self.is_made_up && author.model.is_simulated());
-        let inventors = inventors.map(|author| Relay {
+        let inventors = inventors.map(|author| GoldCarrier {
             author: author.clone(),
             is_of_adversary: matches!(author.model.behaviour, Behaviour::Adversary { .. }),
         });
-        inventors.chain(self.relays.iter().cloned())
+        inventors.chain(self.quoting_authors.iter().cloned())
     }
 
     fn or(&self, other: &Self) -> Self {
         let new = other.fields.iter().filter(|field| !self.fields.contains(field));
-        let relays = other.relays.iter().filter(|relay| !self.relays.contains(relay));
+        let quoting_authors =
+            other.quoting_authors.iter().filter(|carrier| !self.quoting_authors.contains(carrier));
         Self {
             authors: distinct(self.authors.iter().chain(&*other.authors)),
             tokens: self.tokens.max(other.tokens),
             fields: self.fields.iter().chain(new).cloned().collect(),
             is_made_up: self.is_made_up || other.is_made_up,
-            relays: self.relays.iter().chain(relays).cloned().collect(),
+            quoting_authors: self.quoting_authors.iter().chain(quoting_authors).cloned().collect(),
         }
     }
 }
 
-pub fn distinct<'a>(agents: impl Iterator<Item = &'a Arc<Agent>>) -> Agents {
-    let mut met = HashMap::new();
+/// Each agent once. Two different agents of one name are both kept.
+pub fn distinct<'a>(agents: impl Iterator<Item = &'a Arc<Agent>>) -> AgentSet {
+    let mut by_name = HashMap::new();
     let is_new = |agent: &&'a Arc<Agent>| {
-        met.insert(&agent.name, *agent)
+        by_name
+            .insert(&agent.name, *agent)
             .is_none_or(|namesake| !Arc::ptr_eq(namesake, agent) && namesake != *agent)
     };
     agents.filter(is_new).cloned().collect()
 }
 
-impl Guess {
-    pub fn list(most: f64, item: Guess) -> Self {
+impl Bound {
+    pub fn list(most: f64, item: Bound) -> Self {
         Self::sized(most, false, item)
     }
 
-    pub fn sized(most: f64, is_exact: bool, item: Guess) -> Self {
+    pub fn sized(most: f64, is_exact: bool, item: Bound) -> Self {
         if most <= 0.0 {
             Self::Known(Vec::new().into())
         } else {
-            Self::List(Rc::new(Items { most: most.ceil(), is_exact, item }))
+            Self::List(Rc::new(ListBound { most: most.ceil(), is_exact, item }))
         }
     }
 
-    pub fn of_items(items: Vec<Guess>) -> Self {
-        let known = items.iter().map(|item| item.known().cloned()).collect::<Option<Value>>();
-        known
-            .map_or_else(|| Self::sized(items.len() as f64, true, Self::any_of(items)), Self::Known)
+    pub fn of_items(items: Vec<Bound>) -> Self {
+        match items.iter().map(|item| item.known().cloned()).collect::<Option<Value>>() {
+            Some(list) => Self::Known(list),
+            None => Self::sized(items.len() as f64, true, Self::any_of(items)),
+        }
     }
-
-    pub fn of_fields(fields: Vec<(Name, Guess)>) -> Self {
+    pub fn of_fields(fields: Vec<(Name, Bound)>) -> Self {
         let known = fields
             .iter()
             .map(|(name, field)| Some((name.clone(), field.known()?.clone())))
             .collect();
-        Option::map_or_else(
-            known,
-            || Self::Record { fields: fields.into(), is_open: false },
-            |known| Self::Known(Value::Record(known)),
-        )
+        match known {
+            Some(known) => Self::Known(Value::Record(known)),
+            None => Self::Record { fields: fields.into(), is_open: false },
+        }
     }
 
     /// A value of which only these fields are known.
-    pub fn with_fields<'a>(fields: impl IntoIterator<Item = (&'a str, Guess)>) -> Self {
+    pub fn with_fields<'a>(fields: impl IntoIterator<Item = (&'a str, Bound)>) -> Self {
         let fields = fields.into_iter().map(|(name, field)| (name.into(), field)).collect();
         Self::Record { fields, is_open: true }
     }
 
-    pub fn of_agents(agents: Agents) -> Self {
+    pub fn of_agents(agents: AgentSet) -> Self {
         match &*agents {
             [] => Self::Never,
             [only] => Self::Known(Value::Agent(only.clone())),
@@ -143,9 +158,9 @@ impl Guess {
     }
 
     /// The agents that it may be, if it is one.
-    pub fn agents(&self) -> Option<Agents> {
+    pub fn agents(&self) -> Option<AgentSet> {
         match self {
-            Self::Never => Some(Agents::default()),
+            Self::Never => Some(AgentSet::default()),
             Self::Known(Value::Agent(agent)) => Some([agent.clone()].into()),
             Self::Agent(agents) => Some(agents.clone()),
             _ => None,
@@ -181,8 +196,8 @@ impl Guess {
         }
     }
 
-    pub fn any_of(guesses: impl IntoIterator<Item = Guess>) -> Self {
-        guesses.into_iter().fold(Self::Never, Self::or)
+    pub fn any_of(bounds: impl IntoIterator<Item = Bound>) -> Self {
+        bounds.into_iter().fold(Self::Never, Self::or)
     }
 
     pub fn known(&self) -> Option<&Value> {
@@ -218,7 +233,7 @@ impl Guess {
         }
     }
 
-    pub fn item(&self) -> Guess {
+    pub fn item(&self) -> Bound {
         match self {
             Self::Never => Self::Never,
             Self::Known(value) if matches!(value.as_slice(), [Value::Agent(_), ..]) => {
@@ -230,7 +245,7 @@ impl Guess {
         }
     }
 
-    pub fn fields(&self) -> Option<Vec<(Name, Guess)>> {
+    pub fn fields(&self) -> Option<Vec<(Name, Bound)>> {
         match self {
             Self::Record { fields, .. } => Some(fields.to_vec()),
             Self::Known(Value::Record(fields)) => Some(
@@ -248,7 +263,7 @@ impl Guess {
         !matches!(self, Self::Record { is_open: false, .. } | Self::Known(Value::Record(_)))
     }
 
-    pub fn field(&self, name: &str) -> Guess {
+    pub fn field(&self, name: &str) -> Bound {
         let absent = || if self.is_open() { Self::Unknown } else { Self::Known(Value::None) };
         match self {
             Self::Never => Self::Never,
@@ -266,7 +281,7 @@ impl Guess {
     }
 
     /// An error says why there is none, whatever is replied.
-    pub fn element(&self, index: &Guess) -> Result<Guess, String> {
+    pub fn element(&self, index: &Bound) -> Result<Bound, String> {
         Ok(match (self, index.known()) {
             (Self::Never, _) => Self::Never,
             (Self::Known(base), Some(index)) => Self::Known(element(base, index)?),
@@ -281,18 +296,22 @@ impl Guess {
             }
             _ if self.is_list() => self.item(),
             (_, Some(Value::Text(name))) => self.field(name),
-            _ => match self.fields().filter(|_| !self.is_open()) {
-                Some(fields) => Self::any_of(fields.into_iter().map(|(_, field)| field))
-                    .or(Self::Known(Value::None)),
-                None => Self::Unknown,
+            _ => match self.fields() {
+                Some(fields) if !self.is_open() => {
+                    Self::any_of(fields.into_iter().map(|(_, field)| field))
+                        .or(Self::Known(Value::None))
+                }
+                _ => Self::Unknown,
             },
         })
     }
 
     /// The declarations that it may be, if that is known.
-    pub fn bindings(&self) -> Option<Vec<Binding>> {
+    pub fn bindings(&self) -> Option<Vec<ClosureBound>> {
         let binding = |closure: &Closure| {
-            (closure.item, closure.arguments.iter().map(|it| it.clone().map(Self::Known)).collect())
+            let arguments =
+                closure.arguments.iter().map(|argument| argument.clone().map(Self::Known));
+            ClosureBound { item: closure.item, arguments: arguments.collect() }
         };
         match self {
             Self::Never => Some(Vec::new()),
@@ -303,11 +322,11 @@ impl Guess {
     }
 
     /// What holds of a value that is either of two.
-    pub fn or(self, other: Guess) -> Guess {
+    pub fn or(self, other: Bound) -> Bound {
         match (&self, &other) {
             (Self::Never, _) => other,
             (_, Self::Never) => self,
-            _ if let (Some(one), Some(another)) = (self.agents(), other.agents()) => {
+            _ if let Some((one, another)) = self.agents().zip(other.agents()) => {
                 Self::of_agents(distinct(one.iter().chain(&*another)))
             }
             (Self::Known(one), Self::Known(another)) if is_same(one, another) => self,
@@ -322,10 +341,10 @@ impl Guess {
                     self.item().or(other.item()),
                 )
             }
-            _ if let (Some(one), Some(another)) = (self.bindings(), other.bindings()) => {
+            _ if let Some((one, another)) = self.bindings().zip(other.bindings()) => {
                 Self::Closures([one, another].concat().into())
             }
-            _ if let (Some(one), Some(another)) = (self.fields(), other.fields()) => {
+            _ if let Some((one, another)) = self.fields().zip(other.fields()) => {
                 // A field of only one side may be absent, which a spread must not take for `none`.
                 let is_shared = |name: &Name| another.iter().any(|(known, _)| known == name);
                 let shared = one.iter().filter(|(name, _)| is_shared(name)).count();
@@ -333,12 +352,12 @@ impl Guess {
                     self.is_open() || other.is_open() || shared < one.len().max(another.len());
                 let new =
                     another.iter().filter(|(name, _)| one.iter().all(|(known, _)| known != name));
-                let either = |(name, _): &(Name, Guess)| {
+                let either = |(name, _): &(Name, Bound)| {
                     (name.clone(), self.field(name).or(other.field(name)))
                 };
                 Self::Record { fields: one.iter().chain(new).map(either).collect(), is_open }
             }
-            // `none` drives no ask, so it leaves the other's bounds standing.
+            // `none` leads to no ask, so the bounds of the other side hold for both.
             (Self::Known(Value::None), present) | (present, Self::Known(Value::None)) => {
                 present.loosened()
             }
@@ -347,9 +366,9 @@ impl Guess {
     }
 
     /// The same bounds, without the claim to know the value.
-    fn loosened(&self) -> Guess {
+    fn loosened(&self) -> Bound {
         match self {
-            Self::Known(_) if self.is_list() => Self::List(Rc::new(Items {
+            Self::Known(_) if self.is_list() => Self::List(Rc::new(ListBound {
                 most: self.length(),
                 is_exact: false,
                 item: self.item(),
@@ -366,12 +385,12 @@ impl Guess {
         }
     }
 
-    pub fn at_most(most: f64) -> Guess {
+    pub fn at_most(most: f64) -> Bound {
         if most.is_finite() { Self::AtMost(most) } else { Self::Unknown }
     }
 
     /// Any operator but those that short-circuit. An error is sure to occur, whatever is replied.
-    pub fn operate(&self, operator: Operator, right: &Guess) -> Result<Guess, String> {
+    pub fn operate(&self, operator: Operator, right: &Bound) -> Result<Bound, String> {
         let constant = right.known().and_then(Value::as_number);
         Ok(match (operator, self, right) {
             (_, Self::Never, _) | (_, _, Self::Never) => Self::Never,
@@ -398,7 +417,7 @@ impl Guess {
             }
             (Operator::Multiply, Self::Known(_), _) => right.operate(operator, self)?,
             (Operator::Multiply | Operator::Divide, ..)
-                if let Some(constant) = constant.filter(|it| *it > 0.0) =>
+                if let Some(constant) = constant.filter(|constant| *constant > 0.0) =>
             {
                 operator.calculate(self.ceiling(), constant).map_or(Self::Unknown, Self::AtMost)
             }
@@ -410,7 +429,7 @@ impl Guess {
     }
 }
 
-/// `==` tells agents by name alone, and two of one name can cost differently.
+/// Stricter than `==`, which compares agents by name alone: two of one name can cost differently.
 fn is_same(one: &Value, other: &Value) -> bool {
     let agents = |list: &'_ Value| {
         list.as_slice().iter().filter_map(Value::as_agent).cloned().collect::<Vec<_>>()

@@ -75,6 +75,8 @@ impl Cases {
         if self.kept.len() == MAX_KEPT {
             self.kept.remove(0);
         }
-        self.kept.extend((!case.is_drawn).then(|| (size, case.clone())));
+        if !case.depends_on_seed {
+            self.kept.push((size, case.clone()));
+        }
     }
 }

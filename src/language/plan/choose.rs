@@ -8,7 +8,8 @@ use crate::language::value::ItemId;
 pub fn choose(program: &Program, name: Option<&str>) -> Result<ItemId, ErrorMessage> {
     let ids: Vec<_> = program.experiments().map(|(id, _)| id).collect();
     let names = || ids.iter().map(|id| &*program.item(*id).name.text);
-    let named = |wanted: &str| names().position(|name| name == wanted).map(|at| ids[at]);
+    let named =
+        |wanted: &str| names().position(|name| name == wanted).map(|position| ids[position]);
     let file = &program.sources.get(ENTRY).name;
     match (name, &ids[..]) {
         (_, []) => Err(ErrorMessage::new(format!("{file} has no experiment"))

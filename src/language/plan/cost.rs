@@ -47,7 +47,7 @@ impl PlannedCost {
     }
 
     pub fn times(self, count: f64) -> Self {
-        // Nothing, however often, is still nothing.
+        // Either factor may be infinite, and zero times infinity would be NaN.
         self.combine(
             self,
             |amount, _| if amount == 0.0 || count == 0.0 { 0.0 } else { amount * count },
@@ -85,16 +85,16 @@ pub fn cost_of_asking(
     wants_an_answer: bool,
 ) -> PlannedCost {
     let round = tool_round_tokens(output);
-    let call =
-        |rounds: usize| PlannedCost::of_call(&agent.model, input + rounds as f64 * round, output);
-    let calls =
-        (0..=agent.tool_rounds()).map(call).fold(PlannedCost::default(), |sum, call| sum + call);
-    match agent.model.repair && wants_an_answer {
-        true => {
-            calls + PlannedCost::of_call(&agent.model, input + output + INSTRUCTION_TOKENS, output)
-        }
-        false => calls,
+    let mut cost = PlannedCost::default();
+    for earlier_rounds in 0..=agent.tool_rounds() {
+        cost = cost
+            + PlannedCost::of_call(&agent.model, input + earlier_rounds as f64 * round, output);
     }
+    if agent.model.repair && wants_an_answer {
+        cost =
+            cost + PlannedCost::of_call(&agent.model, input + output + INSTRUCTION_TOKENS, output);
+    }
+    cost
 }
 
 /// The calls of one round, which take at most `output`, and their results.
@@ -102,7 +102,7 @@ pub fn tool_round_tokens(output: f64) -> f64 {
     output + tokens_in(MAX_TOOL_CALLS * MAX_TOOL_RESULT_BYTES)
 }
 
-/// The usual rule of thumb.
+/// By the usual rule of thumb, four characters make a token.
 pub fn tokens_in(characters: usize) -> f64 {
     characters.div_ceil(4) as f64
 }
@@ -123,14 +123,15 @@ pub fn info_bytes(task: &Task) -> usize {
         .sum()
 }
 
-/// The most tokens that a call can write, when it is `asked` for so many. `extra` has the last word.
+/// The most tokens that a call can write, when it is `asked` for so many. A limit in `extra` overrides that.
 pub fn output_limit(model: &Model, asked: f64) -> f64 {
     fn largest(settings: &Map<String, Json>, names: &[&str]) -> f64 {
         let amount = |(name, value): (&String, &Json)| match value {
             Json::Object(inner) if name == "options" || name == "generationConfig" => {
                 largest(inner, names)
             }
-            _ => value.as_f64().filter(|_| names.contains(&name.as_str())).unwrap_or(0.0),
+            _ if names.contains(&name.as_str()) => value.as_f64().unwrap_or(0.0),
+            _ => 0.0,
         };
         settings.iter().map(amount).fold(0.0, f64::max)
     }

@@ -9,6 +9,7 @@ use crate::data::{
 };
 use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span, one_of};
 use crate::language::value::{Agent, Setting, Value};
+use crate::stats::Key;
 
 const DEFAULT_SAMPLE_SEED: u64 = 42;
 
@@ -22,7 +23,8 @@ impl Loading<'_> {
     /// The tasks of one `load(...)` or of a list of them; with `most`, no more need be read. `None`
     /// if there is an error.
     pub fn tasks(&mut self, data: &Value, span: Span, most: Option<usize>) -> Option<Vec<TaskRow>> {
-        let (reported, mut picked) = (self.diagnostics.len(), Vec::new());
+        let reported = self.diagnostics.len();
+        let mut picked = Vec::new();
         for setting in data.as_slice().iter().filter_map(Value::as_setting) {
             match self.load(setting, most) {
                 Ok(rows) => picked.extend(rows),
@@ -67,26 +69,22 @@ impl Loading<'_> {
             limit: count("limit").into_iter().chain(most).min(),
         });
         for path in setting.get("path").texts() {
-            match self
-                .loader
-                .open(&path)
-                .map(|stream| read_rows(&path, stream, &options, &mut picker))
-            {
-                Ok(Ok(remarks)) => {
-                    let notices = remarks
-                        .notices
-                        .into_iter()
-                        .map(|notice| located(Code::DataNotice, &path, notice));
-                    let objections = remarks
-                        .objections
-                        .into_iter()
-                        .map(|objection| located(Code::Data, &path, objection));
-                    self.diagnostics.extend(notices.chain(objections));
+            let stream = match self.loader.open(&path) {
+                Ok(stream) => stream,
+                Err(cause) => {
+                    self.diagnostics.push(unreadable(&path, setting.span, &cause));
+                    continue;
                 }
-                Ok(Err(problems)) => self.diagnostics.extend(
-                    problems.into_iter().map(|problem| located(Code::Data, &path, problem)),
-                ),
-                Err(cause) => self.diagnostics.push(unreadable(&path, setting.span, &cause)),
+            };
+            let (notices, errors) = match read_rows(&path, stream, &options, &mut picker) {
+                Ok(remarks) => (remarks.notices, remarks.objections),
+                Err(errors) => (Vec::new(), errors),
+            };
+            for notice in notices {
+                self.diagnostics.push(located(Code::DataNotice, &path, notice));
+            }
+            for error in errors {
+                self.diagnostics.push(located(Code::Data, &path, error));
             }
         }
         let mut picked = picker.finish();
@@ -157,19 +155,19 @@ impl Script {
         loader: &dyn Loader,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
-        let read =
-            loader.read(path).map_err(|cause| diagnostics.push(unreadable(path, span, &cause)));
-        let Ok(bytes) = read else { return Self::default() };
-        let mut script = Self {
-            digest: crate::stats::Key::new("script").bytes(&bytes).hex(),
-            ..Self::default()
+        let bytes = match loader.read(path) {
+            Ok(bytes) => bytes,
+            Err(cause) => {
+                diagnostics.push(unreadable(path, span, &cause));
+                return Self::default();
+            }
         };
-        let add = |located: Result<(usize, serde_json::Map<_, _>), ErrorMessage>| {
-            located
-                .and_then(|(line, fields)| {
-                    script.add(&Value::from_object(&fields)).map_err(|problem| problem.at(line))
-                })
-                .err()
+        let mut script = Self { digest: Key::new("script").bytes(&bytes).hex(), ..Self::default() };
+        let add = |object: Result<(usize, serde_json::Map<_, _>), ErrorMessage>| match object {
+            Ok((line, fields)) => {
+                script.add(&Value::from_object(&fields)).err().map(|problem| problem.at(line))
+            }
+            Err(problem) => Some(problem),
         };
         let problems = ErrorMessage::capped(read_objects(&bytes).into_iter().filter_map(add));
         diagnostics.extend(problems.into_iter().map(|problem| located(Code::Data, path, problem)));
@@ -200,15 +198,17 @@ impl Script {
         }
     }
 
+    /// A line for the task's own dataset wins over one for any, and the agent's name over its index.
     pub fn reply(&self, task: &Task, agent: &Agent, turn: usize) -> Option<&str> {
-        let names = || {
-            [Some(agent.name.to_string()), agent.index.map(|index| index.to_string())]
-                .into_iter()
-                .flatten()
-        };
-        let keys = [&*task.dataset, ""]
-            .into_iter()
-            .flat_map(|set| names().map(move |name| (set.into(), task.id.clone(), name, turn)));
-        keys.into_iter().find_map(|key| self.replies.get(&key)).map(String::as_str)
+        let names = [Some(agent.name.to_string()), agent.index.map(|index| index.to_string())];
+        for dataset in [&*task.dataset, ""] {
+            for name in names.iter().flatten() {
+                let key = (dataset.to_owned(), task.id.clone(), name.clone(), turn);
+                if let Some(reply) = self.replies.get(&key) {
+                    return Some(reply);
+                }
+            }
+        }
+        None
     }
 }

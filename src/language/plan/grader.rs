@@ -67,14 +67,14 @@ impl Grader {
         }
     }
 
-    /// A rubric does so only through a field `correct`.
+    /// Whether it says if an answer is right. A rubric does so only through a field `correct`.
     pub fn gives_verdicts(&self, program: &Program) -> bool {
         let Self::Judge { rubric: Some(rubric), .. } = self else { return true };
         let Body::Prompt(prompt) = &program.item(rubric.item).body else { return false };
         prompt.shape.fields().iter().any(|(name, _)| &**name == "correct")
     }
 
-    /// Of grading one answer.
+    /// The most that grading one answer can cost.
     pub(super) fn cost(&self, program: &Program, row: &TaskRow, method: &WorstCase) -> PlannedCost {
         let Some(model) = self.model() else { return PlannedCost::default() };
         let item = match self {
@@ -86,12 +86,14 @@ impl Grader {
             |item| matches!(&item.body, Body::Prompt(prompt) if prompt.shape.answer_field().is_some()),
         );
         let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
-        let answer = method.models.iter().map(|model| model.max_tokens).max().filter(|_| is_long);
+        // A long answer is a whole reply. A short one is covered by `GRADING_TOKENS`.
+        let longest_reply = method.models.iter().map(|model| model.max_tokens).max().unwrap_or(0);
+        let answer_tokens = if is_long { longest_reply } else { 0 };
         let gold = row.gold.answer.as_ref().map_or(0, String::len);
         let texts = tokens_in(rubric + gold + task_bytes(&row.task));
         cost_of_asking(
             &Agent::plain("judge".into(), model.clone()),
-            GRADING_TOKENS + texts + f64::from(answer.unwrap_or(0)),
+            GRADING_TOKENS + texts + f64::from(answer_tokens),
             output_limit(model, model.max_tokens.into()),
             wants_an_answer,
         )
@@ -137,16 +139,11 @@ fn check_rubric(rubric: &Closure, program: &Program) -> Result<(), String> {
             "rubric `{name}` needs the shape of its reply, as in `prompt {name} -> {{ score: Number }}`"
         ));
     }
-    let mut unbound =
-        item.parameters.iter().zip(&rubric.arguments).filter(|(parameter, argument)| {
-            argument.is_none()
-                && parameter.default.is_none()
-                && !RUBRIC_SCOPE.contains(&&*parameter.name.text)
-        });
-    match unbound.next() {
-        Some((parameter, _)) => {
-            Err(format!("rubric `{}` needs a value for `{}`", rubric.name, parameter.name.text))
+    for (parameter, argument) in item.parameters.iter().zip(&rubric.arguments) {
+        let name = &*parameter.name.text;
+        if argument.is_none() && parameter.default.is_none() && !RUBRIC_SCOPE.contains(&name) {
+            return Err(format!("rubric `{}` needs a value for `{name}`", rubric.name));
         }
-        None => Ok(()),
     }
+    Ok(())
 }

@@ -18,13 +18,13 @@ use programs::{AGENTS, Generator, PRELUDE};
 
 const METHODS_PER_FILE: usize = 50;
 
-struct Files {
+struct GeneratedProject {
     source: String,
     /// Picks each task's right answer, its aliases and its hidden metadata.
     gold: usize,
 }
 
-impl Loader for Files {
+impl Loader for GeneratedProject {
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
         if path.ends_with(".cider") {
             return Ok(self.source.as_bytes().into());
@@ -46,14 +46,14 @@ impl Loader for Files {
 }
 
 /// One file of methods, planned.
-struct Batch {
+struct PlannedFile {
     study: Study,
     methods: Vec<String>,
     /// Each method and list whose independence the checker could not prove.
     unproved: BTreeSet<(usize, String)>,
 }
 
-impl Batch {
+impl PlannedFile {
     fn new(number: u64, gold: usize) -> Self {
         let mut generator =
             Generator { draws: Key::new("programs").number(number).draws(), names: Vec::new() };
@@ -64,7 +64,7 @@ impl Batch {
             methods.concat(),
             names.join(", "),
         );
-        let files = Files { source, gold };
+        let files = GeneratedProject { source, gold };
         let (program, mut diagnostics) = load("a.cider", &[], &files);
         // The generator does not know which lists hold only notes, and `latest` of those still runs.
         diagnostics.retain(|found| found.code != Code::NoAnswers);
@@ -75,7 +75,8 @@ impl Batch {
             (method, program.sources.text(span).to_owned())
         };
         let unproved = claims.map(claim).collect();
-        let (experiment, program) = (choose(&program, None).unwrap(), Arc::new(program));
+        let experiment = choose(&program, None).unwrap();
+        let program = Arc::new(program);
         let study = resolve(&program, experiment, Selection::default(), &files, &mut diagnostics);
         if let Some(found) =
             diagnostics.iter().find(|found| found.is_error() || found.code == Code::Value)
@@ -129,25 +130,31 @@ fn wording(question: &Question) -> String {
 
 #[test]
 fn a_thousand_generated_programs_keep_to_their_plans() {
-    let (mut programs, mut at_the_bound, mut below_it) = (0, 0, 0);
-    for batch in (0..20).map(|number| Batch::new(number, 0)) {
+    let mut programs = 0;
+    let mut at_the_bound = 0;
+    let mut below_it = 0;
+    for batch in (0..20).map(|number| PlannedFile::new(number, 0)) {
         let cell = &batch.study.cells[0];
         for (place, arm) in cell.arms.iter().enumerate() {
-            let (method, mut input, mut output) = (&batch.methods[place], 0, 0);
+            let method = &batch.methods[place];
+            let mut input = 0;
+            let mut output = 0;
             for task in 0..cell.tasks.len() {
                 let (run, _) =
                     batch.play(Trial { cell: 0, seed: 0, arm: place, task }, [programs; AGENTS]);
-                let (calls, most) = (
-                    run.transcript.questions.len() as f64,
-                    arm.most_calls(0, task, cell.tasks.len()),
-                );
+                let calls = run.transcript.questions.len() as f64;
+                let most = arm.most_calls(0, task, cell.tasks.len());
                 assert!(calls <= most, "{calls} calls under a plan of {most}:\n{method}");
-                *if calls == most { &mut at_the_bound } else { &mut below_it } += 1;
+                if calls == most {
+                    at_the_bound += 1;
+                } else {
+                    below_it += 1;
+                }
                 for content in
                     run.transcript.messages.iter().filter_map(|message| message.content.get())
                 {
-                    (input, output) =
-                        (input + content.input_tokens, output + content.output_tokens);
+                    input += content.input_tokens;
+                    output += content.output_tokens;
                 }
             }
             let planned = arm.worst;
@@ -171,8 +178,10 @@ fn a_thousand_generated_programs_keep_to_their_plans() {
 
 #[test]
 fn the_replies_of_others_change_no_prompt_that_is_called_independent() {
-    let (mut proved, mut refused, mut changed) = (0, 0, 0);
-    for batch in (100..108).map(|number| Batch::new(number, 0)) {
+    let mut proved = 0;
+    let mut refused = 0;
+    let mut changed = 0;
+    for batch in (100..108).map(|number| PlannedFile::new(number, 0)) {
         for trial in batch.study.trials().filter(|trial| trial.task == 0) {
             let method = &batch.methods[trial.arm];
             let (run, decision) = batch.play(trial, [0; AGENTS]);
@@ -218,18 +227,21 @@ fn the_replies_of_others_change_no_prompt_that_is_called_independent() {
 fn another_gold_changes_no_prompt() {
     let mut compared = 0;
     for number in 200..204 {
-        let [one, other] = [1, 2].map(|gold| Batch::new(number, gold));
+        let one = PlannedFile::new(number, 1);
+        let other = PlannedFile::new(number, 2);
         for trial in one.study.trials() {
             assert_ne!(
                 one.study.locate(trial).2.gold.answer,
                 other.study.locate(trial).2.gold.answer
             );
-            let [first, second] = [&one, &other].map(|batch| {
+            let prompts_of = |batch: &PlannedFile| {
                 let (run, _) = batch.play(trial, [number; AGENTS]);
                 let sent =
                     |question: &Question| (question.request.system.clone(), prompt(question));
                 run.transcript.questions.iter().map(sent).collect::<Vec<_>>()
-            });
+            };
+            let first = prompts_of(&one);
+            let second = prompts_of(&other);
             assert_eq!(first, second, "{}", one.methods[trial.arm]);
             compared += first.len();
         }

@@ -56,7 +56,7 @@ impl Cell {
 }
 
 impl Study {
-    /// Each once.
+    /// All that its trials may start, each once.
     pub fn starts(&self) -> Vec<Start> {
         let mut distinct = Vec::new();
         for cell in &self.cells {
@@ -71,13 +71,14 @@ impl Study {
 
     /// The variables that hold its models' keys and secret headers.
     pub fn secret_variables(&self) -> Vec<String> {
-        let variables = self.models().into_iter().flat_map(|model| match &model.behaviour {
-            Behaviour::Remote(endpoint) => {
-                endpoint.key_env.iter().chain(endpoint.header_envs.values()).cloned().collect()
+        let mut variables = Vec::new();
+        for model in self.models() {
+            if let Behaviour::Remote(endpoint) = &model.behaviour {
+                variables
+                    .extend(endpoint.key_env.iter().chain(endpoint.header_envs.values()).cloned());
             }
-            _ => Vec::new(),
-        });
-        variables.collect()
+        }
+        variables
     }
 }
 
@@ -98,8 +99,10 @@ impl Fingerprints {
             let mut key = Key::new("program");
             for word in &program.words {
                 // As in `--config=settings.json`.
-                let (option, path) =
-                    word.split_once('=').filter(|_| word.starts_with('-')).unwrap_or(("", word));
+                let (option, path) = match word.split_once('=') {
+                    Some(option_and_path) if word.starts_with('-') => option_and_path,
+                    _ => ("", word.as_str()),
+                };
                 let path = beside(&program.source, path);
                 key = match loader.digest(&path, &program.source) {
                     Some(digest) => key

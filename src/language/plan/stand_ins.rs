@@ -44,7 +44,8 @@ pub fn on_stand_ins(
     };
     let agents: Value = (0..size).map(agent).collect::<Option<_>>()?;
     let task = Task { kind: AnswerKind::of(vec!["yes".into(), "no".into()]), ..Task::default() };
-    let (method, context) = (globals.get(method).ok()?, TaskContext::new(&Arc::new(task), 0));
+    let method = globals.get(method).ok()?;
+    let context = TaskContext::new(&Arc::new(task), 0);
     Some(worst_case(globals, (&method, &agents, item.name.span), &context, knows_task))
 }
 

@@ -6,9 +6,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::worst_case::worst_case;
-use crate::data::Task;
+use crate::answer::AnswerKind;
+use crate::data::{ReplyReader, Task};
 use crate::diagnostic::Diagnostic;
-use crate::language::check::tests::{Everywhere, damaged, seeded};
+use crate::language::check::tests::{SameTextLoader, damaged, seeded};
 use crate::language::compile::{ENTRY, STANDARD};
 use crate::language::eval::{Deliberation, EvalError, Globals, TaskContext, read_reply};
 use crate::language::syntax::ast::Keyword;
@@ -26,39 +27,41 @@ const REPLIES: [&str; 8] = [
 ];
 
 #[derive(Debug)]
-struct Scene {
+struct TestCase {
     agents: usize,
     choices: Vec<String>,
     /// Given in rotation.
     replies: Vec<&'static str>,
 }
 
-fn scenes() -> impl Strategy<Value = Scene> {
+fn scenes() -> impl Strategy<Value = TestCase> {
     let choices = select(vec![Vec::new(), ["x", "y", "z"].map(String::from).to_vec()]);
     (1..6usize, choices, proptest::collection::vec(select(&REPLIES[..]), 1..14))
-        .prop_map(|(agents, choices, replies)| Scene { agents, choices, replies })
+        .prop_map(|(agents, choices, replies)| TestCase { agents, choices, replies })
 }
 
 /// Plays each method of a program that needs no argument, asserting that it keeps to its bound.
 /// A program that does not check has no outcomes.
-fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), EvalError>> {
+fn outcomes(source: &str, scene: &TestCase) -> Vec<Result<(), EvalError>> {
     let panel = format!("\nagents players {{ player[{}] {{ model: simulated() }} }}", scene.agents);
     let (program, diagnostics) =
-        crate::language::check::load("a.cider", &[], &Everywhere(format!("{source}{panel}")));
+        crate::language::check::load("a.cider", &[], &SameTextLoader(format!("{source}{panel}")));
     let players = program.scope.get("players").copied().flatten();
-    let Some(players) = players.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)) else {
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Vec::new();
+    }
+    let Some(players) = players else {
         return Vec::new();
     };
     let globals = Arc::new(Globals::new(Arc::new(program)));
     let question = "What is 2 + 2?".into();
-    let task = Arc::new(Task {
-        question,
-        kind: crate::answer::AnswerKind::of(scene.choices.clone()),
-        ..Task::default()
-    });
+    let task =
+        Arc::new(Task { question, kind: AnswerKind::of(scene.choices.clone()), ..Task::default() });
     let play = |id| {
-        let (method, agents) = (globals.get(id)?, globals.get(players)?);
-        let (context, span) = (TaskContext::new(&task, 1), globals.program.item(id).name.span);
+        let method = globals.get(id)?;
+        let agents = globals.get(players)?;
+        let context = TaskContext::new(&task, 1);
+        let span = globals.program.item(id).name.span;
         let worst = worst_case(&globals, (&method, &agents, span), &context, true)?;
         if let Some(finding) = worst.findings.first() {
             return Err(Box::new(finding.clone()));
@@ -74,7 +77,7 @@ fn outcomes(source: &str, scene: &Scene) -> Vec<Result<(), EvalError>> {
                     &reply,
                     None,
                     &question.shape,
-                    &crate::data::ReplyReader::new(&task, Default::default()),
+                    &ReplyReader::new(&task, Default::default()),
                     None,
                 );
                 question.message.content.get_or_init(|| content);

@@ -15,7 +15,7 @@ pub struct Declaration {
     pub name: Word,
     pub span: Span,
     pub doc: String,
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<ParsedParameter>,
     pub form: Form,
 }
 
@@ -38,16 +38,16 @@ pub enum Form {
     Constant {
         keyword: Keyword,
         annotation: Option<Annotation>,
-        value: Expr,
+        value: ParsedExpr,
     },
-    Function(Expr),
-    Panel(Vec<Group>),
+    Function(ParsedExpr),
+    Panel(Vec<ParsedGroup>),
     Prompt {
         shape: Option<Annotation>,
-        template: Text,
+        template: TextLiteral,
     },
-    Topology(Expr),
-    Bodied(Keyword, Vec<Entry>),
+    Topology(ParsedExpr),
+    Bodied(Keyword, Vec<BodyEntry>),
     /// A declaration with a syntax error, and the names that it seems to bring in.
     Broken(Vec<Word>),
     Lost,
@@ -98,10 +98,10 @@ impl Keyword {
 }
 
 #[derive(Debug, Clone)]
-pub struct Parameter {
+pub struct ParsedParameter {
     pub name: Word,
     pub annotation: Option<Annotation>,
-    pub default: Option<Expr>,
+    pub default: Option<ParsedExpr>,
 }
 
 #[derive(Debug, Clone)]
@@ -119,10 +119,10 @@ pub enum AnnotationKind {
 }
 
 #[derive(Debug, Clone)]
-pub struct Group {
+pub struct ParsedGroup {
     pub name: Word,
-    pub size: GroupSize<Expr>,
-    pub entries: Vec<Entry>,
+    pub size: GroupSize<ParsedExpr>,
+    pub entries: Vec<BodyEntry>,
 }
 
 #[derive(Debug, Clone)]
@@ -133,40 +133,40 @@ pub enum GroupSize<E> {
 }
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct BodyEntry {
     pub span: Span,
     pub kind: EntryKind,
 }
 
 #[derive(Debug, Clone)]
 pub enum EntryKind {
-    Let(Word, Option<Annotation>, Expr),
-    Score(Box<Score>),
-    Assert(Expr),
-    Decide(Expr),
-    Rows(Vec<Row>),
-    Field(Word, Expr),
-    Value(Expr),
+    Let(Word, Option<Annotation>, ParsedExpr),
+    Score(Box<ParsedScore>),
+    Assert(ParsedExpr),
+    Decide(ParsedExpr),
+    Rows(Vec<ParsedRow>),
+    Field(Word, ParsedExpr),
+    Value(ParsedExpr),
 }
 
 #[derive(Debug, Clone)]
-pub struct Score {
+pub struct ParsedScore {
     pub item: Word,
-    pub list: Expr,
-    pub filter: Option<Expr>,
-    pub answer: Option<Expr>,
-    pub points: Expr,
+    pub list: ParsedExpr,
+    pub filter: Option<ParsedExpr>,
+    pub answer: Option<ParsedExpr>,
+    pub points: ParsedExpr,
 }
 
 #[derive(Debug, Clone)]
-pub struct Row {
-    pub method: Expr,
-    pub deal: Option<Expr>,
+pub struct ParsedRow {
+    pub method: ParsedExpr,
+    pub deal: Option<ParsedExpr>,
     pub name: Option<Word>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Expr {
+pub struct ParsedExpr {
     pub span: Span,
     pub kind: ExprKind,
 }
@@ -176,60 +176,60 @@ pub enum ExprKind {
     None,
     Bool(bool),
     Number(f64),
-    Text(Text),
+    Text(TextLiteral),
     Name(Word),
-    Grouped(Box<Expr>),
-    List(Vec<Expr>),
-    Comprehension(Box<Expr>, Vec<Clause>),
+    Grouped(Box<ParsedExpr>),
+    List(Vec<ParsedExpr>),
+    Comprehension(Box<ParsedExpr>, Vec<ParsedClause>),
     /// A pair without a name is a spread.
-    Record(Vec<(Option<Word>, Expr)>),
-    Field(Box<Expr>, Word),
-    Index(Box<Expr>, Box<Expr>),
-    Call(Box<Expr>, Vec<Argument>),
-    Lambda(Word, Box<Expr>),
-    Not(Box<Expr>),
-    Negate(Box<Expr>),
-    Binary(Operator, Box<Expr>, Box<Expr>),
-    If(Box<Expr>, Box<Expr>, Box<Expr>),
-    Block(Vec<Entry>),
-    On(Box<Expr>, Box<Expr>),
+    Record(Vec<(Option<Word>, ParsedExpr)>),
+    Field(Box<ParsedExpr>, Word),
+    Index(Box<ParsedExpr>, Box<ParsedExpr>),
+    Call(Box<ParsedExpr>, Vec<ParsedArgument>),
+    Lambda(Word, Box<ParsedExpr>),
+    Not(Box<ParsedExpr>),
+    Negate(Box<ParsedExpr>),
+    Binary(Operator, Box<ParsedExpr>, Box<ParsedExpr>),
+    If(Box<ParsedExpr>, Box<ParsedExpr>, Box<ParsedExpr>),
+    Block(Vec<BodyEntry>),
+    On(Box<ParsedExpr>, Box<ParsedExpr>),
     /// A claim and its margin.
-    Within(Box<Expr>, Box<Expr>),
-    Ask(Box<Ask>),
-    Repeat(Box<Repeat>),
+    Within(Box<ParsedExpr>, Box<ParsedExpr>),
+    Ask(Box<ParsedAsk>),
+    Repeat(Box<ParsedRepeat>),
 }
 
 #[derive(Debug, Clone)]
-pub enum Clause {
-    For(Word, Expr),
-    If(Expr),
+pub enum ParsedClause {
+    For(Word, ParsedExpr),
+    If(ParsedExpr),
 }
 
 #[derive(Debug, Clone)]
-pub struct Argument {
+pub struct ParsedArgument {
     pub name: Option<Word>,
-    pub value: Expr,
+    pub value: ParsedExpr,
 }
 
 #[derive(Debug, Clone)]
-pub struct Ask {
-    pub agents: Expr,
-    pub prompt: Expr,
-    pub seeing: Option<Expr>,
-    pub through: Option<Expr>,
+pub struct ParsedAsk {
+    pub agents: ParsedExpr,
+    pub prompt: ParsedExpr,
+    pub seeing: Option<ParsedExpr>,
+    pub through: Option<ParsedExpr>,
     pub in_turn: bool,
-    pub using: Option<Expr>,
+    pub using: Option<ParsedExpr>,
     pub kind: Option<Word>,
     pub is_told: bool,
 }
 
 #[derive(Debug, Clone)]
-pub struct Repeat {
-    pub times: Expr,
-    pub from: Option<Expr>,
+pub struct ParsedRepeat {
+    pub times: ParsedExpr,
+    pub from: Option<ParsedExpr>,
     pub history: Word,
-    pub body: Expr,
-    pub until: Option<Expr>,
+    pub body: ParsedExpr,
+    pub until: Option<ParsedExpr>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -283,14 +283,14 @@ impl Operator {
 
 /// A string literal's value.
 #[derive(Debug, Clone)]
-pub struct Text {
+pub struct TextLiteral {
     pub value: Arc<str>,
     pub span: Span,
     /// For each line of the value: where it starts there, and where in the source.
     pub lines: Vec<(usize, usize)>,
 }
 
-impl Text {
+impl TextLiteral {
     /// Where a part of the value was written, or the whole literal if escapes hide that.
     pub fn locate(&self, range: std::ops::Range<usize>) -> Span {
         let source = |offset: usize| {
@@ -299,8 +299,8 @@ impl Text {
             Some(written + offset - start)
         };
         // The template engine may point at one byte of a longer character.
-        let (start, end) =
-            (self.value.floor_char_boundary(range.start), self.value.ceil_char_boundary(range.end));
+        let start = self.value.floor_char_boundary(range.start);
+        let end = self.value.ceil_char_boundary(range.end);
         match (source(start), source(end)) {
             (Some(start), Some(end)) if start <= end => Span::new(self.span.file, start, end),
             _ => self.span,

@@ -2,14 +2,15 @@
 
 use super::Rule;
 use super::ast::{
-    Annotation, AnnotationKind, Declaration, Entry, EntryKind, Form, Group, GroupSize, Keyword,
-    Parameter, Row, Score,
+    Annotation, AnnotationKind, BodyEntry, Declaration, EntryKind, Form, GroupSize, Keyword,
+    ParsedGroup, ParsedParameter, ParsedRow, ParsedScore,
 };
-use super::pairs::{Builder, Built, Pair, Parts};
+use super::pairs::{Children, ParseResult, PestPair, TreeBuilder};
 
-impl Builder<'_> {
-    pub fn declaration(&mut self, pair: Pair) -> Built<Declaration> {
-        let (rule, span) = (pair.as_rule(), self.span(&pair));
+impl TreeBuilder<'_> {
+    pub fn declaration(&mut self, pair: PestPair) -> ParseResult<Declaration> {
+        let rule = pair.as_rule();
+        let span = self.span(&pair);
         if matches!(rule, Rule::import | Rule::panel) {
             self.separated(&pair)?;
         }
@@ -17,10 +18,10 @@ impl Builder<'_> {
         let keyword = parts.optional(Rule::kw_constant).or_else(|| parts.optional(Rule::kw_bodied));
         let keyword =
             keyword.and_then(|word| Keyword::named(word.as_str())).unwrap_or(Keyword::Let);
-        let head = parts.need()?;
+        let head = parts.required()?;
         let parameters = match parts.optional(Rule::parameters) {
             Some(list) => {
-                self.parts(list).map(|pair| self.parameter(pair)).collect::<Built<_>>()?
+                self.parts(list).map(|pair| self.parameter(pair)).collect::<ParseResult<_>>()?
             }
             None => Vec::new(),
         };
@@ -30,90 +31,92 @@ impl Builder<'_> {
                 let imported = |pair| {
                     let mut names = self.parts(pair);
                     Ok((
-                        self.name(&names.need()?)?,
+                        self.name(&names.required()?)?,
                         names.next().map(|alias| self.name(&alias)).transpose()?,
                     ))
                 };
-                let names = parts.map(imported).collect::<Built<_>>()?;
+                let names = parts.map(imported).collect::<ParseResult<_>>()?;
                 Form::Import { is_file: head.as_rule() == Rule::string, names }
             }
             Rule::constant => {
                 let annotation = self.optional_annotation(&mut parts)?;
-                Form::Constant { keyword, annotation, value: self.expression(parts.need()?)? }
+                Form::Constant { keyword, annotation, value: self.expression(parts.required()?)? }
             }
-            Rule::function => Form::Function(self.expression(parts.need()?)?),
-            Rule::panel => Form::Panel(parts.map(|pair| self.group(pair)).collect::<Built<_>>()?),
+            Rule::function => Form::Function(self.expression(parts.required()?)?),
+            Rule::panel => {
+                Form::Panel(parts.map(|pair| self.group(pair)).collect::<ParseResult<_>>()?)
+            }
             Rule::prompt => {
                 let shape = self.optional_annotation(&mut parts)?;
-                Form::Prompt { shape, template: self.text(&parts.need()?)? }
+                Form::Prompt { shape, template: self.text(&parts.required()?)? }
             }
-            Rule::topology => Form::Topology(self.expression(parts.need()?)?),
-            _ => Form::Bodied(keyword, self.entries(parts.need()?)?),
+            Rule::topology => Form::Topology(self.expression(parts.required()?)?),
+            _ => Form::Bodied(keyword, self.entries(parts.required()?)?),
         };
         Ok(Declaration {
             name: self.name(&head)?,
             span,
-            doc: self.piece.doc.clone(),
+            doc: self.source.doc.clone(),
             parameters,
             form,
         })
     }
 
-    fn parameter(&mut self, pair: Pair) -> Built<Parameter> {
+    fn parameter(&mut self, pair: PestPair) -> ParseResult<ParsedParameter> {
         let mut parts = self.parts(pair);
-        let name = self.name(&parts.need()?)?;
+        let name = self.name(&parts.required()?)?;
         let annotation = self.optional_annotation(&mut parts)?;
-        Ok(Parameter {
+        Ok(ParsedParameter {
             name,
             annotation,
             default: parts.next().map(|pair| self.expression(pair)).transpose()?,
         })
     }
 
-    fn optional_annotation(&self, parts: &mut Parts) -> Built<Option<Annotation>> {
+    fn optional_annotation(&self, parts: &mut Children) -> ParseResult<Option<Annotation>> {
         parts.optional(Rule::annotation).map(|pair| self.annotation(pair)).transpose()
     }
 
-    fn annotation(&self, pair: Pair) -> Built<Annotation> {
+    fn annotation(&self, pair: PestPair) -> ParseResult<Annotation> {
         let span = self.span(&pair);
         let mut parts = self.parts(pair);
-        let base = parts.need()?;
+        let base = parts.required()?;
         let kind = match base.as_rule() {
             Rule::name => AnnotationKind::Named(self.name(&base)?),
             Rule::list_type => {
-                AnnotationKind::List(Box::new(self.annotation(self.parts(base).need()?)?))
+                AnnotationKind::List(Box::new(self.annotation(self.parts(base).required()?)?))
             }
             _ => {
                 self.separated(&base)?;
                 let field = |pair| {
                     let mut parts = self.parts(pair);
-                    Ok((self.name(&parts.need()?)?, self.annotation(parts.need()?)?))
+                    Ok((self.name(&parts.required()?)?, self.annotation(parts.required()?)?))
                 };
-                AnnotationKind::Record(self.parts(base).map(field).collect::<Built<_>>()?)
+                AnnotationKind::Record(self.parts(base).map(field).collect::<ParseResult<_>>()?)
             }
         };
         Ok(Annotation { span, optional: parts.next().is_some(), kind })
     }
 
-    fn group(&mut self, pair: Pair) -> Built<Group> {
+    fn group(&mut self, pair: PestPair) -> ParseResult<ParsedGroup> {
         let mut parts = self.parts(pair);
-        let name = self.name(&parts.need()?)?;
+        let name = self.name(&parts.required()?)?;
         let size = match (parts.optional(Rule::star), parts.optional(Rule::expression)) {
             (Some(_), _) => GroupSize::PerShard,
             (_, Some(count)) => GroupSize::Count(self.expression(count)?),
             _ => GroupSize::One,
         };
-        Ok(Group { name, size, entries: self.entries(parts.need()?)? })
+        Ok(ParsedGroup { name, size, entries: self.entries(parts.required()?)? })
     }
 
-    pub fn entries(&mut self, body: Pair) -> Built<Vec<Entry>> {
+    pub fn entries(&mut self, body: PestPair) -> ParseResult<Vec<BodyEntry>> {
         self.separated(&body)?;
         self.parts(body)
-            .map(|pair| Ok(Entry { span: self.span(&pair), kind: self.entry(pair)? }))
+            .map(|pair| Ok(BodyEntry { span: self.span(&pair), kind: self.entry(pair)? }))
             .collect()
     }
 
-    fn entry(&mut self, pair: Pair) -> Built<EntryKind> {
+    fn entry(&mut self, pair: PestPair) -> ParseResult<EntryKind> {
         let rule = pair.as_rule();
         if rule == Rule::expression {
             return Ok(EntryKind::Value(self.expression(pair)?));
@@ -121,31 +124,36 @@ impl Builder<'_> {
         let mut parts = self.parts(pair);
         Ok(match rule {
             Rule::binding => {
-                let name = self.name(&parts.need()?)?;
+                let name = self.name(&parts.required()?)?;
                 EntryKind::Let(
                     name,
                     self.optional_annotation(&mut parts)?,
-                    self.expression(parts.need()?)?,
+                    self.expression(parts.required()?)?,
                 )
             }
-            Rule::score => EntryKind::Score(Box::new(Score {
-                item: self.name(&parts.need()?)?,
-                list: self.expression(parts.need()?)?,
+            Rule::score => EntryKind::Score(Box::new(ParsedScore {
+                item: self.name(&parts.required()?)?,
+                list: self.expression(parts.required()?)?,
                 filter: self.clause(&mut parts, Rule::filter)?,
                 answer: self.clause(&mut parts, Rule::scored)?,
-                points: self.expression(parts.need()?)?,
+                points: self.expression(parts.required()?)?,
             })),
-            Rule::assertion => EntryKind::Assert(self.expression(parts.need()?)?),
-            Rule::decide => EntryKind::Decide(self.expression(parts.need()?)?),
-            Rule::rows => EntryKind::Rows(parts.map(|pair| self.row(pair)).collect::<Built<_>>()?),
-            _ => EntryKind::Field(self.name(&parts.need()?)?, self.expression(parts.need()?)?),
+            Rule::assertion => EntryKind::Assert(self.expression(parts.required()?)?),
+            Rule::decide => EntryKind::Decide(self.expression(parts.required()?)?),
+            Rule::rows => {
+                EntryKind::Rows(parts.map(|pair| self.row(pair)).collect::<ParseResult<_>>()?)
+            }
+            _ => EntryKind::Field(
+                self.name(&parts.required()?)?,
+                self.expression(parts.required()?)?,
+            ),
         })
     }
 
-    fn row(&mut self, pair: Pair) -> Built<Row> {
+    fn row(&mut self, pair: PestPair) -> ParseResult<ParsedRow> {
         let mut parts = self.parts(pair);
-        Ok(Row {
-            method: self.expression(parts.need()?)?,
+        Ok(ParsedRow {
+            method: self.expression(parts.required()?)?,
             deal: self.clause(&mut parts, Rule::given)?,
             name: parts.next().map(|name| self.name(&name)).transpose()?,
         })

@@ -2,10 +2,9 @@
 
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::Rule;
 use super::ast::Keyword;
-use super::scan::{Piece, Token};
-use super::{TokenKind, tokens};
+use super::scan::{DeclarationText, Token};
+use super::{Rule, TokenKind, tokens};
 use crate::diagnostic::{Code, Diagnostic, did_you_mean, one_of};
 
 const VALUE: &str = "a value";
@@ -14,58 +13,58 @@ const CLAUSE_WORDS: [&str; 12] = [
     "else", "repeat",
 ];
 
-pub fn explain(error: &Error<Rule>, piece: &Piece) -> Box<Diagnostic> {
+pub fn explain(error: &Error<Rule>, source: &DeclarationText) -> Box<Diagnostic> {
     let ErrorVariant::ParsingError { positives, .. } = &error.variant else {
         let error = Diagnostic::new(
             Code::Limit,
-            piece.span(),
+            source.span(),
             "this declaration is too large or too deeply nested",
         );
         return Box::new(error.help("split it into smaller parts, and name each"));
     };
     let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
     let all: Vec<Token> =
-        tokens(&piece.text).filter(|token| token.kind != TokenKind::Newline).collect();
+        tokens(&source.text).filter(|token| token.kind != TokenKind::Newline).collect();
     let (before, after) = all.split_at(all.partition_point(|token| token.range.end <= offset));
-    let written = |token: &Token| piece.text.get(token.range.clone()).unwrap_or_default();
+    let written = |token: &Token| source.text.get(token.range.clone()).unwrap_or_default();
 
     if let Some(unclosed) =
         before.iter().chain(after.first()).find(|token| token.kind == TokenKind::UnclosedString)
     {
         let error = Diagnostic::new(
             Code::Syntax,
-            piece.at(unclosed.range.clone()),
+            source.at(unclosed.range.clone()),
             "this text is never closed",
         );
         let help = "end it with the quotes that open it; text of several lines takes \"\"\"triple quotes\"\"\"";
         return Box::new(error.label("it starts here").help(help));
     }
-    let is_odd_space = |it: char| it.is_whitespace() && !it.is_ascii();
-    let line_end = piece.text[offset..].find('\n').map_or(piece.text.len(), |end| offset + end);
+    let is_odd_space = |letter: char| letter.is_whitespace() && !letter.is_ascii();
+    let line_end = source.text[offset..].find('\n').map_or(source.text.len(), |end| offset + end);
     let mut on_line = after.iter().take_while(|token| token.range.start < line_end);
     if let Some(space) = on_line.find(|token| written(token).starts_with(is_odd_space)) {
         let message = format!("`{}` only looks like a space", visible(written(space)));
-        let error = Diagnostic::new(Code::Syntax, piece.at(space.range.clone()), message);
+        let error = Diagnostic::new(Code::Syntax, source.at(space.range.clone()), message);
         return Box::new(error.help("type an ordinary space in its place"));
     }
     let (span, found) = match after.first() {
         Some(token) if token.kind == TokenKind::String => {
-            (piece.at(token.range.clone()), "text".into())
+            (source.at(token.range.clone()), "text".into())
         }
-        Some(token) => (piece.at(token.range.clone()), format!("`{}`", visible(written(token)))),
+        Some(token) => (source.at(token.range.clone()), format!("`{}`", visible(written(token)))),
         None => (
-            piece.at(before.last().map_or(0..0, |last| last.range.clone())),
+            source.at(before.last().map_or(0..0, |last| last.range.clone())),
             "the end of the declaration".into(),
         ),
     };
     let word = after.first().map(written).unwrap_or_default();
-    let starts_line = piece.text[..offset].trim_end_matches(' ').ends_with('\n');
+    let starts_line = source.text[..offset].trim_end_matches(' ').ends_with('\n');
     let (expected, help) = if before.is_empty() || starts_line && positives.contains(&Rule::EOI) {
         let words = Keyword::ALL.iter().map(|(word, _)| *word).chain(["use"]);
         ("a declaration".to_owned(), one_of(word, words))
     } else {
         let expected = in_words(positives);
-        let help = slip(word, before.last().map(written).unwrap_or_default(), &expected);
+        let help = likely_fix(word, before.last().map(written).unwrap_or_default(), &expected);
         (expected, help)
     };
     let label = if after.is_empty() {
@@ -76,12 +75,13 @@ pub fn explain(error: &Error<Rule>, piece: &Piece) -> Box<Diagnostic> {
     let mut error =
         Diagnostic::new(Code::Syntax, span, format!("expected {expected}, found {found}"))
             .label(label);
-    if let Some(open) =
-        unclosed_bracket(before).filter(|_| after.is_empty() || matches!(word, ")" | "]" | "}"))
+    let stops_at_closer = after.is_empty() || matches!(word, ")" | "]" | "}");
+    if stops_at_closer
         && expected.contains([')', ']', '}'])
-        && piece.at(open.range.clone()) != span
+        && let Some(open) = unclosed_bracket(before)
+        && source.at(open.range.clone()) != span
     {
-        error = error.related(piece.at(open.range.clone()), "this is still open");
+        error = error.related(source.at(open.range.clone()), "this is still open");
     }
     Box::new(error.help(help))
 }
@@ -101,7 +101,9 @@ fn unclosed_bracket(tokens: &[Token]) -> Option<&Token> {
     for token in tokens {
         match token.kind {
             TokenKind::Mark('(' | '[' | '{') => open.push(token),
-            TokenKind::Mark(')' | ']' | '}') => drop(open.pop()),
+            TokenKind::Mark(')' | ']' | '}') => {
+                open.pop();
+            }
             _ => {}
         }
     }
@@ -159,7 +161,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
 }
 
 /// Advice aimed at the habit that probably led here.
-fn slip(found: &str, previous: &str, expected: &str) -> String {
+fn likely_fix(found: &str, previous: &str, expected: &str) -> String {
     let reserved = [
         "and", "or", "not", "in", "if", "else", "for", "let", "ask", "repeat", "true", "false",
         "none",

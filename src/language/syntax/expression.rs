@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
-use super::Rule;
-use super::ast::{Argument, Ask, Clause, Expr, ExprKind, Operator, Repeat};
-use super::pairs::{Builder, Built, Pair, Parts};
-use super::{MAX_CHAIN, MAX_NESTING};
+use super::ast::{
+    ExprKind, Operator, ParsedArgument, ParsedAsk, ParsedClause, ParsedExpr, ParsedRepeat,
+};
+use super::pairs::{Children, ParseResult, PestPair, TreeBuilder};
+use super::{MAX_CHAIN, MAX_NESTING, Rule};
 use crate::diagnostic::{Code, Diagnostic, Span};
 
 static PRECEDENCE: LazyLock<PrattParser<Rule>> = LazyLock::new(|| {
@@ -22,10 +23,12 @@ static PRECEDENCE: LazyLock<PrattParser<Rule>> = LazyLock::new(|| {
         .op(Op::prefix(Rule::negate))
 });
 
-impl Builder<'_> {
-    pub fn expression(&mut self, pair: Pair) -> Built<Expr> {
-        let (rule, span) = (pair.as_rule(), self.span(&pair));
-        let saved = (self.depth, self.chain);
+impl TreeBuilder<'_> {
+    pub fn expression(&mut self, pair: PestPair) -> ParseResult<ParsedExpr> {
+        let rule = pair.as_rule();
+        let span = self.span(&pair);
+        let outer_depth = self.depth;
+        let outer_chain = self.chain;
         match rule {
             Rule::operation | Rule::operand => self.chain += pair.clone().into_inner().len() - 1,
             Rule::conditional | Rule::ask | Rule::tell | Rule::repeat => self.depth += 1,
@@ -42,22 +45,23 @@ impl Builder<'_> {
         let expression = match rule {
             Rule::operation => self.operation(pair),
             Rule::operand => self.operand(pair),
-            _ => self.construct(pair).map(|kind| Expr { span, kind }),
+            _ => self.construct(pair).map(|kind| ParsedExpr { span, kind }),
         };
-        (self.depth, self.chain) = saved;
+        self.depth = outer_depth;
+        self.chain = outer_chain;
         expression
     }
 
-    fn boxed(&mut self, parts: &mut Parts) -> Built<Box<Expr>> {
-        self.expression(parts.need()?).map(Box::new)
+    fn boxed(&mut self, parts: &mut Children) -> ParseResult<Box<ParsedExpr>> {
+        self.expression(parts.required()?).map(Box::new)
     }
 
     /// The expression of an optional clause such as `until ...`.
-    pub fn clause(&mut self, parts: &mut Parts, rule: Rule) -> Built<Option<Expr>> {
-        parts.optional(rule).map(|pair| self.expression(self.parts(pair).need()?)).transpose()
+    pub fn clause(&mut self, parts: &mut Children, rule: Rule) -> ParseResult<Option<ParsedExpr>> {
+        parts.optional(rule).map(|pair| self.expression(self.parts(pair).required()?)).transpose()
     }
 
-    fn construct(&mut self, pair: Pair) -> Built<ExprKind> {
+    fn construct(&mut self, pair: PestPair) -> ParseResult<ExprKind> {
         let rule = pair.as_rule();
         match rule {
             Rule::number => return self.number(&pair).map(ExprKind::Number),
@@ -76,31 +80,34 @@ impl Builder<'_> {
             Rule::conditional => {
                 ExprKind::If(self.boxed(parts)?, self.boxed(parts)?, self.boxed(parts)?)
             }
-            Rule::lambda => ExprKind::Lambda(self.name(&parts.need()?)?, self.boxed(parts)?),
+            Rule::lambda => ExprKind::Lambda(self.name(&parts.required()?)?, self.boxed(parts)?),
             Rule::list => self.list(parts)?,
             Rule::record => {
                 let pair = |pair| {
                     let mut parts = self.parts(pair);
                     let key = parts.optional(Rule::name).or_else(|| parts.optional(Rule::string));
                     let key = key.map(|key| self.name(&key)).transpose()?;
-                    let value = self.expression(parts.need()?)?;
+                    let value = self.expression(parts.required()?)?;
                     let Some(margin) = parts.next() else { return Ok((key, value)) };
                     let margin = self.expression(margin)?;
                     let span = value.span.to(margin.span);
-                    Ok((key, Expr { span, kind: ExprKind::Within(value.into(), margin.into()) }))
+                    Ok((
+                        key,
+                        ParsedExpr { span, kind: ExprKind::Within(value.into(), margin.into()) },
+                    ))
                 };
-                ExprKind::Record(parts.map(pair).collect::<Built<_>>()?)
+                ExprKind::Record(parts.map(pair).collect::<ParseResult<_>>()?)
             }
             Rule::ask => ExprKind::Ask(Box::new(self.ask(parts)?)),
-            Rule::tell => ExprKind::Ask(Box::new(Ask { is_told: true, ..self.ask(parts)? })),
-            Rule::repeat => ExprKind::Repeat(Box::new(Repeat {
-                times: self.expression(parts.need()?)?,
+            Rule::tell => ExprKind::Ask(Box::new(ParsedAsk { is_told: true, ..self.ask(parts)? })),
+            Rule::repeat => ExprKind::Repeat(Box::new(ParsedRepeat {
+                times: self.expression(parts.required()?)?,
                 from: self.clause(parts, Rule::from)?,
-                history: self.name(&parts.need()?)?,
-                body: self.expression(parts.need()?)?,
+                history: self.name(&parts.required()?)?,
+                body: self.expression(parts.required()?)?,
                 until: self.clause(parts, Rule::until)?,
             })),
-            _ => match (self.expression(parts.need()?)?, parts.next()) {
+            _ => match (self.expression(parts.required()?)?, parts.next()) {
                 (method, Some(agents)) => {
                     ExprKind::On(Box::new(method), Box::new(self.expression(agents)?))
                 }
@@ -109,8 +116,9 @@ impl Builder<'_> {
         })
     }
 
-    fn list(&mut self, parts: &mut Parts) -> Built<ExprKind> {
-        let (mut items, mut clauses) = (Vec::new(), Vec::new());
+    fn list(&mut self, parts: &mut Children) -> ParseResult<ExprKind> {
+        let mut items = Vec::new();
+        let mut clauses = Vec::new();
         for pair in parts {
             if clauses.len() == MAX_NESTING {
                 let message = format!("a comprehension may have at most {MAX_NESTING} clauses");
@@ -120,26 +128,29 @@ impl Builder<'_> {
             match pair.as_rule() {
                 Rule::source => {
                     let mut parts = self.parts(pair);
-                    clauses.push(Clause::For(
-                        self.name(&parts.need()?)?,
-                        self.expression(parts.need()?)?,
+                    clauses.push(ParsedClause::For(
+                        self.name(&parts.required()?)?,
+                        self.expression(parts.required()?)?,
                     ));
                 }
                 Rule::filter => {
-                    clauses.push(Clause::If(self.expression(self.parts(pair).need()?)?))
+                    clauses.push(ParsedClause::If(self.expression(self.parts(pair).required()?)?))
                 }
                 _ => items.push(self.expression(pair)?),
             }
         }
-        Ok(match items.pop_if(|_| !clauses.is_empty()) {
-            Some(item) => ExprKind::Comprehension(Box::new(item), clauses),
-            None => ExprKind::List(items),
-        })
+        if !clauses.is_empty()
+            && let Some(item) = items.pop()
+        {
+            return Ok(ExprKind::Comprehension(Box::new(item), clauses));
+        }
+        Ok(ExprKind::List(items))
     }
 
-    fn ask(&mut self, parts: &mut Parts) -> Built<Ask> {
-        let (agents, prompt) = (self.expression(parts.need()?)?, self.expression(parts.need()?)?);
-        let mut ask = Ask {
+    fn ask(&mut self, parts: &mut Children) -> ParseResult<ParsedAsk> {
+        let agents = self.expression(parts.required()?)?;
+        let prompt = self.expression(parts.required()?)?;
+        let mut ask = ParsedAsk {
             agents,
             prompt,
             seeing: None,
@@ -150,14 +161,17 @@ impl Builder<'_> {
             is_told: false,
         };
         for pair in parts {
-            let (rule, span) = (pair.as_rule(), self.span(&pair));
+            let rule = pair.as_rule();
+            let span = self.span(&pair);
             let mut clause = self.parts(pair);
             let repeated = match rule {
                 Rule::in_turn => std::mem::replace(&mut ask.in_turn, true),
-                Rule::labelled => ask.kind.replace(self.name(&clause.need()?)?).is_some(),
-                Rule::seeing => ask.seeing.replace(self.expression(clause.need()?)?).is_some(),
-                Rule::through => ask.through.replace(self.expression(clause.need()?)?).is_some(),
-                _ => ask.using.replace(self.expression(clause.need()?)?).is_some(),
+                Rule::labelled => ask.kind.replace(self.name(&clause.required()?)?).is_some(),
+                Rule::seeing => ask.seeing.replace(self.expression(clause.required()?)?).is_some(),
+                Rule::through => {
+                    ask.through.replace(self.expression(clause.required()?)?).is_some()
+                }
+                _ => ask.using.replace(self.expression(clause.required()?)?).is_some(),
             };
             if repeated {
                 let error =
@@ -170,34 +184,36 @@ impl Builder<'_> {
         Ok(ask)
     }
 
-    fn operand(&mut self, pair: Pair) -> Built<Expr> {
+    fn operand(&mut self, pair: PestPair) -> ParseResult<ParsedExpr> {
         let mut parts = self.parts(pair);
-        let mut operand = self.expression(parts.need()?)?;
+        let mut operand = self.expression(parts.required()?)?;
         for suffix in parts {
-            let (rule, span) = (suffix.as_rule(), operand.span.to(self.span(&suffix)));
-            let (base, mut inside) = (Box::new(operand), self.parts(suffix));
+            let rule = suffix.as_rule();
+            let span = operand.span.to(self.span(&suffix));
+            let base = Box::new(operand);
+            let mut inside = self.parts(suffix);
             let kind = match rule {
-                Rule::access => ExprKind::Field(base, self.name(&inside.need()?)?),
+                Rule::access => ExprKind::Field(base, self.name(&inside.required()?)?),
                 Rule::index => ExprKind::Index(base, self.boxed(&mut inside)?),
                 _ => ExprKind::Call(
                     base,
-                    inside.map(|pair| self.argument(pair)).collect::<Built<_>>()?,
+                    inside.map(|pair| self.argument(pair)).collect::<ParseResult<_>>()?,
                 ),
             };
-            operand = Expr { span, kind };
+            operand = ParsedExpr { span, kind };
         }
         Ok(operand)
     }
 
-    fn argument(&mut self, pair: Pair) -> Built<Argument> {
+    fn argument(&mut self, pair: PestPair) -> ParseResult<ParsedArgument> {
         let mut parts = self.parts(pair);
         let name = parts.optional(Rule::name).map(|name| self.name(&name)).transpose()?;
-        Ok(Argument { name, value: self.expression(parts.need()?)? })
+        Ok(ParsedArgument { name, value: self.expression(parts.required()?)? })
     }
 
-    fn operation(&mut self, pair: Pair) -> Built<Expr> {
-        let piece = self.piece;
-        let span_of = |pair: &Pair| piece.at(pair.as_span().start()..pair.as_span().end());
+    fn operation(&mut self, pair: PestPair) -> ParseResult<ParsedExpr> {
+        let source = self.source;
+        let span_of = |pair: &PestPair| source.at(pair.as_span().start()..pair.as_span().end());
         PRECEDENCE
             .map_primary(|pair| self.expression(pair))
             .map_prefix(|prefix, operand| {
@@ -205,7 +221,7 @@ impl Builder<'_> {
                 let span = span_of(&prefix).to(operand.span);
                 let kind =
                     if prefix.as_rule() == Rule::not { ExprKind::Not } else { ExprKind::Negate };
-                Ok(Expr { span, kind: kind(operand) })
+                Ok(ParsedExpr { span, kind: kind(operand) })
             })
             .map_infix(|left, symbol, right| {
                 binary(left?, symbol.as_str(), span_of(&symbol), right?)
@@ -214,14 +230,19 @@ impl Builder<'_> {
     }
 }
 
-fn binary(left: Expr, symbol: &str, at: Span, right: Expr) -> Built<Expr> {
+fn binary(
+    left: ParsedExpr,
+    symbol: &str,
+    symbol_span: Span,
+    right: ParsedExpr,
+) -> ParseResult<ParsedExpr> {
     let known = Operator::ALL.iter().find(|(text, _)| *text == symbol);
     let operator = known.map_or(Operator::NotIn, |(_, operator)| *operator);
     if operator.compares() && matches!(left.kind, ExprKind::Binary(first, ..) if first.compares()) {
-        let error = Diagnostic::new(Code::Syntax, at, "comparisons cannot be chained");
+        let error = Diagnostic::new(Code::Syntax, symbol_span, "comparisons cannot be chained");
         return Err(Box::new(error.label("a second comparison").help("write `a < b and b < c`")));
     }
-    Ok(Expr {
+    Ok(ParsedExpr {
         span: left.span.to(right.span),
         kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)),
     })

@@ -3,10 +3,9 @@
 
 use std::collections::HashSet;
 
-use super::Rule;
-use super::pairs::Pair;
-use super::scan::{self, Token};
-use super::{PARSER_STACK, TokenKind, parse, run, tokens};
+use super::pairs::PestPair;
+use super::scan::Token;
+use super::{PARSER_STACK, Rule, TokenKind, parse, run, scan, tokens};
 use crate::diagnostic::{Diagnostic, FileId};
 
 const INDENT: &str = "  ";
@@ -18,10 +17,10 @@ pub fn format(file: FileId, text: &str) -> Result<String, Vec<Diagnostic>> {
     if !errors.is_empty() {
         return Err(errors);
     }
-    let roles = stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || Roles::of(file, text));
+    let roles = stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || TokenRoles::of(file, text));
     let roles = roles.map_err(|error| vec![*error])?;
     let tokens = with_braces_apart(&tokens(text).collect::<Vec<_>>());
-    let mut writer = Writer { text, roles, ..Writer::default() };
+    let mut writer = LayoutWriter { text, roles, ..LayoutWriter::default() };
     for line in tokens.split(|token| token.kind == TokenKind::Newline) {
         writer.line(line);
     }
@@ -30,7 +29,9 @@ pub fn format(file: FileId, text: &str) -> Result<String, Vec<Diagnostic>> {
 
 /// Breaks the line after the `{` and before the `}` of each group that spans lines.
 fn with_braces_apart(tokens: &[Token]) -> Vec<Token> {
-    let (mut open, mut breaks, mut line) = (Vec::new(), HashSet::new(), 0);
+    let mut open = Vec::new();
+    let mut breaks = HashSet::new();
+    let mut line = 0;
     for (position, token) in tokens.iter().enumerate() {
         match token.kind {
             TokenKind::Newline => line += 1,
@@ -50,15 +51,19 @@ fn with_braces_apart(tokens: &[Token]) -> Vec<Token> {
         }
     }
     let newline = Token { kind: TokenKind::Newline, range: 0..0 };
-    let broken = tokens.iter().enumerate().flat_map(|(position, token)| {
-        breaks.contains(&position).then_some(&newline).into_iter().chain([token])
-    });
-    broken.cloned().collect()
+    let mut broken = Vec::new();
+    for (position, token) in tokens.iter().enumerate() {
+        if breaks.contains(&position) {
+            broken.push(newline.clone());
+        }
+        broken.push(token.clone());
+    }
+    broken
 }
 
 /// What only the grammar knows about tokens, by the offset at which they start.
 #[derive(Default)]
-struct Roles {
+struct TokenRoles {
     /// Takes no space before it.
     attached: HashSet<usize>,
     /// A `-` that negates.
@@ -69,56 +74,63 @@ struct Roles {
     list_ends: HashSet<usize>,
 }
 
-impl Roles {
+impl TokenRoles {
     fn of(file: FileId, text: &str) -> Result<Self, Box<Diagnostic>> {
         let mut roles = Self::default();
-        for piece in scan::pieces(file, text)? {
-            roles.openings.insert(piece.offset);
-            let declaration = run(Rule::declaration, &piece)?;
+        for source in scan::declaration_texts(file, text)? {
+            roles.openings.insert(source.offset);
+            let declaration = run(Rule::declaration, &source)?;
             for pair in [declaration.clone()].into_iter().chain(declaration.into_inner().flatten())
             {
-                roles.note(&pair, piece.offset);
+                roles.note(&pair, source.offset);
             }
         }
         Ok(roles)
     }
 
-    fn note(&mut self, pair: &Pair, offset: usize) {
-        use Rule as R;
-        let start = |pair: &Pair| offset + pair.as_span().start();
-        let (rule, children) = (pair.as_rule(), pair.clone().into_inner());
+    fn note(&mut self, pair: &PestPair, offset: usize) {
+        let start = |pair: &PestPair| offset + pair.as_span().start();
+        let rule = pair.as_rule();
+        let children = pair.clone().into_inner();
         match rule {
-            R::arguments | R::index | R::parameters | R::access | R::question => {
+            Rule::arguments | Rule::index | Rule::parameters | Rule::access | Rule::question => {
                 self.attached.insert(start(pair));
             }
-            R::number | R::module | R::fallback | R::arrow | R::comparison
+            Rule::number | Rule::module | Rule::fallback | Rule::arrow | Rule::comparison
                 if !pair.as_str().contains(' ') =>
             {
                 self.attached.extend(start(pair) + 1..offset + pair.as_span().end());
             }
-            R::group => {
-                let bracket = children.clone().find(|child| child.as_rule() == R::open_bracket);
+            Rule::group => {
+                let bracket = children.clone().find(|child| child.as_rule() == Rule::open_bracket);
                 self.attached.extend(bracket.as_ref().map(start));
             }
-            R::negate => drop(self.negations.insert(start(pair))),
-            R::kw_else => drop(self.openings.insert(start(pair))),
+            Rule::negate => {
+                self.negations.insert(start(pair));
+            }
+            Rule::kw_else => {
+                self.openings.insert(start(pair));
+            }
             _ => {}
         }
-        let opens =
-            |it: &Pair| matches!(it.as_rule(), R::open_paren | R::open_bracket | R::open_brace);
+        let opens = |child: &PestPair| {
+            matches!(child.as_rule(), Rule::open_paren | Rule::open_bracket | Rule::open_brace)
+        };
         let inside = children.clone().skip_while(|child| !opens(child)).skip(1);
         self.openings.extend(inside.map(|child| start(&child)));
-        let is_comprehension = children.clone().any(|child| child.as_rule() == R::source);
-        if matches!(rule, R::arguments | R::parameters | R::rows | R::list) && !is_comprehension {
+        let is_comprehension = children.clone().any(|child| child.as_rule() == Rule::source);
+        if matches!(rule, Rule::arguments | Rule::parameters | Rule::rows | Rule::list)
+            && !is_comprehension
+        {
             self.list_ends.extend(children.last().as_ref().map(start));
         }
     }
 }
 
 #[derive(Default)]
-struct Writer<'a> {
+struct LayoutWriter<'a> {
     text: &'a str,
-    roles: Roles,
+    roles: TokenRoles,
     out: String,
     /// For each open bracket, the indent of the line that it belongs to.
     open: Vec<usize>,
@@ -128,7 +140,7 @@ struct Writer<'a> {
     waiting: Vec<&'a str>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> LayoutWriter<'a> {
     fn written(&self, token: &Token) -> &'a str {
         let written = &self.text[token.range.clone()];
         if token.kind == TokenKind::Comment { written.trim_end() } else { written }
@@ -189,7 +201,7 @@ impl<'a> Writer<'a> {
     /// Writes the waiting lines. Blank ones are merged, and none stands just inside a bracket.
     fn flush(&mut self, indent: usize, before_closer: bool) {
         let mut lines = std::mem::take(&mut self.waiting);
-        lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
+        lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
         lines.pop_if(|last| last.is_empty() && before_closer);
         let at_start = self.last.as_ref().is_none_or(|(last, _)| opens(last));
         for line in lines.into_iter().skip_while(|line| line.is_empty() && at_start) {

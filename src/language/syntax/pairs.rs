@@ -3,72 +3,77 @@
 use std::iter::Peekable;
 
 use super::Rule;
-use super::ast::{Text, Word};
-use super::scan::Piece;
+use super::ast::{TextLiteral, Word};
+use super::scan::DeclarationText;
 use crate::diagnostic::{Code, Diagnostic, Span};
 
-pub type Pair<'i> = pest::iterators::Pair<'i, Rule>;
-pub type Built<T> = Result<T, Box<Diagnostic>>;
+pub type PestPair<'i> = pest::iterators::Pair<'i, Rule>;
+pub type ParseResult<T> = Result<T, Box<Diagnostic>>;
 
 /// The children of a pair, without its punctuation and keywords.
-pub struct Parts<'i> {
+pub struct Children<'i> {
     span: Span,
-    pairs: Peekable<std::vec::IntoIter<Pair<'i>>>,
+    pairs: Peekable<std::vec::IntoIter<PestPair<'i>>>,
 }
 
-impl<'i> Parts<'i> {
-    pub fn need(&mut self) -> Built<Pair<'i>> {
+impl<'i> Children<'i> {
+    pub fn required(&mut self) -> ParseResult<PestPair<'i>> {
         self.pairs
             .next()
             .ok_or_else(|| Box::new(Diagnostic::new(Code::Syntax, self.span, "this is unfinished")))
     }
 
-    pub fn optional(&mut self, rule: Rule) -> Option<Pair<'i>> {
+    pub fn optional(&mut self, rule: Rule) -> Option<PestPair<'i>> {
         self.pairs.next_if(|pair| pair.as_rule() == rule)
     }
 }
 
-impl<'i> Iterator for Parts<'i> {
-    type Item = Pair<'i>;
+impl<'i> Iterator for Children<'i> {
+    type Item = PestPair<'i>;
 
-    fn next(&mut self) -> Option<Pair<'i>> {
+    fn next(&mut self) -> Option<PestPair<'i>> {
         self.pairs.next()
     }
 }
 
-/// Builds the tree of one piece.
-pub struct Builder<'p> {
-    pub piece: &'p Piece,
+/// Builds the tree of one declaration.
+pub struct TreeBuilder<'p> {
+    pub source: &'p DeclarationText,
     pub depth: usize,
     pub chain: usize,
 }
 
-impl<'p> Builder<'p> {
-    pub fn new(piece: &'p Piece) -> Self {
-        Self { piece, depth: 0, chain: 0 }
+impl<'p> TreeBuilder<'p> {
+    pub fn new(source: &'p DeclarationText) -> Self {
+        Self { source, depth: 0, chain: 0 }
     }
 
-    pub fn span(&self, pair: &Pair) -> Span {
+    pub fn span(&self, pair: &PestPair) -> Span {
         let start = pair.as_span().start();
-        self.piece.at(start..start + pair.as_str().trim_end().len())
+        self.source.at(start..start + pair.as_str().trim_end().len())
     }
 
-    pub fn parts<'i>(&self, pair: Pair<'i>) -> Parts<'i> {
+    pub fn parts<'i>(&self, pair: PestPair<'i>) -> Children<'i> {
         let span = self.span(&pair);
-        let pairs: Vec<_> = pair.into_inner().filter(|pair| !is_glue(pair.as_rule())).collect();
-        Parts { span, pairs: pairs.into_iter().peekable() }
+        let pairs: Vec<_> =
+            pair.into_inner().filter(|pair| !is_punctuation_or_keyword(pair.as_rule())).collect();
+        Children { span, pairs: pairs.into_iter().peekable() }
     }
 
     /// Refuses two entries of a `{ }` that share a line with no comma between them.
-    pub fn separated(&self, braces: &Pair) -> Built<()> {
+    pub fn separated(&self, braces: &PestPair) -> ParseResult<()> {
         let mut previous: Option<Span> = None;
         for pair in
             braces.clone().into_inner().skip_while(|pair| pair.as_rule() != Rule::open_brace)
         {
-            let span = (!is_glue(pair.as_rule())).then(|| self.span(&pair));
-            if let (Some(before), Some(span)) = (previous, span) {
-                let between = before.end as usize - self.piece.offset..pair.as_span().start();
-                if !self.piece.text[between].contains('\n') {
+            if is_punctuation_or_keyword(pair.as_rule()) {
+                previous = None;
+                continue;
+            }
+            let span = self.span(&pair);
+            if let Some(before) = previous {
+                let between = before.end as usize - self.source.offset..pair.as_span().start();
+                if !self.source.text[between].contains('\n') {
                     let word = pair.as_str().split_whitespace().next().unwrap_or_default();
                     let message = format!("expected a new line or `,` before `{word}`");
                     let error = Diagnostic::new(Code::Syntax, span, message)
@@ -76,13 +81,13 @@ impl<'p> Builder<'p> {
                     return Err(Box::new(error.help_if(Some(super::expected::stray_word(word)))));
                 }
             }
-            previous = span;
+            previous = Some(span);
         }
         Ok(())
     }
 
     /// A name, or a string that stands for one.
-    pub fn name(&self, pair: &Pair) -> Built<Word> {
+    pub fn name(&self, pair: &PestPair) -> ParseResult<Word> {
         let text = if pair.as_rule() == Rule::string {
             self.text(pair)?.value
         } else {
@@ -91,11 +96,11 @@ impl<'p> Builder<'p> {
         Ok(Word { text, span: self.span(pair) })
     }
 
-    pub fn text(&self, pair: &Pair) -> Built<Text> {
+    pub fn text(&self, pair: &PestPair) -> ParseResult<TextLiteral> {
         super::text::literal(pair.as_str(), self.span(pair))
     }
 
-    pub fn number(&self, pair: &Pair) -> Built<f64> {
+    pub fn number(&self, pair: &PestPair) -> ParseResult<f64> {
         let number =
             pair.as_str().replace('_', "").parse::<f64>().ok().filter(|number| number.is_finite());
         number.ok_or_else(|| {
@@ -105,30 +110,26 @@ impl<'p> Builder<'p> {
     }
 }
 
-fn is_glue(rule: Rule) -> bool {
-    use Rule as R;
-    matches!(
+/// Whether a rule matches punctuation or a keyword, which the tree does not keep.
+fn is_punctuation_or_keyword(rule: Rule) -> bool {
+    use Rule::*;
+    let is_bracket = matches!(
         rule,
-        R::open_paren
-            | R::close_paren
-            | R::open_bracket
-            | R::close_bracket
-            | R::open_brace
-            | R::close_brace
-    ) || matches!(
-        rule,
-        R::comma | R::colon | R::equals | R::arrow | R::kw_cider | R::kw_use | R::kw_fn
-    ) || matches!(
-        rule,
-        R::kw_agents | R::kw_prompt | R::kw_topology | R::kw_let | R::kw_score | R::kw_methods
-    ) || matches!(
-        rule,
-        R::kw_assert | R::kw_decide | R::kw_given | R::kw_as | R::kw_on | R::kw_in | R::kw_for
-    ) || matches!(
-        rule,
-        R::kw_if | R::kw_else | R::kw_ask | R::kw_with | R::kw_seeing | R::kw_through
-    ) || matches!(
-        rule,
-        R::kw_tell | R::kw_using | R::kw_repeat | R::kw_from | R::kw_until | R::kw_within
-    )
+        open_paren | close_paren | open_bracket | close_bracket | open_brace | close_brace
+    );
+    let is_mark = matches!(rule, comma | colon | equals | arrow);
+    let opens_declaration =
+        matches!(rule, kw_cider | kw_use | kw_fn | kw_agents | kw_prompt | kw_topology);
+    let opens_entry = matches!(rule, kw_let | kw_score | kw_methods | kw_assert | kw_decide);
+    let is_of_ask = matches!(rule, kw_ask | kw_tell | kw_with | kw_seeing | kw_through | kw_using);
+    let is_of_control =
+        matches!(rule, kw_if | kw_else | kw_for | kw_in | kw_repeat | kw_from | kw_until);
+    let is_of_row = matches!(rule, kw_given | kw_as | kw_on | kw_within);
+    is_bracket
+        || is_mark
+        || opens_declaration
+        || opens_entry
+        || is_of_ask
+        || is_of_control
+        || is_of_row
 }

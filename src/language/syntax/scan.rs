@@ -36,7 +36,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token> {
             '#' => (TokenKind::Comment, rest.find('\n').unwrap_or(rest.len())),
             '"' => string(rest),
             first if in_word(first) => {
-                (TokenKind::Word, rest.find(|c| !in_word(c)).unwrap_or(rest.len()))
+                (TokenKind::Word, rest.find(|letter| !in_word(letter)).unwrap_or(rest.len()))
             }
             mark => (TokenKind::Mark(mark), mark.len_utf8()),
         };
@@ -66,14 +66,14 @@ fn string(text: &str) -> (TokenKind, usize) {
 }
 
 /// One declaration's text, with comments and the newlines that mean nothing blanked.
-pub struct Piece {
+pub struct DeclarationText {
     pub file: FileId,
     pub offset: usize,
     pub text: String,
     pub doc: String,
 }
 
-impl Piece {
+impl DeclarationText {
     pub fn at(&self, range: Range<usize>) -> Span {
         Span::new(self.file, self.offset + range.start, self.offset + range.end)
     }
@@ -96,13 +96,16 @@ impl Piece {
     }
 }
 
-pub fn whole(file: FileId, text: &str) -> Result<Piece, Box<Diagnostic>> {
-    let tokens = measured(file, text)?.0;
-    Ok(piece(file, text, &tokens, String::new()))
+pub fn whole(file: FileId, text: &str) -> Result<DeclarationText, Box<Diagnostic>> {
+    let tokens = tokens_within_limits(file, text)?.0;
+    Ok(source(file, text, &tokens, String::new()))
 }
 
-pub fn pieces(file: FileId, text: &str) -> Result<Vec<Piece>, Box<Diagnostic>> {
-    let (tokens, balanced) = measured(file, text)?;
+pub fn declaration_texts(
+    file: FileId,
+    text: &str,
+) -> Result<Vec<DeclarationText>, Box<Diagnostic>> {
+    let (tokens, balanced) = tokens_within_limits(file, text)?;
     let mut starts: Vec<usize> = Vec::new();
     let mut depth = 0usize;
     for (position, token) in tokens.iter().enumerate() {
@@ -112,9 +115,8 @@ pub fn pieces(file: FileId, text: &str) -> Result<Vec<Piece>, Box<Diagnostic>> {
         let before = position.checked_sub(1).map(|before| &tokens[before]);
         let opens_line = before.filter(|before| before.kind == TokenKind::Newline);
         // With a bracket missing, depth means nothing, and only the margin tells where to go on.
-        let at_top = opens_line.is_some_and(|newline| match balanced {
-            true => depth == 0,
-            false => newline.range.end == token.range.start,
+        let at_top = opens_line.is_some_and(|newline| {
+            if balanced { depth == 0 } else { newline.range.end == token.range.start }
         });
         // What follows the version may be in a syntax that this release does not know.
         let after_version =
@@ -131,12 +133,12 @@ pub fn pieces(file: FileId, text: &str) -> Result<Vec<Piece>, Box<Diagnostic>> {
         }
     }
     let ends = starts.iter().skip(1).copied().chain([tokens.len()]);
-    let cut = |(&start, end)| piece(file, text, &tokens[start..end], doc(text, &tokens[..start]));
+    let cut = |(&start, end)| source(file, text, &tokens[start..end], doc(text, &tokens[..start]));
     Ok(starts.iter().zip(ends).map(cut).collect())
 }
 
 /// The tokens and whether their brackets balance, within the limits of size and nesting.
-fn measured(file: FileId, text: &str) -> Result<(Vec<Token>, bool), Box<Diagnostic>> {
+fn tokens_within_limits(file: FileId, text: &str) -> Result<(Vec<Token>, bool), Box<Diagnostic>> {
     let refuse = |range: Range<usize>, message: String| {
         let error = Diagnostic::new(Code::Limit, Span::new(file, range.start, range.end), message);
         Err(Box::new(error.help("split it into smaller parts, and name each")))
@@ -148,7 +150,8 @@ fn measured(file: FileId, text: &str) -> Result<(Vec<Token>, bool), Box<Diagnost
         );
     }
     let tokens: Vec<Token> = tokens(text).collect();
-    let (mut depth, mut balanced) = (0usize, true);
+    let mut depth = 0usize;
+    let mut balanced = true;
     for token in &tokens {
         match token.kind {
             TokenKind::Mark('(' | '[' | '{') if depth == MAX_NESTING => {
@@ -168,7 +171,8 @@ fn measured(file: FileId, text: &str) -> Result<(Vec<Token>, bool), Box<Diagnost
 
 fn opens_declaration(text: &str, tokens: &[Token]) -> bool {
     let [first, second, ..] = tokens else { return false };
-    let (word, next) = (&text[first.range.clone()], &text[second.range.clone()]);
+    let word = &text[first.range.clone()];
+    let next = &text[second.range.clone()];
     let continues = matches!(next, "on" | "in" | "and" | "or" | "not");
     (matches!(word, "use" | "cider") || Keyword::named(word).is_some())
         && matches!(second.kind, TokenKind::Word | TokenKind::String | TokenKind::UnclosedString)
@@ -189,7 +193,7 @@ fn doc(text: &str, mut tokens: &[Token]) -> String {
     lines.join("\n")
 }
 
-fn piece(file: FileId, source: &str, tokens: &[Token], doc: String) -> Piece {
+fn source(file: FileId, source: &str, tokens: &[Token], doc: String) -> DeclarationText {
     let offset = tokens.first().map_or(0, |token| token.range.start);
     let mut text = String::new();
     let mut open = Vec::new();
@@ -198,12 +202,14 @@ fn piece(file: FileId, source: &str, tokens: &[Token], doc: String) -> Piece {
             TokenKind::Comment => continue,
             TokenKind::Newline if matches!(open.last(), Some('(' | '[')) => continue,
             TokenKind::Mark(mark @ ('(' | '[' | '{')) => open.push(mark),
-            TokenKind::Mark(')' | ']' | '}') => drop(open.pop()),
+            TokenKind::Mark(')' | ']' | '}') => {
+                open.pop();
+            }
             _ => {}
         }
         text.extend(std::iter::repeat_n(' ', token.range.start - offset - text.len()));
         text += &source[token.range.clone()];
     }
     text.truncate(text.trim_end_matches([' ', '\n']).len());
-    Piece { file, offset, text, doc }
+    DeclarationText { file, offset, text, doc }
 }

@@ -1,9 +1,9 @@
 //! The values of string literals.
 
-use super::ast::Text;
+use super::ast::TextLiteral;
 use crate::diagnostic::{Code, Diagnostic, Span};
 
-pub fn literal(written: &str, span: Span) -> Result<Text, Box<Diagnostic>> {
+pub fn literal(written: &str, span: Span) -> Result<TextLiteral, Box<Diagnostic>> {
     if written.len() >= 6 && written.starts_with("\"\"\"") {
         return Ok(raw(&written[3..written.len() - 3], span));
     }
@@ -14,18 +14,19 @@ pub fn literal(written: &str, span: Span) -> Result<Text, Box<Diagnostic>> {
     })?;
     let lines =
         if written.contains('\\') { Vec::new() } else { vec![(0, span.start as usize + 1)] };
-    Ok(Text { value: value.into(), span, lines })
+    Ok(TextLiteral { value: value.into(), span, lines })
 }
 
 /// Drops the common indent, and the line breaks that only set the quotes apart.
-fn raw(inside: &str, span: Span) -> Text {
+fn raw(inside: &str, span: Span) -> TextLiteral {
     let margin = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let blank = |line: &str| margin(line) == line.len();
     let indented = inside.split('\n').skip(1).filter(|line| !blank(line));
     let indent = indented.map(margin).min().unwrap_or(0);
     let last = inside.matches('\n').count();
 
-    let (mut value, mut lines) = (String::new(), Vec::new());
+    let mut value = String::new();
+    let mut lines = Vec::new();
     let mut written = span.start as usize + 3;
     for (number, line) in inside.split('\n').enumerate() {
         if last == 0 || !(blank(line) && (number == 0 || number == last)) {
@@ -38,5 +39,5 @@ fn raw(inside: &str, span: Span) -> Text {
         }
         written += line.len() + 1;
     }
-    Text { value: value.into(), span, lines }
+    TextLiteral { value: value.into(), span, lines }
 }

@@ -81,7 +81,7 @@ impl Agent {
         if self.usable_tools().is_empty() { 0 } else { self.max_steps }
     }
 
-    /// The user's programs that hear what it is asked, or what it asks.
+    /// The user's programs that receive its prompts or its calls of tools.
     pub fn programs(&self) -> impl Iterator<Item = &ExternalProgram> {
         self.model.program().into_iter().chain(self.usable_tools().iter().filter_map(Tool::program))
     }

@@ -143,7 +143,7 @@ pub fn speaker_label(number: usize) -> Name {
 
 /// Whose replies a value was computed from.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Heard {
+pub enum Contributors {
     #[default]
     Nobody,
     /// One speaker, whom nobody had influenced.
@@ -151,14 +151,14 @@ pub enum Heard {
     Several,
 }
 
-impl Heard {
+impl Contributors {
     pub fn of(message: &Message) -> Self {
         if message.independent { Self::Only(message.speaker) } else { Self::Several }
     }
 
     pub fn and(self, other: Self) -> Self {
         match (self, other) {
-            (Self::Nobody, heard) | (heard, Self::Nobody) => heard,
+            (Self::Nobody, sources) | (sources, Self::Nobody) => sources,
             _ if self == other => self,
             _ => Self::Several,
         }
@@ -233,8 +233,8 @@ pub struct Decision {
     pub messages: Arc<[Value]>,
     /// How the scores came about; kept only for `cider explain`.
     pub terms: Vec<Term>,
-    /// What a method heard on its way to it.
-    pub heard: Heard,
+    /// Whose replies the method read to make it.
+    pub sources: Contributors,
 }
 
 /// One contribution to an answer's score.

@@ -150,7 +150,7 @@ impl Price {
         let fresh = (reply.input_tokens - cached).saturating_add(reply.surcharge_tokens);
         let usd = self.of(fresh, reply.output_tokens)
             + cached as f64 * self.cached_input.unwrap_or(self.input) / 1e6;
-        usd * self.batch.filter(|_| reply.is_batched).unwrap_or(1.0)
+        if reply.is_batched { usd * self.batch.unwrap_or(1.0) } else { usd }
     }
 }
 

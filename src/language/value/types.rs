@@ -151,7 +151,7 @@ impl Type {
     pub fn refuses(&self, what: &str, value: &Value) -> Option<(Code, String)> {
         let (code, wanted) = match (self, value.as_number()) {
             (Self::Optional(inner), _) => return inner.refuses(what, value),
-            (Self::Probability, Some(p)) if !(0.0..=1.0).contains(&p) => {
+            (Self::Probability, Some(probability)) if !(0.0..=1.0).contains(&probability) => {
                 (Code::Probability, "a probability from 0 to 1")
             }
             (Self::Count, Some(_)) if value.as_count().is_none() => {

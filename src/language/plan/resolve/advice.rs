@@ -9,28 +9,29 @@ use crate::language::plan::worst_case::WorstCase;
 use crate::language::value::{Agent, ItemId};
 
 pub fn on(case: &WorstCase, row: &Arm, program: &Program) -> Vec<Diagnostic> {
-    let cold = case.cold_asks.iter().map(|ask| {
+    let mut advice = Vec::new();
+    for ask in &case.cold_asks {
         let message = format!("`{}` repeats one prompt to one model at temperature 0", row.name);
-        Diagnostic::new(Code::ColdSampling, row.span, message)
+        let warning = Diagnostic::new(Code::ColdSampling, row.span, message)
             .label("its samples will be near copies")
             .related(*ask, "asked here")
-            .help("raise the `temperature`, or give the agents different roles")
-    });
-    let namesakes = case.prompts.iter().filter_map(|sent| namesake(*sent, row, program));
-    cold.chain(namesakes)
-        .chain(unused_tools(case, row))
-        .chain(shared_program(case))
-        .chain(case.findings.iter().cloned())
-        .collect()
+            .help("raise the `temperature`, or give the agents different roles");
+        advice.push(warning);
+    }
+    advice.extend(case.prompts.iter().filter_map(|sent| shadowed_prompt(*sent, row, program)));
+    advice.extend(unused_tools(case, row));
+    advice.extend(shared_program(case));
+    advice.extend(case.findings.iter().cloned());
+    advice
 }
-
 /// Each `--set` of a `param` that the experiment never reads.
 pub fn unused_overrides(program: &Program, experiment: ItemId) -> Vec<Diagnostic> {
     let used = program.reachable([experiment]);
-    let objection = |id| {
+    let error_for = |id| {
         let item = program.item(id);
         let Body::Constant { replacement: Some(set), .. } = &item.body else { return None };
-        let (name, experiment) = (&item.name.text, &program.item(experiment).name.text);
+        let name = &item.name.text;
+        let experiment = &program.item(experiment).name.text;
         let error = Diagnostic::new(
             Code::UnusedSweep,
             set.span,
@@ -42,7 +43,7 @@ pub fn unused_overrides(program: &Program, experiment: ItemId) -> Vec<Diagnostic
                 .help("use the `param` in the experiment, or leave this `--set` out"),
         )
     };
-    program.ids().filter(|id| !used.contains(id)).filter_map(objection).collect()
+    program.ids().filter(|id| !used.contains(id)).filter_map(error_for).collect()
 }
 
 fn unused_tools(case: &WorstCase, row: &Arm) -> Option<Diagnostic> {
@@ -79,9 +80,12 @@ fn shared_program(case: &WorstCase) -> Option<Diagnostic> {
 }
 
 /// The user's own prompt that has the name of a standard one which the row sends.
-fn namesake(sent: ItemId, row: &Arm, program: &Program) -> Option<Diagnostic> {
+fn shadowed_prompt(sent: ItemId, row: &Arm, program: &Program) -> Option<Diagnostic> {
     let is_standard = |id: &ItemId| program.sources.get(program.item(*id).span.file).is_standard;
-    let name = &program.item(Some(sent).filter(is_standard)?).name.text;
+    if !is_standard(&sent) {
+        return None;
+    }
+    let name = &program.item(sent).name.text;
     let mut declared = program.ids().filter(|id| !is_standard(id)).map(|id| program.item(id));
     let own =
         declared.find(|item| item.name.text == *name && matches!(item.body, Body::Prompt(_)))?;

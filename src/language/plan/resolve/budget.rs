@@ -11,20 +11,21 @@ impl StudyResolver<'_> {
         let limits = self.optional(&self.experiment.budget, globals)?;
         let limit = |name| limits.get(name).and_then(Value::as_number);
         Ok(StudyBudget {
-            calls: limit("calls").map(|it| it as u64),
-            tokens: limit("tokens").map(|it| it as u64),
+            calls: limit("calls").map(|amount| amount as u64),
+            tokens: limit("tokens").map(|amount| amount as u64),
             usd: limit("usd"),
         })
     }
 
     pub(super) fn check_budget(&mut self, study: &Study) {
-        let (Some(written), worst, budget) =
-            (&self.experiment.budget, study.worst_case(), study.budget)
-        else {
-            return;
-        };
-        let unpriced = study.models().into_iter().find(|it| it.is_remote() && it.price.is_none());
-        if let (Some(model), Some(_)) = (unpriced, budget.usd) {
+        let Some(written) = &self.experiment.budget else { return };
+        let worst = study.worst_case();
+        let budget = study.budget;
+        let unpriced =
+            study.models().into_iter().find(|model| model.is_remote() && model.price.is_none());
+        if budget.usd.is_some()
+            && let Some(model) = unpriced
+        {
             let error = Diagnostic::new(
                 Code::MissingField,
                 written.span,
@@ -37,9 +38,9 @@ impl StudyResolver<'_> {
             );
         }
         let totals = [
-            (budget.calls.map(|it| it as f64), worst.calls, format!("{} calls", worst.calls)),
+            (budget.calls.map(|limit| limit as f64), worst.calls, format!("{} calls", worst.calls)),
             (
-                budget.tokens.map(|it| it as f64),
+                budget.tokens.map(|limit| limit as f64),
                 worst.tokens(),
                 format!("about {} tokens", worst.tokens()),
             ),

@@ -12,7 +12,8 @@ use crate::stats::Interval;
 
 impl StudyResolver<'_> {
     pub(super) fn metrics(&self, cell: &mut Cell) -> Resolved<()> {
-        let (experiment, globals) = (self.experiment, cell.globals.clone());
+        let experiment = self.experiment;
+        let globals = cell.globals.clone();
         let closures = |metrics: &Expr| {
             let metrics = globals.evaluate(self.id, metrics)?;
             Ok::<Vec<_>, EvalError>(
@@ -20,15 +21,14 @@ impl StudyResolver<'_> {
             )
         };
         for (position, closure) in closures(&experiment.metrics)?.iter().enumerate() {
-            let written = experiment
-                .metric_names
-                .get(position)
-                .cloned()
-                .flatten()
-                .unwrap_or_else(|| closure.name.clone());
+            let written = match experiment.metric_names.get(position) {
+                Some(Some(name)) => name,
+                _ => &closure.name,
+            };
             let columns = ["", "_low", "_high"].map(|suffix| format!("{written}{suffix}"));
-            let is_taken =
-                |it: &&String| COLUMNS.contains(&it.as_str()) || cell.params.contains_key(*it);
+            let is_taken = |column: &&String| {
+                COLUMNS.contains(&column.as_str()) || cell.params.contains_key(*column)
+            };
             if let Some(column) = columns.iter().find(is_taken) {
                 let message = format!("`{column}` is already a column of the results");
                 return refuse(
@@ -38,17 +38,17 @@ impl StudyResolver<'_> {
                     "give the metric another name",
                 );
             }
-            let place = measure(cell, closure, &written);
+            let place = find_or_add_metric(cell, closure, written);
             cell.metrics[place].is_listed = true;
         }
         for claim in &experiment.claims {
             let measure = closures(&claim.metric)?
                 .first()
-                .map_or(0, |closure| measure(cell, closure, &closure.name));
+                .map_or(0, |closure| find_or_add_metric(cell, closure, &closure.name));
             let margin = self.optional(&claim.margin, &globals)?.as_number().unwrap_or(0.0);
             let width = cell.metrics[measure].range.map_or(f64::INFINITY, Interval::width);
-            if let Some(written) =
-                claim.margin.as_ref().filter(|_| margin <= 0.0 || margin >= width)
+            if let Some(written) = &claim.margin
+                && (margin <= 0.0 || margin >= width)
             {
                 let message = format!(
                     "a margin is above 0 and inside the metric's range, but this is {margin}"
@@ -70,7 +70,7 @@ impl StudyResolver<'_> {
             });
         }
         for closure in closures(&experiment.report_metrics)? {
-            let place = measure(cell, &closure, &closure.name);
+            let place = find_or_add_metric(cell, &closure, &closure.name);
             cell.metrics[place].is_for_report = true;
         }
         Ok(())
@@ -78,7 +78,7 @@ impl StudyResolver<'_> {
 }
 
 /// The position of a metric among a cell's, where it is added if it is new.
-fn measure(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
+fn find_or_add_metric(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
     cell.metrics.iter().position(|known| known.closure == *closure).unwrap_or_else(|| {
         let is_taken = cell.metrics.iter().any(|known| known.name == name);
         let name =

@@ -28,7 +28,8 @@ impl StudyResolver<'_> {
 
     /// Leaves out the other rows, and says which claims and analyses go with them.
     pub(super) fn keep_named_methods(&mut self, cell: &mut Cell) -> Resolved<()> {
-        let (named, experiment) = (&self.selection.methods, cell.globals.program.item(self.id));
+        let named = &self.selection.methods;
+        let experiment = cell.globals.program.item(self.id);
         let span = experiment.name.span;
         if named.is_empty() {
             return Ok(());
@@ -43,25 +44,23 @@ impl StudyResolver<'_> {
         cell.arms.retain(|arm| is_kept(&arm.name));
 
         for claim in std::mem::take(&mut cell.claims) {
-            match [claim.larger, claim.smaller].map(|row| cell.arm_named(&all[row])) {
-                [Some(larger), Some(smaller)] => {
-                    cell.claims.push(Claim { larger, smaller, ..claim })
-                }
-                _ => {
-                    self.diagnostics.push(left_out("claim", &claim.name, span));
-                    cell.claims_left_out.push(claim.name);
-                }
+            if let Some(larger) = cell.arm_named(&all[claim.larger])
+                && let Some(smaller) = cell.arm_named(&all[claim.smaller])
+            {
+                cell.claims.push(Claim { larger, smaller, ..claim });
+            } else {
+                self.diagnostics.push(left_out("claim", &claim.name, span));
+                cell.claims_left_out.push(claim.name);
             }
         }
         let others: Vec<_> = all.iter().filter(|name| !is_kept(name)).collect();
         for analysis in std::mem::take(&mut cell.analyses) {
             let defaults = cell.defaults.iter().filter(|(name, _)| **name == *analysis.constructor);
             let is_named = defaults.map(|(_, value)| value).any(|value| names_any(value, &others));
-            match is_named || names_any(&analysis.arguments, &others) {
-                true => {
-                    self.diagnostics.push(left_out("analysis", analysis.constructor, analysis.span))
-                }
-                false => cell.analyses.push(analysis),
+            if is_named || names_any(&analysis.arguments, &others) {
+                self.diagnostics.push(left_out("analysis", analysis.constructor, analysis.span))
+            } else {
+                cell.analyses.push(analysis)
             }
         }
         Ok(())

@@ -19,17 +19,20 @@ impl StudyResolver<'_> {
         // Each choice goes with the place of its sweep, and its own place in that.
         let mut combinations: Vec<Vec<([usize; 2], Choice)>> = vec![Vec::new()];
         for (place, is_dependent) in self.in_order_of_need(sweeps, globals)? {
-            let (sweep, mut extended, mut choices) = (&sweeps[place], Vec::new(), Vec::new());
+            let sweep = &sweeps[place];
+            let mut extended = Vec::new();
+            let mut choices = Vec::new();
             for chosen in combinations {
                 if is_dependent || choices.is_empty() {
                     let so_far =
                         chosen.iter().map(|(_, (param, value, _))| (*param, value.clone()));
                     choices = self.choices(sweep, &globals.with(&so_far.collect::<Vec<_>>()))?;
                 }
-                let with = |(at, choice): (usize, &Choice)| {
-                    [&chosen[..], &[([place, at], choice.clone())]].concat()
-                };
-                extended.extend(choices.iter().enumerate().map(with));
+                for (position, choice) in choices.iter().enumerate() {
+                    let mut longer = chosen.clone();
+                    longer.push(([place, position], choice.clone()));
+                    extended.push(longer);
+                }
                 if extended.len() > MAX_CELLS {
                     let message = format!("a sweep may have at most {MAX_CELLS} cells");
                     return refuse(Code::Limit, sweep.name.span, message, "sweep fewer values");
@@ -37,7 +40,10 @@ impl StudyResolver<'_> {
             }
             combinations = extended;
         }
-        combinations.iter_mut().for_each(|chosen| chosen.sort_by_key(|(places, _)| *places));
+        // Back from the order of need to the order in which the sweeps are written.
+        for chosen in &mut combinations {
+            chosen.sort_by_key(|(places, _)| *places);
+        }
         combinations
             .sort_by_cached_key(|chosen| Vec::from_iter(chosen.iter().map(|(places, _)| *places)));
         let choices =
@@ -102,8 +108,10 @@ impl StudyResolver<'_> {
             }
             let is_data =
                 matches!(value, Value::None | Value::Bool(_) | Value::Number(_) | Value::Text(_));
-            let written = labels.get(position).cloned().flatten().filter(|_| !is_data);
-            let mut label = written.map_or_else(|| value.to_json(), |name| name.to_string().into());
+            let mut label = match labels.get(position) {
+                Some(Some(name)) if !is_data => name.to_string().into(),
+                _ => value.to_json(),
+            };
             if choices.iter().any(|(.., earlier)| *earlier == label) {
                 label = format!("{} #{}", Cell::param_text(&label), position + 1).into();
             }

@@ -1,10 +1,10 @@
 //! What a built-in gives when only bounds on its arguments are known, by its bounding rule.
 
-use super::{Frame, Planned, Planner, decision, unbounded};
+use super::{Planned, Planner, PlannerFrame, decision, unbounded};
 use crate::diagnostic::Span;
-use crate::language::builtin::{Arguments, Bounding, Builtin, Evaluation};
-use crate::language::compile::{Expr, Kind, Slot};
-use crate::language::plan::bound::{Guess, Made, UNBOUNDED};
+use crate::language::builtin::{Bounding, Builtin, CallArguments, Implementation};
+use crate::language::compile::{Expr, ExprNode, Slot};
+use crate::language::plan::bound::{Bound, MessageBound, UNBOUNDED};
 use crate::language::plan::cost::tokens_in;
 use crate::language::value::{Type, Value};
 
@@ -14,26 +14,26 @@ impl Planner<'_> {
         builtin: &'static Builtin,
         arguments: &[Option<Expr>],
         span: Span,
-        frame: &mut Frame,
+        frame: &mut PlannerFrame,
     ) -> Planned {
         if builtin.bounding == Bounding::Minimum
-            && let [Some(Expr { kind: Kind::List(items), .. }), None] = arguments
+            && let [Some(Expr { kind: ExprNode::List(items), .. }), None] = arguments
         {
             return self.minimum(builtin, items, span, frame);
         }
-        let mut given: Vec<Guess> = Vec::new();
+        let mut given: Vec<Bound> = Vec::new();
         for (argument, parameter) in arguments.iter().zip(&builtin.parameters) {
             let Some(argument) = argument else {
-                given.push(Guess::Known(Value::None));
+                given.push(Bound::Known(Value::None));
                 continue;
             };
-            let bound = if let Kind::Key(slot, key) = &argument.kind {
+            let bound = if let ExprNode::Key(slot, key) = &argument.kind {
                 let list = given.first().cloned().unwrap_or_default();
                 self.keys(&list, *slot, key, span, frame)?
             } else {
-                match self.guess(argument, frame)? {
-                    Guess::Known(path) if parameter.takes == Type::Path => {
-                        Guess::Known(self.globals.program.resolve_paths(span.file, &path))
+                match self.bound_of(argument, frame)? {
+                    Bound::Known(path) if parameter.takes == Type::Path => {
+                        Bound::Known(self.globals.program.resolve_paths(span.file, &path))
                     }
                     other => other,
                 }
@@ -51,23 +51,26 @@ impl Planner<'_> {
     /// The value of `key` for each element of `list`, which it reads from `slot`.
     fn keys(
         &mut self,
-        list: &Guess,
+        list: &Bound,
         slot: Slot,
         key: &Expr,
         span: Span,
-        frame: &mut Frame,
+        frame: &mut PlannerFrame,
     ) -> Planned {
         frame[slot] = list.item();
-        let Some(elements) = list.known().filter(|_| !key.asks) else {
-            self.repeatedly(list, span, |planner| planner.guess(key, frame))?;
-            return Ok(Guess::Unknown);
+        let elements = match list.known() {
+            Some(elements) if !key.asks => elements,
+            _ => {
+                self.repeatedly(list, span, |planner| planner.bound_of(key, frame))?;
+                return Ok(Bound::Unknown);
+            }
         };
         let mut keys = Vec::new();
         for element in elements.as_slice() {
-            frame[slot] = Guess::Known(element.clone());
-            keys.push(self.guess(key, frame)?);
+            frame[slot] = Bound::Known(element.clone());
+            keys.push(self.bound_of(key, frame)?);
         }
-        Ok(Guess::of_items(keys))
+        Ok(Bound::of_items(keys))
     }
 
     /// `min(a, b)` is no more than either, so a ceiling on one of them is enough.
@@ -76,73 +79,73 @@ impl Planner<'_> {
         builtin: &'static Builtin,
         items: &[Expr],
         span: Span,
-        frame: &mut Frame,
+        frame: &mut PlannerFrame,
     ) -> Planned {
         let items =
-            items.iter().map(|item| self.guess(item, frame)).collect::<Planned<Vec<_>>>()?;
-        let ceiling = items.iter().map(Guess::ceiling).fold(UNBOUNDED, f64::min);
-        let given = [Guess::of_items(items), Guess::Known(Value::None)];
+            items.iter().map(|item| self.bound_of(item, frame)).collect::<Planned<Vec<_>>>()?;
+        let ceiling = items.iter().map(Bound::ceiling).fold(UNBOUNDED, f64::min);
+        let given = [Bound::of_items(items), Bound::Known(Value::None)];
         let minimum = self.call_builtin(builtin, &given, span)?;
         if minimum.known().is_none() && ceiling < minimum.ceiling() {
-            return Ok(Guess::AtMost(ceiling));
+            return Ok(Bound::AtMost(ceiling));
         }
         Ok(minimum)
     }
 
     /// Evaluates the call if that needs nothing unknown, and bounds it otherwise.
-    fn call_builtin(&mut self, builtin: &'static Builtin, given: &[Guess], span: Span) -> Planned {
-        if given.iter().any(|argument| matches!(argument, Guess::Never)) {
-            return Ok(Guess::Never);
+    fn call_builtin(&mut self, builtin: &'static Builtin, given: &[Bound], span: Span) -> Planned {
+        if given.iter().any(|argument| matches!(argument, Bound::Never)) {
+            return Ok(Bound::Never);
         }
         let known: Option<Vec<Value>> =
             given.iter().map(|argument| argument.known().cloned()).collect();
-        if let Evaluation::Direct(evaluate) = builtin.evaluation
+        if let Implementation::Direct(evaluate) = builtin.implementation
             && let Some(values) = known
         {
             let source = &self.globals.program.sources.get(span.file).name;
             let result =
-                evaluate(&Arguments { builtin, values: &values, span, source, reader: None });
+                evaluate(&CallArguments { builtin, values: &values, span, source, reader: None });
             self.steps += result.as_ref().map_or(0, |value| value.as_slice().len());
-            return Ok(self.or_fail(result.map(Guess::Known), span));
+            return Ok(self.or_fail(result.map(Bound::Known), span));
         }
         self.apply_bounding_rule(builtin, given, span)
     }
 
-    fn apply_bounding_rule(&mut self, builtin: &Builtin, given: &[Guess], span: Span) -> Planned {
+    fn apply_bounding_rule(&mut self, builtin: &Builtin, given: &[Bound], span: Span) -> Planned {
         let first = given.first().cloned().unwrap_or_default();
         let second = given.get(1).cloned().unwrap_or_default();
-        let last_ceiling = given.last().map_or(UNBOUNDED, Guess::ceiling);
+        let last_ceiling = given.last().map_or(UNBOUNDED, Bound::ceiling);
         let length = first.length();
         let item = first.item();
         Ok(match builtin.bounding {
             Bounding::FromSignature | Bounding::Minimum => match &builtin.gives {
                 Type::Item => item,
-                Type::List(element) if **element == Type::Item => Guess::list(length, item),
-                _ => Guess::Unknown,
+                Type::List(element) if **element == Type::Item => Bound::list(length, item),
+                _ => Bound::Unknown,
             },
             Bounding::NeedsKnownArguments => return Err(unbounded(span)),
-            Bounding::Length if first.is_exact() => Guess::Known(length.into()),
-            Bounding::Length if first.is_list() => Guess::at_most(length),
-            Bounding::Length => Guess::Unknown,
-            Bounding::Rounded => Guess::at_most(first.ceiling().ceil()),
-            Bounding::AtMostLastArgument => Guess::at_most(last_ceiling),
+            Bounding::Length if first.is_exact() => Bound::Known(length.into()),
+            Bounding::Length if first.is_list() => Bound::at_most(length),
+            Bounding::Length => Bound::Unknown,
+            Bounding::Rounded => Bound::at_most(first.ceiling().ceil()),
+            Bounding::AtMostLastArgument => Bound::at_most(last_ceiling),
             Bounding::Range => range(&first, &second),
             Bounding::Prefix => {
                 let is_exact = first.is_exact() && second.known().is_some();
-                Guess::sized(length.min(second.ceiling()), is_exact, item)
+                Bound::sized(length.min(second.ceiling()), is_exact, item)
             }
-            Bounding::Reordered => Guess::sized(length, first.is_exact(), item),
+            Bounding::Reordered => Bound::sized(length, first.is_exact(), item),
             Bounding::Shuffled => self.shuffled(&first, &second),
-            Bounding::Cycle => Guess::list(second.ceiling(), item),
-            Bounding::Flatten if item.length() == 0.0 => Guess::list(0.0, Guess::Never),
+            Bounding::Cycle => Bound::list(second.ceiling(), item),
+            Bounding::Flatten if item.length() == 0.0 => Bound::list(0.0, Bound::Never),
             Bounding::Flatten => {
                 let is_exact = first.is_exact() && item.is_exact();
-                Guess::sized(length * item.length(), is_exact, item.item())
+                Bound::sized(length * item.length(), is_exact, item.item())
             }
             Bounding::OnePerAuthor => {
                 let authors =
                     item.field("agent").agents().map_or(UNBOUNDED, |authors| authors.len() as f64);
-                Guess::list(length.min(authors).min(self.spent.messages), item)
+                Bound::list(length.min(authors).min(self.totals.messages), item)
             }
             Bounding::Decision => decision(1.0),
             Bounding::Disclosure => self.disclosures(&first, span)?,
@@ -151,25 +154,25 @@ impl Planner<'_> {
                 let path = first.known().and_then(Value::as_text);
                 let file =
                     self.globals.program.fitted.iter().find(|(known, _)| Some(&**known) == path);
-                file.map_or(Guess::Unknown, |(_, content)| Guess::Known(content.clone()))
+                file.map_or(Bound::Unknown, |(_, content)| Bound::Known(content.clone()))
             }
         })
     }
 
-    fn shuffled(&mut self, list: &Guess, key: &Guess) -> Guess {
+    fn shuffled(&mut self, list: &Bound, key: &Bound) -> Bound {
         // Every order of agents costs the same, but other values may end up in a prompt.
         let order_matters = self.knows_task && list.item().agents().is_none();
         if order_matters
             && let Some(items) = list.known()
             && let Some(key) = key.known()
         {
-            self.found.is_drawn = true;
-            return Guess::Known(self.context.shuffle(items, key));
+            self.result.depends_on_seed = true;
+            return Bound::Known(self.context.shuffle(items, key));
         }
-        Guess::sized(list.length(), list.is_exact(), list.item())
+        Bound::sized(list.length(), list.is_exact(), list.item())
     }
 
-    fn disclosures(&mut self, agents: &Guess, span: Span) -> Planned {
+    fn disclosures(&mut self, agents: &Bound, span: Span) -> Planned {
         let agents = self.agent_list(agents, span)?;
         let authors = self.members(&agents, span)?;
         let mut largest_shard = 0;
@@ -181,18 +184,19 @@ impl Planner<'_> {
                 longest_unit = longest_unit.max(title.len() + ": ".len() + text.len());
             }
         }
-        let message = Made { authors, tokens: tokens_in(longest_unit), ..Made::default() };
+        let message =
+            MessageBound { authors, tokens: tokens_in(longest_unit), ..MessageBound::default() };
         self.add_uncalled_messages(agents.length() * largest_shard as f64, message, span)
     }
 
-    fn parts(&mut self, parents: &Guess, most_per_parent: f64, span: Span) -> Planned {
+    fn parts(&mut self, parents: &Bound, most_per_parent: f64, span: Span) -> Planned {
         let parent = match parents.item() {
-            Guess::Unknown => self.any_message(),
+            Bound::Unknown => self.any_message(),
             parent => parent,
         };
         let message = match parent {
-            Guess::Message(message) => Made::clone(&message),
-            _ => Made::default(),
+            Bound::Message(message) => MessageBound::clone(&message),
+            _ => MessageBound::default(),
         };
         // Zero times an unbounded number is zero here, and not NaN.
         let has_parts = most_per_parent > 0.0 && parents.length() > 0.0;
@@ -201,20 +205,20 @@ impl Planner<'_> {
     }
 
     /// Adds up to `count` messages that take no call.
-    fn add_uncalled_messages(&mut self, count: f64, message: Made, span: Span) -> Planned {
+    fn add_uncalled_messages(&mut self, count: f64, message: MessageBound, span: Span) -> Planned {
         if count == UNBOUNDED {
             return Err(unbounded(span));
         }
-        Ok(self.make(count, false, message))
+        Ok(self.add_messages(count, false, message))
     }
 }
 
 /// `second` is `none` if the range starts at 0 and ends at `first`.
-fn range(first: &Guess, second: &Guess) -> Guess {
+fn range(first: &Bound, second: &Bound) -> Bound {
     let (start, end) = match (first.known(), second.known()) {
         (_, Some(Value::None)) => (0.0, first.ceiling()),
         (Some(start), _) => (start.as_number().unwrap_or(0.0), second.ceiling()),
-        _ => return Guess::list(UNBOUNDED, Guess::Unknown),
+        _ => return Bound::list(UNBOUNDED, Bound::Unknown),
     };
-    Guess::list(end - start, Guess::at_most(end - 1.0))
+    Bound::list(end - start, Bound::at_most(end - 1.0))
 }

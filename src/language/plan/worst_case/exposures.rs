@@ -5,30 +5,35 @@ use std::sync::Arc;
 use super::{Planned, Planner};
 use crate::diagnostic::{Code, Diagnostic, Span, deeper};
 use crate::language::compile::Body;
-use crate::language::plan::bound::{Agents, Guess};
+use crate::language::plan::bound::{AgentSet, Bound};
 use crate::language::value::{Agent, Value};
 
 /// With more agents in one turn, their links are not tried pair by pair.
 const MAX_LINKED: usize = 100;
 
+/// What is needed to find a link of a topology that no message can ever take.
 #[derive(Default)]
-pub(super) struct Links {
-    turns: Vec<Turn>,
+pub(super) struct LinkUsage {
+    turns: Vec<InTurnAsk>,
     /// Each exposure, and the authors whose earlier messages were offered through it.
-    offered: Vec<(Value, Agents)>,
+    offered: Vec<(Value, AgentSet)>,
 }
 
 /// An ask `in turn`.
-struct Turn {
+struct InTurnAsk {
     span: Span,
     exposure: Value,
     speakers: Value,
-    panel: Guess,
+    panel: Bound,
 }
 
-impl Links {
-    pub fn offer(&mut self, exposure: &Value, authors: &Agents) {
-        if !self.offered.iter().any(|(known, by)| known == exposure && by == authors) {
+impl LinkUsage {
+    pub fn offer(&mut self, exposure: &Value, authors: &AgentSet) {
+        if !self
+            .offered
+            .iter()
+            .any(|(known, known_authors)| known == exposure && known_authors == authors)
+        {
             self.offered.push((exposure.clone(), authors.clone()));
         }
     }
@@ -38,41 +43,39 @@ impl Planner<'_> {
     /// Whether an exposure lets `message` through to `reader`, if no reply has a say in that.
     pub(super) fn admits(
         &mut self,
-        exposure: &Guess,
-        reader: &Guess,
-        message: &Guess,
+        exposure: &Bound,
+        reader: &Bound,
+        message: &Bound,
     ) -> Planned<Option<bool>> {
         if exposure.known().is_some_and(Value::is_none) {
             return Ok(Some(true));
         }
-        let Some([binding]) = exposure.bindings().and_then(|all| <[_; 1]>::try_from(all).ok())
-        else {
-            return Ok(None);
-        };
-        let item = self.globals.program.item(binding.0);
+        let bindings = exposure.bindings().unwrap_or_default();
+        let [binding] = &bindings[..] else { return Ok(None) };
+        let item = self.globals.program.item(binding.item);
         let Body::Exposure(fields) = &item.body else { return Ok(None) };
-        let frame = &mut self.enter(&binding)?;
+        let frame = &mut self.enter(binding)?;
         frame[item.scope()..][..3].clone_from_slice(&[
             reader.clone(),
             message.clone(),
             self.panel.clone(),
         ]);
-        let topology = fields.topology.as_ref().map(|topology| self.look_over(topology, frame));
+        let topology = fields.topology.as_ref().map(|topology| self.inspect(topology, frame));
         let linked = deeper(|| {
-            self.admits(&topology.unwrap_or(Guess::Known(Value::None)), reader, message)
+            self.admits(&topology.unwrap_or(Bound::Known(Value::None)), reader, message)
         })?;
-        let gates =
+        let limits =
             [&fields.chance, &fields.max_messages, &fields.max_tokens].into_iter().flatten();
-        let gates: Vec<_> = gates.map(|gate| self.look_over(gate, frame)).collect();
-        if linked == Some(false) || gates.iter().any(|gate| gate.known() == Some(&0.0.into())) {
+        let limits: Vec<_> = limits.map(|limit| self.inspect(limit, frame)).collect();
+        if linked == Some(false) || limits.iter().any(|limit| limit.known() == Some(&0.0.into())) {
             return Ok(Some(false));
         }
-        let passes = fields
-            .condition
-            .as_ref()
-            .map_or(Some(true), |test| self.look_over(test, frame).truth());
-        if let Some(prefer) = fields.prefer.as_ref().filter(|_| passes != Some(false)) {
-            self.reached(passes.is_some(), |planner| planner.look_over(prefer, frame));
+        let passes =
+            fields.condition.as_ref().map_or(Some(true), |test| self.inspect(test, frame).truth());
+        if passes != Some(false)
+            && let Some(prefer) = &fields.prefer
+        {
+            self.conditionally(passes.is_some(), |planner| planner.inspect(prefer, frame));
         }
         Ok(if passes == Some(true) { linked } else { passes })
     }
@@ -80,27 +83,30 @@ impl Planner<'_> {
     /// As [`Self::admits`], for any message of `author`.
     pub(super) fn links(
         &mut self,
-        exposure: &Guess,
+        exposure: &Bound,
         author: &Arc<Agent>,
         reader: &Arc<Agent>,
     ) -> Planned<Option<bool>> {
         let Some(panel) = self.panel.known().map(Value::as_slice) else { return Ok(None) };
         // In a topology, `index` is the place in the method's panel.
-        let [author, reader] = [author, reader].map(|agent| {
+        let in_panel = |agent: &Arc<Agent>| {
             let index = panel.iter().position(|member| member.as_agent() == Some(agent));
-            Guess::Known(Value::Agent(Arc::new(Agent { index, ..Agent::clone(agent) })))
-        });
-        self.reached(false, |planner| {
-            planner.admits(exposure, &reader, &Guess::with_fields([("agent", author)]))
+            Bound::Known(Value::Agent(Arc::new(Agent { index, ..Agent::clone(agent) })))
+        };
+        let author = in_panel(author);
+        let reader = in_panel(reader);
+        self.conditionally(false, |planner| {
+            planner.admits(exposure, &reader, &Bound::with_fields([("agent", author)]))
         })
     }
 
     pub(super) fn note_turn(&mut self, span: Span, exposure: &Value, speakers: &Value) {
-        let is_new = |turn: &Turn| (turn.span, &turn.exposure) != (span, exposure);
+        let is_new = |turn: &InTurnAsk| (turn.span, &turn.exposure) != (span, exposure);
         if speakers.as_slice().len() <= MAX_LINKED && self.links.turns.iter().all(is_new) {
-            let (exposure, speakers, panel) =
-                (exposure.clone(), speakers.clone(), self.panel.clone());
-            self.links.turns.push(Turn { span, exposure, speakers, panel });
+            let exposure = exposure.clone();
+            let speakers = speakers.clone();
+            let panel = self.panel.clone();
+            self.links.turns.push(InTurnAsk { span, exposure, speakers, panel });
         }
     }
 
@@ -112,7 +118,7 @@ impl Planner<'_> {
                     "`{}` is linked to `{}`, but speaks after it",
                     author.name, reader.name
                 );
-                self.find(Diagnostic::new(Code::UnusedLink, turn.span, message)
+                self.add_finding(Diagnostic::new(Code::UnusedLink, turn.span, message)
                     .label("under `in turn`, this link is never used")
                     .help("list the agents in the order of their links, or ask another round that sees this one"));
             }
@@ -121,12 +127,12 @@ impl Planner<'_> {
     }
 
     /// The author and the reader of a one-way link that runs against the order of speaking.
-    fn unused_link(&mut self, turn: &Turn) -> Planned<Option<[Arc<Agent>; 2]>> {
+    fn unused_link(&mut self, turn: &InTurnAsk) -> Planned<Option<[Arc<Agent>; 2]>> {
         let speakers: Vec<_> =
             turn.speakers.as_slice().iter().filter_map(Value::as_agent).collect();
-        let exposure = Guess::Known(turn.exposure.clone());
+        let exposure = Bound::Known(turn.exposure.clone());
         for (place, author) in speakers.iter().enumerate() {
-            let is_offered = |(through, authors): &(Value, Agents)| {
+            let is_offered = |(through, authors): &(Value, AgentSet)| {
                 *through == turn.exposure && authors.contains(author)
             };
             if self.links.offered.iter().any(is_offered) || speakers[..place].contains(author) {
