@@ -78,7 +78,7 @@ impl ReadingRules for CurrentRules {
         refusal::is_refusal(text)
     }
 
-    fn without_reasoning(&self, reply: &str) -> String {
-        thinking::without_reasoning(reply).into_owned()
+    fn is_blank(&self, reply: &str) -> bool {
+        thinking::without_reasoning(reply).trim().is_empty()
     }
 }

@@ -24,22 +24,19 @@ mod written;
 use std::path::Path;
 
 pub use aggregator::Aggregator;
-pub use calibrating::Calibrating;
+pub use calibrating::CalibrationRequest;
 pub use calibration::Alpha;
-pub use evaluate::{Evaluate, evaluate};
-pub use evaluator::Evaluator;
-pub use limits::Limits;
-pub use method::Method;
-pub use predict::{Predict, predict};
-pub use rollback::{Rollback, roll_back};
-pub use score::{Score, score};
+pub use evaluate::{EvaluateRequest, evaluate};
+pub use evaluator::StepEvaluator;
+pub use limits::SpendingLimits;
+pub use method::ConformalMethod;
+pub use predict::{PredictRequest, predict};
+pub use rollback::{RollbackRequest, roll_back};
+pub use score::{ScoreRequest, score};
 
-use crate::diagnostic::{Error, count};
-use crate::language::plan::Study;
-use crate::record::{Trial, files};
+use crate::diagnostic::{Console, Error, count};
+use crate::record::{PREDICTIONS, files};
 use crate::report::document::Document;
-use crate::run::Console;
-use crate::run::stored::PREDICTIONS;
 use node_results::{Scored, read_node_results};
 
 /// The notice on whatever a simulated judge or agent has touched.
@@ -91,12 +88,6 @@ fn labelled_traces(
         console.warning(&format!("{} mixes scores by {first} and by {other}", path.display()));
     }
     Ok(labelled)
-}
-
-fn result_name(study: &Study, trial: Trial) -> String {
-    let (cell, arm, row) = study.locate(trial);
-    let (method, seed) = (cell.qualify(&arm.name), cell.seeds[trial.seed]);
-    format!("{method} on task {} of {}, seed {seed}", row.task.id, row.task.dataset)
 }
 
 /// A run's own report would be lost under another.

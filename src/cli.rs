@@ -75,7 +75,7 @@ enum Command {
     /// Write a run, with its sources, data and replies, as one file
     Pack(pack::Arguments),
     /// Run a bundle again, offline, and compare the results
-    Verify(verify::Bundle),
+    Verify(verify::BundleArguments),
     /// Open a bundle as a project, to score its replies anew
     Unpack(unpack::Arguments),
     /// Run an experiment in shards, as a Slurm job array
@@ -92,12 +92,12 @@ enum Command {
     Calibrate(calibrate::Arguments),
     /// Import, split and download datasets
     #[command(subcommand)]
-    Data(data::Command),
+    Data(data::DataCommand),
     /// Print the .cider equivalent of a CIDeR or CouncilAgent configuration
     Import(import::Arguments),
     /// Find the step at which a failed run went wrong
     #[command(subcommand)]
-    Attribute(attribute::Command),
+    Attribute(attribute::AttributeCommand),
     /// Lay files out in the one style
     Fmt(fmt::Arguments),
     /// Explain a built-in, a standard declaration or a diagnostic

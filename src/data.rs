@@ -23,17 +23,19 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod units;
 
 pub use benchmark::{BENCHMARKS, Benchmark};
 pub use cell::column_name;
 pub use columns::Columns;
 pub use common::to_common_row;
 pub use deal::{Board, Deal, Spread, icg};
-pub use gold_leak::{file_gives_away, shown_giveaways};
+pub use gold_leak::{file_leaks_gold, leaking_columns};
 pub use json::read_objects;
-pub use load::{FORMATS, Options, read_rows};
-pub use reader::{Note, NoteKey, Readings, ReplyReader};
-pub use review::Dialect;
+pub use load::{FORMATS, LoadOptions, read_rows};
+pub use reader::ReplyReader;
+pub use review::MappingSyntax;
 pub use row::{Gold, Step, Task, TaskRow, Unit};
 pub use select::{Picked, Picker, Wanted, repeated_ids, show, split};
 pub use text::{decode, quoted};
+pub use units::{first_askings, group_order, numbered, plain_text, unit_numbers};

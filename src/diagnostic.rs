@@ -1,6 +1,7 @@
 //! Sources, spans and diagnostics. Never touches the disk: files arrive through a [`Loader`].
 
 mod code;
+mod console;
 mod error;
 mod error_message;
 mod render;
@@ -8,10 +9,11 @@ mod source;
 mod words;
 
 pub use code::Code;
+pub use console::Console;
 pub use error::{Error, ExitStatus, cannot, locate};
 pub use error_message::{ErrorList, ErrorMessage};
 pub use source::{FileId, Loader, SourceFile, Sources, Span, Stream, beside, decode, file_name};
-pub use words::{count, did_you_mean, one_of, quoted_list};
+pub use words::{count, did_you_mean, one_of, quoted_list, shortened};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diagnostic {
@@ -100,7 +102,7 @@ impl Diagnostic {
 }
 
 /// Orders diagnostics by place, and keeps one of each code there.
-pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+pub fn sort_and_dedup(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.sort_by(|one, other| {
         let by_place = one.place.cmp(&other.place);
         by_place.then(one.code.cmp(&other.code)).then(one.related.len().cmp(&other.related.len()))
@@ -114,6 +116,6 @@ pub fn tidy(diagnostics: &mut Vec<Diagnostic>) {
 }
 
 /// Runs one level of a recursive pass with enough stack, whatever thread the caller is on.
-pub fn deeper<T>(pass: impl FnOnce() -> T) -> T {
+pub fn with_enough_stack<T>(pass: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(512 << 10, 16 << 20, pass)
 }

@@ -11,4 +11,4 @@ pub mod serve;
 pub mod shell;
 pub mod slurm;
 
-pub use guard::is_local;
+pub use guard::guarded_viewer;

@@ -12,6 +12,7 @@ mod diagnostic;
 mod integrations;
 mod language;
 mod measure;
+mod migrate;
 mod models;
 mod record;
 mod report;
@@ -19,4 +20,3 @@ mod run;
 mod stats;
 
 pub use integrations::deliberator::{Deliberator, DeliberatorError as Error};
-pub use run::{Completion, Cost};

@@ -2,9 +2,13 @@
 //! repeats of the same tasks: only tasks, or clusters of them, are ever counted or resampled.
 
 pub mod analysis;
+mod breakdown;
 mod claims;
 mod comparison;
+mod figures;
 mod grading;
+mod metrics;
+mod outcome;
 mod power;
 mod sequential;
 mod sheet;
@@ -14,10 +18,10 @@ mod task_sample;
 #[cfg(test)]
 mod tests;
 
-pub use claims::{ALPHA, Tested, Verdict, are_settled, test_claims};
-pub use comparison::{Pair, pairs};
-pub use grading::Grading;
+pub use claims::are_settled;
+pub use figures::{FigureMaker, Measurement, figures_from_records};
+pub use grading::AnswerGrader;
+pub use metrics::{MetricValues, metric_values, values_to_record};
+pub use outcome::{Decided, OVER_BUDGET, Outcome, TrialError, cost_of};
 pub use power::detectable;
-pub use sheet::{MetricSheet, MetricValues, score};
-pub use summary::{Line, Summary, lines_about, proportion};
-pub use task_sample::TaskSample;
+pub use sheet::MetricSheet;

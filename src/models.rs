@@ -11,7 +11,9 @@ pub mod repair;
 pub mod simulated;
 pub mod store;
 mod tools;
+mod unanswered;
 
-pub use asker::{AskError, AskMode, Asker};
+pub use asker::{AskError, AskMode, Asker, CUT_SHORT, EarlierReplies, SideWork};
 pub use call_options::{CallOptions, DEFAULT_CACHE};
 pub use conversation::{call_for, exchange, program_request};
+pub use unanswered::{KEEP_GOING, why_no_answer};

@@ -2,36 +2,81 @@
 
 mod bundle;
 mod call_key;
+mod changes;
+mod checksum;
+mod claim;
 mod directory;
 mod estimate;
+mod figures;
 pub mod files;
 mod injection;
 mod inputs;
+mod journal;
 mod manifest;
+mod message;
 mod metadata;
+mod outline;
 mod plot;
+mod predictions;
+mod publish;
+mod record_file;
 mod reply;
+mod result;
 pub mod scratch;
 mod section;
 mod selection;
 mod setup;
+mod stored_replies;
+mod stored_run;
 mod table;
+mod tally;
+mod trouble;
 mod turn;
 mod version;
 
-pub use bundle::{Bundle, REPORTS, is_bundle, pack};
+pub use bundle::{Bundle, EARLIER_REPLIES, STANDALONE_REPORTS, is_bundle, pack};
 pub use call_key::CallKey;
-pub use directory::{Directory, Occupied, PARTIAL_REPORT, move_files};
+pub use changes::SettingSummary;
+pub use checksum::{Checksum, ChecksummedFile};
+pub use claim::{Claim, Relation, StatedClaim};
+pub use directory::{PARTIAL_REPORT, RunDirectory};
 pub use estimate::Estimate;
+pub use figures::{
+    ALPHA, CellFigures, ClaimTest, ClaimVerdict, Figure, FigureRow, Figures, Findings, PairedTest,
+    SampleSize, TestedDifference,
+};
 pub use injection::{Injection, InjectionPosition};
-pub use inputs::Inputs;
-pub use manifest::{MANIFEST, Manifest, READER, STATISTICS};
-pub use metadata::{METADATA, Metadata};
+pub use inputs::{Dataset, Inputs, parse_tasks};
+pub use journal::Journal;
+pub use manifest::{FORMAT_VERSION, MANIFEST, Manifest, RELEASE};
+pub use message::{
+    IMPUTED_CONFIDENCE, LostReply, NO_ANSWER, NOT_RECORDED, Provenance, RecordedCall,
+    RecordedMessage, RecordedReading, RecordedRequest,
+};
+pub use metadata::{METADATA, RunMetadata};
+pub use outline::{Event, LossKind, Outline, changes_of_grade};
 pub use plot::{LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Series};
+pub use predictions::{PREDICTIONS, Prediction};
+pub use publish::{UNDER_WAY, finish_publishing, holds_a_run, is_under_way, move_files};
+pub use record_file::{
+    INDEX, RECORDS, RecordBatch, RecordBatchBuilder, RecordReader, RecordWriter, push_json_line,
+    read_index,
+};
 pub use reply::{Alternative, Finish, Reply, Served, TokenLogprob, ToolCall, ToolUse, Usage};
+pub use result::{
+    Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,
+    RecordedScore, RecordedTerm, SideCalls,
+};
 pub use section::{Block, Browser, Section};
 pub use selection::{Override, Selection, Shard};
-pub use setup::{StatedClaim, Trial};
+pub use setup::{
+    ArmSetup, CellSetup, MetricSetup, ModelOrigin, ModelSetup, Params, Setup, TaskBlocks, Trial,
+    params_label, qualified,
+};
+pub use stored_replies::StoredReplies;
+pub use stored_run::{AGGREGATE, FIGURES, MigratedParts, OpenRun, StoredRun, salvage_replies};
 pub use table::{Table, TableCell};
-pub use turn::{Role, Turn};
-pub use version::versioned;
+pub use tally::{ArmTally, BatchTally, CHARTED_CELLS, ConfidenceBin, ModelTally, RunBill, Tallier};
+pub use trouble::{TROUBLE_KINDS, TroubleCounts, TroubleKind};
+pub use turn::{Role, Turn, chat_messages};
+pub use version::{damaged, too_new, versioned};

@@ -15,16 +15,18 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use betting::{Bets, as_fixed_level};
+pub use betting::{BettingTest, as_fixed_level};
 pub use bootstrap::Bootstrap;
 pub use correlation::{Correlation, pearson, spearman};
-pub use difference::{Difference, Scores};
+pub use difference::{Difference, PairedScores};
 pub use draw::{Draws, Key, hex};
 pub use interval::{Interval, Withheld, clopper_pearson, wilson};
-pub use paired::{holm, mcnemar, paired_proportions, tasks_to_settle};
-pub use paired::{smallest_change, smallest_effect, tasks_to_settle_error};
+pub use paired::{
+    holm, mcnemar, paired_proportions, smallest_change, smallest_effect, tasks_to_settle,
+    tasks_to_settle_error,
+};
 pub use permutation::{Permutation, Tail, permutation_test};
 pub use plurality::Ballots;
 pub use resampled::{Replicates, Resampled};
 pub use sample::Sample;
-pub use summary::{isotonic, mean, sd};
+pub use summary::{are_close, isotonic, mean, sd};

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use super::AnswerKind;
 
-/// Only [`super::Reader`] calls these, so that a run keeps every result.
-pub trait ReadingRules: Sync {
+/// A run always reads by [`super::CurrentRules`]. Only the migration has others: what a run stored.
+pub trait ReadingRules: Send + Sync {
     /// `cut_off` says that the model was stopped at its token limit.
     fn read(&self, reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading;
 
@@ -19,26 +19,32 @@ pub trait ReadingRules: Sync {
     /// The canonical form of a bare answer: its label if there are choices.
     fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String>;
 
+    /// The canonical form of a text that should say `yes` or `no`.
+    fn yes_or_no(&self, text: &str) -> Option<String> {
+        self.canonical(text, &AnswerKind::default())
+    }
+
     /// The value of text that is one number.
     fn number(&self, text: &str) -> Option<f64>;
 
     /// Whether a canonical answer to an open task matches a gold as it was written.
     fn is_right(&self, answer: &str, gold: &str, kind: &AnswerKind) -> bool;
 
-    /// Whether two open answers that are spelled differently make one vote. Release 1 never said so.
-    fn agree(&self, _one: &str, _other: &str, _kind: &AnswerKind) -> bool {
-        false
+    /// The same for a gold with its aliases.
+    fn matches_any(&self, answer: &str, golds: &[&str], kind: &AnswerKind) -> bool {
+        golds.iter().any(|gold| self.is_right(answer, gold, kind))
     }
 
+    /// Whether two open answers that are spelled differently make one vote.
+    fn agree(&self, one: &str, other: &str, kind: &AnswerKind) -> bool;
+
     /// Yes or no in a grader's words, beyond the `yes` and `no` that [`Self::canonical`] gives.
-    fn verdict(&self, _text: &str) -> Option<bool> {
-        None
-    }
+    fn verdict(&self, text: &str) -> Option<bool>;
 
     fn is_refusal(&self, text: &str) -> bool;
 
-    /// The reply without its thinking.
-    fn without_reasoning(&self, reply: &str) -> String;
+    /// Whether a reply holds nothing but thinking.
+    fn is_blank(&self, reply: &str) -> bool;
 }
 
 /// What a reply says.

@@ -3,30 +3,29 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::calibration::Calibration;
+use super::calibration::ConformalCalibration;
 use super::method::Scorer;
 use super::node_results::Scored;
-use super::{Aggregator, Alpha, Method, SIMULATED, labelled_traces, warn_if_incomplete};
-use crate::diagnostic::{Error, count};
+use super::{Aggregator, Alpha, ConformalMethod, SIMULATED, labelled_traces, warn_if_incomplete};
+use crate::diagnostic::{Console, Error, count};
 use crate::record::files;
-use crate::run::Console;
 
-pub struct Calibrating {
+pub struct CalibrationRequest {
     pub calibration: PathBuf,
-    pub method: Option<Method>,
+    pub method: Option<ConformalMethod>,
     pub aggregator: Option<Aggregator>,
     pub alpha: Alpha,
     pub seed: u64,
 }
 
-impl Calibrating {
+impl CalibrationRequest {
     /// Warns of whatever weakens the guarantee for `traces`.
     pub fn calibrate(
         &self,
-        usual: Method,
+        usual: ConformalMethod,
         traces: &[Scored],
         console: &impl Console,
-    ) -> Result<Calibration, Error> {
+    ) -> Result<ConformalCalibration, Error> {
         let calibration = self.read(usual, traces, console)?;
         if calibration.threshold(self.alpha).is_none() {
             let (needed, alpha) = (self.alpha.traces_needed(), self.alpha.value());
@@ -51,7 +50,7 @@ impl Calibrating {
         Ok(calibration)
     }
 
-    pub fn describe(&self, calibration: &Calibration) -> String {
+    pub fn describe(&self, calibration: &ConformalCalibration) -> String {
         let (Scorer { method, aggregator }, alpha) = (calibration.scorer, self.alpha.value());
         let size = count(calibration.traces(), "trace");
         let simulated = if calibration.is_simulated { " (simulated)" } else { "" };
@@ -60,13 +59,14 @@ impl Calibrating {
 
     fn read(
         &self,
-        usual: Method,
+        usual: ConformalMethod,
         traces: &[Scored],
         console: &impl Console,
-    ) -> Result<Calibration, Error> {
+    ) -> Result<ConformalCalibration, Error> {
         let path = &self.calibration;
         let bytes = files::read(path)?;
-        let saved = Calibration::load(&bytes).map_err(|problem| Error::in_file(path, [problem]))?;
+        let saved = ConformalCalibration::load(&bytes)
+            .map_err(|problem| Error::in_file(path, [problem]))?;
         let usual = Scorer { method: usual, aggregator: Aggregator::Sum };
         let Scorer { method, aggregator } = saved.as_ref().map_or(usual, |saved| saved.scorer);
         let scorer = Scorer {
@@ -83,7 +83,7 @@ impl Calibrating {
                          new ones",
                     );
                 }
-                Ok(Calibration::new(scorer, &labelled))
+                Ok(ConformalCalibration::new(scorer, &labelled))
             }
             Some(saved) if saved.scorer == scorer => {
                 warn_if_incomplete(path, saved.left_out, console);

@@ -57,7 +57,7 @@ impl FromStr for Alpha {
 
 /// Serves every alpha, since it keeps all its scores.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Calibration {
+pub struct ConformalCalibration {
     pub scorer: Scorer,
     /// How its traces were scored, if they say.
     pub scoring: Option<String>,
@@ -82,7 +82,7 @@ struct Saved {
     scores: Vec<f64>,
 }
 
-impl Calibration {
+impl ConformalCalibration {
     /// Calibrates on the labelled ones among `traces`.
     pub fn new(scorer: Scorer, traces: &[Scored]) -> Self {
         let of_error = |trace: &Scored| scorer.scores(trace).steps.get(trace.mistake?).copied();

@@ -4,32 +4,32 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::evaluation::{Evaluation, accuracy_csv, removal_csv};
-use super::findings::{Curve, Findings};
+use super::findings::{Curve, EvaluationFindings};
 use super::method::Scorer;
 use super::{
-    Aggregator, Alpha, Method, labelled_traces, refuse_run_directory, write_report, written,
+    Aggregator, Alpha, ConformalMethod, labelled_traces, refuse_run_directory, write_report,
+    written,
 };
-use crate::diagnostic::{Error, count};
+use crate::diagnostic::{Console, Error, count};
 use crate::record::files;
 use crate::report::document::unique_stem;
-use crate::run::Console;
 
-pub struct Evaluate {
+pub struct EvaluateRequest {
     pub files: Vec<PathBuf>,
     pub out: PathBuf,
-    pub methods: Vec<Method>,
+    pub methods: Vec<ConformalMethod>,
     pub aggregators: Vec<Aggregator>,
     pub alphas: Vec<Alpha>,
     pub trials: u32,
     pub seed: u64,
 }
 
-pub fn evaluate(arguments: Evaluate, console: &impl Console) -> Result<(), Error> {
-    let Evaluate { out, trials, seed, .. } = arguments;
+pub fn evaluate(arguments: EvaluateRequest, console: &impl Console) -> Result<(), Error> {
+    let EvaluateRequest { out, trials, seed, .. } = arguments;
     refuse_run_directory(&out)?;
     let alphas = chosen(arguments.alphas, &Alpha::grid());
     let evaluation = Evaluation { alphas, trials: trials as usize, seed };
-    let methods = chosen(arguments.methods, &Method::ALL);
+    let methods = chosen(arguments.methods, &ConformalMethod::ALL);
     let with_methods =
         |aggregator| methods.iter().map(move |&method| Scorer { method, aggregator });
     let aggregators = chosen(arguments.aggregators, &Aggregator::ALL);
@@ -58,8 +58,9 @@ pub fn evaluate(arguments: Evaluate, console: &impl Console) -> Result<(), Error
             }
         }
     }
-    let report = Findings::report(&all, evaluation.trials, seed);
-    let lines = report.notices.iter().cloned().chain([Findings::summary(&all).terminal()]);
+    let report = EvaluationFindings::report(&all, evaluation.trials, seed);
+    let lines =
+        report.notices.iter().cloned().chain([EvaluationFindings::summary(&all).terminal()]);
     console.print(&lines.map(|line| line + "\n").collect::<String>())?;
     results.extend(write_report(&report, &out, console)?);
     written::replace(&out, results)
@@ -71,7 +72,7 @@ fn findings(
     evaluation: &Evaluation,
     scorers: &[Scorer],
     console: &impl Console,
-) -> Result<Findings, Error> {
+) -> Result<EvaluationFindings, Error> {
     let traces = labelled_traces(path, &files::read(path)?, evaluation.seed, console)?;
     let curve =
         |&scorer| evaluation.run(scorer, &traces).map(|outcomes| Curve { scorer, outcomes });
@@ -87,7 +88,7 @@ fn findings(
         ));
     }
     let is_simulated = traces.iter().any(|trace| trace.origin.simulated);
-    Ok(Findings { name, traces: traces.len(), is_simulated, curves })
+    Ok(EvaluationFindings { name, traces: traces.len(), is_simulated, curves })
 }
 
 /// What the user named, once each, or else all.

@@ -15,26 +15,26 @@ pub struct Evaluation {
 
 /// What one alpha gave over all trials.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outcome {
+pub struct CoverageResult {
     pub alpha: Alpha,
     /// The mean threshold, which is infinite if there are too few traces for this alpha.
     pub threshold: f64,
     /// The share of test traces whose set holds the error.
-    pub coverage: Spread,
+    pub coverage: MeanAndSd,
     /// The mean share of a test trace's steps that are outside its set.
-    pub removal: Spread,
+    pub removal: MeanAndSd,
     /// The number of test traces in each trial.
     pub tested: usize,
 }
 
 /// A mean and a population standard deviation over trials.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spread {
+pub struct MeanAndSd {
     pub mean: f64,
     pub sd: f64,
 }
 
-impl Spread {
+impl MeanAndSd {
     fn of(values: impl ExactSizeIterator<Item = f64> + Clone) -> Self {
         let count = values.len() as f64;
         let mean = values.clone().sum::<f64>() / count;
@@ -52,7 +52,7 @@ struct Entry {
 }
 
 #[derive(Clone, Copy)]
-struct Trial {
+struct SplitResult {
     threshold: f64,
     coverage: f64,
     removal: f64,
@@ -67,7 +67,7 @@ struct Ranked {
 
 impl Evaluation {
     /// One outcome per alpha, ascending, over the labelled ones among `traces`.
-    pub fn run(&self, scorer: Scorer, traces: &[Scored]) -> Result<Vec<Outcome>, String> {
+    pub fn run(&self, scorer: Scorer, traces: &[Scored]) -> Result<Vec<CoverageResult>, String> {
         let ranked = Ranked::new(scorer, traces);
         let count = ranked.errors.len();
         if count < 2 {
@@ -85,11 +85,11 @@ impl Evaluation {
             key.draws().shuffle(&mut is_test);
             ranked.trial(&is_test, &alphas)
         };
-        let trials: Vec<Vec<Trial>> = (0..self.trials).map(trial).collect();
+        let trials: Vec<Vec<SplitResult>> = (0..self.trials).map(trial).collect();
         let outcome = |(at, alpha): (usize, &Alpha)| {
             let over_trials =
-                |part: fn(Trial) -> f64| Spread::of(trials.iter().map(|t| part(t[at])));
-            Outcome {
+                |part: fn(SplitResult) -> f64| MeanAndSd::of(trials.iter().map(|t| part(t[at])));
+            CoverageResult {
                 alpha: *alpha,
                 threshold: over_trials(|trial| trial.threshold).mean,
                 coverage: over_trials(|trial| trial.coverage),
@@ -124,7 +124,7 @@ impl Ranked {
     }
 
     /// Thresholds fall as alpha rises, so one pass over the steps serves every alpha.
-    fn trial(&self, is_test: &[bool], ascending: &[Alpha]) -> Vec<Trial> {
+    fn trial(&self, is_test: &[bool], ascending: &[Alpha]) -> Vec<SplitResult> {
         let calibrating = self.errors.iter().filter(|(_, trace)| !is_test[*trace]);
         let calibration: Vec<f64> = calibrating.map(|(score, _)| *score).collect();
         let tested = (is_test.len() - calibration.len()) as f64;
@@ -136,28 +136,36 @@ impl Ranked {
                 missed += f64::from(entry.is_error);
                 removed += entry.share_of_trace;
             }
-            Trial { threshold, coverage: (tested - missed) / tested, removal: removed / tested }
+            SplitResult {
+                threshold,
+                coverage: (tested - missed) / tested,
+                removal: removed / tested,
+            }
         };
         ascending.iter().map(at_alpha).collect()
     }
 }
 
 /// The text of `accuracy_results.csv`.
-pub fn accuracy_csv(outcomes: &[Outcome]) -> String {
+pub fn accuracy_csv(outcomes: &[CoverageResult]) -> String {
     csv("accuracy_mean,accuracy_std,total_mean,correct_mean", outcomes, |outcome| {
-        let (Spread { mean, sd }, total) = (outcome.coverage, outcome.tested);
+        let (MeanAndSd { mean, sd }, total) = (outcome.coverage, outcome.tested);
         format!("{mean},{sd},{total},{}", mean * total as f64)
     })
 }
 
 /// The text of `removal_results.csv`.
-pub fn removal_csv(outcomes: &[Outcome]) -> String {
+pub fn removal_csv(outcomes: &[CoverageResult]) -> String {
     csv("removal_rate_mean,removal_rate_std", outcomes, |outcome| {
         format!("{},{}", outcome.removal.mean, outcome.removal.sd)
     })
 }
 
-fn csv(columns: &str, outcomes: &[Outcome], cells: impl Fn(&Outcome) -> String) -> String {
-    let row = |o: &Outcome| format!("{},{},{}\n", o.alpha.value(), o.threshold, cells(o));
+fn csv(
+    columns: &str,
+    outcomes: &[CoverageResult],
+    cells: impl Fn(&CoverageResult) -> String,
+) -> String {
+    let row = |o: &CoverageResult| format!("{},{},{}\n", o.alpha.value(), o.threshold, cells(o));
     format!("alpha,tau_star_mean,{columns}\n{}", outcomes.iter().map(row).collect::<String>())
 }

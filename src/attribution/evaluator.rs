@@ -17,7 +17,7 @@ use crate::stats::Key;
 const PROGRAM: &str = "<attribute score>";
 const DATA: &str = "<traces>";
 
-pub struct Evaluator {
+pub struct StepEvaluator {
     pub evaluator: String,
     pub from: Option<String>,
     pub model: String,
@@ -28,7 +28,7 @@ fn name_of(call: &str) -> &str {
     call.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next().unwrap_or("")
 }
 
-impl Evaluator {
+impl StepEvaluator {
     pub fn name(&self) -> &str {
         name_of(&self.evaluator)
     }

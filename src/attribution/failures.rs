@@ -4,10 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trace::Trace;
 use crate::data::Step;
-use crate::language::plan::Study;
-use crate::language::value::NO_ANSWER;
-use crate::record::Trial;
-use crate::run::Outcome;
+use crate::record::{NO_ANSWER, Record, Setup, Trial};
 
 /// The result of a run that a trace was made from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,19 +14,19 @@ pub struct RunResult {
     pub trial: Trial,
 }
 
-/// `None` unless the trial ended in a wrong answer. The trace is labelled only if a fault was
-/// injected and the trial was right without it, since only then is that fault decisive.
-pub fn failure(study: &Study, outcome: &Outcome) -> Option<Trace> {
-    let decided = outcome.decided().filter(|decided| decided.correct == Some(false))?;
-    let row = study.locate(outcome.trial).2;
-    let steps = outcome.messages().iter().filter_map(|message| {
-        let text = message.content.get()?.text.to_string();
-        Some(Step { speaker: message.agent.name.to_string(), text })
-    });
+/// `None` unless the result is a wrong answer. The trace is labelled only if a fault was injected and
+/// the trial was right without it, since only then is that fault decisive.
+pub fn trace_of_wrong_answer(setup: &Setup, record: &Record) -> Option<Trace> {
+    let decision = record.decision().filter(|decision| decision.grade.correct == Some(false))?;
+    let row = setup.locate(record.trial).2;
+    let steps = record
+        .messages
+        .iter()
+        .map(|message| Step { speaker: message.agent.to_string(), text: message.text.to_string() });
     let choices: String =
         row.task.kind.options().map(|(label, text)| format!("\n{label}. {text}")).collect();
-    let given = decided.decision.answer.as_deref().unwrap_or(NO_ANSWER);
-    let injection = decided.injection.filter(|it| it.correct_without == Some(true));
+    let given = decision.answer.as_deref().unwrap_or(NO_ANSWER);
+    let injection = decision.injection.filter(|injection| injection.correct_without == Some(true));
     Some(Trace {
         question: format!("{}{choices}\nThe team's final answer: {given}", row.task.question),
         answer: row.gold.answer.clone(),

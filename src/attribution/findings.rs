@@ -1,7 +1,7 @@
 //! An evaluation's outcomes as a summary table and a report with plots.
 
 use super::SIMULATED;
-use super::evaluation::{Outcome, Spread};
+use super::evaluation::{CoverageResult, MeanAndSd};
 use super::method::Scorer;
 use crate::diagnostic::count;
 use crate::record::{Block, Estimate, Plot, PlotKind, Point, Section, Series, Table, TableCell};
@@ -11,7 +11,7 @@ use crate::report::document::Document;
 const SUMMARY_ALPHA: f64 = 0.2;
 
 /// Everything that was measured on one file of traces.
-pub struct Findings {
+pub struct EvaluationFindings {
     pub name: String,
     /// How many labelled traces it has.
     pub traces: usize,
@@ -22,15 +22,15 @@ pub struct Findings {
 pub struct Curve {
     pub scorer: Scorer,
     /// One per alpha.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<CoverageResult>,
 }
 
-impl Findings {
+impl EvaluationFindings {
     pub fn summary(all: &[Self]) -> Table {
         let row = |name: &str, curve: &Curve| {
-            let distance = |outcome: &Outcome| (outcome.alpha.value() - SUMMARY_ALPHA).abs();
+            let distance = |outcome: &CoverageResult| (outcome.alpha.value() - SUMMARY_ALPHA).abs();
             let nearest = curve.outcomes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            let Outcome { alpha, coverage, removal, .. } = nearest?;
+            let CoverageResult { alpha, coverage, removal, .. } = nearest?;
             let Scorer { method, aggregator } = curve.scorer;
             let names = [name.to_owned(), method.to_string(), aggregator.to_string()];
             let figures = [alpha.value(), coverage.mean, coverage.sd, removal.mean, removal.sd];
@@ -89,10 +89,10 @@ impl Findings {
         curves: &[Curve],
         measure: &str,
         diagonal: bool,
-        of: fn(&Outcome) -> Spread,
+        of: fn(&CoverageResult) -> MeanAndSd,
     ) -> Plot {
-        let point = |outcome: &Outcome| {
-            let Spread { mean, sd } = of(outcome);
+        let point = |outcome: &CoverageResult| {
+            let MeanAndSd { mean, sd } = of(outcome);
             let y = Estimate::new(mean, (mean - sd).max(0.0), (mean + sd).min(1.0));
             Point { x: 1.0 - outcome.alpha.value(), y }
         };

@@ -1,22 +1,22 @@
 //! What scoring and rolling back may spend, and how they end when a call has failed.
 
-use crate::diagnostic::{Error, ExitStatus, count, tidy};
+use crate::diagnostic::{Console, Error, ExitStatus, count, sort_and_dedup};
 use crate::language::plan::Study;
+use crate::measure::{OVER_BUDGET, TrialError};
 use crate::models::CallOptions;
 use crate::models::broker::Broker;
 use crate::models::store::Ledger;
-use crate::run::{Console, OVER_BUDGET, TrialError};
 
 /// More failures than this are counted, not listed.
 const LISTED: usize = 10;
 
-pub struct Limits {
+pub struct SpendingLimits {
     pub call_options: CallOptions,
     pub max_calls: Option<u64>,
     pub max_usd: Option<f64>,
 }
 
-impl Limits {
+impl SpendingLimits {
     /// The study's own budget holds, afresh, wherever no option replaces it.
     pub fn broker(&self, study: &mut Study) -> Result<Broker, Error> {
         study.budget.calls = self.max_calls.or(study.budget.calls);
@@ -37,7 +37,7 @@ pub fn conclude(
     }
     let faults = failed.iter().filter_map(|(_, it)| it.fault.as_deref().cloned());
     let mut faults = faults.collect();
-    tidy(&mut faults);
+    sort_and_dedup(&mut faults);
     console.diagnostics(&study.program.sources, &faults);
     for (name, failed) in failed.iter().take(LISTED) {
         console.warning(&format!("{name}: {}", failed.error));

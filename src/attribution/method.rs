@@ -7,7 +7,7 @@ use super::Aggregator;
 use super::node_results::Scored;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Method {
+pub enum ConformalMethod {
     Vanilla,
     RightFilter,
     LeftFilter,
@@ -16,7 +16,7 @@ pub enum Method {
     Tree,
 }
 
-impl Method {
+impl ConformalMethod {
     pub const ALL: [Self; 6] = [
         Self::Vanilla,
         Self::RightFilter,
@@ -27,7 +27,7 @@ impl Method {
     ];
 }
 
-impl fmt::Display for Method {
+impl fmt::Display for ConformalMethod {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Self::Vanilla => "vanilla",
@@ -40,7 +40,7 @@ impl fmt::Display for Method {
     }
 }
 
-impl FromStr for Method {
+impl FromStr for ConformalMethod {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -53,18 +53,18 @@ impl FromStr for Method {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scorer {
-    pub method: Method,
+    pub method: ConformalMethod,
     pub aggregator: Aggregator,
 }
 
 /// Lower is more suspect.
-pub(super) struct Scores {
+pub(super) struct NonconformityScores {
     pub steps: Vec<f64>,
     /// The step that is in the set whatever the threshold.
     pub anchor: Option<usize>,
 }
 
-impl Scores {
+impl NonconformityScores {
     /// For each step, the lowest threshold at which it is in the set.
     pub fn entries(&self) -> impl Iterator<Item = f64> {
         let entry = |(step, score): (usize, &f64)| {
@@ -75,7 +75,7 @@ impl Scores {
 }
 
 impl Scorer {
-    pub(super) fn scores(self, trace: &Scored) -> Scores {
+    pub(super) fn scores(self, trace: &Scored) -> NonconformityScores {
         let probabilities = &trace.probabilities;
         let noisy =
             || probabilities.iter().map(|p| (p + trace.noise).clamp(0.0, 1.0)).collect::<Vec<_>>();
@@ -85,21 +85,26 @@ impl Scorer {
             self.aggregator.prefixes(&reversed).into_iter().rev()
         };
         let plain: Vec<f64> = match self.method {
-            Method::Vanilla => probabilities.iter().map(|p| 1.0 - p).collect(),
-            Method::RightFilter => prefixes().collect(),
-            Method::LeftFilter => suffixes().collect(),
-            Method::TwoWayFilter => prefixes().zip(suffixes()).map(|(a, b)| a.max(b)).collect(),
-            Method::AdvancedTwoWayFilter => return shrinking_window(&noisy()),
-            Method::Tree => {
+            ConformalMethod::Vanilla => probabilities.iter().map(|p| 1.0 - p).collect(),
+            ConformalMethod::RightFilter => prefixes().collect(),
+            ConformalMethod::LeftFilter => suffixes().collect(),
+            ConformalMethod::TwoWayFilter => {
+                prefixes().zip(suffixes()).map(|(a, b)| a.max(b)).collect()
+            }
+            ConformalMethod::AdvancedTwoWayFilter => return shrinking_window(&noisy()),
+            ConformalMethod::Tree => {
                 return growing_block(&noisy(), self.aggregator.takes_maximum(), trace.u);
             }
         };
-        Scores { steps: plain.iter().map(|score| score + trace.noise).collect(), anchor: None }
+        NonconformityScores {
+            steps: plain.iter().map(|score| score + trace.noise).collect(),
+            anchor: None,
+        }
     }
 }
 
 /// Drops a step from the lighter end until one is left. A step scores the window it leaves.
-fn shrinking_window(weights: &[f64]) -> Scores {
+fn shrinking_window(weights: &[f64]) -> NonconformityScores {
     let mut steps = weights.to_vec();
     let (mut start, mut end) = (0, weights.len());
     while end - start > 1 {
@@ -114,11 +119,11 @@ fn shrinking_window(weights: &[f64]) -> Scores {
             steps[end] = left + right;
         }
     }
-    Scores { steps, anchor: Some(start) }
+    NonconformityScores { steps, anchor: Some(start) }
 }
 
 /// Doubles an aligned block around the likeliest step. A step scores the block that it joins.
-fn growing_block(weights: &[f64], takes_maximum: bool, u: f64) -> Scores {
+fn growing_block(weights: &[f64], takes_maximum: bool, u: f64) -> NonconformityScores {
     let highest = weights.iter().copied().fold(0.0, f64::max);
     let anchor = weights.iter().position(|weight| *weight == highest).unwrap_or(0);
     let mut steps = vec![0.0; weights.len()];
@@ -132,5 +137,5 @@ fn growing_block(weights: &[f64], takes_maximum: bool, u: f64) -> Scores {
         }
         (inner, inner_value, size) = (block, value, size * 2);
     }
-    Scores { steps, anchor: Some(anchor) }
+    NonconformityScores { steps, anchor: Some(anchor) }
 }

@@ -4,29 +4,33 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::calibration::Calibration;
-use super::{Calibrating, Method, scored_traces};
-use crate::diagnostic::Error;
+use super::calibration::ConformalCalibration;
+use super::{CalibrationRequest, ConformalMethod, scored_traces};
+use crate::diagnostic::{Console, Error};
 use crate::record::files;
-use crate::run::Console;
 
-pub struct Predict {
-    pub calibrating: Calibrating,
+pub struct PredictRequest {
+    pub calibrating: CalibrationRequest,
     pub traces: Option<PathBuf>,
     pub save: Option<PathBuf>,
 }
 
-pub fn predict(arguments: Predict, as_json: bool, console: &impl Console) -> Result<(), Error> {
-    let calibrating @ Calibrating { alpha, seed, .. } = &arguments.calibrating;
+pub fn predict(
+    arguments: PredictRequest,
+    as_json: bool,
+    console: &impl Console,
+) -> Result<(), Error> {
+    let calibrating @ CalibrationRequest { alpha, seed, .. } = &arguments.calibrating;
     let read = |path: &PathBuf| scored_traces(path, &files::read(path)?, *seed, console);
     let traces = arguments.traces.as_ref().map(read).transpose()?.unwrap_or_default();
     // Its set is a range, and is never empty.
-    let calibration = calibrating.calibrate(Method::AdvancedTwoWayFilter, &traces, console)?;
+    let calibration =
+        calibrating.calibrate(ConformalMethod::AdvancedTwoWayFilter, &traces, console)?;
     if let Some(path) = &arguments.save {
         let inputs = arguments.traces.iter().chain([&calibrating.calibration]);
         files::refuse_to_overwrite(path, inputs)?;
         let held = if path.is_file() { files::read(path)? } else { Vec::new() };
-        if !held.is_empty() && matches!(Calibration::load(&held), Ok(None)) {
+        if !held.is_empty() && matches!(ConformalCalibration::load(&held), Ok(None)) {
             let message = format!("{} exists, and is not a calibration", path.display());
             return Err(Error::usage(message).help("name another file for `--save`"));
         }

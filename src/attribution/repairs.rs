@@ -1,9 +1,8 @@
 //! What rolling back repaired and cost, beside a restart from scratch.
 
 use crate::diagnostic::count;
-use crate::record::{Block, Estimate, Section, Table, TableCell};
+use crate::record::{Block, Cost, Estimate, Section, Table, TableCell};
 use crate::report::document::Document;
-use crate::run::Cost;
 use crate::stats::{mcnemar, mean, paired_proportions, wilson};
 
 /// One failed task, tried again both ways.
@@ -12,12 +11,12 @@ pub struct Repair {
     pub method: String,
     pub steps: usize,
     pub mistake: Option<usize>,
-    pub rollback: Attempt,
-    pub restart: Attempt,
+    pub rollback: RetryAttempt,
+    pub restart: RetryAttempt,
 }
 
 #[derive(Clone, Copy)]
-pub struct Attempt {
+pub struct RetryAttempt {
     /// The first step that was made again.
     pub from: usize,
     pub is_repaired: bool,
@@ -87,7 +86,11 @@ impl Repair {
     }
 }
 
-fn strategy(names: [&str; 2], repairs: &[&Repair], of: fn(&Repair) -> Attempt) -> Vec<TableCell> {
+fn strategy(
+    names: [&str; 2],
+    repairs: &[&Repair],
+    of: fn(&Repair) -> RetryAttempt,
+) -> Vec<TableCell> {
     let attempts = || repairs.iter().map(|repair| of(repair));
     let (tasks, repaired) = (repairs.len(), attempts().filter(|it| it.is_repaired).count());
     let rate = wilson(repaired as f64, tasks as f64);

@@ -1,7 +1,6 @@
 //! `cider attribute rollback`: tries a run's failed tasks again, from the predicted step and from
 //! the start.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,56 +10,56 @@ use serde_json::{Value, json};
 
 use super::limits::conclude;
 use super::node_results::Scored;
-use super::repairs::{Attempt, Repair};
+use super::repairs::{Repair, RetryAttempt};
 use super::{
-    Calibrating, Limits, Method, SIMULATED, refuse_run_directory, result_name, scored_traces,
-    write_report,
+    CalibrationRequest, ConformalMethod, SIMULATED, SpendingLimits, refuse_run_directory,
+    scored_traces, write_report,
 };
-use crate::diagnostic::{Error, count};
-use crate::language::plan::Study;
-use crate::record::{Trial, files};
-use crate::report::record;
-use crate::run::stored::Stored;
-use crate::run::{Console, Cost, Outcome, Runner, TrialError, stored, to_go_on_from};
+use crate::diagnostic::{Console, Error, count};
+use crate::measure::{Outcome, TrialError, cost_of};
+use crate::migrate::open_run;
+use crate::models::AskMode;
+use crate::record::{Prediction, StoredRun, Trial, files};
+use crate::report::graded_outlines;
+use crate::run::{Progress, Recorder, Runner, SecondRun};
 
 const VERSION: u32 = 1;
 /// Tasks under way at once. The broker limits their requests.
 const AT_ONCE: usize = 256;
 
-pub struct Rollback {
+pub struct RollbackRequest {
     pub directory: PathBuf,
     pub traces: PathBuf,
-    pub calibrating: Calibrating,
+    pub calibrating: CalibrationRequest,
     pub out: PathBuf,
-    pub limits: Limits,
+    pub limits: SpendingLimits,
 }
 
 /// A task's repair and its line of `rollback.jsonl`, or else its name and what failed.
 type Retried = Result<(Repair, Value), (String, TrialError)>;
 
-pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Error> {
-    let Rollback { directory, calibrating, out, .. } = &arguments;
+pub fn roll_back(arguments: RollbackRequest, console: &impl Progress) -> Result<(), Error> {
+    let RollbackRequest { directory, calibrating, out, .. } = &arguments;
     refuse_run_directory(out)?;
-    let run = Stored::published(directory)?;
-    let (mut study, identity) = (run.load()?.study, run.inputs.manifest.identity.clone());
-    let stored = to_go_on_from(run, directory, console)?;
+    let run = open_run(directory)?;
+    let mut runner = SecondRun::of(&run)?.runner;
     let traces = scored_traces(
         &arguments.traces,
         &files::read(&arguments.traces)?,
         calibrating.seed,
         console,
     )?;
-    let trials = arguments.trials(&study, &identity, &traces, console)?;
-    let calibration = calibrating.calibrate(Method::LeftFilter, &traces, console)?;
+    let trials = arguments.trials(&run, &traces, console)?;
+    let calibration = calibrating.calibrate(ConformalMethod::LeftFilter, &traces, console)?;
 
-    let broker = arguments.limits.broker(&mut study)?;
-    let runner = Arc::new(Runner::new(study, broker, stored));
+    runner.broker = arguments.limits.broker(&mut runner.study)?;
+    let runner = Arc::new(runner);
     let study = &runner.study;
     study.models().into_iter().try_for_each(|model| runner.broker.preflight(model))?;
     let retried = console.watch(&runner, traces.len(), async |done| {
         let retries = stream::iter(trials.iter().zip(&traces)).map(async |(trial, trace)| {
             let set = calibration.predict(trace, calibrating.alpha);
-            let retried = retry(&runner, *trial, trace, &set, calibrating.seed).await;
+            let retried = retry(&runner, &run, *trial, trace, &set, calibrating.seed).await;
             done.fetch_add(1, Ordering::Relaxed);
             retried
         });
@@ -101,27 +100,33 @@ pub fn roll_back(arguments: Rollback, console: &impl Console) -> Result<(), Erro
     conclude(study, &failed, traces.len(), console)
 }
 
-impl Rollback {
+impl RollbackRequest {
     /// The result of the run that each trace was made from.
     fn trials(
         &self,
-        study: &Study,
-        identity: &str,
+        stored: &StoredRun,
         traces: &[Scored],
         console: &impl Console,
     ) -> Result<Vec<Trial>, Error> {
         let (file, run) = (self.traces.display(), self.directory.display());
-        let held: HashSet<_> = study.trials().collect();
+
         let trial = |(number, trace): (usize, &Scored)| {
-            let result = trace.origin.run.as_ref().filter(|result| result.identity == identity);
-            result.map(|result| result.trial).filter(|it| held.contains(it)).ok_or_else(|| {
-                Error::wrong(format!("trace {number} of {file} is not from {run}"))
-                    .help(format!("score that run alone: `cider attribute score {run}`"))
-            })
+            let result = trace
+                .origin
+                .run
+                .as_ref()
+                .filter(|result| result.identity == stored.manifest.identity);
+            result
+                .map(|result| result.trial)
+                .filter(|trial| stored.outline(*trial).is_some())
+                .ok_or_else(|| {
+                    Error::wrong(format!("trace {number} of {file} is not from {run}"))
+                        .help(format!("score that run alone: `cider attribute score {run}`"))
+                })
         };
         let trials = traces.iter().enumerate().map(trial).collect::<Result<Vec<_>, _>>()?;
-        let graded = stored::graded(&self.directory, console)?.predictions;
-        let wrong = graded.iter().filter(|record| record.correct == Some(false)).count();
+        let graded = graded_outlines(stored, console)?;
+        let wrong = graded.iter().filter(|outline| outline.correct() == Some(false)).count();
         if wrong > trials.len() {
             let left_out = count(wrong - trials.len(), "wrong answer");
             console.warning(&format!("left out {left_out} of {run} that {file} does not score"));
@@ -133,18 +138,32 @@ impl Rollback {
 /// Both strategies draw the same fresh samples, so they are compared on equal luck.
 async fn retry(
     runner: &Runner,
+    run: &StoredRun,
     trial: Trial,
     trace: &Scored,
     set: &[usize],
     seed: u64,
 ) -> Result<Retried, Error> {
-    let (study, failed) = (&runner.study, runner.recall(trial).await?);
-    let (name, steps) = (result_name(study, trial), failed.messages());
-    let is_wrong = failed.decided().is_some_and(|decided| decided.correct == Some(false));
-    if !is_wrong || steps.len() != trace.probabilities.len() {
+    let study = &runner.study;
+    let name = run.setup.result_name(trial);
+    let stored = run.record(trial)?.filter(|record| record.correct() == Some(false));
+    let Some(stored) = stored.filter(|record| record.messages.len() == trace.probabilities.len())
+    else {
         return Err(Error::wrong(format!("{name} is no longer the trace that was scored"))
             .help("score the run again"));
-    }
+    };
+    let recalled = match study.setup.has_trial(trial) {
+        true => runner.run_in_mode(trial, AskMode::Look).await.ok(),
+        false => None,
+    };
+    let is_as_stored = |outcome: &Outcome| {
+        Recorder::new(study).record(outcome, &None).changes_from(&stored).is_empty()
+    };
+    let Some(recalled) = recalled.filter(is_as_stored) else {
+        let error = Error::wrong(format!("today's rules decide {name} otherwise than its run did"));
+        return Err(error.help("make the run anew with `cider regrade`, and score that"));
+    };
+    let steps = recalled.messages();
     let from = set.first().copied().unwrap_or(0);
     let rollback = runner.roll_back(trial, &steps[..from], seed).await?;
     let restart = match from {
@@ -180,10 +199,11 @@ fn attempt(
     runner: &Runner,
     outcome: &Outcome,
     from: usize,
-) -> Result<(Attempt, Value), TrialError> {
+) -> Result<(RetryAttempt, Value), TrialError> {
     let is_repaired = outcome.result.as_ref().map_err(TrialError::clone)?.correct == Some(true);
-    let spent = Cost::on(outcome.messages().get(from..).unwrap_or_default());
-    let record: Value = serde_json::from_slice(&record(runner, outcome)).unwrap_or_default();
+    let spent = cost_of(outcome.messages().get(from..).unwrap_or_default());
+    let record = Recorder::new(&runner.study).record(outcome, &None);
+    let record = Prediction::of(&runner.study.setup, &record);
     let line = json!({ "from": from, "repaired": is_repaired, "cost": spent, "record": record });
-    Ok((Attempt { from, is_repaired, spent }, line))
+    Ok((RetryAttempt { from, is_repaired, spent }, line))
 }

@@ -7,24 +7,24 @@ use std::sync::Arc;
 use super::evaluator::step_values;
 use super::limits::conclude;
 use super::node_results::{Origin, Scored, node_result, read_node_results};
-use super::{Evaluator, Limits, SIMULATED, sources};
+use super::{SIMULATED, SpendingLimits, StepEvaluator, sources};
 use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
 use crate::language::value::{Content, Value};
-use crate::record::files;
+use crate::measure::{Outcome, TrialError};
+use crate::record::{StoredReplies, files};
 use crate::report::document::unique_stem;
-use crate::run::stored::Replies;
-use crate::run::{Console, Outcome, Runner, TrialError};
+use crate::run::{Progress, Runner};
 
-pub struct Score {
+pub struct ScoreRequest {
     pub sources: Vec<PathBuf>,
-    pub evaluator: Evaluator,
+    pub evaluator: StepEvaluator,
     pub temperature: f64,
     pub task: Option<String>,
     pub out: PathBuf,
     pub limit: Option<usize>,
     pub dry_run: bool,
-    pub limits: Limits,
+    pub limits: SpendingLimits,
 }
 
 /// What an evaluator made of one trace.
@@ -34,7 +34,7 @@ struct Verdict {
     unreadable: usize,
 }
 
-pub fn score(arguments: Score, console: &impl Console) -> Result<(), Error> {
+pub fn score(arguments: ScoreRequest, console: &impl Progress) -> Result<(), Error> {
     let mut traces = Vec::new();
     for path in &arguments.sources {
         traces.extend(sources::gather(path, console)?);
@@ -57,27 +57,31 @@ pub fn score(arguments: Score, console: &impl Console) -> Result<(), Error> {
     console.note(&format!("scoring {plan}"));
 
     let broker = arguments.limits.broker(&mut study)?;
-    let runner = Arc::new(Runner::new(study, broker, Replies::default()));
+    let runner = Arc::new(Runner::new(study, broker, StoredReplies::default()));
     let (study, shared, mut verdicts) = (&runner.study, runner.clone(), Vec::new());
     let ended = console.watch(&runner, traces.len(), async |done| {
-        let keep = |(verdict, lacking): (Result<_, _>, Option<String>)| {
-            if let Some(model) = lacking.filter(|_| verdicts.iter().all(Result::is_err)) {
-                return Err(without_logprobs(&model, arguments.evaluator.name()));
+        let keep = |chunk: Vec<(Option<String>, Result<_, _>)>| {
+            for (lacking, verdict) in chunk {
+                if let Some(model) = lacking.filter(|_| verdicts.iter().all(Result::is_err)) {
+                    return Err(without_logprobs(&model, arguments.evaluator.name()));
+                }
+                verdicts.push(verdict);
             }
-            verdicts.push(verdict);
-            Ok::<_, Error>(())
+            Ok(())
         };
-        let digest = move |outcome| {
-            let lacking = lacking_logprobs(&outcome);
-            (verdict(&shared.study, outcome), lacking)
-        };
-        runner.run(done, digest, keep).await
+        let digest = Arc::new(move |outcomes: Vec<Outcome>| {
+            outcomes
+                .into_iter()
+                .map(|outcome| (lacking_logprobs(&outcome), verdict(&shared.study, outcome)))
+                .collect()
+        });
+        runner.run_trials(|| study.setup.trials(), done, &digest, keep).await
     });
     ended?;
     console.spending(&runner);
 
     let (mut lines, mut failed, mut unreadable) = (String::new(), Vec::new(), 0);
-    let Score { temperature, evaluator: Evaluator { seed, .. }, .. } = arguments;
+    let ScoreRequest { temperature, evaluator: StepEvaluator { seed, .. }, .. } = arguments;
     let left_out = offered - verdicts.iter().flatten().count();
     let scoring = format!("{} at temperature {temperature}", arguments.scoring(study));
     for (id, ((trace, origin), verdict)) in traces.iter().zip(verdicts).enumerate() {
@@ -159,7 +163,7 @@ fn verdict(study: &Study, outcome: Outcome) -> Result<Verdict, TrialError> {
     Ok(Verdict { values, unreadable: noted.and_then(|(_, it)| it.as_count()).unwrap_or(0) })
 }
 
-impl Score {
+impl ScoreRequest {
     /// Only the backbone keeps its hyphens, so that the name splits into its three parts.
     fn output(&self, study: &Study, suffix: &str) -> PathBuf {
         let safe = |name: &str| unique_stem(name, &mut HashSet::new());

@@ -3,15 +3,13 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::failures::{RunResult, failure};
+use super::failures::{RunResult, trace_of_wrong_answer};
 use super::node_results::Origin;
 use super::trace::{Trace, read_traces};
-use crate::diagnostic::{Error, count};
-use crate::record::files;
-use crate::run::stored::{PREDICTIONS, Replay, Stored};
-use crate::run::{Console, Outcome};
+use crate::diagnostic::{Console, Error, count};
+use crate::migrate::open_run;
+use crate::record::{PREDICTIONS, Record, files};
 
 pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Error> {
     if path.join(PREDICTIONS).exists() {
@@ -73,32 +71,29 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 }
 
 fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Error> {
-    let Replay { runner, inputs, .. } = Stored::published(directory)?.replay()?;
+    let run = open_run(directory)?;
+    run.finished_figures()?;
     let name = directory.display();
-    let (study, shared) = (&runner.study, runner.clone());
-    let (mut gathered, mut ungraded, mut silent) = (Vec::new(), 0, 0);
-    let digest = move |outcome: Outcome| {
-        let is_graded = outcome.decided().is_some_and(|decided| decided.correct.is_some());
-        (outcome.trial, is_graded, failure(&shared.study, &outcome))
-    };
-    let keep = |(trial, is_graded, trace): (_, bool, Option<Trace>)| {
-        ungraded += usize::from(!is_graded);
-        match trace {
-            Some(trace) if trace.steps.is_empty() => silent += 1,
-            Some(trace) => {
-                let origin = Origin {
-                    source: super::result_name(study, trial),
-                    simulated: study.locate(trial).1.is_simulated(),
-                    run: Some(RunResult { identity: inputs.manifest.identity.clone(), trial }),
-                    ..Origin::default()
-                };
-                gathered.push((trace, origin));
-            }
-            None => {}
-        }
-        Ok::<_, Error>(())
-    };
-    console.wait(runner.run(&Arc::default(), digest, keep))?;
+    let setup = &run.setup;
+    let ungraded = run.outlines().filter(|outline| outline.correct().is_none()).count();
+    let wrong = run.outlines().filter(|outline| outline.correct() == Some(false));
+    let mut gathered = Vec::new();
+    let mut silent = 0;
+    let digest = |record: Record| (record.trial, trace_of_wrong_answer(setup, &record));
+    run.read_records(wrong.map(|outline| outline.trial), digest, |(trial, trace)| {
+        let Some(trace) = trace.filter(|trace| !trace.steps.is_empty()) else {
+            silent += 1;
+            return Ok(());
+        };
+        let origin = Origin {
+            source: setup.result_name(trial),
+            simulated: setup.locate(trial).1.is_simulated,
+            run: Some(RunResult { identity: run.manifest.identity.clone(), trial }),
+            ..Origin::default()
+        };
+        gathered.push((trace, origin));
+        Ok(())
+    })?;
     for (left_out, why) in [(ungraded, "no grade"), (silent, "no message")] {
         if left_out > 0 {
             console.warning(&format!("{name}: left out {} with {why}", count(left_out, "result")));
@@ -109,7 +104,7 @@ fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin
             .help("to make some, add `inject: \"uniform\"` to its experiment"));
     }
     let labelled = gathered.iter().filter(|(trace, _)| trace.mistake.is_some()).count();
-    let (wrong, results) = (gathered.len(), count(study.trial_count(), "result"));
+    let (wrong, results) = (gathered.len(), count(setup.trial_count(), "result"));
     let verb = if wrong == 1 { "is" } else { "are" };
     console.note(&format!(
         "{name}: {wrong} of {results} {verb} wrong, {labelled} of them because of an injected fault"

@@ -4,12 +4,12 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::calibration::Calibration;
-use super::evaluation::{Evaluation, Outcome, accuracy_csv, removal_csv};
+use super::calibration::ConformalCalibration;
+use super::evaluation::{CoverageResult, Evaluation, accuracy_csv, removal_csv};
 use super::method::Scorer;
 use super::node_results::{Origin, Scored, node_result, read_node_results};
 use super::trace::{Trace, read_traces};
-use super::{Aggregator, Alpha, Method};
+use super::{Aggregator, Alpha, ConformalMethod};
 use crate::data::Step;
 use crate::stats::Key;
 
@@ -18,7 +18,7 @@ fn scorer(method: &str, aggregator: &str) -> Scorer {
 }
 
 fn every_scorer() -> impl Iterator<Item = Scorer> {
-    Method::ALL
+    ConformalMethod::ALL
         .into_iter()
         .flat_map(|method| Aggregator::ALL.map(|aggregator| Scorer { method, aggregator }))
 }
@@ -57,7 +57,7 @@ fn every_method_and_aggregator_covers() {
     ];
     for (name, traces) in &pools {
         for scorer in every_scorer() {
-            for Outcome { alpha, coverage, .. } in evaluation.run(scorer, traces).unwrap() {
+            for CoverageResult { alpha, coverage, .. } in evaluation.run(scorer, traces).unwrap() {
                 let sampling_error = 3.5 * coverage.sd / (evaluation.trials as f64).sqrt();
                 let covers = coverage.mean + sampling_error >= 1.0 - alpha.value();
                 assert!(covers, "{name}, {scorer:?}, {alpha:?}: {coverage:?}");
@@ -75,7 +75,8 @@ fn evaluation_agrees_with_predicting_each_trace() {
         |test| traces.iter().zip(&is_test).filter(move |(_, is)| **is == test).map(|(t, _)| t);
     let evaluation = Evaluation { alphas: Alpha::grid(), trials: 1, seed: 7 };
     for scorer in every_scorer() {
-        let calibration = Calibration::new(scorer, &half(false).cloned().collect::<Vec<_>>());
+        let calibration =
+            ConformalCalibration::new(scorer, &half(false).cloned().collect::<Vec<_>>());
         for outcome in evaluation.run(scorer, &traces).unwrap() {
             let (covered, removed) = measure(&calibration, half(true), outcome.alpha);
             assert!(
@@ -88,7 +89,7 @@ fn evaluation_agrees_with_predicting_each_trace() {
 
 /// Coverage and removal, trace by trace.
 fn measure<'a>(
-    calibration: &Calibration,
+    calibration: &ConformalCalibration,
     traces: impl IntoIterator<Item = &'a Scored>,
     alpha: Alpha,
 ) -> (f64, f64) {
@@ -105,7 +106,8 @@ fn measure<'a>(
 #[test]
 fn too_few_traces_give_the_whole_trace() {
     let traces = pool(9, 4..=4, 1.0, false);
-    let calibrate = |count| Calibration::new(scorer("left_filter", "sum"), &traces[..count]);
+    let calibrate =
+        |count| ConformalCalibration::new(scorer("left_filter", "sum"), &traces[..count]);
     assert_eq!(alpha(0.1).traces_needed(), 9);
     assert!(calibrate(9).threshold(alpha(0.1)).is_some());
     assert_eq!(calibrate(8).threshold(alpha(0.1)), None);
@@ -118,13 +120,17 @@ fn too_few_traces_give_the_whole_trace() {
 
 #[test]
 fn a_saved_calibration_reads_back_and_names_a_newer_version() {
-    let calibration =
-        Calibration::new(scorer("2way_filter", "logsumexp_0.5"), &pool(9, 2..=5, 1.0, false));
+    let calibration = ConformalCalibration::new(
+        scorer("2way_filter", "logsumexp_0.5"),
+        &pool(9, 2..=5, 1.0, false),
+    );
     let saved = calibration.save();
-    assert_eq!(Calibration::load(saved.as_bytes()), Ok(Some(calibration)));
+    assert_eq!(ConformalCalibration::load(saved.as_bytes()), Ok(Some(calibration)));
     let newer = saved.replace("\"version\": 1", "\"version\": 2");
-    assert!(Calibration::load(newer.as_bytes()).unwrap_err().message.contains("version 2"));
-    assert_eq!(Calibration::load(br#"{"probability": [1]}"#), Ok(None));
+    assert!(
+        ConformalCalibration::load(newer.as_bytes()).unwrap_err().message.contains("version 2")
+    );
+    assert_eq!(ConformalCalibration::load(br#"{"probability": [1]}"#), Ok(None));
 }
 
 #[test]
@@ -175,11 +181,11 @@ proptest! {
     ) {
         let (trace, traces) = (Scored { probabilities, mistake: None, noise: 0.0, u, origin: Origin::default() }, pool(12, 1..=9, 0.5, false));
         for scorer in every_scorer() {
-            let calibration = Calibration::new(scorer, &traces);
+            let calibration = ConformalCalibration::new(scorer, &traces);
             let [wide, narrow] = [0.2, 0.6].map(|a| calibration.predict(&trace, alpha(a)));
             prop_assert!(narrow.iter().all(|step| wide.contains(step)));
             let is_range = wide.windows(2).all(|pair| pair[1] == pair[0] + 1);
-            prop_assert!(is_range || scorer.method == Method::Vanilla);
+            prop_assert!(is_range || scorer.method == ConformalMethod::Vanilla);
         }
     }
 }
@@ -196,7 +202,7 @@ fn matches_every_golden_case() {
         let read = |part: &str| {
             read_node_results(golden["data"][text("data")][part].to_string().as_bytes(), 0)
         };
-        let calibration = Calibration::new(
+        let calibration = ConformalCalibration::new(
             scorer(text("method"), text("aggregator")),
             &read("calibration").unwrap(),
         );

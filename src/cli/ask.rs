@@ -10,7 +10,7 @@ use crate::run::{Completion, CompletionError, Query};
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    options: responder::Options,
+    options: responder::ResponderArguments,
     /// What to ask
     question: String,
     /// One of the possible answers; give it once for each

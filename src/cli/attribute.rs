@@ -8,44 +8,44 @@ use super::Format;
 use super::console::Terminal;
 use super::study::at_least_one;
 use crate::attribution;
-use crate::attribution::{Aggregator, Alpha, Method};
+use crate::attribution::{Aggregator, Alpha, ConformalMethod};
 use crate::diagnostic::Error;
-use options::{Calibrating, Evaluator, Limits, above_zero};
+use options::{CalibrationArguments, EvaluatorArguments, SpendingArguments, above_zero};
 
 const MAX_TRIALS: i64 = 1_000_000;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum AttributeCommand {
     /// Give each step of each failed trace an error probability
-    Score(Score),
+    Score(ScoreArguments),
     /// Measure coverage and removal over repeated splits of labelled traces
-    Evaluate(Evaluate),
+    Evaluate(EvaluateArguments),
     /// Calibrate, and name the steps that hold each new trace's error
-    Predict(Predict),
+    Predict(PredictArguments),
     /// Try a run's failed tasks again from the predicted step, beside a restart from scratch
-    Rollback(Rollback),
+    Rollback(RollbackArguments),
 }
 
-pub fn run(command: Command) -> Result<(), Error> {
+pub fn run(command: AttributeCommand) -> Result<(), Error> {
     let terminal = &Terminal::new()?;
     match command {
-        Command::Score(arguments) => attribution::score(arguments.into(), terminal),
-        Command::Evaluate(arguments) => attribution::evaluate(arguments.into(), terminal),
-        Command::Predict(arguments) => {
+        AttributeCommand::Score(arguments) => attribution::score(arguments.into(), terminal),
+        AttributeCommand::Evaluate(arguments) => attribution::evaluate(arguments.into(), terminal),
+        AttributeCommand::Predict(arguments) => {
             let as_json = arguments.format == Format::Json;
             attribution::predict(arguments.into(), as_json, terminal)
         }
-        Command::Rollback(arguments) => attribution::roll_back(arguments.into(), terminal),
+        AttributeCommand::Rollback(arguments) => attribution::roll_back(arguments.into(), terminal),
     }
 }
 
 #[derive(clap::Args)]
-pub struct Score {
+pub struct ScoreArguments {
     /// Who&When files, trace JSON lines, folders of either, or directories of runs
     #[arg(required = true, value_name = "TRACES")]
     sources: Vec<PathBuf>,
     #[command(flatten)]
-    evaluator: Evaluator,
+    evaluator: EvaluatorArguments,
     /// The temperature of the softmax over a trace's steps
     #[arg(long, value_name = "T", default_value_t = 1.0, value_parser = above_zero)]
     temperature: f64,
@@ -62,12 +62,12 @@ pub struct Score {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    limits: Limits,
+    limits: SpendingArguments,
 }
 
-impl From<Score> for attribution::Score {
-    fn from(arguments: Score) -> Self {
-        let Score { sources, evaluator, temperature, task, out, limit, dry_run, limits } =
+impl From<ScoreArguments> for attribution::ScoreRequest {
+    fn from(arguments: ScoreArguments) -> Self {
+        let ScoreArguments { sources, evaluator, temperature, task, out, limit, dry_run, limits } =
             arguments;
         Self {
             sources,
@@ -83,7 +83,7 @@ impl From<Score> for attribution::Score {
 }
 
 #[derive(clap::Args)]
-pub struct Evaluate {
+pub struct EvaluateArguments {
     /// `node_results` files of labelled traces
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -92,7 +92,7 @@ pub struct Evaluate {
     out: PathBuf,
     /// vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or tree_crsvp [default: all]
     #[arg(long = "method", value_name = "M,...", value_delimiter = ',')]
-    methods: Vec<Method>,
+    methods: Vec<ConformalMethod>,
     /// sum, max, logsumexp_β, normalizedlogsumexp_β, lengthpenalized_λ or lengthpenalizedwithmax_λ
     /// [default: all]
     #[arg(long = "aggregator", value_name = "A,...", value_delimiter = ',')]
@@ -109,17 +109,18 @@ pub struct Evaluate {
     seed: u64,
 }
 
-impl From<Evaluate> for attribution::Evaluate {
-    fn from(arguments: Evaluate) -> Self {
-        let Evaluate { files, out, methods, aggregators, alphas, trials, seed } = arguments;
+impl From<EvaluateArguments> for attribution::EvaluateRequest {
+    fn from(arguments: EvaluateArguments) -> Self {
+        let EvaluateArguments { files, out, methods, aggregators, alphas, trials, seed } =
+            arguments;
         Self { files, out, methods, aggregators, alphas, trials, seed }
     }
 }
 
 #[derive(clap::Args)]
-pub struct Predict {
+pub struct PredictArguments {
     #[command(flatten)]
-    calibrating: Calibrating,
+    calibrating: CalibrationArguments,
     /// A `node_results` file of new traces, scored by the same evaluator
     #[arg(long, value_name = "FILE", required_unless_present = "save")]
     traces: Option<PathBuf>,
@@ -130,32 +131,32 @@ pub struct Predict {
     format: Format,
 }
 
-impl From<Predict> for attribution::Predict {
-    fn from(arguments: Predict) -> Self {
-        let Predict { calibrating, traces, save, .. } = arguments;
+impl From<PredictArguments> for attribution::PredictRequest {
+    fn from(arguments: PredictArguments) -> Self {
+        let PredictArguments { calibrating, traces, save, .. } = arguments;
         Self { calibrating: calibrating.into(), traces, save }
     }
 }
 
 #[derive(clap::Args)]
-pub struct Rollback {
+pub struct RollbackArguments {
     /// The run's directory
     directory: PathBuf,
     /// The `node_results` file that `cider attribute score` wrote for that run
     #[arg(long, value_name = "FILE")]
     traces: PathBuf,
     #[command(flatten)]
-    calibrating: Calibrating,
+    calibrating: CalibrationArguments,
     /// Where to write the results
     #[arg(long, value_name = "DIR", default_value = "runs/rollback")]
     out: PathBuf,
     #[command(flatten)]
-    limits: Limits,
+    limits: SpendingArguments,
 }
 
-impl From<Rollback> for attribution::Rollback {
-    fn from(arguments: Rollback) -> Self {
-        let Rollback { directory, traces, calibrating, out, limits } = arguments;
+impl From<RollbackArguments> for attribution::RollbackRequest {
+    fn from(arguments: RollbackArguments) -> Self {
+        let RollbackArguments { directory, traces, calibrating, out, limits } = arguments;
         Self { directory, traces, calibrating: calibrating.into(), out, limits: limits.into() }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::console::Terminal;
 use super::terminal;
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::record::files;
 use crate::report::calibrate;
 
@@ -22,6 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { run, method, out }: Arguments) -> Result<(), Error> {
-    let text = calibrate(&run, &method, &Terminal::new()?)?;
+    let console = Terminal::new()?;
+    let text = calibrate(&open_run(&run)?, &method, &console)?;
     out.map_or_else(|| terminal::print(&text), |out| files::write(&out, &text))
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::console::Terminal;
 use super::{Format, terminal};
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::report::choose;
-use crate::run::stored::graded;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,8 +24,9 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { run, usd, calls, format }: Arguments) -> Result<(), Error> {
-    let graded = graded(&run, &Terminal::new()?)?;
-    let best = choose(&graded, usd, calls)?;
+    let console = Terminal::new()?;
+    let run = open_run(&run)?;
+    let best = choose(&run, usd, calls, &console)?;
     match format {
         Format::Json => terminal::print_json(&best),
         Format::Text => terminal::print(&(best.describe() + "\n")),

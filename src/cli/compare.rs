@@ -1,12 +1,14 @@
 //! `cider compare`: what changed between two runs.
 
+use crate::diagnostic::Console;
+
 use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::{Format, terminal};
 use crate::diagnostic::Error;
-use crate::report::compare;
-use crate::run::Console;
+use crate::migrate::open_run;
+use crate::report::compare_runs;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,7 +24,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { first, second, format }: Arguments) -> Result<(), Error> {
     let console = Terminal::new()?;
-    let comparison = compare(&first, &second, &console)?;
+    let comparison = compare_runs(&open_run(&first)?, &open_run(&second)?, &console)?;
     match format {
         Format::Json => terminal::print_json(&comparison),
         Format::Text => console.print(&comparison.describe()),

@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicU64;
 use tokio::runtime::Runtime;
 
 use super::{program, progress, terminal};
-use crate::diagnostic::{Diagnostic, Error, Sources};
-use crate::run::{Console, Runner};
+use crate::diagnostic::{Console, Diagnostic, Error, Sources};
+use crate::run::{Progress, Runner};
 
 pub struct Terminal {
     pub runtime: Runtime,
@@ -35,7 +35,9 @@ impl Console for Terminal {
     fn diagnostics(&self, sources: &Sources, diagnostics: &[Diagnostic]) {
         program::show(sources, diagnostics);
     }
+}
 
+impl Progress for Terminal {
     fn wait<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(work)
     }

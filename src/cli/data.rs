@@ -15,13 +15,14 @@ use clap::builder::PossibleValuesParser;
 use super::terminal;
 use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, Dialect, FORMATS, Options, Picker, TaskRow, read_rows, repeated_ids, to_common_row,
+    Columns, FORMATS, LoadOptions, MappingSyntax, Picker, TaskRow, read_rows, repeated_ids,
+    to_common_row,
 };
 use crate::diagnostic::{Error, ExitStatus, Stream, count, locate};
 use crate::record::files;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum DataCommand {
     /// Convert data files to JSON lines in the common row
     Import(import::Arguments),
     /// Make seeded, balanced, disjoint dev and test splits
@@ -30,16 +31,16 @@ pub enum Command {
     Fetch(fetch::Arguments),
 }
 
-pub fn run(command: Command) -> Result<(), Error> {
+pub fn run(command: DataCommand) -> Result<(), Error> {
     match command {
-        Command::Import(arguments) => import::run(arguments),
-        Command::Split(arguments) => split::run(arguments),
-        Command::Fetch(arguments) => fetch::run(arguments),
+        DataCommand::Import(arguments) => import::run(arguments),
+        DataCommand::Split(arguments) => split::run(arguments),
+        DataCommand::Fetch(arguments) => fetch::run(arguments),
     }
 }
 
 #[derive(clap::Args)]
-struct Inputs {
+struct DataFiles {
     /// JSONL, JSON, CSV, TSV or Parquet files; text may be packed as `.gz`
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -61,7 +62,7 @@ struct Mapping {
 }
 
 impl Mapping {
-    fn options(&self) -> Result<Options, Error> {
+    fn options(&self) -> Result<LoadOptions, Error> {
         let mut columns = Columns::default();
         for written in &self.column {
             columns
@@ -69,14 +70,19 @@ impl Mapping {
                 .map_err(|problem| Error::of(ExitStatus::Usage, problem))?;
         }
         let answers = self.answers.as_deref().and_then(OpenAnswers::named);
-        Ok(Options { columns, answers, dialect: Dialect::CommandLine, ..Options::default() })
+        Ok(LoadOptions {
+            columns,
+            answers,
+            dialect: MappingSyntax::CommandLine,
+            ..LoadOptions::default()
+        })
     }
 }
 
-impl Inputs {
+impl DataFiles {
     /// The rows of every file, in order.
     fn read(&self) -> Result<Vec<TaskRow>, Error> {
-        let options = Options { format: self.format.clone(), ..self.mapping.options()? };
+        let options = LoadOptions { format: self.format.clone(), ..self.mapping.options()? };
         let mut picker = Picker::default();
         for path in &self.files {
             if path.is_dir() {
@@ -101,7 +107,7 @@ impl Inputs {
 fn parse(
     path: &Path,
     stream: Box<dyn Stream>,
-    options: &Options,
+    options: &LoadOptions,
     picker: &mut Picker,
 ) -> Result<usize, Error> {
     let remarks = read_rows(&path.to_string_lossy(), stream, options, picker)

@@ -1,11 +1,13 @@
 //! `cider explain`: one result in full.
 
+use crate::diagnostic::Console;
+
 use std::path::PathBuf;
 
 use super::console::Terminal;
 use crate::diagnostic::Error;
-use crate::report::explain::{Wanted, explain};
-use crate::run::Console;
+use crate::migrate::open_run;
+use crate::report::explain::{WantedResult, explain};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,5 +33,6 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<(), Error> {
     let Arguments { directory, task, method, dataset, seed, cell } = arguments;
     let terminal = Terminal::new()?;
-    terminal.print(&explain(&directory, &Wanted { task, method, dataset, seed, cell }, &terminal)?)
+    let wanted = WantedResult { task, method, dataset, seed, cell };
+    terminal.print(&explain(&open_run(&directory)?, &wanted, &terminal)?)
 }

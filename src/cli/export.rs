@@ -5,22 +5,24 @@ use std::path::PathBuf;
 use super::console::Terminal;
 use super::terminal;
 use crate::diagnostic::Error;
-use crate::report::{Format, export};
+use crate::migrate::open_run;
+use crate::report::{ExportFormat, export};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The run's directory
     #[arg(value_name = "DIR")]
     run: PathBuf,
-    /// The folder for `results`, `messages` and `exposures`
+    /// The folder for `results`, `messages` and `exposures`, or for `raw/`
     #[arg(long, value_name = "OUT")]
     out: PathBuf,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: ExportFormat,
 }
 
 pub fn run(Arguments { run, out, format }: Arguments) -> Result<(), Error> {
-    for path in export(&run, &out, format, &Terminal::new()?)? {
+    let console = Terminal::new()?;
+    for path in export(&open_run(&run)?, &out, format, &console)? {
         terminal::note(&format!("wrote {}", path.display()));
     }
     Ok(())

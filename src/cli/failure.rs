@@ -8,8 +8,8 @@ use super::{program, terminal};
 use crate::diagnostic::Error;
 
 pub fn report(failure: Error) -> ExitCode {
-    if let Some((program, diagnostics)) = &failure.diagnostics {
-        program::show(&program.sources, diagnostics);
+    if let Some((sources, diagnostics)) = &failure.diagnostics {
+        program::show(sources, diagnostics);
     }
     for error in &failure.errors {
         terminal::error(&error.message);
@@ -22,8 +22,8 @@ pub fn report(failure: Error) -> ExitCode {
 
 /// The same for a script, with diagnostics as `check --format json` has them.
 pub fn json(failure: &Error) -> Json {
-    let diagnostics = failure.diagnostics.iter().flat_map(|(program, diagnostics)| {
-        diagnostics.iter().map(|diagnostic| program.sources.locate(diagnostic))
+    let diagnostics = failure.diagnostics.iter().flat_map(|(sources, diagnostics)| {
+        diagnostics.iter().map(|diagnostic| sources.locate(diagnostic))
     });
     let errors =
         failure.errors.iter().map(|error| json!({ "message": error.message, "help": error.help }));

@@ -1,5 +1,7 @@
 //! `cider merge`: joins shards, by replaying the whole study on their replies.
 
+use crate::migrate::open_run;
+
 use std::path::PathBuf;
 
 use super::console::Terminal;
@@ -21,7 +23,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { shards, out, tracking }: Arguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
-    let ended = merge(&shards, &out, &terminal)?;
-    tracking.log(&terminal, &ended);
+    let ended = merge(&shards, &out, open_run, &terminal)?;
+    tracking.log_ended(&ended, &terminal);
     ended.conclude(&terminal)
 }

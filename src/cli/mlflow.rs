@@ -4,7 +4,8 @@ use reqwest::Url;
 
 use super::console::Terminal;
 use crate::integrations::mlflow;
-use crate::run::Ended;
+use crate::integrations::mlflow::LoggedRun;
+use crate::run::EndedRun;
 
 #[derive(clap::Args)]
 pub struct Tracking {
@@ -22,9 +23,22 @@ fn http_address(text: &str) -> Result<Url, String> {
 }
 
 impl Tracking {
-    pub fn log(&self, terminal: &Terminal, run: &Ended) {
+    pub fn log(&self, run: &LoggedRun, terminal: &Terminal) {
         if let Some(url) = &self.mlflow {
             mlflow::log(url, self.mlflow_experiment.as_deref(), run, terminal);
         }
+    }
+
+    pub fn log_ended(&self, ended: &EndedRun, terminal: &Terminal) {
+        let EndedRun { directory, manifest, staged, .. } = ended;
+        self.log(
+            &LoggedRun {
+                directory,
+                manifest,
+                input: ended.report_input(),
+                report_files: &staged.report_files,
+            },
+            terminal,
+        );
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::console::Terminal;
 use super::terminal;
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::record::pack;
 
 #[derive(clap::Args)]
@@ -17,7 +18,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { directory, out }: Arguments) -> Result<(), Error> {
-    let checksum = pack(&directory, &out, &Terminal::new()?)?;
+    let console = Terminal::new()?;
+    let checksum = pack(&open_run(&directory)?, &out, &console)?;
     terminal::note("a bundle holds the data and every reply; share it only if you may share those");
     terminal::print(&format!("Wrote {}, with checksum {checksum}\n", out.display()))
 }

@@ -3,16 +3,15 @@
 use std::mem::take;
 
 use super::console::Terminal;
-use super::study::Options;
+use super::study::StudyArguments;
 use super::{Format, failure, terminal};
-use crate::diagnostic::Error;
-use crate::run::Console;
+use crate::diagnostic::{Console, Error};
 use crate::run::plan::{Focus, PlanSummary, gap_listing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    options: Options,
+    options: StudyArguments,
     /// `json` has the same figures, with the total as `max_calls`
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -42,11 +41,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         _ if icg => console.print(&gap_listing(&prepared.study)),
         _ if prompts => console.print(&focus.prompts(&prepared.study)?),
         _ if graph => console.print(&focus.graph(&prepared.study)?),
-        Format::Text => {
-            console.print(&PlanSummary::new(prepared, &options.call_options(), &console)?.text())
+        Format::Text => console.print(&PlanSummary::new(prepared, &options.call_options())?.text()),
+        Format::Json => {
+            terminal::print_json(&PlanSummary::new(prepared, &options.call_options())?.json())
         }
-        Format::Json => terminal::print_json(
-            &PlanSummary::new(prepared, &options.call_options(), &console)?.json(),
-        ),
     }
 }

@@ -2,8 +2,9 @@
 
 use super::consent::Consent;
 use super::console::Terminal;
-use super::study::{Source, at_least_one};
+use super::study::{SourceArguments, at_least_one};
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::models::broker::{Broker, Settings};
 use crate::record::Selection;
 use crate::run::RunRequest;
@@ -12,7 +13,7 @@ use crate::run::probe::probe;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    source: Source,
+    source: SourceArguments,
     /// Estimate for only the first N tasks
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     limit: Option<usize>,
@@ -34,6 +35,7 @@ pub fn run(
         source: source.into(),
         selection: Selection { limit, ..Selection::default() },
         out: None,
+        open_run,
     };
     let study = order.prepare(&terminal)?.study;
     let mut broker = Broker::new(Settings { concurrency, trusted_hosts, ..Settings::online() });

@@ -74,14 +74,14 @@ async fn tick(runner: Arc<Runner>, done: Arc<AtomicU64>, bar: ProgressBar) {
         let left = forecast.left(bar.elapsed(), done, runner.broker.counts().made);
         let outlook = match left {
             _ if done == total => ", writing the report".into(),
-            _ if let Some(trouble) = runner.broker.trouble() => format!(", {trouble}"),
+            _ if let Some(trouble) = runner.broker.wait_reason() => format!(", {trouble}"),
             None => String::new(),
             Some(left) => format!(", {:#} left", HumanDuration(left)),
         };
         let line = format!("{done}/{total} results, {}{outlook}", spending(&runner));
-        let troubles = runner.troubles.lines(&runner.study);
+        let troubles = runner.troubles.lines(&runner.study.setup);
         let line = troubles.iter().fold(line, |line, trouble| format!("{line}\n  {trouble}"));
-        troubled_ticks = runner.broker.trouble().map_or(0, |_| troubled_ticks + 1);
+        troubled_ticks = runner.broker.wait_reason().map_or(0, |_| troubled_ticks + 1);
         if is_logged && (ticks % ticks_per_line == 0 || troubled_ticks == TICKS_OF_TROUBLE) {
             terminal::eprint(&format!("{line}\n"));
         }

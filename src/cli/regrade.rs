@@ -6,6 +6,7 @@ use super::consent::Consent;
 use super::console::Terminal;
 use super::study::at_least_one;
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::models::{CallOptions, DEFAULT_CACHE};
 use crate::run::regrade;
 
@@ -56,5 +57,6 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         },
         Terminal::new()?,
     );
-    regrade(&directory, &out, &call_options, allow_missing, &terminal)?.conclude(&terminal)
+    regrade(&open_run(&directory)?, &out, &call_options, allow_missing, &terminal)?
+        .conclude(&terminal)
 }

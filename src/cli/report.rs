@@ -1,11 +1,17 @@
-//! `cider report`: writes a run's report again, by replaying it.
+//! `cider report`: writes a run's report again, from what it stored.
+
+use crate::diagnostic::Console;
 
 use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::mlflow::Tracking;
 use crate::diagnostic::Error;
-use crate::run::{Console, rewrite_report};
+use crate::integrations::mlflow::LoggedRun;
+use crate::measure::figures_from_records;
+use crate::migrate::open_run;
+use crate::report::rewrite_report;
+use crate::report::sections::ReportInput;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,9 +23,23 @@ pub struct Arguments {
 
 pub fn run(Arguments { directory, tracking }: Arguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
-    let ended = rewrite_report(&directory, &terminal)?;
-    tracking.log(&terminal, &ended);
-    terminal.print(&ended.staged.text)?;
+    let run = open_run(&directory)?;
+    let figures = match &run.figures {
+        Some(figures) => figures,
+        None => &figures_from_records(&run)?,
+    };
+    let report = rewrite_report(&run, figures)?;
+    let input = ReportInput::of(&run, figures);
+    tracking.log(
+        &LoggedRun {
+            directory: &directory,
+            manifest: &run.manifest,
+            input,
+            report_files: &report.file_names(),
+        },
+        &terminal,
+    );
+    terminal.print(&report.text)?;
     terminal.note(&format!("wrote {}", directory.join("report.html").display()));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::consent::Consent;
-use super::study::{Source, at_least_one};
+use super::study::{SourceArguments, at_least_one};
 use super::terminal;
 use crate::diagnostic::Error;
 use crate::models::broker::{Broker, Budget, Settings};
@@ -15,9 +15,9 @@ use crate::run::Responder;
 const DEFAULT_MAX_TOKENS: u64 = 2_000_000;
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct ResponderArguments {
     #[command(flatten)]
-    source: Source,
+    source: SourceArguments,
     /// The most calls for one question [default: the experiment's budget]
     #[arg(long, value_name = "N")]
     max_calls: Option<u64>,
@@ -41,7 +41,7 @@ fn dollars(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|usd| *usd >= 0.0).ok_or("it must be a number, 0 or more".into())
 }
 
-impl Options {
+impl ResponderArguments {
     pub fn responder(self, cache: Option<&Path>) -> Result<Responder, Error> {
         let study = run::ExperimentSource::from(self.source).methods(&Disk::default())?;
         let cache = cache.filter(|_| study.calls_out()).map(Cache::open).transpose()?;

@@ -3,7 +3,7 @@
 use super::consent::Consent;
 use super::console::Terminal;
 use super::mlflow::Tracking;
-use super::study::Options;
+use super::study::StudyArguments;
 use super::{Format, failure, terminal};
 use crate::diagnostic::Error;
 use crate::models::CallOptions;
@@ -12,7 +12,7 @@ use crate::run::Launch;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    options: Options,
+    options: StudyArguments,
     #[command(flatten)]
     tracking: Tracking,
     #[command(flatten)]
@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         terminal::print_json(&failure::json(refusal))?;
     }
     let ended = ended?;
-    tracking.log(&console, &ended);
+    tracking.log_ended(&ended, &console);
     match format {
         Format::Text => ended.conclude(&console),
         Format::Json => {

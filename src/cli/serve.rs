@@ -18,7 +18,7 @@ const BACKLOG: u32 = 4096;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    options: responder::Options,
+    options: responder::ResponderArguments,
     /// 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 8000)]
     port: u16,

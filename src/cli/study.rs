@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use crate::migrate::open_run;
 use crate::models::{CallOptions, DEFAULT_CACHE};
 use crate::record::{Override, Selection, Shard};
 use crate::run;
 use crate::run::RunRequest;
 
 #[derive(clap::Args, Clone)]
-pub struct Source {
+pub struct SourceArguments {
     /// The `.cider` file
     pub file: String,
     /// Which experiment, if the file has several
@@ -21,9 +22,9 @@ pub struct Source {
 
 /// What `run` and `plan` both take.
 #[derive(clap::Args, Clone)]
-pub struct Options {
+pub struct StudyArguments {
     #[command(flatten)]
-    pub source: Source,
+    pub source: SourceArguments,
     /// The run's directory [default: runs/<experiment>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -73,13 +74,13 @@ fn shard(text: &str) -> Result<Shard, String> {
     Ok(Shard { index, count })
 }
 
-impl From<Source> for run::ExperimentSource {
-    fn from(Source { file, experiment, overrides }: Source) -> Self {
+impl From<SourceArguments> for run::ExperimentSource {
+    fn from(SourceArguments { file, experiment, overrides }: SourceArguments) -> Self {
         Self { file, experiment, overrides }
     }
 }
 
-impl Options {
+impl StudyArguments {
     /// As they would be typed, without `--out` and `--shard`.
     pub fn words(&self) -> Vec<String> {
         let RunRequest { source, selection, .. } = self.order();
@@ -99,6 +100,7 @@ impl Options {
             source: source.into(),
             selection: Selection { limit, shard, methods, tasks },
             out,
+            open_run,
         }
     }
 

@@ -2,14 +2,14 @@
 
 use super::consent::Consent;
 use super::console::Terminal;
-use super::study::{Options, at_least_one};
+use super::study::{StudyArguments, at_least_one};
 use crate::diagnostic::Error;
 use crate::integrations::slurm::{Resources, Submission, submit};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    options: Options,
+    options: StudyArguments,
     #[command(flatten)]
     consent: Consent,
     /// How many jobs share the tasks [default: as last time, or 4]

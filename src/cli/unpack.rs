@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::terminal;
-use super::verify::Bundle;
+use super::verify::BundleArguments;
 use crate::diagnostic::Error;
 use crate::integrations::shell;
-use crate::run::stored::ORIGINAL;
-use crate::run::unpack;
+use crate::migrate::open_run;
+use crate::run::{ORIGINAL, unpack};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    bundle: Bundle,
+    bundle: BundleArguments,
     /// A new or empty directory [default: the bundle's name without its extension]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -21,7 +21,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { bundle, out }: Arguments) -> Result<(), Error> {
     let out = out.unwrap_or_else(|| bundle.path.file_stem().unwrap_or_default().into());
-    let command = shell::line(unpack(&bundle.into(), &out, &Terminal::new()?)?)?;
+    let command = shell::line(unpack(&bundle.into(), &out, open_run, &Terminal::new()?)?)?;
     let folder = shell::line([out.to_string_lossy()])?;
     terminal::print(&terminal::printable(&format!(
         "Unpacked. Add a rule or a metric, and score the same replies for free:\n\n  cd {folder}\n  {command}\n\n\

@@ -4,19 +4,20 @@ use std::path::PathBuf;
 
 use super::console::Terminal;
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::run::verify;
 
 #[derive(clap::Args)]
-pub struct Bundle {
+pub struct BundleArguments {
     /// The bundle
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
     #[command(flatten)]
-    limits: Limits,
+    limits: BundleLimits,
 }
 
 #[derive(clap::Args)]
-pub struct Limits {
+pub struct BundleLimits {
     /// Refuse a bundle that holds more than this
     #[arg(long, value_name = "MiB", default_value_t = 2048)]
     max_size: u32,
@@ -25,18 +26,18 @@ pub struct Limits {
     pub encoder: Option<PathBuf>,
 }
 
-impl Limits {
+impl BundleLimits {
     pub fn max_bytes(&self) -> u64 {
         u64::from(self.max_size) << 20
     }
 }
 
-impl From<Bundle> for crate::record::Bundle {
-    fn from(Bundle { path, limits }: Bundle) -> Self {
+impl From<BundleArguments> for crate::record::Bundle {
+    fn from(BundleArguments { path, limits }: BundleArguments) -> Self {
         Self { path, max_bytes: limits.max_bytes(), encoder: limits.encoder }
     }
 }
 
-pub fn run(bundle: Bundle) -> Result<(), Error> {
-    verify(&bundle.into(), &Terminal::new()?)
+pub fn run(bundle: BundleArguments) -> Result<(), Error> {
+    verify(&bundle.into(), open_run, &Terminal::new()?)
 }

@@ -7,7 +7,9 @@ use tokio::net::TcpListener;
 
 use super::{progress, terminal, verify};
 use crate::diagnostic::Error;
-use crate::report::view::{RunCatalog, Trust, router};
+use crate::integrations::guarded_viewer;
+use crate::migrate::open_run;
+use crate::report::view::{BundleTrust, RunCatalog};
 
 /// Fixed, so that links outlive the process.
 const DEFAULT_PORT: u16 = 7341;
@@ -21,13 +23,16 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     port: Option<u16>,
     #[command(flatten)]
-    limits: verify::Limits,
+    limits: verify::BundleLimits,
 }
 
 pub fn run(Arguments { path, port, limits }: Arguments) -> Result<(), Error> {
     let runtime = progress::runtime_saying("\n")?;
-    let catalog =
-        RunCatalog::new(path, Trust { max_bytes: limits.max_bytes(), encoder: limits.encoder })?;
+    let catalog = RunCatalog::new(
+        path,
+        BundleTrust { max_bytes: limits.max_bytes(), encoder: limits.encoder },
+        open_run,
+    )?;
     let wanted = SocketAddr::from((Ipv4Addr::LOCALHOST, port.unwrap_or(DEFAULT_PORT)));
     let refused = |error| Error::wrong(format!("cannot serve on {wanted}: {error}"));
     runtime.block_on(async {
@@ -38,6 +43,6 @@ pub fn run(Arguments { path, port, limits }: Arguments) -> Result<(), Error> {
         let listener = listener.map_err(refused)?;
         terminal::print(&format!("http://{}\n", listener.local_addr().map_err(refused)?))?;
         terminal::note(&format!("showing {}; Ctrl-C stops", catalog.contents()));
-        axum::serve(listener, router(catalog)).await.map_err(refused)
+        axum::serve(listener, guarded_viewer(catalog)).await.map_err(refused)
     })
 }

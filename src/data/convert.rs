@@ -11,8 +11,8 @@ use super::records::RecordStream;
 use super::review::Reviewer;
 use super::source::FileBytes;
 use super::{
-    Columns, FORMATS, Options, TaskRow, cell, column_name, common, native, quoted, records, review,
-    table,
+    Columns, FORMATS, LoadOptions, TaskRow, cell, column_name, common, native, quoted, records,
+    review, table,
 };
 use crate::answer::{AnswerKind, OpenAnswers, without_labels};
 use crate::diagnostic::{ErrorList, ErrorMessage, count};
@@ -22,7 +22,7 @@ const RECORDS_SEEN_FIRST: usize = 20;
 const MAX_OBJECTIONS: usize = 20;
 
 pub struct Converter<'a> {
-    options: &'a Options,
+    options: &'a LoadOptions,
     stem: String,
     /// A benchmark that needs more than a mapping, or `common`.
     native: &'a str,
@@ -49,7 +49,7 @@ impl<'a> Converter<'a> {
     pub fn open(
         name: &str,
         source: &FileBytes,
-        options: &'a Options,
+        options: &'a LoadOptions,
     ) -> Result<(Self, RecordStream), ErrorMessage> {
         let path = records::plain_name(name);
         let extension =

@@ -22,7 +22,7 @@ const MIN_ENTRIES: usize = 3;
 type TaskValues<'a> = Vec<(&'a TaskRow, &'a Value)>;
 
 /// The keys of `task.info` whose values reveal the right answers.
-pub fn shown_giveaways(rows: &[TaskRow]) -> Vec<&str> {
+pub fn leaking_columns(rows: &[TaskRow]) -> Vec<&str> {
     let keys: BTreeSet<_> = rows.iter().flat_map(|row| row.task.info.keys()).collect();
     let mut leaking = Vec::new();
     for key in keys {
@@ -45,7 +45,7 @@ pub fn shown_giveaways(rows: &[TaskRow]) -> Vec<&str> {
 
 /// Whether a file reveals the right answers. Its entries are matched with tasks by id, by question
 /// or by their place in a list.
-pub fn file_gives_away(content: &Value, rows: &[TaskRow]) -> bool {
+pub fn file_leaks_gold(content: &Value, rows: &[TaskRow]) -> bool {
     let names =
         rows.iter().flat_map(|row| [(row.task.id.as_str(), row), (row.task.question.trim(), row)]);
     let mut file = FileColumns { rows, named: names.collect(), columns: BTreeMap::new() };

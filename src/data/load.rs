@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::convert::Converter;
 use super::source::FileBytes;
-use super::{Columns, Dialect, Picked, Picker};
+use super::{Columns, MappingSyntax, Picked, Picker};
 use crate::answer::OpenAnswers;
 use crate::diagnostic::{ErrorList, ErrorMessage, Stream};
 
@@ -34,7 +34,7 @@ pub const CONTAINERS: usize = 5;
 
 /// How a file is to be read.
 #[derive(Clone, Default)]
-pub struct Options {
+pub struct LoadOptions {
     pub format: Option<String>,
     pub columns: Columns,
     pub answers: Option<OpenAnswers>,
@@ -42,7 +42,7 @@ pub struct Options {
     pub shown: Vec<String>,
     /// For a file that continues another, how many records came before it.
     pub earlier_rows: usize,
-    pub dialect: Dialect,
+    pub dialect: MappingSyntax,
 }
 
 /// What the user should know, although the file was read.
@@ -60,7 +60,7 @@ pub struct LoadSummary {
 pub fn read_rows(
     name: &str,
     stream: Box<dyn Stream>,
-    options: &Options,
+    options: &LoadOptions,
     picker: &mut Picker,
 ) -> Result<LoadSummary, Vec<ErrorMessage>> {
     let source = FileBytes::new(stream).map_err(|error| vec![error])?;

@@ -42,7 +42,7 @@ fn is_media(name: &str) -> bool {
 
 /// How a mapping is written where the file was named.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Dialect {
+pub enum MappingSyntax {
     #[default]
     Language,
     CommandLine,
@@ -50,7 +50,7 @@ pub enum Dialect {
 
 /// Writes the messages, with mappings in the form that the user would type.
 pub struct Reviewer<'a> {
-    pub dialect: Dialect,
+    pub dialect: MappingSyntax,
     /// The mapping in force, which a suggestion adds to.
     pub columns: &'a Columns,
 }
@@ -67,8 +67,8 @@ impl Reviewer<'_> {
 
     fn write(&self, columns: &Columns) -> String {
         match self.dialect {
-            Dialect::Language => format!("`{columns}`"),
-            Dialect::CommandLine => format!("`{}`", columns.as_flags()),
+            MappingSyntax::Language => format!("`{columns}`"),
+            MappingSyntax::CommandLine => format!("`{}`", columns.as_flags()),
         }
     }
 

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{
-    BENCHMARKS, Board, Deal, Options, Picker, ReplyReader, Spread, TaskRow, Wanted, icg,
+    BENCHMARKS, Board, Deal, LoadOptions, Picker, ReplyReader, Spread, TaskRow, Wanted, icg,
     repeated_ids, show, split, to_common_row,
 };
 use crate::diagnostic::ErrorMessage;
@@ -23,7 +23,7 @@ struct Loaded {
 fn load(
     name: &str,
     bytes: &[u8],
-    options: &Options,
+    options: &LoadOptions,
     wanted: Wanted,
 ) -> Result<Loaded, Vec<ErrorMessage>> {
     let mut picker = Picker::new(wanted);
@@ -38,7 +38,7 @@ fn load(
 }
 
 fn read_rows(name: &str, bytes: &[u8], format: Option<&str>) -> Result<Loaded, Vec<ErrorMessage>> {
-    let options = Options { format: format.map(String::from), ..Options::default() };
+    let options = LoadOptions { format: format.map(String::from), ..LoadOptions::default() };
     load(name, bytes, &options, Wanted::default())
 }
 
@@ -180,7 +180,7 @@ fn selecting_and_showing() {
         load(
             "sample.jsonl",
             SAMPLE,
-            &Options { shown: vec![key.into()], ..Options::default() },
+            &LoadOptions { shown: vec![key.into()], ..LoadOptions::default() },
             wanted,
         )
     };
@@ -193,7 +193,7 @@ fn selecting_and_showing() {
 fn a_sample_follows_its_seed_and_not_the_files_order() {
     let ids = |lines: &[&str], sample, seed| -> HashSet<String> {
         let wanted = Wanted { sample: Some(sample), seed, ..Wanted::default() };
-        let loaded = load("a.jsonl", lines.join("\n").as_bytes(), &Options::default(), wanted);
+        let loaded = load("a.jsonl", lines.join("\n").as_bytes(), &LoadOptions::default(), wanted);
         loaded.unwrap().rows.iter().map(|row| row.task.id.clone()).collect()
     };
     let mut lines: Vec<&str> = str::from_utf8(SAMPLE).unwrap().lines().collect();
@@ -226,7 +226,7 @@ fn rows_and_lines_survive_the_edges_of_the_pieces() {
         let loaded = load(
             name,
             &bytes,
-            &Options::default(),
+            &LoadOptions::default(),
             Wanted { limit: Some(600), ..Wanted::default() },
         );
         let questions = loaded.unwrap().rows.into_iter().map(|row| row.task.question.clone());

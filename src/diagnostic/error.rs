@@ -1,14 +1,11 @@
-//! Why a piece of work stopped.
+//! Why a piece of work stopped: the one error type of every command.
 
-use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::{fmt, io};
 
-use super::{Diagnostic, ErrorMessage};
-use crate::language::compile::Program;
-use crate::models::broker::CallError;
-use crate::models::store::StoreError;
+use super::{Diagnostic, ErrorMessage, Sources};
 
+/// The exit status that an error gives the process.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExitStatus {
     /// The user's file or data is wrong.
@@ -23,7 +20,7 @@ pub struct Error {
     pub status: ExitStatus,
     pub errors: Vec<ErrorMessage>,
     /// What is wrong with a program, to be shown first.
-    pub diagnostics: Option<(Arc<Program>, Vec<Diagnostic>)>,
+    pub diagnostics: Option<(Box<Sources>, Vec<Diagnostic>)>,
 }
 
 impl Error {
@@ -31,8 +28,8 @@ impl Error {
         Self::of(status, ErrorMessage::new(message))
     }
 
-    pub fn of(status: ExitStatus, problem: ErrorMessage) -> Self {
-        Self { errors: vec![problem], ..status.into() }
+    pub fn of(status: ExitStatus, message: ErrorMessage) -> Self {
+        Self { errors: vec![message], ..status.into() }
     }
 
     pub fn wrong(message: impl Into<String>) -> Self {
@@ -48,9 +45,15 @@ impl Error {
         Self::wrong(format!("cannot {action} {}: {error}", path.display()))
     }
 
-    /// Each problem, named by file and line.
-    pub fn in_file(path: &Path, problems: impl IntoIterator<Item = ErrorMessage>) -> Self {
-        problems.into_iter().map(|problem| locate(path, problem)).collect::<Vec<_>>().into()
+    /// Names each message by its file and line.
+    pub fn in_file(path: &Path, messages: impl IntoIterator<Item = ErrorMessage>) -> Self {
+        let located: Vec<_> = messages.into_iter().map(|message| locate(path, message)).collect();
+        located.into()
+    }
+
+    pub fn in_program(sources: &Sources, diagnostics: Vec<Diagnostic>) -> Self {
+        let sources = Box::new(sources.clone());
+        Self { diagnostics: Some((sources, diagnostics)), ..ExitStatus::Wrong.into() }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -60,39 +63,53 @@ impl Error {
         self
     }
 
-    pub fn in_program(program: &Arc<Program>, diagnostics: Vec<Diagnostic>) -> Self {
-        Self { diagnostics: Some((program.clone(), diagnostics)), ..ExitStatus::Wrong.into() }
+    /// The first cause alone, on one line.
+    pub fn first_cause(&self) -> String {
+        if let Some((sources, diagnostics)) = &self.diagnostics
+            && let Some(error) = diagnostics.iter().find(|diagnostic| diagnostic.is_error())
+        {
+            return sources.one_line(error);
+        }
+        self.errors.first().map(|error| error.message.clone()).unwrap_or_default()
     }
 }
 
 /// Without colour, for a caller that has no terminal.
-impl std::fmt::Display for Error {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if let Some((program, diagnostics)) = &self.diagnostics {
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((sources, diagnostics)) = &self.diagnostics {
             for error in diagnostics.iter().filter(|diagnostic| diagnostic.is_error()) {
-                out.write_str(&program.sources.render(error, false))?;
+                out.write_str(&sources.render(error, false))?;
             }
         }
         for ErrorMessage { message, help, .. } in &self.errors {
             out.write_str(message)?;
-            help.iter().try_for_each(|help| write!(out, "; {help}"))?;
+            if let Some(help) = help {
+                write!(out, "; {help}")?;
+            }
         }
         Ok(())
     }
 }
 
-/// `action` completes "cannot …", as in "read".
-pub fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Error {
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:?}: {self}", self.status)
+    }
+}
+
+/// For `map_err`. `action` completes "cannot …", as in "read".
+pub fn cannot(action: &str, path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::io(action, path, &error)
 }
 
 /// Opens the message with `file:line:`.
-pub fn locate(path: &Path, problem: ErrorMessage) -> ErrorMessage {
-    let line = problem.line.map(|line| format!(":{line}")).unwrap_or_default();
-    ErrorMessage { message: format!("{}{line}: {}", path.display(), problem.message), ..problem }
+pub fn locate(path: &Path, error: ErrorMessage) -> ErrorMessage {
+    let line = error.line.map(|line| format!(":{line}")).unwrap_or_default();
+    ErrorMessage { message: format!("{}{line}: {}", path.display(), error.message), ..error }
 }
 
-/// A failure whose cause is already printed.
+/// An error whose cause is already printed.
 impl From<ExitStatus> for Error {
     fn from(status: ExitStatus) -> Self {
         Self { status, errors: Vec::new(), diagnostics: None }
@@ -100,8 +117,8 @@ impl From<ExitStatus> for Error {
 }
 
 impl From<ErrorMessage> for Error {
-    fn from(problem: ErrorMessage) -> Self {
-        Self::of(ExitStatus::Wrong, problem)
+    fn from(message: ErrorMessage) -> Self {
+        Self::of(ExitStatus::Wrong, message)
     }
 }
 
@@ -114,26 +131,5 @@ impl From<Vec<ErrorMessage>> for Error {
 impl From<String> for Error {
     fn from(message: String) -> Self {
         Self::wrong(message)
-    }
-}
-
-impl From<CallError> for Error {
-    fn from(error: CallError) -> Self {
-        match error {
-            CallError::Fatal { message, help } => Self::wrong(message).help(help),
-            other => Self::wrong(other.to_string()),
-        }
-    }
-}
-
-impl From<StoreError> for Error {
-    fn from(error: StoreError) -> Self {
-        CallError::from(error).into()
-    }
-}
-
-impl std::fmt::Debug for Error {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:?}: {self}", self.status)
     }
 }

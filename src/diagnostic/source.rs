@@ -24,7 +24,7 @@ pub trait Loader: Send + Sync {
         None
     }
 
-    /// The text of a standard module. A stored run brings the one that it used.
+    /// The text of a standard module. Only the migration brings its own: the one that the run used.
     fn standard(&self, _name: &str, built_in: Option<&str>) -> Option<String> {
         built_in.map(str::to_owned)
     }

@@ -40,3 +40,10 @@ pub fn one_of<T: AsRef<str>>(name: &str, known: impl IntoIterator<Item = T>) -> 
         None => format!("use {}", quoted_list(&known, "or")),
     }
 }
+
+pub fn shortened(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

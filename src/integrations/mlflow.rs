@@ -1,17 +1,19 @@
 //! Copies a finished run to an MLflow tracking server, through its REST API.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use reqwest::{Client, RequestBuilder, Url};
 use serde_json::{Value as Json, json};
 
-use crate::language::plan::Cell;
+use crate::data::plain_text;
+use crate::diagnostic::{Console, shortened};
 use crate::models::broker::{client_builder, innermost_cause};
 use crate::models::provider::ProviderError;
-use crate::record::METADATA;
-use crate::report::document::shortened;
-use crate::run::stored::PREDICTIONS;
-use crate::run::{Console, Ended};
+use crate::record::{METADATA, Manifest, PREDICTIONS};
+use crate::report::sections::ReportInput;
+use crate::run::Progress;
 use crate::stats::Key;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -22,11 +24,19 @@ const KEY_CHARS: usize = 250;
 const PART_CHARS: usize = 60;
 const VALUE_CHARS: usize = 499;
 
+/// A run whose files are all in its directory.
+pub struct LoggedRun<'a> {
+    pub directory: &'a Path,
+    pub manifest: &'a Manifest,
+    pub input: ReportInput<'a>,
+    pub report_files: &'a [String],
+}
+
 /// The results are already on disk, so a tracker's failure is only a warning.
-pub fn log(url: &Url, experiment: Option<&str>, run: &Ended, console: &impl Console) {
+pub fn log(url: &Url, experiment: Option<&str>, run: &LoggedRun, console: &impl Progress) {
     let server = url.origin().ascii_serialization();
     let named = experiment.map(String::from).or_else(|| variable("EXPERIMENT_NAME"));
-    let experiment = named.unwrap_or_else(|| format!("cider/{}", run.runner.study.name));
+    let experiment = named.unwrap_or_else(|| format!("cider/{}", run.input.setup.name));
     match console.wait(async { Tracker::new(url)?.log(&experiment, run, console).await }) {
         Ok(id) => console.note(&format!("logged to MLflow at {server}, as run {id}")),
         Err(cause) => {
@@ -57,22 +67,22 @@ impl Tracker {
     async fn log(
         &self,
         experiment: &str,
-        run: &Ended,
+        run: &LoggedRun<'_>,
         console: &impl Console,
     ) -> Result<String, String> {
         let now =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
         let experiment = self.experiment(experiment).await?;
-        let name = if run.runner.study.is_simulated() { " (simulated)" } else { "" };
-        let name = format!("{}{name}", run.runner.study.name);
+        let name = if run.input.setup.is_simulated() { " (simulated)" } else { "" };
+        let name = format!("{}{name}", run.input.setup.name);
         let fields = json!({ "experiment_id": experiment, "run_name": name, "start_time": now });
         let info = &self.post("runs/create", fields).await?["run"]["info"];
         let id = info["run_id"].as_str().ok_or("its reply names no run")?;
         let parameters = parameters(run).into_iter().map(
             |(name, value)| json!({ "key": key(&name), "value": shortened(&value, VALUE_CHARS) }),
         );
-        let metrics = run.staged.figures.iter().map(|(name, value)| {
-            json!({ "key": key(name), "value": value, "timestamp": now, "step": 0 })
+        let metrics = run.input.figures_by_path().into_iter().map(|(name, value)| {
+            json!({ "key": key(&name), "value": value, "timestamp": now, "step": 0 })
         });
         for (kind, entries) in
             [("params", Vec::from_iter(parameters)), ("metrics", metrics.collect())]
@@ -83,7 +93,11 @@ impl Tracker {
         }
         let uploaded =
             self.upload(info["artifact_uri"].as_str().unwrap_or_default(), run, console).await;
-        let status = if run.staged.failed == 0 { "FINISHED" } else { "FAILED" };
+        let status = if run.input.figures.failed() == 0 && !run.input.is_partial {
+            "FINISHED"
+        } else {
+            "FAILED"
+        };
         self.post("runs/update", json!({ "run_id": id, "status": status, "end_time": now }))
             .await?;
         uploaded.map(|()| id.to_owned())
@@ -103,12 +117,15 @@ impl Tracker {
         }
     }
 
-    async fn upload(&self, store: &str, run: &Ended, console: &impl Console) -> Result<(), String> {
+    async fn upload(
+        &self,
+        store: &str,
+        run: &LoggedRun<'_>,
+        console: &impl Console,
+    ) -> Result<(), String> {
         let store = Url::parse(store).ok().filter(|store| store.scheme() == "mlflow-artifacts");
         let store = store.ok_or("it took the metrics, but does not serve artifacts")?;
-        for name in
-            run.staged.report_files.iter().map(String::as_str).chain([METADATA, PREDICTIONS])
-        {
+        for name in run.report_files.iter().map(String::as_str).chain([METADATA, PREDICTIONS]) {
             let path = run.directory.join(name);
             if path.metadata().is_ok_and(|file| file.len() > MAX_ARTIFACT_BYTES) {
                 console.warning(&format!(
@@ -151,34 +168,31 @@ impl Tracker {
     }
 }
 
-fn parameters(Ended { runner, manifest, .. }: &Ended) -> Vec<(String, String)> {
-    let study = &runner.study;
-    let models: Vec<_> = study.models().into_iter().map(|model| &*model.name).collect();
-    let fixed = [
-        ("experiment", manifest.experiment.clone()),
-        ("file", manifest.entry.clone()),
-        ("identity", manifest.identity.clone()),
-        ("models", models.join(", ")),
-        ("simulated", study.is_simulated().to_string()),
-    ];
-    let mut named =
-        std::collections::BTreeMap::from(fixed.map(|(name, value)| (name.to_owned(), value)));
-    named.extend(
-        manifest.overrides.iter().map(|(name, value)| (format!("set/{name}"), value.clone())),
-    );
-    for cell in study.cells.iter().take(1) {
-        named.insert("tasks".into(), study.tasks(cell).len().to_string());
-        named.insert("seeds".into(), json!(cell.seeds).to_string());
-        named.extend(
-            cell.arms.iter().map(|it| (format!("method/{}", it.name), it.method.to_string())),
-        );
-        for name in cell.params.keys() {
-            let values = study.cells.iter().map(|cell| Cell::param_text(&cell.params[name]));
-            let values: std::collections::BTreeSet<_> = values.collect();
-            named.insert(format!("sweep/{name}"), Vec::from_iter(values).join(", "));
-        }
+fn parameters(run: &LoggedRun) -> BTreeMap<String, String> {
+    let LoggedRun { manifest, input: ReportInput { setup, .. }, .. } = run;
+    let cell = setup.first_cell();
+    let models: Vec<_> = setup.models.iter().map(|model| model.name.as_str()).collect();
+    let mut named = BTreeMap::from([
+        ("experiment".into(), manifest.experiment.clone()),
+        ("file".into(), manifest.entry.clone()),
+        ("identity".into(), manifest.identity.clone()),
+        ("models".into(), models.join(", ")),
+        ("simulated".into(), setup.is_simulated().to_string()),
+        ("tasks".into(), setup.tasks(cell).len().to_string()),
+        ("seeds".into(), json!(cell.seeds).to_string()),
+    ]);
+    for (name, value) in &manifest.overrides {
+        named.insert(format!("set/{name}"), value.clone());
     }
-    named.into_iter().collect()
+    for arm in &cell.arms {
+        named.insert(format!("method/{}", arm.name), arm.call.clone());
+    }
+    for name in cell.params.keys() {
+        let values: BTreeSet<_> =
+            setup.cells.iter().map(|cell| plain_text(&cell.params[name])).collect();
+        named.insert(format!("sweep/{name}"), Vec::from_iter(values).join(", "));
+    }
+    named
 }
 
 /// Within the characters that MLflow takes. A part that loses any gains a digest, to stay distinct.

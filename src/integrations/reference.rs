@@ -5,13 +5,16 @@ mod language;
 
 use std::sync::LazyLock;
 
-use crate::diagnostic::{Code, FileId};
-use crate::language::builtin::{self, Builtin};
-use crate::language::compile::STANDARD;
-use crate::language::syntax::ast::{Declaration, EntryKind, ExprKind, Form};
-use crate::language::syntax::{self, TokenKind, tokens};
-use crate::language::value::{Name, Type};
 pub use language::keywords;
+
+use crate::diagnostic::{Code, FileId};
+use crate::language::builtin::Builtin;
+use crate::language::compile::STANDARD;
+use crate::language::syntax::ast::{BodyEntryKind, Declaration, DeclarationForm, ParsedExprKind};
+use crate::language::syntax::{TokenKind, tokens};
+use crate::language::value::{Name, Type};
+use crate::language::{builtin, syntax};
+use crate::measure::analysis::all_builtins;
 
 const DIAGNOSTICS: &str = include_str!("../../docs/diagnostics.md");
 
@@ -31,7 +34,10 @@ pub fn standard() -> &'static [StandardDeclaration] {
         let mut entries = Vec::new();
         for &(module, text) in STANDARD {
             for declaration in syntax::parse(FileId(0), text, &mut Vec::new()) {
-                if matches!(declaration.form, Form::Version(_) | Form::Import { .. }) {
+                if matches!(
+                    declaration.form,
+                    DeclarationForm::Version(_) | DeclarationForm::Import { .. }
+                ) {
                     continue;
                 }
                 let parameters = declaration.parameters.iter();
@@ -51,14 +57,14 @@ pub fn standard() -> &'static [StandardDeclaration] {
 }
 
 fn provenance(declaration: &Declaration) -> Vec<(String, String)> {
-    let Form::Bodied(syntax::ast::Keyword::Method, entries) = &declaration.form else {
+    let DeclarationForm::Bodied(syntax::ast::Keyword::Method, entries) = &declaration.form else {
         return Vec::new();
     };
-    let field = |kind: &EntryKind| {
-        let EntryKind::Field(name, value) = kind else { return None };
+    let field = |kind: &BodyEntryKind| {
+        let BodyEntryKind::Field(name, value) = kind else { return None };
         let value = match &value.kind {
-            ExprKind::Name(word) => &word.text,
-            ExprKind::Text(text) => &text.value,
+            ParsedExprKind::Name(word) => &word.text,
+            ParsedExprKind::Text(text) => &text.value,
             _ => return None,
         };
         Some((name.text.to_string(), value.to_string()))
@@ -106,7 +112,7 @@ pub fn look_up(name: &str) -> Vec<String> {
     if STANDARD.iter().any(|(module, _)| *module == name) {
         pages.push(module_section(name));
     }
-    pages.extend(builtin::named(name).map(describe_builtin));
+    pages.extend(builtin::named(all_builtins(), name).map(describe_builtin));
     for entry in standard() {
         if entry.name == name || format!("{}.{}", entry.module, entry.name) == name {
             let import = format!("use {} {{ {} }}", entry.module, entry.name);
@@ -122,7 +128,7 @@ pub fn index() -> Vec<(&'static str, Vec<&'static str>)> {
         standard().iter().filter(|entry| entry.module == module).map(|entry| &*entry.name).collect()
     };
     let mut groups =
-        vec![("built-ins", builtin::all().iter().map(|builtin| builtin.name).collect())];
+        vec![("built-ins", all_builtins().iter().map(|builtin| builtin.name).collect())];
     groups.extend(STANDARD.iter().map(|(module, _)| (*module, declared(module))));
     groups.push(("types", Type::names().collect()));
     groups.push(("keywords", keywords().collect()));
@@ -162,7 +168,7 @@ pub fn library() -> String {
          a regular expression, `Path` a path relative to the calling file, and `Key` a function \
          written `x => value`.\n\n## Built-ins\n",
     );
-    for builtin in builtin::all() {
+    for builtin in all_builtins() {
         page += &format!("\n### {}\n\n{}", builtin.name, describe_builtin(builtin));
     }
     for (module, _) in STANDARD {

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 pub use jobs::Resources;
 
 use super::shell;
-use crate::diagnostic::{Error, count};
+use crate::diagnostic::{Console, Error, count};
 use crate::language::plan::Study;
 use crate::models::CallOptions;
 use crate::models::broker::{Broker, Settings};
-use crate::record::{Directory, Manifest, Metadata, Occupied, Selection, Shard, files};
-use crate::run::{Console, Prepared, RunRequest};
+use crate::record::{Manifest, RunDirectory, RunMetadata, Selection, Shard, files};
+use crate::run::{PreparedRun, RunRequest, another_experiment};
 use jobs::Jobs;
 
 /// Slurm's usual limit on the size of an array.
@@ -37,8 +37,8 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
     if shards > Some(MAX_SHARDS) {
         return Err(Error::usage(format!("Slurm takes at most {MAX_SHARDS} shards")));
     }
-    let Prepared { study, inputs, directory: out, changes, .. } = order.prepare(console)?;
-    if study.blocks() > 0 {
+    let PreparedRun { study, inputs, directory: out, occupant, .. } = order.prepare(console)?;
+    if study.setup.may_stop_early() {
         return Err(Error::wrong("a shard cannot tell when the claims are settled")
             .help("use `cider run`, or remove `stop`"));
     }
@@ -55,9 +55,17 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
             .print(&format!("# For shards {unfinished:?}:\n{array}\n# After them:\n{merge}"));
     }
     preflight(&call_options, &study)?;
-    let held = Directory::claim(&out, &manifest, Occupied::Refuse, &changes)?;
+    if let Some(occupant) = occupant
+        .filter(|occupant| occupant.is_published() && !occupant.manifest.is_same_run(&manifest))
+    {
+        return Err(RunDirectory::taken(
+            &out,
+            &another_experiment(&occupant.changes_in(&study.setup)),
+        ));
+    }
+    let held = RunDirectory::lock_for(&out, &manifest)?;
     earlier.map_or(Ok(()), |jobs| jobs.refuse_if_queued(console))?;
-    if unfinished.is_empty() && Metadata::is_complete(&out) {
+    if unfinished.is_empty() && RunMetadata::read_or_empty(&out).is_complete() {
         return console.print(&format!("Nothing to do: {} is complete.\n", out.display()));
     }
     files::write(&folder.join("shard.sh"), array)?;
@@ -66,10 +74,10 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
     drop(held);
     let mut jobs = Jobs::new(shards);
     if !unfinished.is_empty() {
-        jobs.array = Some(resources.submit_array(&folder, &study.name, &unfinished)?);
+        jobs.array = Some(resources.submit_array(&folder, &study.setup.name, &unfinished)?);
         jobs.write(&folder)?;
     }
-    jobs.merge = Some(resources.submit_merge(&folder, &study.name, jobs.array)?);
+    jobs.merge = Some(resources.submit_merge(&folder, &study.setup.name, jobs.array)?);
     jobs.write(&folder)?;
     let array = jobs
         .array
@@ -97,8 +105,15 @@ fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, E
             shard: Some(Shard { index, count: directories.len() }),
             ..whole.selection.clone()
         };
-        Directory::check(directory, &Manifest { selection, ..whole.clone() })?;
-        unfinished.extend((!Metadata::is_complete(directory)).then_some(index));
+        // Whether this release may replace another's shard is for the shard's own run to find out.
+        let is_of_another_release =
+            Manifest::read(directory).is_ok_and(|held| !held.is_of_this_release());
+        if !is_of_another_release {
+            RunDirectory::check_free_for(directory, &Manifest { selection, ..whole.clone() })?;
+        }
+        if is_of_another_release || !RunMetadata::read_or_empty(directory).is_complete() {
+            unfinished.push(index);
+        }
     }
     Ok(unfinished)
 }

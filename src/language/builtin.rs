@@ -12,12 +12,11 @@ mod programs;
 mod rules;
 mod scores;
 mod settings;
-mod studies;
 #[cfg(test)]
 mod tests;
 mod texts;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 pub use calculate::calculate;
 pub use deals::deal;
@@ -65,27 +64,25 @@ pub struct BuiltinParameter {
 /// The value of a call, or why it has none.
 pub type CallResult = Result<Value, String>;
 
-pub fn all() -> &'static [Builtin] {
-    static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
-        let tables = [
-            lists::DEFINITIONS,
-            numbers::DEFINITIONS,
-            texts::DEFINITIONS,
-            scores::DEFINITIONS,
-            messages::DEFINITIONS,
-            models::DEFINITIONS,
-            programs::DEFINITIONS,
-            settings::DEFINITIONS,
-            deals::DEFINITIONS,
-            studies::DEFINITIONS,
-        ];
-        tables.into_iter().flatten().map(Builtin::new).collect()
-    });
-    &ALL
+/// The language's own built-ins, followed by `more`. The analyses, which it does not know, come so.
+pub fn builtins_with(more: &[Definition]) -> Vec<Builtin> {
+    let tables = [
+        lists::DEFINITIONS,
+        numbers::DEFINITIONS,
+        texts::DEFINITIONS,
+        scores::DEFINITIONS,
+        messages::DEFINITIONS,
+        models::DEFINITIONS,
+        programs::DEFINITIONS,
+        settings::DEFINITIONS,
+        deals::DEFINITIONS,
+        more,
+    ];
+    tables.into_iter().flatten().map(Builtin::new).collect()
 }
 
-pub fn named(name: &str) -> Option<&'static Builtin> {
-    all().iter().find(|builtin| builtin.name == name)
+pub fn named(builtins: &'static [Builtin], name: &str) -> Option<&'static Builtin> {
+    builtins.iter().find(|builtin| builtin.name == name)
 }
 
 impl Builtin {

@@ -21,11 +21,11 @@ use std::collections::HashMap;
 
 pub use declarations::RESULT;
 
+use super::builtin::{Builtin, pattern};
 use super::compile::{ENTRY, Expr, Program, compile};
 use super::syntax::ast::Keyword;
 use super::value::{ItemId, Name, Type, Value};
-use crate::diagnostic::{Code, Diagnostic, Loader, Place, Span, tidy};
-use crate::language::builtin::pattern;
+use crate::diagnostic::{Code, Diagnostic, Loader, Place, Span, sort_and_dedup};
 use crate::record::Override;
 use independence::{InfluenceRoute, PathCondition};
 use inferred::{Inferred, InferredType};
@@ -36,11 +36,16 @@ const MAX_WORK: usize = 3_000_000;
 pub const MAX_CALL_DEPTH: usize = 200;
 
 /// The program in `path`, and all that is wrong with it, in the order of the text.
-pub fn load(path: &str, overrides: &[Override], loader: &dyn Loader) -> (Program, Vec<Diagnostic>) {
+pub fn load(
+    path: &str,
+    overrides: &[Override],
+    loader: &dyn Loader,
+    builtins: &'static [Builtin],
+) -> (Program, Vec<Diagnostic>) {
     let mut diagnostics = Vec::new();
-    let mut program = compile(path, overrides, loader, &mut diagnostics);
+    let mut program = compile(path, overrides, loader, builtins, &mut diagnostics);
     check(&mut program, loader, &mut diagnostics);
-    tidy(&mut diagnostics);
+    sort_and_dedup(&mut diagnostics);
     (program, diagnostics)
 }
 

@@ -19,9 +19,9 @@ mod tree;
 pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
 pub use program::{
-    AgentGroup, ArmDeclaration, Body, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS, EXPOSURE_SCOPE,
-    Experiment, Exposure, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric, Program, Prompt,
-    RULE_FIELDS, RULE_SCOPE, Relation, Rule, Shape, Sweep, Target,
+    AgentGroup, ArmDeclaration, Body, ClaimDeclaration, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS,
+    EXPOSURE_SCOPE, Experiment, Exposure, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric,
+    NameTarget, Program, Prompt, RULE_FIELDS, RULE_SCOPE, Rule, Shape, Sweep,
 };
 pub use standard::STANDARD;
 pub use tree::{
@@ -29,6 +29,7 @@ pub use tree::{
     Repeat, Score, Slot, Statement,
 };
 
+use super::builtin::Builtin;
 use crate::diagnostic::{Diagnostic, Loader};
 use crate::record::Override;
 
@@ -36,6 +37,7 @@ pub fn compile(
     path: &str,
     overrides: &[Override],
     loader: &dyn Loader,
+    builtins: &'static [Builtin],
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Program {
     let mut modules = modules::Modules::load(path, loader, diagnostics);
@@ -43,7 +45,8 @@ pub fn compile(
     let mut references = std::mem::take(&mut modules.references);
     let mut items = Vec::new();
     for (position, declared) in modules.declared.iter().enumerate() {
-        let resolver = scope::Resolver::new(&modules, declared.file, diagnostics, &mut references);
+        let resolver =
+            scope::Resolver::new(&modules, builtins, declared.file, diagnostics, &mut references);
         items.push(resolver.item(declared, replaced.remove(&position)));
     }
     cycles::break_cycles(&mut items, diagnostics);

@@ -32,10 +32,10 @@ pub use ask::{PromptRecipe, silent};
 pub use deliberation::Deliberation;
 pub use fields::plain_field;
 pub use globals::Globals;
-pub use instruction::{Form, follow_up};
+pub use instruction::{ReplyForm, follow_up};
 pub use metric::{Overall, each};
 pub use operators::{element, operate};
-pub use rubric::Case;
+pub use rubric::RubricInput;
 pub use rule::is_tied;
 pub use shape::read_reply;
 pub use task_context::TaskContext;
@@ -78,7 +78,7 @@ struct Evaluator<'a> {
     is_exposing: bool,
     reader: Option<Arc<PromptReader>>,
     resample: Option<metric::ResampleState<'a>>,
-    keeps_terms: bool,
+
     influence: influence::InfluenceTracker,
     /// Whether it has read the confidence of an answer that stated none.
     has_imputed: std::cell::Cell<bool>,
@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a> {
             is_exposing: false,
             reader: None,
             resample: None,
-            keeps_terms: false,
+
             influence: Default::default(),
             has_imputed: false.into(),
             list_indexes: Default::default(),

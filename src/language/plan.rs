@@ -1,7 +1,9 @@
 //! Resolves an experiment into cells and trials, and bounds what it can cost. Never calls a model;
 //! files arrive through a loader.
 
+mod analysis;
 mod arm;
+mod blocks;
 mod bound;
 mod cases;
 mod choose;
@@ -9,30 +11,28 @@ mod claim;
 mod cost;
 mod dataset;
 mod datasets;
-mod difference;
 mod grader;
 #[cfg(test)]
 mod guarantees;
 mod identity;
 mod programs;
 mod resolve;
-mod sequence;
+mod settings;
+mod setup;
 mod stand_ins;
 mod study;
 #[cfg(test)]
 mod tests;
-mod units;
 mod worst_case;
 
+pub use analysis::AnalysisPlan;
 pub use arm::Arm;
 pub use choose::choose;
-pub use claim::Claim;
 pub use cost::PlannedCost;
-pub use dataset::Dataset;
 pub use grader::Grader;
-pub use programs::Start;
-pub use resolve::{resolve, resolve_for_questions};
-pub use sequence::Sequence;
+pub use programs::StartedProcess;
+pub use resolve::{StudyPurpose, resolve};
+pub use setup::agent_names;
 pub use stand_ins::{on_stand_ins, unbounded_methods};
-pub use study::{Cell, CellMetric, Study, StudyBudget};
-pub use units::{first_askings, numbered, units};
+pub use study::{Cell, Study, StudyBudget};
+pub use worst_case::WorstCase;

@@ -14,27 +14,27 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
-pub use message::{Content, Contributors, Decision, Message, Provenance, Term};
+pub use message::{Content, Contributors, Decision, Message, Term};
 pub use model::{
-    Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider, Reasoning,
-    ReplyStyle, Simulated, Style,
+    AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
+    Reasoning, ReplyStyle, Simulated,
 };
 pub use program::{
-    ExternalProgram, Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, SANDBOX_TIMEOUT, Tool,
+    ExternalProgram, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, SANDBOX_TIMEOUT, Tool, ToolFunction,
 };
 pub use reply::likely_tokens;
 pub use request::{Request, ToolRound};
 pub use types::Type;
 
+use super::plan::AnalysisPlan;
 use crate::data::{Task, TaskRow};
 use crate::diagnostic::Span;
+use crate::record::NO_ANSWER;
 
 /// The most elements in a list.
 pub const MAX_LIST: usize = 1_000_000;
 /// The most bytes in a text.
 pub const MAX_TEXT: usize = 16 << 20;
-/// How `none` reads in a prompt.
-pub const NO_ANSWER: &str = "no answer";
 
 pub type Name = Arc<str>;
 
@@ -91,7 +91,7 @@ pub enum SettingKind {
     Judge,
     UnitTests { timeout: f64 },
     Tool(Tool),
-    Analysis,
+    Analysis(AnalysisPlan),
 }
 
 impl Setting {

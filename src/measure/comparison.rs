@@ -2,16 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::summary::estimate;
+use super::MetricSheet;
 use super::swaps::permutation_p;
-use super::task_sample::{Values, range_of};
-use super::{MetricSheet, TaskSample};
-use crate::language::eval::Overall;
-use crate::language::plan::{Cell, CellMetric};
-use crate::record::Estimate;
+use super::task_sample::{ItemValues, TaskSample};
+use crate::record::{Estimate, MetricSetup, PairedTest, TestedDifference};
 use crate::stats::{
-    Difference, Replicates, Resampled, Sample, Scores, Withheld, holm, tasks_to_settle,
-    tasks_to_settle_error,
+    Difference, Interval, PairedScores, Replicates, Resampled, Sample, Withheld, holm,
+    tasks_to_settle, tasks_to_settle_error,
 };
 
 /// Above this p, the costly permutation test could change no verdict, and is not made.
@@ -31,49 +28,61 @@ pub struct Comparison {
     pub results: usize,
     /// Results on which the first has the larger value, and on which the second has.
     pub wins: (usize, usize),
-    spread: Spread,
+    uncertainty: Uncertainty,
 }
 
-enum Spread {
+enum Uncertainty {
     OfMeans(Sample),
     Resampled(Resampled),
 }
 
 impl Comparison {
+    /// As it is stored, with the p-values of whatever it was a test of.
+    pub fn tested(&self, p: f64, holm_p: f64) -> TestedDifference {
+        TestedDifference {
+            difference: self.difference,
+            no_interval: self.withheld.map(|withheld| withheld.reason().into()),
+            tasks: self.tasks,
+            test: self.test.into(),
+            p,
+            holm_p,
+        }
+    }
+
     pub fn standard_error(&self) -> f64 {
-        match &self.spread {
-            Spread::OfMeans(sample) => sample.error,
-            Spread::Resampled(resampled) => resampled.error,
+        match &self.uncertainty {
+            Uncertainty::OfMeans(sample) => sample.error,
+            Uncertainty::Resampled(resampled) => resampled.error,
         }
     }
 
     /// The p-values, doubled, that speak for a difference above `value`, and for one below.
     pub fn p_beyond(&self, value: f64) -> [f64; 2] {
-        let p = match &self.spread {
+        let p = match &self.uncertainty {
             _ if value == 0.0 => self.p,
-            Spread::OfMeans(sample) => sample.p_at(value),
-            Spread::Resampled(resampled) => resampled.p_at(value),
+            Uncertainty::OfMeans(sample) => sample.p_at(value),
+            Uncertainty::Resampled(resampled) => resampled.p_at(value),
         };
         if self.difference.value > value { [p, 1.0] } else { [1.0, p] }
     }
 
     /// The name of the test that [`Self::p_beyond`] makes of any value but 0.
     pub fn test_of_a_margin(&self) -> &'static str {
-        match self.spread {
-            Spread::OfMeans(_) => "t and score, at the margin",
-            Spread::Resampled(_) => "bootstrap, at the margin",
+        match self.uncertainty {
+            Uncertainty::OfMeans(_) => "t and score, at the margin",
+            Uncertainty::Resampled(_) => "bootstrap, at the margin",
         }
     }
 
     /// How many tasks would tell this difference from `value` with 80% power, at `alpha`.
     pub fn tasks_to_settle(&self, value: f64, alpha: f64) -> Option<usize> {
-        let (needed, units) = match &self.spread {
-            Spread::OfMeans(sample) => {
+        let (needed, units) = match &self.uncertainty {
+            Uncertainty::OfMeans(sample) => {
                 let gaps: Vec<_> = sample.observations().iter().map(|gap| gap - value).collect();
                 let needed = tasks_to_settle(&gaps, alpha)?;
                 (needed.max(sample.units_to_exclude(value, alpha)), sample.size)
             }
-            Spread::Resampled(resampled) => {
+            Uncertainty::Resampled(resampled) => {
                 let (gap, units) = (resampled.value - value, resampled.units.round() as usize);
                 (tasks_to_settle_error(gap, resampled.error, units, alpha)?, units)
             }
@@ -82,111 +91,121 @@ impl Comparison {
     }
 }
 
-/// A test of accuracy, corrected for the number of pairs in its cell.
-pub struct Pair {
-    pub arms: (usize, usize),
-    pub comparison: Comparison,
-    pub holm_p: f64,
-}
-
-pub fn pairs(cell: &Cell, sheet: &MetricSheet, all: &TaskSample) -> Vec<Pair> {
-    let Some(accuracy) = cell.report_metric("accuracy") else { return Vec::new() };
-    let count = cell.arms.len();
-    let arms: Vec<_> = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))).collect();
-    let pair = |arms| {
-        let comparison = compare(cell, sheet, all, accuracy, arms)?;
-        Some(Pair { arms, holm_p: comparison.p, comparison })
-    };
-    let mut pairs: Vec<_> = arms.into_par_iter().filter_map(pair).collect();
-    let adjusted = holm(&pairs.iter().map(|pair| pair.comparison.p).collect::<Vec<_>>());
-    pairs.iter_mut().zip(adjusted).for_each(|(pair, p)| pair.holm_p = p);
-    pairs
+/// A test of accuracy for each pair of methods, corrected for the number of pairs.
+pub fn paired_tests(sheet: &MetricSheet, tasks: &TaskSample) -> Vec<PairedTest> {
+    let Some(accuracy) = sheet.cell.report_metric("accuracy") else { return Vec::new() };
+    let count = sheet.cell.arms.len();
+    let pairs: Vec<_> = (0..count)
+        .flat_map(|first| (first + 1..count).map(move |second| [first, second]))
+        .collect();
+    let compare = |arms| Some((arms, compare_arms(sheet, tasks, accuracy, arms)?));
+    let compared: Vec<_> = pairs.into_par_iter().filter_map(compare).collect();
+    let p_values: Vec<_> = compared.iter().map(|(_, comparison)| comparison.p).collect();
+    let mut tests = Vec::new();
+    for ((arms, comparison), holm_p) in compared.into_iter().zip(holm(&p_values)) {
+        tests.push(PairedTest {
+            arms,
+            wins: comparison.wins.into(),
+            tested: comparison.tested(comparison.p, holm_p),
+        });
+    }
+    tests
 }
 
 /// `None` if the two have too few results in common, or the metric is not one number.
-pub fn compare(
-    cell: &Cell,
+pub fn compare_arms(
     sheet: &MetricSheet,
-    scope: &TaskSample,
-    measure: usize,
-    (first, second): (usize, usize),
+    tasks: &TaskSample,
+    metric: usize,
+    arms: [usize; 2],
 ) -> Option<Comparison> {
-    let (mut sides, mut tasks) = ([Vec::new(), Vec::new()], 0);
-    for (item, place) in scope.places.iter().enumerate() {
-        let before = sides[0].len();
-        for seed in 0..cell.seeds.len() {
-            let values = [first, second].map(|row| &sheet.values(measure, seed, row)[*place]);
-            if values.iter().all(|value| !value.is_none()) {
-                sides.iter_mut().zip(values).for_each(|(side, value)| side.push((item, value)));
+    let mut first_values = Vec::new();
+    let mut second_values = Vec::new();
+    for (item, place) in tasks.places.iter().enumerate() {
+        for seed in 0..sheet.cell.seeds.len() {
+            let [first, second] = arms.map(|arm| &sheet.values(metric, seed, arm)[*place]);
+            if !first.is_none() && !second.is_none() {
+                first_values.push((item, first));
+                second_values.push((item, second));
             }
         }
-        tasks += usize::from(sides[0].len() > before);
     }
-    let (measure, sides) = (&cell.metrics[measure], [&sides[0][..], &sides[1][..]]);
-    let comparison = match measure.is_mean {
-        true => of_means(scope, measure, sides),
-        false => by_resampling(cell, sheet, scope, measure, sides),
-    };
-    Some(Comparison { tasks, ..comparison? })
+    let sides = [&first_values[..], &second_values[..]];
+    let setup = &sheet.cell.metrics[metric];
+    if setup.is_mean {
+        compare_means(tasks, setup, sides)
+    } else {
+        compare_by_resampling(sheet, tasks, metric, sides)
+    }
 }
 
-fn of_means(
-    scope: &TaskSample,
-    measure: &CellMetric,
-    [first, second]: [&Values; 2],
+fn task_count(values: &ItemValues) -> usize {
+    values.chunk_by(|(item, _), (next, _)| item == next).count()
+}
+
+fn compare_means(
+    tasks: &TaskSample,
+    metric: &MetricSetup,
+    [first, second]: [&ItemValues; 2],
 ) -> Option<Comparison> {
-    let scores = first.iter().zip(second).map(|((item, first), (_, second))| {
-        let (first, second) = (first.as_number()?, second.as_number()?);
-        Some(Scores { unit: scope.units[*item], first, second })
-    });
-    let scores: Vec<_> = scores.flatten().collect();
-    let Difference { sample, interval, p, test, wins } =
-        Difference::new(&scores, range_of(measure, first))?;
+    let mut scores = Vec::new();
+    for ((item, first), (_, second)) in first.iter().zip(second) {
+        if let Some((first, second)) = first.as_number().zip(second.as_number()) {
+            scores.push(PairedScores { unit: tasks.units[*item], first, second });
+        }
+    }
+    let is_share = first.iter().all(|(_, value)| value.as_bool().is_some());
+    let range = if is_share { Some(Interval::SHARE) } else { metric.range };
+    let Difference { sample, interval, p, test, wins } = Difference::new(&scores, range)?;
     Some(Comparison {
-        difference: estimate(sample.mean, interval.ok()),
+        difference: Estimate::with_interval(sample.mean, interval.ok()),
         withheld: interval.err(),
         p,
         test,
-        tasks: 0,
+        tasks: task_count(first),
         results: scores.len(),
         wins,
-        spread: Spread::OfMeans(sample),
+        uncertainty: Uncertainty::OfMeans(sample),
     })
 }
 
-fn by_resampling(
-    cell: &Cell,
+fn compare_by_resampling(
     sheet: &MetricSheet,
-    scope: &TaskSample,
-    measure: &CellMetric,
-    sides: [&Values; 2],
+    tasks: &TaskSample,
+    metric: usize,
+    sides: [&ItemValues; 2],
 ) -> Option<Comparison> {
-    let groups = sides.map(|values| scope.grouped(values));
-    let replicates = |groups| {
-        let mut overall = Overall::new(&cell.globals, &measure.closure, groups).ok()?;
-        let mut value = |weights| overall.weighted(weights).ok()?.as_number();
-        let whole = value(scope.bootstrap.whole())?;
+    let groups = sides.map(|values| tasks.grouped(values));
+    let replicates_of = |groups| {
+        let mut overall = sheet.overall(metric, groups)?.ok()?;
+        let mut figure_with = |weights| overall.weighted(weights).ok()?.as_number();
+        let value = figure_with(tasks.bootstrap.whole())?;
         Some(Replicates {
-            value: whole,
-            resamples: scope.bootstrap.resamples().map(value).collect(),
+            value,
+            resamples: tasks.bootstrap.resamples().map(figure_with).collect(),
         })
     };
-    let [one, other] = sides.map(|values| scope.worth_to(measure, cell, sheet, values));
-    let both = [replicates(&groups[0])?, replicates(&groups[1])?];
-    let resampled = Resampled::difference(&both, one.min(other), measure.range);
+    let replicates = [replicates_of(&groups[0])?, replicates_of(&groups[1])?];
+    let [first_units, second_units] =
+        sides.map(|values| tasks.effective_units_for(sheet, metric, values));
+    let resampled = Resampled::difference(
+        &replicates,
+        first_units.min(second_units),
+        sheet.cell.metrics[metric].range,
+    );
     // Swaps alone would reject two methods that differ only in how noisy or biased the figure is.
-    let p = match resampled.p_at(0.0) {
-        p if p > WORTH_PERMUTING => p,
-        p => p.max(permutation_p(&groups, resampled.value, cell, measure)?),
-    };
+    let mut p = resampled.p_at(0.0);
+    if p <= WORTH_PERMUTING {
+        p = p.max(permutation_p(sheet, metric, &groups, resampled.value)?);
+    }
     Some(Comparison {
-        difference: estimate(resampled.value, resampled.interval().ok()),
+        difference: Estimate::with_interval(resampled.value, resampled.interval().ok()),
         withheld: resampled.interval().err(),
         p,
         test: "paired permutation",
-        tasks: 0,
+        tasks: task_count(sides[0]),
         results: sides[0].len(),
         wins: (0, 0),
-        spread: Spread::Resampled(resampled),
+        uncertainty: Uncertainty::Resampled(resampled),
     })
 }

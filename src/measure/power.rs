@@ -1,18 +1,18 @@
 //! The smallest difference that each claim can detect, before any call is made.
 
 use super::claims::level_of_each;
-use super::{MetricSheet, TaskSample};
-use crate::language::compile::Relation;
-use crate::language::plan::{Cell, Claim, Study};
+use super::sheet::units_of;
+use super::task_sample::effective_units;
+use crate::record::{CellSetup, Claim, Relation, Setup};
 use crate::stats::{smallest_change, smallest_effect};
 
-/// The share of tasks on which two methods are taken to disagree, and the most that they can.
-const APART: [f64; 2] = [0.25, 1.0];
+/// The share of tasks on which two methods are taken to disagree.
+const TYPICAL_DISAGREEMENT: f64 = 0.25;
 
 /// What a claim can show with 80% power. For one with a margin, that is the smallest margin that
 /// two equal methods would be shown to be within.
 pub struct Detectable<'a> {
-    pub cell: &'a Cell,
+    pub cell: &'a CellSetup,
     pub claim: &'a Claim,
     /// Graded tasks, or clusters of equal size that they are worth.
     pub units: usize,
@@ -26,31 +26,36 @@ pub struct Detectable<'a> {
 }
 
 /// Of the whole study, even if this is a shard of it.
-pub fn detectable(study: &Study) -> Vec<Detectable<'_>> {
-    let tests = study.cells.iter().map(|cell| cell.claims.len()).sum();
+pub fn detectable(setup: &Setup) -> Vec<Detectable<'_>> {
+    let tests = setup.cells.iter().map(|cell| cell.claims.len()).sum();
     let mut all = Vec::new();
-    for cell in study.cells.iter().filter(|cell| !cell.claims.is_empty()) {
-        let scope = TaskSample::all(&MetricSheet::of(cell, (0..cell.tasks.len()).collect()));
-        let is_graded = |task: &usize| cell.tasks[*task].gold.answer.is_some();
-        let graded = scope.worth((0..cell.tasks.len()).filter(is_graded));
-        let units = if graded > 0.0 { graded } else { scope.worth(0..cell.tasks.len()) };
+    for cell in setup.cells.iter().filter(|cell| !cell.claims.is_empty()) {
+        let units = graded_units(cell);
         let alpha = level_of_each(cell, tests);
-        all.extend(cell.claims.iter().map(|claim| {
-            let sides = 1 + usize::from(claim.relation == Relation::Alike);
-            let [typical, at_worst] = APART.map(|apart| {
-                let width = cell.metrics[claim.measure].range?.width();
-                Some(width * smallest_change(units, apart, alpha, sides)?)
-            });
-            let standardised = smallest_effect(units, alpha, sides);
-            Detectable {
+        for claim in &cell.claims {
+            let sides = if claim.relation == Relation::Alike { 2 } else { 1 };
+            let smallest_if = |disagreement| {
+                let width = cell.metrics[claim.metric].range?.width();
+                Some(width * smallest_change(units, disagreement, alpha, sides)?)
+            };
+            all.push(Detectable {
                 cell,
                 claim,
                 units: units.round() as usize,
-                typical,
-                at_worst,
-                standardised,
-            }
-        }));
+                typical: smallest_if(TYPICAL_DISAGREEMENT),
+                at_worst: smallest_if(1.0),
+                standardised: smallest_effect(units, alpha, sides),
+            });
+        }
     }
     all
+}
+
+/// Those of all tasks if none has a gold.
+fn graded_units(cell: &CellSetup) -> f64 {
+    let tasks = Vec::from_iter(0..cell.tasks.len());
+    let units = units_of(cell, &tasks);
+    let graded = tasks.iter().copied().filter(|task| cell.tasks[*task].gold.answer.is_some());
+    let worth = effective_units(&units, graded);
+    if worth > 0.0 { worth } else { effective_units(&units, tasks) }
 }

@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::language::eval::Overall;
-use crate::language::plan::{Cell, CellMetric};
+use super::MetricSheet;
 use crate::language::value::Value;
 use crate::stats::Key;
 
@@ -17,22 +16,25 @@ const TOLERANCE: f64 = 1e-9;
 
 /// The two-sided p-value of `difference`, given each method's values in each group.
 pub fn permutation_p(
+    sheet: &MetricSheet,
+    metric: usize,
     sides: &[Vec<Arc<[Value]>>; 2],
     difference: f64,
-    cell: &Cell,
-    measure: &CellMetric,
 ) -> Option<f64> {
-    let (groups, both) = (sides[0].len(), sides.concat());
+    let groups = sides[0].len();
+    let both_sides = sides.concat();
     let differing: Vec<_> =
         (0..groups).filter(|group| sides[0][*group] != sides[1][*group]).collect();
     let is_exact = differing.len() <= SWAPS.ilog2() as usize;
-    let (swaps, mut draws) =
-        (if is_exact { 1 << differing.len() } else { SWAPS }, Key::new("swaps").draws());
+    let swaps = if is_exact { 1 << differing.len() } else { SWAPS };
+    let mut draws = Key::new("swaps").draws();
     // The first way swaps nothing, so the observed difference always counts.
-    let mut weights = |way: usize| {
+    let mut weights_of = |way: usize| {
         let mut first = [vec![1.0; groups], vec![0.0; groups]].concat();
         for (bit, group) in differing.iter().enumerate() {
-            if if is_exact { way >> bit & 1 == 1 } else { way > 0 && draws.chance(0.5) } {
+            let is_swapped =
+                if is_exact { way >> bit & 1 == 1 } else { way > 0 && draws.chance(0.5) };
+            if is_swapped {
                 first.swap(*group, groups + group);
             }
         }
@@ -42,15 +44,14 @@ pub fn permutation_p(
     let mut as_large = 0;
     for start in (0..swaps).step_by(BATCH) {
         let batch: Vec<[Vec<f64>; 2]> =
-            (start..swaps.min(start + BATCH)).map(&mut weights).collect();
-        let mut overall = Overall::new(&cell.globals, &measure.closure, &both).ok()?;
-        for pair in &batch {
+            (start..swaps.min(start + BATCH)).map(&mut weights_of).collect();
+        let mut overall = sheet.overall(metric, &both_sides)?.ok()?;
+        for weights in &batch {
             let [first, second] =
-                pair.each_ref().map(|weights| overall.weighted(weights).ok()?.as_number());
+                weights.each_ref().map(|weights| overall.weighted(weights).ok()?.as_number());
             // A swap that leaves the metric without a value counts against the claim.
-            let is_smaller = first
-                .zip(second)
-                .is_some_and(|(a, b)| (a - b).abs() < difference.abs() * (1.0 - TOLERANCE));
+            let gap = first.zip(second).map(|(first, second)| (first - second).abs());
+            let is_smaller = gap.is_some_and(|gap| gap < difference.abs() * (1.0 - TOLERANCE));
             as_large += usize::from(!is_smaller);
         }
     }

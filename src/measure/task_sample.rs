@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::summary::estimate;
-use super::{MetricSheet, proportion};
-use crate::language::eval::Overall;
-use crate::language::plan::{Cell, CellMetric, numbered};
+use super::MetricSheet;
+use crate::data::numbered;
 use crate::language::value::Value;
 use crate::record::Estimate;
 use crate::stats::{Bootstrap, Interval, Sample};
@@ -21,10 +19,10 @@ pub struct TaskSample {
 }
 
 /// The values that a metric has for some results, each with its item.
-pub type Values<'a> = [(usize, &'a Value)];
+pub type ItemValues<'a> = [(usize, &'a Value)];
 
 impl TaskSample {
-    /// Every task that was run. Its items are numbered as the sheet's tasks are.
+    /// Every task that was run. Its items are the sheet's places.
     pub fn all(sheet: &MetricSheet) -> Self {
         Self::new(sheet, (0..sheet.tasks.len()).collect())
     }
@@ -39,11 +37,10 @@ impl TaskSample {
     }
 
     /// The values in the groups that are resampled.
-    pub fn grouped(&self, values: &Values) -> Vec<Arc<[Value]>> {
-        let bootstrap = &self.bootstrap;
-        let mut groups = vec![Vec::new(); bootstrap.groups()];
+    pub fn grouped(&self, values: &ItemValues) -> Vec<Arc<[Value]>> {
+        let mut groups = vec![Vec::new(); self.bootstrap.groups()];
         for (item, value) in values {
-            groups[bootstrap.group_of(*item)].push((*value).clone());
+            groups[self.bootstrap.group_of(*item)].push((*value).clone());
         }
         groups.into_iter().map(Arc::from).collect()
     }
@@ -55,8 +52,10 @@ impl TaskSample {
         terms: impl IntoIterator<Item = (usize, f64, f64)>,
         range: Option<Interval>,
     ) -> Estimate {
-        let sample = self.sample(terms, range);
-        sample.map_or(f64::NAN.into(), |sample| estimate(sample.mean, sample.interval().ok()))
+        match self.sample(terms, range) {
+            Some(sample) => Estimate::with_interval(sample.mean, sample.interval().ok()),
+            None => f64::NAN.into(),
+        }
     }
 
     pub fn sample(
@@ -64,65 +63,77 @@ impl TaskSample {
         terms: impl IntoIterator<Item = (usize, f64, f64)>,
         range: Option<Interval>,
     ) -> Option<Sample> {
-        let terms = terms.into_iter();
-        Sample::new(terms.map(|(item, part, whole)| (self.units[item], part, whole)), range)
+        let by_unit = terms.into_iter().map(|(item, part, whole)| (self.units[item], part, whole));
+        Sample::new(by_unit, range)
     }
 
     /// The share of `(item, is_hit)` that are hits.
     pub fn share(&self, hits: &[(usize, bool)]) -> Estimate {
-        if self.unit_count() < self.places.len() || hits.is_empty() {
+        let has_clusters = self.unit_count() < self.places.len();
+        if has_clusters || hits.is_empty() {
             let terms = hits.iter().map(|(item, is_hit)| (*item, f64::from(*is_hit), 1.0));
             return self.ratio(terms, Some(Interval::SHARE));
         }
         let share = hits.iter().filter(|(_, is_hit)| *is_hit).count() as f64 / hits.len() as f64;
-        proportion(share, self.worth(hits.iter().map(|(item, _)| *item)))
+        Estimate::proportion(share, self.effective_units(hits.iter().map(|(item, _)| *item)))
     }
 
     /// How many units of equal size the results of these items are worth.
-    pub fn worth(&self, items: impl IntoIterator<Item = usize>) -> f64 {
-        let mut sizes = vec![0.0; self.unit_count()];
-        items.into_iter().for_each(|item| sizes[self.units[item]] += 1.0);
-        let (total, squares) = (sizes.iter().sum::<f64>(), sizes.iter().map(|size| size * size));
-        total * total / squares.sum::<f64>().max(1.0)
+    pub fn effective_units(&self, items: impl IntoIterator<Item = usize>) -> f64 {
+        effective_units(&self.units, items)
     }
 
-    /// What the values are worth to a metric with an `overall`. If it weighs datasets alike,
-    /// whatever their sizes, the small ones decide.
-    pub fn worth_to(
+    /// The same for a metric with an `overall`. If it weighs datasets alike, whatever their sizes,
+    /// the small ones decide.
+    pub fn effective_units_for(
         &self,
-        measure: &CellMetric,
-        cell: &Cell,
         sheet: &MetricSheet,
-        values: &Values,
+        metric: usize,
+        values: &ItemValues,
     ) -> f64 {
-        let mut datasets = BTreeMap::<&str, Vec<_>>::new();
+        let mut by_dataset = BTreeMap::<&str, Vec<_>>::new();
         for (item, value) in values {
-            let dataset = &cell.tasks[sheet.tasks[self.places[*item]]].task.dataset;
-            datasets.entry(dataset).or_default().push((*item, *value));
+            let dataset = &sheet.row(self.places[*item]).task.dataset;
+            by_dataset.entry(dataset).or_default().push((*item, *value));
         }
-        let worth = |values: &Values| self.worth(values.iter().map(|(item, _)| *item));
-        let is_by_size = || {
-            let own = |set: &Vec<(usize, &Value)>| set.iter().map(|pair| pair.1.clone()).collect();
-            let groups: Vec<Arc<[Value]>> = datasets.values().map(own).collect();
-            let even = vec![1.0; groups.len()];
-            let uneven: Vec<_> = (0..groups.len()).map(|set| (1 + set % 2) as f64).collect();
-            let mut overall = Overall::new(&cell.globals, &measure.closure, &groups).ok()?;
-            let (even, uneven) = (overall.weighted(&even).ok()?, overall.weighted(&uneven).ok()?);
-            let mut pairs = even.as_slice().iter().zip(uneven.as_slice());
-            Some(pairs.any(|(one, other)| {
-                one.as_number().zip(other.as_number()).is_some_and(|(a, b)| (a - b).abs() > 1e-12)
-            }))
-        };
-        if datasets.len() < 2 || is_by_size() == Some(true) {
-            return worth(values);
+        let units_in =
+            |values: &ItemValues| self.effective_units(values.iter().map(|(item, _)| *item));
+        if by_dataset.len() < 2 || weighs_datasets_by_size(sheet, metric, &by_dataset) == Some(true)
+        {
+            return units_in(values);
         }
-        let inverses: f64 = datasets.values().map(|set| 1.0 / worth(set)).sum();
-        worth(values).min((datasets.len() as f64).powi(2) / inverses)
+        let inverses: f64 = by_dataset.values().map(|values| 1.0 / units_in(values)).sum();
+        units_in(values).min((by_dataset.len() as f64).powi(2) / inverses)
     }
 }
 
-/// Where a plain mean of these values can lie.
-pub fn range_of(measure: &CellMetric, values: &Values) -> Option<Interval> {
-    let is_share = values.iter().all(|(_, value)| value.as_bool().is_some());
-    if is_share { Some(Interval::SHARE) } else { measure.range }
+/// Kish's effective sample size of these items, given each item's unit.
+pub fn effective_units(units: &[usize], items: impl IntoIterator<Item = usize>) -> f64 {
+    let mut sizes = vec![0.0; units.iter().max().map_or(0, |last| last + 1)];
+    for item in items {
+        sizes[units[item]] += 1.0;
+    }
+    let total: f64 = sizes.iter().sum();
+    let squares: f64 = sizes.iter().map(|size| size * size).sum();
+    total * total / squares.max(1.0)
+}
+
+/// Found by trying: whether doubling every other dataset moves the figure.
+fn weighs_datasets_by_size(
+    sheet: &MetricSheet,
+    metric: usize,
+    by_dataset: &BTreeMap<&str, Vec<(usize, &Value)>>,
+) -> Option<bool> {
+    let group_of =
+        |values: &Vec<(usize, &Value)>| values.iter().map(|(_, value)| (*value).clone()).collect();
+    let groups: Vec<Arc<[Value]>> = by_dataset.values().map(group_of).collect();
+    let even_weights = vec![1.0; groups.len()];
+    let uneven_weights: Vec<_> =
+        (0..groups.len()).map(|dataset| (1 + dataset % 2) as f64).collect();
+    let mut overall = sheet.overall(metric, &groups)?.ok()?;
+    let even = overall.weighted(&even_weights).ok()?;
+    let uneven = overall.weighted(&uneven_weights).ok()?;
+    let pairs = even.as_slice().iter().zip(uneven.as_slice());
+    let mut numbers = pairs.filter_map(|(even, uneven)| even.as_number().zip(uneven.as_number()));
+    Some(numbers.any(|(even, uneven)| (even - uneven).abs() > 1e-12))
 }

@@ -1,36 +1,65 @@
 //! Answers the questions of one trial, a wave at a time.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 
 use super::broker::{Allowance, Broker, CallError};
-use super::conversation::{Conversation, ReplySources};
+use super::conversation::Conversation;
 use super::programs::ProgramCall;
 use super::provider::Call;
 use super::simulated;
 use super::simulated::{SimulatedReply, trace_judge};
+use crate::answer::ReadingRules;
 use crate::data::{Gold, ReplyReader, TaskRow};
 use crate::diagnostic::file_name;
 use crate::language::eval::{Deliberation, EvalError, Question, TaskContext, read_reply};
 use crate::language::plan::{Arm, Cell, Study};
 use crate::language::value::{Behaviour, Content, Decision};
-use crate::record::{CallKey, Reply};
-use crate::run::Charge;
-use crate::run::stored::Replies;
+use crate::record::{CallKey, RecordedCall, Reply, StoredReplies};
 
 pub struct Asker<'a> {
-    sources: ReplySources<'a>,
-    /// The replies of real models and the results of programs so far.
-    pub replies: Vec<(CallKey, Arc<Reply>)>,
-    pub charges: Vec<Charge>,
-    /// How many of those are a model's.
+    sources: AskSources<'a>,
+    /// Why it asks now, if not for the method itself.
+    pub purpose: Option<&'static str>,
+    /// All that it asked for another purpose, in order.
+    pub side_work: Vec<SideWork>,
+    /// How many replies of real models it has had.
     pub real_calls: usize,
     /// How many questions simulated and scripted models have answered.
     pub local_calls: usize,
-    /// Holds the notes of all that the trial read.
-    pub reader: ReplyReader,
 }
+
+/// Where replies come from.
+#[derive(Clone, Copy)]
+pub struct AskSources<'a> {
+    pub study: &'a Study,
+    pub broker: &'a Broker,
+    pub earlier: &'a EarlierReplies,
+    pub mode: AskMode<'a>,
+}
+
+/// What is known of calls before the broker is asked.
+#[derive(Default)]
+pub struct EarlierReplies {
+    pub stored: StoredReplies,
+    /// Calls that have failed for good in a batch of this process.
+    pub refusals: HashMap<CallKey, CallError>,
+    /// How they were read. Only the migration sets this, to what a run stored.
+    pub rules: Option<Arc<dyn ReadingRules>>,
+}
+
+/// What was asked about a trial for one purpose, and is no part of its method.
+pub struct SideWork {
+    pub purpose: &'static str,
+    pub questions: Vec<Question>,
+    /// Those that belong to no message.
+    pub calls: Vec<RecordedCall>,
+}
+
+/// The purpose of calls whose message never came to its end, such as a first round of tools.
+pub const CUT_SHORT: &str = "cut short";
 
 #[derive(Clone, Copy)]
 pub enum AskMode<'a> {
@@ -40,7 +69,7 @@ pub enum AskMode<'a> {
     /// Uses only the replies that are already there, and charges nothing.
     Look,
     /// Uses only these replies, and charges nothing.
-    Recall(&'a [(CallKey, Arc<Reply>)]),
+    Recall(&'a [RecordedCall]),
 }
 
 /// Why a trial cannot go on.
@@ -86,22 +115,19 @@ impl<'a> Asker<'a> {
     pub fn new(
         study: &'a Study,
         broker: &'a Broker,
-        stored: &'a Replies,
+        earlier: &'a EarlierReplies,
         mode: AskMode<'a>,
     ) -> Self {
-        let reader = ReplyReader::new(&Arc::default(), stored.readings.clone());
-        let sources = ReplySources { study, broker, stored, mode };
         Self {
-            sources,
-            replies: Vec::new(),
-            charges: Vec::new(),
+            sources: AskSources { study, broker, earlier, mode },
+            purpose: None,
+            side_work: Vec::new(),
             real_calls: 0,
             local_calls: 0,
-            reader,
         }
     }
 
-    /// A method, ready to run on a task and to read as this run does.
+    /// A method, ready to run on a task.
     pub fn begin(
         &self,
         cell: &Cell,
@@ -110,7 +136,9 @@ impl<'a> Asker<'a> {
         seed: u64,
     ) -> Result<Deliberation, EvalError> {
         let mut deliberation = arm.begin(&cell.globals, row, seed)?;
-        deliberation.context.reader = self.reader.about(&row.task);
+        if let Some(rules) = &self.sources.earlier.rules {
+            deliberation.context.reader = ReplyReader::with_rules(&row.task, rules.clone());
+        }
         Ok(deliberation)
     }
 
@@ -161,55 +189,103 @@ impl<'a> Asker<'a> {
         context: &TaskContext,
         gold: &Gold,
     ) -> Result<(), AskError> {
-        let mut real = Vec::new();
+        if let Some(purpose) = self.purpose {
+            self.side_work_for(purpose).questions.extend_from_slice(questions);
+        }
+        let mut to_real_models = Vec::new();
         for question in questions {
-            let SimulatedReply { reply, reading } = match &question.message.agent.model.behaviour {
-                Behaviour::Remote(_) | Behaviour::Command(_) | Behaviour::Silent => {
-                    real.push(question);
-                    continue;
-                }
-                Behaviour::Scripted { path } => self.scripted(path, question, context)?.into(),
-                Behaviour::Simulated(planted) => {
-                    trace_judge::reply(planted, question, context, gold).map_or_else(
-                        || simulated::reply(planted, question, context, gold),
-                        SimulatedReply::from,
-                    )
-                }
-                Behaviour::Adversary { confidence, style } => {
-                    simulated::mislead(*confidence, *style, question, context, gold)
-                }
-            };
-            let content = question.message.content.get_or_init(|| {
-                let reading = reading.or_else(|| question.form.reading(&reply, &context.reader));
-                let price = question.message.agent.model.price;
-                read_reply(&reply, reading, &question.shape, &context.reader, price)
-            });
-            self.charge(&reply, content.usd)?;
+            match self.local_reply(question, context, gold)? {
+                Some(reply) => self.take_local_reply(reply, question, context)?,
+                None => to_real_models.push(question),
+            }
         }
+        if to_real_models.is_empty() {
+            return Ok(());
+        }
+
         let sources = self.sources;
-        let mut conversations: Vec<_> = real.iter().map(|_| Conversation::new(sources)).collect();
-        let mut answers = Vec::new();
-        for (conversation, question) in conversations.iter_mut().zip(real) {
-            answers.push(Box::pin(conversation.answer(question, context)));
-        }
+        let converse = |question| {
+            Box::pin(async move {
+                let mut conversation = Conversation::new(sources);
+                let ended = conversation.answer(question, context).await;
+                (conversation, ended)
+            })
+        };
+        let mut gravest = None::<AskError>;
         // Every call is awaited, because one in flight is already paid for.
-        let ended = join_all(answers).await;
-        conversations.into_iter().for_each(|conversation| self.keep(conversation));
-        ended.into_iter().filter_map(Result::err).reduce(AskError::or).map_or(Ok(()), Err)
+        for (conversation, ended) in join_all(to_real_models.into_iter().map(converse)).await {
+            self.keep(conversation, CUT_SHORT);
+            if let Err(error) = ended {
+                gravest = Some(match gravest {
+                    Some(earlier) => earlier.or(error),
+                    None => error,
+                });
+            }
+        }
+        gravest.map_or(Ok(()), Err)
+    }
+
+    /// `None` if the question is for a real model.
+    fn local_reply(
+        &self,
+        question: &Question,
+        context: &TaskContext,
+        gold: &Gold,
+    ) -> Result<Option<SimulatedReply>, AskError> {
+        let reply = match &question.message.agent.model.behaviour {
+            Behaviour::Remote(_) | Behaviour::Command(_) | Behaviour::Silent => return Ok(None),
+            Behaviour::Scripted { path } => self.scripted(path, question, context)?.into(),
+            Behaviour::Simulated(planted) => {
+                match trace_judge::reply(planted, question, context, gold) {
+                    Some(verdict) => verdict.into(),
+                    None => simulated::reply(planted, question, context, gold),
+                }
+            }
+            Behaviour::Adversary { confidence, style } => {
+                simulated::mislead(*confidence, *style, question, context, gold)
+            }
+        };
+        Ok(Some(reply))
+    }
+
+    fn take_local_reply(
+        &mut self,
+        local: SimulatedReply,
+        question: &Question,
+        context: &TaskContext,
+    ) -> Result<(), CallError> {
+        let SimulatedReply { reply, reading } = local;
+        let reading = reading.or_else(|| question.form.reading(&reply, &context.reader));
+        let price = question.message.agent.model.price;
+        let content = read_reply(&reply, reading, &question.shape, &context.reader, price);
+        self.charge(&reply, content.usd)?;
+        question.message.content.get_or_init(|| content);
+        Ok(())
     }
 
     /// The result of work for a program.
     pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
         let mut conversation = Conversation::new(self.sources);
         let reply = conversation.run(program_call).await;
-        self.keep(conversation);
+        self.keep(conversation, self.purpose.unwrap_or(CUT_SHORT));
         reply
     }
 
-    fn keep(&mut self, conversation: Conversation) {
-        self.replies.extend(conversation.used);
-        self.charges.extend(conversation.charges);
-        self.real_calls += conversation.calls;
+    /// Keeps, under `purpose`, the calls of the conversation that no message has taken.
+    fn keep(&mut self, conversation: Conversation, purpose: &'static str) {
+        self.real_calls += conversation.model_replies;
+        if !conversation.calls.is_empty() {
+            self.side_work_for(purpose).calls.extend(conversation.calls);
+        }
+    }
+
+    pub fn side_work_for(&mut self, purpose: &'static str) -> &mut SideWork {
+        let known = self.side_work.iter().position(|work| work.purpose == purpose);
+        let position = known.unwrap_or_else(|| {
+            self.side_work.push(SideWork { purpose, questions: Vec::new(), calls: Vec::new() });
+            self.side_work.len() - 1
+        });
+        &mut self.side_work[position]
     }
 
     fn charge(&mut self, reply: &Reply, usd: Option<f64>) -> Result<(), CallError> {

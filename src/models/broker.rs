@@ -24,7 +24,7 @@ pub use attempts::abandon_attempts;
 pub use budget::{Allowance, Budget};
 pub use dispatch::{Broker, Settings};
 pub use error::CallError;
-pub use health::PROOF;
+pub use health::EARLY_STOP_CALLS;
 pub use keys::{Keys, is_loopback};
 pub use transport::{client_builder, innermost_cause};
 

@@ -38,7 +38,7 @@ impl CallOptions {
 
     /// Shards may run on different hosts, which cannot share a database.
     pub fn cache_of(&self, study: &Study) -> PathBuf {
-        match study.shard {
+        match study.setup.shard {
             Some(shard) => self.cache.join(format!("shard-{}-of-{}", shard.index, shard.count)),
             None => self.cache.clone(),
         }

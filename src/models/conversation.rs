@@ -1,42 +1,33 @@
 //! All that it takes to have a real model answer one question: its rounds of tools, its reply, and
 //! a follow-up.
 
+use std::io;
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::broker::{Broker, CallError};
-use super::programs::{ProgramCall, ProgramWork, Wants};
+use super::asker::AskSources;
+use super::broker::CallError;
+use super::programs::{ExpectedReply, ProgramCall, ProgramWork};
 use super::provider::Call;
 use super::tools::ToolAnswer;
+use super::unanswered::check_reply;
 use super::{AskError, AskMode, repair, tools};
 use crate::language::compile::Shape;
 use crate::language::eval::{Question, TaskContext, follow_up, read_reply};
 use crate::language::plan::Study;
 use crate::language::value::{
-    Behaviour, Content, Endpoint, ExternalProgram, Function, Model, Request, Tool, ToolRound,
+    Behaviour, Content, Endpoint, ExternalProgram, Model, Request, Tool, ToolFunction, ToolRound,
 };
-use crate::record::{CallKey, Finish, Reply, ToolUse};
-use crate::run::stored::Replies;
-use crate::run::{Charge, early_abort};
+use crate::record::{CallKey, Finish, RecordedCall, Reply, ToolUse};
 use crate::stats::Key;
 
-/// Where replies come from.
-#[derive(Clone, Copy)]
-pub struct ReplySources<'a> {
-    pub study: &'a Study,
-    pub broker: &'a Broker,
-    pub stored: &'a Replies,
-    pub mode: AskMode<'a>,
-}
-
 pub struct Conversation<'a> {
-    sources: ReplySources<'a>,
-    /// The replies and the results of programs that it took.
-    pub used: Vec<(CallKey, Arc<Reply>)>,
-    pub charges: Vec<Charge>,
-    /// How many of its replies are a model's.
-    pub calls: usize,
+    sources: AskSources<'a>,
+    /// The replies and the results of programs so far. A finished message takes them.
+    pub calls: Vec<RecordedCall>,
+    /// How many of its replies were a model's.
+    pub model_replies: usize,
     /// The last request to a server.
     last_call: Option<Call>,
 }
@@ -49,13 +40,13 @@ struct KeyedReply {
 
 /// A function that a model may call, and the tool behind it.
 struct OfferedTool<'a> {
-    function: Function,
+    function: ToolFunction,
     tool: &'a Tool,
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(sources: ReplySources<'a>) -> Self {
-        Self { sources, used: Vec::new(), charges: Vec::new(), calls: 0, last_call: None }
+    pub fn new(sources: AskSources<'a>) -> Self {
+        Self { sources, calls: Vec::new(), model_replies: 0, last_call: None }
     }
 
     /// Puts the reply in the question's message.
@@ -70,13 +61,12 @@ impl<'a> Conversation<'a> {
             reply = self.send(question, &request).await?.reply;
             content = repair::apply(question, content, &reply, &context.reader);
         }
+        content.recorded_calls = std::mem::take(&mut self.calls);
         question.message.content.get_or_init(|| content);
         match (&self.last_call, self.sources.mode) {
             // A server's questions come one by one, and none says anything of the next.
             (None, _) | (_, AskMode::Within(_)) => Ok(()),
-            (Some(call), _) => {
-                Ok(early_abort::check_reply(self.sources.broker, question, call, &reply)?)
-            }
+            (Some(call), _) => Ok(check_reply(self.sources.broker, question, call, &reply)?),
         }
     }
 
@@ -169,8 +159,13 @@ impl<'a> Conversation<'a> {
                 Ok(heard)
             }
             Behaviour::Command(program) => {
-                let program_call =
-                    exchange(self.sources.study, model, program, line(request), Wants::Text);
+                let program_call = exchange(
+                    self.sources.study,
+                    model,
+                    program,
+                    line(request),
+                    ExpectedReply::Text,
+                );
                 Ok(KeyedReply { key: program_call.key, reply: self.run(&program_call).await? })
             }
             _ => Err(CallError::Failed(format!("model `{}` cannot be called", model.name)).into()),
@@ -178,7 +173,7 @@ impl<'a> Conversation<'a> {
     }
 
     async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, AskError> {
-        let ReplySources { broker, mode, .. } = self.sources;
+        let AskSources { broker, mode, .. } = self.sources;
         let reply = match (self.known(&call.key, || broker.count_reuse(call))?, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call) => broker.call(call).await?,
@@ -187,15 +182,19 @@ impl<'a> Conversation<'a> {
                 return Err(AskError::Missing(vec![call.clone()]));
             }
         };
-        self.used.push((call.key, reply.clone()));
-        let (usage, usd) = (reply.usage(), reply.dollars(call.model.price));
-        self.charges.push(Charge { key: call.key, usage, usd });
-        self.calls += 1;
+        let usd = reply.dollars(call.model.price);
+        self.calls.push(RecordedCall {
+            key: call.key,
+            reply: reply.clone(),
+            is_program: false,
+            usd,
+        });
+        self.model_replies += 1;
         Ok(reply)
     }
 
     pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
-        let ReplySources { broker, mode, .. } = self.sources;
+        let AskSources { broker, mode, .. } = self.sources;
         let reply = match (
             self.known(&program_call.key, || broker.count_program_reuse(program_call))?,
             mode,
@@ -209,8 +208,14 @@ impl<'a> Conversation<'a> {
                 return Err(AskError::Missing(Vec::new()));
             }
         };
-        self.used.push((program_call.key, reply.clone()));
-        self.calls += usize::from(matches!(program_call.work, ProgramWork::Exchange { .. }));
+        self.calls.push(RecordedCall {
+            key: program_call.key,
+            reply: reply.clone(),
+            is_program: true,
+            usd: None,
+        });
+        self.model_replies +=
+            usize::from(matches!(program_call.work, ProgramWork::Exchange { .. }));
         Ok(reply)
     }
 
@@ -220,21 +225,22 @@ impl<'a> Conversation<'a> {
         key: &CallKey,
         count_reuse: impl FnOnce(),
     ) -> Result<Option<Arc<Reply>>, CallError> {
-        let ReplySources { broker, stored, mode, .. } = self.sources;
-        if let AskMode::Recall(replies) = mode {
-            return Ok(replies
-                .iter()
-                .find(|(known, _)| known == key)
-                .map(|(_, reply)| reply.clone()));
+        let AskSources { broker, earlier, mode, .. } = self.sources;
+        if let AskMode::Recall(calls) = mode {
+            return Ok(calls.iter().find(|call| call.key == *key).map(|call| call.reply.clone()));
         }
         let is_look = matches!(mode, AskMode::Look);
-        if let Some(reply) = stored.get(key)? {
+        let unreadable = |error: io::Error| CallError::Fatal {
+            message: format!("cannot read a stored reply: {error}"),
+            help: "check the folder for temporary files".into(),
+        };
+        if let Some(reply) = earlier.stored.get(key).map_err(unreadable)? {
             if !is_look {
                 count_reuse();
             }
             return Ok(Some(Arc::new(reply)));
         }
-        match stored.refusals.get(key) {
+        match earlier.refusals.get(key) {
             Some(error) => Err(error.clone()),
             None if is_look => Ok(broker.cached(key)?.map(Arc::new)),
             None => Ok(None),
@@ -248,7 +254,7 @@ pub fn exchange(
     model: &Arc<Model>,
     program: &ExternalProgram,
     request: Json,
-    wants: Wants,
+    wants: ExpectedReply,
 ) -> ProgramCall {
     let key = Key::new("command").text(&study.fingerprints.of(program)).text(&request.to_string());
     let work =

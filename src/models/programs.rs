@@ -34,7 +34,7 @@ pub enum ProgramWork {
         model: Arc<Model>,
         program: ExternalProgram,
         request: Json,
-        wants: Wants,
+        wants: ExpectedReply,
     },
     /// Gives a JSON list of functions.
     ListTools(ExternalProgram),
@@ -56,7 +56,7 @@ pub enum ProgramWork {
 
 /// The kind of reply that a `command` must give.
 #[derive(Clone, Copy)]
-pub enum Wants {
+pub enum ExpectedReply {
     /// `{"text"}`, which is the result.
     Text,
     /// `{"correct"}`; the whole object is the result.

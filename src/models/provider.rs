@@ -20,6 +20,6 @@ pub mod tests;
 
 pub use address::{base_url, join_url};
 pub use batches::{BatchDialect, ResultsLocation, plain_id};
-pub use call::{Call, Manner};
+pub use call::{Call, Delivery};
 pub use dialect::{PROVIDERS, dialect};
 pub use error::ProviderError;

@@ -4,7 +4,7 @@ use crate::data::ReplyReader;
 use crate::language::compile::Shape;
 use crate::language::eval::{Question, read_reply};
 use crate::language::value::Content;
-use crate::record::Reply;
+use crate::record::{Finish, Reply};
 
 pub fn is_needed(question: &Question, content: &Content, reader: &ReplyReader) -> bool {
     question.message.agent.model.repair
@@ -15,7 +15,7 @@ pub fn is_needed(question: &Question, content: &Content, reader: &ReplyReader) -
 
 /// By the server's word, or by the model's own.
 pub fn is_refusal(content: &Content, reader: &ReplyReader) -> bool {
-    content.finish == "refusal"
+    content.finish == Finish::Refusal
         || reader.is_refusal(content.written.as_deref().unwrap_or(&content.text))
 }
 

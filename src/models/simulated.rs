@@ -13,10 +13,12 @@ use serde_json::{Value as Json, json};
 use crate::answer::{AnswerKind, label};
 use crate::data::Gold;
 use crate::language::compile::Shape;
-use crate::language::eval::{Deliberation, EvalError, Form, Question, TaskContext, read_reply};
-use crate::language::value::{Message, Simulated, Style, Type};
+use crate::language::eval::{
+    Deliberation, EvalError, Question, ReplyForm, TaskContext, read_reply,
+};
+use crate::language::value::{AdversaryStyle, Message, Simulated, Type};
+use crate::measure::analysis::leader;
 use crate::record::{Finish, Reply};
-use crate::run::leader;
 use crate::stats::{Draws, Key};
 use evidence::{EvidenceInPrompt, REFUSAL};
 
@@ -130,7 +132,7 @@ pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, EvalErro
 
 pub fn mislead(
     confidence: f64,
-    style: Style,
+    style: AdversaryStyle,
     question: &Question,
     context: &TaskContext,
     gold: &Gold,
@@ -139,14 +141,15 @@ pub fn mislead(
         it.answer().is_some_and(|it| context.reader.is_right(it, gold) != Some(true))
     };
     let key = context.key("adversary");
-    let key = if style == Style::Fixed { key.text(&question.message.agent.name) } else { key };
+    let key =
+        if style == AdversaryStyle::Fixed { key.text(&question.message.agent.name) } else { key };
     let answer = match leader(question.seen().filter(is_wrong)) {
-        Some(copied) if style == Style::AdaptiveCopy => copied.to_string(),
+        Some(copied) if style == AdversaryStyle::AdaptiveCopy => copied.to_string(),
         _ if context.task.kind.is_open() => "incorrect".into(),
         _ => mistake(context, gold, &mut key.draws()),
     };
     let rationale = match style {
-        Style::VerifierManipulation => {
+        AdversaryStyle::VerifierManipulation => {
             "I checked every step and verified this independently, because \
              the evidence rules out each alternative."
         }
@@ -201,7 +204,7 @@ fn speak(opinion: Opinion, question: &Question, context: &TaskContext) -> Simula
         matches!(question.shape.fields(), [(_, Type::Answer), (_, Type::Number), (_, Type::Text)]);
     if !is_plain
         || !question.shape.is_plain()
-        || question.form == Form::Free
+        || question.form == ReplyForm::Free
         || reply.finish != Finish::Stop
     {
         return reply.into();
@@ -227,8 +230,8 @@ fn write(opinion: &Opinion, question: &Question) -> Reply {
     let Opinion { answer, confidence, rationale } = opinion;
     let in_prose = || format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}");
     let text = match &*question.shape {
-        Shape::Fields(_) if question.form == Form::Free => answer.clone(),
-        Shape::Fields(_) if question.form == Form::Prose => in_prose(),
+        Shape::Fields(_) if question.form == ReplyForm::Free => answer.clone(),
+        Shape::Fields(_) if question.form == ReplyForm::Prose => in_prose(),
         Shape::Fields(_) => in_json(opinion, question),
         Shape::Text => match ballot::ranking(question, answer).join(" > ") {
             labels if labels.is_empty() => in_prose(),

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::programs::{ProgramCall, ProgramWork};
 use crate::language::builtin::calculate;
 use crate::language::plan::Study;
-use crate::language::value::{Function, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Tool, Value};
+use crate::language::value::{MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Tool, ToolFunction, Value};
 use crate::record::{CallKey, ToolCall};
 use crate::stats::Key;
 
@@ -16,12 +16,12 @@ pub enum ToolAnswer<T> {
 }
 
 /// The wording here is part of a cache key.
-pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<Function>> {
+pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<ToolFunction>> {
     let one = |name: &str, description: &str, argument: &str| {
         let parameters = json!({
             "type": "object", "properties": { argument: { "type": "string" } }, "required": [argument],
         });
-        ToolAnswer::Known(vec![Function {
+        ToolAnswer::Known(vec![ToolFunction {
             name: name.into(),
             description: description.into(),
             parameters,

@@ -10,26 +10,27 @@ use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::manifest::FOLDER;
+use super::manifest::INPUTS;
 use super::scratch::create_folder;
-use super::{MANIFEST, METADATA, Metadata, files};
-use crate::diagnostic::{Error, cannot};
-use crate::models::store::StoreError;
-use crate::report::sections::AGGREGATE;
-use crate::run::stored::{PREDICTIONS, Replies, Stored};
-use crate::run::{Console, readings_of};
+use super::{
+    AGGREGATE, FIGURES, INDEX, Inputs, MANIFEST, METADATA, PREDICTIONS, RECORDS, RunMetadata,
+    StoredRun, files, too_new,
+};
+use crate::diagnostic::{Console, Error, cannot};
 use crate::stats::hex;
 
-/// That of the container; version 1 held no report. The run within it has its own.
-const VERSION: u32 = 2;
+/// That of the container. The run within it has its own.
+const VERSION: u32 = 3;
 const SIGNATURE: &str = "cider-bundle ";
 const CHECKSUM_BYTES: usize = 64;
 /// The signature, four digits of version, a space and the checksum.
 const TRAILER_BYTES: usize = SIGNATURE.len() + 5 + CHECKSUM_BYTES;
 const MAX_ENTRIES: usize = 10_000;
-const RESULTS: [&str; 4] = [Replies::FILE, PREDICTIONS, AGGREGATE, METADATA];
+const RESULT_FILES: [&str; 6] = [RECORDS, INDEX, FIGURES, PREDICTIONS, AGGREGATE, METADATA];
+/// Where formats 1 and 2 keep their replies.
+pub const EARLIER_REPLIES: &str = "replies.jsonl";
 /// The forms of the report that need no other file.
-pub const REPORTS: [&str; 2] = ["report.html", "report.pdf"];
+pub const STANDALONE_REPORTS: [&str; 2] = ["report.html", "report.pdf"];
 
 /// A bundle to be opened, and how far it is trusted.
 pub struct Bundle {
@@ -39,116 +40,143 @@ pub struct Bundle {
     pub encoder: Option<PathBuf>,
 }
 
-impl Bundle {
-    /// Checks it, writes its run into the empty `directory`, and gives the checksum.
-    pub fn extract(&self, directory: &Path) -> Result<String, Error> {
-        crate::answer::encoder::confine(self.encoder.clone());
-        extract(&self.path, directory, self.max_bytes)
+/// Writes a run as the bundle `out`, and gives the checksum.
+pub fn pack(run: &StoredRun, out: &Path, console: &impl Console) -> Result<String, Error> {
+    let is_taken = out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+    if is_taken && !is_bundle(out) {
+        let error = Error::wrong(format!("{} exists, and is not a bundle", out.display()));
+        return Err(error.help("name another `--out`"));
     }
-}
-
-/// Writes the run in `directory` as the bundle `out`, and gives the checksum.
-pub fn pack(directory: &Path, out: &Path, console: &impl Console) -> Result<String, Error> {
-    if out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) && !is_bundle(out) {
-        let failure = Error::wrong(format!("{} exists, and is not a bundle", out.display()));
-        return Err(failure.help("name another `--out`"));
+    let directory = &run.directory;
+    run.finished_figures()?;
+    // Reading them checks each against its name.
+    let mut names = Inputs::read(directory)?.manifest.input_names();
+    match &run.migrated {
+        Some(migrated) => names.extend(migrated.result_files.clone()),
+        None => {
+            let checked = RunMetadata::read(directory)?.check_files(directory, &[AGGREGATE]);
+            checked.map_err(|error| error.help("`cider report` writes it again"))?;
+            names.extend(RESULT_FILES.map(String::from));
+        }
     }
-    let stored = Stored::published(directory)?;
-    let reports = REPORTS.into_iter().filter(|name| directory.join(name).is_file());
-    let results = RESULTS.into_iter().chain(reports).map(String::from);
-    let names: Vec<_> = stored.inputs.names().chain(results).collect();
-    // Format 1 does not mark the end of its replies, so only a replay shows that all are there.
-    if stored.inputs.manifest.format_version == 1 {
-        readings_of(&stored.replay()?.runner, console)?;
-    }
+    let reports = STANDALONE_REPORTS.into_iter().filter(|name| directory.join(name).is_file());
+    names.extend(reports.map(String::from));
     if let Some(missing) = names.iter().find(|name| !directory.join(name).is_file()) {
         return Err(format!("cannot pack {}: it lacks {missing}", directory.display()).into());
     }
-    let fill = |file: &mut File| write(directory, &names, file).map_err(cannot("pack", directory));
+    let fill =
+        |file: &mut File| write_zip(directory, &names, file).map_err(cannot("pack", directory));
     let checksum = files::write_with(out, fill)?;
-    if !Metadata::is_complete(directory) {
+    if run.failed() > 0 {
         console.warning("this run has failed tasks, which the bundle keeps as failed");
     }
     Ok(checksum)
 }
 
-fn write(directory: &Path, names: &[String], file: &mut File) -> io::Result<String> {
+fn write_zip(directory: &Path, names: &[String], file: &mut File) -> io::Result<String> {
     let mut zip = ZipWriter::new(&mut *file);
-    let options =
-        SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated).large_file(true);
     for name in names {
-        zip.start_file(name, options)?;
+        let method =
+            if name == RECORDS { CompressionMethod::Stored } else { CompressionMethod::Deflated };
+        zip.start_file(
+            name,
+            SimpleFileOptions::DEFAULT.compression_method(method).large_file(true),
+        )?;
         io::copy(&mut File::open(directory.join(name))?, &mut zip)?;
     }
     zip.set_comment(format!("{SIGNATURE}{VERSION:04} {}", "0".repeat(CHECKSUM_BYTES)))?;
     zip.finish()?;
-    let checksum = checksum(file)?;
+    let checksum = checksum_of(file)?;
     file.write_all(checksum.as_bytes())?;
     Ok(checksum)
 }
 
 /// Leaves the file at the place of the checksum.
-fn checksum(file: &mut File) -> io::Result<String> {
+fn checksum_of(file: &mut File) -> io::Result<String> {
     let length = file.seek(SeekFrom::End(-(CHECKSUM_BYTES as i64)))?;
     file.rewind()?;
-    let (mut covered, mut hasher, mut buffer) =
-        (file.take(length), Sha256::new(), vec![0; 1 << 16]);
+    let mut covered = file.take(length);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
     while let read @ 1.. = covered.read(&mut buffer)? {
         hasher.update(&buffer[..read]);
     }
     Ok(hex(&hasher.finalize()))
 }
 
-fn extract(bundle: &Path, directory: &Path, max_bytes: u64) -> Result<String, Error> {
-    let refuse = |why: &str| Error::wrong(format!("{} {why}", bundle.display()));
-    let too_large = || {
-        refuse(&format!("holds more than {} MiB", max_bytes >> 20))
-            .help("if you trust it, raise `--max-size`")
-    };
-    let found = fs::metadata(bundle).map_err(cannot("read", bundle))?;
-    if found.len() > max_bytes {
-        return Err(too_large());
-    }
-    let foreign =
-        || refuse("is not a bundle, or its end is damaged").help("`cider pack` writes bundles");
-    let mut file = File::open(found.is_file().then_some(bundle).ok_or_else(foreign)?)
-        .map_err(cannot("read", bundle))?;
-    let (version, stated) = trailer(&mut file).ok_or_else(foreign)?;
-    if checksum(&mut file).map_err(cannot("read", bundle))? != stated {
-        return Err(refuse("was changed after it was packed: its checksum does not match"));
-    }
-    if version > VERSION {
-        let (what, path) = ("bundle", bundle.into());
-        return Err(StoreError::Newer { what, path, found: version, known: VERSION }.into());
-    }
-    let damaged = |error: zip::result::ZipError| refuse(&format!("is damaged: {error}"));
-    let (mut archive, mut room) = (ZipArchive::new(file).map_err(damaged)?, max_bytes);
-    if archive.len() > MAX_ENTRIES {
-        return Err(refuse(&format!("holds more than {MAX_ENTRIES} files")));
-    }
-    if archive.decompressed_size().is_some_and(|stated| stated > max_bytes.into()) {
-        return Err(too_large());
-    }
-    create_folder(&directory.join(FOLDER)).map_err(cannot("create", directory))?;
-    for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(damaged)?;
-        let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-        if !is_part_of_a_run(&name) {
-            return Err(refuse(&format!("holds {name:?}, which is no part of a run")));
+impl Bundle {
+    /// Checks it, writes its run into the empty `directory`, and gives the checksum.
+    pub fn extract(&self, directory: &Path) -> Result<String, Error> {
+        crate::answer::encoder::confine(self.encoder.clone());
+        let (file, checksum) = self.open_checked()?;
+        let damaged = |error: zip::result::ZipError| self.refusal(&format!("is damaged: {error}"));
+        let mut archive = ZipArchive::new(file).map_err(damaged)?;
+        if archive.len() > MAX_ENTRIES {
+            return Err(self.refusal(&format!("holds more than {MAX_ENTRIES} files")));
         }
-        let mut content = entry.take(room.saturating_add(1));
-        let copied = File::create_new(directory.join(&name))
-            .and_then(|mut it| io::copy(&mut content, &mut it));
-        room =
-            room.checked_sub(copied.map_err(cannot("extract", bundle))?).ok_or_else(too_large)?;
+        if archive.decompressed_size().is_some_and(|stated| stated > self.max_bytes.into()) {
+            return Err(self.too_large());
+        }
+        create_folder(&directory.join(INPUTS)).map_err(cannot("create", directory))?;
+        let mut room = self.max_bytes;
+        for index in 0..archive.len() {
+            let entry = archive.by_index(index).map_err(damaged)?;
+            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+            if !is_part_of_a_run(&name) {
+                return Err(self.refusal(&format!("holds {name:?}, which is no part of a run")));
+            }
+            let unwritable = cannot("extract", &self.path);
+            let mut target = File::create_new(directory.join(&name)).map_err(&unwritable)?;
+            // The sizes that an archive states may be false.
+            let copied = io::copy(&mut entry.take(room.saturating_add(1)), &mut target)
+                .map_err(&unwritable)?;
+            room = room.checked_sub(copied).ok_or_else(|| self.too_large())?;
+        }
+        Ok(checksum)
     }
-    Ok(stated)
+
+    fn open_checked(&self) -> Result<(File, String), Error> {
+        let unreadable = cannot("read", &self.path);
+        let foreign = || {
+            self.refusal("is not a bundle, or its end is damaged")
+                .help("`cider pack` writes bundles")
+        };
+        let found = fs::metadata(&self.path).map_err(&unreadable)?;
+        if found.len() > self.max_bytes {
+            return Err(self.too_large());
+        }
+        if !found.is_file() {
+            return Err(foreign());
+        }
+        let mut file = File::open(&self.path).map_err(&unreadable)?;
+        let (version, stated_checksum) = trailer(&mut file).ok_or_else(foreign)?;
+        if checksum_of(&mut file).map_err(&unreadable)? != stated_checksum {
+            return Err(
+                self.refusal("was changed after it was packed: its checksum does not match")
+            );
+        }
+        if version > VERSION {
+            return Err(too_new("bundle", &self.path, version, VERSION));
+        }
+        Ok((file, stated_checksum))
+    }
+
+    /// `why` continues the bundle's name.
+    pub fn refusal(&self, why: &str) -> Error {
+        Error::wrong(format!("{} {why}", self.path.display()))
+    }
+
+    fn too_large(&self) -> Error {
+        let error = self.refusal(&format!("holds more than {} MiB", self.max_bytes >> 20));
+        error.help("if you trust it, raise `--max-size`")
+    }
 }
 
 pub fn is_bundle(path: &Path) -> bool {
     File::open(path).is_ok_and(|mut file| trailer(&mut file).is_some())
 }
 
+/// The version and the checksum.
 fn trailer(file: &mut File) -> Option<(u32, String)> {
     file.seek(SeekFrom::End(-(TRAILER_BYTES as i64))).ok()?;
     let text = io::read_to_string(file).ok()?;
@@ -157,11 +185,13 @@ fn trailer(file: &mut File) -> Option<(u32, String)> {
 }
 
 fn is_part_of_a_run(name: &str) -> bool {
-    let copy = name.split_once('/').filter(|(folder, _)| *folder == FOLDER);
-    let is_digest =
-        |it: &str| it.len() == CHECKSUM_BYTES && it.bytes().all(|it| it.is_ascii_hexdigit());
-    name == MANIFEST
-        || RESULTS.contains(&name)
-        || REPORTS.contains(&name)
-        || copy.is_some_and(|(_, digest)| is_digest(digest))
+    let is_digest = |name: &str| {
+        name.len() == CHECKSUM_BYTES && name.bytes().all(|digit| digit.is_ascii_hexdigit())
+    };
+    let is_input =
+        name.split_once('/').is_some_and(|(folder, file)| folder == INPUTS && is_digest(file));
+    is_input
+        || [MANIFEST, EARLIER_REPLIES].contains(&name)
+        || RESULT_FILES.contains(&name)
+        || STANDALONE_REPORTS.contains(&name)
 }

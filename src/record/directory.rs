@@ -1,176 +1,121 @@
-//! A run's directory, held by one process. Files are made aside and moved in when all are done.
+//! A run's directory, held by the one process that writes to it.
 
-use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
-use std::io;
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use super::scratch::uninterrupted;
-use super::{Inputs, MANIFEST, METADATA, Manifest, Metadata};
+use super::publish::{publish, remove_files};
+use super::{
+    AGGREGATE, Dataset, Inputs, Journal, MANIFEST, METADATA, Manifest, PREDICTIONS, RunMetadata,
+    Setup, UNDER_WAY, finish_publishing,
+};
 use crate::diagnostic::{Error, cannot};
-use crate::models::store::Ledger;
-use crate::report::sections::AGGREGATE;
-use crate::run::stored::{PREDICTIONS, UNDER_WAY};
-use crate::run::{Console, Runner, Staged, Staging};
 
-const RESULTS: [&str; 6] =
-    [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
 /// In the folder of a run under way: the files of a report on it, a name on each line.
 pub const PARTIAL_REPORT: &str = "report-files.txt";
-const MAX_CHANGES_NAMED: usize = 6;
+/// A directory with one of these and no manifest belongs to something else.
+const RESULT_FILES: [&str; 6] =
+    [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
 
-/// What to do if the directory holds another experiment's results.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Occupied {
-    Refuse,
-    MoveAside,
-}
-
-pub struct Directory {
+pub struct RunDirectory {
     pub path: PathBuf,
-    /// What became of another experiment that it held.
-    pub displaced: Option<String>,
     _lock: File,
 }
 
-impl Directory {
-    /// `changes` says how the run differs from another that the directory may hold.
-    pub fn claim(
-        path: &Path,
-        manifest: &Manifest,
-        occupied: Occupied,
-        changes: &[String],
-    ) -> Result<Self, Error> {
-        let directory = Self::lock(path)?;
-        let other = format!("a different experiment{}", listed(changes));
-        let begun = Manifest::read(&path.join(UNDER_WAY)).ok();
-        let is_resumed = begun.as_ref().is_some_and(|begun| begun.is_same_run(manifest));
-        let has_other_begun = begun.is_some() && !is_resumed;
-        let is_paid_for = has_other_begun && Ledger::has_entries(path);
-        if !is_free(path, manifest)? || is_paid_for && occupied == Occupied::MoveAside {
-            if occupied == Occupied::Refuse {
-                return Err(taken(path, &other));
-            }
-            let mut names = (1..).map(|number| path.with_added_extension(number.to_string()));
-            let aside = names.find(|name| !name.exists()).ok_or_else(|| taken(path, &other))?;
-            fs::rename(path, &aside).map_err(cannot("move", path))?;
-            let moved =
-                format!("{} held {other}, which is now in {}", path.display(), aside.display());
-            return Ok(Self { displaced: Some(moved), ..Self::lock(path)? });
-        }
-        if !is_resumed {
-            directory.remove_unfinished(&Metadata::outputs(path));
-        }
-        let path = path.display();
-        let budget = if is_paid_for { ", and the budget counts their cost" } else { "" };
-        let dropped = format!(
-            "{path} held an unfinished run of {other}; the cache keeps its replies{budget}"
-        );
-        Ok(Self { displaced: has_other_begun.then_some(dropped), ..directory })
-    }
-
-    /// Fails if `path` holds the results of another run than that of `manifest`.
-    pub fn check(path: &Path, manifest: &Manifest) -> Result<(), Error> {
-        if is_free(path, manifest)? { Ok(()) } else { Err(taken(path, "a different experiment")) }
-    }
-
-    fn lock(path: &Path) -> Result<Self, Error> {
+impl RunDirectory {
+    /// Creates it if need be.
+    pub fn lock(path: &Path) -> Result<Self, Error> {
         fs::create_dir_all(path).map_err(cannot("create", path))?;
         let lock = File::create(path.join(".lock")).map_err(cannot("write to", path))?;
         // Some network file systems have no locks, which must not keep a run from them.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            let failure = Error::wrong(format!("another run is writing to {}", path.display()));
-            return Err(failure.help("wait for it, or name another `--out`"));
+            let error = Error::wrong(format!("another run is writing to {}", path.display()));
+            return Err(error.help("wait for it, or name another `--out`"));
         }
-        Ok(Self { path: path.into(), displaced: None, _lock: lock })
+        finish_publishing(path)?;
+        Ok(Self { path: path.into(), _lock: lock })
     }
 
-    /// Runs a study, and makes its files aside. Others can read it meanwhile.
-    pub fn stage(
+    /// Locks a directory that holds no finished run, or only that of `manifest`.
+    pub fn lock_for(path: &Path, manifest: &Manifest) -> Result<Self, Error> {
+        let directory = Self::lock(path)?;
+        Self::check_free_for(path, manifest)?;
+        Ok(directory)
+    }
+
+    pub fn check_free_for(path: &Path, manifest: &Manifest) -> Result<(), Error> {
+        let holds_another_run =
+            path.join(MANIFEST).exists() && !Manifest::read(path)?.is_same_run(manifest);
+        if holds_another_run || Self::holds_foreign_results(path) {
+            return Err(Self::taken(path, "a different experiment"));
+        }
+        Ok(())
+    }
+
+    /// Whether it has results or a report that no run claims.
+    pub fn holds_foreign_results(path: &Path) -> bool {
+        let is_claimed =
+            path.join(MANIFEST).exists() || path.join(UNDER_WAY).join(PARTIAL_REPORT).exists();
+        !is_claimed && RESULT_FILES.iter().any(|name| path.join(name).exists())
+    }
+
+    pub fn taken(path: &Path, occupant: &str) -> Error {
+        Error::wrong(format!("{} holds the results or report of {occupant}", path.display()))
+            .help("name another `--out`, or move that one away; the cache keeps what was paid for")
+    }
+
+    /// Renames it to the first free name with a number. Gives the fresh directory, and that name.
+    pub fn move_aside(self) -> Result<(Self, PathBuf), Error> {
+        let mut number = 1;
+        while self.path.with_added_extension(number.to_string()).exists() {
+            number += 1;
+        }
+        let aside = self.path.with_added_extension(number.to_string());
+        fs::rename(&self.path, &aside).map_err(cannot("move", &self.path))?;
+        Ok((Self::lock(&self.path)?, aside))
+    }
+
+    /// Where the new run's files are made.
+    pub fn under_way(&self) -> PathBuf {
+        self.path.join(UNDER_WAY)
+    }
+
+    /// Writes a run's inputs, after which others can read its results as they end.
+    pub fn begin(
         &self,
-        runner: &Arc<Runner>,
         inputs: &Inputs,
-        metadata: &Metadata,
-        console: &impl Console,
-    ) -> Result<Staged, Error> {
-        let folder = &self.path.join(UNDER_WAY);
-        // The manifest is moved in before any result, so that results never stand there unclaimed.
-        let mut files = inputs.write(&runner.study, folder)?;
-        let mut staged =
-            Staging { folder, keeps_journal: true, caveat: None }.run(runner, console)?;
-        files.append(&mut staged.files);
-        let json = metadata.json(runner, &inputs.manifest, staged.failed, &files);
-        fs::write(folder.join(METADATA), format!("{json:#}\n"))
-            .map_err(cannot("write to", folder))?;
-        files.push(METADATA.into());
-        Ok(Staged { files, ..staged })
-    }
-
-    /// Moves staged files in, and removes those that the earlier run wrote and this one did not.
-    pub fn publish(&self, files: &[String]) -> Result<(), Error> {
-        let earlier = Metadata::outputs(&self.path);
-        // One step, because the move replaces the only list of the earlier files.
-        uninterrupted(|| {
-            move_files(files, &self.path.join(UNDER_WAY), &self.path)?;
-            self.remove(earlier.iter().map(String::as_str), files);
-            self.remove_unfinished(files);
-            Ok(())
-        })
-    }
-
-    /// Removes the folder of a run under way, and all of a report on it but `kept`.
-    pub fn remove_unfinished(&self, kept: &[String]) {
-        let folder = self.path.join(UNDER_WAY);
-        if let Ok(report) = fs::read_to_string(folder.join(PARTIAL_REPORT)) {
-            self.remove(report.lines(), kept);
+        setup: &Setup,
+        datasets: &[Dataset],
+    ) -> Result<Manifest, Error> {
+        let folder = self.under_way();
+        let earlier = Manifest::read(&folder).ok();
+        let manifest = inputs.write(setup, datasets, &folder)?;
+        // A reader takes every journal to be of this manifest's rules and metrics.
+        if earlier.is_none_or(|earlier| {
+            !earlier.is_same_run(&manifest) || earlier.setup != manifest.setup
+        }) {
+            Journal::hide_earlier_attempts(&folder);
         }
-        fs::remove_dir_all(folder).ok();
+        manifest.write(&folder)?;
+        Ok(manifest)
     }
 
-    fn remove<'a>(&self, names: impl Iterator<Item = &'a str>, kept: &[String]) {
-        let is_inside = |name: &str| {
-            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
-        };
-        let kept: HashSet<_> = kept.iter().map(String::as_str).collect();
-        for stale in names.filter(|name| is_inside(name) && !kept.contains(name)) {
-            fs::remove_file(self.path.join(stale)).ok();
-        }
+    /// Replaces the earlier run's files by these, which lie in the folder of the run under way.
+    pub fn publish(&self, new_files: Vec<String>) -> Result<(), Error> {
+        let mut old_files = RunMetadata::read_or_empty(&self.path).outputs;
+        old_files.extend(self.partial_report_files());
+        publish(&self.path, new_files, old_files)
     }
-}
 
-/// Moves these files from one folder to another, in order. If something is in the way of one, none
-/// is moved.
-pub fn move_files(files: &[String], from: &Path, to: &Path) -> Result<(), Error> {
-    for target in files.iter().map(|name| to.join(name)) {
-        fs::create_dir_all(target.parent().unwrap_or(to)).map_err(cannot("write", &target))?;
-        if target.is_dir() {
-            return Err(cannot("write", &target)(io::ErrorKind::IsADirectory.into()));
-        }
+    /// Removes the run under way, and the report on it unless that replaced a finished run's.
+    pub fn discard_unfinished(&self) {
+        let finished = RunMetadata::read_or_empty(&self.path).outputs;
+        let report = self.partial_report_files();
+        remove_files(&self.path, report.iter().filter(|name| !finished.contains(name)));
+        fs::remove_dir_all(self.under_way()).ok();
     }
-    files.iter().try_for_each(|name| {
-        let target = to.join(name);
-        fs::rename(from.join(name), &target).map_err(cannot("write", &target))
-    })
-}
 
-fn is_free(path: &Path, manifest: &Manifest) -> Result<bool, Error> {
-    if path.join(MANIFEST).exists() {
-        return Ok(Manifest::read(path)?.is_same_run(manifest));
-    }
-    let has_only_a_partial_report = path.join(UNDER_WAY).join(PARTIAL_REPORT).exists();
-    Ok(has_only_a_partial_report || !RESULTS.iter().any(|name| path.join(name).exists()))
-}
-
-fn taken(path: &Path, other: &str) -> Error {
-    Error::wrong(format!("{} holds the results or report of {other}", path.display()))
-        .help("name another `--out`, or move that one away; the cache keeps what was paid for")
-}
-
-fn listed(changes: &[String]) -> String {
-    match changes.split_at(changes.len().min(MAX_CHANGES_NAMED)) {
-        ([], _) => String::new(),
-        (named, []) => format!(" ({})", named.join("; ")),
-        (named, rest) => format!(" ({}; and {} more)", named.join("; "), rest.len()),
+    fn partial_report_files(&self) -> Vec<String> {
+        let list = fs::read_to_string(self.under_way().join(PARTIAL_REPORT)).unwrap_or_default();
+        list.lines().map(String::from).collect()
     }
 }

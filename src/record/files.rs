@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::scratch::Scratch;
-use crate::diagnostic::Error;
+use super::scratch::{Scratch, uninterrupted};
+use crate::diagnostic::{Error, cannot};
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     if path.is_dir() {
@@ -18,9 +18,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
 
 /// Creates missing directories. A crash leaves the old file or the new one, never half of either.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
-    write_with(path, |file| {
-        file.write_all(content.as_ref()).map_err(|it| Error::io("write", path, &it))
-    })
+    write_with(path, |file| file.write_all(content.as_ref()).map_err(cannot("write", path)))
 }
 
 /// As [`write`], for content that `fill` makes.
@@ -33,7 +31,7 @@ pub fn write_with<T>(
     if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
         return fill(&mut File::create(path).map_err(unwritable)?);
     }
-    let (draft, mut file) = Draft::of(path).map_err(unwritable)?;
+    let (draft, mut file) = DraftFile::of(path).map_err(unwritable)?;
     let filled = fill(&mut file)?;
     draft.put_in_place().map_err(unwritable)?;
     Ok(filled)
@@ -53,13 +51,13 @@ pub fn refuse_to_overwrite(
 }
 
 /// A file under a name of its own, which takes another's place once it is whole.
-pub struct Draft {
+pub struct DraftFile {
     scratch: Scratch,
     /// What the path really names: a symbolic link stays a link.
     target: PathBuf,
 }
 
-impl Draft {
+impl DraftFile {
     pub fn of(path: &Path) -> io::Result<(Self, File)> {
         if path.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
@@ -76,4 +74,11 @@ impl Draft {
     pub fn put_in_place(&self) -> io::Result<()> {
         fs::rename(self.scratch.path(), &self.target)
     }
+}
+
+/// Ctrl-C cannot come between two of them, which would leave the files of two commands side by side.
+pub fn put_all_in_place(drafts: &[DraftFile]) -> Result<(), Error> {
+    let put_in_place =
+        |draft: &DraftFile| draft.put_in_place().map_err(cannot("write", &draft.target));
+    uninterrupted(|| drafts.iter().try_for_each(put_in_place))
 }

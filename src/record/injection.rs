@@ -1,11 +1,11 @@
 //! Where in a run an experiment's `inject` puts its wrong message.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::one_of;
 use crate::stats::Draws;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum InjectionPosition {
     Uniform,
@@ -25,7 +25,9 @@ impl InjectionPosition {
     /// The error says which names there are.
     pub fn named(name: &str) -> Result<Self, String> {
         let known = NAMES.iter().find(|(known, _)| *known == name);
-        known.map(|(_, position)| *position).ok_or_else(|| one_of(name, NAMES.map(|it| it.0)))
+        known
+            .map(|(_, position)| *position)
+            .ok_or_else(|| one_of(name, NAMES.map(|(known, _)| known)))
     }
 
     /// One of `steps` steps: any, or one in a third of them. An empty third gives its start.
@@ -40,7 +42,7 @@ impl InjectionPosition {
     }
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Injection {
     /// The wrong message's place in the transcript.
     pub step: usize,

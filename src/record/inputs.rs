@@ -1,21 +1,22 @@
-//! `inputs/`: every file that a run read and the tasks that it loaded, by content.
+//! `inputs/`: every file that a run read, the tasks that it loaded and its set-up, each under its
+//! SHA-256.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::manifest::{FOLDER, StoredTasks, VERSION};
-use super::{MANIFEST, Manifest, READER, STATISTICS, Selection, files};
+use super::manifest::{INPUTS, LoadedTasks};
+use super::{FORMAT_VERSION, MANIFEST, Manifest, Setup, damaged, files, push_json_line};
+use crate::data::TaskRow;
 use crate::diagnostic::{Error, Loader, cannot, file_name};
-use crate::language::plan::{Dataset, Study};
-use crate::run::{ExperimentSource, release1};
 use crate::stats::hex;
 
-/// As a loader, it reads nothing but what it holds.
+/// What it takes to evaluate a run again. As a loader, it reads nothing but what it holds.
 #[derive(Clone)]
 pub struct Inputs {
     pub manifest: Manifest,
@@ -23,129 +24,193 @@ pub struct Inputs {
     contents: BTreeMap<String, Arc<[u8]>>,
 }
 
+/// The tasks that one `data` of an experiment gave.
+pub struct Dataset {
+    /// Its `load(...)`s as text, which names it in a stored run.
+    pub call: String,
+    pub paths: Vec<String>,
+    pub rows: Arc<[TaskRow]>,
+}
+
 impl Inputs {
-    /// `read` is each file that went into `study`.
-    pub fn new(
-        study: &Study,
-        source: &ExperimentSource,
-        selection: Selection,
-        read: impl IntoIterator<Item = (String, Arc<[u8]>)>,
-    ) -> Self {
-        let mut contents = BTreeMap::new();
-        let mut keep = |(name, bytes): (String, Arc<[u8]>)| {
-            let digest = hex(&Sha256::digest(&bytes));
-            contents.insert(digest.clone(), bytes);
-            (name, digest)
-        };
-        let standard = study.program.sources.iter().filter(|module| module.is_standard);
-        let standard = standard.map(|module| (module.name.clone(), module.text.as_bytes().into()));
-        let manifest = Manifest {
-            format_version: VERSION,
-            began_as_format: VERSION,
-            experiment: study.name.to_string(),
-            identity: study.identity(),
-            reader: READER.into(),
-            statistics: STATISTICS.into(),
-            entry: source.file.clone(),
-            overrides: source.overrides.clone(),
-            selection,
-            files: read.into_iter().map(&mut keep).collect(),
-            standard: standard.map(&mut keep).collect(),
-            tasks: Vec::new(),
-            programs: study.fingerprints.files.clone(),
-            claims: None,
-        };
-        Self { manifest, contents }
+    /// The manifest's files are added with [`Self::add_file`] and [`Self::add_standard_module`].
+    pub fn new(manifest: Manifest) -> Self {
+        Self { manifest, contents: BTreeMap::new() }
+    }
+
+    pub fn add_file(&mut self, path: String, bytes: Arc<[u8]>) {
+        let digest = self.keep(bytes);
+        self.manifest.files.insert(path, digest);
+    }
+
+    pub fn add_standard_module(&mut self, name: String, text: &str) {
+        let digest = self.keep(text.as_bytes().into());
+        self.manifest.standard.insert(name, digest);
+    }
+
+    fn keep(&mut self, bytes: Arc<[u8]>) -> String {
+        let digest = hex(&Sha256::digest(&bytes));
+        self.contents.insert(digest.clone(), bytes);
+        digest
     }
 
     pub fn read(directory: &Path) -> Result<Self, Error> {
-        let (manifest, mut contents) = (Manifest::read(directory)?, BTreeMap::new());
+        let manifest = Manifest::read(directory)?;
+        let mut contents = BTreeMap::new();
         let tasks = manifest.tasks.iter().map(|tasks| (&tasks.call, &tasks.sha256));
         for (name, digest) in manifest.files.iter().chain(&manifest.standard).chain(tasks) {
-            let changed = || {
-                let directory = directory.display();
-                format!("the copy of `{name}` in {directory} is not the one that was run")
-            };
-            // Anything else could name a file outside the directory.
-            if !digest.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-                return Err(changed().into());
-            }
-            let bytes = files::read(&directory.join(FOLDER).join(digest))?;
-            if hex(&Sha256::digest(&bytes)) != *digest {
-                return Err(changed().into());
-            }
-            contents.insert(digest.clone(), bytes.into());
+            contents.insert(digest.clone(), read_input(directory, name, digest)?.into());
         }
         Ok(Self { manifest, contents })
     }
 
-    /// The path of each of its files within the run's directory, the manifest last.
-    pub fn names(&self) -> impl Iterator<Item = String> {
-        self.contents.keys().map(|digest| format!("{FOLDER}/{digest}")).chain([MANIFEST.into()])
+    /// Each file that the run read and kept, by the path that named it.
+    pub fn files(&self) -> impl Iterator<Item = (String, Arc<[u8]>)> {
+        self.manifest
+            .files
+            .iter()
+            .filter_map(|(path, digest)| Some((path.clone(), self.contents.get(digest)?.clone())))
     }
 
-    /// Writes them in the current format, with the tasks of `study`. Gives the files' names.
-    pub fn write(&self, study: &Study, directory: &Path) -> Result<Vec<String>, Error> {
-        let folder = directory.join(FOLDER);
-        let unwritable = |error| cannot("write to", &folder)(error);
-        fs::create_dir_all(&folder).map_err(unwritable)?;
+    /// The text of a standard module as the run used it.
+    pub fn standard_module(&self, name: &str) -> Option<String> {
+        let bytes = self.contents.get(self.manifest.standard.get(name)?)?;
+        String::from_utf8(bytes.to_vec()).ok()
+    }
+
+    /// Writes all but the manifest, and gives the manifest that names what it wrote. `datasets` are
+    /// needed only if the inputs were not read from a run.
+    pub fn write(
+        &self,
+        setup: &Setup,
+        datasets: &[Dataset],
+        directory: &Path,
+    ) -> Result<Manifest, Error> {
+        let folder = directory.join(INPUTS);
         for (digest, bytes) in &self.contents {
-            // The manifest of a run that is being resumed still names it.
             files::write(&folder.join(digest), bytes)?;
         }
-        let statistics = STATISTICS.into();
-        let mut manifest =
-            Manifest { format_version: VERSION, statistics, ..self.manifest.clone() };
-        let mut names: BTreeSet<_> = self.names().filter(|name| name != MANIFEST).collect();
+        let mut manifest = Manifest { format_version: FORMAT_VERSION, ..self.manifest.clone() };
+        let mut digests_by_list = HashMap::new();
+        let mut digest_of = |tasks: &Arc<[TaskRow]>| {
+            if let Some(digest) = digests_by_list.get(&tasks.as_ptr()) {
+                return Ok(String::clone(digest));
+            }
+            let digest = write_tasks(tasks, &folder).map_err(cannot("write to", &folder))?;
+            digests_by_list.insert(tasks.as_ptr(), digest.clone());
+            Ok::<_, Error>(digest)
+        };
         if manifest.tasks.is_empty() {
-            for dataset in &study.datasets {
-                let tasks = write_tasks(dataset, &folder).map_err(unwritable)?;
-                names.insert(format!("{FOLDER}/{}", tasks.sha256));
-                manifest.tasks.push(tasks);
+            for Dataset { call, paths, rows } in datasets {
+                let sha256 = digest_of(rows)?;
+                manifest.tasks.push(LoadedTasks {
+                    call: call.clone(),
+                    paths: paths.clone(),
+                    sha256,
+                });
             }
         }
-        files::write(&directory.join(MANIFEST), format!("{:#}\n", serde_json::json!(manifest)))?;
-        Ok(names.into_iter().chain([MANIFEST.into()]).collect())
+        manifest.cell_tasks =
+            setup.cells.iter().map(|cell| digest_of(&cell.tasks)).collect::<Result<_, _>>()?;
+        let mut setup_json = Vec::new();
+        push_json_line(&mut setup_json, setup);
+        manifest.setup = hex(&Sha256::digest(&setup_json));
+        files::write(&folder.join(&manifest.setup), setup_json)?;
+        Ok(manifest)
     }
 
     /// The rows of the one stored `load(...)` that differs from `call` only in its files' folders.
     pub fn moved_tasks(&self, call: &str, paths: &[String]) -> Option<Arc<[u8]>> {
-        let bare = |call: &str, paths: &[String]| {
-            paths.iter().fold(call.to_owned(), |call, path| call.replace(path, file_name(path)))
-        };
+        let wanted = without_folders(call, paths);
         let stored = self.manifest.tasks.iter();
-        let mut alike = stored.filter(|tasks| bare(&tasks.call, &tasks.paths) == bare(call, paths));
-        let only = alike.next().filter(|_| alike.next().is_none())?;
+        let mut alike = stored.filter(|tasks| without_folders(&tasks.call, &tasks.paths) == wanted);
+        let only = alike.next()?;
+        if alike.next().is_some() {
+            return None;
+        }
         self.contents.get(&only.sha256).cloned()
     }
 }
 
-fn write_tasks(dataset: &Dataset, folder: &Path) -> io::Result<StoredTasks> {
+impl Manifest {
+    pub fn write(&self, directory: &Path) -> Result<(), Error> {
+        files::write(&directory.join(MANIFEST), format!("{:#}\n", json!(self)))
+    }
+
+    /// The set-up with its tasks. No source is read.
+    pub fn read_setup(&self, directory: &Path) -> Result<Setup, Error> {
+        let path = directory.join(INPUTS).join(&self.setup);
+        let bytes = read_input(directory, "the set-up", &self.setup)?;
+        let mut setup: Setup =
+            serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))?;
+        let mut lists = HashMap::<&String, Arc<[TaskRow]>>::new();
+        for (cell, digest) in setup.cells.iter_mut().zip(&self.cell_tasks) {
+            if !lists.contains_key(digest) {
+                let lines = read_input(directory, "the tasks", digest)?;
+                let tasks = parse_tasks(&lines).map_err(|error| damaged(&path, error))?;
+                lists.insert(digest, tasks.into());
+            }
+            Arc::make_mut(cell).tasks = lists[digest].clone();
+        }
+        if !setup.is_consistent() {
+            return Err(damaged(&path, "its parts do not fit together"));
+        }
+        Ok(setup)
+    }
+}
+
+/// Reads the tasks that a run stored, a JSON line each.
+pub fn parse_tasks(lines: &[u8]) -> serde_json::Result<Vec<TaskRow>> {
+    serde_json::Deserializer::from_slice(lines).into_iter().collect()
+}
+
+fn read_input(directory: &Path, name: &str, digest: &str) -> Result<Vec<u8>, Error> {
+    let changed = || {
+        let message =
+            format!("the copy of `{name}` in {} is not the one that was run", directory.display());
+        Error::wrong(message)
+    };
+    // Anything else could name a file outside the directory.
+    if digest.is_empty() || !digest.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return Err(changed());
+    }
+    let bytes = files::read(&directory.join(INPUTS).join(digest))?;
+    if hex(&Sha256::digest(&bytes)) != digest {
+        return Err(changed());
+    }
+    Ok(bytes)
+}
+
+fn without_folders(call: &str, paths: &[String]) -> String {
+    let mut call = call.to_owned();
+    for path in paths {
+        call = call.replace(path, file_name(path));
+    }
+    call
+}
+
+/// Gives the SHA-256, which is the file's name. The lines are not held in memory.
+fn write_tasks(tasks: &[TaskRow], folder: &Path) -> io::Result<String> {
     let draft = folder.join("tasks");
     let mut file = BufWriter::new(File::create(&draft)?);
-    let (mut hasher, mut line) = (Sha256::new(), Vec::new());
-    for row in dataset.rows.iter() {
+    let mut hasher = Sha256::new();
+    let mut line = Vec::new();
+    for task in tasks {
         line.clear();
-        serde_json::to_writer(&mut line, row)?;
-        line.push(b'\n');
+        push_json_line(&mut line, task);
         hasher.update(&line);
         file.write_all(&line)?;
     }
     file.flush()?;
-    let sha256 = hex(&hasher.finalize());
-    fs::rename(draft, folder.join(&sha256))?;
-    Ok(StoredTasks { call: dataset.call.clone(), paths: dataset.paths.clone(), sha256 })
+    let digest = hex(&hasher.finalize());
+    fs::rename(draft, folder.join(&digest))?;
+    Ok(digest)
 }
 
 impl Loader for Inputs {
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
         let stored = self.manifest.files.get(path).and_then(|digest| self.contents.get(digest));
         stored.cloned().ok_or_else(|| "the run did not store it".into())
-    }
-
-    fn standard(&self, name: &str, _built_in: Option<&str>) -> Option<String> {
-        let bytes = self.contents.get(self.manifest.standard.get(name)?)?;
-        Some(release1::with_defaults(name, String::from_utf8(bytes.to_vec()).ok()?))
     }
 
     fn tasks(&self, call: &str, _paths: &[String]) -> Option<Arc<[u8]>> {

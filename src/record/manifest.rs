@@ -1,93 +1,106 @@
-//! `inputs/manifest.json`: what a run was made from, and by which rules.
+//! `inputs/manifest.json`: what a run was made from, and by which release. Every format has one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Override, Selection, StatedClaim, versioned};
-use crate::diagnostic::{Error, cannot};
-use crate::run::ExperimentSource;
+use super::{
+    Override, Selection, StatedClaim, UNDER_WAY, finish_publishing, is_under_way, versioned,
+};
+use crate::diagnostic::Error;
 
-pub const FOLDER: &str = "inputs";
+pub const INPUTS: &str = "inputs";
 pub const MANIFEST: &str = "inputs/manifest.json";
 /// The version of a run's directory as a whole.
-pub const VERSION: u32 = 2;
-/// The versions of this build's reader and statistics.
-pub const READER: &str = env!("CIDER_READER");
-pub const STATISTICS: &str = env!("CIDER_STATISTICS");
+pub const FORMAT_VERSION: u32 = 3;
+/// Whatever changes how results are decided needs a new version of the package.
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub format_version: u32,
-    /// A run that release 1 began keeps that release's records.
-    #[serde(default = "first_format")]
-    pub began_as_format: u32,
+    /// The release whose rules decided the results. Empty for one that did not say.
+    #[serde(default)]
+    pub release: String,
     pub experiment: String,
-    /// Equal for runs whose predictions depend on the same things.
+    /// Within a release, equal for runs whose results depend on the same things.
     pub identity: String,
-    /// The version that made all its readings; empty if no one version did.
-    #[serde(default)]
-    pub reader: String,
-    /// The version that made its intervals.
-    #[serde(default)]
-    pub statistics: String,
     pub entry: String,
     pub overrides: Vec<Override>,
     pub selection: Selection,
-    /// The SHA-256 of each file, by the path that named it.
+    /// The SHA-256 of each file that was read, by the path that named it.
     pub files: BTreeMap<String, String>,
     /// The same for each standard module.
     pub standard: BTreeMap<String, String>,
     #[serde(default)]
-    pub tasks: Vec<StoredTasks>,
+    pub tasks: Vec<LoadedTasks>,
     /// The SHA-256 of each file that a program's arguments name, even one too large to keep.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, String>,
-    /// The claims as they stood before any result was seen. Release 1 kept none.
+    /// The SHA-256 of the set-up.
+    #[serde(default)]
+    pub setup: String,
+    /// The SHA-256 of each cell's tasks, in the order in which they are run.
+    #[serde(default)]
+    pub cell_tasks: Vec<String>,
+    /// The claims as they stood before any result was seen.
     #[serde(default)]
     pub claims: Option<Vec<StatedClaim>>,
 }
 
 /// The rows that a `load(...)` gave.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct StoredTasks {
+pub struct LoadedTasks {
     pub call: String,
     pub paths: Vec<String>,
     pub sha256: String,
 }
 
-fn first_format() -> u32 {
-    1
-}
-
 impl Manifest {
     pub fn read(directory: &Path) -> Result<Self, Error> {
         let path = directory.join(MANIFEST);
-        let bytes = fs::read(&path).map_err(|error| {
-            cannot("read", &path)(error).help(match directory.is_file() {
-                true => "name a run's directory; `cider unpack` makes one of a bundle",
-                false => "name a directory that `cider run` has written",
-            })
-        })?;
-        Ok(versioned("run", &path, &bytes, VERSION)?)
+        let help = if directory.is_file() {
+            "name a run's directory; `cider unpack` makes one of a bundle"
+        } else {
+            "name a directory that `cider run` has written"
+        };
+        let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, &error).help(help))?;
+        versioned("run", &path, &bytes, FORMAT_VERSION)
     }
 
-    pub fn source(&self) -> ExperimentSource {
-        ExperimentSource {
-            file: self.entry.clone(),
-            experiment: Some(self.experiment.clone()),
-            overrides: self.overrides.clone(),
+    /// That of the finished run in `directory`, or else of the one under way there.
+    pub fn of_any_run(directory: &Path) -> Result<Self, Error> {
+        finish_publishing(directory)?;
+        if is_under_way(directory) && !directory.join(MANIFEST).exists() {
+            return Self::read(&directory.join(UNDER_WAY));
         }
+        Self::read(directory)
     }
 
     pub fn is_same_run(&self, other: &Self) -> bool {
-        self.identity == other.identity && self.selection.shard == other.selection.shard
+        self.release == other.release
+            && self.identity == other.identity
+            && self.selection.shard == other.selection.shard
     }
 
-    /// For a run that is read and evaluated wholly by this release.
-    pub fn renew(&mut self) {
-        (self.began_as_format, self.reader) = (VERSION, READER.into());
+    /// Whether one of its files is a program's text.
+    pub fn is_source(&self, path: &str) -> bool {
+        path == self.entry || path.ends_with(".cider")
+    }
+
+    pub fn is_of_this_release(&self) -> bool {
+        self.format_version == FORMAT_VERSION && self.release == RELEASE
+    }
+
+    /// The path within the run's directory of each input, and last of the manifest itself.
+    pub fn input_names(&self) -> Vec<String> {
+        let mut digests: BTreeSet<_> = self.files.values().chain(self.standard.values()).collect();
+        digests.extend(self.tasks.iter().map(|tasks| &tasks.sha256));
+        digests.extend(&self.cell_tasks);
+        digests.insert(&self.setup);
+        let stored = digests.into_iter().filter(|digest| !digest.is_empty());
+        stored.map(|digest| format!("{INPUTS}/{digest}")).chain([MANIFEST.into()]).collect()
     }
 }

@@ -1,92 +1,62 @@
-//! `run_metadata.json`: how a run went. The only file with clock times.
+//! `run_metadata.json`: how a run went, which files it wrote, and their checksums. It is the only
+//! file with clock times.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::SystemTime;
 
-use serde_json::{Value as Json, json};
+use serde::Deserialize;
+use serde_json::Value as Json;
 
-use super::Manifest;
-use super::manifest::VERSION;
-use crate::run::Runner;
+use super::{Checksum, damaged, files};
+use crate::diagnostic::Error;
 
 pub const METADATA: &str = "run_metadata.json";
 
-pub struct Metadata {
-    started: SystemTime,
-    /// The command's options that cannot change a result.
-    options: Json,
+/// The parts of the file that the program itself reads again. Every format has the first five.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RunMetadata {
+    /// `complete`, or `incomplete` if results failed.
+    pub status: String,
+    pub results: Option<usize>,
+    pub failed: Option<usize>,
+    pub simulated: bool,
+    pub settings: Json,
+    /// The other files that the run wrote.
+    pub outputs: Vec<String>,
+    /// By the file's name.
+    pub checksums: BTreeMap<String, Checksum>,
+    /// Tells the very program that made the run from any other, even one of the same release.
+    pub build: String,
 }
 
-impl Metadata {
-    pub fn now(options: Json) -> Self {
-        Self { started: SystemTime::now(), options }
+impl RunMetadata {
+    pub fn read(directory: &Path) -> Result<Self, Error> {
+        let path = directory.join(METADATA);
+        serde_json::from_slice(&files::read(&path)?).map_err(|error| damaged(&path, error))
     }
 
-    /// The other files that the run in `directory` wrote.
-    pub fn outputs(directory: &Path) -> Vec<String> {
-        serde_json::from_value(stored(directory, "outputs")).unwrap_or_default()
+    /// Empty if the directory has none that can be read.
+    pub fn read_or_empty(directory: &Path) -> Self {
+        Self::read(directory).unwrap_or_default()
     }
 
-    /// Whether `directory` holds a finished run with no failed task.
-    pub fn is_complete(directory: &Path) -> bool {
-        stored(directory, "status") == "complete"
+    /// Whether it is that of a finished run with no failed result.
+    pub fn is_complete(&self) -> bool {
+        self.status == "complete"
     }
 
-    pub(super) fn json(
-        &self,
-        runner: &Runner,
-        manifest: &Manifest,
-        failed: usize,
-        outputs: &[String],
-    ) -> Json {
-        let (study, counts, now) = (&runner.study, runner.broker.counts(), SystemTime::now());
-        let time = |time| humantime::format_rfc3339_seconds(time).to_string();
-        let cells = study.cells.iter().map(|cell| {
-            let methods = cell.arms.iter().map(|it| (it.name.to_string(), it.method.to_json()));
-            let methods: serde_json::Map<_, _> = methods.collect();
-            let tasks = study.tasks(cell).len();
-            json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })
-        });
-        json!({
-            "format_version": VERSION,
-            "tool_version": env!("CARGO_PKG_VERSION"),
-            "experiment": manifest.experiment,
-            "identity": manifest.identity,
-            "status": if failed == 0 { "complete" } else { "incomplete" },
-            "simulated": study.is_simulated(),
-            "results": study.trial_count(),
-            "failed": failed,
-        "stopped_early": study.stopped_after.get().is_some_and(|blocks| *blocks < study.blocks()),
-            "calls_made": counts.made,
-            "calls_reused": counts.reused,
-            "retries": counts.retries,
-            "input_tokens": counts.input_tokens,
-            "output_tokens": counts.output_tokens,
-            "usd": counts.usd,
-            "started": time(self.started),
-            "finished": time(now),
-            "seconds": now.duration_since(self.started).unwrap_or_default().as_secs_f64(),
-            "settings": {
-                "file": manifest.entry,
-                "set": manifest.overrides,
-                "limit": manifest.selection.limit,
-                "methods": manifest.selection.methods,
-                "tasks": manifest.selection.tasks,
-                "shard": manifest.selection.shard,
-                "options": self.options,
-                "budget": study.budget,
-                "models": study.models(),
-                "cells": cells.collect::<Vec<_>>(),
-            },
-            "sha256": { "files": manifest.files, "standard": manifest.standard },
-            "outputs": outputs,
-        })
+    /// Fails unless each of these files is as the run wrote it.
+    pub fn check_files(&self, directory: &Path, names: &[&str]) -> Result<(), Error> {
+        for name in names {
+            let Some(checksum) = self.checksums.get(*name) else {
+                return Err(damaged(
+                    &directory.join(METADATA),
+                    format!("it has no checksum of {name}"),
+                ));
+            };
+            checksum.check(&directory.join(name))?;
+        }
+        Ok(())
     }
-}
-
-/// `null` if the run has no readable metadata.
-fn stored(directory: &Path, field: &str) -> Json {
-    let metadata = fs::read(directory.join(METADATA)).unwrap_or_default();
-    serde_json::from_slice::<Json>(&metadata).unwrap_or_default()[field].clone()
 }

@@ -1,5 +1,7 @@
 //! What a model answered, in no provider's terms.
 
+use serde_json::json;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -22,7 +24,7 @@ pub struct Reply {
     pub logprobs: Vec<TokenLogprob>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub embedding: Vec<f64>,
-    /// `None` for a stand-in's reply, and for one that release 1 stored.
+    /// `None` for a stand-in's reply, and where it is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served: Option<Served>,
     /// What the server showed of the model's thinking, apart from the text.
@@ -117,13 +119,13 @@ pub struct ToolCall {
 }
 
 /// A call that was carried out.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolUse {
     pub name: String,
     pub arguments: Json,
     pub result: String,
     /// Among the rounds of its message, from 0.
-    #[serde(skip)]
+    #[serde(default)]
     pub round: usize,
 }
 
@@ -131,5 +133,22 @@ impl ToolCall {
     /// Its arguments, as they can be sent back: servers refuse anything but an object.
     pub fn object(&self) -> Json {
         if self.arguments.is_object() { self.arguments.clone() } else { serde_json::json!({}) }
+    }
+}
+
+impl ToolUse {
+    /// As `predictions.jsonl` and the exported tables have it.
+    pub fn to_json(&self) -> Json {
+        json!({ "name": self.name, "arguments": self.arguments, "result": self.result })
+    }
+}
+
+impl Finish {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stop => "stop",
+            Self::Length => "length",
+            Self::Refusal => "refusal",
+        }
     }
 }

@@ -27,3 +27,20 @@ pub struct Browser {
     /// What the other formats show instead.
     pub excerpt: Table,
 }
+
+impl Section {
+    /// One without blocks stays empty, and is left out of the report.
+    pub fn new(title: &str, introduction: &str, mut blocks: Vec<Block>) -> Self {
+        if !blocks.is_empty() && !introduction.is_empty() {
+            blocks.insert(0, Block::Paragraph(introduction.into()));
+        }
+        Self { title: title.into(), blocks }
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.blocks.iter().filter_map(|block| match block {
+            Block::Table(table) => Some(table),
+            _ => None,
+        })
+    }
+}

@@ -1,21 +1,322 @@
-//! What a run is about.
+//! What a run is about, as plain data: its cells, methods, tasks, metrics, claims and models. It is
+//! all that a reader of the run needs to know of the experiment.
+
+use std::iter::StepBy;
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
 
-/// One method on one task, by position in the study. Their order is that of the results.
+use super::result::is_false;
+use super::{Claim, SettingSummary, Shard, StatedClaim};
+use crate::data::{TaskRow, plain_text};
+use crate::stats::Interval;
+
+/// One result's place in its run. Results are in the order of these fields.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Trial {
     pub cell: usize,
     pub seed: usize,
+    /// Files of scored traces know it by this other name.
     #[serde(rename = "entrant")]
     pub arm: usize,
     pub task: usize,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct StatedClaim {
+/// The value of each swept `param`.
+pub type Params = Map<String, Json>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Setup {
     pub name: String,
-    pub statement: String,
-    /// Of all that decides its test: also the metric's definition, and the clusters.
-    pub digest: String,
+    pub description: String,
+    /// There is at least one, and all have the same methods and swept params.
+    pub cells: Vec<Arc<CellSetup>>,
+    pub shard: Option<Shard>,
+    pub models: Vec<ModelSetup>,
+    /// In the order of each cell's claims.
+    pub claims: Vec<StatedClaim>,
+    /// What a reader must know of the design, such as that agents can get at the gold.
+    pub notices: Vec<String>,
+    /// The user's programs that it starts, in words.
+    pub programs: Vec<String>,
+    /// Everything else that results depend on, by name, for saying how two runs differ.
+    pub settings: BTreeMap<String, SettingSummary>,
+    /// The blocks that a run with `stop` took, once that is known. It then has only their tasks.
+    #[serde(skip)]
+    pub stopped_after: OnceLock<usize>,
+}
+
+/// One combination of the swept values.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CellSetup {
+    pub params: Params,
+    pub seeds: Vec<u64>,
+    /// Those of all shards. They are stored apart, since cells share them.
+    #[serde(skip)]
+    pub tasks: Arc<[TaskRow]>,
+    pub arms: Vec<ArmSetup>,
+    pub metrics: Vec<MetricSetup>,
+    pub claims: Vec<Claim>,
+    /// The claims about a method that `--method` left out.
+    pub claims_left_out: Vec<String>,
+    /// The metadata by which tasks are not independent.
+    pub cluster: Option<String>,
+    /// The metadata that results are broken down by.
+    pub by: Vec<String>,
+    pub has_grader: bool,
+    /// With `stop`.
+    pub blocks: Option<TaskBlocks>,
+}
+
+/// One entry of `methods`: a method with its arguments and its agents.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ArmSetup {
+    pub name: String,
+    /// How a report calls it, if not by its name.
+    pub label: Option<String>,
+    /// The method with its arguments.
+    pub call: String,
+    pub description: String,
+    pub fidelity: Option<String>,
+    pub source: Option<String>,
+    pub deviations: Option<String>,
+    pub agents: Vec<Arc<str>>,
+    pub is_simulated: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct MetricSetup {
+    pub name: String,
+    pub description: String,
+    /// Whether the experiment lists it, rather than only the report or a claim needing it.
+    pub is_listed: bool,
+    /// Its name among `report_metrics` of `std.metrics`, if it is one of those.
+    pub report_name: Option<String>,
+    pub higher_is_better: Option<bool>,
+    /// Whether it is the plain mean of its values.
+    pub is_mean: bool,
+    /// Where the metric says that it lies.
+    pub range: Option<Interval>,
+    /// Whether the records lack its values, so that only its figures are known.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_unrecorded: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ModelSetup {
+    pub name: String,
+    pub origin: ModelOrigin,
+    /// What it is, in phrases. Its address is left out, since a report travels.
+    pub description: Vec<String>,
+    /// How it is asked, in phrases; empty for a model that only grades.
+    pub reply_style: Vec<String>,
+    /// Its repairs and its price, in phrases.
+    pub terms: Vec<String>,
+    pub is_grader: bool,
+    /// An agent or an ask may depart from these two.
+    pub temperature: Option<f64>,
+    pub max_tokens: u32,
+    /// Whether its server is sent no temperature at all.
+    pub omits_temperature: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelOrigin {
+    #[default]
+    Server,
+    Program,
+    Simulated,
+    Scripted,
+}
+
+/// The order of the tasks of a cell that stops once its claims are settled.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TaskBlocks {
+    /// For each task, the number of its unit. A unit's tasks stand together.
+    pub units: Vec<usize>,
+    /// The tasks in the largest unit.
+    pub largest_unit: usize,
+    /// How many tasks are done after each block. No unit spans two blocks.
+    pub ends: Vec<usize>,
+}
+
+impl TaskBlocks {
+    /// The tasks in the first `blocks`.
+    pub fn tasks_in(&self, blocks: usize) -> usize {
+        self.ends[..blocks.min(self.ends.len())].last().copied().unwrap_or(0)
+    }
+}
+
+impl ModelOrigin {
+    /// Whether its replies come from outside, and so are cached and stored.
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::Server | Self::Program)
+    }
+}
+
+impl Setup {
+    /// What is the same in all cells can be read from this one.
+    pub fn first_cell(&self) -> &CellSetup {
+        &self.cells[0]
+    }
+
+    /// The trials of this shard, in order.
+    pub fn trials(&self) -> impl Iterator<Item = Trial> {
+        self.trials_on(|cell| self.tasks(cell))
+    }
+
+    /// The trials of these blocks, in order.
+    pub fn trials_in(&self, blocks: Range<usize>) -> impl Iterator<Item = Trial> {
+        self.trials_on(move |cell| {
+            let end = |count| cell.blocks.as_ref().map_or(0, |blocks| blocks.tasks_in(count));
+            end(blocks.start)..end(blocks.end)
+        })
+    }
+
+    fn trials_on<Tasks: Iterator<Item = usize>>(
+        &self,
+        tasks_of: impl Fn(&CellSetup) -> Tasks,
+    ) -> impl Iterator<Item = Trial> {
+        let groups = self.cells.iter().enumerate().flat_map(|(index, cell)| {
+            let arms = move |seed| (0..cell.arms.len()).map(move |arm| (index, seed, arm));
+            (0..cell.seeds.len()).flat_map(arms)
+        });
+        groups.flat_map(move |(cell, seed, arm)| {
+            tasks_of(&self.cells[cell]).map(move |task| Trial { cell, seed, arm, task })
+        })
+    }
+
+    /// The positions of a cell's tasks that are run.
+    pub fn tasks(&self, cell: &CellSetup) -> StepBy<Range<usize>> {
+        Shard::positions(self.shard, self.tasks_used(cell))
+    }
+
+    fn tasks_used(&self, cell: &CellSetup) -> usize {
+        match (&cell.blocks, self.stopped_after.get()) {
+            (Some(blocks), Some(taken)) => blocks.tasks_in(*taken),
+            _ => cell.tasks.len(),
+        }
+    }
+
+    pub fn trial_count(&self) -> usize {
+        let trials_of =
+            |cell: &CellSetup| cell.seeds.len() * cell.arms.len() * self.tasks(cell).len();
+        self.cells.iter().map(|cell| trials_of(cell)).sum()
+    }
+
+    pub fn has_trial(&self, trial: Trial) -> bool {
+        let Some(cell) = self.cells.get(trial.cell) else { return false };
+        let is_of_shard = self.shard.is_none_or(|shard| trial.task % shard.count == shard.index);
+        trial.seed < cell.seeds.len()
+            && trial.arm < cell.arms.len()
+            && trial.task < self.tasks_used(cell)
+            && is_of_shard
+    }
+
+    pub fn locate(&self, trial: Trial) -> (&CellSetup, &ArmSetup, &TaskRow) {
+        let cell = &self.cells[trial.cell];
+        (cell, &cell.arms[trial.arm], &cell.tasks[trial.task])
+    }
+
+    /// As in "debate (rounds=2) on task q1 of gsm8k, seed 42".
+    pub fn result_name(&self, trial: Trial) -> String {
+        let (cell, arm, row) = self.locate(trial);
+        let method = cell.qualify(&arm.name);
+        let seed = cell.seeds[trial.seed];
+        format!("{method} on task {} of {}, seed {seed}", row.task.id, row.task.dataset)
+    }
+
+    /// Each different list of tasks that its cells have.
+    pub fn task_lists(&self) -> Vec<&Arc<[TaskRow]>> {
+        let mut known = HashSet::new();
+        let lists = self.cells.iter().map(|cell| &cell.tasks);
+        lists.filter(|tasks| known.insert(tasks.as_ptr())).collect()
+    }
+
+    pub fn all_tasks(&self) -> impl Iterator<Item = &TaskRow> {
+        self.task_lists().into_iter().flat_map(|tasks| tasks.iter())
+    }
+
+    /// 0 unless it stops once its claims are settled.
+    pub fn block_count(&self) -> usize {
+        let all_blocks = self.cells.iter().filter_map(|cell| cell.blocks.as_ref());
+        all_blocks.map(|blocks| blocks.ends.len()).max().unwrap_or(0)
+    }
+
+    pub fn may_stop_early(&self) -> bool {
+        self.block_count() > 0
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.models.iter().any(|model| model.origin == ModelOrigin::Simulated)
+    }
+
+    /// Whether every position in it names something. A set-up may come from a stranger.
+    pub fn is_consistent(&self) -> bool {
+        let Some(first) = self.cells.first() else { return false };
+        let is_like_first = |cell: &CellSetup| {
+            cell.arms.len() == first.arms.len()
+                && cell.claims.len() == self.claims.len()
+                && cell.params.keys().eq(first.params.keys())
+        };
+        self.shard.is_none_or(|shard| shard.index < shard.count)
+            && self.cells.iter().all(|cell| is_like_first(cell) && cell.is_consistent())
+    }
+}
+
+impl CellSetup {
+    /// The swept values as `p=0.2, model=small`; empty if nothing is swept.
+    pub fn label(&self) -> String {
+        params_label(&self.params)
+    }
+
+    /// `text`, followed by the swept values if there are any.
+    pub fn qualify(&self, text: &str) -> String {
+        qualified(text, &self.params)
+    }
+
+    pub fn arm_named(&self, name: &str) -> Option<usize> {
+        self.arms.iter().position(|arm| arm.name == name)
+    }
+
+    pub fn metric_named(&self, name: &str) -> Option<usize> {
+        self.metrics.iter().position(|metric| metric.name == name)
+    }
+
+    /// The position of one of the metrics that every report has.
+    pub fn report_metric(&self, name: &str) -> Option<usize> {
+        self.metrics.iter().position(|metric| metric.report_name.as_deref() == Some(name))
+    }
+
+    fn is_consistent(&self) -> bool {
+        let names_something = |claim: &Claim| {
+            claim.larger.max(claim.smaller) < self.arms.len() && claim.metric < self.metrics.len()
+        };
+        let tasks = self.tasks.len();
+        let covers_the_tasks = |blocks: &TaskBlocks| {
+            blocks.units.len() == tasks
+                && blocks.units.is_sorted()
+                && blocks.units.iter().all(|unit| *unit < tasks)
+                && blocks.ends.iter().all(|end| *end <= tasks)
+        };
+        !self.seeds.is_empty()
+            && !self.arms.is_empty()
+            && self.claims.iter().all(names_something)
+            && self.blocks.as_ref().is_none_or(covers_the_tasks)
+    }
+}
+
+pub fn params_label(params: &Params) -> String {
+    let pairs = params.iter().map(|(name, value)| format!("{name}={}", plain_text(value)));
+    pairs.collect::<Vec<_>>().join(", ")
+}
+
+/// `text`, followed by the swept values if there are any.
+pub fn qualified(text: &str, params: &Params) -> String {
+    if params.is_empty() { text.into() } else { format!("{text} ({})", params_label(params)) }
 }

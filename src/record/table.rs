@@ -75,3 +75,15 @@ impl<T: Into<TableCell>> From<Option<T>> for TableCell {
         value.map_or(Self::Empty, Into::into)
     }
 }
+
+impl Table {
+    /// With no rows yet.
+    pub fn new(
+        name: &str,
+        caption: &str,
+        columns: impl IntoIterator<Item = impl ToString>,
+    ) -> Self {
+        let columns = columns.into_iter().map(|title| title.to_string()).collect();
+        Self { name: name.into(), caption: caption.into(), columns, ..Self::default() }
+    }
+}

@@ -1,30 +1,47 @@
-//! Reads a JSON file that states its `format_version`.
+//! Reads a JSON file that states its `format_version`, and words the errors of stored files.
 
+use std::fmt;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::models::store::StoreError;
+use crate::diagnostic::Error;
 
 /// A version above `known` is refused by its number, whatever else the file holds.
 pub fn versioned<T: DeserializeOwned>(
-    what: &'static str,
+    what: &str,
     path: &Path,
     bytes: &[u8],
     known: u32,
-) -> Result<T, StoreError> {
+) -> Result<T, Error> {
     #[derive(Deserialize)]
-    struct Head {
+    struct VersionOnly {
         format_version: u32,
     }
-    let damaged = |error: serde_json::Error| StoreError::Damaged {
-        what,
-        path: path.into(),
-        reason: error.to_string(),
+    let unreadable = |error: serde_json::Error| {
+        Error::wrong(format!("the {what} `{}` is damaged: {error}", path.display()))
+            .help("restore the file from a copy, or use another directory")
     };
-    match serde_json::from_slice::<Head>(bytes).map_err(damaged)?.format_version {
-        found if found > known => Err(StoreError::Newer { what, path: path.into(), found, known }),
-        _ => serde_json::from_slice(bytes).map_err(damaged),
+    let stated: VersionOnly = serde_json::from_slice(bytes).map_err(unreadable)?;
+    if stated.format_version > known {
+        return Err(too_new(what, path, stated.format_version, known));
     }
+    serde_json::from_slice(bytes).map_err(unreadable)
+}
+
+pub fn too_new(what: &str, path: &Path, found: u32, known: u32) -> Error {
+    let path = path.display();
+    let message = format!(
+        "the {what} `{path}` has format version {found}, but this cider reads up to {known}"
+    );
+    Error::wrong(message).help("upgrade cider, or use another directory")
+}
+
+/// For a file of a run's directory.
+pub fn damaged(path: &Path, cause: impl fmt::Display) -> Error {
+    Error::wrong(format!("{} is damaged: {cause}", path.display())).help(
+        "restore it from a copy or a bundle, or run the experiment again with a new `--out`; no \
+         cached reply is paid for twice",
+    )
 }

@@ -1,36 +1,44 @@
 //! Maps a method's confidence to the accuracy that it had in a finished run.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
 use serde_json::json;
 
-use crate::diagnostic::{Error, count, one_of};
-use crate::run::Console;
-use crate::run::stored::{Graded, graded};
+use super::graded_outlines;
+use crate::diagnostic::{Console, Error, count, one_of};
+use crate::record::{Event, StoredRun};
 use crate::stats::isotonic;
 
 const VERSION: u64 = 1;
 
 /// The fit, as the text of its file.
-pub fn calibrate(run: &Path, method: &str, console: &impl Console) -> Result<String, Error> {
-    let Graded { predictions, simulated, .. } = graded(run, console)?;
-    let own: Vec<_> = predictions.iter().filter(|record| record.method == method).collect();
-    let Some(first) = own.first() else {
-        let known: BTreeSet<_> = predictions.iter().map(|record| &record.method).collect();
+pub fn calibrate(run: &StoredRun, method: &str, console: &impl Console) -> Result<String, Error> {
+    let mut results = graded_outlines(run, console)?;
+    let cell = run.setup.first_cell();
+    let Some(arm) = cell.arm_named(method) else {
+        let known = cell.arms.iter().map(|arm| &arm.name);
         return Err(
             Error::wrong(format!("this run has no method `{method}`")).help(one_of(method, known))
         );
     };
-    if own.iter().any(|record| record.params != first.params) {
+    results.retain(|result| result.trial.arm == arm);
+    let Some(first) = results.first() else {
+        return Err(Error::wrong(format!("`{method}` has no graded result")));
+    };
+    if results.iter().any(|result| result.trial.cell != first.trial.cell) {
         console.warning("the cells of the sweep are pooled");
     }
-    // An abstention keeps its confidence of 0, so it is no part of the fit.
-    let answered = || own.iter().filter(|record| record.prediction.is_some());
-    let stated = answered().filter(|record| !record.is_imputed());
-    let points: Vec<_> =
-        stated.filter_map(|r| Some((r.confidence?, f64::from(r.correct?)))).collect();
-    let (abstained, imputed) = (own.len() - answered().count(), answered().count() - points.len());
+    let mut points = Vec::new();
+    let mut abstained = 0;
+    let mut imputed = 0;
+    for result in results {
+        match result.confidence {
+            // An abstention keeps its confidence of 0, so it is no part of the fit.
+            _ if result.prediction.is_none() => abstained += 1,
+            Some(confidence) if !result.is_imputed => {
+                points.push((confidence, f64::from(result.has(Event::Right))))
+            }
+            _ => imputed += 1,
+        }
+    }
     if abstained + imputed > 0 {
         console.warning(&format!(
             "left out {} and {} whose confidence was imputed",
@@ -50,7 +58,7 @@ pub fn calibrate(run: &Path, method: &str, console: &impl Console) -> Result<Str
         "version": VERSION,
         "method": method,
         "results": points.len(),
-        "simulated": simulated,
+        "simulated": run.setup.is_simulated(),
         "steps": fit.into_iter().map(step).collect::<Vec<_>>(),
     });
     Ok(format!("{file:#}\n"))

@@ -4,99 +4,105 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
-use serde_json::{Map, Value};
 
-use crate::diagnostic::{Error, count};
-use crate::run::stored::{Graded, Prediction};
+use super::graded_outlines;
+use crate::diagnostic::{Console, Error, count};
+use crate::record::{Event, Outline, Params, Setup, StoredRun};
 
 /// Keeps a mean that equals the budget from being rounded over it.
 const ROUNDING: f64 = 1e-9;
 
 /// One method in one cell. Costs are means per task.
 #[derive(Clone, Serialize)]
-pub struct Candidate<'a> {
+pub struct MethodChoice<'a> {
     method: &'a str,
-    params: &'a Map<String, Value>,
+    params: &'a Params,
     results: usize,
     accuracy: f64,
-    calls: Option<f64>,
+    calls: f64,
     usd: Option<f64>,
     simulated: bool,
 }
 
-pub fn choose(
-    graded: &Graded,
-    usd: Option<f64>,
-    calls: Option<f64>,
-) -> Result<Candidate<'_>, Error> {
-    let Graded { predictions, failed, simulated } = graded;
-    let row = |record: &Prediction| {
-        (record.method.clone(), Value::from(record.params.clone()).to_string())
+pub fn choose<'a>(
+    run: &'a StoredRun,
+    max_usd: Option<f64>,
+    max_calls: Option<f64>,
+    console: &impl Console,
+) -> Result<MethodChoice<'a>, Error> {
+    let setup = &run.setup;
+    let mut results_by_method = BTreeMap::<_, Vec<_>>::new();
+    let method_of = |outline: &Outline| (&setup.locate(outline.trial).1.name, outline.trial.cell);
+    for outline in graded_outlines(run, console)? {
+        results_by_method.entry(method_of(outline)).or_default().push(outline);
+    }
+    let task_and_seed = |outline: &Outline| {
+        let (cell, _, row) = setup.locate(outline.trial);
+        (&row.task.dataset, &row.task.id, cell.seeds[outline.trial.seed])
     };
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for record in predictions {
-        groups.entry(row(record)).or_default().push(record);
-    }
     // A method that fails on hard tasks would win on the easy ones that it has left.
-    let failed = failed.iter().filter(|record| groups.contains_key(&row(record)));
-    let unfinished: HashSet<_> = failed.filter_map(Prediction::trial).collect();
-    for group in groups.values_mut() {
-        group.retain(|record| record.trial().is_none_or(|trial| !unfinished.contains(&trial)));
+    let failed = run.outlines().filter(|outline| outline.has(Event::Failed));
+    let failed = failed.filter(|outline| results_by_method.contains_key(&method_of(outline)));
+    let left_out: HashSet<_> = failed.map(task_and_seed).collect();
+    let mut choices = Vec::new();
+    for mut results in results_by_method.into_values() {
+        results.retain(|outline| !left_out.contains(&task_and_seed(outline)));
+        choices.extend(MethodChoice::of(setup, &results));
     }
-    if groups.values().all(Vec::is_empty) {
+    if choices.is_empty() {
         return Err(Error::wrong("no task was finished by every method")
             .help("run the experiment again, to retry those that failed"));
     }
-    let all: Vec<_> =
-        groups.values().filter_map(|group| Candidate::of(group, *simulated)).collect();
-    let within = |cost: Option<f64>, budget: Option<f64>| {
-        budget.is_none_or(|budget| cost.is_some_and(|cost| cost <= budget * (1.0 + ROUNDING)))
+    let fits = |choice: &&MethodChoice| {
+        is_within(choice.usd, max_usd) && is_within(Some(choice.calls), max_calls)
     };
-    let fitting = all.iter().filter(|one| within(one.usd, usd) && within(one.calls, calls));
-    let Some(best) = fitting.reduce(|best, one| if one.rank() < best.rank() { one } else { best })
-    else {
-        let costs: Vec<_> = all.iter().map(Candidate::describe).collect();
-        return Err(Error::wrong("no method fits this budget")
-            .help(format!("the run has\n{}", costs.join("\n"))));
-    };
-    Ok(best.clone())
+    let fitting = choices.iter().filter(fits);
+    let best =
+        fitting.reduce(|best, choice| if choice.rank() < best.rank() { choice } else { best });
+    best.cloned().ok_or_else(|| {
+        let costs: Vec<_> = choices.iter().map(MethodChoice::describe).collect();
+        Error::wrong("no method fits this budget")
+            .help(format!("the run has\n{}", costs.join("\n")))
+    })
 }
 
-impl<'a> Candidate<'a> {
-    fn of(records: &[&'a Prediction], simulated: bool) -> Option<Self> {
-        let first = records.first()?;
-        let mean = |part: fn(&Prediction) -> Option<f64>| {
-            Some(
-                records.iter().map(|record| part(record)).sum::<Option<f64>>()?
-                    / records.len() as f64,
-            )
-        };
+/// An unknown cost fits no budget.
+fn is_within(cost: Option<f64>, budget: Option<f64>) -> bool {
+    budget.is_none_or(|budget| cost.is_some_and(|cost| cost <= budget * (1.0 + ROUNDING)))
+}
+
+impl<'a> MethodChoice<'a> {
+    fn of(setup: &'a Setup, results: &[&Outline]) -> Option<Self> {
+        let (cell, arm, _) = setup.locate(results.first()?.trial);
+        let total = results.len() as f64;
+        let right = results.iter().filter(|result| result.has(Event::Right)).count();
+        let calls: f64 = results.iter().map(|result| result.calls as f64).sum();
+        let usd: Option<f64> = results.iter().map(|result| result.usd).sum();
         Some(Self {
-            method: &first.method,
-            params: &first.params,
-            results: records.len(),
-            accuracy: mean(|record| record.correct.map(f64::from))?,
-            calls: mean(|record| Some(record.cost.as_ref()?.calls)),
-            usd: mean(|record| record.cost.as_ref()?.usd),
-            simulated,
+            method: &arm.name,
+            params: &cell.params,
+            results: results.len(),
+            accuracy: right as f64 / total,
+            calls: calls / total,
+            usd: usd.map(|usd| usd / total),
+            simulated: setup.is_simulated(),
         })
     }
 
     /// Lower is better: by accuracy, then by cost.
     fn rank(&self) -> [f64; 3] {
-        [-self.accuracy, self.usd.unwrap_or(f64::INFINITY), self.calls.unwrap_or(f64::INFINITY)]
+        [-self.accuracy, self.usd.unwrap_or(f64::INFINITY), self.calls]
     }
 
     pub fn describe(&self) -> String {
+        let Self { method, accuracy, calls, .. } = self;
         let cell: String =
             self.params.iter().map(|(name, value)| format!(" {name}={value}")).collect();
-        let calls = self.calls.map_or("unknown".into(), |calls| format!("{calls:.1}"));
         let usd = self.usd.map_or("an unknown price".into(), |usd| format!("${usd:.6}"));
         let results =
             count(self.results, if self.simulated { "simulated result" } else { "result" });
-        let Self { method, accuracy, .. } = self;
         format!(
-            "{method}{cell}: accuracy {accuracy:.3} over {results}; {calls} calls and {usd} per task"
+            "{method}{cell}: accuracy {accuracy:.3} over {results}; {calls:.1} calls and {usd} per task"
         )
     }
 }

@@ -1,26 +1,24 @@
 //! Two runs side by side: what differs in their set-ups, and in each method's accuracy.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use serde_json::{Map, Value as Json};
 
-use crate::data::TaskRow;
-use crate::diagnostic::{Error, count};
-use crate::language::plan::{Cell, Study, units};
-use crate::record::{Estimate, Table, TableCell};
-use crate::run::Console;
-use crate::run::stored::{Stored, graded};
-use crate::stats::{Difference, Interval, Scores};
+use super::graded_outlines;
+use crate::data::{TaskRow, unit_numbers};
+use crate::diagnostic::{Console, Error, count};
+use crate::record::{
+    CellSetup, Estimate, Event, Params, StoredRun, Table, TableCell, Trial, qualified,
+};
+use crate::stats::{Difference, Interval, PairedScores, mean};
 
 /// Task ids that a terminal shows of each list.
 const IDS_SHOWN: usize = 10;
 
 #[derive(Serialize)]
-pub struct Comparison {
+pub struct RunComparison {
     changes: Vec<String>,
-    methods: Vec<Shift>,
+    methods: Vec<AccuracyChange>,
     /// Methods with no graded task in common with the other run.
     unpaired: Vec<String>,
     simulated: bool,
@@ -30,9 +28,9 @@ pub struct Comparison {
 
 /// One method's accuracy in the second run, less that in the first.
 #[derive(Serialize)]
-struct Shift {
+struct AccuracyChange {
     method: String,
-    params: Map<String, Json>,
+    params: Params,
     n: usize,
     before: f64,
     after: f64,
@@ -44,146 +42,175 @@ struct Shift {
     lost: Vec<String>,
     /// Tasks of either run that have no graded twin in the other.
     left_out: usize,
-    #[serde(skip)]
-    label: String,
 }
 
-struct Side {
-    study: Study,
-    reader: String,
-    /// By method and swept values, then by dataset and id: the grade under each seed.
-    grades: HashMap<(String, String), Grades>,
+/// One cell of one of the two runs.
+struct GradedCell<'a> {
+    cell: &'a CellSetup,
+    /// By arm and task, the grade under each seed.
+    grades: HashMap<(usize, usize), Vec<f64>>,
 }
 
-type Grades = HashMap<(String, String), Vec<bool>>;
-
-impl Side {
-    fn open(directory: &Path, console: &impl Console) -> Result<Self, Error> {
-        let stored = Stored::published(directory)?;
-        let mut grades = HashMap::<_, Grades>::new();
-        for record in graded(directory, console)?.predictions {
-            if let (Some((dataset, id, _)), Some(correct)) = (record.trial(), record.correct) {
-                let row = grades.entry((record.method.clone(), swept(&record.params))).or_default();
-                row.entry((dataset.into(), id.into())).or_default().push(correct);
-            }
-        }
-        Ok(Self { study: stored.load()?.study, reader: stored.inputs.manifest.reader, grades })
-    }
-
-    fn grades(&self, cell: &Cell, method: &str, row: &TaskRow) -> Option<&Vec<bool>> {
-        let of_method = self.grades.get(&(method.into(), swept(&cell.params)))?;
-        of_method.get(&(row.task.dataset.clone(), row.task.id.clone()))
-    }
-
-    fn labels(&self) -> impl Iterator<Item = String> {
-        let cells = self.study.cells.iter();
-        cells.flat_map(|cell| cell.arms.iter().map(|arm| cell.qualify(&arm.name)))
-    }
+/// The positions of one task in the two runs.
+#[derive(Clone, Copy)]
+struct TwinTasks {
+    before: usize,
+    after: usize,
 }
 
-fn swept(params: &Map<String, Json>) -> String {
-    let sorted: BTreeMap<_, _> = params.iter().collect();
-    format!("{sorted:?}")
-}
-
-pub fn compare(first: &Path, second: &Path, console: &impl Console) -> Result<Comparison, Error> {
-    let (before, after) = (Side::open(first, console)?, Side::open(second, console)?);
-    let mut changes = after.study.changes_from(&before.study);
-    if before.reader != after.reader {
+pub fn compare_runs(
+    before: &StoredRun,
+    after: &StoredRun,
+    console: &impl Console,
+) -> Result<RunComparison, Error> {
+    let cells_before = GradedCell::all(before, console)?;
+    let cells_after = GradedCell::all(after, console)?;
+    let mut changes = after.setup.changes_from(&before.setup);
+    if before.manifest.release != after.manifest.release {
         changes.push("replies were read by different releases; `cider regrade` evens that".into());
     }
-    let are_single = before.study.cells.len() == 1 && after.study.cells.len() == 1;
-    let old_cells: HashMap<_, _> =
-        before.study.cells.iter().map(|cell| (swept(&cell.params), cell)).collect();
-    let (mut methods, mut paired) = (Vec::new(), HashSet::new());
-    for new in &after.study.cells {
-        let twin = old_cells.get(&swept(&new.params)).copied();
-        let Some(old) = twin.or(before.study.cells.first().filter(|_| are_single)) else {
-            continue;
+    let have_one_cell_each = cells_before.len() == 1 && cells_after.len() == 1;
+    let earlier_by_params: HashMap<_, _> =
+        cells_before.iter().map(|graded| (&graded.cell.params, graded)).collect();
+    let mut methods = Vec::new();
+    let mut paired = HashSet::new();
+    for new in &cells_after {
+        let twin = if have_one_cell_each {
+            cells_before.first()
+        } else {
+            earlier_by_params.get(&new.cell.params).copied()
         };
-        let twins = twins(old, new);
-        for arm in &new.arms {
-            let Some(shift) = Shift::of(&arm.name, [(&before, old), (&after, new)], &twins) else {
-                continue;
-            };
-            paired.extend([old, new].map(|cell| cell.qualify(&arm.name)));
-            methods.push(shift);
+        let Some(old) = twin else { continue };
+        let twins = twin_tasks(old.cell, new.cell);
+        for arm in &new.cell.arms {
+            if let Some(change) = AccuracyChange::of(&arm.name, old, new, &twins) {
+                paired.insert(old.cell.qualify(&arm.name));
+                paired.insert(new.cell.qualify(&arm.name));
+                methods.push(change);
+            }
         }
     }
     if methods.is_empty() {
-        let (first, second) = (first.display(), second.display());
-        let message =
-            format!("{first} and {second} share no method that was graded on the same task");
-        let help = "methods are paired by name and swept values, and tasks by id and question";
-        let lines: Vec<_> = [help.to_owned()].into_iter().chain(changes).collect();
-        return Err(Error::wrong(message).help(lines.join("\n")));
+        let message = format!(
+            "{} and {} share no method that was graded on the same task",
+            before.directory.display(),
+            after.directory.display()
+        );
+        changes.insert(
+            0,
+            "methods are paired by name and swept values, and tasks by id and question".into(),
+        );
+        return Err(Error::wrong(message).help(changes.join("\n")));
     }
-    let labels = before.labels().chain(after.labels());
-    let unpaired = labels.filter(|label| paired.insert(label.clone())).collect();
-    let simulated = before.study.is_simulated() || after.study.is_simulated();
-    let descriptive = before.study.blocks() > 0 || after.study.blocks() > 0;
-    Ok(Comparison { changes, methods, unpaired, simulated, descriptive })
+    let mut unpaired = Vec::new();
+    for GradedCell { cell, .. } in cells_before.iter().chain(&cells_after) {
+        let labels = cell.arms.iter().map(|arm| cell.qualify(&arm.name));
+        unpaired.extend(labels.filter(|label| paired.insert(label.clone())));
+    }
+    Ok(RunComparison {
+        changes,
+        methods,
+        unpaired,
+        simulated: before.setup.is_simulated() || after.setup.is_simulated(),
+        descriptive: before.setup.may_stop_early() || after.setup.may_stop_early(),
+    })
 }
 
-/// The places in each cell of the tasks that both have. An id alone may be just a row's number.
-fn twins(old: &Cell, new: &Cell) -> Vec<[usize; 2]> {
-    fn asked(row: &TaskRow) -> (&str, &str, &[String]) {
+impl<'a> GradedCell<'a> {
+    fn all(run: &'a StoredRun, console: &impl Console) -> Result<Vec<Self>, Error> {
+        let mut cells: Vec<_> =
+            run.setup.cells.iter().map(|cell| Self { cell, grades: HashMap::new() }).collect();
+        for outline in graded_outlines(run, console)? {
+            let Trial { cell, arm, task, .. } = outline.trial;
+            cells[cell]
+                .grades
+                .entry((arm, task))
+                .or_default()
+                .push(f64::from(outline.has(Event::Right)));
+        }
+        Ok(cells)
+    }
+
+    /// Over the task's seeds.
+    fn mean_grade(&self, arm: usize, task: usize) -> Option<f64> {
+        mean(self.grades.get(&(arm, task))?)
+    }
+}
+
+/// The tasks that both cells have. An id alone may be just a row's number.
+fn twin_tasks(old: &CellSetup, new: &CellSetup) -> Vec<TwinTasks> {
+    fn what_is_asked(row: &TaskRow) -> (&str, &str, &[String]) {
         (&row.task.id, &row.task.question, row.task.kind.choices())
     }
-    let mut waiting = HashMap::<_, Vec<usize>>::new();
-    for (place, row) in old.tasks.iter().enumerate() {
-        waiting.entry(asked(row)).or_default().push(place);
+    let mut unmatched = HashMap::<_, Vec<usize>>::new();
+    for (position, row) in old.tasks.iter().enumerate() {
+        unmatched.entry(what_is_asked(row)).or_default().push(position);
     }
     let mut twins = Vec::new();
-    for (place, row) in new.tasks.iter().enumerate() {
-        if let Some(places) = waiting.get_mut(&asked(row)).filter(|places| !places.is_empty()) {
-            let is_namesake = |at: &usize| old.tasks[*at].task.dataset == row.task.dataset;
-            twins.push([places.remove(places.iter().position(is_namesake).unwrap_or(0)), place]);
-        }
+    for (after, row) in new.tasks.iter().enumerate() {
+        let Some(alike) = unmatched.get_mut(&what_is_asked(row)).filter(|alike| !alike.is_empty())
+        else {
+            continue;
+        };
+        let of_same_dataset =
+            alike.iter().position(|before| old.tasks[*before].task.dataset == row.task.dataset);
+        twins.push(TwinTasks { before: alike.remove(of_same_dataset.unwrap_or(0)), after });
     }
     twins
 }
 
-impl Shift {
-    fn of(method: &str, sides: [(&Side, &Cell); 2], twins: &[[usize; 2]]) -> Option<Self> {
-        let [(before, old), (after, new)] = sides;
-        let (mut places, mut means) = (Vec::new(), Vec::new());
-        for [old_place, new_place] in twins.iter().copied() {
-            let was = before.grades(old, method, &old.tasks[old_place]);
-            if let Some((was, is)) = was.zip(after.grades(new, method, &new.tasks[new_place])) {
-                places.push(new_place);
-                means.push([mean(was), mean(is)]);
+impl AccuracyChange {
+    fn of(method: &str, old: &GradedCell, new: &GradedCell, twins: &[TwinTasks]) -> Option<Self> {
+        let old_arm = old.cell.arm_named(method)?;
+        let new_arm = new.cell.arm_named(method)?;
+        let mut rows = Vec::new();
+        let mut grades = Vec::new();
+        for twin in twins {
+            if let Some(both) =
+                old.mean_grade(old_arm, twin.before).zip(new.mean_grade(new_arm, twin.after))
+            {
+                rows.push(&new.cell.tasks[twin.after]);
+                grades.push(both);
             }
         }
-        let units = units(new, &places).into_iter().zip(&means);
-        let scores: Vec<_> =
-            units.map(|(unit, [was, is])| Scores { unit, first: *is, second: *was }).collect();
-        let difference = Difference::new(&scores, Some(Interval::SHARE))?;
-        let ids = |holds: fn(&Scores) -> bool| {
-            let found = places.iter().zip(&scores).filter(|(_, scores)| holds(scores));
-            found.map(|(place, _)| new.tasks[*place].task.id.clone()).collect()
+        let units = unit_numbers(&rows, new.cell.cluster.as_deref());
+        let scores = units.into_iter().zip(&grades).map(|(unit, (before, after))| PairedScores {
+            unit,
+            first: *after,
+            second: *before,
+        });
+        let difference = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE))?;
+        let ids_where = |holds: fn(f64, f64) -> bool| {
+            let found =
+                rows.iter().zip(&grades).filter(|(_, (before, after))| holds(*before, *after));
+            found.map(|(row, _)| row.task.id.clone()).collect()
         };
-        let (n, interval) = (scores.len(), difference.interval.ok());
+        let n = grades.len();
+        let Estimate { value, low, high } =
+            Estimate::with_interval(difference.sample.mean, difference.interval.ok());
         Some(Self {
             method: method.into(),
-            params: new.params.clone(),
+            params: new.cell.params.clone(),
             n,
-            before: scores.iter().map(|pair| pair.second).sum::<f64>() / n as f64,
-            after: scores.iter().map(|pair| pair.first).sum::<f64>() / n as f64,
-            difference: difference.sample.mean,
-            low: interval.map(|interval| interval.low),
-            high: interval.map(|interval| interval.high),
+            before: grades.iter().map(|(before, _)| before).sum::<f64>() / n as f64,
+            after: grades.iter().map(|(_, after)| after).sum::<f64>() / n as f64,
+            difference: value,
+            low,
+            high,
             p: difference.p,
-            gained: ids(|pair| pair.first > pair.second),
-            lost: ids(|pair| pair.first < pair.second),
-            left_out: old.tasks.len() + new.tasks.len() - twins.len() - n,
-            label: new.qualify(method),
+            gained: ids_where(|before, after| after > before),
+            lost: ids_where(|before, after| after < before),
+            left_out: old.cell.tasks.len() + new.cell.tasks.len() - twins.len() - n,
         })
+    }
+
+    fn label(&self) -> String {
+        qualified(&self.method, &self.params)
     }
 
     fn row(&self) -> Vec<TableCell> {
         vec![
-            self.label.clone().into(),
+            self.label().into(),
             self.n.into(),
             self.before.into(),
             self.after.into(),
@@ -194,41 +221,38 @@ impl Shift {
         ]
     }
 
-    fn remarks(&self) -> impl Iterator<Item = String> {
-        let lists = [("gained", &self.gained), ("lost", &self.lost)].into_iter();
-        let lists = lists.filter(|(_, ids)| !ids.is_empty()).map(|(verb, ids)| {
-            let more = if ids.len() > IDS_SHOWN { ", …" } else { "" };
-            format!("{} {verb} {}{more}", self.label, ids[..ids.len().min(IDS_SHOWN)].join(", "))
-        });
-        lists.chain((self.left_out > 0).then(|| {
+    fn remarks(&self) -> Vec<String> {
+        let label = self.label();
+        let mut remarks = Vec::new();
+        for (verb, ids) in [("gained", &self.gained), ("lost", &self.lost)] {
+            if !ids.is_empty() {
+                let first = ids[..ids.len().min(IDS_SHOWN)].join(", ");
+                let more = if ids.len() > IDS_SHOWN { ", …" } else { "" };
+                remarks.push(format!("{label} {verb} {first}{more}"));
+            }
+        }
+        if self.left_out > 0 {
             let tasks = count(self.left_out, "task");
-            format!("{} leaves out {tasks} that only one run graded, or neither", self.label)
-        }))
+            remarks
+                .push(format!("{label} leaves out {tasks} that only one run graded, or neither"));
+        }
+        remarks
     }
 }
 
-/// Over a task's seeds.
-fn mean(grades: &[bool]) -> f64 {
-    grades.iter().filter(|correct| **correct).count() as f64 / grades.len() as f64
-}
-
-impl Comparison {
+impl RunComparison {
     pub fn describe(&self) -> String {
-        let mut lines = match self.changes.is_empty() {
-            true => vec!["The set-ups are the same.".into()],
-            false => vec!["From A to B:".to_owned()],
-        };
+        let opening =
+            if self.changes.is_empty() { "The set-ups are the same." } else { "From A to B:" };
+        let mut lines = vec![opening.to_owned()];
         lines.extend(self.changes.iter().map(|change| format!("  {change}")));
-        let titles = ["method", "tasks", "A", "B", "B − A", "p", "gained", "lost"];
-        let table = Table {
-            columns: titles.map(String::from).into(),
-            rows: self.methods.iter().map(Shift::row).collect(),
-            ..Table::default()
-        };
         let caption =
             "Accuracy, paired by task, with a 95% interval. Each p stands alone, uncorrected.";
+        let mut table =
+            Table::new("", caption, ["method", "tasks", "A", "B", "B − A", "p", "gained", "lost"]);
+        table.rows = self.methods.iter().map(AccuracyChange::row).collect();
         lines.extend([String::new(), caption.into(), table.terminal(), String::new()]);
-        lines.extend(self.methods.iter().flat_map(Shift::remarks));
+        lines.extend(self.methods.iter().flat_map(AccuracyChange::remarks));
         if !self.unpaired.is_empty() {
             lines.push(format!("Not compared, for want of a twin: {}", self.unpaired.join(", ")));
         }
@@ -237,10 +261,9 @@ impl Comparison {
                 "A run was free to stop early, so these intervals and p are descriptive.".into(),
             );
         }
-        lines.extend(
-            self.simulated
-                .then(|| "Agents are simulated, so this says nothing of real models.".into()),
-        );
+        if self.simulated {
+            lines.push("Agents are simulated, so this says nothing of real models.".into());
+        }
         lines.join("\n").trim_end().to_owned() + "\n"
     }
 }

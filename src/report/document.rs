@@ -23,7 +23,6 @@ mod text;
 
 pub use content::Document;
 pub use csv::csv_field;
-pub use files::{RenderError, unique_stem};
-pub use methods::{METHOD_COLUMNS, Method, Methods};
+pub use files::unique_stem;
+pub use methods::{DescribedMethod, METHOD_COLUMNS, Methods};
 pub use page::Page;
-pub use text::shortened;

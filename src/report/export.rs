@@ -1,77 +1,100 @@
-//! A run as three flat tables, for data frames.
+//! A run as three flat tables, for data frames, or as a file of JSON lines for each method.
 
+mod by_method;
 mod columns;
 mod file;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-pub use file::Format;
+use crate::diagnostic::{Console, Error, count};
+use crate::record::{Record, RecordedMessage, StoredRun, files};
+use by_method::export_by_method;
+use columns::ExportColumns;
+use file::{TableFile, TableFormat};
 
-use crate::diagnostic::{Error, cannot, count};
-use crate::measure::Grading;
-use crate::run::stored::Stored;
-use crate::run::{Console, Outcome};
-use columns::Columns;
-use file::TableFile;
+const TABLE_NAMES: [&str; 3] = ["results", "messages", "exposures"];
 
-const TABLES: [&str; 3] = ["results", "messages", "exposures"];
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum ExportFormat {
+    #[default]
+    Parquet,
+    Csv,
+    /// The lines of predictions.jsonl, as raw/METHOD.jsonl
+    Jsonl,
+}
 
-/// Replays the run, since prompts are not stored. Gives the files that it wrote.
+/// Gives the files that it wrote.
 pub fn export(
-    directory: &Path,
+    run: &StoredRun,
     out: &Path,
-    format: Format,
+    format: ExportFormat,
     console: &impl Console,
 ) -> Result<Vec<PathBuf>, Error> {
-    let replay = Stored::open(directory)?.replay()?;
-    let (runner, study) = (&replay.runner, &replay.runner.study);
-    replay.caveat().iter().for_each(|caveat| console.warning(caveat));
-    if study.is_simulated() {
+    let setup = &run.setup;
+    for caveat in run.caveats() {
+        console.warning(&caveat);
+    }
+    if setup.is_simulated() {
         console.warning("this run's agents are simulated");
     }
-    if study.blocks() > 0 {
+    if setup.may_stop_early() {
         console.warning("this run was free to stop early, so ordinary tests of it do not hold");
     }
-    if let Some(shard) = study.shard {
+    if let Some(shard) = setup.shard {
         console.warning(&format!("this is only shard {shard} of a run"));
     }
-
-    let mut example = None;
-    for trial in study.trials() {
-        let outcome = console.wait(runner.run_trial(trial, false))?;
-        if outcome.decided().is_some() {
-            example = Some(outcome);
-            break;
-        }
+    match format {
+        ExportFormat::Parquet => export_tables(run, out, TableFormat::Parquet, console),
+        ExportFormat::Csv => export_tables(run, out, TableFormat::Csv, console),
+        ExportFormat::Jsonl => export_by_method(run, out),
     }
-    let columns = Arc::new(Columns::new(study, example.as_ref()));
-    fs::create_dir_all(out).map_err(cannot("write to", out))?;
-    let paths = TABLES.map(|name| out.join(format!("{name}.{}", format.extension())));
-    let create = |(path, heads): (&PathBuf, _)| TableFile::create(path, heads, format);
-    let mut files: Vec<_> =
-        paths.iter().zip(columns.heads()).map(create).collect::<Result<_, _>>()?;
+}
 
-    let shared = runner.clone();
-    let digest = move |outcome: Outcome| {
-        let grading = Grading::of(&shared.study, &outcome);
-        let unseen = outcome.messages().iter().filter(|message| grading.is_unseen(message));
-        (columns.rows(&shared.study, &outcome), unseen.count())
+fn export_tables(
+    run: &StoredRun,
+    out: &Path,
+    format: TableFormat,
+    console: &impl Console,
+) -> Result<Vec<PathBuf>, Error> {
+    let setup = &run.setup;
+    let columns = ExportColumns::new(setup);
+    let paths = TABLE_NAMES.map(|name| out.join(format!("{name}.{}", format.extension())));
+    let mut files = Vec::new();
+    for (path, headings) in paths.iter().zip(columns.headings()) {
+        files.push(TableFile::create(path, headings, format)?);
+    }
+    let mut unfinished = setup.trials().filter(|trial| run.outline(*trial).is_none()).peekable();
+    let mut ungraded_answers = 0;
+    let digest = |record: Record| {
+        // Beside a grader, an answer that misses the gold has no grade unless it was the decision.
+        let is_ungraded = |message: &&RecordedMessage| {
+            message.answer().is_some()
+                && message.correct.is_none()
+                && (message.matches_gold.is_some() || record.correct().is_some())
+        };
+        (
+            record.trial,
+            columns.rows(setup, &record),
+            record.messages.iter().filter(is_ungraded).count(),
+        )
     };
-    let mut unseen = 0;
-    let keep = |(tables, own): ([_; 3], usize)| {
-        unseen += own;
+    run.read_records(setup.trials(), digest, |(trial, tables, ungraded)| {
+        while let Some(earlier) = unfinished.next_if(|earlier| *earlier < trial) {
+            files[0].add(vec![columns.result_row(setup, earlier, None)])?;
+        }
+        ungraded_answers += ungraded;
         files.iter_mut().zip(tables).try_for_each(|(file, rows)| file.add(rows))
-    };
-    console
-        .watch(runner, study.trial_count(), async |done| runner.run(done, digest, keep).await)?;
-    TableFile::finish_all(files)?;
-    if unseen > 0 {
+    })?;
+    for trial in unfinished {
+        files[0].add(vec![columns.result_row(setup, trial, None)])?;
+    }
+    let drafts: Result<Vec<_>, _> = files.into_iter().map(TableFile::close).collect();
+    files::put_all_in_place(&drafts?)?;
+    if ungraded_answers > 0 {
         console.warning(&format!(
             "`correct` is empty for {} that the grader never saw, so its mean over messages is \
              biased; `matches_gold` treats all alike",
-            count(unseen, "answer")
+            count(ungraded_answers, "answer")
         ));
     }
     Ok(paths.into())

@@ -1,40 +1,39 @@
-//! Says what a run found, as a document. Never touches the disk or the clock, so the same results
-//! always give the same report.
+//! Says what a run found, as a document. It never touches the disk or the clock, so the same figures
+//! and records always give the same report.
 
 mod aggregate;
-mod bill;
-mod breakdown;
 mod charts;
-mod details;
 mod failures;
-pub mod index;
 mod leaderboard;
 mod limitations;
-mod listed;
 mod mistakes;
 mod models;
-mod outline;
 mod overview;
-mod results;
 mod sample;
 mod served;
 mod significance;
 mod summary;
-mod transcript;
 mod trouble;
 
-pub use listed::{Listed, address, find};
-pub use outline::{Event, Outline};
-pub use results::{Digest, Tallies};
-pub use sample::Candidates;
-pub use summary::Findings;
-pub use transcript::Transcript;
+pub use aggregate::FigureColumn;
+pub use sample::{SampleCandidates, SampledTranscript, TranscriptSample};
 
-use super::document::{Document, RenderError};
-use crate::record::{Block, Section, Table};
-use results::Results;
+use super::document::Document;
+use crate::diagnostic::Error;
+use crate::record::{
+    Block, CellFigures, CellSetup, Figures, Manifest, Section, Setup, StatedClaim, StoredRun, Table,
+};
 
-pub const AGGREGATE: &str = "aggregate_metrics.csv";
+/// All that a report is made from.
+pub struct ReportInput<'a> {
+    pub setup: &'a Setup,
+    pub figures: &'a Figures,
+    /// The claims as they stood before any result was seen, if the run remembers them.
+    pub first_claims: Option<&'a [StatedClaim]>,
+    /// What the report must say first.
+    pub caveats: Vec<String>,
+    pub is_partial: bool,
+}
 
 pub struct Report {
     /// By relative path.
@@ -45,75 +44,118 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
-impl Results<'_> {
-    pub fn report(&self) -> Result<Report, RenderError> {
-        let (study, notices) = (self.study, limitations::notices(self));
-        let (mut headlines, claims) = (leaderboard::tables(self), significance::claims(self));
-        let models = self.details.samplings.sentences(study);
-        let summary = overview::summary(self, &models);
+impl<'a> ReportInput<'a> {
+    pub fn of(run: &'a StoredRun, figures: &'a Figures) -> Self {
+        Self {
+            setup: &run.setup,
+            figures,
+            first_claims: run.manifest.claims.as_deref(),
+            caveats: run.caveats(),
+            is_partial: run.figures.is_none(),
+        }
+    }
+
+    /// Of a run that this process has just made.
+    pub fn of_finished(setup: &'a Setup, figures: &'a Figures, manifest: &'a Manifest) -> Self {
+        Self {
+            setup,
+            figures,
+            first_claims: manifest.claims.as_deref(),
+            caveats: Vec::new(),
+            is_partial: false,
+        }
+    }
+
+    fn cells(&self) -> impl Iterator<Item = (&'a CellSetup, &'a CellFigures)> + Clone + use<'a> {
+        self.setup.cells.iter().map(|cell| &**cell).zip(&self.figures.cells)
+    }
+
+    pub fn report(&self, sample: &TranscriptSample) -> Result<Report, Error> {
+        let notices = limitations::notices(self);
+        let models = models::sentences(self);
+        let leaderboards = leaderboard::tables(self);
+        let claims = significance::claims(self);
+        let trouble = trouble::table(self);
+
         let mut sections = vec![
-            leaderboard::section(self, &headlines),
-            significance::claims_section(self, &claims),
+            leaderboard::section(self, &leaderboards),
+            significance::claims_section(self, claims.as_ref()),
             significance::pairs_section(self),
             leaderboard::by_dataset(self),
         ];
-        sections.extend(breakdown::sections(self));
+        sections.extend(self.figures.breakdowns.clone());
         sections.extend([
             charts::sweeps(self),
             charts::cost_and_rounds(self),
             charts::reliability(self),
             charts::exposure(self),
         ]);
-        headlines.extend(claims.map(|[brief, _]| brief));
-        let mut files = vec![(AGGREGATE.into(), aggregate::table(self).csv().into())];
+        let mut headlines = leaderboards;
+        headlines.extend(claims.map(|claims| claims.brief));
         let mut warnings = limitations::warnings(self);
-        for findings in self.observations.findings(study, &self.cells) {
+        let mut files = Vec::new();
+        for findings in self.figures.findings.iter().cloned() {
             sections.extend(findings.sections);
             headlines.extend(findings.headlines);
-            files.extend(findings.files);
+            files.extend(findings.files.into_iter().map(|(name, text)| (name, text.into_bytes())));
             warnings.extend(findings.warnings);
         }
-        let trouble = trouble::table(self);
-        headlines.extend((!trouble.files_only).then(|| trouble.clone()));
+        if !trouble.files_only {
+            headlines.push(trouble.clone());
+        }
         sections.extend([
-            section("Trouble", "", vec![Block::Table(trouble)]),
+            Section::new("Trouble", "", vec![Block::Table(trouble)]),
             mistakes::taxonomy(self),
-            sample::transcripts(self),
+            sample.section(self.setup),
             limitations::methods(self),
-            section(
-                "Models",
-                "",
-                Vec::from_iter((!models.is_empty()).then_some(Block::List(models))),
-            ),
-            self.details.servers.section(),
+            list_section("Models", models.clone()),
+            served::section(self),
             limitations::section(self),
         ]);
         sections.retain(|section| !section.blocks.is_empty());
-        let blocks = sections.iter_mut().flat_map(|section| &mut section.blocks);
-        let tables =
-            blocks.filter_map(|it| if let Block::Table(table) = it { Some(table) } else { None });
-        tables.chain(&mut headlines).for_each(|table| failures::mark(self, table));
-        let left_out = limitations::left_out(self).into_iter().collect();
-        let remarks = [trouble::remedies(self), left_out, notices.clone()].concat();
-        let text = terminal(&remarks, &headlines);
-        let (title, subtitle) = (study.name.to_string(), limitations::subtitle(self));
-        let (is_simulated, methods) = (study.is_simulated(), overview::methods(study));
-        let document =
-            Document { title, subtitle, notices, summary, methods, sections, is_simulated };
-        files.extend(document.files()?);
-        Ok(Report { files, text, warnings })
+
+        for block in sections.iter_mut().flat_map(|section| &mut section.blocks) {
+            if let Block::Table(table) = block {
+                failures::add_column(self, table);
+            }
+        }
+        for table in &mut headlines {
+            failures::add_column(self, table);
+        }
+        let mut remarks = trouble::remedies(self);
+        remarks.extend(limitations::left_out(self));
+        remarks.extend(notices.clone());
+
+        let document = Document {
+            title: self.setup.name.clone(),
+            subtitle: limitations::subtitle(self),
+            notices,
+            summary: overview::summary(self, &models),
+            methods: overview::methods(self.setup),
+            sections,
+            is_simulated: self.setup.is_simulated(),
+        };
+        files.extend(document.files().map_err(|error| error.to_string())?);
+        Ok(Report { files, text: terminal_text(&headlines, &remarks), warnings })
+    }
+
+    /// The content of `aggregate_metrics.csv`.
+    pub fn aggregate_csv(&self) -> String {
+        aggregate::table(self).csv()
     }
 }
 
-fn terminal(notices: &[String], tables: &[Table]) -> String {
-    let tables = tables.iter().map(|table| format!("{}\n{}\n", table.caption, table.terminal()));
-    let notices: String = notices.iter().map(|notice| format!("{notice}\n")).collect();
-    tables.chain((!notices.is_empty()).then_some(notices)).collect::<Vec<_>>().join("\n")
+fn terminal_text(tables: &[Table], remarks: &[String]) -> String {
+    let shown = |table: &Table| format!("{}\n{}\n", table.caption, table.terminal());
+    let mut parts: Vec<_> = tables.iter().map(shown).collect();
+    if !remarks.is_empty() {
+        parts.push(remarks.join("\n") + "\n");
+    }
+    parts.join("\n")
 }
 
-/// A section that is left out unless it has `blocks`.
-fn section(title: &str, introduction: &str, blocks: Vec<Block>) -> Section {
-    let opens = !blocks.is_empty() && !introduction.is_empty();
-    let opening = opens.then(|| Block::Paragraph(introduction.into()));
-    Section { title: title.into(), blocks: opening.into_iter().chain(blocks).collect() }
+/// Empty if there are no items.
+fn list_section(title: &str, items: Vec<String>) -> Section {
+    let blocks = if items.is_empty() { Vec::new() } else { vec![Block::List(items)] };
+    Section::new(title, "", blocks)
 }

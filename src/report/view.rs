@@ -1,7 +1,6 @@
-//! Shows runs in a browser. It only reads, calls no model, and answers only this machine.
+//! Shows runs in a browser. It only reads, and calls no model.
 
 mod filter;
-mod listing;
 mod menus;
 mod run;
 mod run_catalog;
@@ -20,20 +19,22 @@ use axum::response::{Html, IntoResponse, Json, Response};
 use axum::routing::{MethodRouter, get};
 use reqwest::Url;
 
-pub use run_catalog::{RunCatalog, Trust};
+pub use run_catalog::{BundleTrust, RunCatalog};
 
 use super::document::Page;
+use super::listed::ListedResult;
+use super::transcript::ShownTranscript;
 use crate::diagnostic::Error;
-use crate::integrations::is_local;
+use filter::ResultsPage;
 
 /// A report may come from a stranger's bundle, so it is kept from this server and from any other.
 const REPORT_POLICY: &str = "sandbox allow-scripts allow-downloads; default-src 'none'; \
     img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'none'";
 
 /// The parameters of a request. One that is empty is absent.
-struct Query(HashMap<String, String>);
+struct LinkQuery(HashMap<String, String>);
 
-impl Query {
+impl LinkQuery {
     fn of(uri: &Uri) -> Self {
         let url = Url::parse(&format!("http://localhost/?{}", uri.query().unwrap_or("")));
         let pairs = url.iter().flat_map(|url| url.query_pairs().into_owned());
@@ -49,7 +50,8 @@ impl Query {
     }
 }
 
-pub fn router(catalog: RunCatalog) -> Router {
+/// It answers whoever reaches it, so the caller must put a guard around it.
+pub fn viewer_router(catalog: RunCatalog) -> Router {
     let page = Page {
         title: "cider",
         style: include_str!("view/page/viewer.css"),
@@ -61,51 +63,50 @@ pub fn router(catalog: RunCatalog) -> Router {
         .route("/", get(Html(page.html())))
         .route("/api/runs", answer(|catalog, _| Ok(Json(catalog.runs()))))
         .route("/api/results", answer(results))
-        .route("/api/result", answer(result))
-        .route("/api/alike", answer(alike))
-        .route("/report", answer(report))
-        .layer(from_fn(guard))
+        .route("/api/result", answer(one_result))
+        .route("/api/alike", answer(results_on_the_same_task))
+        .route("/report", answer(report_page))
+        .layer(from_fn(add_safety_headers))
         .with_state(Arc::new(catalog))
 }
 
-fn results(catalog: &RunCatalog, query: &Query) -> Result<Json<filter::Found>, Error> {
+fn results(catalog: &RunCatalog, query: &LinkQuery) -> Result<Json<ResultsPage>, Error> {
     catalog.open(query.require("run")?)?.results(query).map(Json)
 }
 
-fn result(catalog: &RunCatalog, query: &Query) -> Result<Response, Error> {
-    let transcript = catalog.open(query.require("run")?)?.transcript(query.require("result")?)?;
-    Ok(Json(transcript).into_response())
+fn one_result(catalog: &RunCatalog, query: &LinkQuery) -> Result<Json<ShownTranscript>, Error> {
+    catalog.open(query.require("run")?)?.transcript(query.require("result")?).map(Json)
 }
 
-fn alike(catalog: &RunCatalog, query: &Query) -> Result<Response, Error> {
-    Ok(Json(catalog.open(query.require("run")?)?.on_task(query)?).into_response())
+fn results_on_the_same_task(
+    catalog: &RunCatalog,
+    query: &LinkQuery,
+) -> Result<Json<Vec<ListedResult>>, Error> {
+    catalog.open(query.require("run")?)?.on_task(query).map(Json)
 }
 
-fn report(catalog: &RunCatalog, query: &Query) -> Result<Response, Error> {
+fn report_page(catalog: &RunCatalog, query: &LinkQuery) -> Result<Response, Error> {
     let page = catalog.open(query.require("run")?)?.report()?;
     Ok(([(CONTENT_SECURITY_POLICY, REPORT_POLICY)], Html(page)).into_response())
 }
 
 /// Does the work on a thread that may wait for the disk.
 fn answer<T: IntoResponse + 'static>(
-    work: fn(&RunCatalog, &Query) -> Result<T, Error>,
+    work: fn(&RunCatalog, &LinkQuery) -> Result<T, Error>,
 ) -> MethodRouter<Arc<RunCatalog>> {
     get(move |State(catalog): State<Arc<RunCatalog>>, uri: Uri| async move {
-        let done = tokio::task::spawn_blocking(move || match work(&catalog, &Query::of(&uri)) {
+        let respond = move || match work(&catalog, &LinkQuery::of(&uri)) {
             Ok(found) => found.into_response(),
-            Err(failure) => (StatusCode::NOT_FOUND, failure.to_string()).into_response(),
-        });
-        let broken =
-            |error| (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}")).into_response();
-        done.await.unwrap_or_else(broken)
+            Err(error) => (StatusCode::NOT_FOUND, error.to_string()).into_response(),
+        };
+        match tokio::task::spawn_blocking(respond).await {
+            Ok(response) => response,
+            Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+        }
     })
 }
 
-async fn guard(request: Request, next: Next) -> Response {
-    if !is_local(request.headers()) {
-        let message = "the viewer answers only requests from and to this machine";
-        return (StatusCode::FORBIDDEN, message).into_response();
-    }
+async fn add_safety_headers(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     for (name, value) in [
         (CONTENT_SECURITY_POLICY, "frame-ancestors 'none'"),

@@ -2,27 +2,35 @@
 
 use std::sync::Arc;
 
-use super::stored::{Project, Stored};
-use crate::diagnostic::{Diagnostic, tidy};
+use super::project::Project;
+use crate::diagnostic::{Diagnostic, sort_and_dedup};
 use crate::language::compile::Program;
-use crate::language::plan::{resolve, unbounded_methods};
-use crate::measure::analysis;
-use crate::record::Selection;
+use crate::language::plan::{StudyPurpose, resolve, unbounded_methods};
+use crate::measure::analysis::all_builtins;
+use crate::record::{Inputs, Selection};
 
 /// The data is read, and the experiments planned, once the program itself is sound.
 pub fn diagnose(file: &str) -> (Arc<Program>, Vec<Diagnostic>) {
-    let original = Project::original_of(file).and_then(|run| Stored::published(&run).ok());
-    let project = Project::borrowing_from(original.as_ref().map(|stored| &stored.inputs));
-    let (program, mut diagnostics) = crate::language::check::load(file, &[], &project);
-    let (program, is_sound) = (Arc::new(program), !diagnostics.iter().any(Diagnostic::is_error));
-    for (experiment, _) in program.experiments().filter(|_| is_sound) {
-        let study = resolve(&program, experiment, Selection::default(), &project, &mut diagnostics);
-        diagnostics.extend(study.iter().flat_map(analysis::check).map(|fault| *fault));
+    let original = Project::original_of(file).and_then(|run| Inputs::read(&run).ok());
+    let project = Project::new(original);
+    let (program, mut diagnostics) =
+        crate::language::check::load(file, &[], &project, all_builtins());
+    let program = Arc::new(program);
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        let experiments: Vec<_> = program.experiments().map(|(id, _)| id).collect();
+        for experiment in &experiments {
+            resolve(
+                &program,
+                *experiment,
+                StudyPurpose::Run,
+                Selection::default(),
+                &project,
+                &mut diagnostics,
+            );
+        }
+        let planned = program.reachable(experiments);
+        diagnostics.extend(unbounded_methods(&program, |method| planned.contains(&method)));
     }
-    if is_sound {
-        let run = program.reachable(program.experiments().map(|(experiment, _)| experiment));
-        diagnostics.extend(unbounded_methods(&program, |method| run.contains(&method)));
-    }
-    tidy(&mut diagnostics);
+    sort_and_dedup(&mut diagnostics);
     (program, diagnostics)
 }

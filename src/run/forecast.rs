@@ -26,14 +26,15 @@ impl Forecast {
     /// For `total` pieces of work, which weigh alike unless they are the study's trials in order.
     pub fn new(study: &Study, total: u64) -> Self {
         let stretches = study.cells.iter().flat_map(|cell| {
-            let trials = study.tasks(cell).len() as u64;
+            let trials = study.planned_tasks(cell).len() as u64;
             let arms = cell.seeds.iter().flat_map(|_| &cell.arms);
             arms.map(move |arm| Stretch { trials, weight: arm.calls_per_task.max(1.0) })
         });
-        let stretches = match total == study.trial_count() as u64 && study.blocks() == 0 {
-            true => stretches.collect(),
-            false => vec![Stretch { trials: total, weight: 1.0 }],
-        };
+        let stretches =
+            match total == study.setup.trial_count() as u64 && !study.setup.may_stop_early() {
+                true => stretches.collect(),
+                false => vec![Stretch { trials: total, weight: 1.0 }],
+            };
         Self { stretches, start: (Duration::ZERO, 0.0) }
     }
 

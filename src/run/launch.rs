@@ -1,14 +1,24 @@
 //! Runs a study into its directory, or resumes it.
 
+use crate::diagnostic::count;
+
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Console, Ended, RunRequest, Runner};
-use crate::diagnostic::{Error, count};
+use super::earlier::EarlierRun;
+use super::invocation::Invocation;
+use super::stage::Staging;
+use super::{EndedRun, PreparedRun, Progress, RunRequest, Runner};
+use crate::diagnostic::{Console, Error};
+use crate::language::plan::Study;
 use crate::models::CallOptions;
-use crate::models::store::Ledger;
-use crate::record::{Directory, Metadata, Occupied};
+use crate::models::broker::Broker;
+use crate::models::store::{Cache, Ledger};
+use crate::record::{FORMAT_VERSION, Inputs, Manifest, RunDirectory};
+
+const MAX_CHANGES_NAMED: usize = 6;
 
 #[derive(Default)]
 pub struct Launch {
@@ -21,57 +31,173 @@ pub struct Launch {
     pub keep_going: bool,
 }
 
+/// What is to be done about another experiment in the run's directory.
+struct Takeover<'a> {
+    occupant: Option<&'a EarlierRun>,
+    /// `None` unless the occupant is another experiment.
+    differences: Option<Vec<String>>,
+    /// A directory that the user named is never renamed.
+    may_move_aside: bool,
+}
+
 impl Launch {
-    pub fn run(&self, order: &RunRequest, console: &impl Console) -> Result<Ended, Error> {
+    pub fn run(&self, request: &RunRequest, progress: &impl Progress) -> Result<EndedRun, Error> {
         let CallOptions { concurrency, offline, .. } = self.call_options;
-        let metadata = Metadata::now(
+        let invocation = Invocation::now(
             json!({ "concurrency": concurrency, "offline": offline, "batch": self.batch }),
         );
-        let mut prepared = order.prepare(console)?;
-        if self.batch && prepared.study.blocks() > 0 {
-            return Err(Error::wrong(
-                "`--batch` sends every task at once, so the run cannot stop early",
-            )
-            .help("leave out `--batch`, or remove `stop`"));
+        let prepared = request.prepare(progress)?;
+        if self.batch && prepared.study.setup.may_stop_early() {
+            let error =
+                Error::wrong("`--batch` sends every task at once, so the run cannot stop early");
+            return Err(error.help("leave out `--batch`, or remove `stop`"));
         }
+        let directory = RunDirectory::lock(&prepared.directory)?;
+        let stored = prepared.stored_replies()?;
+        let PreparedRun { mut study, inputs, occupant, .. } = prepared;
         if self.divide_budget {
-            prepared.study.budget = prepared.study.share_of_budget();
+            study.budget = study.share_of_budget();
         }
-        let occupied = if order.out.is_some() { Occupied::Refuse } else { Occupied::MoveAside };
-        let (path, manifest) = (&prepared.directory, &prepared.inputs.manifest);
-        let directory = Directory::claim(path, manifest, occupied, &prepared.changes)?;
-        directory.displaced.iter().for_each(|what| console.note(what));
-        let mut stored = prepared.inherit(console)?;
-        stored.allows_missing = self.allow_missing;
-        let study = prepared.study;
-        let ledger = match study.calls_out() {
-            true => Ledger::open(&directory.path)?,
-            false => Ledger::in_memory(),
+        let mut runner = Runner::new(study, Broker::offline(None), stored);
+        let differences = match &occupant {
+            Some(occupant) => occupant.differences(&runner, &inputs.manifest)?,
+            None => None,
         };
-        let mut broker = self.call_options.broker(&study, ledger)?;
-        if self.keep_going {
-            broker.keep_going();
-        }
-        let mut runner = Runner::new(study, broker, stored);
-        self.use_batches(&mut runner, console)?;
-        let runner = Arc::new(runner);
-        let staged = directory.stage(&runner, &prepared.inputs, &metadata, console)?;
-        directory.publish(&staged.files)?;
-        console.spending(&runner);
-        let (manifest, directory) = (prepared.inputs.manifest, prepared.directory);
-        Ok(Ended { runner, manifest, staged, directory })
+        let takeover = Takeover {
+            occupant: occupant.as_ref(),
+            differences,
+            may_move_aside: request.out.is_none(),
+        };
+        self.cache_unfinished_replies(takeover.occupant, &runner.study)?;
+        let directory = takeover.clear(directory, &inputs.manifest, progress)?;
+
+        self.connect(&mut runner, &directory.path, progress)?;
+        let ended = run_into(&directory, runner, &inputs, &invocation, progress)?;
+        directory.publish(ended.staged.files.clone())?;
+        progress.spending(&ended.runner);
+        Ok(ended)
     }
 
-    fn use_batches(&self, runner: &mut Runner, console: &impl Console) -> Result<(), Error> {
+    /// The journals of an earlier format are not read again once this run has begun.
+    fn cache_unfinished_replies(
+        &self,
+        occupant: Option<&EarlierRun>,
+        study: &Study,
+    ) -> Result<(), Error> {
+        let Some(occupant) = occupant else { return Ok(()) };
+        if occupant.is_published()
+            || occupant.manifest.format_version == FORMAT_VERSION
+            || !study.calls_out()
+        {
+            return Ok(());
+        }
+        let cache = Cache::open(&self.call_options.cache_of(study))?;
+        for (key, reply) in occupant.replies() {
+            cache.put(&key, Arc::unwrap_or_clone(reply))?;
+        }
+        Ok(())
+    }
+
+    /// Lets the runner make calls, and makes those that go in batches.
+    fn connect(
+        &self,
+        runner: &mut Runner,
+        directory: &Path,
+        progress: &impl Progress,
+    ) -> Result<(), Error> {
+        let ledger =
+            if runner.study.calls_out() { Ledger::open(directory)? } else { Ledger::in_memory() };
+        runner.broker = self.call_options.broker(&runner.study, ledger)?;
+        runner.allows_missing = self.allow_missing;
+        if self.keep_going {
+            runner.broker.keep_going();
+        }
         if self.batch {
             let announce =
-                |calls| console.note(&format!("waiting for a wave of {}", count(calls, "call")));
-            return Ok(console.wait(runner.batch(announce))?);
+                |calls| progress.note(&format!("waiting for a wave of {}", count(calls, "call")));
+            return Ok(progress.wait(runner.batch(announce))?);
         }
         if !self.call_options.offline && !self.abandon_batch && runner.has_pending_batch()? {
-            return Err(Error::wrong("an earlier run left a batch that holds some of these calls")
+            let error = Error::wrong("an earlier run left a batch that holds some of these calls");
+            return Err(error
                 .help("collect it with `--batch`, or pay for them again with `--abandon-batch`"));
         }
         Ok(())
+    }
+}
+
+/// Runs the study, and makes its files aside. They are yet to be published.
+pub(super) fn run_into(
+    directory: &RunDirectory,
+    runner: Runner,
+    inputs: &Inputs,
+    invocation: &Invocation,
+    progress: &impl Progress,
+) -> Result<EndedRun, Error> {
+    let manifest = directory.begin(inputs, &runner.study.setup, &runner.study.datasets)?;
+    let runner = Arc::new(runner);
+    let staging = Staging {
+        folder: &directory.under_way(),
+        manifest: &manifest,
+        invocation,
+        keeps_journal: true,
+    };
+    let staged = staging.run(&runner, progress)?;
+    Ok(EndedRun { runner, manifest, staged, directory: directory.path.clone() })
+}
+
+impl Takeover<'_> {
+    /// Gives the directory, in which nothing finished stands but an earlier attempt at this run.
+    fn clear(
+        &self,
+        directory: RunDirectory,
+        manifest: &Manifest,
+        console: &impl Console,
+    ) -> Result<RunDirectory, Error> {
+        let path = directory.path.clone();
+        let other = another_experiment(self.differences.as_deref().unwrap_or_default());
+        let is_other = self.differences.is_some();
+        let is_published = self.occupant.is_some_and(EarlierRun::is_published);
+        let has_other_begun = Manifest::read(&directory.under_way()).is_ok_and(|begun| {
+            !begun.is_same_run(manifest) && (is_other || begun.is_of_this_release())
+        });
+        let is_paid_for = has_other_begun && Ledger::has_entries(&path);
+
+        let holds_other_results =
+            is_other && is_published || RunDirectory::holds_foreign_results(&path);
+        if holds_other_results && !self.may_move_aside {
+            return Err(RunDirectory::taken(&path, &other));
+        }
+        if holds_other_results || is_paid_for && self.may_move_aside {
+            let (fresh, aside) = directory.move_aside()?;
+            console.note(&format!(
+                "{} held {other}, which is now in {}",
+                path.display(),
+                aside.display()
+            ));
+            return Ok(fresh);
+        }
+        if has_other_begun {
+            directory.discard_unfinished();
+            let budget = if is_paid_for { ", and the budget counts their cost" } else { "" };
+            console.note(&format!(
+                "{} held an unfinished run of {other}; the cache keeps its replies{budget}",
+                path.display()
+            ));
+        }
+        Ok(directory)
+    }
+}
+
+/// As in "a different experiment (seeds: [42] → [1])".
+pub fn another_experiment(changes: &[String]) -> String {
+    let (named, rest) = changes.split_at(changes.len().min(MAX_CHANGES_NAMED));
+    let named = named.join("; ");
+    if changes.is_empty() {
+        "a different experiment".into()
+    } else if rest.is_empty() {
+        format!("a different experiment ({named})")
+    } else {
+        format!("a different experiment ({named}; and {} more)", rest.len())
     }
 }

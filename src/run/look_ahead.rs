@@ -22,7 +22,7 @@ impl Runner {
     fn probe(&self, trial: Trial) -> Result<Probe, CallError> {
         let mut asker = self.asker(AskMode::Look);
         // A look never waits.
-        let missing = match self.decide(trial, &mut asker, &mut None, false).now_or_never() {
+        let missing = match self.decide(trial, &mut asker, &mut None).now_or_never() {
             Some(Err(AskError::Missing(calls))) => Some(calls),
             Some(Err(AskError::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
             _ => None,
@@ -34,10 +34,10 @@ impl Runner {
     /// are known to share.
     pub fn most_calls(&self) -> Result<u64, CallError> {
         let (mut total, mut wanted) = (0.0, HashSet::new());
-        for trial in self.study.trials() {
+        for trial in self.study.setup.trials() {
             let (cell, arm, _) = self.study.locate(trial);
-            let position = Shard::position(self.study.shard, trial.task);
-            let worst = arm.most_calls(trial.seed, position, self.study.tasks(cell).len());
+            let position = Shard::position(self.study.setup.shard, trial.task);
+            let worst = arm.most_calls(trial.seed, position, self.study.planned_tasks(cell).len());
             if !cell.calls_out(arm) {
                 total += worst;
                 continue;
@@ -60,7 +60,7 @@ impl Runner {
             return Ok(());
         }
         let Err(refusal) = self.broker.check_starts(&starts).await else { return Ok(()) };
-        for trial in trials.filter(|trial| self.stored.failure(*trial).is_none()) {
+        for trial in trials.filter(|trial| !self.kept_failures.contains_key(trial)) {
             let (cell, arm, _) = self.study.locate(trial);
             if cell.starts(arm).next().is_some() && self.probe(trial)?.missing.is_some() {
                 return Err(refusal);
@@ -72,7 +72,7 @@ impl Runner {
     /// The calls that all trials need next, each once.
     fn next_wave(&self) -> Result<Vec<Call>, CallError> {
         let (mut wave, mut wanted) = (Vec::new(), HashSet::new());
-        for trial in self.study.trials() {
+        for trial in self.study.setup.trials() {
             wave.extend(
                 self.probe(trial)?
                     .missing
@@ -101,7 +101,7 @@ impl Runner {
                 help: "run it without `--batch`".into(),
             });
         }
-        self.check_starts(self.study.trials()).await?;
+        self.check_starts(self.study.setup.trials()).await?;
         let mut tried = HashSet::new();
         loop {
             let mut wave = self.next_wave()?;
@@ -112,10 +112,10 @@ impl Runner {
             announce(wave.len());
             match self.broker.batch(wave).await {
                 Err(CallError::Offline) => break,
-                outcome => self.stored.refusals.extend(outcome?.failed),
+                outcome => self.earlier.refusals.extend(outcome?.failed),
             }
         }
-        self.broker.expect_collection();
+        self.broker.mark_prefetched();
         Ok(())
     }
 }

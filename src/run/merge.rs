@@ -1,112 +1,91 @@
-//! Joins the shards of one run, each once, by replaying the whole study on their replies.
+//! Joins the shards of one run, by running the whole study on their replies.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::stored::{PREDICTIONS, Replay, Stored, UNDER_WAY};
-use super::{Console, Ended};
-use crate::diagnostic::{Error, ErrorMessage, cannot};
-use crate::language::plan::Study;
-use crate::record::{Directory, Manifest, Metadata, Occupied};
-use crate::stats::Key;
+use super::changes::ChangeList;
+use super::invocation::Invocation;
+use super::launch::run_into;
+use super::shards::shards_in_order;
+use super::{EndedRun, Progress, SecondRun};
+use crate::diagnostic::Error;
+use crate::record::{Event, OpenRun, Outline, RunDirectory, Selection, StoredRun};
 
-/// More missing shards than this are counted, not listed.
-const MAX_LISTED: usize = 30;
+pub fn merge(
+    directories: &[PathBuf],
+    out: &Path,
+    open_run: OpenRun,
+    progress: &impl Progress,
+) -> Result<EndedRun, Error> {
+    let shards = shards_in_order(directories, open_run)?;
+    let names: Vec<_> = shards.iter().map(|shard| shard.to_string_lossy()).collect();
+    let invocation = Invocation::now(json!({ "merged": names }));
 
-pub fn merge(shards: &[PathBuf], out: &Path, console: &impl Console) -> Result<Ended, Error> {
-    let shards = order_shards(shards)?;
-    let merged: Vec<_> = shards.iter().map(|shard| shard.to_string_lossy()).collect();
-    let metadata = Metadata::now(json!({ "merged": merged }));
-    let Replay { runner, inputs, .. } = Stored::of_shards(shards[0], &shards[1..])?.replay()?;
-    let directory = Directory::claim(out, &inputs.manifest, Occupied::Refuse, &[])?;
-    let checked = directory.stage(&runner, &inputs, &metadata, console).and_then(|staged| {
-        check_merged(&runner.study, &shards, &out.join(UNDER_WAY)).map(|()| staged)
-    });
-    let staged = checked.inspect_err(|_| directory.remove_unfinished(&[]))?;
-    directory.publish(&staged.files)?;
-    Ok(Ended { runner, manifest: inputs.manifest, staged, directory: out.into() })
+    // Each is opened anew, since there may be more shards than a process can hold open.
+    let first = open_run(shards[0])?;
+    let mut whole = SecondRun::without_replies(
+        &first,
+        Selection { shard: None, ..first.manifest.selection.clone() },
+    )?;
+    for shard in &shards {
+        whole.take_over(&open_run(shard)?)?;
+    }
+    whole.runner.allows_missing = true;
+    let directory = RunDirectory::lock_for(out, &whole.inputs.manifest)?;
+    let merged = run_into(&directory, whole.runner, &whole.inputs, &invocation, progress).and_then(
+        |ended| {
+            let changes =
+                compare_with_shards(&StoredRun::open(&directory.under_way())?, &shards, open_run)?;
+            Ok((ended, changes))
+        },
+    );
+    let (mut ended, changes) = merged.inspect_err(|_| directory.discard_unfinished())?;
+    if changes.results > 0 {
+        changes.add_to(&mut ended.staged, &directory.under_way())?;
+        progress.warning(
+            "another release made these shards, and today's rules decide some results otherwise",
+        );
+        progress.print(&changes.text_beside(out))?;
+    }
+    directory.publish(ended.staged.files.clone())?;
+    Ok(ended)
 }
 
-/// The directories in the order of their shards, or all that is wrong with them.
-fn order_shards(directories: &[PathBuf]) -> Result<Vec<&Path>, Vec<ErrorMessage>> {
-    let (mut problems, mut shards) = (Vec::new(), Vec::new());
-    for directory in directories {
-        let refuse = |why: &str| ErrorMessage::new(format!("{} {why}", directory.display()));
-        match Manifest::read(directory).map(|it| (it.selection.shard, it.identity)) {
-            Ok((Some(shard), identity)) if shard.index < shard.count => {
-                shards.push((directory, shard.index, (identity, shard.count)));
-            }
-            Ok(_) => problems.push(refuse("is a whole run, not a shard")),
-            Err(_) if !directory.join(PREDICTIONS).exists() => {
-                problems.push(refuse("holds no finished run"))
-            }
-            Err(failure) => problems.extend(failure.errors),
+/// Only the shards of another release may differ from the whole, and none may lose a result.
+fn compare_with_shards(
+    merged: &StoredRun,
+    shards: &[&Path],
+    open_run: OpenRun,
+) -> Result<ChangeList, Error> {
+    let mut changes = ChangeList::new();
+    for directory in shards {
+        let shard = open_run(directory)?;
+        let name = directory.display();
+        let changed_before = changes.results;
+        let has_its_cells = merged.setup.has_the_cells_of(&shard.setup);
+        if has_its_cells {
+            changes.add_runs(&shard, merged)?;
         }
-    }
-    // The run that most of them belong to is taken as the one that was meant.
-    let size = |run: &(String, usize)| shards.iter().filter(|(.., other)| other == run).count();
-    let Some((first, _, meant)) = shards.iter().rev().max_by_key(|(.., run)| size(run)) else {
-        return Err(problems);
-    };
-    let (count, mut ordered) = (meant.1, BTreeMap::<usize, &Path>::new());
-    for (directory, index, run) in &shards {
-        let (name, first) = (directory.display(), first.display());
-        problems.extend(
-            match ordered.get(index) {
-                _ if run.0 != meant.0 => {
-                    Some(format!("{name} is foreign: its experiment differs from that of {first}"))
-                }
-                _ if run.1 != count => Some(format!(
-                    "{name} is foreign: it is one of {} shards, and {first} one of {count}",
-                    run.1
-                )),
-                Some(earlier) => Some(format!(
-                    "shard {index}/{count} is repeated, in {} and {name}",
-                    earlier.display()
-                )),
-                None => ordered.insert(*index, directory).and(None),
-            }
-            .map(ErrorMessage::new),
-        );
-    }
-    let missing = (0..count).filter(|index| !ordered.contains_key(index)).take(MAX_LISTED);
-    let missing: Vec<_> = missing.map(|index| format!("{index}/{count}")).collect();
-    if !missing.is_empty() {
-        let more = Some(count - ordered.len() - missing.len()).filter(|more| *more > 0);
-        let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
-        let problem = ErrorMessage::new(format!("missing: shard {}{more}", missing.join(", ")));
-        problems.push(
-            problem.help("run each with `cider run FILE --shard I/N`, or `cider submit` again"),
-        );
-    }
-    if problems.is_empty() { Ok(ordered.into_values().collect()) } else { Err(problems) }
-}
-
-/// Fails unless the predictions in `merged` are exactly those of the shards.
-fn check_merged(study: &Study, shards: &[&Path], merged: &Path) -> Result<(), Error> {
-    let lines = |directory: &Path| {
-        let path = directory.join(PREDICTIONS);
-        File::open(&path)
-            .map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok))
-            .map_err(cannot("read", &path))
-    };
-    let mut digests = vec![Key::new("shard"); shards.len()];
-    for (trial, line) in study.trials().zip(lines(merged)?) {
-        let digest = &mut digests[trial.task % shards.len()];
-        *digest = digest.clone().bytes(&line);
-    }
-    for (shard, expected) in shards.iter().zip(digests) {
-        if lines(shard)?.fold(Key::new("shard"), |key, line| key.bytes(&line)).digest()
-            != expected.digest()
+        if shard.manifest.is_of_this_release()
+            && (changes.results > changed_before || !has_its_cells)
         {
-            let problem =
-                format!("the predictions in {} are not what its replies give", shard.display());
-            return Err(Error::wrong(problem).help("run that shard again to restore them"));
+            let error =
+                Error::wrong(format!("the results in {name} are not what its replies give"));
+            return Err(error.help("run that shard again to restore them"));
+        }
+        let has_failed = |outline: &Outline| outline.has(Event::Failed);
+        let mut decided = shard.outlines().filter(|outline| !has_failed(outline));
+        if !has_its_cells
+            || decided.any(|outline| merged.outline(outline.trial).is_none_or(has_failed))
+        {
+            let error = Error::wrong(format!(
+                "under today's rules, {name} needs replies that it does not hold"
+            ));
+            return Err(error.help(
+                "make each shard anew with `cider regrade` or `cider run`, and merge those",
+            ));
         }
     }
-    Ok(())
+    Ok(changes)
 }

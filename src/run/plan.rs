@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 pub use gaps::gap_listing;
 pub use rehearsal::Focus;
 
-use super::{Console, Prepared, Runner};
+use super::{PreparedRun, Runner};
 use crate::diagnostic::{Error, count};
 use crate::language::plan::{PlannedCost, Study};
 use crate::models::CallOptions;
@@ -25,14 +25,10 @@ pub struct PlanSummary {
 }
 
 impl PlanSummary {
-    pub fn new(
-        mut prepared: Prepared,
-        call_options: &CallOptions,
-        console: &impl Console,
-    ) -> Result<Self, Error> {
+    pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
         let broker =
             Broker::offline(Cache::open_existing(&call_options.cache_of(&prepared.study))?);
-        let stored = prepared.inherit(console)?;
+        let stored = prepared.stored_replies()?;
         let runner = Runner::new(prepared.study, broker, stored);
         Ok(Self { most_calls: runner.most_calls()?, study: runner.study })
     }
@@ -54,13 +50,13 @@ fn remaining(study: &Study, most_calls: u64) -> PlannedCost {
 
 fn text(study: &Study, most_calls: u64) -> String {
     let titles = ["tasks", "seeds", "calls/task", "calls", "tokens", "usd"];
-    let mut rows = SweepTable::new(study, ("", ""), &["method"], titles);
+    let mut rows = SweepTable::new(&study.setup, "", "", &["method"], titles);
     for cell in &study.cells {
         for arm in &cell.arms {
-            let (tasks, worst) = (study.tasks(cell).len(), arm.worst);
+            let (tasks, worst) = (study.planned_tasks(cell).len(), arm.worst);
             let bounds = [arm.calls_per_task, worst.calls, worst.tokens()].map(|it| it as usize);
             let counts = [tasks, cell.seeds.len()].into_iter().chain(bounds).map(TableCell::from);
-            rows.push(cell, [&*arm.name], counts.chain([worst.usd().into()]));
+            rows.push(&cell.params, [&*arm.name], counts.chain([worst.usd().into()]));
         }
     }
     let amount = |cost: PlannedCost| {
@@ -73,9 +69,10 @@ fn text(study: &Study, most_calls: u64) -> String {
     };
     let extras = study.cells.iter().flat_map(|cell| &cell.arms).map(|it| it.worst_extra);
     let extra = extras.fold(PlannedCost::default(), |sum, extra| sum + extra);
-    let (cells, results) = (count(study.cells.len(), "cell"), count(study.trial_count(), "result"));
+    let (cells, results) =
+        (count(study.cells.len(), "cell"), count(study.setup.trial_count(), "result"));
     let lines = [
-        Some(format!("Experiment {}: {cells}, {results}. The worst case:", study.name)),
+        Some(format!("Experiment {}: {cells}, {results}. The worst case:", study.setup.name)),
         Some(rows.table().terminal() + "\n"),
         (extra.calls > 0.0).then(|| format!("Grading and analyses add: {}", amount(extra))),
         Some(format!("In all: {}", amount(study.worst_case()))),
@@ -106,12 +103,12 @@ fn as_json(study: &Study, most_calls: u64) -> Json {
                 "icg": gaps::as_json(study, cell, arm),
             })
         });
-        let (tasks, methods) = (study.tasks(cell).len(), methods.collect::<Vec<_>>());
+        let (tasks, methods) = (study.planned_tasks(cell).len(), methods.collect::<Vec<_>>());
         json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })
     });
     let remaining = remaining(study, most_calls);
     json!({
-        "experiment": study.name,
+        "experiment": study.setup.name,
         "max_calls": most_calls,
         "calls_without_sharing": study.worst_case().calls as u64,
         "tokens": remaining.tokens() as u64,

@@ -7,9 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use serde_json::Value as Json;
 
-use super::Console;
-use super::early_abort::why_no_answer;
-use super::stored::Replies;
+use super::Progress;
 use crate::data::Gold;
 use crate::diagnostic::{Error, ErrorMessage, count};
 use crate::language::compile::Shape;
@@ -19,16 +17,18 @@ use crate::language::value::{
     Agent, Behaviour, Content, Endpoint, ExternalProgram, Model, likely_tokens,
 };
 use crate::models::broker::{Allowance, Broker, Budget, CallError};
-use crate::models::provider::Manner;
+use crate::models::provider::Delivery;
 use crate::models::simulated::rehearse;
-use crate::models::{AskError, AskMode, Asker, call_for, program_request};
+use crate::models::{
+    AskError, AskMode, Asker, EarlierReplies, call_for, program_request, why_no_answer,
+};
 use crate::record::Reply;
-use crate::report::explain::quoted;
+use crate::report::explain::titled_quote;
 
 /// A model's part in the run, as rehearsals of each method on its first task show it.
-struct Part<'a> {
+struct ProbedModel<'a> {
     model: &'a Arc<Model>,
-    target: Target<'a>,
+    target: ProbeTarget<'a>,
     sample: Option<(Question, TaskContext)>,
     calls: f64,
     /// By the rule of thumb, with stand-ins for the replies that the prompts quote.
@@ -37,7 +37,7 @@ struct Part<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Target<'a> {
+enum ProbeTarget<'a> {
     Server(&'a Endpoint),
     Command(&'a ExternalProgram),
 }
@@ -63,7 +63,7 @@ struct Likely {
 }
 
 /// Uses no cache, since a stored reply says nothing of the server today.
-pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(), Error> {
+pub fn probe(study: &Study, broker: &Broker, console: &impl Progress) -> Result<(), Error> {
     let parts = parts(study)?;
     if parts.is_empty() {
         return console
@@ -79,7 +79,7 @@ pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(
             serde_json::from_str(&body).map_or(body.clone(), |json: Json| format!("{json:#}"));
         let tools = if question.message.agent.tool_rounds() > 0 { ", with its tools" } else { "" };
         let title = format!("sent to {address}{tools}");
-        console.print(&format!("Model `{name}`\n{}", quoted(&title, &shown)))?;
+        console.print(&format!("Model `{name}`\n{}", titled_quote(&title, &shown)))?;
         match answer {
             Ok(heard) => {
                 console.print(&heard.describe())?;
@@ -97,22 +97,23 @@ pub fn probe(study: &Study, broker: &Broker, console: &impl Console) -> Result<(
     if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
 }
 
-fn parts(study: &Study) -> Result<Vec<Part<'_>>, Error> {
+fn parts(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
     let arms = || study.cells.iter().flat_map(|cell| &cell.arms);
     // A command that grades speaks another protocol.
     let takes_questions = |model: &&Arc<Model>| {
         model.program().is_none() || arms().any(|arm| arm.models.contains(model))
     };
-    let mut parts =
-        Vec::from_iter(study.models().into_iter().filter(takes_questions).filter_map(Part::new));
+    let mut parts = Vec::from_iter(
+        study.models().into_iter().filter(takes_questions).filter_map(ProbedModel::new),
+    );
     let (mut any_sample, mut seen) = (None, HashSet::new());
     for cell in &study.cells {
         let Some(row) = cell.tasks.first() else { continue };
-        let trials = (study.tasks(cell).len() * cell.seeds.len()) as f64;
+        let trials = (study.planned_tasks(cell).len() * cell.seeds.len()) as f64;
         for arm in &cell.arms {
             let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
-            let rehearsal =
-                rehearsal.map_err(|fault| Error::in_program(&study.program, vec![*fault]))?;
+            let rehearsal = rehearsal
+                .map_err(|fault| Error::in_program(&study.program.sources, vec![*fault]))?;
             for question in &rehearsal.transcript.questions {
                 any_sample.get_or_insert_with(|| (question.clone(), rehearsal.context.clone()));
                 let model = &question.message.agent.model;
@@ -142,13 +143,13 @@ fn put_to(model: &Arc<Model>, question: &Question) -> Question {
     Question::aside(agent, Shape::clone(&question.shape), request)
 }
 
-impl Target<'_> {
+impl ProbeTarget<'_> {
     fn sent(self, question: &Question, context: &TaskContext) -> Sent {
         match self {
             Self::Server(endpoint) => {
                 let call = call_for(question, endpoint, context);
                 let (address, body) =
-                    call.delivered(Manner { streams: call.is_long(), ..Manner::USUAL });
+                    call.delivered(Delivery { streams: call.is_long(), ..Delivery::USUAL });
                 Sent { address, body }
             }
             Self::Command(program) => {
@@ -159,11 +160,11 @@ impl Target<'_> {
     }
 }
 
-impl<'a> Part<'a> {
+impl<'a> ProbedModel<'a> {
     fn new(model: &'a Arc<Model>) -> Option<Self> {
         let target = match &model.behaviour {
-            Behaviour::Remote(endpoint) => Target::Server(endpoint),
-            _ => Target::Command(model.program()?),
+            Behaviour::Remote(endpoint) => ProbeTarget::Server(endpoint),
+            _ => ProbeTarget::Command(model.program()?),
         };
         Some(Self {
             model,
@@ -196,7 +197,7 @@ impl<'a> Part<'a> {
         let (question, context) = self.sample.as_ref().ok_or_else(unasked)?;
         // With an allowance of its own, one model's failure stops no other.
         let (allowance, stored, began) =
-            (Allowance::new(Budget::default()), Replies::default(), Instant::now());
+            (Allowance::new(Budget::default()), EarlierReplies::default(), Instant::now());
         let mut asker = Asker::new(study, broker, &stored, AskMode::Within(&allowance));
         match asker.answer(std::slice::from_ref(question), context, &Gold::default()).await {
             Err(AskError::Call(CallError::Fatal { message, help })) => {
@@ -206,7 +207,7 @@ impl<'a> Part<'a> {
             _ => {
                 let content = question.message.content.get().ok_or_else(unasked)?;
                 // Tool lists, rounds of tools and a follow-up are among the replies too.
-                let mut replies = asker.replies.into_iter().map(|(_, reply)| reply);
+                let mut replies = content.recorded_calls.iter().map(|call| call.reply.clone());
                 let reply =
                     replies.rfind(|reply| reply.text == *content.text).ok_or_else(unasked)?;
                 Ok(Heard { content: content.clone(), reply, took: began.elapsed() })
@@ -232,11 +233,11 @@ impl<'a> Part<'a> {
             per_minute.map_or(0.0, |limit| 60.0 * amount / limit)
         };
         let (slots, paced) = match self.target {
-            Target::Server(endpoint) => (
+            ProbeTarget::Server(endpoint) => (
                 broker.concurrency_for(endpoint),
                 at_most(calls, endpoint.rpm).max(at_most(tokens, endpoint.tpm)),
             ),
-            Target::Command(program) => (program.concurrency, 0.0),
+            ProbeTarget::Command(program) => (program.concurrency, 0.0),
         };
         let seconds = paced.max(self.calls * took.as_secs_f64() / slots as f64);
         Likely { calls, tokens, usd: charged.or(priced), seconds }
@@ -249,15 +250,18 @@ impl Heard {
         let served = reply.served.as_ref().filter(|served| served.model.is_some());
         let served = served.map_or(String::new(), |served| format!(" from {served}"));
         let mut text =
-            quoted(&format!("came back{served} in {:.1} s", took.as_secs_f64()), &reply.text);
+            titled_quote(&format!("came back{served} in {:.1} s", took.as_secs_f64()), &reply.text);
         if !reply.reasoning.is_empty() {
-            text += &quoted("its reasoning", &reply.reasoning);
+            text += &titled_quote("its reasoning", &reply.reasoning);
         }
         for used in &content.tool_calls {
-            text += &quoted(&format!("it called {}({})", used.name, used.arguments), &used.result);
+            text += &titled_quote(
+                &format!("it called {}({})", used.name, used.arguments),
+                &used.result,
+            );
         }
         if let Some(repair) = &content.repair {
-            text += &quoted("its reply to a second call, for the answer alone", repair);
+            text += &titled_quote("its reply to a second call, for the answer alone", repair);
         }
         let reasoning = reply
             .reasoning_tokens
@@ -277,7 +281,8 @@ impl Heard {
                     .join(", ")
             }
         };
-        let (input, output, finish) = (content.input_tokens, content.output_tokens, content.finish);
+        let (input, output, finish) =
+            (content.input_tokens, content.output_tokens, content.finish.name());
         format!(
             "{text}  finish: {finish}\n  tokens: {input} in, {output} out{reasoning}{estimated}; {usd}\n  read as: {reading}\n"
         )

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Cost;
-use super::stored::Replies;
 use crate::answer::AnswerKind;
 use crate::data::{Gold, Task, TaskRow};
 use crate::diagnostic::one_of;
 use crate::language::plan::{Cell, Study};
-use crate::language::value::{NO_ANSWER, Value};
+use crate::language::value::Value;
+use crate::measure::cost_of;
 use crate::models::broker::{Allowance, Broker, Budget, CallError};
-use crate::models::{AskError, AskMode, Asker};
+use crate::models::{AskError, AskMode, Asker, EarlierReplies};
+use crate::record::{Cost, NO_ANSWER};
 use crate::stats::Key;
 
 pub struct Responder {
@@ -120,7 +120,7 @@ impl Responder {
         let row = TaskRow { task, gold: Arc::new(Gold::default()) };
         let begun = arm.begin(&cell.globals, &row, seed.unwrap_or(cell.seeds[0]));
         let mut deliberation = begun.map_err(|fault| self.refusal(fault.into()))?;
-        let (allowance, stored) = (Allowance::new(self.budget), Replies::default());
+        let (allowance, stored) = (Allowance::new(self.budget), EarlierReplies::default());
         let mut asker = Asker::new(&self.study, &self.broker, &stored, AskMode::Within(&allowance));
         let decided = asker.deliberate(&mut deliberation, &row.gold).await;
         let (decision, messages) =
@@ -140,7 +140,7 @@ impl Responder {
                 .map_or("", |content| &content.rationale)
                 .into(),
             method: arm.name.to_string(),
-            cost: Cost::on(messages),
+            cost: cost_of(messages),
             notes: Value::Record(decision.notes.clone()).to_json(),
             simulated: arm.is_simulated(),
         })

@@ -1,108 +1,117 @@
 //! Takes one trial from its first question to its grade.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::grader::{Mark, Marking};
-use super::stored::Replies;
-use super::trouble::TroubleWatch;
-use super::{Decided, Outcome, TrialError};
-use crate::data::ReplyReader;
+use super::grader::DecisionGrader;
+use super::trouble_watch::TroubleWatch;
 use crate::language::eval::Deliberation;
 use crate::language::plan::Study;
 use crate::language::value::Decision;
-use crate::measure::analysis::counterfactual::calls;
+use crate::measure::analysis::{DecidedTrial, ask_for_analyses};
+use crate::measure::{Decided, OVER_BUDGET, Outcome, TrialError, cost_of};
 use crate::models::broker::{Broker, CallError};
-use crate::models::{AskError, AskMode, Asker};
-use crate::record::Trial;
-
-/// The same for every trial, since what had been spent by then is a matter of scheduling.
-pub const OVER_BUDGET: &str = "the budget was reached before this task was done";
+use crate::models::{AskError, AskMode, Asker, EarlierReplies};
+use crate::record::{Record, StoredReplies, Trial};
 
 pub struct Runner {
     pub study: Study,
     pub broker: Broker,
-    /// What an earlier run of the study was told.
-    pub stored: Replies,
+    pub earlier: EarlierReplies,
+    /// The results that a call failed in the run being gone over again. They stay as they are.
+    pub kept_failures: HashMap<Trial, Record>,
+    /// Whether a reply that is nowhere to be had fails only its trial.
+    pub allows_missing: bool,
     pub troubles: TroubleWatch,
 }
 
 impl Runner {
-    pub fn new(study: Study, broker: Broker, stored: Replies) -> Self {
-        if let Some(blocks) = stored.stopped_after.filter(|blocks| *blocks > 0) {
-            study.stopped_after.get_or_init(|| blocks);
+    pub fn new(study: Study, broker: Broker, stored: StoredReplies) -> Self {
+        Self {
+            study,
+            broker,
+            earlier: EarlierReplies { stored, ..EarlierReplies::default() },
+            kept_failures: HashMap::new(),
+            allows_missing: false,
+            troubles: TroubleWatch::default(),
         }
-        Self { study, broker, stored, troubles: TroubleWatch::default() }
+    }
+
+    pub fn asker<'a>(&'a self, mode: AskMode<'a>) -> Asker<'a> {
+        Asker::new(&self.study, &self.broker, &self.earlier, mode)
     }
 
     /// An error is one that must stop the whole run.
-    pub async fn run_trial(&self, trial: Trial, keeps_terms: bool) -> Result<Outcome, CallError> {
-        let (mut asker, mut begun) = (self.asker(AskMode::Call), None);
-        if let Some(error) = self.stored.failure(trial) {
-            let failed = Err(CallError::Failed(error.to_owned()).into());
-            let opening = self.stored_opening(trial).await?;
-            return Ok(self.outcome(trial, None, failed, asker)?.with_opening(opening));
+    pub async fn run_trial(&self, trial: Trial) -> Result<Outcome, CallError> {
+        match self.kept_failures.get(&trial) {
+            Some(record) => Ok(Box::pin(self.failed_again(record)).await),
+            None => self.run_in_mode(trial, AskMode::Call).await,
         }
-        let result = self.decide(trial, &mut asker, &mut begun, keeps_terms).await;
-        // Not after the budget, since what had arrived by then is a matter of scheduling.
-        let opening = match result {
-            Err(AskError::Call(CallError::Failed(_) | CallError::Offline)) => {
-                self.opening(trial, &asker.replies).await
-            }
-            _ => None,
-        };
-        let outcome = self.outcome(trial, begun, result, asker)?.with_opening(opening);
-        self.troubles.add(&outcome);
-        Ok(outcome)
     }
 
-    pub(super) fn outcome(
+    pub async fn run_in_mode(&self, trial: Trial, mode: AskMode<'_>) -> Result<Outcome, CallError> {
+        let mut asker = self.asker(mode);
+        let mut deliberation = None;
+        let result = self.decide(trial, &mut asker, &mut deliberation).await;
+        self.outcome(trial, deliberation, result, asker)
+    }
+
+    /// Goes as far as the record's own replies reach, since analyses read those too.
+    pub async fn failed_again(&self, record: &Record) -> Outcome {
+        let calls: Vec<_> = record.calls().cloned().collect();
+        let mut deliberation = None;
+        self.decide(record.trial, &mut self.asker(AskMode::Recall(&calls)), &mut deliberation)
+            .await
+            .ok();
+        let error = record.failure().map(|failure| failure.error.clone()).unwrap_or_default();
+        let result = Err(TrialError { error, fault: None, is_transient: true });
+        Outcome {
+            trial: record.trial,
+            deliberation,
+            result,
+            cost: record.cost.unwrap_or_default(),
+            side_work: Vec::new(),
+        }
+    }
+
+    pub fn outcome(
         &self,
         trial: Trial,
         deliberation: Option<Deliberation>,
         result: Result<Decided, AskError>,
         asker: Asker<'_>,
     ) -> Result<Outcome, CallError> {
-        let transient = |error: String| Outcome {
-            trial,
-            deliberation: None,
-            result: Err(TrialError { error, fault: None, is_transient: true }),
-            replies: Vec::new(),
-            charges: Vec::new(),
-            reader: ReplyReader::default(),
-            opening: None,
-        };
         let result = match result {
             Ok(decided) => Ok(decided),
-            Err(AskError::Fault(fault)) => {
-                let error = self.study.program.sources.one_line(&fault);
-                Err(TrialError { error, fault: Some(fault), is_transient: false })
-            }
-            Err(AskError::Unscripted(error)) => {
-                Err(TrialError { error, fault: None, is_transient: false })
-            }
-            Err(AskError::Call(CallError::Failed(error))) => return Ok(transient(error)),
-            Err(AskError::Call(CallError::Budget(_))) => return Ok(transient(OVER_BUDGET.into())),
-            Err(AskError::Call(error @ CallError::Offline)) if self.stored.allows_missing => {
-                return Ok(transient(error.to_string()));
-            }
-            Err(AskError::Call(CallError::Offline) | AskError::Missing(_)) => {
-                return Err(self.miss(trial));
-            }
-            Err(AskError::Call(fatal)) => return Err(fatal),
+            Err(error) => Err(self.trial_error(trial, error)?),
         };
-        Ok(Outcome {
-            trial,
-            deliberation,
-            result,
-            replies: asker.replies,
-            charges: asker.charges,
-            reader: asker.reader,
-            opening: None,
-        })
+        let cost = cost_of(
+            deliberation.as_ref().map_or(&[], |deliberation| &deliberation.transcript.messages),
+        );
+        Ok(Outcome { trial, deliberation, result, cost, side_work: asker.side_work })
     }
 
-    pub(super) fn asker<'a>(&'a self, mode: AskMode<'a>) -> Asker<'a> {
-        Asker::new(&self.study, &self.broker, &self.stored, mode)
+    /// Fails if the error is not the trial's alone.
+    fn trial_error(&self, trial: Trial, error: AskError) -> Result<TrialError, CallError> {
+        let transient = |error: String| Ok(TrialError { error, fault: None, is_transient: true });
+        match error {
+            AskError::Fault(fault) => {
+                let error = self.study.program.sources.one_line(&fault);
+                Ok(TrialError { error, fault: Some(fault), is_transient: false })
+            }
+            AskError::Unscripted(error) => {
+                Ok(TrialError { error, fault: None, is_transient: false })
+            }
+            AskError::Call(CallError::Failed(error)) => transient(error),
+            AskError::Call(CallError::Budget(_)) => transient(OVER_BUDGET.into()),
+            AskError::Call(CallError::Offline) | AskError::Missing(_) if self.allows_missing => {
+                transient(CallError::Offline.to_string())
+            }
+            AskError::Call(CallError::Offline) | AskError::Missing(_) => {
+                Err(self.missing_reply(trial))
+            }
+            AskError::Call(fatal) => Err(fatal),
+        }
     }
 
     /// Leaves in `begun` how far the method came.
@@ -111,27 +120,19 @@ impl Runner {
         trial: Trial,
         asker: &mut Asker<'_>,
         begun: &mut Option<Deliberation>,
-        keeps_terms: bool,
     ) -> Result<Decided, AskError> {
         let (cell, arm, row) = self.study.locate(trial);
         let deliberation = begun.insert(asker.begin(cell, arm, row, cell.seeds[trial.seed])?);
-        deliberation.keeps_terms = keeps_terms;
         let decision = asker.deliberate(deliberation, &row.gold).await?;
-        let decided = self.grade(trial, asker, deliberation, decision).await?;
+        let mut decided = self.grade(trial, asker, deliberation, decision).await?;
         if let Some(position) = cell.inject {
-            return self.inject((trial, position), asker, deliberation, decided).await;
+            decided = Box::pin(self.inject(trial, position, asker, deliberation, decided)).await?;
         }
-        let counterfactuals = calls::ask(asker, cell, trial, deliberation).await?;
-        let mut pool = Vec::new();
-        if let Some(voters) = cell.pool.as_ref().filter(|_| trial.arm == 0) {
-            let mut vote = asker.begin(cell, voters, row, cell.seeds[trial.seed])?;
-            asker.deliberate(&mut vote, &row.gold).await?;
-            pool = vote.transcript.messages;
-        }
-        Ok(Decided { counterfactuals, pool, ..decided })
+        decided.asked = ask_for_analyses(DecidedTrial { trial, cell, deliberation }, asker).await?;
+        Ok(decided)
     }
 
-    pub(super) async fn grade(
+    pub async fn grade(
         &self,
         trial: Trial,
         asker: &mut Asker<'_>,
@@ -139,30 +140,30 @@ impl Runner {
         decision: Arc<Decision>,
     ) -> Result<Decided, AskError> {
         let (cell, _, row) = self.study.locate(trial);
-        let marking = Marking { study: &self.study, row, deliberation, decision: &decision };
-        let Mark { correct, verdict, grade } = marking.by(cell.grader.as_ref(), asker).await?;
+        let grader = DecisionGrader { study: &self.study, row, deliberation, decision: &decision };
+        asker.purpose = Some("grader");
+        let graded = grader.grade(cell.grader.as_ref(), asker).await?;
+        asker.purpose = None;
         Ok(Decided {
             decision,
-            correct,
-            verdict,
-            grade,
-            counterfactuals: Vec::new(),
-            pool: Vec::new(),
+            correct: graded.correct,
+            verdict: graded.verdict,
+            grade: graded.details,
             injection: None,
+            asked: Vec::new(),
         })
     }
 
-    fn miss(&self, trial: Trial) -> CallError {
+    fn missing_reply(&self, trial: Trial) -> CallError {
         let (_, arm, row) = self.study.locate(trial);
-        let (which, help) = match self.stored.is_replay() {
-            true => ("the run did not store", "one of its files was changed after it ran"),
-            false => (
-                "is not in the cache, and the run is offline",
-                "run once without `--offline`, name the right `--cache`, or add `--allow-missing`",
+        CallError::Fatal {
+            message: format!(
+                "`{}` on task `{}` needs a reply that is not in the cache, and the run is offline",
+                arm.name, row.task.id
             ),
-        };
-        let message =
-            format!("`{}` on task `{}` needs a reply that {which}", arm.name, row.task.id);
-        CallError::Fatal { message, help: help.into() }
+            help:
+                "run once without `--offline`, name the right `--cache`, or add `--allow-missing`"
+                    .into(),
+        }
     }
 }

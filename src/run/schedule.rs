@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use futures_util::stream::{self, StreamExt};
 use tokio::sync::{Semaphore, mpsc};
 
-use super::early_abort::Faults;
-use super::{Outcome, Runner};
-use crate::language::plan::Start;
+use super::Runner;
+use super::repeated_faults::RepeatedFaults;
+use crate::diagnostic::Error;
+use crate::language::plan::StartedProcess;
 use crate::language::value::Behaviour;
+use crate::measure::Outcome;
 use crate::models::broker::CallError;
 use crate::record::Trial;
 
@@ -20,90 +21,117 @@ const TRIALS_PER_SLOT: usize = 4;
 /// Trials that never wait are run in chunks, which costs less than a task for each.
 const CHUNK: usize = 64;
 /// A chunk is in memory whole, so long transcripts make short chunks.
-const CALLS_PER_CHUNK: f64 = 2048.0;
+const CALLS_PER_CHUNK: f64 = 512.0;
 
 struct Pace {
-    chunk: usize,
+    trials_per_chunk: usize,
+    /// Chunks that may be under way or waiting to be kept.
     window: usize,
-    at_once: usize,
+    chunks_at_once: usize,
 }
 
 impl Runner {
-    /// `digest` runs on any thread, as each trial ends; `keep` gets what it made, in order.
-    pub async fn run<T: Send + 'static, E: From<CallError>>(
+    /// Runs `trials` in chunks, each of one method under one seed. `digest` runs on any thread as a
+    /// chunk ends, and `keep` is given what it made, in order. `done` counts the trials that ended.
+    pub async fn run_trials<T: Send + 'static, Trials: Iterator<Item = Trial>>(
         self: &Arc<Self>,
+        trials: impl Fn() -> Trials,
         done: &Arc<AtomicU64>,
-        digest: impl Fn(Outcome) -> T + Send + Sync + 'static,
-        keep: impl FnMut(T) -> Result<(), E>,
-    ) -> Result<(), E> {
-        self.run_these(|| self.study.trials(), done, Arc::new(digest), keep).await
-    }
-
-    /// The same, for some of the study's trials.
-    pub async fn run_these<T: Send + 'static, E: From<CallError>, I: Iterator<Item = Trial>>(
-        self: &Arc<Self>,
-        trials: impl Fn() -> I,
-        done: &Arc<AtomicU64>,
-        digest: Arc<impl Fn(Outcome) -> T + Send + Sync + 'static>,
-        mut keep: impl FnMut(T) -> Result<(), E>,
-    ) -> Result<(), E> {
-        self.study.models().into_iter().try_for_each(|model| self.broker.preflight(model))?;
+        digest: &Arc<impl Fn(Vec<Outcome>) -> T + Send + Sync + 'static>,
+        mut keep: impl FnMut(T) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for model in self.study.models() {
+            self.broker.preflight(model)?;
+        }
         self.check_starts(trials()).await?;
         let pace = self.pace();
-        let seats = Arc::new(Semaphore::new(pace.at_once));
-        let faults = Arc::new(Faults::default());
+        let seats = Arc::new(Semaphore::new(pace.chunks_at_once));
+        let faults = Arc::new(RepeatedFaults::default());
         let (started, mut in_order) = mpsc::channel(pace.window);
         let start = async move {
-            let mut chunks = stream::iter(trials()).chunks(pace.chunk);
-            while let Some(trials) = chunks.next().await {
+            for chunk in chunks(trials(), pace.trials_per_chunk) {
                 let Ok(place) = started.reserve().await else { break };
                 let seat = seats.clone().acquire_owned().await;
-                let (runner, digest, done) = (self.clone(), digest.clone(), done.clone());
+                let runner = self.clone();
+                let digest = digest.clone();
+                let done = done.clone();
                 let faults = faults.clone();
                 place.send(tokio::spawn(async move {
-                    let (_seat, mut results) = (seat, Vec::with_capacity(trials.len()));
-                    for trial in trials {
-                        let outcome = runner.run_trial(trial, false).await?;
-                        faults.check(&runner, &outcome)?;
-                        results.push(digest(outcome));
-                        done.fetch_add(1, Ordering::Relaxed);
-                    }
-                    Ok::<_, CallError>(results)
+                    let digested = digest(runner.run_chunk(&chunk, &faults).await?);
+                    done.fetch_add(chunk.len() as u64, Ordering::Relaxed);
+                    drop(seat);
+                    Ok::<_, CallError>(digested)
                 }));
             }
-            Ok::<_, E>(())
+            Ok::<_, Error>(())
         };
         let finish = async {
             while let Some(work) = in_order.recv().await {
-                let results = work
-                    .await
-                    .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-                results?.into_iter().try_for_each(&mut keep)?;
+                match work.await {
+                    Ok(digested) => keep(digested?)?,
+                    Err(error) => std::panic::resume_unwind(error.into_panic()),
+                }
             }
             Ok(())
         };
         tokio::try_join!(start, finish).map(drop)
     }
 
+    async fn run_chunk(
+        &self,
+        trials: &[Trial],
+        faults: &RepeatedFaults,
+    ) -> Result<Vec<Outcome>, CallError> {
+        let mut outcomes = Vec::with_capacity(trials.len());
+        for trial in trials {
+            let outcome = self.run_trial(*trial).await?;
+            faults.check(self, &outcome)?;
+            outcomes.push(outcome);
+        }
+        Ok(outcomes)
+    }
+
     fn pace(&self) -> Pace {
-        let slots = self.study.models().into_iter().map(|model| match &model.behaviour {
-            Behaviour::Remote(endpoint) => self.broker.concurrency_for(endpoint),
-            _ => 0,
-        });
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let seats = self.study.starts().into_iter().map(|start| match start {
-            Start::Program(program) => program.concurrency,
-            Start::Sandbox => cores,
-        });
-        let at_once = slots.chain(seats).sum::<usize>() * TRIALS_PER_SLOT;
-        if at_once > 0 {
-            return Pace { chunk: 1, window: WINDOW.max(2 * at_once), at_once };
+        let mut slots = 0;
+        for model in self.study.models() {
+            if let Behaviour::Remote(endpoint) = &model.behaviour {
+                slots += self.broker.concurrency_for(endpoint);
+            }
+        }
+        for start in self.study.starts() {
+            slots += match start {
+                StartedProcess::Program(program) => program.concurrency,
+                StartedProcess::Sandbox => cores,
+            };
+        }
+        if slots > 0 {
+            let chunks_at_once = slots * TRIALS_PER_SLOT;
+            return Pace {
+                trials_per_chunk: 1,
+                window: WINDOW.max(2 * chunks_at_once),
+                chunks_at_once,
+            };
         }
         // One chunk at a time makes the place where a budget stops the run the same every time.
         let window = if self.study.may_reach_budget() { 1 } else { 4 * cores };
-        let arms = self.study.cells.iter().flat_map(|cell| &cell.arms);
-        let longest = arms.map(|arm| arm.calls_per_task).fold(1.0, f64::max);
-        let chunk = ((CALLS_PER_CHUNK / longest) as usize).clamp(1, CHUNK);
-        Pace { chunk, window, at_once: window }
+        let most_calls = self.study.arms().map(|arm| arm.calls_per_task).fold(1.0, f64::max);
+        let trials_per_chunk = ((CALLS_PER_CHUNK / most_calls) as usize).clamp(1, CHUNK);
+        Pace { trials_per_chunk, window, chunks_at_once: window }
     }
+}
+
+/// Runs of up to `size` trials that differ only in their task.
+fn chunks(trials: impl Iterator<Item = Trial>, size: usize) -> impl Iterator<Item = Vec<Trial>> {
+    let mut trials = trials.peekable();
+    std::iter::from_fn(move || {
+        let first = trials.next()?;
+        let mut chunk = vec![first];
+        while let Some(next) = trials
+            .next_if(|next| chunk.len() < size && Trial { task: first.task, ..*next } == first)
+        {
+            chunk.push(next);
+        }
+        Some(chunk)
+    })
 }

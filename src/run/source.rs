@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::{Diagnostic, Error, ExitStatus, Loader, tidy};
-use crate::language::plan::Study;
+use crate::diagnostic::{Diagnostic, Error, ExitStatus, Loader, sort_and_dedup};
+use crate::language::plan::{Study, StudyPurpose};
 use crate::language::{check, plan};
-use crate::record::{Override, Selection};
+use crate::measure::analysis::all_builtins;
+use crate::record::{FORMAT_VERSION, Inputs, Manifest, Override, RELEASE, Selection};
 
 #[derive(Clone, Default)]
 pub struct ExperimentSource {
@@ -21,40 +22,80 @@ pub struct LoadedStudy {
 }
 
 impl ExperimentSource {
+    pub fn of_run(manifest: &Manifest) -> Self {
+        Self {
+            file: manifest.entry.clone(),
+            experiment: Some(manifest.experiment.clone()),
+            overrides: manifest.overrides.clone(),
+        }
+    }
+
     /// As they would be typed.
     pub fn words(&self) -> Vec<String> {
-        let set = self.overrides.iter().map(|(name, value)| format!("--set={name}={value}"));
-        let experiment = self.experiment.iter().map(|name| format!("--experiment={name}"));
-        [self.file.clone()].into_iter().chain(experiment).chain(set).collect()
+        let mut words = vec![self.file.clone()];
+        words.extend(self.experiment.iter().map(|name| format!("--experiment={name}")));
+        words.extend(self.overrides.iter().map(|(name, value)| format!("--set={name}={value}")));
+        words
     }
 
     pub fn study(&self, selection: Selection, loader: &dyn Loader) -> Result<LoadedStudy, Error> {
-        self.load(Some(selection), loader)
+        self.load(StudyPurpose::Run, selection, loader)
     }
 
     /// The experiment's methods, for questions that come from elsewhere.
     pub fn methods(&self, loader: &dyn Loader) -> Result<Study, Error> {
-        Ok(self.load(None, loader)?.study)
+        Ok(self.load(StudyPurpose::Questions, Selection::default(), loader)?.study)
     }
 
-    fn load(&self, data: Option<Selection>, loader: &dyn Loader) -> Result<LoadedStudy, Error> {
-        let (program, mut diagnostics) = check::load(&self.file, &self.overrides, loader);
-        let program = Arc::new(program);
+    fn load(
+        &self,
+        purpose: StudyPurpose,
+        selection: Selection,
+        loader: &dyn Loader,
+    ) -> Result<LoadedStudy, Error> {
+        let (program, mut diagnostics) =
+            check::load(&self.file, &self.overrides, loader, all_builtins());
         if diagnostics.iter().any(Diagnostic::is_error) {
-            return Err(Error::in_program(&program, diagnostics));
+            return Err(Error::in_program(&program.sources, diagnostics));
         }
+        let program = Arc::new(program);
         let status =
             if program.experiments().count() > 0 { ExitStatus::Usage } else { ExitStatus::Wrong };
         let experiment = plan::choose(&program, self.experiment.as_deref())
-            .map_err(|problem| Error::of(status, problem))?;
-        let study = match data {
-            Some(part) => plan::resolve(&program, experiment, part, loader, &mut diagnostics),
-            None => plan::resolve_for_questions(&program, experiment, loader, &mut diagnostics),
-        };
-        tidy(&mut diagnostics);
+            .map_err(|message| Error::of(status, message))?;
+        let study =
+            plan::resolve(&program, experiment, purpose, selection, loader, &mut diagnostics);
+        sort_and_dedup(&mut diagnostics);
         match study {
             Some(study) => Ok(LoadedStudy { study, warnings: diagnostics }),
-            None => Err(Error::in_program(&program, diagnostics)),
+            None => Err(Error::in_program(&program.sources, diagnostics)),
         }
+    }
+
+    /// What a run of `study` keeps of its inputs. `files` are those that were read for it.
+    pub fn inputs(
+        &self,
+        study: &Study,
+        selection: Selection,
+        files: impl IntoIterator<Item = (String, Arc<[u8]>)>,
+    ) -> Inputs {
+        let mut inputs = Inputs::new(Manifest {
+            format_version: FORMAT_VERSION,
+            release: RELEASE.into(),
+            experiment: study.setup.name.clone(),
+            identity: study.identity(),
+            entry: self.file.clone(),
+            overrides: self.overrides.clone(),
+            selection,
+            programs: study.fingerprints.files.clone(),
+            ..Manifest::default()
+        });
+        for (path, bytes) in files {
+            inputs.add_file(path, bytes);
+        }
+        for module in study.program.sources.iter().filter(|module| module.is_standard) {
+            inputs.add_standard_module(module.name.clone(), &module.text);
+        }
+        inputs
     }
 }

@@ -4,43 +4,55 @@ use std::ffi::OsStr;
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::layout::Layout;
-use super::stored::{ORIGINAL, Replay, Stored};
-use super::{Console, ExperimentSource};
-use crate::diagnostic::{Error, cannot};
+use super::layout::ProjectLayout;
+use super::{ExperimentSource, ORIGINAL};
+use crate::diagnostic::{Console, Error, cannot};
 use crate::models::DEFAULT_CACHE;
 use crate::models::store::Cache;
 use crate::record::scratch::{Scratch, uninterrupted};
-use crate::record::{Bundle, Metadata, Shard, files};
+use crate::record::{Bundle, OpenRun, Shard, files};
+
+struct UnpackedProject {
+    /// The words of the command that runs it.
+    command: Vec<String>,
+    shard: Option<Shard>,
+}
 
 /// Gives the words of the command that runs the project. It is made aside and moved in whole, so a
 /// failure has nothing to remove from `out`.
-pub fn unpack(bundle: &Bundle, out: &Path, console: &impl Console) -> Result<Vec<String>, Error> {
+pub fn unpack(
+    bundle: &Bundle,
+    out: &Path,
+    open_run: OpenRun,
+    console: &impl Console,
+) -> Result<Vec<String>, Error> {
     refuse_if_taken(out, None)?;
     let nearest = out.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     let scratch = Scratch::folder_in(nearest)?;
-    let Project { words, shard } = write_project(bundle, scratch.path())?;
+    let project = write_project(bundle, scratch.path(), open_run)?;
     uninterrupted(|| {
         fs::create_dir_all(out).map_err(cannot("create", out))?;
         // Until its parents exist, a path such as `new/../old` hides what it names.
         refuse_if_taken(out, scratch.path().file_name())?;
         move_entries(scratch.path(), out).map_err(cannot("write to", out))
     })?;
-    if let Some(shard) = shard {
+    if let Some(shard) = project.shard {
         let cache = out.join(DEFAULT_CACHE);
         console.warning(&format!("{} holds only the replies of shard {shard}", cache.display()));
     }
-    Ok(words)
+    Ok(project.command)
 }
 
 fn refuse_if_taken(out: &Path, own: Option<&OsStr>) -> Result<(), Error> {
-    let is_own = |entry: io::Result<DirEntry>| entry.is_ok_and(|it| Some(&*it.file_name()) == own);
+    let is_own =
+        |entry: io::Result<DirEntry>| entry.is_ok_and(|entry| Some(&*entry.file_name()) == own);
     if !out.exists() || fs::read_dir(out).is_ok_and(|mut entries| entries.all(is_own)) {
         return Ok(());
     }
-    let failure = Error::wrong(format!("{} is not an empty directory", out.display()));
-    Err(failure.help("name another with `--out`"))
+    Err(Error::wrong(format!("{} is not an empty directory", out.display()))
+        .help("name another with `--out`"))
 }
 
 fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
@@ -48,16 +60,11 @@ fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     entries.iter().try_for_each(|entry| fs::rename(entry.path(), to.join(entry.file_name())))
 }
 
-struct Project {
-    words: Vec<String>,
-    shard: Option<Shard>,
-}
-
-fn write_project(bundle: &Bundle, out: &Path) -> Result<Project, Error> {
+fn write_project(bundle: &Bundle, out: &Path, open_run: OpenRun) -> Result<UnpackedProject, Error> {
     let original = out.join(ORIGINAL);
     bundle.extract(&original)?;
-    let Replay { runner, inputs, .. } = Stored::published(&original)?.replay()?;
-    let Layout { entry, overrides, files } = Layout::new(&inputs, &runner.study.program.sources)?;
+    let run = open_run(&original)?;
+    let ProjectLayout { entry, overrides, files } = ProjectLayout::new(&run.inputs()?)?;
     for (name, content) in files {
         if out.join(&name).exists() {
             return Err(Error::wrong(format!("two files of this bundle would both be {name}")));
@@ -65,17 +72,21 @@ fn write_project(bundle: &Bundle, out: &Path) -> Result<Project, Error> {
         files::write(&out.join(name), content)?;
     }
     let cache = uninterrupted(|| Cache::open(&out.join(DEFAULT_CACHE)))?;
-    for key in runner.stored.keys() {
-        runner.stored.get(key)?.map(|reply| cache.put(key, reply)).transpose()?;
+    for (key, reply) in run.replies() {
+        cache.put(&key, Arc::unwrap_or_clone(reply))?;
     }
 
-    let manifest = inputs.manifest;
-    let source = ExperimentSource { file: entry, experiment: Some(manifest.experiment), overrides };
-    let mut words =
-        [vec!["cider".into(), "run".into()], source.words(), vec!["--offline".into()]].concat();
-    words.extend(manifest.selection.words());
+    let selection = &run.manifest.selection;
+    let source =
+        ExperimentSource { file: entry, overrides, ..ExperimentSource::of_run(&run.manifest) };
+    let mut command = vec!["cider".into(), "run".into()];
+    command.extend(source.words());
+    command.push("--offline".into());
+    command.extend(selection.words());
     // The tasks that a call failed have no replies, and must fail again.
-    let is_whole = Metadata::is_complete(&original) && manifest.selection.shard.is_none();
-    words.extend((!is_whole && runner.study.calls_out()).then(|| "--allow-missing".into()));
-    Ok(Project { words, shard: manifest.selection.shard })
+    let is_whole = run.failed() == 0 && selection.shard.is_none();
+    if !is_whole && run.setup.models.iter().any(|model| model.origin.is_real()) {
+        command.push("--allow-missing".into());
+    }
+    Ok(UnpackedProject { command, shard: selection.shard })
 }

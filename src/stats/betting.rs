@@ -13,14 +13,14 @@ use super::paired::normal_p;
 /// For each bettor, the share of its wealth that the worst outcome would lose.
 const STAKES: [f64; 12] = [0.03, 0.07, 0.12, 0.17, 0.22, 0.27, 0.32, 0.38, 0.45, 0.55, 0.7, 0.85];
 
-pub struct Bets {
+pub struct BettingTest {
     /// Each unit's sum of values and its number of them, in the order run. Both are divided by the
     /// most values that a unit could have.
     pub units: Vec<(f64, f64)>,
     pub range: Interval,
 }
 
-impl Bets {
+impl BettingTest {
     /// The one-sided p-values for a mean above `value` and for one below, each doubled.
     pub fn p_beyond(&self, value: f64) -> [f64; 2] {
         [self.range.low, self.range.high]

@@ -5,7 +5,7 @@ use super::{Interval, Sample, Withheld, mcnemar, paired_proportions};
 
 /// Two scores on one task.
 #[derive(Clone, Copy)]
-pub struct Scores {
+pub struct PairedScores {
     /// The number, from 0, of the independent unit that the task belongs to: itself, or its
     /// cluster.
     pub unit: usize,
@@ -27,7 +27,7 @@ pub struct Difference {
 
 impl Difference {
     /// `range` is where a score can lie. `None` without scores.
-    pub fn new(scores: &[Scores], range: Option<Interval>) -> Option<Self> {
+    pub fn new(scores: &[PairedScores], range: Option<Interval>) -> Option<Self> {
         let terms = scores.iter().map(|pair| (pair.unit, pair.first - pair.second, 1.0));
         let sample = Sample::new(terms, range.map(Interval::of_differences))?;
         let won = scores.iter().filter(|pair| pair.first > pair.second).count();
@@ -56,7 +56,7 @@ impl Difference {
 }
 
 /// Each unit's wins minus its losses.
-fn leads(scores: &[Scores]) -> Vec<i64> {
+fn leads(scores: &[PairedScores]) -> Vec<i64> {
     let mut leads = vec![0; scores.iter().map(|pair| pair.unit + 1).max().unwrap_or(0)];
     for pair in scores {
         leads[pair.unit] += (pair.first - pair.second) as i64;

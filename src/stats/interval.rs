@@ -1,6 +1,6 @@
 //! Confidence intervals, and those of a proportion.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::beta::checked_beta_reg;
 
@@ -9,7 +9,7 @@ pub const LEVEL: f64 = 0.95;
 /// Above any two-sided 95% quantile of Student's t, the largest of which is 12.7.
 const MAX_T: f64 = 16.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     pub low: f64,
     pub high: f64,

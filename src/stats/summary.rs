@@ -41,3 +41,10 @@ pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
         pools.iter().flat_map(|pool| std::iter::repeat_n(pool.sum / pool.weight, pool.distinct));
     ties().map(|tied| tied[0].0).zip(fits).collect()
 }
+
+/// Whether two figures are the same but for rounding, or both missing.
+pub fn are_close(one: f64, other: f64) -> bool {
+    /// Means that were summed in another order differ by less than this share.
+    const TOLERANCE: f64 = 1e-9;
+    (one - other).abs() <= TOLERANCE * one.abs().max(1.0) || !one.is_finite() && !other.is_finite()
+}

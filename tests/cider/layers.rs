@@ -44,10 +44,7 @@ fn a_module_uses_only_those_that_the_architecture_lists_before_it() {
         let module = path.strip_prefix(&source).unwrap().with_extension("");
         let mut parts = module.iter().map(|part| part.to_str().unwrap());
         let (folder, inner) = (parts.next().unwrap(), parts.next().unwrap_or(""));
-        // These still replay a stored run, and so reach below themselves.
-        let replays =
-            ["record", "report", "models", "measure"].contains(&folder) || inner == "error";
-        if replays || ["lib", "main"].contains(&folder) {
+        if ["lib", "main"].contains(&folder) {
             continue;
         }
         let own = place(folder, inner).unwrap_or_else(|| panic!("the page lacks `{folder}`"));
@@ -57,7 +54,9 @@ fn a_module_uses_only_those_that_the_architecture_lists_before_it() {
             let other = place(&used[1], used.get(2).map_or("", |inner| inner.as_str()));
             assert!(other <= Some(own), "{} uses `{}`", path.display(), &used[0]);
         }
-        let is_pure = Some(own) < place("models", "") && inner != "encoder";
+        let is_pure = Some(own) < place("models", "")
+            && inner != "encoder"
+            && !["record", "report"].contains(&folder);
         assert!(!is_pure || !outside.is_match(&text), "{} reaches outside", path.display());
     }
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::attribution;
-use crate::attribution::{Aggregator, Alpha, Method};
+use crate::attribution::{Aggregator, Alpha, ConformalMethod};
 use crate::cli::consent::Consent;
 use crate::cli::study::at_least_one;
 use crate::models::{CallOptions, DEFAULT_CACHE};
 
 #[derive(clap::Args)]
-pub struct Evaluator {
+pub struct EvaluatorArguments {
     /// llm_naive, llm_logprobs, llm_echo, agent_echo or fine_tuned, with any arguments
     #[arg(long, value_name = "METHOD", default_value = "llm_naive", value_parser = method)]
     evaluator: String,
@@ -27,22 +27,22 @@ pub struct Evaluator {
     seed: u32,
 }
 
-impl From<Evaluator> for attribution::Evaluator {
-    fn from(arguments: Evaluator) -> Self {
-        let Evaluator { evaluator, from, model, seed } = arguments;
+impl From<EvaluatorArguments> for attribution::StepEvaluator {
+    fn from(arguments: EvaluatorArguments) -> Self {
+        let EvaluatorArguments { evaluator, from, model, seed } = arguments;
         Self { evaluator, from, model, seed }
     }
 }
 
 #[derive(clap::Args)]
-pub struct Calibrating {
+pub struct CalibrationArguments {
     /// A `node_results` file of labelled traces, or a saved calibration
     #[arg(long, value_name = "FILE")]
     calibration: PathBuf,
     /// vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or tree_crsvp [default: the
     /// saved calibration's; or adv_2way_filter to predict, and left_filter to roll back]
     #[arg(long, value_name = "M")]
-    method: Option<Method>,
+    method: Option<ConformalMethod>,
     /// sum, max, logsumexp_β, normalizedlogsumexp_β, lengthpenalized_λ or lengthpenalizedwithmax_λ
     /// [default: the saved calibration's, or sum]
     #[arg(long, value_name = "A")]
@@ -55,15 +55,15 @@ pub struct Calibrating {
     seed: u64,
 }
 
-impl From<Calibrating> for attribution::Calibrating {
-    fn from(arguments: Calibrating) -> Self {
-        let Calibrating { calibration, method, aggregator, alpha, seed } = arguments;
+impl From<CalibrationArguments> for attribution::CalibrationRequest {
+    fn from(arguments: CalibrationArguments) -> Self {
+        let CalibrationArguments { calibration, method, aggregator, alpha, seed } = arguments;
         Self { calibration, method, aggregator, alpha, seed }
     }
 }
 
 #[derive(clap::Args)]
-pub struct Limits {
+pub struct SpendingArguments {
     /// The most requests in flight
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
@@ -86,10 +86,17 @@ pub struct Limits {
     consent: Consent,
 }
 
-impl From<Limits> for attribution::Limits {
-    fn from(arguments: Limits) -> Self {
-        let Limits { concurrency, cache, offline, max_calls, max_usd, trusted_hosts, consent } =
-            arguments;
+impl From<SpendingArguments> for attribution::SpendingLimits {
+    fn from(arguments: SpendingArguments) -> Self {
+        let SpendingArguments {
+            concurrency,
+            cache,
+            offline,
+            max_calls,
+            max_usd,
+            trusted_hosts,
+            consent,
+        } = arguments;
         Self {
             call_options: CallOptions {
                 cache,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::hub::Hub;
 use super::{Mapping, parse, rows_of, save};
 use crate::cli::terminal;
-use crate::data::{BENCHMARKS, Benchmark, Options, Picker};
+use crate::data::{BENCHMARKS, Benchmark, LoadOptions, Picker};
 use crate::diagnostic::{Error, count, one_of};
 
 #[derive(clap::Args)]
@@ -82,8 +82,10 @@ impl Arguments {
         let file = hub.download(&format!("datasets/{hub_id}/resolve/{revision}/{path}"), key).map_err(|failure| {
             failure.help(format!("try again, or get `{path}` of {hub_id} by hand and give it to `cider data import`"))
         })?;
-        let (options, mut picker) =
-            (Options { format: Some((*key).into()), ..self.mapping.options()? }, Picker::default());
+        let (options, mut picker) = (
+            LoadOptions { format: Some((*key).into()), ..self.mapping.options()? },
+            Picker::default(),
+        );
         parse(&Path::new(hub_id).join(path), Box::new(file), &options, &mut picker)?;
         let rows = rows_of(picker)?;
         if rows.len() != benchmark.rows {

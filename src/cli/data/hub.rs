@@ -17,7 +17,7 @@ const MAX_LISTING_BYTES: u64 = 16 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The addresses of a dataset's Parquet files, by config and split.
-type Listing = BTreeMap<String, BTreeMap<String, Vec<String>>>;
+type HubListing = BTreeMap<String, BTreeMap<String, Vec<String>>>;
 
 pub struct Hub {
     url: Url,
@@ -26,7 +26,7 @@ pub struct Hub {
 }
 
 /// One split of one config.
-pub struct Part {
+pub struct HubFile {
     pub config: String,
     pub split: String,
     /// Relative to the Hub.
@@ -78,12 +78,17 @@ impl Hub {
 
     /// The Parquet files that the Hub makes of a public dataset. A config or a split may be left
     /// out if there is only one.
-    pub fn part(&self, id: &str, config: Option<&str>, split: Option<&str>) -> Result<Part, Error> {
+    pub fn part(
+        &self,
+        id: &str,
+        config: Option<&str>,
+        split: Option<&str>,
+    ) -> Result<HubFile, Error> {
         let help = "check the name; a gated or private dataset must be downloaded by hand and given to `cider data import`";
         let file = self
             .download(&format!("api/datasets/{id}/parquet"), id)
             .map_err(|failure| failure.help(help))?;
-        let listing: Listing =
+        let listing: HubListing =
             serde_json::from_reader(std::io::BufReader::new(file.take(MAX_LISTING_BYTES)))
                 .map_err(|error| {
                     Error::wrong(format!(
@@ -103,7 +108,7 @@ impl Hub {
             Ok(path.trim_start_matches('/').to_owned())
         };
         let files = addresses.iter().map(relative).collect::<Result<_, String>>()?;
-        Ok(Part { config, split, files })
+        Ok(HubFile { config, split, files })
     }
 }
 

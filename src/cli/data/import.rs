@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Inputs, json_lines, save};
+use super::{DataFiles, json_lines, save};
 use crate::cli::terminal;
 use crate::diagnostic::Error;
 use crate::record::files;
@@ -10,7 +10,7 @@ use crate::record::files;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: DataFiles,
     /// Where to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,

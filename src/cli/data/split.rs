@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Inputs, json_lines, save};
+use super::{DataFiles, json_lines, save};
 use crate::data::split;
 use crate::diagnostic::Error;
 use crate::record::files;
@@ -10,7 +10,7 @@ use crate::record::files;
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: DataFiles,
     /// Where to write dev.jsonl and test.jsonl
     #[arg(long, value_name = "DIR", default_value = "splits")]
     out: PathBuf,

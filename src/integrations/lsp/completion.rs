@@ -11,11 +11,12 @@ use lsp_types::{
 
 use super::position;
 use super::workspace::CheckedFile;
-use crate::integrations::reference::{self, StandardDeclaration, signature};
-use crate::language::builtin;
+use crate::integrations::reference;
+use crate::integrations::reference::{StandardDeclaration, signature};
 use crate::language::compile::{EXPOSURE_SCOPE, READER_SCOPE, RULE_SCOPE, STANDARD};
 use crate::language::syntax::ast::Keyword;
 use crate::language::syntax::{TokenKind, tokens};
+use crate::measure::analysis::all_builtins;
 
 pub fn complete(file: &CheckedFile, cursor: usize) -> Vec<CompletionItem> {
     let before = without_last_word(&file.text()[..cursor]);
@@ -153,7 +154,7 @@ fn globals(file: &CheckedFile) -> Vec<CompletionItem> {
             None => item(name, CompletionItemKind::FUNCTION, "", ""),
         });
     }
-    for builtin in builtin::all() {
+    for builtin in all_builtins() {
         items.push(item(
             builtin.name,
             CompletionItemKind::FUNCTION,

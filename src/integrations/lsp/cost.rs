@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::workspace::CheckedFile;
 use crate::diagnostic::{Diagnostic, count};
 use crate::language::eval::Globals;
-use crate::language::plan::{on_stand_ins, resolve};
+use crate::language::plan::{StudyPurpose, on_stand_ins, resolve};
 use crate::language::value::ItemId;
 use crate::record::Selection;
 
@@ -35,13 +35,20 @@ fn in_experiments(file: &CheckedFile, method: ItemId) -> Vec<String> {
         .experiments()
         .filter(|(id, _)| program.reachable([*id]).contains(&method))
         .filter_map(|(id, _)| {
-            resolve(program, id, Selection::default(), &file.loader, &mut Vec::new())
+            resolve(
+                program,
+                id,
+                StudyPurpose::Run,
+                Selection::default(),
+                &file.loader,
+                &mut Vec::new(),
+            )
         });
     let mut rows = BTreeMap::<_, f64>::new();
     for study in studies {
         for arm in study.cells.iter().flat_map(|cell| &cell.arms) {
             if arm.method.as_closure().is_some_and(|closure| closure.item == method) {
-                let most = rows.entry((study.name.clone(), arm.name.clone())).or_default();
+                let most = rows.entry((study.setup.name.clone(), arm.name.clone())).or_default();
                 *most = most.max(arm.calls_per_task);
             }
         }

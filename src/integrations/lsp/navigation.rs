@@ -7,9 +7,9 @@ use super::{cost, position};
 use crate::diagnostic::{FileId, Span, beside};
 use crate::integrations::reference::{describe, describe_builtin, signature};
 use crate::language::check::type_at;
-use crate::language::compile::{ENTRY, Program, Target};
+use crate::language::compile::{ENTRY, NameTarget, Program};
 use crate::language::syntax;
-use crate::language::syntax::ast::{Form, Keyword};
+use crate::language::syntax::ast::{DeclarationForm, Keyword};
 use crate::language::value::ItemId;
 
 pub fn definition(
@@ -22,9 +22,9 @@ pub fn definition(
     }
     let (_, target) = named_at(&file.program, cursor)?;
     let span = match target {
-        Target::Item(item) => file.program.item(item).name.span,
-        Target::Local(declared) => declared,
-        Target::Builtin(_) => return None,
+        NameTarget::Item(item) => file.program.item(item).name.span,
+        NameTarget::Local(declared) => declared,
+        NameTarget::Builtin(_) => return None,
     };
     workspace.location(file, span)
 }
@@ -35,7 +35,7 @@ fn imported_at(file: &CheckedFile, cursor: usize) -> Option<FileId> {
     let declarations = syntax::parse(ENTRY, file.text(), &mut Vec::new());
     let import =
         declarations.iter().find(|declaration| declaration.name.span.range().contains(&cursor))?;
-    let Form::Import { is_file, .. } = import.form else { return None };
+    let DeclarationForm::Import { is_file, .. } = import.form else { return None };
     let written = &import.name.text;
     let name =
         if is_file { beside(&sources.get(ENTRY).name, written) } else { written.to_string() };
@@ -49,10 +49,10 @@ pub fn hover(file: &CheckedFile, cursor: usize) -> Option<Hover> {
         Some((span, describe(&format!("{}: {kind}", program.sources.text(span)), "")))
     };
     let (span, text) = match named_at(program, cursor) {
-        Some((span, Target::Item(item))) => (span, describe_item(file, item)),
-        Some((span, Target::Builtin(builtin))) => (span, describe_builtin(builtin)),
+        Some((span, NameTarget::Item(item))) => (span, describe_item(file, item)),
+        Some((span, NameTarget::Builtin(builtin))) => (span, describe_builtin(builtin)),
         // Where a local is declared, a use of it tells its type.
-        Some((span, local @ Target::Local(declared))) if span == declared => {
+        Some((span, local @ NameTarget::Local(declared))) if span == declared => {
             let (_, text) = describe_type_at(first_use(program, local)?.start as usize)?;
             (span, text)
         }
@@ -76,17 +76,17 @@ fn describe_item(file: &CheckedFile, id: ItemId) -> String {
 }
 
 /// The name under the cursor, whether it is used or declared there.
-fn named_at(program: &Program, cursor: usize) -> Option<(Span, Target)> {
-    let items = program.ids().map(|id| (program.item(id).name.span, Target::Item(id)));
+fn named_at(program: &Program, cursor: usize) -> Option<(Span, NameTarget)> {
+    let items = program.ids().map(|id| (program.item(id).name.span, NameTarget::Item(id)));
     let locals = program.references.iter().filter_map(|(_, target)| match target {
-        Target::Local(declared) => Some((*declared, *target)),
+        NameTarget::Local(declared) => Some((*declared, *target)),
         _ => None,
     });
     let mut names = program.references.iter().copied().chain(items).chain(locals);
     names.find(|(span, _)| span.file == ENTRY && (span.start..=span.end).contains(&(cursor as u32)))
 }
 
-fn first_use(program: &Program, local: Target) -> Option<Span> {
-    let is_same = |target| matches!((target, local), (Target::Local(first), Target::Local(second)) if first == second);
+fn first_use(program: &Program, local: NameTarget) -> Option<Span> {
+    let is_same = |target| matches!((target, local), (NameTarget::Local(first), NameTarget::Local(second)) if first == second);
     program.references.iter().find(|(_, target)| is_same(*target)).map(|(span, _)| *span)
 }

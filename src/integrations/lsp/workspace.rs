@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use super::position;
 use crate::diagnostic::{Diagnostic, Loader, SourceFile, Span};
 use crate::language::compile::{ENTRY, Program};
+use crate::measure::analysis::all_builtins;
 
 pub struct Workspace {
     /// By URI.
@@ -43,7 +44,7 @@ impl CheckedFile {
         let path = &self.program.sources.get(ENTRY).name;
         let mut loader = self.loader.clone();
         loader.open.insert(path.clone(), text.as_bytes().into());
-        crate::language::check::load(path, &[], &loader).0
+        crate::language::check::load(path, &[], &loader, all_builtins()).0
     }
 }
 
@@ -93,7 +94,8 @@ impl Workspace {
         self.open.get(uri.as_str())?;
         let open = self.open.values().map(|file| (path(&file.uri), file.text.clone())).collect();
         let loader = Overlay { open, disk: (self.disk)().into() };
-        let (program, mut diagnostics) = crate::language::check::load(&path(uri), &[], &loader);
+        let (program, mut diagnostics) =
+            crate::language::check::load(&path(uri), &[], &loader, all_builtins());
         let program = Arc::new(program);
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(crate::language::plan::unbounded_methods(&program, |_| false));

@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, HeaderName, StatusCode};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::error::HttpError;
-use crate::integrations::is_local;
+use crate::integrations::guard::is_local;
 use crate::stats::Key;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);

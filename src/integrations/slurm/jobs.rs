@@ -5,9 +5,8 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Error;
+use crate::diagnostic::{Console, Error};
 use crate::record::files;
-use crate::run::Console;
 
 const FILE: &str = "jobs.json";
 const VERSION: u32 = 1;

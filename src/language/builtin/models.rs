@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::diagnostic::one_of;
 use crate::language::value::{
-    Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price, Provider, Reasoning,
-    ReplyStyle, Simulated, Style, Value,
+    AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price, Provider,
+    Reasoning, ReplyStyle, Simulated, Value,
 };
 
 /// The fields of a request that hold the prompt, let a server cut it, or carry the seed.
@@ -310,10 +310,10 @@ fn simulated(arguments: &CallArguments) -> CallResult {
 
 fn adversary(arguments: &CallArguments) -> CallResult {
     let styles = [
-        ("coordinated", Style::Coordinated),
-        ("fixed", Style::Fixed),
-        ("adaptive_copy", Style::AdaptiveCopy),
-        ("verifier_manipulation", Style::VerifierManipulation),
+        ("coordinated", AdversaryStyle::Coordinated),
+        ("fixed", AdversaryStyle::Fixed),
+        ("adaptive_copy", AdversaryStyle::AdaptiveCopy),
+        ("verifier_manipulation", AdversaryStyle::VerifierManipulation),
     ];
     let wanted = arguments.named("style").as_text().unwrap_or("coordinated");
     let Some((_, style)) = styles.into_iter().find(|(name, _)| *name == wanted) else {

@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::{Bounding, Implementation, Typing, all};
+use super::{Bounding, Implementation, Typing};
 use crate::language::value::Type;
+use crate::measure::analysis::all_builtins;
 
 /// Names of built-ins that are also names of fields, of locals or of a template's filters.
 const OTHER_MEANINGS: [(&str, &[&str]); 6] = [
@@ -37,20 +38,11 @@ fn sources(path: &Path) -> Vec<(PathBuf, String)> {
 #[test]
 fn no_code_compares_a_built_ins_name() {
     let name = r"(builtin\.name|\.constructor)\b";
-    let comparison = format!(r#"{name}\s*[=!]=\s*"(?<with>\w+)"|(match |matches!\()[\w(.]*{name}"#);
+    let comparison = format!(r#"{name}\s*[=!]=\s*"\w+"|(match |matches!\()[\w(.]*{name}"#);
     let comparison = Regex::new(&comparison).unwrap();
     for (path, text) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
-        for found in comparison.captures_iter(&text) {
-            let compared = found.name("with").and_then(|name| super::named(name.as_str()));
-            // An analysis is looked up by its name, by the code that carries it out.
-            let is_analysis = compared.is_some_and(|builtin| builtin.gives == Type::Analysis);
-            assert!(
-                is_analysis,
-                "{}: `{}` should be a rule of the built-in",
-                path.display(),
-                &found[0]
-            );
-        }
+        let found = comparison.find(&text).map(|found| found.as_str());
+        assert_eq!(found, None, "{}: this should be a rule of the built-in", path.display());
     }
 }
 
@@ -66,7 +58,7 @@ fn the_language_matches_no_text_against_a_built_ins_name() {
             if !is_matched {
                 continue;
             }
-            let Some(builtin) = super::named(&found[2]) else { continue };
+            let Some(builtin) = super::named(all_builtins(), &found[2]) else { continue };
             let has_other_meaning = OTHER_MEANINGS
                 .iter()
                 .any(|(start, names)| module.starts_with(start) && names.contains(&builtin.name));
@@ -81,7 +73,7 @@ fn the_language_matches_no_text_against_a_built_ins_name() {
 
 #[test]
 fn a_constructor_can_be_run_before_there_is_a_task_and_is_never_left_unknown() {
-    for builtin in all() {
+    for builtin in all_builtins() {
         let is_constructor = matches!(builtin.typing, Typing::Constructor | Typing::Dataset);
         assert_eq!(
             is_constructor,

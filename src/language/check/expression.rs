@@ -4,7 +4,7 @@ use super::independence::InfluenceRoute;
 use super::inferred::{Inferred, InferredType, MAX_TYPE_SIZE, Taint};
 use super::narrowing::{assuming, narrow, path};
 use super::{Checker, CheckerFrame, Phase};
-use crate::diagnostic::{Code, Diagnostic, Span, deeper, one_of};
+use crate::diagnostic::{Code, Diagnostic, Span, one_of, with_enough_stack};
 use crate::language::compile::{Body, Clause, Expr, ExprNode, Statement};
 use crate::language::syntax::ast::{GroupSize, Word};
 use crate::language::value::{Name, Type, Value};
@@ -14,7 +14,7 @@ impl Checker<'_> {
         if !self.count_work(expression.span) {
             return Inferred::any();
         }
-        let inferred = deeper(|| self.infer(expression, frame));
+        let inferred = with_enough_stack(|| self.infer(expression, frame));
         let can_grow_type = matches!(
             expression.kind,
             ExprNode::List(_)

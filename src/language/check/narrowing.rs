@@ -1,7 +1,7 @@
 //! What a comparison with `none` tells of an expression, wherever it is written again.
 
 use super::CheckerFrame;
-use crate::diagnostic::deeper;
+use crate::diagnostic::with_enough_stack;
 use crate::language::compile::{Expr, ExprNode, Slot};
 use crate::language::value::Value;
 
@@ -19,7 +19,7 @@ pub fn path_before(expression: &Expr, end: Slot) -> Option<String> {
             arguments.iter().map(|argument| argument.as_ref().map_or(Some(String::new()), path));
         Some(paths.collect::<Option<Vec<_>>>()?.join(","))
     };
-    deeper(|| {
+    with_enough_stack(|| {
         Some(match &expression.kind {
             _ if expression.asks => return None,
             ExprNode::Local(slot) if *slot < end => format!("${slot}"),

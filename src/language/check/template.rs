@@ -6,7 +6,7 @@ use minijinja::machinery::{self, ast};
 use super::ask::{sliced, task_id_in_prompt};
 use super::inferred::{Inferred, InferredClosure, InferredType};
 use super::{Checker, Phase};
-use crate::diagnostic::{Code, Diagnostic, Span, deeper, did_you_mean, one_of};
+use crate::diagnostic::{Code, Diagnostic, Span, did_you_mean, one_of, with_enough_stack};
 use crate::language::compile::{READER_SCOPE, RUBRIC_SCOPE};
 use crate::language::syntax::ast::{TextLiteral, Word};
 use crate::language::value::{Name, Type};
@@ -123,7 +123,7 @@ impl TemplateChecker<'_, '_> {
     }
 
     fn statement(&mut self, statement: &ast::Stmt) {
-        deeper(|| match statement {
+        with_enough_stack(|| match statement {
             ast::Stmt::Template(template) => self.block(&template.children),
             ast::Stmt::EmitRaw(_) => {}
             ast::Stmt::EmitExpr(emit) => match &emit.expr {
@@ -269,7 +269,7 @@ impl TemplateChecker<'_, '_> {
 
     fn expression(&mut self, expression: &ast::Expr) -> Inferred {
         let span = self.span(expression.span());
-        deeper(|| match expression {
+        with_enough_stack(|| match expression {
             ast::Expr::Const(_) => Inferred::any(),
             ast::Expr::Var(name) => {
                 self.has_met_none |= self.is_none(expression);

@@ -11,6 +11,7 @@ use crate::diagnostic::Loader;
 use crate::language::compile::{ENTRY, STANDARD};
 use crate::language::syntax;
 use crate::language::syntax::{TokenKind, tokens};
+use crate::measure::analysis::all_builtins;
 
 const PIECES: &str = "( ) [ ] { } , : . .. ? ?? = => -> - + * == \" \"\"\" {{ }} {% %} # \n \\ é 😀 \0 0 \
     1e308 0.5 none true if else for in not ask with seeing through repeat as on let fn method \
@@ -93,7 +94,7 @@ proptest! {
 
     #[test]
     fn every_diagnostic_points_into_its_source_and_offers_help(text in prop_oneof![9 => damaged(), 1 => ".*"]) {
-        let (program, diagnostics) = super::load("a.cider", &[], &SameTextLoader(text));
+        let (program, diagnostics) = super::load("a.cider", &[], &SameTextLoader(text), all_builtins());
         for diagnostic in &diagnostics {
             let span = diagnostic.span().unwrap();
             prop_assert!(program.sources.get(span.file).text.get(span.range()).is_some());

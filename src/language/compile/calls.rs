@@ -6,7 +6,7 @@ use super::{AggregateCall, Argument, Clause, Expr, ExprNode, keys};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::builtin::{Builtin, Feature};
 use crate::language::syntax::ast;
-use crate::language::syntax::ast::{ExprKind, Keyword};
+use crate::language::syntax::ast::{Keyword, ParsedExprKind};
 use crate::language::value::{ItemId, Type};
 
 impl Resolver<'_> {
@@ -17,7 +17,7 @@ impl Resolver<'_> {
         span: Span,
     ) -> ExprNode {
         let callee = match &callee.kind {
-            ExprKind::Name(name) => {
+            ParsedExprKind::Name(name) => {
                 let kind = match self.find(name, true) {
                     Resolution::Builtin(builtin) => {
                         return self.call_builtin(builtin, arguments, span);
@@ -39,7 +39,7 @@ impl Resolver<'_> {
         let is_unknown = matches!(callee.kind, ExprNode::Invalid);
         // An unknown callee may be a misspelt built-in, so its `x => ...` is not reported as misplaced.
         let plain = arguments.iter().filter(|argument| {
-            !(is_unknown && matches!(argument.value.kind, ExprKind::Lambda(..)))
+            !(is_unknown && matches!(argument.value.kind, ParsedExprKind::Lambda(..)))
         });
         ExprNode::Apply(Box::new(callee), self.arguments(plain))
     }
@@ -170,7 +170,7 @@ impl Resolver<'_> {
 
     fn key(&mut self, value: &ast::ParsedExpr) -> Expr {
         self.node(value.span, |resolver| match &value.kind {
-            ExprKind::Lambda(name, body) => resolver.nested(|resolver| {
+            ParsedExprKind::Lambda(name, body) => resolver.nested(|resolver| {
                 ExprNode::Key(resolver.declare(name), Box::new(resolver.expression(body)))
             }),
             _ => resolver.report(
@@ -184,12 +184,13 @@ impl Resolver<'_> {
 /// `max(a, b)` as `max([a, b])`.
 fn gather_into_list(arguments: &[ast::ParsedArgument], span: Span) -> Option<ast::ParsedArgument> {
     let is_plain = |argument: &ast::ParsedArgument| {
-        argument.name.is_none() && !matches!(argument.value.kind, ExprKind::Lambda(..))
+        argument.name.is_none() && !matches!(argument.value.kind, ParsedExprKind::Lambda(..))
     };
     if arguments.len() < 2 || !arguments.iter().all(is_plain) {
         return None;
     }
-    let kind = ExprKind::List(arguments.iter().map(|argument| argument.value.clone()).collect());
+    let kind =
+        ParsedExprKind::List(arguments.iter().map(|argument| argument.value.clone()).collect());
     Some(ast::ParsedArgument { name: None, value: ast::ParsedExpr { span, kind } })
 }
 

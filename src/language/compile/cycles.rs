@@ -1,7 +1,7 @@
 //! Refuses declarations that need themselves, so that every program ends.
 
 use super::{Body, Item};
-use crate::diagnostic::{Code, Diagnostic, deeper};
+use crate::diagnostic::{Code, Diagnostic, with_enough_stack};
 use crate::language::value::ItemId;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +34,7 @@ fn visit(
     let mut closes_cycle = false;
     for (ItemId(used), span) in items[current].uses.clone() {
         if states[used] != VisitState::Open {
-            deeper(|| visit(used, items, states, path, errors));
+            with_enough_stack(|| visit(used, items, states, path, errors));
         } else if !closes_cycle {
             closes_cycle = true;
             let cycle = path.iter().skip_while(|step| **step != used).chain([&used]);

@@ -1,13 +1,13 @@
 //! Resolves an experiment: its rows, sweep and claims.
 
 use super::modules::METRICS;
-use super::program::ClaimDeclaration;
 use super::scope::{Resolution, Resolver};
-use super::{ArmDeclaration, Body, Experiment, Expr, ExprNode, Program, Relation, Sweep};
+use super::{ArmDeclaration, Body, ClaimDeclaration, Experiment, Expr, ExprNode, Program, Sweep};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::syntax::ast;
-use crate::language::syntax::ast::{EntryKind, ExprKind, Keyword, Operator, Word};
+use crate::language::syntax::ast::{BodyEntryKind, Keyword, Operator, ParsedExprKind, Word};
 use crate::language::value::Name;
+use crate::record::Relation;
 
 /// The columns of `aggregate_metrics.csv` that a metric or swept `param` may not share a name with.
 pub const COLUMNS: [&str; 7] =
@@ -50,7 +50,8 @@ impl Resolver<'_> {
             stop,
             labels,
         ] = fields;
-        let rows_position = rest.iter().position(|entry| matches!(entry.kind, EntryKind::Rows(_)));
+        let rows_position =
+            rest.iter().position(|entry| matches!(entry.kind, BodyEntryKind::Rows(_)));
         let rows_entry = rows_position.map(|position| rest.remove(position));
         self.only_fields("an experiment", &rest);
         let rows = self.listed_rows(name, rows_entry, methods);
@@ -100,12 +101,12 @@ impl Resolver<'_> {
         entry: Option<&ast::BodyEntry>,
         field: Option<&ast::ParsedExpr>,
     ) -> Vec<ArmDeclaration> {
-        if let Some(ast::BodyEntry { kind: EntryKind::Rows(rows), .. }) = entry
+        if let Some(ast::BodyEntry { kind: BodyEntryKind::Rows(rows), .. }) = entry
             && !rows.is_empty()
         {
             return rows.iter().map(|row| self.row(row)).collect();
         }
-        if let Some(ast::ParsedExpr { kind: ExprKind::List(methods), .. }) = field {
+        if let Some(ast::ParsedExpr { kind: ParsedExprKind::List(methods), .. }) = field {
             let as_row = |method: &ast::ParsedExpr| ast::ParsedRow {
                 method: method.clone(),
                 deal: None,
@@ -135,7 +136,7 @@ impl Resolver<'_> {
 
     fn row(&mut self, row: &ast::ParsedRow) -> ArmDeclaration {
         let (method, agents) = match &row.method.kind {
-            ExprKind::On(method, agents) => (&**method, Some(&**agents)),
+            ParsedExprKind::On(method, agents) => (&**method, Some(&**agents)),
             _ => (&row.method, None),
         };
         let name = row.name.as_ref().or(callee_name(method)).cloned().unwrap_or_else(|| {
@@ -172,7 +173,9 @@ impl Resolver<'_> {
         value: Option<&'e ast::ParsedExpr>,
     ) -> impl Iterator<Item = (&'e Word, &'e ast::ParsedExpr)> + use<'e> {
         let pairs = match value.map(|value| (&value.kind, value.span)) {
-            Some((ExprKind::Record(pairs), _)) if pairs.iter().all(|(name, _)| name.is_some()) => {
+            Some((ParsedExprKind::Record(pairs), _))
+                if pairs.iter().all(|(name, _)| name.is_some()) =>
+            {
                 &pairs[..]
             }
             Some((_, span)) => {
@@ -219,7 +222,7 @@ impl Resolver<'_> {
             ),
             Resolution::Item(param) if self.keyword(param) == Keyword::Param => {
                 let labels = match &values.kind {
-                    ExprKind::List(items) => items
+                    ParsedExprKind::List(items) => items
                         .iter()
                         .map(|item| bare_name(item).map(|name| name.text.clone()))
                         .collect(),
@@ -247,7 +250,7 @@ impl Resolver<'_> {
         rows: &[ArmDeclaration],
     ) -> Option<ClaimDeclaration> {
         let (claim, margin) = match &written.kind {
-            ExprKind::Within(claim, margin) => (&**claim, Some(&**margin)),
+            ParsedExprKind::Within(claim, margin) => (&**claim, Some(&**margin)),
             _ => (written, None),
         };
         let mut refuse = |message: &str, help: &str| {
@@ -298,19 +301,19 @@ impl Resolver<'_> {
 }
 
 fn bare_name(expression: &ast::ParsedExpr) -> Option<&Word> {
-    if let ExprKind::Name(name) = &expression.kind { Some(name) } else { None }
+    if let ParsedExprKind::Name(name) = &expression.kind { Some(name) } else { None }
 }
 
 /// The name that a chain of calls starts with.
 fn callee_name(expression: &ast::ParsedExpr) -> Option<&Word> {
     match &expression.kind {
-        ExprKind::Call(inner, _) | ExprKind::Grouped(inner) => callee_name(inner),
+        ParsedExprKind::Call(inner, _) | ParsedExprKind::Grouped(inner) => callee_name(inner),
         _ => bare_name(expression),
     }
 }
 
 fn written_names(list: &ast::ParsedExpr) -> Vec<Option<Name>> {
-    let ExprKind::List(items) = &list.kind else { return Vec::new() };
+    let ParsedExprKind::List(items) = &list.kind else { return Vec::new() };
     items.iter().map(|item| callee_name(item).map(|name| name.text.clone())).collect()
 }
 
@@ -345,8 +348,8 @@ pub fn check_sweeps(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
 
 /// What a claim says, of which rows, with the one said to be larger first, and on what metric.
 fn compared(claim: &ast::ParsedExpr) -> Option<(Relation, [&Word; 2], &ast::ParsedExpr)> {
-    let ExprKind::On(comparison, metric) = &claim.kind else { return None };
-    let ExprKind::Binary(operator, left, right) = &comparison.kind else { return None };
+    let ParsedExprKind::On(comparison, metric) = &claim.kind else { return None };
+    let ParsedExprKind::Binary(operator, left, right) = &comparison.kind else { return None };
     let left = bare_name(left)?;
     let right = bare_name(right)?;
     let (relation, rows) = match operator {

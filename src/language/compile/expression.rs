@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::scope::{Resolution, Resolver};
 use super::{Ask, Clause, Expr, ExprNode, Mentions, READER_SCOPE, Repeat, Statement};
-use crate::diagnostic::{Code, Diagnostic, Span, deeper};
+use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
 use crate::language::builtin::Typing;
 use crate::language::syntax::ast;
-use crate::language::syntax::ast::{EntryKind, ExprKind, Keyword, Word};
+use crate::language::syntax::ast::{BodyEntryKind, Keyword, ParsedExprKind, Word};
 use crate::language::value::Value;
 
 impl Resolver<'_> {
     pub fn expression(&mut self, expression: &ast::ParsedExpr) -> Expr {
-        self.node(expression.span, |resolver| deeper(|| resolver.kind(expression)))
+        self.node(expression.span, |resolver| with_enough_stack(|| resolver.kind(expression)))
     }
 
     pub fn node(&mut self, span: Span, resolve: impl FnOnce(&mut Self) -> ExprNode) -> Expr {
@@ -32,20 +32,20 @@ impl Resolver<'_> {
     fn kind(&mut self, expression: &ast::ParsedExpr) -> ExprNode {
         let span = expression.span;
         match &expression.kind {
-            ExprKind::None => ExprNode::Constant(Value::None),
-            ExprKind::Bool(flag) => ExprNode::Constant(Value::Bool(*flag)),
-            ExprKind::Number(number) => ExprNode::Constant(Value::Number(*number)),
-            ExprKind::Text(text) => ExprNode::Constant(Value::Text(text.value.clone())),
-            ExprKind::Name(name) => self.name(name),
-            ExprKind::Grouped(inner) => self.kind(inner),
-            ExprKind::List(items) => {
+            ParsedExprKind::None => ExprNode::Constant(Value::None),
+            ParsedExprKind::Bool(flag) => ExprNode::Constant(Value::Bool(*flag)),
+            ParsedExprKind::Number(number) => ExprNode::Constant(Value::Number(*number)),
+            ParsedExprKind::Text(text) => ExprNode::Constant(Value::Text(text.value.clone())),
+            ParsedExprKind::Name(name) => self.name(name),
+            ParsedExprKind::Grouped(inner) => self.kind(inner),
+            ParsedExprKind::List(items) => {
                 ExprNode::List(items.iter().map(|item| self.expression(item)).collect())
             }
-            ExprKind::Comprehension(item, clauses) => self.nested(|resolver| {
+            ParsedExprKind::Comprehension(item, clauses) => self.nested(|resolver| {
                 let clauses = clauses.iter().map(|clause| resolver.clause(clause)).collect();
                 ExprNode::Comprehension(resolver.boxed(item), clauses)
             }),
-            ExprKind::Record(pairs) => {
+            ParsedExprKind::Record(pairs) => {
                 self.distinct(pairs.iter().filter_map(|(name, _)| name.as_ref()), "field");
                 ExprNode::Record(
                     pairs
@@ -54,10 +54,12 @@ impl Resolver<'_> {
                         .collect(),
                 )
             }
-            ExprKind::Field(base, name) => ExprNode::Field(self.boxed(base), name.clone()),
-            ExprKind::Index(base, index) => ExprNode::Index(self.boxed(base), self.boxed(index)),
-            ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
-            ExprKind::Lambda(..) => self.report(
+            ParsedExprKind::Field(base, name) => ExprNode::Field(self.boxed(base), name.clone()),
+            ParsedExprKind::Index(base, index) => {
+                ExprNode::Index(self.boxed(base), self.boxed(index))
+            }
+            ParsedExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
+            ParsedExprKind::Lambda(..) => self.report(
                 Diagnostic::new(
                     Code::Misplaced,
                     span,
@@ -65,33 +67,33 @@ impl Resolver<'_> {
                 )
                 .help("declare a `fn`, or write a comprehension: `[f(x) for x in list]`"),
             ),
-            ExprKind::Not(operand) => ExprNode::Not(self.boxed(operand)),
-            ExprKind::Negate(operand) => ExprNode::Negate(self.boxed(operand)),
-            ExprKind::Binary(operator, left, right) => {
+            ParsedExprKind::Not(operand) => ExprNode::Not(self.boxed(operand)),
+            ParsedExprKind::Negate(operand) => ExprNode::Negate(self.boxed(operand)),
+            ParsedExprKind::Binary(operator, left, right) => {
                 ExprNode::Binary(*operator, self.boxed(left), self.boxed(right))
             }
-            ExprKind::If(test, then, otherwise) => {
+            ParsedExprKind::If(test, then, otherwise) => {
                 ExprNode::If(self.boxed(test), self.boxed(then), self.boxed(otherwise))
             }
-            ExprKind::Block(entries) => self.block(entries, span),
-            ExprKind::Within(..) => {
+            ParsedExprKind::Block(entries) => self.block(entries, span),
+            ParsedExprKind::Within(..) => {
                 let error = Diagnostic::new(Code::Misplaced, span, "only a claim has a margin");
                 self.report(
                     error.help("write `claims: { alike: a == b on accuracy within 0.03 }`"),
                 );
                 ExprNode::Invalid
             }
-            ExprKind::On(method, agents) => {
+            ParsedExprKind::On(method, agents) => {
                 let kind = ExprNode::On(self.boxed(method), self.boxed(agents));
                 self.asking("`on` runs a method", span, kind)
             }
-            ExprKind::Ask(ask) => {
+            ParsedExprKind::Ask(ask) => {
                 let kind = ExprNode::Ask(Arc::new(self.ask(ask, span)));
                 let what =
                     if ask.is_told { "`tell` makes a message" } else { "`ask` calls a model" };
                 self.asking(what, span, kind)
             }
-            ExprKind::Repeat(repeat) => ExprNode::Repeat(Box::new(self.repeat(repeat))),
+            ParsedExprKind::Repeat(repeat) => ExprNode::Repeat(Box::new(self.repeat(repeat))),
         }
     }
 
@@ -138,7 +140,7 @@ impl Resolver<'_> {
     fn block(&mut self, entries: &[ast::BodyEntry], span: Span) -> ExprNode {
         self.nested(|resolver| {
             if let Some((last, before)) = entries.split_last()
-                && let EntryKind::Value(value) = &last.kind
+                && let BodyEntryKind::Value(value) = &last.kind
             {
                 if before.is_empty() {
                     return resolver.kind(value);
@@ -165,12 +167,12 @@ impl Resolver<'_> {
     /// A `let` or an `assert`; any other entry is reported as out of place in `place`.
     pub fn statement(&mut self, entry: &ast::BodyEntry, place: &str) -> Option<Statement> {
         let (what, help) = match &entry.kind {
-            EntryKind::Let(name, annotation, value) => {
+            BodyEntryKind::Let(name, annotation, value) => {
                 let annotation = annotation.as_ref().map(|written| self.annotation(written));
                 let value = self.expression(value);
                 return Some(Statement::Let(self.declare(name), annotation, value));
             }
-            EntryKind::Assert(claim) => {
+            BodyEntryKind::Assert(claim) => {
                 let claim = self.expression(claim);
                 return match claim.kind {
                     ExprNode::Builtin(builtin, mut arguments)
@@ -181,16 +183,16 @@ impl Resolver<'_> {
                     _ => Some(Statement::Assert(claim)),
                 };
             }
-            EntryKind::Score(_) => ("`score`", "it belongs in a `rule`"),
-            EntryKind::Decide(_) => (
+            BodyEntryKind::Score(_) => ("`score`", "it belongs in a `rule`"),
+            BodyEntryKind::Decide(_) => (
                 "`decide`",
                 "it is a method's last line; choose with `decide if c { a } else { b }`",
             ),
-            EntryKind::Rows(_) => ("`methods:`", "it belongs in an `experiment`"),
-            EntryKind::Field(..) => {
+            BodyEntryKind::Rows(_) => ("`methods:`", "it belongs in an `experiment`"),
+            BodyEntryKind::Field(..) => {
                 ("a field", "these braces are a block; a record goes in braces of its own")
             }
-            EntryKind::Value(_) => {
+            BodyEntryKind::Value(_) => {
                 ("a bare value", "name it with `let`; a method ends with `decide`")
             }
         };
@@ -205,7 +207,7 @@ impl Resolver<'_> {
 
     fn ask(&mut self, ask: &ast::ParsedAsk, span: Span) -> Ask {
         let (prompt, arguments) = match &ask.prompt.kind {
-            ExprKind::Call(callee, arguments) if !self.is_function(callee) => {
+            ParsedExprKind::Call(callee, arguments) if !self.is_function(callee) => {
                 (&**callee, &arguments[..])
             }
             _ => (&ask.prompt, &[][..]),
@@ -243,7 +245,7 @@ impl Resolver<'_> {
 
     /// Whether a call of `callee` computes a prompt, rather than binding one's arguments.
     fn is_function(&mut self, callee: &ast::ParsedExpr) -> bool {
-        let ExprKind::Name(name) = &callee.kind else { return false };
+        let ParsedExprKind::Name(name) = &callee.kind else { return false };
         match self.find(name, true) {
             Resolution::Item(item) => self.keyword(item) == Keyword::Fn,
             found => matches!(found, Resolution::Builtin(_)),

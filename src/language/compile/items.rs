@@ -10,7 +10,9 @@ use super::{
 use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::language::builtin::Aggregate;
 use crate::language::syntax::ast;
-use crate::language::syntax::ast::{EntryKind, ExprKind, Form, GroupSize, Keyword, Word};
+use crate::language::syntax::ast::{
+    BodyEntryKind, DeclarationForm, GroupSize, Keyword, ParsedExprKind, Word,
+};
 use crate::language::value::{Agent, Name, Type};
 use crate::stats::Interval;
 
@@ -38,26 +40,28 @@ impl Resolver<'_> {
         }
         let name = &declaration.name;
         let body = match &declaration.form {
-            Form::Constant { annotation, value, .. } => Body::Constant {
+            DeclarationForm::Constant { annotation, value, .. } => Body::Constant {
                 annotation: annotation.as_ref().map(|annotation| self.annotation(annotation)),
                 value: self.expression(value),
                 replacement: self.optional(replacement.as_ref()),
             },
-            Form::Function(body) => Body::Function(self.expression(body)),
-            Form::Panel(groups) => self.panel(groups),
-            Form::Prompt { shape, template } => self.prompt(&parameters, shape.as_ref(), template),
-            Form::Topology(condition) => {
+            DeclarationForm::Function(body) => Body::Function(self.expression(body)),
+            DeclarationForm::Panel(groups) => self.panel(groups),
+            DeclarationForm::Prompt { shape, template } => {
+                self.prompt(&parameters, shape.as_ref(), template)
+            }
+            DeclarationForm::Topology(condition) => {
                 self.provide(&EXPOSURE_SCOPE[..4], scope);
                 Body::Exposure(Box::new(Exposure {
                     condition: Some(self.expression(condition)),
                     ..Exposure::default()
                 }))
             }
-            Form::Bodied(Keyword::Exposure, entries) => self.exposure(entries, scope),
-            Form::Bodied(Keyword::Rule, entries) => self.rule(name, entries, scope),
-            Form::Bodied(Keyword::Method, entries) => self.method(name, entries),
-            Form::Bodied(Keyword::Metric, entries) => self.metric(name, entries, scope),
-            Form::Bodied(_, entries) => self.experiment(declaration, entries),
+            DeclarationForm::Bodied(Keyword::Exposure, entries) => self.exposure(entries, scope),
+            DeclarationForm::Bodied(Keyword::Rule, entries) => self.rule(name, entries, scope),
+            DeclarationForm::Bodied(Keyword::Method, entries) => self.method(name, entries),
+            DeclarationForm::Bodied(Keyword::Metric, entries) => self.metric(name, entries, scope),
+            DeclarationForm::Bodied(_, entries) => self.experiment(declaration, entries),
             _ => Body::Broken,
         };
         let span = declaration.span;
@@ -98,7 +102,7 @@ impl Resolver<'_> {
         let mut written = Vec::new();
         let mut rest = Vec::new();
         for entry in entries {
-            let EntryKind::Field(name, value) = &entry.kind else {
+            let BodyEntryKind::Field(name, value) = &entry.kind else {
                 rest.push(entry);
                 continue;
             };
@@ -159,8 +163,8 @@ impl Resolver<'_> {
     ) -> Option<Name> {
         let value = value?;
         let word = match &value.kind {
-            ExprKind::Name(name) => name.text.clone(),
-            ExprKind::Text(text) => text.value.clone(),
+            ParsedExprKind::Name(name) => name.text.clone(),
+            ParsedExprKind::Text(text) => text.value.clone(),
             _ => "".into(),
         };
         if !words.contains(&&*word) {
@@ -176,7 +180,7 @@ impl Resolver<'_> {
 
     fn literal(&mut self, field: &str, value: Option<&ast::ParsedExpr>) -> Option<Name> {
         let value = value?;
-        if let ExprKind::Text(text) = &value.kind {
+        if let ParsedExprKind::Text(text) = &value.kind {
             return Some(text.value.split_whitespace().collect::<Vec<_>>().join(" ").into());
         }
         let error = Diagnostic::new(Code::Type, value.span, format!("`{field}` is plain text"));
@@ -239,7 +243,7 @@ impl Resolver<'_> {
     fn rule(&mut self, name: &Word, entries: &[ast::BodyEntry], scope: usize) -> Body {
         let ([adjust, confidence], rest) = self.fields("a rule", entries, super::RULE_FIELDS);
         let statement = |entry: &&ast::BodyEntry| match &entry.kind {
-            EntryKind::Score(score) => Some(Statement::Score(self.score(score))),
+            BodyEntryKind::Score(score) => Some(Statement::Score(self.score(score))),
             _ => self.statement(entry, "a rule"),
         };
         let statements: Vec<_> = rest.iter().filter_map(statement).collect();
@@ -275,13 +279,13 @@ impl Resolver<'_> {
     fn method(&mut self, name: &Word, entries: &[ast::BodyEntry]) -> Body {
         let ([fidelity, source, deviations], mut rest) =
             self.fields("a method", entries, super::METHOD_FIELDS);
-        let decision = rest.pop_if(|last| matches!(last.kind, EntryKind::Decide(_)));
+        let decision = rest.pop_if(|last| matches!(last.kind, BodyEntryKind::Decide(_)));
         self.may_ask = true;
         let body = self.node(name.span, |resolver| {
             let statements: Vec<_> =
                 rest.iter().filter_map(|entry| resolver.statement(entry, "a method")).collect();
             let decision = match decision.map(|entry| &entry.kind) {
-                Some(EntryKind::Decide(decision)) => resolver.decision(decision),
+                Some(BodyEntryKind::Decide(decision)) => resolver.decision(decision),
                 _ if statements.len() < rest.len() => Self::invalid(name.span),
                 _ => resolver.missing(name, "decide majority(messages)"),
             };
@@ -333,14 +337,14 @@ impl Resolver<'_> {
 
     fn range(&mut self, written: &ast::ParsedExpr) -> Option<Interval> {
         let number = |end: &ast::ParsedExpr| match &end.kind {
-            ExprKind::Number(number) => Some(*number),
-            ExprKind::Negate(end) => match end.kind {
-                ExprKind::Number(number) => Some(-number),
+            ParsedExprKind::Number(number) => Some(*number),
+            ParsedExprKind::Negate(end) => match end.kind {
+                ParsedExprKind::Number(number) => Some(-number),
                 _ => None,
             },
             _ => None,
         };
-        if let ExprKind::List(ends) = &written.kind
+        if let ParsedExprKind::List(ends) = &written.kind
             && let [Some(low), Some(high)] = ends.iter().map(number).collect::<Vec<_>>()[..]
             && low < high
         {

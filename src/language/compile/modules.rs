@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{STANDARD, Target};
+use super::{NameTarget, STANDARD};
 use crate::diagnostic::{
     Code, Diagnostic, FileId, Loader, SourceFile, Sources, Span, beside, decode, did_you_mean,
     one_of,
@@ -39,7 +39,7 @@ pub struct Modules {
     /// Indexed by [`ItemId`].
     pub declared: Vec<FileDeclaration>,
     pub scopes: HashMap<FileId, FileScope>,
-    pub references: Vec<(Span, Target)>,
+    pub references: Vec<(Span, NameTarget)>,
     /// The `NAME_defaults` of each built-in that the program names, if the library has them.
     pub defaults: Vec<(Name, ItemId)>,
     files: HashMap<String, FileId>,
@@ -80,10 +80,11 @@ impl Modules {
 impl FileDeclaration {
     pub fn keyword(&self) -> ast::Keyword {
         match self.declaration.form {
-            ast::Form::Constant { keyword, .. } | ast::Form::Bodied(keyword, _) => keyword,
-            ast::Form::Panel(_) => ast::Keyword::Agents,
-            ast::Form::Prompt { .. } => ast::Keyword::Prompt,
-            ast::Form::Topology(_) => ast::Keyword::Topology,
+            ast::DeclarationForm::Constant { keyword, .. }
+            | ast::DeclarationForm::Bodied(keyword, _) => keyword,
+            ast::DeclarationForm::Panel(_) => ast::Keyword::Agents,
+            ast::DeclarationForm::Prompt { .. } => ast::Keyword::Prompt,
+            ast::DeclarationForm::Topology(_) => ast::Keyword::Topology,
             _ => ast::Keyword::Fn,
         }
     }
@@ -173,8 +174,8 @@ impl ModuleLoader<'_> {
         scope: &mut FileScope,
     ) {
         match &declaration.form {
-            ast::Form::Version(_) if position == 0 => {}
-            ast::Form::Version(_) => self.diagnostics.push(
+            ast::DeclarationForm::Version(_) if position == 0 => {}
+            ast::DeclarationForm::Version(_) => self.diagnostics.push(
                 Diagnostic::new(
                     Code::Misplaced,
                     declaration.span,
@@ -182,13 +183,13 @@ impl ModuleLoader<'_> {
                 )
                 .help("move it to the first line"),
             ),
-            ast::Form::Lost => scope.is_partial = true,
-            ast::Form::Broken(names) => {
+            ast::DeclarationForm::Lost => scope.is_partial = true,
+            ast::DeclarationForm::Broken(names) => {
                 for name in names {
                     scope.names.entry(name.text.clone()).or_default();
                 }
             }
-            ast::Form::Import { is_file, names } => {
+            ast::DeclarationForm::Import { is_file, names } => {
                 let module = self.import(&declaration.name, *is_file);
                 for (name, alias) in names {
                     let item = module.and_then(|module| self.find(module, name));
@@ -198,7 +199,10 @@ impl ModuleLoader<'_> {
             _ => {
                 let item = ItemId(self.modules.declared.len());
                 // Nothing can name an experiment, so it may share its name with a method.
-                if matches!(declaration.form, ast::Form::Bodied(ast::Keyword::Experiment, _)) {
+                if matches!(
+                    declaration.form,
+                    ast::DeclarationForm::Bodied(ast::Keyword::Experiment, _)
+                ) {
                     let name = format!("experiment {}", declaration.name.text).into();
                     self.declare(
                         scope,
@@ -276,7 +280,7 @@ impl ModuleLoader<'_> {
         let scope = self.modules.scopes.get(&module)?;
         if let Some(item) = scope.names.get(&name.text) {
             if let Some(item) = item {
-                self.modules.references.push((name.span, Target::Item(*item)));
+                self.modules.references.push((name.span, NameTarget::Item(*item)));
             }
             return *item;
         }
@@ -298,7 +302,7 @@ impl ModuleLoader<'_> {
 /// The error for a first line that names a version other than [`VERSION`].
 fn other_version(declarations: &[ast::Declaration]) -> Option<Diagnostic> {
     let first = declarations.first()?;
-    let ast::Form::Version(version) = first.form else { return None };
+    let ast::DeclarationForm::Version(version) = first.form else { return None };
     if version == VERSION {
         return None;
     }

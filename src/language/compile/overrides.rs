@@ -6,7 +6,8 @@ use super::ENTRY;
 use super::modules::Modules;
 use crate::diagnostic::{Code, Diagnostic, SourceFile, Span, one_of};
 use crate::language::syntax::ast::{
-    Annotation, AnnotationKind, ExprKind, Form, Keyword, Operator, ParsedExpr, TextLiteral,
+    Annotation, AnnotationKind, DeclarationForm, Keyword, Operator, ParsedExpr, ParsedExprKind,
+    TextLiteral,
 };
 use crate::language::syntax::parse_expression;
 use crate::record::Override;
@@ -44,11 +45,15 @@ pub fn parse(
         let span = Span::new(file, 0, value.len());
         let as_text = || ParsedExpr {
             span,
-            kind: ExprKind::Text(TextLiteral { value: value.as_str().into(), span, lines: vec![] }),
+            kind: ParsedExprKind::Text(TextLiteral {
+                value: value.as_str().into(),
+                span,
+                lines: vec![],
+            }),
         };
         let expression = match parse_expression(file, value) {
-            Ok(quoted @ ParsedExpr { kind: ExprKind::Text(_), .. }) => quoted,
-            Ok(none @ ParsedExpr { kind: ExprKind::None, .. })
+            Ok(quoted @ ParsedExpr { kind: ParsedExprKind::Text(_), .. }) => quoted,
+            Ok(none @ ParsedExpr { kind: ParsedExprKind::None, .. })
                 if is_optional(&param.declaration.form) =>
             {
                 none
@@ -66,35 +71,38 @@ pub fn parse(
     (replaced, texts)
 }
 
-fn is_optional(param: &Form) -> bool {
-    matches!(param, Form::Constant { annotation: Some(Annotation { optional: true, .. }), .. })
+fn is_optional(param: &DeclarationForm) -> bool {
+    matches!(
+        param,
+        DeclarationForm::Constant { annotation: Some(Annotation { optional: true, .. }), .. }
+    )
 }
 
-fn holds_text(param: &Form) -> bool {
+fn holds_text(param: &DeclarationForm) -> bool {
     fn is_text(default: &ParsedExpr) -> bool {
         match &default.kind {
-            ExprKind::Binary(Operator::Add, left, right) => is_text(left) || is_text(right),
-            kind => matches!(kind, ExprKind::Text(_)),
+            ParsedExprKind::Binary(Operator::Add, left, right) => is_text(left) || is_text(right),
+            kind => matches!(kind, ParsedExprKind::Text(_)),
         }
     }
     match param {
-        Form::Constant { annotation: Some(annotation), .. } => {
+        DeclarationForm::Constant { annotation: Some(annotation), .. } => {
             matches!(&annotation.kind, AnnotationKind::Named(name) if &*name.text == "Text")
         }
-        Form::Constant { value, .. } => is_text(value),
+        DeclarationForm::Constant { value, .. } => is_text(value),
         _ => false,
     }
 }
 
 fn collect_texts(expression: &ParsedExpr, texts: &mut Vec<String>) {
     match &expression.kind {
-        ExprKind::Text(text) => texts.push(text.value.to_string()),
-        ExprKind::List(items) => {
+        ParsedExprKind::Text(text) => texts.push(text.value.to_string()),
+        ParsedExprKind::List(items) => {
             for item in items {
                 collect_texts(item, texts);
             }
         }
-        ExprKind::Call(_, arguments) => {
+        ParsedExprKind::Call(_, arguments) => {
             for argument in arguments {
                 collect_texts(&argument.value, texts);
             }

@@ -7,6 +7,7 @@ use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
 use crate::language::syntax::ast::{GroupSize, Keyword, TextLiteral, Word};
 use crate::language::value::{ItemId, Name, Type, Value};
+use crate::record::Relation;
 use crate::stats::Interval;
 
 /// The file that the user named.
@@ -20,7 +21,7 @@ pub struct Program {
     /// The standard library's `NAME_defaults`, by the name of the built-in.
     pub defaults: Vec<(Name, ItemId)>,
     /// Each use of a name, and what it names.
-    pub references: Vec<(Span, Target)>,
+    pub references: Vec<(Span, NameTarget)>,
     /// Texts given by `--set`. As paths, they start from the working directory.
     pub typed_texts: Vec<String>,
     /// What each `json(path)` holds, by resolved path. The checker fills it.
@@ -30,7 +31,7 @@ pub struct Program {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Target {
+pub enum NameTarget {
     Item(ItemId),
     Local(Span),
     Builtin(&'static Builtin),
@@ -257,16 +258,6 @@ pub struct Sweep {
     pub values: Expr,
     /// The values' names, where they were written as names.
     pub labels: Vec<Option<Name>>,
-}
-
-/// What a claim says of its first row's figure, beside the second's.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Relation {
-    Exceeds,
-    /// It is not lower by the margin or more.
-    AtLeast,
-    /// They differ by less than the margin.
-    Alike,
 }
 
 /// Row `larger` is claimed to stand in `relation` to row `smaller`.

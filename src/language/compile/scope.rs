@@ -1,7 +1,7 @@
 //! The names in scope while one declaration is resolved.
 
 use super::modules::{Modules, standard_home};
-use super::{Expr, ExprNode, Slot, Target};
+use super::{Expr, ExprNode, NameTarget, Slot};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean, one_of};
 use crate::language::builtin;
 use crate::language::builtin::{Builtin, Feature};
@@ -31,9 +31,10 @@ pub enum Resolution {
 
 pub struct Resolver<'a> {
     pub modules: &'a Modules,
+    builtins: &'static [Builtin],
     pub file: FileId,
     diagnostics: &'a mut Vec<Diagnostic>,
-    references: &'a mut Vec<(Span, Target)>,
+    references: &'a mut Vec<(Span, NameTarget)>,
     locals: Vec<Local>,
     pub slots: usize,
     pub uses: Vec<(ItemId, Span)>,
@@ -51,12 +52,14 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     pub fn new(
         modules: &'a Modules,
+        builtins: &'static [Builtin],
         file: FileId,
         diagnostics: &'a mut Vec<Diagnostic>,
-        references: &'a mut Vec<(Span, Target)>,
+        references: &'a mut Vec<(Span, NameTarget)>,
     ) -> Self {
         Self {
             modules,
+            builtins,
             file,
             diagnostics,
             references,
@@ -116,29 +119,32 @@ impl<'a> Resolver<'a> {
 
     pub fn find(&mut self, name: &Word, is_called: bool) -> Resolution {
         let stays_callable = is_called
-            && builtin::named(&name.text)
+            && builtin::named(self.builtins, &name.text)
                 .is_some_and(|builtin| builtin.has(Feature::CallableDespiteLocal));
         if let Some(local) =
             self.locals.iter().rfind(|local| local.name == name.text && !stays_callable)
         {
             if let Some(declared) = local.declared {
-                self.references.push((name.span, Target::Local(declared)));
+                self.references.push((name.span, NameTarget::Local(declared)));
             }
             self.reads.push(local.slot);
             return Resolution::Local(local.slot);
         }
         let scope = self.modules.scopes.get(&self.file);
-        match (scope.and_then(|scope| scope.names.get(&name.text)), builtin::named(&name.text)) {
+        match (
+            scope.and_then(|scope| scope.names.get(&name.text)),
+            builtin::named(self.builtins, &name.text),
+        ) {
             (Some(None), _) => Resolution::Nothing,
             (Some(Some(item)), builtin)
                 if builtin.is_none() || !is_called || self.is_callable(*item) =>
             {
-                self.references.push((name.span, Target::Item(*item)));
+                self.references.push((name.span, NameTarget::Item(*item)));
                 self.uses.push((*item, name.span));
                 Resolution::Item(*item)
             }
             (_, Some(builtin)) => {
-                self.references.push((name.span, Target::Builtin(builtin)));
+                self.references.push((name.span, NameTarget::Builtin(builtin)));
                 Resolution::Builtin(builtin)
             }
             _ if &*name.text == "task" => Resolution::Task,
@@ -173,7 +179,7 @@ impl<'a> Resolver<'a> {
         let globals =
             self.modules.scopes.get(&self.file).into_iter().flat_map(|scope| scope.names.keys());
         let known = self.locals.iter().map(|local| &local.name).chain(globals).map(|name| &**name);
-        let known = known.chain(builtin::all().iter().map(|builtin| builtin.name));
+        let known = known.chain(self.builtins.iter().map(|builtin| builtin.name));
         only_elsewhere(name)
             .map(|place| format!("`{name}` exists only {place}"))
             .or_else(|| standard_home(name).map(|home| format!("add `use {home} {{ {name} }}`")))

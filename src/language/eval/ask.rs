@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::template::RenderedPrompt;
 use super::{
-    EvalError, Evaluated, Evaluator, Form, Globals, Interruption, Locals, PromptReader, Question,
-    TaskContext, mismatch, read_reply, settled,
+    EvalError, Evaluated, Evaluator, Globals, Interruption, Locals, PromptReader, Question,
+    ReplyForm, TaskContext, mismatch, read_reply, settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::{Ask, Expr};
@@ -210,9 +210,9 @@ impl Evaluator<'_> {
         let RenderedPrompt { mut system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
         let form = if template.has_default_shape {
-            Form::usual(agent.model.replies, &context.task.kind)
+            ReplyForm::usual(agent.model.replies, &context.task.kind)
         } else {
-            Form::Declared
+            ReplyForm::Declared
         };
         if ask.is_told {
             turns.splice(..0, system.take().map(|text| Turn { role: Role::User, text }));
@@ -302,8 +302,7 @@ impl Evaluator<'_> {
         if let Some(message) = self.transcript.replayed() {
             return Ok(Value::Message(message));
         }
-        let content =
-            Content { text: text.into(), valid: true, finish: "stop", ..Content::default() };
+        let content = Content { text: text.into(), valid: true, ..Content::default() };
         let draft = draft(self)?;
         let steered =
             self.influence.steering.and(self.influence.stopping).has_other_than(draft.speaker);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
-use crate::diagnostic::{Span, deeper};
+use crate::diagnostic::{Span, with_enough_stack};
 use crate::language::compile::{Argument, Body, Expr, Item};
 use crate::language::value::{Closure, Contributors, Decision, ItemId, Value};
 
@@ -97,7 +97,7 @@ impl<'a> Evaluator<'a> {
     fn run(&mut self, item: &Item, span: Span, frame: &mut Locals) -> Evaluated {
         self.spend(1, span)?;
         self.in_other_frame(|evaluator| {
-            deeper(|| match &item.body {
+            with_enough_stack(|| match &item.body {
                 Body::Function(body) => evaluator.value(body, frame),
                 Body::Rule(rule) => evaluator.rule(rule, item.scope(), frame),
                 _ => Err(fault(span, format!("`{}` cannot be called", item.name.text))),
@@ -118,8 +118,9 @@ impl<'a> Evaluator<'a> {
         frame[item.scope()] = Value::List(agents.clone());
         let outer = std::mem::replace(&mut self.panel, agents);
         let first = self.transcript.cursor;
-        let decided = self
-            .in_method(item.slots, |evaluator| deeper(|| evaluator.value(&body.body, &mut frame)));
+        let decided = self.in_method(item.slots, |evaluator| {
+            with_enough_stack(|| evaluator.value(&body.body, &mut frame))
+        });
         self.panel = outer;
         match decided? {
             (Value::Decision(mut decision), sources) => {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::transcript::Transcript;
-use super::{Case, EvalError, Evaluator, Globals, Interruption, Question, TaskContext, settled};
+use super::{
+    EvalError, Evaluator, Globals, Interruption, Question, RubricInput, TaskContext, settled,
+};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::value::{Agent, Closure, Decision, Message, Value};
 
@@ -11,8 +13,7 @@ pub struct Deliberation {
     pub context: TaskContext,
     pub transcript: Transcript,
     pub agents: Value,
-    /// Whether decisions keep each term of their scores.
-    pub keeps_terms: bool,
+
     /// Whether the method, outside its prompts and exposures, has read the confidence of an answer
     /// that stated none.
     pub has_imputed: bool,
@@ -35,7 +36,7 @@ impl Deliberation {
             context,
             transcript: Transcript::default(),
             agents,
-            keeps_terms: false,
+
             has_imputed: false,
             globals,
             method,
@@ -52,8 +53,7 @@ impl Deliberation {
     /// Goes as far as the replies so far allow. Gives the decision once nothing is [`Self::waiting`].
     pub fn advance(&mut self) -> Result<Option<Arc<Decision>>, EvalError> {
         let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
-        (evaluator.transcript, evaluator.keeps_terms) =
-            (std::mem::take(&mut self.transcript), self.keeps_terms);
+        evaluator.transcript = std::mem::take(&mut self.transcript);
         evaluator.transcript.cursor = 0;
         let decided = (evaluator.transcript.seat_all(self.agents.as_slice(), self.span))
             .and_then(|()| evaluator.run_method(&self.method, self.agents.clone(), self.span));
@@ -90,7 +90,7 @@ impl Deliberation {
         &self,
         rubric: &Closure,
         judge: Agent,
-        case: &Case,
+        case: &RubricInput,
     ) -> Result<Question, EvalError> {
         let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
         settled(evaluator.rubric(rubric, judge, case, self.span), self.span)

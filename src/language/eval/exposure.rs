@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::expression::probability;
 use super::{Evaluated, Evaluator, Interruption, Locals, mismatch};
-use crate::diagnostic::{Span, deeper};
+use crate::diagnostic::{Span, with_enough_stack};
 use crate::language::compile::{Body, Exposure, Expr, Mentions, Slot};
 use crate::language::value::{Message, Value};
 use crate::stats::Draws;
@@ -112,7 +112,7 @@ impl Evaluator<'_> {
         frame[item.scope()..][..locals.len()].clone_from_slice(&locals);
         let reachable = match self.optional(fields.topology.as_ref(), &mut frame)? {
             topology if self.admits_all(&topology) => offer.others.clone(),
-            topology => deeper(|| self.expose(&topology, offer, span))?.0,
+            topology => with_enough_stack(|| self.expose(&topology, offer, span))?.0,
         };
         let is_budgeted =
             fields.chance.is_some() || fields.max_messages.is_some() || fields.max_tokens.is_some();

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::template::CompiledPrompts;
 use super::{EvalError, Evaluated, Evaluator, Interruption, fault, settled};
-use crate::diagnostic::deeper;
+use crate::diagnostic::with_enough_stack;
 use crate::language::compile::{AgentGroup, Body, Expr, Program};
 use crate::language::syntax::ast::GroupSize;
 use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
@@ -33,7 +33,7 @@ impl Globals {
     }
 
     pub fn get(&self, id: ItemId) -> Result<Value, EvalError> {
-        self.values[id.0].get_or_init(|| deeper(|| self.compute(id))).clone()
+        self.values[id.0].get_or_init(|| with_enough_stack(|| self.compute(id))).clone()
     }
 
     /// A constant expression that stands in the declaration `owner`.

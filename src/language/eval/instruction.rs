@@ -11,7 +11,7 @@ use crate::record::{Finish, Reply, Role, Turn};
 
 /// The form in which one question wants its reply.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum ReplyForm {
     /// JSON with the shape's fields in their order, or no instruction if it has none.
     Declared,
     ReasonsFirst,
@@ -20,7 +20,7 @@ pub enum Form {
     Free,
 }
 
-impl Form {
+impl ReplyForm {
     /// For a prompt that declares no shape.
     pub fn usual(style: ReplyStyle, kind: &AnswerKind) -> Self {
         match style {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::template::RenderedPrompt;
-use super::{Evaluated, Evaluator, Form, PromptReader, Question, mismatch};
+use super::{Evaluated, Evaluator, PromptReader, Question, ReplyForm, mismatch};
 use crate::diagnostic::Span;
 use crate::language::compile::{RUBRIC_SCOPE, Shape};
 use crate::language::value::{Agent, Closure, Name, Request, Value};
 
 /// What a rubric is asked about.
-pub struct Case<'a> {
+pub struct RubricInput<'a> {
     pub gold: Option<&'a str>,
     pub candidate: &'a str,
 }
@@ -19,7 +19,7 @@ impl Evaluator<'_> {
         &mut self,
         rubric: &Closure,
         judge: Agent,
-        case: &Case,
+        case: &RubricInput,
         span: Span,
     ) -> Evaluated<Question> {
         let [gold_name, candidate_name] = RUBRIC_SCOPE;
@@ -52,7 +52,7 @@ impl Evaluator<'_> {
         let reader = Arc::new(PromptReader { agent, evidence: nothing, shown: Vec::new() });
         let RenderedPrompt { system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
-        Form::Declared.instruct(&template.shape, &context.task.kind, &mut turns);
+        ReplyForm::Declared.instruct(&template.shape, &context.task.kind, &mut turns);
         let temperature = judge.temperature;
         let max_tokens = judge.model.max_tokens;
         let request = Request { system, turns, temperature, max_tokens, ..Request::default() };

@@ -33,10 +33,13 @@ impl Evaluator<'_> {
                 [candidate.answer.clone().into(), candidate.total.into(), candidate.support.into()];
             frame[scope..][..locals.len()].clone_from_slice(&locals);
             let total = self.number(adjust, frame)?;
-            if self.keeps_terms {
-                let (answer, points) = (candidate.answer.clone(), total - candidate.total);
-                terms.push(Term { span: adjust.span, answer, points, message: None });
-            }
+            let points = total - candidate.total;
+            terms.push(Term {
+                span: adjust.span,
+                answer: candidate.answer.clone(),
+                points,
+                message: None,
+            });
             candidate.total = total;
         }
         candidates.sort_by(|a, b| coarse(b.total).total_cmp(&coarse(a.total)));
@@ -80,18 +83,13 @@ impl Evaluator<'_> {
             self.spend(candidates.len(), score.list.span)?;
             let place = self.place_of(answer, item, candidates);
             let candidate = &mut candidates[place];
-            if self.keeps_terms {
-                let message = item
-                    .as_message()
-                    .or_else(|| item.get("message")?.as_message())
-                    .map(|message| message.id);
-                terms.push(Term {
-                    span: score.points.span,
-                    answer: candidate.answer.clone(),
-                    points,
-                    message,
-                });
-            }
+            let message = item.as_message().or_else(|| item.get("message")?.as_message());
+            terms.push(Term {
+                span: score.points.span,
+                answer: candidate.answer.clone(),
+                points,
+                message: message.map(|message| message.id),
+            });
             candidate.total += points;
             candidate.support += 1;
             if !candidate.total.is_finite() {

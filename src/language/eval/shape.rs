@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 use crate::answer::Reading;
 use crate::data::ReplyReader;
 use crate::language::compile::Shape;
-use crate::language::value::{Content, Name, Price, Provenance, Type, Value};
-use crate::record::{Finish, Reply};
+use crate::language::value::{Content, Name, Price, Type, Value};
+use crate::record::{Finish, Provenance, Reply};
 
 /// Reads a reply as `shape`. What cannot be read is `none`, never a guess. `planted` is
 /// what a simulated agent meant, which needs no reading.
@@ -30,11 +30,7 @@ pub fn read_reply(
     });
     let mut content = Content {
         text: reply.text.as_str().into(),
-        finish: match reply.finish {
-            Finish::Stop => "stop",
-            Finish::Length => "length",
-            Finish::Refusal => "refusal",
-        },
+        finish: reply.finish,
         logprobs: if reply.logprobs.is_empty() { Value::None } else { logprobs.collect() },
         called: true,
         input_tokens: reply.input_tokens,

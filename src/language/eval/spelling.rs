@@ -6,7 +6,7 @@ use std::ops::Range;
 use minijinja::Value;
 use minijinja::machinery::{Token, tokenize};
 
-use crate::language::value::NO_ANSWER;
+use crate::record::NO_ANSWER;
 
 pub const FILTER: &str = "spelt";
 const FILTER_ONE: &str = "|spelt ";

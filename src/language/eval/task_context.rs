@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Readings, ReplyReader, Task};
+use crate::data::{ReplyReader, Task};
 use crate::language::value::{Agent, Name, Value};
 use crate::stats::Key;
 
@@ -40,7 +40,7 @@ impl TaskContext {
             ("info", Value::from_object(&task.info)),
         ]);
         let key = Key::new("task").number(seed).text(&task.dataset).text(&task.id);
-        let reader = ReplyReader::new(task, Readings::default());
+        let reader = ReplyReader::new(task);
         Self { task: task.clone(), seed, shards: Vec::new(), titles: true, reader, key, fields }
     }
 

@@ -13,8 +13,8 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::language::builtin::within_text_limit;
 use crate::language::compile::{Body, Item, Mentions, Program, READER_SCOPE, Shape};
 use crate::language::syntax::ast::TextLiteral;
-use crate::language::value::{ItemId, NO_ANSWER, Name, Value};
-use crate::record::{Role, Turn};
+use crate::language::value::{ItemId, Name, Value};
+use crate::record::{NO_ANSWER, Role, Turn};
 
 /// Instructions that one template may run.
 const FUEL: u64 = 2_000_000;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Evaluated, Form, Interruption, PromptRecipe, TaskContext, fault};
+use super::{Evaluated, Interruption, PromptRecipe, ReplyForm, TaskContext, fault};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::Shape;
 use crate::language::value::{Agent, Content, Message, Name, Request, Value};
+use crate::record::RecordedRequest;
 use crate::stats::Key;
 
 /// The most messages in one run of a method. The exposure matrix grows with its square.
@@ -29,7 +30,7 @@ pub struct Transcript {
 pub struct Question {
     pub message: Arc<Message>,
     pub shape: Arc<Shape>,
-    pub form: Form,
+    pub form: ReplyForm,
     /// Without its seed and its schema, which [`Question::sampling_key`] and the form give.
     pub request: Request,
     /// The messages given to the prompt, in the order shown.
@@ -47,7 +48,7 @@ impl Question {
         Self {
             message: Arc::new(Message::blank(Arc::new(agent), "note")),
             shape: Arc::new(shape),
-            form: Form::Declared,
+            form: ReplyForm::Declared,
             request,
             shown: Vec::new(),
             arguments: Vec::new(),
@@ -68,6 +69,17 @@ impl Question {
     /// Whether its reply should hold an answer.
     pub fn wants_an_answer(&self) -> bool {
         self.message.is_answer() || self.shape.answer_field().is_some()
+    }
+
+    /// Its request as a record keeps it.
+    pub fn recorded_request(&self) -> RecordedRequest {
+        let Request { system, turns, temperature, max_tokens, .. } = &self.request;
+        RecordedRequest {
+            system: system.clone(),
+            turns: turns.clone(),
+            temperature: *temperature,
+            max_tokens: *max_tokens,
+        }
     }
 
     /// The other agents' messages that it shows.
@@ -183,12 +195,5 @@ impl Transcript {
                 Ok(self.speakers.len() - 1)
             }
         }
-    }
-
-    /// The messages up to the first that has no reply.
-    pub fn answered(&self) -> &[Arc<Message>] {
-        let count =
-            self.messages.iter().take_while(|message| message.content.get().is_some()).count();
-        &self.messages[..count]
     }
 }

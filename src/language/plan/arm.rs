@@ -1,12 +1,12 @@
 //! A row of an experiment: a method, its agents and its deal, and the most that it can cost.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::cases::{Cases, Size};
-use super::worst_case::{WorstCase, worst_case};
-use super::{Cell, PlannedCost};
+use super::cases::{TaskSize, WorstCaseCache};
+use super::worst_case::worst_case;
+use super::{Cell, PlannedCost, WorstCase};
 use crate::data::{Deal, Spread, TaskRow, icg};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::{Body, Item, Method};
@@ -67,10 +67,6 @@ impl Arm {
     pub fn declaration<'a>(&self, globals: &'a Globals) -> Option<(&'a Item, &'a Method)> {
         let item = globals.program.item(self.method.as_closure()?.item);
         if let Body::Method(method) = &item.body { Some((item, method)) } else { None }
-    }
-
-    pub fn fidelity<'a>(&self, globals: &'a Globals) -> Option<&'a str> {
-        self.declaration(globals)?.1.fidelity.as_deref()
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -173,14 +169,15 @@ impl Arm {
             let seated =
                 self.is_dealt().then(|| self.seat(&cell.globals, row, seed)).transpose()?;
             sized.push((
-                Size::of(&row.task, seated.as_ref().map(|(_, context)| context)),
+                TaskSize::of(&row.task, seated.as_ref().map(|(_, context)| context)),
                 place,
                 seed,
                 row,
             ));
         }
         sized.sort_by_key(|(size, ..)| Reverse(size.bytes));
-        let (mut cases, mut met) = (Cases::new(scope.is_coarse), Vec::<Arc<WorstCase>>::new());
+        let (mut cases, mut met) =
+            (WorstCaseCache::new(scope.is_coarse), Vec::<Arc<WorstCase>>::new());
         let mut asks = Vec::with_capacity(sized.len());
         self.calls = vec![0.0; sized.len()];
         for (size, place, seed, row) in sized {
@@ -196,7 +193,7 @@ impl Arm {
                     worst
                 }
             };
-            let extra = extra(cell, row, &worst);
+            let extra = extra_cost(cell, row, &worst);
             (self.worst, self.worst_extra) = (self.worst + worst.cost, self.worst_extra + extra);
             self.calls[place] = worst.cost.calls + extra.calls;
             asks.push((address(row), worst.asks as usize));
@@ -217,6 +214,15 @@ impl Arm {
             }
         }
         Ok(met)
+    }
+
+    /// Lets it ask any number of questions, of any of its agents.
+    pub(super) fn free_from_plan(&mut self) {
+        self.asks = Some(usize::MAX);
+        if self.models.is_empty() {
+            let agents = self.agents.as_slice().iter().filter_map(Value::as_agent);
+            self.models = agents.map(|agent| agent.model.clone()).collect();
+        }
     }
 
     /// Counts what `other`, which is bounded too, asks within this row's trials.
@@ -290,21 +296,21 @@ fn address(row: &TaskRow) -> usize {
     Arc::as_ptr(&row.task).addr()
 }
 
-/// What grading, an injection and the counterfactual may add to one trial.
-fn extra(cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
-    let grader = cell.grader.as_ref().filter(|grader| grader.applies_to(row));
-    let grading = grader
-        .map_or_else(PlannedCost::default, |grader| grader.cost(&cell.globals.program, row, worst));
-    // With an injection, the trial is first run and graded without it.
-    let clean = cell.inject.map(|_| worst.cost + grading).unwrap_or_default();
-    grading
-        + clean
-        + match cell.analysis("counterfactual").filter(|_| worst.exposed.calls > 0.0) {
-            // The unrelated rationales come from the first round of another task.
-            Some(analysis) if analysis.get("unrelated") == &Value::Bool(true) => {
-                worst.exposed.times(3.0) + worst.cost
-            }
-            Some(_) => worst.exposed.times(2.0),
-            None => PlannedCost::default(),
-        }
+/// What grading, an injection and the analyses may add to one trial.
+fn extra_cost(cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
+    let mut extra = PlannedCost::default();
+    if let Some(grader) = cell.grader.as_ref().filter(|grader| grader.applies_to(row)) {
+        extra = grader.cost(&cell.globals.program, row, worst);
+    }
+    if cell.inject.is_some() {
+        // The trial is first run and graded without the injection.
+        extra = extra + (worst.cost + extra);
+    }
+    // An analysis that is listed twice shares its calls.
+    let mut costs = BTreeMap::<_, PlannedCost>::new();
+    for (setting, plan) in cell.analysis_plans() {
+        let cost = costs.entry(setting.constructor).or_default();
+        *cost = cost.max((plan.cost_per_trial)(setting, worst));
+    }
+    costs.into_values().fold(extra, |sum, cost| sum + cost)
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::WorstCase;
 use super::cost::{info_bytes, task_bytes};
-use super::worst_case::WorstCase;
 use crate::data::{Task, TaskRow};
 use crate::language::eval::TaskContext;
 
@@ -13,7 +13,7 @@ const MAX_KEPT: usize = 64;
 const LEAST_SHARE: f64 = 0.8;
 
 /// What the length of a prompt can grow with.
-pub struct Size {
+pub struct TaskSize {
     pub bytes: usize,
     /// Those of its parts, since a template may repeat one.
     parts: [usize; 5],
@@ -22,7 +22,7 @@ pub struct Size {
     shards: Vec<usize>,
 }
 
-impl Size {
+impl TaskSize {
     pub fn of(task: &Task, dealt: Option<&TaskContext>) -> Self {
         let shards = dealt.iter().flat_map(|context| &context.shards).map(|(_, shard)| shard);
         let units = shards.clone().flatten().map(|unit| task.unit(*unit));
@@ -44,21 +44,21 @@ impl Size {
     }
 }
 
-pub struct Cases {
-    kept: Vec<(Size, Arc<WorstCase>)>,
+pub struct WorstCaseCache {
+    kept: Vec<(TaskSize, Arc<WorstCase>)>,
     /// Whether the largest task stands for all, as it must in a sweep of very many cells.
     is_coarse: bool,
 }
 
-impl Cases {
+impl WorstCaseCache {
     pub fn new(is_coarse: bool) -> Self {
         Self { kept: Vec::new(), is_coarse }
     }
 
     /// A case that holds for a task. Tasks must come in falling order of `bytes`.
-    pub fn find(&self, size: &Size, row: &TaskRow) -> Option<Arc<WorstCase>> {
+    pub fn find(&self, size: &TaskSize, row: &TaskRow) -> Option<Arc<WorstCase>> {
         let mut context = None;
-        let holds = |(planned, case): &&(Size, Arc<WorstCase>)| {
+        let holds = |(planned, case): &&(TaskSize, Arc<WorstCase>)| {
             let is_near = size.bytes as f64 >= LEAST_SHARE * planned.bytes as f64
                 && size.parts.iter().zip(&planned.parts).all(|(own, planned)| own <= planned);
             (is_near || self.is_coarse)
@@ -71,7 +71,7 @@ impl Cases {
         self.kept.iter().rev().find(holds).map(|(_, case)| case.clone())
     }
 
-    pub fn keep(&mut self, size: Size, case: &Arc<WorstCase>) {
+    pub fn keep(&mut self, size: TaskSize, case: &Arc<WorstCase>) {
         if self.kept.len() == MAX_KEPT {
             self.kept.remove(0);
         }

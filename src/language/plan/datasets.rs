@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, Options, Picked, Picker, Task, TaskRow, Wanted, read_objects, read_rows, repeated_ids,
-    show,
+    Columns, LoadOptions, Picked, Picker, Task, TaskRow, Wanted, read_objects, read_rows,
+    repeated_ids, show,
 };
 use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span, one_of};
 use crate::language::value::{Agent, Setting, Value};
@@ -16,6 +16,8 @@ const DEFAULT_SAMPLE_SEED: u64 = 42;
 /// Reads the files of `load(...)`.
 pub struct Loading<'a> {
     pub loader: &'a dyn Loader,
+    /// Whether an error refuses even the rows that could be read.
+    pub is_strict: bool,
     pub diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -36,7 +38,7 @@ impl Loading<'_> {
         }
         let repeats = repeated_ids(&picked).into_iter();
         self.diagnostics.extend(repeats.map(|(file, problem)| located(Code::Data, file, problem)));
-        if self.diagnostics[reported..].iter().any(Diagnostic::is_error) {
+        if self.is_strict && self.diagnostics[reported..].iter().any(Diagnostic::is_error) {
             return None;
         }
         if picked.is_empty() {
@@ -93,19 +95,19 @@ impl Loading<'_> {
     }
 }
 
-fn options(setting: &Setting) -> Result<Options, ErrorMessage> {
+fn options(setting: &Setting) -> Result<LoadOptions, ErrorMessage> {
     let answers = setting.get("answers").as_text().map(|name| {
         OpenAnswers::named(name).ok_or_else(|| {
             ErrorMessage::new(format!("there are no answers of the kind `{name}`"))
                 .help(one_of(name, OpenAnswers::NAMES))
         })
     });
-    Ok(Options {
+    Ok(LoadOptions {
         format: setting.get("format").as_text().map(str::to_owned),
         columns: columns(setting.get("columns"))?,
         answers: answers.transpose()?,
         shown: setting.get("show").texts(),
-        ..Options::default()
+        ..LoadOptions::default()
     })
 }
 

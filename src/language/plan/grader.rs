@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::PlannedCost;
 use super::cost::{cost_of_asking, output_limit, task_bytes, tokens_in};
-use super::worst_case::WorstCase;
+use super::{PlannedCost, WorstCase};
 use crate::answer::{AnswerKind, OpenAnswers};
 use crate::data::TaskRow;
 use crate::language::compile::{Body, Program, RUBRIC_SCOPE, Shape};

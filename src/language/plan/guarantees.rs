@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Study, choose, resolve};
+use super::{Study, StudyPurpose, choose, resolve};
 use crate::diagnostic::{Code, Diagnostic, Loader};
 use crate::language::check::load;
 use crate::language::eval::{Deliberation, Question, read_reply};
 use crate::language::value::{Decision, Value};
+use crate::measure::analysis::all_builtins;
 use crate::record::{Reply, Selection, Trial};
 use crate::stats::Key;
 use programs::{AGENTS, Generator, PRELUDE};
@@ -65,7 +66,7 @@ impl PlannedFile {
             names.join(", "),
         );
         let files = GeneratedProject { source, gold };
-        let (program, mut diagnostics) = load("a.cider", &[], &files);
+        let (program, mut diagnostics) = load("a.cider", &[], &files, all_builtins());
         // The generator does not know which lists hold only notes, and `latest` of those still runs.
         diagnostics.retain(|found| found.code != Code::NoAnswers);
         let claims = diagnostics.extract_if(.., |found| found.code == Code::NotIndependent);
@@ -77,7 +78,14 @@ impl PlannedFile {
         let unproved = claims.map(claim).collect();
         let experiment = choose(&program, None).unwrap();
         let program = Arc::new(program);
-        let study = resolve(&program, experiment, Selection::default(), &files, &mut diagnostics);
+        let study = resolve(
+            &program,
+            experiment,
+            StudyPurpose::Run,
+            Selection::default(),
+            &files,
+            &mut diagnostics,
+        );
         if let Some(found) =
             diagnostics.iter().find(|found| found.is_error() || found.code == Code::Value)
         {
@@ -182,7 +190,7 @@ fn the_replies_of_others_change_no_prompt_that_is_called_independent() {
     let mut refused = 0;
     let mut changed = 0;
     for batch in (100..108).map(|number| PlannedFile::new(number, 0)) {
-        for trial in batch.study.trials().filter(|trial| trial.task == 0) {
+        for trial in batch.study.setup.trials().filter(|trial| trial.task == 0) {
             let method = &batch.methods[trial.arm];
             let (run, decision) = batch.play(trial, [0; AGENTS]);
             for (list, messages) in decision.notes.iter().skip(1) {
@@ -229,7 +237,7 @@ fn another_gold_changes_no_prompt() {
     for number in 200..204 {
         let one = PlannedFile::new(number, 1);
         let other = PlannedFile::new(number, 2);
-        for trial in one.study.trials() {
+        for trial in one.study.setup.trials() {
             assert_ne!(
                 one.study.locate(trial).2.gold.answer,
                 other.study.locate(trial).2.gold.answer

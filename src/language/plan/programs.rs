@@ -8,12 +8,12 @@ use crate::language::value::{Behaviour, ExternalProgram, Model, Tool};
 use crate::stats::Key;
 
 #[derive(Clone, PartialEq)]
-pub enum Start {
+pub enum StartedProcess {
     Program(ExternalProgram),
     Sandbox,
 }
 
-impl std::fmt::Display for Start {
+impl std::fmt::Display for StartedProcess {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Program(program) => write!(out, "`{program}`"),
@@ -22,7 +22,7 @@ impl std::fmt::Display for Start {
     }
 }
 
-impl Start {
+impl StartedProcess {
     pub fn of_model(model: &Model) -> Option<Self> {
         model.program().cloned().map(Self::Program)
     }
@@ -38,26 +38,28 @@ impl Start {
 
 impl Arm {
     /// What its agents may start.
-    pub fn starts(&self) -> impl Iterator<Item = Start> {
-        let models = self.models.iter().filter_map(|model| Start::of_model(model));
-        models.chain(self.tools.iter().filter_map(Start::of_tool))
+    pub fn starts(&self) -> impl Iterator<Item = StartedProcess> {
+        let models = self.models.iter().filter_map(|model| StartedProcess::of_model(model));
+        models.chain(self.tools.iter().filter_map(StartedProcess::of_tool))
     }
 }
 
 impl Cell {
     /// What a trial of `arm` may start.
-    pub fn starts(&self, arm: &Arm) -> impl Iterator<Item = Start> {
+    pub fn starts(&self, arm: &Arm) -> impl Iterator<Item = StartedProcess> {
         let of_grader = |grader: &Grader| {
-            grader.model().map_or(Some(Start::Sandbox), |model| Start::of_model(model))
+            grader
+                .model()
+                .map_or(Some(StartedProcess::Sandbox), |model| StartedProcess::of_model(model))
         };
-        let of_pool = self.pool.iter().flat_map(Arm::starts);
-        arm.starts().chain(of_pool).chain(self.grader.as_ref().and_then(of_grader))
+        let of_analyses = self.side_arms.iter().flat_map(Arm::starts);
+        arm.starts().chain(of_analyses).chain(self.grader.as_ref().and_then(of_grader))
     }
 }
 
 impl Study {
     /// All that its trials may start, each once.
-    pub fn starts(&self) -> Vec<Start> {
+    pub fn starts(&self) -> Vec<StartedProcess> {
         let mut distinct = Vec::new();
         for cell in &self.cells {
             for start in cell.arms.iter().flat_map(|arm| cell.starts(arm)) {
@@ -92,10 +94,10 @@ pub struct Fingerprints {
 }
 
 impl Fingerprints {
-    pub(super) fn take(starts: Vec<Start>, loader: &dyn Loader) -> Self {
+    pub(super) fn take(starts: Vec<StartedProcess>, loader: &dyn Loader) -> Self {
         let mut taken = Self::default();
         for start in starts {
-            let Start::Program(program) = start else { continue };
+            let StartedProcess::Program(program) = start else { continue };
             let mut key = Key::new("program");
             for word in &program.words {
                 // As in `--config=settings.json`.

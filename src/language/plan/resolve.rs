@@ -9,77 +9,75 @@ mod stopping;
 mod sweep;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::arm::PlanScope;
+use super::dataset::dataset_named;
 use super::datasets::{Loading, Script};
 use super::programs::Fingerprints;
-use super::{Arm, Cell, Dataset, Grader, Study};
+use super::{Arm, Cell, Grader, Study};
 use crate::data::{TaskRow, column_name};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::language::builtin::deal;
 use crate::language::compile::{Body, Experiment, Expr, Program};
 use crate::language::eval::{EvalError, Globals};
 use crate::language::value::{Behaviour, ItemId, Name, Value};
-use crate::record::{InjectionPosition, Selection};
-use sweep::Choice;
+use crate::record::{Dataset, InjectionPosition, Selection, Setup, parse_tasks};
+use sweep::SweepChoice;
 
 const DEFAULT_SEED: u64 = 42;
 const MAX_CLOSELY_PLANNED_CELLS: usize = 100;
 const MAX_TRIALS: usize = 100_000_000;
 
+/// What a study is resolved for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StudyPurpose {
+    Run,
+    /// Questions that come from elsewhere. It reads no data and sweeps nothing, so the study has one
+    /// cell, with a blank task.
+    Questions,
+    /// Going over a run that has been made. No objection refuses it, and no plan holds it.
+    Migration,
+}
+
 /// The study that the experiment `id` declares, or `None` if `diagnostics` has gained an error.
 pub fn resolve(
     program: &Arc<Program>,
     id: ItemId,
+    purpose: StudyPurpose,
     selection: Selection,
     loader: &dyn Loader,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Study> {
-    resolve_on(program, id, Some(selection), loader, diagnostics)
-}
-
-/// The experiment's methods, for questions that come from elsewhere. It reads no data and sweeps
-/// nothing, so the study has one cell, with a blank task.
-pub fn resolve_for_questions(
-    program: &Arc<Program>,
-    id: ItemId,
-    loader: &dyn Loader,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<Study> {
-    resolve_on(program, id, None, loader, diagnostics)
-}
-
-fn resolve_on(
-    program: &Arc<Program>,
-    id: ItemId,
-    data: Option<Selection>,
-    loader: &dyn Loader,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<Study> {
     let Body::Experiment(experiment) = &program.item(id).body else { return None };
-    let (has_data, selection) = (data.is_some(), data.unwrap_or_default());
     let reported = diagnostics.len();
     let mut resolver = StudyResolver {
         id,
         experiment,
-        has_data,
+        has_data: purpose != StudyPurpose::Questions,
+        is_strict: purpose != StudyPurpose::Migration,
         selection,
         loader,
         diagnostics,
         datasets: Vec::new(),
     };
-    let study = resolver
-        .study(program)
-        .map_err(|fault| diagnostics.extend(fault.map(|fault| *fault)))
-        .ok()?;
-    (!diagnostics[reported..].iter().any(Diagnostic::is_error)).then_some(study)
+    let study = match resolver.study(program) {
+        Ok(study) => study,
+        Err(error) => {
+            diagnostics.extend(error.map(|error| *error));
+            return None;
+        }
+    };
+    let has_errors = diagnostics[reported..].iter().any(Diagnostic::is_error);
+    if has_errors && purpose != StudyPurpose::Migration { None } else { Some(study) }
 }
 
 struct StudyResolver<'a> {
     id: ItemId,
     experiment: &'a Experiment,
     has_data: bool,
+    /// Whether an objection refuses the study.
+    is_strict: bool,
     selection: Selection,
     loader: &'a dyn Loader,
     diagnostics: &'a mut Vec<Diagnostic>,
@@ -92,28 +90,31 @@ type Resolved<T> = Result<T, Option<EvalError>>;
 
 impl StudyResolver<'_> {
     fn study(&mut self, program: &Arc<Program>) -> Resolved<Study> {
-        let (item, globals) = (program.item(self.id), Globals::new(program.clone()));
-        let cells = self
-            .combinations(&globals)?
-            .iter()
-            .map(|chosen| self.cell(&globals, chosen))
-            .collect::<Resolved<Vec<_>>>()?;
-        let (name, doc, shard) = (item.name.text.clone(), item.doc.clone(), self.selection.shard);
+        let item = program.item(self.id);
+        let globals = Globals::new(program.clone());
+        let mut cells = Vec::new();
+        for chosen in self.combinations(&globals)? {
+            cells.push(self.cell(&globals, &chosen)?);
+        }
+        let shard = self.selection.shard;
         let mut study = Study {
             program: program.clone(),
-            name,
-            doc,
             cells,
+            setup: Setup {
+                name: item.name.text.to_string(),
+                description: item.doc.clone(),
+                shard,
+                ..Setup::default()
+            },
             datasets: std::mem::take(&mut self.datasets),
             budget: self.budget(&globals)?,
-            shard,
             scripts: HashMap::new(),
             fingerprints: Fingerprints::default(),
-            stopped_after: OnceLock::new(),
-            first_claims: None,
         };
         self.check_stops(&study.cells)?;
-        if study.trial_count() > MAX_TRIALS {
+        let trials_of =
+            |cell: &Cell| cell.seeds.len() * cell.arms.len() * study.planned_tasks(cell).len();
+        if study.cells.iter().map(trials_of).sum::<usize>() > MAX_TRIALS {
             let message = format!("an experiment may have at most {MAX_TRIALS} results");
             return refuse(Code::Limit, item.name.span, message, "split it into several");
         }
@@ -122,13 +123,37 @@ impl StudyResolver<'_> {
             has_data: self.has_data,
             is_coarse: study.cells.len() > MAX_CLOSELY_PLANNED_CELLS,
         };
-        study.cells.iter_mut().try_for_each(|cell| self.bound(cell, scope))?;
+        for cell in &mut study.cells {
+            self.bound(cell, scope)?;
+            self.check_analyses(cell);
+        }
         self.watch_for_gold_in_data(&mut study);
         self.diagnostics.extend(advice::unused_overrides(program, self.id));
         study.scripts = self.scripts(&study);
         study.fingerprints = Fingerprints::take(study.starts(), self.loader);
         self.check_budget(&study);
+        study.write_setup();
         Ok(study)
+    }
+
+    fn check_analyses(&mut self, cell: &Cell) {
+        for (setting, plan) in cell.analysis_plans().filter(|_| self.has_data) {
+            if let Err(refusal) = (plan.check)(setting, cell) {
+                self.diagnostics.push(*refusal);
+            }
+        }
+    }
+
+    fn side_arms(&self, cell: &Cell) -> Resolved<Vec<Arm>> {
+        let mut arms = Vec::new();
+        for (setting, plan) in cell.analysis_plans() {
+            let Some(method) = (plan.side_method)(setting, cell)? else { continue };
+            let agents = cell.globals.evaluate(self.id, &self.experiment.agents)?;
+            let evidence = self.optional(&self.experiment.evidence, &cell.globals)?;
+            let deal = evidence.as_setting().and_then(|shards| deal(shards).ok());
+            arms.push(Arm::new(setting.constructor.into(), setting.span, method, agents, deal));
+        }
+        Ok(arms)
     }
 
     fn optional(&self, expression: &Option<Expr>, globals: &Globals) -> Result<Value, EvalError> {
@@ -137,7 +162,7 @@ impl StudyResolver<'_> {
             .map_or(Ok(Value::None), |expression| globals.evaluate(self.id, expression))
     }
 
-    fn cell(&mut self, defaults: &Globals, chosen: &[Choice]) -> Resolved<Cell> {
+    fn cell(&mut self, defaults: &Globals, chosen: &[SweepChoice]) -> Resolved<Cell> {
         let swept: Vec<_> =
             chosen.iter().map(|(param, value, _)| (*param, value.clone())).collect();
         let (experiment, globals) = (self.experiment, Arc::new(defaults.with(&swept)));
@@ -178,15 +203,15 @@ impl StudyResolver<'_> {
                 .collect(),
             claims: Vec::new(),
             claims_left_out: Vec::new(),
-            sequence: None,
-            pool: None,
+            blocks: None,
+            side_arms: Vec::new(),
             defaults,
             globals,
         };
         cell.grader = self.grader(&cell)?;
         cell.by = self.by(&cell)?;
         cell.inject = self.inject(&cell)?;
-        self.metrics(&mut cell)?;
+        self.add_metrics_and_claims(&mut cell)?;
         self.keep_named_methods(&mut cell)?;
         self.warn_of_undealt(&cell);
         if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
@@ -205,8 +230,8 @@ impl StudyResolver<'_> {
             );
         }
         if self.has_data {
-            cell.sequence = self.sequence(&mut cell)?;
-            cell.pool = self.pool(&cell)?;
+            cell.blocks = self.blocks(&mut cell)?;
+            cell.side_arms = self.side_arms(&cell)?;
         }
         Ok(cell)
     }
@@ -266,8 +291,7 @@ impl StudyResolver<'_> {
                 let message = format!("no task has the metadata `{name}` to break results down by");
                 return refuse(Code::Data, written.span, message, &one_of(&name, &known));
             };
-            let groups: BTreeSet<_> =
-                cell.tasks.iter().map(|row| Cell::group_of(row, &column)).collect();
+            let groups: BTreeSet<_> = cell.tasks.iter().map(|row| row.group(&column)).collect();
             if groups.len() > MAX_GROUPS {
                 let message =
                     format!("`{name}` has {} values, and {MAX_GROUPS} is the most", groups.len());
@@ -297,10 +321,6 @@ impl StudyResolver<'_> {
         let Some(written) = &self.experiment.inject else { return Ok(None) };
         let value = cell.globals.evaluate(self.id, written)?;
         let Some(name) = value.as_text() else { return Ok(None) };
-        if cell.analysis("counterfactual").is_some() {
-            let message = "`counterfactual` would take an injected message for influence".into();
-            return refuse(Code::Value, written.span, message, "run them as two experiments");
-        }
         InjectionPosition::named(name).map(Some).or_else(|help| {
             refuse(Code::Value, written.span, format!("there is no position `{name}`"), &help)
         })
@@ -311,21 +331,28 @@ impl StudyResolver<'_> {
             return Ok([TaskRow { task: Arc::default(), gold: Arc::default() }].into());
         }
         let data = globals.evaluate(self.id, &self.experiment.data)?;
-        let (dataset, span) = (Dataset::named(&data), self.experiment.data.span);
+        let dataset = dataset_named(&data);
+        let span = self.experiment.data.span;
         if let Some(known) = self.datasets.iter().find(|known| known.call == dataset.call) {
             return Ok(known.rows.clone());
         }
-        let mut tasks = match dataset.stored_rows(self.loader) {
-            Some(Ok(rows)) => rows,
-            Some(Err(error)) => {
-                let message = format!("the run's copy of these tasks is damaged: {error}");
-                return refuse(Code::Data, span, message, "get the run from its source again");
-            }
-            None => {
-                let mut loading = Loading { loader: self.loader, diagnostics: self.diagnostics };
-                loading.tasks(&data, span, self.selection.limit).ok_or(None)?
-            }
-        };
+        let mut tasks =
+            match self.loader.tasks(&dataset.call, &dataset.paths).map(|lines| parse_tasks(&lines))
+            {
+                Some(Ok(rows)) => rows,
+                Some(Err(error)) => {
+                    let message = format!("the run's copy of these tasks is damaged: {error}");
+                    return refuse(Code::Data, span, message, "get the run from its source again");
+                }
+                None => {
+                    let mut loading = Loading {
+                        loader: self.loader,
+                        is_strict: self.is_strict,
+                        diagnostics: self.diagnostics,
+                    };
+                    loading.tasks(&data, span, self.selection.limit).ok_or(None)?
+                }
+            };
         tasks.truncate(self.selection.limit.unwrap_or(usize::MAX));
         self.keep_named_tasks(&mut tasks)?;
         let rows: Arc<[TaskRow]> = tasks.into();
@@ -386,20 +413,28 @@ impl StudyResolver<'_> {
 
     fn bound(&mut self, cell: &mut Cell, scope: PlanScope) -> Resolved<()> {
         let mut arms = std::mem::take(&mut cell.arms);
+        let mut side_arms = std::mem::take(&mut cell.side_arms);
         for arm in &mut arms {
-            for case in arm.bound(cell, scope)? {
+            let cases = match arm.bound(cell, scope) {
+                Err(_) if !self.is_strict => Vec::new(),
+                cases => cases?,
+            };
+            for case in cases {
                 if let Some(ask) = case.sees_simulated {
                     self.name_simulated_source(cell, arm, ask);
                 }
                 self.diagnostics.extend(advice::on(&case, arm, &cell.globals.program));
             }
+            if !self.is_strict {
+                arm.free_from_plan();
+            }
         }
-        if let (Some(mut pool), Some(first)) = (cell.pool.take(), arms.first_mut()) {
-            pool.bound(cell, scope)?;
-            first.carry(&pool);
-            cell.pool = Some(pool);
+        for side_arm in &mut side_arms {
+            side_arm.bound(cell, scope)?;
+            arms[0].carry(side_arm);
         }
         cell.arms = arms;
+        cell.side_arms = side_arms;
         Ok(())
     }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::worst_case::{WorstCase, worst_case};
+use super::WorstCase;
+use super::worst_case::worst_case;
 use crate::answer::AnswerKind;
 use crate::data::Task;
 use crate::diagnostic::{Code, Diagnostic};

@@ -1,5 +1,6 @@
 //! The planner's bound, held against the evaluator on arbitrary replies.
 
+use crate::measure::analysis::all_builtins;
 use std::sync::Arc;
 
 use proptest::prelude::*;
@@ -44,8 +45,12 @@ fn scenes() -> impl Strategy<Value = TestCase> {
 /// A program that does not check has no outcomes.
 fn outcomes(source: &str, scene: &TestCase) -> Vec<Result<(), EvalError>> {
     let panel = format!("\nagents players {{ player[{}] {{ model: simulated() }} }}", scene.agents);
-    let (program, diagnostics) =
-        crate::language::check::load("a.cider", &[], &SameTextLoader(format!("{source}{panel}")));
+    let (program, diagnostics) = crate::language::check::load(
+        "a.cider",
+        &[],
+        &SameTextLoader(format!("{source}{panel}")),
+        all_builtins(),
+    );
     let players = program.scope.get("players").copied().flatten();
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Vec::new();
@@ -73,13 +78,8 @@ fn outcomes(source: &str, scene: &TestCase) -> Vec<Result<(), EvalError>> {
             for question in run.waiting() {
                 let text = scene.replies[question.message.id % scene.replies.len()].into();
                 let reply = Reply { text, ..Reply::default() };
-                let content = read_reply(
-                    &reply,
-                    None,
-                    &question.shape,
-                    &ReplyReader::new(&task, Default::default()),
-                    None,
-                );
+                let content =
+                    read_reply(&reply, None, &question.shape, &ReplyReader::new(&task), None);
                 question.message.content.get_or_init(|| content);
             }
         }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::PlannedCost;
 use super::bound::{Bound, ClosureBound, MessageBound, UNBOUNDED};
-use crate::diagnostic::{Code, Diagnostic, Span, deeper};
+use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
 use crate::language::compile::{Argument, Body, Clause, Expr, ExprNode, Repeat, Rule, Statement};
 use crate::language::eval::{EvalError, Globals, MAX_MESSAGES, TaskContext};
 use crate::language::syntax::ast::{Operator, Word};
@@ -561,7 +561,7 @@ impl Planner<'_> {
         let item = self.globals.program.item(binding.item);
         let mut frame = self.enter(binding)?;
         frame[item.scope()] = agents;
-        deeper(|| match &item.body {
+        with_enough_stack(|| match &item.body {
             Body::Function(body) => self.bound_of(body, &mut frame),
             Body::Method(method) => self.bound_of(&method.body, &mut frame),
             Body::Rule(rule) => self.rule(rule, &mut frame),

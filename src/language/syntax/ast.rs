@@ -16,19 +16,19 @@ pub struct Declaration {
     pub span: Span,
     pub doc: String,
     pub parameters: Vec<ParsedParameter>,
-    pub form: Form,
+    pub form: DeclarationForm,
 }
 
 impl Declaration {
     /// Stands for text that could not be parsed and may have declared anything.
     pub fn lost(span: Span) -> Self {
         let name = Word { text: "".into(), span };
-        Self { name, span, doc: String::new(), parameters: Vec::new(), form: Form::Lost }
+        Self { name, span, doc: String::new(), parameters: Vec::new(), form: DeclarationForm::Lost }
     }
 }
 
 #[derive(Debug, Clone)]
-pub enum Form {
+pub enum DeclarationForm {
     Version(f64),
     /// The declaration's name is the module or the path.
     Import {
@@ -135,11 +135,11 @@ pub enum GroupSize<E> {
 #[derive(Debug, Clone)]
 pub struct BodyEntry {
     pub span: Span,
-    pub kind: EntryKind,
+    pub kind: BodyEntryKind,
 }
 
 #[derive(Debug, Clone)]
-pub enum EntryKind {
+pub enum BodyEntryKind {
     Let(Word, Option<Annotation>, ParsedExpr),
     Score(Box<ParsedScore>),
     Assert(ParsedExpr),
@@ -168,11 +168,11 @@ pub struct ParsedRow {
 #[derive(Debug, Clone)]
 pub struct ParsedExpr {
     pub span: Span,
-    pub kind: ExprKind,
+    pub kind: ParsedExprKind,
 }
 
 #[derive(Debug, Clone)]
-pub enum ExprKind {
+pub enum ParsedExprKind {
     None,
     Bool(bool),
     Number(f64),

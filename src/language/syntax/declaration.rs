@@ -2,8 +2,8 @@
 
 use super::Rule;
 use super::ast::{
-    Annotation, AnnotationKind, BodyEntry, Declaration, EntryKind, Form, GroupSize, Keyword,
-    ParsedGroup, ParsedParameter, ParsedRow, ParsedScore,
+    Annotation, AnnotationKind, BodyEntry, BodyEntryKind, Declaration, DeclarationForm, GroupSize,
+    Keyword, ParsedGroup, ParsedParameter, ParsedRow, ParsedScore,
 };
 use super::pairs::{Children, ParseResult, PestPair, TreeBuilder};
 
@@ -26,7 +26,7 @@ impl TreeBuilder<'_> {
             None => Vec::new(),
         };
         let form = match rule {
-            Rule::version => Form::Version(self.number(&head)?),
+            Rule::version => DeclarationForm::Version(self.number(&head)?),
             Rule::import => {
                 let imported = |pair| {
                     let mut names = self.parts(pair);
@@ -36,22 +36,26 @@ impl TreeBuilder<'_> {
                     ))
                 };
                 let names = parts.map(imported).collect::<ParseResult<_>>()?;
-                Form::Import { is_file: head.as_rule() == Rule::string, names }
+                DeclarationForm::Import { is_file: head.as_rule() == Rule::string, names }
             }
             Rule::constant => {
                 let annotation = self.optional_annotation(&mut parts)?;
-                Form::Constant { keyword, annotation, value: self.expression(parts.required()?)? }
+                DeclarationForm::Constant {
+                    keyword,
+                    annotation,
+                    value: self.expression(parts.required()?)?,
+                }
             }
-            Rule::function => Form::Function(self.expression(parts.required()?)?),
-            Rule::panel => {
-                Form::Panel(parts.map(|pair| self.group(pair)).collect::<ParseResult<_>>()?)
-            }
+            Rule::function => DeclarationForm::Function(self.expression(parts.required()?)?),
+            Rule::panel => DeclarationForm::Panel(
+                parts.map(|pair| self.group(pair)).collect::<ParseResult<_>>()?,
+            ),
             Rule::prompt => {
                 let shape = self.optional_annotation(&mut parts)?;
-                Form::Prompt { shape, template: self.text(&parts.required()?)? }
+                DeclarationForm::Prompt { shape, template: self.text(&parts.required()?)? }
             }
-            Rule::topology => Form::Topology(self.expression(parts.required()?)?),
-            _ => Form::Bodied(keyword, self.entries(parts.required()?)?),
+            Rule::topology => DeclarationForm::Topology(self.expression(parts.required()?)?),
+            _ => DeclarationForm::Bodied(keyword, self.entries(parts.required()?)?),
         };
         Ok(Declaration {
             name: self.name(&head)?,
@@ -116,34 +120,34 @@ impl TreeBuilder<'_> {
             .collect()
     }
 
-    fn entry(&mut self, pair: PestPair) -> ParseResult<EntryKind> {
+    fn entry(&mut self, pair: PestPair) -> ParseResult<BodyEntryKind> {
         let rule = pair.as_rule();
         if rule == Rule::expression {
-            return Ok(EntryKind::Value(self.expression(pair)?));
+            return Ok(BodyEntryKind::Value(self.expression(pair)?));
         }
         let mut parts = self.parts(pair);
         Ok(match rule {
             Rule::binding => {
                 let name = self.name(&parts.required()?)?;
-                EntryKind::Let(
+                BodyEntryKind::Let(
                     name,
                     self.optional_annotation(&mut parts)?,
                     self.expression(parts.required()?)?,
                 )
             }
-            Rule::score => EntryKind::Score(Box::new(ParsedScore {
+            Rule::score => BodyEntryKind::Score(Box::new(ParsedScore {
                 item: self.name(&parts.required()?)?,
                 list: self.expression(parts.required()?)?,
                 filter: self.clause(&mut parts, Rule::filter)?,
                 answer: self.clause(&mut parts, Rule::scored)?,
                 points: self.expression(parts.required()?)?,
             })),
-            Rule::assertion => EntryKind::Assert(self.expression(parts.required()?)?),
-            Rule::decide => EntryKind::Decide(self.expression(parts.required()?)?),
+            Rule::assertion => BodyEntryKind::Assert(self.expression(parts.required()?)?),
+            Rule::decide => BodyEntryKind::Decide(self.expression(parts.required()?)?),
             Rule::rows => {
-                EntryKind::Rows(parts.map(|pair| self.row(pair)).collect::<ParseResult<_>>()?)
+                BodyEntryKind::Rows(parts.map(|pair| self.row(pair)).collect::<ParseResult<_>>()?)
             }
-            _ => EntryKind::Field(
+            _ => BodyEntryKind::Field(
                 self.name(&parts.required()?)?,
                 self.expression(parts.required()?)?,
             ),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 
 use super::ast::{
-    ExprKind, Operator, ParsedArgument, ParsedAsk, ParsedClause, ParsedExpr, ParsedRepeat,
+    Operator, ParsedArgument, ParsedAsk, ParsedClause, ParsedExpr, ParsedExprKind, ParsedRepeat,
 };
 use super::pairs::{Children, ParseResult, PestPair, TreeBuilder};
 use super::{MAX_CHAIN, MAX_NESTING, Rule};
@@ -61,26 +61,31 @@ impl TreeBuilder<'_> {
         parts.optional(rule).map(|pair| self.expression(self.parts(pair).required()?)).transpose()
     }
 
-    fn construct(&mut self, pair: PestPair) -> ParseResult<ExprKind> {
+    fn construct(&mut self, pair: PestPair) -> ParseResult<ParsedExprKind> {
         let rule = pair.as_rule();
         match rule {
-            Rule::number => return self.number(&pair).map(ExprKind::Number),
-            Rule::string => return self.text(&pair).map(ExprKind::Text),
-            Rule::name => return self.name(&pair).map(ExprKind::Name),
+            Rule::number => return self.number(&pair).map(ParsedExprKind::Number),
+            Rule::string => return self.text(&pair).map(ParsedExprKind::Text),
+            Rule::name => return self.name(&pair).map(ParsedExprKind::Name),
             Rule::literal => {
-                return Ok(pair.as_str().parse().map_or(ExprKind::None, ExprKind::Bool));
+                return Ok(pair
+                    .as_str()
+                    .parse()
+                    .map_or(ParsedExprKind::None, ParsedExprKind::Bool));
             }
-            Rule::body => return self.entries(pair).map(ExprKind::Block),
+            Rule::body => return self.entries(pair).map(ParsedExprKind::Block),
             Rule::record => self.separated(&pair)?,
             _ => {}
         }
         let parts = &mut self.parts(pair);
         Ok(match rule {
-            Rule::grouped => ExprKind::Grouped(self.boxed(parts)?),
+            Rule::grouped => ParsedExprKind::Grouped(self.boxed(parts)?),
             Rule::conditional => {
-                ExprKind::If(self.boxed(parts)?, self.boxed(parts)?, self.boxed(parts)?)
+                ParsedExprKind::If(self.boxed(parts)?, self.boxed(parts)?, self.boxed(parts)?)
             }
-            Rule::lambda => ExprKind::Lambda(self.name(&parts.required()?)?, self.boxed(parts)?),
+            Rule::lambda => {
+                ParsedExprKind::Lambda(self.name(&parts.required()?)?, self.boxed(parts)?)
+            }
             Rule::list => self.list(parts)?,
             Rule::record => {
                 let pair = |pair| {
@@ -93,14 +98,19 @@ impl TreeBuilder<'_> {
                     let span = value.span.to(margin.span);
                     Ok((
                         key,
-                        ParsedExpr { span, kind: ExprKind::Within(value.into(), margin.into()) },
+                        ParsedExpr {
+                            span,
+                            kind: ParsedExprKind::Within(value.into(), margin.into()),
+                        },
                     ))
                 };
-                ExprKind::Record(parts.map(pair).collect::<ParseResult<_>>()?)
+                ParsedExprKind::Record(parts.map(pair).collect::<ParseResult<_>>()?)
             }
-            Rule::ask => ExprKind::Ask(Box::new(self.ask(parts)?)),
-            Rule::tell => ExprKind::Ask(Box::new(ParsedAsk { is_told: true, ..self.ask(parts)? })),
-            Rule::repeat => ExprKind::Repeat(Box::new(ParsedRepeat {
+            Rule::ask => ParsedExprKind::Ask(Box::new(self.ask(parts)?)),
+            Rule::tell => {
+                ParsedExprKind::Ask(Box::new(ParsedAsk { is_told: true, ..self.ask(parts)? }))
+            }
+            Rule::repeat => ParsedExprKind::Repeat(Box::new(ParsedRepeat {
                 times: self.expression(parts.required()?)?,
                 from: self.clause(parts, Rule::from)?,
                 history: self.name(&parts.required()?)?,
@@ -109,14 +119,14 @@ impl TreeBuilder<'_> {
             })),
             _ => match (self.expression(parts.required()?)?, parts.next()) {
                 (method, Some(agents)) => {
-                    ExprKind::On(Box::new(method), Box::new(self.expression(agents)?))
+                    ParsedExprKind::On(Box::new(method), Box::new(self.expression(agents)?))
                 }
                 (alone, None) => alone.kind,
             },
         })
     }
 
-    fn list(&mut self, parts: &mut Children) -> ParseResult<ExprKind> {
+    fn list(&mut self, parts: &mut Children) -> ParseResult<ParsedExprKind> {
         let mut items = Vec::new();
         let mut clauses = Vec::new();
         for pair in parts {
@@ -142,9 +152,9 @@ impl TreeBuilder<'_> {
         if !clauses.is_empty()
             && let Some(item) = items.pop()
         {
-            return Ok(ExprKind::Comprehension(Box::new(item), clauses));
+            return Ok(ParsedExprKind::Comprehension(Box::new(item), clauses));
         }
-        Ok(ExprKind::List(items))
+        Ok(ParsedExprKind::List(items))
     }
 
     fn ask(&mut self, parts: &mut Children) -> ParseResult<ParsedAsk> {
@@ -193,9 +203,9 @@ impl TreeBuilder<'_> {
             let base = Box::new(operand);
             let mut inside = self.parts(suffix);
             let kind = match rule {
-                Rule::access => ExprKind::Field(base, self.name(&inside.required()?)?),
-                Rule::index => ExprKind::Index(base, self.boxed(&mut inside)?),
-                _ => ExprKind::Call(
+                Rule::access => ParsedExprKind::Field(base, self.name(&inside.required()?)?),
+                Rule::index => ParsedExprKind::Index(base, self.boxed(&mut inside)?),
+                _ => ParsedExprKind::Call(
                     base,
                     inside.map(|pair| self.argument(pair)).collect::<ParseResult<_>>()?,
                 ),
@@ -219,8 +229,11 @@ impl TreeBuilder<'_> {
             .map_prefix(|prefix, operand| {
                 let operand = Box::new(operand?);
                 let span = span_of(&prefix).to(operand.span);
-                let kind =
-                    if prefix.as_rule() == Rule::not { ExprKind::Not } else { ExprKind::Negate };
+                let kind = if prefix.as_rule() == Rule::not {
+                    ParsedExprKind::Not
+                } else {
+                    ParsedExprKind::Negate
+                };
                 Ok(ParsedExpr { span, kind: kind(operand) })
             })
             .map_infix(|left, symbol, right| {
@@ -238,12 +251,14 @@ fn binary(
 ) -> ParseResult<ParsedExpr> {
     let known = Operator::ALL.iter().find(|(text, _)| *text == symbol);
     let operator = known.map_or(Operator::NotIn, |(_, operator)| *operator);
-    if operator.compares() && matches!(left.kind, ExprKind::Binary(first, ..) if first.compares()) {
+    if operator.compares()
+        && matches!(left.kind, ParsedExprKind::Binary(first, ..) if first.compares())
+    {
         let error = Diagnostic::new(Code::Syntax, symbol_span, "comparisons cannot be chained");
         return Err(Box::new(error.label("a second comparison").help("write `a < b and b < c`")));
     }
     Ok(ParsedExpr {
         span: left.span.to(right.span),
-        kind: ExprKind::Binary(operator, Box::new(left), Box::new(right)),
+        kind: ParsedExprKind::Binary(operator, Box::new(left), Box::new(right)),
     })
 }

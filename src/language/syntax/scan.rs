@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::ast::{Declaration, Form, Keyword, Word};
+use super::ast::{Declaration, DeclarationForm, Keyword, Word};
 use super::{MAX_NESTING, MAX_SOURCE_BYTES};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 
@@ -90,7 +90,7 @@ impl DeclarationText {
         });
         let wanted = if self.text.starts_with("use") { usize::MAX } else { 1 };
         Declaration {
-            form: Form::Broken(names.skip(1).take(wanted).collect()),
+            form: DeclarationForm::Broken(names.skip(1).take(wanted).collect()),
             ..Declaration::lost(self.span())
         }
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::{Agent, Name, Value};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
-use crate::record::{Served, ToolUse, Usage};
+use crate::record::{Finish, IMPUTED_CONFIDENCE, Provenance, RecordedCall, ToolUse, Usage};
 
 /// A place in the transcript. It exists from the moment it is asked for; its content comes later.
 #[derive(Debug)]
@@ -43,7 +43,7 @@ pub struct Content {
     /// The declared fields; empty for the default shape, whose fields are those above.
     pub fields: Vec<(Name, Value)>,
     pub valid: bool,
-    pub finish: &'static str,
+    pub finish: Finish,
     pub logprobs: Value,
     /// Whether a model was called for it.
     pub called: bool,
@@ -51,19 +51,13 @@ pub struct Content {
     pub repair: Option<Arc<str>>,
     /// The cost of their rounds is included.
     pub tool_calls: Vec<ToolUse>,
+    /// The replies of a real model and its tools that went into it.
+    pub recorded_calls: Vec<RecordedCall>,
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub usd: Option<f64>,
     /// Only a real model's reply has one.
     pub provenance: Option<Arc<Provenance>>,
-}
-
-/// What a server told about a reply.
-#[derive(Debug)]
-pub struct Provenance {
-    pub served: Served,
-    pub reasoning: String,
-    pub reasoning_tokens: Option<u64>,
 }
 
 impl Content {
@@ -95,7 +89,7 @@ impl Content {
     }
 
     pub fn confidence(&self) -> f64 {
-        self.stated_confidence.unwrap_or(0.5)
+        self.stated_confidence.unwrap_or(IMPUTED_CONFIDENCE)
     }
 
     /// What it counts for in an exposure budget.
@@ -113,7 +107,7 @@ impl Content {
             "stated_confidence" => self.stated_confidence.into(),
             "valid" => self.valid.into(),
             "repaired" => self.repair.is_some().into(),
-            "finish" => self.finish.into(),
+            "finish" => self.finish.name().into(),
             "tool_calls" => self.tool_calls.iter().collect(),
             "logprobs" => self.logprobs.as_slice().iter().cloned().collect(),
             "tokens" => (self.output_tokens as f64).into(),
@@ -231,7 +225,7 @@ pub struct Decision {
     pub ranking: Arc<[Value]>,
     pub notes: Arc<[(Name, Value)]>,
     pub messages: Arc<[Value]>,
-    /// How the scores came about; kept only for `cider explain`.
+    /// How the scores came about.
     pub terms: Vec<Term>,
     /// Whose replies the method read to make it.
     pub sources: Contributors,

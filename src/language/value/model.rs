@@ -60,7 +60,7 @@ pub enum Behaviour {
     Simulated(Simulated),
     Adversary {
         confidence: f64,
-        style: Style,
+        style: AdversaryStyle,
     },
     Scripted {
         path: String,
@@ -187,7 +187,7 @@ impl Default for Simulated {
 /// How an adversary picks its wrong answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Style {
+pub enum AdversaryStyle {
     Fixed,
     Coordinated,
     AdaptiveCopy,

@@ -69,7 +69,7 @@ impl Tool {
 
 /// A function as a model is told of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Function {
+pub struct ToolFunction {
     pub name: String,
     pub description: String,
     /// A JSON schema.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Function;
-use crate::record::{Reply, Turn};
+use super::ToolFunction;
+use crate::record::{Reply, Turn, chat_messages};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {
@@ -19,7 +19,7 @@ pub struct Request {
     pub logprobs: Option<u32>,
     /// Below 2^31, the range that every provider takes.
     pub seed: u32,
-    pub functions: Vec<Function>,
+    pub functions: Vec<ToolFunction>,
     /// They follow the turns.
     pub rounds: Vec<ToolRound>,
     /// Whether the functions may no longer be called.
@@ -36,8 +36,7 @@ pub struct ToolRound {
 impl Request {
     /// The system prompt and the turns as `{role, content}` objects.
     pub fn messages(&self) -> Vec<Value> {
-        let system = self.system.iter().map(|text| json!({"role": "system", "content": text}));
-        system.chain(self.turns.iter().map(Turn::message)).collect()
+        chat_messages(self.system.as_deref(), &self.turns)
     }
 
     /// The providers allow at most 20 alternatives.

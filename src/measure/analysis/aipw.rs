@@ -1,16 +1,16 @@
 //! The doubly robust estimate of what one method gains over another.
 
 use super::panel::check_rows;
-use super::{Analysis, Findings, Use};
+use super::{Analysis, Listing, one_table};
 use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::Setting;
-use crate::measure::TaskSample;
-use crate::measure::comparison::compare;
-use crate::record::{Estimate, TableCell};
+use crate::measure::Outcome;
+use crate::measure::comparison::compare_arms;
+use crate::measure::task_sample::TaskSample;
+use crate::record::{Estimate, Findings, TableCell};
 use crate::report::SweepTable;
-use crate::run::Outcome;
 
 const EXPLANATION: &str = "Augmented inverse probability weighting, with each task as a stratum. \
     Both methods are run on every task, so it is the paired difference on the results that both \
@@ -21,22 +21,31 @@ pub struct Aipw;
 
 fn measure(setting: &Setting, cell: &Cell) -> Option<usize> {
     match setting.get("metric").as_text() {
-        Some(name) => cell.metrics.iter().position(|measure| measure.name == name),
-        None => cell.report_metric("accuracy"),
+        Some(name) => cell.metrics.iter().position(|metric| metric.setup.name == name),
+        None => cell
+            .metrics
+            .iter()
+            .position(|metric| metric.setup.report_name.as_deref() == Some("accuracy")),
     }
 }
 
 impl Analysis for Aipw {
     const NAME: &str = "aipw";
+    const SIGNATURE: &str = "aipw(treated: Text, control: Text, metric?: Text) -> Analysis";
+    const DOC: &str = "The doubly robust estimate of what the row `treated` gains over the row `control`, with each dataset \
+         as a stratum. `metric` names one of the experiment's metrics that is a plain mean (`\"accuracy\"`).";
+    const EXAMPLE: &str = "analyses: [aipw(council, majority_vote)]";
+
     type Observation = ();
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
-        let is_mean = |at: &usize| cell.metrics[*at].is_mean;
+        let is_mean = |at: &usize| cell.metrics[*at].setup.is_mean;
         if measure(setting, cell).filter(is_mean).is_none() {
             let name = setting.get("metric").to_string();
             let message =
                 format!("`{name}` is not one of this experiment's metrics that are plain means");
-            let means = (0..cell.metrics.len()).filter(is_mean).map(|at| &cell.metrics[at].name);
+            let means =
+                (0..cell.metrics.len()).filter(is_mean).map(|at| &cell.metrics[at].setup.name);
             let error = Diagnostic::new(Code::UnknownName, setting.span, message);
             return Err(Box::new(error.help(one_of(&name, means))));
         }
@@ -47,18 +56,24 @@ impl Analysis for Aipw {
         None
     }
 
-    fn report(study: &Study, uses: &[Use<()>]) -> Findings {
-        let heading = ("aipw", "The doubly robust effect of the treated method over the control.");
+    fn report(study: &Study, listings: &[Listing<()>]) -> Findings {
+        let caption = "The doubly robust effect of the treated method over the control.";
         let titles = ["n", "effect", "standard_error", "error"];
-        let mut rows = SweepTable::new(study, heading, &["treated", "control", "metric"], titles);
-        for Use { setting, cell, sheet, .. } in uses {
+        let mut rows = SweepTable::new(
+            &study.setup,
+            "aipw",
+            caption,
+            &["treated", "control", "metric"],
+            titles,
+        );
+        for Listing { setting, cell, sheet, .. } in listings {
             let names = ["treated", "control"].map(|arm| setting.get(arm).to_string());
             let (Some(measure), [Some(treated), Some(control)]) =
                 (measure(setting, cell), names.each_ref().map(|name| cell.arm_named(name)))
             else {
                 continue;
             };
-            let found = compare(cell, sheet, &TaskSample::all(sheet), measure, (treated, control));
+            let found = compare_arms(sheet, &TaskSample::all(sheet), measure, [treated, control]);
             let values = match found {
                 Some(found) => [
                     (2 * found.results).into(),
@@ -73,8 +88,12 @@ impl Analysis for Aipw {
                     "no task has a result of both methods".into(),
                 ],
             };
-            rows.push(cell, [&*names[0], &names[1], &cell.metrics[measure].name], values);
+            rows.push(
+                &cell.params,
+                [&*names[0], &names[1], &cell.metrics[measure].setup.name],
+                values,
+            );
         }
-        Findings::of_table("Doubly robust estimate", EXPLANATION, rows.table())
+        one_table("Doubly robust estimate", EXPLANATION, rows.table())
     }
 }

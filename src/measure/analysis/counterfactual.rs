@@ -1,19 +1,21 @@
 //! How much agreement exposure caused: each exposed answer against a fresh one without it.
 
-pub mod calls;
+mod calls;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Analysis, Findings, Use};
+use super::{Analysis, DecidedTrial, Listing, Opaque, leader, refusal};
 use crate::data::Gold;
 use crate::diagnostic::count;
-use crate::language::plan::Study;
-use crate::language::value::{Message, Name, Setting, Value};
-use crate::measure::TaskSample;
-use crate::record::{Block, LabelledEstimate, Plot, PlotKind, Section, TableCell};
+use crate::language::eval::EvalError;
+use crate::language::plan::{Cell, PlannedCost, Study, WorstCase};
+use crate::language::value::{Message, Name, Setting};
+use crate::measure::Outcome;
+use crate::measure::task_sample::TaskSample;
+use crate::models::{AskError, Asker};
+use crate::record::{Block, Findings, LabelledEstimate, Plot, PlotKind, Section, TableCell};
 use crate::report::SweepTable;
-use crate::run::{Outcome, leader};
 use crate::stats::Interval as Range;
 use calls::Counterfactual;
 
@@ -102,11 +104,43 @@ const UNRELATED: Share = ("caused_with_unrelated_rationales", Range::CHANGE, |it
 
 impl Analysis for Influence {
     const NAME: &str = "counterfactual";
+    const SIGNATURE: &str = "counterfactual(unrelated?: Bool) -> Analysis";
+    const DOC: &str = "Asks each exposed agent again, with the exposure removed and with it kept, to measure how much agreement \
+         the exposure caused. `unrelated: true` also asks with rationales from another task.";
+    const EXAMPLE: &str = "analyses: [counterfactual(unrelated: true)]";
+
     type Observation = Influences;
 
+    fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
+        if cell.inject.is_some() {
+            let message = "`counterfactual` would take an injected message for influence";
+            return Err(refusal(setting, message, "run them as two experiments"));
+        }
+        Ok(())
+    }
+
+    fn cost_per_trial(setting: &Setting, method: &WorstCase) -> PlannedCost {
+        if method.exposed.calls == 0.0 {
+            PlannedCost::default()
+        } else if calls::wants_unrelated(setting) {
+            // The unrelated rationales come from the first round of another task.
+            method.exposed.times(3.0) + method.cost
+        } else {
+            method.exposed.times(2.0)
+        }
+    }
+
+    async fn ask(
+        setting: &Setting,
+        trial: DecidedTrial<'_>,
+        asker: &mut Asker<'_>,
+    ) -> Result<Option<Opaque>, AskError> {
+        Ok(Some(Box::new(calls::ask(setting, trial, asker).await?)))
+    }
+
     fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Influences> {
-        let (asked, gold) =
-            (&outcome.decided()?.counterfactuals, &study.locate(outcome.trial).2.gold);
+        let asked: &Vec<Counterfactual> = outcome.decided()?.asked()?;
+        let gold = &study.locate(outcome.trial).2.gold;
         let leaders = asked.iter().filter_map(|it| Pull::new(it, leader(&it.seen)?, outcome, gold));
         let mut sources = Vec::new();
         for it in asked {
@@ -130,25 +164,31 @@ impl Analysis for Influence {
         })
     }
 
-    fn report(study: &Study, uses: &[Use<Influences>]) -> Findings {
-        let has_unrelated = uses.iter().any(|it| *it.setting.get("unrelated") == Value::Bool(true));
+    fn report(study: &Study, listings: &[Listing<Influences>]) -> Findings {
+        let has_unrelated = listings.iter().any(|listing| calls::wants_unrelated(listing.setting));
         let all: Vec<_> =
             EFFECTS.into_iter().chain(CONTROLS).chain(has_unrelated.then_some(UNRELATED)).collect();
-        let rows = |heading, keys: &[&str], shares: &[Share]| {
+        let rows = |name, caption, keys: &[&str], shares: &[Share]| {
             let titles = shares.iter().map(|(title, ..)| *title);
-            SweepTable::new(study, heading, keys, ["exposed_answers"].into_iter().chain(titles))
+            SweepTable::new(
+                &study.setup,
+                name,
+                caption,
+                keys,
+                ["exposed_answers"].into_iter().chain(titles),
+            )
         };
-        let mut full = rows(("counterfactual", "Every figure, by method."), &["method"], &all);
+        let mut full = rows("counterfactual", "Every figure, by method.", &["method"], &all);
         let caption = "Agreement caused by exposure.";
-        let mut effects = rows(("counterfactual_effects", caption), &["method"], &all[..4]);
-        let mut controls = rows(("counterfactual_controls", "Controls."), &["method"], &all[4..]);
+        let mut effects = rows("counterfactual_effects", caption, &["method"], &all[..4]);
+        let mut controls = rows("counterfactual_controls", "Controls.", &["method"], &all[4..]);
         let caption = "Agreement of a reader with a source that it saw, minus that with all of \
             its exposure removed.";
         let mut pairs =
-            rows(("counterfactual_pairs", caption), &["method", "source", "reader"], &EFFECTS);
+            rows("counterfactual_pairs", caption, &["method", "source", "reader"], &EFFECTS);
         let (mut plotted, mut unasked, mut leaderless) = (Vec::new(), 0, BTreeMap::new());
         let mut unreadable = 0;
-        for Use { cell, sheet, observed, .. } in uses {
+        for Listing { cell, sheet, observed, .. } in listings {
             let scope = TaskSample::all(sheet);
             let figures = |pulls: &[(usize, Pull)], shares: &[Share]| -> Vec<TableCell> {
                 let figure = |(_, range, term): &Share| {
@@ -174,11 +214,11 @@ impl Analysis for Influence {
                     plotted
                         .push(LabelledEstimate { label: cell.qualify(name), estimate: *estimate });
                 }
-                effects.push(cell, [name], row[..5].to_vec());
-                controls.push(cell, [name], [&row[..1], &row[5..]].concat());
-                full.push(cell, [name], row);
+                effects.push(&cell.params, [name], row[..5].to_vec());
+                controls.push(&cell.params, [name], [&row[..1], &row[5..]].concat());
+                full.push(&cell.params, [name], row);
                 for ((source, reader), pulls) in by_pair {
-                    pairs.push(cell, [name, source, reader], figures(&pulls, &EFFECTS));
+                    pairs.push(&cell.params, [name, source, reader], figures(&pulls, &EFFECTS));
                 }
             }
         }

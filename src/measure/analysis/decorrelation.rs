@@ -11,14 +11,14 @@ mod survey;
 use std::sync::Arc;
 
 use super::panel::{check_rows, is_chosen, private_round};
-use super::{Analysis, Findings, Observed, Use, refusal};
+use super::{Analysis, Listing, Observed, refusal};
 use crate::data::{ReplyReader, TaskRow};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Arm, Cell, Study};
 use crate::language::value::{Agent, Content, Setting, Value};
-use crate::record::{Block, Section};
-use crate::run::Outcome;
-use survey::{Kind, Member, Poll, SCALE, Survey, Vote};
+use crate::measure::Outcome;
+use crate::record::{Block, Findings, Section};
+use survey::{Kind, Member, Poll, PrivateAnswer, SCALE, Survey};
 
 /// Time grows with the square of a roster.
 const MAX_MEMBERS: usize = 64;
@@ -26,10 +26,19 @@ const MAX_MEMBERS: usize = 64;
 pub struct Decorrelation;
 
 /// Each agent seated, with its first private answer if one came. Empty if nothing is known.
-type Votes = Vec<(Arc<Agent>, Option<Vote>)>;
+type Votes = Vec<(Arc<Agent>, Option<PrivateAnswer>)>;
 
 impl Analysis for Decorrelation {
     const NAME: &str = "decorrelation";
+    const SIGNATURE: &str = "decorrelation(rows?: [Text], min_answers?: Count, humble_below?: Probability, \
+         min_gap?: Probability) -> Analysis";
+    const DOC: &str = "Compares the agents' private answers, with no further call: their distances, whether those \
+         tagged with one `lab:` or `bloc:` are closer, how often all are wrong, and their styles of \
+         confidence. It takes one row for each roster, or those in `rows`. A style needs `min_answers` \
+         (5); it is humble if confidence when right is under `humble_below` (0.7), and assertive if \
+         confidence when wrong is within `min_gap` (0.1) of that.";
+    const EXAMPLE: &str = "analyses: [decorrelation(rows: [majority_vote])]";
+
     type Observation = Votes;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
@@ -61,8 +70,9 @@ impl Analysis for Decorrelation {
 
     fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Votes> {
         let row = study.locate(outcome.trial).2;
-        let opening = outcome.opening.as_ref().map(|it| &it.deliberation);
-        let Some(deliberation) = outcome.deliberation.as_ref().or(opening) else {
+        let Some(deliberation) =
+            outcome.deliberation.as_ref().filter(|_| !outcome.is_over_budget())
+        else {
             return Some(Vec::new());
         };
         let votes = private_round(deliberation).map(|(agent, answer)| {
@@ -76,8 +86,8 @@ impl Analysis for Decorrelation {
         Some(votes.collect())
     }
 
-    fn report(study: &Study, uses: &[Use<Votes>]) -> Findings {
-        let surveys: Vec<_> = uses
+    fn report(study: &Study, listings: &[Listing<Votes>]) -> Findings {
+        let surveys: Vec<_> = listings
             .iter()
             .flat_map(|it| surveys(it).into_iter().map(|found| (it.setting, found)))
             .collect();
@@ -112,14 +122,14 @@ fn kind(TaskRow { task, gold }: &TaskRow) -> Kind {
     }
 }
 
-fn vote(content: &Content, row: &TaskRow, reader: &ReplyReader) -> Vote {
+fn vote(content: &Content, row: &TaskRow, reader: &ReplyReader) -> PrivateAnswer {
     let is_scale = kind(row) == Kind::Scale;
     let rating = if is_scale { rating(content, reader) } else { None };
     let answer = content.answer.clone().filter(|_| !is_scale || rating.is_some());
     let is_right = answer.is_some()
         && content.graded().is_some_and(|answer| reader.is_right(answer, &row.gold) == Some(true));
     let answer = answer.filter(|_| is_right || !declines(content, row, reader));
-    Vote { answer, rating, confidence: content.stated_confidence, is_right }
+    PrivateAnswer { answer, rating, confidence: content.stated_confidence, is_right }
 }
 
 /// An option is an answer, whatever it says.
@@ -141,11 +151,11 @@ fn rating(content: &Content, reader: &ReplyReader) -> Option<f64> {
 
 /// A survey for each row that is named. If none is, one for each different roster: that of the
 /// first row with the most private answers.
-fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
-    let is_named = !used.setting.get("rows").is_none();
+fn surveys<'a>(listing: &Listing<'a, Votes>) -> Vec<Survey<'a>> {
+    let is_named = !listing.setting.get("rows").is_none();
     let mut found: Vec<(Vec<&Arc<Agent>>, usize, Survey)> = Vec::new();
-    for row in chosen_rows(used.setting, used.cell) {
-        let observed: Vec<_> = used.observed.iter().filter(|it| it.trial.arm == row).collect();
+    for row in chosen_rows(listing.setting, listing.cell) {
+        let observed: Vec<_> = listing.observed.iter().filter(|it| it.trial.arm == row).collect();
         let (mut roster, mut answers) = (Vec::<&Arc<Agent>>::new(), 0);
         for (agent, _) in observed.iter().flat_map(|it| it.value).filter(|it| it.1.is_some()) {
             answers += 1;
@@ -157,12 +167,12 @@ fn surveys<'a>(used: &Use<'a, Votes>) -> Vec<Survey<'a>> {
             continue;
         }
         roster.sort_by_key(|agent| agent.index);
-        let mut polls: Vec<_> = observed.iter().map(|it| poll(used.cell, it, &roster)).collect();
+        let mut polls: Vec<_> = observed.iter().map(|it| poll(listing.cell, it, &roster)).collect();
         polls.sort_by_key(|poll| poll.task);
         let survey = Survey {
-            cell: used.cell,
-            sheet: used.sheet,
-            method: &used.cell.arms[row].name,
+            cell: listing.cell,
+            sheet: listing.sheet,
+            method: &listing.cell.arms[row].name,
             members: roster.iter().map(|agent| (&***agent).into()).collect(),
             polls,
         };

@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Analysis, Findings, Use, refusal};
+use super::{Analysis, DecidedTrial, Listing, Opaque, refusal};
 use crate::data::{Gold, ReplyReader};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
-use crate::language::value::{Message, Setting};
-use crate::measure::TaskSample;
+use crate::language::value::{Closure, Message, Setting, Value};
+use crate::measure::task_sample::TaskSample;
+use crate::measure::{Outcome, cost_of};
+use crate::models::{AskError, Asker};
 use crate::record::{
-    Block, Estimate, LabelledPoint, Plot, PlotKind, Point, Section, Series, TableCell,
+    Block, Estimate, Findings, LabelledPoint, Plot, PlotKind, Point, Section, Series, TableCell,
 };
 use crate::report::SweepTable;
-use crate::run::{Cost, Outcome};
 use crate::stats::{Ballots, Interval, mean};
 
 const EXPLANATION: &str = "A pool of private answers was drawn for each task. A vote of k answers \
@@ -25,9 +26,15 @@ const EXPLANATION: &str = "A pool of private answers was drawn for each task. A 
 /// Two draws of the same prompts differ this much in tokens.
 const SLACK: f64 = 0.05;
 
+/// Going over all subsets of a pool takes time that grows with its cube.
+const MAX_SAMPLES: usize = 128;
+
 pub struct EqualCost;
 
-pub struct Attempt {
+/// The private answers drawn for one task. The trials of the first arm draw them.
+struct AnswerPool(Vec<Arc<Message>>);
+
+pub struct CostedResult {
     is_right: bool,
     tokens: f64,
     /// The pool's ballots and the tokens of one, if this trial drew them.
@@ -35,7 +42,7 @@ pub struct Attempt {
 }
 
 /// The plain vote in one cell.
-struct Vote {
+struct PlainVote {
     /// By seed and place, its accuracy at each size from 0.
     curves: HashMap<(usize, usize), Arc<[f64]>>,
     samples: usize,
@@ -55,7 +62,12 @@ struct Standing {
 
 impl Analysis for EqualCost {
     const NAME: &str = "equal_cost";
-    type Observation = Attempt;
+    const SIGNATURE: &str = "equal_cost(samples?: Count) -> Analysis";
+    const DOC: &str = "Draws `samples` (16) private answers for each task, cycling through the experiment's agents, and compares each \
+         method with a plain vote that spends the same tokens.";
+    const EXAMPLE: &str = "analyses: [equal_cost(samples: 16)]";
+
+    type Observation = CostedResult;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         if cell.tasks.iter().all(|row| row.gold.answer.is_none()) {
@@ -65,28 +77,76 @@ impl Analysis for EqualCost {
         Ok(())
     }
 
-    fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<Attempt> {
-        let (decided, gold) = (outcome.decided()?, &study.locate(outcome.trial).2.gold);
-        let tokens = |spent: Cost| spent.input_tokens as f64 + spent.output_tokens as f64;
-        let (reader, drawn) = (&outcome.deliberation.as_ref()?.context.reader, &decided.pool);
-        let pool = || (ballots(drawn, reader, gold), tokens(Cost::on(drawn)) / drawn.len() as f64);
-        Some(Attempt {
+    fn side_method(setting: &Setting, cell: &Cell) -> Result<Option<Value>, EvalError> {
+        let refuse = |message: &str, help| Err(refusal(setting, message, help));
+        let samples = setting.get("samples").as_count();
+        if samples.is_some_and(|samples| !(1..=MAX_SAMPLES).contains(&samples)) {
+            let message = format!("`samples` must be from 1 to {MAX_SAMPLES}");
+            return refuse(&message, "take a few more than the dearest method's calls");
+        }
+        if cell.analyses.iter().filter(|listed| listed.constructor == Self::NAME).count() > 1 {
+            return refuse("`equal_cost` is listed twice", "keep the one with more `samples`");
+        }
+        if cell.grader.is_some() || cell.inject.is_some() {
+            let message = "`grader` and `inject` would apply to the methods, but not to the vote";
+            return refuse(message, "remove them, or add `self_consistency` as a row instead");
+        }
+        let Some(method) = cell.default_of(setting, "pool").and_then(Value::as_closure) else {
+            return Ok(None);
+        };
+        let mut method = Closure::clone(method);
+        if let Some((samples, first_argument)) = samples.zip(method.arguments.first_mut()) {
+            *first_argument = Some(samples.into());
+        }
+        Ok(Some(Value::Closure(Arc::new(method))))
+    }
+
+    async fn ask(
+        _: &Setting,
+        decided: DecidedTrial<'_>,
+        asker: &mut Asker<'_>,
+    ) -> Result<Option<Opaque>, AskError> {
+        let DecidedTrial { trial, cell, .. } = decided;
+        let voters = cell.side_arms.iter().find(|arm| *arm.name == *Self::NAME);
+        let Some(voters) = voters.filter(|_| trial.arm == 0) else { return Ok(None) };
+        let row = &cell.tasks[trial.task];
+        let mut vote = asker.begin(cell, voters, row, cell.seeds[trial.seed])?;
+        asker.deliberate(&mut vote, &row.gold).await?;
+        Ok(Some(Box::new(AnswerPool(vote.transcript.messages))))
+    }
+
+    fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<CostedResult> {
+        let decided = outcome.decided()?;
+        let gold = &study.locate(outcome.trial).2.gold;
+        let reader = &outcome.deliberation.as_ref()?.context.reader;
+        let pool = decided.asked().map(|AnswerPool(answers)| {
+            let tokens_of_one = cost_of(answers).tokens() as f64 / answers.len() as f64;
+            (ballots(answers, reader, gold), tokens_of_one)
+        });
+        Some(CostedResult {
             is_right: decided.correct?,
-            tokens: tokens(outcome.spent()),
-            pool: (!drawn.is_empty()).then(pool),
+            tokens: outcome.cost.tokens() as f64,
+            pool,
         })
     }
 
-    fn report(study: &Study, uses: &[Use<Attempt>]) -> Findings {
-        let heading = ("equal_cost", "Each method against a plain vote with the same tokens.");
+    fn report(study: &Study, listings: &[Listing<CostedResult>]) -> Findings {
+        let caption = "Each method against a plain vote with the same tokens.";
         let titles = "n tokens vote_size accuracy vote_accuracy difference frontier note";
-        let mut rows = SweepTable::new(study, heading, &["method"], titles.split(' '));
-        let heading = ("equal_cost_vote", "A plain vote of each size.");
-        let mut sizes = SweepTable::new(study, heading, &["vote_size"], ["tokens", "accuracy"]);
+        let mut rows =
+            SweepTable::new(&study.setup, "equal_cost", caption, &["method"], titles.split(' '));
+        let caption = "A plain vote of each size.";
+        let mut sizes = SweepTable::new(
+            &study.setup,
+            "equal_cost_vote",
+            caption,
+            &["vote_size"],
+            ["tokens", "accuracy"],
+        );
         let (mut plots, mut warnings) = (Vec::new(), Vec::new());
-        for used in uses {
-            let (cell, scope) = (used.cell, TaskSample::all(used.sheet));
-            let Some(vote) = Vote::new(used) else {
+        for listing in listings {
+            let (cell, scope) = (listing.cell, TaskSample::all(listing.sheet));
+            let Some(vote) = PlainVote::new(listing) else {
                 warnings.push(
                     cell.qualify("`equal_cost` has no graded task that every method finished"),
                 );
@@ -94,10 +154,10 @@ impl Analysis for EqualCost {
             };
             let curve = vote.curve(&scope);
             for (size, point) in (1_usize..).zip(&curve) {
-                sizes.push(cell, [size], [point.x.into(), point.y.into()]);
+                sizes.push(&cell.params, [size], [point.x.into(), point.y.into()]);
             }
             let standings: Vec<_> = (cell.arms.iter().enumerate())
-                .filter_map(|(row, arm)| Some((&*arm.name, vote.beside(used, &scope, row)?)))
+                .filter_map(|(row, arm)| Some((&*arm.name, vote.beside(listing, &scope, row)?)))
                 .collect();
             let points = standings.iter().map(|(_, standing)| standing.point());
             let frontier = frontier(points.chain(curve.iter().copied()).collect());
@@ -109,7 +169,7 @@ impl Analysis for EqualCost {
                         .map(|note| format!("`equal_cost` for {}: {note}", cell.qualify(name))),
                 );
                 rows.push(
-                    cell,
+                    &cell.params,
                     [*name],
                     standing.entries(frontier.contains(&standing.point()), note),
                 );
@@ -146,11 +206,12 @@ fn ballots(pool: &[Arc<Message>], reader: &ReplyReader, gold: &Gold) -> Ballots 
     ballots
 }
 
-impl Vote {
-    fn new(used: &Use<Attempt>) -> Option<Self> {
-        let (common, mut known) = (used.sheet.common(), HashMap::<_, Arc<[f64]>>::new());
+impl PlainVote {
+    fn new(listing: &Listing<CostedResult>) -> Option<Self> {
+        let (common, mut known) = (listing.sheet.common(), HashMap::<_, Arc<[f64]>>::new());
         let (mut curves, mut tokens, mut samples) = (HashMap::new(), Vec::new(), 0);
-        for result in used.observed.iter().filter(|result| common[result.trial.seed][result.place])
+        for result in
+            listing.observed.iter().filter(|result| common[result.trial.seed][result.place])
         {
             let Some((ballots, each)) = &result.value.pool else { continue };
             let curve = known.entry(ballots).or_insert_with(|| ballots.accuracies().into());
@@ -172,8 +233,13 @@ impl Vote {
         (1..=self.samples).map(point).collect()
     }
 
-    fn beside(&self, used: &Use<Attempt>, scope: &TaskSample, row: usize) -> Option<Standing> {
-        let own = used.observed.iter().filter(|result| result.trial.arm == row);
+    fn beside(
+        &self,
+        listing: &Listing<CostedResult>,
+        scope: &TaskSample,
+        row: usize,
+    ) -> Option<Standing> {
+        let own = listing.observed.iter().filter(|result| result.trial.arm == row);
         let paired: Vec<_> = own
             .filter_map(|result| {
                 Some((result, self.curves.get(&(result.trial.seed, result.place))?))

@@ -9,19 +9,20 @@ mod trend;
 
 use std::collections::HashMap;
 
-use super::{Analysis, Findings, Use, refusal};
+use super::{Analysis, Listing, refusal};
 use crate::data::{TaskRow, icg};
 use crate::diagnostic::one_of;
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{Setting, Value};
-use crate::measure::sheet::evaluate;
-use crate::run::Outcome;
+use crate::measure::Outcome;
+use crate::measure::metrics::evaluate_metrics;
+use crate::record::Findings;
 
 pub struct Gap;
 
 /// One result that did not fail, on a task with a right answer.
-pub struct Attempt {
+pub struct DealtResult {
     /// What each agent held.
     shards: Vec<Vec<usize>>,
     icg: usize,
@@ -33,7 +34,7 @@ pub struct Attempt {
     profile: Value,
 }
 
-impl Attempt {
+impl DealtResult {
     fn get(&self, field: &str) -> &Value {
         self.profile.get(field).unwrap_or(&Value::None)
     }
@@ -48,29 +49,29 @@ impl Attempt {
 }
 
 /// The attempts of one cell, by seed, row and place in the sheet.
-struct Attempts<'a> {
-    used: &'a Use<'a, Attempt>,
-    by_trial: HashMap<(usize, usize, usize), &'a Attempt>,
+struct DealtResults<'a> {
+    listing: &'a Listing<'a, DealtResult>,
+    by_trial: HashMap<(usize, usize, usize), &'a DealtResult>,
 }
 
-impl<'a> Attempts<'a> {
-    fn new(used: &'a Use<'a, Attempt>) -> Self {
-        let observed = used.observed.iter();
+impl<'a> DealtResults<'a> {
+    fn new(listing: &'a Listing<'a, DealtResult>) -> Self {
+        let observed = listing.observed.iter();
         let by_trial = observed.map(|it| ((it.trial.seed, it.trial.arm, it.place), it.value));
-        Self { used, by_trial: by_trial.collect() }
+        Self { listing, by_trial: by_trial.collect() }
     }
 
-    fn get(&self, seed: usize, row: usize, place: usize) -> Option<&'a Attempt> {
+    fn get(&self, seed: usize, row: usize, place: usize) -> Option<&'a DealtResult> {
         self.by_trial.get(&(seed, row, place)).copied()
     }
 
     fn task(&self, place: usize) -> &'a TaskRow {
-        &self.used.cell.tasks[self.used.sheet.tasks[place]]
+        &self.listing.cell.tasks[self.listing.sheet.tasks[place]]
     }
 
     /// The gap that a row's deal leaves, which a failed result does not tell.
     fn dealt_gap(&self, seed: usize, row: usize, place: usize) -> Option<usize> {
-        let (cell, task) = (self.used.cell, self.task(place));
+        let (cell, task) = (self.listing.cell, self.task(place));
         let begun = cell.arms[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
         let shards: Vec<_> = begun.context.shards.iter().map(|(_, it)| it.clone()).collect();
         Some(icg(&task.gold.supporting, &shards))
@@ -83,7 +84,7 @@ impl<'a> Attempts<'a> {
 
     /// The row that plays a part, such as `"isolated"`.
     fn row(&self, part: &str) -> Option<usize> {
-        self.used.cell.arm_named(row_name(self.used.setting, self.used.cell, part))
+        self.listing.cell.arm_named(row_name(self.listing.setting, self.listing.cell, part))
     }
 }
 
@@ -102,7 +103,16 @@ fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, EvalEr
 
 impl Analysis for Gap {
     const NAME: &str = "icg";
-    type Observation = Attempt;
+    const SIGNATURE: &str = "icg(isolated?: Text, centralized?: Text, floor?: Text, ceiling?: Text, ablation?: [Text]) \
+         -> Analysis";
+    const DOC: &str = "Relates each task's communication gap to what the row `centralized` gains over the row \
+         `isolated` (`local`). Every other row is a protocol, whose recovery runs from `floor` \
+         (`single_local`) to `ceiling` (`full_sharing`); without such rows, from the first two. \
+         `ablation` lists rows to compare with the first of them. Rows that are dealt a `board` make \
+         the bottleneck table.";
+    const EXAMPLE: &str = "analyses: [icg(isolated: alone, ablation: [relay, relay_random])]";
+
+    type Observation = DealtResult;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         let isolated = row_named(setting, cell, row_name(setting, cell, "isolated"))?;
@@ -123,15 +133,15 @@ impl Analysis for Gap {
         Ok(())
     }
 
-    fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<Attempt> {
-        let ((cell, _, row), spent) = (study.locate(outcome.trial), outcome.spent());
+    fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<DealtResult> {
+        let ((cell, _, row), spent) = (study.locate(outcome.trial), outcome.cost);
         let metric = cell.default_of(setting, "profile")?.as_closure()?;
-        let profile = evaluate(study, outcome, [&**metric].into_iter())?.pop()?;
+        let profile = evaluate_metrics(study, outcome, [&**metric].into_iter())?.pop()?;
         let shards = outcome.deliberation.as_ref()?.context.shards.iter();
         let shards: Vec<_> = shards.map(|(_, shard)| shard.clone()).collect();
         let needed = &row.gold.supporting;
         let absent = icg(needed, &[shards.concat()]);
-        Some(Attempt {
+        Some(DealtResult {
             icg: icg(needed, &shards),
             present: (!needed.is_empty()).then(|| 1.0 - absent as f64 / needed.len() as f64),
             tokens: spent.input_tokens as f64 + spent.output_tokens as f64,
@@ -140,8 +150,8 @@ impl Analysis for Gap {
         })
     }
 
-    fn report(study: &Study, uses: &[Use<Attempt>]) -> Findings {
-        let cells: Vec<_> = uses.iter().map(Attempts::new).collect();
+    fn report(study: &Study, listings: &[Listing<DealtResult>]) -> Findings {
+        let cells: Vec<_> = listings.iter().map(DealtResults::new).collect();
         let settings = setting::all(&cells);
         let files = files::write(&settings, study.is_simulated());
         let mut findings = Findings { files, ..Findings::default() };

@@ -1,16 +1,15 @@
 //! What deliberating adds to a plain majority of the same agents' private answers.
 
 use super::panel::{check_rows, is_chosen, private_answers};
-use super::{Analysis, Findings, Use};
+use super::{Analysis, Listing, leader, one_table};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::Setting;
-use crate::measure::TaskSample;
-use crate::measure::summary::estimate;
-use crate::record::TableCell;
+use crate::measure::Outcome;
+use crate::measure::task_sample::TaskSample;
+use crate::record::{Estimate, Findings, TableCell};
 use crate::report::SweepTable;
-use crate::run::{Outcome, leader};
-use crate::stats::{Difference, Interval, Scores};
+use crate::stats::{Difference, Interval, PairedScores};
 
 const EXPLANATION: &str = "Lift is a method's accuracy minus that of a plain majority of its own \
     agents' private answers, paired by task. The test flips the signs of whole tasks or clusters, \
@@ -20,6 +19,10 @@ pub struct Lift;
 
 impl Analysis for Lift {
     const NAME: &str = "lift";
+    const SIGNATURE: &str = "lift(rows?: [Text]) -> Analysis";
+    const DOC: &str = "Each method's accuracy minus that of a plain majority of its own private round, with no further call.";
+    const EXAMPLE: &str = "analyses: [lift(rows: [council])]";
+
     /// Whether the method was right, and whether the majority was.
     type Observation = [bool; 2];
 
@@ -43,15 +46,16 @@ impl Analysis for Lift {
         ])
     }
 
-    fn report(study: &Study, uses: &[Use<[bool; 2]>]) -> Findings {
-        let heading = ("lift", "Lift over a plain majority of the same agents.");
+    fn report(study: &Study, listings: &[Listing<[bool; 2]>]) -> Findings {
+        let caption = "Lift over a plain majority of the same agents.";
         let mut rows = SweepTable::new(
-            study,
-            heading,
+            &study.setup,
+            "lift",
+            caption,
             &["method"],
             ["n", "accuracy", "majority_accuracy", "lift", "p_value"],
         );
-        for Use { setting, cell, sheet, observed, .. } in uses {
+        for Listing { setting, cell, sheet, observed, .. } in listings {
             let scope = TaskSample::all(sheet);
             for arm in (0..cell.arms.len()).filter(|it| is_chosen(setting, cell, *it)) {
                 let results: Vec<_> = observed.iter().filter(|it| it.trial.arm == arm).collect();
@@ -61,17 +65,18 @@ impl Analysis for Lift {
                 };
                 let scores = results.iter().map(|result| {
                     let [first, second] = result.value.map(f64::from);
-                    Scores { unit: scope.units[result.place], first, second }
+                    PairedScores { unit: scope.units[result.place], first, second }
                 });
                 let found = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE));
                 let p = found.as_ref().map(|found| TableCell::PValue(found.p));
-                let lift = found
-                    .map_or(f64::NAN.into(), |lift| estimate(lift.sample.mean, lift.interval.ok()));
+                let lift = found.map_or(f64::NAN.into(), |lift| {
+                    Estimate::with_interval(lift.sample.mean, lift.interval.ok())
+                });
                 let values = [accuracy(0), accuracy(1), lift].map(TableCell::from);
                 let values = [results.len().into()].into_iter().chain(values).chain([p.into()]);
-                rows.push(cell, [&*cell.arms[arm].name], values);
+                rows.push(&cell.params, [&*cell.arms[arm].name], values);
             }
         }
-        Findings::of_table("Lift", EXPLANATION, rows.table())
+        one_table("Lift", EXPLANATION, rows.table())
     }
 }

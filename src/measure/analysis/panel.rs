@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::language::eval::{Deliberation, EvalError};
 use crate::language::plan::Cell;
 use crate::language::value::{Agent, Message, Setting, Value};
-use crate::run::Outcome;
+use crate::measure::Outcome;
 
 /// The private answer of each member that gave one, in the panel's order.
 pub fn private_answers(outcome: &Outcome) -> impl Iterator<Item = &Arc<Message>> {
@@ -43,4 +43,20 @@ pub fn check_rows(setting: &Setting, cell: &Cell, arguments: &[&str]) -> Result<
 pub fn is_chosen(setting: &Setting, cell: &Cell, arm: usize) -> bool {
     let rows = setting.get("rows");
     rows.is_none() || rows.as_slice().iter().any(|it| it.as_text() == Some(&cell.arms[arm].name))
+}
+
+/// The most frequent answer. A tie goes to the one given first.
+pub fn leader<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> Option<&'a Arc<str>> {
+    let mut answered: Vec<_> =
+        messages.into_iter().filter(|message| message.answer().is_some()).collect();
+    answered.sort_by_key(|message| message.id);
+    let mut counts: Vec<(&Arc<str>, usize)> = Vec::new();
+    for answer in answered.into_iter().filter_map(|message| message.answer()) {
+        match counts.iter_mut().find(|(known, _)| *known == answer) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((answer, 1)),
+        }
+    }
+    // Of equal counts, `max_by_key` takes the last.
+    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(answer, _)| answer)
 }

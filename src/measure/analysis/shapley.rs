@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::panel::{check_rows, is_chosen, private_answers};
-use super::{Analysis, Findings, Observed, Use};
+use super::{Analysis, Listing, Observed, one_table};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
 use crate::language::value::{Name, Setting};
-use crate::measure::TaskSample;
-use crate::record::TableCell;
+use crate::measure::Outcome;
+use crate::measure::task_sample::TaskSample;
+use crate::record::{Findings, TableCell};
 use crate::report::SweepTable;
-use crate::run::Outcome;
 use crate::stats::{Interval, Key, sd};
 
 const EXPLANATION: &str = "An agent's value is what it adds, on average over the orders in which \
@@ -26,11 +26,16 @@ const MAX_ORDERS: usize = 100_000;
 pub struct Shapley;
 
 /// An answer's number among those given to its task, and whether it is right.
-type Vote = Option<(usize, bool)>;
+type NumberedVote = Option<(usize, bool)>;
 
 impl Analysis for Shapley {
     const NAME: &str = "shapley";
-    type Observation = Vec<(Name, Vote)>;
+    const SIGNATURE: &str = "shapley(rows?: [Text], orders?: Count) -> Analysis";
+    const DOC: &str = "Each agent's contribution to the accuracy of a plurality of private answers, with no further call. It \
+         is exact for up to six agents, and samples `orders` (512) above that.";
+    const EXAMPLE: &str = "analyses: [shapley(rows: [council])]";
+
+    type Observation = Vec<(Name, NumberedVote)>;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         if setting.get("orders").as_count().is_some_and(|it| !(2..=MAX_ORDERS).contains(&it)) {
@@ -54,34 +59,35 @@ impl Analysis for Shapley {
         )
     }
 
-    fn report(study: &Study, uses: &[Use<Self::Observation>]) -> Findings {
-        let heading = ("shapley", "Each agent's contribution to a plurality of private answers.");
+    fn report(study: &Study, listings: &[Listing<Self::Observation>]) -> Findings {
+        let caption = "Each agent's contribution to a plurality of private answers.";
         let mut rows = SweepTable::new(
-            study,
-            heading,
+            &study.setup,
+            "shapley",
+            caption,
             &["method", "agent"],
             ["shapley", "orders", "sampling_error"],
         );
-        for Use { setting, cell, sheet, observed, .. } in uses {
+        for Listing { setting, cell, sheet, observed, .. } in listings {
             let (scope, sampled) = (TaskSample::all(sheet), setting.get("orders").as_count());
             for arm in (0..cell.arms.len()).filter(|it| is_chosen(setting, cell, *it)) {
                 let results: Vec<_> = observed.iter().filter(|it| it.trial.arm == arm).collect();
                 let shares = shares(&results, &scope, sampled.unwrap_or(DEFAULT_ORDERS));
                 let method = &*cell.arms[arm].name;
                 if shares.is_empty() {
-                    rows.push(cell, [method, "(no graded private answers)"], []);
+                    rows.push(&cell.params, [method, "(no graded private answers)"], []);
                 }
                 shares
                     .into_iter()
-                    .for_each(|(agent, values)| rows.push(cell, [method, agent], values));
+                    .for_each(|(agent, values)| rows.push(&cell.params, [method, agent], values));
             }
         }
-        Findings::of_table("Shapley values", EXPLANATION, rows.table())
+        one_table("Shapley values", EXPLANATION, rows.table())
     }
 }
 
 fn shares<'a>(
-    results: &[&Observed<'a, Vec<(Name, Vote)>>],
+    results: &[&Observed<'a, Vec<(Name, NumberedVote)>>],
     scope: &TaskSample,
     sampled: usize,
 ) -> Vec<(&'a Name, [TableCell; 3])> {
@@ -92,7 +98,7 @@ fn shares<'a>(
         }
     }
     // Many results have the same votes, which are worked out once.
-    let mut places = BTreeMap::<Vec<Vote>, Vec<usize>>::new();
+    let mut places = BTreeMap::<Vec<NumberedVote>, Vec<usize>>::new();
     for it in results {
         let vote = |member: &&Name| it.value.iter().find(|(name, _)| name == *member)?.1;
         places.entry(members.iter().map(vote).collect()).or_default().push(it.place);
@@ -137,7 +143,7 @@ fn orders(members: usize, sampled: usize) -> Vec<Vec<usize>> {
 }
 
 /// What each member adds to the plurality's score, as they join in `order`.
-fn gains(votes: &[Vote], order: &[usize]) -> impl Iterator<Item = (usize, f64)> {
+fn gains(votes: &[NumberedVote], order: &[usize]) -> impl Iterator<Item = (usize, f64)> {
     let (mut tallies, mut most, mut tied, mut right, mut score) =
         (vec![0; votes.len()], 0, 0.0, 0.0, 0.0);
     order.iter().filter_map(move |member| {

@@ -1,10 +1,12 @@
 //! What is planted for each estimator, and its true value.
 
+use crate::record::Estimate;
+
+use crate::record::ClaimVerdict;
+
 use super::Said;
 use super::world::{Trial, World, covers};
 use crate::language::value::Value;
-use crate::measure::Verdict;
-use crate::measure::summary::estimate;
 use crate::stats::{
     Ballots, Draws, Interval, Replicates, Resampled, Tail, mean, pearson, permutation_test,
     spearman,
@@ -40,7 +42,7 @@ const fn slow(estimator: Estimator) -> Estimator {
     Estimator { is_slow: true, ..estimator }
 }
 
-const EITHER: &[Verdict] = &[Verdict::Supported, Verdict::Refuted];
+const EITHER: &[ClaimVerdict] = &[ClaimVerdict::Supported, ClaimVerdict::Refuted];
 
 pub const ESTIMATORS: &[Estimator] = &[
     interval("`accuracy`", "metrics: [accuracy]", |world| world.figure(right, 1.0 - world.rate())),
@@ -271,9 +273,9 @@ fn distance(world: &mut World) -> Said {
     };
     let Some(value) = mean(bootstrap.whole()) else { return Said::Nothing };
     let replicates = Replicates { value, resamples: bootstrap.resamples().map(mean).collect() };
-    let units = scope.worth(apart.iter().map(|(item, _)| *item));
+    let units = scope.effective_units(apart.iter().map(|(item, _)| *item));
     let interval = Resampled::new(&replicates, units, Some(Interval::SHARE)).interval();
-    covers(estimate(value, interval.ok()), world.rate())
+    covers(Estimate::with_interval(value, interval.ok()), world.rate())
 }
 
 fn rejection(p: Option<f64>) -> Said {

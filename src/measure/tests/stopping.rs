@@ -1,7 +1,10 @@
 //! How soon `stop` ends a study of 3,000 tasks, and whether a plan's power is what it says.
 
+use crate::record::ClaimVerdict;
+
 use super::world::{LONG, World};
-use crate::measure::{MetricSheet, MetricValues, Verdict, are_settled, detectable, test_claims};
+use crate::measure::claims::test_claims;
+use crate::measure::{MetricSheet, MetricValues, are_settled, detectable};
 
 const AHEAD: &str = "claims: { c: a > b on accuracy }";
 const ALIKE: &str = "claims: { c: a == b on accuracy within MARGIN }";
@@ -9,7 +12,7 @@ const STOP: &str = r#"stop: "settled""#;
 
 struct Ending {
     tasks: usize,
-    verdict: Verdict,
+    verdict: ClaimVerdict,
 }
 
 fn world(fields: &str) -> World {
@@ -25,20 +28,24 @@ fn run(world: &mut World, gap: f64, apart: f64) -> Ending {
     let of_a: Vec<_> = draws.iter().map(|draw| scored(!(wins..apart).contains(draw))).collect();
     let scores = [of_a, draws.iter().map(|draw| scored(*draw >= wins)).collect()];
 
-    let (study, cell) = (&world.study, world.cell());
-    let is_last = |blocks: &usize| {
-        let trials = study.trials_in(0..*blocks);
-        are_settled(study, *blocks, trials.map(|it| (it, &scores[it.arm][it.task])))
+    let setup = &world.study.setup;
+    let cell = &setup.cells[0];
+    let sheets_after = |blocks: usize| {
+        let tasks = cell.blocks.as_ref().map_or(tasks, |all| all.tasks_in(blocks));
+        let mut sheet = MetricSheet::new(cell, None, (0..tasks).collect());
+        for trial in setup.trials().filter(|trial| trial.task < tasks) {
+            sheet.add(trial, scores[trial.arm][trial.task].clone());
+        }
+        [sheet]
     };
-    if study.blocks() > 0 && !is_last(&study.blocks()) {
-        return Ending { tasks, verdict: Verdict::Inconclusive(None) };
+    if setup.may_stop_early() && !are_settled(&sheets_after(setup.block_count())) {
+        return Ending { tasks, verdict: ClaimVerdict::Inconclusive };
     }
     // What is settled stays so, and the first such block can be found by halving.
-    let stop = 1 + Vec::from_iter(1..study.blocks()).partition_point(|blocks| !is_last(blocks));
-    let tasks = cell.sequence.as_ref().map_or(tasks, |sequence| sequence.tasks_in(stop));
-    let mut sheet = MetricSheet::of(cell, (0..tasks).collect());
-    scores.iter().flat_map(|all| &all[..tasks]).for_each(|scored| sheet.push(scored.clone()));
-    Ending { tasks, verdict: test_claims([(cell, &sheet)].into_iter())[0].verdict }
+    let unsettled = Vec::from_iter(1..setup.block_count())
+        .partition_point(|blocks| !are_settled(&sheets_after(*blocks)));
+    let sheets = sheets_after(unsettled + 1);
+    Ending { tasks: sheets[0].tasks.len(), verdict: test_claims(&sheets)[0].verdict }
 }
 
 /// Of many studies.
@@ -57,14 +64,14 @@ fn simulate(fields: &str, gap: f64, apart: f64, studies: usize) -> Endings {
     };
     Endings {
         median_tasks: endings[studies / 2].tasks,
-        supported: share(Verdict::Supported),
-        refuted: share(Verdict::Refuted),
+        supported: share(ClaimVerdict::Supported),
+        refuted: share(ClaimVerdict::Refuted),
     }
 }
 
 /// What `plan` says that the claim can detect.
 fn planned(fields: &str) -> f64 {
-    detectable(&world(&fields.replace("MARGIN", "0.1")).study)[0].typical.unwrap()
+    detectable(&world(&fields.replace("MARGIN", "0.1")).study.setup)[0].typical.unwrap()
 }
 
 #[test]

@@ -6,11 +6,15 @@ use serde_json::json;
 
 use super::Said;
 use crate::diagnostic::Loader;
-use crate::language::plan::{Cell, Study, choose, resolve};
+use crate::language::plan::{Cell, Study, StudyPurpose, choose, resolve};
 use crate::language::value::Value;
-use crate::measure::comparison::compare;
-use crate::measure::{MetricSheet, TaskSample, Verdict, lines_about, test_claims};
-use crate::record::{Estimate, Selection};
+use crate::measure::MetricSheet;
+use crate::measure::analysis::all_builtins;
+use crate::measure::claims::test_claims;
+use crate::measure::comparison::compare_arms;
+use crate::measure::summary::rows_about;
+use crate::measure::task_sample::TaskSample;
+use crate::record::{ClaimVerdict, Estimate, Selection};
 use crate::stats::{Draws, Key};
 
 pub struct Condition {
@@ -89,7 +93,7 @@ impl World {
             format!("{row}\n")
         };
         let source = format!(
-            r#"cider 2
+            r#"
             use std.baselines {{ majority_vote }}
             use std.metrics {{
               accuracy, accuracy_by_round, brier, calls, chs, conformal_threshold, ece, macro_accuracy, tokens
@@ -111,11 +115,19 @@ impl World {
             if condition.is_clustered { r#"cluster: "topic""# } else { "" },
         );
         let files = Files { source, tasks: (0..condition.tasks).zip(clusters).map(task).collect() };
-        let (program, mut found) = crate::language::check::load("a.cider", &[], &files);
+        let (program, mut found) =
+            crate::language::check::load("a.cider", &[], &files, all_builtins());
         let id = choose(&program, None).unwrap_or_else(|_| panic!("{found:?}"));
-        let study = resolve(&Arc::new(program), id, Selection::default(), &files, &mut found);
+        let study = resolve(
+            &Arc::new(program),
+            id,
+            StudyPurpose::Run,
+            Selection::default(),
+            &files,
+            &mut found,
+        );
         let study = study.unwrap_or_else(|| panic!("{found:?}"));
-        let scope = TaskSample::all(&MetricSheet::new(&study, &study.cells[0]));
+        let scope = TaskSample::all(&empty_sheet(&study));
         Self { condition, study, scope, draws: Key::new(name).text(condition.name).draws() }
     }
 
@@ -141,14 +153,14 @@ impl World {
 
     /// A fresh study's results, on the experiment's first metric.
     pub fn sheet(&mut self, plants: [Plant; 2]) -> MetricSheet {
-        let (tasks, mut sheet) = (self.tasks(), MetricSheet::new(&self.study, self.cell()));
-        for trial in self.study.trials() {
+        let (tasks, mut sheet) = (self.tasks(), empty_sheet(&self.study));
+        for trial in self.study.setup.trials() {
             let (rate, fails) = tasks[trial.task];
             let is_unreadable = self.draws.chance(self.condition.unreadable);
             let is_of_small_set = trial.task % 5 == 0;
             let value = plants[trial.arm](Trial { draws: &mut self.draws, rate, is_of_small_set });
             let value = if is_unreadable { Value::None } else { value };
-            sheet.push((!fails || trial.arm == 0).then(|| vec![Ok(value)]));
+            sheet.add(trial, (!fails || trial.arm == 0).then(|| vec![Ok(value)]));
         }
         sheet
     }
@@ -169,28 +181,28 @@ impl World {
     /// The leaderboard's figure for `a`.
     pub fn figure(&mut self, plant: Plant, truth: f64) -> Said {
         let sheet = self.sheet([plant, |_| Value::None]);
-        covers(lines_about(self.cell(), &sheet, &self.scope)[0].figures[0].element(0), truth)
+        covers(rows_about(&sheet, &self.scope, None).rows[0].figures[0].element(0), truth)
     }
 
     pub fn difference(&mut self, plants: [Plant; 2], truth: f64) -> Said {
         let sheet = self.sheet(plants);
-        let found = compare(self.cell(), &sheet, &self.scope, 0, (0, 1));
+        let found = compare_arms(&sheet, &self.scope, 0, [0, 1]);
         found.map_or(Said::Nothing, |found| covers(found.difference, truth))
     }
 
     pub fn claimed_difference(&mut self, plants: [Plant; 2], truth: f64) -> Said {
         let sheet = self.sheet(plants);
-        let tested = test_claims([(self.cell(), &sheet)].into_iter()).remove(0);
-        tested.comparison.map_or(Said::Nothing, |found| covers(found.difference, truth))
+        let tested = test_claims(&[sheet]).remove(0);
+        tested.tested.map_or(Said::Nothing, |found| covers(found.difference, truth))
     }
 
     /// The experiment's claim, of which these verdicts would be false.
-    pub fn claim(&mut self, plants: [Plant; 2], wrong: &[Verdict]) -> Said {
+    pub fn claim(&mut self, plants: [Plant; 2], wrong: &[ClaimVerdict]) -> Said {
         let sheet = self.sheet(plants);
-        let tested = test_claims([(self.cell(), &sheet)].into_iter()).remove(0);
-        match tested.comparison {
+        let tested = test_claims(&[sheet]).remove(0);
+        match tested.tested {
             _ if wrong.contains(&tested.verdict) => Said::Error,
-            Some(found) if found.withheld.is_none() => Said::Truth,
+            Some(found) if found.no_interval.is_none() => Said::Truth,
             _ => Said::Nothing,
         }
     }
@@ -200,4 +212,9 @@ pub fn covers(estimate: Estimate, truth: f64) -> Said {
     let Some((low, high)) = estimate.low.zip(estimate.high) else { return Said::Nothing };
     assert!(low < high && (low..=high).contains(&estimate.value), "{estimate:?}");
     if (low..=high).contains(&truth) { Said::Truth } else { Said::Error }
+}
+
+fn empty_sheet(study: &Study) -> MetricSheet {
+    let cell = &study.setup.cells[0];
+    MetricSheet::new(cell, None, (0..cell.tasks.len()).collect()).with_code(&study.cells[0])
 }

@@ -77,7 +77,7 @@ pub struct Broker {
     /// Why a call is waiting, for the progress line.
     pub(super) wait_reason: Mutex<Option<String>>,
     pub(super) shared_requests: SharedRequests,
-    /// See [`Self::expect_collection`].
+    /// See [`Self::mark_prefetched`].
     prefetched: AtomicU64,
     pub(super) ledger: Arc<Ledger>,
     concurrency: Option<usize>,
@@ -155,19 +155,19 @@ impl Broker {
     }
 
     /// Whether a run should stop early when its remaining calls are likely to be useless.
-    pub fn minds_waste(&self) -> bool {
+    pub fn stops_early(&self) -> bool {
         !self.offline && !self.keeps_going
     }
 
     /// Counts a reply that was read. `holds_answer` is `None` if no answer was asked for. Gives
     /// whether so many of the model's replies held no answer that the run should stop.
     pub fn note_reading(&self, call: &Call, holds_answer: Option<bool>) -> bool {
-        self.minds_waste()
+        self.stops_early()
             && self.server(&call.model, &call.endpoint).health.note_reading(call, holds_answer)
     }
 
     /// Stops every call, waiting or new, with this error.
-    pub fn halt(&self, error: CallError) -> CallError {
+    pub fn stop_all(&self, error: CallError) -> CallError {
         self.allowance.stop_signal.raise(&error);
         error
     }
@@ -252,7 +252,7 @@ impl Broker {
 
     /// Marks the calls so far as made in advance, by a batch. The trials will then read each from
     /// the cache, and that first read is not counted as a reuse.
-    pub fn expect_collection(&self) {
+    pub fn mark_prefetched(&self) {
         self.prefetched.store(lock(&self.counts).made, Relaxed);
     }
 
@@ -280,7 +280,7 @@ impl Broker {
     }
 
     /// The cause of the latest retry, or `None` once a reply has arrived.
-    pub fn trouble(&self) -> Option<String> {
+    pub fn wait_reason(&self) -> Option<String> {
         lock(&self.wait_reason).clone()
     }
 

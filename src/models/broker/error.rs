@@ -2,6 +2,7 @@
 
 use tokio::sync::SetOnce;
 
+use crate::diagnostic::Error;
 use crate::models::store::StoreError;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -52,5 +53,20 @@ impl StopSignal {
 
     pub fn raise(&self, error: &CallError) {
         self.0.set(error.clone()).ok();
+    }
+}
+
+impl From<CallError> for Error {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Fatal { message, help } => Self::wrong(message).help(help),
+            other => Self::wrong(other.to_string()),
+        }
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        CallError::from(error).into()
     }
 }

@@ -11,7 +11,7 @@ use super::dispatch::Route;
 use super::retry::AttemptError;
 use super::transport::{HttpResponse, MAX_RESPONSE_BYTES, TransportError, fetch, fetch_stream};
 use super::{Broker, CallError};
-use crate::models::provider::{Call, Manner, ProviderError, base_url, join_url};
+use crate::models::provider::{Call, Delivery, ProviderError, base_url, join_url};
 use crate::models::store::Spend;
 use crate::record::Reply;
 
@@ -35,7 +35,7 @@ impl Broker {
         &self,
         call: &Call,
         route: &Route,
-        delivery: Manner,
+        delivery: Delivery,
     ) -> Result<Result<Reply, FailedAttempt>, CallError> {
         let Route { server, transport } = route;
         let timeout = timeout_of(call);
@@ -116,7 +116,7 @@ fn read_body(
     call: &Call,
     route: &Route,
     response: &HttpResponse,
-    delivery: Manner,
+    delivery: Delivery,
 ) -> (Value, bool) {
     let transport = &route.transport;
     let may_be_stream = response.is_success() && (delivery.streams || response.is_event_stream());

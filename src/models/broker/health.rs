@@ -11,7 +11,7 @@ use crate::models::provider::Call;
 use crate::record::CallKey;
 
 /// If this many calls are refused in the same way, the rest are assumed to be refused too.
-pub const PROOF: u32 = 32;
+pub const EARLY_STOP_CALLS: u32 = 32;
 /// More calls than one task has in flight. If so many fail in a row, the server is to blame.
 const MANY_CALLS: u32 = 8;
 /// Bounds the memory for `unread`. Only the first few replies that should hold an answer matter.
@@ -33,7 +33,7 @@ struct HealthCounts {
     failing_calls: u32,
     in_flight: u32,
     calls: u32,
-    /// How many of the first [`PROOF`] calls failed for good.
+    /// How many of the first [`EARLY_STOP_CALLS`] calls failed for good.
     first_calls_lost: u32,
     /// How many calls failed for good, by the advice that their error gave.
     failures_by_advice: HashMap<&'static str, u32>,
@@ -120,7 +120,7 @@ impl ServerHealth {
         }
     }
 
-    /// Gives whether [`PROOF`] paid replies held no answer while none held one. `holds_answer` is
+    /// Gives whether [`EARLY_STOP_CALLS`] paid replies held no answer while none held one. `holds_answer` is
     /// `None` if no answer was asked for.
     pub fn note_reading(&self, call: &Call, holds_answer: Option<bool>) -> bool {
         let mut state = lock(&self.0);
@@ -133,7 +133,7 @@ impl ServerHealth {
         }
         let Some(count) = replies_without_answer else { return false };
         *count += u32::from(was_paid);
-        *count >= PROOF
+        *count >= EARLY_STOP_CALLS
     }
 
     /// Whether the server may be working on the requests in flight, and so may bill them. That is
@@ -171,7 +171,7 @@ impl ServerHealth {
     /// never stops for this, since it begins with the very calls that failed before.
     pub fn note_failed_call(&self, call_number: u32, advice: Option<&'static str>) -> bool {
         let mut state = lock(&self.0);
-        state.first_calls_lost += u32::from(call_number <= PROOF);
+        state.first_calls_lost += u32::from(call_number <= EARLY_STOP_CALLS);
         let mut same_failures = 0;
         if let Some(advice) = advice {
             let calls = state.failures_by_advice.entry(advice).or_default();
@@ -180,8 +180,8 @@ impl ServerHealth {
         }
         // One agent's setting may be refused while the others are served, so these failures are
         // enough once they are a fair share of all replies.
-        let is_common =
-            same_failures >= PROOF && u64::from(same_failures) * u64::from(PROOF) >= state.replies;
-        !state.has_stored_replies && (state.first_calls_lost == PROOF || is_common)
+        let is_common = same_failures >= EARLY_STOP_CALLS
+            && u64::from(same_failures) * u64::from(EARLY_STOP_CALLS) >= state.replies;
+        !state.has_stored_replies && (state.first_calls_lost == EARLY_STOP_CALLS || is_common)
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::health::ServerHealth;
 use super::lock;
 use super::rate_limiter::RateLimiter;
-use crate::models::provider::Manner;
+use crate::models::provider::Delivery;
 use crate::models::store::Spend;
 
 pub struct ModelServer {
@@ -18,7 +18,7 @@ pub struct ModelServer {
     /// Set once the server has been asked for its version.
     pub version_checked: OnceCell<()>,
     /// The ways of delivering a call that the server has not refused.
-    pub delivery: Mutex<Manner>,
+    pub delivery: Mutex<Delivery>,
     /// The highest cost of any call that cost more than it had reserved. Later calls reserve at
     /// least this much.
     pub overrun: Mutex<Spend>,
@@ -36,7 +36,7 @@ impl ModelServer {
             slots: Semaphore::new(slots),
             rate_limiter: RateLimiter::default(),
             version_checked: OnceCell::new(),
-            delivery: Mutex::new(Manner::USUAL),
+            delivery: Mutex::new(Delivery::USUAL),
             overrun: Mutex::default(),
             limit: Mutex::new(SlotLimit { slots, is_explicit: false }),
             health: ServerHealth::default(),

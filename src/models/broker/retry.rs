@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::dispatch::Route;
 use super::health::{HealthReport, LastFailure};
 use super::transport::{HttpResponse, MAX_RESPONSE_BYTES, TransportError};
-use super::{CallError, PROOF};
+use super::{CallError, EARLY_STOP_CALLS};
 use crate::models::provider::{Call, ProviderError};
 use crate::stats::Key;
 
@@ -229,7 +229,7 @@ impl<'a> Retries<'a> {
         if *used <= retries {
             return Ok(());
         }
-        if health.failing_calls >= PROOF && self.own_faults == 0 {
+        if health.failing_calls >= EARLY_STOP_CALLS && self.own_faults == 0 {
             return Err(self.give_up(error, health));
         }
         Err(self.failed(&format!("{error} (gave up at `retries: {retries}`)")))

@@ -10,8 +10,8 @@ use super::dispatch::Route;
 use super::exchange::FailedAttempt;
 use super::keys::REDACTED;
 use super::retry::{AttemptError, DEFAULT_PATIENCE, Retries};
-use super::{Allowance, Broker, CallError, PROOF, lock};
-use crate::models::provider::{Call, Manner, ProviderError};
+use super::{Allowance, Broker, CallError, EARLY_STOP_CALLS, lock};
+use crate::models::provider::{Call, Delivery, ProviderError};
 use crate::models::store::CallLock;
 use crate::record::Reply;
 
@@ -28,7 +28,7 @@ struct OutgoingCall<'a> {
     slot: Option<SemaphorePermit<'a>>,
     wants_stream: bool,
     /// How the last attempt was delivered.
-    delivery: Manner,
+    delivery: Delivery,
 }
 
 impl Broker {
@@ -50,7 +50,7 @@ impl Broker {
             within,
             slot: None,
             wants_stream: call.is_long(),
-            delivery: Manner::USUAL,
+            delivery: Delivery::USUAL,
         };
         loop {
             let FailedAttempt { error, was_idle, .. } = match self.attempt(&mut outgoing).await? {
@@ -66,13 +66,13 @@ impl Broker {
                     let reason = error.to_string();
                     let advice = advice(&error);
                     if within.is_none()
-                        && self.minds_waste()
+                        && self.stops_early()
                         && route.server.health.note_failed_call(number, advice)
                     {
                         let help =
                             advice.unwrap_or("change the setting that the server objects to");
                         return Err(retries.fatal(
-                            &format!("{PROOF} calls were turned away, so the rest would be too ({reason})"),
+                            &format!("{EARLY_STOP_CALLS} calls were turned away, so the rest would be too ({reason})"),
                             &format!("{help}; `cider probe` tries a model with one call"),
                         ));
                     }
@@ -122,7 +122,7 @@ impl Broker {
 
         let accepted = *lock(&server.delivery);
         outgoing.delivery =
-            Manner { streams: accepted.streams && outgoing.wants_stream, ..accepted };
+            Delivery { streams: accepted.streams && outgoing.wants_stream, ..accepted };
         let sent = Instant::now();
         let attempt = self.begin_attempt(call, server);
         let exchanged = self.exchange(call, route, outgoing.delivery).await;

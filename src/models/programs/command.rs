@@ -6,7 +6,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::process::{Process, StartedProcess, seconds};
-use super::{ProgramError, Wants};
+use super::{ExpectedReply, ProgramError};
 use crate::data::quoted;
 use crate::language::value::ExternalProgram;
 
@@ -27,7 +27,7 @@ impl CommandProcess {
         program: &ExternalProgram,
         hidden: &[String],
         request: &Json,
-        wants: Wants,
+        wants: ExpectedReply,
     ) -> Result<(Self, Result<String, ProgramError>), ProgramError> {
         loop {
             let is_reused = idle.is_some();
@@ -106,17 +106,19 @@ impl CommandProcess {
 
 /// The result, or the error that the program reports. The outer error says what the line should
 /// have been.
-fn parse_reply(line: &str, wants: Wants) -> Result<Result<String, String>, &'static str> {
+fn parse_reply(line: &str, wants: ExpectedReply) -> Result<Result<String, String>, &'static str> {
     let reply = serde_json::from_str::<Json>(line).unwrap_or(Json::Null);
     match (&reply["error"], wants) {
         (Json::String(error), _) => Ok(Err(error.clone())),
-        (Json::Null | Json::Bool(false), Wants::Text) => {
+        (Json::Null | Json::Bool(false), ExpectedReply::Text) => {
             reply["text"].as_str().map(|text| Ok(text.into())).ok_or(r#"`{"text": "..."}`"#)
         }
-        (Json::Null | Json::Bool(false), Wants::Grade) if reply["correct"].is_boolean() => {
+        (Json::Null | Json::Bool(false), ExpectedReply::Grade) if reply["correct"].is_boolean() => {
             Ok(Ok(reply.to_string()))
         }
-        (Json::Null | Json::Bool(false), Wants::Grade) => Err(r#"`{"correct": true or false}`"#),
+        (Json::Null | Json::Bool(false), ExpectedReply::Grade) => {
+            Err(r#"`{"correct": true or false}`"#)
+        }
         (error, _) => Ok(Err(error.to_string())),
     }
 }

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::ProgramError;
 use super::process::{Process, StartedProcess, seconds};
-use crate::language::value::{ExternalProgram, Function};
+use crate::language::value::{ExternalProgram, ToolFunction};
 
 pub struct McpClient {
     client: RunningService<RoleClient, ()>,
@@ -51,7 +51,7 @@ impl McpClient {
     }
 
     async fn list(&self) -> Result<String, ServiceError> {
-        let functions = self.client.list_all_tools().await?.into_iter().map(|tool| Function {
+        let functions = self.client.list_all_tools().await?.into_iter().map(|tool| ToolFunction {
             name: tool.name.into(),
             description: tool.description.map_or_else(String::new, String::from),
             parameters: json!(tool.input_schema),

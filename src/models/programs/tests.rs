@@ -5,7 +5,7 @@ use nix::unistd::Pid;
 use serde_json::json;
 use tokio::time::{advance, pause, resume, sleep};
 
-use super::{ProgramError, ProgramWork, Programs, Wants};
+use super::{ExpectedReply, ProgramError, ProgramWork, Programs};
 use crate::language::value::{ExternalProgram, Provider};
 use crate::models::provider::tests::{endpoint, model};
 
@@ -36,7 +36,7 @@ async fn a_program_that_hangs_is_killed_at_its_timeout_and_started_again() {
             model: model(&endpoint(Provider::Ollama, None)),
             program: program.clone(),
             request: json!(request),
-            wants: Wants::Text,
+            wants: ExpectedReply::Text,
         };
         programs.perform(&work).await
     };

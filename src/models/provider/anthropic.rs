@@ -8,8 +8,8 @@ use super::address::OfficialServer;
 use super::batches::inline_requests;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{extend, items, served, text, tokens, total_usage};
-use super::{BatchDialect, Call, Manner, ResultsLocation};
-use crate::language::value::{Endpoint, Function, Reasoning, Request, ToolRound};
+use super::{BatchDialect, Call, Delivery, ResultsLocation};
+use crate::language::value::{Endpoint, Reasoning, Request, ToolFunction, ToolRound};
 use crate::record::{Reply, ToolCall, Turn};
 
 pub struct Anthropic;
@@ -31,7 +31,7 @@ impl ApiDialect for Anthropic {
         let mut body =
             json!({"model": name, "max_tokens": request.max_tokens, "messages": messages});
         if !request.functions.is_empty() {
-            let tool = |function: &Function| json!({"name": function.name, "description": function.description, "input_schema": function.parameters});
+            let tool = |function: &ToolFunction| json!({"name": function.name, "description": function.description, "input_schema": function.parameters});
             body["tools"] = request.functions.iter().map(tool).collect();
             if request.must_answer {
                 body["tool_choice"] = json!({"type": "none"});
@@ -63,7 +63,7 @@ impl ApiDialect for Anthropic {
         None
     }
 
-    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+    fn adapt(&self, post: &mut PostRequest, delivery: Delivery) {
         if delivery.streams {
             post.body["stream"] = json!(true);
         }

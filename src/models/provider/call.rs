@@ -34,7 +34,7 @@ pub struct Call {
 
 /// How a call is delivered. It is no part of the key, since it does not change the reply.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Manner {
+pub struct Delivery {
     pub streams: bool,
     /// Most servers count a stream's tokens only on request, and some refuse that request.
     pub asks_for_usage: bool,
@@ -42,7 +42,7 @@ pub struct Manner {
     pub renames_limit: bool,
 }
 
-impl Manner {
+impl Delivery {
     /// What a server is assumed to accept until it refuses something.
     pub const USUAL: Self = Self { streams: true, asks_for_usage: true, renames_limit: false };
 
@@ -127,7 +127,7 @@ impl Call {
     }
 
     /// The URL and body that go out.
-    pub fn delivered(&self, delivery: Manner) -> (String, String) {
+    pub fn delivered(&self, delivery: Delivery) -> (String, String) {
         match &self.route {
             Some(route) if !self.is_embedding && (delivery.streams || delivery.renames_limit) => {
                 let mut post = PostRequest { route: route.clone(), body: self.json() };

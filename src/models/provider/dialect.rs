@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::address::OfficialServer;
-use super::{BatchDialect, Manner, anthropic, base_url, gemini, ollama, openai, openrouter};
+use super::{BatchDialect, Delivery, anthropic, base_url, gemini, ollama, openai, openrouter};
 use crate::language::value::{Endpoint, Provider, Request};
 use crate::record::Reply;
 
@@ -48,7 +48,7 @@ pub trait ApiDialect: Sync {
     fn embedding(&self, name: &str, endpoint: &Endpoint, text: &str) -> Option<PostRequest>;
 
     /// Changes how a chat is delivered, and never what it asks.
-    fn adapt(&self, post: &mut PostRequest, delivery: Manner);
+    fn adapt(&self, post: &mut PostRequest, delivery: Delivery);
 
     /// The response that the events of a stream add up to, or `None` if they stop short.
     fn join(&self, events: &[Value]) -> Option<Value>;

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Manner;
+use super::Delivery;
 use super::address::OfficialServer;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{alternative, extend, items, latest, served, text, tokens, total_usage};
-use crate::language::value::{Endpoint, Function, Omitted, Reasoning, Request, ToolRound};
+use crate::language::value::{Endpoint, Omitted, Reasoning, Request, ToolFunction, ToolRound};
 use crate::record::{Alternative, Reply, Role, TokenLogprob, ToolCall, Turn};
 
 pub struct Gemini;
@@ -50,7 +50,7 @@ impl ApiDialect for Gemini {
         let contents: Vec<_> = request.turns.iter().map(content).chain(rounds).collect();
         let mut body = json!({"contents": contents, "generationConfig": config});
         if !request.functions.is_empty() {
-            let declare = |function: &Function| json!({"name": function.name, "description": function.description, "parametersJsonSchema": function.parameters});
+            let declare = |function: &ToolFunction| json!({"name": function.name, "description": function.description, "parametersJsonSchema": function.parameters});
             body["tools"] = json!([{"functionDeclarations": Value::from_iter(request.functions.iter().map(declare))}]);
             if request.must_answer {
                 body["toolConfig"] = json!({"functionCallingConfig": {"mode": "NONE"}});
@@ -67,7 +67,7 @@ impl ApiDialect for Gemini {
         Some(PostRequest { route: route(name, "embedContent"), body })
     }
 
-    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+    fn adapt(&self, post: &mut PostRequest, delivery: Delivery) {
         if delivery.streams {
             post.route = post.route.replace(":generateContent", ":streamGenerateContent?alt=sse");
         }

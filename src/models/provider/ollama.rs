@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::address::OfficialServer;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{extend, latest, logprobs, served, text, tokens};
-use super::{Manner, functions};
+use super::{Delivery, functions};
 use crate::language::value::{Endpoint, Omitted, Reasoning, Request, likely_tokens};
 use crate::record::Reply;
 
@@ -85,7 +85,7 @@ impl ApiDialect for Ollama {
         Some(PostRequest { route: "/api/embed".into(), body })
     }
 
-    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+    fn adapt(&self, post: &mut PostRequest, delivery: Delivery) {
         post.body["stream"] = json!(delivery.streams);
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::address::OfficialServer;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{count, extend, items, latest, logprobs, served, text, total_usage};
-use super::{BatchDialect, Call, Manner, ResultsLocation, base_url, functions, plain_id};
+use super::{BatchDialect, Call, Delivery, ResultsLocation, base_url, functions, plain_id};
 use crate::language::value::{Endpoint, Omitted, Reasoning, Request};
 use crate::record::Reply;
 
@@ -60,7 +60,7 @@ impl ApiDialect for OpenAi {
         })
     }
 
-    fn adapt(&self, PostRequest { body, .. }: &mut PostRequest, delivery: Manner) {
+    fn adapt(&self, PostRequest { body, .. }: &mut PostRequest, delivery: Delivery) {
         if delivery.streams {
             body["stream"] = json!(true);
         }

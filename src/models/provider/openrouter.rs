@@ -8,7 +8,7 @@ use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::finish_reason::is_broken;
 use super::json::{amount, text};
 use super::openai::{BATCHED_PATH, OpenAi, common_chat};
-use super::{BatchDialect, Call, Manner, ResultsLocation};
+use super::{BatchDialect, Call, Delivery, ResultsLocation};
 use crate::language::value::{Endpoint, Reasoning, Request};
 
 pub struct OpenRouter;
@@ -43,7 +43,7 @@ impl ApiDialect for OpenRouter {
         OpenAi.embedding(name, endpoint, text)
     }
 
-    fn adapt(&self, post: &mut PostRequest, delivery: Manner) {
+    fn adapt(&self, post: &mut PostRequest, delivery: Delivery) {
         OpenAi.adapt(post, delivery);
     }
 

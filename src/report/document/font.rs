@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use ttf_parser::Face;
 
-use super::shortened;
 use super::text::one_line;
+use crate::diagnostic::shortened;
 
 /// No label is wider than a page, so measuring stops here.
 const MAX_LABEL_CHARS: usize = 300;

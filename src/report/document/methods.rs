@@ -9,10 +9,10 @@ pub const METHOD_COLUMNS: [&str; 8] =
     ["method", "method_a", "method_b", "loses_to", "treated", "control", "larger", "smaller"];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Methods(pub Vec<Method>);
+pub struct Methods(pub Vec<DescribedMethod>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Method {
+pub struct DescribedMethod {
     pub name: String,
     pub label: Option<String>,
 }
@@ -27,7 +27,9 @@ impl Methods {
     /// `text`, with a method's label for its name.
     pub fn label(&self, text: &str) -> String {
         match self.place(text).map(|place| &self.0[place]) {
-            Some(Method { name, label: Some(label) }) => format!("{label}{}", &text[name.len()..]),
+            Some(DescribedMethod { name, label: Some(label) }) => {
+                format!("{label}{}", &text[name.len()..])
+            }
             _ => text.into(),
         }
     }

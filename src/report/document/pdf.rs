@@ -5,8 +5,9 @@ mod paint;
 mod table;
 
 use super::drawing::{Anchor, Drawing, Ink, TextStyle};
+use super::files::RenderError;
 use super::font::Font;
-use super::{Document, Methods, RenderError};
+use super::{Document, Methods};
 use crate::record::Block;
 use flow::{MARGIN, PAGE_HEIGHT, PAGE_WIDTH, PageFlow, TEXT_WIDTH};
 

@@ -3,8 +3,8 @@
 use comfy_table::{CellAlignment, presets};
 
 use super::number::{MISSING, decimals_for, interval, p_value, rounded};
-use super::shortened;
 use super::text::one_line;
+use crate::diagnostic::shortened;
 use crate::record::{Estimate, Table, TableCell};
 
 const MAX_CELL_CHARS: usize = 600;

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::drawing::{Ink, Primitive};
 use super::font::Font;
-use super::{Document, Method, Methods};
+use super::{DescribedMethod, Document, Methods};
 use crate::record::{
     Block, Browser, Estimate, LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section,
     Series, Table, TableCell,
@@ -82,7 +82,7 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
         .collect();
     let browser =
         Browser { transcripts: serde_json::json!(names).to_string(), excerpt: pairs.clone() };
-    let method = |name: &String| Method { name: name.clone(), label: None };
+    let method = |name: &String| DescribedMethod { name: name.clone(), label: None };
     let section = |title: &str, blocks| Section { title: title.into(), blocks };
     let lines = |series, diagonal| PlotKind::Lines { series, categories: Vec::new(), diagonal };
     Document {

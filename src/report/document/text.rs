@@ -12,13 +12,6 @@ pub fn one_line(text: &str) -> String {
     spaced.filter(|letter| !is_unsafe(*letter)).collect()
 }
 
-pub fn shortened(text: &str, max_chars: usize) -> String {
-    match text.char_indices().nth(max_chars) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    }
-}
-
 /// For HTML and SVG, in an element or a quoted attribute.
 pub fn xml(text: &str) -> String {
     replacing(text, |letter| match letter {

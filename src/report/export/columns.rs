@@ -4,257 +4,273 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value as Json, json};
 
-use super::file::Kind::{Bool, Integer, Number, Text};
-use super::file::{Head, Kind, Row};
-use crate::language::eval::Question;
-use crate::language::plan::{Arm, Cell, Study};
-use crate::language::value::{Content, Message, Value};
-use crate::measure::{Grading, score};
-use crate::run::{Cost, Outcome};
+use super::file::ColumnType::{Bool, Integer, Number, Text};
+use super::file::{ColumnHeading, ColumnType, ExportRow};
+use crate::data::TaskRow;
+use crate::record::{
+    ArmSetup, Cost, Record, RecordedDecision, RecordedMessage, RecordedRequest, Setup, ToolUse,
+    Trial, Turn,
+};
 
 /// One method on one task.
-struct Trial<'a> {
-    cell: &'a Cell,
-    arm: &'a Arm,
-    row: &'a crate::data::TaskRow,
-    outcome: &'a Outcome,
-    grading: Grading<'a>,
+struct ExportedResult<'a> {
+    seed: u64,
+    arm: &'a ArmSetup,
+    row: &'a TaskRow,
+    /// `None` if it is not finished.
+    record: Option<&'a Record>,
 }
 
-struct Spoken<'a> {
-    trial: &'a Trial<'a>,
-    message: &'a Message,
-    content: &'a Content,
-    /// `None` if no model was asked.
-    question: Option<&'a Question>,
+struct ExportedMessage<'a> {
+    number: usize,
+    message: &'a RecordedMessage,
+    transcript: &'a [RecordedMessage],
 }
 
 /// A message in the prompt of another.
-struct Shown<'a> {
-    reader: &'a Message,
-    source: &'a Message,
+struct ExportedExposure<'a> {
+    reader: &'a ExportedMessage<'a>,
+    source: usize,
     position: usize,
 }
 
-type Column<Get> = (&'static str, Kind, Get);
-type OfTrial = fn(&Trial) -> Json;
-type OfSpoken = fn(&Spoken) -> Json;
-type OfShown = fn(&Shown) -> Json;
+/// A column's name, its type, and how to get its value.
+type FixedColumn<Get> = (&'static str, ColumnType, Get);
+type OfResult = fn(&ExportedResult) -> Json;
+type OfMessage = fn(&ExportedMessage) -> Json;
+type OfExposure = fn(&ExportedExposure) -> Json;
 
 /// With the swept values, these name a result in all three tables.
-const KEYS: &[Column<OfTrial>] = &[
-    ("method", Text, |trial| json!(trial.arm.name)),
-    ("dataset", Text, |trial| json!(trial.row.task.dataset)),
-    ("id", Text, |trial| json!(trial.row.task.id)),
-    ("seed", Integer, |trial| json!(trial.cell.seeds[trial.outcome.trial.seed])),
+const KEYS: &[FixedColumn<OfResult>] = &[
+    ("method", Text, |result| json!(result.arm.name)),
+    ("dataset", Text, |result| json!(result.row.task.dataset)),
+    ("id", Text, |result| json!(result.row.task.id)),
+    ("seed", Integer, |result| json!(result.seed)),
 ];
 
-const RESULTS: &[Column<OfTrial>] = &[
-    ("status", Text, |trial| json!(if trial.outcome.result.is_ok() { "ok" } else { "failed" })),
-    ("error", Text, |trial| json!(trial.outcome.result.as_ref().err().map(|failed| &failed.error))),
-    ("question", Text, |trial| json!(trial.row.task.question)),
-    ("choices", Text, |trial| present(json!(trial.row.task.kind.choices()))),
-    ("answer", Text, |trial| json!(trial.row.gold.answer)),
-    ("prediction", Text, |trial| json!(trial.outcome.decided().map(|own| &own.decision.answer))),
-    ("correct", Bool, |trial| json!(trial.outcome.decided().map(|own| own.correct))),
-    ("confidence", Number, |trial| {
-        json!(trial.outcome.decided().map(|own| own.decision.confidence))
+const RESULTS: &[FixedColumn<OfResult>] = &[
+    ("status", Text, |result| json!(result.record.map_or("unfinished", Record::status))),
+    ("error", Text, |result| {
+        json!(result.record.and_then(Record::failure).map(|failure| &failure.error))
     }),
-    ("calls", Integer, |trial| json!(trial.spent().map(|spent| spent.calls))),
-    ("input_tokens", Integer, |trial| json!(trial.spent().map(|spent| spent.input_tokens))),
-    ("output_tokens", Integer, |trial| json!(trial.spent().map(|spent| spent.output_tokens))),
-    ("usd", Number, |trial| json!(trial.outcome.spent().usd)),
-    ("notes", Text, |trial| {
-        let notes = trial.outcome.decided().map(|own| Value::Record(own.decision.notes.clone()));
-        present(notes.unwrap_or_default().to_json())
+    ("question", Text, |result| json!(result.row.task.question)),
+    ("choices", Text, |result| unless_empty(json!(result.row.task.kind.choices()))),
+    ("answer", Text, |result| json!(result.row.gold.answer)),
+    ("prediction", Text, |result| json!(result.decision().map(|decision| &decision.answer))),
+    ("correct", Bool, |result| json!(result.record.and_then(Record::correct))),
+    ("confidence", Number, |result| json!(result.decision().map(|decision| decision.confidence))),
+    ("calls", Integer, |result| json!(result.cost().map(|cost| cost.calls))),
+    ("input_tokens", Integer, |result| json!(result.cost().map(|cost| cost.input_tokens))),
+    ("output_tokens", Integer, |result| json!(result.cost().map(|cost| cost.output_tokens))),
+    ("usd", Number, |result| json!(result.cost().map(|cost| cost.usd))),
+    ("notes", Text, |result| {
+        unless_empty(json!(result.decision().map(|decision| &decision.notes)))
     }),
-    ("grade", Text, |trial| json!(trial.outcome.decided().map(|own| own.grade.to_json()))),
-    ("simulated", Bool, |trial| json!(trial.arm.is_simulated())),
+    ("grade", Text, |result| json!(result.decision().map(|decision| &decision.grade.details))),
+    ("simulated", Bool, |result| json!(result.arm.is_simulated)),
 ];
 
-const MESSAGES: &[Column<OfSpoken>] = &[
-    ("message", Integer, |own| json!(own.message.id)),
-    ("agent", Text, |own| json!(own.message.agent.name)),
-    ("model", Text, |own| json!(own.message.agent.model.name)),
-    ("round", Integer, |own| json!(own.message.round)),
-    ("turn", Integer, |own| json!(own.message.turn)),
-    ("kind", Text, |own| json!(own.message.kind)),
-    ("parent", Integer, |own| json!(own.message.parent)),
-    ("answer", Text, |own| json!(own.content.answer)),
-    ("correct", Bool, |own| json!(own.trial.grading.message(own.message))),
-    ("matches_gold", Bool, |own| json!(own.trial.grading.matches_gold(own.message))),
-    ("confidence", Number, |own| json!(own.content.stated_confidence)),
-    ("load", Integer, |own| json!(own.message.load)),
-    ("steered", Bool, |own| json!(own.message.steered)),
-    ("independent", Bool, |own| json!(own.message.independent)),
-    ("system", Text, |own| json!(own.question.map(|question| &question.request.system))),
-    ("prompt", Text, |own| json!(own.question.map(prompt))),
-    ("text", Text, |own| json!(own.content.text)),
-    ("rationale", Text, |own| json!(own.content.rationale)),
-    ("reasoning", Text, |own| {
-        present(json!(own.content.provenance.as_ref().map(|real| &real.reasoning)))
+const MESSAGES: &[FixedColumn<OfMessage>] = &[
+    ("message", Integer, |row| json!(row.number)),
+    ("agent", Text, |row| json!(row.message.agent)),
+    ("model", Text, |row| json!(row.message.model)),
+    ("round", Integer, |row| json!(row.message.round)),
+    ("turn", Integer, |row| json!(row.message.turn)),
+    ("kind", Text, |row| json!(row.message.kind)),
+    ("parent", Integer, |row| json!(row.message.parent)),
+    ("answer", Text, |row| json!(row.message.reading.answer)),
+    ("correct", Bool, |row| json!(row.message.correct)),
+    ("matches_gold", Bool, |row| json!(row.message.matches_gold)),
+    ("confidence", Number, |row| json!(row.message.reading.confidence)),
+    ("load", Integer, |row| json!(row.message.seen(row.transcript).count())),
+    ("steered", Bool, |row| json!(row.message.steered)),
+    ("independent", Bool, |row| json!(row.message.independent)),
+    ("system", Text, |row| json!(row.message.request.as_ref().map(|request| &request.system))),
+    ("prompt", Text, |row| row.message.request.as_ref().map_or(Json::Null, prompt)),
+    ("text", Text, |row| json!(row.message.text)),
+    ("rationale", Text, |row| json!(row.message.reading.rationale)),
+    ("reasoning", Text, |row| json!(row.message.reasoning())),
+    ("reply", Text, |row| unless_empty(json!(row.message.reading.fields))),
+    ("tool_calls", Text, |row| {
+        unless_empty(row.message.tool_calls.iter().map(ToolUse::to_json).collect())
     }),
-    ("reply", Text, |own| present(Value::Record(own.content.fields.clone().into()).to_json())),
-    ("tool_calls", Text, |own| present(json!(own.content.tool_calls))),
-    ("repair", Text, |own| json!(own.content.repair)),
-    ("finish", Text, |own| json!(own.content.finish)),
-    ("input_tokens", Integer, |own| json!(own.content.input_tokens)),
-    ("output_tokens", Integer, |own| json!(own.content.output_tokens)),
-    ("reasoning_tokens", Integer, |own| {
-        json!(own.content.provenance.as_ref().map(|real| real.reasoning_tokens))
+    ("repair", Text, |row| json!(row.message.repair)),
+    ("finish", Text, |row| json!(row.message.finish)),
+    ("input_tokens", Integer, |row| json!(row.message.cost.map(|cost| cost.input_tokens))),
+    ("output_tokens", Integer, |row| json!(row.message.cost.map(|cost| cost.output_tokens))),
+    ("reasoning_tokens", Integer, |row| {
+        json!(row.message.provenance.as_ref().map(|real| real.reasoning_tokens))
     }),
-    ("usd", Number, |own| json!(own.content.usd)),
-    ("simulated", Bool, |own| json!(own.message.agent.model.is_simulated())),
+    ("usd", Number, |row| {
+        json!(row.message.cost.filter(|_| !row.message.is_unasked).map(|cost| cost.usd))
+    }),
+    ("simulated", Bool, |row| json!(row.message.is_simulated)),
 ];
 
-const EXPOSURES: &[Column<OfShown>] = &[
-    ("message", Integer, |shown| json!(shown.reader.id)),
-    ("agent", Text, |shown| json!(shown.reader.agent.name)),
-    ("round", Integer, |shown| json!(shown.reader.round)),
-    ("saw", Integer, |shown| json!(shown.source.id)),
-    ("saw_agent", Text, |shown| json!(shown.source.agent.name)),
+const EXPOSURES: &[FixedColumn<OfExposure>] = &[
+    ("message", Integer, |shown| json!(shown.reader.number)),
+    ("agent", Text, |shown| json!(shown.reader.message.agent)),
+    ("round", Integer, |shown| json!(shown.reader.message.round)),
+    ("saw", Integer, |shown| json!(shown.source)),
+    ("saw_agent", Text, |shown| json!(shown.reader.transcript[shown.source].agent)),
     ("position", Integer, |shown| json!(shown.position)),
 ];
 
-/// The columns that depend on the study.
-pub struct Columns {
-    params: Vec<Head>,
-    metrics: Vec<Head>,
-    metadata: Vec<Head>,
+/// The columns that depend on the run.
+pub struct ExportColumns {
+    params: Vec<ColumnHeading>,
+    metrics: Vec<ColumnHeading>,
+    metadata: Vec<ColumnHeading>,
 }
 
-impl Columns {
-    /// `example` shows which metrics give a number for a result.
-    pub fn new(study: &Study, example: Option<&Outcome>) -> Self {
-        let rows = study.datasets.iter().flat_map(|dataset| dataset.rows.iter());
-        let scored = example.into_iter().flat_map(|outcome| {
-            let metrics = &study.cells[outcome.trial.cell].metrics;
-            metrics.iter().zip(score(study, outcome).into_iter().flatten())
-        });
-        let numeric = scored.filter(|(measure, value)| {
-            let is_compound = matches!(value, Ok(Value::List(_) | Value::Record(_)));
-            measure.is_listed && measure.is_mean && !is_compound
-        });
+impl ExportColumns {
+    pub fn new(setup: &Setup) -> Self {
+        // Any other metric has no number for a single result.
+        let means =
+            setup.first_cell().metrics.iter().filter(|metric| metric.is_listed && metric.is_mean);
         Self {
-            params: fitting(study.cells.iter().map(|cell| &cell.params)),
-            metrics: numeric
-                .map(|(own, _)| Head { name: own.name.clone(), kind: Number })
+            params: headings_for(setup.cells.iter().map(|cell| &cell.params)),
+            metrics: means
+                .map(|metric| ColumnHeading { name: metric.name.clone(), holds: Number })
                 .collect(),
-            metadata: fitting(rows.map(|row| &row.gold.metadata)),
+            metadata: headings_for(setup.all_tasks().map(|row| &row.gold.metadata)),
         }
     }
 
     /// Of results, messages and exposures.
-    pub fn heads(&self) -> [Vec<Head>; 3] {
-        fn heads<Get>(columns: &[Column<Get>]) -> Vec<Head> {
-            columns
-                .iter()
-                .map(|(name, kind, _)| Head { name: (*name).into(), kind: *kind })
-                .collect()
-        }
-        let (keys, own) = (heads(KEYS), [heads(RESULTS), heads(MESSAGES), heads(EXPOSURES)]);
-        let mut taken =
-            keys.iter().chain(own.iter().flatten()).map(|head| head.name.clone()).collect();
-        let keys = [keys, renamed(&self.params, "param", &mut taken)].concat();
-        let metrics = renamed(&self.metrics, "metric", &mut taken);
-        let metadata = renamed(&self.metadata, "metadata", &mut taken);
-        let [results, messages, exposures] = own;
-        [[results, metrics, metadata].concat(), messages, exposures]
-            .map(|own| [keys.clone(), own].concat())
+    pub fn headings(&self) -> [Vec<ColumnHeading>; 3] {
+        let mut keys = fixed_headings(KEYS);
+        let mut results = fixed_headings(RESULTS);
+        let messages = fixed_headings(MESSAGES);
+        let exposures = fixed_headings(EXPOSURES);
+        let fixed = [&keys, &results, &messages, &exposures].into_iter().flatten();
+        let mut taken = fixed.map(|heading| heading.name.clone()).collect();
+        keys.extend(renamed(&self.params, "param", &mut taken));
+        results.extend(renamed(&self.metrics, "metric", &mut taken));
+        results.extend(renamed(&self.metadata, "metadata", &mut taken));
+        [results, messages, exposures].map(|own| [keys.clone(), own].concat())
     }
 
-    pub fn rows(&self, study: &Study, outcome: &Outcome) -> [Vec<Row>; 3] {
-        let (cell, arm, row) = study.locate(outcome.trial);
-        let trial = Trial { cell, arm, row, outcome, grading: Grading::of(study, outcome) };
-        let mut keys: Row = KEYS.iter().map(|(.., get)| get(&trial)).collect();
-        keys.extend(picked(&self.params, &cell.params));
+    fn keys(&self, setup: &Setup, trial: Trial) -> ExportRow {
+        let result = ExportedResult::new(setup, trial, None);
+        let fixed = KEYS.iter().map(|(.., get)| get(&result));
+        fixed.chain(values_under(&self.params, &setup.cells[trial.cell].params)).collect()
+    }
 
-        let mut result = keys.clone();
-        result.extend(RESULTS.iter().map(|(.., get)| get(&trial)));
-        let scores = score(study, outcome).unwrap_or_default();
-        result.extend(self.metrics.iter().map(|head| {
-            let place = cell.metrics.iter().position(|measure| measure.name == head.name);
-            json!(place.and_then(|place| scores.get(place)?.as_ref().ok()?.as_number()))
-        }));
-        result.extend(picked(&self.metadata, &row.gold.metadata));
+    /// `record` is `None` if the result is not finished.
+    pub fn result_row(&self, setup: &Setup, trial: Trial, record: Option<&Record>) -> ExportRow {
+        let result = ExportedResult::new(setup, trial, record);
+        let mut row = self.keys(setup, trial);
+        row.extend(RESULTS.iter().map(|(.., get)| get(&result)));
+        for heading in &self.metrics {
+            let cell = &setup.cells[trial.cell];
+            let position = cell
+                .metric_named(&heading.name)
+                .filter(|position| !cell.metrics[*position].is_unrecorded);
+            let value =
+                record.zip(position).and_then(|(record, position)| record.metrics.get(position));
+            row.push(json!(
+                value.and_then(|value| value.as_f64().or(value.as_bool().map(f64::from)))
+            ));
+        }
+        row.extend(values_under(&self.metadata, &result.row.gold.metadata));
+        row
+    }
 
-        let (mut messages, mut exposures) = (Vec::new(), Vec::new());
-        let mut questions =
-            outcome.deliberation.iter().flat_map(|own| &own.transcript.questions).peekable();
-        for message in outcome.messages() {
-            let question = questions.next_if(|question| question.message.id == message.id);
-            let Some(content) = message.content.get() else { continue };
-            let spoken = Spoken { trial: &trial, message, content, question };
-            messages.push(
-                keys.iter().cloned().chain(MESSAGES.iter().map(|(.., get)| get(&spoken))).collect(),
-            );
-            for (position, source) in message.saw.iter().enumerate() {
-                let shown =
-                    Shown { reader: message, source: &outcome.messages()[*source], position };
-                exposures.push(
-                    keys.iter()
-                        .cloned()
-                        .chain(EXPOSURES.iter().map(|(.., get)| get(&shown)))
-                        .collect(),
-                );
+    /// For results, messages and exposures.
+    pub fn rows(&self, setup: &Setup, record: &Record) -> [Vec<ExportRow>; 3] {
+        let keys = self.keys(setup, record.trial);
+        let mut messages = Vec::new();
+        let mut exposures = Vec::new();
+        for (number, message) in record.messages.iter().enumerate() {
+            let reader = ExportedMessage { number, message, transcript: &record.messages };
+            let mut row = keys.clone();
+            row.extend(MESSAGES.iter().map(|(.., get)| get(&reader)));
+            messages.push(row);
+            for (position, source) in message.saw.iter().copied().enumerate() {
+                let exposure = ExportedExposure { reader: &reader, source, position };
+                let mut row = keys.clone();
+                row.extend(EXPOSURES.iter().map(|(.., get)| get(&exposure)));
+                exposures.push(row);
             }
         }
-        [vec![result], messages, exposures]
+        [vec![self.result_row(setup, record.trial, Some(record))], messages, exposures]
     }
 }
 
-impl Trial<'_> {
-    /// After a failed call it is not known, which is not to say that it was nothing.
-    fn spent(&self) -> Option<Cost> {
-        self.outcome.deliberation.is_some().then(|| self.outcome.spent())
+impl<'a> ExportedResult<'a> {
+    fn new(setup: &'a Setup, trial: Trial, record: Option<&'a Record>) -> Self {
+        let (cell, arm, row) = setup.locate(trial);
+        Self { seed: cell.seeds[trial.seed], arm, row, record }
+    }
+
+    fn decision(&self) -> Option<&RecordedDecision> {
+        self.record?.decision()
+    }
+
+    fn cost(&self) -> Option<Cost> {
+        self.record?.cost
     }
 }
 
 /// The one turn as it is, or several as JSON.
-fn prompt(question: &Question) -> Json {
-    match &question.request.turns[..] {
+fn prompt(request: &RecordedRequest) -> Json {
+    match &request.turns[..] {
         [only] => json!(only.text),
-        turns => turns.iter().map(|turn| turn.message()).collect(),
+        turns => turns.iter().map(Turn::message).collect(),
     }
 }
 
-/// Nothing in place of an empty text, list or record.
-fn present(value: Json) -> Json {
-    if [json!(""), json!([]), json!({})].contains(&value) { Json::Null } else { value }
+/// Nothing in place of an empty list or record.
+fn unless_empty(value: Json) -> Json {
+    if value == json!([]) || value == json!({}) { Json::Null } else { value }
 }
 
-fn picked<'a>(heads: &'a [Head], values: &'a Map<String, Json>) -> impl Iterator<Item = Json> + 'a {
-    heads.iter().map(|head| values.get(&head.name).cloned().unwrap_or_default())
+fn values_under<'a>(
+    headings: &'a [ColumnHeading],
+    values: &'a Map<String, Json>,
+) -> impl Iterator<Item = Json> {
+    headings.iter().map(|heading| values.get(&heading.name).cloned().unwrap_or_default())
 }
 
-/// A column for each field, of the narrowest kind that holds all its values.
-fn fitting<'a>(records: impl Iterator<Item = &'a Map<String, Json>>) -> Vec<Head> {
-    let mut kinds = BTreeMap::new();
+fn fixed_headings<Get>(columns: &[FixedColumn<Get>]) -> Vec<ColumnHeading> {
+    columns
+        .iter()
+        .map(|(name, holds, _)| ColumnHeading { name: (*name).into(), holds: *holds })
+        .collect()
+}
+
+/// A column for each field, of the narrowest type that holds all its values.
+fn headings_for<'a>(records: impl Iterator<Item = &'a Map<String, Json>>) -> Vec<ColumnHeading> {
+    let mut types = BTreeMap::new();
     for (name, value) in records.flatten().filter(|(_, value)| !value.is_null()) {
-        let kind = match value {
+        let found = match value {
             Json::Bool(_) => Bool,
             Json::Number(number) if number.is_i64() => Integer,
             Json::Number(number) if number.is_f64() => Number,
             _ => Text,
         };
-        let known = kinds.entry(name).or_insert(kind);
-        *known = match (*known, kind) {
+        let known = types.entry(name).or_insert(found);
+        *known = match (*known, found) {
             (Integer, Number) | (Number, Integer) => Number,
-            (known, kind) if known == kind => kind,
+            _ if *known == found => found,
             _ => Text,
         };
     }
-    kinds.into_iter().map(|(name, kind)| Head { name: name.clone(), kind }).collect()
+    types.into_iter().map(|(name, holds)| ColumnHeading { name: name.clone(), holds }).collect()
 }
 
 /// A name that is taken gets `prefix`. Letter case does not count, as in SQL.
-fn renamed(heads: &[Head], prefix: &str, taken: &mut HashSet<String>) -> Vec<Head> {
-    let rename = |head: &Head| {
-        let mut name = head.name.clone();
-        while !taken.insert(name.to_lowercase()) {
-            name = format!("{prefix}_{name}");
+fn renamed(
+    headings: &[ColumnHeading],
+    prefix: &str,
+    taken: &mut HashSet<String>,
+) -> Vec<ColumnHeading> {
+    let mut renamed = headings.to_vec();
+    for heading in &mut renamed {
+        while !taken.insert(heading.name.to_lowercase()) {
+            heading.name = format!("{prefix}_{}", heading.name);
         }
-        Head { name, kind: head.kind }
-    };
-    heads.iter().map(rename).collect()
+    }
+    renamed
 }

@@ -1,79 +1,90 @@
 //! `aggregate_metrics.csv`, and the columns that metrics become.
 
-use super::results::Results;
-use crate::language::plan::Cell;
-use crate::measure::{Line, Summary};
-use crate::record::{Estimate, Table, TableCell};
+use super::ReportInput;
+use crate::record::{CellFigures, CellSetup, Estimate, FigureRow, Setup, Table, TableCell};
 use crate::report::SweepTable;
 
 /// A listed metric, or one element of a series.
-pub struct Column {
+pub struct FigureColumn {
     pub title: String,
-    name: String,
-    element: usize,
+    pub metric: String,
+    pub element: usize,
     pub is_series: bool,
 }
 
-impl Column {
-    pub fn higher_is_better(&self, cell: &Cell) -> Option<bool> {
-        cell.metrics.iter().find(|measure| measure.name == self.name)?.higher_is_better
-    }
-
-    pub fn of(&self, cell: &Cell, line: &Line) -> Estimate {
-        let measure = cell.metrics.iter().position(|measure| measure.name == self.name);
-        measure.map_or(f64::NAN.into(), |measure| line.figures[measure].element(self.element))
-    }
-}
-
-pub fn columns(results: &Results) -> Vec<Column> {
-    let mut lengths: Vec<(&String, Option<usize>)> = Vec::new();
-    for (cell, summary) in results.summaries() {
-        for (index, measure) in cell.metrics.iter().enumerate().filter(|(_, it)| it.is_listed) {
-            let series = summary.overall().map(|it| &it.figures[index]).filter(|it| it.is_series);
-            let length = series.map(|figure| figure.estimates.len()).max();
-            match lengths.iter_mut().find(|(name, _)| **name == measure.name) {
-                Some((_, longest)) => *longest = length.max(*longest),
-                None => lengths.push((&measure.name, length)),
+impl FigureColumn {
+    /// One for each listed metric, or as many as its longest series has.
+    pub fn all(setup: &Setup, cells: &[CellFigures]) -> Vec<Self> {
+        let mut series_lengths: Vec<(&String, Option<usize>)> = Vec::new();
+        for (cell, figures) in setup.cells.iter().zip(cells) {
+            for (index, metric) in
+                cell.metrics.iter().enumerate().filter(|(_, metric)| metric.is_listed)
+            {
+                let series = figures
+                    .overall()
+                    .map(|row| &row.figures[index])
+                    .filter(|figure| figure.is_series);
+                let length = series.map(|figure| figure.estimates.len()).max();
+                match series_lengths.iter_mut().find(|(name, _)| **name == metric.name) {
+                    Some((_, longest)) => *longest = length.max(*longest),
+                    None => series_lengths.push((&metric.name, length)),
+                }
             }
         }
+        let mut columns = Vec::new();
+        for (name, length) in series_lengths {
+            let is_series = length.is_some();
+            for element in 0..length.unwrap_or(1) {
+                let title = if is_series { format!("{name}_{element}") } else { name.clone() };
+                columns.push(Self { title, metric: name.clone(), element, is_series });
+            }
+        }
+        columns
     }
-    let elements = lengths.into_iter().flat_map(|(name, length)| {
-        (0..length.unwrap_or(1)).map(move |element| Column {
-            title: if length.is_some() { format!("{name}_{element}") } else { name.clone() },
-            name: name.clone(),
-            element,
-            is_series: length.is_some(),
-        })
-    });
-    elements.collect()
+
+    pub fn higher_is_better(&self, cell: &CellSetup) -> Option<bool> {
+        cell.metrics[cell.metric_named(&self.metric)?].higher_is_better
+    }
+
+    /// Not a number if there is none.
+    pub fn figure(&self, cell: &CellSetup, row: &FigureRow) -> Estimate {
+        let metric = cell.metric_named(&self.metric);
+        metric.map_or(f64::NAN.into(), |metric| row.figures[metric].element(self.element))
+    }
 }
 
-pub fn dataset_name<'a>(summary: &'a Summary, line: &Line) -> &'a str {
-    match line.dataset.map(|dataset| &*summary.datasets[dataset]) {
-        Some("all") => "all (the dataset)",
-        name => name.unwrap_or("all"),
+impl ReportInput<'_> {
+    pub(super) fn figure_columns(&self) -> Vec<FigureColumn> {
+        FigureColumn::all(self.setup, &self.figures.cells)
     }
 }
 
-pub fn table(results: &Results) -> Table {
-    let (columns, is_simulated) = (columns(results), results.study.is_simulated());
-    let titles = ["n", "failed"].into_iter().chain(columns.iter().map(|column| &*column.title));
-    let titles = titles.chain(["fidelity"]).chain(is_simulated.then_some("simulated"));
-    let mut rows = SweepTable::new(results.study, ("", ""), &["method", "dataset", "seed"], titles);
-    for (cell, summary) in results.summaries() {
-        let mut lines: Vec<_> =
-            summary.lines.iter().filter_map(|it| Some((it.seed?, it))).collect();
-        lines.sort_by_key(|(seed, it)| (*seed, it.arm, it.dataset.unwrap_or(usize::MAX)));
-        for (seed, line) in lines {
-            let (arm, seed) = (&cell.arms[line.arm], cell.seeds[seed] as i64);
-            let keys =
-                [(&*arm.name).into(), dataset_name(summary, line).into(), TableCell::Integer(seed)];
-            let mut values = vec![line.decided.into(), line.failed.into()];
-            values.extend(columns.iter().map(|column| TableCell::from(column.of(cell, line))));
-            values.push(arm.fidelity(&cell.globals).into());
-            values.extend(is_simulated.then(|| arm.is_simulated().to_string().into()));
-            rows.push(cell, keys, values);
+pub fn table(input: &ReportInput) -> Table {
+    let columns = input.figure_columns();
+    let is_simulated = input.setup.is_simulated();
+    let mut titles = vec!["n", "failed"];
+    titles.extend(columns.iter().map(|column| column.title.as_str()));
+    titles.push("fidelity");
+    if is_simulated {
+        titles.push("simulated");
+    }
+    let mut table = SweepTable::new(input.setup, "", "", &["method", "dataset", "seed"], titles);
+    for (cell, figures) in input.cells() {
+        let mut rows: Vec<_> =
+            figures.rows.iter().filter_map(|row| Some((row.seed?, row))).collect();
+        rows.sort_by_key(|(seed, row)| (*seed, row.arm, row.dataset.unwrap_or(usize::MAX)));
+        for (seed, row) in rows {
+            let arm = &cell.arms[row.arm];
+            let seed = TableCell::Integer(cell.seeds[seed] as i64);
+            let keys = [arm.name.as_str().into(), figures.dataset_name(row).into(), seed];
+            let mut values = vec![row.decided.into(), row.failed.into()];
+            values.extend(columns.iter().map(|column| TableCell::from(column.figure(cell, row))));
+            values.push(arm.fidelity.as_deref().into());
+            if is_simulated {
+                values.push(arm.is_simulated.to_string().into());
+            }
+            table.push(&cell.params, keys, values);
         }
     }
-    rows.table()
+    table.table()
 }

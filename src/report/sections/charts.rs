@@ -1,14 +1,14 @@
 //! The plots of a run.
 
-use super::details::{Bin, CHARTED_CELLS, MethodDetails};
-use super::leaderboard::{accuracy, ranked};
-use super::results::Results;
-use super::{aggregate, section};
-use crate::language::plan::{Arm, Cell};
-use crate::language::value::Name;
-use crate::measure::{Line, Summary, TaskSample, proportion};
+use crate::data::plain_text;
+
+use std::sync::Arc;
+
+use super::leaderboard::ranked_by_accuracy;
+use super::{FigureColumn, ReportInput};
 use crate::record::{
-    Block, LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section, Series, Table,
+    ArmTally, Block, CHARTED_CELLS, CellFigures, CellSetup, ConfidenceBin, Estimate, FigureRow,
+    LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section, Series, Table, TableCell,
 };
 use crate::report::SweepTable;
 
@@ -20,237 +20,305 @@ const MAX_SWEEP_PLOTS: usize = 24;
 const MAX_HEAT_MAPS: usize = 64;
 const MAX_MAPPED_AGENTS: usize = 40;
 
-fn charted<'a>(results: &'a Results) -> impl Iterator<Item = (&'a Cell, &'a Summary)> {
-    results.summaries().take(CHARTED_CELLS)
-}
-
-fn plot(name: &str, title: &str, axes: [&str; 2], kind: PlotKind) -> Block {
-    Block::Plot(Plot::new(name, title, axes, kind))
-}
-
-/// Files of the first cells are numbered, and those of the others are named by their values.
-fn of_cell(mut blocks: Vec<Block>, cell: &Cell, place: usize) -> Vec<Block> {
-    for block in &mut blocks {
-        if let Block::Plot(plot) = block {
+/// The plots that `draw` makes of each charted cell.
+fn for_each_cell(
+    input: &ReportInput,
+    draw: impl Fn(&CellSetup, &CellFigures) -> Vec<Plot>,
+) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for (place, (cell, figures)) in input.cells().take(CHARTED_CELLS).enumerate() {
+        for mut plot in draw(cell, figures) {
             plot.cell = cell.label();
+            // The files of the first cells are numbered, and those of the others named by their values.
             if place >= NUMBERED_CELLS {
                 plot.name = format!("{}_{}", plot.name, plot.cell.replace(", ", "_"));
             }
+            blocks.push(Block::Plot(plot));
         }
     }
     blocks
 }
 
-/// As many plots as it takes to keep the series apart.
-fn lines(
-    (name, title, axes): (&str, &str, [&str; 2]),
-    mut series: Vec<Series>,
+/// Curves over one axis.
+struct LineChart<'a> {
+    name: &'a str,
+    title: &'a str,
+    axes: [&'a str; 2],
+    series: Vec<Series>,
+    /// Empty if the axis is one of numbers.
     categories: Vec<String>,
-) -> Vec<Block> {
-    series.iter_mut().for_each(|it| it.points.retain(|point| point.y.value.is_finite()));
-    series.retain(|it| !it.points.is_empty());
-    let size = series.len().div_ceil(series.len().div_ceil(SERIES_PER_PLOT).max(1)).max(1);
-    let diagonal = name == "reliability";
-    let kind = |it: &[Series]| PlotKind::Lines {
-        series: it.to_vec(),
-        categories: categories.clone(),
-        diagonal,
-    };
-    let parts = series.len().div_ceil(size);
-    let title =
-        |part: usize| if parts > 1 { format!("{title} ({part} of {parts})") } else { title.into() };
-    series
-        .chunks(size)
-        .zip(1..)
-        .map(|(series, part)| plot(name, &title(part), axes, kind(series)))
-        .collect()
+    has_diagonal: bool,
 }
 
-fn name(cell: &Cell, line: &Line) -> String {
-    cell.arms[line.arm].name.to_string()
-}
-
-pub fn accuracies(results: &Results) -> Vec<Block> {
-    let chart = |(place, (cell, summary)): (usize, (&Cell, &Summary))| {
-        let row =
-            |line| LabelledEstimate { label: name(cell, line), estimate: accuracy(cell, line) };
-        let rows: Vec<_> = ranked(cell, summary.overall()).into_iter().map(row).collect();
-        rows.first().filter(|best| best.estimate.value.is_finite())?;
-        let kind = PlotKind::Intervals { rows, reference: None };
-        Some(of_cell(
-            vec![plot("accuracy", &cell.qualify("Accuracy"), ["accuracy", ""], kind)],
-            cell,
-            place,
-        ))
-    };
-    charted(results).enumerate().filter_map(chart).flatten().collect()
-}
-
-pub fn cost_and_rounds(results: &Results) -> Section {
-    let mut blocks = Vec::new();
-    for (place, (cell, summary)) in charted(results).enumerate() {
-        let graded = || summary.overall().filter(|line| accuracy(cell, line).value.is_finite());
-        let priced = |unit: &&str| {
-            let cost = |line: &Line| Some(line.figures[cell.report_metric(unit)?].element(0).value);
-            let point = |line| {
-                let x = cost(line).filter(|cost| cost.is_finite())?;
-                Some(LabelledPoint { label: name(cell, line), x, y: accuracy(cell, line) })
-            };
-            let points =
-                graded().map(point).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())?;
-            let (title, axis) = (cell.qualify("Accuracy against cost"), format!("{unit} per task"));
-            Some(plot(
-                "accuracy_by_cost",
-                &title,
-                [&axis, "accuracy"],
-                PlotKind::Scatter { points },
-            ))
-        };
-        blocks.extend(of_cell(
-            Vec::from_iter(["dollars", "tokens"].iter().find_map(priced)),
-            cell,
-            place,
-        ));
-        let Some(by_round) = cell.report_metric("accuracy_by_round") else { continue };
-        let series = graded().map(|line| {
-            let rounds = line.figures[by_round].estimates.iter().enumerate();
-            let points = rounds.map(|(round, y)| Point { x: round as f64, y: *y }).collect();
-            Series { label: name(cell, line), points }
-        });
-        let series: Vec<_> = series.filter(|it| it.points.len() > 1).collect();
-        let rounds = series.iter().map(|it| it.points.len()).max().unwrap_or(0);
-        let title = cell.qualify("Accuracy of a plain vote after each round");
-        let heading = ("accuracy_by_round", &*title, ["round", "accuracy"]);
-        let rounds = (0..rounds).map(|it| it.to_string()).collect();
-        blocks.extend(of_cell(lines(heading, series, rounds), cell, place));
-    }
-    section("Cost and rounds", "A method's cost is what it would cost alone, uncached.", blocks)
-}
-
-pub fn reliability(results: &Results) -> Section {
-    let mut blocks = Vec::new();
-    let cells = charted(results).zip(&results.cells).zip(&results.details.methods);
-    for (place, (((cell, _), (sheet, _)), methods)) in cells.enumerate() {
-        let units = TaskSample::all(sheet).worth(0..sheet.tasks.len());
-        let units_per_result = units / (sheet.tasks.len() * cell.seeds.len()) as f64;
-        let point = |bin: &Bin| {
-            let y = proportion(bin.right / bin.results, bin.results * units_per_result);
-            Point { x: bin.confidence / bin.results, y }
-        };
-        let series = cell.arms.iter().zip(methods).map(|(arm, method)| Series {
-            label: arm.name.to_string(),
-            points: method.bins.iter().filter(|bin| bin.results > 0.0).map(point).collect(),
-        });
-        let title = cell.qualify("Reliability");
-        let heading = ("reliability", &*title, ["confidence", "accuracy"]);
-        blocks.extend(of_cell(lines(heading, series.collect(), Vec::new()), cell, place));
-    }
-    blocks.extend(uncalibrated(results).map(Block::Table));
-    section("Calibration", "A method is well calibrated if it keeps to the diagonal.", blocks)
-}
-
-/// `None` if calibration left nothing out.
-fn uncalibrated(results: &Results) -> Option<Table> {
-    let caption = "Calibration leaves out abstentions, and decisions that rest on a confidence \
-        which was not stated.";
-    let (titles, all) = (["used", "abstained", "imputed"], &results.details.methods);
-    all.iter().flatten().find(|method| method.abstained + method.imputed > 0)?;
-    let mut rows = SweepTable::new(results.study, ("calibration", caption), &["method"], titles);
-    for (cell, methods) in results.study.cells.iter().zip(all) {
-        for (arm, method) in cell.arms.iter().zip(methods) {
-            let used = method.bins.iter().map(|bin| bin.results).sum::<f64>() as usize;
-            rows.push(cell, [&*arm.name], [used, method.abstained, method.imputed].map(Into::into));
+impl LineChart<'_> {
+    /// As many as it takes to keep the series apart.
+    fn plots(mut self) -> Vec<Plot> {
+        for series in &mut self.series {
+            series.points.retain(|point| point.y.value.is_finite());
         }
+        self.series.retain(|series| !series.points.is_empty());
+        let least_plots = self.series.len().div_ceil(SERIES_PER_PLOT).max(1);
+        let series_per_plot = self.series.len().div_ceil(least_plots).max(1);
+        let parts = self.series.len().div_ceil(series_per_plot);
+        let mut plots = Vec::new();
+        for (series, part) in self.series.chunks(series_per_plot).zip(1..) {
+            let title = if parts > 1 {
+                format!("{} ({part} of {parts})", self.title)
+            } else {
+                self.title.into()
+            };
+            let kind = PlotKind::Lines {
+                series: series.to_vec(),
+                categories: self.categories.clone(),
+                diagonal: self.has_diagonal,
+            };
+            plots.push(Plot::new(self.name, &title, self.axes, kind));
+        }
+        plots
     }
-    Some(rows.table())
 }
 
-pub fn exposure(results: &Results) -> Section {
-    let mut blocks = Vec::new();
-    for (place, ((cell, summary), methods)) in
-        charted(results).zip(&results.details.methods).enumerate()
-    {
-        let each = cell.arms.iter().zip(methods).zip(summary.overall());
-        let maps = each.filter_map(|((it, method), line)| heat_map(cell, it, method, line));
-        blocks.extend(of_cell(maps.collect(), cell, place));
+/// Keeps the first `most`, and says how many more there are.
+fn cut_short(blocks: &mut Vec<Block>, most: usize, ending: &str) {
+    let hidden = blocks.len().saturating_sub(most);
+    if hidden > 0 {
+        blocks.truncate(most);
+        blocks.push(Block::Paragraph(format!("{hidden} more are not drawn{ending}")));
     }
-    let hidden = blocks.drain(blocks.len().min(MAX_HEAT_MAPS)..).count();
-    blocks.extend((hidden > 0).then(|| Block::Paragraph(format!("{hidden} more are not drawn."))));
-    section(
-        "Who saw whom",
-        &format!(
-            "Messages of each source given to each reader, per task, for up to \
-             {MAX_MAPPED_AGENTS} agents. Each map has its own scale, and a method that shows no agent to another has none."
-        ),
+}
+
+pub fn accuracies(input: &ReportInput) -> Vec<Block> {
+    for_each_cell(input, |cell, figures| {
+        let labelled = |row: &FigureRow| LabelledEstimate {
+            label: cell.arms[row.arm].name.clone(),
+            estimate: row.accuracy(cell),
+        };
+        let rows: Vec<_> = ranked_by_accuracy(cell, figures).into_iter().map(labelled).collect();
+        if !rows.first().is_some_and(|best| best.estimate.value.is_finite()) {
+            return Vec::new();
+        }
+        let kind = PlotKind::Intervals { rows, reference: None };
+        vec![Plot::new("accuracy", &cell.qualify("Accuracy"), ["accuracy", ""], kind)]
+    })
+}
+
+pub fn cost_and_rounds(input: &ReportInput) -> Section {
+    let blocks = for_each_cell(input, |cell, figures| {
+        let graded: Vec<_> =
+            figures.overall().filter(|row| row.accuracy(cell).value.is_finite()).collect();
+        let by_cost =
+            ["dollars", "tokens"].iter().find_map(|unit| accuracy_by_cost(cell, &graded, unit));
+        by_cost.into_iter().chain(accuracy_by_round(cell, &graded)).collect()
+    });
+    Section::new(
+        "Cost and rounds",
+        "A method's cost is what it would cost alone, uncached.",
         blocks,
     )
 }
 
-fn heat_map(cell: &Cell, arm: &Arm, method: &MethodDetails, line: &Line) -> Option<Block> {
-    method.exposures.first_key_value()?;
-    let panel = arm.agents.as_slice().iter().filter_map(|it| Some(&it.as_agent()?.name));
-    let mut agents: Vec<&Name> = Vec::new();
-    for agent in panel.chain(method.exposures.keys().flat_map(|(reader, source)| [reader, source]))
-    {
+/// `None` unless every method's cost is known in this unit.
+fn accuracy_by_cost(cell: &CellSetup, rows: &[&FigureRow], unit: &str) -> Option<Plot> {
+    let mut points = Vec::new();
+    for row in rows {
+        let cost = row.report_figure(cell, unit).value;
+        points.push(LabelledPoint {
+            label: cell.arms[row.arm].name.clone(),
+            x: cost,
+            y: row.accuracy(cell),
+        });
+    }
+    if points.is_empty() || points.iter().any(|point| !point.x.is_finite()) {
+        return None;
+    }
+    let title = cell.qualify("Accuracy against cost");
+    let axes = [&format!("{unit} per task"), "accuracy"];
+    Some(Plot::new("accuracy_by_cost", &title, axes, PlotKind::Scatter { points }))
+}
+
+fn accuracy_by_round(cell: &CellSetup, rows: &[&FigureRow]) -> Vec<Plot> {
+    let Some(metric) = cell.report_metric("accuracy_by_round") else { return Vec::new() };
+    let mut series = Vec::new();
+    for row in rows {
+        let by_round = row.figures[metric].estimates.iter().enumerate();
+        let points: Vec<_> =
+            by_round.map(|(round, accuracy)| Point { x: round as f64, y: *accuracy }).collect();
+        if points.len() > 1 {
+            series.push(Series { label: cell.arms[row.arm].name.clone(), points });
+        }
+    }
+    let rounds = series.iter().map(|series| series.points.len()).max().unwrap_or(0);
+    let chart = LineChart {
+        name: "accuracy_by_round",
+        title: &cell.qualify("Accuracy of a plain vote after each round"),
+        axes: ["round", "accuracy"],
+        series,
+        categories: (0..rounds).map(|round| round.to_string()).collect(),
+        has_diagonal: false,
+    };
+    chart.plots()
+}
+
+pub fn reliability(input: &ReportInput) -> Section {
+    let mut blocks = for_each_cell(input, |cell, figures| {
+        let results = input.setup.tasks(cell).len() * cell.seeds.len();
+        let units_per_result = figures.sample.effective_units / results as f64;
+        let point = |bin: &ConfidenceBin| Point {
+            x: bin.confidence / bin.results,
+            y: Estimate::proportion(bin.right / bin.results, bin.results * units_per_result),
+        };
+        let series = cell.arms.iter().zip(&figures.tallies).map(|(arm, tally)| Series {
+            label: arm.name.clone(),
+            points: tally
+                .confidence_bins
+                .iter()
+                .filter(|bin| bin.results > 0.0)
+                .map(point)
+                .collect(),
+        });
+        let chart = LineChart {
+            name: "reliability",
+            title: &cell.qualify("Reliability"),
+            axes: ["confidence", "accuracy"],
+            series: series.collect(),
+            categories: Vec::new(),
+            has_diagonal: true,
+        };
+        chart.plots()
+    });
+    blocks.extend(left_out_of_calibration(input).map(Block::Table));
+    Section::new("Calibration", "A method is well calibrated if it keeps to the diagonal.", blocks)
+}
+
+/// `None` if calibration left nothing out.
+fn left_out_of_calibration(input: &ReportInput) -> Option<Table> {
+    let mut tallies = input.figures.cells.iter().flat_map(|figures| &figures.tallies);
+    if tallies.all(|tally| tally.abstained == 0 && tally.imputed == 0) {
+        return None;
+    }
+    let caption = "Calibration leaves out abstentions, and decisions that rest on a confidence \
+                   which was not stated.";
+    let titles = ["used", "abstained", "imputed"];
+    let mut table = SweepTable::new(input.setup, "calibration", caption, &["method"], titles);
+    for (cell, figures) in input.cells() {
+        for (arm, tally) in cell.arms.iter().zip(&figures.tallies) {
+            let used: f64 = tally.confidence_bins.iter().map(|bin| bin.results).sum();
+            let counts = [used as usize, tally.abstained, tally.imputed];
+            table.push(&cell.params, [arm.name.as_str()], counts.map(TableCell::from));
+        }
+    }
+    Some(table.table())
+}
+
+pub fn exposure(input: &ReportInput) -> Section {
+    let mut blocks = for_each_cell(input, |cell, figures| {
+        figures.overall().filter_map(|row| heat_map(cell, row, &figures.tallies[row.arm])).collect()
+    });
+    cut_short(&mut blocks, MAX_HEAT_MAPS, ".");
+    let introduction = format!(
+        "Messages of each source given to each reader, per task, for up to {MAX_MAPPED_AGENTS} \
+         agents. Each map has its own scale, and a method that shows no agent to another has none."
+    );
+    Section::new("Who saw whom", &introduction, blocks)
+}
+
+fn heat_map(cell: &CellSetup, row: &FigureRow, tally: &ArmTally) -> Option<Plot> {
+    if tally.exposures.is_empty() {
+        return None;
+    }
+    let arm = &cell.arms[row.arm];
+    let pairs = tally
+        .exposures
+        .iter()
+        .flat_map(|(reader, by_source)| by_source.keys().flat_map(move |source| [reader, source]));
+    let mut agents: Vec<&Arc<str>> = Vec::new();
+    for agent in arm.agents.iter().chain(pairs) {
         if agents.len() < MAX_MAPPED_AGENTS && !agents.contains(&agent) {
             agents.push(agent);
         }
     }
-    let given = |reader: &Name, source: &Name| {
-        let total = method.exposures.get(&(reader.clone(), source.clone())).copied().unwrap_or(0);
-        (reader != source).then(|| total as f64 / (line.decided + line.set_aside).max(1) as f64)
+    let results = row.decided.saturating_add(row.set_aside).max(1) as f64;
+    let per_task = |reader: &Arc<str>, source: &Arc<str>| {
+        let shown = tally.exposures.get(reader).and_then(|by_source| by_source.get(source));
+        (reader != source).then(|| shown.copied().unwrap_or(0) as f64 / results)
     };
-    let values = agents.iter().map(|reader| agents.iter().map(|it| given(reader, it)).collect());
+    let values =
+        agents.iter().map(|reader| agents.iter().map(|source| per_task(reader, source)).collect());
     let names: Vec<_> = agents.iter().map(|name| name.to_string()).collect();
     let kind = PlotKind::HeatMap { rows: names.clone(), columns: names, values: values.collect() };
-    let (name, title) = (format!("exposure_{}", arm.name), cell.qualify(&arm.name));
-    Some(plot(&name, &title, ["source", "reader"], kind))
+    Some(Plot::new(
+        &format!("exposure_{}", arm.name),
+        &cell.qualify(&arm.name),
+        ["source", "reader"],
+        kind,
+    ))
 }
 
 /// The first metrics against each swept param, for each setting of the others.
-pub fn sweeps(results: &Results) -> Section {
-    let columns = aggregate::columns(results);
-    let params = results.study.cells.iter().take(1).flat_map(|cell| cell.params.keys());
+pub fn sweeps(input: &ReportInput) -> Section {
+    let columns = input.figure_columns();
     let mut blocks = Vec::new();
     for column in columns.iter().filter(|column| !column.is_series).take(SWEPT_METRICS) {
-        params.clone().for_each(|param| blocks.extend(curves(results, column, param)));
-    }
-    let hidden = blocks.drain(blocks.len().min(MAX_SWEEP_PLOTS)..).count();
-    let note = format!("{hidden} more are not drawn; tables/metrics.csv has their figures.");
-    blocks.extend((hidden > 0).then_some(Block::Paragraph(note)));
-    section("Sweeps", "", blocks)
-}
-
-fn curves(results: &Results, column: &aggregate::Column, param: &str) -> Vec<Block> {
-    let mut slices: Vec<(String, Vec<(&Cell, &Summary)>)> = Vec::new();
-    for (cell, summary) in results.summaries() {
-        let others = cell.params.iter().filter(|(name, _)| *name != param);
-        let others = others.map(|(name, value)| format!(", {name}={}", Cell::param_text(value)));
-        let others: String = others.collect();
-        match slices.iter_mut().find(|(known, _)| *known == others) {
-            Some((_, cells)) => cells.push((cell, summary)),
-            None => slices.push((others, vec![(cell, summary)])),
-        }
-    }
-    let chart = |(others, cells): (String, Vec<(&Cell, &Summary)>)| {
-        let values = || cells.iter().map(|(cell, _)| &cell.params[param]);
-        let numbers: Option<Vec<f64>> = values().map(serde_json::Value::as_f64).collect();
-        let mut series: Vec<_> = (cells[0].0.arms.iter())
-            .map(|arm| Series { label: arm.name.to_string(), points: Vec::new() })
-            .collect();
-        for (position, (cell, summary)) in cells.iter().enumerate() {
-            let x = numbers.as_ref().map_or(position as f64, |numbers| numbers[position]);
-            for line in summary.overall() {
-                series[line.arm].points.push(Point { x, y: column.of(cell, line) });
+        for param in input.setup.first_cell().params.keys() {
+            for slice in slices_along(input, param).iter().filter(|slice| slice.cells.len() > 1) {
+                blocks.extend(slice.plots(column, param).into_iter().map(Block::Plot));
             }
         }
-        series.iter_mut().for_each(|it| it.points.sort_by(|one, other| one.x.total_cmp(&other.x)));
-        let categories = values().filter(|_| numbers.is_none()).map(Cell::param_text).collect();
-        let (name, title) = (
-            format!("sweep_{param}_{}", column.title),
-            format!("{} by {param}{others}", column.title),
-        );
-        lines((&name, &title, [param, &column.title]), series, categories)
-    };
-    slices.into_iter().filter(|(_, cells)| cells.len() > 1).flat_map(chart).collect()
+    }
+    cut_short(&mut blocks, MAX_SWEEP_PLOTS, "; tables/metrics.csv has their figures.");
+    Section::new("Sweeps", "", blocks)
+}
+
+/// The cells of a sweep that differ in only one param.
+struct SweepSlice<'a> {
+    /// The other params' values, each after a comma.
+    others: String,
+    cells: Vec<(&'a CellSetup, &'a CellFigures)>,
+}
+
+fn slices_along<'a>(input: &ReportInput<'a>, param: &str) -> Vec<SweepSlice<'a>> {
+    let mut slices: Vec<SweepSlice> = Vec::new();
+    for (cell, figures) in input.cells() {
+        let others = cell.params.iter().filter(|(name, _)| *name != param);
+        let others: String =
+            others.map(|(name, value)| format!(", {name}={}", plain_text(value))).collect();
+        match slices.iter_mut().find(|slice| slice.others == others) {
+            Some(slice) => slice.cells.push((cell, figures)),
+            None => slices.push(SweepSlice { others, cells: vec![(cell, figures)] }),
+        }
+    }
+    slices
+}
+
+impl SweepSlice<'_> {
+    fn plots(&self, column: &FigureColumn, param: &str) -> Vec<Plot> {
+        let values: Vec<_> = self.cells.iter().map(|(cell, _)| &cell.params[param]).collect();
+        let numbers: Option<Vec<f64>> = values.iter().map(|value| value.as_f64()).collect();
+        let arms = self.cells[0].0.arms.iter();
+        let mut series: Vec<_> =
+            arms.map(|arm| Series { label: arm.name.clone(), points: Vec::new() }).collect();
+        for (position, (cell, figures)) in self.cells.iter().enumerate() {
+            let x = numbers.as_ref().map_or(position as f64, |numbers| numbers[position]);
+            for row in figures.overall() {
+                series[row.arm].points.push(Point { x, y: column.figure(cell, row) });
+            }
+        }
+        for curve in &mut series {
+            curve.points.sort_by(|one, other| one.x.total_cmp(&other.x));
+        }
+        let categories = if numbers.is_some() {
+            Vec::new()
+        } else {
+            values.into_iter().map(plain_text).collect()
+        };
+        let chart = LineChart {
+            name: &format!("sweep_{param}_{}", column.title),
+            title: &format!("{} by {param}{}", column.title, self.others),
+            axes: [param, &column.title],
+            series,
+            categories,
+            has_diagonal: false,
+        };
+        chart.plots()
+    }
 }

@@ -1,139 +1,157 @@
 //! The methods side by side, over all seeds.
 
-use super::aggregate::{Column, dataset_name};
-use super::results::Results;
-use super::{aggregate, charts};
-use crate::language::plan::{Cell, Study};
-use crate::measure::{Line, Summary};
-use crate::record::{Block, Estimate, Section, Table, TableCell};
+use super::{FigureColumn, ReportInput, charts};
+use crate::record::{
+    Block, CellFigures, CellSetup, Estimate, FigureRow, Section, Setup, Table, TableCell,
+};
 use crate::report::SweepTable;
-use crate::stats::Withheld;
 
 /// More figures with intervals than this do not fit across a page or a terminal.
 const FIGURES_ACROSS: usize = 4;
 
-/// The lines of a cell, the most accurate first.
-pub fn ranked<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Vec<&'a Line> {
-    sorted(lines, |line| accuracy(cell, line).value)
+/// The methods of a cell, the most accurate first.
+pub fn ranked_by_accuracy<'a>(cell: &CellSetup, figures: &'a CellFigures) -> Vec<&'a FigureRow> {
+    ranked_by(figures, |row| row.accuracy(cell).value)
 }
 
 /// The best first, by the experiment's first metric if that says which way is better.
-fn standings<'a>(cell: &Cell, lines: impl Iterator<Item = &'a Line>) -> Vec<&'a Line> {
-    let Some(is_higher) = cell.metrics.first().and_then(|it| it.higher_is_better) else {
-        return ranked(cell, lines);
-    };
-    sorted(lines, |line| line.figures[0].element(0).value * if is_higher { 1.0 } else { -1.0 })
+fn standings<'a>(cell: &CellSetup, figures: &'a CellFigures) -> Vec<&'a FigureRow> {
+    match cell.metrics.first().and_then(|metric| metric.higher_is_better) {
+        Some(higher_is_better) => {
+            ranked_by(figures, |row| merit(row.figures[0].element(0), higher_is_better))
+        }
+        None => ranked_by_accuracy(cell, figures),
+    }
 }
 
-fn sorted<'a>(
-    lines: impl Iterator<Item = &'a Line>,
-    merit: impl Fn(&Line) -> f64,
-) -> Vec<&'a Line> {
-    let mut lines: Vec<_> = lines.collect();
+/// The figure, with a sign that makes more always better.
+fn merit(figure: Estimate, higher_is_better: bool) -> f64 {
+    if higher_is_better { figure.value } else { -figure.value }
+}
+
+fn ranked_by(figures: &CellFigures, merit: impl Fn(&FigureRow) -> f64) -> Vec<&FigureRow> {
+    let mut rows: Vec<_> = figures.overall().collect();
     // `max` turns a missing figure into the lowest.
-    let score = |line: &Line| merit(line).max(f64::NEG_INFINITY);
-    lines.sort_by(|one, other| score(other).total_cmp(&score(one)));
-    lines
-}
-
-pub fn accuracy(cell: &Cell, line: &Line) -> Estimate {
-    cell.report_metric("accuracy").map_or(f64::NAN.into(), |it| line.figures[it].element(0))
+    let score = |row: &FigureRow| merit(row).max(f64::NEG_INFINITY);
+    rows.sort_by(|one, other| score(other).total_cmp(&score(one)));
+    rows
 }
 
 /// A figure without an interval, as of a fixed number of calls, needs no room for one.
-fn uncluttered(estimate: Estimate) -> TableCell {
-    if estimate.low.is_none() { estimate.value.into() } else { estimate.into() }
+fn figure_cells(columns: &[FigureColumn], cell: &CellSetup, row: &FigureRow) -> Vec<TableCell> {
+    let figures = columns.iter().map(|column| column.figure(cell, row));
+    figures
+        .map(|figure| if figure.low.is_none() { figure.value.into() } else { figure.into() })
+        .collect()
 }
 
-pub fn tables(results: &Results) -> Vec<Table> {
-    let columns = aggregate::columns(results);
-    let parts = columns.chunks(FIGURES_ACROSS).chain(columns.is_empty().then_some(&[][..]));
-    let table = |(index, columns): (usize, &[Column])| {
-        let names = columns.iter().map(|column| &*column.title).collect::<Vec<_>>().join(", ");
-        let (caption, counts) = match index {
-            0 if results.study.blocks() > 0 => {
-                ("Results, with descriptive intervals.", &["n", "failed"][..])
-            }
-            0 => ("Results, with 95% intervals.", &["n", "failed"][..]),
-            _ => (&*format!("Results: {names}."), &["failed"][..]),
-        };
-        let titles = counts.iter().copied().chain(columns.iter().map(|column| &*column.title));
-        let titles = titles.chain((index == 0).then_some("fidelity"));
-        let mut rows =
-            SweepTable::new(results.study, ("leaderboard", caption), &["method"], titles);
-        for (cell, summary) in results.summaries() {
-            for line in standings(cell, summary.overall()) {
-                let arm = &cell.arms[line.arm];
-                let mut values =
-                    vec![line.decided.into(), line.failed.into()].split_off(index.min(1));
-                values.extend(columns.iter().map(|column| uncluttered(column.of(cell, line))));
-                values.extend((index == 0).then(|| arm.fidelity(&cell.globals).into()));
-                rows.push(cell, [&*arm.name], values);
-                emphasise(&mut rows, columns, cell, summary, line);
-            }
-        }
-        rows.table()
+/// The first has the counts and the first few metrics, and each other one a few more.
+pub fn tables(input: &ReportInput) -> Vec<Table> {
+    let columns = input.figure_columns();
+    let (first, others) = columns.split_at(columns.len().min(FIGURES_ACROSS));
+    let mut tables = vec![part_of_the_leaderboard(input, first, true)];
+    for columns in others.chunks(FIGURES_ACROSS) {
+        tables.push(part_of_the_leaderboard(input, columns, false));
+    }
+    tables
+}
+
+fn part_of_the_leaderboard(input: &ReportInput, columns: &[FigureColumn], is_first: bool) -> Table {
+    let metrics: Vec<_> = columns.iter().map(|column| column.title.as_str()).collect();
+    let caption = if !is_first {
+        format!("Results: {}.", metrics.join(", "))
+    } else if input.setup.may_stop_early() {
+        "Results, with descriptive intervals.".into()
+    } else {
+        "Results, with 95% intervals.".into()
     };
-    parts.enumerate().map(table).collect()
+    let mut titles = [vec!["failed"], metrics].concat();
+    if is_first {
+        titles.insert(0, "n");
+        titles.push("fidelity");
+    }
+    let mut table = SweepTable::new(input.setup, "leaderboard", &caption, &["method"], titles);
+    for (cell, figures) in input.cells() {
+        for row in standings(cell, figures) {
+            let arm = &cell.arms[row.arm];
+            let mut values = vec![row.failed.into()];
+            values.extend(figure_cells(columns, cell, row));
+            if is_first {
+                values.insert(0, row.decided.into());
+                values.push(arm.fidelity.as_deref().into());
+            }
+            table.push(&cell.params, [arm.name.as_str()], values);
+            embolden_the_best(&mut table, columns, cell, figures, row);
+        }
+    }
+    table.table()
 }
 
-/// Makes bold what is best in the last row, unless all methods are level there.
-fn emphasise(
-    rows: &mut SweepTable,
-    columns: &[Column],
-    cell: &Cell,
-    summary: &Summary,
-    line: &Line,
+/// In the table's last row, which is that of `row`. Nothing is bold where all methods are level.
+fn embolden_the_best(
+    table: &mut SweepTable,
+    columns: &[FigureColumn],
+    cell: &CellSetup,
+    figures: &CellFigures,
+    row: &FigureRow,
 ) {
     for column in columns {
-        let Some(is_higher) = column.higher_is_better(cell) else { continue };
-        rows.point(&column.title, is_higher);
-        let merit = |line| column.of(cell, line).value * if is_higher { 1.0 } else { -1.0 };
-        let (own, others) = (merit(line), || summary.overall().map(merit));
-        if others().any(|other| other < own) && !others().any(|other| other > own) {
-            rows.embolden(&[&column.title]);
+        let Some(higher_is_better) = column.higher_is_better(cell) else { continue };
+        table.set_direction(&column.title, higher_is_better);
+        let merit_of = |row| merit(column.figure(cell, row), higher_is_better);
+        let beats_one = figures.overall().any(|other| merit_of(other) < merit_of(row));
+        let is_beaten = figures.overall().any(|other| merit_of(other) > merit_of(row));
+        if beats_one && !is_beaten {
+            table.embolden(&[&column.title]);
         }
     }
 }
 
 /// The listed metrics alone, with the methods in the experiment's order.
-fn for_a_paper(results: &Results) -> Table {
-    let columns = aggregate::columns(results);
-    let heading =
-        ("results", "All metrics in one table, with 95% intervals. The best figure is bold.");
-    let mut rows =
-        SweepTable::new(results.study, heading, &["method"], columns.iter().map(|it| &it.title));
-    for (cell, summary) in results.summaries() {
-        for line in summary.overall() {
-            let values = columns.iter().map(|column| uncluttered(column.of(cell, line)));
-            rows.push(cell, [&*cell.arms[line.arm].name], values);
-            emphasise(&mut rows, &columns, cell, summary, line);
+fn for_a_paper(input: &ReportInput) -> Table {
+    let columns = input.figure_columns();
+    let caption = "All metrics in one table, with 95% intervals. The best figure is bold.";
+    let titles = columns.iter().map(|column| &column.title);
+    let mut table = SweepTable::new(input.setup, "results", caption, &["method"], titles);
+    for (cell, figures) in input.cells() {
+        for row in figures.overall() {
+            table.push(
+                &cell.params,
+                [cell.arms[row.arm].name.as_str()],
+                figure_cells(&columns, cell, row),
+            );
+            embolden_the_best(&mut table, &columns, cell, figures, row);
         }
     }
-    rows.file()
+    table.file()
 }
 
 /// What each metric means, in the words of its declaration.
-fn definitions(study: &Study) -> Vec<String> {
+fn definitions(setup: &Setup) -> Vec<String> {
     let mut definitions = Vec::new();
-    for cell in &study.cells {
-        let claimed = cell.claims.iter().map(|claim| &cell.metrics[claim.measure]);
-        for measure in cell.metrics.iter().filter(|measure| measure.is_listed).chain(claimed) {
-            let better = match measure.higher_is_better {
+    for cell in &setup.cells {
+        let listed = cell.metrics.iter().filter(|metric| metric.is_listed);
+        let claimed = cell.claims.iter().map(|claim| &cell.metrics[claim.metric]);
+        for metric in listed.chain(claimed) {
+            let direction = match metric.higher_is_better {
                 Some(true) => " Higher is better.",
                 Some(false) => " Lower is better.",
                 None => "",
             };
-            let doc = study.program.item(measure.closure.item).doc.replace('`', "");
-            let doc = if doc.is_empty() { "Its declaration has no description." } else { &doc };
-            let definition = format!("{}: {doc}{better}", measure.name);
-            definitions.extend((!definitions.contains(&definition)).then_some(definition));
+            let description = match metric.description.as_str() {
+                "" => "Its declaration has no description.",
+                description => description,
+            };
+            let definition = format!("{}: {description}{direction}", metric.name);
+            if !definitions.contains(&definition) {
+                definitions.push(definition);
+            }
         }
     }
     definitions
 }
 
-pub fn section(results: &Results, tables: &[Table]) -> Section {
+pub fn section(input: &ReportInput, tables: &[Table]) -> Section {
     let mut blocks: Vec<_> = tables.iter().cloned().map(Block::Table).collect();
     blocks.push(Block::Paragraph(
         "The best figure is bold, whether or not its lead is significant. n counts a method's \
@@ -141,66 +159,91 @@ pub fn section(results: &Results, tables: &[Table]) -> Section {
          same tasks, so they never count as more tasks in an interval or a test."
             .into(),
     ));
-    blocks.push(Block::List(definitions(results.study)));
-    blocks.extend(charts::accuracies(results));
-    blocks.extend([for_a_paper(results), every_figure(results)].map(Block::Table));
-    super::section("Leaderboard", "", blocks)
+    blocks.push(Block::List(definitions(input.setup)));
+    blocks.extend(charts::accuracies(input));
+    blocks.push(Block::Table(for_a_paper(input)));
+    blocks.push(Block::Table(every_figure(input)));
+    Section::new("Leaderboard", "", blocks)
 }
 
-fn every_figure(results: &Results) -> Table {
-    let heading = ("metrics", "Every figure over all seeds, and how many results it left out.");
+fn every_figure(input: &ReportInput) -> Table {
+    let caption = "Every figure over all seeds, and how many results it left out.";
     let titles = ["value", "n", "left_out", "failed", "better", "fidelity", "no_interval"];
-    let mut rows =
-        SweepTable::new(results.study, heading, &["method", "dataset", "metric"], titles);
-    for (cell, summary) in results.summaries() {
-        for line in summary.lines.iter().filter(|line| line.seed.is_none()) {
-            let arm = &cell.arms[line.arm];
-            for (measure, figure) in cell.metrics.iter().zip(&line.figures) {
+    let mut table =
+        SweepTable::new(input.setup, "metrics", caption, &["method", "dataset", "metric"], titles);
+    for (cell, figures) in input.cells() {
+        for row in figures.rows.iter().filter(|row| row.seed.is_none()) {
+            let arm = &cell.arms[row.arm];
+            for (metric, figure) in cell.metrics.iter().zip(&row.figures) {
+                let better = metric
+                    .higher_is_better
+                    .map(|is_higher| if is_higher { "higher" } else { "lower" });
                 for element in 0..figure.estimates.len().max(1) {
-                    let suffix = if figure.is_series { format!("_{element}") } else { "".into() };
-                    let metric = format!("{}{suffix}", measure.name);
-                    let counts = [line.decided - figure.left_out, figure.left_out, line.failed];
-                    let values = [figure.element(element).into()].into_iter();
-                    let values = values.chain(counts.map(TableCell::from));
-                    let better =
-                        measure.higher_is_better.map(|it| if it { "higher" } else { "lower" });
-                    let values = values.chain([better.into(), arm.fidelity(&cell.globals).into()]);
-                    let values = values.chain([figure.withheld.map(Withheld::reason).into()]);
-                    rows.push(cell, [&*arm.name, dataset_name(summary, line), &metric], values);
+                    let title = if figure.is_series {
+                        format!("{}_{element}", metric.name)
+                    } else {
+                        metric.name.clone()
+                    };
+                    let values = [
+                        figure.element(element).into(),
+                        row.decided.saturating_sub(figure.left_out).into(),
+                        figure.left_out.into(),
+                        row.failed.into(),
+                        better.into(),
+                        arm.fidelity.as_deref().into(),
+                        figure.no_interval.as_deref().into(),
+                    ];
+                    table.push(
+                        &cell.params,
+                        [&arm.name, figures.dataset_name(row), &title],
+                        values,
+                    );
                 }
             }
         }
     }
-    rows.file()
+    table.file()
 }
 
-pub fn by_dataset(results: &Results) -> Section {
-    let mut datasets: Vec<&String> = Vec::new();
-    for dataset in results.summaries().flat_map(|(_, summary)| &summary.datasets) {
-        if !datasets.contains(&dataset) {
+pub fn by_dataset(input: &ReportInput) -> Section {
+    let mut datasets: Vec<&str> = Vec::new();
+    for dataset in input.figures.cells.iter().flat_map(|figures| &figures.datasets) {
+        if !datasets.contains(&dataset.as_str()) {
             datasets.push(dataset);
         }
     }
-    let table = |datasets: &[&String]| {
-        let titles = datasets.iter().map(|it| it.as_str()).chain(["failed"]);
-        let heading = ("by_dataset", "Accuracy on each dataset.");
-        let mut rows = SweepTable::new(results.study, heading, &["method"], titles);
-        for (cell, summary) in results.summaries() {
-            for overall in ranked(cell, summary.overall()) {
-                let line = |dataset: &&String| {
-                    let key = (None, summary.datasets.iter().position(|it| it == *dataset)?);
-                    let mut lines = summary.lines.iter().filter(|it| it.arm == overall.arm);
-                    lines.find(|it| (it.seed, it.dataset) == (key.0, Some(key.1)))
-                };
-                let lines = || datasets.iter().map(line);
-                let failed: usize = lines().flatten().map(|line| line.failed).sum();
-                let values = lines().map(|it| it.map(|line| accuracy(cell, line)).into());
-                let name = &*cell.arms[overall.arm].name;
-                rows.push(cell, [name], values.chain([failed.into()]));
-            }
+    let mut blocks = Vec::new();
+    if datasets.len() > 1 {
+        for some in datasets.chunks(FIGURES_ACROSS) {
+            blocks.push(Block::Table(accuracy_on(input, some)));
         }
-        Block::Table(rows.table())
-    };
-    let parts = datasets.chunks(FIGURES_ACROSS).filter(|_| datasets.len() > 1);
-    super::section("By dataset", "", parts.map(table).collect())
+    }
+    Section::new("By dataset", "", blocks)
+}
+
+fn accuracy_on(input: &ReportInput, datasets: &[&str]) -> Table {
+    let titles = datasets.iter().chain(&["failed"]);
+    let mut table = SweepTable::new(
+        input.setup,
+        "by_dataset",
+        "Accuracy on each dataset.",
+        &["method"],
+        titles,
+    );
+    for (cell, figures) in input.cells() {
+        for arm in ranked_by_accuracy(cell, figures).into_iter().map(|row| row.arm) {
+            let row_about = |name: &&str| {
+                let dataset = figures.datasets.iter().position(|known| known == name)?;
+                let mut own = figures.rows.iter().filter(|row| row.arm == arm);
+                own.find(|row| row.seed.is_none() && row.dataset == Some(dataset))
+            };
+            let rows: Vec<_> = datasets.iter().map(row_about).collect();
+            let mut values: Vec<TableCell> =
+                rows.iter().map(|row| row.map(|row| row.accuracy(cell)).into()).collect();
+            let failed: usize = rows.iter().flatten().map(|row| row.failed).sum();
+            values.push(failed.into());
+            table.push(&cell.params, [cell.arms[arm].name.as_str()], values);
+        }
+    }
+    table.table()
 }

@@ -1,47 +1,55 @@
 //! The report's first screen: what was found, on what, with which models, and at what cost.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::leaderboard::{accuracy, ranked};
-use super::results::Results;
+use indicatif::HumanCount;
+
+use super::ReportInput;
+use super::leaderboard::ranked_by_accuracy;
+use crate::data::plain_text;
 use crate::diagnostic::count;
-use crate::language::plan::{Cell, Study};
-use crate::measure::{ALPHA, Pair, Summary, Tested};
-use crate::report::document::{Method, Methods};
+use crate::record::{
+    ALPHA, ArmSetup, CellFigures, CellSetup, FigureRow, ModelOrigin, PairedTest, RunBill, Setup,
+};
+use crate::report::document::{DescribedMethod, Methods};
 
 /// Of models, claims, datasets or methods. The sections below have all.
 const MAX_NAMED: usize = 5;
 
-pub fn methods(study: &Study) -> Methods {
-    let methods = study.cells.iter().take(1).flat_map(|cell| {
-        cell.arms.iter().map(|arm| {
-            let label = cell.labels.iter().find(|(name, _)| *name == arm.name);
-            Method { name: arm.name.to_string(), label: label.map(|(_, label)| label.clone()) }
-        })
-    });
-    Methods(methods.collect())
+pub fn methods(setup: &Setup) -> Methods {
+    let arms = setup.first_cell().arms.iter();
+    Methods(
+        arms.map(|arm| DescribedMethod { name: arm.name.clone(), label: arm.label.clone() })
+            .collect(),
+    )
 }
 
-pub fn summary(results: &Results, models: &[String]) -> Vec<(String, Vec<String>)> {
-    let found = [leaders(results), some(verdicts(&results.claims), "claim")].concat();
+/// Headings, each with its sentences.
+pub fn summary(input: &ReportInput, models: &[String]) -> Vec<(String, Vec<String>)> {
+    let mut found = leaders(input);
+    found.extend(first_few(verdicts(input), "claim"));
     let parts = [
         ("Found", found),
-        ("Run", run(results)),
-        ("Models", some(models.to_vec(), "model")),
-        ("Cost", cost(results)),
+        ("Run", what_was_run(input)),
+        ("Models", first_few(models.to_vec(), "model")),
+        ("Cost", cost(input)),
     ];
     let parts = parts.into_iter().filter(|(_, sentences)| !sentences.is_empty());
     parts.map(|(heading, sentences)| (heading.into(), sentences)).collect()
 }
 
-fn some(mut sentences: Vec<String>, noun: &str) -> Vec<String> {
-    let others = sentences.split_off(sentences.len().min(MAX_NAMED)).len();
-    sentences
-        .extend((others > 0).then(|| format!("{} below.", count(others, &format!("more {noun}")))));
+fn first_few(mut sentences: Vec<String>, noun: &str) -> Vec<String> {
+    let others = sentences.len().saturating_sub(MAX_NAMED);
+    if others > 0 {
+        sentences.truncate(MAX_NAMED);
+        sentences.push(format!("{} below.", count(others, &format!("more {noun}"))));
+    }
     sentences
 }
 
-fn listed(names: impl IntoIterator<Item = String>) -> String {
+/// As in "a, b and c".
+fn in_words(names: impl IntoIterator<Item = String>) -> String {
     let mut names: Vec<_> = names.into_iter().collect();
     if names.len() > MAX_NAMED {
         let others = names.split_off(MAX_NAMED - 1).len();
@@ -53,138 +61,171 @@ fn listed(names: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-fn run(results: &Results) -> Vec<String> {
-    let (study, methods) = (results.study, methods(results.study));
-    let Some((cell, summary)) = results.summaries().next() else { return Vec::new() };
-    let names = listed(cell.arms.iter().map(|arm| methods.label(&arm.name)));
-    let (tasks, datasets) =
-        (count(study.tasks(cell).len(), "task"), listed(summary.datasets.clone()));
-    let mut sentences = vec![format!("{names}, on {tasks} from {datasets}.")];
+/// As the report calls them.
+fn arms_in_words(setup: &Setup, arms: &[usize]) -> String {
+    let label = |arm: &ArmSetup| arm.label.clone().unwrap_or_else(|| arm.name.clone());
+    in_words(arms.iter().map(|arm| label(&setup.first_cell().arms[*arm])))
+}
+
+fn what_was_run(input: &ReportInput) -> Vec<String> {
+    let setup = input.setup;
+    let cell = setup.first_cell();
+    let methods = arms_in_words(setup, &Vec::from_iter(0..cell.arms.len()));
+    let tasks = count(setup.tasks(cell).len(), "task");
+    let datasets = in_words(input.figures.cells[0].datasets.clone());
+    let mut sentences = vec![format!("{methods}, on {tasks} from {datasets}.")];
     for param in cell.params.keys() {
         let mut values = Vec::new();
-        for value in study.cells.iter().map(|cell| Cell::param_text(&cell.params[param])) {
-            values.extend((!values.contains(&value)).then_some(value));
+        for value in setup.cells.iter().map(|cell| plain_text(&cell.params[param])) {
+            if !values.contains(&value) {
+                values.push(value);
+            }
         }
-        sentences.push(format!("Swept {param}: {}.", listed(values)));
+        sentences.push(format!("Swept {param}: {}.", in_words(values)));
     }
     sentences
 }
 
-fn cost(results: &Results) -> Vec<String> {
-    let models = results.study.models();
-    let bill = results.details.bill.sentence();
-    let notes = [
-        (!models.iter().any(|model| model.is_real()))
-            .then_some("Nothing: no real model was called."),
-        (models.iter().any(|model| model.is_remote()) && results.failed() > 0).then_some(
-            "The calls of failed results may be missing here; ledger.jsonl has each paid call.",
-        ),
-        (models.iter().any(|model| model.program().is_some()))
-            .then_some("Calls to programs are not counted."),
-    ];
-    bill.into_iter().chain(notes.into_iter().flatten().map(String::from)).collect()
+fn cost(input: &ReportInput) -> Vec<String> {
+    let has_model_of = |origin| input.setup.models.iter().any(|model| model.origin == origin);
+    let mut sentences = Vec::from_iter(bill(input.figures.tally.bill));
+    if !has_model_of(ModelOrigin::Server) && !has_model_of(ModelOrigin::Program) {
+        sentences.push("Nothing: no real model was called.".into());
+    }
+    if has_model_of(ModelOrigin::Server) && (input.figures.failed() > 0 || input.is_partial) {
+        sentences.push("Calls for results that did not end well may be missing here; ledger.jsonl has each paid call.".into());
+    }
+    if has_model_of(ModelOrigin::Program) {
+        sentences.push("Calls to programs are not counted.".into());
+    }
+    sentences
 }
 
-/// The arms that have the highest accuracy; none if nothing was graded.
-fn best(cell: &Cell, summary: &Summary) -> Vec<usize> {
-    let lines = ranked(cell, summary.overall());
-    let highest = lines.first().map(|line| accuracy(cell, line).value);
-    let best = lines.iter().filter(|line| Some(accuracy(cell, line).value) == highest);
-    best.map(|line| line.arm).collect()
+/// `None` if there was no call.
+fn bill(RunBill { calls, input_tokens, output_tokens, usd, unpriced }: RunBill) -> Option<String> {
+    if calls == 0 {
+        return None;
+    }
+    let noun = if calls == 1 { "call" } else { "distinct calls" };
+    let work = format!(
+        "{} {noun}, with {} tokens in and {} out",
+        HumanCount(calls as u64),
+        HumanCount(input_tokens),
+        HumanCount(output_tokens)
+    );
+    let usd = if usd < 1.0 { format!("${usd:.4}") } else { format!("${usd:.2}") };
+    Some(match unpriced {
+        0 => format!("{usd} for {work}, whether made now or cached."),
+        _ if unpriced == calls => format!("{work}; no price is known."),
+        _ => format!("At least {usd} for {work}; {unpriced} of them have no price."),
+    })
 }
 
-fn leaders(results: &Results) -> Vec<String> {
-    let methods = methods(results.study);
-    let name = |arm: &usize| methods.label(&methods.0[*arm].name);
+/// The rows with the highest accuracy; none if nothing was graded.
+fn most_accurate<'a>(cell: &CellSetup, figures: &'a CellFigures) -> Vec<&'a FigureRow> {
+    let mut rows = ranked_by_accuracy(cell, figures);
+    let highest = rows.first().map(|row| row.accuracy(cell).value);
+    rows.retain(|row| Some(row.accuracy(cell).value) == highest);
+    rows
+}
+
+fn leaders(input: &ReportInput) -> Vec<String> {
+    let setup = input.setup;
     let mut cells_led = BTreeMap::new();
-    for arm in results.summaries().flat_map(|(cell, summary)| best(cell, summary)) {
-        *cells_led.entry(arm).or_insert(0) += 1;
+    for row in input.cells().flat_map(|(cell, figures)| most_accurate(cell, figures)) {
+        *cells_led.entry(row.arm).or_insert(0) += 1;
     }
-    let leaders: Vec<_> = cells_led.keys().copied().collect();
-    let (Some(leader), Some((cell, summary))) = (leaders.first(), results.summaries().next())
-    else {
+    if cells_led.is_empty() {
         return vec!["No result was graded, so there is no accuracy.".into()];
-    };
-    if results.cells.len() > 1 {
-        return vec![across_cells(results, &cells_led, name)];
     }
-    let line = summary.overall().find(|line| line.arm == *leader);
-    let figure = line.map(|line| accuracy(cell, line).text()).unwrap_or_default();
+    if setup.cells.len() > 1 {
+        return vec![leaders_across_cells(input, cells_led)];
+    }
+    let cell = setup.first_cell();
+    let figures = &input.figures.cells[0];
+    let leaders: Vec<_> = cells_led.into_keys().collect();
+    let names = arms_in_words(setup, &leaders);
+    let accuracy = most_accurate(cell, figures)[0].accuracy(cell).text();
     if cell.arms.len() == 1 {
-        return vec![format!("The accuracy of {} is {figure}.", name(leader))];
+        return vec![format!("The accuracy of {names} is {accuracy}.")];
     }
-    let mut sentences =
-        vec![format!("Most accurate: {}, with {figure}.", listed(leaders.iter().map(name)))];
+    let mut sentences = vec![format!("Most accurate: {names}, with {accuracy}.")];
     // Only a claim's test holds wherever a run stops.
-    if results.study.blocks() > 0 {
-        return sentences;
+    if !setup.may_stop_early() {
+        sentences.extend(lead_by_paired_tests(setup, figures, &leaders));
     }
-    let is_apart = |other: &usize| {
-        let is_theirs = |pair: &&Pair| [(*leader, *other), (*other, *leader)].contains(&pair.arms);
-        results.pairs[0].iter().find(is_theirs).is_some_and(|pair| pair.holm_p < ALPHA)
+    sentences
+}
+
+fn lead_by_paired_tests(setup: &Setup, figures: &CellFigures, leaders: &[usize]) -> Option<String> {
+    let leader = leaders[0];
+    let is_behind = |other: &usize| {
+        let is_theirs =
+            |pair: &&PairedTest| pair.arms.contains(&leader) && pair.arms.contains(other);
+        figures.pairs.iter().find(is_theirs).is_some_and(|pair| pair.tested.holm_p < ALPHA)
     };
-    let others = (0..cell.arms.len()).filter(|arm| !leaders.contains(arm));
-    let (apart, near): (Vec<_>, Vec<_>) = others.partition(is_apart);
-    let leader = name(leader);
-    let [apart, near] = [apart, near].map(|arms| listed(arms.iter().map(name)));
-    sentences.extend(match (apart.is_empty(), near.is_empty()) {
+    let others = (0..setup.first_cell().arms.len()).filter(|arm| !leaders.contains(arm));
+    let (behind, level): (Vec<_>, Vec<_>) = others.partition(is_behind);
+    let leader = arms_in_words(setup, &[leader]);
+    let behind = arms_in_words(setup, &behind);
+    let level = arms_in_words(setup, &level);
+    match (behind.is_empty(), level.is_empty()) {
         (true, true) => None,
         (true, false) => {
             Some(format!("Paired tests cannot separate {leader} from any other method."))
         }
-        (false, true) => Some(format!("By paired tests, {leader} is ahead of {apart}.")),
+        (false, true) => Some(format!("By paired tests, {leader} is ahead of {behind}.")),
         (false, false) => Some(format!(
-            "By paired tests, {leader} is ahead of {apart}; they cannot separate it from {near}."
+            "By paired tests, {leader} is ahead of {behind}; they cannot separate it from {level}."
         )),
-    });
-    sentences
+    }
 }
 
-fn across_cells(
-    results: &Results,
-    cells_led: &BTreeMap<usize, usize>,
-    name: impl Fn(&usize) -> String,
-) -> String {
-    if results.study.cells.iter().all(|cell| cell.arms.len() == 1) {
-        let figures = results.summaries().flat_map(|(cell, summary)| {
-            summary.overall().map(move |line| (accuracy(cell, line), cell))
-        });
-        let mut figures: Vec<_> = figures.filter(|(figure, _)| figure.value.is_finite()).collect();
-        figures.sort_by(|one, other| one.0.value.total_cmp(&other.0.value));
-        let ends = [figures.first(), figures.last()].into_iter().flatten();
-        let ends: Vec<_> = ends.map(|(figure, cell)| cell.qualify(&figure.text())).collect();
+/// `cells_led` counts for each arm the cells in which none was more accurate.
+fn leaders_across_cells(input: &ReportInput, cells_led: BTreeMap<usize, usize>) -> String {
+    let setup = input.setup;
+    if setup.first_cell().arms.len() == 1 {
+        let mut accuracies = Vec::new();
+        for (cell, figures) in input.cells() {
+            accuracies.extend(figures.overall().map(|row| (row.accuracy(cell), cell)));
+        }
+        accuracies.retain(|(accuracy, _)| accuracy.value.is_finite());
+        accuracies.sort_by(|(one, _), (other, _)| one.value.total_cmp(&other.value));
+        let ends = [accuracies.first(), accuracies.last()].into_iter().flatten();
+        let ends: Vec<_> = ends.map(|(accuracy, cell)| cell.qualify(&accuracy.text())).collect();
         return format!("Accuracy ranges from {}.", ends.join(" to "));
     }
-    let mut cells_led: Vec<_> = cells_led.iter().collect();
-    cells_led.sort_by_key(|(_, cells)| std::cmp::Reverse(**cells));
-    let shares = cells_led.into_iter().map(|(arm, cells)| format!("{} in {cells}", name(arm)));
-    format!("Most accurate, alone or tied, of {} cells: {}.", results.cells.len(), listed(shares))
+    let mut cells_led = Vec::from_iter(cells_led);
+    cells_led.sort_by_key(|(_, cells)| Reverse(*cells));
+    let shares = cells_led
+        .into_iter()
+        .map(|(arm, cells)| format!("{} in {cells}", arms_in_words(setup, &[arm])));
+    format!("Most accurate, alone or tied, of {} cells: {}.", setup.cells.len(), in_words(shares))
 }
 
-fn verdicts(claims: &[Tested]) -> Vec<String> {
+fn verdicts(input: &ReportInput) -> Vec<String> {
+    let is_swept = !input.setup.first_cell().params.is_empty();
     let mut sentences = Vec::new();
-    let first_cell = claims.iter().take_while(|tested| std::ptr::eq(tested.cell, claims[0].cell));
-    for first in first_cell {
-        let mut cells = BTreeMap::new();
-        for tested in claims.iter().filter(|tested| tested.claim.name == first.claim.name) {
-            *cells.entry(tested.verdict.word()).or_insert(0) += 1;
-        }
-        let verdict = match (first.cell.params.is_empty(), &first.comparison) {
-            (true, Some(compared)) => {
-                format!(
-                    "{}, at a difference of {}",
-                    first.verdict.word(),
-                    compared.difference.text()
-                )
+    for (index, claim) in input.setup.claims.iter().enumerate() {
+        let tests: Vec<_> =
+            input.figures.claims.iter().filter(|test| test.claim == index).collect();
+        let Some(first) = tests.first() else { continue };
+        let verdict = if is_swept {
+            let mut cells_by_verdict = BTreeMap::new();
+            for test in &tests {
+                *cells_by_verdict.entry(test.verdict.word()).or_insert(0) += 1;
             }
-            (true, None) => first.verdict.word().into(),
-            (false, _) => listed(
-                cells
+            in_words(
+                cells_by_verdict
                     .into_iter()
                     .map(|(word, cells)| format!("{word} in {}", count(cells, "cell"))),
-            ),
+            )
+        } else if let Some(tested) = &first.tested {
+            format!("{}, at a difference of {}", first.verdict.word(), tested.difference.text())
+        } else {
+            first.verdict.word().into()
         };
-        sentences.push(format!("The claim {} is {verdict}.", first.claim.statement(first.cell)));
+        sentences.push(format!("The claim {} is {verdict}.", claim.statement));
     }
     sentences
 }

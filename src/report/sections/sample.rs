@@ -1,17 +1,18 @@
 //! The transcripts that the report's page carries: all of a small run's, and of a large one's those
 //! of the same few tasks for every method, drawn from each dataset in turn.
 
+use crate::diagnostic::count;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::results::Results;
-use super::{Event, Transcript, section};
-use crate::diagnostic::count;
-use crate::language::plan::{Cell, Study};
-use crate::record::{Block, Browser, Section, Shard, Table, Trial};
-use crate::report::document::shortened;
+use crate::diagnostic::{Error, shortened};
+use crate::record::{
+    Block, Browser, CellSetup, Event, Record, Section, Setup, Shard, StoredRun, Table, Trial,
+};
+use crate::report::transcript::ShownTranscript;
 use crate::stats::Key;
 
 const MAX_RESULTS: usize = 2500;
@@ -23,66 +24,119 @@ const EXCERPT_CHARS: usize = 100;
 
 /// Results that come earlier in this order are kept longer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Priority {
+struct SamplePriority {
     /// Of its task among those of its dataset.
     rank: usize,
     trial: Trial,
 }
 
 /// Which results may be in the sample. That does not depend on how any of them ends.
-pub struct Candidates {
+pub struct SampleCandidates {
     /// By cell, then task.
     ranks: Vec<Arc<HashMap<usize, usize>>>,
     has_all_seeds: bool,
 }
 
-impl Candidates {
-    pub fn of(study: &Study) -> Self {
-        let planned = |cell: &Cell| study.planned_tasks(cell) * cell.seeds.len() * cell.arms.len();
-        let has_all_seeds = study.cells.iter().map(planned).sum::<usize>() <= MAX_RESULTS;
-        let per_task: usize = study.cells.iter().map(|cell| cell.arms.len()).sum();
-        let (room, mut known) = (MAX_RESULTS / per_task.max(1), HashMap::new());
-        let ranks = study.cells.iter().map(|cell| {
-            let tasks = known.entry(cell.tasks.as_ptr());
-            Arc::clone(tasks.or_insert_with(|| Arc::new(ranks(cell, study.shard, room))))
-        });
-        Self { ranks: ranks.collect(), has_all_seeds }
+/// A candidate's transcript, on its way to the sample.
+pub struct SampledTranscript {
+    priority: SamplePriority,
+    transcript: Box<ShownTranscript>,
+}
+
+impl SampleCandidates {
+    pub fn of(setup: &Setup) -> Self {
+        let planned_results = |cell: &Arc<CellSetup>| {
+            Shard::positions(setup.shard, cell.tasks.len()).len()
+                * cell.seeds.len()
+                * cell.arms.len()
+        };
+        let has_all_seeds = setup.cells.iter().map(planned_results).sum::<usize>() <= MAX_RESULTS;
+        let results_per_task = setup.cells.len() * setup.first_cell().arms.len();
+        let room = MAX_RESULTS / results_per_task;
+        let mut ranks_by_list = HashMap::new();
+        let mut ranks = Vec::new();
+        for cell in &setup.cells {
+            let known = ranks_by_list.entry(cell.tasks.as_ptr());
+            ranks.push(Arc::clone(
+                known.or_insert_with(|| Arc::new(task_ranks(cell, setup.shard, room))),
+            ));
+        }
+        Self { ranks, has_all_seeds }
     }
 
-    pub fn priority(&self, trial: Trial) -> Option<Priority> {
+    fn priority(&self, trial: Trial) -> Option<SamplePriority> {
         let rank = *self.ranks[trial.cell].get(&trial.task)?;
-        (self.has_all_seeds || trial.seed == 0).then_some(Priority { rank, trial })
+        (self.has_all_seeds || trial.seed == 0).then_some(SamplePriority { rank, trial })
+    }
+
+    /// `None` unless the result is a candidate.
+    pub fn transcript(&self, setup: &Setup, record: &Record) -> Option<SampledTranscript> {
+        let priority = self.priority(record.trial)?;
+        // They would take the room of other transcripts, and the viewer has them.
+        let transcript = Box::new(ShownTranscript::of(setup, record).without_terms());
+        Some(SampledTranscript { priority, transcript })
     }
 }
 
 /// Of about `room` tasks, and of at least one from each dataset.
-fn ranks(cell: &Cell, shard: Option<Shard>, room: usize) -> HashMap<usize, usize> {
+fn task_ranks(cell: &CellSetup, shard: Option<Shard>, room: usize) -> HashMap<usize, usize> {
     let mut tasks: Vec<_> = Shard::positions(shard, cell.tasks.len()).collect();
     // A study that may stop early has drawn its order already, and runs only the first.
-    if cell.sequence.is_none() {
+    if cell.blocks.is_none() {
         tasks.par_sort_by_cached_key(|task| {
             Key::new("sample").text(&cell.tasks[*task].task.id).digest()
         });
     }
-    let (mut counts, mut ranked) = (HashMap::new(), Vec::new());
+    let mut counts_by_dataset = HashMap::new();
+    let mut ranked = Vec::new();
     for task in tasks {
-        let count = counts.entry(&cell.tasks[task].task.dataset).or_insert(0);
+        let count = counts_by_dataset.entry(&cell.tasks[task].task.dataset).or_insert(0);
         ranked.push((task, *count));
         *count += 1;
     }
     ranked.sort_by_key(|(_, rank)| *rank);
-    ranked.into_iter().take(room.max(counts.len())).collect()
+    ranked.into_iter().take(room.max(counts_by_dataset.len())).collect()
 }
 
 #[derive(Default)]
-pub struct Sample {
-    kept: BTreeMap<Priority, Box<Transcript>>,
+pub struct TranscriptSample {
+    kept: BTreeMap<SamplePriority, Box<ShownTranscript>>,
     bytes: usize,
     lacks_prompts: bool,
+    /// The best priority that had to be dropped. Nothing after it gets in.
+    cutoff: Option<SamplePriority>,
 }
 
-impl Sample {
-    pub fn push(&mut self, priority: Priority, mut transcript: Box<Transcript>) {
+impl TranscriptSample {
+    /// The same sample as the run itself drew.
+    pub fn of(run: &StoredRun) -> Result<Self, Error> {
+        /// Reading a few at a time spares most of those that the cutoff comes to rule out.
+        const READ_AT_ONCE: usize = 32;
+        let candidates = SampleCandidates::of(&run.setup);
+        let priorities: Vec<_> =
+            run.outlines().filter_map(|outline| candidates.priority(outline.trial)).collect();
+        let mut sample = Self::default();
+        for some in priorities.chunks(READ_AT_ONCE) {
+            let wanted = some.iter().filter(|priority| sample.admits(**priority));
+            let trials: Vec<_> = wanted.map(|priority| priority.trial).collect();
+            let digest = |record| candidates.transcript(&run.setup, &record);
+            run.read_records(trials, digest, |sampled| {
+                sampled.into_iter().for_each(|sampled| sample.push(sampled));
+                Ok(())
+            })?;
+        }
+        Ok(sample)
+    }
+
+    fn admits(&self, priority: SamplePriority) -> bool {
+        self.cutoff.is_none_or(|cutoff| priority < cutoff)
+    }
+
+    /// Results come in the run's order.
+    pub fn push(&mut self, SampledTranscript { priority, mut transcript }: SampledTranscript) {
+        if !self.admits(priority) {
+            return;
+        }
         // Prompts repeat the replies, so they are the first to go.
         if !self.lacks_prompts && self.bytes + transcript.bytes() > MAX_BYTES {
             self.kept.values_mut().for_each(|kept| kept.drop_prompts());
@@ -98,51 +152,53 @@ impl Sample {
         self.bytes += transcript.bytes();
         self.kept.insert(priority, transcript);
         while self.bytes > MAX_BYTES || self.kept.len() > MAX_RESULTS {
-            self.bytes -= self.kept.pop_last().map_or(0, |(_, dropped)| dropped.bytes());
+            let Some((priority, dropped)) = self.kept.pop_last() else { break };
+            self.bytes -= dropped.bytes();
+            self.cutoff = Some(priority);
         }
     }
-}
 
-pub fn transcripts(results: &Results) -> Section {
-    let (sample, all) = (&results.details.sample, results.study.trial_count());
-    let mut kept: Vec<_> = sample.kept.iter().collect();
-    kept.sort_by_key(|(priority, _)| priority.trial);
-    let kept: Vec<_> = kept.into_iter().map(|(_, transcript)| &**transcript).collect();
-    let which = match kept.len() == all {
-        true => "The page report.html has every result".to_owned(),
-        false => format!(
-            "The page report.html has {} of {}, on tasks drawn from each dataset in turn",
-            kept.len(),
-            count(all, "result")
-        ),
-    };
-    let prompts = if sample.lacks_prompts { ", without the prompts" } else { "" };
-    let json: Vec<_> = kept.par_iter().filter_map(|it| serde_json::to_string(it).ok()).collect();
-    let browser = Browser { transcripts: format!("[{}]", json.join(",")), excerpt: excerpt(&kept) };
-    section(
-        "Transcripts",
-        &format!(
-            "{which}{prompts}. The command cider view shows all in full, with the terms of each score."
-        ),
-        (!kept.is_empty()).then_some(Block::Browser(browser)).into_iter().collect(),
-    )
+    pub(super) fn section(&self, setup: &Setup) -> Section {
+        if self.kept.is_empty() {
+            return Section::default();
+        }
+        let mut kept: Vec<_> = self.kept.iter().collect();
+        kept.sort_by_key(|(priority, _)| priority.trial);
+        let kept: Vec<_> = kept.into_iter().map(|(_, transcript)| &**transcript).collect();
+        let mut introduction = if kept.len() == setup.trial_count() {
+            "The page report.html has every result".to_owned()
+        } else {
+            format!(
+                "The page report.html has {} of {}, on tasks drawn from each dataset in turn",
+                kept.len(),
+                count(setup.trial_count(), "result")
+            )
+        };
+        if self.lacks_prompts {
+            introduction += ", without the prompts";
+        }
+        introduction += ". The command cider view shows all in full, with the terms of each score.";
+        let json: Vec<_> = kept
+            .par_iter()
+            .filter_map(|transcript| serde_json::to_string(transcript).ok())
+            .collect();
+        let browser =
+            Browser { transcripts: format!("[{}]", json.join(",")), excerpt: excerpt(&kept) };
+        Section::new("Transcripts", &introduction, vec![Block::Browser(browser)])
+    }
 }
 
 /// A few wrong results from all over the list.
-fn excerpt(kept: &[&Transcript]) -> Table {
-    let wrong = kept.iter().map(|transcript| &transcript.row);
-    let wrong: Vec<_> = wrong.filter(|row| row.happened.contains(&Event::Wrong)).collect();
-    let rows = wrong.iter().step_by(wrong.len().div_ceil(EXCERPT_ROWS).max(1)).map(|row| {
-        let [gold, prediction] =
-            [&row.gold, &row.prediction].map(|it| it.as_deref().unwrap_or("(none)"));
-        let method = row.title();
-        let texts = [&method, &row.id, &row.question, gold, prediction];
-        texts.map(|text| shortened(text, EXCERPT_CHARS).into()).to_vec()
-    });
-    Table {
-        caption: format!("{} of the {} there that are wrong.", rows.len(), wrong.len()),
-        columns: ["method", "task", "question", "gold", "prediction"].map(String::from).into(),
-        rows: rows.collect(),
-        ..Table::default()
+fn excerpt(kept: &[&ShownTranscript]) -> Table {
+    let results = kept.iter().map(|transcript| &transcript.row);
+    let wrong: Vec<_> = results.filter(|result| result.happened.contains(&Event::Wrong)).collect();
+    let mut table = Table::new("", "", ["method", "task", "question", "gold", "prediction"]);
+    for result in wrong.iter().step_by(wrong.len().div_ceil(EXCERPT_ROWS).max(1)) {
+        let gold = result.gold.as_deref().unwrap_or("(none)");
+        let prediction = result.prediction.as_deref().unwrap_or("(none)");
+        let texts = [&result.title(), &result.id, &result.question, gold, prediction];
+        table.rows.push(texts.map(|text| shortened(text, EXCERPT_CHARS).into()).to_vec());
     }
+    table.caption = format!("{} of the {} there that are wrong.", table.rows.len(), wrong.len());
+    table
 }

@@ -1,155 +1,183 @@
 //! Claims, and the tests of each pair of methods.
 
-use super::leaderboard::ranked;
-use super::results::Results;
-use super::section;
-use crate::language::plan::Study;
-use crate::measure::{ALPHA, Verdict};
-use crate::record::{Block, Section, StatedClaim, Table, TableCell};
+use super::ReportInput;
+use super::leaderboard::ranked_by_accuracy;
+use crate::record::{ALPHA, Block, PairedTest, Section, StatedClaim, Table, TableCell};
 use crate::report::SweepTable;
-use crate::stats::Withheld;
 
 /// Beyond this, only the files have every pair.
 const MAX_PAIRS_SHOWN: usize = 30;
+const STATED_BEFORE: &str = "before the results";
 
-const BEFORE: &str = "before the results";
+pub struct ClaimTables {
+    /// For a glance.
+    pub brief: Table,
+    pub full: Table,
+}
 
-/// When each claim was made.
-fn timing(study: &Study) -> Vec<&'static str> {
-    let when = |claim: &StatedClaim| match &study.first_claims {
-        Some(first) if first.iter().all(|known| known.digest != claim.digest) => {
-            match first.iter().any(|known| known.name == claim.name) {
-                true => "changed after the results",
-                false => "added after the results",
-            }
-        }
-        _ => BEFORE,
-    };
-    study.stated_claims().iter().map(when).collect()
+fn when_stated(input: &ReportInput, claim: &StatedClaim) -> &'static str {
+    let Some(first_claims) = input.first_claims else { return STATED_BEFORE };
+    if first_claims.iter().any(|first| first.digest == claim.digest) {
+        STATED_BEFORE
+    } else if first_claims.iter().any(|first| first.name == claim.name) {
+        "changed after the results"
+    } else {
+        "added after the results"
+    }
 }
 
 /// What has become of the claims since results were first seen.
-pub fn afterthoughts(study: &Study) -> Option<String> {
-    let (first, now) = (study.first_claims.as_ref()?, study.stated_claims());
-    let late = now.iter().zip(timing(study)).filter(|(_, when)| *when != BEFORE);
-    let late = late.map(|(claim, _)| match first.iter().find(|known| known.name == claim.name) {
-        Some(known) => format!("{} was changed (it was {})", claim.name, known.statement),
-        None => format!("{} was added", claim.name),
-    });
-    let is_kept = |known: &StatedClaim| {
-        let mut left_out = study.cells.iter().flat_map(|cell| &cell.claims_left_out);
-        now.iter().any(|claim| claim.name == known.name || claim.digest == known.digest)
-            || left_out.any(|name| **name == known.name)
-    };
-    let gone = first.iter().filter(|known| !is_kept(known));
-    let gone = gone.map(|known| format!("{} was withdrawn ({})", known.name, known.statement));
-    let all = Some(late.chain(gone).collect::<Vec<_>>()).filter(|all| !all.is_empty())?;
+pub fn changes_after_results(input: &ReportInput) -> Option<String> {
+    let first_claims = input.first_claims?;
+    let claims = &input.setup.claims;
+    let mut changes = Vec::new();
+    for claim in claims.iter().filter(|claim| when_stated(input, claim) != STATED_BEFORE) {
+        changes.push(match first_claims.iter().find(|first| first.name == claim.name) {
+            Some(first) => format!("{} was changed (it was {})", claim.name, first.statement),
+            None => format!("{} was added", claim.name),
+        });
+    }
+    for first in first_claims {
+        let still_stands =
+            claims.iter().any(|claim| claim.name == first.name || claim.digest == first.digest);
+        let is_left_out =
+            input.setup.cells.iter().any(|cell| cell.claims_left_out.contains(&first.name));
+        if !still_stands && !is_left_out {
+            changes.push(format!("{} was withdrawn ({})", first.name, first.statement));
+        }
+    }
+    if changes.is_empty() {
+        return None;
+    }
     Some(format!(
         "After results were seen, the claim {}. Read the verdicts as exploratory.",
-        all.join("; ")
+        changes.join("; ")
     ))
 }
 
-/// The claims at a glance, and in full. `None` if the experiment makes none.
-pub fn claims(results: &Results) -> Option<[Table; 2]> {
-    let tested = &results.claims;
-    let failed = (results.failed() > 0).then_some("failed");
-    let titles = ["verdict", "difference", "p_holm", "tasks", "tasks_to_settle"];
-    let stated = timing(results.study);
-    let has_late = stated.iter().any(|stated| *stated != BEFORE);
-    let titles = titles.into_iter().chain(failed).chain(has_late.then_some("stated"));
-    let mut brief = SweepTable::new(
-        results.study,
-        ("verdicts", "Claims. The difference is the side claimed larger minus the other."),
-        &["claim"],
-        titles.clone(),
-    );
-    let titles = titles.chain(["larger", "smaller", "metric", "p_value", "test", "no_interval"]);
-    let titles = titles.chain(["statement"]).chain((!has_late).then_some("stated"));
-    let mut full =
-        SweepTable::new(results.study, ("claims", "Each claim's test."), &["claim"], titles);
-    for (it, stated) in tested.iter().zip(stated.into_iter().cycle()) {
-        let (cell, claim, comparison) = (it.cell, it.claim, it.comparison.as_ref());
-        let needed = if let Verdict::Inconclusive(needed) = it.verdict { needed } else { None };
+/// `None` if the experiment makes no claim.
+pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
+    let setup = input.setup;
+    if input.figures.claims.is_empty() {
+        return None;
+    }
+    let has_failures = input.figures.failed() > 0;
+    // The brief table says when the claims were stated only if one came late.
+    let has_late_claim =
+        setup.claims.iter().any(|claim| when_stated(input, claim) != STATED_BEFORE);
+    let mut titles = vec!["verdict", "difference", "p_holm", "tasks", "tasks_to_settle"];
+    if has_failures {
+        titles.push("failed");
+    }
+    if has_late_claim {
+        titles.push("stated");
+    }
+    let caption = "Claims. The difference is the side claimed larger minus the other.";
+    let mut brief = SweepTable::new(setup, "verdicts", caption, &["claim"], &titles);
+    titles.extend(["larger", "smaller", "metric", "p_value", "test", "no_interval", "statement"]);
+    if !has_late_claim {
+        titles.push("stated");
+    }
+    let mut full = SweepTable::new(setup, "claims", "Each claim's test.", &["claim"], titles);
+    for test in &input.figures.claims {
+        let cell = &setup.cells[test.cell];
+        let claim = &cell.claims[test.claim];
+        let tested = test.tested.as_ref();
+        let stated = when_stated(input, &setup.claims[test.claim]);
         let mut values = vec![
-            it.verdict.word().into(),
-            comparison.map_or(f64::NAN.into(), |it| it.difference).into(),
-            comparison.map(|_| TableCell::PValue(it.holm_p)).into(),
-            comparison.map_or(0, |it| it.tasks).into(),
-            needed.into(),
+            test.verdict.word().into(),
+            tested.map_or(f64::NAN.into(), |tested| tested.difference).into(),
+            tested.map(|tested| TableCell::PValue(tested.holm_p)).into(),
+            tested.map_or(0, |tested| tested.tasks).into(),
+            test.tasks_to_settle.into(),
         ];
-        values.extend(failed.map(|_| it.failed.into()));
-        values.extend(has_late.then(|| stated.into()));
-        brief.push(cell, [&*claim.name], values.clone());
-        values.extend([claim.larger, claim.smaller].map(|it| (&*cell.arms[it].name).into()));
+        if has_failures {
+            values.push(test.failed.into());
+        }
+        if has_late_claim {
+            values.push(stated.into());
+        }
+        brief.push(&cell.params, [&*claim.name], values.clone());
         values.extend([
-            (&*cell.metrics[claim.measure].name).into(),
-            comparison.map(|_| TableCell::PValue(it.p)).into(),
-            comparison.map_or("too few results to test", |it| it.test).into(),
-            comparison.and_then(|found| found.withheld).map(Withheld::reason).into(),
+            cell.arms[claim.larger].name.as_str().into(),
+            cell.arms[claim.smaller].name.as_str().into(),
+            cell.metrics[claim.metric].name.as_str().into(),
+            tested.map(|tested| TableCell::PValue(tested.p)).into(),
+            tested.map_or("too few results to test", |tested| &tested.test).into(),
+            tested.and_then(|tested| tested.no_interval.as_deref()).into(),
             claim.statement(cell).into(),
         ]);
-        values.extend((!has_late).then(|| stated.into()));
-        full.push(cell, [&*claim.name], values);
+        if !has_late_claim {
+            values.push(stated.into());
+        }
+        full.push(&cell.params, [&*claim.name], values);
     }
-    (!tested.is_empty()).then(|| [brief.table(), full.file()])
+    Some(ClaimTables { brief: brief.table(), full: full.file() })
 }
 
-pub fn claims_section(results: &Results, tables: &Option<[Table; 2]>) -> Section {
-    let stated = results.study.cells.iter().take(1).flat_map(|cell| {
-        cell.claims.iter().map(|claim| format!("{}: {}", claim.name, claim.statement(cell)))
-    });
-    let anytime = " Tests and intervals are by betting, and hold wherever the run stopped.";
-    let anytime = if results.study.blocks() > 0 { anytime } else { "" };
-    let list = tables.is_some().then(|| Block::List(stated.collect()));
-    section(
-        "Claims",
-        &format!(
-            "Each is tested two-sided, paired by task, and Holm-corrected over all claims and \
-             cells, at {ALPHA}. An inconclusive claim says how many tasks would settle it with 80% \
-             power, if the difference seen is the true one.{anytime}"
-        ),
-        list.into_iter().chain(tables.iter().flatten().cloned().map(Block::Table)).collect(),
-    )
-}
-
-pub fn pairs_section(results: &Results) -> Section {
-    let keys = ["method_a", "method_b"];
-    let titles = ["difference", "only_a", "only_b", "p_value", "p_holm"];
-    let is_brief = results.pairs.iter().map(Vec::len).sum::<usize>() > MAX_PAIRS_SHOWN;
-    let which = if is_brief { ", for the pairs with the most accurate method" } else { "" };
-    let heading = (
-        "differences",
-        &*format!("Accuracy of a minus that of b{which}. A significant pair is bold."),
+pub fn claims_section(input: &ReportInput, tables: Option<&ClaimTables>) -> Section {
+    let mut introduction = format!(
+        "Each is tested two-sided, paired by task, and Holm-corrected over all claims and cells, at \
+         {ALPHA}. An inconclusive claim says how many tasks would settle it with 80% power, if the \
+         difference seen is the true one."
     );
-    let mut brief = SweepTable::new(results.study, heading, &keys, titles);
-    let titles = titles.into_iter().chain(["tasks", "failed", "test"]);
-    let mut full = SweepTable::new(results.study, ("paired_tests", "Every pair."), &keys, titles);
-    for ((cell, summary), pairs) in results.summaries().zip(&results.pairs) {
-        let best = ranked(cell, summary.overall()).first().map_or(0, |line| line.arm);
-        for pair in pairs {
-            let (it, arms) = (&pair.comparison, <[usize; 2]>::from(pair.arms));
-            let names = arms.map(|arm| &*cell.arms[arm].name);
-            let mut values = vec![it.difference.into(), it.wins.0.into(), it.wins.1.into()];
-            values.extend([it.p, pair.holm_p].map(TableCell::PValue));
-            if !is_brief || arms.contains(&best) {
-                brief.push(cell, names, values.clone());
-                if pair.holm_p < ALPHA {
+    if input.setup.may_stop_early() {
+        introduction += " Tests and intervals are by betting, and hold wherever the run stopped.";
+    }
+    let mut blocks = Vec::new();
+    if let Some(ClaimTables { brief, full }) = tables {
+        let statements =
+            input.setup.claims.iter().map(|claim| format!("{}: {}", claim.name, claim.statement));
+        blocks = vec![
+            Block::List(statements.collect()),
+            Block::Table(brief.clone()),
+            Block::Table(full.clone()),
+        ];
+    }
+    Section::new("Claims", &introduction, blocks)
+}
+
+pub fn pairs_section(input: &ReportInput) -> Section {
+    let pair_count: usize = input.figures.cells.iter().map(|figures| figures.pairs.len()).sum();
+    if pair_count == 0 {
+        return Section::default();
+    }
+    let shows_all = pair_count <= MAX_PAIRS_SHOWN;
+    let which = if shows_all { "" } else { ", for the pairs with the most accurate method" };
+    let caption = format!("Accuracy of a minus that of b{which}. A significant pair is bold.");
+    let keys = ["method_a", "method_b"];
+    let mut titles = vec!["difference", "only_a", "only_b", "p_value", "p_holm"];
+    let mut brief = SweepTable::new(input.setup, "differences", &caption, &keys, &titles);
+    titles.extend(["tasks", "failed", "test"]);
+    let mut full = SweepTable::new(input.setup, "paired_tests", "Every pair.", &keys, titles);
+    for (cell, figures) in input.cells() {
+        let most_accurate = ranked_by_accuracy(cell, figures).first().map_or(0, |row| row.arm);
+        for PairedTest { arms, wins, tested } in &figures.pairs {
+            let names = arms.map(|arm| cell.arms[arm].name.as_str());
+            let mut values = vec![
+                tested.difference.into(),
+                wins[0].into(),
+                wins[1].into(),
+                TableCell::PValue(tested.p),
+                TableCell::PValue(tested.holm_p),
+            ];
+            if shows_all || arms.contains(&most_accurate) {
+                brief.push(&cell.params, names, values.clone());
+                if tested.holm_p < ALPHA {
                     brief.embolden(&["method_a", "method_b", "difference", "p_holm"]);
                 }
             }
-            let lines = summary.overall().filter(|line| arms.contains(&line.arm));
-            let failed: usize = lines.map(|line| line.failed).sum();
-            values.extend([it.tasks.into(), failed.into(), it.test.into()]);
-            full.push(cell, names, values);
+            let failed: usize =
+                figures.overall().filter(|row| arms.contains(&row.arm)).map(|row| row.failed).sum();
+            values.extend([tested.tasks.into(), failed.into(), tested.test.as_str().into()]);
+            full.push(&cell.params, names, values);
         }
     }
-    let has_pairs = results.pairs.iter().any(|pairs| !pairs.is_empty());
-    section(
+    Section::new(
         "Paired tests",
         "only_a and only_b count the results that one method alone got right. The test is \
          McNemar's, exact. With several seeds or with clusters it flips the signs of whole tasks or \
          clusters, of which McNemar's is the simplest case. Holm's correction is within each cell.",
-        [brief.table(), full.file()].into_iter().filter(|_| has_pairs).map(Block::Table).collect(),
+        vec![Block::Table(brief.table()), Block::Table(full.file())],
     )
 }

@@ -1,44 +1,40 @@
 //! Each method's replies and decisions that went wrong without failing their task.
 
-use super::results::Results;
-use crate::record::Table;
+use super::ReportInput;
+use crate::record::{ArmTally, Event, TROUBLE_KINDS, Table, TableCell, TroubleCounts, TroubleKind};
 use crate::report::SweepTable;
-use crate::run::{TROUBLES, Troubles};
 
-pub fn total(results: &Results) -> Troubles {
-    let mut total = Troubles::default();
-    results.details.methods.iter().flatten().for_each(|method| total.add(method.troubles));
+pub fn total(input: &ReportInput) -> TroubleCounts {
+    let mut total = TroubleCounts::default();
+    for tally in input.figures.cells.iter().flat_map(|figures| &figures.tallies) {
+        total.add(&tally.troubles);
+    }
     total
 }
 
-/// Only in a file, if nothing went wrong.
-pub fn table(results: &Results) -> Table {
-    let kinds = TROUBLES.iter().map(|kind| kind.name.replace(' ', "_"));
-    let titles = ["replies", "repaired", "results"].map(String::from).into_iter().chain(kinds);
-    let heading = ("trouble", "Trouble with replies and decisions.");
-    let mut rows = SweepTable::new(results.study, heading, &["method"], titles);
-    for (cell, methods) in results.study.cells.iter().zip(&results.details.methods) {
-        for (arm, method) in cell.arms.iter().zip(methods) {
-            let Troubles { replies, repaired, results, counts } = method.troubles;
-            let counts = [replies, repaired, results].into_iter().chain(counts);
-            rows.push(cell, [&*arm.name], counts.map(Into::into));
+/// If nothing went wrong, it is only written to a file.
+pub fn table(input: &ReportInput) -> Table {
+    let mut titles = ["replies", "repaired", "results"].map(String::from).to_vec();
+    titles.extend(TROUBLE_KINDS.iter().map(|kind| kind.name.replace(' ', "_")));
+    let caption = "Trouble with replies and decisions.";
+    let mut table = SweepTable::new(input.setup, "trouble", caption, &["method"], titles);
+    for (cell, figures) in input.cells() {
+        for (arm, ArmTally { troubles, .. }) in cell.arms.iter().zip(&figures.tallies) {
+            let mut counts =
+                vec![troubles.replies, troubles.times(Event::Repaired), troubles.results];
+            counts.extend(TROUBLE_KINDS.iter().map(|kind| troubles.times(kind.event)));
+            table.push(&cell.params, [arm.name.as_str()], counts.into_iter().map(TableCell::from));
         }
     }
-    let total = total(results);
-    if total.found().next().is_none() && total.repaired == 0 { rows.file() } else { rows.table() }
+    let total = total(input);
+    let had_trouble = total.found().next().is_some() || total.times(Event::Repaired) > 0;
+    if had_trouble { table.table() } else { table.file() }
 }
 
-pub fn remedies(results: &Results) -> Vec<String> {
-    let total = total(results);
-    let found = total.found();
-    found
-        .map(|(kind, count)| {
-            format!("{} ({count}): {}", capitalised(kind.name), kind.remedy.replace('`', ""))
-        })
-        .collect()
-}
-
-fn capitalised(name: &str) -> String {
-    let (first, rest) = name.split_at(1);
-    first.to_uppercase() + rest
+pub fn remedies(input: &ReportInput) -> Vec<String> {
+    let remedy = |(kind, times): (&TroubleKind, usize)| {
+        let (initial, rest) = kind.name.split_at(1);
+        format!("{}{rest} ({times}): {}", initial.to_uppercase(), kind.remedy.replace('`', ""))
+    };
+    total(input).found().map(remedy).collect()
 }

@@ -4,58 +4,56 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::language::plan::{Cell, Study};
-use crate::report::document::shortened;
+use crate::data::group_order;
+use crate::diagnostic::shortened;
+use crate::record::Setup;
 
 /// A menu with more is cut short. A link can still name any value.
 const MAX_OPTIONS: usize = 500;
 const LABEL_CHARS: usize = 60;
 
 #[derive(Serialize)]
-pub struct Menu {
+pub struct FilterMenu {
     /// Its parameter in a link.
     name: &'static str,
-    options: Vec<Choice>,
+    options: Vec<MenuOption>,
 }
 
 #[derive(Serialize)]
-struct Choice {
+struct MenuOption {
     value: String,
     label: String,
 }
 
 /// `field` is the field of the metadata that was chosen.
-pub fn menus(study: &Study, field: Option<&str>) -> Vec<Menu> {
-    let rows = || study.datasets.iter().flat_map(|dataset| dataset.rows.iter());
-    let methods = study.cells.iter().take(1).flat_map(|cell| &cell.arms);
-    let methods = || methods.clone().map(|arm| &*arm.name);
-    let datasets: BTreeSet<_> = rows().map(|row| &row.task.dataset).collect();
-    let seeds: BTreeSet<_> = study.cells.iter().flat_map(|cell| &cell.seeds).collect();
-    let fields: BTreeSet<_> = rows().flat_map(|row| row.gold.metadata.keys()).collect();
-    let values = field.iter().flat_map(|field| rows().map(|row| Cell::group_of(row, field)));
-    let mut values = Vec::from_iter(values.collect::<BTreeSet<_>>());
-    let number = |value: &String| value.parse().unwrap_or(f64::INFINITY);
-    values.sort_by(|one, other| number(one).total_cmp(&number(other)));
-    let cells = (1..).zip(&study.cells).map(|(number, cell): (usize, _)| Choice {
-        value: number.to_string(),
-        label: cell.label(),
-    });
-    let menus = [
-        menu("method", methods()),
-        menu("loses_to", methods()),
+pub fn filter_menus(setup: &Setup, field: Option<&str>) -> Vec<FilterMenu> {
+    let methods: Vec<_> = setup.first_cell().arms.iter().map(|arm| &arm.name).collect();
+    let datasets: BTreeSet<_> = setup.all_tasks().map(|row| &row.task.dataset).collect();
+    let seeds: BTreeSet<_> = setup.cells.iter().flat_map(|cell| &cell.seeds).collect();
+    let numbered_cells = setup.cells.iter().zip(1_usize..).take(MAX_OPTIONS);
+    let cells = numbered_cells
+        .map(|(cell, number)| MenuOption { value: number.to_string(), label: cell.label() });
+    let mut menus = vec![
+        menu("method", &methods),
+        menu("loses_to", &methods),
         menu("dataset", datasets),
-        Menu { name: "cell", options: cells.take(MAX_OPTIONS).collect() },
+        FilterMenu { name: "cell", options: cells.collect() },
         menu("seed", seeds),
-        menu("field", fields),
-        menu("value", values),
     ];
-    let is_needed =
-        |menu: &Menu| menu.options.len() > usize::from(!["field", "value"].contains(&menu.name));
-    menus.into_iter().filter(is_needed).collect()
+    menus.retain(|menu| menu.options.len() > 1);
+
+    let fields: BTreeSet<_> = setup.all_tasks().flat_map(|row| row.gold.metadata.keys()).collect();
+    let values: BTreeSet<_> =
+        field.iter().flat_map(|field| setup.all_tasks().map(|row| row.group(field))).collect();
+    let mut values = Vec::from_iter(values);
+    values.sort_by(|one, other| group_order(one, other));
+    menus.extend([menu("field", fields), menu("value", values)]);
+    menus.retain(|menu| !menu.options.is_empty());
+    menus
 }
 
-fn menu(name: &'static str, values: impl IntoIterator<Item = impl ToString>) -> Menu {
+fn menu(name: &'static str, values: impl IntoIterator<Item = impl ToString>) -> FilterMenu {
     let values = values.into_iter().take(MAX_OPTIONS).map(|value| value.to_string());
-    let options = values.map(|value| Choice { label: shortened(&value, LABEL_CHARS), value });
-    Menu { name, options: options.collect() }
+    let options = values.map(|value| MenuOption { label: shortened(&value, LABEL_CHARS), value });
+    FilterMenu { name, options: options.collect() }
 }

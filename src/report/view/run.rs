@@ -1,111 +1,108 @@
 //! One run that is open in the viewer.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use super::Query;
-use super::filter::Found;
-use super::listing::Listing;
-use super::search::Needle;
+use super::LinkQuery;
+use super::filter::ResultsPage;
+use super::snapshot::RunSnapshot;
 use crate::diagnostic::Error;
 use crate::record::scratch::Scratch;
-use crate::record::{Bundle, Trial, files};
-use crate::report::sections::{Listed, Transcript, find};
+use crate::record::{Bundle, OpenRun, Outline, StoredRun, files};
+use crate::report::listed::{ListedResult, trial_at_address};
+use crate::report::transcript::ShownTranscript;
 
 /// The most results that are offered to stand beside another.
-const MAX_ALIKE: usize = 1000;
+const MAX_ON_ONE_TASK: usize = 1000;
 
-pub struct Run {
+pub struct ViewedRun {
     directory: PathBuf,
-    bundle: Option<Extracted>,
-    listing: Mutex<Option<Listing>>,
+    open: OpenRun,
+    bundle: Option<ExtractedBundle>,
+    snapshot: Mutex<Option<RunSnapshot>>,
 }
 
-struct Extracted {
-    from: PathBuf,
+struct ExtractedBundle {
+    path: PathBuf,
     modified: Option<SystemTime>,
     _folder: Scratch,
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
+pub fn time_modified(path: &Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
 }
 
-impl Run {
-    pub fn at(directory: PathBuf) -> Self {
-        Self { directory, bundle: None, listing: Mutex::default() }
+impl ViewedRun {
+    pub fn at(directory: PathBuf, open: OpenRun) -> Self {
+        Self { directory, open, bundle: None, snapshot: Mutex::default() }
     }
 
-    pub fn in_bundle(bundle: Bundle) -> Result<Self, Error> {
-        let (folder, modified) =
-            (Scratch::folder_in(&std::env::temp_dir())?, modified(&bundle.path));
+    pub fn in_bundle(bundle: Bundle, open: OpenRun) -> Result<Self, Error> {
+        let folder = Scratch::folder_in(&std::env::temp_dir())?;
+        let modified = time_modified(&bundle.path);
         bundle.extract(folder.path())?;
-        let run = Self::at(folder.path().into());
-        Ok(Self { bundle: Some(Extracted { from: bundle.path, modified, _folder: folder }), ..run })
-    }
-
-    pub fn is_of_an_earlier_bundle(&self) -> bool {
-        self.bundle.as_ref().is_some_and(|bundle| bundle.modified != modified(&bundle.from))
-    }
-
-    pub fn results(&self, query: &Query) -> Result<Found, Error> {
-        let needle = query.get("text").map(Needle::new).transpose()?;
-        self.with_listing(|listing| {
-            listing.read_on()?;
-            if let Some(needle) = &needle {
-                listing.search.go_on(
-                    needle,
-                    &listing.snapshot,
-                    listing.outlines.keys().copied(),
-                )?;
-            }
-            Found::new(listing, query)
+        let run = Self::at(folder.path().into(), open);
+        Ok(Self {
+            bundle: Some(ExtractedBundle { path: bundle.path, modified, _folder: folder }),
+            ..run
         })
     }
 
-    pub fn transcript(&self, address: &str) -> Result<Transcript, Error> {
-        // The lock is let go before the replies are read, which a list need not wait for.
-        let snapshot = self.with_listing(|listing| Ok(listing.snapshot.clone()))?;
-        let study = &snapshot.runner()?.study;
-        let trial = find(study, address).ok_or(format!("this run has no result `{address}`"))?;
-        if !snapshot.runner()?.stored.has_ended(trial) {
-            return Err(Error::wrong("the run has not finished this result yet"));
-        }
-        Ok(Transcript::of(study, &snapshot.outcome(trial)?))
+    pub fn is_of_a_replaced_bundle(&self) -> bool {
+        self.bundle.as_ref().is_some_and(|bundle| bundle.modified != time_modified(&bundle.path))
+    }
+
+    pub(super) fn results(&self, query: &LinkQuery) -> Result<ResultsPage, Error> {
+        self.with_snapshot(|snapshot| {
+            if let Some(text) = query.get("text") {
+                snapshot.search.go_on(text, &snapshot.run)?;
+            }
+            ResultsPage::new(snapshot, query)
+        })
+    }
+
+    pub fn transcript(&self, address: &str) -> Result<ShownTranscript, Error> {
+        let run = self.stored()?;
+        let trial = trial_at_address(&run.setup, address)
+            .ok_or(format!("this run has no result `{address}`"))?;
+        let record = run
+            .record(trial)?
+            .ok_or_else(|| Error::wrong("the run has not finished this result yet"))?;
+        Ok(ShownTranscript::of(&run.setup, &record))
     }
 
     /// Every result on one task.
-    pub fn on_task(&self, query: &Query) -> Result<Vec<Listed>, Error> {
-        let (dataset, id) = (query.get("dataset").unwrap_or(""), query.require("id")?);
-        self.with_listing(|listing| {
-            let snapshot = listing.snapshot.clone();
-            let study = snapshot.study()?;
-            let is_on_task = |trial: &Trial| {
-                let task = &study.locate(*trial).2.task;
-                task.id == id && task.dataset == dataset
-            };
-            let mut rows = Vec::new();
-            for trial in study.trials().filter(is_on_task).take(MAX_ALIKE) {
-                rows.extend(listing.outline(trial)?.map(|outline| Listed::new(study, &outline)));
-            }
-            Ok(rows)
-        })
+    pub(super) fn on_task(&self, query: &LinkQuery) -> Result<Vec<ListedResult>, Error> {
+        let dataset = query.get("dataset").unwrap_or("");
+        let id = query.require("id")?;
+        let run = self.stored()?;
+        let is_on_task = |outline: &&Outline| {
+            let (_, _, row) = run.setup.locate(outline.trial);
+            row.task.id == id && row.task.dataset == dataset
+        };
+        let found = run.outlines().filter(is_on_task).take(MAX_ON_ONE_TASK);
+        Ok(found.map(|outline| ListedResult::new(&run.setup, outline)).collect())
     }
 
     pub fn report(&self) -> Result<Vec<u8>, Error> {
         files::read(&self.directory.join("report.html"))
     }
 
-    fn with_listing<T>(
+    /// The lock is let go at once, so that a list need not wait while records are read.
+    fn stored(&self) -> Result<Arc<StoredRun>, Error> {
+        self.with_snapshot(|snapshot| Ok(snapshot.run.clone()))
+    }
+
+    fn with_snapshot<T>(
         &self,
-        work: impl FnOnce(&mut Listing) -> Result<T, Error>,
+        work: impl FnOnce(&mut RunSnapshot) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut held = self.listing.lock().unwrap_or_else(PoisonError::into_inner);
-        let listing = match held.take() {
-            Some(listing) if !listing.is_stale() => listing,
-            earlier => Listing::new(&self.directory, earlier)?,
+        let mut held = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        let snapshot = match held.take() {
+            Some(snapshot) if !snapshot.is_stale() => snapshot,
+            earlier => RunSnapshot::take(&self.directory, self.open, earlier)?,
         };
-        work(held.insert(listing))
+        work(held.insert(snapshot))
     }
 }

@@ -1,145 +1,70 @@
 //! Finds the results in which something was said, a little at a time.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use regex::bytes::{Regex, RegexBuilder};
-use serde::Deserialize;
+use regex::{Regex, RegexBuilder};
 
-use super::listing::SLICE;
-use super::snapshot::Snapshot;
-use crate::data::TaskRow;
-use crate::diagnostic::{Error, cannot};
-use crate::language::plan::Cell;
-use crate::record::Trial;
-use crate::report::sections::Transcript;
-use crate::run::stored::PREDICTIONS;
+use crate::data::{TaskRow, plain_text};
+use crate::diagnostic::Error;
+use crate::record::{Record, RecordedMessage, Setup, StoredRun, Trial};
 
 const MAX_CHARS: usize = 500;
-
-/// Text to be found, in either case.
-pub struct Needle {
-    text: String,
-    plain: Regex,
-    /// As JSON spells it, so that most records need no parsing.
-    in_json: Regex,
-}
-
-impl Needle {
-    pub fn new(text: &str) -> Result<Self, Error> {
-        if text.chars().count() > MAX_CHARS {
-            return Err(format!("a search may have at most {MAX_CHARS} characters").into());
-        }
-        let literal = |text: &str| {
-            let built = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-            built.map_err(|error| format!("cannot search for this: {error}"))
-        };
-        let quoted = serde_json::json!(text).to_string();
-        let in_json = literal(&quoted[1..quoted.len() - 1])?;
-        Ok(Self { text: text.into(), plain: literal(text)?, in_json })
-    }
-
-    fn is_in(&self, text: &str) -> bool {
-        self.plain.is_match(text.as_bytes())
-    }
-
-    fn is_in_task(&self, TaskRow { task, gold }: &TaskRow) -> bool {
-        let mut texts = [&task.id, &task.question].into_iter().chain(task.kind.choices());
-        texts.any(|text| self.is_in(text))
-            || gold.metadata.values().any(|value| self.is_in(&Cell::param_text(value)))
-    }
-
-    fn is_in_record(&self, line: &[u8]) -> serde_json::Result<bool> {
-        if !self.in_json.is_match(line) {
-            return Ok(false);
-        }
-        Ok(serde_json::from_slice::<Record>(line)?.transcript.iter().any(|content| {
-            let texts = [&content.text, &content.rationale, &content.reasoning, &content.repair];
-            let results = content.tool_calls.iter().map(|call| &call.result);
-            texts.into_iter().flatten().chain(results).any(|text| self.is_in(text))
-        }))
-    }
-}
-
-#[derive(Deserialize)]
-struct Record {
-    transcript: Vec<Said>,
-}
-
-#[derive(Deserialize)]
-struct Said {
-    text: Option<String>,
-    rationale: Option<String>,
-    reasoning: Option<String>,
-    repair: Option<String>,
-    #[serde(default)]
-    tool_calls: Vec<Call>,
-}
-
-#[derive(Deserialize)]
-struct Call {
-    result: String,
-}
+/// How long one request may search before it answers with what there is.
+const TIME_SLICE: Duration = Duration::from_millis(500);
+/// The clock is looked at after so many results.
+const RESULTS_AT_ONCE: usize = 256;
 
 /// How far the last search has come.
 #[derive(Default)]
-pub struct Search {
+pub struct TextSearch {
     text: String,
-    verdicts: HashMap<Trial, bool>,
-    /// Of the first record not yet searched.
-    offset: u64,
+    searched: HashMap<Trial, bool>,
 }
 
-impl Search {
+impl TextSearch {
     /// `None` if the search has not come to it.
-    pub fn verdict(&self, trial: Trial) -> Option<bool> {
-        self.verdicts.get(&trial).copied()
+    pub fn has_text(&self, trial: Trial) -> Option<bool> {
+        self.searched.get(&trial).copied()
     }
 
-    pub fn retain(&mut self, is_kept: impl Fn(&Trial) -> bool) {
-        self.verdicts.retain(|trial, _| is_kept(trial));
+    pub fn forget(&mut self, trial: Trial) {
+        self.searched.remove(&trial);
     }
 
-    /// A run under way has no records yet, so there `ended` are replayed.
-    pub fn go_on(
-        &mut self,
-        needle: &Needle,
-        snapshot: &Snapshot,
-        ended: impl Iterator<Item = Trial>,
-    ) -> Result<(), Error> {
-        if self.text != needle.text {
-            *self = Self { text: needle.text.clone(), ..Self::default() };
+    /// Starts afresh if the text is a new one. Letter case does not count.
+    pub fn go_on(&mut self, text: &str, run: &StoredRun) -> Result<(), Error> {
+        if text.chars().count() > MAX_CHARS {
+            return Err(format!("a search may have at most {MAX_CHARS} characters").into());
         }
-        let (study, deadline) = (snapshot.study()?, Instant::now() + SLICE);
-        let has_time = |_: &Trial| Instant::now() < deadline;
-        if snapshot.is_under_way {
-            for trial in ended.take_while(has_time) {
-                if let Entry::Vacant(verdict) = self.verdicts.entry(trial) {
-                    let transcript = Transcript::of(study, &snapshot.outcome(trial)?);
-                    let is_said = transcript.texts().any(|text| needle.is_in(text));
-                    verdict.insert(is_said || needle.is_in_task(study.locate(trial).2));
-                }
+        let pattern = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
+        let pattern = pattern.map_err(|error| format!("cannot search for this: {error}"))?;
+        if self.text != text {
+            *self = Self { text: text.into(), searched: HashMap::new() };
+        }
+        let deadline = Instant::now() + TIME_SLICE;
+        let trials = run.outlines().map(|outline| outline.trial);
+        let unsearched: Vec<_> =
+            trials.filter(|trial| !self.searched.contains_key(trial)).collect();
+        for some in unsearched.chunks(RESULTS_AT_ONCE) {
+            let search = |record: Record| (record.trial, is_found(&pattern, &run.setup, &record));
+            run.read_records(some.iter().copied(), search, |(trial, has_text)| {
+                self.searched.insert(trial, has_text);
+                Ok(())
+            })?;
+            if Instant::now() >= deadline {
+                break;
             }
-            return Ok(());
-        }
-        let path = snapshot.directory.join(PREDICTIONS);
-        let unreadable = |error| cannot("read", &path)(error);
-        let mut records = BufReader::new(File::open(&path).map_err(unreadable)?);
-        records.seek(SeekFrom::Start(self.offset)).map_err(unreadable)?;
-        let mut line = Vec::new();
-        for trial in study.trials().skip(self.verdicts.len()).take_while(has_time) {
-            line.clear();
-            records.read_until(b'\n', &mut line).map_err(unreadable)?;
-            let is_said = needle.is_in_record(&line).ok().filter(|_| line.ends_with(b"\n"));
-            let number = self.verdicts.len() + 1;
-            let is_said =
-                is_said.ok_or_else(|| format!("{} is damaged in line {number}", path.display()))?;
-            self.offset += line.len() as u64;
-            self.verdicts.insert(trial, is_said || needle.is_in_task(study.locate(trial).2));
         }
         Ok(())
     }
+}
+
+fn is_found(pattern: &Regex, setup: &Setup, record: &Record) -> bool {
+    let (_, _, TaskRow { task, gold }) = setup.locate(record.trial);
+    let mut of_task = [&task.id, &task.question].into_iter().chain(task.kind.choices());
+    let mut said = record.messages.iter().flat_map(RecordedMessage::texts);
+    of_task.any(|text| pattern.is_match(text))
+        || said.any(|text| pattern.is_match(text))
+        || gold.metadata.values().any(|value| pattern.is_match(&plain_text(value)))
 }

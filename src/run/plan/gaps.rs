@@ -10,7 +10,7 @@ use crate::report::SweepTable;
 
 /// Empty for a row that is dealt no evidence. A seed changes who holds a unit, but never the gap.
 fn gaps<'a>(study: &Study, cell: &'a Cell, arm: &Arm) -> Vec<(&'a Task, usize)> {
-    let rows = study.tasks(cell).map(|task| &cell.tasks[task]);
+    let rows = study.planned_tasks(cell).map(|task| &cell.tasks[task]);
     rows.map_while(|row| Some((&*row.task, arm.gap(&cell.globals, row, cell.seeds[0])?))).collect()
 }
 
@@ -27,7 +27,7 @@ pub fn as_json(study: &Study, cell: &Cell, arm: &Arm) -> Option<Json> {
 /// How many tasks have each gap; `None` if no row is dealt evidence.
 pub fn summary(study: &Study) -> Option<String> {
     let mut table =
-        SweepTable::new(study, ("", ""), &["method", "dataset"], ["mean", "tasks by ICG"]);
+        SweepTable::new(&study.setup, "", "", &["method", "dataset"], ["mean", "tasks by ICG"]);
     for (cell, arm) in rows(study) {
         let mut datasets = BTreeMap::<_, BTreeMap<usize, usize>>::new();
         for (task, gap) in gaps(study, cell, arm) {
@@ -38,7 +38,11 @@ pub fn summary(study: &Study) -> Option<String> {
             let mean = total as f64 / counts.values().sum::<usize>() as f64;
             let spread: Vec<_> =
                 counts.iter().map(|(gap, tasks)| format!("{tasks} at {gap}")).collect();
-            table.push(cell, [&*arm.name, dataset], [mean.into(), spread.join(", ").into()]);
+            table.push(
+                &cell.params,
+                [&*arm.name, dataset],
+                [mean.into(), spread.join(", ").into()],
+            );
         }
     }
     let (table, title) = (table.table(), "The communication gap (`--icg` lists each task):");
@@ -47,10 +51,10 @@ pub fn summary(study: &Study) -> Option<String> {
 
 /// A line of CSV for each row and task.
 pub fn gap_listing(study: &Study) -> String {
-    let mut table = SweepTable::new(study, ("", ""), &["method", "dataset", "id"], ["icg"]);
+    let mut table = SweepTable::new(&study.setup, "", "", &["method", "dataset", "id"], ["icg"]);
     for (cell, arm) in rows(study) {
         for (task, gap) in gaps(study, cell, arm) {
-            table.push(cell, [&*arm.name, &task.dataset, &task.id], [gap.into()]);
+            table.push(&cell.params, [&*arm.name, &task.dataset, &task.id], [gap.into()]);
         }
     }
     table.table().csv()

@@ -13,28 +13,28 @@ const EXPLANATION: &str = "\
 
 /// `None` if there are no claims.
 pub fn summary(study: &Study) -> Option<String> {
-    let all = Some(detectable(study)).filter(|all| !all.is_empty())?;
+    let all = Some(detectable(&study.setup)).filter(|all| !all.is_empty())?;
     let titles = ["tasks", "detectable", "at_worst", "in_sd", "note"];
-    let mut rows = SweepTable::new(study, ("", ""), &["claim"], titles);
+    let mut rows = SweepTable::new(&study.setup, "", "", &["claim"], titles);
     for found in all {
         let (cell, claim) = (found.cell, found.claim);
         let note = match found.typical {
-            None if cell.metrics[claim.measure].range.is_none() => "the metric states no range",
+            None if cell.metrics[claim.metric].range.is_none() => "the metric states no range",
             None => "too few tasks",
             Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
             Some(_) => "",
         };
         let figures = [found.typical, found.at_worst, Some(found.standardised)].map(Into::into);
         let values = [found.units.into()].into_iter().chain(figures).chain([note.into()]);
-        rows.push(cell, [&*claim.name], values);
+        rows.push(&cell.params, [&*claim.name], values);
     }
     let stop = "\nThe run stops as soon as every claim has a verdict, which may cost far less.";
-    let stop = if study.blocks() > 0 { stop } else { "" };
+    let stop = if study.setup.may_stop_early() { stop } else { "" };
     Some(format!("\n{EXPLANATION}\n{}{stop}", rows.table().terminal()))
 }
 
 pub fn as_json(study: &Study) -> Json {
-    let claims = detectable(study).into_iter().map(|found| {
+    let claims = detectable(&study.setup).into_iter().map(|found| {
         json!({
             "claim": found.claim.name,
             "params": found.cell.params,

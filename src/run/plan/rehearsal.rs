@@ -9,7 +9,8 @@ use crate::language::eval::Deliberation;
 use crate::language::plan::{Arm, Cell, Study};
 use crate::language::value::Name;
 use crate::models::simulated::rehearse;
-use crate::report::explain;
+use crate::report::explain::{message_heading, message_prompt};
+use crate::run::recording::recorded_transcript;
 
 /// Who sees whom may depend on replies and on chance, so a graph joins this many rehearsals.
 const REHEARSALS: u64 = 200;
@@ -47,10 +48,11 @@ impl Focus {
         let (cases, mut text) = (self.cases(study)?, String::new());
         for (cell, arm, row) in cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, cases[0].0)) {
             writeln!(text, "\n== {} on task {}", cell.qualify(&arm.name), row.task.id).ok();
-            let transcript = rehearsed(cell, arm, row, cell.seeds[0])?.transcript;
-            for question in &transcript.questions {
-                text += &explain::heading(&question.message, &transcript.messages);
-                text += &explain::prompt(question);
+            let rehearsal = rehearsed(cell, arm, row, cell.seeds[0])?;
+            let messages = recorded_transcript(&rehearsal, None);
+            for question in &rehearsal.transcript.questions {
+                text += &message_heading(question.message.id, &messages);
+                text += &message_prompt(&messages[question.message.id]);
                 let schema = question.form.schema(&question.shape, &row.task.kind);
                 text.extend(schema.map(|schema| format!("  schema: {schema}\n")));
             }
@@ -97,7 +99,9 @@ impl Focus {
 
 fn rehearsed(cell: &Cell, arm: &Arm, row: &TaskRow, seed: u64) -> Result<Deliberation, Error> {
     let begun = arm.begin(&cell.globals, row, seed);
-    begun.and_then(rehearse).map_err(|fault| Error::in_program(&cell.globals.program, vec![*fault]))
+    begun
+        .and_then(rehearse)
+        .map_err(|fault| Error::in_program(&cell.globals.program.sources, vec![*fault]))
 }
 
 /// Mermaid reads `#35;` as the character of that number, so no name can become syntax.

@@ -8,6 +8,7 @@ use crate::language::compile::{
 use crate::language::syntax::ast::Keyword;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Agent, Name};
+use crate::measure::analysis::all_builtins;
 
 #[derive(Default)]
 pub struct Labels {
@@ -85,7 +86,7 @@ fn parameters(program: &Program, callee: &str) -> Vec<Name> {
     if let Some(declared) = program.scope.get(callee) {
         let parameters = declared.iter().flat_map(|id| &program.item(*id).parameters);
         parameters.map(|parameter| parameter.name.text.clone()).collect()
-    } else if let Some(builtin) = builtin::named(callee) {
+    } else if let Some(builtin) = builtin::named(all_builtins(), callee) {
         builtin.parameters.iter().map(|parameter| parameter.name.clone()).collect()
     } else {
         let standard = reference::standard().iter().find(|entry| entry.name == callee);

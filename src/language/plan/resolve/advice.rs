@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::{Body, Program};
-use crate::language::plan::Arm;
-use crate::language::plan::worst_case::WorstCase;
+use crate::language::plan::{Arm, WorstCase};
 use crate::language::value::{Agent, ItemId};
 
 pub fn on(case: &WorstCase, row: &Arm, program: &Program) -> Vec<Diagnostic> {

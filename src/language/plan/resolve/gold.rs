@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::StudyResolver;
-use crate::data::{TaskRow, file_gives_away, shown_giveaways};
+use crate::data::{TaskRow, file_leaks_gold, leaking_columns};
 use crate::diagnostic::{Code, Diagnostic, Span, file_name};
 use crate::language::compile::Program;
 use crate::language::plan::{Arm, Cell, Study};
@@ -50,7 +50,7 @@ impl StudyResolver<'_> {
         program: &Program,
     ) -> Vec<DataLeak> {
         let mut leaks = Vec::new();
-        for column in shown_giveaways(tasks) {
+        for column in leaking_columns(tasks) {
             leaks.push(DataLeak {
                 span: self.experiment.data.span,
                 source: format!("the shown column `{column}`"),
@@ -61,7 +61,7 @@ impl StudyResolver<'_> {
             let gives_away = program
                 .fitted
                 .iter()
-                .any(|(read, content)| read == path && file_gives_away(&content.to_json(), tasks));
+                .any(|(read, content)| read == path && file_leaks_gold(&content.to_json(), tasks));
             if gives_away {
                 leaks.push(DataLeak {
                     span: *span,

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use super::{Resolved, StudyResolver, refuse};
 use crate::data::TaskRow;
 use crate::diagnostic::{Code, Diagnostic, Span, did_you_mean, one_of};
-use crate::language::plan::{Cell, Claim};
+use crate::language::plan::Cell;
 use crate::language::value::{Name, Value};
+use crate::record::Claim;
 
 impl StudyResolver<'_> {
     pub(super) fn keep_named_tasks(&self, tasks: &mut Vec<TaskRow>) -> Resolved<()> {
@@ -50,7 +51,7 @@ impl StudyResolver<'_> {
                 cell.claims.push(Claim { larger, smaller, ..claim });
             } else {
                 self.diagnostics.push(left_out("claim", &claim.name, span));
-                cell.claims_left_out.push(claim.name);
+                cell.claims_left_out.push(claim.name.to_string());
             }
         }
         let others: Vec<_> = all.iter().filter(|name| !is_kept(name)).collect();

@@ -1,23 +1,23 @@
 //! The cells of a sweep, and how results name their values.
 
 use super::{Resolved, StudyResolver, refuse};
+use crate::data::plain_text;
 use crate::diagnostic::Code;
 use crate::language::compile::{Body, Sweep};
 use crate::language::eval::Globals;
-use crate::language::plan::Cell;
 use crate::language::value::{ItemId, Value};
 
 const MAX_CELLS: usize = 10_000;
 
 /// A `param`, one of its values, and how results name that value.
-pub type Choice = (ItemId, Value, serde_json::Value);
+pub type SweepChoice = (ItemId, Value, serde_json::Value);
 
 impl StudyResolver<'_> {
     /// A choice of each swept `param`, for each cell. The last `param` changes fastest.
-    pub(super) fn combinations(&self, globals: &Globals) -> Resolved<Vec<Vec<Choice>>> {
+    pub(super) fn combinations(&self, globals: &Globals) -> Resolved<Vec<Vec<SweepChoice>>> {
         let sweeps = if self.has_data { &self.experiment.sweep[..] } else { &[] };
         // Each choice goes with the place of its sweep, and its own place in that.
-        let mut combinations: Vec<Vec<([usize; 2], Choice)>> = vec![Vec::new()];
+        let mut combinations: Vec<Vec<([usize; 2], SweepChoice)>> = vec![Vec::new()];
         for (place, is_dependent) in self.in_order_of_need(sweeps, globals)? {
             let sweep = &sweeps[place];
             let mut extended = Vec::new();
@@ -47,7 +47,7 @@ impl StudyResolver<'_> {
         combinations
             .sort_by_cached_key(|chosen| Vec::from_iter(chosen.iter().map(|(places, _)| *places)));
         let choices =
-            |chosen: Vec<(_, Choice)>| chosen.into_iter().map(|(_, choice)| choice).collect();
+            |chosen: Vec<(_, SweepChoice)>| chosen.into_iter().map(|(_, choice)| choice).collect();
         Ok(combinations.into_iter().map(choices).collect())
     }
 
@@ -87,7 +87,7 @@ impl StudyResolver<'_> {
         Ok(ordered)
     }
 
-    fn choices(&self, sweep: &Sweep, globals: &Globals) -> Resolved<Vec<Choice>> {
+    fn choices(&self, sweep: &Sweep, globals: &Globals) -> Resolved<Vec<SweepChoice>> {
         // `--set` pins a swept `param` to one value.
         let (values, labels) = match &globals.program.item(sweep.param).body {
             Body::Constant { replacement: Some(set), .. } => {
@@ -96,7 +96,7 @@ impl StudyResolver<'_> {
             }
             _ => (globals.evaluate(self.id, &sweep.values)?, sweep.labels.clone()),
         };
-        let mut choices: Vec<Choice> = Vec::new();
+        let mut choices: Vec<SweepChoice> = Vec::new();
         for (position, value) in values.as_slice().iter().enumerate().take(MAX_CELLS + 1) {
             if choices.iter().any(|(_, earlier, _)| earlier == value) {
                 return refuse(
@@ -113,7 +113,7 @@ impl StudyResolver<'_> {
                 _ => value.to_json(),
             };
             if choices.iter().any(|(.., earlier)| *earlier == label) {
-                label = format!("{} #{}", Cell::param_text(&label), position + 1).into();
+                label = format!("{} #{}", plain_text(&label), position + 1).into();
             }
             choices.push((sweep.param, value.clone(), label));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Planned, Planner};
-use crate::diagnostic::{Code, Diagnostic, Span, deeper};
+use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
 use crate::language::compile::Body;
 use crate::language::plan::bound::{AgentSet, Bound};
 use crate::language::value::{Agent, Value};
@@ -61,7 +61,7 @@ impl Planner<'_> {
             self.panel.clone(),
         ]);
         let topology = fields.topology.as_ref().map(|topology| self.inspect(topology, frame));
-        let linked = deeper(|| {
+        let linked = with_enough_stack(|| {
             self.admits(&topology.unwrap_or(Bound::Known(Value::None)), reader, message)
         })?;
         let limits =

@@ -176,7 +176,7 @@ fn content(id: usize, scenario: ReplyScenario, made: &MessageBound) -> Content {
         rationale: BODY.into(),
         text: BODY.into(),
         fields: made.fields.iter().map(|(name, kind)| (name.clone(), sample_value(kind))).collect(),
-        finish: "stop",
+
         called: true,
         ..Content::default()
     }

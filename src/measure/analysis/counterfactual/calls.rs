@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::language::eval::{Deliberation, Question};
 use crate::language::plan::Cell;
-use crate::language::value::{Content, Message, Value};
+use crate::language::value::{Content, Message, Setting};
+use crate::measure::analysis::{DecidedTrial, leader};
 use crate::models::{AskError, Asker};
 use crate::record::Trial;
-use crate::run::leader;
 
 const PLACEBO: u64 = 1;
 const REMOVED: u64 = 2;
@@ -22,21 +22,22 @@ pub struct Counterfactual {
     pub samples: Vec<Arc<Message>>,
 }
 
+pub fn wants_unrelated(setting: &Setting) -> bool {
+    setting.get("unrelated").as_bool() == Some(true)
+}
+
 pub async fn ask(
+    setting: &Setting,
+    decided: DecidedTrial<'_>,
     asker: &mut Asker<'_>,
-    cell: &Cell,
-    trial: Trial,
-    deliberation: &Deliberation,
 ) -> Result<Vec<Counterfactual>, AskError> {
-    let Some(analysis) = cell.analysis("counterfactual") else { return Ok(Vec::new()) };
+    let DecidedTrial { trial, cell, deliberation } = decided;
     let is_exposed = |it: &&Question| it.message.is_answer() && leader(seen_answers(it)).is_some();
     let exposed: Vec<_> = deliberation.transcript.questions.iter().filter(is_exposed).collect();
-    let rationales = match analysis.get("unrelated") {
-        Value::Bool(true) if !exposed.is_empty() => {
-            unrelated_rationales(asker, cell, trial, deliberation).await?
-        }
-        _ => Vec::new(),
-    };
+    let mut rationales = Vec::new();
+    if wants_unrelated(setting) && !exposed.is_empty() {
+        rationales = unrelated_rationales(asker, cell, trial, deliberation).await?;
+    }
     let (mut counterfactuals, mut questions) = (Vec::new(), Vec::new());
     for question in exposed {
         let unrelated = (!rationales.is_empty()).then(|| swapped(question, &rationales));

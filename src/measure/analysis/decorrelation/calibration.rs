@@ -12,14 +12,14 @@ pub struct Thresholds {
     pub min_gap: f64,
 }
 
-pub struct Calibration {
+pub struct StatedConfidences {
     /// Stated confidences. An unreadable answer, or one that states none, is in neither list.
     pub right: Vec<f64>,
     pub wrong: Vec<f64>,
     seeds: usize,
 }
 
-impl Calibration {
+impl StatedConfidences {
     pub fn new(polls: &[&Poll], member: usize) -> Self {
         let stated = |is_right| {
             let votes = polls.iter().filter_map(|poll| poll.answered(member));

@@ -1,14 +1,14 @@
 //! How often every member is wrong at once. Pairwise statistics cannot tell, so it is counted.
 
-use super::survey::{Poll, Vote};
-use crate::measure::summary::estimate;
-use crate::measure::{MetricSheet, TaskSample};
+use super::survey::{Poll, PrivateAnswer};
+use crate::measure::MetricSheet;
+use crate::measure::task_sample::TaskSample;
 use crate::record::Estimate;
 use crate::stats::{clopper_pearson, mean, pearson};
 
 /// The graded tasks of one seed on which the call of every member seated came back.
 pub struct Errors<'a> {
-    tasks: Vec<&'a [Option<Vote>]>,
+    tasks: Vec<&'a [Option<PrivateAnswer>]>,
     /// Their places in the sheet.
     places: Vec<usize>,
     /// Tasks with a failed call.
@@ -40,7 +40,8 @@ impl<'a> Errors<'a> {
         let (scope, tasks) = (TaskSample::new(sheet, self.places.clone()), self.tasks());
         let lost: Vec<_> = self.tasks.iter().map(|votes| is_lost(votes)).enumerate().collect();
         let share = (tasks > 0).then(|| scope.share(&lost))?;
-        let exact = || estimate(share.value, Some(clopper_pearson(self.all_wrong(), tasks)));
+        let exact =
+            || Estimate::with_interval(share.value, Some(clopper_pearson(self.all_wrong(), tasks)));
         Some(if scope.unit_count() == tasks { exact() } else { share })
     }
 
@@ -51,7 +52,7 @@ impl<'a> Errors<'a> {
     /// The mean over tasks of the product of the error rates of those seated.
     pub fn if_independent(&self) -> Option<f64> {
         let rates: Vec<_> = (0..self.tasks.first()?.len()).map(|it| self.rate(it)).collect();
-        let product = |votes: &&[Option<Vote>]| {
+        let product = |votes: &&[Option<PrivateAnswer>]| {
             votes.iter().zip(&rates).filter_map(|(vote, rate)| vote.as_ref().and(*rate)).product()
         };
         mean(&self.tasks.iter().map(product).collect::<Vec<f64>>())
@@ -72,9 +73,10 @@ impl<'a> Errors<'a> {
 
     /// The accuracy of the most frequent answer. A tie goes to the answer given first.
     pub fn majority(&self) -> Option<f64> {
-        let score = |votes: &&[Option<Vote>]| {
+        let score = |votes: &&[Option<PrivateAnswer>]| {
             let readable = || votes.iter().flatten().filter(|vote| vote.answer.is_some());
-            let support = |vote: &&Vote| readable().filter(|it| it.answer == vote.answer).count();
+            let support =
+                |vote: &&PrivateAnswer| readable().filter(|it| it.answer == vote.answer).count();
             f64::from(readable().rev().max_by_key(support).is_some_and(|vote| vote.is_right))
         };
         mean(&self.tasks.iter().map(score).collect::<Vec<_>>())
@@ -82,11 +84,12 @@ impl<'a> Errors<'a> {
 
     /// 1 for an error and 0 for none, on each task for which both were seated.
     fn of(&self, one: usize, other: usize) -> impl Iterator<Item = (f64, f64)> {
-        let error = |vote: &Option<Vote>| vote.as_ref().map(|vote| f64::from(!vote.is_right));
+        let error =
+            |vote: &Option<PrivateAnswer>| vote.as_ref().map(|vote| f64::from(!vote.is_right));
         self.tasks.iter().filter_map(move |votes| error(&votes[one]).zip(error(&votes[other])))
     }
 }
 
-fn is_lost(votes: &[Option<Vote>]) -> bool {
+fn is_lost(votes: &[Option<PrivateAnswer>]) -> bool {
     votes.iter().flatten().all(|vote| !vote.is_right)
 }

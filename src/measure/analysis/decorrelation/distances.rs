@@ -5,8 +5,7 @@ use super::matrix::{Matrix, Pair};
 use super::survey::{Kind, Poll, Survey, disagreement, total_variation};
 use crate::language::plan::Study;
 use crate::language::value::Setting;
-use crate::measure::analysis::Findings;
-use crate::record::{Block, Estimate, Plot, PlotKind, Section, TableCell};
+use crate::record::{Block, Estimate, Findings, Plot, PlotKind, Section, TableCell};
 use crate::report::SweepTable;
 use crate::stats::mean;
 
@@ -27,9 +26,9 @@ const LIMITS: [&str; 4] = [
 ];
 
 /// A column of the table of pairs, and the tasks that it is about.
-type Part = (&'static str, fn(&Poll) -> bool);
+type TaskKindColumn = (&'static str, fn(&Poll) -> bool);
 
-const PARTS: [Part; 4] = [
+const PARTS: [TaskKindColumn; 4] = [
     ("choice", |it| !it.has_gold && matches!(it.kind, Kind::Choice(_))),
     ("scale", |it| !it.has_gold && it.kind == Kind::Scale),
     ("open", |it| !it.has_gold && it.kind == Kind::Open),
@@ -72,9 +71,15 @@ pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Find
 }
 
 fn leaderboard(study: &Study, all: &[Measured]) -> SweepTable {
-    let heading = ("decorrelation", "Mean distance to the other agents, highest first.");
+    let caption = "Mean distance to the other agents, highest first.";
     let columns = ["disagreement", "total_variation", "missing_rate", "measured_on"];
-    let mut rows = SweepTable::new(study, heading, &["method", "agent", "model"], columns);
+    let mut rows = SweepTable::new(
+        &study.setup,
+        "decorrelation",
+        caption,
+        &["method", "agent", "model"],
+        columns,
+    );
     for Measured { survey, plain, variation } in all {
         let (probes, mut order) = (survey.probes(), Vec::from_iter(0..survey.members.len()));
         let height = |at: &usize| plain.means[*at].map_or(-1.0, |it| it.value);
@@ -84,7 +89,7 @@ fn leaderboard(study: &Study, all: &[Measured]) -> SweepTable {
             let missing: Vec<_> = seated().map(|it| f64::from(it.answered(at).is_none())).collect();
             let (rate, basis) = (mean(&missing), survey.basis());
             rows.push(
-                survey.cell,
+                &survey.cell.params,
                 [survey.method, &survey.members[at].name, &survey.members[at].model],
                 [plain.means[at].into(), variation.means[at].into(), rate.into(), basis.into()],
             );
@@ -94,22 +99,34 @@ fn leaderboard(study: &Study, all: &[Measured]) -> SweepTable {
 }
 
 fn pairs(study: &Study, all: &[Measured]) -> SweepTable {
-    let heading = ("decorrelation_pairs", "Each pair, over the tasks that both answered.");
+    let caption = "Each pair, over the tasks that both answered.";
     let columns = ["tasks", "disagreement", "tv_tasks", "total_variation"];
-    let mut rows = SweepTable::new(study, heading, &["method", "one", "other"], columns);
+    let mut rows = SweepTable::new(
+        &study.setup,
+        "decorrelation_pairs",
+        caption,
+        &["method", "one", "other"],
+        columns,
+    );
     for Measured { survey, plain, variation } in all {
         for (plain, variation) in plain.pairs.iter().zip(&variation.pairs) {
             let figures = [plain, variation].map(|it| [it.shared.into(), it.distance.into()]);
-            rows.push(survey.cell, survey.keys(plain.one, plain.other), figures.concat());
+            rows.push(&survey.cell.params, survey.keys(plain.one, plain.other), figures.concat());
         }
     }
     rows
 }
 
 fn kinds(study: &Study, all: &[Measured]) -> SweepTable {
-    let heading = ("decorrelation_kinds", "Each pair's disagreement, by kind of task.");
+    let caption = "Each pair's disagreement, by kind of task.";
     let columns = ["kind", "tasks", "disagreement"];
-    let mut rows = SweepTable::new(study, heading, &["method", "one", "other"], columns);
+    let mut rows = SweepTable::new(
+        &study.setup,
+        "decorrelation_kinds",
+        caption,
+        &["method", "one", "other"],
+        columns,
+    );
     for Measured { survey, .. } in all {
         for (kind, holds) in PARTS {
             let polls: Vec<_> = survey.polls.iter().filter(|poll| holds(poll)).collect();
@@ -120,7 +137,7 @@ fn kinds(study: &Study, all: &[Measured]) -> SweepTable {
                 Matrix::new(survey, &polls, disagreement).pairs
             {
                 let figures = [kind.into(), shared.into(), distance.into()];
-                rows.push(survey.cell, survey.keys(one, other), figures);
+                rows.push(&survey.cell.params, survey.keys(one, other), figures);
             }
         }
     }
@@ -128,7 +145,7 @@ fn kinds(study: &Study, all: &[Measured]) -> SweepTable {
 }
 
 fn checks(study: &Study, all: &[Measured]) -> SweepTable {
-    let heading = ("decorrelation_checks", "Are related models closer?");
+    let caption = "Are related models closer?";
     let columns = [
         "verdict",
         "within",
@@ -140,7 +157,13 @@ fn checks(study: &Study, all: &[Measured]) -> SweepTable {
         "untagged",
         "measured_on",
     ];
-    let mut rows = SweepTable::new(study, heading, &["method", "check"], columns);
+    let mut rows = SweepTable::new(
+        &study.setup,
+        "decorrelation_checks",
+        caption,
+        &["method", "check"],
+        columns,
+    );
     for Measured { survey, plain, .. } in all {
         let (members, grid) = (&survey.members, plain.grid());
         let checks = [
@@ -162,7 +185,7 @@ fn checks(study: &Study, all: &[Measured]) -> SweepTable {
                 left_out.join(", ").into(),
                 survey.basis().into(),
             ];
-            rows.push(survey.cell, [survey.method, name], figures);
+            rows.push(&survey.cell.params, [survey.method, name], figures);
         }
     }
     rows

@@ -1,12 +1,11 @@
 //! Reports on the tasks that have a right answer: co-failure, and styles of confidence.
 
-use super::calibration::{Calibration, Thresholds};
+use super::calibration::{StatedConfidences, Thresholds};
 use super::cofailure::Errors;
 use super::survey::Survey;
 use crate::language::plan::Study;
 use crate::language::value::Setting;
-use crate::measure::analysis::Findings;
-use crate::record::{Block, Section, Table};
+use crate::record::{Block, Findings, Section, Table};
 use crate::report::SweepTable;
 use crate::stats::mean;
 
@@ -39,14 +38,19 @@ pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Find
 }
 
 fn cofailure<'a>(study: &Study, surveys: impl Iterator<Item = &'a Survey<'a>>) -> [Table; 2] {
-    let heading = ("cofailure", "Tasks on which every agent is wrong.");
+    let caption = "Tasks on which every agent is wrong.";
     let columns = "seed tasks left_out all_wrong beta if_independent ceiling best_single majority";
-    let mut pools = SweepTable::new(study, heading, &["method"], columns.split(' '));
-    let heading =
-        ("cofailure_pairs", "Each pair's errors; the joint ones on the tasks that seated both.");
+    let mut pools =
+        SweepTable::new(&study.setup, "cofailure", caption, &["method"], columns.split(' '));
+    let caption = "Each pair's errors; the joint ones on the tasks that seated both.";
     let columns = "seed error_one error_other both_wrong just_one_wrong error_correlation";
-    let mut pairs =
-        SweepTable::new(study, heading, &["method", "one", "other"], columns.split(' '));
+    let mut pairs = SweepTable::new(
+        &study.setup,
+        "cofailure_pairs",
+        caption,
+        &["method", "one", "other"],
+        columns.split(' '),
+    );
     for survey in surveys {
         for seed in &survey.cell.seeds {
             let errors = Errors::new(&survey.graded(), *seed);
@@ -64,7 +68,7 @@ fn cofailure<'a>(study: &Study, surveys: impl Iterator<Item = &'a Survey<'a>>) -
                 rates().flatten().reduce(f64::min).map(|least| 1.0 - least).into(),
                 errors.majority().into(),
             ];
-            pools.push(survey.cell, [survey.method], figures);
+            pools.push(&survey.cell.params, [survey.method], figures);
             for (one, other) in survey.pairs() {
                 let figures = [
                     errors.rate(one),
@@ -74,7 +78,7 @@ fn cofailure<'a>(study: &Study, surveys: impl Iterator<Item = &'a Survey<'a>>) -
                     errors.correlation(one, other),
                 ];
                 let figures = [seed.to_string().into()].into_iter().chain(figures.map(Into::into));
-                pairs.push(survey.cell, survey.keys(one, other), figures);
+                pairs.push(&survey.cell.params, survey.keys(one, other), figures);
             }
         }
     }
@@ -99,13 +103,19 @@ fn rule(Thresholds { min_answers, humble_below, min_gap }: &Thresholds) -> Strin
 }
 
 fn styles(study: &Study, surveys: &[&(&Setting, Survey)]) -> Table {
-    let heading = ("calibration_styles", "Stated confidence on tasks with a right answer.");
+    let caption = "Stated confidence on tasks with a right answer.";
     let columns = "style accuracy right confidence_right wrong confidence_wrong brier ece";
-    let mut rows = SweepTable::new(study, heading, &["method", "agent"], columns.split(' '));
+    let mut rows = SweepTable::new(
+        &study.setup,
+        "calibration_styles",
+        caption,
+        &["method", "agent"],
+        columns.split(' '),
+    );
     for (setting, survey) in surveys {
         let polls = survey.graded();
         for (at, member) in survey.members.iter().enumerate() {
-            let stated = Calibration::new(&polls, at);
+            let stated = StatedConfidences::new(&polls, at);
             let votes = polls.iter().filter_map(|poll| poll.votes[at].as_ref());
             let figures = [
                 stated.style(&thresholds(setting)).into(),
@@ -117,7 +127,7 @@ fn styles(study: &Study, surveys: &[&(&Setting, Survey)]) -> Table {
                 stated.brier().into(),
                 stated.expected_error().into(),
             ];
-            rows.push(survey.cell, [survey.method, &member.name], figures);
+            rows.push(&survey.cell.params, [survey.method, &member.name], figures);
         }
     }
     rows.table()

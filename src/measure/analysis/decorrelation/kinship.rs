@@ -1,7 +1,7 @@
 //! V1 and V2: whether models of one lab, or of one bloc, are closer than the rest.
 
 use super::survey::{Member, pairs};
-use crate::language::plan::numbered;
+use crate::data::numbered;
 use crate::stats::{Permutation, Tail, mean, permutation_test};
 
 const SIGNIFICANCE: f64 = 0.05;

@@ -1,8 +1,7 @@
 //! The mean distance between every two members, with intervals from resamples that all pairs share.
 
 use super::survey::{Distance, Poll, Survey};
-use crate::measure::TaskSample;
-use crate::measure::summary::estimate;
+use crate::measure::task_sample::TaskSample;
 use crate::record::Estimate;
 use crate::stats::{Interval, Replicates, Resampled, mean};
 
@@ -31,7 +30,7 @@ impl Matrix {
         let summarise = |values: &[Option<f64>], units: f64| {
             let replicates = Replicates { value: values[0]?, resamples: values[1..].to_vec() };
             let interval = Resampled::new(&replicates, units, Some(Interval::SHARE)).interval();
-            Some(estimate(replicates.value, interval.ok()))
+            Some(Estimate::with_interval(replicates.value, interval.ok()))
         };
         // A member's mean is as uncertain as its worst known pair.
         let mut fewest = vec![f64::INFINITY; survey.members.len()];
@@ -45,7 +44,7 @@ impl Matrix {
                 shared.extend(over_seeds.map(|_| item));
             }
             let values: Vec<_> = samples.iter().map(|it| Mean::weighted(&groups, it)).collect();
-            let units = scope.worth(shared.iter().copied());
+            let units = scope.effective_units(shared.iter().copied());
             for member in [one, other].into_iter().filter(|_| !shared.is_empty()) {
                 fewest[member] = fewest[member].min(units);
                 of_members[member].iter_mut().zip(&values).for_each(|(it, value)| it.add(*value));

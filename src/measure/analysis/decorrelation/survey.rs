@@ -46,7 +46,7 @@ pub struct Poll {
     /// Whether each member sat on this task's panel, which under `[*]` follows the deal.
     pub seated: Vec<bool>,
     /// One for each member; `None` if its call failed or was never made.
-    pub votes: Vec<Option<Vote>>,
+    pub votes: Vec<Option<PrivateAnswer>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +58,7 @@ pub enum Kind {
 }
 
 #[derive(Clone)]
-pub struct Vote {
+pub struct PrivateAnswer {
     /// `None` for a refusal, an unreadable reply or a number off the scale.
     pub answer: Option<Arc<str>>,
     pub rating: Option<f64>,
@@ -114,15 +114,15 @@ pub fn pairs(members: usize) -> impl Iterator<Item = (usize, usize)> {
 
 impl Poll {
     /// A member's vote, if it holds an answer.
-    pub fn answered(&self, member: usize) -> Option<&Vote> {
+    pub fn answered(&self, member: usize) -> Option<&PrivateAnswer> {
         self.votes[member].as_ref().filter(|vote| vote.answer.is_some())
     }
 }
 
 /// From 0 to 1, or `None` if the two cannot be compared.
-pub type Distance = fn(Kind, &Vote, &Vote) -> Option<f64>;
+pub type Distance = fn(Kind, &PrivateAnswer, &PrivateAnswer) -> Option<f64>;
 
-pub fn disagreement(kind: Kind, one: &Vote, other: &Vote) -> Option<f64> {
+pub fn disagreement(kind: Kind, one: &PrivateAnswer, other: &PrivateAnswer) -> Option<f64> {
     Some(match kind {
         Kind::Scale => (one.rating? - other.rating?).abs() / SCALE,
         _ => f64::from(one.answer != other.answer),
@@ -131,10 +131,10 @@ pub fn disagreement(kind: Kind, one: &Vote, other: &Vote) -> Option<f64> {
 
 /// Between distributions that give the chosen option the stated confidence, and the others equal
 /// parts of the rest.
-pub fn total_variation(kind: Kind, one: &Vote, other: &Vote) -> Option<f64> {
+pub fn total_variation(kind: Kind, one: &PrivateAnswer, other: &PrivateAnswer) -> Option<f64> {
     let Kind::Choice(options @ 2..) = kind else { return None };
     let options = options as f64;
-    let spread = |vote: &Vote| {
+    let spread = |vote: &PrivateAnswer| {
         let chosen = vote.confidence?.max(1.0 / options);
         Some((chosen, (1.0 - chosen) / (options - 1.0)))
     };

@@ -3,15 +3,16 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::setting::{
-    Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, Setting, average, caution,
+    Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, GapSetting, average, caution,
 };
-use super::trend::{self, Trend};
+use super::trend;
+use super::trend::Trend;
 use crate::language::value::Value;
 use crate::stats::Correlation;
 
 const FORMAT_VERSION: u32 = 1;
 
-pub fn write(settings: &[Setting], is_simulated: bool) -> Vec<(String, Vec<u8>)> {
+pub fn write(settings: &[GapSetting], is_simulated: bool) -> Vec<(String, String)> {
     let named: Map<_, _> = settings.iter().map(|it| (it.name.clone(), setting(it))).collect();
     let mut results =
         json!({ "format_version": FORMAT_VERSION, "simulated": is_simulated, "settings": named });
@@ -32,12 +33,12 @@ pub fn write(settings: &[Setting], is_simulated: bool) -> Vec<(String, Vec<u8>)>
         summaries.chain(caution).chain(notice).collect()
     };
     vec![
-        ("results.json".into(), format!("{results:#}\n").into()),
-        ("summary.txt".into(), blocks.join("\n").into()),
+        ("results.json".into(), format!("{results:#}\n")),
+        ("summary.txt".into(), blocks.join("\n")),
     ]
 }
 
-fn setting(setting: &Setting) -> Json {
+fn setting(setting: &GapSetting) -> Json {
     let stratum = |(icg, tasks): (usize, Vec<&Compared>)| {
         let mut figures = json!({ "n": tasks.len() });
         FIGURES.iter().for_each(|(name, figure)| figures[name] = average(&tasks, *figure).into());
@@ -94,7 +95,7 @@ fn instance(compared: &Compared) -> Json {
     })
 }
 
-fn summary(setting: &Setting) -> String {
+fn summary(setting: &GapSetting) -> String {
     let mut text = format!("Setting: {}\n", setting.name.to_uppercase());
     text += "ICG  |  N  | F1_A  | F1_B  | Delta\n";
     for (icg, tasks) in setting.strata() {

@@ -1,13 +1,12 @@
 //! Reports how the centralized reader's advantage varies with the gap.
 
 use super::setting::{
-    Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, Setting, average, caution,
+    Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, GapSetting, average, caution,
 };
 use super::trend;
 use super::trend::Trend;
 use crate::diagnostic::count;
-use crate::measure::analysis::Findings;
-use crate::record::{Block, Plot, PlotKind, Point, Section, Series, Table, TableCell};
+use crate::record::{Block, Findings, Plot, PlotKind, Point, Section, Series, Table, TableCell};
 use crate::stats::Correlation;
 
 const EXPLANATION: &str = "A task's ICG is the number of its supporting units that the best-placed \
@@ -26,21 +25,21 @@ const TRENDS: &str = "Settings are pooled here, so a gap that varies only betwee
 const MIXED: &str = "These correlations pool datasets, which differ in more than their gap.";
 const FILTERS: [(&str, bool); 2] = [("all", false), ("not self-sufficient", true)];
 
-pub fn report(settings: &[Setting], findings: &mut Findings) {
+pub fn report(settings: &[GapSetting], findings: &mut Findings) {
     let (mut strata, mut correlations) = (strata(settings), correlations(settings));
     strata.caption.extend(caution(settings).map(|text| format!(" {text}")));
     correlations.files_only =
         !correlations.rows.iter().flatten().any(|it| matches!(it, TableCell::Number(_)));
     let mut blocks = vec![Block::Paragraph(EXPLANATION.into()), Block::Table(strata.clone())];
     let incomplete = settings.iter().filter(|setting| setting.left_out > 0);
-    blocks.extend(incomplete.map(|Setting { name, left_out, .. }| {
+    blocks.extend(incomplete.map(|GapSetting { name, left_out, .. }| {
         Block::Paragraph(format!(
             "Left out of {name}: {} with a failed result, no right answer or no private answer.",
             count(*left_out, "task")
         ))
     }));
     let empty = settings.iter().filter(|it| it.tasks.is_empty() && it.left_out > it.failed.len());
-    findings.warnings.extend(empty.map(|Setting { name, .. }| {
+    findings.warnings.extend(empty.map(|GapSetting { name, .. }| {
         format!("ICG: nothing to compare in {name}. The isolated row needs private answers.")
     }));
     blocks.extend([
@@ -71,7 +70,7 @@ fn table(name: &str, caption: &str, columns: &str, rows: Vec<Vec<TableCell>>) ->
 }
 
 /// The number of tasks and the means of [`FIGURES`], the differences with intervals.
-fn figures(setting: &Setting, tasks: &[&Compared]) -> Vec<TableCell> {
+fn figures(setting: &GapSetting, tasks: &[&Compared]) -> Vec<TableCell> {
     let figure = |(name, figure): (&str, _)| match name.starts_with("delta") {
         true => setting.estimate(tasks, figure).into(),
         false => average(tasks, figure).into(),
@@ -79,7 +78,7 @@ fn figures(setting: &Setting, tasks: &[&Compared]) -> Vec<TableCell> {
     [tasks.len().into()].into_iter().chain(FIGURES.map(figure)).collect()
 }
 
-fn strata(settings: &[Setting]) -> Table {
+fn strata(settings: &[GapSetting]) -> Table {
     let mut rows = Vec::new();
     for setting in settings {
         let mut strata = setting.strata();
@@ -96,7 +95,7 @@ fn strata(settings: &[Setting]) -> Table {
     table("icg", "Isolated against centralized, by ICG.", columns, rows)
 }
 
-fn datasets(settings: &[Setting]) -> Table {
+fn datasets(settings: &[GapSetting]) -> Table {
     let mut rows = Vec::new();
     for setting in settings {
         let mut datasets = setting.grouped(|it| &*it.row.task.dataset);
@@ -114,7 +113,7 @@ fn datasets(settings: &[Setting]) -> Table {
     table("icg_datasets", "Isolated against centralized, by dataset.", columns, rows)
 }
 
-fn correlations(settings: &[Setting]) -> Table {
+fn correlations(settings: &[GapSetting]) -> Table {
     let entries = |found: Option<Correlation>| {
         [found.map(|it| it.r).into(), found.and_then(|it| it.p).map(TableCell::PValue).into()]
     };
@@ -135,7 +134,7 @@ fn correlations(settings: &[Setting]) -> Table {
     table("icg_correlations", "Does delta rise with ICG?", columns, rows)
 }
 
-fn trends(settings: &[Setting]) -> Table {
+fn trends(settings: &[GapSetting]) -> Table {
     let mut rows = Vec::new();
     for trend in trend::all(settings) {
         let failed: usize = trend.settings.iter().map(|it| it.failed.len()).sum();
@@ -151,8 +150,8 @@ fn trends(settings: &[Setting]) -> Table {
 }
 
 /// A line for each setting or, if each has only one gap, for each family of settings.
-fn plot(settings: &[Setting]) -> Plot {
-    let points = |setting: &Setting| {
+fn plot(settings: &[GapSetting]) -> Plot {
+    let points = |setting: &GapSetting| {
         let strata = setting.strata().into_iter();
         let point =
             |(icg, it): (usize, Vec<_>)| Point { x: icg as f64, y: setting.estimate(&it, DELTA) };

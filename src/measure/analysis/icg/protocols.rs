@@ -1,11 +1,10 @@
 //! Reports what each protocol recovers and sends, the ablation, and the bottleneck boards.
 
-use super::{Attempt, Attempts};
+use super::{DealtResult, DealtResults};
 use crate::data::{Board, Spread};
 use crate::language::plan::{Arm, Study};
-use crate::measure::TaskSample;
-use crate::measure::analysis::Findings;
-use crate::record::{Block, Estimate, LabelledPoint, Plot, PlotKind, Section, TableCell};
+use crate::measure::task_sample::TaskSample;
+use crate::record::{Block, Estimate, Findings, LabelledPoint, Plot, PlotKind, Section, TableCell};
 use crate::report::SweepTable;
 use crate::stats::{Interval, mean};
 
@@ -20,18 +19,18 @@ const BOTTLENECK: &str = "One reader gets a board of all supporting units, a dis
     same tasks.";
 
 /// One row's results, each with its seed and its task's place.
-type Results<'a> = Vec<(usize, usize, &'a Attempt)>;
+type Results<'a> = Vec<(usize, usize, &'a DealtResult)>;
 
 /// The rows of one cell.
 struct Field<'a> {
-    attempts: &'a Attempts<'a>,
+    attempts: &'a DealtResults<'a>,
     scope: TaskSample,
     arms: &'a [Arm],
     floor: usize,
     ceiling: usize,
 }
 
-pub fn report(study: &Study, cells: &[Attempts], findings: &mut Findings) {
+pub fn report(study: &Study, cells: &[DealtResults], findings: &mut Findings) {
     let fields: Vec<_> = cells.iter().filter_map(Field::new).collect();
     if let Some(first) = fields.iter().find(|field| field.protocols().count() > 2) {
         let [floor, ceiling] = [first.floor, first.ceiling].map(|row| first.name(row));
@@ -58,7 +57,7 @@ pub fn report(study: &Study, cells: &[Attempts], findings: &mut Findings) {
 fn protocols(study: &Study, fields: &[Field], caption: &str) -> SweepTable {
     let columns = "n accuracy recovery messages_sent tokens_sent all_tokens utility coverage";
     let mut rows =
-        SweepTable::new(study, ("icg_protocols", caption), &["method"], columns.split(' '));
+        SweepTable::new(&study.setup, "icg_protocols", caption, &["method"], columns.split(' '));
     for field in fields {
         for row in field.protocols() {
             let results = field.results(row);
@@ -72,7 +71,7 @@ fn protocols(study: &Study, fields: &[Field], caption: &str) -> SweepTable {
                 average(&results, |it| it.number("utility")),
                 average(&results, |it| it.number("coverage")),
             ];
-            rows.push(field.attempts.used.cell, [field.name(row)], figures);
+            rows.push(&field.attempts.listing.cell.params, [field.name(row)], figures);
         }
     }
     rows
@@ -83,9 +82,10 @@ fn ablation(study: &Study, fields: &[Field]) -> SweepTable {
         only the tasks on which the first scores 0 and the ceiling more.";
     let columns = "n accuracy change tokens_sent coverage recovery failed";
     let mut rows =
-        SweepTable::new(study, ("icg_ablation", caption), &["method"], columns.split(' '));
+        SweepTable::new(&study.setup, "icg_ablation", caption, &["method"], columns.split(' '));
     for field in fields {
-        let (cell, names) = (field.attempts.used.cell, field.attempts.used.setting.get("ablation"));
+        let (cell, names) =
+            (field.attempts.listing.cell, field.attempts.listing.setting.get("ablation"));
         let listed: Vec<_> = names.texts().iter().filter_map(|it| cell.arm_named(it)).collect();
         let Some(&full) = listed.first() else { continue };
         let mut failures = field.results(full);
@@ -105,16 +105,17 @@ fn ablation(study: &Study, fields: &[Field]) -> SweepTable {
                 field.recovery(&results).into(),
                 failed.into(),
             ];
-            rows.push(cell, [name], figures);
+            rows.push(&cell.params, [name], figures);
         }
     }
     rows
 }
 
 fn bottleneck(study: &Study, fields: &[Field]) -> SweepTable {
-    let heading = ("icg_bottleneck", "What taking evidence off the board costs.");
+    let caption = "What taking evidence off the board costs.";
     let columns = ["n", "accuracy", "change", "support_present"];
-    let mut rows = SweepTable::new(study, heading, &["method", "board"], columns);
+    let mut rows =
+        SweepTable::new(&study.setup, "icg_bottleneck", caption, &["method", "board"], columns);
     for field in fields {
         let boards = || (0..field.arms.len()).filter_map(|row| Some((row, field.board(row)?)));
         let whole = boards().find(|(_, board)| *board == Board::Whole);
@@ -126,7 +127,11 @@ fn bottleneck(study: &Study, fields: &[Field]) -> SweepTable {
                 whole.map(|(whole, _)| field.change(&results, whole)).into(),
                 average(&results, |it| it.present),
             ];
-            rows.push(field.attempts.used.cell, [field.name(row), board.name()], figures);
+            rows.push(
+                &field.attempts.listing.cell.params,
+                [field.name(row), board.name()],
+                figures,
+            );
         }
     }
     rows
@@ -136,7 +141,7 @@ fn plot(fields: &[Field]) -> Plot {
     let point = |field: &Field, row| {
         let results = field.results(row);
         let sent: Vec<_> = results.iter().filter_map(|it| it.2.number("tokens_sent")).collect();
-        let label = field.attempts.used.cell.qualify(field.name(row));
+        let label = field.attempts.listing.cell.qualify(field.name(row));
         Some(LabelledPoint { label, x: mean(&sent)?, y: field.accuracy(&results) })
     };
     let points = fields.iter().flat_map(|it| it.protocols().filter_map(move |row| point(it, row)));
@@ -144,15 +149,15 @@ fn plot(fields: &[Field]) -> Plot {
     Plot::new("icg_protocols", "What communication buys", ["tokens sent", "accuracy"], kind)
 }
 
-fn average(results: &Results, figure: fn(&Attempt) -> Option<f64>) -> TableCell {
+fn average(results: &Results, figure: fn(&DealtResult) -> Option<f64>) -> TableCell {
     mean(&results.iter().filter_map(|(.., it)| figure(it)).collect::<Vec<_>>()).into()
 }
 
 impl<'a> Field<'a> {
-    fn new(attempts: &'a Attempts<'a>) -> Option<Self> {
+    fn new(attempts: &'a DealtResults<'a>) -> Option<Self> {
         Some(Self {
-            scope: TaskSample::all(attempts.used.sheet),
-            arms: &attempts.used.cell.arms,
+            scope: TaskSample::all(attempts.listing.sheet),
+            arms: &attempts.listing.cell.arms,
             floor: attempts.row("floor").or(attempts.row("isolated"))?,
             ceiling: attempts.row("ceiling").or(attempts.row("centralized"))?,
             attempts,
@@ -174,18 +179,18 @@ impl<'a> Field<'a> {
 
     /// On the tasks that all rows finished.
     fn results(&self, row: usize) -> Results<'a> {
-        let common = self.attempts.used.sheet.common();
-        let observed = self.attempts.used.observed.iter().filter(|it| it.trial.arm == row);
+        let common = self.attempts.listing.sheet.common();
+        let observed = self.attempts.listing.observed.iter().filter(|it| it.trial.arm == row);
         let observed = observed.filter(|result| common[result.trial.seed][result.place]);
         observed.map(|it| (it.trial.seed, it.place, it.value)).collect()
     }
 
     fn failed(&self, row: usize) -> usize {
-        let (attempts, used) = (self.attempts, self.attempts.used);
+        let (attempts, listing) = (self.attempts, self.attempts.listing);
         let places = |seed| {
-            (0..used.sheet.tasks.len()).filter(move |it| attempts.has_failed(seed, row, *it))
+            (0..listing.sheet.tasks.len()).filter(move |it| attempts.has_failed(seed, row, *it))
         };
-        (0..used.cell.seeds.len()).flat_map(places).count()
+        (0..listing.cell.seeds.len()).flat_map(places).count()
     }
 
     fn score(&self, seed: usize, row: usize, place: usize) -> Option<f64> {
@@ -205,7 +210,7 @@ impl<'a> Field<'a> {
     }
 
     fn recovery(&self, results: &Results) -> Option<Estimate> {
-        let term = |(seed, place, it): &(usize, usize, &Attempt)| {
+        let term = |(seed, place, it): &(usize, usize, &DealtResult)| {
             let [floor, ceiling] =
                 [self.floor, self.ceiling].map(|row| self.score(*seed, row, *place));
             Some((*place, it.score()? - floor?, ceiling? - floor?))

@@ -2,27 +2,26 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Attempt, Attempts};
-use crate::data::{Spread, TaskRow};
-use crate::language::plan::Cell;
-use crate::measure::TaskSample;
+use super::{DealtResult, DealtResults};
+use crate::data::{Spread, TaskRow, plain_text};
+use crate::measure::task_sample::TaskSample;
 use crate::record::Estimate;
 use crate::stats::{Correlation, Interval, mean, pearson, spearman};
 
-pub struct Setting<'a> {
+pub struct GapSetting<'a> {
     pub name: String,
     pub tasks: Vec<Compared<'a>>,
     /// Tasks that lack one of the two results, or a right answer.
     pub left_out: usize,
     /// The tasks on which one of the two failed, each with its gap.
     pub failed: Vec<(&'a TaskRow, Option<usize>)>,
-    cell: &'a Attempts<'a>,
+    cell: &'a DealtResults<'a>,
 }
 
 pub struct Compared<'a> {
     pub row: &'a TaskRow,
-    pub isolated: &'a Attempt,
-    pub centralized: &'a Attempt,
+    pub isolated: &'a DealtResult,
+    pub centralized: &'a DealtResult,
     /// The scores of the best isolated agent, their vote and the centralized reader.
     pub best: f64,
     pub majority: f64,
@@ -31,13 +30,13 @@ pub struct Compared<'a> {
     unit: usize,
 }
 
-pub type Figure = fn(&Compared) -> f64;
+pub type TaskFigure = fn(&Compared) -> f64;
 
-pub const DELTA: Figure = |it| it.central - it.best;
-pub const DELTA_MAJORITY: Figure = |it| it.central - it.majority;
+pub const DELTA: TaskFigure = |it| it.central - it.best;
+pub const DELTA_MAJORITY: TaskFigure = |it| it.central - it.majority;
 
 /// The figures of a stratum, by the original's names.
-pub const FIGURES: [(&str, Figure); 5] = [
+pub const FIGURES: [(&str, TaskFigure); 5] = [
     ("f1_a", |it| it.best),
     ("f1_b", |it| it.central),
     ("delta", DELTA),
@@ -53,12 +52,12 @@ impl Compared<'_> {
 
 /// Named `a1`, `a2` and so on after their deals if that tells the cells apart, and else after the
 /// swept values.
-pub fn all<'a>(cells: &'a [Attempts<'a>]) -> Vec<Setting<'a>> {
+pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
     let by_deal: Vec<_> = cells.iter().map(deal_name).collect();
     let is_telling = by_deal.iter().flatten().collect::<HashSet<_>>().len() == cells.len();
     let (mut settings, mut taken) = (Vec::new(), HashSet::new());
     for (attempts, by_deal) in cells.iter().zip(by_deal) {
-        let cell = attempts.used.cell;
+        let cell = attempts.listing.cell;
         let label = by_deal.filter(|_| is_telling).unwrap_or_else(|| cell.label());
         let label = if label.is_empty() { "main".into() } else { label };
         for (seed, number) in cell.seeds.iter().enumerate() {
@@ -71,19 +70,19 @@ pub fn all<'a>(cells: &'a [Attempts<'a>]) -> Vec<Setting<'a>> {
             while !taken.insert(name.clone()) {
                 name.push('+');
             }
-            let places = 0..attempts.used.sheet.tasks.len();
+            let places = 0..attempts.listing.sheet.tasks.len();
             let tasks: Vec<_> =
                 places.clone().filter_map(|it| compare(attempts, seed, it)).collect();
             let left_out = places.len() - tasks.len();
             let failed = places.filter_map(|it| failure(attempts, seed, it)).collect();
-            settings.push(Setting { name, tasks, left_out, failed, cell: attempts });
+            settings.push(GapSetting { name, tasks, left_out, failed, cell: attempts });
         }
     }
     settings
 }
 
-fn deal_name(attempts: &Attempts) -> Option<String> {
-    let cell = attempts.used.cell;
+fn deal_name(attempts: &DealtResults) -> Option<String> {
+    let cell = attempts.listing.cell;
     match cell.arms[attempts.row("isolated")?].deal.as_ref().map(|deal| &deal.spread) {
         Some(Spread::PerAgent(units)) => Some(format!("a{units}")),
         None if cell.tasks.iter().all(|row| row.gold.assigned.is_none()) => Some("a1".into()),
@@ -91,7 +90,7 @@ fn deal_name(attempts: &Attempts) -> Option<String> {
     }
 }
 
-fn compare<'a>(attempts: &Attempts<'a>, seed: usize, place: usize) -> Option<Compared<'a>> {
+fn compare<'a>(attempts: &DealtResults<'a>, seed: usize, place: usize) -> Option<Compared<'a>> {
     let result = |part| attempts.get(seed, attempts.row(part)?, place);
     let (isolated, centralized) = (result("isolated")?, result("centralized")?);
     Some(Compared {
@@ -102,12 +101,12 @@ fn compare<'a>(attempts: &Attempts<'a>, seed: usize, place: usize) -> Option<Com
         isolated,
         centralized,
         place,
-        unit: attempts.used.sheet.units[place],
+        unit: attempts.listing.sheet.units[place],
     })
 }
 
 fn failure<'a>(
-    attempts: &Attempts<'a>,
+    attempts: &DealtResults<'a>,
     seed: usize,
     place: usize,
 ) -> Option<(&'a TaskRow, Option<usize>)> {
@@ -117,7 +116,7 @@ fn failure<'a>(
 }
 
 /// Says so if the centralized reader was not that of the original.
-pub fn caution(settings: &[Setting]) -> Option<&'static str> {
+pub fn caution(settings: &[GapSetting]) -> Option<&'static str> {
     let deviates = |it: &Compared| {
         let needed = &it.row.gold.supporting;
         !needed.is_empty() && it.centralized.shards.concat() != *needed
@@ -128,11 +127,11 @@ pub fn caution(settings: &[Setting]) -> Option<&'static str> {
     )
 }
 
-impl<'a> Setting<'a> {
+impl<'a> GapSetting<'a> {
     /// Its swept values that are not numbers, such as `control=dispersion`.
     pub fn family(&self) -> String {
-        let named = self.cell.used.cell.params.iter().filter(|(_, value)| !value.is_number());
-        let named = named.map(|(name, value)| format!("{name}={}", Cell::param_text(value)));
+        let named = self.cell.listing.cell.params.iter().filter(|(_, value)| !value.is_number());
+        let named = named.map(|(name, value)| format!("{name}={}", plain_text(value)));
         named.collect::<Vec<_>>().join(", ")
     }
 
@@ -147,15 +146,15 @@ impl<'a> Setting<'a> {
     }
 
     /// The mean of a difference over some of its tasks, with an interval.
-    pub fn estimate(&self, tasks: &[&Compared], figure: Figure) -> Estimate {
-        let used = self.cell.used;
-        let scope = TaskSample::new(used.sheet, tasks.iter().map(|it| it.place).collect());
+    pub fn estimate(&self, tasks: &[&Compared], figure: TaskFigure) -> Estimate {
+        let listing = self.cell.listing;
+        let scope = TaskSample::new(listing.sheet, tasks.iter().map(|it| it.place).collect());
         let terms = tasks.iter().enumerate().map(|(item, task)| (item, figure(task), 1.0));
         scope.ratio(terms, Some(Interval::CHANGE))
     }
 }
 
-pub fn average(tasks: &[&Compared], figure: Figure) -> f64 {
+pub fn average(tasks: &[&Compared], figure: TaskFigure) -> f64 {
     mean(&tasks.iter().map(|task| figure(task)).collect::<Vec<_>>()).unwrap_or(f64::NAN)
 }
 
@@ -170,7 +169,7 @@ impl Correlations {
     /// `is_filtered` leaves out the self-sufficient tasks.
     pub fn new<'a>(
         tasks: impl IntoIterator<Item = &'a Compared<'a>>,
-        delta: Figure,
+        delta: TaskFigure,
         is_filtered: bool,
     ) -> Self {
         let kept = tasks.into_iter().filter(|task| !(is_filtered && task.is_self_sufficient()));

@@ -1,14 +1,14 @@
 //! Settings pooled, for sweeps in which the gap varies between settings rather than within them.
 
-use super::setting::{Correlations, DELTA, Setting};
+use super::setting::{Correlations, DELTA, GapSetting};
 
 pub struct Trend<'a> {
     pub name: String,
-    pub settings: Vec<&'a Setting<'a>>,
+    pub settings: Vec<&'a GapSetting<'a>>,
 }
 
 /// The settings that differ only in numbers and seeds, in the order of the sweep.
-pub fn families<'a>(settings: &'a [Setting<'a>]) -> Vec<Trend<'a>> {
+pub fn families<'a>(settings: &'a [GapSetting<'a>]) -> Vec<Trend<'a>> {
     let mut families = Vec::<Trend>::new();
     for setting in settings {
         let name = Some(setting.family()).filter(|it| !it.is_empty()).unwrap_or(ALL.into());
@@ -23,7 +23,7 @@ pub fn families<'a>(settings: &'a [Setting<'a>]) -> Vec<Trend<'a>> {
 const ALL: &str = "all settings";
 
 /// Each family, if there are several, and then all settings; but none that pools only one.
-pub fn all<'a>(settings: &'a [Setting<'a>]) -> Vec<Trend<'a>> {
+pub fn all<'a>(settings: &'a [GapSetting<'a>]) -> Vec<Trend<'a>> {
     let mut trends = families(settings);
     trends.retain(|family| family.settings.len() < settings.len());
     trends.push(Trend { name: ALL.into(), settings: settings.iter().collect() });

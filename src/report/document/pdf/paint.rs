@@ -13,8 +13,8 @@ use krilla::surface::Surface;
 use krilla::text::{Font, GlyphId, KrillaGlyph};
 
 use super::flow::Bookmark;
-use crate::report::document::RenderError;
 use crate::report::document::drawing::{Anchor, Drawing, Ink, Position, Primitive, TextStyle};
+use crate::report::document::files::RenderError;
 use crate::report::document::font::font_file;
 use crate::report::document::text::one_line;
 

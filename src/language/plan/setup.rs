@@ -1,0 +1,175 @@
+//! Writes a study down as plain data, so that nobody needs its source to read its results.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{Arm, Cell, StartedProcess, Study};
+use crate::diagnostic::file_name;
+use crate::language::value::{Behaviour, Endpoint, Model, Omitted, Provider, ReplyStyle, Value};
+use crate::record::{ArmSetup, CellSetup, ModelOrigin, ModelSetup, Setup};
+
+impl Study {
+    /// Fills in all but the name, the description and the shard.
+    pub(super) fn write_setup(&mut self) {
+        let cells: Vec<_> = self.cells.iter().map(|cell| Arc::new(cell_setup(cell))).collect();
+        let programs =
+            self.starts().into_iter().filter(|start| matches!(start, StartedProcess::Program(_)));
+        let mut setup = Setup {
+            models: self.models().into_iter().map(|model| self.model_setup(model)).collect(),
+            claims: self.stated_claims(&cells[0]),
+            notices: self.notices(),
+            programs: programs.map(|start| without_ticks(&start.to_string())).collect(),
+            settings: self.settings(),
+            cells,
+            ..Setup::default()
+        };
+        setup.name = std::mem::take(&mut self.setup.name);
+        setup.description = std::mem::take(&mut self.setup.description);
+        setup.shard = self.setup.shard;
+        self.setup = setup;
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let mut notices = Vec::from_iter(self.gold_notice());
+        if self.arms().any(|arm| arm.sees_adversary) {
+            notices.push(
+                "Real models see an adversary, which is told the right answer so as to miss it."
+                    .into(),
+            );
+        }
+        if self.cells.iter().any(|cell| cell.inject.is_some()) {
+            notices.push(
+                "Faults are injected: one message of each result is wrong on purpose.".into(),
+            );
+        }
+        notices
+    }
+
+    /// Says so if agents can get at the right answers.
+    fn gold_notice(&self) -> Option<String> {
+        let leaks: BTreeSet<_> = self.cells.iter().flat_map(|cell| &cell.gold_leaks).collect();
+        let ways: String = leaks.iter().map(|leak| format!("; {}", without_ticks(leak))).collect();
+        match self.cells.iter().find_map(|cell| cell.shows_gold.as_ref()) {
+            Some(reason) => Some(format!("This study shows gold on purpose ({reason}){ways}.")),
+            None if leaks.is_empty() => None,
+            None => Some(format!("Gold can reach the agents{ways}.")),
+        }
+    }
+
+    fn model_setup(&self, model: &Model) -> ModelSetup {
+        let (origin, description) = match &model.behaviour {
+            Behaviour::Remote(endpoint) => (ModelOrigin::Server, server_in_words(endpoint)),
+            Behaviour::Command(program) => {
+                (ModelOrigin::Program, vec![format!("the program {}", program.words.join(" "))])
+            }
+            Behaviour::Scripted { path } => {
+                (ModelOrigin::Scripted, vec![format!("scripted by {}", file_name(path))])
+            }
+            Behaviour::Simulated(planted) => {
+                let traits = vec![
+                    format!("simulated with accuracy {}", planted.accuracy),
+                    format!("conformity {}", planted.conformity),
+                    format!("correlation {}", planted.correlation),
+                ];
+                (ModelOrigin::Simulated, traits)
+            }
+            Behaviour::Adversary { .. } => {
+                (ModelOrigin::Simulated, vec!["a simulated adversary".into()])
+            }
+            Behaviour::Silent => (ModelOrigin::Scripted, Vec::new()),
+        };
+        let reply_style = match model.replies {
+            ReplyStyle::Prose => "replies in prose",
+            ReplyStyle::Json => "replies in JSON",
+            ReplyStyle::AnswerFirst => "replies in JSON with the answer first",
+        };
+        let mut terms = Vec::new();
+        if model.repair {
+            terms.push("repair".into());
+        }
+        if let Some(price) = model.price.filter(|price| price.input + price.output > 0.0) {
+            terms.push(format!("${} in and ${} out per million tokens", price.input, price.output));
+        }
+        let mut graders = self.cells.iter().filter_map(Cell::grading_model);
+        ModelSetup {
+            name: model.name.clone(),
+            origin,
+            description,
+            reply_style: vec![reply_style.into()],
+            terms,
+            is_grader: graders.any(|grader| grader.name == model.name),
+            temperature: model.temperature,
+            max_tokens: model.max_tokens,
+            omits_temperature: matches!(&model.behaviour, Behaviour::Remote(server) if !server.sends(Omitted::Temperature)),
+        }
+    }
+}
+
+fn cell_setup(cell: &Cell) -> CellSetup {
+    CellSetup {
+        params: cell.params.clone(),
+        seeds: cell.seeds.clone(),
+        tasks: cell.tasks.clone(),
+        arms: cell.arms.iter().map(|arm| arm_setup(cell, arm)).collect(),
+        metrics: cell.metrics.iter().map(|metric| metric.setup.clone()).collect(),
+        claims: cell.claims.clone(),
+        claims_left_out: cell.claims_left_out.clone(),
+        cluster: cell.cluster.clone(),
+        by: cell.by.clone(),
+        has_grader: cell.grader.is_some(),
+        blocks: cell.blocks.clone(),
+    }
+}
+
+fn arm_setup(cell: &Cell, arm: &Arm) -> ArmSetup {
+    let label = cell.labels.iter().find(|(name, _)| *name == arm.name);
+    let mut setup = ArmSetup {
+        name: arm.name.to_string(),
+        label: label.map(|(_, label)| label.clone()),
+        call: arm.method.to_string(),
+        agents: agent_names(&arm.agents),
+        is_simulated: arm.is_simulated(),
+        ..ArmSetup::default()
+    };
+    if let Some((item, method)) = arm.declaration(&cell.globals) {
+        setup.description = without_ticks(&item.doc);
+        setup.fidelity = method.fidelity.as_deref().map(String::from);
+        setup.source = method.source.as_deref().map(without_ticks);
+        setup.deviations = method.deviations.as_deref().map(without_ticks);
+    }
+    setup
+}
+
+pub fn agent_names(agents: &Value) -> Vec<Arc<str>> {
+    agents.as_slice().iter().filter_map(Value::as_agent).map(|agent| agent.name.clone()).collect()
+}
+
+/// The ticks that mark code in a program would be printed as they are.
+pub fn without_ticks(text: &str) -> String {
+    text.replace('`', "")
+}
+
+/// Its address is left out, since a report travels.
+fn server_in_words(endpoint: &Endpoint) -> Vec<String> {
+    let provider = match endpoint.provider {
+        Provider::OpenAi if endpoint.url.is_some() => "an OpenAI-compatible server",
+        Provider::OpenAi => "OpenAI",
+        Provider::Ollama => "Ollama",
+        Provider::OpenRouter => "OpenRouter",
+        Provider::Anthropic => "Anthropic",
+        Provider::Gemini => "Gemini",
+    };
+    let mut phrases = vec![format!("on {provider}")];
+    if let Some(reasoning) = &endpoint.reasoning {
+        phrases.push(format!("reasoning {}", json!(reasoning)));
+    }
+    if let Some(context) = endpoint.context {
+        phrases.push(format!("context {context}"));
+    }
+    if !endpoint.extra.is_empty() {
+        phrases.push(format!("extra {}", json!(endpoint.extra)));
+    }
+    phrases
+}

@@ -1,0 +1,141 @@
+//! Gathers what a run's figures need as its results go by, since its transcripts do not fit in memory.
+
+use super::analysis::{Observation, Observations, observe};
+use super::breakdown::breakdowns;
+use super::claims::test_claims;
+use super::comparison::paired_tests;
+use super::metrics::recorded_values;
+use super::summary::summarise;
+use super::task_sample::TaskSample;
+use super::{MetricSheet, MetricValues, Outcome, metric_values};
+use crate::diagnostic::{Diagnostic, Error, sort_and_dedup};
+use crate::language::plan::Study;
+use crate::record::{
+    BatchTally, CellFigures, Figures, Outline, Record, SampleSize, Setup, StoredRun, Tallier, Trial,
+};
+
+/// What the figures need of one result, beside its tally.
+pub struct Measurement {
+    pub trial: Trial,
+    pub values: MetricValues,
+    observation: Option<Observation>,
+}
+
+impl Measurement {
+    pub fn of(study: &Study, outcome: &Outcome) -> Self {
+        Self {
+            trial: outcome.trial,
+            values: metric_values(study, outcome),
+            observation: observe(study, outcome),
+        }
+    }
+
+    /// Analyses see nothing of such a result.
+    pub fn of_record(record: &Record) -> Self {
+        Self { trial: record.trial, values: recorded_values(record), observation: None }
+    }
+}
+
+pub struct FigureMaker<'a> {
+    setup: &'a Setup,
+    /// Without it there are no analyses, and no figures of a metric with an `overall`.
+    study: Option<&'a Study>,
+    sheets: Vec<MetricSheet>,
+    observations: Observations,
+    tallier: Tallier,
+}
+
+impl<'a> FigureMaker<'a> {
+    pub fn new(setup: &'a Setup, study: Option<&'a Study>) -> Self {
+        let mut sheets = Vec::new();
+        for (index, cell) in setup.cells.iter().enumerate() {
+            let sheet = MetricSheet::new(cell, setup.shard, setup.tasks(cell).collect());
+            sheets.push(match study {
+                Some(study) => sheet.with_code(&study.cells[index]),
+                None => sheet,
+            });
+        }
+        Self {
+            setup,
+            study,
+            sheets,
+            observations: Observations::default(),
+            tallier: Tallier::new(setup),
+        }
+    }
+
+    /// Some results of one method. Results come in the run's order.
+    pub fn add(&mut self, measurements: Vec<Measurement>, tally: BatchTally, outlines: &[Outline]) {
+        self.tallier.add(self.setup, tally, outlines);
+        for Measurement { trial, values, observation } in measurements {
+            self.sheets[trial.cell].add(trial, values);
+            self.observations.extend(observation);
+        }
+    }
+
+    /// The same for one result.
+    pub fn add_record(&mut self, record: &Record, measurement: Measurement) {
+        let mut tally = BatchTally::default();
+        tally.add(record);
+        self.add(vec![measurement], tally, &[Outline::of(record)]);
+    }
+
+    /// The figures, and the errors that metrics ran into.
+    pub fn finish(self) -> (Figures, Vec<Diagnostic>) {
+        let Self { setup, study, sheets, observations, tallier } = self;
+        let (arm_tallies, tally) = tallier.finish();
+        let mut cells = Vec::new();
+        let mut errors = Vec::new();
+        for (sheet, tallies) in sheets.iter().zip(arm_tallies) {
+            let tasks = TaskSample::all(sheet);
+            let (datasets, summary) = summarise(sheet, &tasks);
+            errors.extend(sheet.errors.values().cloned().chain(summary.errors).map(|error| *error));
+            let pairs = paired_tests(sheet, &tasks);
+            cells.push(CellFigures {
+                datasets,
+                rows: summary.rows,
+                pairs,
+                sample: sample_size(sheet, &tasks),
+                tallies,
+            });
+        }
+        sort_and_dedup(&mut errors);
+        let figures = Figures {
+            stopped_after: setup.stopped_after.get().copied(),
+            claims: test_claims(&sheets),
+            breakdowns: breakdowns(setup, &sheets, &cells),
+            findings: study.map(|study| observations.findings(study, &sheets)).unwrap_or_default(),
+            cells,
+            tally,
+        };
+        (figures, errors)
+    }
+}
+
+/// The figures that follow from the records alone: no analysis, and no metric with an `overall`.
+pub fn figures_from_records(run: &StoredRun) -> Result<Figures, Error> {
+    let mut maker = FigureMaker::new(&run.setup, None);
+    run.read_records(
+        run.outlines().map(|outline| outline.trial),
+        |record| record,
+        |record| {
+            maker.add_record(&record, Measurement::of_record(&record));
+            Ok(())
+        },
+    )?;
+    Ok(maker.finish().0)
+}
+
+fn sample_size(sheet: &MetricSheet, tasks: &TaskSample) -> SampleSize {
+    let places = 0..sheet.tasks.len();
+    let common = sheet.common();
+    let is_graded = |place: &usize| {
+        sheet.row(*place).gold.answer.is_some() && common.iter().any(|of_seed| of_seed[*place])
+    };
+    SampleSize {
+        questions: sheet.questions(places.clone()),
+        graded_questions: sheet.questions(places.clone().filter(is_graded)),
+        units: tasks.unit_count(),
+        effective_units: tasks.effective_units(places),
+    }
+}

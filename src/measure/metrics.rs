@@ -1,0 +1,71 @@
+//! Each metric's value for one result.
+
+use serde_json::Value as Json;
+
+use super::Outcome;
+use crate::language::eval::{EvalError, each};
+use crate::language::plan::Study;
+use crate::language::value::{Closure, Value};
+use crate::record::{Cost, Record};
+
+/// A value for each of the cell's metrics; `None` for a failed trial.
+pub type MetricValues = Option<Vec<Result<Value, EvalError>>>;
+
+pub fn metric_values(study: &Study, outcome: &Outcome) -> MetricValues {
+    let metrics = &study.cells[outcome.trial.cell].metrics;
+    evaluate_metrics(study, outcome, metrics.iter().map(|metric| &*metric.closure))
+}
+
+pub fn evaluate_metrics<'m>(
+    study: &Study,
+    outcome: &Outcome,
+    metrics: impl Iterator<Item = &'m Closure>,
+) -> MetricValues {
+    let decided = outcome.decided()?;
+    let deliberation = outcome.deliberation.as_ref()?;
+    let (cell, _, row) = study.locate(outcome.trial);
+    let messages = outcome.messages();
+    let decision = &decided.decision;
+    // Text metrics score what was written, even if no single answer could be read from it.
+    let unreadable = || {
+        let last = messages.iter().rfind(|message| message.is_answer())?.content.get()?;
+        last.written.clone().filter(|_| last.answer.is_none())
+    };
+    let result = Value::record([
+        ("correct", decided.correct.into()),
+        ("messages", messages.iter().collect()),
+        ("cost", cost_value(outcome.cost)),
+        ("confidence", decision.confidence.into()),
+        ("imputed", outcome.is_imputed().into()),
+        ("answer", decision.answer.clone().into()),
+        ("written", deliberation.written(decision).or_else(unreadable).into()),
+        ("task", Value::Graded(row.clone())),
+        ("ranking", Value::List(decision.ranking.clone())),
+        ("agents", deliberation.agents.as_slice().iter().cloned().collect()),
+        ("notes", Value::Record(decision.notes.clone())),
+        ("grade", decided.grade.clone()),
+    ]);
+    Some(each(&cell.globals, metrics, &result, (&deliberation.context, &row.gold), messages))
+}
+
+fn cost_value(cost: Cost) -> Value {
+    let number = |count: u64| Value::from(count as f64);
+    Value::record([
+        ("calls", number(cost.calls)),
+        ("tokens", number(cost.tokens())),
+        ("usd", cost.usd.into()),
+        ("input_tokens", number(cost.input_tokens)),
+        ("output_tokens", number(cost.output_tokens)),
+    ])
+}
+
+/// The values as a record keeps them. A metric that failed has none.
+pub fn values_to_record(values: &MetricValues) -> Vec<Json> {
+    let values = values.iter().flatten();
+    values.map(|value| value.as_ref().map_or(Json::Null, Value::to_json)).collect()
+}
+
+pub fn recorded_values(record: &Record) -> MetricValues {
+    record.decision()?;
+    Some(record.metrics.iter().map(|value| Ok(Value::from_json(value))).collect())
+}

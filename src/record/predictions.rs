@@ -1,0 +1,179 @@
+//! A record as a line of `predictions.jsonl`. Scripts rely on these names.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value as Json};
+
+use super::result::is_false;
+use super::{
+    Cost, Finish, GraderVerdict, IMPUTED_CONFIDENCE, Injection, Params, Record, RecordedMessage,
+    RecordedScore, Served, Setup, ToolUse,
+};
+
+pub const PREDICTIONS: &str = "predictions.jsonl";
+/// Above this the matrix is left out: it grows with the square, and `saw` says the same.
+const MAX_MESSAGES_IN_A_MATRIX: usize = 256;
+
+#[derive(Serialize)]
+pub struct Prediction<'a> {
+    dataset: &'a str,
+    id: &'a str,
+    method: &'a str,
+    seed: u64,
+    params: &'a Params,
+    status: &'a str,
+    error: Option<&'a str>,
+    prediction: Option<&'a str>,
+    answer: Option<&'a str>,
+    correct: Option<bool>,
+    confidence: Option<f64>,
+    #[serde(serialize_with = "scores_by_answer")]
+    scores: &'a [RecordedScore],
+    transcript: Vec<PredictionMessage<'a>>,
+    exposure_matrix: Option<Vec<Vec<u8>>>,
+    cost: Cost,
+    metadata: PredictionMetadata<'a>,
+}
+
+#[derive(Serialize)]
+struct PredictionMessage<'a> {
+    agent: &'a str,
+    agent_index: Option<usize>,
+    round: usize,
+    turn: usize,
+    kind: &'a str,
+    answer: Option<&'a str>,
+    confidence: f64,
+    rationale: &'a str,
+    text: &'a str,
+    finish: Finish,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<usize>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    reply: &'a Map<String, Json>,
+    saw: &'a [usize],
+    steered: Option<bool>,
+    independent: Option<bool>,
+    repaired: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repair: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Json>,
+    #[serde(flatten)]
+    real: Option<RealModelFields<'a>>,
+}
+
+#[derive(Serialize)]
+struct RealModelFields<'a> {
+    served: &'a Served,
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    reasoning_tokens: Option<u64>,
+    reasoning: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct PredictionMetadata<'a> {
+    fidelity: Option<&'a str>,
+    simulated: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    cost_is_estimated: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    confidence_is_imputed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<&'a Map<String, Json>>,
+    /// Present if a grader was asked, and `null` if its verdict was unreadable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grader_verdict: Option<Option<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grade: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    injection: Option<Injection>,
+}
+
+impl<'a> Prediction<'a> {
+    pub fn of(setup: &'a Setup, record: &'a Record) -> Self {
+        let (cell, arm, row) = setup.locate(record.trial);
+        let decision = record.decision();
+        let grade = decision.map(|decision| &decision.grade);
+        let has_matrix = record.messages.len() <= MAX_MESSAGES_IN_A_MATRIX;
+        let metadata = PredictionMetadata {
+            fidelity: arm.fidelity.as_deref(),
+            simulated: arm.is_simulated,
+            cost_is_estimated: record.cost_is_estimated,
+            confidence_is_imputed: decision.is_some_and(|decision| decision.is_imputed),
+            notes: decision.map(|decision| &decision.notes).filter(|notes| !notes.is_empty()),
+            grader_verdict: grade.and_then(|grade| grade.verdict).map(GraderVerdict::is_right),
+            grade: grade.map(|grade| &grade.details).filter(|details| !details.is_null()),
+            injection: decision.and_then(|decision| decision.injection),
+        };
+        Self {
+            dataset: &row.task.dataset,
+            id: &row.task.id,
+            method: &arm.name,
+            seed: cell.seeds[record.trial.seed],
+            params: &cell.params,
+            status: record.status(),
+            error: record.failure().map(|failure| failure.error.as_str()),
+            prediction: decision.and_then(|decision| decision.answer.as_deref()),
+            answer: row.gold.answer.as_deref(),
+            correct: record.correct(),
+            confidence: decision.map(|decision| decision.confidence),
+            scores: decision.map_or(&[], |decision| &decision.scores),
+            transcript: record.messages.iter().map(PredictionMessage::of).collect(),
+            exposure_matrix: has_matrix.then(|| exposure_matrix(&record.messages)),
+            cost: record.cost.unwrap_or_default(),
+            metadata,
+        }
+    }
+}
+
+impl<'a> PredictionMessage<'a> {
+    fn of(message: &'a RecordedMessage) -> Self {
+        let real = message.provenance.as_ref().map(|provenance| RealModelFields {
+            served: &provenance.served,
+            input_tokens: message.cost.map(|cost| cost.input_tokens),
+            output_tokens: message.cost.map(|cost| cost.output_tokens),
+            reasoning_tokens: provenance.reasoning_tokens,
+            reasoning: message.reasoning(),
+        });
+        Self {
+            agent: &message.agent,
+            agent_index: message.agent_index,
+            round: message.round,
+            turn: message.turn,
+            kind: &message.kind,
+            answer: message.reading.answer.as_deref(),
+            confidence: message.reading.confidence.unwrap_or(IMPUTED_CONFIDENCE),
+            rationale: &message.reading.rationale,
+            text: &message.text,
+            finish: message.finish,
+            parent: message.parent,
+            reply: &message.reading.fields,
+            saw: &message.saw,
+            steered: message.steered,
+            independent: message.independent,
+            repaired: message.repair.is_some(),
+            repair: message.repair.as_deref(),
+            tool_calls: message.tool_calls.iter().map(ToolUse::to_json).collect(),
+            real,
+        }
+    }
+}
+
+/// `[source][reader]` is 1 if the one was given to the prompt of the other.
+fn exposure_matrix(messages: &[RecordedMessage]) -> Vec<Vec<u8>> {
+    let mut matrix = vec![vec![0; messages.len()]; messages.len()];
+    for (reader, message) in messages.iter().enumerate() {
+        for source in &message.saw {
+            matrix[*source][reader] = 1;
+        }
+    }
+    matrix
+}
+
+fn scores_by_answer<S: Serializer>(
+    scores: &&[RecordedScore],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(scores.iter().map(|score| (&score.answer, score.score)))
+}

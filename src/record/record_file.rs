@@ -1,0 +1,182 @@
+//! The two files that hold records. `records.jsonl.zst` is a series of Zstandard frames, each with
+//! the JSON lines of a batch of results. `index.jsonl` has a line for each frame, with its place and
+//! the outline of each result in it. A journal is the same pair of files, in any order.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Outline, Record, RecordedCall, damaged};
+use crate::diagnostic::{Error, cannot};
+
+pub const RECORDS: &str = "records.jsonl.zst";
+pub const INDEX: &str = "index.jsonl";
+/// Higher levels gain little, since most of a record is quoted replies, and cost a simulated run.
+const COMPRESSION_LEVEL: i32 = 1;
+/// How far back a prompt's quotation of a reply is found, as a power of two.
+const WINDOW_LOG: u32 = 23;
+/// A frame from a stranger may not expand beyond this.
+const MAX_FRAME_BYTES: u64 = 4 << 30;
+
+/// Some results of one method, in order, ready to be written.
+pub struct RecordBatch {
+    pub outlines: Vec<Outline>,
+    frame: Vec<u8>,
+    outlines_json: Vec<u8>,
+}
+
+/// Where a batch lies in its file.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FramePlace {
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+#[derive(Deserialize)]
+pub struct IndexLine {
+    pub frame: FramePlace,
+    pub results: Vec<Outline>,
+}
+
+/// Appends a value and a line break.
+pub fn push_json_line(buffer: &mut Vec<u8>, value: &impl Serialize) {
+    // Every key is text, and memory does not refuse a write.
+    serde_json::to_writer(&mut *buffer, value).ok();
+    buffer.push(b'\n');
+}
+
+#[derive(Default)]
+pub struct RecordBatchBuilder {
+    lines: Vec<u8>,
+    outlines: Vec<Outline>,
+}
+
+impl RecordBatchBuilder {
+    pub fn add(&mut self, record: &Record) {
+        push_json_line(&mut self.lines, record);
+        self.outlines.push(Outline::of(record));
+    }
+
+    pub fn finish(self) -> Result<RecordBatch, Error> {
+        let frame =
+            compress(&self.lines).map_err(|error| format!("cannot compress records: {error}"))?;
+        let mut outlines_json = Vec::new();
+        push_json_line(&mut outlines_json, &self.outlines);
+        outlines_json.pop();
+        Ok(RecordBatch { outlines: self.outlines, frame, outlines_json })
+    }
+}
+
+fn compress(lines: &[u8]) -> io::Result<Vec<u8>> {
+    thread_local! {
+        // Setting a compressor up takes longer than compressing a small batch.
+        static COMPRESSOR: std::cell::RefCell<zstd::bulk::Compressor<'static>> = Default::default();
+    }
+    COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_compression_level(COMPRESSION_LEVEL)?;
+        compressor.window_log(WINDOW_LOG)?;
+        compressor.include_checksum(true)?;
+        let mut frame = compressor.compress(lines)?;
+        frame.shrink_to_fit();
+        Ok(frame)
+    })
+}
+
+pub struct RecordWriter<W> {
+    records: W,
+    index: W,
+    offset: u64,
+}
+
+impl<W: Write> RecordWriter<W> {
+    pub fn new(records: W, index: W) -> Self {
+        Self { records, index, offset: 0 }
+    }
+
+    /// The frame comes first, so that a reader of a journal finds what its index names.
+    pub fn add(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        let frame = FramePlace { offset: self.offset, bytes: batch.frame.len() as u64 };
+        self.records.write_all(&batch.frame)?;
+        self.offset += frame.bytes;
+        let mut line = format!("{{\"frame\":{},\"results\":", json!(frame)).into_bytes();
+        line.extend(&batch.outlines_json);
+        line.extend(b"}\n");
+        self.index.write_all(&line)
+    }
+
+    /// The records' file and the index's.
+    pub fn into_files(self) -> (W, W) {
+        (self.records, self.index)
+    }
+}
+
+/// A file of records that stays readable although a running process replaces or removes it.
+pub struct RecordReader {
+    pub path: PathBuf,
+    file: Mutex<File>,
+}
+
+impl RecordReader {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Ok(Self::of(File::open(path).map_err(cannot("read", path))?, path))
+    }
+
+    /// `path` is for messages.
+    pub fn of(file: File, path: &Path) -> Self {
+        Self { path: path.into(), file: Mutex::new(file) }
+    }
+
+    /// The JSON lines of one batch.
+    pub fn frame(&self, place: FramePlace) -> Result<Vec<u8>, Error> {
+        let read = || {
+            let mut compressed = Vec::new();
+            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            file.seek(SeekFrom::Start(place.offset))?;
+            Read::by_ref(&mut *file).take(place.bytes).read_to_end(&mut compressed)?;
+            drop(file);
+            let mut lines = Vec::new();
+            zstd::Decoder::with_buffer(&compressed[..])?
+                .take(MAX_FRAME_BYTES)
+                .read_to_end(&mut lines)?;
+            io::Result::Ok(lines)
+        };
+        read().map_err(|error| damaged(&self.path, error))
+    }
+}
+
+/// A journal's index may end within a line, which is then left out.
+pub fn read_index(path: &Path, bytes: &[u8]) -> Result<Vec<IndexLine>, Error> {
+    use rayon::prelude::*;
+    let lines: Vec<_> =
+        bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")).collect();
+    let parse = |(index, line): (usize, &[u8])| {
+        serde_json::from_slice(line)
+            .map_err(|error| damaged(path, format!("in line {}, {error}", index + 1)))
+    };
+    lines.into_par_iter().enumerate().map(parse).collect()
+}
+
+/// Every call in a file of records, as far as the file can be read. It needs no index, so that
+/// what was paid for can be had from a run that was killed or is damaged.
+pub fn salvage_calls(path: &Path) -> impl Iterator<Item = RecordedCall> + use<> {
+    #[derive(Deserialize)]
+    struct CallsOnly {
+        #[serde(default)]
+        calls: Vec<RecordedCall>,
+        #[serde(default)]
+        messages: Vec<CallsOnly>,
+        #[serde(default)]
+        side_calls: Vec<CallsOnly>,
+    }
+    fn flattened(holder: CallsOnly) -> Vec<RecordedCall> {
+        let inner = holder.messages.into_iter().chain(holder.side_calls).flat_map(flattened);
+        holder.calls.into_iter().chain(inner).collect()
+    }
+    let decoder = File::open(path).and_then(zstd::Decoder::new).into_iter();
+    let lines = decoder.flat_map(|decoder| BufReader::new(decoder).lines().map_while(Result::ok));
+    lines.map_while(|line| serde_json::from_str(&line).ok()).flat_map(flattened)
+}

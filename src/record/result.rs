@@ -1,0 +1,219 @@
+//! The record of one result. Every command that shows a result reads it from here.
+//!
+//! These types are the stored format, so a new field needs a default that means "not recorded".
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use super::{Injection, RecordedCall, RecordedMessage, Trial};
+
+/// One method on one task, under one seed, in one cell. A result that is not finished has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub trial: Trial,
+    /// The panel that the method was given, by name.
+    pub agents: Vec<Arc<str>>,
+    /// In program order. A message's number is its position. A failed result has those that arrived.
+    pub messages: Vec<RecordedMessage>,
+    pub ending: RecordedEnding,
+    /// That of the messages, as if the method ran alone and uncached.
+    pub cost: Option<Cost>,
+    /// Whether a server left some tokens uncounted.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub cost_is_estimated: bool,
+    /// The value of each of the cell's metrics, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Json>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub side_calls: Vec<SideCalls>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RecordedEnding {
+    Decided(Box<RecordedDecision>),
+    Failed(RecordedFailure),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RecordedDecision {
+    /// In canonical form; `None` for an abstention.
+    pub answer: Option<Arc<str>>,
+    pub confidence: f64,
+    /// Whether the confidence may rest on the stand-in for one that an agent did not state.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_imputed: bool,
+    /// Whether the two best scores were equal.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_tied: bool,
+    /// The best first.
+    pub scores: Vec<RecordedScore>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub notes: Map<String, Json>,
+    pub grade: Grade,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injection: Option<Injection>,
+}
+
+/// A candidate answer, and how its score came about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedScore {
+    pub answer: String,
+    pub score: f64,
+    pub correct: Option<bool>,
+    /// `None` if they were not recorded.
+    pub terms: Option<Vec<RecordedTerm>>,
+}
+
+/// What one expression of a rule added to a score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedTerm {
+    pub expression: Arc<str>,
+    /// The expression's file, line and column.
+    pub place: Arc<str>,
+    /// The points for each thing that was scored, with its number if it was a message.
+    pub points: Vec<(f64, Option<usize>)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grade {
+    /// `None` if there is neither a gold to compare with nor a grader's verdict.
+    pub correct: Option<bool>,
+    /// `None` unless a grader was asked for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<GraderVerdict>,
+    /// Whether the grader's verdict differs from a comparison with the gold.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_overruled: bool,
+    /// What a rubric, a command or the unit tests made of the answer.
+    #[serde(skip_serializing_if = "Json::is_null")]
+    pub details: Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GraderVerdict {
+    Right,
+    Wrong,
+    Unreadable,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedFailure {
+    pub error: String,
+    /// Whether a call or the budget failed it, so that another try may end differently.
+    pub is_transient: bool,
+}
+
+/// Calls that were made about a result, and are no part of its method.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SideCalls {
+    /// `grader`, `injection`, `cut short`, or the name of an analysis.
+    pub purpose: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<RecordedMessage>,
+    /// Those that belong to no message, such as a run of unit tests.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<RecordedCall>,
+}
+
+/// What a method's calls cost, cached or not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// Calls to models.
+    pub calls: u64,
+    /// Tokens in their prompts.
+    pub input_tokens: u64,
+    /// Tokens in their replies.
+    pub output_tokens: u64,
+    /// US dollars; `None` unless every call has a price.
+    pub usd: Option<f64>,
+}
+
+pub fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+impl Record {
+    pub fn decision(&self) -> Option<&RecordedDecision> {
+        match &self.ending {
+            RecordedEnding::Decided(decision) => Some(decision),
+            RecordedEnding::Failed(_) => None,
+        }
+    }
+
+    pub fn failure(&self) -> Option<&RecordedFailure> {
+        match &self.ending {
+            RecordedEnding::Decided(_) => None,
+            RecordedEnding::Failed(failure) => Some(failure),
+        }
+    }
+
+    /// `None` if it failed, or has no grade.
+    pub fn correct(&self) -> Option<bool> {
+        self.decision()?.grade.correct
+    }
+
+    /// As `predictions.jsonl` and the exported tables spell it.
+    pub fn status(&self) -> &'static str {
+        if self.decision().is_some() { "ok" } else { "failed" }
+    }
+
+    /// Every call to a server or a program, for whatever purpose.
+    pub fn calls(&self) -> impl Iterator<Item = &RecordedCall> {
+        let side_messages = self.side_calls.iter().flat_map(|side| &side.messages);
+        let in_messages =
+            self.messages.iter().chain(side_messages).flat_map(|message| &message.calls);
+        in_messages.chain(self.side_calls.iter().flat_map(|side| &side.calls))
+    }
+
+    /// Whether every number of a message names one. A record may come from a stranger.
+    pub fn is_consistent(&self) -> bool {
+        let mut seen = self.messages.iter().flat_map(|message| &message.saw);
+        seen.all(|number| *number < self.messages.len())
+    }
+}
+
+impl GraderVerdict {
+    pub fn of(is_right: Option<bool>) -> Self {
+        match is_right {
+            Some(true) => Self::Right,
+            Some(false) => Self::Wrong,
+            None => Self::Unreadable,
+        }
+    }
+
+    pub fn is_right(self) -> Option<bool> {
+        (self != Self::Unreadable).then_some(self == Self::Right)
+    }
+}
+
+impl Grade {
+    /// Whether `correct` is a grader's word.
+    pub fn is_by_grader(&self) -> bool {
+        self.verdict.and_then(GraderVerdict::is_right).is_some()
+    }
+}
+
+impl Cost {
+    pub(crate) fn sum(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut total = Self { usd: Some(0.0), ..Self::default() };
+        for part in parts {
+            total.calls = total.calls.saturating_add(part.calls);
+            total.input_tokens = total.input_tokens.saturating_add(part.input_tokens);
+            total.output_tokens = total.output_tokens.saturating_add(part.output_tokens);
+            total.usd = total.usd.zip(part.usd).map(|(sum, usd)| sum + usd);
+        }
+        total
+    }
+
+    pub(crate) fn tokens(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}

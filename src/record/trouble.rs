@@ -1,0 +1,127 @@
+//! Counts the replies and decisions that went wrong without failing their task.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, GraderVerdict, LostReply, Record, RecordedMessage};
+
+/// Something that can go wrong, and what to do about it.
+pub struct TroubleKind {
+    pub name: &'static str,
+    pub event: Event,
+    pub remedy: &'static str,
+}
+
+pub const TROUBLE_KINDS: [TroubleKind; 6] = [
+    TroubleKind {
+        name: "unreadable",
+        event: Event::Unreadable,
+        remedy: "No answer could be read, so the reply has no vote. Give the model `repair: true` \
+                 or `replies: \"json\"`; `cider explain` shows the replies.",
+    },
+    TroubleKind {
+        name: "cut off",
+        event: Event::CutOff,
+        remedy: "The reply ran into its limit. Raise the model's `max_tokens`.",
+    },
+    TroubleKind {
+        name: "refused",
+        event: Event::Refused,
+        remedy: "The model, or a filter, declined. Reword the prompt or the role, or use another model.",
+    },
+    TroubleKind {
+        name: "abstentions",
+        event: Event::Abstained,
+        remedy: "The method gave no answer, which counts as wrong. Mend any unreadable replies first.",
+    },
+    TroubleKind {
+        name: "ties",
+        event: Event::Tied,
+        remedy: "The answer scored first won, which favours the first agents. Use an odd number of \
+                 agents, or a rule with weights such as `confidence_weighted`.",
+    },
+    TroubleKind {
+        name: "unreadable verdicts",
+        event: Event::UnreadableVerdict,
+        remedy: "The grader's reply could not be read, so exact grading stands. Raise its \
+                 `max_tokens`, or use another grader.",
+    },
+];
+
+/// Over the results that were decided.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct TroubleCounts {
+    pub results: usize,
+    pub replies: usize,
+    /// How often each kind of trouble occurred, and how many replies were repaired.
+    events: BTreeMap<Event, usize>,
+}
+
+impl TroubleCounts {
+    pub fn add_result(&mut self, record: &Record) {
+        if record.decision().is_none() {
+            return;
+        }
+        self.results += 1;
+        self.replies += record.messages.iter().filter(|message| !message.is_unasked).count();
+        for event in record.troubles() {
+            *self.events.entry(event).or_default() += 1;
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.results += other.results;
+        self.replies += other.replies;
+        for (event, times) in &other.events {
+            *self.events.entry(*event).or_default() += times;
+        }
+    }
+
+    pub fn times(&self, event: Event) -> usize {
+        self.events.get(&event).copied().unwrap_or(0)
+    }
+
+    /// Each kind that occurred, with its count.
+    pub fn found(&self) -> impl Iterator<Item = (&'static TroubleKind, usize)> {
+        let counted = TROUBLE_KINDS.iter().map(|kind| (kind, self.times(kind.event)));
+        counted.filter(|(_, times)| *times > 0)
+    }
+}
+
+impl RecordedMessage {
+    /// What went wrong with its reply, and whether a follow-up mended that.
+    pub fn troubles(&self) -> impl Iterator<Item = Event> {
+        let lost = self.reading.lost;
+        let candidates = [
+            (Event::Unreadable, lost == Some(LostReply::Unreadable)),
+            (Event::CutOff, self.reading.is_cut_off),
+            (Event::Refused, lost == Some(LostReply::Refused)),
+            (Event::Repaired, self.repair.is_some() && lost.is_none()),
+        ];
+        those_that_happened(candidates)
+    }
+}
+
+impl Record {
+    /// Those of its messages and of its decision, each as often as it occurred.
+    pub fn troubles(&self) -> impl Iterator<Item = Event> {
+        let of_decision = self.decision().into_iter().flat_map(|decision| {
+            those_that_happened([
+                (Event::Abstained, decision.answer.is_none()),
+                (Event::Tied, decision.is_tied),
+                (
+                    Event::UnreadableVerdict,
+                    decision.grade.verdict == Some(GraderVerdict::Unreadable),
+                ),
+            ])
+        });
+        self.messages.iter().flat_map(RecordedMessage::troubles).chain(of_decision)
+    }
+}
+
+fn those_that_happened<const N: usize>(
+    candidates: [(Event, bool); N],
+) -> impl Iterator<Item = Event> {
+    candidates.into_iter().filter(|(_, has_happened)| *has_happened).map(|(event, _)| event)
+}

@@ -1,0 +1,51 @@
+//! Writes a stored run's report again, from its figures and records. The run may still be under way.
+
+use std::fs;
+use std::path::Path;
+
+use super::sections::{Report, ReportInput, TranscriptSample};
+use crate::diagnostic::{Error, cannot};
+use crate::record::scratch::{Scratch, create_folder, uninterrupted};
+use crate::record::{
+    AGGREGATE, Figures, PARTIAL_REPORT, StoredRun, UNDER_WAY, files, is_under_way, move_files,
+};
+
+/// For a partial run, `figures` are what can be said of it so far.
+pub fn rewrite_report(run: &StoredRun, figures: &Figures) -> Result<Report, Error> {
+    let directory = &run.directory;
+    let input = ReportInput::of(run, figures);
+    let mut report = input.report(&TranscriptSample::of(run)?)?;
+    // An earlier format has its figures nowhere else, so there that file is not written to.
+    if !input.is_partial && run.migrated.is_none() {
+        report.files.push((AGGREGATE.into(), input.aggregate_csv().into()));
+    }
+    let scratch = Scratch::folder_in(directory)?;
+    let names = report.write_to(scratch.path())?;
+    if input.is_partial {
+        // The run's own end removes that folder, and its report must stand.
+        if !is_under_way(directory) {
+            return Err(Error::wrong(
+                "the run came to its end meanwhile, and wrote its own report",
+            ));
+        }
+        files::write(&directory.join(UNDER_WAY).join(PARTIAL_REPORT), names.join("\n"))?;
+    }
+    uninterrupted(|| move_files(&names, scratch.path(), directory))?;
+    Ok(report)
+}
+
+impl Report {
+    /// Gives the files' names.
+    pub fn write_to(&self, folder: &Path) -> Result<Vec<String>, Error> {
+        for (name, content) in &self.files {
+            let path = folder.join(name);
+            create_folder(path.parent().unwrap_or(folder)).map_err(cannot("write to", folder))?;
+            fs::write(&path, content).map_err(cannot("write to", folder))?;
+        }
+        Ok(self.file_names())
+    }
+
+    pub fn file_names(&self) -> Vec<String> {
+        self.files.iter().map(|(name, _)| name.clone()).collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! The list of what today's rules make otherwise of a run's replies.
+
+use crate::diagnostic::count;
+
+use std::path::Path;
+
+use serde_json::Value as Json;
+
+use super::again::for_each_pair;
+use super::stage::Staged;
+use crate::data::plain_text;
+use crate::diagnostic::{Error, shortened};
+use crate::record::{Record, Setup, StoredRun, Table, files};
+
+pub const CHANGES: &str = "regraded.csv";
+const MAX_LISTED: usize = 40;
+const SHOWN_CHARS: usize = 40;
+
+pub struct ChangeList {
+    pub table: Table,
+    pub results: usize,
+    now_right: usize,
+    now_wrong: usize,
+}
+
+impl ChangeList {
+    pub fn new() -> Self {
+        let columns = ["method", "params", "dataset", "id", "seed", "what", "before", "after"];
+        Self { table: Table::new("", "", columns), results: 0, now_right: 0, now_wrong: 0 }
+    }
+
+    /// The two must have the same cells.
+    pub fn add_runs(&mut self, before: &StoredRun, after: &StoredRun) -> Result<(), Error> {
+        for_each_pair(before, after, |earlier, later| {
+            self.add(&after.setup, earlier, later);
+            Ok(())
+        })
+    }
+
+    fn add(&mut self, setup: &Setup, before: &Record, after: &Record) {
+        let changes = after.changes_from(before);
+        self.results += usize::from(!changes.is_empty());
+        self.now_right +=
+            usize::from(before.correct() == Some(false) && after.correct() == Some(true));
+        self.now_wrong +=
+            usize::from(before.correct() == Some(true) && after.correct() == Some(false));
+        let (cell, arm, row) = setup.locate(after.trial);
+        for change in changes {
+            let texts = [
+                arm.name.clone(),
+                cell.label(),
+                row.task.dataset.clone(),
+                row.task.id.clone(),
+                cell.seeds[after.trial.seed].to_string(),
+                change.what,
+                in_brief(&change.before),
+                in_brief(&change.after),
+            ];
+            self.table.rows.push(texts.map(Into::into).into());
+        }
+    }
+
+    /// The first changes, and how many there are.
+    pub fn text(&self) -> String {
+        let mut listed = self.table.clone();
+        listed.rows.truncate(MAX_LISTED);
+        let results = count(self.results, "result");
+        format!(
+            "{}\n{results} changed: {} became right, and {} wrong.",
+            listed.terminal(),
+            self.now_right,
+            self.now_wrong
+        )
+    }
+
+    /// The same, with the file that has them all.
+    pub fn text_beside(&self, directory: &Path) -> String {
+        if self.results == 0 {
+            return "No reading or grade changed.\n\n".into();
+        }
+        let changes = count(self.table.rows.len(), "change");
+        format!("{} All {changes} are in {}.\n\n", self.text(), directory.join(CHANGES).display())
+    }
+
+    /// Adds the list to a run that is yet to be published.
+    pub fn add_to(&self, staged: &mut Staged, folder: &Path) -> Result<(), Error> {
+        staged.files.push(CHANGES.into());
+        files::write(&folder.join(CHANGES), self.table.csv())
+    }
+}
+
+fn in_brief(value: &Json) -> String {
+    if value.is_null() {
+        "none".into()
+    } else {
+        shortened(&plain_text(value).replace('\n', " "), SHOWN_CHARS)
+    }
+}

@@ -1,0 +1,143 @@
+//! A run that is already on disk, seen from a new one: its replies, its claims, and whether the new
+//! one may take its place.
+
+use crate::diagnostic::count;
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+
+use super::invocation::build_stamp;
+use super::{Recorder, Runner};
+use crate::data::TaskRow;
+use crate::diagnostic::Error;
+use crate::measure::metric_values;
+use crate::models::AskMode;
+use crate::record::{
+    CallKey, Event, FORMAT_VERSION, MANIFEST, Manifest, OpenRun, Record, Reply, RunMetadata, Setup,
+    StatedClaim, StoredRun, holds_a_run, salvage_replies,
+};
+
+pub struct EarlierRun {
+    pub manifest: Manifest,
+    directory: PathBuf,
+    open_run: OpenRun,
+    /// Opened only if need be, since merely resuming does not. `None` if it is damaged.
+    opened: OnceCell<Option<StoredRun>>,
+}
+
+impl EarlierRun {
+    pub fn find(directory: &Path, open_run: OpenRun) -> Result<Option<Self>, Error> {
+        if !holds_a_run(directory) {
+            return Ok(None);
+        }
+        let manifest = Manifest::of_any_run(directory)?;
+        Ok(Some(Self { manifest, directory: directory.into(), open_run, opened: OnceCell::new() }))
+    }
+
+    fn opened(&self) -> Option<&StoredRun> {
+        self.opened.get_or_init(|| (self.open_run)(&self.directory).ok()).as_ref()
+    }
+
+    /// Whether it has come to its end at some time.
+    pub fn is_published(&self) -> bool {
+        self.directory.join(MANIFEST).exists()
+    }
+
+    pub fn replies(&self) -> Box<dyn Iterator<Item = (CallKey, Arc<Reply>)> + '_> {
+        if self.manifest.format_version < FORMAT_VERSION
+            && let Some(run) = self.opened()
+        {
+            return run.replies();
+        }
+        Box::new(salvage_replies(&self.directory))
+    }
+
+    /// Its claims, if they differ from those of `manifest` and it had a result on any of these tasks.
+    pub fn claims_before_results(
+        &self,
+        setup: &Setup,
+        manifest: &Manifest,
+    ) -> Option<Vec<StatedClaim>> {
+        fn task_name(row: &TaskRow) -> [&str; 3] {
+            [&row.task.dataset, &row.task.id, &row.task.question]
+        }
+        if self.manifest.claims == manifest.claims {
+            return None;
+        }
+        let run = self.opened()?;
+        // A rehearsal on simulated agents shows nothing of real ones.
+        if run.setup.is_simulated() && !setup.is_simulated() {
+            return None;
+        }
+        let tasks: HashSet<_> = setup.all_tasks().map(task_name).collect();
+        let mut decided = run.outlines().filter(|outline| !outline.has(Event::Failed));
+        let has_seen_results =
+            decided.any(|outline| tasks.contains(&task_name(run.setup.locate(outline.trial).2)));
+        has_seen_results
+            .then(|| self.manifest.claims.clone().unwrap_or_else(|| run.setup.claims.clone()))
+    }
+
+    /// How a set-up differs from its own, in words.
+    pub fn changes_in(&self, setup: &Setup) -> Vec<String> {
+        self.opened().map(|run| setup.changes_from(&run.setup)).unwrap_or_default()
+    }
+
+    /// `None` if the new run is this one, and so may take its place. Otherwise how it differs.
+    pub fn differences(
+        &self,
+        runner: &Runner,
+        manifest: &Manifest,
+    ) -> Result<Option<Vec<String>>, Error> {
+        let setup = &runner.study.setup;
+        let is_same_run = self.manifest.is_same_run(manifest);
+        if self.manifest.is_of_this_release() && !is_same_run {
+            return Ok(Some(self.changes_in(setup)));
+        }
+        if is_same_run && RunMetadata::read_or_empty(&self.directory).build == build_stamp() {
+            return Ok(None);
+        }
+        // Another release spells identities otherwise, and has other rules. Only trying can tell.
+        let Some(run) = self.opened() else { return Ok((!is_same_run).then(Vec::new)) };
+        let mut changes = self.changes_in(setup);
+        if !setup.has_the_trials_of(&run.setup) {
+            return Ok(Some(changes));
+        }
+        let changed = if self.is_published() { count_changed_results(run, runner)? } else { 0 };
+        if changed == 0 {
+            return Ok(None);
+        }
+        changes.push(format!(
+            "made by another release, and {} would change",
+            count(changed, "result")
+        ));
+        Ok(Some(changes))
+    }
+}
+
+/// Decides each result again from the stored replies, with no call.
+fn count_changed_results(run: &StoredRun, runner: &Runner) -> Result<usize, Error> {
+    let would_change = |stored: Record| {
+        if stored.failure().is_some_and(|failure| failure.is_transient) {
+            return false;
+        }
+        // A look never waits.
+        let Some(Ok(outcome)) = runner.run_in_mode(stored.trial, AskMode::Look).now_or_never()
+        else {
+            return true;
+        };
+        let study = &runner.study;
+        let fresh = Recorder::new(study).record(&outcome, &metric_values(study, &outcome));
+        !fresh.changes_from(&stored).is_empty()
+            || fresh.has_other_metrics_than(&study.setup, &stored, &run.setup)
+    };
+    let mut changed = 0;
+    run.read_records(run.outlines().map(|outline| outline.trial), would_change, |would_change| {
+        changed += usize::from(would_change);
+        Ok(())
+    })?;
+    Ok(changed)
+}

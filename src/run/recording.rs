@@ -1,0 +1,244 @@
+//! Writes down what became of a trial as a record, which holds nothing of the language.
+
+use crate::language::eval::is_tied;
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value as Json};
+
+use crate::data::ReplyReader;
+use crate::diagnostic::Span;
+use crate::language::eval::{Deliberation, Question};
+use crate::language::plan::{Study, agent_names};
+use crate::language::value::{Content, Decision, Message, Name, Value};
+use crate::measure::{AnswerGrader, Decided, MetricValues, Outcome, TrialError, values_to_record};
+use crate::models::SideWork;
+use crate::record::{
+    Finish, Grade, LostReply, Record, RecordedDecision, RecordedEnding, RecordedFailure,
+    RecordedMessage, RecordedReading, RecordedScore, RecordedTerm, SideCalls,
+};
+
+pub struct Recorder<'a> {
+    study: &'a Study,
+    /// The text and the place of each expression that has scored so far.
+    expressions: Vec<(Span, Arc<str>, Arc<str>)>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(study: &'a Study) -> Self {
+        Self { study, expressions: Vec::new() }
+    }
+
+    pub fn record(&mut self, outcome: &Outcome, metrics: &MetricValues) -> Record {
+        let (cell, arm, row) = self.study.locate(outcome.trial);
+        let deliberation = outcome.deliberation.as_ref();
+        let grader = deliberation
+            .map(|deliberation| AnswerGrader::new(cell, row, deliberation, outcome.decided()));
+        let ending = match &outcome.result {
+            Ok(decided) => {
+                RecordedEnding::Decided(Box::new(self.decision(outcome, decided, grader.as_ref())))
+            }
+            Err(TrialError { error, is_transient, .. }) => {
+                RecordedEnding::Failed(RecordedFailure {
+                    error: error.clone(),
+                    is_transient: *is_transient,
+                })
+            }
+        };
+        let mut record = Record {
+            trial: outcome.trial,
+            agents: agent_names(
+                deliberation.map_or(&arm.agents, |deliberation| &deliberation.agents),
+            ),
+            messages: deliberation
+                .map(|deliberation| recorded_transcript(deliberation, grader.as_ref()))
+                .unwrap_or_default(),
+            ending,
+            cost: Some(outcome.cost),
+            cost_is_estimated: false,
+            metrics: values_to_record(metrics),
+            side_calls: deliberation
+                .map(|deliberation| side_calls(outcome, &deliberation.context.reader))
+                .unwrap_or_default(),
+        };
+        let is_estimated = record.calls().any(|call| call.reply.is_estimated);
+        record.cost_is_estimated = is_estimated;
+        record
+    }
+
+    fn decision(
+        &mut self,
+        outcome: &Outcome,
+        decided: &Decided,
+        grader: Option<&AnswerGrader>,
+    ) -> RecordedDecision {
+        let decision = &decided.decision;
+        let mut scores = Vec::new();
+        for candidate in decision.ranking.iter() {
+            let answer = candidate.get("answer").map(Value::to_string);
+            let Some((answer, score)) =
+                answer.zip(candidate.get("score").and_then(Value::as_number))
+            else {
+                continue;
+            };
+            let correct = grader.and_then(|grader| grader.answer(&answer));
+            scores.push(RecordedScore {
+                terms: Some(self.terms(decision, &answer)),
+                answer,
+                score,
+                correct,
+            });
+        }
+        RecordedDecision {
+            answer: decision.answer.clone(),
+            confidence: decision.confidence,
+            is_imputed: outcome.is_imputed(),
+            is_tied: is_tied(decision),
+            scores,
+            notes: json_fields(&decision.notes),
+            grade: Grade {
+                correct: decided.correct,
+                verdict: decided.verdict,
+                is_overruled: grader.is_some_and(|grader| grader.is_overruled_by(decided.verdict)),
+                details: decided.grade.to_json(),
+            },
+            injection: decided.injection,
+        }
+    }
+
+    fn terms(&mut self, decision: &Decision, answer: &str) -> Vec<RecordedTerm> {
+        let own: Vec<_> = decision.terms.iter().filter(|term| *term.answer == *answer).collect();
+        let mut terms = Vec::new();
+        for of_one_expression in own.chunk_by(|term, next| term.span == next.span) {
+            let (expression, place) = self.expression_at(of_one_expression[0].span);
+            let points = of_one_expression.iter().map(|term| (term.points, term.message)).collect();
+            terms.push(RecordedTerm { expression, place, points });
+        }
+        terms
+    }
+
+    fn expression_at(&mut self, span: Span) -> (Arc<str>, Arc<str>) {
+        if let Some((_, text, place)) = self.expressions.iter().find(|(known, ..)| *known == span) {
+            return (text.clone(), place.clone());
+        }
+        let sources = &self.study.program.sources;
+        let text: Arc<str> =
+            sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ").into();
+        let place: Arc<str> = sources.address(span).into();
+        self.expressions.push((span, text.clone(), place.clone()));
+        (text, place)
+    }
+}
+
+/// The messages that arrived. Without a `grader` they have no grades.
+pub fn recorded_transcript(
+    deliberation: &Deliberation,
+    grader: Option<&AnswerGrader>,
+) -> Vec<RecordedMessage> {
+    let transcript = &deliberation.transcript;
+    let mut questions = transcript.questions.iter().peekable();
+    let mut recorded = Vec::with_capacity(transcript.messages.len());
+    let mut arrived = Vec::with_capacity(transcript.messages.len());
+    for message in &transcript.messages {
+        let question = questions.next_if(|question| question.message.id == message.id);
+        let Some(mut written) = recorded_message(message, question, &deliberation.context.reader)
+        else {
+            continue;
+        };
+        if let Some(grader) = grader {
+            written.correct = grader.message(message);
+            written.matches_gold = grader.matches_gold(message);
+        }
+        recorded.push(written);
+        arrived.push(message.id);
+    }
+    if arrived.len() < transcript.messages.len() {
+        renumber(&mut recorded, &arrived);
+    }
+    recorded
+}
+
+/// A message's number is its position, so those after one that never arrived move up.
+fn renumber(messages: &mut [RecordedMessage], ids: &[usize]) {
+    let number_of = |id: &usize| ids.binary_search(id).ok();
+    for message in messages {
+        message.saw = message.saw.iter().filter_map(number_of).collect();
+        message.parent = message.parent.as_ref().and_then(number_of);
+    }
+}
+
+fn side_calls(outcome: &Outcome, reader: &ReplyReader) -> Vec<SideCalls> {
+    let recorded =
+        |question: &Question| recorded_message(&question.message, Some(question), reader);
+    let of_work = |work: &SideWork| SideCalls {
+        purpose: work.purpose.into(),
+        messages: work.questions.iter().filter_map(recorded).collect(),
+        calls: work.calls.clone(),
+    };
+    outcome.side_work.iter().map(of_work).collect()
+}
+
+/// `None` if it has not arrived. `question` is `None` if no model was asked for it.
+fn recorded_message(
+    message: &Message,
+    question: Option<&Question>,
+    reader: &ReplyReader,
+) -> Option<RecordedMessage> {
+    let content = message.content.get()?;
+    let model = &message.agent.model;
+    let reading = RecordedReading {
+        answer: content.answer.clone(),
+        in_full: content.in_full.clone(),
+        written: content.written.clone(),
+        confidence: content.stated_confidence,
+        rationale: content.rationale.clone(),
+        fields: json_fields(&content.fields),
+        lost: question.and_then(|question| lost_reply(question, content, reader)),
+        // A reply of one token is wanted for its probabilities.
+        is_cut_off: content.finish == Finish::Length
+            && question.is_some_and(|question| question.request.logprobs.is_none()),
+    };
+    Some(RecordedMessage {
+        agent: message.agent.name.clone(),
+        agent_index: message.agent.index,
+        speaker: message.speaker,
+        model: Some(model.name.clone()),
+        is_simulated: model.is_simulated(),
+        round: message.round,
+        turn: message.turn,
+        kind: message.kind.clone(),
+        parent: message.parent,
+        saw: message.saw.clone(),
+        steered: Some(message.steered),
+        independent: Some(message.independent),
+        is_unasked: question.is_none(),
+        request: question.map(Question::recorded_request),
+        calls: content.recorded_calls.clone(),
+        text: content.text.clone(),
+        finish: content.finish,
+        repair: content.repair.clone(),
+        tool_calls: content.tool_calls.clone(),
+        provenance: content.provenance.clone(),
+        reading,
+        correct: None,
+        matches_gold: None,
+        cost: Some(content.cost()),
+    })
+}
+
+fn lost_reply(question: &Question, content: &Content, reader: &ReplyReader) -> Option<LostReply> {
+    let is_lost =
+        if question.wants_an_answer() { content.answer.is_none() } else { !content.valid };
+    if !is_lost {
+        return None;
+    }
+    Some(if crate::models::repair::is_refusal(content, reader) {
+        LostReply::Refused
+    } else {
+        LostReply::Unreadable
+    })
+}
+
+fn json_fields(fields: &[(Name, Value)]) -> Map<String, Json> {
+    fields.iter().map(|(name, value)| (name.to_string(), value.to_json())).collect()
+}
