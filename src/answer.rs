@@ -32,11 +32,18 @@ pub use choice::without_labels;
 pub use kind::{AnswerKind, OpenAnswers, label};
 pub use rules::{Reading, ReadingRules};
 
-/// The rules of this release.
+/// Today's rules.
 pub struct CurrentRules;
 
 impl ReadingRules for CurrentRules {
     fn read(&self, reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
+        #[cfg(test)]
+        if crate::has_other_rules() {
+            return Reading {
+                answer: Some(reply.chars().rev().take(2).collect()),
+                ..Reading::default()
+            };
+        }
         reply::read(reply, kind, cut_off)
     }
 

@@ -20,3 +20,14 @@ mod run;
 mod stats;
 
 pub use integrations::deliberator::{Deliberator, DeliberatorError as Error};
+
+/// Set for the one test that shows that no stored run depends on the reader, the tie rule or the checker.
+#[cfg(test)]
+const OTHER_RULES: &str = "CIDER_TEST_OTHER_RULES";
+
+#[cfg(test)]
+fn has_other_rules() -> bool {
+    static IS_SET: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::env::var_os(OTHER_RULES).is_some());
+    *IS_SET
+}

@@ -13,6 +13,8 @@ mod rules;
 mod setup;
 mod source;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

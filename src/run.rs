@@ -11,6 +11,7 @@ mod forecast;
 mod grader;
 mod injection;
 mod invocation;
+mod join;
 mod launch;
 mod layout;
 mod look_ahead;
@@ -34,6 +35,7 @@ mod stopping;
 mod trouble_watch;
 mod unpack;
 mod verify;
+mod writer;
 
 pub use again::SecondRun;
 pub use ending::EndedRun;

@@ -57,6 +57,17 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
             checker.declaration(id);
         }
     }
+    #[cfg(test)]
+    if crate::has_other_rules() {
+        let experiments = program.experiments().map(|(id, _)| program.item(id));
+        for item in experiments.filter(|item| &*item.name.text == "main") {
+            checker.report(Diagnostic::new(
+                Code::Value,
+                item.name.span,
+                "this name is no longer allowed",
+            ));
+        }
+    }
     checker.refuse_gold_in_files();
     checker.refuse_unshown_info();
     checker.refuse_unwritten_notes();

@@ -38,7 +38,7 @@ impl Measurement {
 
 pub struct FigureMaker<'a> {
     setup: &'a Setup,
-    /// Without it there are no analyses, and no figures of a metric with an `overall`.
+    /// The study whose analyses are made, if any.
     study: Option<&'a Study>,
     sheets: Vec<MetricSheet>,
     observations: Observations,
@@ -46,6 +46,7 @@ pub struct FigureMaker<'a> {
 }
 
 impl<'a> FigureMaker<'a> {
+    /// Without a `study` there are no analyses, and no figures of a metric with an `overall`.
     pub fn new(setup: &'a Setup, study: Option<&'a Study>) -> Self {
         let mut sheets = Vec::new();
         for (index, cell) in setup.cells.iter().enumerate() {
@@ -62,6 +63,10 @@ impl<'a> FigureMaker<'a> {
             observations: Observations::default(),
             tallier: Tallier::new(setup),
         }
+    }
+
+    pub fn without_analyses(self) -> Self {
+        Self { study: None, ..self }
     }
 
     /// Some results of one method. Results come in the run's order.

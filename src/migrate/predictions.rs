@@ -122,16 +122,6 @@ impl PredictionHead {
 impl StoredPrediction<StoredMessage> {
     /// By reading alone, and so with no prompt, score term or value of a metric.
     pub fn into_record(mut self, trial: Trial, row: &TaskRow, rules: &Arc<StoredRules>) -> Record {
-        let reader = ReplyReader::with_rules(&row.task, rules.clone());
-        let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
-        let by_gold = |answer: &str| reader.is_right(answer, &row.gold).filter(|_| !is_long);
-        let has_grader = self.metadata.grader_verdict.is_some();
-        // A grader saw only the decision's answer.
-        let grade_of = |answer: &str| match self.prediction.as_deref() {
-            Some(chosen) if chosen == answer => self.correct,
-            _ => by_gold(answer).filter(|is_right| *is_right || !has_grader),
-        };
-
         let mut agents = Vec::new();
         let mut messages = Vec::new();
         for (number, stored) in std::mem::take(&mut self.transcript).into_iter().enumerate() {
@@ -143,12 +133,7 @@ impl StoredPrediction<StoredMessage> {
                 .saw
                 .clone()
                 .unwrap_or_else(|| sources_in(self.exposure_matrix.as_deref(), number));
-            let mut message = stored.into_message(&row.task.kind, rules);
-            let unreadable =
-                (message.is_answer() && row.gold.answer.is_some() && !is_long).then_some(false);
-            message.correct = message.answer().map_or(unreadable, |answer| grade_of(answer));
-            message.matches_gold =
-                message.graded_answer().map_or(unreadable, |answer| by_gold(answer));
+            let message = stored.into_message(&row.task.kind, rules);
             messages.push(RecordedMessage {
                 speaker,
                 saw,
@@ -156,52 +141,82 @@ impl StoredPrediction<StoredMessage> {
                 ..message
             });
         }
-
-        let score_of = |(answer, score): (&String, &Json)| {
-            Some(RecordedScore {
-                answer: answer.clone(),
-                score: score.as_f64()?,
-                correct: grade_of(answer),
-                terms: None,
-            })
-        };
-        let scores: Vec<_> = self.scores.iter().filter_map(score_of).collect();
-        let verdict = self.metadata.grader_verdict;
-        let against_gold =
-            self.prediction.as_deref().and_then(|answer| reader.is_right(answer, &row.gold));
-        let is_overruled = verdict
-            .and_then(GraderVerdict::is_right)
-            .zip(against_gold)
-            .is_some_and(|(grader, gold)| grader != gold);
-        let ending = match self.error {
-            Some(error) => RecordedEnding::Failed(RecordedFailure { error, is_transient: false }),
-            None => RecordedEnding::Decided(Box::new(RecordedDecision {
-                is_tied: self.prediction.is_some()
-                    && matches!(&scores[..], [first, second, ..] if are_tied(first.score, second.score)),
-                answer: self.prediction,
-                confidence: self.confidence.unwrap_or_default(),
-                is_imputed: self.metadata.confidence_is_imputed,
-                scores,
-                notes: self.metadata.notes,
-                grade: Grade {
-                    correct: self.correct,
-                    verdict,
-                    is_overruled,
-                    details: self.metadata.grade,
-                },
-                injection: self.metadata.injection,
-            })),
-        };
-        Record {
+        let mut record = Record {
             trial,
             agents,
             messages,
-            ending,
             cost: Some(self.cost),
             cost_is_estimated: self.metadata.cost_is_estimated,
+            ending: self.into_ending(),
             metrics: Vec::new(),
             side_calls: Vec::new(),
+        };
+        grade_answers(&mut record, row, &ReplyReader::with_rules(&row.task, rules.clone()));
+        record
+    }
+
+    fn into_ending(self) -> RecordedEnding {
+        if let Some(error) = self.error {
+            return RecordedEnding::Failed(RecordedFailure { error, is_transient: false });
         }
+        let score_of = |(answer, score): (String, Json)| {
+            Some(RecordedScore { answer, score: score.as_f64()?, correct: None, terms: None })
+        };
+        let scores: Vec<_> = self.scores.into_iter().filter_map(score_of).collect();
+        let StoredMetadata {
+            confidence_is_imputed, notes, grader_verdict, grade, injection, ..
+        } = self.metadata;
+        RecordedEnding::Decided(Box::new(RecordedDecision {
+            is_tied: self.prediction.is_some()
+                && matches!(&scores[..], [first, second, ..] if are_tied(first.score, second.score)),
+            answer: self.prediction,
+            confidence: self.confidence.unwrap_or_default(),
+            is_imputed: confidence_is_imputed,
+            scores,
+            notes,
+            grade: Grade {
+                correct: self.correct,
+                verdict: grader_verdict,
+                is_overruled: false,
+                details: grade,
+            },
+            injection,
+        }))
+    }
+}
+
+/// Grades its messages and its candidates. A grader saw only the decision's answer.
+fn grade_answers(record: &mut Record, row: &TaskRow, reader: &ReplyReader) {
+    let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
+    let by_gold = |answer: &str| reader.is_right(answer, &row.gold).filter(|_| !is_long);
+    let with_unit = |messages: &[RecordedMessage], answer: &str| {
+        let last_giver =
+            messages.iter().rfind(|message| message.answer().is_some_and(|own| **own == *answer));
+        last_giver.and_then(RecordedMessage::graded_answer).map_or(answer.into(), Arc::clone)
+    };
+    let decided = record.decision().map(|decision| decision.grade.clone()).unwrap_or_default();
+    let chosen = record
+        .decision()
+        .and_then(|decision| decision.answer.as_ref())
+        .map(|answer| with_unit(&record.messages, answer));
+    let grade_of = |answer: &str| match chosen.as_deref() {
+        Some(chosen) if chosen == answer => decided.correct,
+        _ => by_gold(answer).filter(|is_right| *is_right || decided.verdict.is_none()),
+    };
+    for message in &mut record.messages {
+        let if_unreadable =
+            (message.is_answer() && row.gold.answer.is_some() && !is_long).then_some(false);
+        message.correct = message.graded_answer().map_or(if_unreadable, |answer| grade_of(answer));
+        message.matches_gold =
+            message.graded_answer().map_or(if_unreadable, |answer| by_gold(answer));
+    }
+    if let RecordedEnding::Decided(decision) = &mut record.ending {
+        for score in &mut decision.scores {
+            score.correct = grade_of(&with_unit(&record.messages, &score.answer));
+        }
+        let against_gold = chosen.as_deref().and_then(|answer| reader.is_right(answer, &row.gold));
+        decision.grade.is_overruled =
+            decided.is_by_grader() && against_gold.is_some() && against_gold != decided.correct;
     }
 }
 

@@ -189,7 +189,7 @@ impl<'a> Asker<'a> {
         context: &TaskContext,
         gold: &Gold,
     ) -> Result<(), AskError> {
-        if let Some(purpose) = self.purpose {
+        if let Some(purpose) = self.purpose.filter(|_| !questions.is_empty()) {
             self.side_work_for(purpose).questions.extend_from_slice(questions);
         }
         let mut to_real_models = Vec::new();

@@ -22,7 +22,7 @@ mod transport;
 
 pub use attempts::abandon_attempts;
 pub use budget::{Allowance, Budget};
-pub use dispatch::{Broker, Settings};
+pub use dispatch::{Broker, Counts, Settings, raise_open_file_limit};
 pub use error::CallError;
 pub use health::EARLY_STOP_CALLS;
 pub use keys::{Keys, is_loopback};

@@ -1,16 +1,13 @@
 //! The list of what today's rules make otherwise of a run's replies.
 
-use crate::diagnostic::count;
-
 use std::path::Path;
 
 use serde_json::Value as Json;
 
 use super::again::for_each_pair;
-use super::stage::Staged;
 use crate::data::plain_text;
-use crate::diagnostic::{Error, shortened};
-use crate::record::{Record, Setup, StoredRun, Table, files};
+use crate::diagnostic::{Error, count, shortened};
+use crate::record::{Record, Setup, StoredRun, Table};
 
 pub const CHANGES: &str = "regraded.csv";
 const MAX_LISTED: usize = 40;
@@ -24,17 +21,16 @@ pub struct ChangeList {
 }
 
 impl ChangeList {
-    pub fn new() -> Self {
-        let columns = ["method", "params", "dataset", "id", "seed", "what", "before", "after"];
-        Self { table: Table::new("", "", columns), results: 0, now_right: 0, now_wrong: 0 }
-    }
-
     /// The two must have the same cells.
-    pub fn add_runs(&mut self, before: &StoredRun, after: &StoredRun) -> Result<(), Error> {
+    pub fn between(before: &StoredRun, after: &StoredRun) -> Result<Self, Error> {
+        let columns = ["method", "params", "dataset", "id", "seed", "what", "before", "after"];
+        let mut changes =
+            Self { table: Table::new("", "", columns), results: 0, now_right: 0, now_wrong: 0 };
         for_each_pair(before, after, |earlier, later| {
-            self.add(&after.setup, earlier, later);
+            changes.add(&after.setup, earlier, later);
             Ok(())
-        })
+        })?;
+        Ok(changes)
     }
 
     fn add(&mut self, setup: &Setup, before: &Record, after: &Record) {
@@ -80,12 +76,6 @@ impl ChangeList {
         }
         let changes = count(self.table.rows.len(), "change");
         format!("{} All {changes} are in {}.\n\n", self.text(), directory.join(CHANGES).display())
-    }
-
-    /// Adds the list to a run that is yet to be published.
-    pub fn add_to(&self, staged: &mut Staged, folder: &Path) -> Result<(), Error> {
-        staged.files.push(CHANGES.into());
-        files::write(&folder.join(CHANGES), self.table.csv())
     }
 }
 

@@ -1,36 +1,37 @@
 //! A run that has come to its end, and what is said of it then.
 
-use crate::diagnostic::count;
-
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Runner;
-use super::stage::Staged;
-use crate::diagnostic::{Console, Error, ExitStatus};
+use super::writer::Staged;
+use crate::diagnostic::{Console, Error, ExitStatus, Sources, count};
 use crate::measure::OVER_BUDGET;
-use crate::record::Manifest;
+use crate::models::broker::Counts;
+use crate::record::{Manifest, Setup};
 use crate::report::sections::ReportInput;
 
 /// All its files are in `directory`.
 pub struct EndedRun {
-    pub runner: Arc<Runner>,
+    pub setup: Setup,
     pub manifest: Manifest,
     pub staged: Staged,
+    /// What this process spent.
+    pub counts: Counts,
+    /// Those that its faults point into.
+    pub sources: Sources,
     pub directory: PathBuf,
 }
 
 impl EndedRun {
     pub fn report_input(&self) -> ReportInput<'_> {
-        ReportInput::of_finished(&self.runner.study.setup, &self.staged.figures, &self.manifest)
+        ReportInput::of_finished(&self.setup, &self.staged.figures, &self.manifest)
     }
 
     /// What `run --format json` prints.
     pub fn summary(&self) -> Json {
-        let setup = &self.runner.study.setup;
-        let counts = self.runner.broker.counts();
+        let setup = &self.setup;
+        let counts = &self.counts;
         let failed = self.staged.figures.failed();
         let mut summary = json!({
             "status": if failed == 0 { "complete" } else { "incomplete" },
@@ -57,7 +58,7 @@ impl EndedRun {
     }
 
     pub fn require_whole(&self, console: &impl Console) -> Result<(), Error> {
-        let Self { runner, staged, directory, .. } = self;
+        let Self { setup, sources, staged, directory, .. } = self;
         for warning in &staged.warnings {
             console.warning(warning);
         }
@@ -67,7 +68,7 @@ impl EndedRun {
             directory.display(),
             report.display()
         ));
-        let sources = &runner.study.program.sources;
+
         console.diagnostics(sources, &staged.task_faults);
         console.diagnostics(sources, &staged.metric_faults);
         if !staged.metric_faults.is_empty() {
@@ -82,7 +83,7 @@ impl EndedRun {
             console.warning(&format!("{} failed: {error}", count(*times, "result")));
         }
         let status = if staged.is_unscripted { ExitStatus::Wrong } else { ExitStatus::Incomplete };
-        let results = count(runner.study.setup.trial_count(), "result");
+        let results = count(setup.trial_count(), "result");
         Err(Error::new(status, format!("the run is incomplete: {failed} of {results} failed"))
             .help(self.way_to_finish()))
     }

@@ -5,8 +5,9 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value as Json, json};
 
-use super::Runner;
-use crate::record::{FORMAT_VERSION, Manifest, RELEASE};
+use crate::language::plan::Study;
+use crate::models::broker::Counts;
+use crate::record::{FORMAT_VERSION, Manifest, RELEASE, Setup};
 use crate::stats::Key;
 
 pub struct Invocation {
@@ -20,16 +21,19 @@ impl Invocation {
         Self { started: SystemTime::now(), options }
     }
 
-    /// Without the list of files and their checksums.
-    pub fn metadata(&self, runner: &Runner, manifest: &Manifest, failed: usize) -> Json {
-        let study = &runner.study;
-        let setup = &study.setup;
-        let counts = runner.broker.counts();
+    /// Without the list of files, and without what only the source can tell.
+    pub fn metadata(
+        &self,
+        setup: &Setup,
+        manifest: &Manifest,
+        counts: &Counts,
+        failed: usize,
+    ) -> Json {
         let now = SystemTime::now();
         let in_words = |time| humantime::format_rfc3339_seconds(time).to_string();
-        let cells = study.cells.iter().zip(&setup.cells).map(|(cell, cell_setup)| {
-            let methods: Map<_, _> = cell.arms.iter().map(|arm| (arm.name.to_string(), arm.method.to_json())).collect();
-            json!({ "params": cell.params, "seeds": cell.seeds, "tasks": setup.tasks(cell_setup).len(), "methods": methods })
+        let cells = setup.cells.iter().map(|cell| {
+            let methods: Map<_, _> = cell.arms.iter().map(|arm| (arm.name.clone(), json!(arm.call))).collect();
+            json!({ "params": cell.params, "seeds": cell.seeds, "tasks": setup.tasks(cell).len(), "methods": methods })
         });
         json!({
             "format_version": FORMAT_VERSION,
@@ -59,13 +63,16 @@ impl Invocation {
                 "tasks": manifest.selection.tasks,
                 "shard": manifest.selection.shard,
                 "options": self.options,
-                "budget": study.budget,
-                "models": study.models(),
                 "cells": cells.collect::<Vec<_>>(),
             },
             "sha256": { "files": manifest.files, "standard": manifest.standard },
         })
     }
+}
+
+pub fn add_settings_of(study: &Study, metadata: &mut Json) {
+    metadata["settings"]["budget"] = json!(study.budget);
+    metadata["settings"]["models"] = json!(study.models());
 }
 
 /// Differs between two builds of one version, whose rules may differ too.

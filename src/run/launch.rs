@@ -72,9 +72,10 @@ impl Launch {
         let directory = takeover.clear(directory, &inputs.manifest, progress)?;
 
         self.connect(&mut runner, &directory.path, progress)?;
-        let ended = run_into(&directory, runner, &inputs, &invocation, progress)?;
+        let runner = Arc::new(runner);
+        let ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
         directory.publish(ended.staged.files.clone())?;
-        progress.spending(&ended.runner);
+        progress.spending(&runner);
         Ok(ended)
     }
 
@@ -129,13 +130,12 @@ impl Launch {
 /// Runs the study, and makes its files aside. They are yet to be published.
 pub(super) fn run_into(
     directory: &RunDirectory,
-    runner: Runner,
+    runner: Arc<Runner>,
     inputs: &Inputs,
     invocation: &Invocation,
     progress: &impl Progress,
 ) -> Result<EndedRun, Error> {
     let manifest = directory.begin(inputs, &runner.study.setup, &runner.study.datasets)?;
-    let runner = Arc::new(runner);
     let staging = Staging {
         folder: &directory.under_way(),
         manifest: &manifest,
@@ -143,7 +143,14 @@ pub(super) fn run_into(
         keeps_journal: true,
     };
     let staged = staging.run(&runner, progress)?;
-    Ok(EndedRun { runner, manifest, staged, directory: directory.path.clone() })
+    Ok(EndedRun {
+        setup: runner.study.setup.clone(),
+        manifest,
+        staged,
+        counts: runner.broker.counts(),
+        sources: runner.study.program.sources.clone(),
+        directory: directory.path.clone(),
+    })
 }
 
 impl Takeover<'_> {

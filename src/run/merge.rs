@@ -1,16 +1,20 @@
-//! Joins the shards of one run, by running the whole study on their replies.
+//! Joins the shards of one run. Analyses need more than the records hold, so the whole study is run
+//! again on the shards' replies, and must come to their results.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::json;
 
-use super::changes::ChangeList;
+use super::again::for_each_pair;
 use super::invocation::Invocation;
+use super::join::join_as_stored;
 use super::launch::run_into;
 use super::shards::shards_in_order;
 use super::{EndedRun, Progress, SecondRun};
 use crate::diagnostic::Error;
-use crate::record::{Event, OpenRun, Outline, RunDirectory, Selection, StoredRun};
+use crate::models::broker::raise_open_file_limit;
+use crate::record::{OpenRun, RunDirectory, Selection, StoredRun};
 
 pub fn merge(
     directories: &[PathBuf],
@@ -18,74 +22,62 @@ pub fn merge(
     open_run: OpenRun,
     progress: &impl Progress,
 ) -> Result<EndedRun, Error> {
-    let shards = shards_in_order(directories, open_run)?;
-    let names: Vec<_> = shards.iter().map(|shard| shard.to_string_lossy()).collect();
+    let paths = shards_in_order(directories, open_run)?;
+    let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     let invocation = Invocation::now(json!({ "merged": names }));
-
-    // Each is opened anew, since there may be more shards than a process can hold open.
-    let first = open_run(shards[0])?;
-    let mut whole = SecondRun::without_replies(
-        &first,
-        Selection { shard: None, ..first.manifest.selection.clone() },
-    )?;
-    for shard in &shards {
-        whole.take_over(&open_run(shard)?)?;
-    }
-    whole.runner.allows_missing = true;
-    let directory = RunDirectory::lock_for(out, &whole.inputs.manifest)?;
-    let merged = run_into(&directory, whole.runner, &whole.inputs, &invocation, progress).and_then(
-        |ended| {
-            let changes =
-                compare_with_shards(&StoredRun::open(&directory.under_way())?, &shards, open_run)?;
-            Ok((ended, changes))
-        },
-    );
-    let (mut ended, changes) = merged.inspect_err(|_| directory.discard_unfinished())?;
-    if changes.results > 0 {
-        changes.add_to(&mut ended.staged, &directory.under_way())?;
-        progress.warning(
-            "another release made these shards, and today's rules decide some results otherwise",
-        );
-        progress.print(&changes.text_beside(out))?;
-    }
+    // Each shard holds a file open.
+    raise_open_file_limit();
+    let shards = paths.into_iter().map(open_run).collect::<Result<Vec<_>, _>>()?;
+    let directory = RunDirectory::lock(out)?;
+    let first = &shards[0].manifest;
+    let is_of_one_earlier_release = !first.is_of_this_release()
+        && shards.iter().all(|shard| shard.manifest.release == first.release);
+    let ended = match merge_by_running(&shards, &directory, &invocation, progress) {
+        Err(_) if is_of_one_earlier_release => join_as_stored(&shards, &directory, &invocation)?,
+        ended => ended?,
+    };
     directory.publish(ended.staged.files.clone())?;
     Ok(ended)
 }
 
-/// Only the shards of another release may differ from the whole, and none may lose a result.
-fn compare_with_shards(
-    merged: &StoredRun,
-    shards: &[&Path],
-    open_run: OpenRun,
-) -> Result<ChangeList, Error> {
-    let mut changes = ChangeList::new();
-    for directory in shards {
-        let shard = open_run(directory)?;
-        let name = directory.display();
-        let changed_before = changes.results;
-        let has_its_cells = merged.setup.has_the_cells_of(&shard.setup);
-        if has_its_cells {
-            changes.add_runs(&shard, merged)?;
-        }
-        if shard.manifest.is_of_this_release()
-            && (changes.results > changed_before || !has_its_cells)
-        {
-            let error =
-                Error::wrong(format!("the results in {name} are not what its replies give"));
-            return Err(error.help("run that shard again to restore them"));
-        }
-        let has_failed = |outline: &Outline| outline.has(Event::Failed);
-        let mut decided = shard.outlines().filter(|outline| !has_failed(outline));
-        if !has_its_cells
-            || decided.any(|outline| merged.outline(outline.trial).is_none_or(has_failed))
-        {
-            let error = Error::wrong(format!(
-                "under today's rules, {name} needs replies that it does not hold"
-            ));
-            return Err(error.help(
-                "make each shard anew with `cider regrade` or `cider run`, and merge those",
-            ));
-        }
+fn merge_by_running(
+    shards: &[StoredRun],
+    directory: &RunDirectory,
+    invocation: &Invocation,
+    progress: &impl Progress,
+) -> Result<EndedRun, Error> {
+    let selection = Selection { shard: None, ..shards[0].manifest.selection.clone() };
+    let mut whole = SecondRun::without_replies(&shards[0], selection)?;
+    RunDirectory::check_free_for(&directory.path, &whole.inputs.manifest)?;
+    for shard in shards {
+        whole.take_over(shard)?;
     }
-    Ok(changes)
+    whole.runner.allows_missing = true;
+    let merged = run_into(directory, Arc::new(whole.runner), &whole.inputs, invocation, progress)
+        .and_then(|ended| {
+            let merged = StoredRun::open(&directory.under_way())?;
+            shards.iter().try_for_each(|shard| check_results(shard, &merged))?;
+            Ok(ended)
+        });
+    merged.inspect_err(|_| directory.discard_unfinished())
+}
+
+fn check_results(shard: &StoredRun, merged: &StoredRun) -> Result<(), Error> {
+    let name = shard.directory.display();
+    let refusal = || {
+        if shard.manifest.is_of_this_release() {
+            return Error::wrong(format!("the results in {name} are not what its replies give"))
+                .help("run that shard again to restore them");
+        }
+        Error::wrong(format!(
+            "an earlier release made {name}, and today's rules decide its results otherwise"
+        ))
+        .help("make that shard anew with `cider regrade`, so that one release has decided them all")
+    };
+    if !merged.setup.has_the_cells_of(&shard.setup) {
+        return Err(refusal());
+    }
+    for_each_pair(shard, merged, |stored, fresh| {
+        if fresh.changes_from(stored).is_empty() { Ok(()) } else { Err(refusal()) }
+    })
 }

@@ -1,6 +1,7 @@
 //! Runs a stored run again under today's rules, into a new directory, and lists what changed.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use super::{EndedRun, Progress, SecondRun};
 use crate::diagnostic::{Error, cannot};
 use crate::models::CallOptions;
 use crate::models::store::Ledger;
-use crate::record::{MANIFEST, RunDirectory, StoredRun};
+use crate::record::{MANIFEST, RunDirectory, StoredRun, files};
 
 pub fn regrade(
     run: &StoredRun,
@@ -44,13 +45,14 @@ pub fn regrade(
     let directory = RunDirectory::lock_for(out, &inputs.manifest)?;
     runner.broker = call_options.broker(&runner.study, Ledger::open(out)?)?;
     runner.allows_missing = allow_missing;
-    let mut ended = run_into(&directory, runner, &inputs, &invocation, progress)?;
+    let runner = Arc::new(runner);
+    let mut ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
 
-    let mut changes = ChangeList::new();
-    changes.add_runs(run, &StoredRun::open(&directory.under_way())?)?;
-    changes.add_to(&mut ended.staged, &directory.under_way())?;
+    let changes = ChangeList::between(run, &StoredRun::open(&directory.under_way())?)?;
+    files::write(&directory.under_way().join(CHANGES), changes.table.csv())?;
+    ended.staged.files.push(CHANGES.into());
     directory.publish(ended.staged.files.clone())?;
-    progress.spending(&ended.runner);
+    progress.spending(&runner);
     progress.print(&changes.text_beside(out))?;
     Ok(ended)
 }

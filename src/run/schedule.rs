@@ -122,7 +122,10 @@ impl Runner {
 }
 
 /// Runs of up to `size` trials that differ only in their task.
-fn chunks(trials: impl Iterator<Item = Trial>, size: usize) -> impl Iterator<Item = Vec<Trial>> {
+pub fn chunks(
+    trials: impl Iterator<Item = Trial>,
+    size: usize,
+) -> impl Iterator<Item = Vec<Trial>> {
     let mut trials = trials.peekable();
     std::iter::from_fn(move || {
         let first = trials.next()?;

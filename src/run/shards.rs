@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::SecondRun;
 use crate::diagnostic::{Error, ErrorMessage};
-use crate::record::{MANIFEST, Manifest, OpenRun, Shard, finish_publishing};
+use crate::record::{MANIFEST, Manifest, OpenRun, RELEASE, Shard, finish_publishing};
 
 /// More missing shards than this are counted, not listed.
 const MAX_LISTED: usize = 30;
@@ -13,6 +13,7 @@ const MAX_LISTED: usize = 30;
 struct ShardDirectory<'a> {
     path: &'a Path,
     shard: Shard,
+    release: String,
     identity: String,
 }
 
@@ -21,10 +22,20 @@ pub fn shards_in_order(directories: &[PathBuf], open_run: OpenRun) -> Result<Vec
     let mut errors = Vec::new();
     let mut shards = Vec::new();
     for path in directories {
-        match ShardDirectory::read(path, open_run) {
+        match ShardDirectory::read(path) {
             Ok(shard) => shards.push(shard),
-            Err(error) if error.errors.is_empty() => return Err(error),
+
             Err(error) => errors.extend(error.errors),
+        }
+    }
+    // Each release spells identities in its own way.
+    if shards.iter().any(|shard| shard.release != shards[0].release) {
+        for shard in shards.iter_mut().filter(|shard| shard.release != RELEASE) {
+            let run = open_run(shard.path)?;
+            shard.identity = SecondRun::without_replies(&run, run.manifest.selection.clone())?
+                .inputs
+                .manifest
+                .identity;
         }
     }
     // The run that most of them belong to is taken as the one that was meant.
@@ -33,21 +44,17 @@ pub fn shards_in_order(directories: &[PathBuf], open_run: OpenRun) -> Result<Vec
     };
     let Some(meant) = shards.iter().rev().max_by_key(followers) else { return Err(errors.into()) };
     let mut by_index = BTreeMap::<usize, &Path>::new();
-    for ShardDirectory { path, shard, .. } in shards
-        .iter()
-        .filter(|shard| {
-            let why_foreign = shard.why_foreign_to(meant);
-            errors.extend(why_foreign.iter().map(ErrorMessage::new));
-            why_foreign.is_none()
-        })
-        .collect::<Vec<_>>()
-    {
-        if let Some(earlier) = by_index.insert(shard.index, path) {
-            errors.push(ErrorMessage::new(format!(
+    for directory in &shards {
+        let ShardDirectory { path, shard, .. } = directory;
+        if let Some(why) = directory.why_foreign_to(meant) {
+            errors.push(ErrorMessage::new(why));
+        } else if let Some(earlier) = by_index.insert(shard.index, path) {
+            let message = format!(
                 "shard {shard} is repeated, in {} and {}",
                 earlier.display(),
                 path.display()
-            )));
+            );
+            errors.push(ErrorMessage::new(message));
         }
     }
     errors.extend(missing_shards(&by_index, meant.shard.count));
@@ -55,21 +62,16 @@ pub fn shards_in_order(directories: &[PathBuf], open_run: OpenRun) -> Result<Vec
 }
 
 impl<'a> ShardDirectory<'a> {
-    fn read(path: &'a Path, open_run: OpenRun) -> Result<Self, Error> {
+    fn read(path: &'a Path) -> Result<Self, Error> {
         let refusal = |why: &str| Error::wrong(format!("{} {why}", path.display()));
         finish_publishing(path)?;
         if !path.join(MANIFEST).exists() {
             return Err(refusal("holds no finished run"));
         }
-        let mut manifest = Manifest::read(path)?;
+        let manifest = Manifest::read(path)?;
         let shard = manifest.selection.shard.filter(|shard| shard.index < shard.count);
         let shard = shard.ok_or_else(|| refusal("is a whole run, not a shard"))?;
-        if !manifest.is_of_this_release() {
-            // Another release spells identities otherwise.
-            manifest =
-                SecondRun::without_replies(&open_run(path)?, manifest.selection)?.inputs.manifest;
-        }
-        Ok(Self { path, shard, identity: manifest.identity })
+        Ok(Self { path, shard, release: manifest.release, identity: manifest.identity })
     }
 
     /// `None` if the two are of one run.

@@ -204,8 +204,7 @@ fn under_todays_rules(run: &StoredRun, again: Result<StoredRun, Error>) -> Resul
             ));
         }
     };
-    let mut changes = ChangeList::new();
-    changes.add_runs(run, &again)?;
+    let changes = ChangeList::between(run, &again)?;
     if changes.results == 0 {
         return Ok(format!("Under today's rules, its predictions are identical.\n{unchecked}"));
     }

@@ -3,15 +3,10 @@
 use std::fs;
 use std::io::{Cursor, Write};
 
-use sha2::{Digest, Sha256};
 use zip::write::SimpleFileOptions;
 
-use crate::project::Project;
+use crate::project::{Project, sha256};
 use crate::server::{Server, debate, tasks};
-
-fn hex(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 /// A run whose files lie above the working directory, at an absolute path and behind a `--set`.
 fn packed(server: &Server) -> Project {
@@ -69,29 +64,42 @@ fn a_changed_byte_is_detected_wherever_it_is() {
 }
 
 #[test]
-fn results_that_the_replies_do_not_give_are_named() {
+fn what_the_records_and_the_source_do_not_give_is_named() {
     let project = packed(&Server::answering());
     let edits = [
         (
             "predictions.jsonl",
             r#""answer":"A""#,
             r#""answer":"C""#,
-            r#"line 1 (method "majority_vote", task "q0"): `answer`"#,
+            "its predictions.jsonl is not what its records give",
         ),
-        ("aggregate_metrics.csv", ",all,42,5,", ",all,42,50,", "in aggregate_metrics.csv, line 4"),
         (
-            "replies.jsonl",
-            "Because",
-            "Since",
-            "`debate` on task `q0` needs a reply that the run did not store",
+            "aggregate_metrics.csv",
+            ",all,42,5,",
+            ",all,42,50,",
+            "its aggregate_metrics.csv is not what",
         ),
+        ("figures.json", r#""value":3.0"#, r#""value":2.0"#, "but its records give 3"),
+        (
+            "figures.json",
+            r#""low":0."#,
+            r#""low":0.0"#,
+            "in figures.json, `cells[0].rows[0].figures[0].estimates[0].low`",
+        ),
+        ("index.jsonl", r#""calls":3"#, r#""calls":1"#, "its index.jsonl is not what"),
     ];
     for (name, old, new, complaint) in edits {
-        let (name, original) = (format!("out/{name}"), project.read(&format!("out/{name}")));
-        project.write(&name, original.replacen(old, new, 1));
+        let name = format!("out/{name}");
+        let original = project.read(&name);
+        project.write(&name, original.replace(old, new));
+        project.reseal("out");
         repacked(&project).run(["verify", "run.zip"]).exits(1).says(complaint);
         project.write(&name, original);
     }
+    project.edit_input("out", "../code/a.cider", |source| {
+        source.replace("seeing prior", "seeing take(prior, 1)")
+    });
+    repacked(&project).run(["verify", "run.zip"]).fails_with("in debate on task q0 of");
 }
 
 fn forged(entries: &[(&str, &[u8])], version: u32) -> Project {
@@ -103,7 +111,7 @@ fn forged(entries: &[(&str, &[u8])], version: u32) -> Project {
     zip.set_comment(format!("cider-bundle {version:04} {:64}", "")).unwrap();
     let mut bytes = zip.finish().unwrap().into_inner();
     bytes.truncate(bytes.len() - 64);
-    stranger([&bytes[..], hex(&bytes).as_bytes()].concat())
+    stranger([&bytes[..], sha256(&bytes).as_bytes()].concat())
 }
 
 #[test]
@@ -113,25 +121,21 @@ fn a_bundle_reads_and_writes_nothing_outside_itself_and_has_a_size_limit() {
     assert_eq!(fs::read_dir(climber.path("")).unwrap().count(), 1);
     let bomb = forged(&[("predictions.jsonl", &vec![0; 2 << 20])], 1);
     bomb.run(["verify", "run.zip", "--max-size", "1"]).fails_with("more than 1 MiB");
-    forged(&[], 3).run(["verify", "run.zip"]).fails_with("format version 3");
+    forged(&[], 4).run(["verify", "run.zip"]).fails_with("format version 4");
 
     // The file that the source names still exists, but the bundle no longer holds it.
     let project = packed(&Server::answering());
-    let mut manifest = project.json("out/inputs/manifest.json");
-    manifest["files"].as_object_mut().unwrap().retain(|path, _| !path.contains("mine"));
-    project.write("out/inputs/manifest.json", manifest.to_string());
+    project.edit_manifest("out", |manifest| {
+        manifest["files"].as_object_mut().unwrap().retain(|path, _| !path.contains("mine"))
+    });
     repacked(&project).run(["verify", "run.zip"]).fails_with("the run did not store it");
 }
 
 #[test]
 fn a_bundle_cannot_name_the_folder_of_an_encoder() {
     let project = packed(&Server::answering());
-    let mut manifest = project.json("out/inputs/manifest.json");
-    let source = debate("simulated()", "") + r#"let weights = encoder("far")"#;
-    manifest["files"]["../code/a.cider"] = hex(source.as_bytes()).into();
-    manifest["overrides"] = serde_json::json!([]);
-    project.write(&format!("out/inputs/{}", hex(source.as_bytes())), source);
-    project.write("out/inputs/manifest.json", manifest.to_string());
+    project
+        .edit_input("out", "../code/a.cider", |source| source + "\nlet weights = encoder(\"far\")");
     repacked(&project).run(["verify", "run.zip"]).fails_with("give yours with `--encoder DIR`");
 }
 
@@ -157,30 +161,10 @@ fn a_reader_can_add_a_rule_and_a_metric_for_free() {
         reader.write("run/code/a.cider", source + added);
     };
     rescore(&reader, edit).succeeds().prints("lone").prints("sure");
-    assert_eq!(reader.read("run/runs/main/raw/debate.jsonl").lines().count(), 5);
+    assert_eq!(reader.predictions_of("run/runs/main", "debate").len(), 5);
     assert_eq!(server.count(), calls);
     reader.run(["explain", "run/runs/original", "--task", "q1", "--method", "debate"]).succeeds();
     reader.run(["unpack", "run.zip"]).fails_with("not an empty directory");
-}
-
-#[test]
-fn a_bundle_brings_the_standard_library_that_it_used() {
-    let project = packed(&Server::answering());
-    let mut manifest = project.json("out/inputs/manifest.json");
-    let rules = project
-        .read(&format!("out/inputs/{}", manifest["standard"]["std.rules"].as_str().unwrap()));
-    let older = rules.replacen("score m in messages: 1\n", "score m in messages: 7\n", 1);
-    manifest["standard"]["std.rules"] = hex(older.as_bytes()).into();
-    project.write(&format!("out/inputs/{}", hex(older.as_bytes())), older);
-    project.write("out/inputs/manifest.json", manifest.to_string());
-    let reader = repacked(&project);
-    reader.run(["verify", "run.zip"]).fails_with("`scores`");
-    rescore(&reader, || ()).succeeds();
-    let scores = reader.jsonl("run/runs/main/predictions.jsonl").remove(0)["scores"].clone();
-    assert_eq!(
-        scores.as_object().unwrap().values().filter_map(|it| it.as_f64()).sum::<f64>(),
-        21.0
-    );
 }
 
 #[test]
@@ -221,17 +205,13 @@ fn a_task_that_failed_stays_failed_and_the_rest_are_scored_anew() {
 }
 
 #[test]
-fn a_source_that_the_checker_refuses_still_opens() {
+fn an_earlier_release_s_source_that_the_checker_refuses_still_opens() {
     let project = packed(&Server::answering());
-    let mut manifest = project.json("out/inputs/manifest.json");
-    let held = project
-        .read(&format!("out/inputs/{}", manifest["files"]["../code/a.cider"].as_str().unwrap()));
-    let source = format!("{held}\nlet unused: Number = []");
-    manifest["files"]["../code/a.cider"] = hex(source.as_bytes()).into();
-    project.write(&format!("out/inputs/{}", hex(source.as_bytes())), source);
-    project.write("out/inputs/manifest.json", manifest.to_string());
+    project.edit_input("out", "../code/a.cider", |source| source + "\nlet unused: Number = []");
+    repacked(&project).run(["verify", "run.zip"]).fails_with("type-mismatch");
+    project.edit_manifest("out", |manifest| manifest["release"] = "0.2.9".into());
     project.run(["report", "out"]).succeeds();
     let reader = repacked(&project);
-    reader.run(["verify", "run.zip"]).succeeds().says("warning[type-mismatch]");
+    reader.run(["verify", "run.zip"]).succeeds().prints("Its source no longer checks");
     reader.run(["unpack", "run.zip"]).succeeds();
 }

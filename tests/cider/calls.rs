@@ -207,7 +207,7 @@ fn a_grader_sees_the_gold_that_no_agent_does() {
     project.write("tasks.jsonl", ["Lutetia", "Rome", "paris"].map(task).concat());
     let bound = planned(&project);
     predictions(&project, &[]);
-    let records = project.jsonl("runs/main/raw/debate.jsonl");
+    let records = project.predictions_of("runs/main", "debate");
     assert_eq!(records.iter().map(|it| &it["correct"]).collect::<Vec<_>>(), [true, false, true]);
     let (graded, asked): (Vec<_>, Vec<_>) = server.requests().into_iter().partition(is_grading);
     assert_eq!(graded.iter().map(|it| &it.body).collect::<HashSet<_>>().len(), 2);

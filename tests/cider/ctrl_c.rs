@@ -186,7 +186,8 @@ fn results_that_replace_others_leave_none_of_their_tables() {
     const CLAIM: &str = "claims: { better: debate > majority_vote on accuracy }";
     const RUN: [&str; 4] = ["run", "a.cider", "--out", "out"];
     let project = Project::new().file("tasks.jsonl", tasks(4));
-    let predictions = || project.path("out/predictions.jsonl").metadata().unwrap().ino();
+    let predictions =
+        || project.path("out/predictions.jsonl").metadata().ok().map(|file| file.ino());
     for _ in 0..5 {
         project.write(
             "a.cider",

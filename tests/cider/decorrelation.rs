@@ -296,9 +296,16 @@ fn a_failed_call_is_missing_for_its_own_model_only_and_replays_alike() {
             .into_values()
             .eq([0.0, 0.5, 0.0])
     );
-    assert_eq!(project.jsonl("out/predictions.jsonl")[0]["transcript"], json!([]));
+    let failed = &project.jsonl("out/predictions.jsonl")[0];
+    let arrived: Vec<_> =
+        failed["transcript"].as_array().unwrap().iter().map(|message| &message["agent"]).collect();
+    assert_eq!(
+        json!([failed["status"], arrived, failed["cost"]["calls"]]),
+        json!(["failed", ["a", "c"], 2])
+    );
 
-    let files = || ["report.md", "replies.jsonl"].map(|name| project.read(&format!("out/{name}")));
+    let files =
+        || ["report.md", "predictions.jsonl"].map(|name| project.read(&format!("out/{name}")));
     let before = files();
     std::fs::remove_dir_all(project.path(".cider-cache")).unwrap();
     project.run(["report", "out"]);
@@ -310,6 +317,6 @@ fn a_failed_call_is_missing_for_its_own_model_only_and_replays_alike() {
         project.run(["run", "a.cider", "--shard", shard, "--out", out]);
     }
     project.run(["merge", "s0", "s1", "--out", "merged"]);
-    assert_eq!(project.read("merged/replies.jsonl"), before[1]);
+    assert_eq!(project.read("merged/predictions.jsonl"), before[1]);
     assert_eq!(project.csv("merged/tables/decorrelation_pairs.csv"), pairs);
 }

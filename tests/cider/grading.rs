@@ -66,7 +66,7 @@ impl Vote<'_> {
         assert_eq!(export.stderr.contains("the grader never saw"), has_unseen);
         let marks =
             messages.iter().map(|row| format!("{}/{}", row["correct"], row["matches_gold"]));
-        let outline = &project.jsonl("out/index.jsonl")[1];
+        let outline = &project.jsonl("out/index.jsonl")[0]["results"][0];
         (marks.collect::<Vec<_>>().join(" "), json!([outline["course"], outline["happened"]]))
     }
 }

@@ -15,7 +15,7 @@ fn answers_real_questions(provider: &str, variable: &str) {
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", mixed);
     project.run(["run", "a.cider", "--limit", "5"]).succeeds();
     assert_eq!(project.json("runs/main/run_metadata.json")["calls_made"], 20);
-    let records = project.jsonl("runs/main/raw/debate.jsonl");
+    let records = project.predictions_of("runs/main", "debate");
     let messages: Vec<_> =
         records.iter().flat_map(|it| it["transcript"].as_array().unwrap()).collect();
     assert!(messages.iter().all(|message| message["text"] != ""));

@@ -71,7 +71,7 @@ fn each_way_of_stating_usage_gives_the_whole_cost() {
         let project = project(&server, &format!(r#"{provider}("m", url: "URL", {PRICE})"#), 1, "");
         project.run(["run", "a.cider"]).succeeds();
         assert_eq!(spent(&project, "usd"), 6.0 * usd, "{body}");
-        assert_eq!(project.jsonl("runs/main/raw/debate.jsonl")[0]["cost"]["usd"], 6.0 * usd);
+        assert_eq!(project.predictions_of("runs/main", "debate")[0]["cost"]["usd"], 6.0 * usd);
     }
 }
 
@@ -258,7 +258,7 @@ fn a_servers_fault_is_paid_for_but_never_cached() {
         let project = project(&server, &format!(r#"{provider}("m", url: "URL")"#), 1, "");
         project.run(["run", "a.cider"]).succeeds();
         assert_eq!(spent(&project, "tokens"), 6.0 * 1020.0);
-        let record = &project.jsonl("runs/main/raw/debate.jsonl")[0];
+        let record = &project.predictions_of("runs/main", "debate")[0];
         assert!(
             record["transcript"]
                 .as_array()

@@ -4,41 +4,61 @@ use serde_json::json;
 
 use crate::project::Project;
 
-/// A record for each pair of confidence and correctness.
-fn records(method: &str, calls: u32, usd: Option<f64>, results: &[(f64, bool)]) -> String {
-    let record = |&(confidence, correct)| {
-        let cost = json!({ "calls": calls, "usd": usd });
-        json!({ "method": method, "status": "ok", "prediction": "A", "confidence": confidence, "correct": correct, "cost": cost })
-            .to_string() + "\n"
-    };
-    results.iter().map(record).collect()
+const STUDY: &str = r#"
+prompt question """{{ task.question }}"""
+agents free { a { model: scripted("replies.jsonl") } }
+agents priced { a { model: scripted("replies.jsonl", price: { input: 0, output: 1000 }) } }
+# Right on the first `right` tasks, for so many calls.
+method planted(right: Number, calls: Number) {
+  let asked = [ask agents with question for call in range(calls)]
+  decide decision(if (number(task.question) ?? 0) < right { "1" } else { "2" }, 0.5)
 }
+method wavering {
+  let asked = [ask agents with question for call in range(20)]
+  let n = number(task.question) ?? 0
+  decide decision(if n % 2 == 1 { "1" } else { "2" }, [0.2, 0.4, 0.6, 0.9][n])
+}
+experiment main {
+  data: load("tasks.jsonl")
+  agents: priced
+  methods: [
+    planted(1, 1) as alone
+    planted(2, 9) as council
+    planted(2, 3) as vote
+    planted(3, 12) on free as unpriced
+    wavering on free
+  ]
+}
+"#;
 
+/// Each priced call costs a cent. No script has the last task, so it fails for every method.
 fn finished_run() -> Project {
-    let [poor, fair, good] = [1, 2, 3].map(|right| [0, 1, 2].map(|task| (0.5, task < right)));
-    let records = [
-        records("alone", 1, Some(0.01), &poor),
-        records("council", 9, Some(0.2), &fair),
-        records("vote", 3, Some(0.1), &fair),
-        records("unpriced", 12, None, &good),
-        records("wavering", 20, None, &[(0.2, false), (0.4, true), (0.6, false), (0.9, true)]),
-        json!({ "method": "vote", "status": "failed", "correct": false }).to_string(),
-    ];
-    Project::new().file("run/predictions.jsonl", records.concat())
+    let task = |number: usize| {
+        json!({ "id": number, "question": number.to_string(), "answer": "1" }).to_string() + "\n"
+    };
+    let reply = |line: usize| {
+        json!({ "task": (line / 20).to_string(), "agent": 0, "turn": line % 20, "text": "x".repeat(40) }).to_string() + "\n"
+    };
+    let project = Project::new()
+        .file("a.cider", STUDY)
+        .file("tasks.jsonl", (0..5).map(task).collect::<String>())
+        .file("replies.jsonl", (0..80).map(reply).collect::<String>());
+    project.run(["run", "a.cider", "--out", "run"]).fails_with("5 of 25 results failed");
+    project
 }
 
 #[test]
 fn choose_takes_the_most_accurate_that_fits_and_the_cheaper_on_a_tie() {
     let project = finished_run();
     let budgets = [
-        ("--usd", "0.05", "alone"),
+        ("--usd", "0.02", "alone"),
         ("--usd", "0.1", "vote"),
         ("--usd", "9", "vote"),
         ("--calls", "12", "unpriced"),
     ];
     for (unit, budget, expected) in budgets {
         let choice = project.run(["choose", "run", unit, budget, "--format", "json"]).succeeds();
-        assert_eq!(choice.says("left out 1 failed result").json()["method"], expected);
+        assert_eq!(choice.says("left out 5 failed results").json()["method"], expected);
     }
     project.run(["choose", "run", "--usd", "0.001"]).fails_with("no method fits").says("$0.010000");
 }
@@ -57,7 +77,5 @@ fn calibrate_pools_confidences_whose_accuracy_falls() {
 
 #[test]
 fn what_is_not_a_run_is_named() {
-    let project = Project::new().file("run/predictions.jsonl", "{}\n");
-    project.run(["choose", "run"]).fails_with("predictions.jsonl:1:");
-    project.run(["choose", "absent"]).fails_with("cannot read absent/predictions.jsonl");
+    Project::new().run(["choose", "absent"]).fails_with("cannot read absent/inputs/manifest.json");
 }

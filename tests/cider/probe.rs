@@ -79,7 +79,7 @@ fn a_method_can_read_what_its_calls_cost() {
     let cost =
         json!({"calls": 3, "input_tokens": 300, "output_tokens": 60, "tokens": 360, "usd": null});
     assert_eq!(
-        project.jsonl("runs/main/raw/debate.jsonl")[0]["metadata"]["notes"],
+        project.predictions_of("runs/main", "debate")[0]["metadata"]["notes"],
         json!({"cost": cost, "first": 100})
     );
 }

@@ -77,6 +77,49 @@ impl Project {
 
     /// Each row, by column name.
     #[track_caller]
+    /// The lines of a run's `predictions.jsonl` that are of one method.
+    pub fn predictions_of(&self, run: &str, method: &str) -> Vec<Value> {
+        let mut lines = self.jsonl(&format!("{run}/predictions.jsonl"));
+        lines.retain(|line| line["method"] == method);
+        lines
+    }
+
+    /// The lines of a run's `records.jsonl.zst`.
+    pub fn records(&self, run: &str) -> Vec<Value> {
+        let compressed = fs::read(self.path(&format!("{run}/records.jsonl.zst"))).unwrap();
+        let lines = zstd::decode_all(&compressed[..]).unwrap();
+        serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect()
+    }
+
+    /// Makes a run's metadata vouch for its files as they now are, as a forger would.
+    pub fn reseal(&self, run: &str) {
+        let mut metadata = self.json(&format!("{run}/run_metadata.json"));
+        for (name, checksum) in metadata["checksums"].as_object_mut().unwrap() {
+            let bytes = fs::read(self.path(&format!("{run}/{name}"))).unwrap();
+            *checksum =
+                serde_json::json!({ "bytes": bytes.len(), "crc32": crc32fast::hash(&bytes) });
+        }
+        self.write(&format!("{run}/run_metadata.json"), metadata.to_string());
+    }
+
+    pub fn edit_manifest(&self, run: &str, edit: impl FnOnce(&mut Value)) {
+        let name = format!("{run}/inputs/manifest.json");
+        let mut manifest = self.json(&name);
+        edit(&mut manifest);
+        self.write(&name, manifest.to_string());
+        self.reseal(run);
+    }
+
+    /// Changes the copy that a run keeps of one of its files.
+    pub fn edit_input(&self, run: &str, path: &str, edit: impl FnOnce(String) -> String) {
+        self.edit_manifest(run, |manifest| {
+            let digest = &mut manifest["files"][path];
+            let edited = edit(self.read(&format!("{run}/inputs/{}", digest.as_str().unwrap())));
+            *digest = sha256(edited.as_bytes()).into();
+            self.write(&format!("{run}/inputs/{}", sha256(edited.as_bytes())), edited);
+        });
+    }
+
     pub fn csv(&self, name: &str) -> Vec<BTreeMap<String, String>> {
         let text = self.read(name);
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
@@ -184,4 +227,9 @@ pub fn repository(path: &str) -> String {
 #[track_caller]
 pub fn shared(path: &str) -> String {
     repository(&format!("../shared/{path}"))
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

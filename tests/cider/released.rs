@@ -1,138 +1,325 @@
 //! What each release stored still opens. A folder of `tests/released/` is never edited.
 
 use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
 
 use crate::bundle::rescore;
-use crate::project::{Project, repository};
+use crate::project::{Project, files_under, repository, sha256};
 
-fn releases() -> [Project; 2] {
-    [1, 2].map(|format| {
-        ["run.zip", "calls.sqlite"].iter().fold(Project::new(), |project, name| {
-            let path = repository(&format!("tests/released/{format}/{name}"));
-            project.file(name, fs::read(path).unwrap())
-        })
-    })
+/// A copy of a fixture such as `2/ties`, with its run in `run`.
+pub fn fixture(name: &str) -> Project {
+    let path = format!("{}/{name}", repository("tests/released"));
+    if Path::new(&path).is_dir() {
+        return Project::copy_of(path);
+    }
+    let project = Project::new().file("run.zip", fs::read(path + ".zip").unwrap());
+    let mut bundle =
+        zip::ZipArchive::new(fs::File::open(project.path("run.zip")).unwrap()).unwrap();
+    bundle.extract(project.path("run")).unwrap();
+    project
 }
 
-#[test]
-fn a_bundle_verifies_and_its_run_is_reported() {
-    for project in releases() {
-        project.run(["verify", "run.zip"]).succeeds().prints("identical");
-        rescore(&project, || ()).succeeds();
-        project.run(["report", "run/runs/original"]).succeeds();
+/// Whether `new` has every value that `old` has. A later format may add fields.
+fn keeps(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(name, old)| new.get(name).is_some_and(|new| keeps(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| keeps(new, old))
+        }
+        _ => new == old,
     }
 }
 
-#[test]
-fn a_cache_answers_every_call_of_its_run() {
-    for project in releases() {
-        project.run(["unpack", "run.zip"]).succeeds();
-        project.run(["run", "run/released.cider", "--offline", "--cache", "."]).succeeds();
-        assert!(
-            project.read("runs/released/predictions.jsonl")
-                == project.read("run/runs/original/predictions.jsonl")
+fn assert_keeps(new: &[Value], old: &[Value]) {
+    assert_eq!(new.len(), old.len());
+    for (new, old) in new.iter().zip(old) {
+        assert!(keeps(new, old), "{new}\n{old}");
+    }
+}
+
+/// Every figure of the tables that `report` writes again is the one that the run stored.
+fn assert_report_keeps_the_figures(project: &Project) {
+    let names = files_under(&project.path("run")).into_keys();
+    let is_of_figures = |name: &String| {
+        name.starts_with("tables/")
+            && name.ends_with(".csv")
+            && !name.contains("leaderboard")
+            && !name.contains("methods")
+    };
+    let tables: Vec<_> = names
+        .filter(is_of_figures)
+        .map(|name| (project.csv(&format!("run/{name}")), name))
+        .collect();
+    project.run(["report", "run"]).succeeds();
+    for (stored, name) in tables {
+        let written = project.csv(&format!("run/{name}"));
+        for row in &stored {
+            let is_same = |new: &str, old: &str| match (new.parse::<f64>(), old.parse::<f64>()) {
+                (Ok(new), Ok(old)) => (new - old).abs() < 1e-9,
+                _ => new == old,
+            };
+            let is_kept = written.iter().any(|new| {
+                row.iter().all(|(title, old)| new.get(title).is_none_or(|new| is_same(new, old)))
+            });
+            assert!(is_kept, "{name} lacks {row:?}: {written:?}");
+        }
+    }
+}
+
+fn assert_exports_its_predictions(project: &Project) {
+    project.run(["export", "run", "--out", "exported", "--format", "jsonl"]).succeeds();
+    let stored = project.jsonl("run/predictions.jsonl");
+    for method in stored.iter().map(|line| line["method"].as_str().unwrap()) {
+        assert_keeps(
+            &project.jsonl(&format!("exported/raw/{method}.jsonl")),
+            &project.predictions_of("run", method),
         );
     }
 }
 
-#[test]
-fn a_calibration_predicts_the_same_steps() {
-    let calibration = fs::read(repository("tests/released/1/calibration.json")).unwrap();
-    let project = Project::new().file("calibration.json", calibration);
-    project.write("new.jsonl", r#"{"probability": [0.1, 0.1, 0.6, 0.1, 0.1]}"#);
-    let command = "attribute predict --calibration calibration.json --traces new.jsonl --alpha 0.5 --format json";
-    project.run(command.split(' ')).succeeds().prints(r#""threshold":0.17375,"sets":[[2,3,4]]"#);
-}
-
-/// A project of release 1, with the `run`, `run.zip` and `cache` that it made.
-fn project(name: &str) -> Project {
-    Project::copy_of(repository(&format!("tests/released/1/{name}")))
-}
-
-fn opens_whole(name: &str, status: i32) {
-    let project = project(name);
-    let predictions = project.read("run/predictions.jsonl");
-    let is_as_released =
-        |run: &str| project.read(&format!("{run}/predictions.jsonl")) == predictions;
-    let first = &project.jsonl("run/predictions.jsonl")[0];
-    let [task, method] = ["id", "method"].map(|field| first[field].as_str().unwrap());
-    let grade = if first["correct"] == true { "; right" } else { "; wrong" };
-
-    project.run(["verify", "run.zip"]).succeeds().prints("identical");
-    project.run(["explain", "run", "--task", task, "--method", method]).succeeds().prints(grade);
-    project.run(["report", "run"]).succeeds();
+fn opens_whole(name: &str) {
+    let project = fixture(name);
+    let before = files_under(&project.path("run"));
+    assert_exports_its_predictions(&project);
+    project.run(["verify", "run.zip"]).succeeds().prints("its means follow from its records");
     project.run(["pack", "run", "--out", "again.zip"]).succeeds();
     project.run(["verify", "again.zip"]).succeeds();
+    assert!(files_under(&project.path("run")) == before);
+    assert_report_keeps_the_figures(&project);
 
-    let reader = Project::new().file("run.zip", fs::read(project.path("run.zip")).unwrap());
-    rescore(&reader, || ()).exits(status);
-    let rescored = reader.jsonl("run/runs/main/predictions.jsonl").into_iter();
-    for (new, old) in rescored.zip(project.jsonl("run/predictions.jsonl")) {
-        assert!(new == old || old["status"] == "failed" && new["status"] == "failed", "{new}");
-    }
-
-    // Resuming migrates it to this release's format, with the same results and identity.
-    let identity = project.json("run/inputs/manifest.json")["identity"].clone();
-    let resume = ["run", "study.cider", "--out", "run", "--offline", "--allow-missing"];
-    project.run(resume).exits(status).says("cider regrade");
-    assert!(status != 0 || is_as_released("run"));
-    assert_eq!(project.json("run/inputs/manifest.json")["identity"], identity);
-    assert_eq!(project.json("run/inputs/manifest.json")["format_version"], 2);
-    project.run(["pack", "run", "--out", "again.zip"]).succeeds();
+    // Whatever becomes of the language.
+    let project = fixture(name);
+    let mut manifest = project.json("run/inputs/manifest.json");
+    manifest["files"]["study.cider"] = sha256(b"gone").into();
+    project.write(&format!("run/inputs/{}", sha256(b"gone")), "gone");
+    project.write("run/inputs/manifest.json", manifest.to_string());
+    assert_exports_its_predictions(&project);
+    assert_report_keeps_the_figures(&project);
+    let first = &project.jsonl("run/predictions.jsonl")[0];
+    let [task, method] = ["id", "method"].map(|field| first[field].as_str().unwrap());
     project
-        .run(["verify", "again.zip"])
+        .run(["explain", "run", "--task", task, "--method", method])
         .succeeds()
-        .prints("Left unchecked: that the stored readings");
+        .prints("not recorded");
 }
 
 macro_rules! open_whole {
-    ($($name:ident exits $status:literal,)*) => {$(
+    ($($test:ident: $name:literal,)*) => {$(
         #[test]
-        fn $name() {
-            opens_whole(stringify!($name), $status);
+        fn $test() {
+            opens_whole($name);
         }
     )*};
 }
 
 open_whole! {
-    rounds exits 0,
-    grader exits 0,
-    counterfactual exits 0,
-    injection exits 0,
-    evidence exits 0,
-    failed exits 3,
-    shards exits 0,
-    misread exits 0,
+    counterfactual_1: "1/counterfactual",
+    evidence_1: "1/evidence",
+    failed_1: "1/failed",
+    grader_1: "1/grader",
+    injection_1: "1/injection",
+    misread_1: "1/misread",
+    rounds_1: "1/rounds",
+    shards_1: "1/shards",
+    counterfactual_2: "2/counterfactual",
+    equal_cost_2: "2/equal_cost",
+    failed_2: "2/failed",
+    judge_2: "2/judge",
+    resumed_2: "2/resumed",
+    rubric_2: "2/rubric",
+    shards_2: "2/shards",
+    simulated_2: "2/simulated",
+    stop_2: "2/stop",
+    ties_2: "2/ties",
+    tools_2: "2/tools",
+    unversioned_2: "2/unversioned",
 }
 
 #[test]
-fn shards_of_release_1_merge_as_they_did() {
-    let project = project("shards");
-    project.run(["merge", "shard-1", "shard-0", "--out", "merged"]).succeeds();
-    assert!(project.read("merged/predictions.jsonl") == project.read("run/predictions.jsonl"));
-    project.run(["report", "merged"]).succeeds();
-}
-
-#[test]
-fn a_file_of_release_1_sends_the_requests_that_its_cache_holds() {
-    for name in ["rounds", "evidence"] {
-        let project = project(name);
-        project.run(["run", "study.cider", "--offline", "--cache", "cache"]).succeeds();
-        assert!(project.jsonl("runs/main/predictions.jsonl")[0]["transcript"][0]["saw"].is_array());
+fn an_unpacked_bundle_runs_from_its_cache_and_starts_no_program() {
+    for name in ["1/rounds", "2/run", "2/programs", "2/judge", "2/tools"] {
+        let reader =
+            Project::new().file("run.zip", fs::read(fixture(name).path("run.zip")).unwrap());
+        rescore(&reader, || ()).succeeds();
+        let original = reader.json("run/runs/original/inputs/manifest.json");
+        let again = reader.jsonl(&format!(
+            "run/runs/{}/predictions.jsonl",
+            original["experiment"].as_str().unwrap()
+        ));
+        let texts = |lines: &[Value]| {
+            let messages = lines.iter().flat_map(|line| line["transcript"].as_array().unwrap());
+            Vec::from_iter(messages.map(|message| message["text"].clone()))
+        };
+        assert_eq!(
+            texts(&again),
+            texts(&reader.jsonl("run/runs/original/predictions.jsonl")),
+            "{name}"
+        );
+        reader.run(["report", "run/runs/original"]).succeeds();
     }
 }
 
 #[test]
-fn a_record_of_replies_that_is_cut_short_is_not_packed() {
-    let project = project("rounds");
-    let replies = project.read("run/replies.jsonl");
-    project.write("run/replies.jsonl", &replies[..=replies.trim_end().rfind('\n').unwrap()]);
-    project.run(["pack", "run", "--out", "again.zip"]).fails_with("the run did not store");
+fn a_cache_of_each_format_answers_the_calls_of_its_run() {
+    let project = fixture("2/run")
+        .file("calls.sqlite", fs::read(repository("tests/released/2/calls.sqlite")).unwrap());
+    project.run(["unpack", "run.zip", "--out", "study"]).succeeds();
+    fs::remove_dir_all(project.path("study/runs")).unwrap();
+    project.run(["run", "study/released.cider", "--offline", "--cache", "."]).succeeds();
+    assert_keeps(
+        &project.jsonl("runs/released/predictions.jsonl"),
+        &project.jsonl("run/predictions.jsonl"),
+    );
+
+    for name in ["1/rounds", "1/evidence"] {
+        let project = fixture(name);
+        let run = ["run", "study.cider", "--offline", "--cache", "cache"];
+        project.run(run).fails_with("answer_first");
+        let upgraded = project
+            .read("study.cider")
+            .replace("cider 1\n", "")
+            .replace("url: url", "url: url, replies: \"answer_first\"");
+        project.write("study.cider", upgraded);
+        project.run(run).succeeds();
+    }
 }
 
 #[test]
-fn changed_figures_do_not_pass_as_another_releases_intervals() {
-    let project = project("rounds");
+fn a_run_that_today_s_rules_leave_as_it_is_is_resumed_in_place() {
+    for name in [
+        "2/judge",
+        "2/stop",
+        "2/ties",
+        "2/tools",
+        "2/equal_cost",
+        "2/counterfactual",
+        "2/simulated",
+    ] {
+        let project = fixture(name);
+        let stored = project.jsonl("run/predictions.jsonl");
+        project
+            .run(["run", "study.cider", "--out", "run", "--offline", "--cache", "none"])
+            .succeeds();
+        assert_eq!(project.jsonl("run/predictions.jsonl"), stored, "{name}");
+        assert_eq!(project.json("run/inputs/manifest.json")["format_version"], 3);
+        assert!(!project.path("run/replies.jsonl").exists() && !project.path("run/raw").exists());
+    }
+}
+
+#[test]
+fn a_killed_run_keeps_its_replies_when_it_is_resumed() {
+    for (name, failed) in [("2/killed", "2 of 12"), ("2/killed_again", "1 of 12")] {
+        let project = fixture(name);
+        project.run(["report", "run"]).succeeds().prints("This run is partial");
+        let resume = [
+            "run",
+            "study.cider",
+            "--out",
+            "run",
+            "--offline",
+            "--allow-missing",
+            "--cache",
+            "none",
+        ];
+        project.run(resume).exits(3).says(failed);
+        assert!(!project.path("run/.partial").exists());
+    }
+}
+
+#[test]
+fn a_run_that_today_s_rules_would_change_is_never_replaced_and_regrade_lists_how() {
+    let project = fixture("1/misread");
+    let upgraded = project
+        .read("study.cider")
+        .replace("cider 1\n", "")
+        .replace("url: url", "url: url, replies: \"answer_first\"");
+    project.write("study.cider", upgraded);
+    let before = files_under(&project.path("run"));
+    project
+        .run(["run", "study.cider", "--out", "run", "--offline", "--allow-missing"])
+        .fails_with("would change");
+    project.run(["verify", "run.zip"]).succeeds().prints("Today's rules differ");
+    project
+        .run(["regrade", "run", "--out", "new", "--offline", "--allow-missing"])
+        .prints("became right");
+    assert!(
+        project
+            .csv("new/regraded.csv")
+            .iter()
+            .any(|row| row["what"] == "correct" && row["after"] == "true")
+    );
+    let mut after = files_under(&project.path("run"));
+    after.retain(|name, _| name != ".lock" || before.contains_key(name));
+    assert!(after == before);
+}
+
+#[test]
+fn shards_merge_to_the_results_that_they_stored() {
+    for name in ["1/shards", "2/shards"] {
+        let project = fixture(name);
+        let merged = project.run(["merge", "shard-1", "shard-0", "--out", "merged"]).succeeds();
+        assert_eq!(merged.stdout.contains("joined as they are"), name == "1/shards");
+        assert_keeps(
+            &project.jsonl("merged/predictions.jsonl"),
+            &project.jsonl("run/predictions.jsonl"),
+        );
+        let accuracies = |run| {
+            Vec::from_iter(
+                project
+                    .csv(&format!("{run}/aggregate_metrics.csv"))
+                    .into_iter()
+                    .map(|row| row["accuracy"].clone()),
+            )
+        };
+        assert_eq!(accuracies("merged"), accuracies("run"));
+        project.run(["pack", "merged", "--out", "merged.zip"]).succeeds();
+        project.run(["verify", "merged.zip"]).succeeds();
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_noticed() {
+    for (name, file) in [
+        ("1/rounds", "predictions.jsonl"),
+        ("2/ties", "predictions.jsonl"),
+        ("2/ties", "replies.jsonl"),
+        ("2/ties", "aggregate_metrics.csv"),
+    ] {
+        let project = fixture(name);
+        let whole = project.read(&format!("run/{file}"));
+        for end in [whole.trim_end().rfind('\n').unwrap() + 1, whole.len() / 2] {
+            project.write(&format!("run/{file}"), &whole.as_bytes()[..end]);
+            project.run(["report", "run"]).fails_with("is damaged").says(file);
+        }
+    }
+}
+
+#[test]
+fn a_prompt_is_kept_only_if_its_call_is_stored() {
+    let project = fixture("1/rounds");
+    let mut replies = project.jsonl("run/replies.jsonl");
+    replies[1]["key"] = json!("0".repeat(64));
+    project.write(
+        "run/replies.jsonl",
+        replies.iter().map(|line| format!("{line}\n")).collect::<String>(),
+    );
+    let shown = project
+        .run(["explain", "run", "--task", "metal", "--method", "majority_vote"])
+        .succeeds()
+        .stdout;
+    assert_eq!(
+        (shown.matches("prompt: not recorded").count(), shown.matches("prompt:\n").count()),
+        (1, 2)
+    );
+}
+
+#[test]
+fn a_changed_accuracy_does_not_pass_as_another_release_s() {
+    let project = fixture("1/rounds");
     let table = project.read("run/aggregate_metrics.csv");
     let last_row = table.lines().last().unwrap();
     let verified = |column: usize| {
@@ -143,17 +330,15 @@ fn changed_figures_do_not_pass_as_another_releases_intervals() {
         project.run(["verify", "again.zip"])
     };
     let accuracy = table.split(',').position(|title| title == "accuracy").unwrap();
-    verified(accuracy).fails_with("in aggregate_metrics.csv");
-    verified(accuracy + 1).succeeds().prints("Left unchecked: the stored intervals");
+    verified(accuracy).fails_with("the accuracy of private_first_debate as 0.123");
+    verified(accuracy + 1).succeeds().prints("Left unchecked: its report, its intervals");
 }
 
 #[test]
-fn a_run_of_format_2_with_tools_and_programs_opens_and_starts_nothing() {
-    let bundle = fs::read(repository("tests/released/2/programs.zip")).unwrap();
-    let project = Project::new().file("run.zip", bundle);
-    project.run(["verify", "run.zip"]).succeeds().prints("identical");
-    rescore(&project, || ()).succeeds();
-    let [again, original] = ["released", "original"]
-        .map(|run| project.read(&format!("run/runs/{run}/predictions.jsonl")));
-    assert!(again == original && original.contains(r#""grade":{"correct":true,"points":1}"#));
+fn a_calibration_predicts_the_same_steps() {
+    let calibration = fs::read(repository("tests/released/1/calibration.json")).unwrap();
+    let project = Project::new().file("calibration.json", calibration);
+    project.write("new.jsonl", r#"{"probability": [0.1, 0.1, 0.6, 0.1, 0.1]}"#);
+    let command = "attribute predict --calibration calibration.json --traces new.jsonl --alpha 0.5 --format json";
+    project.run(command.split(' ')).succeeds().prints(r#""threshold":0.17375,"sets":[[2,3,4]]"#);
 }

@@ -45,7 +45,7 @@ fn report_makes_the_same_files_again_from_the_directory_alone() {
 
     let edited = project.read("out/predictions.jsonl").replacen("\"seed\":42", "\"seed\":1", 1);
     project.write("out/predictions.jsonl", edited);
-    project.run(["report", "out"]).fails_with("line 1").says("`seed` holds 1");
+    project.run(["report", "out"]).fails_with("predictions.jsonl is damaged");
 }
 
 #[test]

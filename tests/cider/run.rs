@@ -20,7 +20,10 @@ fn the_starter_runs_and_every_output_says_simulated() {
     run.succeeds().prints("cider_full").prints("simulated");
     for output in project.json("out/run_metadata.json")["outputs"].as_array().unwrap() {
         let name = output.as_str().unwrap();
-        if !["inputs/", "replies.jsonl", ".pdf"].iter().any(|it| name.contains(it)) {
+        if !["inputs/", "records.jsonl.zst", "index.jsonl", "figures.json", ".pdf"]
+            .iter()
+            .any(|it| name.contains(it))
+        {
             assert!(project.read(&format!("out/{name}")).contains("simulated"), "{name}");
         }
     }
@@ -53,7 +56,8 @@ fn results_come_by_cell_seed_method_and_task() {
     });
     assert_eq!(found.collect::<Vec<_>>(), expected);
     let debates: Vec<_> = records.iter().filter(|it| it["method"] == "debate").cloned().collect();
-    assert_eq!(project.jsonl("runs/main/raw/debate.jsonl"), debates);
+    project.run(["export", "runs/main", "--out", "x", "--format", "jsonl"]).succeeds();
+    assert_eq!(project.jsonl("x/raw/debate.jsonl"), debates);
     assert_eq!(debates[0]["exposure_matrix"][1], json!([0, 0, 0, 1, 1, 1]));
     let aggregate = project.read("runs/main/aggregate_metrics.csv");
     assert!(aggregate.starts_with(
@@ -153,8 +157,8 @@ fn a_bad_row_or_option_is_named_before_anything_runs() {
 fn a_newer_run_is_refused_by_its_version() {
     let project = simulated("");
     project.run(["run", "a.cider", "--out", "out"]).succeeds();
-    project.write("out/inputs/manifest.json", r#"{"format_version": 3}"#);
-    project.run(["report", "out"]).fails_with("format version 3");
+    project.write("out/inputs/manifest.json", r#"{"format_version": 4}"#);
+    project.run(["report", "out"]).fails_with("format version 4");
     project.run(["run", "a.cider", "--out", "out"]).fails_with("upgrade cider");
 }
 
@@ -172,7 +176,7 @@ fn a_swept_value_sees_the_other_swept_values_in_whatever_order() {
             project.read("a.cider").replace("agents: panel", "agents: team") + declarations,
         );
         project.run(["run", "a.cider", "--limit", "1"]).succeeds();
-        let records = project.jsonl("runs/main/raw/majority_vote.jsonl");
+        let records = project.predictions_of("runs/main", "majority_vote");
         let found = records.iter().map(|it| json!([it["cost"]["calls"], it["correct"]]));
         assert_eq!(found.collect::<serde_json::Value>(), expected);
     }

@@ -68,7 +68,9 @@ fn merge_names_missing_repeated_foreign_and_edited_shards() {
         .says("nowhere holds no finished run");
     project.run(["merge", "a", "b", "c", "--out", "a"]).fails_with("different experiment");
     project.write("b/predictions.jsonl", project.read("b/predictions.jsonl").replace("q4", "q5"));
-    project.run(["merge", "a", "b", "c", "--out", "out"]).fails_with("predictions in b");
+    project
+        .run(["merge", "a", "b", "c", "--out", "out"])
+        .fails_with("b/predictions.jsonl is damaged");
     assert!(!project.path("out/predictions.jsonl").exists());
 }
 

@@ -57,72 +57,141 @@ fn another_experiment_is_refused_with_what_differs() {
     refusal.says("solver's temperature: none → 0.2");
 }
 
+const READING_COMMANDS: [&str; 7] = [
+    "report out",
+    "explain out --task q0 --method debate",
+    "export out --out tables",
+    "compare out out",
+    "choose out",
+    "calibrate out --method debate",
+    "pack out --out run.zip",
+];
+
 #[test]
-fn a_record_of_replies_without_its_end_is_refused() {
+fn every_reader_notices_a_file_that_is_cut_short_changed_or_missing() {
+    let server = Server::answering();
+    let project = finished(&server);
+    for name in ["records.jsonl.zst", "index.jsonl", "figures.json", "predictions.jsonl"] {
+        let path = format!("out/{name}");
+        let whole = std::fs::read(project.path(&path)).unwrap();
+        let mut changed = whole.clone();
+        changed[whole.len() / 2] ^= 1;
+        for damaged in [&whole[..whole.len() - 1], &changed, &[]] {
+            project.write(&path, damaged);
+            for command in READING_COMMANDS {
+                project.run(command.split(' ')).fails_with(&format!("{name} is damaged"));
+            }
+        }
+        std::fs::remove_file(project.path(&path)).unwrap();
+        project.run(["report", "out"]).fails_with("it is missing");
+        project.run(["run", "a.cider", "--out", "out", "--offline"]).succeeds();
+        assert!(std::fs::read(project.path(&path)).unwrap() == whole, "{name}");
+    }
+}
+
+#[test]
+fn no_reader_needs_a_source_that_can_be_evaluated() {
     let project = finished(&Server::answering());
-    let replies = project.read("out/replies.jsonl");
-    let lines: Vec<_> = replies.split_inclusive('\n').collect();
-    let without_one = [&lines[..2], &lines[3..]].concat().concat();
-    for damaged in [&replies[..replies.len() / 2], &lines[..5].concat(), &without_one, ""] {
-        project.write("out/replies.jsonl", damaged);
-        project.run(["pack", "out", "--out", "run.zip"]).fails_with("cut short");
-    }
-}
-
-/// Makes the run one of another release, whose reader took every reply to the last round for `C`.
-fn misread(project: &Project) {
-    let mut lines = project.jsonl("out/replies.jsonl");
-    for line in lines.iter_mut().filter(|line| line["read"]["reply"].is_object()) {
-        line["read"]["reply"]["answer"] = "C".into();
-    }
-    project.write(
-        "out/replies.jsonl",
-        lines.iter().map(|line| format!("{line}\n")).collect::<String>(),
-    );
-    project.run(["run", "a.cider", "--out", "out"]).succeeds();
-}
-
-#[test]
-fn verify_checks_readings_if_it_has_their_reader_and_says_so_if_not() {
-    let server = Server::answering();
-    let project = finished(&server);
-    misread(&project);
-    let verified = || {
-        project.run(["pack", "out", "--out", "run.zip"]).succeeds();
-        project.run(["verify", "run.zip"])
+    let shown = || {
+        READING_COMMANDS[..6]
+            .iter()
+            .map(|command| project.run(command.split(' ')).succeeds().stdout)
+            .collect::<Vec<_>>()
     };
-    verified().exits(1);
-    let mut manifest = project.json("out/inputs/manifest.json");
-    manifest["reader"] = "another".into();
-    project.write("out/inputs/manifest.json", manifest.to_string());
-    verified().succeeds().prints("Left unchecked: that the stored readings");
-    rescore(&project, || ()).succeeds();
-    assert!(
-        project.read("run/runs/main/predictions.jsonl") == project.read("out/predictions.jsonl")
-    );
+    let before = shown();
+    project.edit_input("out", "a.cider", |_| "This is no program.".into());
+    project.edit_manifest("out", |manifest| manifest["standard"] = json!({}));
+    assert_eq!(shown(), before);
+    project.run(READING_COMMANDS[6].split(' ')).succeeds();
 }
 
 #[test]
-fn regrade_reads_afresh_makes_the_calls_that_follow_and_leaves_the_run_alone() {
+fn a_record_holds_each_request_and_call_and_marks_those_of_graders_and_analyses() {
+    let server = Server::answering();
+    let more = "analyses: [counterfactual()]\n grader: judge(llm, always: true)";
+    let project = crate::server::project(&server, r#"openai("m", url: "URL/v1")"#, 1, more);
+    project.run(["run", "a.cider", "--out", "out"]).succeeds();
+    let records = project.records("out");
+    let sent: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| request.json()["messages"][0]["content"].clone())
+        .collect();
+    let mut keys = std::collections::HashSet::new();
+    for record in &records {
+        let side_messages =
+            record["side_calls"].as_array().unwrap().iter().map(|side| &side["messages"]);
+        for message in side_messages
+            .chain([&record["messages"]])
+            .flat_map(|messages| messages.as_array().unwrap())
+        {
+            assert!(sent.contains(&message["request"]["turns"][0]["text"]), "{message}");
+            assert_eq!(message["calls"][0]["reply"]["text"], message["text"]);
+            keys.insert(message["calls"][0]["key"].to_string());
+        }
+    }
+    assert_eq!(keys.len(), server.count());
+    let debate = &records[1];
+    let purposes: Vec<_> =
+        debate["side_calls"].as_array().unwrap().iter().map(|side| &side["purpose"]).collect();
+    assert_eq!(purposes, ["grader", "counterfactual"]);
+    assert_eq!(debate["cost"]["calls"], 6);
+    assert!(debate["ending"]["decided"]["scores"][0]["terms"][0]["points"].is_array());
+}
+
+#[test]
+fn another_release_s_run_is_replaced_only_if_no_result_changes() {
     let server = Server::answering();
     let project = finished(&server);
-    let right = project.read("out/predictions.jsonl");
+    let as_another_release = || {
+        project.edit_manifest("out", |manifest| {
+            manifest["release"] = "0.2.9".into();
+            manifest["identity"] = "spelled otherwise".into();
+        });
+    };
+    let run = ["run", "a.cider", "--out", "out", "--cache", "none"];
+    as_another_release();
+    let calls = server.count();
+    project.run(run).succeeds();
+    assert_eq!(project.json("out/inputs/manifest.json")["release"], env!("CARGO_PKG_VERSION"));
+
+    as_another_release();
+    let before = files_under(&project.path("out"));
+    let other_rule = "decide majority(take(ask agents with revise seeing prior, 1))";
+    project.write(
+        "a.cider",
+        project
+            .read("a.cider")
+            .replace("decide majority(ask agents with revise seeing prior)", other_rule),
+    );
+    project.run(run).fails_with("made by another release").says("would change");
+    assert!(files_under(&project.path("out")) == before);
+    assert_eq!(server.count(), calls);
+}
+
+#[test]
+fn regrade_decides_afresh_makes_the_calls_that_follow_and_leaves_the_run_alone() {
+    let server = Server::answering();
+    let project = finished(&server);
     project
         .run(["regrade", "out", "--out", "same", "--offline"])
         .succeeds()
         .prints("No reading or grade changed");
-    misread(&project);
-    let (before, calls) = (files_under(&project.path("out")), server.count());
+    // It stands for a release whose rules lead to other prompts.
+    project.edit_input("out", "a.cider", |source| {
+        source.replace("seeing prior", "seeing take(prior, 1)")
+    });
+    let before = files_under(&project.path("out"));
+    let calls = server.count();
 
     let regrade = |more: &[&str]| {
         project.run([&["regrade", "out", "--out", "new", "--cache", "none"], more].concat())
     };
     regrade(&["--offline"]).fails_with("--allow-missing");
     regrade(&["--offline", "--allow-missing"]).exits(3);
-    regrade(&[]).succeeds().prints("#0 answer").prints("became right");
-    assert!(server.count() > calls);
-    assert!(project.read("new/predictions.jsonl") == right);
-    assert!(project.csv("new/regraded.csv").iter().any(|row| row["what"] == "correct"));
+    regrade(&[]).succeeds().prints("#3 text").prints("became right");
+    assert_eq!(server.count(), calls + 9);
+    assert!(project.csv("new/regraded.csv").iter().all(|row| row["method"] == "debate"));
     project.run(["regrade", "out", "--out", "out/new"]).exits(2);
     project.run(["regrade", "new", "--out", "out"]).fails_with("holds a run");
     assert!(files_under(&project.path("out")) == before);
@@ -134,7 +203,7 @@ fn a_record_says_what_each_message_saw_and_drops_a_large_matrix() {
         let source = debate("simulated()", "").replace("solver[3]", agents);
         let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1));
         project.run(["run", "a.cider"]).succeeds();
-        project.jsonl("runs/main/raw/debate.jsonl").remove(0)
+        project.predictions_of("runs/main", "debate").remove(0)
     };
     let small = record("solver[2]");
     assert_eq!(small["transcript"][3]["saw"], json!([0, 1]));

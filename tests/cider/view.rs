@@ -111,15 +111,13 @@ fn a_stopped_run_has_only_the_results_that_it_took() {
 }
 
 #[test]
-fn each_filter_finds_what_was_planted_with_an_index_or_without() {
+fn each_filter_finds_what_was_planted() {
     let project = planted();
     project.run(["pack", "runs/main", "--out", "runs/main.zip"]).succeeds();
-    project.run(["run", "a.cider", "--out", "runs/deeper/damaged"]).succeeds();
-    let index = project.read("runs/main/index.jsonl");
-    project.write("runs/deeper/damaged/index.jsonl", index.replacen("\"task\":0", "\"task\":9", 1));
+    project.run(["run", "a.cider", "--out", "runs/deeper/again"]).succeeds();
     let viewer = Viewer::start(&project, "runs");
     assert_eq!(viewer.ask("runs").as_array().unwrap().len(), 3);
-    for run in ["main", "main.zip", "deeper/damaged"] {
+    for run in ["main", "main.zip", "deeper/again"] {
         for (filter, expected) in [
             ("happened=right", "m:q/0 d:q/1"),
             ("happened=right_to_wrong", "d:q/0"),
@@ -141,16 +139,6 @@ fn each_filter_finds_what_was_planted_with_an_index_or_without() {
 }
 
 #[test]
-fn a_finished_run_is_listed_without_its_replies() {
-    let project = planted();
-    std::fs::remove_file(project.path("runs/main/replies.jsonl")).unwrap();
-    let viewer = Viewer::start(&project, "runs/main");
-    assert_eq!(viewer.results("run=main")["matches"], 6);
-    let response = viewer.send("/api/result?run=main&result=1/42/debate/a%252Fb/q/0", "");
-    assert!(response.contains("404") && response.contains("replies.jsonl"), "{response}");
-}
-
-#[test]
 fn a_run_that_stopped_early_is_listed_as_far_as_it_went() {
     let claim =
         "claims: { alike: debate == majority_vote on accuracy within 0.5 }\n stop: \"settled\"";
@@ -158,7 +146,7 @@ fn a_run_that_stopped_early_is_listed_as_far_as_it_went() {
         .file("a.cider", debate("simulated()", claim) + "use std.metrics { accuracy }");
     project.write("tasks.jsonl", tasks(600));
     project.run(["run", "a.cider"]).succeeds();
-    std::fs::remove_file(project.path("runs/main/replies.jsonl")).unwrap();
+
     let found = Viewer::start(&project, "runs").results("run=main&text=number");
     let records = project.jsonl("runs/main/predictions.jsonl").len();
     assert!(records < 1200 && found["matches"] == records && found["planned"] == records);
@@ -252,7 +240,7 @@ fn only_this_machine_is_answered_and_only_about_the_runs_that_were_named() {
     project.run(["run", "a.cider", "--out", "private"]).succeeds();
     project.run(["run", "a.cider", "--out", "runs/hollow"]).succeeds();
     project.write("runs/hollow/predictions.jsonl", "");
-    project.run(["pack", "runs/hollow", "--out", "runs/hollow.zip"]).succeeds();
+
     let viewer = Viewer::start(&project, "runs");
     for headers in ["Host: example.org\r\n", "Origin: https://example.org\r\n", "Origin: null\r\n"]
     {
@@ -260,7 +248,7 @@ fn only_this_machine_is_answered_and_only_about_the_runs_that_were_named() {
     }
     for (query, complaint) in [
         ("results?run=../private", "holds no run"),
-        ("results?run=hollow.zip", "too short for the 6 results"),
+        ("results?run=hollow", "predictions.jsonl is damaged"),
         ("results", "lacks its `run`"),
         ("results?run=main&happened=nothing", "`happened` cannot be `nothing`"),
         ("result?run=main&result=0/42/debate/x/y", "no result"),

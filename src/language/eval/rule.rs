@@ -28,6 +28,10 @@ impl Evaluator<'_> {
             }
         }
         tell_apart(&mut candidates);
+        #[cfg(test)]
+        if crate::has_other_rules() {
+            candidates.reverse();
+        }
         for (adjust, candidate) in rule.adjust.iter().cycle().zip(&mut candidates) {
             let locals =
                 [candidate.answer.clone().into(), candidate.total.into(), candidate.support.into()];

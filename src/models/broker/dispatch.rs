@@ -401,12 +401,12 @@ impl Broker {
 
 /// Half of the file handles, since connections that are idle or closing hold some too.
 fn max_open_requests() -> usize {
-    (open_file_limit().saturating_sub(OTHER_FILES) / 2).clamp(1, MAX_CONCURRENCY)
+    (raise_open_file_limit().saturating_sub(OTHER_FILES) / 2).clamp(1, MAX_CONCURRENCY)
 }
 
 /// Raises the limit as far as a process may by itself.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
-fn open_file_limit() -> usize {
+pub fn raise_open_file_limit() -> usize {
     use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
 
     let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) else { return usize::MAX };
@@ -417,7 +417,7 @@ fn open_file_limit() -> usize {
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-fn open_file_limit() -> usize {
+pub fn raise_open_file_limit() -> usize {
     usize::MAX
 }
 

@@ -2,7 +2,7 @@ use futures_util::future::join_all;
 use tempfile::tempdir;
 
 use super::*;
-use crate::models::broker::dispatch::Counts;
+use crate::models::broker::Counts;
 use crate::models::provider::PROVIDERS;
 use crate::models::provider::tests::chat;
 use crate::record::{Reply, Usage};
