@@ -71,7 +71,7 @@ function rowView(row, namesSeed) {
 function pagerView({ rows, first, page_rows, matches, pending }) {
   const [page, last] = [first / page_rows + 1, first + rows.length];
   const range = `${first + 1}–${last} of ${matches.toLocaleString("en")}`;
-  const rest = pending ? `; ${counted(pending, "result")} still to be read` : "";
+  const rest = pending ? `; ${counted(pending, "result")} still to be searched` : "";
   return [
     words("muted", (matches ? range : "No result matches") + rest),
     first > 0 && link("button", { page: String(page - 1) }, "Previous"),

@@ -8,6 +8,8 @@ import { answerBadge, gradeOf, tags } from "./events.js";
 /** A longer reply is shown in part until its message is chosen. */
 const SHORT_REPLY = { characters: 400, lines: 10 };
 const SEEN_NAMED = 12;
+/** Stands for what the run did not store. */
+export const NOT_RECORDED = "not recorded";
 
 /**
  * @param {number} id
@@ -42,8 +44,14 @@ function seen({ saw, steered, parent }, context) {
 }
 
 /** @param {Message} message */
+function tokensInWords({ tokens }) {
+  if (tokens === null) return NOT_RECORDED;
+  const [input, output] = tokens;
+  return `${input} in, ${output} out`;
+}
+
+/** @param {Message} message */
 function reading(message) {
-  const [input, output] = message.tokens;
   return facts([
     ["answer", message.answer ?? "none"],
     ["as written", message.written],
@@ -51,7 +59,7 @@ function reading(message) {
     ...Object.entries(message.fields ?? {}),
     ["model", message.model ?? "none was called"],
     ["served by", message.served],
-    ["tokens", message.model && `${input} in, ${output} out`],
+    ["tokens", message.model && tokensInWords(message)],
   ]);
 }
 
@@ -101,6 +109,7 @@ export function card(message, context) {
     box(
       "folds",
       prompt && fold("Prompt", turns),
+      message.prompt_is_unrecorded && fold("Prompt", () => [words("muted", NOT_RECORDED)]),
       reasoning && fold("Reasoning", () => [verbatim(reasoning)]),
       ...calls,
       rationale !== undefined && fold("Raw reply", () => [verbatim(message.text)]),

@@ -3,7 +3,7 @@
 import { box, complaint, counted, element, facts, fold, verbatim, words } from "./dom.js";
 import { answerBadge, correctOf, spaced, tags } from "./events.js";
 import { byRound, exposureMap } from "./map.js";
-import { card, reference } from "./message.js";
+import { card, NOT_RECORDED, reference } from "./message.js";
 
 /** @param {Transcript} transcript */
 export function taskView({ row, question, options, gold, metadata }) {
@@ -30,7 +30,7 @@ export function titleOf(row) {
  * @param {import("./message.js").Context} context
  */
 function scoreView({ answer, score, correct, terms }, context) {
-  const rows = terms.map(({ points, message, source, place }) =>
+  const rows = (terms ?? []).map(({ points, message, source, place }) =>
     element(
       "tr",
       {},
@@ -43,18 +43,22 @@ function scoreView({ answer, score, correct, terms }, context) {
     "score",
     box("read", answerBadge(answer, correct), `score ${score?.toFixed(4) ?? "none"}`),
     rows.length > 0 && element("table", {}, element("tbody", {}, ...rows)),
+    terms === null && box("muted", `terms ${NOT_RECORDED}`),
   );
+}
+
+/** @param {Cost | null} cost */
+function costInWords(cost) {
+  if (cost === null) return [`cost ${NOT_RECORDED}`];
+  const tokens = cost.input_tokens + cost.output_tokens;
+  const parts = [counted(cost.calls, "call"), counted(tokens, "token")];
+  if (cost.usd) parts.push(`$${cost.usd.toPrecision(2)}`);
+  return parts;
 }
 
 /** @param {Transcript} transcript */
 function verdictView(transcript) {
   const { row, prediction, confidence, cost, error } = transcript;
-  const spent = [
-    `seed ${row.seed}`,
-    counted(cost.calls, "call"),
-    counted(cost.input_tokens + cost.output_tokens, "token"),
-    cost.usd ? `$${cost.usd.toPrecision(2)}` : "",
-  ];
   return [
     box(
       "read",
@@ -65,7 +69,7 @@ function verdictView(transcript) {
       ...tags(row.happened),
       transcript.simulated && words("tag simulated", "simulated"),
     ),
-    box("muted", spent.filter(Boolean).join(" · ")),
+    box("muted", [`seed ${row.seed}`, ...costInWords(cost)].join(" · ")),
     error !== null && complaint(error),
   ];
 }

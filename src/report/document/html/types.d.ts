@@ -31,7 +31,7 @@ interface Found {
   menus: Menu[];
   previous: string | null;
   next: string | null;
-  /** Results that are yet to be read or searched. */
+  /** Results that are yet to be searched. */
   pending: number;
 }
 
@@ -39,6 +39,7 @@ interface Message {
   id: number;
   agent: string;
   speaker: number;
+  /** `null` if no model was called. */
   model: string | null;
   round: number;
   kind: string;
@@ -47,11 +48,13 @@ interface Message {
   answer: string | null;
   confidence: number | null;
   correct: boolean | null;
-  tokens: [number, number];
+  /** Input and output; `null` if they were not recorded. */
+  tokens: [number, number] | null;
   happened?: string[];
   steered?: boolean;
   parent?: number;
   prompt?: { role: string; content: string }[];
+  prompt_is_unrecorded?: boolean;
   rationale?: string;
   written?: string;
   fields?: Record<string, unknown>;
@@ -61,11 +64,26 @@ interface Message {
   tool_calls?: { name: string; arguments: unknown; result: string }[];
 }
 
+interface Term {
+  points: number;
+  message: number | null;
+  source: string;
+  place: string;
+}
+
 interface Score {
   answer: string;
   score: number | null;
   correct: boolean | null;
-  terms: { points: number; message: number | null; source: string; place: string }[];
+  /** `null` if they were not recorded. Empty in a report, which leaves them out. */
+  terms: Term[] | null;
+}
+
+interface Cost {
+  calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  usd: number | null;
 }
 
 interface Transcript {
@@ -75,6 +93,7 @@ interface Transcript {
   options: string[];
   gold: string | null;
   metadata: Record<string, unknown>;
+  /** A failed result has those that arrived. */
   messages: Message[];
   scores: Score[];
   prediction: string | null;
@@ -84,7 +103,8 @@ interface Transcript {
   notes: unknown;
   injected: number | null;
   error: string | null;
-  cost: { calls: number; input_tokens: number; output_tokens: number; usd: number | null };
+  /** `null` if it was not recorded. */
+  cost: Cost | null;
 }
 
 /** Where results come from. Without a `run`, it is the one that is open. */

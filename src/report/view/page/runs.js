@@ -1,7 +1,7 @@
 // The list of runs.
 
-import { box, counted, element, words } from "../../../results/document/html/dom.js";
-import { hashWith } from "../../../results/document/html/route.js";
+import { box, counted, element, words } from "../../document/html/dom.js";
+import { hashWith } from "../../document/html/route.js";
 
 /**
  * @typedef {object} Run

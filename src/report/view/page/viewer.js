@@ -1,8 +1,8 @@
 // Asks the server for what the link names, and again while a run is going.
 
-import { resultsBrowser } from "../../../results/document/html/browser.js";
-import { box, complaint, element, fill, words } from "../../../results/document/html/dom.js";
-import { currentRoute } from "../../../results/document/html/route.js";
+import { resultsBrowser } from "../../document/html/browser.js";
+import { box, complaint, element, fill, words } from "../../document/html/dom.js";
+import { currentRoute } from "../../document/html/route.js";
 import { hashOfRun, runsView } from "./runs.js";
 
 /**
@@ -72,7 +72,8 @@ function showHeading(progress) {
 }
 
 let visit = 0;
-let [shownRun, shownRuns, warmed] = ["", "", ""];
+let shownRun = "";
+let shownRuns = "";
 
 /** Gives the milliseconds after which there may be more to show. */
 async function showOnce() {
@@ -88,10 +89,6 @@ async function showOnce() {
     if (!found) return FOLLOW_MS;
     showHeading(found);
     if (found.pending) return 0;
-    // The first result of a run waits for all its replies to be read, so that is begun early.
-    const result = found.rows[0]?.address;
-    if (result && warmed !== run) ask("result", { run, result }).catch(() => {});
-    warmed = run;
     return found.under_way ? FOLLOW_MS : undefined;
   }
   const view = await allRuns().then(runsView, complaint);
