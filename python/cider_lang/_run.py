@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MANIFEST = "inputs/manifest.json"
+FILES_TO_MOVE = ".publishing/publish.json"
 NAMES = ["method", "dataset", "claim", "larger", "smaller"]
 
 
@@ -24,6 +25,7 @@ class Run:
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
         self.directory = Path(directory).absolute()
+        self._finish_publishing()
         if not (self._is_under_way() or (self.directory / MANIFEST).exists()):
             raise CiderError(f"{directory} is not the directory of a run")
 
@@ -56,12 +58,23 @@ class Run:
         return f"Run({str(self.directory)!r})"
 
     def _repr_html_(self) -> str:
+        self._finish_publishing()
         if self._is_under_way():
             cider("report", str(self.directory)).succeeded()
         page = html.escape((self.directory / "report.html").read_text(encoding="utf-8"))
         # The sandbox keeps the page from the notebook, whose scripts can run code.
         frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:720px;border:0"'
         return f'<iframe {frame} srcdoc="{page}"></iframe>'
+
+    def _finish_publishing(self) -> None:
+        """A run that is ending, or was killed as it ended, has only some of its files in place."""
+        if not (self.directory / FILES_TO_MOVE).exists():
+            return
+        # Any command that opens the run completes the move. This one writes nothing else, and
+        # whether it finds anything to compare does not matter.
+        finished = cider("compare", "--", str(self.directory), str(self.directory))
+        if (self.directory / FILES_TO_MOVE).exists():
+            raise finished.error()
 
     def _is_under_way(self) -> bool:
         return (self.directory / ".partial" / MANIFEST).exists()
@@ -84,6 +97,7 @@ class Run:
     def _table(self, name: str) -> DataFrame:
         import pandas
 
+        self._finish_publishing()
         if not (self.directory / MANIFEST).exists():
             raise CiderError(f"the run in {self.directory} is not finished; resume it with `run`")
         if not (self.directory / name).exists():

@@ -72,7 +72,7 @@ def test_frames_agree_with_the_report_and_with_each_other():
 
 
 def test_params_and_options_reach_the_run():
-    Path("a.cider").write_text("""cider 2
+    Path("a.cider").write_text("""
         use std.baselines { self_consistency }
         param samples = 1
         param seeds = [1]
@@ -92,7 +92,7 @@ def test_params_and_options_reach_the_run():
 
 
 def test_diagnostics_are_exceptions():
-    Path("a.cider").write_text("cider 2\n\nlet x = missing\n")
+    Path("a.cider").write_text("\n\nlet x = missing\n")
     python("""
         for command in (cider.run, cider.plan, cider.check):
             try:
@@ -164,10 +164,29 @@ def test_an_interrupt_stops_the_run_and_loses_nothing():
 
     Path("go").touch()
     python("""
-        assert (cider.open("runs/main").results.status == "ok").sum() == 3
+        statuses = cider.open("runs/main").results.status.value_counts().to_dict()
+        assert statuses == {"ok": 3, "unfinished": 5}
         assert (cider.run("mine.cider", allow_commands=True).results.status == "ok").all()
     """)
     assert Path("calls").read_text() == "." * 8
+
+
+@pytest.mark.parametrize("is_manifest_moved", [False, True])
+def test_a_run_that_was_killed_while_its_files_were_moved_in_is_read_whole(is_manifest_moved):
+    python('cider.run("experiments/quickstart.cider", out="whole", limit=4)')
+    shutil.copytree("whole", "killed/.publishing")
+    metadata = json.loads(Path("whole/run_metadata.json").read_text())
+    plan = {"new_files": [*metadata["outputs"], "run_metadata.json"], "stale_files": []}
+    Path("killed/.publishing/publish.json").write_text(json.dumps(plan))
+    if is_manifest_moved:
+        Path("killed/.publishing/inputs").rename("killed/inputs")
+    python("""
+        killed = cider.open("killed")
+        whole = cider.open("whole")
+        assert len(killed.metrics) > 0 and killed.metrics.equals(whole.metrics)
+        assert killed._repr_html_() == whole._repr_html_()
+    """)
+    assert not Path("killed/.publishing").exists()
 
 
 @pytest.mark.parametrize("format", ["parquet", "csv"])
