@@ -9,6 +9,7 @@ from pathlib import Path
 
 import growth
 import speed
+import storage
 
 
 def absolute(path: str) -> Path:
@@ -33,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[Path], str]] = {
     "ring": growth.ring,
     "samples": growth.samples,
     "cells": growth.cells,
+    "storage": storage.storage,
     # Last, since the disk stays busy with its files for a while.
     "scale": lambda cider: speed.scale(cider, arguments.earlier),
 }

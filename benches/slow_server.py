@@ -11,8 +11,15 @@ from typing import Self
 LATENCY = 0.05
 CONTENT_LENGTH = re.compile(rb"(?i)content-length: (\d+)")
 TEXT = json.dumps({"answer": "B", "confidence": 0.8, "rationale": "It follows from the question."})
-BODY = json.dumps({"choices": [{"message": {"content": TEXT}, "finish_reason": "stop"}]})
-RESPONSE = f"HTTP/1.1 200 OK\r\ncontent-length: {len(BODY)}\r\n\r\n{BODY}".encode()
+
+
+def response_with(text: str) -> bytes:
+    body = json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
+    return f"HTTP/1.1 200 OK\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+
+
+RESPONSE = response_with(TEXT)
+
 
 
 class Server:
@@ -34,11 +41,14 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self.loop.call_soon_threadsafe(self.server.close)
 
+    def response(self) -> bytes:
+        return RESPONSE
+
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while length := CONTENT_LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
                 await reader.readexactly(int(length[1]))
                 self.arrivals.append(time.perf_counter())
                 await asyncio.sleep(self.first_latency if len(self.arrivals) == 1 else LATENCY)
-                writer.write(RESPONSE)
+                writer.write(self.response())
         writer.close()

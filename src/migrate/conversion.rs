@@ -95,7 +95,8 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
 
     let gaps = gaps_in(&setup, not_rebuilt);
     let mut run = StoredRun::new(directory, earlier.inputs.manifest, setup);
-    let (records, mut index_file) = writer.into_files();
+    let (records, mut index_file) =
+        writer.into_files().map_err(cannot("write to", &std::env::temp_dir()))?;
     let mut index = Vec::new();
     index_file
         .rewind()

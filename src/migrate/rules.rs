@@ -4,6 +4,8 @@
 //! only the grades of its decisions are known, and those of other answers are worked out. Today's
 //! rules fill any other gap.
 
+use crate::data::plain_text;
+
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -86,9 +88,8 @@ fn key_for(purpose: &str, kind: &AnswerKind) -> Key {
 
 impl ReadingRules for StoredRules {
     fn read(&self, reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
-        // Format 1 graded a number without its unit.
-        let read_today = || Reading { in_full: None, ..CurrentRules.read(reply, kind, cut_off) };
-        self.stored_reading(reply, kind, cut_off).unwrap_or_else(read_today)
+        self.stored_reading(reply, kind, cut_off)
+            .unwrap_or_else(|| reading_in_format_1(reply, kind, cut_off))
     }
 
     fn fields(&self, reply: &str, names: &[&str]) -> Option<Map<String, Json>> {
@@ -157,6 +158,23 @@ impl ReadingRules for StoredRules {
         self.stored_flag(Key::new("blank").text(reply))
             .unwrap_or_else(|| CurrentRules.is_blank(reply))
     }
+}
+
+/// That format asked for JSON, which says itself what was written and how sure. It graded a number
+/// without its unit.
+fn reading_in_format_1(reply: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
+    let mut reading = Reading { in_full: None, ..CurrentRules.read(reply, kind, cut_off) };
+    if let Ok(Json::Object(fields)) = serde_json::from_str(reply) {
+        reading.written = fields
+            .get("answer")
+            .filter(|answer| !answer.is_null())
+            .map(plain_text)
+            .or(reading.written);
+        let stated = fields.get("confidence").and_then(Json::as_f64);
+        reading.confidence =
+            stated.filter(|stated| (0.0..=1.0).contains(stated)).or(reading.confidence);
+    }
+    reading
 }
 
 /// Whether the answer is the gold but for case, a closing period, a unit or the spelling of a number.

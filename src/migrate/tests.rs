@@ -167,7 +167,23 @@ fn another_reader_tie_rule_and_checker_change_no_stored_run() {
     let before = files_under(&folder.join("before"));
     let after = files_under(&folder.join("after"));
     assert!(before.len() > 200 && before.keys().eq(after.keys()));
-    let changed: Vec<_> = before.keys().filter(|name| before[*name] != after[*name]).collect();
+    // A metric of the last released run breaks ties itself, so its values can no longer be rebuilt.
+    let last = Path::new("7");
+    assert!(
+        String::from_utf8_lossy(&after[&last.join("explained.txt")])
+            .contains("accuracy_by_round are as the run stored them")
+    );
+    let must_stay = |name: &&PathBuf| {
+        let is_csv = name.extension().is_some_and(|extension| extension == "csv");
+        if name.starts_with(last) {
+            return name.ends_with("metrics.csv") || name.starts_with(last.join("export"));
+        }
+        // Format 1 never stored how prose wrote its answer, which the page shows and a grader is sent.
+        let is_of_format_1 = ["0", "1", "2"].iter().any(|run| name.starts_with(run));
+        !is_of_format_1 || is_csv || name.ends_with("explained.txt")
+    };
+    let changed: Vec<_> =
+        before.keys().filter(must_stay).filter(|name| before[*name] != after[*name]).collect();
     assert!(changed.is_empty(), "{changed:?}");
 }
 

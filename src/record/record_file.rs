@@ -15,14 +15,19 @@ use crate::diagnostic::{Error, cannot};
 
 pub const RECORDS: &str = "records.jsonl.zst";
 pub const INDEX: &str = "index.jsonl";
-/// Higher levels gain little, since most of a record is quoted replies, and cost a simulated run.
-const COMPRESSION_LEVEL: i32 = 1;
+/// For a batch as it ends. A higher level would slow a simulated run.
+const FAST_LEVEL: i32 = 1;
+/// For batches that are joined. A higher level gains little.
+const JOINED_LEVEL: i32 = 3;
+/// Reading one record takes its whole frame, so joining stops at this many results or bytes.
+const JOINED_RESULTS: usize = 64;
+const JOINED_BYTES: usize = 2 << 20;
 /// How far back a prompt's quotation of a reply is found, as a power of two.
 const WINDOW_LOG: u32 = 23;
 /// A frame from a stranger may not expand beyond this.
 const MAX_FRAME_BYTES: u64 = 4 << 30;
 
-/// Some results of one method, in order, ready to be written.
+/// Some results, in order, ready to be written.
 pub struct RecordBatch {
     pub outlines: Vec<Outline>,
     frame: Vec<u8>,
@@ -62,8 +67,13 @@ impl RecordBatchBuilder {
     }
 
     pub fn finish(self) -> Result<RecordBatch, Error> {
-        let frame =
-            compress(&self.lines).map_err(|error| format!("cannot compress records: {error}"))?;
+        Ok(self
+            .compressed(FAST_LEVEL)
+            .map_err(|error| format!("cannot compress records: {error}"))?)
+    }
+
+    fn compressed(self, level: i32) -> io::Result<RecordBatch> {
+        let frame = compress(&self.lines, level)?;
         let mut outlines_json = Vec::new();
         push_json_line(&mut outlines_json, &self.outlines);
         outlines_json.pop();
@@ -71,13 +81,13 @@ impl RecordBatchBuilder {
     }
 }
 
-fn compress(lines: &[u8]) -> io::Result<Vec<u8>> {
+fn compress(lines: &[u8], level: i32) -> io::Result<Vec<u8>> {
     thread_local! {
         // Setting a compressor up takes longer than compressing a small batch.
         static COMPRESSOR: std::cell::RefCell<zstd::bulk::Compressor<'static>> = Default::default();
     }
     COMPRESSOR.with_borrow_mut(|compressor| {
-        compressor.set_compression_level(COMPRESSION_LEVEL)?;
+        compressor.set_compression_level(level)?;
         compressor.window_log(WINDOW_LOG)?;
         compressor.include_checksum(true)?;
         let mut frame = compressor.compress(lines)?;
@@ -90,11 +100,13 @@ pub struct RecordWriter<W> {
     records: W,
     index: W,
     offset: u64,
+    /// Single results that wait to be joined.
+    waiting: RecordBatchBuilder,
 }
 
 impl<W: Write> RecordWriter<W> {
     pub fn new(records: W, index: W) -> Self {
-        Self { records, index, offset: 0 }
+        Self { records, index, offset: 0, waiting: RecordBatchBuilder::default() }
     }
 
     /// The frame comes first, so that a reader of a journal finds what its index names.
@@ -108,9 +120,35 @@ impl<W: Write> RecordWriter<W> {
         self.index.write_all(&line)
     }
 
+    /// As [`Self::add`], but single results, as a real model's are, share a frame. Alone they
+    /// compress badly.
+    pub fn add_joining(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        if batch.outlines.len() > 1 {
+            self.write_waiting()?;
+            return self.add(batch);
+        }
+        zstd::stream::copy_decode(&batch.frame[..], &mut self.waiting.lines)?;
+        self.waiting.outlines.extend_from_slice(&batch.outlines);
+        if self.waiting.outlines.len() >= JOINED_RESULTS || self.waiting.lines.len() >= JOINED_BYTES
+        {
+            self.write_waiting()?;
+        }
+        Ok(())
+    }
+
+    fn write_waiting(&mut self) -> io::Result<()> {
+        let waiting = std::mem::take(&mut self.waiting);
+        if waiting.outlines.is_empty() {
+            Ok(())
+        } else {
+            self.add(&waiting.compressed(JOINED_LEVEL)?)
+        }
+    }
+
     /// The records' file and the index's.
-    pub fn into_files(self) -> (W, W) {
-        (self.records, self.index)
+    pub fn into_files(mut self) -> io::Result<(W, W)> {
+        self.write_waiting()?;
+        Ok((self.records, self.index))
     }
 }
 

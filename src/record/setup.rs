@@ -20,8 +20,8 @@ use crate::stats::Interval;
 pub struct Trial {
     pub cell: usize,
     pub seed: usize,
-    /// Files of scored traces know it by this other name.
-    #[serde(rename = "entrant")]
+    /// Formats 1 and 2 and their scored traces have the other name.
+    #[serde(alias = "entrant")]
     pub arm: usize,
     pub task: usize,
 }

@@ -141,6 +141,15 @@ impl ShownTranscript {
         }
     }
 
+    /// The bytes by which its replies are longer than a short one.
+    pub fn long_reply_bytes(&self) -> usize {
+        const SHORT_REPLY_BYTES: usize = 200;
+        self.messages
+            .iter()
+            .map(|message| message.text.len().saturating_sub(SHORT_REPLY_BYTES))
+            .sum()
+    }
+
     /// About the size of its JSON.
     pub fn bytes(&self) -> usize {
         let messages: usize = self.messages.iter().map(ShownMessage::bytes).sum();

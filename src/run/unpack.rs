@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::layout::ProjectLayout;
-use super::{ExperimentSource, ORIGINAL};
+use super::{ExperimentSource, ORIGINAL, SecondRun};
 use crate::diagnostic::{Console, Error, cannot};
 use crate::models::DEFAULT_CACHE;
 use crate::models::store::Cache;
@@ -18,6 +18,8 @@ struct UnpackedProject {
     /// The words of the command that runs it.
     command: Vec<String>,
     shard: Option<Shard>,
+    /// Why today's checker refuses its source, if it does.
+    objection: Option<String>,
 }
 
 /// Gives the words of the command that runs the project. It is made aside and moved in whole, so a
@@ -32,6 +34,9 @@ pub fn unpack(
     let nearest = out.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     let scratch = Scratch::folder_in(nearest)?;
     let project = write_project(bundle, scratch.path(), open_run)?;
+    if let Some(cause) = &project.objection {
+        console.warning(&format!("its source must be mended before it runs again: {cause}"));
+    }
     uninterrupted(|| {
         fs::create_dir_all(out).map_err(cannot("create", out))?;
         // Until its parents exist, a path such as `new/../old` hides what it names.
@@ -88,5 +93,7 @@ fn write_project(bundle: &Bundle, out: &Path, open_run: OpenRun) -> Result<Unpac
     if !is_whole && run.setup.models.iter().any(|model| model.origin.is_real()) {
         command.push("--allow-missing".into());
     }
-    Ok(UnpackedProject { command, shard: selection.shard })
+    let objection =
+        SecondRun::without_replies(&run, selection.clone()).err().map(|error| error.first_cause());
+    Ok(UnpackedProject { command, shard: selection.shard, objection })
 }

@@ -80,7 +80,7 @@ impl<'a> RunWriter<'a> {
             }
         }
         let unwritable = cannot("write to", self.folder);
-        self.records.add(&chunk.batch).map_err(&unwritable)?;
+        self.records.add_joining(&chunk.batch).map_err(&unwritable)?;
         self.predictions.write_all(&chunk.predictions).map_err(&unwritable)
     }
 
@@ -93,7 +93,7 @@ impl<'a> RunWriter<'a> {
         let folder = self.folder;
         let unwritable = cannot("write to", folder);
         let mut checksums = BTreeMap::new();
-        let (records, index) = self.records.into_files();
+        let (records, index) = self.records.into_files().map_err(&unwritable)?;
         for (name, file) in [(RECORDS, records), (INDEX, index), (PREDICTIONS, self.predictions)] {
             checksums.insert(name, Checksum::close_file(file).map_err(&unwritable)?);
         }

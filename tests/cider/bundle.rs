@@ -80,12 +80,7 @@ fn what_the_records_and_the_source_do_not_give_is_named() {
             "its aggregate_metrics.csv is not what",
         ),
         ("figures.json", r#""value":3.0"#, r#""value":2.0"#, "but its records give 3"),
-        (
-            "figures.json",
-            r#""low":0."#,
-            r#""low":0.0"#,
-            "in figures.json, `cells[0].rows[0].figures[0].estimates[0].low`",
-        ),
+        ("figures.json", r#""low":0."#, r#""low":0.0"#, ".figures[0].estimates[0].low` is 0.00"),
         ("index.jsonl", r#""calls":3"#, r#""calls":1"#, "its index.jsonl is not what"),
     ];
     for (name, old, new, complaint) in edits {
@@ -213,5 +208,5 @@ fn an_earlier_release_s_source_that_the_checker_refuses_still_opens() {
     project.run(["report", "out"]).succeeds();
     let reader = repacked(&project);
     reader.run(["verify", "run.zip"]).succeeds().prints("Its source no longer checks");
-    reader.run(["unpack", "run.zip"]).succeeds();
+    reader.run(["unpack", "run.zip"]).succeeds().says("must be mended");
 }

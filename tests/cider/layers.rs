@@ -10,7 +10,9 @@ use crate::project::repository;
 /// The product's code under `path`, without its tests.
 fn code(path: &Path) -> Vec<(PathBuf, String)> {
     match fs::read_dir(path) {
-        _ if path.file_stem().is_some_and(|stem| stem == "tests") => Vec::new(),
+        _ if path.file_stem().is_some_and(|stem| stem == "tests" || stem == "guarantees") => {
+            Vec::new()
+        }
         Ok(entries) => entries.flat_map(|entry| code(&entry.unwrap().path())).collect(),
         Err(_) => vec![(path.into(), String::from_utf8_lossy(&fs::read(path).unwrap()).into())],
     }

@@ -16,16 +16,16 @@ method planted(right: Number, calls: Number) {
 method wavering {
   let asked = [ask agents with question for call in range(20)]
   let n = number(task.question) ?? 0
-  decide decision(if n % 2 == 1 { "1" } else { "2" }, [0.2, 0.4, 0.6, 0.9][n])
+  decide decision(if n % 2 == 1 { "1" } else { "2" }, [0.2, 0.4, 0.6, 0.9, 1][n])
 }
 experiment main {
   data: load("tasks.jsonl")
   agents: priced
   methods: [
-    planted(1, 1) as alone
-    planted(2, 9) as council
-    planted(2, 3) as vote
-    planted(3, 12) on free as unpriced
+    planted(1, 1) as alone,
+    planted(2, 9) as council,
+    planted(2, 3) as vote,
+    planted(3, 12) on free as unpriced,
     wavering on free
   ]
 }

@@ -182,7 +182,7 @@ fn a_cache_of_each_format_answers_the_calls_of_its_run() {
         let upgraded = project
             .read("study.cider")
             .replace("cider 1\n", "")
-            .replace("url: url", "url: url, replies: \"answer_first\"");
+            .replace("temperature:", "replies: \"answer_first\", temperature:");
         project.write("study.cider", upgraded);
         project.run(run).succeeds();
     }
@@ -236,7 +236,7 @@ fn a_run_that_today_s_rules_would_change_is_never_replaced_and_regrade_lists_how
     let upgraded = project
         .read("study.cider")
         .replace("cider 1\n", "")
-        .replace("url: url", "url: url, replies: \"answer_first\"");
+        .replace("temperature:", "replies: \"answer_first\", temperature:");
     project.write("study.cider", upgraded);
     let before = files_under(&project.path("run"));
     project

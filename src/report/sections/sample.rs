@@ -18,6 +18,8 @@ use crate::stats::Key;
 const MAX_RESULTS: usize = 2500;
 /// Keeps the page small enough to send.
 const MAX_BYTES: usize = 4 << 20;
+/// A page that cannot have every result takes less of long replies, which the run holds twice already.
+const MAX_LONG_REPLY_BYTES: usize = 640 << 10;
 const MAX_BYTES_OF_ONE: usize = MAX_BYTES / 4;
 const EXCERPT_ROWS: usize = 10;
 const EXCERPT_CHARS: usize = 100;
@@ -102,6 +104,7 @@ fn task_ranks(cell: &CellSetup, shard: Option<Shard>, room: usize) -> HashMap<us
 pub struct TranscriptSample {
     kept: BTreeMap<SamplePriority, Box<ShownTranscript>>,
     bytes: usize,
+    long_reply_bytes: usize,
     lacks_prompts: bool,
     /// The best priority that had to be dropped. Nothing after it gets in.
     cutoff: Option<SamplePriority>,
@@ -150,12 +153,21 @@ impl TranscriptSample {
             }
         }
         self.bytes += transcript.bytes();
+        self.long_reply_bytes += transcript.long_reply_bytes();
         self.kept.insert(priority, transcript);
-        while self.bytes > MAX_BYTES || self.kept.len() > MAX_RESULTS {
+        while self.is_too_large() {
             let Some((priority, dropped)) = self.kept.pop_last() else { break };
             self.bytes -= dropped.bytes();
+            self.long_reply_bytes -= dropped.long_reply_bytes();
             self.cutoff = Some(priority);
         }
+    }
+
+    fn is_too_large(&self) -> bool {
+        let is_wordy_sample = self.cutoff.is_some()
+            && self.long_reply_bytes > MAX_LONG_REPLY_BYTES
+            && self.kept.len() > 1;
+        self.bytes > MAX_BYTES || self.kept.len() > MAX_RESULTS || is_wordy_sample
     }
 
     pub(super) fn section(&self, setup: &Setup) -> Section {
