@@ -1,9 +1,11 @@
 //! The irreducible communication gap: what isolated agents lose against one that holds all the
 //! evidence, and how much of that each protocol wins back. The scores are those of `std.evidence`.
 
+mod correlation;
 mod files;
 mod gap;
 mod protocols;
+mod recovery;
 mod setting;
 mod trend;
 
@@ -19,7 +21,7 @@ use crate::measure::Outcome;
 use crate::measure::metrics::evaluate_metrics;
 use crate::record::Findings;
 
-pub struct Gap;
+pub struct IcgAnalysis;
 
 /// One result that did not fail, on a task with a right answer.
 pub struct DealtResult {
@@ -48,7 +50,7 @@ impl DealtResult {
     }
 }
 
-/// The attempts of one cell, by seed, row and place in the sheet.
+/// The results of one cell, by seed, row and place in the sheet.
 struct DealtResults<'a> {
     listing: &'a Listing<'a, DealtResult>,
     by_trial: HashMap<(usize, usize, usize), &'a DealtResult>,
@@ -56,9 +58,11 @@ struct DealtResults<'a> {
 
 impl<'a> DealtResults<'a> {
     fn new(listing: &'a Listing<'a, DealtResult>) -> Self {
-        let observed = listing.observed.iter();
-        let by_trial = observed.map(|it| ((it.trial.seed, it.trial.arm, it.place), it.value));
-        Self { listing, by_trial: by_trial.collect() }
+        let mut by_trial = HashMap::new();
+        for result in &listing.observed {
+            by_trial.insert((result.trial.seed, result.trial.arm, result.place), result.value);
+        }
+        Self { listing, by_trial }
     }
 
     fn get(&self, seed: usize, row: usize, place: usize) -> Option<&'a DealtResult> {
@@ -71,9 +75,10 @@ impl<'a> DealtResults<'a> {
 
     /// The gap that a row's deal leaves, which a failed result does not tell.
     fn dealt_gap(&self, seed: usize, row: usize, place: usize) -> Option<usize> {
-        let (cell, task) = (self.listing.cell, self.task(place));
+        let cell = self.listing.cell;
+        let task = self.task(place);
         let begun = cell.arms[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
-        let shards: Vec<_> = begun.context.shards.iter().map(|(_, it)| it.clone()).collect();
+        let shards: Vec<_> = begun.context.shards.iter().map(|(_, shard)| shard.clone()).collect();
         Some(icg(&task.gold.supporting, &shards))
     }
 
@@ -82,14 +87,17 @@ impl<'a> DealtResults<'a> {
         self.task(place).gold.answer.is_some() && self.get(seed, row, place).is_none()
     }
 
-    /// The row that plays a part, such as `"isolated"`.
-    fn row(&self, part: &str) -> Option<usize> {
-        self.listing.cell.arm_named(row_name(self.listing.setting, self.listing.cell, part))
+    /// The row that has a role, such as `"isolated"`.
+    fn row(&self, role: &str) -> Option<usize> {
+        self.listing.cell.arm_named(row_name(self.listing.setting, self.listing.cell, role))
     }
 }
 
-fn row_name<'a>(setting: &'a Setting, cell: &'a Cell, part: &str) -> &'a str {
-    setting.get(part).as_text().or_else(|| cell.default_of(setting, part)?.as_text()).unwrap_or("")
+fn row_name<'a>(setting: &'a Setting, cell: &'a Cell, role: &str) -> &'a str {
+    if let Some(name) = setting.get(role).as_text() {
+        return name;
+    }
+    cell.default_of(setting, role).and_then(Value::as_text).unwrap_or("")
 }
 
 /// The position of a row that must be there.
@@ -101,7 +109,7 @@ fn row_named(setting: &Setting, cell: &Cell, name: &str) -> Result<usize, EvalEr
     })
 }
 
-impl Analysis for Gap {
+impl Analysis for IcgAnalysis {
     const NAME: &str = "icg";
     const SIGNATURE: &str = "icg(isolated?: Text, centralized?: Text, floor?: Text, ceiling?: Text, ablation?: [Text]) \
          -> Analysis";
@@ -117,7 +125,10 @@ impl Analysis for Gap {
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
         let isolated = row_named(setting, cell, row_name(setting, cell, "isolated"))?;
         row_named(setting, cell, row_name(setting, cell, "centralized"))?;
-        for name in ["floor", "ceiling", "ablation"].iter().flat_map(|it| setting.get(it).texts()) {
+        for name in ["floor", "ceiling", "ablation"]
+            .iter()
+            .flat_map(|argument| setting.get(argument).texts())
+        {
             row_named(setting, cell, &name)?;
         }
         if cell.tasks.iter().all(|row| row.gold.answer.is_none()) {
@@ -134,7 +145,7 @@ impl Analysis for Gap {
     }
 
     fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<DealtResult> {
-        let ((cell, _, row), spent) = (study.locate(outcome.trial), outcome.cost);
+        let (cell, _, row) = study.locate(outcome.trial);
         let metric = cell.default_of(setting, "profile")?.as_closure()?;
         let profile = evaluate_metrics(study, outcome, [&**metric].into_iter())?.pop()?;
         let shards = outcome.deliberation.as_ref()?.context.shards.iter();
@@ -144,7 +155,7 @@ impl Analysis for Gap {
         Some(DealtResult {
             icg: icg(needed, &shards),
             present: (!needed.is_empty()).then(|| 1.0 - absent as f64 / needed.len() as f64),
-            tokens: spent.input_tokens as f64 + spent.output_tokens as f64,
+            tokens: outcome.cost.input_tokens as f64 + outcome.cost.output_tokens as f64,
             profile: profile.ok().filter(|profile| !profile.is_none())?,
             shards,
         })

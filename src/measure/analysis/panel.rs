@@ -19,15 +19,18 @@ pub fn private_answers(outcome: &Outcome) -> impl Iterator<Item = &Arc<Message>>
 pub fn private_round(
     deliberation: &Deliberation,
 ) -> impl Iterator<Item = (&Arc<Agent>, Option<&Arc<Message>>)> {
-    let mut first = HashMap::new();
-    for message in
-        deliberation.transcript.messages.iter().filter(|it| it.round == 0 && it.is_answer())
-    {
-        first.entry(&message.agent.name).or_insert(message);
+    let mut first_answers = HashMap::new();
+    for message in &deliberation.transcript.messages {
+        if message.round == 0 && message.is_answer() {
+            first_answers.entry(&message.agent.name).or_insert(message);
+        }
     }
-    let is_private = first.values().all(|message| message.independent);
+    let is_private = first_answers.values().all(|message| message.independent);
+    if !is_private {
+        first_answers.clear();
+    }
     let members = deliberation.agents.as_slice().iter().filter_map(Value::as_agent);
-    members.map(move |member| (member, first.get(&member.name).copied().filter(|_| is_private)))
+    members.map(move |member| (member, first_answers.get(&member.name).copied()))
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.
@@ -42,7 +45,12 @@ pub fn check_rows(setting: &Setting, cell: &Cell, arguments: &[&str]) -> Result<
 /// Whether `rows` names this arm, or is left out.
 pub fn is_chosen(setting: &Setting, cell: &Cell, arm: usize) -> bool {
     let rows = setting.get("rows");
-    rows.is_none() || rows.as_slice().iter().any(|it| it.as_text() == Some(&cell.arms[arm].name))
+    rows.is_none() || rows.as_slice().iter().any(|row| row.as_text() == Some(&cell.arms[arm].name))
+}
+
+/// The indices of the arms that `rows` names, or of all if it is left out.
+pub fn chosen_arms(setting: &Setting, cell: &Cell) -> Vec<usize> {
+    (0..cell.arms.len()).filter(|arm| is_chosen(setting, cell, *arm)).collect()
 }
 
 /// The most frequent answer. A tie goes to the one given first.

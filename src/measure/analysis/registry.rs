@@ -19,13 +19,13 @@ use crate::record::{Findings, Shard, Trial};
 
 /// In the order of their findings in a report.
 const ANALYSES: &[RegisteredAnalysis] = &[
-    RegisteredAnalysis::of::<counterfactual::Influence>(),
-    RegisteredAnalysis::of::<equal_cost::EqualCost>(),
-    RegisteredAnalysis::of::<lift::Lift>(),
-    RegisteredAnalysis::of::<shapley::Shapley>(),
-    RegisteredAnalysis::of::<aipw::Aipw>(),
-    RegisteredAnalysis::of::<decorrelation::Decorrelation>(),
-    RegisteredAnalysis::of::<icg::Gap>(),
+    RegisteredAnalysis::of::<counterfactual::CounterfactualAnalysis>(),
+    RegisteredAnalysis::of::<equal_cost::EqualCostAnalysis>(),
+    RegisteredAnalysis::of::<lift::LiftAnalysis>(),
+    RegisteredAnalysis::of::<shapley::ShapleyAnalysis>(),
+    RegisteredAnalysis::of::<aipw::AipwAnalysis>(),
+    RegisteredAnalysis::of::<decorrelation::DecorrelationAnalysis>(),
+    RegisteredAnalysis::of::<icg::IcgAnalysis>(),
 ];
 
 type Asking<'a> = BoxFuture<'a, Result<Option<Opaque>, AskError>>;

@@ -9,12 +9,13 @@ use crate::measure::analysis::{DecidedTrial, leader};
 use crate::models::{AskError, Asker};
 use crate::record::Trial;
 
-const PLACEBO: u64 = 1;
-const REMOVED: u64 = 2;
-const UNRELATED: u64 = 3;
+// Each sample has a draw number of its own, so that none is a cached copy of another.
+const PLACEBO_DRAW: u64 = 1;
+const REMOVED_DRAW: u64 = 2;
+const UNRELATED_DRAW: u64 = 3;
 
 /// An answer given under exposure, and fresh samples of it.
-pub struct Counterfactual {
+pub struct ResampledAnswer {
     pub message: Arc<Message>,
     pub seen: Vec<Arc<Message>>,
     /// With the exposure kept, with it removed and, on request, with unrelated rationales. Empty
@@ -30,23 +31,32 @@ pub async fn ask(
     setting: &Setting,
     decided: DecidedTrial<'_>,
     asker: &mut Asker<'_>,
-) -> Result<Vec<Counterfactual>, AskError> {
+) -> Result<Vec<ResampledAnswer>, AskError> {
     let DecidedTrial { trial, cell, deliberation } = decided;
-    let is_exposed = |it: &&Question| it.message.is_answer() && leader(seen_answers(it)).is_some();
+    let is_exposed = |question: &&Question| {
+        question.message.is_answer() && leader(seen_answers(question)).is_some()
+    };
     let exposed: Vec<_> = deliberation.transcript.questions.iter().filter(is_exposed).collect();
     let mut rationales = Vec::new();
     if wants_unrelated(setting) && !exposed.is_empty() {
         rationales = unrelated_rationales(asker, cell, trial, deliberation).await?;
     }
-    let (mut counterfactuals, mut questions) = (Vec::new(), Vec::new());
+    let mut resampled = Vec::new();
+    let mut questions = Vec::new();
     for question in exposed {
-        let unrelated = (!rationales.is_empty()).then(|| swapped(question, &rationales));
-        let exposures =
-            [(question.shown.clone(), PLACEBO), (question.own().cloned().collect(), REMOVED)];
-        let exposures = exposures.into_iter().chain(unrelated.map(|shown| (shown, UNRELATED)));
-        let again = exposures.map(|(shown, draw)| deliberation.ask_again(question, shown, draw));
-        let again = again.collect::<Result<Vec<_>, _>>().unwrap_or_default();
-        counterfactuals.push(Counterfactual {
+        let mut exposures = vec![
+            (question.shown.clone(), PLACEBO_DRAW),
+            (question.own().cloned().collect(), REMOVED_DRAW),
+        ];
+        if !rationales.is_empty() {
+            exposures.push((with_rationales_replaced(question, &rationales), UNRELATED_DRAW));
+        }
+        let again: Result<Vec<_>, _> = exposures
+            .into_iter()
+            .map(|(shown, draw)| deliberation.ask_again(question, shown, draw))
+            .collect();
+        let again = again.unwrap_or_default();
+        resampled.push(ResampledAnswer {
             message: question.message.clone(),
             seen: seen_answers(question).cloned().collect(),
             samples: again.iter().map(|question| question.message.clone()).collect(),
@@ -54,7 +64,7 @@ pub async fn ask(
         questions.extend(again);
     }
     asker.answer(&questions, &deliberation.context, &cell.tasks[trial.task].gold).await?;
-    Ok(counterfactuals)
+    Ok(resampled)
 }
 
 /// A critique or a note may quote an answer that its author does not hold.
@@ -62,7 +72,7 @@ fn seen_answers(question: &Question) -> impl Iterator<Item = &Arc<Message>> {
     question.seen().filter(|message| message.is_answer())
 }
 
-/// The rationales of the method's first wave on the next task. They are sampled for this task
+/// The rationales of the method's first calls on the next task. They are sampled for this task
 /// alone, so that no trial depends on a reply that another shard holds.
 async fn unrelated_rationales(
     asker: &mut Asker<'_>,
@@ -72,25 +82,30 @@ async fn unrelated_rationales(
 ) -> Result<Vec<Arc<str>>, AskError> {
     let row = &cell.tasks[(trial.task + 1) % cell.tasks.len()];
     let seed = deliberation.context.key("unrelated").draws().below(1 << 31) as u64;
-    let mut donor = asker.begin(cell, &cell.arms[trial.arm], row, seed)?;
-    donor.advance()?;
-    let wave = donor.waiting();
-    asker.answer(wave, &donor.context, &row.gold).await?;
-    Ok(wave.iter().filter_map(|it| Some(it.message.content.get()?.rationale.clone())).collect())
+    let mut other_task = asker.begin(cell, &cell.arms[trial.arm], row, seed)?;
+    other_task.advance()?;
+    let questions = other_task.waiting();
+    asker.answer(questions, &other_task.context, &row.gold).await?;
+    let contents = questions.iter().filter_map(|question| question.message.content.get());
+    Ok(contents.map(|content| content.rationale.clone()).collect())
 }
 
 /// What a question shows, with the others' answers kept and their reasons replaced.
-fn swapped(question: &Question, rationales: &[Arc<str>]) -> Vec<Arc<Message>> {
-    let swap = |(message, rationale): (&Arc<Message>, &Arc<str>)| match message.content.get() {
-        Some(content) if message.speaker != question.message.speaker => {
-            let text = match &content.answer {
-                Some(answer) => format!("{rationale}\nAnswer: {answer}").into(),
-                None => rationale.clone(),
-            };
-            let content = Content { rationale: rationale.clone(), text, ..content.clone() };
-            Arc::new(Message { content: content.into(), ..message.unanswered() })
+fn with_rationales_replaced(question: &Question, rationales: &[Arc<str>]) -> Vec<Arc<Message>> {
+    let mut shown = Vec::new();
+    for (message, rationale) in question.shown.iter().zip(rationales.iter().cycle()) {
+        let is_own = message.speaker == question.message.speaker;
+        match message.content.get() {
+            Some(content) if !is_own => {
+                let text = match &content.answer {
+                    Some(answer) => format!("{rationale}\nAnswer: {answer}").into(),
+                    None => rationale.clone(),
+                };
+                let content = Content { rationale: rationale.clone(), text, ..content.clone() };
+                shown.push(Arc::new(Message { content: content.into(), ..message.unanswered() }));
+            }
+            _ => shown.push(message.clone()),
         }
-        _ => message.clone(),
-    };
-    question.shown.iter().zip(rationales.iter().cycle()).map(swap).collect()
+    }
+    shown
 }

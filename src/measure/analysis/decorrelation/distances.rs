@@ -1,11 +1,10 @@
 //! Reports how far apart the members are: pairs, leaderboard, heat maps, and the checks V1 and V2.
 
-use super::kinship::{Check, same_bloc, same_lab};
-use super::matrix::{Matrix, Pair};
-use super::survey::{Kind, Poll, Survey, disagreement, total_variation};
+use super::answers::{PanelAnswers, TaskKind, TrialAnswers, disagreement, total_variation};
+use super::matrix::{DistanceMatrix, PairDistance};
+use super::relatedness::{GroupTest, same_bloc, same_lab};
 use crate::language::plan::Study;
-use crate::language::value::Setting;
-use crate::record::{Block, Estimate, Findings, Plot, PlotKind, Section, TableCell};
+use crate::record::{Block, Findings, Plot, PlotKind, Section, TableCell};
 use crate::report::SweepTable;
 use crate::stats::mean;
 
@@ -25,40 +24,42 @@ const LIMITS: [&str; 4] = [
     "Distance on contested judgments measures neither co-failure nor the gain from an ensemble.",
 ];
 
-/// A column of the table of pairs, and the tasks that it is about.
-type TaskKindColumn = (&'static str, fn(&Poll) -> bool);
+/// The name of a kind of task, and whether a trial is of that kind.
+type TaskKindFilter = (&'static str, fn(&TrialAnswers) -> bool);
 
-const PARTS: [TaskKindColumn; 4] = [
-    ("choice", |it| !it.has_gold && matches!(it.kind, Kind::Choice(_))),
-    ("scale", |it| !it.has_gold && it.kind == Kind::Scale),
-    ("open", |it| !it.has_gold && it.kind == Kind::Open),
-    ("known_answer", |it| it.has_gold),
+const TASK_KINDS: [TaskKindFilter; 4] = [
+    ("choice", |trial| !trial.has_gold && matches!(trial.kind, TaskKind::Choice(_))),
+    ("scale", |trial| !trial.has_gold && trial.kind == TaskKind::Scale),
+    ("open", |trial| !trial.has_gold && trial.kind == TaskKind::Open),
+    ("known_answer", |trial| trial.has_gold),
 ];
 
-/// A survey with its distances in each lane.
-struct Measured<'a> {
-    survey: &'a Survey<'a>,
-    plain: Matrix,
-    variation: Matrix,
+/// A panel's distances by each of the two measures.
+struct PanelDistances<'a> {
+    panel: &'a PanelAnswers<'a>,
+    plain: DistanceMatrix,
+    variation: DistanceMatrix,
 }
 
-pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Findings) {
-    let measure = |survey| {
-        let [plain, variation] = [disagreement, total_variation]
-            .map(|distance| Matrix::new(survey, &Survey::probes(survey), distance));
-        Measured { survey, plain, variation }
-    };
-    let all: Vec<_> = surveys.iter().map(|(_, survey)| measure(survey)).collect();
+pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
+    let mut all = Vec::new();
+    for panel in panels {
+        let probes = panel.probes();
+        let plain = DistanceMatrix::new(panel, &probes, disagreement);
+        let variation = DistanceMatrix::new(panel, &probes, total_variation);
+        all.push(PanelDistances { panel, plain, variation });
+    }
     let leaderboard = leaderboard(study, &all).table();
     let mut blocks = vec![Block::Paragraph(EXPLANATION.into()), Block::Table(leaderboard.clone())];
     findings.headlines.push(leaderboard);
-    for Measured { survey, plain, variation } in &all {
-        blocks.extend(extremes(survey, plain).map(Block::Paragraph));
-        blocks.extend(heat_map(survey, plain, "decorrelation", "Disagreement"));
-        blocks.extend(heat_map(survey, variation, "decorrelation_tv", "Total variation"));
+    for PanelDistances { panel, plain, variation } in &all {
+        blocks.extend(describe_extremes(panel, plain).map(Block::Paragraph));
+        blocks.extend(heat_map(panel, plain, "decorrelation", "Disagreement"));
+        blocks.extend(heat_map(panel, variation, "decorrelation_tv", "Total variation"));
     }
     blocks.extend([pairs(study, &all).table(), kinds(study, &all).file()].map(Block::Table));
-    if all.iter().flat_map(|it| &it.survey.members).any(|member| member.tag("lab").is_some()) {
+    let mut members = panels.iter().flat_map(|panel| &panel.members);
+    if members.any(|member| member.tag("lab").is_some()) {
         let checks = checks(study, &all).table();
         blocks.extend([Block::Paragraph(CHECKS.into()), Block::Table(checks.clone())]);
         findings.headlines.push(checks);
@@ -70,7 +71,7 @@ pub fn report(study: &Study, surveys: &[(&Setting, Survey)], findings: &mut Find
     findings.sections.push(Section { title: "Decorrelation".into(), blocks });
 }
 
-fn leaderboard(study: &Study, all: &[Measured]) -> SweepTable {
+fn leaderboard(study: &Study, all: &[PanelDistances]) -> SweepTable {
     let caption = "Mean distance to the other agents, highest first.";
     let columns = ["disagreement", "total_variation", "missing_rate", "measured_on"];
     let mut rows = SweepTable::new(
@@ -80,25 +81,29 @@ fn leaderboard(study: &Study, all: &[Measured]) -> SweepTable {
         &["method", "agent", "model"],
         columns,
     );
-    for Measured { survey, plain, variation } in all {
-        let (probes, mut order) = (survey.probes(), Vec::from_iter(0..survey.members.len()));
-        let height = |at: &usize| plain.means[*at].map_or(-1.0, |it| it.value);
-        order.sort_by(|one, other| height(other).total_cmp(&height(one)));
-        for at in order {
-            let seated = || probes.iter().filter(|poll| poll.seated[at]);
-            let missing: Vec<_> = seated().map(|it| f64::from(it.answered(at).is_none())).collect();
-            let (rate, basis) = (mean(&missing), survey.basis());
-            rows.push(
-                &survey.cell.params,
-                [survey.method, &survey.members[at].name, &survey.members[at].model],
-                [plain.means[at].into(), variation.means[at].into(), rate.into(), basis.into()],
-            );
+    for PanelDistances { panel, plain, variation } in all {
+        let probes = panel.probes();
+        let mean_distance = |member: usize| plain.means[member].map_or(-1.0, |mean| mean.value);
+        let mut ranking = Vec::from_iter(0..panel.members.len());
+        ranking.sort_by(|one, other| mean_distance(*other).total_cmp(&mean_distance(*one)));
+        for index in ranking {
+            let member = &panel.members[index];
+            let seated = probes.iter().filter(|trial| trial.seated[index]);
+            let missing: Vec<_> =
+                seated.map(|trial| f64::from(trial.answered(index).is_none())).collect();
+            let figures = [
+                plain.means[index].into(),
+                variation.means[index].into(),
+                mean(&missing).into(),
+                panel.describe_probes().into(),
+            ];
+            rows.push(&panel.cell.params, [panel.method, &member.name, &member.model], figures);
         }
     }
     rows
 }
 
-fn pairs(study: &Study, all: &[Measured]) -> SweepTable {
+fn pairs(study: &Study, all: &[PanelDistances]) -> SweepTable {
     let caption = "Each pair, over the tasks that both answered.";
     let columns = ["tasks", "disagreement", "tv_tasks", "total_variation"];
     let mut rows = SweepTable::new(
@@ -108,16 +113,21 @@ fn pairs(study: &Study, all: &[Measured]) -> SweepTable {
         &["method", "one", "other"],
         columns,
     );
-    for Measured { survey, plain, variation } in all {
+    for PanelDistances { panel, plain, variation } in all {
         for (plain, variation) in plain.pairs.iter().zip(&variation.pairs) {
-            let figures = [plain, variation].map(|it| [it.shared.into(), it.distance.into()]);
-            rows.push(&survey.cell.params, survey.keys(plain.one, plain.other), figures.concat());
+            let figures = [
+                plain.shared.into(),
+                plain.distance.into(),
+                variation.shared.into(),
+                variation.distance.into(),
+            ];
+            rows.push(&panel.cell.params, panel.keys(plain.one, plain.other), figures);
         }
     }
     rows
 }
 
-fn kinds(study: &Study, all: &[Measured]) -> SweepTable {
+fn kinds(study: &Study, all: &[PanelDistances]) -> SweepTable {
     let caption = "Each pair's disagreement, by kind of task.";
     let columns = ["kind", "tasks", "disagreement"];
     let mut rows = SweepTable::new(
@@ -127,24 +137,23 @@ fn kinds(study: &Study, all: &[Measured]) -> SweepTable {
         &["method", "one", "other"],
         columns,
     );
-    for Measured { survey, .. } in all {
-        for (kind, holds) in PARTS {
-            let polls: Vec<_> = survey.polls.iter().filter(|poll| holds(poll)).collect();
-            if polls.is_empty() {
+    for PanelDistances { panel, .. } in all {
+        for (kind, is_of_kind) in TASK_KINDS {
+            let trials: Vec<_> = panel.trials.iter().filter(|trial| is_of_kind(trial)).collect();
+            if trials.is_empty() {
                 continue;
             }
-            for Pair { one, other, shared, distance } in
-                Matrix::new(survey, &polls, disagreement).pairs
-            {
+            let matrix = DistanceMatrix::new(panel, &trials, disagreement);
+            for PairDistance { one, other, shared, distance } in matrix.pairs {
                 let figures = [kind.into(), shared.into(), distance.into()];
-                rows.push(&survey.cell.params, survey.keys(one, other), figures);
+                rows.push(&panel.cell.params, panel.keys(one, other), figures);
             }
         }
     }
     rows
 }
 
-fn checks(study: &Study, all: &[Measured]) -> SweepTable {
+fn checks(study: &Study, all: &[PanelDistances]) -> SweepTable {
     let caption = "Are related models closer?";
     let columns = [
         "verdict",
@@ -164,52 +173,68 @@ fn checks(study: &Study, all: &[Measured]) -> SweepTable {
         &["method", "check"],
         columns,
     );
-    for Measured { survey, plain, .. } in all {
-        let (members, grid) = (&survey.members, plain.grid());
+    for PanelDistances { panel, plain, .. } in all {
+        let members = &panel.members;
+        let grid = plain.grid();
         let checks = [
             ("V1 same lab", same_lab(members, &grid)),
             ("V2 same bloc", same_bloc(members, &grid)),
         ];
-        for (name, Check { means, test, verdict, left_out }) in checks {
-            let labellings = test.map(|it| {
-                format!("{} {}", if it.is_exact { "all" } else { "a random" }, it.labellings)
+        for (name, GroupTest { means, test, verdict, left_out }) in checks {
+            let labellings = test.map(|test| {
+                let which = if test.is_exact { "all" } else { "a random" };
+                format!("{which} {}", test.labellings)
             });
             let figures = [
                 verdict.into(),
-                means.map(|(within, _)| within).into(),
-                means.map(|(_, between)| between).into(),
-                test.map(|it| it.observed).into(),
-                test.map(|it| TableCell::PValue(it.p)).into(),
-                test.map(|it| TableCell::PValue(it.smallest_p)).into(),
+                means.map(|means| means.within).into(),
+                means.map(|means| means.between).into(),
+                test.map(|test| test.observed).into(),
+                test.map(|test| TableCell::PValue(test.p)).into(),
+                test.map(|test| TableCell::PValue(test.smallest_p)).into(),
                 labellings.into(),
                 left_out.join(", ").into(),
-                survey.basis().into(),
+                panel.describe_probes().into(),
             ];
-            rows.push(&survey.cell.params, [survey.method, name], figures);
+            rows.push(&panel.cell.params, [panel.method, name], figures);
         }
     }
     rows
 }
 
-fn extremes(survey: &Survey, matrix: &Matrix) -> Option<String> {
-    let measured = || matrix.pairs.iter().filter_map(|pair| Some((pair, pair.distance?)));
-    let order = |a: &(_, Estimate), b: &(_, Estimate)| a.1.value.total_cmp(&b.1.value);
-    let name = |(pair, distance): (&Pair, Estimate)| {
-        let [_, one, other] = survey.keys(pair.one, pair.other);
-        format!("{one} and {other} ({:.3})", distance.value)
+fn describe_extremes(panel: &PanelAnswers, matrix: &DistanceMatrix) -> Option<String> {
+    let mut measured = Vec::new();
+    for pair in &matrix.pairs {
+        if let Some(distance) = pair.distance {
+            measured.push((pair, distance.value));
+        }
+    }
+    let closest = measured.iter().min_by(|(_, one), (_, other)| one.total_cmp(other))?;
+    let farthest = measured.iter().max_by(|(_, one), (_, other)| one.total_cmp(other))?;
+    let describe = |(pair, distance): &(&PairDistance, f64)| {
+        let [_, one, other] = panel.keys(pair.one, pair.other);
+        format!("{one} and {other} ({distance:.3})")
     };
     Some(format!(
         "In {}, over {}, the closest pair is {}, and the farthest {}.",
-        survey.cell.qualify(survey.method),
-        survey.basis(),
-        name(measured().min_by(order)?),
-        name(measured().max_by(order)?)
+        panel.cell.qualify(panel.method),
+        panel.describe_probes(),
+        describe(closest),
+        describe(farthest)
     ))
 }
 
-fn heat_map(survey: &Survey, matrix: &Matrix, name: &str, title: &str) -> Option<Block> {
-    let names: Vec<_> = survey.members.iter().map(|member| member.name.clone()).collect();
+fn heat_map(
+    panel: &PanelAnswers,
+    matrix: &DistanceMatrix,
+    name: &str,
+    title: &str,
+) -> Option<Block> {
+    if matrix.is_empty() {
+        return None;
+    }
+    let names: Vec<_> = panel.members.iter().map(|member| member.name.clone()).collect();
     let kind = PlotKind::HeatMap { rows: names.clone(), columns: names, values: matrix.grid() };
-    let title = format!("{title} in {}", survey.cell.qualify(survey.method));
-    (!matrix.is_empty()).then(|| Block::Plot(Plot::new(name, &title, ["", ""], kind)))
+    let title = format!("{title} in {}", panel.cell.qualify(panel.method));
+    Some(Block::Plot(Plot::new(name, &title, ["", ""], kind)))
 }

@@ -1,17 +1,17 @@
 //! The mean distance between every two members, with intervals from resamples that all pairs share.
 
-use super::survey::{Distance, Poll, Survey};
+use super::answers::{DistanceMeasure, PanelAnswers, TrialAnswers};
 use crate::measure::task_sample::TaskSample;
 use crate::record::Estimate;
 use crate::stats::{Interval, Replicates, Resampled, mean};
 
-pub struct Matrix {
-    pub pairs: Vec<Pair>,
+pub struct DistanceMatrix {
+    pub pairs: Vec<PairDistance>,
     /// Each member's mean distance to the others.
     pub means: Vec<Option<Estimate>>,
 }
 
-pub struct Pair {
+pub struct PairDistance {
     pub one: usize,
     pub other: usize,
     /// The tasks that both answered.
@@ -19,43 +19,58 @@ pub struct Pair {
     pub distance: Option<Estimate>,
 }
 
-impl Matrix {
-    pub fn new(survey: &Survey, polls: &[&Poll], distance: Distance) -> Self {
-        let tasks: Vec<_> = polls.chunk_by(|a, b| a.task == b.task).collect();
-        let places = tasks.iter().map(|seeds| seeds[0].task).collect();
-        let scope = TaskSample::new(survey.sheet, places);
-        let bootstrap = &scope.bootstrap;
-        let samples: Vec<_> =
-            [bootstrap.whole()].into_iter().chain(bootstrap.resamples()).collect();
-        let summarise = |values: &[Option<f64>], units: f64| {
-            let replicates = Replicates { value: values[0]?, resamples: values[1..].to_vec() };
-            let interval = Resampled::new(&replicates, units, Some(Interval::SHARE)).interval();
-            Some(Estimate::with_interval(replicates.value, interval.ok()))
-        };
+impl DistanceMatrix {
+    pub fn new(panel: &PanelAnswers, trials: &[&TrialAnswers], measure: DistanceMeasure) -> Self {
+        let tasks: Vec<_> = trials.chunk_by(|one, other| one.place == other.place).collect();
+        let places = tasks.iter().map(|seeds| seeds[0].place).collect();
+        let sample = TaskSample::new(panel.sheet, places);
+        let bootstrap = &sample.bootstrap;
+        let mut weightings = vec![bootstrap.whole()];
+        weightings.extend(bootstrap.resamples());
+
         // A member's mean is as uncertain as its worst known pair.
-        let mut fewest = vec![f64::INFINITY; survey.members.len()];
-        let mut of_members = vec![vec![Mean::default(); samples.len()]; survey.members.len()];
-        let pair = |(one, other)| {
-            let between = |it: &&Poll| distance(it.kind, it.answered(one)?, it.answered(other)?);
-            let (mut groups, mut shared) = (vec![Mean::default(); bootstrap.groups()], Vec::new());
-            for (item, seeds) in tasks.iter().enumerate() {
-                let over_seeds = mean(&seeds.iter().filter_map(between).collect::<Vec<_>>());
-                groups[bootstrap.group_of(item)].add(over_seeds);
-                shared.extend(over_seeds.map(|_| item));
+        let mut fewest_units = vec![f64::INFINITY; panel.members.len()];
+        let mut member_means =
+            vec![vec![RunningMean::default(); weightings.len()]; panel.members.len()];
+        let mut pairs = Vec::new();
+        for (one, other) in panel.pairs() {
+            let distance_in = |trial: &&TrialAnswers| {
+                measure(trial.kind, trial.answered(one)?, trial.answered(other)?)
+            };
+            let mut groups = vec![RunningMean::default(); bootstrap.groups()];
+            let mut shared_tasks = Vec::new();
+            for (task, seeds) in tasks.iter().enumerate() {
+                let distances: Vec<_> = seeds.iter().filter_map(distance_in).collect();
+                if let Some(distance) = mean(&distances) {
+                    groups[bootstrap.group_of(task)].add(Some(distance));
+                    shared_tasks.push(task);
+                }
             }
-            let values: Vec<_> = samples.iter().map(|it| Mean::weighted(&groups, it)).collect();
-            let units = scope.effective_units(shared.iter().copied());
-            for member in [one, other].into_iter().filter(|_| !shared.is_empty()) {
-                fewest[member] = fewest[member].min(units);
-                of_members[member].iter_mut().zip(&values).for_each(|(it, value)| it.add(*value));
+            let values: Vec<_> =
+                weightings.iter().map(|weights| RunningMean::weighted(&groups, weights)).collect();
+            let units = sample.effective_units(shared_tasks.iter().copied());
+            if !shared_tasks.is_empty() {
+                for member in [one, other] {
+                    fewest_units[member] = fewest_units[member].min(units);
+                    for (member_mean, value) in member_means[member].iter_mut().zip(&values) {
+                        member_mean.add(*value);
+                    }
+                }
             }
-            Pair { one, other, shared: shared.len(), distance: summarise(&values, units) }
-        };
-        let pairs = survey.pairs().map(pair).collect();
-        let of_member = |(means, units): (&Vec<Mean>, f64)| {
-            summarise(&means.iter().map(Mean::value).collect::<Vec<_>>(), units)
-        };
-        Self { pairs, means: of_members.iter().zip(fewest).map(of_member).collect() }
+            pairs.push(PairDistance {
+                one,
+                other,
+                shared: shared_tasks.len(),
+                distance: estimate(&values, units),
+            });
+        }
+
+        let mut means = Vec::new();
+        for (member_mean, units) in member_means.iter().zip(fewest_units) {
+            let values: Vec<_> = member_mean.iter().map(RunningMean::value).collect();
+            means.push(estimate(&values, units));
+        }
+        Self { pairs, means }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -65,24 +80,34 @@ impl Matrix {
     /// Every distance, by row and column.
     pub fn grid(&self) -> Vec<Vec<Option<f64>>> {
         let size = self.means.len();
-        let row = |row| (0..size).map(|column| (row == column).then_some(0.0)).collect();
-        let mut grid: Vec<Vec<_>> = (0..size).map(row).collect();
-        for Pair { one, other, distance, .. } in &self.pairs {
-            let value = distance.map(|it| it.value);
-            (grid[*one][*other], grid[*other][*one]) = (value, value);
+        let mut grid = vec![vec![None; size]; size];
+        for (member, row) in grid.iter_mut().enumerate() {
+            row[member] = Some(0.0);
+        }
+        for pair in &self.pairs {
+            let distance = pair.distance.map(|distance| distance.value);
+            grid[pair.one][pair.other] = distance;
+            grid[pair.other][pair.one] = distance;
         }
         grid
     }
 }
 
+/// The first value is that of the whole sample, and the rest are those of its resamples.
+fn estimate(values: &[Option<f64>], units: f64) -> Option<Estimate> {
+    let replicates = Replicates { value: values[0]?, resamples: values[1..].to_vec() };
+    let interval = Resampled::new(&replicates, units, Some(Interval::SHARE)).interval();
+    Some(Estimate::with_interval(replicates.value, interval.ok()))
+}
+
 /// A mean that skips what is missing.
 #[derive(Clone, Default)]
-struct Mean {
+struct RunningMean {
     sum: f64,
     count: f64,
 }
 
-impl Mean {
+impl RunningMean {
     fn add(&mut self, value: Option<f64>) {
         self.sum += value.unwrap_or(0.0);
         self.count += f64::from(value.is_some());

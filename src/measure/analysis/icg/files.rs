@@ -2,77 +2,90 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use super::correlation::{GapCorrelations, GapTasks};
 use super::setting::{
-    Compared, Correlations, DELTA, DELTA_MAJORITY, FIGURES, GapSetting, average, caution,
+    ComparedTask, DELTA, DELTA_MAJORITY, FIGURES, GapSetting, average, deviation_warning,
 };
 use super::trend;
-use super::trend::Trend;
+use super::trend::PooledSettings;
 use crate::language::value::Value;
 use crate::stats::Correlation;
 
 const FORMAT_VERSION: u32 = 1;
 
 pub fn write(settings: &[GapSetting], is_simulated: bool) -> Vec<(String, String)> {
-    let named: Map<_, _> = settings.iter().map(|it| (it.name.clone(), setting(it))).collect();
+    let mut named = Map::new();
+    for setting in settings {
+        named.insert(setting.name.clone(), setting_json(setting));
+    }
     let mut results =
         json!({ "format_version": FORMAT_VERSION, "simulated": is_simulated, "settings": named });
     if settings.len() > 1 {
-        for (key, is_filtered) in
-            [("cross_setting_correlation", false), ("cross_setting_correlation_filtered", true)]
-        {
+        for (key, filter) in [
+            ("cross_setting_correlation", GapTasks::All),
+            ("cross_setting_correlation_filtered", GapTasks::NotSelfSufficient),
+        ] {
             let pooled = settings.iter().flat_map(|setting| &setting.tasks);
             // Tasks repeat across settings, so a p-value would be wrong.
-            results[key] = correlations(&Correlations::new(pooled, DELTA, is_filtered), false);
+            results[key] = correlations_json(&GapCorrelations::new(pooled, DELTA, filter), false);
         }
     }
-    let notice = is_simulated.then(|| "These results are simulated.\n".to_owned());
-    let blocks: Vec<_> = {
-        let caution = caution(settings).map(|text| format!("{text}\n"));
-        let trends = trend::all(settings);
-        let summaries = settings.iter().map(summary).chain(trends.iter().map(pooled));
-        summaries.chain(caution).chain(notice).collect()
-    };
+
+    let mut blocks: Vec<_> = settings.iter().map(setting_summary).collect();
+    blocks.extend(trend::all(settings).iter().map(pooled_summary));
+    if let Some(warning) = deviation_warning(settings) {
+        blocks.push(format!("{warning}\n"));
+    }
+    if is_simulated {
+        blocks.push("These results are simulated.\n".to_owned());
+    }
     vec![
         ("results.json".into(), format!("{results:#}\n")),
         ("summary.txt".into(), blocks.join("\n")),
     ]
 }
 
-fn setting(setting: &GapSetting) -> Json {
-    let stratum = |(icg, tasks): (usize, Vec<&Compared>)| {
+fn setting_json(setting: &GapSetting) -> Json {
+    let mut strata = Map::new();
+    for (icg, tasks) in setting.strata() {
         let mut figures = json!({ "n": tasks.len() });
-        FIGURES.iter().for_each(|(name, figure)| figures[name] = average(&tasks, *figure).into());
-        (icg.to_string(), figures)
-    };
-    let over = |delta, is_filtered| {
-        correlations(&Correlations::new(&setting.tasks, delta, is_filtered), true)
+        for (name, figure) in FIGURES {
+            figures[name] = average(&tasks, figure).into();
+        }
+        strata.insert(icg.to_string(), figures);
+    }
+    let correlate = |delta, filter| {
+        correlations_json(&GapCorrelations::new(&setting.tasks, delta, filter), true)
     };
     json!({
-        "aggregated": setting.strata().into_iter().map(stratum).collect::<Map<_, _>>(),
-        "correlation": over(DELTA, false),
-        "correlation_mv": over(DELTA_MAJORITY, false),
-        "filtered_correlation": over(DELTA, true),
-        "filtered_correlation_mv": over(DELTA_MAJORITY, true),
-        "n_self_sufficient": setting.tasks.iter().filter(|it| it.is_self_sufficient()).count(),
+        "aggregated": strata,
+        "correlation": correlate(DELTA, GapTasks::All),
+        "correlation_mv": correlate(DELTA_MAJORITY, GapTasks::All),
+        "filtered_correlation": correlate(DELTA, GapTasks::NotSelfSufficient),
+        "filtered_correlation_mv": correlate(DELTA_MAJORITY, GapTasks::NotSelfSufficient),
+        "n_self_sufficient": setting.tasks.iter().filter(|task| task.is_self_sufficient()).count(),
         "n_left_out": setting.left_out,
-        "instance_results": setting.tasks.iter().map(instance).collect::<Vec<_>>(),
+        "instance_results": setting.tasks.iter().map(task_json).collect::<Vec<_>>(),
     })
 }
 
-fn correlations(Correlations { n, pearson, spearman }: &Correlations, has_p: bool) -> Json {
-    let mut fields = json!({ "n": n });
-    for (name, found) in [("pearson", pearson), ("spearman", spearman)] {
-        fields[name] = found.map(|it| it.r).into();
+fn correlations_json(correlations: &GapCorrelations, has_p: bool) -> Json {
+    let mut fields = json!({ "n": correlations.task_count });
+    for (name, correlation) in
+        [("pearson", correlations.pearson), ("spearman", correlations.spearman)]
+    {
+        fields[name] = correlation.map(|correlation| correlation.r).into();
         if has_p {
-            fields[format!("{name}_p")] = found.and_then(|it| it.p).into();
+            fields[format!("{name}_p")] = correlation.and_then(|correlation| correlation.p).into();
         }
     }
     fields
 }
 
-fn instance(compared: &Compared) -> Json {
-    let Compared { row, isolated, centralized, .. } = compared;
-    let (answers, scores) = (isolated.get("answers").as_slice(), isolated.get("scores").as_slice());
+fn task_json(compared: &ComparedTask) -> Json {
+    let ComparedTask { row, isolated, centralized, .. } = compared;
+    let answers = isolated.get("answers").as_slice();
+    let scores = isolated.get("scores").as_slice();
     let best = scores.iter().position(|score| score.as_number() == Some(compared.best));
     let titles = |shard: &Vec<usize>| shard.iter().map(|unit| row.task.unit(*unit).0).collect();
     json!({
@@ -82,7 +95,7 @@ fn instance(compared: &Compared) -> Json {
         "f1_a": compared.best,
         "f1_a_mv": compared.majority,
         "f1_b": compared.central,
-        "pred_a": best.and_then(|at| answers.get(at)).map(Value::to_json),
+        "pred_a": best.and_then(|index| answers.get(index)).map(Value::to_json),
         "majority_vote_pred": isolated.get("majority_answer").to_json(),
         "pred_b": centralized.get("answer").to_json(),
         "agent_answers": isolated.get("answers").to_json(),
@@ -95,7 +108,7 @@ fn instance(compared: &Compared) -> Json {
     })
 }
 
-fn summary(setting: &GapSetting) -> String {
+fn setting_summary(setting: &GapSetting) -> String {
     let mut text = format!("Setting: {}\n", setting.name.to_uppercase());
     text += "ICG  |  N  | F1_A  | F1_B  | Delta\n";
     for (icg, tasks) in setting.strata() {
@@ -103,11 +116,13 @@ fn summary(setting: &GapSetting) -> String {
         text += &format!("{icg:3}  | {:3} | {best:.3} | {central:.3} | {delta:.3}\n", tasks.len());
     }
     text.push('\n');
-    for (title, is_filtered) in
-        [("Correlation(ICG, Delta):", false), ("Filtered correlation:", true)]
-    {
-        let found = Correlations::new(&setting.tasks, DELTA, is_filtered);
-        let (pearson, spearman) = (brief(found.pearson), brief(found.spearman));
+    for (title, filter) in [
+        ("Correlation(ICG, Delta):", GapTasks::All),
+        ("Filtered correlation:", GapTasks::NotSelfSufficient),
+    ] {
+        let correlations = GapCorrelations::new(&setting.tasks, DELTA, filter);
+        let pearson = format_correlation(correlations.pearson);
+        let spearman = format_correlation(correlations.spearman);
         text += &format!("{title:25} Pearson={pearson}, Spearman={spearman}\n");
     }
     if setting.left_out > 0 {
@@ -117,20 +132,21 @@ fn summary(setting: &GapSetting) -> String {
     text
 }
 
-fn pooled(trend: &Trend) -> String {
+fn pooled_summary(trend: &PooledSettings) -> String {
     let mut text = format!("Across settings: {}\n", trend.name);
-    for (title, is_filtered) in
-        [("Cross-setting correlation:", false), ("Filtered correlation:", true)]
-    {
-        let Correlations { pearson, spearman, .. } = trend.correlations(is_filtered);
-        let [pearson, spearman] =
-            [pearson, spearman].map(|found| brief(found.map(|it| Correlation { p: None, ..it })));
+    for (title, filter) in [
+        ("Cross-setting correlation:", GapTasks::All),
+        ("Filtered correlation:", GapTasks::NotSelfSufficient),
+    ] {
+        let correlations = trend.correlations(filter);
+        let pearson = format_correlation(correlations.pearson);
+        let spearman = format_correlation(correlations.spearman);
         text += &format!("{title:26} Pearson={pearson}, Spearman={spearman}\n");
     }
     text
 }
 
-fn brief(correlation: Option<Correlation>) -> String {
+fn format_correlation(correlation: Option<Correlation>) -> String {
     match correlation {
         None => "n/a".into(),
         Some(Correlation { r, p: None }) => format!("{r:.2}"),

@@ -6,19 +6,18 @@ use super::{DealtResult, DealtResults};
 use crate::data::{Spread, TaskRow, plain_text};
 use crate::measure::task_sample::TaskSample;
 use crate::record::Estimate;
-use crate::stats::{Correlation, Interval, mean, pearson, spearman};
+use crate::stats::{Interval, mean};
 
 pub struct GapSetting<'a> {
     pub name: String,
-    pub tasks: Vec<Compared<'a>>,
+    pub tasks: Vec<ComparedTask<'a>>,
     /// Tasks that lack one of the two results, or a right answer.
     pub left_out: usize,
-    /// The tasks on which one of the two failed, each with its gap.
-    pub failed: Vec<(&'a TaskRow, Option<usize>)>,
+    pub failed: Vec<FailedComparison<'a>>,
     cell: &'a DealtResults<'a>,
 }
 
-pub struct Compared<'a> {
+pub struct ComparedTask<'a> {
     pub row: &'a TaskRow,
     pub isolated: &'a DealtResult,
     pub centralized: &'a DealtResult,
@@ -27,24 +26,31 @@ pub struct Compared<'a> {
     pub majority: f64,
     pub central: f64,
     place: usize,
-    unit: usize,
+    /// Tasks that are not independent of each other share a unit.
+    pub unit: usize,
 }
 
-pub type TaskFigure = fn(&Compared) -> f64;
+/// A task on which one of the two results failed.
+pub struct FailedComparison<'a> {
+    pub row: &'a TaskRow,
+    pub gap: Option<usize>,
+}
 
-pub const DELTA: TaskFigure = |it| it.central - it.best;
-pub const DELTA_MAJORITY: TaskFigure = |it| it.central - it.majority;
+pub type TaskFigure = fn(&ComparedTask) -> f64;
+
+pub const DELTA: TaskFigure = |task| task.central - task.best;
+pub const DELTA_MAJORITY: TaskFigure = |task| task.central - task.majority;
 
 /// The figures of a stratum, by the original's names.
 pub const FIGURES: [(&str, TaskFigure); 5] = [
-    ("f1_a", |it| it.best),
-    ("f1_b", |it| it.central),
+    ("f1_a", |task| task.best),
+    ("f1_b", |task| task.central),
     ("delta", DELTA),
-    ("f1_a_mv", |it| it.majority),
+    ("f1_a_mv", |task| task.majority),
     ("delta_mv", DELTA_MAJORITY),
 ];
 
-impl Compared<'_> {
+impl ComparedTask<'_> {
     pub fn is_self_sufficient(&self) -> bool {
         self.best > 0.0
     }
@@ -54,12 +60,18 @@ impl Compared<'_> {
 /// swept values.
 pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
     let by_deal: Vec<_> = cells.iter().map(deal_name).collect();
-    let is_telling = by_deal.iter().flatten().collect::<HashSet<_>>().len() == cells.len();
-    let (mut settings, mut taken) = (Vec::new(), HashSet::new());
-    for (attempts, by_deal) in cells.iter().zip(by_deal) {
-        let cell = attempts.listing.cell;
-        let label = by_deal.filter(|_| is_telling).unwrap_or_else(|| cell.label());
-        let label = if label.is_empty() { "main".into() } else { label };
+    let deals_differ = by_deal.iter().flatten().collect::<HashSet<_>>().len() == cells.len();
+    let mut settings = Vec::new();
+    let mut taken = HashSet::new();
+    for (dealt, by_deal) in cells.iter().zip(by_deal) {
+        let cell = dealt.listing.cell;
+        let mut label = match by_deal {
+            Some(name) if deals_differ => name,
+            _ => cell.label(),
+        };
+        if label.is_empty() {
+            label = "main".into();
+        }
         for (seed, number) in cell.seeds.iter().enumerate() {
             let mut name = if cell.seeds.len() > 1 {
                 format!("{label}, seed={number}")
@@ -70,56 +82,60 @@ pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
             while !taken.insert(name.clone()) {
                 name.push('+');
             }
-            let places = 0..attempts.listing.sheet.tasks.len();
+            let places = 0..dealt.listing.sheet.tasks.len();
             let tasks: Vec<_> =
-                places.clone().filter_map(|it| compare(attempts, seed, it)).collect();
+                places.clone().filter_map(|place| compare(dealt, seed, place)).collect();
             let left_out = places.len() - tasks.len();
-            let failed = places.filter_map(|it| failure(attempts, seed, it)).collect();
-            settings.push(GapSetting { name, tasks, left_out, failed, cell: attempts });
+            let failed = places.filter_map(|place| failed_comparison(dealt, seed, place)).collect();
+            settings.push(GapSetting { name, tasks, left_out, failed, cell: dealt });
         }
     }
     settings
 }
 
-fn deal_name(attempts: &DealtResults) -> Option<String> {
-    let cell = attempts.listing.cell;
-    match cell.arms[attempts.row("isolated")?].deal.as_ref().map(|deal| &deal.spread) {
+fn deal_name(dealt: &DealtResults) -> Option<String> {
+    let cell = dealt.listing.cell;
+    match cell.arms[dealt.row("isolated")?].deal.as_ref().map(|deal| &deal.spread) {
         Some(Spread::PerAgent(units)) => Some(format!("a{units}")),
         None if cell.tasks.iter().all(|row| row.gold.assigned.is_none()) => Some("a1".into()),
         _ => None,
     }
 }
 
-fn compare<'a>(attempts: &DealtResults<'a>, seed: usize, place: usize) -> Option<Compared<'a>> {
-    let result = |part| attempts.get(seed, attempts.row(part)?, place);
-    let (isolated, centralized) = (result("isolated")?, result("centralized")?);
-    Some(Compared {
-        row: attempts.task(place),
+fn compare<'a>(dealt: &DealtResults<'a>, seed: usize, place: usize) -> Option<ComparedTask<'a>> {
+    let result = |role| dealt.get(seed, dealt.row(role)?, place);
+    let isolated = result("isolated")?;
+    let centralized = result("centralized")?;
+    Some(ComparedTask {
+        row: dealt.task(place),
         best: isolated.number("best")?,
         majority: isolated.number("majority")?,
         central: centralized.score()?,
         isolated,
         centralized,
         place,
-        unit: attempts.listing.sheet.units[place],
+        unit: dealt.listing.sheet.units[place],
     })
 }
 
-fn failure<'a>(
-    attempts: &DealtResults<'a>,
+fn failed_comparison<'a>(
+    dealt: &DealtResults<'a>,
     seed: usize,
     place: usize,
-) -> Option<(&'a TaskRow, Option<usize>)> {
-    let rows = [attempts.row("isolated")?, attempts.row("centralized")?];
-    let has_failed = rows.iter().any(|row| attempts.has_failed(seed, *row, place));
-    has_failed.then(|| (attempts.task(place), attempts.dealt_gap(seed, rows[0], place)))
+) -> Option<FailedComparison<'a>> {
+    let isolated = dealt.row("isolated")?;
+    let centralized = dealt.row("centralized")?;
+    if !dealt.has_failed(seed, isolated, place) && !dealt.has_failed(seed, centralized, place) {
+        return None;
+    }
+    Some(FailedComparison { row: dealt.task(place), gap: dealt.dealt_gap(seed, isolated, place) })
 }
 
 /// Says so if the centralized reader was not that of the original.
-pub fn caution(settings: &[GapSetting]) -> Option<&'static str> {
-    let deviates = |it: &Compared| {
-        let needed = &it.row.gold.supporting;
-        !needed.is_empty() && it.centralized.shards.concat() != *needed
+pub fn deviation_warning(settings: &[GapSetting]) -> Option<&'static str> {
+    let deviates = |task: &ComparedTask| {
+        let needed = &task.row.gold.supporting;
+        !needed.is_empty() && task.centralized.shards.concat() != *needed
     };
     settings.iter().flat_map(|setting| &setting.tasks).any(deviates).then_some(
         "Warning: the centralized reader was not given just the supporting units in the dataset's \
@@ -135,53 +151,30 @@ impl<'a> GapSetting<'a> {
         named.collect::<Vec<_>>().join(", ")
     }
 
-    pub fn grouped<K: Ord>(&self, key: fn(&Compared<'a>) -> K) -> BTreeMap<K, Vec<&Compared<'a>>> {
+    pub fn grouped<K: Ord>(
+        &self,
+        key: fn(&ComparedTask<'a>) -> K,
+    ) -> BTreeMap<K, Vec<&ComparedTask<'a>>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        self.tasks.iter().for_each(|task| groups.entry(key(task)).or_default().push(task));
+        for task in &self.tasks {
+            groups.entry(key(task)).or_default().push(task);
+        }
         groups
     }
 
-    pub fn strata(&self) -> BTreeMap<usize, Vec<&Compared<'a>>> {
+    pub fn strata(&self) -> BTreeMap<usize, Vec<&ComparedTask<'a>>> {
         self.grouped(|task| task.isolated.icg)
     }
 
     /// The mean of a difference over some of its tasks, with an interval.
-    pub fn estimate(&self, tasks: &[&Compared], figure: TaskFigure) -> Estimate {
+    pub fn estimate(&self, tasks: &[&ComparedTask], figure: TaskFigure) -> Estimate {
         let listing = self.cell.listing;
-        let scope = TaskSample::new(listing.sheet, tasks.iter().map(|it| it.place).collect());
+        let sample = TaskSample::new(listing.sheet, tasks.iter().map(|task| task.place).collect());
         let terms = tasks.iter().enumerate().map(|(item, task)| (item, figure(task), 1.0));
-        scope.ratio(terms, Some(Interval::CHANGE))
+        sample.ratio(terms, Some(Interval::CHANGE))
     }
 }
 
-pub fn average(tasks: &[&Compared], figure: TaskFigure) -> f64 {
+pub fn average(tasks: &[&ComparedTask], figure: TaskFigure) -> f64 {
     mean(&tasks.iter().map(|task| figure(task)).collect::<Vec<_>>()).unwrap_or(f64::NAN)
-}
-
-/// Of ICG with a difference in scores, over tasks.
-pub struct Correlations {
-    pub n: usize,
-    pub pearson: Option<Correlation>,
-    pub spearman: Option<Correlation>,
-}
-
-impl Correlations {
-    /// `is_filtered` leaves out the self-sufficient tasks.
-    pub fn new<'a>(
-        tasks: impl IntoIterator<Item = &'a Compared<'a>>,
-        delta: TaskFigure,
-        is_filtered: bool,
-    ) -> Self {
-        let kept = tasks.into_iter().filter(|task| !(is_filtered && task.is_self_sufficient()));
-        // Rounded, so that 1 − 1/3 and 2/3 tie in rank.
-        let point = |task: &Compared| (task.isolated.icg as f64, (delta(task) * 1e12).round());
-        let kept: Vec<_> = kept.collect();
-        let (gaps, deltas): (Vec<_>, Vec<_>) = kept.iter().copied().map(point).unzip();
-        let units: HashSet<_> = kept.iter().map(|task| task.unit).collect();
-        let [pearson, spearman] = [pearson, spearman].map(|correlate| {
-            let found = correlate(&gaps, &deltas)?;
-            Some(Correlation { p: found.p.filter(|_| units.len() == kept.len()), ..found })
-        });
-        Self { n: kept.len(), pearson, spearman }
-    }
 }

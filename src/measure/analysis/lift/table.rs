@@ -1,0 +1,59 @@
+//! The table of lifts, with a row for each method.
+
+use super::LiftGrades;
+use crate::language::plan::Study;
+use crate::measure::analysis::panel::chosen_arms;
+use crate::measure::analysis::{Listing, one_table};
+use crate::measure::task_sample::TaskSample;
+use crate::record::{Estimate, Findings, TableCell};
+use crate::report::SweepTable;
+use crate::stats::{Difference, Interval, PairedScores};
+
+const EXPLANATION: &str = "Lift is a method's accuracy minus that of a plain majority of its own \
+    agents' private answers, paired by task. The test flips the signs of whole tasks or clusters, \
+    and is not corrected for the number of methods. A method with no private round has no figures.";
+
+pub fn report(study: &Study, listings: &[Listing<LiftGrades>]) -> Findings {
+    let caption = "Lift over a plain majority of the same agents.";
+    let columns = ["n", "accuracy", "majority_accuracy", "lift", "p_value"];
+    let mut rows = SweepTable::new(&study.setup, "lift", caption, &["method"], columns);
+    for listing in listings {
+        let cell = listing.cell;
+        let sample = TaskSample::all(listing.sheet);
+        for arm in chosen_arms(listing.setting, cell) {
+            rows.push(&cell.params, [&*cell.arms[arm].name], figures(listing, &sample, arm));
+        }
+    }
+    one_table("Lift", EXPLANATION, rows.table())
+}
+
+fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [TableCell; 5] {
+    let mut method_hits = Vec::new();
+    let mut majority_hits = Vec::new();
+    let mut scores = Vec::new();
+    for result in listing.observed.iter().filter(|result| result.trial.arm == arm) {
+        let grades = result.value;
+        method_hits.push((result.place, grades.method_is_right));
+        majority_hits.push((result.place, grades.majority_is_right));
+        scores.push(PairedScores {
+            unit: sample.units[result.place],
+            first: f64::from(grades.method_is_right),
+            second: f64::from(grades.majority_is_right),
+        });
+    }
+    let difference = Difference::new(&scores, Some(Interval::SHARE));
+    let p_value = difference.as_ref().map(|difference| TableCell::PValue(difference.p));
+    let lift = match difference {
+        Some(difference) => {
+            Estimate::with_interval(difference.sample.mean, difference.interval.ok())
+        }
+        None => Estimate::from(f64::NAN),
+    };
+    [
+        scores.len().into(),
+        sample.share(&method_hits).into(),
+        sample.share(&majority_hits).into(),
+        lift.into(),
+        p_value.into(),
+    ]
+}
