@@ -28,7 +28,7 @@ impl Aggregator {
         Self::LengthPenalizedWithMax(0.05),
     ];
 
-    fn parts(self) -> (&'static str, Option<f64>) {
+    fn name_and_parameter(self) -> (&'static str, Option<f64>) {
         match self {
             Self::Sum => ("sum", None),
             Self::Max => ("max", None),
@@ -46,12 +46,18 @@ impl Aggregator {
     /// The value of each prefix of a trace.
     pub(super) fn prefixes(self, probabilities: &[f64]) -> Vec<f64> {
         let steps = probabilities.len() as f64;
-        let (mut sum, mut max, mut value) = (0.0, 0.0_f64, f64::NEG_INFINITY);
-        let extend = |(last, probability): (usize, &f64)| {
-            (sum, max) = (sum + probability, max.max(*probability));
-            let (run, length) = (&probabilities[..=last], (last + 1) as f64);
+        let mut sum = 0.0;
+        let mut max = 0.0_f64;
+        let mut value = f64::NEG_INFINITY;
+        let mut values = Vec::with_capacity(probabilities.len());
+        for (last, probability) in probabilities.iter().enumerate() {
+            sum += probability;
+            max = max.max(*probability);
+            let prefix = &probabilities[..=last];
+            let length = prefix.len() as f64;
             let log_sum_exp = |scale: f64| {
-                scale * max + run.iter().map(|p| (scale * (p - max)).exp()).sum::<f64>().ln()
+                let terms = prefix.iter().map(|probability| (scale * (probability - max)).exp());
+                scale * max + terms.sum::<f64>().ln()
             };
             // The running maximum keeps rounding from leaving a hole in a range.
             value = value.max(match self {
@@ -64,15 +70,15 @@ impl Aggregator {
                 Self::LengthPenalized(lambda) => sum + lambda * length.ln(),
                 Self::LengthPenalizedWithMax(lambda) => max + lambda * length.ln(),
             });
-            value
-        };
-        probabilities.iter().enumerate().map(extend).collect()
+            values.push(value);
+        }
+        values
     }
 }
 
 impl fmt::Display for Aggregator {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.parts() {
+        match self.name_and_parameter() {
             (name, None) => write!(out, "{name}"),
             (name, Some(parameter)) => write!(out, "{name}_{parameter}"),
         }
@@ -84,15 +90,20 @@ impl FromStr for Aggregator {
 
     /// A name such as `sum` or `logsumexp_10`. Without a parameter, the default is used.
     fn from_str(text: &str) -> Result<Self, String> {
-        let (name, parameter) = text.split_once('_').map_or((text, None), |(n, p)| (n, Some(p)));
-        let default =
-            Self::ALL.into_iter().find(|known| known.parts().0 == name).ok_or_else(|| {
-                let known = Self::ALL.map(|known| known.to_string()).join(", ");
-                format!("unknown aggregator `{text}`; the aggregators are {known}")
-            })?;
+        let (name, parameter) = match text.split_once('_') {
+            Some((name, parameter)) => (name, Some(parameter)),
+            None => (text, None),
+        };
+        let Some(default) =
+            Self::ALL.into_iter().find(|known| known.name_and_parameter().0 == name)
+        else {
+            let known = Self::ALL.map(|known| known.to_string()).join(", ");
+            return Err(format!("unknown aggregator `{text}`; the aggregators are {known}"));
+        };
         let Some(parameter) = parameter else { return Ok(default) };
         let at_least = |lowest: f64| {
-            let number = parameter.parse().ok().filter(|x| (lowest..=MAX_PARAMETER).contains(x));
+            let number =
+                parameter.parse().ok().filter(|number| (lowest..=MAX_PARAMETER).contains(number));
             number.ok_or_else(|| {
                 format!(
                     "`{name}` takes a number from {lowest} to {MAX_PARAMETER}, not `{parameter}`"

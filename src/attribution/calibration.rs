@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::method::Scorer;
-use super::node_results::Scored;
+use super::node_results::ScoredTrace;
 use crate::data::read_objects;
 use crate::diagnostic::ErrorMessage;
 
@@ -20,10 +20,11 @@ pub struct Alpha(f64);
 
 impl Alpha {
     pub fn new(alpha: f64) -> Result<Self, String> {
-        let in_range = alpha > 0.0 && alpha < 1.0;
-        in_range
-            .then_some(Self(alpha))
-            .ok_or_else(|| format!("alpha must lie between 0 and 1, not {alpha}"))
+        if alpha > 0.0 && alpha < 1.0 {
+            Ok(Self(alpha))
+        } else {
+            Err(format!("alpha must lie between 0 and 1, not {alpha}"))
+        }
     }
 
     /// 0.05, 0.10 and so on to 0.95.
@@ -41,9 +42,9 @@ impl Alpha {
     }
 
     /// The conformal quantile of ascending scores, or infinity if there are too few.
-    pub(super) fn threshold(self, sorted: &[f64]) -> f64 {
-        let rank = ((sorted.len() + 1) as f64 * (1.0 - self.0) - ROUNDING).ceil() as usize;
-        sorted.get(rank.saturating_sub(1)).copied().unwrap_or(f64::INFINITY)
+    pub(super) fn threshold(self, sorted_scores: &[f64]) -> f64 {
+        let rank = ((sorted_scores.len() + 1) as f64 * (1.0 - self.0) - ROUNDING).ceil() as usize;
+        sorted_scores.get(rank.saturating_sub(1)).copied().unwrap_or(f64::INFINITY)
     }
 }
 
@@ -64,12 +65,12 @@ pub struct ConformalCalibration {
     pub is_simulated: bool,
     /// How many traces their scoring left out.
     pub left_out: usize,
-    sorted: Vec<f64>,
+    sorted_scores: Vec<f64>,
 }
 
-/// The stored form, apart from `Calibration` so that a refactor cannot change a file.
+/// The stored form, apart from [`ConformalCalibration`] so that a refactor cannot change a file.
 #[derive(Serialize, Deserialize)]
-struct Saved {
+struct SavedCalibration {
     format: String,
     version: u64,
     method: String,
@@ -84,41 +85,43 @@ struct Saved {
 
 impl ConformalCalibration {
     /// Calibrates on the labelled ones among `traces`.
-    pub fn new(scorer: Scorer, traces: &[Scored]) -> Self {
-        let of_error = |trace: &Scored| scorer.scores(trace).steps.get(trace.mistake?).copied();
+    pub fn new(scorer: Scorer, traces: &[ScoredTrace]) -> Self {
+        let of_error =
+            |trace: &ScoredTrace| scorer.scores(trace).steps.get(trace.mistake?).copied();
         Self {
             scoring: traces.iter().find_map(|trace| trace.origin.scoring.clone()),
             is_simulated: traces.iter().any(|trace| trace.origin.simulated),
-            left_out: Scored::left_out(traces),
+            left_out: ScoredTrace::left_out(traces),
             ..Self::of_scores(scorer, traces.iter().filter_map(of_error).collect())
         }
     }
 
-    fn of_scores(scorer: Scorer, mut sorted: Vec<f64>) -> Self {
-        sorted.sort_by(f64::total_cmp);
-        Self { scorer, scoring: None, is_simulated: false, left_out: 0, sorted }
+    fn of_scores(scorer: Scorer, mut sorted_scores: Vec<f64>) -> Self {
+        sorted_scores.sort_by(f64::total_cmp);
+        Self { scorer, scoring: None, is_simulated: false, left_out: 0, sorted_scores }
     }
 
     /// How many labelled traces it rests on.
     pub fn traces(&self) -> usize {
-        self.sorted.len()
+        self.sorted_scores.len()
     }
 
     /// `None` if there are too few traces for this alpha, so that every set is the whole trace.
     pub fn threshold(&self, alpha: Alpha) -> Option<f64> {
-        Some(alpha.threshold(&self.sorted)).filter(|threshold| threshold.is_finite())
+        Some(alpha.threshold(&self.sorted_scores)).filter(|threshold| threshold.is_finite())
     }
 
     /// The steps, ascending, that hold the error with probability at least 1 − alpha.
-    pub fn predict(&self, trace: &Scored, alpha: Alpha) -> Vec<usize> {
-        let (threshold, scores) = (alpha.threshold(&self.sorted), self.scorer.scores(trace));
-        let kept = scores.entries().enumerate().filter(|(_, entry)| *entry <= threshold);
+    pub fn predict(&self, trace: &ScoredTrace, alpha: Alpha) -> Vec<usize> {
+        let threshold = alpha.threshold(&self.sorted_scores);
+        let scores = self.scorer.scores(trace);
+        let kept = scores.entry_thresholds().enumerate().filter(|(_, entry)| *entry <= threshold);
         kept.map(|(step, _)| step).collect()
     }
 
     /// The text of a calibration file.
     pub fn save(&self) -> String {
-        let saved = Saved {
+        let saved = SavedCalibration {
             format: FORMAT.into(),
             version: VERSION,
             method: self.scorer.method.to_string(),
@@ -126,7 +129,7 @@ impl ConformalCalibration {
             scoring: self.scoring.clone(),
             simulated: self.is_simulated,
             left_out: self.left_out,
-            scores: self.sorted.clone(),
+            scores: self.sorted_scores.clone(),
         };
         format!("{:#}\n", serde_json::json!(saved))
     }
@@ -134,10 +137,10 @@ impl ConformalCalibration {
     /// Reads what `save` wrote. `Ok(None)` if the file is something else, such as `node_results`.
     pub fn load(bytes: &[u8]) -> Result<Option<Self>, ErrorMessage> {
         let first = read_objects(bytes).into_iter().next().and_then(Result::ok);
-        let Some((_, fields)) = first.filter(|(_, f)| f.get("format").is_some_and(|f| f == FORMAT))
-        else {
+        let Some((_, fields)) = first else { return Ok(None) };
+        if fields.get("format").is_none_or(|format| format != FORMAT) {
             return Ok(None);
-        };
+        }
         if let Some(version) = fields.get("version").filter(|version| **version != VERSION) {
             let message =
                 format!("this calibration has version {version}, and only {VERSION} is read");
@@ -145,8 +148,8 @@ impl ConformalCalibration {
         }
         let damaged =
             |cause: String| ErrorMessage::new(format!("this calibration is damaged: {cause}"));
-        let saved: Saved =
-            serde_json::from_value(fields.into()).map_err(|e| damaged(e.to_string()))?;
+        let saved: SavedCalibration =
+            serde_json::from_value(fields.into()).map_err(|error| damaged(error.to_string()))?;
         let method = saved.method.parse().map_err(damaged)?;
         let aggregator = saved.aggregator.parse().map_err(damaged)?;
         let plain = Self::of_scores(Scorer { method, aggregator }, saved.scores);

@@ -2,7 +2,7 @@
 
 use super::Alpha;
 use super::method::Scorer;
-use super::node_results::Scored;
+use super::node_results::ScoredTrace;
 use crate::stats::Key;
 
 /// Trial `t` splits the traces the same way for every alpha, method and aggregator.
@@ -38,12 +38,13 @@ impl MeanAndSd {
     fn of(values: impl ExactSizeIterator<Item = f64> + Clone) -> Self {
         let count = values.len() as f64;
         let mean = values.clone().sum::<f64>() / count;
-        Self { mean, sd: (values.map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt() }
+        let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        Self { mean, sd: variance.sqrt() }
     }
 }
 
 /// One step of one trace.
-struct Entry {
+struct RankedStep {
     /// The lowest threshold at which it is in its trace's set.
     threshold: f64,
     trace: usize,
@@ -59,16 +60,20 @@ struct SplitResult {
 }
 
 /// Scores depend on neither split nor alpha, so they are computed and sorted once.
-struct Ranked {
+struct RankedScores {
     /// The score of each trace's error, with the trace.
     errors: Vec<(f64, usize)>,
-    entries: Vec<Entry>,
+    steps: Vec<RankedStep>,
 }
 
 impl Evaluation {
     /// One outcome per alpha, ascending, over the labelled ones among `traces`.
-    pub fn run(&self, scorer: Scorer, traces: &[Scored]) -> Result<Vec<CoverageResult>, String> {
-        let ranked = Ranked::new(scorer, traces);
+    pub fn run(
+        &self,
+        scorer: Scorer,
+        traces: &[ScoredTrace],
+    ) -> Result<Vec<CoverageResult>, String> {
+        let ranked = RankedScores::new(scorer, traces);
         let count = ranked.errors.len();
         if count < 2 {
             return Err(format!("evaluation needs at least 2 labelled traces, and has {count}"));
@@ -79,77 +84,84 @@ impl Evaluation {
         let mut alphas = self.alphas.clone();
         alphas.sort_by(|one, other| one.value().total_cmp(&other.value()));
         alphas.dedup();
-        let trial = |number: usize| {
+        let mut splits = Vec::new();
+        for trial in 0..self.trials {
             let mut is_test: Vec<bool> = (0..count).map(|trace| trace >= count / 2).collect();
-            let key = Key::new("attribution split").number(self.seed).number(number as u64);
+            let key = Key::new("attribution split").number(self.seed).number(trial as u64);
             key.draws().shuffle(&mut is_test);
-            ranked.trial(&is_test, &alphas)
-        };
-        let trials: Vec<Vec<SplitResult>> = (0..self.trials).map(trial).collect();
-        let outcome = |(at, alpha): (usize, &Alpha)| {
-            let over_trials =
-                |part: fn(SplitResult) -> f64| MeanAndSd::of(trials.iter().map(|t| part(t[at])));
-            CoverageResult {
-                alpha: *alpha,
-                threshold: over_trials(|trial| trial.threshold).mean,
-                coverage: over_trials(|trial| trial.coverage),
-                removal: over_trials(|trial| trial.removal),
+            splits.push(ranked.test_split(&is_test, &alphas));
+        }
+        let mut outcomes = Vec::new();
+        for (index, alpha) in alphas.into_iter().enumerate() {
+            let at_alpha = || splits.iter().map(|results| results[index]);
+            outcomes.push(CoverageResult {
+                alpha,
+                threshold: MeanAndSd::of(at_alpha().map(|split| split.threshold)).mean,
+                coverage: MeanAndSd::of(at_alpha().map(|split| split.coverage)),
+                removal: MeanAndSd::of(at_alpha().map(|split| split.removal)),
                 tested: count - count / 2,
-            }
-        };
-        Ok(alphas.iter().enumerate().map(outcome).collect())
+            });
+        }
+        Ok(outcomes)
     }
 }
 
-impl Ranked {
-    fn new(scorer: Scorer, traces: &[Scored]) -> Self {
-        let (mut errors, mut entries) = (Vec::new(), Vec::new());
+impl RankedScores {
+    fn new(scorer: Scorer, traces: &[ScoredTrace]) -> Self {
+        let mut errors = Vec::new();
+        let mut steps = Vec::new();
         for scored in traces {
-            let (scores, trace) = (scorer.scores(scored), errors.len());
+            let scores = scorer.scores(scored);
+            let trace = errors.len();
             let Some(error) = scored.mistake.and_then(|step| scores.steps.get(step)) else {
                 continue;
             };
             errors.push((*error, trace));
             let share_of_trace = 1.0 / scores.steps.len() as f64;
-            entries.extend(scores.entries().enumerate().map(|(step, threshold)| Entry {
-                threshold,
-                trace,
-                share_of_trace,
-                is_error: scored.mistake == Some(step),
+            steps.extend(scores.entry_thresholds().enumerate().map(|(step, threshold)| {
+                RankedStep {
+                    threshold,
+                    trace,
+                    share_of_trace,
+                    is_error: scored.mistake == Some(step),
+                }
             }));
         }
-        errors.sort_by(|one, other| one.0.total_cmp(&other.0));
-        entries.sort_by(|one, other| other.threshold.total_cmp(&one.threshold));
-        Self { errors, entries }
+        errors.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+        steps.sort_by(|one, other| other.threshold.total_cmp(&one.threshold));
+        Self { errors, steps }
     }
 
     /// Thresholds fall as alpha rises, so one pass over the steps serves every alpha.
-    fn trial(&self, is_test: &[bool], ascending: &[Alpha]) -> Vec<SplitResult> {
+    fn test_split(&self, is_test: &[bool], ascending: &[Alpha]) -> Vec<SplitResult> {
         let calibrating = self.errors.iter().filter(|(_, trace)| !is_test[*trace]);
         let calibration: Vec<f64> = calibrating.map(|(score, _)| *score).collect();
         let tested = (is_test.len() - calibration.len()) as f64;
-        let mut entries = self.entries.iter().filter(|entry| is_test[entry.trace]).peekable();
-        let (mut missed, mut removed) = (0.0, 0.0);
-        let at_alpha = |alpha: &Alpha| {
+        let mut steps = self.steps.iter().filter(|step| is_test[step.trace]).peekable();
+        let mut missed = 0.0;
+        let mut removed = 0.0;
+        let mut results = Vec::new();
+        for alpha in ascending {
             let threshold = alpha.threshold(&calibration);
-            while let Some(entry) = entries.next_if(|entry| entry.threshold > threshold) {
-                missed += f64::from(entry.is_error);
-                removed += entry.share_of_trace;
+            while let Some(step) = steps.next_if(|step| step.threshold > threshold) {
+                missed += f64::from(step.is_error);
+                removed += step.share_of_trace;
             }
-            SplitResult {
+            results.push(SplitResult {
                 threshold,
                 coverage: (tested - missed) / tested,
                 removal: removed / tested,
-            }
-        };
-        ascending.iter().map(at_alpha).collect()
+            });
+        }
+        results
     }
 }
 
 /// The text of `accuracy_results.csv`.
 pub fn accuracy_csv(outcomes: &[CoverageResult]) -> String {
     csv("accuracy_mean,accuracy_std,total_mean,correct_mean", outcomes, |outcome| {
-        let (MeanAndSd { mean, sd }, total) = (outcome.coverage, outcome.tested);
+        let MeanAndSd { mean, sd } = outcome.coverage;
+        let total = outcome.tested;
         format!("{mean},{sd},{total},{}", mean * total as f64)
     })
 }
@@ -166,6 +178,9 @@ fn csv(
     outcomes: &[CoverageResult],
     cells: impl Fn(&CoverageResult) -> String,
 ) -> String {
-    let row = |o: &CoverageResult| format!("{},{},{}\n", o.alpha.value(), o.threshold, cells(o));
-    format!("alpha,tau_star_mean,{columns}\n{}", outcomes.iter().map(row).collect::<String>())
+    let mut text = format!("alpha,tau_star_mean,{columns}\n");
+    for outcome in outcomes {
+        text += &format!("{},{},{}\n", outcome.alpha.value(), outcome.threshold, cells(outcome));
+    }
+    text
 }

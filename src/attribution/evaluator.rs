@@ -24,20 +24,21 @@ pub struct StepEvaluator {
     pub seed: u32,
 }
 
-fn name_of(call: &str) -> &str {
-    call.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next().unwrap_or("")
-}
-
 impl StepEvaluator {
+    /// Without its arguments.
     pub fn name(&self) -> &str {
-        name_of(&self.evaluator)
+        let ends_name = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+        self.evaluator.split(ends_name).next().unwrap_or("")
     }
 
     /// Its tasks are the traces, in order.
     pub fn study<'a>(&self, traces: impl Iterator<Item = &'a Trace>) -> Result<Study, Error> {
-        let module =
-            self.from.as_ref().map_or("std.attribution".into(), |it| json!(it).to_string());
-        let (name, seed) = (self.name(), self.seed);
+        let module = match &self.from {
+            Some(path) => json!(path).to_string(),
+            None => "std.attribution".to_owned(),
+        };
+        let name = self.name();
+        let seed = self.seed;
         let program = format!(
             "use {module} {{ {name} }}\n\
              param model = simulated()\n\
@@ -46,7 +47,7 @@ impl StepEvaluator {
              experiment scoring {{\n  data: load(\"{DATA}\", format: \"jsonl\")\n  agents: judges\n  \
              methods: [evaluator]\n  seeds: [{seed}]\n}}\n"
         );
-        let files = Files { program, data: rows(traces), disk: Disk::default() };
+        let files = ScoringFiles { program, data: rows(traces), disk: Disk::default() };
         let overrides = [("model", &self.model), ("evaluator", &self.evaluator)];
         let overrides = overrides.map(|(name, value)| (name.into(), value.clone())).into();
         let source = ExperimentSource {
@@ -61,37 +62,51 @@ impl StepEvaluator {
 /// A task's own right answer is left out altogether. The error's step is the gold of this study.
 fn rows<'a>(traces: impl Iterator<Item = &'a Trace>) -> String {
     let mut copies = HashMap::<String, usize>::new();
-    let row = |Trace { question, steps, mistake, .. }: &Trace| {
-        // Samples are keyed by id, so an id from the content finds its replies in any company.
+    let mut rows = String::new();
+    for Trace { question, steps, mistake, .. } in traces {
+        // Samples are keyed by id, so an id from the content finds its cached replies,
+        // whichever traces are scored with it.
         let content = Key::new("trace").text(&json!([question, steps]).to_string()).hex();
-        let copy = copies.entry(content.clone()).and_modify(|it| *it += 1).or_default();
-        let (id, answer) = (format!("{content}-{copy}"), mistake.map(|step| step.to_string()));
+        let copy = copies.entry(content.clone()).and_modify(|copy| *copy += 1).or_default();
+        let id = format!("{content}-{copy}");
+        let answer = mistake.map(|step| step.to_string());
         let row = json!({
             "dataset": "traces", "id": id, "question": question, "steps": steps, "answer": answer,
         });
-        format!("{row}\n")
-    };
-    traces.map(row).collect()
+        rows += &format!("{row}\n");
+    }
+    rows
 }
 
 /// The score that a decision gives each of `steps` steps.
 pub fn step_values(decision: &Decision, steps: usize) -> Result<Vec<f64>, String> {
-    let entry = |it: &Value| Some((it.get("answer")?.to_string(), it.get("score")?.as_number()?));
-    let scores: HashMap<_, _> = decision.ranking.iter().filter_map(entry).collect();
-    let value = |step: usize| {
-        let lacking = || format!("the evaluator gave step {step} no score; decide with `by_step`");
-        scores.get(&step.to_string()).copied().ok_or_else(lacking)
-    };
-    (0..steps).map(value).collect()
+    let mut scores = HashMap::new();
+    for entry in decision.ranking.iter() {
+        let score = entry.get("score").and_then(Value::as_number);
+        if let Some(step) = entry.get("answer")
+            && let Some(score) = score
+        {
+            scores.insert(step.to_string(), score);
+        }
+    }
+    let mut values = Vec::new();
+    for step in 0..steps {
+        let Some(score) = scores.get(&step.to_string()) else {
+            return Err(format!("the evaluator gave step {step} no score; decide with `by_step`"));
+        };
+        values.push(*score);
+    }
+    Ok(values)
 }
 
-struct Files {
+/// Serves the generated program and data from memory, and every other file from disk.
+struct ScoringFiles {
     program: String,
     data: String,
     disk: Disk,
 }
 
-impl Loader for Files {
+impl Loader for ScoringFiles {
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
         match path {
             PROGRAM => Ok(self.program.as_bytes().into()),

@@ -1,6 +1,6 @@
 //! An evaluation's outcomes as a summary table and a report with plots.
 
-use super::SIMULATED;
+use super::SIMULATED_NOTICE;
 use super::evaluation::{CoverageResult, MeanAndSd};
 use super::method::Scorer;
 use crate::diagnostic::count;
@@ -16,59 +16,78 @@ pub struct EvaluationFindings {
     /// How many labelled traces it has.
     pub traces: usize,
     pub is_simulated: bool,
-    pub curves: Vec<Curve>,
+    pub curves: Vec<CoverageCurve>,
 }
 
-pub struct Curve {
+pub struct CoverageCurve {
     pub scorer: Scorer,
     /// One per alpha.
     pub outcomes: Vec<CoverageResult>,
 }
 
+impl CoverageCurve {
+    fn summary_row(&self, traces_name: &str) -> Option<Vec<TableCell>> {
+        let distance = |outcome: &CoverageResult| (outcome.alpha.value() - SUMMARY_ALPHA).abs();
+        let nearest =
+            self.outcomes.iter().min_by(|one, other| distance(one).total_cmp(&distance(other)))?;
+        Some(vec![
+            TableCell::Text(traces_name.to_owned()),
+            TableCell::Text(self.scorer.method.to_string()),
+            TableCell::Text(self.scorer.aggregator.to_string()),
+            TableCell::Number(nearest.alpha.value()),
+            TableCell::Number(nearest.coverage.mean),
+            TableCell::Number(nearest.coverage.sd),
+            TableCell::Number(nearest.removal.mean),
+            TableCell::Number(nearest.removal.sd),
+        ])
+    }
+}
+
 impl EvaluationFindings {
     pub fn summary(all: &[Self]) -> Table {
-        let row = |name: &str, curve: &Curve| {
-            let distance = |outcome: &CoverageResult| (outcome.alpha.value() - SUMMARY_ALPHA).abs();
-            let nearest = curve.outcomes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            let CoverageResult { alpha, coverage, removal, .. } = nearest?;
-            let Scorer { method, aggregator } = curve.scorer;
-            let names = [name.to_owned(), method.to_string(), aggregator.to_string()];
-            let figures = [alpha.value(), coverage.mean, coverage.sd, removal.mean, removal.sd];
-            Some(
-                names
-                    .map(TableCell::Text)
-                    .into_iter()
-                    .chain(figures.map(TableCell::Number))
-                    .collect(),
-            )
-        };
-        let rows = all.iter().flat_map(|one| one.curves.iter().filter_map(|c| row(&one.name, c)));
-        let columns = "traces method aggregator alpha coverage coverage_std removal removal_std";
+        let mut rows = Vec::new();
+        for findings in all {
+            rows.extend(
+                findings.curves.iter().filter_map(|curve| curve.summary_row(&findings.name)),
+            );
+        }
+        let columns = [
+            "traces",
+            "method",
+            "aggregator",
+            "alpha",
+            "coverage",
+            "coverage_std",
+            "removal",
+            "removal_std",
+        ];
         Table {
             name: "summary".into(),
             caption: "Coverage and removal: means and standard deviations over splits.".into(),
-            columns: columns.split(' ').map(String::from).collect(),
-            rows: rows.collect(),
+            columns: columns.map(String::from).into(),
+            rows,
             ..Table::default()
         }
     }
 
     pub fn report(all: &[Self], trials: usize, seed: u64) -> Document {
-        let terms = "Coverage is the share of test traces whose set holds the decisive error; it \
+        let explanation = "Coverage is the share of test traces whose set holds the decisive error; it \
             should be at least 1 − α. Removal is the share of a trace's steps outside its set, so \
             more is better. Bars in the plots span one standard deviation over splits.";
-        let blocks = vec![Block::Paragraph(terms.into()), Block::Table(Self::summary(all))];
-        let summary = Section { title: "Summary".into(), blocks };
-        let is_simulated = all.iter().any(|one| one.is_simulated);
+        let blocks = vec![Block::Paragraph(explanation.into()), Block::Table(Self::summary(all))];
+        let mut sections = vec![Section { title: "Summary".into(), blocks }];
+        sections.extend(all.iter().map(Self::section));
+        let is_simulated = all.iter().any(|findings| findings.is_simulated);
+        let notices = if is_simulated { vec![SIMULATED_NOTICE.into()] } else { Vec::new() };
         Document {
             title: "Conformal error attribution".into(),
             subtitle: format!(
                 "{} into calibration and test halves, seed {seed}",
                 count(trials, "split")
             ),
-            notices: is_simulated.then(|| SIMULATED.into()).into_iter().collect(),
+            notices,
             is_simulated,
-            sections: [summary].into_iter().chain(all.iter().map(Self::section)).collect(),
+            sections,
             ..Document::default()
         }
     }
@@ -77,31 +96,35 @@ impl EvaluationFindings {
     fn section(&self) -> Section {
         let mut blocks =
             vec![Block::Paragraph(format!("{}.", count(self.traces, "labelled trace")))];
-        for curves in self.curves.chunk_by(|a, b| a.scorer.aggregator == b.scorer.aggregator) {
-            blocks.push(Block::Plot(self.plot(curves, "Coverage", true, |o| o.coverage)));
-            blocks.push(Block::Plot(self.plot(curves, "Removal", false, |o| o.removal)));
+        for curves in
+            self.curves.chunk_by(|one, other| one.scorer.aggregator == other.scorer.aggregator)
+        {
+            blocks
+                .push(Block::Plot(self.plot(curves, "Coverage", true, |outcome| outcome.coverage)));
+            blocks
+                .push(Block::Plot(self.plot(curves, "Removal", false, |outcome| outcome.removal)));
         }
         Section { title: self.name.clone(), blocks }
     }
 
     fn plot(
         &self,
-        curves: &[Curve],
+        curves: &[CoverageCurve],
         measure: &str,
         diagonal: bool,
-        of: fn(&CoverageResult) -> MeanAndSd,
+        figure_of: fn(&CoverageResult) -> MeanAndSd,
     ) -> Plot {
         let point = |outcome: &CoverageResult| {
-            let MeanAndSd { mean, sd } = of(outcome);
+            let MeanAndSd { mean, sd } = figure_of(outcome);
             let y = Estimate::new(mean, (mean - sd).max(0.0), (mean + sd).min(1.0));
             Point { x: 1.0 - outcome.alpha.value(), y }
         };
-        let line = |curve: &Curve| Series {
+        let line = |curve: &CoverageCurve| Series {
             label: curve.scorer.method.to_string(),
             points: curve.outcomes.iter().map(point).collect(),
         };
         let aggregator =
-            curves.first().map(|c| c.scorer.aggregator.to_string()).unwrap_or_default();
+            curves.first().map(|curve| curve.scorer.aggregator.to_string()).unwrap_or_default();
         let series = curves.iter().map(line).collect();
         Plot {
             cell: String::new(),

@@ -8,7 +8,7 @@ use crate::models::broker::Broker;
 use crate::models::store::Ledger;
 
 /// More failures than this are counted, not listed.
-const LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 pub struct SpendingLimits {
     pub call_options: CallOptions,
@@ -26,7 +26,7 @@ impl SpendingLimits {
 }
 
 /// Fails, naming them, if any of `total` traces were left out.
-pub fn conclude(
+pub fn fail_if_incomplete(
     study: &Study,
     failed: &[(String, TrialError)],
     total: usize,
@@ -35,16 +35,18 @@ pub fn conclude(
     if failed.is_empty() {
         return Ok(());
     }
-    let faults = failed.iter().filter_map(|(_, it)| it.fault.as_deref().cloned());
-    let mut faults = faults.collect();
+    let mut faults =
+        failed.iter().filter_map(|(_, error)| error.fault.as_deref().cloned()).collect();
     sort_and_dedup(&mut faults);
     console.diagnostics(&study.program.sources, &faults);
-    for (name, failed) in failed.iter().take(LISTED) {
+    for (name, failed) in failed.iter().take(MAX_LISTED) {
         console.warning(&format!("{name}: {}", failed.error));
     }
-    let help = match failed.iter().any(|(_, it)| it.error == OVER_BUDGET) {
-        true => "run the same command to go on, or raise `--max-calls` or `--max-usd`",
-        false => "mend the cause and run the same command; no cached reply is paid for twice",
+    let is_over_budget = failed.iter().any(|(_, failed)| failed.error == OVER_BUDGET);
+    let help = if is_over_budget {
+        "run the same command to go on, or raise `--max-calls` or `--max-usd`"
+    } else {
+        "mend the cause and run the same command; no cached reply is paid for twice"
     };
     let message = format!("incomplete: {} of {} failed", failed.len(), count(total, "trace"));
     Err(Error::new(ExitStatus::Incomplete, message).help(help))

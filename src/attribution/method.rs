@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Aggregator;
-use super::node_results::Scored;
+use super::node_results::ScoredTrace;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ConformalMethod {
@@ -66,7 +66,7 @@ pub(super) struct NonconformityScores {
 
 impl NonconformityScores {
     /// For each step, the lowest threshold at which it is in the set.
-    pub fn entries(&self) -> impl Iterator<Item = f64> {
+    pub fn entry_thresholds(&self) -> impl Iterator<Item = f64> {
         let entry = |(step, score): (usize, &f64)| {
             if self.anchor == Some(step) { f64::NEG_INFINITY } else { *score }
         };
@@ -75,25 +75,31 @@ impl NonconformityScores {
 }
 
 impl Scorer {
-    pub(super) fn scores(self, trace: &Scored) -> NonconformityScores {
+    pub(super) fn scores(self, trace: &ScoredTrace) -> NonconformityScores {
         let probabilities = &trace.probabilities;
-        let noisy =
-            || probabilities.iter().map(|p| (p + trace.noise).clamp(0.0, 1.0)).collect::<Vec<_>>();
+        let noisy = || {
+            probabilities
+                .iter()
+                .map(|probability| (probability + trace.noise).clamp(0.0, 1.0))
+                .collect::<Vec<_>>()
+        };
         let prefixes = || self.aggregator.prefixes(probabilities).into_iter();
         let suffixes = || {
             let reversed: Vec<f64> = probabilities.iter().rev().copied().collect();
             self.aggregator.prefixes(&reversed).into_iter().rev()
         };
         let plain: Vec<f64> = match self.method {
-            ConformalMethod::Vanilla => probabilities.iter().map(|p| 1.0 - p).collect(),
+            ConformalMethod::Vanilla => {
+                probabilities.iter().map(|probability| 1.0 - probability).collect()
+            }
             ConformalMethod::RightFilter => prefixes().collect(),
             ConformalMethod::LeftFilter => suffixes().collect(),
             ConformalMethod::TwoWayFilter => {
-                prefixes().zip(suffixes()).map(|(a, b)| a.max(b)).collect()
+                prefixes().zip(suffixes()).map(|(prefix, suffix)| prefix.max(suffix)).collect()
             }
             ConformalMethod::AdvancedTwoWayFilter => return shrinking_window(&noisy()),
             ConformalMethod::Tree => {
-                return growing_block(&noisy(), self.aggregator.takes_maximum(), trace.u);
+                return growing_block(&noisy(), self.aggregator.takes_maximum(), trace.tree_draw);
             }
         };
         NonconformityScores {
@@ -106,11 +112,13 @@ impl Scorer {
 /// Drops a step from the lighter end until one is left. A step scores the window it leaves.
 fn shrinking_window(weights: &[f64]) -> NonconformityScores {
     let mut steps = weights.to_vec();
-    let (mut start, mut end) = (0, weights.len());
+    let mut start = 0;
+    let mut end = weights.len();
     while end - start > 1 {
         // Summed afresh, because differences of running sums would break exact ties.
         let (left, right) = weights[start..end].split_at((end - start).div_ceil(2));
-        let (left, right): (f64, f64) = (left.iter().sum(), right.iter().sum());
+        let left: f64 = left.iter().sum();
+        let right: f64 = right.iter().sum();
         if left < right {
             steps[start] = left + right;
             start += 1;
@@ -123,19 +131,23 @@ fn shrinking_window(weights: &[f64]) -> NonconformityScores {
 }
 
 /// Doubles an aligned block around the likeliest step. A step scores the block that it joins.
-fn growing_block(weights: &[f64], takes_maximum: bool, u: f64) -> NonconformityScores {
+fn growing_block(weights: &[f64], takes_maximum: bool, tree_draw: f64) -> NonconformityScores {
     let highest = weights.iter().copied().fold(0.0, f64::max);
     let anchor = weights.iter().position(|weight| *weight == highest).unwrap_or(0);
     let mut steps = vec![0.0; weights.len()];
-    let (mut inner, mut inner_value, mut size) = (0..0, 0.0, 1);
+    let mut inner = 0..0;
+    let mut inner_value = 0.0;
+    let mut size = 1;
     while inner.len() < weights.len() {
         let start = anchor / size * size;
         let block = start..weights.len().min(start + size);
         let value = if takes_maximum { highest } else { weights[block.clone()].iter().sum() };
         for step in block.clone().filter(|step| !inner.contains(step)) {
-            steps[step] = value - u * (value - inner_value);
+            steps[step] = value - tree_draw * (value - inner_value);
         }
-        (inner, inner_value, size) = (block, value, size * 2);
+        inner = block;
+        inner_value = value;
+        size *= 2;
     }
     NonconformityScores { steps, anchor: Some(anchor) }
 }

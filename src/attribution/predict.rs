@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::calibration::ConformalCalibration;
-use super::{CalibrationRequest, ConformalMethod, scored_traces};
+use super::input::scored_traces;
+use super::{CalibrationRequest, ConformalMethod};
 use crate::diagnostic::{Console, Error};
 use crate::record::files;
 
@@ -16,21 +17,24 @@ pub struct PredictRequest {
 }
 
 pub fn predict(
-    arguments: PredictRequest,
+    request: PredictRequest,
     as_json: bool,
     console: &impl Console,
 ) -> Result<(), Error> {
-    let calibrating @ CalibrationRequest { alpha, seed, .. } = &arguments.calibrating;
-    let read = |path: &PathBuf| scored_traces(path, &files::read(path)?, *seed, console);
-    let traces = arguments.traces.as_ref().map(read).transpose()?.unwrap_or_default();
-    // Its set is a range, and is never empty.
+    let calibrating = &request.calibrating;
+    let alpha = calibrating.alpha;
+    let traces = match &request.traces {
+        Some(path) => scored_traces(path, &files::read(path)?, calibrating.seed, console)?,
+        None => Vec::new(),
+    };
+    // This method is the default because its set is a range, and is never empty.
     let calibration =
         calibrating.calibrate(ConformalMethod::AdvancedTwoWayFilter, &traces, console)?;
-    if let Some(path) = &arguments.save {
-        let inputs = arguments.traces.iter().chain([&calibrating.calibration]);
+    if let Some(path) = &request.save {
+        let inputs = request.traces.iter().chain([&calibrating.calibration]);
         files::refuse_to_overwrite(path, inputs)?;
-        let held = if path.is_file() { files::read(path)? } else { Vec::new() };
-        if !held.is_empty() && matches!(ConformalCalibration::load(&held), Ok(None)) {
+        let existing = if path.is_file() { files::read(path)? } else { Vec::new() };
+        if !existing.is_empty() && matches!(ConformalCalibration::load(&existing), Ok(None)) {
             let message = format!("{} exists, and is not a calibration", path.display());
             return Err(Error::usage(message).help("name another file for `--save`"));
         }
@@ -38,12 +42,10 @@ pub fn predict(
         console.note(&format!("saved the calibration to {}", path.display()));
     }
 
-    let sets: Vec<_> = traces.iter().map(|trace| calibration.predict(trace, *alpha)).collect();
+    let sets: Vec<_> = traces.iter().map(|trace| calibration.predict(trace, alpha)).collect();
     if as_json {
-        console.print(&format!(
-            "{}\n",
-            json!({ "threshold": calibration.threshold(*alpha), "sets": sets })
-        ))?;
+        let json = json!({ "threshold": calibration.threshold(alpha), "sets": sets });
+        console.print(&format!("{json}\n"))?;
     } else {
         let mut text = calibrating.describe(&calibration) + "\n";
         for (number, (trace, set)) in traces.iter().zip(&sets).enumerate() {

@@ -6,7 +6,7 @@ use crate::report::document::Document;
 use crate::stats::{mcnemar, mean, paired_proportions, wilson};
 
 /// One failed task, tried again both ways.
-pub struct Repair {
+pub struct RetriedTask {
     /// The method that had failed, with its cell.
     pub method: String,
     pub steps: usize,
@@ -24,7 +24,7 @@ pub struct RetryAttempt {
     pub spent: Cost,
 }
 
-impl Repair {
+impl RetriedTask {
     /// The summary, and the paired comparison of the two strategies.
     pub fn tables(all: &[Self]) -> [Table; 2] {
         let mut groups: Vec<(&str, Vec<&Self>)> = Vec::new();
@@ -37,31 +37,38 @@ impl Repair {
         if groups.len() > 1 {
             groups.push(("all", all.iter().collect()));
         }
-        let strategies = groups.iter().flat_map(|(method, repairs)| {
-            let rollback = strategy([method, "rollback"], repairs, |it| it.rollback);
-            [rollback, strategy([method, "restart"], repairs, |it| it.restart)]
-        });
-        let table = |name: &str, caption: &str, columns: &str, rows| Table {
+        let mut strategies = Vec::new();
+        let mut comparisons = Vec::new();
+        for (method, repairs) in &groups {
+            strategies.push(strategy_row(method, "rollback", repairs, |repair| repair.rollback));
+            strategies.push(strategy_row(method, "restart", repairs, |repair| repair.restart));
+            comparisons.push(comparison_row(method, repairs));
+        }
+        let table = |name: &str, caption: &str, columns: &[&str], rows| Table {
             name: name.into(),
             caption: caption.into(),
-            columns: columns.split(' ').map(String::from).collect(),
+            columns: columns.iter().map(|column| column.to_string()).collect(),
             rows,
             ..Table::default()
         };
-        [
-            table(
-                "summary",
-                "Failed tasks tried again. Calls, tokens and dollars are totals over redone steps.",
-                "method strategy tasks repaired repair_rate error_undone steps_redone calls tokens usd",
-                strategies.collect(),
-            ),
-            table(
-                "comparison",
-                "Rollback's repair rate less restart's, with McNemar's exact test.",
-                "method only_rollback only_restart difference p",
-                groups.iter().map(|(method, repairs)| comparison(method, repairs)).collect(),
-            ),
-        ]
+        let caption =
+            "Failed tasks tried again. Calls, tokens and dollars are totals over redone steps.";
+        let columns = [
+            "method",
+            "strategy",
+            "tasks",
+            "repaired",
+            "repair_rate",
+            "error_undone",
+            "steps_redone",
+            "calls",
+            "tokens",
+            "usd",
+        ];
+        let summary = table("summary", caption, &columns, strategies);
+        let caption = "Rollback's repair rate less restart's, with McNemar's exact test.";
+        let columns = ["method", "only_rollback", "only_restart", "difference", "p"];
+        [summary, table("comparison", caption, &columns, comparisons)]
     }
 
     pub fn report(
@@ -70,11 +77,11 @@ impl Repair {
         notices: Vec<String>,
         is_simulated: bool,
     ) -> Document {
-        let terms = "A rollback keeps every step before the predicted set, and a restart keeps \
+        let explanation = "A rollback keeps every step before the predicted set, and a restart keeps \
             none. The column error_undone is the share of labelled traces whose error was among the redone \
             steps. Intervals are at 95%, and take the traces to be independent.";
-        let tables = Self::tables(all).map(Block::Table);
-        let blocks = [Block::Paragraph(terms.into())].into_iter().chain(tables).collect();
+        let mut blocks = vec![Block::Paragraph(explanation.into())];
+        blocks.extend(Self::tables(all).map(Block::Table));
         Document {
             title: "Rollback".into(),
             subtitle: format!("{}; {setting}", count(all.len(), "failed task")),
@@ -86,45 +93,62 @@ impl Repair {
     }
 }
 
-fn strategy(
-    names: [&str; 2],
-    repairs: &[&Repair],
-    of: fn(&Repair) -> RetryAttempt,
+fn strategy_row(
+    method: &str,
+    strategy: &str,
+    repairs: &[&RetriedTask],
+    attempt_of: fn(&RetriedTask) -> RetryAttempt,
 ) -> Vec<TableCell> {
-    let attempts = || repairs.iter().map(|repair| of(repair));
-    let (tasks, repaired) = (repairs.len(), attempts().filter(|it| it.is_repaired).count());
-    let rate = wilson(repaired as f64, tasks as f64);
-    let undone = repairs.iter().filter_map(|it| Some(f64::from(of(it).from <= it.mistake?)));
-    let redone = repairs.iter().map(|it| 1.0 - of(it).from as f64 / it.steps as f64);
-    let total = |part: fn(Cost) -> u64| {
-        attempts().fold(0u64, |sum, it| sum.saturating_add(part(it.spent))) as usize
-    };
-    let figures = [
-        tasks.into(),
-        repaired.into(),
-        Estimate::new(repaired as f64 / tasks as f64, rate.low, rate.high).into(),
-        mean(&undone.collect::<Vec<_>>()).into(),
-        mean(&redone.collect::<Vec<_>>()).into(),
-        total(|spent| spent.calls).into(),
-        total(|spent| spent.input_tokens.saturating_add(spent.output_tokens)).into(),
-        attempts().map(|it| it.spent.usd).sum::<Option<f64>>().into(),
-    ];
-    names.map(TableCell::from).into_iter().chain(figures).collect()
-}
-
-fn comparison(method: &str, repairs: &[&Repair]) -> Vec<TableCell> {
-    let only = |by| {
-        repairs.iter().filter(|it| (it.rollback.is_repaired, it.restart.is_repaired) == by).count()
-    };
-    let (rollback, restart, tasks) =
-        (only((true, false)), only((false, true)), repairs.len() as f64);
-    let interval = paired_proportions(rollback as f64, restart as f64, tasks);
-    let difference = (rollback as f64 - restart as f64) / tasks;
+    let mut repaired = 0_usize;
+    let mut error_undone = Vec::new();
+    let mut share_redone = Vec::new();
+    let mut calls = 0_u64;
+    let mut tokens = 0_u64;
+    for repair in repairs {
+        let RetryAttempt { from, is_repaired, spent } = attempt_of(repair);
+        repaired += usize::from(is_repaired);
+        if let Some(mistake) = repair.mistake {
+            error_undone.push(f64::from(from <= mistake));
+        }
+        share_redone.push(1.0 - from as f64 / repair.steps as f64);
+        calls = calls.saturating_add(spent.calls);
+        tokens = tokens.saturating_add(spent.input_tokens).saturating_add(spent.output_tokens);
+    }
+    let usd: Option<f64> = repairs.iter().map(|repair| attempt_of(repair).spent.usd).sum();
+    let tasks = repairs.len();
+    let interval = wilson(repaired as f64, tasks as f64);
     vec![
         method.into(),
-        rollback.into(),
-        restart.into(),
+        strategy.into(),
+        tasks.into(),
+        repaired.into(),
+        Estimate::new(repaired as f64 / tasks as f64, interval.low, interval.high).into(),
+        mean(&error_undone).into(),
+        mean(&share_redone).into(),
+        (calls as usize).into(),
+        (tokens as usize).into(),
+        usd.into(),
+    ]
+}
+
+fn comparison_row(method: &str, repairs: &[&RetriedTask]) -> Vec<TableCell> {
+    let mut only_rollback = 0_usize;
+    let mut only_restart = 0_usize;
+    for repair in repairs {
+        match (repair.rollback.is_repaired, repair.restart.is_repaired) {
+            (true, false) => only_rollback += 1,
+            (false, true) => only_restart += 1,
+            _ => {}
+        }
+    }
+    let tasks = repairs.len() as f64;
+    let interval = paired_proportions(only_rollback as f64, only_restart as f64, tasks);
+    let difference = (only_rollback as f64 - only_restart as f64) / tasks;
+    vec![
+        method.into(),
+        only_rollback.into(),
+        only_restart.into(),
         Estimate::new(difference, interval.low, interval.high).into(),
-        TableCell::PValue(mcnemar(rollback, restart)),
+        TableCell::PValue(mcnemar(only_rollback, only_restart)),
     ]
 }

@@ -4,16 +4,16 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::failures::{RunResult, trace_of_wrong_answer};
-use super::node_results::Origin;
+use super::node_results::TraceOrigin;
 use super::trace::{Trace, read_traces};
+use super::wrong_answers::{RunResult, trace_of_wrong_answer};
 use crate::diagnostic::{Console, Error, count};
 use crate::migrate::open_run;
 use crate::record::{PREDICTIONS, Record, files};
 
-pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Error> {
+pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, TraceOrigin)>, Error> {
     if path.join(PREDICTIONS).exists() {
-        return of_run(path, console);
+        return traces_of_run(path, console);
     }
     if path.ends_with(PREDICTIONS) {
         return Err(Error::usage(format!("{} lacks the tasks' questions", path.display()))
@@ -22,22 +22,24 @@ pub fn gather(path: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)
     let paths = if path.is_dir() { trace_files(path)? } else { vec![path.into()] };
     let mut gathered = Vec::new();
     for path in paths {
-        let traces = read_traces(&files::read(&path)?).map_err(|it| Error::in_file(&path, it))?;
-        gathered.extend(traces.into_iter().map(|(line, trace)| {
-            (trace, Origin { source: format!("{}:{line}", path.display()), ..Origin::default() })
-        }));
+        let traces =
+            read_traces(&files::read(&path)?).map_err(|errors| Error::in_file(&path, errors))?;
+        for (line, trace) in traces {
+            let source = format!("{}:{line}", path.display());
+            gathered.push((trace, TraceOrigin { source, ..TraceOrigin::default() }));
+        }
     }
     Ok(gathered)
 }
 
 /// A trace that is calibrated on twice narrows the sets without adding evidence. Two results of
 /// one run are different traces, however alike.
-pub fn warn_of_repeats(traces: &[(Trace, Origin)], console: &impl Console) {
-    let mut met = HashSet::new();
+pub fn warn_of_repeats(traces: &[(Trace, TraceOrigin)], console: &impl Console) {
+    let mut seen = HashSet::new();
     let mut repeats = traces.iter().filter(|(trace, origin)| {
         let result = origin.run.as_ref().map(|run| (&run.identity, &origin.source));
         let steps: Vec<_> = trace.steps.iter().map(|step| &step.text).collect();
-        !met.insert((&trace.question, steps, result))
+        !seen.insert((&trace.question, steps, result))
     });
     if let Some((_, first)) = repeats.next() {
         console.warning(&format!(
@@ -48,15 +50,16 @@ pub fn warn_of_repeats(traces: &[(Trace, Origin)], console: &impl Console) {
     }
 }
 
-/// Not the scores that may lie among them. Shorter names come first,
+/// Leaves out the files of scores that may lie among them. Shorter names come first,
 /// so that `2.json` precedes `10.json`.
 fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let entries = fs::read_dir(folder).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
+    let entries =
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<_> = entries.map_err(|error| Error::io("read", folder, &error))?;
     paths.retain(|path| {
-        let ending = path.extension().unwrap_or_default();
+        let extension = path.extension().unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        (ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("jsonl"))
+        (extension.eq_ignore_ascii_case("json") || extension.eq_ignore_ascii_case("jsonl"))
             && !name.starts_with("node_results-")
     });
     paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
@@ -70,7 +73,10 @@ fn trace_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(paths)
 }
 
-fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin)>, Error> {
+fn traces_of_run(
+    directory: &Path,
+    console: &impl Console,
+) -> Result<Vec<(Trace, TraceOrigin)>, Error> {
     let run = open_run(directory)?;
     run.finished_figures()?;
     let name = directory.display();
@@ -78,23 +84,24 @@ fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin
     let ungraded = run.outlines().filter(|outline| outline.correct().is_none()).count();
     let wrong = run.outlines().filter(|outline| outline.correct() == Some(false));
     let mut gathered = Vec::new();
-    let mut silent = 0;
-    let digest = |record: Record| (record.trial, trace_of_wrong_answer(setup, &record));
-    run.read_records(wrong.map(|outline| outline.trial), digest, |(trial, trace)| {
+    let mut without_messages = 0;
+    let to_trace = |record: Record| (record.trial, trace_of_wrong_answer(setup, &record));
+    run.read_records(wrong.map(|outline| outline.trial), to_trace, |(trial, trace)| {
         let Some(trace) = trace.filter(|trace| !trace.steps.is_empty()) else {
-            silent += 1;
+            without_messages += 1;
             return Ok(());
         };
-        let origin = Origin {
+        let (_, arm, _) = setup.locate(trial);
+        let origin = TraceOrigin {
             source: setup.result_name(trial),
-            simulated: setup.locate(trial).1.is_simulated,
+            simulated: arm.is_simulated,
             run: Some(RunResult { identity: run.manifest.identity.clone(), trial }),
-            ..Origin::default()
+            ..TraceOrigin::default()
         };
         gathered.push((trace, origin));
         Ok(())
     })?;
-    for (left_out, why) in [(ungraded, "no grade"), (silent, "no message")] {
+    for (left_out, why) in [(ungraded, "no grade"), (without_messages, "no message")] {
         if left_out > 0 {
             console.warning(&format!("{name}: left out {} with {why}", count(left_out, "result")));
         }
@@ -104,7 +111,8 @@ fn of_run(directory: &Path, console: &impl Console) -> Result<Vec<(Trace, Origin
             .help("to make some, add `inject: \"uniform\"` to its experiment"));
     }
     let labelled = gathered.iter().filter(|(trace, _)| trace.mistake.is_some()).count();
-    let (wrong, results) = (gathered.len(), count(setup.trial_count(), "result"));
+    let wrong = gathered.len();
+    let results = count(setup.trial_count(), "result");
     let verb = if wrong == 1 { "is" } else { "are" };
     console.note(&format!(
         "{name}: {wrong} of {results} {verb} wrong, {labelled} of them because of an injected fault"

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::calibration::ConformalCalibration;
 use super::evaluation::{CoverageResult, Evaluation, accuracy_csv, removal_csv};
 use super::method::Scorer;
-use super::node_results::{Origin, Scored, node_result, read_node_results};
+use super::node_results::{ScoredTrace, TraceOrigin, node_result, read_node_results};
 use super::trace::{Trace, read_traces};
 use super::{Aggregator, Alpha, ConformalMethod};
 use crate::data::Step;
@@ -28,18 +28,23 @@ fn alpha(value: f64) -> Alpha {
 }
 
 /// Traces whose error tends to get a higher value. With `tied`, values are 0 or 1 without noise.
-fn pool(count: usize, lengths: RangeInclusive<usize>, temperature: f64, tied: bool) -> Vec<Scored> {
+fn pool(
+    count: usize,
+    lengths: RangeInclusive<usize>,
+    temperature: f64,
+    tied: bool,
+) -> Vec<ScoredTrace> {
     let mut draws = Key::new("pool").draws();
     let simulate = |id| {
         let length = lengths.start() + draws.below(lengths.clone().count());
         let mistake = draws.below(length);
         let value = |step| 0.7 * draws.uniform() + 0.3 * f64::from(step == mistake);
         let values: Vec<f64> =
-            (0..length).map(value).map(|x| if tied { x.round() } else { x }).collect();
+            (0..length).map(value).map(|value| if tied { value.round() } else { value }).collect();
         let steps = vec![Step::default(); length];
         let trace = Trace { question: "Why?".into(), answer: None, steps, mistake: Some(mistake) };
-        let scored = Scored::new(id, &trace, &values, temperature, 1).unwrap();
-        Scored { noise: if tied { 0.0 } else { scored.noise }, ..scored }
+        let scored = ScoredTrace::new(id, &trace, &values, temperature, 1).unwrap();
+        ScoredTrace { noise: if tied { 0.0 } else { scored.noise }, ..scored }
     };
     (0..count).map(simulate).collect()
 }
@@ -71,8 +76,9 @@ fn evaluation_agrees_with_predicting_each_trace() {
     let traces = pool(41, 1..=9, 0.3, false);
     let mut is_test: Vec<bool> = (0..41).map(|trace| trace >= 20).collect();
     Key::new("attribution split").number(7).number(0).draws().shuffle(&mut is_test);
-    let half =
-        |test| traces.iter().zip(&is_test).filter(move |(_, is)| **is == test).map(|(t, _)| t);
+    let half = |test| {
+        traces.iter().zip(&is_test).filter(move |(_, is)| **is == test).map(|(trace, _)| trace)
+    };
     let evaluation = Evaluation { alphas: Alpha::grid(), trials: 1, seed: 7 };
     for scorer in every_scorer() {
         let calibration =
@@ -90,10 +96,12 @@ fn evaluation_agrees_with_predicting_each_trace() {
 /// Coverage and removal, trace by trace.
 fn measure<'a>(
     calibration: &ConformalCalibration,
-    traces: impl IntoIterator<Item = &'a Scored>,
+    traces: impl IntoIterator<Item = &'a ScoredTrace>,
     alpha: Alpha,
 ) -> (f64, f64) {
-    let (mut count, mut covered, mut removed) = (0.0, 0.0, 0.0);
+    let mut count = 0.0;
+    let mut covered = 0.0;
+    let mut removed = 0.0;
     for trace in traces {
         let set = calibration.predict(trace, alpha);
         count += 1.0;
@@ -145,7 +153,7 @@ fn a_trace_survives_scoring_and_reading() {
     let speakers: Vec<&str> = trace.steps.iter().map(|step| step.speaker.as_str()).collect();
     assert_eq!(speakers, ["Ana", "Agent_1", "judge"]);
     let values = [0.0, 2.0_f64.ln() / 2.0, 0.0];
-    let scored = Scored::new(3, &trace, &values, 0.5, 42).unwrap();
+    let scored = ScoredTrace::new(3, &trace, &values, 0.5, 42).unwrap();
     assert!((scored.probabilities[1] - 0.5).abs() < 1e-12);
     let written = node_result(3, &trace, &values, &scored).to_string();
     assert_eq!(read_node_results(written.as_bytes(), 0), Ok(vec![scored]));
@@ -177,12 +185,14 @@ proptest! {
     #[test]
     fn sets_are_ranges_that_shrink_as_alpha_grows(
         probabilities in prop::collection::vec(0.0..0.3, 1..14),
-        u in 0.0..1.0,
+        tree_draw in 0.0..1.0,
     ) {
-        let (trace, traces) = (Scored { probabilities, mistake: None, noise: 0.0, u, origin: Origin::default() }, pool(12, 1..=9, 0.5, false));
+        let origin = TraceOrigin::default();
+        let trace = ScoredTrace { probabilities, mistake: None, noise: 0.0, tree_draw, origin };
+        let traces = pool(12, 1..=9, 0.5, false);
         for scorer in every_scorer() {
             let calibration = ConformalCalibration::new(scorer, &traces);
-            let [wide, narrow] = [0.2, 0.6].map(|a| calibration.predict(&trace, alpha(a)));
+            let [wide, narrow] = [0.2, 0.6].map(|level| calibration.predict(&trace, alpha(level)));
             prop_assert!(narrow.iter().all(|step| wide.contains(step)));
             let is_range = wide.windows(2).all(|pair| pair[1] == pair[0] + 1);
             prop_assert!(is_range || scorer.method == ConformalMethod::Vanilla);
@@ -206,7 +216,8 @@ fn matches_every_golden_case() {
             scorer(text("method"), text("aggregator")),
             &read("calibration").unwrap(),
         );
-        let (traces, alpha) = (read("test").unwrap(), alpha(case["alpha"].as_f64().unwrap()));
+        let traces = read("test").unwrap();
+        let alpha = alpha(case["alpha"].as_f64().unwrap());
         let sets: Vec<_> = traces.iter().map(|trace| calibration.predict(trace, alpha)).collect();
         assert_eq!(json!(sets), case["sets"], "{case}");
         let (coverage, removal) = measure(&calibration, &traces, alpha);
@@ -226,7 +237,7 @@ fn reads_who_and_when() {
         let files = std::fs::read_dir(format!("{SHARED}/datasets/who-and-when/{folder}")).unwrap();
         let bytes = files.map(|file| std::fs::read(file.unwrap().path()).unwrap());
         let traces: Vec<Trace> =
-            bytes.flat_map(|bytes| read_traces(&bytes).unwrap()).map(|it| it.1).collect();
+            bytes.flat_map(|bytes| read_traces(&bytes).unwrap()).map(|(_, trace)| trace).collect();
         assert_eq!(traces.iter().map(|trace| trace.steps.len()).sum::<usize>(), steps);
         assert!(traces.iter().all(|trace| trace.mistake.is_some() && trace.answer.is_some()));
     }

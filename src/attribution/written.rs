@@ -12,30 +12,42 @@ const FILE: &str = ".cider-written.json";
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Written {
+struct WrittenFiles {
     version: u32,
     files: Vec<String>,
 }
 
 /// Removes the files of the last list that are not among `names`, which become the list.
 pub fn replace(out: &Path, names: Vec<String>) -> Result<(), Error> {
-    let (list, current) = (out.join(FILE), Written { version: VERSION, files: names });
-    let last = fs::read(&list).ok().and_then(|it| serde_json::from_slice::<Written>(&it).ok());
-    let last = last.into_iter().filter(|it| it.version == VERSION).flat_map(|it| it.files);
-    for name in last.filter(|name| !current.files.contains(name)) {
-        let (name, path) = (Path::new(&name), out.join(&name));
-        let is_inside = name.components().all(|part| matches!(part, Component::Normal(_)))
-            && !name
-                .ancestors()
-                .take_while(|it| !it.as_os_str().is_empty())
-                .any(|it| out.join(it).is_symlink());
-        if is_inside && path.is_file() {
-            fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;
-            // This removes only the folders that are now empty.
-            for folder in name.ancestors().skip(1).take_while(|it| !it.as_os_str().is_empty()) {
-                fs::remove_dir(out.join(folder)).ok();
-            }
+    let list = out.join(FILE);
+    for name in read_list(&list).unwrap_or_default() {
+        if !names.contains(&name) {
+            remove_inside(out, Path::new(&name))?;
         }
     }
+    let current = WrittenFiles { version: VERSION, files: names };
     files::write(&list, serde_json::json!(current).to_string())
+}
+
+fn read_list(path: &Path) -> Option<Vec<String>> {
+    let bytes = fs::read(path).ok()?;
+    let list: WrittenFiles = serde_json::from_slice(&bytes).ok()?;
+    (list.version == VERSION).then_some(list.files)
+}
+
+/// Leaves alone a name that leads out of `out`, since anyone may have written the list.
+fn remove_inside(out: &Path, name: &Path) -> Result<(), Error> {
+    let ancestors = || name.ancestors().take_while(|ancestor| !ancestor.as_os_str().is_empty());
+    let is_inside = name.components().all(|part| matches!(part, Component::Normal(_)))
+        && !ancestors().any(|ancestor| out.join(ancestor).is_symlink());
+    let path = out.join(name);
+    if !is_inside || !path.is_file() {
+        return Ok(());
+    }
+    fs::remove_file(&path).map_err(|error| Error::io("remove", &path, &error))?;
+    // This removes only the folders that are now empty.
+    for folder in ancestors().skip(1) {
+        fs::remove_dir(out.join(folder)).ok();
+    }
+    Ok(())
 }

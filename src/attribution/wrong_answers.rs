@@ -18,7 +18,7 @@ pub struct RunResult {
 /// the trial was right without it, since only then is that fault decisive.
 pub fn trace_of_wrong_answer(setup: &Setup, record: &Record) -> Option<Trace> {
     let decision = record.decision().filter(|decision| decision.grade.correct == Some(false))?;
-    let row = setup.locate(record.trial).2;
+    let (_, _, row) = setup.locate(record.trial);
     let steps = record
         .messages
         .iter()

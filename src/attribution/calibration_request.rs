@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::calibration::ConformalCalibration;
+use super::input::{labelled_traces, warn_if_incomplete};
 use super::method::Scorer;
-use super::node_results::Scored;
-use super::{Aggregator, Alpha, ConformalMethod, SIMULATED, labelled_traces, warn_if_incomplete};
+use super::node_results::ScoredTrace;
+use super::{Aggregator, Alpha, ConformalMethod, SIMULATED_NOTICE};
 use crate::diagnostic::{Console, Error, count};
 use crate::record::files;
 
@@ -22,13 +23,14 @@ impl CalibrationRequest {
     /// Warns of whatever weakens the guarantee for `traces`.
     pub fn calibrate(
         &self,
-        usual: ConformalMethod,
-        traces: &[Scored],
+        default_method: ConformalMethod,
+        traces: &[ScoredTrace],
         console: &impl Console,
     ) -> Result<ConformalCalibration, Error> {
-        let calibration = self.read(usual, traces, console)?;
+        let calibration = self.read(default_method, traces, console)?;
         if calibration.threshold(self.alpha).is_none() {
-            let (needed, alpha) = (self.alpha.traces_needed(), self.alpha.value());
+            let needed = self.alpha.traces_needed();
+            let alpha = self.alpha.value();
             let size = count(calibration.traces(), "trace");
             console.warning(&format!(
                 "too few calibration traces: alpha {alpha} needs {needed} and this calibration has \
@@ -45,13 +47,14 @@ impl CalibrationRequest {
             ));
         }
         if calibration.is_simulated || traces.iter().any(|trace| trace.origin.simulated) {
-            console.warning(SIMULATED);
+            console.warning(SIMULATED_NOTICE);
         }
         Ok(calibration)
     }
 
     pub fn describe(&self, calibration: &ConformalCalibration) -> String {
-        let (Scorer { method, aggregator }, alpha) = (calibration.scorer, self.alpha.value());
+        let Scorer { method, aggregator } = calibration.scorer;
+        let alpha = self.alpha.value();
         let size = count(calibration.traces(), "trace");
         let simulated = if calibration.is_simulated { " (simulated)" } else { "" };
         format!("{method} with {aggregator}, calibrated on {size}{simulated}, alpha {alpha}")
@@ -59,16 +62,16 @@ impl CalibrationRequest {
 
     fn read(
         &self,
-        usual: ConformalMethod,
-        traces: &[Scored],
+        default_method: ConformalMethod,
+        traces: &[ScoredTrace],
         console: &impl Console,
     ) -> Result<ConformalCalibration, Error> {
         let path = &self.calibration;
         let bytes = files::read(path)?;
-        let saved = ConformalCalibration::load(&bytes)
-            .map_err(|problem| Error::in_file(path, [problem]))?;
-        let usual = Scorer { method: usual, aggregator: Aggregator::Sum };
-        let Scorer { method, aggregator } = saved.as_ref().map_or(usual, |saved| saved.scorer);
+        let saved =
+            ConformalCalibration::load(&bytes).map_err(|error| Error::in_file(path, [error]))?;
+        let default = Scorer { method: default_method, aggregator: Aggregator::Sum };
+        let Scorer { method, aggregator } = saved.as_ref().map_or(default, |saved| saved.scorer);
         let scorer = Scorer {
             method: self.method.unwrap_or(method),
             aggregator: self.aggregator.unwrap_or(aggregator),
@@ -100,6 +103,11 @@ impl CalibrationRequest {
     }
 }
 
-fn fingerprint(trace: &Scored) -> Vec<u64> {
-    trace.probabilities.iter().chain([&trace.noise, &trace.u]).map(|it| it.to_bits()).collect()
+fn fingerprint(trace: &ScoredTrace) -> Vec<u64> {
+    trace
+        .probabilities
+        .iter()
+        .chain([&trace.noise, &trace.tree_draw])
+        .map(|number| number.to_bits())
+        .collect()
 }
