@@ -55,9 +55,10 @@ impl<'a> Conversation<'a> {
         question: &Question,
         context: &TaskContext,
     ) -> Result<(), AskError> {
-        let (mut content, mut reply) = self.work_out(question, context).await?;
+        let (mut content, mut reply) = self.reply_with_tools(question, context).await?;
         if repair::is_needed(question, &content, &context.reader) {
-            let request = follow_up(&seeded(question, context), &content.text, &context.task.kind);
+            let request =
+                follow_up(&seeded_request(question, context), &content.text, &context.task.kind);
             reply = self.send(question, &request).await?.reply;
             content = repair::apply(question, content, &reply, &context.reader);
         }
@@ -71,14 +72,14 @@ impl<'a> Conversation<'a> {
     }
 
     /// The first reply that calls no tool, or the one after the last round allowed.
-    async fn work_out(
+    async fn reply_with_tools(
         &mut self,
         question: &Question,
         context: &TaskContext,
     ) -> Result<(Content, Arc<Reply>), AskError> {
         let agent = &question.message.agent;
         let usable = if *question.shape == Shape::Embedding { &[] } else { agent.usable_tools() };
-        let offers = self.offers(usable).await?;
+        let offers = self.offered_tools(usable).await?;
         let mut request = first_request(question, context);
         if !offers.is_empty() {
             // Servers refuse a schema beside tools, or let it rule out every call.
@@ -94,24 +95,26 @@ impl<'a> Conversation<'a> {
                 break reply;
             }
             let mut results = Vec::new();
-            for (place, call) in reply.tool_calls.iter().enumerate() {
+            for (index, call) in reply.tool_calls.iter().enumerate() {
                 let tool = offers
                     .iter()
                     .find(|offer| offer.function.name == call.name)
                     .map(|offer| offer.tool);
-                let result = match tools::result(tool, call, key, place, self.sources.study) {
+                let result = match tools::result(tool, call, key, index, self.sources.study) {
                     ToolAnswer::Known(result) => result,
                     ToolAnswer::ProgramCall(program_call) => {
                         tools::within_limit(&self.run(&program_call).await?.text)
                     }
                 };
-                let (name, arguments) = (call.name.clone(), call.arguments.clone());
+                let name = call.name.clone();
+                let arguments = call.arguments.clone();
                 tool_calls.push(ToolUse { name, arguments, result: result.clone(), round });
                 results.push(result);
             }
             request.rounds.push(ToolRound { reply, results });
         };
-        let (reader, price) = (&context.reader, agent.model.price);
+        let reader = &context.reader;
+        let price = agent.model.price;
         let reading = question.form.reading(&reply, reader);
         let mut content =
             Content { tool_calls, ..read_reply(&reply, reading, &question.shape, reader, price) };
@@ -121,7 +124,10 @@ impl<'a> Conversation<'a> {
         Ok((content, reply))
     }
 
-    async fn offers<'t>(&mut self, tools: &'t [Tool]) -> Result<Vec<OfferedTool<'t>>, AskError> {
+    async fn offered_tools<'t>(
+        &mut self,
+        tools: &'t [Tool],
+    ) -> Result<Vec<OfferedTool<'t>>, AskError> {
         let mut offers: Vec<OfferedTool> = Vec::new();
         for tool in tools {
             let functions = match tools::functions(tool, self.sources.study) {
@@ -153,17 +159,17 @@ impl<'a> Conversation<'a> {
         let model = &question.message.agent.model;
         match &model.behaviour {
             Behaviour::Remote(endpoint) => {
-                let call = call(question, endpoint, request);
-                let heard = KeyedReply { key: call.key, reply: self.call(&call).await? };
+                let call = server_call(question, endpoint, request);
+                let keyed_reply = KeyedReply { key: call.key, reply: self.call(&call).await? };
                 self.last_call = Some(call);
-                Ok(heard)
+                Ok(keyed_reply)
             }
             Behaviour::Command(program) => {
                 let program_call = exchange(
                     self.sources.study,
                     model,
                     program,
-                    line(request),
+                    command_request(request),
                     ExpectedReply::Text,
                 );
                 Ok(KeyedReply { key: program_call.key, reply: self.run(&program_call).await? })
@@ -174,7 +180,8 @@ impl<'a> Conversation<'a> {
 
     async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, AskError> {
         let AskSources { broker, mode, .. } = self.sources;
-        let reply = match (self.known(&call.key, || broker.count_reuse(call))?, mode) {
+        let known = self.known_reply(&call.key, || broker.count_reuse(call))?;
+        let reply = match (known, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call) => broker.call(call).await?,
             (None, AskMode::Within(allowance)) => broker.call_within(call, allowance).await?,
@@ -195,10 +202,9 @@ impl<'a> Conversation<'a> {
 
     pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
         let AskSources { broker, mode, .. } = self.sources;
-        let reply = match (
-            self.known(&program_call.key, || broker.count_program_reuse(program_call))?,
-            mode,
-        ) {
+        let known =
+            self.known_reply(&program_call.key, || broker.count_program_reuse(program_call))?;
+        let reply = match (known, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call) => broker.call_program(program_call, None).await?,
             (None, AskMode::Within(allowance)) => {
@@ -214,13 +220,14 @@ impl<'a> Conversation<'a> {
             is_program: true,
             usd: None,
         });
-        self.model_replies +=
-            usize::from(matches!(program_call.work, ProgramWork::Exchange { .. }));
+        if matches!(program_call.work, ProgramWork::Exchange { .. }) {
+            self.model_replies += 1;
+        }
         Ok(reply)
     }
 
-    /// A reply that is had without the broker's fetching it.
-    fn known(
+    /// A reply that the broker need not fetch.
+    fn known_reply(
         &self,
         key: &CallKey,
         count_reuse: impl FnOnce(),
@@ -264,19 +271,19 @@ pub fn exchange(
 
 /// A question's first call, without its agent's tools.
 pub fn call_for(question: &Question, endpoint: &Endpoint, context: &TaskContext) -> Call {
-    call(question, endpoint, &first_request(question, context))
+    server_call(question, endpoint, &first_request(question, context))
 }
 
 /// The same for a `command`.
 pub fn program_request(question: &Question, context: &TaskContext) -> serde_json::Value {
-    line(&first_request(question, context))
+    command_request(&first_request(question, context))
 }
 
-fn line(request: &Request) -> serde_json::Value {
+fn command_request(request: &Request) -> serde_json::Value {
     json!({ "messages": request.messages(), "seed": request.seed, "temperature": request.temperature })
 }
 
-fn call(question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
+fn server_call(question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
     let model = &question.message.agent.model;
     if *question.shape == Shape::Embedding {
         let turns: Vec<_> = request.turns.iter().map(|turn| &*turn.text).collect();
@@ -287,10 +294,11 @@ fn call(question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
 
 fn first_request(question: &Question, context: &TaskContext) -> Request {
     let schema = question.form.schema(&question.shape, &context.task.kind).map(Arc::new);
-    Request { schema, ..seeded(question, context) }
+    Request { schema, ..seeded_request(question, context) }
 }
 
-fn seeded(question: &Question, context: &TaskContext) -> Request {
-    let [a, b, c, d, ..] = question.sampling_key(context).digest();
-    Request { seed: u32::from_be_bytes([a, b, c, d]) >> 1, ..question.request.clone() }
+fn seeded_request(question: &Question, context: &TaskContext) -> Request {
+    let digest = question.sampling_key(context).digest();
+    let seed = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]) >> 1;
+    Request { seed, ..question.request.clone() }
 }

@@ -30,8 +30,12 @@ pub fn apply(
     if second.answer.is_some() {
         let declared =
             content.fields.iter_mut().find(|(name, _)| Some(name) == question.shape.answer_field());
-        declared.into_iter().for_each(|(_, value)| *value = second.answer.clone().into());
-        (content.answer, content.written, content.valid) = (second.answer, second.written, true);
+        if let Some((_, value)) = declared {
+            *value = second.answer.clone().into();
+        }
+        content.answer = second.answer;
+        content.written = second.written;
+        content.valid = true;
     }
     content.add_cost(reply.usage(), second.usd);
     Content { repair: Some(second.text), ..content }

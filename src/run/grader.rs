@@ -41,18 +41,18 @@ impl DecisionGrader<'_> {
         asker: &mut Asker<'_>,
     ) -> Result<Graded, AskError> {
         let matches = matches_gold(self.decision, self.deliberation, &self.row.gold);
-        let unasked = |correct| Ok(Graded { correct, verdict: None, details: Value::None });
+        let without_grader = |correct| Ok(Graded { correct, verdict: None, details: Value::None });
         // Prose and code are not wrong for differing from the reference.
         let exact = matches.filter(|_| self.row.task.kind != AnswerKind::Open(OpenAnswers::Long));
         let Some(grader) = grader.filter(|grader| grader.applies_to(self.row)) else {
-            return unasked(exact);
+            return without_grader(exact);
         };
         let gives_verdicts = grader.gives_verdicts(&self.study.program);
         let Some(answer) = self.deliberation.written(self.decision) else {
-            return unasked(if gives_verdicts { matches.or(Some(false)) } else { exact });
+            return without_grader(if gives_verdicts { matches.or(Some(false)) } else { exact });
         };
         match grader {
-            Grader::Judge { always: false, .. } if matches == Some(true) => unasked(matches),
+            Grader::Judge { always: false, .. } if matches == Some(true) => without_grader(matches),
             Grader::Judge { model, rubric: None, .. } => {
                 let is_right = Box::pin(self.judge(model, &answer, asker)).await?;
                 Ok(Graded {
@@ -62,7 +62,7 @@ impl DecisionGrader<'_> {
                 })
             }
             Grader::Judge { model, rubric: Some(rubric), .. } => {
-                let details = Box::pin(self.apply(rubric, model, &answer, asker)).await?;
+                let details = Box::pin(self.apply_rubric(rubric, model, &answer, asker)).await?;
                 let verdict = gives_verdicts.then(|| GraderVerdict::of(verdict_in(&details)));
                 Ok(Graded {
                     correct: verdict.and_then(GraderVerdict::is_right).or(exact),
@@ -116,7 +116,8 @@ impl DecisionGrader<'_> {
         let context = &self.deliberation.context;
         let gold = &self.row.gold;
         let references: Vec<_> = gold.answer.iter().chain(&gold.aliases).collect();
-        let case = json!({ "question": context.task.question, "references": references, "candidate": answer });
+        let question = &context.task.question;
+        let case = json!({ "question": question, "references": references, "candidate": answer });
         let request = Request {
             turns: vec![Turn { role: Role::User, text: format!("{case:#}\n\n{INSTRUCTION}") }],
             temperature: model.temperature,
@@ -127,12 +128,12 @@ impl DecisionGrader<'_> {
         let question = Question::aside(Agent::plain("judge".into(), model.clone()), shape, request);
         asker.answer(std::slice::from_ref(&question), context, gold).await?;
         let Some(content) = question.message.content.get() else { return Ok(None) };
-        let asked_for = content.fields.first().and_then(|(_, verdict)| verdict.as_bool());
-        Ok(asked_for.or_else(|| context.reader.verdict(&content.text)))
+        let declared_verdict = content.fields.first().and_then(|(_, verdict)| verdict.as_bool());
+        Ok(declared_verdict.or_else(|| context.reader.verdict(&content.text)))
     }
 
     /// The reply to a rubric, in its shape. What cannot be read of it is `none`.
-    async fn apply(
+    async fn apply_rubric(
         &self,
         rubric: &Closure,
         model: &Arc<Model>,
@@ -140,11 +141,10 @@ impl DecisionGrader<'_> {
         asker: &mut Asker<'_>,
     ) -> Result<Value, AskError> {
         let case = RubricInput { gold: self.row.gold.answer.as_deref(), candidate };
-        let question =
-            self.deliberation.rubric(rubric, Agent::plain("judge".into(), model.clone()), &case)?;
-        asker
-            .answer(std::slice::from_ref(&question), &self.deliberation.context, &self.row.gold)
-            .await?;
+        let judge = Agent::plain("judge".into(), model.clone());
+        let question = self.deliberation.rubric(rubric, judge, &case)?;
+        let context = &self.deliberation.context;
+        asker.answer(std::slice::from_ref(&question), context, &self.row.gold).await?;
         let field = if *question.shape == Shape::Text { "text" } else { "reply" };
         let content = question.message.content.get().filter(|content| content.valid);
         Ok(content.and_then(|content| content.field(field)).into())
@@ -171,8 +171,6 @@ fn matches_gold(decision: &Decision, deliberation: &Deliberation, gold: &Gold) -
     }
     let gold = gold.answer.as_deref()?;
     let last = transcript.messages.iter().rfind(|message| message.is_answer());
-    Some(
-        last.and_then(|message| message.content.get())
-            .is_some_and(|content| content.spells(gold, reader)),
-    )
+    let content = last.and_then(|message| message.content.get());
+    Some(content.is_some_and(|content| content.spells(gold, reader)))
 }

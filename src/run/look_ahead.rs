@@ -10,30 +10,33 @@ use crate::models::provider::Call;
 use crate::models::{AskError, AskMode};
 use crate::record::{Shard, Trial};
 
-struct Probe {
+/// How far one trial gets on stored replies.
+struct LookAhead {
     /// Calls answered from the cache.
     cached: usize,
+    /// Calls answered without a server.
     local: usize,
-    /// The next wave of calls to servers; `None` if the trial came to its end.
+    /// The calls to servers that it needs next; `None` if the trial came to its end.
     missing: Option<Vec<Call>>,
 }
 
 impl Runner {
-    fn probe(&self, trial: Trial) -> Result<Probe, CallError> {
+    fn look_ahead(&self, trial: Trial) -> Result<LookAhead, CallError> {
         let mut asker = self.asker(AskMode::Look);
-        // A look never waits.
+        // Nothing is sent in this mode, so the future is ready at once.
         let missing = match self.decide(trial, &mut asker, &mut None).now_or_never() {
             Some(Err(AskError::Missing(calls))) => Some(calls),
             Some(Err(AskError::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
             _ => None,
         };
-        Ok(Probe { cached: asker.real_calls, local: asker.local_calls, missing })
+        Ok(LookAhead { cached: asker.real_calls, local: asker.local_calls, missing })
     }
 
     /// The most calls that running the study can make, given what is cached and what its trials
     /// are known to share.
     pub fn most_calls(&self) -> Result<u64, CallError> {
-        let (mut total, mut wanted) = (0.0, HashSet::new());
+        let mut total = 0.0;
+        let mut wanted = HashSet::new();
         for trial in self.study.setup.trials() {
             let (cell, arm, _) = self.study.locate(trial);
             let position = Shard::position(self.study.setup.shard, trial.task);
@@ -42,7 +45,7 @@ impl Runner {
                 total += worst;
                 continue;
             }
-            let Probe { cached, local, missing } = self.probe(trial)?;
+            let LookAhead { cached, local, missing } = self.look_ahead(trial)?;
             let shared = missing.iter().flatten().filter(|call| !wanted.insert(call.key)).count();
             total +=
                 if missing.is_none() { local as f64 } else { worst - (cached + shared) as f64 };
@@ -62,7 +65,7 @@ impl Runner {
         let Err(refusal) = self.broker.check_starts(&starts).await else { return Ok(()) };
         for trial in trials.filter(|trial| !self.kept_failures.contains_key(trial)) {
             let (cell, arm, _) = self.study.locate(trial);
-            if cell.starts(arm).next().is_some() && self.probe(trial)?.missing.is_some() {
+            if cell.starts(arm).next().is_some() && self.look_ahead(trial)?.missing.is_some() {
                 return Err(refusal);
             }
         }
@@ -70,26 +73,26 @@ impl Runner {
     }
 
     /// The calls that all trials need next, each once.
-    fn next_wave(&self) -> Result<Vec<Call>, CallError> {
-        let (mut wave, mut wanted) = (Vec::new(), HashSet::new());
+    fn next_calls(&self) -> Result<Vec<Call>, CallError> {
+        let mut calls = Vec::new();
+        let mut wanted = HashSet::new();
         for trial in self.study.setup.trials() {
-            wave.extend(
-                self.probe(trial)?
-                    .missing
-                    .into_iter()
-                    .flatten()
-                    .filter(|call| wanted.insert(call.key)),
-            );
+            for call in self.look_ahead(trial)?.missing.unwrap_or_default() {
+                if wanted.insert(call.key) {
+                    calls.push(call);
+                }
+            }
         }
-        Ok(wave)
+        Ok(calls)
     }
 
     /// Whether an earlier run left a batch that holds a call which this one needs.
     pub fn has_pending_batch(&self) -> Result<bool, CallError> {
-        self.broker.is_awaited_in_a_batch(|| self.next_wave())
+        self.broker.is_awaited_in_a_batch(|| self.next_calls())
     }
 
-    /// Fills the cache through the providers' batch lanes, a wave of all trials at a time.
+    /// Fills the cache through the providers' batch APIs. Each batch holds the calls that all
+    /// trials need next.
     pub async fn batch(&mut self, mut announce: impl FnMut(usize)) -> Result<(), CallError> {
         let mut arms = self.study.cells.iter().flat_map(|cell| &cell.arms);
         if let Some(arm) = arms.find(|arm| arm.starts().next().is_some()) {
@@ -104,13 +107,13 @@ impl Runner {
         self.check_starts(self.study.setup.trials()).await?;
         let mut tried = HashSet::new();
         loop {
-            let mut wave = self.next_wave()?;
-            wave.retain(|call| tried.insert(call.key));
-            if wave.is_empty() {
+            let mut calls = self.next_calls()?;
+            calls.retain(|call| tried.insert(call.key));
+            if calls.is_empty() {
                 break;
             }
-            announce(wave.len());
-            match self.broker.batch(wave).await {
+            announce(calls.len());
+            match self.broker.batch(calls).await {
                 Err(CallError::Offline) => break,
                 outcome => self.earlier.refusals.extend(outcome?.failed),
             }

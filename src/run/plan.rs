@@ -15,7 +15,6 @@ use crate::language::plan::{PlannedCost, Study};
 use crate::models::CallOptions;
 use crate::models::broker::Broker;
 use crate::models::store::Cache;
-use crate::record::TableCell;
 use crate::report::SweepTable;
 
 pub struct PlanSummary {
@@ -51,42 +50,51 @@ fn remaining(study: &Study, most_calls: u64) -> PlannedCost {
 fn text(study: &Study, most_calls: u64) -> String {
     let titles = ["tasks", "seeds", "calls/task", "calls", "tokens", "usd"];
     let mut rows = SweepTable::new(&study.setup, "", "", &["method"], titles);
+    let mut extra = PlannedCost::default();
     for cell in &study.cells {
         for arm in &cell.arms {
-            let (tasks, worst) = (study.planned_tasks(cell).len(), arm.worst);
-            let bounds = [arm.calls_per_task, worst.calls, worst.tokens()].map(|it| it as usize);
-            let counts = [tasks, cell.seeds.len()].into_iter().chain(bounds).map(TableCell::from);
-            rows.push(&cell.params, [&*arm.name], counts.chain([worst.usd().into()]));
+            let figures = [
+                study.planned_tasks(cell).len().into(),
+                cell.seeds.len().into(),
+                (arm.calls_per_task as usize).into(),
+                (arm.worst.calls as usize).into(),
+                (arm.worst.tokens() as usize).into(),
+                arm.worst.usd().into(),
+            ];
+            rows.push(&cell.params, [&*arm.name], figures);
+            extra = extra + arm.worst_extra;
         }
     }
-    let amount = |cost: PlannedCost| {
-        let usd = cost.dollars_in_words();
-        format!(
-            "{}, about {:.0} tokens, {usd}",
-            count(cost.calls.round() as usize, "call"),
-            cost.tokens()
-        )
-    };
-    let extras = study.cells.iter().flat_map(|cell| &cell.arms).map(|it| it.worst_extra);
-    let extra = extras.fold(PlannedCost::default(), |sum, extra| sum + extra);
-    let (cells, results) =
-        (count(study.cells.len(), "cell"), count(study.setup.trial_count(), "result"));
-    let lines = [
-        Some(format!("Experiment {}: {cells}, {results}. The worst case:", study.setup.name)),
-        Some(rows.table().terminal() + "\n"),
-        (extra.calls > 0.0).then(|| format!("Grading and analyses add: {}", amount(extra))),
-        Some(format!("In all: {}", amount(study.worst_case()))),
-        Some(format!("After sharing and the cache: at most {}", amount(remaining(study, most_calls)))),
-        Some("Calls are a bound. Tokens and dollars are estimates, with every reply at `max_tokens`.".into()),
-        study.is_simulated().then(|| "Simulated agents count as calls, and are never cached.".into()),
-        gaps::summary(study),
- power::summary(study),
+    let cells = count(study.cells.len(), "cell");
+    let results = count(study.setup.trial_count(), "result");
+    let mut lines = vec![
+        format!("Experiment {}: {cells}, {results}. The worst case:", study.setup.name),
+        rows.table().terminal() + "\n",
     ];
-    let starts = study
-        .starts()
-        .into_iter()
-        .map(|start| format!("With `--allow-commands`, this starts {start}"));
-    lines.into_iter().flatten().chain(starts).map(|line| line + "\n").collect()
+    if extra.calls > 0.0 {
+        lines.push(format!("Grading and analyses add: {}", describe_cost(extra)));
+    }
+    lines.push(format!("In all: {}", describe_cost(study.worst_case())));
+    let remaining = describe_cost(remaining(study, most_calls));
+    lines.push(format!("After sharing and the cache: at most {remaining}"));
+    lines.push(
+        "Calls are a bound. Tokens and dollars are estimates, with every reply at `max_tokens`."
+            .into(),
+    );
+    if study.is_simulated() {
+        lines.push("Simulated agents count as calls, and are never cached.".into());
+    }
+    lines.extend(gaps::summary(study));
+    lines.extend(power::summary(study));
+    for start in study.starts() {
+        lines.push(format!("With `--allow-commands`, this starts {start}"));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn describe_cost(cost: PlannedCost) -> String {
+    let calls = count(cost.calls.round() as usize, "call");
+    format!("{calls}, about {:.0} tokens, {}", cost.tokens(), cost.dollars_in_words())
 }
 
 fn as_json(study: &Study, most_calls: u64) -> Json {
@@ -103,7 +111,8 @@ fn as_json(study: &Study, most_calls: u64) -> Json {
                 "icg": gaps::as_json(study, cell, arm),
             })
         });
-        let (tasks, methods) = (study.planned_tasks(cell).len(), methods.collect::<Vec<_>>());
+        let methods: Vec<_> = methods.collect();
+        let tasks = study.planned_tasks(cell).len();
         json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })
     });
     let remaining = remaining(study, most_calls);

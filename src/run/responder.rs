@@ -113,32 +113,34 @@ impl Responder {
         method: usize,
         query: Query,
     ) -> Result<Completion, CompletionError> {
-        let (cell, Query { question, choices, seed }) = (self.cell(), query);
-        let (arm, id) = (&cell.arms[method], Key::new("question").text(&question).hex());
+        let Query { question, choices, seed } = query;
+        let cell = self.cell();
+        let arm = &cell.arms[method];
+        let id = Key::new("question").text(&question).hex();
         let task =
             Arc::new(Task { id, question, kind: AnswerKind::of(choices), ..Task::default() });
         let row = TaskRow { task, gold: Arc::new(Gold::default()) };
         let begun = arm.begin(&cell.globals, &row, seed.unwrap_or(cell.seeds[0]));
-        let mut deliberation = begun.map_err(|fault| self.refusal(fault.into()))?;
-        let (allowance, stored) = (Allowance::new(self.budget), EarlierReplies::default());
+        let mut deliberation = begun.map_err(|fault| self.completion_error(fault.into()))?;
+        let allowance = Allowance::new(self.budget);
+        let stored = EarlierReplies::default();
         let mut asker = Asker::new(&self.study, &self.broker, &stored, AskMode::Within(&allowance));
         let decided = asker.deliberate(&mut deliberation, &row.gold).await;
-        let (decision, messages) =
-            (decided.map_err(|it| self.refusal(it))?, &deliberation.transcript.messages);
-        let answer = match row.task.kind.is_open() {
-            true => deliberation.written(&decision),
-            false => decision.answer.clone(),
+        let decision = decided.map_err(|error| self.completion_error(error))?;
+        let messages = &deliberation.transcript.messages;
+        let answer = if row.task.kind.is_open() {
+            deliberation.written(&decision)
+        } else {
+            decision.answer.clone()
         };
-        let backer = messages
-            .iter()
-            .rfind(|it| it.answer().is_some() && it.answer() == decision.answer.as_ref());
+        let last_supporter = messages.iter().rfind(|message| {
+            message.answer().is_some() && message.answer() == decision.answer.as_ref()
+        });
+        let content = last_supporter.and_then(|message| message.content.get());
         Ok(Completion {
             answer: answer.as_deref().map(String::from),
             confidence: decision.confidence,
-            rationale: backer
-                .and_then(|it| it.content.get())
-                .map_or("", |content| &content.rationale)
-                .into(),
+            rationale: content.map_or("", |content| &content.rationale).into(),
             method: arm.name.to_string(),
             cost: cost_of(messages),
             notes: Value::Record(decision.notes.clone()).to_json(),
@@ -146,8 +148,8 @@ impl Responder {
         })
     }
 
-    fn refusal(&self, halt: AskError) -> CompletionError {
-        match halt {
+    fn completion_error(&self, error: AskError) -> CompletionError {
+        match error {
             AskError::Fault(fault) => {
                 CompletionError::Fault(self.study.program.sources.one_line(&fault))
             }

@@ -107,9 +107,8 @@ impl Jobs {
     /// The last submission, if there was one.
     pub fn read(folder: &Path) -> Result<Option<Self>, Error> {
         let path = folder.join(FILE);
-        let read = || {
-            Ok(crate::record::versioned("record of jobs", &path, &files::read(&path)?, VERSION)?)
-        };
+        let read =
+            || crate::record::versioned("record of jobs", &path, &files::read(&path)?, VERSION);
         path.exists().then(read).transpose()
     }
 

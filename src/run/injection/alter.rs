@@ -12,10 +12,11 @@ use crate::record::Reply;
 pub fn altered(question: &Question, context: &TaskContext, gold: &Gold) -> Content {
     let wrong = simulated::mistake(context, gold, &mut context.key("wrong answer").draws());
     let clean = question.message.content.get().cloned().unwrap_or_default();
-    let (shape, price) = (&question.shape, question.message.agent.model.price);
+    let shape = &question.shape;
+    let price = question.message.agent.model.price;
     let read = |reply| read_reply(&reply, None, shape, &context.reader, price);
-    let own = clean.written.as_deref().or(gold.answer.as_deref()).unwrap_or_default();
-    let reword = |text: &str| swap(text, own, &wrong);
+    let old_answer = clean.written.as_deref().or(gold.answer.as_deref()).unwrap_or_default();
+    let reword = |text: &str| replace_answer(text, old_answer, &wrong);
 
     let names: Vec<&str> = shape.fields().iter().map(|(name, _)| &**name).collect();
     let text = match context.reader.fields(&clean.text, &names).map(Json::Object) {
@@ -78,28 +79,33 @@ fn contradict(value: &mut Json) {
 }
 
 /// Replaces `old` wherever it is not part of a longer word or number, an article or a pronoun.
-fn swap(text: &str, old: &str, new: &str) -> String {
-    fn goes_on(mut beside: impl Iterator<Item = char>) -> bool {
-        match beside.next() {
-            Some('.' | ',') => beside.next().is_some_and(|it| it.is_ascii_digit()),
+fn replace_answer(text: &str, old: &str, new: &str) -> String {
+    fn continues_token(mut neighbours: impl Iterator<Item = char>) -> bool {
+        match neighbours.next() {
+            Some('.' | ',') => neighbours.next().is_some_and(|letter| letter.is_ascii_digit()),
             next => next.is_some_and(char::is_alphanumeric),
         }
     }
-    let is_word = |before: &str, after: &str| {
+    let is_article_or_pronoun = |before: &str, after: &str| {
         let next = after.strip_prefix(' ').unwrap_or_default();
         let last = before.trim_end_matches(' ').chars().next_back();
-        let opens_sentence = last.is_none_or(|it| ".!?\n".contains(it));
+        let opens_sentence = last.is_none_or(|letter| ".!?\n".contains(letter));
         (old == "I" || old == "A" && opens_sentence)
             && next.starts_with(char::is_lowercase)
             && !next.starts_with("is ")
     };
-    let (mut swapped, mut copied) = (String::new(), 0);
+    let mut replaced = String::new();
+    let mut copied = 0;
     for (start, _) in text.match_indices(old).filter(|_| !old.is_empty()) {
-        let (before, after) = (&text[..start], &text[start + old.len()..]);
-        if !goes_on(before.chars().rev()) && !goes_on(after.chars()) && !is_word(before, after) {
-            swapped.extend([&text[copied..start], new]);
+        let before = &text[..start];
+        let after = &text[start + old.len()..];
+        if !continues_token(before.chars().rev())
+            && !continues_token(after.chars())
+            && !is_article_or_pronoun(before, after)
+        {
+            replaced.extend([&text[copied..start], new]);
             copied = start + old.len();
         }
     }
-    swapped + &text[copied..]
+    replaced + &text[copied..]
 }

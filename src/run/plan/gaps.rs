@@ -10,25 +10,35 @@ use crate::report::SweepTable;
 
 /// Empty for a row that is dealt no evidence. A seed changes who holds a unit, but never the gap.
 fn gaps<'a>(study: &Study, cell: &'a Cell, arm: &Arm) -> Vec<(&'a Task, usize)> {
-    let rows = study.planned_tasks(cell).map(|task| &cell.tasks[task]);
-    rows.map_while(|row| Some((&*row.task, arm.gap(&cell.globals, row, cell.seeds[0])?))).collect()
+    let mut gaps = Vec::new();
+    for task in study.planned_tasks(cell) {
+        let row = &cell.tasks[task];
+        let Some(gap) = arm.gap(&cell.globals, row, cell.seeds[0]) else { break };
+        gaps.push((&*row.task, gap));
+    }
+    gaps
 }
 
-fn rows(study: &Study) -> impl Iterator<Item = (&Cell, &Arm)> {
+fn all_arms(study: &Study) -> impl Iterator<Item = (&Cell, &Arm)> {
     study.cells.iter().flat_map(|cell| cell.arms.iter().map(move |arm| (cell, arm)))
 }
 
 pub fn as_json(study: &Study, cell: &Cell, arm: &Arm) -> Option<Json> {
-    let entry =
-        |(task, gap): (&Task, _)| json!({ "dataset": task.dataset, "id": task.id, "icg": gap });
-    arm.is_dealt().then(|| gaps(study, cell, arm).into_iter().map(entry).collect())
+    if !arm.is_dealt() {
+        return None;
+    }
+    let mut entries = Vec::new();
+    for (task, gap) in gaps(study, cell, arm) {
+        entries.push(json!({ "dataset": task.dataset, "id": task.id, "icg": gap }));
+    }
+    Some(Json::Array(entries))
 }
 
 /// How many tasks have each gap; `None` if no row is dealt evidence.
 pub fn summary(study: &Study) -> Option<String> {
     let mut table =
         SweepTable::new(&study.setup, "", "", &["method", "dataset"], ["mean", "tasks by ICG"]);
-    for (cell, arm) in rows(study) {
+    for (cell, arm) in all_arms(study) {
         let mut datasets = BTreeMap::<_, BTreeMap<usize, usize>>::new();
         for (task, gap) in gaps(study, cell, arm) {
             *datasets.entry(&*task.dataset).or_default().entry(gap).or_default() += 1;
@@ -45,14 +55,15 @@ pub fn summary(study: &Study) -> Option<String> {
             );
         }
     }
-    let (table, title) = (table.table(), "The communication gap (`--icg` lists each task):");
+    let table = table.table();
+    let title = "The communication gap (`--icg` lists each task):";
     (!table.rows.is_empty()).then(|| format!("\n{title}\n{}", table.terminal()))
 }
 
 /// A line of CSV for each row and task.
 pub fn gap_listing(study: &Study) -> String {
     let mut table = SweepTable::new(&study.setup, "", "", &["method", "dataset", "id"], ["icg"]);
-    for (cell, arm) in rows(study) {
+    for (cell, arm) in all_arms(study) {
         for (task, gap) in gaps(study, cell, arm) {
             table.push(&cell.params, [&*arm.name, &task.dataset, &task.id], [gap.into()]);
         }

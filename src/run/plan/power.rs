@@ -13,19 +13,28 @@ const EXPLANATION: &str = "\
 
 /// `None` if there are no claims.
 pub fn summary(study: &Study) -> Option<String> {
-    let all = Some(detectable(&study.setup)).filter(|all| !all.is_empty())?;
+    let powers = detectable(&study.setup);
+    if powers.is_empty() {
+        return None;
+    }
     let titles = ["tasks", "detectable", "at_worst", "in_sd", "note"];
     let mut rows = SweepTable::new(&study.setup, "", "", &["claim"], titles);
-    for found in all {
-        let (cell, claim) = (found.cell, found.claim);
-        let note = match found.typical {
+    for power in powers {
+        let cell = power.cell;
+        let claim = power.claim;
+        let note = match power.typical {
             None if cell.metrics[claim.metric].range.is_none() => "the metric states no range",
             None => "too few tasks",
             Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
             Some(_) => "",
         };
-        let figures = [found.typical, found.at_worst, Some(found.standardised)].map(Into::into);
-        let values = [found.units.into()].into_iter().chain(figures).chain([note.into()]);
+        let values = [
+            power.units.into(),
+            power.typical.into(),
+            power.at_worst.into(),
+            Some(power.standardised).into(),
+            note.into(),
+        ];
         rows.push(&cell.params, [&*claim.name], values);
     }
     let stop = "\nThe run stops as soon as every claim has a verdict, which may cost far less.";
@@ -34,15 +43,15 @@ pub fn summary(study: &Study) -> Option<String> {
 }
 
 pub fn as_json(study: &Study) -> Json {
-    let claims = detectable(&study.setup).into_iter().map(|found| {
+    let claims = detectable(&study.setup).into_iter().map(|power| {
         json!({
-            "claim": found.claim.name,
-            "params": found.cell.params,
-            "statement": found.claim.statement(found.cell),
-            "tasks": found.units,
-            "detectable": found.typical,
-            "detectable_at_worst": found.at_worst,
-            "detectable_in_sd": found.standardised,
+            "claim": power.claim.name,
+            "params": power.cell.params,
+            "statement": power.claim.statement(power.cell),
+            "tasks": power.units,
+            "detectable": power.typical,
+            "detectable_at_worst": power.at_worst,
+            "detectable_in_sd": power.standardised,
         })
     });
     claims.collect()

@@ -28,25 +28,36 @@ impl Focus {
     fn cases<'a>(&self, study: &'a Study) -> Result<Vec<(&'a Cell, &'a Arm, &'a TaskRow)>, Error> {
         let mut cases = Vec::new();
         for cell in &study.cells {
-            if let Some(name) = self.methods.iter().find(|it| cell.arm_named(it).is_none()) {
+            if let Some(name) = self.methods.iter().find(|name| cell.arm_named(name).is_none()) {
                 let help = one_of(name, cell.arms.iter().map(|arm| &arm.name));
                 return Err(Error::usage(format!("there is no method `{name}`")).help(help));
             }
-            let row =
-                cell.tasks.iter().find(|it| self.task.as_ref().is_none_or(|id| *id == it.task.id));
-            let is_chosen = |it: &&Arm| {
-                self.methods.is_empty() || self.methods.iter().any(|name| **name == *it.name)
-            };
-            cases
-                .extend(cell.arms.iter().filter(is_chosen).filter_map(|it| Some((cell, it, row?))));
+            let Some(row) = cell.tasks.iter().find(|row| self.includes_task(row)) else { continue };
+            for arm in cell.arms.iter().filter(|arm| self.includes_method(arm)) {
+                cases.push((cell, arm, row));
+            }
         }
-        let missing = || format!("there is no task `{}`", self.task.as_deref().unwrap_or_default());
-        Some(cases).filter(|cases| !cases.is_empty()).ok_or_else(|| Error::usage(missing()))
+        if cases.is_empty() {
+            let task = self.task.as_deref().unwrap_or_default();
+            return Err(Error::usage(format!("there is no task `{task}`")));
+        }
+        Ok(cases)
     }
 
+    fn includes_task(&self, row: &TaskRow) -> bool {
+        self.task.as_ref().is_none_or(|id| *id == row.task.id)
+    }
+
+    fn includes_method(&self, arm: &Arm) -> bool {
+        self.methods.is_empty() || self.methods.iter().any(|name| **name == *arm.name)
+    }
+
+    /// Of the first cell that has the task.
     pub fn prompts(&self, study: &Study) -> Result<String, Error> {
-        let (cases, mut text) = (self.cases(study)?, String::new());
-        for (cell, arm, row) in cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, cases[0].0)) {
+        let cases = self.cases(study)?;
+        let (first_cell, ..) = cases[0];
+        let mut text = String::new();
+        for (cell, arm, row) in cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, first_cell)) {
             writeln!(text, "\n== {} on task {}", cell.qualify(&arm.name), row.task.id).ok();
             let rehearsal = rehearsed(cell, arm, row, cell.seeds[0])?;
             let messages = recorded_transcript(&rehearsal, None);
@@ -54,7 +65,9 @@ impl Focus {
                 text += &message_heading(question.message.id, &messages);
                 text += &message_prompt(&messages[question.message.id]);
                 let schema = question.form.schema(&question.shape, &row.task.kind);
-                text.extend(schema.map(|schema| format!("  schema: {schema}\n")));
+                if let Some(schema) = schema {
+                    writeln!(text, "  schema: {schema}").ok();
+                }
             }
         }
         Ok(format!("The replies that these prompts quote are simulated.\n{text}"))
@@ -66,7 +79,8 @@ impl Focus {
              any of {REHEARSALS} rehearsals with simulated replies.\n"
         );
         for (chart, (cell, arm, row)) in self.cases(study)?.into_iter().enumerate() {
-            let (mut agents, mut arrows) = (Vec::<Name>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+            let mut agents = Vec::<Name>::new();
+            let mut arrows = BTreeMap::<_, BTreeSet<_>>::new();
             let mut node = |name: &Name| {
                 agents.iter().position(|known| known == name).unwrap_or_else(|| {
                     agents.push(name.clone());
@@ -83,9 +97,9 @@ impl Focus {
                     }
                 }
             }
-            writeln!(text, "  subgraph m{chart}[{}]", label(&cell.qualify(&arm.name))).ok();
+            writeln!(text, "  subgraph m{chart}[{}]", mermaid_label(&cell.qualify(&arm.name))).ok();
             for (node, name) in agents.iter().enumerate() {
-                writeln!(text, "    m{chart}a{node}[{}]", label(name)).ok();
+                writeln!(text, "    m{chart}a{node}[{}]", mermaid_label(name)).ok();
             }
             for ((from, to), rounds) in arrows {
                 let rounds = rounds.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
@@ -105,10 +119,14 @@ fn rehearsed(cell: &Cell, arm: &Arm, row: &TaskRow, seed: u64) -> Result<Deliber
 }
 
 /// Mermaid reads `#35;` as the character of that number, so no name can become syntax.
-fn label(text: &str) -> String {
-    let spell = |letter: char| match letter.is_alphanumeric() || " _.,=()-".contains(letter) {
-        true => letter.to_string(),
-        false => format!("#{};", letter as u32),
-    };
-    format!("\"{}\"", text.chars().map(spell).collect::<String>())
+fn mermaid_label(text: &str) -> String {
+    let mut escaped = String::new();
+    for letter in text.chars() {
+        if letter.is_alphanumeric() || " _.,=()-".contains(letter) {
+            escaped.push(letter);
+        } else {
+            escaped += &format!("#{};", letter as u32);
+        }
+    }
+    format!("\"{escaped}\"")
 }

@@ -1,0 +1,135 @@
+//! Finds each model's part in a run by rehearsing the methods, and asks it one sample question.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::reply::ProbeReply;
+use super::target::{ProbeTarget, SentRequest};
+use crate::data::Gold;
+use crate::diagnostic::{Error, ErrorMessage};
+use crate::language::compile::Shape;
+use crate::language::eval::{Question, TaskContext};
+use crate::language::plan::Study;
+use crate::language::value::{Agent, Behaviour, Model, likely_tokens};
+use crate::models::broker::{Allowance, Broker, Budget, CallError};
+use crate::models::simulated::rehearse;
+use crate::models::{AskError, AskMode, Asker, EarlierReplies};
+
+/// A model's part in the run, as rehearsals of each method on its first task show it.
+pub struct ProbedModel<'a> {
+    pub model: &'a Arc<Model>,
+    pub target: ProbeTarget<'a>,
+    pub sample: Option<(Question, TaskContext)>,
+    pub calls: f64,
+    /// By the rule of thumb, with stand-ins for the replies that the prompts quote.
+    pub prompt_tokens: f64,
+    pub quoted_replies: f64,
+}
+
+pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
+    let arms = || study.cells.iter().flat_map(|cell| &cell.arms);
+    // A command that grades speaks another protocol.
+    let takes_questions = |model: &&Arc<Model>| {
+        model.program().is_none() || arms().any(|arm| arm.models.contains(model))
+    };
+    let mut models = Vec::from_iter(
+        study.models().into_iter().filter(takes_questions).filter_map(ProbedModel::new),
+    );
+    let mut any_sample = None;
+    let mut seen = HashSet::new();
+    for cell in &study.cells {
+        let Some(row) = cell.tasks.first() else { continue };
+        let trials = (study.planned_tasks(cell).len() * cell.seeds.len()) as f64;
+        for arm in &cell.arms {
+            let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
+            let rehearsal = rehearsal
+                .map_err(|fault| Error::in_program(&study.program.sources, vec![*fault]))?;
+            for question in &rehearsal.transcript.questions {
+                any_sample.get_or_insert_with(|| (question.clone(), rehearsal.context.clone()));
+                let model = &question.message.agent.model;
+                let Some(probed) = models.iter_mut().find(|probed| probed.model == model) else {
+                    continue;
+                };
+                let SentRequest { address, body } =
+                    probed.target.request(question, &rehearsal.context);
+
+                if seen.insert((address, body.clone())) {
+                    probed.add(question, &rehearsal.context, &body, trials);
+                }
+            }
+        }
+    }
+    // A grader, or a model that only a rare reply brings in, is asked another's question.
+    for probed in models.iter_mut().filter(|probed| probed.sample.is_none()) {
+        probed.sample = any_sample
+            .clone()
+            .map(|(question, context)| (readdressed(probed.model, &question), context));
+    }
+    Ok(models)
+}
+
+fn readdressed(model: &Arc<Model>, question: &Question) -> Question {
+    let agent = Agent { model: model.clone(), ..Agent::clone(&question.message.agent) };
+    let mut request = question.request.clone();
+    request.temperature = model.temperature;
+    request.max_tokens = model.max_tokens;
+    Question::aside(agent, Shape::clone(&question.shape), request)
+}
+
+impl<'a> ProbedModel<'a> {
+    fn new(model: &'a Arc<Model>) -> Option<Self> {
+        let target = match &model.behaviour {
+            Behaviour::Remote(endpoint) => ProbeTarget::Server(endpoint),
+            _ => ProbeTarget::Command(model.program()?),
+        };
+        Some(Self {
+            model,
+            target,
+            sample: None,
+            calls: 0.0,
+            prompt_tokens: 0.0,
+            quoted_replies: 0.0,
+        })
+    }
+
+    fn add(&mut self, question: &Question, context: &TaskContext, body: &str, trials: f64) {
+        self.calls += trials;
+        self.prompt_tokens += trials * likely_tokens(body) as f64;
+        self.quoted_replies += trials * question.shown.len() as f64;
+        // The sample should have the settings that a server is likeliest to refuse.
+        let risk = |question: &Question| {
+            (question.request.temperature.is_some(), question.request.logprobs.is_some())
+        };
+        if self.sample.as_ref().is_none_or(|(sample, _)| risk(question) > risk(sample)) {
+            let mut sample = question.clone();
+            sample.message = Arc::new(question.message.unanswered());
+            self.sample = Some((sample, context.clone()));
+        }
+    }
+
+    pub async fn ask(&self, study: &Study, broker: &Broker) -> Result<ProbeReply, ErrorMessage> {
+        let no_question =
+            || ErrorMessage::new(format!("model `{}` has no question to answer", self.model.name));
+        let (question, context) = self.sample.as_ref().ok_or_else(no_question)?;
+        // With an allowance of its own, one model's failure stops no other.
+        let allowance = Allowance::new(Budget::default());
+        let stored = EarlierReplies::default();
+        let began = Instant::now();
+        let mut asker = Asker::new(study, broker, &stored, AskMode::Within(&allowance));
+        match asker.answer(std::slice::from_ref(question), context, &Gold::default()).await {
+            Err(AskError::Call(CallError::Fatal { message, help })) => {
+                Err(ErrorMessage::new(message).help(help))
+            }
+            Err(AskError::Call(error)) => Err(ErrorMessage::new(error.to_string())),
+            _ => {
+                let content = question.message.content.get().ok_or_else(no_question)?;
+                // Tool lists, rounds of tools and a follow-up are among the replies too.
+                let mut replies = content.recorded_calls.iter().map(|call| call.reply.clone());
+                let reply =
+                    replies.rfind(|reply| reply.text == *content.text).ok_or_else(no_question)?;
+                Ok(ProbeReply { content: content.clone(), reply, took: began.elapsed() })
+            }
+        }
+    }
+}
