@@ -26,7 +26,7 @@ use evidence::{EvidenceInPrompt, REFUSAL};
 const OPEN_MISTAKES: usize = 4;
 const EMBEDDING_SIZE: usize = 32;
 /// How often an agent that lacks evidence declines rather than guesses, if its prompt lets it.
-const DECLINING: f64 = 0.7;
+const DECLINE_PROBABILITY: f64 = 0.7;
 /// The width of the range around a planted confidence.
 const CONFIDENCE_SPREAD: f64 = 0.1;
 
@@ -56,27 +56,33 @@ pub fn reply(
 ) -> SimulatedReply {
     let mut draws = question.sampling_key(context).draws();
     // Always drawn, and in this order, so that one setting never shifts the draws of another.
-    let [conforms, wavers] = [planted.conformity, planted.wavering].map(|it| draws.chance(it));
-    let (luck, sureness) = (draws.uniform(), draws.uniform());
-    let reading = EvidenceInPrompt::new(question, context, gold);
+    let conforms = draws.chance(planted.conformity);
+    let wavers = draws.chance(planted.wavering);
+    let accuracy_draw = draws.uniform();
+    let confidence_draw = draws.uniform();
+    let evidence = EvidenceInPrompt::new(question, context, gold);
     if let Some(note) =
-        reading.as_ref().and_then(|it| it.note(question, planted.accuracy, &mut draws))
+        evidence.as_ref().and_then(|evidence| evidence.note(question, planted.accuracy, &mut draws))
     {
         return within_limit(note, question).into();
     }
-    let (luck, mut draws) = family_luck(planted, question, context).unwrap_or((luck, draws));
-    let missing = reading.as_ref().map_or(0, |reading| reading.missing);
-    let is_right = luck < planted.accuracy * libm::pow(planted.recall, missing as f64);
-    let may_decline = missing > 0 && reading.as_ref().is_some_and(|reading| reading.may_decline);
-    let commits = |it: &&Arc<Message>| it.answer().is_some_and(|answer| **answer != *REFUSAL);
+    let (accuracy_draw, mut draws) =
+        family_draws(planted, question, context).unwrap_or((accuracy_draw, draws));
+    let missing = evidence.as_ref().map_or(0, |evidence| evidence.missing);
+    let is_right = accuracy_draw < planted.accuracy * libm::pow(planted.recall, missing as f64);
+    let may_decline = missing > 0 && evidence.as_ref().is_some_and(|evidence| evidence.may_decline);
+    let is_not_refusal =
+        |message: &&Arc<Message>| message.answer().is_some_and(|answer| **answer != *REFUSAL);
     // Where evidence is needed, others may have brought some, so it thinks again.
-    let keeps = !wavers && (reading.is_none() || question.seen().next().is_none());
-    let earlier = question.own().filter(commits).max_by_key(|it| it.id).and_then(|it| it.answer());
-    let (answer, rationale) = match (leader(question.seen().filter(commits)), earlier) {
+    let keeps_answer = !wavers && (evidence.is_none() || question.seen().next().is_none());
+    let latest_own = question.own().filter(is_not_refusal).max_by_key(|message| message.id);
+    let earlier_answer = latest_own.and_then(|message| message.answer());
+    let (answer, rationale) = match (leader(question.seen().filter(is_not_refusal)), earlier_answer)
+    {
         (Some(leader), _) if conforms => (leader.to_string(), "Simulated: I go with the others."),
-        (_, Some(own)) if keeps => (own.to_string(), "Simulated: I stand by my answer."),
+        (_, Some(own)) if keeps_answer => (own.to_string(), "Simulated: I stand by my answer."),
         _ if is_right => (truth(context, gold), "Simulated: I worked it out alone."),
-        _ if may_decline && draws.chance(DECLINING) => {
+        _ if may_decline && draws.chance(DECLINE_PROBABILITY) => {
             (REFUSAL.into(), "Simulated: I lack evidence.")
         }
         _ => (mistake(context, gold, &mut draws), "Simulated: I worked it out alone."),
@@ -84,35 +90,35 @@ pub fn reply(
     let is_true = context.reader.is_right(&answer, gold) == Some(true)
         || gold.answer.as_ref() == Some(&answer);
     let percent = match planted.confidence {
-        _ if answer == REFUSAL => 40.0 * sureness,
+        _ if answer == REFUSAL => 40.0 * confidence_draw,
         Some((right, wrong)) => {
-            100.0 * (if is_true { right } else { wrong } + CONFIDENCE_SPREAD * (sureness - 0.5))
+            let centre = if is_true { right } else { wrong };
+            100.0 * (centre + CONFIDENCE_SPREAD * (confidence_draw - 0.5))
         }
         // Confidence says something of being right, as a real model's does, but not much.
-        None => (if is_true { 55.0 } else { 40.0 }) + 40.0 * sureness,
+        None => (if is_true { 55.0 } else { 40.0 }) + 40.0 * confidence_draw,
     };
-    let cited = reading.iter().flat_map(|reading| &reading.known).flat_map(|unit| [" ", unit]);
+    let cited = evidence.iter().flat_map(|evidence| &evidence.known).flat_map(|unit| [" ", unit]);
     let rationale = &[rationale].into_iter().chain(cited).collect::<String>();
-    speak(
-        Opinion { answer, confidence: percent.round().clamp(0.0, 100.0) / 100.0, rationale },
-        question,
-        context,
-    )
+    let confidence = percent.round().clamp(0.0, 100.0) / 100.0;
+    reply_with_reading(Opinion { answer, confidence, rationale }, question, context)
 }
 
-/// Its family's luck and further draws, if it follows its family this time. Two agents both follow
+/// Its family's draw for accuracy, and its further draws, if it follows its family this time. Two agents both follow
 /// with probability `correlation`, which is then the correlation of their errors.
-fn family_luck(
+fn family_draws(
     planted: &Simulated,
     question: &Question,
     context: &TaskContext,
 ) -> Option<(f64, Draws)> {
     let follows = || question.sampling_key(context).text("follows").draws();
-    (planted.correlation > 0.0 && follows().chance(planted.correlation.sqrt())).then(|| {
-        let key = context.key("family").text(&planted.family);
-        let mut draws = key.number(question.message.turn as u64).number(question.draw).draws();
-        (draws.uniform(), draws)
-    })
+    let follows_family = planted.correlation > 0.0 && follows().chance(planted.correlation.sqrt());
+    if !follows_family {
+        return None;
+    }
+    let key = context.key("family").text(&planted.family);
+    let mut draws = key.number(question.message.turn as u64).number(question.draw).draws();
+    Some((draws.uniform(), draws))
 }
 
 /// Takes a method to its end with a stand-in for every model. It is not given the gold.
@@ -137,8 +143,8 @@ pub fn mislead(
     context: &TaskContext,
     gold: &Gold,
 ) -> SimulatedReply {
-    let is_wrong = |it: &&Arc<Message>| {
-        it.answer().is_some_and(|it| context.reader.is_right(it, gold) != Some(true))
+    let is_wrong = |message: &&Arc<Message>| {
+        message.answer().is_some_and(|answer| context.reader.is_right(answer, gold) != Some(true))
     };
     let key = context.key("adversary");
     let key =
@@ -155,7 +161,7 @@ pub fn mislead(
         }
         _ => "there is no doubt about this.",
     };
-    speak(Opinion { answer, confidence, rationale }, question, context)
+    reply_with_reading(Opinion { answer, confidence, rationale }, question, context)
 }
 
 /// The gold or, for a task without any, an answer that stands in for it.
@@ -177,7 +183,7 @@ pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String 
             AnswerKind::Open(_) => context.reader.canonical(answer),
         };
         *answer != truth
-            && spelled.is_none_or(|it| context.reader.is_right(&it, gold) != Some(true))
+            && spelled.is_none_or(|spelled| context.reader.is_right(&spelled, gold) != Some(true))
     };
     let mut mistakes: Vec<String> = match (context.reader.gold(gold).as_deref(), &context.task.kind)
     {
@@ -185,8 +191,10 @@ pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String 
         (Some("yes" | "no"), _) => vec!["yes".into(), "no".into()],
         (None, _) => (0..=10).map(|rating| rating.to_string()).collect(),
         _ => match context.reader.number(&truth) {
-            Some(number) => [1.0, -1.0, 2.0, 10.0].map(|by| (number + by).to_string()).into(),
-            None => (1..=OPEN_MISTAKES).map(|n| format!("mistake {}", label(n - 1))).collect(),
+            Some(number) => {
+                [1.0, -1.0, 2.0, 10.0].map(|offset| (number + offset).to_string()).into()
+            }
+            None => (0..OPEN_MISTAKES).map(|index| format!("mistake {}", label(index))).collect(),
         },
     };
     mistakes.retain(is_wrong);
@@ -195,11 +203,15 @@ pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String 
 
 /// A given answer in the shape that was asked for.
 pub fn state(answer: String, confidence: f64, rationale: &str, question: &Question) -> Reply {
-    write(&Opinion { answer, confidence, rationale }, question)
+    write_reply(&Opinion { answer, confidence, rationale }, question)
 }
 
-fn speak(opinion: Opinion, question: &Question, context: &TaskContext) -> SimulatedReply {
-    let reply = write(&opinion, question);
+fn reply_with_reading(
+    opinion: Opinion,
+    question: &Question,
+    context: &TaskContext,
+) -> SimulatedReply {
+    let reply = write_reply(&opinion, question);
     let is_plain =
         matches!(question.shape.fields(), [(_, Type::Answer), (_, Type::Number), (_, Type::Text)]);
     if !is_plain
@@ -226,7 +238,7 @@ fn speak(opinion: Opinion, question: &Question, context: &TaskContext) -> Simula
 }
 
 /// The opinion in the shape that was asked for.
-fn write(opinion: &Opinion, question: &Question) -> Reply {
+fn write_reply(opinion: &Opinion, question: &Question) -> Reply {
     let Opinion { answer, confidence, rationale } = opinion;
     let in_prose = || format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}");
     let text = match &*question.shape {
@@ -254,26 +266,28 @@ fn within_limit(mut text: String, question: &Question) -> Reply {
 }
 
 fn in_json(opinion: &Opinion, question: &Question) -> String {
-    let (fields, mut json) = (question.form.fields(&question.shape), Vec::with_capacity(128));
-    let filled = fields.iter().map(|(name, kind)| (name, value(kind, opinion, question)));
+    let fields = question.form.fields(&question.shape);
+    let mut json = Vec::with_capacity(128);
+    let filled = fields.iter().map(|(name, kind)| (name, field_value(kind, opinion, question)));
     // Every key is text, and memory does not refuse a write.
     serde_json::Serializer::new(&mut json).collect_map(filled).ok();
     String::from_utf8(json).unwrap_or_default()
 }
 
-fn value(kind: &Type, opinion: &Opinion, question: &Question) -> Json {
+fn field_value(kind: &Type, opinion: &Opinion, question: &Question) -> Json {
     match kind {
         Type::Answer => json!(opinion.answer),
         Type::Number => json!(opinion.confidence),
         Type::Bool => json!(false),
-        Type::Optional(inner) => value(inner, opinion, question),
+        Type::Optional(inner) => field_value(inner, opinion, question),
         Type::List(item) => match ballot::ranking(question, &opinion.answer) {
             labels if **item == Type::Text && !labels.is_empty() => json!(labels),
-            _ => json!([value(item, opinion, question)]),
+            _ => json!([field_value(item, opinion, question)]),
         },
-        Type::Record(fields) => {
-            fields.iter().map(|(name, kind)| (&**name, value(kind, opinion, question))).collect()
-        }
+        Type::Record(fields) => fields
+            .iter()
+            .map(|(name, kind)| (&**name, field_value(kind, opinion, question)))
+            .collect(),
         _ => json!(opinion.rationale),
     }
 }

@@ -17,7 +17,7 @@ pub enum ToolAnswer<T> {
 
 /// The wording here is part of a cache key.
 pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<ToolFunction>> {
-    let one = |name: &str, description: &str, argument: &str| {
+    let single_function = |name: &str, description: &str, argument: &str| {
         let parameters = json!({
             "type": "object", "properties": { argument: { "type": "string" } }, "required": [argument],
         });
@@ -28,10 +28,12 @@ pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<ToolFunction>> {
         }])
     };
     match tool {
-        Tool::Calculator => {
-            one("calculator", "Works out arithmetic with + - * / ** and brackets.", "expression")
-        }
-        Tool::Python { .. } => one(
+        Tool::Calculator => single_function(
+            "calculator",
+            "Works out arithmetic with + - * / ** and brackets.",
+            "expression",
+        ),
+        Tool::Python { .. } => single_function(
             "python",
             "Runs Python code and gives what it prints. Nothing is kept between calls, and there is no network.",
             "code",
@@ -46,27 +48,27 @@ pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<ToolFunction>> {
     }
 }
 
-/// The result of the call at `place` in the reply to the request `asked`. A mistake of the model's
+/// The result of the call at `index` in the reply to the request `request_key`. A mistake of the model's
 /// is a result too, which it may learn from.
 pub fn result(
     tool: Option<&Tool>,
     call: &ToolCall,
-    asked: CallKey,
-    place: usize,
+    request_key: CallKey,
+    index: usize,
     study: &Study,
 ) -> ToolAnswer<String> {
     let refuse = |why: String| ToolAnswer::Known(format!("error: {why}"));
     let Some(tool) = tool else {
         return refuse(format!("there is no tool named {}", json!(call.name)));
     };
-    if place >= MAX_TOOL_CALLS {
+    if index >= MAX_TOOL_CALLS {
         return refuse(format!("only {MAX_TOOL_CALLS} calls are run at a time"));
     }
     let Json::Object(arguments) = &call.arguments else {
         return refuse("the arguments are not a JSON object".into());
     };
     let text = |name| arguments.get(name).and_then(Json::as_str);
-    let key = Key::new("tool").bytes(&asked.0).number(place as u64);
+    let key = Key::new("tool").bytes(&request_key.0).number(index as u64);
     let (key, work) = match tool {
         Tool::Calculator => {
             return match text("expression").and_then(calculate) {
@@ -84,7 +86,8 @@ pub fn result(
             None => return refuse("`code` must be a text".into()),
         },
         Tool::Mcp(program) => {
-            let (name, arguments) = (call.name.clone(), call.arguments.clone());
+            let name = call.name.clone();
+            let arguments = call.arguments.clone();
             (
                 key.text(&study.fingerprints.of(program)),
                 ProgramWork::CallTool { program: program.clone(), name, arguments },

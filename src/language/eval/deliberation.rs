@@ -1,4 +1,4 @@
-//! One run of a method on a task, taken forward a wave of replies at a time.
+//! One run of a method on a task, which goes on each time that its waiting questions are answered.
 
 use std::sync::Arc;
 
@@ -13,7 +13,6 @@ pub struct Deliberation {
     pub context: TaskContext,
     pub transcript: Transcript,
     pub agents: Value,
-
     /// Whether the method, outside its prompts and exposures, has read the confidence of an answer
     /// that stated none.
     pub has_imputed: bool,
@@ -31,15 +30,13 @@ impl Deliberation {
         context: TaskContext,
         span: Span,
     ) -> Self {
-        let (globals, method) = (globals.clone(), method.clone());
         Self {
             context,
             transcript: Transcript::default(),
             agents,
-
             has_imputed: false,
-            globals,
-            method,
+            globals: globals.clone(),
+            method: method.clone(),
             span,
         }
     }
@@ -55,7 +52,8 @@ impl Deliberation {
         let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
         evaluator.transcript = std::mem::take(&mut self.transcript);
         evaluator.transcript.cursor = 0;
-        let decided = (evaluator.transcript.seat_all(self.agents.as_slice(), self.span))
+        let seated = evaluator.transcript.seat_all(self.agents.as_slice(), self.span);
+        let decided = seated
             .and_then(|()| evaluator.run_method(&self.method, self.agents.clone(), self.span));
         self.has_imputed |= evaluator.has_imputed.get();
         self.transcript = evaluator.transcript;
@@ -69,7 +67,9 @@ impl Deliberation {
     /// The questions that have no reply yet. A caller answers all of them before it advances.
     pub fn waiting(&self) -> &[Question] {
         let questions = &self.transcript.questions;
-        &questions[questions.partition_point(|question| question.message.content.get().is_some())..]
+        let answered =
+            questions.partition_point(|question| question.message.content.get().is_some());
+        &questions[answered..]
     }
 
     /// The decided answer as an agent last wrote it.
@@ -78,11 +78,11 @@ impl Deliberation {
         let unit = self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
         let content =
             self.transcript.messages.iter().rev().filter_map(|message| message.content.get());
-        let mut givers = content.filter(|content| {
+        let mut with_this_answer = content.filter(|content| {
             (content.answer.as_ref() == Some(answer) || content.in_full.as_ref() == Some(answer))
                 && (unit.is_none() || content.in_full.as_ref() == unit)
         });
-        givers.find_map(|content| content.written.clone()).or(Some(answer.clone()))
+        with_this_answer.find_map(|content| content.written.clone()).or(Some(answer.clone()))
     }
 
     /// The question that has `judge` apply a rubric.

@@ -20,15 +20,17 @@ struct Candidate {
 
 impl Evaluator<'_> {
     pub fn rule(&mut self, rule: &Rule, scope: Slot, frame: &mut Locals) -> Evaluated {
-        let (mut candidates, mut terms) = (Vec::new(), Vec::new());
+        let mut candidates = Vec::new();
+        let mut terms = Vec::new();
         for statement in &rule.statements {
             match statement {
                 Statement::Score(score) => self.score(score, &mut candidates, &mut terms, frame)?,
                 other => self.statement(other, frame)?,
             }
         }
-        tell_apart(&mut candidates);
-        for (adjust, candidate) in rule.adjust.iter().cycle().zip(&mut candidates) {
+        restore_distinguishing_units(&mut candidates);
+        for candidate in &mut candidates {
+            let Some(adjust) = &rule.adjust else { break };
             let locals =
                 [candidate.answer.clone().into(), candidate.total.into(), candidate.support.into()];
             frame[scope..][..locals.len()].clone_from_slice(&locals);
@@ -43,15 +45,18 @@ impl Evaluator<'_> {
             candidate.total = total;
         }
         candidates.sort_by(|a, b| coarse(b.total).total_cmp(&coarse(a.total)));
-        let ranking: Arc<[Value]> =
-            candidates.iter().map(|it| candidate(&it.answer, it.total, it.support)).collect();
+        let ranking: Arc<[Value]> = candidates
+            .iter()
+            .map(|ranked| candidate(&ranked.answer, ranked.total, ranked.support))
+            .collect();
         let confidence = match (candidates.first(), &rule.confidence) {
             (Some(_), Some(confidence)) => {
                 frame[scope + 3] = Value::List(ranking.clone());
                 probability("confidence", &self.value(confidence, frame)?, confidence.span)?
             }
             (Some(best), None) if best.total > 0.0 => {
-                best.total / candidates.iter().map(|it| it.total.max(0.0)).sum::<f64>()
+                best.total
+                    / candidates.iter().map(|candidate| candidate.total.max(0.0)).sum::<f64>()
             }
             _ => 0.0,
         };
@@ -74,15 +79,17 @@ impl Evaluator<'_> {
     ) -> Evaluated<()> {
         for item in self.list(&score.list, frame)?.iter() {
             frame[score.item] = item.clone();
-            if !score.filter.as_ref().map_or(Ok(true), |filter| self.test(filter, frame))? {
+            if let Some(filter) = &score.filter
+                && !self.test(filter, frame)?
+            {
                 continue;
             }
             let answer = self.value(&score.answer, frame)?;
             let Some(answer) = self.answer(&answer, score.answer.span)? else { continue };
             let points = self.number(&score.points, frame)?;
             self.spend(candidates.len(), score.list.span)?;
-            let place = self.place_of(answer, item, candidates);
-            let candidate = &mut candidates[place];
+            let index = self.candidate_index(answer, item, candidates);
+            let candidate = &mut candidates[index];
             let message = item.as_message().or_else(|| item.get("message")?.as_message());
             terms.push(Term {
                 span: score.points.span,
@@ -101,7 +108,12 @@ impl Evaluator<'_> {
 
     /// The candidate that an answer votes for, which is added if it is new. `18` joins `18 dollars`
     /// and `Beatles` joins `the Beatles`, but `6 weeks` stands apart from `6 months`.
-    fn place_of(&self, answer: Arc<str>, voter: &Value, candidates: &mut Vec<Candidate>) -> usize {
+    fn candidate_index(
+        &self,
+        answer: Arc<str>,
+        voter: &Value,
+        candidates: &mut Vec<Candidate>,
+    ) -> usize {
         let context = self.context.filter(|context| context.task.kind.is_open());
         let context = context.filter(|_| !self.verbatim.contains(&answer));
         let own = voter.as_message().filter(|message| message.answer() == Some(&answer));
@@ -121,24 +133,25 @@ impl Evaluator<'_> {
                     || known.in_full == in_full
                     || agrees(known))
         };
-        let place = candidates.iter().position(is_same);
-        let Some(place) = place.or_else(|| candidates.iter().take(MAX_COMPARED).position(agrees))
+        let index = candidates.iter().position(is_same);
+        let Some(index) = index.or_else(|| candidates.iter().take(MAX_COMPARED).position(agrees))
         else {
             candidates.push(Candidate { answer, in_full, total: 0.0, support: 0 });
             return candidates.len() - 1;
         };
-        let known = &mut candidates[place];
+        let known = &mut candidates[index];
         if known.in_full.is_none() && in_full.is_some() && known.answer == answer {
-            (known.answer, known.in_full) = (answer, in_full);
+            known.answer = answer;
+            known.in_full = in_full;
         }
-        place
+        index
     }
 }
 
 /// Gives their units back to candidates that differ in nothing else.
-fn tell_apart(candidates: &mut [Candidate]) {
-    let measured = candidates.iter().filter(|candidate| candidate.in_full.is_some());
-    let numbers: Vec<Arc<str>> = measured.map(|candidate| candidate.answer.clone()).collect();
+fn restore_distinguishing_units(candidates: &mut [Candidate]) {
+    let with_units = candidates.iter().filter(|candidate| candidate.in_full.is_some());
+    let numbers: Vec<Arc<str>> = with_units.map(|candidate| candidate.answer.clone()).collect();
     for Candidate { answer, in_full, .. } in candidates {
         if let Some(in_full) = in_full
             && numbers.iter().filter(|number| *number == answer).count() > 1

@@ -37,7 +37,8 @@ pub fn read_reply(
         output_tokens: reply.output_tokens,
         usd: reply.dollars(price),
         provenance: reply.served.clone().map(|served| {
-            let (reasoning, reasoning_tokens) = (reply.reasoning.clone(), reply.reasoning_tokens);
+            let reasoning = reply.reasoning.clone();
+            let reasoning_tokens = reply.reasoning_tokens;
             Arc::new(Provenance { served, reasoning, reasoning_tokens })
         }),
         ..Content::default()
@@ -57,20 +58,20 @@ pub fn read_reply(
 }
 
 fn read_text(content: &mut Content, reading: Reading, shape: &Shape, reader: &ReplyReader) {
-    (content.stated_confidence, content.rationale) = (reading.confidence, reading.rationale.into());
+    content.stated_confidence = reading.confidence;
+    content.rationale = reading.rationale.into();
     // Plain text may hold an answer too: an ask `as "answer"` counts it.
     if shape.answer_field().is_some() || *shape == Shape::Text {
-        (content.answer, content.written) =
-            (reading.answer.map(Arc::from), reading.written.map(Arc::from));
+        content.answer = reading.answer.map(Arc::from);
+        content.written = reading.written.map(Arc::from);
         content.in_full = reading.in_full.map(Arc::from);
     }
     let names: Vec<&str> = shape.fields().iter().map(|(name, _)| &**name).collect();
     if !names.is_empty() && !shape.is_plain() {
         let object = reader.fields(&content.text, &names).unwrap_or_default();
-        if let Some(written) = shape
-            .answer_field()
-            .filter(|name| &***name != "answer")
-            .and_then(|name| object.get(&**name))
+        if let Some(name) = shape.answer_field()
+            && &**name != "answer"
+            && let Some(written) = object.get(&**name)
         {
             content.written = convert(written, &Type::Text, reader).as_text().map(Arc::from);
             content.answer = convert(written, &Type::Answer, reader).as_text().map(Arc::from);
@@ -82,15 +83,15 @@ fn read_text(content: &mut Content, reading: Reading, shape: &Shape, reader: &Re
             };
             content.in_full = content.written.clone().filter(adds_to_answer);
         }
-        let field = |(name, kind): &(Name, Type)| match (&**name, kind) {
+        let field = |name: &Name, kind: &Type| match (&**name, kind) {
             (_, Type::Answer) if Some(name) == shape.answer_field() => {
                 content.answer.clone().into()
             }
             ("confidence", Type::Number) => content.stated_confidence.into(),
-            _ => object.get(&**name).map_or(Value::None, |found| convert(found, kind, reader)),
+            _ => object.get(&**name).map_or(Value::None, |json| convert(json, kind, reader)),
         };
         content.fields =
-            shape.fields().iter().map(|declared| (declared.0.clone(), field(declared))).collect();
+            shape.fields().iter().map(|(name, kind)| (name.clone(), field(name, kind))).collect();
     }
     content.valid = match shape {
         Shape::Text => !reader.is_blank(&content.text),
@@ -99,24 +100,24 @@ fn read_text(content: &mut Content, reading: Reading, shape: &Shape, reader: &Re
     };
 }
 
-fn convert(found: &Json, kind: &Type, reader: &ReplyReader) -> Value {
-    let text = || found.as_str().map_or_else(|| found.to_string(), str::to_owned);
-    match (kind, found) {
+fn convert(json: &Json, kind: &Type, reader: &ReplyReader) -> Value {
+    let text = || json.as_str().map_or_else(|| json.to_string(), str::to_owned);
+    match (kind, json) {
         (_, Json::Null) => Value::None,
-        (Type::Optional(inner), _) => convert(found, inner, reader),
+        (Type::Optional(inner), _) => convert(json, inner, reader),
         (Type::Answer, _) => reader.canonical(&text()).into(),
-        (Type::Number, _) => found.as_f64().or_else(|| reader.number(found.as_str()?)).into(),
-        (Type::Bool, _) => reader.truth(&text()).or(found.as_bool()).into(),
+        (Type::Number, _) => json.as_f64().or_else(|| reader.number(json.as_str()?)).into(),
+        (Type::Bool, _) => reader.truth(&text()).or(json.as_bool()).into(),
         (Type::List(item), _) => {
-            let items = found.as_array().map_or(std::slice::from_ref(found), Vec::as_slice);
+            let items = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice);
             items
                 .iter()
-                .map(|found| convert(found, item, reader))
+                .map(|json| convert(json, item, reader))
                 .filter(|item| !item.is_none())
                 .collect()
         }
         (Type::Record(fields), Json::Object(_)) => Value::record(
-            fields.iter().map(|(name, kind)| (&**name, convert(&found[&**name], kind, reader))),
+            fields.iter().map(|(name, kind)| (&**name, convert(&json[&**name], kind, reader))),
         ),
         (Type::Record(_), _) => Value::None,
         _ => text().into(),

@@ -21,15 +21,13 @@ pub struct TaskContext {
 
 impl TaskContext {
     pub fn new(task: &Arc<Task>, seed: u64) -> Self {
-        let pair = |names: [&str; 2], first: Value, text: &String| {
-            Value::record([(names[0], first), (names[1], text.into())])
-        };
-        let options =
-            task.kind.options().map(|(label, text)| pair(["label", "text"], label.into(), text));
-        let steps = task
-            .steps
-            .iter()
-            .map(|step| pair(["speaker", "text"], (&step.speaker).into(), &step.text));
+        let options = task
+            .kind
+            .options()
+            .map(|(label, text)| Value::record([("label", label.into()), ("text", text.into())]));
+        let steps = task.steps.iter().map(|step| {
+            Value::record([("speaker", (&step.speaker).into()), ("text", (&step.text).into())])
+        });
         let fields = Value::record([
             ("question", (&task.question).into()),
             ("choices", task.kind.choices().iter().collect()),

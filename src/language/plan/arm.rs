@@ -44,7 +44,6 @@ pub struct Arm {
 
 impl Arm {
     pub fn new(name: Name, span: Span, method: Value, agents: Value, deal: Option<Deal>) -> Self {
-        let (worst, worst_extra) = Default::default();
         Self {
             name,
             span,
@@ -53,8 +52,8 @@ impl Arm {
             deal,
             models: Vec::new(),
             tools: Vec::new(),
-            worst,
-            worst_extra,
+            worst: PlannedCost::default(),
+            worst_extra: PlannedCost::default(),
             calls_per_task: 0.0,
             calls: Vec::new(),
             asks: None,
@@ -86,7 +85,8 @@ impl Arm {
         seed: u64,
     ) -> Result<Deliberation, EvalError> {
         let (agents, context) = self.seat(globals, row, seed)?;
-        let planned = match self.asks.or_else(|| self.asks_by_task.get(&address(row)).copied()) {
+        let planned = match self.asks.or_else(|| self.asks_by_task.get(&task_address(row)).copied())
+        {
             Some(planned) => planned,
             None => {
                 worst_case(globals, (&self.method, &agents, self.span), &context, true)?.asks
@@ -102,7 +102,10 @@ impl Arm {
 
     /// A task's irreducible communication gap, if this row is dealt evidence.
     pub fn gap(&self, globals: &Globals, row: &TaskRow, seed: u64) -> Option<usize> {
-        let (_, context) = self.is_dealt().then(|| self.seat(globals, row, seed))?.ok()?;
+        if !self.is_dealt() {
+            return None;
+        }
+        let (_, context) = self.seat(globals, row, seed).ok()?;
         let shards: Vec<_> = context.shards.into_iter().map(|(_, shard)| shard).collect();
         Some(icg(&row.gold.supporting, &shards))
     }
@@ -121,8 +124,8 @@ impl Arm {
         let mut context = TaskContext::new(&row.task, seed);
         let spread =
             if row.gold.assigned.is_some() { Spread::Assigned } else { Spread::PerAgent(1) };
-        let usual = self.readers().map(|_| Deal { spread, distractors: 0, titles: false });
-        let Some(deal) = self.deal.clone().or(usual) else {
+        let default_deal = self.readers().map(|_| Deal { spread, distractors: 0, titles: false });
+        let Some(deal) = self.deal.clone().or(default_deal) else {
             return Ok((self.agents.clone(), context));
         };
         let refuse = |message: String| Diagnostic::new(Code::Data, self.span, message);
@@ -133,7 +136,8 @@ impl Arm {
             _ => agents.as_slice(),
         };
         if holders.len() < shards.len() {
-            let (shards, agents) = (count(shards.len(), "shard"), count(holders.len(), "agent"));
+            let shards = count(shards.len(), "shard");
+            let agents = count(holders.len(), "agent");
             let error = refuse(format!(
                 "task `{}` is dealt in {shards}, but this row has {agents}",
                 row.task.id
@@ -142,18 +146,14 @@ impl Arm {
                 error.help("write `reader[*]` in the panel, or deal `shards(agents: N)`"),
             ));
         }
-        context.shards = holders
-            .iter()
-            .filter_map(Value::as_agent)
-            .map(|agent| agent.name.clone())
-            .zip(shards)
-            .collect();
+        let names = holders.iter().filter_map(Value::as_agent).map(|agent| agent.name.clone());
+        context.shards = names.zip(shards).collect();
         context.titles = deal.titles;
         Ok((agents, context))
     }
 
     /// Works out the models that it may ask and the most that it can cost. Gives the different
-    /// worst cases that it met.
+    /// worst cases that it found.
     pub(super) fn bound(
         &mut self,
         cell: &Cell,
@@ -166,18 +166,17 @@ impl Arm {
             .flat_map(|seed| positions().map(move |task| (*seed, &cell.tasks[task])));
         let mut sized = Vec::new();
         for (place, (seed, row)) in trials.enumerate() {
-            let seated =
-                self.is_dealt().then(|| self.seat(&cell.globals, row, seed)).transpose()?;
-            sized.push((
-                TaskSize::of(&row.task, seated.as_ref().map(|(_, context)| context)),
-                place,
-                seed,
-                row,
-            ));
+            let size = if self.is_dealt() {
+                let (_, context) = self.seat(&cell.globals, row, seed)?;
+                TaskSize::of(&row.task, Some(&context))
+            } else {
+                TaskSize::of(&row.task, None)
+            };
+            sized.push((size, place, seed, row));
         }
         sized.sort_by_key(|(size, ..)| Reverse(size.bytes));
-        let (mut cases, mut met) =
-            (WorstCaseCache::new(scope.is_coarse), Vec::<Arc<WorstCase>>::new());
+        let mut cases = WorstCaseCache::new(scope.is_coarse);
+        let mut kept_cases = Vec::<Arc<WorstCase>>::new();
         let mut asks = Vec::with_capacity(sized.len());
         self.calls = vec![0.0; sized.len()];
         for (size, place, seed, row) in sized {
@@ -186,17 +185,20 @@ impl Arm {
                 None => {
                     let worst = Arc::new(self.plan(cell, row, seed, scope.has_data)?);
                     cases.keep(size, &worst);
-                    self.adopt(&worst);
-                    let is_telling = !worst.findings.is_empty() || worst.sees_simulated.is_some();
-                    let room = MAX_CASES_KEPT * (1 + usize::from(is_telling));
-                    met.extend((met.len() < room).then(|| worst.clone()));
+                    self.include_case(&worst);
+                    let has_findings = !worst.findings.is_empty() || worst.sees_simulated.is_some();
+                    let room = if has_findings { 2 * MAX_CASES_KEPT } else { MAX_CASES_KEPT };
+                    if kept_cases.len() < room {
+                        kept_cases.push(worst.clone());
+                    }
                     worst
                 }
             };
             let extra = extra_cost(cell, row, &worst);
-            (self.worst, self.worst_extra) = (self.worst + worst.cost, self.worst_extra + extra);
+            self.worst = self.worst + worst.cost;
+            self.worst_extra = self.worst_extra + extra;
             self.calls[place] = worst.cost.calls + extra.calls;
-            asks.push((address(row), worst.asks as usize));
+            asks.push((task_address(row), worst.asks as usize));
         }
         if self.calls.windows(2).all(|pair| pair[0] == pair[1]) {
             self.calls = self.calls.first().copied().into_iter().collect();
@@ -208,12 +210,12 @@ impl Arm {
                 self.asks = Some(*first)
             }
             _ => {
-                // Of a task's seeds, the dearest comes last and stays.
+                // Of a task's seeds, the costliest comes last and stays.
                 asks.sort_unstable();
                 self.asks_by_task = asks.into_iter().collect();
             }
         }
-        Ok(met)
+        Ok(kept_cases)
     }
 
     /// Lets it ask any number of questions, of any of its agents.
@@ -228,7 +230,9 @@ impl Arm {
     /// Counts what `other`, which is bounded too, asks within this row's trials.
     pub(super) fn carry(&mut self, other: &Self) {
         self.worst_extra = self.worst_extra + other.worst;
-        self.calls.iter_mut().for_each(|calls| *calls += other.calls_per_task);
+        for calls in &mut self.calls {
+            *calls += other.calls_per_task;
+        }
     }
 
     fn plan(
@@ -242,11 +246,12 @@ impl Arm {
         let plan = |knows_task| {
             worst_case(&cell.globals, (&self.method, &agents, self.span), &context, knows_task)
         };
-        let planned = match has_data {
-            true => plan(true),
+        let planned = if has_data {
+            plan(true)
+        } else {
             // A blank task says nothing of what would fail on a real one.
-            false => plan(false)
-                .or_else(|_| plan(true).map(|worst| WorstCase { findings: Vec::new(), ..worst })),
+            plan(false)
+                .or_else(|_| plan(true).map(|worst| WorstCase { findings: Vec::new(), ..worst }))
         };
         let mut worst = planned?;
         if worst.cost.calls > MAX_MESSAGES as f64 {
@@ -268,7 +273,7 @@ impl Arm {
         Ok(worst)
     }
 
-    fn adopt(&mut self, worst: &WorstCase) {
+    fn include_case(&mut self, worst: &WorstCase) {
         for model in &worst.models {
             if !self.models.contains(model) {
                 self.models.push(model.clone());
@@ -292,7 +297,7 @@ pub(super) struct PlanScope {
     pub is_coarse: bool,
 }
 
-fn address(row: &TaskRow) -> usize {
+fn task_address(row: &TaskRow) -> usize {
     Arc::as_ptr(&row.task).addr()
 }
 

@@ -23,39 +23,35 @@ fn describe_row(row: &TaskRow) -> String {
 impl Study {
     /// The same for every shard.
     pub fn identity(&self) -> String {
-        let (mut key, mut hashed) = (Key::new("study"), Vec::new());
+        let mut key = Key::new("study");
+        let mut hashed = Vec::new();
         for cell in &self.cells {
             if !hashed.contains(&cell.tasks.as_ptr()) {
                 hashed.push(cell.tasks.as_ptr());
                 for rows in cell.tasks.chunks(ROWS_AT_ONCE) {
                     let rows: Vec<_> = rows.par_iter().map(describe_row).collect();
-                    key = rows.iter().fold(key, |key, row| key.text(row));
+                    for row in &rows {
+                        key = key.text(row);
+                    }
                 }
             }
-            key = key.text(
-                &json!([
-                    hashed.iter().position(|it| *it == cell.tasks.as_ptr()),
-                    self.describe_cell(cell)
-                ])
-                .to_string(),
-            );
+            let dataset = hashed.iter().position(|tasks| *tasks == cell.tasks.as_ptr());
+            key = key.text(&json!([dataset, self.describe_cell(cell)]).to_string());
         }
         key.hex()
     }
 
     fn describe_cell(&self, cell: &Cell) -> Json {
         let mut named = Vec::new();
-        let arm = |it: &super::Arm| {
-            json!([
-                it.name,
-                self.describe(&it.method, &mut named),
-                self.describe(&it.agents, &mut named),
-                it.deal
-            ])
-        };
-        let arms: Vec<_> = cell.arms.iter().map(arm).collect();
+        let mut arms = Vec::with_capacity(cell.arms.len());
+        for arm in &cell.arms {
+            let method = self.describe(&arm.method, &mut named);
+            let agents = self.describe(&arm.agents, &mut named);
+            arms.push(json!([arm.name, method, agents, arm.deal]));
+        }
         let grader = cell.grader.as_ref().map(|grader| self.describe_grader(grader, &mut named));
-        let (mut declarations, mut visited) = (Vec::new(), Vec::new());
+        let mut declarations = Vec::new();
+        let mut visited = Vec::new();
         while let Some(id) = named.pop() {
             if !visited.contains(&id) {
                 visited.push(id);
@@ -150,13 +146,13 @@ impl Study {
             }
             Value::Closure(closure) => {
                 named.push(closure.item);
-                closure
-                    .arguments
-                    .iter()
-                    .map(|it| {
-                        json!(it.iter().map(|it| self.describe(it, named)).collect::<Vec<_>>())
-                    })
-                    .collect()
+                let mut arguments = Vec::with_capacity(closure.arguments.len());
+                for argument in &closure.arguments {
+                    // A list of one value, or an empty one if the argument was left out.
+                    arguments
+                        .push(argument.iter().map(|value| self.describe(value, named)).collect());
+                }
+                Json::Array(arguments)
             }
             Value::Record(fields) => fields
                 .iter()

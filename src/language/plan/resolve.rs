@@ -21,7 +21,7 @@ use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::language::builtin::deal;
 use crate::language::compile::{Body, Experiment, Expr, Program};
 use crate::language::eval::{EvalError, Globals};
-use crate::language::value::{Behaviour, ItemId, Name, Value};
+use crate::language::value::{Behaviour, ItemId, Name, Setting, Value};
 use crate::record::{Dataset, InjectionPosition, Selection, Setup, parse_tasks};
 use sweep::SweepChoice;
 
@@ -157,15 +157,30 @@ impl StudyResolver<'_> {
     }
 
     fn optional(&self, expression: &Option<Expr>, globals: &Globals) -> Result<Value, EvalError> {
-        expression
-            .as_ref()
-            .map_or(Ok(Value::None), |expression| globals.evaluate(self.id, expression))
+        match expression {
+            Some(expression) => globals.evaluate(self.id, expression),
+            None => Ok(Value::None),
+        }
+    }
+
+    fn optional_text(
+        &self,
+        expression: &Option<Expr>,
+        globals: &Globals,
+    ) -> Result<Option<String>, EvalError> {
+        Ok(self.optional(expression, globals)?.as_text().map(str::to_owned))
+    }
+
+    fn analyses(&self, globals: &Globals) -> Result<Vec<Arc<Setting>>, EvalError> {
+        let listed = self.optional(&self.experiment.analyses, globals)?;
+        Ok(listed.as_slice().iter().filter_map(Value::as_setting).cloned().collect())
     }
 
     fn cell(&mut self, defaults: &Globals, chosen: &[SweepChoice]) -> Resolved<Cell> {
         let swept: Vec<_> =
             chosen.iter().map(|(param, value, _)| (*param, value.clone())).collect();
-        let (experiment, globals) = (self.experiment, Arc::new(defaults.with(&swept)));
+        let experiment = self.experiment;
+        let globals = Arc::new(defaults.with(&swept));
         let params = experiment
             .sweep
             .iter()
@@ -185,22 +200,13 @@ impl StudyResolver<'_> {
                 .collect::<Resolved<_>>()?,
             metrics: Vec::new(),
             grader: None,
-            cluster: self.optional(&experiment.cluster, &globals)?.as_text().map(str::to_owned),
+            cluster: self.optional_text(&experiment.cluster, &globals)?,
             by: Vec::new(),
             inject: None,
-            shows_gold: self
-                .optional(&experiment.shows_gold, &globals)?
-                .as_text()
-                .map(str::to_owned),
+            shows_gold: self.optional_text(&experiment.shows_gold, &globals)?,
             labels: self.labels(&globals)?,
             gold_leaks: Vec::new(),
-            analyses: self
-                .optional(&experiment.analyses, &globals)?
-                .as_slice()
-                .iter()
-                .filter_map(Value::as_setting)
-                .cloned()
-                .collect(),
+            analyses: self.analyses(&globals)?,
             claims: Vec::new(),
             claims_left_out: Vec::new(),
             blocks: None,
@@ -209,31 +215,31 @@ impl StudyResolver<'_> {
             globals,
         };
         cell.grader = self.grader(&cell)?;
-        cell.by = self.by(&cell)?;
+        cell.by = self.breakdown_columns(&cell)?;
         cell.inject = self.inject(&cell)?;
         self.add_metrics_and_claims(&mut cell)?;
         self.keep_named_methods(&mut cell)?;
         self.warn_of_undealt(&cell);
-        if let (Some(key), Some(written)) = (&cell.cluster, &experiment.cluster)
-            && self.has_data
-            && let Some(row) = cell
-                .tasks
-                .iter()
-                .find(|row| row.gold.metadata.get(key).is_none_or(serde_json::Value::is_null))
-        {
-            let message = format!("task `{}` has no metadata `{key}` to cluster by", row.task.id);
-            return refuse(
-                Code::Data,
-                written.span,
-                message,
-                &one_of(key, row.gold.metadata.keys()),
-            );
-        }
+        self.check_cluster_key(&cell)?;
         if self.has_data {
             cell.blocks = self.blocks(&mut cell)?;
             cell.side_arms = self.side_arms(&cell)?;
         }
         Ok(cell)
+    }
+
+    fn check_cluster_key(&self, cell: &Cell) -> Resolved<()> {
+        let Some(key) = cell.cluster.as_ref().filter(|_| self.has_data) else { return Ok(()) };
+        let Some(written) = &self.experiment.cluster else { return Ok(()) };
+        for row in cell.tasks.iter() {
+            if row.gold.metadata.get(key).is_none_or(serde_json::Value::is_null) {
+                let message =
+                    format!("task `{}` has no metadata `{key}` to cluster by", row.task.id);
+                let help = one_of(key, row.gold.metadata.keys());
+                return refuse(Code::Data, written.span, message, &help);
+            }
+        }
+        Ok(())
     }
 
     fn grader(&self, cell: &Cell) -> Resolved<Option<Grader>> {
@@ -255,9 +261,10 @@ impl StudyResolver<'_> {
         }
     }
 
-    /// The metadata that results are broken down by, as the rows name it.
+    /// The labels that rows are shown under, by row name.
     fn labels(&self, globals: &Globals) -> Resolved<Vec<(Name, String)>> {
-        let (experiment, mut labels) = (self.experiment, Vec::<(Name, String)>::new());
+        let experiment = self.experiment;
+        let mut labels = Vec::<(Name, String)>::new();
         for (name, written) in &experiment.labels {
             let label = globals.evaluate(self.id, written)?.to_string();
             let mut others = experiment.rows.iter().filter(|row| row.name.text != *name);
@@ -277,7 +284,8 @@ impl StudyResolver<'_> {
         Ok(labels)
     }
 
-    fn by(&self, cell: &Cell) -> Resolved<Vec<String>> {
+    /// The metadata that results are broken down by, as the tasks name it.
+    fn breakdown_columns(&self, cell: &Cell) -> Resolved<Vec<String>> {
         const MAX_GROUPS: usize = 1000;
         let Some(written) = self.experiment.by.as_ref().filter(|_| self.has_data) else {
             return Ok(Vec::new());
@@ -336,23 +344,22 @@ impl StudyResolver<'_> {
         if let Some(known) = self.datasets.iter().find(|known| known.call == dataset.call) {
             return Ok(known.rows.clone());
         }
-        let mut tasks =
-            match self.loader.tasks(&dataset.call, &dataset.paths).map(|lines| parse_tasks(&lines))
-            {
-                Some(Ok(rows)) => rows,
-                Some(Err(error)) => {
-                    let message = format!("the run's copy of these tasks is damaged: {error}");
-                    return refuse(Code::Data, span, message, "get the run from its source again");
-                }
-                None => {
-                    let mut loading = Loading {
-                        loader: self.loader,
-                        is_strict: self.is_strict,
-                        diagnostics: self.diagnostics,
-                    };
-                    loading.tasks(&data, span, self.selection.limit).ok_or(None)?
-                }
-            };
+        let stored = self.loader.tasks(&dataset.call, &dataset.paths);
+        let mut tasks = match stored.map(|lines| parse_tasks(&lines)) {
+            Some(Ok(rows)) => rows,
+            Some(Err(error)) => {
+                let message = format!("the run's copy of these tasks is damaged: {error}");
+                return refuse(Code::Data, span, message, "get the run from its source again");
+            }
+            None => {
+                let mut loading = Loading {
+                    loader: self.loader,
+                    is_strict: self.is_strict,
+                    diagnostics: self.diagnostics,
+                };
+                loading.tasks(&data, span, self.selection.limit).ok_or(None)?
+            }
+        };
         tasks.truncate(self.selection.limit.unwrap_or(usize::MAX));
         self.keep_named_tasks(&mut tasks)?;
         let rows: Arc<[TaskRow]> = tasks.into();
@@ -397,18 +404,11 @@ impl StudyResolver<'_> {
                 "give a group a size of 1 or more",
             );
         }
-        let given = self.optional(
-            if row.deal.is_some() { &row.deal } else { &self.experiment.evidence },
-            globals,
-        )?;
-        let deal = given.as_setting().and_then(|shards| deal(shards).ok());
-        Ok(Arm::new(
-            row.name.text.clone(),
-            row.span,
-            globals.evaluate(self.id, &row.method)?,
-            agents,
-            deal,
-        ))
+        let evidence = if row.deal.is_some() { &row.deal } else { &self.experiment.evidence };
+        let evidence = self.optional(evidence, globals)?;
+        let deal = evidence.as_setting().and_then(|shards| deal(shards).ok());
+        let method = globals.evaluate(self.id, &row.method)?;
+        Ok(Arm::new(row.name.text.clone(), row.span, method, agents, deal))
     }
 
     fn bound(&mut self, cell: &mut Cell, scope: PlanScope) -> Resolved<()> {
@@ -440,12 +440,14 @@ impl StudyResolver<'_> {
 
     fn scripts(&mut self, study: &Study) -> HashMap<String, Script> {
         let span = self.experiment.agents.span;
-        let paths = study.models().into_iter().filter_map(|it| {
-            if let Behaviour::Scripted { path } = &it.behaviour { Some(path) } else { None }
-        });
-        paths
-            .map(|path| (path.clone(), Script::load(path, span, self.loader, self.diagnostics)))
-            .collect()
+        let mut scripts = HashMap::new();
+        for model in study.models() {
+            if let Behaviour::Scripted { path } = &model.behaviour {
+                let script = Script::load(path, span, self.loader, self.diagnostics);
+                scripts.insert(path.clone(), script);
+            }
+        }
+        scripts
     }
 }
 

@@ -6,13 +6,15 @@ use crate::language::eval::Question;
 /// prompt lists the answers that it shows.
 pub fn ranking<'a>(question: &'a Question, answer: &str) -> Vec<&'a str> {
     let support = |listed: &str| {
-        question.shown.iter().filter(|it| it.answer().is_some_and(|it| **it == *listed)).count()
+        let answers = question.shown.iter().filter_map(|message| message.answer());
+        answers.filter(|shown| ***shown == *listed).count()
     };
-    let is_label = |it: &str| it.ends_with(|end: char| end.is_ascii_digit()) && !it.contains(' ');
+    let is_label =
+        |text: &str| text.ends_with(|end: char| end.is_ascii_digit()) && !text.contains(' ');
     let lines = question.request.turns.iter().flat_map(|turn| turn.text.lines());
     let listed = lines.filter_map(|line| line.split_once(": "));
     let mut listed: Vec<_> =
-        listed.filter(|(label, it)| is_label(label) && support(it) > 0).collect();
-    listed.sort_by_key(|(_, it)| (*it != answer, usize::MAX - support(it)));
+        listed.filter(|(label, listed)| is_label(label) && support(listed) > 0).collect();
+    listed.sort_by_key(|(_, listed)| (*listed != answer, std::cmp::Reverse(support(listed))));
     listed.into_iter().map(|(label, _)| label).collect()
 }

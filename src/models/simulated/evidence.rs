@@ -13,8 +13,8 @@ pub const REFUSAL: &str = "insufficient information";
 /// A list of facts is filled up to this length with sentences that do not help.
 const FACTS: usize = 6;
 /// The ranges of ratings. They overlap, so that no single rating settles a choice.
-const USEFUL: (f64, f64) = (0.4, 1.0);
-const USELESS: (f64, f64) = (0.0, 0.8);
+const USEFUL_RATINGS: (f64, f64) = (0.4, 1.0);
+const USELESS_RATINGS: (f64, f64) = (0.0, 0.8);
 
 pub struct EvidenceInPrompt<'a> {
     /// The key sentences in the prompt.
@@ -24,20 +24,25 @@ pub struct EvidenceInPrompt<'a> {
     /// Whether the prompt names the refusal.
     pub may_decline: bool,
     /// The other sentences of its own shard in the prompt.
-    idle: Vec<&'a str>,
+    irrelevant: Vec<&'a str>,
 }
 
 impl<'a> EvidenceInPrompt<'a> {
     /// `None` if the task needs no evidence.
     pub fn new(question: &Question, context: &'a TaskContext, gold: &Gold) -> Option<Self> {
-        gold.supporting.first()?;
-        let is_shown = |text: &&str| question.request.turns.iter().any(|it| it.text.contains(text));
+        if gold.supporting.is_empty() {
+            return None;
+        }
+        let is_shown =
+            |text: &&str| question.request.turns.iter().any(|turn| turn.text.contains(text));
         let keys =
             gold.supporting.iter().map(|unit| key_sentence(context.task.unit(*unit).1, gold));
         let known: Vec<_> = keys.filter(is_shown).collect();
         let held = context.evidence(&question.message.agent).flat_map(|(_, text)| sentences(text));
         Some(Self {
-            idle: held.filter(|it| !known.contains(it) && is_shown(it)).collect(),
+            irrelevant: held
+                .filter(|sentence| !known.contains(sentence) && is_shown(sentence))
+                .collect(),
             missing: gold.supporting.len() - known.len(),
             may_decline: is_shown(&REFUSAL),
             known,
@@ -47,29 +52,34 @@ impl<'a> EvidenceInPrompt<'a> {
     /// A summary, a list of facts or ratings of a fact, if the question asks for one of those.
     /// A summary keeps each key sentence with probability `accuracy`.
     pub fn note(&self, question: &Question, accuracy: f64, draws: &mut Draws) -> Option<String> {
-        let mut idle = self.idle.clone();
-        draws.shuffle(&mut idle);
+        let mut irrelevant = self.irrelevant.clone();
+        draws.shuffle(&mut irrelevant);
         match (&*question.shape, &question.shown[..]) {
             _ if question.message.is_answer() => None,
             (Shape::Text, []) => {
                 let kept = self.known.iter().filter(|_| draws.chance(accuracy));
-                let content = ["Simulated:"].iter().chain(kept).chain(idle.first());
+                let content = ["Simulated:"].iter().chain(kept).chain(irrelevant.first());
                 Some(content.copied().collect::<Vec<_>>().join(" "))
             }
             (Shape::Fields(fields), []) => {
                 let [(name, Type::List(item))] = &fields[..] else { return None };
-                let mut facts = [&self.known[..], &idle].concat();
+                let mut facts = [&self.known[..], &irrelevant].concat();
                 facts.truncate(FACTS.max(self.known.len()));
                 draws.shuffle(&mut facts);
                 (**item == Type::Text).then(|| json!({ &**name: facts }).to_string())
             }
             (Shape::Fields(fields), [fact]) if fact.parent.is_some() => {
-                let (low, high) = if self.known.is_empty() { USELESS } else { USEFUL };
-                let ratings = fields.iter().map(|(name, kind)| {
+                let (low, high) =
+                    if self.known.is_empty() { USELESS_RATINGS } else { USEFUL_RATINGS };
+                let mut ratings = Map::new();
+                for (name, kind) in fields {
                     let rating = (100.0 * (low + (high - low) * draws.uniform())).round() / 100.0;
-                    (*kind == Type::Number).then(|| (name.to_string(), rating.into()))
-                });
-                Some(Json::Object(ratings.collect::<Option<Map<_, _>>>()?).to_string())
+                    if *kind != Type::Number {
+                        return None;
+                    }
+                    ratings.insert(name.to_string(), rating.into());
+                }
+                Some(Json::Object(ratings).to_string())
             }
             _ => None,
         }
@@ -82,6 +92,7 @@ fn sentences(text: &str) -> impl Iterator<Item = &str> {
 
 /// The first sentence that holds the right answer, or else the first of all.
 fn key_sentence<'a>(text: &'a str, gold: &Gold) -> &'a str {
-    let holds_answer = |it: &&str| gold.answer.as_ref().is_some_and(|answer| it.contains(answer));
+    let holds_answer =
+        |sentence: &&str| gold.answer.as_ref().is_some_and(|answer| sentence.contains(answer));
     sentences(text).find(holds_answer).or(sentences(text).next()).unwrap_or_default()
 }

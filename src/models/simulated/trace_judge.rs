@@ -24,7 +24,8 @@ pub fn reply(
     let mut draws = question.sampling_key(context).text("blame").draws();
     let is_error = context.reader.is_right(&step.to_string(), gold) == Some(true);
     let blames = is_error == draws.chance(planted.accuracy);
-    let percent = if blames { 51 } else { 1 } + draws.below(49);
+    let lowest_percent = if blames { 51 } else { 1 };
+    let percent = lowest_percent + draws.below(49);
     let chance = percent as f64 / 100.0;
     Some(match *question.shape {
         _ if question.request.logprobs.is_some() => {
@@ -33,7 +34,9 @@ pub fn reply(
                 logprob: libm::log(chance),
             };
             let mut top = vec![digit("0", 1.0 - chance), digit("1", chance)];
-            top.rotate_left(blames.into());
+            if blames {
+                top.reverse();
+            }
             let Alternative { token, logprob } = top[0].clone();
             let reply = Reply::estimated(token.clone(), &question.request);
             Reply { logprobs: vec![TokenLogprob { token, logprob, top }], ..reply }
