@@ -11,9 +11,9 @@ mod consent;
 mod console;
 mod data;
 mod doc;
+mod error;
 mod explain;
 mod export;
-mod failure;
 mod fmt;
 mod import;
 mod init;
@@ -51,61 +51,61 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Write a starter experiment and its data
-    Init(init::Arguments),
+    Init(init::InitArguments),
     /// Report what is wrong with files, without calling a model
-    Check(check::Arguments),
+    Check(check::CheckArguments),
     /// Show the most that a run can cost, without calling a model
-    Plan(plan::Arguments),
+    Plan(plan::PlanArguments),
     /// Try each model with one call, and estimate the run from that
-    Probe(probe::Arguments),
+    Probe(probe::ProbeArguments),
     /// Run an experiment, or resume it
     Run(run::Arguments),
     /// Show who saw what in one result, with each prompt, reply and score
-    Explain(explain::Arguments),
+    Explain(explain::ExplainArguments),
     /// Read runs in a browser, finished or not
-    View(view::Arguments),
+    View(view::ViewArguments),
     /// Write a run's report again
     Report(report::Arguments),
     /// Show what differs between two runs, and which tasks were gained and lost
-    Compare(compare::Arguments),
+    Compare(compare::CompareArguments),
     /// Write a run's results, messages and exposures as flat tables
-    Export(export::Arguments),
+    Export(export::ExportArguments),
     /// Read and grade a run's replies afresh, into a new run
-    Regrade(regrade::Arguments),
+    Regrade(regrade::RegradeArguments),
     /// Write a run, with its sources, data and replies, as one file
-    Pack(pack::Arguments),
+    Pack(pack::PackArguments),
     /// Run a bundle again, offline, and compare the results
     Verify(verify::BundleArguments),
     /// Open a bundle as a project, to score its replies anew
-    Unpack(unpack::Arguments),
+    Unpack(unpack::UnpackArguments),
     /// Run an experiment in shards, as a Slurm job array
-    Submit(submit::Arguments),
+    Submit(submit::SubmitArguments),
     /// Join the shards of a run
     Merge(merge::Arguments),
     /// Put one question to a method
-    Ask(ask::Arguments),
+    Ask(ask::AskArguments),
     /// Offer each method as a model, over OpenAI's chat API
-    Serve(serve::Arguments),
+    Serve(serve::ServeArguments),
     /// Name the most accurate method of a finished run that fits a budget
-    Choose(choose::Arguments),
+    Choose(choose::ChooseArguments),
     /// Fit a method's confidence to its accuracy in a finished run
-    Calibrate(calibrate::Arguments),
+    Calibrate(calibrate::CalibrateArguments),
     /// Import, split and download datasets
     #[command(subcommand)]
     Data(data::DataCommand),
     /// Print the .cider equivalent of a CIDeR or CouncilAgent configuration
-    Import(import::Arguments),
+    Import(import::ImportArguments),
     /// Find the step at which a failed run went wrong
     #[command(subcommand)]
     Attribute(attribute::AttributeCommand),
     /// Lay files out in the one style
-    Fmt(fmt::Arguments),
+    Fmt(fmt::FmtArguments),
     /// Explain a built-in, a standard declaration or a diagnostic
-    Doc(doc::Arguments),
+    Doc(doc::DocArguments),
     /// Serve an editor, by the Language Server Protocol
-    Lsp(lsp::Arguments),
+    Lsp(lsp::LspArguments),
     /// Print a completion script for a shell
-    Completions(completions::Arguments),
+    Completions(completions::CompletionsArguments),
 }
 
 /// The values of `--format`.
@@ -147,5 +147,5 @@ pub fn main() -> ExitCode {
         Command::Lsp(arguments) => lsp::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
     };
-    outcome.map_or_else(failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(error::report, |()| ExitCode::SUCCESS)
 }

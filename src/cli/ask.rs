@@ -8,7 +8,7 @@ use crate::diagnostic::{Error, ExitStatus, count};
 use crate::run::{Completion, CompletionError, Query};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct AskArguments {
     #[command(flatten)]
     options: responder::ResponderArguments,
     /// What to ask
@@ -30,40 +30,48 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { options, question, choices, method, seed, cache, format } = arguments;
+pub fn run(arguments: AskArguments) -> Result<(), Error> {
+    let AskArguments { options, question, choices, method, seed, cache, format } = arguments;
     if question.trim().is_empty() {
         return Err(Error::usage("the question is empty"));
     }
-    if let Some(twice) = choices.iter().enumerate().find(|(at, it)| choices[..*at].contains(it)) {
-        return Err(Error::usage(format!("the choice `{}` is given twice", twice.1)));
+    for (index, choice) in choices.iter().enumerate() {
+        if choices[..index].contains(choice) {
+            return Err(Error::usage(format!("the choice `{choice}` is given twice")));
+        }
     }
-    let (responder, runtime) = (options.responder(Some(&cache))?, progress::runtime()?);
-    let method = method.map_or(Ok(0), |name| responder.find(&name)).map_err(failure)?;
+    let responder = options.responder(Some(&cache))?;
+    let runtime = progress::runtime()?;
+    let method = match method {
+        Some(name) => responder.find(&name).map_err(with_exit_status)?,
+        None => 0,
+    };
     let query = Query { question, choices: choices.clone(), seed };
-    let completion = runtime.block_on(responder.complete(method, query)).map_err(failure)?;
+    let completion =
+        runtime.block_on(responder.complete(method, query)).map_err(with_exit_status)?;
     match format {
         Format::Json => terminal::print_json(&completion),
         Format::Text => terminal::print(&terminal::printable(&text(&completion, &choices))),
     }
 }
 
-fn failure(refusal: CompletionError) -> Error {
-    let status = match refusal {
+fn with_exit_status(error: CompletionError) -> Error {
+    let status = match error {
         CompletionError::UnknownMethod(_) => ExitStatus::Usage,
         CompletionError::Budget(_) => ExitStatus::Incomplete,
         CompletionError::Upstream(_) | CompletionError::Fault(_) => ExitStatus::Wrong,
     };
-    Error::new(status, refusal.to_string())
+    Error::new(status, error.to_string())
 }
 
 fn text(completion: &Completion, choices: &[String]) -> String {
-    let (answer, Completion { confidence, method, cost, .. }) = (completion.text(), completion);
-    let chosen = choices.iter().enumerate().find(|(at, _)| label(*at) == answer);
+    let answer = completion.text();
+    let Completion { confidence, method, cost, .. } = completion;
+    let chosen = choices.iter().enumerate().find(|(index, _)| label(*index) == answer);
     let choice = chosen.map(|(_, text)| format!(". {text}")).unwrap_or_default();
     let usd = cost.usd.map_or("price unknown".into(), |usd| format!("${usd:.6}"));
-    let (calls, tokens) =
-        (count(cost.calls as usize, "call"), cost.input_tokens + cost.output_tokens);
+    let calls = count(cost.calls as usize, "call");
+    let tokens = cost.input_tokens + cost.output_tokens;
     let simulated = if completion.simulated { " (simulated)" } else { "" };
     format!(
         "answer: {answer}{choice}\nconfidence: {confidence:.2}\ncost: {calls}, {tokens} tokens, {usd}\n\

@@ -10,7 +10,7 @@ use crate::record::files;
 use crate::report::calibrate;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CalibrateArguments {
     /// A finished run
     #[arg(value_name = "DIR")]
     run: PathBuf,
@@ -22,8 +22,12 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(Arguments { run, method, out }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: CalibrateArguments) -> Result<(), Error> {
+    let CalibrateArguments { run, method, out } = arguments;
     let console = Terminal::new()?;
     let text = calibrate(&open_run(&run)?, &method, &console)?;
-    out.map_or_else(|| terminal::print(&text), |out| files::write(&out, &text))
+    match out {
+        Some(out) => files::write(&out, &text),
+        None => terminal::print(&text),
+    }
 }

@@ -5,7 +5,7 @@ use crate::diagnostic::{Diagnostic, Error, ExitStatus};
 use crate::run::check::diagnose;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CheckArguments {
     /// The `.cider` files to check
     #[arg(required = true)]
     files: Vec<String>,
@@ -14,8 +14,9 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let (mut located, mut has_errors) = (Vec::new(), false);
+pub fn run(arguments: CheckArguments) -> Result<(), Error> {
+    let mut located = Vec::new();
+    let mut has_errors = false;
     for file in &arguments.files {
         let (program, diagnostics) = diagnose(file);
         let sources = &program.sources;

@@ -9,7 +9,7 @@ use crate::migrate::open_run;
 use crate::report::choose;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ChooseArguments {
     /// A finished run
     #[arg(value_name = "DIR")]
     run: PathBuf,
@@ -23,7 +23,8 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(Arguments { run, usd, calls, format }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: ChooseArguments) -> Result<(), Error> {
+    let ChooseArguments { run, usd, calls, format } = arguments;
     let console = Terminal::new()?;
     let run = open_run(&run)?;
     let best = choose(&run, usd, calls, &console)?;

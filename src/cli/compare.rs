@@ -11,7 +11,7 @@ use crate::migrate::open_run;
 use crate::report::compare_runs;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CompareArguments {
     /// The run to compare with
     #[arg(value_name = "A")]
     first: PathBuf,
@@ -22,7 +22,8 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(Arguments { first, second, format }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: CompareArguments) -> Result<(), Error> {
+    let CompareArguments { first, second, format } = arguments;
     let console = Terminal::new()?;
     let comparison = compare_runs(&open_run(&first)?, &open_run(&second)?, &console)?;
     match format {

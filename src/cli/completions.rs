@@ -7,11 +7,11 @@ use super::{Cli, terminal};
 use crate::diagnostic::Error;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct CompletionsArguments {
     shell: Shell,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
+pub fn run(arguments: CompletionsArguments) -> Result<(), Error> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Cli::command(), "cider", &mut script);
     terminal::print(&String::from_utf8_lossy(&script))

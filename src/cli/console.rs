@@ -49,7 +49,9 @@ impl Progress for Terminal {
         work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
     ) -> T {
         let result = progress::watch(&self.runtime, runner, total, work);
-        runner.broker.warnings().iter().for_each(|warning| terminal::warning(warning));
+        for warning in runner.broker.warnings() {
+            terminal::warning(&warning);
+        }
         result
     }
 

@@ -24,11 +24,11 @@ use crate::record::files;
 #[derive(clap::Subcommand)]
 pub enum DataCommand {
     /// Convert data files to JSON lines in the common row
-    Import(import::Arguments),
+    Import(import::DataImportArguments),
     /// Make seeded, balanced, disjoint dev and test splits
-    Split(split::Arguments),
+    Split(split::DataSplitArguments),
     /// Download datasets from the Hugging Face Hub
-    Fetch(fetch::Arguments),
+    Fetch(fetch::DataFetchArguments),
 }
 
 pub fn run(command: DataCommand) -> Result<(), Error> {
@@ -86,16 +86,16 @@ impl DataFiles {
         let mut picker = Picker::default();
         for path in &self.files {
             if path.is_dir() {
-                let (folder, all) = (path.display(), path.join("*.json"));
+                let folder = path.display();
+                let all = path.join("*.json");
                 return Err(Error::wrong(format!("{folder} is a folder, and files are needed"))
                     .help(format!("name them, as in `cider data import {}`", all.display())));
             }
             // A pipe cannot be read twice.
-            let stream: Box<dyn Stream> = match path.is_file() {
-                true => {
-                    Box::new(File::open(path).map_err(|error| Error::io("read", path, &error))?)
-                }
-                false => Box::new(Cursor::new(files::read(path)?)),
+            let stream: Box<dyn Stream> = if path.is_file() {
+                Box::new(File::open(path).map_err(|error| Error::io("read", path, &error))?)
+            } else {
+                Box::new(Cursor::new(files::read(path)?))
             };
             parse(path, stream, &options, &mut picker)?;
         }

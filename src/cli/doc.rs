@@ -8,7 +8,7 @@ use crate::integrations::reference;
 const WIDTH: usize = 100;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct DocArguments {
     /// Such as `take`, `cider_full`, `std.rules`, `Message`, `ask` or `gold-leak`; without one, all are listed
     name: Option<String>,
     /// Print the reference of the whole library, as Markdown
@@ -16,7 +16,7 @@ pub struct Arguments {
     library: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
+pub fn run(arguments: DocArguments) -> Result<(), Error> {
     let Some(name) = arguments.name else {
         return terminal::print(&if arguments.library { reference::library() } else { index() });
     };
@@ -31,7 +31,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
 }
 
 fn index() -> String {
-    let group = |(title, names): (&str, Vec<&str>)| {
+    let mut groups = Vec::new();
+    for (title, names) in reference::index() {
         let mut lines = vec![title.to_owned(), " ".into()];
         for name in names {
             match lines.last_mut().filter(|line| line.len() + name.len() < WIDTH) {
@@ -39,7 +40,7 @@ fn index() -> String {
                 None => lines.push(format!("  {name}")),
             }
         }
-        lines.join("\n") + "\n"
-    };
-    reference::index().into_iter().map(group).collect::<Vec<_>>().join("\n")
+        groups.push(lines.join("\n") + "\n");
+    }
+    groups.join("\n")
 }

@@ -10,7 +10,7 @@ use crate::migrate::open_run;
 use crate::report::explain::{WantedResult, explain};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ExplainArguments {
     /// The run's directory
     directory: PathBuf,
     /// The task's id
@@ -30,8 +30,8 @@ pub struct Arguments {
     cell: Option<usize>,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { directory, task, method, dataset, seed, cell } = arguments;
+pub fn run(arguments: ExplainArguments) -> Result<(), Error> {
+    let ExplainArguments { directory, task, method, dataset, seed, cell } = arguments;
     let terminal = Terminal::new()?;
     let wanted = WantedResult { task, method, dataset, seed, cell };
     terminal.print(&explain(&open_run(&directory)?, &wanted, &terminal)?)

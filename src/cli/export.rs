@@ -9,7 +9,7 @@ use crate::migrate::open_run;
 use crate::report::{ExportFormat, export};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ExportArguments {
     /// The run's directory
     #[arg(value_name = "DIR")]
     run: PathBuf,
@@ -20,7 +20,8 @@ pub struct Arguments {
     format: ExportFormat,
 }
 
-pub fn run(Arguments { run, out, format }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: ExportArguments) -> Result<(), Error> {
+    let ExportArguments { run, out, format } = arguments;
     let console = Terminal::new()?;
     for path in export(&open_run(&run)?, &out, format, &console)? {
         terminal::note(&format!("wrote {}", path.display()));

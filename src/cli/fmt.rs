@@ -8,7 +8,7 @@ use crate::diagnostic::{Error, ExitStatus, SourceFile, Sources, decode};
 use crate::record::files;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct FmtArguments {
     /// The `.cider` files to rewrite; `-` formats stdin to stdout
     #[arg(required = true)]
     files: Vec<PathBuf>,
@@ -17,10 +17,15 @@ pub struct Arguments {
     check: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let outcomes = arguments.files.iter().map(|path| format_file(path, arguments.check));
-    let failed = outcomes.filter_map(Result::err).map(super::failure::report).count();
-    if failed > 0 { Err(ExitStatus::Wrong.into()) } else { Ok(()) }
+pub fn run(arguments: FmtArguments) -> Result<(), Error> {
+    let mut outcome = Ok(());
+    for path in &arguments.files {
+        if let Err(error) = format_file(path, arguments.check) {
+            super::error::report(error);
+            outcome = Err(ExitStatus::Wrong.into());
+        }
+    }
+    outcome
 }
 
 fn format_file(path: &Path, check: bool) -> Result<(), Error> {

@@ -9,12 +9,13 @@ use crate::integrations::import::import;
 use crate::record::files;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ImportArguments {
     /// A YAML file. Its inline rows, if any, are written to the working directory
     config: PathBuf,
 }
 
-pub fn run(Arguments { config }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: ImportArguments) -> Result<(), Error> {
+    let ImportArguments { config } = arguments;
     let stem = config.file_stem().unwrap_or_default().to_string_lossy();
     let imported = import(&stem, &files::read(&config)?);
     let imported = imported.map_err(|problem| Error::in_file(&config, [problem]))?;
@@ -26,6 +27,8 @@ pub fn run(Arguments { config }: Arguments) -> Result<(), Error> {
         files::write(Path::new(name), rows)?;
         terminal::note(&format!("wrote the inline rows to {name}; keep it beside the experiment"));
     }
-    imported.warnings.iter().for_each(|warning| terminal::warning(warning));
+    for warning in &imported.warnings {
+        terminal::warning(warning);
+    }
     terminal::print(&imported.source)
 }

@@ -1,6 +1,6 @@
 //! `cider init`: a starter experiment and its data.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::terminal;
 use crate::diagnostic::Error;
@@ -11,26 +11,32 @@ const SAMPLE: &str = include_str!("../../data/sample.jsonl");
 const IGNORED: &str = "/runs\n/.cider-cache\n/.env\n";
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct InitArguments {
     /// Where to write them
     #[arg(default_value = ".")]
     directory: PathBuf,
 }
 
-pub fn run(Arguments { directory }: Arguments) -> Result<(), Error> {
-    let within =
-        |name| directory.join(name).components().skip_while(|it| it.as_os_str() == ".").collect();
-    let [experiment, data, ignore]: [PathBuf; 3] =
-        ["experiment.cider", "data/sample.jsonl", ".gitignore"].map(within);
+pub fn run(arguments: InitArguments) -> Result<(), Error> {
+    let InitArguments { directory } = arguments;
+    let experiment = path_within(&directory, "experiment.cider");
+    let data = path_within(&directory, "data/sample.jsonl");
+    let ignore = path_within(&directory, ".gitignore");
     if let Some(taken) = [&experiment, &data].into_iter().find(|path| path.exists()) {
-        let failure = Error::wrong(format!("{} already exists", taken.display()));
-        return Err(failure.help("name an empty directory, as in `cider init study`"));
+        let error = Error::wrong(format!("{} already exists", taken.display()));
+        return Err(error.help("name an empty directory, as in `cider init study`"));
     }
     files::write(&experiment, STARTER.replace("\"../data/", "\"data/"))?;
     files::write(&data, SAMPLE)?;
     if !ignore.exists() {
         files::write(&ignore, IGNORED)?;
     }
-    let (experiment, data) = (experiment.display(), data.display());
+    let experiment = experiment.display();
+    let data = data.display();
     terminal::print(&format!("Wrote {experiment} and {data}. Next:\n\n  cider run {experiment}\n"))
+}
+
+/// Without a leading `./`, since it is shown.
+fn path_within(directory: &Path, name: &str) -> PathBuf {
+    directory.join(name).components().skip_while(|part| part.as_os_str() == ".").collect()
 }

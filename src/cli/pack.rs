@@ -9,7 +9,7 @@ use crate::migrate::open_run;
 use crate::record::pack;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct PackArguments {
     /// The run's directory
     directory: PathBuf,
     /// The bundle to write
@@ -17,7 +17,8 @@ pub struct Arguments {
     out: PathBuf,
 }
 
-pub fn run(Arguments { directory, out }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: PackArguments) -> Result<(), Error> {
+    let PackArguments { directory, out } = arguments;
     let console = Terminal::new()?;
     let checksum = pack(&open_run(&directory)?, &out, &console)?;
     terminal::note("a bundle holds the data and every reply; share it only if you may share those");

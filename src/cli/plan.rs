@@ -4,12 +4,12 @@ use std::mem::take;
 
 use super::console::Terminal;
 use super::study::StudyArguments;
-use super::{Format, failure, terminal};
+use super::{Format, error, terminal};
 use crate::diagnostic::{Console, Error};
 use crate::run::plan::{Focus, PlanSummary, gap_listing};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct PlanArguments {
     #[command(flatten)]
     options: StudyArguments,
     /// `json` has the same figures, with the total as `max_calls`
@@ -26,15 +26,16 @@ pub struct Arguments {
     icg: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { mut options, format, prompts, graph, icg } = arguments;
-    let (console, mut focus) = (Terminal::new()?, Focus::default());
+pub fn run(arguments: PlanArguments) -> Result<(), Error> {
+    let PlanArguments { mut options, format, prompts, graph, icg } = arguments;
+    let console = Terminal::new()?;
+    let mut focus = Focus::default();
     if prompts || graph {
         focus = Focus { task: take(&mut options.tasks).pop(), methods: take(&mut options.methods) };
     }
-    let prepared = options.order().prepare(&console);
+    let prepared = options.request().prepare(&console);
     if let (Err(refusal), Format::Json) = (&prepared, format) {
-        terminal::print_json(&failure::json(refusal))?;
+        terminal::print_json(&error::json(refusal))?;
     }
     let prepared = prepared?;
     match format {

@@ -11,7 +11,7 @@ use crate::run::RunRequest;
 use crate::run::probe::probe;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ProbeArguments {
     #[command(flatten)]
     source: SourceArguments,
     /// Estimate for only the first N tasks
@@ -27,17 +27,16 @@ pub struct Arguments {
     consent: Consent,
 }
 
-pub fn run(
-    Arguments { source, limit, concurrency, trusted_hosts, consent }: Arguments,
-) -> Result<(), Error> {
+pub fn run(arguments: ProbeArguments) -> Result<(), Error> {
+    let ProbeArguments { source, limit, concurrency, trusted_hosts, consent } = arguments;
     let terminal = Terminal::new()?;
-    let order = RunRequest {
+    let request = RunRequest {
         source: source.into(),
         selection: Selection { limit, ..Selection::default() },
         out: None,
         open_run,
     };
-    let study = order.prepare(&terminal)?.study;
+    let study = request.prepare(&terminal)?.study;
     let mut broker = Broker::new(Settings { concurrency, trusted_hosts, ..Settings::online() });
     if consent.allow_commands {
         broker.allow_programs(study.secret_variables());

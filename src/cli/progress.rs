@@ -28,7 +28,7 @@ pub fn runtime() -> Result<Runtime, Error> {
 }
 
 /// One that says `farewell` at Ctrl-C.
-pub fn runtime_saying(farewell: &'static str) -> Result<Runtime, Error> {
+pub fn runtime_saying(interrupt_message: &'static str) -> Result<Runtime, Error> {
     let runtime = Runtime::new().map_err(|error| format!("cannot start threads: {error}"))?;
     // It listens only once it has been polled, and that must be before any work begins.
     let mut interrupt = Box::pin(maybe_done(tokio::signal::ctrl_c()));
@@ -36,7 +36,7 @@ pub fn runtime_saying(farewell: &'static str) -> Result<Runtime, Error> {
     runtime.spawn(async move {
         interrupt.as_mut().await;
         if let Some(Ok(())) = interrupt.as_mut().take_output() {
-            terminal::eprint(farewell);
+            terminal::eprint(interrupt_message);
             abandon_attempts();
             scratch::discard_and_exit(ExitStatus::Interrupted);
         }
@@ -51,7 +51,8 @@ pub fn watch<T>(
     total: usize,
     work: impl AsyncFnOnce(&Arc<AtomicU64>) -> T,
 ) -> T {
-    let (done, bar) = (Arc::default(), ProgressBar::new(total as u64));
+    let done = Arc::default();
+    let bar = ProgressBar::new(total as u64);
     if let Ok(style) = ProgressStyle::with_template("{bar:24} {msg}") {
         bar.set_style(style);
     }
@@ -63,8 +64,10 @@ pub fn watch<T>(
 }
 
 async fn tick(runner: Arc<Runner>, done: Arc<AtomicU64>, bar: ProgressBar) {
-    let (total, is_logged) = (bar.length().unwrap_or(0), !io::stderr().is_terminal());
-    let (mut troubled_ticks, mut forecast) = (0, Forecast::new(&runner.study, total));
+    let total = bar.length().unwrap_or(0);
+    let is_logged = !io::stderr().is_terminal();
+    let mut troubled_ticks = 0;
+    let mut forecast = Forecast::new(&runner.study, total);
     let seconds = std::env::var("CIDER_PROGRESS_SECONDS").ok().and_then(|text| text.parse().ok());
     let ticks_per_line = seconds.unwrap_or(SECONDS_PER_LINE).clamp(1, 86_400) * TICKS_PER_SECOND;
     for ticks in 1.. {
@@ -72,15 +75,16 @@ async fn tick(runner: Arc<Runner>, done: Arc<AtomicU64>, bar: ProgressBar) {
         let done = done.load(Ordering::Relaxed);
         bar.set_position(done);
         let left = forecast.left(bar.elapsed(), done, runner.broker.counts().made);
-        let outlook = match left {
+        let status = match left {
             _ if done == total => ", writing the report".into(),
             _ if let Some(trouble) = runner.broker.wait_reason() => format!(", {trouble}"),
             None => String::new(),
             Some(left) => format!(", {:#} left", HumanDuration(left)),
         };
-        let line = format!("{done}/{total} results, {}{outlook}", spending(&runner));
-        let troubles = runner.troubles.lines(&runner.study.setup);
-        let line = troubles.iter().fold(line, |line, trouble| format!("{line}\n  {trouble}"));
+        let mut line = format!("{done}/{total} results, {}{status}", spending(&runner));
+        for trouble in runner.troubles.lines(&runner.study.setup) {
+            line += &format!("\n  {trouble}");
+        }
         troubled_ticks = runner.broker.wait_reason().map_or(0, |_| troubled_ticks + 1);
         if is_logged && (ticks % ticks_per_line == 0 || troubled_ticks == TICKS_OF_TROUBLE) {
             terminal::eprint(&format!("{line}\n"));
@@ -94,7 +98,8 @@ pub fn spending(runner: &Runner) -> String {
     let counts = runner.broker.counts();
     let tokens = HumanCount(counts.input_tokens.saturating_add(counts.output_tokens));
     let usd = counts.usd.map(|usd| format!(", ${usd:.4}")).unwrap_or_default();
-    let (made, reused) = (HumanCount(counts.made), HumanCount(counts.reused));
+    let made = HumanCount(counts.made);
+    let reused = HumanCount(counts.reused);
     let calls = if counts.made == 1 { "call" } else { "calls" };
     format!("{made} {calls} made, {reused} reused, {tokens} tokens{usd}")
 }

@@ -11,7 +11,7 @@ use crate::models::{CallOptions, DEFAULT_CACHE};
 use crate::run::regrade;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RegradeArguments {
     /// The run's directory, which stays as it is
     directory: PathBuf,
     /// The directory of the new run
@@ -36,8 +36,8 @@ pub struct Arguments {
     consent: Consent,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments {
+pub fn run(arguments: RegradeArguments) -> Result<(), Error> {
+    let RegradeArguments {
         directory,
         out,
         concurrency,
@@ -47,16 +47,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
         trusted_hosts,
         consent,
     } = arguments;
-    let (call_options, terminal) = (
-        CallOptions {
-            cache,
-            concurrency,
-            offline,
-            trusted_hosts,
-            allows_commands: consent.allow_commands,
-        },
-        Terminal::new()?,
-    );
+    let allows_commands = consent.allow_commands;
+    let call_options = CallOptions { cache, concurrency, offline, trusted_hosts, allows_commands };
+    let terminal = Terminal::new()?;
     regrade(&open_run(&directory)?, &out, &call_options, allow_missing, &terminal)?
         .conclude(&terminal)
 }

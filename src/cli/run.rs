@@ -4,7 +4,7 @@ use super::consent::Consent;
 use super::console::Terminal;
 use super::mlflow::Tracking;
 use super::study::StudyArguments;
-use super::{Format, failure, terminal};
+use super::{Format, error, terminal};
 use crate::diagnostic::Error;
 use crate::models::CallOptions;
 use crate::run::Launch;
@@ -50,9 +50,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let (batch, console) = (options.batch, Terminal::new()?);
     let launch =
         Launch { call_options, divide_budget, allow_missing, batch, abandon_batch, keep_going };
-    let ended = launch.run(&options.order(), &console);
+    let ended = launch.run(&options.request(), &console);
     if let (Err(refusal), Format::Json) = (&ended, format) {
-        terminal::print_json(&failure::json(refusal))?;
+        terminal::print_json(&error::json(refusal))?;
     }
     let ended = ended?;
     tracking.log_ended(&ended, &console);

@@ -16,7 +16,7 @@ const TOKEN_VARIABLE: &str = "CIDER_SERVE_TOKEN";
 const BACKLOG: u32 = 4096;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ServeArguments {
     #[command(flatten)]
     options: responder::ResponderArguments,
     /// 0 picks a free one
@@ -43,8 +43,9 @@ fn address(text: &str) -> Result<IpAddr, std::net::AddrParseError> {
     if text == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { text.parse() }
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { options, port, host, max_body, max_requests, max_waiting, cache } = arguments;
+pub fn run(arguments: ServeArguments) -> Result<(), Error> {
+    let ServeArguments { options, port, host, max_body, max_requests, max_waiting, cache } =
+        arguments;
     let token = std::env::var(TOKEN_VARIABLE).unwrap_or_default();
     let token = Some(token.trim()).filter(|token| !token.is_empty());
     if token.is_none() && !host.is_loopback() {
@@ -52,7 +53,8 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
             "set {TOKEN_VARIABLE} to a secret, which clients send as their API key"
         )));
     }
-    let (responder, wanted) = (options.responder(cache.as_deref())?, SocketAddr::new(host, port));
+    let responder = options.responder(cache.as_deref())?;
+    let wanted = SocketAddr::new(host, port);
     let refused = |error| Error::wrong(format!("cannot serve on {wanted}: {error}"));
     progress::runtime()?.block_on(async {
         let listener = listen(wanted).map_err(refused)?;

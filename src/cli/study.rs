@@ -67,7 +67,9 @@ pub fn at_least_one(text: &str) -> Result<usize, String> {
 }
 
 fn shard(text: &str) -> Result<Shard, String> {
-    let parts = text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+    let parts = text
+        .split_once('/')
+        .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
     let (index, count) = parts.filter(|(index, count)| index < count).ok_or(
         "write it as `I/N`, with I from 0 to N − 1: the shards of three are 0/3, 1/3 and 2/3",
     )?;
@@ -83,18 +85,24 @@ impl From<SourceArguments> for run::ExperimentSource {
 impl StudyArguments {
     /// As they would be typed, without `--out` and `--shard`.
     pub fn words(&self) -> Vec<String> {
-        let RunRequest { source, selection, .. } = self.order();
+        let RunRequest { source, selection, .. } = self.request();
         let mut words = source.words();
         words.push(format!("--cache={}", self.cache.display()));
         words.extend(selection.words());
-        words.extend(self.concurrency.map(|slots| format!("--concurrency={slots}")));
-        words.extend(self.offline.then(|| "--offline".into()));
-        words.extend(self.batch.then(|| "--batch".into()));
+        if let Some(slots) = self.concurrency {
+            words.push(format!("--concurrency={slots}"));
+        }
+        if self.offline {
+            words.push("--offline".into());
+        }
+        if self.batch {
+            words.push("--batch".into());
+        }
         words.extend(self.trusted_hosts.iter().map(|host| format!("--trust-host={host}")));
         words
     }
 
-    pub fn order(&self) -> RunRequest {
+    pub fn request(&self) -> RunRequest {
         let Self { source, limit, shard, methods, tasks, out, .. } = self.clone();
         RunRequest {
             source: source.into(),

@@ -7,7 +7,7 @@ use crate::diagnostic::Error;
 use crate::integrations::slurm::{Resources, Submission, submit};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct SubmitArguments {
     #[command(flatten)]
     options: StudyArguments,
     #[command(flatten)]
@@ -38,8 +38,8 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments {
+pub fn run(arguments: SubmitArguments) -> Result<(), Error> {
+    let SubmitArguments {
         options,
         consent,
         shards,
@@ -53,8 +53,14 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     } = arguments;
     let resources =
         Resources { partition, account, time, mem, options: sbatch, merge_options: merge_sbatch };
-    let (order, call_options, mut words) =
-        (options.order(), options.call_options(), options.words());
-    words.extend(consent.allow_commands.then(|| "--allow-commands".into()));
-    submit(Submission { order, call_options, words, shards, resources, dry_run }, &Terminal::new()?)
+    let request = options.request();
+    let call_options = options.call_options();
+    let mut words = options.words();
+    if consent.allow_commands {
+        words.push("--allow-commands".into());
+    }
+    submit(
+        Submission { request, call_options, words, shards, resources, dry_run },
+        &Terminal::new()?,
+    )
 }

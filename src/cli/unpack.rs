@@ -11,7 +11,7 @@ use crate::migrate::open_run;
 use crate::run::{ORIGINAL, unpack};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct UnpackArguments {
     #[command(flatten)]
     bundle: BundleArguments,
     /// A new or empty directory [default: the bundle's name without its extension]
@@ -19,7 +19,8 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(Arguments { bundle, out }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: UnpackArguments) -> Result<(), Error> {
+    let UnpackArguments { bundle, out } = arguments;
     let out = out.unwrap_or_else(|| bundle.path.file_stem().unwrap_or_default().into());
     let command = shell::line(unpack(&bundle.into(), &out, open_run, &Terminal::new()?)?)?;
     let folder = shell::line([out.to_string_lossy()])?;

@@ -15,7 +15,7 @@ use crate::report::view::{BundleTrust, RunCatalog};
 const DEFAULT_PORT: u16 = 7341;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ViewArguments {
     /// A run, a bundle, or a folder of them
     #[arg(value_name = "DIR", default_value = "runs")]
     path: PathBuf,
@@ -26,7 +26,8 @@ pub struct Arguments {
     limits: verify::BundleLimits,
 }
 
-pub fn run(Arguments { path, port, limits }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: ViewArguments) -> Result<(), Error> {
+    let ViewArguments { path, port, limits } = arguments;
     let runtime = progress::runtime_saying("\n")?;
     let catalog = RunCatalog::new(
         path,

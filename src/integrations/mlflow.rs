@@ -23,6 +23,7 @@ const BATCH: usize = 100;
 const KEY_CHARS: usize = 250;
 const PART_CHARS: usize = 60;
 const VALUE_CHARS: usize = 499;
+const DIGEST_CHARS: usize = 8;
 
 /// A run whose files are all in its directory.
 pub struct LoggedRun<'a> {
@@ -73,8 +74,8 @@ impl Tracker {
         let now =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
         let experiment = self.experiment(experiment).await?;
-        let name = if run.input.setup.is_simulated() { " (simulated)" } else { "" };
-        let name = format!("{}{name}", run.input.setup.name);
+        let suffix = if run.input.setup.is_simulated() { " (simulated)" } else { "" };
+        let name = format!("{}{suffix}", run.input.setup.name);
         let fields = json!({ "experiment_id": experiment, "run_name": name, "start_time": now });
         let info = &self.post("runs/create", fields).await?["run"]["info"];
         let id = info["run_id"].as_str().ok_or("its reply names no run")?;
@@ -110,8 +111,8 @@ impl Tracker {
         match self.send(self.client.get(path)).await {
             Ok(found) => Ok(found["experiment"]["experiment_id"].clone()),
             Err(cause) if cause.starts_with("HTTP 404") => {
-                Ok(self.post("experiments/create", json!({ "name": name })).await?["experiment_id"]
-                    .clone())
+                let created = self.post("experiments/create", json!({ "name": name })).await?;
+                Ok(created["experiment_id"].clone())
             }
             Err(cause) => Err(cause),
         }
@@ -154,22 +155,24 @@ impl Tracker {
             (None, None) => request,
         };
         let response = request.send().await.map_err(innermost_cause)?;
-        let (status, text) = (response.status(), response.text().await.map_err(innermost_cause)?);
+        let status = response.status();
+        let text = response.text().await.map_err(innermost_cause)?;
         let body = serde_json::from_str(&text).unwrap_or(Json::String(text));
         if status.is_success() {
             return Ok(body);
         }
-        let said = json!([body["error_code"], body]).to_string();
-        let secrets = ["TOKEN", "PASSWORD"].into_iter().filter_map(variable);
-        let said = secrets.fold(said, |said, secret| {
-            said.replace(json!(secret).to_string().trim_matches('"'), "[redacted]")
-        });
-        Err(format!("HTTP {}: {}", status.as_u16(), ProviderError::words(&said.into())))
+        let mut message = json!([body["error_code"], body]).to_string();
+        for secret in ["TOKEN", "PASSWORD"].into_iter().filter_map(variable) {
+            let escaped = json!(secret).to_string();
+            message = message.replace(escaped.trim_matches('"'), "[redacted]");
+        }
+        Err(format!("HTTP {}: {}", status.as_u16(), ProviderError::words(&message.into())))
     }
 }
 
 fn parameters(run: &LoggedRun) -> BTreeMap<String, String> {
-    let LoggedRun { manifest, input: ReportInput { setup, .. }, .. } = run;
+    let manifest = run.manifest;
+    let setup = &run.input.setup;
     let cell = setup.first_cell();
     let models: Vec<_> = setup.models.iter().map(|model| model.name.as_str()).collect();
     let mut named = BTreeMap::from([
@@ -195,23 +198,29 @@ fn parameters(run: &LoggedRun) -> BTreeMap<String, String> {
     named
 }
 
-/// Within the characters that MLflow takes. A part that loses any gains a digest, to stay distinct.
+/// A name within the characters and the length that MLflow takes.
 fn key(name: &str) -> String {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-.".contains(it);
-    let digest = |text: &str| Key::new("mlflow").text(text).hex()[..8].to_owned();
-    let part = |part: &str| match part.replacen('=', "_", 1) {
-        kept if kept.len() <= PART_CHARS
-            && kept.chars().all(is_plain)
-            && !kept.trim_matches('.').is_empty() =>
-        {
-            kept
-        }
-        other => {
-            other.chars().filter(|it| is_plain(*it)).take(PART_CHARS).collect::<String>()
-                + "-"
-                + &digest(part)
-        }
-    };
-    let key = name.split('/').map(part).collect::<Vec<_>>().join("/");
-    if key.len() <= KEY_CHARS { key } else { digest(name) + &key[key.len() - (KEY_CHARS - 8)..] }
+    let parts: Vec<_> = name.split('/').map(key_part).collect();
+    let key = parts.join("/");
+    if key.len() <= KEY_CHARS {
+        return key;
+    }
+    let kept_from = key.len() - (KEY_CHARS - DIGEST_CHARS);
+    short_digest(name) + &key[kept_from..]
+}
+
+/// A part that loses any character gains a digest, to stay distinct.
+fn key_part(part: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
+    let text = part.replacen('=', "_", 1);
+    let is_only_dots = text.trim_matches('.').is_empty();
+    if text.len() <= PART_CHARS && text.chars().all(is_plain) && !is_only_dots {
+        return text;
+    }
+    let kept: String = text.chars().filter(|letter| is_plain(*letter)).take(PART_CHARS).collect();
+    format!("{kept}-{}", short_digest(part))
+}
+
+fn short_digest(text: &str) -> String {
+    Key::new("mlflow").text(text).hex()[..DIGEST_CHARS].to_owned()
 }

@@ -19,7 +19,7 @@ use jobs::Jobs;
 const MAX_SHARDS: usize = 1000;
 
 pub struct Submission {
-    pub order: RunRequest,
+    pub request: RunRequest,
     pub call_options: CallOptions,
     /// The arguments of each shard's `run`, without `--out` and `--shard`.
     pub words: Vec<String>,
@@ -30,20 +30,21 @@ pub struct Submission {
 }
 
 pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Error> {
-    let Submission { order, call_options, words, shards, resources, dry_run } = submission;
-    if order.selection.shard.is_some() {
+    let Submission { request, call_options, words, shards, resources, dry_run } = submission;
+    if request.selection.shard.is_some() {
         return Err(Error::usage("`submit` runs every shard; say how many with `--shards N`"));
     }
     if shards > Some(MAX_SHARDS) {
         return Err(Error::usage(format!("Slurm takes at most {MAX_SHARDS} shards")));
     }
-    let PreparedRun { study, inputs, directory: out, occupant, .. } = order.prepare(console)?;
+    let PreparedRun { study, inputs, directory: out, occupant, .. } = request.prepare(console)?;
     if study.setup.may_stop_early() {
         return Err(Error::wrong("a shard cannot tell when the claims are settled")
             .help("use `cider run`, or remove `stop`"));
     }
     let manifest = inputs.manifest;
-    let (folder, earlier) = (out.join("slurm"), Jobs::read(&out.join("slurm"))?);
+    let folder = out.join("slurm");
+    let earlier = Jobs::read(&folder)?;
     let shards =
         shards.or(earlier.as_ref().map(|jobs| jobs.shards)).unwrap_or(4).clamp(1, MAX_SHARDS);
     let directories: Vec<_> =
@@ -56,22 +57,23 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
     }
     preflight(&call_options, &study)?;
     if let Some(occupant) = occupant
-        .filter(|occupant| occupant.is_published() && !occupant.manifest.is_same_run(&manifest))
+        && occupant.is_published()
+        && !occupant.manifest.is_same_run(&manifest)
     {
-        return Err(RunDirectory::taken(
-            &out,
-            &another_experiment(&occupant.changes_in(&study.setup)),
-        ));
+        let reason = another_experiment(&occupant.changes_in(&study.setup));
+        return Err(RunDirectory::taken(&out, &reason));
     }
-    let held = RunDirectory::lock_for(&out, &manifest)?;
-    earlier.map_or(Ok(()), |jobs| jobs.refuse_if_queued(console))?;
+    let lock = RunDirectory::lock_for(&out, &manifest)?;
+    if let Some(jobs) = earlier {
+        jobs.refuse_if_queued(console)?;
+    }
     if unfinished.is_empty() && RunMetadata::read_or_empty(&out).is_complete() {
         return console.print(&format!("Nothing to do: {} is complete.\n", out.display()));
     }
     files::write(&folder.join("shard.sh"), array)?;
     files::write(&folder.join("merge.sh"), merge)?;
     // The merge may start at once, and needs the directory.
-    drop(held);
+    drop(lock);
     let mut jobs = Jobs::new(shards);
     if !unfinished.is_empty() {
         jobs.array = Some(resources.submit_array(&folder, &study.setup.name, &unfinished)?);
@@ -93,9 +95,13 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
 
 /// A missing key should be told now, not after hours in a queue.
 fn preflight(call_options: &CallOptions, study: &Study) -> Result<(), Error> {
-    let (offline, trusted_hosts) = (call_options.offline, call_options.trusted_hosts.clone());
+    let offline = call_options.offline;
+    let trusted_hosts = call_options.trusted_hosts.clone();
     let broker = Broker::new(Settings { offline, trusted_hosts, ..Settings::online() });
-    Ok(study.models().into_iter().try_for_each(|model| broker.preflight(model))?)
+    for model in study.models() {
+        broker.preflight(model)?;
+    }
+    Ok(())
 }
 
 fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, Error> {
@@ -107,7 +113,7 @@ fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, E
         };
         // Whether this release may replace another's shard is for the shard's own run to find out.
         let is_of_another_release =
-            Manifest::read(directory).is_ok_and(|held| !held.is_of_this_release());
+            Manifest::read(directory).is_ok_and(|stored| !stored.is_of_this_release());
         if !is_of_another_release {
             RunDirectory::check_free_for(directory, &Manifest { selection, ..whole.clone() })?;
         }
@@ -121,21 +127,21 @@ fn unfinished(directories: &[PathBuf], whole: &Manifest) -> Result<Vec<usize>, E
 /// The array's script and the merge's. Keys reach them through the environment, never the text.
 fn scripts(words: &[String], directories: &[PathBuf], out: &Path) -> Result<[String; 2], Error> {
     let text = |path: &Path| path.to_string_lossy().into_owned();
-    let found = std::env::current_dir().and_then(|here| Ok([here, std::env::current_exe()?]));
-    let [here, cider] =
-        found.map_err(|error| format!("cannot find this program: {error}"))?.map(|it| text(&it));
+    let not_found = |error| format!("cannot find this program: {error}");
+    let here = text(&std::env::current_dir().map_err(not_found)?);
+    let cider = text(&std::env::current_exe().map_err(not_found)?);
     let start =
         format!("#!/bin/sh\ncd {} || exit\nexec {}", shell::line([here])?, shell::line([cider])?);
-    let (run, shards) = (shell::line(words)?, directories.len());
-    let (parent, index) =
-        (shell::line([format!("--out={}/shards/", text(out))])?, "\"$SLURM_ARRAY_TASK_ID\"");
-    let merged = [format!("--out={}", text(out)), "--".into()]
-        .into_iter()
-        .chain(directories.iter().map(|it| text(it)));
+    let run = shell::line(words)?;
+    let shards = directories.len();
+    let parent = shell::line([format!("--out={}/shards/", text(out))])?;
+    let index = "\"$SLURM_ARRAY_TASK_ID\"";
+    let mut merge_arguments = vec![format!("--out={}", text(out)), "--".into()];
+    merge_arguments.extend(directories.iter().map(|directory| text(directory)));
     Ok([
         format!(
             "{start} run --divide-budget --shard={index}/{shards} {parent}{index}-of-{shards} {run}\n"
         ),
-        format!("{start} merge {}\n", shell::line(merged)?),
+        format!("{start} merge {}\n", shell::line(merge_arguments)?),
     ])
 }

@@ -9,7 +9,7 @@ use crate::data::{BENCHMARKS, Benchmark, LoadOptions, Picker};
 use crate::diagnostic::{Error, count, one_of};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct DataFetchArguments {
     /// Benchmarks such as gsm8k, or any public dataset as OWNER/NAME [default: all benchmarks]
     #[arg(value_name = "NAME", value_parser = name)]
     names: Vec<String>,
@@ -34,8 +34,8 @@ pub struct Arguments {
 
 fn name(text: &str) -> Result<String, String> {
     let is_plain = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        part.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+            && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
     };
     let keys = BENCHMARKS.map(|benchmark| benchmark.key);
     match text.split_once('/') {
@@ -45,27 +45,27 @@ fn name(text: &str) -> Result<String, String> {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments { names, config, split, .. } = &arguments;
+pub fn run(arguments: DataFetchArguments) -> Result<(), Error> {
+    let DataFetchArguments { names, config, split, .. } = &arguments;
     let is_named =
         |benchmark: &&Benchmark| names.is_empty() || names.iter().any(|name| name == benchmark.key);
     if (config.is_some() || split.is_some())
         && BENCHMARKS.iter().any(|benchmark| is_named(&benchmark))
     {
-        let failure = Error::usage("a benchmark's own name stands for one config and split");
-        return Err(
-            failure.help("for another, name the dataset as OWNER/NAME, as in `openai/gsm8k`")
-        );
+        let error = Error::usage("a benchmark's own name stands for one config and split");
+        return Err(error.help("for another, name the dataset as OWNER/NAME, as in `openai/gsm8k`"));
     }
     let hub = Hub::new(arguments.hub.clone())?;
-    BENCHMARKS
-        .iter()
-        .filter(is_named)
-        .try_for_each(|benchmark| arguments.benchmark(&hub, benchmark))?;
-    names.iter().filter(|name| name.contains('/')).try_for_each(|id| arguments.dataset(&hub, id))
+    for benchmark in BENCHMARKS.iter().filter(is_named) {
+        arguments.benchmark(&hub, benchmark)?;
+    }
+    for id in names.iter().filter(|name| name.contains('/')) {
+        arguments.dataset(&hub, id)?;
+    }
+    Ok(())
 }
 
-impl Arguments {
+impl DataFetchArguments {
     /// The file to write, unless it is already there.
     fn target(&self, stem: &str) -> Option<PathBuf> {
         let target = self.out.join(format!("{stem}.jsonl"));
@@ -79,17 +79,18 @@ impl Arguments {
     fn benchmark(&self, hub: &Hub, benchmark: &Benchmark) -> Result<(), Error> {
         let Benchmark { key, hub_id, revision, path, .. } = benchmark;
         let Some(target) = self.target(key) else { return Ok(()) };
-        let file = hub.download(&format!("datasets/{hub_id}/resolve/{revision}/{path}"), key).map_err(|failure| {
-            failure.help(format!("try again, or get `{path}` of {hub_id} by hand and give it to `cider data import`"))
-        })?;
-        let (options, mut picker) = (
-            LoadOptions { format: Some((*key).into()), ..self.mapping.options()? },
-            Picker::default(),
+        let address = format!("datasets/{hub_id}/resolve/{revision}/{path}");
+        let help = format!(
+            "try again, or get `{path}` of {hub_id} by hand and give it to `cider data import`"
         );
+        let file = hub.download(&address, key).map_err(|error| error.help(help))?;
+        let options = LoadOptions { format: Some((*key).into()), ..self.mapping.options()? };
+        let mut picker = Picker::default();
         parse(&Path::new(hub_id).join(path), Box::new(file), &options, &mut picker)?;
         let rows = rows_of(picker)?;
         if rows.len() != benchmark.rows {
-            let (found, expected) = (count(rows.len(), "row"), benchmark.rows);
+            let found = count(rows.len(), "row");
+            let expected = benchmark.rows;
             terminal::warning(&format!(
                 "{key} has {found}, not {expected}; it may have been revised"
             ));
@@ -98,14 +99,15 @@ impl Arguments {
     }
 
     fn dataset(&self, hub: &Hub, id: &str) -> Result<(), Error> {
-        let (mut options, mut picker) = (self.mapping.options()?, Picker::default());
+        let mut options = self.mapping.options()?;
+        let mut picker = Picker::default();
         let part = hub.part(id, self.config.as_deref(), self.split.as_deref())?;
         let name = id.rsplit('/').next().unwrap_or(id);
         let words = [name, &part.config, &part.split].into_iter().filter(|word| *word != "default");
         let stem = words
             .collect::<Vec<_>>()
             .join("_")
-            .replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+            .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
         let Some(target) = self.target(&stem) else { return Ok(()) };
         for path in &part.files {
             let file = Box::new(hub.download(path, id)?);

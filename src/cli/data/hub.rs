@@ -64,7 +64,8 @@ impl Hub {
             return Err(format!("HTTP {}", response.status()));
         }
         let unwritable = |error| format!("a temporary file cannot be written: {error}");
-        let (mut file, mut length) = (tempfile::tempfile().map_err(unwritable)?, 0);
+        let mut file = tempfile::tempfile().map_err(unwritable)?;
+        let mut length = 0;
         while let Some(chunk) = response.chunk().await.map_err(innermost_cause)? {
             length += chunk.len() as u64;
             if length > MAX_FILE_BYTES {
@@ -87,7 +88,7 @@ impl Hub {
         let help = "check the name; a gated or private dataset must be downloaded by hand and given to `cider data import`";
         let file = self
             .download(&format!("api/datasets/{id}/parquet"), id)
-            .map_err(|failure| failure.help(help))?;
+            .map_err(|error| error.help(help))?;
         let listing: HubListing =
             serde_json::from_reader(std::io::BufReader::new(file.take(MAX_LISTING_BYTES)))
                 .map_err(|error| {

@@ -8,7 +8,7 @@ use crate::diagnostic::Error;
 use crate::record::files;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct DataImportArguments {
     #[command(flatten)]
     inputs: DataFiles,
     /// Where to write [default: standard output]
@@ -16,11 +16,11 @@ pub struct Arguments {
     out: Option<PathBuf>,
 }
 
-pub fn run(Arguments { inputs, out }: Arguments) -> Result<(), Error> {
+pub fn run(arguments: DataImportArguments) -> Result<(), Error> {
+    let DataImportArguments { inputs, out } = arguments;
     let Some(out) = out else { return terminal::print(&json_lines(&inputs.read()?)) };
-    if out.extension().is_some_and(|it| {
-        ["csv", "tsv", "parquet"].iter().any(|other| it.eq_ignore_ascii_case(other))
-    }) {
+    let extension = out.extension().unwrap_or_default();
+    if ["csv", "tsv", "parquet"].iter().any(|other| extension.eq_ignore_ascii_case(other)) {
         return Err(
             Error::usage("common rows are written as JSON lines").help("end `--out` in `.jsonl`")
         );

@@ -8,7 +8,7 @@ use crate::diagnostic::Error;
 use crate::record::files;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct DataSplitArguments {
     #[command(flatten)]
     inputs: DataFiles,
     /// Where to write dev.jsonl and test.jsonl
@@ -28,16 +28,18 @@ pub struct Arguments {
     force: bool,
 }
 
-pub fn run(Arguments { inputs, out, dev, test, seed, force }: Arguments) -> Result<(), Error> {
-    let (dev_path, test_path) = (out.join("dev.jsonl"), out.join("test.jsonl"));
+pub fn run(arguments: DataSplitArguments) -> Result<(), Error> {
+    let DataSplitArguments { inputs, out, dev, test, seed, force } = arguments;
+    let dev_path = out.join("dev.jsonl");
+    let test_path = out.join("test.jsonl");
     files::refuse_to_overwrite(&dev_path, &inputs.files)?;
     files::refuse_to_overwrite(&test_path, &inputs.files)?;
     let split = split(&inputs.read()?, dev, test, seed);
     for (path, rows) in [(&dev_path, &split.dev), (&test_path, &split.test)] {
         // Replacing it could move into dev what was held out, or into test what was tuned on.
         if !force && path.is_file() && files::read(path)? != json_lines(rows).as_bytes() {
-            let failure = Error::wrong(format!("{} holds a different split", path.display()));
-            return Err(failure.help("name another `--out`, or replace it with `--force`"));
+            let error = Error::wrong(format!("{} holds a different split", path.display()));
+            return Err(error.help("name another `--out`, or replace it with `--force`"));
         }
     }
     save(&dev_path, &split.dev)?;

@@ -28,7 +28,7 @@ impl Resources {
     pub fn submit_array(&self, folder: &Path, name: &str, shards: &[usize]) -> Result<u64, Error> {
         let shards: Vec<_> = shards.iter().map(usize::to_string).collect();
         let mut sbatch = self.command(folder, name);
-        sbatch.arg(format!("--array={}", shards.join(","))).arg(log(folder, "shard-%a"));
+        sbatch.arg(format!("--array={}", shards.join(","))).arg(log_option(folder, "shard-%a"));
         submit(sbatch.args(&self.options).arg("shard.sh"))
     }
 
@@ -45,12 +45,20 @@ impl Resources {
             .options
             .iter()
             .filter(|option| !SHARDS_ONLY.iter().any(|own| option.starts_with(own)));
-        match self.merge_options.is_empty() {
-            true => sbatch.args(shared),
-            false => sbatch.args(&self.merge_options),
-        };
-        sbatch.args(array.map(|id| format!("--dependency=afterany:{id}")));
-        submit(sbatch.arg("--kill-on-invalid-dep=yes").arg(log(folder, "merge")).arg("merge.sh"))
+        if self.merge_options.is_empty() {
+            sbatch.args(shared);
+        } else {
+            sbatch.args(&self.merge_options);
+        }
+        if let Some(id) = array {
+            sbatch.arg(format!("--dependency=afterany:{id}"));
+        }
+        submit(
+            sbatch
+                .arg("--kill-on-invalid-dep=yes")
+                .arg(log_option(folder, "merge"))
+                .arg("merge.sh"),
+        )
     }
 
     fn command(&self, folder: &Path, name: &str) -> Command {
@@ -58,14 +66,17 @@ impl Resources {
         let given = [("partition", partition), ("account", account), ("time", time), ("mem", mem)];
         let mut sbatch = Command::new("sbatch");
         sbatch.current_dir(folder).arg("--parsable").arg(format!("--job-name=cider-{name}"));
-        sbatch
-            .args(given.iter().filter_map(|(name, it)| Some(format!("--{name}={}", it.as_ref()?))));
+        for (option, value) in given {
+            if let Some(value) = value {
+                sbatch.arg(format!("--{option}={value}"));
+            }
+        }
         sbatch
     }
 }
 
 /// Slurm reads `%` as a pattern anywhere in the full path, unless it is doubled.
-fn log(folder: &Path, pattern: &str) -> String {
+fn log_option(folder: &Path, pattern: &str) -> String {
     let folder = std::path::absolute(folder).unwrap_or_default();
     format!("--output={}/{pattern}.log", folder.to_string_lossy().replace('%', "%%"))
 }
@@ -85,10 +96,11 @@ fn output(command: &mut Command) -> Result<String, String> {
         .stdin(Stdio::null())
         .output()
         .map_err(|error| format!("cannot run {name}: {error}"))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-        false => Err(format!("{name} failed: {}", String::from_utf8_lossy(&output.stderr).trim())),
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("{name} failed: {}", stderr.trim()));
     }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,9 +119,11 @@ impl Jobs {
     /// The last submission, if there was one.
     pub fn read(folder: &Path) -> Result<Option<Self>, Error> {
         let path = folder.join(FILE);
-        let read =
-            || crate::record::versioned("record of jobs", &path, &files::read(&path)?, VERSION);
-        path.exists().then(read).transpose()
+        if !path.exists() {
+            return Ok(None);
+        }
+        let bytes = files::read(&path)?;
+        crate::record::versioned("record of jobs", &path, &bytes, VERSION).map(Some)
     }
 
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
@@ -121,10 +135,11 @@ impl Jobs {
         let queue = queue.inspect_err(|cause| console.warning(cause)).unwrap_or_default();
         let is_queued = |id: &String| queue.split_whitespace().any(|queued| queued == id);
         let ids = self.array.iter().chain(&self.merge).map(u64::to_string);
-        match ids.filter(is_queued).collect::<Vec<_>>().join(" ") {
-            ids if ids.is_empty() => Ok(()),
-            ids => Err(Error::wrong("the last submission is still queued or running")
-                .help(format!("wait for it, or `scancel {ids}`"))),
+        let queued: Vec<_> = ids.filter(is_queued).collect();
+        if queued.is_empty() {
+            return Ok(());
         }
+        let help = format!("wait for it, or `scancel {}`", queued.join(" "));
+        Err(Error::wrong("the last submission is still queued or running").help(help))
     }
 }
