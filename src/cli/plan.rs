@@ -34,8 +34,8 @@ pub fn run(arguments: PlanArguments) -> Result<(), Error> {
         focus = Focus { task: take(&mut options.tasks).pop(), methods: take(&mut options.methods) };
     }
     let prepared = options.request().prepare(&console);
-    if let (Err(refusal), Format::Json) = (&prepared, format) {
-        terminal::print_json(&error::json(refusal))?;
+    if let (Err(cause), Format::Json) = (&prepared, format) {
+        terminal::print_json(&error::json(cause))?;
     }
     let prepared = prepared?;
     match format {

@@ -15,7 +15,7 @@ use crate::models::broker::Broker;
 use crate::report::explain::titled_quote;
 use cost::{LikelyCost, describe_likely_cost};
 use model::probed_models;
-use target::SentRequest;
+use target::ProbeRequest;
 
 /// Uses no cache, since a stored reply says nothing of the server today.
 pub fn probe(study: &Study, broker: &Broker, console: &impl Progress) -> Result<(), Error> {
@@ -30,7 +30,7 @@ pub fn probe(study: &Study, broker: &Broker, console: &impl Progress) -> Result<
     for (probed, answer) in models.iter().zip(answers) {
         let name = &probed.model.name;
         let Some((question, context)) = &probed.sample else { continue };
-        let SentRequest { address, body } = probed.target.request(question, context);
+        let ProbeRequest { address, body } = probed.target.request(question, context);
         let shown =
             serde_json::from_str(&body).map_or(body.clone(), |json: Json| format!("{json:#}"));
         let tools = if question.message.agent.tool_rounds() > 0 { ", with its tools" } else { "" };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::reply::ProbeReply;
-use super::target::{ProbeTarget, SentRequest};
+use super::target::{ProbeRequest, ProbeTarget};
 use crate::data::Gold;
 use crate::diagnostic::{Error, ErrorMessage};
 use crate::language::compile::Shape;
@@ -51,7 +51,7 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
                 let Some(probed) = models.iter_mut().find(|probed| probed.model == model) else {
                     continue;
                 };
-                let SentRequest { address, body } =
+                let ProbeRequest { address, body } =
                     probed.target.request(question, &rehearsal.context);
 
                 if seen.insert((address, body.clone())) {

@@ -12,23 +12,23 @@ pub enum ProbeTarget<'a> {
 }
 
 /// A request as it leaves, before any tools are added.
-pub struct SentRequest {
+pub struct ProbeRequest {
     pub address: String,
     pub body: String,
 }
 
 impl ProbeTarget<'_> {
-    pub fn request(self, question: &Question, context: &TaskContext) -> SentRequest {
+    pub fn request(self, question: &Question, context: &TaskContext) -> ProbeRequest {
         match self {
             Self::Server(endpoint) => {
                 let call = call_for(question, endpoint, context);
                 let (address, body) =
                     call.delivered(Delivery { streams: call.is_long(), ..Delivery::USUAL });
-                SentRequest { address, body }
+                ProbeRequest { address, body }
             }
             Self::Command(program) => {
                 let body = program_request(question, context).to_string();
-                SentRequest { address: format!("`{program}`"), body }
+                ProbeRequest { address: format!("`{program}`"), body }
             }
         }
     }
