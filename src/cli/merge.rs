@@ -1,16 +1,15 @@
 //! `cider merge`: joins shards, by replaying the whole study on their replies.
 
-use crate::migrate::open_run;
-
 use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::mlflow::Tracking;
 use crate::diagnostic::Error;
+use crate::migrate::open_run;
 use crate::run::merge;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct MergeArguments {
     /// The directory of each shard, in any order
     #[arg(required = true, value_name = "DIR")]
     shards: Vec<PathBuf>,
@@ -21,7 +20,7 @@ pub struct Arguments {
     tracking: Tracking,
 }
 
-pub fn run(Arguments { shards, out, tracking }: Arguments) -> Result<(), Error> {
+pub fn run(MergeArguments { shards, out, tracking }: MergeArguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
     let ended = merge(&shards, &out, open_run, &terminal)?;
     tracking.log_ended(&ended, &terminal);

@@ -1,12 +1,10 @@
 //! `cider report`: writes a run's report again, from what it stored.
 
-use crate::diagnostic::Console;
-
 use std::path::PathBuf;
 
 use super::console::Terminal;
 use super::mlflow::Tracking;
-use crate::diagnostic::Error;
+use crate::diagnostic::{Console, Error};
 use crate::integrations::mlflow::LoggedRun;
 use crate::measure::figures_from_records;
 use crate::migrate::open_run;
@@ -14,14 +12,14 @@ use crate::report::rewrite_report;
 use crate::report::sections::ReportInput;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ReportArguments {
     /// The run's directory
     directory: PathBuf,
     #[command(flatten)]
     tracking: Tracking,
 }
 
-pub fn run(Arguments { directory, tracking }: Arguments) -> Result<(), Error> {
+pub fn run(ReportArguments { directory, tracking }: ReportArguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
     let run = open_run(&directory)?;
     let figures = match &run.figures {

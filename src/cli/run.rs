@@ -4,13 +4,13 @@ use super::consent::Consent;
 use super::console::Terminal;
 use super::mlflow::Tracking;
 use super::study::StudyArguments;
-use super::{Format, failure, terminal};
+use super::{Format, error, terminal};
 use crate::diagnostic::Error;
 use crate::models::CallOptions;
 use crate::run::Launch;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RunArguments {
     #[command(flatten)]
     options: StudyArguments,
     #[command(flatten)]
@@ -34,8 +34,8 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<(), Error> {
-    let Arguments {
+pub fn run(arguments: RunArguments) -> Result<(), Error> {
+    let RunArguments {
         options,
         tracking,
         consent,
@@ -50,9 +50,9 @@ pub fn run(arguments: Arguments) -> Result<(), Error> {
     let (batch, console) = (options.batch, Terminal::new()?);
     let launch =
         Launch { call_options, divide_budget, allow_missing, batch, abandon_batch, keep_going };
-    let ended = launch.run(&options.order(), &console);
+    let ended = launch.run(&options.request(), &console);
     if let (Err(refusal), Format::Json) = (&ended, format) {
-        terminal::print_json(&failure::json(refusal))?;
+        terminal::print_json(&error::json(refusal))?;
     }
     let ended = ended?;
     tracking.log_ended(&ended, &console);

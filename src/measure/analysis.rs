@@ -14,7 +14,6 @@ mod shapley;
 
 use std::any::Any;
 
-pub use panel::leader;
 pub use registry::{Observation, Observations, all_builtins, ask_for_analyses, observe};
 
 use super::{MetricSheet, Outcome};

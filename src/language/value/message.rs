@@ -274,3 +274,19 @@ impl Decision {
         ])
     }
 }
+
+/// The most frequent answer. A tie goes to the one given first.
+pub fn leader<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> Option<&'a Arc<str>> {
+    let mut answered: Vec<_> =
+        messages.into_iter().filter(|message| message.answer().is_some()).collect();
+    answered.sort_by_key(|message| message.id);
+    let mut counts: Vec<(&Arc<str>, usize)> = Vec::new();
+    for answer in answered.into_iter().filter_map(|message| message.answer()) {
+        match counts.iter_mut().find(|(known, _)| *known == answer) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((answer, 1)),
+        }
+    }
+    // Of equal counts, `max_by_key` takes the last.
+    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(answer, _)| answer)
+}
