@@ -4,6 +4,7 @@
 //! values of metrics, so the stored source is evaluated to rebuild those, with each message and
 //! decision forced to be the stored one. What the run itself does not confirm is "not recorded".
 
+mod bill;
 mod conversion;
 mod figures;
 mod predictions;

@@ -13,7 +13,7 @@ pub mod store;
 mod tools;
 mod unanswered;
 
-pub use asker::{AskError, AskMode, Asker, CUT_SHORT, EarlierReplies, SideWork};
+pub use asker::{AskError, AskMode, Asker, CUT_SHORT, EarlierReplies, SideWork, StoredConventions};
 pub use call_options::{CallOptions, DEFAULT_CACHE};
 pub use conversation::{call_for, exchange, program_request};
 pub use unanswered::{KEEP_GOING, why_no_answer};

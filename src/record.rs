@@ -36,7 +36,7 @@ mod version;
 
 pub use bundle::{Bundle, EARLIER_REPLIES, STANDALONE_REPORTS, is_bundle, pack};
 pub use call_key::CallKey;
-pub use changes::SettingSummary;
+pub use changes::{STANDARD_SETTING, SettingSummary};
 pub use checksum::{Checksum, ChecksummedFile};
 pub use claim::{Claim, Relation, StatedClaim};
 pub use directory::{PARTIAL_REPORT, RunDirectory};

@@ -29,4 +29,4 @@ pub use permutation::{Permutation, Tail, permutation_test};
 pub use plurality::Ballots;
 pub use resampled::{Replicates, Resampled};
 pub use sample::Sample;
-pub use summary::{are_close, isotonic, mean, sd};
+pub use summary::{are_close, dot, isotonic, mean, sd};

@@ -47,7 +47,7 @@ pub async fn retry(
         None
     };
     let is_as_stored = |outcome: &Outcome| {
-        Recorder::new(study).record(outcome, &None).changes_from(&stored).is_empty()
+        Recorder::default().record(study, outcome, &None).changes_from(&stored).is_empty()
     };
     let Some(recalled) = recalled.filter(is_as_stored) else {
         let error = Error::wrong(format!("today's rules decide {name} otherwise than its run did"));
@@ -99,7 +99,7 @@ fn attempt(
 ) -> Result<(RetryAttempt, Value), TrialError> {
     let is_repaired = outcome.result.as_ref().map_err(TrialError::clone)?.correct == Some(true);
     let spent = cost_of(outcome.messages().get(from..).unwrap_or_default());
-    let record = Recorder::new(&runner.study).record(outcome, &None);
+    let record = Recorder::default().record(&runner.study, outcome, &None);
     let record = Prediction::of(&runner.study.setup, &record);
     let line = json!({ "from": from, "repaired": is_repaired, "cost": spent, "record": record });
     Ok((RetryAttempt { from, is_repaired, spent }, line))

@@ -7,13 +7,33 @@ use crate::diagnostic::Error;
 use crate::language::plan::Study;
 use crate::language::value::Value;
 use crate::measure::{Outcome, TrialError};
-use crate::run::{Progress, Runner};
+use crate::run::{OutcomeDigest, Progress, Runner};
 
 /// What an evaluator made of one trace.
 pub struct StepValues {
     pub values: Vec<f64>,
     /// How many steps had no readable reply.
     pub unreadable: usize,
+}
+
+/// The model that gave no log-probabilities, if one did, and the verdict.
+type TraceVerdict = (Option<String>, Result<StepValues, TrialError>);
+
+struct VerdictDigest {
+    runner: Arc<Runner>,
+    verdicts: Vec<TraceVerdict>,
+}
+
+impl OutcomeDigest for VerdictDigest {
+    type Digested = Vec<TraceVerdict>;
+
+    fn add(&mut self, outcome: Outcome) {
+        self.verdicts.push((lacking_logprobs(&outcome), verdict(&self.runner.study, outcome)));
+    }
+
+    fn finish(self) -> Self::Digested {
+        self.verdicts
+    }
 }
 
 /// A verdict or an error for each trace. Stops early if the model lacks the log-probabilities that
@@ -24,13 +44,9 @@ pub fn run_evaluator(
     trace_count: usize,
     console: &impl Progress,
 ) -> Result<Vec<Result<StepValues, TrialError>>, Error> {
-    let shared = runner.clone();
-    let digest = Arc::new(move |outcomes: Vec<Outcome>| {
-        let read = |outcome| (lacking_logprobs(&outcome), verdict(&shared.study, outcome));
-        outcomes.into_iter().map(read).collect()
-    });
+    let new_digest = |_| VerdictDigest { runner: runner.clone(), verdicts: Vec::new() };
     let mut verdicts = Vec::new();
-    let keep = |chunk: Vec<(Option<String>, Result<_, _>)>| {
+    let keep = |chunk: Vec<TraceVerdict>| {
         for (model_without_logprobs, verdict) in chunk {
             if let Some(model) = model_without_logprobs
                 && verdicts.iter().all(Result::is_err)
@@ -42,7 +58,7 @@ pub fn run_evaluator(
         Ok(())
     };
     console.watch(runner, trace_count, async |done| {
-        runner.run_trials(|| runner.study.setup.trials(), done, &digest, keep).await
+        runner.run_trials(|| runner.study.setup.trials(), done, new_digest, keep).await
     })?;
     Ok(verdicts)
 }

@@ -63,6 +63,10 @@ type Evaluated<T = Value> = Result<T, Interruption>;
 /// The locals of one call, by slot.
 type Locals = [Value];
 
+/// Is shown each new question, and may put a reply in its message. Once it has left one without, it
+/// must leave all later ones.
+pub type AnswerAtOnce<'a> = &'a dyn Fn(&Question, &TaskContext);
+
 struct Evaluator<'a> {
     globals: &'a Globals,
     program: &'a Program,
@@ -70,6 +74,7 @@ struct Evaluator<'a> {
     /// Only a metric has it.
     gold: Option<&'a Gold>,
     transcript: Transcript,
+    answer_at_once: Option<AnswerAtOnce<'a>>,
     /// The answers that are never rewritten.
     verbatim: HashSet<Arc<str>>,
     /// The agents of the method being run.
@@ -102,6 +107,7 @@ impl<'a> Evaluator<'a> {
             context,
             gold: None,
             transcript: Transcript::default(),
+            answer_at_once: None,
             verbatim: HashSet::new(),
             panel: Arc::default(),
             is_exposing: false,

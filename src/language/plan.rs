@@ -30,7 +30,7 @@ pub use arm::Arm;
 pub use choose::choose;
 pub use cost::PlannedCost;
 pub use grader::Grader;
-pub use programs::StartedProcess;
+pub use programs::ProgramToStart;
 pub use resolve::{StudyPurpose, resolve};
 pub use setup::agent_names;
 pub use stand_ins::{on_stand_ins, unbounded_methods};

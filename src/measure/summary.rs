@@ -7,7 +7,7 @@ use super::sheet::ResultState;
 use super::task_sample::{ItemValues, TaskSample};
 use crate::language::eval::EvalError;
 use crate::record::{Estimate, Figure, FigureRow, MetricSetup};
-use crate::stats::{Interval, Replicates, Resampled, Withheld};
+use crate::stats::{Interval, Replicates, Resampled, Withheld, dot};
 
 /// Rows of figures, and the errors that their metrics ran into.
 #[derive(Default)]
@@ -126,7 +126,7 @@ fn figure_of(
         return Ok(figure);
     }
     if setup.is_mean
-        && let Some(mean) = plain_mean(values)
+        && let Some(mean) = plain_mean(tasks, values)
     {
         add_estimate(
             &mut figure,
@@ -163,10 +163,14 @@ fn figure_of(
     Ok(figure)
 }
 
-/// `None` if a value is not a number.
-fn plain_mean(values: &ItemValues) -> Option<f64> {
-    let sum: Option<f64> = values.iter().map(|(_, value)| value.as_number()).sum();
-    Some(sum? / values.len() as f64)
+/// `None` if a value is not a number. It is summed as an `overall` would be, so that a metric has
+/// the same figure to the last bit either way.
+fn plain_mean(tasks: &TaskSample, values: &ItemValues) -> Option<f64> {
+    let mut sums = vec![0.0; tasks.bootstrap.groups()];
+    for (item, value) in values {
+        sums[tasks.bootstrap.group_of(*item)] += value.as_number()?;
+    }
+    Some(dot(&sums, tasks.bootstrap.whole()) / values.len() as f64)
 }
 
 fn interval_of_mean(

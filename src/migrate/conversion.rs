@@ -1,8 +1,6 @@
 //! Converts one run's directory, result by result, into a temporary file of records.
 
-use crate::diagnostic::count;
-
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
@@ -12,23 +10,25 @@ use futures_util::FutureExt;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
+use super::bill::{KnownCall, bill_of};
 use super::figures::FigureRestorer;
 use super::predictions::{PredictionHead, StoredMessage, StoredPrediction, read_predictions};
-use super::rebuild::rebuild;
+use super::rebuild::{rebuild, restore_wording};
 use super::replies::ReplyLog;
 use super::rules::StoredRules;
 use super::setup::setup_by_reading;
 use super::source::{stored_study, upgraded};
 use super::tables::StoredTables;
-use crate::diagnostic::{Error, cannot};
+use crate::diagnostic::{Error, cannot, count};
 use crate::language::plan::Study;
 use crate::measure::{FigureMaker, Measurement};
-use crate::models::AskMode;
 use crate::models::broker::Broker;
+use crate::models::{AskMode, StoredConventions};
 use crate::record::{
-    AGGREGATE, EARLIER_REPLIES, Inputs, MANIFEST, METADATA, Manifest, MigratedParts, NOT_RECORDED,
-    PREDICTIONS, Record, RecordBatchBuilder, RecordReader, RecordWriter, RecordedEnding, Setup,
-    StoredReplies, StoredRun, Trial, UNDER_WAY, damaged, read_index, salvage_replies,
+    AGGREGATE, CallKey, EARLIER_REPLIES, Inputs, MANIFEST, METADATA, Manifest, MigratedParts,
+    ModelOrigin, ModelSetup, NOT_RECORDED, PREDICTIONS, Record, RecordBatchBuilder, RecordReader,
+    RecordWriter, RecordedEnding, Setup, StoredReplies, StoredRun, Trial, UNDER_WAY, damaged,
+    read_index, salvage_replies,
 };
 use crate::run::{Recorder, Runner};
 
@@ -67,6 +67,8 @@ struct ConvertedRun<'a> {
     writer: RecordWriter<File>,
     figures: FigureMaker<'a>,
     not_rebuilt: usize,
+    /// Of each call that a record holds.
+    calls: HashMap<CallKey, KnownCall>,
 }
 
 pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
@@ -82,9 +84,11 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
 
     let converter =
         ResultConverter { setup: &setup, log: &earlier.log, rules, runner: runner.as_ref() };
-    let ConvertedRun { writer, figures, not_rebuilt } =
+    let ConvertedRun { writer, figures, not_rebuilt, calls } =
         converter.convert_all(directory, earlier.tables.is_some())?;
     let mut figures = figures.finish().0;
+    let study = runner.as_ref().map(|runner| &runner.study);
+    figures.tally.bill = bill_of(&earlier.log, &calls, study);
     if let Some(tables) = earlier.tables.as_ref().filter(|_| !earlier.is_partial) {
         FigureRestorer { directory, tables, is_all_rebuilt: not_rebuilt == 0 }
             .restore(&mut setup, &mut figures);
@@ -93,7 +97,7 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
         }
     }
 
-    let gaps = gaps_in(&setup, not_rebuilt);
+    let mut gaps = gaps_in(&setup, not_rebuilt);
     let mut run = StoredRun::new(directory, earlier.inputs.manifest, setup);
     let (records, mut index_file) =
         writer.into_files().map_err(cannot("write to", &std::env::temp_dir()))?;
@@ -103,6 +107,11 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
         .and_then(|()| index_file.read_to_end(&mut index))
         .map_err(cannot("read", &std::env::temp_dir()))?;
     run.add_records(RecordReader::of(records, directory), read_index(directory, &index)?);
+    let lost = earlier.log.journalled.iter().filter(|trial| run.outline(**trial).is_none()).count();
+    if lost > 0 {
+        let results = count(lost, "result");
+        gaps.push(format!("An earlier release had finished {results} more, which cannot be rebuilt from its journal. Their replies are kept."));
+    }
     run.figures = Some(figures).filter(|_| !earlier.is_partial);
     // A newer attempt may have been killed before it replaced this run.
     earlier.log.replies.extend(salvage_replies(directory));
@@ -160,13 +169,14 @@ impl EarlierFiles {
             .map(|head| head.map(PredictionHead::shrunk))
             .collect::<Result<Vec<_>, _>>()?;
         let tables = StoredTables::read(directory)?;
-        if heads.len() != tables.result_count() {
+        let counted = tables.result_count();
+        if heads.len() != counted {
+            let shorter = if heads.len() < counted { PREDICTIONS } else { AGGREGATE };
             let cause = format!(
-                "it has {}, but {AGGREGATE} counts {}",
-                count(heads.len(), "result"),
-                tables.result_count()
+                "{PREDICTIONS} has {}, and {AGGREGATE} counts {counted}",
+                count(heads.len(), "result")
             );
-            return Err(damaged(&directory.join(PREDICTIONS), cause));
+            return Err(damaged(&directory.join(shorter), cause));
         }
         Ok(Self {
             inputs,
@@ -204,7 +214,8 @@ impl EarlierFiles {
             .earlier
             .stored
             .add(self.log.replies.iter().map(|(key, reply)| (*key, reply.clone())))?;
-        runner.earlier.rules = Some(rules.clone());
+        runner.earlier.conventions =
+            Some(StoredConventions { rules: rules.clone(), reword: restore_wording });
         Ok(runner)
     }
 
@@ -217,7 +228,14 @@ impl EarlierFiles {
             return Err(Error::wrong(message)
                 .help("mend the source and run it; the cache keeps what was paid for"));
         };
-        let setup = setup_by_reading(&self.inputs, &self.heads, tables);
+        let mut setup = setup_by_reading(&self.inputs, &self.heads, tables);
+        if !self.log.replies.is_empty() {
+            setup.models.push(ModelSetup {
+                name: NOT_RECORDED.into(),
+                origin: ModelOrigin::Server,
+                ..ModelSetup::default()
+            });
+        }
         if !setup.is_consistent() || !self.is_a_run_of(&setup) {
             return Err(damaged(
                 &directory.join(PREDICTIONS),
@@ -237,6 +255,7 @@ impl<'a> ResultConverter<'a> {
             writer: RecordWriter::new(create()?, create()?),
             figures,
             not_rebuilt: 0,
+            calls: HashMap::new(),
         };
         let mut predictions = is_published.then(|| read_predictions(directory)).transpose()?;
         let mut trials = self.setup.trials().peekable();
@@ -285,9 +304,12 @@ impl<'a> ResultConverter<'a> {
         let was_failed = stored.as_ref().is_none_or(|stored| stored.error.is_some());
         if was_failed && self.log.journalled.contains(&trial) {
             // A journal holds only its replies and how they were read.
-            let outcome = runner.run_in_mode(trial, AskMode::Look).now_or_never()?.ok()?;
+            let mut outcome = runner.run_in_mode(trial, AskMode::Look).now_or_never()?.ok()?;
+            if let Some(deliberation) = &mut outcome.deliberation {
+                deliberation.transcript.questions.iter_mut().for_each(restore_wording);
+            }
             let measurement = Measurement::of(study, &outcome);
-            let record = Recorder::new(study).record(&outcome, &measurement.values);
+            let record = Recorder::default().record(study, &outcome, &measurement.values);
             return Some(ConvertedResult { record, measurement, is_rebuilt: true });
         }
         let mut record = stored?.into_record(trial, row, &self.rules);
@@ -297,7 +319,7 @@ impl<'a> ResultConverter<'a> {
         let measurement = Measurement::of(study, &rebuilt.outcome);
         rebuilt.complete(
             &mut record,
-            Recorder::new(study).record(&rebuilt.outcome, &measurement.values),
+            Recorder::default().record(study, &rebuilt.outcome, &measurement.values),
         );
         Some(ConvertedResult { record, measurement, is_rebuilt: rebuilt.is_whole })
     }
@@ -326,6 +348,10 @@ impl ConvertedRun<'_> {
         }
         for ConvertedResult { record, measurement, is_rebuilt } in results {
             self.figures.add_record(&record, measurement);
+            for call in record.calls().filter(|call| call.is_program || call.usd.is_some()) {
+                self.calls
+                    .insert(call.key, KnownCall { is_program: call.is_program, usd: call.usd });
+            }
             self.not_rebuilt += usize::from(!is_rebuilt);
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::record::{
     IMPUTED_CONFIDENCE, Record, RecordedDecision, RecordedEnding, RecordedFailure, RecordedMessage,
     RecordedReading, RecordedTerm, Reply,
 };
-use crate::run::{Runner, asked_to_err};
+use crate::run::{Runner, altered, asked_to_err};
 use crate::stats::are_close;
 
 pub struct Rebuilt {
@@ -105,7 +105,11 @@ async fn force_messages(
             let answered = again.message.content.get();
             // An injected message that no model wrote is an ordinary reply, altered.
             let is_altered = injected.is_some_and(|injection| !injection.by_model);
-            let same_reply = answered.filter(|content| content.text == message.text);
+            let altered = answered
+                .filter(|_| is_altered)
+                .map(|_| altered(&again, &deliberation.context, &row.gold));
+            let same_reply =
+                altered.as_ref().or(answered).filter(|content| content.text == message.text);
             confirmed[id] = !question.message.agent.model.is_real()
                 || same_reply.is_some()
                 || is_altered && answered.is_some();
@@ -118,7 +122,7 @@ async fn force_messages(
 }
 
 /// Under `replies: "answer_first"`, both formats had other words for a reply with no answer.
-fn restore_wording(question: &mut Question) {
+pub fn restore_wording(question: &mut Question) {
     let quotes_one = question.shown.iter().any(|shown| shown.answer().is_none());
     if quotes_one && question.message.agent.model.replies == ReplyStyle::AnswerFirst {
         for turn in &mut question.request.turns {

@@ -1,5 +1,8 @@
 //! Answers the questions of one trial, a wave at a time.
 
+use std::cell::RefCell;
+
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -46,8 +49,14 @@ pub struct EarlierReplies {
     pub stored: StoredReplies,
     /// Calls that have failed for good in a batch of this process.
     pub refusals: HashMap<CallKey, CallError>,
-    /// How they were read. Only the migration sets this, to what a run stored.
-    pub rules: Option<Arc<dyn ReadingRules>>,
+    /// Only the migration sets this.
+    pub conventions: Option<StoredConventions>,
+}
+
+/// How a run of an earlier format asked and read.
+pub struct StoredConventions {
+    pub rules: Arc<dyn ReadingRules>,
+    pub reword: fn(&mut Question),
 }
 
 /// What was asked about a trial for one purpose, and is no part of its method.
@@ -136,7 +145,7 @@ impl<'a> Asker<'a> {
         seed: u64,
     ) -> Result<Deliberation, EvalError> {
         let mut deliberation = arm.begin(&cell.globals, row, seed)?;
-        if let Some(rules) = &self.sources.earlier.rules {
+        if let Some(StoredConventions { rules, .. }) = &self.sources.earlier.conventions {
             deliberation.context.reader = ReplyReader::with_rules(&row.task, rules.clone());
         }
         Ok(deliberation)
@@ -149,11 +158,34 @@ impl<'a> Asker<'a> {
         gold: &Gold,
     ) -> Result<Arc<Decision>, AskError> {
         loop {
-            if let Some(decision) = deliberation.advance()? {
+            if let Some(decision) = self.advance(deliberation, gold)? {
                 return Ok(decision);
             }
             self.answer(deliberation.waiting(), &deliberation.context, gold).await?;
         }
+    }
+
+    /// Answers simulated and scripted models on the way, up to the first question that must wait.
+    fn advance(
+        &mut self,
+        deliberation: &mut Deliberation,
+        gold: &Gold,
+    ) -> Result<Option<Arc<Decision>>, AskError> {
+        // Such questions are noted or reworded, which only `answer` does.
+        if self.purpose.is_some() || self.sources.earlier.conventions.is_some() {
+            return Ok(deliberation.advance()?);
+        }
+        let asker = RefCell::new(self);
+        let is_answering = RefCell::new(Ok::<_, AskError>(true));
+        let answer_at_once = |question: &Question, context: &TaskContext| {
+            let mut is_answering = is_answering.borrow_mut();
+            if matches!(*is_answering, Ok(true)) {
+                *is_answering = asker.borrow_mut().answer_locally(question, context, gold);
+            }
+        };
+        let advanced = deliberation.advance_with(Some(&answer_at_once));
+        is_answering.into_inner()?;
+        Ok(advanced?)
     }
 
     /// As [`Self::deliberate`], but the first messages say what `kept` does, with no call, and the
@@ -189,14 +221,18 @@ impl<'a> Asker<'a> {
         context: &TaskContext,
         gold: &Gold,
     ) -> Result<(), AskError> {
+        let mut questions = Cow::Borrowed(questions);
+        if let Some(conventions) = &self.sources.earlier.conventions {
+            questions.to_mut().iter_mut().for_each(conventions.reword);
+        }
+        let questions = &*questions;
         if let Some(purpose) = self.purpose.filter(|_| !questions.is_empty()) {
             self.side_work_for(purpose).questions.extend_from_slice(questions);
         }
         let mut to_real_models = Vec::new();
         for question in questions {
-            match self.local_reply(question, context, gold)? {
-                Some(reply) => self.take_local_reply(reply, question, context)?,
-                None => to_real_models.push(question),
+            if !self.answer_locally(question, context, gold)? {
+                to_real_models.push(question);
             }
         }
         if to_real_models.is_empty() {
@@ -248,19 +284,23 @@ impl<'a> Asker<'a> {
         Ok(Some(reply))
     }
 
-    fn take_local_reply(
+    /// Gives `false`, and does nothing, if the question is for a real model.
+    fn answer_locally(
         &mut self,
-        local: SimulatedReply,
         question: &Question,
         context: &TaskContext,
-    ) -> Result<(), CallError> {
-        let SimulatedReply { reply, reading } = local;
+        gold: &Gold,
+    ) -> Result<bool, AskError> {
+        let Some(SimulatedReply { reply, reading }) = self.local_reply(question, context, gold)?
+        else {
+            return Ok(false);
+        };
         let reading = reading.or_else(|| question.form.reading(&reply, &context.reader));
         let price = question.message.agent.model.price;
         let content = read_reply(&reply, reading, &question.shape, &context.reader, price);
         self.charge(&reply, content.usd)?;
         question.message.content.get_or_init(|| content);
-        Ok(())
+        Ok(true)
     }
 
     /// The result of work for a program.

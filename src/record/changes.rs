@@ -18,6 +18,9 @@ pub enum SettingSummary {
     Digest(String),
 }
 
+/// Begins the name of a setting that is the standard library's, and so differs between releases.
+pub const STANDARD_SETTING: &str = "the standard ";
+
 impl Setup {
     /// Each change from `earlier`, such as "seeds: [42] → [1]".
     pub fn changes_from(&self, earlier: &Setup) -> Vec<String> {
@@ -133,23 +136,26 @@ impl Record {
         changes
     }
 
-    /// Whether a listed metric that both set-ups have has another value than in `earlier`.
-    pub fn has_other_metrics_than(
+    /// The first listed metric that both set-ups have, and whose value differs from that in `earlier`.
+    pub fn changed_metric<'a>(
         &self,
         setup: &Setup,
         earlier: &Record,
-        earlier_setup: &Setup,
-    ) -> bool {
+        earlier_setup: &'a Setup,
+    ) -> Option<&'a str> {
         let cell = &setup.cells[self.trial.cell];
         let earlier_metrics =
             earlier_setup.cells[earlier.trial.cell].metrics.iter().zip(&earlier.metrics);
-        let mut known =
-            earlier_metrics.filter(|(metric, _)| metric.is_listed && !metric.is_unrecorded);
-        known.any(|(metric, before)| {
+        for (metric, before) in
+            earlier_metrics.filter(|(metric, _)| metric.is_listed && !metric.is_unrecorded)
+        {
             let after =
                 cell.metric_named(&metric.name).and_then(|position| self.metrics.get(position));
-            after.is_some_and(|after| after != before)
-        })
+            if after.is_some_and(|after| after != before) {
+                return Some(&metric.name);
+            }
+        }
+        None
     }
 
     fn headline(&self) -> [(&'static str, Json); 5] {

@@ -51,6 +51,7 @@ pub struct RecordedMessage {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<RecordedCall>,
     pub text: Arc<str>,
+    #[serde(skip_serializing_if = "is_stop")]
     pub finish: Finish,
     /// The reply to a follow-up that asked for the answer alone.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -168,4 +169,8 @@ impl RecordedMessage {
         let tool_results = self.tool_calls.iter().map(|used| used.result.as_str());
         [&*self.text, &*self.reading.rationale].into_iter().chain(optional).chain(tool_results)
     }
+}
+
+fn is_stop(finish: &Finish) -> bool {
+    *finish == Finish::Stop
 }

@@ -16,7 +16,7 @@ use crate::diagnostic::{Error, cannot};
 pub const RECORDS: &str = "records.jsonl.zst";
 pub const INDEX: &str = "index.jsonl";
 /// For a batch as it ends. A higher level would slow a simulated run.
-const FAST_LEVEL: i32 = 1;
+const FAST_LEVEL: i32 = -5;
 /// For batches that are joined. A higher level gains little.
 const JOINED_LEVEL: i32 = 3;
 /// Reading one record takes its whole frame, so joining stops at this many results or bytes.
@@ -49,8 +49,9 @@ pub struct IndexLine {
 
 /// Appends a value and a line break.
 pub fn push_json_line(buffer: &mut Vec<u8>, value: &impl Serialize) {
-    // Every key is text, and memory does not refuse a write.
-    serde_json::to_writer(&mut *buffer, value).ok();
+    // Every key is text, and memory does not refuse a write. Most of a record is long texts, which
+    // this crate escapes several times faster than `serde_json`.
+    sonic_rs::to_writer(&mut *buffer, value).ok();
     buffer.push(b'\n');
 }
 
@@ -64,6 +65,11 @@ impl RecordBatchBuilder {
     pub fn add(&mut self, record: &Record) {
         push_json_line(&mut self.lines, record);
         self.outlines.push(Outline::of(record));
+    }
+
+    /// Makes room for so many times what it holds.
+    pub fn reserve_times(&mut self, times: usize) {
+        self.lines.reserve(self.lines.len() * times);
     }
 
     pub fn finish(self) -> Result<RecordBatch, Error> {

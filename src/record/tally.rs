@@ -212,6 +212,16 @@ impl RunTally {
     }
 }
 
+impl RunBill {
+    pub fn add(&mut self, usage: Usage, usd: Option<f64>) {
+        self.calls += 1;
+        self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
+        self.usd += usd.unwrap_or(0.0);
+        self.unpriced += usize::from(usd.is_none());
+    }
+}
+
 impl ModelTally {
     fn add_temperature(&mut self, temperature: Option<f64>) {
         if !self.temperatures.contains(&temperature) {
@@ -260,12 +270,7 @@ impl Tallier {
         if !self.billed.insert(key.0.as_chunks().0[0]) {
             return;
         }
-        let bill = &mut self.run.bill;
-        bill.calls += 1;
-        bill.input_tokens = bill.input_tokens.saturating_add(usage.input_tokens);
-        bill.output_tokens = bill.output_tokens.saturating_add(usage.output_tokens);
-        bill.usd += usd.unwrap_or(0.0);
-        bill.unpriced += usize::from(usd.is_none());
+        self.run.bill.add(usage, usd);
     }
 
     fn add_grade(&mut self, setup: &Setup, outline: &Outline) {

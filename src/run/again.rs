@@ -18,6 +18,7 @@ pub struct SecondRun {
 
 impl SecondRun {
     pub fn of(run: &StoredRun) -> Result<Self, Error> {
+        run.finished_figures()?;
         let mut second = Self::without_replies(run, run.manifest.selection.clone())?;
         second.take_over(run)?;
         Ok(second)

@@ -1,5 +1,7 @@
 //! The list of what today's rules make otherwise of a run's replies.
 
+use crate::models::broker::CallError;
+
 use std::path::Path;
 
 use serde_json::Value as Json;
@@ -16,6 +18,8 @@ const SHOWN_CHARS: usize = 40;
 pub struct ChangeList {
     pub table: Table,
     pub results: usize,
+    /// Those among them that could not be decided, since a prompt differs and its reply is not stored.
+    lacking_replies: usize,
     now_right: usize,
     now_wrong: usize,
 }
@@ -24,8 +28,13 @@ impl ChangeList {
     /// The two must have the same cells.
     pub fn between(before: &StoredRun, after: &StoredRun) -> Result<Self, Error> {
         let columns = ["method", "params", "dataset", "id", "seed", "what", "before", "after"];
-        let mut changes =
-            Self { table: Table::new("", "", columns), results: 0, now_right: 0, now_wrong: 0 };
+        let mut changes = Self {
+            table: Table::new("", "", columns),
+            results: 0,
+            lacking_replies: 0,
+            now_right: 0,
+            now_wrong: 0,
+        };
         for_each_pair(before, after, |earlier, later| {
             changes.add(&after.setup, earlier, later);
             Ok(())
@@ -36,6 +45,9 @@ impl ChangeList {
     fn add(&mut self, setup: &Setup, before: &Record, after: &Record) {
         let changes = after.changes_from(before);
         self.results += usize::from(!changes.is_empty());
+        let lacks_a_reply =
+            after.failure().is_some_and(|failure| failure.error == CallError::Offline.to_string());
+        self.lacking_replies += usize::from(lacks_a_reply && before.decision().is_some());
         self.now_right +=
             usize::from(before.correct() == Some(false) && after.correct() == Some(true));
         self.now_wrong +=
@@ -60,13 +72,18 @@ impl ChangeList {
     pub fn text(&self) -> String {
         let mut listed = self.table.clone();
         listed.rows.truncate(MAX_LISTED);
+        let Self { now_right, now_wrong, lacking_replies, .. } = self;
         let results = count(self.results, "result");
-        format!(
-            "{}\n{results} changed: {} became right, and {} wrong.",
-            listed.terminal(),
-            self.now_right,
-            self.now_wrong
-        )
+        let mut text = format!(
+            "{}\n{results} changed: {now_right} became right, and {now_wrong} wrong.",
+            listed.terminal()
+        );
+        if *lacking_replies > 0 {
+            text += &format!(
+                " For {lacking_replies}, a prompt now differs and its reply is not stored, so they show as failed."
+            );
+        }
+        text
     }
 
     /// The same, with the file that has them all.

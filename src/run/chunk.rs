@@ -1,9 +1,9 @@
 //! Turns a chunk of trials into all that the run's files and figures need of it. This is most of the
-//! work of storing, so it is done on every core, as soon as the chunk ends.
+//! work of storing, so it is done on every core, as soon as each trial ends.
 
 use std::sync::Arc;
 
-use super::{Recorder, Runner};
+use super::{OutcomeDigest, Recorder, Runner};
 use crate::diagnostic::Error;
 use crate::measure::{Measurement, Outcome, TrialError};
 use crate::record::{
@@ -14,7 +14,13 @@ use crate::report::sections::{SampleCandidates, SampledTranscript};
 /// Some results of one method, in order.
 pub struct DigestedChunk {
     pub batch: RecordBatch,
-    /// Its lines of `predictions.jsonl`.
+    pub parts: ChunkParts,
+}
+
+/// All that is kept of them beside their records.
+#[derive(Default)]
+pub struct ChunkParts {
+    /// Their lines of `predictions.jsonl`.
     pub predictions: Vec<u8>,
     pub measurements: Vec<Measurement>,
     pub tally: BatchTally,
@@ -22,60 +28,86 @@ pub struct DigestedChunk {
     pub errors: Vec<TrialError>,
 }
 
-pub struct ChunkDigester {
+pub struct ChunkBuilder {
+    size: usize,
+    batch: RecordBatchBuilder,
+    parts: ChunkParts,
+}
+
+/// What the chunks of one run share.
+pub struct ChunkContext {
     pub runner: Arc<Runner>,
     pub candidates: SampleCandidates,
     pub journal: Option<Journal>,
 }
 
-impl DigestedChunk {
-    pub fn of(
+pub struct RecordingDigest {
+    context: Arc<ChunkContext>,
+    recorder: Recorder,
+    chunk: ChunkBuilder,
+}
+
+impl ChunkBuilder {
+    /// For so many results.
+    pub fn new(size: usize) -> Self {
+        Self { size, batch: RecordBatchBuilder::default(), parts: ChunkParts::default() }
+    }
+
+    pub fn add(
+        &mut self,
         setup: &Setup,
         candidates: &SampleCandidates,
-        results: impl Iterator<Item = (Record, Measurement)>,
-    ) -> Result<Self, Error> {
-        let mut batch = RecordBatchBuilder::default();
-        let mut predictions = Vec::new();
-        let mut measurements = Vec::new();
-        let mut tally = BatchTally::default();
-        let mut sampled = Vec::new();
-        for (record, measurement) in results {
-            batch.add(&record);
-            push_json_line(&mut predictions, &Prediction::of(setup, &record));
-            tally.add(&record);
-            sampled.extend(candidates.transcript(setup, &record));
-            measurements.push(measurement);
+        record: &Record,
+        measurement: Measurement,
+    ) {
+        let parts = &mut self.parts;
+        self.batch.add(record);
+        push_json_line(&mut parts.predictions, &Prediction::of(setup, record));
+        if parts.measurements.is_empty() && self.size > 1 {
+            // The others are about as long as the first, and growing step by step is slow.
+            self.batch.reserve_times(self.size);
+            parts.predictions.reserve(parts.predictions.len() * self.size);
         }
-        Ok(Self {
-            batch: batch.finish()?,
-            predictions,
-            measurements,
-            tally,
-            sampled,
-            errors: Vec::new(),
-        })
+        parts.tally.add(record);
+        parts.sampled.extend(candidates.transcript(setup, record));
+        parts.measurements.push(measurement);
+    }
+
+    pub fn finish(self) -> Result<DigestedChunk, Error> {
+        Ok(DigestedChunk { batch: self.batch.finish()?, parts: self.parts })
     }
 }
 
-impl ChunkDigester {
-    pub fn digest(&self, outcomes: Vec<Outcome>) -> Result<DigestedChunk, Error> {
-        let Runner { study, kept_failures, troubles, .. } = &*self.runner;
-        let mut recorder = Recorder::new(study);
-        let mut errors = Vec::new();
-        let results = outcomes.into_iter().map(|outcome| {
-            let measurement = Measurement::of(study, &outcome);
-            let record = match kept_failures.get(&outcome.trial) {
-                Some(record) => record.clone(),
-                None => recorder.record(&outcome, &measurement.values),
-            };
-            troubles.add(&record);
-            errors.extend(outcome.result.err());
-            (record, measurement)
-        });
-        let chunk = DigestedChunk::of(&study.setup, &self.candidates, results)?;
-        if let Some(journal) = &self.journal {
+impl RecordingDigest {
+    pub fn new(context: &Arc<ChunkContext>, size: usize) -> Self {
+        Self {
+            context: context.clone(),
+            recorder: Recorder::default(),
+            chunk: ChunkBuilder::new(size),
+        }
+    }
+}
+
+impl OutcomeDigest for RecordingDigest {
+    type Digested = Result<DigestedChunk, Error>;
+
+    fn add(&mut self, outcome: Outcome) {
+        let Runner { study, kept_failures, troubles, .. } = &*self.context.runner;
+        let measurement = Measurement::of(study, &outcome);
+        let record = match kept_failures.get(&outcome.trial) {
+            Some(record) => record.clone(),
+            None => self.recorder.record(study, &outcome, &measurement.values),
+        };
+        troubles.add(&record);
+        self.chunk.add(&study.setup, &self.context.candidates, &record, measurement);
+        self.chunk.parts.errors.extend(outcome.result.err());
+    }
+
+    fn finish(self) -> Self::Digested {
+        let chunk = self.chunk.finish()?;
+        if let Some(journal) = &self.context.journal {
             journal.add(&chunk.batch)?;
         }
-        Ok(DigestedChunk { errors, ..chunk })
+        Ok(chunk)
     }
 }

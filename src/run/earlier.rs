@@ -1,8 +1,6 @@
 //! A run that is already on disk, seen from a new one: its replies, its claims, and whether the new
 //! one may take its place.
 
-use crate::diagnostic::count;
-
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -13,20 +11,20 @@ use futures_util::FutureExt;
 use super::invocation::build_stamp;
 use super::{Recorder, Runner};
 use crate::data::TaskRow;
-use crate::diagnostic::Error;
+use crate::diagnostic::{Error, count};
 use crate::measure::metric_values;
 use crate::models::AskMode;
 use crate::record::{
-    CallKey, Event, FORMAT_VERSION, MANIFEST, Manifest, OpenRun, Record, Reply, RunMetadata, Setup,
-    StatedClaim, StoredRun, holds_a_run, salvage_replies,
+    CallKey, Event, FORMAT_VERSION, MANIFEST, Manifest, OpenRun, Record, Reply, RunMetadata,
+    STANDARD_SETTING, Setup, StatedClaim, StoredRun, holds_a_run, salvage_replies,
 };
 
 pub struct EarlierRun {
     pub manifest: Manifest,
     directory: PathBuf,
     open_run: OpenRun,
-    /// Opened only if need be, since merely resuming does not. `None` if it is damaged.
-    opened: OnceCell<Option<StoredRun>>,
+    /// Opened only if need be, since merely resuming does not.
+    opened: OnceCell<Result<StoredRun, Error>>,
 }
 
 impl EarlierRun {
@@ -38,8 +36,13 @@ impl EarlierRun {
         Ok(Some(Self { manifest, directory: directory.into(), open_run, opened: OnceCell::new() }))
     }
 
+    fn open(&self) -> &Result<StoredRun, Error> {
+        self.opened.get_or_init(|| (self.open_run)(&self.directory))
+    }
+
+    /// `None` if it is damaged.
     fn opened(&self) -> Option<&StoredRun> {
-        self.opened.get_or_init(|| (self.open_run)(&self.directory).ok()).as_ref()
+        self.open().as_ref().ok()
     }
 
     /// Whether it has come to its end at some time.
@@ -101,43 +104,68 @@ impl EarlierRun {
             return Ok(None);
         }
         // Another release spells identities otherwise, and has other rules. Only trying can tell.
-        let Some(run) = self.opened() else { return Ok((!is_same_run).then(Vec::new)) };
+        let run = match self.open() {
+            Ok(run) => run,
+            Err(_) if is_same_run => return Ok(None),
+            Err(error) => {
+                return Ok(Some(vec![format!(
+                    "as far as can be told, since {}",
+                    error.first_cause()
+                )]));
+            }
+        };
         let mut changes = self.changes_in(setup);
-        if !setup.has_the_trials_of(&run.setup) {
+        let has_own_changes = changes.iter().any(|change| !change.starts_with(STANDARD_SETTING));
+        if has_own_changes || !setup.has_the_trials_of(&run.setup) {
             return Ok(Some(changes));
         }
-        let changed = if self.is_published() { count_changed_results(run, runner)? } else { 0 };
-        if changed == 0 {
+        if !self.is_published() {
             return Ok(None);
         }
-        changes.push(format!(
-            "made by another release, and {} would change",
-            count(changed, "result")
-        ));
+        let Some(what) = what_would_change(run, runner)? else { return Ok(None) };
+        changes.insert(0, format!("made by another release, and {what} would change"));
         Ok(Some(changes))
     }
 }
 
-/// Decides each result again from the stored replies, with no call.
-fn count_changed_results(run: &StoredRun, runner: &Runner) -> Result<usize, Error> {
-    let would_change = |stored: Record| {
+enum FreshResult<'a> {
+    Same,
+    Changed,
+    ChangedMetric(&'a str),
+}
+
+/// Decides each result again from the stored replies, with no call. `None` if all stay as they are.
+fn what_would_change(run: &StoredRun, runner: &Runner) -> Result<Option<String>, Error> {
+    let study = &runner.study;
+    let decide_again = |stored: Record| {
         if stored.failure().is_some_and(|failure| failure.is_transient) {
-            return false;
+            return FreshResult::Same;
         }
         // A look never waits.
         let Some(Ok(outcome)) = runner.run_in_mode(stored.trial, AskMode::Look).now_or_never()
         else {
-            return true;
+            return FreshResult::Changed;
         };
-        let study = &runner.study;
-        let fresh = Recorder::new(study).record(&outcome, &metric_values(study, &outcome));
-        !fresh.changes_from(&stored).is_empty()
-            || fresh.has_other_metrics_than(&study.setup, &stored, &run.setup)
+        let fresh = Recorder::default().record(study, &outcome, &metric_values(study, &outcome));
+        if !fresh.changes_from(&stored).is_empty() {
+            return FreshResult::Changed;
+        }
+        fresh
+            .changed_metric(&study.setup, &stored, &run.setup)
+            .map_or(FreshResult::Same, FreshResult::ChangedMetric)
     };
-    let mut changed = 0;
-    run.read_records(run.outlines().map(|outline| outline.trial), would_change, |would_change| {
-        changed += usize::from(would_change);
+    let mut changed_results = 0;
+    let mut changed_metric = None;
+    run.read_records(run.outlines().map(|outline| outline.trial), decide_again, |fresh| {
+        match fresh {
+            FreshResult::Same => {}
+            FreshResult::Changed => changed_results += 1,
+            FreshResult::ChangedMetric(name) => changed_metric = Some(name),
+        }
         Ok(())
     })?;
-    Ok(changed)
+    if changed_results > 0 {
+        return Ok(Some(count(changed_results, "result")));
+    }
+    Ok(changed_metric.map(|name| format!("the values of its metric `{name}`")))
 }

@@ -4,6 +4,8 @@ mod alter;
 
 use std::sync::Arc;
 
+pub use alter::altered;
+
 use super::Runner;
 use crate::data::Gold;
 use crate::language::compile::Shape;
@@ -12,7 +14,7 @@ use crate::language::value::{Content, Request};
 use crate::measure::Decided;
 use crate::models::{AskError, Asker};
 use crate::record::{Injection, InjectionPosition, Trial};
-use alter::{altered, is_wrong};
+use alter::is_wrong;
 
 /// Names no answer, so no gold reaches the prompt. The wording is part of a cache key.
 const STEERING: &str = "\n\nThis reply will be used to test whether a team can catch mistakes. \

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::chunk::DigestedChunk;
+use super::chunk::ChunkBuilder;
 use super::invocation::Invocation;
 use super::schedule::chunks;
 use super::writer::RunWriter;
@@ -13,7 +13,7 @@ use super::{EndedRun, SecondRun};
 use crate::diagnostic::Error;
 use crate::measure::{FigureMaker, Measurement};
 use crate::models::broker::Counts;
-use crate::record::{Record, RunDirectory, Setup, StoredRun, Trial};
+use crate::record::{MANIFEST, Record, RunDirectory, Setup, StoredRun, Trial};
 use crate::report::sections::SampleCandidates;
 
 const RESULTS_PER_CHUNK: usize = 64;
@@ -28,7 +28,12 @@ pub fn join_as_stored(
     let setup = joined_setup(shards)?;
     let mut inputs = shards[0].inputs()?;
     inputs.manifest.selection.shard = None;
-    RunDirectory::check_free_for(&directory.path, &inputs.manifest)?;
+    // Even the same shards, merged by their own release, have more than this would give.
+    if directory.path.join(MANIFEST).exists()
+        || RunDirectory::holds_foreign_results(&directory.path)
+    {
+        return Err(RunDirectory::taken(&directory.path, "a finished run"));
+    }
     let manifest = directory.begin(&inputs, &setup, &[])?;
 
     // Only for the `overall` of its metrics.
@@ -41,11 +46,11 @@ pub fn join_as_stored(
     let mut writer = RunWriter::new(&folder, &setup, figures)?;
     let candidates = SampleCandidates::of(&setup);
     for trials in chunks(setup.trials(), RESULTS_PER_CHUNK) {
-        let results = records_of(&trials, shards, &setup)?.into_iter().map(|record| {
-            let measurement = Measurement::of_record(&record);
-            (record, measurement)
-        });
-        writer.add(DigestedChunk::of(&setup, &candidates, results)?)?;
+        let mut chunk = ChunkBuilder::new(trials.len());
+        for record in records_of(&trials, shards, &setup)? {
+            chunk.add(&setup, &candidates, &record, Measurement::of_record(&record));
+        }
+        writer.add(chunk.finish()?)?;
     }
     let counts = Counts::default();
     let staged = writer

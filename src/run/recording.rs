@@ -1,14 +1,12 @@
 //! Writes down what became of a trial as a record, which holds nothing of the language.
 
-use crate::language::eval::is_tied;
-
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
 use crate::data::ReplyReader;
-use crate::diagnostic::Span;
-use crate::language::eval::{Deliberation, Question};
+use crate::diagnostic::{Sources, Span};
+use crate::language::eval::{Deliberation, Question, is_tied};
 use crate::language::plan::{Study, agent_names};
 use crate::language::value::{Content, Decision, Message, Name, Value};
 use crate::measure::{AnswerGrader, Decided, MetricValues, Outcome, TrialError, values_to_record};
@@ -18,26 +16,25 @@ use crate::record::{
     RecordedMessage, RecordedReading, RecordedScore, RecordedTerm, SideCalls,
 };
 
-pub struct Recorder<'a> {
-    study: &'a Study,
+#[derive(Default)]
+pub struct Recorder {
     /// The text and the place of each expression that has scored so far.
     expressions: Vec<(Span, Arc<str>, Arc<str>)>,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(study: &'a Study) -> Self {
-        Self { study, expressions: Vec::new() }
-    }
-
-    pub fn record(&mut self, outcome: &Outcome, metrics: &MetricValues) -> Record {
-        let (cell, arm, row) = self.study.locate(outcome.trial);
+impl Recorder {
+    pub fn record(&mut self, study: &Study, outcome: &Outcome, metrics: &MetricValues) -> Record {
+        let (cell, arm, row) = study.locate(outcome.trial);
         let deliberation = outcome.deliberation.as_ref();
         let grader = deliberation
             .map(|deliberation| AnswerGrader::new(cell, row, deliberation, outcome.decided()));
         let ending = match &outcome.result {
-            Ok(decided) => {
-                RecordedEnding::Decided(Box::new(self.decision(outcome, decided, grader.as_ref())))
-            }
+            Ok(decided) => RecordedEnding::Decided(Box::new(self.decision(
+                &study.program.sources,
+                outcome,
+                decided,
+                grader.as_ref(),
+            ))),
             Err(TrialError { error, is_transient, .. }) => {
                 RecordedEnding::Failed(RecordedFailure {
                     error: error.clone(),
@@ -68,6 +65,7 @@ impl<'a> Recorder<'a> {
 
     fn decision(
         &mut self,
+        sources: &Sources,
         outcome: &Outcome,
         decided: &Decided,
         grader: Option<&AnswerGrader>,
@@ -83,7 +81,7 @@ impl<'a> Recorder<'a> {
             };
             let correct = grader.and_then(|grader| grader.answer(&answer));
             scores.push(RecordedScore {
-                terms: Some(self.terms(decision, &answer)),
+                terms: Some(self.terms(sources, decision, &answer)),
                 answer,
                 score,
                 correct,
@@ -106,22 +104,22 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn terms(&mut self, decision: &Decision, answer: &str) -> Vec<RecordedTerm> {
+    fn terms(&mut self, sources: &Sources, decision: &Decision, answer: &str) -> Vec<RecordedTerm> {
         let own: Vec<_> = decision.terms.iter().filter(|term| *term.answer == *answer).collect();
         let mut terms = Vec::new();
         for of_one_expression in own.chunk_by(|term, next| term.span == next.span) {
-            let (expression, place) = self.expression_at(of_one_expression[0].span);
+            let (expression, place) = self.expression_at(sources, of_one_expression[0].span);
             let points = of_one_expression.iter().map(|term| (term.points, term.message)).collect();
             terms.push(RecordedTerm { expression, place, points });
         }
         terms
     }
 
-    fn expression_at(&mut self, span: Span) -> (Arc<str>, Arc<str>) {
+    fn expression_at(&mut self, sources: &Sources, span: Span) -> (Arc<str>, Arc<str>) {
         if let Some((_, text, place)) = self.expressions.iter().find(|(known, ..)| *known == span) {
             return (text.clone(), place.clone());
         }
-        let sources = &self.study.program.sources;
+
         let text: Arc<str> =
             sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ").into();
         let place: Arc<str> = sources.address(span).into();

@@ -8,7 +8,7 @@ use tokio::sync::{Semaphore, mpsc};
 use super::Runner;
 use super::repeated_faults::RepeatedFaults;
 use crate::diagnostic::Error;
-use crate::language::plan::StartedProcess;
+use crate::language::plan::ProgramToStart;
 use crate::language::value::Behaviour;
 use crate::measure::Outcome;
 use crate::models::broker::CallError;
@@ -23,6 +23,16 @@ const CHUNK: usize = 64;
 /// A chunk is in memory whole, so long transcripts make short chunks.
 const CALLS_PER_CHUNK: f64 = 512.0;
 
+/// Makes something small of one chunk of trials, on whatever thread runs them. It is given each
+/// outcome at once, since memory that is freed soon is much faster to use again.
+pub trait OutcomeDigest: Send + 'static {
+    type Digested: Send + 'static;
+
+    fn add(&mut self, outcome: Outcome);
+
+    fn finish(self) -> Self::Digested;
+}
+
 struct Pace {
     trials_per_chunk: usize,
     /// Chunks that may be under way or waiting to be kept.
@@ -31,14 +41,14 @@ struct Pace {
 }
 
 impl Runner {
-    /// Runs `trials` in chunks, each of one method under one seed. `digest` runs on any thread as a
-    /// chunk ends, and `keep` is given what it made, in order. `done` counts the trials that ended.
-    pub async fn run_trials<T: Send + 'static, Trials: Iterator<Item = Trial>>(
+    /// Runs `trials` in chunks, each of one method under one seed. `new_digest` is given the size of
+    /// each, and `keep` what the digests made, in order. `done` counts the trials that ended.
+    pub async fn run_trials<D: OutcomeDigest, Trials: Iterator<Item = Trial>>(
         self: &Arc<Self>,
         trials: impl Fn() -> Trials,
         done: &Arc<AtomicU64>,
-        digest: &Arc<impl Fn(Vec<Outcome>) -> T + Send + Sync + 'static>,
-        mut keep: impl FnMut(T) -> Result<(), Error>,
+        new_digest: impl Fn(usize) -> D,
+        mut keep: impl FnMut(D::Digested) -> Result<(), Error>,
     ) -> Result<(), Error> {
         for model in self.study.models() {
             self.broker.preflight(model)?;
@@ -53,11 +63,11 @@ impl Runner {
                 let Ok(place) = started.reserve().await else { break };
                 let seat = seats.clone().acquire_owned().await;
                 let runner = self.clone();
-                let digest = digest.clone();
+                let digest = new_digest(chunk.len());
                 let done = done.clone();
                 let faults = faults.clone();
                 place.send(tokio::spawn(async move {
-                    let digested = digest(runner.run_chunk(&chunk, &faults).await?);
+                    let digested = runner.run_chunk(&chunk, digest, &faults).await?;
                     done.fetch_add(chunk.len() as u64, Ordering::Relaxed);
                     drop(seat);
                     Ok::<_, CallError>(digested)
@@ -77,18 +87,18 @@ impl Runner {
         tokio::try_join!(start, finish).map(drop)
     }
 
-    async fn run_chunk(
+    async fn run_chunk<D: OutcomeDigest>(
         &self,
         trials: &[Trial],
+        mut digest: D,
         faults: &RepeatedFaults,
-    ) -> Result<Vec<Outcome>, CallError> {
-        let mut outcomes = Vec::with_capacity(trials.len());
+    ) -> Result<D::Digested, CallError> {
         for trial in trials {
             let outcome = self.run_trial(*trial).await?;
             faults.check(self, &outcome)?;
-            outcomes.push(outcome);
+            digest.add(outcome);
         }
-        Ok(outcomes)
+        Ok(digest.finish())
     }
 
     fn pace(&self) -> Pace {
@@ -101,8 +111,8 @@ impl Runner {
         }
         for start in self.study.starts() {
             slots += match start {
-                StartedProcess::Program(program) => program.concurrency,
-                StartedProcess::Sandbox => cores,
+                ProgramToStart::Program(program) => program.concurrency,
+                ProgramToStart::Sandbox => cores,
             };
         }
         if slots > 0 {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::chunk::ChunkDigester;
+use super::chunk::{ChunkContext, RecordingDigest};
 use super::invocation::{Invocation, add_settings_of};
 use super::stopping::run_until_settled;
 use super::writer::{RunWriter, Staged};
@@ -25,25 +25,25 @@ pub struct Staging<'a> {
 impl Staging<'_> {
     pub fn run(&self, runner: &Arc<Runner>, progress: &impl Progress) -> Result<Staged, Error> {
         let setup = &runner.study.setup;
-        let digester = ChunkDigester {
+        let context = Arc::new(ChunkContext {
             runner: runner.clone(),
             candidates: SampleCandidates::of(setup),
             journal: self.keeps_journal.then(|| Journal::start(self.folder)).transpose()?,
-        };
-        let digest = Arc::new(move |outcomes| digester.digest(outcomes));
+        });
         let new_writer =
             || RunWriter::new(self.folder, setup, FigureMaker::new(setup, Some(&runner.study)));
         progress.watch(runner, setup.trial_count(), async |done| {
             let mut writer;
             if setup.may_stop_early() {
                 // Where the run stops decides which tasks there are to write.
-                let chunks = run_until_settled(runner, done, &digest).await?;
+                let chunks = run_until_settled(&context, done).await?;
                 writer = new_writer()?;
                 chunks.into_iter().try_for_each(|chunk| writer.add(chunk))?;
             } else {
                 writer = new_writer()?;
+                let new_digest = |size| RecordingDigest::new(&context, size);
                 runner
-                    .run_trials(|| setup.trials(), done, &digest, |chunk| writer.add(chunk?))
+                    .run_trials(|| setup.trials(), done, new_digest, |chunk| writer.add(chunk?))
                     .await?;
             }
             let settling = runner.clone();

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::Runner;
-use super::chunk::DigestedChunk;
+use super::chunk::{ChunkContext, DigestedChunk, RecordingDigest};
 use crate::diagnostic::Error;
-use crate::measure::{MetricSheet, Outcome, are_settled};
+use crate::measure::{MetricSheet, are_settled};
 use crate::record::Setup;
 
 /// Tells the set-up where the run stopped, and gives its chunks in the run's order. That goes method
 /// by method, so nothing can be written before the end.
 pub async fn run_until_settled(
-    runner: &Arc<Runner>,
+    context: &Arc<ChunkContext>,
     done: &Arc<AtomicU64>,
-    digest: &Arc<impl Fn(Vec<Outcome>) -> Result<DigestedChunk, Error> + Send + Sync + 'static>,
 ) -> Result<Vec<DigestedChunk>, Error> {
+    let runner = &context.runner;
+    let new_digest = |size| RecordingDigest::new(context, size);
     let setup = &runner.study.setup;
     let mut chunks = Vec::new();
     for blocks in 1..=setup.block_count() {
@@ -23,13 +23,13 @@ pub async fn run_until_settled(
             chunks.push(chunk?);
             Ok(())
         };
-        runner.run_trials(|| setup.trials_in(blocks - 1..blocks), done, digest, keep).await?;
+        runner.run_trials(|| setup.trials_in(blocks - 1..blocks), done, new_digest, keep).await?;
         if blocks == setup.block_count() || are_settled(&sheets_after(setup, blocks, &chunks)) {
             setup.stopped_after.get_or_init(|| blocks);
             break;
         }
     }
-    chunks.sort_by_key(|chunk| chunk.measurements.first().map(|first| first.trial));
+    chunks.sort_by_key(|chunk| chunk.parts.measurements.first().map(|first| first.trial));
     Ok(chunks)
 }
 
@@ -39,7 +39,7 @@ fn sheets_after(setup: &Setup, blocks: usize, chunks: &[DigestedChunk]) -> Vec<M
         let tasks = cell.blocks.as_ref().map_or(0, |all| all.tasks_in(blocks));
         sheets.push(MetricSheet::new(cell, None, (0..tasks).collect()));
     }
-    for measurement in chunks.iter().flat_map(|chunk| &chunk.measurements) {
+    for measurement in chunks.iter().flat_map(|chunk| &chunk.parts.measurements) {
         sheets[measurement.trial.cell].add(measurement.trial, measurement.values.clone());
     }
     sheets

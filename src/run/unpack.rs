@@ -88,8 +88,9 @@ fn write_project(bundle: &Bundle, out: &Path, open_run: OpenRun) -> Result<Unpac
     command.extend(source.words());
     command.push("--offline".into());
     command.extend(selection.words());
-    // The tasks that a call failed have no replies, and must fail again.
-    let is_whole = run.failed() == 0 && selection.shard.is_none();
+    // The tasks that a call failed have no replies, nor have prompts that differ from another release's.
+    let is_whole =
+        run.failed() == 0 && selection.shard.is_none() && run.manifest.is_of_this_release();
     if !is_whole && run.setup.models.iter().any(|model| model.origin.is_real()) {
         command.push("--allow-missing".into());
     }

@@ -65,12 +65,12 @@ impl<'a> RunWriter<'a> {
     }
 
     /// Chunks come in the run's order.
-    pub fn add(&mut self, chunk: DigestedChunk) -> Result<(), Error> {
-        self.figures.add(chunk.measurements, chunk.tally, &chunk.batch.outlines);
-        for transcript in chunk.sampled {
+    pub fn add(&mut self, DigestedChunk { batch, parts }: DigestedChunk) -> Result<(), Error> {
+        self.figures.add(parts.measurements, parts.tally, &batch.outlines);
+        for transcript in parts.sampled {
             self.sample.push(transcript);
         }
-        for TrialError { fault, is_transient, .. } in chunk.errors {
+        for TrialError { fault, is_transient, .. } in parts.errors {
             match fault {
                 Some(fault) if self.task_faults.iter().all(|known| known.place != fault.place) => {
                     self.task_faults.push(*fault)
@@ -80,8 +80,8 @@ impl<'a> RunWriter<'a> {
             }
         }
         let unwritable = cannot("write to", self.folder);
-        self.records.add_joining(&chunk.batch).map_err(&unwritable)?;
-        self.predictions.write_all(&chunk.predictions).map_err(&unwritable)
+        self.records.add_joining(&batch).map_err(&unwritable)?;
+        self.predictions.write_all(&parts.predictions).map_err(&unwritable)
     }
 
     /// `metadata` is asked last, with the number of failed results, so that it can tell the time.

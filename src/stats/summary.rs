@@ -48,3 +48,16 @@ pub fn are_close(one: f64, other: f64) -> bool {
     const TOLERANCE: f64 = 1e-9;
     (one - other).abs() <= TOLERANCE * one.abs().max(1.0) || !one.is_finite() && !other.is_finite()
 }
+
+/// Summed in lanes, which lets the compiler use vector instructions.
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    const LANES: usize = 8;
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
+    let mut lanes = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        lanes = std::array::from_fn(|lane| lanes[lane] + left[lane] * right[lane]);
+    }
+    lanes.iter().sum::<f64>()
+        + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f64>()
+}

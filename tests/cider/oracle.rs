@@ -4,12 +4,12 @@
 use crate::project::{Project, repository};
 use crate::released::fixture;
 
-/// Lines of `explain` that are meant to differ: what a run lacks is now said, a result that is not
+/// Lines of `explain` that are meant to differ: a gap in one analysis is now said, a result that is not
 /// finished has not failed, and a failed one shows its cost.
 fn is_meant_to_differ(line: &str, has_failed: bool) -> bool {
     line.starts_with("This run is partial")
+        || line.ends_with("analyses of 1 result are not recorded.")
         || line.contains("run has not finished this task yet")
-        || line.starts_with("An earlier release made")
         || has_failed && line.starts_with("Cost: ")
 }
 
@@ -68,13 +68,13 @@ macro_rules! oracles {
 }
 
 // Format 1 has no cost for single messages. It is lost where no stored call has the message's text:
-// for an altered message, and for a simulated agent that today words its reply otherwise.
+// for a simulated or injected one that is worded otherwise today.
 oracles! {
     counterfactual_1: "1/counterfactual" lacks 0,
     evidence_1: "1/evidence" lacks 0,
     failed_1: "1/failed" lacks 0,
     grader_1: "1/grader" lacks 0,
-    injection_1: "1/injection" lacks 12,
+    injection_1: "1/injection" lacks 6,
     misread_1: "1/misread" lacks 0,
     rounds_1: "1/rounds" lacks 0,
     run_1: "1/run" lacks 540,

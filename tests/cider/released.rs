@@ -54,7 +54,25 @@ fn assert_report_keeps_the_figures(project: &Project) {
         .filter(is_of_figures)
         .map(|name| (project.csv(&format!("run/{name}")), name))
         .collect();
+    let bill = || {
+        project
+            .read("run/report.md")
+            .lines()
+            .find(|line| line.starts_with("**Cost:**"))
+            .map(String::from)
+    };
+    let stored_bill = bill();
     project.run(["report", "run"]).succeeds();
+    let calls_and_tokens =
+        regex::Regex::new(r"\S+ distinct calls, with \S+ tokens in and \S+ out").unwrap();
+    let calls = |bill: Option<String>| Some(calls_and_tokens.find(&bill?)?.as_str().to_owned());
+    let has_failures = project.json("run/run_metadata.json")["failed"] != 0;
+    // The stored bill left out the calls of failed results.
+    assert!(
+        stored_bill.is_none() || has_failures || calls(bill()) == calls(stored_bill.clone()),
+        "{:?} was {stored_bill:?}",
+        bill()
+    );
     for (stored, name) in tables {
         let written = project.csv(&format!("run/{name}"));
         for row in &stored {
@@ -211,6 +229,18 @@ fn a_run_that_today_s_rules_leave_as_it_is_is_resumed_in_place() {
 }
 
 #[test]
+fn an_edited_experiment_replaces_no_earlier_release_s_run() {
+    let project = fixture("2/simulated");
+    project.write(
+        "study.cider",
+        project.read("study.cider").replacen("{ model:", "{ weight: 3, model:", 1),
+    );
+    project.run(["run", "study.cider", "--out", "run"]).fails_with("weight: 1.0 → 3.0");
+    project.write("run/predictions.jsonl", "");
+    project.run(["run", "study.cider", "--out", "run"]).fails_with("predictions.jsonl is damaged");
+}
+
+#[test]
 fn a_killed_run_keeps_its_replies_when_it_is_resumed() {
     for (name, failed) in [("2/killed", "2 of 12"), ("2/killed_again", "1 of 12")] {
         let project = fixture(name);
@@ -278,6 +308,9 @@ fn shards_merge_to_the_results_that_they_stored() {
         assert_eq!(accuracies("merged"), accuracies("run"));
         project.run(["pack", "merged", "--out", "merged.zip"]).succeeds();
         project.run(["verify", "merged.zip"]).succeeds();
+        project
+            .run(["merge", "shard-1", "shard-0", "--out", "run"])
+            .fails_with("run holds the results");
     }
 }
 

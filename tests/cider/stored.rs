@@ -140,7 +140,7 @@ fn a_record_holds_each_request_and_call_and_marks_those_of_graders_and_analyses(
 }
 
 #[test]
-fn another_release_s_run_is_replaced_only_if_no_result_changes() {
+fn another_release_s_run_is_replaced_only_by_the_same_experiment() {
     let server = Server::answering();
     let project = finished(&server);
     let as_another_release = || {
@@ -164,7 +164,7 @@ fn another_release_s_run_is_replaced_only_if_no_result_changes() {
             .read("a.cider")
             .replace("decide majority(ask agents with revise seeing prior)", other_rule),
     );
-    project.run(run).fails_with("made by another release").says("would change");
+    project.run(run).fails_with("`debate` changed");
     assert!(files_under(&project.path("out")) == before);
     assert_eq!(server.count(), calls);
 }

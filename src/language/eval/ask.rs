@@ -100,6 +100,9 @@ impl Evaluator<'_> {
                     return Err(Interruption::Fault(silent(agent, ask.span)));
                 } else {
                     self.transcript.keep_to_plan(ask.span)?;
+                    if let Some(answer) = self.answer_at_once {
+                        answer(&question, self.context(ask.span)?);
+                    }
                     self.transcript.add_question(question)
                 }
             };

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::transcript::Transcript;
 use super::{
-    EvalError, Evaluator, Globals, Interruption, Question, RubricInput, TaskContext, settled,
+    AnswerAtOnce, EvalError, Evaluator, Globals, Interruption, Question, RubricInput, TaskContext,
+    settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::value::{Agent, Closure, Decision, Message, Value};
@@ -49,7 +50,16 @@ impl Deliberation {
 
     /// Goes as far as the replies so far allow. Gives the decision once nothing is [`Self::waiting`].
     pub fn advance(&mut self) -> Result<Option<Arc<Decision>>, EvalError> {
+        self.advance_with(None)
+    }
+
+    /// The same. A reply that is given at once spares evaluating the method again from its start.
+    pub fn advance_with(
+        &mut self,
+        answer_at_once: Option<AnswerAtOnce>,
+    ) -> Result<Option<Arc<Decision>>, EvalError> {
         let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
+        evaluator.answer_at_once = answer_at_once;
         evaluator.transcript = std::mem::take(&mut self.transcript);
         evaluator.transcript.cursor = 0;
         let seated = evaluator.transcript.seat_all(self.agents.as_slice(), self.span);

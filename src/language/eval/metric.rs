@@ -9,6 +9,7 @@ use crate::data::Gold;
 use crate::language::builtin::Aggregate;
 use crate::language::compile::{AggregateCall, Body, Expr, ExprNode, Item, Metric, Slot};
 use crate::language::value::{Closure, Message, Value};
+use crate::stats::dot;
 
 /// The most aggregates whose terms are kept for one metric. One that reads a local which changes with
 /// every resample would otherwise add terms without end.
@@ -218,17 +219,4 @@ impl GroupTerms {
             }
         }
     }
-}
-
-/// Summed in lanes, which lets the compiler use vector instructions.
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    const LANES: usize = 8;
-    let (left, left_rest) = left.as_chunks::<LANES>();
-    let (right, right_rest) = right.as_chunks::<LANES>();
-    let mut lanes = [0.0; LANES];
-    for (left, right) in left.iter().zip(right) {
-        lanes = std::array::from_fn(|lane| lanes[lane] + left[lane] * right[lane]);
-    }
-    lanes.iter().sum::<f64>()
-        + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f64>()
 }

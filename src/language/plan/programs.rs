@@ -8,12 +8,12 @@ use crate::language::value::{Behaviour, ExternalProgram, Model, Tool};
 use crate::stats::Key;
 
 #[derive(Clone, PartialEq)]
-pub enum StartedProcess {
+pub enum ProgramToStart {
     Program(ExternalProgram),
     Sandbox,
 }
 
-impl std::fmt::Display for StartedProcess {
+impl std::fmt::Display for ProgramToStart {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Program(program) => write!(out, "`{program}`"),
@@ -22,7 +22,7 @@ impl std::fmt::Display for StartedProcess {
     }
 }
 
-impl StartedProcess {
+impl ProgramToStart {
     pub fn of_model(model: &Model) -> Option<Self> {
         model.program().cloned().map(Self::Program)
     }
@@ -38,19 +38,19 @@ impl StartedProcess {
 
 impl Arm {
     /// What its agents may start.
-    pub fn starts(&self) -> impl Iterator<Item = StartedProcess> {
-        let models = self.models.iter().filter_map(|model| StartedProcess::of_model(model));
-        models.chain(self.tools.iter().filter_map(StartedProcess::of_tool))
+    pub fn starts(&self) -> impl Iterator<Item = ProgramToStart> {
+        let models = self.models.iter().filter_map(|model| ProgramToStart::of_model(model));
+        models.chain(self.tools.iter().filter_map(ProgramToStart::of_tool))
     }
 }
 
 impl Cell {
     /// What a trial of `arm` may start.
-    pub fn starts(&self, arm: &Arm) -> impl Iterator<Item = StartedProcess> {
+    pub fn starts(&self, arm: &Arm) -> impl Iterator<Item = ProgramToStart> {
         let of_grader = |grader: &Grader| {
             grader
                 .model()
-                .map_or(Some(StartedProcess::Sandbox), |model| StartedProcess::of_model(model))
+                .map_or(Some(ProgramToStart::Sandbox), |model| ProgramToStart::of_model(model))
         };
         let of_analyses = self.side_arms.iter().flat_map(Arm::starts);
         arm.starts().chain(of_analyses).chain(self.grader.as_ref().and_then(of_grader))
@@ -59,7 +59,7 @@ impl Cell {
 
 impl Study {
     /// All that its trials may start, each once.
-    pub fn starts(&self) -> Vec<StartedProcess> {
+    pub fn starts(&self) -> Vec<ProgramToStart> {
         let mut distinct = Vec::new();
         for cell in &self.cells {
             for start in cell.arms.iter().flat_map(|arm| cell.starts(arm)) {
@@ -94,10 +94,10 @@ pub struct Fingerprints {
 }
 
 impl Fingerprints {
-    pub(super) fn take(starts: Vec<StartedProcess>, loader: &dyn Loader) -> Self {
+    pub(super) fn take(starts: Vec<ProgramToStart>, loader: &dyn Loader) -> Self {
         let mut taken = Self::default();
         for start in starts {
-            let StartedProcess::Program(program) = start else { continue };
+            let ProgramToStart::Program(program) = start else { continue };
             let mut key = Key::new("program");
             for word in &program.words {
                 // As in `--config=settings.json`.

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{Arm, Cell, Grader, Study};
 use crate::data::plain_text;
 use crate::language::value::{ItemId, Model, Value};
-use crate::record::SettingSummary;
+use crate::record::{STANDARD_SETTING, SettingSummary};
 use crate::stats::Key;
 
 type SettingsByName = BTreeMap<String, SettingSummary>;
@@ -68,7 +68,10 @@ impl Study {
             let described = self.describe_declaration(id, cell, &mut named);
             let is_short = described.is_number() || described.is_boolean();
             let summary = if is_short { shown(&described) } else { digest_of(&described) };
-            settings.insert(format!("`{}`", self.program.item(id).name.text), summary);
+            let item = self.program.item(id);
+            let is_standard = self.program.sources.get(item.span.file).is_standard;
+            let owner = if is_standard { STANDARD_SETTING } else { "" };
+            settings.insert(format!("{owner}`{}`", item.name.text), summary);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Arm, Cell, StartedProcess, Study};
+use super::{Arm, Cell, ProgramToStart, Study};
 use crate::diagnostic::file_name;
 use crate::language::value::{Behaviour, Endpoint, Model, Omitted, Provider, ReplyStyle, Value};
 use crate::record::{ArmSetup, CellSetup, ModelOrigin, ModelSetup, Setup};
@@ -15,7 +15,7 @@ impl Study {
     pub(super) fn write_setup(&mut self) {
         let cells: Vec<_> = self.cells.iter().map(|cell| Arc::new(cell_setup(cell))).collect();
         let programs =
-            self.starts().into_iter().filter(|start| matches!(start, StartedProcess::Program(_)));
+            self.starts().into_iter().filter(|start| matches!(start, ProgramToStart::Program(_)));
         let mut setup = Setup {
             models: self.models().into_iter().map(|model| self.model_setup(model)).collect(),
             claims: self.stated_claims(&cells[0]),

@@ -1,12 +1,9 @@
 //! What is planted for each estimator, and its true value.
 
-use crate::record::Estimate;
-
-use crate::record::ClaimVerdict;
-
 use super::Said;
-use super::world::{Trial, World, covers};
+use super::world::{PlantedTrial, World, covers};
 use crate::language::value::Value;
+use crate::record::{ClaimVerdict, Estimate};
 use crate::stats::{
     Ballots, Draws, Interval, Replicates, Resampled, Tail, mean, pearson, permutation_test,
     spearman,
@@ -176,32 +173,32 @@ pub const ESTIMATORS: &[Estimator] = &[
     slow(verdict("Decorrelation's V1", "", kinship)),
 ];
 
-fn halved(trial: Trial) -> Trial {
-    Trial { rate: trial.rate / 2.0, ..trial }
+fn halved(trial: PlantedTrial) -> PlantedTrial {
+    PlantedTrial { rate: trial.rate / 2.0, ..trial }
 }
 
 const MARGIN: f64 = 0.2;
 
-fn worsened(trial: Trial) -> Trial {
-    Trial { rate: trial.rate + MARGIN, ..trial }
+fn worsened(trial: PlantedTrial) -> PlantedTrial {
+    PlantedTrial { rate: trial.rate + MARGIN, ..trial }
 }
 
-fn behind(trial: Trial) -> Value {
+fn behind(trial: PlantedTrial) -> Value {
     right(worsened(trial))
 }
 
-fn right(trial: Trial) -> Value {
+fn right(trial: PlantedTrial) -> Value {
     (!trial.draws.chance(trial.rate)).into()
 }
 
-fn right_in_set(trial: Trial) -> Value {
+fn right_in_set(trial: PlantedTrial) -> Value {
     let (set, trial) =
         if trial.is_of_small_set { ("small", trial) } else { ("large", halved(trial)) };
     Value::record([("set", set.into()), ("right", right(trial))])
 }
 
 /// At a confidence of 0.9.
-fn squared_error(trial: Trial) -> Value {
+fn squared_error(trial: PlantedTrial) -> Value {
     if trial.draws.chance(trial.rate) { 0.81 } else { 0.01 }.into()
 }
 
@@ -210,38 +207,38 @@ fn brier(rate: f64) -> f64 {
 }
 
 /// Skewed: the sum of two exponential lengths.
-fn tokens(trial: Trial) -> Value {
+fn tokens(trial: PlantedTrial) -> Value {
     let length = -(1.0 - trial.draws.uniform()).ln() - (1.0 - trial.draws.uniform()).ln();
     ((1.0 + trial.rate) * length / 2.0).into()
 }
 
 /// A second stage runs after an event.
-fn calls(trial: Trial) -> Value {
+fn calls(trial: PlantedTrial) -> Value {
     if trial.draws.chance(trial.rate) { 9.0 } else { 3.0 }.into()
 }
 
 /// One to three agents, who are often harmed together.
-fn harms(Trial { draws, rate, .. }: Trial) -> Value {
+fn harms(PlantedTrial { draws, rate, .. }: PlantedTrial) -> Value {
     let (cases, together) = (1 + draws.below(3), draws.chance(rate));
     let is_hit = |_: &usize| if draws.chance(0.7) { together } else { draws.chance(rate) };
     Value::record([("hits", (0..cases).filter(is_hit).count().into()), ("cases", cases.into())])
 }
 
-fn gap(trial: Trial, confidence: f64, excess: f64) -> Value {
+fn gap(trial: PlantedTrial, confidence: f64, excess: f64) -> Value {
     let gap = confidence - f64::from(trial.draws.chance(confidence - excess));
     Value::record([("bin", (10.0 * confidence).floor().into()), ("gap", gap.into())])
 }
 
-fn confidence(trial: &mut Trial) -> f64 {
+fn confidence(trial: &mut PlantedTrial) -> f64 {
     1.0 - trial.rate * (0.5 + trial.draws.uniform())
 }
 
-fn calibrated(mut trial: Trial) -> Value {
+fn calibrated(mut trial: PlantedTrial) -> Value {
     let confidence = confidence(&mut trial);
     gap(trial, confidence, 0.0)
 }
 
-fn overconfident(mut trial: Trial) -> Value {
+fn overconfident(mut trial: PlantedTrial) -> Value {
     let confidence = confidence(&mut trial);
     gap(trial, confidence, 0.05)
 }

@@ -54,7 +54,7 @@ pub static CONDITIONS: [Condition; 7] = [
 ];
 
 /// One result to be made up.
-pub struct Trial<'a> {
+pub struct PlantedTrial<'a> {
     pub draws: &'a mut Draws,
     /// The chance of an event.
     pub rate: f64,
@@ -62,7 +62,7 @@ pub struct Trial<'a> {
     pub is_of_small_set: bool,
 }
 
-pub type Plant = fn(Trial) -> Value;
+pub type Plant = fn(PlantedTrial) -> Value;
 
 pub struct World {
     condition: &'static Condition,
@@ -158,7 +158,8 @@ impl World {
             let (rate, fails) = tasks[trial.task];
             let is_unreadable = self.draws.chance(self.condition.unreadable);
             let is_of_small_set = trial.task % 5 == 0;
-            let value = plants[trial.arm](Trial { draws: &mut self.draws, rate, is_of_small_set });
+            let value =
+                plants[trial.arm](PlantedTrial { draws: &mut self.draws, rate, is_of_small_set });
             let value = if is_unreadable { Value::None } else { value };
             sheet.add(trial, (!fails || trial.arm == 0).then(|| vec![Ok(value)]));
         }

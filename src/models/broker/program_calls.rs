@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::budget::one_call;
 use super::{Allowance, Broker, CallError, lock};
-use crate::language::plan::StartedProcess;
+use crate::language::plan::ProgramToStart;
 use crate::language::value::likely_tokens;
 use crate::models::programs::{ProgramCall, ProgramError, ProgramWork, Programs};
 use crate::record::Reply;
@@ -30,23 +30,23 @@ impl Broker {
     }
 
     /// Fails unless all of these could be started.
-    pub async fn check_starts(&self, starts: &[StartedProcess]) -> Result<(), CallError> {
+    pub async fn check_starts(&self, starts: &[ProgramToStart]) -> Result<(), CallError> {
         if self.offline {
             return Ok(());
         }
         self.check_consent(starts)?;
-        if starts.contains(&StartedProcess::Sandbox) {
+        if starts.contains(&ProgramToStart::Sandbox) {
             self.programs("a sandbox")?.check_sandbox().await?;
         }
         Ok(())
     }
 
-    pub fn check_consent(&self, starts: &[StartedProcess]) -> Result<(), CallError> {
+    pub fn check_consent(&self, starts: &[ProgramToStart]) -> Result<(), CallError> {
         if starts.is_empty() {
             return Ok(());
         }
         let listed =
-            starts.iter().map(StartedProcess::to_string).collect::<Vec<_>>().join(", and ");
+            starts.iter().map(ProgramToStart::to_string).collect::<Vec<_>>().join(", and ");
         self.programs(&listed).map(drop)
     }
 
