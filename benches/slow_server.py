@@ -21,7 +21,6 @@ def response_with(text: str) -> bytes:
 RESPONSE = response_with(TEXT)
 
 
-
 class Server:
     """Its first answer takes `first_latency`."""
 

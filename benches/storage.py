@@ -28,7 +28,8 @@ class WordyServer(Server):
         self.reply_bytes = 0
 
     def response(self) -> bytes:
-        reasoning = " ".join(self.draws.choices(self.words, k=1000))[: self.draws.randint(2000, 4000)]
+        words = " ".join(self.draws.choices(self.words, k=1000))
+        reasoning = words[: self.draws.randint(2000, 4000)]
         text = f"{reasoning}\nAnswer: {self.draws.choice('ABCD')}\nConfidence: 0.8"
         self.reply_bytes += len(text.encode())
         return response_with(text)
