@@ -6,9 +6,10 @@ mod pieces;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{Array2, ArrayView2, Axis};
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use network::Network;
@@ -63,7 +64,7 @@ pub fn check(folder: &Path, layer: usize) -> Result<(), String> {
 pub fn load(folder: &Path, layer: usize) -> Result<Arc<Encoder>, String> {
     static LAST: Mutex<Option<(PathBuf, usize, Arc<Encoder>)>> = Mutex::new(None);
     let folder = allowed(folder)?;
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut last = LAST.lock();
     if let Some((last_folder, last_layer, encoder)) = last.as_ref()
         && last_folder == folder
         && *last_layer == layer

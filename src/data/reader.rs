@@ -1,7 +1,8 @@
 //! Reads the replies to one task, and grades answers against its gold.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value as Json};
 
 use super::{Gold, Task};
@@ -42,10 +43,6 @@ impl ReplyReader {
         Self { task: task.clone(), rules, memory: Arc::default() }
     }
 
-    fn memory(&self) -> std::sync::MutexGuard<'_, ReaderMemory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn read(&self, reply: &str, cut_off: bool) -> Reading {
         self.rules.read(reply, &self.task.kind, cut_off)
     }
@@ -62,7 +59,7 @@ impl ReplyReader {
 
     /// The canonical form of a bare answer: its label if there are choices.
     pub fn canonical(&self, text: &str) -> Option<String> {
-        let remembered = &mut self.memory().canonical;
+        let remembered = &mut self.memory.lock().canonical;
         if let Some((_, canonical)) = remembered.iter().find(|(known, _)| known == text) {
             return canonical.clone();
         }
@@ -92,7 +89,7 @@ impl ReplyReader {
         if !self.task.kind.is_open() || are_different_numbers {
             return false;
         }
-        let remembered = &mut self.memory().agree;
+        let remembered = &mut self.memory.lock().agree;
         if let Some((_, agree)) =
             remembered.iter().find(|(known, _)| known.0 == one && known.1 == other)
         {
@@ -129,7 +126,7 @@ impl ReplyReader {
         if !self.task.kind.is_open() {
             return Some(accepted.any(|label| label == answer));
         }
-        let remembered = &mut self.memory().is_right;
+        let remembered = &mut self.memory.lock().is_right;
         if let Some((_, is_right)) = remembered.iter().find(|(known, _)| known == answer) {
             return Some(*is_right);
         }

@@ -2,9 +2,10 @@
 //! and not of the file.
 
 use std::io::{self, Read, SeekFrom};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use encoding_rs::{Decoder, DecoderResult};
+use parking_lot::Mutex;
 
 use super::text::{line_breaks, not_text};
 use crate::diagnostic::{ErrorMessage, Stream};
@@ -38,7 +39,7 @@ impl FileBytes {
 
 impl Read for FileBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut stream = self.stream.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stream = self.stream.lock();
         stream.seek(SeekFrom::Start(self.position))?;
         let count = stream.read(buffer)?;
         self.position += count as u64;

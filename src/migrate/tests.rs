@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex};
+
+use parking_lot::Mutex;
 
 use super::open_run;
 use crate::diagnostic::{Console, Diagnostic, Error, Sources};
@@ -46,9 +48,10 @@ struct Recording(tokio::runtime::Runtime, Mutex<String>);
 
 impl Console for Recording {
     fn print(&self, text: &str) -> Result<(), Error> {
-        self.1.lock().unwrap().push_str(text);
+        self.1.lock().push_str(text);
         Ok(())
     }
+
     fn note(&self, _: &str) {}
     fn warning(&self, _: &str) {}
     fn diagnostics(&self, _: &Sources, _: &[Diagnostic]) {}
@@ -58,6 +61,7 @@ impl Progress for Recording {
     fn wait<T>(&self, work: impl Future<Output = T>) -> T {
         self.0.block_on(work)
     }
+
     fn watch<T>(
         &self,
         _: &Arc<Runner>,
@@ -66,6 +70,7 @@ impl Progress for Recording {
     ) -> T {
         self.0.block_on(work(&Arc::default()))
     }
+
     fn spending(&self, _: &Runner) {}
 }
 
@@ -195,7 +200,7 @@ fn check_that_the_rules_differ(folder: &Path, released: &Path) {
     let printed = console();
     pack(&open_run(released).unwrap(), &bundle.path, &printed).unwrap();
     verify(&bundle, open_run, &printed).unwrap();
-    assert!(printed.1.lock().unwrap().contains("Its source no longer checks"));
+    assert!(printed.1.lock().contains("Its source no longer checks"));
 
     let allowed = STUDY.replace("experiment main", "experiment allowed");
     run_study(folder, &allowed, "fresh").unwrap();

@@ -27,8 +27,3 @@ pub use error::CallError;
 pub use health::EARLY_STOP_CALLS;
 pub use keys::{Keys, is_loopback};
 pub use transport::{client_builder, innermost_cause};
-
-/// Every lock here guards plain counters or maps, which a panic elsewhere cannot leave half-made.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::{INDEX, RECORDS, RecordBatch, RecordWriter};
 use crate::diagnostic::{Error, cannot};
@@ -43,7 +44,7 @@ impl Journal {
 
     /// Nothing is buffered, so that a kill loses no result that has ended.
     pub fn add(&self, batch: &RecordBatch) -> Result<(), Error> {
-        let mut writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut writer = self.writer.lock();
         writer.add(batch).map_err(cannot("write to", &self.folder))
     }
 

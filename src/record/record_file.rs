@@ -5,8 +5,8 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -178,7 +178,7 @@ impl RecordReader {
     pub fn frame(&self, place: FramePlace) -> Result<Vec<u8>, Error> {
         let read = || {
             let mut compressed = Vec::new();
-            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut file = self.file.lock();
             file.seek(SeekFrom::Start(place.offset))?;
             Read::by_ref(&mut *file).take(place.bytes).read_to_end(&mut compressed)?;
             drop(file);

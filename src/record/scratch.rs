@@ -4,7 +4,8 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::diagnostic::{Error, ExitStatus, cannot};
 
@@ -12,13 +13,9 @@ use crate::diagnostic::{Error, ExitStatus, cannot};
 static STEP: Mutex<()> = Mutex::new(());
 static LITTER: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Takes a short step wholly before Ctrl-C clears up, or not at all. Steps do not nest.
 pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
-    let _held = lock(&STEP);
+    let _held = STEP.lock();
     step()
 }
 
@@ -32,7 +29,7 @@ pub struct Scratch(PathBuf);
 
 impl Scratch {
     fn at(path: PathBuf) -> Self {
-        lock(&LITTER).push(path.clone());
+        LITTER.lock().push(path.clone());
         Self(path)
     }
 
@@ -62,7 +59,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let mut all = lock(&LITTER);
+        let mut all = LITTER.lock();
         all.extract_if(.., |path| *path == self.0).for_each(|path| clear(&path));
     }
 }
@@ -70,8 +67,8 @@ impl Drop for Scratch {
 /// Keeps both locks to the end, so that work which loses its files can neither make them again nor
 /// leave first, with an error.
 pub fn discard_and_exit(status: ExitStatus) -> ! {
-    let _held = lock(&STEP);
-    let all = lock(&LITTER);
+    let _held = STEP.lock();
+    let all = LITTER.lock();
     all.iter().for_each(|path| clear(path));
     std::process::exit(status as i32)
 }

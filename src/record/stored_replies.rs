@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::{CallKey, Reply};
 use crate::diagnostic::{Error, cannot};
@@ -39,7 +41,7 @@ impl StoredReplies {
             Some(file) => file,
             none => none.insert(Mutex::new(tempfile::tempfile()?)),
         };
-        let mut writer = BufWriter::new(file.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let mut writer = BufWriter::new(file.get_mut());
         writer.seek(SeekFrom::Start(self.bytes))?;
         for (key, reply) in replies {
             if self.places.contains_key(&key) {
@@ -59,7 +61,7 @@ impl StoredReplies {
             return Ok(None);
         };
         let mut json = vec![0; (place.end - place.start) as usize];
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = file.lock();
         file.seek(SeekFrom::Start(place.start))?;
         file.read_exact(&mut json)?;
         drop(file);

@@ -1,7 +1,8 @@
 //! Stops a run whose first results show that the rest would be paid for in vain.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::Runner;
 use crate::measure::{Outcome, TrialError};
@@ -42,7 +43,7 @@ impl RepeatedFaults {
         }
         let site =
             FaultSite { cell: trial.cell, arm: trial.arm, place: format!("{:?}", fault.place) };
-        let mut tasks_by_site = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tasks_by_site = self.0.lock();
         let tasks = tasks_by_site.entry(site).or_default();
         *tasks += 1;
         if *tasks < FAULTY_TASKS {

@@ -1,7 +1,8 @@
 //! The troubles so far of each method, for showing while a run goes on.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::record::{Event, Record, Setup, TroubleCounts};
 
@@ -12,14 +13,14 @@ pub struct TroubleWatch(Mutex<BTreeMap<usize, TroubleCounts>>);
 impl TroubleWatch {
     pub fn add(&self, record: &Record) {
         if record.troubles().next().is_some() {
-            let mut by_arm = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut by_arm = self.0.lock();
             by_arm.entry(record.trial.arm).or_default().add_result(record);
         }
     }
 
     /// A line for each method that has had any, and one for the remedy of the gravest.
     pub fn lines(&self, setup: &Setup) -> Vec<String> {
-        let by_arm = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let by_arm = self.0.lock().clone();
         let mut lines = Vec::new();
         let mut total = TroubleCounts::default();
         for (arm, troubles) in by_arm {

@@ -2,13 +2,14 @@
 //! first. A server bills a request even if nobody waits for its reply.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::Broker;
 use super::exchange::cost_without_reply;
 use super::model_server::ModelServer;
-use super::{Broker, lock};
 use crate::models::provider::Call;
 use crate::models::store::{Ledger, Spend};
 
@@ -37,7 +38,7 @@ impl PendingCharge {
 /// Writes the cost of every request in flight to the ledger, and blocks every later request. The
 /// process must then exit.
 pub fn abandon_attempts() {
-    let attempts = lock(&IN_FLIGHT);
+    let attempts = IN_FLIGHT.lock();
     for charge in attempts.charges.values().filter(|charge| charge.may_be_billed()) {
         charge.ledger.record(charge.cost).ok();
     }
@@ -55,7 +56,7 @@ impl Broker {
     pub(super) fn begin_attempt(&self, call: &Call, server: &Arc<ModelServer>) -> OpenAttempt<'_> {
         let cost = cost_without_reply(call, &Value::Null);
         let charge = PendingCharge { cost, server: server.clone(), ledger: self.ledger.clone() };
-        let mut attempts = lock(&IN_FLIGHT);
+        let mut attempts = IN_FLIGHT.lock();
         attempts.begun += 1;
         let number = attempts.begun;
         attempts.charges.insert(number, charge);
@@ -67,7 +68,7 @@ impl OpenAttempt<'_> {
     /// `record` writes the real cost to the ledger. It runs under the lock, so that Ctrl-C counts
     /// the attempt exactly once.
     pub fn end<T>(self, record: impl FnOnce() -> T) -> T {
-        let mut attempts = lock(&IN_FLIGHT);
+        let mut attempts = IN_FLIGHT.lock();
         attempts.charges.remove(&self.number);
         record()
     }
@@ -75,7 +76,7 @@ impl OpenAttempt<'_> {
 
 impl Drop for OpenAttempt<'_> {
     fn drop(&mut self) {
-        let mut attempts = lock(&IN_FLIGHT);
+        let mut attempts = IN_FLIGHT.lock();
         if let Some(charge) =
             attempts.charges.remove(&self.number).filter(PendingCharge::may_be_billed)
         {

@@ -1,11 +1,10 @@
 //! Spending limits. A call reserves its worst case before it is sent, so none is ever passed.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::CallError;
 use super::error::StopSignal;
-use super::{CallError, lock};
 use crate::language::value::Model;
 use crate::models::provider::Call;
 use crate::models::store::Spend;
@@ -64,7 +63,7 @@ impl Allowance {
     /// Charges a simulated call, whose cost is known at once.
     pub fn charge_local(&self, usage: Usage, usd: Option<f64>) -> Result<(), CallError> {
         let cost = one_call(usage, usd);
-        let mut balance = lock(&self.balance);
+        let mut balance = self.balance.lock();
         let total = balance.spent.plus(balance.reserved).plus(cost);
         if let Some(error) = self.budget.exceeded_by(total, balance.spent) {
             return Err(error);
@@ -75,7 +74,7 @@ impl Allowance {
 
     /// Charges what is already paid for, whether or not it fits.
     pub(super) fn charge(&self, cost: Spend) {
-        let mut balance = lock(&self.balance);
+        let mut balance = self.balance.lock();
         balance.spent = balance.spent.plus(cost);
     }
 
@@ -107,7 +106,7 @@ impl Allowance {
 
     /// `None` if only other reservations stand in the way.
     pub(super) fn try_reserve(&self, worst: Spend) -> Result<Option<Reservation<'_>>, CallError> {
-        let mut balance = lock(&self.balance);
+        let mut balance = self.balance.lock();
         let Balance { spent, reserved } = *balance;
         if let Some(error) = self.budget.exceeded_by(spent.plus(worst), spent) {
             return Err(error);
@@ -136,7 +135,7 @@ impl Reservation<'_> {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let mut balance = lock(&self.allowance.balance);
+        let mut balance = self.allowance.balance.lock();
         balance.reserved = balance.reserved.minus(self.worst);
         balance.spent = balance.spent.plus(self.cost);
         drop(balance);

@@ -2,10 +2,11 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::budget::one_call;
@@ -13,7 +14,7 @@ use super::in_flight::SharedRequests;
 use super::keys::Secret;
 use super::model_server::ModelServer;
 use super::transport::Transport;
-use super::{Allowance, Budget, CallError, Keys, lock};
+use super::{Allowance, Budget, CallError, Keys};
 use crate::diagnostic::count;
 use crate::language::value::{Behaviour, Endpoint, Model, Provider};
 use crate::models::programs::Programs;
@@ -222,7 +223,7 @@ impl Broker {
     }
 
     pub fn count_reuse(&self, call: &Call) {
-        lock(&self.counts).reused += 1;
+        self.counts.lock().reused += 1;
         if !self.offline {
             self.server(&call.model, &call.endpoint).health.note_stored_reply();
         }
@@ -253,7 +254,7 @@ impl Broker {
     /// Marks the calls so far as made in advance, by a batch. The trials will then read each from
     /// the cache, and that first read is not counted as a reuse.
     pub fn mark_prefetched(&self) {
-        self.prefetched.store(lock(&self.counts).made, Relaxed);
+        self.prefetched.store(self.counts.lock().made, Relaxed);
     }
 
     /// Flushes the cache. To be called when no more calls will be made.
@@ -275,19 +276,19 @@ impl Broker {
     }
 
     pub fn counts(&self) -> Counts {
-        let counts = *lock(&self.counts);
+        let counts = *self.counts.lock();
         Counts { reused: counts.reused.saturating_sub(self.prefetched.load(Relaxed)), ..counts }
     }
 
     /// The cause of the latest retry, or `None` once a reply has arrived.
     pub fn wait_reason(&self) -> Option<String> {
-        lock(&self.wait_reason).clone()
+        self.wait_reason.lock().clone()
     }
 
     /// Each distinct warning, in a fixed order.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<_> = lock(&self.warnings).iter().cloned().collect();
-        let unanswered = *lock(&self.unanswered);
+        let mut warnings: Vec<_> = self.warnings.lock().iter().cloned().collect();
+        let unanswered = *self.unanswered.lock();
         if unanswered.count > 0 {
             let attempts = count(unanswered.count, "attempt");
             let Spend { tokens, usd, .. } = unanswered.cost;
@@ -298,7 +299,7 @@ impl Broker {
     }
 
     pub(super) fn warn(&self, warning: String) {
-        lock(&self.warnings).insert(warning);
+        self.warnings.lock().insert(warning);
     }
 
     pub fn cached(&self, key: &CallKey) -> Result<Option<Reply>, CallError> {
@@ -326,17 +327,17 @@ impl Broker {
     /// Writes the cost of an attempt that gave no reply to the ledger.
     pub(super) fn record_unanswered(&self, cost: Spend) -> Result<(), CallError> {
         self.ledger.record(cost)?;
-        let mut unanswered = lock(&self.unanswered);
+        let mut unanswered = self.unanswered.lock();
         unanswered.count += 1;
         unanswered.cost = unanswered.cost.plus(cost);
         if cost.usd > 0.0 {
-            *lock(&self.counts).usd.get_or_insert(0.0) += cost.usd;
+            *self.counts.lock().usd.get_or_insert(0.0) += cost.usd;
         }
         Ok(())
     }
 
     fn count(&self, usage: Usage, usd: Option<f64>) {
-        let mut counts = lock(&self.counts);
+        let mut counts = self.counts.lock();
         counts.made += 1;
         counts.input_tokens = counts.input_tokens.saturating_add(usage.input_tokens);
         counts.output_tokens = counts.output_tokens.saturating_add(usage.output_tokens);
@@ -366,7 +367,7 @@ impl Broker {
             header_envs: endpoint.header_envs.clone(),
         };
         let address = (endpoint.provider, base_url(endpoint), credentials);
-        let transport = match lock(&self.transports).entry(address) {
+        let transport = match self.transports.lock().entry(address) {
             Entry::Occupied(known) => Arc::clone(known.get()),
             Entry::Vacant(place) => {
                 Arc::clone(place.insert(Transport::new(&model.name, endpoint, &self.keys)?.into()))
@@ -376,7 +377,7 @@ impl Broker {
     }
 
     fn server(&self, model: &Model, endpoint: &Endpoint) -> Arc<ModelServer> {
-        let mut servers = lock(&self.servers);
+        let mut servers = self.servers.lock();
         let server = servers.entry((endpoint.provider, base_url(endpoint), model.name.clone()));
         let server = server.or_insert_with(|| {
             let wanted = explicit_slots(endpoint).unwrap_or_else(|| self.default_slots(endpoint));

@@ -1,12 +1,11 @@
 //! How a model's server has been doing, which tells a bad request from a bad server.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use super::lock;
 use crate::models::provider::Call;
 use crate::record::CallKey;
 
@@ -76,37 +75,37 @@ pub struct InFlightGuard<'a>(&'a ServerHealth);
 
 impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
-        lock(&self.0.0).in_flight -= 1;
+        self.0.0.lock().in_flight -= 1;
     }
 }
 
 impl ServerHealth {
     /// Gives the call's number, from 1.
     pub fn note_call(&self) -> u32 {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.calls = state.calls.saturating_add(1);
         state.calls
     }
 
     pub fn note_request(&self) -> InFlightGuard<'_> {
-        lock(&self.0).in_flight += 1;
+        self.0.lock().in_flight += 1;
         InFlightGuard(self)
     }
 
     pub fn note_answer(&self) {
-        lock(&self.0).has_answered = true;
+        self.0.lock().has_answered = true;
     }
 
     pub fn note_fatal_error(&self) {
-        lock(&self.0).has_stopped_the_run = true;
+        self.0.lock().has_stopped_the_run = true;
     }
 
     pub fn note_stored_reply(&self) {
-        lock(&self.0).has_stored_replies = true;
+        self.0.lock().has_stored_replies = true;
     }
 
     pub fn note_reply(&self, sent: Instant) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.replies += 1;
         state.last_good_request = state.last_good_request.max(Some(sent));
         state.failing_since = None;
@@ -114,7 +113,7 @@ impl ServerHealth {
     }
 
     pub fn note_payment(&self, call: &Call) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         if state.unread.len() < MAX_UNREAD {
             state.unread.insert(call.key);
         }
@@ -123,7 +122,7 @@ impl ServerHealth {
     /// Gives whether [`EARLY_STOP_CALLS`] paid replies held no answer while none held one. `holds_answer` is
     /// `None` if no answer was asked for.
     pub fn note_reading(&self, call: &Call, holds_answer: Option<bool>) -> bool {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let was_paid = state.unread.remove(&call.key);
         let Some(holds_answer) = holds_answer else { return false };
         let replies_without_answer =
@@ -139,18 +138,18 @@ impl ServerHealth {
     /// Whether the server may be working on the requests in flight, and so may bill them. That is
     /// assumed unless it has never replied, and either cannot be reached or gave a fatal error.
     pub fn may_be_generating(&self) -> bool {
-        let state = lock(&self.0);
+        let state = self.0.lock();
         let is_out_of_reach = !state.has_answered && state.failing_since.is_some();
         state.replies > 0 || !(is_out_of_reach || state.has_stopped_the_run)
     }
 
     pub fn fails_many(&self) -> bool {
-        lock(&self.0).failing_calls >= MANY_CALLS
+        self.0.lock().failing_calls >= MANY_CALLS
     }
 
     /// Counts a failed attempt. `last_failure` belongs to the call, and is set to this failure.
     pub fn note_failure(&self, last_failure: &mut Option<LastFailure>) -> HealthReport {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let now = Instant::now();
         let earlier = last_failure.replace(LastFailure { at: now, replies: state.replies });
         if earlier.is_none_or(|earlier| earlier.replies != state.replies) {
@@ -170,7 +169,7 @@ impl ServerHealth {
     /// Counts a call that failed for good, and gives whether the run should stop. A resumed run
     /// never stops for this, since it begins with the very calls that failed before.
     pub fn note_failed_call(&self, call_number: u32, advice: Option<&'static str>) -> bool {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.first_calls_lost += u32::from(call_number <= EARLY_STOP_CALLS);
         let mut same_failures = 0;
         if let Some(advice) = advice {

@@ -1,11 +1,12 @@
 //! Lets identical calls that overlap in time share one request.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::{CallError, lock};
+use super::CallError;
 use crate::record::{CallKey, Reply};
 
 type SharedResult = Result<Arc<Reply>, CallError>;
@@ -29,7 +30,7 @@ impl SharedRequests {
         fetch: impl Future<Output = SharedResult>,
     ) -> SharedResult {
         let outcome = {
-            let mut shared_requests = lock(&self.0);
+            let mut shared_requests = self.0.lock();
             let request = shared_requests.entry(key).or_default();
             request.waiting += 1;
             Arc::clone(&request.outcome)
@@ -47,7 +48,7 @@ impl SharedRequests {
 
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        lock(&self.0).is_empty()
+        self.0.lock().is_empty()
     }
 }
 
@@ -59,7 +60,7 @@ struct Waiter<'a> {
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        let mut shared_requests = lock(&self.shared_requests.0);
+        let mut shared_requests = self.shared_requests.0.lock();
         let Some(request) = shared_requests.get_mut(&self.key) else { return };
         request.waiting -= 1;
         if request.waiting == 0 {

@@ -1,12 +1,10 @@
 //! The state that all models with one provider, URL and name share: concurrency, rate limits and
 //! the server's health.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::health::ServerHealth;
-use super::lock;
 use super::rate_limiter::RateLimiter;
 use crate::models::provider::Delivery;
 use crate::models::store::Spend;
@@ -45,7 +43,7 @@ impl ModelServer {
 
     /// Applies a model's own `concurrency`. If several models state one, the smallest holds.
     pub fn limit_to(&self, slots: usize) {
-        let mut limit = lock(&self.limit);
+        let mut limit = self.limit.lock();
         if slots < limit.slots {
             limit.slots -= self.slots.forget_permits(limit.slots - slots);
         } else if !limit.is_explicit {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::budget::one_call;
-use super::{Allowance, Broker, CallError, lock};
+use super::{Allowance, Broker, CallError};
 use crate::language::plan::ProgramToStart;
 use crate::language::value::likely_tokens;
 use crate::models::programs::{ProgramCall, ProgramError, ProgramWork, Programs};
@@ -75,7 +75,7 @@ impl Broker {
     pub fn count_program_reuse(&self, program_call: &ProgramCall) {
         // Only an exchange counts as a call of a model.
         if matches!(program_call.work, ProgramWork::Exchange { .. }) {
-            lock(&self.counts).reused += 1;
+            self.counts.lock().reused += 1;
         }
     }
 

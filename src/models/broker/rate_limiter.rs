@@ -9,7 +9,6 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::lock;
 use super::throttle::{SentRequest, Throttle};
 use crate::models::provider::Call;
 
@@ -25,7 +24,7 @@ const TIMER_SECONDS: f64 = 0.002;
 pub struct RateLimiter {
     began: Instant,
     queue: Mutex<()>,
-    throttle: std::sync::Mutex<Throttle>,
+    throttle: parking_lot::Mutex<Throttle>,
     last_request: Mutex<Option<Instant>>,
     last_minute: Mutex<VecDeque<(Instant, Arc<AtomicU64>)>>,
 }
@@ -46,7 +45,7 @@ impl Default for RateLimiter {
         Self {
             began: Instant::now(),
             queue: Mutex::default(),
-            throttle: std::sync::Mutex::default(),
+            throttle: parking_lot::Mutex::default(),
             last_request: Mutex::default(),
             last_minute: Mutex::default(),
         }
@@ -59,10 +58,10 @@ impl RateLimiter {
         let _front = self.queue.lock().await;
         loop {
             let now = self.began.elapsed().as_secs_f64();
-            let due = lock(&self.throttle).due();
+            let due = self.throttle.lock().due();
             if due <= now {
                 // A timer that was a little late must not lower the rate.
-                return lock(&self.throttle).send(due.max(now - TIMER_SECONDS));
+                return self.throttle.lock().send(due.max(now - TIMER_SECONDS));
             }
             sleep(Duration::from_secs_f64(due - now).min(RECHECK)).await;
         }
@@ -71,7 +70,7 @@ impl RateLimiter {
     /// Reports a request that was refused for its rate. `retry_after` is the wait that the server named.
     pub fn slow_down(&self, request: SentRequest, retry_after: Option<Duration>) {
         let retry_after = retry_after.map(|wait| wait.min(MINUTE).as_secs_f64());
-        lock(&self.throttle).refuse(request, self.began.elapsed().as_secs_f64(), retry_after);
+        self.throttle.lock().refuse(request, self.began.elapsed().as_secs_f64(), retry_after);
     }
 
     /// Waits until the model's `tpm` and `rpm` leave room for the call.

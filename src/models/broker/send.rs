@@ -10,7 +10,7 @@ use super::dispatch::Route;
 use super::exchange::FailedAttempt;
 use super::keys::REDACTED;
 use super::retry::{AttemptError, DEFAULT_PATIENCE, Retries};
-use super::{Allowance, Broker, CallError, EARLY_STOP_CALLS, lock};
+use super::{Allowance, Broker, CallError, EARLY_STOP_CALLS};
 use crate::models::provider::{Call, Delivery, ProviderError};
 use crate::models::store::CallLock;
 use crate::record::Reply;
@@ -83,13 +83,13 @@ impl Broker {
                 }
                 pause => pause?,
             };
-            *lock(&self.wait_reason) =
+            *self.wait_reason.lock() =
                 Some(format!("waiting for `{}` after {error}", call.model.name));
             if !pause.keeps_slot {
                 outgoing.slot = None;
             }
             sleep(pause.wait).await;
-            lock(&self.counts).retries += 1;
+            self.counts.lock().retries += 1;
         }
     }
 
@@ -107,10 +107,10 @@ impl Broker {
         // Another process may be paying for this call, or have paid while it queued.
         let _call_lock = self.lock_call(call).await;
         if let Some(reply) = self.cached(&call.key)? {
-            lock(&self.counts).reused += 1;
+            self.counts.lock().reused += 1;
             return Ok(Ok(reply));
         }
-        let worst = worst_cost(call).max(*lock(&server.overrun));
+        let worst = worst_cost(call).max(*server.overrun.lock());
         let mut reservations = Vec::new();
         for allowance in within.into_iter().chain([&self.allowance]) {
             reservations.push(allowance.reserve(worst).await?);
@@ -120,7 +120,7 @@ impl Broker {
         let request = server.rate_limiter.wait_for_throttle().await;
         let _overall_slot = self.slots.acquire().await;
 
-        let accepted = *lock(&server.delivery);
+        let accepted = *server.delivery.lock();
         outgoing.delivery =
             Delivery { streams: accepted.streams && outgoing.wants_stream, ..accepted };
         let sent = Instant::now();
@@ -149,11 +149,11 @@ impl Broker {
             }
         };
         server.health.note_reply(sent);
-        *lock(&self.wait_reason) = None;
+        *self.wait_reason.lock() = None;
         tokens.correct(reply.usage().total());
         let cost = one_call(reply.usage(), reply.dollars(call.model.price));
         if cost.max(worst) != worst {
-            let mut overrun = lock(&server.overrun);
+            let mut overrun = server.overrun.lock();
             *overrun = overrun.max(cost);
         }
         for reservation in reservations {
@@ -185,7 +185,7 @@ impl Broker {
             if let Some(stored) = cache.try_put(&call.key, &reply)? {
                 return Ok(stored);
             }
-            *lock(&self.wait_reason) =
+            *self.wait_reason.lock() =
                 Some("waiting for another process to unlock the cache".into());
             sleep(LOCK_POLL * 10).await;
         }
@@ -204,7 +204,7 @@ impl OutgoingCall<'_> {
             return false;
         };
         let Some(next) = self.delivery.after(cause.reason()) else { return false };
-        let mut accepted = lock(&self.route.server.delivery);
+        let mut accepted = self.route.server.delivery.lock();
         accepted.streams &= next.streams == self.delivery.streams;
         accepted.asks_for_usage &= next.asks_for_usage;
         accepted.renames_limit |= next.renames_limit;

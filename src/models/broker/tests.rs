@@ -6,16 +6,17 @@ mod keys;
 mod timing;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::{Allowance, Broker, Budget, CallError, Keys, Settings, lock};
+use super::{Allowance, Broker, Budget, CallError, Keys, Settings};
 use crate::language::value::{Endpoint, Provider};
 use crate::models::provider::tests::endpoint;
 use crate::models::store::{Cache, Ledger};
@@ -46,8 +47,8 @@ impl Mock {
         let handler = move |method, uri, headers, body| async move {
             let (respond, received) = &*state;
             let request = Received { method, uri, headers, body };
-            let repeats = lock(received).iter().filter(|other| other.body == request.body).count();
-            lock(received).push(request.clone());
+            let repeats = received.lock().iter().filter(|other| other.body == request.body).count();
+            received.lock().push(request.clone());
             respond(&request, repeats)
         };
         let app = axum::Router::new().fallback(handler);
@@ -67,7 +68,7 @@ impl Mock {
         let is_match = |request: &&Received| {
             request.method == Method::POST && request.uri.path().ends_with(route)
         };
-        lock(&self.received).iter().filter(is_match).count()
+        self.received.lock().iter().filter(is_match).count()
     }
 
     fn posts(&self) -> usize {

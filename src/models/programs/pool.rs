@@ -1,7 +1,8 @@
 //! The running copies of each program. A copy serves one request at a time.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::language::value::ExternalProgram;
@@ -31,12 +32,12 @@ impl<T> ProgramPools<T> {
     pub async fn lease(&self, program: &ExternalProgram) -> Lease<T> {
         let pool = self.pool(program);
         let permit = pool.permits.clone().acquire_owned().await.ok();
-        let idle = pool.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let idle = pool.idle.lock().pop();
         Lease { idle, pool, _permit: permit }
     }
 
     fn pool(&self, program: &ExternalProgram) -> Arc<ProgramPool<T>> {
-        let mut pools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pools = self.0.lock();
         if let Some(known) = pools.iter().find(|pool| pool.program == *program) {
             return known.clone();
         }
@@ -50,6 +51,6 @@ impl<T> ProgramPools<T> {
 
 impl<T> Drop for Lease<T> {
     fn drop(&mut self) {
-        self.pool.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.idle.take());
+        self.pool.idle.lock().extend(self.idle.take());
     }
 }

@@ -3,9 +3,10 @@
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
@@ -69,7 +70,7 @@ impl Process {
         let stderr_reader = tokio::spawn(async move {
             let mut buffer = [0; 4096];
             while let Ok(read @ 1..) = errors.read(&mut buffer).await {
-                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut tail = tail.lock();
                 tail.extend_from_slice(&buffer[..read]);
                 let excess = tail.len().saturating_sub(STDERR_BYTES);
                 tail.drain(..excess);
@@ -96,7 +97,7 @@ impl Process {
         if !self.stderr_reader.is_finished() {
             tokio::time::timeout(EXIT_GRACE, &mut self.stderr_reader).await.ok();
         }
-        let tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        let tail = self.stderr.lock();
         String::from_utf8_lossy(&tail).trim().to_owned()
     }
 

@@ -1,9 +1,9 @@
 //! Replies by call key, in an SQLite file that several processes may share.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension, TransactionBehavior};
 
 use super::StoreError;
@@ -97,7 +97,7 @@ impl Cache {
     /// As [`Self::put`], but gives `None` at once while another process holds the lock.
     pub fn try_put(&self, key: &CallKey, reply: &Reply) -> Result<Option<Reply>, StoreError> {
         let json = serde_json::to_string(reply).map_err(|error| self.damaged(&error))?;
-        let inserted = insert(&self.connection(), key, &json);
+        let inserted = insert(&self.connection.lock(), key, &json);
         match inserted {
             Ok(1) => Ok(Some(reply.clone())),
             Ok(_) => self.get(key),
@@ -110,12 +110,8 @@ impl Cache {
         &self,
         work: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        retry_while_locked(|| work(&self.connection()))
+        retry_while_locked(|| work(&self.connection.lock()))
             .map_err(|error| store_error(&self.path, &error))
-    }
-
-    fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn damaged(&self, error: &serde_json::Error) -> StoreError {

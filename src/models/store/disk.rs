@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::io::BufRead;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use crate::diagnostic::{Loader, Stream};
@@ -22,7 +23,7 @@ pub struct Disk {
 impl Disk {
     /// Each file that was read, by the path that named it.
     pub fn files(self) -> HashMap<String, Arc<[u8]>> {
-        self.read.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.read.into_inner()
     }
 }
 
@@ -58,7 +59,7 @@ impl Loader for Disk {
     }
 
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read = self.read.lock();
         if let Some(bytes) = read.get(path) {
             return Ok(bytes.clone());
         }

@@ -1,8 +1,10 @@
 //! One run that is open in the viewer.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 use super::LinkQuery;
 use super::filter::ResultsPage;
@@ -98,7 +100,7 @@ impl ViewedRun {
         &self,
         work: impl FnOnce(&mut RunSnapshot) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut held = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = self.snapshot.lock();
         let snapshot = match held.take() {
             Some(snapshot) if !snapshot.is_stale() => snapshot,
             earlier => RunSnapshot::take(&self.directory, self.open, earlier)?,

@@ -3,9 +3,10 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::run::{ViewedRun, time_modified};
@@ -79,7 +80,7 @@ impl RunCatalog {
     }
 
     pub(super) fn open(&self, name: &str) -> Result<Arc<ViewedRun>, Error> {
-        let mut viewed = self.viewed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut viewed = self.viewed.lock();
         let position = viewed.iter().position(|(known, _)| known == name);
         let run = match position.and_then(|position| viewed.remove(position)) {
             Some((_, run)) if !run.is_of_a_replaced_bundle() => run,

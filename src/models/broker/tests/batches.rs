@@ -37,16 +37,16 @@ impl Service {
         match (request.method.as_str(), &path[..]) {
             ("POST", ["files"]) => {
                 let lines = request.body.lines().filter_map(|line| serde_json::from_str(line).ok());
-                *lock(&self.uploaded) = lines.collect();
+                *self.uploaded.lock() = lines.collect();
                 respond(200, json!({"id": "file-in"}))
             }
             ("POST", ["batches"]) => {
                 let body: Value = serde_json::from_str(&request.body).unwrap();
                 let inline = body["requests"].as_array().cloned();
-                let mut batches = lock(&self.batches);
+                let mut batches = self.batches.lock();
                 batches.push((
                     body["metadata"].clone(),
-                    inline.unwrap_or(lock(&self.uploaded).clone()),
+                    inline.unwrap_or(self.uploaded.lock().clone()),
                 ));
                 if self.loses_answers.load(SeqCst) {
                     respond(502, "lost")
@@ -55,7 +55,7 @@ impl Service {
                 }
             }
             ("GET", ["batches"]) => {
-                let count = lock(&self.batches).len();
+                let count = self.batches.lock().len();
                 let data: Vec<_> = (0..count).rev().map(|id| self.status(provider, id)).collect();
                 respond(200, json!({"data": data, "has_more": false}))
             }
@@ -78,12 +78,12 @@ impl Service {
     }
 
     fn status(&self, provider: Provider, id: usize) -> Value {
-        let (metadata, requests) = &lock(&self.batches)[id];
+        let (metadata, requests) = &self.batches.lock()[id];
         let status = |last| if self.is_slow.load(SeqCst) { "in_progress" } else { last };
         let id = id.to_string();
         let count = requests.len();
         match provider {
-            _ if let Some((_, code)) = lock(&self.limit).filter(|(most, _)| count > *most) => {
+            _ if let Some((_, code)) = self.limit.lock().filter(|(most, _)| count > *most) => {
                 json!({"id": id, "status": "failed", "errors": {"data": [{"code": code, "message": "Sorry."}]}})
             }
             Provider::Anthropic => {
@@ -115,7 +115,7 @@ impl Service {
                 _ => json!({"custom_id": id, "response": {"status_code": 200, "body": body}}),
             }
         };
-        lock(&self.batches)[id].1.iter().rev().map(result).collect()
+        self.batches.lock()[id].1.iter().rev().map(result).collect()
     }
 }
 
@@ -221,7 +221,7 @@ async fn a_batch_holds_no_more_than_the_budget() {
     let broker = Broker::new(Settings { budget, ..settings(directory.path()) });
     let outcome = broker.batch(calls(&mock, Provider::OpenAi, &["a", "b", "c"])).await;
     assert!(matches!(Vec::from_iter(outcome.unwrap().failed.values())[..], [CallError::Budget(_)]));
-    assert_eq!((lock(&service.uploaded).len(), broker.counts().made), (2, 2));
+    assert_eq!((service.uploaded.lock().len(), broker.counts().made), (2, 2));
 }
 
 #[tokio::test]
@@ -246,7 +246,7 @@ async fn a_failed_batch_is_split_if_it_was_too_large_and_otherwise_stops_the_run
     let (service, mock) = Service::start(Provider::OpenAi).await;
     let directory = tempdir().unwrap();
     let batch = async |limit| {
-        *lock(&service.limit) = Some(limit);
+        *service.limit.lock() = Some(limit);
         let calls = calls(&mock, Provider::OpenAi, &["a", "b", "c", "d", "e"]);
         Broker::new(settings(directory.path())).batch(calls).await
     };

@@ -16,7 +16,7 @@ async fn each_provider_gets_the_key_in_its_own_header() {
     ];
     for (provider, expected) in cases {
         broker.call(&chat(&mock.endpoint(provider), "hi")).await.unwrap();
-        let headers = lock(&mock.received).pop().unwrap().headers;
+        let headers = mock.received.lock().pop().unwrap().headers;
         let with_key = headers.iter().filter(|(_, value)| value.to_str().unwrap().contains(KEY));
         assert_eq!(with_key.map(|(name, _)| name.as_str()).collect::<Vec<_>>(), expected);
     }

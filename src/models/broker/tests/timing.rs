@@ -91,7 +91,7 @@ async fn a_servers_rate_limit_fails_no_call_and_is_seldom_met() {
     const CALLS: usize = 360;
     let bucket = Arc::new(Mutex::new(Bucket { tokens: Bucket::SIZE, last_filled: Instant::now() }));
     let connected =
-        Connected::new(local_endpoint(), None, move || std::future::ready(lock(&bucket).respond()));
+        Connected::new(local_endpoint(), None, move || std::future::ready(bucket.lock().respond()));
     let seconds = connected.time_calls(CALLS).await;
     let refusals = connected.broker.counts().retries as usize;
     assert!((1..CALLS / 3).contains(&refusals), "{refusals}");
