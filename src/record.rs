@@ -15,6 +15,7 @@ mod journal;
 mod manifest;
 mod message;
 mod metadata;
+mod omitted;
 mod outline;
 mod plot;
 mod predictions;
@@ -54,6 +55,7 @@ pub use message::{
     RecordedMessage, RecordedReading, RecordedRequest,
 };
 pub use metadata::{METADATA, RunMetadata};
+pub use omitted::is_default;
 pub use outline::{Event, LossKind, Outline, changes_of_grade};
 pub use plot::{LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Series};
 pub use predictions::{PREDICTIONS, Prediction};

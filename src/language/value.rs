@@ -4,6 +4,7 @@ mod agent;
 mod json;
 mod message;
 mod model;
+mod output_limit;
 mod program;
 mod reply;
 mod request;
@@ -19,6 +20,7 @@ pub use model::{
     AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
     Reasoning, ReplyStyle, Simulated,
 };
+pub use output_limit::OutputLimit;
 pub use program::{
     ExternalProgram, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, SANDBOX_TIMEOUT, Tool, ToolFunction,
 };

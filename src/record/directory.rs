@@ -13,7 +13,7 @@ use crate::diagnostic::{Error, cannot};
 /// In the folder of a run under way: the files of a report on it, a name on each line.
 pub const PARTIAL_REPORT: &str = "report-files.txt";
 /// A directory with one of these and no manifest belongs to something else.
-const RESULT_FILES: [&str; 6] =
+const SIGNS_OF_RESULTS: [&str; 6] =
     [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
 
 pub struct RunDirectory {
@@ -55,7 +55,7 @@ impl RunDirectory {
     pub fn holds_foreign_results(path: &Path) -> bool {
         let is_claimed =
             path.join(MANIFEST).exists() || path.join(UNDER_WAY).join(PARTIAL_REPORT).exists();
-        !is_claimed && RESULT_FILES.iter().any(|name| path.join(name).exists())
+        !is_claimed && SIGNS_OF_RESULTS.iter().any(|name| path.join(name).exists())
     }
 
     pub fn taken(path: &Path, occupant: &str) -> Error {

@@ -7,9 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::estimate::nullable;
-use super::result::is_false;
 use super::tally::RunTally;
-use super::{ArmTally, CellSetup, Estimate, Section, Setup, Table};
+use super::{ArmTally, CellSetup, Estimate, Section, Setup, Table, is_default};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Figures {
@@ -74,10 +73,10 @@ pub struct Figure {
     /// Empty if the metric has no value. A series has one for each element.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub estimates: Vec<Estimate>,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_series: bool,
     /// Decided results for which the metric had no value.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_default")]
     pub left_out: usize,
     /// Why an estimate has no interval.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -143,10 +142,6 @@ pub struct Findings {
     pub files: Vec<(String, String)>,
     /// Why there is less to read than was asked for.
     pub warnings: Vec<String>,
-}
-
-fn is_zero(count: &usize) -> bool {
-    *count == 0
 }
 
 impl Figures {

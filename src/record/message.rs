@@ -7,8 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::result::is_false;
-use super::{CallKey, Cost, Finish, Reply, Served, ToolUse, Turn};
+use super::{CallKey, Cost, Finish, Reply, Served, ToolUse, Turn, is_default};
 
 /// How `none` reads in a prompt, and wherever else an answer is missing.
 pub const NO_ANSWER: &str = "no answer";
@@ -27,7 +26,7 @@ pub struct RecordedMessage {
     pub speaker: usize,
     /// The name of the agent's model.
     pub model: Option<String>,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_simulated: bool,
     pub round: usize,
     pub turn: usize,
@@ -43,7 +42,7 @@ pub struct RecordedMessage {
     /// Whether nothing of another agent reached it, by any way.
     pub independent: Option<bool>,
     /// Whether no model was asked for it: it was told, disclosed or split off.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_unasked: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<RecordedRequest>,
@@ -51,7 +50,7 @@ pub struct RecordedMessage {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<RecordedCall>,
     pub text: Arc<str>,
-    #[serde(skip_serializing_if = "is_stop")]
+    #[serde(skip_serializing_if = "is_default")]
     pub finish: Finish,
     /// The reply to a follow-up that asked for the answer alone.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,7 +85,7 @@ pub struct RecordedCall {
     pub key: CallKey,
     pub reply: Arc<Reply>,
     /// Programs are not on the bill.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_program: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usd: Option<f64>,
@@ -121,7 +120,7 @@ pub struct RecordedReading {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost: Option<LostReply>,
     /// Whether it ran into a limit that it was not meant to.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_cut_off: bool,
 }
 
@@ -169,8 +168,4 @@ impl RecordedMessage {
         let tool_results = self.tool_calls.iter().map(|used| used.result.as_str());
         [&*self.text, &*self.reading.rationale].into_iter().chain(optional).chain(tool_results)
     }
-}
-
-fn is_stop(finish: &Finish) -> bool {
-    *finish == Finish::Stop
 }

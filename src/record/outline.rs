@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::result::is_false;
-use super::{Record, RecordedMessage, Trial};
+use super::{Record, RecordedMessage, Trial, is_default};
 use crate::diagnostic::shortened;
 
 const PREDICTION_CHARS: usize = 60;
@@ -53,7 +52,7 @@ pub struct Outline {
     /// Shortened.
     pub prediction: Option<String>,
     pub confidence: Option<f64>,
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_imputed: bool,
     pub calls: u64,
     pub usd: Option<f64>,

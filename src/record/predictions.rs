@@ -3,10 +3,9 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
-use super::result::is_false;
 use super::{
     Cost, Finish, GraderVerdict, IMPUTED_CONFIDENCE, Injection, Params, Record, RecordedMessage,
-    RecordedScore, Served, Setup, ToolUse,
+    RecordedScore, Served, Setup, ToolUse, is_default,
 };
 
 pub const PREDICTIONS: &str = "predictions.jsonl";
@@ -75,9 +74,9 @@ struct RealModelFields<'a> {
 struct PredictionMetadata<'a> {
     fidelity: Option<&'a str>,
     simulated: bool,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     cost_is_estimated: bool,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     confidence_is_imputed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     notes: Option<&'a Map<String, Json>>,

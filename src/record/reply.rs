@@ -5,6 +5,8 @@ use serde_json::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::is_default;
+
 /// The cache stores this as JSON, so a field may be added only if its default says "unknown".
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,7 +17,7 @@ pub struct Reply {
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// Whether the server left out a count, which was then estimated.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_estimated: bool,
     /// Only a charge that the provider states.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,12 +36,12 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning_tokens: Option<u64>,
     /// Among the input tokens.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_default")]
     pub cached_tokens: u64,
     /// What writing the provider's prompt cache cost on top, in input tokens.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_default")]
     pub surcharge_tokens: u64,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_batched: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
@@ -61,10 +63,6 @@ impl std::fmt::Display for Served {
         out.write_str(self.model.as_deref().unwrap_or("(not named)"))?;
         self.host.iter().try_for_each(|host| write!(out, " on {host}"))
     }
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

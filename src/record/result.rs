@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::{Injection, RecordedCall, RecordedMessage, Trial};
+use super::{Injection, RecordedCall, RecordedMessage, Trial, is_default};
 
 /// One method on one task, under one seed, in one cell. A result that is not finished has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Record {
     /// That of the messages, as if the method ran alone and uncached.
     pub cost: Option<Cost>,
     /// Whether a server left some tokens uncounted.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub cost_is_estimated: bool,
     /// The value of each of the cell's metrics, in their order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -44,10 +44,10 @@ pub struct RecordedDecision {
     pub answer: Option<Arc<str>>,
     pub confidence: f64,
     /// Whether the confidence may rest on the stand-in for one that an agent did not state.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_imputed: bool,
     /// Whether the two best scores were equal.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_tied: bool,
     /// The best first.
     pub scores: Vec<RecordedScore>,
@@ -87,7 +87,7 @@ pub struct Grade {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<GraderVerdict>,
     /// Whether the grader's verdict differs from a comparison with the gold.
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_overruled: bool,
     /// What a rubric, a command or the unit tests made of the answer.
     #[serde(skip_serializing_if = "Json::is_null")]
@@ -134,10 +134,6 @@ pub struct Cost {
     pub output_tokens: u64,
     /// US dollars; `None` unless every call has a price.
     pub usd: Option<f64>,
-}
-
-pub fn is_false(flag: &bool) -> bool {
-    !flag
 }
 
 impl Record {

@@ -10,8 +10,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::result::is_false;
-use super::{Claim, SettingSummary, Shard, StatedClaim};
+use super::{Claim, SettingSummary, Shard, StatedClaim, is_default};
 use crate::data::{TaskRow, plain_text};
 use crate::stats::Interval;
 
@@ -102,7 +101,7 @@ pub struct MetricSetup {
     /// Where the metric says that it lies.
     pub range: Option<Interval>,
     /// Whether the records lack its values, so that only its figures are known.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_unrecorded: bool,
 }
 

@@ -228,6 +228,17 @@ impl StoredRun {
         Ok(self.read_from_one_frame(&[result])?.pop())
     }
 
+    /// The records of these trials, which are in order and few enough to hold in memory.
+    pub fn records(&self, trials: impl IntoIterator<Item = Trial>) -> Result<Vec<Record>, Error> {
+        let mut records = Vec::new();
+        let keep = |record| {
+            records.push(record);
+            Ok(())
+        };
+        self.read_records(trials, |record| record, keep)?;
+        Ok(records)
+    }
+
     /// Reads the records of these trials, which are in order, and leaves out what is not finished.
     /// `digest` runs on all cores, and `keep` is given what it made, in order.
     pub fn read_records<T: Send>(

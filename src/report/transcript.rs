@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json};
 use super::listed::ListedResult;
 use crate::record::{
     Cost, Event, Outline, Record, RecordedMessage, RecordedScore, RecordedTerm, Served, Setup,
-    ToolUse, changes_of_grade, chat_messages,
+    ToolUse, changes_of_grade, chat_messages, is_default,
 };
 
 #[derive(Serialize)]
@@ -48,13 +48,13 @@ struct ShownMessage {
     tokens: Option<[u64; 2]>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     happened: Vec<Event>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     steered: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     parent: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     prompt: Vec<Json>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     prompt_is_unrecorded: bool,
     /// Only if the reply does not begin with it.
     #[serde(skip_serializing_if = "Option::is_none")]

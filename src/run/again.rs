@@ -1,7 +1,5 @@
 //! Sets a stored run up to be evaluated again, under today's rules and on its own replies.
 
-use std::collections::VecDeque;
-
 use super::source::LoadedStudy;
 use super::{ExperimentSource, Runner};
 use crate::diagnostic::{Diagnostic, Error};
@@ -46,16 +44,12 @@ impl SecondRun {
             return Ok(());
         }
         let failed = run.outlines().filter(|outline| outline.has(Event::Failed));
-        run.read_records(
-            failed.map(|outline| outline.trial),
-            |record| record,
-            |record| {
-                if record.failure().is_some_and(|failure| failure.is_transient) {
-                    self.runner.kept_failures.insert(record.trial, record);
-                }
-                Ok(())
-            },
-        )
+        for record in run.records(failed.map(|outline| outline.trial))? {
+            if record.failure().is_some_and(|failure| failure.is_transient) {
+                self.runner.kept_failures.insert(record.trial, record);
+            }
+        }
+        Ok(())
     }
 
     /// Whatever shard the run is.
@@ -70,24 +64,15 @@ pub fn for_each_pair(
     after: &StoredRun,
     mut visit: impl FnMut(&Record, &Record) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    const READ_AT_ONCE: usize = 1024;
+    const READ_AT_ONCE: usize = 512;
     let trials = before.outlines().map(|outline| outline.trial);
     let shared: Vec<_> = trials.filter(|trial| after.outline(*trial).is_some()).collect();
     for some in shared.chunks(READ_AT_ONCE) {
-        let mut earlier = VecDeque::new();
-        before.read_records(
-            some.iter().copied(),
-            |record| record,
-            |record| {
-                earlier.push_back(record);
-                Ok(())
-            },
-        )?;
-        after.read_records(
-            some.iter().copied(),
-            |record| record,
-            |later| earlier.pop_front().map_or(Ok(()), |earlier| visit(&earlier, &later)),
-        )?;
+        let earlier_records = before.records(some.iter().copied())?;
+        let later_records = after.records(some.iter().copied())?;
+        for (earlier, later) in earlier_records.iter().zip(&later_records) {
+            visit(earlier, later)?;
+        }
     }
     Ok(())
 }

@@ -95,14 +95,7 @@ fn has_the_metrics_of(setup: &Setup, other: &Setup) -> bool {
 fn records_of(trials: &[Trial], shards: &[StoredRun], setup: &Setup) -> Result<Vec<Record>, Error> {
     let mut records = Vec::new();
     for shard in shards {
-        shard.read_records(
-            trials.iter().copied(),
-            |record| record,
-            |record| {
-                records.push(record);
-                Ok(())
-            },
-        )?;
+        records.extend(shard.records(trials.iter().copied())?);
     }
     records.sort_by_key(|record| record.trial);
     for record in &mut records {

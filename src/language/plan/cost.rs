@@ -2,10 +2,10 @@
 
 use std::ops::Add;
 
-use serde_json::{Map, Value as Json};
-
 use crate::data::Task;
-use crate::language::value::{Agent, Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Model};
+use crate::language::value::{
+    Agent, Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Model, OutputLimit,
+};
 
 /// Room for the instruction on how to reply, where the prompt cannot be written.
 pub const INSTRUCTION_TOKENS: f64 = 40.0;
@@ -125,18 +125,7 @@ pub fn info_bytes(task: &Task) -> usize {
 
 /// The most tokens that a call can write, when it is `asked` for so many. A limit in `extra` overrides that.
 pub fn output_limit(model: &Model, asked: f64) -> f64 {
-    fn largest(settings: &Map<String, Json>, names: &[&str]) -> f64 {
-        let amount = |(name, value): (&String, &Json)| match value {
-            Json::Object(inner) if name == "options" || name == "generationConfig" => {
-                largest(inner, names)
-            }
-            _ if names.contains(&name.as_str()) => value.as_f64().unwrap_or(0.0),
-            _ => 0.0,
-        };
-        settings.iter().map(amount).fold(0.0, f64::max)
-    }
     let Behaviour::Remote(endpoint) = &model.behaviour else { return asked };
-    let limits = ["max_tokens", "max_completion_tokens", "num_predict", "maxOutputTokens"];
-    asked.max(largest(&endpoint.extra, &limits))
-        * largest(&endpoint.extra, &["n", "candidateCount"]).max(1.0)
+    let stated = OutputLimit::stated_in(&endpoint.extra);
+    asked.max(stated.tokens.unwrap_or(0.0)) * stated.replies
 }

@@ -9,7 +9,7 @@ use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::error_message::contains_word;
 use super::{ProviderError, base_url, dialect, finish_reason, join_url, json};
 use crate::language::value::{
-    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Request, likely_tokens,
+    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Request, likely_tokens,
 };
 use crate::record::{CallKey, Finish, Reply, Served, Usage};
 use crate::stats::Key;
@@ -244,16 +244,10 @@ impl Call {
 
 /// Read from the finished body, since `extra` may have raised the limit or asked for many replies.
 fn output_limit(body: &Value, request: &Request) -> u64 {
-    let largest =
-        |paths: &[&str]| paths.iter().filter_map(|path| body.pointer(path)?.as_u64()).max();
-    let limit = largest(&[
-        "/max_tokens",
-        "/max_completion_tokens",
-        "/options/num_predict",
-        "/generationConfig/maxOutputTokens",
-    ]);
-    let replies = largest(&["/n", "/generationConfig/candidateCount"]).unwrap_or(1).max(1);
-    limit.unwrap_or(request.max_tokens.into()).saturating_mul(replies)
+    let Some(fields) = body.as_object() else { return request.max_tokens.into() };
+    let stated = OutputLimit::stated_in(fields);
+    let tokens = stated.tokens.unwrap_or(request.max_tokens.into());
+    (tokens * stated.replies) as u64
 }
 
 fn read_embedding(body: &Value) -> Option<Reply> {
