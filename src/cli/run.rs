@@ -47,7 +47,8 @@ pub fn run(arguments: RunArguments) -> Result<(), Error> {
     } = arguments;
     let call_options =
         CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
-    let (batch, console) = (options.batch, Terminal::new()?);
+    let batch = options.batch;
+    let console = Terminal::new()?;
     let launch =
         Launch { call_options, divide_budget, allow_missing, batch, abandon_batch, keep_going };
     let ended = launch.run(&options.request(), &console);

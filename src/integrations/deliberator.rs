@@ -78,7 +78,8 @@ impl Deliberator {
         prompt: &str,
         deliver: impl FnOnce(Result<Completion, DeliberatorError>) + Send + 'static,
     ) {
-        let (responder, method) = (self.responder.clone(), self.method);
+        let responder = self.responder.clone();
+        let method = self.method;
         let query = Query { question: prompt.into(), ..Query::default() };
         if let Some(runtime) = &self.runtime {
             runtime.spawn(async move {

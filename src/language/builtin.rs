@@ -113,6 +113,7 @@ impl Builtin {
             features,
         }
     }
+
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
     }
@@ -162,6 +163,7 @@ impl<'a> CallArguments<'a> {
             None => &Value::None,
         }
     }
+
     pub fn number(&self, position: usize) -> Result<f64, String> {
         self.number_in(self.at(position))
     }

@@ -57,6 +57,7 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
             checker.declaration(id);
         }
     }
+
     #[cfg(test)]
     if crate::has_other_rules() {
         let experiments = program.experiments().map(|(id, _)| program.item(id));
@@ -183,6 +184,7 @@ impl<'a> Checker<'a> {
             probed: EditorAnswer::default(),
         }
     }
+
     fn is_probed(&self, span: Span) -> bool {
         self.probe.is_some_and(|offset| span.file == ENTRY && span.range().contains(&offset))
     }

@@ -15,7 +15,7 @@ use grammar::{Grammar, Rule};
 use pest::Parser;
 
 pub use format::format;
-pub use scan::{TokenKind, tokens};
+pub use scan::{Token, TokenKind, tokens};
 
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 use pairs::TreeBuilder;

@@ -83,7 +83,8 @@ impl Comparison {
                 (needed.max(sample.units_to_exclude(value, alpha)), sample.size)
             }
             Uncertainty::Resampled(resampled) => {
-                let (gap, units) = (resampled.value - value, resampled.units.round() as usize);
+                let gap = resampled.value - value;
+                let units = resampled.units.round() as usize;
                 (tasks_to_settle_error(gap, resampled.error, units, alpha)?, units)
             }
         };

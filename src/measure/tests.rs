@@ -55,7 +55,8 @@ fn no_estimator_errs_too_often_in_a_quick_simulation() {
 #[test]
 #[ignore = "takes minutes"]
 fn simulation_table() {
-    let (wanted, mut failures) = (std::env::var("ESTIMATOR").unwrap_or_default(), Vec::new());
+    let wanted = std::env::var("ESTIMATOR").unwrap_or_default();
+    let mut failures = Vec::new();
     println!("| | {} |", CONDITIONS.each_ref().map(|condition| condition.name).join(" | "));
     for estimator in ESTIMATORS.iter().filter(|estimator| estimator.name.contains(&wanted)) {
         let entries = CONDITIONS.each_ref().map(|condition| {
@@ -66,7 +67,8 @@ fn simulation_table() {
                 tally = simulate(estimator, condition, 5 * tally.studies);
             }
             let share = |count| count as f64 / tally.studies as f64;
-            let (errors, silent) = (share(tally.errors), share(tally.silent));
+            let errors = share(tally.errors);
+            let silent = share(tally.silent);
             if errors > estimator.tolerated() {
                 failures.push((estimator.name, condition.name));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -90,29 +90,24 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
     let study = runner.as_ref().map(|runner| &runner.study);
     figures.tally.bill = bill_of(&earlier.log, &calls, study);
     if let Some(tables) = earlier.tables.as_ref().filter(|_| !earlier.is_partial) {
-        FigureRestorer { directory, tables, is_all_rebuilt: not_rebuilt == 0 }
-            .restore(&mut setup, &mut figures);
+        let restorer = FigureRestorer { directory, tables, is_all_rebuilt: not_rebuilt == 0 };
+        restorer.restore(&mut setup, &mut figures);
         if tables.others.is_empty() {
-            setup.notices.push(format!("This run stored only the figures of {AGGREGATE}. All others were worked out again from its results."));
+            setup.notices.push(format!(
+                "This run stored only the figures of {AGGREGATE}. All others were worked out \
+                 again from its results."
+            ));
         }
     }
 
-    let mut gaps = gaps_in(&setup, not_rebuilt);
     let mut run = StoredRun::new(directory, earlier.inputs.manifest, setup);
-    let (records, mut index_file) =
-        writer.into_files().map_err(cannot("write to", &std::env::temp_dir()))?;
-    let mut index = Vec::new();
-    index_file
-        .rewind()
-        .and_then(|()| index_file.read_to_end(&mut index))
-        .map_err(cannot("read", &std::env::temp_dir()))?;
+    let (records, index) = read_back(writer).map_err(cannot("write to", &std::env::temp_dir()))?;
     run.add_records(RecordReader::of(records, directory), read_index(directory, &index)?);
-    let lost = earlier.log.journalled.iter().filter(|trial| run.outline(**trial).is_none()).count();
-    if lost > 0 {
-        let results = count(lost, "result");
-        gaps.push(format!("An earlier release had finished {results} more, which cannot be rebuilt from its journal. Their replies are kept."));
+    if !earlier.is_partial {
+        run.figures = Some(figures);
     }
-    run.figures = Some(figures).filter(|_| !earlier.is_partial);
+    let lost = earlier.log.journalled.iter().filter(|trial| run.outline(**trial).is_none()).count();
+    let gaps = gaps_in(&run.setup, not_rebuilt, lost);
     // A newer attempt may have been killed before it replaced this run.
     earlier.log.replies.extend(salvage_replies(directory));
     let result_files = [EARLIER_REPLIES, PREDICTIONS, AGGREGATE, METADATA].map(String::from).into();
@@ -125,11 +120,24 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
     Ok(run)
 }
 
-fn gaps_in(setup: &Setup, not_rebuilt: usize) -> Vec<String> {
+/// The file of records, and the content of their index.
+fn read_back(writer: RecordWriter<File>) -> io::Result<(File, Vec<u8>)> {
+    let (records, mut index_file) = writer.into_files()?;
+    let mut index = Vec::new();
+    index_file.rewind()?;
+    index_file.read_to_end(&mut index)?;
+    Ok((records, index))
+}
+
+/// `lost` counts the results that only a journal had, and that could not be rebuilt.
+fn gaps_in(setup: &Setup, not_rebuilt: usize, lost: usize) -> Vec<String> {
     let mut gaps = Vec::new();
     if not_rebuilt > 0 {
         let results = count(not_rebuilt, "result");
-        gaps.push(format!("An earlier release made this run, and the prompts, score terms or analyses of {results} are {NOT_RECORDED}."));
+        gaps.push(format!(
+            "An earlier release made this run, and the prompts, score terms or analyses of \
+             {results} are {NOT_RECORDED}."
+        ));
     }
     let metrics = setup.cells.iter().flat_map(|cell| &cell.metrics);
     let unrecorded: BTreeSet<_> = metrics
@@ -138,7 +146,17 @@ fn gaps_in(setup: &Setup, not_rebuilt: usize) -> Vec<String> {
         .collect();
     if !unrecorded.is_empty() {
         let names = Vec::from_iter(unrecorded).join(", ");
-        gaps.push(format!("The figures of {names} are as the run stored them, and their values for single results are {NOT_RECORDED}."));
+        gaps.push(format!(
+            "The figures of {names} are as the run stored them, and their values for single \
+             results are {NOT_RECORDED}."
+        ));
+    }
+    if lost > 0 {
+        let results = count(lost, "result");
+        gaps.push(format!(
+            "An earlier release had finished {results} more, which cannot be rebuilt from its \
+             journal. Their replies are kept."
+        ));
     }
     gaps
 }

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::tables::{CsvRow, CsvTable, StoredTables, row_key};
+use super::tables::{CsvRow, CsvTable, RowsByKey, StoredTables, row_key};
 use crate::record::{
-    Block, ClaimVerdict, Estimate, Figure, FigureRow, Figures, Findings, Section, Setup,
-    TestedDifference,
+    Block, CellFigures, CellSetup, ClaimVerdict, Estimate, Figure, FigureRow, Figures, Findings,
+    MetricSetup, Section, Setup, Table, TestedDifference,
 };
 use crate::stats::are_close;
 
@@ -43,6 +43,7 @@ impl FigureRestorer<'_> {
         self.restore_pairs(setup, figures);
         self.restore_claims(setup, figures);
         self.restore_analyses(setup, figures);
+        self.add_remaining_tables(figures);
     }
 
     fn restore_each_seed(&self, setup: &mut Setup, figures: &mut Figures) {
@@ -55,30 +56,11 @@ impl FigureRestorer<'_> {
             for index in 0..cell_figures.rows.len() {
                 let row = &cell_figures.rows[index];
                 let Some(seed) = row.seed else { continue };
-                let key = row_key(
-                    cell,
-                    &[
-                        &cell.arms[row.arm].name,
-                        cell_figures.dataset_name(row),
-                        &cell.seeds[seed].to_string(),
-                    ],
-                );
-                let of_metrics = cell.metrics.iter_mut().zip(&mut cell_figures.rows[index].figures);
-                for (metric, figure) in of_metrics.filter(|(metric, _)| metric.is_listed) {
-                    let stored = stored_rows
-                        .get(&key)
-                        .map(|row| aggregate_figure(*row, &metric.name))
-                        .unwrap_or_default();
-                    let elements = 0..stored.estimates.len().max(figure.estimates.len());
-                    metric.is_unrecorded |= !elements
-                        .into_iter()
-                        .all(|at| are_close(stored.element(at).value, figure.element(at).value));
-                    *figure = Figure {
-                        estimates: stored.estimates,
-                        is_series: stored.is_series,
-                        ..figure.clone()
-                    };
-                }
+                let method = &cell.arms[row.arm].name;
+                let dataset = cell_figures.dataset_name(row);
+                let key = row_key(cell, &[method, dataset, &cell.seeds[seed].to_string()]);
+                let stored_row = stored_rows.get(&key).copied();
+                restore_seed_row(&mut cell_figures.rows[index], &mut cell.metrics, stored_row);
             }
             // A result's grade is stored, so a mismatch there is for `verify` to find.
             if let Some(accuracy) = cell.report_metric("accuracy") {
@@ -88,68 +70,32 @@ impl FigureRestorer<'_> {
     }
 
     fn restore_all_seeds(&self, setup: &Setup, figures: &mut Figures) {
-        let stored_rows = self
-            .tables
-            .get("metrics")
-            .map(|table| table.rows_by_key(setup, &["method", "dataset", "metric"]));
+        let stored_rows = self.stored_rows("metrics", setup, &["method", "dataset", "metric"]);
         for (cell, cell_figures) in setup.cells.iter().zip(&mut figures.cells) {
-            let before = cell_figures.clone();
-            for row in cell_figures.rows.iter_mut().filter(|row| row.seed.is_none()) {
-                let is_alike = |other: &&FigureRow| {
-                    other.seed.is_some()
-                        && (other.arm, other.dataset, other.decided)
-                            == (row.arm, row.dataset, row.decided)
-                };
-                let of_only_seed =
-                    before.rows.iter().find(is_alike).filter(|_| cell.seeds.len() == 1);
-                let key = |title: &str| {
-                    row_key(cell, &[&cell.arms[row.arm].name, before.dataset_name(row), title])
-                };
-                let mut restored = row.clone();
-                for (index, metric) in cell.metrics.iter().enumerate() {
-                    let stored_row = |title: &str| stored_rows.as_ref()?.get(&key(title)).copied();
-                    let series = (0..)
-                        .map_while(|element| stored_row(&format!("{}_{element}", metric.name)));
-                    let elements: Vec<_> = stored_row(&metric.name)
-                        .map_or_else(|| series.collect(), |only| vec![only]);
-                    let figure = &mut restored.figures[index];
-                    if let Some(first) = elements.first() {
-                        *figure =
-                            every_figure(&elements, first.text("metric") != Some(&metric.name));
-                        restored.decided = first.count("n").unwrap_or(0) + figure.left_out;
-                    } else if let Some(of_seed) = of_only_seed.filter(|_| metric.is_listed) {
-                        *figure = of_seed.figures[index].clone();
-                    } else if metric.is_unrecorded {
-                        *figure = Figure::default();
-                    }
+            for index in 0..cell_figures.rows.len() {
+                let row = &cell_figures.rows[index];
+                if row.seed.is_none() {
+                    cell_figures.rows[index] =
+                        restored_overall_row(row, cell, cell_figures, &stored_rows);
                 }
-                restored.set_aside = (row.decided + row.set_aside).saturating_sub(restored.decided);
-                *row = restored;
             }
         }
     }
 
     fn restore_pairs(&self, setup: &Setup, figures: &mut Figures) {
-        let Some(table) = self.tables.get("paired_tests") else { return };
-        let stored_rows = table.rows_by_key(setup, &["method_a", "method_b"]);
+        let stored_rows = self.stored_rows("paired_tests", setup, &["method_a", "method_b"]);
         for (cell, cell_figures) in setup.cells.iter().zip(&mut figures.cells) {
             for pair in &mut cell_figures.pairs {
-                if let Some(row) = stored_rows
-                    .get(&row_key(cell, &pair.arms.map(|arm| cell.arms[arm].name.as_str())))
-                {
-                    pair.wins = ["only_a", "only_b"].map(|title| row.count(title).unwrap_or(0));
-                    pair.tested = stored_test(*row);
-                }
+                let methods = pair.arms.map(|arm| cell.arms[arm].name.as_str());
+                let Some(row) = stored_rows.get(&row_key(cell, &methods)) else { continue };
+                pair.wins = ["only_a", "only_b"].map(|title| row.count(title).unwrap_or(0));
+                pair.tested = stored_test(*row);
             }
         }
     }
 
     fn restore_claims(&self, setup: &Setup, figures: &mut Figures) {
-        let stored_rows = self
-            .tables
-            .get("claims")
-            .map(|table| table.rows_by_key(setup, &["claim"]))
-            .unwrap_or_default();
+        let stored_rows = self.stored_rows("claims", setup, &["claim"]);
         figures.claims.retain_mut(|test| {
             let cell = &setup.cells[test.cell];
             let claim = &cell.claims[test.claim];
@@ -169,19 +115,17 @@ impl FigureRestorer<'_> {
 
     /// An analysis that does not come out as it was stored keeps only its stored tables.
     fn restore_analyses(&self, setup: &Setup, figures: &mut Figures) {
-        let is_trusted = self.is_all_rebuilt
-            && !setup
-                .cells
-                .iter()
-                .flat_map(|cell| &cell.metrics)
-                .any(|metric| metric.is_unrecorded);
-        let is_as_stored = |section: &Section| {
-            section.tables().all(|table| match self.tables.get(&table.name) {
-                Some(stored) => CsvTable::parse(table.csv().as_bytes())
-                    .is_ok_and(|rebuilt| stored.agrees_with(&rebuilt)),
-                None => is_trusted && self.tables.others.is_empty(),
-            })
+        let mut metrics = setup.cells.iter().flat_map(|cell| &cell.metrics);
+        let is_trusted = self.is_all_rebuilt && !metrics.any(|metric| metric.is_unrecorded);
+        let is_table_as_stored = |table: &Table| {
+            let Some(stored) = self.tables.get(&table.name) else {
+                // A bundle has no tables to compare with.
+                return is_trusted && self.tables.others.is_empty();
+            };
+            let rebuilt = CsvTable::parse(table.csv().as_bytes());
+            rebuilt.is_ok_and(|rebuilt| stored.agrees_with(&rebuilt))
         };
+        let is_as_stored = |section: &Section| section.tables().all(is_table_as_stored);
         figures.breakdowns.retain(is_as_stored);
         figures.findings.retain(|findings| findings.sections.iter().all(is_as_stored));
         for (name, text) in figures.findings.iter_mut().flat_map(|findings| &mut findings.files) {
@@ -189,36 +133,104 @@ impl FigureRestorer<'_> {
                 *text = stored;
             }
         }
+    }
 
-        let sections = figures
-            .breakdowns
-            .iter()
-            .chain(figures.findings.iter().flat_map(|findings| &findings.sections));
+    /// Shows the stored tables that no other part of the report has.
+    fn add_remaining_tables(&self, figures: &mut Figures) {
+        let of_analyses = figures.findings.iter().flat_map(|findings| &findings.sections);
+        let sections = figures.breakdowns.iter().chain(of_analyses);
         let mut shown: Vec<_> =
-            sections.flat_map(Section::tables).map(|table| table.name.clone()).collect();
-        shown.extend(REPORT_TABLES.map(String::from));
+            sections.flat_map(Section::tables).map(|table| table.name.as_str()).collect();
         if !figures.claims.is_empty() {
-            shown.extend(CLAIM_TABLES.map(String::from));
+            shown.extend(CLAIM_TABLES);
         }
-        let mut others = Vec::new();
+
+        let mut remaining = Vec::new();
         for (name, table) in &self.tables.others {
-            let stem =
-                name.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches('_');
-            if !shown.contains(name) && !REPORT_TABLES.contains(&stem) {
-                others.push(Block::Table(
-                    table.to_table(name, &format!("{name}, as the run stored it.")),
-                ));
+            let without_number = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+            let is_made_by_report = REPORT_TABLES.contains(&without_number.trim_end_matches('_'));
+            if !is_made_by_report && !shown.contains(&name.as_str()) {
+                let caption = format!("{name}, as the run stored it.");
+                remaining.push(Block::Table(table.to_table(name, &caption)));
             }
         }
-        if !others.is_empty() {
-            let section = Section::new(
-                "Stored tables",
-                "An earlier release made these, and they are shown as they are.",
-                others,
-            );
+        if !remaining.is_empty() {
+            let introduction = "An earlier release made these, and they are shown as they are.";
+            let section = Section::new("Stored tables", introduction, remaining);
             figures.findings.push(Findings { sections: vec![section], ..Findings::default() });
         }
     }
+
+    /// Empty if the run has no such table.
+    fn stored_rows(&self, table: &str, setup: &Setup, columns: &[&str]) -> RowsByKey<'_> {
+        self.tables.get(table).map(|table| table.rows_by_key(setup, columns)).unwrap_or_default()
+    }
+}
+
+/// Also marks each listed metric whose rebuilt figure is not the stored one.
+fn restore_seed_row(row: &mut FigureRow, metrics: &mut [MetricSetup], stored_row: Option<CsvRow>) {
+    for (metric, figure) in metrics.iter_mut().zip(&mut row.figures) {
+        if !metric.is_listed {
+            continue;
+        }
+        let stored = stored_row.map(|row| aggregate_figure(row, &metric.name)).unwrap_or_default();
+        if !have_the_same_values(&stored, figure) {
+            metric.is_unrecorded = true;
+        }
+        figure.estimates = stored.estimates;
+        figure.is_series = stored.is_series;
+    }
+}
+
+fn have_the_same_values(one: &Figure, other: &Figure) -> bool {
+    let elements = one.estimates.len().max(other.estimates.len());
+    (0..elements).all(|index| are_close(one.element(index).value, other.element(index).value))
+}
+
+/// A row about all seeds, with the figures of `tables/metrics.csv`. A bundle lacks that table, but
+/// a run of one seed has the same figures in that seed's row.
+fn restored_overall_row(
+    row: &FigureRow,
+    cell: &CellSetup,
+    cell_figures: &CellFigures,
+    stored_rows: &RowsByKey,
+) -> FigureRow {
+    let is_of_the_same_results = |other: &&FigureRow| {
+        cell.seeds.len() == 1
+            && other.seed.is_some()
+            && other.arm == row.arm
+            && other.dataset == row.dataset
+            && other.decided == row.decided
+    };
+    let row_of_only_seed = cell_figures.rows.iter().find(is_of_the_same_results);
+    let method = &cell.arms[row.arm].name;
+    let dataset = cell_figures.dataset_name(row);
+    let stored_row =
+        |title: &str| stored_rows.get(&row_key(cell, &[method, dataset, title])).copied();
+
+    let mut restored = row.clone();
+    for (index, metric) in cell.metrics.iter().enumerate() {
+        let single = stored_row(&metric.name);
+        let elements: Vec<_> = match single {
+            Some(single) => vec![single],
+            None => (0..)
+                .map_while(|element| stored_row(&format!("{}_{element}", metric.name)))
+                .collect(),
+        };
+        let figure = &mut restored.figures[index];
+        if let Some(first) = elements.first() {
+            *figure = overall_figure(&elements, single.is_none());
+            restored.decided = first.count("n").unwrap_or(0) + figure.left_out;
+        } else if let Some(of_seed) = row_of_only_seed
+            && metric.is_listed
+        {
+            *figure = of_seed.figures[index].clone();
+        } else if metric.is_unrecorded {
+            *figure = Figure::default();
+        }
+    }
+    restored.set_aside = (row.decided + row.set_aside).saturating_sub(restored.decided);
+    restored
 }
 
 /// From a row of `aggregate_metrics.csv`, which has a column for each element of a series.
@@ -232,7 +244,7 @@ fn aggregate_figure(row: CsvRow, metric: &str) -> Figure {
 }
 
 /// From the rows of `tables/metrics.csv`, one for each element.
-fn every_figure(rows: &[CsvRow], is_series: bool) -> Figure {
+fn overall_figure(rows: &[CsvRow], is_series: bool) -> Figure {
     Figure {
         left_out: rows[0].count("left_out").unwrap_or(0),
         no_interval: rows[0].text("no_interval").map(String::from),

@@ -11,8 +11,8 @@ use crate::measure::analysis::{DecidedTrial, ask_for_analyses};
 use crate::measure::{Decided, Outcome, TrialError};
 use crate::models::{AskMode, Asker};
 use crate::record::{
-    IMPUTED_CONFIDENCE, Record, RecordedDecision, RecordedEnding, RecordedFailure, RecordedMessage,
-    RecordedReading, RecordedTerm, Reply,
+    IMPUTED_CONFIDENCE, Injection, Record, RecordedDecision, RecordedEnding, RecordedFailure,
+    RecordedMessage, RecordedReading, RecordedTerm, Reply,
 };
 use crate::run::{Runner, altered, asked_to_err};
 use crate::stats::are_close;
@@ -45,11 +45,8 @@ pub async fn rebuild(runner: &Runner, stored: &Record) -> Option<Rebuilt> {
             let decision = Arc::new(forced_decision(&*decision?, recorded));
             // Only for the grader's calls: its verdict is stored.
             runner.grade(trial, &mut asker, &deliberation, decision.clone()).await.ok();
-            let asked = ask_for_analyses(
-                DecidedTrial { trial, cell, deliberation: &deliberation },
-                &mut asker,
-            )
-            .await;
+            let decided_trial = DecidedTrial { trial, cell, deliberation: &deliberation };
+            let asked = ask_for_analyses(decided_trial, &mut asker).await;
             is_whole = asked.is_ok();
             Ok(Decided {
                 decision,
@@ -62,7 +59,8 @@ pub async fn rebuild(runner: &Runner, stored: &Record) -> Option<Rebuilt> {
         }
     };
     let made = deliberation.transcript.messages.iter().filter_map(|message| message.content.get());
-    if !made.map(|content| &content.text).eq(stored.messages.iter().map(|message| &message.text)) {
+    let stored_texts = stored.messages.iter().map(|message| &message.text);
+    if !made.map(|content| &content.text).eq(stored_texts) {
         return None;
     }
     let cost = stored.cost.unwrap_or_default();
@@ -92,33 +90,48 @@ async fn force_messages(
         let first_waiting = deliberation.transcript.questions.len() - deliberation.waiting().len();
         for question in &mut deliberation.transcript.questions[first_waiting..] {
             let id = question.message.id;
-            let message =
-                stored.messages.get(id).filter(|message| is_in_place_of(message, question))?;
-            let injected = injection.filter(|injection| injection.step == id);
-            if injected.is_some_and(|injection| injection.by_model) {
-                question.request = asked_to_err(question).request;
+            let message = stored.messages.get(id)?;
+            if !is_in_place_of(message, question) {
+                return None;
             }
-            restore_wording(question);
-            let mut again = question.clone();
-            again.message = Arc::new(question.message.unanswered());
-            asker.answer(std::slice::from_ref(&again), &deliberation.context, &row.gold).await.ok();
-            let answered = again.message.content.get();
-            // An injected message that no model wrote is an ordinary reply, altered.
-            let is_altered = injected.is_some_and(|injection| !injection.by_model);
-            let altered = answered
-                .filter(|_| is_altered)
-                .map(|_| altered(&again, &deliberation.context, &row.gold));
-            let same_reply =
-                altered.as_ref().or(answered).filter(|content| content.text == message.text);
-            confirmed[id] = !question.message.agent.model.is_real()
-                || same_reply.is_some()
-                || is_altered && answered.is_some();
-            let content = same_reply
-                .cloned()
-                .unwrap_or_else(|| content_by_reading(message, question, &deliberation.context));
-            question.message.content.get_or_init(|| forced_content(content, message));
+            let injected = injection.filter(|injection| injection.step == id);
+            let context = &deliberation.context;
+            confirmed[id] = force_message(asker, question, message, injected, context, row).await;
         }
     }
+}
+
+/// Answers a question with its stored message. Gives whether the run confirms its prompt.
+async fn force_message(
+    asker: &mut Asker<'_>,
+    question: &mut Question,
+    stored: &RecordedMessage,
+    injected: Option<Injection>,
+    context: &TaskContext,
+    row: &TaskRow,
+) -> bool {
+    if injected.is_some_and(|injection| injection.by_model) {
+        question.request = asked_to_err(question).request;
+    }
+    restore_wording(question);
+
+    // A reply is found only if the run stored the key of this very prompt.
+    let mut again = question.clone();
+    again.message = Arc::new(question.message.unanswered());
+    asker.answer(std::slice::from_ref(&again), context, &row.gold).await.ok();
+    let mut found = again.message.content.get().cloned();
+    // An injected message that no model wrote is an ordinary reply, altered.
+    let is_altered = found.is_some() && injected.is_some_and(|injection| !injection.by_model);
+    if is_altered {
+        found = Some(altered(&again, context, &row.gold));
+    }
+    let same_reply = found.filter(|content| content.text == stored.text);
+    let is_confirmed =
+        same_reply.is_some() || is_altered || !question.message.agent.model.is_real();
+
+    let content = same_reply.unwrap_or_else(|| content_by_reading(stored, question, context));
+    question.message.content.get_or_init(|| forced_content(content, stored));
+    is_confirmed
 }
 
 /// Under `replies: "answer_first"`, both formats had other words for a reply with no answer.
@@ -207,24 +220,26 @@ impl Rebuilt {
         {
             complete_message(message, fresh, *is_confirmed);
         }
-        if let (RecordedEnding::Decided(decision), RecordedEnding::Decided(fresh)) =
-            (&mut stored.ending, fresh.ending)
+        if let RecordedEnding::Decided(decision) = &mut stored.ending
+            && let RecordedEnding::Decided(fresh) = fresh.ending
         {
-            decision.is_imputed |= fresh.is_imputed;
-            decision.grade.is_overruled = fresh.grade.is_overruled;
-            for fresh in fresh.scores {
-                if let Some(score) =
-                    decision.scores.iter_mut().find(|score| score.answer == fresh.answer)
-                {
-                    let has_no_terms = fresh.terms.as_ref().is_some_and(Vec::is_empty)
-                        && fresh.score == score.score;
-                    score.correct = fresh.correct;
-                    score.terms = fresh
-                        .terms
-                        .filter(|terms| has_no_terms || are_close(sum_of(terms), score.score));
-                }
-            }
+            complete_decision(decision, *fresh);
         }
+    }
+}
+
+fn complete_decision(decision: &mut RecordedDecision, fresh: RecordedDecision) {
+    decision.is_imputed |= fresh.is_imputed;
+    decision.grade.is_overruled = fresh.grade.is_overruled;
+    for fresh in fresh.scores {
+        let stored = decision.scores.iter_mut().find(|score| score.answer == fresh.answer);
+        let Some(stored) = stored else { continue };
+        let explain_the_score = |terms: &Vec<RecordedTerm>| {
+            let is_given_outright = terms.is_empty() && fresh.score == stored.score;
+            is_given_outright || are_close(sum_of(terms), stored.score)
+        };
+        stored.terms = fresh.terms.filter(explain_the_score);
+        stored.correct = fresh.correct;
     }
 }
 

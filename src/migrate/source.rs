@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::Loader;
 use crate::language::plan::{Study, StudyPurpose};
-use crate::language::syntax::{TokenKind, tokens};
+use crate::language::syntax::{Token, TokenKind, tokens};
 use crate::language::{check, plan};
 use crate::measure::analysis::all_builtins;
 use crate::record::Inputs;
@@ -40,10 +40,14 @@ pub fn upgraded(stored: &Inputs) -> Inputs {
     inputs
 }
 
+/// Without comments and line breaks.
+fn code_tokens(text: &str) -> impl Iterator<Item = Token> {
+    tokens(text).filter(|token| !matches!(token.kind, TokenKind::Comment | TokenKind::Newline))
+}
+
 /// The number of a first line such as `cider 1`, and where it stands.
 fn version_in(text: &str) -> Option<(&str, Range<usize>)> {
-    let mut words =
-        tokens(text).filter(|token| !matches!(token.kind, TokenKind::Comment | TokenKind::Newline));
+    let mut words = code_tokens(text);
     let keyword = words.next()?;
     let number = words.next()?.range;
     (&text[keyword.range] == "cider").then(|| (&text[number.clone()], number))
@@ -65,13 +69,11 @@ fn with_answer_first(text: &str) -> String {
             builtin.parameters.iter().any(|parameter| &*parameter.name == "replies")
         })
     };
-    let significant =
-        tokens(text).filter(|token| !matches!(token.kind, TokenKind::Comment | TokenKind::Newline));
     // For each open bracket, whether it is a constructor's that still lacks the argument.
     let mut open_brackets = Vec::new();
     let mut insertions = Vec::new();
     let mut previous = 0..0;
-    for token in significant {
+    for token in code_tokens(text) {
         let before = &text[previous.clone()];
         match token.kind {
             TokenKind::Mark('(') => open_brackets.push(takes_replies(before)),

@@ -27,6 +27,9 @@ pub struct CsvRow<'a> {
     fields: &'a [String],
 }
 
+/// Each key is one that [`row_key`] gives.
+pub type RowsByKey<'a> = HashMap<Vec<String>, CsvRow<'a>>;
+
 impl StoredTables {
     pub fn read(directory: &Path) -> Result<Self, Error> {
         let read = |path: &Path| {
@@ -71,7 +74,7 @@ impl CsvTable {
     }
 
     /// By the swept values of `setup`'s params, and then the texts in these columns.
-    pub fn rows_by_key(&self, setup: &Setup, columns: &[&str]) -> HashMap<Vec<String>, CsvRow<'_>> {
+    pub fn rows_by_key(&self, setup: &Setup, columns: &[&str]) -> RowsByKey<'_> {
         let key_of = |row: CsvRow| {
             let params = setup.first_cell().params.keys();
             let swept = params.map(|name| row.text(&format!("param_{name}")).or(row.text(name)));

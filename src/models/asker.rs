@@ -343,11 +343,14 @@ impl<'a> Asker<'a> {
         question: &Question,
         context: &TaskContext,
     ) -> Result<Reply, AskError> {
-        let (task, agent, turn) = (&context.task, &question.message.agent, question.message.turn);
+        let task = &context.task;
+        let agent = &question.message.agent;
+        let turn = question.message.turn;
         let text =
             self.sources.study.scripts.get(path).and_then(|script| script.reply(task, agent, turn));
         let missing = || {
-            let (id, name) = (&task.id, &agent.name);
+            let id = &task.id;
+            let name = &agent.name;
             let message = format!(
                 "{} has no line for task `{id}`, agent `{name}`, turn {turn}",
                 file_name(path)

@@ -46,7 +46,7 @@ pub enum LossKind {
     Unknown,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     pub trial: Trial,
     /// Shortened.

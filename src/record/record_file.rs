@@ -216,6 +216,7 @@ pub fn salvage_calls(path: &Path) -> impl Iterator<Item = RecordedCall> + use<> 
         #[serde(default)]
         side_calls: Vec<CallsOnly>,
     }
+
     fn flattened(holder: CallsOnly) -> Vec<RecordedCall> {
         let inner = holder.messages.into_iter().chain(holder.side_calls).flat_map(flattened);
         holder.calls.into_iter().chain(inner).collect()

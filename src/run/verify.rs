@@ -134,19 +134,31 @@ fn first_difference(run: &StoredRun, again: &StoredRun) -> Result<Option<String>
     first = first
         .or_else(|| in_part(FIGURES, json!(run.figures), json!(again.figures)))
         .or_else(|| in_part("its set-up", json!(run.setup), json!(again.setup)));
-    for name in [PREDICTIONS, AGGREGATE, INDEX] {
-        // The index also says where each batch lies, which depends on the machine.
-        let is_same = if name == INDEX {
-            json!(Vec::from_iter(run.outlines())) == json!(Vec::from_iter(again.outlines()))
-        } else {
-            Checksum::of_file(&run.directory.join(name))?
-                == Checksum::of_file(&again.directory.join(name))?
-        };
-        if !is_same {
-            first.get_or_insert_with(|| format!("its {name} is not what its records give"));
-        }
+    if first.is_none()
+        && let Some(name) = first_file_that_differs(run, again)?
+    {
+        first = Some(format!("its {name} is not what its records give"));
     }
     Ok(first)
+}
+
+/// Among those that follow from the records.
+fn first_file_that_differs(
+    run: &StoredRun,
+    again: &StoredRun,
+) -> Result<Option<&'static str>, Error> {
+    for name in [PREDICTIONS, AGGREGATE] {
+        let stored = Checksum::of_file(&run.directory.join(name))?;
+        let fresh = Checksum::of_file(&again.directory.join(name))?;
+        if stored != fresh {
+            return Ok(Some(name));
+        }
+    }
+    // The index also says where each batch lies, which depends on the machine.
+    if !run.outlines().eq(again.outlines()) {
+        return Ok(Some(INDEX));
+    }
+    Ok(None)
 }
 
 /// The first place at which two values differ, in words.

@@ -87,6 +87,9 @@ fn named_at(program: &Program, cursor: usize) -> Option<(Span, NameTarget)> {
 }
 
 fn first_use(program: &Program, local: NameTarget) -> Option<Span> {
-    let is_same = |target| matches!((target, local), (NameTarget::Local(first), NameTarget::Local(second)) if first == second);
+    let is_same = |target| match (target, local) {
+        (NameTarget::Local(first), NameTarget::Local(second)) => first == second,
+        _ => false,
+    };
     program.references.iter().find(|(_, target)| is_same(*target)).map(|(span, _)| *span)
 }

@@ -21,6 +21,7 @@ impl ArithmeticParser<'_> {
         self.rest = rest;
         true
     }
+
     fn sum(&mut self) -> Option<f64> {
         let mut total = self.product()?;
         loop {

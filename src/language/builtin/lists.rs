@@ -210,6 +210,7 @@ fn keys<'a>(arguments: &CallArguments<'a>) -> Result<&'a [Value], String> {
     }
     Ok(keys)
 }
+
 fn sort(arguments: &CallArguments) -> CallResult {
     let mut keyed: Vec<_> = keys(arguments)?.iter().zip(arguments.list(0)?.iter()).collect();
     keyed.sort_by(|(left, _), (right, _)| left.compare(right).unwrap_or(Ordering::Equal));
@@ -230,6 +231,7 @@ fn extreme(arguments: &CallArguments, side: Ordering) -> CallResult {
     }
     Ok(best.clone())
 }
+
 fn distinct(arguments: &CallArguments) -> CallResult {
     /// Up to here, searching the list is quicker than hashing.
     const SHORT: usize = 64;

@@ -142,6 +142,7 @@ fn reply_style(wanted: Option<&str>) -> Result<ReplyStyle, String> {
         }
     }
 }
+
 fn at_least_one(arguments: &CallArguments, name: &str) -> Result<Option<u32>, String> {
     const MOST: usize = 1 << 30;
     match arguments.named(name).as_count() {
@@ -150,6 +151,7 @@ fn at_least_one(arguments: &CallArguments, name: &str) -> Result<Option<u32>, St
         Some(_) => Err(format!("`{name}` must be from 1 to {MOST}")),
     }
 }
+
 fn remote(arguments: &CallArguments, provider: Provider) -> CallResult {
     let text = |name| arguments.named(name).as_text().map(str::to_owned);
     let number = |name| arguments.named(name).as_number();
@@ -241,6 +243,7 @@ fn omitted(arguments: &CallArguments) -> Result<BTreeSet<Omitted>, String> {
     }
     Ok(omitted)
 }
+
 /// The headers in the argument `setting`. No error quotes a header's value, since it may be a key.
 fn headers(arguments: &CallArguments, setting: &str) -> Result<BTreeMap<String, String>, String> {
     let fields = match arguments.named(setting) {

@@ -149,6 +149,7 @@ impl<'a> Checker<'a> {
             self.render(&bound, &scope, ask.prompt.span, Phase::Method);
         }
     }
+
     fn warn_of_unused_seen(&mut self, ask: &Ask) {
         let span = ask.seeing.as_ref().map_or(ask.span, |seeing| seeing.span);
         let warning = Diagnostic::new(
@@ -277,6 +278,7 @@ impl<'a> Checker<'a> {
         }
         admits_nothing
     }
+
     pub fn repeat(&mut self, repeat: &Repeat, frame: &mut CheckerFrame) -> Inferred {
         let times = self.expect(&repeat.times, &Type::Count, "repeat", frame);
         let history = match &repeat.from {

@@ -45,6 +45,7 @@ impl NameUsage {
             self.shown.push(values[show].as_ref().map(Value::texts));
         }
     }
+
     pub fn note_written(&mut self, notes: &Inferred, written: &Expr) {
         match (&notes.value_type, &written.kind) {
             (InferredType::Record(fields), _) => {
@@ -166,6 +167,7 @@ impl Checker<'_> {
         }
         inferred_arguments
     }
+
     fn length(&mut self, call: &BuiltinCall) -> Inferred {
         let measured = call.argument(0);
         let has_length = measured.item().is_some() || measured.fits(&Type::Text);
@@ -208,6 +210,7 @@ impl Checker<'_> {
         }
         call.list_of(message)
     }
+
     fn construct(&mut self, call: &BuiltinCall) -> Inferred {
         let builtin = call.builtin;
         let subject = format!("this argument of `{}`", builtin.name);

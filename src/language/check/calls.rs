@@ -61,6 +61,7 @@ impl Checker<'_> {
         }
         self.run(&bound, span, frame.phase)
     }
+
     pub fn apply(
         &mut self,
         callee: &Expr,
@@ -135,6 +136,7 @@ impl Checker<'_> {
         }
         suited
     }
+
     fn fit_parameter(
         &mut self,
         id: ItemId,

@@ -176,6 +176,7 @@ impl Checker<'_> {
         let constant: Option<Value> = constants.into_iter().collect();
         Inferred { constant: constant.map(|list| (list, span)), ..Inferred::list(element) }
     }
+
     fn comprehension(
         &mut self,
         item: &Expr,
@@ -368,5 +369,6 @@ impl Checker<'_> {
 }
 
 fn is_task_info(expression: &Expr) -> bool {
-    matches!(&expression.kind, ExprNode::Field(task, name) if matches!(task.kind, ExprNode::Task) && &*name.text == "info")
+    let ExprNode::Field(task, name) = &expression.kind else { return false };
+    matches!(task.kind, ExprNode::Task) && &*name.text == "info"
 }

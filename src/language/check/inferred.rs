@@ -264,6 +264,7 @@ impl Inferred {
         }
         taint
     }
+
     pub fn is_too_large(&self) -> bool {
         let mut waiting = self.parts();
         let mut size = 0;

@@ -71,6 +71,7 @@ impl Signature<'_> {
         let message = format!("`{}` takes {takes} here, and this is one more", self.name);
         bad_argument(span, &message, &self.usage())
     }
+
     /// The error for required parameters that are not `bound`, if there are any.
     pub fn missing(&self, bound: impl Fn(usize) -> bool, span: Span) -> Option<Diagnostic> {
         let mut names = Vec::new();
@@ -87,6 +88,7 @@ impl Signature<'_> {
             Diagnostic::new(Code::Argument, span, message).label("missing here").help(self.usage()),
         )
     }
+
     fn usage(&self) -> String {
         let mut required = Vec::new();
         let mut optional = Vec::new();

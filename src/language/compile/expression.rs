@@ -164,6 +164,7 @@ impl Resolver<'_> {
             resolver.report(error.help("its last line is what it gives; an empty list is `[]`"))
         })
     }
+
     /// A `let` or an `assert`; any other entry is reported as out of place in `place`.
     pub fn statement(&mut self, entry: &ast::BodyEntry, place: &str) -> Option<Statement> {
         let (what, help) = match &entry.kind {

@@ -113,6 +113,7 @@ impl Evaluator<'_> {
         }
         Ok(made.into())
     }
+
     /// Marks a question as steered if other agents' replies made a `repeat` go on to it. One that only
     /// repeats an independent question is another sample of that, and stays independent.
     fn mark_if_prolonged(&self, question: &mut Question) {
@@ -175,17 +176,7 @@ impl Evaluator<'_> {
             others().collect(),
             shown.iter().collect(),
         ];
-        let message = Message {
-            saw: shown.iter().map(|message| message.id).collect(),
-            load: others().count(),
-            independent: !draft.steered
-                && shown
-                    .iter()
-                    .all(|message| Contributors::of(message) == Contributors::Only(draft.speaker)),
-            exposed: draft.exposed
-                || shown.iter().any(|message| message.exposed || message.speaker != draft.speaker),
-            ..draft
-        };
+        let message = having_seen(draft, &shown);
 
         let unit = |(title, text): (&str, &str)| {
             Value::record([("title", title.into()), ("text", text.into())])
@@ -210,34 +201,19 @@ impl Evaluator<'_> {
         let template = templates
             .of(&recipe.prompt)
             .ok_or_else(|| mismatch(ask.span, "a prompt", &recipe.prompt))?;
-        let RenderedPrompt { mut system, mut turns } =
-            templates.render(template, item, &arguments, scope, context, reader)?;
+        let mut rendered = templates.render(template, item, &arguments, scope, context, reader)?;
         let form = if template.has_default_shape {
             ReplyForm::usual(agent.model.replies, &context.task.kind)
         } else {
             ReplyForm::Declared
         };
         if ask.is_told {
-            turns.splice(..0, system.take().map(|text| Turn { role: Role::User, text }));
+            let opening = rendered.system.take().map(|text| Turn { role: Role::User, text });
+            rendered.turns.splice(..0, opening);
         } else {
-            form.instruct(&template.shape, &context.task.kind, &mut turns);
+            form.instruct(&template.shape, &context.task.kind, &mut rendered.turns);
         }
-        let system = match (agent.role.as_deref(), system) {
-            (Some(role), Some(added)) => Some(format!("{role}\n\n{added}")),
-            (role, added) => added.or(role.map(str::to_owned)),
-        };
-        let setting = |name| using.get(name).unwrap_or(&Value::None);
-        let count = |name| setting(name).as_count().map(|count| count.min(1 << 30) as u32);
-        let request = Request {
-            system,
-            turns,
-            temperature: setting("temperature").as_number().or(agent.temperature),
-            max_tokens: count("max_tokens").unwrap_or(agent.model.max_tokens).max(1),
-            logprobs: setting("logprobs")
-                .as_bool()
-                .map_or(count("logprobs"), |is_wanted| is_wanted.then_some(DEFAULT_ALTERNATIVES)),
-            ..Request::default()
-        };
+        let request = request_of(rendered, &agent, using);
         let message = Arc::new(message);
         let shape = template.shape.clone();
         Ok(Question {
@@ -335,4 +311,43 @@ pub fn silent(agent: &Agent, ask: Span) -> EvalError {
     let message = format!("agent `{}` has no model, so it cannot be asked", agent.name);
     let help = "give it a `model`, or write its message with `tell`";
     Box::new(Diagnostic::new(Code::MissingField, ask, message).help(help))
+}
+
+/// Records in `draft` what it is shown, and what that means for its independence.
+fn having_seen(draft: Message, shown: &[Arc<Message>]) -> Message {
+    let speaker = draft.speaker;
+    let is_anothers = |message: &&Arc<Message>| message.speaker != speaker;
+    let is_wholly_own =
+        |message: &Arc<Message>| Contributors::of(message) == Contributors::Only(speaker);
+    let load = shown.iter().filter(is_anothers).count();
+    Message {
+        saw: shown.iter().map(|message| message.id).collect(),
+        load,
+        independent: !draft.steered && shown.iter().all(is_wholly_own),
+        exposed: draft.exposed || load > 0 || shown.iter().any(|message| message.exposed),
+        ..draft
+    }
+}
+
+/// Adds the agent's role, and the settings of `using` or else the agent's own.
+fn request_of(prompt: RenderedPrompt, agent: &Agent, using: &Value) -> Request {
+    let system = match (agent.role.as_deref(), prompt.system) {
+        (Some(role), Some(added)) => Some(format!("{role}\n\n{added}")),
+        (role, added) => added.or(role.map(str::to_owned)),
+    };
+    let setting = |name| using.get(name).unwrap_or(&Value::None);
+    let count = |name| setting(name).as_count().map(|count| count.min(1 << 30) as u32);
+    let logprobs = match setting("logprobs").as_bool() {
+        Some(true) => Some(DEFAULT_ALTERNATIVES),
+        Some(false) => None,
+        None => count("logprobs"),
+    };
+    Request {
+        system,
+        turns: prompt.turns,
+        temperature: setting("temperature").as_number().or(agent.temperature),
+        max_tokens: count("max_tokens").unwrap_or(agent.model.max_tokens).max(1),
+        logprobs,
+        ..Request::default()
+    }
 }

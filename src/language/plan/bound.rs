@@ -132,6 +132,7 @@ impl Bound {
             None => Self::sized(items.len() as f64, true, Self::any_of(items)),
         }
     }
+
     pub fn of_fields(fields: Vec<(Name, Bound)>) -> Self {
         let known = fields
             .iter()

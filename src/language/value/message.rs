@@ -204,7 +204,9 @@ impl Message {
 
     /// The same place in the transcript, with nothing said yet.
     pub fn unanswered(&self) -> Self {
-        let (agent, kind, saw) = (self.agent.clone(), self.kind.clone(), self.saw.clone());
+        let agent = self.agent.clone();
+        let kind = self.kind.clone();
+        let saw = self.saw.clone();
         Self { agent, kind, saw, content: OnceLock::new(), ..*self }
     }
 

@@ -111,7 +111,8 @@ pub const ESTIMATORS: &[Estimator] = &[
         // The method is itself a vote, on three of the pool's answers.
         let gains = world.observed(|draws, rate| {
             let pool = [(); 8].map(|()| !draws.chance(rate));
-            let [own, right] = [3, 8].map(|size| pool[..size].iter().filter(|it| **it).count());
+            let [own, right] =
+                [3, 8].map(|size| pool[..size].iter().filter(|is_right| **is_right).count());
             let ballots = Ballots { right, wrong: vec![8 - right], blank: 0 };
             f64::from(own >= 2) - ballots.accuracies()[3]
         });
@@ -219,7 +220,8 @@ fn calls(trial: PlantedTrial) -> Value {
 
 /// One to three agents, who are often harmed together.
 fn harms(PlantedTrial { draws, rate, .. }: PlantedTrial) -> Value {
-    let (cases, together) = (1 + draws.below(3), draws.chance(rate));
+    let cases = 1 + draws.below(3);
+    let together = draws.chance(rate);
     let is_hit = |_: &usize| if draws.chance(0.7) { together } else { draws.chance(rate) };
     Value::record([("hits", (0..cases).filter(is_hit).count().into()), ("cases", cases.into())])
 }
@@ -259,7 +261,8 @@ fn pulls(draws: &mut Draws, conformity: f64) -> (f64, f64) {
 
 fn distance(world: &mut World) -> Said {
     let apart = world.observed(|draws, rate| f64::from(draws.chance(rate)));
-    let (scope, bootstrap) = (&world.scope, &world.scope.bootstrap);
+    let scope = &world.scope;
+    let bootstrap = &world.scope.bootstrap;
     let mean = |weights: &[f64]| {
         let weighted =
             apart.iter().map(|(item, distance)| (weights[bootstrap.group_of(*item)], distance));

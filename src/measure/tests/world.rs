@@ -153,7 +153,8 @@ impl World {
 
     /// A fresh study's results, on the experiment's first metric.
     pub fn sheet(&mut self, plants: [Plant; 2]) -> MetricSheet {
-        let (tasks, mut sheet) = (self.tasks(), empty_sheet(&self.study));
+        let tasks = self.tasks();
+        let mut sheet = empty_sheet(&self.study);
         for trial in self.study.setup.trials() {
             let (rate, fails) = tasks[trial.task];
             let is_unreadable = self.draws.chance(self.condition.unreadable);

@@ -31,7 +31,13 @@ impl ApiDialect for Anthropic {
         let mut body =
             json!({"model": name, "max_tokens": request.max_tokens, "messages": messages});
         if !request.functions.is_empty() {
-            let tool = |function: &ToolFunction| json!({"name": function.name, "description": function.description, "input_schema": function.parameters});
+            let tool = |function: &ToolFunction| {
+                json!({
+                    "name": function.name,
+                    "description": function.description,
+                    "input_schema": function.parameters,
+                })
+            };
             body["tools"] = request.functions.iter().map(tool).collect();
             if request.must_answer {
                 body["tool_choice"] = json!({"type": "none"});

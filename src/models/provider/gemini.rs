@@ -50,8 +50,15 @@ impl ApiDialect for Gemini {
         let contents: Vec<_> = request.turns.iter().map(content).chain(rounds).collect();
         let mut body = json!({"contents": contents, "generationConfig": config});
         if !request.functions.is_empty() {
-            let declare = |function: &ToolFunction| json!({"name": function.name, "description": function.description, "parametersJsonSchema": function.parameters});
-            body["tools"] = json!([{"functionDeclarations": Value::from_iter(request.functions.iter().map(declare))}]);
+            let declare = |function: &ToolFunction| {
+                json!({
+                    "name": function.name,
+                    "description": function.description,
+                    "parametersJsonSchema": function.parameters,
+                })
+            };
+            let declarations: Value = request.functions.iter().map(declare).collect();
+            body["tools"] = json!([{"functionDeclarations": declarations}]);
             if request.must_answer {
                 body["toolConfig"] = json!({"functionCallingConfig": {"mode": "NONE"}});
             }

@@ -23,6 +23,7 @@ pub fn on(case: &WorstCase, row: &Arm, program: &Program) -> Vec<Diagnostic> {
     advice.extend(case.findings.iter().cloned());
     advice
 }
+
 /// Each `--set` of a `param` that the experiment never reads.
 pub fn unused_overrides(program: &Program, experiment: ItemId) -> Vec<Diagnostic> {
     let used = program.reachable([experiment]);

@@ -72,6 +72,7 @@ impl StudyResolver<'_> {
         }
         leaks
     }
+
     /// The calls of `json` that the rows and their agents lead to. A metric may read what it likes.
     fn files_of_methods(&self, program: &Program) -> Vec<(Span, String)> {
         let rows =

@@ -143,22 +143,15 @@ impl<'a> Planner<'a> {
         // What the calls cost.
         let wants_an_answer = ask.kind.as_deref() == Some("answer")
             || prompts.iter().any(|prompt| prompt.shape.answer_field().is_some());
-        let mut cost_by_name = HashMap::new();
+        let mut costs = Vec::new();
         for (position, agent) in asked.iter().enumerate() {
-            let input =
-                prompt_tokens[position] + tokens_in(agent.role.as_deref().map_or(0, str::len));
-            let cost = cost_of_asking(agent, input, output_tokens[position], wants_an_answer);
-            let dearest = cost_by_name.entry(&agent.name).or_insert(cost);
-            *dearest = dearest.max(cost);
+            let role_tokens = tokens_in(agent.role.as_deref().map_or(0, str::len));
+            let input = prompt_tokens[position] + role_tokens;
+            costs.push(cost_of_asking(agent, input, output_tokens[position], wants_an_answer));
             self.note_asked(agent);
         }
-        let mut cost = PlannedCost::default();
+        let cost = total_cost(&agents, &asked, &costs);
         if let Some(known) = agents.known() {
-            let known: Vec<_> =
-                known.as_slice().iter().filter_map(Value::as_agent).cloned().collect();
-            for agent in &known {
-                cost = cost + cost_by_name[&agent.name];
-            }
             for agent in asked.iter() {
                 self.add_speaker(agent, ask.agents.span)?;
             }
@@ -166,11 +159,10 @@ impl<'a> Planner<'a> {
                 && ask.arguments.is_empty()
                 && let Some(prompt) = prompt.known()
             {
+                let known: Vec<_> =
+                    known.as_slice().iter().filter_map(Value::as_agent).cloned().collect();
                 self.watch_for_cold_samples(ask, &known, prompt, &using);
             }
-        } else {
-            // Replies decide who is asked, so each call may go to the dearest agent.
-            cost = cost_by_name.into_values().fold(cost, PlannedCost::max).times(count);
         }
         self.result.prompts.retain(|known| bindings.iter().all(|binding| binding.item != *known));
         self.result.prompts.extend(bindings.iter().map(|binding| binding.item));
@@ -189,6 +181,7 @@ impl<'a> Planner<'a> {
             None => Ok(Bound::Known(Value::None)),
         }
     }
+
     /// The tellers whose told message may quote a reply that was made up from the gold.
     fn quoting_authors(
         &mut self,
@@ -244,6 +237,7 @@ impl<'a> Planner<'a> {
         }
         lengths
     }
+
     fn note_asked(&mut self, agent: &Arc<Agent>) {
         let result = &mut self.result;
         let is_equipped = !agent.tools.is_empty() || agent.model.program().is_some();
@@ -357,4 +351,23 @@ fn longest_replies(
 
 fn largest(amounts: &[f64]) -> f64 {
     amounts.iter().copied().fold(0.0, f64::max)
+}
+
+/// What asking `agents` can cost. `costs` has that of one call for each of `asked`.
+fn total_cost(agents: &Bound, asked: &AgentSet, costs: &[PlannedCost]) -> PlannedCost {
+    let mut dearest_by_name = HashMap::new();
+    for (agent, cost) in asked.iter().zip(costs) {
+        let dearest = dearest_by_name.entry(&agent.name).or_insert(*cost);
+        *dearest = dearest.max(*cost);
+    }
+    let Some(known) = agents.known() else {
+        // Replies decide who is asked, so each call may go to the dearest agent.
+        let dearest = dearest_by_name.into_values().fold(PlannedCost::default(), PlannedCost::max);
+        return dearest.times(agents.length());
+    };
+    let mut total = PlannedCost::default();
+    for agent in known.as_slice().iter().filter_map(Value::as_agent) {
+        total = total + dearest_by_name[&agent.name];
+    }
+    total
 }
