@@ -225,7 +225,7 @@ impl StoredRun {
     /// `None` if the result is not finished.
     pub fn record(&self, trial: Trial) -> Result<Option<Record>, Error> {
         let Some(result) = self.find(trial) else { return Ok(None) };
-        Ok(self.read_from_one_frame(&[result])?.pop())
+        Ok(self.read_from_one_frame(&[result], |_| true)?.pop())
     }
 
     /// The records of these trials, which are in order and few enough to hold in memory.
@@ -245,6 +245,18 @@ impl StoredRun {
         &self,
         trials: impl IntoIterator<Item = Trial>,
         digest: impl Fn(Record) -> T + Sync,
+        keep: impl FnMut(T) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.read_records_if(trials, |_| true, digest, keep)
+    }
+
+    /// As [`Self::read_records`], but only those whose JSON `is_wanted`. Looking at the JSON takes
+    /// far less time than parsing it.
+    pub fn read_records_if<T: Send>(
+        &self,
+        trials: impl IntoIterator<Item = Trial>,
+        is_wanted: impl Fn(&str) -> bool + Sync,
+        digest: impl Fn(Record) -> T + Sync,
         mut keep: impl FnMut(T) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let wanted: Vec<_> = trials.into_iter().filter_map(|trial| self.find(trial)).collect();
@@ -262,7 +274,8 @@ impl StoredRun {
                 group.push(frame);
             }
             let digest_frame = |results: &[&IndexedResult]| {
-                Ok(self.read_from_one_frame(results)?.into_iter().map(&digest).collect())
+                let records = self.read_from_one_frame(results, &is_wanted)?;
+                Ok(records.into_iter().map(&digest).collect())
             };
             let digested: Vec<Result<Vec<T>, Error>> =
                 group.into_par_iter().map(digest_frame).collect();
@@ -273,7 +286,11 @@ impl StoredRun {
         Ok(())
     }
 
-    fn read_from_one_frame(&self, results: &[&IndexedResult]) -> Result<Vec<Record>, Error> {
+    fn read_from_one_frame(
+        &self,
+        results: &[&IndexedResult],
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Record>, Error> {
         let file = &self.files[results[0].file];
         let frame = file.frame(results[0].frame)?;
         let text = str::from_utf8(&frame).map_err(|error| damaged(&file.path, error))?;
@@ -281,6 +298,9 @@ impl StoredRun {
         let mut records = Vec::with_capacity(results.len());
         for result in results {
             let line = lines.get(result.line).copied().unwrap_or_default();
+            if !is_wanted(line) {
+                continue;
+            }
             let record: Record =
                 serde_json::from_str(line).map_err(|error| damaged(&file.path, error))?;
             if record.trial != result.outline.trial || !record.is_consistent() {
