@@ -295,16 +295,17 @@ impl StoredRun {
         let frame = file.frame(results[0].frame)?;
         let text = str::from_utf8(&frame).map_err(|error| damaged(&file.path, error))?;
         let lines: Vec<_> = text.lines().collect();
+        let does_not_fit = || damaged(&file.path, "a record does not fit the index");
         let mut records = Vec::with_capacity(results.len());
         for result in results {
-            let line = lines.get(result.line).copied().unwrap_or_default();
+            let Some(line) = lines.get(result.line) else { return Err(does_not_fit()) };
             if !is_wanted(line) {
                 continue;
             }
             let record: Record =
                 serde_json::from_str(line).map_err(|error| damaged(&file.path, error))?;
             if record.trial != result.outline.trial || !record.is_consistent() {
-                return Err(damaged(&file.path, "a record does not fit the index"));
+                return Err(does_not_fit());
             }
             records.push(record);
         }

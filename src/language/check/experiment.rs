@@ -1,7 +1,7 @@
 //! Checks an experiment, once for each value that its sweep gives a `param`.
 
 use super::declarations::MetricProperties;
-use super::inferred::{Inferred, InferredType};
+use super::inferred::Inferred;
 use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::{Body, Experiment, Expr, ExprNode, Item, Sweep};
@@ -133,8 +133,7 @@ impl Checker<'_> {
 
     fn one_or_more(&mut self, value: &Expr, wanted: Type, subject: &str, frame: &mut CheckerFrame) {
         let found = self.expression(value, frame);
-        let is_list = matches!(found.value_type, InferredType::List(_) | InferredType::Panel(_))
-            || wanted == Type::Agent && !found.fits(&wanted);
+        let is_list = found.is_list() || wanted == Type::Agent && !found.fits(&wanted);
         let wanted = if is_list { Type::List(Box::new(wanted)) } else { wanted };
         self.fit(found, value.span, &wanted, subject);
     }

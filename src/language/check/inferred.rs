@@ -265,6 +265,10 @@ impl Inferred {
         taint
     }
 
+    pub fn is_list(&self) -> bool {
+        matches!(self.value_type, InferredType::List(_) | InferredType::Panel(_))
+    }
+
     pub fn is_too_large(&self) -> bool {
         let mut waiting = self.parts();
         let mut size = 0;

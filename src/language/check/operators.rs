@@ -98,7 +98,7 @@ impl Checker<'_> {
     fn addition(&mut self, operation: &Operation) -> Inferred {
         let Operation { left_type, right_type, .. } = operation;
         let is_unknown = |side: &Inferred| side.is_vague() && !side.optional;
-        if is_list(left_type) || is_list(right_type) && left_type.is_vague() {
+        if left_type.is_list() || right_type.is_list() && left_type.is_vague() {
             self.joined_lists(operation)
         } else if is_text(left_type) || is_text(right_type) && left_type.is_vague() {
             self.joined_texts(operation)
@@ -165,8 +165,4 @@ impl Operation<'_> {
 
 fn is_text(inferred: &Inferred) -> bool {
     matches!(inferred.value_type, InferredType::Text | InferredType::Answer)
-}
-
-fn is_list(inferred: &Inferred) -> bool {
-    matches!(inferred.value_type, InferredType::List(_) | InferredType::Panel(_))
 }
