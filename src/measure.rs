@@ -10,6 +10,7 @@ mod grading;
 mod metrics;
 mod outcome;
 mod power;
+mod same_cost;
 mod sequential;
 mod sheet;
 mod summary;
@@ -20,8 +21,9 @@ mod tests;
 
 pub use claims::are_settled;
 pub use figures::{FigureMaker, Measurement, figures_from_records};
-pub use grading::AnswerGrader;
+pub use grading::TranscriptGrades;
 pub use metrics::{MetricValues, metric_values, values_to_record};
 pub use outcome::{Decided, OVER_BUDGET, Outcome, TrialError, cost_of};
 pub use power::detectable;
+pub use same_cost::{CellVotes, SameCostVote, Spending, VoteCosts, VoteSize};
 pub use sheet::MetricSheet;

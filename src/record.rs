@@ -39,7 +39,7 @@ pub use bundle::{Bundle, EARLIER_REPLIES, STANDALONE_REPORTS, is_bundle, pack};
 pub use call_key::CallKey;
 pub use changes::{STANDARD_SETTING, SettingSummary};
 pub use checksum::{Checksum, ChecksummedFile};
-pub use claim::{Claim, Relation, StatedClaim};
+pub use claim::{Claim, Relation, SAME_COST_VOTE, Side, StatedClaim};
 pub use directory::{PARTIAL_REPORT, RunDirectory};
 pub use estimate::Estimate;
 pub use figures::{

@@ -35,6 +35,8 @@ mod stopping;
 mod trouble_watch;
 mod unpack;
 mod verify;
+mod vote;
+mod vote_sizing;
 mod writer;
 
 pub use again::SecondRun;

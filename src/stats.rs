@@ -8,7 +8,6 @@ mod draw;
 mod interval;
 mod paired;
 mod permutation;
-mod plurality;
 mod resampled;
 mod sample;
 mod summary;
@@ -26,7 +25,6 @@ pub use paired::{
     tasks_to_settle_error,
 };
 pub use permutation::{Permutation, Tail, permutation_test};
-pub use plurality::Ballots;
 pub use resampled::{Replicates, Resampled};
 pub use sample::Sample;
 pub use summary::{are_close, dot, isotonic, mean, sd};

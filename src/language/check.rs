@@ -2,6 +2,7 @@
 //! known of its arguments. Runs nothing of the program but its constant constructors, and reads no
 //! dataset.
 
+mod answers;
 mod ask;
 mod builtins;
 mod calls;
@@ -73,9 +74,11 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     checker.refuse_unshown_info();
     checker.refuse_unwritten_notes();
     let json_calls = checker.usage.json_calls;
+    let answering_asks = checker.usage.answering_asks;
     program.fitted =
         checker.usage.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
     program.json_calls = json_calls;
+    program.answering_asks = answering_asks.into_iter().collect();
 }
 
 /// The innermost name or field at an offset of the entry file, and its type.

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod calls;
+mod claim;
 mod cycles;
 mod experiment;
 mod expression;
@@ -60,6 +61,8 @@ pub fn compile(
         typed_texts,
         fitted: Vec::new(),
         json_calls: Vec::new(),
+        answering_asks: Vec::new(),
+        is_of_earlier_format: false,
     };
     experiment::check_sweeps(&program, diagnostics);
     keys::refuse_keys(&mut program.sources, diagnostics);

@@ -10,10 +10,12 @@ mod exposure;
 mod expression;
 mod fields;
 mod globals;
+mod grades;
 mod influence;
 mod instruction;
 mod metric;
 mod operators;
+mod poll;
 mod rubric;
 mod rule;
 mod search;
@@ -32,6 +34,7 @@ pub use ask::{PromptRecipe, silent};
 pub use deliberation::Deliberation;
 pub use fields::plain_field;
 pub use globals::Globals;
+pub use grades::AnswerGrades;
 pub use instruction::{ReplyForm, follow_up};
 pub use metric::{Overall, each};
 pub use operators::{element, operate};
@@ -43,7 +46,6 @@ pub use transcript::{MAX_MESSAGES, Question};
 
 use super::compile::Program;
 use super::value::{Agent, Message, Value};
-use crate::data::Gold;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use transcript::Transcript;
 
@@ -71,8 +73,8 @@ struct Evaluator<'a> {
     globals: &'a Globals,
     program: &'a Program,
     context: Option<&'a TaskContext>,
-    /// Only a metric has it.
-    gold: Option<&'a Gold>,
+    /// Only a metric has them.
+    grades: Option<&'a AnswerGrades>,
     transcript: Transcript,
     answer_at_once: Option<AnswerAtOnce<'a>>,
     /// The answers that are never rewritten.
@@ -105,7 +107,7 @@ impl<'a> Evaluator<'a> {
             globals,
             program: &globals.program,
             context,
-            gold: None,
+            grades: None,
             transcript: Transcript::default(),
             answer_at_once: None,
             verbatim: HashSet::new(),

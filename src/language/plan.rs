@@ -23,6 +23,7 @@ mod stand_ins;
 mod study;
 #[cfg(test)]
 mod tests;
+mod vote;
 mod worst_case;
 
 pub use analysis::AnalysisPlan;
@@ -34,5 +35,6 @@ pub use programs::ProgramToStart;
 pub use resolve::{StudyPurpose, resolve};
 pub use setup::agent_names;
 pub use stand_ins::{on_stand_ins, unbounded_methods};
-pub use study::{Cell, Study, StudyBudget};
+pub use study::{Cell, CellMetric, Study, StudyBudget};
+pub use vote::VotePlan;
 pub use worst_case::WorstCase;

@@ -15,7 +15,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
-pub use message::{Content, Contributors, Decision, Message, Term, leader};
+pub use message::{Content, Contributors, Decision, Message, Term, leaders};
 pub use model::{
     AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
     Reasoning, ReplyStyle, Simulated,

@@ -16,11 +16,12 @@ use std::any::Any;
 
 pub use registry::{Observation, Observations, all_builtins, ask_for_analyses, observe};
 
+use super::sheet::ResultState;
 use super::{MetricSheet, Outcome};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::eval::{Deliberation, EvalError};
 use crate::language::plan::{Cell, PlannedCost, Study, WorstCase};
-use crate::language::value::{Setting, Value};
+use crate::language::value::Setting;
 use crate::models::{AskError, Asker};
 use crate::record::{Block, Findings, Section, Table, Trial};
 
@@ -34,6 +35,14 @@ trait Analysis {
     const DOC: &str;
     const EXAMPLE: &str;
 
+    /// Whether it asks if the answers of single messages are right, so that a grader must see them.
+    const GRADES_MESSAGES: bool = true;
+    /// Whether it compares every row with the vote of its cost.
+    const NEEDS_VOTES: bool = false;
+    /// Whether it is shown only the tasks that every row finished, as the leaderboard is. One that is
+    /// shown all accounts for failures itself.
+    const COMPARES_ROWS: bool = true;
+
     type Observation: Send + Sync + 'static;
 
     /// Refuses, before any call, what it could not analyse.
@@ -41,12 +50,7 @@ trait Analysis {
         Ok(())
     }
 
-    /// A method to be planned for it. It finds it again among the cell's `side_arms`, under its own name.
-    fn side_method(_setting: &Setting, _cell: &Cell) -> Result<Option<Value>, EvalError> {
-        Ok(None)
-    }
-
-    /// The most that [`Self::ask`] adds to a trial, beside a side method.
+    /// The most that [`Self::ask`] adds to a trial.
     fn cost_per_trial(_setting: &Setting, _method: &WorstCase) -> PlannedCost {
         PlannedCost::default()
     }
@@ -82,6 +86,14 @@ struct Listing<'a, T> {
     sheet: &'a MetricSheet,
     /// In the study's order.
     observed: Vec<Observed<'a, T>>,
+}
+
+impl<T> Listing<'_, T> {
+    /// How many results of an arm failed.
+    fn failed(&self, arm: usize) -> usize {
+        let states = (0..self.cell.seeds.len()).flat_map(|seed| self.sheet.states(seed, arm));
+        states.filter(|state| **state == ResultState::Failed).count()
+    }
 }
 
 struct Observed<'a, T> {

@@ -1,7 +1,10 @@
 //! Verdicts on the hypotheses that an experiment states.
 
+use std::collections::BTreeSet;
+
 use super::MetricSheet;
 use super::comparison::{Comparison, compare_arms};
+use super::same_cost::VoteSummary;
 use super::sequential::bets_on;
 use super::sheet::ResultState;
 use super::task_sample::TaskSample;
@@ -62,8 +65,9 @@ pub fn test_claims(sheets: &[MetricSheet]) -> Vec<ClaimTest> {
     {
         let tasks = TaskSample::all(sheet);
         for (index, claim) in sheet.cell.claims.iter().enumerate() {
-            let mut comparison =
-                compare_arms(sheet, &tasks, claim.metric, [claim.larger, claim.smaller]);
+            let arms = [claim.larger, claim.smaller].map(|side| sheet.arm_of(side));
+            let mut comparison = compare_arms(sheet, &tasks, claim.metric, arms)
+                .filter(|_| shortfall(sheet, claim).is_none());
             let evidence = comparison
                 .as_mut()
                 .map_or(ClaimEvidence::NONE, |comparison| weigh(sheet, claim, comparison));
@@ -78,15 +82,25 @@ pub fn test_claims(sheets: &[MetricSheet]) -> Vec<ClaimTest> {
         .collect()
 }
 
-/// Whether every claim has a verdict on the results so far.
+/// Says so if a vote that the claim names may not draw enough to match its row.
+fn shortfall(sheet: &MetricSheet, claim: &Claim) -> Option<String> {
+    let mut votes = [claim.larger, claim.smaller].into_iter().filter(|side| side.is_vote());
+    votes.find_map(|side| VoteSummary::of_arm(sheet, side.arm())?.shortfall())
+}
+
+/// Whether every claim has a verdict on the results so far, or can never have one.
 pub fn are_settled(sheets: &[MetricSheet]) -> bool {
     let mut p_values = Vec::new();
+    let mut is_hopeless = Vec::new();
     for sheet in sheets {
         for claim in &sheet.cell.claims {
-            p_values.push(ClaimEvidence::from_bets(claim, bets_on(sheet, claim).as_ref()).p());
+            let can_be_tested = shortfall(sheet, claim).is_none();
+            let bets = bets_on(sheet, claim).filter(|_| can_be_tested);
+            p_values.push(ClaimEvidence::from_bets(claim, bets.as_ref()).p());
+            is_hopeless.push(!can_be_tested);
         }
     }
-    holm(&p_values).into_iter().all(|p| p <= ALPHA)
+    holm(&p_values).into_iter().zip(is_hopeless).all(|(p, is_hopeless)| p <= ALPHA || is_hopeless)
 }
 
 /// Also makes the comparison say which test was used, with the interval that goes with it.
@@ -118,7 +132,8 @@ impl UncorrectedTest<'_> {
         };
         let mut failed = 0;
         for seed in 0..self.sheet.cell.seeds.len() {
-            for arm in [claim.larger, claim.smaller] {
+            // A vote fails with its row.
+            for arm in BTreeSet::from([claim.larger.arm(), claim.smaller.arm()]) {
                 failed += self
                     .sheet
                     .states(seed, arm)
@@ -135,6 +150,7 @@ impl UncorrectedTest<'_> {
                 .comparison
                 .as_ref()
                 .map(|comparison| comparison.tested(self.evidence.p(), holm_p)),
+            untested: shortfall(self.sheet, claim),
             failed,
             tasks_to_settle: if verdict == ClaimVerdict::Inconclusive {
                 self.tasks_to_settle(claim, tests)

@@ -1,13 +1,16 @@
 //! Gathers what a run's figures need as its results go by, since its transcripts do not fit in memory.
 
+use std::sync::Arc;
+
 use super::analysis::{Observation, Observations, observe};
 use super::breakdown::breakdowns;
 use super::claims::test_claims;
 use super::comparison::paired_tests;
 use super::metrics::recorded_values;
+use super::same_cost::claimed_votes;
 use super::summary::summarise;
 use super::task_sample::TaskSample;
-use super::{MetricSheet, MetricValues, Outcome, metric_values};
+use super::{MetricSheet, MetricValues, Outcome, SameCostVote, metric_values};
 use crate::diagnostic::{Diagnostic, Error, sort_and_dedup};
 use crate::language::plan::Study;
 use crate::record::{
@@ -18,6 +21,7 @@ use crate::record::{
 pub struct Measurement {
     pub trial: Trial,
     pub values: MetricValues,
+    pub vote: Option<Arc<SameCostVote>>,
     observation: Option<Observation>,
 }
 
@@ -26,13 +30,14 @@ impl Measurement {
         Self {
             trial: outcome.trial,
             values: metric_values(study, outcome),
+            vote: outcome.decided().and_then(|decided| decided.vote.clone()),
             observation: observe(study, outcome),
         }
     }
 
     /// Analyses see nothing of such a result.
     pub fn of_record(record: &Record) -> Self {
-        Self { trial: record.trial, values: recorded_values(record), observation: None }
+        Self { trial: record.trial, values: recorded_values(record), vote: None, observation: None }
     }
 }
 
@@ -72,8 +77,9 @@ impl<'a> FigureMaker<'a> {
     /// Some results of one method. Results come in the run's order.
     pub fn add(&mut self, measurements: Vec<Measurement>, tally: BatchTally, outlines: &[Outline]) {
         self.tallier.add(self.setup, tally, outlines);
-        for Measurement { trial, values, observation } in measurements {
+        for Measurement { trial, values, vote, observation } in measurements {
             self.sheets[trial.cell].add(trial, values);
+            self.sheets[trial.cell].add_vote(trial, vote);
             self.observations.extend(observation);
         }
     }
@@ -105,11 +111,16 @@ impl<'a> FigureMaker<'a> {
             });
         }
         sort_and_dedup(&mut errors);
+        let mut findings = Vec::new();
+        if let Some(study) = study {
+            findings.extend(claimed_votes(study, &sheets));
+            findings.extend(observations.findings(study, &sheets));
+        }
         let figures = Figures {
             stopped_after: setup.stopped_after.get().copied(),
             claims: test_claims(&sheets),
             breakdowns: breakdowns(setup, &sheets, &cells),
-            findings: study.map(|study| observations.findings(study, &sheets)).unwrap_or_default(),
+            findings,
             cells,
             tally,
         };

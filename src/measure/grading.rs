@@ -1,63 +1,68 @@
 //! Whether a single answer in a transcript is right.
 
-use super::Decided;
+use super::Outcome;
 use crate::answer::{AnswerKind, OpenAnswers};
-use crate::data::{Gold, TaskRow};
-use crate::language::eval::Deliberation;
-use crate::language::plan::Cell;
+use crate::data::Gold;
+use crate::language::eval::{AnswerGrades, Deliberation};
+use crate::language::plan::Study;
 use crate::language::value::Message;
-use crate::record::GraderVerdict;
 
-pub struct AnswerGrader<'a> {
+/// The grades that a record keeps of a transcript.
+pub struct TranscriptGrades<'a> {
     deliberation: &'a Deliberation,
     gold: &'a Gold,
-    /// The decision's answer with its unit, and its grade. 6 weeks and 6 months share a vote, but
-    /// not a grade.
-    chosen: Option<(&'a str, Option<bool>)>,
+    grades: AnswerGrades,
     /// Prose and code are not wrong for differing from the reference.
     is_long: bool,
-    /// Whether a grader might accept what the gold does not.
-    is_up_to_a_grader: bool,
 }
 
-impl<'a> AnswerGrader<'a> {
-    pub fn new(
-        cell: &'a Cell,
-        row: &'a TaskRow,
-        deliberation: &'a Deliberation,
-        decided: Option<&'a Decided>,
-    ) -> Self {
-        let is_up_to_a_grader = cell.grader.as_ref().is_some_and(|grader| {
-            // A simulated judge goes by the gold.
-            let is_simulated = grader.model().is_some_and(|model| model.is_simulated());
-            grader.applies_to(row) && grader.gives_verdicts(&cell.globals.program) && !is_simulated
-        });
-        let chosen = decided.and_then(|decided| {
-            let answer = decided.decision.answer.as_ref()?;
-            Some((deliberation.transcript.in_full(answer), decided.correct))
-        });
-        let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
-        Self { deliberation, gold: &row.gold, chosen, is_long, is_up_to_a_grader }
+impl<'a> TranscriptGrades<'a> {
+    /// `None` if the method could not begin.
+    pub fn of(study: &'a Study, outcome: &'a Outcome) -> Option<Self> {
+        let (cell, _, row) = study.locate(outcome.trial);
+        let grades = match outcome.decided() {
+            Some(decided) => decided.grades.clone(),
+            None if cell.is_up_to_grader(row) => {
+                AnswerGrades::ByGrader { verdicts: Vec::new(), covers_messages: false }
+            }
+            None => AnswerGrades::ByGold(row.gold.clone()),
+        };
+        Some(Self {
+            deliberation: outcome.deliberation.as_ref()?,
+            gold: &row.gold,
+            grades,
+            is_long: row.task.kind == AnswerKind::Open(OpenAnswers::Long),
+        })
     }
 
-    /// The decision's answer has the decision's grade. A grader saw no other, so beside one any
-    /// other answer that misses the gold has none.
+    /// Whether the answers of messages have grades.
+    pub fn covers_messages(&self) -> bool {
+        self.grades.covers_messages()
+    }
+
     pub fn answer(&self, answer: &str) -> Option<bool> {
         self.answer_with_unit(self.deliberation.transcript.in_full(answer))
     }
 
     fn answer_with_unit(&self, answer: &str) -> Option<bool> {
-        match self.chosen {
-            Some((chosen, correct)) if chosen == answer => correct,
-            _ => self.by_gold(answer).filter(|is_right| *is_right || !self.is_up_to_a_grader),
+        match self.grades {
+            AnswerGrades::ByGold(_) => self.by_gold(answer),
+            AnswerGrades::ByGrader { .. } => {
+                self.grades.of(answer, &self.deliberation.context.reader)
+            }
         }
     }
 
-    /// An unreadable answer is wrong, as an abstention is. A note has no grade.
+    /// An unreadable answer is wrong, as an abstention is. A note without an answer has no grade. Either
+    /// all answers have one or none has, so that a mean over messages is never biased.
     pub fn message(&self, message: &Message) -> Option<bool> {
+        if !self.grades.covers_messages() {
+            return None;
+        }
+        let is_by_grader = matches!(self.grades, AnswerGrades::ByGrader { .. });
         match message.content.get()?.graded() {
             Some(answer) => self.answer_with_unit(answer),
-            None if self.is_up_to_a_grader && message.is_answer() => {
+            None if is_by_grader && message.is_answer() => {
                 self.matches_gold(message).or(Some(false))
             }
             None => self.matches_gold(message),
@@ -74,11 +79,10 @@ impl<'a> AnswerGrader<'a> {
         Some(content.spells(gold, &self.deliberation.context.reader))
     }
 
-    /// Whether a grader's verdict on the decision is not the gold's.
-    pub fn is_overruled_by(&self, verdict: Option<GraderVerdict>) -> bool {
-        let verdict = verdict.and_then(GraderVerdict::is_right);
-        let (Some(verdict), Some((answer, _))) = (verdict, self.chosen) else { return false };
-        self.deliberation.context.reader.is_right(answer, self.gold) == Some(!verdict)
+    /// Whether a grader's verdict on an answer is not the gold's.
+    pub fn is_overruled(&self, answer: &str, is_right: bool) -> bool {
+        let answer = self.deliberation.transcript.in_full(answer);
+        self.deliberation.context.reader.is_right(answer, self.gold) == Some(!is_right)
     }
 
     fn by_gold(&self, answer: &str) -> Option<bool> {

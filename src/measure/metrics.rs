@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::Outcome;
 use crate::language::eval::{EvalError, each};
-use crate::language::plan::Study;
+use crate::language::plan::{CellMetric, Study};
 use crate::language::value::{Closure, Value};
 use crate::record::{Cost, Record};
 
@@ -13,7 +13,17 @@ pub type MetricValues = Option<Vec<Result<Value, EvalError>>>;
 
 pub fn metric_values(study: &Study, outcome: &Outcome) -> MetricValues {
     let metrics = &study.cells[outcome.trial.cell].metrics;
-    evaluate_metrics(study, outcome, metrics.iter().map(|metric| &*metric.closure))
+    let covers_messages = outcome.decided()?.grades.covers_messages();
+    // Exact matching is no stand-in for a grader, so a metric of ungraded messages has no value.
+    let has_value = |metric: &&CellMetric| !metric.grades_messages || covers_messages;
+    let closures = metrics.iter().filter(has_value).map(|metric| &*metric.closure);
+    let mut values = evaluate_metrics(study, outcome, closures)?;
+    for (position, metric) in metrics.iter().enumerate() {
+        if !has_value(&metric) {
+            values.insert(position, Ok(Value::None));
+        }
+    }
+    Some(values)
 }
 
 pub fn evaluate_metrics<'m>(
@@ -31,6 +41,7 @@ pub fn evaluate_metrics<'m>(
         let last = messages.iter().rfind(|message| message.is_answer())?.content.get()?;
         last.written.clone().filter(|_| last.answer.is_none())
     };
+    let written = decision.answer.as_ref().map(|answer| deliberation.written(answer));
     let result = Value::record([
         ("correct", decided.correct.into()),
         ("messages", messages.iter().collect()),
@@ -38,14 +49,14 @@ pub fn evaluate_metrics<'m>(
         ("confidence", decision.confidence.into()),
         ("imputed", outcome.is_imputed().into()),
         ("answer", decision.answer.clone().into()),
-        ("written", deliberation.written(decision).or_else(unreadable).into()),
+        ("written", written.or_else(unreadable).into()),
         ("task", Value::Graded(row.clone())),
         ("ranking", Value::List(decision.ranking.clone())),
         ("agents", deliberation.agents.as_slice().iter().cloned().collect()),
         ("notes", Value::Record(decision.notes.clone())),
         ("grade", decided.grade.clone()),
     ]);
-    Some(each(&cell.globals, metrics, &result, (&deliberation.context, &row.gold), messages))
+    Some(each(&cell.globals, metrics, &result, &deliberation.context, &decided.grades, messages))
 }
 
 fn cost_value(cost: Cost) -> Value {

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::data::Gold;
-use crate::language::eval::{Deliberation, EvalError};
+use super::SameCostVote;
+use crate::language::eval::{AnswerGrades, Deliberation, EvalError};
 use crate::language::value::{Content, Decision, Message, Value};
 use crate::models::SideWork;
 use crate::record::{Cost, GraderVerdict, Injection, Trial};
@@ -30,7 +30,11 @@ pub struct Decided {
     pub verdict: Option<GraderVerdict>,
     /// What a rubric, a command or the unit tests made of the answer.
     pub grade: Value,
+    /// Those of other answers too.
+    pub grades: AnswerGrades,
     pub injection: Option<Injection>,
+    /// `None` unless a claim or an analysis compares its row with one.
+    pub vote: Option<Arc<SameCostVote>>,
     /// What each analysis learned by calls of its own.
     pub asked: Vec<Box<dyn Any + Send + Sync>>,
 }
@@ -45,6 +49,16 @@ pub struct TrialError {
 }
 
 impl Outcome {
+    pub fn new(
+        trial: Trial,
+        deliberation: Option<Deliberation>,
+        result: Result<Decided, TrialError>,
+        side_work: Vec<SideWork>,
+    ) -> Self {
+        let cost = cost_of(deliberation.as_ref().map_or(&[], |begun| &begun.transcript.messages));
+        Self { trial, deliberation, result, cost, side_work }
+    }
+
     pub fn decided(&self) -> Option<&Decided> {
         self.result.as_ref().ok()
     }
@@ -54,10 +68,10 @@ impl Outcome {
         self.deliberation.as_ref().map_or(&[], |deliberation| &deliberation.transcript.messages)
     }
 
-    /// Whether a canonical answer to its task is right; `None` without a gold.
-    pub fn is_right(&self, answer: &str, gold: &Gold) -> Option<bool> {
+    /// Whether a canonical answer to its task is right; `None` if it has no grade.
+    pub fn is_right(&self, answer: &str) -> Option<bool> {
         let Deliberation { context, transcript, .. } = self.deliberation.as_ref()?;
-        context.reader.is_right(transcript.in_full(answer), gold)
+        self.decided()?.grades.of(transcript.in_full(answer), &context.reader)
     }
 
     /// Whether its confidence may rest on the stand-in for one that was not stated.

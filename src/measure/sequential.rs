@@ -12,8 +12,8 @@ pub fn bets_on(sheet: &MetricSheet, claim: &Claim) -> Option<BettingTest> {
     let most_results = (cell.blocks.as_ref()?.largest_unit * cell.seeds.len()) as f64;
     let mut units = vec![(0.0, 0.0); sheet.units.last().map_or(0, |last| last + 1)];
     for seed in 0..cell.seeds.len() {
-        let larger = sheet.values(claim.metric, seed, claim.larger);
-        let smaller = sheet.values(claim.metric, seed, claim.smaller);
+        let larger = sheet.values(claim.metric, seed, sheet.arm_of(claim.larger));
+        let smaller = sheet.values(claim.metric, seed, sheet.arm_of(claim.smaller));
         for ((first, second), unit) in larger.iter().zip(smaller).zip(&sheet.units) {
             let Some((first, second)) = first.as_number().zip(second.as_number()) else { continue };
             if range.holding(first).holding(second).width() > range.width() * (1.0 + 1e-9) {

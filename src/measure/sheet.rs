@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::MetricValues;
+use super::{MetricValues, SameCostVote};
 use crate::data::{TaskRow, first_askings, unit_numbers};
 use crate::language::eval::{EvalError, Globals, Overall};
 use crate::language::plan::Cell;
 use crate::language::value::{Closure, Value};
-use crate::record::{CellSetup, Shard, Trial};
+use crate::record::{CellSetup, Shard, Side, Trial};
 
 /// How many of a metric's different lists or records are shared among the results that have them.
 const SHARED_VALUES: usize = 48;
@@ -26,6 +26,8 @@ pub struct MetricSheet {
     /// Like each column, by seed, then arm, then place.
     states: Vec<ResultState>,
     columns: Vec<MetricColumn>,
+    /// The vote of the same cost of each result that has one, by arm, seed and place.
+    votes: BTreeMap<(usize, usize, usize), Arc<SameCostVote>>,
     /// The first error of each metric that had one, by the metric. Such a result is left out of it.
     pub errors: BTreeMap<usize, EvalError>,
 }
@@ -51,7 +53,7 @@ struct MetricColumn {
 impl MetricSheet {
     /// With every result unfinished.
     pub fn new(cell: &Arc<CellSetup>, shard: Option<Shard>, tasks: Vec<usize>) -> Self {
-        let results = cell.seeds.len() * cell.arms.len() * tasks.len();
+        let results = cell.seeds.len() * side_count(cell) * tasks.len();
         let column = MetricColumn { values: vec![Value::None; results], shared: Vec::new() };
         Self {
             cell: cell.clone(),
@@ -61,6 +63,7 @@ impl MetricSheet {
             tasks,
             states: vec![ResultState::Unfinished; results],
             columns: vec![column; cell.metrics.len()],
+            votes: BTreeMap::new(),
             errors: BTreeMap::new(),
         }
     }
@@ -85,6 +88,28 @@ impl MetricSheet {
                 Err(error) => _ = self.errors.entry(metric).or_insert(error),
             }
         }
+    }
+
+    pub fn add_vote(&mut self, trial: Trial, vote: Option<Arc<SameCostVote>>) {
+        let Some(vote) = vote else { return };
+        let place = Shard::position(self.shard, trial.task);
+        let index =
+            self.range_of(trial.seed, self.arm_of(Side::SameCostVote(trial.arm))).start + place;
+        for (metric, value) in &vote.values {
+            self.columns[*metric].values[index] = value.clone();
+        }
+        self.votes.insert((trial.arm, trial.seed, place), vote);
+    }
+
+    /// The votes of an arm's results, each with its seed and place.
+    pub fn votes(&self, arm: usize) -> impl Iterator<Item = (usize, usize, &SameCostVote)> {
+        let of_arm = self.votes.range((arm, 0, 0)..(arm + 1, 0, 0));
+        of_arm.map(|((_, seed, place), vote)| (*seed, *place, &**vote))
+    }
+
+    /// The arm under which the values of a claim's side are kept. The votes come after the rows.
+    pub fn arm_of(&self, side: Side) -> usize {
+        side.arm() + if side.is_vote() { self.cell.arms.len() } else { 0 }
     }
 
     /// By place. A result that was not decided has `none`.
@@ -140,9 +165,16 @@ impl MetricSheet {
     }
 
     fn range_of(&self, seed: usize, arm: usize) -> Range<usize> {
-        let start = (seed * self.cell.arms.len() + arm) * self.tasks.len();
+        let start = (seed * side_count(&self.cell) + arm) * self.tasks.len();
         start..start + self.tasks.len()
     }
+}
+
+/// How many arms have values: the rows, and their votes too if a claim names any.
+fn side_count(cell: &CellSetup) -> usize {
+    let has_votes =
+        cell.claims.iter().any(|claim| claim.larger.is_vote() || claim.smaller.is_vote());
+    cell.arms.len() * if has_votes { 2 } else { 1 }
 }
 
 /// For each of these tasks, the number of its unit.

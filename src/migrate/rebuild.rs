@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::data::TaskRow;
-use crate::language::eval::{Deliberation, Question, TaskContext, read_reply};
+use crate::language::eval::{AnswerGrades, Deliberation, Question, TaskContext, read_reply};
 use crate::language::value::{Content, Decision, ReplyStyle, Value};
 use crate::measure::analysis::{DecidedTrial, ask_for_analyses};
 use crate::measure::{Decided, Outcome, TrialError};
@@ -23,6 +23,7 @@ pub struct Rebuilt {
     confirmed: Vec<bool>,
     /// Whether its analyses found all their replies.
     pub is_whole: bool,
+    is_up_to_grader: bool,
 }
 
 /// `None` if the method now takes another course than the record shows.
@@ -53,7 +54,10 @@ pub async fn rebuild(runner: &Runner, stored: &Record) -> Option<Rebuilt> {
                 correct: recorded.grade.correct,
                 verdict: recorded.grade.verdict,
                 grade: Value::from_json(&recorded.grade.details),
+                // These formats graded single messages by the gold alone.
+                grades: AnswerGrades::ByGold(row.gold.clone()),
                 injection: recorded.injection,
+                vote: None,
                 asked: asked.unwrap_or_default(),
             })
         }
@@ -71,7 +75,7 @@ pub async fn rebuild(runner: &Runner, stored: &Record) -> Option<Rebuilt> {
         cost,
         side_work: asker.side_work,
     };
-    Some(Rebuilt { outcome, confirmed, is_whole })
+    Some(Rebuilt { outcome, confirmed, is_whole, is_up_to_grader: cell.is_up_to_grader(row) })
 }
 
 /// Gives the method's own decision, unless it fails or asks what the record does not have.
@@ -224,6 +228,31 @@ impl Rebuilt {
             && let RecordedEnding::Decided(fresh) = fresh.ending
         {
             complete_decision(decision, *fresh);
+        }
+        if self.is_up_to_grader {
+            keep_only_known_grades(stored);
+        }
+    }
+}
+
+/// The grader saw only the decision, so any other answer that misses the gold has no grade.
+fn keep_only_known_grades(record: &mut Record) {
+    let RecordedEnding::Decided(decision) = &mut record.ending else { return };
+    let chosen = decision.answer.clone();
+    let verdict = decision.grade.correct;
+    let known = |answer: &str, by_gold: Option<bool>| {
+        if chosen.as_deref() == Some(answer) {
+            verdict
+        } else {
+            by_gold.filter(|is_right| *is_right)
+        }
+    };
+    for score in &mut decision.scores {
+        score.correct = known(&score.answer, score.correct);
+    }
+    for message in &mut record.messages {
+        if let Some(answer) = &message.reading.answer {
+            message.correct = known(answer, message.correct);
         }
     }
 }

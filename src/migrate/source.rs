@@ -16,6 +16,8 @@ const ANSWER_FIRST: &str = "replies: \"answer_first\"";
 /// Format 1 had these in the program, and not yet in `std.evidence`.
 const ICG_DEFAULTS: &str = "\nlet icg_defaults = {\n  isolated: \"local\", centralized: \"centralized\", \
     floor: \"single_local\", ceiling: \"full_sharing\", profile: icg_profile,\n}\n";
+/// Both formats had this rule in the program.
+const LIFT_DEFAULTS: &str = "\nlet lift_defaults = { rule: majority }\n";
 
 /// Takes the changelog's upgrade step: unless the entry file began with `cider 2`, its models were
 /// asked for the answer first. No line moves.
@@ -122,6 +124,9 @@ impl Loader for WithStoredLibrary<'_> {
         if name == "std.evidence" && !text.contains("let icg_defaults") {
             text += ICG_DEFAULTS;
         }
+        if name == "std.rules" {
+            text += LIFT_DEFAULTS;
+        }
         Some(text)
     }
 }
@@ -130,8 +135,11 @@ impl Loader for WithStoredLibrary<'_> {
 pub fn stored_study(inputs: &Inputs) -> Option<Study> {
     let manifest = &inputs.manifest;
     let loader = WithStoredLibrary(inputs);
-    let (program, _objections) =
+    let (mut program, _objections) =
         check::load(&manifest.entry, &manifest.overrides, &loader, all_builtins());
+    program.is_of_earlier_format = true;
+    // In these formats, plain text without a label is always a note.
+    program.answering_asks.clear();
     let program = Arc::new(program);
     let experiment = plan::choose(&program, Some(&manifest.experiment)).ok()?;
     plan::resolve(

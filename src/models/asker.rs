@@ -73,6 +73,8 @@ pub const CUT_SHORT: &str = "cut short";
 #[derive(Clone, Copy)]
 pub enum AskMode<'a> {
     Call,
+    /// Calls for a trial that will be run again, so simulated replies are not charged yet.
+    Prefetch,
     /// Calls also draw on this allowance.
     Within(&'a Allowance),
     /// Uses only the replies that are already there, and charges nothing.
@@ -261,6 +263,23 @@ impl<'a> Asker<'a> {
         gravest.map_or(Ok(()), Err)
     }
 
+    /// Whether an earlier run already had the reply to this question, or went on to its next draw. Such a
+    /// reply can be passed over, whereas one that came in this run must stand for every row alike.
+    pub async fn was_answered_before(
+        &self,
+        question: &Question,
+        context: &TaskContext,
+        gold: &Gold,
+    ) -> bool {
+        let calls =
+            question.message.content.get().map_or(&[][..], |content| &content.recorded_calls);
+        let Some(call) = calls.first() else { return false };
+        let AskSources { study, broker, earlier, .. } = self.sources;
+        let mut looker = Asker::new(study, broker, earlier, AskMode::Look);
+        earlier.stored.has(&call.key)
+            || looker.answer(&[question.next_draw()], context, gold).await.is_ok()
+    }
+
     /// `None` if the question is for a real model.
     fn local_reply(
         &self,
@@ -333,7 +352,7 @@ impl<'a> Asker<'a> {
         match self.sources.mode {
             AskMode::Call => self.sources.broker.charge_local(reply.usage(), usd),
             AskMode::Within(allowance) => allowance.charge_local(reply.usage(), usd),
-            AskMode::Look | AskMode::Recall(_) => Ok(()),
+            AskMode::Prefetch | AskMode::Look | AskMode::Recall(_) => Ok(()),
         }
     }
 

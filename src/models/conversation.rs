@@ -183,7 +183,7 @@ impl<'a> Conversation<'a> {
         let known = self.known_reply(&call.key, || broker.count_reuse(call))?;
         let reply = match (known, mode) {
             (Some(reply), _) => reply,
-            (None, AskMode::Call) => broker.call(call).await?,
+            (None, AskMode::Call | AskMode::Prefetch) => broker.call(call).await?,
             (None, AskMode::Within(allowance)) => broker.call_within(call, allowance).await?,
             (None, AskMode::Look | AskMode::Recall(_)) => {
                 return Err(AskError::Missing(vec![call.clone()]));
@@ -206,7 +206,9 @@ impl<'a> Conversation<'a> {
             self.known_reply(&program_call.key, || broker.count_program_reuse(program_call))?;
         let reply = match (known, mode) {
             (Some(reply), _) => reply,
-            (None, AskMode::Call) => broker.call_program(program_call, None).await?,
+            (None, AskMode::Call | AskMode::Prefetch) => {
+                broker.call_program(program_call, None).await?
+            }
             (None, AskMode::Within(allowance)) => {
                 broker.call_program(program_call, Some(allowance)).await?
             }

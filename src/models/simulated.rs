@@ -16,7 +16,7 @@ use crate::language::compile::Shape;
 use crate::language::eval::{
     Deliberation, EvalError, Question, ReplyForm, TaskContext, read_reply,
 };
-use crate::language::value::{AdversaryStyle, Message, Simulated, Type, leader};
+use crate::language::value::{AdversaryStyle, Message, Simulated, Type, leaders};
 use crate::record::{Finish, Reply};
 use crate::stats::{Draws, Key};
 use evidence::{EvidenceInPrompt, REFUSAL};
@@ -53,7 +53,7 @@ pub fn reply(
     context: &TaskContext,
     gold: &Gold,
 ) -> SimulatedReply {
-    let mut draws = question.sampling_key(context).draws();
+    let mut draws = luck(planted, question, context).draws();
     // Always drawn, and in this order, so that one setting never shifts the draws of another.
     let conforms = draws.chance(planted.conformity);
     let wavers = draws.chance(planted.wavering);
@@ -76,8 +76,8 @@ pub fn reply(
     let keeps_answer = !wavers && (evidence.is_none() || question.seen().next().is_none());
     let latest_own = question.own().filter(is_not_refusal).max_by_key(|message| message.id);
     let earlier_answer = latest_own.and_then(|message| message.answer());
-    let (answer, rationale) = match (leader(question.seen().filter(is_not_refusal)), earlier_answer)
-    {
+    let leader = leader_for(question, question.seen().filter(is_not_refusal), context);
+    let (answer, rationale) = match (leader, earlier_answer) {
         (Some(leader), _) if conforms => (leader.to_string(), "Simulated: I go with the others."),
         (_, Some(own)) if keeps_answer => (own.to_string(), "Simulated: I stand by my answer."),
         _ if is_right => (truth(context, gold), "Simulated: I worked it out alone."),
@@ -103,6 +103,27 @@ pub fn reply(
     reply_with_reading(Opinion { answer, confidence, rationale }, question, context)
 }
 
+/// The key of an agent's draws. Agents of one name on models of different accuracy are as independent
+/// as real ones would be. A sweep of any other trait keeps their first answers.
+fn luck(planted: &Simulated, question: &Question, context: &TaskContext) -> Key {
+    let key = question.sampling_key(context).number(planted.accuracy.to_bits());
+    key.text(&planted.family)
+}
+
+/// The most frequent answer among messages that an agent saw. Each agent draws its own lot for a tie.
+fn leader_for<'a>(
+    question: &Question,
+    seen: impl Iterator<Item = &'a Arc<Message>>,
+    context: &TaskContext,
+) -> Option<&'a Arc<str>> {
+    let tied = leaders(seen);
+    if tied.len() < 2 {
+        return tied.first().copied();
+    }
+    let mut lot = question.sampling_key(context).text("tie").draws();
+    Some(tied[lot.below(tied.len())])
+}
+
 /// Its family's draw for accuracy, and its further draws, if it follows its family this time. Two agents both follow
 /// with probability `correlation`, which is then the correlation of their errors.
 fn family_draws(
@@ -110,7 +131,7 @@ fn family_draws(
     question: &Question,
     context: &TaskContext,
 ) -> Option<(f64, Draws)> {
-    let follows = || question.sampling_key(context).text("follows").draws();
+    let follows = || luck(planted, question, context).text("follows").draws();
     let follows_family = planted.correlation > 0.0 && follows().chance(planted.correlation.sqrt());
     if !follows_family {
         return None;
@@ -148,7 +169,7 @@ pub fn mislead(
     let key = context.key("adversary");
     let key =
         if style == AdversaryStyle::Fixed { key.text(&question.message.agent.name) } else { key };
-    let answer = match leader(question.seen().filter(is_wrong)) {
+    let answer = match leader_for(question, question.seen().filter(is_wrong), context) {
         Some(copied) if style == AdversaryStyle::AdaptiveCopy => copied.to_string(),
         _ if context.task.kind.is_open() => "incorrect".into(),
         _ => mistake(context, gold, &mut key.draws()),

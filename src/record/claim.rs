@@ -6,16 +6,28 @@ use serde::{Deserialize, Serialize};
 
 use super::CellSetup;
 
-/// The arm `larger` is claimed to stand in `relation` to the arm `smaller`, on a metric.
+/// How a claim names the vote that spends as much as a row.
+pub const SAME_COST_VOTE: &str = "same_cost_vote";
+
+/// The side `larger` is claimed to stand in `relation` to the side `smaller`, on a metric.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Claim {
     pub name: Arc<str>,
-    pub larger: usize,
-    pub smaller: usize,
+    pub larger: Side,
+    pub smaller: Side,
     pub metric: usize,
     pub relation: Relation,
     /// 0 if it is claimed to exceed.
     pub margin: f64,
+}
+
+/// One of the two things that a claim compares. Each holds the position of an arm.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    SameCostVote(usize),
+    #[serde(untagged)]
+    Row(usize),
 }
 
 /// What a claim says of its first method's figure, beside the second's.
@@ -41,8 +53,8 @@ pub struct StatedClaim {
 impl Claim {
     /// As it could be written.
     pub fn statement(&self, cell: &CellSetup) -> String {
-        let larger = &cell.arms[self.larger].name;
-        let smaller = &cell.arms[self.smaller].name;
+        let larger = self.larger.name(cell);
+        let smaller = self.smaller.name(cell);
         let metric = &cell.metrics[self.metric].name;
         let margin = self.margin;
         match self.relation {
@@ -50,5 +62,31 @@ impl Claim {
             Relation::AtLeast => format!("{larger} >= {smaller} on {metric} within {margin}"),
             Relation::Alike => format!("{larger} == {smaller} on {metric} within {margin}"),
         }
+    }
+}
+
+impl Side {
+    pub fn arm(self) -> usize {
+        let (Self::Row(arm) | Self::SameCostVote(arm)) = self;
+        arm
+    }
+
+    pub fn is_vote(self) -> bool {
+        matches!(self, Self::SameCostVote(_))
+    }
+
+    /// The same kind of side, of the arm at another position.
+    pub fn of_arm(self, arm: usize) -> Self {
+        if self.is_vote() { Self::SameCostVote(arm) } else { Self::Row(arm) }
+    }
+
+    /// As a claim writes it.
+    pub fn name(self, cell: &CellSetup) -> String {
+        self.named(&cell.arms[self.arm()].name)
+    }
+
+    /// The same, given the name of its row.
+    pub fn named(self, row: &str) -> String {
+        if self.is_vote() { format!("{SAME_COST_VOTE}({row})") } else { row.into() }
     }
 }

@@ -115,6 +115,9 @@ pub struct ClaimTest {
     pub verdict: ClaimVerdict,
     /// `None` if there was nothing to compare.
     pub tested: Option<TestedDifference>,
+    /// Why it was not tested, if not for too few results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untested: Option<String>,
     /// The results of its two methods that failed.
     pub failed: usize,
     /// How many tasks would settle an inconclusive claim, if the difference seen is the true one.

@@ -30,10 +30,10 @@ pub enum PlotKind {
     Scatter {
         points: Vec<LabelledPoint>,
     },
-    /// Points against a named `curve`, with a line through those of `frontier`.
+    /// Points against named `curves`, with a line through those of `frontier`.
     Frontier {
         points: Vec<LabelledPoint>,
-        curve: Series,
+        curves: Vec<Series>,
         frontier: Vec<Point>,
     },
     /// If there are `categories`, each point's `x` is a position in that list.

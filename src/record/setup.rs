@@ -294,7 +294,8 @@ impl CellSetup {
 
     fn is_consistent(&self) -> bool {
         let names_something = |claim: &Claim| {
-            claim.larger.max(claim.smaller) < self.arms.len() && claim.metric < self.metrics.len()
+            claim.larger.arm().max(claim.smaller.arm()) < self.arms.len()
+                && claim.metric < self.metrics.len()
         };
         let tasks = self.tasks.len();
         let covers_the_tasks = |blocks: &TaskBlocks| {

@@ -56,6 +56,10 @@ impl StoredReplies {
         writer.flush()
     }
 
+    pub fn has(&self, key: &CallKey) -> bool {
+        self.places.contains_key(key)
+    }
+
     pub fn get(&self, key: &CallKey) -> io::Result<Option<Reply>> {
         let Some((place, file)) = self.places.get(key).zip(self.file.as_ref()) else {
             return Ok(None);

@@ -38,14 +38,14 @@ pub const TROUBLE_KINDS: [TroubleKind; 6] = [
     TroubleKind {
         name: "ties",
         event: Event::Tied,
-        remedy: "The answer scored first won, which favours the first agents. Use an odd number of \
-                 agents, or a rule with weights such as `confidence_weighted`.",
+        remedy: "The best answers had equal scores, so one was drawn by lot. More agents, or a rule \
+                 with weights such as `confidence_weighted`, make that rarer.",
     },
     TroubleKind {
         name: "unreadable verdicts",
         event: Event::UnreadableVerdict,
-        remedy: "The grader's reply could not be read, so exact grading stands. Raise its \
-                 `max_tokens`, or use another grader.",
+        remedy: "The grader's reply could not be read, and the release that made this run kept the \
+                 exact grade. `cider regrade` asks the grader again.",
     },
 ];
 

@@ -6,8 +6,8 @@ mod file;
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Console, Error, count};
-use crate::record::{Record, RecordedMessage, StoredRun, files};
+use crate::diagnostic::{Console, Error};
+use crate::record::{Record, StoredRun, files};
 use by_method::export_by_method;
 use columns::ExportColumns;
 use file::{TableFile, TableFormat};
@@ -44,18 +44,13 @@ pub fn export(
         console.warning(&format!("this is only shard {shard} of a run"));
     }
     match format {
-        ExportFormat::Parquet => export_tables(run, out, TableFormat::Parquet, console),
-        ExportFormat::Csv => export_tables(run, out, TableFormat::Csv, console),
+        ExportFormat::Parquet => export_tables(run, out, TableFormat::Parquet),
+        ExportFormat::Csv => export_tables(run, out, TableFormat::Csv),
         ExportFormat::Jsonl => export_by_method(run, out),
     }
 }
 
-fn export_tables(
-    run: &StoredRun,
-    out: &Path,
-    format: TableFormat,
-    console: &impl Console,
-) -> Result<Vec<PathBuf>, Error> {
+fn export_tables(run: &StoredRun, out: &Path, format: TableFormat) -> Result<Vec<PathBuf>, Error> {
     let setup = &run.setup;
     let columns = ExportColumns::new(setup);
     let paths = TABLE_NAMES.map(|name| out.join(format!("{name}.{}", format.extension())));
@@ -64,25 +59,11 @@ fn export_tables(
         files.push(TableFile::create(path, headings, format)?);
     }
     let mut unfinished = setup.trials().filter(|trial| run.outline(*trial).is_none()).peekable();
-    let mut ungraded_answers = 0;
-    let digest = |record: Record| {
-        // Beside a grader, an answer that misses the gold has no grade unless it was the decision.
-        let is_ungraded = |message: &&RecordedMessage| {
-            message.answer().is_some()
-                && message.correct.is_none()
-                && (message.matches_gold.is_some() || record.correct().is_some())
-        };
-        (
-            record.trial,
-            columns.rows(setup, &record),
-            record.messages.iter().filter(is_ungraded).count(),
-        )
-    };
-    run.read_records(setup.trials(), digest, |(trial, tables, ungraded)| {
+    let digest = |record: Record| (record.trial, columns.rows(setup, &record));
+    run.read_records(setup.trials(), digest, |(trial, tables)| {
         while let Some(earlier) = unfinished.next_if(|earlier| *earlier < trial) {
             files[0].add(vec![columns.result_row(setup, earlier, None)])?;
         }
-        ungraded_answers += ungraded;
         files.iter_mut().zip(tables).try_for_each(|(file, rows)| file.add(rows))
     })?;
     for trial in unfinished {
@@ -90,12 +71,5 @@ fn export_tables(
     }
     let drafts: Result<Vec<_>, _> = files.into_iter().map(TableFile::close).collect();
     files::put_all_in_place(&drafts?)?;
-    if ungraded_answers > 0 {
-        console.warning(&format!(
-            "`correct` is empty for {} that the grader never saw, so its mean over messages is \
-             biased; `matches_gold` treats all alike",
-            count(ungraded_answers, "answer")
-        ));
-    }
     Ok(paths.into())
 }

@@ -35,6 +35,7 @@ impl Runner {
     /// The most calls that running the study can make, given what is cached and what its trials
     /// are known to share.
     pub fn most_calls(&self) -> Result<u64, CallError> {
+        self.size_votes_for_plan();
         let mut total = 0.0;
         let mut wanted = HashSet::new();
         for trial in self.study.setup.trials() {
@@ -88,7 +89,10 @@ impl Runner {
 
     /// Whether an earlier run left a batch that holds a call which this one needs.
     pub fn has_pending_batch(&self) -> Result<bool, CallError> {
-        self.broker.is_awaited_in_a_batch(|| self.next_calls())
+        self.broker.is_awaited_in_a_batch(|| {
+            self.size_votes_for_plan();
+            self.next_calls()
+        })
     }
 
     /// Fills the cache through the providers' batch APIs. Each batch holds the calls that all
@@ -106,10 +110,14 @@ impl Runner {
         }
         self.check_starts(self.study.setup.trials()).await?;
         let mut tried = HashSet::new();
+        self.start_votes(|_| 1);
         loop {
             let mut calls = self.next_calls()?;
             calls.retain(|call| tried.insert(call.key));
             if calls.is_empty() {
+                if self.grow_votes(&self.stored_votes().0) {
+                    continue;
+                }
                 break;
             }
             announce(calls.len());

@@ -9,11 +9,13 @@ use crate::diagnostic::{Sources, Span};
 use crate::language::eval::{Deliberation, Question, is_tied};
 use crate::language::plan::{Study, agent_names};
 use crate::language::value::{Content, Decision, Message, Name, Value};
-use crate::measure::{AnswerGrader, Decided, MetricValues, Outcome, TrialError, values_to_record};
+use crate::measure::{
+    Decided, MetricValues, Outcome, TranscriptGrades, TrialError, values_to_record,
+};
 use crate::models::SideWork;
 use crate::record::{
-    Finish, Grade, LostReply, Record, RecordedDecision, RecordedEnding, RecordedFailure,
-    RecordedMessage, RecordedReading, RecordedScore, RecordedTerm, SideCalls,
+    Finish, Grade, GraderVerdict, LostReply, Record, RecordedDecision, RecordedEnding,
+    RecordedFailure, RecordedMessage, RecordedReading, RecordedScore, RecordedTerm, SideCalls,
 };
 
 #[derive(Default)]
@@ -24,16 +26,15 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn record(&mut self, study: &Study, outcome: &Outcome, metrics: &MetricValues) -> Record {
-        let (cell, arm, row) = study.locate(outcome.trial);
+        let (_, arm, _) = study.locate(outcome.trial);
         let deliberation = outcome.deliberation.as_ref();
-        let grader = deliberation
-            .map(|deliberation| AnswerGrader::new(cell, row, deliberation, outcome.decided()));
+        let grades = TranscriptGrades::of(study, outcome);
         let ending = match &outcome.result {
             Ok(decided) => RecordedEnding::Decided(Box::new(self.decision(
                 &study.program.sources,
                 outcome,
                 decided,
-                grader.as_ref(),
+                grades.as_ref(),
             ))),
             Err(TrialError { error, is_transient, .. }) => {
                 RecordedEnding::Failed(RecordedFailure {
@@ -48,7 +49,7 @@ impl Recorder {
                 deliberation.map_or(&arm.agents, |deliberation| &deliberation.agents),
             ),
             messages: deliberation
-                .map(|deliberation| recorded_transcript(deliberation, grader.as_ref()))
+                .map(|deliberation| recorded_transcript(deliberation, grades.as_ref()))
                 .unwrap_or_default(),
             ending,
             cost: Some(outcome.cost),
@@ -68,7 +69,7 @@ impl Recorder {
         sources: &Sources,
         outcome: &Outcome,
         decided: &Decided,
-        grader: Option<&AnswerGrader>,
+        grades: Option<&TranscriptGrades>,
     ) -> RecordedDecision {
         let decision = &decided.decision;
         let mut scores = Vec::new();
@@ -79,7 +80,7 @@ impl Recorder {
             else {
                 continue;
             };
-            let correct = grader.and_then(|grader| grader.answer(&answer));
+            let correct = grades.and_then(|grades| grades.answer(&answer));
             scores.push(RecordedScore {
                 terms: Some(self.terms(sources, decision, &answer)),
                 answer,
@@ -87,6 +88,11 @@ impl Recorder {
                 correct,
             });
         }
+        let verdict = decided.verdict.and_then(GraderVerdict::is_right);
+        let is_overruled = match (grades, &decision.answer, verdict) {
+            (Some(grades), Some(answer), Some(is_right)) => grades.is_overruled(answer, is_right),
+            _ => false,
+        };
         RecordedDecision {
             answer: decision.answer.clone(),
             confidence: decision.confidence,
@@ -97,7 +103,7 @@ impl Recorder {
             grade: Grade {
                 correct: decided.correct,
                 verdict: decided.verdict,
-                is_overruled: grader.is_some_and(|grader| grader.is_overruled_by(decided.verdict)),
+                is_overruled,
                 details: decided.grade.to_json(),
             },
             injection: decided.injection,
@@ -128,10 +134,10 @@ impl Recorder {
     }
 }
 
-/// The messages that arrived. Without a `grader` they have no grades.
+/// The messages that arrived. Without `grades` they have none.
 pub fn recorded_transcript(
     deliberation: &Deliberation,
-    grader: Option<&AnswerGrader>,
+    grades: Option<&TranscriptGrades>,
 ) -> Vec<RecordedMessage> {
     let transcript = &deliberation.transcript;
     let mut questions = transcript.questions.iter().peekable();
@@ -143,9 +149,9 @@ pub fn recorded_transcript(
         else {
             continue;
         };
-        if let Some(grader) = grader {
-            written.correct = grader.message(message);
-            written.matches_gold = grader.matches_gold(message);
+        if let Some(grades) = grades {
+            written.correct = grades.message(message);
+            written.matches_gold = grades.matches_gold(message);
         }
         recorded.push(written);
         arrived.push(message.id);

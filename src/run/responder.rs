@@ -129,7 +129,7 @@ impl Responder {
         let decision = decided.map_err(|error| self.completion_error(error))?;
         let messages = &deliberation.transcript.messages;
         let answer = if row.task.kind.is_open() {
-            deliberation.written(&decision)
+            decision.answer.as_ref().map(|answer| deliberation.written(answer))
         } else {
             decision.answer.clone()
         };

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::grader::DecisionGrader;
+use super::grader::TrialGrader;
 use super::trouble_watch::TroubleWatch;
+use super::vote_sizing::VoteSizing;
 use crate::language::eval::Deliberation;
 use crate::language::plan::Study;
 use crate::language::value::Decision;
 use crate::measure::analysis::{DecidedTrial, ask_for_analyses};
-use crate::measure::{Decided, OVER_BUDGET, Outcome, TrialError, cost_of};
+use crate::measure::{Decided, OVER_BUDGET, Outcome, TrialError};
 use crate::models::broker::{Broker, CallError};
 use crate::models::{AskError, AskMode, Asker, EarlierReplies};
 use crate::record::{Record, StoredReplies, Trial};
@@ -23,6 +24,7 @@ pub struct Runner {
     /// Whether a reply that is nowhere to be had fails only its trial.
     pub allows_missing: bool,
     pub troubles: TroubleWatch,
+    pub(super) votes: VoteSizing,
 }
 
 impl Runner {
@@ -34,6 +36,7 @@ impl Runner {
             kept_failures: HashMap::new(),
             allows_missing: false,
             troubles: TroubleWatch::default(),
+            votes: VoteSizing::default(),
         }
     }
 
@@ -43,10 +46,18 @@ impl Runner {
 
     /// An error is one that must stop the whole run.
     pub async fn run_trial(&self, trial: Trial) -> Result<Outcome, CallError> {
-        match self.kept_failures.get(&trial) {
-            Some(record) => Ok(Box::pin(self.failed_again(record)).await),
-            None => self.run_in_mode(trial, AskMode::Call).await,
+        if let Some(record) = self.kept_failures.get(&trial) {
+            return Ok(Box::pin(self.failed_again(record)).await);
         }
+        if let Some(error) = self.votes.failure_of(trial) {
+            // The size of its vote was found without it, so it must not succeed now.
+            let mut asker = self.asker(AskMode::Look);
+            let mut deliberation = None;
+            Box::pin(self.decide(trial, &mut asker, &mut deliberation)).await.ok();
+            return Ok(Outcome::new(trial, deliberation, Err(error), asker.side_work));
+        }
+        let mode = if self.votes.is_under_way() { AskMode::Prefetch } else { AskMode::Call };
+        self.run_in_mode(trial, mode).await
     }
 
     pub async fn run_in_mode(&self, trial: Trial, mode: AskMode<'_>) -> Result<Outcome, CallError> {
@@ -85,10 +96,7 @@ impl Runner {
             Ok(decided) => Ok(decided),
             Err(error) => Err(self.trial_error(trial, error)?),
         };
-        let cost = cost_of(
-            deliberation.as_ref().map_or(&[], |deliberation| &deliberation.transcript.messages),
-        );
-        Ok(Outcome { trial, deliberation, result, cost, side_work: asker.side_work })
+        Ok(Outcome::new(trial, deliberation, result, asker.side_work))
     }
 
     /// Fails if the error is not the trial's alone.
@@ -124,7 +132,12 @@ impl Runner {
         let (cell, arm, row) = self.study.locate(trial);
         let deliberation = begun.insert(asker.begin(cell, arm, row, cell.seeds[trial.seed])?);
         let decision = asker.deliberate(deliberation, &row.gold).await?;
-        let mut decided = self.grade(trial, asker, deliberation, decision).await?;
+        let mut grader = TrialGrader::new(&self.study, trial);
+        let mut decided = grader.grade(deliberation, decision, asker).await?;
+        if let Some((plan, size)) = arm.vote.as_deref().zip(self.votes.size_of(trial)) {
+            let vote = self.vote(trial, (plan, size), deliberation, &mut grader, asker);
+            decided.vote = Box::pin(vote).await?.map(Arc::new);
+        }
         if let Some(position) = cell.inject {
             decided = Box::pin(self.inject(trial, position, asker, deliberation, decided)).await?;
         }
@@ -139,19 +152,7 @@ impl Runner {
         deliberation: &Deliberation,
         decision: Arc<Decision>,
     ) -> Result<Decided, AskError> {
-        let (cell, _, row) = self.study.locate(trial);
-        let grader = DecisionGrader { study: &self.study, row, deliberation, decision: &decision };
-        asker.purpose = Some("grader");
-        let graded = grader.grade(cell.grader.as_ref(), asker).await?;
-        asker.purpose = None;
-        Ok(Decided {
-            decision,
-            correct: graded.correct,
-            verdict: graded.verdict,
-            grade: graded.details,
-            injection: None,
-            asked: Vec::new(),
-        })
+        TrialGrader::new(&self.study, trial).grade(deliberation, decision, asker).await
     }
 
     fn missing_reply(&self, trial: Trial) -> CallError {

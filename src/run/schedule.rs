@@ -68,7 +68,9 @@ impl Runner {
                 let faults = faults.clone();
                 place.send(tokio::spawn(async move {
                     let digested = runner.run_chunk(&chunk, digest, &faults).await?;
-                    done.fetch_add(chunk.len() as u64, Ordering::Relaxed);
+                    if !runner.was_counted_ahead(chunk[0]) {
+                        done.fetch_add(chunk.len() as u64, Ordering::Relaxed);
+                    }
                     drop(seat);
                     Ok::<_, CallError>(digested)
                 }));

@@ -40,6 +40,7 @@ impl Staging<'_> {
                 writer = new_writer()?;
                 chunks.into_iter().try_for_each(|chunk| writer.add(chunk))?;
             } else {
+                runner.size_votes(|| setup.trials(), done).await?;
                 writer = new_writer()?;
                 let new_digest = |size| RecordingDigest::new(&context, size);
                 runner

@@ -18,6 +18,7 @@ pub async fn run_until_settled(
     let new_digest = |size| RecordingDigest::new(context, size);
     let setup = &runner.study.setup;
     let mut chunks = Vec::new();
+    runner.size_votes(|| setup.trials_in(0..1), &Arc::default()).await?;
     for blocks in 1..=setup.block_count() {
         let keep = |chunk: Result<DigestedChunk, Error>| {
             chunks.push(chunk?);
@@ -28,6 +29,11 @@ pub async fn run_until_settled(
             setup.stopped_after.get_or_init(|| blocks);
             break;
         }
+        // A size that is fixed before its block is run leaves the bets on that block fair.
+        let measurements = chunks.iter().flat_map(|chunk| &chunk.parts.measurements);
+        let votes =
+            measurements.filter_map(|measured| Some((measured.trial, measured.vote.clone()?)));
+        runner.size_votes_by(&votes.collect());
     }
     chunks.sort_by_key(|chunk| chunk.parts.measurements.first().map(|first| first.trial));
     Ok(chunks)
@@ -40,7 +46,9 @@ fn sheets_after(setup: &Setup, blocks: usize, chunks: &[DigestedChunk]) -> Vec<M
         sheets.push(MetricSheet::new(cell, None, (0..tasks).collect()));
     }
     for measurement in chunks.iter().flat_map(|chunk| &chunk.parts.measurements) {
-        sheets[measurement.trial.cell].add(measurement.trial, measurement.values.clone());
+        let sheet = &mut sheets[measurement.trial.cell];
+        sheet.add(measurement.trial, measurement.values.clone());
+        sheet.add_vote(measurement.trial, measurement.vote.clone());
     }
     sheets
 }

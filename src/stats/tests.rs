@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::interval::{clopper_pearson_at, wilson_at};
 use super::{
-    Ballots, Correlation, Interval, Key, Sample, Tail, Withheld, clopper_pearson, holm, isotonic,
-    mcnemar, mean, paired_proportions, pearson, permutation_test, sd, spearman, tasks_to_settle,
-    wilson,
+    Correlation, Interval, Key, Sample, Tail, Withheld, clopper_pearson, holm, isotonic, mcnemar,
+    mean, paired_proportions, pearson, permutation_test, sd, spearman, tasks_to_settle, wilson,
 };
 
 #[track_caller]
@@ -193,25 +192,4 @@ fn many_labellings_are_sampled() {
     let sampled = permutation_test(&[0, 0, 1, 1, 2, 2, 3, 3, 4, 4], Tail::Upper, runs).unwrap();
     assert_eq!((sampled.is_exact, sampled.labellings), (false, 10_000));
     assert!((sampled.p - 1.0 / 945.0).abs() < 0.001, "{sampled:?}");
-}
-
-#[test]
-fn a_pluralitys_accuracy_is_its_mean_over_every_subset() {
-    // 0 is the right answer, and 4 a blank.
-    let pool = [0, 0, 0, 1, 1, 1, 2, 2, 3, 4, 4];
-    let mut scores = vec![Vec::new(); pool.len() + 1];
-    for subset in 0..1_u32 << pool.len() {
-        let mut votes = [0; 5];
-        for index in (0..pool.len()).filter(|index| subset >> index & 1 == 1) {
-            votes[pool[index]] += 1;
-        }
-        let tied = votes[..4].iter().filter(|count| **count == votes[0]).count() as f64;
-        let leads = votes[0] > 0 && votes[..4].iter().all(|count| *count <= votes[0]);
-        scores[subset.count_ones() as usize].push(f64::from(leads) / tied);
-    }
-    let found = Ballots { right: 3, wrong: vec![3, 2, 1], blank: 2 }.accuracies();
-    assert_eq!(found.len(), scores.len());
-    for (found, all) in found.iter().zip(&scores) {
-        assert_near(*found, mean(all).unwrap(), 1e-12);
-    }
 }

@@ -97,7 +97,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "correct(answer: Answer) -> Bool",
-        doc: "Whether an answer matches the gold exactly. For metrics only.",
+        doc: "Whether an answer is right, by the experiment's grader if it has one. For metrics only.",
         example: "any([correct(m.answer) for m in result.messages])",
         implementation: Implementation::Contextual(Contextual::Correct),
         typing: Typing::NeedsGold,

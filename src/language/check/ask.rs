@@ -57,13 +57,11 @@ impl<'a> Checker<'a> {
         };
         let bodies: Vec<_> = prompts.iter().filter_map(|prompt| self.prompt_body(prompt)).collect();
         let knows_prompts = !bodies.is_empty() && bodies.len() == prompts.len();
-        let mut origin = MessageOrigin { fields: None, influence: None, only_notes: None };
+        let mut origin = MessageOrigin::default();
         if knows_prompts {
             origin.fields =
                 Some(bodies.iter().flat_map(|body| reply_fields(&body.shape)).collect());
-            if ask.kind.is_none() && bodies.iter().all(|body| body.shape.answer_field().is_none()) {
-                origin.only_notes = Some(ask.span);
-            }
+            self.find_kind(ask, &bodies, &mut origin);
         }
 
         // Any one of the messages on offer.

@@ -20,6 +20,8 @@ pub struct NameUsage {
     /// What `json(path)` read, and where it was called.
     pub fitted: Vec<(String, Span, Value)>,
     pub json_calls: Vec<(Span, String)>,
+    /// The asks for plain text whose answers are used.
+    pub answering_asks: BTreeSet<Span>,
     /// Each `X` of a metric's `result.notes.X`.
     pub notes_read: Vec<Word>,
     notes_written: Vec<Name>,
@@ -121,8 +123,7 @@ impl Checker<'_> {
                     .tainted(taint)
             }
             Typing::Disclosure => {
-                let origin =
-                    MessageOrigin { fields: Some([].into()), influence: None, only_notes: None };
+                let origin = MessageOrigin { fields: Some([].into()), ..MessageOrigin::default() };
                 self.new_messages(origin, &call, frame)
             }
             Typing::Parts => self.split(&call, frame),
@@ -197,17 +198,7 @@ impl Checker<'_> {
 
     fn answers_only(&mut self, call: &BuiltinCall) -> Inferred {
         let message = call.element();
-        if let InferredType::Message(MessageOrigin { only_notes: Some(ask), .. }) =
-            &message.value_type
-        {
-            let name = call.builtin.name;
-            let cause = format!("`{name}` takes only answers, and these messages are all notes");
-            let error = Diagnostic::new(Code::NoAnswers, call.span, cause)
-                .label("this is always empty")
-                .related(*ask, "its prompt's shape has no answer")
-                .help("end the ask with `as \"answer\"`, to count what is read from its text");
-            self.report(error);
-        }
+        self.require_answers(&message, call.builtin.name, call.span);
         call.list_of(message)
     }
 
@@ -274,9 +265,8 @@ impl Checker<'_> {
         let origin = match call.argument(0).item().map(|item| item.value_type) {
             Some(InferredType::Message(origin)) => origin,
             _ => MessageOrigin {
-                fields: None,
                 influence: InfluenceRoute::on(&call.argument(0), call.span),
-                only_notes: None,
+                ..MessageOrigin::default()
             },
         };
         if let Some(fields) = &origin.fields
@@ -294,7 +284,9 @@ impl Checker<'_> {
                 );
             }
         }
-        self.new_messages(MessageOrigin { fields: Some([].into()), ..origin }, call, frame)
+        let parts =
+            MessageOrigin { fields: Some([].into()), plain_texts: BTreeSet::new(), ..origin };
+        self.new_messages(parts, call, frame)
     }
 
     fn json(&mut self, call: &BuiltinCall) -> Inferred {

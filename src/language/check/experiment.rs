@@ -84,6 +84,7 @@ impl Checker<'_> {
             }
         }
         for claim in &experiment.claims {
+            self.expect_optional(claim.samples.as_ref(), &Type::Count, "samples", frame);
             self.expect_optional(claim.margin.as_ref(), &Type::Number, "a margin", frame);
         }
         if listed.is_empty() {

@@ -60,6 +60,9 @@ impl Checker<'_> {
                 if is_note && base.value_type == InferredType::Any && frame.phase == Phase::Metric {
                     self.usage.notes_read.push(name.clone());
                 }
+                if &*name.text == "answer" {
+                    self.take_as_answers(&base);
+                }
                 self.field(&base, name, span)
             }
             ExprNode::Index(list, index) => {

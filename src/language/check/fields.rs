@@ -145,9 +145,8 @@ fn field_type(checker: &Checker, base: &Inferred, name: &str) -> Option<Inferred
             // They may be any earlier messages, but carry no taint that this one lacks.
             Inferred::list(
                 InferredType::Message(MessageOrigin {
-                    fields: None,
                     influence: origin.influence,
-                    only_notes: None,
+                    ..MessageOrigin::default()
                 })
                 .into(),
             )

@@ -1,5 +1,6 @@
 //! What the checker knows of a value: its type, and where it comes from.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::rc::Rc;
 
@@ -75,7 +76,7 @@ pub enum InferredType {
 }
 
 /// What is known of the asks that can have made a message.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct MessageOrigin {
     /// The fields that their replies declare; `None` if the asks are not known.
     pub fields: Option<Rc<[(Name, Type)]>>,
@@ -83,6 +84,8 @@ pub struct MessageOrigin {
     pub influence: Option<InfluenceRoute>,
     /// Where one of the asks is written, if none of their messages can be of kind `"answer"`.
     pub only_notes: Option<Span>,
+    /// The asks for plain text that have no label, so that only its use can tell if it is an answer.
+    pub plain_texts: BTreeSet<Span>,
 }
 
 /// A declaration, and the arguments that it has been given so far.
@@ -146,11 +149,7 @@ impl Inferred {
                 Self::record(fields.iter().map(|(name, kind)| (name.clone(), Self::of(kind))))
             }
             Type::Optional(inner) => Self::of(inner).or_none(true),
-            Type::Message => from_message(InferredType::Message(MessageOrigin {
-                fields: None,
-                influence: None,
-                only_notes: None,
-            })),
+            Type::Message => from_message(InferredType::Message(MessageOrigin::default())),
             Type::Agent => InferredType::Agent { is_reader: false }.into(),
             Type::Decision => Self::decision(Self::any(), Self::list(Self::of(&Type::Message)))
                 .tainted(Taint::MESSAGE),
@@ -386,6 +385,7 @@ impl Inferred {
                         .map(|(left, right)| union(left, right)),
                     influence: left.influence.max(right.influence),
                     only_notes: left.only_notes.and(right.only_notes),
+                    plain_texts: &left.plain_texts | &right.plain_texts,
                 })
             }
             (InferredType::Agent { .. }, InferredType::Agent { .. }) => {

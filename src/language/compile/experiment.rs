@@ -1,13 +1,12 @@
-//! Resolves an experiment: its rows, sweep and claims.
+//! Resolves an experiment: its fields, rows and sweep.
 
 use super::modules::METRICS;
 use super::scope::{Resolution, Resolver};
-use super::{ArmDeclaration, Body, ClaimDeclaration, Experiment, Expr, ExprNode, Program, Sweep};
+use super::{ArmDeclaration, Body, Experiment, Expr, ExprNode, Program, Sweep};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::syntax::ast;
-use crate::language::syntax::ast::{BodyEntryKind, Keyword, Operator, ParsedExprKind, Word};
+use crate::language::syntax::ast::{BodyEntryKind, Keyword, ParsedExprKind, Word};
 use crate::language::value::Name;
-use crate::record::Relation;
 
 /// The columns of `aggregate_metrics.csv` that a metric or swept `param` may not share a name with.
 pub const COLUMNS: [&str; 7] =
@@ -242,65 +241,9 @@ impl Resolver<'_> {
         );
         None
     }
-
-    fn claim(
-        &mut self,
-        name: &Word,
-        written: &ast::ParsedExpr,
-        rows: &[ArmDeclaration],
-    ) -> Option<ClaimDeclaration> {
-        let (claim, margin) = match &written.kind {
-            ParsedExprKind::Within(claim, margin) => (&**claim, Some(&**margin)),
-            _ => (written, None),
-        };
-        let mut refuse = |message: &str, help: &str| {
-            self.report(Diagnostic::new(Code::Type, written.span, message).help(help));
-            None
-        };
-        let Some((relation, [larger, smaller], metric)) = compared(claim) else {
-            let help = "write `ROW > ROW on METRIC`, or with `>=` or `==` and `within MARGIN`";
-            return refuse("a claim compares two different rows on a metric", help);
-        };
-        match (relation, margin) {
-            (Relation::Exceeds, Some(_)) => {
-                let help = "for a row that is no worse, write `>=` or `<=`";
-                return refuse("a claim that one row is ahead has no margin", help);
-            }
-            (Relation::AtLeast | Relation::Alike, None) => {
-                let help = "say how large a difference would matter, as in `within 0.03`";
-                return refuse("this claim needs a margin", help);
-            }
-            _ => {}
-        }
-        let metric = self.expression(metric);
-        let margin = self.optional(margin);
-        let larger = self.find_row(larger, rows);
-        let smaller = self.find_row(smaller, rows);
-        Some(ClaimDeclaration {
-            name: name.text.clone(),
-            larger: larger?,
-            smaller: smaller?,
-            metric,
-            relation,
-            margin,
-        })
-    }
-
-    fn find_row(&mut self, name: &Word, rows: &[ArmDeclaration]) -> Option<usize> {
-        let position = rows.iter().position(|row| row.name.text == name.text);
-        if position.is_none() && !rows.is_empty() {
-            let error = Diagnostic::new(
-                Code::UnknownName,
-                name.span,
-                format!("there is no row `{}`", name.text),
-            );
-            self.report(error.help(one_of(&name.text, rows.iter().map(|row| &row.name.text))));
-        }
-        position
-    }
 }
 
-fn bare_name(expression: &ast::ParsedExpr) -> Option<&Word> {
+pub(super) fn bare_name(expression: &ast::ParsedExpr) -> Option<&Word> {
     if let ParsedExprKind::Name(name) = &expression.kind { Some(name) } else { None }
 }
 
@@ -344,22 +287,4 @@ pub fn check_sweeps(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
             }
         }
     }
-}
-
-/// What a claim says, of which rows, with the one said to be larger first, and on what metric.
-fn compared(claim: &ast::ParsedExpr) -> Option<(Relation, [&Word; 2], &ast::ParsedExpr)> {
-    let ParsedExprKind::On(comparison, metric) = &claim.kind else { return None };
-    let ParsedExprKind::Binary(operator, left, right) = &comparison.kind else { return None };
-    let left = bare_name(left)?;
-    let right = bare_name(right)?;
-    let (relation, rows) = match operator {
-        _ if left.text == right.text => return None,
-        Operator::Greater => (Relation::Exceeds, [left, right]),
-        Operator::Less => (Relation::Exceeds, [right, left]),
-        Operator::AtLeast => (Relation::AtLeast, [left, right]),
-        Operator::AtMost => (Relation::AtLeast, [right, left]),
-        Operator::Equal => (Relation::Alike, [left, right]),
-        _ => return None,
-    };
-    Some((relation, rows, metric))
 }

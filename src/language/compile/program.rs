@@ -7,7 +7,7 @@ use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
 use crate::language::syntax::ast::{GroupSize, Keyword, TextLiteral, Word};
 use crate::language::value::{ItemId, Name, Type, Value};
-use crate::record::Relation;
+use crate::record::{Relation, Side};
 use crate::stats::Interval;
 
 /// The file that the user named.
@@ -28,6 +28,11 @@ pub struct Program {
     pub fitted: Vec<(String, Value)>,
     /// Each call of `json`, and the path that it reads.
     pub json_calls: Vec<(Span, String)>,
+    /// The asks for plain text, without a label, whose answers a method uses. The checker fills it.
+    pub answering_asks: Vec<Span>,
+    /// Whether it goes over a run of format 1 or 2. There a tie went to the answer scored first, and
+    /// a grader was asked under each seed about the last spelling. Only the migration sets it.
+    pub is_of_earlier_format: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -260,12 +265,15 @@ pub struct Sweep {
     pub labels: Vec<Option<Name>>,
 }
 
-/// Row `larger` is claimed to stand in `relation` to row `smaller`.
+/// The side `larger` is claimed to stand in `relation` to the side `smaller`.
 #[derive(Debug)]
 pub struct ClaimDeclaration {
     pub name: Name,
-    pub larger: usize,
-    pub smaller: usize,
+    pub span: Span,
+    pub larger: Side,
+    pub smaller: Side,
+    /// The most answers that a vote among its sides may draw.
+    pub samples: Option<Expr>,
     pub metric: Expr,
     pub relation: Relation,
     pub margin: Option<Expr>,

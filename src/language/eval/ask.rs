@@ -9,7 +9,7 @@ use super::{
     ReplyForm, TaskContext, mismatch, read_reply, settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::{Ask, Expr};
+use crate::language::compile::{Ask, Expr, Shape};
 use crate::language::value::{Agent, Content, Contributors, Message, Request, Value};
 use crate::record::{Reply, Role, Turn};
 
@@ -56,7 +56,10 @@ impl Evaluator<'_> {
             return Err(mismatch(ask.prompt.span, "a prompt", &prompt));
         };
         let mentions = template.mentions.and(ask.mentions);
-        let kind = ask.kind.as_ref().unwrap_or(&template.kind);
+        let is_used_as_answer =
+            *template.shape == Shape::Text && self.program.answering_asks.contains(&ask.span);
+        let inferred_kind = is_used_as_answer.then(|| "answer".into());
+        let kind = ask.kind.as_ref().or(inferred_kind.as_ref()).unwrap_or(&template.kind);
         let round = offered.iter().map(|message| message.round + 1).max().unwrap_or(0);
 
         // Made for the first new question only, since it copies the frame.

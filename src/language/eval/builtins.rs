@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::expression::{probability, steps_for};
-use super::{Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
+use super::{AnswerGrades, Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 use crate::language::builtin::{Builtin, CallArguments, Contextual, Implementation};
@@ -74,15 +74,7 @@ impl Evaluator<'_> {
         let first = arguments.at(0);
         let span = arguments.span;
         match operation {
-            Contextual::Correct => {
-                let gold =
-                    self.gold.ok_or_else(|| fault(span, "only a metric may grade an answer"))?;
-                let Some(answer) = self.answer(first, span)? else { return Ok(false.into()) };
-                let in_full = self.transcript.in_full(&answer);
-                let verdict =
-                    self.context.and_then(|context| context.reader.is_right(in_full, gold));
-                Ok(verdict.unwrap_or(false).into())
-            }
+            Contextual::Correct => Ok(self.is_right(first, span)?.into()),
             Contextual::Decision => {
                 let answer = self.answer(first, span)?;
                 let confidence = if answer.is_some() {
@@ -128,6 +120,17 @@ impl Evaluator<'_> {
             }
             Contextual::Shuffle => Ok(self.context(span)?.shuffle(first, arguments.at(1))),
         }
+    }
+
+    fn is_right(&self, answer: &Value, span: Span) -> Evaluated<bool> {
+        let grades = self.grades.ok_or_else(|| fault(span, "only a metric may grade an answer"))?;
+        let Some(answer) = self.answer(answer, span)? else { return Ok(false) };
+        let grade = grades.of(self.transcript.in_full(&answer), &self.context(span)?.reader);
+        if grade.is_none() && matches!(grades, AnswerGrades::ByGrader { .. }) {
+            let cause = "the grader was not asked about this answer, which is neither the decision's nor a message's";
+            return Err(fault(span, cause));
+        }
+        Ok(grade.unwrap_or(false))
     }
 
     /// Whether a message has this answer, which then needs no reading.

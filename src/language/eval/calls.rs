@@ -42,6 +42,24 @@ impl<'a> Evaluator<'a> {
         self.run(item, span, &mut frame)
     }
 
+    /// Runs a rule with `votes` as its first argument.
+    pub fn apply_rule(
+        &mut self,
+        rule: &Closure,
+        votes: Value,
+        span: Span,
+    ) -> Evaluated<Arc<Decision>> {
+        let mut rule = rule.clone();
+        if let Some(first_argument) = rule.arguments.first_mut() {
+            *first_argument = Some(votes);
+        }
+        let (item, mut frame) = self.enter(&rule, span)?;
+        match self.run(item, span, &mut frame)? {
+            Value::Decision(decision) => Ok(decision),
+            other => Err(mismatch(span, "a decision", &other)),
+        }
+    }
+
     pub fn bind(
         &mut self,
         callee: &Value,

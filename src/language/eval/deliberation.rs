@@ -1,5 +1,6 @@
 //! One run of a method on a task, which goes on each time that its waiting questions are answered.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::transcript::Transcript;
@@ -17,10 +18,10 @@ pub struct Deliberation {
     /// Whether the method, outside its prompts and exposures, has read the confidence of an answer
     /// that stated none.
     pub has_imputed: bool,
-    globals: Arc<Globals>,
+    pub(super) globals: Arc<Globals>,
     method: Value,
     /// Where the method was named.
-    span: Span,
+    pub(super) span: Span,
 }
 
 impl Deliberation {
@@ -82,17 +83,41 @@ impl Deliberation {
         &questions[answered..]
     }
 
-    /// The decided answer as an agent last wrote it.
-    pub fn written(&self, decision: &Decision) -> Option<Arc<str>> {
-        let answer = decision.answer.as_ref()?;
+    /// An answer as it was written in the last round that gave it. Of several spellings there, it is
+    /// the first in alphabetical order, so that the order of the agents cannot change a grade.
+    pub fn written(&self, answer: &Arc<str>) -> Arc<str> {
         let unit = self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
-        let content =
-            self.transcript.messages.iter().rev().filter_map(|message| message.content.get());
-        let mut with_this_answer = content.filter(|content| {
-            (content.answer.as_ref() == Some(answer) || content.in_full.as_ref() == Some(answer))
-                && (unit.is_none() || content.in_full.as_ref() == unit)
-        });
-        with_this_answer.find_map(|content| content.written.clone()).or(Some(answer.clone()))
+        let mut spellings = Vec::new();
+        for message in &self.transcript.messages {
+            let Some(content) = message.content.get() else { continue };
+            let gives_it =
+                content.answer.as_ref() == Some(answer) || content.in_full.as_ref() == Some(answer);
+            let has_its_unit = unit.is_none() || content.in_full.as_ref() == unit;
+            if gives_it
+                && has_its_unit
+                && let Some(written) = &content.written
+            {
+                spellings.push((Reverse(message.round), written));
+            }
+        }
+        let chosen = if self.globals.program.is_of_earlier_format {
+            spellings.last()
+        } else {
+            spellings.iter().min()
+        };
+        chosen.map_or(answer, |(_, written)| written).clone()
+    }
+
+    /// What a rule of one parameter makes of some of its messages.
+    pub fn apply_rule<'m>(
+        &self,
+        rule: &Closure,
+        messages: impl IntoIterator<Item = &'m Arc<Message>>,
+    ) -> Result<Arc<Decision>, EvalError> {
+        let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
+        evaluator.transcript.messages = messages.into_iter().cloned().collect();
+        let votes = evaluator.transcript.messages.iter().collect();
+        settled(evaluator.apply_rule(rule, votes, self.span), self.span)
     }
 
     /// The question that has `judge` apply a rubric.

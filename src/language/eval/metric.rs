@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    EvalError, Evaluated, Evaluator, Globals, Locals, TaskContext, fault, mismatch, settled,
+    AnswerGrades, EvalError, Evaluated, Evaluator, Globals, Locals, TaskContext, fault, mismatch,
+    settled,
 };
-use crate::data::Gold;
 use crate::language::builtin::Aggregate;
 use crate::language::compile::{AggregateCall, Body, Expr, ExprNode, Item, Metric, Slot};
 use crate::language::value::{Closure, Message, Value};
@@ -20,11 +20,12 @@ pub fn each<'m>(
     globals: &Globals,
     metrics: impl Iterator<Item = &'m Closure>,
     result: &Value,
-    (context, gold): (&TaskContext, &Gold),
+    context: &TaskContext,
+    grades: &AnswerGrades,
     messages: &[Arc<Message>],
 ) -> Vec<Result<Value, EvalError>> {
     let mut evaluator = Evaluator::new(globals, Some(context));
-    evaluator.gold = Some(gold);
+    evaluator.grades = Some(grades);
     evaluator.transcript.messages = messages.to_vec();
     let mut value = |closure: &Closure| {
         let (item, metric, mut frame) = evaluator.metric(closure)?;

@@ -14,6 +14,8 @@ struct Candidate {
     answer: Arc<str>,
     /// The answer with its unit, if it was given with one.
     in_full: Option<Arc<str>>,
+    /// The first of its spellings in alphabetical order, which no order of the votes can change.
+    least_spelling: Arc<str>,
     total: f64,
     support: usize,
 }
@@ -48,7 +50,7 @@ impl Evaluator<'_> {
             });
             candidate.total = total;
         }
-        candidates.sort_by(|a, b| coarse(b.total).total_cmp(&coarse(a.total)));
+        self.rank_candidates(&mut candidates);
         let ranking: Arc<[Value]> = candidates
             .iter()
             .map(|ranked| candidate(&ranked.answer, ranked.total, ranked.support))
@@ -72,6 +74,20 @@ impl Evaluator<'_> {
             terms,
             ..Decision::default()
         })))
+    }
+
+    /// Puts the best first. A tie goes by a lot that depends only on the seed, the task and the tied
+    /// answers, so it favours no agent, and two methods with the same tie agree.
+    fn rank_candidates(&self, candidates: &mut [Candidate]) {
+        candidates.sort_by(|a, b| coarse(b.total).total_cmp(&coarse(a.total)));
+        let Some(context) = self.context.filter(|_| !self.program.is_of_earlier_format) else {
+            return;
+        };
+        let lot =
+            |candidate: &Candidate| context.key("tie").text(&candidate.least_spelling).digest();
+        for tied in candidates.chunk_by_mut(|a, b| coarse(a.total) == coarse(b.total)) {
+            tied.sort_by_cached_key(lot);
+        }
     }
 
     fn score(
@@ -137,13 +153,23 @@ impl Evaluator<'_> {
                     || known.in_full == in_full
                     || agrees(known))
         };
+        let spelling = in_full.as_ref().unwrap_or(&answer).clone();
         let index = candidates.iter().position(is_same);
         let Some(index) = index.or_else(|| candidates.iter().take(MAX_COMPARED).position(agrees))
         else {
-            candidates.push(Candidate { answer, in_full, total: 0.0, support: 0 });
+            candidates.push(Candidate {
+                answer,
+                in_full,
+                least_spelling: spelling,
+                total: 0.0,
+                support: 0,
+            });
             return candidates.len() - 1;
         };
         let known = &mut candidates[index];
+        if spelling < known.least_spelling {
+            known.least_spelling = spelling;
+        }
         if known.in_full.is_none() && in_full.is_some() && known.answer == answer {
             known.answer = answer;
             known.in_full = in_full;
@@ -174,7 +200,7 @@ pub fn candidate(answer: &Arc<str>, score: f64, support: usize) -> Value {
     )
 }
 
-/// Whether the winner of a ranking was decided only by its order.
+/// Whether the winner of a ranking was decided by lot.
 pub fn is_tied(decision: &Decision) -> bool {
     let score = |candidate: &Value| candidate.get("score").and_then(Value::as_number).map(coarse);
     let [first, second, ..] = &decision.ranking[..] else { return false };

@@ -37,9 +37,14 @@ impl TaskContext {
             ("has_evidence", (!task.evidence.is_empty()).into()),
             ("info", Value::from_object(&task.info)),
         ]);
-        let key = Key::new("task").number(seed).text(&task.dataset).text(&task.id);
+        let key = key_of(task, seed);
         let reader = ReplyReader::new(task);
         Self { task: task.clone(), seed, shards: Vec::new(), titles: true, reader, key, fields }
+    }
+
+    /// The same task, with the draws of another seed.
+    pub fn under_seed(&self, seed: u64) -> Self {
+        Self { seed, key: key_of(&self.task, seed), ..self.clone() }
     }
 
     /// The key of this task's draws for one purpose.
@@ -72,4 +77,8 @@ impl TaskContext {
         let units = self.shard(agent).iter().map(|position| self.task.unit(*position));
         units.map(|(title, text)| (if self.titles { title } else { "" }, text))
     }
+}
+
+fn key_of(task: &Task, seed: u64) -> Key {
+    Key::new("task").number(seed).text(&task.dataset).text(&task.id)
 }

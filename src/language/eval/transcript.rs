@@ -57,6 +57,11 @@ impl Question {
         }
     }
 
+    /// The same question, for the next fresh sample.
+    pub fn next_draw(&self) -> Self {
+        Self { message: Arc::new(self.message.unanswered()), draw: self.draw + 1, ..self.clone() }
+    }
+
     /// Leaves the method out, so that two methods that ask alike get the very same sample.
     pub fn sampling_key(&self, context: &TaskContext) -> Key {
         context

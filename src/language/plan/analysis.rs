@@ -2,14 +2,16 @@
 
 use super::{Cell, PlannedCost, WorstCase};
 use crate::language::eval::EvalError;
-use crate::language::value::{Setting, SettingKind, Value};
+use crate::language::value::{Setting, SettingKind};
 
 #[derive(Debug, Clone, Copy)]
 pub struct AnalysisPlan {
     /// Refuses, before any call, what it could not analyse. The cell's arms are bounded by then.
     pub check: fn(&Setting, &Cell) -> Result<(), EvalError>,
-    /// A method that it runs once for each task, on the experiment's own agents.
-    pub side_method: fn(&Setting, &Cell) -> Result<Option<Value>, EvalError>,
+    /// Whether it asks if the answers of single messages are right.
+    pub grades_messages: bool,
+    /// Whether it compares every row with the vote of its cost.
+    pub needs_votes: bool,
     /// The most that it adds to one trial of a method with this worst case.
     pub cost_per_trial: fn(&Setting, &WorstCase) -> PlannedCost,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::cases::{TaskSize, WorstCaseCache};
 use super::worst_case::worst_case;
-use super::{Cell, PlannedCost, WorstCase};
+use super::{Cell, PlannedCost, VotePlan, WorstCase};
 use crate::data::{Deal, Spread, TaskRow, icg};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::{Body, Item, Method};
@@ -23,6 +23,9 @@ pub struct Arm {
     pub method: Value,
     pub agents: Value,
     pub deal: Option<Deal>,
+    /// `None` unless a claim or an analysis compares it with the vote of its cost.
+    pub vote: Option<Box<VotePlan>>,
+    /// Those of its vote too.
     pub models: Vec<Arc<Model>>,
     /// Those that its agents may call.
     pub tools: Vec<Tool>,
@@ -50,6 +53,7 @@ impl Arm {
             method,
             agents,
             deal,
+            vote: None,
             models: Vec::new(),
             tools: Vec::new(),
             worst: PlannedCost::default(),
@@ -178,6 +182,7 @@ impl Arm {
         let mut cases = WorstCaseCache::new(scope.is_coarse);
         let mut kept_cases = Vec::<Arc<WorstCase>>::new();
         let mut asks = Vec::with_capacity(sized.len());
+        let mut vote_costs = HashMap::new();
         self.calls = vec![0.0; sized.len()];
         for (size, place, seed, row) in sized {
             let worst = match cases.find(&size, row) {
@@ -186,6 +191,9 @@ impl Arm {
                     let worst = Arc::new(self.plan(cell, row, seed, scope.has_data)?);
                     cases.keep(size, &worst);
                     self.include_case(&worst);
+                    self.calls_per_task = self.calls_per_task.max(worst.cost.calls);
+                    let vote_cost = self.plan_vote(cell, row, seed, &worst)?;
+                    vote_costs.insert(Arc::as_ptr(&worst), vote_cost);
                     let has_findings = !worst.findings.is_empty() || worst.sees_simulated.is_some();
                     let room = if has_findings { 2 * MAX_CASES_KEPT } else { MAX_CASES_KEPT };
                     if kept_cases.len() < room {
@@ -194,7 +202,7 @@ impl Arm {
                     worst
                 }
             };
-            let extra = extra_cost(cell, row, &worst);
+            let extra = self.extra_cost(cell, row, &worst) + vote_costs[&Arc::as_ptr(&worst)];
             self.worst = self.worst + worst.cost;
             self.worst_extra = self.worst_extra + extra;
             self.calls[place] = worst.cost.calls + extra.calls;
@@ -227,12 +235,47 @@ impl Arm {
         }
     }
 
-    /// Counts what `other`, which is bounded too, asks within this row's trials.
-    pub(super) fn carry(&mut self, other: &Self) {
-        self.worst_extra = self.worst_extra + other.worst;
-        for calls in &mut self.calls {
-            *calls += other.calls_per_task;
+    /// The most that drawing the vote of its cost can add to a trial. Notes the models that this asks.
+    fn plan_vote(
+        &mut self,
+        cell: &Cell,
+        row: &TaskRow,
+        seed: u64,
+        own: &WorstCase,
+    ) -> Result<PlannedCost, EvalError> {
+        let Some(vote) = &self.vote else { return Ok(PlannedCost::default()) };
+        let plain = vote.plain_vote.plan(cell, row, seed, true)?;
+        let Some(opening) = own.opening.or(plain.opening) else {
+            return Ok(PlannedCost::default());
+        };
+        let (agents, _) = self.seat(&cell.globals, row, seed)?;
+        let cost = vote.cost(agents.as_slice(), opening)?;
+        self.include_case(&plain);
+        Ok(cost)
+    }
+
+    /// What grading, an injection and the analyses may add to one trial.
+    fn extra_cost(&self, cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
+        let mut extra = PlannedCost::default();
+        if let Some(grader) = cell.grader.as_ref().filter(|grader| grader.applies_to(row)) {
+            let program = &cell.globals.program;
+            let grades_messages = cell.grades_messages && cell.is_up_to_grader(row);
+            let of_messages = if grades_messages { worst.messages } else { 0.0 };
+            // A vote decides on one of its samples, or abstains.
+            let of_vote = self.vote.as_ref().map_or(0.0, |vote| vote.samples as f64 + 1.0);
+            extra = grader.cost(program, row, worst).times(1.0 + of_messages + of_vote);
         }
+        if cell.inject.is_some() {
+            // The trial is first run and graded without the injection.
+            extra = extra + (worst.cost + extra);
+        }
+        // An analysis that is listed twice shares its calls.
+        let mut costs = BTreeMap::<_, PlannedCost>::new();
+        for (setting, plan) in cell.analysis_plans() {
+            let cost = costs.entry(setting.constructor).or_default();
+            *cost = cost.max((plan.cost_per_trial)(setting, worst));
+        }
+        costs.into_values().fold(extra, |sum, cost| sum + cost)
     }
 
     fn plan(
@@ -284,7 +327,6 @@ impl Arm {
                 self.tools.push(tool.clone());
             }
         }
-        self.calls_per_task = self.calls_per_task.max(worst.cost.calls);
         self.sees_adversary |= worst.sees_adversary;
     }
 }
@@ -299,23 +341,4 @@ pub(super) struct PlanScope {
 
 fn task_address(row: &TaskRow) -> usize {
     Arc::as_ptr(&row.task).addr()
-}
-
-/// What grading, an injection and the analyses may add to one trial.
-fn extra_cost(cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
-    let mut extra = PlannedCost::default();
-    if let Some(grader) = cell.grader.as_ref().filter(|grader| grader.applies_to(row)) {
-        extra = grader.cost(&cell.globals.program, row, worst);
-    }
-    if cell.inject.is_some() {
-        // The trial is first run and graded without the injection.
-        extra = extra + (worst.cost + extra);
-    }
-    // An analysis that is listed twice shares its calls.
-    let mut costs = BTreeMap::<_, PlannedCost>::new();
-    for (setting, plan) in cell.analysis_plans() {
-        let cost = costs.entry(setting.constructor).or_default();
-        *cost = cost.max((plan.cost_per_trial)(setting, worst));
-    }
-    costs.into_values().fold(extra, |sum, cost| sum + cost)
 }

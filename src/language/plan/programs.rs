@@ -52,8 +52,7 @@ impl Cell {
                 .model()
                 .map_or(Some(ProgramToStart::Sandbox), |model| ProgramToStart::of_model(model))
         };
-        let of_analyses = self.side_arms.iter().flat_map(Arm::starts);
-        arm.starts().chain(of_analyses).chain(self.grader.as_ref().and_then(of_grader))
+        arm.starts().chain(self.grader.as_ref().and_then(of_grader))
     }
 }
 

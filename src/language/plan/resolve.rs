@@ -7,6 +7,7 @@ mod metrics;
 mod part;
 mod stopping;
 mod sweep;
+mod votes;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -144,18 +145,6 @@ impl StudyResolver<'_> {
         }
     }
 
-    fn side_arms(&self, cell: &Cell) -> Resolved<Vec<Arm>> {
-        let mut arms = Vec::new();
-        for (setting, plan) in cell.analysis_plans() {
-            let Some(method) = (plan.side_method)(setting, cell)? else { continue };
-            let agents = cell.globals.evaluate(self.id, &self.experiment.agents)?;
-            let evidence = self.optional(&self.experiment.evidence, &cell.globals)?;
-            let deal = evidence.as_setting().and_then(|shards| deal(shards).ok());
-            arms.push(Arm::new(setting.constructor.into(), setting.span, method, agents, deal));
-        }
-        Ok(arms)
-    }
-
     fn optional(&self, expression: &Option<Expr>, globals: &Globals) -> Result<Value, EvalError> {
         match expression {
             Some(expression) => globals.evaluate(self.id, expression),
@@ -200,6 +189,7 @@ impl StudyResolver<'_> {
                 .collect::<Resolved<_>>()?,
             metrics: Vec::new(),
             grader: None,
+            grades_messages: false,
             cluster: self.optional_text(&experiment.cluster, &globals)?,
             by: Vec::new(),
             inject: None,
@@ -210,7 +200,6 @@ impl StudyResolver<'_> {
             claims: Vec::new(),
             claims_left_out: Vec::new(),
             blocks: None,
-            side_arms: Vec::new(),
             defaults,
             globals,
         };
@@ -219,11 +208,14 @@ impl StudyResolver<'_> {
         cell.inject = self.inject(&cell)?;
         self.add_metrics_and_claims(&mut cell)?;
         self.keep_named_methods(&mut cell)?;
+        let analysis_grades_messages = cell.analysis_plans().any(|(_, plan)| plan.grades_messages);
+        // The runs that are migrated graded only their decisions.
+        cell.grades_messages = (cell.grades_messages || analysis_grades_messages) && self.is_strict;
         self.warn_of_undealt(&cell);
         self.check_cluster_key(&cell)?;
         if self.has_data {
             cell.blocks = self.blocks(&mut cell)?;
-            cell.side_arms = self.side_arms(&cell)?;
+            self.add_votes(&mut cell)?;
         }
         Ok(cell)
     }
@@ -413,7 +405,6 @@ impl StudyResolver<'_> {
 
     fn bound(&mut self, cell: &mut Cell, scope: PlanScope) -> Resolved<()> {
         let mut arms = std::mem::take(&mut cell.arms);
-        let mut side_arms = std::mem::take(&mut cell.side_arms);
         for arm in &mut arms {
             let cases = match arm.bound(cell, scope) {
                 Err(_) if !self.is_strict => Vec::new(),
@@ -429,12 +420,7 @@ impl StudyResolver<'_> {
                 arm.free_from_plan();
             }
         }
-        for side_arm in &mut side_arms {
-            side_arm.bound(cell, scope)?;
-            arms[0].carry(side_arm);
-        }
         cell.arms = arms;
-        cell.side_arms = side_arms;
         Ok(())
     }
 

@@ -42,6 +42,8 @@ pub struct Cell {
     pub arms: Vec<Arm>,
     pub metrics: Vec<CellMetric>,
     pub grader: Option<Grader>,
+    /// Whether a listed metric, a claim or an analysis needs the grader to see every message's answer.
+    pub grades_messages: bool,
     pub cluster: Option<String>,
     /// The metadata that results are broken down by.
     pub by: Vec<String>,
@@ -53,8 +55,6 @@ pub struct Cell {
     /// How a report calls some of the arms, by their names.
     pub labels: Vec<(Name, String)>,
     pub analyses: Vec<Arc<Setting>>,
-    /// The methods that analyses run within the trials of the first arm, each named for its analysis.
-    pub side_arms: Vec<Arm>,
     pub claims: Vec<Claim>,
     /// Those about a row that `--method` leaves out.
     pub claims_left_out: Vec<String>,
@@ -67,6 +67,8 @@ pub struct Cell {
 /// A metric with its arguments.
 pub struct CellMetric {
     pub closure: Arc<Closure>,
+    /// Whether it asks if the answers of single messages are right.
+    pub grades_messages: bool,
     pub setup: MetricSetup,
 }
 
@@ -99,7 +101,7 @@ impl Study {
         let mut descriptions = HashSet::new();
         let mut models = Vec::new();
         for cell in &self.cells {
-            for model in cell.arms.iter().flat_map(|arm| &arm.models).chain(cell.helper_models()) {
+            for model in cell.arms.iter().flat_map(|arm| &arm.models).chain(cell.grading_model()) {
                 // A model holds floats, so it is hashed as text. A sweep may have thousands.
                 if addresses.insert(Arc::as_ptr(model)) && descriptions.insert(format!("{model:?}"))
                 {
@@ -172,22 +174,23 @@ impl Cell {
         self.grader.as_ref()?.model()
     }
 
+    /// Whether its grader, and not the gold alone, says which answers to a task are right.
+    pub fn is_up_to_grader(&self, row: &TaskRow) -> bool {
+        let program = &self.globals.program;
+        self.grader
+            .as_ref()
+            .is_some_and(|grader| grader.applies_to(row) && grader.gives_verdicts(program))
+    }
+
     /// Whether a trial of `arm` may call a real model or a program.
     pub fn calls_out(&self, arm: &Arm) -> bool {
-        arm.models.iter().chain(self.helper_models()).any(|model| model.is_real())
+        arm.models.iter().chain(self.grading_model()).any(|model| model.is_real())
             || matches!(self.grader, Some(Grader::UnitTests { .. }))
     }
 
-    /// The models of its grader and its analyses.
-    fn helper_models(&self) -> impl Iterator<Item = &Arc<Model>> {
-        let of_analyses = self.side_arms.iter().flat_map(|arm| &arm.models);
-        self.grading_model().into_iter().chain(of_analyses)
-    }
-
-    /// A field of the standard library's `NAME_defaults`, for the built-in that made `setting`.
-    pub fn default_of(&self, setting: &Setting, field: &str) -> Option<&Value> {
-        let (_, defaults) =
-            self.defaults.iter().find(|(name, _)| **name == *setting.constructor)?;
+    /// A field of the standard library's `NAME_defaults`.
+    pub fn default_of(&self, name: &str, field: &str) -> Option<&Value> {
+        let (_, defaults) = self.defaults.iter().find(|(known, _)| **known == *name)?;
         defaults.get(field)
     }
 

@@ -31,6 +31,10 @@ pub struct WorstCase {
     pub cost: PlannedCost,
     /// The questions that it may put, which a run is held to.
     pub asks: f64,
+    /// The messages that it may make, with those that take no call.
+    pub messages: f64,
+    /// Its first ask, if that is private and gives answers.
+    pub opening: Option<PlannedOpening>,
     /// The part of it spent on prompts that may show another agent's message.
     pub exposed: PlannedCost,
     pub models: Vec<Arc<Model>>,
@@ -51,6 +55,16 @@ pub struct WorstCase {
     pub equipped: Vec<Arc<Agent>>,
     /// The first `assert independent`.
     pub independence_asserted: Option<Span>,
+}
+
+/// The most that one agent reads and writes in a method's opening ask.
+#[derive(Debug, Clone, Copy)]
+pub struct PlannedOpening {
+    /// Without the agent's role.
+    pub input_tokens: f64,
+    pub output_tokens: f64,
+    /// That of `using`.
+    pub temperature: Option<f64>,
 }
 
 /// Bounds `method` on `agents`, for the task of `context`. Unless `knows_task`, the calls are bounded
@@ -83,8 +97,8 @@ pub fn worst_case(
     }
     planner.run_method(&Bound::Known(method.clone()), &Bound::Known(agents.clone()), span)?;
     planner.warn_of_unused_links()?;
-    let RunningTotals { cost, exposed, asks, .. } = planner.totals;
-    Ok(WorstCase { cost, exposed, asks, ..planner.result })
+    let RunningTotals { cost, exposed, asks, messages } = planner.totals;
+    Ok(WorstCase { cost, exposed, asks, messages, ..planner.result })
 }
 
 struct Planner<'a> {

@@ -277,18 +277,11 @@ impl Decision {
     }
 }
 
-/// The most frequent answer. A tie goes to the one given first.
-pub fn leader<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> Option<&'a Arc<str>> {
-    let mut answered: Vec<_> =
-        messages.into_iter().filter(|message| message.answer().is_some()).collect();
-    answered.sort_by_key(|message| message.id);
-    let mut counts: Vec<(&Arc<str>, usize)> = Vec::new();
-    for answer in answered.into_iter().filter_map(|message| message.answer()) {
-        match counts.iter_mut().find(|(known, _)| *known == answer) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((answer, 1)),
-        }
-    }
-    // Of equal counts, `max_by_key` takes the last.
-    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(answer, _)| answer)
+/// The answers that no other is more frequent than, in alphabetical order.
+pub fn leaders<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> Vec<&'a Arc<str>> {
+    let mut answers: Vec<_> = messages.into_iter().filter_map(|message| message.answer()).collect();
+    answers.sort_unstable();
+    let groups = answers.chunk_by(|one, other| one == other);
+    let most = groups.clone().map(<[_]>::len).max();
+    groups.filter(|group| Some(group.len()) == most).map(|group| group[0]).collect()
 }

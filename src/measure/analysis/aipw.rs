@@ -20,6 +20,8 @@ impl Analysis for AipwAnalysis {
          as a stratum. `metric` names one of the experiment's metrics that is a plain mean (`\"accuracy\"`).";
     const EXAMPLE: &str = "analyses: [aipw(council, majority_vote)]";
 
+    const GRADES_MESSAGES: bool = false;
+
     type Observation = ();
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {

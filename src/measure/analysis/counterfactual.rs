@@ -53,10 +53,9 @@ impl Analysis for CounterfactualAnalysis {
         Ok(Some(Box::new(calls::ask(setting, trial, asker).await?)))
     }
 
-    fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<ExposureEffects> {
+    fn observe(_: &Setting, _: &Study, outcome: &Outcome) -> Option<ExposureEffects> {
         let resampled: &Vec<ResampledAnswer> = outcome.decided()?.asked()?;
-        let (_, _, row) = study.locate(outcome.trial);
-        ExposureEffects::new(resampled, outcome, &row.gold)
+        ExposureEffects::new(resampled, outcome)
     }
 
     fn report(study: &Study, listings: &[Listing<ExposureEffects>]) -> Findings {

@@ -17,7 +17,7 @@ use super::{Analysis, Listing, refusal};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Arm, Cell, Study};
 use crate::language::value::{Agent, Setting, Value};
-use crate::measure::Outcome;
+use crate::measure::{Outcome, TranscriptGrades};
 use crate::record::{Block, Findings, Section};
 use answers::{PanelMember, PrivateAnswer};
 use collect::collect_panels;
@@ -41,6 +41,8 @@ impl Analysis for DecorrelationAnalysis {
          (5); it is humble if confidence when right is under `humble_below` (0.7), and assertive if \
          confidence when wrong is within `min_gap` (0.1) of that.";
     const EXAMPLE: &str = "analyses: [decorrelation(rows: [majority_vote])]";
+
+    const COMPARES_ROWS: bool = false;
 
     type Observation = AnswersByAgent;
 
@@ -75,10 +77,14 @@ impl Analysis for DecorrelationAnalysis {
             return Some(Vec::new());
         }
         let reader = &deliberation.context.reader;
+        let grades = TranscriptGrades::of(study, outcome)?;
+        if !grades.covers_messages() {
+            return Some(Vec::new());
+        }
         let mut answers = Vec::new();
         for (agent, message) in private_round(deliberation) {
             let content = message.and_then(|message| message.content.get());
-            let answer = content.map(|content| read_answer(content, row, reader));
+            let answer = content.map(|content| read_answer(content, row, reader, &grades));
             answers.push((agent.clone(), answer));
         }
         Some(answers)

@@ -97,7 +97,7 @@ fn row_name<'a>(setting: &'a Setting, cell: &'a Cell, role: &str) -> &'a str {
     if let Some(name) = setting.get(role).as_text() {
         return name;
     }
-    cell.default_of(setting, role).and_then(Value::as_text).unwrap_or("")
+    cell.default_of(setting.constructor, role).and_then(Value::as_text).unwrap_or("")
 }
 
 /// The position of a row that must be there.
@@ -119,6 +119,8 @@ impl Analysis for IcgAnalysis {
          `ablation` lists rows to compare with the first of them. Rows that are dealt a `board` make \
          the bottleneck table.";
     const EXAMPLE: &str = "analyses: [icg(isolated: alone, ablation: [relay, relay_random])]";
+
+    const COMPARES_ROWS: bool = false;
 
     type Observation = DealtResult;
 
@@ -146,7 +148,7 @@ impl Analysis for IcgAnalysis {
 
     fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<DealtResult> {
         let (cell, _, row) = study.locate(outcome.trial);
-        let metric = cell.default_of(setting, "profile")?.as_closure()?;
+        let metric = cell.default_of(setting.constructor, "profile")?.as_closure()?;
         let profile = evaluate_metrics(study, outcome, [&**metric].into_iter())?.pop()?;
         let shards = outcome.deliberation.as_ref()?.context.shards.iter();
         let shards: Vec<_> = shards.map(|(_, shard)| shard.clone()).collect();

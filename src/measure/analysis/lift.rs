@@ -6,7 +6,7 @@ use super::panel::{check_rows, private_answers};
 use super::{Analysis, Listing};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
-use crate::language::value::{Setting, leader};
+use crate::language::value::Setting;
 use crate::measure::Outcome;
 use crate::record::Findings;
 
@@ -32,16 +32,17 @@ impl Analysis for LiftAnalysis {
 
     fn observe(_: &Setting, study: &Study, outcome: &Outcome) -> Option<LiftGrades> {
         let decided = outcome.decided()?;
-        let (_, _, row) = study.locate(outcome.trial);
+        let (cell, _, _) = study.locate(outcome.trial);
         // A method with no private round has no majority to be compared with.
         private_answers(outcome).next()?;
         let method_is_right = decided.correct?;
-        let majority = leader(private_answers(outcome));
-        // The same answer gets the same grade, which may be a grader's.
-        let majority_is_right = if majority == decided.decision.answer.as_ref() {
-            method_is_right
-        } else {
-            majority.is_some_and(|answer| outcome.is_right(answer, &row.gold) == Some(true))
+        let rule = cell.default_of(Self::NAME, "rule")?.as_closure()?;
+        let majority =
+            outcome.deliberation.as_ref()?.apply_rule(rule, private_answers(outcome)).ok()?;
+        let majority_is_right = match &majority.answer {
+            answer if *answer == decided.decision.answer => method_is_right,
+            Some(answer) => outcome.is_right(answer) == Some(true),
+            None => false,
         };
         Some(LiftGrades { method_is_right, majority_is_right })
     }

@@ -48,7 +48,8 @@ impl RegisteredAnalysis {
             implementation: Implementation::Direct(|arguments| {
                 let plan = AnalysisPlan {
                     check: A::check,
-                    side_method: A::side_method,
+                    grades_messages: A::GRADES_MESSAGES,
+                    needs_votes: A::NEEDS_VOTES,
                     cost_per_trial: A::cost_per_trial,
                 };
                 Ok(arguments.setting(SettingKind::Analysis(plan)))
@@ -145,6 +146,7 @@ impl Observations {
         for (index, (cell, sheet)) in study.cells.iter().zip(sheets).enumerate() {
             let start = self.0.partition_point(|observation| observation.trial.cell < index);
             let end = self.0.partition_point(|observation| observation.trial.cell <= index);
+            let common = sheet.common();
             for (listing, setting) in cell
                 .analyses
                 .iter()
@@ -154,11 +156,9 @@ impl Observations {
                 let observed =
                     self.0[start..end].iter().filter_map(|Observation { trial, by_listing }| {
                         let value = by_listing[listing].as_ref()?.downcast_ref()?;
-                        Some(Observed {
-                            trial: *trial,
-                            place: Shard::position(study.setup.shard, trial.task),
-                            value,
-                        })
+                        let place = Shard::position(study.setup.shard, trial.task);
+                        let is_shown = !A::COMPARES_ROWS || common[trial.seed][place];
+                        is_shown.then_some(Observed { trial: *trial, place, value })
                     });
                 listings.push(Listing { setting, cell, sheet, observed: observed.collect() });
             }

@@ -3,6 +3,8 @@
 mod table;
 mod values;
 
+use std::sync::Arc;
+
 use super::panel::{check_rows, is_chosen, private_answers};
 use super::{Analysis, Listing};
 use crate::diagnostic::{Code, Diagnostic};
@@ -46,15 +48,18 @@ impl Analysis for ShapleyAnalysis {
     }
 
     fn observe(setting: &Setting, study: &Study, outcome: &Outcome) -> Option<Self::Observation> {
-        let (cell, _, row) = study.locate(outcome.trial);
+        let (cell, _, _) = study.locate(outcome.trial);
         let is_graded = outcome.decided()?.correct.is_some();
         if !is_graded || !is_chosen(setting, cell, outcome.trial.arm) {
             return None;
         }
         let messages: Vec<_> = private_answers(outcome).collect();
-        let grade = |answer| {
-            let first = messages.iter().position(|message| message.answer() == Some(answer))?;
-            Some(GradedVote { answer: first, is_right: outcome.is_right(answer, &row.gold)? })
+        let reader = &outcome.deliberation.as_ref()?.context.reader;
+        let grade = |answer: &Arc<str>| {
+            let is_same = |given: &Arc<str>| given == answer || reader.agree(given, answer);
+            let first =
+                messages.iter().position(|message| message.answer().is_some_and(is_same))?;
+            Some(GradedVote { answer: first, is_right: outcome.is_right(answer)? })
         };
         let mut votes = Vec::new();
         for message in &messages {

@@ -3,10 +3,10 @@
 use super::Said;
 use super::world::{PlantedTrial, World, covers};
 use crate::language::value::Value;
+use crate::measure::SameCostVote;
 use crate::record::{ClaimVerdict, Estimate};
 use crate::stats::{
-    Ballots, Draws, Interval, Replicates, Resampled, Tail, mean, pearson, permutation_test,
-    spearman,
+    Draws, Interval, Replicates, Resampled, Tail, mean, pearson, permutation_test, spearman,
 };
 
 pub struct Estimator {
@@ -108,13 +108,10 @@ pub const ESTIMATORS: &[Estimator] = &[
     }),
     slow(interval("Decorrelation's distances", "", distance)),
     interval("Difference at `equal_cost`", "", |world| {
-        // The method is itself a vote, on three of the pool's answers.
+        // The vote is a mix of two sizes, and the method is as good as either.
         let gains = world.observed(|draws, rate| {
-            let pool = [(); 8].map(|()| !draws.chance(rate));
-            let [own, right] =
-                [3, 8].map(|size| pool[..size].iter().filter(|is_right| **is_right).count());
-            let ballots = Ballots { right, wrong: vec![8 - right], blank: 0 };
-            f64::from(own >= 2) - ballots.accuracies()[3]
+            let [own, smaller, larger] = [(); 3].map(|()| f64::from(!draws.chance(rate)));
+            own - SameCostVote::between(smaller, larger, 6.4)
         });
         let terms = gains.into_iter().map(|(item, gain)| (item, gain, 1.0));
         covers(world.scope.ratio(terms, Some(Interval::CHANGE)), 0.0)

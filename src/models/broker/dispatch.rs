@@ -251,10 +251,11 @@ impl Broker {
         slots.min(self.concurrency.unwrap_or(slots)).min(self.max_open_requests)
     }
 
-    /// Marks the calls so far as made in advance, by a batch. The trials will then read each from
-    /// the cache, and that first read is not counted as a reuse.
+    /// Marks the calls so far as made in advance. The trials will then read each from the cache, and
+    /// neither that first read nor any before it is counted as a reuse.
     pub fn mark_prefetched(&self) {
-        self.prefetched.store(self.counts.lock().made, Relaxed);
+        let counts = self.counts.lock();
+        self.prefetched.store(counts.made + counts.reused, Relaxed);
     }
 
     /// Flushes the cache. To be called when no more calls will be made.

@@ -34,9 +34,9 @@ impl Plot {
     fn draw(&self, canvas: &Canvas, title: &str) -> Drawing {
         let body = match &self.kind {
             PlotKind::Intervals { rows, reference } => intervals::draw(canvas, rows, *reference),
-            PlotKind::Scatter { points } => scatter::draw(canvas, points, None, &[]),
-            PlotKind::Frontier { points, curve, frontier } => {
-                scatter::draw(canvas, points, Some(curve), frontier)
+            PlotKind::Scatter { points } => scatter::draw(canvas, points, &[], &[]),
+            PlotKind::Frontier { points, curves, frontier } => {
+                scatter::draw(canvas, points, curves, frontier)
             }
             PlotKind::Lines { series, categories, diagonal } => {
                 lines::draw(canvas, series, categories, *diagonal)

@@ -43,14 +43,6 @@ pub fn notices(input: &ReportInput) -> Vec<String> {
         ));
     }
     notices.extend(stopped(setup));
-    let overruled = input.figures.tally.overruled;
-    if overruled > 0 {
-        notices.push(format!(
-            "The grader differs from the gold on {}. Accuracy follows the grader; figures of rounds \
-             and single agents follow the gold alone.",
-            count(overruled, "decision")
-        ));
-    }
     notices.extend(significance::changes_after_results(input));
     notices.extend(set_aside(input));
     notices.extend(repeated_questions(input));
@@ -149,8 +141,11 @@ pub fn section(input: &ReportInput) -> Section {
     items.extend(small_sample(input));
     items.extend(few_clusters(input));
     items.extend(input.cells().find_map(|(cell, figures)| unequal_cost(cell, figures)));
-    if setup.cells.iter().any(|cell| cell.has_grader) && tally.overruled == 0 {
-        items.push("The grader saw only decisions: figures of rounds and single agents follow the gold alone.".into());
+    if tally.overruled > 0 {
+        let decisions = count(tally.overruled, "decision");
+        items.push(format!(
+            "The grader's verdict differs from an exact comparison with the gold on {decisions}."
+        ));
     }
     items.extend(approximations(setup));
     items.extend(unreadable_rate(input, 0.0));

@@ -83,6 +83,7 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
         let cell = &setup.cells[test.cell];
         let claim = &cell.claims[test.claim];
         let tested = test.tested.as_ref();
+        let why_untested = test.untested.as_deref().unwrap_or("too few results to test");
         let stated = when_stated(input, &setup.claims[test.claim]);
         let mut values = vec![
             test.verdict.word().into(),
@@ -99,11 +100,11 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
         }
         brief.push(&cell.params, [&*claim.name], values.clone());
         values.extend([
-            cell.arms[claim.larger].name.as_str().into(),
-            cell.arms[claim.smaller].name.as_str().into(),
+            claim.larger.name(cell).into(),
+            claim.smaller.name(cell).into(),
             cell.metrics[claim.metric].name.as_str().into(),
             tested.map(|tested| TableCell::PValue(tested.p)).into(),
-            tested.map_or("too few results to test", |tested| &tested.test).into(),
+            tested.map_or(why_untested, |tested| &tested.test).into(),
             tested.and_then(|tested| tested.no_interval.as_deref()).into(),
             claim.statement(cell).into(),
         ]);

@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use super::{Resolved, StudyResolver, refuse};
 use crate::diagnostic::Code;
-use crate::language::compile::{Body, COLUMNS, ClaimDeclaration, Expr};
+use crate::language::builtin::Typing;
+use crate::language::compile::{Body, COLUMNS, ClaimDeclaration, Expr, NameTarget, Program};
 use crate::language::plan::Cell;
 use crate::language::plan::setup::without_ticks;
 use crate::language::plan::study::CellMetric;
-use crate::language::value::{Closure, Value};
+use crate::language::syntax::tokens;
+use crate::language::value::{Closure, ItemId, Value};
 use crate::record::{Claim, MetricSetup};
 use crate::stats::Interval;
+
+/// The fields of `result` that can hold other answers than the decision's.
+const HOLDERS_OF_ANSWERS: [&str; 3] = ["messages", "ranking", "notes"];
 
 impl StudyResolver<'_> {
     pub(super) fn add_metrics_and_claims(&self, cell: &mut Cell) -> Resolved<()> {
@@ -18,6 +23,8 @@ impl StudyResolver<'_> {
         for claim in &self.experiment.claims {
             self.add_claim(claim, cell)?;
         }
+        // The metrics that every report adds are no reason to pay a grader.
+        cell.grades_messages = cell.metrics.iter().any(|metric| metric.grades_messages);
         for closure in self.metrics_in(&self.experiment.report_metrics, cell)? {
             let position = find_or_add(cell, &closure, &closure.name);
             cell.metrics[position].setup.report_name = Some(closure.name.to_string());
@@ -70,6 +77,17 @@ impl StudyResolver<'_> {
                 "for 3 points of accuracy, write `within 0.03`",
             );
         }
+        let names_a_vote = [claim.larger, claim.smaller].iter().any(|side| side.is_vote());
+        if names_a_vote && !cell.metrics[metric].setup.is_mean {
+            let message =
+                "a claim about a vote of the same cost needs a metric that is a plain mean";
+            return refuse(
+                Code::Type,
+                claim.metric.span,
+                message.into(),
+                "claim one such as `accuracy`",
+            );
+        }
         cell.claims.push(Claim {
             name: claim.name.clone(),
             larger: claim.larger,
@@ -99,6 +117,25 @@ fn find_or_add(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
         setup.is_mean = metric.overall.is_none();
         setup.range = metric.range;
     }
-    cell.metrics.push(CellMetric { closure: closure.clone(), setup });
+    let grades_messages = grades_messages(&cell.globals.program, closure.item);
+    cell.metrics.push(CellMetric { closure: closure.clone(), grades_messages, setup });
     cell.metrics.len() - 1
+}
+
+/// Whether a metric, with all that it calls, both grades an answer and can reach one that is not the
+/// decision's.
+fn grades_messages(program: &Program, metric: ItemId) -> bool {
+    let mut grades = false;
+    let mut reaches_answers = false;
+    for item in program.reachable([metric]) {
+        let span = program.item(item).span;
+        grades |= program.references.iter().any(|(used, target)| {
+            let is_within = used.file == span.file && span.range().contains(&used.range().start);
+            is_within && matches!(target, NameTarget::Builtin(builtin) if builtin.typing == Typing::NeedsGold)
+        });
+        let source = program.sources.text(span);
+        reaches_answers |=
+            tokens(source).any(|token| HOLDERS_OF_ANSWERS.contains(&&source[token.range]));
+    }
+    grades && reaches_answers
 }

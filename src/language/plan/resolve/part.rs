@@ -45,9 +45,11 @@ impl StudyResolver<'_> {
         cell.arms.retain(|arm| is_kept(&arm.name));
 
         for claim in std::mem::take(&mut cell.claims) {
-            if let Some(larger) = cell.arm_named(&all[claim.larger])
-                && let Some(smaller) = cell.arm_named(&all[claim.smaller])
+            if let Some(larger) = cell.arm_named(&all[claim.larger.arm()])
+                && let Some(smaller) = cell.arm_named(&all[claim.smaller.arm()])
             {
+                let larger = claim.larger.of_arm(larger);
+                let smaller = claim.smaller.of_arm(smaller);
                 cell.claims.push(Claim { larger, smaller, ..claim });
             } else {
                 self.diagnostics.push(left_out("claim", &claim.name, span));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::prompts::PromptInputs;
-use super::{Planned, Planner, PlannerFrame, unbounded};
+use super::{Planned, PlannedOpening, Planner, PlannerFrame, unbounded};
 use crate::diagnostic::Span;
 use crate::language::compile::{Ask, Body, Expr, Mentions, Prompt, Shape};
 use crate::language::eval::silent;
@@ -142,7 +142,16 @@ impl<'a> Planner<'a> {
 
         // What the calls cost.
         let wants_an_answer = ask.kind.as_deref() == Some("answer")
+            || self.globals.program.answering_asks.contains(&ask.span)
             || prompts.iter().any(|prompt| prompt.shape.answer_field().is_some());
+        let is_first_ask = self.result.models.is_empty();
+        if is_first_ask && earlier == 0.0 && !ask.in_turn && wants_an_answer {
+            self.result.opening = Some(PlannedOpening {
+                input_tokens: largest(&prompt_tokens),
+                output_tokens: largest(&output_tokens),
+                temperature: using.field("temperature").known().and_then(Value::as_number),
+            });
+        }
         let mut costs = Vec::new();
         for (position, agent) in asked.iter().enumerate() {
             let role_tokens = tokens_in(agent.role.as_deref().map_or(0, str::len));

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::calls::ResampledAnswer;
-use crate::data::Gold;
-use crate::language::value::{Message, Name, leader};
+use crate::language::value::{Message, Name, leaders};
 use crate::measure::Outcome;
 
 /// What the analysis keeps of one result.
 pub struct ExposureEffects {
-    /// Of each exposed answer with the leader that it saw.
+    /// Of each exposed answer with the leader that it saw. In a tie, any of the tied answers is that.
     pub with_leaders: Vec<SampleAgreement>,
     /// Of each exposed answer with each agent that it saw.
     pub with_sources: Vec<SourceAgreement>,
@@ -35,12 +34,13 @@ pub struct SampleAgreement {
     pub removed: bool,
     pub unrelated: Option<bool>,
     pub placebo_differs: bool,
-    pub seen_is_right: Option<bool>,
+    /// The part of [`Self::caused`] that is agreement with a right answer; `None` without grades.
+    pub caused_right: Option<f64>,
 }
 
 impl ExposureEffects {
     /// `None` if no answer was given under exposure.
-    pub fn new(resampled: &[ResampledAnswer], outcome: &Outcome, gold: &Gold) -> Option<Self> {
+    pub fn new(resampled: &[ResampledAnswer], outcome: &Outcome) -> Option<Self> {
         let messages = outcome.messages().iter();
         let exposed = messages.filter(|message| message.is_answer() && message.load > 0).count();
         if exposed == 0 {
@@ -49,12 +49,13 @@ impl ExposureEffects {
         let mut with_leaders = Vec::new();
         let mut with_sources = Vec::new();
         for answer in resampled {
-            let agreement_with = |seen| SampleAgreement::new(answer, seen, outcome, gold);
-            if let Some(agreement) = leader(&answer.seen).and_then(agreement_with) {
-                with_leaders.push(agreement);
-            }
+            let agreement_with = |seen: &[&Arc<str>]| SampleAgreement::new(answer, seen, outcome);
+            with_leaders.extend(agreement_with(&leaders(&answer.seen)));
             for seen in latest_of_each_speaker(&answer.seen) {
-                let Some(agreement) = seen.answer().and_then(agreement_with) else { continue };
+                let Some(agreement) = seen.answer().and_then(|given| agreement_with(&[given]))
+                else {
+                    continue;
+                };
                 with_sources.push(SourceAgreement {
                     source: seen.agent.name.clone(),
                     reader: answer.message.agent.name.clone(),
@@ -73,24 +74,29 @@ impl ExposureEffects {
 }
 
 impl SampleAgreement {
-    fn new(
-        answer: &ResampledAnswer,
-        seen: &Arc<str>,
-        outcome: &Outcome,
-        gold: &Gold,
-    ) -> Option<Self> {
+    fn new(answer: &ResampledAnswer, seen: &[&Arc<str>], outcome: &Outcome) -> Option<Self> {
         let [placebo, removed, unrelated @ ..] = &answer.samples[..] else { return None };
         if is_unreadable(answer) {
             return None;
         }
-        let matches = |message: &Arc<Message>| message.answer() == Some(seen);
+        let reader = &outcome.deliberation.as_ref()?.context.reader;
+        let is_among = |message: &Arc<Message>, answers: &[&Arc<str>]| {
+            let Some(given) = message.answer() else { return false };
+            answers.iter().any(|answer| *answer == given || reader.agree(answer, given))
+        };
+        let matches = |message: &Arc<Message>| is_among(message, seen);
+        let is_graded = seen.iter().all(|answer| outcome.is_right(answer).is_some());
+        let right: Vec<_> =
+            seen.iter().copied().filter(|answer| outcome.is_right(answer) == Some(true)).collect();
+        let caused_right =
+            f64::from(is_among(&answer.message, &right)) - f64::from(is_among(removed, &right));
         Some(Self {
             exposed: matches(&answer.message),
             placebo: matches(placebo),
             removed: matches(removed),
             unrelated: unrelated.first().filter(|sample| sample.answer().is_some()).map(matches),
             placebo_differs: placebo.answer() != answer.message.answer(),
-            seen_is_right: outcome.is_right(seen, gold),
+            caused_right: is_graded.then_some(caused_right),
         })
     }
 

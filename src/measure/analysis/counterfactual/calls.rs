@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::language::eval::{Deliberation, Question};
 use crate::language::plan::Cell;
-use crate::language::value::{Content, Message, Setting, leader};
+use crate::language::value::{Content, Message, Setting};
 use crate::measure::analysis::DecidedTrial;
 use crate::models::{AskError, Asker};
 use crate::record::Trial;
@@ -34,7 +34,7 @@ pub async fn ask(
 ) -> Result<Vec<ResampledAnswer>, AskError> {
     let DecidedTrial { trial, cell, deliberation } = decided;
     let is_exposed = |question: &&Question| {
-        question.message.is_answer() && leader(seen_answers(question)).is_some()
+        question.message.is_answer() && seen_answers(question).any(|seen| seen.answer().is_some())
     };
     let exposed: Vec<_> = deliberation.transcript.questions.iter().filter(is_exposed).collect();
     let mut rationales = Vec::new();

@@ -37,19 +37,13 @@ pub const CAUSED_AGREEMENT: RatioColumn = RatioColumn {
 pub const HELPFUL: RatioColumn = RatioColumn {
     title: "helpful",
     range: Interval::CHANGE,
-    term: |agreement| {
-        let caused = if agreement.seen_is_right? { agreement.caused() } else { 0.0 };
-        Some((caused, 1.0))
-    },
+    term: |agreement| Some((agreement.caused_right?, 1.0)),
 };
 
 pub const HARMFUL: RatioColumn = RatioColumn {
     title: "harmful",
     range: Interval::CHANGE,
-    term: |agreement| {
-        let caused = if agreement.seen_is_right? { 0.0 } else { agreement.caused() };
-        Some((caused, 1.0))
-    },
+    term: |agreement| Some((agreement.caused() - agreement.caused_right?, 1.0)),
 };
 
 pub const CONFORMITY: RatioColumn = RatioColumn {

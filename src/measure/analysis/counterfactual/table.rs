@@ -17,8 +17,8 @@ use crate::report::SweepTable;
 
 const EXPLANATION: &str = "Each agent that saw others' answers was asked again with the exposure \
     removed, and again with it kept (the placebo). Caused agreement is the share of exposed answers \
-    that match the leader they saw, minus that share without the exposure. It is helpful where the \
-    leader was right and harmful where it was wrong. Conformity is the same as a share of the \
+    that match the leader they saw, minus that share without the exposure; in a tie, any of the \
+    tied answers counts. It is helpful where the leader was right and harmful where it was wrong. Conformity is the same as a share of the \
     answers that would not have agreed anyway. The placebo effect should be near 0; the placebo \
     change is how often a mere second sample differs.";
 

@@ -4,6 +4,7 @@ use super::answers::{PrivateAnswer, SCALE_MAX, TaskKind};
 use crate::answer::AnswerKind;
 use crate::data::{ReplyReader, TaskRow};
 use crate::language::value::Content;
+use crate::measure::TranscriptGrades;
 
 pub fn task_kind(row: &TaskRow) -> TaskKind {
     let stated = row.gold.metadata.get("kind").and_then(|kind| kind.as_str());
@@ -15,7 +16,12 @@ pub fn task_kind(row: &TaskRow) -> TaskKind {
     }
 }
 
-pub fn read_answer(content: &Content, row: &TaskRow, reader: &ReplyReader) -> PrivateAnswer {
+pub fn read_answer(
+    content: &Content,
+    row: &TaskRow,
+    reader: &ReplyReader,
+    grades: &TranscriptGrades,
+) -> PrivateAnswer {
     let mut answer = content.answer.clone();
     let mut rating = None;
     if task_kind(row) == TaskKind::Scale {
@@ -24,8 +30,7 @@ pub fn read_answer(content: &Content, row: &TaskRow, reader: &ReplyReader) -> Pr
             answer = None;
         }
     }
-    let is_right = answer.is_some()
-        && content.graded().is_some_and(|answer| reader.is_right(answer, &row.gold) == Some(true));
+    let is_right = answer.as_ref().is_some_and(|answer| grades.answer(answer) == Some(true));
     if answer.is_some() && !is_right && declines(content, row, reader) {
         answer = None;
     }

@@ -1,122 +1,196 @@
-//! The tables and the plot of methods against the plain vote.
+//! The tables and the plot of methods against their votes.
 
-use super::CostedResult;
-use super::vote::{PlainVote, VoteComparison};
+use super::comparison::VoteComparison;
 use crate::language::plan::{Cell, Study};
+use crate::measure::CellVotes;
 use crate::measure::analysis::Listing;
+use crate::measure::same_cost::{CostUnit, VoteSummary};
 use crate::measure::task_sample::TaskSample;
 use crate::record::{
     Block, Findings, LabelledPoint, Plot, PlotKind, Point, Section, Series, TableCell,
 };
 use crate::report::SweepTable;
+use crate::stats::are_close;
 
-const EXPLANATION: &str = "A pool of private answers was drawn for each task. A vote of k answers \
-    scores its mean over all subsets of k of them, with ties drawn by lot, and costs k times the \
-    tokens of one. vote_size is the k that spends a method's tokens; a fraction mixes the two sizes \
-    next to it. The difference is the method's accuracy minus that vote's, paired by task, on the \
-    tasks that all methods finished. Intervals are not corrected for the number of methods. The \
-    frontier, in orange, is what nothing as cheap beats; it takes no account of the intervals.";
+const EXPLANATION: &str = "Each method is compared with a plain vote of its own agents, asked in \
+    rotation with the prompt named here. vote_size is the number of answers that spends the method's \
+    mean cost, in the unit under cost_in; a fraction mixes the two sizes next to it. The difference is \
+    the method's accuracy minus that vote's, paired on the tasks that all methods finished. copies is \
+    the share of the vote's replies that repeat an earlier one word for word. Intervals are not \
+    corrected for the number of methods. The frontier, in orange, is what nothing as cheap beats; it \
+    takes no account of the intervals.";
 
-pub fn report(study: &Study, listings: &[Listing<CostedResult>]) -> Findings {
-    let caption = "Each method against a plain vote with the same tokens.";
-    let columns =
-        ["n", "tokens", "vote_size", "accuracy", "vote_accuracy", "difference", "frontier", "note"];
-    let mut methods = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
-    let caption = "A plain vote of each size.";
-    let columns = ["tokens", "accuracy"];
-    let mut sizes =
-        SweepTable::new(&study.setup, "equal_cost_vote", caption, &["vote_size"], columns);
-    let mut plots = Vec::new();
-    let mut warnings = Vec::new();
+const COLUMNS: [&str; 9] = [
+    "n",
+    "failed",
+    "tokens",
+    "dollars",
+    "vote_size",
+    "accuracy",
+    "vote_accuracy",
+    "difference",
+    "frontier",
+];
+
+/// What the cells add up to.
+struct Tables {
+    methods: SweepTable,
+    /// For the terminal.
+    brief: SweepTable,
+    sizes: SweepTable,
+    plots: Vec<Block>,
+    warnings: Vec<String>,
+}
+
+pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
+    let caption = "Each method against a plain vote of the same cost.";
+    let columns = COLUMNS.into_iter().chain(VoteSummary::COLUMNS);
+    let methods = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
+    let columns = ["n", "vote_size", "accuracy", "vote_accuracy", "difference", "frontier"];
+    let brief = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
+    let caption = "A plain vote of each size, named for the first method that it belongs to.";
+    let columns = ["tokens", "dollars", "accuracy"];
+    let sizes = SweepTable::new(
+        &study.setup,
+        "equal_cost_vote",
+        caption,
+        &["method", "vote_size"],
+        columns,
+    );
+    let mut tables = Tables { methods, brief, sizes, plots: Vec::new(), warnings: Vec::new() };
     for listing in listings {
+        tables.add(listing);
+    }
+    let mut blocks =
+        vec![Block::Paragraph(EXPLANATION.into()), Block::Table(tables.methods.table())];
+    blocks.extend(tables.plots);
+    blocks.push(Block::Table(tables.sizes.file()));
+    let sections = vec![Section { title: "At equal cost".into(), blocks }];
+    Findings {
+        sections,
+        headlines: vec![tables.brief.table()],
+        warnings: tables.warnings,
+        ..Findings::default()
+    }
+}
+
+impl Tables {
+    fn add(&mut self, listing: &Listing<bool>) {
         let cell = listing.cell;
-        let Some(vote) = PlainVote::new(listing) else {
-            let warning = "`equal_cost` has no graded task that every method finished";
-            warnings.push(cell.qualify(warning));
-            continue;
-        };
-        let sample = TaskSample::all(listing.sheet);
-        let curve = vote.curve(&sample);
-        for (size, point) in (1_usize..).zip(&curve) {
-            sizes.push(&cell.params, [size], [point.x.into(), point.y.into()]);
-        }
         let comparisons: Vec<_> =
-            (0..cell.arms.len()).filter_map(|arm| vote.compare(listing, &sample, arm)).collect();
-        let mut points: Vec<_> = comparisons.iter().map(VoteComparison::point).collect();
-        points.extend(&curve);
-        let frontier = pareto_frontier(points);
+            (0..cell.arms.len()).filter_map(|arm| VoteComparison::new(listing, arm)).collect();
+        if comparisons.is_empty() {
+            self.warnings
+                .push(cell.qualify("`equal_cost` has no graded task that every method finished"));
+            return;
+        }
+        let mut costs = CellVotes::new(cell);
         for comparison in &comparisons {
-            let note = comparison.note(vote.pool_size);
-            if let Some(note) = &note
-                && comparison.matched.is_none()
-            {
-                let method = cell.qualify(comparison.method);
-                warnings.push(format!("`equal_cost` for {method}: {note}"));
+            comparison
+                .results
+                .iter()
+                .for_each(|result| costs.add(comparison.arm, &result.vote.costs));
+        }
+        let unit = costs.common_unit();
+        let sample = TaskSample::all(listing.sheet);
+
+        let mut points = Vec::new();
+        let mut curves = Vec::new();
+        for comparison in &comparisons {
+            let arm = comparison.arm;
+            let label = cell.arms[arm].name.to_string();
+            let x = costs.row_cost(arm, unit).unwrap_or(f64::NAN);
+            points.push(LabelledPoint { label, x, y: comparison.accuracy(&sample) });
+            if costs.first_with_vote_of(arm) == arm {
+                curves.push(self.add_curve(cell, comparison, &costs, &sample));
             }
-            let is_on_frontier = frontier.contains(&comparison.point());
-            methods.push(
+        }
+        if let [only] = &mut curves[..] {
+            only.label = "plain vote".into();
+        }
+        let mut all: Vec<_> = points.iter().map(|point| Point { x: point.x, y: point.y }).collect();
+        all.extend(curves.iter().flat_map(|curve| &curve.points));
+
+        for (comparison, point) in comparisons.iter().zip(&points) {
+            let is_on_frontier = !is_beaten(Point { x: point.x, y: point.y }, &all);
+            self.add_method(listing, comparison, &costs, &sample, is_on_frontier);
+        }
+        let mut frontier: Vec<_> =
+            all.iter().copied().filter(|point| !is_beaten(*point, &all)).collect();
+        frontier.sort_by(|one, other| one.x.total_cmp(&other.x));
+        let title = cell.qualify("Methods against a plain vote, with the frontier in orange");
+        let axes = [&format!("{} per task", unit.name()), "accuracy"];
+        let kind = PlotKind::Frontier { points, curves, frontier };
+        self.plots.push(Block::Plot(Plot::new("equal_cost", &title, axes, kind)));
+    }
+
+    fn add_curve(
+        &mut self,
+        cell: &Cell,
+        comparison: &VoteComparison,
+        costs: &CellVotes,
+        sample: &TaskSample,
+    ) -> Series {
+        let method = &cell.arms[comparison.arm].name;
+        let curve_in = |unit| comparison.curve(&costs.sample_costs(comparison.arm, unit), sample);
+        let in_tokens = curve_in(CostUnit::Tokens);
+        let in_dollars = curve_in(CostUnit::Dollars);
+        for (size, (tokens, dollars)) in (1_usize..).zip(in_tokens.iter().zip(&in_dollars)) {
+            let keys = [TableCell::from(&**method), size.into()];
+            self.sizes.push(
                 &cell.params,
-                [comparison.method],
-                figures(comparison, is_on_frontier, note),
+                keys,
+                [tokens.x.into(), dollars.x.into(), tokens.y.into()],
             );
         }
-        plots.push(Block::Plot(plot(cell, &comparisons, curve, frontier)));
+        let points = if costs.common_unit() == CostUnit::Dollars { in_dollars } else { in_tokens };
+        Series { label: format!("plain vote for {method}"), points }
     }
-    let table = methods.table();
-    let mut blocks = vec![Block::Paragraph(EXPLANATION.into()), Block::Table(table.clone())];
-    blocks.extend(plots);
-    blocks.push(Block::Table(sizes.file()));
-    let sections = vec![Section { title: "At equal cost".into(), blocks }];
-    Findings { sections, headlines: vec![table], warnings, ..Findings::default() }
-}
 
-fn figures(
-    comparison: &VoteComparison,
-    is_on_frontier: bool,
-    note: Option<String>,
-) -> [TableCell; 8] {
-    [
-        comparison.result_count.into(),
-        comparison.tokens.into(),
-        comparison.vote_size.into(),
-        comparison.accuracy.value.into(),
-        comparison.matched.map(|vote| vote.accuracy).into(),
-        comparison.matched.map_or(f64::NAN.into(), |vote| vote.difference).into(),
-        if is_on_frontier { "yes" } else { "no" }.into(),
-        note.unwrap_or_default().into(),
-    ]
-}
-
-/// The points that are more accurate than all that cost no more, cheapest first.
-fn pareto_frontier(mut points: Vec<Point>) -> Vec<Point> {
-    points.sort_by(|one, other| {
-        one.x.total_cmp(&other.x).then(other.y.value.total_cmp(&one.y.value))
-    });
-    let mut best = f64::NEG_INFINITY;
-    points.retain(|point| {
-        let is_better = point.y.value > best + 1e-9;
-        best = best.max(point.y.value);
-        is_better
-    });
-    points
-}
-
-fn plot(
-    cell: &Cell,
-    comparisons: &[VoteComparison],
-    curve: Vec<Point>,
-    frontier: Vec<Point>,
-) -> Plot {
-    let mut points = Vec::new();
-    for comparison in comparisons {
-        points.push(LabelledPoint {
-            label: comparison.method.into(),
-            x: comparison.tokens,
-            y: comparison.accuracy,
-        });
+    fn add_method(
+        &mut self,
+        listing: &Listing<bool>,
+        comparison: &VoteComparison,
+        costs: &CellVotes,
+        sample: &TaskSample,
+        is_on_frontier: bool,
+    ) {
+        let cell = listing.cell;
+        let arm = comparison.arm;
+        let method = &*cell.arms[arm].name;
+        if let Some(shortfall) = comparison.summary.shortfall() {
+            self.warnings.push(format!("`equal_cost` for {}: {shortfall}", cell.qualify(method)));
+        }
+        let against_vote = comparison.against_vote(sample);
+        let figures: [TableCell; COLUMNS.len()] = [
+            comparison.results.len().into(),
+            listing.failed(arm).into(),
+            costs.row_cost(arm, CostUnit::Tokens).into(),
+            costs.row_cost(arm, CostUnit::Dollars).into(),
+            comparison.summary.size.into(),
+            comparison.accuracy(sample).into(),
+            against_vote.map(|(accuracy, _)| accuracy).into(),
+            against_vote.map_or(f64::NAN.into(), |(_, difference)| difference).into(),
+            if is_on_frontier { "yes" } else { "no" }.into(),
+        ];
+        let [results, _failed, _tokens, _dollars, compared @ ..] = figures.clone();
+        self.brief.push(&cell.params, [method], [results].into_iter().chain(compared));
+        self.methods.push(
+            &cell.params,
+            [method],
+            figures.into_iter().chain(comparison.summary.cells()),
+        );
     }
-    let curve = Series { label: "plain vote".into(), points: curve };
-    let kind = PlotKind::Frontier { points, curve, frontier };
-    let title = cell.qualify("Methods against a plain vote, with the frontier in orange");
-    Plot::new("equal_cost", &title, ["tokens per task", "accuracy"], kind)
+}
+
+/// Whether another point is as cheap and more accurate, or cheaper and as accurate.
+fn is_beaten(point: Point, all: &[Point]) -> bool {
+    all.iter().any(|other| {
+        let costs_alike = are_close(other.x / point.x, 1.0);
+        if are_close(other.y.value, point.y.value) {
+            other.x < point.x && !costs_alike
+        } else {
+            other.y.value > point.y.value && (other.x < point.x || costs_alike)
+        }
+    })
 }

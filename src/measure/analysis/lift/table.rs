@@ -10,12 +10,12 @@ use crate::report::SweepTable;
 use crate::stats::{Difference, Interval, PairedScores};
 
 const EXPLANATION: &str = "Lift is a method's accuracy minus that of a plain majority of its own \
-    agents' private answers, paired by task. The test flips the signs of whole tasks or clusters, \
-    and is not corrected for the number of methods. A method with no private round has no figures.";
+    agents' private answers, paired on the tasks that all methods finished. The test \
+    is not corrected for the number of methods. A method with no private round has no figures.";
 
 pub fn report(study: &Study, listings: &[Listing<LiftGrades>]) -> Findings {
     let caption = "Lift over a plain majority of the same agents.";
-    let columns = ["n", "accuracy", "majority_accuracy", "lift", "p_value"];
+    let columns = ["n", "failed", "accuracy", "majority_accuracy", "lift", "p_value"];
     let mut rows = SweepTable::new(&study.setup, "lift", caption, &["method"], columns);
     for listing in listings {
         let cell = listing.cell;
@@ -27,7 +27,7 @@ pub fn report(study: &Study, listings: &[Listing<LiftGrades>]) -> Findings {
     one_table("Lift", EXPLANATION, rows.table())
 }
 
-fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [TableCell; 5] {
+fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [TableCell; 6] {
     let mut method_hits = Vec::new();
     let mut majority_hits = Vec::new();
     let mut scores = Vec::new();
@@ -51,6 +51,7 @@ fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [T
     };
     [
         scores.len().into(),
+        listing.failed(arm).into(),
         sample.share(&method_hits).into(),
         sample.share(&majority_hits).into(),
         lift.into(),

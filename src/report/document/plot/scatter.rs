@@ -18,12 +18,12 @@ const FRONTIER: Ink = Ink::Rgb([0xe6, 0x9f, 0x00]);
 pub fn draw(
     canvas: &Canvas,
     points: &[LabelledPoint],
-    curve: Option<&Series>,
+    curves: &[Series],
     frontier: &[Point],
 ) -> Drawing {
     let is_finite = |point: &&LabelledPoint| point.x.is_finite() && point.y.value.is_finite();
     let points: Vec<_> = points.iter().filter(is_finite).collect();
-    let curve_points = curve.map_or(&[][..], |curve| &curve.points);
+    let curve_points: Vec<_> = curves.iter().flat_map(|curve| &curve.points).collect();
     let x_values =
         points.iter().map(|point| point.x).chain(curve_points.iter().map(|point| point.x));
     let y_values =
@@ -34,7 +34,7 @@ pub fn draw(
     let mut drawing = frame.background(canvas);
 
     let at = |point: &Point| frame.at(point.x, point.y.value);
-    for step in curve_points.windows(2) {
+    for step in curves.iter().flat_map(|curve| curve.points.windows(2)) {
         drawing.line(at(&step[0]), at(&step[1]), Ink::Muted, 1.5);
     }
     for step in frontier.windows(2) {
@@ -66,8 +66,8 @@ pub fn draw(
         centres.iter().map(|&(x, y)| LabelArea { x: x - 4.0, y, width: 8.0 }).collect();
     let mut labels = Vec::new();
     let named = points.iter().map(|point| &point.label).zip(centres.iter().copied());
-    let end = curve.zip(curve_points.last()).map(|(curve, last)| (&curve.label, at(last)));
-    for (label, centre) in named.take(if has_legend { 0 } else { MAX_LABELS }).chain(end) {
+    let ends = curves.iter().filter_map(|curve| Some((&curve.label, at(curve.points.last()?))));
+    for (label, centre) in named.take(if has_legend { 0 } else { MAX_LABELS }).chain(ends) {
         let label = NAME.font.fit(&canvas.label(label), MAX_LABEL_WIDTH);
         let area = free_area(centre, NAME.font.width(&label), &frame, &taken);
         if area.y != centre.1 && !label.is_empty() {

@@ -1,0 +1,59 @@
+//! The plan of a row's vote of the same cost: what it asks, and the most that it can cost.
+
+use std::sync::Arc;
+
+use super::cost::{cost_of_asking, tokens_in};
+use super::worst_case::PlannedOpening;
+use super::{Arm, PlannedCost};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::language::eval::EvalError;
+use crate::language::value::{Agent, Behaviour, Closure, Omitted, Value};
+
+pub struct VotePlan {
+    /// The most answers that it may draw for a task.
+    pub samples: usize,
+    /// The claim or the analysis that needs it.
+    pub span: Span,
+    /// A plain vote of the row's agents. Its first ask is used if the row's own is not private, or
+    /// gives no answers.
+    pub plain_vote: Arm,
+    /// How the answers are counted.
+    pub rule: Arc<Closure>,
+    /// Whether it goes on to the cost of the dearest row, so that a frontier can be drawn.
+    pub reaches_dearest_row: bool,
+}
+
+impl VotePlan {
+    /// The most that drawing for one task can cost. `agents` are asked in rotation.
+    pub(super) fn cost(
+        &self,
+        agents: &[Value],
+        opening: PlannedOpening,
+    ) -> Result<PlannedCost, EvalError> {
+        let mut cost = PlannedCost::default();
+        for agent in agents.iter().filter_map(Value::as_agent).cycle().take(self.samples) {
+            self.refuse_temperature_zero(agent, opening)?;
+            let input = opening.input_tokens + tokens_in(agent.role.as_deref().map_or(0, str::len));
+            cost = cost + cost_of_asking(agent, input, opening.output_tokens, true);
+        }
+        Ok(cost)
+    }
+
+    fn refuse_temperature_zero(
+        &self,
+        agent: &Agent,
+        opening: PlannedOpening,
+    ) -> Result<(), EvalError> {
+        let is_omitted = matches!(&agent.model.behaviour, Behaviour::Remote(server) if !server.sends(Omitted::Temperature));
+        if is_omitted || opening.temperature.or(agent.temperature) != Some(0.0) {
+            return Ok(());
+        }
+        let message =
+            format!("a vote of the same cost would ask `{}` at temperature 0", agent.name);
+        let error = Diagnostic::new(Code::Value, self.span, message)
+            .label("its samples would be copies, which any method beats")
+            .related(self.plain_vote.span, "the vote has the agents of this row")
+            .help("give the agents a `temperature` above 0, such as 0.7");
+        Err(Box::new(error))
+    }
+}
