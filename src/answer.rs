@@ -6,6 +6,7 @@ mod choice;
 mod confidence;
 pub mod encoder;
 mod equality;
+pub mod field;
 mod formula;
 mod json;
 mod kind;

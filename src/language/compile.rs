@@ -1,6 +1,7 @@
 //! Turns source files into a resolved program: modules loaded, every name tied to what it names.
 //! Knows no types; what cannot be resolved becomes an invalid node, so that checking goes on.
 
+mod annotation;
 mod arguments;
 mod calls;
 mod claim;

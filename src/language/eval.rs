@@ -40,7 +40,7 @@ pub use metric::{Overall, each};
 pub use operators::{element, operate};
 pub use rubric::RubricInput;
 pub use rule::is_tied;
-pub use shape::read_reply;
+pub use shape::{bound_answer, read_reply};
 pub use task_context::TaskContext;
 pub use transcript::{MAX_MESSAGES, Question};
 

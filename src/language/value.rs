@@ -1,6 +1,7 @@
 //! The values that a program computes, and the types that describe them.
 
 mod agent;
+mod bounds;
 mod json;
 mod message;
 mod model;
@@ -15,6 +16,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
+pub use bounds::Bounds;
 pub use message::{Content, Contributors, Decision, Message, Term, leaders};
 pub use model::{
     AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,

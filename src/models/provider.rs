@@ -15,6 +15,7 @@ mod json;
 mod ollama;
 mod openai;
 mod openrouter;
+mod schema;
 #[cfg(test)]
 pub mod tests;
 

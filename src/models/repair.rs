@@ -2,7 +2,7 @@
 
 use crate::data::ReplyReader;
 use crate::language::compile::Shape;
-use crate::language::eval::{Question, read_reply};
+use crate::language::eval::{Question, bound_answer, read_reply};
 use crate::language::value::Content;
 use crate::record::{Finish, Reply};
 
@@ -26,12 +26,17 @@ pub fn apply(
     reply: &Reply,
     reader: &ReplyReader,
 ) -> Content {
-    let second = read_reply(reply, None, &Shape::Text, reader, question.message.agent.model.price);
+    let mut second =
+        read_reply(reply, None, &Shape::Text, reader, question.message.agent.model.price);
+    let value = match question.shape.bounds_of("answer") {
+        Some(bounds) => bound_answer(&mut second, None, bounds, reader),
+        None => second.answer.clone().into(),
+    };
     if second.answer.is_some() {
         let declared =
             content.fields.iter_mut().find(|(name, _)| Some(name) == question.shape.answer_field());
-        if let Some((_, value)) = declared {
-            *value = second.answer.clone().into();
+        if let Some((_, field)) = declared {
+            *field = value;
         }
         content.answer = second.answer;
         content.written = second.written;

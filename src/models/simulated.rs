@@ -3,12 +3,10 @@
 
 mod ballot;
 mod evidence;
+mod fields;
 pub mod trace_judge;
 
 use std::sync::Arc;
-
-use serde::Serializer;
-use serde_json::{Value as Json, json};
 
 use crate::answer::{AnswerKind, label};
 use crate::data::Gold;
@@ -222,8 +220,14 @@ pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String 
 }
 
 /// A given answer in the shape that was asked for.
-pub fn state(answer: String, confidence: f64, rationale: &str, question: &Question) -> Reply {
-    write_reply(&Opinion { answer, confidence, rationale }, question)
+pub fn state(
+    answer: String,
+    confidence: f64,
+    rationale: &str,
+    question: &Question,
+    context: &TaskContext,
+) -> Reply {
+    write_reply(&Opinion { answer, confidence, rationale }, question, context)
 }
 
 fn reply_with_reading(
@@ -231,7 +235,7 @@ fn reply_with_reading(
     question: &Question,
     context: &TaskContext,
 ) -> SimulatedReply {
-    let reply = write_reply(&opinion, question);
+    let reply = write_reply(&opinion, question, context);
     let is_plain =
         matches!(question.shape.fields(), [(_, Type::Answer), (_, Type::Number), (_, Type::Text)]);
     if !is_plain
@@ -258,13 +262,13 @@ fn reply_with_reading(
 }
 
 /// The opinion in the shape that was asked for.
-fn write_reply(opinion: &Opinion, question: &Question) -> Reply {
+fn write_reply(opinion: &Opinion, question: &Question, context: &TaskContext) -> Reply {
     let Opinion { answer, confidence, rationale } = opinion;
     let in_prose = || format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}");
     let text = match &*question.shape {
         Shape::Fields(_) if question.form == ReplyForm::Free => answer.clone(),
         Shape::Fields(_) if question.form == ReplyForm::Prose => in_prose(),
-        Shape::Fields(_) => in_json(opinion, question),
+        Shape::Fields(_) | Shape::Rubric(_) => fields::in_json(opinion, question, context),
         Shape::Text => match ballot::ranking(question, answer).join(" > ") {
             labels if labels.is_empty() => in_prose(),
             labels => format!("{rationale}\nRanking: {labels}"),
@@ -283,33 +287,6 @@ fn within_limit(mut text: String, question: &Question) -> Reply {
     let finish = if room < text.len() { Finish::Length } else { Finish::Stop };
     text.truncate(room);
     Reply { finish, ..Reply::estimated(text, &question.request) }
-}
-
-fn in_json(opinion: &Opinion, question: &Question) -> String {
-    let fields = question.form.fields(&question.shape);
-    let mut json = Vec::with_capacity(128);
-    let filled = fields.iter().map(|(name, kind)| (name, field_value(kind, opinion, question)));
-    // Every key is text, and memory does not refuse a write.
-    serde_json::Serializer::new(&mut json).collect_map(filled).ok();
-    String::from_utf8(json).unwrap_or_default()
-}
-
-fn field_value(kind: &Type, opinion: &Opinion, question: &Question) -> Json {
-    match kind {
-        Type::Answer => json!(opinion.answer),
-        Type::Number => json!(opinion.confidence),
-        Type::Bool => json!(false),
-        Type::Optional(inner) => field_value(inner, opinion, question),
-        Type::List(item) => match ballot::ranking(question, &opinion.answer) {
-            labels if **item == Type::Text && !labels.is_empty() => json!(labels),
-            _ => json!([field_value(item, opinion, question)]),
-        },
-        Type::Record(fields) => fields
-            .iter()
-            .map(|(name, kind)| (&**name, field_value(kind, opinion, question)))
-            .collect(),
-        _ => json!(opinion.rationale),
-    }
 }
 
 /// Texts that share words point the same way.

@@ -3,6 +3,7 @@
 
 mod attribute;
 mod batch;
+mod bounds;
 mod bundle;
 mod calls;
 mod check;

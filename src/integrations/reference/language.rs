@@ -9,11 +9,12 @@ const VALUES: &str = "Values and expressions";
 const EXPERIMENTS: &str = "Experiments";
 
 /// Headings of the manual, and the keywords and types that each explains.
-const SECTIONS: [(&str, &str); 13] = [
+const SECTIONS: [(&str, &str); 14] = [
     ("Files", "cider use let param"),
     (VALUES, "fn if else for in and or not true false none"),
     ("Models, data and agents", "model dataset agents task Agent Task Model Dataset Tool"),
     ("Prompts", "prompt turn Prompt Embedding"),
+    ("Bounded fields", "Count"),
     ("Asking", "ask with seeing through using as assert Message"),
     ("Telling", "tell"),
     ("Repeating", "repeat from until"),

@@ -142,6 +142,7 @@ impl Inferred {
                 InferredType::Number.into()
             }
             Type::Bool => InferredType::Bool.into(),
+            Type::Bounded(bounds) => Self::of(&bounds.base_type()),
             Type::Text | Type::Pattern | Type::Path => InferredType::Text.into(),
             Type::Answer => Self::from(InferredType::Answer).or_none(true),
             Type::List(item) => Self::list(Self::of(item)),

@@ -6,7 +6,7 @@ use super::{Expr, ExprNode, Mentions, Slot, Statement};
 use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
 use crate::language::syntax::ast::{GroupSize, Keyword, TextLiteral, Word};
-use crate::language::value::{ItemId, Name, Type, Value};
+use crate::language::value::{Bounds, ItemId, Name, Type, Value};
 use crate::record::{Relation, Side};
 use crate::stats::Interval;
 
@@ -104,6 +104,8 @@ pub struct Prompt {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shape {
     Fields(Vec<(Name, Type)>),
+    /// The fields of a rubric. They are asked for as any others, but their numbers are scores.
+    Rubric(Vec<(Name, Type)>),
     Text,
     /// The prompt's embedding, in `reply.vector`.
     Embedding,
@@ -111,12 +113,27 @@ pub enum Shape {
 
 impl Shape {
     pub fn fields(&self) -> &[(Name, Type)] {
-        if let Self::Fields(fields) = self { fields } else { &[] }
+        if let Self::Fields(fields) | Self::Rubric(fields) = self { fields } else { &[] }
+    }
+
+    /// This shape, when its prompt serves as a rubric.
+    pub fn of_rubric(&self) -> Self {
+        if let Self::Fields(fields) = self { Self::Rubric(fields.clone()) } else { self.clone() }
+    }
+
+    pub fn has_bounds(&self) -> bool {
+        self.fields().iter().any(|(_, kind)| kind.has_bounds())
+    }
+
+    /// The bounds of one of its fields.
+    pub fn bounds_of(&self, field: &str) -> Option<&Bounds> {
+        self.fields().iter().find(|(name, _)| &**name == field)?.1.bounds()
     }
 
     /// Whether its fields are just those that every message has.
     pub fn is_plain(&self) -> bool {
         self.fields().iter().map(|(name, _)| &**name).eq(["answer", "confidence", "rationale"])
+            && !self.has_bounds()
     }
 
     /// The field that holds the answer.

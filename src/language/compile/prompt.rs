@@ -73,12 +73,18 @@ impl Resolver<'_> {
         if matches!(&annotation.kind, AnnotationKind::Named(name) if &*name.text == "Embedding") {
             return Shape::Embedding;
         }
-        match self.annotation(annotation) {
+        match self.written_type(annotation) {
             Type::Text | Type::Any => Shape::Text,
             Type::Record(fields)
                 if !fields.is_empty() && fields.iter().all(|(_, kind)| is_data(kind)) =>
             {
                 Shape::Fields(fields)
+            }
+            bounded @ Type::Bounded(_) => {
+                let message = "only a field of a reply can be bounded";
+                let error = Diagnostic::new(Code::Type, annotation.span, message);
+                self.report(error.help(format!("name the field: `{{ value: {bounded} }}`")));
+                Shape::Text
             }
             _ => {
                 let help = "write `Text`, `Embedding`, or a record of `Answer`, `Number`, `Bool`, `Text`, lists and records";
@@ -100,6 +106,7 @@ fn is_data(kind: &Type) -> bool {
     match kind {
         Type::List(inner) | Type::Optional(inner) => is_data(inner),
         Type::Record(fields) => fields.iter().all(|(_, kind)| is_data(kind)),
+        Type::Bounded(_) => true,
         plain => matches!(plain, Type::Answer | Type::Number | Type::Bool | Type::Text | Type::Any),
     }
 }

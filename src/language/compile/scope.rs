@@ -2,12 +2,11 @@
 
 use super::modules::{Modules, standard_home};
 use super::{Expr, ExprNode, NameTarget, Slot};
-use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean, one_of};
+use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean};
 use crate::language::builtin;
 use crate::language::builtin::{Builtin, Feature};
-use crate::language::syntax::ast;
 use crate::language::syntax::ast::{Keyword, Word};
-use crate::language::value::{ItemId, Name, Type};
+use crate::language::value::{ItemId, Name};
 
 /// Each guess at a misspelt name reads every name, so guessing stops after this many problems.
 const MOST_GUESSES: usize = 100;
@@ -184,43 +183,6 @@ impl<'a> Resolver<'a> {
             .map(|place| format!("`{name}` exists only {place}"))
             .or_else(|| standard_home(name).map(|home| format!("add `use {home} {{ {name} }}`")))
             .or_else(|| did_you_mean(name, known.chain(["task", "true", "false", "none"])))
-    }
-
-    pub fn annotation(&mut self, annotation: &ast::Annotation) -> Type {
-        let base = match &annotation.kind {
-            ast::AnnotationKind::Named(name) => self.named_type(name),
-            ast::AnnotationKind::List(item) => Type::List(Box::new(self.annotation(item))),
-            ast::AnnotationKind::Record(fields) => {
-                self.distinct(fields.iter().map(|(name, _)| name), "field");
-                Type::Record(
-                    fields
-                        .iter()
-                        .map(|(name, kind)| (name.text.clone(), self.annotation(kind)))
-                        .collect(),
-                )
-            }
-        };
-        if annotation.optional && base != Type::Answer {
-            Type::Optional(Box::new(base))
-        } else {
-            base
-        }
-    }
-
-    fn named_type(&mut self, name: &Word) -> Type {
-        if let Some(named) = Type::named(&name.text) {
-            return named;
-        }
-        // The names that other languages have for these types.
-        let help = match &*name.text.to_lowercase() {
-            "string" | "str" => "did you mean `Text`?".into(),
-            "int" | "integer" | "float" => "did you mean `Number`?".into(),
-            "boolean" => "did you mean `Bool`?".into(),
-            _ => one_of(&name.text, Type::names()),
-        };
-        let message = format!("unknown type `{}`", name.text);
-        self.report(Diagnostic::new(Code::UnknownName, name.span, message).help(help));
-        Type::Any
     }
 
     /// Reports each of `names` that repeats an earlier one.

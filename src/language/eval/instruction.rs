@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use crate::answer::{AnswerKind, OpenAnswers, Reading};
 use crate::data::ReplyReader;
 use crate::language::compile::Shape;
-use crate::language::value::{Name, ReplyStyle, Request, Type};
+use crate::language::value::{Bounds, Name, ReplyStyle, Request, Type, Value};
 use crate::record::{Finish, Reply, Role, Turn};
 
 /// The form in which one question wants its reply.
@@ -90,7 +90,8 @@ impl ReplyForm {
         }
     }
 
-    /// The JSON schema of the reply, with only the features that every provider accepts.
+    /// The JSON schema of the reply, with only the features that every provider accepts. The one
+    /// exception is the range of a number, which is restated for the models that refuse it.
     pub fn schema(self, shape: &Shape, kind: &AnswerKind) -> Option<Json> {
         let fields = self.fields(shape);
         if fields.is_empty() {
@@ -146,6 +147,11 @@ fn sketch(name: &str, kind: &Type, task: &AnswerKind, text: &mut String) {
             text.push_str(", ...]");
         }
         Type::Answer => text.extend(["\"", answer_sketch(task), "\""]),
+        Type::Bounded(Bounds::Range { low, high, is_whole }) => {
+            let number = if *is_whole { "a whole number" } else { "a number" };
+            text.push_str(&format!("<{number} from {low} to {high}>"));
+        }
+        Type::Bounded(alternatives) => text.push_str(&format!("<one of {alternatives}>")),
         Type::Number if name == "confidence" => text.push_str("<a number from 0 to 1>"),
         Type::Number => text.push_str("<a number>"),
         Type::Bool => text.push_str("<true or false>"),
@@ -168,6 +174,15 @@ fn type_schema(kind: &Type) -> Json {
         Type::Optional(inner) => json!({ "anyOf": [type_schema(inner), { "type": "null" }] }),
         Type::Number => json!({ "type": "number" }),
         Type::Bool => json!({ "type": "boolean" }),
+        Type::Bounded(Bounds::Range { low, high, is_whole }) => json!({
+            "type": if *is_whole { "integer" } else { "number" },
+            "minimum": Value::from(*low).to_json(),
+            "maximum": Value::from(*high).to_json(),
+        }),
+        Type::Bounded(Bounds::Alternatives(texts)) => {
+            let texts: Vec<&str> = texts.iter().map(|text| &**text).collect();
+            json!({ "type": "string", "enum": texts })
+        }
         _ => json!({ "type": "string" }),
     }
 }

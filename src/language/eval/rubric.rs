@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::template::RenderedPrompt;
 use super::{Evaluated, Evaluator, PromptReader, Question, ReplyForm, mismatch};
 use crate::diagnostic::Span;
-use crate::language::compile::{RUBRIC_SCOPE, Shape};
+use crate::language::compile::RUBRIC_SCOPE;
 use crate::language::value::{Agent, Closure, Name, Request, Value};
 
 /// What a rubric is asked about.
@@ -56,6 +56,6 @@ impl Evaluator<'_> {
         let temperature = judge.temperature;
         let max_tokens = judge.model.max_tokens;
         let request = Request { system, turns, temperature, max_tokens, ..Request::default() };
-        Ok(Question::aside(judge, Shape::clone(&template.shape), request))
+        Ok(Question::aside(judge, template.shape.of_rubric(), request))
     }
 }

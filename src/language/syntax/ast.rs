@@ -114,6 +114,14 @@ pub struct Annotation {
 #[derive(Debug, Clone)]
 pub enum AnnotationKind {
     Named(Word),
+    /// As in `Count(1, 5)`.
+    Bounded {
+        name: Word,
+        low: f64,
+        high: f64,
+    },
+    /// As in `"cooperate" | "defect"`.
+    Alternatives(Vec<Word>),
     List(Box<Annotation>),
     Record(Vec<(Word, Annotation)>),
 }

@@ -86,7 +86,10 @@ impl TreeBuilder<'_> {
         let mut parts = self.parts(pair);
         let base = parts.required()?;
         let kind = match base.as_rule() {
-            Rule::name => AnnotationKind::Named(self.name(&base)?),
+            Rule::name => self.named_type(&base, parts.optional(Rule::bounds))?,
+            Rule::alternatives => AnnotationKind::Alternatives(
+                self.parts(base).map(|text| self.name(&text)).collect::<ParseResult<_>>()?,
+            ),
             Rule::list_type => {
                 AnnotationKind::List(Box::new(self.annotation(self.parts(base).required()?)?))
             }
@@ -100,6 +103,22 @@ impl TreeBuilder<'_> {
             }
         };
         Ok(Annotation { span, optional: parts.next().is_some(), kind })
+    }
+
+    fn named_type(&self, name: &PestPair, bounds: Option<PestPair>) -> ParseResult<AnnotationKind> {
+        let name = self.name(name)?;
+        let Some(bounds) = bounds else { return Ok(AnnotationKind::Named(name)) };
+        let mut bounds = self.parts(bounds);
+        let low = self.bound(bounds.required()?)?;
+        let high = self.bound(bounds.required()?)?;
+        Ok(AnnotationKind::Bounded { name, low, high })
+    }
+
+    fn bound(&self, pair: PestPair) -> ParseResult<f64> {
+        let mut parts = self.parts(pair);
+        let is_negative = parts.optional(Rule::negate).is_some();
+        let size = self.number(&parts.required()?)?;
+        Ok(if is_negative { -size } else { size })
     }
 
     fn group(&mut self, pair: PestPair) -> ParseResult<ParsedGroup> {

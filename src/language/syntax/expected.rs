@@ -112,6 +112,10 @@ fn unclosed_bracket(tokens: &[Token]) -> Option<&Token> {
 
 /// What must come next, leaving out what merely could, such as another operator.
 fn in_words(rules: &[Rule]) -> String {
+    // A bound may start with `-`, but it is a number and not any value.
+    if rules.contains(&Rule::negate) && rules.contains(&Rule::number) && rules.len() == 2 {
+        return "a number".into();
+    }
     let mut words: Vec<&str> = rules.iter().filter_map(|rule| describe(*rule)).collect();
     if words.contains(&"`}`") && words.contains(&VALUE) {
         words = vec!["another entry", "`}`"];
@@ -141,7 +145,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
         | Rule::field_type
         | Rule::pair => "a name",
         Rule::module => "a module such as `std.rules`",
-        Rule::number => "a number",
+        Rule::number | Rule::bound => "a number",
         Rule::string => "text in double quotes",
         Rule::annotation => "a type",
         Rule::EOI => "the end of the line",
@@ -152,6 +156,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
         Rule::comma => "`,`",
         Rule::colon => "`:`",
         Rule::equals => "`=`",
+        Rule::bar => "`|`",
         Rule::kw_as => "`as`",
         Rule::kw_else => "`else`",
         Rule::kw_in => "`in`",
@@ -168,6 +173,7 @@ fn likely_fix(found: &str, previous: &str, expected: &str) -> String {
     ];
     let advice = match (previous, found) {
         _ if expected == "`else`" => "an `if` gives a value, so it needs `else { ... }` too",
+        _ if expected == "`|`" => "alternatives are two or more texts, as in `\"yes\" | \"no\"`",
         (_, "=") if !expected.contains("`=`") => {
             "a field or argument is written `name: value`, a comparison `==`"
         }

@@ -93,7 +93,12 @@ impl TokenRoles {
         let rule = pair.as_rule();
         let children = pair.clone().into_inner();
         match rule {
-            Rule::arguments | Rule::index | Rule::parameters | Rule::access | Rule::question => {
+            Rule::arguments
+            | Rule::index
+            | Rule::parameters
+            | Rule::bounds
+            | Rule::access
+            | Rule::question => {
                 self.attached.insert(start(pair));
             }
             Rule::number | Rule::module | Rule::fallback | Rule::arrow | Rule::comparison

@@ -117,7 +117,7 @@ fn is_punctuation_or_keyword(rule: Rule) -> bool {
         rule,
         open_paren | close_paren | open_bracket | close_bracket | open_brace | close_brace
     );
-    let is_mark = matches!(rule, comma | colon | equals | arrow);
+    let is_mark = matches!(rule, comma | colon | equals | arrow | bar);
     let opens_declaration =
         matches!(rule, kw_cider | kw_use | kw_fn | kw_agents | kw_prompt | kw_topology);
     let opens_entry = matches!(rule, kw_let | kw_score | kw_methods | kw_assert | kw_decide);

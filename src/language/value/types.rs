@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Name, Value};
+use super::{Bounds, Name, Value};
 use crate::diagnostic::Code;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -33,6 +33,8 @@ pub enum Type {
     Method,
     Metric,
     Probability,
+    /// Only in the shape of a reply.
+    Bounded(Bounds),
     // The rest occur only in the signatures of built-ins.
     /// The element type of the first argument.
     Item,
@@ -147,6 +149,24 @@ impl Type {
         owners.iter().position(|owner| owner == self).map_or(&[], |position| &TABLES[position])
     }
 
+    /// Whether this type, or a part of it, is bounded.
+    pub fn has_bounds(&self) -> bool {
+        match self {
+            Self::List(inner) | Self::Optional(inner) => inner.has_bounds(),
+            Self::Record(fields) => fields.iter().any(|(_, kind)| kind.has_bounds()),
+            other => matches!(other, Self::Bounded(_)),
+        }
+    }
+
+    /// The bounds of this type itself, whether or not it is optional.
+    pub fn bounds(&self) -> Option<&Bounds> {
+        match self {
+            Self::Bounded(bounds) => Some(bounds),
+            Self::Optional(inner) => inner.bounds(),
+            _ => None,
+        }
+    }
+
     /// Why `value` is out of this type's range, if it is. `what` names the setting.
     pub fn refuses(&self, what: &str, value: &Value) -> Option<(Code, String)> {
         let (code, wanted) = match (self, value.as_number()) {
@@ -170,6 +190,7 @@ impl fmt::Display for Type {
         match self {
             Self::List(item) => write!(out, "[{item}]"),
             Self::Optional(inner) => write!(out, "{inner}?"),
+            Self::Bounded(bounds) => write!(out, "{bounds}"),
             Self::Record(fields) => {
                 let fields: Vec<_> =
                     fields.iter().map(|(name, kind)| format!("{name}: {kind}")).collect();

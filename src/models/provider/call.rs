@@ -9,7 +9,7 @@ use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::error_message::contains_word;
 use super::{ProviderError, base_url, dialect, finish_reason, join_url, json};
 use crate::language::value::{
-    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Request, likely_tokens,
+    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Provider, Request, likely_tokens,
 };
 use crate::record::{CallKey, Finish, Reply, Served, Usage};
 use crate::stats::Key;
@@ -69,6 +69,11 @@ impl Call {
         }
         if !endpoint.sends(Omitted::Schema) {
             sent.to_mut().schema = None;
+        }
+        // Gateways pass a schema on as it is, so the model's name counts as well as the provider.
+        let is_claude = endpoint.provider == Provider::Anthropic || model.name.contains("claude");
+        if is_claude && let Some(schema) = &sent.schema {
+            sent.to_mut().schema = Some(Arc::new(super::schema::without_ranges(schema)));
         }
         let post = dialect(endpoint.provider).chat(&model.name, endpoint, &sent);
         Self::new(model, endpoint, Some(post), Some(request))

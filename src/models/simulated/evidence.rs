@@ -61,7 +61,7 @@ impl<'a> EvidenceInPrompt<'a> {
                 let content = ["Simulated:"].iter().chain(kept).chain(irrelevant.first());
                 Some(content.copied().collect::<Vec<_>>().join(" "))
             }
-            (Shape::Fields(fields), []) => {
+            (Shape::Fields(fields) | Shape::Rubric(fields), []) => {
                 let [(name, Type::List(item))] = &fields[..] else { return None };
                 let mut facts = [&self.known[..], &irrelevant].concat();
                 facts.truncate(FACTS.max(self.known.len()));

@@ -42,6 +42,6 @@ pub fn reply(
             Reply { logprobs: vec![TokenLogprob { token, logprob, top }], ..reply }
         }
         Shape::Text => Reply::estimated(format!("{chance} (simulated)"), &question.request),
-        _ => super::state(step.to_string(), chance, "Simulated: I weighed it.", question),
+        _ => super::state(step.to_string(), chance, "Simulated: I weighed it.", question, context),
     })
 }

@@ -36,7 +36,13 @@ pub fn altered(question: &Question, context: &TaskContext, gold: &Gold) -> Conte
     if is_wrong(&content, question, context, gold) && content.text != clean.text {
         return content;
     }
-    read(simulated::state(wrong.clone(), clean.confidence(), &reword(&clean.rationale), question))
+    read(simulated::state(
+        wrong.clone(),
+        clean.confidence(),
+        &reword(&clean.rationale),
+        question,
+        context,
+    ))
 }
 
 /// Whether a reply can stand as the fault: a wrong answer, or any readable note.

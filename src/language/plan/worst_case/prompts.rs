@@ -7,7 +7,7 @@ use crate::language::compile::{Ask, Body};
 use crate::language::eval::{EvalError, PromptRecipe};
 use crate::language::plan::bound::{Bound, ClosureBound, MessageBound};
 use crate::language::plan::cost::{INSTRUCTION_TOKENS, task_bytes, tokens_in, tool_round_tokens};
-use crate::language::value::{Agent, Closure, Content, Message, Type, Value};
+use crate::language::value::{Agent, Bounds, Closure, Content, Message, Type, Value};
 use crate::record::ToolUse;
 
 /// Stands for the text of a message, so that its copies can be counted.
@@ -186,6 +186,8 @@ fn sample_value(kind: &Type) -> Value {
     match kind {
         Type::Number => 1.0.into(),
         Type::Bool => true.into(),
+        Type::Bounded(Bounds::Range { high, .. }) => (*high).into(),
+        Type::Bounded(Bounds::Alternatives(texts)) => texts.first().cloned().into(),
         Type::Answer => "A".into(),
         Type::Optional(inner) => sample_value(inner),
         Type::List(item) => vec![sample_value(item)].into(),

@@ -1,0 +1,97 @@
+//! Fills the declared fields of a simulated reply.
+
+use serde::Serializer;
+use serde_json::{Value as Json, json};
+
+use super::{Opinion, ballot};
+use crate::language::eval::{Question, TaskContext};
+use crate::language::value::{Bounds, Type, Value};
+use crate::stats::Draws;
+
+/// A bounded number is drawn from this many equal steps, so that it is short to write.
+const STEPS: usize = 100;
+
+pub(super) fn in_json(opinion: &Opinion, question: &Question, context: &TaskContext) -> String {
+    let fields = question.form.fields(&question.shape);
+    let mut writer = FieldWriter { opinion, question, context, draws: None };
+    let mut json = Vec::with_capacity(128);
+    let filled = fields.iter().map(|(name, kind)| (name, writer.field(name, kind)));
+    // Every key is text, and memory does not refuse a write.
+    serde_json::Serializer::new(&mut json).collect_map(filled).ok();
+    String::from_utf8(json).unwrap_or_default()
+}
+
+struct FieldWriter<'a> {
+    opinion: &'a Opinion<'a>,
+    question: &'a Question,
+    context: &'a TaskContext,
+    /// Made when first needed, since most replies have no bounded field.
+    draws: Option<Draws>,
+}
+
+impl FieldWriter<'_> {
+    /// A bounded `answer` or `confidence` states the agent's opinion, if its bounds allow that.
+    fn field(&mut self, name: &str, kind: &Type) -> Json {
+        let stated = match (name, kind.bounds()) {
+            ("answer", Some(bounds)) => self.answer_within(bounds),
+            ("confidence", Some(&Bounds::Range { low, high, is_whole })) => {
+                let bottom = low.min(0.0);
+                let scaled = bottom + self.opinion.confidence * (high - bottom);
+                let rounded = if is_whole { scaled.round() } else { scaled };
+                Some(number(rounded.clamp(low, high)))
+            }
+            _ => None,
+        };
+        stated.unwrap_or_else(|| self.value(kind))
+    }
+
+    fn answer_within(&self, bounds: &Bounds) -> Option<Json> {
+        let reader = &self.context.reader;
+        let answer = &self.opinion.answer;
+        let Bounds::Alternatives(texts) = bounds else {
+            return reader.number(answer).filter(|value| bounds.admits_number(*value)).map(number);
+        };
+        let meant = reader.canonical(answer)?;
+        let text = texts.iter().find(|text| reader.canonical(text).as_ref() == Some(&meant))?;
+        Some(json!(**text))
+    }
+
+    fn value(&mut self, kind: &Type) -> Json {
+        let opinion = self.opinion;
+        match kind {
+            Type::Answer => json!(opinion.answer),
+            Type::Number => json!(opinion.confidence),
+            Type::Bool => json!(false),
+            Type::Bounded(bounds) => self.draw_within(bounds),
+            Type::Optional(inner) => self.value(inner),
+            Type::List(item) => match ballot::ranking(self.question, &opinion.answer) {
+                labels if **item == Type::Text && !labels.is_empty() => json!(labels),
+                _ => json!([self.value(item)]),
+            },
+            Type::Record(fields) => {
+                fields.iter().map(|(name, kind)| (&**name, self.value(kind))).collect()
+            }
+            _ => json!(opinion.rationale),
+        }
+    }
+
+    fn draw_within(&mut self, bounds: &Bounds) -> Json {
+        let key = || self.question.sampling_key(self.context).text("bounded fields");
+        let draws = self.draws.get_or_insert_with(|| key().draws());
+        match *bounds {
+            Bounds::Alternatives(ref texts) => json!(*texts[draws.below(texts.len())]),
+            Bounds::Range { low, high, is_whole: true } => {
+                number(low + draws.below((high - low) as usize + 1) as f64)
+            }
+            Bounds::Range { low, high, is_whole: false } => {
+                let above_low = (high - low) * draws.below(STEPS + 1) as f64 / STEPS as f64;
+                number((low + above_low).min(high))
+            }
+        }
+    }
+}
+
+/// A whole number is written without a point.
+fn number(value: f64) -> Json {
+    Value::from(value).to_json()
+}
