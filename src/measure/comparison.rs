@@ -5,10 +5,11 @@ use rayon::prelude::*;
 use super::MetricSheet;
 use super::swaps::permutation_p;
 use super::task_sample::{ItemValues, TaskSample};
+use crate::language::value::Value;
 use crate::record::{Estimate, MetricSetup, PairedTest, TestedDifference};
 use crate::stats::{
-    Difference, Interval, PairedScores, Replicates, Resampled, Sample, Withheld, holm,
-    tasks_to_settle, tasks_to_settle_error,
+    Difference, Interval, PairedScores, Replicates, Resampled, Sample, UnitCounts, Withheld,
+    differing_units, holm, tasks_to_settle, tasks_to_settle_error,
 };
 
 /// Above this p, the costly permutation test could change no verdict, and is not made.
@@ -68,7 +69,8 @@ impl Comparison {
 
     /// The name of the test that [`Self::p_beyond`] makes of any value but 0.
     pub fn test_of_a_margin(&self) -> &'static str {
-        match self.uncertainty {
+        match &self.uncertainty {
+            Uncertainty::OfMeans(sample) if sample.uses_t() => "paired t, at the margin",
             Uncertainty::OfMeans(_) => "t and score, at the margin",
             Uncertainty::Resampled(_) => "bootstrap, at the margin",
         }
@@ -80,11 +82,11 @@ impl Comparison {
             Uncertainty::OfMeans(sample) => {
                 let gaps: Vec<_> = sample.observations().iter().map(|gap| gap - value).collect();
                 let needed = tasks_to_settle(&gaps, alpha)?;
-                (needed.max(sample.units_to_exclude(value, alpha)), sample.size)
+                (needed.max(sample.units_to_exclude(value, alpha)), sample.counts.units)
             }
             Uncertainty::Resampled(resampled) => {
                 let gap = resampled.value - value;
-                let units = resampled.units.round() as usize;
+                let units = resampled.counts.effective.round() as usize;
                 (tasks_to_settle_error(gap, resampled.error, units, alpha)?, units)
             }
         };
@@ -157,7 +159,8 @@ fn compare_means(
     }
     let is_share = first.iter().all(|(_, value)| value.as_bool().is_some());
     let range = if is_share { Some(Interval::SHARE) } else { metric.range };
-    let Difference { sample, interval, p, test, wins } = Difference::new(&scores, range)?;
+    let Difference { sample, interval, p, test, wins } =
+        Difference::new(&scores, range, tasks.kind)?;
     Some(Comparison {
         difference: Estimate::with_interval(sample.mean, interval.ok()),
         withheld: interval.err(),
@@ -187,13 +190,19 @@ fn compare_by_resampling(
         })
     };
     let replicates = [replicates_of(&groups[0])?, replicates_of(&groups[1])?];
-    let [first_units, second_units] =
-        sides.map(|values| tasks.effective_units_for(sheet, metric, values));
-    let resampled = Resampled::difference(
-        &replicates,
-        first_units.min(second_units),
-        sheet.cell.metrics[metric].range,
-    );
+    let range = sheet.cell.metrics[metric].range;
+    let [first, second] =
+        groups.each_ref().map(|groups| tasks.figures_by_group(sheet, metric, groups));
+    let rounded = |figure: &Value| Some(tasks.rounded(figure.as_number()?, range));
+    let gaps =
+        first.iter().zip(&second).filter_map(|(one, other)| Some(rounded(one)? - rounded(other)?));
+    let [first_counts, second_counts] = sides.map(|values| tasks.counts_for(sheet, metric, values));
+    let counts = UnitCounts {
+        effective: first_counts.effective.min(second_counts.effective),
+        differing: differing_units(gaps.enumerate()),
+        ..first_counts
+    };
+    let resampled = Resampled::difference(&replicates, counts, range);
     // Swaps alone would reject two methods that differ only in how noisy or biased the figure is.
     let mut p = resampled.p_at(0.0);
     if p <= WORTH_PERMUTING {

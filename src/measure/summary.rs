@@ -7,7 +7,9 @@ use super::sheet::ResultState;
 use super::task_sample::{ItemValues, TaskSample};
 use crate::language::eval::EvalError;
 use crate::record::{Estimate, Figure, FigureRow, MetricSetup};
-use crate::stats::{Interval, Replicates, Resampled, Withheld, dot};
+use crate::stats::{
+    Interval, Replicates, Resampled, UnitCounts, Withheld, differing_units, dot, round_to_end,
+};
 
 /// Rows of figures, and the errors that their metrics ran into.
 #[derive(Default)]
@@ -128,11 +130,9 @@ fn figure_of(
     if setup.is_mean
         && let Some(mean) = plain_mean(tasks, values)
     {
-        add_estimate(
-            &mut figure,
-            mean,
-            interval_of_mean(tasks, setup, values).map(|interval| interval.holding(mean)),
-        );
+        let interval = check_has_varied(values, mean, setup.range)
+            .and_then(|()| interval_of_mean(tasks, setup, values));
+        add_estimate(&mut figure, mean, interval.map(|interval| interval.holding(mean)));
         return Ok(figure);
     }
     let groups = tasks.grouped(values);
@@ -144,7 +144,8 @@ fn figure_of(
         .resamples()
         .map(|weights| overall.weighted(weights).unwrap_or_default())
         .collect();
-    let units = tasks.effective_units_for(sheet, metric, values);
+    let counts = tasks.counts_for(sheet, metric, values);
+    let by_group = tasks.figures_by_group(sheet, metric, &groups);
     figure.is_series = whole.as_list().is_some();
     for (element, value) in whole.as_slice().iter().enumerate() {
         let Some(value) = value.as_number() else {
@@ -154,13 +155,28 @@ fn figure_of(
         let resamples =
             resamples.iter().map(|resample| resample.as_slice().get(element)?.as_number());
         let replicates = Replicates { value, resamples: resamples.collect() };
-        add_estimate(
-            &mut figure,
-            value,
-            Resampled::new(&replicates, units, setup.range).interval(),
-        );
+        let own_figures =
+            by_group.iter().filter_map(|own| own.as_slice().get(element)?.as_number());
+        let rounded = own_figures.map(|own| tasks.rounded(own, setup.range));
+        let counts = UnitCounts { differing: differing_units(rounded.enumerate()), ..counts };
+        let interval = check_has_varied(values, value, setup.range)
+            .and_then(|()| Resampled::new(&replicates, counts, setup.range).interval());
+        add_estimate(&mut figure, value, interval);
     }
     Ok(figure)
+}
+
+/// A constant has no interval. But 0, or a figure near an end of its range, may be the rate of an
+/// event that has not come up yet, and so it keeps one.
+fn check_has_varied(
+    values: &ItemValues,
+    figure: f64,
+    range: Option<Interval>,
+) -> Result<(), Withheld> {
+    let Some(ends) = range else { return Ok(()) };
+    let may_be_a_rate = [0.0, ends.low, ends.high].contains(&round_to_end(figure, range));
+    let is_constant = values.len() > 1 && values.iter().all(|(_, value)| *value == values[0].1);
+    if is_constant && !may_be_a_rate { Err(Withheld::NeverVaried) } else { Ok(()) }
 }
 
 /// `None` if a value is not a number. It is summed as an `overall` would be, so that a metric has

@@ -7,7 +7,7 @@ use super::MetricSheet;
 use crate::data::numbered;
 use crate::language::value::Value;
 use crate::record::Estimate;
-use crate::stats::{Bootstrap, Interval, Sample};
+use crate::stats::{Bootstrap, Interval, Sample, UnitCounts, UnitKind, round_to_end};
 
 /// Its tasks are its *items*, numbered from 0.
 pub struct TaskSample {
@@ -15,6 +15,7 @@ pub struct TaskSample {
     pub places: Vec<usize>,
     /// For each item, the number of its unit.
     pub units: Vec<usize>,
+    pub kind: UnitKind,
     pub bootstrap: Bootstrap,
 }
 
@@ -29,7 +30,8 @@ impl TaskSample {
 
     pub fn new(sheet: &MetricSheet, places: Vec<usize>) -> Self {
         let units = numbered(places.iter().map(|place| sheet.units[*place]));
-        Self { bootstrap: Bootstrap::new(&units), places, units }
+        let kind = UnitKind::of(&units, sheet.cell.cluster.is_some());
+        Self { bootstrap: Bootstrap::new(&units), places, units, kind }
     }
 
     pub fn unit_count(&self) -> usize {
@@ -64,15 +66,19 @@ impl TaskSample {
         range: Option<Interval>,
     ) -> Option<Sample> {
         let by_unit = terms.into_iter().map(|(item, part, whole)| (self.units[item], part, whole));
-        Sample::new(by_unit, range)
+        Sample::new(by_unit, range, self.kind)
     }
 
     /// The share of `(item, is_hit)` that are hits.
     pub fn share(&self, hits: &[(usize, bool)]) -> Estimate {
+        let terms = hits.iter().map(|(item, is_hit)| (*item, f64::from(*is_hit), 1.0));
+        let Some(sample) = self.sample(terms, Some(Interval::SHARE)) else {
+            return f64::NAN.into();
+        };
         let has_clusters = self.unit_count() < self.places.len();
-        if has_clusters || hits.is_empty() {
-            let terms = hits.iter().map(|(item, is_hit)| (*item, f64::from(*is_hit), 1.0));
-            return self.ratio(terms, Some(Interval::SHARE));
+        // Wilson's interval takes a task's seeds to agree, and is too wide if they do not.
+        if has_clusters || sample.uses_t() && !sample.is_all_or_nothing() {
+            return Estimate::with_interval(sample.mean, sample.interval().ok());
         }
         let share = hits.iter().filter(|(_, is_hit)| *is_hit).count() as f64 / hits.len() as f64;
         Estimate::proportion(share, self.effective_units(hits.iter().map(|(item, _)| *item)))
@@ -83,14 +89,57 @@ impl TaskSample {
         effective_units(&self.units, items)
     }
 
-    /// The same for a metric with an `overall`. If it weighs datasets alike, whatever their sizes,
-    /// the small ones decide.
-    pub fn effective_units_for(
+    /// What results on these items hold, for a figure that is resampled.
+    pub fn counts(&self, items: &[usize], differing: usize) -> UnitCounts {
+        let units = numbered(items.iter().map(|item| self.units[*item]));
+        UnitCounts {
+            kind: self.kind,
+            results: items.len(),
+            units: units.iter().max().map_or(0, |last| last + 1),
+            effective: self.effective_units(items.iter().copied()),
+            differing,
+        }
+    }
+
+    /// The same for a metric with an `overall`, before it is known how many units differ.
+    pub fn counts_for(
         &self,
         sheet: &MetricSheet,
         metric: usize,
         values: &ItemValues,
-    ) -> f64 {
+    ) -> UnitCounts {
+        let items: Vec<_> = values.iter().map(|(item, _)| *item).collect();
+        let effective = self.effective_units_for(sheet, metric, values);
+        UnitCounts { effective, ..self.counts(&items, 0) }
+    }
+
+    /// A metric on each of the [`Self::grouped`] values alone. These show whether it rests on rare
+    /// events. Groups are empty, and have `none`, where no result has a value.
+    pub fn figures_by_group(
+        &self,
+        sheet: &MetricSheet,
+        metric: usize,
+        groups: &[Arc<[Value]>],
+    ) -> Vec<Value> {
+        let figure_of = |group: &Arc<[Value]>| {
+            let mut overall = sheet.overall(metric, std::slice::from_ref(group))?.ok()?;
+            overall.weighted(&[1.0]).ok().filter(|_| !group.is_empty())
+        };
+        groups.iter().map(|group| figure_of(group).unwrap_or_default()).collect()
+    }
+
+    /// One unit's figure, as it counts when asking whether units differ. That of a cluster may lie near an end
+    /// of the range and still rest on many events.
+    pub fn rounded(&self, figure: f64, range: Option<Interval>) -> f64 {
+        match self.kind {
+            UnitKind::Task => round_to_end(figure, range),
+            UnitKind::Cluster => figure,
+        }
+    }
+
+    /// How many units of equal size a metric with an `overall` rests on. If it weighs datasets alike,
+    /// whatever their sizes, the small ones decide.
+    fn effective_units_for(&self, sheet: &MetricSheet, metric: usize, values: &ItemValues) -> f64 {
         let mut by_dataset = BTreeMap::<&str, Vec<_>>::new();
         for (item, value) in values {
             let dataset = &sheet.row(self.places[*item]).task.dataset;

@@ -2,6 +2,7 @@
 //! is called; from there on it is the code, and the standard metrics, of a real run.
 
 mod estimators;
+mod power;
 mod stopping;
 mod world;
 

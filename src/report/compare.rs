@@ -10,7 +10,7 @@ use crate::diagnostic::{Console, Error, count};
 use crate::record::{
     CellSetup, Estimate, Event, Params, StoredRun, Table, TableCell, Trial, qualified,
 };
-use crate::stats::{Difference, Interval, PairedScores, mean};
+use crate::stats::{Difference, Interval, PairedScores, UnitKind, mean};
 
 /// Task ids that a terminal shows of each list.
 const IDS_SHOWN: usize = 10;
@@ -174,12 +174,13 @@ impl AccuracyChange {
             }
         }
         let units = unit_numbers(&rows, new.cell.cluster.as_deref());
+        let kind = UnitKind::of(&units, new.cell.cluster.is_some());
         let scores = units.into_iter().zip(&grades).map(|(unit, (before, after))| PairedScores {
             unit,
             first: *after,
             second: *before,
         });
-        let difference = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE))?;
+        let difference = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE), kind)?;
         let ids_where = |holds: fn(f64, f64) -> bool| {
             let found =
                 rows.iter().zip(&grades).filter(|(_, (before, after))| holds(*before, *after));

@@ -47,10 +47,12 @@ impl Bootstrap {
         let groups = self.groups();
         let draw = || {
             let mut weights = vec![0.0; groups * RESAMPLES];
-            let mut draws = Key::new("resamples").draws();
-            for resample in weights.chunks_mut(groups) {
-                for _ in 0..groups {
-                    resample[draws.below(groups)] += 1.0;
+            // Every group is drawn equally often in all, so that chance does not pass for a bias.
+            let mut drawn: Vec<u16> = (0..groups as u16).cycle().take(weights.len()).collect();
+            Key::new("resamples").draws().shuffle(&mut drawn);
+            for (resample, drawn) in weights.chunks_mut(groups).zip(drawn.chunks(groups)) {
+                for group in drawn {
+                    resample[usize::from(*group)] += 1.0;
                 }
             }
             weights

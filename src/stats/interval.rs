@@ -30,6 +30,12 @@ impl Interval {
         Self { low: -self.width(), high: self.width() }
     }
 
+    /// Cut to `range`, if there is one.
+    pub fn within(self, range: Option<Self>) -> Self {
+        let Some(range) = range else { return self };
+        Self { low: self.low.max(range.low), high: self.high.min(range.high) }
+    }
+
     /// Widened to hold `value`.
     pub fn holding(self, value: f64) -> Self {
         Self { low: self.low.min(value), high: self.high.max(value) }
@@ -50,7 +56,7 @@ impl Withheld {
         match self {
             Self::OutOfRange => "a value lies outside the metric's range",
             Self::TooFew => "too few tasks or clusters",
-            Self::NeverVaried => "it never varied, and the metric states no range",
+            Self::NeverVaried => "it never varied",
             Self::TooRare => "it rests on a few results, and the metric states no range",
         }
     }

@@ -1,12 +1,14 @@
 //! Bootstrap intervals and p-values for a figure that is not a mean.
 //!
 //! The interval is Student's on the resamples' spread, widened in two ways. Resamples show only
-//! what the sample held, so a figure with a known range gets room for events that were not seen.
-//! And a figure such as a calibration error is biased at any sample size, so it gets room on the
-//! side away from its bias.
+//! what the sample held, so in a small sample, or one of rare events, a figure with a known range
+//! gets room for events that were not seen. And a figure such as a calibration error is biased at
+//! any sample size, so it gets room on the side away from its bias.
 
 use super::interval::{boundary, critical_t, student_p};
-use super::{Interval, Withheld, mean, sd};
+use super::student::{Spread, StudentT};
+use super::summary::skewness;
+use super::{Interval, UnitCounts, Withheld, mean, sd};
 
 /// Without a known range, fewer units than this say too little.
 const MIN_UNITS_WITHOUT_RANGE: f64 = 20.0;
@@ -19,6 +21,8 @@ const SPARSE_UNITS: f64 = 12.0;
 /// If this share of the resamples ties for the lowest or highest value, the figure rests on four
 /// events or fewer.
 const TIED_SHARE: f64 = 0.01;
+/// The resamples may overstate the plain standard error by this factor, by chance alone.
+const RESAMPLING_NOISE: f64 = 1.05;
 
 /// A figure on the sample, and on each resample that gives it a value.
 pub struct Replicates {
@@ -29,8 +33,9 @@ pub struct Replicates {
 pub struct Resampled {
     pub value: f64,
     pub error: f64,
-    /// The effective sample size: how many units of equal weight the sample is worth.
-    pub units: f64,
+    pub counts: UnitCounts,
+    /// `None` if the figure gets room for events that were not seen.
+    student: Option<StudentT>,
     /// How far a bias may have moved the value up, and down.
     bias: [f64; 2],
     range: Option<Interval>,
@@ -49,7 +54,8 @@ impl Replicates {
 }
 
 impl Resampled {
-    pub fn new(figure: &Replicates, units: f64, range: Option<Interval>) -> Self {
+    pub fn new(figure: &Replicates, counts: UnitCounts, range: Option<Interval>) -> Self {
+        let units = counts.effective;
         let values: Vec<_> = figure.resamples.iter().flatten().copied().collect();
         let share_tied_at = |side: fn(f64, f64) -> f64| {
             let end = values.iter().copied().reduce(side).unwrap_or(0.0);
@@ -60,14 +66,23 @@ impl Resampled {
             _ if units < 1.5 || values.len() < 2 => Some(Withheld::TooFew),
             Some(_) => None,
             None if share_tied_at(f64::min) == 1.0 => Some(Withheld::NeverVaried),
-            None if units < MIN_UNITS_WITHOUT_RANGE => Some(Withheld::TooFew),
+            None if units < MIN_UNITS_WITHOUT_RANGE && !counts.are_many_clusters() => {
+                Some(Withheld::TooFew)
+            }
             None => (share_tied_at(f64::min).max(share_tied_at(f64::max)) >= TIED_SHARE)
                 .then_some(Withheld::TooRare),
         };
+        let error = sd(&values).unwrap_or(0.0) * (units / (units - 1.0)).sqrt();
+        let spread = Spread {
+            error,
+            plain_error: error / RESAMPLING_NOISE,
+            skewness: skewness(&values).unwrap_or(0.0),
+        };
         Self {
             value: figure.value,
-            error: sd(&values).unwrap_or(0.0) * (units / (units - 1.0)).sqrt(),
-            units,
+            error,
+            counts,
+            student: StudentT::new(&spread, &counts),
             bias: figure.bias(units),
             range: range.map(|range| range.holding(figure.value)),
             span: range.map_or(0.0, Interval::width),
@@ -78,19 +93,19 @@ impl Resampled {
     /// The first figure minus the second, on the same resamples. `range` is that of each.
     pub fn difference(
         [first, second]: &[Replicates; 2],
-        units: f64,
+        counts: UnitCounts,
         range: Option<Interval>,
     ) -> Self {
         let pairs = first.resamples.iter().zip(&second.resamples);
         let resamples = pairs.map(|(one, other)| Some((*one)? - (*other)?)).collect();
         let gap = Replicates { value: first.value - second.value, resamples };
         // The two biases may be unlike, so they are not trusted to cancel.
-        let one = first.bias(units);
-        let other = second.bias(units);
+        let one = first.bias(counts.effective);
+        let other = second.bias(counts.effective);
         Self {
             bias: [one[0] + other[1], one[1] + other[0]],
             span: range.map_or(0.0, Interval::width),
-            ..Self::new(&gap, units, range.map(Interval::of_differences))
+            ..Self::new(&gap, counts, range.map(Interval::of_differences))
         }
     }
 
@@ -98,13 +113,16 @@ impl Resampled {
         if let Some(reason) = self.withheld {
             return Err(reason);
         }
-        let half = self.half_width(critical_t(self.degrees_of_freedom()));
-        let low = self.value - self.bias[0] - half;
-        let high = self.value + self.bias[1] + half;
-        Ok(match self.range {
-            Some(range) => Interval { low: low.max(range.low), high: high.min(range.high) },
-            None => Interval { low, high },
-        })
+        let unbiased = match self.student {
+            Some(student) => student.interval(self.value),
+            None => {
+                let half = self.half_width(critical_t(self.counts.degrees_of_freedom()));
+                Interval { low: self.value - half, high: self.value + half }
+            }
+        };
+        let low = unbiased.low - self.bias[0];
+        let high = unbiased.high + self.bias[1];
+        Ok(Interval { low, high }.within(self.range))
     }
 
     /// The two-sided p-value of `value` as the true figure; 1 where there is no interval.
@@ -113,17 +131,16 @@ impl Resampled {
         if self.withheld.is_some() || distance <= 0.0 {
             return 1.0;
         }
+        if let Some(student) = self.student {
+            return student.p_at(distance.copysign(value - self.value));
+        }
         let critical = boundary(0.0, 1e3, |critical| self.half_width(critical) < distance);
-        student_p(critical, self.degrees_of_freedom())
-    }
-
-    fn degrees_of_freedom(&self) -> f64 {
-        (self.units - 1.0).max(1.0)
+        student_p(critical, self.counts.degrees_of_freedom())
     }
 
     /// Where nothing varied, this is the width of Wilson's interval for no events.
     fn half_width(&self, critical: f64) -> f64 {
         let square = critical * critical;
-        (critical * self.error).hypot(self.span * square / (self.units + square))
+        (critical * self.error).hypot(self.span * square / (self.counts.effective + square))
     }
 }

@@ -14,6 +14,14 @@ pub fn sd(values: &[f64]) -> Option<f64> {
     Some((squares / (values.len() - 1) as f64).sqrt())
 }
 
+/// The third central moment, in standard deviations.
+pub fn skewness(values: &[f64]) -> Option<f64> {
+    let centre = mean(values)?;
+    let spread = sd(values).filter(|spread| *spread > 0.0)?;
+    let cubes: f64 = values.iter().map(|value| ((value - centre) / spread).powi(3)).sum();
+    Some(cubes / values.len() as f64)
+}
+
 /// The non-decreasing least-squares fit to points (x, y): each distinct x, ascending, with its fit.
 pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     struct PooledPoints {

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::interval::{clopper_pearson_at, wilson_at};
 use super::{
-    Correlation, Interval, Key, Sample, Tail, Withheld, clopper_pearson, holm, isotonic, mcnemar,
-    mean, paired_proportions, pearson, permutation_test, sd, spearman, tasks_to_settle, wilson,
+    Correlation, Interval, Key, Sample, Tail, UnitKind, Withheld, clopper_pearson, holm, isotonic,
+    mcnemar, mean, paired_proportions, pearson, permutation_test, sd, spearman, tasks_to_settle,
+    wilson,
 };
 
 #[track_caller]
@@ -41,24 +42,32 @@ fn the_paired_interval_covers_a_planted_difference() {
 }
 
 fn sample(values: &[f64], range: Option<Interval>) -> Sample {
-    Sample::new(values.iter().enumerate().map(|(unit, value)| (unit, *value, 1.0)), range).unwrap()
+    Sample::new(
+        values.iter().enumerate().map(|(unit, value)| (unit, *value, 1.0)),
+        range,
+        UnitKind::Task,
+    )
+    .unwrap()
 }
 
 #[test]
 fn the_score_test_is_wilsons_on_a_proportion_and_tangos_on_a_difference() {
     // So many that Student's t is normal, and the events rare enough that its test is the laxer.
     let values = |ahead, behind| [vec![1.0; ahead], vec![-1.0; behind], vec![0.0; 9990]].concat();
-    let share = sample(&values(10, 0), Some(Interval::SHARE)).interval().unwrap();
-    assert_near(share.high, wilson(10.0, 10_000.0).high, 1e-6);
-    let change = sample(&values(9, 1), Some(Interval::CHANGE)).interval().unwrap();
-    assert_near(change.high, paired_proportions(9.0, 1.0, 10_000.0).high, 1e-6);
+    let share = sample(&values(9, 0), Some(Interval::SHARE)).interval().unwrap();
+    assert_near(share.high, wilson(9.0, 9999.0).high, 1e-6);
+    let change = sample(&values(8, 1), Some(Interval::CHANGE)).interval().unwrap();
+    assert_near(change.high, paired_proportions(8.0, 1.0, 9999.0).high, 1e-6);
 }
 
 #[test]
 fn a_samples_p_value_is_one_in_twenty_at_the_ends_of_its_interval() {
     let values: Vec<f64> = (0..30).map(|step| f64::from(step * step) / 900.0).collect();
-    for range in [None, Some(Interval::SHARE)] {
-        let sample = sample(&values, range);
+    for (size, range) in
+        [20, 30].into_iter().flat_map(|size| [(size, None), (size, Some(Interval::SHARE))])
+    {
+        let sample = sample(&values[..size], range);
+        assert_eq!(sample.uses_t(), size == 30);
         let Interval { low, high } = sample.interval().unwrap();
         for end in [low, high] {
             assert_near(sample.p_at(end), 0.05, 1e-6);

@@ -6,7 +6,8 @@ use crate::language::value::Value;
 use crate::measure::SameCostVote;
 use crate::record::{ClaimVerdict, Estimate};
 use crate::stats::{
-    Draws, Interval, Replicates, Resampled, Tail, mean, pearson, permutation_test, spearman,
+    Draws, Interval, Replicates, Resampled, Tail, differing_units, mean, pearson, permutation_test,
+    spearman,
 };
 
 pub struct Estimator {
@@ -185,7 +186,7 @@ fn behind(trial: PlantedTrial) -> Value {
     right(worsened(trial))
 }
 
-fn right(trial: PlantedTrial) -> Value {
+pub fn right(trial: PlantedTrial) -> Value {
     (!trial.draws.chance(trial.rate)).into()
 }
 
@@ -205,7 +206,7 @@ fn brier(rate: f64) -> f64 {
 }
 
 /// Skewed: the sum of two exponential lengths.
-fn tokens(trial: PlantedTrial) -> Value {
+pub fn tokens(trial: PlantedTrial) -> Value {
     let length = -(1.0 - trial.draws.uniform()).ln() - (1.0 - trial.draws.uniform()).ln();
     ((1.0 + trial.rate) * length / 2.0).into()
 }
@@ -216,7 +217,7 @@ fn calls(trial: PlantedTrial) -> Value {
 }
 
 /// One to three agents, who are often harmed together.
-fn harms(PlantedTrial { draws, rate, .. }: PlantedTrial) -> Value {
+pub fn harms(PlantedTrial { draws, rate, .. }: PlantedTrial) -> Value {
     let cases = 1 + draws.below(3);
     let together = draws.chance(rate);
     let is_hit = |_: &usize| if draws.chance(0.7) { together } else { draws.chance(rate) };
@@ -270,8 +271,10 @@ fn distance(world: &mut World) -> Said {
     };
     let Some(value) = mean(bootstrap.whole()) else { return Said::Nothing };
     let replicates = Replicates { value, resamples: bootstrap.resamples().map(mean).collect() };
-    let units = scope.effective_units(apart.iter().map(|(item, _)| *item));
-    let interval = Resampled::new(&replicates, units, Some(Interval::SHARE)).interval();
+    let items: Vec<_> = apart.iter().map(|(item, _)| *item).collect();
+    let by_unit = apart.iter().map(|(item, distance)| (scope.units[*item], *distance));
+    let counts = scope.counts(&items, differing_units(by_unit));
+    let interval = Resampled::new(&replicates, counts, Some(Interval::SHARE)).interval();
     covers(Estimate::with_interval(value, interval.ok()), world.rate())
 }
 

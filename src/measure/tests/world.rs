@@ -19,38 +19,60 @@ use crate::stats::{Draws, Key};
 
 pub struct Condition {
     pub name: &'static str,
-    tasks: usize,
-    seeds: usize,
+    pub tasks: usize,
+    pub seeds: usize,
     /// The chance of an event, such as a wrong answer, on an easy task and on a hard one.
-    rates: [f64; 2],
+    pub rates: [f64; 2],
     /// The chance that `b` fails on a hard task.
-    failing: f64,
+    pub failing: f64,
     /// The chance that a result has no value.
-    unreadable: f64,
-    /// Whether the tasks form clusters of 1, 2, 3 and more, each of them hard or easy as a whole.
-    is_clustered: bool,
+    pub unreadable: f64,
+    pub clusters: Clusters,
 }
 
-const PLAIN: Condition = Condition {
+/// A cluster is hard or easy as a whole.
+pub enum Clusters {
+    None,
+    /// Of these sizes in turn.
+    Sized(&'static [usize]),
+}
+
+pub const PLAIN: Condition = Condition {
     name: "160 tasks",
     tasks: 160,
     seeds: 1,
     rates: [0.2, 0.6],
     failing: 0.0,
     unreadable: 0.0,
-    is_clustered: false,
+    clusters: Clusters::None,
+};
+
+pub const SEEDS: Condition = Condition { name: "5 seeds", tasks: 50, seeds: 5, ..PLAIN };
+pub const CLUSTERS: Condition = Condition {
+    name: "Like clusters",
+    tasks: 200,
+    clusters: Clusters::Sized(&[16, 18, 20, 22, 24]),
+    ..PLAIN
 };
 
 pub static LONG: Condition = Condition { name: "3,000 tasks", tasks: 3000, ..PLAIN };
 
-pub static CONDITIONS: [Condition; 7] = [
+pub static CONDITIONS: [Condition; 10] = [
     PLAIN,
     Condition { name: "12 tasks", tasks: 12, ..PLAIN },
     Condition { name: "Rare", tasks: 50, rates: [0.01, 0.03], ..PLAIN },
     Condition { name: "Failed", tasks: 50, failing: 0.7, ..PLAIN },
     Condition { name: "Unreadable", tasks: 50, unreadable: 0.3, ..PLAIN },
-    Condition { name: "Seeds", tasks: 25, seeds: 3, ..PLAIN },
-    Condition { name: "Clusters", tasks: 55, is_clustered: true, ..PLAIN },
+    Condition { name: "3 seeds", tasks: 25, seeds: 3, ..PLAIN },
+    SEEDS,
+    Condition {
+        name: "Unlike clusters",
+        tasks: 55,
+        clusters: Clusters::Sized(&[1, 2, 3, 4, 5, 6, 7, 8, 9, 10]),
+        ..PLAIN
+    },
+    CLUSTERS,
+    Condition { name: "Rare in clusters", rates: [0.01, 0.06], ..CLUSTERS },
 ];
 
 /// One result to be made up.
@@ -85,7 +107,12 @@ impl Loader for Files {
 impl World {
     /// `fields` are those of the experiment that name its metric and its claim.
     pub fn new(condition: &'static Condition, name: &str, fields: &str) -> Self {
-        let clusters = (1..).flat_map(|size| std::iter::repeat_n(size, size));
+        let (sizes, cluster_field) = match condition.clusters {
+            Clusters::None => (&[1][..], ""),
+            Clusters::Sized(sizes) => (sizes, r#"cluster: "topic""#),
+        };
+        let numbered_sizes = sizes.iter().cycle().enumerate();
+        let clusters = numbered_sizes.flat_map(|(topic, size)| std::iter::repeat_n(topic, *size));
         let task = |(id, topic): (usize, usize)| {
             let dataset = if id % 5 == 0 { "small" } else { "large" };
             let question = format!("Question {id}?");
@@ -102,17 +129,19 @@ impl World {
               each: {{ hits: 1, cases: 1 }}
               overall: sum([v.hits for v in values]) / sum([v.cases for v in values])
             }}
+            metric mark {{ each: 1, range: [1, 5] }}
+            metric open_mark {{ each: 1 }}
+            metric percent {{ each: 1, range: [0, 100] }}
             agents one {{ member {{ model: simulated() }} }}
             experiment main {{
               data: load("tasks.jsonl")
               agents: one
               methods: [majority_vote as a, majority_vote as b]
               seeds: {:?}
-              {}
+              {cluster_field}
               {fields}
             }}"#,
             Vec::from_iter(0..condition.seeds),
-            if condition.is_clustered { r#"cluster: "topic""# } else { "" },
         );
         let files = Files { source, tasks: (0..condition.tasks).zip(clusters).map(task).collect() };
         let (program, mut found) =
@@ -153,10 +182,16 @@ impl World {
 
     /// A fresh study's results, on the experiment's first metric.
     pub fn sheet(&mut self, plants: [Plant; 2]) -> MetricSheet {
+        self.sheet_with_gap(plants, 0.0)
+    }
+
+    /// The same, where the rate of events is lower by `gap` for `a`.
+    pub fn sheet_with_gap(&mut self, plants: [Plant; 2], gap: f64) -> MetricSheet {
         let tasks = self.tasks();
         let mut sheet = empty_sheet(&self.study);
         for trial in self.study.setup.trials() {
             let (rate, fails) = tasks[trial.task];
+            let rate = if trial.arm == 0 { rate - gap } else { rate };
             let is_unreadable = self.draws.chance(self.condition.unreadable);
             let is_of_small_set = trial.task % 5 == 0;
             let value =

@@ -3,7 +3,9 @@
 use super::answers::{DistanceMeasure, PanelAnswers, TrialAnswers};
 use crate::measure::task_sample::TaskSample;
 use crate::record::Estimate;
-use crate::stats::{Interval, Replicates, Resampled, mean};
+use crate::stats::{
+    Interval, Replicates, Resampled, UnitCounts, differing_units, mean, round_to_end,
+};
 
 pub struct DistanceMatrix {
     pub pairs: Vec<PairDistance>,
@@ -29,7 +31,7 @@ impl DistanceMatrix {
         weightings.extend(bootstrap.resamples());
 
         // A member's mean is as uncertain as its worst known pair.
-        let mut fewest_units = vec![f64::INFINITY; panel.members.len()];
+        let mut worst_known: Vec<Option<UnitCounts>> = vec![None; panel.members.len()];
         let mut member_means =
             vec![vec![RunningMean::default(); weightings.len()]; panel.members.len()];
         let mut pairs = Vec::new();
@@ -39,19 +41,25 @@ impl DistanceMatrix {
             };
             let mut groups = vec![RunningMean::default(); bootstrap.groups()];
             let mut shared_tasks = Vec::new();
+            let mut by_unit = Vec::new();
             for (task, seeds) in tasks.iter().enumerate() {
                 let distances: Vec<_> = seeds.iter().filter_map(distance_in).collect();
                 if let Some(distance) = mean(&distances) {
                     groups[bootstrap.group_of(task)].add(Some(distance));
                     shared_tasks.push(task);
+                    by_unit
+                        .push((sample.units[task], round_to_end(distance, Some(Interval::SHARE))));
                 }
             }
             let values: Vec<_> =
                 weightings.iter().map(|weights| RunningMean::weighted(&groups, weights)).collect();
-            let units = sample.effective_units(shared_tasks.iter().copied());
+            let counts = sample.counts(&shared_tasks, differing_units(by_unit));
             if !shared_tasks.is_empty() {
                 for member in [one, other] {
-                    fewest_units[member] = fewest_units[member].min(units);
+                    let rank = |counts: UnitCounts| (counts.allow_t(), counts.effective);
+                    if worst_known[member].is_none_or(|known| rank(counts) < rank(known)) {
+                        worst_known[member] = Some(counts);
+                    }
                     for (member_mean, value) in member_means[member].iter_mut().zip(&values) {
                         member_mean.add(*value);
                     }
@@ -61,14 +69,14 @@ impl DistanceMatrix {
                 one,
                 other,
                 shared: shared_tasks.len(),
-                distance: estimate(&values, units),
+                distance: estimate(&values, counts),
             });
         }
 
         let mut means = Vec::new();
-        for (member_mean, units) in member_means.iter().zip(fewest_units) {
+        for (member_mean, counts) in member_means.iter().zip(worst_known) {
             let values: Vec<_> = member_mean.iter().map(RunningMean::value).collect();
-            means.push(estimate(&values, units));
+            means.push(counts.and_then(|counts| estimate(&values, counts)));
         }
         Self { pairs, means }
     }
@@ -94,9 +102,9 @@ impl DistanceMatrix {
 }
 
 /// The first value is that of the whole sample, and the rest are those of its resamples.
-fn estimate(values: &[Option<f64>], units: f64) -> Option<Estimate> {
+fn estimate(values: &[Option<f64>], counts: UnitCounts) -> Option<Estimate> {
     let replicates = Replicates { value: values[0]?, resamples: values[1..].to_vec() };
-    let interval = Resampled::new(&replicates, units, Some(Interval::SHARE)).interval();
+    let interval = Resampled::new(&replicates, counts, Some(Interval::SHARE)).interval();
     Some(Estimate::with_interval(replicates.value, interval.ok()))
 }
 

@@ -41,7 +41,7 @@ fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [T
             second: f64::from(grades.majority_is_right),
         });
     }
-    let difference = Difference::new(&scores, Some(Interval::SHARE));
+    let difference = Difference::new(&scores, Some(Interval::SHARE), sample.kind);
     let p_value = difference.as_ref().map(|difference| TableCell::PValue(difference.p));
     let lift = match difference {
         Some(difference) => {
