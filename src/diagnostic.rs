@@ -12,7 +12,10 @@ pub use code::Code;
 pub use console::Console;
 pub use error::{Error, ExitStatus, cannot, locate};
 pub use error_message::{ErrorList, ErrorMessage};
-pub use source::{FileId, Loader, SourceFile, Sources, Span, Stream, beside, decode, file_name};
+pub use source::{
+    DataNotes, FileId, Loader, SourceFile, Sources, Span, StoredTasks, Stream, beside, decode,
+    file_name,
+};
 pub use words::{count, did_you_mean, one_of, quoted_list, shortened};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -87,6 +90,11 @@ impl Diagnostic {
     /// The same finding as a warning, whatever its code.
     pub fn into_warning(self) -> Self {
         Self { is_warning: true, ..self }
+    }
+
+    /// The same, but only if it is known to change no figure.
+    pub fn warning_if(self, is_harmless: bool) -> Self {
+        if is_harmless { self.into_warning() } else { self }
     }
 
     pub fn span(&self) -> Option<Span> {

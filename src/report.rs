@@ -15,7 +15,7 @@ mod transcript;
 pub mod view;
 
 pub use calibrate::calibrate;
-pub use choose::choose;
+pub use choose::{ChoiceRequest, choose};
 pub use compare::compare_runs;
 pub use export::{ExportFormat, export};
 pub use graded::graded_outlines;

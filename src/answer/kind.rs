@@ -57,6 +57,13 @@ impl AnswerKind {
         }
     }
 
+    /// The same whatever their order.
+    pub fn sorted_choices(&self) -> Vec<&String> {
+        let mut choices: Vec<_> = self.choices().iter().collect();
+        choices.sort_unstable();
+        choices
+    }
+
     /// Each choice with its label.
     pub fn options(&self) -> impl Iterator<Item = (String, &String)> {
         self.choices().iter().enumerate().map(|(index, text)| (label(index), text))

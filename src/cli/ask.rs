@@ -66,7 +66,8 @@ fn with_exit_status(error: CompletionError) -> Error {
 
 fn text(completion: &Completion, choices: &[String]) -> String {
     let answer = completion.text();
-    let Completion { confidence, method, cost, .. } = completion;
+    let Completion { known_confidence, method, cost, .. } = completion;
+    let confidence = known_confidence.map_or("not stated".into(), |known| format!("{known:.2}"));
     let chosen = choices.iter().enumerate().find(|(index, _)| label(*index) == answer);
     let choice = chosen.map(|(_, text)| format!(". {text}")).unwrap_or_default();
     let usd = cost.usd.map_or("price unknown".into(), |usd| format!("${usd:.6}"));
@@ -74,7 +75,7 @@ fn text(completion: &Completion, choices: &[String]) -> String {
     let tokens = cost.input_tokens + cost.output_tokens;
     let simulated = if completion.simulated { " (simulated)" } else { "" };
     format!(
-        "answer: {answer}{choice}\nconfidence: {confidence:.2}\ncost: {calls}, {tokens} tokens, {usd}\n\
+        "answer: {answer}{choice}\nconfidence: {confidence}\ncost: {calls}, {tokens} tokens, {usd}\n\
          method: {method}{simulated}\n"
     )
 }

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
+use super::study::assignment;
 use super::{Format, terminal};
 use crate::diagnostic::Error;
 use crate::migrate::open_run;
-use crate::report::choose;
+use crate::record::Override;
+use crate::report::{ChoiceRequest, choose};
 
 #[derive(clap::Args)]
 pub struct ChooseArguments {
@@ -19,15 +21,22 @@ pub struct ChooseArguments {
     /// The most calls per task, on average
     #[arg(long, value_name = "N")]
     calls: Option<f64>,
+    /// Choose only among these methods
+    #[arg(long = "method", value_name = "NAME")]
+    methods: Vec<String>,
+    /// Choose only among the cells with this swept value
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
+    swept: Vec<Override>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub fn run(arguments: ChooseArguments) -> Result<(), Error> {
-    let ChooseArguments { run, usd, calls, format } = arguments;
+    let ChooseArguments { run, usd, calls, methods, swept, format } = arguments;
     let console = Terminal::new()?;
     let run = open_run(&run)?;
-    let best = choose(&run, usd, calls, &console)?;
+    let request = ChoiceRequest { max_usd: usd, max_calls: calls, methods, swept };
+    let best = choose(&run, &request, &console)?;
     match format {
         Format::Json => terminal::print_json(&best),
         Format::Text => terminal::print(&(best.describe() + "\n")),

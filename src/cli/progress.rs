@@ -97,7 +97,13 @@ async fn tick(runner: Arc<Runner>, done: Arc<AtomicU64>, bar: ProgressBar) {
 pub fn spending(runner: &Runner) -> String {
     let counts = runner.broker.counts();
     let tokens = HumanCount(counts.input_tokens.saturating_add(counts.output_tokens));
-    let usd = counts.usd.map(|usd| format!(", ${usd:.4}")).unwrap_or_default();
+    let usd = match counts.priced_usd {
+        Some(usd) if counts.has_unpriced => {
+            format!(", at least ${usd:.4} (some calls have no price)")
+        }
+        Some(usd) => format!(", ${usd:.4}"),
+        None => String::new(),
+    };
     let made = HumanCount(counts.made);
     let reused = HumanCount(counts.reused);
     let calls = if counts.made == 1 { "call" } else { "calls" };

@@ -57,7 +57,7 @@ pub struct StudyArguments {
     pub trusted_hosts: Vec<String>,
 }
 
-fn assignment(text: &str) -> Result<Override, String> {
+pub fn assignment(text: &str) -> Result<Override, String> {
     let (name, value) = text.split_once('=').ok_or("write it as `name=value`")?;
     Ok((name.trim().into(), value.into()))
 }

@@ -30,6 +30,8 @@ pub struct Converter<'a> {
     /// The user's mapping, over the layout's.
     columns: Columns,
     has_semicolons: bool,
+    /// Whether its rows may belong to several datasets.
+    pub has_dataset_column: bool,
     notices: ErrorList,
     /// Signs that the file is misread. Each is kept once, with the first row that shows it.
     objections: Vec<ErrorMessage>,
@@ -73,12 +75,14 @@ impl<'a> Converter<'a> {
             layout: None,
             columns: options.columns.clone(),
             has_semicolons,
+            has_dataset_column: options.columns.maps("dataset"),
             notices: ErrorList::default(),
             objections: Vec::new(),
             first_row_without_answer: None,
             blanks: None,
         };
         if let Some((line, first)) = seen.iter().flatten().next() {
+            converter.has_dataset_column |= first.has(&["dataset"]);
             if named.is_none() {
                 converter.recognise(first);
             }
@@ -243,18 +247,18 @@ impl<'a> Converter<'a> {
         }
     }
 
-    pub fn summary(self, records: usize) -> LoadSummary {
+    pub fn take_summary(&mut self, records: usize) -> LoadSummary {
         let overlooked =
             self.first_row_without_answer.as_ref().filter(|_| self.objections.is_empty());
         let overlooked = overlooked.and_then(|row| self.reviewer().overlooked_answer(row));
-        let mut notices = self.notices.finish();
-        let blanks = self.blanks.map(|blanks| {
+        let mut notices = std::mem::take(&mut self.notices).finish();
+        let blanks = self.blanks.take().map(|blanks| {
             let rows = count(blanks.count, "row");
             let message =
                 format!("the answer is empty in {rows}, from here on, which will not be graded");
             ErrorMessage::new(message).at(blanks.first_line)
         });
         notices.extend(blanks.or(overlooked));
-        LoadSummary { records, notices, objections: self.objections }
+        LoadSummary { records, notices, objections: std::mem::take(&mut self.objections) }
     }
 }

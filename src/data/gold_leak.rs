@@ -1,10 +1,10 @@
-//! Tells whether a column, or a file beside the data, gives the right answers away.
+//! Tells whether a column, a script or a file beside the data gives the right answers away.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::TaskRow;
+use super::{ReplyReader, TaskRow};
 
 /// No more tasks than this are looked at.
 const MAX_TASKS: usize = 2_000;
@@ -18,6 +18,8 @@ const CLOSING_WORDS: usize = 8;
 const MAX_CHANCE: f64 = 1e-4;
 /// Fewer entries of a file could agree with the answers by accident.
 const MIN_ENTRIES: usize = 3;
+/// Of a list within a column, only so many elements are looked at one by one.
+const MAX_ELEMENTS: usize = 16;
 
 type TaskValues<'a> = Vec<(&'a TaskRow, &'a Value)>;
 
@@ -36,11 +38,100 @@ pub fn leaking_columns(rows: &[TaskRow]) -> Vec<&str> {
                 column.push((row, value));
             }
         }
-        if columns.values().any(|column| reveals_answers(column)) {
+        if columns.values().any(|column| reveals_answers_at_any_depth(column, column.len())) {
             leaking.push(key.as_str());
         }
     }
     leaking
+}
+
+/// Looks at the values whole, and then at each of their fields and elements. `tasks` is how many
+/// have the column that they are parts of.
+fn reveals_answers_at_any_depth(column: &[(&TaskRow, &Value)], tasks: usize) -> bool {
+    // A part that few tasks have could agree with their answers by accident.
+    if (column.len() as f64) < LEAKING_SHARE * tasks as f64 {
+        return false;
+    }
+    if reveals_answers(column) || marks_right_options(column) {
+        return true;
+    }
+    let mut parts = BTreeMap::<String, TaskValues>::new();
+    for (row, value) in column {
+        for (name, part) in named_parts(value) {
+            parts.entry(name).or_default().push((row, part));
+        }
+    }
+    parts.values().any(|part| reveals_answers_at_any_depth(part, tasks))
+}
+
+/// An object's fields, or a list's first elements and its last.
+fn named_parts(value: &Value) -> Vec<(String, &Value)> {
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), field)).collect(),
+        Value::Array(items) => {
+            let first = items.iter().take(MAX_ELEMENTS).enumerate();
+            let mut parts: Vec<_> = first.map(|(place, item)| (place.to_string(), item)).collect();
+            parts.extend(items.last().filter(|_| items.len() > 1).map(|last| ("-1".into(), last)));
+            parts
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Whether most values have an entry for each option, with a mark such as `true` on the right one alone.
+fn marks_right_options(column: &[(&TaskRow, &Value)]) -> bool {
+    let mut hits = HashMap::<_, usize>::new();
+    for (row, value) in column {
+        for mark in marks_of_right_option(row, value).unwrap_or_default() {
+            *hits.entry(mark).or_default() += 1;
+        }
+    }
+    // If the answer's position never varies, so would any mark of that position.
+    let positions: HashSet<_> = column.iter().map(|(row, _)| row.gold.answer_index).collect();
+    let needed = (LEAKING_SHARE * column.len() as f64).max(MIN_ENTRIES as f64);
+    positions.len() > 1 && hits.values().any(|hits| *hits as f64 >= needed)
+}
+
+/// Each field, with its value, that the entry of the right option has and no other entry shares.
+fn marks_of_right_option(row: &TaskRow, value: &Value) -> Option<Vec<(String, String)>> {
+    let entries: Vec<&Value> = match value {
+        Value::Array(items) => items.iter().collect(),
+        Value::Object(fields) => {
+            let entry = |(label, text)| fields.get(&label).or(fields.get::<String>(text));
+            row.task.kind.options().map(entry).collect::<Option<_>>()?
+        }
+        _ => return None,
+    };
+    if entries.len() != row.task.kind.choices().len() {
+        return None;
+    }
+    let marks_of = |entry: &Value| match entry {
+        Value::Object(fields) => {
+            fields.iter().map(|(name, mark)| (name.clone(), text(mark))).collect()
+        }
+        mark => vec![(String::new(), text(mark))],
+    };
+    let mut marks: Vec<Vec<_>> = entries.into_iter().map(marks_of).collect();
+    let right = row.gold.answer_index.filter(|index| *index < marks.len())?;
+    let mut own = marks.swap_remove(right);
+    own.retain(|mark| marks.iter().all(|others| !others.contains(mark)));
+    Some(own)
+}
+
+/// Whether these replies, one for each task, give the right answers away.
+pub fn replies_leak_gold<'a>(replies: impl Iterator<Item = (&'a TaskRow, &'a str)>) -> bool {
+    let mut graded = 0;
+    let mut right = 0;
+    for (row, reply) in replies.filter(|(row, _)| row.gold.answer.is_some()).take(MAX_TASKS) {
+        let reader = ReplyReader::new(&row.task);
+        let is_right = match reader.read(reply, false).answer {
+            Some(answer) => reader.is_right(&answer, &row.gold) == Some(true),
+            None => states_answer(&reply.into(), row, None),
+        };
+        graded += 1;
+        right += usize::from(is_right);
+    }
+    right >= MIN_ENTRIES && right as f64 >= LEAKING_SHARE * graded as f64
 }
 
 /// Whether a file reveals the right answers. Its entries are matched with tasks by id, by question

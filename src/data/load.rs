@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cell::Cells;
 use super::convert::Converter;
 use super::source::FileBytes;
 use super::{Columns, MappingSyntax, Picked, Picker};
@@ -31,6 +32,7 @@ pub const FORMATS: [&str; 19] = [
     "gpqa",
 ];
 pub const CONTAINERS: usize = 5;
+const MAX_ROWS_PAST_LIMIT: usize = 10_000;
 
 /// How a file is to be read.
 #[derive(Clone, Default)]
@@ -69,13 +71,10 @@ pub fn read_rows(
     let file = Arc::<str>::from(name);
     let mut errors = ErrorList::default();
     let mut count = 0;
-    for (record, index) in records.zip(options.earlier_rows..) {
+    let mut records = records.zip(options.earlier_rows..);
+    for (record, index) in records.by_ref() {
         count += 1;
-        let picked = record.and_then(|(line, cells)| {
-            let row = converter.row(cells, index, line).map_err(|error| error.at(line))?;
-            Ok(row.map(|row| Picked { row, file: file.clone(), line }))
-        });
-        match picked {
+        match converter.picked(record, index, &file) {
             Ok(Some(picked)) => picker.offer(picked),
             Ok(None) => {}
             Err(error) => errors.push(error),
@@ -87,5 +86,34 @@ pub fn read_rows(
     if count == 0 {
         errors.push(ErrorMessage::new("the file has no rows"));
     }
-    if errors.is_empty() { Ok(converter.summary(count)) } else { Err(errors.finish()) }
+    if !errors.is_empty() {
+        return Err(errors.finish());
+    }
+    let summary = converter.take_summary(count);
+
+    // Past the limit, rows are read only to say what it leaves out, and their faults do not count.
+    let has_datasets = converter.has_dataset_column;
+    for (record, index) in records.by_ref().take(MAX_ROWS_PAST_LIMIT) {
+        if let Ok(Some(picked)) = converter.picked(record, index, &file) {
+            picker.offer(picked);
+        }
+        if !has_datasets && !picker.passed_over.datasets.is_empty() {
+            break;
+        }
+    }
+    picker.passed_over.has_unread_rows |= has_datasets && records.next().is_some();
+    Ok(summary)
+}
+
+impl Converter<'_> {
+    fn picked(
+        &mut self,
+        record: Result<(usize, Cells), ErrorMessage>,
+        index: usize,
+        file: &Arc<str>,
+    ) -> Result<Option<Picked>, ErrorMessage> {
+        let (line, cells) = record?;
+        let row = self.row(cells, index, line).map_err(|error| error.at(line))?;
+        Ok(row.map(|row| Picked { row, file: file.clone(), line }))
+    }
 }

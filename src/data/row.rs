@@ -21,6 +21,9 @@ pub struct Task {
     pub evidence: Vec<Unit>,
     /// The metadata named by `show`.
     pub info: Map<String, Value>,
+    /// Under `shuffle_options`, the positions of the options that keep their place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_options: Option<Vec<usize>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

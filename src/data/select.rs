@@ -30,6 +30,28 @@ pub struct Picked {
     pub line: usize,
 }
 
+/// What a `limit` has left out.
+#[derive(Clone, Default)]
+pub struct PassedOver {
+    /// Those of which it left out any row.
+    pub datasets: BTreeSet<String>,
+    /// Whether rows that were not read may belong to further datasets.
+    pub has_unread_rows: bool,
+}
+
+impl PassedOver {
+    pub fn add(&mut self, row: &TaskRow) {
+        if !self.datasets.contains(&row.task.dataset) {
+            self.datasets.insert(row.task.dataset.clone());
+        }
+    }
+
+    pub fn join(&mut self, other: Self) {
+        self.datasets.extend(other.datasets);
+        self.has_unread_rows |= other.has_unread_rows;
+    }
+}
+
 /// Chooses among rows as they go by, and holds no more than it will keep.
 #[derive(Clone, Default)]
 pub struct Picker {
@@ -37,6 +59,7 @@ pub struct Picker {
     counts: HashMap<String, usize>,
     kept: Vec<Picked>,
     offered: usize,
+    pub(super) passed_over: PassedOver,
     /// The sample so far, ordered by each row's random draw, and then by its position in the files.
     drawn: BTreeMap<([u8; 32], usize), Picked>,
 }
@@ -55,7 +78,7 @@ impl Picker {
     pub fn offer(&mut self, picked: Picked) {
         let Wanted { hops, per_dataset, sample, seed, .. } = self.wanted;
         let TaskRow { task, gold } = &picked.row;
-        if self.is_full() || hops.is_some_and(|hops| gold.supporting.len() != hops) {
+        if hops.is_some_and(|hops| gold.supporting.len() != hops) {
             return;
         }
         if let Some(most) = per_dataset {
@@ -64,6 +87,9 @@ impl Picker {
             if *count > most {
                 return;
             }
+        }
+        if self.is_full() {
+            return self.passed_over.add(&picked.row);
         }
         let Some(size) = sample else { return self.kept.push(picked) };
         let draw = Key::new("sample").number(seed).text(&task.dataset).text(&task.id).digest();
@@ -75,12 +101,19 @@ impl Picker {
     }
 
     /// The rows in the order of their files.
-    pub fn finish(mut self) -> Vec<Picked> {
+    pub fn finish(self) -> Vec<Picked> {
+        self.finish_with_rest().0
+    }
+
+    pub fn finish_with_rest(mut self) -> (Vec<Picked>, PassedOver) {
         let mut drawn: Vec<_> = self.drawn.into_iter().collect();
         drawn.sort_by_key(|((_, place), _)| *place);
         self.kept.extend(drawn.into_iter().map(|(_, picked)| picked));
-        self.kept.truncate(self.wanted.limit.unwrap_or(usize::MAX));
-        self.kept
+        let limit = self.wanted.limit.unwrap_or(usize::MAX).min(self.kept.len());
+        for picked in self.kept.drain(limit..) {
+            self.passed_over.add(&picked.row);
+        }
+        (self.kept, self.passed_over)
     }
 }
 

@@ -19,6 +19,26 @@ pub fn unit_numbers(rows: &[&TaskRow], cluster: Option<&str>) -> Vec<usize> {
     }
 }
 
+/// The units in which two tasks are together if they are in either of these.
+pub fn joined_units(one: &[usize], other: &[usize]) -> Vec<usize> {
+    // A union-find over the units of `one`.
+    let mut parents: Vec<usize> = (0..one.len()).collect();
+    let root_of = |parents: &mut [usize], mut unit: usize| {
+        while parents[unit] != unit {
+            parents[unit] = parents[parents[unit]];
+            unit = parents[unit];
+        }
+        unit
+    };
+    let mut first_met = HashMap::new();
+    for (unit, other_unit) in one.iter().zip(other) {
+        let first = *first_met.entry(other_unit).or_insert(*unit);
+        let root = root_of(&mut parents, *unit);
+        parents[root] = root_of(&mut parents, first);
+    }
+    numbered(one.iter().map(|unit| root_of(&mut parents, *unit)))
+}
+
 /// The number of each item among the different ones, from 0 in the order of appearance.
 pub fn numbered<T: Hash + Eq>(items: impl Iterator<Item = T>) -> Vec<usize> {
     let mut numbers = HashMap::new();
@@ -69,7 +89,10 @@ impl QuestionKey<'_> {
         let TaskRow { task, gold } = self.0;
         let steps = task.steps.iter().map(|step| &step.text);
         let given: Vec<_> = steps.chain(task.evidence.iter().map(|unit| &unit.text)).collect();
-        (&task.question, task.kind.choices(), given, &task.info, &gold.answer)
+        // The order of the options, and so the label of the right one, makes no other question.
+        let right_option = gold.answer_index.and_then(|index| task.kind.choices().get(index));
+        let answer = right_option.or(gold.answer.as_ref());
+        (&task.question, task.kind.sorted_choices(), given, &task.info, answer)
     }
 }
 

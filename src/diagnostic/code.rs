@@ -46,6 +46,7 @@ codes! {
     UnusedSeen "unused-seen",
     UnusedLink "unused-link",
     SlicedSeen "sliced-seen",
+    RelabelledOptions "relabelled-options",
     StandardPrompt "standard-prompt",
     NoAnswers "no-answers",
     ColdSampling "cold-sampling",
@@ -58,15 +59,7 @@ impl Code {
     pub fn is_warning(self) -> bool {
         matches!(
             self,
-            Self::DataNotice
-                | Self::UnusedSeen
-                | Self::UnusedLink
-                | Self::SlicedSeen
-                | Self::StandardPrompt
-                | Self::ColdSampling
-                | Self::UnusedTools
-                | Self::SharedProgram
-                | Self::OverBudget
+            Self::DataNotice | Self::ColdSampling | Self::SharedProgram | Self::OverBudget
         )
     }
 }

@@ -52,6 +52,12 @@ impl Sources {
         format!("{}:{line}: {message}", file_name(&file))
     }
 
+    /// The same with its code and its help, for a report.
+    pub fn for_a_report(&self, diagnostic: &Diagnostic) -> String {
+        let help = diagnostic.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+        format!("{} ({}){help}.", self.one_line(diagnostic), diagnostic.code.name())
+    }
+
     pub fn render(&self, diagnostic: &Diagnostic, colour: bool) -> String {
         let LocatedDiagnostic { code, severity, message, help, .. } = self.locate(diagnostic);
         let (on, off) = match (colour, diagnostic.is_error()) {

@@ -4,6 +4,8 @@ use std::io::{Cursor, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// A file that is read a piece at a time.
 pub trait Stream: Read + Seek + Send {}
 
@@ -29,10 +31,23 @@ pub trait Loader: Send + Sync {
         built_in.map(str::to_owned)
     }
 
-    /// The rows that a stored run loaded for `call`, a `load(...)` of `paths`, as JSON lines.
-    fn tasks(&self, _call: &str, _paths: &[String]) -> Option<Arc<[u8]>> {
+    /// The rows that a stored run loaded for `call`, a `load(...)` of `paths`.
+    fn tasks(&self, _call: &str, _paths: &[String]) -> Option<StoredTasks> {
         None
     }
+}
+
+pub struct StoredTasks {
+    /// A line of JSON for each.
+    pub lines: Arc<[u8]>,
+    pub notes: DataNotes,
+}
+
+/// What loading found to say about some data. A run keeps it with the tasks, since it may lack the file.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DataNotes {
+    pub notices: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// Resolves `path` relative to the folder of the file `from`.

@@ -14,6 +14,7 @@ mod independence;
 mod inferred;
 mod narrowing;
 mod operators;
+mod slices;
 mod template;
 #[cfg(test)]
 pub mod tests;
@@ -73,11 +74,13 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     checker.refuse_gold_in_files();
     checker.refuse_unshown_info();
     checker.refuse_unwritten_notes();
+    let slices = checker.usage.slices;
     let json_calls = checker.usage.json_calls;
     let answering_asks = checker.usage.answering_asks;
     program.fitted =
         checker.usage.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
     program.json_calls = json_calls;
+    program.slices = slices;
     program.answering_asks = answering_asks.into_iter().collect();
 }
 

@@ -15,6 +15,7 @@ mod overrides;
 mod program;
 mod prompt;
 mod scope;
+mod slice;
 mod standard;
 mod tree;
 
@@ -25,6 +26,7 @@ pub use program::{
     EXPOSURE_SCOPE, Experiment, Exposure, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric,
     NameTarget, Program, Prompt, RULE_FIELDS, RULE_SCOPE, Rule, Shape, Sweep,
 };
+pub use slice::MessageSlice;
 pub use standard::STANDARD;
 pub use tree::{
     AggregateCall, Argument, Ask, Clause, Expr, ExprNode, Mentions, READER_SCOPE, RUBRIC_SCOPE,
@@ -63,6 +65,7 @@ pub fn compile(
         fitted: Vec::new(),
         json_calls: Vec::new(),
         answering_asks: Vec::new(),
+        slices: Default::default(),
         is_of_earlier_format: false,
     };
     experiment::check_sweeps(&program, diagnostics);

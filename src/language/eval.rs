@@ -3,6 +3,7 @@
 //! evaluated again once the reply is there.
 
 mod ask;
+mod assertion;
 mod builtins;
 mod calls;
 mod deliberation;
@@ -15,6 +16,7 @@ mod influence;
 mod instruction;
 mod metric;
 mod operators;
+mod options;
 mod poll;
 mod rubric;
 mod rule;
@@ -31,6 +33,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use ask::{PromptRecipe, silent};
+pub use assertion::failed_assertion;
 pub use deliberation::Deliberation;
 pub use fields::plain_field;
 pub use globals::Globals;

@@ -34,7 +34,7 @@ pub use grader::Grader;
 pub use programs::ProgramToStart;
 pub use resolve::{StudyPurpose, resolve};
 pub use setup::agent_names;
-pub use stand_ins::{on_stand_ins, unbounded_methods};
+pub use stand_ins::{faults_of_methods, on_stand_ins};
 pub use study::{Cell, CellMetric, Study, StudyBudget};
 pub use vote::VotePlan;
 pub use worst_case::WorstCase;

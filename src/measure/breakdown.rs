@@ -44,7 +44,7 @@ fn breakdown(
         ["n", "failed", "accuracy"],
     );
     let mut titles = vec!["n", "failed"];
-    titles.extend(figures.iter().map(|figure| figure.title.as_str()));
+    titles.extend(figures.iter().flat_map(FigureColumn::titles));
     let mut full =
         SweepTable::new(setup, &file_stem, &format!("Every figure by {column}."), &keys, titles);
 
@@ -54,14 +54,16 @@ fn breakdown(
             let rows = rows_about(sheet, &TaskSample::new(sheet, places), None).rows;
             for row in rows.iter().filter(|row| row.seed.is_none()) {
                 let keys = [cell.arms[row.arm].name.as_str(), &value];
+                let graded = cell.report_metric("accuracy").map(|metric| row.results_with(metric));
                 brief.push(
                     &cell.params,
                     keys,
-                    [row.decided.into(), row.failed.into(), row.accuracy(cell).into()],
+                    [graded.into(), row.failed.into(), row.accuracy(cell).into()],
                 );
                 let mut values = vec![row.decided.into(), row.failed.into()];
-                values
-                    .extend(figures.iter().map(|figure| TableCell::from(figure.figure(cell, row))));
+                values.extend(
+                    figures.iter().flat_map(|figure| figure.cells(cell, row, TableCell::from)),
+                );
                 full.push(&cell.params, keys, values);
             }
         }

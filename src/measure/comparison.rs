@@ -115,17 +115,19 @@ pub fn paired_tests(sheet: &MetricSheet, tasks: &TaskSample) -> Vec<PairedTest> 
     tests
 }
 
-/// `None` if the two have too few results in common, or the metric is not one number.
+/// On the tasks that every method finished, as their own figures are. `None` if those are too few, or
+/// the metric is not one number.
 pub fn compare_arms(
     sheet: &MetricSheet,
     tasks: &TaskSample,
     metric: usize,
     arms: [usize; 2],
 ) -> Option<Comparison> {
+    let common = sheet.common();
     let mut first_values = Vec::new();
     let mut second_values = Vec::new();
     for (item, place) in tasks.places.iter().enumerate() {
-        for seed in 0..sheet.cell.seeds.len() {
+        for seed in (0..sheet.cell.seeds.len()).filter(|seed| common[*seed][*place]) {
             let [first, second] = arms.map(|arm| &sheet.values(metric, seed, arm)[*place]);
             if !first.is_none() && !second.is_none() {
                 first_values.push((item, first));

@@ -11,11 +11,12 @@ pub fn bets_on(sheet: &MetricSheet, claim: &Claim) -> Option<BettingTest> {
     let range = cell.metrics[claim.metric].range.unwrap_or(Interval::SHARE);
     let most_results = (cell.blocks.as_ref()?.largest_unit * cell.seeds.len()) as f64;
     let mut units = vec![(0.0, 0.0); sheet.units.last().map_or(0, |last| last + 1)];
-    for seed in 0..cell.seeds.len() {
+    for (seed, is_common) in sheet.common().iter().enumerate() {
         let larger = sheet.values(claim.metric, seed, sheet.arm_of(claim.larger));
         let smaller = sheet.values(claim.metric, seed, sheet.arm_of(claim.smaller));
-        for ((first, second), unit) in larger.iter().zip(smaller).zip(&sheet.units) {
-            let Some((first, second)) = first.as_number().zip(second.as_number()) else { continue };
+        for (place, unit) in sheet.units.iter().enumerate().filter(|(place, _)| is_common[*place]) {
+            let both = larger[place].as_number().zip(smaller[place].as_number());
+            let Some((first, second)) = both else { continue };
             if range.holding(first).holding(second).width() > range.width() * (1.0 + 1e-9) {
                 return None;
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{MetricValues, SameCostVote};
 use crate::data::{TaskRow, first_askings, unit_numbers};
@@ -25,6 +25,7 @@ pub struct MetricSheet {
     pub units: Vec<usize>,
     /// Like each column, by seed, then arm, then place.
     states: Vec<ResultState>,
+    common: OnceLock<Vec<Vec<bool>>>,
     columns: Vec<MetricColumn>,
     /// The vote of the same cost of each result that has one, by arm, seed and place.
     votes: BTreeMap<(usize, usize, usize), Arc<SameCostVote>>,
@@ -62,6 +63,7 @@ impl MetricSheet {
             units: units_of(cell, &tasks),
             tasks,
             states: vec![ResultState::Unfinished; results],
+            common: OnceLock::new(),
             columns: vec![column; cell.metrics.len()],
             votes: BTreeMap::new(),
             errors: BTreeMap::new(),
@@ -77,6 +79,7 @@ impl MetricSheet {
     pub fn add(&mut self, trial: Trial, values: MetricValues) {
         let index =
             self.range_of(trial.seed, trial.arm).start + Shard::position(self.shard, trial.task);
+        self.common.take();
         let Some(values) = values else {
             self.states[index] = ResultState::Failed;
             return;
@@ -138,7 +141,11 @@ impl MetricSheet {
 
     /// By seed, then place: whether every method decided that task. One that decided no task at all
     /// is not waited for.
-    pub fn common(&self) -> Vec<Vec<bool>> {
+    pub fn common(&self) -> &[Vec<bool>] {
+        self.common.get_or_init(|| self.find_common())
+    }
+
+    fn find_common(&self) -> Vec<Vec<bool>> {
         let seeds = 0..self.cell.seeds.len();
         let mut common = vec![vec![true; self.tasks.len()]; seeds.len()];
         for arm in 0..self.cell.arms.len() {

@@ -66,7 +66,7 @@ pub fn rows_about(sheet: &MetricSheet, tasks: &TaskSample, dataset: Option<usize
         }));
     }
     let (mut rows, errors): (Vec<_>, Vec<_>) =
-        blank_rows.into_par_iter().map(|row| fill_row(row, sheet, tasks, &common)).unzip();
+        blank_rows.into_par_iter().map(|row| fill_row(row, sheet, tasks)).unzip();
     if has_one_whole_seed {
         rows.extend(rows.clone().into_iter().map(|row| FigureRow { seed: Some(0), ..row }));
     }
@@ -77,9 +77,10 @@ fn fill_row(
     mut row: FigureRow,
     sheet: &MetricSheet,
     tasks: &TaskSample,
-    common: &[Vec<bool>],
 ) -> (FigureRow, Vec<EvalError>) {
     let seeds = row.seed.map_or(0..sheet.cell.seeds.len(), |seed| seed..seed + 1);
+    let common = sheet.common();
+    let keeps_own_results = row.seed.is_some() && sheet.cell.is_of_earlier_format;
     let mut results = Vec::new();
     for seed in seeds {
         let states = sheet.states(seed, row.arm);
@@ -87,7 +88,7 @@ fn fill_row(
             match states[*place] {
                 ResultState::Unfinished => {}
                 ResultState::Failed => row.failed += 1,
-                ResultState::Decided if row.seed.is_none() && !common[seed][*place] => {
+                ResultState::Decided if !keeps_own_results && !common[seed][*place] => {
                     row.set_aside += 1
                 }
                 ResultState::Decided => results.push((seed, item)),

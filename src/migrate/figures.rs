@@ -9,6 +9,7 @@ use crate::record::{
     Block, CellFigures, CellSetup, ClaimVerdict, Estimate, Figure, FigureRow, Figures, Findings,
     MetricSetup, Section, Setup, Table, TestedDifference,
 };
+use crate::report::sections::CLAIM_TABLES;
 use crate::stats::are_close;
 
 /// The tables that a report makes by itself from figures and records, but for a number after the name.
@@ -26,7 +27,6 @@ const REPORT_TABLES: [&str; 12] = [
     "trouble",
     "worst_losses",
 ];
-const CLAIM_TABLES: [&str; 2] = ["claims", "verdicts"];
 
 pub struct FigureRestorer<'a> {
     pub directory: &'a Path,

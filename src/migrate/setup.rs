@@ -21,8 +21,8 @@ pub fn setup_by_reading(inputs: &Inputs, heads: &[PredictionHead], tables: &Stor
     let manifest = &inputs.manifest;
     let mut stored_rows = HashMap::new();
     for tasks in &manifest.tasks {
-        let rows =
-            inputs.tasks(&tasks.call, &tasks.paths).and_then(|lines| parse_tasks(&lines).ok());
+        let stored = inputs.tasks(&tasks.call, &tasks.paths);
+        let rows = stored.and_then(|stored| parse_tasks(&stored.lines).ok());
         for row in rows.unwrap_or_default() {
             stored_rows.insert((row.task.dataset.clone(), row.task.id.clone()), row);
         }
@@ -71,6 +71,7 @@ fn cell_by_reading(
             .collect(),
         metrics: metrics_by_reading(&heads[0].params, tables),
         has_grader: heads.iter().any(|head| head.metadata.grader_verdict.is_some()),
+        is_of_earlier_format: true,
         ..CellSetup::default()
     }
 }

@@ -1,11 +1,9 @@
 //! A stored run's source, brought up to today's language, and loaded without today's checks.
 
-use crate::diagnostic::decode;
-
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::diagnostic::Loader;
+use crate::diagnostic::{Loader, StoredTasks, decode};
 use crate::language::plan::{Study, StudyPurpose};
 use crate::language::syntax::{Token, TokenKind, tokens};
 use crate::language::{check, plan};
@@ -115,7 +113,7 @@ impl Loader for WithStoredLibrary<'_> {
         self.0.digest(path, source)
     }
 
-    fn tasks(&self, call: &str, paths: &[String]) -> Option<Arc<[u8]>> {
+    fn tasks(&self, call: &str, paths: &[String]) -> Option<StoredTasks> {
         self.0.tasks(call, paths)
     }
 
@@ -140,6 +138,7 @@ pub fn stored_study(inputs: &Inputs) -> Option<Study> {
     program.is_of_earlier_format = true;
     // In these formats, plain text without a label is always a note.
     program.answering_asks.clear();
+    program.slices.clear();
     let program = Arc::new(program);
     let experiment = plan::choose(&program, Some(&manifest.experiment)).ok()?;
     plan::resolve(

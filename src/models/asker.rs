@@ -147,8 +147,12 @@ impl<'a> Asker<'a> {
         seed: u64,
     ) -> Result<Deliberation, EvalError> {
         let mut deliberation = arm.begin(&cell.globals, row, seed)?;
-        if let Some(StoredConventions { rules, .. }) = &self.sources.earlier.conventions {
-            deliberation.context.reader = ReplyReader::with_rules(&row.task, rules.clone());
+        let context = &mut deliberation.context;
+        match &self.sources.earlier.conventions {
+            Some(stored) => {
+                context.reader = ReplyReader::with_rules(&row.task, stored.rules.clone())
+            }
+            None => context.greedy_seed = cell.seeds[0],
         }
         Ok(deliberation)
     }

@@ -17,7 +17,8 @@ use crate::language::compile::Shape;
 use crate::language::eval::{Question, TaskContext, follow_up, read_reply};
 use crate::language::plan::Study;
 use crate::language::value::{
-    Behaviour, Content, Endpoint, ExternalProgram, Model, Request, Tool, ToolFunction, ToolRound,
+    Behaviour, Content, Endpoint, ExternalProgram, Model, Omitted, Request, Tool, ToolFunction,
+    ToolRound,
 };
 use crate::record::{CallKey, Finish, RecordedCall, Reply, ToolUse};
 use crate::stats::Key;
@@ -300,7 +301,13 @@ fn first_request(question: &Question, context: &TaskContext) -> Request {
 }
 
 fn seeded_request(question: &Question, context: &TaskContext) -> Request {
-    let digest = question.sampling_key(context).digest();
+    let sends_temperature = matches!(&question.message.agent.model.behaviour, Behaviour::Remote(server) if server.sends(Omitted::Temperature));
+    let is_greedy = sends_temperature && question.request.temperature == Some(0.0);
+    let digest = if is_greedy {
+        question.sampling_key(&context.under_seed(context.greedy_seed)).digest()
+    } else {
+        question.sampling_key(context).digest()
+    };
     let seed = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]) >> 1;
     Request { seed, ..question.request.clone() }
 }

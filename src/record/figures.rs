@@ -49,8 +49,8 @@ pub struct SampleSize {
     pub effective_units: f64,
 }
 
-/// One method's figures on some of its results. A row about all seeds is for comparing methods, so
-/// it has only the tasks that all of them finished.
+/// One method's figures on some of its results. Rows are for comparing methods, so they have only the
+/// tasks that all of them finished.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FigureRow {
     pub arm: usize,
@@ -200,6 +200,11 @@ impl FigureRow {
     /// The figure of one of the metrics that every report has. Not a number if there is none.
     pub fn report_figure(&self, cell: &CellSetup, name: &str) -> Estimate {
         cell.report_metric(name).map_or(f64::NAN.into(), |metric| self.figures[metric].element(0))
+    }
+
+    /// How many of its results have a value of a metric.
+    pub fn results_with(&self, metric: usize) -> usize {
+        self.decided.saturating_sub(self.figures[metric].left_out)
     }
 
     pub fn accuracy(&self, cell: &CellSetup) -> Estimate {

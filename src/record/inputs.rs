@@ -12,8 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::manifest::{INPUTS, LoadedTasks};
 use super::{FORMAT_VERSION, MANIFEST, Manifest, Setup, damaged, files, push_json_line};
-use crate::data::TaskRow;
-use crate::diagnostic::{Error, Loader, cannot, file_name};
+use crate::data::{Shuffler, TaskRow};
+use crate::diagnostic::{DataNotes, Error, Loader, StoredTasks, cannot, file_name};
 use crate::stats::hex;
 
 /// What it takes to evaluate a run again. As a loader, it reads nothing but what it holds.
@@ -30,6 +30,7 @@ pub struct Dataset {
     pub call: String,
     pub paths: Vec<String>,
     pub rows: Arc<[TaskRow]>,
+    pub notes: DataNotes,
 }
 
 impl Inputs {
@@ -101,12 +102,13 @@ impl Inputs {
             Ok::<_, Error>(digest)
         };
         if manifest.tasks.is_empty() {
-            for Dataset { call, paths, rows } in datasets {
+            for Dataset { call, paths, rows, notes } in datasets {
                 let sha256 = digest_of(rows)?;
                 manifest.tasks.push(LoadedTasks {
                     call: call.clone(),
                     paths: paths.clone(),
                     sha256,
+                    notes: notes.clone(),
                 });
             }
         }
@@ -120,7 +122,7 @@ impl Inputs {
     }
 
     /// The rows of the one stored `load(...)` that differs from `call` only in its files' folders.
-    pub fn moved_tasks(&self, call: &str, paths: &[String]) -> Option<Arc<[u8]>> {
+    pub fn moved_tasks(&self, call: &str, paths: &[String]) -> Option<StoredTasks> {
         let wanted = without_folders(call, paths);
         let stored = self.manifest.tasks.iter();
         let mut alike = stored.filter(|tasks| without_folders(&tasks.call, &tasks.paths) == wanted);
@@ -128,7 +130,12 @@ impl Inputs {
         if alike.next().is_some() {
             return None;
         }
-        self.contents.get(&only.sha256).cloned()
+        self.stored_tasks(only)
+    }
+
+    fn stored_tasks(&self, loaded: &LoadedTasks) -> Option<StoredTasks> {
+        let lines = self.contents.get(&loaded.sha256)?.clone();
+        Some(StoredTasks { lines, notes: loaded.notes.clone() })
     }
 }
 
@@ -144,13 +151,16 @@ impl Manifest {
         let mut setup: Setup =
             serde_json::from_slice(&bytes).map_err(|error| damaged(&path, error))?;
         let mut lists = HashMap::<&String, Arc<[TaskRow]>>::new();
+        let mut shuffler = Shuffler::default();
         for (cell, digest) in setup.cells.iter_mut().zip(&self.cell_tasks) {
             if !lists.contains_key(digest) {
                 let lines = read_input(directory, "the tasks", digest)?;
                 let tasks = parse_tasks(&lines).map_err(|error| damaged(&path, error))?;
                 lists.insert(digest, tasks.into());
             }
-            Arc::make_mut(cell).tasks = lists[digest].clone();
+            let cell = Arc::make_mut(cell);
+            cell.tasks = lists[digest].clone();
+            cell.tasks_by_seed = shuffler.tasks_by_seed(&cell.tasks, &cell.seeds);
         }
         if !setup.is_consistent() {
             return Err(damaged(&path, "its parts do not fit together"));
@@ -213,9 +223,9 @@ impl Loader for Inputs {
         stored.cloned().ok_or_else(|| "the run did not store it".into())
     }
 
-    fn tasks(&self, call: &str, _paths: &[String]) -> Option<Arc<[u8]>> {
+    fn tasks(&self, call: &str, _paths: &[String]) -> Option<StoredTasks> {
         let stored = self.manifest.tasks.iter().find(|tasks| tasks.call == call)?;
-        self.contents.get(&stored.sha256).cloned()
+        self.stored_tasks(stored)
     }
 
     fn digest(&self, path: &str, _source: &str) -> Option<String> {

@@ -7,9 +7,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Override, Selection, StatedClaim, UNDER_WAY, finish_publishing, is_under_way, versioned,
+    Override, Selection, StatedClaim, UNDER_WAY, finish_publishing, is_default, is_under_way,
+    versioned,
 };
-use crate::diagnostic::Error;
+use crate::diagnostic::{DataNotes, Error};
 
 pub const INPUTS: &str = "inputs";
 pub const MANIFEST: &str = "inputs/manifest.json";
@@ -56,6 +57,8 @@ pub struct LoadedTasks {
     pub call: String,
     pub paths: Vec<String>,
     pub sha256: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub notes: DataNotes,
 }
 
 impl Manifest {

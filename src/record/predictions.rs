@@ -4,8 +4,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
 use super::{
-    Cost, Finish, GraderVerdict, IMPUTED_CONFIDENCE, Injection, Params, Record, RecordedMessage,
-    RecordedScore, Served, Setup, ToolUse, is_default,
+    Cost, Finish, GraderVerdict, IMPUTED_CONFIDENCE, Injection, Params, Record, RecordedDecision,
+    RecordedMessage, RecordedScore, Served, Setup, ToolUse, is_default,
 };
 
 pub const PREDICTIONS: &str = "predictions.jsonl";
@@ -41,7 +41,7 @@ struct PredictionMessage<'a> {
     turn: usize,
     kind: &'a str,
     answer: Option<&'a str>,
-    confidence: f64,
+    confidence: Option<f64>,
     rationale: &'a str,
     text: &'a str,
     finish: Finish,
@@ -95,6 +95,12 @@ impl<'a> Prediction<'a> {
         let decision = record.decision();
         let grade = decision.map(|decision| &decision.grade);
         let has_matrix = record.messages.len() <= MAX_MESSAGES_IN_A_MATRIX;
+        // What an earlier format stored comes over as it is.
+        let unstated = cell.is_of_earlier_format.then_some(IMPUTED_CONFIDENCE);
+        let message_of = |message| PredictionMessage::of(message, unstated);
+        let confidence_of = |decision: &RecordedDecision| {
+            decision.known_confidence().or(unstated.and(Some(decision.confidence)))
+        };
         let metadata = PredictionMetadata {
             fidelity: arm.fidelity.as_deref(),
             simulated: arm.is_simulated,
@@ -116,9 +122,9 @@ impl<'a> Prediction<'a> {
             prediction: decision.and_then(|decision| decision.answer.as_deref()),
             answer: row.gold.answer.as_deref(),
             correct: record.correct(),
-            confidence: decision.map(|decision| decision.confidence),
+            confidence: decision.and_then(confidence_of),
             scores: decision.map_or(&[], |decision| &decision.scores),
-            transcript: record.messages.iter().map(PredictionMessage::of).collect(),
+            transcript: record.messages.iter().map(message_of).collect(),
             exposure_matrix: has_matrix.then(|| exposure_matrix(&record.messages)),
             cost: record.cost.unwrap_or_default(),
             metadata,
@@ -127,7 +133,7 @@ impl<'a> Prediction<'a> {
 }
 
 impl<'a> PredictionMessage<'a> {
-    fn of(message: &'a RecordedMessage) -> Self {
+    fn of(message: &'a RecordedMessage, unstated_confidence: Option<f64>) -> Self {
         let real = message.provenance.as_ref().map(|provenance| RealModelFields {
             served: &provenance.served,
             input_tokens: message.cost.map(|cost| cost.input_tokens),
@@ -142,7 +148,7 @@ impl<'a> PredictionMessage<'a> {
             turn: message.turn,
             kind: &message.kind,
             answer: message.reading.answer.as_deref(),
-            confidence: message.reading.confidence.unwrap_or(IMPUTED_CONFIDENCE),
+            confidence: message.reading.confidence.or(unstated_confidence),
             rationale: &message.reading.rationale,
             text: &message.text,
             finish: message.finish,

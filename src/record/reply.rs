@@ -29,6 +29,9 @@ pub struct Reply {
     /// `None` for a stand-in's reply, and where it is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served: Option<Served>,
+    /// What is wrong with the server that gave it. It is kept here so that a cached run says it too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_warning: Option<String>,
     /// What the server showed of the model's thinking, apart from the text.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reasoning: String,

@@ -176,6 +176,13 @@ impl Record {
     }
 }
 
+impl RecordedDecision {
+    /// `None` if it rests on a confidence that an agent did not state.
+    pub fn known_confidence(&self) -> Option<f64> {
+        (!self.is_imputed).then_some(self.confidence)
+    }
+}
+
 impl GraderVerdict {
     pub fn of(is_right: Option<bool>) -> Self {
         match is_right {

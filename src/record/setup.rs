@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::{Claim, SettingSummary, Shard, StatedClaim, is_default};
-use crate::data::{TaskRow, plain_text};
+use crate::data::{TaskRow, TasksBySeed, plain_text};
 use crate::stats::Interval;
 
 /// One result's place in its run. Results are in the order of these fields.
@@ -40,6 +40,9 @@ pub struct Setup {
     pub claims: Vec<StatedClaim>,
     /// What a reader must know of the design, such as that agents can get at the gold.
     pub notices: Vec<String>,
+    /// Those about its source and its data, a line each.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// The user's programs that it starts, in words.
     pub programs: Vec<String>,
     /// Everything else that results depend on, by name, for saying how two runs differ.
@@ -57,6 +60,8 @@ pub struct CellSetup {
     /// Those of all shards. They are stored apart, since cells share them.
     #[serde(skip)]
     pub tasks: Arc<[TaskRow]>,
+    #[serde(skip)]
+    pub tasks_by_seed: TasksBySeed,
     pub arms: Vec<ArmSetup>,
     pub metrics: Vec<MetricSetup>,
     pub claims: Vec<Claim>,
@@ -69,6 +74,10 @@ pub struct CellSetup {
     pub has_grader: bool,
     /// With `stop`.
     pub blocks: Option<TaskBlocks>,
+    /// Whether it is of a run of format 1 or 2. There a row about one seed has all of its method's own
+    /// results, and a confidence that was not stated is stored as 0.5.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_of_earlier_format: bool,
 }
 
 /// One entry of `methods`: a method with its arguments and its agents.
@@ -219,7 +228,7 @@ impl Setup {
 
     pub fn locate(&self, trial: Trial) -> (&CellSetup, &ArmSetup, &TaskRow) {
         let cell = &self.cells[trial.cell];
-        (cell, &cell.arms[trial.arm], &cell.tasks[trial.task])
+        (cell, &cell.arms[trial.arm], cell.row(trial.seed, trial.task))
     }
 
     /// As in "debate (rounds=2) on task q1 of gsm8k, seed 42".
@@ -269,6 +278,11 @@ impl Setup {
 }
 
 impl CellSetup {
+    /// A task as it is asked under the seed at `seed`.
+    pub fn row(&self, seed: usize, task: usize) -> &TaskRow {
+        self.tasks_by_seed.get(seed).map_or(&self.tasks[task], |shuffled| &shuffled[task])
+    }
+
     /// The swept values as `p=0.2, model=small`; empty if nothing is swept.
     pub fn label(&self) -> String {
         params_label(&self.params)

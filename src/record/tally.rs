@@ -71,6 +71,9 @@ pub struct ModelTally {
     pub max_tokens: BTreeSet<u32>,
     /// What the responses named, in order, with the number of messages.
     pub served: Vec<(Served, usize)>,
+    /// What is wrong with its servers.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub server_warnings: BTreeSet<String>,
 }
 
 /// The tallies of some results of one method. It is made on any thread, and added in order.
@@ -187,6 +190,15 @@ impl RunTally {
                 model.add_served(&provenance.served, 1);
             }
         }
+        let side_messages = record.side_calls.iter().flat_map(|side| &side.messages);
+        for message in record.messages.iter().chain(side_messages) {
+            for warning in
+                message.calls.iter().filter_map(|call| call.reply.server_warning.as_ref())
+            {
+                let model = self.models.entry(message.model_name().into()).or_default();
+                model.server_warnings.insert(warning.clone());
+            }
+        }
     }
 
     fn add(&mut self, other: Self) {
@@ -205,6 +217,7 @@ impl RunTally {
                 model.add_temperature(temperature);
             }
             model.max_tokens.extend(more.max_tokens);
+            model.server_warnings.extend(more.server_warnings);
             for (served, messages) in &more.served {
                 model.add_served(served, *messages);
             }

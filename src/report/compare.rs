@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::graded_outlines;
-use crate::data::{TaskRow, unit_numbers};
+use crate::data::{TaskRow, joined_units, unit_numbers};
 use crate::diagnostic::{Console, Error, count};
 use crate::record::{
     CellSetup, Estimate, Event, Params, StoredRun, Table, TableCell, Trial, qualified,
@@ -139,8 +139,8 @@ impl<'a> GradedCell<'a> {
 
 /// The tasks that both cells have. An id alone may be just a row's number.
 fn twin_tasks(old: &CellSetup, new: &CellSetup) -> Vec<TwinTasks> {
-    fn what_is_asked(row: &TaskRow) -> (&str, &str, &[String]) {
-        (&row.task.id, &row.task.question, row.task.kind.choices())
+    fn what_is_asked(row: &TaskRow) -> (&str, &str, Vec<&String>) {
+        (&row.task.id, &row.task.question, row.task.kind.sorted_choices())
     }
     let mut unmatched = HashMap::<_, Vec<usize>>::new();
     for (position, row) in old.tasks.iter().enumerate() {
@@ -163,18 +163,24 @@ impl AccuracyChange {
     fn of(method: &str, old: &GradedCell, new: &GradedCell, twins: &[TwinTasks]) -> Option<Self> {
         let old_arm = old.cell.arm_named(method)?;
         let new_arm = new.cell.arm_named(method)?;
+        let mut old_rows = Vec::new();
         let mut rows = Vec::new();
         let mut grades = Vec::new();
         for twin in twins {
             if let Some(both) =
                 old.mean_grade(old_arm, twin.before).zip(new.mean_grade(new_arm, twin.after))
             {
+                old_rows.push(&old.cell.tasks[twin.before]);
                 rows.push(&new.cell.tasks[twin.after]);
                 grades.push(both);
             }
         }
-        let units = unit_numbers(&rows, new.cell.cluster.as_deref());
-        let kind = UnitKind::of(&units, new.cell.cluster.is_some());
+        // Tasks that either run takes to belong together are one unit.
+        let units = joined_units(
+            &unit_numbers(&old_rows, old.cell.cluster.as_deref()),
+            &unit_numbers(&rows, new.cell.cluster.as_deref()),
+        );
+        let kind = UnitKind::of(&units, old.cell.cluster.is_some() || new.cell.cluster.is_some());
         let scores = units.into_iter().zip(&grades).map(|(unit, (before, after))| PairedScores {
             unit,
             first: *after,

@@ -23,6 +23,6 @@ mod text;
 
 pub use content::Document;
 pub use csv::csv_field;
-pub use files::unique_stem;
+pub use files::{DESCRIPTIVE, SIMULATED, unique_stem};
 pub use methods::{DescribedMethod, METHOD_COLUMNS, Methods};
 pub use page::Page;

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::diagnostic::{Console, Error, count, did_you_mean, one_of};
 use crate::record::{
-    Cost, Finish, IMPUTED_CONFIDENCE, NO_ANSWER, NOT_RECORDED, RecordedDecision, RecordedEnding,
-    RecordedMessage, RecordedScore, RecordedTerm, Role, Setup, StoredRun, Trial,
+    Cost, Finish, NO_ANSWER, NOT_RECORDED, RecordedDecision, RecordedEnding, RecordedMessage,
+    RecordedScore, RecordedTerm, Role, Setup, StoredRun, Trial,
 };
 
 /// Which result to show. Where several fit, it is the first.
@@ -131,7 +131,8 @@ fn message_reply(message: &RecordedMessage) -> String {
     }
     if message.answer().is_some() || message.is_answer() {
         let answer = message.reading.answer.as_deref().unwrap_or(NO_ANSWER);
-        let confidence = message.reading.confidence.unwrap_or(IMPUTED_CONFIDENCE);
+        let stated = message.reading.confidence;
+        let confidence = stated.map_or("not stated".into(), |confidence| confidence.to_string());
         text += &format!("  read as: {answer}, confidence {confidence}");
         if message.finish != Finish::Stop {
             text += &format!(" ({})", message.finish.name());
@@ -175,7 +176,11 @@ fn scores(decision: &RecordedDecision, messages: &[RecordedMessage]) -> String {
 
 fn decision_and_grade(decision: &RecordedDecision, gold: Option<&str>) -> String {
     let answer = decision.answer.as_deref().unwrap_or("none (it abstains)");
-    let mut text = format!("\nDecision: {answer}, confidence {:.4}\n", decision.confidence);
+    let confidence = match decision.known_confidence() {
+        Some(confidence) => format!("{confidence:.4}"),
+        None => "unknown, since an agent stated none".into(),
+    };
+    let mut text = format!("\nDecision: {answer}, confidence {confidence}\n");
     if let Some((gold, is_right)) = gold.zip(decision.grade.correct) {
         let grade = if is_right { "right" } else { "wrong" };
         let by_whom = if decision.grade.is_by_grader() { ", says the grader" } else { "" };

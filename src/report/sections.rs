@@ -14,9 +14,11 @@ mod served;
 mod significance;
 mod summary;
 mod trouble;
+mod warnings;
 
 pub use aggregate::FigureColumn;
 pub use sample::{SampleCandidates, SampledTranscript, TranscriptSample};
+pub use significance::CLAIM_TABLES;
 
 use super::document::Document;
 use crate::diagnostic::Error;
@@ -40,7 +42,7 @@ pub struct Report {
     pub files: Vec<(String, Vec<u8>)>,
     /// What a terminal shows.
     pub text: String,
-    /// Signs that the models are set up wrongly.
+    /// Those that the results give rise to. The set-up has those of the source and the data.
     pub warnings: Vec<String>,
 }
 
@@ -77,7 +79,14 @@ impl<'a> ReportInput<'a> {
         let claims = significance::claims(self);
         let trouble = trouble::table(self);
 
+        let warnings = warnings::of_results(self);
+        let all_warnings = self.setup.warnings.iter().chain(&warnings);
+
         let mut sections = vec![
+            list_section(
+                "Warnings",
+                all_warnings.map(|warning| warning.replace('`', "")).collect(),
+            ),
             leaderboard::section(self, &leaderboards),
             significance::claims_section(self, claims.as_ref()),
             significance::pairs_section(self),
@@ -92,13 +101,11 @@ impl<'a> ReportInput<'a> {
         ]);
         let mut headlines = leaderboards;
         headlines.extend(claims.map(|claims| claims.brief));
-        let mut warnings = limitations::warnings(self);
         let mut files = Vec::new();
         for findings in self.figures.findings.iter().cloned() {
             sections.extend(findings.sections);
             headlines.extend(findings.headlines);
             files.extend(findings.files.into_iter().map(|(name, text)| (name, text.into_bytes())));
-            warnings.extend(findings.warnings);
         }
         if !trouble.files_only {
             headlines.push(trouble.clone());
@@ -134,6 +141,10 @@ impl<'a> ReportInput<'a> {
             methods: overview::methods(self.setup),
             sections,
             is_simulated: self.setup.is_simulated(),
+            sequential_tables: self
+                .setup
+                .may_stop_early()
+                .then(|| CLAIM_TABLES.map(String::from).into()),
         };
         files.extend(document.files().map_err(|error| error.to_string())?);
         Ok(Report { files, text: terminal_text(&headlines, &remarks), warnings })

@@ -112,9 +112,7 @@ impl ShownTranscript {
                 .map(ShownScore::of)
                 .collect(),
             prediction: decision.and_then(|decision| decision.answer.clone()),
-            confidence: decision
-                .filter(|decision| !decision.is_imputed)
-                .map(|decision| decision.confidence),
+            confidence: decision.and_then(|decision| decision.known_confidence()),
             by_grader: decision.is_some_and(|decision| decision.grade.is_by_grader()),
             grade: decision.map_or(Json::Null, |decision| decision.grade.details.clone()),
             notes: decision

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::project::Project;
 use crate::diagnostic::{Diagnostic, sort_and_dedup};
 use crate::language::compile::Program;
-use crate::language::plan::{StudyPurpose, resolve, unbounded_methods};
+use crate::language::plan::{StudyPurpose, faults_of_methods, resolve};
 use crate::measure::analysis::all_builtins;
 use crate::record::{Inputs, Selection};
 
@@ -29,7 +29,7 @@ pub fn diagnose(file: &str) -> (Arc<Program>, Vec<Diagnostic>) {
             );
         }
         let planned = program.reachable(experiments);
-        diagnostics.extend(unbounded_methods(&program, |method| planned.contains(&method)));
+        diagnostics.extend(faults_of_methods(&program, |method| planned.contains(&method)));
     }
     sort_and_dedup(&mut diagnostics);
     (program, diagnostics)

@@ -18,6 +18,8 @@ pub struct EndedRun {
     pub staged: Staged,
     /// What this process spent.
     pub counts: Counts,
+    /// Those about how this process made its calls, which change no result.
+    pub call_warnings: Vec<String>,
     /// Those that its faults point into.
     pub sources: Sources,
     pub directory: PathBuf,
@@ -33,6 +35,7 @@ impl EndedRun {
         let setup = &self.setup;
         let counts = &self.counts;
         let failed = self.staged.figures.failed();
+        let warnings = [&setup.warnings[..], &self.staged.warnings, &self.call_warnings].concat();
         let mut summary = json!({
             "status": if failed == 0 { "complete" } else { "incomplete" },
             "directory": self.directory.to_string_lossy(),
@@ -42,8 +45,8 @@ impl EndedRun {
             "failed": failed,
             "calls_made": counts.made,
             "calls_reused": counts.reused,
-            "usd": counts.usd,
-            "warnings": self.staged.warnings,
+            "usd": counts.usd(),
+            "warnings": warnings,
         });
         for (name, value) in self.report_input().for_scripts() {
             summary[name] = value;

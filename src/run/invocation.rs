@@ -51,7 +51,7 @@ impl Invocation {
             "retries": counts.retries,
             "input_tokens": counts.input_tokens,
             "output_tokens": counts.output_tokens,
-            "usd": counts.usd,
+            "usd": counts.usd(),
             "started": in_words(self.started),
             "finished": in_words(now),
             "seconds": now.duration_since(self.started).unwrap_or_default().as_secs_f64(),

@@ -56,7 +56,15 @@ pub fn join_as_stored(
     let staged = writer
         .finish(&manifest, |failed| invocation.metadata(&setup, &manifest, &counts, failed))?;
     let sources = study.map(|study| study.program.sources.clone()).unwrap_or_default();
-    Ok(EndedRun { setup, manifest, staged, counts, sources, directory: directory.path.clone() })
+    Ok(EndedRun {
+        setup,
+        manifest,
+        staged,
+        counts,
+        call_warnings: Vec::new(),
+        sources,
+        directory: directory.path.clone(),
+    })
 }
 
 /// A metric whose values one shard lacks has none in the whole.

@@ -148,6 +148,7 @@ pub(super) fn run_into(
         manifest,
         staged,
         counts: runner.broker.counts(),
+        call_warnings: runner.broker.warnings(),
         sources: runner.study.program.sources.clone(),
         directory: directory.path.clone(),
     })

@@ -39,6 +39,9 @@ pub fn probe(study: &Study, broker: &Broker, console: &impl Progress) -> Result<
         match answer {
             Ok(reply) => {
                 console.print(&reply.describe())?;
+                if let Some(warning) = &reply.reply.server_warning {
+                    console.warning(&format!("the server of `{name}` {warning}"));
+                }
                 errors.extend(reply.missing_answer(name, question));
                 costs.push(LikelyCost::new(probed, &body, &reply, broker));
             }

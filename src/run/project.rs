@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::{Loader, Stream, file_name};
+use crate::diagnostic::{Loader, StoredTasks, Stream, file_name};
 use crate::language::plan::Study;
 use crate::models::store::Disk;
 use crate::record::{Inputs, MANIFEST};
@@ -68,7 +68,7 @@ impl Loader for Project {
         self.disk.digest(path, source).or_else(|| self.digest_in_original(path))
     }
 
-    fn tasks(&self, call: &str, paths: &[String]) -> Option<Arc<[u8]>> {
+    fn tasks(&self, call: &str, paths: &[String]) -> Option<StoredTasks> {
         let lacks_a_file = paths.iter().any(|path| !Path::new(path).exists());
         self.original.as_ref().filter(|_| lacks_a_file)?.moved_tasks(call, paths)
     }

@@ -34,8 +34,12 @@ pub struct Query {
 pub struct Completion {
     /// The answer as an agent wrote it, or the label of a choice; `None` if the method abstained.
     pub answer: Option<String>,
-    /// From 0 to 1.
+    /// From 0 to 1. It takes 0.5 for each confidence that an agent did not state.
+    #[serde(skip)]
     pub confidence: f64,
+    /// The same, or `None` if it rests on such a confidence.
+    #[serde(rename = "confidence")]
+    pub known_confidence: Option<f64>,
     /// The reasons of the last agent that gave this answer.
     pub rationale: String,
     /// The method's name in the experiment.
@@ -140,6 +144,7 @@ impl Responder {
         Ok(Completion {
             answer: answer.as_deref().map(String::from),
             confidence: decision.confidence,
+            known_confidence: (!deliberation.has_imputed).then_some(decision.confidence),
             rationale: content.map_or("", |content| &content.rationale).into(),
             method: arm.name.to_string(),
             cost: cost_of(messages),

@@ -67,7 +67,10 @@ impl ExperimentSource {
             plan::resolve(&program, experiment, purpose, selection, loader, &mut diagnostics);
         sort_and_dedup(&mut diagnostics);
         match study {
-            Some(study) => Ok(LoadedStudy { study, warnings: diagnostics }),
+            Some(mut study) => {
+                study.keep_warnings(&diagnostics);
+                Ok(LoadedStudy { study, warnings: diagnostics })
+            }
             None => Err(Error::in_program(&program.sources, diagnostics)),
         }
     }

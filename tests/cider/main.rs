@@ -29,6 +29,7 @@ mod grading;
 mod guarantees;
 mod icg;
 mod import;
+mod laws;
 mod layers;
 mod live;
 mod lsp;

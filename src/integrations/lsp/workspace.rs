@@ -98,7 +98,13 @@ impl Workspace {
             crate::language::check::load(&path(uri), &[], &loader, all_builtins());
         let program = Arc::new(program);
         if !diagnostics.iter().any(Diagnostic::is_error) {
-            diagnostics.extend(crate::language::plan::unbounded_methods(&program, |_| false));
+            let mut faults = crate::language::plan::faults_of_methods(&program, |_| false);
+            // Whether a slice holds all that is offered depends on the experiment's own panel.
+            let has_experiment = program.experiments().next().is_some();
+            faults.retain(|fault| {
+                !has_experiment || fault.code != crate::diagnostic::Code::SlicedSeen
+            });
+            diagnostics.extend(faults);
         }
         Some(CheckedFile { uri: uri.clone(), program, diagnostics, loader })
     }

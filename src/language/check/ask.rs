@@ -5,10 +5,7 @@ use super::independence::InfluenceRoute;
 use super::inferred::{Inferred, InferredClosure, InferredType, MessageOrigin, Taint};
 use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
-use crate::language::builtin::Typing;
-use crate::language::compile::{
-    Ask, Body, Exposure, Expr, ExprNode, Prompt, READER_SCOPE, Repeat, Shape, Slot,
-};
+use crate::language::compile::{Ask, Body, Exposure, Expr, ExprNode, Prompt, Repeat, Shape};
 use crate::language::syntax::ast::Keyword;
 use crate::language::value::{Name, Type, Value};
 
@@ -20,6 +17,10 @@ impl<'a> Checker<'a> {
     /// One agent or a list of them, as a list.
     pub fn agents(&mut self, agents: &Expr, subject: &str, frame: &mut CheckerFrame) -> Inferred {
         let found = self.expression(agents, frame);
+        self.agent_list(found, agents, subject)
+    }
+
+    fn agent_list(&mut self, found: Inferred, agents: &Expr, subject: &str) -> Inferred {
         self.refuse_unsized_panel(&found, agents.span);
         let list = if matches!(found.value_type, InferredType::Agent { .. }) && !found.optional {
             Inferred::list(found)
@@ -47,7 +48,10 @@ impl<'a> Checker<'a> {
     }
 
     pub fn ask(&mut self, ask: &Ask, frame: &mut CheckerFrame) -> Inferred {
-        let agents = self.agents(&ask.agents, ask.word(), frame);
+        let agents = self.expression(&ask.agents, frame);
+        let asks_one_agent = matches!(agents.value_type, InferredType::Agent { .. })
+            || matches!(&ask.agents.kind, ExprNode::List(listed) if listed.len() == 1);
+        let agents = self.agent_list(agents, &ask.agents, ask.word());
         let prompt = self.expect(&ask.prompt, &Type::Prompt, "with", frame);
         self.require_untainted(&prompt, ask.prompt.span, "this prompt");
         let prompts = if let InferredType::Closure(_, prompts) = &prompt.value_type {
@@ -57,7 +61,8 @@ impl<'a> Checker<'a> {
         };
         let bodies: Vec<_> = prompts.iter().filter_map(|prompt| self.prompt_body(prompt)).collect();
         let knows_prompts = !bodies.is_empty() && bodies.len() == prompts.len();
-        let mut origin = MessageOrigin::default();
+        let mut origin =
+            MessageOrigin { is_asked_alone: asks_one_agent, ..MessageOrigin::default() };
         if knows_prompts {
             origin.fields =
                 Some(bodies.iter().flat_map(|body| reply_fields(&body.shape)).collect());
@@ -89,14 +94,18 @@ impl<'a> Checker<'a> {
         }
         let means_to_show_others = if ask.through.is_some() { !admits_nothing } else { has_offer };
         if knows_prompts && means_to_show_others && !mentions.seen {
-            self.warn_of_unused_seen(ask);
+            self.report_unused_seen(ask, mentions.own);
         }
 
         // Of all the ways in which another agent may reach these messages, the most direct is kept.
         let mentions_messages = mentions.own || mentions.seen;
         let seeing = seeing.as_ref().zip(ask.seeing.as_ref());
         let mut influence = InfluenceRoute::of_choice(&agents, ask.agents.span);
-        if mentions.seen && has_offer && !admits_nothing {
+        // Only the planner can tell whether two single agents are the same.
+        let may_be_all_own = asks_one_agent
+            && matches!(&offered.value_type, InferredType::Message(earlier) if earlier.is_asked_alone);
+        let shows_offer = mentions.seen && has_offer && !admits_nothing;
+        if shows_offer && !may_be_all_own {
             influence = influence.max(Some(InfluenceRoute::Shown(ask.span)));
         }
         if mentions_messages {
@@ -104,7 +113,7 @@ impl<'a> Checker<'a> {
                 influence = influence.max(InfluenceRoute::of_choice(clause, written.span));
             }
         }
-        if mentions.own
+        if (mentions.own || shows_offer)
             && let Some((offered, written)) = seeing
             && InfluenceRoute::on(offered, written.span).is_some()
         {
@@ -138,27 +147,25 @@ impl<'a> Checker<'a> {
         for argument in &ask.arguments {
             let inferred = self.expression(&argument.value, frame);
             self.require_untainted(&inferred, argument.value.span, "this argument of a prompt");
-            if let Some(list) = taken_from(&argument.value, ask.scope) {
-                self.report(sliced(list, argument.value.span));
-            }
             inferred_arguments.push(inferred);
         }
         for bound in self.bind(prompts, &ask.arguments, &inferred_arguments) {
             self.render(&bound, &scope, ask.prompt.span, Phase::Method);
+            self.note_slice(ask, bound.item);
         }
     }
 
-    fn warn_of_unused_seen(&mut self, ask: &Ask) {
+    /// A debate in which nobody sees anything would pass for one that changes no mind.
+    fn report_unused_seen(&mut self, ask: &Ask, shows_own: bool) {
         let span = ask.seeing.as_ref().map_or(ask.span, |seeing| seeing.span);
-        let warning = Diagnostic::new(
-            Code::UnusedSeen,
-            span,
-            "the prompt never mentions `seen`, so nobody sees these",
-        );
-        let warning = warning
+        let is_standard = self.program.sources.get(ask.span.file).is_standard;
+        let is_revision_alone = shows_own && ask.through.is_none() && !is_standard;
+        let message = "the prompt never mentions `seen`, so nobody sees these";
+        let finding = Diagnostic::new(Code::UnusedSeen, span, message)
             .label("offered, but not shown or recorded")
-            .related(ask.prompt.span, "this prompt");
-        self.report(warning.help("loop over `seen` or `shown` in the template; to show only `own`, ask `through isolated`"));
+            .related(ask.prompt.span, "this prompt")
+            .help("loop over `seen` or `shown` in the template; to show only `own`, ask `through isolated`");
+        self.report(finding.warning_if(is_revision_alone));
     }
 
     fn using(&mut self, using: Option<&Expr>, frame: &mut CheckerFrame) {
@@ -356,18 +363,4 @@ pub fn task_id_in_prompt(span: Span) -> Diagnostic {
     Diagnostic::new(Code::TaskId, span, "a prompt cannot read `task.id`")
         .label("some ids give the answer's shape away")
         .help("use `task.question`, or `task.dataset`")
-}
-
-pub fn sliced(list: &str, span: Span) -> Diagnostic {
-    let message = format!("the record will show all of `{list}`, but the model reads a slice");
-    Diagnostic::new(Code::SlicedSeen, span, message)
-        .help("budgets belong in exposures: set `max_messages`")
-}
-
-/// The list of others' messages that a prompt's argument takes only the first of.
-fn taken_from(argument: &Expr, scope: Slot) -> Option<&'static str> {
-    let ExprNode::Builtin(builtin, arguments) = &argument.kind else { return None };
-    let ExprNode::Local(slot) = arguments.first()?.as_ref()?.kind else { return None };
-    let name = *READER_SCOPE.get(slot.checked_sub(scope)?)?;
-    (builtin.typing == Typing::Prefix && name != "own").then_some(name)
 }

@@ -1,16 +1,17 @@
 //! Checks calls of built-ins by their typing rules, and the files that they name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::SeekFrom;
 
 use super::independence::InfluenceRoute;
 use super::inferred::{Inferred, InferredType, MessageOrigin, Taint};
+use super::slices::ListUses;
 use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, decode, did_you_mean, one_of};
 use crate::language::builtin::{Builtin, CallArguments, Implementation, Typing};
-use crate::language::compile::{ENTRY, Expr, ExprNode};
+use crate::language::compile::{ENTRY, Expr, ExprNode, MessageSlice};
 use crate::language::syntax::ast::Word;
-use crate::language::value::{Name, Type, Value};
+use crate::language::value::{ItemId, Name, Type, Value};
 
 const MAX_FITTED_BYTES: usize = 1 << 20;
 
@@ -22,6 +23,10 @@ pub struct NameUsage {
     pub json_calls: Vec<(Span, String)>,
     /// The asks for plain text whose answers are used.
     pub answering_asks: BTreeSet<Span>,
+    /// What each template that has been checked shows of `seen` and `shown`.
+    pub shown_by_templates: BTreeMap<ItemId, ListUses>,
+    /// By the ask and its prompt.
+    pub slices: BTreeMap<(Span, ItemId), MessageSlice>,
     /// Each `X` of a metric's `result.notes.X`.
     pub notes_read: Vec<Word>,
     notes_written: Vec<Name>,

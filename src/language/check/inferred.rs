@@ -82,6 +82,8 @@ pub struct MessageOrigin {
     pub fields: Option<Rc<[(Name, Type)]>>,
     /// The most direct way by which another agent may have reached one of them.
     pub influence: Option<InfluenceRoute>,
+    /// Whether each of them asks just one agent.
+    pub is_asked_alone: bool,
     /// Where one of the asks is written, if none of their messages can be of kind `"answer"`.
     pub only_notes: Option<Span>,
     /// The asks for plain text that have no label, so that only its use can tell if it is an answer.
@@ -385,6 +387,7 @@ impl Inferred {
                         .zip(right.fields.as_ref())
                         .map(|(left, right)| union(left, right)),
                     influence: left.influence.max(right.influence),
+                    is_asked_alone: left.is_asked_alone && right.is_asked_alone,
                     only_notes: left.only_notes.and(right.only_notes),
                     plain_texts: &left.plain_texts | &right.plain_texts,
                 })

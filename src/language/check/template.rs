@@ -3,8 +3,9 @@
 
 use minijinja::machinery::{self, ast};
 
-use super::ask::{sliced, task_id_in_prompt};
+use super::ask::task_id_in_prompt;
 use super::inferred::{Inferred, InferredClosure, InferredType};
+use super::slices::{Extent, ListUses};
 use super::{Checker, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, did_you_mean, one_of, with_enough_stack};
 use crate::language::compile::{READER_SCOPE, RUBRIC_SCOPE};
@@ -56,6 +57,7 @@ impl Checker<'_> {
                 text: &prompt.template,
                 names,
                 aliases: Vec::new(),
+                list_uses: ListUses::default(),
                 is_captured: false,
                 has_met_none: false,
             };
@@ -63,6 +65,8 @@ impl Checker<'_> {
                 Ok(tree) => template.statement(&tree),
                 Err(error) => template.syntax_error(&error),
             }
+            let list_uses = template.list_uses;
+            checker.usage.shown_by_templates.insert(bound.item, list_uses);
             Inferred::any()
         });
     }
@@ -74,6 +78,7 @@ struct TemplateChecker<'c, 'a> {
     names: Vec<(Name, Inferred)>,
     /// Each name that `set` made, and the list of which it is a copy, if any.
     aliases: Vec<(String, Option<String>)>,
+    list_uses: ListUses,
     /// Whether the output goes to a `set` or a `filter`, as plain text.
     is_captured: bool,
     /// Whether a name that is `none` has been used, perhaps in a test that guards what follows.
@@ -139,6 +144,7 @@ impl TemplateChecker<'_, '_> {
                     );
                 }
                 other => {
+                    self.note_use(other, Extent::Whole, self.span(other.span()));
                     self.expression(other);
                 }
             },
@@ -220,6 +226,7 @@ impl TemplateChecker<'_, '_> {
         if each.recursive {
             self.unsupported(each.span(), "a recursive loop");
         }
+        self.note_use(&each.iter, Extent::Whole, self.span(each.iter.span()));
         let list = self.expression(&each.iter);
         if matches!(
             list.value_type,
@@ -290,9 +297,7 @@ impl TemplateChecker<'_, '_> {
             ast::Expr::GetItem(access) => {
                 let base = self.expression(&access.expr);
                 self.expression(&access.subscript_expr);
-                if !matches!(access.subscript_expr, ast::Expr::Var(_) | ast::Expr::GetAttr(_)) {
-                    self.warn_of_slice(&access.expr, &["seen"], span);
-                }
+                self.note_use(&access.expr, Extent::of_subscript(&access.subscript_expr), span);
                 match access.subscript_expr.as_const().as_ref().and_then(minijinja::Value::as_str) {
                     Some(name) => {
                         self.field(&base, name, self.span(access.subscript_expr.span()), span)
@@ -301,7 +306,7 @@ impl TemplateChecker<'_, '_> {
                 }
             }
             ast::Expr::Slice(slice) => {
-                self.warn_of_slice(&slice.expr, &["seen", "shown"], span);
+                self.note_use(&slice.expr, Extent::of_slice(slice), span);
                 self.check_all([&slice.start, &slice.stop, &slice.step].into_iter().flatten());
                 self.expression(&slice.expr)
             }
@@ -377,19 +382,24 @@ impl TemplateChecker<'_, '_> {
         alias.map_or(Some(name.id.into()), |(_, whole)| whole.clone())
     }
 
-    /// Warns if `list` is one of `names`, of which the expression at `span` takes only a part.
-    fn warn_of_slice(&mut self, list: &ast::Expr, names: &[&str], span: Span) {
-        if let Some(name) = self.copied_variable(list).filter(|name| names.contains(&name.as_str()))
-        {
-            self.checker.report(sliced(&name, self.span(list.span()).to(span)));
+    /// Notes that the expression at `span` takes so much of `list`.
+    fn note_use(&mut self, list: &ast::Expr, extent: Extent, span: Span) {
+        if let Some(name) = self.copied_variable(list) {
+            let span = self.span(list.span()).to(span);
+            self.list_uses.add(&name, extent, span);
         }
     }
 
     fn filter(&mut self, filter: &ast::Filter, span: Span) -> Inferred {
-        if matches!(filter.name, "first" | "last")
-            && let Some(list) = &filter.expr
-        {
-            self.warn_of_slice(list, &["seen"], span);
+        let extent = match filter.name {
+            "first" | "min" => Some(Extent::one(0)),
+            "last" | "max" => Some(Extent::one(-1)),
+            // These show no message, or leave that to what follows.
+            "length" | "count" | "sort" | "reverse" | "list" => None,
+            _ => Some(Extent::Whole),
+        };
+        if let Some((list, extent)) = filter.expr.as_ref().zip(extent) {
+            self.note_use(list, extent, span);
         }
         self.require_known("filter", filter.name, FILTERS, span);
         let input = self.optional(filter.expr.as_ref());

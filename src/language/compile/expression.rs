@@ -148,6 +148,7 @@ impl Resolver<'_> {
                 let statements = before
                     .iter()
                     .filter_map(|entry| resolver.statement(entry, "a block"))
+                    .flatten()
                     .collect();
                 return ExprNode::Block(statements, resolver.boxed(value));
             }
@@ -166,24 +167,14 @@ impl Resolver<'_> {
     }
 
     /// A `let` or an `assert`; any other entry is reported as out of place in `place`.
-    pub fn statement(&mut self, entry: &ast::BodyEntry, place: &str) -> Option<Statement> {
+    pub fn statement(&mut self, entry: &ast::BodyEntry, place: &str) -> Option<Vec<Statement>> {
         let (what, help) = match &entry.kind {
             BodyEntryKind::Let(name, annotation, value) => {
                 let annotation = annotation.as_ref().map(|written| self.annotation(written));
                 let value = self.expression(value);
-                return Some(Statement::Let(self.declare(name), annotation, value));
+                return Some(vec![Statement::Let(self.declare(name), annotation, value)]);
             }
-            BodyEntryKind::Assert(claim) => {
-                let claim = self.expression(claim);
-                return match claim.kind {
-                    ExprNode::Builtin(builtin, mut arguments)
-                        if builtin.typing == Typing::Independence =>
-                    {
-                        arguments.pop()?.map(Statement::Independent)
-                    }
-                    _ => Some(Statement::Assert(claim)),
-                };
-            }
+            BodyEntryKind::Assert(claim) => return Some(assertions(self.expression(claim))),
             BodyEntryKind::Score(_) => ("`score`", "it belongs in a `rule`"),
             BodyEntryKind::Decide(_) => (
                 "`decide`",
@@ -264,5 +255,31 @@ impl Resolver<'_> {
             let until = resolver.optional(repeat.until.as_ref());
             Repeat { times, from, history, pass, body, until }
         })
+    }
+}
+
+/// Each `independent(...)` that `and` joins becomes a statement of its own, for the checker to prove.
+fn assertions(claim: Expr) -> Vec<Statement> {
+    if !asserts_independence(&claim) {
+        return vec![Statement::Assert(claim)];
+    }
+    match claim.kind {
+        ExprNode::Binary(_, left, right) => {
+            [*left, *right].into_iter().flat_map(assertions).collect()
+        }
+        ExprNode::Builtin(_, arguments) => {
+            arguments.into_iter().flatten().map(Statement::Independent).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn asserts_independence(claim: &Expr) -> bool {
+    match &claim.kind {
+        ExprNode::Binary(ast::Operator::And, left, right) => {
+            asserts_independence(left) || asserts_independence(right)
+        }
+        ExprNode::Builtin(builtin, _) => builtin.typing == Typing::Independence,
+        _ => false,
     }
 }

@@ -243,10 +243,10 @@ impl Resolver<'_> {
     fn rule(&mut self, name: &Word, entries: &[ast::BodyEntry], scope: usize) -> Body {
         let ([adjust, confidence], rest) = self.fields("a rule", entries, super::RULE_FIELDS);
         let statement = |entry: &&ast::BodyEntry| match &entry.kind {
-            BodyEntryKind::Score(score) => Some(Statement::Score(self.score(score))),
+            BodyEntryKind::Score(score) => Some(vec![Statement::Score(self.score(score))]),
             _ => self.statement(entry, "a rule"),
         };
-        let statements: Vec<_> = rest.iter().filter_map(statement).collect();
+        let statements: Vec<_> = rest.iter().filter_map(statement).flatten().collect();
         if !statements.iter().any(|statement| matches!(statement, Statement::Score(_))) {
             self.missing(name, "score m in messages: m.confidence");
         }
@@ -289,7 +289,7 @@ impl Resolver<'_> {
                 _ if statements.len() < rest.len() => Self::invalid(name.span),
                 _ => resolver.missing(name, "decide majority(messages)"),
             };
-            ExprNode::Block(statements, Box::new(decision))
+            ExprNode::Block(statements.into_iter().flatten().collect(), Box::new(decision))
         });
         Body::Method(Method {
             fidelity: self.choice("fidelity", fidelity, &FIDELITIES),
@@ -315,8 +315,11 @@ impl Resolver<'_> {
             self.fields("a metric", entries, super::METRIC_FIELDS);
         let (statements, each) = self.nested(|resolver| {
             resolver.provide(&["result"], scope);
-            let statements =
-                rest.iter().filter_map(|entry| resolver.statement(entry, "a metric")).collect();
+            let statements = rest
+                .iter()
+                .filter_map(|entry| resolver.statement(entry, "a metric"))
+                .flatten()
+                .collect();
             (statements, resolver.required(each, name, "each: result.correct"))
         });
         let values = scope + 1;

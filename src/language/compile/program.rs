@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Expr, ExprNode, Mentions, Slot, Statement};
+use super::{Expr, ExprNode, Mentions, MessageSlice, Slot, Statement};
 use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
 use crate::language::syntax::ast::{GroupSize, Keyword, TextLiteral, Word};
@@ -30,6 +30,8 @@ pub struct Program {
     pub json_calls: Vec<(Span, String)>,
     /// The asks for plain text, without a label, whose answers a method uses. The checker fills it.
     pub answering_asks: Vec<Span>,
+    /// By the ask and its prompt. The checker fills it.
+    pub slices: BTreeMap<(Span, ItemId), MessageSlice>,
     /// Whether it goes over a run of format 1 or 2. There a tie went to the answer scored first, and
     /// a grader was asked under each seed about the last spelling. Only the migration sets it.
     pub is_of_earlier_format: bool,

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::options::check_labels;
 use super::template::RenderedPrompt;
 use super::{
     EvalError, Evaluated, Evaluator, Globals, Interruption, Locals, PromptReader, Question,
@@ -61,6 +62,9 @@ impl Evaluator<'_> {
         let inferred_kind = is_used_as_answer.then(|| "answer".into());
         let kind = ask.kind.as_ref().or(inferred_kind.as_ref()).unwrap_or(&template.kind);
         let round = offered.iter().map(|message| message.round + 1).max().unwrap_or(0);
+        let slice = prompt
+            .as_closure()
+            .and_then(|prompt| self.program.slices.get(&(ask.span, prompt.item)));
 
         // Made for the first new question only, since it copies the frame.
         let mut recipe = None;
@@ -75,6 +79,11 @@ impl Evaluator<'_> {
                 let (shown, admission_sources) = self.with_sources_apart(|evaluator| {
                     evaluator.show(&draft, &offered, mentions, &exposure, ask.span)
                 })?;
+                if let Some(slice) = slice {
+                    let own =
+                        shown.iter().filter(|message| message.speaker == draft.speaker).count();
+                    slice.check(shown.len() - own, own, ask.span).map_err(Interruption::Fault)?;
+                }
                 // The choice of messages matters only to a prompt that mentions them.
                 let selection_sources = if mentions.own || mentions.seen {
                     offer_sources.and(exposure_sources).and(admission_sources)
@@ -118,18 +127,30 @@ impl Evaluator<'_> {
     }
 
     /// Marks a question as steered if other agents' replies made a `repeat` go on to it. One that only
-    /// repeats an independent question is another sample of that, and stays independent.
+    /// repeats an independent question, role and evidence included, is another sample of that, and stays
+    /// independent.
     fn mark_if_prolonged(&self, question: &mut Question) {
         if !self.influence.stopping.has_other_than(question.message.speaker) {
             return;
         }
         let prompt =
             |question: &Question| Some(question.origin.as_ref()?.prompt.as_closure()?.item);
+        let agent = &question.message.agent;
+        let reads_the_same = |earlier: &Question| {
+            let other = &earlier.message.agent;
+            // The instruction at the end of a prompt differs with the style of reply.
+            let has_same_turns = earlier.request.turns == question.request.turns
+                || other.model.replies != agent.model.replies;
+            let has_same_evidence =
+                self.context.is_none_or(|context| context.shard(other) == context.shard(agent));
+            other.role == agent.role && has_same_turns && has_same_evidence
+        };
         let is_repeated = |earlier: &Question| {
             earlier.message.independent
                 && earlier.shown.is_empty()
                 && prompt(earlier) == prompt(question)
                 && earlier.arguments == question.arguments
+                && reads_the_same(earlier)
         };
         let is_another_sample =
             question.shown.is_empty() && self.transcript.questions.iter().any(is_repeated);
@@ -214,6 +235,11 @@ impl Evaluator<'_> {
             let opening = rendered.system.take().map(|text| Turn { role: Role::User, text });
             rendered.turns.splice(..0, opening);
         } else {
+            if template.may_list_options && !self.program.is_of_earlier_format {
+                let asks_for_label = template.shape.answer_field().is_some();
+                check_labels(&rendered.turns, &context.task.kind, asks_for_label, item.name.span)
+                    .map_err(Interruption::Fault)?;
+            }
             form.instruct(&template.shape, &context.task.kind, &mut rendered.turns);
         }
         let request = request_of(rendered, &agent, using);

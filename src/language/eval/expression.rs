@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Evaluated, Evaluator, Interruption, Locals, element, fault, mismatch, operate};
+use super::{
+    Evaluated, Evaluator, Interruption, Locals, element, failed_assertion, fault, mismatch, operate,
+};
 use crate::diagnostic::Span;
 use crate::language::builtin::within_list_limit;
 use crate::language::compile::{Clause, Expr, ExprNode, Repeat, Statement};
@@ -135,7 +137,8 @@ impl Evaluator<'_> {
                 self.value(messages, frame)?;
             }
             Statement::Assert(claim) if !self.test(claim, frame)? => {
-                return Err(fault(claim.span, "this assertion does not hold"));
+                let cause = failed_assertion(claim, |side| self.value(side, frame).ok());
+                return Err(fault(claim.span, cause));
             }
             _ => {}
         }

@@ -10,6 +10,8 @@ use crate::stats::Key;
 pub struct TaskContext {
     pub task: Arc<Task>,
     pub seed: u64,
+    /// The seed under which a server is asked at temperature 0, where seeds would only pay for copies.
+    pub greedy_seed: u64,
     /// Each holder's shard, as positions in the task's evidence.
     pub shards: Vec<(Name, Vec<usize>)>,
     /// Whether a unit of evidence shows its title.
@@ -39,12 +41,21 @@ impl TaskContext {
         ]);
         let key = key_of(task, seed);
         let reader = ReplyReader::new(task);
-        Self { task: task.clone(), seed, shards: Vec::new(), titles: true, reader, key, fields }
+        Self {
+            task: task.clone(),
+            seed,
+            greedy_seed: seed,
+            shards: Vec::new(),
+            titles: true,
+            reader,
+            key,
+            fields,
+        }
     }
 
     /// The same task, with the draws of another seed.
     pub fn under_seed(&self, seed: u64) -> Self {
-        Self { seed, key: key_of(&self.task, seed), ..self.clone() }
+        Self { seed, greedy_seed: seed, key: key_of(&self.task, seed), ..self.clone() }
     }
 
     /// The key of this task's draws for one purpose.

@@ -33,6 +33,8 @@ pub struct CompiledPrompt {
     pub shape: Arc<Shape>,
     pub has_default_shape: bool,
     pub mentions: Mentions,
+    /// Whether it can list the task's options in another way than `problem` does.
+    pub may_list_options: bool,
     /// The kind of its messages, unless the ask names one.
     pub kind: Name,
 }
@@ -49,6 +51,8 @@ impl CompiledPrompts {
             // The checker has reported a malformed one; rendering it fails.
             environment.add_template_owned(name.clone(), insertions.apply(&text.value)).ok();
             let kind = if prompt.shape.answer_field().is_some() { "answer" } else { "note" }.into();
+            let may_list_options = !program.item(id).parameters.is_empty()
+                || ["options", "choices"].iter().any(|field| text.value.contains(field));
             prompts.insert(
                 id,
                 CompiledPrompt {
@@ -58,6 +62,7 @@ impl CompiledPrompts {
                     shape: Arc::new(prompt.shape.clone()),
                     has_default_shape: prompt.has_default_shape,
                     mentions: prompt.mentions,
+                    may_list_options,
                     kind,
                 },
             );

@@ -11,7 +11,7 @@ use crate::data::{Deal, Spread, TaskRow, icg};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::{Body, Item, Method};
 use crate::language::eval::{Deliberation, EvalError, Globals, MAX_MESSAGES, TaskContext};
-use crate::language::value::{Model, Name, Tool, Value};
+use crate::language::value::{Agent, Model, Name, Tool, Value};
 use crate::record::Shard;
 
 /// A method whose plan depends on the task has a case for each, and they are mostly alike.
@@ -43,6 +43,8 @@ pub struct Arm {
     asks_by_task: HashMap<usize, usize>,
     /// Whether a real model may see what an adversary made up.
     pub sees_adversary: bool,
+    /// The scripted agents that a real model may see, each with an ask in which it does.
+    pub scripted_seen: Vec<(Arc<Agent>, Span)>,
 }
 
 impl Arm {
@@ -63,6 +65,7 @@ impl Arm {
             asks: None,
             asks_by_task: HashMap::new(),
             sees_adversary: false,
+            scripted_seen: Vec::new(),
         }
     }
 
@@ -164,10 +167,10 @@ impl Arm {
         scope: PlanScope,
     ) -> Result<Vec<Arc<WorstCase>>, EvalError> {
         let positions = || Shard::positions(scope.shard, cell.tasks.len());
-        let trials = cell
-            .seeds
-            .iter()
-            .flat_map(|seed| positions().map(move |task| (*seed, &cell.tasks[task])));
+        let trials =
+            cell.seeds.iter().enumerate().flat_map(|(index, seed)| {
+                positions().map(move |task| (*seed, cell.row(index, task)))
+            });
         let mut sized = Vec::new();
         for (place, (seed, row)) in trials.enumerate() {
             let size = if self.is_dealt() {
@@ -328,6 +331,11 @@ impl Arm {
             }
         }
         self.sees_adversary |= worst.sees_adversary;
+        for seen in &worst.scripted_seen {
+            if self.scripted_seen.iter().all(|(known, _)| *known != seen.0) {
+                self.scripted_seen.push(seen.clone());
+            }
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::diagnostic::Span;
 use crate::language::eval::{element, operate, plain_field};
 use crate::language::syntax::ast::Operator;
 use crate::language::value::{Agent, Behaviour, Closure, ItemId, Name, Type, Value};
@@ -67,6 +68,14 @@ pub struct MessageBound {
     /// Whether a simulated agent, which is told the gold, may have made it up.
     pub is_made_up: bool,
     pub quoting_authors: Vec<GoldCarrier>,
+    /// A way by which another agent may reach it, of those that the checker cannot see.
+    pub influence: Option<Influence>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Influence {
+    pub span: Span,
+    pub cause: &'static str,
 }
 
 /// An author whose told message may quote a reply that was made up from the gold.
@@ -98,6 +107,7 @@ impl MessageBound {
             fields: self.fields.iter().chain(new).cloned().collect(),
             is_made_up: self.is_made_up || other.is_made_up,
             quoting_authors: self.quoting_authors.iter().chain(quoting_authors).cloned().collect(),
+            influence: self.influence.or(other.influence),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Reads the files that an experiment names: datasets, and the replies of scripted models.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, LoadOptions, Picked, Picker, Task, TaskRow, Wanted, read_objects, read_rows,
-    repeated_ids, show,
+    Columns, LoadOptions, PassedOver, Picked, Picker, Task, TaskRow, Wanted, read_objects,
+    read_rows, repeated_ids, show,
 };
 use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span, one_of};
 use crate::language::value::{Agent, Setting, Value};
@@ -19,6 +20,7 @@ pub struct Loading<'a> {
     /// Whether an error refuses even the rows that could be read.
     pub is_strict: bool,
     pub diagnostics: &'a mut Vec<Diagnostic>,
+    pub passed_over: &'a mut PassedOver,
 }
 
 impl Loading<'_> {
@@ -89,8 +91,14 @@ impl Loading<'_> {
                 self.diagnostics.push(located(Code::Data, &path, error));
             }
         }
-        let mut picked = picker.finish();
+        let (mut picked, passed_over) = picker.finish_with_rest();
+        self.passed_over.join(passed_over);
         show(&mut picked, &options.shown)?;
+        if setting.get("shuffle_options").as_bool() == Some(true) {
+            for Picked { row, .. } in &mut picked {
+                Arc::make_mut(&mut row.task).allow_shuffling();
+            }
+        }
         Ok(picked)
     }
 }
@@ -198,6 +206,11 @@ impl Script {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// The turns for which it has any line.
+    pub fn turns(&self) -> BTreeSet<usize> {
+        self.replies.keys().map(|(.., turn)| *turn).collect()
     }
 
     /// A line for the task's own dataset wins over one for any, and the agent's name over its index.

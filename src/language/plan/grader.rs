@@ -138,6 +138,16 @@ fn check_rubric(rubric: &Closure, program: &Program) -> Result<(), String> {
             "rubric `{name}` needs the shape of its reply, as in `prompt {name} -> {{ score: Number }}`"
         ));
     }
+    if let Body::Prompt(prompt) = &item.body
+        && (prompt.mentions.seen || prompt.mentions.own)
+        && !program.is_of_earlier_format
+    {
+        return Err(format!(
+            "rubric `{}` reads messages, but a rubric gets only the task, `gold` and `candidate`; \
+             judging a transcript is a job for `scans`, which this release does not have yet",
+            rubric.name
+        ));
+    }
     for (parameter, argument) in item.parameters.iter().zip(&rubric.arguments) {
         let name = &*parameter.name.text;
         if argument.is_none() && parameter.default.is_none() && !RUBRIC_SCOPE.contains(&name) {

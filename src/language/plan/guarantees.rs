@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Study, StudyPurpose, choose, resolve};
 use crate::diagnostic::{Code, Diagnostic, Loader};
 use crate::language::check::load;
+use crate::language::compile::Program;
 use crate::language::eval::{Deliberation, Question, read_reply};
 use crate::language::value::{Decision, Value};
 use crate::measure::analysis::all_builtins;
@@ -46,11 +47,25 @@ impl Loader for GeneratedProject {
     }
 }
 
+impl GeneratedProject {
+    fn plan(&self) -> (Arc<Program>, Option<Study>, Vec<Diagnostic>) {
+        let (program, mut diagnostics) = load("a.cider", &[], self, all_builtins());
+        // The generator does not know which lists hold only notes, and `latest` of those still runs.
+        diagnostics.retain(|found| found.code != Code::NoAnswers);
+        let experiment = choose(&program, None).unwrap();
+        let program = Arc::new(program);
+        let selection = Selection::default();
+        let study =
+            resolve(&program, experiment, StudyPurpose::Run, selection, self, &mut diagnostics);
+        (program, study, diagnostics)
+    }
+}
+
 /// One file of methods, planned.
 struct PlannedFile {
     study: Study,
     methods: Vec<String>,
-    /// Each method and list whose independence the checker could not prove.
+    /// Each method and list whose independence could not be proved.
     unproved: BTreeSet<(usize, String)>,
 }
 
@@ -65,27 +80,15 @@ impl PlannedFile {
             methods.concat(),
             names.join(", "),
         );
-        let files = GeneratedProject { source, gold };
-        let (program, mut diagnostics) = load("a.cider", &[], &files, all_builtins());
-        // The generator does not know which lists hold only notes, and `latest` of those still runs.
-        diagnostics.retain(|found| found.code != Code::NoAnswers);
-        let claims = diagnostics.extract_if(.., |found| found.code == Code::NotIndependent);
-        let claim = |found: Diagnostic| {
+        let mut unproved = BTreeSet::new();
+        let (program, _, diagnostics) = GeneratedProject { source: source.clone(), gold }.plan();
+        for found in diagnostics.iter().filter(|found| found.code == Code::NotIndependent) {
             let span = found.span().unwrap();
-            let method = files.source[..span.range().start].matches("method method_").count() - 1;
-            (method, program.sources.text(span).to_owned())
-        };
-        let unproved = claims.map(claim).collect();
-        let experiment = choose(&program, None).unwrap();
-        let program = Arc::new(program);
-        let study = resolve(
-            &program,
-            experiment,
-            StudyPurpose::Run,
-            Selection::default(),
-            &files,
-            &mut diagnostics,
-        );
+            let method = source[..span.range().start].matches("method method_").count() - 1;
+            unproved.insert((method, program.sources.text(span).to_owned()));
+        }
+        let source = source.replace("  assert independent(", "  # (");
+        let (program, study, diagnostics) = GeneratedProject { source, gold }.plan();
         if let Some(found) =
             diagnostics.iter().find(|found| found.is_error() || found.code == Code::Value)
         {

@@ -17,7 +17,8 @@ const ROWS_AT_ONCE: usize = 1024;
 
 fn describe_row(row: &TaskRow) -> String {
     // Every key is text, and memory does not refuse a write.
-    serde_json::to_string(&(to_common_row(row), &row.task.info)).unwrap_or_default()
+    let described = (to_common_row(row), &row.task.info, &row.task.fixed_options);
+    serde_json::to_string(&described).unwrap_or_default()
 }
 
 impl Study {

@@ -7,23 +7,23 @@ mod metrics;
 mod part;
 mod stopping;
 mod sweep;
+mod tasks;
 mod votes;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::arm::PlanScope;
-use super::dataset::dataset_named;
-use super::datasets::{Loading, Script};
+use super::datasets::Script;
 use super::programs::Fingerprints;
 use super::{Arm, Cell, Grader, Study};
-use crate::data::{TaskRow, column_name};
+use crate::data::{Shuffler, TasksBySeed, column_name};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::language::builtin::deal;
 use crate::language::compile::{Body, Experiment, Expr, Program};
 use crate::language::eval::{EvalError, Globals};
 use crate::language::value::{Behaviour, ItemId, Name, Setting, Value};
-use crate::record::{Dataset, InjectionPosition, Selection, Setup, parse_tasks};
+use crate::record::{Dataset, InjectionPosition, Selection, Setup};
 use sweep::SweepChoice;
 
 const DEFAULT_SEED: u64 = 42;
@@ -124,13 +124,15 @@ impl StudyResolver<'_> {
             has_data: self.has_data,
             is_coarse: study.cells.len() > MAX_CLOSELY_PLANNED_CELLS,
         };
+        let mut shuffler = Shuffler::default();
         for cell in &mut study.cells {
+            cell.tasks_by_seed = shuffler.tasks_by_seed(&cell.tasks, &cell.seeds);
             self.bound(cell, scope)?;
             self.check_analyses(cell);
         }
+        study.scripts = self.scripts(&study);
         self.watch_for_gold_in_data(&mut study);
         self.diagnostics.extend(advice::unused_overrides(program, self.id));
-        study.scripts = self.scripts(&study);
         study.fingerprints = Fingerprints::take(study.starts(), self.loader);
         self.check_budget(&study);
         study.write_setup();
@@ -181,6 +183,7 @@ impl StudyResolver<'_> {
         let mut cell = Cell {
             params: params.collect(),
             tasks: self.tasks(&globals)?,
+            tasks_by_seed: TasksBySeed::default(),
             seeds: self.seeds(&globals)?,
             arms: experiment
                 .rows
@@ -307,16 +310,6 @@ impl StudyResolver<'_> {
         cell.globals.evaluate(self.id, written)?.texts().into_iter().map(column).collect()
     }
 
-    fn warn_of_undealt(&mut self, cell: &Cell) {
-        let has_evidence = || cell.tasks.iter().any(|row| !row.task.evidence.is_empty());
-        if !cell.arms.iter().any(Arm::is_dealt) && has_evidence() {
-            let message = "these tasks have evidence, but no agent is given any";
-            let warning = Diagnostic::new(Code::DataNotice, self.experiment.data.span, message);
-            let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
-            self.diagnostics.push(warning.help(help));
-        }
-    }
-
     fn inject(&self, cell: &Cell) -> Resolved<Option<InjectionPosition>> {
         let Some(written) = &self.experiment.inject else { return Ok(None) };
         let value = cell.globals.evaluate(self.id, written)?;
@@ -324,39 +317,6 @@ impl StudyResolver<'_> {
         InjectionPosition::named(name).map(Some).or_else(|help| {
             refuse(Code::Value, written.span, format!("there is no position `{name}`"), &help)
         })
-    }
-
-    fn tasks(&mut self, globals: &Globals) -> Resolved<Arc<[TaskRow]>> {
-        if !self.has_data {
-            return Ok([TaskRow { task: Arc::default(), gold: Arc::default() }].into());
-        }
-        let data = globals.evaluate(self.id, &self.experiment.data)?;
-        let dataset = dataset_named(&data);
-        let span = self.experiment.data.span;
-        if let Some(known) = self.datasets.iter().find(|known| known.call == dataset.call) {
-            return Ok(known.rows.clone());
-        }
-        let stored = self.loader.tasks(&dataset.call, &dataset.paths);
-        let mut tasks = match stored.map(|lines| parse_tasks(&lines)) {
-            Some(Ok(rows)) => rows,
-            Some(Err(error)) => {
-                let message = format!("the run's copy of these tasks is damaged: {error}");
-                return refuse(Code::Data, span, message, "get the run from its source again");
-            }
-            None => {
-                let mut loading = Loading {
-                    loader: self.loader,
-                    is_strict: self.is_strict,
-                    diagnostics: self.diagnostics,
-                };
-                loading.tasks(&data, span, self.selection.limit).ok_or(None)?
-            }
-        };
-        tasks.truncate(self.selection.limit.unwrap_or(usize::MAX));
-        self.keep_named_tasks(&mut tasks)?;
-        let rows: Arc<[TaskRow]> = tasks.into();
-        self.datasets.push(Dataset { rows: rows.clone(), ..dataset });
-        Ok(rows)
     }
 
     fn seeds(&self, globals: &Globals) -> Resolved<Vec<u64>> {

@@ -30,6 +30,7 @@ impl Study {
         let cell = &self.cells[0];
         let own = json!({
             "inject": cell.inject,
+            "shuffle_options": !cell.tasks_by_seed.is_empty(),
             "grader": cell.grading_model().map(|model| &model.name),
             "stop": cell.blocks.as_ref().map(|_| "settled"),
         });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{Arm, Cell, ProgramToStart, Study};
-use crate::diagnostic::file_name;
+use crate::diagnostic::{Diagnostic, file_name};
 use crate::language::value::{Behaviour, Endpoint, Model, Omitted, Provider, ReplyStyle, Value};
 use crate::record::{ArmSetup, CellSetup, ModelOrigin, ModelSetup, Setup};
 
@@ -31,6 +31,15 @@ impl Study {
         self.setup = setup;
     }
 
+    /// Adds those of its data, which are not raised again when the tasks come from a stored run.
+    pub fn keep_warnings(&mut self, warnings: &[Diagnostic]) {
+        let sources = &self.program.sources;
+        let mut lines: BTreeSet<_> =
+            warnings.iter().map(|warning| sources.for_a_report(warning)).collect();
+        lines.extend(self.datasets.iter().flat_map(|dataset| dataset.notes.warnings.clone()));
+        self.setup.warnings = lines.into_iter().collect();
+    }
+
     fn notices(&self) -> Vec<String> {
         let mut notices = Vec::from_iter(self.gold_notice());
         if self.arms().any(|arm| arm.sees_adversary) {
@@ -43,6 +52,11 @@ impl Study {
             notices.push(
                 "Faults are injected: one message of each result is wrong on purpose.".into(),
             );
+        }
+        for notice in self.datasets.iter().flat_map(|dataset| &dataset.notes.notices) {
+            if !notices.contains(notice) {
+                notices.push(notice.clone());
+            }
         }
         notices
     }
@@ -112,6 +126,7 @@ fn cell_setup(cell: &Cell) -> CellSetup {
         params: cell.params.clone(),
         seeds: cell.seeds.clone(),
         tasks: cell.tasks.clone(),
+        tasks_by_seed: cell.tasks_by_seed.clone(),
         arms: cell.arms.iter().map(|arm| arm_setup(cell, arm)).collect(),
         metrics: cell.metrics.iter().map(|metric| metric.setup.clone()).collect(),
         claims: cell.claims.clone(),
@@ -120,6 +135,7 @@ fn cell_setup(cell: &Cell) -> CellSetup {
         by: cell.by.clone(),
         has_grader: cell.grader.is_some(),
         blocks: cell.blocks.clone(),
+        is_of_earlier_format: cell.globals.program.is_of_earlier_format,
     }
 }
 

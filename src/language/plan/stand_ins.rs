@@ -44,14 +44,17 @@ pub fn on_stand_ins(
         Some(Value::Agent(Arc::new(agent)))
     };
     let agents: Value = (0..size).map(agent).collect::<Option<_>>()?;
-    let task = Task { kind: AnswerKind::of(vec!["yes".into(), "no".into()]), ..Task::default() };
+    let task = Task {
+        kind: AnswerKind::of(["north", "east", "south", "west"].map(String::from).into()),
+        ..Task::default()
+    };
     let method = globals.get(method).ok()?;
     let context = TaskContext::new(&Arc::new(task), 0);
     Some(worst_case(globals, (&method, &agents, item.name.span), &context, knows_task))
 }
 
-/// Each method of a checked file whose calls a reply could multiply without limit.
-pub fn unbounded_methods(
+/// What would be wrong with each method of a checked file in most experiments.
+pub fn faults_of_methods(
     program: &Arc<Program>,
     except: impl Fn(ItemId) -> bool,
 ) -> Vec<Diagnostic> {
@@ -59,8 +62,17 @@ pub fn unbounded_methods(
     let is_own_method = |id: &ItemId| {
         (program.item(*id).keyword, program.item(*id).span.file) == (Keyword::Method, ENTRY)
     };
-    let methods = program.ids().filter(is_own_method).filter(|id| !except(*id));
-    let faults =
-        methods.filter_map(|method| on_stand_ins(&globals, method, USUAL_SIZE, true)?.err());
-    faults.filter(|fault| fault.code == Code::Unbounded).map(|fault| *fault).collect()
+    let mut faults = Vec::new();
+    for method in program.ids().filter(is_own_method).filter(|id| !except(*id)) {
+        match on_stand_ins(&globals, method, USUAL_SIZE, true) {
+            Some(Ok(case)) => faults.extend(case.findings),
+            Some(Err(fault)) => faults.push(*fault),
+            None => {}
+        }
+    }
+    faults.retain(|fault| {
+        use Code::{NotIndependent, RelabelledOptions, SlicedSeen, Unbounded};
+        matches!(fault.code, Unbounded | NotIndependent | RelabelledOptions | SlicedSeen)
+    });
+    faults
 }

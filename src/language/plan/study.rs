@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::datasets::Script;
 use super::programs::Fingerprints;
 use super::{Arm, Grader, PlannedCost};
-use crate::data::TaskRow;
+use crate::data::{TaskRow, TasksBySeed};
 use crate::language::compile::Program;
 use crate::language::eval::Globals;
 use crate::language::value::{Closure, Model, Name, Setting, Value};
@@ -37,7 +37,9 @@ pub struct Study {
 pub struct Cell {
     pub globals: Arc<Globals>,
     pub params: Params,
+    /// With their options in the file's order.
     pub tasks: Arc<[TaskRow]>,
+    pub tasks_by_seed: TasksBySeed,
     pub seeds: Vec<u64>,
     pub arms: Vec<Arm>,
     pub metrics: Vec<CellMetric>,
@@ -87,7 +89,7 @@ impl Study {
 
     pub fn locate(&self, trial: Trial) -> (&Cell, &Arm, &TaskRow) {
         let cell = &self.cells[trial.cell];
-        (cell, &cell.arms[trial.arm], &cell.tasks[trial.task])
+        (cell, &cell.arms[trial.arm], cell.row(trial.seed, trial.task))
     }
 
     /// Those of all cells.
@@ -160,6 +162,11 @@ impl Study {
 }
 
 impl Cell {
+    /// A task as it is asked under the seed at `seed`.
+    pub fn row(&self, seed: usize, task: usize) -> &TaskRow {
+        self.tasks_by_seed.get(seed).map_or(&self.tasks[task], |shuffled| &shuffled[task])
+    }
+
     /// The swept values as `p=0.2, model=small`; empty if nothing is swept.
     pub fn label(&self) -> String {
         params_label(&self.params)

@@ -5,6 +5,7 @@ mod asks;
 mod builtins;
 mod exposures;
 mod faults;
+mod independence;
 mod prompts;
 mod speakers;
 
@@ -15,10 +16,11 @@ use super::PlannedCost;
 use super::bound::{Bound, ClosureBound, MessageBound, UNBOUNDED};
 use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
 use crate::language::compile::{Argument, Body, Clause, Expr, ExprNode, Repeat, Rule, Statement};
-use crate::language::eval::{EvalError, Globals, MAX_MESSAGES, TaskContext};
+use crate::language::eval::{EvalError, Globals, MAX_MESSAGES, TaskContext, failed_assertion};
 use crate::language::syntax::ast::{Operator, Word};
 use crate::language::value::{Agent, ItemId, Model, Name, Type, Value};
 use exposures::LinkUsage;
+use independence::PrivatePrompt;
 use speakers::Speakers;
 
 /// Expressions that planning one method may visit.
@@ -47,6 +49,8 @@ pub struct WorstCase {
     /// An ask in which a real model may see what a simulated agent made up.
     pub sees_simulated: Option<Span>,
     pub sees_adversary: bool,
+    /// The scripted agents that a real model may see, each with an ask in which it does.
+    pub scripted_seen: Vec<(Arc<Agent>, Span)>,
     /// The fields of the task that the method read. The case holds for a task that agrees in them.
     pub read: Vec<(Name, Option<Value>)>,
     /// Whether it holds only for the task and the seed that it was worked out for.
@@ -89,6 +93,8 @@ pub fn worst_case(
         links: LinkUsage::default(),
         result: WorstCase::default(),
         cold_prompts: Vec::new(),
+        sure_prompts: Vec::new(),
+        open_until: None,
         steps: 0,
         inspection_steps: MAX_STEPS - MAX_INSPECTION_STEPS,
     };
@@ -96,7 +102,7 @@ pub fn worst_case(
         planner.add_speaker(agent, span)?;
     }
     planner.run_method(&Bound::Known(method.clone()), &Bound::Known(agents.clone()), span)?;
-    planner.warn_of_unused_links()?;
+    planner.report_unused_links()?;
     let RunningTotals { cost, exposed, asks, messages } = planner.totals;
     Ok(WorstCase { cost, exposed, asks, messages, ..planner.result })
 }
@@ -120,6 +126,10 @@ struct Planner<'a> {
     links: LinkUsage,
     result: WorstCase,
     cold_prompts: Vec<(Arc<Agent>, Value)>,
+    /// Those that have been sent on the way here, whatever was replied.
+    sure_prompts: Vec<PrivatePrompt>,
+    /// An `until` that replies decide, if one has led here.
+    open_until: Option<Span>,
     steps: usize,
     inspection_steps: usize,
 }
@@ -426,13 +436,18 @@ impl Planner<'_> {
                 Statement::Let(slot, _, value) => frame[*slot] = self.bound_of(value, frame)?,
                 Statement::Independent(messages) => {
                     self.result.independence_asserted.get_or_insert(messages.span);
-                    if messages.asks {
-                        self.bound_of(messages, frame)?;
-                    }
+                    let bound = if messages.asks {
+                        self.bound_of(messages, frame)?
+                    } else {
+                        self.inspect(messages, frame)
+                    };
+                    self.require_independent(&bound, messages.span);
                 }
                 Statement::Assert(claim) => {
                     if self.bound_of(claim, frame)?.truth() == Some(false) {
-                        self.fail("this assertion does not hold".into(), claim.span);
+                        let value_of = |side: &Expr| self.inspect(side, frame).known().cloned();
+                        let cause = failed_assertion(claim, value_of);
+                        self.fail(cause, claim.span);
                     }
                 }
                 Statement::Score(score) => {
@@ -475,6 +490,7 @@ impl Planner<'_> {
             };
         }
         let mut is_certain = times.known().is_some();
+        let outer_until = self.open_until;
         for pass in 0..times.ceiling() as usize {
             frame[repeat.pass] = Bound::Known(pass.into());
             frame[repeat.history] = history.clone();
@@ -485,7 +501,11 @@ impl Planner<'_> {
                 {
                     Some(true) => break,
                     Some(false) => {}
-                    None => is_certain = false,
+                    None => {
+                        is_certain = false;
+                        // Without a task, it may be the task that decides.
+                        self.open_until = self.open_until.or(self.knows_task.then_some(until.span));
+                    }
                 }
             }
             self.steps += history.known().map_or(0, |known| known.as_slice().len());
@@ -497,6 +517,7 @@ impl Planner<'_> {
                 break;
             }
         }
+        self.open_until = outer_until;
         Ok(if is_certain { history } else { Bound::list(history.length(), history.item()) })
     }
 
@@ -541,7 +562,14 @@ impl Planner<'_> {
                 let panel = std::mem::replace(&mut planner.panel, agents.clone());
                 let made_before = std::mem::replace(&mut planner.made_before, all_made);
                 let outer = std::mem::replace(&mut planner.made, Bound::Never);
+                // An assertion speaks of its method's own run, so the caller's `until` counts only after it.
+                let callers_until = planner.open_until.take();
+                let sure_before = planner.sure_prompts.len();
                 let decided = planner.run(method, agents.clone())?;
+                planner.open_until = callers_until;
+                if callers_until.is_some() {
+                    planner.sure_prompts.truncate(sure_before);
+                }
                 let messages = Bound::list(planner.totals.messages - before, planner.made.clone());
                 planner.panel = panel;
                 planner.made_before = made_before;

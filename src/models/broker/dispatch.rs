@@ -65,7 +65,16 @@ pub struct Counts {
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// The sum over calls whose price is known; `None` until there is one.
-    pub usd: Option<f64>,
+    pub priced_usd: Option<f64>,
+    /// Whether a model's server was called at an unknown price.
+    pub has_unpriced: bool,
+}
+
+impl Counts {
+    /// `None` unless it is the whole cost.
+    pub fn usd(&self) -> Option<f64> {
+        self.priced_usd.filter(|_| !self.has_unpriced)
+    }
 }
 
 pub struct Broker {
@@ -313,7 +322,9 @@ impl Broker {
     /// Writes a paid reply's cost to the ledger. Done before it is cached, so that a kill between
     /// the two cannot hide spending.
     pub(super) fn record(&self, call: &Call, reply: &Reply) -> Result<Spend, CallError> {
-        let cost = self.pay(reply.usage(), reply.dollars(call.model.price))?;
+        let usd = reply.dollars(call.model.price);
+        let cost = self.pay(reply.usage(), usd)?;
+        self.counts.lock().has_unpriced |= usd.is_none();
         self.server(&call.model, &call.endpoint).health.note_payment(call);
         Ok(cost)
     }
@@ -332,7 +343,7 @@ impl Broker {
         unanswered.count += 1;
         unanswered.cost = unanswered.cost.plus(cost);
         if cost.usd > 0.0 {
-            *self.counts.lock().usd.get_or_insert(0.0) += cost.usd;
+            *self.counts.lock().priced_usd.get_or_insert(0.0) += cost.usd;
         }
         Ok(())
     }
@@ -343,7 +354,7 @@ impl Broker {
         counts.input_tokens = counts.input_tokens.saturating_add(usage.input_tokens);
         counts.output_tokens = counts.output_tokens.saturating_add(usage.output_tokens);
         if let Some(usd) = usd {
-            *counts.usd.get_or_insert(0.0) += usd;
+            *counts.priced_usd.get_or_insert(0.0) += usd;
         }
     }
 

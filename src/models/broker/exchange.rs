@@ -71,8 +71,21 @@ impl Broker {
         };
         server.health.note_answer();
         let (body, was_stream) = read_body(call, route, &response, delivery);
-        self.warn_about_server(call, route, &body);
-        Ok(call.read(response.status, &body).map_err(|failure| {
+        let of_version = server.version_warning.get().cloned().flatten();
+        let warning = call.dialect().server_warning(&body).or(of_version);
+        let reply = call.read(response.status, &body);
+        if let Some((reply, warning)) = reply.as_ref().ok().zip(warning.as_ref())
+            && call.looks_cut(reply)
+        {
+            let cause = format!("the prompt seems to have been cut, since the server {warning}");
+            return Ok(Err(FailedAttempt {
+                error: AttemptError::answered(ProviderError::Rejected(cause), &response),
+                possible_cost: Some(one_call(reply.usage(), reply.dollars(call.model.price))),
+                was_idle: false,
+            }));
+        }
+        let reply = reply.map(|reply| Reply { server_warning: warning, ..reply });
+        Ok(reply.map_err(|failure| {
             let is_bare_error =
                 !was_stream && !body["error"].is_null() && body["choices"].is_null();
             let gateway_gave_up = matches!(response.status, 504 | 524);
@@ -89,19 +102,11 @@ impl Broker {
 
     /// Asks the server for its version, to warn of known faults. A failure is ignored, since
     /// proxies often hide that route.
-    pub(super) async fn check_version(&self, call: &Call, route: &Route) {
-        let Some(version_route) = call.dialect().version_route() else { return };
-        let url = join_url(&base_url(&call.endpoint), version_route);
-        let Ok(request) = route.transport.request(Method::GET, &url, None) else { return };
-        if let Ok(response) = fetch(request.timeout(VERSION_TIMEOUT), MAX_RESPONSE_BYTES).await {
-            self.warn_about_server(call, route, &route.transport.parse(&response.bytes));
-        }
-    }
-
-    fn warn_about_server(&self, call: &Call, route: &Route, body: &Value) {
-        if let Some(warning) = call.dialect().server_warning(body) {
-            self.warn(format!("{} {warning}", route.transport.origin()));
-        }
+    pub(super) async fn version_warning(&self, call: &Call, route: &Route) -> Option<String> {
+        let url = join_url(&base_url(&call.endpoint), call.dialect().version_route()?);
+        let request = route.transport.request(Method::GET, &url, None).ok()?;
+        let response = fetch(request.timeout(VERSION_TIMEOUT), MAX_RESPONSE_BYTES).await.ok()?;
+        call.dialect().server_warning(&route.transport.parse(&response.bytes))
     }
 }
 

@@ -14,7 +14,7 @@ pub struct ModelServer {
     pub rate_limiter: RateLimiter,
     pub health: ServerHealth,
     /// Set once the server has been asked for its version.
-    pub version_checked: OnceCell<()>,
+    pub version_warning: OnceCell<Option<String>>,
     /// The ways of delivering a call that the server has not refused.
     pub delivery: Mutex<Delivery>,
     /// The highest cost of any call that cost more than it had reserved. Later calls reserve at
@@ -33,7 +33,7 @@ impl ModelServer {
         Self {
             slots: Semaphore::new(slots),
             rate_limiter: RateLimiter::default(),
-            version_checked: OnceCell::new(),
+            version_warning: OnceCell::new(),
             delivery: Mutex::new(Delivery::USUAL),
             overrun: Mutex::default(),
             limit: Mutex::new(SlotLimit { slots, is_explicit: false }),

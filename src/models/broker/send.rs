@@ -115,7 +115,7 @@ impl Broker {
         for allowance in within.into_iter().chain([&self.allowance]) {
             reservations.push(allowance.reserve(worst).await?);
         }
-        server.version_checked.get_or_init(|| self.check_version(call, route)).await;
+        server.version_warning.get_or_init(|| self.version_warning(call, route)).await;
         let tokens = server.rate_limiter.wait_for_stated_limits(call).await;
         let request = server.rate_limiter.wait_for_throttle().await;
         let _overall_slot = self.slots.acquire().await;

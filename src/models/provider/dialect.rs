@@ -85,7 +85,7 @@ pub trait ApiDialect: Sync {
         None
     }
 
-    /// A warning about the server that sent `body`, to follow its address.
+    /// Says so if the server that sent `body` cuts long prompts. The words follow "the server".
     fn server_warning(&self, _body: &Value) -> Option<String> {
         None
     }

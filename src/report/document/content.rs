@@ -18,4 +18,8 @@ pub struct Document {
     /// If set, each CSV file gains the column `simulated`, since it has no room for a notice.
     #[serde(default)]
     pub is_simulated: bool,
+    /// If set, the run was free to stop early, and only these tables allow for that. The CSV file of any
+    /// other that has intervals or p-values gains the column `descriptive`.
+    #[serde(default)]
+    pub sequential_tables: Option<Vec<String>>,
 }

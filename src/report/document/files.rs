@@ -7,6 +7,8 @@ use rayon::prelude::*;
 use super::{Document, html, latex, markdown, pdf, svg};
 use crate::record::{Block, Browser, Table, TableCell};
 
+pub const SIMULATED: &str = "simulated";
+pub const DESCRIPTIVE: &str = "descriptive";
 const MAX_STEM_CHARS: usize = 80;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,11 +44,7 @@ impl Document {
         Ok(match block {
             Block::Table(table) => {
                 let tex = latex::table(&self.methods.labelled(table), &self.notices);
-                let csv = if self.is_simulated {
-                    with_simulated_column(table).csv()
-                } else {
-                    table.csv()
-                };
+                let csv = self.with_marks(table).csv();
                 vec![
                     (format!("tables/{}.csv", table.name), csv.into_bytes()),
                     (format!("tables/{}.tex", table.name), tex.into_bytes()),
@@ -69,6 +67,27 @@ impl Document {
         })
     }
 
+    /// With a column for each notice that a reader of its CSV file must not miss.
+    fn with_marks(&self, table: &Table) -> Table {
+        let is_inference =
+            |cell: &TableCell| matches!(cell, TableCell::Estimate(_) | TableCell::PValue(_));
+        let is_descriptive = self.sequential_tables.as_ref().is_some_and(|sequential| {
+            !sequential.contains(&table.name) && table.rows.iter().flatten().any(is_inference)
+        });
+        let mut table = table.clone();
+        for (mark, applies) in [(SIMULATED, self.is_simulated), (DESCRIPTIVE, is_descriptive)] {
+            if !applies {
+                continue;
+            }
+            for row in &mut table.rows {
+                row.resize(table.columns.len(), TableCell::Empty);
+                row.push("true".into());
+            }
+            table.columns.push(mark.into());
+        }
+        table
+    }
+
     /// Gives every table and plot a safe, unique name. The renderers put names in paths, links and
     /// labels without escaping them.
     fn with_safe_names(&self) -> Self {
@@ -84,16 +103,6 @@ impl Document {
         }
         document
     }
-}
-
-fn with_simulated_column(table: &Table) -> Table {
-    let mut table = table.clone();
-    for row in &mut table.rows {
-        row.resize(table.columns.len(), TableCell::Empty);
-        row.push("true".into());
-    }
-    table.columns.push("simulated".into());
-    table
 }
 
 /// A safe file name that is not yet in `taken`. It is in lower case, because some file systems do

@@ -90,6 +90,7 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
         subtitle: names.first().cloned().unwrap_or_default(),
         notices: vec!["The agents are simulated.".into()],
         is_simulated: false,
+        sequential_tables: None,
         summary: vec![("Found".into(), names.to_vec())],
         methods: Methods(names.iter().map(method).collect()),
         sections: vec![

@@ -58,7 +58,9 @@ const RESULTS: &[FixedColumn<OfResult>] = &[
     ("answer", Text, |result| json!(result.row.gold.answer)),
     ("prediction", Text, |result| json!(result.decision().map(|decision| &decision.answer))),
     ("correct", Bool, |result| json!(result.record.and_then(Record::correct))),
-    ("confidence", Number, |result| json!(result.decision().map(|decision| decision.confidence))),
+    ("confidence", Number, |result| {
+        json!(result.decision().and_then(|decision| decision.known_confidence()))
+    }),
     ("calls", Integer, |result| json!(result.cost().map(|cost| cost.calls))),
     ("input_tokens", Integer, |result| json!(result.cost().map(|cost| cost.input_tokens))),
     ("output_tokens", Integer, |result| json!(result.cost().map(|cost| cost.output_tokens))),

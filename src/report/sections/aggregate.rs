@@ -3,6 +3,7 @@
 use super::ReportInput;
 use crate::record::{CellFigures, CellSetup, Estimate, FigureRow, Setup, Table, TableCell};
 use crate::report::SweepTable;
+use crate::report::document::{DESCRIPTIVE, SIMULATED};
 
 /// A listed metric, or one element of a series.
 pub struct FigureColumn {
@@ -10,6 +11,8 @@ pub struct FigureColumn {
     pub metric: String,
     pub element: usize,
     pub is_series: bool,
+    /// The title of a column for its own number of results, if that is ever less than its row's.
+    count_title: Option<String>,
 }
 
 impl FigureColumn {
@@ -34,12 +37,36 @@ impl FigureColumn {
         let mut columns = Vec::new();
         for (name, length) in series_lengths {
             let is_series = length.is_some();
-            for element in 0..length.unwrap_or(1) {
+            let has_own_count = has_fewer_results(setup, cells, name);
+            let length = length.unwrap_or(1);
+            for element in 0..length {
+                let count_title =
+                    (has_own_count && element + 1 == length).then(|| format!("{name}_n"));
                 let title = if is_series { format!("{name}_{element}") } else { name.clone() };
-                columns.push(Self { title, metric: name.clone(), element, is_series });
+                columns.push(Self { title, metric: name.clone(), element, is_series, count_title });
             }
         }
         columns
+    }
+
+    /// Its own, and that of its count if it has one.
+    pub fn titles(&self) -> impl Iterator<Item = &str> {
+        [&self.title].into_iter().chain(&self.count_title).map(String::as_str)
+    }
+
+    /// What stands under [`Self::titles`] in a row. `show` makes a cell of the figure.
+    pub fn cells(
+        &self,
+        cell: &CellSetup,
+        row: &FigureRow,
+        show: fn(Estimate) -> TableCell,
+    ) -> Vec<TableCell> {
+        let mut cells = vec![show(self.figure(cell, row))];
+        if self.count_title.is_some() {
+            let metric = cell.metric_named(&self.metric);
+            cells.push(metric.map(|metric| row.results_with(metric)).into());
+        }
+        cells
     }
 
     pub fn higher_is_better(&self, cell: &CellSetup) -> Option<bool> {
@@ -53,6 +80,14 @@ impl FigureColumn {
     }
 }
 
+/// Whether any figure of a metric rests on fewer results than its row has.
+fn has_fewer_results(setup: &Setup, cells: &[CellFigures], metric: &str) -> bool {
+    setup.cells.iter().zip(cells).any(|(cell, figures)| {
+        let Some(metric) = cell.metric_named(metric) else { return false };
+        figures.rows.iter().any(|row| (1..row.decided).contains(&row.results_with(metric)))
+    })
+}
+
 impl ReportInput<'_> {
     pub(super) fn figure_columns(&self) -> Vec<FigureColumn> {
         FigureColumn::all(self.setup, &self.figures.cells)
@@ -63,10 +98,14 @@ pub fn table(input: &ReportInput) -> Table {
     let columns = input.figure_columns();
     let is_simulated = input.setup.is_simulated();
     let mut titles = vec!["n", "failed"];
-    titles.extend(columns.iter().map(|column| column.title.as_str()));
+    titles.extend(columns.iter().flat_map(FigureColumn::titles));
     titles.push("fidelity");
     if is_simulated {
-        titles.push("simulated");
+        titles.push(SIMULATED);
+    }
+    let is_descriptive = input.setup.may_stop_early();
+    if is_descriptive {
+        titles.push(DESCRIPTIVE);
     }
     let mut table = SweepTable::new(input.setup, "", "", &["method", "dataset", "seed"], titles);
     for (cell, figures) in input.cells() {
@@ -78,10 +117,14 @@ pub fn table(input: &ReportInput) -> Table {
             let seed = TableCell::Integer(cell.seeds[seed] as i64);
             let keys = [arm.name.as_str().into(), figures.dataset_name(row).into(), seed];
             let mut values = vec![row.decided.into(), row.failed.into()];
-            values.extend(columns.iter().map(|column| TableCell::from(column.figure(cell, row))));
+            values
+                .extend(columns.iter().flat_map(|column| column.cells(cell, row, TableCell::from)));
             values.push(arm.fidelity.as_deref().into());
             if is_simulated {
                 values.push(arm.is_simulated.to_string().into());
+            }
+            if is_descriptive {
+                values.push("true".into());
             }
             table.push(&cell.params, keys, values);
         }

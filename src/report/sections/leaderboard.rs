@@ -39,10 +39,9 @@ fn ranked_by(figures: &CellFigures, merit: impl Fn(&FigureRow) -> f64) -> Vec<&F
 
 /// A figure without an interval, as of a fixed number of calls, needs no room for one.
 fn figure_cells(columns: &[FigureColumn], cell: &CellSetup, row: &FigureRow) -> Vec<TableCell> {
-    let figures = columns.iter().map(|column| column.figure(cell, row));
-    figures
-        .map(|figure| if figure.low.is_none() { figure.value.into() } else { figure.into() })
-        .collect()
+    let show =
+        |figure: Estimate| if figure.low.is_none() { figure.value.into() } else { figure.into() };
+    columns.iter().flat_map(|column| column.cells(cell, row, show)).collect()
 }
 
 /// The first has the counts and the first few metrics, and each other one a few more.
@@ -65,7 +64,8 @@ fn part_of_the_leaderboard(input: &ReportInput, columns: &[FigureColumn], is_fir
     } else {
         "Results, with 95% intervals.".into()
     };
-    let mut titles = [vec!["failed"], metrics].concat();
+    let mut titles = vec!["failed"];
+    titles.extend(columns.iter().flat_map(FigureColumn::titles));
     if is_first {
         titles.insert(0, "n");
         titles.push("fidelity");
@@ -111,7 +111,7 @@ fn embolden_the_best(
 fn for_a_paper(input: &ReportInput) -> Table {
     let columns = input.figure_columns();
     let caption = "All metrics in one table, with 95% intervals. The best figure is bold.";
-    let titles = columns.iter().map(|column| &column.title);
+    let titles = columns.iter().flat_map(FigureColumn::titles);
     let mut table = SweepTable::new(input.setup, "results", caption, &["method"], titles);
     for (cell, figures) in input.cells() {
         for row in figures.overall() {
@@ -155,8 +155,8 @@ pub fn section(input: &ReportInput, tables: &[Table]) -> Section {
     let mut blocks: Vec<_> = tables.iter().cloned().map(Block::Table).collect();
     blocks.push(Block::Paragraph(
         "The best figure is bold, whether or not its lead is significant. n counts a method's \
-         results on the tasks that all methods finished, over all seeds. Seeds are repeats of the \
-         same tasks, so they never count as more tasks in an interval or a test."
+         results on the tasks that all methods finished, over all seeds. A figure that rests \
+         on fewer has its own count beside it. Seeds are repeats of the same tasks, so they never count as more tasks in an interval or a test."
             .into(),
     ));
     blocks.push(Block::List(definitions(input.setup)));
@@ -174,7 +174,7 @@ fn every_figure(input: &ReportInput) -> Table {
     for (cell, figures) in input.cells() {
         for row in figures.rows.iter().filter(|row| row.seed.is_none()) {
             let arm = &cell.arms[row.arm];
-            for (metric, figure) in cell.metrics.iter().zip(&row.figures) {
+            for (index, (metric, figure)) in cell.metrics.iter().zip(&row.figures).enumerate() {
                 let better = metric
                     .higher_is_better
                     .map(|is_higher| if is_higher { "higher" } else { "lower" });
@@ -186,7 +186,7 @@ fn every_figure(input: &ReportInput) -> Table {
                     };
                     let values = [
                         figure.element(element).into(),
-                        row.decided.saturating_sub(figure.left_out).into(),
+                        row.results_with(index).into(),
                         figure.left_out.into(),
                         row.failed.into(),
                         better.into(),

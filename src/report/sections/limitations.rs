@@ -4,15 +4,12 @@ use crate::diagnostic::count;
 
 use super::{ReportInput, list_section, served, significance, trouble};
 use crate::record::{
-    AGGREGATE, Block, CHARTED_CELLS, CellFigures, CellSetup, Event, ModelOrigin, Section, Setup,
-    Table,
+    AGGREGATE, Block, CHARTED_CELLS, CellFigures, CellSetup, ModelOrigin, Section, Setup, Table,
 };
 use crate::stats::wilson;
 
 /// With fewer tasks, an accuracy is uncertain by five points or more.
 const SMALL_SAMPLE: usize = 385;
-/// A share of unreadable replies that is worth a warning on the terminal.
-const ALARMING_RATE: f64 = 0.1;
 const FEW_CLUSTERS: usize = 30;
 /// A ratio of costs above which a comparison is no longer like for like.
 const UNEQUAL_COST: f64 = 1.25;
@@ -98,7 +95,7 @@ fn set_aside(input: &ReportInput) -> Option<String> {
         "Methods are compared on the tasks that all methods{of_a_cell} finished, which sets aside {}.",
         count(set_aside, "result")
     );
-    if !input.is_partial {
+    if !input.is_partial && input.setup.first_cell().is_of_earlier_format {
         notice += &format!(" {AGGREGATE} has each method on all of its own.");
     }
     Some(notice)
@@ -238,19 +235,8 @@ fn approximations(setup: &Setup) -> Option<String> {
     ))
 }
 
-pub fn warnings(input: &ReportInput) -> Vec<String> {
-    // The limit falls on some methods more than on others, so even a few such replies tilt a result.
-    let (tolerated, advice) = if trouble::total(input).times(Event::CutOff) > 0 {
-        (0.0, "Some were cut off, so raise `max_tokens`")
-    } else {
-        (ALARMING_RATE, "`cider explain` shows them, and `repair: true` asks again")
-    };
-    let unreadable = unreadable_rate(input, tolerated).map(|rate| format!("{rate} {advice}."));
-    unreadable.into_iter().chain(served::changes(input)).collect()
-}
-
 /// `None` if no method's rate is above `tolerated`.
-fn unreadable_rate(input: &ReportInput, tolerated: f64) -> Option<String> {
+pub fn unreadable_rate(input: &ReportInput, tolerated: f64) -> Option<String> {
     let rates = input
         .cells()
         .flat_map(|(cell, figures)| figures_by_method(cell, figures, "unreadable_rate"));

@@ -7,6 +7,8 @@ use crate::report::SweepTable;
 
 /// Beyond this, only the files have every pair.
 const MAX_PAIRS_SHOWN: usize = 30;
+/// The names of the brief table of claims, and of the full one.
+pub const CLAIM_TABLES: [&str; 2] = ["verdicts", "claims"];
 const STATED_BEFORE: &str = "before the results";
 
 pub struct ClaimTables {
@@ -73,12 +75,13 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
         titles.push("stated");
     }
     let caption = "Claims. The difference is the side claimed larger minus the other.";
-    let mut brief = SweepTable::new(setup, "verdicts", caption, &["claim"], &titles);
+    let [brief_name, full_name] = CLAIM_TABLES;
+    let mut brief = SweepTable::new(setup, brief_name, caption, &["claim"], &titles);
     titles.extend(["larger", "smaller", "metric", "p_value", "test", "no_interval", "statement"]);
     if !has_late_claim {
         titles.push("stated");
     }
-    let mut full = SweepTable::new(setup, "claims", "Each claim's test.", &["claim"], titles);
+    let mut full = SweepTable::new(setup, full_name, "Each claim's test.", &["claim"], titles);
     for test in &input.figures.claims {
         let cell = &setup.cells[test.cell];
         let claim = &cell.claims[test.claim];

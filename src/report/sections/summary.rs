@@ -5,14 +5,17 @@ use serde_json::{Map, Value as Json, json};
 use super::{ReportInput, aggregate, limitations, significance};
 use crate::data::plain_text;
 use crate::record::Estimate;
+use crate::report::document::{DESCRIPTIVE, SIMULATED};
 
 impl ReportInput<'_> {
     /// The rows of `aggregate_metrics.csv` and `tables/claims.csv`, and what a reader of them must know.
     pub fn for_scripts(&self) -> Map<String, Json> {
         let mut metrics = aggregate::table(self).records();
         // A table has no booleans, and the text "false" is true in most languages.
-        for mark in metrics.iter_mut().filter_map(|row| row.get_mut("simulated")) {
-            *mark = (*mark == "true").into();
+        for (title, mark) in metrics.iter_mut().flatten() {
+            if [SIMULATED, DESCRIPTIVE].contains(&title.as_str()) && mark.is_string() {
+                *mark = (*mark == "true").into();
+            }
         }
         let claims =
             significance::claims(self).map(|tables| tables.full.records()).unwrap_or_default();

@@ -32,7 +32,10 @@ impl Focus {
                 let help = one_of(name, cell.arms.iter().map(|arm| &arm.name));
                 return Err(Error::usage(format!("there is no method `{name}`")).help(help));
             }
-            let Some(row) = cell.tasks.iter().find(|row| self.includes_task(row)) else { continue };
+            let Some(task) = cell.tasks.iter().position(|row| self.includes_task(row)) else {
+                continue;
+            };
+            let row = cell.row(0, task);
             for arm in cell.arms.iter().filter(|arm| self.includes_method(arm)) {
                 cases.push((cell, arm, row));
             }

@@ -40,6 +40,7 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
     let mut seen = HashSet::new();
     for cell in &study.cells {
         let Some(row) = cell.tasks.first() else { continue };
+        let row = &row.under_seed(cell.seeds[0]);
         let trials = (study.planned_tasks(cell).len() * cell.seeds.len()) as f64;
         for arm in &cell.arms {
             let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);

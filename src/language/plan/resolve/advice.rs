@@ -1,4 +1,4 @@
-//! Warnings about what a row would send.
+//! Errors and warnings about what a row would send.
 
 use std::sync::Arc;
 
@@ -47,15 +47,18 @@ pub fn unused_overrides(program: &Program, experiment: ItemId) -> Vec<Diagnostic
 }
 
 fn unused_tools(case: &WorstCase, row: &Arm) -> Option<Diagnostic> {
-    let agent =
-        case.equipped.iter().find(|agent| agent.usable_tools().len() < agent.tools.len())?;
+    let without =
+        case.equipped.iter().filter(|agent| agent.usable_tools().len() < agent.tools.len());
+    let agent = without.max_by_key(|agent| agent.model.is_real())?;
     let message = format!("agent `{}` has tools, but its model cannot call any", agent.name);
     let help =
         "tools go through a provider's function calling; a stand-in or a `command` is offered none";
     Some(
         Diagnostic::new(Code::UnusedTools, row.span, message)
             .label("it answers without them")
-            .help(help),
+            .help(help)
+            // A stand-in only rehearses the experiment.
+            .warning_if(!agent.model.is_real()),
     )
 }
 
@@ -86,11 +89,16 @@ fn shadowed_prompt(sent: ItemId, row: &Arm, program: &Program) -> Option<Diagnos
         return None;
     }
     let name = &program.item(sent).name.text;
-    let mut declared = program.ids().filter(|id| !is_standard(id)).map(|id| program.item(id));
-    let own =
-        declared.find(|item| item.name.text == *name && matches!(item.body, Body::Prompt(_)))?;
+    let is_namesake = |id: &ItemId| {
+        let item = program.item(*id);
+        !is_standard(id) && item.name.text == *name && matches!(item.body, Body::Prompt(_))
+    };
+    let own = program.ids().find(is_namesake)?;
+    // If nothing names it, it was written for this method.
+    let is_used = program.items.iter().any(|item| item.uses.iter().any(|(used, _)| *used == own));
     let message = format!("`{}` sends the standard prompt `{name}`, not yours", row.name);
-    Some(Diagnostic::new(Code::StandardPrompt, row.span, message)
-        .related(own.name.span, "a standard method cannot see this")
-        .help(format!("pass it, as `opening: {name}` for a first answer or `wording: {name}` for a revision; or rename it")))
+    let finding = Diagnostic::new(Code::StandardPrompt, row.span, message)
+        .related(program.item(own).name.span, "a standard method cannot see this")
+        .help(format!("pass it, as `opening: {name}` for a first answer or `wording: {name}` for a revision; or rename it"));
+    Some(finding.warning_if(is_used))
 }

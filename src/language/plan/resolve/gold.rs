@@ -1,12 +1,15 @@
-//! Finds gold leaks that the checker cannot see: a shown column, a JSON file, or a simulated agent.
+//! Finds gold leaks that the checker cannot see: a shown column, a JSON file, or a simulated or
+//! scripted agent.
 
 use std::collections::HashMap;
 
 use super::StudyResolver;
-use crate::data::{TaskRow, file_leaks_gold, leaking_columns};
+use crate::data::{TaskRow, file_leaks_gold, leaking_columns, replies_leak_gold};
 use crate::diagnostic::{Code, Diagnostic, Span, file_name};
 use crate::language::compile::Program;
+use crate::language::plan::datasets::Script;
 use crate::language::plan::{Arm, Cell, Study};
+use crate::language::value::Behaviour;
 
 /// A column or a file that gives the right answers away.
 struct DataLeak {
@@ -40,6 +43,35 @@ impl StudyResolver<'_> {
                 let error = Diagnostic::new(Code::Gold, *span, &leak).label("a method can read it");
                 self.report_leak(cell, leak, error, remedy);
             }
+            self.watch_for_gold_in_scripts(cell, &study.scripts);
+        }
+    }
+
+    fn watch_for_gold_in_scripts(&mut self, cell: &mut Cell, scripts: &HashMap<String, Script>) {
+        let mut leaks = Vec::new();
+        for row in &cell.arms {
+            for (agent, ask) in &row.scripted_seen {
+                let Behaviour::Scripted { path } = &agent.model.behaviour else { continue };
+                let Some(script) = scripts.get(path) else { continue };
+                let leaks_in_turn = |turn| {
+                    let tasks = cell.tasks.iter();
+                    replies_leak_gold(
+                        tasks.filter_map(|row| Some((row, script.reply(&row.task, agent, turn)?))),
+                    )
+                };
+                if script.turns().into_iter().any(leaks_in_turn) {
+                    let leak = format!(
+                        "in `{}`, a real model sees `{}`, whose script gives the right answers away",
+                        row.name, agent.name
+                    );
+                    let error =
+                        Diagnostic::new(Code::Gold, row.span, &leak).related(*ask, "shown here");
+                    leaks.push((leak, error));
+                }
+            }
+        }
+        for (leak, error) in leaks {
+            self.report_leak(cell, leak, error, "keep the tasks' answers out of the script");
         }
     }
 

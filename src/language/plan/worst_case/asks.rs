@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::independence::shown_influence;
 use super::prompts::PromptInputs;
 use super::{Planned, PlannedOpening, Planner, PlannerFrame, unbounded};
 use crate::diagnostic::Span;
@@ -79,7 +80,7 @@ impl<'a> Planner<'a> {
             tokens: largest(&output_tokens),
             fields: declared.flat_map(|prompt| prompt.shape.fields().to_vec()).collect(),
             is_made_up: !ask.is_told && asked.iter().any(|agent| agent.model.is_simulated()),
-            quoting_authors: Vec::new(),
+            ..MessageBound::default()
         };
 
         // How many messages are offered, and what any of them may be.
@@ -106,15 +107,25 @@ impl<'a> Planner<'a> {
         }
         let given =
             if let Bound::Message(given) = &message { given.clone() } else { Default::default() };
-        let may_show_others = mentions.seen && !ask.is_told && offered > 0.0;
-        if may_show_others
-            && self.admits(&through, &Bound::Unknown, &Bound::Unknown)? != Some(false)
-        {
+        let may_show_others = mentions.seen
+            && offered > 0.0
+            && self.admits(&through, &Bound::Unknown, &Bound::Unknown)? != Some(false);
+        if may_show_others {
+            self.check_slices(ask, &bindings, &asked, &through, (&given, offered))?;
+        }
+        if may_show_others && !ask.is_told {
             self.watch_for_made_up_replies(ask, &asked, &through, &given)?;
         }
+        let shown = if mentions.own || mentions.seen { offered } else { 0.0 };
+        made.influence = if shown == 0.0 {
+            self.prolonging_influence(&asked, &bindings)
+        } else if may_show_others && count == 1.0 {
+            shown_influence(ask, &asked, &given).or(given.influence)
+        } else {
+            given.influence
+        };
 
         // The longest prompt that each agent can get.
-        let shown = if mentions.own || mentions.seen { offered } else { 0.0 };
         let messages = Bound::list(shown, message);
         let reader_scope = [agents.item(), messages.clone(), messages.clone(), messages];
         frame[ask.scope..][..reader_scope.len()].clone_from_slice(&reader_scope);
@@ -258,14 +269,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn prompt(&self, closure: &ClosureBound) -> Option<&'a Prompt> {
+    pub(super) fn prompt(&self, closure: &ClosureBound) -> Option<&'a Prompt> {
         match &self.globals.program.item(closure.item).body {
             Body::Prompt(prompt) => Some(prompt),
             _ => None,
         }
     }
 
-    /// Notes whether a real model may see a reply that was made up from the gold.
+    /// Notes whether a real model may see a reply that was made up from the gold, or a scripted one.
     fn watch_for_made_up_replies(
         &mut self,
         ask: &Ask,
@@ -277,7 +288,15 @@ impl<'a> Planner<'a> {
             !agent.model.is_simulated()
                 && !matches!(agent.model.behaviour, Behaviour::Scripted { .. })
         };
+        let is_scripted =
+            |agent: &&Arc<Agent>| matches!(agent.model.behaviour, Behaviour::Scripted { .. });
         for reader in readers.iter().filter(is_real) {
+            for author in given.authors.iter().filter(is_scripted) {
+                let is_known = self.result.scripted_seen.iter().any(|(known, _)| known == author);
+                if !is_known && self.links(exposure, author, reader)? != Some(false) {
+                    self.result.scripted_seen.push((author.clone(), ask.span));
+                }
+            }
             for GoldCarrier { author, is_of_adversary } in given.carriers() {
                 let is_known = if is_of_adversary {
                     self.result.sees_adversary

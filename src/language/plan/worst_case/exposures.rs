@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Planned, Planner};
 use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
-use crate::language::compile::Body;
-use crate::language::plan::bound::{AgentSet, Bound};
+use crate::language::compile::{Ask, Body};
+use crate::language::plan::bound::{AgentSet, Bound, ClosureBound, MessageBound, UNBOUNDED};
 use crate::language::value::{Agent, Value};
 
 /// With more agents in one turn, their links are not tried pair by pair.
@@ -100,6 +100,49 @@ impl Planner<'_> {
         })
     }
 
+    /// Refuses a prompt that shows a slice of what it may be given. `offered` messages like `given` are
+    /// taken to be spread evenly over their authors; the evaluator has the true count.
+    pub(super) fn check_slices(
+        &mut self,
+        ask: &Ask,
+        prompts: &[ClosureBound],
+        readers: &AgentSet,
+        exposure: &Bound,
+        (given, offered): (&MessageBound, f64),
+    ) -> Planned<()> {
+        let slices = &self.globals.program.slices;
+        for slice in prompts.iter().filter_map(|prompt| slices.get(&(ask.span, prompt.item))) {
+            let per_author = (offered / given.authors.len().max(1) as f64).ceil();
+            let most = self.max_messages(exposure)?.min(offered);
+            for reader in readers.iter().take(MAX_LINKED) {
+                let mut own = 0.0;
+                let mut others = 0.0;
+                for author in given.authors.iter() {
+                    if author.name == reader.name {
+                        own = per_author;
+                    } else if self.links(exposure, author, reader)? != Some(false) {
+                        others += per_author;
+                    }
+                }
+                if let Err(error) = slice.check(most.min(others) as usize, own as usize, ask.span) {
+                    self.add_finding(*error);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn max_messages(&mut self, exposure: &Bound) -> Planned<f64> {
+        let bindings = exposure.bindings().unwrap_or_default();
+        let [binding] = &bindings[..] else { return Ok(UNBOUNDED) };
+        let Body::Exposure(fields) = &self.globals.program.item(binding.item).body else {
+            return Ok(UNBOUNDED);
+        };
+        let Some(limit) = &fields.max_messages else { return Ok(UNBOUNDED) };
+        let frame = &mut self.enter(binding)?;
+        Ok(self.inspect(limit, frame).ceiling())
+    }
+
     pub(super) fn note_turn(&mut self, span: Span, exposure: &Value, speakers: &Value) {
         let is_new = |turn: &InTurnAsk| (turn.span, &turn.exposure) != (span, exposure);
         if speakers.as_slice().len() <= MAX_LINKED && self.links.turns.iter().all(is_new) {
@@ -110,7 +153,7 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn warn_of_unused_links(&mut self) -> Planned<()> {
+    pub(super) fn report_unused_links(&mut self) -> Planned<()> {
         for turn in std::mem::take(&mut self.links.turns) {
             self.panel = turn.panel.clone();
             if let Some([author, reader]) = self.unused_link(&turn)? {
@@ -118,12 +161,32 @@ impl Planner<'_> {
                     "`{}` is linked to `{}`, but speaks after it",
                     author.name, reader.name
                 );
-                self.add_finding(Diagnostic::new(Code::UnusedLink, turn.span, message)
+                let finding = Diagnostic::new(Code::UnusedLink, turn.span, message)
                     .label("under `in turn`, this link is never used")
-                    .help("list the agents in the order of their links, or ask another round that sees this one"));
+                    .help("list the agents in the order of their links, or ask another round that sees this one");
+                // A ring always has one such link. With no other, nobody sees anything.
+                let uses_another = self.uses_a_link(&turn)?;
+                self.add_finding(finding.warning_if(uses_another));
             }
         }
         Ok(())
+    }
+
+    fn uses_a_link(&mut self, turn: &InTurnAsk) -> Planned<bool> {
+        if self.links.offered.iter().any(|(through, _)| *through == turn.exposure) {
+            return Ok(true);
+        }
+        let speakers: Vec<_> =
+            turn.speakers.as_slice().iter().filter_map(Value::as_agent).collect();
+        let exposure = Bound::Known(turn.exposure.clone());
+        for (place, reader) in speakers.iter().enumerate() {
+            for author in &speakers[..place] {
+                if self.links(&exposure, author, reader)? != Some(false) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The author and the reader of a one-way link that runs against the order of speaking.

@@ -57,8 +57,12 @@ impl Planner<'_> {
     ) -> T {
         let outer = self.is_sure;
         self.is_sure &= is_sure;
+        let sure_prompts = self.sure_prompts.len();
         let result = follow(self);
         self.is_sure = outer;
+        if !is_sure {
+            self.sure_prompts.truncate(sure_prompts);
+        }
         result
     }
 

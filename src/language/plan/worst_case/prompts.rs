@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::Planner;
+use crate::diagnostic::Code;
 use crate::language::compile::{Ask, Body};
-use crate::language::eval::{EvalError, PromptRecipe};
+use crate::language::eval::{EvalError, PromptRecipe, TaskContext};
 use crate::language::plan::bound::{Bound, ClosureBound, MessageBound};
 use crate::language::plan::cost::{INSTRUCTION_TOKENS, task_bytes, tokens_in, tool_round_tokens};
-use crate::language::value::{Agent, Bounds, Closure, Content, Message, Type, Value};
+use crate::language::value::{Agent, Bounds, Closure, Content, Message, Request, Type, Value};
 use crate::record::ToolUse;
 
 /// Stands for the text of a message, so that its copies can be counted.
@@ -16,6 +17,7 @@ const BODY: &str = "\u{e000}";
 const TOOL_CALLS: &str = "\u{e001}";
 /// A prompt with more messages is taken to grow as it does up to here.
 const MAX_STAND_INS: usize = 24;
+const OTHER_SHUFFLES: u64 = 3;
 
 /// One prompt of an ask, and what it may be given.
 pub struct PromptInputs<'a> {
@@ -57,9 +59,13 @@ impl Planner<'_> {
         for scenario in scenarios {
             match self.extrapolated_tokens(inputs, reader, *scenario) {
                 Ok(tokens) => longest = Some(longest.unwrap_or(0.0).max(tokens)),
+                Err(fault) if fault.code == Code::RelabelledOptions => self.add_finding(*fault),
                 Err(fault) if inputs.is_literal => self.note_fault(*fault),
                 Err(_) => {}
             }
+        }
+        if !inputs.prompt.arguments.is_empty() && !self.context.task.kind.is_open() {
+            self.try_other_shuffles(inputs, reader);
         }
         let calls = if template.contains("tool_calls") { tool_tokens(inputs.made) } else { 0.0 };
         let messages = inputs.shown * (inputs.made.tokens + calls);
@@ -73,6 +79,21 @@ impl Planner<'_> {
                     arguments.filter_map(|value| Some(value.known()?.as_text()?.len())).sum();
                 let bytes = template.len() + arguments + task_bytes(&self.context.task);
                 tokens_in(bytes) + INSTRUCTION_TOKENS + messages
+            }
+        }
+    }
+
+    /// One shuffle of a task's options may happen to leave them in their order.
+    fn try_other_shuffles(&mut self, inputs: &PromptInputs, reader: &Arc<Agent>) {
+        let count = (inputs.shown as usize).min(2);
+        for seed in 0..OTHER_SHUFFLES {
+            let context = self.context.under_seed(seed);
+            let written =
+                self.request(inputs, reader, ReplyScenario::SureAndVaried, count, &context);
+            if let Err(fault) = written
+                && fault.code == Code::RelabelledOptions
+            {
+                self.add_finding(*fault);
             }
         }
     }
@@ -100,6 +121,25 @@ impl Planner<'_> {
         scenario: ReplyScenario,
         count: usize,
     ) -> Result<f64, EvalError> {
+        let request = self.request(inputs, reader, scenario, count, self.context)?;
+        let texts = || request.system.iter().chain(request.turns.iter().map(|turn| &turn.text));
+        let bytes =
+            texts().map(String::len).sum::<usize>() - reader.role.as_deref().map_or(0, str::len);
+        let copies = |mark| texts().map(|text| text.matches(mark).count()).sum::<usize>();
+        let bodies = copies(BODY).max(count) as f64 * inputs.made.tokens;
+        let calls = copies(TOOL_CALLS) as f64 * tool_tokens(inputs.made);
+        Ok(tokens_in(bytes) + texts().count() as f64 + bodies + calls)
+    }
+
+    /// With `count` stand-ins for messages.
+    fn request(
+        &self,
+        inputs: &PromptInputs,
+        reader: &Arc<Agent>,
+        scenario: ReplyScenario,
+        count: usize,
+        context: &TaskContext,
+    ) -> Result<Request, EvalError> {
         let ClosureBound { item, arguments } = inputs.prompt;
         let arguments =
             arguments.iter().map(|argument| argument.as_ref().map(Bound::example)).collect();
@@ -132,19 +172,7 @@ impl Planner<'_> {
             Arc::new(Message { id, speaker, content, ..Message::blank(agent.clone(), "answer") })
         };
         let asked = Message { id: count, speaker: 1, ..Message::blank(reader.clone(), "answer") };
-        let request = self.globals.request_for(
-            self.context,
-            recipe,
-            asked,
-            (0..count).map(stand_in).collect(),
-        )?;
-        let texts = || request.system.iter().chain(request.turns.iter().map(|turn| &turn.text));
-        let bytes =
-            texts().map(String::len).sum::<usize>() - reader.role.as_deref().map_or(0, str::len);
-        let copies = |mark| texts().map(|text| text.matches(mark).count()).sum::<usize>();
-        let bodies = copies(BODY).max(count) as f64 * inputs.made.tokens;
-        let calls = copies(TOOL_CALLS) as f64 * tool_tokens(inputs.made);
-        Ok(tokens_in(bytes) + texts().count() as f64 + bodies + calls)
+        self.globals.request_for(context, recipe, asked, (0..count).map(stand_in).collect())
     }
 }
 

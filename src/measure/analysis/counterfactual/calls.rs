@@ -63,7 +63,7 @@ pub async fn ask(
         });
         questions.extend(again);
     }
-    asker.answer(&questions, &deliberation.context, &cell.tasks[trial.task].gold).await?;
+    asker.answer(&questions, &deliberation.context, &cell.row(trial.seed, trial.task).gold).await?;
     Ok(resampled)
 }
 

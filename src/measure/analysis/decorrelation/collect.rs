@@ -85,7 +85,7 @@ fn trial_answers(
         seated.push(is_unknown || seat.is_some());
         votes.push(seat.and_then(|(_, answer)| answer.clone()));
     }
-    let row = &cell.tasks[result.trial.task];
+    let row = cell.row(result.trial.seed, result.trial.task);
     TrialAnswers {
         place: result.place,
         seed: cell.seeds[result.trial.seed],

@@ -54,7 +54,7 @@ impl<'a> VoteComparison<'a> {
             });
         }
         let of_vote = mean(&scores.iter().map(|pair| pair.second).collect::<Vec<_>>())?;
-        let difference = Difference::new(&scores, Some(Interval::SHARE))?;
+        let difference = Difference::new(&scores, Some(Interval::SHARE), sample.kind)?;
         Some((of_vote, Estimate::with_interval(difference.sample.mean, difference.interval.ok())))
     }
 

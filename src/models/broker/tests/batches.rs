@@ -264,5 +264,5 @@ async fn a_batch_is_counted_at_its_own_rate() {
     let broker = Broker::new(settings(directory.path()));
     broker.batch(calls.clone()).await.unwrap();
     let cached = broker.call(&calls[0]).await.unwrap().dollars(calls[0].model.price);
-    assert_eq!([broker.counts().usd, cached], [Some(10.0 / 1e6); 2]);
+    assert_eq!([broker.counts().usd(), cached], [Some(10.0 / 1e6); 2]);
 }

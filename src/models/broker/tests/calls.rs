@@ -26,8 +26,15 @@ async fn identical_calls_are_paid_for_once_on_every_provider() {
         let replies = join_all((0..5).map(|_| broker.call(&call))).await;
         assert!(replies.iter().all(|reply| reply.as_ref().unwrap().text == "B"));
         let usd = Some(20.0 / 1e6);
-        let expected =
-            Counts { made: 1, reused: 4, retries: 0, input_tokens: 10, output_tokens: 5, usd };
+        let expected = Counts {
+            made: 1,
+            reused: 4,
+            retries: 0,
+            input_tokens: 10,
+            output_tokens: 5,
+            priced_usd: usd,
+            has_unpriced: usd.is_none(),
+        };
         assert_eq!(broker.counts(), expected);
         assert!(broker.shared_requests.is_empty());
 
@@ -144,10 +151,8 @@ async fn servers_that_cut_prompts_are_warned_of() {
     let mock = Mock::start(move |_, _| respond(200, &body)).await;
     let directory = tempdir().unwrap();
     let broker = Broker::new(settings(directory.path()));
-    ask(&broker, &mock.endpoint(Provider::Ollama), 3).await;
-    ask(&broker, &mock.endpoint(Provider::OpenAi), 3).await;
-    let warnings = broker.warnings();
-    assert!(
-        matches!(&warnings[..], [old, style] if old.contains("0.11.4") && style.contains("`ollama(...)`"))
-    );
+    for (provider, words) in [(Provider::Ollama, "0.11.4"), (Provider::OpenAi, "`ollama(...)`")] {
+        let reply = ask(&broker, &mock.endpoint(provider), 1).await.remove(0).unwrap();
+        assert!(reply.server_warning.as_ref().unwrap().contains(words));
+    }
 }

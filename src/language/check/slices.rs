@@ -1,0 +1,123 @@
+//! Finds prompts that show only a slice of `seen` or `shown`. The planner and the evaluator then make
+//! sure that they are given no more than that.
+
+use minijinja::machinery::ast;
+
+use super::Checker;
+use super::narrowing::path_before;
+use crate::diagnostic::Span;
+use crate::language::builtin::Typing;
+use crate::language::compile::{Ask, Expr, ExprNode, MessageSlice, READER_SCOPE, Slot};
+use crate::language::value::{ItemId, Value};
+
+/// How a prompt uses the lists that hold other agents' messages.
+#[derive(Default, Clone)]
+pub struct ListUses {
+    /// Each different part that it takes, by how that is written.
+    parts: Vec<(String, MessageSlice)>,
+    /// Whether it goes through a whole list somewhere.
+    has_whole: bool,
+    /// Whether it takes all but a few, which another part may supply.
+    has_rest: bool,
+}
+
+/// How much of a list an expression takes.
+pub enum Extent {
+    Whole,
+    /// As in `[1:]`.
+    Rest,
+    /// So many, at a place that is written so.
+    Part(usize, String),
+}
+
+impl ListUses {
+    /// Any list but `seen` and `shown` is ignored.
+    pub fn add(&mut self, list: &str, extent: Extent, span: Span) {
+        if !matches!(list, "seen" | "shown") {
+            return;
+        }
+        let (size, place) = match extent {
+            Extent::Whole => return self.has_whole = true,
+            Extent::Rest => (0, String::new()),
+            Extent::Part(size, place) => (size, place),
+        };
+        self.has_rest |= place.is_empty();
+        let written = format!("{list}{place}");
+        if self.parts.iter().all(|(known, _)| *known != written) {
+            self.parts.push((written, MessageSlice { counts_own: list == "shown", size, span }));
+        }
+    }
+
+    fn slice(&self) -> Option<MessageSlice> {
+        if self.has_whole || self.has_rest && self.parts.len() > 1 {
+            return None;
+        }
+        MessageSlice::together(self.parts.iter().map(|(_, slice)| *slice))
+    }
+}
+
+impl Extent {
+    /// The one element at `place`, which counts from the end if it is negative.
+    pub fn one(place: impl std::fmt::Display) -> Self {
+        Self::Part(1, format!("[{place}]"))
+    }
+
+    pub fn of_subscript(subscript: &ast::Expr) -> Self {
+        match subscript {
+            // It may be the variable of a loop over all places.
+            ast::Expr::Var(_) | ast::Expr::GetAttr(_) => Self::Whole,
+            _ => Self::one(subscript.as_const().unwrap_or_default()),
+        }
+    }
+
+    pub fn of_slice(slice: &ast::Slice) -> Self {
+        let number = |bound: &ast::Expr| bound.as_const()?.as_i64();
+        let start = slice.start.as_ref().map_or(Some(0), number);
+        let stop = slice.stop.as_ref().map(number);
+        let step = slice.step.as_ref().map_or(Some(1), number);
+        let size = match (start, stop, step) {
+            (Some(0), None, Some(1 | -1)) => return Self::Whole,
+            (Some(1..), None, _) | (Some(0..), Some(Some(..0)), _) => return Self::Rest,
+            (Some(start @ ..0), None, Some(1)) => start.unsigned_abs(),
+            (Some(start), Some(Some(stop)), Some(1)) => stop.abs_diff(start),
+            _ => 1,
+        };
+        Self::Part(size as usize, format!("[{start:?}:{stop:?}]"))
+    }
+}
+
+impl Checker<'_> {
+    /// Its template must have been checked.
+    pub fn note_slice(&mut self, ask: &Ask, prompt: ItemId) {
+        let mut uses = self.usage.shown_by_templates.get(&prompt).cloned().unwrap_or_default();
+        for argument in ask.arguments.iter().map(|argument| &argument.value) {
+            match part_taken(argument, ask.scope) {
+                Some((list, extent)) => uses.add(list, extent, argument.span),
+                None if path_before(argument, ask.scope).is_some() => {}
+                // It reads the reader's names in some other way.
+                None => uses.has_whole |= ask.mentions.seen,
+            }
+        }
+        if let Some(slice) = uses.slice() {
+            self.usage.slices.insert((ask.span, prompt), slice);
+        }
+    }
+}
+
+/// The reader's list of which an argument takes a part, as `take(seen, 2)` and `seen[0].text` do.
+fn part_taken(argument: &Expr, scope: Slot) -> Option<(&'static str, Extent)> {
+    let (list, extent) = match &argument.kind {
+        ExprNode::Field(base, _) => return part_taken(base, scope),
+        ExprNode::Index(list, index) => (&**list, Extent::one(path_before(index, scope)?)),
+        ExprNode::Builtin(builtin, arguments) if builtin.typing == Typing::Prefix => {
+            let size = match &arguments.get(1)?.as_ref()?.kind {
+                ExprNode::Constant(size) => Value::as_count(size),
+                _ => None,
+            };
+            (arguments.first()?.as_ref()?, Extent::Part(size.unwrap_or(1), "[..]".into()))
+        }
+        _ => return None,
+    };
+    let ExprNode::Local(slot) = list.kind else { return None };
+    Some((*READER_SCOPE.get(slot.checked_sub(scope)?)?, extent))
+}
