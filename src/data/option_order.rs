@@ -189,6 +189,6 @@ mod tests {
             assert_eq!((&*task.kind.choices()[place], &gold.answer), ("b2", &Some(label(place))));
             orders.push(task.kind.choices().iter().map(|choice| &choice[..1]).collect::<String>());
         }
-        assert_eq!(orders, ["PIN"]);
+        assert_eq!(orders, ["abcAfe", "bacAfe", "bcaAfe", "cabAef"]);
     }
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value as Json};
 
 use super::{Gold, Task};
-use crate::answer::{CurrentRules, Reading, ReadingRules};
+use crate::answer::{AnswerKind, CurrentRules, OpenAnswers, Reading, ReadingRules};
 
 #[derive(Clone)]
 pub struct ReplyReader {
@@ -45,6 +45,11 @@ impl ReplyReader {
 
     pub fn read(&self, reply: &str, cut_off: bool) -> Reading {
         self.rules.read(reply, &self.task.kind, cut_off)
+    }
+
+    /// Whether an answer is prose or code.
+    pub fn takes_long_answers(&self) -> bool {
+        self.task.kind == AnswerKind::Open(OpenAnswers::Long)
     }
 
     /// The last JSON object of a reply that has any of these fields.

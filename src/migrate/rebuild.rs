@@ -171,7 +171,7 @@ fn content_by_reading(
         output_tokens: cost.output_tokens,
         ..Reply::default()
     };
-    let reading = question.form.reading(&reply, &context.reader);
+    let reading = question.form.reading(&reply, &question.shape, &context.reader);
     let content = read_reply(&reply, reading, &question.shape, &context.reader, None);
     Content { repair: stored.repair.clone(), tool_calls: stored.tool_calls.clone(), ..content }
 }

@@ -150,7 +150,8 @@ impl<'a> Asker<'a> {
         let context = &mut deliberation.context;
         match &self.sources.earlier.conventions {
             Some(stored) => {
-                context.reader = ReplyReader::with_rules(&row.task, stored.rules.clone())
+                context.reader = ReplyReader::with_rules(&row.task, stored.rules.clone());
+                context.has_earlier_luck = true;
             }
             None => context.greedy_seed = cell.seeds[0],
         }
@@ -318,7 +319,8 @@ impl<'a> Asker<'a> {
         else {
             return Ok(false);
         };
-        let reading = reading.or_else(|| question.form.reading(&reply, &context.reader));
+        let reading =
+            reading.or_else(|| question.form.reading(&reply, &question.shape, &context.reader));
         let price = question.message.agent.model.price;
         let content = read_reply(&reply, reading, &question.shape, &context.reader, price);
         self.charge(&reply, content.usd)?;

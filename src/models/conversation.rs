@@ -116,7 +116,7 @@ impl<'a> Conversation<'a> {
         };
         let reader = &context.reader;
         let price = agent.model.price;
-        let reading = question.form.reading(&reply, reader);
+        let reading = question.form.reading(&reply, &question.shape, reader);
         let mut content =
             Content { tool_calls, ..read_reply(&reply, reading, &question.shape, reader, price) };
         for round in &request.rounds {

@@ -104,8 +104,11 @@ pub fn reply(
 /// The key of an agent's draws. Agents of one name on models of different accuracy are as independent
 /// as real ones would be. A sweep of any other trait keeps their first answers.
 fn luck(planted: &Simulated, question: &Question, context: &TaskContext) -> Key {
-    let key = question.sampling_key(context).number(planted.accuracy.to_bits());
-    key.text(&planted.family)
+    let key = question.sampling_key(context);
+    if context.has_earlier_luck {
+        return key;
+    }
+    key.number(planted.accuracy.to_bits()).text(&planted.family)
 }
 
 /// The most frequent answer among messages that an agent saw. Each agent draws its own lot for a tie.
@@ -115,7 +118,7 @@ fn leader_for<'a>(
     context: &TaskContext,
 ) -> Option<&'a Arc<str>> {
     let tied = leaders(seen);
-    if tied.len() < 2 {
+    if tied.len() < 2 || context.has_earlier_luck {
         return tied.first().copied();
     }
     let mut lot = question.sampling_key(context).text("tie").draws();

@@ -98,8 +98,10 @@ impl<'a> Prediction<'a> {
         // What an earlier format stored comes over as it is.
         let unstated = cell.is_of_earlier_format.then_some(IMPUTED_CONFIDENCE);
         let message_of = |message| PredictionMessage::of(message, unstated);
+        // Any other confidence that rests on the stand-in is marked in the metadata.
         let confidence_of = |decision: &RecordedDecision| {
-            decision.known_confidence().or(unstated.and(Some(decision.confidence)))
+            let is_stand_in = decision.is_imputed && decision.confidence == IMPUTED_CONFIDENCE;
+            if is_stand_in { unstated } else { Some(decision.confidence) }
         };
         let metadata = PredictionMetadata {
             fidelity: arm.fidelity.as_deref(),

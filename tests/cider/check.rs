@@ -46,9 +46,10 @@ fn every_declaration_of_the_standard_library_checks_without_a_warning() {
 
 #[test]
 fn json_is_one_array_over_all_files_with_columns_in_characters() {
-    let project = Project::new()
-        .file("a.cider", "\nlet größe = [\"é\", grösse]")
-        .file("b.cider", "prompt p \"{{ seen[1:] }}\"");
+    const ALONE: &str = r#"prompt p "{{ own }}"
+        method m { decide decision((ask agents with p seeing (ask agents with p))[0].answer, 1) }"#;
+    let project =
+        Project::new().file("a.cider", "\nlet größe = [\"é\", grösse]").file("b.cider", ALONE);
     let found = project.run(["check", "--format", "json", "a.cider", "b.cider"]).exits(1).json();
     assert_eq!(
         found[0],

@@ -35,6 +35,8 @@ fn column(rows: &[BTreeMap<String, String>], name: &str, scale: f64) -> Vec<f64>
 
 const FOUR: [(&str, &str); 4] =
     [("d", "AABAAA"), ("d", "ABBAAA"), ("d", "ABCBBB"), ("d", "BAAAAA")];
+/// The same without a tie.
+const UNTIED: [(&str, &str); 4] = [FOUR[0], FOUR[1], ("d", "AACBBB"), FOUR[3]];
 
 #[test]
 fn a_small_panel_has_exact_shapley_values() {
@@ -56,7 +58,7 @@ fn a_large_panel_has_sampled_values_within_their_error() {
 
 #[test]
 fn lift_is_over_the_methods_own_private_round() {
-    let rows = table(&project(3, &FOUR, "lift()"), 0, "lift");
+    let rows = table(&project(3, &UNTIED, "lift()"), 0, "lift");
     assert_eq!(column(&rows, "majority_accuracy", 1.0), [0.75, 0.75]);
     let rows = table(&project(3, &FOUR[..2], "lift()"), 0, "lift");
     assert_eq!(column(&rows, "lift", 1.0), [0.0, 0.5]);
@@ -66,7 +68,7 @@ fn lift_is_over_the_methods_own_private_round() {
 fn aipw_is_the_paired_difference_on_the_tasks_that_both_finished() {
     let aipw = "aipw(debate, majority_vote)";
     // The differences are 0, 1, −1 and 0.
-    let rows = table(&project(3, &FOUR, aipw), 0, "aipw");
+    let rows = table(&project(3, &UNTIED, aipw), 0, "aipw");
     assert_eq!(
         [column(&rows, "effect", 1.0), column(&rows, "standard_error", 6f64.sqrt())],
         [[0.0], [1.0]]

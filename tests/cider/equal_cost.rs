@@ -3,15 +3,20 @@
 use serde_json::json;
 
 use crate::project::{Project, files_under};
-use crate::server::{Server, debate, ok, project, reply, tasks};
+use crate::server::{Server, debate, ok, reply, tasks};
 use crate::statistics::number;
 
 const RUN: [&str; 4] = ["run", "a.cider", "--out", "out"];
 const MODEL: &str = r#"openai("m", url: "URL/v1")"#;
 const HELPS: &str = "claims: { helps: debate > same_cost_vote(debate) on accuracy }";
 
-fn simulated(model: &str, count: usize, more_fields: &str) -> Project {
-    Project::new().file("a.cider", debate(model, more_fields)).file("tasks.jsonl", tasks(count))
+fn with_model(model: &str, count: usize, more_fields: &str) -> Project {
+    let source = debate(model, more_fields) + "use std.metrics { accuracy }";
+    Project::new().file("a.cider", source).file("tasks.jsonl", tasks(count))
+}
+
+fn project(server: &Server, model: &str, count: usize, more_fields: &str) -> Project {
+    with_model(&model.replace("URL", &server.url), count, more_fields)
 }
 
 #[test]
@@ -53,7 +58,7 @@ fn a_ceiling_that_is_too_low_gives_no_difference_and_no_verdict() {
 #[test]
 fn the_vote_follows_condorcet_and_a_wasteful_debate_falls_behind_it() {
     let fields = format!("analyses: [equal_cost()], {HELPS}");
-    let project = simulated("simulated(accuracy: 0.7, conformity: 0)", 0, &fields);
+    let project = with_model("simulated(accuracy: 0.7, conformity: 0)", 0, &fields);
     project.write("tasks.jsonl", tasks(1500).replace(r#","z""#, ""));
     project.run(RUN).succeeds();
     let curve = project.csv("out/tables/equal_cost_vote.csv");
@@ -134,7 +139,7 @@ fn merged_shards_give_the_verdict_of_one_run() {
 #[test]
 fn a_run_stops_once_the_vote_is_seen_to_win_and_verifies() {
     let fields = format!("{HELPS}, stop: \"settled\"");
-    let project = simulated("simulated(accuracy: 0.6, conformity: 0)", 3000, &fields);
+    let project = with_model("simulated(accuracy: 0.6, conformity: 0)", 3000, &fields);
     project.run(RUN).succeeds().prints("Stopped early");
     assert_eq!(project.csv("out/tables/claims.csv")[0]["verdict"], "refuted");
     project.run(["pack", "out", "--out", "run.zip"]).succeeds();
@@ -150,6 +155,6 @@ fn a_vote_that_would_be_unfair_is_refused() {
         (r#"ollama("m", temperature: 0)"#, "analyses: [equal_cost()]", "at temperature 0"),
         (r#"ollama("m", temperature: 0)"#, HELPS, "at temperature 0"),
     ] {
-        simulated(model, 2, fields).run(["check", "a.cider"]).fails_with(why);
+        with_model(model, 2, fields).run(["check", "a.cider"]).fails_with(why);
     }
 }

@@ -71,7 +71,8 @@ fn a_method_gains_nothing_by_failing_on_hard_tasks() {
     assert_eq!([&leaderboard[0]["n"], &leaderboard[2]["method"]], ["24", "failing"]);
     assert_eq!(number(&table("aipw")[0], "effect"), -0.041667);
     assert_eq!([&table("verdicts")[0]["failed"], &table("claims")[0]["failed"]], ["0", "0"]);
-    assert_eq!(project.csv("runs/main/aggregate_metrics.csv")[0]["n"], "40");
+    assert_eq!(project.csv("runs/main/aggregate_metrics.csv")[0]["n"], "24");
+    assert_eq!(table("claims")[0]["tasks"], "24");
     let chosen = project.run(["choose", "runs/main", "--format", "json"]).succeeds().json();
     assert!(chosen["method"] != "failing" && chosen["results"] == 24, "{chosen}");
 }

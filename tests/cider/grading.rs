@@ -12,21 +12,29 @@ struct Vote<'a> {
     answers: &'a str,
     decision: &'a str,
     verdict: Option<&'a str>,
+    metric: &'a str,
 }
 
-const VOTE: Vote =
-    Vote { gold: "", replies: &[], answers: "auto", decision: "majority(said)", verdict: None };
+const VOTE: Vote = Vote {
+    gold: "",
+    replies: &[],
+    answers: "auto",
+    decision: "majority(said)",
+    verdict: None,
+    metric: "accuracy",
+};
 
 impl Vote<'_> {
     /// With its run in `out`, and what the terminal showed.
     fn run(&self) -> (Project, String) {
-        let Self { gold, replies, answers, decision, verdict } = self;
+        let Self { gold, replies, answers, decision, verdict, metric } = self;
         let mut script: Vec<_> =
             replies.iter().enumerate().map(|(agent, text)| line(" q ", agent, 0, text)).collect();
         script.extend(verdict.map(|text| line("q", "judge", 0, text)));
         let (size, grader) = (replies.len(), verdict.map_or("none", |_| "judge(script)"));
         let source = format!(
             "use std.prompts {{ answer }}
+            use std.metrics {{ {metric} }}
             use std.rules {{ majority }}
             model script = scripted(\"script.jsonl\")
             agents panel {{ solver[{size}] {{ model: script }} }}
@@ -36,6 +44,7 @@ impl Vote<'_> {
             }}
             experiment main {{
               data: load(\"tasks.jsonl\", answers: {answers:?}), agents: panel, methods: [vote], grader: {grader}
+                metrics: [{metric}]
             }}"
         );
         let project = Project::new()
@@ -45,7 +54,8 @@ impl Vote<'_> {
                 json!({ "id": "q", "question": "Which?", "answer": gold }).to_string(),
             )
             .file("script.jsonl", json_lines(&script));
-        let run = project.run(["run", "a.cider", "--out", "out"]).succeeds();
+        let status = if *verdict == Some("Hard to say.") { 3 } else { 0 };
+        let run = project.run(["run", "a.cider", "--out", "out"]).exits(status);
         (project, run.stdout + &run.stderr)
     }
 
@@ -59,11 +69,8 @@ impl Vote<'_> {
     /// The messages as exported, each `correct/matches_gold`; and the result as the viewer lists it.
     fn marks(&self) -> (String, Value) {
         let (project, _) = self.run();
-        let export = project.run(["export", "out", "--out", "x", "--format", "csv"]).succeeds();
+        project.run(["export", "out", "--out", "x", "--format", "csv"]).succeeds();
         let messages = project.csv("x/messages.csv");
-        let has_unseen =
-            self.verdict.is_some() && messages.iter().any(|row| row["correct"].is_empty());
-        assert_eq!(export.stderr.contains("the grader never saw"), has_unseen);
         let marks =
             messages.iter().map(|row| format!("{}/{}", row["correct"], row["matches_gold"]));
         let outline = &project.jsonl("out/index.jsonl")[0]["results"][0];
@@ -77,17 +84,18 @@ fn the_tables_and_the_viewer_grade_a_message_alike() {
     let check = |vote: Vote, exported: &str, listed: Value| {
         assert_eq!(vote.marks(), (exported.into(), listed), "{:?}", vote.replies);
     };
-    let accepted = Vote { gold: "New York", verdict: Some("true"), ..VOTE };
+    let accepted =
+        Vote { gold: "New York", verdict: Some("true"), metric: "oracle_accuracy", ..VOTE };
     let rejected = Vote { verdict: Some("false"), ..accepted };
     check(Vote { replies: &[alias], ..accepted }, "true/false", json!(["+", ["right"]]));
     check(
         Vote { replies: &[alias, alias, gold, other, ""], ..accepted },
-        "true/false true/false true/true /false false/false",
-        json!(["+++.?", ["right", "unreadable"]]),
+        "true/false true/false true/true true/false false/false",
+        json!(["++++?", ["right", "unreadable"]]),
     );
-    // Nobody knows whether the third was right, so it is not said that none was.
-    let unseen = Vote { replies: &[other, other, alias], ..rejected };
-    check(unseen, "false/false false/false /false", json!(["--.", ["wrong"]]));
+    // No figure needs the grades of messages, so they have none.
+    let unseen = Vote { replies: &[other, other, alias], metric: "accuracy", ..rejected };
+    check(unseen, "/false /false /false", json!(["...", ["wrong"]]));
     let seen = Vote { replies: &[other], ..rejected };
     check(seen, "false/false", json!(["-", ["wrong", "never_found"]]));
     let units = ["Answer: 6 months", "Answer: 6", "Answer: 6 weeks"];
@@ -105,7 +113,7 @@ fn a_run_says_that_its_grader_differs_from_the_gold() {
     for (verdict, differs) in [("true", true), ("false", false)] {
         let vote =
             Vote { gold: "New York", replies: &["Answer: Gotham"], verdict: Some(verdict), ..VOTE };
-        assert_eq!(vote.hold().1.contains("differs from the gold on 1 decision"), differs);
+        assert_eq!(vote.run().0.read("out/report.md").contains("the gold on 1 decision"), differs);
     }
 }
 
@@ -143,7 +151,7 @@ fn a_judge_is_asked_about_units_and_understood_in_its_own_words() {
         assert_eq!(judged(verdict).0, json!(["6", true]), "{verdict}");
     }
     let (result, warnings) = judged("Hard to say.");
-    assert!(result[1] == false && warnings.contains("Unreadable verdicts (1)"), "{warnings}");
+    assert!(result[1].is_null() && warnings.contains("could not be read as a grade"), "{warnings}");
 }
 
 #[test]

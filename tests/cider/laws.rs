@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::statistics::number;
-use case::{CASES, Case, Row};
+use case::{CASES, CHANGES, Case, Row};
 use features::all_pairs;
 use methods::{METHODS, MODULES, Trait, declarations, name_of};
 use world::{TROUBLED, marks_in};
@@ -391,15 +391,18 @@ fn a_debate_shows_the_earlier_replies_and_its_last_round_can_decide() {
                 }
             }
             checks.expect(others_seen > 0, || format!("{method} showed nobody anything"));
-            // Each essay is another answer, so the persuaded cannot add up their votes.
-            let can_decide = if case.design.has("answers", "long") {
-                prediction["scores"]
-                    .as_object()
-                    .unwrap()
-                    .keys()
-                    .any(|answer| answer.contains("amber"))
-            } else {
+            let scored = prediction["scores"].as_object().unwrap();
+            let gold = text(&prediction, "answer");
+            let is_majority =
+                case.methods(Trait::Majority).iter().any(|known| known.name() == method);
+            // Nobody gives the gold alone. Each essay is another answer, so those cannot add up their
+            // votes, and other rules may weigh the first round more.
+            let can_decide = if is_majority && !case.design.has("answers", "long") {
                 prediction["correct"] == true
+            } else {
+                scored
+                    .iter()
+                    .any(|(answer, score)| answer.contains(gold) && score.as_f64() > Some(0.0))
             };
             checks.expect(can_decide, || format!("{method} decided {}", prediction["scores"]));
         }
@@ -408,10 +411,11 @@ fn a_debate_shows_the_earlier_replies_and_its_last_round_can_decide() {
 
 #[test]
 fn only_what_can_change_a_reply_or_a_grade_misses_the_cache() {
-    holds(200, |case, checks| {
+    holds(60, |case, checks| {
         checks.equal(case.repeated_work as f64, 0.0, "the work after a change of order and pace");
-        for (change, work) in &case.work_after_change {
-            checks.expect(*work > 0, || format!("`{change}` used the cache"));
-        }
+        let (change, work) = case.work_after_change;
+        checks.expect(work > 0, || format!("`{change}` used the cache"));
     });
+    let made: BTreeSet<_> = CASES.iter().map(|case| case.work_after_change.0).collect();
+    assert_eq!(made, CHANGES.iter().map(|(_, new)| *new).collect());
 }

@@ -27,11 +27,12 @@ fn sure<const N: usize>(answers: [&str; N]) -> [String; N] {
 }
 
 #[test]
-fn a_tie_goes_to_the_earliest_and_an_unreadable_reply_has_no_vote() {
+fn a_tie_goes_by_lot_and_an_unreadable_reply_has_no_vote() {
     let tied = scene().turn(&[UNREADABLE, "C", "(b)", "y", "z"]);
-    tied.play("majority_vote").decides("C", 0.5).scores(&[("C", 2.0), ("B", 2.0)]);
+    tied.play("majority_vote").draws_among(&["B", "C"]).scores(&[("C", 2.0), ("B", 2.0)]);
     tied.play("single_agent").decides(Value::Null, 0.0);
-    tied.play("dar_style_diversity_aware_retention").decides("C", 0.5);
+    let surest = tied.play("dar_style_diversity_aware_retention");
+    assert_eq!(surest.0["prediction"], tied.play("majority_vote").0["prediction"]);
 }
 
 #[test]
@@ -77,14 +78,14 @@ fn if_nobody_switches_all_trajectories_tie() {
     let record =
         scene().turns(&[&["C", "A", "A", "A"][..]; 3]).play("free_mad_official_adapter(3)");
     let each = 20.0 + 20.0 / 2.0 + 20.0 / 3.0;
-    record.decides("C", 0.5).scores(&[("C", each), ("A", each)]);
+    record.draws_among(&["A", "C"]).scores(&[("C", each), ("A", each)]);
 }
 
 #[test]
 fn only_dissent_and_the_leaders_first_surest_voice_are_retained() {
     let scene = scene().turn(&sure(["B", "A", "A"])).turn(&sure(["B", "A", "C"]));
     let record = scene.play("dar_official_adapter").scores(&[("B", 1.15), ("A", 1.0), ("C", 1.15)]);
-    assert_eq!(record.decides("B", 1.15 / 3.3).given_to(5), [0, 1]);
+    assert_eq!(record.draws_among(&["B", "C"]).given_to(5), [0, 1]);
 }
 
 #[test]

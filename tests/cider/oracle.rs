@@ -25,13 +25,22 @@ fn compare_with_oracle(name: &str) -> usize {
         let shown = project.run(["explain", "run"].into_iter().chain(arguments)).succeeds().stdout;
         let expected = case["output"].as_str().unwrap();
         let has_failed = !expected.contains("Decision: ");
+        // A confidence that was not stated, and a decision's that rests on it, are no longer given a figure.
+        let unknown = regex::Regex::new(r"(?s)(Decision: .*confidence )[^\n]*").unwrap();
         let [shown, expected] = [&shown, expected].map(|text| {
+            let is_unknown = shown.contains("confidence unknown");
+            let text = text.replace("confidence not stated", "confidence 0.5");
+            if is_unknown { unknown.replace(&text, "$1").into_owned() } else { text }
+        });
+        let [shown, expected] = [&shown, &expected].map(|text| {
             Vec::from_iter(text.lines().filter(|line| !is_meant_to_differ(line, has_failed)))
         });
         assert_eq!(shown, expected);
     }
 
     project.run(["export", "run", "--out", "tables", "--format", "csv"]).succeeds();
+    let messages = project.csv("tables/messages.csv");
+    let has_unstated_confidence = messages.iter().any(|row| row["confidence"].is_empty());
     let mut unknown = 0;
     for table in ["results.csv", "messages.csv", "exposures.csv"] {
         let exported = project.csv(&format!("tables/{table}"));
@@ -42,6 +51,10 @@ fn compare_with_oracle(name: &str) -> usize {
             for (column, value) in expected.iter().filter(|(column, value)| row[*column] != **value)
             {
                 if is_unfinished && ["status", "error"].contains(&column.as_str()) {
+                    continue;
+                }
+                if table == "results.csv" && column == "confidence" && row[column].is_empty() {
+                    assert!(has_unstated_confidence, "{row:?}");
                     continue;
                 }
                 let is_a_cost = table == "messages.csv"
@@ -77,7 +90,7 @@ oracles! {
     injection_1: "1/injection" lacks 6,
     misread_1: "1/misread" lacks 0,
     rounds_1: "1/rounds" lacks 0,
-    run_1: "1/run" lacks 540,
+    run_1: "1/run" lacks 542,
     shards_1: "1/shards" lacks 0,
     counterfactual_2: "2/counterfactual" lacks 0,
     equal_cost_2: "2/equal_cost" lacks 0,

@@ -90,7 +90,7 @@ fn a_rubric_cannot_read_messages() {
 fn an_until_may_ask_only_for_more_of_the_same() {
     let method = |assertion| {
         format!("method mine {{
-  let drawn = repeat 3 as history {{ ask agents[pass] with answer }} until len(history) > 0 and history[0].answer == \"A\"
+  let drawn = repeat 3 as history {{ ask agents[pass] with answer }} until len(history) > 0 and history[0].answer == \"Z\"
   {assertion}
   decide majority(drawn)
 }}")

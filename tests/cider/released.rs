@@ -157,24 +157,31 @@ open_whole! {
     unversioned_2: "2/unversioned",
 }
 
+/// Simulated agents are not cached, and draw their replies anew.
+fn real_replies(lines: &[Value]) -> Vec<Value> {
+    let messages = lines.iter().flat_map(|line| line["transcript"].as_array().unwrap());
+    let texts = messages.map(|message| message["text"].clone());
+    let real: Vec<_> = texts.filter(|text| !text.to_string().contains("Simulated")).collect();
+    assert!(!real.is_empty());
+    real
+}
+
 #[test]
 fn an_unpacked_bundle_runs_from_its_cache_and_starts_no_program() {
     for name in ["1/rounds", "2/run", "2/programs", "2/judge", "2/tools"] {
         let reader =
             Project::new().file("run.zip", fs::read(fixture(name).path("run.zip")).unwrap());
-        rescore(&reader, || ()).succeeds();
+        // Today a grader is asked about answers that these runs left ungraded.
+        let is_graded_anew = ["1/rounds", "2/judge"].contains(&name);
+        rescore(&reader, || ()).exits(if is_graded_anew { 3 } else { 0 });
         let original = reader.json("run/runs/original/inputs/manifest.json");
         let again = reader.jsonl(&format!(
             "run/runs/{}/predictions.jsonl",
             original["experiment"].as_str().unwrap()
         ));
-        let texts = |lines: &[Value]| {
-            let messages = lines.iter().flat_map(|line| line["transcript"].as_array().unwrap());
-            Vec::from_iter(messages.map(|message| message["text"].clone()))
-        };
         assert_eq!(
-            texts(&again),
-            texts(&reader.jsonl("run/runs/original/predictions.jsonl")),
+            real_replies(&again),
+            real_replies(&reader.jsonl("run/runs/original/predictions.jsonl")),
             "{name}"
         );
         reader.run(["report", "run/runs/original"]).succeeds();
@@ -188,9 +195,9 @@ fn a_cache_of_each_format_answers_the_calls_of_its_run() {
     project.run(["unpack", "run.zip", "--out", "study"]).succeeds();
     fs::remove_dir_all(project.path("study/runs")).unwrap();
     project.run(["run", "study/released.cider", "--offline", "--cache", "."]).succeeds();
-    assert_keeps(
-        &project.jsonl("runs/released/predictions.jsonl"),
-        &project.jsonl("run/predictions.jsonl"),
+    assert_eq!(
+        real_replies(&project.jsonl("runs/released/predictions.jsonl")),
+        real_replies(&project.jsonl("run/predictions.jsonl")),
     );
 
     for name in ["1/rounds", "1/evidence"] {
@@ -208,23 +215,21 @@ fn a_cache_of_each_format_answers_the_calls_of_its_run() {
 
 #[test]
 fn a_run_that_today_s_rules_leave_as_it_is_is_resumed_in_place() {
-    for name in [
-        "2/judge",
-        "2/stop",
-        "2/ties",
-        "2/tools",
-        "2/equal_cost",
-        "2/counterfactual",
-        "2/simulated",
-    ] {
+    let project = fixture("2/stop");
+    let stored = project.jsonl("run/predictions.jsonl");
+    project.run(["run", "study.cider", "--out", "run", "--offline", "--cache", "none"]).succeeds();
+    assert_eq!(project.jsonl("run/predictions.jsonl"), stored);
+    assert_eq!(project.json("run/inputs/manifest.json")["format_version"], 3);
+    assert!(!project.path("run/replies.jsonl").exists() && !project.path("run/raw").exists());
+}
+
+#[test]
+fn a_run_whose_ties_fall_otherwise_today_is_kept_and_regraded_without_a_call() {
+    for name in ["2/ties", "2/tools", "2/counterfactual", "2/simulated"] {
         let project = fixture(name);
-        let stored = project.jsonl("run/predictions.jsonl");
-        project
-            .run(["run", "study.cider", "--out", "run", "--offline", "--cache", "none"])
-            .succeeds();
-        assert_eq!(project.jsonl("run/predictions.jsonl"), stored, "{name}");
-        assert_eq!(project.json("run/inputs/manifest.json")["format_version"], 3);
-        assert!(!project.path("run/replies.jsonl").exists() && !project.path("run/raw").exists());
+        project.run(["run", "study.cider", "--out", "run", "--offline"]).fails_with("would change");
+        project.run(["regrade", "run", "--out", "new", "--offline"]).succeeds();
+        assert!(!project.csv("new/regraded.csv").is_empty(), "{name}");
     }
 }
 
@@ -292,7 +297,7 @@ fn shards_merge_to_the_results_that_they_stored() {
     for name in ["1/shards", "2/shards"] {
         let project = fixture(name);
         let merged = project.run(["merge", "shard-1", "shard-0", "--out", "merged"]).succeeds();
-        assert_eq!(merged.stdout.contains("joined as they are"), name == "1/shards");
+        merged.prints("joined as they are");
         assert_keeps(
             &project.jsonl("merged/predictions.jsonl"),
             &project.jsonl("run/predictions.jsonl"),

@@ -164,7 +164,7 @@ fn an_altered_reply_keeps_its_form_and_its_other_fields() {
             r#"{"facts":["This is not so: x","y"]}"#,
         ),
         ("-> { rating: Number }", r#"{"rating":0.9}"#, r#"{"rating":0.4}"#),
-        ("-> Text", "Look at A first.", "Look at # first."),
+        ("-> Text", "Look at A first.", "Look at # first.\nAnswer: #\nConfidence: 0.5"),
     ];
     for (shape, ordinary, expected) in cases {
         let server = Server::start(move |request| match request.body.contains("on purpose") {

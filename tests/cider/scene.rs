@@ -103,6 +103,16 @@ impl Record {
         self
     }
 
+    /// It drew one of these answers by lot.
+    #[track_caller]
+    pub fn draws_among(self, tied: &[&str]) -> Self {
+        let scores = &self.0["scores"];
+        let drawn = self.0["prediction"].as_str().unwrap();
+        assert!(tied.contains(&drawn), "{}", self.0);
+        assert!(tied.iter().all(|answer| scores[answer] == scores[drawn]), "{}", self.0);
+        self
+    }
+
     #[track_caller]
     pub fn calls(self, calls: usize) -> Self {
         assert_eq!(self.0["cost"]["calls"], calls);

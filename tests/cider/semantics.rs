@@ -86,12 +86,16 @@ fn ruled(lines: &str, replies: &[&str]) -> Record {
 }
 
 #[test]
-fn a_rule_ties_to_the_first_scored_and_abstains_with_nothing() {
+fn a_rule_ties_by_lot_and_abstains_with_nothing() {
     let replies = &["A", "B", "Hm."];
-    ruled("score m in all if m.id == 1: 1\nscore m in all: 1 - m.id", replies).decides("B", 0.5);
+    ruled("score m in all if m.id == 1: 1\nscore m in all: 1 - m.id", replies)
+        .draws_among(&["A", "B"]);
     // 0.1 + 0.2 is a hair above 0.3 in floating point.
     let sums = "score m in all: [0.3, 0.1, 0.2][m.id]";
-    ruled(sums, &["A", "B", "B"]).decides("A", 0.5);
+    let drawn = ruled("score m in all: 1", replies).0["prediction"].take();
+    for order in [["A", "B", "B"], ["B", "A", "A"]] {
+        ruled(sums, &order).decides(drawn.clone(), 0.5);
+    }
     ruled("score m in all: -1 / (2 - m.id)", replies).decides("A", 0.0);
     let abstention = ruled("score m in all if false: 1", replies).decides(Value::Null, 0.0);
     assert_eq!((&abstention.0["status"], &abstention.0["correct"]), (&json!("ok"), &json!(false)));

@@ -107,7 +107,13 @@ fn no_reader_needs_a_source_that_can_be_evaluated() {
 
 #[test]
 fn a_record_holds_each_request_and_call_and_marks_those_of_graders_and_analyses() {
-    let server = Server::answering();
+    let server = Server::start(|request| {
+        if request.body.contains("references") {
+            crate::server::reply("true")
+        } else {
+            request.answer()
+        }
+    });
     let more = "analyses: [counterfactual()]\n grader: judge(llm, always: true)";
     let project = crate::server::project(&server, r#"openai("m", url: "URL/v1")"#, 1, more);
     project.run(["run", "a.cider", "--out", "out"]).succeeds();

@@ -102,7 +102,8 @@ fn a_confidence_that_nobody_stated_is_shown_nowhere() {
     edit(&project, "{ majority }", "{ confidence_weighted as majority }");
     project.run(RUN).succeeds().says("taken as 0.5 in debate").says("is a plain vote");
     let line = &project.predictions_of("out", "debate")[0];
-    assert_eq!([&line["confidence"], &line["transcript"][0]["confidence"]], [&Value::Null; 2]);
+    assert!(line["transcript"][0]["confidence"].is_null());
+    assert_eq!(line["metadata"]["confidence_is_imputed"], true);
     project.run(["export", "out", "--out", "x", "--format", "csv"]).succeeds();
     let confidences =
         project.csv("x/results.csv").into_iter().map(|row| row["confidence"].parse().ok());
@@ -130,7 +131,7 @@ fn further_seeds_at_temperature_zero_cost_nothing() {
 fn under_stop_every_table_that_does_not_allow_for_it_says_so() {
     let fields = r#"claims: { helps: debate > majority_vote on accuracy }, stop: "settled", analyses: [lift()]"#;
     let project = Project::new()
-        .file("a.cider", debate("simulated()", fields))
+        .file("a.cider", debate("simulated()", fields) + "use std.metrics { accuracy }")
         .file("tasks.jsonl", tasks(30));
     assert_eq!(summary(&project, &[])["metrics"][0]["descriptive"], true);
     for table in [

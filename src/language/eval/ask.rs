@@ -329,7 +329,7 @@ impl Evaluator<'_> {
 fn told(question: Question, context: &TaskContext) -> Arc<Message> {
     let turns: Vec<_> = question.request.turns.iter().map(|turn| turn.text.trim()).collect();
     let reply = Reply { text: turns.join("\n\n"), ..Reply::default() };
-    let reading = question.form.reading(&reply, &context.reader);
+    let reading = question.form.reading(&reply, &question.shape, &context.reader);
     let content = read_reply(&reply, reading, &question.shape, &context.reader, None);
     question.message.content.get_or_init(|| Content { called: false, ..content });
     question.message

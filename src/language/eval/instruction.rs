@@ -20,6 +20,20 @@ pub enum ReplyForm {
     Free,
 }
 
+/// Prose or code is usually the whole reply, but a prompt that declares a field for it gets that field.
+fn long_answer_in_fields(reply: &Reply, shape: &Shape, reader: &ReplyReader) -> Option<Reading> {
+    let name = shape.answer_field()?;
+    let fields = reader.fields(&reply.text, &[name])?;
+    let text_of = |name: &str| fields.get(name).and_then(Json::as_str);
+    let confidence = fields.get("confidence").and_then(Json::as_f64);
+    let mut reading = reader.read(text_of(name).unwrap_or_default(), false);
+    reading.confidence = confidence.filter(|confidence| (0.0..=1.0).contains(confidence));
+    if let Some(rationale) = text_of("rationale") {
+        reading.rationale = rationale.into();
+    }
+    Some(reading)
+}
+
 impl ReplyForm {
     /// For a prompt that declares no shape.
     pub fn usual(style: ReplyStyle, kind: &AnswerKind) -> Self {
@@ -32,8 +46,12 @@ impl ReplyForm {
     }
 
     /// The reading of a reply that was asked for in prose, whose rationale is what precedes its
-    /// closing lines. Under any other form, a reply in prose is its own rationale.
-    pub fn reading(self, reply: &Reply, reader: &ReplyReader) -> Option<Reading> {
+    /// closing lines. Under any other form, a reply in prose is its own rationale. `None` leaves the
+    /// reply to be read as usual.
+    pub fn reading(self, reply: &Reply, shape: &Shape, reader: &ReplyReader) -> Option<Reading> {
+        if self == Self::Declared && reader.takes_long_answers() {
+            return long_answer_in_fields(reply, shape, reader);
+        }
         let is_prose = self == Self::Prose && reply.finish != Finish::Refusal;
         if !is_prose {
             return None;

@@ -12,6 +12,8 @@ pub struct TaskContext {
     pub seed: u64,
     /// The seed under which a server is asked at temperature 0, where seeds would only pay for copies.
     pub greedy_seed: u64,
+    /// Whether simulated agents draw as they did in runs of format 1 or 2. Only the migration sets it.
+    pub has_earlier_luck: bool,
     /// Each holder's shard, as positions in the task's evidence.
     pub shards: Vec<(Name, Vec<usize>)>,
     /// Whether a unit of evidence shows its title.
@@ -45,6 +47,7 @@ impl TaskContext {
             task: task.clone(),
             seed,
             greedy_seed: seed,
+            has_earlier_luck: false,
             shards: Vec::new(),
             titles: true,
             reader,

@@ -25,11 +25,13 @@ pub fn private_round(
             first_answers.entry(&message.agent.name).or_insert(message);
         }
     }
-    let is_private = first_answers.values().all(|message| message.independent);
-    if !is_private {
+    let members = deliberation.agents.as_slice().iter().filter_map(Value::as_agent);
+    // An answer that was only asked for because of the replies still counts. Otherwise a method would
+    // lose just the tasks on which its agents disagreed.
+    let mut of_members = members.clone().filter_map(|member| first_answers.get(&member.name));
+    if of_members.any(|message| message.load > 0) {
         first_answers.clear();
     }
-    let members = deliberation.agents.as_slice().iter().filter_map(Value::as_agent);
     members.map(move |member| (member, first_answers.get(&member.name).copied()))
 }
 

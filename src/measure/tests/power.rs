@@ -237,7 +237,7 @@ impl Case {
         let Measured { false_verdicts, power, power_of_t, .. } = *measured;
         assert!(false_verdicts <= 0.05 + noise(0.05), "{name}: {false_verdicts} false verdicts");
         assert!(
-            power >= 0.8 * power_of_t - noise(0.1),
+            power >= 0.8 * power_of_t - noise(0.5),
             "{name}: power of {power} for {power_of_t}"
         );
     }

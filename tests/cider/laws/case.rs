@@ -14,10 +14,22 @@ use crate::project::{Output, Project};
 
 pub type Row = BTreeMap<String, String>;
 
+/// Each can change a reply or a grade.
+pub const CHANGES: [(&str, &str); 8] = [
+    ("temperature: 0.7", "temperature: 0.8"),
+    ("temperature: 0.7", "temperature: 0.7, max_tokens: 999"),
+    ("openai(\"small\"", "openai(\"small-2\""),
+    ("You are voice 0.", "You are voice 0. Be brief."),
+    ("seeds: [1, 2]", "seeds: [1, 3]"),
+    ("judge(marker", "judge(openai(\"judge-2\", url: \"URL/v1\")"),
+    ("with: marks", "with: marks_again"),
+    ("\"grader.sh\"", "\"other.sh\""),
+];
+
 /// The runs are made once, by whichever law comes first.
 pub static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
     use rayon::prelude::*;
-    designs().into_par_iter().map(Case::run).collect()
+    designs().into_par_iter().enumerate().map(|(turn, design)| Case::run(design, turn)).collect()
 });
 
 /// Its project has these runs:
@@ -35,12 +47,12 @@ pub struct Case {
     pub summary: Value,
     /// The calls and the grades that `reordered` asked for, but for those that had failed.
     pub repeated_work: usize,
-    /// Each change that should miss the cache, and how many calls or grades it led to.
-    pub work_after_change: Vec<(&'static str, usize)>,
+    /// A change that should miss the cache, and how many calls or grades it led to.
+    pub work_after_change: (&'static str, usize),
 }
 
 impl Case {
-    fn run(design: Design) -> Self {
+    fn run(design: Design, turn: usize) -> Self {
         let world = World::start(&design);
         let project = Project::new()
             .env("PATH", "/usr/bin:/bin")
@@ -59,7 +71,7 @@ impl Case {
         let repeated_work = bench.work() - before;
         bench.reseat(&source);
         bench.debate(&source);
-        let work_after_change = bench.change(&source);
+        let work_after_change = bench.change(&source, turn);
         if design.has("failures", "grades") {
             bench.resume(&source);
         }
@@ -150,33 +162,19 @@ impl Bench<'_> {
         self.run(&text, "followed", &["--set", "data=followed.jsonl"]);
     }
 
-    fn change(&self, source: &Source) -> Vec<(&'static str, usize)> {
+    /// Makes one of the changes that apply to its experiment. `turn` spreads them over the designs.
+    fn change(&self, source: &Source, turn: usize) -> (&'static str, usize) {
         let plain = source.only(|name| name == "plain").text();
-        let changes = [
-            ("temperature: 0.7", "temperature: 0.8"),
-            ("temperature: 0.7", "temperature: 0.7, max_tokens: 999"),
-            ("openai(\"small\"", "openai(\"small-2\""),
-            ("You are voice 0.", "You are voice 0. Be brief."),
-            ("seeds: [1, 2]", "seeds: [1, 3]"),
-            ("judge(marker", "judge(openai(\"judge-2\", url: \"URL/v1\")"),
-            ("with: marks", "with: marks_again"),
-            ("\"grader.sh\"", "\"other.sh\""),
-        ];
+        let possible: Vec<_> = CHANGES.into_iter().filter(|(old, _)| plain.contains(old)).collect();
+        let (old, new) = possible[turn % possible.len()];
         self.project.write("other.sh", format!("# Another.\n{GRADER}"));
-        let second_rubric = plain.lines().find(|line| line.starts_with("prompt marks")).unwrap();
-        let second_rubric =
-            second_rubric.replace("marks", "marks_again").replace("Mark ", "Mark again ");
-        let mut work = Vec::new();
-        for (number, (old, new)) in
-            changes.into_iter().enumerate().filter(|(_, (old, _))| plain.contains(old))
-        {
-            let all_work = || self.world.server.count() + self.project.read("graded").len();
-            let before = all_work();
-            let text = plain.replace(old, &new.replace("URL", source.url)) + &second_rubric;
-            self.run(&text, &format!("changed{number}"), &["--task", "t1"]);
-            work.push((new, all_work() - before));
-        }
-        work
+        let rubric = plain.lines().find(|line| line.starts_with("prompt marks")).unwrap();
+        let second_rubric = rubric.replace("marks", "marks_again").replace("Mark ", "Mark again ");
+        let all_work = || self.world.server.count() + self.project.read("graded").len();
+        let before = all_work();
+        let text = plain.replace(old, &new.replace("URL", source.url)) + &second_rubric;
+        self.run(&text, "changed", &["--task", "t1"]);
+        (new, all_work() - before)
     }
 
     fn resume(&self, source: &Source) {

@@ -60,12 +60,18 @@ impl<'a> Source<'a> {
     }
 
     fn imports(&self) -> String {
-        let mut lines: Vec<_> = METHODS
-            .iter()
-            .map(|method| format!("use std.{} {{ {} }}", method.module, method.name()))
-            .collect();
-        lines.push("use std.baselines { majority_vote as plain_vote }".into());
-        lines.push("use std.council { borda, condorcet, direct, meta_judge, simultaneous }".into());
+        // Each module takes time to read, so only those of its rows are imported.
+        let calls: String = self.rows.iter().map(|(_, call)| format!("({call} ")).collect();
+        let is_called = |name: &str| calls.contains(&format!("({name}("));
+        let mut lines = vec!["use std.baselines { majority_vote as plain_vote }".to_owned()];
+        for method in METHODS.iter().filter(|method| is_called(method.name())) {
+            lines.push(format!("use std.{} {{ {} }}", method.module, method.name()));
+        }
+        if is_called("council") {
+            lines.push(
+                "use std.council { borda, condorcet, direct, meta_judge, simultaneous }".into(),
+            );
+        }
         lines.push("use std.metrics { accuracy, chs, oracle_accuracy, tokens }".into());
         lines.join("\n")
     }

@@ -26,7 +26,7 @@ pub const FOLLOWED: [usize; 2] = [7, 8];
 pub const OWN_WORDS: &str = "Say it plainly.";
 pub const WORDS: [&str; 4] = ["amber", "birch", "cedar", "delta"];
 /// That of an agent without a role.
-const OUTSIDER: usize = 9;
+const OUTSIDER: usize = 7;
 
 pub struct World {
     pub server: Server,

@@ -116,25 +116,27 @@ impl<'a> Planner<'a> {
         if may_show_others && !ask.is_told {
             self.watch_for_made_up_replies(ask, &asked, &through, &given)?;
         }
-        let shown = if mentions.own || mentions.seen { offered } else { 0.0 };
-        made.influence = if shown == 0.0 {
-            self.prolonging_influence(&asked, &bindings)
-        } else if may_show_others && count == 1.0 {
-            shown_influence(ask, &asked, &given).or(given.influence)
-        } else {
-            given.influence
-        };
 
         // The longest prompt that each agent can get.
+        let shown = if mentions.own || mentions.seen { offered } else { 0.0 };
         let messages = Bound::list(shown, message);
         let reader_scope = [agents.item(), messages.clone(), messages.clone(), messages];
         frame[ask.scope..][..reader_scope.len()].clone_from_slice(&reader_scope);
         let is_one_known_prompt = matches!(&bindings[..], [only] if only.is_known());
         let mut is_literal =
             shown == 0.0 && self.knows_task && agents.known().is_some() && is_one_known_prompt;
+        let mut arguments = Vec::new();
         for argument in &ask.arguments {
-            is_literal &= self.inspect_on_task(&argument.value, frame).known().is_some();
+            arguments.push(self.inspect_on_task(&argument.value, frame).known().cloned());
         }
+        is_literal &= arguments.iter().all(Option::is_some);
+        made.influence = if shown == 0.0 {
+            self.prolonging_influence(&asked, &bindings, &arguments)
+        } else if may_show_others && count == 1.0 {
+            shown_influence(ask, &asked, &given).or(given.influence)
+        } else {
+            given.influence
+        };
         let frame = if ask.arguments.is_empty() { &[][..] } else { &*frame };
         let is_personal = !frame.is_empty()
             || !self.context.shards.is_empty()

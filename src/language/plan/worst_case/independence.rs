@@ -7,12 +7,14 @@ use super::Planner;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::Ask;
 use crate::language::plan::bound::{AgentSet, Bound, ClosureBound, Influence, MessageBound};
-use crate::language::value::{Agent, ItemId, Name};
+use crate::language::value::{Agent, ItemId, Name, Value};
 
 /// A prompt as one agent gets it, with nothing shown.
 #[derive(PartialEq)]
 pub(super) struct PrivatePrompt {
     prompt: ItemId,
+    /// Those that are known.
+    arguments: Vec<Option<Value>>,
     role: Option<Arc<str>>,
     /// The reader, if the prompt differs from one to the next.
     reader: Option<Name>,
@@ -25,6 +27,7 @@ impl Planner<'_> {
         &mut self,
         agents: &AgentSet,
         prompts: &[ClosureBound],
+        arguments: &[Option<Value>],
     ) -> Option<Influence> {
         let mut new = Vec::new();
         for closure in prompts {
@@ -32,9 +35,17 @@ impl Planner<'_> {
                 || self
                     .prompt(closure)
                     .is_some_and(|prompt| prompt.template.value.contains("agent."));
+            let bound =
+                closure.arguments.iter().flatten().map(|argument| argument.known().cloned());
+            let arguments: Vec<_> = bound.chain(arguments.iter().cloned()).collect();
             for agent in agents.iter() {
                 let reader = is_personal.then(|| agent.name.clone());
-                let sent = PrivatePrompt { prompt: closure.item, role: agent.role.clone(), reader };
+                let sent = PrivatePrompt {
+                    prompt: closure.item,
+                    arguments: arguments.clone(),
+                    role: agent.role.clone(),
+                    reader,
+                };
                 if !self.sure_prompts.contains(&sent) && !new.contains(&sent) {
                     new.push(sent);
                 }
