@@ -171,8 +171,8 @@ fn an_unpacked_bundle_runs_from_its_cache_and_starts_no_program() {
     for name in ["1/rounds", "2/run", "2/programs", "2/judge", "2/tools"] {
         let reader =
             Project::new().file("run.zip", fs::read(fixture(name).path("run.zip")).unwrap());
-        // Today a grader is asked about answers that these runs left ungraded.
-        let is_graded_anew = ["1/rounds", "2/judge"].contains(&name);
+        // Today a grader is asked about answers that this run left ungraded.
+        let is_graded_anew = name == "2/judge";
         rescore(&reader, || ()).exits(if is_graded_anew { 3 } else { 0 });
         let original = reader.json("run/runs/original/inputs/manifest.json");
         let again = reader.jsonl(&format!(

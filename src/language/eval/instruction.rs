@@ -28,9 +28,7 @@ fn long_answer_in_fields(reply: &Reply, shape: &Shape, reader: &ReplyReader) -> 
     let confidence = fields.get("confidence").and_then(Json::as_f64);
     let mut reading = reader.read(text_of(name).unwrap_or_default(), false);
     reading.confidence = confidence.filter(|confidence| (0.0..=1.0).contains(confidence));
-    if let Some(rationale) = text_of("rationale") {
-        reading.rationale = rationale.into();
-    }
+    reading.rationale = text_of("rationale").unwrap_or(&reply.text).into();
     Some(reading)
 }
 

@@ -173,7 +173,10 @@ fn few_clusters(input: &ReportInput) -> Option<String> {
     let clustered = input.cells().filter(|(cell, _)| cell.cluster.is_some());
     let clusters = clustered.map(|(_, figures)| figures.sample.units).min()?;
     (clusters < FEW_CLUSTERS).then(|| {
-        format!("Few clusters: with {clusters}, tests have little power and intervals may be too narrow.")
+        format!(
+            "Few clusters: with {clusters}, intervals assume that these show how much clusters vary. With \
+             under 10 of similar size they are widened instead, and tests have little power."
+        )
     })
 }
 

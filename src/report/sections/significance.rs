@@ -180,8 +180,8 @@ pub fn pairs_section(input: &ReportInput) -> Section {
     Section::new(
         "Paired tests",
         "only_a and only_b count the results that one method alone got right. The test is \
-         McNemar's, exact. With several seeds or with clusters it flips the signs of whole tasks or \
-         clusters, of which McNemar's is the simplest case. Holm's correction is within each cell.",
+         McNemar's, exact. With several seeds or with clusters it is the paired t test on whole tasks or \
+         clusters, or in a small sample a test that flips their signs. Holm's correction is within each cell.",
         vec![Block::Table(brief.table()), Block::Table(full.file())],
     )
 }

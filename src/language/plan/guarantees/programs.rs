@@ -16,7 +16,7 @@ prompt tally(options: [Answer]) """{{ task.question }} {{ options | join(" or ")
 prompt outline -> { steps: [Text] } """Steps: {{ task.question }}"""
 
 topology nobody = false
-topology next = message.agent.index == (reader.index + 1) % len(agents)
+topology next = abs(message.agent.index - reader.index) == 1
 exposure bold { where: message.confidence > 0.5, max_messages: 2 }
 
 method vote(opening: Prompt = plain) { decide majority(ask agents with opening) }
