@@ -25,7 +25,7 @@ pub use draw::{Draws, Key, hex};
 pub use interval::critical_t;
 pub use interval::{Interval, Withheld, clopper_pearson, wilson};
 pub use paired::{
-    holm, mcnemar, paired_proportions, smallest_change, smallest_effect, tasks_to_settle,
+    holm, mcnemar, paired_proportions, smallest_change, smallest_effect_for_t, tasks_to_settle,
     tasks_to_settle_error,
 };
 pub use permutation::{Permutation, Tail, permutation_test};

@@ -8,8 +8,8 @@ use crate::answer::{AnswerKind, label};
 use crate::stats::Key;
 
 /// With these words around them, letters name other options, as in "Both A and C are true".
-const WORDS_AMONG_LABELS: &str = "all and answer answers are both but choice choices correct either \
-    except false incorrect is neither nor not of only option options or right the true wrong";
+const WORDS_AMONG_LABELS: &str = "all and answer answers are as both but choice choices correct either \
+    except false incorrect is neither nor not of only option options or right same the true wrong";
 const WORDS_BEFORE_A_LABEL: &str = "answer answers choice choices option options";
 const QUANTIFIERS: &str = "all any both either neither none";
 /// After a quantifier, these speak of the other options, as in "None of these".
@@ -113,12 +113,20 @@ fn names_labels(option: &str, options: usize) -> bool {
         && words.iter().any(|word| is_label(word))
         && words.iter().all(|word| is_label(word) || is_among(WORDS_AMONG_LABELS, word));
     let is_capital_label = |word: &str| labels.iter().any(|label| label == word);
-    let introduces_label =
-        |pair: &[&str]| is_among(WORDS_BEFORE_A_LABEL, pair[0]) && is_capital_label(pair[1]);
+    let is_position =
+        |word: &str| word.parse().is_ok_and(|position| (1..=options).contains(&position));
+    let is_by_position = matches!(&words[..], [.., end, number] if words.len() <= 3 && is_among("first last", end) && is_among("two three", number));
+    let introduces_label = |pair: &[&str]| {
+        is_among(WORDS_BEFORE_A_LABEL, pair[0])
+            && (is_capital_label(pair[1]) || is_position(pair[1]))
+    };
     let joins_labels = |three: &[&str]| {
         is_capital_label(three[0]) && is_among("and or nor", three[1]) && is_capital_label(three[2])
     };
-    is_only_labels || words.windows(2).any(introduces_label) || words.windows(3).any(joins_labels)
+    is_only_labels
+        || is_by_position
+        || words.windows(2).any(introduces_label)
+        || words.windows(3).any(joins_labels)
 }
 
 /// As "All of the above" and "Neither" do.
@@ -171,9 +179,15 @@ mod tests {
         for last in ["All of the above", "none of these.", "Neither", "Two of the above"] {
             assert_eq!(fixed(last), [3], "{last}");
         }
-        for naming in
-            ["A and C", "Both (a) and (b)", "Only B", "Same as option A", "A or B could be"]
-        {
+        for naming in [
+            "A and C",
+            "Both (a) and (b)",
+            "Only B",
+            "Same as B",
+            "Options 1 and 2",
+            "The first two",
+            "A or B could be",
+        ] {
             assert_eq!(fixed(naming), [0, 1, 2, 3], "{naming}");
         }
         assert!(row("Which? (A) ash (B) elm", &["ash", "elm"]).task.resists_shuffling());

@@ -72,6 +72,7 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
         }
     }
     checker.refuse_gold_in_files();
+    checker.settle_voting_texts();
     checker.refuse_unshown_info();
     checker.refuse_unwritten_notes();
     let slices = checker.usage.slices;

@@ -4,7 +4,7 @@ use super::claims::level_of_each;
 use super::sheet::units_of;
 use super::task_sample::effective_units;
 use crate::record::{CellSetup, Claim, Relation, Setup};
-use crate::stats::{smallest_change, smallest_effect};
+use crate::stats::{smallest_change, smallest_effect_for_t};
 
 /// The share of tasks on which two methods are taken to disagree.
 const TYPICAL_DISAGREEMENT: f64 = 0.25;
@@ -44,7 +44,7 @@ pub fn detectable(setup: &Setup) -> Vec<Detectable<'_>> {
                 units: units.round() as usize,
                 typical: smallest_if(TYPICAL_DISAGREEMENT),
                 at_worst: smallest_if(1.0),
-                standardised: smallest_effect(units, alpha, sides),
+                standardised: smallest_effect_for_t(units, alpha, sides),
             });
         }
     }

@@ -19,7 +19,7 @@ pub struct SameCostVote {
     pub costs: VoteCosts,
     /// The grade of the vote of the first answer, of the first two, and so on.
     pub is_right: Vec<Option<bool>>,
-    /// The answers that repeat an earlier one word for word.
+    /// The answers, of those up to its size, that repeat an earlier one word for word.
     pub copies: usize,
     /// Its value, at its size, for each metric that a claim compares it on. Empty if too few were drawn.
     pub values: Vec<(usize, Value)>,

@@ -282,6 +282,7 @@ impl<'a> Asker<'a> {
         let AskSources { study, broker, earlier, .. } = self.sources;
         let mut looker = Asker::new(study, broker, earlier, AskMode::Look);
         earlier.stored.has(&call.key)
+            || !call.is_program && broker.can_ask_past(&call.key)
             || looker.answer(&[question.next_draw()], context, gold).await.is_ok()
     }
 

@@ -131,9 +131,8 @@ impl<'a> GradedCell<'a> {
         Ok(cells)
     }
 
-    /// Over the task's seeds.
-    fn mean_grade(&self, arm: usize, task: usize) -> Option<f64> {
-        mean(self.grades.get(&(arm, task))?)
+    fn grades_of(&self, arm: usize, task: usize) -> Option<&[f64]> {
+        self.grades.get(&(arm, task)).map(Vec::as_slice)
     }
 }
 
@@ -165,28 +164,39 @@ impl AccuracyChange {
         let new_arm = new.cell.arm_named(method)?;
         let mut old_rows = Vec::new();
         let mut rows = Vec::new();
-        let mut grades = Vec::new();
+        let mut by_seed = Vec::new();
         for twin in twins {
             if let Some(both) =
-                old.mean_grade(old_arm, twin.before).zip(new.mean_grade(new_arm, twin.after))
+                old.grades_of(old_arm, twin.before).zip(new.grades_of(new_arm, twin.after))
             {
                 old_rows.push(&old.cell.tasks[twin.before]);
                 rows.push(&new.cell.tasks[twin.after]);
-                grades.push(both);
+                by_seed.push(both);
             }
         }
+        let means = |(before, after): &(&[f64], &[f64])| mean(before).zip(mean(after));
+        let grades: Vec<_> = by_seed.iter().filter_map(means).collect();
         // Tasks that either run takes to belong together are one unit.
         let units = joined_units(
             &unit_numbers(&old_rows, old.cell.cluster.as_deref()),
             &unit_numbers(&rows, new.cell.cluster.as_deref()),
         );
         let kind = UnitKind::of(&units, old.cell.cluster.is_some() || new.cell.cluster.is_some());
-        let scores = units.into_iter().zip(&grades).map(|(unit, (before, after))| PairedScores {
-            unit,
-            first: *after,
-            second: *before,
-        });
-        let difference = Difference::new(&scores.collect::<Vec<_>>(), Some(Interval::SHARE), kind)?;
+        // Seed is paired with seed, as within a run. Where their numbers differ, each task's mean stands in.
+        let seeds = by_seed.first()?.0.len();
+        let have_equal_seeds =
+            by_seed.iter().all(|(before, after)| before.len() == seeds && after.len() == seeds);
+        let mut scores = Vec::new();
+        for (task, unit) in units.into_iter().enumerate() {
+            let scored = |(before, after)| PairedScores { unit, first: after, second: before };
+            let (before, after) = by_seed[task];
+            if have_equal_seeds {
+                scores.extend(before.iter().copied().zip(after.iter().copied()).map(scored));
+            } else {
+                scores.push(scored(grades[task]));
+            }
+        }
+        let difference = Difference::new(&scores, Some(Interval::SHARE), kind)?;
         let ids_where = |holds: fn(f64, f64) -> bool| {
             let found =
                 rows.iter().zip(&grades).filter(|(_, (before, after))| holds(*before, *after));

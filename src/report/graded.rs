@@ -11,7 +11,8 @@ pub fn graded_outlines<'a>(
     run.finished_figures()?;
     let graded: Vec<_> = run.outlines().filter(|outline| outline.correct().is_some()).collect();
     if graded.is_empty() {
-        return Err(Error::wrong(format!("{} holds no graded result", run.directory.display())));
+        return Err(Error::wrong(format!("{} holds no graded result", run.directory.display()))
+            .help("this needs answers that are right or wrong; to compare marks, state a claim on them"));
     }
     if let Some(shard) = run.setup.shard {
         console.warning(&format!("this is only shard {shard} of a run"));

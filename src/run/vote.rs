@@ -22,13 +22,16 @@ impl Runner {
         grader: &mut TrialGrader<'_>,
         asker: &mut Asker<'_>,
     ) -> Result<Option<SameCostVote>, AskError> {
-        let (cell, _, row) = self.study.locate(trial);
-        let mut opening = own.opening();
-        if opening.is_none() {
-            let mut plain = asker.begin(cell, &plan.plain_vote, row, cell.seeds[trial.seed])?;
-            plain.advance()?;
-            opening = plain.opening();
-        }
+        let (cell, arm, row) = self.study.locate(trial);
+        let opening_of = |arm| {
+            let mut begun = asker.begin(cell, arm, row, cell.seeds[trial.seed])?;
+            begun.advance()?;
+            Ok::<_, AskError>(begun.opening())
+        };
+        let opening = match opening_of(arm)? {
+            Some(opening) => Some(opening),
+            None => opening_of(&plan.plain_vote)?,
+        };
         let Some(opening) = opening else { return Ok(None) };
         let pool = own.poll(&opening, draws)?;
         let questions = &pool.transcript.questions;
@@ -64,7 +67,7 @@ impl Runner {
             row: Spending::on(&own.transcript.messages),
             samples: pool.transcript.messages.chunks(1).map(Spending::on).collect(),
         };
-        let copies = count_copies(questions);
+        let copies = count_copies(&questions[..nearest_sizes[1].min(draws)]);
         Ok(Some(SameCostVote { size, ceiling: plan.samples, costs, is_right, copies, values }))
     }
 }

@@ -118,9 +118,16 @@ pub fn tasks_to_settle_error(effect: f64, error: f64, tasks: usize, alpha: f64) 
 
 /// The smallest mean, in standard deviations, that a test at `alpha` detects with 80% power.
 /// `sides` is 2 if it must be told from a bound on either side.
-pub fn smallest_effect(units: f64, alpha: f64, sides: usize) -> f64 {
+fn smallest_effect(units: f64, alpha: f64, sides: usize) -> f64 {
     let power = 1.0 - (1.0 - POWER) / sides as f64;
     (normal_quantile(1.0 - alpha / 2.0) + normal_quantile(power)) / units.sqrt()
+}
+
+/// As [`smallest_effect`], for Student's t, which must also estimate the spread. That costs as many
+/// units as Guenther's rule says.
+pub fn smallest_effect_for_t(units: f64, alpha: f64, sides: usize) -> f64 {
+    let spent_on_spread = normal_quantile(1.0 - alpha / 2.0).powi(2) / 2.0;
+    smallest_effect((units - spent_on_spread).max(1.0), alpha, sides)
 }
 
 /// As [`smallest_effect`], for two shares whose methods disagree on the share `apart` of the units.

@@ -18,6 +18,8 @@ const BIAS_FACTOR: f64 = 4.0;
 /// It finds least when a bin holds one result, so the factor grows as units get fewer. At this many
 /// units it is doubled.
 const SPARSE_UNITS: f64 = 12.0;
+/// In a large sample, a bias below this share of the resamples' spread costs no coverage. A ratio has one.
+const NEGLIGIBLE_BIAS: f64 = 0.06;
 /// If this share of the resamples ties for the lowest or highest value, the figure rests on four
 /// events or fewer.
 const TIED_SHARE: f64 = 0.01;
@@ -45,10 +47,13 @@ pub struct Resampled {
 }
 
 impl Replicates {
-    fn bias(&self, units: f64) -> [f64; 2] {
-        let centre = mean(&self.resamples.iter().flatten().copied().collect::<Vec<_>>());
-        let factor = BIAS_FACTOR * (1.0 + SPARSE_UNITS / units);
-        let bias = factor * (centre.unwrap_or(self.value) - self.value);
+    fn bias(&self, counts: &UnitCounts) -> [f64; 2] {
+        let values: Vec<_> = self.resamples.iter().flatten().copied().collect();
+        let shift = mean(&values).unwrap_or(self.value) - self.value;
+        if counts.allow_t() && shift.abs() < NEGLIGIBLE_BIAS * sd(&values).unwrap_or(0.0) {
+            return [0.0; 2];
+        }
+        let bias = BIAS_FACTOR * (1.0 + SPARSE_UNITS / counts.effective) * shift;
         [bias.max(0.0), (-bias).max(0.0)]
     }
 }
@@ -83,7 +88,7 @@ impl Resampled {
             error,
             counts,
             student: StudentT::new(&spread, &counts),
-            bias: figure.bias(units),
+            bias: figure.bias(&counts),
             range: range.map(|range| range.holding(figure.value)),
             span: range.map_or(0.0, Interval::width),
             withheld,
@@ -100,8 +105,8 @@ impl Resampled {
         let resamples = pairs.map(|(one, other)| Some((*one)? - (*other)?)).collect();
         let gap = Replicates { value: first.value - second.value, resamples };
         // The two biases may be unlike, so they are not trusted to cancel.
-        let one = first.bias(counts.effective);
-        let other = second.bias(counts.effective);
+        let one = first.bias(&counts);
+        let other = second.bias(&counts);
         Self {
             bias: [one[0] + other[1], one[1] + other[0]],
             span: range.map_or(0.0, Interval::width),

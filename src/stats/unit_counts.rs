@@ -107,10 +107,11 @@ pub fn differing_units(results: impl IntoIterator<Item = (usize, f64)>) -> usize
     spans.len() - alike.map(<[f64]>::len).max().unwrap_or(0)
 }
 
-/// A value in the outer tenth of its range becomes that end. Small differences there, as among the
-/// Brier scores of right answers, say nothing of a rare value at the other end.
+/// A share in the outer tenth of its range becomes that end. It may stand for an event, and then small
+/// differences, as among the Brier scores of right answers, say nothing of a rare value at the other end.
+/// Values on any other scale, such as marks out of 100, are taken as they are.
 pub fn round_to_end(value: f64, range: Option<Interval>) -> f64 {
-    let Some(range) = range else { return value };
+    let Some(range) = range.filter(|range| *range == Interval::SHARE) else { return value };
     let is_near = |end: &f64| (value - end).abs() < range.width() / 10.0;
     [range.low, range.high].into_iter().find(is_near).unwrap_or(value)
 }

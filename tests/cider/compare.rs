@@ -61,6 +61,18 @@ fn seeds_do_not_count_as_tasks() {
 }
 
 #[test]
+fn many_seeds_show_a_small_gain_near_the_ceiling() {
+    let project = Project::new().file("a.cider", STUDY).file("tasks.jsonl", tasks(0..60));
+    let seeds = format!("seeds={:?}", Vec::from_iter(1..=20));
+    for (out, skill) in [("a", "skill=0.97"), ("b", "skill=0.995")] {
+        project.run(["run", "a.cider", "--out", out, "--set", skill, "--set", &seeds]).succeeds();
+    }
+    let single = &compared(&project)["methods"][0];
+    let figure = |name: &str| single[name].as_f64().unwrap();
+    assert!(figure("low") > 0.0 && figure("high") < 0.05, "{single}");
+}
+
+#[test]
 fn what_has_no_twin_is_left_out_and_counted() {
     let comparison = compared(&project("--set data=other.jsonl --method majority_vote"));
     let vote = &comparison["methods"][0];

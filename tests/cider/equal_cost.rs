@@ -117,7 +117,65 @@ experiment main {{
     project.run(RUN).succeeds();
     let rows = project.csv("out/tables/equal_cost.csv");
     assert_eq!([&rows[0]["frontier"], &rows[1]["frontier"]], ["yes", "no"]);
-    assert!(number(&rows[0], "copies") > 0.9, "{rows:?}");
+}
+
+/// Only the model `good` is right. It repeats itself, and the others do not.
+fn mixed_panel(groups: &str, methods: &str) -> Project {
+    let server = Server::start(|request| {
+        let is_good = request.json()["model"] == "good";
+        reply(&if is_good { "Answer: A".into() } else { format!("{}\nAnswer: B", request.hash()) })
+    });
+    let source = format!(
+        r#"use std.baselines {{ private_first_debate, self_consistency }}
+use std.prompts {{ answer }}
+use std.rules {{ majority }}
+model good = openai("good", url: "{0}/v1")
+model bad = openai("bad", url: "{0}/v1")
+agents panel {{ {groups} }}
+method outside {{ decide majority(ask [agent(good, name: n) for n in ["x", "y"]] with answer) }}
+experiment main {{
+  data: load("tasks.jsonl"), agents: panel, methods: [{methods}], analyses: [equal_cost(), lift()]
+}}"#,
+        server.url
+    );
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(12));
+    project.run(RUN).succeeds();
+    project
+}
+
+#[test]
+fn the_order_of_a_panel_does_not_change_its_vote() {
+    let curve =
+        |groups| mixed_panel(groups, "private_first_debate").read("out/tables/equal_cost_vote.csv");
+    assert_eq!(
+        curve("a { model: good }, b { model: bad }"),
+        curve("b { model: bad }, a { model: good }")
+    );
+}
+
+#[test]
+fn any_plain_vote_is_its_own_vote_and_has_no_lift() {
+    let project =
+        mixed_panel("a { model: good }, b { model: bad }", "self_consistency(5), outside");
+    let rows = project.csv("out/tables/equal_cost.csv");
+    let figures = rows.iter().map(|row| [number(row, "difference"), number(row, "copies")]);
+    assert_eq!(figures.collect::<Vec<_>>(), [[0.0, 0.4], [0.0, 0.5]]);
+    assert_eq!(number(&project.csv("out/tables/lift.csv")[0], "lift"), 0.0);
+}
+
+#[test]
+fn an_unreadable_grade_of_a_vote_is_asked_for_again_in_any_directory() {
+    let server = Server::start(|request| match request.body.contains("references") {
+        true if request.number < 12 => reply("Hard to say."),
+        true => reply("true"),
+        false => request.answer(),
+    });
+    let project = project(&server, MODEL, 1, &format!("{HELPS}, grader: judge(llm, always: true)"));
+    let statuses: Vec<_> = (0..12)
+        .map(|run| project.run(["run", "a.cider", "--out", &run.to_string()]).status)
+        .take_while(|status| *status == Some(3))
+        .collect();
+    assert!((1..12).contains(&statuses.len()), "{statuses:?}");
 }
 
 #[test]
@@ -153,7 +211,7 @@ fn a_vote_that_would_be_unfair_is_refused() {
         ("simulated()", "analyses: [equal_cost(), equal_cost(samples: 2)]", "listed twice"),
         ("simulated()", r#"analyses: [equal_cost()], inject: "early""#, "but not to the vote"),
         (r#"ollama("m", temperature: 0)"#, "analyses: [equal_cost()]", "at temperature 0"),
-        (r#"ollama("m", temperature: 0)"#, HELPS, "at temperature 0"),
+        (r#"openai("m", extra: { temperature: 0 })"#, HELPS, "at temperature 0"),
     ] {
         with_model(model, 2, fields).run(["check", "a.cider"]).fails_with(why);
     }

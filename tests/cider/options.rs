@@ -75,6 +75,11 @@ fn a_prompt_may_reorder_the_options_only_with_their_own_labels() {
     for wrong in [
         list("order", r#"{{ "ABCD"[loop.index0] }}. {{ o.text }}"#),
         list("task.choices | reverse", r#"({{ "abcd"[loop.index0] }}) {{ o }}"#),
+        list(
+            "task.choices | reverse",
+            r#"<option id="{{ "ABCD"[loop.index0] }}">{{ o | upper }}</option>"#,
+        ),
+        list("task.choices | reverse", r#"{{ o }} ({{ "ABCD"[loop.index0] }})"#),
         list("task.choices | sort", "- {{ o }}"),
         list("order", "{{ loop.index }}. {{ o.text }}"),
     ] {

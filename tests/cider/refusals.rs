@@ -44,6 +44,8 @@ method mine {{ decide majority(ask agents with glance seeing (ask agents with an
     {
         sliced(template, "", FIVE).fails_with("error[sliced-seen]");
     }
+    sliced(r#"{{ seen | map(attribute="text") | first }}"#, "", FIVE)
+        .fails_with("error[sliced-seen]");
     sliced("{{ seen[0].text }}", "through two", FIVE).fails_with("error[sliced-seen]");
     for (template, through, groups) in [
         ("{{ seen[0].text }}", "through ring", FIVE),
@@ -79,11 +81,13 @@ method mine {{ decide majority(ask agents with revise through {topology} in turn
 }
 
 #[test]
-fn a_rubric_cannot_read_messages() {
+fn a_rubric_reads_the_candidate_and_no_messages() {
     let rubric =
         r#"prompt caved -> { caved: Bool } """{% for m in shown %}{{ m.text }}{% endfor %}""""#;
     let row = "private_first_debate], grader: judge(llm, with: caved), analyses: [";
     check(rubric, row, FIVE).fails_with("`scans`");
+    let blind = r#"prompt caved -> { correct: Bool } """Is {{ gold }} right?""""#;
+    check(blind, row, FIVE).fails_with("never shows `candidate`");
 }
 
 #[test]
@@ -217,4 +221,50 @@ method mine { decide majority(latest(ask agents with plain)) }"#;
             .iter()
             .all(|line| line["correct"] == true && line["transcript"][0]["kind"] == "answer")
     );
+}
+
+#[test]
+fn a_slice_is_followed_through_arguments_and_judged_in_the_run_after_a_filter() {
+    let run = |prompt: &str, seeing: &str| {
+        let declarations = format!(
+            r#"prompt one(xs: [Message]) """{{{{ problem }}}} {{{{ xs[0].text }}}}"""
+prompt quoted(text: Text) """{{{{ problem }}}} {{{{ text }}}}"""
+method mine {{
+  let prior = ask agents with answer
+  decide majority(ask agents[4] with {prompt} seeing {seeing})
+}}"#
+        );
+        project(&declarations, "mine", FIVE).run(["run", "a.cider"])
+    };
+    for prompt in ["one(seen)", "quoted(first(seen).text)"] {
+        run(prompt, "prior").fails_with("error[sliced-seen]");
+        run(prompt, "[m for m in prior if m.agent == agents[0]]").succeeds();
+        run(prompt, "[m for m in prior if m.valid]").exits(3).says("error[sliced-seen]");
+    }
+}
+
+#[test]
+fn plain_text_that_votes_or_is_shown_as_an_answer_is_one_and_a_vote_never_guesses() {
+    let with = |body: &str, row| {
+        let method = format!(
+            r#"prompt plain -> Text """{{{{ problem }}}}"""
+prompt reread """{{{{ problem }}}}{{% for m in seen %}} {{{{ m.text }}}}{{% endfor %}}"""
+method mine {{
+  let texts = ask agents with plain
+  decide majority({body})
+}}"#
+        );
+        project(&method, row, FIVE)
+    };
+    for body in ["texts + (ask agents with answer)", "ask agents with revise seeing texts"] {
+        let project = with(body, "mine");
+        project.run(["run", "a.cider", "--out", "out"]).succeeds();
+        assert_eq!(project.jsonl("out/predictions.jsonl")[0]["transcript"][0]["kind"], "answer");
+    }
+    let filtered = r#"[m for m in texts + (ask agents with answer) if m.kind == "answer"]"#;
+    with(filtered, "mine").run(["check", "a.cider"]).fails_with("error[no-answers]");
+    let only_shown = "ask agents with reread seeing texts";
+    with(only_shown, "mine").run(["check", "a.cider"]).succeeds();
+    let with_vote = with(only_shown, "mine], analyses: [equal_cost()");
+    with_vote.run(["check", "a.cider"]).fails_with("cannot tell if this text is an answer");
 }

@@ -49,9 +49,15 @@ fn every_warning_is_in_the_report_and_the_summary_of_a_cached_run_too() {
 }
 
 #[test]
-fn a_prompt_that_the_server_has_cut_fails_its_task() {
+fn a_prompt_that_the_server_may_have_cut_fails_its_task() {
     let server = ollama_counting(4096);
-    project(&server, MODEL, 1, "").run(RUN).exits(3).says("seems to have been cut");
+    project(&server, MODEL, 1, "").run(RUN).exits(3).says("may have been cut");
+
+    // A server that drops whole turns counts only those that it kept.
+    let server = ollama_counting(100);
+    let project = project(&server, MODEL, 0, "");
+    project.write("tasks.jsonl", json!({ "question": "word ".repeat(2000) }).to_string());
+    project.run(RUN).exits(3).says("may have been cut");
 }
 
 #[test]

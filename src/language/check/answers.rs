@@ -16,7 +16,8 @@ impl Checker<'_> {
         match ask.kind.as_deref() {
             None => {
                 origin.only_notes = Some(ask.span);
-                if is_plain_text {
+                // The standard library labels each ask that is meant as an answer.
+                if is_plain_text && !self.program.sources.get(ask.span.file).is_standard {
                     origin.plain_texts.insert(ask.span);
                 }
             }
@@ -38,6 +39,29 @@ impl Checker<'_> {
             && origin.only_notes.is_some()
         {
             self.usage.answering_asks.extend(&origin.plain_texts);
+        }
+    }
+
+    /// Plain text that a rule scores has a vote, even among other answers.
+    pub fn note_votes(&mut self, message: &Inferred) {
+        if let InferredType::Message(origin) = &message.value_type {
+            self.usage.voting_texts.extend(&origin.plain_texts);
+        }
+    }
+
+    /// Makes answers of the texts that vote. If the program tells messages apart by their `kind`, it may
+    /// be keeping them out of the vote as notes, so it must say which they are.
+    pub fn settle_voting_texts(&mut self) {
+        for ask in &self.usage.voting_texts - &self.usage.answering_asks {
+            if !self.usage.reads_kind {
+                self.usage.answering_asks.insert(ask);
+                continue;
+            }
+            let cause = "a rule may score this text, and nothing tells if it is an answer";
+            let error = Diagnostic::new(Code::NoAnswers, ask, cause)
+                .label("its prompt asks for plain text")
+                .help("end the ask with `as \"answer\"` or `as \"note\"`");
+            self.diagnostics.push(error);
         }
     }
 

@@ -151,7 +151,7 @@ impl<'a> Checker<'a> {
         }
         for bound in self.bind(prompts, &ask.arguments, &inferred_arguments) {
             self.render(&bound, &scope, ask.prompt.span, Phase::Method);
-            self.note_slice(ask, bound.item);
+            self.note_slice(ask, &bound);
         }
     }
 

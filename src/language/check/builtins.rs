@@ -23,6 +23,10 @@ pub struct NameUsage {
     pub json_calls: Vec<(Span, String)>,
     /// The asks for plain text whose answers are used.
     pub answering_asks: BTreeSet<Span>,
+    /// The asks for plain text whose messages reach a rule.
+    pub voting_texts: BTreeSet<Span>,
+    /// Whether a method of the user's reads the `kind` of a message.
+    pub reads_kind: bool,
     /// What each template that has been checked shows of `seen` and `shown`.
     pub shown_by_templates: BTreeMap<ItemId, ListUses>,
     /// By the ask and its prompt.

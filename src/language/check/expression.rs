@@ -63,6 +63,9 @@ impl Checker<'_> {
                 if &*name.text == "answer" {
                     self.take_as_answers(&base);
                 }
+                self.usage.reads_kind |= &*name.text == "kind"
+                    && frame.phase == Phase::Method
+                    && !self.program.sources.get(span.file).is_standard;
                 self.field(&base, name, span)
             }
             ExprNode::Index(list, index) => {
@@ -350,6 +353,7 @@ impl Checker<'_> {
                 Statement::Score(score) => {
                     let known = frame.present.len();
                     let (item, list) = self.element_and_list(&score.list, "score", frame);
+                    self.note_votes(&item);
                     frame.slots[score.item] = item;
                     let filter =
                         self.expect_optional(score.filter.as_ref(), &Type::Bool, "if", frame);

@@ -160,7 +160,7 @@ impl Checker<'_> {
         self.report(match influence {
             InfluenceRoute::Shown(_) => error
                 .label("some may have seen another agent's")
-                .help("assert it of a private round: an ask without `seeing` or `in turn`"),
+                .help("assert it of a private round: an ask without `seeing` or `in turn`, or one `through isolated`"),
             _ => error.label("another agent may have influenced some").help(
                 "assert it of a round that is asked whatever was replied, and before any debate",
             ),

@@ -4,15 +4,20 @@
 use minijinja::machinery::ast;
 
 use super::Checker;
+use super::inferred::InferredClosure;
 use super::narrowing::path_before;
 use crate::diagnostic::Span;
 use crate::language::builtin::Typing;
 use crate::language::compile::{Ask, Expr, ExprNode, MessageSlice, READER_SCOPE, Slot};
-use crate::language::value::{ItemId, Value};
+use crate::language::value::{Type, Value};
+
+/// Each use that a template makes of a list, with the list's name.
+#[derive(Default, Clone)]
+pub struct ListUses(Vec<(String, Extent, Span)>);
 
 /// How a prompt uses the lists that hold other agents' messages.
-#[derive(Default, Clone)]
-pub struct ListUses {
+#[derive(Default)]
+struct MessageUses {
     /// Each different part that it takes, by how that is written.
     parts: Vec<(String, MessageSlice)>,
     /// Whether it goes through a whole list somewhere.
@@ -22,6 +27,7 @@ pub struct ListUses {
 }
 
 /// How much of a list an expression takes.
+#[derive(Clone)]
 pub enum Extent {
     Whole,
     /// As in `[1:]`.
@@ -31,8 +37,14 @@ pub enum Extent {
 }
 
 impl ListUses {
-    /// Any list but `seen` and `shown` is ignored.
     pub fn add(&mut self, list: &str, extent: Extent, span: Span) {
+        self.0.push((list.into(), extent, span));
+    }
+}
+
+impl MessageUses {
+    /// Any list but `seen` and `shown` is ignored.
+    fn add(&mut self, list: &str, extent: Extent, span: Span) {
         if !matches!(list, "seen" | "shown") {
             return;
         }
@@ -88,9 +100,28 @@ impl Extent {
 
 impl Checker<'_> {
     /// Its template must have been checked.
-    pub fn note_slice(&mut self, ask: &Ask, prompt: ItemId) {
-        let mut uses = self.usage.shown_by_templates.get(&prompt).cloned().unwrap_or_default();
+    pub fn note_slice(&mut self, ask: &Ask, prompt: &InferredClosure) {
+        let in_template =
+            self.usage.shown_by_templates.get(&prompt.item).cloned().unwrap_or_default().0;
+        let mut uses = MessageUses::default();
+        for (list, extent, span) in &in_template {
+            uses.add(list, extent.clone(), *span);
+        }
+        let parameters = &self.program.item(prompt.item).parameters;
         for argument in ask.arguments.iter().map(|argument| &argument.value) {
+            let is_it = |given: &Option<(_, Span)>| {
+                given.as_ref().is_some_and(|(_, span)| *span == argument.span)
+            };
+            if let Some(list) = reader_list(argument, ask.scope)
+                && let Some(position) = prompt.arguments.iter().position(is_it)
+            {
+                // The template takes of the list what it takes of the parameter.
+                let name = &*parameters[position].name.text;
+                for (_, extent, span) in in_template.iter().filter(|(used, ..)| used == name) {
+                    uses.add(list, extent.clone(), *span);
+                }
+                continue;
+            }
             match part_taken(argument, ask.scope) {
                 Some((list, extent)) => uses.add(list, extent, argument.span),
                 None if path_before(argument, ask.scope).is_some() => {}
@@ -99,7 +130,7 @@ impl Checker<'_> {
             }
         }
         if let Some(slice) = uses.slice() {
-            self.usage.slices.insert((ask.span, prompt), slice);
+            self.usage.slices.insert((ask.span, prompt.item), slice);
         }
     }
 }
@@ -116,8 +147,16 @@ fn part_taken(argument: &Expr, scope: Slot) -> Option<(&'static str, Extent)> {
             };
             (arguments.first()?.as_ref()?, Extent::Part(size.unwrap_or(1), "[..]".into()))
         }
+        ExprNode::Builtin(builtin, arguments) if builtin.gives == Type::Item => {
+            (arguments.first()?.as_ref()?, Extent::one(builtin.name))
+        }
         _ => return None,
     };
+    Some((reader_list(list, scope)?, extent))
+}
+
+/// Its name, if the expression is just one of the reader's names.
+fn reader_list(list: &Expr, scope: Slot) -> Option<&'static str> {
     let ExprNode::Local(slot) = list.kind else { return None };
-    Some((*READER_SCOPE.get(slot.checked_sub(scope)?)?, extent))
+    READER_SCOPE.get(slot.checked_sub(scope)?).copied()
 }

@@ -354,6 +354,9 @@ impl TemplateChecker<'_, '_> {
         if matches!(base.value_type, InferredType::Task { .. }) && name == "id" {
             return self.checker.report(task_id_in_prompt(whole));
         }
+        if name == "answer" {
+            self.checker.take_as_answers(base);
+        }
         let field =
             self.checker.field(&base.clone().present(), &Word { text: name.into(), span }, whole);
         self.checker.note_type(whole, &field);
@@ -370,10 +373,10 @@ impl TemplateChecker<'_, '_> {
         }
     }
 
-    /// The variable of which `list` is a whole copy, in whatever order.
+    /// The variable of which `list` has one element for each, in whatever order.
     fn copied_variable(&self, mut list: &ast::Expr) -> Option<String> {
         while let ast::Expr::Filter(filter) = list
-            && matches!(filter.name, "sort" | "reverse" | "list")
+            && matches!(filter.name, "sort" | "reverse" | "list" | "map")
         {
             list = filter.expr.as_ref()?;
         }
@@ -395,7 +398,7 @@ impl TemplateChecker<'_, '_> {
             "first" | "min" => Some(Extent::one(0)),
             "last" | "max" => Some(Extent::one(-1)),
             // These show no message, or leave that to what follows.
-            "length" | "count" | "sort" | "reverse" | "list" => None,
+            "length" | "count" | "sort" | "reverse" | "list" | "map" => None,
             _ => Some(Extent::Whole),
         };
         if let Some((list, extent)) = filter.expr.as_ref().zip(extent) {
@@ -403,6 +406,9 @@ impl TemplateChecker<'_, '_> {
         }
         self.require_known("filter", filter.name, FILTERS, span);
         let input = self.optional(filter.expr.as_ref());
+        if filter.name == "answered" {
+            self.checker.take_as_answers(&input);
+        }
         let item = input.item().unwrap_or_else(Inferred::any);
         self.check_all(filter.args.iter().map(argument));
         let attribute = filter.args.iter().enumerate().find_map(|(position, given)| match given {

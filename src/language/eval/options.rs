@@ -15,11 +15,14 @@ pub fn check_labels(
 ) -> Result<(), EvalError> {
     let options: Vec<_> = kind.options().collect();
     let is_label = |word: &str| options.iter().any(|(label, _)| label.eq_ignore_ascii_case(word));
+    // A template may print the options in another letter case.
+    let text = turns.iter().map(|turn| turn.text.to_lowercase()).collect::<Vec<_>>().join("\n");
     let mut labelled = 0;
     let mut mislabelled = 0;
     for (label, option) in &options {
-        let found: Vec<_> =
-            turns.iter().flat_map(|turn| labels_before(option, &turn.text)).collect();
+        let option = option.trim().to_lowercase();
+        let mut found: Vec<_> = labels_before(&option, &text).collect();
+        found.extend(text.lines().flat_map(|line| words_beside(&option, line)));
         if found.iter().any(|word| label.eq_ignore_ascii_case(word)) {
             labelled += 1;
         } else if found.into_iter().any(is_label) {
@@ -38,6 +41,19 @@ pub fn check_labels(
         .label("replies are read by the task's own labels, so right answers would count as wrong")
         .help("print each option with its own `label`; for another order, write `load(..., shuffle_options: true)`");
     Err(Box::new(error))
+}
+
+/// The other words of a line that holds little but this option, as in `Mars (B)` or `<option id="B">Mars</option>`.
+fn words_beside<'a>(option: &str, line: &'a str) -> Vec<&'a str> {
+    const MAX_WORDS: usize = 4;
+    let Some((before, after)) = line.split_once(option) else { return Vec::new() };
+    if before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric) {
+        return Vec::new();
+    }
+    let words_of = |text: &'a str| text.split(|letter: char| !letter.is_alphanumeric());
+    let words = words_of(before).chain(words_of(after)).filter(|word| !word.is_empty());
+    let words: Vec<_> = words.take(MAX_WORDS + 1).collect();
+    if words.len() > MAX_WORDS { Vec::new() } else { words }
 }
 
 /// Whether each option has a line of its own, perhaps after a bullet or a number, and those are out of order.

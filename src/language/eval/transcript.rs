@@ -71,6 +71,10 @@ impl Question {
             .number(self.draw)
     }
 
+    pub fn is_in_turn(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.ask.in_turn)
+    }
+
     /// Whether its reply should hold an answer.
     pub fn wants_an_answer(&self) -> bool {
         self.message.is_answer() || self.shape.answer_field().is_some()

@@ -247,8 +247,11 @@ impl Arm {
         own: &WorstCase,
     ) -> Result<PlannedCost, EvalError> {
         let Some(vote) = &self.vote else { return Ok(PlannedCost::default()) };
+        if let Some(ask) = own.unlabelled_opening {
+            return Err(vote.unlabelled_opening(ask));
+        }
         let plain = vote.plain_vote.plan(cell, row, seed, true)?;
-        let Some(opening) = own.opening.or(plain.opening) else {
+        let Some(opening) = own.opening.as_ref().or(plain.opening.as_ref()) else {
             return Ok(PlannedCost::default());
         };
         let (agents, _) = self.seat(&cell.globals, row, seed)?;

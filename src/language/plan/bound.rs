@@ -70,6 +70,8 @@ pub struct MessageBound {
     pub quoting_authors: Vec<GoldCarrier>,
     /// A way by which another agent may reach it, of those that the checker cannot see.
     pub influence: Option<Influence>,
+    /// Whether it has passed a filter, which may have left far fewer than its list's bound.
+    pub is_filtered: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -108,6 +110,7 @@ impl MessageBound {
             is_made_up: self.is_made_up || other.is_made_up,
             quoting_authors: self.quoting_authors.iter().chain(quoting_authors).cloned().collect(),
             influence: self.influence.or(other.influence),
+            is_filtered: self.is_filtered || other.is_filtered,
         }
     }
 }

@@ -148,6 +148,15 @@ fn check_rubric(rubric: &Closure, program: &Program) -> Result<(), String> {
             rubric.name
         ));
     }
+    if let Body::Prompt(prompt) = &item.body
+        && !prompt.template.value.contains("candidate")
+        && !program.is_of_earlier_format
+    {
+        let name = &rubric.name;
+        return Err(format!(
+            "rubric `{name}` never shows `candidate`, the answer that it is to grade"
+        ));
+    }
     for (parameter, argument) in item.parameters.iter().zip(&rubric.arguments) {
         let name = &*parameter.name.text;
         if argument.is_none() && parameter.default.is_none() && !RUBRIC_SCOPE.contains(&name) {

@@ -24,28 +24,44 @@ pub struct VotePlan {
 }
 
 impl VotePlan {
-    /// The most that drawing for one task can cost. `agents` are asked in rotation.
+    /// The most that drawing for one task can cost. Which of the `panel` are asked most often goes by lot.
     pub(super) fn cost(
         &self,
-        agents: &[Value],
-        opening: PlannedOpening,
+        panel: &[Value],
+        opening: &PlannedOpening,
     ) -> Result<PlannedCost, EvalError> {
-        let mut cost = PlannedCost::default();
-        for agent in agents.iter().filter_map(Value::as_agent).cycle().take(self.samples) {
+        let mut dearest = PlannedCost::default();
+        for agent in panel.iter().filter_map(Value::as_agent).chain(&opening.agents) {
             self.refuse_temperature_zero(agent, opening)?;
             let input = opening.input_tokens + tokens_in(agent.role.as_deref().map_or(0, str::len));
-            cost = cost + cost_of_asking(agent, input, opening.output_tokens, true);
+            dearest = dearest.max(cost_of_asking(agent, input, opening.output_tokens, true));
         }
-        Ok(cost)
+        Ok(dearest.times(self.samples as f64))
+    }
+
+    /// A vote with another prompt than the row's could lose for that reason alone.
+    pub(super) fn unlabelled_opening(&self, ask: Span) -> EvalError {
+        let message = "a vote of the same cost cannot tell if this text is an answer";
+        let error = Diagnostic::new(Code::NoAnswers, ask, message)
+            .label("its prompt asks for plain text")
+            .related(self.span, "the vote is needed here")
+            .help("end the ask with `as \"answer\"` to vote with its prompt, or else with `as \"note\"`");
+        Box::new(error)
     }
 
     fn refuse_temperature_zero(
         &self,
         agent: &Agent,
-        opening: PlannedOpening,
+        opening: &PlannedOpening,
     ) -> Result<(), EvalError> {
-        let is_omitted = matches!(&agent.model.behaviour, Behaviour::Remote(server) if !server.sends(Omitted::Temperature));
-        if is_omitted || opening.temperature.or(agent.temperature) != Some(0.0) {
+        let temperature = match &agent.model.behaviour {
+            Behaviour::Remote(server) if let Some(extra) = server.extra.get("temperature") => {
+                extra.as_f64()
+            }
+            Behaviour::Remote(server) if !server.sends(Omitted::Temperature) => None,
+            _ => opening.temperature.or(agent.temperature),
+        };
+        if temperature != Some(0.0) {
             return Ok(());
         }
         let message =

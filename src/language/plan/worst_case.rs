@@ -37,6 +37,8 @@ pub struct WorstCase {
     pub messages: f64,
     /// Its first ask, if that is private and gives answers.
     pub opening: Option<PlannedOpening>,
+    /// Its first ask, if that is private and nothing tells whether its plain text is an answer.
+    pub unlabelled_opening: Option<Span>,
     /// The part of it spent on prompts that may show another agent's message.
     pub exposed: PlannedCost,
     pub models: Vec<Arc<Model>>,
@@ -62,8 +64,9 @@ pub struct WorstCase {
 }
 
 /// The most that one agent reads and writes in a method's opening ask.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct PlannedOpening {
+    pub agents: Vec<Arc<Agent>>,
     /// Without the agent's role.
     pub input_tokens: f64,
     pub output_tokens: f64,
@@ -365,11 +368,17 @@ impl Planner<'_> {
             Clause::If(test) => match self.bound_of(test, frame)?.truth() {
                 Some(true) => self.comprehension(item, rest, frame),
                 Some(false) => Ok(Bound::of_items(Vec::new())),
-                None => Ok(up_to(
-                    1.0,
-                    false,
-                    self.in_optional_branch(|planner| planner.comprehension(item, rest, frame))?,
-                )),
+                None => {
+                    let part = self
+                        .in_optional_branch(|planner| planner.comprehension(item, rest, frame))?;
+                    let kept = match part.item() {
+                        Bound::Message(message) => Bound::Message(
+                            MessageBound { is_filtered: true, ..(*message).clone() }.into(),
+                        ),
+                        other => other,
+                    };
+                    Ok(Bound::list(part.length(), kept))
+                }
             },
             Clause::For(slot, source) => {
                 let list = self.bound_of(source, frame)?;

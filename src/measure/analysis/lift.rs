@@ -2,7 +2,7 @@
 
 mod table;
 
-use super::panel::{check_rows, private_answers};
+use super::panel::{check_rows, private_samples};
 use super::{Analysis, Listing};
 use crate::language::eval::EvalError;
 use crate::language::plan::{Cell, Study};
@@ -34,11 +34,11 @@ impl Analysis for LiftAnalysis {
         let decided = outcome.decided()?;
         let (cell, _, _) = study.locate(outcome.trial);
         // A method with no private round has no majority to be compared with.
-        private_answers(outcome).next()?;
+        let deliberation = outcome.deliberation.as_ref()?;
+        let samples = Some(private_samples(deliberation)).filter(|samples| !samples.is_empty())?;
         let method_is_right = decided.correct?;
         let rule = cell.default_of(Self::NAME, "rule")?.as_closure()?;
-        let majority =
-            outcome.deliberation.as_ref()?.apply_rule(rule, private_answers(outcome)).ok()?;
+        let majority = deliberation.apply_rule(rule, samples).ok()?;
         let majority_is_right = match &majority.answer {
             answer if *answer == decided.decision.answer => method_is_right,
             Some(answer) => outcome.is_right(answer) == Some(true),

@@ -1,6 +1,6 @@
 //! A panel's private answers, and the rows that an analysis is about.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, one_of};
@@ -14,25 +14,34 @@ pub fn private_answers(outcome: &Outcome) -> impl Iterator<Item = &Arc<Message>>
     outcome.deliberation.iter().flat_map(private_round).filter_map(|(_, answer)| answer)
 }
 
-/// Each member, and its first answer of round 0. A round that opens `in turn` is private for nobody,
-/// since its first speaker alone would pass for the panel.
+/// Each member, and its first private answer.
 pub fn private_round(
     deliberation: &Deliberation,
 ) -> impl Iterator<Item = (&Arc<Agent>, Option<&Arc<Message>>)> {
     let mut first_answers = HashMap::new();
-    for message in &deliberation.transcript.messages {
-        if message.round == 0 && message.is_answer() {
-            first_answers.entry(&message.agent.name).or_insert(message);
-        }
+    for message in private_samples(deliberation) {
+        first_answers.entry(&message.agent.name).or_insert(message);
     }
     let members = deliberation.agents.as_slice().iter().filter_map(Value::as_agent);
-    // An answer that was only asked for because of the replies still counts. Otherwise a method would
-    // lose just the tasks on which its agents disagreed.
-    let mut of_members = members.clone().filter_map(|member| first_answers.get(&member.name));
-    if of_members.any(|message| message.load > 0) {
-        first_answers.clear();
-    }
     members.map(move |member| (member, first_answers.get(&member.name).copied()))
+}
+
+/// Every answer of round 0 by a member of the panel. One that was only asked for because of the replies
+/// counts too, or a method would lose just the tasks on which its agents disagreed. A round that opens
+/// `in turn` is private for nobody, since its first speaker alone would pass for the panel.
+pub fn private_samples(deliberation: &Deliberation) -> Vec<&Arc<Message>> {
+    let members = deliberation.agents.as_slice().iter().filter_map(Value::as_agent);
+    let names: HashSet<_> = members.map(|member| &member.name).collect();
+    let is_sample = |message: &Message| {
+        message.round == 0 && message.is_answer() && names.contains(&message.agent.name)
+    };
+    let mut questions = deliberation.transcript.questions.iter();
+    if names.len() > 1
+        && questions.any(|question| is_sample(&question.message) && question.is_in_turn())
+    {
+        return Vec::new();
+    }
+    deliberation.transcript.messages.iter().filter(|message| is_sample(message)).collect()
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.

@@ -54,6 +54,9 @@ impl Analysis for ShapleyAnalysis {
             return None;
         }
         let messages: Vec<_> = private_answers(outcome).collect();
+        if messages.is_empty() {
+            return None;
+        }
         let reader = &outcome.deliberation.as_ref()?.context.reader;
         let grade = |answer: &Arc<str>| {
             let is_same = |given: &Arc<str>| given == answer || reader.agree(given, answer);

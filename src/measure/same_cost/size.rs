@@ -2,7 +2,6 @@
 
 use super::{CostUnit, VoteCosts};
 use crate::language::plan::Cell;
-use crate::language::value::Value;
 use crate::stats::{are_close, mean};
 
 /// The cost of answers that are not drawn yet is taken to be known to within this share.
@@ -37,13 +36,8 @@ impl<'a> CellVotes<'a> {
     /// needed, and no more than before once that is enough. `None` without any task.
     pub fn for_the_same_tasks(&self, arm: usize) -> Option<VoteSize> {
         let drawn = self.drawn(arm);
-        let ceiling = self.cell.arms[arm].vote.as_ref()?.samples;
-        let first_unpriced =
-            (drawn..ceiling).find(|position| self.alike(arm, *position).is_empty());
-        let surely_needed = |size: f64| {
-            let at_least = (size - ESTIMATE_ERROR * (size - drawn as f64)).ceil() as usize;
-            first_unpriced.map_or(at_least, |position| at_least.min(position + 1))
-        };
+        let surely_needed =
+            |size: f64| (size - ESTIMATE_ERROR * (size - drawn as f64)).ceil() as usize;
         let size = self.own_size(arm)?;
         let draws =
             self.draws(arm, surely_needed(size), self.frontier_size(arm).map(surely_needed));
@@ -67,13 +61,15 @@ impl<'a> CellVotes<'a> {
         for_row.max(for_frontier.unwrap_or(1)).clamp(1, ceiling)
     }
 
-    /// The first arm whose vote has the same agents, evidence and prompt.
-    pub fn first_with_vote_of(&self, arm: usize) -> usize {
+    /// The dearest arm whose vote has the same agents, evidence and prompt. Its curve stands for them all.
+    pub fn curve_owner(&self, arm: usize) -> usize {
         let vote_of = |arm: usize| {
             let row = &self.cell.arms[arm];
             (row.agents.as_slice(), &row.deal, self.by_arm[arm].first().map(|costs| &costs.prompt))
         };
-        (0..arm).find(|earlier| vote_of(*earlier) == vote_of(arm)).unwrap_or(arm)
+        let alike = (0..self.by_arm.len()).filter(|other| vote_of(*other) == vote_of(arm));
+        let tokens = |arm: &usize| self.row_cost(*arm, CostUnit::Tokens).unwrap_or(0.0);
+        alike.max_by(|one, other| tokens(one).total_cmp(&tokens(other))).unwrap_or(arm)
     }
 
     /// The unit in which all rows can be compared.
@@ -101,9 +97,7 @@ impl<'a> CellVotes<'a> {
 
     /// The size that spends as much as the dearest row. One of the rows that share a vote draws that far.
     fn frontier_size(&self, arm: usize) -> Option<f64> {
-        if !self.cell.arms[arm].vote.as_ref()?.reaches_dearest_row
-            || self.first_with_vote_of(arm) != arm
-        {
+        if !self.cell.arms[arm].vote.as_ref()?.reaches_dearest_row || self.curve_owner(arm) != arm {
             return None;
         }
         let unit = self.common_unit();
@@ -113,19 +107,14 @@ impl<'a> CellVotes<'a> {
 
     fn size_at(&self, arm: usize, target: f64, unit: CostUnit) -> Option<f64> {
         let known = self.sample_costs(arm, unit);
-        let overall = mean(&known)?;
-        // An answer that is not drawn yet is taken to cost what those of its model did.
-        let estimate = |position: usize| {
-            let alike: Vec<_> =
-                self.alike(arm, position).iter().map(|drawn| known[*drawn]).collect();
-            mean(&alike).unwrap_or(overall)
-        };
-        let estimates: Vec<_> =
-            (0..self.cell.arms[arm].agents.as_slice().len()).map(estimate).collect();
+        // An answer that is not drawn yet is taken to cost the mean of the last round of the panel.
+        let agents = self.cell.arms[arm].agents.as_slice().len();
+        let estimate = mean(&known[known.len().saturating_sub(agents)..])?;
+        // Until each agent has answered, that mean may be far too low.
+        let largest = if known.len() < agents { agents } else { LARGEST_SIZE };
         let mut spent = 0.0;
-        for position in 0..LARGEST_SIZE {
-            let cost =
-                known.get(position).copied().unwrap_or(estimates[position % estimates.len()]);
+        for position in 0..largest {
+            let cost = known.get(position).copied().unwrap_or(estimate);
             // Sums in another order round otherwise, and a plain vote must come out at its own size.
             if are_close((spent + cost) / target, 1.0) {
                 return Some(position as f64 + 1.0);
@@ -135,20 +124,10 @@ impl<'a> CellVotes<'a> {
             }
             spent += cost;
         }
-        Some(LARGEST_SIZE as f64)
+        Some(largest as f64)
     }
 
     fn drawn(&self, arm: usize) -> usize {
         self.by_arm[arm].iter().map(|costs| costs.samples.len()).max().unwrap_or(0)
-    }
-
-    /// The positions drawn so far whose agents have the model and the tools of that at `position`.
-    fn alike(&self, arm: usize, position: usize) -> Vec<usize> {
-        let agents = self.cell.arms[arm].agents.as_slice();
-        let equipment = |position: usize| {
-            let agent = agents.get(position % agents.len()).and_then(Value::as_agent)?;
-            Some((&agent.model, &agent.tools))
-        };
-        (0..self.drawn(arm)).filter(|drawn| equipment(*drawn) == equipment(position)).collect()
     }
 }

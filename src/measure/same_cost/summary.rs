@@ -32,7 +32,10 @@ impl VoteSummary {
         let votes: Vec<_> = votes.into_iter().collect();
         let prompts: BTreeSet<&str> = votes.iter().map(|vote| &*vote.costs.prompt).collect();
         let copies: usize = votes.iter().map(|vote| vote.copies).sum();
-        let samples: usize = votes.iter().map(|vote| vote.costs.samples.len()).sum();
+        let used = |vote: &&SameCostVote| {
+            vote.costs.samples.len().min(SameCostVote::nearest_sizes(vote.size)[1])
+        };
+        let samples: usize = votes.iter().map(used).sum();
         let too_large = votes.iter().filter(|vote| vote.is_above_ceiling());
         let largest = too_large.max_by(|one, other| one.size.total_cmp(&other.size));
         Some(Self {

@@ -50,7 +50,7 @@ const RATIO: Case = Case {
     ..ACCURACY
 };
 
-static CASES: [Case; 13] = [
+static CASES: [Case; 14] = [
     ACCURACY,
     Case {
         name: "The same, where seeds seldom differ",
@@ -75,6 +75,14 @@ static CASES: [Case; 13] = [
         plant: |trial| (90.0 - 50.0 * trial.rate + 10.0 * (trial.draws.uniform() - 0.5)).into(),
         truth: |rate| 90.0 - 50.0 * rate,
         gap: 0.03,
+    },
+    Case {
+        name: "The same, all above 90",
+        condition: Condition { tasks: 30, ..PLAIN },
+        metric: "percent",
+        plant: |trial| (98.0 - 6.0 * trial.rate + 3.0 * (trial.draws.uniform() - 0.5)).into(),
+        truth: |rate| 98.0 - 6.0 * rate,
+        gap: 0.075,
     },
     Case {
         name: "`tokens`, 30 tasks",

@@ -1,7 +1,7 @@
 //! The broker's state, and the path of a call up to the point where it must be paid for.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -84,6 +84,8 @@ pub struct Broker {
     pub(super) offline: bool,
     keeps_going: bool,
     pub(super) counts: Mutex<Counts>,
+    /// The calls that a server has answered in this process.
+    made: Mutex<HashSet<CallKey>>,
     /// Why a call is waiting, for the progress line.
     pub(super) wait_reason: Mutex<Option<String>>,
     pub(super) shared_requests: SharedRequests,
@@ -145,6 +147,7 @@ impl Broker {
             offline: settings.offline,
             keeps_going: false,
             counts: Mutex::default(),
+            made: Mutex::default(),
             shared_requests: SharedRequests::default(),
             prefetched: AtomicU64::new(0),
             ledger: Arc::new(settings.ledger),
@@ -312,6 +315,11 @@ impl Broker {
         self.warnings.lock().insert(warning);
     }
 
+    /// Whether a server's reply came before this process began, and the server can be asked again.
+    pub fn can_ask_past(&self, key: &CallKey) -> bool {
+        !self.offline && !self.made.lock().contains(key)
+    }
+
     pub fn cached(&self, key: &CallKey) -> Result<Option<Reply>, CallError> {
         match &self.cache {
             Some(cache) => Ok(cache.get(key)?),
@@ -324,6 +332,7 @@ impl Broker {
     pub(super) fn record(&self, call: &Call, reply: &Reply) -> Result<Spend, CallError> {
         let usd = reply.dollars(call.model.price);
         let cost = self.pay(reply.usage(), usd)?;
+        self.made.lock().insert(call.key);
         self.counts.lock().has_unpriced |= usd.is_none();
         self.server(&call.model, &call.endpoint).health.note_payment(call);
         Ok(cost)

@@ -75,9 +75,9 @@ impl Broker {
         let warning = call.dialect().server_warning(&body).or(of_version);
         let reply = call.read(response.status, &body);
         if let Some((reply, warning)) = reply.as_ref().ok().zip(warning.as_ref())
-            && call.looks_cut(reply)
+            && call.may_be_cut(reply)
         {
-            let cause = format!("the prompt seems to have been cut, since the server {warning}");
+            let cause = format!("this long prompt may have been cut, since the server {warning}");
             return Ok(Err(FailedAttempt {
                 error: AttemptError::answered(ProviderError::Rejected(cause), &response),
                 possible_cost: Some(one_call(reply.usage(), reply.dollars(call.model.price))),

@@ -226,16 +226,12 @@ impl Call {
         self.with_usage(reply, body)
     }
 
-    /// Whether a server that cuts long prompts seems to have cut this one. It then counts a whole context,
-    /// which is a power of two, or far less than was sent.
-    pub fn looks_cut(&self, reply: &Reply) -> bool {
-        const SMALLEST_CONTEXT: u64 = 2048;
-        const SLACK: u64 = 8;
-        let counted = reply.input_tokens;
-        let sent = likely_tokens(&self.body);
-        let context = counted.saturating_sub(SLACK).checked_next_power_of_two().unwrap_or(u64::MAX);
-        let fills_a_context = context >= SMALLEST_CONTEXT && context.abs_diff(counted) <= SLACK;
-        !reply.is_estimated && (fills_a_context || sent > SMALLEST_CONTEXT && counted < sent / 2)
+    /// Whether a server that cuts long prompts could have cut this one. Its reply does not tell: it
+    /// names no context, and counts only what it kept.
+    pub fn may_be_cut(&self, reply: &Reply) -> bool {
+        /// Less than any context in use.
+        const SAFE_TOKENS: u64 = 1000;
+        likely_tokens(&self.body).max(reply.input_tokens) > SAFE_TOKENS
     }
 
     /// Estimates the tokens that the server did not count, so that the call still draws on the

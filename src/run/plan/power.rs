@@ -24,6 +24,7 @@ pub fn summary(study: &Study) -> Option<String> {
         let claim = power.claim;
         let note = match power.typical {
             None if cell.metrics[claim.metric].range.is_none() => "the metric states no range",
+            _ if cell.cluster.is_some() => "a cluster counts as one task; less may be detectable",
             None => "too few tasks",
             Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
             Some(_) => "",

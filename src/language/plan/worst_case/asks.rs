@@ -110,7 +110,8 @@ impl<'a> Planner<'a> {
         let may_show_others = mentions.seen
             && offered > 0.0
             && self.admits(&through, &Bound::Unknown, &Bound::Unknown)? != Some(false);
-        if may_show_others {
+        // How many a filter leaves is known only in the run, which checks the slice then.
+        if may_show_others && !given.is_filtered {
             self.check_slices(ask, &bindings, &asked, &through, (&given, offered))?;
         }
         if may_show_others && !ask.is_told {
@@ -158,8 +159,20 @@ impl<'a> Planner<'a> {
             || self.globals.program.answering_asks.contains(&ask.span)
             || prompts.iter().any(|prompt| prompt.shape.answer_field().is_some());
         let is_first_ask = self.result.models.is_empty();
-        if is_first_ask && earlier == 0.0 && !ask.in_turn && wants_an_answer {
+        let is_private_opening = is_first_ask && earlier == 0.0 && !ask.in_turn;
+        let is_standard = self.globals.program.sources.get(ask.span.file).is_standard;
+        let is_plain_text = prompts.iter().any(|prompt| prompt.shape == Shape::Text);
+        if is_private_opening
+            && is_plain_text
+            && !wants_an_answer
+            && ask.kind.is_none()
+            && !is_standard
+        {
+            self.result.unlabelled_opening = Some(ask.span);
+        }
+        if is_private_opening && wants_an_answer {
             self.result.opening = Some(PlannedOpening {
+                agents: asked.to_vec(),
                 input_tokens: largest(&prompt_tokens),
                 output_tokens: largest(&output_tokens),
                 temperature: using.field("temperature").known().and_then(Value::as_number),

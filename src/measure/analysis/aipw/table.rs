@@ -9,8 +9,8 @@ use crate::record::{Estimate, Findings, TableCell};
 use crate::report::SweepTable;
 
 const EXPLANATION: &str = "Augmented inverse probability weighting, with each task as a stratum. \
-    Both methods are run on every task, so it is the paired difference on the results that both \
-    have. A task that only one finished is left out, since nothing says how the other would have \
+    Both methods are run on every task, so it is the paired difference on the tasks that all \
+    methods finished. Any other task is left out, since nothing says how the one that failed would have \
     done there: failures are seldom random within a dataset.";
 
 pub fn report(study: &Study, listings: &[Listing<()>]) -> Findings {
@@ -27,7 +27,7 @@ pub fn report(study: &Study, listings: &[Listing<()>]) -> Findings {
         let values = match compare_arms(sheet, &TaskSample::all(sheet), metric, [treated, control])
         {
             Some(comparison) => [
-                (2 * comparison.results).into(),
+                comparison.results.into(),
                 comparison.difference.into(),
                 comparison.standard_error().into(),
                 comparison.withheld.map(|why| format!("no interval: {}", why.reason())).into(),

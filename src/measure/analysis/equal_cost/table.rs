@@ -48,7 +48,7 @@ pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
     let methods = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
     let columns = ["n", "vote_size", "accuracy", "vote_accuracy", "difference", "frontier"];
     let brief = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
-    let caption = "A plain vote of each size, named for the first method that it belongs to.";
+    let caption = "A plain vote of each size, named for the dearest method that it belongs to.";
     let columns = ["tokens", "dollars", "accuracy"];
     let sizes = SweepTable::new(
         &study.setup,
@@ -101,7 +101,7 @@ impl Tables {
             let label = cell.arms[arm].name.to_string();
             let x = costs.row_cost(arm, unit).unwrap_or(f64::NAN);
             points.push(LabelledPoint { label, x, y: comparison.accuracy(&sample) });
-            if costs.first_with_vote_of(arm) == arm {
+            if costs.curve_owner(arm) == arm {
                 curves.push(self.add_curve(cell, comparison, &costs, &sample));
             }
         }

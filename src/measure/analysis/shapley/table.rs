@@ -18,7 +18,7 @@ const DEFAULT_ORDERS: usize = 512;
 
 pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {
     let caption = "Each agent's contribution to a plurality of private answers.";
-    let columns = ["shapley", "orders", "sampling_error"];
+    let columns = ["shapley", "orders", "sampling_error", "n"];
     let mut rows = SweepTable::new(&study.setup, "shapley", caption, &["method", "agent"], columns);
     for Listing { setting, cell, sheet, observed } in listings {
         let sample = TaskSample::all(sheet);
@@ -36,7 +36,12 @@ pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {
                     Some(count) => count.to_string(),
                     None => "all".to_owned(),
                 };
-                let figures = [value.estimate.into(), orders.into(), value.sampling_error.into()];
+                let figures = [
+                    value.estimate.into(),
+                    orders.into(),
+                    value.sampling_error.into(),
+                    results.len().into(),
+                ];
                 rows.push(&cell.params, [method, value.agent], figures);
             }
         }
