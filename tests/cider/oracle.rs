@@ -18,6 +18,7 @@ fn compare_with_oracle(name: &str) -> usize {
     let project = fixture(name);
     let oracle = Project::copy_of(repository(&format!("tests/released/oracle/{name}")));
     let cases = oracle.jsonl("explain.jsonl");
+    let unknown = regex::Regex::new(r"(?s)(Decision: .*confidence )[^\n]*").unwrap();
     // Each case opens the run anew, so of a large one some stand for all. The tables have every result.
     for case in cases.iter().step_by(if cases.len() > 24 { 7 } else { 1 }) {
         let arguments =
@@ -26,7 +27,6 @@ fn compare_with_oracle(name: &str) -> usize {
         let expected = case["output"].as_str().unwrap();
         let has_failed = !expected.contains("Decision: ");
         // A confidence that was not stated, and a decision's that rests on it, are no longer given a figure.
-        let unknown = regex::Regex::new(r"(?s)(Decision: .*confidence )[^\n]*").unwrap();
         let [shown, expected] = [&shown, expected].map(|text| {
             let is_unknown = shown.contains("confidence unknown");
             let text = text.replace("confidence not stated", "confidence 0.5");
