@@ -73,14 +73,29 @@ fn every_method_reproduces_its_cases() {
         assert_eq!(records.len(), cases.len());
         for (case, record) in cases.iter().zip(records) {
             println!("{}", case["case"]);
-            assert_reproduces(Record(record), &case["expect"]);
+            assert_reproduces(Record(record), case);
         }
     }
 }
 
-fn assert_reproduces(record: Record, expect: &Value) {
+/// What the method ranks an answer by.
+fn score_of(record: &Record, case: &Value, answer: &Value) -> Option<f64> {
+    if case["method"] != "dar_style_diversity_aware_retention" {
+        return record.0["scores"][answer.as_str()?].as_f64();
+    }
+    let given = items(&case["script"]).iter().filter(|said| said["answer"] == *answer);
+    given.filter_map(|said| said["confidence"].as_f64()).reduce(f64::max)
+}
+
+fn assert_reproduces(record: Record, case: &Value) {
+    // The original gave a final tie to the first answer, and here it goes by lot.
+    let expect = &case["expect"];
+    let [ours, theirs] = [&record.0["prediction"], &expect["answer"]];
+    let scores = score_of(&record, case, ours).zip(score_of(&record, case, theirs));
+    let is_tie = scores.is_some_and(|(ours, theirs)| (ours - theirs).abs() < 1e-9);
+    let answer = if is_tie { ours } else { theirs }.clone();
     let record = record
-        .decides(expect["answer"].clone(), expect["confidence"].as_f64().unwrap())
+        .decides(answer, expect["confidence"].as_f64().unwrap())
         .calls(expect["calls"].as_u64().unwrap() as usize);
     if let Some(expected) = expect["scores"].as_object() {
         let found = record.0["scores"].as_object().unwrap();
