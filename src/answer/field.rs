@@ -1,7 +1,9 @@
 //! Reads the fields of a reply that holds scores or choices.
 
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::{Map, Value};
 
@@ -58,15 +60,7 @@ pub struct LabelledField<'a> {
 /// that is given twice, with different values, is left out.
 pub fn labelled(reply: &str, fields: &[LabelledField]) -> Map<String, Value> {
     let reply = without_reasoning(reply);
-    let names: Vec<_> = fields
-        .iter()
-        .map(|field| format!("({})", regex::escape(field.name).replace('_', "[_ ]")))
-        .collect();
-    let pattern = format!(
-        r#"(?im)(?:^|[.!,;] )[-*#>" \t]*(?:final |overall )??(?:{})[*" ]*:[* ]*"#,
-        names.join("|")
-    );
-    let Ok(label) = Regex::new(&pattern) else { return Map::new() };
+    let Some(label) = label_pattern(fields) else { return Map::new() };
     let labels: Vec<_> = label.captures_iter(&reply).collect();
 
     let mut found = Map::new();
@@ -86,6 +80,22 @@ pub fn labelled(reply: &str, fields: &[LabelledField]) -> Map<String, Value> {
         }
     }
     found
+}
+
+/// Has a group for each field's name. It is compiled once for a prompt, not for each of its replies.
+fn label_pattern(fields: &[LabelledField]) -> Option<Arc<Regex>> {
+    static COMPILED: LazyLock<Mutex<HashMap<String, Option<Arc<Regex>>>>> =
+        LazyLock::new(Mutex::default);
+    let names: Vec<_> = fields
+        .iter()
+        .map(|field| format!("({})", regex::escape(field.name).replace('_', "[_ ]")))
+        .collect();
+    let pattern = format!(
+        r#"(?im)(?:^|[.!,;] )[-*#>" \t]*(?:final |overall )??(?:{})[*" ]*:[* ]*"#,
+        names.join("|")
+    );
+    let compile = |pattern: &String| Regex::new(pattern).ok().map(Arc::new);
+    COMPILED.lock().entry(pattern).or_insert_with_key(compile).clone()
 }
 
 fn without_remarks(text: &str) -> &str {

@@ -50,7 +50,7 @@ impl Task {
 
 impl TaskRow {
     /// The task as it is asked under a seed, with the gold following its option.
-    pub fn under_seed(&self, seed: u64) -> Self {
+    fn under_seed(&self, seed: u64) -> Self {
         let Some(order) = self.task.option_order(seed) else { return self.clone() };
         let choices = self.task.kind.choices();
         let kind =

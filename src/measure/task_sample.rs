@@ -122,8 +122,10 @@ impl TaskSample {
         groups: &[Arc<[Value]>],
     ) -> Vec<Value> {
         let figure_of = |group: &Arc<[Value]>| {
-            let mut overall = sheet.overall(metric, std::slice::from_ref(group))?.ok()?;
-            overall.weighted(&[1.0]).ok().filter(|_| !group.is_empty())
+            if group.is_empty() {
+                return None;
+            }
+            sheet.overall(metric, std::slice::from_ref(group))?.ok()?.weighted(&[1.0]).ok()
         };
         groups.iter().map(|group| figure_of(group).unwrap_or_default()).collect()
     }

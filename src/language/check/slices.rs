@@ -50,10 +50,12 @@ impl MessageUses {
         }
         let (size, place) = match extent {
             Extent::Whole => return self.has_whole = true,
-            Extent::Rest => (0, String::new()),
+            Extent::Rest => {
+                self.has_rest = true;
+                (0, String::new())
+            }
             Extent::Part(size, place) => (size, place),
         };
-        self.has_rest |= place.is_empty();
         let written = format!("{list}{place}");
         if self.parts.iter().all(|(known, _)| *known != written) {
             self.parts.push((written, MessageSlice { counts_own: list == "shown", size, span }));

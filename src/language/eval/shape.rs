@@ -108,8 +108,7 @@ fn read_fields(content: &mut Content, shape: &Shape, reader: &ReplyReader) {
             }
             ("confidence", Type::Number, _) => content.stated_confidence.into(),
             ("confidence", _, Some(Bounds::Range { low, high, .. })) => {
-                // The scale starts at 0 if it can, so that 4 in `Count(1, 5)` is 0.8, as `4/5` is.
-                let bottom = low.min(0.0);
+                let bottom = Bounds::no_confidence(*low);
                 let value = converted();
                 content.stated_confidence =
                     value.as_number().map(|stated| (stated - bottom) / (high - bottom));

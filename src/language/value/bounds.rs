@@ -21,6 +21,12 @@ impl Bounds {
         }
     }
 
+    /// The value that stands for a confidence of 0, on a range that starts at `low`. It is 0 if it can be,
+    /// so that 4 in `Count(1, 5)` is 0.8, as `4/5` is.
+    pub fn no_confidence(low: f64) -> f64 {
+        low.min(0.0)
+    }
+
     pub fn admits_number(&self, number: f64) -> bool {
         let Self::Range { low, high, is_whole } = *self else { return false };
         (low..=high).contains(&number) && (!is_whole || number.fract() == 0.0)

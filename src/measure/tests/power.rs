@@ -42,6 +42,14 @@ const RUBRIC: Case = Case {
     truth: |rate| 5.0 - 4.0 * rate,
     gap: 0.09,
 };
+const PERCENT: Case = Case {
+    name: "A mark from 0 to 100, 30 tasks",
+    condition: Condition { tasks: 30, ..PLAIN },
+    metric: "percent",
+    plant: |trial| (90.0 - 50.0 * trial.rate + 10.0 * (trial.draws.uniform() - 0.5)).into(),
+    truth: |rate| 90.0 - 50.0 * rate,
+    gap: 0.03,
+};
 const RATIO: Case = Case {
     name: "`chs`, 50 tasks, 5 seeds",
     metric: "chs",
@@ -68,21 +76,13 @@ static CASES: [Case; 14] = [
     RUBRIC,
     Case { name: "The same without `range`", metric: "open_mark", ..RUBRIC },
     Case { name: "The same, 10 clusters", condition: CLUSTERS, gap: 0.05, ..RUBRIC },
-    Case {
-        name: "A mark from 0 to 100, 30 tasks",
-        condition: Condition { tasks: 30, ..PLAIN },
-        metric: "percent",
-        plant: |trial| (90.0 - 50.0 * trial.rate + 10.0 * (trial.draws.uniform() - 0.5)).into(),
-        truth: |rate| 90.0 - 50.0 * rate,
-        gap: 0.03,
-    },
+    PERCENT,
     Case {
         name: "The same, all above 90",
-        condition: Condition { tasks: 30, ..PLAIN },
-        metric: "percent",
         plant: |trial| (98.0 - 6.0 * trial.rate + 3.0 * (trial.draws.uniform() - 0.5)).into(),
         truth: |rate| 98.0 - 6.0 * rate,
         gap: 0.075,
+        ..PERCENT
     },
     Case {
         name: "`tokens`, 30 tasks",

@@ -35,7 +35,7 @@ impl FieldWriter<'_> {
         let stated = match (name, kind.bounds()) {
             ("answer", Some(bounds)) => self.answer_within(bounds),
             ("confidence", Some(&Bounds::Range { low, high, is_whole })) => {
-                let bottom = low.min(0.0);
+                let bottom = Bounds::no_confidence(low);
                 let scaled = bottom + self.opinion.confidence * (high - bottom);
                 let rounded = if is_whole { scaled.round() } else { scaled };
                 Some(number(rounded.clamp(low, high)))

@@ -39,8 +39,10 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
     let mut any_sample = None;
     let mut seen = HashSet::new();
     for cell in &study.cells {
-        let Some(row) = cell.tasks.first() else { continue };
-        let row = &row.under_seed(cell.seeds[0]);
+        if cell.tasks.is_empty() {
+            continue;
+        }
+        let row = cell.row(0, 0);
         let trials = (study.planned_tasks(cell).len() * cell.seeds.len()) as f64;
         for arm in &cell.arms {
             let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
