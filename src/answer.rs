@@ -18,6 +18,7 @@ mod refusal;
 mod reply;
 mod rules;
 mod sentence;
+pub mod several;
 #[cfg(test)]
 mod tests;
 pub mod text_score;
@@ -58,7 +59,8 @@ impl ReadingRules for CurrentRules {
 
     fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String> {
         match kind {
-            AnswerKind::Choice(_) if text.len() > canonical::MAX_ANSWER_BYTES => None,
+            _ if !kind.is_open() && text.len() > canonical::MAX_ANSWER_BYTES => None,
+            AnswerKind::Several(choices) => several::named(text, choices).map(several::spell),
             AnswerKind::Choice(choices) => choice::named(text, choices).map(label),
             AnswerKind::Open(answers) => {
                 open::bare(text, *answers).map(|canonical| canonical.answer)

@@ -21,7 +21,8 @@ static BEFORE_LABEL: WordList = WordList::new(
 const OPENERS: [char; 13] = ['（', '【', '「', '“', '(', '[', '{', '*', '$', '"', '\'', '`', ' '];
 const CLOSERS: [char; 12] = ['）', '】', '」', '”', ')', ']', '}', '*', '$', '"', '\'', '`'];
 
-fn index_of(label: &str, count: usize) -> Option<usize> {
+/// The position of the choice with this label, among `count`.
+pub fn index_of(label: &str, count: usize) -> Option<usize> {
     let position = label.bytes().try_fold(0usize, |sum, byte| {
         let digit = byte.is_ascii_alphabetic().then(|| byte.to_ascii_uppercase() - b'A' + 1)?;
         sum.checked_mul(26)?.checked_add(digit.into())

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub enum AnswerKind {
     /// One of these, named by its label.
     Choice(Vec<String>),
+    /// One or more of these, named by their labels and graded as a set.
+    Several(Vec<String>),
     Open(OpenAnswers),
 }
 
@@ -52,7 +54,7 @@ impl AnswerKind {
     /// Empty for an open task.
     pub fn choices(&self) -> &[String] {
         match self {
-            Self::Choice(choices) => choices,
+            Self::Choice(choices) | Self::Several(choices) => choices,
             Self::Open(_) => &[],
         }
     }

@@ -17,7 +17,7 @@ use super::refusal::is_refusal;
 use super::sentence::{MAX_SENTENCE_BYTES, doubts, first_sentence, sentences};
 use super::vocabulary::{CORRECTIONS, DENIALS, RETHINKING, RETRACTIONS};
 use super::wording::{WordList, prefix, undecorated};
-use super::{AnswerKind, OpenAnswers, choice, label, open};
+use super::{AnswerKind, OpenAnswers, choice, label, open, several};
 
 /// A line with which a model, having answered, starts a question of its own.
 static NEW_QUESTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -46,6 +46,12 @@ impl FoundAnswer {
 
     fn choice(index: usize, written: &str) -> Self {
         Self::new(CanonicalAnswer::new(label(index)), written)
+    }
+
+    /// The set of options that is all of `written`.
+    fn several(written: &str, choices: &[String]) -> Option<Self> {
+        let options = several::named(written, choices)?;
+        Some(Self::new(CanonicalAnswer::new(several::spell(options)), written))
     }
 }
 
@@ -79,6 +85,9 @@ pub fn in_field(text: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
                 .or_else(|| statement::choice_in(text, choices).filter(|_| !listed()));
             let label = index.map(|index| CanonicalAnswer::new(label(index)));
             label.or_else(|| Some(read(field)?.canonical))
+        }
+        AnswerKind::Several(choices) => {
+            FoundAnswer::several(text, choices).or_else(|| read(field)).map(|found| found.canonical)
         }
     }?;
     Some(FoundAnswer { canonical, written: text.to_owned() })

@@ -43,10 +43,13 @@ pub struct Unit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gold {
-    /// A label, or the text as in the file.
+    /// A label, a set of labels such as `A, C`, or the text as in the file.
     pub answer: Option<String>,
     pub answer_index: Option<usize>,
     pub aliases: Vec<String>,
+    /// How far a number may lie from the answer and be right, as a share of the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
     pub metadata: Map<String, Value>,
     /// The positions in `Task::evidence` that the answer needs.
     pub supporting: Vec<usize>,

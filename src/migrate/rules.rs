@@ -78,7 +78,7 @@ impl StoredRules {
 fn key_for(purpose: &str, kind: &AnswerKind) -> Key {
     let key = Key::new(purpose);
     match kind {
-        AnswerKind::Choice(choices) => {
+        AnswerKind::Choice(choices) | AnswerKind::Several(choices) => {
             let key = key.text("choice").number(choices.len() as u64);
             choices.iter().fold(key, |key, choice| key.text(choice))
         }

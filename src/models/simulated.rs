@@ -8,7 +8,7 @@ pub mod trace_judge;
 
 use std::sync::Arc;
 
-use crate::answer::{AnswerKind, label};
+use crate::answer::{AnswerKind, label, several};
 use crate::data::Gold;
 use crate::language::compile::Shape;
 use crate::language::eval::{
@@ -191,7 +191,9 @@ fn truth(context: &TaskContext, gold: &Gold) -> String {
         let mut draws = context.key("favourite").draws();
         match &context.task.kind {
             AnswerKind::Open(_) => draws.below(11).to_string(),
-            AnswerKind::Choice(choices) => label(draws.below(choices.len())),
+            AnswerKind::Choice(choices) | AnswerKind::Several(choices) => {
+                label(draws.below(choices.len()))
+            }
         }
     })
 }
@@ -200,7 +202,7 @@ pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String 
     let truth = truth(context, gold);
     let is_wrong = |answer: &String| {
         let spelled = match context.task.kind {
-            AnswerKind::Choice(_) => Some(answer.clone()),
+            AnswerKind::Choice(_) | AnswerKind::Several(_) => Some(answer.clone()),
             AnswerKind::Open(_) => context.reader.canonical(answer),
         };
         *answer != truth
@@ -209,6 +211,7 @@ pub fn mistake(context: &TaskContext, gold: &Gold, draws: &mut Draws) -> String 
     let mut mistakes: Vec<String> = match (context.reader.gold(gold).as_deref(), &context.task.kind)
     {
         (_, AnswerKind::Choice(choices)) => (0..choices.len()).map(label).collect(),
+        (_, AnswerKind::Several(choices)) => several::neighbours(&truth, choices),
         (Some("yes" | "no"), _) => vec!["yes".into(), "no".into()],
         (None, _) => (0..=10).map(|rating| rating.to_string()).collect(),
         _ => match context.reader.number(&truth) {

@@ -47,7 +47,9 @@ pub(super) fn follows(found: &FoundAnswer, text: &str, kind: &AnswerKind) -> boo
         let text = undecorated(text);
         let other = match kind {
             AnswerKind::Choice(choices) => choice::whole(text, choices).map(label),
-            AnswerKind::Open(OpenAnswers::Exact | OpenAnswers::Long) => None,
+            AnswerKind::Several(_) | AnswerKind::Open(OpenAnswers::Exact | OpenAnswers::Long) => {
+                None
+            }
             AnswerKind::Open(answers) => open::bare(text, *answers)
                 .filter(|other| {
                     if found.canonical.is_number() {

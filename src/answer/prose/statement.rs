@@ -322,6 +322,9 @@ fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundA
         if let Some(boxes) = boxes.filter(|boxes| boxes.iter().any(|other| *other != inner)) {
             let answers = match reply.kind {
                 AnswerKind::Open(answers) => answers,
+                AnswerKind::Several(choices) => {
+                    return FoundAnswer::several(&boxes.join(", "), choices);
+                }
                 AnswerKind::Choice(choices) => {
                     let index = choice::named(inner, choices)?;
                     let agree =
@@ -348,6 +351,7 @@ fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundA
             AnswerKind::Choice(choices) => {
                 return Some(FoundAnswer::choice(choice::named(inner, choices)?, inner));
             }
+            AnswerKind::Several(choices) => return FoundAnswer::several(inner, choices),
             AnswerKind::Open(answers) => {
                 open::bare(inner, *answers).filter(|_| !open::is_placeholder(inner))?
             }
@@ -379,6 +383,8 @@ fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundA
         (AnswerKind::Choice(choices), _) => {
             Some(FoundAnswer::choice(choice_in(line, choices)?, unquoted(first_clause(line))))
         }
+        (AnswerKind::Several(choices), _) => FoundAnswer::several(line, choices)
+            .or_else(|| FoundAnswer::several(first_clause(line), choices)),
         (AnswerKind::Open(answers), AnswerMarker::Rating) => {
             let mark = first_clause(line)
                 .split('/')

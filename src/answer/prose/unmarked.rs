@@ -14,7 +14,7 @@ use crate::answer::vocabulary::{
     RETRACTIONS,
 };
 use crate::answer::wording::{WordList, is_one_of, prefix, suffix, undecorated, words};
-use crate::answer::{AnswerKind, OpenAnswers, choice, json, label, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, json, label, open, several};
 
 /// More words than this are a remark, not the name of something.
 pub const MAX_NAME_WORDS: usize = 10;
@@ -70,6 +70,11 @@ pub fn named(sentence: &str, kind: &AnswerKind) -> Vec<String> {
                 choice::mentions(sentence, choices).into_iter().map(|mention| mention.index);
             mentioned.chain(verdicts).map(label).collect()
         }
+        AnswerKind::Several(choices) => {
+            let mentioned = choice::mentions(sentence, choices);
+            let set = several::spell(mentioned.iter().map(|mention| mention.index));
+            if set.is_empty() { Vec::new() } else { vec![set] }
+        }
         AnswerKind::Open(_) => tokens
             .filter(|token| token.contains(char::is_numeric))
             .filter_map(|token| Some(open::bare(token, OpenAnswers::Number)?.answer))
@@ -86,6 +91,10 @@ pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<FoundAnswe
     let verdict = open::verdict(text);
     let answers = match kind {
         AnswerKind::Open(answers) => *answers,
+        AnswerKind::Several(choices) => {
+            let is_whole = !cut_off && text.len() <= MAX_ANSWER_BYTES;
+            return is_whole.then(|| FoundAnswer::several(text, choices))?;
+        }
         AnswerKind::Choice(choices) => {
             if let Some(index) = verdict.and_then(|word| choice::whole(word, choices)) {
                 return Some(FoundAnswer::choice(index, verdict?));
@@ -200,6 +209,7 @@ pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<FoundAnswer>
             approved(&all, choices)
         }
         AnswerKind::Choice(choices) => concluded_choice(&all, choices),
+        AnswerKind::Several(_) => None,
         AnswerKind::Open(answers) => concluded_value(&all, *answers, text),
     }
 }

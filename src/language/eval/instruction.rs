@@ -114,7 +114,7 @@ impl ReplyForm {
             return None;
         }
         let mut schema = object_schema(&fields);
-        if self == Self::ReasonsFirst && !kind.is_open() {
+        if self == Self::ReasonsFirst && matches!(kind, AnswerKind::Choice(_)) {
             schema["properties"]["answer"]["enum"] =
                 kind.options().map(|(label, _)| label).collect();
         }
@@ -124,7 +124,11 @@ impl ReplyForm {
 
 /// The request that asks once more, after `reply`, for the answer alone.
 pub fn follow_up(request: &Request, reply: &str, kind: &AnswerKind) -> Request {
-    let wanted = if kind.is_open() { "your final answer" } else { "the label of your choice" };
+    let wanted = match kind {
+        AnswerKind::Open(_) => "your final answer",
+        AnswerKind::Choice(_) => "the label of your choice",
+        AnswerKind::Several(_) => "the label of every option that is right",
+    };
     // Some providers refuse an empty turn.
     let reply = if reply.trim().is_empty() { "(no reply)" } else { reply.trim() };
     let mut request = Request { schema: None, logprobs: None, ..request.clone() };
@@ -139,7 +143,13 @@ pub fn follow_up(request: &Request, reply: &str, kind: &AnswerKind) -> Request {
 }
 
 fn answer_sketch(kind: &AnswerKind) -> &'static str {
-    if kind.is_open() { "<the final answer alone>" } else { "<the label of your choice>" }
+    match kind {
+        AnswerKind::Open(_) => "<the final answer alone>",
+        AnswerKind::Choice(_) => "<the label of your choice>",
+        AnswerKind::Several(_) => {
+            "<the label of every right option, one or more, separated by commas>"
+        }
+    }
 }
 
 fn sketch_fields(fields: &[(Name, Type)], task: &AnswerKind, text: &mut String) {

@@ -11,7 +11,8 @@ pub fn task_kind(row: &TaskRow) -> TaskKind {
     let is_scale = stated.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("scale"));
     match &row.task.kind {
         AnswerKind::Open(_) if is_scale => TaskKind::Scale,
-        AnswerKind::Open(_) => TaskKind::Open,
+        // Sets of options have no one chance of agreeing, as single options do.
+        AnswerKind::Open(_) | AnswerKind::Several(_) => TaskKind::Open,
         AnswerKind::Choice(options) => TaskKind::Choice(options.len()),
     }
 }
