@@ -30,7 +30,6 @@ mod wording;
 
 use serde_json::{Map, Value};
 
-pub use choice::without_labels;
 pub use kind::{AnswerKind, OpenAnswers, label};
 pub use rules::{Reading, ReadingRules};
 

@@ -13,10 +13,9 @@ use std::path::{Path, PathBuf};
 use clap::builder::PossibleValuesParser;
 
 use super::terminal;
-use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, FORMATS, LoadOptions, MappingSyntax, Picker, TaskRow, read_rows, repeated_ids,
-    to_common_row,
+    AnswerSettings, Answers, Columns, DecimalMark, FORMATS, LoadOptions, MappingSyntax, Picker,
+    TaskRow, read_rows, repeated_ids, to_common_row,
 };
 use crate::diagnostic::{Error, ExitStatus, Stream, count, locate};
 use crate::record::files;
@@ -56,9 +55,15 @@ struct Mapping {
     /// Which columns hold a field of the common row, as in `question=Body,Question`
     #[arg(long, value_name = "FIELD=COLUMNS")]
     column: Vec<String>,
-    /// When two open answers are equal [default: auto]
-    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(OpenAnswers::NAMES))]
+    /// When two open answers are equal, or `several` for tasks with several right options
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(Answers::names()))]
     answers: Option<String>,
+    /// How far a number may be from the answer, as a share of it: 0.01 for 1%
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// The decimal mark of the answers
+    #[arg(long, value_name = "MARK", value_parser = PossibleValuesParser::new(DecimalMark::NAMES))]
+    decimal: Option<String>,
 }
 
 impl Mapping {
@@ -69,7 +74,9 @@ impl Mapping {
                 .add_written(written)
                 .map_err(|problem| Error::of(ExitStatus::Usage, problem))?;
         }
-        let answers = self.answers.as_deref().and_then(OpenAnswers::named);
+        let answers =
+            AnswerSettings::new(self.answers.as_deref(), self.tolerance, self.decimal.as_deref())
+                .map_err(|problem| Error::of(ExitStatus::Usage, problem))?;
         Ok(LoadOptions {
             columns,
             answers,

@@ -1,4 +1,15 @@
-//! Where the eight benchmarks are on the Hugging Face Hub.
+//! Where the eight benchmarks are on the Hugging Face Hub, and which benchmarks are maths.
+
+use super::names::listed;
+
+const MATHS: &str = "math maths aime amc hmmt gsm gsmk gsmhard mgsm svamp asdiv mawps multiarith \
+    olympiadbench omnimath minerva mathcloze";
+
+/// Whether a dataset has the name of a maths benchmark, as `MATH-500` and `gsm8k_test` have.
+pub fn is_maths(dataset: &str) -> bool {
+    let name = dataset.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "");
+    name.split(|letter: char| !letter.is_alphabetic()).any(|word| listed(MATHS, word))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Benchmark {

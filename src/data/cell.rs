@@ -72,17 +72,33 @@ impl Cells {
 
     /// A list: in JSON, or as text with `|` or line breaks between its items.
     pub fn list(&mut self, name: &str) -> Result<Vec<Value>, ErrorMessage> {
-        match self.take(name) {
-            None => Ok(Vec::new()),
-            Some(Value::Array(items)) => Ok(items),
-            Some(Value::String(text)) => split_list(text.trim(), name),
-            Some(other) => Err(wrong_type(name, "a list", &other)),
-        }
+        self.take(name).map_or(Ok(Vec::new()), |value| list(value, name))
     }
 
     pub fn texts(&mut self, name: &str) -> Result<Vec<String>, ErrorMessage> {
-        self.list(name)?.into_iter().map(|item| text(item, name)).collect()
+        self.take(name).map_or(Ok(Vec::new()), |value| texts(value, name))
     }
+}
+
+fn list(value: Value, name: &str) -> Result<Vec<Value>, ErrorMessage> {
+    match value {
+        Value::Array(items) => Ok(items),
+        Value::String(text) => split_list(text.trim(), name),
+        other => Err(wrong_type(name, "a list", &other)),
+    }
+}
+
+pub fn texts(value: Value, name: &str) -> Result<Vec<String>, ErrorMessage> {
+    list(value, name)?.into_iter().map(|item| text(item, name)).collect()
+}
+
+/// The list or object that a table's cell holds as text.
+pub fn embedded(text: &str) -> Option<Value> {
+    let text = text.trim();
+    if !text.starts_with(['[', '{']) {
+        return None;
+    }
+    serde_json::from_str(text).ok().or_else(|| python_list(text).map(Value::Array))
 }
 
 pub fn is_blank(value: &Value) -> bool {
@@ -134,12 +150,6 @@ pub fn wrong_type(name: &str, expected: &str, found: &Value) -> ErrorMessage {
 pub fn text(value: Value, name: &str) -> Result<String, ErrorMessage> {
     match value {
         Value::String(text) => Ok(text),
-        Value::Number(number)
-            if number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 1e19) =>
-        {
-            Err(ErrorMessage::new(format!("`{name}` is a number too large to keep its digits"))
-                .help("put it in quotes"))
-        }
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
         other => Err(wrong_type(name, "text", &other)),
     }

@@ -5,13 +5,15 @@ use std::fmt;
 use serde_json::{Map, Value, json};
 
 use super::cell::{Cells, wrong_type};
-use super::{cell, column_name, quoted};
+use super::{cell, choices, column_name, quoted, unmapped};
 use crate::answer::label;
 use crate::diagnostic::{ErrorMessage, one_of};
 
-const FIELDS: [&str; 13] = [
+const FIELDS: [&str; 15] = [
+    "rows",
     "question",
     "choices",
+    "wrong_choices",
     "answer",
     "answer_index",
     "answer_number",
@@ -39,7 +41,8 @@ impl Columns {
             return Err(ErrorMessage::new(message).help(one_of(field, FIELDS)));
         };
         let takes_several =
-            ["question", "choices", "aliases", "evidence", "metadata"].contains(&known);
+            ["question", "choices", "wrong_choices", "aliases", "evidence", "metadata"]
+                .contains(&known);
         let refusal = match paths.len() {
             _ if self.maps(known) => "is mapped twice",
             _ if GOLD_FIELDS.contains(&known) && self.maps_gold() => {
@@ -67,8 +70,22 @@ impl Columns {
         self.add(field, paths.split(',').map(|path| path.trim().to_owned()).collect())
     }
 
-    pub fn remove(&mut self, field: &str) {
-        self.0.retain(|(mapped, _)| *mapped != field);
+    /// With one more field, unless that cannot be mapped. A table without a header has positions.
+    pub fn with(mut self, field: &str, columns: Vec<String>) -> Self {
+        let path = |column: String| match column.strip_prefix("column_") {
+            Some(position) if is_position(position) => position.to_owned(),
+            _ => column,
+        };
+        drop(self.add(field, columns.into_iter().map(path).collect()));
+        self
+    }
+
+    pub fn without(&self, field: &str) -> Self {
+        Self(self.0.iter().filter(|(mapped, _)| *mapped != field).cloned().collect())
+    }
+
+    pub fn only(&self, field: &str) -> Self {
+        Self(self.0.iter().filter(|(mapped, _)| *mapped == field).cloned().collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -83,8 +100,14 @@ impl Columns {
         GOLD_FIELDS.iter().any(|field| self.maps(field))
     }
 
+    pub fn gold_path(&self) -> Option<&str> {
+        GOLD_FIELDS.iter().find_map(|field| self.paths_of(field).first()).map(String::as_str)
+    }
+
+    /// Every path into a row. That of `rows` leads to the rows, and is not among them.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|(_, paths)| paths).map(String::as_str)
+        let fields = self.0.iter().filter(|(field, _)| *field != "rows");
+        fields.flat_map(|(_, paths)| paths).map(String::as_str)
     }
 
     pub fn paths_of(&self, field: &str) -> &[String] {
@@ -95,12 +118,26 @@ impl Columns {
     pub fn over(&self, others: &Self) -> Self {
         let mut merged = self.clone();
         for (field, paths) in &others.0 {
-            let is_taken = self.maps(field) || GOLD_FIELDS.contains(field) && self.maps_gold();
+            let is_taken = self.maps(field)
+                || GOLD_FIELDS.contains(field) && self.maps_gold()
+                || *field == "wrong_choices" && self.maps("choices");
             if !is_taken {
                 merged.0.push((field, paths.clone()));
             }
         }
         merged
+    }
+
+    /// As the fields of the `columns` of `load`.
+    pub fn as_fields(&self) -> String {
+        let column = |path: &String| {
+            if is_position(path) { path.clone() } else { Value::from(&**path).to_string() }
+        };
+        let field = |(field, paths): &(&str, Vec<String>)| match &paths[..] {
+            [only] => format!("{field}: {}", column(only)),
+            _ => format!("{field}: [{}]", paths.iter().map(column).collect::<Vec<_>>().join(", ")),
+        };
+        self.0.iter().map(field).collect::<Vec<_>>().join(", ")
     }
 
     /// As the arguments of `cider data import`.
@@ -128,14 +165,16 @@ impl Columns {
                     .filter(|value| !cell::is_blank(value))
             };
             let value = match *field {
-                "question" => found()
-                    .map(|part| question_part(part, field))
-                    .collect::<Result<Vec<_>, _>>()?
-                    .join("\n\n")
-                    .into(),
-                "metadata" => continue,
+                "question" => {
+                    if let Some(file) = found().find(|part| unmapped::is_media("", part)) {
+                        return Err(media_in_question(&file));
+                    }
+                    let parts = found().map(|part| question_part(&part));
+                    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n").into()
+                }
+                "metadata" | "rows" => continue,
                 "evidence" if paths.len() == 1 => found().next().map_or(Value::Null, units),
-                "choices" if paths.len() > 1 => choices(cells, paths),
+                "choices" if paths.len() > 1 => choice_in_each(cells, paths),
                 _ if paths.len() > 1 => found().flat_map(items).collect(),
                 _ => found().next().map_or(Value::Null, whole_number_as_integer),
             };
@@ -164,7 +203,20 @@ impl Columns {
         }
         cells.0.extend(kept.into_iter().map(|(name, value)| (format!("metadata.{name}"), value)));
         cells.0.extend(mapped);
-        Ok(())
+        mix_in_wrong_choices(cells, self)
+    }
+
+    /// The column behind a cell that [`Self::apply`] has left over. `None` if the mapping has
+    /// accounted for it: as metadata, or as a gold or an id that another column replaces.
+    pub fn name_in_file<'a>(&self, cell: &'a str) -> Option<&'a str> {
+        match cell.strip_prefix("source_") {
+            _ if cell.starts_with("metadata.") => None,
+            Some(field) if GOLD_FIELDS.contains(&field) || field == "id" => None,
+            Some(field) if self.maps(field) || field == "options" && self.maps("choices") => {
+                Some(field)
+            }
+            _ => Some(cell),
+        }
     }
 
     /// Settles the fields that depend on one another.
@@ -176,10 +228,12 @@ impl Columns {
         if let Some(number) =
             mapped.shift_remove("answer_number").filter(|number| !number.is_null())
         {
-            let index =
-                cell::integer(&number, "answer_number")?.checked_sub(1).filter(|index| *index >= 0);
-            let index = index.ok_or_else(|| wrong_type("answer_number", "1 or more", &number))?;
-            mapped.insert("answer_index".into(), index.into());
+            let from_zero = |position: i64| {
+                let index = position.checked_sub(1).filter(|index| *index >= 0);
+                index.ok_or_else(|| wrong_type("answer_number", "1 or more", &number))
+            };
+            let indices = choices::positions(&number, "answer_number")?.into_iter().map(from_zero);
+            mapped.insert("answer_index".into(), indices.collect::<Result<Vec<_>, _>>()?.into());
         }
         // Beside `choices.text` there may be a `choices.label`, with the file's own numbers or
         // letters. The answer is then one of those, and is translated to ours.
@@ -223,14 +277,7 @@ impl Columns {
 /// As the `columns` of `load`.
 impl fmt::Display for Columns {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let column = |path: &String| {
-            if is_position(path) { path.clone() } else { Value::from(&**path).to_string() }
-        };
-        let field = |(field, paths): &(&str, Vec<String>)| match &paths[..] {
-            [only] => format!("{field}: {}", column(only)),
-            _ => format!("{field}: [{}]", paths.iter().map(column).collect::<Vec<_>>().join(", ")),
-        };
-        write!(out, "columns: {{ {} }}", self.0.iter().map(field).collect::<Vec<_>>().join(", "))
+        write!(out, "columns: {{ {} }}", self.as_fields())
     }
 }
 
@@ -263,9 +310,7 @@ fn descend(value: &Value, steps: &[&str]) -> Option<Value> {
         (Value::Array(items), Ok(index)) => descend(items.get(index)?, rest),
         (Value::Array(items), Err(_)) => items.iter().map(|item| descend(item, steps)).collect(),
         // A table holds lists and objects as JSON.
-        (Value::String(text), _) if text.starts_with(['{', '[']) => {
-            descend(&serde_json::from_str(text).ok()?, steps)
-        }
+        (Value::String(text), _) => descend(&cell::embedded(text)?, steps),
         _ => None,
     }
 }
@@ -274,14 +319,42 @@ fn items(value: Value) -> Vec<Value> {
     if let Value::Array(items) = value { items } else { vec![value] }
 }
 
-/// A part of a question: a text, or a list of lines.
-fn question_part(part: Value, field: &str) -> Result<String, ErrorMessage> {
-    let lines = items(part).into_iter().map(|line| Ok(cell::text(line, field)?.trim().to_owned()));
-    Ok(lines.collect::<Result<Vec<_>, ErrorMessage>>()?.join("\n"))
+fn media_in_question(file: &Value) -> ErrorMessage {
+    let file = unmapped::sample(file);
+    ErrorMessage::new(format!("a part of the `question` is an image or a recording, {file}"))
+        .help("models are sent text alone; to ask without it, name its column under `metadata`")
+}
+
+/// A part of a question. A list has an item on each line, and an object a field.
+fn question_part(part: &Value) -> String {
+    let line = |item: &Value| match item {
+        // The row of a table.
+        Value::Array(cells) => cells.iter().map(question_part).collect::<Vec<_>>().join(" | "),
+        other => question_part(other),
+    };
+    let field = |(name, value): (&String, &Value)| format!("{name}: {}", question_part(value));
+    match part {
+        Value::Null => String::new(),
+        Value::Array(items) => items.iter().map(line).collect::<Vec<_>>().join("\n"),
+        Value::Object(fields) => fields.iter().map(field).collect::<Vec<_>>().join("\n"),
+        other => super::plain_text(other).trim().to_owned(),
+    }
+}
+
+/// Makes the choices from the answer and `wrong_choices`, so that its place gives nothing away.
+fn mix_in_wrong_choices(cells: &mut Cells, columns: &Columns) -> Result<(), ErrorMessage> {
+    if !columns.maps("wrong_choices") {
+        return Ok(());
+    }
+    let mut all = vec![cells.required_text("answer")?];
+    all.extend(cells.texts("wrong_choices")?);
+    let question = cells.0.get("question").map(super::plain_text).unwrap_or_default();
+    choices::set_shuffled(cells, all, question.trim());
+    Ok(())
 }
 
 /// The choices, from a column each. Only empty ones at the end are dropped, so that no label moves.
-fn choices(cells: &Cells, paths: &[String]) -> Value {
+fn choice_in_each(cells: &Cells, paths: &[String]) -> Value {
     let choice =
         |path: &String| find(cells, path).filter(|value| !value.is_null()).unwrap_or("".into());
     let mut choices: Vec<Value> = paths.iter().map(choice).collect();

@@ -4,22 +4,25 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::benchmark::is_maths;
 use super::cell::Cells;
-use super::layout::PublishedLayout;
+use super::decimal::{self, DecimalMark};
+use super::layout::{PublishedLayout, implied_columns};
 use super::load::{CONTAINERS, LoadSummary};
+use super::proposal::Proposer;
 use super::records::RecordStream;
-use super::review::Reviewer;
+use super::settings::default_answers;
 use super::source::FileBytes;
+use super::unmapped::{self, Mapped, Unmapped};
 use super::{
-    Columns, FORMATS, LoadOptions, TaskRow, cell, column_name, common, native, quoted, records,
-    review, table,
+    AnswerSettings, Columns, FORMATS, LoadOptions, TaskRow, cell, common, native, quoted, records,
+    review,
 };
-use crate::answer::{AnswerKind, OpenAnswers, without_labels};
+use crate::answer::{AnswerKind, OpenAnswers};
 use crate::diagnostic::{ErrorList, ErrorMessage, count};
 
-/// A column that this many records lack is taken to be absent from the file.
-const RECORDS_SEEN_FIRST: usize = 20;
-const MAX_OBJECTIONS: usize = 20;
+/// The records that messages go by. A column that they all lack is taken to be absent from the file.
+pub const SAMPLE_RECORDS: usize = 20;
 
 pub struct Converter<'a> {
     options: &'a LoadOptions,
@@ -29,14 +32,20 @@ pub struct Converter<'a> {
     layout: Option<&'static PublishedLayout>,
     /// The user's mapping, over the layout's.
     columns: Columns,
+    /// The paths that are shown, or that the layout is asked without.
+    accounted_for: Vec<String>,
+    /// Those, and the paths of the mapping.
+    mapped: Mapped,
+    samples: Vec<Cells>,
     has_semicolons: bool,
     /// Whether its rows may belong to several datasets.
     pub has_dataset_column: bool,
     notices: ErrorList,
-    /// Signs that the file is misread. Each is kept once, with the first row that shows it.
-    objections: Vec<ErrorMessage>,
-    /// The first row, as long as no row has had an answer.
-    first_row_without_answer: Option<TaskRow>,
+    /// The first row's objection to an answer that could be meant in two ways.
+    ambiguous_answer: Option<ErrorMessage>,
+    unmapped: Vec<Unmapped>,
+    first_unmapped_line: Option<usize>,
+    has_answers: bool,
     blanks: Option<BlankAnswers>,
 }
 
@@ -67,27 +76,32 @@ impl<'a> Converter<'a> {
         };
         let records::Container { mut records, has_semicolons } =
             records::open(source, container, &options.columns)?;
-        let mut seen: Vec<_> = records.by_ref().take(RECORDS_SEEN_FIRST).collect();
+        let mut seen: Vec<_> = records.by_ref().take(SAMPLE_RECORDS).collect();
         let mut converter = Self {
             options,
             stem: path.file_stem().and_then(|stem| stem.to_str()).unwrap_or(name).into(),
             native: named.unwrap_or("common"),
             layout: None,
             columns: options.columns.clone(),
+            accounted_for: Vec::new(),
+            mapped: Mapped::default(),
+            samples: seen.iter().flatten().map(|(_, cells)| cells.clone()).collect(),
             has_semicolons,
             has_dataset_column: options.columns.maps("dataset"),
             notices: ErrorList::default(),
-            objections: Vec::new(),
-            first_row_without_answer: None,
+            ambiguous_answer: None,
+            unmapped: Vec::new(),
+            first_unmapped_line: None,
+            has_answers: false,
             blanks: None,
         };
-        if let Some((line, first)) = seen.iter().flatten().next() {
+        let first = seen.iter().flatten().next();
+        let first_line = first.map_or(1, |(line, _)| *line);
+        if let Some((_, first)) = first {
             converter.has_dataset_column |= first.has(&["dataset"]);
             if named.is_none() {
                 converter.recognise(first);
             }
-            let readable: Vec<&Cells> = seen.iter().flatten().map(|(_, cells)| cells).collect();
-            converter.require_columns(&readable).map_err(|problem| problem.at(*line))?;
         }
         if converter.native == "medmcqa" {
             // Its column `cop` holds the right option. A 0 or a 4 shows what that counts from.
@@ -103,6 +117,8 @@ impl<'a> Converter<'a> {
             }
             converter.native = native::medmcqa_layout(&right_options)?;
         }
+        converter.account_for_columns();
+        review::require_columns(&converter.proposer()).map_err(|problem| problem.at(first_line))?;
         Ok((converter, Box::new(seen.into_iter().chain(records))))
     }
 
@@ -114,23 +130,8 @@ impl<'a> Converter<'a> {
         let layout = PublishedLayout::of(first).filter(|_| self.native == "common");
         match layout {
             Some(layout) => self.columns = given.over(&layout.columns()),
-            None if self.native == "common" && !given.maps("choices") => {
-                // Such as `opt_a` to `opt_d`, beside an answer that is a letter.
-                let options = review::options(first.0.keys());
-                let is_lettered =
-                    |name: &String| name.ends_with(|letter: char| letter.is_ascii_lowercase());
-                let is_label = first
-                    .0
-                    .get("answer")
-                    .and_then(Value::as_str)
-                    .is_some_and(|answer| answer.trim().len() == 1);
-                let has_choices = first.has(&["choices"]) || first.has(&["options"]);
-                if options.len() > 1 && options.iter().all(is_lettered) && is_label && !has_choices
-                {
-                    drop(self.columns.add("choices", options));
-                }
-            }
-            _ => {}
+            None if self.native == "common" => self.columns = given.over(&implied_columns(first)),
+            None => {}
         }
         if let Some(column) = layout.and_then(|layout| layout.omitted_documents(first)) {
             let message = format!(
@@ -144,22 +145,25 @@ impl<'a> Converter<'a> {
         self.layout = layout;
     }
 
-    fn reviewer(&self) -> Reviewer<'_> {
-        Reviewer { dialect: self.options.dialect, columns: &self.options.columns }
+    fn account_for_columns(&mut self) {
+        let mut paths: Vec<&str> = native::left_out(self.native).split_whitespace().collect();
+        if let Some(layout) = self.layout {
+            paths.extend(layout.left_out.split_whitespace());
+            paths.extend(layout.documents);
+        }
+        paths.extend(self.options.shown.iter().map(String::as_str));
+        self.accounted_for = paths.iter().map(|path| (*path).to_owned()).collect();
+        self.mapped = Mapped::new(self.columns.paths().chain(paths));
     }
 
-    /// Fails once for the whole file if a column is missing, instead of once for each row.
-    fn require_columns(&self, records: &[&Cells]) -> Result<(), ErrorMessage> {
-        let has_question =
-            self.columns.maps("question") || records.iter().any(|cells| cells.has(&["question"]));
-        if let Some(error) = self.reviewer().absent_column(records) {
-            return Err(error);
-        }
-        match records.first() {
-            Some(first) if self.native == "common" && !has_question => {
-                Err(self.reviewer().not_understood(first))
-            }
-            _ => Ok(()),
+    fn proposer(&self) -> Proposer<'_> {
+        Proposer {
+            syntax: self.options.dialect,
+            given: &self.options.columns,
+            in_force: &self.columns,
+            accounted_for: &self.accounted_for,
+            samples: &self.samples,
+            is_common: self.native == "common",
         }
     }
 
@@ -176,81 +180,163 @@ impl<'a> Converter<'a> {
         else {
             return Ok(None);
         };
-        let own_answers = self.map(&mut cells)?;
-        let is_text_or_position = !cells.has(&["answer_index"]);
-        let answer = cells
-            .0
-            .get("answer")
-            .filter(|answer| !answer.is_string() && is_text_or_position)
-            .cloned();
+        self.map(&mut cells)?;
+        let own = AnswerSettings::of_row(&mut cells)?;
+        let written_answer = self.written_answer(&mut cells);
+        let names_dataset = cells.has(&["dataset"]);
         let mut row = common::row(&mut cells, index + 1, &self.stem)?;
-        self.review(&row, &cells, answer, line);
-        Arc::make_mut(&mut row.gold).metadata = common::metadata(cells)?;
-        if let Some(answers) =
-            self.options.answers.or(own_answers).filter(|_| row.task.kind.is_open())
-        {
-            Arc::make_mut(&mut row.task).kind = AnswerKind::Open(answers);
+        if self.options.answers.allows_several() || own.allows_several() {
+            row.allow_several();
         }
+        if row.task.kind.is_open() {
+            self.set_comparison(&mut row, &own);
+            // A number in JSON has a point, whatever the texts beside it have.
+            if written_answer.as_ref().is_none_or(|answer| !answer.is_number()) {
+                self.settle_decimals(&mut row, &own, names_dataset, line);
+            }
+        }
+        if let Some(answer) = written_answer {
+            self.look_for_ambiguity(&answer, &row, line);
+        }
+        self.look_for_unmapped(&cells, &row, line);
+        Arc::make_mut(&mut row.gold).metadata = common::metadata(cells);
+        self.has_answers |= row.gold.answer.is_some();
         if row.gold.answer.is_none() && self.columns.maps_gold() {
             self.blanks.get_or_insert(BlankAnswers { first_line: line, count: 0 }).count += 1;
-        }
-        if index == 0 || row.gold.answer.is_some() {
-            self.first_row_without_answer = row.gold.answer.is_none().then(|| row.clone());
         }
         Ok(Some(row))
     }
 
-    /// Applies the mapping, and gives the kind of answers that the row or its layout names.
-    fn map(&self, cells: &mut Cells) -> Result<Option<OpenAnswers>, ErrorMessage> {
+    fn map(&self, cells: &mut Cells) -> Result<(), ErrorMessage> {
         if !self.columns.is_empty() {
             self.columns.apply(cells)?;
             if self.native == "common" && cells.0.get("answer").is_some_and(native::is_worked) {
                 native::gsm8k(cells)?;
             }
         }
-        if self.columns.maps("choices") && !cells.0["choices"].is_object() {
-            let choices = cells.texts("choices")?;
-            cells.set("choices", without_labels(&choices).unwrap_or(choices));
-        } else if let Some(choices) = self.layout.and_then(PublishedLayout::fixed_choices) {
-            cells.set("choices", choices.to_vec());
+        if let Some(layout) = self.layout
+            && !layout.choices.is_empty()
+            && !self.columns.maps("choices")
+        {
+            cells.set("choices", layout.choices);
         }
-        let named = cells.0.get("answers").and_then(|named| OpenAnswers::named(named.as_str()?));
-        if named.is_some() {
-            cells.take("answers");
-        }
-        Ok(named.or(self.layout.map(|layout| layout.answers)))
+        Ok(())
     }
 
-    fn review(&mut self, row: &TaskRow, unread: &Cells, answer: Option<Value>, line: usize) {
-        if self.has_semicolons
-            && let Some(notice) = row.gold.answer.as_deref().and_then(table::decimal_comma)
-        {
-            self.has_semicolons = false;
-            self.notices.push(notice.at(line));
+    /// Whether a list or an object is meant as the answer itself.
+    fn takes_answers_whole(&self) -> bool {
+        let kind = self.options.answers.open_answers();
+        self.native != "common" || kind.is_some_and(|kind| kind != OpenAnswers::Text)
+    }
+
+    /// The answer, if it is anything but a text. A list of one text becomes that text.
+    fn written_answer(&self, cells: &mut Cells) -> Option<Value> {
+        if cells.has(&["answer_index"]) {
+            return None;
         }
-        let is_shown = |name: &str| self.options.shown.iter().any(|key| column_name(key) == name);
-        let mut found = self.reviewer().dropped(unread, is_shown, row);
-        let may_be_ambiguous = self.native == "common"
-            && self.options.answers.is_none_or(|answers| answers == OpenAnswers::Text);
-        if may_be_ambiguous
-            && let Some(answer) = answer
-            && let Some(objection) = self.reviewer().ambiguous_gold(&answer, row)
+        let answer = cells.0.get_mut("answer")?;
+        let kind = self.options.answers.open_answers();
+        let may_be_list = matches!(kind, Some(OpenAnswers::Auto | OpenAnswers::Exact));
+        if let Some([only @ Value::String(_)]) = answer.as_array().map(Vec::as_slice)
+            && self.native == "common"
+            && !may_be_list
         {
-            found.push(objection);
+            *answer = only.clone();
         }
-        for objection in found {
-            if self.objections.len() < MAX_OBJECTIONS
-                && self.objections.iter().all(|known| known.message != objection.message)
-            {
-                self.objections.push(objection.at(line));
+        (!answer.is_string()).then(|| answer.clone())
+    }
+
+    /// The settings of `load` hold over those of a row, and those over the defaults.
+    fn set_comparison(&self, row: &mut TaskRow, own: &AnswerSettings) {
+        let given = &self.options.answers;
+        let answers = given
+            .open_answers()
+            .or(own.open_answers())
+            .or(self.layout.and_then(|layout| layout.answers))
+            .unwrap_or_else(|| default_answers(&row.task.dataset));
+        Arc::make_mut(&mut row.task).kind = AnswerKind::Open(answers);
+        Arc::make_mut(&mut row.gold).tolerance = given.tolerance.or(own.tolerance);
+    }
+
+    /// Converts decimal commas, or objects to them if nothing says what they are.
+    fn settle_decimals(
+        &mut self,
+        row: &mut TaskRow,
+        own: &AnswerSettings,
+        names_dataset: bool,
+        line: usize,
+    ) {
+        let gold = Arc::make_mut(&mut row.gold);
+        let mut answers = gold.answer.iter_mut().chain(&mut gold.aliases);
+        match self.options.answers.decimal.or(own.decimal) {
+            Some(DecimalMark::Point) => return,
+            Some(DecimalMark::Comma) => {
+                return answers.for_each(|answer| *answer = decimal::with_points(answer));
             }
+            None => {}
         }
+        let compares_numbers = matches!(
+            row.task.kind,
+            AnswerKind::Open(OpenAnswers::Auto | OpenAnswers::Number | OpenAnswers::Math)
+        );
+        // Published maths has points, and lists such as `1,3`. The name of a file, or a `####` in
+        // it, does not show that it is published.
+        let is_published = self.layout.is_some_and(|it| it.answers == Some(OpenAnswers::Math))
+            || names_dataset && is_maths(&row.task.dataset) && self.native != "gsm8k";
+        if !compares_numbers
+            || is_published && !self.has_semicolons
+            || self.ambiguous_answer.is_some()
+        {
+            return;
+        }
+        let Some(answer) = answers.find(|it| decimal::has_comma(it, self.has_semicolons)) else {
+            return;
+        };
+        let message = format!("the comma in the answer {} may be a decimal mark", quoted(answer));
+        let help = format!(
+            "if it means {}, add {}; if it separates a list or thousands, add {}",
+            quoted(&decimal::with_points(answer)),
+            self.options.dialect.setting("decimal", ","),
+            self.options.dialect.setting("decimal", ".")
+        );
+        self.ambiguous_answer = Some(ErrorMessage::new(message).at(line).help(help));
+    }
+
+    fn look_for_ambiguity(&mut self, answer: &Value, row: &TaskRow, line: usize) {
+        let is_settled =
+            self.native != "common" || self.takes_answers_whole() && row.task.kind.is_open();
+        if self.ambiguous_answer.is_none() && !is_settled {
+            let objection = review::ambiguous_gold(&self.proposer(), answer, row);
+            self.ambiguous_answer = objection.map(|objection| objection.at(line));
+        }
+    }
+
+    /// `unread` holds the cells that become metadata.
+    fn look_for_unmapped(&mut self, unread: &Cells, row: &TaskRow, line: usize) {
+        let mut found = Vec::new();
+        if row.task.kind.is_open() {
+            found = self.mapped.unmapped_options(unread, row.gold.answer.as_deref());
+        }
+        let cells = unread
+            .0
+            .iter()
+            .filter_map(|(name, value)| Some((self.columns.name_in_file(name)?, value)));
+        found.extend(self.mapped.unmapped(cells, &row.task));
+        if !found.is_empty() {
+            self.first_unmapped_line.get_or_insert(line);
+        }
+        unmapped::add_new(&mut self.unmapped, found);
     }
 
     pub fn take_summary(&mut self, records: usize) -> LoadSummary {
-        let overlooked =
-            self.first_row_without_answer.as_ref().filter(|_| self.objections.is_empty());
-        let overlooked = overlooked.and_then(|row| self.reviewer().overlooked_answer(row));
+        let proposer = self.proposer();
+        let unmapped = review::unmapped_columns(&proposer, &self.unmapped);
+        let unmapped =
+            unmapped.map(|error| ErrorMessage { line: self.first_unmapped_line, ..error });
+        let objections: Vec<_> =
+            unmapped.into_iter().chain(self.ambiguous_answer.clone()).collect();
+        let may_overlook = !self.has_answers && objections.is_empty();
+        let overlooked = may_overlook.then(|| review::overlooked_answer(&proposer)).flatten();
         let mut notices = std::mem::take(&mut self.notices).finish();
         let blanks = self.blanks.take().map(|blanks| {
             let rows = count(blanks.count, "row");
@@ -259,6 +345,6 @@ impl<'a> Converter<'a> {
             ErrorMessage::new(message).at(blanks.first_line)
         });
         notices.extend(blanks.or(overlooked));
-        LoadSummary { records, notices, objections: std::mem::take(&mut self.objections) }
+        LoadSummary { records, notices, objections }
     }
 }

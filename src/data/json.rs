@@ -1,15 +1,14 @@
 //! Objects from JSON lines, a JSON list or a single JSON object, each with its line.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use serde_json::{Deserializer, Value};
 
 use super::cell::{RawRecord, RecordResult};
+use super::nesting::object;
 use super::source::TextBuffer;
-use super::{column_name, quoted};
 use crate::diagnostic::ErrorMessage;
-
-/// The names under which an object that is a whole file keeps its rows.
-const WRAPPERS: [&str; 7] =
-    ["examples", "data", "rows", "questions", "items", "instances", "records"];
 
 /// Every object in a JSON or JSON-lines file, with the line that it starts on.
 pub fn read_objects(bytes: &[u8]) -> Vec<RecordResult> {
@@ -18,7 +17,7 @@ pub fn read_objects(bytes: &[u8]) -> Vec<RecordResult> {
 
 pub fn objects<'a>(mut text: TextBuffer<'a>) -> Box<dyn Iterator<Item = RecordResult> + 'a> {
     fn non_empty_lines(text: &str) -> impl Iterator<Item = &str> {
-        text.lines().map(str::trim).filter(|line| !line.is_empty())
+        text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
     }
     text.look_ahead(|start| {
         start.trim_start().starts_with('[') || non_empty_lines(start).nth(2).is_some()
@@ -36,15 +35,15 @@ pub fn objects<'a>(mut text: TextBuffer<'a>) -> Box<dyn Iterator<Item = RecordRe
 
 fn next_line(text: &mut TextBuffer) -> Result<Option<RawRecord>, ErrorMessage> {
     loop {
-        let length = match text.rest().find('\n') {
+        let length = match text.rest().find(['\n', '\r']) {
+            Some(at) if text.rest()[at..].starts_with("\r\n") => at + 2,
             Some(at) => at + 1,
             None if text.extend()? => continue,
             None if text.rest().is_empty() => return Ok(None),
             None => text.rest().len(),
         };
         let row = text.rest()[..length].trim_end_matches(['\n', '\r']);
-        let record =
-            (!row.trim().is_empty()).then(|| record_at(serde_json::from_str(row), text.line));
+        let record = (!row.trim().is_empty()).then(|| record_at(parse(row), text.line));
         text.advance(length);
         if record.is_some() {
             return record.transpose();
@@ -52,31 +51,40 @@ fn next_line(text: &mut TextBuffer) -> Result<Option<RawRecord>, ErrorMessage> {
     }
 }
 
-/// The rows of an object such as `{"examples": [...]}`, or else the object itself.
-pub fn unwrapped(object: RecordResult) -> Vec<RecordResult> {
-    let Ok((line, mut fields)) = object else { return vec![object] };
-    let holds_rows = |key: &&String| {
-        fields[*key].get(0).is_some_and(Value::is_object) && WRAPPERS.contains(&&*column_name(key))
-    };
-    let is_row = || {
-        fields
-            .keys()
-            .any(|key| matches!(&*column_name(key), "question" | "problem" | "task_description"))
-    };
-    let wrapper = fields.keys().find(holds_rows).filter(|_| !is_row()).cloned();
-    match wrapper.and_then(|key| fields.shift_remove(&key)) {
-        Some(Value::Array(rows)) => rows.into_iter().map(|row| record_at(Ok(row), line)).collect(),
-        _ => vec![Ok((line, fields))],
+fn parse(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text).map(|value| with_all_digits(value, text))
+}
+
+/// A whole number beyond 64 bits would be rounded, so `text` is read again with it in quotes.
+fn with_all_digits(value: Value, text: &str) -> Value {
+    static STRING_OR_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+\-]*"#).expect("the pattern is valid")
+    });
+    fn has_large_number(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(has_large_number),
+            Value::Object(fields) => fields.values().any(has_large_number),
+            other => other.is_f64() && other.as_f64().is_some_and(|float| float.abs() >= 9e18),
+        }
     }
+    if !has_large_number(&value) {
+        return value;
+    }
+    let quote = |found: &Captures| {
+        let token = &found[0];
+        let is_whole = token.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        if is_whole && token.parse::<i64>().is_err() {
+            format!("\"{token}\"")
+        } else {
+            token.into()
+        }
+    };
+    serde_json::from_str(&STRING_OR_NUMBER.replace_all(text, quote)).unwrap_or(value)
 }
 
 fn record_at(parsed: serde_json::Result<Value>, line: usize) -> RecordResult {
     match parsed {
-        Ok(Value::Object(fields)) => Ok((line, fields)),
-        Ok(other) => {
-            let found = quoted(&other.to_string());
-            Err(ErrorMessage::new(format!("expected a JSON object, found {found}")).at(line))
-        }
+        Ok(value) => object(value).map(|fields| (line, fields)).map_err(|problem| problem.at(line)),
         Err(error) => {
             let text = error.to_string();
             let cause = text.split(" at line ").next().unwrap_or(&text);
@@ -135,6 +143,7 @@ impl JsonWalker<'_> {
                 }
                 None => return Ok(None),
                 Some(Ok(value)) => {
+                    let value = with_all_digits(value, &self.text.rest()[..length]);
                     self.text.advance(length);
                     self.in_list = in_list;
                     return record_at(Ok(value), line).map(Some);

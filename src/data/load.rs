@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::cell::Cells;
-use super::convert::Converter;
+use super::convert::{Converter, SAMPLE_RECORDS};
+use super::several::{DECIDING_ROWS, SeveralRight};
 use super::source::FileBytes;
-use super::{Columns, MappingSyntax, Picked, Picker};
-use crate::answer::OpenAnswers;
+use super::{AnswerSettings, Columns, MappingSyntax, Picked, Picker};
 use crate::diagnostic::{ErrorList, ErrorMessage, Stream};
 
 /// What `format` may be: five containers, then the layouts of a row.
@@ -39,7 +39,7 @@ const MAX_ROWS_PAST_LIMIT: usize = 10_000;
 pub struct LoadOptions {
     pub format: Option<String>,
     pub columns: Columns,
-    pub answers: Option<OpenAnswers>,
+    pub answers: AnswerSettings,
     /// The metadata that prompts may show.
     pub shown: Vec<String>,
     /// For a file that continues another, how many records came before it.
@@ -66,15 +66,33 @@ pub fn read_rows(
     picker: &mut Picker,
 ) -> Result<LoadSummary, Vec<ErrorMessage>> {
     let source = FileBytes::new(stream).map_err(|error| vec![error])?;
+    let mut several = survey(name, &source, options).map_err(|error| vec![error])?;
     let (mut converter, records) =
         Converter::open(name, &source, options).map_err(|error| vec![error])?;
     let file = Arc::<str>::from(name);
+    let mut last_line = 0;
+    let mut pick = |converter: &mut Converter, record: Record, index: usize| {
+        let (line, cells) = record?;
+        // Nested rows all have the line of their parent.
+        let shares_line = std::mem::replace(&mut last_line, line) == line;
+        let locate = |mut error: ErrorMessage| {
+            if shares_line {
+                error.message += &format!(", in row {}", index + 1);
+            }
+            error.at(line)
+        };
+        let Some(mut row) = converter.row(cells, index, line).map_err(locate)? else {
+            return Ok(None);
+        };
+        several.apply(&mut row, options.dialect).map_err(locate)?;
+        Ok(Some(Picked { row, file: file.clone(), line }))
+    };
     let mut errors = ErrorList::default();
     let mut count = 0;
     let mut records = records.zip(options.earlier_rows..);
     for (record, index) in records.by_ref() {
         count += 1;
-        match converter.picked(record, index, &file) {
+        match pick(&mut converter, record, index) {
             Ok(Some(picked)) => picker.offer(picked),
             Ok(None) => {}
             Err(error) => errors.push(error),
@@ -94,7 +112,7 @@ pub fn read_rows(
     // Past the limit, rows are read only to say what it leaves out, and their faults do not count.
     let has_datasets = converter.has_dataset_column;
     for (record, index) in records.by_ref().take(MAX_ROWS_PAST_LIMIT) {
-        if let Ok(Some(picked)) = converter.picked(record, index, &file) {
+        if let Ok(Some(picked)) = pick(&mut converter, record, index) {
             picker.offer(picked);
         }
         if !has_datasets && !picker.passed_over.datasets.is_empty() {
@@ -105,15 +123,32 @@ pub fn read_rows(
     Ok(summary)
 }
 
-impl Converter<'_> {
-    fn picked(
-        &mut self,
-        record: Result<(usize, Cells), ErrorMessage>,
-        index: usize,
-        file: &Arc<str>,
-    ) -> Result<Option<Picked>, ErrorMessage> {
-        let (line, cells) = record?;
-        let row = self.row(cells, index, line).map_err(|error| error.at(line))?;
-        Ok(row.map(|row| Picked { row, file: file.clone(), line }))
+type Record = Result<(usize, Cells), ErrorMessage>;
+
+/// Reads the first rows ahead, to see which datasets have several right options. Their faults are
+/// left for the reading proper.
+fn survey(
+    name: &str,
+    source: &FileBytes,
+    options: &LoadOptions,
+) -> Result<SeveralRight, ErrorMessage> {
+    let (mut converter, records) = Converter::open(name, source, options)?;
+    let mut several = SeveralRight::default();
+    let mut has_faults = false;
+    for (index, record) in records.take(DECIDING_ROWS).enumerate() {
+        match record.and_then(|(line, cells)| converter.row(cells, index, line)) {
+            Ok(Some(row)) => several.note(&row),
+            Ok(None) => {}
+            Err(_) => has_faults = true,
+        }
+        let is_open = !several.has_choices() && !converter.has_dataset_column;
+        if is_open && index >= SAMPLE_RECORDS && !options.answers.allows_several() {
+            break;
+        }
     }
+    if options.answers.allows_several() && !several.has_choices() && !has_faults {
+        return Err(ErrorMessage::new("`several` is for tasks with choices, and these have none")
+            .help("map their `choices`; where any of several texts is right, map `aliases`"));
+    }
+    Ok(several)
 }

@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::cell;
 use super::cell::{Cells, missing};
-use super::common::by_label;
+use super::choices::by_label;
+use super::columns::find;
 use crate::answer::{CurrentRules, ReadingRules, label};
 use crate::diagnostic::ErrorMessage;
 
-/// The layout that has these columns, or `common`.
+/// The layout that has these columns, or `common`. Columns that any file might have are not enough.
 pub fn recognise(cells: &Cells) -> &'static str {
     let has_worked_solution = cells.0.get("answer").is_some_and(is_worked);
     let answer_passes = |test: fn(&Value) -> bool| cells.0.get("answer").is_none_or(test);
@@ -20,22 +21,20 @@ pub fn recognise(cells: &Cells) -> &'static str {
     if has(&["dataset", "question"]) {
         return "common";
     }
-    if has(&["question_id", "options", "answer_index"]) {
+    if has(&["question_id", "options", "answer_index"]) && (has(&["src"]) || has(&["cot_content"]))
+    {
         return "mmlu_pro";
     }
     if has(&["problem", "unique_id"]) {
         return "math500";
     }
-    if has(&["id", "problem", "answer"])
-        && !has(&["question"])
-        && answer_passes(|answer| cell::integer(answer, "").is_ok())
-    {
+    if has(&["problem", "answer"]) && is_from_aime_2024(cells) {
         return "aime2024";
     }
-    if has(&["options", "answer_idx"]) {
+    if has(&["options", "answer_idx", "meta_info"]) {
         return "medqa";
     }
-    if has(&["opa", "opb"]) {
+    if has(&["opa", "opb", "cop"]) || has(&["opa", "opb", "choice_type"]) {
         return "medmcqa";
     }
     if has(&["qid", "facts"]) && answer_passes(|answer| cell::boolean(answer, "").is_ok()) {
@@ -45,25 +44,41 @@ pub fn recognise(cells: &Cells) -> &'static str {
     if has(&["qid", "question"]) && cells.0.len() == 2 && is_hash(&cells.0["qid"]) {
         return "strategyqa";
     }
-    if has(&["choices", "label"]) && !has(&["answer"]) {
+    if has(&["mc1_targets"]) || has(&["best_answer", "correct_answers", "incorrect_answers"]) {
         return "truthfulqa_mc";
     }
-    if has(&["mc1_targets"]) || has(&["best_answer", "incorrect_answers"]) {
-        return "truthfulqa_mc";
-    }
-    if has(&["paragraphs", "question"]) {
+    if has(&["question"]) && find(cells, "paragraphs.0.paragraph_text").is_some() {
         return "musique";
     }
     if has(&["agent_configs", "task_description"]) {
         return "silo_bench";
     }
-    if has(&["correct_answer", "incorrect_answer_1"]) {
+    if has(&["correct_answer", "incorrect_answer_1", "record_id"]) {
         return "gpqa";
     }
     if has_worked_solution && has(&["question"]) && !has(&["choices"]) {
         return "gsm8k";
     }
     "common"
+}
+
+/// The columns with long texts that a benchmark is asked without.
+pub fn left_out(layout: &str) -> &'static str {
+    match layout {
+        "mmlu_pro" => "cot_content",
+        "truthfulqa_mc" => "correct_answers best_incorrect_answer source",
+        "strategyqa" => "term description facts decomposition evidence_references",
+        "medqa" => "metamap_phrases",
+        "medmcqa_from_0" | "medmcqa_from_1" => "exp topic_name",
+        "musique" => "question_decomposition",
+        _ => "",
+    }
+}
+
+/// By an id such as `2024-II-4`, or the address of the problem.
+fn is_from_aime_2024(cells: &Cells) -> bool {
+    let text = |name: &str| cells.0.get(name).and_then(Value::as_str).unwrap_or_default();
+    text("id").starts_with("2024-I") || text("url").contains("2024_AIME")
 }
 
 /// Whether an answer is a worked solution that ends in `#### 18`.
@@ -176,7 +191,15 @@ fn mmlu_pro(
 
 pub fn gsm8k(cells: &mut Cells) -> Result<(), ErrorMessage> {
     let solution = cells.required_text("answer")?;
-    let marked = solution.rsplit_once("####").map(|(_, answer)| answer.trim().replace(',', ""));
+    // Only the commas between thousands are dropped.
+    let plain = |answer: &str| {
+        if super::decimal::has_comma(answer, false) {
+            answer.into()
+        } else {
+            answer.replace(',', "")
+        }
+    };
+    let marked = solution.rsplit_once("####").map(|(_, answer)| plain(answer.trim()));
     let answer = marked.filter(|answer| !answer.is_empty());
     cells.set(
         "answer",

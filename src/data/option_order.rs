@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::choices::{labelled, spell};
 use super::{Gold, Task, TaskRow};
 use crate::answer::{AnswerKind, label};
 use crate::stats::Key;
@@ -53,13 +54,16 @@ impl TaskRow {
     fn under_seed(&self, seed: u64) -> Self {
         let Some(order) = self.task.option_order(seed) else { return self.clone() };
         let choices = self.task.kind.choices();
-        let kind =
-            AnswerKind::of(order.iter().map(|position| choices[*position].clone()).collect());
-        let relabelled = |answer: &String| {
-            let place = order.iter().position(|position| label(*position) == *answer);
-            place.map_or_else(|| answer.clone(), label)
+        let shuffled = order.iter().map(|position| choices[*position].clone()).collect();
+        let kind = if self.allows_several() {
+            AnswerKind::Several(shuffled)
+        } else {
+            AnswerKind::of(shuffled)
         };
         let new_place = |index| order.iter().position(|position| *position == index);
+        let relabelled = |labels: &String| {
+            spell(&labelled(labels, choices.len()).into_iter().filter_map(new_place).collect())
+        };
         let gold = Gold {
             answer: self.gold.answer.as_ref().map(relabelled),
             answer_index: self.gold.answer_index.and_then(new_place),
@@ -130,7 +134,7 @@ fn names_labels(option: &str, options: usize) -> bool {
 }
 
 /// As "All of the above" and "Neither" do.
-fn speaks_of_others(option: &str) -> bool {
+pub fn speaks_of_others(option: &str) -> bool {
     let words = words(option);
     let Some((first, rest)) = words.split_first() else { return false };
     let is_about_options = rest.iter().any(|word| is_among(WORDS_FOR_OTHER_OPTIONS, word));

@@ -6,11 +6,14 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 
 use super::cell::{Cells, RecordResult};
+use super::nesting::Nesting;
 use super::source::{FileBytes, TextBuffer};
+use super::text::line_breaks;
 use super::{Columns, json, parquet, table};
 use crate::diagnostic::ErrorMessage;
 
 const GZIP: &[u8] = b"\x1f\x8b";
+const MAX_LINES_ABOVE_FENCE: usize = 20;
 
 /// Each record, and the line that it starts on.
 pub type RecordStream = Box<dyn Iterator<Item = Result<(usize, Cells), ErrorMessage>>>;
@@ -40,6 +43,8 @@ pub fn open(
         };
         Ok(Container { records: Box::new(objects.map(name)), has_semicolons })
     };
+    let nesting = Nesting::new(columns);
+    let rows_inside = move |object| nesting.rows(object);
     if source.has_at(0, b"PK\x03\x04") || source.has_at(0, b"\xD0\xCF\x11\xE0") {
         let problem = ErrorMessage::new("this is a workbook or an archive, not a text file");
         return Err(problem.help("save the sheet as \"CSV UTF-8\""));
@@ -52,7 +57,7 @@ pub fn open(
     if format == Some("parquet")
         || source.has_at(0, b"PAR1") && source.has_at(source.length.saturating_sub(4), b"PAR1")
     {
-        return named(Box::new(parquet::rows(source)?), false);
+        return named(Box::new(parquet::rows(source)?.flat_map(rows_inside)), false);
     }
     let bytes: Box<dyn Read> = if is_gzipped {
         Box::new(MultiGzDecoder::new(source.from(0)))
@@ -61,6 +66,7 @@ pub fn open(
     };
     let mut text = TextBuffer::new(bytes);
     text.look_ahead(|start| !start.trim().is_empty());
+    refuse_code_fence(text.rest())?;
     let is_json = match format {
         _ if text.rest().trim().is_empty() => {
             return Err(text
@@ -72,9 +78,26 @@ pub fn open(
         _ => text.rest().trim_start().starts_with(['{', '[']),
     };
     if is_json {
-        return named(Box::new(json::objects(text).flat_map(json::unwrapped)), false);
+        return named(Box::new(json::objects(text).flat_map(rows_inside)), false);
     }
     let table = table::TableReader::open(text, columns)?;
     let has_semicolons = table.separator == b';';
     named(Box::new(table), has_semicolons)
+}
+
+/// A file that was pasted from a chat may still be inside its fence, perhaps below a line of prose.
+fn refuse_code_fence(start: &str) -> Result<(), ErrorMessage> {
+    // After a quotation mark, a fence could be part of a question.
+    let opening = start.split('"').next().unwrap_or(start);
+    let mut offset = 0;
+    for line in opening.split_inclusive(['\n', '\r']).take(MAX_LINES_ABOVE_FENCE) {
+        let language = line.trim().strip_prefix("```");
+        if language.is_some_and(|language| language.chars().all(char::is_alphanumeric)) {
+            return Err(ErrorMessage::new("the data is inside a Markdown code fence")
+                .at(1 + line_breaks(&opening[..offset]))
+                .help("remove the two lines with ```, and any text outside them"));
+        }
+        offset += line.len();
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{TaskRow, column_name, quoted};
+use super::{TaskRow, column_name, quoted, unmapped};
 use crate::diagnostic::ErrorMessage;
 use crate::stats::Key;
 
@@ -129,7 +129,10 @@ pub fn repeated_ids(rows: &[Picked]) -> Vec<(&str, ErrorMessage)> {
         let id = quoted(&row.task.id);
         let dataset = quoted(&row.task.dataset);
         let (place, help) = if first.file == *file && first.line != *line {
-            (format!("line {}", first.line), "give each row its own id, or give no ids")
+            (
+                format!("line {}", first.line),
+                "give each row its own id, or map `metadata` to `id` to have the rows numbered",
+            )
         } else {
             (
                 format!("{}:{}", first.file, first.line),
@@ -164,6 +167,16 @@ pub fn show(picked: &mut [Picked], keys: &[String]) -> Result<(), ErrorMessage> 
         }
         for row in &mut rows {
             let value = value(row).unwrap_or(Value::Null);
+            if unmapped::is_media(&column, &value) {
+                let message = format!(
+                    "{} holds an image or a recording, {}, and `show` would send that as text",
+                    quoted(key),
+                    unmapped::sample(&value)
+                );
+                return Err(ErrorMessage::new(message).help(
+                    "models are sent text alone; to ask without it, map `metadata` to it instead",
+                ));
+            }
             Arc::make_mut(&mut row.task).info.insert(key.clone(), value);
         }
     }

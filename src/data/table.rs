@@ -262,17 +262,8 @@ fn fields(
     let cells = record.iter().chain(std::iter::repeat(""));
     let named = names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
     Ok(named
-        .map(|(name, cell)| (name.clone(), unpadded(cell).replace("\r\n", "\n").into()))
+        .map(|(name, cell)| {
+            (name.clone(), unpadded(cell).replace("\r\n", "\n").replace('\r', "\n").into())
+        })
         .collect())
-}
-
-/// Spreadsheets that separate with `;` also write 2.5 as `2,5`, which would be read as a list.
-pub fn decimal_comma(answer: &str) -> Option<ErrorMessage> {
-    let (whole, fraction) = answer.split_once(',')?;
-    whole.parse::<i64>().ok().and(fraction.parse::<u64>().ok())?;
-    let message = format!("the comma in the answer {} is not a decimal mark", quoted(answer));
-    Some(
-        ErrorMessage::new(message)
-            .help(format!("if it is meant as one, write `{whole}.{fraction}`")),
-    )
 }

@@ -132,14 +132,9 @@ fn a_bad_row_is_named_by_line_and_cause() {
 }
 
 #[test]
-fn likely_slips_get_a_notice() {
-    for (table, cause) in
-        [("question,anwser\na,1", "nothing will be graded"), ("question;answer\na;2,5", "decimal")]
-    {
-        assert!(
-            read_rows("q.csv", table.as_bytes(), None).unwrap().notices[0].message.contains(cause)
-        );
-    }
+fn a_misspelt_answer_column_gets_a_notice() {
+    let loaded = read_rows("q.csv", b"question,anwser\na,1", None).unwrap();
+    assert!(loaded.notices[0].message.contains("nothing will be graded"));
 }
 
 #[test]
@@ -156,7 +151,7 @@ fn medmcqa_asks_when_its_numbering_is_unclear() {
 
 #[test]
 fn mmlu_pro_follows_the_letter_and_drops_only_trailing_padding() {
-    let row = json!({ "question_id": 9, "question": "q", "options": ["x", "N/A", "z", "N/A"], "answer": "C", "answer_index": 1 });
+    let row = json!({ "question_id": 9, "question": "q", "options": ["x", "N/A", "z", "N/A"], "answer": "C", "answer_index": 1, "src": "" });
     let loaded = read_rows("q.jsonl", row.to_string().as_bytes(), None).unwrap();
     assert_eq!(loaded.rows[0].task.kind.choices(), ["x", "N/A", "z"]);
     assert_eq!((loaded.rows[0].gold.answer_index, loaded.notices.len()), (Some(2), 1));
@@ -341,7 +336,11 @@ fn every_benchmark_imports_as_expected_from_every_container() {
     });
     for (benchmark, expected) in BENCHMARKS.iter().zip(expected.chunks(10)) {
         for path in files(benchmark.key) {
-            let rows = shared(&path);
+            // The columns of this one could be any file's.
+            let format = (benchmark.key == "truthfulqa_mc").then_some(benchmark.key);
+            let bytes = std::fs::read(format!("{DATASETS}/{path}")).unwrap();
+            let Loaded { rows, objections, .. } = read_rows(&path, &bytes, format).unwrap();
+            assert_eq!(objections, [], "{path}");
             assert_eq!(without_metadata(&rows[..10]), without_metadata(expected), "{path}");
             assert_eq!(reread(&rows), rows, "{path}");
         }

@@ -90,8 +90,12 @@ impl QuestionKey<'_> {
         let steps = task.steps.iter().map(|step| &step.text);
         let given: Vec<_> = steps.chain(task.evidence.iter().map(|unit| &unit.text)).collect();
         // The order of the options, and so the label of the right one, makes no other question.
-        let right_option = gold.answer_index.and_then(|index| task.kind.choices().get(index));
-        let answer = right_option.or(gold.answer.as_ref());
+        let right = self.0.right_choices().into_iter();
+        let mut answer: Vec<_> = right.filter_map(|index| task.kind.choices().get(index)).collect();
+        answer.sort_unstable();
+        if answer.is_empty() {
+            answer.extend(&gold.answer);
+        }
         (&task.question, task.kind.sorted_choices(), given, &task.info, answer)
     }
 }

@@ -157,7 +157,8 @@ fn fetch_reads_all_eight_benchmarks_as_import_does() {
     project.run(["data", "fetch", "--hub", &hub(files.into())]).succeeds();
     for (sample, _) in samples {
         let (key, _) = sample.split_once('/').unwrap();
-        let imported = project.run(["data", "import", &path(sample)]).succeeds().stdout;
+        let imported =
+            project.run(["data", "import", &path(sample), "--format", key]).succeeds().stdout;
         assert!(imported.starts_with(&format!("{{\"dataset\":\"{key}\"")), "{key}");
         assert_eq!(project.read(&format!("data/{key}.jsonl")), imported);
     }
@@ -187,7 +188,7 @@ fn nothing_is_replaced_or_rounded_in_silence() {
     split(&["--seed", "1", "--force"]).succeeds();
     project.run(["data", "import", "all.jsonl", "--out", "all.CSV"]).exits(2).says(".jsonl");
     project.write("big.jsonl", r#"{"question": "?", "answer": 12345678901234567890123}"#);
-    project.run(["data", "import", "big.jsonl"]).fails_with("big.jsonl:1").says("put it in quotes");
+    project.run(["data", "import", "big.jsonl"]).succeeds().prints("12345678901234567890123");
 }
 
 #[test]

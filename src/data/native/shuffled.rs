@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::data::cell;
 use crate::data::cell::{Cells, wrong_type};
+use crate::data::choices::set_shuffled;
 use crate::diagnostic::ErrorMessage;
-use crate::stats::Key;
 
 pub fn truthfulqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
     if cells.has(&["label"]) {
@@ -19,7 +19,7 @@ pub fn truthfulqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
         None => listed_choices(cells)?,
     };
     let question = cells.required_text("question")?;
-    shuffle(cells, choices, question.trim());
+    set_shuffled(cells, choices, question.trim());
     cells.set("question", question);
     Ok(())
 }
@@ -29,19 +29,13 @@ pub fn gpqa(cells: &mut Cells, record_id: &str) -> Result<(), ErrorMessage> {
         ["correct_answer", "incorrect_answer_1", "incorrect_answer_2", "incorrect_answer_3"];
     let choices = names.map(|name| Ok(cells.required_text(name)?.trim().to_owned()));
     let choices = choices.into_iter().collect::<Result<_, ErrorMessage>>()?;
-    cells
-        .0
-        .retain(|name, _| ["question", "high_level_domain", "subdomain"].contains(&name.as_str()));
-    shuffle(cells, choices, record_id);
+    // The authors' files have some seventy columns about how each question was written and checked.
+    if cells.has(&["subdomain"]) {
+        let kept = ["question", "high_level_domain", "subdomain"];
+        cells.0.retain(|name, _| kept.contains(&name.as_str()));
+    }
+    set_shuffled(cells, choices, record_id);
     Ok(())
-}
-
-/// Sets the choices, of which the first is right, in an order that depends only on `key`.
-fn shuffle(cells: &mut Cells, choices: Vec<String>, key: &str) {
-    let mut numbered: Vec<(usize, String)> = choices.into_iter().enumerate().collect();
-    Key::new("choice order").text(key).draws().shuffle(&mut numbered);
-    cells.set("answer_index", numbered.iter().position(|(number, _)| *number == 0));
-    cells.set("choices", numbered.into_iter().map(|(_, choice)| choice).collect::<Vec<_>>());
 }
 
 /// From a map of text to 0 or 1, or a struct of `choices` and `labels`.

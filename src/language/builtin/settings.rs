@@ -7,12 +7,13 @@ pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "load(path: Path, format?: Text?, limit?: Count?, per_dataset?: Count?, show?: [Text], \
          hops?: Count?, columns?: Any, answers?: Text?, sample?: Count?, seed?: Count?, \
-         shuffle_options?: Bool) -> Dataset",
+         shuffle_options?: Bool, tolerance?: Number?, decimal?: Text?) -> Dataset",
         doc: "The tasks of a file, or of a list of files. `show` makes the named metadata readable as `task.info`. \
          `hops` keeps only the tasks with that many supporting units of evidence. `columns` maps fields of the \
-         common row to columns. `answers` says when two open answers are equal. `sample` draws that many \
-         tasks at random, by `seed` (42). `shuffle_options` gives each of the experiment's seeds its own \
-         order of a task's options.",
+         common row to columns. `answers` says when two open answers are equal, or with \"several\" that more \
+         than one option may be right. `sample` draws that many tasks at random, by `seed` (42). \
+         `shuffle_options` gives each of the experiment's seeds its own order of a task's options. `tolerance` \
+         is how far a number may be from the answer, as a share of it. `decimal` is the answers' decimal mark.",
         example: r#"load("questions.jsonl", limit: 100, show: ["subject"])"#,
         implementation: Implementation::Direct(dataset),
         typing: Typing::Dataset,

@@ -3,12 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::answer::OpenAnswers;
 use crate::data::{
-    Columns, LoadOptions, PassedOver, Picked, Picker, Task, TaskRow, Wanted, read_objects,
-    read_rows, repeated_ids, show,
+    AnswerSettings, Columns, LoadOptions, PassedOver, Picked, Picker, Task, TaskRow, Wanted,
+    read_objects, read_rows, repeated_ids, show,
 };
-use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span, one_of};
+use crate::diagnostic::{Code, Diagnostic, ErrorMessage, Loader, Span};
 use crate::language::value::{Agent, Setting, Value};
 use crate::stats::Key;
 
@@ -104,16 +103,15 @@ impl Loading<'_> {
 }
 
 fn options(setting: &Setting) -> Result<LoadOptions, ErrorMessage> {
-    let answers = setting.get("answers").as_text().map(|name| {
-        OpenAnswers::named(name).ok_or_else(|| {
-            ErrorMessage::new(format!("there are no answers of the kind `{name}`"))
-                .help(one_of(name, OpenAnswers::NAMES))
-        })
-    });
+    let answers = AnswerSettings::new(
+        setting.get("answers").as_text(),
+        setting.get("tolerance").as_number(),
+        setting.get("decimal").as_text(),
+    )?;
     Ok(LoadOptions {
         format: setting.get("format").as_text().map(str::to_owned),
         columns: columns(setting.get("columns"))?,
-        answers: answers.transpose()?,
+        answers,
         shown: setting.get("show").texts(),
         ..LoadOptions::default()
     })

@@ -1,0 +1,248 @@
+//! Finds the rows inside an object: in a list, under their ids, or several levels down. Each row
+//! inherits the other fields of its parents, so that no passage is lost on the way.
+
+use serde_json::{Map, Value};
+
+use super::cell::RecordResult;
+use super::{Columns, column_name, quoted};
+use crate::diagnostic::ErrorMessage;
+
+type Fields = Map<String, Value>;
+
+/// An object with one of these fields is a row, whatever else it holds.
+const QUESTION_FIELDS: [&str; 3] = ["question", "problem", "task_description"];
+/// A list under one of these names holds rows, even if their question has an unknown name.
+const LISTS_OF_ROWS: [&str; 8] =
+    ["examples", "data", "rows", "questions", "qas", "items", "instances", "records"];
+/// A parent is copied into each of its rows, so a small file could otherwise fill the memory.
+const MAX_INHERITED_BYTES: usize = 512 << 20;
+
+pub struct Nesting {
+    /// The path that the mapping gives as `rows`.
+    path: Vec<String>,
+    /// The columns that the mapping gives as `question`.
+    question_columns: Vec<String>,
+}
+
+/// The rows of one object of the file.
+#[derive(Default)]
+struct Found {
+    rows: Vec<Fields>,
+    inherited_bytes: usize,
+}
+
+impl Nesting {
+    pub fn new(columns: &Columns) -> Self {
+        let steps = columns.paths_of("rows").iter().flat_map(|path| path.split('.'));
+        let first_step = |path: &String| column_name(path.split('.').next().unwrap_or(path));
+        Self {
+            path: steps.map(column_name).collect(),
+            question_columns: columns.paths_of("question").iter().map(first_step).collect(),
+        }
+    }
+
+    /// The rows inside an object, or else the object itself.
+    pub fn rows(&self, object: RecordResult) -> Vec<RecordResult> {
+        let Ok((line, fields)) = object else { return vec![object] };
+        let mut found = Found::default();
+        let outcome = if self.path.is_empty() {
+            self.search(Fields::new(), fields, &mut found)
+        } else {
+            self.follow(&self.path, Fields::new(), fields, &mut found)
+        };
+        match outcome {
+            Ok(()) => found.rows.into_iter().map(|row| Ok((line, row))).collect(),
+            Err(problem) => vec![Err(problem.at(line))],
+        }
+    }
+
+    /// Takes the rows at the end of a path.
+    fn follow(
+        &self,
+        path: &[String],
+        inherited: Fields,
+        mut fields: Fields,
+        found: &mut Found,
+    ) -> Result<(), ErrorMessage> {
+        let Some((step, rest)) = path.split_first() else {
+            found.rows.push(merged(inherited, fields));
+            return Ok(());
+        };
+        let key = fields.keys().find(|key| column_name(key) == *step).cloned();
+        let Some(list) = key.and_then(|key| fields.shift_remove(&key)) else {
+            return Err(ErrorMessage::new(format!("there is no list of rows {}", quoted(step))));
+        };
+        // Other lists of questions are other parts of the file, such as `train` beside `test`.
+        fields.retain(|_, value| !self.holds_questions(value));
+        let parent = as_parent(merged(inherited, fields));
+        let children = match list {
+            Value::Object(only) if !is_keyed(&only) => vec![only],
+            list => children(list)?,
+        };
+        found.allow_copies(&parent, children.len())?;
+        children.into_iter().try_for_each(|child| self.follow(rest, parent.clone(), child, found))
+    }
+
+    /// Takes the rows wherever they are.
+    fn search(
+        &self,
+        inherited: Fields,
+        mut fields: Fields,
+        found: &mut Found,
+    ) -> Result<(), ErrorMessage> {
+        let list = if self.is_row(&fields) {
+            None
+        } else if let Some(key) = self.list_of_rows(&fields) {
+            fields.shift_remove(&key)
+        } else if is_keyed(&fields) && (are_alike(&fields) || self.asks(&fields)) {
+            Some(Value::Object(std::mem::take(&mut fields)))
+        } else {
+            None
+        };
+        let Some(list) = list else {
+            found.rows.push(merged(inherited, fields));
+            return Ok(());
+        };
+        let parent = as_parent(merged(inherited, fields));
+        let children = children(list)?;
+        found.allow_copies(&parent, children.len())?;
+        children.into_iter().try_for_each(|child| self.search(parent.clone(), child, found))
+    }
+
+    fn is_row(&self, fields: &Fields) -> bool {
+        let has = |name: &str| fields.keys().any(|key| column_name(key) == name);
+        let is_mapped = !self.question_columns.is_empty();
+        QUESTION_FIELDS.into_iter().any(has)
+            || is_mapped && self.question_columns.iter().all(|name| has(name))
+    }
+
+    /// The one field that holds rows. Between two of them, only the user can choose.
+    fn list_of_rows(&self, fields: &Fields) -> Option<String> {
+        let mut with_questions = fields.iter().filter(|(_, value)| self.holds_questions(value));
+        if let Some((key, _)) = with_questions.next() {
+            let is_id = is_keyed(fields) && !LISTS_OF_ROWS.contains(&&*column_name(key));
+            return (with_questions.next().is_none() && !is_id).then(|| key.clone());
+        }
+        let is_named_list = |(key, value): &(&String, &Value)| {
+            let holds_objects = match value {
+                Value::Array(items) => items.first().is_none_or(Value::is_object),
+                Value::Object(entries) => is_keyed(entries) && are_alike(entries),
+                _ => false,
+            };
+            holds_objects && LISTS_OF_ROWS.contains(&&*column_name(key))
+        };
+        // An empty list counts only if no other has rows.
+        let named = fields.iter().filter(is_named_list);
+        let filled = named.min_by_key(|(_, value)| value.as_array().is_some_and(Vec::is_empty));
+        let is_usable = |(key, value): &(&String, &Value)| {
+            !value.as_array().is_some_and(Vec::is_empty)
+                || ["questions", "qas"].contains(&&*column_name(key))
+        };
+        filled.filter(is_usable).map(|(key, _)| key.clone())
+    }
+
+    /// Whether a value is a collection of objects that have questions, at any depth.
+    fn holds_questions(&self, value: &Value) -> bool {
+        let asks = |item: &Value| item.as_object().is_some_and(|fields| self.asks(fields));
+        match value {
+            Value::Array(items) => items.iter().any(asks),
+            Value::Object(entries) => is_keyed(entries) && entries.values().any(asks),
+            _ => false,
+        }
+    }
+
+    /// Whether an object has a question, at any depth.
+    fn asks(&self, fields: &Fields) -> bool {
+        fields.iter().any(|(key, value)| {
+            let name = column_name(key);
+            let is_question = QUESTION_FIELDS.contains(&&*name);
+            let is_below = match value {
+                Value::Object(inner) => self.asks(inner),
+                other => self.holds_questions(other),
+            };
+            is_question || self.question_columns.contains(&name) || is_below
+        })
+    }
+}
+
+impl Found {
+    fn allow_copies(&mut self, parent: &Fields, copies: usize) -> Result<(), ErrorMessage> {
+        // A field takes this much memory besides its text.
+        const FIELD_BYTES: usize = 100;
+        let size =
+            |(key, value): (&String, &Value)| FIELD_BYTES + key.len() + value.to_string().len();
+        let bytes: usize = parent.iter().map(size).sum();
+        self.inherited_bytes = self.inherited_bytes.saturating_add(bytes.saturating_mul(copies));
+        if self.inherited_bytes <= MAX_INHERITED_BYTES {
+            return Ok(());
+        }
+        let most = MAX_INHERITED_BYTES >> 20;
+        let message = format!("the rows of this object inherit more than {most} MiB from it");
+        Err(ErrorMessage::new(message)
+            .help("save one row to a line, with the fields that it needs"))
+    }
+}
+
+/// Whether an object could be rows under their ids.
+fn is_keyed(fields: &Fields) -> bool {
+    !fields.is_empty() && fields.values().all(Value::is_object)
+}
+
+/// Whether the first two entries have most of their fields in common, as rows have.
+fn are_alike(entries: &Fields) -> bool {
+    let mut rows = entries.values().filter_map(Value::as_object);
+    let (Some(first), Some(second)) = (rows.next(), rows.next()) else { return false };
+    let shared = first.keys().filter(|key| second.contains_key(*key)).count();
+    2 * shared > first.len()
+}
+
+/// The objects of a list, or of an object that has them under their ids.
+fn children(list: Value) -> Result<Vec<Fields>, ErrorMessage> {
+    let with_id = |(key, value): (String, Value)| {
+        let mut row = object(value)?;
+        let has_id = row.keys().any(|name| column_name(name) == "id");
+        row.entry(if has_id { "row_key" } else { "id" }).or_insert(key.into());
+        Ok(row)
+    };
+    match list {
+        Value::Array(items) => items.into_iter().map(object).collect(),
+        Value::Object(entries) => entries.into_iter().map(with_id).collect(),
+        other => Ok(vec![object(other)?]),
+    }
+}
+
+pub fn object(value: Value) -> Result<Fields, ErrorMessage> {
+    match value {
+        Value::Object(fields) => Ok(fields),
+        other => {
+            let found = quoted(&other.to_string());
+            Err(ErrorMessage::new(format!("expected a JSON object, found {found}")))
+        }
+    }
+}
+
+/// What rows inherit. A parent's `id` and `dataset` are not theirs, and a `canary` marks the file.
+fn as_parent(fields: Fields) -> Fields {
+    let inherited = |(key, value): (String, Value)| match &*column_name(&key) {
+        "canary" => None,
+        name @ ("id" | "dataset") => Some((format!("parent_{name}"), value)),
+        name => Some((name.to_owned(), value)),
+    };
+    fields.into_iter().filter_map(inherited).collect()
+}
+
+/// Where a parent and its row share a name, the parent's field becomes `parent_NAME`.
+fn merged(mut inherited: Fields, own: Fields) -> Fields {
+    if inherited.is_empty() {
+        return own;
+    }
+    for (key, value) in own {
+        let mut name = column_name(&key);
+        let mut displaced = inherited.insert(name.clone(), value);
+        while let Some(value) = displaced {
+            name = format!("parent_{name}");
+            displaced = inherited.insert(name.clone(), value);
+        }
+    }
+    inherited
+}
