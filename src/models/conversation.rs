@@ -205,6 +205,7 @@ impl<'a> Conversation<'a> {
         let AskSources { broker, mode, .. } = self.sources;
         let known =
             self.known_reply(&program_call.key, || broker.count_program_reuse(program_call))?;
+        let known = known.filter(|reply| !broker.is_outdated(program_call, reply));
         let reply = match (known, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call | AskMode::Prefetch) => {

@@ -1,11 +1,14 @@
 //! Runs the user's programs, MCP servers and sandboxed code. Starts nothing without consent, gives
 //! nothing a key, and leaves nothing running.
 
+mod bubblewrap;
 mod command;
+mod harness;
 mod mcp;
 mod pool;
 mod process;
 mod sandbox;
+mod stopwatch;
 #[cfg(test)]
 mod tests;
 
@@ -14,10 +17,12 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use crate::language::value::{ExternalProgram, Model};
-use crate::record::CallKey;
+use crate::record::{CallKey, Reply};
 use command::CommandProcess;
+pub use harness::GRADING_DIGEST;
 use mcp::McpClient;
 use pool::ProgramPools;
+pub use sandbox::ENVIRONMENT_FIELD;
 use sandbox::Sandbox;
 
 /// Work for a program. Its result is cached and stored, as a model's reply is.
@@ -90,7 +95,18 @@ impl Programs {
 
     /// Fails unless code can be run in the sandbox.
     pub async fn check_sandbox(&self) -> Result<(), ProgramError> {
-        self.sandbox.ready().await.map(drop)
+        self.sandbox.check().await
+    }
+
+    /// Whether a grade was given under another Python, or other packages, than the sandbox has now.
+    /// Without a sandbox that cannot be known, and the grade stands.
+    pub fn is_outdated(&self, work: &ProgramWork, reply: &Reply) -> bool {
+        let (ProgramWork::UnitTests { .. }, Some(environment)) = (work, self.sandbox.environment())
+        else {
+            return false;
+        };
+        let grade = serde_json::from_str::<Json>(&reply.text).unwrap_or_default();
+        grade[ENVIRONMENT_FIELD] != environment
     }
 
     pub async fn perform(&self, work: &ProgramWork) -> Result<String, ProgramError> {

@@ -50,6 +50,9 @@ pub struct RunTally {
     pub has_estimates: bool,
     /// Decisions on which the grader and the gold differ.
     pub overruled: usize,
+    /// The packages for want of which code was graded wrong, with the number of decisions.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub missing_packages: BTreeMap<String, usize>,
 }
 
 /// What the calls to servers cost. A call that several methods share counts once.
@@ -173,7 +176,10 @@ impl RunTally {
         self.has_estimates |= record.cost_is_estimated;
         match &record.ending {
             RecordedEnding::Decided(decision) => {
-                self.overruled += usize::from(decision.grade.is_overruled)
+                self.overruled += usize::from(decision.grade.is_overruled);
+                if let Some(package) = decision.grade.details["missing_package"].as_str() {
+                    *self.missing_packages.entry(package.into()).or_default() += 1;
+                }
             }
             RecordedEnding::Failed(failure) => self.errors.push((failure.error.clone(), 1)),
         }
@@ -204,6 +210,9 @@ impl RunTally {
     fn add(&mut self, other: Self) {
         self.has_estimates |= other.has_estimates;
         self.overruled += other.overruled;
+        for (package, decisions) in other.missing_packages {
+            *self.missing_packages.entry(package).or_default() += decisions;
+        }
         for (error, times) in other.errors {
             match self.errors.iter().position(|(known, _)| *known == error) {
                 Some(known) => self.errors[known].1 += times,

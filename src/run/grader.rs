@@ -170,8 +170,8 @@ impl<'a> TrialGrader<'a> {
                 for candidate in &new {
                     grades.push(match &candidate.written {
                         Some(code) => {
-                            program::grade(&program::unit_tests(self.row, code, *timeout), asker)
-                                .await?
+                            let call = program::unit_tests(self.study, self.row, code, *timeout);
+                            program::grade(&call, asker).await?
                         }
                         None => program::without_code(),
                     });

@@ -110,54 +110,183 @@ fn unruly_code_fails_and_harms_nothing() {
     assert_eq!(home.read("diary"), "private");
 }
 
-#[test]
-#[ignore = "needs bubblewrap"]
-fn code_that_never_ends_times_out() {
-    let project = equipped(graded("tasks.jsonl", &[line("1", 0, 0, "while True: pass")]))
-        .file("tasks.jsonl", mbpp(1).to_string());
-    project.write("a.cider", project.read("a.cider").replace("timeout: 600", "timeout: 0.5"));
-    project.run(RUN).succeeds();
-    let record = &project.jsonl("runs/main/predictions.jsonl")[0];
-    assert_eq!(record["correct"], false);
-    assert_eq!(record["metadata"]["grade"]["status"], "timed out");
+/// A project in which each reply answers its own task.
+fn answering(cases: &[(Value, &str)]) -> Project {
+    let mut tasks = Vec::new();
+    let mut script = Vec::new();
+    for (id, (task, reply)) in cases.iter().enumerate() {
+        let mut task = task.clone();
+        task["id"] = id.to_string().into();
+        tasks.push(task);
+        script.push(line(&id.to_string(), 0, 0, reply));
+    }
+    equipped(graded("tasks.jsonl", &script)).file("tasks.jsonl", json_lines(&tasks))
+}
+
+fn task(question: &str, metadata: Value) -> Value {
+    json!({
+        "dataset": "code", "question": question, "answer": "pass", "answers": "long",
+        "metadata": metadata,
+    })
+}
+
+fn tested_by(test: &str) -> Value {
+    task("Write `f`.", json!({ "test": test }))
+}
+
+/// Each result's status, or else the error that failed it.
+fn outcomes(project: &Project) -> Vec<String> {
+    let outcome = |record: &Value| {
+        let status = record["metadata"]["grade"]["status"].as_str();
+        assert_eq!(record["correct"], json!(status.map(|status| status == "passed")), "{record}");
+        status.map_or_else(|| record.to_string(), String::from)
+    };
+    project.jsonl("runs/main/predictions.jsonl").iter().map(outcome).collect()
+}
+
+/// Grades a file of `tests/code`. A heading `=== question`, `=== entry_point` or `=== test` sets
+/// that part of the task from there on. Any other is `=== OUTCOME: DESCRIPTION`, above a reply.
+fn check_cases_in(file: &str) {
+    let text = std::fs::read_to_string(repository(&format!("tests/code/{file}"))).unwrap();
+    let text = format!("\n{text}");
+    let mut question = "";
+    let mut metadata = json!({});
+    let mut cases = Vec::new();
+    let mut headings = Vec::new();
+    for section in text.split("\n=== ").skip(1) {
+        match section.split_once('\n').unwrap() {
+            ("question", body) => question = body,
+            (column @ ("entry_point" | "test"), body) => metadata[column] = body.into(),
+            (heading, reply) => {
+                cases.push((task(question, metadata.clone()), reply));
+                headings.push(heading);
+            }
+        }
+    }
+    let project = answering(&cases);
+    project.run(RUN);
+    let outcomes = outcomes(&project);
+    assert_eq!(outcomes.len(), headings.len());
+    for (outcome, heading) in outcomes.iter().zip(headings) {
+        let expected = heading.split(": ").next().unwrap();
+        let is_ungradable = outcome.contains("ungradable: ") && outcome.contains(expected);
+        assert!(outcome == expected || is_ungradable, "{heading}: {outcome}");
+    }
 }
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn tests_of_each_style_are_run_and_those_that_test_nothing_grade_nothing() {
-    let case = "import unittest\nclass T(unittest.TestCase):\n  def test(self): self.assertEqual(double(2), 4)";
-    let with_main = format!("{case}\nunittest.main()");
-    let real = [
-        "def test_it(): assert double(2) == 4",
-        "def check (candidate): assert candidate(2) == 4",
-        "if __name__ == '__main__': assert double(2) == 4",
-        case,
-        &with_main,
-    ];
-    let right = "Here: ```python\nfrom dataclasses import dataclass\n@dataclass\nclass P:\n  x: 'int'\n\
-        def double(x): return 2 * P(x).x\n```\nDone.";
-    let wrong = "def double(x): return 0";
-    let graded_ones = real.map(|test| [(test, right, json!(true)), (test, wrong, json!(false))]);
-    let idle = ["def verify(): assert double(2) == 4", "# to do"];
-    let cases: Vec<_> = graded_ones
-        .into_iter()
-        .flatten()
-        .chain(idle.map(|test| (test, wrong, Value::Null)))
-        .collect();
-    let (mut tasks, mut script) = (Vec::new(), Vec::new());
-    for (id, (test, answer, _)) in cases.iter().enumerate() {
-        tasks.push(json!({
-            "task_id": id, "prompt": format!("# Double it, {id}."), "canonical_solution": "pass",
-            "entry_point": "double", "test": test,
-        }));
-        script.push(line(&id.to_string(), 0, 0, answer));
+fn code_is_found_as_models_write_it() {
+    check_cases_in("finding.txt");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn an_object_that_matches_everything_fails_and_an_honest_one_passes() {
+    check_cases_in("comparisons.txt");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn tests_of_each_style_are_run_and_those_that_cannot_run_grade_nothing() {
+    check_cases_in("tasks.txt");
+}
+
+#[test]
+#[ignore = "needs ../shared and bubblewrap"]
+fn the_golden_replies_are_graded_as_labelled() {
+    let text = std::fs::read_to_string(shared("golden/code.jsonl")).unwrap();
+    let rows: Vec<Value> = text.lines().map(|row| serde_json::from_str(row).unwrap()).collect();
+    let cases: Vec<_> =
+        rows.iter().map(|row| (row["task"].clone(), row["text"].as_str().unwrap())).collect();
+    let project = answering(&cases);
+    project.run(RUN).succeeds();
+    let outcomes = outcomes(&project);
+    assert!(!rows.is_empty() && outcomes.len() == rows.len());
+    for (outcome, row) in outcomes.iter().zip(&rows) {
+        assert_eq!(row["correct"], outcome == "passed", "{}", row["case"]);
     }
-    let project = equipped(graded("tasks.jsonl", &script)).file("tasks.jsonl", json_lines(&tasks));
-    project.run(RUN).exits(3).says("tests pass without any answer");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_package_that_is_installed_later_changes_the_grades_that_lacked_it() {
+    let project = answering(&[
+        (tested_by("import four\nassert f(2) == four.VALUE"), "def f(x): return 2 * x"),
+        (tested_by("assert f(2) == 4"), "import four\ndef f(x): return four.VALUE"),
+    ]);
+    let path = std::env::var("CIDER_TEST_SANDBOX_PATH").unwrap();
+    let environment = project.path("venv");
+    let mut make = std::process::Command::new("python3");
+    make.env("PATH", &path).args(["-m", "venv", "--without-pip"]).arg(&environment);
+    assert!(make.status().unwrap().success());
+    let project = project.env("PATH", &format!("{}/bin:{path}", environment.display()));
+
+    project.run(RUN).exits(3).says("the package `four`").says("the sandbox lacks: `four`");
+    assert_eq!(outcomes(&project)[1], "missing package");
+
+    let version = std::fs::read_dir(environment.join("lib")).unwrap().next().unwrap().unwrap();
+    std::fs::write(version.path().join("site-packages/four.py"), "VALUE = 4").unwrap();
+    project.run(RUN).succeeds();
+    assert_eq!(outcomes(&project), ["passed", "passed"]);
+
+    // The cache has the new grades, which need no sandbox.
+    std::fs::remove_dir_all(project.path("runs")).unwrap();
+    project.run(["run", "a.cider"]).succeeds();
+    assert_eq!(outcomes(&project), ["passed", "passed"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn code_that_never_ends_times_out() {
+    let replies = [
+        "while True: pass",
+        "import time\ndef f(x): time.sleep(600)",
+        "import os\ndef f(x):\n    while os.fork() == 0:\n        while True: pass\n    os.wait()",
+    ];
+    let project = answering(&replies.map(|reply| (tested_by("assert f(2) == 4"), reply)));
+    project.write("a.cider", project.read("a.cider").replace("timeout: 600", "timeout: 0.5"));
+    project.run(RUN).succeeds();
+    assert_eq!(outcomes(&project), ["timed out"; 3]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn every_job_has_one_core_and_the_same_seeds() {
+    let reply = "import multiprocessing, os, random\n\
+        def f(x):\n    \
+            print(hash('a'), random.random(), random.Random().random(), os.urandom(4))\n    \
+            with multiprocessing.Pool() as pool: pool.map(abs, [1])\n    \
+            return os.cpu_count(), os.environ['OPENBLAS_NUM_THREADS']";
+    let tests = ["assert f(1) == (1, '1')", "assert f(2) == (1, '1')"];
+    let project = answering(&tests.map(|test| (tested_by(test), reply)));
+    project.run(RUN).succeeds();
+    assert_eq!(outcomes(&project), ["passed", "passed"]);
     let records = project.jsonl("runs/main/predictions.jsonl");
-    assert_eq!(records.len(), cases.len());
-    for (record, (test, _, correct)) in records.iter().zip(&cases) {
-        assert_eq!(record["correct"], *correct, "{test}: {}", record["metadata"]);
+    assert_eq!(records[0]["metadata"]["grade"], records[1]["metadata"]["grade"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_sandbox_that_is_stopped_says_by_what() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let errors = [
+        ("setting up uid map: Permission denied", "AppArmor"),
+        ("loopback: Failed RTM_NEWADDR: Operation not permitted", "AppArmor"),
+        ("No permissions to create a new namespace, likely because", "container"),
+        ("Creating new namespace failed: Operation not permitted", "container"),
+        ("Failed to make / slave: Permission denied", "container"),
+        ("Unknown option --size", "0.7 or later"),
+    ];
+    for (error, cause) in errors {
+        let project = answering(&[(tested_by("assert f(2) == 4"), "def f(x): return 4")])
+            .file("bin/bwrap", format!("#!/bin/sh\necho 'bwrap: {error}' >&2\nexit 1\n"));
+        let executable = std::fs::Permissions::from_mode(0o755);
+        std::fs::set_permissions(project.path("bin/bwrap"), executable).unwrap();
+        let path = std::env::var("CIDER_TEST_SANDBOX_PATH").unwrap();
+        let path = format!("{}:{path}", project.path("bin").display());
+        project.env("PATH", &path).run(RUN).fails_with(error).says(cause);
     }
 }
 

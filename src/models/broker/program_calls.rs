@@ -66,10 +66,27 @@ impl Broker {
         program_call: &ProgramCall,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
+        self.forget_if_outdated(program_call)?;
         let perform = || self.perform(program_call, within);
         let count = || self.count_program_reuse(program_call);
         let stop_signal = &within.unwrap_or(&self.allowance).stop_signal;
         stop_signal.guard(self.reuse_or_make(program_call.key, perform, count)).await
+    }
+
+    /// Whether the program would have to give this reply anew, since its environment has changed.
+    pub fn is_outdated(&self, program_call: &ProgramCall, reply: &Reply) -> bool {
+        let programs = self.programs.as_ref();
+        programs.is_some_and(|programs| programs.is_outdated(&program_call.work, reply))
+    }
+
+    fn forget_if_outdated(&self, program_call: &ProgramCall) -> Result<(), CallError> {
+        let Some(cache) = &self.cache else { return Ok(()) };
+        let cached = cache.get(&program_call.key)?;
+        if cached.is_some_and(|reply| self.is_outdated(program_call, &reply)) {
+            cache.check_writable()?;
+            cache.remove(&program_call.key)?;
+        }
+        Ok(())
     }
 
     pub fn count_program_reuse(&self, program_call: &ProgramCall) {

@@ -83,6 +83,11 @@ impl Process {
         })
     }
 
+    /// It is 0 once the process has been waited for.
+    pub fn id(&self) -> u32 {
+        self.child.id().unwrap_or_default()
+    }
+
     /// `None` if it is still running after a short wait.
     pub async fn status(&mut self) -> Option<ExitStatus> {
         tokio::time::timeout(EXIT_GRACE, self.child.wait()).await.ok()?.ok()

@@ -1,45 +1,41 @@
 //! Runs Python that a model wrote, under bubblewrap and never without it.
 
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::ProgramError;
-use super::process::{Process, StartedProcess, seconds};
+use super::bubblewrap::{self, Interpreter};
+use super::harness::{self, Module};
+use super::process::{Process, seconds};
+use super::stopwatch::Stopwatch;
+use crate::stats::Key;
 
-/// Sets the limits from within, and then runs the job.
-const HARNESS: &str = include_str!("harness.py");
-const ABOUT_PYTHON: &str = "import json, os, sys; print(json.dumps({'executable': sys.executable, \
-    'prefixes': [sys.prefix, sys.base_prefix], 'is_root': os.getuid() == 0}))";
-const SYSTEM: [&str; 7] =
-    ["/usr", "/bin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
-/// Only these parts of a prefix are shared, since a virtual environment may be the project's own
-/// folder.
-const WITHIN_PREFIX: [&str; 4] = ["bin", "lib", "lib64", "pyvenv.cfg"];
-const TMP_BYTES: usize = 64 << 20;
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 const QUOTED_BYTES: usize = 1_000;
-/// Seconds for the interpreter to start, which the code's own time does not include.
-const STARTUP_SECONDS: f64 = 30.0;
-const HELP: &str = "`python` and `unit_tests` need Linux, with `python3` and bubblewrap 0.7 or later (`bwrap`) on the PATH";
-const UNTESTED: &str = "the task's tests pass without any answer; write them as assertions, `check(candidate)`, `test_` functions or `unittest` cases";
+/// For Python to start and import a task's packages, which the code's own time does not include.
+const STARTUP_SECONDS: f64 = 60.0;
+/// A job is given up once the wall clock shows this many times all that it may use.
+const MAX_SLOWDOWN: f64 = 20.0;
+/// Bubblewrap's exit code when its child got SIGKILL.
+const KILLED: i32 = 128 + 9;
 
-#[derive(Deserialize)]
-pub struct Interpreter {
-    executable: PathBuf,
-    prefixes: Vec<PathBuf>,
-    is_root: bool,
-}
+/// The field of a grade that names the Python and the packages that gave it.
+pub const ENVIRONMENT_FIELD: &str = "environment";
 
 pub struct Sandbox {
-    interpreter: OnceCell<Interpreter>,
-    /// One for each core, so that no code runs out of time by waiting for one.
+    python: OnceCell<Python>,
+    /// One for each core, since more jobs at once would only take more memory.
     permits: Semaphore,
+}
+
+struct Python {
+    interpreter: Interpreter,
+    /// A digest of its version, its packages and the limits that it could set.
+    environment: String,
 }
 
 struct SandboxRun {
@@ -49,11 +45,10 @@ struct SandboxRun {
 
 #[derive(PartialEq)]
 enum SandboxExit {
-    /// The job ran to its last line.
-    Finished,
-    /// The tests passed, but they also pass without any answer.
-    Untested,
-    Stopped,
+    /// The job came to its end, and made this report.
+    Reported(serde_json::Map<String, Json>),
+    ExitedEarly,
+    Killed,
     OutOfTime,
     TooMuchOutput,
 }
@@ -61,37 +56,35 @@ enum SandboxExit {
 impl Default for Sandbox {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { interpreter: OnceCell::new(), permits: Semaphore::new(cores) }
+        Self { python: OnceCell::new(), permits: Semaphore::new(cores) }
     }
 }
 
 impl Sandbox {
-    pub async fn ready(&self) -> Result<&Interpreter, ProgramError> {
-        let refuse = |reason: String| ProgramError::CannotStart {
-            message: format!("there is no sandbox: {reason}"),
-            help: HELP,
-        };
+    pub async fn check(&self) -> Result<(), ProgramError> {
+        self.ready().await.map(drop)
+    }
+
+    /// `None` until the sandbox has been started.
+    pub fn environment(&self) -> Option<&str> {
+        self.python.get().map(|python| python.environment.as_str())
+    }
+
+    async fn ready(&self) -> Result<&Python, ProgramError> {
         let find = async || {
-            let bubblewrap = Command::new("bwrap").arg("--version").output().await;
-            bubblewrap.map_err(|error| refuse(format!("cannot start bubblewrap: {error}")))?;
-            let about = Command::new("python3").args(["-I", "-c", ABOUT_PYTHON]).output().await;
-            let about = about.map_err(|error| refuse(format!("cannot start python3: {error}")))?;
-            let interpreter: Interpreter = serde_json::from_slice(&about.stdout).map_err(|_| {
-                refuse(format!("python3 says: {}", String::from_utf8_lossy(&about.stderr)))
-            })?;
-            match interpreter.run(json!({ "code": "pass" }), STARTUP_SECONDS).await {
-                Ok(_) => Ok(interpreter),
-                Err(ProgramError::Failed(message) | ProgramError::CannotStart { message, .. }) => {
-                    Err(refuse(message))
-                }
-            }
+            let interpreter = Interpreter::find().await?;
+            let described = run_job(&interpreter, harness::ENVIRONMENT, json!({}), STARTUP_SECONDS);
+            let description = described.await.map_err(|cause| bubblewrap::refusal(&cause))?;
+            let environment = Key::new("environment").text(&description.output).hex();
+            Ok(Python { interpreter, environment })
         };
-        self.interpreter.get_or_try_init(find).await
+        self.python.get_or_try_init(find).await
     }
 
     /// What the code printed, for the model that wrote it.
     pub async fn python(&self, code: &str, timeout: f64) -> Result<String, ProgramError> {
-        let SandboxRun { output, exit } = self.run(json!({ "code": code }), timeout).await?;
+        let job = json!({ "code": code });
+        let SandboxRun { output, exit } = self.run(harness::NOTEBOOK, &job, timeout).await?;
         Ok(match exit {
             SandboxExit::OutOfTime => format!("error: stopped after {timeout} s\n{output}"),
             SandboxExit::TooMuchOutput => format!("error: stopped for printing too much\n{output}"),
@@ -100,110 +93,121 @@ impl Sandbox {
         })
     }
 
+    /// A grade in JSON. Tests that cannot run give an error instead, which is never cached.
     pub async fn unit_tests(&self, case: &Json, timeout: f64) -> Result<String, ProgramError> {
-        let SandboxRun { output, exit } = self.run(case.clone(), timeout).await?;
-        let status = match exit {
-            SandboxExit::Finished => "passed",
-            SandboxExit::Untested => return Err(ProgramError::Failed(UNTESTED.into())),
-            SandboxExit::Stopped => "failed",
-            SandboxExit::OutOfTime => "timed out",
-            SandboxExit::TooMuchOutput => "printed too much",
+        let SandboxRun { output, exit } = self.run(harness::GRADING, case, timeout).await?;
+        let mut grade = match exit {
+            SandboxExit::Reported(report) => Json::Object(report),
+            SandboxExit::ExitedEarly | SandboxExit::Killed => json!({ "status": "failed" }),
+            SandboxExit::OutOfTime => json!({ "status": "timed out" }),
+            SandboxExit::TooMuchOutput => json!({ "status": "printed too much" }),
         };
-        let output =
-            &output[output.ceil_char_boundary(output.len().saturating_sub(QUOTED_BYTES))..];
-        Ok(json!({ "correct": exit == SandboxExit::Finished, "status": status, "output": output })
-            .to_string())
+        if let Some(cause) = grade["ungradable"].as_str() {
+            return Err(ProgramError::Failed(format!("ungradable: {cause}")));
+        }
+        let quoted_from = output.ceil_char_boundary(output.len().saturating_sub(QUOTED_BYTES));
+        grade["correct"] = json!(grade["status"] == "passed");
+        grade["output"] = json!(output[quoted_from..]);
+        grade[ENVIRONMENT_FIELD] = json!(self.environment());
+        Ok(grade.to_string())
     }
 
-    async fn run(&self, job: Json, timeout: f64) -> Result<SandboxRun, ProgramError> {
-        let interpreter = self.ready().await?;
+    async fn run(
+        &self,
+        modules: &[Module],
+        job: &Json,
+        timeout: f64,
+    ) -> Result<SandboxRun, ProgramError> {
+        let python = self.ready().await?;
         let _permit = self.permits.acquire().await;
-        interpreter.run(job, timeout).await
+        let attempt = || run_job(&python.interpreter, modules, job.clone(), timeout);
+        let mut ended = attempt().await;
+        // A machine that is short of memory kills at random. A second kill is the code's own doing.
+        if ended.as_ref().is_ok_and(|run| run.exit == SandboxExit::Killed) {
+            ended = attempt().await;
+        }
+        ended.map_err(|cause| ProgramError::Failed(format!("the sandbox failed: {cause}")))
     }
 }
 
-impl Interpreter {
-    async fn run(&self, mut job: Json, timeout: f64) -> Result<SandboxRun, ProgramError> {
-        // Code that exits early cannot print this, and so cannot pass.
-        let nonce = RandomState::new().hash_one(0);
-        let end_marker = format!("finished {nonce:016x}");
-        job["mark"] = end_marker.clone().into();
-        job["luck"] = nonce.into();
-        let broken = |cause: String| ProgramError::Failed(format!("the sandbox failed: {cause}"));
-        let StartedProcess { mut process, mut stdin, mut stdout } =
-            Process::start(self.command()).map_err(|error| broken(error.to_string()))?;
-        let start = async {
-            stdin.write_all(job.to_string().as_bytes()).await?;
-            drop(stdin);
-            // The harness prints one byte once its limits are set.
-            stdout.read_u8().await
-        };
-        if !matches!(tokio::time::timeout(seconds(STARTUP_SECONDS), start).await, Ok(Ok(_))) {
-            return Err(broken(process.stderr_tail().await));
-        }
+/// An error says why the sandbox itself failed.
+async fn run_job(
+    interpreter: &Interpreter,
+    modules: &[Module],
+    mut job: Json,
+    timeout: f64,
+) -> Result<SandboxRun, String> {
+    // Code cannot guess this, and so cannot print a report of its own.
+    let nonce = RandomState::new().hash_one(0);
+    let marker = format!("report {nonce:016x}");
+    job["marker"] = marker.clone().into();
+    job["nonce"] = nonce.into();
 
-        let mut output = Vec::new();
-        let finish = async {
-            let length = stdout.take(MAX_OUTPUT_BYTES as u64).read_to_end(&mut output).await?;
-            if length < MAX_OUTPUT_BYTES { process.wait().await.map(Some) } else { Ok(None) }
-        };
-        let ended = tokio::time::timeout(seconds(timeout), finish).await;
-        let output = String::from_utf8_lossy(&output);
-        let exit = match ended {
-            _ if output.contains(&format!("{end_marker} in vain")) => SandboxExit::Untested,
-            _ if output.contains(&end_marker) => SandboxExit::Finished,
-            Err(_) => SandboxExit::OutOfTime,
-            Ok(Ok(None)) => SandboxExit::TooMuchOutput,
+    let command = interpreter.command(modules);
+    let mut started = Process::start(command).map_err(|error| error.to_string())?;
+    let run = async {
+        send(&mut started.process, started.stdin, &mut started.stdout, &job).await?;
+        finish(&mut started.process, started.stdout, &marker, timeout).await
+    };
+    let patience = seconds(MAX_SLOWDOWN * (STARTUP_SECONDS + timeout));
+    let too_busy = |_| "the machine is too busy to give the code its time".to_owned();
+    tokio::time::timeout(patience, run).await.map_err(too_busy)?
+}
+
+/// Returns once the harness has prepared the job, which it shows by printing one byte.
+async fn send(
+    process: &mut Process,
+    mut stdin: ChildStdin,
+    stdout: &mut ChildStdout,
+    job: &Json,
+) -> Result<(), String> {
+    let prepare = async {
+        stdin.write_all(job.to_string().as_bytes()).await?;
+        drop(stdin);
+        stdout.read_u8().await
+    };
+    let stopwatch = Stopwatch::start(process.id());
+    tokio::select! {
+        biased;
+        prepared = prepare => match prepared {
+            Ok(_) => Ok(()),
+            Err(_) => Err(process.stderr_tail().await),
+        },
+        () = stopwatch.reaches(STARTUP_SECONDS) => {
+            Err(format!("Python did not start within {STARTUP_SECONDS} s"))
+        }
+    }
+}
+
+async fn finish(
+    process: &mut Process,
+    stdout: ChildStdout,
+    marker: &str,
+    timeout: f64,
+) -> Result<SandboxRun, String> {
+    let stopwatch = Stopwatch::start(process.id());
+    let mut output = Vec::new();
+    let read_to_exit = async {
+        let length = stdout.take(MAX_OUTPUT_BYTES as u64).read_to_end(&mut output).await?;
+        if length == MAX_OUTPUT_BYTES {
+            return Ok(SandboxExit::TooMuchOutput);
+        }
+        let status = process.wait().await?;
+        match status.code() {
+            Some(KILLED) => Ok(SandboxExit::Killed),
+            Some(_) => Ok(SandboxExit::ExitedEarly),
             // Bubblewrap reports a signal inside the sandbox as an exit code, so this signal came
             // from outside.
-            Ok(Ok(Some(status))) if status.code().is_none() => {
-                return Err(broken(status.to_string()));
-            }
-            Ok(Ok(Some(_))) => SandboxExit::Stopped,
-            Ok(Err(error)) => return Err(broken(error.to_string())),
-        };
-        Ok(SandboxRun { output: output.replace(&end_marker, ""), exit })
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new("bwrap");
-        command.args(["--die-with-parent", "--new-session", "--clearenv", "--cap-drop", "ALL"]);
-        command.args(["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]);
-        if self.is_root {
-            // Root is exempt from the limit on processes, so the harness needs to become another
-            // user.
-            command.args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]);
-        } else {
-            command.arg("--unshare-user");
+            None => Err(std::io::Error::other(status.to_string())),
         }
-        command.args([
-            "--dev",
-            "/dev",
-            "--perms",
-            "1777",
-            "--size",
-            &TMP_BYTES.to_string(),
-            "--tmpfs",
-            "/tmp",
-        ]);
-        let own = self
-            .prefixes
-            .iter()
-            .filter(|prefix| !prefix.starts_with("/usr") && *prefix != Path::new("/"));
-        let own = own.flat_map(|prefix| WITHIN_PREFIX.map(|part| prefix.join(part)));
-        for path in SYSTEM.iter().map(PathBuf::from).chain(own).filter(|path| path.exists()) {
-            // The parent folders are made explicitly, since those that bubblewrap makes itself are
-            // closed to other users.
-            let mut folders: Vec<_> = path.ancestors().skip(1).collect();
-            folders.retain(|folder| folder.parent().is_some() && *folder != Path::new("/tmp"));
-            for folder in folders.into_iter().rev() {
-                command.arg("--dir").arg(folder);
-            }
-            command.arg("--ro-bind").args([&path, &path]);
-        }
-        // There is no /proc, in which bubblewrap's own environment could be read.
-        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp", "--"]);
-        command.arg(&self.executable).args(["-I", "-u", "-X", "utf8", "-c", HARNESS]);
-        command
-    }
+    };
+    let exit = tokio::select! {
+        biased;
+        exit = read_to_exit => exit.map_err(|error| error.to_string())?,
+        () = stopwatch.reaches(timeout) => SandboxExit::OutOfTime,
+    };
+    let output = String::from_utf8_lossy(&output);
+    let (printed, after_marker) = output.split_once(marker).unwrap_or((&output, ""));
+    let report = after_marker.lines().next().and_then(|line| serde_json::from_str(line).ok());
+    Ok(SandboxRun { output: printed.into(), exit: report.map_or(exit, SandboxExit::Reported) })
 }

@@ -106,6 +106,11 @@ impl Cache {
         }
     }
 
+    pub fn remove(&self, key: &CallKey) -> Result<(), StoreError> {
+        let delete = "DELETE FROM replies WHERE key = ?";
+        self.with(|connection| connection.execute(delete, [key.0])).map(drop)
+    }
+
     pub(super) fn with<T>(
         &self,
         work: impl Fn(&Connection) -> rusqlite::Result<T>,

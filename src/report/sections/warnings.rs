@@ -2,15 +2,18 @@
 //! has the same.
 
 use super::{ReportInput, limitations, served, trouble};
+use crate::diagnostic::count;
 use crate::record::Event;
 
 /// A share of unreadable replies that is worth a warning.
 const ALARMING_RATE: f64 = 0.1;
+const MAX_PACKAGES_NAMED: usize = 10;
 
 pub fn of_results(input: &ReportInput) -> Vec<String> {
     let mut warnings = Vec::from_iter(unreadable_replies(input));
     warnings.extend(served::changes(input));
     warnings.extend(unstated_confidences(input));
+    warnings.extend(missing_packages(input));
     for (name, model) in &input.figures.tally.models {
         let of_servers = model.server_warnings.iter();
         warnings.extend(of_servers.map(|warning| format!("The server of `{name}` {warning}.")));
@@ -27,6 +30,20 @@ fn unreadable_replies(input: &ReportInput) -> Option<String> {
         (ALARMING_RATE, "`cider explain` shows them, and `repair: true` asks again")
     };
     Some(format!("{} {advice}.", limitations::unreadable_rate(input, tolerated)?))
+}
+
+fn missing_packages(input: &ReportInput) -> Option<String> {
+    let packages = &input.figures.tally.missing_packages;
+    if packages.is_empty() {
+        return None;
+    }
+    let named = packages.keys().take(MAX_PACKAGES_NAMED).map(|name| format!("`{name}`"));
+    Some(format!(
+        "Code was graded wrong in {} because it imports a package that the sandbox lacks: {}. To \
+         allow a package, install it for the first `python3` on the PATH, and run again.",
+        count(packages.values().sum::<usize>(), "result"),
+        named.collect::<Vec<_>>().join(", ")
+    ))
 }
 
 /// Names the methods that weigh several replies by confidences which were often not stated.

@@ -4,8 +4,9 @@ use serde_json::{Value as Json, json};
 
 use super::Graded;
 use crate::data::TaskRow;
+use crate::language::plan::Study;
 use crate::language::value::Value;
-use crate::models::programs::{ProgramCall, ProgramWork};
+use crate::models::programs::{ENVIRONMENT_FIELD, GRADING_DIGEST, ProgramCall, ProgramWork};
 use crate::models::{AskError, Asker};
 use crate::record::{CallKey, NO_ANSWER};
 use crate::stats::Key;
@@ -21,9 +22,19 @@ pub fn case_for_command(TaskRow { task, gold }: &TaskRow, answer: &str) -> Json 
     json!({ "task": task, "answer": answer })
 }
 
-pub fn unit_tests(TaskRow { task, gold }: &TaskRow, answer: &str, timeout: f64) -> ProgramCall {
-    let case = json!({ "question": task.question, "answer": answer, "metadata": gold.metadata });
-    let key = Key::new("unit_tests").text(&case.to_string()).number(timeout.to_bits());
+/// The key cannot name the Python and its packages, since stored grades are also read where there
+/// is no sandbox. The grade names them instead.
+pub fn unit_tests(study: &Study, row: &TaskRow, answer: &str, timeout: f64) -> ProgramCall {
+    let TaskRow { task, gold } = row;
+    let mut case =
+        json!({ "question": task.question, "answer": answer, "metadata": gold.metadata });
+    let mut key = Key::new("unit_tests");
+    // The migration must find a run's grades under the keys that the run gave them.
+    if !study.program.is_of_earlier_format {
+        case["reference"] = json!(gold.answer);
+        key = key.text(&GRADING_DIGEST);
+    }
+    let key = key.text(&case.to_string()).number(timeout.to_bits());
     ProgramCall { key: CallKey(key.digest()), work: ProgramWork::UnitTests { case, timeout } }
 }
 
@@ -36,6 +47,9 @@ pub fn without_code() -> Graded {
 /// A program that gives no verdict has failed its call.
 pub async fn grade(call: &ProgramCall, asker: &mut Asker<'_>) -> Result<Graded, AskError> {
     let reply = asker.run(call).await?;
-    let details = serde_json::from_str(&reply.text).unwrap_or(Json::Null);
+    let mut details = serde_json::from_str(&reply.text).unwrap_or(Json::Null);
+    if let (ProgramWork::UnitTests { .. }, Json::Object(fields)) = (&call.work, &mut details) {
+        fields.retain(|name, _| name != ENVIRONMENT_FIELD);
+    }
     Ok(Graded::from_details(Value::from_json(&details)))
 }
