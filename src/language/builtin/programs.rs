@@ -31,7 +31,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "python(timeout?: Positive) -> Tool",
-        doc: "A tool that runs its argument `code` in a fresh sandbox, for at most `timeout` seconds (10).",
+        doc: "A tool that runs its argument `code` in a fresh sandbox, for at most `timeout` seconds (10) of CPU time and sleep.",
         example: "tools: [python(timeout: 5)]",
         implementation: Implementation::Direct(python),
         typing: Typing::Constructor,
@@ -49,7 +49,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "unit_tests(timeout?: Positive) -> Grader",
-        doc: "Runs a task's tests on the code in its answer, in the sandbox, for at most `timeout` seconds (10).",
+        doc: "Runs a task's tests on the code in its answer, in the sandbox, for at most `timeout` seconds (10) of CPU time and sleep.",
         example: "grader: unit_tests(timeout: 5)",
         implementation: Implementation::Direct(unit_tests),
         typing: Typing::Constructor,

@@ -26,6 +26,8 @@ COMPARING_FUNCTION = re.compile(r"^assert|equal|close$|^eq$")
 
 # The tests might catch an exception, so findings are kept here.
 findings: list[str] = []
+# What `pytest.approx` has given the tests, by id.
+approximations: dict[int, Any] = {}
 
 
 class Rewriter(ast.NodeTransformer):
@@ -50,7 +52,7 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if COMPARING_FUNCTION.search(last_name(node.func)):
             node.func = hooked("_cider_comparing", node.func)
-        return node
+        return hooked("_cider_approximation", node) if last_name(node.func) == "approx" else node
 
     def visit_Name(self, node: ast.Name | ast.Attribute) -> ast.AST:
         self.generic_visit(node)
@@ -60,6 +62,7 @@ class Rewriter(ast.NodeTransformer):
     visit_Attribute = visit_Name
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        """The inherited method is slow, and some tests hold a great many constants."""
         return node
 
 
@@ -139,7 +142,14 @@ def wildcard(value: Any) -> Any:
     return Wildcard() if value is getattr(sys.modules.get("unittest.mock"), "ANY", ()) else value
 
 
+def approximation(value: Any) -> Any:
+    if hasattr(value, "expected"):
+        approximations[id(value)] = value
+    return value
+
+
 HOOKS = {
+    "_cider_approximation": approximation,
     "_cider_watch": watch,
     "_cider_operand": Operand,
     "_cider_comparing": comparing,
@@ -163,7 +173,7 @@ def check(left: Any, right: Any, relation: Callable[[Any, Any], Any]) -> None:
     # The pairs are kept, since the id of a dropped object may be given to another.
     seen = {}
     while pending:
-        left, right = pending.pop()
+        left, right = map(exact, pending.pop())
         if left is right or (id(left), id(right)) in seen:
             continue
         seen[id(left), id(right)] = (left, right)
@@ -173,6 +183,10 @@ def check(left: Any, right: Any, relation: Callable[[Any, Any], Any]) -> None:
         for pair in paired_parts(left, right):
             if type(pair[0]) not in PLAIN or type(pair[1]) not in PLAIN:
                 pending.append(pair)
+
+
+def exact(value: Any) -> Any:
+    return value.expected if id(value) in approximations else value
 
 
 def report(value: Any) -> None:
@@ -188,8 +202,7 @@ def is_suspect(value: Any) -> bool:
     if kind.__module__ == "numpy" and getattr(value, "dtype", object) != object:
         return False
     equality = getattr(kind.__eq__, "__code__", None)
-    file = equality.co_filename if equality else ""
-    return file != "<tests>" and "/_pytest/" not in file
+    return equality is None or equality.co_filename != "<tests>"
 
 
 def paired_parts(left: Any, right: Any) -> Iterator[tuple[Any, Any]]:
@@ -234,10 +247,17 @@ def matches_anything(value: Any, expected: Any, relation: Callable[[Any, Any], A
         return relation in ORDERS and always(operator.lt, True) and always(operator.gt, True)
     if always(lambda a, b: abs(a - b) <= 0.5, True) or always(lambda a, b: abs(b - a) <= 0.5, True):
         return True
-    # Every number lies between the infinities, so no order can give one answer for both.
-    for order in ORDERS if relation in ORDERS else ():
-        answer = outcome(order, value, float("-inf"))
-        if answer is not None and answer is outcome(order, value, float("inf")):
+    return relation in ORDERS and has_no_place_in_order(value)
+
+
+def has_no_place_in_order(value: Any) -> bool:
+    """A finite number lies between the infinities, so no order can give one answer for both."""
+    infinity = float("inf")
+    if any(outcome(operator.eq, value, bound) for bound in (-infinity, infinity)):
+        return False
+    for order in ORDERS:
+        answer = outcome(order, value, -infinity)
+        if answer is not None and answer is outcome(order, value, infinity):
             return True
     return False
 
