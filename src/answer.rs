@@ -3,6 +3,7 @@
 
 mod canonical;
 mod choice;
+mod claim;
 mod confidence;
 pub mod encoder;
 mod equality;
@@ -11,12 +12,17 @@ mod formula;
 mod json;
 mod kind;
 mod latex;
+mod list;
+mod literal;
+mod maths;
 mod number;
 mod open;
 mod prose;
+mod quantity;
 mod refusal;
 mod reply;
 mod rules;
+mod same_text;
 mod sentence;
 pub mod several;
 #[cfg(test)]
@@ -30,6 +36,7 @@ mod wording;
 
 use serde_json::{Map, Value};
 
+pub use equality::is_within_tolerance;
 pub use kind::{AnswerKind, OpenAnswers, label};
 pub use rules::{Reading, ReadingRules};
 

@@ -1,9 +1,7 @@
 //! One readable spelling for each answer, so that equal answers are equal strings.
 
-use serde_json::Value;
-
 use super::wording::{is_one_of, undecorated, words};
-use super::{json, latex, number, unit};
+use super::{formula, latex, list, number, unit};
 
 /// Anything longer is an essay, not an answer.
 pub const MAX_ANSWER_BYTES: usize = 16 * 1024;
@@ -40,29 +38,7 @@ fn rewrite(text: &str) -> String {
     if !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
         return text.to_owned();
     }
-    let text = undecorated(text);
-    match json::container(text) {
-        Some(value) => spell_json(&value),
-        None => spell(&latex::plain(text), 0),
-    }
-}
-
-fn spell_json(value: &Value) -> String {
-    match value {
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(spell_json).collect::<Vec<_>>().join(", "))
-        }
-        Value::Object(fields) => {
-            let entry = |(key, value): (&String, &Value)| {
-                format!("{}: {}", Value::from(key.to_lowercase()), spell_json(value))
-            };
-            let mut entries: Vec<String> = fields.iter().map(entry).collect();
-            entries.sort();
-            format!("{{{}}}", entries.join(", "))
-        }
-        Value::String(text) => Value::from(text.to_lowercase()).to_string(),
-        scalar => spell(&scalar.to_string(), 0),
-    }
+    spell(&latex::plain(undecorated(text)), 0)
 }
 
 fn spell(text: &str, depth: usize) -> String {
@@ -73,57 +49,47 @@ fn spell(text: &str, depth: usize) -> String {
     if depth > MAX_NESTING {
         return text.to_owned();
     }
-    let separator = if has_thousands(text) { ", " } else { "," };
-    let items = split_outside_brackets(text, separator);
-    if items.len() > 1 && !is_prose(text) {
-        return spell_unordered(&items, depth);
+    let parts = list::parts(text);
+    if parts.len() > 1 && !is_prose(text) {
+        // In `x = 1, y = 2` the names say which value is which.
+        let spell_part = |part: &&str| {
+            if list::are_named(&parts) { compact(part) } else { spell(part, depth + 1) }
+        };
+        let separator = if text.contains(" or ") { " or " } else { ", " };
+        return parts.iter().map(spell_part).collect::<Vec<_>>().join(separator);
     }
     if let Some((open, inner, close)) = bracketed(text) {
-        let items = split_outside_brackets(inner, ",");
-        let inner = match open {
-            "(" | "{" if items.len() == 1 && !inner.is_empty() => return spell(inner, depth + 1),
-            "{" => spell_unordered(&items, depth),
-            _ => items.iter().map(|item| spell(item, depth + 1)).collect::<Vec<_>>().join(", "),
-        };
-        return format!("{open}{inner}{close}");
+        let items = split_outside_brackets(inner);
+        if items.len() == 1 && !inner.is_empty() && open != "[" {
+            return spell(inner, depth + 1);
+        }
+        let items: Vec<String> = items.iter().map(|item| spell(item, depth + 1)).collect();
+        return format!("{open}{}{close}", items.join(", "));
     }
-    match result_of(text) {
+    match result_of(text).filter(|_| parts.len() == 1) {
         Some(result) => spell(result, depth + 1),
         None if is_prose(unit::without_units(text)) => text.to_owned(),
         None => compact(unit::without_units(text)),
     }
 }
 
-fn spell_unordered(items: &[&str], depth: usize) -> String {
-    let mut names = items.iter().filter_map(|item| Some(item.split_once('=')?.0.trim()));
-    let first = names.next();
-    // In `x = 1, y = 2` the names say which value is which.
-    let keep_names = names.any(|name| Some(name) != first);
-    let spell_item = |item: &&str| if keep_names { compact(item) } else { spell(item, depth + 1) };
-    let mut items: Vec<String> = items.iter().map(spell_item).collect();
-    items.sort();
-    items.join(", ")
-}
-
-/// Whether every comma that touches a digit on its right is a thousands mark.
-fn has_thousands(text: &str) -> bool {
-    let group = |piece: &str| piece.bytes().take_while(u8::is_ascii_digit).count() == 3;
-    text.split(',').skip(1).all(|piece| piece.starts_with(' ') || group(piece))
-}
-
-/// The right side of `x = 7` or of working such as `6 * 12 = 72`, but not of an equation.
+/// The right side of `x = 7`, of `f(x) = 2x` or of working such as `6 * 12 = 72`, but not of an equation.
 fn result_of(text: &str) -> Option<&str> {
-    let (left, right) = text.rsplit_once(['=', '∈'])?;
-    // `x = 3 and y = 2` has two results.
-    if left.split('=').skip(1).any(|middle| middle.contains(" and ")) {
-        return None;
+    if let Some((exact, rounded)) = text.split_once('≈') {
+        let has_value = exact
+            .rsplit('=')
+            .next()
+            .is_some_and(|side| side.contains(char::is_numeric) && !list::is_name(side.trim()));
+        return Some(if has_value { exact } else { rounded });
     }
+    let (left, right) = text.rsplit_once(['=', '∈'])?;
     let first = left.split('=').next()?.trim();
-    let is_name = !first.is_empty() && first.chars().all(char::is_alphabetic);
+    let is_name = list::is_name(first);
     let has_variable =
         words(&left.replace(" x ", " * ")).any(|word| word.len() == 1 && word != "a");
-    let is_working = !has_variable && number::parse(right).is_some();
-    (!left.ends_with(['<', '>', '!']) && (is_name || is_working)).then_some(right)
+    let is_working = !has_variable && (number::parse(right).is_some() || !is_prose(text));
+    let is_identity = || formula::agree(first, right);
+    (!left.ends_with(['<', '>', '!']) && (is_name || is_working || is_identity())).then_some(right)
 }
 
 pub fn is_prose(text: &str) -> bool {
@@ -131,7 +97,11 @@ pub fn is_prose(text: &str) -> bool {
 }
 
 fn is_word(letters: &str) -> bool {
-    letters.len() > 2 && !is_one_of(letters, &FUNCTIONS)
+    letters.len() > 2 && !is_function(letters)
+}
+
+pub fn is_function(letters: &str) -> bool {
+    is_one_of(letters, &FUNCTIONS)
 }
 
 /// Maths without the spaces and multiplication signs that change nothing.
@@ -169,13 +139,14 @@ fn nesting_change(byte: u8) -> isize {
     isize::from(b"([{".contains(&byte)) - isize::from(b")]}".contains(&byte))
 }
 
-pub fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Vec<&'a str> {
+/// The items of a tuple, in which every comma separates.
+pub fn split_outside_brackets(text: &str) -> Vec<&str> {
     let mut items = Vec::new();
     let mut start = 0;
     let mut depth = 0;
     for (at, byte) in text.bytes().enumerate() {
         depth += nesting_change(byte);
-        if depth == 0 && byte == b',' && text[at..].starts_with(separator) {
+        if depth == 0 && byte == b',' {
             items.push(&text[start..at]);
             start = at + 1;
         }

@@ -234,12 +234,13 @@ fn is_label_at(sentence: &str, place: &Range<usize>) -> bool {
     let after = &sentence[place.end..];
     let touches = |symbol: char| symbol.is_alphanumeric() && !is_unspaced(symbol);
     if before.ends_with(|symbol| touches(symbol) || "°-_^\\".contains(symbol))
+        || before.ends_with("N/")
         || after.starts_with(|symbol| touches(symbol) || "'’-_^".contains(symbol))
     {
         return false;
     }
     if let Some(outside) = before.strip_suffix(['(', '（']) {
-        return after.starts_with([')', '）']) && !outside.ends_with(touches);
+        return after.starts_with([')', '）', ',']) && !outside.ends_with(touches);
     }
     let before = before.trim_end_matches(['*', ' ', '"']);
     if LABEL_LEADS.strip_from_end(before).is_some() {

@@ -1,276 +1,279 @@
-//! Whether an answer is the same as another, or as the gold.
+//! Whether an answer is the same as another, or as the gold. A gold is never cut, and a list never
+//! sorted, in order to match.
 
-use icu_normalizer::DecomposingNormalizerBorrowed;
-use num_rational::BigRational;
+use std::sync::LazyLock;
 
-use super::canonical::{bracketed, is_prose, split_outside_brackets};
+use regex::Regex;
+
+use super::canonical::{bracketed, split_outside_brackets};
+use super::literal::Literal;
 use super::open::{title_words, without_aside};
-use super::unit::Units;
-use super::vocabulary::APPROXIMATIONS;
-use super::wording::{is_letter, undecorated, words};
-use super::{
-    AnswerKind, OpenAnswers, canonical, choice, formula, latex, number, open, prose, unit,
-};
+use super::quantity::Quantity;
+use super::same_text::same_text;
+use super::wording::{undecorated, words};
+use super::{AnswerKind, OpenAnswers, canonical, choice, formula, latex, list, number, prose};
 
-/// A decimal with this many digits was printed from a floating-point number.
-const FLOAT_DIGITS: usize = 15;
-/// Longer lists are compared by their spelling alone.
-const MAX_ITEMS: usize = 64;
+/// Longer lists are compared in their order alone.
+const MAX_UNORDERED_PARTS: usize = 64;
+/// Longer formulas are compared by their spelling alone.
+const MAX_FORMULA_BYTES: usize = 1000;
 
-/// Whether `answer`, in canonical form or with its unit, is the gold as its file writes it.
+/// Whether `answer`, in canonical form or in full, is the gold as its file writes it.
 pub fn is_right(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
-    let answer = answer.trim();
-    let gold = gold.trim();
-    let AnswerKind::Open(answers) = *kind else { return answer == gold };
-    if [answer, gold]
-        .iter()
-        .all(|text| !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()))
-    {
-        return answer == gold;
+    match *kind {
+        AnswerKind::Open(answers) => Comparison { answers, tolerance: None }.is_right(answer, gold),
+        _ => answer.trim() == gold.trim(),
     }
-    // An answer keeps its `!` only where that is a factorial.
-    if answer.strip_suffix('!').is_some_and(|digits| digits.parse::<u32>().is_ok()) {
-        return answer == gold;
-    }
-    answer == gold
-        || restates(answer, gold, kind)
-        || match answers {
-            OpenAnswers::Exact | OpenAnswers::Long => false,
-            OpenAnswers::Text => same_text(answer, gold),
-            OpenAnswers::Number => same_quantity(answer, gold) == Some(true),
-            OpenAnswers::Math => {
-                same_quantity(answer, gold).unwrap_or_else(|| same_formula(answer, gold, answers))
-            }
-            OpenAnswers::Auto => match (without_aside(answer), without_aside(gold)) {
-                (Some(head), None) if is_named(head) && same_by_inferred_kind(head, gold) => true,
-                (None, Some(head)) if is_named(head) && same_by_inferred_kind(answer, head) => true,
-                _ => same_by_inferred_kind(answer, gold),
-            },
-        }
 }
 
-/// Whether two answers make one vote. Numbers part only over units that are known to differ, since
-/// "18 people" and "18 students" answer a question alike.
+/// The same, where each number may differ from the gold's by this share of it.
+pub fn is_within_tolerance(answer: &str, gold: &str, kind: &AnswerKind, tolerance: f64) -> bool {
+    let AnswerKind::Open(answers) = *kind else { return false };
+    Comparison { answers, tolerance: Some(tolerance) }.is_right(answer, gold)
+}
+
+/// Whether two answers make one vote.
 pub fn agree(one: &str, other: &str, kind: &AnswerKind) -> bool {
-    let may_be_numbers = matches!(
-        kind,
-        AnswerKind::Open(OpenAnswers::Auto | OpenAnswers::Number | OpenAnswers::Math)
-    );
+    let AnswerKind::Open(answers) = *kind else { return one == other };
+    let is_literal = |text| answers == OpenAnswers::Auto && Literal::read(text).is_some();
+    if is_literal(one) || is_literal(other) {
+        return is_right(one, other, kind) && is_right(other, one, kind);
+    }
+    let one = prose::without_explanation(one, answers);
+    let other = prose::without_explanation(other, answers);
+    let may_be_numbers =
+        matches!(answers, OpenAnswers::Auto | OpenAnswers::Number | OpenAnswers::Math);
     let quantity = |text| Quantity::read(text).filter(|_| may_be_numbers && title_words(text) < 2);
-    match (quantity(one), quantity(other)) {
-        (Some(one), Some(other)) => one.value == other.value && !one.units.contradict(&other.units),
-        _ => is_right(one, other, kind) && is_right(other, one, kind),
+    match (quantity(&one), quantity(&other)) {
+        (Some(one), Some(other)) => one.votes_with(&other),
+        _ => is_right(&one, &other, kind) && is_right(&other, &one, kind),
     }
 }
 
-/// Brackets after a word hold a remark, but in `2 (x + 1)` they hold a factor.
-fn is_named(head: &str) -> bool {
-    words(head).last().is_some_and(|word| word.len() > 1) && !head.contains(['\\', '+', '=', '^'])
+#[derive(Clone, Copy)]
+struct Comparison {
+    answers: OpenAnswers,
+    tolerance: Option<f64>,
 }
 
-fn same_by_inferred_kind(answer: &str, gold: &str) -> bool {
-    if title_words(undecorated(gold)) > 0 {
-        return same_text(answer, gold);
-    }
-    if let Some(verdict) = same_quantity(answer, gold) {
-        return verdict;
-    }
-    let truths = choice::truth(undecorated(answer)).zip(choice::truth(undecorated(gold)));
-    let has_words = |text: &str| words(text).any(|word| word.len() > 1) || text.contains(". ");
-    let is_worded = |text: &str| {
-        !text.contains(['\\', '[', '{', '^', '=', '<', '>', '*']) && !text.contains("sqrt")
-    };
-    let are_texts = is_worded(answer) && is_worded(gold) && (has_words(answer) || has_words(gold));
-    truths.is_some_and(|(one, other)| one == other)
-        || same_formula(answer, gold, OpenAnswers::Auto)
-        || are_texts && same_text(answer, gold)
-        || same_label(answer, gold)
-}
-
-/// `None` unless both are numbers.
-fn same_quantity(answer: &str, gold: &str) -> Option<bool> {
-    let one = Quantity::read(answer)?;
-    let other = Quantity::read(gold)?;
-    let is_equal = one.value == other.value
-        || is_float_of(&other.value, &one.value)
-        || is_float_of(&one.value, &other.value);
-    Some(is_equal && one.units.agree_with(&other.units))
-}
-
-struct Quantity {
-    value: BigRational,
-    units: Units,
-}
-
-impl Quantity {
-    fn read(text: &str) -> Option<Self> {
-        let text = undecorated(text);
-        let text = APPROXIMATIONS.strip_from_start(text).unwrap_or(text);
-        let canonical = open::bare(text, OpenAnswers::Number)?;
-        let value = number::parse(&canonical.answer)?;
-        let Some(in_full) = canonical.in_full else {
-            return Some(Self { value, units: Units::default() });
-        };
-        let plain = latex::plain(&in_full);
-        let units = match number::split_words(&plain) {
-            Some((_, rest)) => Units::named_in(rest),
-            None => Units::named_in(&in_full),
-        };
-        // Without their era or half of the day, these would be other dates and times.
-        let is_marked = words(&plain).any(|word| matches!(word, "bc" | "bce"));
-        let value = if is_marked { -value } else { value };
-        let is_algebra = number::split(&plain).is_some_and(|(_, rest)| {
-            rest.len() == 1
-                && !unit::can_be_dropped(rest)
-                && !text.contains('°')
-                && !rest.ends_with(['g', 'm', 'l', 'h'])
-        });
-        (!is_algebra).then_some(Self { value, units })
-    }
-}
-
-/// Whether `noisy` is `exact` as a computer stores it, as 0.30000000000000004 is 0.3.
-fn is_float_of(noisy: &BigRational, exact: &BigRational) -> bool {
-    let canonical = number::spell(noisy);
-    let digits = canonical.trim_start_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit);
-    let is_long = canonical.contains('.') && digits.count() >= FLOAT_DIGITS;
-    let pair = number::approximate(noisy).zip(number::approximate(exact));
-    is_long
-        && pair.is_some_and(|(noisy, exact)| {
-            (noisy - exact).abs() <= 1e-14 * exact.abs() || f64::from(exact as f32) == noisy
-        })
-}
-
-fn same_formula(answer: &str, gold: &str, answers: OpenAnswers) -> bool {
-    let Some((one, other)) = canonical::open(answer).zip(canonical::open(gold)) else {
-        return false;
-    };
-    // By their look, `3-1` is a score, `1/2/2003` a date and `ab` a word.
-    let is_formula = |text: &str| {
-        let is_code =
-            !text.contains(|symbol: char| !symbol.is_ascii_digit() && !"-/".contains(symbol));
-        let is_number = number::parse(text).is_some();
-        is_number
-            || !is_code
-                && text.contains(|symbol: char| symbol.is_ascii_digit() || "+-/^(".contains(symbol))
-    };
-    let may_evaluate = answers == OpenAnswers::Math || is_formula(&one) && is_formula(&other);
-    one == other || may_evaluate && same_value(&one, &other)
-}
-
-/// Compares tuples and equations part by part, and bare lists in any order.
-fn same_value(one: &str, other: &str) -> bool {
-    let same_in_order = |ones: Vec<&str>, others: Vec<&str>| {
-        ones.len() == others.len()
-            && ones.len() <= MAX_ITEMS
-            && ones.iter().zip(&others).all(|(one, other)| same_value(one.trim(), other.trim()))
-    };
-    if one == other || formula::agree(one, other) {
-        return true;
-    }
-    if one.len().max(other.len()) > 4 * MAX_ITEMS {
-        return false;
-    }
-    let ones = split_outside_brackets(one, ",");
-    let mut others = split_outside_brackets(other, ",");
-    if ones.len() > 1 {
-        let mut pair_off = |item: &&str| {
-            let partner = others.iter().position(|other| same_value(item.trim(), other.trim()));
-            partner.map(|at| others.swap_remove(at)).is_some()
-        };
-        return !is_prose(one) && ones.iter().all(&mut pair_off) && others.is_empty();
-    }
-    match (bracketed(one), bracketed(other)) {
-        (Some((open, ones, close)), Some((other_open, others, other_close))) => {
-            (open, close) == (other_open, other_close)
-                && same_in_order(
-                    split_outside_brackets(ones, ","),
-                    split_outside_brackets(others, ","),
-                )
+impl Comparison {
+    fn is_right(self, in_full: &str, gold: &str) -> bool {
+        let answer = in_full.trim();
+        let gold = gold.trim();
+        let is_plain_number =
+            |text: &str| !text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit());
+        // An answer keeps its `!` only where that is a factorial.
+        let is_factorial = answer.strip_suffix('!').is_some_and(is_plain_number);
+        if answer == gold
+            || matches!(self.answers, OpenAnswers::Exact | OpenAnswers::Long)
+            || is_plain_number(answer) && is_plain_number(gold) && self.tolerance.is_none()
+            || is_factorial && answer.len() > 1 && !gold.contains(['\'', '"'])
+        {
+            return answer == gold;
         }
-        _ => {
-            one.contains('=') && same_in_order(one.split('=').collect(), other.split('=').collect())
+        if let Some(literal) = Literal::read(gold).filter(|_| self.answers == OpenAnswers::Auto) {
+            return same_literal(in_full, &literal);
         }
+        let gold_parts = list::parts(gold);
+        if self.answers == OpenAnswers::Auto
+            && gold_parts.len() > 1
+            && gold_parts.iter().any(|part| Literal::read(part).is_some())
+        {
+            let parts = list::parts(answer);
+            return parts.len() == gold_parts.len()
+                && parts.iter().zip(gold_parts).all(|(part, gold)| self.is_right(part, gold));
+        }
+        let given = prose::without_explanation(answer, self.answers);
+        // Where the gold is no literal, an answer's quotes are only decoration.
+        let unquoted = Literal::read(&given).and_then(|literal| literal.unquoted());
+        self.same_whole(unquoted.as_deref().unwrap_or(&given), gold)
+            || given != answer && same_wording(answer, gold)
     }
-}
 
-fn same_text(answer: &str, gold: &str) -> bool {
-    // "Spider-Man" is both "Spider Man" and "Spiderman".
-    ["", " "].iter().any(|hyphen| {
-        let one = normalised_words(answer, hyphen);
-        let other = normalised_words(gold, hyphen);
-        !one.is_empty() && one == other
-    })
-}
-
-/// The words of a text without case, articles, punctuation and accents. Initials are one word.
-fn normalised_words(text: &str, hyphen: &str) -> Vec<String> {
-    let decomposed = DecomposingNormalizerBorrowed::new_nfkd().normalize(undecorated(text));
-    let symbols: Vec<char> = decomposed.to_lowercase().chars().collect();
-    let mut spaced = String::new();
-    for (at, &symbol) in symbols.iter().enumerate() {
-        let before = at.checked_sub(1).map_or(' ', |at| symbols[at]);
-        let after = symbols.get(at + 1).copied().unwrap_or(' ');
-        match symbol {
-            '\u{300}'..='\u{36f}' | '\'' | '’' => {}
-            ',' if before.is_numeric()
-                && after.is_numeric()
-                && symbols.get(at + 3).is_some_and(|symbol| symbol.is_numeric()) => {}
-            // A sign, a decimal point and the marks of `C++`, `C#` and `B-` carry meaning.
-            '-' | '−'
-                if before == ' ' && after.is_numeric()
-                    || before != ' ' && at + 1 == symbols.len() =>
-            {
-                spaced.push('-')
+    fn same_whole(self, answer: &str, gold: &str) -> bool {
+        match self.answers {
+            OpenAnswers::Text => same_text(answer, gold),
+            OpenAnswers::Number => self.same_quantity(answer, gold) == Some(true),
+            _ => {
+                // `1/3 ≈ 0.33` gives one value, for a gold that is exact or rounded.
+                let rounded = answer.rsplit_once('≈').or(answer.rsplit_once("\\approx"));
+                self.same_part(answer, gold)
+                    || self.same_list(answer, gold)
+                    || rounded.is_some_and(|(exact, rounded)| {
+                        list::parts(exact).len() == 1
+                            && self.same_quantity(rounded, gold) == Some(true)
+                    })
             }
-            '.' | '/' | ':' if after.is_numeric() && !is_letter(before) => spaced.push(symbol),
-            '+' | '#' | '%' | '$' | '€' | '£' => spaced.push(symbol),
-            '-' | '–' if !(before.is_numeric() && after.is_numeric()) => spaced.push_str(hyphen),
-            '&' => spaced.push_str(" and "),
-            'ß' => spaced.push_str("ss"),
-            'ø' => spaced.push('o'),
-            'ł' => spaced.push('l'),
-            _ if is_letter(symbol) || symbol.is_numeric() => spaced.push(symbol),
-            _ => spaced.push(' '),
         }
     }
-    let mut kept: Vec<String> = Vec::new();
-    let mut in_initials = false;
-    let count = spaced.split_whitespace().count();
-    for (at, word) in spaced.split_whitespace().enumerate() {
-        // The last word of "vitamin A" is no article, and nor is the first of "A. A. Milne".
-        let is_article = matches!(word, "a" | "an" | "the") && at + 1 < count && !in_initials;
-        let is_initial = word.chars().count() == 1 && word.starts_with(char::is_alphabetic);
-        match kept.last_mut() {
-            _ if is_article && !(at == 0 && symbols.get(1) == Some(&'.')) => continue,
-            Some(initials) if is_initial && in_initials => initials.push_str(word),
-            _ => kept.push(word.to_owned()),
+
+    fn same_part(self, answer: &str, gold: &str) -> bool {
+        if self.answers == OpenAnswers::Math {
+            return self.same_quantity(answer, gold).unwrap_or_else(|| {
+                self.same_formula(answer, gold)
+                    || same_label(answer, &latex::plain(gold))
+                    || answer.contains('\\')
+                        && same_label(&latex::plain(answer).replace("( ", "("), &latex::plain(gold))
+            });
         }
-        in_initials = is_initial;
+        match (without_aside(answer), without_aside(gold)) {
+            (Some(head), None) if self.same_by_their_look(head, gold) => true,
+            (None, Some(head)) if self.same_by_their_look(answer, head) => true,
+            _ => self.same_by_their_look(answer, gold),
+        }
     }
-    kept
+
+    fn same_by_their_look(self, answer: &str, gold: &str) -> bool {
+        if title_words(undecorated(gold)) > 0 {
+            return same_text(answer, gold);
+        }
+        if let Some(verdict) = self.same_quantity(answer, gold) {
+            return verdict;
+        }
+        let truths = choice::truth(undecorated(answer)).zip(choice::truth(undecorated(gold)));
+        let has_words = |text: &str| words(text).any(|word| word.len() > 1) || text.contains(". ");
+        let are_texts =
+            is_worded(answer) && is_worded(gold) && (has_words(answer) || has_words(gold));
+        truths.is_some_and(|(one, other)| one == other)
+            || self.same_formula(answer, gold)
+            || are_texts && same_text(answer, gold)
+            || same_label(answer, gold)
+    }
+
+    /// `None` unless both are numbers.
+    fn same_quantity(self, answer: &str, gold: &str) -> Option<bool> {
+        Some(Quantity::read(answer)?.matches(&Quantity::read(gold)?, self.tolerance))
+    }
+
+    /// Compares two lists part by part. Their order is free in maths, and where either is a set.
+    fn same_list(self, answer: &str, gold: &str) -> bool {
+        let gold = list::List::read(gold, None);
+        let brackets = match self.answers {
+            _ if gold.parts.len() < 2 => None,
+            // In maths, `[1, 2]` is an interval.
+            OpenAnswers::Math => None,
+            _ => Some("["),
+        };
+        let answer = list::List::read(answer, brackets).spelled_like(&gold);
+        let gold = gold.spelled_like(&answer);
+        let mut unmatched: Vec<&String> = gold.parts.iter().collect();
+        if answer.parts.len() != unmatched.len() || unmatched.len() < 2 {
+            return false;
+        }
+        let are_named = answer.is_named && gold.is_named;
+        let is_same = |one: &str, other: &str| {
+            (!are_named || list::left_side(one) == list::left_side(other))
+                && self.same_part(one, other)
+        };
+        let is_set = answer.is_set || gold.is_set || are_named;
+        let is_ordered =
+            answer.is_named != gold.is_named || self.answers != OpenAnswers::Math && !is_set;
+        if is_ordered || unmatched.len() > MAX_UNORDERED_PARTS {
+            return answer.parts.iter().zip(unmatched).all(|(one, other)| is_same(one, other));
+        }
+        answer.parts.iter().all(|one| {
+            let partner = unmatched.iter().position(|other| is_same(one, other));
+            partner.map(|at| unmatched.swap_remove(at)).is_some()
+        })
+    }
+
+    fn same_formula(self, answer: &str, gold: &str) -> bool {
+        let Some((one, other)) = canonical::open(answer).zip(canonical::open(gold)) else {
+            return false;
+        };
+        // By their look, `3-1` is a score, `1/2/2003` a date and `ab` a word.
+        let is_formula = |text: &str| {
+            let is_code =
+                !text.contains(|symbol: char| !symbol.is_ascii_digit() && !"-/".contains(symbol));
+            let is_marked =
+                text.contains(|symbol: char| symbol.is_ascii_digit() || "+-/^(".contains(symbol));
+            number::parse(text).is_some() || !is_code && is_marked
+        };
+        let may_evaluate = (self.answers == OpenAnswers::Math
+            || is_formula(&one) && is_formula(&other))
+            && one.len().max(other.len()) <= MAX_FORMULA_BYTES;
+        // In a list of named values, the spelling has lost nothing; in one of units, it has.
+        let is_list = list::parts(&one).len() > 1 && !canonical::is_prose(&one);
+        !is_list && (one == other || may_evaluate && self.same_value(&one, &other))
+    }
+
+    /// Compares tuples, unions and equations part by part.
+    fn same_value(self, one: &str, other: &str) -> bool {
+        let same_in_order = |ones: Vec<&str>, others: Vec<&str>| {
+            let mut pairs = ones.iter().zip(&others);
+            ones.len() == others.len()
+                && pairs.all(|(one, other)| self.same_value(one.trim(), other.trim()))
+        };
+        if one == other || formula::agree(one, other) {
+            return true;
+        }
+        if let Some(share) = self.tolerance
+            && let Some((value, gold)) = formula::constant(one).zip(formula::constant(other))
+        {
+            return number::is_near(value, gold, share);
+        }
+        if let Some(((open, ones, close), (other_open, others, other_close))) =
+            bracketed(one).zip(bracketed(other))
+        {
+            return (open, close) == (other_open, other_close)
+                && same_in_order(split_outside_brackets(ones), split_outside_brackets(others));
+        }
+        match (one.rsplit_once('='), other.contains('=')) {
+            // An answer may restate what was asked for, as in `x^2 + y^2 = 25` for 25.
+            (Some((left, result)), false) => {
+                !left.ends_with(['<', '>', '!'])
+                    && list::parts(one).len() == 1
+                    && self.same_value(result, other)
+            }
+            (Some(_), true) => same_in_order(one.split('=').collect(), other.split('=').collect()),
+            (None, _) => {
+                one.contains('∪')
+                    && same_in_order(one.split('∪').collect(), other.split('∪').collect())
+            }
+        }
+    }
+}
+
+/// Whether a text has no marks of maths or code, which a comparison of words would pass over.
+fn is_worded(text: &str) -> bool {
+    !text.contains(['\\', '[', '{', '^', '=', '<', '>', '*']) && !text.contains("sqrt")
+}
+
+/// A string may come without its quotes, but not with another case or other spaces.
+fn same_literal(answer: &str, gold: &Literal) -> bool {
+    let unmarked = ["**", "`"].iter().fold(answer, |text, mark| {
+        text.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark)).unwrap_or(text)
+    });
+    let is_content =
+        matches!(gold, Literal::Text(content) if content == answer || content == unmarked);
+    let read = Literal::read(answer).or_else(|| Literal::read(&format!("\"{answer}\"")));
+    is_content || read.is_some_and(|literal| literal.equals(gold))
+}
+
+/// Whether a statement with its explanation is the gold, word for word.
+fn same_wording(answer: &str, gold: &str) -> bool {
+    let spelled = |text| latex::plain(undecorated(text)).replace(' ', "");
+    spelled(answer) == spelled(gold)
+        || is_worded(answer) && is_worded(gold) && same_text(answer, gold)
 }
 
 /// Where the options are part of the question, `(B) plum` and `B. plum` give the gold `(B)`.
 fn same_label(answer: &str, gold: &str) -> bool {
-    let letter = gold.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(gold);
-    let is_label =
-        letter.len() == 1 && letter.starts_with(|symbol: char| symbol.is_ascii_uppercase());
-    let lower = letter.to_lowercase();
-    let answer = answer.to_lowercase();
-    let start = answer.trim_start_matches("option").trim_start_matches([' ', '(']);
-    let Some(rest) = start.strip_prefix(&lower).filter(|_| is_label) else { return false };
-    let names_another = ('a'..='z').any(|other| rest.contains(&format!("{other})")));
-    let is_marked = rest.is_empty() || rest.starts_with([')', '.', ':']);
-    is_marked
-        && !names_another
-        && !rest.contains(" or ")
-        && !rest.contains(" is not ")
-        && !rest.contains(" is wrong")
-}
-
-/// Whether the answer is what a reader makes of the gold, when that is a sentence or has a remark.
-fn restates(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
-    let read = prose::in_field(gold, kind).map(|found| found.canonical);
-    read.is_some_and(|read| read.in_full.unwrap_or(read.answer) == answer)
+    static ANOTHER_LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        let joined = r"(?:^|[,;&/+]|\band|\bas|\balso|\bplus) *(?:[Oo]ption )?[A-Z](?:$|[.,:;])";
+        Regex::new(&format!(r"\b[A-Za-z]\)| or | is not | is wrong|{joined}"))
+            .expect("a valid pattern")
+    });
+    let letter = gold.trim_matches(['(', ')', ' ']);
+    let is_label = letter.len() == 1 && (letter != gold || letter.starts_with(char::is_uppercase));
+    let start = answer
+        .trim_start_matches("Option")
+        .trim_start_matches("option")
+        .trim_start_matches([' ', '(']);
+    let Some((opening, rest)) = start.split_at_checked(1) else { return false };
+    let remark = rest.strip_prefix([')', '.', ':']).or(rest.is_empty().then_some(""));
+    is_label
+        && opening.starts_with(char::is_alphabetic)
+        && opening.eq_ignore_ascii_case(letter)
+        && remark.is_some_and(|remark| !ANOTHER_LABEL.is_match(remark))
 }

@@ -2,6 +2,7 @@
 
 use num_rational::BigRational;
 
+use super::canonical;
 use super::number::{approximate, decimal, integer};
 
 const MAX_BYTES: usize = 400;
@@ -33,6 +34,41 @@ pub fn agree(one: &str, other: &str) -> bool {
             (Some(one), Some(other)) => one.equals(other),
             (one, other) => one.is_none() && other.is_none(),
         })
+}
+
+/// The value of a formula without variables.
+pub fn constant(text: &str) -> Option<f64> {
+    let [one, other] = [37, 211].map(|trial| evaluate(text, trial)?.as_float());
+    one.filter(|_| one == other)
+}
+
+/// Where two texts write one value, as `1/6` and `16.67%` do, the one that is not rounded.
+pub fn more_exact<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
+    let [first, second] = [one, other].map(canonical::open);
+    if first == second || agree(&first?, &second?) {
+        return Some(one);
+    }
+    let value = |text: &str| {
+        let scale = if text.contains('%') { 100.0 } else { 1.0 };
+        Some(constant(&canonical::open(text)?)? / scale)
+    };
+    // One in the last decimal place, since a model may cut where it should round.
+    let precision = |text: &str| {
+        let decimals = text
+            .split_once('.')
+            .map(|(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+        let places = if text.contains('%') { decimals.unwrap_or(0) + 2 } else { decimals? };
+        Some(0.1f64.powi(i32::try_from(places).ok()?))
+    };
+    let gap = (value(one)? - value(other)?).abs();
+    match (precision(one), precision(other)) {
+        (None, Some(rounding)) if gap < rounding => Some(one),
+        (Some(rounding), None) if gap < rounding => Some(other),
+        (Some(rounding), Some(_)) if gap < rounding && one.contains('%') != other.contains('%') => {
+            Some(one)
+        }
+        _ => None,
+    }
 }
 
 /// Exact while it can be, so that `2^60` and `2^60 + 1` differ.

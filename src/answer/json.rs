@@ -42,25 +42,20 @@ pub fn objects(text: &str) -> impl Iterator<Item = JsonObject> {
     })
 }
 
-/// The list or object that is all of `text`, in JSON's or Python's spelling.
-pub fn container(text: &str) -> Option<Value> {
-    if !text.starts_with(['[', '{']) {
-        return None;
-    }
-    let mut parser = JsonParser::new(text);
-    let (value, complete) = parser.value(0, false);
-    value.filter(|_| complete && parser.rest.is_empty() && !parser.saw_bare_text)
+/// The value that opens `text`, if it is complete.
+pub fn opening_value(text: &str) -> Option<Value> {
+    let (value, complete) = JsonParser::new(text).value(0, false);
+    value.filter(|_| complete)
 }
 
 struct JsonParser<'a> {
     rest: &'a str,
     unfinished: Option<(String, String)>,
-    saw_bare_text: bool,
 }
 
 impl<'a> JsonParser<'a> {
     fn new(rest: &'a str) -> Self {
-        Self { rest, unfinished: None, saw_bare_text: false }
+        Self { rest, unfinished: None }
     }
 
     fn eat(&mut self, symbol: char) -> bool {
@@ -223,10 +218,12 @@ impl<'a> JsonParser<'a> {
             "null" | "None" => Value::Null,
             "true" | "True" => true.into(),
             "false" | "False" => false.into(),
-            _ => token.parse().ok().filter(|_| exact).map(Value::Number).unwrap_or_else(|| {
-                self.saw_bare_text = true;
-                token.into()
-            }),
+            _ => token
+                .parse()
+                .ok()
+                .filter(|_| exact)
+                .map(Value::Number)
+                .unwrap_or_else(|| token.into()),
         })
     }
 }

@@ -99,6 +99,12 @@ pub fn approximate(value: &BigRational) -> Option<f64> {
     Some(top.parse::<f64>().ok()? / bottom.parse::<f64>().ok()?).filter(|value| value.is_finite())
 }
 
+/// Whether a value differs from the gold by no more than a share of the gold.
+pub fn is_near(value: f64, gold: f64, share: f64) -> bool {
+    // Without the margin, rounding would put 1.01 outside 1% of 1.
+    (value - gold).abs() <= share * gold.abs() * (1.0 + 1e-9)
+}
+
 /// Bare digits, a terminating decimal, or else a fraction in lowest terms.
 pub fn spell(value: &BigRational) -> String {
     if value.is_integer() {

@@ -1,5 +1,12 @@
 //! Finds the answer in a reply that is not JSON, or in an answer field that holds a sentence.
 
+mod choices;
+mod conclusion;
+mod given;
+mod label;
+mod marked;
+mod name;
+mod ownership;
 mod second_answer;
 mod statement;
 mod unmarked;
@@ -9,13 +16,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-pub use statement::{closing_lines, labelled};
+pub use given::without_explanation;
+pub use label::{closing_lines, labelled, labelled_text};
 
 use super::canonical::MAX_ANSWER_BYTES;
+use super::claim::Claim;
 use super::open::CanonicalAnswer;
 use super::refusal::is_refusal;
 use super::sentence::{MAX_SENTENCE_BYTES, doubts, first_sentence, sentences};
-use super::vocabulary::{CORRECTIONS, DENIALS, RETHINKING, RETRACTIONS};
+use super::vocabulary::{CORRECTIONS, DENIALS, PEERS, RETHINKING, RETRACTIONS};
 use super::wording::{WordList, prefix, undecorated};
 use super::{AnswerKind, OpenAnswers, choice, label, open, several};
 
@@ -55,6 +64,12 @@ impl FoundAnswer {
     }
 }
 
+impl From<Claim> for FoundAnswer {
+    fn from(claim: Claim) -> Self {
+        Self::new(claim.canonical, &claim.written)
+    }
+}
+
 /// A reply, or a part of one, and what is known of it.
 #[derive(Clone, Copy)]
 struct Prose<'a> {
@@ -64,25 +79,23 @@ struct Prose<'a> {
 }
 
 /// The answer in a JSON field.
-pub fn in_field(text: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
-    let text = text.trim();
+pub fn in_field(whole: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
+    let text = whole.trim();
     if text.len() > MAX_ANSWER_BYTES {
         return None;
     }
     let field = Prose { text, kind, cut_off: false };
-    let is_word = text.is_ascii() && !text.contains(' ');
     let canonical = match kind {
         AnswerKind::Open(answers @ (OpenAnswers::Exact | OpenAnswers::Long)) => {
             open::stated(text, *answers, text)
         }
         AnswerKind::Open(answers) => {
-            let restated = || statement::last(field).map(|(found, _)| found.canonical);
-            (!is_word).then(restated).flatten().or_else(|| open::stated(text, *answers, text))
+            given::in_field(text, *answers).map(|found| found.canonical.written_as(whole))
         }
         AnswerKind::Choice(choices) => {
             let listed = || choice::lists_options(text, choices);
             let index = choice::whole(text, choices)
-                .or_else(|| statement::choice_in(text, choices).filter(|_| !listed()));
+                .or_else(|| marked::choice_in(text, choices).filter(|_| !listed()));
             let label = index.map(|index| CanonicalAnswer::new(label(index)));
             label.or_else(|| Some(read(field)?.canonical))
         }
@@ -152,6 +165,18 @@ pub fn in_reply(text: &str, kind: &AnswerKind, cut_off: bool) -> Option<FoundAns
 /// sentence that concludes it. What the reply then takes back is no answer.
 fn read(reply: Prose) -> Option<FoundAnswer> {
     if let Some((found, rest)) = statement::last(reply) {
+        // "The answer is consistent with the others'" only comments on what the reply worked out.
+        let is_comment = reply.kind.is_open()
+            && found.written.starts_with(char::is_lowercase)
+            && PEERS.occur_in(&found.written)
+            && !found.written.contains(char::is_numeric)
+            && labelled(reply.text).is_none();
+        let worked_out = is_comment.then(|| unmarked::conclusion(reply)).flatten();
+        if let Some(value) =
+            worked_out.filter(|value| value.written.contains(char::is_numeric) && !reply.cut_off)
+        {
+            return Some(value);
+        }
         return unless_retracted(found, rest, reply.kind);
     }
     let body = unmarked::without_closing_confidence(reply);
@@ -164,22 +189,28 @@ fn read(reply: Prose) -> Option<FoundAnswer> {
 /// An answer that is followed by second thoughts stands only if they end with it.
 fn unless_retracted(found: FoundAnswer, rest: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
     let rest = prefix(rest, MAX_ANSWER_BYTES);
+    // An answer's own words, such as the "no" of "at, no, up", take nothing back.
+    let own = rest.find(&found.written).filter(|_| kind.is_open() && found.written.contains(' '));
+    let after_own = own.map_or(rest, |at| &rest[at + found.written.len()..]);
     if second_answer::follows(&found, rest, kind) {
         return None;
     }
     if let AnswerKind::Choice(choices) = kind {
         let mut turned = sentences(rest);
         turned.retain(|sentence| sentence.starts_with("However") || sentence.starts_with("But "));
-        if unmarked::approved(&turned, choices)
+        if choices::approved(&turned, choices)
             .is_some_and(|other| other.canonical != found.canonical)
         {
             return None;
         }
     }
-    let Some(start) = find_reconsideration(rest) else { return Some(found) };
-    let thoughts =
-        unmarked::without_closing_confidence(Prose { text: &rest[start..], kind, cut_off: false })
-            .text;
+    let Some(start) = find_reconsideration(after_own) else { return Some(found) };
+    let thoughts = unmarked::without_closing_confidence(Prose {
+        text: &after_own[start..],
+        kind,
+        cut_off: false,
+    })
+    .text;
     let last = sentences(thoughts)
         .into_iter()
         .rev()

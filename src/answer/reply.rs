@@ -33,6 +33,8 @@ const RATIONALE_KEYS: [&str; 4] = ["rationale", "reasoning", "explanation", "rea
 
 /// Just before an object, these announce a form and not an answer.
 static FORMS: WordList = WordList::new("template|example|schema");
+static SUPPOSING: WordList =
+    WordList::new("would have|would be|would look|if|had|otherwise|e.g.|for instance|such as");
 const MAX_LEAD_BYTES: usize = 30;
 
 /// Reads a reply. `cut_off` says that the model was stopped at its token limit.
@@ -52,7 +54,9 @@ pub fn read(text: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
     match answering_object(&text, &objects) {
         Some((object, fields)) => {
             let given = field(fields, &ANSWER_KEYS).and_then(|value| answer_text(value, kind));
-            let found = given.as_ref().and_then(|given| prose::in_field(given, kind));
+            let found = given.as_ref().and_then(|given| {
+                prose::in_field(given, kind).or_else(|| string_of_marks(given, &text, kind))
+            });
             let after = &text[object.span.end..];
             let found = found.and_then(|found| prose::reconsidered(found, after, kind, cut_off));
             let answer = found.as_ref().map(|found| found.canonical.answer.clone());
@@ -75,9 +79,14 @@ pub fn read(text: &str, kind: &AnswerKind, cut_off: bool) -> Reading {
             let is_unclosed =
                 explained.last().is_some_and(|object| !text[object.span.clone()].ends_with('}'));
             let closing = (is_unclosed && !cut_off).then(|| prose::labelled(&text)).flatten();
+            // Quotes that went astray can leave the answer's field inside the rationale.
+            let closing = closing.or_else(|| stray_field(&text).filter(|_| !explained.is_empty()));
             let prose = closing.map_or_else(|| prose_around(&text, &explained), str::to_owned);
             let found = prose::in_reply(&prose, kind, cut_off);
-            let reading = Reading::of(found, rationale.unwrap_or_else(|| whole.trim().into()));
+            let mut reading = Reading::of(found, rationale.unwrap_or_else(|| whole.trim().into()));
+            let stated =
+                || prose::labelled_text(&prose).filter(|text| !text.is_empty() && !cut_off);
+            reading.written = reading.written.or_else(|| stated().map(String::from));
             let closing = prose::closing_lines(&reading.rationale);
             let closing_at = closing.map(|lines| reading.rationale.len() - lines.len());
             Reading { confidence: confidence::in_prose(&text), closing_at, ..reading }
@@ -122,13 +131,32 @@ fn answering_object<'a>(
             if prose::asks_anew(between) {
                 break;
             }
-            if is_blank(fields) || FORMS.occur_in(suffix(between, MAX_LEAD_BYTES)) {
+            if is_blank(fields) || introduces_example(between) {
                 continue;
             }
         }
         chosen = Some((object, fields));
     }
     chosen
+}
+
+fn stray_field(text: &str) -> Option<&str> {
+    let start = text.rfind("answer\":").or_else(|| text.rfind("answer\\\":"))?;
+    Some(&text[start..])
+}
+
+/// A field that holds only spaces or marks is a blank, unless the reply speaks of that very string.
+fn string_of_marks(given: &str, reply: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
+    let is_meant =
+        reply.contains(&format!("'{given}'")) || given.is_empty() && reply.contains("empty string");
+    let is_string = is_meant && *kind == AnswerKind::default() && !canonical::says_something(given);
+    is_string.then(|| prose::in_field(&Value::from(given).to_string(), kind))?
+}
+
+/// Whether the text before an object makes it an illustration, and not what the reply gives.
+fn introduces_example(before: &str) -> bool {
+    FORMS.occur_in(suffix(before, MAX_LEAD_BYTES))
+        || SUPPOSING.occur_in(last_sentence(before.trim_end()))
 }
 
 fn is_blank(fields: &Map<String, Value>) -> bool {
@@ -163,9 +191,16 @@ fn answer_text<'a>(value: &'a Value, kind: &AnswerKind) -> Option<Cow<'a, str>> 
 /// only in case takes that name.
 pub fn read_fields(text: &str, names: &[&str]) -> Option<Map<String, Value>> {
     let text = with_straight_quotes(without_reasoning(text));
-    let last = json::objects(&text)
-        .filter_map(|object| object_with_field(&object.fields, names).cloned())
-        .last()?;
+    let mut last = None;
+    let mut previous_end = 0;
+    for object in json::objects(&text) {
+        let before =
+            &text[std::mem::replace(&mut previous_end, object.span.end)..object.span.start];
+        if last.is_none() || !introduces_example(before) {
+            last = object_with_field(&object.fields, names).cloned().or(last);
+        }
+    }
+    let last = last?;
     let rename = |key: String| match names.iter().find(|name| name.eq_ignore_ascii_case(&key)) {
         Some(name) if !names.contains(&key.as_str()) => (*name).to_owned(),
         _ => key,

@@ -52,7 +52,7 @@ pub trait ReadingRules: Send + Sync {
 pub struct Reading {
     /// The canonical answer, if one can be read.
     pub answer: Option<String>,
-    /// A number with the unit that `answer` drops. Where there is one, it is what is graded.
+    /// The answer with the unit, case or explanation that `answer` leaves out. Where there is one, it is what is graded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_full: Option<String>,
     /// The answer as it was written. An answer field has one even if it is unreadable, as a hedge is.

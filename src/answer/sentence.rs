@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use super::maths;
 use super::vocabulary::{
-    ALTERNATIVES, CONDITIONS, CONNECTIVES, COUNTED, DISTANCING, FIRST_PERSON, HEDGES, NEGATIONS,
-    NOT_MINE, OTHERS, REASSURANCES, REJECTIONS, REPORTS, VIEWS,
+    ALTERNATIVES, ASIDES, CONDITIONS, CONNECTIVES, COUNTED, DISTANCING, FIRST_PERSON, HEDGES,
+    NEGATIONS, NOT_MINE, OTHERS, PREPOSITIONS, REASSURANCES, REJECTIONS, REPORTS, SUBORDINATORS,
+    VERBS, VIEWS,
 };
 use super::wording::{is_one_of, prefix, suffix, words};
 
@@ -61,7 +63,12 @@ const REMARKS: [&str; 32] = [
 /// Where each sentence of a line ends: the position of its last mark.
 pub fn sentence_ends(line: &str) -> impl Iterator<Item = usize> {
     let marks = line.match_indices(['.', '!', '?', '。', '！', '？', '।']);
-    marks.filter(|&(at, mark)| !mark.is_ascii() || ends_sentence(line, at)).map(|(at, _)| at)
+    let formulas = maths::formulas(line);
+    let ends = marks.filter(|&(at, mark)| !mark.is_ascii() || ends_sentence(line, at));
+    ends.map(|(at, _)| at).filter(move |at| {
+        let next = formulas.partition_point(|formula| formula.end <= *at);
+        !formulas.get(next).is_some_and(|formula| formula.contains(at))
+    })
 }
 
 fn ends_sentence(line: &str, at: usize) -> bool {
@@ -85,7 +92,11 @@ fn ends_sentence(line: &str, at: usize) -> bool {
         .any(|word| after.starts_with(word));
     let abbreviated =
         initial && !starts_anew || numbering || word == "v" || is_one_of(word, &ABBREVIATIONS);
-    after.is_empty() || after.starts_with(' ') && !abbreviated && !line[..at].ends_with('\\')
+    let is_factorial = line[at..].starts_with('!')
+        && line[..at].ends_with(|symbol: char| symbol.is_ascii_digit() || symbol == ')')
+        && !after.trim_start().starts_with(char::is_uppercase);
+    after.is_empty()
+        || after.starts_with(' ') && !abbreviated && !is_factorial && !line[..at].ends_with('\\')
 }
 
 /// The sentences of a text, each with its closing mark. A line break ends one too.
@@ -121,6 +132,14 @@ pub fn first_clause(line: &str) -> &str {
     &sentence[..end.unwrap_or(sentence.len())]
 }
 
+/// Whether a text opens as a clause that only qualifies another: with "when", "in", "using" or "rounded".
+pub fn is_subordinate(text: &str) -> bool {
+    let word = text.split([' ', ',']).next().unwrap_or_default();
+    let is_participle = word.len() > 4
+        && (word.ends_with("ing") || word.ends_with("ed") && word.starts_with(char::is_lowercase));
+    SUBORDINATORS.has(word) || PREPOSITIONS.has(word) || is_participle && words(text).count() > 2
+}
+
 /// The part of a sentence after its last "but" or "so".
 pub fn after_last_connective(sentence: &str) -> &str {
     &sentence[CONNECTIVES.places(sentence).into_iter().map(|place| place.end).max().unwrap_or(0)..]
@@ -133,6 +152,31 @@ pub fn doubts(text: &str) -> bool {
     let mut places =
         [&NEGATIONS, &HEDGES, &REJECTIONS].into_iter().flat_map(|table| table.places(text));
     places.any(|place| !reassurances.iter().any(|phrase| phrase.contains(&place.start)))
+}
+
+/// The same for the words after a value, where "bad" in "8 bad pears" only describes the pears.
+pub fn doubts_what_precedes(text: &str) -> bool {
+    let text = text.trim_start();
+    let mut opening = text.split(' ');
+    let describes = opening
+        .next()
+        .is_some_and(|word| !NEGATIONS.occur_in(word) && !HEDGES.has(word) && !VERBS.has(word))
+        && opening.next().is_some_and(|noun| {
+            !VIEWS.has(noun)
+                && !PREPOSITIONS.has(noun)
+                && !matches!(noun, "one" | "value" | "total")
+        });
+    doubts(if describes { text.split_once(' ').map_or("", |(_, rest)| rest) } else { text })
+}
+
+/// Whether a clause turns down its own subject, as "The wrong total" and "It is false that" do. What
+/// follows an "of" or a "that" only describes it.
+pub fn is_subject_doubted(clause: &str) -> bool {
+    let mut ends = SUBORDINATORS.places(clause);
+    ends.extend(PREPOSITIONS.places(clause));
+    let subject =
+        &clause[..ends.into_iter().map(|place| place.start).min().unwrap_or(clause.len())];
+    doubts(&subject.replace("least", "")) || ASIDES.occur_in(subject) && !subject.contains("agree")
 }
 
 /// Whether the text tells what somebody else holds, or what the writer once held.
@@ -156,7 +200,9 @@ pub fn cites_speaker(text: &str) -> bool {
 /// Whether the words before "answer" make it another's, or an earlier one.
 pub fn is_not_mine(before: &str) -> bool {
     let owner = before.trim_end().trim_end_matches("final").trim_end_matches("correct");
-    NOT_MINE.strip_from_end(owner.trim_end()).is_some()
+    let is_the_tasks =
+        owner.trim_end().ends_with("problem's") || owner.trim_end().ends_with("question's");
+    NOT_MINE.strip_from_end(owner.trim_end()).is_some() && !is_the_tasks
 }
 
 /// A sentence without a closing contrast, such as ", not 54".

@@ -22,7 +22,8 @@ pub fn spell(options: impl IntoIterator<Item = usize>) -> String {
 
 /// The options that a text lists by label or by text, if it says nothing else.
 pub fn named(text: &str, choices: &[String]) -> Option<BTreeSet<usize>> {
-    if let Some(Value::Array(items)) = json::container(undecorated(text)) {
+    let list = Some(undecorated(text)).filter(|list| list.starts_with('[') && list.ends_with(']'));
+    if let Some(Value::Array(items)) = list.and_then(json::opening_value) {
         let option = |item: &Value| match item {
             Value::String(text) => choice::named(text, choices),
             other => choice::whole(&other.to_string(), choices),

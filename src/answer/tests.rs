@@ -3,7 +3,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{
-    AnswerKind, CurrentRules, OpenAnswers, Reading, ReadingRules, label, prose, text_score,
+    AnswerKind, CurrentRules, OpenAnswers, Reading, ReadingRules, is_within_tolerance, label,
+    prose, text_score,
 };
 
 fn canonical(text: &str, choices: &[String]) -> Option<String> {
@@ -21,21 +22,30 @@ fn is_right(reading: &Reading, gold: &str, kind: &AnswerKind) -> bool {
 
 #[test]
 fn grades_each_kind_of_reply() {
+    let cases = [
+        include_str!("cases/stated.txt"),
+        include_str!("cases/whole.txt"),
+        include_str!("cases/concluded.txt"),
+    ];
     let mut gold = "";
     let mut kind = AnswerKind::default();
     let mut graded = 0;
     let mut missed = Vec::new();
-    for line in
-        include_str!("cases.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+    for line in cases
+        .iter()
+        .flat_map(|file| file.lines())
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
     {
         let (mark, text) = line.split_once(' ').unwrap();
         if mark == "=" {
             let (written, form) = text.split_once(" @ ").unwrap_or((text, "auto"));
             gold = written;
-            kind = serde_json::from_value(json!(form)).map_or_else(
-                |_| AnswerKind::Choice(form.split(" | ").map(String::from).collect()),
-                AnswerKind::Open,
-            );
+            let options = |listed: &str| listed.split(" | ").map(String::from).collect();
+            kind = match (OpenAnswers::named(form), form.strip_prefix("several of ")) {
+                (Some(answers), _) => AnswerKind::Open(answers),
+                (_, Some(listed)) => AnswerKind::Several(options(listed)),
+                (None, None) => AnswerKind::Choice(options(form)),
+            };
             continue;
         }
         let reading = CurrentRules.read(&text.replace('¶', "\n"), &kind, false);
@@ -69,7 +79,73 @@ fn verdicts_are_read_in_a_graders_words() {
         verdicts(["False.", "No", "Incorrect. They differ.", "correct: false"]),
         [Some(false); 4]
     );
+    let right = [
+        "Both name one river.\n**Final Verdict:** Correct",
+        "Reference answer: no\nCandidate answer: no\nDecision: yes",
+        "Sure. The candidate's answer is correct, as both give 12.",
+        "Verdict: wrong\nOn a second look they agree.\nFinal verdict: correct",
+    ];
+    assert_eq!(verdicts(right), [Some(true); 4]);
+    let wrong = [
+        "Yes, I will check it. The response is incorrect.",
+        "Yes, I understand the task.\nThe two differ.\nGRADE: INCORRECT",
+        "The candidate is not correct. If it said 12, the candidate is right.",
+        "No, the candidate is wrong.",
+    ];
+    assert_eq!(verdicts(wrong), [Some(false); 4]);
+    let unclear = [
+        "Yes, I can grade this. Give me a moment.",
+        "Yes. The candidate is wrong.",
+        "Verdict: yes\nVerdict: no",
+        "I cannot tell whether the candidate is correct.",
+    ];
+    assert_eq!(verdicts(unclear), [None; 4]);
     assert_eq!(verdicts(["Hard to say.", "Yes\nNo", "No idea", ""]), [None; 4]);
+}
+
+#[test]
+fn an_example_after_a_reply_does_not_replace_its_fields() {
+    let field = |text| CurrentRules.fields(text, &["score"]).map(|fields| fields["score"].clone());
+    assert_eq!(field(r#"{"score": 2} A full proof would have got {"score": 5}."#), Some(json!(2)));
+    assert_eq!(field(r#"{"score": 2} No, I missed a step. {"score": 5}"#), Some(json!(5)));
+}
+
+#[test]
+fn a_tolerance_is_a_share_of_the_gold() {
+    let is_near = |answer, gold| is_within_tolerance(answer, gold, &AnswerKind::default(), 0.01);
+    for (answer, gold) in [
+        ("101", "100"),
+        ("-99", "-100"),
+        ("1.41", r"\sqrt{2}"),
+        ("0.333", "1/3"),
+        ("6.02e23", "6e23"),
+        ("about 9.81 m/s^2", "9.8"),
+        ("[1.005, 2]", "[1, 2.01]"),
+        ("3.01, 5", "3, 5"),
+    ] {
+        assert!(is_near(answer, gold), "{answer} for {gold}");
+    }
+    for (answer, gold) in [
+        ("101.1", "100"),
+        ("0.001", "0"),
+        ("100 km", "100 m"),
+        ("5, 3.01", "3, 5"),
+        ("1.001x", "x"),
+    ] {
+        assert!(!is_near(answer, gold), "{answer} for {gold}");
+    }
+}
+
+#[test]
+fn one_vote_holds_one_answer() {
+    let agree = |one, other, answers| CurrentRules.agree(one, other, &AnswerKind::Open(answers));
+    assert!(agree("No, it sinks.", "no", OpenAnswers::Auto));
+    assert!(agree("Ida sold 7 kites on Monday.", "7", OpenAnswers::Auto));
+    assert!(agree("x = 3 or x = -2", "-2, 3", OpenAnswers::Auto));
+    assert!(agree("3, -2", "-2, 3", OpenAnswers::Math));
+    assert!(!agree("3, -2", "-2, 3", OpenAnswers::Auto));
+    assert!(!agree("yes, no", "yes, yes", OpenAnswers::Auto));
+    assert!(!agree("'AbC'", "'ABC'", OpenAnswers::Auto));
 }
 
 fn planets() -> Vec<String> {
@@ -88,12 +164,12 @@ fn equal_values_have_one_readable_spelling() {
         ("5sqrt(2)", &[r"5 \sqrt2", "5*sqrt(2)", "5√2", r"5\sqrt{2}\text{ cm}"]),
         ("3pi/2", &[r"\frac{3\pi}{2}", "3π/2"]),
         ("(1, 0.5]", &[r"\left( 1, \frac12 \right]"]),
-        ("-2, 3", &["3,-2", "x = -2, x = 3"]),
-        ("x=1, y=2", &["y = 2, x = 1"]),
+        ("3, -2", &["3,-2", "x = 3, x = -2"]),
+        ("y=2, x=1", &["y = 2, x = 1"]),
         ("2x-y+1=0", &["2x - y + 1 = 0"]),
         ("[100, 200]", &["[100,200]", "[ 100.0, 200 ]"]),
         ("[[1, 2], [3, 4]]", &[r"\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix}"]),
-        (r#"{"a": true, "b": ["x"]}"#, &["{'b': ['X'], 'a': True}"]),
+        (r#"{"b": ["X"], "a": true}"#, &["{'b': ['X'], 'a': True}"]),
         ("2x", &["2 x", r"2 \cdot x"]),
     ];
     for (expected, spellings) in groups {
@@ -324,9 +400,20 @@ proptest! {
         for answers in [OpenAnswers::Auto, OpenAnswers::Math, OpenAnswers::Text, OpenAnswers::Exact] {
             let kind = AnswerKind::Open(answers);
             if let Some(found) = prose::in_field(&gold, &kind) {
-                let graded = found.canonical.in_full.unwrap_or(found.canonical.answer);
+                let graded = found.canonical.graded();
                 prop_assert!(CurrentRules.is_right(&graded, &gold, &kind), "{answers:?} read {graded:?}");
             }
+        }
+    }
+
+    #[test]
+    fn lists_are_equal_only_part_by_part(
+        gold in proptest::collection::vec("yes|no|[0-9]|[A-D]|'[xX] ?'", 1..4),
+        answer in proptest::collection::vec("yes|no|[01]|[AB]|'[xX] ?'", 1..4),
+    ) {
+        for (parts, expected) in [(&gold, true), (&answer, answer == gold)] {
+            let reading = read(&format!("Answer: {}\nConfidence: 0.5", parts.join(", ")), &[], false);
+            prop_assert_eq!(is_right(&reading, &gold.join(", "), &AnswerKind::default()), expected, "{:?}", parts);
         }
     }
 
@@ -348,9 +435,11 @@ fn shared(path: &str) -> Vec<Value> {
 /// The reading of a reply to a common row, and whether it is right.
 fn grade(task: &Value, reply: &Value) -> (Reading, bool) {
     let choices: Vec<String> = serde_json::from_value(task["choices"].clone()).unwrap_or_default();
-    let reading =
-        read(reply["text"].as_str().unwrap(), &choices, reply["finish_reason"] == "length");
-    let correct = is_right(&reading, task["answer"].as_str().unwrap(), &AnswerKind::of(choices));
+    let is_maths = task["dataset"].as_str().is_some_and(|name| name.starts_with("math"));
+    let kind = if is_maths { AnswerKind::Open(OpenAnswers::Math) } else { AnswerKind::of(choices) };
+    let cut_off = reply["finish_reason"] == "length";
+    let reading = CurrentRules.read(reply["text"].as_str().unwrap(), &kind, cut_off);
+    let correct = is_right(&reading, task["answer"].as_str().unwrap(), &kind);
     (reading, correct)
 }
 
@@ -358,7 +447,10 @@ fn grade(task: &Value, reply: &Value) -> (Reading, bool) {
 #[ignore = "needs ../shared"]
 fn grades_every_golden_case() {
     let mut missed = Vec::new();
-    for case in ["golden/grading.jsonl", "golden/grading-2.jsonl"].into_iter().flat_map(shared) {
+    for case in ["golden/grading.jsonl", "golden/grading-2.jsonl", "golden/grading-3.jsonl"]
+        .into_iter()
+        .flat_map(shared)
+    {
         let (reading, correct) = grade(&case["task"], &case);
         if case["correct"] != correct
             || case.get("answer").is_some_and(|answer| *answer != json!(reading.answer))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::number;
-use super::sentence::doubts;
+use super::sentence::doubts_what_precedes;
 use super::vocabulary::{CLOSING_VERBS, LATER_BOUNDS, OPERATORS};
 use super::wording::{is_letter, is_unspaced, narrow, undecorated, words};
 
@@ -105,7 +105,7 @@ pub fn can_be_dropped(text: &str) -> bool {
     (named || listed(SHORT_UNITS, first))
         && !article_alone
         && rest.into_iter().all(is_word)
-        && !doubts(text)
+        && !doubts_what_precedes(text)
         && !LATER_BOUNDS.occur_in(text)
         && !goes_on(text)
 }
@@ -173,7 +173,8 @@ impl Units {
             words(&text).chain(signs).filter(|name| !listed(FILLER_WORDS, name)).peekable();
         while let Some(name) = names.next() {
             // Before another word, "in" is not inches.
-            if name == "in" && names.peek().is_some() {
+            if name == "in" && names.peek().is_some_and(|next| !matches!(*next, "square" | "cubic"))
+            {
                 continue;
             }
             match (row_of(MEASURES, name), row_of(DIRECTIONS, name)) {

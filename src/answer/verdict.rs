@@ -1,29 +1,89 @@
 //! A grader's verdict, in the words that graders use.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::choice::truth;
 use super::open;
+use super::sentence::sentences;
 use super::thinking::without_reasoning;
-use super::wording::{WordList, is_one_of, undecorated};
+use super::vocabulary::{CONDITIONS, HEDGES};
+use super::wording::{WordList, is_one_of, undecorated, words};
 
-static LABELS: WordList =
-    WordList::new("correct|verdict|answer|final answer|grade|result|judgment|judgement");
+/// The last word of a label such as "Final verdict".
+static LABELS: WordList = WordList::new(
+    "correct|correctness|verdict|answer|grade|result|judgment|judgement|decision|conclusion|\
+     assessment|evaluation|match|equivalent",
+);
 
-/// From `true`, `Yes, they agree.`, `Incorrect` or a first or last line such as `Verdict: no`.
+/// A sentence that says whether the candidate is right, with any denial and its adjective.
+static FINDING: LazyLock<Regex> = LazyLock::new(|| {
+    let subject = r"(?:candidate|response|submission|prediction|student|(?:the|this|given|model|proposed|provided) answer|\bit)(?:'s)?(?: answer)?";
+    let verb = r"(?: is|'s| was)(?: (?:therefore|thus|clearly|also|indeed|still))?";
+    let pattern = format!(
+        r"(?i){subject}{verb}( not|n't)? \**(correct|right|incorrect|wrong)\b\**(?:$|[.,;:!]| because| since| as )"
+    );
+    Regex::new(&pattern).expect("a valid pattern")
+});
+
+/// A line such as `Verdict: no` holds over a sentence such as "The candidate is wrong", and that
+/// over a first or last line that opens with `Yes` or `Incorrect`. Verdicts of one rank must agree.
 pub fn read(reply: &str) -> Option<bool> {
     let reply = without_reasoning(reply);
-    let mut lines =
-        reply.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("```"));
-    let mut verdicts = [lines.next(), lines.next_back()].into_iter().flatten().filter_map(of_line);
-    let first = verdicts.next()?;
-    verdicts.all(|other| other == first).then_some(first)
+    let lines: Vec<&str> =
+        reply.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("```")).collect();
+    let all = sentences(&reply);
+    let labelled: Vec<bool> = all.iter().filter_map(|sentence| after_label(sentence)).collect();
+    if let Some(last) = labelled.last() {
+        let is_final = all
+            .iter()
+            .rev()
+            .find(|sentence| after_label(sentence).is_some())?
+            .to_lowercase()
+            .contains("final");
+        return Some(*last).filter(|last| is_final || labelled.iter().all(|other| other == last));
+    }
+    let found: Vec<bool> = all.iter().filter_map(|sentence| of_sentence(sentence)).collect();
+    let outer = [lines.first(), lines.last()].into_iter().flatten();
+    let opening = outer.filter_map(|line| of_opening(line));
+    let verdicts: Vec<bool> = opening.chain(found).collect();
+    verdicts.first().copied().filter(|first| verdicts.iter().all(|other| other == first))
 }
 
-fn of_line(line: &str) -> Option<bool> {
-    let labelled = line.split_once(':').filter(|(label, _)| LABELS.has(undecorated(label)));
-    let said = undecorated(labelled.map_or(line, |(_, said)| said));
-    match undecorated(said.split(['.', ',']).next()?) {
-        word if is_one_of(word, &["correct"]) => Some(true),
-        word if is_one_of(word, &["incorrect", "not correct", "wrong"]) => Some(false),
+fn after_label(sentence: &str) -> Option<bool> {
+    let (label, said) = sentence.split_once(':')?;
+    let is_label =
+        words(label).count() <= 3 && words(label).last().is_some_and(|word| LABELS.has(word));
+    // "Reference answer: yes" quotes the task.
+    let quotes = words(label).last()?.eq_ignore_ascii_case("answer")
+        && words(label).any(|word| !is_one_of(word, &["final", "my", "answer"]));
+    of_opening(said).or_else(|| of_sentence(said)).filter(|_| is_label && !quotes)
+}
+
+fn of_sentence(sentence: &str) -> Option<bool> {
+    let finding = FINDING.captures(sentence)?;
+    let lead = &sentence[..finding.get(0)?.start()];
+    let is_stated = !CONDITIONS.occur_in(lead)
+        && !HEDGES.occur_in(lead)
+        && !lead.contains("not ")
+        && !lead.contains("n't ");
+    let is_right = is_one_of(&finding[2], &["correct", "right"]);
+    is_stated.then_some(is_right != finding.get(1).is_some())
+}
+
+fn of_opening(line: &str) -> Option<bool> {
+    let said = undecorated(line.trim_start_matches(['*', '#', '[', ' ']));
+    let word = said.split(['.', ',', '!', '*', ']', '(', '—']).next()?.split(" - ").next()?;
+    match undecorated(word) {
+        word if is_one_of(word, &["correct", "equivalent", "match", "pass"]) => Some(true),
+        word if is_one_of(
+            word,
+            &["incorrect", "not correct", "wrong", "not equivalent", "no match", "fail"],
+        ) =>
+        {
+            Some(false)
+        }
         _ => truth(open::verdict(said)?),
     }
 }

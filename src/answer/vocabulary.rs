@@ -45,6 +45,12 @@ pub static OTHERS: WordList = WordList::new(
      debater*|user|solution|response|critic*|opponent*",
 );
 
+/// The other agents of a debate, and their work.
+pub static PEERS: WordList = WordList::new(
+    "agent*|they|their|others|solutions|first solution|second solution|third solution|\
+     fourth solution|other solution|one solution|this solution",
+);
+
 pub static REPORTS: WordList = WordList::new(
     "say*|said|claim*|argu*|think*|thought|believ*|suggest*|propos*|insist*|states|stated|wrote|\
      conclud*|assum*|guess*|maintains|answered|chose|choose*|pick*|prefer*|favo*|voted|went with|\
@@ -113,8 +119,45 @@ pub static CONCLUSIONS: WordList = WordList::new(
 
 /// Small words that may stand between a marker and its answer.
 pub static FILLERS: WordList = WordList::new(
-    "still|now|therefore|thus|then|indeed|clearly|definitely|certainly|obviously|simply|just|\
+    "still|now|therefore|thus|then|indeed|always|only|precisely|clearly|definitely|certainly|obviously|simply|just|\
      actually|again|most likely|likely|probably|also|donc|bien|entonces",
+);
+
+/// After "Yes", these take on the job or a peer's view, and answer nothing.
+pub static ACCEPTANCES: WordList = WordList::new(
+    "i can|i will|i'll|i understand|i see|i agree|i have|let me|let's|here is|here's|happy to|after examining|after reviewing",
+);
+
+/// After "Yes" or "No", these only stress it.
+pub static EMPHASIS: WordList = WordList::new(
+    "absolutely|never|sure|surely|really|exactly|correct|sir|please|though|unfortunately",
+);
+
+/// What gives the value that follows it.
+pub static LINKS: WordList = WordList::new(
+    "is|are|was|were|be|equals|equal to|equivalent to|get|gets|got|gives|gives us|give us|yields|obtain|\
+     becomes|simplifies to|reduces to|evaluates to|expands to|factors into|out to|sum up to|sums to|\
+     add up to|adds up to|as|:",
+);
+
+/// What names the value that follows it, in a sentence whose verb gives none.
+pub static NAMINGS: WordList =
+    WordList::new("answer of|answers of|remainder of|total of|value of|result of");
+
+/// These take up an answer that was given before, or by another.
+pub static ENDORSEMENTS: WordList = WordList::new(
+    "correct answer|correctly|agree with|is correct|are correct|also correct|indeed correct",
+);
+
+/// What opens a clause that only qualifies another.
+pub static SUBORDINATORS: WordList = WordList::new(
+    "that|which|who|whose|when|where|while|if|because|since|given|assuming|although|though|unless|until|\
+     whether|as|based|rounded|expressed|written",
+);
+
+pub static PREPOSITIONS: WordList = WordList::new(
+    "of|in|on|at|to|by|for|from|with|without|into|after|before|between|among|over|under|per|than|\
+     during|within|instead|rather",
 );
 
 pub static APPROXIMATIONS: WordList = WordList::new(

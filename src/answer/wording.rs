@@ -139,6 +139,12 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|symbol: char| !is_letter(symbol)).filter(|word| !word.is_empty())
 }
 
+/// The last few words of a text.
+pub fn last_words(text: &str, count: usize) -> &str {
+    let start = text.trim_end().rmatch_indices(' ').nth(count - 1).map_or(0, |(at, _)| at);
+    &text[start..]
+}
+
 pub fn is_one_of(word: &str, list: &[&str]) -> bool {
     list.iter().any(|entry| entry.eq_ignore_ascii_case(word))
 }

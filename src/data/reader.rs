@@ -6,7 +6,9 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value as Json};
 
 use super::{Gold, Task};
-use crate::answer::{AnswerKind, CurrentRules, OpenAnswers, Reading, ReadingRules};
+use crate::answer::{
+    AnswerKind, CurrentRules, OpenAnswers, Reading, ReadingRules, is_within_tolerance,
+};
 
 #[derive(Clone)]
 pub struct ReplyReader {
@@ -136,7 +138,11 @@ impl ReplyReader {
             return Some(*is_right);
         }
         let accepted: Vec<_> = accepted.map(String::as_str).collect();
-        let is_right = self.rules.matches_any(answer, &accepted, &self.task.kind);
+        let kind = &self.task.kind;
+        let is_near =
+            |share| accepted.iter().any(|gold| is_within_tolerance(answer, gold, kind, share));
+        let is_right =
+            self.rules.matches_any(answer, &accepted, kind) || gold.tolerance.is_some_and(is_near);
         remember(remembered, (answer.to_owned(), is_right));
         Some(is_right)
     }

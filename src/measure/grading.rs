@@ -41,10 +41,10 @@ impl<'a> TranscriptGrades<'a> {
     }
 
     pub fn answer(&self, answer: &str) -> Option<bool> {
-        self.answer_with_unit(self.deliberation.transcript.in_full(answer))
+        self.answer_in_full(self.deliberation.transcript.in_full(answer))
     }
 
-    fn answer_with_unit(&self, answer: &str) -> Option<bool> {
+    fn answer_in_full(&self, answer: &str) -> Option<bool> {
         match self.grades {
             AnswerGrades::ByGold(_) => self.by_gold(answer),
             AnswerGrades::ByGrader { .. } => {
@@ -61,7 +61,7 @@ impl<'a> TranscriptGrades<'a> {
         }
         let is_by_grader = matches!(self.grades, AnswerGrades::ByGrader { .. });
         match message.content.get()?.graded() {
-            Some(answer) => self.answer_with_unit(answer),
+            Some(answer) => self.answer_in_full(answer),
             None if is_by_grader && message.is_answer() => {
                 self.matches_gold(message).or(Some(false))
             }

@@ -105,7 +105,7 @@ pub struct Provenance {
 pub struct RecordedReading {
     /// In canonical form.
     pub answer: Option<Arc<str>>,
-    /// A number with the unit that `answer` drops.
+    /// The answer with the unit, case or explanation that `answer` leaves out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_full: Option<Arc<str>>,
     /// The answer before it was made canonical.

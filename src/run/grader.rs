@@ -185,11 +185,11 @@ impl<'a> TrialGrader<'a> {
 
 impl Candidate {
     fn of(answer: &Arc<str>, deliberation: &Deliberation, gold: &Gold) -> Self {
-        let with_unit = deliberation.transcript.in_full(answer);
+        let in_full = deliberation.transcript.in_full(answer);
         Self {
-            answer: Some(with_unit.into()),
+            answer: Some(in_full.into()),
             written: Some(deliberation.written(answer)),
-            matches_gold: deliberation.context.reader.is_right(with_unit, gold),
+            matches_gold: deliberation.context.reader.is_right(in_full, gold),
         }
     }
 

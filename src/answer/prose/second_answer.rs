@@ -9,7 +9,7 @@ use super::statement::first_line;
 use crate::answer::sentence::{MAX_SENTENCE_BYTES, first_sentence};
 use crate::answer::vocabulary::SUCCESSIONS;
 use crate::answer::wording::{braced, prefix, suffix, undecorated};
-use crate::answer::{AnswerKind, OpenAnswers, choice, label, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, label, list, open};
 
 /// What joins two boxes into one answer, as in `\boxed{1} and y = \boxed{2}`.
 static JOINT: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,6 +43,10 @@ pub(super) fn follows(found: &FoundAnswer, text: &str, kind: &AnswerKind) -> boo
     let text = prefix(text, MAX_SENTENCE_BYTES);
     let line = first_line(text);
     let sentence = first_sentence(line);
+    // What a list holds is part of the answer.
+    if kind.is_open() && list::parts(&found.written).len() > 1 {
+        return false;
+    }
     let is_other = |text: &str| {
         let text = undecorated(text);
         let other = match kind {

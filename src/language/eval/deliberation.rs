@@ -86,15 +86,15 @@ impl Deliberation {
     /// An answer as it was written in the last round that gave it. Of several spellings there, it is
     /// the first in alphabetical order, so that the order of the agents cannot change a grade.
     pub fn written(&self, answer: &Arc<str>) -> Arc<str> {
-        let unit = self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
+        let in_full = self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
         let mut spellings = Vec::new();
         for message in &self.transcript.messages {
             let Some(content) = message.content.get() else { continue };
             let gives_it =
                 content.answer.as_ref() == Some(answer) || content.in_full.as_ref() == Some(answer);
-            let has_its_unit = unit.is_none() || content.in_full.as_ref() == unit;
+            let is_spelled_alike = in_full.is_none() || content.in_full.as_ref() == in_full;
             if gives_it
-                && has_its_unit
+                && is_spelled_alike
                 && let Some(written) = &content.written
             {
                 spellings.push((Reverse(message.round), written));

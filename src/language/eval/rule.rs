@@ -1,5 +1,6 @@
 //! Turns a rule's scores into a decision.
 
+use std::cmp::Reverse;
 use std::sync::{Arc, LazyLock};
 
 use super::expression::probability;
@@ -12,12 +13,41 @@ const MAX_COMPARED: usize = 32;
 
 struct Candidate {
     answer: Arc<str>,
-    /// The answer with its unit, if it was given with one.
+    /// The answer as it is graded, if that is more than `answer` says.
     in_full: Option<Arc<str>>,
+    /// The ways in which `answer` was written, from which those two are taken.
+    spellings: Vec<Spelling>,
     /// The first of its spellings in alphabetical order, which no order of the votes can change.
     least_spelling: Arc<str>,
     total: f64,
     support: usize,
+}
+
+struct Spelling {
+    /// A message's own text, by which the decision finds that message again.
+    answer: Arc<str>,
+    in_full: Option<Arc<str>>,
+    votes: usize,
+}
+
+impl Candidate {
+    /// Counts a vote for a spelling. The candidate is graded by its most frequent one, and a number
+    /// by one that has a unit, so that the order of the votes cannot change its grade.
+    fn add_spelling(&mut self, answer: Arc<str>, in_full: Option<Arc<str>>) {
+        match self.spellings.iter().position(|spelling| spelling.in_full == in_full) {
+            Some(known) => self.spellings[known].votes += 1,
+            None if self.spellings.len() == MAX_COMPARED => return,
+            None => self.spellings.push(Spelling { answer, in_full, votes: 1 }),
+        }
+        let is_number = self.answer.trim_start_matches('-').starts_with(char::is_numeric);
+        let best = self.spellings.iter().max_by_key(|spelling| {
+            (is_number && spelling.in_full.is_some(), spelling.votes, Reverse(&spelling.in_full))
+        });
+        if let Some(best) = best.filter(|best| best.in_full != self.in_full) {
+            self.answer = best.answer.clone();
+            self.in_full = best.in_full.clone();
+        }
+    }
 }
 
 impl Evaluator<'_> {
@@ -155,24 +185,24 @@ impl Evaluator<'_> {
         };
         let spelling = in_full.as_ref().unwrap_or(&answer).clone();
         let index = candidates.iter().position(is_same);
-        let Some(index) = index.or_else(|| candidates.iter().take(MAX_COMPARED).position(agrees))
-        else {
+        let index = index.or_else(|| candidates.iter().take(MAX_COMPARED).position(agrees));
+        let index = index.unwrap_or_else(|| {
             candidates.push(Candidate {
-                answer,
-                in_full,
-                least_spelling: spelling,
+                answer: answer.clone(),
+                in_full: in_full.clone(),
+                spellings: Vec::new(),
+                least_spelling: spelling.clone(),
                 total: 0.0,
                 support: 0,
             });
-            return candidates.len() - 1;
-        };
+            candidates.len() - 1
+        });
         let known = &mut candidates[index];
         if spelling < known.least_spelling {
             known.least_spelling = spelling;
         }
-        if known.in_full.is_none() && in_full.is_some() && known.answer == answer {
-            known.answer = answer;
-            known.in_full = in_full;
+        if context.is_some() && known.answer == answer {
+            known.add_spelling(answer, in_full);
         }
         index
     }

@@ -116,7 +116,7 @@ impl Transcript {
         latest_first().find(is_taken_from).or_else(|| latest_first().find(is_like))
     }
 
-    /// An answer with the unit that it was given in, if any.
+    /// An answer as it is graded: with the unit, case or explanation that it was given with.
     pub fn in_full<'a>(&'a self, answer: &'a str) -> &'a str {
         self.source_of(answer).and_then(|content| content.in_full.as_deref()).unwrap_or(answer)
     }

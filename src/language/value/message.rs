@@ -33,7 +33,7 @@ pub struct Message {
 #[derive(Debug, Clone, Default)]
 pub struct Content {
     pub answer: Option<Arc<str>>,
-    /// A number with the unit that `answer` drops.
+    /// The answer with the unit, case or explanation that `answer` leaves out.
     pub in_full: Option<Arc<str>>,
     /// The answer before it was made canonical.
     pub written: Option<Arc<str>>,
