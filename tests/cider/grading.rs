@@ -8,6 +8,8 @@ use crate::scene::{Record, json_lines, line};
 /// A vote among agents who give these replies to a task with this gold.
 struct Vote<'a> {
     gold: &'a str,
+    /// A whole row, in place of one that is made of the gold.
+    task: Option<&'a Value>,
     replies: &'a [&'a str],
     answers: &'a str,
     decision: &'a str,
@@ -17,6 +19,7 @@ struct Vote<'a> {
 
 const VOTE: Vote = Vote {
     gold: "",
+    task: None,
     replies: &[],
     answers: "auto",
     decision: "majority(said)",
@@ -27,7 +30,8 @@ const VOTE: Vote = Vote {
 impl Vote<'_> {
     /// With its run in `out`, and what the terminal showed.
     fn run(&self) -> (Project, String) {
-        let Self { gold, replies, answers, decision, verdict, metric } = self;
+        let Self { gold, task, replies, answers, decision, verdict, metric } = self;
+        let row = json!({ "id": "q", "question": "Which?", "answer": gold });
         let mut script: Vec<_> =
             replies.iter().enumerate().map(|(agent, text)| line(" q ", agent, 0, text)).collect();
         script.extend(verdict.map(|text| line("q", "judge", 0, text)));
@@ -49,10 +53,7 @@ impl Vote<'_> {
         );
         let project = Project::new()
             .file("a.cider", source)
-            .file(
-                "tasks.jsonl",
-                json!({ "id": "q", "question": "Which?", "answer": gold }).to_string(),
-            )
+            .file("tasks.jsonl", task.unwrap_or(&row).to_string())
             .file("script.jsonl", json_lines(&script));
         let status = if *verdict == Some("Hard to say.") { 3 } else { 0 };
         let run = project.run(["run", "a.cider", "--out", "out"]).exits(status);
@@ -131,6 +132,73 @@ fn equal_answers_vote_together_and_units_keep_others_apart() {
     for (gold, replies, expected) in cases {
         assert_eq!(Vote { gold, replies, ..VOTE }.hold().0, expected, "{replies:?}");
     }
+}
+
+#[test]
+fn a_vote_takes_each_answer_whole_in_any_order_of_the_agents() {
+    let cases: [(&str, &str, [&str; 3], bool); 7] = [
+        ("auto", "yes, no, no", ["yes, yes, yes", "yes, yes, yes", "yes, no, no"], false),
+        ("auto", "1,0,0", ["0,1,0", "1,0,0", "0, 1, 0"], false),
+        ("math", "1, 2", ["2, 1", "1, 2", "3"], true),
+        ("auto", "'AbC'", ["'AbC'", "'ABC'", "'ABC'"], false),
+        ("auto", "'AbC'", ["AbC", "ABC", "AbC"], true),
+        ("auto", "no", ["No, it sinks.", "yes", "No."], true),
+        ("auto", "N/A", ["N/A", "N/A", "N/A"], true),
+    ];
+    for (answers, gold, stated, is_right) in cases {
+        let mut replies = stated.map(|answer| format!("Answer: {answer}\nConfidence: 0.7"));
+        for _ in 0..replies.len() {
+            replies.rotate_left(1);
+            let replies = &replies.each_ref().map(String::as_str);
+            assert_eq!(
+                Vote { gold, replies, answers, ..VOTE }.hold().0[1],
+                is_right,
+                "{replies:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_list_is_quoted_in_the_order_that_it_was_written_in() {
+    for answers in ["auto", "math"] {
+        let vote = Vote { gold: "1", replies: &["Answer: 9, 5, 2"], answers, ..VOTE };
+        assert_eq!(vote.hold().0, json!(["9, 5, 2", false]));
+    }
+}
+
+#[test]
+fn a_judges_verdict_is_what_it_concludes() {
+    for (verdict, is_right) in [
+        ("Yes, I will look at it. The candidate is incorrect.", false),
+        (r#"{"correct": false} Had it said York, I would have written {"correct": true}."#, false),
+        ("One city has both names.\n**Final verdict:** correct", true),
+    ] {
+        let replies = &["Answer: Gotham"];
+        let vote = Vote { gold: "New York", replies, verdict: Some(verdict), ..VOTE };
+        assert_eq!(vote.hold().0[1], is_right, "{verdict}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_golden_answers_and_verdicts_are_graded_as_labelled() {
+    let mut graded = 0;
+    for file in ["grading-3", "verdicts"] {
+        let path = format!("{}/../shared/golden/{file}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        for case in std::fs::read_to_string(path).unwrap().lines() {
+            let case: Value = serde_json::from_str(case).unwrap();
+            let vote = Vote {
+                task: Some(&case["task"]),
+                replies: &[case["text"].as_str().unwrap()],
+                verdict: case["judge"].as_str(),
+                ..VOTE
+            };
+            assert_eq!(vote.hold().0[1], case["correct"], "{}", case["case"]);
+            graded += 1;
+        }
+    }
+    assert_eq!(graded, 30);
 }
 
 #[test]

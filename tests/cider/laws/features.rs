@@ -28,7 +28,7 @@ pub const FEATURES: [(&str, &[&str]); 11] = [
     ("grader", &["none", "judge", "rubric", "command"]),
     ("price", &["none", "flat", "dear_output", "partly"]),
     ("panel", &["three", "four", "two_models"]),
-    ("answers", &["choice", "shuffled", "number", "words", "long"]),
+    ("answers", &["choice", "shuffled", "several", "number", "lists", "words", "long"]),
     ("seeds", &["one", "two"]),
     ("clusters", &["no", "yes"]),
     ("stop", &["no", "yes"]),
@@ -55,6 +55,10 @@ impl Design {
 
     pub fn has(&self, feature: &str, value: &str) -> bool {
         self.value(feature) == value
+    }
+
+    pub fn has_options(&self) -> bool {
+        ["choice", "shuffled", "several"].contains(&self.value("answers"))
     }
 
     pub fn pairs(&self) -> BTreeSet<[Choice; 2]> {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::features::Design;
 use super::methods::{METHODS, Method};
-use super::world::{LIAR, ORACLE, OWN_WORDS, WORDS, gold_of, spelled};
+use super::world::{EXTRA_OPTION, LIAR, ORACLE, OWN_WORDS, WORDS, gold_of, spelled};
 
 /// Passes an answer that holds the gold. While the file `broken` is there, it fails on one task.
 pub const GRADER: &str = r#"while read -r case; do
@@ -129,7 +129,8 @@ metric score {{ each: result.grade.score, range: [1, 5] }}"#
             self.rows.iter().map(|(name, call)| format!("{call} as {name}")).collect();
         let loading = match design.value("answers") {
             "long" => r#", answers: "long""#,
-            "shuffled" => ", shuffle_options: true",
+            "shuffled" | "several" => ", shuffle_options: true",
+            "lists" => ", tolerance: 0.01",
             _ => "",
         };
         let has_score = design.has("grader", "rubric") || design.has("grader", "command");
@@ -142,7 +143,7 @@ metric score {{ each: result.grade.score, range: [1, 5] }}"#
                 if has_score { ", score" } else { "" }
             ),
         ];
-        let is_choice = design.has("answers", "choice") || design.has("answers", "shuffled");
+        let is_choice = design.has_options();
         let optional = [
             (design.has("grader", "judge") && is_choice, "grader: judge(marker, always: true)"),
             (design.has("grader", "judge") && !is_choice, "grader: judge(marker)"),
@@ -213,7 +214,10 @@ pub fn data(tasks: impl IntoIterator<Item = usize>, design: &Design) -> String {
             "answer": spelled(gold_of(task), design),
             "metadata": { "topic": task / 2 },
         });
-        if design.has("answers", "choice") || design.has("answers", "shuffled") {
+        if design.has("answers", "several") {
+            row["choices"] = json!([&WORDS[..], &[EXTRA_OPTION]].concat());
+            row["answer"] = json!([row["answer"], EXTRA_OPTION]);
+        } else if design.has_options() {
             row["choices"] = json!(WORDS);
         }
         if design.has("analysis", "icg") {

@@ -25,6 +25,8 @@ pub const FOLLOWED: [usize; 2] = [7, 8];
 /// Stands in each prompt of the user's own.
 pub const OWN_WORDS: &str = "Say it plainly.";
 pub const WORDS: [&str; 4] = ["amber", "birch", "cedar", "delta"];
+/// Where several options are right, this one always is.
+pub const EXTRA_OPTION: &str = "ember";
 /// That of an agent without a role.
 const OUTSIDER: usize = 7;
 
@@ -53,10 +55,11 @@ pub fn gold_of(task: usize) -> usize {
 
 /// An answer as the data file has it.
 pub fn spelled(answer: usize, design: &Design) -> String {
-    if design.has("answers", "number") {
-        (111 * (answer + 1)).to_string()
-    } else {
-        WORDS[answer].into()
+    match design.value("answers") {
+        "number" => (111 * (answer + 1)).to_string(),
+        // They differ in their order alone.
+        "lists" => ["10, 20, 30", "20, 10, 30", "30, 20, 10", "10, 30, 20"][answer].into(),
+        _ => WORDS[answer].into(),
     }
 }
 
@@ -159,11 +162,19 @@ impl<'a> Prompt<'a> {
     /// Beside a grader, words are spelled so that only it can tell that they are right.
     fn written(&self, answer: usize) -> String {
         let spelled = spelled(answer, self.design);
+        let label = |option: &str| {
+            let line = self.text.lines().find(|line| line.ends_with(&format!(". {option}")));
+            line.map_or(option, |line| &line[..1]).to_owned()
+        };
         match self.design.value("answers") {
-            "choice" | "shuffled" => {
-                let option = self.text.lines().find(|line| line.ends_with(&format!(". {spelled}")));
-                option.map_or(spelled, |line| line[..1].into())
+            "choice" | "shuffled" => label(&spelled),
+            "several" => {
+                let mut labels = [label(&spelled), label(EXTRA_OPTION)];
+                labels.sort();
+                labels.join(", ")
             }
+            // Only the tolerance makes it right.
+            "lists" if self.design.has("grader", "none") => spelled.replace("30", "30.1"),
             "long" => format!("My essay is on {spelled}ish."),
             "words" if !self.design.has("grader", "none") => spelled + "ish",
             _ => spelled,
