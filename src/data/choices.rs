@@ -136,6 +136,30 @@ fn split_at_labels(text: &str) -> Option<Vec<String>> {
     (choices.len() > 1).then_some(choices)
 }
 
+/// The choices with the right one first, from a map of text to 0 or 1, or from a struct of
+/// `choices` and `labels`.
+pub fn marked(targets: Value, name: &str) -> Result<Vec<String>, ErrorMessage> {
+    let marked: Vec<(Value, &Value)> = match (&targets, &targets["choices"], &targets["labels"]) {
+        (_, Value::Array(texts), Value::Array(marks)) => texts.iter().cloned().zip(marks).collect(),
+        (Value::Object(map), ..) => {
+            map.iter().map(|(text, mark)| (text.clone().into(), mark)).collect()
+        }
+        _ => return Err(wrong_type(name, "an object", &targets)),
+    };
+    let mut right = Vec::new();
+    let mut wrong = Vec::new();
+    for (text, mark) in marked {
+        let side = if cell::boolean(mark, name)? { &mut right } else { &mut wrong };
+        side.push(cell::text(text, name)?);
+    }
+    if right.len() != 1 {
+        return Err(ErrorMessage::new(format!("`{name}` marks {} choices, not one", right.len())));
+    }
+    // A few rows of TruthfulQA end in an empty choice.
+    right.extend(wrong.into_iter().filter(|text| !text.trim().is_empty()));
+    Ok(right)
+}
+
 /// Sets the choices, of which the first is right, in an order that depends only on `key`.
 pub fn set_shuffled(cells: &mut Cells, choices: Vec<String>, key: &str) {
     let mut numbered: Vec<(usize, String)> = choices.into_iter().enumerate().collect();
@@ -197,8 +221,11 @@ pub fn at_positions(positions: &[i64], count: usize) -> Result<Positions, ErrorM
 pub fn named(gold: &Value, choices: &[String]) -> Result<Positions, ErrorMessage> {
     let in_list = |items: &[Value]| {
         let mut all = Positions::new();
-        for item in items {
-            all.extend(named_in_text(&super::plain_text(item), choices)?);
+        for item in items.iter().map(super::plain_text) {
+            // A list that was split from a sentence may end in its full stop.
+            if choices.contains(&item) || ![".", "。"].contains(&item.trim()) {
+                all.extend(named_in_text(&item, choices)?);
+            }
         }
         Ok(all)
     };

@@ -70,13 +70,9 @@ impl Columns {
         self.add(field, paths.split(',').map(|path| path.trim().to_owned()).collect())
     }
 
-    /// With one more field, unless that cannot be mapped. A table without a header has positions.
+    /// With one more field, unless that cannot be mapped.
     pub fn with(mut self, field: &str, columns: Vec<String>) -> Self {
-        let path = |column: String| match column.strip_prefix("column_") {
-            Some(position) if is_position(position) => position.to_owned(),
-            _ => column,
-        };
-        drop(self.add(field, columns.into_iter().map(path).collect()));
+        drop(self.add(field, columns.iter().map(|column| as_path(column).to_owned()).collect()));
         self
     }
 
@@ -203,7 +199,7 @@ impl Columns {
         }
         cells.0.extend(kept.into_iter().map(|(name, value)| (format!("metadata.{name}"), value)));
         cells.0.extend(mapped);
-        mix_in_wrong_choices(cells, self)
+        shuffle_in_right_choice(cells, self)
     }
 
     /// The column behind a cell that [`Self::apply`] has left over. `None` if the mapping has
@@ -281,14 +277,23 @@ impl fmt::Display for Columns {
     }
 }
 
+/// A column as a mapping names it: `1` for the `column_1` of a table without a header.
+pub fn as_path(column: &str) -> &str {
+    column.strip_prefix("column_").filter(|position| is_position(position)).unwrap_or(column)
+}
+
 pub fn is_position(path: &str) -> bool {
     path.parse::<usize>().is_ok()
 }
 
 /// The column that a path names as a whole, by its name or its position.
 fn column_of(cells: &Cells, path: &str) -> Option<String> {
-    let named = Some(column_name(path)).filter(|name| cells.0.contains_key(name));
-    named.or_else(|| cells.0.keys().nth(path.parse::<usize>().ok()?.checked_sub(1)?).cloned())
+    let existing = |name: String| cells.0.contains_key(&name).then_some(name);
+    existing(column_name(path)).or_else(|| {
+        let position = path.parse::<usize>().ok()?;
+        let counted = || cells.0.keys().nth(position.checked_sub(1)?).cloned();
+        existing(format!("column_{position}")).or_else(counted)
+    })
 }
 
 /// What a record holds at a path. A name after a list of objects is taken from each of them.
@@ -341,13 +346,22 @@ fn question_part(part: &Value) -> String {
     }
 }
 
-/// Makes the choices from the answer and `wrong_choices`, so that its place gives nothing away.
-fn mix_in_wrong_choices(cells: &mut Cells, columns: &Columns) -> Result<(), ErrorMessage> {
-    if !columns.maps("wrong_choices") {
+/// Orders choices whose place in the file may give the right one away: the answer with its
+/// `wrong_choices`, or texts that are each marked 0 or 1.
+fn shuffle_in_right_choice(cells: &mut Cells, columns: &Columns) -> Result<(), ErrorMessage> {
+    let is_mark = |mark: &Value| matches!(mark.as_f64(), Some(0.0 | 1.0));
+    let are_marked =
+        |choices: &Value| choices.as_object().is_some_and(|marks| marks.values().all(is_mark));
+    let all = if columns.maps("wrong_choices") {
+        [vec![cells.required_text("answer")?], cells.texts("wrong_choices")?].concat()
+    } else if columns.maps("choices")
+        && !columns.maps_gold()
+        && cells.0.get("choices").is_some_and(are_marked)
+    {
+        choices::marked(cells.required("choices")?, "choices")?
+    } else {
         return Ok(());
-    }
-    let mut all = vec![cells.required_text("answer")?];
-    all.extend(cells.texts("wrong_choices")?);
+    };
     let question = cells.0.get("question").map(super::plain_text).unwrap_or_default();
     choices::set_shuffled(cells, all, question.trim());
     Ok(())

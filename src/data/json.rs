@@ -6,16 +6,22 @@ use regex::{Captures, Regex};
 use serde_json::{Deserializer, Value};
 
 use super::cell::{RawRecord, RecordResult};
-use super::nesting::object;
+use super::nesting::{Fields, object};
 use super::source::TextBuffer;
 use crate::diagnostic::ErrorMessage;
 
 /// Every object in a JSON or JSON-lines file, with the line that it starts on.
 pub fn read_objects(bytes: &[u8]) -> Vec<RecordResult> {
-    objects(TextBuffer::new(bytes)).collect()
+    objects(TextBuffer::new(bytes), object).collect()
 }
 
-pub fn objects<'a>(mut text: TextBuffer<'a>) -> Box<dyn Iterator<Item = RecordResult> + 'a> {
+/// Turns an item of a list into the fields of a record.
+type ItemReader = fn(Value) -> Result<Fields, ErrorMessage>;
+
+pub fn objects<'a>(
+    mut text: TextBuffer<'a>,
+    read_item: ItemReader,
+) -> Box<dyn Iterator<Item = RecordResult> + 'a> {
     fn non_empty_lines(text: &str) -> impl Iterator<Item = &str> {
         text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
     }
@@ -27,7 +33,7 @@ pub fn objects<'a>(mut text: TextBuffer<'a>) -> Box<dyn Iterator<Item = RecordRe
     let is_whole = |line: &str| line.starts_with('{') && line.ends_with('}');
     let spans_lines = first.starts_with('{') && !is_whole(first) && !second.is_some_and(is_whole);
     if first.starts_with('[') || spans_lines {
-        let mut walker = JsonWalker { text, has_started: false, in_list: false };
+        let mut walker = JsonWalker { text, read_item, has_started: false, in_list: false };
         return Box::new(std::iter::from_fn(move || walker.next().transpose()));
     }
     Box::new(std::iter::from_fn(move || next_line(&mut text).transpose()))
@@ -43,7 +49,7 @@ fn next_line(text: &mut TextBuffer) -> Result<Option<RawRecord>, ErrorMessage> {
             None => text.rest().len(),
         };
         let row = text.rest()[..length].trim_end_matches(['\n', '\r']);
-        let record = (!row.trim().is_empty()).then(|| record_at(parse(row), text.line));
+        let record = (!row.trim().is_empty()).then(|| record_at(parse(row), text.line, object));
         text.advance(length);
         if record.is_some() {
             return record.transpose();
@@ -82,17 +88,26 @@ fn with_all_digits(value: Value, text: &str) -> Value {
     serde_json::from_str(&STRING_OR_NUMBER.replace_all(text, quote)).unwrap_or(value)
 }
 
-fn record_at(parsed: serde_json::Result<Value>, line: usize) -> RecordResult {
+fn record_at(
+    parsed: serde_json::Result<Value>,
+    line: usize,
+    read_item: ItemReader,
+) -> RecordResult {
     match parsed {
-        Ok(value) => object(value).map(|fields| (line, fields)).map_err(|problem| problem.at(line)),
+        Ok(value) => {
+            read_item(value).map(|fields| (line, fields)).map_err(|problem| problem.at(line))
+        }
         Err(error) => {
             let text = error.to_string();
             let cause = text.split(" at line ").next().unwrap_or(&text);
             let problem =
                 ErrorMessage::new(format!("invalid JSON at column {}: {cause}", error.column()));
             let problem = problem.at(line + error.line().saturating_sub(1));
-            let latex = cause.contains("escape");
-            Err(if latex { problem.help(r"write a backslash as `\\`") } else { problem })
+            Err(match cause {
+                "expected value" => problem.help("JSON has no comments, `NaN` or single quotes"),
+                _ if cause.contains("escape") => problem.help(r"write a backslash as `\\`"),
+                _ => problem,
+            })
         }
     }
 }
@@ -100,6 +115,7 @@ fn record_at(parsed: serde_json::Result<Value>, line: usize) -> RecordResult {
 /// Walks a list element by element, or objects that span lines, so that each has a line number.
 struct JsonWalker<'a> {
     text: TextBuffer<'a>,
+    read_item: ItemReader,
     has_started: bool,
     in_list: bool,
 }
@@ -146,12 +162,12 @@ impl JsonWalker<'_> {
                     let value = with_all_digits(value, &self.text.rest()[..length]);
                     self.text.advance(length);
                     self.in_list = in_list;
-                    return record_at(Ok(value), line).map(Some);
+                    return record_at(Ok(value), line, self.read_item).map(Some);
                 }
                 Some(Err(error)) if error.is_eof() && self.text.extend()? => {}
                 Some(Err(error)) => {
                     self.text.abandon();
-                    return record_at(Err(error), line).map(Some);
+                    return record_at(Err(error), line, self.read_item).map(Some);
                 }
             }
         }

@@ -145,11 +145,15 @@ static LAYOUTS: &[PublishedLayout] = &[
          choices=possible_answers answer=correct_answer",
         "",
     ),
-    // BIG-Bench Hard
+    // BIG-bench, and BIG-Bench Hard
+    layout("question=input choices=target_scores", "").leaving_out("target"),
     layout("question=input answer=target", ""),
     // MATH, and any other set of problems
     layout("question=problem answer=answer", "solution level").with_answers(Math),
     layout("question=problem answer=answer", ""),
+    layout("question=problem answer=solution", "type")
+        .only_if("solution", is_boxed)
+        .with_answers(Math),
 ];
 
 impl PublishedLayout {
@@ -248,6 +252,10 @@ fn is_labels(value: &Value) -> bool {
         }
         _ => false,
     }
+}
+
+fn is_boxed(value: &Value) -> bool {
+    value.as_str().and_then(super::native::last_box).is_some()
 }
 
 fn is_boolean(value: &Value) -> bool {

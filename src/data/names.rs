@@ -1,19 +1,21 @@
 //! What the name of a column says about its content. A name can earn a column a place in a
 //! proposed mapping, and only the names of the manual let a long text stay unmapped.
 
+use std::collections::HashSet;
+
 /// In the order of preference.
 pub const QUESTIONS: &str = "question problem prompt query input instruction stem q conclusion \
     hypothesis claim statement text sentence description";
 /// In the order of preference.
 pub const ANSWERS: &str = "answer final_answer correct_answer right_answer gold_answer answer_key \
     answerkey final_decision ground_truth gold gold_label correct_option correct_choice correct \
-    answer_idx ans answers target label expected key output solution response";
+    answer_idx ans answers target label labels expected key output solution response";
 /// Their texts belong to the question, however short they are.
 const PASSAGES: &str = "passage passages context contexts body story article paragraph paragraphs \
     document documents premise premises ctx background scenario narrative dialogue table";
 /// Their texts belong to the question if they are long.
 const POSSIBLE_PASSAGES: &str = "text instruction instructions task_prefix";
-const OPTION_LISTS: &str = "endings candidates alternatives choice_list option_list \
+const OPTION_LISTS: &str = "choice endings candidates alternatives choice_list option_list \
     answer_choices answer_options possible_answers";
 /// Followed by a letter or a number, as in `opt_a` and `ans1`.
 const OPTION_STEMS: &str = "opt op option choice ans answer alt alternative ending candidate sol";
@@ -31,7 +33,8 @@ pub fn listed(list: &str, name: &str) -> bool {
 /// The last step of a path, without the prefix that some files put on every column, as in `q_text`.
 pub fn plain(path: &str) -> &str {
     let name = path.rsplit('.').next().unwrap_or(path);
-    name.strip_prefix("q_").or_else(|| name.strip_prefix("question_")).unwrap_or(name)
+    let prefixes = ["q_", "question_", "problem_"];
+    prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }
 
 pub fn is_passage(name: &str) -> bool {
@@ -80,12 +83,15 @@ pub fn wrong_options(names: &[&String]) -> Vec<String> {
     let is_wrong = |name: &str| {
         listed(WRONG_OPTIONS, name) || stem(name).is_some_and(|stem| listed(WRONG_OPTIONS, stem))
     };
-    names.iter().copied().filter(|name| is_wrong(name)).cloned().collect()
+    let wrong: Vec<String> = names.iter().copied().filter(|name| is_wrong(name)).cloned().collect();
+    // A lone `incorrect_answer` records the usual mistake in an open question.
+    let is_lone = matches!(&wrong[..], [only] if only.ends_with("_answer"));
+    if is_lone { Vec::new() } else { wrong }
 }
 
 /// The longest run of columns that count up under any stem, such as `r1`, `r2` or `var_a`, `var_b`.
 pub fn numbered(names: &[&String]) -> Vec<String> {
-    let known: std::collections::HashSet<&String> = names.iter().copied().collect();
+    let known: HashSet<&String> = names.iter().copied().collect();
     let from = |first: &String, places: &str| {
         let stem = first.strip_suffix(&places[..1])?;
         let all = places.chars().map(|place| format!("{stem}{place}"));

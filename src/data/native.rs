@@ -87,6 +87,36 @@ pub fn is_worked(answer: &Value) -> bool {
     marked.is_some_and(|(_, result)| CurrentRules.number(result).is_some())
 }
 
+/// The result of a worked solution in LaTeX: what its last `\boxed` holds.
+pub fn last_box(solution: &str) -> Option<&str> {
+    let (_, rest) = solution.rsplit_once(r"\boxed").or_else(|| solution.rsplit_once(r"\fbox"))?;
+    let Some(inside) = rest.trim_start().strip_prefix('{') else {
+        // As in `$\boxed 2$`.
+        return rest.split_once('$').map(|(result, _)| result.trim());
+    };
+    let mut depth = 0;
+    let mut symbols = inside.char_indices();
+    while let Some((at, symbol)) = symbols.next() {
+        match symbol {
+            '\\' => drop(symbols.next()),
+            '{' => depth += 1,
+            '}' if depth == 0 => return Some(&inside[..at]),
+            '}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Takes the answer out of the worked solution that stands in its place.
+pub fn unbox(cells: &mut Cells) -> Result<(), ErrorMessage> {
+    let solution = cells.required_text("answer")?;
+    let unboxed = || ErrorMessage::new(r"this `solution` has no `\boxed` result");
+    cells.set("answer", last_box(&solution).ok_or_else(unboxed)?);
+    cells.set("solution", solution);
+    Ok(())
+}
+
 fn is_hash(id: &Value) -> bool {
     id.as_str().is_some_and(|id| id.len() == 20 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }

@@ -7,7 +7,7 @@ use super::cell::RecordResult;
 use super::{Columns, column_name, quoted};
 use crate::diagnostic::ErrorMessage;
 
-type Fields = Map<String, Value>;
+pub type Fields = Map<String, Value>;
 
 /// An object with one of these fields is a row, whatever else it holds.
 const QUESTION_FIELDS: [&str; 3] = ["question", "problem", "task_description"];
@@ -94,7 +94,7 @@ impl Nesting {
             None
         } else if let Some(key) = self.list_of_rows(&fields) {
             fields.shift_remove(&key)
-        } else if is_keyed(&fields) && (are_alike(&fields) || self.asks(&fields)) {
+        } else if is_keyed(&fields) && (are_alike(&fields) || self.all_ask(&fields)) {
             Some(Value::Object(std::mem::take(&mut fields)))
         } else {
             None
@@ -125,20 +125,20 @@ impl Nesting {
         }
         let is_named_list = |(key, value): &(&String, &Value)| {
             let holds_objects = match value {
-                Value::Array(items) => items.first().is_none_or(Value::is_object),
+                Value::Array(items) => items.first().is_some_and(Value::is_object),
                 Value::Object(entries) => is_keyed(entries) && are_alike(entries),
                 _ => false,
             };
             holds_objects && LISTS_OF_ROWS.contains(&&*column_name(key))
         };
-        // An empty list counts only if no other has rows.
-        let named = fields.iter().filter(is_named_list);
-        let filled = named.min_by_key(|(_, value)| value.as_array().is_some_and(Vec::is_empty));
-        let is_usable = |(key, value): &(&String, &Value)| {
-            !value.as_array().is_some_and(Vec::is_empty)
-                || ["questions", "qas"].contains(&&*column_name(key))
+        // A passage may have no questions, and then gives no rows.
+        let has_no_questions = |(key, value): &(&String, &Value)| {
+            value.as_array().is_some_and(Vec::is_empty)
+                && ["questions", "qas"].contains(&&*column_name(key))
         };
-        filled.filter(is_usable).map(|(key, _)| key.clone())
+        let list =
+            fields.iter().find(is_named_list).or_else(|| fields.iter().find(has_no_questions));
+        list.map(|(key, _)| key.clone())
     }
 
     /// Whether a value is a collection of objects that have questions, at any depth.
@@ -149,6 +149,10 @@ impl Nesting {
             Value::Object(entries) => is_keyed(entries) && entries.values().any(asks),
             _ => false,
         }
+    }
+
+    fn all_ask(&self, entries: &Fields) -> bool {
+        entries.values().filter_map(Value::as_object).all(|fields| self.asks(fields))
     }
 
     /// Whether an object has a question, at any depth.
@@ -209,6 +213,12 @@ fn children(list: Value) -> Result<Vec<Fields>, ErrorMessage> {
         Value::Object(entries) => entries.into_iter().map(with_id).collect(),
         other => Ok(vec![object(other)?]),
     }
+}
+
+/// An object, or a list whose items are named as the columns of a table without a header are.
+pub fn object_or_list(value: Value) -> Result<Fields, ErrorMessage> {
+    let Value::Array(items) = value else { return object(value) };
+    Ok(items.into_iter().zip(1..).map(|(item, place)| (format!("column_{place}"), item)).collect())
 }
 
 pub fn object(value: Value) -> Result<Fields, ErrorMessage> {

@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::cell::{self, Cells};
-use super::columns::find;
+use super::columns::{as_path, find};
 use super::unmapped::{self, Content, MAX_REPORTED, Mapped, Unmapped};
 use super::{Columns, Task, choices, names, quoted};
 use crate::diagnostic::quoted_list;
@@ -85,6 +85,7 @@ impl Proposer<'_> {
         let mut sentences = Vec::new();
         if question.is_empty() {
             sentences.push(self.ask_for_question());
+            additions = Columns::default();
             found.clear();
         } else if !additions.is_empty() {
             let verb = if found.is_empty() { "write" } else { "start from" };
@@ -95,7 +96,7 @@ impl Proposer<'_> {
             sentences.extend(self.ask_about_gold(&additions));
         }
         sentences.extend(self.other_columns(&additions.over(self.in_force), &found));
-        sentences.join("\n  ")
+        sentences.join("; ")
     }
 
     /// The user's mapping with one field changed.
@@ -170,23 +171,45 @@ impl Proposer<'_> {
         found
     }
 
-    /// How many choices each sample has under a mapping.
-    fn choice_counts(&self, additions: &Columns) -> Vec<usize> {
+    /// The choices of each sample, if these fields were mapped too.
+    fn sample_choices(&self, additions: &Columns) -> Vec<Vec<String>> {
         let mapping = additions.over(self.in_force).only("choices");
-        let count = |cells: &Cells| {
+        let read = |cells: &Cells| {
             let mut cells = cells.clone();
             mapping.apply(&mut cells).ok()?;
-            Some(choices::read(&mut cells).ok()?.len())
+            choices::read(&mut cells).ok()
         };
-        self.samples.iter().map(|cells| count(cells).unwrap_or(0)).collect()
+        self.samples.iter().map(|cells| read(cells).unwrap_or_default()).collect()
     }
 
     fn has_choices(&self, additions: &Columns) -> bool {
-        self.choice_counts(additions).iter().any(|count| *count > 0)
+        self.sample_choices(additions).iter().any(|choices| !choices.is_empty())
+    }
+
+    /// Whether the first golds can only be positions, although they are read as labels or texts.
+    pub fn has_positions_as_answers(&self) -> bool {
+        let column = self.in_force.gold_path().unwrap_or("answer");
+        let no_additions = Columns::default();
+        self.may_map_gold()
+            && self.has_choices(&no_additions)
+            && self.gold_field(column, &no_additions) != Some("answer")
+    }
+
+    /// A mapping to `answer` can be improved on, if its column turns out to hold positions.
+    fn may_map_gold(&self) -> bool {
+        let is_settled = ["answer_index", "answer_number", "aliases", "wrong_choices"]
+            .iter()
+            .any(|field| self.in_force.maps(field));
+        self.is_common && !is_settled && !self.has_column("answer_index")
+    }
+
+    fn is_read_as_answer(&self, column: &str) -> bool {
+        self.in_force.gold_path().unwrap_or("answer") == column
     }
 
     fn with_choices(&self, additions: Columns, found: &[Unmapped]) -> Columns {
-        if self.has_choices(&additions) || self.in_force.maps("wrong_choices") {
+        let is_mapped = self.in_force.maps("choices") || self.in_force.maps("wrong_choices");
+        if is_mapped || self.has_choices(&additions) {
             return additions;
         }
         let mut columns = self.columns();
@@ -227,48 +250,56 @@ impl Proposer<'_> {
             let values = self.values(column);
             let may_be_worked = ["solution", "response"].contains(&names::plain(column));
             let is_worked = |value: &Value| unmapped::is_passage(&super::plain_text(value));
-            !values.is_empty()
-                && !values.iter().any(Value::is_object)
-                && !(may_be_worked && values.iter().any(is_worked))
+            let has_worked_solution = may_be_worked && values.iter().any(is_worked);
+            let is_unfit = has_worked_solution || values.iter().any(Value::is_object);
+            !values.is_empty() && !is_unfit
         };
         candidates.into_iter().filter(is_free).find(is_gold).cloned()
     }
 
     fn with_gold(&self, additions: Columns) -> Columns {
-        let Some(column) = self.gold_column().filter(|_| !self.in_force.maps_gold()) else {
+        let Some(column) = self.gold_column().filter(|_| self.may_map_gold()) else {
             return additions;
         };
-        if self.has_column("answer_index") {
-            return additions;
-        }
         match self.gold_field(&column, &additions) {
-            Some("answer") if column == "answer" => additions,
+            Some("answer") if self.is_read_as_answer(&column) => additions,
             Some(field) => additions.with(field, vec![column]),
             None => additions,
         }
     }
 
-    /// The field that a column of golds belongs in. Whole numbers may be positions from 0 or from 1.
+    /// The field that a column of golds belongs in, if that is sure. Whole numbers may be positions
+    /// from 0, positions from 1, or the texts of choices.
     fn gold_field(&self, column: &str, additions: &Columns) -> Option<&'static str> {
-        let mut numbers = Vec::new();
-        for (cells, count) in self.samples.iter().zip(self.choice_counts(additions)) {
-            let Some(value) = find(cells, column).filter(|value| !cell::is_blank(value)) else {
+        let mut has_numbers_only = true;
+        let mut are_texts = true;
+        let mut has_zero = false;
+        let mut has_last = false;
+        for (cells, choices) in self.samples.iter().zip(self.sample_choices(additions)) {
+            let Some(gold) = find(cells, column).filter(|gold| !cell::is_blank(gold)) else {
                 continue;
             };
-            let Ok(positions) = choices::positions(&value, column) else { return Some("answer") };
-            numbers.extend(positions.into_iter().map(|position| (position, count as i64)));
+            let last = choices.len() as i64;
+            let numbers = choices::positions(&gold, column).unwrap_or_default();
+            has_numbers_only &= !numbers.is_empty();
+            if choices.is_empty() {
+                continue;
+            }
+            has_numbers_only &= numbers.iter().all(|number| (0..=last).contains(number));
+            are_texts &= choices::named(&gold, &choices).is_ok();
+            has_zero |= numbers.contains(&0);
+            has_last |= numbers.contains(&last);
+        }
+        if !has_numbers_only || are_texts && self.is_read_as_answer(column) {
+            return Some("answer");
         }
         if !self.has_choices(additions) {
             // The number of a class means nothing to an agent that is shown no classes.
-            return (!names::plain(column).ends_with("label")).then_some("answer");
+            return (!column.contains("label")).then_some("answer");
         }
-        let has_zero = numbers.iter().any(|(number, _)| *number == 0);
-        let has_last = numbers.iter().any(|(number, count)| number == count);
-        let is_beyond = numbers.iter().any(|(number, count)| !(0..=*count).contains(number));
-        match (has_zero, has_last) {
-            _ if is_beyond => Some("answer"),
-            (true, false) => Some("answer_index"),
-            (false, true) => Some("answer_number"),
+        match (are_texts, has_zero, has_last) {
+            (false, true, false) => Some("answer_index"),
+            (false, false, true) => Some("answer_number"),
             _ => None,
         }
     }
@@ -294,7 +325,8 @@ impl Proposer<'_> {
         }
         let paths = |are_media: bool| {
             let of_kind = found.iter().filter(|it| (it.content == Content::Media) == are_media);
-            Some(quoted_list(of_kind.map(|it| &it.path), "or")).filter(|list| !list.is_empty())
+            Some(quoted_list(of_kind.map(|it| as_path(&it.path)), "or"))
+                .filter(|list| !list.is_empty())
         };
         let mut sentences = Vec::new();
         if let Some(media) = paths(true) {
@@ -313,9 +345,7 @@ impl Proposer<'_> {
 
     /// For a gold that the proposal leaves open.
     fn ask_about_gold(&self, additions: &Columns) -> Option<String> {
-        let is_mapped =
-            additions.maps_gold() || self.in_force.maps_gold() || self.in_force.maps("aliases");
-        if is_mapped || !self.is_common || self.has_column("answer_index") {
+        if additions.maps_gold() || !self.may_map_gold() {
             return None;
         }
         let field = |field, column: &str| self.syntax.field(field, vec![column.into()]);
@@ -333,20 +363,24 @@ impl Proposer<'_> {
 
     /// The columns that a mapping leaves open, each with a sample.
     fn other_columns(&self, mapping: &Columns, found: &[Unmapped]) -> Option<String> {
-        let mut lines: Vec<String> =
-            found.iter().map(|found| format!("  `{}`: {}", found.path, found.sample)).collect();
+        let describe = |path: &str, sample: &str| format!("{} ({sample})", quoted(as_path(path)));
+        let mut listed: Vec<String> =
+            found.iter().map(|found| describe(&found.path, &found.sample)).collect();
         let fields = ["question", "choices", "options", "answer", "answer_index", "id", "dataset"];
         let is_open = |column: &&String| {
             !fields.contains(&column.as_str())
                 && !mapping.paths().any(|path| is_same_column(path, column))
                 && !found.iter().any(|found| found.column == **column)
         };
-        let others = self.columns().into_iter().filter(is_open).filter_map(|column| {
+        let mut first = self.samples.first()?.clone();
+        // Columns that are read as choices need no mapping.
+        drop(choices::read(&mut first));
+        let others = first.0.keys().filter(is_open).filter_map(|column| {
             let sample = unmapped::sample(self.values(column).first()?);
-            Some(format!("  {}: {sample}", quoted(column.trim_start_matches("column_"))))
+            Some(describe(column, &sample))
         });
-        lines.extend(others.take(MAX_REPORTED));
-        (!lines.is_empty()).then(|| format!("the other columns hold:\n  {}", lines.join("\n  ")))
+        listed.extend(others.take(MAX_REPORTED));
+        (!listed.is_empty()).then(|| format!("the other columns are {}", listed.join(", ")))
     }
 }
 
@@ -357,5 +391,5 @@ fn is_sure_passage(found: &Unmapped) -> bool {
 
 /// Whether a mapping's path names this column. A table without a header has `column_1` for `1`.
 fn is_same_column(path: &str, column: &str) -> bool {
-    super::column_name(path) == column || column.strip_prefix("column_") == Some(path)
+    super::column_name(path) == column || as_path(column) == path
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 
 use super::cell::{Cells, RecordResult};
-use super::nesting::Nesting;
+use super::nesting::{Nesting, object_or_list};
 use super::source::{FileBytes, TextBuffer};
 use super::text::line_breaks;
 use super::{Columns, json, parquet, table};
@@ -78,7 +78,13 @@ pub fn open(
         _ => text.rest().trim_start().starts_with(['{', '[']),
     };
     if is_json {
-        return named(Box::new(json::objects(text).flat_map(rows_inside)), false);
+        let start = text.rest().trim_start();
+        if start.starts_with(['#', '/']) {
+            let line = 1 + line_breaks(&text.rest()[..text.rest().len() - start.len()]);
+            let problem = ErrorMessage::new("the file opens with a comment, and JSON has none");
+            return Err(problem.at(line).help("remove the comment"));
+        }
+        return named(Box::new(json::objects(text, object_or_list).flat_map(rows_inside)), false);
     }
     let table = table::TableReader::open(text, columns)?;
     let has_semicolons = table.separator == b';';

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::cell::Cells;
-use super::columns::find;
+use super::columns::{as_path, find};
 use super::proposal::Proposer;
 use super::unmapped::{MAX_REPORTED, Unmapped};
 use super::{TaskRow, choices, quoted};
@@ -25,41 +25,17 @@ pub fn require_columns(proposer: &Proposer) -> Result<(), ErrorMessage> {
         let message = format!("there is no `question` column; {}", describe_columns(first));
         return Err(ErrorMessage::new(message).help(proposer.help(&[])));
     }
-    if proposer.is_common
-        && !proposer.in_force.maps_gold()
-        && let Some(position) = position_as_answer(proposer)
-    {
-        let message =
-            format!("the answer `{position}` is not one of the choices, but may be a position");
+    if proposer.has_positions_as_answers() {
+        let message = "the answers are numbers that name no choice, unless they are positions";
         return Err(ErrorMessage::new(message).help(proposer.help(&proposer.unmapped_in_samples())));
     }
     Ok(())
 }
 
-/// If the first answers are all small whole numbers, one that is not the text of a choice.
-fn position_as_answer(proposer: &Proposer) -> Option<i64> {
-    let mut stray = None;
-    let mapping = proposer.in_force.only("choices");
-    for cells in proposer.samples.iter().filter(|cells| !cells.has(&["answer_index"])) {
-        let mut cells = cells.clone();
-        mapping.apply(&mut cells).ok()?;
-        let Some(answer) = cells.take("answer") else { continue };
-        let choices = choices::read(&mut cells).ok().filter(|choices| !choices.is_empty())?;
-        let positions = choices::positions(&answer, "answer").ok()?;
-        if !positions.iter().all(|position| (0..=choices.len() as i64).contains(position)) {
-            return None;
-        }
-        if choices::named(&answer, &choices).is_err() {
-            stray = stray.or(positions.first().copied());
-        }
-    }
-    stray
-}
-
 /// The error for columns that a question may need, but that no prompt would show.
 pub fn unmapped_columns(proposer: &Proposer, found: &[Unmapped]) -> Option<ErrorMessage> {
     let first = found.first()?;
-    let column = quoted(&first.path);
+    let column = quoted(as_path(&first.path));
     let content = first.content.description();
     let message = format!("{column} looks like {content}, and no prompt would show it");
     Some(ErrorMessage::new(message).help(proposer.help(found)))

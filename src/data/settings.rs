@@ -80,7 +80,9 @@ impl AnswerSettings {
             cells.take("decimal");
         }
         let tolerance = cells.take("tolerance").map(|value| {
-            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            // Below 1, a comma can only be a decimal mark.
+            let number =
+                value.as_f64().or_else(|| value.as_str()?.trim().replace(',', ".").parse().ok());
             let not_a_number = || wrong_type("tolerance", "a number", &value).help(TOLERANCE_HELP);
             checked_tolerance(number.ok_or_else(not_a_number)?)
         });

@@ -103,7 +103,7 @@ fn a_bad_row_is_named_by_line_and_cause() {
         ("q.csv", b"question,answer\nok,1\ncaf\xe9,2\n", 3, "not UTF-8"),
         ("q.csv", b"prompt,answer\nok,1\n", 2, "`question` column"),
         ("q.csv", b"question,Answer,answer\nok,1,2\n", 1, "two columns"),
-        ("q.csv", b"question,choices,answer\nok,x|y,2\n", 2, "not one of the choices"),
+        ("q.csv", b"question,choices,answer\nok,x|y,7\n", 2, "not one of the choices"),
         ("q.csv", b"question,choices\nok,x;y\n", 2, "only one choice"),
         ("q.csv", b"question,choices,answer,answer_index\nok,x|y,A,1\n", 2, "but `answer_index`"),
         ("q.csv", b"id,question\n1,a\n1,b\n", 3, "line 2 has it too"),

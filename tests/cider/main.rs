@@ -31,6 +31,7 @@ mod icg;
 mod import;
 mod laws;
 mod layers;
+mod layouts;
 mod live;
 mod lsp;
 mod manual;

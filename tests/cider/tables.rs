@@ -8,21 +8,21 @@ use serde_json::{Value, json};
 
 use crate::project::{Output, Project, shared};
 
-fn import(name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> Output {
+pub fn import(name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> Output {
     Project::new().file(name, content).run([&["data", "import", name], flags].concat())
 }
 
-fn first_row(output: Output) -> Value {
+pub fn first_row(output: Output) -> Value {
     serde_json::from_str(output.succeeds().stdout.lines().next().unwrap()).unwrap()
 }
 
-fn assert_has(row: &Value, expected: &Value) {
+pub fn assert_has(row: &Value, expected: &Value) {
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(&row[field], value, "`{field}` of {row}");
     }
 }
 
-fn study(load: &str, more: &str) -> String {
+pub fn study(load: &str, more: &str) -> String {
     format!(
         "use std.baselines {{ single_agent }}
         agents panel {{ solver[1] {{ model: simulated(accuracy: 1) }} }}

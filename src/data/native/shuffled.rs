@@ -2,11 +2,8 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
-use crate::data::cell;
-use crate::data::cell::{Cells, wrong_type};
-use crate::data::choices::set_shuffled;
+use crate::data::cell::Cells;
+use crate::data::choices::{marked, set_shuffled};
 use crate::diagnostic::ErrorMessage;
 
 pub fn truthfulqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
@@ -15,7 +12,7 @@ pub fn truthfulqa(cells: &mut Cells) -> Result<(), ErrorMessage> {
     }
     cells.take("mc2_targets");
     let choices = match cells.nested("mc1_targets")? {
-        Some(targets) => marked_choices(targets)?,
+        Some(targets) => marked(targets, "mc1_targets")?,
         None => listed_choices(cells)?,
     };
     let question = cells.required_text("question")?;
@@ -36,32 +33,6 @@ pub fn gpqa(cells: &mut Cells, record_id: &str) -> Result<(), ErrorMessage> {
     }
     set_shuffled(cells, choices, record_id);
     Ok(())
-}
-
-/// From a map of text to 0 or 1, or a struct of `choices` and `labels`.
-fn marked_choices(targets: Value) -> Result<Vec<String>, ErrorMessage> {
-    let marked: Vec<(Value, &Value)> = match (&targets, &targets["choices"], &targets["labels"]) {
-        (_, Value::Array(texts), Value::Array(marks)) => texts.iter().cloned().zip(marks).collect(),
-        (Value::Object(map), ..) => {
-            map.iter().map(|(text, mark)| (text.clone().into(), mark)).collect()
-        }
-        _ => return Err(wrong_type("mc1_targets", "an object", &targets)),
-    };
-    let mut right = Vec::new();
-    let mut wrong = Vec::new();
-    for (text, mark) in marked {
-        let side = if cell::boolean(mark, "mc1_targets")? { &mut right } else { &mut wrong };
-        side.push(cell::text(text, "mc1_targets")?);
-    }
-    if right.len() != 1 {
-        return Err(ErrorMessage::new(format!(
-            "`mc1_targets` marks {} choices, not one",
-            right.len()
-        )));
-    }
-    // A few of the authors' rows end in an empty choice.
-    right.extend(wrong.into_iter().filter(|text| !text.trim().is_empty()));
-    Ok(right)
 }
 
 /// From the authors' CSV.
