@@ -133,6 +133,13 @@ fn read(sentence: &Sentence, value: &AssertedValue) -> Option<Claim> {
 fn with_unit(alone: Claim, after: &str) -> Option<Claim> {
     let digits = undecorated(&alone.written);
     let next = after.trim_start_matches(' ');
+    let with_symbols = format!("{digits} {}", undecorated(next.split(' ').next()?));
+    if next.contains('/') && open::without_symbols(&with_symbols).is_some() {
+        return Some(Claim {
+            canonical: alone.canonical.written_as(&with_symbols),
+            written: with_symbols,
+        });
+    }
     let word = &next[..next.find(|symbol| !is_letter(symbol)).unwrap_or(next.len())];
     let with_word = format!("{digits}{}", &after[..after.len() - next.len() + word.len()]);
     let Some(scaled) = open::value(&with_word).filter(CanonicalAnswer::is_number) else {

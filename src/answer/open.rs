@@ -22,7 +22,7 @@ pub use yes_no::{explained_verdict, verdict};
 static WITH_SYMBOLS: LazyLock<Regex> = LazyLock::new(|| {
     let prefixed = "[pnuµμmckMGT]?(?:mol|Pa|Hz|eV|cal|Wh|rad|bar|atm|Wb|Bq|dB|[NJWVAKCFTHLMΩgms])";
     let unit = format!(r"(?:{prefixed}|h|°C)(?:\^[{{(]?[-−]?[0-9][}})]?|[⁻¹²³]+)?");
-    let pattern = format!(r"^(.*?[0-9}}]) +{unit}(?: ?[/·⋅* ] ?\(?{unit}\)?)*$");
+    let pattern = format!(r"^(.*?[0-9}}])( *){unit}(?: ?[/·⋅* ] ?\(?{unit}\)?)*$");
     Regex::new(&pattern).expect("a valid pattern")
 });
 
@@ -102,7 +102,7 @@ fn symbols(text: &str) -> Option<CanonicalAnswer> {
 /// A number, a formula or a text, without regard to the kind of task.
 pub fn value(written: &str) -> Option<CanonicalAnswer> {
     let text = with_magnitude(undecorated(written));
-    let measured = WITH_SYMBOLS.captures(&text).and_then(|parts| canonical::open(&parts[1]));
+    let measured = without_symbols(&text).and_then(|number| canonical::open(&number));
     let canonical = measured.map(CanonicalAnswer::new).filter(CanonicalAnswer::is_number);
     let canonical = canonical.or_else(|| canonical::open(&text).map(CanonicalAnswer::new))?;
     if !canonical.is_number() {
@@ -110,6 +110,19 @@ pub fn value(written: &str) -> Option<CanonicalAnswer> {
     }
     let result = text.rsplit('=').next().unwrap_or(&text).trim();
     Some(canonical.written_as(result))
+}
+
+/// What stands before the unit of science that ends a text.
+pub fn without_symbols(text: &str) -> Option<String> {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\(?:text|mathrm)\{[~ ]*([^{}]*)\}|\\[,; ]|~").expect("a valid pattern")
+    });
+    let plain = MARKUP.replace_all(text, " $1");
+    let parts = WITH_SYMBOLS.captures(plain.trim_end())?;
+    // Without a space, `12m` and `2N` may be algebra.
+    let is_unit = !parts[2].is_empty()
+        || plain[parts[1].len()..].contains('/') && plain.len() > parts[1].len() + "m/s".len();
+    is_unit.then(|| parts[1].to_owned())
 }
 
 /// What a chain such as `x^2 + 1 = 9 + 1 = 10` arrives at.

@@ -25,7 +25,7 @@ const NUMBERINGS: [&str; 20] = [
 ];
 
 /// What opens an explanation or an aside.
-const REMARKS: [&str; 32] = [
+const REMARKS: [&str; 33] = [
     " because",
     " since ",
     ", as ",
@@ -51,6 +51,7 @@ const REMARKS: [&str; 32] = [
     ", given ",
     ", and I",
     ", i.e.",
+    ", of course",
     " porque ",
     ", car ",
     " parce que ",

@@ -129,13 +129,11 @@ pub static ACCEPTANCES: WordList = WordList::new(
 );
 
 /// After "Yes" or "No", these only stress it.
-pub static EMPHASIS: WordList = WordList::new(
-    "absolutely|never|sure|surely|really|exactly|correct|sir|please|though|unfortunately",
-);
+pub static EMPHASIS: WordList = WordList::new("never|sure|correct|sir|please|though");
 
 /// What gives the value that follows it.
 pub static LINKS: WordList = WordList::new(
-    "is|are|was|were|be|equals|equal to|equivalent to|get|gets|got|gives|gives us|give us|yields|obtain|\
+    "is|are|was|were|be|equals|equal to|equivalent to|get|gets|got|gives|gives us|give us|yields|obtain|returns|return|\
      becomes|simplifies to|reduces to|evaluates to|expands to|factors into|out to|sum up to|sums to|\
      add up to|adds up to|as|:",
 );
@@ -166,7 +164,7 @@ pub static APPROXIMATIONS: WordList = WordList::new(
 
 /// Before a number, these make it a limit and not a value.
 pub static BOUNDS: WordList = WordList::new(
-    "than|least|most|up to|over|under|above|below|beyond|exceed*|almost|nearly|within|between|\
+    "than|or equal to|least|most|up to|over|under|above|below|beyond|exceed*|almost|nearly|within|between|\
      upwards of|short of|maximum of|minimum of|max|minus|negative|half of|twice|\
      double|triple|times|times as many as|twice as many as|twice as much as|third of|quarter of|\
      square of|cube of|root of|multiple of|is -|elfu|laki|milioni|±|<|>|≤|≥|≠|\

@@ -13,7 +13,7 @@ use crate::answer::wording::{is_letter, last_words, words};
 
 pub(super) fn is_affirmed(sentence: &Sentence, clause: &Place, value: &Place) -> bool {
     let text = sentence.text;
-    if is_bound(sentence, value) || unit::goes_on(&text[value.end..]) {
+    if is_bound(sentence, value) || is_incomplete(&text[value.end..]) {
         return false;
     }
     // "My first answer of 14 is correct" and "They got the correct answer of 14" take it up.
@@ -51,12 +51,21 @@ pub(super) fn is_affirmed(sentence: &Sentence, clause: &Place, value: &Place) ->
         && !is_turned_down(nearest_words(rest))
 }
 
+/// Whether the value goes on after its number, as "3 out of 4" and "3 and a half" do.
+fn is_incomplete(after: &str) -> bool {
+    let joined = [" to ", " out of ", " with a remainder of "]
+        .iter()
+        .find_map(|joint| after.strip_prefix(joint));
+    joined.is_some_and(|rest| rest.starts_with(char::is_numeric)) || unit::goes_on(after)
+}
+
 fn is_bound(sentence: &Sentence, value: &Place) -> bool {
     let before = sentence.text[..value.start].trim_end_matches([' ', '*']);
     let after = &sentence.text[value.end..];
     let is_last = words(after).next().is_none();
     // The "up to" of "adds up to" sets no limit.
-    BOUNDS.strip_from_end(before).is_some() && !sentence.is_linked(value)
+    BOUNDS.strip_from_end(before).is_some()
+        && !(before.ends_with("up to") && sentence.is_linked(value))
         || sentence.at(value).starts_with(['<', '>', '≤', '≥', '≠', '±'])
         || LATER_BOUNDS.occur_in(nearest_words(after))
         || is_last && RELATIONS.strip_from_end(before).is_some()

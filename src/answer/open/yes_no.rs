@@ -16,7 +16,10 @@ pub fn explained_verdict(text: &str) -> Option<&str> {
         let part = undecorated(part);
         let is_value =
             maths::values(part).len() == 1 && words(part).count() <= 2 && !part.contains('=');
-        let is_word = words(part).count() == 1 && !EMPHASIS.has(part) && !FILLERS.has(part);
+        let is_word = words(part).count() == 1
+            && !EMPHASIS.has(part)
+            && !FILLERS.has(part)
+            && !part.ends_with("ly");
         !has_verb(part) && (is_value || is_word || is_name(part) && !part.starts_with("I "))
     };
     let parts = list::parts(rest.trim_start_matches([':', '-', '—', ' ']));

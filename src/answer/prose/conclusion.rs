@@ -1,7 +1,7 @@
 //! The value or name that a reply concludes with, where no marker announces it.
 
 use super::FoundAnswer;
-use super::name::{asserted_name, closing_name};
+use super::name::{asserted_name, closing_name, closing_value};
 use super::unmarked::{closing_verdict, concluding_part, refers_back};
 use crate::answer::sentence::{doubts, sentences};
 use crate::answer::vocabulary::{CONCLUSIONS, ENDORSEMENTS, PEERS, RETRACTIONS};
@@ -30,15 +30,15 @@ pub(super) fn of_open_task(text: &str, answers: OpenAnswers) -> Option<FoundAnsw
     if let Some(word) = closing_verdict(last) {
         return Some(FoundAnswer::new(open::bare(word, answers)?, word));
     }
-    if let Some(name) = closing_name(last).filter(|_| CONCLUSIONS.strip_from_start(last).is_some())
-    {
+    let is_led = CONCLUSIONS.strip_from_start(last).is_some();
+    if is_led && let Some(name) = closing_value(last).or_else(|| closing_name(last)) {
         return Some(FoundAnswer::new(open::bare(name, answers)?, name));
     }
     // "It was founded in 1913" is about an answer that came before.
     let is_about_name = all.len() > 1
         && asserted_name(all[0]).is_some()
         && !all[..all.len() - 1].iter().any(|sentence| sentence.contains(char::is_numeric))
-        && CONCLUSIONS.strip_from_start(last).is_none();
+        && !is_led;
     let value = (!is_about_name && answers != OpenAnswers::Text).then(|| value(&text, &all));
     value.flatten().or_else(|| {
         let name = name(&all)?;

@@ -12,9 +12,9 @@ use super::unmarked::MAX_NAME_WORDS;
 use super::{FoundAnswer, Prose, conclusion};
 use crate::answer::literal::{self, Literal};
 use crate::answer::open::CanonicalAnswer;
-use crate::answer::sentence::{doubts, first_clause, first_sentence, is_subordinate};
+use crate::answer::sentence::{doubts, first_clause, first_sentence, is_subordinate, sentences};
 use crate::answer::wording::{WordList, is_letter, undecorated, words};
-use crate::answer::{AnswerKind, OpenAnswers, list, maths, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, list, maths, open};
 
 /// What follows a marker that announces no answer.
 static REMARKS: WordList = WordList::new(
@@ -62,6 +62,9 @@ pub(super) fn without_marker(text: &str, answers: OpenAnswers) -> Option<FoundAn
     if is_one_piece(text) {
         return whole();
     }
+    if let Some(found) = one_by_one(text, answers) {
+        return Some(found);
+    }
     let is_plain = |_: &FoundAnswer| !text.contains('\n') || !doubts(text);
     conclusion::of_solution(text)
         .or_else(|| opening(text, answers, text))
@@ -98,7 +101,8 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
         && !says_that;
     let is_heading = line.ends_with(':') && !line.contains(char::is_numeric);
     let is_foreign = clause.starts_with(|symbol| is_letter(symbol) && !symbol.is_ascii());
-    if is_remark || is_heading || is_foreign && doubts(clause) {
+    let is_hedged = line[first_sentence(line).len()..].starts_with(". Or ");
+    if is_remark || is_heading || is_hedged || is_foreign && doubts(clause) {
         return None;
     }
     if let Some(name) =
@@ -127,6 +131,17 @@ fn opening_literal(line: &str) -> Option<&str> {
     let rest = line[string.len()..].trim_start_matches(['`', '*']);
     (first_clause(rest).trim_matches([',', ' ']).is_empty() || rest.starts_with(" ("))
         .then_some(string)
+}
+
+/// A list with no commas: a word or number on each line, or "Yes. No. No."
+pub(super) fn one_by_one(text: &str, answers: OpenAnswers) -> Option<FoundAnswer> {
+    let items: Vec<&str> = sentences(text).into_iter().map(undecorated).collect();
+    let are_verdicts = items.iter().all(|item| choice::truth(item).is_some());
+    let are_lines =
+        items.len() == text.lines().count() && items.iter().all(|item| !item.contains(' '));
+    let listed = items.join(", ");
+    let is_list = items.len() > 1 && (are_verdicts || are_lines);
+    Some(FoundAnswer::new(open::bare(&listed, answers).filter(|_| is_list)?, &listed))
 }
 
 /// Items that stand under bullets or numbers, joined by commas.

@@ -52,7 +52,8 @@ pub(super) fn labelled_answer(
     let concluded = conclusion::of_solution(rest);
     let is_all = !has_more_lines && !whole.ends_with(':');
     let sentence = || is_all.then(|| given::without_marker(whole, answers))?;
-    let found = concluded.or(found).or_else(sentence)?;
+    let found =
+        concluded.or_else(|| given::one_by_one(whole, answers)).or(found).or_else(sentence)?;
     let written = found.written.clone();
     Some(FoundAnswer { canonical: given::graded_whole(found, whole, answers), written })
 }

@@ -1,12 +1,17 @@
 //! The name that a sentence gives.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::unmarked::refers_back;
+use crate::answer::literal::Literal;
 use crate::answer::open;
 use crate::answer::sentence::{
     asserts, doubts, first_clause, is_hearsay, is_ordinal, is_subject_doubted,
 };
-use crate::answer::vocabulary::{ASIDES, FIRST_PERSON, OTHERS};
-use crate::answer::wording::{WordList, is_one_of, undecorated, words};
+use crate::answer::vocabulary::{ASIDES, FIRST_PERSON, LINKS, OTHERS};
+use crate::answer::wording::{WordList, is_one_of, last_words, undecorated, words};
 
 /// What links a subject to the name that a sentence gives.
 static NAMES: WordList =
@@ -68,8 +73,29 @@ pub fn closing_name(sentence: &str) -> Option<&str> {
     let is_affirmed = !is_subject_doubted(subject) && !is_hearsay(subject) && !doubts(name);
     // In "So there are 5 numbers that are odd" the word only describes what was counted.
     let describes = sentence.contains("there ")
+        || subject.ends_with(" it ") && name.starts_with(char::is_lowercase)
         || subject.trim_end().ends_with("that")
         || subject.contains(" is ")
         || sentence.contains('=') && !sentence.contains("function");
     (is_word && !is_appraisal && is_affirmed && !describes).then_some(name)
+}
+
+/// The date or quoted value that ends a conclusion, as in "So it returns 'Ab'" and "So it was on May 3, 1990".
+pub fn closing_value(sentence: &str) -> Option<&str> {
+    static DATE: LazyLock<Regex> = LazyLock::new(|| {
+        let month = "(?:January|February|March|April|May|June|July|August|September|October|November|December)";
+        let day = "[0-9]{1,2}(?:st|nd|rd|th)?";
+        let pattern = format!(
+            r"(?:is|was|on|be) \**((?:{month} {day}|{day} {month})(?:,? [0-9]{{4}})?)[*.]*$"
+        );
+        Regex::new(&pattern).expect("a valid pattern")
+    });
+    let after_links = LINKS.places(sentence).into_iter().map(|link| sentence[link.end..].trim());
+    let literal =
+        after_links.filter(|rest| Literal::read(rest).is_some()).max_by_key(|rest| rest.len());
+    let value = literal.or_else(|| Some(DATE.captures(sentence)?.get(1)?.as_str()))?;
+    let lead = &sentence[..sentence.rfind(value)?];
+    let is_affirmed =
+        !is_subject_doubted(lead) && !is_hearsay(lead) && !doubts(last_words(lead, 3));
+    is_affirmed.then_some(value)
 }

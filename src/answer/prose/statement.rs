@@ -166,7 +166,9 @@ fn worked_result(Prose { text, kind, cut_off }: Prose) -> Option<FoundAnswer> {
 /// The first line with any content, since a heading may stand above its answer.
 pub(super) fn first_line(text: &str) -> &str {
     let is_blank = |line: &str| {
-        line.chars().all(|symbol| symbol.is_whitespace() || "*:$\\[`".contains(symbol))
+        let is_fence =
+            line.strip_prefix("```").is_some_and(|tag| tag.chars().all(char::is_alphabetic));
+        is_fence || line.chars().all(|symbol| symbol.is_whitespace() || "*:$\\[`".contains(symbol))
     };
     let line = text.lines().find(|line| !is_blank(line)).unwrap_or_default();
     let line = line.split("</").next().unwrap_or(line).trim();

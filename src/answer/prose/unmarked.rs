@@ -100,8 +100,10 @@ pub(super) fn opening(Prose { text, kind, cut_off }: Prose) -> Option<FoundAnswe
             if is_alone { given::graded_whole(found, text, answers) } else { found.canonical };
         return Some(FoundAnswer::new(canonical, word));
     }
-    let concludes = CONCLUSIONS.strip_from_start(text).is_some() && text.contains(char::is_numeric);
-    if (concludes || CHATTER.strip_from_start(text).is_some()) && !is_literal {
+    let is_talk = CONCLUSIONS.strip_from_start(text).or(CHATTER.strip_from_start(text)).is_some();
+    // "Let It Be" is a title.
+    let is_title = words(text).count() > 1 && open::is_name(undecorated(text)) && is_alone;
+    if is_talk && !is_title && !is_literal {
         return None;
     }
     if is_alone {
