@@ -27,7 +27,7 @@ def selection(cider: Path) -> str:
     def work(megabytes: int) -> str:
         with open("tasks.jsonl", "w") as file:
             for n in range(200 * megabytes):
-                row = {"question": f"{n}?", "answer": n, "notes": "x" * 5000}
+                row = {"question": f"{n}?", "answer": n, "solution": "x" * 5000}
                 print(json.dumps(row), file=file)
         figures = []
         for argument in ("limit", "sample"):
