@@ -5,6 +5,7 @@ mod canonical;
 mod choice;
 mod claim;
 mod confidence;
+mod decimal_comma;
 pub mod encoder;
 mod equality;
 pub mod field;
@@ -52,7 +53,13 @@ impl ReadingRules for CurrentRules {
                 ..Reading::default()
             };
         }
-        reply::read(reply, kind, cut_off)
+        if *kind != AnswerKind::Open(OpenAnswers::DecimalComma) {
+            return reply::read(reply, kind, cut_off);
+        }
+        let auto = AnswerKind::default();
+        let Reading { answer, in_full, .. } =
+            reply::read(&decimal_comma::always(reply), &auto, cut_off);
+        Reading { answer, in_full, ..reply::read(reply, &auto, cut_off) }
     }
 
     fn fields(&self, reply: &str, names: &[&str]) -> Option<Map<String, Value>> {
@@ -60,7 +67,12 @@ impl ReadingRules for CurrentRules {
     }
 
     fn answer_field(&self, text: &str, kind: &AnswerKind) -> Option<String> {
-        prose::in_field(text, kind).map(|found| found.canonical.answer)
+        let found = if *kind == AnswerKind::Open(OpenAnswers::DecimalComma) {
+            prose::in_field(&decimal_comma::always(text), &AnswerKind::default())
+        } else {
+            prose::in_field(text, kind)
+        };
+        found.map(|found| found.canonical.answer)
     }
 
     fn canonical(&self, text: &str, kind: &AnswerKind) -> Option<String> {

@@ -134,7 +134,7 @@ fn with_unit(alone: Claim, after: &str) -> Option<Claim> {
     let digits = undecorated(&alone.written);
     let next = after.trim_start_matches(' ');
     let with_symbols = format!("{digits} {}", undecorated(next.split(' ').next()?));
-    if next.contains('/') && open::without_symbols(&with_symbols).is_some() {
+    if next.len() > 1 && !next.starts_with("A ") && open::split_symbols(&with_symbols).is_some() {
         return Some(Claim {
             canonical: alone.canonical.written_as(&with_symbols),
             written: with_symbols,

@@ -11,7 +11,9 @@ use super::open::{title_words, without_aside};
 use super::quantity::Quantity;
 use super::same_text::same_text;
 use super::wording::{undecorated, words};
-use super::{AnswerKind, OpenAnswers, canonical, choice, formula, latex, list, number, prose};
+use super::{
+    AnswerKind, OpenAnswers, canonical, choice, formula, latex, list, number, open, prose,
+};
 
 /// Longer lists are compared in their order alone.
 const MAX_UNORDERED_PARTS: usize = 64;
@@ -21,7 +23,9 @@ const MAX_FORMULA_BYTES: usize = 1000;
 /// Whether `answer`, in canonical form or in full, is the gold as its file writes it.
 pub fn is_right(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
     match *kind {
-        AnswerKind::Open(answers) => Comparison { answers, tolerance: None }.is_right(answer, gold),
+        AnswerKind::Open(answers) => {
+            Comparison { answers: answers.once_read(), tolerance: None }.is_right(answer, gold)
+        }
         _ => answer.trim() == gold.trim(),
     }
 }
@@ -29,12 +33,13 @@ pub fn is_right(answer: &str, gold: &str, kind: &AnswerKind) -> bool {
 /// The same, where each number may differ from the gold's by this share of it.
 pub fn is_within_tolerance(answer: &str, gold: &str, kind: &AnswerKind, tolerance: f64) -> bool {
     let AnswerKind::Open(answers) = *kind else { return false };
-    Comparison { answers, tolerance: Some(tolerance) }.is_right(answer, gold)
+    Comparison { answers: answers.once_read(), tolerance: Some(tolerance) }.is_right(answer, gold)
 }
 
 /// Whether two answers make one vote.
 pub fn agree(one: &str, other: &str, kind: &AnswerKind) -> bool {
     let AnswerKind::Open(answers) = *kind else { return one == other };
+    let answers = answers.once_read();
     let is_literal = |text| answers == OpenAnswers::Auto && Literal::read(text).is_some();
     if is_literal(one) || is_literal(other) {
         return is_right(one, other, kind) && is_right(other, one, kind);
@@ -46,6 +51,7 @@ pub fn agree(one: &str, other: &str, kind: &AnswerKind) -> bool {
     let quantity = |text| Quantity::read(text).filter(|_| may_be_numbers && title_words(text) < 2);
     match (quantity(&one), quantity(&other)) {
         (Some(one), Some(other)) => one.votes_with(&other),
+        _ if gives_verdict(&one, &other) || gives_verdict(&other, &one) => true,
         _ => is_right(&one, &other, kind) && is_right(&other, &one, kind),
     }
 }
@@ -99,6 +105,7 @@ impl Comparison {
                 let rounded = answer.rsplit_once('≈').or(answer.rsplit_once("\\approx"));
                 self.same_part(answer, gold)
                     || self.same_list(answer, gold)
+                    || without_aside(answer).is_some_and(|head| self.same_list(head, gold))
                     || rounded.is_some_and(|(exact, rounded)| {
                         list::parts(exact).len() == 1
                             && self.same_quantity(rounded, gold) == Some(true)
@@ -111,6 +118,7 @@ impl Comparison {
         if self.answers == OpenAnswers::Math {
             return self.same_quantity(answer, gold).unwrap_or_else(|| {
                 self.same_formula(answer, gold)
+                    || gives_verdict(answer, gold)
                     || same_label(answer, &latex::plain(gold))
                     || answer.contains('\\')
                         && same_label(&latex::plain(answer).replace("( ", "("), &latex::plain(gold))
@@ -124,7 +132,7 @@ impl Comparison {
     }
 
     fn same_by_their_look(self, answer: &str, gold: &str) -> bool {
-        if title_words(undecorated(gold)) > 0 {
+        if title_words(undecorated(gold)) > 0 || title_words(undecorated(answer)) > 1 {
             return same_text(answer, gold);
         }
         if let Some(verdict) = self.same_quantity(answer, gold) {
@@ -135,6 +143,7 @@ impl Comparison {
         let are_texts =
             is_worded(answer) && is_worded(gold) && (has_words(answer) || has_words(gold));
         truths.is_some_and(|(one, other)| one == other)
+            || gives_verdict(answer, gold)
             || self.same_formula(answer, gold)
             || are_texts && same_text(answer, gold)
             || same_label(answer, gold)
@@ -165,7 +174,8 @@ impl Comparison {
             (!are_named || list::left_side(one) == list::left_side(other))
                 && self.same_part(one, other)
         };
-        let is_set = answer.is_set || gold.is_set || are_named;
+        // Braces around the reply alone must not turn off the order that the gold has.
+        let is_set = answer.are_solutions || gold.are_solutions || gold.is_braced || are_named;
         let is_ordered =
             answer.is_named != gold.is_named || self.answers != OpenAnswers::Math && !is_set;
         if is_ordered || unmatched.len() > MAX_UNORDERED_PARTS {
@@ -187,7 +197,7 @@ impl Comparison {
                 !text.contains(|symbol: char| !symbol.is_ascii_digit() && !"-/".contains(symbol));
             let is_marked =
                 text.contains(|symbol: char| symbol.is_ascii_digit() || "+-/^(".contains(symbol));
-            number::parse(text).is_some() || !is_code && is_marked
+            number::parse(text).is_some() || text == "pi" || !is_code && is_marked
         };
         let may_evaluate = (self.answers == OpenAnswers::Math
             || is_formula(&one) && is_formula(&other))
@@ -232,6 +242,15 @@ impl Comparison {
             }
         }
     }
+}
+
+/// Whether an answer such as "No, composite" is the bare yes or no of `gold`, with a word of reason.
+fn gives_verdict(answer: &str, gold: &str) -> bool {
+    let Some(wanted) = choice::truth(undecorated(gold)) else { return false };
+    let is_reason =
+        |part: &str| words(part).any(|word| word.len() > 1) && !matches!(part, "unknown" | "maybe");
+    open::verdict(answer).and_then(choice::truth) == Some(wanted)
+        && matches!(list::parts(answer)[..], [_, reason] if is_reason(reason))
 }
 
 /// Whether a text has no marks of maths or code, which a comparison of words would pass over.

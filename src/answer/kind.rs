@@ -23,6 +23,9 @@ pub enum OpenAnswers {
     Text,
     Exact,
     Long,
+    /// As `Auto`, for a task whose replies write 2.5 as `2,5` and 1500 as `1.500`.
+    #[serde(rename = "decimal_comma")]
+    DecimalComma,
 }
 
 impl OpenAnswers {
@@ -30,6 +33,11 @@ impl OpenAnswers {
 
     pub fn named(name: &str) -> Option<Self> {
         serde_json::from_value(name.into()).ok()
+    }
+
+    /// Answers that have been read, and golds, have decimal points.
+    pub(super) fn once_read(self) -> Self {
+        if self == Self::DecimalComma { Self::Auto } else { self }
     }
 }
 

@@ -55,13 +55,27 @@ fn convert(mut rest: &str, depth: usize) -> String {
             '’' => out.push('\''),
             'π' => out.push_str("pi"),
             '∞' => out.push_str("infinity"),
-            '²' => out.push_str("^2"),
-            '³' => out.push_str("^3"),
+            _ if lowered(symbol).is_some() => {
+                let length = rest.find(|next| lowered(next).is_none()).unwrap_or(rest.len());
+                let power: String = [symbol]
+                    .into_iter()
+                    .chain(rest[..length].chars())
+                    .filter_map(lowered)
+                    .collect();
+                rest = &rest[length..];
+                out.push_str(&format!("^{}", bracketed_if_needed(&power)));
+            }
             '°' | '$' => {}
             _ => out.push(symbol),
         }
     }
     out
+}
+
+/// What a superscript stands for.
+fn lowered(superscript: char) -> Option<char> {
+    let position = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".chars().position(|known| known == superscript)?;
+    "0123456789-".chars().nth(position)
 }
 
 fn command(rest: &mut &str, out: &mut String, in_matrix: &mut bool, depth: usize) {
@@ -104,9 +118,9 @@ fn command(rest: &mut &str, out: &mut String, in_matrix: &mut bool, depth: usize
 
 fn symbol(name: &str) -> Option<&str> {
     Some(match name {
-        "left" | "right" | "displaystyle" | "big" | "Big" | "degree" => "",
+        "left" | "right" | "displaystyle" | "big" | "Big" | "degree" | "noindent" => "",
         "!" | "," | "$" | "(" | ")" | "[" | "]" => "",
-        " " | ";" | ":" | "quad" | "qquad" => " ",
+        " " | "\\" | ";" | ":" | "quad" | "qquad" => " ",
         "times" | "cdot" => "*",
         "div" => "/",
         "pm" => "±",

@@ -15,8 +15,9 @@ const SEPARATORS: [&str; 9] = [", and ", ", or ", "; and ", " and ", " or ", ";"
 /// An answer as it is compared with another, part by part.
 pub struct List {
     pub parts: Vec<String>,
-    /// Whether it is written as a set, so that its order says nothing.
-    pub is_set: bool,
+    pub is_braced: bool,
+    /// Whether it is written as the solutions of an equation, whose order says nothing.
+    pub are_solutions: bool,
     /// Whether each part names its own unknown.
     pub is_named: bool,
 }
@@ -35,7 +36,8 @@ impl List {
         };
         Self {
             parts: written.iter().flat_map(with_each_sign).collect(),
-            is_set: enclosed.is_some_and(|(open, ..)| open == "{") || are_solutions(&written),
+            is_braced: enclosed.is_some_and(|(open, ..)| open == "{"),
+            are_solutions: are_solutions(&written),
             is_named: are_named(&written),
         }
     }

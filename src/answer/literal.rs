@@ -74,6 +74,8 @@ impl Literal {
             _ => None,
         };
         match self {
+            // `[True]` is not `True`.
+            Self::List(items) if matches!(items[..], [Self::Scalar(_)]) => None,
             Self::List(items) | Self::Tuple(items) => {
                 Some(items.iter().map(plain).collect::<Option<Vec<_>>>()?.join(", "))
             }

@@ -15,13 +15,13 @@ use super::wording::{is_letter, undecorated, words};
 use super::{OpenAnswers, canonical, choice, latex, number, unit};
 
 pub use phrase::{has_verb, is_name, is_sentence};
-pub use stated::{is_placeholder, stated, with_decimal_point, without_aside};
+pub use stated::{is_placeholder, stated, without_aside};
 pub use yes_no::{explained_verdict, verdict};
 
 /// A number with a unit of science, such as `65.5 kJ/mol` or `9.8 m s^-2`. Its case tells it from algebra.
 static WITH_SYMBOLS: LazyLock<Regex> = LazyLock::new(|| {
     let prefixed = "[pnuµμmckMGT]?(?:mol|Pa|Hz|eV|cal|Wh|rad|bar|atm|Wb|Bq|dB|[NJWVAKCFTHLMΩgms])";
-    let unit = format!(r"(?:{prefixed}|h|°C)(?:\^[{{(]?[-−]?[0-9][}})]?|[⁻¹²³]+)?");
+    let unit = format!(r"(?:{prefixed}|[kMGT][Bb]|h|°C)(?:\^[{{(]?[-−]?[0-9][}})]?|[⁻¹²³]+)?");
     let pattern = format!(r"^(.*?[0-9}}])( *){unit}(?: ?[/·⋅* ] ?\(?{unit}\)?)*$");
     Regex::new(&pattern).expect("a valid pattern")
 });
@@ -73,6 +73,7 @@ pub fn bare(text: &str, answers: OpenAnswers) -> Option<CanonicalAnswer> {
         OpenAnswers::Number => {
             value(text).filter(CanonicalAnswer::is_number).or_else(|| in_words(text))
         }
+        OpenAnswers::DecimalComma => bare(text, OpenAnswers::Auto),
         OpenAnswers::Auto if is_title(undecorated(text)) => {
             Some(CanonicalAnswer::new(undecorated(text)))
         }
@@ -102,7 +103,7 @@ fn symbols(text: &str) -> Option<CanonicalAnswer> {
 /// A number, a formula or a text, without regard to the kind of task.
 pub fn value(written: &str) -> Option<CanonicalAnswer> {
     let text = with_magnitude(undecorated(written));
-    let measured = without_symbols(&text).and_then(|number| canonical::open(&number));
+    let measured = split_symbols(&text).and_then(|(number, _)| canonical::open(&number));
     let canonical = measured.map(CanonicalAnswer::new).filter(CanonicalAnswer::is_number);
     let canonical = canonical.or_else(|| canonical::open(&text).map(CanonicalAnswer::new))?;
     if !canonical.is_number() {
@@ -112,8 +113,8 @@ pub fn value(written: &str) -> Option<CanonicalAnswer> {
     Some(canonical.written_as(result))
 }
 
-/// What stands before the unit of science that ends a text.
-pub fn without_symbols(text: &str) -> Option<String> {
+/// A text that ends in a unit of science, as what stands before that unit and the unit.
+pub fn split_symbols(text: &str) -> Option<(String, String)> {
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\\(?:text|mathrm)\{[~ ]*([^{}]*)\}|\\[,; ]|~").expect("a valid pattern")
     });
@@ -122,7 +123,7 @@ pub fn without_symbols(text: &str) -> Option<String> {
     // Without a space, `12m` and `2N` may be algebra.
     let is_unit = !parts[2].is_empty()
         || plain[parts[1].len()..].contains('/') && plain.len() > parts[1].len() + "m/s".len();
-    is_unit.then(|| parts[1].to_owned())
+    is_unit.then(|| (parts[1].to_owned(), plain[parts[1].len()..].trim().to_owned()))
 }
 
 /// What a chain such as `x^2 + 1 = 9 + 1 = 10` arrives at.

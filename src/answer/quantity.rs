@@ -27,7 +27,10 @@ impl Quantity {
         let plain = latex::plain(&in_full);
         let units = match number::split_words(&plain) {
             Some((_, rest)) => Units::named_in(rest),
-            None => Units::named_in(&in_full),
+            None => match open::split_symbols(&in_full) {
+                Some((_, symbols)) => Units::of_symbols(&symbols),
+                None => Units::named_in(&in_full),
+            },
         };
         // Without their era or half of the day, these would be other dates and times.
         let is_marked = words(&plain).any(|word| matches!(word, "bc" | "bce"));
@@ -36,6 +39,7 @@ impl Quantity {
             rest.len() == 1
                 && !unit::can_be_dropped(rest)
                 && !text.contains('°')
+                && open::split_symbols(text).is_none()
                 && !rest.ends_with(['g', 'm', 'l', 'h'])
         });
         (!is_algebra).then_some(Self { value, units })

@@ -129,7 +129,14 @@ pub fn last_sentence(text: &str) -> &str {
 /// A line up to where its explanation begins.
 pub fn first_clause(line: &str) -> &str {
     let sentence = first_sentence(line);
-    let end = REMARKS.iter().filter_map(|remark| sentence.find(remark)).min();
+    let is_in_brackets = |at: &usize| {
+        sentence[..*at].rfind(" (") > sentence[..*at].rfind(')') && sentence[*at..].contains(')')
+    };
+    let end = REMARKS
+        .iter()
+        .filter_map(|remark| sentence.find(remark))
+        .filter(|at| !is_in_brackets(at))
+        .min();
     &sentence[..end.unwrap_or(sentence.len())]
 }
 
@@ -177,7 +184,8 @@ pub fn is_subject_doubted(clause: &str) -> bool {
     ends.extend(PREPOSITIONS.places(clause));
     let subject =
         &clause[..ends.into_iter().map(|place| place.start).min().unwrap_or(clause.len())];
-    doubts(&subject.replace("least", "")) || ASIDES.occur_in(subject) && !subject.contains("agree")
+    doubts(&subject.replace("least", ""))
+        || ASIDES.occur_in(subject) && !subject.contains("agree") && !subject.contains("convinced")
 }
 
 /// Whether the text tells what somebody else holds, or what the writer once held.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::vocabulary::LABEL_LEADS;
 use super::wording::{WordList, is_word_edge, lower_in_place, undecorated};
-use super::{choice, json, label, latex};
+use super::{choice, json, label, latex, open};
 
 /// What may stand between the options of a set.
 static JOINERS: WordList = WordList::new(
@@ -38,7 +38,12 @@ pub fn named(text: &str, choices: &[String]) -> Option<BTreeSet<usize>> {
     if let Some(index) = choice::whole(text, choices) {
         return Some(BTreeSet::from([index]));
     }
-    listed(text, choices).or_else(|| listed(&latex::plain(text).to_uppercase(), choices))
+    if text.contains('\\')
+        && let Some(options) = listed(&latex::plain(text).to_uppercase(), choices)
+    {
+        return Some(options);
+    }
+    listed(text, choices).or_else(|| listed(open::without_aside(text)?, choices))
 }
 
 /// The sets that have one option more or less than this one.
@@ -65,6 +70,14 @@ fn listed(text: &str, choices: &[String]) -> Option<BTreeSet<usize>> {
             (Some((index, length)), labels, _) if labels.is_none() || length > word.len() => {
                 by_text.insert(index);
                 &rest[length..]
+            }
+            // `A-C` may or may not include B.
+            (_, Some(_), _)
+                if rest[word.len()..]
+                    .strip_prefix('-')
+                    .is_some_and(|next| next.starts_with(char::is_uppercase)) =>
+            {
+                return None;
             }
             (_, Some(labels), _) => {
                 by_label.extend(labels);

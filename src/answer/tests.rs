@@ -93,6 +93,15 @@ fn verdicts_are_read_in_a_graders_words() {
         "No, the candidate is wrong.",
     ];
     assert_eq!(verdicts(wrong), [Some(false); 4]);
+    assert_eq!(CurrentRules.verdict("Yes, the candidate is incorrect."), Some(false));
+    assert_eq!(CurrentRules.verdict("Is the candidate correct? No."), Some(false));
+    let taken_back = [
+        "Yes, they differ.",
+        "Yes. Wait, no.",
+        "It would be wrong to say that the candidate is correct.",
+        "Correct.\n\nOn reflection it does not match.",
+    ];
+    assert_eq!(verdicts(taken_back), [None; 4]);
     let unclear = [
         "Yes, I can grade this. Give me a moment.",
         "Yes. The candidate is wrong.",
@@ -118,6 +127,8 @@ fn a_tolerance_is_a_share_of_the_gold() {
         ("-99", "-100"),
         ("1.41", r"\sqrt{2}"),
         ("0.333", "1/3"),
+        ("3.14", r"\pi"),
+        ("1.61 × 10⁻¹⁹", "1.6e-19"),
         ("6.02e23", "6e23"),
         ("about 9.81 m/s^2", "9.8"),
         ("[1.005, 2]", "[1, 2.01]"),
@@ -144,6 +155,8 @@ fn one_vote_holds_one_answer() {
     assert!(agree("x = 3 or x = -2", "-2, 3", OpenAnswers::Auto));
     assert!(agree("3, -2", "-2, 3", OpenAnswers::Math));
     assert!(!agree("3, -2", "-2, 3", OpenAnswers::Auto));
+    assert!(agree("No, composite", "no", OpenAnswers::Auto));
+    assert!(!agree("5 W", "5 kW", OpenAnswers::Auto));
     assert!(!agree("yes, no", "yes, yes", OpenAnswers::Auto));
     assert!(!agree("'AbC'", "'ABC'", OpenAnswers::Auto));
 }

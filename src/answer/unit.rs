@@ -31,6 +31,7 @@ const MEASURES: &str = "second sec s 秒|minute min 分钟|hour hr h 小时 時�
     microgram mcg µg μg|milligram mg|gram g 克|kilogram kilo kg 千克 公斤|tonne ton|ounce oz|\
     pound lb £ gbp|milliliter millilitre ml|liter litre l|gallon gal|cup|square sq|cubic|\
     percent % pct|radian rad|celsius centigrade|fahrenheit|kelvin|watt|kilowatt kw|volt v|\
+    newton|ampere amp|joule j|kilojoule kj|\
     hertz hz|khz|mhz|ghz|byte|kilobyte kb|megabyte mb|gigabyte gb|terabyte tb|\
     dollar $ usd|cent ¢|euro € eur|yen ¥|rupee ₹";
 
@@ -153,9 +154,23 @@ pub struct Units {
     directions: BTreeSet<&'static str>,
     /// Such as the things counted.
     others: BTreeSet<String>,
+    /// The symbols of a unit of science, in which case counts: `mW` is not `MW`.
+    symbols: BTreeSet<String>,
 }
 
 impl Units {
+    /// From a unit such as `kJ/mol`.
+    pub fn of_symbols(text: &str) -> Self {
+        // In other answers, these letters are directions or articles.
+        let named = match text {
+            "N" => "newton",
+            "W" => "watt",
+            "A" => "ampere",
+            other => other,
+        };
+        Self { symbols: words(text).map(String::from).collect(), ..Self::named_in(named) }
+    }
+
     /// From the text that follows a number, with any currency sign.
     pub fn named_in(text: &str) -> Self {
         let narrowed: String = undecorated(text).chars().map(narrow).collect();
@@ -199,7 +214,9 @@ impl Units {
     pub fn contradict(&self, other: &Self) -> bool {
         let both_measure = !self.measures.is_empty() && !other.measures.is_empty();
         let both_point = !self.directions.is_empty() && !other.directions.is_empty();
+        let both_have_symbols = !self.symbols.is_empty() && !other.symbols.is_empty();
         both_measure && !self.measure_alike(other) && !other.measure_alike(self)
+            || both_have_symbols && self.symbols != other.symbols
             || both_point && self.directions != other.directions
     }
 

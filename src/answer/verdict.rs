@@ -6,10 +6,10 @@ use regex::Regex;
 
 use super::choice::truth;
 use super::open;
-use super::sentence::sentences;
+use super::sentence::{doubts, first_sentence, sentences};
 use super::thinking::without_reasoning;
-use super::vocabulary::{CONDITIONS, HEDGES};
-use super::wording::{WordList, is_one_of, undecorated, words};
+use super::vocabulary::{CONDITIONS, RETRACTIONS};
+use super::wording::{WordList, is_one_of, last_words, undecorated, words};
 
 /// The last word of a label such as "Final verdict".
 static LABELS: WordList = WordList::new(
@@ -26,6 +26,11 @@ static FINDING: LazyLock<Regex> = LazyLock::new(|| {
     );
     Regex::new(&pattern).expect("a valid pattern")
 });
+
+/// After these, an opening "Yes" cannot have meant that the candidate is right.
+static DENIALS: WordList = WordList::new(
+    "they differ|they are different|but it is not|but is not|not the same|not equivalent|not match|*n't match",
+);
 
 /// A line such as `Verdict: no` holds over a sentence such as "The candidate is wrong", and that
 /// over a first or last line that opens with `Yes` or `Incorrect`. Verdicts of one rank must agree.
@@ -45,10 +50,14 @@ pub fn read(reply: &str) -> Option<bool> {
         return Some(*last).filter(|last| is_final || labelled.iter().all(|other| other == last));
     }
     let found: Vec<bool> = all.iter().filter_map(|sentence| of_sentence(sentence)).collect();
-    let outer = [lines.first(), lines.last()].into_iter().flatten();
-    let opening = outer.filter_map(|line| of_opening(line));
-    let verdicts: Vec<bool> = opening.chain(found).collect();
-    verdicts.first().copied().filter(|first| verdicts.iter().all(|other| other == first))
+    let outer = [lines.first(), lines.last(), all.last()].into_iter().flatten();
+    // In "Yes, the candidate is wrong" the first word only agrees that it is.
+    let outer = outer.filter(|line| of_sentence(first_sentence(line)).is_none());
+    let opening: Vec<bool> = outer.filter_map(|line| of_opening(line)).collect();
+    let first = *opening.first().or(found.first())?;
+    let is_taken_back = RETRACTIONS.occur_in(&reply) || first && DENIALS.occur_in(&reply);
+    let are_alike = opening.iter().chain(&found).all(|other| *other == first);
+    (are_alike && (!is_taken_back || !found.is_empty())).then_some(first)
 }
 
 fn after_label(sentence: &str) -> Option<bool> {
@@ -64,10 +73,8 @@ fn after_label(sentence: &str) -> Option<bool> {
 fn of_sentence(sentence: &str) -> Option<bool> {
     let finding = FINDING.captures(sentence)?;
     let lead = &sentence[..finding.get(0)?.start()];
-    let is_stated = !CONDITIONS.occur_in(lead)
-        && !HEDGES.occur_in(lead)
-        && !lead.contains("not ")
-        && !lead.contains("n't ");
+    let is_stated =
+        !CONDITIONS.occur_in(lead) && !doubts(last_words(lead, 5).rsplit([',', ';']).next()?);
     let is_right = is_one_of(&finding[2], &["correct", "right"]);
     is_stated.then_some(is_right != finding.get(1).is_some())
 }

@@ -165,7 +165,7 @@ pub static APPROXIMATIONS: WordList = WordList::new(
 /// Before a number, these make it a limit and not a value.
 pub static BOUNDS: WordList = WordList::new(
     "than|or equal to|least|most|up to|over|under|above|below|beyond|exceed*|almost|nearly|within|between|\
-     upwards of|short of|maximum of|minimum of|max|minus|negative|half of|twice|\
+     upwards of|short of|maximum of|minimum of|max|minus|negative|negative of|half of|twice|\
      double|triple|times|times as many as|twice as many as|twice as much as|third of|quarter of|\
      square of|cube of|root of|multiple of|is -|elfu|laki|milioni|±|<|>|≤|≥|≠|\
      más de|menos de|plus de|moins de|au moins|als|mindestens|höchstens|более|менее|больше|меньше|\

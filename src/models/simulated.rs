@@ -8,7 +8,7 @@ pub mod trace_judge;
 
 use std::sync::Arc;
 
-use crate::answer::{AnswerKind, label, several};
+use crate::answer::{AnswerKind, OpenAnswers, label, several};
 use crate::data::Gold;
 use crate::language::compile::Shape;
 use crate::language::eval::{
@@ -237,10 +237,13 @@ pub fn state(
 }
 
 fn reply_with_reading(
-    opinion: Opinion,
+    mut opinion: Opinion,
     question: &Question,
     context: &TaskContext,
 ) -> SimulatedReply {
+    if context.task.kind == AnswerKind::Open(OpenAnswers::DecimalComma) {
+        opinion.answer = opinion.answer.replace('.', ",");
+    }
     let reply = write_reply(&opinion, question, context);
     let is_plain =
         matches!(question.shape.fields(), [(_, Type::Answer), (_, Type::Number), (_, Type::Text)]);
@@ -253,12 +256,12 @@ fn reply_with_reading(
     }
     let Opinion { answer, confidence, rationale } = opinion;
     let is_label = (0..context.task.kind.choices().len()).any(|index| label(index) == answer);
-    // A number may come with a unit, which only the reader finds.
-    if answer.contains(char::is_numeric) && !answer.chars().all(char::is_numeric) {
+    // A unit, a capital or an explanation counts in the grade, and only the reader finds those.
+    if !is_label && context.reader.answer_field(&answer).as_ref() != Some(&answer) {
         return reply.into();
     }
     let reading = crate::answer::Reading {
-        answer: if is_label { Some(answer.clone()) } else { context.reader.answer_field(&answer) },
+        answer: Some(answer.clone()),
         written: Some(answer.trim().into()),
         confidence: Some(confidence),
         rationale: rationale.into(),

@@ -160,6 +160,38 @@ fn a_vote_takes_each_answer_whole_in_any_order_of_the_agents() {
 }
 
 #[test]
+fn an_answer_that_is_taken_back_is_wrong() {
+    for reply in ["Answer: 56\nWait, that is wrong.", "{\"answer\": \"56\"}\nWait, that is wrong."]
+    {
+        let vote = Vote { gold: "56", replies: &[reply], ..VOTE };
+        assert_eq!(vote.hold().0, json!([null, false]), "{reply}");
+    }
+}
+
+#[test]
+fn a_simulated_agent_that_is_always_right_scores_one_on_any_gold() {
+    let rows = [
+        json!({ "question": "a?", "answer": "No. It has no zero." }),
+        json!({ "question": "b?", "answer": "'Ab  c'" }),
+        json!({ "question": "c?", "answer": "yes, no, no" }),
+        json!({ "question": "d?", "answer": "1,125", "decimal": "," }),
+        json!({ "question": "e?", "choices": ["x", "y", "z"], "answer": ["A", "C"] }),
+    ];
+    for style in ["prose", "json"] {
+        let source = format!(
+            "use std.baselines {{ majority_vote }}
+            agents panel {{ solver[3] {{ model: simulated(accuracy: 1, replies: {style:?}) }} }}
+            experiment main {{ data: load(\"tasks.jsonl\"), agents: panel, methods: [majority_vote] }}"
+        );
+        let project = Project::new().file("a.cider", source).file("tasks.jsonl", json_lines(&rows));
+        project.run(["run", "a.cider", "--out", "out"]).succeeds();
+        let results = project.jsonl("out/predictions.jsonl");
+        let grades: Vec<_> = results.iter().map(|result| result["correct"].as_bool()).collect();
+        assert_eq!(grades, [Some(true); 5], "{style}");
+    }
+}
+
+#[test]
 fn a_list_is_quoted_in_the_order_that_it_was_written_in() {
     for answers in ["auto", "math"] {
         let vote = Vote { gold: "1", replies: &["Answer: 9, 5, 2"], answers, ..VOTE };

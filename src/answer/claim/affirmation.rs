@@ -53,10 +53,14 @@ pub(super) fn is_affirmed(sentence: &Sentence, clause: &Place, value: &Place) ->
 
 /// Whether the value goes on after its number, as "3 out of 4" and "3 and a half" do.
 fn is_incomplete(after: &str) -> bool {
+    let is_operand =
+        [" divided by ", " plus ", " minus "].iter().any(|word| after.starts_with(word));
     let joined = [" to ", " out of ", " with a remainder of "]
         .iter()
         .find_map(|joint| after.strip_prefix(joint));
-    joined.is_some_and(|rest| rest.starts_with(char::is_numeric)) || unit::goes_on(after)
+    joined.is_some_and(|rest| rest.starts_with(char::is_numeric))
+        || unit::goes_on(after)
+        || is_operand
 }
 
 fn is_bound(sentence: &Sentence, value: &Place) -> bool {
@@ -84,7 +88,8 @@ fn nearest_words(after: &str) -> &str {
 fn is_turned_down(after: &str) -> bool {
     let is_plural = |word: &str| word.ends_with('s') && !VERBS.has(word);
     let counts_something = words(after).next().is_some_and(is_plural);
-    doubts_what_precedes(after) && (!counts_something || REJECTIONS.occur_in(after))
+    doubts_what_precedes(&after.replace("the least", "the"))
+        && (!counts_something || REJECTIONS.occur_in(after))
 }
 
 /// The words before a value that could deny it: "cannot" in "cannot be 5", and none in "is 5".

@@ -1,7 +1,9 @@
 //! Which of a clause's values is its result.
 
 use super::{Place, Sentence, without_fillers};
-use crate::answer::vocabulary::{ALTERNATIVES, LINKS, NAMINGS, PREPOSITIONS, SUBORDINATORS};
+use crate::answer::vocabulary::{
+    ALTERNATIVES, CONCLUSIONS, LINKS, NAMINGS, PREPOSITIONS, SUBORDINATORS,
+};
 use crate::answer::wording::{undecorated, words};
 use crate::answer::{formula, list, open};
 
@@ -21,13 +23,25 @@ pub(super) fn asserted_value(
 ) -> Option<AssertedValue> {
     let mut linked = sentence.values_in(clause);
     linked.retain(|value| sentence.is_linked(value));
-    let is_linked = !linked.is_empty();
-    let place = if is_linked {
+    let subject = subject_of(sentence, clause);
+    let is_linked = !linked.is_empty() && subject.is_none();
+    let place = if let Some(subject) = subject {
+        subject
+    } else if is_linked {
         after_main_verb(sentence, clause, &linked)?
     } else {
         without_link(sentence, clause, working)?
     };
     with_neighbours(sentence, AssertedValue { place: place.clone(), is_linked, is_restated: false })
+}
+
+/// The 7 of "So 7 is the least n for which 2^n is 128".
+fn subject_of<'a>(sentence: &'a Sentence, clause: &Place) -> Option<&'a Place> {
+    let first = *sentence.values_in(clause).first()?;
+    let opens = words(&sentence.text[clause.start..first.start]).all(|word| CONCLUSIONS.has(word));
+    let is_named = sentence.text[first.end..].starts_with(" is the ")
+        && !sentence.text[first.end..].starts_with(" is the same");
+    (opens && is_named && sentence.at(first).contains(char::is_numeric)).then_some(first)
 }
 
 /// `None` for two results, as in "the length is 6 and the width is 4".

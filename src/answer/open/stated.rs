@@ -1,19 +1,12 @@
 //! The answer in the clause that states it, which may qualify it or be a whole sentence.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::phrase::prose_words;
-use super::{CanonicalAnswer, bare, explained_verdict, is_name, is_sentence, value};
+use super::{CanonicalAnswer, bare, explained_verdict, is_name, is_sentence, value, verdict};
 use crate::answer::refusal::is_refusal;
 use crate::answer::sentence::{doubts, doubts_what_precedes, is_subordinate};
-use crate::answer::vocabulary::{ALTERNATIVES, APPROXIMATIONS, CLOSING_VERBS, DECIMAL_COMMA};
-use crate::answer::wording::{is_one_of, suffix, undecorated, words};
-use crate::answer::{OpenAnswers, canonical, claim, list, maths};
-
-/// This much of the end of a reply tells its language.
-const MAX_CONTEXT_BYTES: usize = 2000;
+use crate::answer::vocabulary::{ALTERNATIVES, APPROXIMATIONS, CLOSING_VERBS, HEDGES, REJECTIONS};
+use crate::answer::wording::{is_one_of, undecorated, words};
+use crate::answer::{OpenAnswers, canonical, claim, decimal_comma, list, maths};
 
 /// The answer in the clause that states it. `context` is the reply, which tells how its language
 /// writes numbers and what its working arrived at.
@@ -29,10 +22,12 @@ pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Canonic
         return bare(text, answers);
     }
     let text = text.trim().trim_start_matches([',', ':']).trim_start();
-    let respelled = with_decimal_point(text, context);
+    let respelled = decimal_comma::by_language(text, context);
     let text = respelled.as_deref().unwrap_or(text);
     let text = CLOSING_VERBS.strip_from_end(undecorated(text)).unwrap_or(text);
-    let is_formula = matches!(&maths::formulas(text)[..], [formula] if text[formula.clone()] == *text.trim_end_matches('.'));
+    let is_formula = maths::formulas(text)
+        .first()
+        .is_some_and(|formula| formula.len() == text.trim_end_matches('.').len());
     if let Some(word) = explained_verdict(text) {
         return bare(word, answers);
     }
@@ -64,9 +59,14 @@ pub fn stated(text: &str, answers: OpenAnswers, context: &str) -> Option<Canonic
     if let Some(found) = qualified.or(without_aside(text)).and_then(number) {
         return Some(found);
     }
+    // A number in a closing bracket, or after "No,", is never the answer by itself.
+    let main = text
+        .strip_suffix(')')
+        .and_then(|text| text.split_once(" ("))
+        .map_or(text, |(main, _)| main);
     let is_worded =
-        !is_formula && prose_words(text) > 0 && (is_sentence(text) || is_described_value(text));
-    if !is_worded || maths::values(text).is_empty() {
+        !is_formula && prose_words(main) > 0 && (is_sentence(main) || is_described_value(main));
+    if !is_worded || maths::values(main).is_empty() || verdict(text).is_some() {
         return whole;
     }
     claimed().or(whole.filter(|_| !doubts(text)))
@@ -107,7 +107,11 @@ pub fn without_aside(text: &str) -> Option<&str> {
     let is_offer = ALTERNATIVES.strip_from_start(aside).is_some()
         || aside.starts_with("and ")
         || ALTERNATIVES.strip_from_end(head).is_some();
-    (is_remark && !doubts_what_precedes(aside) && !is_offer).then_some(head)
+    // A longer remark may deny something else, as "7 is not even" does.
+    let may_turn_down =
+        words(aside).count() <= 2 || REJECTIONS.occur_in(aside) || HEDGES.occur_in(aside);
+    let turns_down = may_turn_down && doubts_what_precedes(aside);
+    (is_remark && !turns_down && !is_offer).then_some(head)
 }
 
 /// The blank of a form, such as `<the final answer alone>` or `[your answer]`.
@@ -127,24 +131,4 @@ pub fn is_placeholder(text: &str) -> bool {
                     .is_some_and(|rest| matches!(rest, "" | " here" | " alone" | " choice"))
             },
         )
-}
-
-/// `70.000` as `70000` and `2,5` as `2.5`, in a language that writes them so.
-pub fn with_decimal_point(text: &str, context: &str) -> Option<String> {
-    static MARKED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[0-9]+(?:[.,][0-9]+)+").expect("a valid pattern"));
-    if !MARKED.is_match(text) || !DECIMAL_COMMA.occur_in(suffix(context, MAX_CONTEXT_BYTES)) {
-        return None;
-    }
-    let respell = |found: &regex::Captures| {
-        let (whole, fraction) = found[0].split_once(',').unwrap_or((&found[0], ""));
-        let is_grouped =
-            !whole.starts_with('0') && whole.split('.').skip(1).all(|group| group.len() == 3);
-        match fraction.len() {
-            0 if is_grouped => whole.replace('.', ""),
-            1 | 2 if is_grouped || whole == "0" => format!("{}.{fraction}", whole.replace('.', "")),
-            _ => found[0].to_owned(),
-        }
-    };
-    Some(MARKED.replace_all(text, respell).into_owned())
 }

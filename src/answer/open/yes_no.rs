@@ -1,6 +1,6 @@
 //! The "Yes" or "No" that opens an answer.
 
-use super::{has_verb, is_name};
+use super::{has_verb, is_name, without_aside};
 use crate::answer::sentence::{first_clause, first_sentence};
 use crate::answer::vocabulary::{ACCEPTANCES, EMPHASIS, FILLERS};
 use crate::answer::wording::{is_letter, undecorated, words};
@@ -13,10 +13,11 @@ pub fn explained_verdict(text: &str) -> Option<&str> {
         text.split_once(word)?.1.trim_start_matches(['*', '"']).lines().next().unwrap_or_default(),
     );
     let is_part = |part: &&str| {
-        let part = undecorated(part);
+        let part = undecorated(without_aside(part).unwrap_or(part));
         let is_value =
             maths::values(part).len() == 1 && words(part).count() <= 2 && !part.contains('=');
         let is_word = words(part).count() == 1
+            && !part.contains('=')
             && !EMPHASIS.has(part)
             && !FILLERS.has(part)
             && !part.ends_with("ly");
@@ -35,9 +36,10 @@ pub fn verdict(text: &str) -> Option<&str> {
     let ends = rest.is_empty()
         || rest.starts_with([',', '.', '!', ';', ':', '\n', '\r', '，', '。', '、']);
     let ends = ends || [" - ", " — ", " because "].iter().any(|end| rest.starts_with(end));
+    let ends = ends || rest.starts_with(" (") && !rest.starts_with(" (or ");
     let is_listed = list::parts(first_sentence(rest))
-        .first()
-        .is_some_and(|next| choice::truth(undecorated(next)).is_some());
+        .iter()
+        .any(|next| choice::truth(undecorated(next)).is_some());
     let accepts =
         ACCEPTANCES.strip_from_start(rest.trim_start_matches([',', '.', '!', ' '])).is_some()
             && first_sentence(&text[word.len()..]).len() + 2 < rest.len();

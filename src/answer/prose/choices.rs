@@ -34,7 +34,9 @@ static GIVES: WordList = WordList::new(
 
 /// What stands before a label that a sentence gives.
 static GIVES_LABEL: WordList =
-    WordList::new("is|are|be|was|corresponds to|corresponding to|matches");
+    WordList::new("is|are|be|was|corresponds to|corresponding to|matches|leaves|leaving");
+
+static RUNNERS_UP: WordList = WordList::new("close second|an alternative|another|next");
 
 /// What stands after a choice that a sentence approves of.
 static APPROVES: WordList = WordList::new(
@@ -95,6 +97,11 @@ fn sole_choice(sentence: &str, choices: &[String]) -> Option<(usize, Vec<Mention
 pub(super) fn approved(all: &[&str], choices: &[String]) -> Option<FoundAnswer> {
     let approve = |sentence: &&str| {
         let clause = first_clause(concluding_part(sentence));
+        // "B is right and A is wrong" approves of one.
+        let contrast = clause
+            .split_once(" and ")
+            .filter(|(first, rest)| first.contains(" is ") && doubts(rest));
+        let clause = contrast.map_or(clause, |(first, _)| first);
         let (index, mentions) =
             sole_choice(clause, choices).filter(|_| !sentence.ends_with('?'))?;
         let last = mentions.last()?;
@@ -196,6 +203,8 @@ fn given_label(sentence: &str, choices: &[String]) -> Option<usize> {
     let mut given = mentions.iter().filter(is_given);
     let mention = given.next().filter(|first| given.all(|other| other.index == first.index))?;
     let lead = after_last_connective(lead_of(mention));
+    // What was turned down before "which leaves" is the other options.
+    let lead = if lead.ends_with("leaves") || lead.ends_with("leaving") { "" } else { lead };
     let rest = &sentence[mention.place.start..];
     let marked = format!("({}", rest.trim_start_matches('('));
     let index =
@@ -204,7 +213,8 @@ fn given_label(sentence: &str, choices: &[String]) -> Option<usize> {
         (choice::sole(&mentions) == Some(mention.index) && asserts(first_clause(rest)))
             .then_some(mention.index)
     })?;
-    let is_sorted_out = OPTIONS.occur_in(lead) && !PRAISE.occur_in(lead) && !concludes;
+    let is_sorted_out =
+        OPTIONS.occur_in(lead) && !PRAISE.occur_in(lead) && !concludes || RUNNERS_UP.occur_in(lead);
     let is_supposed =
         CONDITIONS.strip_from_start(sentence).is_some() || CONDITIONS.occur_in(last_words(lead, 4));
     let is_affirmed = !is_subject_doubted(lead)
@@ -216,8 +226,15 @@ fn given_label(sentence: &str, choices: &[String]) -> Option<usize> {
 
 /// The set of options in a last sentence such as "So A and C are correct".
 pub(super) fn concluded_set(all: &[&str], choices: &[String]) -> Option<FoundAnswer> {
-    let sentence = concluding_part(all.last()?).trim_start_matches([',', ' ']);
-    let clause = first_clause(sentence);
+    let (last, earlier) = all.split_last()?;
+    // A walk through the options, which approves of one at a time, has no one conclusion.
+    let approves =
+        |sentence: &&str| sentence.contains(" is correct") || sentence.contains(" is right");
+    let sentence = concluding_part(last).trim_start_matches([',', ' ']);
+    let clause = first_clause(sentence).split(", while ").next()?;
+    if earlier.iter().any(approves) && !clause.contains(" are ") {
+        return None;
+    }
     let (subject, complement) = clause.rsplit_once(" are ").or(clause.rsplit_once(" is "))?;
     let is_praised = |text| PRAISE.occur_in(text) && !doubts(text);
     let as_subject = FoundAnswer::several(subject, choices).filter(|_| is_praised(complement));
@@ -259,7 +276,8 @@ fn concluded_choice(all: &[&str], choices: &[String]) -> Option<FoundAnswer> {
         let is_judged = words(after).next().is_some_and(|verb| is_one_of(verb, &JUDGING))
             && !after.starts_with(" is the ");
         let is_stated = !is_judged && (!ends || words(before).count() > 1);
-        let is_sorted_out = OPTIONS.occur_in(before) && !PRAISE.occur_in(before);
+        let is_sorted_out =
+            OPTIONS.occur_in(before) && !PRAISE.occur_in(before) || RUNNERS_UP.occur_in(before);
         (!is_sorted_out && (is_given || is_worded && (concludes || is_stated && is_only())))
             .then_some(index)
     };

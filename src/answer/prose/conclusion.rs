@@ -6,16 +6,25 @@ use super::unmarked::{closing_verdict, concluding_part, refers_back};
 use crate::answer::sentence::{doubts, sentences};
 use crate::answer::vocabulary::{CONCLUSIONS, ENDORSEMENTS, PEERS, RETRACTIONS};
 use crate::answer::wording::{WordList, words};
-use crate::answer::{OpenAnswers, claim, list, maths, open};
+use crate::answer::{OpenAnswers, claim, decimal_comma, list, maths, open};
 
 /// A conclusion is looked for no further from the end than this.
 const MAX_CLOSING_SENTENCES: usize = 12;
 
 /// A sentence that opens so remarks on what came before.
 static REMARKS: WordList = WordList::new(
-    "note|notice|however|also|additionally|alternatively|in fact|for example|to check|to verify|\
-     check|checking|we can check|we can verify|we can also|indeed|of course|please",
+    "note|notice|however|also|additionally|alternatively|in fact|for example|we can also|indeed|\
+     of course|please",
 );
+
+/// A sentence with one of these tests a result, so its own values are none.
+static CHECKS: WordList = WordList::new(
+    "to check|to verify|check:|checking,|checking the|verification:|me check|me verify|let's check|let's verify|\
+     we can check|we can verify|back,|which is correct|which matches|checks out|as expected",
+);
+
+/// These turn down whatever came before.
+static DISMISSALS: WordList = WordList::new("that is wrong|that's wrong|that is incorrect");
 
 /// A sentence with one of these is about the discussion, and not about the task.
 static TALK: WordList = WordList::new(
@@ -67,10 +76,15 @@ fn value(text: &str, all: &[&str]) -> Option<FoundAnswer> {
     let mut has_passed_only_talk = true;
     for sentence in all.iter().rev().take(MAX_CLOSING_SENTENCES) {
         let found = value_of(sentence, text);
-        if found.is_none() && RETRACTIONS.strip_from_start(sentence).is_some() {
+        let retracts =
+            RETRACTIONS.strip_from_start(sentence).is_some() || DISMISSALS.occur_in(sentence);
+        if found.is_none() && retracts {
             return None;
         }
         let is_led = CONCLUSIONS.strip_from_start(sentence).is_some();
+        if !is_led && CHECKS.occur_in(sentence) {
+            continue;
+        }
         let concludes = is_led || sentence.contains("answer");
         let is_remark =
             REMARKS.strip_from_start(sentence).is_some() || refers_back(sentence) && !concludes;
@@ -97,7 +111,9 @@ fn value(text: &str, all: &[&str]) -> Option<FoundAnswer> {
 /// `sentence` is a slice of `text`.
 fn value_of(sentence: &str, text: &str) -> Option<FoundAnswer> {
     let working = &text[..sentence.as_ptr().addr() - text.as_ptr().addr()];
-    let respelled = open::with_decimal_point(sentence, text);
+    let agreed = sentence.split_once(": ").filter(|(lead, _)| lead.starts_with("I agree"));
+    let sentence = agreed.map_or(sentence, |(_, agreed)| agreed);
+    let respelled = decimal_comma::by_language(sentence, text);
     claim::of_sentence(respelled.as_deref().unwrap_or(sentence), working).map(FoundAnswer::from)
 }
 

@@ -23,7 +23,8 @@ static REMARKS: WordList = WordList::new(
 
 /// The mark of an item in a list.
 static BULLET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|\s)(?:[-*•]|\(?[0-9]{1,2}[.)]) +").expect("a valid pattern")
+    Regex::new(r"(?:^|\s)(?:[-*•]|\(?[0-9]{1,2}[.)]|\(?[a-h]\)|Part \w{1,2}:) +")
+        .expect("a valid pattern")
 });
 
 /// What is compared of an answer in full: its value or name, without the sentence around it.
@@ -93,7 +94,8 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
         return whole(unquoted(first_sentence(line)));
     }
     let clause = unquoted(first_clause(line));
-    let has_value = !maths::values(clause).is_empty();
+    let main = open::without_aside(clause).unwrap_or(clause);
+    let has_value = !maths::values(main).is_empty();
     // "The answer is that there are 6" does give one.
     let says_that = clause.starts_with("that ") && has_value;
     let is_remark = clause.starts_with(char::is_lowercase)
@@ -106,7 +108,7 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
         return None;
     }
     if let Some(name) =
-        asserted_name(clause).filter(|_| !has_value && open::verdict(clause).is_none())
+        asserted_name(main).filter(|_| !has_value && open::verdict(clause).is_none())
     {
         return Some(FoundAnswer::new(open::bare(name, answers)?, clause));
     }
@@ -116,8 +118,12 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
         return Some(found);
     }
     // A sentence that gives no one value, or is too long to be a name, only explains.
-    let explains = open::has_verb(clause) && (has_value || words(clause).count() > MAX_NAME_WORDS);
-    let denies = has_value && doubts(clause) && !open::is_name(clause);
+    let explains = open::has_verb(main) && (has_value || words(main).count() > MAX_NAME_WORDS);
+    let denies = has_value
+        && doubts(main)
+        && !open::is_name(main)
+        && !list::is_of_words(main)
+        && open::verdict(main).is_none();
     (!explains && !denies).then_some(found)
 }
 
@@ -137,8 +143,14 @@ fn opening_literal(line: &str) -> Option<&str> {
 pub(super) fn one_by_one(text: &str, answers: OpenAnswers) -> Option<FoundAnswer> {
     let items: Vec<&str> = sentences(text).into_iter().map(undecorated).collect();
     let are_verdicts = items.iter().all(|item| choice::truth(item).is_some());
+    let are_words = items.iter().all(|item| !item.contains(' '));
+    let is_value = |item: &&str| {
+        maths::values(item)
+            .first()
+            .is_some_and(|value| value.start == 0 && words(&item[value.end..]).count() <= 1)
+    };
     let are_lines =
-        items.len() == text.lines().count() && items.iter().all(|item| !item.contains(' '));
+        items.len() == text.lines().count() && (are_words || items.iter().all(is_value));
     let listed = items.join(", ");
     let is_list = items.len() > 1 && (are_verdicts || are_lines);
     Some(FoundAnswer::new(open::bare(&listed, answers).filter(|_| is_list)?, &listed))

@@ -31,14 +31,21 @@ pub fn labelled_text(text: &str) -> Option<&str> {
     Some(text_after_label(labelled(text)?.split_once([':', '：'])?.1))
 }
 
-/// The text that a label `Answer:` gives: its line, or all lines down to a line `Confidence:`.
+/// The text that a label `Answer:` gives: all lines down to a line `Confidence:`, or else its own.
 fn text_after_label(rest: &str) -> &str {
     let rest = rest
         .strip_prefix("**")
         .filter(|rest| rest.starts_with(char::is_whitespace))
         .unwrap_or(rest);
     let closing = ["\nConfidence:", "\n**Confidence"].iter().find_map(|line| rest.find(line));
-    closing.map_or_else(|| first_line(rest), |end| rest[..end].trim())
+    // A label on a line of its own heads the paragraph below it.
+    let stands_alone = rest.lines().next().is_some_and(|line| line.trim().is_empty());
+    match closing {
+        _ if rest.trim_start().starts_with("```") => first_line(rest),
+        Some(end) => rest[..end].trim(),
+        None if stands_alone => rest.trim().split("\n\n").next().unwrap_or_default(),
+        None => first_line(rest),
+    }
 }
 
 /// What a label gives is an answer even if it is a sentence, unless a whole solution follows it.

@@ -6,16 +6,16 @@ use super::{FoundAnswer, Prose, given, second_answer, unmarked};
 use crate::answer::sentence::{MAX_SENTENCE_BYTES, first_clause, first_sentence, is_ordinal};
 use crate::answer::vocabulary::{FILLERS, RELATIONS};
 use crate::answer::wording::{braced, prefix, undecorated, words};
-use crate::answer::{AnswerKind, OpenAnswers, choice, claim, json, open};
+use crate::answer::{AnswerKind, OpenAnswers, choice, claim, json, open, several};
 use serde_json::Value;
 
 pub(super) fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundAnswer> {
     let marker = &reply.text[statement.place.clone()];
     let enclosed = match statement.marker {
         AnswerMarker::Boxed => Some(braced(rest)?.0),
-        AnswerMarker::Tag if marker == "[[" => {
-            Some(rest.split_once("]]")?.0).filter(|inner| !inner.contains([',', '[']))?.into()
-        }
+        AnswerMarker::Tag if marker == "[[" => Some(rest.split_once("]]")?.0)
+            .filter(|inner| !inner.contains([',', '[', '\'', '"']))?
+            .into(),
         AnswerMarker::Tag => ["</", "[/", "<|"]
             .iter()
             .filter_map(|close| rest.find(close))
@@ -47,6 +47,10 @@ pub(super) fn is_unfinished(reply: Prose, statement: &AnswerStatement, rest: &st
 }
 
 fn in_box_or_tag(reply: Prose, statement: &AnswerStatement, inner: &str) -> Option<FoundAnswer> {
+    let follows_tag = reply.text[..statement.place.start].trim_end().ends_with("</answer>");
+    if follows_tag && matches!(reply.kind, AnswerKind::Several(_)) {
+        return None;
+    }
     let boxes = (statement.marker == AnswerMarker::Boxed)
         .then(|| second_answer::boxes_beside(reply.text, statement.place.start));
     if let Some(boxes) = boxes.filter(|boxes| boxes.iter().any(|other| *other != inner)) {
@@ -114,12 +118,11 @@ fn on_line(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<Foun
                 choice::whole(clause, choices).or_else(|| choice::leading_label(line, choices));
             Some(FoundAnswer::choice(index?, clause))
         }
-        (AnswerKind::Choice(choices), _) if opens_with_options(rest, choices) => None,
+        (AnswerKind::Choice(choices), _) if names_several(line, rest, choices) => None,
         (AnswerKind::Choice(choices), _) => {
             Some(FoundAnswer::choice(choice_in(line, choices)?, unquoted(first_clause(line))))
         }
-        (AnswerKind::Several(choices), _) => several_below(line, rest, choices)
-            .or_else(|| FoundAnswer::several(first_clause(line), choices)),
+        (AnswerKind::Several(choices), _) => several_below(line, rest, choices),
         (AnswerKind::Open(answers), AnswerMarker::Rating) => {
             let mark = first_clause(line)
                 .split('/')
@@ -152,19 +155,37 @@ fn on_line(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<Foun
     }
 }
 
-/// Whether a marker only heads a list of the options.
-fn opens_with_options(rest: &str, choices: &[String]) -> bool {
+/// Whether a marker gives more than one option, or heads a list of them.
+fn names_several(line: &str, rest: &str, choices: &[String]) -> bool {
     const MIN_LISTED: usize = 3;
     let lines = rest.trim_start().lines().take(MIN_LISTED);
     let labelled = lines.filter(|line| choice::split_label(line, choices.len()).is_some());
-    rest.starts_with(['\n', '\r']) && labelled.count() == MIN_LISTED
+    if rest.starts_with(['\n', '\r']) && labelled.count() == MIN_LISTED {
+        return true;
+    }
+    // Most answers are one letter, with no option below it.
+    let paragraph = rest.trim_start().split("\n\n").next().unwrap_or_default();
+    line.len() > 1
+        && several_below(line, paragraph, choices)
+            .is_some_and(|set| set.canonical.answer.contains(','))
 }
 
 /// The options on a line, with those on the lines right below it.
 fn several_below(line: &str, rest: &str, choices: &[String]) -> Option<FoundAnswer> {
     let below = rest.split_once(line).map_or("", |(_, below)| below).lines().skip(1);
-    let listed = below.take_while(|line| FoundAnswer::several(line, choices).is_some());
-    FoundAnswer::several(&[line].into_iter().chain(listed).collect::<Vec<_>>().join(", "), choices)
+    let lines = [line].into_iter().chain(below).filter(|line| !line.trim().is_empty());
+    let listed: Vec<&str> =
+        lines.take(choices.len()).map_while(|line| options_on(line, choices)).collect();
+    FoundAnswer::several(&listed.join(", "), choices)
+}
+
+/// The part of a line that only names options.
+fn options_on<'a>(line: &'a str, choices: &[String]) -> Option<&'a str> {
+    let line = prefix(line, MAX_SENTENCE_BYTES);
+    let unexplained = line.split(", which").next()?;
+    [line, unexplained, first_clause(line)]
+        .into_iter()
+        .find(|part| several::named(part, choices).is_some())
 }
 
 /// Whether what follows a stance is an answer, and not a step such as "we choose 3 of the balls".

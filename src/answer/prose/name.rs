@@ -71,9 +71,13 @@ pub fn closing_name(sentence: &str) -> Option<&str> {
     let is_word = name.len() > 2 && name.chars().all(char::is_alphabetic);
     let is_appraisal = APPRAISALS.has(name) || name.ends_with("ed") && name != "undefined";
     let is_affirmed = !is_subject_doubted(subject) && !is_hearsay(subject) && !doubts(name);
+    // "So Ann is taller" answers with its subject.
+    let is_asked_about = subject.contains(['\\', '('])
+        || subject.contains("the ")
+        || words(subject).last().is_some_and(|word| word.len() == 1);
     // In "So there are 5 numbers that are odd" the word only describes what was counted.
     let describes = sentence.contains("there ")
-        || subject.ends_with(" it ") && name.starts_with(char::is_lowercase)
+        || name.starts_with(char::is_lowercase) && !is_asked_about
         || subject.trim_end().ends_with("that")
         || subject.contains(" is ")
         || sentence.contains('=') && !sentence.contains("function");

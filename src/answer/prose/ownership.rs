@@ -23,7 +23,8 @@ static ABOUT: WordList = WordList::new(
 
 /// These hold a statement up for judgement.
 static CLAIMS: WordList = WordList::new(
-    "claim that the|idea that the|view that the|suggestion that the|argument that the|conclusion that the",
+    "claim that the|idea that the|view that the|suggestion that the|argument that the|conclusion that the|\
+     conclude that the|think that the|say that the",
 );
 
 /// Whose answer a statement gives.

@@ -13,9 +13,9 @@ use crate::answer::{AnswerKind, OpenAnswers, choice, label, list, open};
 
 /// What joins two boxes into one answer, as in `\boxed{1} and y = \boxed{2}`.
 static JOINT: LazyLock<Regex> = LazyLock::new(|| {
-    let space = r"[ $\\()]*";
+    let space = r"[\s$\\()\[\]]*";
     let joint = r"(?:,|,? ?(?:\\text\{ ?)?(?:and|or)(?: ?\})?)";
-    Regex::new(&format!("^{space}{joint}{space}(?:[a-z] ?= ?)?$")).expect("a valid pattern")
+    Regex::new(&format!("^{space}{joint}?{space}(?:[a-z] ?= ?)?$")).expect("a valid pattern")
 });
 
 /// The contents of the box at `start`, and of those that are listed with it.
@@ -38,11 +38,29 @@ pub(super) fn boxes_beside(text: &str, start: usize) -> Vec<&str> {
     listed
 }
 
+/// Whether a later sentence calls a further option right, as "C is also correct" does.
+fn adds_option(found: &FoundAnswer, text: &str, choices: &[String]) -> bool {
+    static ALSO_RIGHT: LazyLock<Regex> = LazyLock::new(|| {
+        let right = "(?:correct|right|true)";
+        Regex::new(&format!(
+            r"\b([A-Z])\)? is (?:also {right}|{right} (?:too|as well))(?:$|[.!\n])"
+        ))
+        .expect("a valid pattern")
+    });
+    ALSO_RIGHT.captures_iter(text).any(|added| {
+        let is_option = choice::index_of(&added[1], choices.len()).is_some();
+        is_option && !found.canonical.answer.contains(&added[1])
+    })
+}
+
 /// Whether the text that gives an answer ends in another, as `B -> C` and `42; 43` do.
 pub(super) fn follows(found: &FoundAnswer, text: &str, kind: &AnswerKind) -> bool {
     let text = prefix(text, MAX_SENTENCE_BYTES);
     let line = first_line(text);
     let sentence = first_sentence(line);
+    if !kind.is_open() && adds_option(found, text, kind.choices()) {
+        return true;
+    }
     // What a list holds is part of the answer.
     if kind.is_open() && list::parts(&found.written).len() > 1 {
         return false;

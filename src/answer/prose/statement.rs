@@ -108,7 +108,9 @@ pub(super) fn last<'a>(reply: Prose<'a>) -> Option<(FoundAnswer, &'a str)> {
         }
         let Some(found) = value(reply, &statement, rest) else {
             // The reply was about to replace whatever it had stated before.
-            if is_unfinished(reply, &statement, rest) {
+            let is_one_of_several =
+                statement.marker == AnswerMarker::Tag && matches!(kind, AnswerKind::Several(_));
+            if is_unfinished(reply, &statement, rest) || is_one_of_several {
                 return None;
             }
             let clause = first_clause(prefix(first_line(rest), MAX_SENTENCE_BYTES));

@@ -151,6 +151,7 @@ pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<FoundAnswer>
     let closing = text.trim_end_matches(['*', '"', '`', '}', '\n', ' ']);
     let is_complete = closing.ends_with(['.', '!', '。', '।', '！', '$', ')', ']', '%'])
         || closing.ends_with(char::is_numeric) && last.contains('=')
+        || last.starts_with("Total: ")
         || last.starts_with("\\end{")
         || all.len() == 1 && open::has_verb(last);
     match kind {

@@ -66,12 +66,15 @@ impl Content {
         self.answer.as_ref().map(|answer| self.in_full.as_ref().unwrap_or(answer))
     }
 
-    /// A gold such as "N/A" reads as no answer, yet a reply that writes it is right.
+    /// A gold such as "N/A" reads as no answer, yet a reply that writes it is right. An answer that
+    /// could be read, and that the reply then took back, is not.
     pub fn spells(&self, gold: &str, reader: &ReplyReader) -> bool {
-        let (gold, written) =
-            (gold.trim(), self.written.as_deref().filter(|_| self.answer.is_none()));
+        let gold = gold.trim();
+        let written = self.written.as_deref().filter(|_| self.answer.is_none());
         written.is_some_and(|written| {
-            written.eq_ignore_ascii_case(gold) && reader.agree(written, gold)
+            written.eq_ignore_ascii_case(gold)
+                && reader.agree(written, gold)
+                && reader.answer_field(written).is_none()
         })
     }
 

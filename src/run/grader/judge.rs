@@ -60,8 +60,11 @@ impl Judge<'_> {
         }
         let references: Vec<_> = self.gold.answer.iter().chain(&self.gold.aliases).collect();
         let question = &self.context.task.question;
-        let case =
+        let mut case =
             json!({ "question": question, "references": references, "candidate": candidate });
+        if let Some(share) = self.gold.tolerance {
+            case["allowed_relative_error"] = share.into();
+        }
         let request = Request {
             turns: vec![Turn { role: Role::User, text: format!("{case:#}\n\n{INSTRUCTION}") }],
             temperature: self.model.temperature,
