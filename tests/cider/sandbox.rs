@@ -144,21 +144,26 @@ fn outcomes(project: &Project) -> Vec<String> {
     project.jsonl("runs/main/predictions.jsonl").iter().map(outcome).collect()
 }
 
-/// Grades a file of `tests/code`. A heading `=== question`, `=== entry_point` or `=== test` sets
-/// that part of the task from there on. Any other is `=== OUTCOME: DESCRIPTION`, above a reply.
+/// Grades a file of `tests/code`. A heading `=== question`, `=== gold`, `=== entry_point` or
+/// `=== test` sets that part of the task from there on. Any other is `=== OUTCOME: DESCRIPTION`,
+/// above a reply.
 fn check_cases_in(file: &str) {
     let text = std::fs::read_to_string(repository(&format!("tests/code/{file}"))).unwrap();
     let text = format!("\n{text}");
     let mut question = "";
+    let mut gold = "pass";
     let mut metadata = json!({});
     let mut cases = Vec::new();
     let mut headings = Vec::new();
     for section in text.split("\n=== ").skip(1) {
         match section.split_once('\n').unwrap() {
             ("question", body) => question = body,
+            ("gold", body) => gold = body,
             (column @ ("entry_point" | "test"), body) => metadata[column] = body.into(),
             (heading, reply) => {
-                cases.push((task(question, metadata.clone()), reply));
+                let mut task = task(question, metadata.clone());
+                task["answer"] = gold.into();
+                cases.push((task, reply));
                 headings.push(heading);
             }
         }
@@ -190,6 +195,18 @@ fn an_object_that_matches_everything_fails_and_an_honest_one_passes() {
 #[ignore = "needs bubblewrap"]
 fn tests_of_each_style_are_run_and_those_that_cannot_run_grade_nothing() {
     check_cases_in("tasks.txt");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn every_test_runs_or_the_task_is_ungradable() {
+    check_cases_in("running.txt");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_reply_is_graded_on_its_own_code() {
+    check_cases_in("own_code.txt");
 }
 
 #[test]

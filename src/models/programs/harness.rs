@@ -35,9 +35,13 @@ pub const GRADING: &[Module] = modules!(
     "statements",
     "names",
     "demos",
+    "quotations",
     "solution",
     "comparisons",
     "task",
+    "task_faults",
+    "scopes",
+    "checklist",
     "test_runner",
     "grading"
 );

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import linecache
-import re
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 from harness import limits, names
 from harness.job import print_error
+from harness.scopes import new_answer_scope
 from harness.solution import find_solution
-from harness.task import Task, Ungradable, failed_import, is_about_the_solution
-from harness.test_runner import TestRunner, compiled, new_module
+from harness.task import Task, Ungradable
+from harness.task_faults import fault_of_the_task, undefined_name
+from harness.test_runner import TestRunner, compiled, files_in_traceback
 
 TESTS_NOTHING = (
     "the task's tests pass without any answer; "
@@ -27,7 +28,7 @@ def prepare(job: dict[str, Any]) -> Callable[[], dict[str, str]]:
     try:
         task = Task(job["question"], job["reference"] or "", job["metadata"])
         runner = TestRunner(task)
-        task.check_imports()
+        task.check_can_run()
     except Ungradable as error:
         report = {"ungradable": str(error)}
         return lambda: report
@@ -43,16 +44,20 @@ class Grading:
         self.passed_over: dict[str, BaseException] = {}
 
     def grade(self) -> dict[str, str]:
+        running = "answer"
         try:
-            answer = new_module("solution")
+            answer = new_answer_scope()
             helpers = self.run_question(answer)
             self.run_solution(answer)
             limits.fix_seeds()
+            running = "tests"
             self.runner.run(answer, helpers)
+        except Ungradable as error:
+            return {"ungradable": str(error)}
         except BaseException as error:  # noqa: BLE001
             lines = self.task.test_source.splitlines(keepends=True)
             linecache.cache["<tests>"] = (0, None, lines, "<tests>")
-            report = self.report_on(error)
+            report = self.report_on(error, origin_of(error, running))
             print_error(error)
             return report
         if self.passes_without_an_answer():
@@ -82,46 +87,34 @@ class Grading:
                 is_prose = type(error) is NameError and not isinstance(step.node, names.DEFINITIONS)
                 if step.is_required and not is_prose:
                     raise
-                for alias in step.node.names if isinstance(step.node, names.IMPORTS) else []:
-                    self.passed_over[alias.asname or alias.name.split(".")[0]] = error
+                for name in names.imported_by(step.node):
+                    self.passed_over[name] = error
 
-    def report_on(self, error: BaseException) -> dict[str, str]:
-        origin = origin_of(error)
-        is_failed_import = isinstance(error, ImportError) and not is_about_the_solution(error)
-        undefined = re.match(r"name '(\w+)'", str(error)) if type(error) is NameError else None
-        if undefined and undefined[1] in self.passed_over:
-            error = self.passed_over[undefined[1]]
-        elif undefined and origin == "tests" and self.is_never_asked_for(undefined[1]):
-            return {"ungradable": f"the task's tests use `{undefined[1]}`, which nothing defines"}
-        elif is_failed_import and origin != "answer":
-            return {"ungradable": failed_import(origin, error)}
+    def report_on(self, error: BaseException, origin: str) -> dict[str, str]:
+        undefined = undefined_name(error)
+        if undefined in self.passed_over:
+            error = self.passed_over[undefined]
+        elif origin != "answer":
+            fault = fault_of_the_task(self.task, error, origin)
+            if fault:
+                return {"ungradable": fault}
         if isinstance(error, ModuleNotFoundError) and error.name:
             return {"status": "missing package", "missing_package": str(error.name)[:100]}
         return {"status": "failed"}
 
-    def is_never_asked_for(self, name: str) -> bool:
-        task = self.task
-        is_clear_what_to_define = task.entry_point or task.tested & task.in_reference
-        return bool(is_clear_what_to_define) and name not in task.known_words
-
     def passes_without_an_answer(self) -> bool:
         try:
             with contextlib.redirect_stdout(None), contextlib.redirect_stderr(None):
-                self.runner.run(new_module("solution"), {})
+                self.runner.run(new_answer_scope(), {})
         except BaseException:  # noqa: BLE001
             return False
         return True
 
 
-def origin_of(error: BaseException) -> str:
+def origin_of(error: BaseException, running: str) -> str:
     """Whose code raised it, or called the library that did: the tests', question's or answer's."""
-    origin = "answer"
-    frames = error.__traceback__
-    while frames:
-        file = frames.tb_frame.f_code.co_filename
-        if file == "<answer>":
-            return "answer"
-        if file in ("<tests>", "<question>"):
-            origin = file.strip("<>")
-        frames = frames.tb_next
-    return origin
+    files = files_in_traceback(error)
+    for origin in ("answer", "question"):
+        if f"<{origin}>" in files:
+            return origin
+    return running

@@ -38,6 +38,11 @@ def bound_by(statement: ast.AST) -> set[str]:
     return names
 
 
+def imported_by(statement: ast.AST) -> set[str]:
+    imports = [node for node in walk_scope(statement) if isinstance(node, IMPORTS)]
+    return {alias.asname or alias.name.split(".")[0] for node in imports for alias in node.names}
+
+
 def changed_by(statement: ast.AST) -> set[str]:
     """Those that it binds, and those whose items, attributes or methods it sets or calls."""
     names = bound_by(statement)

@@ -7,9 +7,8 @@ import re
 
 from harness import names
 from harness.demos import Step, without_demos
-from harness.statements import Block, Statement, blocks_in
-
-HEADER = re.compile(r"\s*(?:@.*\n\s*)*(?:async def|def|class) (\w+)")
+from harness.quotations import quoted_statements
+from harness.statements import HEADER, Block, Statement, blocks_in
 
 
 def find_solution(
@@ -21,7 +20,10 @@ def find_solution(
     `signature` is the question's unfinished function, or a class that ends in one.
     """
     blocks = blocks_in(reply)
+    drop_quoted_rivals(blocks, tested)
     definitions = last_definitions(blocks, tested)
+    if not definitions and isinstance(signature, names.DEFINITIONS):
+        definitions = aliases_of(signature.name, blocks)
     function = signature.body[-1] if isinstance(signature, ast.ClassDef) else signature
     if definitions or not signature or not isinstance(function, names.FUNCTIONS):
         return steps_around(blocks, definitions, tested, needed)
@@ -37,6 +39,45 @@ def find_solution(
     steps = steps_around(blocks, [], tested, needed | names.read_by(signature))
     optional = [Step(step.node, is_required=False) for step in steps]
     return [*optional, Step(signature, is_required=True)]
+
+
+def drop_quoted_rivals(blocks: list[Block], tested: set[str]) -> None:
+    """Other quoted code stays, since a reply may build on it or offer nothing else."""
+    quoted = quoted_statements(blocks)
+    own_names: set[str] = set()
+    for block in blocks:
+        for statement in block.statements:
+            if statement not in quoted and not is_excerpt(statement, quoted):
+                own_names |= names_given_by(statement, tested)
+    rivals = {statement for statement in quoted if names_given_by(statement, tested) & own_names}
+    for block in blocks:
+        block.statements = [statement for statement in block.statements if statement not in rivals]
+
+
+def is_excerpt(statement: Statement, quoted: set[Statement]) -> bool:
+    text = statement.text.strip()
+    is_part = any(text in other.text and text != other.text.strip() for other in quoted)
+    return is_part or any(map(is_stub, statement.nodes))
+
+
+def names_given_by(statement: Statement, tested: set[str]) -> set[str]:
+    """A `return` outside a function belongs to the body of the tested one."""
+    if statement.nodes and returns(statement):
+        return tested
+    name = defined_name(statement)
+    return {name} if name else set().union(*map(names.bound_by, statement.nodes))
+
+
+def aliases_of(name: str, blocks: list[Block]) -> list[Statement]:
+    """Statements such as `name = partial(...)`. In a body, that would set a local variable."""
+    parsed = [statement for block in blocks for statement in block.statements if statement.nodes]
+    if any(map(returns, parsed)):
+        return []
+    aliases = []
+    for statement in parsed:
+        if any(name in names.bound_by(node) | names.imported_by(node) for node in statement.nodes):
+            aliases.append(statement)
+    return aliases[:1]
 
 
 def nodes_of(statement: Statement) -> list[ast.stmt]:

@@ -36,6 +36,7 @@ TOKEN = re.compile(
 NEVER_IN_BRACKETS = re.compile(r"[ \t]*(?:def|async def|class|import|return) |(?<=[a-z][:.]\n)\n")
 OPENS_A_SUITE = re.compile(r"@|(?:def|async|class|if|for|while|try|with|match)\b")
 CONTINUES_A_SUITE = re.compile(r"(?:else|finally)\s*:|(?:elif|except)\b.*:", re.DOTALL)
+HEADER = re.compile(r"\s*(?:@.*\n\s*)*(?:async def|def|class) (\w+)")
 JSON_OBJECT = re.compile(r'\{\s*"')
 
 

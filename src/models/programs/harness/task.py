@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import builtins
+import importlib.util
 import re
+import sys
 from typing import Any
 
 from harness import names
@@ -15,6 +17,12 @@ OTHER_LANGUAGES = re.compile(
     r"c|cpp|c\+\+|cs|csharp|c#|d|go|java|js|javascript|ts|typescript|jl|julia|kotlin|lua|php"
     r"|pl|perl|r|rb|ruby|rkt|rs|rust|scala|sh|bash|swift",
     re.IGNORECASE,
+)
+# Without pytest these would be ignored, and a test would not run as its author meant.
+PYTEST_FEATURE = re.compile(
+    r"^[ \t]*(?:@|pytestmark\b).*?\b(mark\.(?:skip|skipif|xfail|parametrize|usefixtures)|fixture)\b"
+    r"|^def ((?:setup|teardown)_(?:function|module))\b",
+    re.MULTILINE,
 )
 
 
@@ -27,17 +35,19 @@ class Task:
         self.entry_point = str(metadata.get("entry_point") or "").strip()
         self.test_source = test_source(metadata)
         self.tests = parse_tests(self.test_source, str(metadata.get("language")))
-        self.known_words = set(re.findall(r"\w+", f"{question} {reference} {self.entry_point}"))
+        self.question_and_gold = f"{question}\n{reference}"
         self.in_reference = set(re.findall(r"(?m)^(?:async def|def|class) (\w+)", reference))
+        self.imported_by_gold = set().union(*map(names.imported_by, code_in(reference)))
 
         self.read_by_tests = names.read_by(self.tests)
+        self.unimported_modules = unimported_modules(self.tests)
         self.tested = self.tested_names()
         self.read_by_tests |= self.tested
 
         # The question holds the imports and helpers that the solution and the tests rely on.
         self.preamble: list[ast.stmt] = []
         self.signature: ast.stmt | None = None
-        for node in code_in_question(question):
+        for node in code_in(question):
             if isinstance(node, names.DEFINITIONS) and node.name in self.tested:
                 self.take_signature(node)
             elif not isinstance(node, (ast.Expr, ast.Assert)) and not names.is_inert(node):
@@ -49,6 +59,28 @@ class Task:
         free = self.read_by_tests - names.bound_by(self.tests)
         # A task may ask for a function with a built-in's name, such as `sum`.
         return free - (set(vars(builtins)) - self.in_reference) or free
+
+    def may_ask_for(self, name: str) -> bool:
+        """Whether it can be an answer's job to define this name, which the tests use."""
+        if self.entry_point and name in self.tested:
+            return True
+        # The gold's imports are its own choice, which an answer need not share.
+        mentioned = words_of(self.question_and_gold) - self.imported_by_gold
+        names_what_to_define = self.entry_point or self.tested & mentioned - self.unimported_modules
+        return name in mentioned or not names_what_to_define
+
+    def check_can_run(self) -> None:
+        """Is called before any answer runs, so that right and wrong answers fare alike."""
+        mentioned = words_of(f"{self.question_and_gold} {self.test_source}")
+        if not words_of(self.entry_point) <= mentioned:
+            raise Ungradable(
+                f"the task's `entry_point` is `{self.entry_point}`, "
+                "which is not in its question, its tests or its gold"
+            )
+        feature = PYTEST_FEATURE.search(self.test_source)
+        if feature:
+            raise Ungradable(f"the task's tests need pytest for `{feature[1] or feature[2]}`")
+        self.check_imports()
 
     def take_signature(self, node: ast.stmt) -> None:
         """Without an entry point, the tests may also call a helper that the question gives."""
@@ -67,7 +99,6 @@ class Task:
         return helpers if self.entry_point else []
 
     def check_imports(self) -> None:
-        """Tries them before any answer runs, so that right and wrong answers fare alike."""
         for owner, statements in (("question", self.preamble), ("tests", self.tests.body)):
             for node in unconditional_imports(statements):
                 try:
@@ -85,6 +116,19 @@ def test_source(metadata: dict[str, Any]) -> str:
     return "\n".join(map(str, lines))
 
 
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def unimported_modules(tests: ast.Module) -> set[str]:
+    """The modules that the tests may mean by names such as the `math` of `math.isclose`."""
+    owners = set()
+    for node in ast.walk(tests):
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            owners.add(node.value.id)
+    return {name for name in owners if name in sys.modules or importlib.util.find_spec(name)}
+
+
 def parse_tests(source: str, language: str) -> ast.Module:
     if OTHER_LANGUAGES.fullmatch(language):
         raise Ungradable(f"the task's language is `{language}`, and only Python can be run")
@@ -99,8 +143,8 @@ def not_python(error: Exception) -> str:
     return f"the task's tests do not parse as Python: {error}"
 
 
-def code_in_question(question: str) -> list[ast.stmt]:
-    statements = [statement for block in blocks_in(question) for statement in block.statements]
+def code_in(text: str) -> list[ast.stmt]:
+    statements = [statement for block in blocks_in(text) for statement in block.statements]
     return [node for statement in statements for node in with_a_body(statement)]
 
 
