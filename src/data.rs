@@ -13,6 +13,7 @@ mod gold_leak;
 mod json;
 mod layout;
 mod load;
+mod mask;
 mod names;
 mod native;
 mod nesting;

@@ -15,6 +15,10 @@ pub struct Cells(pub Map<String, Value>);
 
 /// ` Answer Index ` and `answer-index` are both `answer_index`.
 pub fn column_name(header: &str) -> String {
+    // This runs for every cell, and most names need no change.
+    if header.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return header.to_owned();
+    }
     let parts =
         header.split(|letter: char| letter.is_whitespace() || letter == '-' || letter == '_');
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()

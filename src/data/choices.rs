@@ -71,7 +71,9 @@ pub fn by_label(value: Value, name: &str) -> Result<Vec<String>, ErrorMessage> {
 /// Choices in columns such as `A`, `B`, or `choice_a`, `choice_b`, or `option_1`, `option_2`.
 fn from_columns(cells: &mut Cells) -> Result<Vec<String>, ErrorMessage> {
     let mut choices = Vec::new();
-    if cells.0.len() < 2 {
+    // Most files have no such columns, and to try every style on each of their rows is slow.
+    let may_be_second = |name: &String| name.ends_with(['b', '1', '2']);
+    if !cells.0.keys().any(may_be_second) {
         return Ok(choices);
     }
     let stems = ["", "choice_", "option_", "answer_", "choice", "option"];
@@ -214,7 +216,14 @@ pub fn at_positions(positions: &[i64], count: usize) -> Result<Positions, ErrorM
                 .help("`answer_index` counts from 0; map a column that counts from 1 to `answer_number`")
         })
     };
-    positions.iter().map(checked).collect()
+    let mut all = Positions::new();
+    for index in positions {
+        if !all.insert(checked(index)?) {
+            return Err(ErrorMessage::new("the answer gives the position of one choice twice")
+                .help("list each right position once, or give each choice a 0 or a 1"));
+        }
+    }
+    Ok(all)
 }
 
 /// The choices that a gold names by label or by text: one, a list, or a text such as `A, C`.
@@ -278,6 +287,6 @@ pub fn spell(positions: &Positions) -> String {
 
 /// The reverse of [`spell`], among `count` choices.
 pub fn labelled(labels: &str, count: usize) -> Positions {
-    let labels: BTreeSet<&str> = labels.split(", ").collect();
-    (0..count).filter(|index| labels.contains(&*label(*index))).collect()
+    let position = |wanted: &str| (0..count).find(|index| label(*index) == wanted.trim_start());
+    labels.split(',').filter_map(position).collect()
 }

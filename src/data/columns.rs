@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::{Map, Value, json};
 
 use super::cell::{Cells, wrong_type};
+use super::mask::Mask;
 use super::{cell, choices, column_name, quoted, unmapped};
 use crate::answer::label;
 use crate::diagnostic::{ErrorMessage, one_of};
@@ -224,12 +225,7 @@ impl Columns {
         if let Some(number) =
             mapped.shift_remove("answer_number").filter(|number| !number.is_null())
         {
-            let from_zero = |position: i64| {
-                let index = position.checked_sub(1).filter(|index| *index >= 0);
-                index.ok_or_else(|| wrong_type("answer_number", "1 or more", &number))
-            };
-            let indices = choices::positions(&number, "answer_number")?.into_iter().map(from_zero);
-            mapped.insert("answer_index".into(), indices.collect::<Result<Vec<_>, _>>()?.into());
+            mapped.insert("answer_index".into(), counted_from_zero(&number)?);
         }
         // Beside `choices.text` there may be a `choices.label`, with the file's own numbers or
         // letters. The answer is then one of those, and is translated to ours.
@@ -318,6 +314,19 @@ fn descend(value: &Value, steps: &[&str]) -> Option<Value> {
         (Value::String(text), _) => descend(&cell::embedded(text)?, steps),
         _ => None,
     }
+}
+
+/// An `answer_number` as an `answer_index`.
+fn counted_from_zero(number: &Value) -> Result<Value, ErrorMessage> {
+    // Positions from 1 have no 0 and no repeat, so this list can only be a mask.
+    if let Some(mask) = Mask::parse(number) {
+        return Ok(mask.marks.into());
+    }
+    let from_zero = |position: i64| {
+        let index = position.checked_sub(1).filter(|index| *index >= 0);
+        index.ok_or_else(|| wrong_type("answer_number", "1 or more", number))
+    };
+    choices::positions(number, "answer_number")?.into_iter().map(from_zero).collect()
 }
 
 fn items(value: Value) -> Vec<Value> {

@@ -10,16 +10,21 @@ use super::{Gold, Step, Task, TaskRow, Unit, cell, choices, decimal};
 use crate::answer::{AnswerKind, OpenAnswers};
 use crate::diagnostic::ErrorMessage;
 
-/// The row in `cells`. `number` and `dataset` stand in for a missing id and dataset.
+/// The row in `cells`, with these choices. `number` and `dataset` stand in for a missing id and dataset.
 /// The cells that no field takes are left, for [`metadata`].
-pub fn row(cells: &mut Cells, number: usize, dataset: &str) -> Result<TaskRow, ErrorMessage> {
+pub fn row(
+    cells: &mut Cells,
+    choices: Vec<String>,
+    number: usize,
+    dataset: &str,
+) -> Result<TaskRow, ErrorMessage> {
     let mut task = Task {
         question: cells.required_text("question")?.trim().to_owned(),
         dataset: cells
             .text("dataset")?
             .map_or_else(|| dataset.to_owned(), |name| name.trim().into()),
         id: cells.text("id")?.map_or_else(|| number.to_string(), |id| id.trim().into()),
-        kind: AnswerKind::of(choices::read(cells)?),
+        kind: AnswerKind::of(choices),
         steps: cells.list("steps")?.into_iter().enumerate().map(step).collect::<Result<_, _>>()?,
         ..Task::default()
     };

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use super::cell::Cells;
 use super::layout::{PublishedLayout, implied_columns};
 use super::load::{CONTAINERS, LoadSummary};
+use super::mask::GoldStyles;
 use super::proposal::Proposer;
 use super::records::RecordStream;
 use super::source::FileBytes;
 use super::unmapped::{self, Mapped, Unmapped};
 use super::{
-    AnswerSettings, Columns, FORMATS, LoadOptions, TaskRow, cell, common, native, quoted, records,
-    review,
+    AnswerSettings, Columns, FORMATS, LoadOptions, TaskRow, cell, choices, common, native, quoted,
+    records, review,
 };
 use crate::diagnostic::{ErrorList, ErrorMessage, count};
 
@@ -22,6 +23,9 @@ pub const SAMPLE_RECORDS: usize = 20;
 
 pub struct Converter<'a> {
     options: &'a LoadOptions,
+    source: &'a FileBytes,
+    /// The kind of file, such as `csv`.
+    container: Option<String>,
     stem: String,
     /// A benchmark that needs more than a mapping, or `common`.
     native: &'a str,
@@ -41,6 +45,8 @@ pub struct Converter<'a> {
     ambiguous_answer: Option<ErrorMessage>,
     unmapped: Vec<Unmapped>,
     first_unmapped_line: Option<usize>,
+    /// Read ahead only when a row needs it.
+    gold_styles: Option<GoldStyles>,
     has_answers: bool,
     blanks: Option<BlankAnswers>,
 }
@@ -55,7 +61,7 @@ impl<'a> Converter<'a> {
     /// Picks the container, then the layout by the first records.
     pub fn open(
         name: &str,
-        source: &FileBytes,
+        source: &'a FileBytes,
         options: &'a LoadOptions,
     ) -> Result<(Self, RecordStream), ErrorMessage> {
         let path = records::plain_name(name);
@@ -75,6 +81,8 @@ impl<'a> Converter<'a> {
         let mut seen: Vec<_> = records.by_ref().take(SAMPLE_RECORDS).collect();
         let mut converter = Self {
             options,
+            source,
+            container: container.map(str::to_owned),
             stem: path.file_stem().and_then(|stem| stem.to_str()).unwrap_or(name).into(),
             native: named.unwrap_or("common"),
             layout: None,
@@ -88,6 +96,7 @@ impl<'a> Converter<'a> {
             ambiguous_answer: None,
             unmapped: Vec::new(),
             first_unmapped_line: None,
+            gold_styles: None,
             has_answers: false,
             blanks: None,
         };
@@ -178,9 +187,11 @@ impl<'a> Converter<'a> {
         };
         self.map(&mut cells)?;
         let own = AnswerSettings::of_row(&mut cells)?;
+        let choices = choices::read(&mut cells)?;
+        self.read_mask(&mut cells, &choices)?;
         let written_answer = self.written_answer(&mut cells);
         let names_dataset = cells.has(&["dataset"]);
-        let mut row = common::row(&mut cells, index + 1, &self.stem)?;
+        let mut row = common::row(&mut cells, choices, index + 1, &self.stem)?;
         if self.options.answers.allows_several() || own.allows_several() {
             row.allow_several();
         }

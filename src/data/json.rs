@@ -41,7 +41,7 @@ pub fn objects<'a>(
 
 fn next_line(text: &mut TextBuffer) -> Result<Option<RawRecord>, ErrorMessage> {
     loop {
-        let length = match text.rest().find(['\n', '\r']) {
+        let length = match line_end(text.rest()) {
             Some(at) if text.rest()[at..].starts_with("\r\n") => at + 2,
             Some(at) => at + 1,
             None if text.extend()? => continue,
@@ -55,6 +55,16 @@ fn next_line(text: &mut TextBuffer) -> Result<Option<RawRecord>, ErrorMessage> {
             return record.transpose();
         }
     }
+}
+
+/// Where the first LF or CR stands.
+fn line_end(text: &str) -> Option<usize> {
+    // A search for one byte is much faster than a look at each, so whole blocks are ruled out first.
+    const BLOCK_BYTES: usize = 32;
+    let has_end = |block: &[u8]| block.contains(&b'\n') || block.contains(&b'\r');
+    let start = text.as_bytes().chunks(BLOCK_BYTES).position(has_end)? * BLOCK_BYTES;
+    let offset = text.as_bytes()[start..].iter().position(|byte| matches!(byte, b'\n' | b'\r'))?;
+    Some(start + offset)
 }
 
 fn parse(text: &str) -> serde_json::Result<Value> {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::cell::Cells;
 use super::columns::find;
+use super::mask::Mask;
 use super::{Columns, cell, choices, names};
 use crate::answer::OpenAnswers;
 use crate::answer::OpenAnswers::{Long, Math};
@@ -222,9 +223,10 @@ pub fn implied_columns(first: &Cells) -> Columns {
     let has_choices = has_list || has_lettered;
     let label = filled("label").filter(|_| has_list && !has_gold);
     let is_position = |value: &Value| choices::positions(value, "label").is_ok();
+    let is_mask = |value: &Value| Mask::parse(value).is_some_and(|mask| !mask.may_be_positions);
     let (field, column) = match label {
         _ if has_choices && filled("answer_idx").is_some_and(is_labels) => ("answer", "answer_idx"),
-        Some(label) if !is_position(label) => ("answer", "label"),
+        Some(label) if !is_position(label) || is_mask(label) => ("answer", "label"),
         // The Hub's own convention, in which classes count from 0.
         Some(_) if first.has(&["choices"]) => ("answer_index", "label"),
         _ if has_gold || has_choices => return implied,

@@ -24,6 +24,22 @@ pub struct Nesting {
     question_columns: Vec<String>,
 }
 
+/// An object on the way to the rows.
+struct Node {
+    fields: Fields,
+    /// Tells it from the other objects of the file, as `u1/a` does. Empty if there are none.
+    place: String,
+}
+
+/// An object in its parent's list.
+struct Child {
+    fields: Fields,
+    /// Its key, if the parent has its children under their ids.
+    key: Option<String>,
+    /// Its position from 1, unless it is the only child.
+    number: Option<usize>,
+}
+
 /// The rows of one object of the file.
 #[derive(Default)]
 struct Found {
@@ -41,14 +57,29 @@ impl Nesting {
         }
     }
 
+    /// The rows of a file's objects.
+    pub fn rows(
+        self,
+        objects: impl Iterator<Item = RecordResult>,
+    ) -> impl Iterator<Item = RecordResult> {
+        let mut objects = objects.zip(1..).peekable();
+        let rows_of_next = move || {
+            let (object, number) = objects.next()?;
+            let is_alone = number == 1 && objects.peek().is_none();
+            Some(self.rows_inside(object, (!is_alone).then_some(number)))
+        };
+        std::iter::from_fn(rows_of_next).flatten()
+    }
+
     /// The rows inside an object, or else the object itself.
-    pub fn rows(&self, object: RecordResult) -> Vec<RecordResult> {
+    fn rows_inside(&self, object: RecordResult, number: Option<usize>) -> Vec<RecordResult> {
         let Ok((line, fields)) = object else { return vec![object] };
+        let node = Child { fields, key: None, number }.below("");
         let mut found = Found::default();
         let outcome = if self.path.is_empty() {
-            self.search(Fields::new(), fields, &mut found)
+            self.search(Fields::new(), node, &mut found)
         } else {
-            self.follow(&self.path, Fields::new(), fields, &mut found)
+            self.follow(&self.path, Fields::new(), node, &mut found)
         };
         match outcome {
             Ok(()) => found.rows.into_iter().map(|row| Ok((line, row))).collect(),
@@ -61,7 +92,7 @@ impl Nesting {
         &self,
         path: &[String],
         inherited: Fields,
-        mut fields: Fields,
+        Node { mut fields, place }: Node,
         found: &mut Found,
     ) -> Result<(), ErrorMessage> {
         let Some((step, rest)) = path.split_first() else {
@@ -76,18 +107,23 @@ impl Nesting {
         fields.retain(|_, value| !self.holds_questions(value));
         let parent = as_parent(merged(inherited, fields));
         let children = match list {
-            Value::Object(only) if !is_keyed(&only) => vec![only],
+            Value::Object(only) if !is_keyed(&only) => {
+                vec![Child { fields: only, key: None, number: None }]
+            }
             list => children(list)?,
         };
-        found.allow_copies(&parent, children.len())?;
-        children.into_iter().try_for_each(|child| self.follow(rest, parent.clone(), child, found))
+        found.allow_copies(&parent, &place, children.len())?;
+        for child in children {
+            self.follow(rest, parent.clone(), child.below(&place), found)?;
+        }
+        Ok(())
     }
 
     /// Takes the rows wherever they are.
     fn search(
         &self,
         inherited: Fields,
-        mut fields: Fields,
+        Node { mut fields, place }: Node,
         found: &mut Found,
     ) -> Result<(), ErrorMessage> {
         let list = if self.is_row(&fields) {
@@ -105,8 +141,11 @@ impl Nesting {
         };
         let parent = as_parent(merged(inherited, fields));
         let children = children(list)?;
-        found.allow_copies(&parent, children.len())?;
-        children.into_iter().try_for_each(|child| self.search(parent.clone(), child, found))
+        found.allow_copies(&parent, &place, children.len())?;
+        for child in children {
+            self.search(parent.clone(), child.below(&place), found)?;
+        }
+        Ok(())
     }
 
     fn is_row(&self, fields: &Fields) -> bool {
@@ -169,13 +208,43 @@ impl Nesting {
     }
 }
 
+impl Child {
+    /// Places it below its parent. A key need be unique only there, so its id is its whole place.
+    fn below(self, parent_place: &str) -> Node {
+        let Self { mut fields, key, number } = self;
+        let own_id = fields.iter().find(|(name, _)| column_name(name) == "id");
+        let own_id = own_id.map(|(_, id)| super::plain_text(id));
+        let has_id = own_id.is_some();
+        let number = number.filter(|_| !wraps_one_row(&fields));
+        let name = key.clone().or(own_id).or(number.map(|number| number.to_string()));
+        let place = match name {
+            None => parent_place.to_owned(),
+            Some(name) if parent_place.is_empty() => name,
+            Some(name) => format!("{parent_place}/{name}"),
+        };
+        if let Some(key) = key {
+            if has_id {
+                fields.entry("row_key").or_insert(key.into());
+            } else {
+                fields.insert("id".into(), place.as_str().into());
+            }
+        }
+        Node { fields, place }
+    }
+}
+
 impl Found {
-    fn allow_copies(&mut self, parent: &Fields, copies: usize) -> Result<(), ErrorMessage> {
+    fn allow_copies(
+        &mut self,
+        parent: &Fields,
+        place: &str,
+        copies: usize,
+    ) -> Result<(), ErrorMessage> {
         // A field takes this much memory besides its text.
         const FIELD_BYTES: usize = 100;
         let size =
             |(key, value): (&String, &Value)| FIELD_BYTES + key.len() + value.to_string().len();
-        let bytes: usize = parent.iter().map(size).sum();
+        let bytes = place.len() + parent.iter().map(size).sum::<usize>();
         self.inherited_bytes = self.inherited_bytes.saturating_add(bytes.saturating_mul(copies));
         if self.inherited_bytes <= MAX_INHERITED_BYTES {
             return Ok(());
@@ -192,6 +261,13 @@ fn is_keyed(fields: &Fields) -> bool {
     !fields.is_empty() && fields.values().all(Value::is_object)
 }
 
+/// Whether an object is nothing but one row under its id, as each line of a file may be. It is no
+/// parent, so it adds nothing to that id.
+fn wraps_one_row(fields: &Fields) -> bool {
+    let is_row = |value: &Value| value.as_object().is_some_and(|inner| !is_keyed(inner));
+    fields.len() == 1 && fields.values().all(is_row)
+}
+
 /// Whether the first two entries have most of their fields in common, as rows have.
 fn are_alike(entries: &Fields) -> bool {
     let mut rows = entries.values().filter_map(Value::as_object);
@@ -201,18 +277,18 @@ fn are_alike(entries: &Fields) -> bool {
 }
 
 /// The objects of a list, or of an object that has them under their ids.
-fn children(list: Value) -> Result<Vec<Fields>, ErrorMessage> {
-    let with_id = |(key, value): (String, Value)| {
-        let mut row = object(value)?;
-        let has_id = row.keys().any(|name| column_name(name) == "id");
-        row.entry(if has_id { "row_key" } else { "id" }).or_insert(key.into());
-        Ok(row)
+fn children(list: Value) -> Result<Vec<Child>, ErrorMessage> {
+    let entries: Vec<(Option<String>, Value)> = match list {
+        Value::Array(items) => items.into_iter().map(|item| (None, item)).collect(),
+        Value::Object(keyed) => keyed.into_iter().map(|(key, item)| (Some(key), item)).collect(),
+        other => vec![(None, other)],
     };
-    match list {
-        Value::Array(items) => items.into_iter().map(object).collect(),
-        Value::Object(entries) => entries.into_iter().map(with_id).collect(),
-        other => Ok(vec![object(other)?]),
+    let has_several = entries.len() > 1;
+    let mut children = Vec::new();
+    for ((key, item), number) in entries.into_iter().zip(1..) {
+        children.push(Child { fields: object(item)?, key, number: has_several.then_some(number) });
     }
+    Ok(children)
 }
 
 /// An object, or a list whose items are named as the columns of a table without a header are.

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::cell::{self, Cells};
 use super::columns::{as_path, find};
+use super::mask::Mask;
 use super::unmapped::{self, Content, MAX_REPORTED, Mapped, Unmapped};
 use super::{Columns, Task, choices, names, quoted};
 use crate::diagnostic::quoted_list;
@@ -272,6 +273,7 @@ impl Proposer<'_> {
     /// from 0, positions from 1, or the texts of choices.
     fn gold_field(&self, column: &str, additions: &Columns) -> Option<&'static str> {
         let mut has_numbers_only = true;
+        let mut has_masks_only = true;
         let mut are_texts = true;
         let mut has_zero = false;
         let mut has_last = false;
@@ -279,6 +281,11 @@ impl Proposer<'_> {
             let Some(gold) = find(cells, column).filter(|gold| !cell::is_blank(gold)) else {
                 continue;
             };
+            // A mask is read under any field, and says nothing of where positions start.
+            if Mask::over(&gold, &choices).is_some() {
+                continue;
+            }
+            has_masks_only = false;
             let last = choices.len() as i64;
             let numbers = choices::positions(&gold, column).unwrap_or_default();
             has_numbers_only &= !numbers.is_empty();
@@ -298,6 +305,7 @@ impl Proposer<'_> {
             return (!column.contains("label")).then_some("answer");
         }
         match (are_texts, has_zero, has_last) {
+            _ if has_masks_only => Some("answer"),
             (false, true, false) => Some("answer_index"),
             (false, false, true) => Some("answer_number"),
             _ => None,
@@ -385,7 +393,7 @@ impl Proposer<'_> {
 }
 
 fn is_sure_passage(found: &Unmapped) -> bool {
-    matches!(found.content, Content::Passage | Content::Texts)
+    matches!(found.content, Content::Passage | Content::Texts | Content::Table)
         && names::is_passage_if_long(&found.path)
 }
 

@@ -44,7 +44,6 @@ pub fn open(
         Ok(Container { records: Box::new(objects.map(name)), has_semicolons })
     };
     let nesting = Nesting::new(columns);
-    let rows_inside = move |object| nesting.rows(object);
     if source.has_at(0, b"PK\x03\x04") || source.has_at(0, b"\xD0\xCF\x11\xE0") {
         let problem = ErrorMessage::new("this is a workbook or an archive, not a text file");
         return Err(problem.help("save the sheet as \"CSV UTF-8\""));
@@ -57,7 +56,7 @@ pub fn open(
     if format == Some("parquet")
         || source.has_at(0, b"PAR1") && source.has_at(source.length.saturating_sub(4), b"PAR1")
     {
-        return named(Box::new(parquet::rows(source)?.flat_map(rows_inside)), false);
+        return named(Box::new(nesting.rows(parquet::rows(source)?)), false);
     }
     let bytes: Box<dyn Read> = if is_gzipped {
         Box::new(MultiGzDecoder::new(source.from(0)))
@@ -84,7 +83,7 @@ pub fn open(
             let problem = ErrorMessage::new("the file opens with a comment, and JSON has none");
             return Err(problem.at(line).help("remove the comment"));
         }
-        return named(Box::new(json::objects(text, object_or_list).flat_map(rows_inside)), false);
+        return named(Box::new(nesting.rows(json::objects(text, object_or_list))), false);
     }
     let table = table::TableReader::open(text, columns)?;
     let has_semicolons = table.separator == b';';

@@ -1,5 +1,5 @@
-//! Finds what a question may need and no prompt would show: passages, lists of texts, options and
-//! images. It goes by a column's content, whatever its name or depth.
+//! Finds what a question may need and no prompt would show: passages, lists of texts, tables,
+//! options and images. It goes by a column's content, whatever its name or depth.
 
 use serde_json::Value;
 
@@ -22,6 +22,7 @@ const MEDIA_EXTENSIONS: &str = "png jpg jpeg gif webp bmp svg tif tiff wav mp3 f
 pub enum Content {
     Passage,
     Texts,
+    Table,
     Options,
     Media,
 }
@@ -31,6 +32,7 @@ impl Content {
         match self {
             Self::Passage => "a passage",
             Self::Texts => "a list of texts",
+            Self::Table => "a table",
             Self::Options => "an option",
             Self::Media => "an image or a recording",
         }
@@ -150,7 +152,9 @@ impl Search<'_> {
                     let content = if is_media { Content::Media } else { Content::Texts };
                     return Some(unmapped(content, value));
                 }
-                self.in_value(item, &below)
+                let is_table_row = item.is_array() && is_filled(item) && below.is_empty();
+                let inside = self.in_value(item, &below);
+                inside.or_else(|| is_table_row.then(|| unmapped(Content::Table, value)))
             }),
             Value::Object(fields) => {
                 let is_lettered = fields.keys().take(2).map(|key| column_name(key)).eq(["a", "b"]);
@@ -216,7 +220,10 @@ pub fn is_passage(text: &str) -> bool {
     let ends_sentence =
         text.trim_end_matches(['"', '”', '\'', ')']).ends_with(['.', '?', '!', '。', '？', '！']);
     let is_address = spaced_words == 1 && text.contains("://");
+    // Code, a verse or a drawing may have few words.
+    let has_several_lines = text.contains('\n') || text.contains('\r');
     words >= PASSAGE_WORDS
+        || has_several_lines
         || words >= SENTENCE_WORDS && ends_sentence
         || text.chars().nth(PASSAGE_CHARACTERS).is_some() && !is_address
 }

@@ -37,6 +37,11 @@ fn a_long_text_is_refused_whatever_its_name_or_depth() {
         (json!(["four goats", "two brown"]), "`blurb` looks like a list of texts"),
         (json!("['four goats', 'two brown']"), "`blurb` looks like a list of texts"),
         (json!({"parts": [{"words": STORY}]}), "`blurb.parts.words` looks like a passage"),
+        (json!("def f(x):\n    return x[::-1]"), "`blurb` looks like a passage"),
+        (json!("#.\r.#"), "`blurb` looks like a passage"),
+        (json!([[1, 2], [3, 4]]), "`blurb` looks like a table"),
+        (json!("[[1, 2], [3, 4]]"), "`blurb` looks like a table"),
+        (json!({"start": [["x", "o"]]}), "`blurb.start` looks like a table"),
         (json!("goats.png"), "`blurb` looks like an image"),
     ];
     for (blurb, cause) in columns {
@@ -54,7 +59,8 @@ fn labels_reasons_and_repeated_texts_need_no_mapping() {
     let record = json!({
         "question": format!("{STORY} How many?"), "answer": "4", "first_part": STORY,
         "explanation": "The first sentence says that there are four.", "topic": "farm animals",
-        "tags": ["easy", "goats"], "marks": [1, 2], "metadata": {"draft": STORY.repeat(2)},
+        "tags": ["easy", "goats"], "marks": [1, 2], "level": "hard\n",
+        "metadata": {"draft": STORY.repeat(2)},
     });
     import("a.jsonl", record.to_string(), &[]).succeeds();
 }
@@ -146,6 +152,32 @@ fn rows_may_be_keyed_by_id_or_named_by_a_path() {
 }
 
 #[test]
+fn a_nested_key_is_made_unique_by_its_parent() {
+    let asked = json!({"question": "Goats?", "answer": "4"});
+    let parent = json!({"text": STORY, "qas": {"a": asked}});
+    let named = json!({"id": "farm", "text": STORY, "qas": {"a": asked}});
+    let cases = [
+        (json!({"u1": parent, "u2": parent}).to_string(), json!(["u1/a", "u2/a"])),
+        (json!([named, parent]).to_string(), json!(["farm/a", "2/a"])),
+        (json_lines(&[parent.clone(), parent.clone()]), json!(["1/a", "2/a"])),
+        (
+            json!({"x": {"data": [parent, parent]}, "y": {"data": [parent]}}).to_string(),
+            json!(["x/1/a", "x/2/a", "y/a"]),
+        ),
+        (parent.to_string(), json!(["a"])),
+    ];
+    for (file, ids) in cases {
+        let refusal = import("a.json", &file, &[]).fails_with("`text` looks like a passage");
+        assert_eq!(field(&rows(import("a.json", &file, &advice(&refusal))), "id"), ids);
+    }
+    let wrapped = json_lines(&[json!({"p7": asked}), json!({"p9": asked})]);
+    assert_eq!(field(&rows(import("a.jsonl", wrapped, &[])), "id"), json!(["p7", "p9"]));
+    let file = json!([named, parent]).to_string();
+    let flags = ["--column", "rows=qas", "--column", "question=text,question"];
+    assert_eq!(field(&rows(import("a.json", file, &flags)), "id"), json!(["farm/a", "2/a"]));
+}
+
+#[test]
 fn a_small_file_cannot_fill_the_memory_by_inheritance() {
     let file =
         json!({"story": "x".repeat(1 << 20), "questions": vec![json!({"question": "?"}); 600]});
@@ -229,6 +261,67 @@ fn several_right_options_are_read_however_they_are_written() {
         .fails_with("have none");
 }
 
+/// A file with a row for each of `golds`.
+fn with_golds(choices: &[&str], column: &str, golds: Value) -> String {
+    let record = |gold| json!({"question": "Which?", "choices": choices, column: gold});
+    json_lines(&Vec::from_iter(golds.as_array().unwrap().iter().map(record)))
+}
+
+#[test]
+fn a_mask_marks_the_right_options() {
+    let spellings = [
+        json!([[1, 0, 1], [0, 1, 0]]),
+        json!([[true, false, true], [false, true, false]]),
+        json!([[1.0, 0.0, 1.0], ["0", "1", "0"]]),
+        json!(["[True, False, True]", "0|1|0"]),
+    ];
+    let columns: [(&str, &[&str]); 5] = [
+        ("label", &[]),
+        ("answer", &[]),
+        ("answer_index", &[]),
+        ("answer", &["--column", "answer_index=answer"]),
+        ("answer", &["--column", "answer_number=answer"]),
+    ];
+    for golds in spellings {
+        for (column, flags) in columns {
+            let file = with_golds(&["2", "1", "0"], column, golds.clone());
+            assert_eq!(
+                field(&rows(import("a.jsonl", file, flags)), "answer"),
+                json!(["A, C", "B"])
+            );
+        }
+    }
+    let bits = with_golds(&["1, 1, 0", "1, 0, 1", "0, 0, 1"], "answer", json!(["1, 0, 1"]));
+    assert_eq!(first_row(import("a.jsonl", bits, &[]))["answer"], "B");
+
+    let faults = [
+        (json!([[1, 0, 1, 0]]), "4 marks, but there are 3 choices"),
+        (json!([[0, 0, 0]]), "marks no choice"),
+        (json!([[2, 0, 2]]), "one choice twice"),
+    ];
+    for (golds, cause) in faults {
+        import("a.jsonl", with_golds(&["x", "y", "z"], "label", golds), &[]).fails_with(cause);
+    }
+}
+
+#[test]
+fn the_other_rows_settle_a_list_that_may_be_a_mask_or_positions() {
+    let load = |golds| import("a.jsonl", with_golds(&["cat", "dog"], "label", golds), &[]);
+    let cases = [
+        (json!([[0, 1], [1, 1]]), json!(["B", "A, B"])),
+        (json!([[0, 1], [1, 0]]), json!(["B", "A"])),
+        (json!([[0, 1], [1]]), json!(["A, B", "B"])),
+        (json!([[false, true]]), json!(["B"])),
+    ];
+    for (golds, answers) in cases {
+        assert_eq!(field(&rows(load(golds)), "answer"), answers);
+    }
+    load(json!([[0, 1]])).fails_with("or give the positions of both");
+    load(json!([[0, 1], [1, 1], [0]])).fails_with("or give the positions of both");
+    let three = with_golds(&["cat", "dog", "oak"], "label", json!([[0, 1]]));
+    assert_eq!(first_row(import("a.jsonl", three, &[]))["answer"], "A, B");
+}
+
 #[test]
 fn a_prompt_never_gives_away_how_many_options_are_right() {
     let one = pets("answer", json!("A"));
@@ -299,6 +392,14 @@ fn a_decimal_comma_is_refused_until_it_is_settled() {
     import("a.jsonl", &doubtful, &[]).fails_with("a.jsonl:2").says("may be a decimal mark");
     let converted = rows(import("a.jsonl", &doubtful, &["--decimal", ","]));
     assert_eq!(field(&converted, "answer"), json!(["1000", "-2.5 kg", "1234.5", "1.000", "1.125"]));
+    assert_eq!(field(&converted, "answers"), json!(vec!["decimal_comma"; 5]));
+    assert_round_trip(&converted);
+    assert_eq!(rows(import("b.jsonl", json_lines(&converted), &["--decimal", ","])), converted);
+    for (given, kind) in [("number", "decimal_comma"), ("math", "decimal_comma"), ("text", "text")]
+    {
+        let flags = ["--decimal", ",", "--answers", given];
+        assert_eq!(first_row(import("a.jsonl", &doubtful, &flags))["answers"], kind);
+    }
     let kept = rows(import("a.jsonl", &doubtful, &["--decimal", "."]));
     assert_eq!(kept[1]["answer"], "-2,5 kg");
     assert_round_trip(&kept);
@@ -310,6 +411,21 @@ fn a_decimal_comma_is_refused_until_it_is_settled() {
     project.run(["check", "a.cider"]).succeeds();
     project.write("a.cider", study(r#"load("math.csv", decimal: "comma")"#, ""));
     project.run(["check", "a.cider"]).fails_with("not a decimal mark");
+}
+
+#[test]
+fn under_a_decimal_comma_a_reply_may_use_either_mark() {
+    let replies = [("1", "2,5"), ("2", "2.5"), ("3", "1.500"), ("4", "25")].map(|(task, answer)| {
+        json!({"task": task, "agent": 0, "turn": 0, "text": format!("Answer: {answer}")})
+    });
+    let project = Project::new()
+        .file("a.csv", "question;answer\nOne?;2,5\nTwo?;2,5\nThree?;1500\nFour?;2,5\n")
+        .file("r.jsonl", json_lines(&replies));
+    let source = study(r#"load("a.csv", decimal: ",")"#, "");
+    project.write("a.cider", source.replace("simulated(accuracy: 1)", r#"scripted("r.jsonl")"#));
+    project.run(["run", "a.cider", "--out", "out"]).succeeds();
+    let results = project.jsonl("out/predictions.jsonl");
+    assert_eq!(field(&results, "correct"), json!([true, true, true, false]));
 }
 
 #[test]

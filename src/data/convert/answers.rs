@@ -9,11 +9,52 @@ use crate::answer::{AnswerKind, OpenAnswers};
 use crate::data::benchmark::is_maths;
 use crate::data::cell::Cells;
 use crate::data::decimal::{self, DecimalMark};
+use crate::data::mask::{self, GoldStyles, Mask};
 use crate::data::settings::default_answers;
-use crate::data::{AnswerSettings, TaskRow, quoted, review};
+use crate::data::several::DECIDING_ROWS;
+use crate::data::{AnswerSettings, TaskRow, choices, quoted, records, review};
 use crate::diagnostic::ErrorMessage;
 
 impl Converter<'_> {
+    /// Replaces a gold that is a mask by the positions of the right choices.
+    pub(super) fn read_mask(
+        &mut self,
+        cells: &mut Cells,
+        choices: &[String],
+    ) -> Result<(), ErrorMessage> {
+        if choices.is_empty() {
+            return Ok(());
+        }
+        let Some((field, gold)) = mask::gold_cell(cells) else { return Ok(()) };
+        let Some(mask) = Mask::over(gold, choices) else { return Ok(()) };
+        if mask.may_be_positions && !self.gold_styles()?.is_mask(gold)? {
+            return Ok(());
+        }
+        let positions = mask.positions(choices.len())?;
+        cells.take(field);
+        cells.set("answer_index", positions);
+        Ok(())
+    }
+
+    /// How the file's first rows write their golds. Their faults are left for the reading proper.
+    fn gold_styles(&mut self) -> Result<GoldStyles, ErrorMessage> {
+        if let Some(styles) = self.gold_styles {
+            return Ok(styles);
+        }
+        let file = records::open(self.source, self.container.as_deref(), &self.options.columns)?;
+        let mut styles = GoldStyles::default();
+        for (_, mut cells) in file.records.take(DECIDING_ROWS).flatten() {
+            if self.map(&mut cells).is_ok()
+                && let Ok(choices) = choices::read(&mut cells)
+                && let Some((_, gold)) = mask::gold_cell(&cells)
+            {
+                styles.note(gold, &choices);
+            }
+        }
+        self.gold_styles = Some(styles);
+        Ok(styles)
+    }
+
     /// The answer, if it is anything but a text. A list of one text becomes that text.
     pub(super) fn written_answer(&self, cells: &mut Cells) -> Option<Value> {
         if cells.has(&["answer_index"]) {
@@ -34,11 +75,15 @@ impl Converter<'_> {
     /// The settings of `load` hold over those of a row, and those over the defaults.
     pub(super) fn set_comparison(&self, row: &mut TaskRow, own: &AnswerSettings) {
         let given = &self.options.answers;
-        let answers = given
+        let mut answers = given
             .open_answers()
             .or(own.open_answers())
             .or(self.layout.and_then(|layout| layout.answers))
             .unwrap_or_else(|| default_answers(&row.task.dataset));
+        // The gold has no say in this, or else a task's kind would give its gold away.
+        if given.decimal.or(own.decimal) == Some(DecimalMark::Comma) && compares_numbers(answers) {
+            answers = OpenAnswers::DecimalComma;
+        }
         Arc::make_mut(&mut row.task).kind = AnswerKind::Open(answers);
         Arc::make_mut(&mut row.gold).tolerance = given.tolerance.or(own.tolerance);
     }
@@ -53,25 +98,23 @@ impl Converter<'_> {
     ) {
         let gold = Arc::make_mut(&mut row.gold);
         let mut answers = gold.answer.iter_mut().chain(&mut gold.aliases);
-        match self.options.answers.decimal.or(own.decimal) {
+        // `import` writes this kind beside a gold that it has converted already.
+        let is_converted = own.open_answers() == Some(OpenAnswers::DecimalComma);
+        let given = self.options.answers.decimal;
+        let given = given.filter(|mark| !is_converted || *mark == DecimalMark::Point);
+        match given.or(own.decimal) {
             Some(DecimalMark::Point) => return,
             Some(DecimalMark::Comma) => {
                 return answers.for_each(|answer| *answer = decimal::with_points(answer));
             }
             None => {}
         }
-        let compares_numbers = matches!(
-            row.task.kind,
-            AnswerKind::Open(OpenAnswers::Auto | OpenAnswers::Number | OpenAnswers::Math)
-        );
+        let has_numbers = matches!(row.task.kind, AnswerKind::Open(kind) if compares_numbers(kind));
         // Published maths has points, and lists such as `1,3`. The name of a file, or a `####` in
         // it, does not show that it is published.
         let is_published = self.layout.is_some_and(|it| it.answers == Some(OpenAnswers::Math))
             || names_dataset && is_maths(&row.task.dataset) && self.native != "gsm8k";
-        if !compares_numbers
-            || is_published && !self.has_semicolons
-            || self.ambiguous_answer.is_some()
-        {
+        if !has_numbers || is_published && !self.has_semicolons || self.ambiguous_answer.is_some() {
             return;
         }
         let Some(answer) = answers.find(|it| decimal::has_comma(it, self.has_semicolons)) else {
@@ -97,4 +140,9 @@ impl Converter<'_> {
             self.ambiguous_answer = objection.map(|objection| objection.at(line));
         }
     }
+}
+
+fn compares_numbers(answers: OpenAnswers) -> bool {
+    use OpenAnswers::{Auto, DecimalComma, Math, Number};
+    matches!(answers, Auto | Number | Math | DecimalComma)
 }
