@@ -33,6 +33,7 @@ pub fn of_sentence(sentence: &str, working: &str) -> Option<Claim> {
     }
     let text: String = sentence.trim_end_matches('!').chars().map(narrow).collect();
     let text = with_count_in_digits(text.replace("-\\$", "-$"));
+    let text = without_inner_asides(text);
     let mut values = maths::values(&text);
     values.retain(|value| !is_part_of_name(&text, value));
     let sentence = Sentence { text: &text, values };
@@ -66,6 +67,16 @@ fn with_count_in_digits(text: String) -> String {
         }
         _ => text,
     }
+}
+
+/// Drops the "(mod 6)" of "the remainder of 71 (mod 6) is 5", which would part the subject from its verb.
+fn without_inner_asides(text: String) -> String {
+    static ASIDE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r" \([a-z]{2,}[^()\\]*\)( [a-z])").expect("a valid pattern"));
+    let Some(verb) = LINKS.places(&text).into_iter().map(|place| place.end).max() else {
+        return text;
+    };
+    format!("{}{}", ASIDE.replace_all(&text[..verb], "$1"), &text[verb..])
 }
 
 /// In "Agent 2" and in "Player 3 is right" the number counts nothing.
@@ -113,7 +124,12 @@ impl Sentence<'_> {
     /// Whether a verb such as "is", or a sign `=`, gives this value.
     fn is_linked(&self, value: &Place) -> bool {
         let lead = without_fillers(&self.text[..value.start]);
-        LINKS.strip_from_end(lead).is_some() || self.at(value).starts_with(['=', '≈'])
+        // "…is all positive numbers, or (0, ∞)" says it in words first.
+        let rephrases = lead.ends_with(", or")
+            && self.values.first().is_none_or(|_| {
+                !lead.rsplit(" is ").next().is_some_and(|said| said.contains(char::is_numeric))
+            });
+        rephrases || LINKS.strip_from_end(lead).is_some() || self.at(value).starts_with(['=', '≈'])
     }
 }
 
@@ -123,10 +139,17 @@ fn read(sentence: &Sentence, value: &AssertedValue) -> Option<Claim> {
         written = open::result_of_working(written);
     }
     let alone = Claim { canonical: open::value(written)?, written: written.to_owned() };
+    let after = &sentence.text[value.place.end..];
+    let half_of_day =
+        [" a.m", " p.m", " AM", " PM"].into_iter().find(|half| after.starts_with(half));
+    if let Some(half) = half_of_day {
+        let time = format!("{written}{half}");
+        return Some(Claim { canonical: open::value(&time)?, written: time });
+    }
     if !alone.canonical.is_number() || value.is_restated {
         return Some(alone);
     }
-    with_unit(alone, &sentence.text[value.place.end..])
+    with_unit(alone, after)
 }
 
 /// The word after a number may scale it, be its unit, or make it no number, as in "5 March".

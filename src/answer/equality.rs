@@ -78,7 +78,7 @@ impl Comparison {
             return answer == gold;
         }
         if let Some(literal) = Literal::read(gold).filter(|_| self.answers == OpenAnswers::Auto) {
-            return same_literal(in_full, &literal);
+            return same_literal(in_full, &literal, gold.contains("\":"));
         }
         let gold_parts = list::parts(gold);
         if self.answers == OpenAnswers::Auto
@@ -214,7 +214,9 @@ impl Comparison {
             ones.len() == others.len()
                 && pairs.all(|(one, other)| self.same_value(one.trim(), other.trim()))
         };
-        if one == other || formula::agree(one, other) {
+        if one.trim_start_matches('+') == other.trim_start_matches('+')
+            || formula::agree(one, other)
+        {
             return true;
         }
         if let Some(share) = self.tolerance
@@ -227,6 +229,18 @@ impl Comparison {
         {
             return (open, close) == (other_open, other_close)
                 && same_in_order(split_outside_brackets(ones), split_outside_brackets(others));
+        }
+        // The question names the base, so `221` gives `221_3`.
+        let without_base = |text: &'_ str| {
+            text.rsplit_once('_')
+                .map(|(digits, _)| digits.to_owned())
+                .filter(|digits| digits.parse::<i128>().is_ok())
+        };
+        if self.answers == OpenAnswers::Math
+            && (without_base(other).as_deref() == Some(one)
+                || without_base(one).as_deref() == Some(other))
+        {
+            return true;
         }
         match (one.rsplit_once('='), other.contains('=')) {
             // An answer may restate what was asked for, as in `x^2 + y^2 = 25` for 25.
@@ -259,14 +273,14 @@ fn is_worded(text: &str) -> bool {
 }
 
 /// A string may come without its quotes, but not with another case or other spaces.
-fn same_literal(answer: &str, gold: &Literal) -> bool {
+fn same_literal(answer: &str, gold: &Literal, is_gold_json: bool) -> bool {
     let unmarked = ["**", "`"].iter().fold(answer, |text, mark| {
         text.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark)).unwrap_or(text)
     });
     let is_content =
         matches!(gold, Literal::Text(content) if content == answer || content == unmarked);
     let read = Literal::read(answer).or_else(|| Literal::read(&format!("\"{answer}\"")));
-    is_content || read.is_some_and(|literal| literal.equals(gold))
+    is_content || read.is_some_and(|literal| literal.equals(gold, is_gold_json))
 }
 
 /// Whether a statement with its explanation is the gold, word for word.

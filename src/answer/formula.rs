@@ -16,11 +16,14 @@ const MAX_PRODUCT_LETTERS: usize = 3;
 
 type MathFunction = fn(f64) -> f64;
 
-const FUNCTIONS: [(&str, MathFunction); 6] = [
+const FUNCTIONS: [(&str, MathFunction); 9] = [
     ("sqrt", f64::sqrt),
     ("sin", f64::sin),
     ("cos", f64::cos),
     ("tan", f64::tan),
+    ("sec", |angle| 1.0 / angle.cos()),
+    ("csc", |angle| 1.0 / angle.sin()),
+    ("cot", |angle| 1.0 / angle.tan()),
     ("ln", f64::ln),
     ("exp", f64::exp),
 ];
@@ -67,6 +70,8 @@ pub fn more_exact<'a>(one: &'a str, other: &'a str) -> Option<&'a str> {
         (Some(rounding), Some(_)) if gap < rounding && one.contains('%') != other.contains('%') => {
             Some(one)
         }
+        // "0.033, or about 0.03" rounds as the question asked.
+        (Some(finer), Some(rounding)) if gap < rounding && finer < rounding => Some(other),
         _ => None,
     }
 }
@@ -205,7 +210,12 @@ impl FormulaParser<'_> {
             FUNCTIONS.iter().find(|(name, _)| self.rest.starts_with(name))
         {
             self.rest = &self.rest[name.len()..];
-            return Some(Amount::Approximate(function(self.group()?.as_float()?)));
+            // `sin x` needs no brackets, unless more letters follow, as in `sin xy`.
+            let argument = self.rest.trim_start();
+            let is_letter = argument.bytes().take_while(u8::is_ascii_lowercase).count() == 1
+                && !argument[1..].starts_with('^');
+            let argument = if is_letter { self.atom()? } else { self.group()? };
+            return Some(Amount::Approximate(function(argument.as_float()?)));
         }
         let letters = self.rest.bytes().take_while(u8::is_ascii_lowercase).count();
         let is_product = letters <= MAX_PRODUCT_LETTERS || self.rest[1..].starts_with("sqrt");

@@ -83,13 +83,15 @@ impl Literal {
         }
     }
 
-    /// Only sets and maps have no order.
-    pub fn equals(&self, other: &Self) -> bool {
-        self.sorted() == other.sorted()
+    /// Only sets and maps have no order. If the gold `is_json`, its key `"1"` may be the number 1, which
+    /// JSON has no other way to write.
+    pub fn equals(&self, other: &Self, is_json: bool) -> bool {
+        self.sorted(is_json) == other.sorted(is_json)
     }
 
-    fn sorted(&self) -> Self {
-        let each = |items: &[Self]| items.iter().map(Self::sorted).collect::<Vec<_>>();
+    fn sorted(&self, is_json: bool) -> Self {
+        let each =
+            |items: &[Self]| items.iter().map(|item| item.sorted(is_json)).collect::<Vec<_>>();
         match self {
             Self::List(items) => Self::List(each(items)),
             Self::Tuple(items) => Self::Tuple(each(items)),
@@ -99,7 +101,12 @@ impl Literal {
                 Self::Set(items)
             }
             Self::Map(entries) => {
-                let entry = |(key, value): &(Self, Self)| (key.sorted(), value.sorted());
+                let entry = |(key, value): &(Self, Self)| match key {
+                    Self::Scalar(number) if is_json => {
+                        (Self::Text(number.clone()), value.sorted(is_json))
+                    }
+                    _ => (key.sorted(is_json), value.sorted(is_json)),
+                };
                 let mut entries: Vec<_> = entries.iter().map(entry).collect();
                 entries.sort();
                 Self::Map(entries)
@@ -161,16 +168,7 @@ impl LiteralParser<'_> {
         let mut members = Vec::new();
         let mut entries = Vec::new();
         while !self.eat('}') {
-            let is_json = self.rest.trim_start().starts_with('"');
-            let key = match self.value(depth + 1)? {
-                // JSON has no other way to write a key that is a number.
-                Literal::Text(key)
-                    if is_json && is_whole_number(&key) && self.rest.starts_with(':') =>
-                {
-                    Literal::Scalar(key)
-                }
-                key => key,
-            };
+            let key = self.value(depth + 1)?;
             if self.eat(':') {
                 entries.push((key, self.value(depth + 1)?));
             } else {
@@ -236,8 +234,4 @@ impl LiteralParser<'_> {
         self.rest = &self.rest[length..];
         Some(symbol)
     }
-}
-
-fn is_whole_number(text: &str) -> bool {
-    text.parse::<i64>().is_ok_and(|number| number.to_string() == text)
 }

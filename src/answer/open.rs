@@ -139,6 +139,7 @@ fn in_words(text: &str) -> Option<CanonicalAnswer> {
     let (value, rest) = number::split_words(&plain).or_else(|| number::split(&plain))?;
     let is_unit = unit::can_be_dropped(rest)
         || unit::Units::named_in(rest).are_all_known()
+            && !rest.trim_start().starts_with("a^")
             && !unit::holds_number(rest)
             && !unit::goes_on(rest);
     is_unit

@@ -141,7 +141,8 @@ fn answering_object<'a>(
 }
 
 fn stray_field(text: &str) -> Option<&str> {
-    let start = text.rfind("answer\":").or_else(|| text.rfind("answer\\\":"))?;
+    let keys = ["answer\":", "answer\\\":", "answer**: \""];
+    let start = keys.iter().find_map(|key| text.rfind(key))?;
     Some(&text[start..])
 }
 

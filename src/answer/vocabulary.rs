@@ -125,7 +125,7 @@ pub static FILLERS: WordList = WordList::new(
 
 /// After "Yes", these take on the job or a peer's view, and answer nothing.
 pub static ACCEPTANCES: WordList = WordList::new(
-    "i can|i will|i'll|i understand|i see|i agree|i have|let me|let's|here is|here's|happy to|after examining|after reviewing",
+    "i can|i will|i'll|i understand|i see|i agree|i have|let me|let's|here is|here's|happy to|after examining|after reviewing|after reading",
 );
 
 /// After "Yes" or "No", these only stress it.
@@ -134,7 +134,7 @@ pub static EMPHASIS: WordList = WordList::new("never|sure|correct|sir|please|tho
 /// What gives the value that follows it.
 pub static LINKS: WordList = WordList::new(
     "is|are|was|were|be|equals|equal to|equivalent to|get|gets|got|gives|gives us|give us|yields|obtain|returns|return|\
-     becomes|simplifies to|reduces to|evaluates to|expands to|factors into|out to|sum up to|sums to|\
+     becomes|simplifies to|reduces to|evaluates to|expands to|simplified to|rationalized to|factors into|out to|sum up to|sums to|\
      add up to|adds up to|as|:",
 );
 

@@ -27,7 +27,10 @@ pub(super) fn main(sentence: &Sentence) -> Option<Place> {
         let text = sentence.at(&clause).trim_start_matches([',', ';', ' ', '*']);
         let text = text.strip_prefix("and ").unwrap_or(text);
         let after_turn = CONNECTIVES.strip_from_start(text);
-        is_after_turn |= after_turn.is_some();
+        // After a list, "and the smallest is 1" picks from it.
+        let follows_list = main.as_ref().is_some_and(|main| is_listing(sentence, main));
+        is_after_turn |=
+            after_turn.is_some() || follows_list || text.starts_with("we can conclude");
         let text = after_turn.unwrap_or(text);
         let Some(first) = sentence.values_in(&clause).first().copied() else { continue };
         let is_aside = text.starts_with('(') && first.start > clause.start + 1;
@@ -53,13 +56,24 @@ fn carries_working_on(sentence: &Sentence, clause: &Place) -> bool {
         && !sentence.at(value).contains(['.', '%'])
 }
 
+fn is_listing(sentence: &Sentence, clause: &Place) -> bool {
+    let text = sentence.at(clause);
+    text.contains(" are ")
+        && !text.contains("here are ")
+        && sentence.text[clause.end..].starts_with(", and ")
+        && sentence.values_in(clause).len() > 1
+}
+
 fn clauses(sentence: &Sentence) -> Vec<Place> {
     let mut starts = vec![0, sentence.text.len()];
     for opening in CLAUSE_OPENINGS {
         for (at, _) in sentence.text.match_indices(opening) {
             let is_in_value = sentence.values.iter().any(|value| value.contains(&(at + 1)));
             let is_in_list = opening == ", " && is_between_values(sentence, at);
-            if !is_in_value && !is_in_list {
+            // "So that" and a comma before the verb leave the subject unfinished.
+            let goes_on =
+                [" so that ", ", is "].iter().any(|words| sentence.text[at..].starts_with(words));
+            if !is_in_value && !is_in_list && !goes_on {
                 starts.push(at);
             }
         }

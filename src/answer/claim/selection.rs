@@ -4,8 +4,10 @@ use super::{Place, Sentence, without_fillers};
 use crate::answer::vocabulary::{
     ALTERNATIVES, CONCLUSIONS, LINKS, NAMINGS, PREPOSITIONS, SUBORDINATORS,
 };
-use crate::answer::wording::{undecorated, words};
+use crate::answer::wording::{WordList, undecorated, words};
 use crate::answer::{formula, list, open};
+
+static SOLVED: WordList = WordList::new("true when|satisfied when|holds when|true for");
 
 /// One value, or a list of them.
 pub(super) struct AssertedValue {
@@ -22,8 +24,13 @@ pub(super) fn asserted_value(
     working: &str,
 ) -> Option<AssertedValue> {
     let mut linked = sentence.values_in(clause);
-    linked.retain(|value| sentence.is_linked(value));
-    let subject = subject_of(sentence, clause);
+    let has_choice = linked.len() > 1;
+    // In "it costs $9 to tile a floor that is 3 by 4", the verb only describes the floor.
+    let describes =
+        |value: &Place| has_choice && sentence.text[..value.start].ends_with(" that is ");
+    linked.retain(|value| sentence.is_linked(value) && !describes(value));
+    let subject =
+        subject_of(sentence, clause).or_else(|| duration_found(sentence, clause, working));
     let is_linked = !linked.is_empty() && subject.is_none();
     let place = if let Some(subject) = subject {
         subject
@@ -42,6 +49,15 @@ fn subject_of<'a>(sentence: &'a Sentence, clause: &Place) -> Option<&'a Place> {
     let is_named = sentence.text[first.end..].starts_with(" is the ")
         && !sentence.text[first.end..].starts_with(" is the same");
     (opens && is_named && sentence.at(first).contains(char::is_numeric)).then_some(first)
+}
+
+/// The 16 of "So the tree will be 36 feet tall in 16 years", if the working ended with it.
+fn duration_found<'a>(sentence: &'a Sentence, clause: &Place, working: &str) -> Option<&'a Place> {
+    let [_, last] = sentence.values_in(clause)[..] else { return None };
+    let lead = &sentence.text[..last.start];
+    let is_duration = lead.ends_with(" in ") || lead.ends_with(" after ");
+    let is_last_result = last_arrival_at(sentence.at(last), working)? == working.rfind('=')?;
+    (is_duration && is_last_result).then_some(last)
 }
 
 /// `None` for two results, as in "the length is 6 and the width is 4".
@@ -69,7 +85,9 @@ fn without_link<'a>(sentence: &'a Sentence, clause: &Place, working: &str) -> Op
         values.iter().copied().filter(|value| is_amount(sentence.at(value))).collect();
 
     let named = amounts.iter().find(|value| NAMINGS.strip_from_end(lead(value)).is_some());
-    let equation = values.iter().find(|value| sentence.at(value).contains('='));
+    // In "2^n = 8 is true when n = 3", the condition is what was asked for.
+    let solution = values.iter().find(|value| SOLVED.strip_from_end(lead(value)).is_some());
+    let equation = solution.or(values.iter().find(|value| sentence.at(value).contains('=')));
     let worked_out = amounts
         .iter()
         .filter_map(|value| Some((last_arrival_at(sentence.at(value), working)?, value)))
@@ -108,10 +126,12 @@ fn with_neighbours(sentence: &Sentence, mut value: AssertedValue) -> Option<Asse
     const MAX_JOINT_WORDS: usize = 3;
     let lead = sentence.text[..value.place.start].trim_end_matches([':', ' ']);
     let is_plural = without_fillers(lead).ends_with(" are");
+    let is_condition = lead.ends_with(" if") || lead.ends_with(" when");
     let start = value.place.start;
+    let mut end = value.place.end;
     for next in sentence.values.iter().filter(|next| next.start > start) {
         let so_far = sentence.at(&value.place);
-        let between = &sentence.text[value.place.end..next.start];
+        let between = &sentence.text[end..next.start];
         let joint = without_fillers(between).trim_matches([',', ' ', '(', '*']);
         let after = &sentence.text[next.end..];
         let are_assignments = list::unknown(so_far).and(list::unknown(sentence.at(next))).is_some();
@@ -120,20 +140,25 @@ fn with_neighbours(sentence: &Sentence, mut value: AssertedValue) -> Option<Asse
             && !PREPOSITIONS.occur_in(joint);
         if is_alternative && !are_assignments && !is_plural {
             let exact = formula::more_exact(open::result_of_working(so_far), sentence.at(next))?;
-            let place = if exact == sentence.at(next) { next.clone() } else { value.place };
-            return (!after.starts_with(" or ")).then_some(AssertedValue {
-                place,
-                is_restated: true,
-                ..value
-            });
+            if exact == sentence.at(next) {
+                value.place = next.clone();
+            }
+            value.is_restated = true;
+            end = next.end;
+            continue;
         }
         let opens_clause = words(after).next().is_some_and(|word| LINKS.has(word));
         let is_listed =
             matches!(joint, "" | "and" | "or") && !between.starts_with(" (") && !opens_clause;
-        if !is_listed || !value.is_linked && !are_assignments {
+        if is_condition && between == ", " {
+            value.place = next.clone();
             break;
         }
-        value.place.end = next.end;
+        if !is_listed || value.is_restated || !value.is_linked && !are_assignments {
+            break;
+        }
+        end = next.end;
+        value.place.end = end;
         value.is_linked = true;
     }
     Some(value)

@@ -86,8 +86,9 @@ fn value(text: &str, all: &[&str]) -> Option<FoundAnswer> {
             continue;
         }
         let concludes = is_led || sentence.contains("answer");
-        let is_remark =
-            REMARKS.strip_from_start(sentence).is_some() || refers_back(sentence) && !concludes;
+        let is_remark = REMARKS.strip_from_start(sentence).is_some()
+            && !sentence.contains("final answer")
+            || refers_back(sentence) && !concludes;
         let is_talk = TALK.occur_in(sentence) && !sentence.contains(" no solution");
         if is_remark || !is_led && reviews_others(sentence) {
             in_remark = in_remark.or(found.filter(|_| !has_passed_a_value));
@@ -95,6 +96,8 @@ fn value(text: &str, all: &[&str]) -> Option<FoundAnswer> {
         }
         match found {
             Some(found) if concludes => return Some(found),
+            // "So the least is 8. The numbers are 8, 10 and 12." only illustrates its conclusion.
+            Some(found) if illustrates(&found, sentence, all, text) => {}
             Some(found) if !has_passed_a_value && has_passed_only_talk => {
                 return in_remark.or(Some(found));
             }
@@ -106,6 +109,18 @@ fn value(text: &str, all: &[&str]) -> Option<FoundAnswer> {
         has_passed_only_talk &= is_talk;
     }
     in_remark
+}
+
+/// Whether a list holds the value that the sentence before it concluded with.
+fn illustrates(found: &FoundAnswer, sentence: &str, all: &[&str], text: &str) -> bool {
+    let earlier = all.iter().take_while(|other| !std::ptr::eq(**other, sentence));
+    let concluding = earlier
+        .last()
+        .filter(|before| CONCLUSIONS.strip_from_start(before).is_some() && before.contains(" is "));
+    let concluded = concluding.and_then(|before| value_of(before, text));
+    let parts = list::parts(&found.canonical.answer);
+    concluded
+        .is_some_and(|value| parts.len() > 1 && parts.contains(&value.canonical.answer.as_str()))
 }
 
 /// `sentence` is a slice of `text`.

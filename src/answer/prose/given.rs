@@ -100,7 +100,8 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
     let says_that = clause.starts_with("that ") && has_value;
     let is_remark = clause.starts_with(char::is_lowercase)
         && REMARKS.strip_from_start(clause).is_some()
-        && !says_that;
+        && !says_that
+        && clause != "neither";
     let is_heading = line.ends_with(':') && !line.contains(char::is_numeric);
     let is_foreign = clause.starts_with(|symbol| is_letter(symbol) && !symbol.is_ascii());
     let is_hedged = line[first_sentence(line).len()..].starts_with(". Or ");

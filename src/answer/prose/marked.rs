@@ -3,8 +3,10 @@
 use super::label::labelled_answer;
 use super::statement::{AnswerMarker, AnswerStatement, first_line};
 use super::{FoundAnswer, Prose, given, second_answer, unmarked};
-use crate::answer::sentence::{MAX_SENTENCE_BYTES, first_clause, first_sentence, is_ordinal};
-use crate::answer::vocabulary::{FILLERS, RELATIONS};
+use crate::answer::sentence::{
+    MAX_SENTENCE_BYTES, first_clause, first_sentence, is_ordinal, sentences,
+};
+use crate::answer::vocabulary::{CONCLUSIONS, FILLERS, RELATIONS};
 use crate::answer::wording::{braced, prefix, undecorated, words};
 use crate::answer::{AnswerKind, OpenAnswers, choice, claim, json, open, several};
 use serde_json::Value;
@@ -68,6 +70,12 @@ fn in_box_or_tag(reply: Prose, statement: &AnswerStatement, inner: &str) -> Opti
         let all = boxes.join(", ");
         return Some(FoundAnswer::new(open::bare(&all, *answers)?, &all));
     }
+    // In `(\boxed{1, 2})` the box holds a point.
+    let is_point = inner.contains(',') && reply.text[..statement.place.start].ends_with('(');
+    if is_point && let AnswerKind::Open(answers) = reply.kind {
+        let point = format!("({inner})");
+        return Some(FoundAnswer::new(open::bare(&point, *answers)?, &point));
+    }
     // In a box, `5!` is no exclamation.
     if reply.kind.is_open()
         && inner.strip_suffix('!').is_some_and(|digits| digits.parse::<u32>().is_ok())
@@ -123,6 +131,8 @@ fn on_line(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<Foun
             Some(FoundAnswer::choice(choice_in(line, choices)?, unquoted(first_clause(line))))
         }
         (AnswerKind::Several(choices), _) => several_below(line, rest, choices),
+        // In a word problem, "the total score is 352" is a step on the way to the conclusion.
+        (AnswerKind::Open(_), AnswerMarker::Rating) if is_working(line, rest) => None,
         (AnswerKind::Open(answers), AnswerMarker::Rating) => {
             let mark = first_clause(line)
                 .split('/')
@@ -153,6 +163,14 @@ fn on_line(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<Foun
             is_plain.then_some(found)
         }
     }
+}
+
+fn is_working(line: &str, rest: &str) -> bool {
+    let concludes_with_number = |last: &str| {
+        CONCLUSIONS.strip_from_start(last).is_some() && last.contains(char::is_numeric)
+    };
+    first_clause(line).contains('=')
+        || sentences(rest).into_iter().skip(1).any(concludes_with_number)
 }
 
 /// Whether a marker gives more than one option, or heads a list of them.

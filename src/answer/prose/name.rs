@@ -75,9 +75,12 @@ pub fn closing_name(sentence: &str) -> Option<&str> {
     let is_asked_about = subject.contains(['\\', '('])
         || subject.contains("the ")
         || words(subject).last().is_some_and(|word| word.len() == 1);
+    let has_bare_number =
+        subject.split(' ').any(|word| word.parse::<f64>().is_ok()) && !subject.contains('\\');
     // In "So there are 5 numbers that are odd" the word only describes what was counted.
     let describes = sentence.contains("there ")
         || name.starts_with(char::is_lowercase) && !is_asked_about
+        || name.starts_with(char::is_lowercase) && (has_bare_number || subject.contains(" if "))
         || subject.trim_end().ends_with("that")
         || subject.contains(" is ")
         || sentence.contains('=') && !sentence.contains("function");

@@ -6,7 +6,7 @@ use crate::answer::sentence::{
     is_hearsay, is_not_mine, is_ordinal, last_sentence,
 };
 use crate::answer::vocabulary::{CONDITIONS, FIRST_PERSON, REJECTIONS};
-use crate::answer::wording::{WordList, braced, prefix, suffix};
+use crate::answer::wording::{WordList, braced, prefix, suffix, words};
 
 /// After an answer, these tie it to a condition.
 static PROVISOS: WordList = WordList::new("if|unless|only for|only when|only in|only with");
@@ -66,7 +66,9 @@ pub(super) fn ownership(
     let agrees = FIRST_PERSON.occur_in(clause) && clause.contains("agree");
     let is_anothers = is_not_mine(clause) && *marker == AnswerMarker::Answer && !agrees;
     let is_reported = is_hearsay(clause) || lead.to_lowercase().contains("according to");
-    let is_question = line[following.len()..].starts_with(['?', '？']);
+    // After a label, a question of several words may be the answer, as in a translation.
+    let may_be_answer = text[place.clone()].ends_with(':') && words(following).count() > 3;
+    let is_question = line[following.len()..].starts_with(['?', '？']) && !may_be_answer;
     let is_disavowed = following
         .split_once(", which")
         .is_some_and(|(_, remark)| REJECTIONS.occur_in(prefix(remark, 20)))

@@ -147,7 +147,8 @@ fn is_phrase(text: &str) -> bool {
 pub(super) fn conclusion(Prose { text, kind, .. }: Prose) -> Option<FoundAnswer> {
     let end = suffix(text, MAX_CONCLUSION_BYTES);
     let all = sentences(end);
-    let last = *all.last().filter(|_| !is_refusal(text))?;
+    // "I cannot give my own solution. However, …" goes on to answer.
+    let last = *all.last().filter(|_| !is_refusal(text) || text.contains(". However, "))?;
     let closing = text.trim_end_matches(['*', '"', '`', '}', '\n', ' ']);
     let is_complete = closing.ends_with(['.', '!', '。', '।', '！', '$', ')', ']', '%'])
         || closing.ends_with(char::is_numeric) && last.contains('=')
