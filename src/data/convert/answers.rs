@@ -96,6 +96,10 @@ impl Converter<'_> {
         names_dataset: bool,
         line: usize,
     ) {
+        // Texts are compared as they are written, commas and all.
+        if !matches!(row.task.kind, AnswerKind::Open(kind) if compares_numbers(kind)) {
+            return;
+        }
         let gold = Arc::make_mut(&mut row.gold);
         let mut answers = gold.answer.iter_mut().chain(&mut gold.aliases);
         // `import` writes this kind beside a gold that it has converted already.
@@ -109,12 +113,11 @@ impl Converter<'_> {
             }
             None => {}
         }
-        let has_numbers = matches!(row.task.kind, AnswerKind::Open(kind) if compares_numbers(kind));
         // Published maths has points, and lists such as `1,3`. The name of a file, or a `####` in
         // it, does not show that it is published.
         let is_published = self.layout.is_some_and(|it| it.answers == Some(OpenAnswers::Math))
             || names_dataset && is_maths(&row.task.dataset) && self.native != "gsm8k";
-        if !has_numbers || is_published && !self.has_semicolons || self.ambiguous_answer.is_some() {
+        if is_published && !self.has_semicolons || self.ambiguous_answer.is_some() {
             return;
         }
         let Some(answer) = answers.find(|it| decimal::has_comma(it, self.has_semicolons)) else {

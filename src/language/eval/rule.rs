@@ -17,7 +17,7 @@ struct Candidate {
     in_full: Option<Arc<str>>,
     /// The ways in which `answer` was written, from which those two are taken.
     spellings: Vec<Spelling>,
-    /// The first of its spellings in alphabetical order, which no order of the votes can change.
+    /// The first of its canonical spellings in alphabetical order, which no order of the votes can change.
     least_spelling: Arc<str>,
     total: f64,
     support: usize,
@@ -183,7 +183,6 @@ impl Evaluator<'_> {
                     || known.in_full == in_full
                     || agrees(known))
         };
-        let spelling = in_full.as_ref().unwrap_or(&answer).clone();
         let index = candidates.iter().position(is_same);
         let index = index.or_else(|| candidates.iter().take(MAX_COMPARED).position(agrees));
         let index = index.unwrap_or_else(|| {
@@ -191,15 +190,15 @@ impl Evaluator<'_> {
                 answer: answer.clone(),
                 in_full: in_full.clone(),
                 spellings: Vec::new(),
-                least_spelling: spelling.clone(),
+                least_spelling: answer.clone(),
                 total: 0.0,
                 support: 0,
             });
             candidates.len() - 1
         });
         let known = &mut candidates[index];
-        if spelling < known.least_spelling {
-            known.least_spelling = spelling;
+        if answer < known.least_spelling {
+            known.least_spelling = answer.clone();
         }
         if context.is_some() && known.answer == answer {
             known.add_spelling(answer, in_full);
@@ -212,11 +211,12 @@ impl Evaluator<'_> {
 fn restore_distinguishing_units(candidates: &mut [Candidate]) {
     let with_units = candidates.iter().filter(|candidate| candidate.in_full.is_some());
     let numbers: Vec<Arc<str>> = with_units.map(|candidate| candidate.answer.clone()).collect();
-    for Candidate { answer, in_full, .. } in candidates {
+    for Candidate { answer, in_full, least_spelling, .. } in candidates {
         if let Some(in_full) = in_full
             && numbers.iter().filter(|number| *number == answer).count() > 1
         {
             *answer = in_full.clone();
+            *least_spelling = in_full.clone();
         }
     }
 }
