@@ -154,7 +154,7 @@ impl Comparison {
         Some(Quantity::read(answer)?.matches(&Quantity::read(gold)?, self.tolerance))
     }
 
-    /// Compares two lists part by part. Their order is free in maths, and where either is a set.
+    /// Compares two lists part by part. Their order is free in maths, for solutions, and for a gold in braces.
     fn same_list(self, answer: &str, gold: &str) -> bool {
         let gold = list::List::read(gold, None);
         let brackets = match self.answers {
@@ -202,7 +202,7 @@ impl Comparison {
         let may_evaluate = (self.answers == OpenAnswers::Math
             || is_formula(&one) && is_formula(&other))
             && one.len().max(other.len()) <= MAX_FORMULA_BYTES;
-        // In a list of named values, the spelling has lost nothing; in one of units, it has.
+        // A list's spelling has lost its units, so lists are left to `same_list`.
         let is_list = list::parts(&one).len() > 1 && !canonical::is_prose(&one);
         !is_list && (one == other || may_evaluate && self.same_value(&one, &other))
     }
@@ -230,16 +230,7 @@ impl Comparison {
             return (open, close) == (other_open, other_close)
                 && same_in_order(split_outside_brackets(ones), split_outside_brackets(others));
         }
-        // The question names the base, so `221` gives `221_3`.
-        let without_base = |text: &'_ str| {
-            text.rsplit_once('_')
-                .map(|(digits, _)| digits.to_owned())
-                .filter(|digits| digits.parse::<i128>().is_ok())
-        };
-        if self.answers == OpenAnswers::Math
-            && (without_base(other).as_deref() == Some(one)
-                || without_base(one).as_deref() == Some(other))
-        {
+        if self.answers == OpenAnswers::Math && (omits_base(one, other) || omits_base(other, one)) {
             return true;
         }
         match (one.rsplit_once('='), other.contains('=')) {
@@ -256,6 +247,13 @@ impl Comparison {
             }
         }
     }
+}
+
+/// The question names the base, so `221` gives `221_3`.
+fn omits_base(digits: &str, with_base: &str) -> bool {
+    let base = with_base.strip_prefix(digits).and_then(|rest| rest.strip_prefix('_'));
+    base.is_some_and(|base| base.chars().all(char::is_alphanumeric))
+        && number::parse(digits).is_some()
 }
 
 /// Whether an answer such as "No, composite" is the bare yes or no of `gold`, with a word of reason.

@@ -93,9 +93,12 @@ pub fn in_field(whole: &str, kind: &AnswerKind) -> Option<FoundAnswer> {
             given::in_field(text, *answers).map(|found| found.canonical.written_as(whole))
         }
         AnswerKind::Choice(choices) => {
+            let whole = choice::whole(text, choices);
+            if whole.is_none() && marked::names_several(text, text, choices) {
+                return None;
+            }
             let listed = || choice::lists_options(text, choices);
-            let index = choice::whole(text, choices)
-                .or_else(|| marked::choice_in(text, choices).filter(|_| !listed()));
+            let index = whole.or_else(|| marked::choice_in(text, choices).filter(|_| !listed()));
             let label = index.map(|index| CanonicalAnswer::new(label(index)));
             label.or_else(|| Some(read(field)?.canonical))
         }

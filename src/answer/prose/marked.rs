@@ -1,5 +1,7 @@
 //! The answer that follows a marker: in a box, in a tag, or on its line.
 
+use serde_json::Value;
+
 use super::label::labelled_answer;
 use super::statement::{AnswerMarker, AnswerStatement, first_line};
 use super::{FoundAnswer, Prose, given, second_answer, unmarked};
@@ -9,7 +11,6 @@ use crate::answer::sentence::{
 use crate::answer::vocabulary::{CONCLUSIONS, FILLERS, RELATIONS};
 use crate::answer::wording::{braced, prefix, undecorated, words};
 use crate::answer::{AnswerKind, OpenAnswers, choice, claim, json, open, several};
-use serde_json::Value;
 
 pub(super) fn value(reply: Prose, statement: &AnswerStatement, rest: &str) -> Option<FoundAnswer> {
     let marker = &reply.text[statement.place.clone()];
@@ -174,7 +175,7 @@ fn is_working(line: &str, rest: &str) -> bool {
 }
 
 /// Whether a marker gives more than one option, or heads a list of them.
-fn names_several(line: &str, rest: &str, choices: &[String]) -> bool {
+pub(super) fn names_several(line: &str, rest: &str, choices: &[String]) -> bool {
     const MIN_LISTED: usize = 3;
     let lines = rest.trim_start().lines().take(MIN_LISTED);
     let labelled = lines.filter(|line| choice::split_label(line, choices.len()).is_some());
@@ -188,22 +189,23 @@ fn names_several(line: &str, rest: &str, choices: &[String]) -> bool {
             .is_some_and(|set| set.canonical.answer.contains(','))
 }
 
-/// The options on a line, with those on the lines right below it.
+/// The options on a line. If that has only one, the lines below it may go on with the list.
 fn several_below(line: &str, rest: &str, choices: &[String]) -> Option<FoundAnswer> {
-    let below = rest.split_once(line).map_or("", |(_, below)| below).lines().skip(1);
-    let lines = [line].into_iter().chain(below).filter(|line| !line.trim().is_empty());
-    let listed: Vec<&str> =
-        lines.take(choices.len()).map_while(|line| options_on(line, choices)).collect();
+    let first = options_on(line, choices).or_else(|| options_on(first_clause(line), choices))?;
+    let mut listed = vec![first];
+    if several::named(first, choices)?.len() == 1 {
+        let below = rest.split_once(line).map_or("", |(_, below)| below).lines().skip(1);
+        let filled = below.filter(|line| !line.trim().is_empty()).take(choices.len());
+        listed.extend(filled.map_while(|line| options_on(line, choices)));
+    }
     FoundAnswer::several(&listed.join(", "), choices)
 }
 
-/// The part of a line that only names options.
+/// A line that only names options, without any remark on them.
 fn options_on<'a>(line: &'a str, choices: &[String]) -> Option<&'a str> {
     let line = prefix(line, MAX_SENTENCE_BYTES);
     let unexplained = line.split(", which").next()?;
-    [line, unexplained, first_clause(line)]
-        .into_iter()
-        .find(|part| several::named(part, choices).is_some())
+    [line, unexplained].into_iter().find(|part| several::named(part, choices).is_some())
 }
 
 /// Whether what follows a stance is an answer, and not a step such as "we choose 3 of the balls".
