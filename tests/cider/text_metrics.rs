@@ -48,6 +48,14 @@ fn golden() -> Vec<Value> {
 }
 
 #[test]
+fn several_options_are_scored_by_their_texts() {
+    let case = |prediction| json!({ "prediction": prediction, "choices": ["tin", "oak", "zinc"], "answer": ["A", "C"] });
+    let found = figures(&[case("C"), case("C and A")], "exact_match");
+    let scores: Vec<f64> = found.iter().map(|row| row["exact_match"].parse().unwrap()).collect();
+    assert_eq!(scores, [0.0, 1.0]);
+}
+
+#[test]
 fn an_answer_is_scored_as_written_against_its_best_reference() {
     let cases = [
         json!({ "prediction": "1/2 cup", "answer": "half", "aliases": ["1/2 pint"] }),

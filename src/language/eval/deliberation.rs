@@ -86,7 +86,8 @@ impl Deliberation {
     /// An answer as it was written in the last round that gave it. Of several spellings there, it is
     /// the first in alphabetical order, so that the order of the agents cannot change a grade.
     pub fn written(&self, answer: &Arc<str>) -> Arc<str> {
-        let in_full = self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
+        let in_full =
+            self.transcript.source_of(answer).and_then(|content| content.in_full.as_ref());
         let mut spellings = Vec::new();
         for message in &self.transcript.messages {
             let Some(content) = message.content.get() else { continue };

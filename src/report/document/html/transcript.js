@@ -7,8 +7,11 @@ import { card, NOT_RECORDED, reference } from "./message.js";
 
 /** @param {Transcript} transcript */
 export function taskView({ row, question, options, gold, metadata }) {
-  const option = (/** @type {string} */ text) =>
-    element("li", { className: text.startsWith(`${gold}. `) ? "right" : "" }, verbatim(text));
+  const rightLabels = gold?.split(", ") ?? [];
+  const option = (/** @type {string} */ text) => {
+    const isRight = rightLabels.some((label) => text.startsWith(`${label}. `));
+    return element("li", { className: isRight ? "right" : "" }, verbatim(text));
+  };
   const pairs = Object.entries(metadata);
   return box(
     "task",
