@@ -127,7 +127,7 @@ pub fn is_name(side: &str) -> bool {
 }
 
 /// Whether the parts are the solutions of an equation, as in `x = -2 or x = 3` and `±1, 4`.
-pub fn are_solutions(parts: &[&str]) -> bool {
+fn are_solutions(parts: &[&str]) -> bool {
     let Some(first) = parts.first() else { return false };
     let is_for_it = |part: &&str| !part.contains('=') || unknown(part) == unknown(first);
     let has_both_signs = |part: &&str| part.contains('±') || part.contains("\\pm");

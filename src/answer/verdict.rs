@@ -39,15 +39,12 @@ pub fn read(reply: &str) -> Option<bool> {
     let lines: Vec<&str> =
         reply.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("```")).collect();
     let all = sentences(&reply);
-    let labelled: Vec<bool> = all.iter().filter_map(|sentence| after_label(sentence)).collect();
-    if let Some(last) = labelled.last() {
-        let is_final = all
-            .iter()
-            .rev()
-            .find(|sentence| after_label(sentence).is_some())?
-            .to_lowercase()
-            .contains("final");
-        return Some(*last).filter(|last| is_final || labelled.iter().all(|other| other == last));
+    let labelled: Vec<(&str, bool)> =
+        all.iter().filter_map(|sentence| Some((*sentence, after_label(sentence)?))).collect();
+    if let Some(&(sentence, last)) = labelled.last() {
+        let is_final = sentence.to_lowercase().contains("final");
+        let are_alike = labelled.iter().all(|(_, other)| *other == last);
+        return (is_final || are_alike).then_some(last);
     }
     let found: Vec<bool> = all.iter().filter_map(|sentence| of_sentence(sentence)).collect();
     let outer = [lines.first(), lines.last(), all.last()].into_iter().flatten();

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::cell::{Cells, wrong_type};
 use super::option_order::speaks_of_others;
 use super::{cell, quoted};
-use crate::answer::{AnswerKind, CurrentRules, ReadingRules, label};
+use crate::answer::{AnswerKind, CurrentRules, ReadingRules, label, several};
 use crate::diagnostic::ErrorMessage;
 use crate::stats::Key;
 
@@ -192,7 +192,7 @@ pub fn right(
     }
     let answer = quoted(&written);
     let index = super::plain_text(&index);
-    let labels = spell(&by_index);
+    let labels = several::spell(by_index);
     Err(ErrorMessage::new(format!("`answer` is {answer}, but `answer_index` {index} is {labels}"))
         .help("`answer_index` counts from 0; one of the two is enough"))
 }
@@ -280,12 +280,7 @@ fn named_in_text(text: &str, choices: &[String]) -> Result<Positions, ErrorMessa
     })
 }
 
-/// The labels of these choices, as a gold holds them: `B`, or `A, C`.
-pub fn spell(positions: &Positions) -> String {
-    positions.iter().copied().map(label).collect::<Vec<_>>().join(", ")
-}
-
-/// The reverse of [`spell`], among `count` choices.
+/// The positions of the labels in a gold such as `B` or `A, C`, among `count` choices.
 pub fn labelled(labels: &str, count: usize) -> Positions {
     let position = |wanted: &str| (0..count).find(|index| label(*index) == wanted.trim_start());
     labels.split(',').filter_map(position).collect()

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::cell::{Cells, wrong_type};
 use super::settings::default_answers;
 use super::{Gold, Step, Task, TaskRow, Unit, cell, choices, decimal};
-use crate::answer::{AnswerKind, OpenAnswers};
+use crate::answer::{AnswerKind, OpenAnswers, several};
 use crate::diagnostic::ErrorMessage;
 
 /// The row in `cells`, with these choices. `number` and `dataset` stand in for a missing id and dataset.
@@ -99,9 +99,9 @@ fn gold(cells: &mut Cells, choices: &[String]) -> Result<Gold, ErrorMessage> {
         return Ok(Gold { answer, aliases, ..Gold::default() });
     }
     let right = choices::right(answer, index, choices)?;
-    let alias = |alias: String| Ok(choices::spell(&choices::named(&alias.into(), choices)?));
+    let alias = |alias: String| Ok(several::spell(choices::named(&alias.into(), choices)?));
     Ok(Gold {
-        answer: (!right.is_empty()).then(|| choices::spell(&right)),
+        answer: (!right.is_empty()).then(|| several::spell(right.iter().copied())),
         answer_index: right.first().copied().filter(|_| right.len() == 1),
         aliases: aliases.into_iter().map(alias).collect::<Result<_, ErrorMessage>>()?,
         ..Gold::default()

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::choices::{labelled, spell};
+use super::choices::labelled;
 use super::{Gold, Task, TaskRow};
-use crate::answer::{AnswerKind, label};
+use crate::answer::{AnswerKind, label, several};
 use crate::stats::Key;
 
 /// With these words around them, letters name other options, as in "Both A and C are true".
@@ -62,7 +62,7 @@ impl TaskRow {
         };
         let new_place = |index| order.iter().position(|position| *position == index);
         let relabelled = |labels: &String| {
-            spell(&labelled(labels, choices.len()).into_iter().filter_map(new_place).collect())
+            several::spell(labelled(labels, choices.len()).into_iter().filter_map(new_place))
         };
         let gold = Gold {
             answer: self.gold.answer.as_ref().map(relabelled),

@@ -31,6 +31,7 @@ pub fn explained_verdict(text: &str) -> Option<&str> {
 pub fn verdict(text: &str) -> Option<&str> {
     let text = text.trim_start_matches(['*', '"', ' ']);
     let (word, rest) = text.split_at(text.find(|symbol| !is_letter(symbol)).unwrap_or(text.len()));
+    choice::truth(word)?;
     let rest = rest.trim_start_matches(['*', '"']);
     let numbered = rest.strip_prefix(". ").is_some_and(|rest| rest.starts_with(char::is_numeric));
     let ends = rest.is_empty()
@@ -43,5 +44,5 @@ pub fn verdict(text: &str) -> Option<&str> {
     let accepts =
         ACCEPTANCES.strip_from_start(rest.trim_start_matches([',', '.', '!', ' '])).is_some()
             && first_sentence(&text[word.len()..]).len() + 2 < rest.len();
-    (ends && !numbered && !is_listed && !accepts && choice::truth(word).is_some()).then_some(word)
+    (ends && !numbered && !is_listed && !accepts).then_some(word)
 }

@@ -90,8 +90,9 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
         return whole(&items);
     }
     let line = without_fillers(first_line(&text));
-    if is_list(first_sentence(line)) {
-        return whole(unquoted(first_sentence(line)));
+    let sentence = first_sentence(line);
+    if is_list(sentence) {
+        return whole(unquoted(sentence));
     }
     let clause = unquoted(first_clause(line));
     let main = open::without_aside(clause).unwrap_or(clause);
@@ -104,7 +105,7 @@ pub(super) fn opening(text: &str, answers: OpenAnswers, context: &str) -> Option
         && clause != "neither";
     let is_heading = line.ends_with(':') && !line.contains(char::is_numeric);
     let is_foreign = clause.starts_with(|symbol| is_letter(symbol) && !symbol.is_ascii());
-    let is_hedged = line[first_sentence(line).len()..].starts_with(". Or ");
+    let is_hedged = line[sentence.len()..].starts_with(". Or ");
     if is_remark || is_heading || is_hedged || is_foreign && doubts(clause) {
         return None;
     }
@@ -143,6 +144,9 @@ fn opening_literal(line: &str) -> Option<&str> {
 /// A list with no commas: a word or number on each line, or "Yes. No. No."
 pub(super) fn one_by_one(text: &str, answers: OpenAnswers) -> Option<FoundAnswer> {
     let items: Vec<&str> = sentences(text).into_iter().map(undecorated).collect();
+    if items.len() < 2 {
+        return None;
+    }
     let are_verdicts = items.iter().all(|item| choice::truth(item).is_some());
     let are_words = items.iter().all(|item| !item.contains(' '));
     let is_value = |item: &&str| {
@@ -152,9 +156,11 @@ pub(super) fn one_by_one(text: &str, answers: OpenAnswers) -> Option<FoundAnswer
     };
     let are_lines =
         items.len() == text.lines().count() && (are_words || items.iter().all(is_value));
+    if !are_verdicts && !are_lines {
+        return None;
+    }
     let listed = items.join(", ");
-    let is_list = items.len() > 1 && (are_verdicts || are_lines);
-    Some(FoundAnswer::new(open::bare(&listed, answers).filter(|_| is_list)?, &listed))
+    Some(FoundAnswer::new(open::bare(&listed, answers)?, &listed))
 }
 
 /// Items that stand under bullets or numbers, joined by commas.
