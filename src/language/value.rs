@@ -19,7 +19,7 @@ pub use agent::{Agent, Panel};
 pub use bounds::Bounds;
 pub use message::{Content, Contributors, Decision, Message, Term, leaders};
 pub use model::{
-    AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
+    AdversaryStyle, Api, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
     Reasoning, ReplyStyle, Simulated,
 };
 pub use output_limit::OutputLimit;

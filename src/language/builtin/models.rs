@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::diagnostic::one_of;
 use crate::language::value::{
-    AdversaryStyle, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price, Provider,
-    Reasoning, ReplyStyle, Simulated, Value,
+    AdversaryStyle, Api, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price,
+    Provider, Reasoning, ReplyStyle, Simulated, Value,
 };
 
 /// The fields of a request that hold the prompt, let a server cut it, or carry the seed.
@@ -25,7 +25,7 @@ macro_rules! remote {
                 "context?: Count?, reasoning?: Any, concurrency?: Count?, rpm?: Positive?, tpm?: Positive?, ",
                 "timeout?: Positive?, retries?: Count?, price?: {input: Number, output: Number}?, ",
                 "tags?: [Text], extra?: Any, omit?: [Text], headers?: Any, header_envs?: Any, ",
-                "patience?: Positive?, replies?: Text?, repair?: Bool) -> Model"
+                "patience?: Positive?, replies?: Text?, repair?: Bool, id?: Text?, api?: Text?) -> Model"
             ),
             doc: $doc,
             example: $example,
@@ -177,6 +177,8 @@ fn remote(arguments: &CallArguments, provider: Provider) -> CallResult {
     let endpoint = Endpoint {
         provider,
         url,
+        id: text("id"),
+        api: api(arguments, provider)?,
         key_env: text("key_env"),
         context: at_least_one(arguments, "context")?,
         reasoning,
@@ -192,6 +194,19 @@ fn remote(arguments: &CallArguments, provider: Provider) -> CallResult {
         header_envs: headers(arguments, "header_envs")?,
     };
     model(arguments, String::new(), Behaviour::Remote(endpoint))
+}
+
+fn api(arguments: &CallArguments, provider: Provider) -> Result<Option<Api>, String> {
+    match arguments.named("api").as_text() {
+        None => Ok(None),
+        Some(_) if provider != Provider::OpenAi => Err(
+            "`api` is a setting of `openai` models; reach this server with `openai` and its `url`"
+                .into(),
+        ),
+        Some("chat") => Ok(Some(Api::Chat)),
+        Some("responses") => Ok(Some(Api::Responses)),
+        Some(other) => Err(format!("`api` is \"chat\" or \"responses\", not `{other}`")),
+    }
 }
 
 fn reasoning(arguments: &CallArguments) -> Result<Option<Reasoning>, String> {

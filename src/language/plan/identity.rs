@@ -198,6 +198,8 @@ fn describe_endpoint(endpoint: &Endpoint) -> Json {
     let Endpoint {
         provider,
         url,
+        id: _,
+        api: _,
         context,
         reasoning,
         extra,

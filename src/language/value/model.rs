@@ -75,6 +75,11 @@ pub enum Behaviour {
 pub struct Endpoint {
     pub provider: Provider,
     pub url: Option<String>,
+    /// Stands for the URL in the cache's key, so that a server can move.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<Api>,
     pub key_env: Option<String>,
     pub context: Option<u32>,
     pub reasoning: Option<Reasoning>,
@@ -98,6 +103,14 @@ impl Endpoint {
     pub fn sends(&self, setting: Omitted) -> bool {
         !self.omit.contains(&setting)
     }
+}
+
+/// Which of OpenAI's two APIs a call goes to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Chat,
+    Responses,
 }
 
 /// A setting that some models refuse.

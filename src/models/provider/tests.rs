@@ -24,6 +24,8 @@ pub fn endpoint(provider: Provider, url: Option<&str>) -> Endpoint {
         omit: Default::default(),
         headers: Default::default(),
         header_envs: Default::default(),
+        id: None,
+        api: None,
     }
 }
 
