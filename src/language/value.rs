@@ -2,6 +2,7 @@
 
 mod agent;
 mod bounds;
+mod header;
 mod json;
 mod message;
 mod model;
@@ -9,6 +10,7 @@ mod output_limit;
 mod program;
 mod reply;
 mod request;
+mod settings_in_effect;
 mod types;
 
 use std::cmp::Ordering;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
 pub use bounds::Bounds;
+pub use header::HeaderValue;
 pub use message::{Content, Contributors, Decision, Message, Term, leaders};
 pub use model::{
     AdversaryStyle, Api, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,

@@ -260,14 +260,17 @@ fn omitted(arguments: &CallArguments) -> Result<BTreeSet<Omitted>, String> {
 }
 
 /// The headers in the argument `setting`. No error quotes a header's value, since it may be a key.
-fn headers(arguments: &CallArguments, setting: &str) -> Result<BTreeMap<String, String>, String> {
+fn headers<'a, T: From<&'a str>>(
+    arguments: &CallArguments<'a>,
+    setting: &str,
+) -> Result<BTreeMap<String, T>, String> {
     let fields = match arguments.named(setting) {
         Value::None => return Ok(BTreeMap::new()),
         Value::Record(fields) => fields,
         _ => return Err(format!("`{setting}` is a record, such as `{{ \"x-title\": \"...\" }}`")),
     };
     let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    let header = |(name, value): &(Name, Value)| {
+    let header = |(name, value): &'a (Name, Value)| {
         let name = name.to_lowercase();
         if name.is_empty() || !name.bytes().all(is_in_name) {
             return Err(format!("`{}` is not the name of a header", name.escape_debug()));
@@ -278,7 +281,7 @@ fn headers(arguments: &CallArguments, setting: &str) -> Result<BTreeMap<String, 
             ));
         }
         match value.as_text().filter(|text| !text.contains(char::is_control)) {
-            Some(text) => Ok((name, text.to_owned())),
+            Some(text) => Ok((name, text.into())),
             None => Err(format!("`{name}` in `{setting}` must be one line of text")),
         }
     };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::ExternalProgram;
+use super::{ExternalProgram, HeaderValue};
 use crate::record::Reply;
 
 /// Output tokens allowed when neither the model nor the ask says otherwise.
@@ -93,8 +93,8 @@ pub struct Endpoint {
     /// Seconds for which a server that has answered before is waited for.
     pub patience: Option<f64>,
     pub omit: BTreeSet<Omitted>,
-    /// By name in lower case.
-    pub headers: BTreeMap<String, String>,
+    /// By name in lower case. Keys take each value's `placeholder`, which a stored run has too.
+    pub headers: BTreeMap<String, HeaderValue>,
     /// The variable that holds each header's value.
     pub header_envs: BTreeMap<String, String>,
 }

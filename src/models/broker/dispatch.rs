@@ -16,7 +16,7 @@ use super::model_server::ModelServer;
 use super::transport::Transport;
 use super::{Allowance, Budget, CallError, Keys};
 use crate::diagnostic::count;
-use crate::language::value::{Behaviour, Endpoint, Model, Provider};
+use crate::language::value::{Behaviour, Endpoint, HeaderValue, Model, Provider};
 use crate::models::programs::Programs;
 use crate::models::provider::{Call, ProviderError, base_url, dialect};
 use crate::models::store::{Cache, Ledger, Spend};
@@ -91,7 +91,7 @@ pub struct Broker {
     pub(super) shared_requests: SharedRequests,
     /// See [`Self::mark_prefetched`].
     prefetched: AtomicU64,
-    pub(super) ledger: Arc<Ledger>,
+    pub(super) ledger: Ledger,
     concurrency: Option<usize>,
     /// How many requests the limit on open files leaves room for.
     max_open_requests: usize,
@@ -119,7 +119,7 @@ type ServerKey<T> = (Provider, String, T);
 #[derive(PartialEq, Eq, Hash)]
 struct Credentials {
     key_env: Option<String>,
-    headers: BTreeMap<String, String>,
+    headers: BTreeMap<String, HeaderValue>,
     header_envs: BTreeMap<String, String>,
 }
 
@@ -150,7 +150,7 @@ impl Broker {
             made: Mutex::default(),
             shared_requests: SharedRequests::default(),
             prefetched: AtomicU64::new(0),
-            ledger: Arc::new(settings.ledger),
+            ledger: settings.ledger,
             concurrency,
             keys: settings.keys.trusting(settings.trusted_hosts),
             programs: None,
@@ -327,37 +327,40 @@ impl Broker {
         }
     }
 
-    /// Writes a paid reply's cost to the ledger. Done before it is cached, so that a kill between
-    /// the two cannot hide spending.
-    pub(super) fn record(&self, call: &Call, reply: &Reply) -> Result<Spend, CallError> {
+    /// Counts a server's reply, and gives its cost.
+    pub(super) fn count_reply(&self, call: &Call, reply: &Reply) -> Spend {
         let usd = reply.dollars(call.model.price);
-        let cost = self.pay(reply.usage(), usd)?;
+        self.count(reply.usage(), usd);
         self.made.lock().insert(call.key);
         self.counts.lock().has_unpriced |= usd.is_none();
         self.server(&call.model, &call.endpoint).health.note_payment(call);
-        Ok(cost)
+        one_call(reply.usage(), usd)
     }
 
-    pub(super) fn pay(&self, usage: Usage, usd: Option<f64>) -> Result<Spend, CallError> {
-        let cost = one_call(usage, usd);
+    /// Writes the cost of a batch's reply to the ledger. Done before it is cached, so that a kill
+    /// between the two cannot hide spending.
+    pub(super) fn record(&self, call: &Call, reply: &Reply) -> Result<Spend, CallError> {
+        let cost = self.count_reply(call, reply);
         self.ledger.record(cost)?;
-        self.count(usage, usd);
         Ok(cost)
     }
 
-    /// Writes the cost of an attempt that gave no reply to the ledger.
+    /// The same for a request of a batch that gave no reply.
     pub(super) fn record_unanswered(&self, cost: Spend) -> Result<(), CallError> {
-        self.ledger.record(cost)?;
+        self.count_unanswered(cost);
+        Ok(self.ledger.record(cost)?)
+    }
+
+    pub(super) fn count_unanswered(&self, cost: Spend) {
         let mut unanswered = self.unanswered.lock();
         unanswered.count += 1;
         unanswered.cost = unanswered.cost.plus(cost);
         if cost.usd > 0.0 {
             *self.counts.lock().priced_usd.get_or_insert(0.0) += cost.usd;
         }
-        Ok(())
     }
 
-    fn count(&self, usage: Usage, usd: Option<f64>) {
+    pub(super) fn count(&self, usage: Usage, usd: Option<f64>) {
         let mut counts = self.counts.lock();
         counts.made += 1;
         counts.input_tokens = counts.input_tokens.saturating_add(usage.input_tokens);

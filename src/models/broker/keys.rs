@@ -9,10 +9,12 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::CallError;
-use crate::language::value::Endpoint;
+use crate::language::value::{Endpoint, HeaderValue};
 use crate::models::provider::{PROVIDERS, dialect};
 
 const TRUST_VARIABLE: &str = "CIDER_TRUST_HOSTS";
+/// Opens the name of each variable that may hold the value behind a header's placeholder.
+pub const HEADER_VARIABLE: &str = "CIDER_HEADER";
 /// Shorter keys are placeholders such as `EMPTY`, which a reply may well contain by chance.
 const MIN_SECRET_BYTES: usize = 8;
 /// Headers that choose the server behind an address, or carry a key.
@@ -134,6 +136,24 @@ impl Keys {
             secrets.push((header.as_str(), self.value(model, &[name], is_allowed)?));
         }
         Ok(secrets)
+    }
+
+    /// A stored run has only a placeholder, whose value must then be in a variable.
+    pub(super) fn header_value(
+        &self,
+        model: &str,
+        header: &str,
+        value: &HeaderValue,
+    ) -> Result<Secret, CallError> {
+        let offered = self.variables.iter().filter(|(name, _)| name.starts_with(HEADER_VARIABLE));
+        let mut texts = offered.map(|(_, text)| text.as_str());
+        let text = value.reveal().or_else(|| texts.find(|text| HeaderValue::from(*text) == *value));
+        text.map(|text| Secret(text.into())).ok_or_else(|| {
+            CallError::fatal(
+                format!("model `{model}` needs its `{header}` header, whose value a run does not store"),
+                format!("put the value in a variable whose name starts with `{HEADER_VARIABLE}`"),
+            )
+        })
     }
 
     fn check_consent(&self, model: &str, what: &str, url: &Url) -> Result<(), CallError> {

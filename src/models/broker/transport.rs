@@ -23,6 +23,8 @@ pub struct Transport {
     url: Url,
     headers: HeaderMap,
     secrets: Vec<Secret>,
+    /// These are no keys, so a reply may hold one by chance. Only errors are cleared of them.
+    header_values: Vec<Secret>,
     client: OnceLock<Result<Client, CallError>>,
 }
 
@@ -66,8 +68,11 @@ impl Transport {
                 header => (header, secret.reveal().to_owned()),
             });
         }
+        let mut header_values = Vec::new();
         for (name, value) in &endpoint.headers {
-            values.push((name, value.clone()));
+            let value = keys.header_value(model, name, value)?;
+            values.push((name, value.reveal().to_owned()));
+            header_values.push(value);
         }
         for (name, secret) in &header_secrets {
             values.push((name, secret.reveal().to_owned()));
@@ -85,7 +90,8 @@ impl Transport {
         }
         let secrets =
             secret.into_iter().chain(header_secrets.into_iter().map(|(_, secret)| secret));
-        Ok(Self { url, headers, secrets: secrets.collect(), client: OnceLock::new() })
+        let secrets = secrets.collect();
+        Ok(Self { url, headers, secrets, header_values, client: OnceLock::new() })
     }
 
     /// Sends every request to a Unix socket, whatever its URL.
@@ -166,6 +172,15 @@ impl Transport {
     pub fn redact(&self, value: &mut Value) {
         for secret in &self.secrets {
             secret.redact(value);
+        }
+        let is_error = value.is_string()
+            || value["object"] == "error"
+            || !value["error"].is_null()
+            || !value["detail"].is_null();
+        if is_error {
+            for header_value in &self.header_values {
+                header_value.redact(value);
+            }
         }
     }
 }

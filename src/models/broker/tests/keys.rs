@@ -109,6 +109,7 @@ fn headers_that_could_carry_a_key_away_need_consent_even_for_the_providers_host(
     let directory = tempdir().unwrap();
     let plain = endpoint(Provider::Anthropic, None);
     let pair = |name: &str, value: &str| [(name.to_owned(), value.to_owned())].into();
+    let header = |name: &str, value: &str| [(name.to_owned(), value.into())].into();
     let preflight = |endpoint: &Endpoint, trusted: &str| {
         let trusted_hosts = vec![trusted.into()];
         Broker::new(Settings { trusted_hosts, ..settings(directory.path()) })
@@ -116,12 +117,12 @@ fn headers_that_could_carry_a_key_away_need_consent_even_for_the_providers_host(
     };
     let guarded = [
         Endpoint { header_envs: pair("x-note", "OPENAI_API_KEY"), ..plain.clone() },
-        Endpoint { headers: pair("host", "other.invalid"), ..plain.clone() },
-        Endpoint { headers: pair("x-api-key", "theirs"), ..plain.clone() },
+        Endpoint { headers: header("host", "other.invalid"), ..plain.clone() },
+        Endpoint { headers: header("x-api-key", "theirs"), ..plain.clone() },
     ];
     for endpoint in &guarded {
         assert!(fatal_text(preflight(endpoint, "")).contains("--trust-host api.anthropic.com"));
         assert_eq!(preflight(endpoint, "api.anthropic.com"), Ok(()));
     }
-    assert_eq!(preflight(&Endpoint { headers: pair("x-note", "hello"), ..plain }, ""), Ok(()));
+    assert_eq!(preflight(&Endpoint { headers: header("x-note", "hello"), ..plain }, ""), Ok(()));
 }
