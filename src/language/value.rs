@@ -2,6 +2,7 @@
 
 mod agent;
 mod bounds;
+mod credential;
 mod header;
 mod json;
 mod message;

@@ -128,7 +128,7 @@ pub struct ModelSetup {
     /// An agent or an ask may depart from these two.
     pub temperature: Option<f64>,
     pub max_tokens: u32,
-    /// Whether its server is sent no temperature at all.
+    /// Whether it always samples at its server's own temperature.
     pub omits_temperature: bool,
 }
 

@@ -226,11 +226,14 @@ impl Evaluator<'_> {
             .of(&recipe.prompt)
             .ok_or_else(|| mismatch(ask.span, "a prompt", &recipe.prompt))?;
         let mut rendered = templates.render(template, item, &arguments, scope, context, reader)?;
-        let form = if template.has_default_shape {
+        let mut form = if template.has_default_shape {
             ReplyForm::usual(agent.model.replies, &context.task.kind)
         } else {
             ReplyForm::Declared
         };
+        if !self.program.is_of_earlier_format {
+            form = form.accepted_by(&agent.model);
+        }
         if ask.is_told {
             let opening = rendered.system.take().map(|text| Turn { role: Role::User, text });
             rendered.turns.splice(..0, opening);

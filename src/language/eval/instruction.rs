@@ -6,8 +6,10 @@ use serde_json::{Value as Json, json};
 use crate::answer::{AnswerKind, OpenAnswers, Reading};
 use crate::data::ReplyReader;
 use crate::language::compile::Shape;
-use crate::language::value::{Bounds, Name, ReplyStyle, Request, Type, Value};
+use crate::language::value::{Bounds, Model, Name, ReplyStyle, Request, Type, Value};
 use crate::record::{Finish, Reply, Role, Turn};
+
+const EXPLANATION: &str = "<a short explanation>";
 
 /// The form in which one question wants its reply.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +17,8 @@ pub enum ReplyForm {
     /// JSON with the shape's fields in their order, or no instruction if it has none.
     Declared,
     ReasonsFirst,
+    /// The same JSON, for a model that refuses to write out its reasoning in a field.
+    ExplanationFirst,
     Prose,
     /// The whole reply is the answer.
     Free,
@@ -43,6 +47,14 @@ impl ReplyForm {
         }
     }
 
+    /// The nearest form that `model` does not refuse.
+    pub fn accepted_by(self, model: &Model) -> Self {
+        if self == Self::ReasonsFirst && model.refuses_to_write_reasoning() {
+            return Self::ExplanationFirst;
+        }
+        self
+    }
+
     /// The reading of a reply that was asked for in prose, whose rationale is what precedes its
     /// closing lines. Under any other form, a reply in prose is its own rationale. `None` leaves the
     /// reply to be read as usual.
@@ -66,7 +78,9 @@ impl ReplyForm {
         let mut fields = shape.fields().to_vec();
         match self {
             Self::Declared => {}
-            Self::ReasonsFirst => fields.sort_by_key(|(name, _)| &**name != "rationale"),
+            Self::ReasonsFirst | Self::ExplanationFirst => {
+                fields.sort_by_key(|(name, _)| &**name != "rationale")
+            }
             Self::Prose | Self::Free => fields.clear(),
         }
         fields
@@ -92,9 +106,15 @@ impl ReplyForm {
                 text.push_str(json);
                 sketch_fields(shape.fields(), kind, text);
             }
-            Self::ReasonsFirst => text.extend([
+            Self::ReasonsFirst | Self::ExplanationFirst => text.extend([
                 json,
-                r#"{"rationale": "<your reasoning, step by step>", "answer": ""#,
+                r#"{"rationale": ""#,
+                if self == Self::ReasonsFirst {
+                    "<your reasoning, step by step>"
+                } else {
+                    EXPLANATION
+                },
+                r#"", "answer": ""#,
                 answer,
                 r#"", "confidence": <a number from 0 to 1>}"#,
             ]),
@@ -114,7 +134,8 @@ impl ReplyForm {
             return None;
         }
         let mut schema = object_schema(&fields);
-        if self == Self::ReasonsFirst && matches!(kind, AnswerKind::Choice(_)) {
+        let is_usual_json = matches!(self, Self::ReasonsFirst | Self::ExplanationFirst);
+        if is_usual_json && matches!(kind, AnswerKind::Choice(_)) {
             schema["properties"]["answer"]["enum"] =
                 kind.options().map(|(label, _)| label).collect();
         }
@@ -181,7 +202,7 @@ fn sketch(name: &str, kind: &Type, task: &AnswerKind, text: &mut String) {
         Type::Number if name == "confidence" => text.push_str("<a number from 0 to 1>"),
         Type::Number => text.push_str("<a number>"),
         Type::Bool => text.push_str("<true or false>"),
-        _ if name == "rationale" => text.push_str("\"<a short explanation>\""),
+        _ if name == "rationale" => text.extend(["\"", EXPLANATION, "\""]),
         _ => text.push_str("\"<text>\""),
     }
 }

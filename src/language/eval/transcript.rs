@@ -80,14 +80,15 @@ impl Question {
         self.message.is_answer() || self.shape.answer_field().is_some()
     }
 
-    /// Its request as a record keeps it.
+    /// Its request as a record keeps it, with the settings that were in effect.
     pub fn recorded_request(&self) -> RecordedRequest {
         let Request { system, turns, temperature, max_tokens, .. } = &self.request;
+        let model = &self.message.agent.model;
         RecordedRequest {
             system: system.clone(),
             turns: turns.clone(),
-            temperature: *temperature,
-            max_tokens: *max_tokens,
+            temperature: model.temperature_in_effect(*temperature),
+            max_tokens: model.max_tokens_in_effect(*max_tokens),
         }
     }
 

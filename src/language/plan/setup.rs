@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Arm, Cell, ProgramToStart, Study};
 use crate::diagnostic::{Diagnostic, file_name};
-use crate::language::value::{Behaviour, Endpoint, Model, Omitted, Provider, ReplyStyle, Value};
+use crate::language::value::{Api, Behaviour, Endpoint, Model, Provider, ReplyStyle, Value};
 use crate::record::{ArmSetup, CellSetup, ModelOrigin, ModelSetup, Setup};
 
 impl Study {
@@ -99,7 +99,7 @@ impl Study {
             ReplyStyle::Json => "replies in JSON",
             ReplyStyle::AnswerFirst => "replies in JSON with the answer first",
         };
-        let mut terms = Vec::new();
+        let mut terms = Vec::from_iter(unused_settings(model).map(String::from));
         if model.repair {
             terms.push("repair".into());
         }
@@ -114,9 +114,10 @@ impl Study {
             reply_style: vec![reply_style.into()],
             terms,
             is_grader: graders.any(|grader| grader.name == model.name),
-            temperature: model.temperature,
-            max_tokens: model.max_tokens,
-            omits_temperature: matches!(&model.behaviour, Behaviour::Remote(server) if !server.sends(Omitted::Temperature)),
+            temperature: model.temperature_in_effect(model.temperature),
+            max_tokens: model.max_tokens_in_effect(model.max_tokens),
+            // Whatever temperature is asked for, none is in effect.
+            omits_temperature: model.temperature_in_effect(Some(1.0)).is_none(),
         }
     }
 }
@@ -167,6 +168,18 @@ pub fn without_ticks(text: &str) -> String {
     text.replace('`', "")
 }
 
+/// Says so if the model's service does not use all that it is sent.
+fn unused_settings(model: &Model) -> Option<&'static str> {
+    if model.ignores_temperature() {
+        return Some("the service ignores any temperature");
+    }
+    let Behaviour::Remote(endpoint) = &model.behaviour else { return None };
+    let routing = endpoint.extra.get("provider");
+    let is_strict = routing.is_some_and(|routing| routing["require_parameters"] == true);
+    (endpoint.provider == Provider::OpenRouter && !is_strict)
+        .then_some("each setting only where OpenRouter's host supports it")
+}
+
 /// Its address is left out, since a report travels.
 fn server_in_words(endpoint: &Endpoint) -> Vec<String> {
     let provider = match endpoint.provider {
@@ -178,10 +191,13 @@ fn server_in_words(endpoint: &Endpoint) -> Vec<String> {
         Provider::Gemini => "Gemini",
     };
     let mut phrases = vec![format!("on {provider}")];
-    if let Some(reasoning) = &endpoint.reasoning {
+    if endpoint.api == Some(Api::Responses) {
+        phrases.push("through the Responses API".into());
+    }
+    if let Some(reasoning) = endpoint.reasoning_in_effect() {
         phrases.push(format!("reasoning {}", json!(reasoning)));
     }
-    if let Some(context) = endpoint.context {
+    if let Some(context) = endpoint.context_in_effect() {
         phrases.push(format!("context {context}"));
     }
     if !endpoint.extra.is_empty() {

@@ -7,7 +7,7 @@ use super::worst_case::PlannedOpening;
 use super::{Arm, PlannedCost};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::eval::EvalError;
-use crate::language::value::{Agent, Behaviour, Closure, Omitted, Value};
+use crate::language::value::{Agent, Closure, Value};
 
 pub struct VotePlan {
     /// The most answers that it may draw for a task.
@@ -54,14 +54,8 @@ impl VotePlan {
         agent: &Agent,
         opening: &PlannedOpening,
     ) -> Result<(), EvalError> {
-        let temperature = match &agent.model.behaviour {
-            Behaviour::Remote(server) if let Some(extra) = server.extra.get("temperature") => {
-                extra.as_f64()
-            }
-            Behaviour::Remote(server) if !server.sends(Omitted::Temperature) => None,
-            _ => opening.temperature.or(agent.temperature),
-        };
-        if temperature != Some(0.0) {
+        let asked = opening.temperature.or(agent.temperature);
+        if agent.model.temperature_in_effect(asked) != Some(0.0) {
             return Ok(());
         }
         let message =

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value as Json};
 
-const TOKEN_FIELDS: [&str; 4] =
-    ["max_tokens", "max_completion_tokens", "num_predict", "maxOutputTokens"];
+const TOKEN_FIELDS: [&str; 5] =
+    ["max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "maxOutputTokens"];
 const REPLY_FIELDS: [&str; 2] = ["n", "candidateCount"];
 /// Ollama and Gemini keep their settings within these.
 const NESTED_SETTINGS: [&str; 2] = ["options", "generationConfig"];

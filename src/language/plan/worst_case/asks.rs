@@ -14,7 +14,7 @@ use crate::language::plan::bound::{
     AgentSet, Bound, ClosureBound, GoldCarrier, MessageBound, UNBOUNDED,
 };
 use crate::language::plan::cost::{cost_of_asking, output_limit, tokens_in};
-use crate::language::value::{Agent, Behaviour, Omitted, Value};
+use crate::language::value::{Agent, Behaviour, Value};
 
 impl<'a> Planner<'a> {
     /// One agent or several, as a list.
@@ -341,8 +341,8 @@ impl<'a> Planner<'a> {
     ) {
         let temperature = using.field("temperature").known().and_then(Value::as_number);
         let is_cold = |agent: &&Arc<Agent>| {
-            matches!(&agent.model.behaviour, Behaviour::Remote(endpoint) if endpoint.sends(Omitted::Temperature))
-                && temperature.or(agent.temperature) == Some(0.0)
+            matches!(agent.model.behaviour, Behaviour::Remote(_))
+                && agent.model.temperature_in_effect(temperature.or(agent.temperature)) == Some(0.0)
         };
         // Agents that hold different evidence get different prompts.
         if !self.context.shards.is_empty() {
