@@ -5,12 +5,13 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 
 use tokio::sync::watch;
 
 use crate::project::{Output, interrupt};
-use crate::server::{Request, Server, project, refusal};
+use crate::server::{Request, Response, Server, project, refusal};
 
 const MODEL: &str = r#"openai("m", url: "URL")"#;
 
@@ -105,7 +106,8 @@ fn a_low_limit_on_open_files_lowers_the_concurrency() {
         .current_dir(project.path(""))
         .env_clear();
     Output::from(shell.output().unwrap()).succeeds().says("only 24 requests").says("ulimit -n");
-    assert_eq!(project.jsonl("runs/main/ledger.jsonl").len(), 1 + server.count());
+    // Each call is entered before it is sent, and settled after.
+    assert_eq!(project.jsonl("runs/main/ledger.jsonl").len(), 1 + 2 * server.count());
 }
 
 #[test]
@@ -142,4 +144,68 @@ fn one_slow_call_holds_up_no_other() {
     let source = project.read("a.cider").replace("solver[3]", "solver[1]");
     project.write("a.cider", source.replace("[majority_vote, debate]", "[majority_vote]"));
     project.run(["run", "a.cider"]).succeeds();
+}
+
+fn calls_to(server: &Server) -> usize {
+    server.requests().iter().filter(|request| !request.body.is_empty()).count()
+}
+
+/// Refuses every call at once, but for the first. That one gets `first` once as many have come as
+/// may go out before the run must stop. Any later call is answered.
+fn slow_at_first(first: fn(&Request) -> Response, slots: usize) -> Server {
+    let arrivals = watch::Sender::new(0);
+    Server::start_async(move |request| {
+        let mut number = 0;
+        arrivals.send_modify(|count| {
+            *count += usize::from(!request.body.is_empty());
+            number = *count;
+        });
+        let mut arrivals = arrivals.subscribe();
+        async move {
+            let mut response = refusal(400, "nein");
+            if number == 1 && !request.body.is_empty() {
+                arrivals.wait_for(|count| *count >= 31 + slots).await.unwrap();
+                response = first(&request);
+            } else if number > 31 + slots {
+                response = request.answer();
+            }
+            let (status, body) = response.unwrap();
+            (StatusCode::from_u16(status).unwrap(), body).into_response()
+        }
+    })
+}
+
+#[test]
+fn quick_refusals_stop_the_run_after_32_and_those_in_flight() {
+    let model = r#"openai("m", url: "URL", concurrency: 16)"#;
+    for server in [
+        slow_at_first(|_| refusal(400, "nein"), 16),
+        Server::start(|_| refusal(400, "nein")),
+        Server::start(|_| refusal(400, "no `seed`, please")),
+    ] {
+        project(&server, model, 400, "")
+            .run(["run", "a.cider"])
+            .fails_with("32 calls were turned away");
+        assert!((32..32 + 16).contains(&calls_to(&server)), "{}", calls_to(&server));
+    }
+}
+
+#[test]
+fn quick_refusals_do_not_stop_a_run_whose_replies_are_only_slower() {
+    let server = slow_at_first(Request::answer, 16);
+    let project = project(&server, r#"openai("m", url: "URL", concurrency: 16)"#, 100, "");
+    let run = project.run(["run", "a.cider"]);
+    assert!(!run.stderr.contains("turned away"), "{}", run.stderr);
+    assert!(calls_to(&server) > 32 + 16);
+}
+
+#[test]
+fn a_spending_limit_stops_the_run_at_once() {
+    let server = Server::start(|request| match request.number < 40 {
+        true => request.answer(),
+        false => refusal(400, "You have reached your specified workspace API usage limits."),
+    });
+    let model = r#"anthropic("m", url: "URL", concurrency: 1)"#;
+    project(&server, model, 400, "").run(["run", "a.cider"]).fails_with("no credit or quota left");
+    assert!(server.count() <= 42, "{}", server.count());
 }

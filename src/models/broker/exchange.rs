@@ -84,10 +84,15 @@ impl Broker {
                 was_idle: false,
             }));
         }
+        if reply.is_ok() {
+            server.health.note_accepted_request();
+        }
         let reply = reply.map(|reply| Reply { server_warning: warning, ..reply });
         Ok(reply.map_err(|failure| {
-            let is_bare_error =
-                !was_stream && !body["error"].is_null() && body["choices"].is_null();
+            let is_bare_error = !was_stream
+                && !body["error"].is_null()
+                && body["choices"].is_null()
+                && body["usage"].is_null();
             let gateway_gave_up = matches!(response.status, 504 | 524);
             let is_billed = matches!(failure, ProviderError::BrokenReply(_))
                 || (gateway_gave_up || response.is_success() && !is_bare_error)

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::models::provider::Call;
@@ -17,7 +18,10 @@ const MANY_CALLS: u32 = 8;
 const MAX_UNREAD: usize = 4096;
 
 #[derive(Default)]
-pub struct ServerHealth(Mutex<HealthCounts>);
+pub struct ServerHealth {
+    counts: Mutex<HealthCounts>,
+    request_ended: Notify,
+}
 
 #[derive(Default)]
 struct HealthCounts {
@@ -31,9 +35,10 @@ struct HealthCounts {
     failing_since: Option<Instant>,
     failing_calls: u32,
     in_flight: u32,
-    calls: u32,
-    /// How many of the first [`EARLY_STOP_CALLS`] calls failed for good.
-    first_calls_lost: u32,
+    /// Whether any request has got a reply. It is set while that request is still in flight.
+    has_accepted_a_request: bool,
+    /// How many calls failed for good.
+    lost_calls: u32,
     /// How many calls failed for good, by the advice that their error gave.
     failures_by_advice: HashMap<&'static str, u32>,
     /// The replies that this process paid for, until [`ServerHealth::note_reading`] is told of them.
@@ -75,37 +80,35 @@ pub struct InFlightGuard<'a>(&'a ServerHealth);
 
 impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
-        self.0.0.lock().in_flight -= 1;
+        self.0.counts.lock().in_flight -= 1;
+        self.0.request_ended.notify_waiters();
     }
 }
 
 impl ServerHealth {
-    /// Gives the call's number, from 1.
-    pub fn note_call(&self) -> u32 {
-        let mut state = self.0.lock();
-        state.calls = state.calls.saturating_add(1);
-        state.calls
-    }
-
     pub fn note_request(&self) -> InFlightGuard<'_> {
-        self.0.lock().in_flight += 1;
+        self.counts.lock().in_flight += 1;
         InFlightGuard(self)
     }
 
     pub fn note_answer(&self) {
-        self.0.lock().has_answered = true;
+        self.counts.lock().has_answered = true;
+    }
+
+    pub fn note_accepted_request(&self) {
+        self.counts.lock().has_accepted_a_request = true;
     }
 
     pub fn note_fatal_error(&self) {
-        self.0.lock().has_stopped_the_run = true;
+        self.counts.lock().has_stopped_the_run = true;
     }
 
     pub fn note_stored_reply(&self) {
-        self.0.lock().has_stored_replies = true;
+        self.counts.lock().has_stored_replies = true;
     }
 
     pub fn note_reply(&self, sent: Instant) {
-        let mut state = self.0.lock();
+        let mut state = self.counts.lock();
         state.replies += 1;
         state.last_good_request = state.last_good_request.max(Some(sent));
         state.failing_since = None;
@@ -113,7 +116,7 @@ impl ServerHealth {
     }
 
     pub fn note_payment(&self, call: &Call) {
-        let mut state = self.0.lock();
+        let mut state = self.counts.lock();
         if state.unread.len() < MAX_UNREAD {
             state.unread.insert(call.key);
         }
@@ -122,7 +125,7 @@ impl ServerHealth {
     /// Gives whether [`EARLY_STOP_CALLS`] paid replies held no answer while none held one. `holds_answer` is
     /// `None` if no answer was asked for.
     pub fn note_reading(&self, call: &Call, holds_answer: Option<bool>) -> bool {
-        let mut state = self.0.lock();
+        let mut state = self.counts.lock();
         let was_paid = state.unread.remove(&call.key);
         let Some(holds_answer) = holds_answer else { return false };
         let replies_without_answer =
@@ -138,18 +141,18 @@ impl ServerHealth {
     /// Whether the server may be working on the requests in flight, and so may bill them. That is
     /// assumed unless it has never replied, and either cannot be reached or gave a fatal error.
     pub fn may_be_generating(&self) -> bool {
-        let state = self.0.lock();
+        let state = self.counts.lock();
         let is_out_of_reach = !state.has_answered && state.failing_since.is_some();
         state.replies > 0 || !(is_out_of_reach || state.has_stopped_the_run)
     }
 
     pub fn fails_many(&self) -> bool {
-        self.0.lock().failing_calls >= MANY_CALLS
+        self.counts.lock().failing_calls >= MANY_CALLS
     }
 
     /// Counts a failed attempt. `last_failure` belongs to the call, and is set to this failure.
     pub fn note_failure(&self, last_failure: &mut Option<LastFailure>) -> HealthReport {
-        let mut state = self.0.lock();
+        let mut state = self.counts.lock();
         let now = Instant::now();
         let earlier = last_failure.replace(LastFailure { at: now, replies: state.replies });
         if earlier.is_none_or(|earlier| earlier.replies != state.replies) {
@@ -168,19 +171,49 @@ impl ServerHealth {
 
     /// Counts a call that failed for good, and gives whether the run should stop. A resumed run
     /// never stops for this, since it begins with the very calls that failed before.
-    pub fn note_failed_call(&self, call_number: u32, advice: Option<&'static str>) -> bool {
-        let mut state = self.0.lock();
-        state.first_calls_lost += u32::from(call_number <= EARLY_STOP_CALLS);
-        let mut same_failures = 0;
-        if let Some(advice) = advice {
-            let calls = state.failures_by_advice.entry(advice).or_default();
-            *calls += 1;
-            same_failures = *calls;
+    ///
+    /// Refusals come sooner than replies. So after [`EARLY_STOP_CALLS`] of them and no reply, this
+    /// waits for the requests in flight. The caller keeps its slot, so that no new call goes out.
+    pub async fn note_failed_call(&self, advice: Option<&'static str>) -> bool {
+        {
+            let mut state = self.counts.lock();
+            if state.has_stored_replies {
+                return false;
+            }
+            state.lost_calls = state.lost_calls.saturating_add(1);
+            if advice.is_some_and(|advice| state.note_refused_setting(advice)) {
+                return true;
+            }
+            if state.lost_calls < EARLY_STOP_CALLS {
+                return false;
+            }
         }
-        // One agent's setting may be refused while the others are served, so these failures are
-        // enough once they are a fair share of all replies.
-        let is_common = same_failures >= EARLY_STOP_CALLS
-            && u64::from(same_failures) * u64::from(EARLY_STOP_CALLS) >= state.replies;
-        !state.has_stored_replies && (state.first_calls_lost == EARLY_STOP_CALLS || is_common)
+        loop {
+            let request_ended = self.request_ended.notified();
+            if let Some(refuses_all) = self.refuses_all() {
+                return refuses_all;
+            }
+            request_ended.await;
+        }
+    }
+
+    /// `None` while a request in flight may yet be accepted.
+    fn refuses_all(&self) -> Option<bool> {
+        let state = self.counts.lock();
+        if state.has_accepted_a_request {
+            return Some(false);
+        }
+        (state.in_flight == 0).then_some(true)
+    }
+}
+
+impl HealthCounts {
+    /// Gives whether the run should stop. One agent's setting may be refused while the others are
+    /// served, so these failures are enough once they are a fair share of all replies.
+    fn note_refused_setting(&mut self, advice: &'static str) -> bool {
+        let failures = self.failures_by_advice.entry(advice).or_default();
+        *failures += 1;
+        *failures >= EARLY_STOP_CALLS
+            && u64::from(*failures) * u64::from(EARLY_STOP_CALLS) >= self.replies
     }
 }

@@ -12,7 +12,7 @@ use super::keys::REDACTED;
 use super::retry::{AttemptError, DEFAULT_PATIENCE, Retries};
 use super::{Allowance, Broker, CallError, EARLY_STOP_CALLS};
 use crate::models::provider::{Call, Delivery, ProviderError};
-use crate::models::store::CallLock;
+use crate::models::store::{CallLock, Spend};
 use crate::record::Reply;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
@@ -41,7 +41,6 @@ impl Broker {
         if let Some(allowance) = within {
             allowance.check_price(&call.model)?;
         }
-        let number = route.server.health.note_call();
         let patience = if within.is_some() { SHORT_PATIENCE } else { DEFAULT_PATIENCE };
         let mut retries = Retries::new(call, route, patience);
         let mut outgoing = OutgoingCall {
@@ -67,14 +66,15 @@ impl Broker {
                     let advice = advice(&error);
                     if within.is_none()
                         && self.stops_early()
-                        && route.server.health.note_failed_call(number, advice)
+                        && route.server.health.note_failed_call(advice).await
                     {
                         let help =
                             advice.unwrap_or("change the setting that the server objects to");
-                        return Err(retries.fatal(
+                        // Raised while this call has its slot, so that no other can take it.
+                        return Err(self.stop_all(retries.fatal(
                             &format!("{EARLY_STOP_CALLS} calls were turned away, so the rest would be too ({reason})"),
                             &format!("{help}; `cider probe` tries a model with one call"),
-                        ));
+                        )));
                     }
                     return Err(CallError::Failed(match advice {
                         Some(advice) => format!("{message}; {advice}"),
@@ -115,6 +115,7 @@ impl Broker {
         for allowance in within.into_iter().chain([&self.allowance]) {
             reservations.push(allowance.reserve(worst).await?);
         }
+        self.origin_now(&call.model, &call.endpoint).await;
         server.version_warning.get_or_init(|| self.version_warning(call, route)).await;
         let tokens = server.rate_limiter.wait_for_stated_limits(call).await;
         let request = server.rate_limiter.wait_for_throttle().await;
@@ -124,19 +125,23 @@ impl Broker {
         outgoing.delivery =
             Delivery { streams: accepted.streams && outgoing.wants_stream, ..accepted };
         let sent = Instant::now();
-        let attempt = self.begin_attempt(call, server);
+        let attempt = self.begin_attempt(&call.key, worst, Some(server))?;
         let exchanged = self.exchange(call, route, outgoing.delivery).await;
-        attempt.end(|| match &exchanged {
-            Ok(Ok(reply)) => self.record(call, reply).map(drop),
+        attempt.settle(match &exchanged {
+            Ok(Ok(reply)) => self.count_reply(call, reply),
             Ok(Err(FailedAttempt { possible_cost: Some(cost), .. })) => {
-                self.record_unanswered(*cost)
+                self.count_unanswered(*cost);
+                *cost
             }
-            _ => Ok(()),
+            _ => Spend::default(),
         })?;
         let reply = match exchanged? {
             Ok(reply) => reply,
             Err(failed) => {
                 tokens.correct(failed.possible_cost.map_or(0, |cost| cost.tokens));
+                if matches!(failed.error, AttemptError::Transport(_)) {
+                    self.note_possible_restart(call);
+                }
                 if failed.error.is_rate_limit() {
                     server.rate_limiter.slow_down(request, failed.error.retry_after());
                 }
@@ -180,6 +185,7 @@ impl Broker {
         if reply.text.contains(REDACTED) || reply.reasoning.contains(REDACTED) {
             reply.logprobs.clear();
         }
+        reply.origin = Some(self.last_known_origin(call));
         let Some(cache) = &self.cache else { return Ok(reply) };
         loop {
             if let Some(stored) = cache.try_put(&call.key, &reply)? {
