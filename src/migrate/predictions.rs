@@ -255,7 +255,8 @@ impl StoredMessage {
         };
         let provenance = self.served.map(|served| {
             let reasoning = self.reasoning.unwrap_or_default();
-            Arc::new(Provenance { served, reasoning, reasoning_tokens: self.reasoning_tokens })
+            let reasoning_tokens = self.reasoning_tokens;
+            Arc::new(Provenance { served, reasoning, reasoning_tokens, refusal_reason: None })
         });
         let cost =
             self.input_tokens.zip(self.output_tokens).map(|(input_tokens, output_tokens)| Cost {

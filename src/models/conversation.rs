@@ -1,6 +1,7 @@
 //! All that it takes to have a real model answer one question: its rounds of tools, its reply, and
 //! a follow-up.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use serde_json::{Value as Json, json};
 use super::asker::AskSources;
 use super::broker::CallError;
 use super::programs::{ExpectedReply, ProgramCall, ProgramWork};
-use super::provider::Call;
+use super::provider::{Call, is_default_for_tools};
 use super::tools::ToolAnswer;
 use super::unanswered::check_reply;
 use super::{AskError, AskMode, repair, tools};
@@ -17,10 +18,10 @@ use crate::language::compile::Shape;
 use crate::language::eval::{Question, TaskContext, follow_up, read_reply};
 use crate::language::plan::Study;
 use crate::language::value::{
-    Behaviour, Content, Endpoint, ExternalProgram, Model, Omitted, Request, Tool, ToolFunction,
+    Api, Behaviour, Content, Endpoint, ExternalProgram, Model, Request, Tool, ToolFunction,
     ToolRound,
 };
-use crate::record::{CallKey, Finish, RecordedCall, Reply, ToolUse};
+use crate::record::{CallKey, Finish, RecordedCall, Reply, ToolCall, ToolUse};
 use crate::stats::Key;
 
 pub struct Conversation<'a> {
@@ -42,6 +43,8 @@ struct KeyedReply {
 /// A function that a model may call, and the tool behind it.
 struct OfferedTool<'a> {
     function: ToolFunction,
+    /// The function's name as the tool knows it.
+    own_name: String,
     tool: &'a Tool,
 }
 
@@ -80,7 +83,7 @@ impl<'a> Conversation<'a> {
     ) -> Result<(Content, Arc<Reply>), AskError> {
         let agent = &question.message.agent;
         let usable = if *question.shape == Shape::Embedding { &[] } else { agent.usable_tools() };
-        let offers = self.offered_tools(usable).await?;
+        let offers = self.offered_tools(usable, &agent.model).await?;
         let mut request = first_request(question, context);
         if !offers.is_empty() {
             // Servers refuse a schema beside tools, or let it rule out every call.
@@ -97,10 +100,10 @@ impl<'a> Conversation<'a> {
             }
             let mut results = Vec::new();
             for (index, call) in reply.tool_calls.iter().enumerate() {
-                let tool = offers
-                    .iter()
-                    .find(|offer| offer.function.name == call.name)
-                    .map(|offer| offer.tool);
+                let offer = offers.iter().find(|offer| offer.function.name == call.name);
+                let tool = offer.map(|offer| offer.tool);
+                let name = offer.map_or(&call.name, |offer| &offer.own_name).clone();
+                let call = &ToolCall { name, ..call.clone() };
                 let result = match tools::result(tool, call, key, index, self.sources.study) {
                     ToolAnswer::Known(result) => result,
                     ToolAnswer::ProgramCall(program_call) => {
@@ -128,6 +131,7 @@ impl<'a> Conversation<'a> {
     async fn offered_tools<'t>(
         &mut self,
         tools: &'t [Tool],
+        model: &Model,
     ) -> Result<Vec<OfferedTool<'t>>, AskError> {
         let mut offers: Vec<OfferedTool> = Vec::new();
         for tool in tools {
@@ -139,14 +143,18 @@ impl<'a> Conversation<'a> {
                     })?
                 }
             };
-            for function in functions {
+            for mut function in functions {
+                let own_name = function.name.clone();
+                if !self.is_migrating() {
+                    function.name = tools::name_for_model(&own_name, model);
+                }
                 if offers.iter().any(|offer| offer.function.name == function.name) {
                     let message = format!("an agent has two tools named `{}`", function.name);
                     return Err(
                         CallError::Fatal { message, help: "remove or rename one".into() }.into()
                     );
                 }
-                offers.push(OfferedTool { function, tool });
+                offers.push(OfferedTool { function, own_name, tool });
             }
         }
         Ok(offers)
@@ -160,7 +168,7 @@ impl<'a> Conversation<'a> {
         let model = &question.message.agent.model;
         match &model.behaviour {
             Behaviour::Remote(endpoint) => {
-                let call = server_call(question, endpoint, request);
+                let call = self.next_call(question, endpoint, request);
                 let keyed_reply = KeyedReply { key: call.key, reply: self.call(&call).await? };
                 self.last_call = Some(call);
                 Ok(keyed_reply)
@@ -179,9 +187,47 @@ impl<'a> Conversation<'a> {
         }
     }
 
+    /// A conversation stays with the API that it began with. If the run has stored its beginning
+    /// under the chat API, that is used and not paid for again.
+    fn next_call(&self, question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
+        if let Some(last_call) = &self.last_call {
+            return server_call(question, &last_call.endpoint, request);
+        }
+        // The keys of earlier formats hold no headers.
+        if self.is_migrating() {
+            let endpoint = Endpoint { headers: BTreeMap::new(), ..endpoint.clone() };
+            return server_call(question, &endpoint, request);
+        }
+        if let Some(with_responses) = switched_to_responses(question, endpoint) {
+            let by_chat = server_call(question, endpoint, request);
+            if self.is_stored(&by_chat.key) {
+                return by_chat;
+            }
+            return server_call(question, &with_responses, request);
+        }
+        server_call(question, endpoint, request)
+    }
+
+    fn is_migrating(&self) -> bool {
+        self.sources.earlier.conventions.is_some()
+    }
+
+    fn is_stored(&self, key: &CallKey) -> bool {
+        match self.sources.mode {
+            AskMode::Recall(calls) => calls.iter().any(|call| call.key == *key),
+            _ => self.sources.earlier.stored.has(key),
+        }
+    }
+
     async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, AskError> {
         let AskSources { broker, mode, .. } = self.sources;
-        let known = self.known_reply(&call.key, || broker.count_reuse(call))?;
+        let known = match self.stored_reply(&call.key)? {
+            None if matches!(mode, AskMode::Look) => broker.cached(&call.key)?.map(Arc::new),
+            stored => stored,
+        };
+        if known.is_some() && mode.may_call() {
+            broker.count_reuse(call);
+        }
         let reply = match (known, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call | AskMode::Prefetch) => broker.call(call).await?,
@@ -190,6 +236,12 @@ impl<'a> Conversation<'a> {
                 return Err(AskError::Missing(vec![call.clone()]));
             }
         };
+        match mode {
+            AskMode::Call | AskMode::Prefetch => broker.check_one_model(call, &reply).await?,
+            // A server answers for months, over which a model may well be replaced.
+            AskMode::Within(_) => broker.check_still_served(call, &reply).await?,
+            AskMode::Look | AskMode::Recall(_) => {}
+        }
         let usd = reply.dollars(call.model.price);
         self.calls.push(RecordedCall {
             key: call.key,
@@ -198,14 +250,22 @@ impl<'a> Conversation<'a> {
             usd,
         });
         self.model_replies += 1;
-        Ok(reply)
+        // The migration takes every reply as it was stored.
+        Ok(if self.is_migrating() { reply } else { call.with_checked_finish(reply) })
     }
 
     pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
         let AskSources { broker, mode, .. } = self.sources;
-        let known =
-            self.known_reply(&program_call.key, || broker.count_program_reuse(program_call))?;
-        let known = known.filter(|reply| !broker.is_outdated(program_call, reply));
+        let stored = self.stored_reply(&program_call.key)?;
+        let known = match stored.filter(|reply| self.may_reuse(program_call, reply)) {
+            None if matches!(mode, AskMode::Look) => {
+                broker.cached_result(program_call)?.map(Arc::new)
+            }
+            stored => stored,
+        };
+        if known.is_some() && mode.may_call() {
+            broker.count_program_reuse(program_call);
+        }
         let reply = match (known, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call | AskMode::Prefetch) => {
@@ -230,31 +290,28 @@ impl<'a> Conversation<'a> {
         Ok(reply)
     }
 
-    /// A reply that the broker need not fetch.
-    fn known_reply(
-        &self,
-        key: &CallKey,
-        count_reuse: impl FnOnce(),
-    ) -> Result<Option<Arc<Reply>>, CallError> {
+    /// Whether a result that an earlier run stored still holds.
+    fn may_reuse(&self, program_call: &ProgramCall, reply: &Reply) -> bool {
         let AskSources { broker, earlier, mode, .. } = self.sources;
+        let is_grade =
+            matches!(program_call.work, ProgramWork::Exchange { wants: ExpectedReply::Grade, .. });
+        let may_be_mended = earlier.are_regraded && is_grade && !program_call.is_key_whole;
+        matches!(mode, AskMode::Recall(_)) || !may_be_mended && !broker.is_outdated(program_call, reply)
+    }
+
+    /// A reply that an earlier run, or a batch of this one, has settled.
+    fn stored_reply(&self, key: &CallKey) -> Result<Option<Arc<Reply>>, CallError> {
+        let AskSources { earlier, mode, .. } = self.sources;
         if let AskMode::Recall(calls) = mode {
             return Ok(calls.iter().find(|call| call.key == *key).map(|call| call.reply.clone()));
         }
-        let is_look = matches!(mode, AskMode::Look);
         let unreadable = |error: io::Error| CallError::Fatal {
             message: format!("cannot read a stored reply: {error}"),
             help: "check the folder for temporary files".into(),
         };
-        if let Some(reply) = earlier.stored.get(key).map_err(unreadable)? {
-            if !is_look {
-                count_reuse();
-            }
-            return Ok(Some(Arc::new(reply)));
-        }
-        match earlier.refusals.get(key) {
-            Some(error) => Err(error.clone()),
-            None if is_look => Ok(broker.cached(key)?.map(Arc::new)),
-            None => Ok(None),
+        match (earlier.stored.get(key).map_err(unreadable)?, earlier.refusals.get(key)) {
+            (None, Some(error)) => Err(error.clone()),
+            (stored, _) => Ok(stored.map(Arc::new)),
         }
     }
 }
@@ -270,12 +327,20 @@ pub fn exchange(
     let key = Key::new("command").text(&study.fingerprints.of(program)).text(&request.to_string());
     let work =
         ProgramWork::Exchange { model: model.clone(), program: program.clone(), request, wants };
-    ProgramCall { key: CallKey(key.digest()), work }
+    ProgramCall::new(key, work, study)
 }
 
 /// A question's first call, without its agent's tools.
 pub fn call_for(question: &Question, endpoint: &Endpoint, context: &TaskContext) -> Call {
-    server_call(question, endpoint, &first_request(question, context))
+    let switched = switched_to_responses(question, endpoint);
+    server_call(question, switched.as_ref().unwrap_or(endpoint), &first_request(question, context))
+}
+
+/// The endpoint for an agent whose tools need the Responses API.
+fn switched_to_responses(question: &Question, endpoint: &Endpoint) -> Option<Endpoint> {
+    let has_tools = !question.message.agent.usable_tools().is_empty();
+    (has_tools && is_default_for_tools(endpoint))
+        .then(|| Endpoint { api: Some(Api::Responses), ..endpoint.clone() })
 }
 
 /// The same for a `command`.
@@ -302,8 +367,11 @@ fn first_request(question: &Question, context: &TaskContext) -> Request {
 }
 
 fn seeded_request(question: &Question, context: &TaskContext) -> Request {
-    let sends_temperature = matches!(&question.message.agent.model.behaviour, Behaviour::Remote(server) if server.sends(Omitted::Temperature));
-    let is_greedy = sends_temperature && question.request.temperature == Some(0.0);
+    let model = &question.message.agent.model;
+    let asked = question.request.temperature;
+    let is_greedy = matches!(model.behaviour, Behaviour::Remote(_))
+        && asked == Some(0.0)
+        && model.temperature_in_effect(asked) == asked;
     let digest = if is_greedy {
         question.sampling_key(&context.under_seed(context.greedy_seed)).digest()
     } else {

@@ -14,13 +14,17 @@ mod gemini;
 mod json;
 mod ollama;
 mod openai;
+mod openai_usage;
 mod openrouter;
+mod reasoning_echo;
+mod responses;
 mod schema;
 #[cfg(test)]
 pub mod tests;
 
-pub use address::{base_url, join_url};
+pub use address::{base_url, join_url, keyed_url};
 pub use batches::{BatchDialect, ResultsLocation, plain_id};
 pub use call::{Call, Delivery};
 pub use dialect::{PROVIDERS, dialect};
 pub use error::ProviderError;
+pub use responses::is_default_for_tools;

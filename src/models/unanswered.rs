@@ -39,7 +39,7 @@ pub fn why_no_answer(reply: &Reply, max_tokens: u32) -> (String, &'static str) {
         (Finish::Length, _) => {
             (format!("it is cut off at {max_tokens} tokens"), "raise `max_tokens`")
         }
-        (Finish::Refusal, _) => ("it refuses".into(), "change the prompt or the model"),
+        (Finish::Refusal, _) => why_refused(reply),
         (Finish::Stop, "") => {
             ("its reply is empty".into(), "check `max_tokens` and `reasoning`, or change the model")
         }
@@ -48,4 +48,15 @@ pub fn why_no_answer(reply: &Reply, max_tokens: u32) -> (String, &'static str) {
             "change the model's `replies`, the prompt or the model",
         ),
     }
+}
+
+fn why_refused(reply: &Reply) -> (String, &'static str) {
+    let reason = reply.refusal_reason.as_deref();
+    let cause = reason.map_or("it refuses".into(), |reason| format!("it refuses ({reason})"));
+    let remedy = if cause.contains("reasoning_extraction") {
+        "ask for a short explanation, in a field that is not named `reasoning` or `thinking`"
+    } else {
+        "change the prompt or the model"
+    };
+    (cause, remedy)
 }

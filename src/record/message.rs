@@ -97,6 +97,8 @@ pub struct Provenance {
     pub served: Served,
     pub reasoning: String,
     pub reasoning_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal_reason: Option<String>,
 }
 
 /// What was read in a reply.

@@ -68,6 +68,8 @@ struct RealModelFields<'a> {
     output_tokens: Option<u64>,
     reasoning_tokens: Option<u64>,
     reasoning: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal_reason: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -142,6 +144,7 @@ impl<'a> PredictionMessage<'a> {
             output_tokens: message.cost.map(|cost| cost.output_tokens),
             reasoning_tokens: provenance.reasoning_tokens,
             reasoning: message.reasoning(),
+            refusal_reason: provenance.refusal_reason.as_deref(),
         });
         Self {
             agent: &message.agent,

@@ -1,11 +1,16 @@
 //! What a model answered, in no provider's terms.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::is_default;
+use super::{ReplyOrigin, is_default};
+
+/// Opens the result of a tool that did not do what it was asked.
+pub const TOOL_ERROR: &str = "error: ";
 
 /// The cache stores this as JSON, so a field may be added only if its default says "unknown".
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +19,12 @@ pub struct Reply {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
     pub finish: Finish,
+    /// The server's own word for `finish`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub finish_reason: String,
+    /// Why the service refused, if it says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal_reason: Option<String>,
     pub input_tokens: u64,
     pub output_tokens: u64,
     /// Whether the server left out a count, which was then estimated.
@@ -29,6 +40,9 @@ pub struct Reply {
     /// `None` for a stand-in's reply, and where it is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served: Option<Served>,
+    /// `None` for a stand-in's reply, and where it is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Arc<ReplyOrigin>>,
     /// What is wrong with the server that gave it. It is kept here so that a cached run says it too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_warning: Option<String>,
@@ -138,6 +152,10 @@ impl ToolCall {
 }
 
 impl ToolUse {
+    pub fn is_error(&self) -> bool {
+        self.result.starts_with(TOOL_ERROR)
+    }
+
     /// As `predictions.jsonl` and the exported tables have it.
     pub fn to_json(&self) -> Json {
         json!({ "name": self.name, "arguments": self.arguments, "result": self.result })

@@ -116,6 +116,10 @@ pub fn message_prompt(message: &RecordedMessage) -> String {
 
 fn message_reply(message: &RecordedMessage) -> String {
     let mut text = String::new();
+    if let Some(reason) = message.provenance.as_ref().and_then(|real| real.refusal_reason.as_ref())
+    {
+        text += &titled_quote("refused by the service", reason);
+    }
     for used in &message.tool_calls {
         let title = format!(
             "tool round {}: {}({})",

@@ -216,8 +216,8 @@ fn a_grader_sees_the_gold_that_no_agent_does() {
 
 #[test]
 fn tokens_that_a_server_did_not_count_are_called_estimates() {
-    let server =
-        Server::start(|_| Some((200, r#"{"choices": [{"message": {"content": "A"}}]}"#.into())));
+    let body = r#"{"choices": [{"message": {"content": "A"}, "finish_reason": "stop"}]}"#;
+    let server = Server::start(|_| Some((200, body.into())));
     let project = project(&server, "");
     project.run(["run", "a.cider"]).succeeds().prints("tokens and dollars are estimates");
     assert_eq!(

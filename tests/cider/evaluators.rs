@@ -43,8 +43,9 @@ fn tokens(chances: &[(&str, f64)]) -> Response {
     let entry = |(token, chance): &(&str, f64)| json!({ "token": token, "logprob": chance.ln() });
     let mut first = entry(&chances[0]);
     first["top_logprobs"] = chances.iter().map(entry).collect();
-    let choice =
-        json!({ "message": { "content": chances[0].0 }, "logprobs": { "content": [first] } });
+    let choice = json!({
+        "message": { "content": chances[0].0 }, "logprobs": { "content": [first] }, "finish_reason": "stop",
+    });
     Some((200, json!({ "choices": [choice] }).to_string()))
 }
 
@@ -188,8 +189,8 @@ fn partial_scores_keep_complete_ones_and_are_known_later() {
         .says("c.json is incomplete");
     attribute(&format!("predict --calibration {whole} --save c.json")).succeeds();
     attribute(&format!("predict --calibration {whole} --save t.jsonl"))
-        .exits(2)
-        .says("not a calibration");
+        .exits(1)
+        .says("already exists");
     assert_eq!(project.jsonl("t.jsonl").len(), 3);
 }
 

@@ -1,8 +1,10 @@
 //! Real questions to a real model, through real servers. `.ci/models` starts them.
 
+use serde_json::json;
+
 use crate::project::{Output, Project, shared};
-use crate::server::debate;
-use crate::tools;
+use crate::server::{Server, debate, ok, refusal};
+use crate::{responses, tools};
 
 fn answers_real_questions(provider: &str, variable: &str) {
     let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
@@ -30,7 +32,7 @@ fn answers_real_questions(provider: &str, variable: &str) {
     );
 
     // A prompt that does not fit must fail, never be cut.
-    let question = serde_json::json!({ "question": "one two three ".repeat(4000) });
+    let question = json!({ "question": "one two three ".repeat(4000) });
     project.write("tasks.jsonl", question.to_string());
     project.run(["run", "a.cider", "--out", "long"]).exits(3).says("context");
 }
@@ -52,7 +54,7 @@ fn llama_cpp_answers_real_questions() {
 fn takes_tools_and_their_results(provider: &str, name: &str, variable: &str) {
     let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
     let url = url.trim_end_matches("/v1");
-    let recorder = tools::calling_once("calculator", serde_json::json!({ "expression": "6 * 7" }));
+    let recorder = tools::calling_once("calculator", json!({ "expression": "6 * 7" }));
     let model =
         |url: &str| format!(r#"{provider}("{name}", url: "{url}", max_tokens: 20, timeout: 600)"#);
     tools::project(&model(&recorder.url), "tools: [calculator()]")
@@ -96,4 +98,74 @@ fn llama_cpp_takes_them_in_anthropics_format_too() {
 #[ignore = "needs Ollama"]
 fn ollama_takes_tools_and_their_results() {
     takes_tools_and_their_results("ollama", "smol-tools", "CIDER_TEST_OLLAMA");
+}
+
+fn speaks_the_responses_api(name: &str, variable: &str) {
+    let url = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set"));
+    let origin = url.trim_end_matches("/v1");
+    let project = |url: &str, settings: &str, agent: &str| {
+        let model = format!(r#"openai("{name}", url: "{url}", api: "responses", {settings})"#);
+        tools::project(&model, agent)
+    };
+    let reply = |settings: &str| {
+        let project = project(origin, &format!("temperature: 0, {settings}"), "");
+        project.run(["run", "a.cider"]).succeeds();
+        tools::message(&project)
+    };
+    // Both servers call a cut-off response completed.
+    let cut_off = reply("max_tokens: 3");
+    assert_eq!((&cut_off["finish"], &cut_off["output_tokens"]), (&json!("length"), &json!(3)));
+    assert_ne!(reply(r#"max_tokens: 20, replies: "json""#)["text"], "");
+
+    // The real server is sent each request of a conversation with a tool, as a stream of at most
+    // four tokens. Its stream is the last reply; the first is made up, since the model calls no tool.
+    let target = format!("{origin}/v1/responses");
+    let relay = Server::start(move |request| {
+        if request.path != "/v1/responses" {
+            return refusal(404, "no such route");
+        }
+        let mut body = request.json();
+        body["max_output_tokens"] = json!(4);
+        let mut curl = std::process::Command::new("curl");
+        curl.args([
+            "-sS",
+            "--fail-with-body",
+            "--noproxy",
+            "*",
+            "--json",
+            &body.to_string(),
+            &target,
+        ]);
+        let stream = Output::from(curl.output().unwrap()).succeeds().stdout;
+        assert!(stream.contains("response.output_text.delta"), "{stream}");
+        if request.body.contains("function_call_output") {
+            return Some((200, stream));
+        }
+        let mut made_up = responses::conversation(&body);
+        made_up["model"] = body["model"].take();
+        ok(made_up)
+    });
+    let with_tools = project(&relay.url, "max_tokens: 3000, retries: 0", "tools: [calculator()]");
+    with_tools.run(["run", "a.cider"]).succeeds();
+    let message = tools::message(&with_tools);
+    assert_eq!(message["tool_calls"][0]["result"], "42");
+    assert_eq!(message["served"]["model"], name);
+    assert_ne!(message["text"], "");
+
+    // A prompt that does not fit must fail, never be cut.
+    let long = project(origin, "max_tokens: 3", "");
+    long.write("tasks.jsonl", json!({ "question": "one two three ".repeat(800) }).to_string());
+    long.run(["run", "a.cider"]).exits(3).says("prompt");
+}
+
+#[test]
+#[ignore = "needs llama.cpp"]
+fn llama_cpp_speaks_the_responses_api() {
+    speaks_the_responses_api("smol", "CIDER_TEST_LLAMACPP");
+}
+
+#[test]
+#[ignore = "needs Ollama"]
+fn ollama_speaks_the_responses_api() {
+    speaks_the_responses_api("smol-tools", "CIDER_TEST_OLLAMA");
 }

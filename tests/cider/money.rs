@@ -39,6 +39,7 @@ fn each_way_of_stating_usage_gives_the_whole_cost() {
             20.0,
         ),
         ("openai", routed(json!({"prompt_tokens_details": {"cached_tokens": 10}})), 11.0),
+        ("openai", routed(json!({"prompt_tokens_details": {"cache_write_tokens": 8}})), 22.0),
         ("openai", routed(json!({"prompt_cache_hit_tokens": 10})), 11.0),
         ("openai", routed(json!({"reasoning_tokens": 100})), 220.0),
         ("openai", chat(json!({"prompt_tokens": 10.0, "completion_tokens": "5"})), 20.0),
@@ -47,7 +48,7 @@ fn each_way_of_stating_usage_gives_the_whole_cost() {
         ("openrouter", routed(json!({"cost": "30"})), 30.0),
         (
             "gemini",
-            json!({"candidates": [{"content": {"parts": [{"text": "Answer: A"}]}}], "usageMetadata":
+            json!({"candidates": [{"content": {"parts": [{"text": "Answer: A"}]}, "finishReason": "STOP"}], "usageMetadata":
                 {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 115}}),
             220.0,
         ),
@@ -60,7 +61,7 @@ fn each_way_of_stating_usage_gives_the_whole_cost() {
         ("openrouter", routed(json!({"cost": 0, "is_byok": true})), 20.0),
         (
             "anthropic",
-            json!({"content": [{"type": "text", "text": "Answer: A"}], "usage": {"input_tokens": 1,
+            json!({"content": [{"type": "text", "text": "Answer: A"}], "stop_reason": "end_turn", "usage": {"input_tokens": 1,
                 "cache_read_input_tokens": 10, "cache_creation_input_tokens": 8, "output_tokens": 5}}),
             22.0,
         ),

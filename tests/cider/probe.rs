@@ -9,7 +9,7 @@ fn served_by(host: &str) -> Response {
     let message = json!({"content": "Answer: B\nConfidence: 0.7", "reasoning": "Let me see."});
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 20, "completion_tokens_details": {"reasoning_tokens": 12}});
     ok(
-        json!({"model": "m-0613", "provider": host, "choices": [{"message": message}], "usage": usage}),
+        json!({"model": "m-0613", "provider": host, "choices": [{"message": message, "finish_reason": "stop"}], "usage": usage}),
     )
 }
 

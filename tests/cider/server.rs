@@ -1,5 +1,6 @@
 //! A stand-in for model servers, on loopback in this process.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
@@ -49,10 +50,10 @@ pub type Response = Option<(u16, String)>;
 pub fn reply(text: &str) -> Response {
     let body = json!({
         "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
-        "content": [{"type": "text", "text": text}],
+        "content": [{"type": "text", "text": text}], "stop_reason": "end_turn",
         "usage": {"prompt_tokens": 10, "completion_tokens": 5, "input_tokens": 10, "output_tokens": 5},
-        "message": {"content": text}, "prompt_eval_count": 10, "eval_count": 5,
-        "candidates": [{"content": {"parts": [{"text": text}]}}],
+        "message": {"content": text}, "done_reason": "stop", "prompt_eval_count": 10, "eval_count": 5,
+        "candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}],
         "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5},
     });
     Some((200, body.to_string()))
@@ -62,9 +63,15 @@ pub fn refusal(status: u16, message: &str) -> Response {
     Some((status, json!({ "error": { "message": message } }).to_string()))
 }
 
+/// The routes at which a self-hosted server says what it serves. They are not among its requests.
+const DESCRIBING_ROUTES: [&str; 4] = ["/models", "/api/tags", "/props", "/lora-adapters"];
+
+type Descriptions = Arc<Mutex<HashMap<&'static str, Value>>>;
+
 pub struct Server {
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
+    descriptions: Descriptions,
     _runtime: Runtime,
 }
 
@@ -93,7 +100,15 @@ impl Server {
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (respond, log) = (Arc::new(respond), requests.clone());
+        let descriptions = Descriptions::default();
+        let described = descriptions.clone();
         let handler = move |uri: Uri, headers, body: axum::body::Bytes| async move {
+            if let Some(route) = DESCRIBING_ROUTES.iter().find(|route| uri.path().ends_with(**route)) {
+                return match described.lock().unwrap().get(route) {
+                    Some(description) => description.to_string().into_response(),
+                    None => StatusCode::NOT_FOUND.into_response(),
+                };
+            }
             let body = String::from_utf8_lossy(&body).into_owned();
             let request = {
                 let (mut log, path) = (log.lock().unwrap(), uri.to_string());
@@ -105,7 +120,12 @@ impl Server {
             respond(request).await
         };
         runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handler)).into_future());
-        Self { url, requests, _runtime: runtime }
+        Self { url, requests, descriptions, _runtime: runtime }
+    }
+
+    /// Sets what it says at one of [`DESCRIBING_ROUTES`].
+    pub fn describe(&self, route: &'static str, description: Value) {
+        self.descriptions.lock().unwrap().insert(route, description);
     }
 
     pub fn answering() -> Self {

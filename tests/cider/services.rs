@@ -111,8 +111,7 @@ fn a_refusal_of_every_call_stops_the_run_in_the_servers_words() {
     ];
     for (body, words, advice) in cases {
         let server = Server::start(move |_| Some((400, body.to_string())));
-        // One at a time, so that no later call overtakes the first ones, which decide.
-        project(&server, r#"openai("m", url: "URL", concurrency: 1)"#, 200, "")
+        project(&server, r#"openai("m", url: "URL")"#, 200, "")
             .run(["run", "a.cider"])
             .fails_with(words)
             .says(advice);
@@ -121,7 +120,7 @@ fn a_refusal_of_every_call_stops_the_run_in_the_servers_words() {
 }
 
 #[test]
-fn headers_are_sent_and_kept_out_of_the_cache_key_and_the_files() {
+fn headers_are_sent_and_are_in_the_cache_key_but_not_in_the_files() {
     let server = Server::start(|request| {
         let token = request.headers["x-token"].to_str().unwrap().trim_start_matches("Token ");
         crate::server::reply(&format!("I was given {token}. Answer: A"))
@@ -132,7 +131,7 @@ fn headers_are_sent_and_kept_out_of_the_cache_key_and_the_files() {
     assert_eq!(server.requests()[0].headers["x-team"], "red");
     assert!(project.read("runs/main/predictions.jsonl").contains("given [redacted]"));
     project.write("a.cider", project.read("a.cider").replace("red", "blue"));
-    project.run(["run", "a.cider", "--out", "again", "--offline"]).succeeds();
+    project.run(["run", "a.cider", "--out", "again", "--offline"]).fails_with("not in the cache");
     project.write("a.cider", project.read("a.cider").replace("X-Team", "X Team"));
     project.run(["check", "a.cider"]).fails_with("not the name of a header");
 }

@@ -40,7 +40,8 @@ pub fn read_reply(
         provenance: reply.served.clone().map(|served| {
             let reasoning = reply.reasoning.clone();
             let reasoning_tokens = reply.reasoning_tokens;
-            Arc::new(Provenance { served, reasoning, reasoning_tokens })
+            let refusal_reason = reply.refusal_reason.clone();
+            Arc::new(Provenance { served, reasoning, reasoning_tokens, refusal_reason })
         }),
         ..Content::default()
     };

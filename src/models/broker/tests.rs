@@ -84,10 +84,10 @@ fn respond(status: u16, body: impl ToString) -> Response {
 fn answer(text: &str) -> Value {
     json!({
         "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
-        "content": [{"type": "text", "text": text}],
+        "content": [{"type": "text", "text": text}], "stop_reason": "end_turn",
         "usage": {"prompt_tokens": 10, "completion_tokens": 5, "input_tokens": 10, "output_tokens": 5},
-        "message": {"content": text}, "prompt_eval_count": 10, "eval_count": 5,
-        "candidates": [{"content": {"parts": [{"text": text}]}}],
+        "message": {"content": text}, "done_reason": "stop", "prompt_eval_count": 10, "eval_count": 5,
+        "candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}],
         "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 5},
     })
 }

@@ -8,7 +8,7 @@ use super::address::OfficialServer;
 use super::batches::inline_requests;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{extend, items, served, text, tokens, total_usage};
-use super::{BatchDialect, Call, Delivery, ResultsLocation};
+use super::{BatchDialect, Call, Delivery, ProviderError, ResultsLocation};
 use crate::language::value::{Endpoint, Reasoning, Request, ToolFunction, ToolRound};
 use crate::record::{Reply, ToolCall, Turn};
 
@@ -83,6 +83,7 @@ impl ApiDialect for Anthropic {
             "model": start["model"],
             "content": blocks_of(events),
             "stop_reason": end["delta"]["stop_reason"],
+            "stop_details": end["delta"]["stop_details"],
             "usage": total_usage([&start["usage"], &end["usage"]]),
         }))
     }
@@ -104,9 +105,13 @@ impl ApiDialect for Anthropic {
             arguments: block["input"].clone(),
         };
         let tool_calls: Vec<_> = uses.map(call).collect();
-        let thinking = blocks.iter().filter(|block| text(&block["type"]).ends_with("thinking"));
+        let details = &body["stop_details"];
         let reply = Reply {
-            echo: if tool_calls.is_empty() { Value::Null } else { thinking.cloned().collect() },
+            echo: if tool_calls.is_empty() { Value::Null } else { blocks.clone().into() },
+            refusal_reason: ProviderError::refusal_reason([
+                &details["category"],
+                &details["explanation"],
+            ]),
             tool_calls,
             text: concatenated("text"),
             input_tokens: tokens(usage, &input_fields),
@@ -151,32 +156,45 @@ fn blocks_of(events: &[Value]) -> Vec<Value> {
             _ => {}
         }
     }
-    for block in blocks.values_mut() {
-        let written = text(&block["partial_json"]);
+    for block in blocks.values_mut().filter_map(Value::as_object_mut) {
+        let pieces = block.shift_remove("partial_json").unwrap_or_default();
+        let written = text(&pieces);
         if !written.is_empty() {
-            block["input"] = serde_json::from_str(written).unwrap_or_else(|_| json!(written));
+            let input = serde_json::from_str(written).unwrap_or_else(|_| json!(written));
+            block.insert("input".into(), input);
         }
     }
     blocks.into_values().collect()
 }
 
-/// A round of tool calls as two messages. The API needs signed thinking back unchanged, and first.
+/// A round of tool calls as two messages.
 fn round_messages(ToolRound { reply, results }: &ToolRound) -> [Value; 2] {
-    let mut assistant_blocks = items(&reply.echo).to_vec();
-    if !reply.text.trim().is_empty() {
-        assistant_blocks.push(json!({"type": "text", "text": reply.text}));
-    }
-    let mut user_blocks = Vec::new();
-    for (call, result) in reply.tool_calls.iter().zip(results) {
-        assistant_blocks.push(
-            json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()}),
-        );
-        user_blocks.push(json!({"type": "tool_result", "tool_use_id": call.id, "content": result}));
-    }
+    let answer = |(call, result): (&ToolCall, &String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": result});
+    let answers: Vec<_> = reply.tool_calls.iter().zip(results).map(answer).collect();
     [
-        json!({"role": "assistant", "content": assistant_blocks}),
-        json!({"role": "user", "content": user_blocks}),
+        json!({"role": "assistant", "content": blocks_to_send_back(reply)}),
+        json!({"role": "user", "content": answers}),
     ]
+}
+
+/// The API needs signed thinking back unchanged, and in its place among the other blocks.
+fn blocks_to_send_back(reply: &Reply) -> Vec<Value> {
+    let mut blocks = items(&reply.echo).to_vec();
+    // A cached reply may hold only its thinking. The key of the next call depends on this order.
+    if !blocks.iter().any(|block| block["type"] == "tool_use") {
+        blocks.push(json!({"type": "text", "text": reply.text}));
+        for call in &reply.tool_calls {
+            blocks.push(json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}));
+        }
+    }
+    // The API refuses a blank text, and arguments that are no object, though it may have sent them.
+    blocks.retain(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
+    for block in blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
+        if !block["input"].is_object() {
+            block["input"] = json!({});
+        }
+    }
+    blocks
 }
 
 impl BatchDialect for Anthropic {
@@ -189,14 +207,15 @@ impl BatchDialect for Anthropic {
     }
 
     fn submission(&self, calls: &[&Call], _: &str, _: &str) -> String {
-        format!(r#"{{"requests":{}}}"#, inline_requests(calls, "params"))
+        let requests = inline_requests(calls, "params", |call| call.body.clone());
+        format!(r#"{{"requests":{requests}}}"#)
     }
 
     fn has_ended(&self, batch: &Value) -> bool {
         batch["processing_status"] == "ended"
     }
 
-    fn results(&self, batch: Value) -> ResultsLocation {
+    fn results(&self, batch: &mut Value) -> ResultsLocation {
         ResultsLocation::Lines(batch["results_url"].as_str().map(String::from))
     }
 
@@ -204,10 +223,10 @@ impl BatchDialect for Anthropic {
         let result = &result["result"];
         match text(&result["type"]) {
             "succeeded" => Some((200, &result["message"])),
-            "errored" if result["error"]["error"]["type"] == "invalid_request_error" => {
-                Some((400, &result["error"]))
+            "errored" => {
+                let status = ProviderError::status_of(&result["error"]["error"]);
+                Some((status, &result["error"]))
             }
-            "errored" => Some((500, &result["error"])),
             _ => None,
         }
     }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Call, json};
+use super::{Call, ProviderError, json};
+use crate::language::value::Price;
 
 pub trait BatchDialect: Sync {
     fn route(&self) -> &'static str {
@@ -42,10 +43,17 @@ pub trait BatchDialect: Sync {
         matches!(json::text(&batch["status"]), "completed" | "failed" | "expired" | "cancelled")
     }
 
-    fn results(&self, batch: Value) -> ResultsLocation;
+    /// Takes inline results out of `batch`.
+    fn results(&self, batch: &mut Value) -> ResultsLocation;
+
+    /// Writes into each result what the provider states only for the whole batch.
+    fn complete_results(&self, _batch: &Value, _results: &mut [Value], _price: Option<Price>) {}
 
     /// The status and body of one result.
     fn response<'a>(&self, result: &'a Value) -> Option<(u16, &'a Value)> {
+        if result["response"].is_null() && !result["error"].is_null() {
+            return Some((ProviderError::status_of(&result["error"]), result));
+        }
         let status = result["response"]["status_code"].as_u64()?.try_into().ok()?;
         Some((status, &result["response"]["body"]))
     }
@@ -63,9 +71,13 @@ pub enum ResultsLocation {
 }
 
 /// The list of requests in a submission, each with its body in `field`.
-pub(super) fn inline_requests(calls: &[&Call], field: &str) -> String {
+pub(super) fn inline_requests(
+    calls: &[&Call],
+    field: &str,
+    body_of: fn(&Call) -> String,
+) -> String {
     let request =
-        |Call { key, body, .. }: &Call| format!(r#"{{"custom_id":"{key}","{field}":{body}}}"#);
+        |call: &Call| format!(r#"{{"custom_id":"{}","{field}":{}}}"#, call.key, body_of(call));
     let requests: Vec<_> = calls.iter().map(|call| request(call)).collect();
     format!("[{}]", requests.join(","))
 }

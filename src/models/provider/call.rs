@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::dialect::{ApiDialect, Generation, PostRequest};
+use super::dialect::{ApiDialect, Generation, PostRequest, dialect_of};
 use super::error_message::contains_word;
-use super::{ProviderError, base_url, dialect, finish_reason, join_url, json};
+use super::{ProviderError, base_url, finish_reason, join_url, json, keyed_url};
 use crate::language::value::{
     DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Provider, Request, likely_tokens,
 };
@@ -75,12 +75,12 @@ impl Call {
         if is_claude && let Some(schema) = &sent.schema {
             sent.to_mut().schema = Some(Arc::new(super::schema::without_ranges(schema)));
         }
-        let post = dialect(endpoint.provider).chat(&model.name, endpoint, &sent);
+        let post = dialect_of(endpoint).chat(&model.name, endpoint, &sent);
         Self::new(model, endpoint, Some(post), Some(request))
     }
 
     pub fn embedding(model: &Arc<Model>, endpoint: &Endpoint, text: &str) -> Self {
-        let post = dialect(endpoint.provider).embedding(&model.name, endpoint, text);
+        let post = dialect_of(endpoint).embedding(&model.name, endpoint, text);
         Self::new(model, endpoint, post, None)
     }
 
@@ -93,18 +93,21 @@ impl Call {
         let (route, mut body) =
             post.map_or((None, Value::Null), |post| (Some(post.route), post.body));
         json::merge(&mut body, &endpoint.extra);
-        let dialect = dialect(endpoint.provider);
+        let dialect = dialect_of(endpoint);
         let url = join_url(&base_url(endpoint), route.as_deref().unwrap_or(""));
         let output_limit = request.map_or(0, |request| output_limit(&body, request));
         let sent = body.to_string();
         body.sort_all_objects();
         // The seed is hashed on its own, so that samples have distinct keys even where no seed is
         // sent.
-        let key = Key::new("call")
+        let mut key = Key::new("call")
             .text(dialect.official_server().name)
-            .text(&url)
+            .text(&join_url(&keyed_url(endpoint), route.as_deref().unwrap_or("")))
             .text(&body.to_string())
             .number(request.map_or(0, |request| request.seed.into()));
+        for (name, value) in endpoint.keyed_headers() {
+            key = key.text(name).text(value);
+        }
         Self {
             key: CallKey(key.digest()),
             model: Arc::clone(model),
@@ -119,7 +122,7 @@ impl Call {
     }
 
     pub fn dialect(&self) -> &'static dyn ApiDialect {
-        dialect(self.endpoint.provider)
+        dialect_of(&self.endpoint)
     }
 
     pub fn json(&self) -> Value {
@@ -174,7 +177,7 @@ impl Call {
     pub fn read(&self, status: u16, body: &Value) -> Result<Reply, ProviderError> {
         let has_begun = (200..300).contains(&status);
         if let Some((status, error)) = ProviderError::find(status, body) {
-            if self.is_embedding || !ProviderError::is_refusal(status, error) {
+            if self.is_embedding || !ProviderError::is_refusal(status, error, self) {
                 return Err(ProviderError::classify(status, error, self));
             }
             // If the status was a success, the filter stopped a generation that had begun, which is
@@ -186,6 +189,7 @@ impl Call {
             };
             return Ok(Reply {
                 finish: Finish::Refusal,
+                refusal_reason: ProviderError::refusal_reason([&error["code"], error]),
                 served: Some(Served::default()),
                 input_tokens,
                 output_tokens,
@@ -201,18 +205,33 @@ impl Call {
         }
         let Generation { reply, finish_reason } =
             self.dialect().read(body).ok_or_else(ProviderError::incomplete)?;
-        match finish_reason::finish(&finish_reason, &reply) {
-            Some(finish) => Ok(self.with_usage(Reply { finish, ..reply }, body)),
+        let finish = finish_reason::finish(&finish_reason, &reply, self.output_limit);
+        let finish_reason = ProviderError::words(&Value::String(finish_reason));
+        match finish {
+            Some(finish) => Ok(self.with_usage(Reply { finish, finish_reason, ..reply }, body)),
             None if finish_reason.is_empty() => Err(ProviderError::BrokenReply(
-                "the reply is empty, and the server gives no reason".into(),
+                "the server gives no finish reason, so the reply may not be whole".into(),
             )),
-            None => {
-                let finish_reason = ProviderError::words(&Value::String(finish_reason));
-                Err(ProviderError::BrokenReply(format!(
-                    "the server broke off the reply with `{finish_reason}`"
-                )))
-            }
+            None => Err(ProviderError::BrokenReply(format!(
+                "the server broke off the reply with `{finish_reason}`"
+            ))),
         }
+    }
+
+    /// A stored reply that lacks the server's finish reason may have been taken for whole without
+    /// one. It is cut off if it used its whole limit.
+    pub fn with_checked_finish(&self, reply: Arc<Reply>) -> Arc<Reply> {
+        let is_unconfirmed = reply.finish == Finish::Stop && reply.finish_reason.is_empty();
+        let is_at_limit = !reply.is_estimated && reply.output_tokens == self.output_limit;
+        if is_unconfirmed && is_at_limit && !self.is_embedding && reply.tool_calls.is_empty() {
+            return Arc::new(Reply { finish: Finish::Length, ..Reply::clone(&reply) });
+        }
+        reply
+    }
+
+    /// How a batch names the route of this call.
+    pub(super) fn batched_path(&self) -> String {
+        format!("/v1{}", self.route.as_deref().unwrap_or_default())
     }
 
     /// What an attempt that gave no reply may have cost: what its response counts, or else the

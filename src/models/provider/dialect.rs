@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::address::OfficialServer;
-use super::{BatchDialect, Delivery, anthropic, base_url, gemini, ollama, openai, openrouter};
-use crate::language::value::{Endpoint, Provider, Request};
+use super::{
+    BatchDialect, Delivery, anthropic, base_url, gemini, ollama, openai, openrouter, responses,
+};
+use crate::language::value::{Api, Endpoint, Provider, Request};
 use crate::record::Reply;
 
 pub const PROVIDERS: [Provider; 5] = [
@@ -22,6 +24,14 @@ pub fn dialect(provider: Provider) -> &'static dyn ApiDialect {
         Provider::OpenRouter => &openrouter::OpenRouter,
         Provider::Anthropic => &anthropic::Anthropic,
         Provider::Gemini => &gemini::Gemini,
+    }
+}
+
+/// The dialect that calls to `endpoint` are written in.
+pub fn dialect_of(endpoint: &Endpoint) -> &'static dyn ApiDialect {
+    match endpoint.api {
+        Some(Api::Responses) => &responses::Responses,
+        Some(Api::Chat) | None => dialect(endpoint.provider),
     }
 }
 

@@ -6,8 +6,11 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 
+use super::dialect::ApiDialect;
 use super::error_message::{contains_word, message_of};
+use super::openrouter::OpenRouter;
 use super::{Call, json};
+use crate::language::value::{Api, Provider};
 
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
@@ -17,6 +20,11 @@ const NO_CREDIT: &[&str] = &[
     "enforced_spend_limit_reached",
     "credit balance is too low",
     "perday",
+    "billing_error",
+    "billing_hard_limit_reached",
+    "reached your specified",
+    "spending limit",
+    "spending cap",
 ];
 const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "invalid_api_key"];
 const UNKNOWN_MODEL: &[&str] = &["model_not_found", "not a valid model", "invalid model"];
@@ -38,6 +46,9 @@ const FILTERED: &[&str] = &[
     "content_policy_violation",
     "ResponsibleAIPolicyViolation",
     "data_inspection_failed",
+    "bio_policy",
+    "cyber_policy",
+    "misalignment_policy_violation",
 ];
 /// The messages of content filters that give no code.
 const FILTER_WORDS: &[&str] = &[
@@ -48,6 +59,16 @@ const FILTER_WORDS: &[&str] = &[
     "content filtering policy",
     "content management policy",
     "content exists risk",
+];
+/// The HTTP status that an error's code or type stands for, where it comes without one.
+const STATUS_BY_NAME: &[(&[&str], u16)] = &[
+    (&["insufficient_quota", "billing_error", "payment_required"], 402),
+    (&["rate_limit_exceeded", "rate_limit_error"], 429),
+    (
+        &["invalid_request", "invalid_request_error", "invalid_prompt", "context_length_exceeded"],
+        400,
+    ),
+    (FILTERED, 400),
 ];
 /// A request's fields, and what to change if a server objects to one of them.
 const ADVICE_BY_FIELD: &[(&[&str], &str)] = &[
@@ -108,9 +129,16 @@ impl ProviderError {
         message_of(error)
     }
 
+    /// What a service says about a refusal, in any of `parts`.
+    pub(super) fn refusal_reason(parts: [&Value; 2]) -> Option<String> {
+        let reason = message_of(&parts.into_iter().cloned().collect());
+        (!reason.is_empty()).then_some(reason)
+    }
+
     /// Whether a content filter answered in the model's place.
-    pub(super) fn is_refusal(status: u16, error: &Value) -> bool {
-        let codes = [&error["code"], &error["type"], &error["innererror"]["code"]];
+    pub(super) fn is_refusal(status: u16, error: &Value, call: &Call) -> bool {
+        let codes =
+            [&error["code"], &error["type"], &error["error_type"], &error["innererror"]["code"]];
         let description = format!(
             "{} {}",
             codes.map(json::text).join(" "),
@@ -126,7 +154,13 @@ impl ProviderError {
                 && !["account", "key", "organization"]
                     .iter()
                     .any(|word| contains_word(&description, word));
+        // OpenAI's filter uses this code, but OpenRouter gives it to any bad request.
+        let is_blocked_prompt = error["code"] == "invalid_prompt"
+            && !OpenRouter.official_server().serves(&call.url)
+            && !OVERFLOW.iter().any(|words| description.to_lowercase().contains(words));
         error["metadata"]["error_type"] == "refusal"
+            || error["error_type"] == "refusal"
+            || status == 400 && is_blocked_prompt
             || matches!(status, 400 | 403 | 422 | 451) && is_filtered
             || status == 403 && is_flagged
             || codes.iter().any(|code| *code == "content_filter")
@@ -136,14 +170,28 @@ impl ProviderError {
     pub(super) fn find(status: u16, body: &Value) -> Option<(u16, &Value)> {
         let places = [&body["error"], &body["choices"][0]["error"], &body[0]["error"]];
         let error = places.into_iter().find(|error| !error.is_null());
-        let error = error.or((body["object"] == "error").then_some(body));
+        let error =
+            error.or((body["object"] == "error" || body["type"] == "error").then_some(body));
         if !(200..300).contains(&status) {
             return Some((status, error.unwrap_or(body)));
         }
-        let code = &error?["code"];
-        let code = code.as_u64().or_else(|| code.as_str()?.parse().ok());
-        let status = code.filter(|code| (400..600).contains(code)).unwrap_or(502);
-        Some((status as u16, error?))
+        error.map(|error| (Self::status_of(error), error))
+    }
+
+    /// The status for an error that came inside a 200, a stream or a batch.
+    pub(super) fn status_of(error: &Value) -> u16 {
+        let number = json::count(&error["code"]).and_then(|code| u16::try_from(code).ok());
+        let by_name = |field: &str| {
+            let name = json::text(&error[field]);
+            STATUS_BY_NAME
+                .iter()
+                .find(|(names, _)| names.contains(&name))
+                .map(|(_, status)| *status)
+        };
+        number
+            .filter(|code| (400..600).contains(code))
+            .or_else(|| ["code", "error_type", "type"].into_iter().find_map(by_name))
+            .unwrap_or(502)
     }
 
     pub(super) fn classify(status: u16, error: &Value, call: &Call) -> Self {
@@ -157,6 +205,8 @@ impl ProviderError {
             message: format!("{problem} ({reason})"),
             help: help.into(),
         };
+        let can_switch_api =
+            call.endpoint.provider == Provider::OpenAi && call.endpoint.api != Some(Api::Responses);
         match status {
             300..=399 => fatal(
                 "the server answered with a redirect",
@@ -170,6 +220,10 @@ impl ProviderError {
             400 | 401 | 403 if status != 400 || mentions(BAD_KEY) => fatal(
                 "the server refused the API key",
                 &format!("check the key in {}", key_source(call)),
+            ),
+            400 | 404 if can_switch_api && mentions(&["v1/responses"]) => fatal(
+                "the model takes this request only through the Responses API",
+                "give the model `api: \"responses\"`",
             ),
             400 | 404 | 405 if status != 400 || mentions(UNKNOWN_MODEL) => {
                 let help = call.dialect().help_if_unknown(&call.model.name);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::json::{extend, items, text};
+use super::reasoning_echo;
 use crate::language::value::{Request, ToolRound};
 use crate::record::ToolCall;
 
@@ -16,22 +17,19 @@ pub fn offered(request: &Request) -> Value {
 
 /// The calls in an assistant's message.
 pub fn calls(message: &Value) -> Vec<ToolCall> {
-    let read = |call: &Value| {
-        let arguments = match &call["function"]["arguments"] {
-            Value::Null => json!({}),
-            Value::String(written) if written.trim().is_empty() => json!({}),
-            Value::String(written) => {
-                serde_json::from_str(written).unwrap_or_else(|_| json!(written))
-            }
-            parsed => parsed.clone(),
-        };
-        ToolCall {
-            id: text(&call["id"]).into(),
-            name: text(&call["function"]["name"]).into(),
-            arguments,
-        }
-    };
+    let read = |call: &Value| read_call(&call["id"], &call["function"]);
     items(&message["tool_calls"]).iter().map(read).collect()
+}
+
+/// `function` has the name and the arguments.
+pub fn read_call(id: &Value, function: &Value) -> ToolCall {
+    let arguments = match &function["arguments"] {
+        Value::Null => json!({}),
+        Value::String(written) if written.trim().is_empty() => json!({}),
+        Value::String(written) => serde_json::from_str(written).unwrap_or_else(|_| json!(written)),
+        parsed => parsed.clone(),
+    };
+    ToolCall { id: text(id).into(), name: text(&function["name"]).into(), arguments }
 }
 
 /// Adds the pieces of calls in one event of a stream.
@@ -43,7 +41,11 @@ pub fn join(calls: &mut Vec<Value>, delta: &Value) {
         };
         match calls.iter_mut().rfind(is_same) {
             Some(call) => {
-                extend(call, &json!({"function": {"arguments": piece["function"]["arguments"]}}))
+                extend(call, &json!({"function": {"arguments": piece["function"]["arguments"]}}));
+                if let Some(signature) = piece.get("extra_content").filter(|value| !value.is_null())
+                {
+                    call["extra_content"] = signature.clone();
+                }
             }
             None => calls.push(piece.clone()),
         }
@@ -65,7 +67,7 @@ pub fn messages(
         json!({"id": id(index, call), "type": "function", "function": function})
     });
     let mut message = json!({"role": "assistant", "content": round.reply.text, "tool_calls": Value::from_iter(asked)});
-    extend(&mut message, &round.reply.echo);
+    reasoning_echo::restore(&mut message, &round.reply.echo);
     let results = calls.zip(&round.results).map(move |((index, call), result)| {
         json!({"role": "tool", "tool_call_id": id(index, call), "content": result})
     });

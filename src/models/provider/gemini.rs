@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::Delivery;
 use super::address::OfficialServer;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{alternative, extend, items, latest, served, text, tokens, total_usage};
+use super::{Delivery, ProviderError};
 use crate::language::value::{Endpoint, Omitted, Reasoning, Request, ToolFunction, ToolRound};
 use crate::record::{Alternative, Reply, Role, TokenLogprob, ToolCall, Turn};
 
@@ -124,6 +124,10 @@ impl ApiDialect for Gemini {
         let reply = Reply {
             echo: if tool_calls.is_empty() { Value::Null } else { parts.clone() },
             tool_calls,
+            refusal_reason: ProviderError::refusal_reason([
+                &body["promptFeedback"]["blockReason"],
+                &body["promptFeedback"]["blockReasonMessage"],
+            ]),
             text: text_of_parts(false),
             input_tokens,
             output_tokens: tokens(usage, &["candidatesTokenCount", "thoughtsTokenCount"])

@@ -6,7 +6,7 @@ use super::address::OfficialServer;
 use super::dialect::{ApiDialect, Generation, PostRequest};
 use super::json::{extend, latest, logprobs, served, text, tokens};
 use super::{Delivery, functions};
-use crate::language::value::{Endpoint, Omitted, Reasoning, Request, likely_tokens};
+use crate::language::value::{Endpoint, Omitted, Request, likely_tokens};
 use crate::record::Reply;
 
 /// The first version that can be told not to cut prompts.
@@ -67,12 +67,8 @@ impl ApiDialect for Ollama {
             body["logprobs"] = json!(true);
             body["top_logprobs"] = json!(top);
         }
-        if let Some(reasoning) = &endpoint.reasoning {
-            body["think"] = match reasoning {
-                Reasoning::Enabled(enabled) => json!(enabled),
-                Reasoning::Effort(level) => json!(level),
-                Reasoning::Tokens(budget) => json!(*budget > 0),
-            };
+        if let Some(reasoning) = endpoint.reasoning_in_effect() {
+            body["think"] = json!(reasoning);
         }
         PostRequest { route: "/api/chat".into(), body }
     }
@@ -115,6 +111,9 @@ impl ApiDialect for Ollama {
             served: served(&body["model"], &Value::Null),
             ..Reply::default()
         };
+        if !reply.tool_calls.is_empty() && !reply.reasoning.is_empty() {
+            reply.echo = json!({"thinking": reply.reasoning});
+        }
         let has_said_something = !reply.text.is_empty() || !reply.reasoning.is_empty();
         let finish_reason = match text(&body["done_reason"]) {
             "load" | "unload" => return None,

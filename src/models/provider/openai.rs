@@ -4,24 +4,17 @@ use serde_json::{Value, json};
 
 use super::address::OfficialServer;
 use super::dialect::{ApiDialect, Generation, PostRequest};
-use super::json::{count, extend, items, latest, logprobs, served, text, total_usage};
-use super::{BatchDialect, Call, Delivery, ResultsLocation, base_url, functions, plain_id};
-use crate::language::value::{Endpoint, Omitted, Reasoning, Request};
+use super::json::{extend, items, latest, logprobs, served, text, total_usage};
+use super::{
+    BatchDialect, Call, Delivery, ResultsLocation, base_url, functions, openai_usage, plain_id,
+    reasoning_echo,
+};
+use crate::language::value::{Endpoint, Omitted, Request};
 use crate::record::Reply;
 
-/// How a batch names the route.
-pub const BATCHED_PATH: &str = "/v1/chat/completions";
 const TAG_FIELD: &str = "cider_batch";
-
-/// Where in `usage` servers put each count.
-const INPUT: &[&str] = &["/prompt_tokens", "/input_tokens"];
-const OUTPUT: &[&str] = &["/completion_tokens", "/output_tokens"];
-const CACHED: &[&str] = &["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens"];
-const REASONING: &[&str] = &[
-    "/completion_tokens_details/reasoning_tokens",
-    "/output_tokens_details/reasoning_tokens",
-    "/reasoning_tokens",
-];
+pub const OLLAMA_WARNING: &str = "is Ollama's OpenAI-style API, which cuts long prompts silently; \
+    use `ollama(...)` instead of `openai(...)`";
 
 pub struct OpenAi;
 
@@ -41,14 +34,13 @@ impl ApiDialect for OpenAi {
         let is_openai = self.official_server().serves(&base_url(endpoint));
         let limit_field = if is_openai { "max_completion_tokens" } else { "max_tokens" };
         let mut post = common_chat(name, endpoint, request, limit_field);
-        if let Some(reasoning) = &endpoint.reasoning {
-            post.body["reasoning_effort"] = json!(match reasoning {
-                Reasoning::Effort(effort) => effort,
-                Reasoning::Enabled(false) | Reasoning::Tokens(0) => "none",
-                Reasoning::Tokens(1..=2048) => "low",
-                Reasoning::Enabled(true) | Reasoning::Tokens(2049..=8192) => "medium",
-                Reasoning::Tokens(_) => "high",
-            });
+        match &endpoint.reasoning {
+            // DeepSeek's efforts do not turn its thinking off.
+            Some(reasoning) if reasoning.is_off() && endpoint.is_deepseek(name) => {
+                post.body["thinking"] = json!({"type": "disabled"});
+            }
+            Some(reasoning) => post.body["reasoning_effort"] = json!(reasoning.effort()),
+            None => {}
         }
         post
     }
@@ -79,22 +71,19 @@ impl ApiDialect for OpenAi {
         let choices = events.iter().flat_map(|event| items(&event["choices"]));
         let pieces = choices.filter(|choice| choice["index"].as_u64().unwrap_or(0) == 0);
         let mut choice = latest(pieces.clone());
-        let mut content = String::new();
-        let mut reasoning = String::new();
         let mut refusal = String::new();
         let mut logprobs = Value::Null;
         let mut calls = Vec::new();
-        let mut echo = json!({});
+        let mut deltas = Vec::new();
         for piece in pieces {
+            deltas.push(&piece["delta"]);
             functions::join(&mut calls, &piece["delta"]);
-            extend(&mut echo, &echo_of(&piece["delta"]));
-            content += &content_of(&piece["delta"]);
-            reasoning += &reasoning_of(&piece["delta"]);
             refusal += text(&piece["delta"]["refusal"]);
             extend(&mut logprobs, &piece["logprobs"]);
         }
-        choice["message"] = json!({"content": content, "reasoning": reasoning, "refusal": refusal, "tool_calls": calls});
-        extend(&mut choice["message"], &echo);
+        choice["message"] = reasoning_echo::joined_message(&deltas);
+        choice["message"]["refusal"] = refusal.into();
+        choice["message"]["tool_calls"] = calls.into();
         choice["logprobs"] = logprobs;
         let is_whole = choice.get("finish_reason").is_some() || *events.last()? == "[DONE]";
         let mut body = latest(events);
@@ -108,7 +97,6 @@ impl ApiDialect for OpenAi {
 
     fn read(&self, body: &Value) -> Option<Generation> {
         let choice = &body["choices"][0];
-        let usage = &body["usage"];
         let message = &choice["message"];
         let finish_reason = text(&choice["finish_reason"]);
         // A filter may leave no message at all.
@@ -119,21 +107,15 @@ impl ApiDialect for OpenAi {
             "" => (content_of(message), finish_reason),
             refusal => (refusal.into(), "refusal"),
         };
-        let reasoning_tokens = stated(usage, REASONING);
-        let (input_tokens, output_tokens) = billed_tokens(usage);
         let tool_calls = functions::calls(message);
         let reply = Reply {
-            echo: if tool_calls.is_empty() { Value::Null } else { echo_of(message) },
+            echo: if tool_calls.is_empty() { Value::Null } else { reasoning_echo::of(message) },
             tool_calls,
             text: content,
-            input_tokens,
-            output_tokens,
-            cached_tokens: stated(usage, CACHED).unwrap_or(0),
             reasoning: reasoning_of(message),
-            reasoning_tokens,
             logprobs: logprobs(&choice["logprobs"]["content"]),
             served: served(&body["model"], &body["provider"]),
-            ..Reply::default()
+            ..openai_usage::counted(&body["usage"])
         };
         Some(Generation { reply, finish_reason: finish_reason.into() })
     }
@@ -148,9 +130,7 @@ impl ApiDialect for OpenAi {
     }
 
     fn server_warning(&self, body: &Value) -> Option<String> {
-        let server_warning = "is Ollama's OpenAI-style API, which cuts long prompts silently; \
-                       use `ollama(...)` instead of `openai(...)`";
-        (body["system_fingerprint"] == "fp_ollama").then(|| server_warning.into())
+        (body["system_fingerprint"] == "fp_ollama").then(|| OLLAMA_WARNING.into())
     }
 }
 
@@ -190,13 +170,6 @@ pub fn common_chat(
     PostRequest { route: "/chat/completions".into(), body }
 }
 
-/// DeepSeek and OpenRouter want a model's reasoning back with the results of its calls.
-fn echo_of(message: &Value) -> Value {
-    let stated =
-        |field| Some((field, message.get(field).filter(|value| !value.is_null())?.clone()));
-    ["reasoning_content", "reasoning_details"].into_iter().filter_map(stated).collect()
-}
-
 fn content_of(message: &Value) -> String {
     match &message["content"] {
         Value::String(content) => content.clone(),
@@ -212,38 +185,20 @@ fn reasoning_of(message: &Value) -> String {
     stated.into_iter().chain(parts.map(|part| text(&part["text"]))).collect()
 }
 
-fn stated(usage: &Value, places: &[&str]) -> Option<u64> {
-    places.iter().filter_map(|place| count(usage.pointer(place)?)).max()
-}
-
-/// The input and output tokens. Some servers, such as xAI's, leave reasoning out of the output, and
-/// bill it. Tokens that only the total includes count as output, which costs more.
-fn billed_tokens(usage: &Value) -> (u64, u64) {
-    let input = stated(usage, INPUT).unwrap_or(0);
-    let output = stated(usage, OUTPUT).unwrap_or(0);
-    let reasoning = stated(usage, REASONING).unwrap_or(0);
-    let total = stated(usage, &["/total_tokens"]).unwrap_or(0);
-    let billed_output = if reasoning > output { output.saturating_add(reasoning) } else { output };
-    match input {
-        0 if billed_output > 0 => (total.saturating_sub(billed_output), billed_output),
-        _ => (input, billed_output.max(total.saturating_sub(input))),
-    }
-}
-
 impl BatchDialect for OpenAi {
     fn input_file(&self, calls: &[&Call]) -> Option<String> {
-        let line = |Call { key, body, .. }: &Call| {
-            format!(
-                r#"{{"custom_id":"{key}","method":"POST","url":"{BATCHED_PATH}","body":{body}}}"#
-            )
+        let line = |call: &Call| {
+            let Call { key, body, .. } = call;
+            let path = call.batched_path();
+            format!(r#"{{"custom_id":"{key}","method":"POST","url":"{path}","body":{body}}}"#)
         };
         Some(calls.iter().map(|call| line(call) + "\n").collect())
     }
 
-    fn submission(&self, _: &[&Call], tag: &str, file_id: &str) -> String {
+    fn submission(&self, calls: &[&Call], tag: &str, file_id: &str) -> String {
         let body = json!({
             "input_file_id": file_id,
-            "endpoint": BATCHED_PATH,
+            "endpoint": calls.first().map(|call| call.batched_path()),
             "completion_window": "24h",
             "metadata": {TAG_FIELD: tag},
         });
@@ -254,7 +209,7 @@ impl BatchDialect for OpenAi {
         batch["metadata"][TAG_FIELD] == tag
     }
 
-    fn results(&self, batch: Value) -> ResultsLocation {
+    fn results(&self, batch: &mut Value) -> ResultsLocation {
         let files = ["output_file_id", "error_file_id"];
         ResultsLocation::Files(files.iter().filter_map(|file| plain_id(&batch[file])).collect())
     }

@@ -4,8 +4,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Call, PROVIDERS, ProviderError};
-use crate::language::value::{Behaviour, Endpoint, Model, Price, Provider, Reasoning, Request};
-use crate::record::{CallKey, Finish, Reply, Role, Turn};
+use crate::language::value::{
+    Api, Behaviour, Endpoint, Model, Price, Provider, Reasoning, Request, ToolRound,
+};
+use crate::record::{CallKey, Finish, Reply, Role, ToolCall, Turn};
 
 pub fn endpoint(provider: Provider, url: Option<&str>) -> Endpoint {
     Endpoint {
@@ -171,11 +173,11 @@ fn reasoning_is_billed_but_is_not_the_reply() {
     };
     assert_eq!(
         read(Provider::Anthropic, 200, anthropic),
-        Ok(Reply { cached_tokens: 4, ..expected.clone() })
+        Ok(Reply { cached_tokens: 4, finish_reason: "max_tokens".into(), ..expected.clone() })
     );
     assert_eq!(
         read(Provider::Gemini, 200, gemini),
-        Ok(Reply { reasoning_tokens: Some(8), ..expected })
+        Ok(Reply { reasoning_tokens: Some(8), finish_reason: "MAX_TOKENS".into(), ..expected })
     );
 }
 
@@ -270,4 +272,55 @@ fn recorded_responses_of_real_servers_are_understood() {
         seen += 1;
     }
     assert!(seen > 20);
+}
+
+#[test]
+fn the_responses_api_asks_for_log_probabilities_and_reads_the_final_answer() {
+    let endpoint = Endpoint { api: Some(Api::Responses), ..endpoint(Provider::OpenAi, None) };
+    let request = Request { logprobs: Some(2), ..request("hi") };
+    let call = Call::chat(&model(&endpoint), &endpoint, &request);
+    assert_eq!(body(&call)["top_logprobs"], 2);
+    assert_eq!(body(&call)["include"], json!(["message.output_text.logprobs"]));
+    let token =
+        json!({"token": "B", "logprob": -0.5, "top_logprobs": [{"token": "A", "logprob": -1}]});
+    let response = json!({"status": "completed", "output": [
+        {"type": "reasoning", "summary": [{"text": "One."}, {"text": "Two."}]},
+        {"type": "message", "phase": "commentary", "content": [{"text": "Well."}]},
+        {"type": "message", "phase": "final_answer", "content": [{"text": "B", "logprobs": [token]}]},
+    ]});
+    let reply = call.read(200, &response).unwrap();
+    assert_eq!((&*reply.text, &*reply.reasoning), ("B", "One.\n\nTwo."));
+    assert_eq!((reply.logprobs[0].logprob, &*reply.logprobs[0].top[0].token), (-0.5, "A"));
+
+    let error = json!({"type": "error", "code": "rate_limit_exceeded", "message": "Slow down."});
+    let limited = call.read(200, &call.join(&[json!({"type": "response.created"}), error]));
+    assert!(matches!(limited, Err(ProviderError::RateLimited { .. })));
+    assert_eq!(call.join(&[json!({"type": "response.output_text.delta"})]), Value::Null);
+}
+
+/// The assistant's message in the request that follows a cached reply with this `echo`.
+fn sent_after(provider: Provider, name: &str, echo: Value) -> String {
+    let call = ToolCall { id: "c".into(), name: "f".into(), arguments: json!("broken") };
+    let reply = Reply { text: "So.".into(), tool_calls: vec![call], echo, ..Reply::default() };
+    let rounds = vec![ToolRound { reply: reply.into(), results: vec!["1".into()] }];
+    let endpoint = endpoint(provider, None);
+    let model = Arc::new(Model { name: name.into(), ..Model::clone(&model(&endpoint)) });
+    body(&Call::chat(&model, &endpoint, &Request { rounds, ..request("hi") }))["messages"][1]
+        .to_string()
+}
+
+#[test]
+fn a_cached_round_of_tools_keeps_its_next_request_unless_that_was_refused() {
+    assert_eq!(
+        sent_after(Provider::Anthropic, "claude", json!([{"type": "thinking"}])),
+        r#"{"role":"assistant","content":[{"type":"thinking"},{"type":"text","text":"So."},{"type":"tool_use","id":"c","name":"f","input":{}}]}"#
+    );
+    let fragments =
+        ["a", "b"].map(|text| json!({"type": "reasoning.text", "index": 0, "text": text}));
+    let echo = json!({"reasoning_details": fragments});
+    assert!(
+        sent_after(Provider::OpenRouter, "qwen", echo.clone())
+            .contains(&json!(fragments).to_string())
+    );
+    assert!(sent_after(Provider::OpenRouter, "anthropic/claude", echo).contains(r#""text":"ab""#));
 }

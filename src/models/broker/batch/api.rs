@@ -32,7 +32,8 @@ pub struct BatchApi<'a> {
 pub enum BatchApiResponse {
     /// One document, or a document per line of a results file.
     Found(Vec<Value>),
-    NotFound,
+    /// Holds what the server said.
+    NotFound(String),
 }
 
 #[derive(Clone, Copy)]
@@ -116,9 +117,29 @@ impl BatchApi<'_> {
         Ok(self.get(&self.batches_url(&format!("/{id}")), BodyFormat::Json).await?.pop())
     }
 
-    pub async fn results(&self, id: &str, batch: Value) -> Result<Vec<Value>, CallError> {
+    /// Whether a "not found" with these words means that the server has no batches at all, and
+    /// not that it has none for this model or host.
+    pub fn is_absent(&self, reason: &str) -> bool {
+        let is_official = self.sample.dialect().official_server().serves(&self.sample.url);
+        let reason = reason.to_lowercase();
+        let names_the_request =
+            ["provider", "model", "no endpoints"].iter().any(|words| reason.contains(words));
+        !is_official && !names_the_request
+    }
+
+    pub async fn results(&self, id: &str, mut batch: Value) -> Result<Vec<Value>, CallError> {
+        let mut results = self.fetch_results(id, self.dialect.results(&mut batch)).await?;
+        self.dialect.complete_results(&batch, &mut results, self.sample.model.price);
+        Ok(results)
+    }
+
+    async fn fetch_results(
+        &self,
+        id: &str,
+        location: ResultsLocation,
+    ) -> Result<Vec<Value>, CallError> {
         let results_url = self.batches_url(&format!("/{id}/results"));
-        match self.dialect.results(batch) {
+        match location {
             ResultsLocation::Inline(results) => Ok(results),
             ResultsLocation::Files(files) => {
                 let mut results = Vec::new();
@@ -167,7 +188,7 @@ impl BatchApi<'_> {
         loop {
             match self.attempt(request()?, format).await {
                 Ok(BatchApiResponse::Found(documents)) => return Ok(documents),
-                Ok(BatchApiResponse::NotFound) => return Ok(Vec::new()),
+                Ok(BatchApiResponse::NotFound(_)) => return Ok(Vec::new()),
                 Err(error) => sleep(retries.after(&error)?.wait).await,
             }
         }
@@ -184,7 +205,10 @@ impl BatchApi<'_> {
         self.route.server.health.note_answer();
         let parse = |bytes| self.route.transport.parse(bytes);
         let documents: Vec<_> = match (response.status, format) {
-            (404 | 405 | 410 | 501, _) => return Ok(BatchApiResponse::NotFound),
+            (404 | 405 | 410 | 501, _) => {
+                let reason = ProviderError::words(&parse(&response.bytes));
+                return Ok(BatchApiResponse::NotFound(reason));
+            }
             (200..300, BodyFormat::Json) => vec![parse(&response.bytes)],
             (200..300, BodyFormat::JsonLines) => {
                 let lines = response.bytes.split(|byte| *byte == b'\n');

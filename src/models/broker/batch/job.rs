@@ -66,13 +66,22 @@ impl Broker {
         pending: PendingBatch,
         calls: Vec<&Call>,
     ) -> Result<(), CallError> {
-        let Some(api) = self.api(&calls)? else { return Ok(()) };
-        let ids = match &pending.id {
-            Some(id) => vec![id.clone()],
-            None => api.candidates(&pending).await.map_err(fatal_if_unreachable)?,
-        };
-        self.collect(&api, &ids, &calls).await?;
-        forget_calls(cache, pending, &calls)
+        if let Some(api) = self.api(&calls)? {
+            let ids = match &pending.id {
+                Some(id) => vec![id.clone()],
+                None => api.candidates(&pending).await.map_err(fatal_if_unreachable)?,
+            };
+            self.collect(&api, &ids, &calls).await?;
+        }
+        let pending = without_calls(cache, pending, &calls);
+        // Its replies are in the ledger one by one, so what was entered for the whole is taken back.
+        if pending.keys.is_empty()
+            && let Some(entry) = self.ledger.take_unsettled(&pending.tag)
+        {
+            self.allowance.refund(entry.worst);
+            self.ledger.settle(entry, Spend::default())?;
+        }
+        Ok(cache.save_batch(&pending)?)
     }
 
     /// Submits as many calls as the budget can reserve and the provider will queue, and more as
@@ -152,6 +161,8 @@ impl Broker {
     ) -> Result<Option<BatchResults>, CallError> {
         let mut pending = new_pending_batch(api, calls).await?;
         cache.save_batch(&pending)?;
+        let worst = calls.iter().map(|call| worst_batched_cost(call)).fold(Spend::default(), Spend::plus);
+        let entry = self.ledger.enter(pending.tag.clone(), worst)?;
         let collected = match submit(api, &pending, calls).await? {
             SubmitOutcome::Accepted(ids) => {
                 if let [id] = &ids[..] {
@@ -165,7 +176,8 @@ impl Broker {
             }
             SubmitOutcome::NoApi => None,
         };
-        forget_calls(cache, pending, calls)?;
+        self.ledger.settle(entry, Spend::default())?;
+        cache.save_batch(&without_calls(cache, pending, calls))?;
         Ok(collected)
     }
 
@@ -230,15 +242,11 @@ fn status_text(batch: &Value) -> String {
     ProviderError::words(&parts.into_iter().cloned().collect())
 }
 
-/// Removes `calls` from the stored batch. Its other calls stay, for the run that wants them.
-fn forget_calls(
-    cache: &Cache,
-    mut pending: PendingBatch,
-    calls: &[&Call],
-) -> Result<(), CallError> {
+/// The batch's other calls stay, for the run that wants them.
+fn without_calls(cache: &Cache, mut pending: PendingBatch, calls: &[&Call]) -> PendingBatch {
     let done: HashSet<_> = calls.iter().map(|call| call.key).collect();
     pending.keys.retain(|key| !done.contains(key) && !matches!(cache.get(key), Ok(Some(_))));
-    Ok(cache.save_batch(&pending)?)
+    pending
 }
 
 async fn new_pending_batch(api: &BatchApi<'_>, calls: &[&Call]) -> Result<PendingBatch, CallError> {
@@ -267,7 +275,10 @@ async fn submit(
     let mut retries = api.retries();
     loop {
         let error = match api.create(body.clone()).await? {
-            Ok(BatchApiResponse::NotFound) => return Ok(SubmitOutcome::NoApi),
+            Ok(BatchApiResponse::NotFound(reason)) if api.is_absent(&reason) => {
+                return Ok(SubmitOutcome::NoApi);
+            }
+            Ok(BatchApiResponse::NotFound(reason)) => return Ok(refused(&reason)),
             Ok(BatchApiResponse::Found(batch)) => {
                 match batch.first().and_then(|batch| plain_id(&batch["id"])) {
                     Some(id) => return Ok(SubmitOutcome::Accepted(vec![id])),
