@@ -22,7 +22,6 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod trace;
-mod written;
 mod wrong_answers;
 
 pub use aggregator::Aggregator;

@@ -2,6 +2,7 @@
 
 mod ask;
 mod attribute;
+mod cache;
 mod calibrate;
 mod check;
 mod choose;
@@ -15,6 +16,7 @@ mod error;
 mod explain;
 mod export;
 mod fmt;
+mod force;
 mod import;
 mod init;
 mod lsp;
@@ -30,6 +32,7 @@ mod report;
 mod responder;
 mod run;
 mod serve;
+mod signals;
 mod study;
 mod submit;
 mod terminal;
@@ -82,6 +85,9 @@ enum Command {
     Submit(submit::SubmitArguments),
     /// Join the shards of a run
     Merge(merge::MergeArguments),
+    /// List or remove cached replies
+    #[command(subcommand)]
+    Cache(cache::CacheCommand),
     /// Put one question to a method
     Ask(ask::AskArguments),
     /// Offer each method as a model, over OpenAI's chat API
@@ -134,6 +140,7 @@ pub fn main() -> ExitCode {
         Command::Unpack(arguments) => unpack::run(arguments),
         Command::Submit(arguments) => submit::run(arguments),
         Command::Merge(arguments) => merge::run(arguments),
+        Command::Cache(command) => cache::run(command),
         Command::Ask(arguments) => ask::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Choose(arguments) => choose::run(arguments),

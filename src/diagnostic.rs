@@ -13,8 +13,8 @@ pub use console::Console;
 pub use error::{Error, ExitStatus, cannot, locate};
 pub use error_message::{ErrorList, ErrorMessage};
 pub use source::{
-    DataNotes, FileId, Loader, SourceFile, Sources, Span, StoredTasks, Stream, beside, decode,
-    file_name,
+    DataNotes, FileId, Loader, ProgramCode, SourceFile, Sources, Span, StoredTasks, Stream,
+    UNNAMED_ROOT, beside, decode, file_name,
 };
 pub use words::{count, did_you_mean, one_of, quoted_list, shortened};
 
@@ -111,6 +111,11 @@ impl Diagnostic {
 
 /// Orders diagnostics by place, and keeps one of each code there.
 pub fn sort_and_dedup(diagnostics: &mut Vec<Diagnostic>) {
+    // A key without a span may be written on any line, so no line may be quoted.
+    let is_unplaced_key = |found: &Diagnostic| found.code == Code::Key && found.span().is_none();
+    if diagnostics.iter().any(is_unplaced_key) {
+        diagnostics.retain(is_unplaced_key);
+    }
     diagnostics.sort_by(|one, other| {
         let by_place = one.place.cmp(&other.place);
         by_place.then(one.code.cmp(&other.code)).then(one.related.len().cmp(&other.related.len()))

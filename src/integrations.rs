@@ -10,5 +10,7 @@ pub mod reference;
 pub mod serve;
 pub mod shell;
 pub mod slurm;
+mod token;
 
 pub use guard::guarded_viewer;
+pub use token::Token;

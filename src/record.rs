@@ -5,6 +5,7 @@ mod call_key;
 mod changes;
 mod checksum;
 mod claim;
+pub mod credentials;
 mod directory;
 mod estimate;
 mod figures;
@@ -16,7 +17,9 @@ mod manifest;
 mod message;
 mod metadata;
 mod omitted;
+mod origin;
 mod outline;
+mod output;
 mod plot;
 mod predictions;
 mod publish;
@@ -35,12 +38,14 @@ mod trouble;
 mod turn;
 mod version;
 
-pub use bundle::{Bundle, EARLIER_REPLIES, STANDALONE_REPORTS, is_bundle, pack};
+pub use bundle::{
+    Bundle, BundleEntry, EARLIER_REPLIES, STANDALONE_REPORTS, is_bundle, write_bundle,
+};
 pub use call_key::CallKey;
 pub use changes::{STANDARD_SETTING, SettingSummary};
 pub use checksum::{Checksum, ChecksummedFile};
 pub use claim::{Claim, Relation, SAME_COST_VOTE, Side, StatedClaim};
-pub use directory::{PARTIAL_REPORT, RunDirectory};
+pub use directory::{REGRADED, RunDirectory};
 pub use estimate::Estimate;
 pub use figures::{
     ALPHA, CellFigures, ClaimTest, ClaimVerdict, Figure, FigureRow, Figures, Findings, PairedTest,
@@ -49,22 +54,26 @@ pub use figures::{
 pub use injection::{Injection, InjectionPosition};
 pub use inputs::{Dataset, Inputs, parse_tasks};
 pub use journal::Journal;
-pub use manifest::{FORMAT_VERSION, MANIFEST, Manifest, RELEASE};
+pub use manifest::{FORMAT_VERSION, INPUTS, MANIFEST, Manifest, RELEASE};
 pub use message::{
     IMPUTED_CONFIDENCE, LostReply, NO_ANSWER, NOT_RECORDED, Provenance, RecordedCall,
     RecordedMessage, RecordedReading, RecordedRequest,
 };
 pub use metadata::{METADATA, RunMetadata};
 pub use omitted::is_default;
+pub use origin::ReplyOrigin;
 pub use outline::{Event, LossKind, Outline, changes_of_grade};
+pub use output::{OutputFolder, Overwrite, write_output};
 pub use plot::{LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Series};
 pub use predictions::{PREDICTIONS, Prediction};
-pub use publish::{UNDER_WAY, finish_publishing, holds_a_run, is_under_way, move_files};
+pub use publish::{UNDER_WAY, finish_publishing, holds_a_run, is_under_way};
 pub use record_file::{
     INDEX, RECORDS, RecordBatch, RecordBatchBuilder, RecordReader, RecordWriter, push_json_line,
     read_index,
 };
-pub use reply::{Alternative, Finish, Reply, Served, TokenLogprob, ToolCall, ToolUse, Usage};
+pub use reply::{
+    Alternative, Finish, Reply, Served, TOOL_ERROR, TokenLogprob, ToolCall, ToolUse, Usage,
+};
 pub use result::{
     Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,
     RecordedScore, RecordedTerm, SideCalls,

@@ -19,7 +19,8 @@ def run(
     """Runs an experiment, or resumes it.
 
     `set` replaces params. Any other option is that of `cider run`: `limit=50`, `out="runs/a"`,
-    `method=["vote", "debate"]`, `allow_commands=True`. A run with failed tasks is returned too.
+    `method=["vote", "debate"]`, `allow_commands=True`, `trust_host="a.org"`, `force=True`.
+    A run with failed tasks is returned too.
     """
     finished = cider("run", *arguments(file, set, options), shows_progress=progress)
     summary = finished.json() or {}

@@ -91,7 +91,7 @@ class Run:
             # Nullable types keep `correct` a boolean where some results have no grade.
             return {
                 path.stem: pandas.read_parquet(path, dtype_backend="numpy_nullable")
-                for path in Path(out).iterdir()
+                for path in Path(out).glob("*.parquet")
             }
 
     def _table(self, name: str) -> DataFrame:

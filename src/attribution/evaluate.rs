@@ -8,9 +8,9 @@ use super::findings::{CoverageCurve, EvaluationFindings};
 use super::input::labelled_traces;
 use super::method::Scorer;
 use super::output::{refuse_run_directory, write_report};
-use super::{Aggregator, Alpha, ConformalMethod, written};
+use super::{Aggregator, Alpha, ConformalMethod};
 use crate::diagnostic::{Console, Error, count};
-use crate::record::files;
+use crate::record::{OutputFolder, Overwrite, files};
 use crate::report::document::unique_stem;
 
 pub struct EvaluateRequest {
@@ -21,6 +21,7 @@ pub struct EvaluateRequest {
     pub alphas: Vec<Alpha>,
     pub trials: u32,
     pub seed: u64,
+    pub overwrite: Overwrite,
 }
 
 pub fn evaluate(request: EvaluateRequest, console: &impl Console) -> Result<(), Error> {
@@ -44,7 +45,8 @@ pub fn evaluate(request: EvaluateRequest, console: &impl Console) -> Result<(), 
         all.push(evaluate_file(path, name, &evaluation, &scorers, console)?);
     }
 
-    let mut written_files = Vec::new();
+    let overwrite = request.overwrite.reading(&request.files);
+    let mut outputs = OutputFolder::new(&out, "attribute evaluate", &overwrite);
     for findings in &all {
         for CoverageCurve { scorer, outcomes } in &findings.curves {
             let directory = if all.len() * scorers.len() == 1 {
@@ -55,8 +57,7 @@ pub fn evaluate(request: EvaluateRequest, console: &impl Console) -> Result<(), 
             let tables = [("accuracy", accuracy_csv(outcomes)), ("removal", removal_csv(outcomes))];
             for (figure, table) in tables {
                 let name = format!("{directory}{figure}_results.csv");
-                files::write(&out.join(&name), table)?;
-                written_files.push(name);
+                outputs.add(&name, table)?;
             }
         }
     }
@@ -64,8 +65,7 @@ pub fn evaluate(request: EvaluateRequest, console: &impl Console) -> Result<(), 
     let mut lines = report.notices.clone();
     lines.push(EvaluationFindings::summary(&all).terminal());
     console.print(&(lines.join("\n") + "\n"))?;
-    written_files.extend(write_report(&report, &out, console)?);
-    written::replace(&out, written_files)
+    write_report(&report, outputs, console)
 }
 
 fn evaluate_file(

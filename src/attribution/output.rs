@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::diagnostic::{Console, Error};
-use crate::record::{PREDICTIONS, files};
+use crate::record::{OutputFolder, PREDICTIONS};
 use crate::report::document::Document;
 
 /// A run's own report would be lost under another.
@@ -15,17 +15,17 @@ pub fn refuse_run_directory(out: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-/// Gives the names of its files.
+/// Puts the report in place together with the command's other files, and removes its stale ones.
 pub fn write_report(
     report: &Document,
-    out: &Path,
+    mut outputs: OutputFolder,
     console: &impl Console,
-) -> Result<Vec<String>, Error> {
-    let mut names = Vec::new();
+) -> Result<(), Error> {
     for (name, content) in report.files().map_err(|error| error.to_string())? {
-        files::write(&out.join(&name), content)?;
-        names.push(name);
+        outputs.add(&name, content)?;
     }
-    console.note(&format!("wrote {}", out.join("report.html").display()));
-    Ok(names)
+    let page = outputs.path_of("report.html");
+    outputs.finish_and_remove_stale()?;
+    console.note(&format!("wrote {}", page.display()));
+    Ok(())
 }

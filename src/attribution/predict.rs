@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::calibration::ConformalCalibration;
 use super::input::scored_traces;
 use super::{CalibrationRequest, ConformalMethod};
 use crate::diagnostic::{Console, Error};
-use crate::record::files;
+use crate::record::{Overwrite, files, write_output};
 
 pub struct PredictRequest {
     pub calibrating: CalibrationRequest,
     pub traces: Option<PathBuf>,
     pub save: Option<PathBuf>,
+    pub overwrite: Overwrite,
 }
 
 pub fn predict(
@@ -32,13 +32,8 @@ pub fn predict(
         calibrating.calibrate(ConformalMethod::AdvancedTwoWayFilter, &traces, console)?;
     if let Some(path) = &request.save {
         let inputs = request.traces.iter().chain([&calibrating.calibration]);
-        files::refuse_to_overwrite(path, inputs)?;
-        let existing = if path.is_file() { files::read(path)? } else { Vec::new() };
-        if !existing.is_empty() && matches!(ConformalCalibration::load(&existing), Ok(None)) {
-            let message = format!("{} exists, and is not a calibration", path.display());
-            return Err(Error::usage(message).help("name another file for `--save`"));
-        }
-        files::write(path, calibration.save())?;
+        let overwrite = request.overwrite.reading(inputs);
+        write_output(path, calibration.save(), "attribute predict", &overwrite)?;
         console.note(&format!("saved the calibration to {}", path.display()));
     }
 

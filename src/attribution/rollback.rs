@@ -17,7 +17,7 @@ use super::wrong_answers::RunResult;
 use super::{CalibrationRequest, ConformalMethod, SIMULATED_NOTICE, SpendingLimits};
 use crate::diagnostic::{Console, Error, count};
 use crate::migrate::open_run;
-use crate::record::{StoredRun, Trial, files};
+use crate::record::{OutputFolder, Overwrite, StoredRun, Trial, files};
 use crate::report::graded_outlines;
 use crate::run::{Progress, SecondRun};
 
@@ -30,6 +30,7 @@ pub struct RollbackRequest {
     pub calibrating: CalibrationRequest,
     pub out: PathBuf,
     pub limits: SpendingLimits,
+    pub overwrite: Overwrite,
 }
 
 pub fn roll_back(request: RollbackRequest, console: &impl Progress) -> Result<(), Error> {
@@ -91,8 +92,10 @@ pub fn roll_back(request: RollbackRequest, console: &impl Progress) -> Result<()
         printed.extend(report.notices.clone());
         printed.extend(RetriedTask::tables(&repairs).map(|table| table.terminal() + "\n"));
         console.print(&printed.join("\n"))?;
-        files::write(&out.join("rollback.jsonl"), lines)?;
-        write_report(&report, out, console)?;
+        let overwrite = request.overwrite.reading([&request.traces, &calibrating.calibration]);
+        let mut outputs = OutputFolder::new(out, "attribute rollback", &overwrite);
+        outputs.add("rollback.jsonl", lines)?;
+        write_report(&report, outputs, console)?;
     }
     fail_if_incomplete(study, &failed, traces.len(), console)
 }

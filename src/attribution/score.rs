@@ -11,9 +11,9 @@ use super::{SIMULATED_NOTICE, SpendingLimits, StepEvaluator, sources};
 use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
 use crate::language::value::Value;
-use crate::record::{StoredReplies, files};
+use crate::record::{Overwrite, StoredReplies, files, write_output};
 use crate::report::document::unique_stem;
-use crate::run::{Progress, Runner};
+use crate::run::{Progress, Runner, private_files};
 
 pub struct ScoreRequest {
     pub sources: Vec<PathBuf>,
@@ -24,6 +24,7 @@ pub struct ScoreRequest {
     pub limit: Option<usize>,
     pub dry_run: bool,
     pub limits: SpendingLimits,
+    pub overwrite: Overwrite,
 }
 
 pub fn score(request: ScoreRequest, console: &impl Progress) -> Result<(), Error> {
@@ -35,10 +36,9 @@ pub fn score(request: ScoreRequest, console: &impl Progress) -> Result<(), Error
     let offered = traces.len();
     traces.truncate(request.limit.unwrap_or(usize::MAX));
     let mut study = request.evaluator.study(traces.iter().map(|(trace, _)| trace))?;
+    study.private_files.extend(private_files("", &request.sources));
     let whole = request.output_path(&study, "");
     let partial = request.output_path(&study, "_partial");
-    files::refuse_to_overwrite(&whole, &request.sources)?;
-    files::refuse_to_overwrite(&partial, &request.sources)?;
     let steps = traces.iter().map(|(trace, _)| trace.steps.len()).sum();
     let worst = study.worst_case();
     let size = count(traces.len(), "trace");
@@ -99,11 +99,13 @@ pub fn score(request: ScoreRequest, console: &impl Progress) -> Result<(), Error
         } else {
             whole
         };
-        if path.is_file() && files::read(&path)? != lines.as_bytes() {
+        let had_other_scores = path.is_file() && files::read(&path)? != lines.as_bytes();
+        let overwrite = request.overwrite.reading(&request.sources);
+        write_output(&path, lines, "attribute score", &overwrite)?;
+        if had_other_scores {
             let path = path.display();
             console.note(&format!("replacing other scores in {path}; `--task` keeps them apart"));
         }
-        files::write(&path, lines)?;
         console.print(&format!("{}\n", path.display()))?;
     }
     fail_if_incomplete(study, &failed, traces.len(), console)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Format, progress, responder, terminal};
-use crate::answer::label;
+use crate::answer::{AnswerKind, label};
 use crate::diagnostic::{Error, ExitStatus, count};
 use crate::run::{Completion, CompletionError, Query};
 
@@ -46,7 +46,7 @@ pub fn run(arguments: AskArguments) -> Result<(), Error> {
         Some(name) => responder.find(&name).map_err(with_exit_status)?,
         None => 0,
     };
-    let query = Query { question, choices: choices.clone(), seed };
+    let query = Query { question, kind: AnswerKind::of(choices.clone()), seed };
     let completion =
         runtime.block_on(responder.complete(method, query)).map_err(with_exit_status)?;
     match format {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::Format;
 use super::console::Terminal;
+use super::force::Force;
 use super::study::at_least_one;
 use crate::attribution;
 use crate::attribution::{Aggregator, Alpha, ConformalMethod};
@@ -63,12 +64,23 @@ pub struct ScoreArguments {
     dry_run: bool,
     #[command(flatten)]
     limits: SpendingArguments,
+    #[command(flatten)]
+    force: Force,
 }
 
 impl From<ScoreArguments> for attribution::ScoreRequest {
     fn from(arguments: ScoreArguments) -> Self {
-        let ScoreArguments { sources, evaluator, temperature, task, out, limit, dry_run, limits } =
-            arguments;
+        let ScoreArguments {
+            sources,
+            evaluator,
+            temperature,
+            task,
+            out,
+            limit,
+            dry_run,
+            limits,
+            force,
+        } = arguments;
         Self {
             sources,
             evaluator: evaluator.into(),
@@ -78,6 +90,7 @@ impl From<ScoreArguments> for attribution::ScoreRequest {
             limit,
             dry_run,
             limits: limits.into(),
+            overwrite: force.into(),
         }
     }
 }
@@ -107,13 +120,15 @@ pub struct EvaluateArguments {
     /// Decides the splits
     #[arg(long, default_value_t = 42)]
     seed: u64,
+    #[command(flatten)]
+    force: Force,
 }
 
 impl From<EvaluateArguments> for attribution::EvaluateRequest {
     fn from(arguments: EvaluateArguments) -> Self {
-        let EvaluateArguments { files, out, methods, aggregators, alphas, trials, seed } =
+        let EvaluateArguments { files, out, methods, aggregators, alphas, trials, seed, force } =
             arguments;
-        Self { files, out, methods, aggregators, alphas, trials, seed }
+        Self { files, out, methods, aggregators, alphas, trials, seed, overwrite: force.into() }
     }
 }
 
@@ -129,12 +144,14 @@ pub struct PredictArguments {
     save: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    force: Force,
 }
 
 impl From<PredictArguments> for attribution::PredictRequest {
     fn from(arguments: PredictArguments) -> Self {
-        let PredictArguments { calibrating, traces, save, .. } = arguments;
-        Self { calibrating: calibrating.into(), traces, save }
+        let PredictArguments { calibrating, traces, save, force, .. } = arguments;
+        Self { calibrating: calibrating.into(), traces, save, overwrite: force.into() }
     }
 }
 
@@ -152,11 +169,20 @@ pub struct RollbackArguments {
     out: PathBuf,
     #[command(flatten)]
     limits: SpendingArguments,
+    #[command(flatten)]
+    force: Force,
 }
 
 impl From<RollbackArguments> for attribution::RollbackRequest {
     fn from(arguments: RollbackArguments) -> Self {
-        let RollbackArguments { directory, traces, calibrating, out, limits } = arguments;
-        Self { directory, traces, calibrating: calibrating.into(), out, limits: limits.into() }
+        let RollbackArguments { directory, traces, calibrating, out, limits, force } = arguments;
+        Self {
+            directory,
+            traces,
+            calibrating: calibrating.into(),
+            out,
+            limits: limits.into(),
+            overwrite: force.into(),
+        }
     }
 }

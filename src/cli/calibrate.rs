@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
+use super::force::Force;
 use super::terminal;
 use crate::diagnostic::Error;
 use crate::migrate::open_run;
-use crate::record::files;
+use crate::record::write_output;
 use crate::report::calibrate;
 
 #[derive(clap::Args)]
@@ -20,14 +21,16 @@ pub struct CalibrateArguments {
     /// Where to write the fit [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: CalibrateArguments) -> Result<(), Error> {
-    let CalibrateArguments { run, method, out } = arguments;
+    let CalibrateArguments { run, method, out, force } = arguments;
     let console = Terminal::new()?;
     let text = calibrate(&open_run(&run)?, &method, &console)?;
     match out {
-        Some(out) => files::write(&out, &text),
+        Some(out) => write_output(&out, &text, "calibrate", &force.into()),
         None => terminal::print(&text),
     }
 }

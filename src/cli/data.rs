@@ -18,7 +18,7 @@ use crate::data::{
     TaskRow, read_rows, repeated_ids, to_common_row,
 };
 use crate::diagnostic::{Error, ExitStatus, Stream, count, locate};
-use crate::record::files;
+use crate::record::{Overwrite, files, write_output};
 
 #[derive(clap::Subcommand)]
 pub enum DataCommand {
@@ -146,9 +146,20 @@ fn json_lines(rows: &[TaskRow]) -> String {
     rows.iter().map(|row| to_common_row(row).to_string() + "\n").collect()
 }
 
-/// Writes the rows, and says how many each dataset has.
-fn save(path: &Path, rows: &[TaskRow]) -> Result<(), Error> {
-    files::write(path, json_lines(rows))?;
+/// Writes the rows as the output of `command`.
+fn save(
+    path: &Path,
+    rows: &[TaskRow],
+    command: &'static str,
+    overwrite: &Overwrite,
+) -> Result<(), Error> {
+    write_output(path, json_lines(rows), command, overwrite)?;
+    announce(path, rows);
+    Ok(())
+}
+
+/// Says how many rows each dataset has in a file that was written.
+fn announce(path: &Path, rows: &[TaskRow]) {
     let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
     for row in rows {
         *sizes.entry(&row.task.dataset).or_default() += 1;
@@ -156,5 +167,4 @@ fn save(path: &Path, rows: &[TaskRow]) -> Result<(), Error> {
     let sizes: Vec<_> = sizes.iter().map(|(dataset, size)| format!("{dataset} {size}")).collect();
     let sizes = if sizes.is_empty() { String::new() } else { format!(" ({})", sizes.join(", ")) };
     terminal::note(&format!("wrote {} to {}{sizes}", count(rows.len(), "row"), path.display()));
-    Ok(())
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
+use super::force::Force;
 use super::terminal;
 use crate::diagnostic::Error;
 use crate::migrate::open_run;
@@ -18,12 +19,14 @@ pub struct ExportArguments {
     out: PathBuf,
     #[arg(long, value_enum, default_value_t)]
     format: ExportFormat,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: ExportArguments) -> Result<(), Error> {
-    let ExportArguments { run, out, format } = arguments;
+    let ExportArguments { run, out, format, force } = arguments;
     let console = Terminal::new()?;
-    for path in export(&open_run(&run)?, &out, format, &console)? {
+    for path in export(&open_run(&run)?, &out, format, &force.into(), &console)? {
         terminal::note(&format!("wrote {}", path.display()));
     }
     Ok(())

@@ -2,35 +2,42 @@
 
 use std::path::{Path, PathBuf};
 
+use super::force::Force;
 use super::terminal;
 use crate::diagnostic::Error;
-use crate::record::files;
+use crate::record::OutputFolder;
 
 const STARTER: &str = include_str!("../../experiments/quickstart.cider");
 const SAMPLE: &str = include_str!("../../data/sample.jsonl");
-const IGNORED: &str = "/runs\n/.cider-cache\n/.env\n";
+const EXPERIMENT_FILE: &str = "experiment.cider";
+const DATA_FILE: &str = "data/sample.jsonl";
+const IGNORED: &str = "/runs\n/.cider-cache\n/.env\n.cider-written\n";
 
 #[derive(clap::Args)]
 pub struct InitArguments {
     /// Where to write them
     #[arg(default_value = ".")]
     directory: PathBuf,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: InitArguments) -> Result<(), Error> {
-    let InitArguments { directory } = arguments;
-    let experiment = path_within(&directory, "experiment.cider");
-    let data = path_within(&directory, "data/sample.jsonl");
-    let ignore = path_within(&directory, ".gitignore");
-    if let Some(taken) = [&experiment, &data].into_iter().find(|path| path.exists()) {
-        let error = Error::wrong(format!("{} already exists", taken.display()));
-        return Err(error.help("name an empty directory, as in `cider init study`"));
+    let InitArguments { directory, force } = arguments;
+    let mut outputs = OutputFolder::for_new_files(&directory, &force.into());
+    for name in [EXPERIMENT_FILE, DATA_FILE] {
+        outputs.check(name, None).map_err(|error| {
+            error.help("name an empty directory, as in `cider init study`, or add `--force`")
+        })?;
     }
-    files::write(&experiment, STARTER.replace("\"../data/", "\"data/"))?;
-    files::write(&data, SAMPLE)?;
-    if !ignore.exists() {
-        files::write(&ignore, IGNORED)?;
+    outputs.add(EXPERIMENT_FILE, STARTER.replace("\"../data/", "\"data/"))?;
+    outputs.add(DATA_FILE, SAMPLE)?;
+    if !directory.join(".gitignore").exists() {
+        outputs.add(".gitignore", IGNORED)?;
     }
+    outputs.finish()?;
+    let experiment = path_within(&directory, EXPERIMENT_FILE);
+    let data = path_within(&directory, DATA_FILE);
     let experiment = experiment.display();
     let data = data.display();
     terminal::print(&format!("Wrote {experiment} and {data}. Next:\n\n  cider run {experiment}\n"))

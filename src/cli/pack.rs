@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
+use super::force::Force;
 use super::terminal;
 use crate::diagnostic::Error;
 use crate::migrate::open_run;
-use crate::record::pack;
+use crate::run::pack;
 
 #[derive(clap::Args)]
 pub struct PackArguments {
@@ -15,12 +16,17 @@ pub struct PackArguments {
     /// The bundle to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Pack it although something in it looks like a key
+    #[arg(long)]
+    allow_keys: bool,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: PackArguments) -> Result<(), Error> {
-    let PackArguments { directory, out } = arguments;
+    let PackArguments { directory, out, allow_keys, force } = arguments;
     let console = Terminal::new()?;
-    let checksum = pack(&open_run(&directory)?, &out, &console)?;
+    let checksum = pack(&open_run(&directory)?, &out, allow_keys, &force.into(), &console)?;
     terminal::note("a bundle holds the data and every reply; share it only if you may share those");
     terminal::print(&format!("Wrote {}, with checksum {checksum}\n", out.display()))
 }

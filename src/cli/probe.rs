@@ -20,7 +20,7 @@ pub struct ProbeArguments {
     /// Estimate for this many requests in flight
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
-    /// Allow keys to be sent to this host, which is not their provider's
+    /// Let keys, and text from hidden files or from outside the project, go to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]
@@ -37,7 +37,8 @@ pub fn run(arguments: ProbeArguments) -> Result<(), Error> {
         open_run,
     };
     let study = request.prepare(&terminal)?.study;
-    let mut broker = Broker::new(Settings { concurrency, trusted_hosts, ..Settings::online() });
+    let mut broker =
+        Broker::new(Settings { concurrency, trusted_hosts, ..Settings::online(&study) });
     if consent.allow_commands {
         broker.allow_programs(study.secret_variables());
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::consent::Consent;
 use super::console::Terminal;
+use super::force::Force;
 use super::study::at_least_one;
 use crate::diagnostic::Error;
 use crate::migrate::open_run;
@@ -29,11 +30,13 @@ pub struct RegradeArguments {
     /// Offline, let a missing reply fail its task instead of stopping the run
     #[arg(long, requires = "offline")]
     allow_missing: bool,
-    /// Allow keys to be sent to this host, which is not their provider's
+    /// Let keys, and text from hidden files or from outside the project, go to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]
     consent: Consent,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: RegradeArguments) -> Result<(), Error> {
@@ -46,10 +49,11 @@ pub fn run(arguments: RegradeArguments) -> Result<(), Error> {
         allow_missing,
         trusted_hosts,
         consent,
+        force,
     } = arguments;
     let allows_commands = consent.allow_commands;
     let call_options = CallOptions { cache, concurrency, offline, trusted_hosts, allows_commands };
     let terminal = Terminal::new()?;
-    regrade(&open_run(&directory)?, &out, &call_options, allow_missing, &terminal)?
+    regrade(&open_run(&directory)?, &out, &call_options, allow_missing, &force.into(), &terminal)?
         .conclude(&terminal)
 }

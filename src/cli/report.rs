@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
+use super::force::Force;
 use super::mlflow::Tracking;
 use crate::diagnostic::{Console, Error};
 use crate::integrations::mlflow::LoggedRun;
@@ -17,16 +18,18 @@ pub struct ReportArguments {
     directory: PathBuf,
     #[command(flatten)]
     tracking: Tracking,
+    #[command(flatten)]
+    force: Force,
 }
 
-pub fn run(ReportArguments { directory, tracking }: ReportArguments) -> Result<(), Error> {
+pub fn run(ReportArguments { directory, tracking, force }: ReportArguments) -> Result<(), Error> {
     let terminal = Terminal::new()?;
     let run = open_run(&directory)?;
     let figures = match &run.figures {
         Some(figures) => figures,
         None => &figures_from_records(&run)?,
     };
-    let report = rewrite_report(&run, figures)?;
+    let report = rewrite_report(&run, figures, &force.into())?;
     let input = ReportInput::of(&run, figures);
     tracking.log(
         &LoggedRun {

@@ -30,7 +30,7 @@ pub struct ResponderArguments {
     /// The most requests in flight to the models
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
-    /// Allow keys to be sent to this host, which is not their provider's
+    /// Let keys, and text from hidden files or from outside the project, go to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]
@@ -47,7 +47,7 @@ impl ResponderArguments {
         let cache = cache.filter(|_| study.calls_out()).map(Cache::open).transpose()?;
         let Self { concurrency, trusted_hosts, .. } = self;
         let mut broker =
-            Broker::new(Settings { cache, concurrency, trusted_hosts, ..Settings::online() });
+            Broker::new(Settings { cache, concurrency, trusted_hosts, ..Settings::online(&study) });
         if self.consent.allow_commands {
             broker.allow_programs(study.secret_variables());
         } else {

@@ -2,6 +2,7 @@
 
 use super::consent::Consent;
 use super::console::Terminal;
+use super::force::Force;
 use super::mlflow::Tracking;
 use super::study::StudyArguments;
 use super::{Format, error, terminal};
@@ -32,6 +33,8 @@ pub struct RunArguments {
     /// `json` prints a summary in place of the tables
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: RunArguments) -> Result<(), Error> {
@@ -44,13 +47,21 @@ pub fn run(arguments: RunArguments) -> Result<(), Error> {
         abandon_batch,
         keep_going,
         format,
+        force,
     } = arguments;
     let call_options =
         CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
     let batch = options.batch;
     let console = Terminal::new()?;
-    let launch =
-        Launch { call_options, divide_budget, allow_missing, batch, abandon_batch, keep_going };
+    let launch = Launch {
+        call_options,
+        divide_budget,
+        allow_missing,
+        batch,
+        abandon_batch,
+        keep_going,
+        overwrite: force.into(),
+    };
     let ended = launch.run(&options.request(), &console);
     if let (Err(refusal), Format::Json) = (&ended, format) {
         terminal::print_json(&error::json(refusal))?;

@@ -9,6 +9,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use super::study::at_least_one;
 use super::{progress, responder, terminal};
 use crate::diagnostic::{Error, quoted_list};
+use crate::integrations::Token;
 use crate::integrations::serve::{Gate, router};
 
 const TOKEN_VARIABLE: &str = "CIDER_SERVE_TOKEN";
@@ -34,7 +35,7 @@ pub struct ServeArguments {
     /// The most requests that wait for their turn; more get status 429
     #[arg(long, value_name = "N", default_value_t = 512)]
     max_waiting: usize,
-    /// Keep replies here, so that a repeated question is free [default: keep none]
+    /// Keep replies here, so that a question that is repeated with its `seed` is free [default: keep none]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
 }
@@ -46,23 +47,26 @@ fn address(text: &str) -> Result<IpAddr, std::net::AddrParseError> {
 pub fn run(arguments: ServeArguments) -> Result<(), Error> {
     let ServeArguments { options, port, host, max_body, max_requests, max_waiting, cache } =
         arguments;
-    let token = std::env::var(TOKEN_VARIABLE).unwrap_or_default();
-    let token = Some(token.trim()).filter(|token| !token.is_empty());
-    if token.is_none() && !host.is_loopback() {
+    let own_token = std::env::var(TOKEN_VARIABLE).unwrap_or_default();
+    let own_token = Some(own_token.trim()).filter(|token| !token.is_empty());
+    if own_token.is_none() && !host.is_loopback() {
         return Err(Error::usage(format!("serving on {host} needs a token")).help(format!(
             "set {TOKEN_VARIABLE} to a secret, which clients send as their API key"
         )));
     }
+    let token = own_token.map(Token::new).map_or_else(Token::random, Ok)?;
+    // The user's own token outlives this server, so it is kept out of logs.
+    let path = if own_token.is_some() { String::new() } else { format!("/{}", token.reveal()) };
     let responder = options.responder(cache.as_deref())?;
     let wanted = SocketAddr::new(host, port);
     let refused = |error| Error::wrong(format!("cannot serve on {wanted}: {error}"));
     progress::runtime()?.block_on(async {
         let listener = listen(wanted).map_err(refused)?;
         let address = listener.local_addr().map_err(refused)?;
-        terminal::print(&format!("http://{address}\n"))?;
+        terminal::print(&format!("http://{address}{path}\n"))?;
         let methods = quoted_list(responder.methods(), "and");
-        terminal::note(&format!("serving {methods} at http://{address}/v1/chat/completions"));
-        let gate = Gate::new(token, max_body, max_requests, max_waiting);
+        terminal::note(&format!("serving {methods}; Ctrl-C stops"));
+        let gate = Gate::new(token, own_token.is_none(), max_body, max_requests, max_waiting);
         axum::serve(listener, router(responder, gate)).await.map_err(refused)
     })
 }

@@ -52,7 +52,7 @@ pub struct StudyArguments {
     /// Use the providers' batch lanes, which are slower and cheaper
     #[arg(long)]
     pub batch: bool,
-    /// Allow keys to be sent to this host, which is not their provider's
+    /// Let keys, and text from hidden files or from outside the project, go to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     pub trusted_hosts: Vec<String>,
 }
@@ -83,12 +83,10 @@ impl From<SourceArguments> for run::ExperimentSource {
 }
 
 impl StudyArguments {
-    /// As they would be typed, without `--out` and `--shard`.
+    /// As they would be typed, without those of the source, `--out` and `--shard`.
     pub fn words(&self) -> Vec<String> {
-        let RunRequest { source, selection, .. } = self.request();
-        let mut words = source.words();
-        words.push(format!("--cache={}", self.cache.display()));
-        words.extend(selection.words());
+        let mut words = vec![format!("--cache={}", self.cache.display())];
+        words.extend(self.request().selection.words());
         if let Some(slots) = self.concurrency {
             words.push(format!("--concurrency={slots}"));
         }

@@ -2,6 +2,7 @@
 
 use super::consent::Consent;
 use super::console::Terminal;
+use super::force::Force;
 use super::study::{StudyArguments, at_least_one};
 use crate::diagnostic::Error;
 use crate::integrations::slurm::{Resources, Submission, submit};
@@ -36,6 +37,8 @@ pub struct SubmitArguments {
     /// Print the job scripts, and submit nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: SubmitArguments) -> Result<(), Error> {
@@ -50,9 +53,17 @@ pub fn run(arguments: SubmitArguments) -> Result<(), Error> {
         sbatch,
         merge_sbatch,
         dry_run,
+        force,
     } = arguments;
-    let resources =
-        Resources { partition, account, time, mem, options: sbatch, merge_options: merge_sbatch };
+    let resources = Resources {
+        partition,
+        account,
+        time,
+        mem,
+        options: sbatch,
+        merge_options: merge_sbatch,
+        variables: Vec::new(),
+    };
     let request = options.request();
     let call_options = options.call_options();
     let mut words = options.words();
@@ -60,7 +71,15 @@ pub fn run(arguments: SubmitArguments) -> Result<(), Error> {
         words.push("--allow-commands".into());
     }
     submit(
-        Submission { request, call_options, words, shards, resources, dry_run },
+        Submission {
+            request,
+            call_options,
+            words,
+            shards,
+            resources,
+            dry_run,
+            overwrite: force.into(),
+        },
         &Terminal::new()?,
     )
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::console::Terminal;
+use super::force::Force;
 use super::terminal;
 use super::verify::BundleArguments;
 use crate::diagnostic::Error;
@@ -17,12 +18,15 @@ pub struct UnpackArguments {
     /// A new or empty directory [default: the bundle's name without its extension]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
 }
 
 pub fn run(arguments: UnpackArguments) -> Result<(), Error> {
-    let UnpackArguments { bundle, out } = arguments;
+    let UnpackArguments { bundle, out, force } = arguments;
     let out = out.unwrap_or_else(|| bundle.path.file_stem().unwrap_or_default().into());
-    let command = shell::line(unpack(&bundle.into(), &out, open_run, &Terminal::new()?)?)?;
+    let command =
+        shell::line(unpack(&bundle.into(), &out, &force.into(), open_run, &Terminal::new()?)?)?;
     let folder = shell::line([out.to_string_lossy()])?;
     terminal::print(&terminal::printable(&format!(
         "Unpacked. Add a rule or a metric, and score the same replies for free:\n\n  cd {folder}\n  {command}\n\n\

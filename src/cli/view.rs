@@ -7,7 +7,7 @@ use tokio::net::TcpListener;
 
 use super::{progress, terminal, verify};
 use crate::diagnostic::Error;
-use crate::integrations::guarded_viewer;
+use crate::integrations::{Token, guarded_viewer};
 use crate::migrate::open_run;
 use crate::report::view::{BundleTrust, RunCatalog};
 
@@ -42,8 +42,13 @@ pub fn run(arguments: ViewArguments) -> Result<(), Error> {
             bound => bound,
         };
         let listener = listener.map_err(refused)?;
-        terminal::print(&format!("http://{}\n", listener.local_addr().map_err(refused)?))?;
+        let token = Token::of_viewer().or_else(|error| {
+            terminal::warning(&format!("links will last only while this viewer runs: {error}"));
+            Token::random()
+        })?;
+        let address = listener.local_addr().map_err(refused)?;
+        terminal::print(&format!("http://{address}/{}/\n", token.reveal()))?;
         terminal::note(&format!("showing {}; Ctrl-C stops", catalog.contents()));
-        axum::serve(listener, guarded_viewer(catalog)).await.map_err(refused)
+        axum::serve(listener, guarded_viewer(catalog, token)).await.map_err(refused)
     })
 }

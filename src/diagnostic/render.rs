@@ -125,7 +125,7 @@ impl Sources {
 
     /// The file's text with secrets and terminal controls masked. Every byte keeps its offset.
     fn masked(&self, file: FileId) -> String {
-        let hidden: Vec<_> = self.hidden.iter().filter(|span| span.file == file).collect();
+        let hidden: Vec<_> = self.masked.iter().filter(|span| span.file == file).collect();
         let mut text = String::new();
         for (offset, letter) in self.get(file).text.char_indices() {
             let secret = hidden.iter().any(|span| span.range().contains(&offset));

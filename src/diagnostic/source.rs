@@ -1,10 +1,15 @@
 //! Source files and places in them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+/// With a number, it stands in a bundle for a folder that was named by an absolute path.
+pub const UNNAMED_ROOT: &str = "@root";
+const OVERRIDE: &str = "--set ";
 
 /// A file that is read a piece at a time.
 pub trait Stream: Read + Seek + Send {}
@@ -26,6 +31,16 @@ pub trait Loader: Send + Sync {
         None
     }
 
+    /// The code that a program runs. A stored run finds it by `key`, which stands for the words.
+    fn code(&self, _words: &[String], _source: &str, _key: &str) -> ProgramCode {
+        ProgramCode::default()
+    }
+
+    /// Where the code of graders comes from, if not from here.
+    fn for_graders(&self) -> Option<&dyn Loader> {
+        None
+    }
+
     /// The text of a standard module. Only the migration brings its own: the one that the run used.
     fn standard(&self, _name: &str, built_in: Option<&str>) -> Option<String> {
         built_in.map(str::to_owned)
@@ -35,6 +50,17 @@ pub trait Loader: Send + Sync {
     fn tasks(&self, _call: &str, _paths: &[String]) -> Option<StoredTasks> {
         None
     }
+}
+
+/// The files of code that a program runs, as far as they can be found.
+#[derive(Default)]
+pub struct ProgramCode {
+    /// The SHA-256 of each.
+    pub digests: BTreeSet<String>,
+    /// The same, by path.
+    pub files: BTreeMap<String, String>,
+    /// Whether it runs no other code.
+    pub is_known: bool,
 }
 
 pub struct StoredTasks {
@@ -52,6 +78,7 @@ pub struct DataNotes {
 
 /// Resolves `path` relative to the folder of the file `from`.
 pub fn beside(from: &str, path: &str) -> String {
+    let from = if path.starts_with(UNNAMED_ROOT) { "" } else { from };
     let mut clean = PathBuf::new();
     for part in Path::new(from).with_file_name("_").with_file_name(path).components() {
         let can_climb = matches!(clean.components().next_back(), Some(Component::Normal(_)));
@@ -110,10 +137,28 @@ pub struct SourceFile {
     pub is_standard: bool,
 }
 
+impl SourceFile {
+    /// The value of a `--set`, which diagnostics point into as they do into a file.
+    pub fn of_override(name: &str, value: &str) -> Self {
+        Self { name: format!("{OVERRIDE}{name}"), text: value.into(), is_standard: false }
+    }
+
+    /// The name of the `param`, if it is the value of a `--set`.
+    pub fn overridden_param(&self) -> Option<&str> {
+        self.name.strip_prefix(OVERRIDE)
+    }
+
+    /// Whether it is one of the user's files.
+    pub fn is_file(&self) -> bool {
+        !self.is_standard && self.overridden_param().is_none()
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
     files: Vec<SourceFile>,
     pub(super) hidden: Vec<Span>,
+    pub(super) masked: Vec<Span>,
 }
 
 impl Sources {
@@ -137,6 +182,12 @@ impl Sources {
     /// Keeps a secret out of every rendered diagnostic.
     pub fn hide(&mut self, span: Span) {
         self.hidden.push(span);
+        self.mask(span);
+    }
+
+    /// Keeps a text out of the excerpts alone. A message may hold the same words for another reason.
+    pub fn mask(&mut self, span: Span) {
+        self.masked.push(span);
     }
 
     /// Line and column from 1; a column counts characters.

@@ -47,7 +47,8 @@ impl Deliberator {
             ..ExperimentSource::default()
         };
         let study = source.methods(&Disk::default()).map_err(error)?;
-        let responder = Responder::new(study, Broker::new(Settings::online()), Budget::default());
+        let broker = Broker::new(Settings::online(&study));
+        let responder = Responder::new(study, broker, Budget::default());
         let responder = responder.map_err(Error::from).map_err(error)?;
         let runtime = Runtime::new().map_err(error)?;
         Ok(Self { responder: Arc::new(responder), method: 0, runtime: Some(runtime) })

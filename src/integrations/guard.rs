@@ -1,9 +1,15 @@
-//! Protects a server on loopback from web pages, which can reach it through the user's browser.
+//! Protects a server on loopback: from other accounts on the machine by a token, and from web pages,
+//! which can reach it through the user's browser, by where a request comes from.
 
+use axum::Router;
+use axum::extract::Request;
 use axum::http::header::{HOST, ORIGIN};
-use axum::http::{HeaderMap, HeaderName};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::middleware::{Next, from_fn};
+use axum::response::{IntoResponse, Redirect};
 use reqwest::Url;
 
+use super::token::Token;
 use crate::models::broker::is_loopback;
 use crate::report::view::{RunCatalog, viewer_router};
 
@@ -15,16 +21,27 @@ pub fn is_local(headers: &HeaderMap) -> bool {
     addresses.iter().flatten().all(|address| Url::parse(address).is_ok_and(|url| is_loopback(&url)))
 }
 
-/// The viewer, answering only what is local.
-pub fn guarded_viewer(catalog: RunCatalog) -> axum::Router {
-    let guard = async |request: axum::extract::Request, next: axum::middleware::Next| {
-        if is_local(request.headers()) {
-            return Ok(next.run(request).await);
+/// The viewer under `/TOKEN/`, answering only what is local.
+pub fn guarded_viewer(catalog: RunCatalog, token: Token) -> Router {
+    let guard = move |mut request: Request, next: Next| {
+        let token = token.clone();
+        async move {
+            if !is_local(request.headers()) {
+                let refusal = "the viewer answers only requests from and to this machine";
+                return (StatusCode::FORBIDDEN, refusal).into_response();
+            }
+            let path = request.uri().path().to_owned();
+            if !token.take_from_path(&mut request) {
+                let refusal = "open the whole address that `cider view` printed, with its token";
+                return (StatusCode::UNAUTHORIZED, refusal).into_response();
+            }
+            // The page's links are relative, so its own address must end in a slash.
+            if path.matches('/').count() == 1 {
+                return Redirect::temporary(&format!("{path}/")).into_response();
+            }
+            next.run(request).await
         }
-        Err((
-            axum::http::StatusCode::FORBIDDEN,
-            "the viewer answers only requests from and to this machine",
-        ))
     };
-    viewer_router(catalog).layer(axum::middleware::from_fn(guard))
+    // The inner router must see the path only once the token is taken from it.
+    Router::new().fallback_service(viewer_router(catalog)).layer(from_fn(guard))
 }

@@ -1,6 +1,7 @@
 //! Offers each method as a model, over OpenAI's chat API. A request's text only ever becomes a
 //! task's question, and no request can spend or hold more than its share.
 
+mod answer_line;
 mod chat;
 mod error;
 mod gate;
@@ -38,13 +39,13 @@ pub fn router(responder: Responder, gate: Gate) -> Router {
         HttpError::new(StatusCode::NOT_FOUND, "unknown_url", message)
     };
     // Clients differ on whether `/v1` belongs to the base URL.
-    (routes.clone().nest("/v1", routes).fallback(unknown))
-        .layer(from_fn_with_state(service.clone(), guard))
-        .with_state(service)
+    let routes = routes.clone().nest("/v1", routes).fallback(unknown).with_state(service.clone());
+    // The inner router must see the path only once the token is taken from it.
+    Router::new().fallback_service(routes).layer(from_fn_with_state(service, guard))
 }
 
-async fn guard(State(service): SharedService, request: Request, next: Next) -> Response {
-    match service.gate.admit(request.headers()) {
+async fn guard(State(service): SharedService, mut request: Request, next: Next) -> Response {
+    match service.gate.admit(&mut request) {
         Ok(()) => next.run(request).await,
         Err(rejection) => rejection.into_response(),
     }
@@ -71,7 +72,12 @@ async fn complete(State(service): SharedService, request: Request) -> Result<Res
     let _queue_place = service.gate.enqueue()?;
     let chat = chat::ChatRequest::read(&service.gate.read(request.into_body()).await?)?;
     let method = service.responder.find(&chat.model)?;
-    let query = chat.query()?;
+    let (query, answer_line) = chat.query()?;
     let _turn = service.gate.turn().await;
-    Ok(chat.respond(&service.responder.complete(method, query).await?))
+    let completion = service.responder.complete(method, query).await?;
+    let content = match (&completion.answer, answer_line) {
+        (Some(answer), Some(line)) => line.filled_with(answer),
+        _ => completion.text().into(),
+    };
+    Ok(chat.respond(&content, &completion))
 }

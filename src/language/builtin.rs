@@ -4,6 +4,7 @@
 
 mod calculate;
 mod deals;
+mod header_literals;
 mod lists;
 mod messages;
 mod models;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 pub use calculate::calculate;
 pub use deals::deal;
+pub use header_literals::{header_literals, without_header_literals};
 pub use rules::{Aggregate, Bounding, Contextual, Feature, Implementation, Typing};
 pub use texts::pattern;
 

@@ -11,6 +11,7 @@ mod claim;
 mod cost;
 mod dataset;
 mod datasets;
+mod files;
 mod grader;
 #[cfg(test)]
 mod guarantees;

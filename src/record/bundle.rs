@@ -13,10 +13,10 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::manifest::INPUTS;
 use super::scratch::create_folder;
 use super::{
-    AGGREGATE, FIGURES, INDEX, Inputs, MANIFEST, METADATA, PREDICTIONS, RECORDS, RunMetadata,
-    StoredRun, files, too_new,
+    AGGREGATE, FIGURES, INDEX, MANIFEST, METADATA, Manifest, OutputFolder, Overwrite, PREDICTIONS,
+    RECORDS, RunMetadata, StoredRun, too_new,
 };
-use crate::diagnostic::{Console, Error, cannot};
+use crate::diagnostic::{Error, cannot};
 use crate::stats::hex;
 
 /// That of the container. The run within it has its own.
@@ -40,49 +40,76 @@ pub struct Bundle {
     pub encoder: Option<PathBuf>,
 }
 
-/// Writes a run as the bundle `out`, and gives the checksum.
-pub fn pack(run: &StoredRun, out: &Path, console: &impl Console) -> Result<String, Error> {
-    let is_taken = out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-    if is_taken && !is_bundle(out) {
-        let error = Error::wrong(format!("{} exists, and is not a bundle", out.display()));
-        return Err(error.help("name another `--out`"));
-    }
-    let directory = &run.directory;
-    run.finished_figures()?;
-    // Reading them checks each against its name.
-    let mut names = Inputs::read(directory)?.manifest.input_names();
-    match &run.migrated {
-        Some(migrated) => names.extend(migrated.result_files.clone()),
-        None => {
-            let checked = RunMetadata::read(directory)?.check_files(directory, &[AGGREGATE]);
-            checked.map_err(|error| error.help("`cider report` writes it again"))?;
-            names.extend(RESULT_FILES.map(String::from));
+/// One file of a bundle that is being written.
+pub struct BundleEntry {
+    pub name: String,
+    /// `None` if it is the file of that name in the run's directory.
+    pub content: Option<Vec<u8>>,
+}
+
+impl BundleEntry {
+    /// The files of a finished run that travel, as they are.
+    pub fn all_of(run: &StoredRun) -> Result<Vec<Self>, Error> {
+        let directory = &run.directory;
+        run.finished_figures()?;
+        let mut names = run.manifest.input_names();
+        match &run.migrated {
+            Some(migrated) => names.extend(migrated.result_files.clone()),
+            None => {
+                let checked = RunMetadata::read(directory)?.check_files(directory, &[AGGREGATE]);
+                checked.map_err(|error| error.help("`cider report` writes it again"))?;
+                names.extend(RESULT_FILES.map(String::from));
+            }
         }
+        let reports = STANDALONE_REPORTS.into_iter().filter(|name| directory.join(name).is_file());
+        names.extend(reports.map(String::from));
+        if let Some(missing) = names.iter().find(|name| !directory.join(name).is_file()) {
+            return Err(format!("cannot pack {}: it lacks {missing}", directory.display()).into());
+        }
+        Ok(names.into_iter().map(|name| Self { name, content: None }).collect())
     }
-    let reports = STANDALONE_REPORTS.into_iter().filter(|name| directory.join(name).is_file());
-    names.extend(reports.map(String::from));
-    if let Some(missing) = names.iter().find(|name| !directory.join(name).is_file()) {
-        return Err(format!("cannot pack {}: it lacks {missing}", directory.display()).into());
+}
+
+/// Writes the bundle `out`, and gives its checksum. It replaces an earlier bundle of the same run.
+pub fn write_bundle(
+    run: &StoredRun,
+    entries: &[BundleEntry],
+    out: &Path,
+    overwrite: &Overwrite,
+) -> Result<String, Error> {
+    let (folder, name) = OutputFolder::split(out);
+    let mut outputs = OutputFolder::for_new_files(&folder, overwrite);
+    if manifest_in(out).is_some_and(|earlier| earlier.is_same_run(&run.manifest)) {
+        outputs.claim(&name, None);
     }
-    let fill =
-        |file: &mut File| write_zip(directory, &names, file).map_err(cannot("pack", directory));
-    let checksum = files::write_with(out, fill)?;
-    if run.failed() > 0 {
-        console.warning("this run has failed tasks, which the bundle keeps as failed");
-    }
+    let written = write_zip(&run.directory, entries, &mut outputs.create(&name)?);
+    let checksum = written.map_err(cannot("pack", &run.directory))?;
+    outputs.finish()?;
     Ok(checksum)
 }
 
-fn write_zip(directory: &Path, names: &[String], file: &mut File) -> io::Result<String> {
+/// `None` unless the file is a bundle that nobody has changed.
+fn manifest_in(path: &Path) -> Option<Manifest> {
+    const MAX_MANIFEST_BYTES: u64 = 64 << 20;
+    let bundle = Bundle { path: path.into(), max_bytes: u64::MAX, encoder: None };
+    let mut archive = ZipArchive::new(bundle.open_checked().ok()?.0).ok()?;
+    let manifest = archive.by_name(MANIFEST).ok()?.take(MAX_MANIFEST_BYTES);
+    serde_json::from_reader(io::BufReader::new(manifest)).ok()
+}
+
+fn write_zip(directory: &Path, entries: &[BundleEntry], file: &mut File) -> io::Result<String> {
     let mut zip = ZipWriter::new(&mut *file);
-    for name in names {
+    for BundleEntry { name, content } in entries {
         let method =
             if name == RECORDS { CompressionMethod::Stored } else { CompressionMethod::Deflated };
         zip.start_file(
             name,
             SimpleFileOptions::DEFAULT.compression_method(method).large_file(true),
         )?;
-        io::copy(&mut File::open(directory.join(name))?, &mut zip)?;
+        match content {
+            Some(content) => zip.write_all(content)?,
+            None => drop(io::copy(&mut File::open(directory.join(name))?, &mut zip)?),
+        }
     }
     zip.set_comment(format!("{SIGNATURE}{VERSION:04} {}", "0".repeat(CHECKSUM_BYTES)))?;
     zip.finish()?;

@@ -11,7 +11,7 @@ use crate::diagnostic::{Error, cannot};
 
 const BUFFER_BYTES: usize = 1 << 17;
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Checksum {
     bytes: u64,
     crc32: u32,
@@ -33,6 +33,10 @@ impl Checksum {
         let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
         io::copy(&mut reader, &mut counter).map_err(cannot("read", path))?;
         Ok(counter.checksum())
+    }
+
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { bytes: bytes.len() as u64, crc32: crc32fast::hash(bytes) }
     }
 
     pub fn check(self, path: &Path) -> Result<(), Error> {

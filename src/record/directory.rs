@@ -1,66 +1,126 @@
 //! A run's directory, held by the one process that writes to it.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::publish::{publish, remove_files};
 use super::{
-    AGGREGATE, Dataset, Inputs, Journal, MANIFEST, METADATA, Manifest, PREDICTIONS, RunMetadata,
-    Setup, UNDER_WAY, finish_publishing,
+    AGGREGATE, Dataset, FIGURES, INDEX, Inputs, Journal, MANIFEST, METADATA, Manifest,
+    OutputFolder, Overwrite, PREDICTIONS, RECORDS, RunMetadata, Setup, UNDER_WAY,
+    finish_publishing, holds_a_run,
 };
 use crate::diagnostic::{Error, cannot};
 
-/// In the folder of a run under way: the files of a report on it, a name on each line.
-pub const PARTIAL_REPORT: &str = "report-files.txt";
-/// A directory with one of these and no manifest belongs to something else.
+/// The list of changes that `regrade` adds to a run.
+pub const REGRADED: &str = "regraded.csv";
+/// A directory with one of these and no run belongs to something else.
 const SIGNS_OF_RESULTS: [&str; 6] =
     [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
+/// An edit of one of these is damage, which running again mends.
+const DATA_FILES: [&str; 7] = [MANIFEST, RECORDS, INDEX, FIGURES, PREDICTIONS, AGGREGATE, METADATA];
+/// Every report has these. Which others it has is known only at the end.
+const USUAL_TABLES: [&str; 2] = ["tables/results.csv", "tables/results.tex"];
+const LEDGER: &str = "ledger.jsonl";
 
 pub struct RunDirectory {
     pub path: PathBuf,
+    pub overwrite: Overwrite,
     _lock: File,
 }
 
 impl RunDirectory {
     /// Creates it if need be.
-    pub fn lock(path: &Path) -> Result<Self, Error> {
+    pub fn lock(path: &Path, overwrite: &Overwrite) -> Result<Self, Error> {
         fs::create_dir_all(path).map_err(cannot("create", path))?;
-        let lock = File::create(path.join(".lock")).map_err(cannot("write to", path))?;
+        let lock = File::options().append(true).create(true).open(path.join(".lock"));
+        let lock = lock.map_err(cannot("write to", path))?;
         // Some network file systems have no locks, which must not keep a run from them.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             let error = Error::wrong(format!("another run is writing to {}", path.display()));
             return Err(error.help("wait for it, or name another `--out`"));
         }
         finish_publishing(path)?;
-        Ok(Self { path: path.into(), _lock: lock })
+        Ok(Self { path: path.into(), overwrite: overwrite.clone(), _lock: lock })
     }
 
-    /// Locks a directory that holds no finished run, or only that of `manifest`.
-    pub fn lock_for(path: &Path, manifest: &Manifest) -> Result<Self, Error> {
-        let directory = Self::lock(path)?;
-        Self::check_free_for(path, manifest)?;
+    /// Locks a directory that holds no run, or only that of `manifest`.
+    pub fn lock_for(
+        path: &Path,
+        manifest: &Manifest,
+        overwrite: &Overwrite,
+    ) -> Result<Self, Error> {
+        let directory = Self::lock(path, overwrite)?;
+        Self::check_free_for(path, manifest, overwrite)?;
         Ok(directory)
     }
 
-    pub fn check_free_for(path: &Path, manifest: &Manifest) -> Result<(), Error> {
+    /// Fails if the run of `manifest` would replace another, finished or not, or a file of the user's.
+    pub fn check_free_for(
+        path: &Path,
+        manifest: &Manifest,
+        overwrite: &Overwrite,
+    ) -> Result<(), Error> {
+        if overwrite.force {
+            return Ok(());
+        }
         let holds_another_run =
-            path.join(MANIFEST).exists() && !Manifest::read(path)?.is_same_run(manifest);
+            holds_a_run(path) && !Manifest::of_any_run(path)?.is_same_run(manifest);
         if holds_another_run || Self::holds_foreign_results(path) {
             return Err(Self::taken(path, "a different experiment"));
+        }
+        Self::check_files(path, overwrite)
+    }
+
+    /// Fails if a file of the user's is known to be in the way, so that no call is paid for first.
+    pub fn check_files(path: &Path, overwrite: &Overwrite) -> Result<(), Error> {
+        let outputs = Self::outputs(path, overwrite);
+        let earlier = RunMetadata::read_or_empty(path).outputs;
+        // If a run has lost its metadata, only the new files can show that the old ones are the same.
+        if earlier.is_empty() && path.join(MANIFEST).exists() {
+            return Ok(());
+        }
+        let usual = DATA_FILES.into_iter().chain(SIGNS_OF_RESULTS).chain(USUAL_TABLES);
+        // An input that the earlier run merely stored is replaced by nothing but itself.
+        let earlier =
+            earlier.iter().map(String::as_str).filter(|name| !name.starts_with("inputs/"));
+        for name in usual.chain(earlier) {
+            outputs.check(name, None)?;
+        }
+        if !holds_a_run(path) && !is_a_ledger(&path.join(LEDGER)) {
+            outputs.check(LEDGER, None)?;
         }
         Ok(())
     }
 
+    /// The files of the run in `path`: those that its metadata lists, and those of a later `report`.
+    pub fn outputs(path: &Path, overwrite: &Overwrite) -> OutputFolder {
+        let mut outputs = OutputFolder::new(path, "report", overwrite);
+        if !path.join(MANIFEST).exists() {
+            return outputs;
+        }
+        let metadata = RunMetadata::read_or_empty(path);
+        for name in &metadata.outputs {
+            outputs.claim(name, metadata.checksums.get(name).copied());
+        }
+        for name in DATA_FILES {
+            outputs.claim(name, None);
+        }
+        if !metadata.settings["options"]["regraded"].is_null() {
+            outputs.claim(REGRADED, None);
+        }
+        outputs
+    }
+
     /// Whether it has results or a report that no run claims.
     pub fn holds_foreign_results(path: &Path) -> bool {
-        let is_claimed =
-            path.join(MANIFEST).exists() || path.join(UNDER_WAY).join(PARTIAL_REPORT).exists();
-        !is_claimed && SIGNS_OF_RESULTS.iter().any(|name| path.join(name).exists())
+        !holds_a_run(path) && SIGNS_OF_RESULTS.iter().any(|name| path.join(name).exists())
     }
 
     pub fn taken(path: &Path, occupant: &str) -> Error {
-        Error::wrong(format!("{} holds the results or report of {occupant}", path.display()))
-            .help("name another `--out`, or move that one away; the cache keeps what was paid for")
+        Error::wrong(format!("{} holds the results or report of {occupant}", path.display())).help(
+            "name another `--out`, or replace them with `--force`; the cache keeps what was paid for",
+        )
     }
 
     /// Renames it to the first free name with a number. Gives the fresh directory, and that name.
@@ -71,7 +131,7 @@ impl RunDirectory {
         }
         let aside = self.path.with_added_extension(number.to_string());
         fs::rename(&self.path, &aside).map_err(cannot("move", &self.path))?;
-        Ok((Self::lock(&self.path)?, aside))
+        Ok((Self::lock(&self.path, &self.overwrite)?, aside))
     }
 
     /// Where the new run's files are made.
@@ -101,21 +161,30 @@ impl RunDirectory {
 
     /// Replaces the earlier run's files by these, which lie in the folder of the run under way.
     pub fn publish(&self, new_files: Vec<String>) -> Result<(), Error> {
-        let mut old_files = RunMetadata::read_or_empty(&self.path).outputs;
-        old_files.extend(self.partial_report_files());
-        publish(&self.path, new_files, old_files)
+        let outputs = Self::outputs(&self.path, &self.overwrite);
+        for name in &new_files {
+            outputs.check(name, Some(&self.under_way().join(name))).map_err(|error| {
+                error
+                    .help("move it away or add `--force`, and run again; nothing is paid for twice")
+            })?;
+        }
+        publish(&self.path, new_files, outputs.own_files())?;
+        outputs.forget()
     }
 
     /// Removes the run under way, and the report on it unless that replaced a finished run's.
     pub fn discard_unfinished(&self) {
-        let finished = RunMetadata::read_or_empty(&self.path).outputs;
-        let report = self.partial_report_files();
-        remove_files(&self.path, report.iter().filter(|name| !finished.contains(name)));
+        if !self.path.join(MANIFEST).exists() {
+            remove_files(&self.path, &Self::outputs(&self.path, &self.overwrite).own_files());
+        }
         fs::remove_dir_all(self.under_way()).ok();
     }
+}
 
-    fn partial_report_files(&self) -> Vec<String> {
-        let list = fs::read_to_string(self.under_way().join(PARTIAL_REPORT)).unwrap_or_default();
-        list.lines().map(String::from).collect()
-    }
+/// A run that stopped before it began leaves only its ledger, whose first field names it.
+fn is_a_ledger(path: &Path) -> bool {
+    const OPENING: &[u8] = br#"{"ledger_version""#;
+    let mut opening = [0; OPENING.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut opening)).is_ok()
+        && opening == OPENING
 }

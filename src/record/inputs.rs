@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::manifest::{INPUTS, LoadedTasks};
 use super::{FORMAT_VERSION, MANIFEST, Manifest, Setup, damaged, files, push_json_line};
 use crate::data::{Shuffler, TaskRow};
-use crate::diagnostic::{DataNotes, Error, Loader, StoredTasks, cannot, file_name};
+use crate::diagnostic::{DataNotes, Error, Loader, ProgramCode, StoredTasks, cannot, file_name};
 use crate::stats::hex;
 
 /// What it takes to evaluate a run again. As a loader, it reads nothing but what it holds.
@@ -125,11 +125,14 @@ impl Inputs {
     pub fn moved_tasks(&self, call: &str, paths: &[String]) -> Option<StoredTasks> {
         let wanted = without_folders(call, paths);
         let stored = self.manifest.tasks.iter();
-        let mut alike = stored.filter(|tasks| without_folders(&tasks.call, &tasks.paths) == wanted);
-        let only = alike.next()?;
-        if alike.next().is_some() {
-            return None;
+        let mut alike: Vec<_> =
+            stored.filter(|tasks| without_folders(&tasks.call, &tasks.paths) == wanted).collect();
+        // Files of one name in several folders are told apart by the folder that holds each.
+        if alike.len() > 1 {
+            let folder = |path: &String| Some(Path::new(path).parent()?.file_name()?.to_owned());
+            alike.retain(|tasks| tasks.paths.iter().map(folder).eq(paths.iter().map(folder)));
         }
+        let [only] = alike[..] else { return None };
         self.stored_tasks(only)
     }
 
@@ -230,5 +233,13 @@ impl Loader for Inputs {
 
     fn digest(&self, path: &str, _source: &str) -> Option<String> {
         self.manifest.programs.get(path).cloned()
+    }
+
+    /// It is never known, since what would start is the code on disk, which may have changed.
+    fn code(&self, _words: &[String], _source: &str, key: &str) -> ProgramCode {
+        let digests = self.manifest.imports.get(key).cloned().unwrap_or_default();
+        let mut files = self.manifest.programs.clone();
+        files.retain(|_, digest| digests.contains(digest));
+        ProgramCode { digests, files, is_known: false }
     }
 }

@@ -37,9 +37,18 @@ pub struct Manifest {
     pub standard: BTreeMap<String, String>,
     #[serde(default)]
     pub tasks: Vec<LoadedTasks>,
-    /// The SHA-256 of each file that a program's arguments name, even one too large to keep.
+    /// The SHA-256 of each file that a program names or imports, even one too large to keep.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, String>,
+    /// Which of those each program imports, by the key of its words.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub imports: BTreeMap<String, BTreeSet<String>>,
+    /// The files of its programs that it did not keep, each with the line that holds a key.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub withheld: BTreeMap<String, usize>,
+    /// The files for its prompts that were hidden or outside the project.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private_files: Vec<String>,
     /// The SHA-256 of the set-up.
     #[serde(default)]
     pub setup: String,

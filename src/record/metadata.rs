@@ -1,7 +1,7 @@
 //! `run_metadata.json`: how a run went, which files it wrote, and their checksums. It is the only
 //! file with clock times.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -44,6 +44,16 @@ impl RunMetadata {
     /// Whether it is that of a finished run with no failed result.
     pub fn is_complete(&self) -> bool {
         self.status == "complete"
+    }
+
+    /// Whether its command was given just these runs under `option`, which is `merged` or `regraded`.
+    pub fn was_made_from(&self, option: &str, directories: &[impl AsRef<Path>]) -> bool {
+        let named = &self.settings["options"][option];
+        let named = named.as_array().map_or(std::slice::from_ref(named), Vec::as_slice);
+        let place = |path: &Path| path.canonicalize().unwrap_or(path.into());
+        let earlier: BTreeSet<_> =
+            named.iter().filter_map(Json::as_str).map(|path| place(Path::new(path))).collect();
+        earlier == directories.iter().map(|path| place(path.as_ref())).collect()
     }
 
     /// Fails unless each of these files is as the run wrote it.

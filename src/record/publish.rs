@@ -95,16 +95,20 @@ fn carry_out(plan: &PublishPlan, folder: &Path, directory: &Path) -> Result<(), 
 pub fn remove_files<'a>(directory: &Path, names: impl IntoIterator<Item = &'a String>) {
     let mut folders = BTreeSet::new();
     for name in names.into_iter().filter(|name| is_inside(name)) {
-        fs::remove_file(directory.join(name)).ok();
-        folders.extend(name.rsplit_once('/').map(|(folder, _)| folder));
+        let parents = Path::new(name).ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+        // A link may lead anywhere.
+        if parents.clone().all(|folder| !directory.join(folder).is_symlink()) {
+            fs::remove_file(directory.join(name)).ok();
+            folders.extend(parents);
+        }
     }
-    for folder in folders {
+    for folder in folders.into_iter().rev() {
         fs::remove_dir(directory.join(folder)).ok();
     }
 }
 
 /// Moves these files from one folder to another. If something is in the way of one, none is moved.
-pub fn move_files(names: &[String], from: &Path, to: &Path) -> Result<(), Error> {
+fn move_files(names: &[String], from: &Path, to: &Path) -> Result<(), Error> {
     make_room(names, to)?;
     for name in names {
         let target = to.join(name);

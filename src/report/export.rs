@@ -7,7 +7,7 @@ mod file;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Console, Error};
-use crate::record::{Record, StoredRun, files};
+use crate::record::{OutputFolder, Overwrite, Record, StoredRun};
 use by_method::export_by_method;
 use columns::ExportColumns;
 use file::{TableFile, TableFormat};
@@ -28,6 +28,7 @@ pub fn export(
     run: &StoredRun,
     out: &Path,
     format: ExportFormat,
+    overwrite: &Overwrite,
     console: &impl Console,
 ) -> Result<Vec<PathBuf>, Error> {
     let setup = &run.setup;
@@ -43,20 +44,27 @@ pub fn export(
     if let Some(shard) = setup.shard {
         console.warning(&format!("this is only shard {shard} of a run"));
     }
-    match format {
-        ExportFormat::Parquet => export_tables(run, out, TableFormat::Parquet),
-        ExportFormat::Csv => export_tables(run, out, TableFormat::Csv),
-        ExportFormat::Jsonl => export_by_method(run, out),
-    }
+    let mut outputs = OutputFolder::new(out, "export", overwrite);
+    let paths = match format {
+        ExportFormat::Parquet => export_tables(run, &mut outputs, TableFormat::Parquet)?,
+        ExportFormat::Csv => export_tables(run, &mut outputs, TableFormat::Csv)?,
+        ExportFormat::Jsonl => export_by_method(run, &mut outputs)?,
+    };
+    outputs.finish()?;
+    Ok(paths)
 }
 
-fn export_tables(run: &StoredRun, out: &Path, format: TableFormat) -> Result<Vec<PathBuf>, Error> {
+fn export_tables(
+    run: &StoredRun,
+    outputs: &mut OutputFolder,
+    format: TableFormat,
+) -> Result<Vec<PathBuf>, Error> {
     let setup = &run.setup;
     let columns = ExportColumns::new(setup);
-    let paths = TABLE_NAMES.map(|name| out.join(format!("{name}.{}", format.extension())));
+    let names = TABLE_NAMES.map(|name| format!("{name}.{}", format.extension()));
     let mut files = Vec::new();
-    for (path, headings) in paths.iter().zip(columns.headings()) {
-        files.push(TableFile::create(path, headings, format)?);
+    for (name, headings) in names.iter().zip(columns.headings()) {
+        files.push(TableFile::create(outputs, name, headings, format)?);
     }
     let mut unfinished = setup.trials().filter(|trial| run.outline(*trial).is_none()).peekable();
     let digest = |record: Record| (record.trial, columns.rows(setup, &record));
@@ -69,7 +77,6 @@ fn export_tables(run: &StoredRun, out: &Path, format: TableFormat) -> Result<Vec
     for trial in unfinished {
         files[0].add(vec![columns.result_row(setup, trial, None)])?;
     }
-    let drafts: Result<Vec<_>, _> = files.into_iter().map(TableFile::close).collect();
-    files::put_all_in_place(&drafts?)?;
-    Ok(paths.into())
+    files.into_iter().try_for_each(TableFile::close)?;
+    Ok(names.iter().map(|name| outputs.path_of(name)).collect())
 }

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use super::sections::{Report, ReportInput, TranscriptSample};
 use crate::diagnostic::{Error, cannot};
-use crate::record::scratch::{Scratch, create_folder, uninterrupted};
-use crate::record::{
-    AGGREGATE, Figures, PARTIAL_REPORT, StoredRun, UNDER_WAY, files, is_under_way, move_files,
-};
+use crate::record::scratch::create_folder;
+use crate::record::{AGGREGATE, Figures, Overwrite, RunDirectory, StoredRun, is_under_way};
 
 /// For a partial run, `figures` are what can be said of it so far.
-pub fn rewrite_report(run: &StoredRun, figures: &Figures) -> Result<Report, Error> {
+pub fn rewrite_report(
+    run: &StoredRun,
+    figures: &Figures,
+    overwrite: &Overwrite,
+) -> Result<Report, Error> {
     let directory = &run.directory;
     let input = ReportInput::of(run, figures);
     let mut report = input.report(&TranscriptSample::of(run)?)?;
@@ -19,23 +21,19 @@ pub fn rewrite_report(run: &StoredRun, figures: &Figures) -> Result<Report, Erro
     if !input.is_partial && run.migrated.is_none() {
         report.files.push((AGGREGATE.into(), input.aggregate_csv().into()));
     }
-    let scratch = Scratch::folder_in(directory)?;
-    let names = report.write_to(scratch.path())?;
-    if input.is_partial {
-        // The run's own end removes that folder, and its report must stand.
-        if !is_under_way(directory) {
-            return Err(Error::wrong(
-                "the run came to its end meanwhile, and wrote its own report",
-            ));
-        }
-        files::write(&directory.join(UNDER_WAY).join(PARTIAL_REPORT), names.join("\n"))?;
+    let mut outputs = RunDirectory::outputs(directory, overwrite);
+    for (name, content) in &report.files {
+        outputs.add(name, content)?;
     }
-    uninterrupted(|| move_files(&names, scratch.path(), directory))?;
+    if input.is_partial && !is_under_way(directory) {
+        return Err(Error::wrong("the run came to its end meanwhile, and wrote its own report"));
+    }
+    outputs.finish()?;
     Ok(report)
 }
 
 impl Report {
-    /// Gives the files' names.
+    /// Into a folder of the program's own. Gives the files' names.
     pub fn write_to(&self, folder: &Path) -> Result<Vec<String>, Error> {
         for (name, content) in &self.files {
             let path = folder.join(name);

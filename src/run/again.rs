@@ -1,8 +1,11 @@
 //! Sets a stored run up to be evaluated again, under today's rules and on its own replies.
 
+use std::sync::Arc;
+
+use super::project::Project;
 use super::source::LoadedStudy;
 use super::{ExperimentSource, Runner};
-use crate::diagnostic::{Diagnostic, Error};
+use crate::diagnostic::{Diagnostic, Error, Loader, ProgramCode, StoredTasks};
 use crate::models::broker::Broker;
 use crate::record::{Event, Inputs, Record, Selection, StoredReplies, StoredRun};
 
@@ -14,6 +17,35 @@ pub struct SecondRun {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// The files that a run stored.
+struct StoredFiles {
+    stored: Inputs,
+    /// Where the code of graders is read instead.
+    graders: Option<Project>,
+}
+
+impl Loader for StoredFiles {
+    fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
+        self.stored.read(path)
+    }
+
+    fn digest(&self, path: &str, source: &str) -> Option<String> {
+        self.stored.digest(path, source)
+    }
+
+    fn code(&self, words: &[String], source: &str, key: &str) -> ProgramCode {
+        self.stored.code(words, source, key)
+    }
+
+    fn for_graders(&self) -> Option<&dyn Loader> {
+        Some(self.graders.as_ref()?)
+    }
+
+    fn tasks(&self, call: &str, paths: &[String]) -> Option<StoredTasks> {
+        self.stored.tasks(call, paths)
+    }
+}
+
 impl SecondRun {
     pub fn of(run: &StoredRun) -> Result<Self, Error> {
         run.finished_figures()?;
@@ -22,13 +54,36 @@ impl SecondRun {
         Ok(second)
     }
 
+    /// As [`Self::of`], but a grader's program is taken as it is on disk, where it may be mended.
+    pub fn with_todays_graders(run: &StoredRun) -> Result<Self, Error> {
+        run.finished_figures()?;
+        let stored = run.inputs()?;
+        let graders = Some(Project::new(Some(stored.clone())));
+        let selection = run.manifest.selection.clone();
+        let mut second = Self::load(run, selection, StoredFiles { stored, graders })?;
+        second.take_over(run)?;
+        Ok(second)
+    }
+
     /// Reads nothing but what the run holds.
     pub fn without_replies(run: &StoredRun, selection: Selection) -> Result<Self, Error> {
-        let stored = run.inputs()?;
-        let source = ExperimentSource::of_run(&stored.manifest);
-        let LoadedStudy { study, warnings } = source.study(selection.clone(), &stored)?;
-        let mut inputs = source.inputs(&study, selection, stored.files());
+        Self::load(run, selection, StoredFiles { stored: run.inputs()?, graders: None })
+    }
+
+    fn load(run: &StoredRun, selection: Selection, files: StoredFiles) -> Result<Self, Error> {
+        let source = ExperimentSource::of_run(&files.stored.manifest);
+        let LoadedStudy { mut study, warnings } = source.study(selection.clone(), &files)?;
+        let StoredFiles { stored, graders } = files;
+        let of_graders = graders.map(Project::files_read).unwrap_or_default();
+        // Its paths mean nothing here and now.
+        study.private_files.clone_from(&stored.manifest.private_files);
+        let mut inputs = source.inputs(&study, selection, stored.files().chain(of_graders));
         inputs.manifest.claims.clone_from(&run.manifest.claims);
+        inputs.manifest.withheld.clone_from(&run.manifest.withheld);
+        // The stored copies lack header values and absolute paths, and are the same run all the same.
+        if run.manifest.is_of_this_release() && inputs.manifest.programs == run.manifest.programs {
+            inputs.manifest.identity.clone_from(&run.manifest.identity);
+        }
         let runner = Runner::new(study, Broker::offline(None), StoredReplies::default());
         Ok(Self { runner, inputs, warnings })
     }

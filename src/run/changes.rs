@@ -9,9 +9,8 @@ use serde_json::Value as Json;
 use super::again::for_each_pair;
 use crate::data::plain_text;
 use crate::diagnostic::{Error, count, shortened};
-use crate::record::{Record, Setup, StoredRun, Table};
+use crate::record::{REGRADED, Record, Setup, StoredRun, Table};
 
-pub const CHANGES: &str = "regraded.csv";
 const MAX_LISTED: usize = 40;
 const SHOWN_CHARS: usize = 40;
 
@@ -92,7 +91,7 @@ impl ChangeList {
             return "No reading or grade changed.\n\n".into();
         }
         let changes = count(self.table.rows.len(), "change");
-        format!("{} All {changes} are in {}.\n\n", self.text(), directory.join(CHANGES).display())
+        format!("{} All {changes} are in {}.\n\n", self.text(), directory.join(REGRADED).display())
     }
 }
 

@@ -50,6 +50,11 @@ impl EarlierRun {
         self.directory.join(MANIFEST).exists()
     }
 
+    /// Whether any of its results was decided.
+    pub fn has_results(&self) -> bool {
+        self.opened().is_some_and(|run| run.failed() < run.outlines().len())
+    }
+
     pub fn replies(&self) -> Box<dyn Iterator<Item = (CallKey, Arc<Reply>)> + '_> {
         if self.manifest.format_version < FORMAT_VERSION
             && let Some(run) = self.opened()

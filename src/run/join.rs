@@ -29,11 +29,10 @@ pub fn join_as_stored(
     let mut inputs = shards[0].inputs()?;
     inputs.manifest.selection.shard = None;
     // Even the same shards, merged by their own release, have more than this would give.
-    if directory.path.join(MANIFEST).exists()
-        || RunDirectory::holds_foreign_results(&directory.path)
-    {
+    if directory.path.join(MANIFEST).exists() && !directory.overwrite.force {
         return Err(RunDirectory::taken(&directory.path, "a finished run"));
     }
+    RunDirectory::check_free_for(&directory.path, &inputs.manifest, &directory.overwrite)?;
     let manifest = directory.begin(&inputs, &setup, &[])?;
 
     // Only for the `overall` of its metrics.

@@ -9,14 +9,15 @@ use serde_json::json;
 
 use super::earlier::EarlierRun;
 use super::invocation::Invocation;
+use super::replaced_models::forget_replaced_models;
 use super::stage::Staging;
 use super::{EndedRun, PreparedRun, Progress, RunRequest, Runner};
 use crate::diagnostic::{Console, Error};
 use crate::language::plan::Study;
 use crate::models::CallOptions;
 use crate::models::broker::Broker;
-use crate::models::store::{Cache, Ledger};
-use crate::record::{FORMAT_VERSION, Inputs, Manifest, RunDirectory};
+use crate::models::store::Ledger;
+use crate::record::{FORMAT_VERSION, Inputs, Manifest, Overwrite, RunDirectory};
 
 const MAX_CHANGES_NAMED: usize = 6;
 
@@ -29,6 +30,7 @@ pub struct Launch {
     pub batch: bool,
     pub abandon_batch: bool,
     pub keep_going: bool,
+    pub overwrite: Overwrite,
 }
 
 /// What is to be done about another experiment in the run's directory.
@@ -52,14 +54,18 @@ impl Launch {
                 Error::wrong("`--batch` sends every task at once, so the run cannot stop early");
             return Err(error.help("leave out `--batch`, or remove `stop`"));
         }
-        let directory = RunDirectory::lock(&prepared.directory)?;
-        let stored = prepared.stored_replies()?;
+        let overwrite = self.overwrite.reading(prepared.study.files_read());
+        let directory = RunDirectory::lock(&prepared.directory, &overwrite)?;
+        let mut stored = prepared.stored_replies()?;
+        let replaced =
+            forget_replaced_models(&prepared, &mut stored, &self.call_options, progress)?;
         let PreparedRun { mut study, inputs, occupant, .. } = prepared;
         if self.divide_budget {
             study.budget = study.share_of_budget();
         }
         let mut runner = Runner::new(study, Broker::offline(None), stored);
         let differences = match &occupant {
+            Some(_) if !replaced.is_empty() => Some(replaced),
             Some(occupant) => occupant.differences(&runner, &inputs.manifest)?,
             None => None,
         };
@@ -70,6 +76,7 @@ impl Launch {
         };
         self.cache_unfinished_replies(takeover.occupant, &runner.study)?;
         let directory = takeover.clear(directory, &inputs.manifest, progress)?;
+        RunDirectory::check_files(&directory.path, &overwrite)?;
 
         self.connect(&mut runner, &directory.path, progress)?;
         let runner = Arc::new(runner);
@@ -92,11 +99,7 @@ impl Launch {
         {
             return Ok(());
         }
-        let cache = Cache::open(&self.call_options.cache_of(study))?;
-        for (key, reply) in occupant.replies() {
-            cache.put(&key, Arc::unwrap_or_clone(reply))?;
-        }
-        Ok(())
+        Ok(self.call_options.open_cache(study)?.put_all(occupant.replies())?)
     }
 
     /// Lets the runner make calls, and makes those that go in batches.
@@ -106,9 +109,7 @@ impl Launch {
         directory: &Path,
         progress: &impl Progress,
     ) -> Result<(), Error> {
-        let ledger =
-            if runner.study.calls_out() { Ledger::open(directory)? } else { Ledger::in_memory() };
-        runner.broker = self.call_options.broker(&runner.study, ledger)?;
+        runner.broker = self.call_options.broker(&runner.study, Some(directory))?;
         runner.allows_missing = self.allow_missing;
         if self.keep_going {
             runner.broker.keep_going();
@@ -155,7 +156,7 @@ pub(super) fn run_into(
 }
 
 impl Takeover<'_> {
-    /// Gives the directory, in which nothing finished stands but an earlier attempt at this run.
+    /// Gives the directory, in which nothing stands that this run may not replace.
     fn clear(
         &self,
         directory: RunDirectory,
@@ -171,12 +172,18 @@ impl Takeover<'_> {
         });
         let is_paid_for = has_other_begun && Ledger::has_entries(&path);
 
-        let holds_other_results =
-            is_other && is_published || RunDirectory::holds_foreign_results(&path);
-        if holds_other_results && !self.may_move_aside {
-            return Err(RunDirectory::taken(&path, &other));
+        let has_unfinished_work = is_paid_for
+            || has_other_begun
+                && !is_published
+                && self.occupant.is_some_and(EarlierRun::has_results);
+        let holds_other_results = is_other && is_published
+            || has_unfinished_work
+            || RunDirectory::holds_foreign_results(&path);
+        if holds_other_results && !self.may_move_aside && !directory.overwrite.force {
+            let state = if has_unfinished_work { "an unfinished run of " } else { "" };
+            return Err(RunDirectory::taken(&path, &format!("{state}{other}")));
         }
-        if holds_other_results || is_paid_for && self.may_move_aside {
+        if holds_other_results && self.may_move_aside {
             let (fresh, aside) = directory.move_aside()?;
             console.note(&format!(
                 "{} held {other}, which is now in {}",
@@ -186,6 +193,7 @@ impl Takeover<'_> {
             return Ok(fresh);
         }
         if has_other_begun {
+            RunDirectory::check_files(&path, &directory.overwrite)?;
             directory.discard_unfinished();
             let budget = if is_paid_for { ", and the budget counts their cost" } else { "" };
             console.note(&format!(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::diagnostic::{Error, Loader, beside};
+use crate::diagnostic::{Error, Loader, UNNAMED_ROOT, beside};
 use crate::language::syntax::tokens;
 use crate::record::{Inputs, Override};
 
@@ -58,7 +58,7 @@ impl ProjectLayout {
 /// Absolute and relative paths are two trees. Each is cut at its deepest common folder.
 fn new_paths<'a>(entry: &str, paths: impl Iterator<Item = &'a String>) -> NewPaths<'a> {
     let (beside_entry, others): (Vec<_>, Vec<_>) =
-        paths.partition(|path| path.starts_with('/') == entry.starts_with('/'));
+        paths.partition(|path| is_absolute(path) == is_absolute(entry));
     let mut new_paths = NewPaths::new();
     for (paths, root) in [(beside_entry, ""), (others, "elsewhere/")] {
         let climbs = |path: &&String| path.split('/').filter(|part| *part == "..").count();
@@ -78,6 +78,11 @@ fn new_paths<'a>(entry: &str, paths: impl Iterator<Item = &'a String>) -> NewPat
         }
     }
     new_paths
+}
+
+/// Or was, before it was packed.
+fn is_absolute(path: &str) -> bool {
+    path.starts_with('/') || path.starts_with(UNNAMED_ROOT)
 }
 
 /// The path as seen from `climbs` folders further up.

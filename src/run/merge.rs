@@ -14,11 +14,14 @@ use super::shards::shards_in_order;
 use super::{EndedRun, Progress, SecondRun};
 use crate::diagnostic::Error;
 use crate::models::broker::raise_open_file_limit;
-use crate::record::{OpenRun, RunDirectory, Selection, StoredRun};
+use crate::models::store::{Cache, StoreError};
+use crate::record::{OpenRun, Overwrite, RunDirectory, RunMetadata, Selection, StoredRun};
 
 pub fn merge(
     directories: &[PathBuf],
     out: &Path,
+    cache: &Path,
+    overwrite: &Overwrite,
     open_run: OpenRun,
     progress: &impl Progress,
 ) -> Result<EndedRun, Error> {
@@ -28,7 +31,8 @@ pub fn merge(
     // Each shard holds a file open.
     raise_open_file_limit();
     let shards = paths.into_iter().map(open_run).collect::<Result<Vec<_>, _>>()?;
-    let directory = RunDirectory::lock(out)?;
+    let directory = RunDirectory::lock(out, overwrite)?;
+    refuse_to_replace_a_whole_run(out, directories, overwrite)?;
     let first = &shards[0].manifest;
     let is_of_one_earlier_release = !first.is_of_this_release()
         && shards.iter().all(|shard| shard.manifest.release == first.release);
@@ -37,7 +41,32 @@ pub fn merge(
         ended => ended?,
     };
     directory.publish(ended.staged.files.clone())?;
+    if let Err(error) = add_to_cache(&shards, cache) {
+        progress.warning(&format!("the shards' replies were not added to the cache: {error}"));
+    }
     Ok(ended)
+}
+
+/// They are taken from the shards' runs, which may have come from other hosts without their caches.
+fn add_to_cache(shards: &[StoredRun], cache: &Path) -> Result<(), StoreError> {
+    let has_real_models = shards[0].setup.models.iter().any(|model| model.origin.is_real());
+    if !has_real_models {
+        return Ok(());
+    }
+    Cache::open(cache)?.put_all(shards.iter().flat_map(StoredRun::replies))
+}
+
+/// A complete run of the same experiment has replies of its own, unless it came from these shards.
+pub fn refuse_to_replace_a_whole_run(
+    out: &Path,
+    shards: &[PathBuf],
+    overwrite: &Overwrite,
+) -> Result<(), Error> {
+    let metadata = RunMetadata::read_or_empty(out);
+    if metadata.is_complete() && !metadata.was_made_from("merged", shards) && !overwrite.force {
+        return Err(RunDirectory::taken(out, "a finished run"));
+    }
+    Ok(())
 }
 
 fn merge_by_running(
@@ -48,7 +77,7 @@ fn merge_by_running(
 ) -> Result<EndedRun, Error> {
     let selection = Selection { shard: None, ..shards[0].manifest.selection.clone() };
     let mut whole = SecondRun::without_replies(&shards[0], selection)?;
-    RunDirectory::check_free_for(&directory.path, &whole.inputs.manifest)?;
+    RunDirectory::check_free_for(&directory.path, &whole.inputs.manifest, &directory.overwrite)?;
     for shard in shards {
         whole.take_over(shard)?;
     }

@@ -2,6 +2,7 @@
 
 mod gaps;
 mod power;
+mod reach;
 mod rehearsal;
 
 use serde_json::{Value as Json, json};
@@ -11,10 +12,8 @@ pub use rehearsal::Focus;
 
 use super::{PreparedRun, Runner};
 use crate::diagnostic::{Error, count};
-use crate::language::plan::{PlannedCost, Study};
+use crate::language::plan::{PlannedCost, ProgramToStart, Study};
 use crate::models::CallOptions;
-use crate::models::broker::Broker;
-use crate::models::store::Cache;
 use crate::report::SweepTable;
 
 pub struct PlanSummary {
@@ -25,8 +24,7 @@ pub struct PlanSummary {
 
 impl PlanSummary {
     pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
-        let broker =
-            Broker::offline(Cache::open_existing(&call_options.cache_of(&prepared.study))?);
+        let broker = call_options.broker_to_look(&prepared.study, &prepared.directory)?;
         let stored = prepared.stored_replies()?;
         let runner = Runner::new(prepared.study, broker, stored);
         Ok(Self { most_calls: runner.most_calls()?, study: runner.study })
@@ -86,8 +84,14 @@ fn text(study: &Study, most_calls: u64) -> String {
     }
     lines.extend(gaps::summary(study));
     lines.extend(power::summary(study));
+    lines.extend(reach::summary(study));
     for start in study.starts() {
         lines.push(format!("With `--allow-commands`, this starts {start}"));
+        if let ProgramToStart::Program(program) = &start
+            && !study.fingerprints.covers(program)
+        {
+            lines.push("  Not all of its code can be found, so only this run's directory reuses its replies.".into());
+        }
     }
     lines.join("\n") + "\n"
 }
@@ -123,6 +127,9 @@ fn as_json(study: &Study, most_calls: u64) -> Json {
         "tokens": remaining.tokens() as u64,
         "usd": remaining.usd(),
         "simulated": study.is_simulated(),
+        "files": study.files_read(),
+        "private_files": study.private_files,
+        "hosts": reach::hosts(study).into_keys().collect::<Vec<_>>(),
         "starts": study.starts().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "cells": cells.collect::<Vec<_>>(),
         "claims": power::as_json(study),

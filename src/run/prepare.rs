@@ -1,13 +1,16 @@
 //! Loads the study that a command names, and finds the earlier runs that it goes on from.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::ExperimentSource;
+use super::concealment::ConcealedTexts;
 use super::earlier::EarlierRun;
 use super::project::Project;
 use super::source::LoadedStudy;
 use crate::diagnostic::{Console, Error};
 use crate::language::plan::Study;
+use crate::record::credentials::{TextKind, line_of_first_key};
 use crate::record::{Inputs, OpenRun, Selection, Setup, Shard, StatedClaim, StoredReplies};
 
 /// What is to be run, and where.
@@ -36,7 +39,7 @@ impl RunRequest {
         let LoadedStudy { study, warnings } =
             self.source.study(self.selection.clone(), &project)?;
         let claims = self.all_claims(&study, &project)?;
-        let mut inputs = self.source.inputs(&study, self.selection.clone(), project.files(&study));
+        let mut inputs = self.shareable_inputs(&study, project);
         inputs.manifest.claims = Some(claims);
 
         let directory = self.out.clone().unwrap_or_else(|| usual_directory(&study.setup));
@@ -52,6 +55,27 @@ impl RunRequest {
         }
         console.diagnostics(&study.program.sources, &warnings);
         Ok(PreparedRun { study, inputs, directory, occupant, original })
+    }
+
+    /// What the run keeps: no header's value, and no file of a program that holds a key.
+    fn shareable_inputs(&self, study: &Study, project: Project) -> Inputs {
+        let ConcealedTexts { source, files: concealed, .. } =
+            ConcealedTexts::of(study, &self.source, &self.selection, &project);
+        let mut files = project.files(study);
+        files.extend(concealed.into_iter().map(|(path, text)| (path, text.as_bytes().into())));
+        let mut withheld = BTreeMap::new();
+        for path in study.files_read().difference(&study.files_for_prompts()) {
+            let content = files.get(*path);
+            if let Some(line) =
+                content.and_then(|bytes| line_of_first_key(bytes, TextKind::Program))
+            {
+                files.remove(*path);
+                withheld.insert((*path).to_owned(), line);
+            }
+        }
+        let mut inputs = source.inputs(study, self.selection.clone(), files);
+        inputs.manifest.withheld = withheld;
+        inputs
     }
 
     /// With those that `--method` leaves out, since they were made before any result too.

@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::changes::{CHANGES, ChangeList};
+use super::changes::ChangeList;
 use super::invocation::Invocation;
 use super::launch::run_into;
 use super::{EndedRun, Progress, SecondRun};
 use crate::diagnostic::{Error, cannot};
 use crate::models::CallOptions;
-use crate::models::store::Ledger;
-use crate::record::{MANIFEST, RunDirectory, StoredRun, files};
+use crate::record::{MANIFEST, Overwrite, REGRADED, RunDirectory, RunMetadata, StoredRun, files};
 
 pub fn regrade(
     run: &StoredRun,
     out: &Path,
     call_options: &CallOptions,
     allow_missing: bool,
+    overwrite: &Overwrite,
     progress: &impl Progress,
 ) -> Result<EndedRun, Error> {
     let invocation = Invocation::now(
@@ -26,12 +26,11 @@ pub fn regrade(
     );
     refuse_to_write_into(&run.directory, out)?;
     refuse_to_write_into(&run.directory, &call_options.cache)?;
-    if out.join(MANIFEST).exists() && !out.join(CHANGES).exists() {
-        return Err(
-            Error::wrong(format!("{} holds a run", out.display())).help("name a new `--out`")
-        );
+    if out.join(MANIFEST).exists() && !is_regraded_from(out, &run.directory) && !overwrite.force {
+        return Err(Error::wrong(format!("{} holds a run", out.display()))
+            .help("name a new `--out`, or replace it with `--force`"));
     }
-    let second = SecondRun::of(run)?;
+    let second = SecondRun::with_todays_graders(run)?;
     if !second.has_the_trials_of(run) {
         let message = format!(
             "today, the source of {} gives other tasks or methods than it ran",
@@ -42,19 +41,24 @@ pub fn regrade(
     }
     let SecondRun { mut runner, inputs, warnings } = second;
     progress.diagnostics(&runner.study.program.sources, &warnings);
-    let directory = RunDirectory::lock_for(out, &inputs.manifest)?;
-    runner.broker = call_options.broker(&runner.study, Ledger::open(out)?)?;
+    let directory = RunDirectory::lock_for(out, &inputs.manifest, overwrite)?;
+    runner.broker = call_options.broker(&runner.study, Some(out))?;
+    runner.earlier.are_regraded = !call_options.offline;
     runner.allows_missing = allow_missing;
     let runner = Arc::new(runner);
     let mut ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
 
     let changes = ChangeList::between(run, &StoredRun::open(&directory.under_way())?)?;
-    files::write(&directory.under_way().join(CHANGES), changes.table.csv())?;
-    ended.staged.files.push(CHANGES.into());
+    files::write(&directory.under_way().join(REGRADED), changes.table.csv())?;
+    ended.staged.files.push(REGRADED.into());
     directory.publish(ended.staged.files.clone())?;
     progress.spending(&runner);
     progress.print(&changes.text_beside(out))?;
     Ok(ended)
+}
+
+fn is_regraded_from(out: &Path, run: &Path) -> bool {
+    RunMetadata::read_or_empty(out).was_made_from("regraded", &[run])
 }
 
 fn refuse_to_write_into(run: &Path, target: &Path) -> Result<(), Error> {

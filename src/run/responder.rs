@@ -23,7 +23,7 @@ pub struct Responder {
 #[derive(Default)]
 pub struct Query {
     pub question: String,
-    pub choices: Vec<String>,
+    pub kind: AnswerKind,
     /// The experiment's first, unless given.
     pub seed: Option<u64>,
 }
@@ -117,12 +117,11 @@ impl Responder {
         method: usize,
         query: Query,
     ) -> Result<Completion, CompletionError> {
-        let Query { question, choices, seed } = query;
+        let Query { question, kind, seed } = query;
         let cell = self.cell();
         let arm = &cell.arms[method];
         let id = Key::new("question").text(&question).hex();
-        let task =
-            Arc::new(Task { id, question, kind: AnswerKind::of(choices), ..Task::default() });
+        let task = Arc::new(Task { id, question, kind, ..Task::default() });
         let row = TaskRow { task, gold: Arc::new(Gold::default()) };
         let begun = arm.begin(&cell.globals, &row, seed.unwrap_or(cell.seeds[0]));
         let mut deliberation = begun.map_err(|fault| self.completion_error(fault.into()))?;

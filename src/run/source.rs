@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::private_files;
 use crate::diagnostic::{Diagnostic, Error, ExitStatus, Loader, sort_and_dedup};
 use crate::language::plan::{Study, StudyPurpose};
 use crate::language::{check, plan};
@@ -69,6 +70,7 @@ impl ExperimentSource {
         match study {
             Some(mut study) => {
                 study.keep_warnings(&diagnostics);
+                study.private_files = private_files(&self.file, study.files_for_prompts());
                 Ok(LoadedStudy { study, warnings: diagnostics })
             }
             None => Err(Error::in_program(&program.sources, diagnostics)),
@@ -91,6 +93,8 @@ impl ExperimentSource {
             overrides: self.overrides.clone(),
             selection,
             programs: study.fingerprints.files.clone(),
+            imports: study.fingerprints.imports.clone(),
+            private_files: study.private_files.clone(),
             ..Manifest::default()
         });
         for (path, bytes) in files {

@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::layout::ProjectLayout;
 use super::{ExperimentSource, ORIGINAL, SecondRun};
@@ -12,7 +11,7 @@ use crate::diagnostic::{Console, Error, cannot};
 use crate::models::DEFAULT_CACHE;
 use crate::models::store::Cache;
 use crate::record::scratch::{Scratch, uninterrupted};
-use crate::record::{Bundle, OpenRun, Shard, files};
+use crate::record::{Bundle, OpenRun, Overwrite, Shard, files};
 
 struct UnpackedProject {
     /// The words of the command that runs it.
@@ -27,20 +26,28 @@ struct UnpackedProject {
 pub fn unpack(
     bundle: &Bundle,
     out: &Path,
+    overwrite: &Overwrite,
     open_run: OpenRun,
     console: &impl Console,
 ) -> Result<Vec<String>, Error> {
-    refuse_if_taken(out, None)?;
+    if !overwrite.force {
+        refuse_if_taken(out, None)?;
+    }
     let nearest = out.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     let scratch = Scratch::folder_in(nearest)?;
-    let project = write_project(bundle, scratch.path(), open_run)?;
+    // A cache that is already there gains the replies, and loses none.
+    let home_of_cache = if out.join(DEFAULT_CACHE).exists() { out } else { scratch.path() };
+    let cache = home_of_cache.join(DEFAULT_CACHE);
+    let project = write_project(bundle, scratch.path(), &cache, open_run)?;
     if let Some(cause) = &project.objection {
         console.warning(&format!("its source must be mended before it runs again: {cause}"));
     }
     uninterrupted(|| {
         fs::create_dir_all(out).map_err(cannot("create", out))?;
         // Until its parents exist, a path such as `new/../old` hides what it names.
-        refuse_if_taken(out, scratch.path().file_name())?;
+        if !overwrite.force {
+            refuse_if_taken(out, scratch.path().file_name())?;
+        }
         move_entries(scratch.path(), out).map_err(cannot("write to", out))
     })?;
     if let Some(shard) = project.shard {
@@ -57,15 +64,29 @@ fn refuse_if_taken(out: &Path, own: Option<&OsStr>) -> Result<(), Error> {
         return Ok(());
     }
     Err(Error::wrong(format!("{} is not an empty directory", out.display()))
-        .help("name another with `--out`"))
+        .help("name another with `--out`, or write over its files with `--force`"))
 }
 
+/// A folder that both have is merged.
 fn move_entries(from: &Path, to: &Path) -> io::Result<()> {
     let entries: Vec<_> = fs::read_dir(from)?.collect::<Result<_, _>>()?;
-    entries.iter().try_for_each(|entry| fs::rename(entry.path(), to.join(entry.file_name())))
+    for entry in entries {
+        let target = to.join(entry.file_name());
+        if target.is_dir() && entry.path().is_dir() {
+            move_entries(&entry.path(), &target)?;
+        } else {
+            fs::rename(entry.path(), target)?;
+        }
+    }
+    Ok(())
 }
 
-fn write_project(bundle: &Bundle, out: &Path, open_run: OpenRun) -> Result<UnpackedProject, Error> {
+fn write_project(
+    bundle: &Bundle,
+    out: &Path,
+    cache: &Path,
+    open_run: OpenRun,
+) -> Result<UnpackedProject, Error> {
     let original = out.join(ORIGINAL);
     bundle.extract(&original)?;
     let run = open_run(&original)?;
@@ -76,10 +97,8 @@ fn write_project(bundle: &Bundle, out: &Path, open_run: OpenRun) -> Result<Unpac
         }
         files::write(&out.join(name), content)?;
     }
-    let cache = uninterrupted(|| Cache::open(&out.join(DEFAULT_CACHE)))?;
-    for (key, reply) in run.replies() {
-        cache.put(&key, Arc::unwrap_or_clone(reply))?;
-    }
+    let cache = uninterrupted(|| Cache::open(cache))?;
+    cache.put_all(run.replies())?;
 
     let selection = &run.manifest.selection;
     let source =

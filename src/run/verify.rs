@@ -21,7 +21,8 @@ use crate::diagnostic::{Error, shortened};
 use crate::measure::figures_from_records;
 use crate::record::scratch::Scratch;
 use crate::record::{
-    AGGREGATE, Bundle, Checksum, INDEX, OpenRun, PREDICTIONS, STANDALONE_REPORTS, StoredRun,
+    AGGREGATE, Bundle, Checksum, INDEX, OpenRun, PREDICTIONS, STANDALONE_REPORTS, SettingSummary,
+    Setup, StoredRun,
 };
 use crate::report::sections::{ReportInput, TranscriptSample};
 use crate::stats::are_close;
@@ -133,13 +134,20 @@ fn first_difference(run: &StoredRun, again: &StoredRun) -> Result<Option<String>
     };
     first = first
         .or_else(|| in_part(FIGURES, json!(run.figures), json!(again.figures)))
-        .or_else(|| in_part("its set-up", json!(run.setup), json!(again.setup)));
+        .or_else(|| in_part("its set-up", comparable(&run.setup), comparable(&again.setup)));
     if first.is_none()
         && let Some(name) = first_file_that_differs(run, again)?
     {
         first = Some(format!("its {name} is not what its records give"));
     }
     Ok(first)
+}
+
+/// Without the digests of its texts, whose stored copies lack header values and absolute paths.
+fn comparable(setup: &Setup) -> Json {
+    let mut setup = setup.clone();
+    setup.settings.retain(|_, setting| matches!(setting, SettingSummary::Shown(_)));
+    json!(setup)
 }
 
 /// Among those that follow from the records.

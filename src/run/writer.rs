@@ -109,7 +109,9 @@ impl<'a> RunWriter<'a> {
             fs::write(folder.join(name), content).map_err(&unwritable)?;
         }
         report_files.push(AGGREGATE.into());
-        for name in [FIGURES, AGGREGATE, MANIFEST] {
+        // Those of the report tell a later command which of its files the user has changed.
+        let names = report_files.clone();
+        for name in names.iter().map(String::as_str).chain([FIGURES, MANIFEST]) {
             checksums.insert(name, Checksum::of_file(&folder.join(name))?);
         }
 

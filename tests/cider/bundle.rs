@@ -35,7 +35,7 @@ fn stranger(bundle: impl AsRef<[u8]>) -> Project {
 }
 
 fn repacked(project: &Project) -> Project {
-    project.run(["pack", "out", "--out", "run.zip"]).succeeds();
+    project.run(["pack", "out", "--out", "run.zip", "--force"]).succeeds();
     stranger(fs::read(project.path("run.zip")).unwrap())
 }
 
@@ -193,7 +193,7 @@ fn a_task_that_failed_stays_failed_and_the_rest_are_scored_anew() {
     let source = debate(&format!(r#"openai("m", url: "{}/v1")"#, server.url), "");
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(3));
     project.run(["run", "a.cider", "--out", "out"]).exits(3);
-    project.run(["pack", "out", "--out", "a.cider"]).fails_with("is not a bundle");
+    project.run(["pack", "out", "--out", "a.cider"]).fails_with("a.cider already exists");
     let reader = repacked(&project);
     reader.run(["verify", "run.zip"]).succeeds();
     rescore(&reader, || ()).exits(3).says("2 of 6 results failed");

@@ -178,7 +178,8 @@ fn another_experiment_is_never_charged_in_silence_for_an_interrupted_one() {
         project.run(words)
     };
     interrupted(&[]).succeeds().says("which is now in runs/main.1");
-    interrupted(&["--out", "out"]).exits(3).says("the budget counts their cost");
+    interrupted(&["--out", "out"]).fails_with("an unfinished run");
+    interrupted(&["--out", "out", "--force"]).exits(3).says("the budget counts their cost");
 }
 
 #[test]

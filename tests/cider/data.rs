@@ -184,7 +184,7 @@ fn nothing_is_replaced_or_rounded_in_silence() {
     let split = |more: &[&str]| project.run([&["data", "split", "all.jsonl"], more].concat());
     split(&[]).succeeds();
     split(&[]).succeeds();
-    split(&["--seed", "1"]).fails_with("holds a different split");
+    split(&["--seed", "1"]).fails_with("dev.jsonl already exists");
     split(&["--seed", "1", "--force"]).succeeds();
     project.run(["data", "import", "all.jsonl", "--out", "all.CSV"]).exits(2).says(".jsonl");
     project.write("big.jsonl", r#"{"question": "?", "answer": 12345678901234567890123}"#);
@@ -212,4 +212,65 @@ fn fetch_takes_any_dataset_by_config_and_split() {
     assert_eq!(first[0]["question"], second[0]["question"]);
     assert_eq!(second[0]["id"], format!("gsm8k_{}", first.len()));
     project.run(["data", "fetch", "o/absent"]).fails_with("HTTP 404");
+}
+
+/// A Parquet file of one row, whose texts are plain bytes and whose `answer` is a `ClassLabel`.
+fn class_label_file(question: &str) -> Vec<u8> {
+    use parquet::data_type::{ByteArrayType, Int64Type};
+    use parquet::file::metadata::KeyValue;
+    use parquet::file::writer::SerializedFileWriter;
+
+    let schema = "message row { required binary question; required int64 answer; }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+    let answer = json!({ "_type": "ClassLabel", "names": ["sad", "glad"] });
+    let described = json!({ "info": { "features": { "answer": answer } } }).to_string();
+    file.append_key_value_metadata(KeyValue::new("huggingface".into(), described));
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<ByteArrayType>().write_batch(&[question.into()], None, None).unwrap();
+    column.close().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<Int64Type>().write_batch(&[1], None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    file.into_inner().unwrap()
+}
+
+#[test]
+fn parquet_bytes_are_text_and_a_class_label_is_its_name() {
+    let project = Project::new().file("moods.parquet", class_label_file("Which mood is this?"));
+    project.run(["data", "import", "moods.parquet", "--out", "moods.jsonl"]).succeeds();
+    let row = &project.jsonl("moods.jsonl")[0];
+    assert_eq!((&row["question"], &row["answer"]), (&json!("Which mood is this?"), &json!("glad")));
+}
+
+#[test]
+fn fetch_never_keeps_another_owners_rows_and_warns_of_a_partial_split() {
+    let listing = |path: &str| json!({ "default": { "train": [format!("/datasets/{path}")] } }).to_string();
+    let hub = hub(vec![
+        ("alice/math/parquet", listing("alice/math/train/0.parquet").into()),
+        ("alice/math/train/0.parquet", class_label_file("By Alice?")),
+        ("bob/math/parquet", listing("bob/math/partial-train/0.parquet").into()),
+        ("bob/math/partial-train/0.parquet", class_label_file("By Bob?")),
+    ]);
+    let project = Project::new().env("HF_ENDPOINT", &hub);
+    project.run(["data", "fetch", "alice/math"]).succeeds();
+    project.run(["data", "fetch", "alice/math"]).succeeds().says("kept");
+    project.run(["data", "fetch", "bob/math"]).fails_with("other rows than those of bob/math");
+    assert!(project.read("data/math_train.jsonl").contains("Alice"));
+    project.run(["data", "fetch", "bob/math", "--force"]).succeeds().says("only the start");
+    assert!(project.read("data/math_train.jsonl").contains("Bob"));
+    project.run(["data", "fetch", "alice/math"]).fails_with("other rows than those of alice/math");
+}
+
+#[test]
+fn fetch_sends_the_token_to_the_hub_and_not_to_where_it_redirects() {
+    let storage = crate::server::Server::start(|_| Some((200, json!({ "problem": "1 + 1?", "answer": "2" }).to_string())));
+    let target = storage.url.clone();
+    let hub = crate::server::Server::start_async(move |_| std::future::ready(Redirect::temporary(&target).into_response()));
+    let project = Project::new().env("HF_ENDPOINT", &hub.url).file(".env", "HF_TOKEN=made-up-token");
+    project.run(["data", "fetch", "math500"]).succeeds();
+    assert_eq!(hub.requests()[0].headers["authorization"], "Bearer made-up-token");
+    assert!(!storage.requests()[0].headers.contains_key("authorization"));
 }

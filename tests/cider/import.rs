@@ -70,7 +70,7 @@ fn inline_rows_become_a_file_but_never_replace_another() {
     output.prints("load(\"old-inline.jsonl\")").prints("simulated(").says("the panel has 3 agents");
     assert_eq!(project.jsonl("old-inline.jsonl")[0]["question"], "Why?");
     project.write("old-inline.jsonl", ROW);
-    project.run(["import", "old.yaml"]).fails_with("already holds other rows");
+    project.run(["import", "old.yaml"]).fails_with("already exists");
 }
 
 #[test]

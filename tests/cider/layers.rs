@@ -32,6 +32,27 @@ fn listed_modules() -> Vec<String> {
     modules
 }
 
+/// The code that may write without an `OutputFolder`, since it writes only where the program's own
+/// files are: a run's, the cache, the user's token, a temporary folder, or the file given to `fmt`.
+const WRITERS: &str = "record/ models/store/ run/writer.rs run/regrade.rs run/unpack.rs \
+    report/rewrite.rs integrations/token.rs integrations/lsp/workspace.rs cli/fmt.rs";
+
+#[test]
+fn commands_write_the_user_s_folders_only_through_an_output_folder() {
+    let writes = r"\b(fs::(write|rename|copy|hard_link|remove_\w+)|File::(create\w*|options)|OpenOptions|DraftFile|persist\w*)\b";
+    let writes = Regex::new(writes).unwrap();
+    let source = repository("src");
+    for (path, text) in code(Path::new(&source)) {
+        let name = path.strip_prefix(&source).unwrap().to_str().unwrap();
+        if name.ends_with(".rs") && !WRITERS.split(' ').any(|writer| name.starts_with(writer)) {
+            let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            assert_eq!(writes.find(product).map(|found| found.as_str()), None, "in {name}");
+            let uses_files = product.contains("record::files") || product.contains(" files};");
+            assert!(!(uses_files && product.contains("files::write(")), "in {name}");
+        }
+    }
+}
+
 #[test]
 fn a_module_uses_only_those_that_the_architecture_lists_before_it() {
     let modules = listed_modules();

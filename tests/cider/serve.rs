@@ -41,10 +41,11 @@ impl Service {
     }
 
     fn send(&self, headers: &str, body: &Value) -> TcpStream {
-        let (mut stream, body) =
-            (TcpStream::connect(&self.1["http://".len()..]).unwrap(), body.to_string());
+        let address = &self.1["http://".len()..];
+        let (host, base) = address.split_at(address.find('/').unwrap_or(address.len()));
+        let (mut stream, body) = (TcpStream::connect(host).unwrap(), body.to_string());
         let head = format!(
-            "POST /v1/chat/completions HTTP/1.0\r\n{headers}Content-Length: {}",
+            "POST {base}/v1/chat/completions HTTP/1.0\r\n{headers}Content-Length: {}",
             body.len()
         );
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
@@ -157,7 +158,7 @@ fn a_request_is_held_to_its_size_its_spend_and_its_turn() {
 }
 
 #[test]
-fn only_this_machine_is_served_without_a_token() {
+fn a_request_needs_the_token_in_its_url_or_as_its_key() {
     let server = echo();
     let project = project(&server);
     project
@@ -166,13 +167,82 @@ fn only_this_machine_is_served_without_a_token() {
         .says("needs a token");
     let status =
         |service: &Service, header: &str| service.post(&format!("{header}\r\n"), &chat("Echo a")).0;
-    let open = Service::start(&project, &[]);
+    let mut local = Service::start(&project, &[]);
     let headers = ["Origin: https://example.org", "Host: example.org", "Host: localhost:80"];
-    assert_eq!(headers.map(|header| status(&open, header)), [403, 403, 200]);
+    assert_eq!(headers.map(|header| status(&local, header)), [403, 403, 200]);
+    let printed = local.1.clone();
+    let (origin, token) = printed.rsplit_once('/').unwrap();
+    local.1 = origin.into();
+    let as_key = format!("Authorization: Bearer {token}");
+    let headers = ["Host: localhost", "Authorization: Bearer unused", &as_key];
+    assert_eq!(headers.map(|header| status(&local, header)), [401, 401, 200]);
+    assert!(!Service::start(&project, &[]).1.contains(token));
+
     let closed = Service::start(&project.env("CIDER_SERVE_TOKEN", "secret"), &[]);
     let headers =
         ["Host: localhost", "Authorization: Bearer secre", "Authorization: Bearer secret"];
     assert_eq!(headers.map(|header| status(&closed, header)), [401, 401, 200]);
+    assert!(!closed.1.contains("secret"));
+}
+
+fn content(response: (u16, String)) -> String {
+    let body: Value = serde_json::from_str(&response.1).unwrap();
+    body["choices"][0]["message"]["content"].as_str().expect(&response.1).into()
+}
+
+#[test]
+fn the_answer_comes_in_the_form_that_the_prompt_asks_for() {
+    let server = echo();
+    let service = Service::start(&project(&server), &[]);
+    let cases = [
+        ("Echo plum. Write 'ANSWER: $LETTER'.\n\nA) leek\nB) plum\n\nGo.", "ANSWER: B"),
+        (
+            "Write 'Answer: $LETTER'.\n(A) x\n(B) y\nAnswer: A\n\nEcho oak\n(A) oak\n(B) elm\nAnswer:",
+            "Answer: A",
+        ),
+        ("Echo 42, and end with \"ANSWER: $ANSWER\".", "ANSWER: 42"),
+        ("Echo 42. The last line is Final answer: <number>", "Final answer: 42"),
+        ("Told 'ANSWER: $LETTER'\nA) x\nB) y\n\nEcho I as 'GRADE: $LETTER'", "GRADE: I"),
+        (r"Echo 7 within \boxed{}.", r"\boxed{7}"),
+        ("Echo plum\nA) leek\nB) plum\nPRICE: $5", "plum"),
+    ];
+    for (prompt, expected) in cases {
+        assert_eq!(content(service.post("", &chat(prompt))), expected, "{prompt}");
+    }
+}
+
+#[test]
+fn a_request_without_a_seed_is_sampled_afresh() {
+    let server = Server::start(|request| reply(&format!("Answer: {}", request.json()["seed"])));
+    let service = Service::start(&project(&server), &["--cache", "kept"]);
+    let sample = |seed: Value| {
+        let mut request = chat("Name a number.");
+        request["seed"] = seed;
+        content(service.post("", &request))
+    };
+    assert_ne!(sample(Value::Null), sample(Value::Null));
+    assert_eq!(sample(json!(7)), sample(json!(7)));
+    assert_eq!(server.count(), 3 * 6);
+}
+
+#[test]
+#[ignore = "needs the Python clients"]
+fn inspect_scores_a_method_by_its_answers() {
+    // Each agent says what the question tells it to, in words of its own.
+    let example = Regex::new(r"you might write '(\w+: C)'").unwrap();
+    let told = Regex::new(r"Say <([^>]*)>").unwrap();
+    let server = Server::start(move |request| {
+        // As a grader, it follows the example in its prompt.
+        if let Some(example) = example.captures(&request.body) {
+            return reply(&format!("It fits.\n{}", &example[1]));
+        }
+        let answer = match &told.captures(&request.body).unwrap()[1] {
+            "anything" => request.json()["seed"].to_string(),
+            words => words.split('|').cycle().nth(request.number % 6).unwrap().into(),
+        };
+        reply(&format!("I was told.\nAnswer: {answer}"))
+    });
+    pytest("inspect", &[("URL", &Service::start(&project(&server), &[]).1)]);
 }
 
 #[test]

@@ -43,7 +43,11 @@ fn merged_shards_are_the_bytes_of_one_run() {
         }
         let calls = server.count();
         project
-            .run(["merge", "--out", "merged"].into_iter().chain(names.iter().rev().map(|it| &**it)))
+            .run(
+                ["merge", "--out", "merged", "--force"]
+                    .into_iter()
+                    .chain(names.iter().rev().map(|it| &**it)),
+            )
             .succeeds();
         assert_same_run(&project, "whole", "merged");
         assert_eq!(server.count(), calls);
@@ -66,7 +70,7 @@ fn merge_names_missing_repeated_foreign_and_edited_shards() {
         .says("other is foreign: its experiment differs")
         .says("half is foreign: it is one of 2 shards")
         .says("nowhere holds no finished run");
-    project.run(["merge", "a", "b", "c", "--out", "a"]).fails_with("different experiment");
+    project.run(["merge", "a", "b", "c", "--out", "a"]).fails_with("a finished run");
     project.write("b/predictions.jsonl", project.read("b/predictions.jsonl").replace("q4", "q5"));
     project
         .run(["merge", "a", "b", "c", "--out", "out"])

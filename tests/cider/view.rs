@@ -22,15 +22,25 @@ struct Viewer {
 impl Viewer {
     fn start(project: &Project, path: &str) -> Self {
         let mut command = project.command(["view", path, "--port", "0"]);
+        command.env("XDG_STATE_HOME", project.path(".state"));
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut url = String::new();
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut url).unwrap();
         Self { process, url: url.trim().into() }
     }
 
+    /// Its host with the port, and its token.
+    fn address(&self) -> (&str, &str) {
+        self.url["http://".len()..].trim_end_matches('/').split_once('/').unwrap()
+    }
+
     /// The whole response.
     fn send(&self, path: &str, headers: &str) -> String {
-        let mut stream = TcpStream::connect(&self.url["http://".len()..]).unwrap();
+        self.send_as_it_is(&format!("/{}{path}", self.address().1), headers)
+    }
+
+    fn send_as_it_is(&self, path: &str, headers: &str) -> String {
+        let mut stream = TcpStream::connect(self.address().0).unwrap();
         stream.write_all(format!("GET {path} HTTP/1.0\r\n{headers}\r\n").as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
@@ -261,8 +271,29 @@ fn only_this_machine_is_answered_and_only_about_the_runs_that_were_named() {
 
     project.run(["view", "nowhere"]).fails_with("cannot read nowhere");
     project.run(["view", "a.cider"]).fails_with("is not a bundle");
-    let port = viewer.url.rsplit(':').next().unwrap();
+    let port = viewer.address().0.rsplit(':').next().unwrap();
     project.run(["view", "--port", port]).fails_with("cannot serve on");
+}
+
+#[test]
+fn the_viewer_needs_its_token_which_only_its_user_can_read_and_which_outlives_a_restart() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = planted();
+    let viewer = Viewer::start(&project, "runs");
+    let token = viewer.address().1.to_owned();
+    let almost = format!("/{}/api/runs", &token[1..]);
+    for path in ["/", "/api/runs", "/report?run=main", "//api/runs", &almost] {
+        assert!(viewer.send_as_it_is(path, "").starts_with("HTTP/1.0 401"), "{path}");
+    }
+    assert!(viewer.send("/", "").contains("<title>cider</title>"));
+    assert!(viewer.send("", "").contains(&format!("location: /{token}/")));
+    drop(viewer);
+
+    assert_eq!(Viewer::start(&project, "runs").address().1, token);
+    assert_ne!(Viewer::start(&planted(), "runs").address().1, token);
+    let file = project.path(".state/cider/viewer-token").metadata().unwrap();
+    assert_eq!(file.permissions().mode() & 0o077, 0);
 }
 
 #[test]

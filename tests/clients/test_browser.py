@@ -39,7 +39,7 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.parametrize("start", [f"{VIEWER}/#run=main", REPORT])
+@pytest.mark.parametrize("start", [f"{VIEWER}#run=main", REPORT])
 def test_a_flip_is_found_read_whole_and_linked(page, start):
     page.goto(start)
     expect(page.locator(".pager")).to_contain_text("of 60")
@@ -89,7 +89,7 @@ def test_runs_are_listed_and_stand_side_by_side(page):
     page.keyboard.press("j")
     expect(page.locator(".question")).to_have_text("Question number 1?")
     expect(page.locator(".deliberation h3")).to_have_text(titles)
-    page.goto(f"{VIEWER}/#run=main&result=gone")
+    page.goto(f"{VIEWER}#run=main&result=gone")
     expect(page.get_by_role("alert")).to_contain_text("no result `gone`")
 
 
@@ -115,7 +115,7 @@ def test_the_report_needs_no_other_file_and_fits_a_screen_and_a_sheet(page):
 
 
 def test_a_sweep_sorts_by_number_and_charts_any_cell(page):
-    page.goto(f"{VIEWER}/#run=swept")
+    page.goto(f"{VIEWER}#run=swept")
     page.get_by_text("Report").click()
     board = page.locator("#leaderboard")
     board.get_by_role("button", name="p", exact=True).click()
@@ -129,7 +129,7 @@ def test_a_sweep_sorts_by_number_and_charts_any_cell(page):
 
 def test_the_report_works_in_a_notebooks_frame(page):
     report = html.escape(Path(os.environ["PAGE"]).read_text())
-    page.goto(f"{VIEWER}/api/runs")
+    page.goto(f"{VIEWER}api/runs")
     page.set_content(f'<iframe sandbox="allow-scripts" height="700" srcdoc="{report}"></iframe>')
     frame = page.frame_locator("iframe")
     frame.get_by_role("link", name="Transcripts").click()

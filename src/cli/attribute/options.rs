@@ -79,7 +79,7 @@ pub struct SpendingArguments {
     /// Stop at this many dollars; each real model needs a `price`
     #[arg(long, value_name = "X", value_parser = above_zero)]
     max_usd: Option<f64>,
-    /// Allow keys to be sent to this host, which is not their provider's
+    /// Let keys, and text from hidden files or from outside the project, go to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{DataFiles, json_lines, save};
+use super::{DataFiles, announce, json_lines};
 use crate::data::split;
 use crate::diagnostic::Error;
-use crate::record::files;
+use crate::record::{OutputFolder, Overwrite};
 
 #[derive(clap::Args)]
 pub struct DataSplitArguments {
@@ -30,18 +30,17 @@ pub struct DataSplitArguments {
 
 pub fn run(arguments: DataSplitArguments) -> Result<(), Error> {
     let DataSplitArguments { inputs, out, dev, test, seed, force } = arguments;
-    let dev_path = out.join("dev.jsonl");
-    let test_path = out.join("test.jsonl");
-    files::refuse_to_overwrite(&dev_path, &inputs.files)?;
-    files::refuse_to_overwrite(&test_path, &inputs.files)?;
     let split = split(&inputs.read()?, dev, test, seed);
-    for (path, rows) in [(&dev_path, &split.dev), (&test_path, &split.test)] {
-        // Replacing it could move into dev what was held out, or into test what was tuned on.
-        if !force && path.is_file() && files::read(path)? != json_lines(rows).as_bytes() {
-            let error = Error::wrong(format!("{} holds a different split", path.display()));
-            return Err(error.help("name another `--out`, or replace it with `--force`"));
-        }
+    let parts = [("dev.jsonl", &split.dev), ("test.jsonl", &split.test)];
+    // Replacing an earlier split could move into dev what was held out, or into test what was tuned on.
+    let overwrite = Overwrite::new(force).reading(&inputs.files);
+    let mut outputs = OutputFolder::for_new_files(&out, &overwrite);
+    for (name, rows) in parts {
+        outputs.add(name, json_lines(rows))?;
     }
-    save(&dev_path, &split.dev)?;
-    save(&test_path, &split.test)
+    outputs.finish()?;
+    for (name, rows) in parts {
+        announce(&out.join(name), rows);
+    }
+    Ok(())
 }

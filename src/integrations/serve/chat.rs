@@ -1,5 +1,6 @@
 //! A chat request as a question, and a completion as the reply to it.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -8,7 +9,9 @@ use axum::response::{IntoResponse, Json, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::answer_line::AnswerLine;
 use super::error::HttpError;
+use crate::answer::AnswerKind;
 use crate::run::{Completion, Query};
 
 /// Sampling settings are not read: the file sets them for each agent.
@@ -44,6 +47,12 @@ impl ChatMessage {
     }
 }
 
+/// A client that gives no seed expects a new sample from each request, as from any model.
+fn fresh_seed() -> u64 {
+    // A program that is told the seed may hold it in a float.
+    RandomState::new().hash_one(()) >> 12
+}
+
 impl ChatRequest {
     pub fn read(body: &[u8]) -> Result<Self, HttpError> {
         let chat: Self = serde_json::from_slice(body)
@@ -63,22 +72,34 @@ impl ChatRequest {
     }
 
     /// A lone message is the question; a conversation is written out, turn by turn.
-    pub fn query(&self) -> Result<Query, HttpError> {
-        let texts = self.messages.iter().map(ChatMessage::text).collect::<Result<Vec<_>, _>>()?;
+    pub fn query(&self) -> Result<(Query, Option<AnswerLine>), HttpError> {
+        let mut texts =
+            self.messages.iter().map(ChatMessage::text).collect::<Result<Vec<_>, _>>()?;
         if texts.iter().all(|text| text.trim().is_empty()) {
             return Err(HttpError::invalid("`messages` holds no text"));
         }
+        let instructions =
+            self.messages.iter().zip(&texts).filter(|(turn, _)| turn.role != "assistant");
+        let answer_line = instructions.rev().find_map(|(_, text)| AnswerLine::asked_for_in(text));
+        let kind = match (&answer_line, texts.last_mut()) {
+            (Some(line), Some(last)) => line.take_options(last),
+            _ => AnswerKind::default(),
+        };
         let turns =
             self.messages.iter().zip(&texts).map(|(turn, text)| format!("{}: {text}", turn.role));
-        let question = match &texts[..] {
+        let mut question = match &texts[..] {
             [only] => only.clone(),
             _ => turns.collect::<Vec<_>>().join("\n\n"),
         };
-        Ok(Query { question, choices: Vec::new(), seed: self.seed.map(i64::cast_unsigned) })
+        if let Some(line) = &answer_line {
+            question = line.in_agents_terms(question);
+        }
+        let seed = self.seed.map_or_else(fresh_seed, i64::cast_unsigned);
+        Ok((Query { question, kind, seed: Some(seed) }, answer_line))
     }
 
     /// A method has no answer until it decides, so a stream holds all of it in one chunk.
-    pub fn respond(&self, completion: &Completion) -> Response {
+    pub fn respond(&self, content: &str, completion: &Completion) -> Response {
         static SERVED: AtomicU64 = AtomicU64::new(0);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let id =
@@ -94,7 +115,7 @@ impl ChatRequest {
                 "choices": choices, "usage": usage, "cider": completion,
             })
         };
-        let message = json!({ "role": "assistant", "content": completion.text() });
+        let message = json!({ "role": "assistant", "content": content });
         if self.stream != Some(true) {
             let choices = json!([{ "index": 0, "message": message, "finish_reason": "stop" }]);
             return Json(body("chat.completion", choices, &usage)).into_response();

@@ -3,19 +3,21 @@
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
-use axum::http::{HeaderMap, HeaderName, StatusCode};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::error::HttpError;
+use crate::integrations::Token;
 use crate::integrations::guard::is_local;
-use crate::stats::Key;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Gate {
-    /// The token's digest. Comparing digests keeps the time that it takes from revealing the token.
-    token: Option<[u8; 32]>,
+    token: Token,
+    /// Whether it also refuses whatever is not from and to this machine.
+    is_local_only: bool,
     max_body: usize,
     /// A permit for each request that is running or waiting.
     queue: Semaphore,
@@ -23,35 +25,37 @@ pub struct Gate {
     running: Semaphore,
 }
 
-fn digest(token: &str) -> [u8; 32] {
-    Key::new("token").text(token).digest()
-}
-
 impl Gate {
-    pub fn new(token: Option<&str>, max_body: usize, at_once: usize, waiting: usize) -> Self {
+    pub fn new(
+        token: Token,
+        is_local_only: bool,
+        max_body: usize,
+        at_once: usize,
+        waiting: usize,
+    ) -> Self {
         let permits = |count: usize| Semaphore::new(count.min(Semaphore::MAX_PERMITS));
         let queue = permits(at_once.saturating_add(waiting));
         let running = permits(at_once);
-        Self { token: token.map(digest), max_body, queue, running }
+        Self { token, is_local_only, max_body, queue, running }
     }
 
-    pub(super) fn admit(&self, headers: &HeaderMap) -> Result<(), HttpError> {
-        let header =
-            |name: HeaderName| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-        if let Some(token) = self.token {
-            let offered = header(AUTHORIZATION).and_then(|value| value.split_once(' '));
-            let offered = offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-            if offered.is_some_and(|(_, offered)| digest(offered.trim()) == token) {
-                return Ok(());
-            }
-            let message = "send this server's token as `Authorization: Bearer TOKEN`";
-            return Err(HttpError::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message));
+    /// The token is either the API key or the start of the path, from which it is then removed.
+    pub(super) fn admit(&self, request: &mut Request) -> Result<(), HttpError> {
+        if self.is_local_only && !is_local(request.headers()) {
+            let message = "this server answers only requests from and to this machine";
+            return Err(HttpError::new(StatusCode::FORBIDDEN, "foreign_origin", message));
         }
-        if is_local(headers) {
+        let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let is_api_key =
+            header.and_then(|value| value.split_once(' ')).is_some_and(|(scheme, key)| {
+                scheme.eq_ignore_ascii_case("bearer") && self.token.is(key.trim())
+            });
+        if self.token.take_from_path(request) || is_api_key {
             return Ok(());
         }
-        let message = "without a token, this server answers only requests from and to this machine";
-        Err(HttpError::new(StatusCode::FORBIDDEN, "foreign_origin", message))
+        let message =
+            "use the whole URL that `cider serve` printed, or send its token as the API key";
+        Err(HttpError::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message))
     }
 
     /// A place among the requests that are running or waiting.

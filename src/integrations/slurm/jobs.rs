@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Console, Error};
-use crate::record::files;
+use crate::record::{OutputFolder, Overwrite, files};
 
 const FILE: &str = "jobs.json";
 const VERSION: u32 = 1;
@@ -22,6 +22,8 @@ pub struct Resources {
     pub options: Vec<String>,
     /// If there are any, they replace those for the merge.
     pub merge_options: Vec<String>,
+    /// Added to the environment of every job.
+    pub variables: Vec<(String, String)>,
 }
 
 impl Resources {
@@ -66,6 +68,7 @@ impl Resources {
         let given = [("partition", partition), ("account", account), ("time", time), ("mem", mem)];
         let mut sbatch = Command::new("sbatch");
         sbatch.current_dir(folder).arg("--parsable").arg(format!("--job-name=cider-{name}"));
+        sbatch.envs(self.variables.iter().cloned());
         for (option, value) in given {
             if let Some(value) = value {
                 sbatch.arg(format!("--{option}={value}"));
@@ -127,7 +130,11 @@ impl Jobs {
     }
 
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
-        files::write(&folder.join(FILE), format!("{}\n", serde_json::json!(self)))
+        let mut outputs = OutputFolder::for_new_files(folder, &Overwrite::default());
+        // `read` has refused any other file of this name.
+        outputs.claim(FILE, None);
+        outputs.add(FILE, format!("{}\n", serde_json::json!(self)))?;
+        outputs.finish()
     }
 
     pub fn refuse_if_queued(&self, console: &impl Console) -> Result<(), Error> {

@@ -54,7 +54,7 @@ pub const DEFINITIONS: &[Definition] = &[
         "openrouter",
         OpenRouter,
         "A model reached through OpenRouter.",
-        r#"openrouter("openai/gpt-4o")"#
+        r#"openrouter("openai/gpt-6.2-sol")"#
     ),
     remote!("anthropic", Anthropic, "A model of Anthropic.", r#"anthropic("claude-sonnet-5-6")"#),
     remote!("gemini", Gemini, "A Gemini model.", r#"gemini("gemini-3.8-flash", reasoning: "low")"#),
@@ -102,6 +102,12 @@ pub const DEFINITIONS: &[Definition] = &[
         features: &[],
     },
 ];
+
+/// Whether `name` is that of a constructor with the setting `headers`.
+pub(super) fn takes_headers(name: &str) -> bool {
+    let mut signatures = DEFINITIONS.iter().filter_map(|model| model.signature.split_once('('));
+    signatures.any(|(known, parameters)| known == name && parameters.contains(" headers?:"))
+}
 
 pub(super) fn model(
     arguments: &CallArguments,

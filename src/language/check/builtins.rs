@@ -12,6 +12,7 @@ use crate::language::builtin::{Builtin, CallArguments, Implementation, Typing};
 use crate::language::compile::{ENTRY, Expr, ExprNode, MessageSlice};
 use crate::language::syntax::ast::Word;
 use crate::language::value::{ItemId, Name, Type, Value};
+use crate::record::credentials::{TextKind, could_be_secret, find_keys};
 
 const MAX_FITTED_BYTES: usize = 1 << 20;
 
@@ -244,7 +245,12 @@ impl Checker<'_> {
             source,
             reader: None,
         }) {
-            Ok(value) => result.constant = Some((value, call.span)),
+            Ok(value) => {
+                if let Some(credential) = value.credential() {
+                    self.report(credential.refusal(&self.program.sources, call.span));
+                }
+                result.constant = Some((value, call.span));
+            }
             Err(cause) => {
                 let help = format!("see `cider doc {}`", builtin.name);
                 self.report(Diagnostic::new(Code::Value, call.span, cause).help(help));
@@ -320,7 +326,10 @@ impl Checker<'_> {
         };
         let content = match self.usage.fitted.iter().find(|(read, ..)| **read == *path) {
             Some((_, _, content)) => Ok(content.clone()),
-            None => self.read_json(&path),
+            None => {
+                self.refuse_keys_in_json(&path);
+                self.read_json(&path)
+            }
         };
         match content {
             Ok(value) => {
@@ -341,6 +350,18 @@ impl Checker<'_> {
                 )
             }
         }
+    }
+
+    /// A run keeps the whole file, whichever of its fields are used.
+    fn refuse_keys_in_json(&mut self, path: &str) {
+        let bytes = self.loader.read(path).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let mut keys = find_keys(&text, TextKind::Source).into_iter();
+        let Some(key) = keys.find(|key| could_be_secret(&text[key.clone()])) else { return };
+        let line = text[..key.start].matches('\n').count() + 1;
+        let message = "this looks like a key, and a run keeps a copy of this file";
+        let help = "put it in the environment or in `.env`, and name the variable in `key_env`";
+        self.report(Diagnostic::in_file(Code::Key, path, Some(line), message).help(help));
     }
 
     fn read_json(&self, path: &str) -> Result<Value, String> {

@@ -1,46 +1,22 @@
 //! Refuses API keys written into a file, and keeps them out of the diagnostics that say so.
 
-use std::sync::LazyLock;
+use std::ops::Range;
 
-use regex::Regex;
-
-use crate::diagnostic::{Code, Diagnostic, FileId, Sources, Span};
-
-/// In each alternative, the one group is the secret.
-static KEYS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let forms = [
-        r"\b((?:sk-|AIza|hf_|gsk_|xai-)[\w-]*\d[\w-]*)",
-        r#"\b(?i:api[_-]?key|authorization|access_token|secret_key)"? *[:=] *"([^"\n]+)""#,
-        r#"\bkey_env *: *"([^"\n]*[^\w"\n][^"\n]*)""#,
-        r#"https?://[^/"\s:@]*:([^/"\s@]+)@"#,
-        r#"https?://[^"\s]*[?&](?i:key|api[_-]?key|token|access_token)=([^&"\s]+)"#,
-    ];
-    // ASCII classes compile in a fraction of the time that Unicode ones take.
-    Regex::new(
-        &forms
-            .join("|")
-            .replace(r"\b", r"(?-u:\b)")
-            .replace(r"\w", "0-9A-Za-z_")
-            .replace(r"\d", "[0-9]"),
-    )
-    .ok()
-});
-/// Anything shorter with a key's prefix is more likely a name.
-const SHORTEST_KEY: usize = 16;
+use crate::diagnostic::{Code, Diagnostic, FileId, SourceFile, Sources, Span};
+use crate::language::builtin::header_literals;
+use crate::record::credentials::{TextKind, find_keys};
 
 pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
     let mut secrets = Vec::new();
+    let mut header_values = Vec::new();
     for (file, source) in sources.iter().enumerate().filter(|(_, source)| !source.is_standard) {
-        for found in KEYS.iter().flat_map(|keys| keys.captures_iter(&source.text)) {
-            let Some(secret) = found.iter().skip(1).flatten().next() else { continue };
-            let is_found_by_prefix = found.get(1).is_some();
-            if is_found_by_prefix && secret.len() < SHORTEST_KEY {
-                continue;
-            }
-            if !names_a_variable(&source.text[..secret.start()], secret.as_str()) {
-                secrets.push(Span::new(FileId(file as u32), secret.start(), secret.end()));
-            }
-        }
+        let span = |range: Range<usize>| Span::new(FileId(file as u32), range.start, range.end);
+        secrets.extend(keys_in(source).into_iter().map(span));
+        let literals = header_literals(&source.text).into_iter();
+        header_values.extend(literals.map(|quoted| span(quoted.start + 1..quoted.end - 1)));
+    }
+    for span in header_values {
+        sources.mask(span);
     }
     for span in secrets {
         sources.hide(span);
@@ -54,13 +30,15 @@ pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
     }
 }
 
-/// In `header_envs`, what follows the name of a key's header is the name of a variable.
-fn names_a_variable(before: &str, value: &str) -> bool {
-    let is_in_record =
-        before.rsplit_once("header_envs").is_some_and(|(_, rest)| !rest.contains('}'));
-    let is_plain = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let is_word = |part: &str| part.len() < SHORTEST_KEY;
-    is_in_record && is_plain && value.split('_').all(is_word)
+/// In `--set api_key=...`, it is the name that tells.
+fn keys_in(source: &SourceFile) -> Vec<Range<usize>> {
+    let is_named_as_a_key = source.overridden_param().is_some_and(|name| {
+        !source.text.is_empty() && !find_keys(&format!("{name}=\"x\""), TextKind::Source).is_empty()
+    });
+    if is_named_as_a_key {
+        return std::iter::once(0..source.text.len()).collect();
+    }
+    find_keys(&source.text, TextKind::Source)
 }
 
 pub fn written_key(span: Span) -> Diagnostic {

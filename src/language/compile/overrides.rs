@@ -21,9 +21,7 @@ pub fn parse(
     let mut replaced = HashMap::new();
     let mut texts = Vec::new();
     for (name, value) in overrides {
-        let source =
-            SourceFile { name: format!("--set {name}"), text: value.clone(), is_standard: false };
-        let file = modules.sources.add(source);
+        let file = modules.sources.add(SourceFile::of_override(name, value));
         let params = modules
             .declared
             .iter()

@@ -110,6 +110,7 @@ impl StudyResolver<'_> {
             datasets: std::mem::take(&mut self.datasets),
             budget: self.budget(&globals)?,
             scripts: HashMap::new(),
+            private_files: Vec::new(),
             fingerprints: Fingerprints::default(),
         };
         self.check_stops(&study.cells)?;
@@ -130,13 +131,28 @@ impl StudyResolver<'_> {
             self.bound(cell, scope)?;
             self.check_analyses(cell);
         }
+        self.refuse_credentials(&study)?;
         study.scripts = self.scripts(&study);
         self.watch_for_gold_in_data(&mut study);
         self.diagnostics.extend(advice::unused_overrides(program, self.id));
-        study.fingerprints = Fingerprints::take(study.starts(), self.loader);
+        study.fingerprints = Fingerprints::take(&study, self.loader);
         self.check_budget(&study);
         study.write_setup();
         Ok(study)
+    }
+
+    /// The checker sees only the models and programs whose arguments are constant.
+    fn refuse_credentials(&self, study: &Study) -> Resolved<()> {
+        let of_models = study.models().into_iter().find_map(|model| model.credential());
+        let mut tools = study.arms().flat_map(|arm| &arm.tools);
+        match of_models.or_else(|| tools.find_map(|tool| tool.program()?.credential())) {
+            Some(credential) if self.is_strict => {
+                let refusal =
+                    credential.refusal(&study.program.sources, self.experiment.agents.span);
+                Err(Some(Box::new(refusal)))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_analyses(&mut self, cell: &Cell) {

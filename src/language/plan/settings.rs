@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{Arm, Cell, Grader, Study};
 use crate::data::plain_text;
 use crate::language::value::{ItemId, Model, Value};
-use crate::record::{STANDARD_SETTING, SettingSummary};
+use crate::record::{STANDARD_SETTING, SettingSummary, Setup};
 use crate::stats::Key;
 
 type SettingsByName = BTreeMap<String, SettingSummary>;
@@ -46,6 +46,28 @@ impl Study {
         }
         self.add_declarations(cell, named, &mut settings);
         settings
+    }
+
+    /// What its methods, graders and metrics are given and made of, in every cell. Unlike its
+    /// identity, this leaves out the fields of a `json` file that nothing reads.
+    pub fn behaviour(&self) -> Json {
+        let mut cells = Vec::new();
+        for cell in &self.cells {
+            let mut named = Vec::new();
+            let metrics = cell.metrics.iter().map(|metric| Value::Closure(metric.closure.clone()));
+            let arms = cell.arms.iter().flat_map(|arm| [arm.method.clone(), arm.agents.clone()]);
+            let values: Vec<_> =
+                arms.chain(metrics).map(|value| self.describe(&value, &mut named)).collect();
+            let mut settings = SettingsByName::new();
+            if let Some(grader) = &cell.grader {
+                self.add_grader(grader, &mut named, &mut settings);
+            }
+            self.add_declarations(cell, named, &mut settings);
+            cells.push(json!([values, settings]));
+        }
+        let data: Vec<_> = self.datasets.iter().map(|dataset| &dataset.call).collect();
+        let Setup { cells: outlines, models, notices, .. } = &self.setup;
+        json!([cells, data, outlines, models, notices])
     }
 
     fn add_grader(&self, grader: &Grader, named: &mut Vec<ItemId>, settings: &mut SettingsByName) {

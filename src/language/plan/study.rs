@@ -31,6 +31,9 @@ pub struct Study {
     /// The replies of each `scripted` model, by path.
     pub scripts: HashMap<String, Script>,
     pub fingerprints: Fingerprints,
+    /// The files for its prompts that are hidden or outside the project. Only the disk can tell,
+    /// so whoever loads the study fills this in.
+    pub private_files: Vec<String>,
 }
 
 /// One combination of the swept values.

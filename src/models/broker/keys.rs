@@ -9,8 +9,10 @@ use reqwest::Url;
 use serde_json::Value;
 
 use super::CallError;
+use crate::language::plan::Study;
 use crate::language::value::{Endpoint, HeaderValue};
 use crate::models::provider::{PROVIDERS, dialect};
+use crate::record::credentials::{could_be_secret, is_credential_name};
 
 const TRUST_VARIABLE: &str = "CIDER_TRUST_HOSTS";
 /// Opens the name of each variable that may hold the value behind a header's placeholder.
@@ -26,6 +28,8 @@ pub const REDACTED: &str = "[redacted]";
 pub struct Keys {
     variables: HashMap<String, String>,
     trusted_hosts: Vec<String>,
+    /// Their text is guarded as a key is.
+    private_files: Vec<String>,
     has_bad_line: bool,
 }
 
@@ -36,6 +40,11 @@ impl Keys {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         Self::new(environment, Path::new(".env"))
+    }
+
+    /// The same, for the calls of `study`.
+    pub fn for_study(study: &Study) -> Self {
+        Self { private_files: study.private_files.clone(), ..Self::from_environment() }
     }
 
     pub(super) fn new(environment: impl Iterator<Item = (String, String)>, dotenv: &Path) -> Self {
@@ -53,7 +62,7 @@ impl Keys {
         for (name, value) in entries.into_iter().flatten() {
             variables.entry(name).or_insert(value);
         }
-        Self { variables, trusted_hosts, has_bad_line }
+        Self { variables, trusted_hosts, private_files: Vec::new(), has_bad_line }
     }
 
     pub(super) fn trusting(mut self, hosts: Vec<String>) -> Self {
@@ -82,6 +91,26 @@ impl Keys {
             .collect()
     }
 
+    /// The value of each of these variables, and of any other that is named like a credential.
+    pub fn likely_secrets(&self, names: &[String]) -> Vec<(&str, &str)> {
+        let all = self.variables.iter().map(|(name, value)| (name.as_str(), value.trim()));
+        let is_named = |name: &str| is_credential_name(name) || names.iter().any(|own| own == name);
+        // Of `Bearer abc`, a file may hold only the last word.
+        let secrets = all.map(|(name, value)| (name, value.rsplit(' ').next().unwrap_or(value)));
+        secrets.filter(|(name, value)| is_named(name) && could_be_secret(value)).collect()
+    }
+
+    /// Fails if the text of a private file would go to a host that the user has not named.
+    pub(super) fn check_private_files(&self, model: &str, url: &Url) -> Result<(), CallError> {
+        match self.private_files.first() {
+            Some(file) if !is_familiar(url) => {
+                let what = format!("text from `{file}`, which is hidden or outside the project,");
+                self.check_consent(model, &what, url)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The key to send to `url`, if it needs one.
     pub(super) fn secret(
         &self,
@@ -102,7 +131,6 @@ impl Keys {
             None => own.key_variables(url.as_str()).to_vec(),
         };
         let Some(&name) = names.first() else { return Ok(None) };
-        check_name(model, "key_env", name)?;
         let mut official_servers =
             PROVIDERS.into_iter().map(|provider| dialect(provider).official_server());
         let owner = official_servers
@@ -130,7 +158,6 @@ impl Keys {
         }
         let mut secrets = Vec::new();
         for (header, name) in &endpoint.header_envs {
-            check_name(model, "header_envs", name)?;
             self.check_consent(model, &format!("the value of `{name}`"), url)?;
             let is_allowed = |byte: u8| byte.is_ascii_graphic() || byte == b' ';
             secrets.push((header.as_str(), self.value(model, &[name], is_allowed)?));
@@ -150,7 +177,9 @@ impl Keys {
         let text = value.reveal().or_else(|| texts.find(|text| HeaderValue::from(*text) == *value));
         text.map(|text| Secret(text.into())).ok_or_else(|| {
             CallError::fatal(
-                format!("model `{model}` needs its `{header}` header, whose value a run does not store"),
+                format!(
+                    "model `{model}` needs its `{header}` header, whose value a run does not store"
+                ),
                 format!("put the value in a variable whose name starts with `{HEADER_VARIABLE}`"),
             )
         })
@@ -165,6 +194,12 @@ impl Keys {
             format!("model `{model}` would send {what} to `{}`", origin(url)),
             format!("if you trust it, pass `--trust-host {host}` or add it to {TRUST_VARIABLE}"),
         ))
+    }
+
+    /// The token for the Hugging Face Hub, if there is one and `url` may have it.
+    pub fn hub_token(&self, url: &Url, is_the_hub: bool) -> Option<Secret> {
+        let may_have_it = is_the_hub || is_loopback(url) || self.trusts(url);
+        self.secrets(&["HF_TOKEN".into()]).pop().filter(|_| may_have_it)
     }
 
     /// The value of the first of these variables that is set.
@@ -202,20 +237,15 @@ impl Keys {
     }
 }
 
-/// The error does not quote `name`, which may be a key that was pasted in the wrong place.
-fn check_name(model: &str, setting: &str, name: &str) -> Result<(), CallError> {
-    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return Ok(());
-    }
-    Err(CallError::fatal(
-        format!("the `{setting}` of model `{model}` is not the name of a variable"),
-        "put the key in the environment or `.env`, and give only the variable's name",
-    ))
-}
-
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// Whether it is loopback or a provider's own host.
+pub fn is_familiar(url: &Url) -> bool {
+    let is_own = |provider| dialect(provider).official_server().serves(url.as_str());
+    is_loopback(url) || PROVIDERS.into_iter().any(is_own)
 }
 
 /// The part of a URL that messages show: a path or query may hold a secret.

@@ -53,12 +53,7 @@ impl Transport {
                 "write it in full, such as `http://127.0.0.1:8080/v1`",
             )
         })?;
-        if !url.username().is_empty() || url.password().is_some() {
-            return Err(CallError::fatal(
-                format!("the `url` of model `{model}` holds a user name or password"),
-                "put the key in a variable, and name that variable with `key_env`",
-            ));
-        }
+        keys.check_private_files(model, &url)?;
         let secret = keys.secret(model, endpoint, &url)?;
         let header_secrets = keys.header_secrets(model, endpoint, &url)?;
         let mut values = Vec::new();

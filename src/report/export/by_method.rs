@@ -2,26 +2,27 @@
 
 use std::collections::HashSet;
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::diagnostic::{Error, cannot};
-use crate::record::files::DraftFile;
-use crate::record::{Prediction, StoredRun, files, push_json_line};
+use crate::record::{OutputFolder, Prediction, StoredRun, push_json_line};
 
-pub fn export_by_method(run: &StoredRun, out: &Path) -> Result<Vec<PathBuf>, Error> {
+pub fn export_by_method(
+    run: &StoredRun,
+    outputs: &mut OutputFolder,
+) -> Result<Vec<PathBuf>, Error> {
     let setup = &run.setup;
     let mut taken = HashSet::new();
     let mut paths = Vec::new();
-    let mut drafts = Vec::new();
     for (index, arm) in setup.first_cell().arms.iter().enumerate() {
         // The name may come from a stranger's bundle, and some file systems do not tell cases apart.
         let mut stem = arm.name.replace(|letter: char| !letter.is_alphanumeric(), "_");
         if !taken.insert(stem.to_lowercase()) {
             stem = format!("{stem}-{index}");
         }
-        let path = out.join("raw").join(format!("{stem}.jsonl"));
-        let (draft, file) = DraftFile::of(&path).map_err(cannot("write", &path))?;
-        let mut file = BufWriter::new(file);
+        let name = format!("raw/{stem}.jsonl");
+        let path = outputs.path_of(&name);
+        let mut file = BufWriter::new(outputs.create(&name)?);
         let as_line = |record| {
             let mut line = Vec::new();
             push_json_line(&mut line, &Prediction::of(setup, &record));
@@ -32,9 +33,7 @@ pub fn export_by_method(run: &StoredRun, out: &Path) -> Result<Vec<PathBuf>, Err
             file.write_all(&line).map_err(cannot("write", &path))
         })?;
         file.flush().map_err(cannot("write", &path))?;
-        drafts.push(draft);
         paths.push(path);
     }
-    files::put_all_in_place(&drafts)?;
     Ok(paths)
 }

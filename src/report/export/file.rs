@@ -15,7 +15,7 @@ use serde_json::{Value as Json, json};
 
 use crate::data::plain_text;
 use crate::diagnostic::{Error, cannot};
-use crate::record::files::DraftFile;
+use crate::record::OutputFolder;
 use crate::report::document::csv_field;
 
 /// Rows wait in memory until they hold about this much.
@@ -55,7 +55,6 @@ pub type ExportRow = Vec<Json>;
 
 pub struct TableFile {
     path: PathBuf,
-    draft: DraftFile,
     headings: Vec<ColumnHeading>,
     writer: TableWriter,
     waiting: Vec<ExportRow>,
@@ -69,22 +68,24 @@ enum TableWriter {
 
 impl TableFile {
     pub fn create(
-        path: &Path,
+        outputs: &mut OutputFolder,
+        name: &str,
         headings: Vec<ColumnHeading>,
         format: TableFormat,
     ) -> Result<Self, Error> {
-        let (draft, file) = DraftFile::of(path).map_err(cannot("write", path))?;
+        let path = outputs.path_of(name);
+        let file = outputs.create(name)?;
         let mut waiting = Vec::new();
         let writer = match format {
             TableFormat::Parquet => TableWriter::Parquet(
-                parquet_writer(file, &headings).map_err(unwritable(path))?.into(),
+                parquet_writer(file, &headings).map_err(unwritable(&path))?.into(),
             ),
             TableFormat::Csv => {
                 waiting.push(headings.iter().map(|heading| json!(heading.name)).collect());
                 TableWriter::Csv(BufWriter::new(file))
             }
         };
-        Ok(Self { path: path.into(), draft, headings, writer, waiting, waiting_bytes: 0 })
+        Ok(Self { path, headings, writer, waiting, waiting_bytes: 0 })
     }
 
     pub fn add(&mut self, rows: Vec<ExportRow>) -> Result<(), Error> {
@@ -94,8 +95,7 @@ impl TableFile {
         if self.waiting_bytes >= GROUP_BYTES { self.flush() } else { Ok(()) }
     }
 
-    /// The file is whole, but not yet in its place.
-    pub fn close(mut self) -> Result<DraftFile, Error> {
+    pub fn close(mut self) -> Result<(), Error> {
         self.flush()?;
         match self.writer {
             TableWriter::Parquet(writer) => {
@@ -103,7 +103,7 @@ impl TableFile {
             }
             TableWriter::Csv(mut file) => file.flush().map_err(cannot("write", &self.path))?,
         }
-        Ok(self.draft)
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<(), Error> {

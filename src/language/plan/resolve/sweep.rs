@@ -3,6 +3,7 @@
 use super::{Resolved, StudyResolver, refuse};
 use crate::data::plain_text;
 use crate::diagnostic::Code;
+use crate::language::builtin::without_header_literals;
 use crate::language::compile::{Body, Sweep};
 use crate::language::eval::Globals;
 use crate::language::value::{ItemId, Value};
@@ -91,7 +92,8 @@ impl StudyResolver<'_> {
         // `--set` pins a swept `param` to one value.
         let (values, labels) = match &globals.program.item(sweep.param).body {
             Body::Constant { replacement: Some(set), .. } => {
-                let written = globals.program.sources.text(set.span).into();
+                let written =
+                    without_header_literals(globals.program.sources.text(set.span)).into();
                 (vec![globals.get(sweep.param)?].into(), vec![Some(written)])
             }
             _ => (globals.evaluate(self.id, &sweep.values)?, sweep.labels.clone()),

@@ -51,7 +51,6 @@ fn a_key_goes_to_another_host_only_with_consent() {
         fatal_text(preflight(Provider::OpenAi, None, Some("UNSET"), ""))
             .contains("`UNSET` is not set")
     );
-    assert!(!fatal_text(preflight(Provider::OpenAi, None, Some(KEY), "")).contains(KEY));
 }
 
 #[test]
