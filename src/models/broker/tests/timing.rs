@@ -137,7 +137,8 @@ async fn a_silent_server_times_out() {
 async fn stream_slowly(piece: &'static str) -> Result<String, CallError> {
     let endpoint = Endpoint { timeout: Some(2.5), retries: Some(0), ..local_endpoint() };
     let connected = Connected::new(endpoint, None, move || async move {
-        let pieces = [piece, piece, piece, piece, piece, "data: [DONE]\n\n"];
+        let end = "data: {\"choices\": [{\"finish_reason\": \"stop\"}]}\n\n";
+        let pieces = [piece, piece, piece, piece, piece, end];
         let slowly = futures_util::stream::iter(pieces).then(|piece| async move {
             sleep(Duration::from_secs(1)).await;
             Ok::<_, std::io::Error>(piece)
