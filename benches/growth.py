@@ -34,7 +34,7 @@ def selection(cider: Path) -> str:
             Path("a.cider").write_text(DEBATE.replace('.jsonl"', f'.jsonl", {argument}: 10'))
             figures.append(f"{argument} {measure(cider, 'run', 'a.cider', repeats=REPEATS)}")
         stored = sum(path.stat().st_size for path in Path("runs").rglob("*")) / 1e6
-        for words in (["pack", "runs/main", "--out", "run.zip"], ["verify", "run.zip"]):
+        for words in (["pack", "runs/main", "--out=run.zip", "--force"], ["verify", "run.zip"]):
             subprocess.run([cider, *words], check=True, capture_output=True)
         return f"{', '.join(figures)}, a run of {stored:.1f} MB that verifies"
 

@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 use super::open_run;
 use crate::diagnostic::{Console, Diagnostic, Error, Sources};
 use crate::measure::figures_from_records;
-use crate::record::{Bundle, Selection, pack};
+use crate::record::{Bundle, Overwrite, Selection};
 use crate::report::explain::{WantedResult, explain};
 use crate::report::{ExportFormat, export, rewrite_report};
-use crate::run::{ExperimentSource, Launch, Progress, RunRequest, Runner, verify};
+use crate::run::{ExperimentSource, Launch, Progress, RunRequest, Runner, pack, verify};
 
 const STUDY: &str = r#"
 use std.baselines { majority_vote, private_first_debate }
@@ -138,8 +138,9 @@ fn show_all(runs: &[PathBuf], folder: &Path) {
             explained += &explain(&run, &wanted, &console()).unwrap();
         }
         fs::write(copy.join("explained.txt"), explained).unwrap();
-        export(&run, &copy.join("export"), ExportFormat::Csv, &console()).unwrap();
-        rewrite_report(&run, run.figures.as_ref().unwrap()).unwrap();
+        export(&run, &copy.join("export"), ExportFormat::Csv, &Overwrite::default(), &console())
+            .unwrap();
+        rewrite_report(&run, run.figures.as_ref().unwrap(), &Overwrite::default()).unwrap();
         fs::write(
             copy.join("means.json"),
             serde_json::json!(figures_from_records(&run).unwrap()).to_string(),
@@ -198,7 +199,8 @@ fn check_that_the_rules_differ(folder: &Path, released: &Path) {
     assert!(refusal.first_cause().contains("no longer allowed"), "{refusal}");
     let bundle = Bundle { path: folder.join("run.zip"), max_bytes: 1 << 30, encoder: None };
     let printed = console();
-    pack(&open_run(released).unwrap(), &bundle.path, &printed).unwrap();
+    pack(&open_run(released).unwrap(), &bundle.path, false, &Overwrite::default(), &printed)
+        .unwrap();
     verify(&bundle, open_run, &printed).unwrap();
     assert!(printed.1.lock().contains("Its source no longer checks"));
 

@@ -256,7 +256,7 @@ mod tests {
             "--token-file ./token12345.txt",
         ];
         for line in harmless {
-            assert_eq!(find_keys(line, TextKind::Program), [], "{line}");
+            assert!(find_keys(line, TextKind::Program).is_empty(), "{line}");
         }
     }
 

@@ -75,7 +75,7 @@ impl<'a> ConcealedTexts<'a> {
 }
 
 /// Replaces each string that is `value`, in a source or in JSON. `--set` takes it without quotes too.
-fn without_value(text: &str, value: &str) -> String {
+pub fn without_value(text: &str, value: &str) -> String {
     let placeholder = HeaderValue::from(value).placeholder().to_owned();
     if text == value {
         return placeholder;

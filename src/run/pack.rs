@@ -9,12 +9,13 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
+use super::concealment::without_value;
 use crate::diagnostic::{Console, Error};
 use crate::language::builtin::without_header_literals;
 use crate::language::value::HeaderValue;
 use crate::record::{
-    BundleEntry, Checksum, INPUTS, Inputs, MANIFEST, METADATA, Manifest, Overwrite, StoredRun,
-    damaged, files, push_json_line, write_bundle,
+    BundleEntry, Checksum, INPUTS, Inputs, MANIFEST, METADATA, Manifest, Overwrite, RunMetadata,
+    StoredRun, damaged, files, push_json_line, write_bundle,
 };
 use crate::stats::hex;
 use key_search::refuse_keys;
@@ -22,6 +23,9 @@ use roots::AbsoluteRoots;
 
 /// The arguments of `load` that leave rows out, as a run spells them.
 const SELECTING_ARGUMENTS: [&str; 4] = ["limit: ", "per_dataset: ", "sample: ", "hops: "];
+
+/// Where a model in `run_metadata.json` has them.
+const HEADERS: &str = "/behaviour/remote/headers";
 
 /// Writes the bundle `out`, and gives its checksum.
 pub fn pack(
@@ -44,7 +48,9 @@ pub fn pack(
     }
 
     let roots = AbsoluteRoots::of(run, &inputs)?;
-    let mut copy = SharedCopy { run, roots: &roots, entries, new_digests: HashMap::new() };
+    let header_values = stored_header_values(run);
+    let mut copy =
+        SharedCopy { run, roots: &roots, header_values, entries, new_digests: HashMap::new() };
     copy.rewrite_inputs(&inputs, &kept)?;
     copy.rewrite_manifest_and_metadata(&left_out)?;
     let checksum = write_bundle(run, &copy.entries, out, overwrite)?;
@@ -80,10 +86,21 @@ fn is_read_as_json(run: &StoredRun, path: &str) -> bool {
         && !run.manifest.programs.contains_key(path)
 }
 
+/// Only a run of an earlier release has any. One that its set-up shows too has another use, and stays.
+fn stored_header_values(run: &StoredRun) -> Vec<String> {
+    let settings = RunMetadata::read_or_empty(&run.directory).settings;
+    let models = settings["models"].as_array().into_iter().flatten();
+    let headers = models.filter_map(|model| model.pointer(HEADERS)?.as_object()).flatten();
+    let shown = json!(run.setup).to_string();
+    let values = headers.filter_map(|(_, value)| value.as_str());
+    values.filter(|value| !shown.contains(value)).map(String::from).collect()
+}
+
 /// The files of a bundle, as they lose absolute paths and header values.
 struct SharedCopy<'a> {
     run: &'a StoredRun,
     roots: &'a AbsoluteRoots,
+    header_values: Vec<String>,
     entries: Vec<BundleEntry>,
     /// By the digest that an input had in the run.
     new_digests: HashMap<String, String>,
@@ -95,8 +112,7 @@ impl SharedCopy<'_> {
             let Some(digest) = kept.files.get(&path) else { continue };
             let is_evaluated = kept.is_source(&path) || is_read_as_json(self.run, &path);
             let Some(text) = str::from_utf8(&bytes).ok().filter(|_| is_evaluated) else { continue };
-            // An earlier release's run has its header values.
-            let shared = self.roots.in_source(&without_header_literals(text));
+            let shared = self.roots.in_source(&self.without_headers(text));
             if shared != text {
                 self.replace_input(digest, shared.into());
             }
@@ -119,12 +135,12 @@ impl SharedCopy<'_> {
         if let Some(files) = manifest["files"].as_object_mut() {
             files.retain(|path, _| !left_out.contains(path));
         }
-        conceal_overrides(&mut manifest["overrides"]);
+        self.conceal_overrides(&mut manifest["overrides"]);
         let manifest = self.rewritten(&manifest);
 
         let mut metadata = self.read_json(METADATA)?;
         if let Some(settings) = metadata.get_mut("settings") {
-            conceal_settings(settings);
+            self.conceal_settings(settings);
         }
         if manifest != stored {
             let text = format!("{manifest:#}\n");
@@ -172,29 +188,34 @@ impl SharedCopy<'_> {
         self.entries.retain(|entry| entry.name != name && entry.name != new_name);
         self.entries.push(BundleEntry { name: new_name.into(), content: Some(content) });
     }
-}
 
-fn conceal_overrides(overrides: &mut Json) {
-    for pair in overrides.as_array_mut().into_iter().flatten() {
-        if let Some(Json::String(value)) = pair.get_mut(1) {
-            *value = without_header_literals(value);
+    fn without_headers(&self, text: &str) -> String {
+        let concealed = without_header_literals(text);
+        self.header_values.iter().fold(concealed, |text, value| without_value(&text, value))
+    }
+
+    fn conceal_overrides(&self, overrides: &mut Json) {
+        for pair in overrides.as_array_mut().into_iter().flatten() {
+            if let Some(Json::String(value)) = pair.get_mut(1) {
+                *value = self.without_headers(value);
+            }
         }
     }
-}
 
-/// Those of `run_metadata.json`.
-fn conceal_settings(settings: &mut Json) {
-    if let Some(overrides) = settings.get_mut("set") {
-        conceal_overrides(overrides);
-    }
-    for model in settings.get_mut("models").and_then(Json::as_array_mut).into_iter().flatten() {
-        let headers = model.pointer_mut("/behaviour/remote/headers").and_then(Json::as_object_mut);
-        for value in headers.into_iter().flat_map(|headers| headers.values_mut()) {
-            *value = json!(HeaderValue::from(value.as_str().unwrap_or_default()));
+    /// Those of `run_metadata.json`.
+    fn conceal_settings(&self, settings: &mut Json) {
+        if let Some(overrides) = settings.get_mut("set") {
+            self.conceal_overrides(overrides);
         }
-    }
-    // They name directories that do not travel.
-    if let Some(options) = settings.get_mut("options").and_then(Json::as_object_mut) {
-        options.retain(|name, _| name != "merged" && name != "regraded");
+        for model in settings.get_mut("models").and_then(Json::as_array_mut).into_iter().flatten() {
+            let headers = model.pointer_mut(HEADERS).and_then(Json::as_object_mut);
+            for value in headers.into_iter().flat_map(|headers| headers.values_mut()) {
+                *value = json!(HeaderValue::from(value.as_str().unwrap_or_default()));
+            }
+        }
+        // They name directories that do not travel.
+        if let Some(options) = settings.get_mut("options").and_then(Json::as_object_mut) {
+            options.retain(|name, _| name != "merged" && name != "regraded");
+        }
     }
 }

@@ -279,6 +279,24 @@ fn a_header_s_value_that_also_names_the_model_still_verifies() {
 }
 
 #[test]
+fn pack_minds_the_headers_that_an_earlier_release_stored() {
+    let server = Server::answering();
+    let project = project(&server, r#"openai("m", url: "URL")"#, r#"let team = "§""#);
+    project.run(["run", "a.cider"]).succeeds();
+    let pack_with_header = |name: &str| {
+        let mut metadata = project.json("runs/main/run_metadata.json");
+        metadata["settings"]["models"][0]["behaviour"]["remote"]["headers"][name] = SECRET.into();
+        project.write("runs/main/run_metadata.json", metadata.to_string());
+        project.run(["pack", "runs/main", "--out", "run.zip"])
+    };
+    pack_with_header("x-team").succeeds();
+    let reader = Session::new(Project::new());
+    reader.project.write("run.zip", fs::read(project.path("run.zip")).unwrap());
+    assert_eq!(reader.outputs_with(SECRET), [""; 0]);
+    pack_with_header("cookie").fails_with("the header `cookie` holds a credential");
+}
+
+#[test]
 fn a_program_s_file_with_a_key_is_neither_kept_nor_packed() {
     let server = Server::answering();
     let model = r#"command(["/bin/sh", "agent.sh", "--config=agent.yaml"])"#;

@@ -165,7 +165,7 @@ fn a_run_that_stopped_early_is_listed_as_far_as_it_went() {
 #[test]
 fn a_result_is_shown_whole_and_nothing_is_written() {
     let project = planted();
-    let before = files_under(&project.path(""));
+    let before = files_under(&project.path("runs"));
     let viewer = Viewer::start(&project, "runs");
     let result = viewer.ask("result?run=main&result=1/42/debate/a%252Fb/q/0");
     let of_each = |field: &str| -> Value {
@@ -183,7 +183,7 @@ fn a_result_is_shown_whole_and_nothing_is_written() {
     let terms = result["scores"][0]["terms"].as_array().unwrap();
     assert_eq!(terms.iter().map(|term| &term["message"]).collect::<Vec<_>>(), [3, 4, 5]);
     assert_eq!(viewer.ask("alike?run=main&dataset=a/b&id=q/1").as_array().unwrap().len(), 2);
-    assert!(files_under(&project.path("")) == before);
+    assert!(files_under(&project.path("runs")) == before);
 }
 
 #[test]

@@ -6,6 +6,9 @@ use super::models::takes_headers;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::HeaderValue;
 
+/// A string before one of these is only a part of a value.
+const OPERATORS: [&str; 7] = ["+", "=", "!", "<", ">", "[", "in"];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Bracket {
     ModelCall,
@@ -27,6 +30,8 @@ pub fn header_literals(text: &str) -> Vec<Range<usize>> {
     for (position, token) in code.iter().enumerate() {
         let before = |steps| spelled(position.checked_sub(steps));
         let inside = open.last().copied();
+        let is_whole_value =
+            || before(1) == ":" && !OPERATORS.contains(&spelled(Some(position + 1)));
         match token.kind {
             TokenKind::Mark('(') if takes_headers(before(1)) => open.push(Bracket::ModelCall),
             TokenKind::Mark('{')
@@ -36,11 +41,8 @@ pub fn header_literals(text: &str) -> Vec<Range<usize>> {
             }
             TokenKind::Mark('(' | '[' | '{') => open.push(Bracket::Other),
             TokenKind::Mark(')' | ']' | '}') => drop(open.pop()),
-            TokenKind::String if inside == Some(Bracket::Headers) && before(1) == ":" => {
-                // Otherwise it is only the start of the value.
-                if !["+", "=", "!", "<", ">", "[", "in"].contains(&spelled(Some(position + 1))) {
-                    literals.push(token.range.clone());
-                }
+            TokenKind::String if inside == Some(Bracket::Headers) && is_whole_value() => {
+                literals.push(token.range.clone())
             }
             _ => {}
         }
