@@ -5,7 +5,6 @@ use crate::language::plan::Study;
 use crate::measure::{OVER_BUDGET, TrialError};
 use crate::models::CallOptions;
 use crate::models::broker::Broker;
-use crate::models::store::Ledger;
 
 /// More failures than this are counted, not listed.
 const MAX_LISTED: usize = 10;
@@ -21,7 +20,7 @@ impl SpendingLimits {
     pub fn broker(&self, study: &mut Study) -> Result<Broker, Error> {
         study.budget.calls = self.max_calls.or(study.budget.calls);
         study.budget.usd = self.max_usd.or(study.budget.usd);
-        self.call_options.broker(study, Ledger::in_memory())
+        self.call_options.broker(study, None)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Waits for a run, showing how far it is, and leaves at Ctrl-C.
+//! Waits for a run, showing how far it is, and leaves when it is interrupted.
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
@@ -9,9 +9,8 @@ use futures_util::future::{FutureExt, maybe_done};
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use tokio::runtime::Runtime;
 
-use super::terminal;
+use super::{signals, terminal};
 use crate::diagnostic::{Error, ExitStatus};
-use crate::models::broker::abandon_attempts;
 use crate::record::scratch;
 use crate::run::{Forecast, Runner};
 
@@ -22,22 +21,22 @@ const SECONDS_PER_LINE: u64 = 10;
 /// And one as soon as trouble has lasted this long.
 const TICKS_OF_TROUBLE: u64 = 10;
 
-/// Every reply is stored as it comes, so there is nothing to wait for after Ctrl-C.
+/// Every reply is stored as it comes, and every call in flight is in the ledger, so there is nothing
+/// to wait for after an interruption.
 pub fn runtime() -> Result<Runtime, Error> {
     runtime_saying("\ninterrupted; cached replies are kept, so the same command resumes\n")
 }
 
-/// One that says `farewell` at Ctrl-C.
+/// One that says `interrupt_message` when it is interrupted.
 pub fn runtime_saying(interrupt_message: &'static str) -> Result<Runtime, Error> {
     let runtime = Runtime::new().map_err(|error| format!("cannot start threads: {error}"))?;
     // It listens only once it has been polled, and that must be before any work begins.
-    let mut interrupt = Box::pin(maybe_done(tokio::signal::ctrl_c()));
+    let mut interrupt = Box::pin(maybe_done(signals::interruption()));
     runtime.block_on(async { interrupt.as_mut().now_or_never() });
     runtime.spawn(async move {
         interrupt.as_mut().await;
         if let Some(Ok(())) = interrupt.as_mut().take_output() {
             terminal::eprint(interrupt_message);
-            abandon_attempts();
             scratch::discard_and_exit(ExitStatus::Interrupted);
         }
     });

@@ -56,7 +56,7 @@ pub fn open(
     if format == Some("parquet")
         || source.has_at(0, b"PAR1") && source.has_at(source.length.saturating_sub(4), b"PAR1")
     {
-        return named(Box::new(nesting.rows(parquet::rows(source)?)), false);
+        return named(Box::new(nesting.rows(parquet::rows(source, columns)?)), false);
     }
     let bytes: Box<dyn Read> = if is_gzipped {
         Box::new(MultiGzDecoder::new(source.from(0)))

@@ -47,6 +47,8 @@ pub struct AskSources<'a> {
 #[derive(Default)]
 pub struct EarlierReplies {
     pub stored: StoredReplies,
+    /// Whether they are being graded again, so that a grader whose code is not known is asked anew.
+    pub are_regraded: bool,
     /// Calls that have failed for good in a batch of this process.
     pub refusals: HashMap<CallKey, CallError>,
     /// Only the migration sets this.
@@ -81,6 +83,12 @@ pub enum AskMode<'a> {
     Look,
     /// Uses only these replies, and charges nothing.
     Recall(&'a [RecordedCall]),
+}
+
+impl AskMode<'_> {
+    pub fn may_call(self) -> bool {
+        !matches!(self, Self::Look | Self::Recall(_))
+    }
 }
 
 /// Why a trial cannot go on.

@@ -15,15 +15,18 @@ mod program_calls;
 mod rate_limiter;
 mod retry;
 mod send;
+mod served_models;
+mod server_facts;
 #[cfg(test)]
 mod tests;
 mod throttle;
 mod transport;
+mod weights_file;
 
-pub use attempts::abandon_attempts;
 pub use budget::{Allowance, Budget};
 pub use dispatch::{Broker, Counts, Settings, raise_open_file_limit};
 pub use error::CallError;
 pub use health::EARLY_STOP_CALLS;
-pub use keys::{Keys, is_loopback};
+pub use keys::{HEADER_VARIABLE, Keys, is_familiar, is_loopback, origin};
+pub use served_models::model_changed;
 pub use transport::{client_builder, innermost_cause};

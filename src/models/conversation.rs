@@ -296,7 +296,8 @@ impl<'a> Conversation<'a> {
         let is_grade =
             matches!(program_call.work, ProgramWork::Exchange { wants: ExpectedReply::Grade, .. });
         let may_be_mended = earlier.are_regraded && is_grade && !program_call.is_key_whole;
-        matches!(mode, AskMode::Recall(_)) || !may_be_mended && !broker.is_outdated(program_call, reply)
+        matches!(mode, AskMode::Recall(_))
+            || !may_be_mended && !broker.is_outdated(program_call, reply)
     }
 
     /// A reply that an earlier run, or a batch of this one, has settled.

@@ -1,5 +1,5 @@
 //! Runs the user's programs, MCP servers and sandboxed code. Starts nothing without consent, gives
-//! nothing a key, and leaves nothing running.
+//! a program only the keys that it names, and leaves nothing running.
 
 mod bubblewrap;
 mod command;
@@ -8,28 +8,38 @@ mod mcp;
 mod pool;
 mod process;
 mod sandbox;
+mod source_files;
 mod stopwatch;
 #[cfg(test)]
 mod tests;
+mod tool_errors;
+mod variables;
 
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use crate::diagnostic::file_name;
+use crate::language::plan::Study;
 use crate::language::value::{ExternalProgram, Model};
-use crate::record::{CallKey, Reply};
+use crate::record::{CallKey, TOOL_ERROR};
+use crate::stats::Key;
 use command::CommandProcess;
 pub use harness::GRADING_DIGEST;
 use mcp::McpClient;
 use pool::ProgramPools;
-pub use sandbox::ENVIRONMENT_FIELD;
 use sandbox::Sandbox;
+pub use source_files::source_files;
+use tool_errors::ToolHealth;
+pub use variables::SecretVariables;
 
 /// Work for a program. Its result is cached and stored, as a model's reply is.
 #[derive(Clone)]
 pub struct ProgramCall {
     pub key: CallKey,
     pub work: ProgramWork,
+    /// Whether the key covers all the code behind the result. If not, only one run may reuse it.
+    pub is_key_whole: bool,
 }
 
 #[derive(Clone)]
@@ -59,6 +69,36 @@ pub enum ProgramWork {
     },
 }
 
+impl ProgramCall {
+    pub fn new(key: Key, work: ProgramWork, study: &Study) -> Self {
+        let is_key_whole = match &work {
+            ProgramWork::Exchange { program, .. }
+            | ProgramWork::ListTools(program)
+            | ProgramWork::CallTool { program, .. } => study.fingerprints.covers(program),
+            ProgramWork::Python { .. } | ProgramWork::UnitTests { .. } => true,
+        };
+        Self { key: CallKey(key.digest()), work, is_key_whole }
+    }
+}
+
+impl ProgramWork {
+    /// Whether `result` is an error of an MCP tool, which may be gone at the next try.
+    pub fn is_tool_error(&self, result: &str) -> bool {
+        matches!(self, Self::CallTool { .. }) && result.starts_with(TOOL_ERROR)
+    }
+
+    /// The name under which `cider cache` lists its results. It holds no folder of this machine.
+    pub fn name(&self) -> String {
+        let full = match self {
+            Self::Exchange { model, .. } => model.name.clone(),
+            Self::ListTools(program) | Self::CallTool { program, .. } => program.to_string(),
+            Self::Python { .. } => "python".into(),
+            Self::UnitTests { .. } => "unit_tests".into(),
+        };
+        full.split(' ').map(file_name).collect::<Vec<_>>().join(" ")
+    }
+}
+
 /// The kind of reply that a `command` must give.
 #[derive(Clone, Copy)]
 pub enum ExpectedReply {
@@ -76,17 +116,18 @@ pub enum ProgramError {
 }
 
 pub struct Programs {
-    /// Variables that no program inherits.
-    hidden: Vec<String>,
+    variables: SecretVariables,
+    tool_health: ToolHealth,
     commands: ProgramPools<CommandProcess>,
     servers: ProgramPools<McpClient>,
     sandbox: Sandbox,
 }
 
 impl Programs {
-    pub fn new(hidden: Vec<String>) -> Self {
+    pub fn new(variables: SecretVariables) -> Self {
         Self {
-            hidden,
+            variables,
+            tool_health: ToolHealth::default(),
             commands: ProgramPools::default(),
             servers: ProgramPools::default(),
             sandbox: Sandbox::default(),
@@ -98,15 +139,18 @@ impl Programs {
         self.sandbox.check().await
     }
 
-    /// Whether a grade was given under another Python, or other packages, than the sandbox has now.
-    /// Without a sandbox that cannot be known, and the grade stands.
-    pub fn is_outdated(&self, work: &ProgramWork, reply: &Reply) -> bool {
-        let (ProgramWork::UnitTests { .. }, Some(environment)) = (work, self.sandbox.environment())
-        else {
-            return false;
-        };
-        let grade = serde_json::from_str::<Json>(&reply.text).unwrap_or_default();
-        grade[ENVIRONMENT_FIELD] != environment
+    /// Stands for the Python and the packages with which the sandbox would do `work`. `None` for
+    /// other work, and until the sandbox has been started.
+    pub fn environment_of(&self, work: &ProgramWork) -> Option<&str> {
+        let is_sandboxed =
+            matches!(work, ProgramWork::Python { .. } | ProgramWork::UnitTests { .. });
+        self.sandbox.environment().filter(|_| is_sandboxed)
+    }
+
+    /// Counts the outcome of `work`. Says why the run should stop, if a tool seems to be down.
+    pub fn note_outcome(&self, work: &ProgramWork, outcome: Result<&str, &str>) -> Option<String> {
+        let ProgramWork::CallTool { program, name, .. } = work else { return None };
+        self.tool_health.note(&format!("the tool `{name}` of `{program}`"), outcome)
     }
 
     pub async fn perform(&self, work: &ProgramWork) -> Result<String, ProgramError> {
@@ -115,7 +159,8 @@ impl Programs {
                 let mut lease = self.commands.lease(program).await;
                 let idle = lease.idle.take();
                 let (process, result) =
-                    CommandProcess::exchange(idle, program, &self.hidden, request, *wants).await?;
+                    CommandProcess::exchange(idle, program, &self.variables, request, *wants)
+                        .await?;
                 lease.idle = Some(process);
                 result
             }
@@ -138,10 +183,10 @@ impl Programs {
         let mut lease = self.servers.lease(program).await;
         let mut server = match lease.idle.take().filter(McpClient::is_open) {
             Some(server) => server,
-            None => McpClient::start(program, &self.hidden).await?,
+            None => McpClient::start(program, &self.variables).await?,
         };
         let result = server.ask(program, call).await?;
         lease.idle = Some(server);
-        Ok(result)
+        result
     }
 }

@@ -4,8 +4,10 @@
 mod batches;
 mod cache;
 mod call_locks;
+mod contents;
 mod disk;
 mod error;
+pub mod folders;
 mod ledger;
 #[cfg(test)]
 mod tests;
@@ -13,6 +15,7 @@ mod tests;
 pub use batches::PendingBatch;
 pub use cache::Cache;
 pub use call_locks::CallLock;
+pub use contents::CachedModel;
 pub use disk::Disk;
 pub use error::StoreError;
-pub use ledger::{Ledger, Spend};
+pub use ledger::{Ledger, LedgerEntry, Spend};

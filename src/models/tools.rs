@@ -5,11 +5,14 @@ use serde_json::{Value as Json, json};
 use super::programs::{ProgramCall, ProgramWork};
 use crate::language::builtin::calculate;
 use crate::language::plan::Study;
-use crate::language::value::{MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Tool, ToolFunction, Value};
-use crate::record::{CallKey, ToolCall};
+use crate::language::value::{
+    Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Model, Provider, Tool, ToolFunction, Value,
+};
+use crate::record::{CallKey, TOOL_ERROR, ToolCall};
 use crate::stats::Key;
 
 /// Either known at once, or to be had from a program.
+#[expect(clippy::large_enum_variant, reason = "it is taken apart at once")]
 pub enum ToolAnswer<T> {
     Known(T),
     ProgramCall(ProgramCall),
@@ -39,11 +42,12 @@ pub fn functions(tool: &Tool, study: &Study) -> ToolAnswer<Vec<ToolFunction>> {
             "code",
         ),
         Tool::Mcp(program) => {
-            let key = CallKey(Key::new("tools").text(&study.fingerprints.of(program)).digest());
-            ToolAnswer::ProgramCall(ProgramCall {
+            let key = Key::new("tools").text(&study.fingerprints.of(program));
+            ToolAnswer::ProgramCall(ProgramCall::new(
                 key,
-                work: ProgramWork::ListTools(program.clone()),
-            })
+                ProgramWork::ListTools(program.clone()),
+                study,
+            ))
         }
     }
 }
@@ -57,7 +61,7 @@ pub fn result(
     index: usize,
     study: &Study,
 ) -> ToolAnswer<String> {
-    let refuse = |why: String| ToolAnswer::Known(format!("error: {why}"));
+    let refuse = |why: String| ToolAnswer::Known(format!("{TOOL_ERROR}{why}"));
     let Some(tool) = tool else {
         return refuse(format!("there is no tool named {}", json!(call.name)));
     };
@@ -94,7 +98,28 @@ pub fn result(
             )
         }
     };
-    ToolAnswer::ProgramCall(ProgramCall { key: CallKey(key.digest()), work })
+    ToolAnswer::ProgramCall(ProgramCall::new(key, work, study))
+}
+
+/// The name under which a model is offered a function. MCP allows dots and longer names, which most
+/// providers refuse.
+pub fn name_for_model(name: &str, model: &Model) -> String {
+    const MAX_CHARS: usize = 64;
+    const DIGEST_CHARS: usize = 8;
+    let takes_dots = matches!(
+        &model.behaviour,
+        Behaviour::Remote(endpoint) if matches!(endpoint.provider, Provider::Ollama | Provider::Gemini)
+    );
+    let is_refused = |letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter);
+    if takes_dots || name.len() <= MAX_CHARS && !name.contains(is_refused) {
+        return name.into();
+    }
+    let plain = name.replace(is_refused, "_");
+    if plain.len() <= MAX_CHARS {
+        return plain;
+    }
+    let digest = Key::new("function").text(name).hex();
+    format!("{}{}", &plain[..MAX_CHARS - DIGEST_CHARS], &digest[..DIGEST_CHARS])
 }
 
 pub fn within_limit(result: &str) -> String {

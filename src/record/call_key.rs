@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::stats::hex;
 
-/// A hash of the provider, URL, body and seed of a call. The same in every release.
+/// A hash of the provider, URL, body, seed and headers of a call. It must not change, or users pay again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CallKey(pub [u8; 32]);
 
@@ -20,6 +20,11 @@ impl CallKey {
             *byte = u8::from_str_radix(text.get(2 * index..2 * index + 2)?, 16).ok()?;
         }
         Some(Self(bytes))
+    }
+
+    /// Its first digits, which are enough to tell the calls of one run apart.
+    pub fn short(&self) -> String {
+        hex(&self.0[..8])
     }
 }
 

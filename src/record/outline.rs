@@ -30,6 +30,7 @@ pub enum Event {
     UnreadableVerdict,
     Repaired,
     UsedTools,
+    ToolError,
 }
 
 /// How a wrong result came about.

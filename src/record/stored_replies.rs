@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{CallKey, Reply};
+use super::{CallKey, Reply, ReplyOrigin};
 use crate::diagnostic::{Error, cannot};
 
 /// They wait in a temporary file, since a run's replies may not fit in memory.
@@ -18,6 +18,8 @@ pub struct StoredReplies {
     file: Option<Mutex<File>>,
     places: HashMap<CallKey, Range<u64>>,
     bytes: u64,
+    /// The replies whose server said what it served.
+    keys_by_origin: HashMap<Arc<ReplyOrigin>, Vec<CallKey>>,
 }
 
 impl StoredReplies {
@@ -52,8 +54,25 @@ impl StoredReplies {
             let end = self.bytes + json.len() as u64;
             self.places.insert(key, self.bytes..end);
             self.bytes = end;
+            if let Some(origin) = reply.origin.clone().filter(|origin| !origin.facts.is_empty()) {
+                self.keys_by_origin.entry(origin).or_default().push(key);
+            }
         }
         writer.flush()
+    }
+
+    /// Only those that say what their server served.
+    pub fn origins(&self) -> Vec<Arc<ReplyOrigin>> {
+        self.keys_by_origin.keys().cloned().collect()
+    }
+
+    /// Gives the keys of the replies that it had of `origin`.
+    pub fn forget(&mut self, origin: &ReplyOrigin) -> Vec<CallKey> {
+        let keys = self.keys_by_origin.remove(origin).unwrap_or_default();
+        for key in &keys {
+            self.places.remove(key);
+        }
+        keys
     }
 
     pub fn has(&self, key: &CallKey) -> bool {

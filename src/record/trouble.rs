@@ -13,7 +13,7 @@ pub struct TroubleKind {
     pub remedy: &'static str,
 }
 
-pub const TROUBLE_KINDS: [TroubleKind; 6] = [
+pub const TROUBLE_KINDS: [TroubleKind; 7] = [
     TroubleKind {
         name: "unreadable",
         event: Event::Unreadable,
@@ -46,6 +46,12 @@ pub const TROUBLE_KINDS: [TroubleKind; 6] = [
         event: Event::UnreadableVerdict,
         remedy: "The grader's reply could not be read, and the release that made this run kept the \
                  exact grade. `cider regrade` asks the grader again.",
+    },
+    TroubleKind {
+        name: "tool errors",
+        event: Event::ToolError,
+        remedy: "A tool gave the model an error in place of a result; `cider explain` shows it. If \
+                 the tool was at fault, mend it and run again with `--allow-commands`.",
     },
 ];
 
@@ -99,7 +105,8 @@ impl RecordedMessage {
             (Event::Refused, lost == Some(LostReply::Refused)),
             (Event::Repaired, self.repair.is_some() && lost.is_none()),
         ];
-        those_that_happened(candidates)
+        let tool_errors = self.tool_calls.iter().filter(|used| used.is_error());
+        those_that_happened(candidates).chain(tool_errors.map(|_| Event::ToolError))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::{Loader, StoredTasks, Stream, file_name};
+use crate::diagnostic::{Loader, ProgramCode, StoredTasks, Stream, file_name};
 use crate::language::plan::Study;
 use crate::models::store::Disk;
 use crate::record::{Inputs, MANIFEST};
@@ -29,6 +29,10 @@ impl Project {
     pub fn original_of(file: &str) -> Option<PathBuf> {
         let folders = Path::new(file).ancestors().skip(1).chain([Path::new("")]);
         folders.map(|folder| folder.join(ORIGINAL)).find(|run| run.join(MANIFEST).exists())
+    }
+
+    pub fn files_read(self) -> HashMap<String, Arc<[u8]>> {
+        self.disk.files()
     }
 
     /// The files that a run of `study` keeps.
@@ -66,6 +70,22 @@ impl Loader for Project {
 
     fn digest(&self, path: &str, source: &str) -> Option<String> {
         self.disk.digest(path, source).or_else(|| self.digest_in_original(path))
+    }
+
+    fn code(&self, words: &[String], source: &str, key: &str) -> ProgramCode {
+        let on_disk = self.disk.code(words, source, key);
+        let Some(original) = self.original.as_ref().filter(|_| !on_disk.is_known) else {
+            return on_disk;
+        };
+        // Code from outside the project is not in a bundle. If none of the rest has changed, the
+        // program is taken for the one that ran.
+        let is_unchanged =
+            |digest| original.manifest.programs.values().any(|stored| stored == digest);
+        if on_disk.digests.iter().all(is_unchanged) {
+            original.code(words, source, key)
+        } else {
+            on_disk
+        }
     }
 
     fn tasks(&self, call: &str, paths: &[String]) -> Option<StoredTasks> {

@@ -222,7 +222,8 @@ fn class_label_file(question: &str) -> Vec<u8> {
 
     let schema = "message row { required binary question; required int64 answer; }";
     let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
-    let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
+    let mut file =
+        SerializedFileWriter::new(Vec::new(), schema.into(), Default::default()).unwrap();
     let answer = json!({ "_type": "ClassLabel", "names": ["sad", "glad"] });
     let described = json!({ "info": { "features": { "answer": answer } } }).to_string();
     file.append_key_value_metadata(KeyValue::new("huggingface".into(), described));
@@ -247,7 +248,8 @@ fn parquet_bytes_are_text_and_a_class_label_is_its_name() {
 
 #[test]
 fn fetch_never_keeps_another_owners_rows_and_warns_of_a_partial_split() {
-    let listing = |path: &str| json!({ "default": { "train": [format!("/datasets/{path}")] } }).to_string();
+    let listing =
+        |path: &str| json!({ "default": { "train": [format!("/datasets/{path}")] } }).to_string();
     let hub = hub(vec![
         ("alice/math/parquet", listing("alice/math/train/0.parquet").into()),
         ("alice/math/train/0.parquet", class_label_file("By Alice?")),
@@ -266,10 +268,15 @@ fn fetch_never_keeps_another_owners_rows_and_warns_of_a_partial_split() {
 
 #[test]
 fn fetch_sends_the_token_to_the_hub_and_not_to_where_it_redirects() {
-    let storage = crate::server::Server::start(|_| Some((200, json!({ "problem": "1 + 1?", "answer": "2" }).to_string())));
+    let storage = crate::server::Server::start(|_| {
+        Some((200, json!({ "problem": "1 + 1?", "answer": "2" }).to_string()))
+    });
     let target = storage.url.clone();
-    let hub = crate::server::Server::start_async(move |_| std::future::ready(Redirect::temporary(&target).into_response()));
-    let project = Project::new().env("HF_ENDPOINT", &hub.url).file(".env", "HF_TOKEN=made-up-token");
+    let hub = crate::server::Server::start_async(move |_| {
+        std::future::ready(Redirect::temporary(&target).into_response())
+    });
+    let project =
+        Project::new().env("HF_ENDPOINT", &hub.url).file(".env", "HF_TOKEN=made-up-token");
     project.run(["data", "fetch", "math500"]).succeeds();
     assert_eq!(hub.requests()[0].headers["authorization"], "Bearer made-up-token");
     assert!(!storage.requests()[0].headers.contains_key("authorization"));

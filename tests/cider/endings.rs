@@ -63,8 +63,8 @@ fn asking(api: &str, server: &Server) -> Project {
 #[test]
 fn an_unknown_ending_is_no_reply_and_is_not_cached() {
     for api in APIS {
-        for reason in [Value::Null, json!("NEW_REASON")] {
-            let bodies = [response(api, &reason, 5).to_string(), stream(api, &reason, 5)];
+        for (reason, tokens) in [(Value::Null, 0), (json!("NEW_REASON"), 5)] {
+            let bodies = [response(api, &reason, tokens).to_string(), stream(api, &reason, tokens)];
             for body in bodies {
                 let sent = body.clone();
                 let server = Server::start(move |_| Some((200, sent.clone())));
@@ -103,6 +103,7 @@ fn each_known_ending_has_its_meaning() {
         ("gemini", response("gemini", &json!("MODEL_ARMOR"), 5), "refusal"),
         ("openrouter", routed, "length"),
         ("openai", response("openai", &json!("stop"), 3000), "stop"),
+        ("openai", response("openai", &Value::Null, 2999), "stop"),
         ("responses", response("responses", &json!("completed"), 5), "stop"),
         ("responses", response("responses", &json!("completed"), 3000), "length"),
     ] {

@@ -52,7 +52,7 @@ fn a_command_starts_only_with_consent_and_its_replies_are_stored() {
     );
     assert!(request["messages"][0]["content"].as_str().unwrap().contains("Question number"));
 
-    project.run(["run", "a.cider", "--out", "cached"]).succeeds();
+    project.run(["run", "a.cider"]).succeeds();
     project.run(["pack", "runs/main", "--out", "run.zip"]).succeeds();
     project.run(["verify", "run.zip"]).succeeds();
     project.run(["unpack", "run.zip", "--out", "theirs"]).succeeds();

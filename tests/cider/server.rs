@@ -103,7 +103,9 @@ impl Server {
         let descriptions = Descriptions::default();
         let described = descriptions.clone();
         let handler = move |uri: Uri, headers, body: axum::body::Bytes| async move {
-            if let Some(route) = DESCRIBING_ROUTES.iter().find(|route| uri.path().ends_with(**route)) {
+            if let Some(route) =
+                DESCRIBING_ROUTES.iter().find(|route| uri.path().ends_with(**route))
+            {
                 return match described.lock().unwrap().get(route) {
                     Some(description) => description.to_string().into_response(),
                     None => StatusCode::NOT_FOUND.into_response(),

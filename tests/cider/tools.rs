@@ -167,11 +167,9 @@ fn an_mcp_server_lends_its_tools_and_is_not_needed_for_a_replay() {
     let used = message(&project)["tool_calls"].take();
     assert_eq!(used[0]["result"], "42");
     assert!(used[1]["result"].as_str().unwrap().starts_with("error: "), "{used}");
-    project.run(["run", "a.cider", "--out", "again"]).succeeds();
-    assert_eq!(
-        project.read("again/predictions.jsonl"),
-        project.read("runs/main/predictions.jsonl")
-    );
+    let predictions = project.read("runs/main/predictions.jsonl");
+    project.run(["run", "a.cider"]).succeeds();
+    assert_eq!(project.read("runs/main/predictions.jsonl"), predictions);
     project.run(["pack", "runs/main", "--out", "run.zip"]).succeeds();
     project.run(["verify", "run.zip"]).succeeds();
 }

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::hub::Hub;
-use super::{Mapping, parse, rows_of, save};
+use super::{Mapping, json_lines, parse, rows_of, save};
 use crate::cli::terminal;
 use crate::data::{BENCHMARKS, Benchmark, LoadOptions, Picker};
 use crate::diagnostic::{Error, count, one_of};
+use crate::record::{Overwrite, write_output};
 
 #[derive(clap::Args)]
 pub struct DataFetchArguments {
-    /// Benchmarks such as gsm8k, or any public dataset as OWNER/NAME [default: all benchmarks]
+    /// Benchmarks such as gsm8k, or any dataset as OWNER/NAME [default: all benchmarks]
     #[arg(value_name = "NAME", value_parser = name)]
     names: Vec<String>,
     /// The config of OWNER/NAME, if it has several
@@ -95,7 +96,7 @@ impl DataFetchArguments {
                 "{key} has {found}, not {expected}; it may have been revised"
             ));
         }
-        save(&target, &rows)
+        save(&target, &rows, "data fetch", &Overwrite::new(self.force))
     }
 
     fn dataset(&self, hub: &Hub, id: &str) -> Result<(), Error> {
@@ -108,12 +109,35 @@ impl DataFetchArguments {
             .collect::<Vec<_>>()
             .join("_")
             .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
-        let Some(target) = self.target(&stem) else { return Ok(()) };
+        // The file's name lacks the owner, so a hidden file beside it says whose dataset it is.
+        let source_file = self.out.join(format!(".{stem}.source"));
+        let source = format!("{id} {} {}\n", part.config, part.split);
+        let is_fetched = std::fs::read_to_string(&source_file).is_ok_and(|known| known == source);
+        if is_fetched && self.target(&stem).is_none() {
+            return Ok(());
+        }
+        let target = self.out.join(format!("{stem}.jsonl"));
         for path in &part.files {
             let file = Box::new(hub.download(path, id)?);
             options.earlier_rows +=
                 parse(Path::new(&format!("{stem}.parquet")), file, &options, &mut picker)?;
         }
-        save(&target, &rows_of(picker)?)
+        let rows = rows_of(picker)?;
+        let lines = json_lines(&rows);
+        let holds_other_rows = std::fs::read(&target).is_ok_and(|held| held != lines.as_bytes());
+        if holds_other_rows && !self.force {
+            let message = format!("{} holds other rows than those of {id}", target.display());
+            return Err(
+                Error::wrong(message).help("name another `--out`, or replace it with `--force`")
+            );
+        }
+        if hub.take_saw_partial_split() {
+            terminal::warning(&format!(
+                "the Hub has converted only the start of this split of {id}, so its last rows are missing"
+            ));
+        }
+        let overwrite = Overwrite::new(self.force);
+        save(&target, &rows, "data fetch", &overwrite)?;
+        write_output(&source_file, source, "data fetch", &overwrite)
     }
 }

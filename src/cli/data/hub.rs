@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
 use tokio::runtime::Runtime;
 
 use crate::diagnostic::{Error, one_of, quoted_list};
-use crate::models::broker::{client_builder, innermost_cause};
+use crate::models::broker::{Keys, client_builder, innermost_cause};
 
 const HUB: &str = "https://huggingface.co";
 const MAX_FILE_BYTES: u64 = 2 << 30;
@@ -22,6 +25,10 @@ type HubListing = BTreeMap<String, BTreeMap<String, Vec<String>>>;
 pub struct Hub {
     url: Url,
     client: Client,
+    /// `HF_TOKEN`, which the client drops when it is redirected to another host.
+    token: Option<String>,
+    /// Set when an address shows that the Hub has converted only the start of a split.
+    saw_partial_split: Arc<AtomicBool>,
     runtime: Runtime,
 }
 
@@ -42,11 +49,25 @@ impl Hub {
             Error::usage("the Hub's address is not an HTTP address")
                 .help("write `--hub` or HF_ENDPOINT in full, starting with `https://`")
         })?;
-        let client =
-            client_builder(&url).read_timeout(READ_TIMEOUT).build().map_err(innermost_cause)?;
+        let is_the_hub = url.origin().ascii_serialization() == HUB;
+        let token = Keys::from_environment().hub_token(&url, is_the_hub);
+        let token = token.map(|token| token.reveal().to_owned());
+        let saw_partial_split = Arc::<AtomicBool>::default();
+        let seen = saw_partial_split.clone();
+        let redirects = Policy::custom(move |attempt| {
+            seen.fetch_or(is_of_partial_split(attempt.url().path()), Ordering::Relaxed);
+            Policy::default().redirect(attempt)
+        });
+        let client = client_builder(&url).read_timeout(READ_TIMEOUT).redirect(redirects).build();
+        let client = client.map_err(innermost_cause)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| format!("cannot start downloading: {error}"))?;
-        Ok(Self { url, client, runtime })
+        Ok(Self { url, client, token, saw_partial_split, runtime })
+    }
+
+    /// Whether a file since the last call of this was of a split that the Hub converted only in part.
+    pub fn take_saw_partial_split(&self) -> bool {
+        self.saw_partial_split.swap(false, Ordering::Relaxed)
     }
 
     /// A file, kept on disk until it is dropped. `what` names it in an error.
@@ -59,7 +80,12 @@ impl Hub {
 
     async fn receive(&self, path: &str) -> Result<File, String> {
         let address = format!("{}/{path}", self.url.as_str().trim_end_matches('/'));
-        let mut response = self.client.get(address).send().await.map_err(innermost_cause)?;
+        self.saw_partial_split.fetch_or(is_of_partial_split(path), Ordering::Relaxed);
+        let mut request = self.client.get(address);
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        let mut response = request.send().await.map_err(innermost_cause)?;
         if !response.status().is_success() {
             return Err(format!("HTTP {}", response.status()));
         }
@@ -77,7 +103,7 @@ impl Hub {
         Ok(file)
     }
 
-    /// The Parquet files that the Hub makes of a public dataset. A config or a split may be left
+    /// The Parquet files that the Hub makes of a dataset. A config or a split may be left
     /// out if there is only one.
     pub fn part(
         &self,
@@ -85,7 +111,7 @@ impl Hub {
         config: Option<&str>,
         split: Option<&str>,
     ) -> Result<HubFile, Error> {
-        let help = "check the name; a gated or private dataset must be downloaded by hand and given to `cider data import`";
+        let help = "check the name; a gated or private dataset needs `HF_TOKEN` of an account that has access, which a mirror gets only if CIDER_TRUST_HOSTS names it";
         let file = self
             .download(&format!("api/datasets/{id}/parquet"), id)
             .map_err(|error| error.help(help))?;
@@ -111,6 +137,12 @@ impl Hub {
         let files = addresses.iter().map(relative).collect::<Result<_, String>>()?;
         Ok(HubFile { config, split, files })
     }
+}
+
+/// The Hub converts only the first 5 GB of a split, into a folder such as `partial-train`.
+fn is_of_partial_split(path: &str) -> bool {
+    let folder = path.rsplit('/').nth(1).unwrap_or_default();
+    folder.starts_with("partial-") || folder == "partial"
 }
 
 fn choose<T>(

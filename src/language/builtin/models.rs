@@ -12,7 +12,8 @@ use crate::language::value::{
 
 /// The fields of a request that hold the prompt, let a server cut it, or carry the seed.
 const RESERVED: &str = "messages contents input prompt system systemInstruction truncate \
-    truncate_prompt_tokens shift transforms plugins stream seed options.seed generationConfig.seed";
+    truncate_prompt_tokens shift transforms plugins stream seed options.seed generationConfig.seed \
+    instructions previous_response_id conversation truncation context_management background";
 
 const FRAMING_HEADERS: [&str; 3] = ["content-length", "content-type", "transfer-encoding"];
 

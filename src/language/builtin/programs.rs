@@ -11,9 +11,10 @@ pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "command(words: [Text], concurrency?: Count, timeout?: Positive, name?: Text, temperature?: Number?, \
          max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text], replies?: Text?, \
-         repair?: Bool) -> Model",
+         repair?: Bool, env?: [Text]) -> Model",
         doc: "Your own program, as a model or as a `grader`. It answers each JSON line on its standard input with \
-         one on its standard output, within `timeout` seconds (300). `concurrency` (1) copies of it run.",
+         one on its standard output, within `timeout` seconds (300). `concurrency` (1) copies of it run. \
+         It gets no key but the variables that `env` names.",
         example: r#"command(["python3", "agent.py"], concurrency: 4, timeout: 30)"#,
         implementation: Implementation::Direct(command),
         typing: Typing::Constructor,
@@ -39,8 +40,9 @@ pub const DEFINITIONS: &[Definition] = &[
         features: &[],
     },
     Definition {
-        signature: "mcp(words: [Text], concurrency?: Count, timeout?: Positive) -> Tool",
-        doc: "The tools of an MCP server that speaks on its standard input and output.",
+        signature: "mcp(words: [Text], concurrency?: Count, timeout?: Positive, env?: [Text]) -> Tool",
+        doc: "The tools of an MCP server that speaks on its standard input and output. It gets no key but the \
+         variables that `env` names.",
         example: r#"tools: [mcp(["python3", "search.py"])]"#,
         implementation: Implementation::Direct(mcp),
         typing: Typing::Constructor,
@@ -89,6 +91,7 @@ fn mcp(arguments: &CallArguments) -> CallResult {
             ("words", arguments.named("words").clone()),
             ("concurrency", arguments.named("concurrency").clone()),
             ("timeout", arguments.named("timeout").clone()),
+            ("env", arguments.named("env").clone()),
             // The same words in another file start another program.
             ("source", arguments.source.into()),
         ]),

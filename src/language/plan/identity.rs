@@ -198,15 +198,16 @@ fn describe_endpoint(endpoint: &Endpoint) -> Json {
     let Endpoint {
         provider,
         url,
-        id: _,
-        api: _,
+        id,
+        api,
         context,
         reasoning,
         extra,
         omit,
+        // Described through `keyed_headers`.
+        headers: _,
         // How a call gets through has no part in what it asks.
         key_env: _,
-        headers: _,
         header_envs: _,
         concurrency: _,
         rpm: _,
@@ -217,7 +218,9 @@ fn describe_endpoint(endpoint: &Endpoint) -> Json {
     } = endpoint;
     json!({
         "provider": provider,
-        "url": url,
+        "url": id.as_ref().or(url.as_ref()),
+        "api": api,
+        "headers": endpoint.keyed_headers().collect::<Vec<_>>(),
         "context": context,
         "reasoning": reasoning,
         "extra": extra,

@@ -1,9 +1,9 @@
 //! What a study would start on this machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Arm, Cell, Grader, Study};
-use crate::diagnostic::{Loader, beside};
+use crate::diagnostic::{Loader, beside, quoted_list};
 use crate::language::value::{Behaviour, ExternalProgram, Model, Tool};
 use crate::stats::Key;
 
@@ -16,7 +16,10 @@ pub enum ProgramToStart {
 impl std::fmt::Display for ProgramToStart {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Program(program) => write!(out, "`{program}`"),
+            Self::Program(program) if program.env.is_empty() => write!(out, "`{program}`"),
+            Self::Program(program) => {
+                write!(out, "`{program}`, and give it {}", quoted_list(&program.env, "and"))
+            }
             Self::Sandbox => out.write_str("Python in a sandbox, on code that a model wrote"),
         }
     }
@@ -70,7 +73,7 @@ impl Study {
         distinct
     }
 
-    /// The variables that hold its models' keys and secret headers.
+    /// The variables that hold its models' keys and secret headers, or that one of its programs is given.
     pub fn secret_variables(&self) -> Vec<String> {
         let mut variables = Vec::new();
         for model in self.models() {
@@ -79,48 +82,97 @@ impl Study {
                     .extend(endpoint.key_env.iter().chain(endpoint.header_envs.values()).cloned());
             }
         }
+        for start in self.starts() {
+            if let ProgramToStart::Program(program) = start {
+                variables.extend(program.env);
+            }
+        }
         variables
     }
 }
 
 /// What stands for each program in keys and identities: its words, with the content of each file of
-/// the project in place of that file's name.
+/// the project in place of that file's name, and the content of all other code that it runs.
 #[derive(Default)]
 pub struct Fingerprints {
-    programs: Vec<(ExternalProgram, String)>,
+    programs: Vec<Fingerprint>,
     /// The SHA-256 of each such file.
     pub files: BTreeMap<String, String>,
+    /// For the key of each program's words, the SHA-256 of each file of code that they do not name.
+    pub imports: BTreeMap<String, BTreeSet<String>>,
+}
+
+struct Fingerprint {
+    program: ExternalProgram,
+    key: String,
+    /// Whether the key covers all the code that the program runs.
+    is_whole: bool,
 }
 
 impl Fingerprints {
-    pub(super) fn take(starts: Vec<ProgramToStart>, loader: &dyn Loader) -> Self {
+    pub(super) fn take(study: &Study, loader: &dyn Loader) -> Self {
         let mut taken = Self::default();
-        for start in starts {
-            let ProgramToStart::Program(program) = start else { continue };
-            let mut key = Key::new("program");
-            for word in &program.words {
-                // As in `--config=settings.json`.
-                let (option, path) = match word.split_once('=') {
-                    Some(option_and_path) if word.starts_with('-') => option_and_path,
-                    _ => ("", word.as_str()),
-                };
-                let path = beside(&program.source, path);
-                key = match loader.digest(&path, &program.source) {
-                    Some(digest) => key
-                        .text("file")
-                        .text(option)
-                        .text(taken.files.entry(path).or_insert(digest)),
-                    None => key.text("word").text(word),
-                };
+        for grader in study.cells.iter().filter_map(|cell| cell.grading_model()?.program()) {
+            taken.add(grader, loader.for_graders().unwrap_or(loader));
+        }
+        for start in study.starts() {
+            if let ProgramToStart::Program(program) = start {
+                taken.add(&program, loader);
             }
-            taken.programs.push((program, key.hex()));
         }
         taken
     }
 
+    fn add(&mut self, program: &ExternalProgram, loader: &dyn Loader) {
+        if self.find(program).is_some() {
+            return;
+        }
+        let mut named = BTreeSet::new();
+        let mut key = Key::new("program");
+        for word in &program.words {
+            // As in `--config=settings.json`.
+            let (option, path) = match word.split_once('=') {
+                Some(option_and_path) if word.starts_with('-') => option_and_path,
+                _ => ("", word.as_str()),
+            };
+            let path = beside(&program.source, path);
+            key = match loader.digest(&path, &program.source) {
+                Some(digest) => {
+                    let digest = self.files.entry(path).or_insert(digest);
+                    named.insert(digest.clone());
+                    key.text("file").text(option).text(digest)
+                }
+                None => key.text("word").text(word),
+            };
+        }
+        let mut key = key.hex();
+        let code = loader.code(&program.words, &program.source, &key);
+        let imports = &code.digests - &named;
+        if !imports.is_empty() {
+            for (path, digest) in
+                code.files.into_iter().filter(|(_, digest)| imports.contains(digest))
+            {
+                self.files.entry(path).or_insert(digest);
+            }
+            let with_imports =
+                imports.iter().fold(Key::new("code").text(&key), |key, digest| key.text(digest));
+            self.imports.insert(key, imports);
+            key = with_imports.hex();
+        }
+        self.programs.push(Fingerprint { program: program.clone(), key, is_whole: code.is_known });
+    }
+
+    fn find(&self, program: &ExternalProgram) -> Option<&Fingerprint> {
+        self.programs.iter().find(|known| known.program == *program)
+    }
+
+    /// Whether a change to any code that the program runs would change its fingerprint.
+    pub fn covers(&self, program: &ExternalProgram) -> bool {
+        self.find(program).is_some_and(|known| known.is_whole)
+    }
+
     /// A program that is never started has only its words.
     pub fn of(&self, program: &ExternalProgram) -> String {
-        let known = self.programs.iter().find(|(known, _)| known == program);
-        known.map_or_else(|| program.to_string(), |(_, fingerprint)| fingerprint.clone())
+        self.find(program).map_or_else(|| program.to_string(), |known| known.key.clone())
     }
 }

@@ -99,7 +99,25 @@ pub struct Endpoint {
     pub header_envs: BTreeMap<String, String>,
 }
 
+/// Providers' own headers for billing and attribution, which change no reply.
+const BILLING_HEADERS: [&str; 8] = [
+    "anthropic-workspace-id",
+    "openai-organization",
+    "openai-project",
+    "x-goog-user-project",
+    "http-referer",
+    "x-title",
+    "x-openrouter-title",
+    "x-openrouter-categories",
+];
+
 impl Endpoint {
+    /// The name and the placeholder of each header that may change a reply.
+    pub fn keyed_headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        let headers = self.headers.iter().map(|(name, value)| (name.as_str(), value.placeholder()));
+        headers.filter(|(name, _)| !BILLING_HEADERS.contains(name))
+    }
+
     pub fn sends(&self, setting: Omitted) -> bool {
         !self.omit.contains(&setting)
     }

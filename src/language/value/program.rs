@@ -25,6 +25,9 @@ pub struct ExternalProgram {
     pub concurrency: usize,
     /// Seconds.
     pub timeout: f64,
+    /// The names of the variables that it is given, even if they hold keys.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<String>,
 }
 
 impl ExternalProgram {
@@ -36,8 +39,17 @@ impl ExternalProgram {
                 r#"name a program and its arguments, as in `["python3", "agent.py"]`"#.into()
             );
         }
+        let env = get("env").texts();
+        let is_name = |name: &String| {
+            name.starts_with(|letter: char| !letter.is_ascii_digit())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        if !env.iter().all(is_name) {
+            return Err(r#"`env` lists only the names of variables, as in `["SEARCH_API_KEY"]`; put their values in the environment or `.env`"#.into());
+        }
         Ok(Self {
             words,
+            env,
             source: source.into(),
             concurrency: get("concurrency").as_count().unwrap_or(1).clamp(1, 1024),
             timeout: get("timeout").as_number().unwrap_or(PROGRAM_TIMEOUT),

@@ -1,88 +1,51 @@
-//! Keeps track of the requests in flight, so that their cost reaches the ledger if the run ends
-//! first. A server bills a request even if nobody waits for its reply.
+//! Enters each attempt in the ledger before it is sent, and settles it after. A server bills a
+//! request even if nobody waits for its reply.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-use serde_json::Value;
-
-use super::Broker;
-use super::exchange::cost_without_reply;
 use super::model_server::ModelServer;
-use crate::models::provider::Call;
-use crate::models::store::{Ledger, Spend};
+use super::{Broker, CallError};
+use crate::models::store::{LedgerEntry, Spend};
+use crate::record::CallKey;
 
-/// Shared by all brokers, since Ctrl-C ends the requests of them all.
-static IN_FLIGHT: Mutex<OpenAttempts> =
-    Mutex::new(OpenAttempts { begun: 0, charges: BTreeMap::new() });
-
-struct OpenAttempts {
-    begun: u64,
-    charges: BTreeMap<u64, PendingCharge>,
-}
-
-/// What is written to the ledger for an attempt whose response never arrives.
-struct PendingCharge {
-    cost: Spend,
-    server: Arc<ModelServer>,
-    ledger: Arc<Ledger>,
-}
-
-impl PendingCharge {
-    fn may_be_billed(&self) -> bool {
-        self.server.health.may_be_generating()
-    }
-}
-
-/// Writes the cost of every request in flight to the ledger, and blocks every later request. The
-/// process must then exit.
-pub fn abandon_attempts() {
-    let attempts = IN_FLIGHT.lock();
-    for charge in attempts.charges.values().filter(|charge| charge.may_be_billed()) {
-        charge.ledger.record(charge.cost).ok();
-    }
-    // The lock is never released, so no other thread can begin or end an attempt.
-    std::mem::forget(attempts);
-}
-
-/// If this is dropped before [`Self::end`], its estimated cost is written to the ledger.
+/// If the process dies before this is settled, the attempt stays in the ledger at its worst cost.
 pub struct OpenAttempt<'a> {
     broker: &'a Broker,
-    number: u64,
+    /// `None` for a program.
+    server: Option<&'a ModelServer>,
+    /// `None` once it is settled.
+    entry: Option<LedgerEntry>,
 }
 
 impl Broker {
-    pub(super) fn begin_attempt(&self, call: &Call, server: &Arc<ModelServer>) -> OpenAttempt<'_> {
-        let cost = cost_without_reply(call, &Value::Null);
-        let charge = PendingCharge { cost, server: server.clone(), ledger: self.ledger.clone() };
-        let mut attempts = IN_FLIGHT.lock();
-        attempts.begun += 1;
-        let number = attempts.begun;
-        attempts.charges.insert(number, charge);
-        OpenAttempt { broker: self, number }
+    pub(super) fn begin_attempt<'a>(
+        &'a self,
+        key: &CallKey,
+        worst: Spend,
+        server: Option<&'a ModelServer>,
+    ) -> Result<OpenAttempt<'a>, CallError> {
+        let entry = self.ledger.enter(key.short(), worst)?;
+        Ok(OpenAttempt { broker: self, server, entry: Some(entry) })
     }
 }
 
 impl OpenAttempt<'_> {
-    /// `record` writes the real cost to the ledger. It runs under the lock, so that Ctrl-C counts
-    /// the attempt exactly once.
-    pub fn end<T>(self, record: impl FnOnce() -> T) -> T {
-        let mut attempts = IN_FLIGHT.lock();
-        attempts.charges.remove(&self.number);
-        record()
+    pub fn settle(mut self, cost: Spend) -> Result<(), CallError> {
+        match self.entry.take() {
+            Some(entry) => Ok(self.broker.ledger.settle(entry, cost)?),
+            None => Ok(()),
+        }
     }
 }
 
+/// An attempt is dropped unsettled when another call's error stops the run.
 impl Drop for OpenAttempt<'_> {
     fn drop(&mut self) {
-        let mut attempts = IN_FLIGHT.lock();
-        if let Some(charge) =
-            attempts.charges.remove(&self.number).filter(PendingCharge::may_be_billed)
-        {
+        let Some(entry) = self.entry.take() else { return };
+        if self.server.is_none_or(|server| server.health.may_be_generating()) {
+            self.broker.count_unanswered(entry.worst);
+        } else {
             // A failure to write is ignored: the error that cancelled this attempt is the one to
             // report.
-            self.broker.record_unanswered(charge.cost).ok();
+            self.broker.ledger.settle(entry, Spend::default()).ok();
         }
     }
 }

@@ -78,6 +78,12 @@ impl Allowance {
         balance.spent = balance.spent.plus(cost);
     }
 
+    /// Takes back what an earlier process entered for a batch that is now collected.
+    pub(super) fn refund(&self, cost: Spend) {
+        let mut balance = self.balance.lock();
+        balance.spent = balance.spent.minus(cost);
+    }
+
     pub(super) fn is_limited(&self) -> bool {
         self.budget != Budget::default()
     }

@@ -13,9 +13,11 @@ use super::budget::one_call;
 use super::in_flight::SharedRequests;
 use super::keys::Secret;
 use super::model_server::ModelServer;
+use super::served_models::ServedModels;
 use super::transport::Transport;
 use super::{Allowance, Budget, CallError, Keys};
 use crate::diagnostic::count;
+use crate::language::plan::Study;
 use crate::language::value::{Behaviour, Endpoint, HeaderValue, Model, Provider};
 use crate::models::programs::Programs;
 use crate::models::provider::{Call, ProviderError, base_url, dialect};
@@ -39,8 +41,8 @@ pub struct Settings {
 
 impl Settings {
     /// With the user's keys, and no cache or limit.
-    pub fn online() -> Self {
-        Self::with(Keys::from_environment())
+    pub fn online(study: &Study) -> Self {
+        Self::with(Keys::for_study(study))
     }
 
     fn with(keys: Keys) -> Self {
@@ -79,13 +81,16 @@ impl Counts {
 
 pub struct Broker {
     pub(super) cache: Option<Cache>,
+    /// For the results of programs that only this run may reuse.
+    pub(super) run_cache: Option<Cache>,
+    pub(super) served_models: ServedModels,
     pub(super) allowance: Allowance,
     pub(super) slots: Semaphore,
     pub(super) offline: bool,
     keeps_going: bool,
     pub(super) counts: Mutex<Counts>,
-    /// The calls that a server has answered in this process.
-    made: Mutex<HashSet<CallKey>>,
+    /// The calls that a server has answered in this process, and those that a tool has refused.
+    pub(super) made: Mutex<HashSet<CallKey>>,
     /// Why a call is waiting, for the progress line.
     pub(super) wait_reason: Mutex<Option<String>>,
     pub(super) shared_requests: SharedRequests,
@@ -140,6 +145,8 @@ impl Broker {
         let max_open_requests = max_open_requests();
         Self {
             cache: settings.cache,
+            run_cache: None,
+            served_models: ServedModels::default(),
             allowance: Allowance::resumed(settings.budget, settings.ledger.earlier()),
             slots: Semaphore::new(concurrency.unwrap_or(max_open_requests).min(max_open_requests)),
             max_open_requests,
@@ -205,19 +212,22 @@ impl Broker {
         call: &Call,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
-        self.reuse_or_make(call.key, || self.send(call, within), || self.count_reuse(call)).await
+        let cached = || self.cached(&call.key);
+        let send = || self.send(call, within);
+        self.reuse_or_make(call.key, cached, send, || self.count_reuse(call)).await
     }
 
     /// From the cache, or from whoever is already getting it, or else from `make`.
     pub(super) async fn reuse_or_make<F: Future<Output = Result<Reply, CallError>>>(
         &self,
         key: CallKey,
+        cached: impl FnOnce() -> Result<Option<Reply>, CallError>,
         make: impl FnOnce() -> F,
         count_reuse: impl FnOnce(),
     ) -> Result<Arc<Reply>, CallError> {
         let mut was_made = false;
         let fetch = async {
-            if let Some(reply) = self.cached(&key)? {
+            if let Some(reply) = cached()? {
                 return Ok(Arc::new(reply));
             }
             if self.offline {
@@ -377,7 +387,7 @@ impl Broker {
         }
     }
 
-    fn route(&self, model: &Model, endpoint: &Endpoint) -> Result<Route, CallError> {
+    pub(super) fn route(&self, model: &Model, endpoint: &Endpoint) -> Result<Route, CallError> {
         self.allowance.check_price(model)?;
         if let Some(cache) = &self.cache {
             cache.check_writable()?;

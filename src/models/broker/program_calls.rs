@@ -8,9 +8,11 @@ use serde_json::Value as Json;
 use super::budget::one_call;
 use super::{Allowance, Broker, CallError};
 use crate::language::plan::ProgramToStart;
-use crate::language::value::likely_tokens;
-use crate::models::programs::{ProgramCall, ProgramError, ProgramWork, Programs};
-use crate::record::Reply;
+use crate::language::value::{Price, likely_tokens};
+use crate::models::KEEP_GOING;
+use crate::models::programs::{ProgramCall, ProgramError, ProgramWork, Programs, SecretVariables};
+use crate::models::store::{Cache, Spend};
+use crate::record::{Reply, ReplyOrigin, Usage};
 
 impl From<ProgramError> for CallError {
     fn from(error: ProgramError) -> Self {
@@ -22,11 +24,22 @@ impl From<ProgramError> for CallError {
 }
 
 impl Broker {
-    /// Lets programs start. They inherit no provider's key, nor the variables in `secrets`.
+    /// Lets programs start. They inherit no provider's key, nor the variables in `secrets`, unless their
+    /// `env` names them.
     pub fn allow_programs(&mut self, secrets: Vec<String>) {
         let hidden = self.keys.names_of_secrets(secrets);
         self.secrets = self.keys.secrets(&hidden);
-        self.programs = Some(Programs::new(hidden));
+        let value_of = |name: &String| {
+            let secret = self.keys.secrets(std::slice::from_ref(name)).pop()?;
+            Some((name.clone(), secret.reveal().to_owned()))
+        };
+        let values = hidden.iter().filter_map(value_of).collect();
+        self.programs = Some(Programs::new(SecretVariables { hidden, values }));
+    }
+
+    /// Gives a place to the results that only this run may reuse.
+    pub fn use_run_cache(&mut self, cache: Cache) {
+        self.run_cache = Some(cache);
     }
 
     /// Fails unless all of these could be started.
@@ -66,27 +79,56 @@ impl Broker {
         program_call: &ProgramCall,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
-        self.forget_if_outdated(program_call)?;
+        let cached = || self.cached_result(program_call);
         let perform = || self.perform(program_call, within);
         let count = || self.count_program_reuse(program_call);
         let stop_signal = &within.unwrap_or(&self.allowance).stop_signal;
-        stop_signal.guard(self.reuse_or_make(program_call.key, perform, count)).await
+        stop_signal.guard(self.reuse_or_make(program_call.key, cached, perform, count)).await
     }
 
-    /// Whether the program would have to give this reply anew, since its environment has changed.
+    /// Whether a result from before this process must be had anew: a tool's error, or a result of
+    /// another Python or other packages. If no program may start, every result stands.
     pub fn is_outdated(&self, program_call: &ProgramCall, reply: &Reply) -> bool {
-        let programs = self.programs.as_ref();
-        programs.is_some_and(|programs| programs.is_outdated(&program_call.work, reply))
+        if self.programs.is_none() || self.offline {
+            return false;
+        }
+        let now = self.origin_of_result(&program_call.work);
+        program_call.work.is_tool_error(&reply.text)
+            || reply.origin.as_ref().is_some_and(|origin| origin.changed_fact(&now).is_some())
     }
 
-    fn forget_if_outdated(&self, program_call: &ProgramCall) -> Result<(), CallError> {
-        let Some(cache) = &self.cache else { return Ok(()) };
-        let cached = cache.get(&program_call.key)?;
-        if cached.is_some_and(|reply| self.is_outdated(program_call, &reply)) {
-            cache.check_writable()?;
-            cache.remove(&program_call.key)?;
+    pub fn cached_result(&self, program_call: &ProgramCall) -> Result<Option<Reply>, CallError> {
+        let key = &program_call.key;
+        for cache in self.run_cache.iter().chain(&self.cache) {
+            let Some(reply) = cache.get(key)? else { continue };
+            let belongs_there = self
+                .cache_for(program_call, &reply)
+                .is_some_and(|right_cache| std::ptr::eq(right_cache, cache));
+            let is_fresh = || self.made.lock().contains(key);
+            if belongs_there && (!self.is_outdated(program_call, &reply) || is_fresh()) {
+                return Ok(Some(reply));
+            }
         }
-        Ok(())
+        Ok(None)
+    }
+
+    /// A result goes to the cache that all runs share only if it is sure to hold for them.
+    fn cache_for(&self, program_call: &ProgramCall, reply: &Reply) -> Option<&Cache> {
+        if program_call.is_key_whole && !program_call.work.is_tool_error(&reply.text) {
+            self.cache.as_ref()
+        } else {
+            self.run_cache.as_ref()
+        }
+    }
+
+    fn origin_of_result(&self, work: &ProgramWork) -> ReplyOrigin {
+        let environment = self.programs.as_ref().and_then(|programs| programs.environment_of(work));
+        let facts = environment.map(|digest| ("environment".into(), digest.into()));
+        ReplyOrigin {
+            model: work.name(),
+            facts: facts.into_iter().collect(),
+            ..ReplyOrigin::default()
+        }
     }
 
     pub fn count_program_reuse(&self, program_call: &ProgramCall) {
@@ -98,41 +140,100 @@ impl Broker {
 
     async fn perform(
         &self,
-        ProgramCall { key, work }: &ProgramCall,
+        program_call: &ProgramCall,
         within: Option<&Allowance>,
     ) -> Result<Reply, CallError> {
-        let programs = self.programs("a program")?;
+        let ProgramCall { key, work, .. } = program_call;
         if let Some(cache) = &self.cache {
             cache.check_writable()?;
         }
-        let perform = async || match programs.perform(work).await {
-            Ok(text) => Ok(self.redacted(text)),
-            Err(ProgramError::Failed(error)) => Err(CallError::Failed(self.redacted(error))),
-            Err(error) => Err(error.into()),
+        let mut reply = match work {
+            ProgramWork::Exchange { model, request, .. } => {
+                let usage = Usage {
+                    input_tokens: likely_tokens(&request.to_string()),
+                    output_tokens: model.max_tokens.into(),
+                };
+                self.exchange_line(program_call, usage, model.price, within).await?
+            }
+            _ => Reply { text: self.run_program(work, within).await?, ..Reply::default() },
         };
-        let mut reply = Reply::default();
-        if let ProgramWork::Exchange { model, request, .. } = work {
-            reply.input_tokens = likely_tokens(&request.to_string());
-            reply.output_tokens = model.max_tokens.into();
-            let worst = one_call(reply.usage(), reply.dollars(model.price));
-            let mut reserved = vec![self.allowance.reserve(worst).await?];
-            if let Some(allowance) = within {
-                reserved.push(allowance.reserve(worst).await?);
-            }
-            reply.text = perform().await?;
-            reply.output_tokens = likely_tokens(&reply.text);
-            reply.is_estimated = true;
-            let cost = self.pay(reply.usage(), reply.dollars(model.price))?;
-            for reservation in reserved {
-                reservation.settle(cost);
-            }
-        } else {
-            reply.text = perform().await?;
+        reply.origin = Some(Arc::new(self.origin_of_result(work)));
+        // Another process may have stored a result meanwhile. The first one holds for both.
+        if let Some(stored) = self.cached_result(program_call)? {
+            return Ok(stored);
         }
-        match &self.cache {
-            Some(cache) => Ok(cache.put(key, reply)?),
-            None => Ok(reply),
+        if let Some(cache) = self.cache_for(program_call, &reply) {
+            cache.replace(key, &reply)?;
+            if work.is_tool_error(&reply.text) {
+                self.made.lock().insert(*key);
+            }
         }
+        Ok(reply)
+    }
+
+    /// A line to a `command`, which is budgeted as a model's call is. It uses at most `most`.
+    async fn exchange_line(
+        &self,
+        ProgramCall { key, work, .. }: &ProgramCall,
+        most: Usage,
+        price: Option<Price>,
+        within: Option<&Allowance>,
+    ) -> Result<Reply, CallError> {
+        let dollars = |usage: Usage| Some(price?.of(usage.input_tokens, usage.output_tokens));
+        let worst = one_call(most, dollars(most));
+        let mut reservations = Vec::new();
+        for allowance in within.into_iter().chain([&self.allowance]) {
+            reservations.push(allowance.reserve(worst).await?);
+        }
+        let attempt = self.begin_attempt(key, worst, None)?;
+        let reply = self.run_program(work, within).await.map(|text| Reply {
+            input_tokens: most.input_tokens,
+            output_tokens: likely_tokens(&text),
+            is_estimated: true,
+            text,
+            ..Reply::default()
+        });
+        let cost = match &reply {
+            Ok(reply) => {
+                self.count(reply.usage(), dollars(reply.usage()));
+                one_call(reply.usage(), dollars(reply.usage()))
+            }
+            // A program with a price may have paid for its work before it failed.
+            Err(CallError::Failed(_)) if worst.usd > 0.0 => {
+                let possible_cost = Spend { calls: 0, ..worst };
+                self.count_unanswered(possible_cost);
+                possible_cost
+            }
+            Err(_) => Spend::default(),
+        };
+        attempt.settle(cost)?;
+        for reservation in reservations {
+            reservation.settle(cost);
+        }
+        reply
+    }
+
+    async fn run_program(
+        &self,
+        work: &ProgramWork,
+        within: Option<&Allowance>,
+    ) -> Result<String, CallError> {
+        let programs = self.programs("a program")?;
+        let outcome = match programs.perform(work).await {
+            Ok(text) => Ok(self.redacted(text)),
+            Err(ProgramError::Failed(error)) => Err(self.redacted(error)),
+            Err(error) => return Err(error.into()),
+        };
+        if within.is_none()
+            && self.stops_early()
+            && let Some(message) =
+                programs.note_outcome(work, outcome.as_deref().map_err(String::as_str))
+        {
+            let help =
+                format!("mend it and run again, which tries its failed calls anew; {KEEP_GOING}");
+            return Err(CallError::fatal(message, help));
+        }
+        outcome.map_err(CallError::Failed)
     }
 
     /// A program can read `.env` for itself, and may then print a key.

@@ -6,7 +6,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::process::{Process, StartedProcess, seconds};
-use super::{ExpectedReply, ProgramError};
+use super::{ExpectedReply, ProgramError, SecretVariables};
 use crate::data::quoted;
 use crate::language::value::ExternalProgram;
 
@@ -25,7 +25,7 @@ impl CommandProcess {
     pub async fn exchange(
         mut idle: Option<Self>,
         program: &ExternalProgram,
-        hidden: &[String],
+        variables: &SecretVariables,
         request: &Json,
         wants: ExpectedReply,
     ) -> Result<(Self, Result<String, ProgramError>), ProgramError> {
@@ -33,7 +33,7 @@ impl CommandProcess {
             let is_reused = idle.is_some();
             let mut lines = match idle.take() {
                 Some(lines) => lines,
-                None => Self::start(program, hidden)?,
+                None => Self::start(program, variables)?,
             };
             let problem = match tokio::time::timeout(seconds(program.timeout), lines.send(request))
                 .await
@@ -63,8 +63,8 @@ impl CommandProcess {
         }
     }
 
-    fn start(program: &ExternalProgram, hidden: &[String]) -> Result<Self, ProgramError> {
-        let StartedProcess { process, stdin, stdout } = Process::of(program, hidden)?;
+    fn start(program: &ExternalProgram, variables: &SecretVariables) -> Result<Self, ProgramError> {
+        let StartedProcess { process, stdin, stdout } = Process::of(program, variables)?;
         Ok(Self { process, stdin, stdout: BufReader::new(stdout) })
     }
 

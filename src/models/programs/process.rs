@@ -11,7 +11,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 
-use super::ProgramError;
+use super::{ProgramError, SecretVariables};
 use crate::language::value::ExternalProgram;
 
 /// How much of the end of standard error is kept.
@@ -35,28 +35,26 @@ pub struct StartedProcess {
 }
 
 impl Process {
-    /// Starts a user's program in its file's folder, without the `hidden` variables.
+    /// Starts a user's program in its file's folder.
     pub fn of(
         program: &ExternalProgram,
-        hidden: &[String],
+        variables: &SecretVariables,
     ) -> Result<StartedProcess, ProgramError> {
-        let start = || {
-            let source = std::path::absolute(&program.source)?;
-            let folder = source.parent().unwrap_or(&source);
-            let (first, arguments) = program.words.split_first().ok_or(io::ErrorKind::NotFound)?;
-            let is_path = Path::new(first).components().count() > 1;
-            let mut command = Command::new(if is_path { folder.join(first) } else { first.into() });
-            // Python would hold its output back for as long as it writes to a pipe.
-            command.args(arguments).current_dir(folder).env("PYTHONUNBUFFERED", "1");
-            for name in hidden {
-                command.env_remove(name);
-            }
-            Self::start(command)
-        };
-        start().map_err(|error| ProgramError::CannotStart {
+        let cannot_start = |error| ProgramError::CannotStart {
             message: format!("cannot start `{program}`: {error}"),
             help: "its first word is a program on the PATH, or a path from the folder of the `.cider` file",
-        })
+        };
+        let source = std::path::absolute(&program.source).map_err(cannot_start)?;
+        let folder = source.parent().unwrap_or(&source);
+        let words = program.words.split_first();
+        let (first, arguments) =
+            words.ok_or_else(|| cannot_start(io::ErrorKind::NotFound.into()))?;
+        let is_path = Path::new(first).components().count() > 1;
+        let mut command = Command::new(if is_path { folder.join(first) } else { first.into() });
+        // Python would hold its output back for as long as it writes to a pipe.
+        command.args(arguments).current_dir(folder).env("PYTHONUNBUFFERED", "1");
+        variables.apply(program, &mut command)?;
+        Self::start(command).map_err(cannot_start)
     }
 
     pub fn start(mut command: Command) -> io::Result<StartedProcess> {

@@ -23,9 +23,6 @@ const MAX_SLOWDOWN: f64 = 20.0;
 /// Bubblewrap's exit code when its child got SIGKILL.
 const KILLED: i32 = 128 + 9;
 
-/// The field of a grade that names the Python and the packages that gave it.
-pub const ENVIRONMENT_FIELD: &str = "environment";
-
 pub struct Sandbox {
     python: OnceCell<Python>,
     /// One for each core, since more jobs at once would only take more memory.
@@ -108,7 +105,6 @@ impl Sandbox {
         let quoted_from = output.ceil_char_boundary(output.len().saturating_sub(QUOTED_BYTES));
         grade["correct"] = json!(grade["status"] == "passed");
         grade["output"] = json!(output[quoted_from..]);
-        grade[ENVIRONMENT_FIELD] = json!(self.environment());
         Ok(grade.to_string())
     }
 

@@ -25,12 +25,14 @@ done"#;
 async fn a_program_that_hangs_is_killed_at_its_timeout_and_started_again() {
     let directory = tempfile::tempdir().unwrap();
     let program = ExternalProgram {
+        env: Vec::new(),
         words: ["/bin/sh", "-c", SCRIPT].map(String::from).into(),
         source: directory.path().join("a.cider").display().to_string(),
         concurrency: 1,
         timeout: TIMEOUT.as_secs_f64(),
     };
-    let programs = Programs::new(Vec::new());
+    let programs =
+        Programs::new(super::SecretVariables { hidden: Vec::new(), values: Default::default() });
     let ask = async |request: &str| {
         let work = ProgramWork::Exchange {
             model: model(&endpoint(Provider::Ollama, None)),

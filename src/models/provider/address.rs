@@ -21,8 +21,18 @@ impl OfficialServer {
 
 /// The URL under which a provider's routes lie. A bare host gets the provider's usual path.
 pub fn base_url(endpoint: &Endpoint) -> String {
+    with_usual_path(endpoint, endpoint.url.as_deref())
+}
+
+/// What stands for the base URL in the cache's keys. An `id` is spelled as a URL would be, so the
+/// address that a server had before it moved can be its `id`.
+pub fn keyed_url(endpoint: &Endpoint) -> String {
+    with_usual_path(endpoint, endpoint.id.as_deref().or(endpoint.url.as_deref()))
+}
+
+fn with_usual_path(endpoint: &Endpoint, url: Option<&str>) -> String {
     let official_server = dialect(endpoint.provider).official_server();
-    let url = join_url(endpoint.url.as_deref().unwrap_or(official_server.origin).trim(), "");
+    let url = join_url(url.unwrap_or(official_server.origin).trim(), "");
     let has_path = url.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
     if has_path { url } else { join_url(&url, official_server.path) }
 }

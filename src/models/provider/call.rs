@@ -210,7 +210,8 @@ impl Call {
         match finish {
             Some(finish) => Ok(self.with_usage(Reply { finish, finish_reason, ..reply }, body)),
             None if finish_reason.is_empty() => Err(ProviderError::BrokenReply(
-                "the server gives no finish reason, so the reply may not be whole".into(),
+                "the server gives no finish reason, and nothing else shows that the reply is whole"
+                    .into(),
             )),
             None => Err(ProviderError::BrokenReply(format!(
                 "the server broke off the reply with `{finish_reason}`"

@@ -62,6 +62,8 @@ pub fn finish(finish_reason: &str, reply: &Reply, output_limit: u64) -> Option<F
         _ if reply.output_tokens >= output_limit => Some(Finish::Length),
         // This comes after the limit, since Ollama and llama.cpp say it of a cut-off response too.
         "completed" => Some(Finish::Stop),
+        // Some gateways never give a reason. Their count shows that the reply ended short of its limit.
+        "" if reply.output_tokens > 0 && !is_empty => Some(Finish::Stop),
         _ => None,
     }
 }

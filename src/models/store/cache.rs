@@ -1,6 +1,7 @@
 //! Replies by call key, in an SQLite file that several processes may share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -28,6 +29,8 @@ pub struct Cache {
     path: PathBuf,
     connection: Mutex<Connection>,
     is_writable: bool,
+    /// Another cache, which is only read, for the replies that this one lacks.
+    fallback: Option<Box<Cache>>,
 }
 
 impl Cache {
@@ -43,14 +46,47 @@ impl Cache {
             Err(error) if is_read_only(&error) && path.is_file() => connect_to_read(&path),
             opened => opened,
         };
+        Self::of(path, opened, CallLocks::open(directory))
+    }
+
+    /// For a command that has no directory of its own.
+    pub fn in_memory() -> Result<Self, StoreError> {
+        let path = PathBuf::from(":memory:");
+        let opened = connect(&path);
+        Self::of(path, opened, CallLocks::none())
+    }
+
+    /// Writes nothing, not even a lock, so that many hosts can read one cache. `None` if there is
+    /// no cache yet.
+    pub fn open_to_read(directory: &Path) -> Result<Option<Self>, StoreError> {
+        let path = directory.join(FILE_NAME);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let opened = retry_while_locked(|| connect_to_read(&path));
+        // A file of version 0 is being made by another process, and has no tables yet.
+        if matches!(opened, Ok((_, 0))) {
+            return Ok(None);
+        }
+        Self::of(path, opened, CallLocks::none()).map(Some)
+    }
+
+    fn of(
+        path: PathBuf,
+        opened: rusqlite::Result<(Connection, u32)>,
+        call_locks: CallLocks,
+    ) -> Result<Self, StoreError> {
         let (connection, found) = opened.map_err(|error| store_error(&path, &error))?;
         if found > VERSION {
             return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
         }
         let is_writable = connection.is_readonly(MAIN_DB) == Ok(false);
-        let call_locks = CallLocks::open(directory);
         let connection = Mutex::new(connection);
-        Ok(Self { call_locks, path, connection, is_writable })
+        Ok(Self { call_locks, path, connection, is_writable, fallback: None })
+    }
+
+    pub fn backed_by(self, fallback: Option<Self>) -> Self {
+        Self { fallback: fallback.map(Box::new), ..self }
     }
 
     /// Fails if a reply could not be stored. To be called before one is paid for.
@@ -82,19 +118,17 @@ impl Cache {
                 connection.prepare_cached("SELECT reply FROM replies WHERE key = ?")?;
             select.query_row([key.0], |row| row.get(0)).optional()
         })?;
-        stored
-            .map(|json| serde_json::from_str(&json).map_err(|error| self.damaged(&error)))
-            .transpose()
+        match (stored, &self.fallback) {
+            (Some(json), _) => {
+                serde_json::from_str(&json).map(Some).map_err(|error| self.damaged(&error))
+            }
+            (None, Some(fallback)) => fallback.get(key),
+            (None, None) => Ok(None),
+        }
     }
 
     /// Commits a reply and returns the one stored. The first writer wins, so concurrent runs agree.
-    pub fn put(&self, key: &CallKey, reply: Reply) -> Result<Reply, StoreError> {
-        let json = serde_json::to_string(&reply).map_err(|error| self.damaged(&error))?;
-        let inserted = self.with(|connection| insert(connection, key, &json))?;
-        if inserted == 1 { Ok(reply) } else { Ok(self.get(key)?.unwrap_or(reply)) }
-    }
-
-    /// As [`Self::put`], but gives `None` at once while another process holds the lock.
+    /// Gives `None` at once while another process holds the lock.
     pub fn try_put(&self, key: &CallKey, reply: &Reply) -> Result<Option<Reply>, StoreError> {
         let json = serde_json::to_string(reply).map_err(|error| self.damaged(&error))?;
         let inserted = insert(&self.connection.lock(), key, &json);
@@ -106,9 +140,35 @@ impl Cache {
         }
     }
 
-    pub fn remove(&self, key: &CallKey) -> Result<(), StoreError> {
-        let delete = "DELETE FROM replies WHERE key = ?";
-        self.with(|connection| connection.execute(delete, [key.0])).map(drop)
+    /// Adds the replies that it lacks.
+    pub fn put_all(
+        &self,
+        replies: impl Iterator<Item = (CallKey, Arc<Reply>)>,
+    ) -> Result<(), StoreError> {
+        /// Other runs wait while a transaction is open.
+        const PER_TRANSACTION: usize = 1024;
+        let mut rows = replies.map(|(key, reply)| (key, serde_json::json!(reply).to_string()));
+        loop {
+            let some: Vec<_> = rows.by_ref().take(PER_TRANSACTION).collect();
+            if some.is_empty() {
+                return Ok(());
+            }
+            self.with(|connection| {
+                let transaction = connection.unchecked_transaction()?;
+                for (key, json) in &some {
+                    insert(&transaction, key, json)?;
+                }
+                transaction.commit()
+            })?;
+        }
+    }
+
+    /// Commits a reply in place of one that no longer holds.
+    pub fn replace(&self, key: &CallKey, reply: &Reply) -> Result<(), StoreError> {
+        let json = serde_json::to_string(reply).map_err(|error| self.damaged(&error))?;
+        let replace = "REPLACE INTO replies (key, reply) VALUES (?, ?)";
+        self.with(|connection| connection.prepare_cached(replace)?.execute((key.0, &json)))
+            .map(drop)
     }
 
     pub(super) fn with<T>(

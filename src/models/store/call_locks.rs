@@ -22,6 +22,10 @@ impl CallLocks {
         Self(File::create(directory.join(FILE_NAME)).ok())
     }
 
+    pub fn none() -> Self {
+        Self(None)
+    }
+
     /// `None` while another process has the call.
     pub fn try_lock(&self, key: &CallKey) -> Option<CallLock<'_>> {
         let byte = key.0.iter().take(7).fold(0, |place, part| place << 8 | i64::from(*part));

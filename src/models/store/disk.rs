@@ -8,7 +8,8 @@ use std::{fs, io};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use crate::diagnostic::{Loader, Stream};
+use crate::diagnostic::{Loader, ProgramCode, Stream};
+use crate::models::programs::source_files;
 use crate::stats::hex;
 
 /// A larger data file is streamed, and is not among [`Disk::files`].
@@ -45,17 +46,20 @@ impl Loader for Disk {
         if within.iter().any(|part| part.as_encoded_bytes().starts_with(b".")) {
             return None;
         }
-        let mut content = io::BufReader::new(self.open(path).ok()?);
-        let mut hasher = Sha256::new();
-        loop {
-            let piece = content.fill_buf().ok()?;
-            let length = piece.len();
-            if length == 0 {
-                return Some(hex(&hasher.finalize()));
-            }
-            hasher.update(piece);
-            content.consume(length);
+        sha256(self.open(path).ok()?)
+    }
+
+    fn code(&self, words: &[String], source: &str, _key: &str) -> ProgramCode {
+        let found = source_files(words, source);
+        let mut code = ProgramCode { is_known: found.are_all, ..ProgramCode::default() };
+        for path in found.paths {
+            // A file that is not the project's own counts too, but the run keeps no copy of it.
+            let digest = self.digest(&path, source).or_else(|| sha256(fs::File::open(&path).ok()?));
+            code.is_known &= digest.is_some();
+            code.digests.extend(digest.clone());
+            code.files.extend(digest.map(|digest| (path, digest)));
         }
+        code
     }
 
     fn read(&self, path: &str) -> Result<Arc<[u8]>, String> {
@@ -80,5 +84,19 @@ impl Loader for Disk {
         let bytes: Arc<[u8]> = fs::read(path).map_err(cause)?.into();
         read.insert(path.into(), bytes.clone());
         Ok(bytes)
+    }
+}
+
+fn sha256(content: impl io::Read) -> Option<String> {
+    let mut content = io::BufReader::new(content);
+    let mut hasher = Sha256::new();
+    loop {
+        let piece = content.fill_buf().ok()?;
+        let length = piece.len();
+        if length == 0 {
+            return Some(hex(&hasher.finalize()));
+        }
+        hasher.update(piece);
+        content.consume(length);
     }
 }

@@ -15,7 +15,9 @@ fn reply(text: &str) -> Reply {
 #[test]
 fn writers_that_create_the_cache_together_agree_on_one_reply() {
     let directory = tempdir().unwrap();
-    let put = |text: &str| Cache::open(directory.path()).unwrap().put(&KEY, reply(text)).unwrap();
+    let put = |text: &str| {
+        Cache::open(directory.path()).unwrap().try_put(&KEY, &reply(text)).unwrap().unwrap()
+    };
     let stored = std::thread::scope(|scope| {
         let writers = ["a", "b", "c", "d", "e", "f"].map(|text| scope.spawn(move || put(text)));
         writers.map(|writer| writer.join().unwrap())
@@ -70,6 +72,25 @@ fn the_ledger_adds_up_over_resumes_and_a_torn_line() {
         );
     }
 
-    fs::write(&path, "{\"ledger_version\":2}\n").unwrap();
-    assert!(matches!(Ledger::open(directory.path()), Err(StoreError::Newer { found: 2, .. })));
+    fs::write(&path, "{\"ledger_version\":3}\n").unwrap();
+    assert!(matches!(Ledger::open(directory.path()), Err(StoreError::Newer { found: 3, .. })));
+}
+
+#[test]
+fn an_entry_counts_at_its_worst_until_it_is_settled() {
+    let directory = tempdir().unwrap();
+    let first_version = "{\"ledger_version\":1}\n{\"calls\":1,\"tokens\":5,\"usd\":1.0}\n";
+    fs::write(directory.path().join("ledger.jsonl"), first_version).unwrap();
+    let open = || Ledger::open(directory.path()).unwrap();
+    let worst = Spend { calls: 1, tokens: 100, usd: 8.0 };
+    let ledger = open();
+    let answered = ledger.enter("answered".into(), worst).unwrap();
+    ledger.enter("lost".into(), worst).unwrap();
+    ledger.settle(answered, Spend { calls: 1, tokens: 10, usd: 0.5 }).unwrap();
+
+    let ledger = open();
+    assert_eq!(ledger.earlier(), Spend { calls: 3, tokens: 115, usd: 9.5 });
+    assert!(ledger.take_unsettled("answered").is_none());
+    ledger.settle(ledger.take_unsettled("lost").unwrap(), Spend::default()).unwrap();
+    assert_eq!(open().earlier(), Spend { calls: 2, tokens: 15, usd: 1.5 });
 }

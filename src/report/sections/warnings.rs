@@ -14,6 +14,7 @@ pub fn of_results(input: &ReportInput) -> Vec<String> {
     warnings.extend(served::changes(input));
     warnings.extend(unstated_confidences(input));
     warnings.extend(missing_packages(input));
+    warnings.extend(tool_errors(input));
     for (name, model) in &input.figures.tally.models {
         let of_servers = model.server_warnings.iter();
         warnings.extend(of_servers.map(|warning| format!("The server of `{name}` {warning}.")));
@@ -30,6 +31,16 @@ fn unreadable_replies(input: &ReportInput) -> Option<String> {
         (ALARMING_RATE, "`cider explain` shows them, and `repair: true` asks again")
     };
     Some(format!("{} {advice}.", limitations::unreadable_rate(input, tolerated)?))
+}
+
+fn tool_errors(input: &ReportInput) -> Option<String> {
+    let errors = trouble::total(input).times(Event::ToolError);
+    (errors > 0).then(|| {
+        format!(
+            "Tools gave {}, and the models answered without those results. `cider explain` shows them.",
+            count(errors, "error")
+        )
+    })
 }
 
 fn missing_packages(input: &ReportInput) -> Option<String> {

@@ -6,9 +6,9 @@ use super::Graded;
 use crate::data::TaskRow;
 use crate::language::plan::Study;
 use crate::language::value::Value;
-use crate::models::programs::{ENVIRONMENT_FIELD, GRADING_DIGEST, ProgramCall, ProgramWork};
+use crate::models::programs::{GRADING_DIGEST, ProgramCall, ProgramWork};
 use crate::models::{AskError, Asker};
-use crate::record::{CallKey, NO_ANSWER};
+use crate::record::NO_ANSWER;
 use crate::stats::Key;
 
 pub fn case_for_command(TaskRow { task, gold }: &TaskRow, answer: &str) -> Json {
@@ -23,7 +23,7 @@ pub fn case_for_command(TaskRow { task, gold }: &TaskRow, answer: &str) -> Json 
 }
 
 /// The key cannot name the Python and its packages, since stored grades are also read where there
-/// is no sandbox. The grade names them instead.
+/// is no sandbox. The grade's origin names them instead.
 pub fn unit_tests(study: &Study, row: &TaskRow, answer: &str, timeout: f64) -> ProgramCall {
     let TaskRow { task, gold } = row;
     let mut case =
@@ -35,7 +35,8 @@ pub fn unit_tests(study: &Study, row: &TaskRow, answer: &str, timeout: f64) -> P
         key = key.text(&GRADING_DIGEST);
     }
     let key = key.text(&case.to_string()).number(timeout.to_bits());
-    ProgramCall { key: CallKey(key.digest()), work: ProgramWork::UnitTests { case, timeout } }
+    let work = ProgramWork::UnitTests { case, timeout };
+    ProgramCall::new(key, work, study)
 }
 
 /// What unit tests make of an abstention, which has no code to run.
@@ -47,9 +48,6 @@ pub fn without_code() -> Graded {
 /// A program that gives no verdict has failed its call.
 pub async fn grade(call: &ProgramCall, asker: &mut Asker<'_>) -> Result<Graded, AskError> {
     let reply = asker.run(call).await?;
-    let mut details = serde_json::from_str(&reply.text).unwrap_or(Json::Null);
-    if let (ProgramWork::UnitTests { .. }, Json::Object(fields)) = (&call.work, &mut details) {
-        fields.retain(|name, _| name != ENVIRONMENT_FIELD);
-    }
+    let details = serde_json::from_str(&reply.text).unwrap_or(Json::Null);
     Ok(Graded::from_details(Value::from_json(&details)))
 }

@@ -15,7 +15,9 @@ use crate::project::{Output, Project};
 pub type Row = BTreeMap<String, String>;
 
 /// Each can change a reply or a grade.
-pub const CHANGES: [(&str, &str); 8] = [
+pub const CHANGES: [(&str, &str); 10] = [
+    ("temperature: 0.7", "temperature: 0.7, headers: { \"x-route\": \"b\" }"),
+    ("temperature: 0.7", "temperature: 0.7, id: \"retrained\""),
     ("temperature: 0.7", "temperature: 0.8"),
     ("temperature: 0.7", "temperature: 0.7, max_tokens: 999"),
     ("openai(\"small\"", "openai(\"small-2\""),
@@ -45,7 +47,7 @@ pub struct Case {
     pub terminal: String,
     /// What `main` gives as JSON when it is run again.
     pub summary: Value,
-    /// The calls and the grades that `reordered` asked for, but for those that had failed.
+    /// The calls that `reordered` asked for, but for those that had failed.
     pub repeated_work: usize,
     /// A change that should miss the cache, and how many calls or grades it led to.
     pub work_after_change: (&'static str, usize),
@@ -112,14 +114,15 @@ impl Bench<'_> {
         output
     }
 
-    /// The calls and the grades so far. Those that fail are left out, since they are tried again.
+    /// The calls so far. Those that fail are left out, since they are tried again. So are the grades
+    /// of the command, which last for one run since a shell script could run any code.
     fn work(&self) -> usize {
         let may_fail =
             self.design.has("failures", "calls") || self.design.has("failures", "grades");
         let requests = self.world.server.requests().into_iter();
         let calls = requests
             .filter(|request| !may_fail || number_after("Case ", &request.body) != Some(TROUBLED));
-        calls.count() + if may_fail { 0 } else { self.project.read("graded").len() }
+        calls.count()
     }
 
     fn has_method(&self, name: &str, wanted: Trait) -> bool {
@@ -134,7 +137,12 @@ impl Bench<'_> {
         reordered.rows.reverse();
         self.project.write("reversed.jsonl", data((0..=TROUBLED).rev(), self.design));
         let text = format!("# A comment.\n{}", reordered.text())
-            .replace("temperature:", "timeout: 99, temperature:");
+            .replace(
+                "temperature:",
+                "timeout: 99, headers: { \"x-title\": \"mine\" }, temperature:",
+            )
+            // The same server by another address.
+            .replace(source.url, &format!("{0}/moved/v1\", id: \"{0}", source.url));
         self.run(
             &text,
             "reordered",

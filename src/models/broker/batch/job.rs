@@ -161,7 +161,8 @@ impl Broker {
     ) -> Result<Option<BatchResults>, CallError> {
         let mut pending = new_pending_batch(api, calls).await?;
         cache.save_batch(&pending)?;
-        let worst = calls.iter().map(|call| worst_batched_cost(call)).fold(Spend::default(), Spend::plus);
+        let worst =
+            calls.iter().map(|call| worst_batched_cost(call)).fold(Spend::default(), Spend::plus);
         let entry = self.ledger.enter(pending.tag.clone(), worst)?;
         let collected = match submit(api, &pending, calls).await? {
             SubmitOutcome::Accepted(ids) => {

@@ -34,7 +34,9 @@ impl Connected {
     ) -> Self {
         let directory = tempdir().unwrap();
         let socket = directory.path().join("socket");
-        let router = axum::Router::new().fallback(move |_body: String| respond());
+        // The server says nothing of what it serves.
+        let router = axum::Router::new().route("/v1/models", axum::routing::get(async || ""));
+        let router = router.fallback(move |_body: String| respond());
         tokio::spawn(axum::serve(UnixListener::bind(&socket).unwrap(), router).into_future());
         tokio::spawn(async {
             loop {

@@ -20,6 +20,7 @@ export const MEANINGS = {
   unreadable_verdict: "The grader's reply could not be read",
   repaired: "A follow-up got the answer of an unreadable reply",
   used_tools: "An agent called a tool",
+  tool_error: "A tool gave an error",
 };
 
 /** @param {string} name */

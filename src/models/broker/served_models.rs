@@ -1,0 +1,193 @@
+//! Makes sure that a model's name stands for one model: in the stored replies, on its server, and
+//! throughout a run. The cache's key cannot, since it is made before anything is asked.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::Url;
+use tokio::time::Instant;
+
+use super::server_facts::{is_self_hosted, server_facts};
+use super::{Broker, CallError};
+use crate::language::value::{Endpoint, Model};
+use crate::models::provider::{Call, dialect, keyed_url};
+use crate::record::{Reply, ReplyOrigin};
+use crate::stats::Key;
+
+/// A server is asked again after this long, since Ollama takes new weights while it runs.
+const ANSWER_LASTS: Duration = Duration::from_secs(30);
+const KEY_CHARS: usize = 16;
+
+/// By [`ReplyOrigin::key`].
+#[derive(Default)]
+pub struct ServedModels(Mutex<HashMap<String, Arc<ServedModel>>>);
+
+struct ServedModel {
+    /// Held while the server is asked, so that it is asked once.
+    asking: tokio::sync::Mutex<()>,
+    state: Mutex<ServedState>,
+    /// Those of the first model with this key.
+    header_envs: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+struct ServedState {
+    /// With the facts that the server gave last.
+    origin: Arc<ReplyOrigin>,
+    /// `None` if the server must be asked before the next call.
+    asked_at: Option<Instant>,
+    /// What the replies of this run have said so far.
+    name_in_replies: Option<String>,
+    origin_of_replies: Option<Arc<ReplyOrigin>>,
+}
+
+impl ServedModels {
+    fn of(&self, model: &Model, endpoint: &Endpoint) -> Arc<ServedModel> {
+        let url = keyed_url(endpoint);
+        let provider = dialect(endpoint.provider).official_server().name;
+        let mut key = Key::new("model").text(provider).text(&url).text(&model.name);
+        for (name, value) in endpoint.keyed_headers() {
+            key = key.text(name).text(value);
+        }
+        let key = key.hex()[..KEY_CHARS].to_owned();
+        let mut models = self.0.lock();
+        let served = models.entry(key).or_insert_with_key(|key| {
+            let host =
+                Url::parse(&url).ok().filter(Url::has_host).map(|url| url.authority().to_owned());
+            let origin = ReplyOrigin {
+                model: model.name.clone(),
+                server: host.or(endpoint.id.clone()).unwrap_or_default(),
+                key: key.clone(),
+                facts: BTreeMap::new(),
+            };
+            Arc::new(ServedModel {
+                asking: tokio::sync::Mutex::default(),
+                state: Mutex::new(ServedState { origin: origin.into(), ..ServedState::default() }),
+                header_envs: endpoint.header_envs.clone(),
+            })
+        });
+        Arc::clone(served)
+    }
+}
+
+impl Broker {
+    /// The origin that a new reply would have. A self-hosted server is asked what it serves, unless
+    /// it has said so lately, or no reply is kept.
+    pub async fn origin_now(&self, model: &Model, endpoint: &Endpoint) -> Arc<ReplyOrigin> {
+        let served = self.served_models.of(model, endpoint);
+        let may_ask = !self.offline && self.cache.is_some() && is_self_hosted(endpoint);
+        let _asking = served.asking.lock().await;
+        let (known, asked_at) = {
+            let state = served.state.lock();
+            (state.origin.clone(), state.asked_at)
+        };
+        let is_due =
+            asked_at.is_none_or(|at| !known.facts.is_empty() && at.elapsed() > ANSWER_LASTS);
+        if !may_ask || !is_due {
+            return known;
+        }
+        // A missing key or consent is reported by the call itself.
+        let Ok(route) = self.route(model, endpoint) else { return known };
+        let mut origin = ReplyOrigin::clone(&known);
+        origin.facts.extend(Box::pin(server_facts(&model.name, endpoint, &route.transport)).await);
+        let mut state = served.state.lock();
+        state.asked_at = Some(Instant::now());
+        state.origin = Arc::new(origin);
+        state.origin.clone()
+    }
+
+    pub(super) fn last_known_origin(&self, call: &Call) -> Arc<ReplyOrigin> {
+        self.served_models.of(&call.model, &call.endpoint).state.lock().origin.clone()
+    }
+
+    /// A server that could not be reached may come back with other weights.
+    pub(super) fn note_possible_restart(&self, call: &Call) {
+        self.served_models.of(&call.model, &call.endpoint).state.lock().asked_at = None;
+    }
+
+    /// Fails if the server no longer serves what gave `reply`.
+    pub async fn check_still_served(&self, call: &Call, reply: &Reply) -> Result<(), CallError> {
+        let Some(origin) = reply.origin.as_ref().filter(|origin| !origin.facts.is_empty()) else {
+            return Ok(());
+        };
+        let now = self.origin_now(&call.model, &call.endpoint).await;
+        origin.changed_fact(&now).map_or(Ok(()), |fact| Err(model_changed(&call.model.name, fact)))
+    }
+
+    /// As [`Self::check_still_served`], and also stops the run if `reply` is of another model than
+    /// its other replies are.
+    pub async fn check_one_model(&self, call: &Call, reply: &Reply) -> Result<(), CallError> {
+        let served = self.served_models.of(&call.model, &call.endpoint);
+        let checked =
+            self.check_still_served(call, reply).await.and_then(|()| served.add(call, reply));
+        checked.map_err(|error| self.stop_all(error))
+    }
+}
+
+impl ServedModel {
+    fn add(&self, call: &Call, reply: &Reply) -> Result<(), CallError> {
+        let model = &call.model.name;
+        if call.endpoint.header_envs != self.header_envs && call.endpoint.id.is_none() {
+            return Err(CallError::fatal(
+                format!(
+                    "two models named `{model}` differ only in `header_envs`, and so would share their replies"
+                ),
+                "give each its own `id`, or both the same `id` if they are one model",
+            ));
+        }
+        let mut state = self.state.lock();
+        if let Some(origin) = reply.origin.as_ref().filter(|origin| !origin.facts.is_empty())
+            && let Some(fact) =
+                origin.changed_fact(state.origin_of_replies.get_or_insert_with(|| origin.clone()))
+        {
+            return Err(two_models(model, &format!("the {fact} on their servers differs")));
+        }
+        let name = reply.served.as_ref().and_then(|served| served.model.as_ref());
+        let Some(name) = name.filter(|name| !name.is_empty() && !is_router(call)) else {
+            return Ok(());
+        };
+        let first = state.name_in_replies.get_or_insert_with(|| name.clone());
+        if first == name {
+            return Ok(());
+        }
+        let [one, other] = [name.min(first), name.max(first)];
+        Err(two_models(model, &format!("they name both `{one}` and `{other}`")))
+    }
+}
+
+/// Whether the model is asked to hand each call to one of several others.
+fn is_router(call: &Call) -> bool {
+    let name = &call.model.name;
+    name.starts_with("openrouter/")
+        || name.ends_with("router")
+        || call.endpoint.extra.contains_key("models")
+}
+
+/// The error for stored replies of a model that its server has replaced.
+pub fn model_changed(model: &str, fact: &str) -> CallError {
+    CallError::fatal(
+        format!(
+            "model `{model}` is not the one that gave its stored replies: its {fact} on the server has changed"
+        ),
+        format!("{}; `--offline` uses them as they are", remedies(model)),
+    )
+}
+
+fn two_models(model: &str, evidence: &str) -> CallError {
+    CallError::fatal(
+        format!("the replies of model `{model}` come from two models: {evidence}"),
+        format!(
+            "ask for one version by its full name, or {} and name a new `--out`",
+            remedies(model)
+        ),
+    )
+}
+
+fn remedies(model: &str) -> String {
+    let quoted = shlex::try_quote(model).unwrap_or(model.into());
+    format!(
+        "give the model a new `id` to keep the earlier replies apart, or drop them with `cider cache clear --model {quoted}`"
+    )
+}
