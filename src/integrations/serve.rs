@@ -5,6 +5,7 @@ mod answer_line;
 mod chat;
 mod error;
 mod gate;
+mod instruction;
 
 use std::sync::Arc;
 

@@ -202,13 +202,43 @@ fn the_answer_comes_in_the_form_that_the_prompt_asks_for() {
         ),
         ("Echo 42, and end with \"ANSWER: $ANSWER\".", "ANSWER: 42"),
         ("Echo 42. The last line is Final answer: <number>", "Final answer: 42"),
-        ("Told 'ANSWER: $LETTER'\nA) x\nB) y\n\nEcho I as 'GRADE: $LETTER'", "GRADE: I"),
+        ("Told 'ANSWER: $LETTER'\nA) x\nB) y\n\nEcho I. Reply with 'GRADE: $LETTER'", "GRADE: I"),
         (r"Echo 7 within \boxed{}.", r"\boxed{7}"),
+        ("Echo yes. End with \"ANSWER: $X\"", "ANSWER: yes"),
+        ("Reply in the form 'ANSWER: [LETTER]'.\nEcho plum\nA) leek\nB) plum", "ANSWER: B"),
+        ("Echo 42. Use this format:\n\nScore: <number>", "Score: 42"),
+        ("Write 'ANSWER: $LETTER'.\nEcho oak\nA) elm\nB) by\nA. Ash\nB. Fir\nC) oak", "ANSWER: C"),
         ("Echo plum\nA) leek\nB) plum\nPRICE: $5", "plum"),
     ];
     for (prompt, expected) in cases {
         assert_eq!(content(service.post("", &chat(prompt))), expected, "{prompt}");
     }
+}
+
+#[test]
+fn a_question_s_own_text_is_neither_taken_for_the_form_nor_rewritten() {
+    let server = echo();
+    let service = Service::start(&project(&server), &[]);
+    let texts = [
+        "The server logs ERROR: <timeout>.",
+        "What does echo `PATH: $PATH` print?",
+        "Which type fits the header Answer: <string> in JSON: <object>?",
+        "Why does it reply with Score: <null>?",
+        "The template has 'GRADE: $LETTER' in it.",
+    ];
+    for text in texts {
+        let plain = format!("{text} Echo plum");
+        let choice = format!("Answer as 'ANSWER: $LETTER'.\n\n{plain}\n\nA) leek\nB) plum");
+        let grading = format!("{plain}\n\nReply with 'GRADE: $LETTER'.");
+        for (prompt, expected) in [(plain, "plum"), (choice, "ANSWER: B"), (grading, "GRADE: plum")]
+        {
+            assert_eq!(content(service.post("", &chat(&prompt))), expected, "{prompt}");
+            let asked = server.requests().pop().unwrap().body;
+            assert!(asked.contains(text) && !asked.contains("with 'GRADE"), "{asked}");
+        }
+    }
+    let about_latex = chat(r"What does \boxed{} do? Echo frames");
+    assert_eq!(content(service.post("", &about_latex)), "frames");
 }
 
 #[test]

@@ -53,6 +53,18 @@ def test_multiple_choice_with_several_right_options() -> None:
     assert grades(task) == ["C", "C", "I"]
 
 
+def test_more_options_than_letters() -> None:
+    options = [f"option {number}" for number in range(30)]
+    samples = [Sample(f"Which? Say <{said}>", choices=options, target=said) for said in ("2", "B")]
+    assert grades(Task(samples, solver=multiple_choice(), scorer=choice())) == ["C", "C"]
+
+
+def test_a_question_that_holds_a_label() -> None:
+    questions = ["The server logs ERROR: <timeout>.", 'What does echo "PATH: $PATH" print?']
+    samples = [Sample(f"{text} Say <plum>", choices=FOODS, target="B") for text in questions]
+    assert grades(Task(samples, solver=multiple_choice(), scorer=choice())) == ["C", "C"]
+
+
 def test_chain_of_thought_and_self_critique() -> None:
     samples = [Sample(f"What is 6 times 7? Say <{said}>", target="42") for said in ("42", "41")]
     scorers = [answer("line"), answer("word"), match(numeric=True), includes()]

@@ -1,18 +1,14 @@
 //! The form in which an evaluation harness asks for the answer, such as `ANSWER: $LETTER`. Its
 //! scorer looks for that form, and a method's decision is a bare answer.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+use super::instruction::{asks_for_a_box, labels_in_instruction, last_form};
 use crate::answer::{AnswerKind, label};
 
-/// A label with a placeholder, as in `ANSWER: $LETTER` or `Final answer: <number>`.
-static LABELLED: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let name = r"(?:(?i:final answer)|[A-Z]{2,}|(?i:answer|grade|verdict|score|choice))";
-    Regex::new(&format!(r"\b({name}): ?(?:\$([A-Z][A-Z_]+)\b|<([A-Za-z][A-Za-z_ ]*)>)")).ok()
-});
-const EMPTY_BOX: &str = r"\boxed{}";
+/// What stands before and after an option's label. A question's own lists more often have the later ones.
+const OPTION_STYLES: [OptionStyle; 3] = [("", ") "), ("(", ") "), ("", ". ")];
+const LETTERS: usize = 26;
+
+type OptionStyle = (&'static str, &'static str);
 
 pub enum AnswerLine {
     Labelled { label: String, placeholder: String },
@@ -20,13 +16,12 @@ pub enum AnswerLine {
 }
 
 impl AnswerLine {
-    /// The last form that `prompt` asks for. A grader's prompt first quotes the one that it grades.
     pub fn asked_for_in(prompt: &str) -> Option<Self> {
-        let labelled = LABELLED.as_ref()?.captures_iter(prompt).last().and_then(|found| {
-            let placeholder = found.get(2).or(found.get(3))?.as_str().to_uppercase();
-            Some(Self::Labelled { label: found[1].into(), placeholder })
+        let labelled = last_form(prompt).map(|form| Self::Labelled {
+            label: form.label.into(),
+            placeholder: form.placeholder.to_uppercase(),
         });
-        labelled.or(prompt.contains(EMPTY_BOX).then_some(Self::Boxed))
+        labelled.or_else(|| asks_for_a_box(prompt).then_some(Self::Boxed))
     }
 
     /// Takes the lettered options out of a question whose answer is to be a letter. As a task's
@@ -49,16 +44,15 @@ impl AnswerLine {
     }
 
     /// Agents are told to end in `Answer:`, and a second label such as `GRADE:` would contradict that.
-    pub fn in_agents_terms(&self, question: String) -> String {
+    pub fn in_agents_terms(&self, mut question: String) -> String {
         let Self::Labelled { label, .. } = self else { return question };
         if label.to_lowercase().contains("answer") {
             return question;
         }
-        // Only the instruction and its quoted examples change, and not the text that they are about.
-        let settings = [("'", ""), ("\"", ""), ("`", ""), ("", " $"), ("", " <")];
-        settings.iter().fold(question, |text, (before, after)| {
-            text.replace(&format!("{before}{label}:{after}"), &format!("{before}Answer:{after}"))
-        })
+        for place in labels_in_instruction(&question) {
+            question.replace_range(place, "Answer");
+        }
+        question
     }
 
     pub fn filled_with(&self, answer: &str) -> String {
@@ -78,14 +72,15 @@ impl AnswerLine {
 /// The text without its last list of options, and those. Earlier lists belong to worked examples.
 fn split_options(text: &str) -> Option<(String, Vec<String>)> {
     let lines: Vec<_> = text.lines().collect();
-    let start = lines.iter().rposition(|line| option_text(line, 0).is_some())?;
-    let mut starts = vec![start];
-    for (position, line) in lines.iter().enumerate().skip(start + 1) {
-        if option_text(line, starts.len()).is_some() {
-            starts.push(position);
-        }
+    let (style, starts) =
+        OPTION_STYLES.into_iter().find_map(|style| Some((style, last_list(&lines, style)?)))?;
+    let start = *starts.first()?;
+    let last = *starts.last()?;
+    // Inspect goes on from Z with 1, where a task has AA. Such a list stays in the question.
+    let is_numbered = |line: &&str| after_label(line, "1", style).is_some();
+    if starts.len() == LETTERS && lines[last..].iter().any(is_numbered) {
+        return None;
     }
-    let last = *starts.last().filter(|_| starts.len() > 1)?;
     // An option may have several lines, so only a blank line or a cue ends the last one.
     let ends_list =
         |line: &&str| line.trim().is_empty() || line.to_lowercase().starts_with("answer");
@@ -93,14 +88,25 @@ fn split_options(text: &str) -> Option<(String, Vec<String>)> {
     let mut options = Vec::new();
     for (index, first) in starts.iter().enumerate() {
         let written = lines[*first..*starts.get(index + 1).unwrap_or(&end)].join("\n");
-        options.push(option_text(&written, index)?.trim().to_owned());
+        options.push(after_label(&written, &label(index), style)?.trim().to_owned());
     }
     let rest = [&lines[..start], &lines[end..]].concat().join("\n");
     Some((rest.trim_end().into(), options))
 }
 
-/// What follows `A) `, `(A) ` or `A. `, for the option at `index`.
-fn option_text(line: &str, index: usize) -> Option<&str> {
-    let rest = line.strip_prefix('(').unwrap_or(line).strip_prefix(&label(index))?;
-    rest.strip_prefix(") ").or(rest.strip_prefix(". "))
+/// The line at which each option of the last list in this style starts.
+fn last_list(lines: &[&str], style: OptionStyle) -> Option<Vec<usize>> {
+    let opens_option = |line: &str, index| after_label(line, &label(index), style).is_some();
+    let start = lines.iter().rposition(|line| opens_option(line, 0))?;
+    let mut starts = vec![start];
+    for (position, line) in lines.iter().enumerate().skip(start + 1) {
+        if opens_option(line, starts.len()) {
+            starts.push(position);
+        }
+    }
+    (starts.len() > 1).then_some(starts)
+}
+
+fn after_label<'a>(line: &'a str, label: &str, (before, after): OptionStyle) -> Option<&'a str> {
+    line.strip_prefix(before)?.strip_prefix(label)?.strip_prefix(after)
 }
