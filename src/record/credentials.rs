@@ -46,9 +46,24 @@ static URL: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r#"[a-z]://[^"' \
 static QUERY_PAIR: LazyLock<Option<Regex>> = LazyLock::new(|| pattern(r"[?&]([\w.-]+)=([^&#]+)"));
 static NAMED_AS_A_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?i-u:api[_-]?(?:key|token)|\bauthorization|(?:access|auth)[_-]?token|secret[_-]?key",
-        r#"|client[_-]?secret|subscription[_-]?key)"? *[:=] *"([^"\n]+)""#,
-        r#"|\bkey_env *: *"([^"\n]*[^\w"\n][^"\n]*)""#
+        r"((?i-u:api[_-]?(?:key|token)|\bauthorization|(?:access|auth)[_-]?token|secret[_-]?key",
+        r#"|client[_-]?secret|subscription[_-]?key))"? *[:=] *"(?:[A-Za-z]+ )?([^" \n]+)""#,
+    ))
+});
+static IN_PLACE_OF_A_VARIABLE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r#"\bkey_env *: *"([^"\n]*[^\w"\n][^"\n]*)""#));
+/// As in `get("NAME", "value")`, `name = get("X", "value")`, `env.NAME || "value"` and `${NAME:-value}`.
+static FALLBACK: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    pattern(concat!(
+        r#"(?:([A-Za-z][\w]*) *= *[\w.]+\(["'])?([A-Za-z][\w-]*)["')\]]* *"#,
+        r#"(?:(?:, *(?:default *= *)?|or +|\|\| *|\?\? *)["']|:-)([^"' \t\r\n}]+)"#
+    ))
+});
+/// A part of a name, as in `answers`, `llama3`, `70b`, `gpt4o` and `8x7b`.
+static WORD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    pattern(concat!(
+        "^(?:[A-Za-z]{0,19}|[A-Za-z]{1,12}[0-9]{1,4}|[A-Za-z]?[0-9]{1,8}|[0-9]{1,4}[A-Za-z]{1,8}",
+        "|[A-Za-z]{1,8}[0-9]{1,3}[A-Za-z]|[0-9]{1,2}x[0-9]{1,3}[bB])$"
     ))
 });
 /// As in `name = "value"`, `"name": "value"`, `name: str = "value"` and `--name value`.
@@ -78,11 +93,14 @@ pub fn find_keys(text: &str, kind: TextKind) -> Vec<Range<usize>> {
         keys.extend(keys_in_urls(text));
     }
     if kind == TextKind::Source {
-        let named = matches(&NAMED_AS_A_KEY, text).filter_map(only_group);
+        let named = matches(&NAMED_AS_A_KEY, text).filter(|found| fits_name(&found[1], &found[2]));
+        let named = named.filter_map(|found| Some(found.get(2)?.range()));
         keys.extend(named.filter(|key| !is_in_header_envs(text, key)));
+        keys.extend(matches(&IN_PLACE_OF_A_VARIABLE, text).filter_map(only_group));
     }
     if kind == TextKind::Program {
         keys.extend(assigned_keys(text));
+        keys.extend(fallback_keys(text));
         let tokens = matches(&BEARER, text).filter_map(only_group);
         keys.extend(tokens.filter(|token| could_be_secret(&text[token.clone()])));
     }
@@ -104,7 +122,7 @@ fn has_a_key_s_form(text: &str, kind: TextKind) -> bool {
     let could_be_a_name = kind == TextKind::Data || text.starts_with("hf_");
     text.starts_with("-----")
         || text.split(['-', '_', '.']).any(is_random)
-        || !could_be_a_name && is_random(text)
+        || !could_be_a_name && is_random(text) && !is_made_of_words(text)
 }
 
 fn keys_in_urls(text: &str) -> Vec<Range<usize>> {
@@ -134,7 +152,7 @@ fn assigned_keys(text: &str) -> Vec<Range<usize>> {
         && let Some(value) = found.get(4)
     {
         // Without quotes it may be code, as in `token = tokens[0]`.
-        let is_code = found[3].is_empty() && value.as_str().contains(['(', '[', '.']);
+        let is_code = found[3].is_empty() && could_be_code(value.as_str());
         if !is_code && is_secret_named(name.as_str(), value.as_str()) {
             keys.push(value.range());
         }
@@ -144,18 +162,68 @@ fn assigned_keys(text: &str) -> Vec<Range<usize>> {
     keys
 }
 
+/// A key may have a dot too, but not between plain names.
+fn could_be_code(value: &str) -> bool {
+    let is_shell_fallback = value.starts_with('-') && value.contains('}');
+    is_shell_fallback
+        || value.contains(['(', '['])
+        || value.contains('.') && (!has_digit(value) || is_made_of_words(value))
+}
+
+/// The keys that a program falls back on where a variable is not set.
+fn fallback_keys(text: &str) -> Vec<Range<usize>> {
+    let mut keys = Vec::new();
+    for found in matches(&FALLBACK, text) {
+        let Some(value) = found.get(3) else { continue };
+        let mut names = found.get(1).into_iter().chain(found.get(2));
+        // A list of names has the same shape.
+        if !is_made_of_words(value.as_str())
+            && names.any(|name| is_secret_named(name.as_str(), value.as_str()))
+        {
+            keys.push(value.range());
+        }
+    }
+    keys
+}
+
 /// Whether a setting of this name and value is likely a credential.
 pub fn is_secret_named(name: &str, value: &str) -> bool {
     // These are everyday words in programs.
     let is_vague = ["key", "token", "sig"].contains(&&*name.trim_matches('-').to_lowercase());
     let is_long_enough = !is_vague || value.len() >= SHORTEST_KEY;
-    is_credential_name(name) && is_long_enough && could_be_secret(value)
+    is_credential_name(name) && is_long_enough && fits_name(name, value)
+}
+
+/// Whether `value` could be the credential that `name` speaks of.
+fn fits_name(name: &str, value: &str) -> bool {
+    let name = name.to_lowercase();
+    // People make up passwords, and the keys of their own servers, out of words.
+    let may_be_words = ["password", "passwd", "passphrase"].iter().any(|word| name.contains(word))
+        || (name.contains("api") || name.contains("secret")) && has_digit(value);
+    could_be_secret(value) && (may_be_words || !is_made_of_words(value))
+}
+
+/// As in `response_1` and `xai-grok-4-fast`. A key has a part that is random.
+fn is_made_of_words(text: &str) -> bool {
+    const MOST_WORDS_IN_A_PART: usize = 3;
+    text.split(|letter: char| !letter.is_ascii_alphanumeric()).all(|part| {
+        matches(&WORD, part).next().is_some() && words_of(part).len() <= MOST_WORDS_IN_A_PART
+    })
+}
+
+fn is_file_name(text: &str) -> bool {
+    const LONGEST_EXTENSION: usize = 7;
+    let is_extension = |end: &str| {
+        end.len() <= LONGEST_EXTENSION && end.starts_with(|first: char| first.is_ascii_lowercase())
+    };
+    text.rsplit_once('.').is_some_and(|(_, end)| is_extension(end)) && is_made_of_words(text)
 }
 
 /// It is no plain word, path, placeholder or name of a variable.
 pub fn could_be_secret(value: &str) -> bool {
     const LONGER_THAN_WORDS: usize = 20;
-    let is_path = value.starts_with(['/', '.', '~']) || value.contains("://");
+    let is_path =
+        value.starts_with(['/', '.', '~']) || value.contains("://") || is_file_name(value);
     let is_variable =
         is_variable_name(value) && value.contains('_') && value == value.to_uppercase();
     value.len() >= SHORTEST_SECRET
@@ -237,6 +305,11 @@ mod tests {
             "headers = {'X': 'Bearer §'}",
             "postgres://me:§@db/x",
             "https://host/run?v=1&code=§",
+            "API_KEY = os.environ.get(\"API_KEY\", \"§\")",
+            "password = os.getenv('DB', default='§')",
+            "k = os.getenv('SEARCH_TOKEN') or '§'",
+            "const k = process.env.API_KEY || '§'",
+            "curl -u ${SERVICE_TOKEN:-§}",
         ];
         for line in with_keys {
             let text = format!("# é\n{}\n", line.replace('§', secret));
@@ -254,9 +327,20 @@ mod tests {
             "from huggingface_hub import hf_hub_download_v2",
             "url = f'https://host/?key={api_key}'",
             "--token-file ./token12345.txt",
+            "--output-key response_1 --model-key mixtral-8x7b --gold-key answers_v2.json",
+            "--credentials service-account.json --no-auth config_v2.yaml --secret app_v2.json",
+            "password = settings.password2",
+            "fields = ['api_key', 'model_name_v2']",
         ];
         for line in harmless {
             assert!(find_keys(line, TextKind::Program).is_empty(), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_key_may_have_a_dot_and_a_password_may_be_a_word() {
+        for line in ["api_key: 9f8e7d6c5b4a3e2d.m4deup9f8e", "--password hunter2024"] {
+            assert_eq!(find_keys(line, TextKind::Program).len(), 1, "{line}");
         }
     }
 

@@ -15,6 +15,16 @@ pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
         let literals = header_literals(&source.text).into_iter();
         header_values.extend(literals.map(|quoted| span(quoted.start + 1..quoted.end - 1)));
     }
+    // What is given as a model's `api_key` is hidden whatever it looks like.
+    let reported = diagnostics.iter().filter(|earlier| earlier.code == Code::Key);
+    for quoted in reported.filter_map(Diagnostic::span) {
+        let text = sources.text(quoted);
+        if text.len() > 2 && text.starts_with('"') && text.ends_with('"') {
+            let inner = Span { start: quoted.start + 1, end: quoted.end - 1, ..quoted };
+            secrets.retain(|key| key.file != inner.file || key.end != inner.end);
+            secrets.push(inner);
+        }
+    }
     for span in header_values {
         sources.mask(span);
     }
@@ -33,7 +43,8 @@ pub fn refuse_keys(sources: &mut Sources, diagnostics: &mut Vec<Diagnostic>) {
 /// In `--set api_key=...`, it is the name that tells.
 fn keys_in(source: &SourceFile) -> Vec<Range<usize>> {
     let is_named_as_a_key = source.overridden_param().is_some_and(|name| {
-        !source.text.is_empty() && !find_keys(&format!("{name}=\"x\""), TextKind::Source).is_empty()
+        let setting = format!("{name}=\"{}\"", source.text.trim_matches('"'));
+        !find_keys(&setting, TextKind::Source).is_empty()
     });
     if is_named_as_a_key {
         return std::iter::once(0..source.text.len()).collect();
