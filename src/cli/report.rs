@@ -29,7 +29,7 @@ pub fn run(ReportArguments { directory, tracking, force }: ReportArguments) -> R
         Some(figures) => figures,
         None => &figures_from_records(&run)?,
     };
-    let report = rewrite_report(&run, figures, &force.into())?;
+    let report = rewrite_report(&run, figures, &force.into(), &terminal)?;
     let input = ReportInput::of(&run, figures);
     tracking.log(
         &LoggedRun {

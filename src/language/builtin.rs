@@ -5,6 +5,7 @@
 mod calculate;
 mod deals;
 mod header_literals;
+mod header_sources;
 mod lists;
 mod messages;
 mod models;
@@ -22,6 +23,7 @@ use std::sync::Arc;
 pub use calculate::calculate;
 pub use deals::deal;
 pub use header_literals::{header_literals, without_header_literals};
+pub use header_sources::possible_header_values;
 pub use rules::{Aggregate, Bounding, Contextual, Feature, Implementation, Typing};
 pub use texts::pattern;
 

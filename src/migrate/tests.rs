@@ -140,7 +140,9 @@ fn show_all(runs: &[PathBuf], folder: &Path) {
         fs::write(copy.join("explained.txt"), explained).unwrap();
         export(&run, &copy.join("export"), ExportFormat::Csv, &Overwrite::default(), &console())
             .unwrap();
-        rewrite_report(&run, run.figures.as_ref().unwrap(), &Overwrite::default()).unwrap();
+        let figures = run.figures.as_ref().unwrap();
+        // By force, so that no copies of the stored report lie among the files compared.
+        rewrite_report(&run, figures, &Overwrite::new(true), &console()).unwrap();
         fs::write(
             copy.join("means.json"),
             serde_json::json!(figures_from_records(&run).unwrap()).to_string(),

@@ -4,13 +4,13 @@ use std::fs::{self, File, TryLockError};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::publish::{publish, remove_files};
+use super::publish::{is_inside, publish, remove_files};
 use super::{
-    AGGREGATE, Dataset, FIGURES, INDEX, Inputs, Journal, MANIFEST, METADATA, Manifest,
+    AGGREGATE, Checksum, Dataset, FIGURES, INDEX, Inputs, Journal, MANIFEST, METADATA, Manifest,
     OutputFolder, Overwrite, PREDICTIONS, RECORDS, RunMetadata, Setup, UNDER_WAY,
     finish_publishing, holds_a_run,
 };
-use crate::diagnostic::{Error, cannot};
+use crate::diagnostic::{Console, Error, cannot};
 
 /// The list of changes that `regrade` adds to a run.
 pub const REGRADED: &str = "regraded.csv";
@@ -21,6 +21,7 @@ const SIGNS_OF_RESULTS: [&str; 6] =
 const DATA_FILES: [&str; 7] = [MANIFEST, RECORDS, INDEX, FIGURES, PREDICTIONS, AGGREGATE, METADATA];
 /// Every report has these. Which others it has is known only at the end.
 const USUAL_TABLES: [&str; 2] = ["tables/results.csv", "tables/results.tex"];
+const LOCK: &str = ".lock";
 const LEDGER: &str = "ledger.jsonl";
 
 pub struct RunDirectory {
@@ -33,7 +34,7 @@ impl RunDirectory {
     /// Creates it if need be.
     pub fn lock(path: &Path, overwrite: &Overwrite) -> Result<Self, Error> {
         fs::create_dir_all(path).map_err(cannot("create", path))?;
-        let lock = File::options().append(true).create(true).open(path.join(".lock"));
+        let lock = File::options().append(true).create(true).open(path.join(LOCK));
         let lock = lock.map_err(cannot("write to", path))?;
         // Some network file systems have no locks, which must not keep a run from them.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
@@ -100,13 +101,21 @@ impl RunDirectory {
             return outputs;
         }
         let metadata = RunMetadata::read_or_empty(path);
+        let written_at = metadata.written_at(path);
         for name in &metadata.outputs {
-            outputs.claim(name, metadata.checksums.get(name).copied());
+            let checksum = metadata.checksums.get(name).copied();
+            if checksum.is_none() && is_of_the_report(name) {
+                let modified = path.join(name).metadata().and_then(|file| file.modified()).ok();
+                let is_untouched = modified.zip(written_at).is_some_and(|(file, run)| file <= run);
+                outputs.claim_unchecked(name, !is_untouched);
+            } else {
+                outputs.claim(name, checksum);
+            }
         }
         for name in DATA_FILES {
             outputs.claim(name, None);
         }
-        if !metadata.settings["options"]["regraded"].is_null() {
+        if metadata.is_of_a_regrading() {
             outputs.claim(REGRADED, None);
         }
         outputs
@@ -160,7 +169,7 @@ impl RunDirectory {
     }
 
     /// Replaces the earlier run's files by these, which lie in the folder of the run under way.
-    pub fn publish(&self, new_files: Vec<String>) -> Result<(), Error> {
+    pub fn publish(&self, new_files: Vec<String>, console: &impl Console) -> Result<(), Error> {
         let outputs = Self::outputs(&self.path, &self.overwrite);
         for name in &new_files {
             outputs.check(name, Some(&self.under_way().join(name))).map_err(|error| {
@@ -168,8 +177,19 @@ impl RunDirectory {
                     .help("move it away or add `--force`, and run again; nothing is paid for twice")
             })?;
         }
+        let would_be_lost = |name: &str, checksum| {
+            Checksum::of_file(&self.under_way().join(name)).ok() != Some(checksum)
+        };
+        outputs.copy_doubtful_files(would_be_lost, console)?;
         publish(&self.path, new_files, outputs.own_files())?;
         outputs.forget()
+    }
+
+    /// Removes a directory that was made for a run which then failed before any call.
+    pub fn remove_unused(&self) {
+        self.discard_unfinished();
+        remove_files(&self.path, &[LEDGER.into(), LOCK.into()]);
+        fs::remove_dir(&self.path).ok();
     }
 
     /// Removes the run under way, and the report on it unless that replaced a finished run's.
@@ -179,6 +199,10 @@ impl RunDirectory {
         }
         fs::remove_dir_all(self.under_way()).ok();
     }
+}
+
+fn is_of_the_report(name: &str) -> bool {
+    is_inside(name) && ["report.", "tables/", "plots/"].iter().any(|start| name.starts_with(start))
 }
 
 /// A run that stopped before it began leaves only its ledger, whose first field names it.

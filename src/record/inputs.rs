@@ -44,6 +44,13 @@ impl Inputs {
         self.manifest.files.insert(path, digest);
     }
 
+    /// Keeps nothing of the file's earlier content, unless another input has it too.
+    pub fn replace_file(&mut self, path: String, bytes: Arc<[u8]>) {
+        self.add_file(path, bytes);
+        let names = self.manifest.input_names();
+        self.contents.retain(|digest, _| names.contains(&format!("{INPUTS}/{digest}")));
+    }
+
     pub fn add_standard_module(&mut self, name: String, text: &str) {
         let digest = self.keep(text.as_bytes().into());
         self.manifest.standard.insert(name, digest);

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -28,6 +29,7 @@ pub struct RunMetadata {
     pub checksums: BTreeMap<String, Checksum>,
     /// Tells the very program that made the run from any other, even one of the same release.
     pub build: String,
+    pub finished: String,
 }
 
 impl RunMetadata {
@@ -44,6 +46,20 @@ impl RunMetadata {
     /// Whether it is that of a finished run with no failed result.
     pub fn is_complete(&self) -> bool {
         self.status == "complete"
+    }
+
+    pub fn is_of_a_regrading(&self) -> bool {
+        !self.settings["options"]["regraded"].is_null()
+    }
+
+    /// When the run wrote this file, which is its last. `None` for a copy, whose times say nothing.
+    pub fn written_at(&self, directory: &Path) -> Option<SystemTime> {
+        // `finished` is rounded down to a second, and was read just before the file was written.
+        const LONGEST_DELAY: Duration = Duration::from_secs(2);
+        let modified = directory.join(METADATA).metadata().ok()?.modified().ok()?;
+        let finished = humantime::parse_rfc3339(&self.finished).ok()?;
+        let delay = modified.duration_since(finished).unwrap_or_else(|early| early.duration());
+        (delay <= LONGEST_DELAY).then_some(modified)
     }
 
     /// Whether its command was given just these runs under `option`, which is `merged` or `regraded`.

@@ -1,6 +1,7 @@
 //! The one way in which a command's files reach the user's folders. Without `--force` it replaces
 //! no input, and no file but one that the same command wrote and that nobody has changed since.
 
+mod doubtful;
 mod written;
 
 use std::collections::HashSet;
@@ -48,6 +49,8 @@ pub struct OutputFolder {
     overwrite: Overwrite,
     /// The files that the command wrote earlier. One without a checksum is its own in any state.
     own: HashSet<(String, Option<Checksum>)>,
+    /// Those of them that the user may have edited, though nothing proves it.
+    doubtful: Vec<(String, Checksum)>,
     drafts: Vec<(String, DraftFile)>,
 }
 
@@ -65,6 +68,7 @@ impl OutputFolder {
             command: None,
             overwrite: overwrite.clone(),
             own: HashSet::new(),
+            doubtful: Vec::new(),
             drafts: Vec::new(),
         }
     }

@@ -130,6 +130,6 @@ fn make_room(names: &[String], directory: &Path) -> Result<(), Error> {
 }
 
 /// A list of files may come from a stranger.
-fn is_inside(name: &str) -> bool {
+pub(super) fn is_inside(name: &str) -> bool {
     Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
 }

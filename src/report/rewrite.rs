@@ -4,15 +4,18 @@ use std::fs;
 use std::path::Path;
 
 use super::sections::{Report, ReportInput, TranscriptSample};
-use crate::diagnostic::{Error, cannot};
+use crate::diagnostic::{Console, Error, cannot};
 use crate::record::scratch::create_folder;
-use crate::record::{AGGREGATE, Figures, Overwrite, RunDirectory, StoredRun, is_under_way};
+use crate::record::{
+    AGGREGATE, Checksum, Figures, Overwrite, RunDirectory, StoredRun, is_under_way,
+};
 
 /// For a partial run, `figures` are what can be said of it so far.
 pub fn rewrite_report(
     run: &StoredRun,
     figures: &Figures,
     overwrite: &Overwrite,
+    console: &impl Console,
 ) -> Result<Report, Error> {
     let directory = &run.directory;
     let input = ReportInput::of(run, figures);
@@ -28,6 +31,10 @@ pub fn rewrite_report(
     if input.is_partial && !is_under_way(directory) {
         return Err(Error::wrong("the run came to its end meanwhile, and wrote its own report"));
     }
+    let would_be_lost = |name: &str, checksum| {
+        report.files.iter().any(|(new, content)| new == name && Checksum::of(content) != checksum)
+    };
+    outputs.copy_doubtful_files(would_be_lost, console)?;
     outputs.finish()?;
     Ok(report)
 }

@@ -7,12 +7,15 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::ExperimentSource;
-use crate::diagnostic::{Loader, StoredTasks, Stream};
-use crate::language::builtin::without_header_literals;
+use crate::diagnostic::{Error, Loader, StoredTasks, Stream};
+use crate::language::builtin::{possible_header_values, without_header_literals};
 use crate::language::plan::Study;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::HeaderValue;
-use crate::record::Selection;
+use crate::record::{Inputs, RunMetadata, Selection, StoredRun};
+
+/// Where a model in `run_metadata.json` has them.
+pub const HEADERS: &str = "/behaviour/remote/headers";
 
 /// A study's texts without its header values. It loads any other file as `project` does.
 #[derive(Clone)]
@@ -37,7 +40,11 @@ impl<'a> ConcealedTexts<'a> {
 
         paths.extend(study.program.fitted.iter().map(|(path, _)| path));
         let mut expected = None;
-        for value in study.header_values() {
+        let mut texts: Vec<_> = paths.iter().map(|path| original.text_of(path)).collect();
+        texts.extend(source.overrides.iter().map(|(_, value)| value.clone()));
+        let mut values = study.header_values();
+        values.extend(possible_header_values(&texts));
+        for value in values {
             let attempt = concealed.edited(&paths, |text| without_value(text, &value));
             if attempt.files == concealed.files
                 && attempt.source.overrides == concealed.source.overrides
@@ -59,8 +66,7 @@ impl<'a> ConcealedTexts<'a> {
             *value = edit(value);
         }
         for path in paths {
-            let bytes = self.read(path).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
+            let text = self.text_of(path);
             let new_text = edit(&text);
             if new_text != text {
                 edited.files.insert(String::clone(path), new_text);
@@ -69,13 +75,76 @@ impl<'a> ConcealedTexts<'a> {
         edited
     }
 
+    fn text_of(&self, path: &str) -> String {
+        String::from_utf8_lossy(&self.read(path).unwrap_or_default()).into_owned()
+    }
+
     fn behaviour(&self, selection: &Selection) -> Option<Json> {
         Some(self.source.study(selection.clone(), self).ok()?.study.behaviour())
     }
 }
 
+/// Takes the header values that an earlier release kept in `run` out of the inputs of a run that is
+/// made from it. `study` is that of its source.
+pub fn conceal_inherited_headers(
+    run: &StoredRun,
+    study: &Study,
+    inputs: &mut Inputs,
+) -> Result<(), Error> {
+    let stored = run.inputs()?;
+    let source = ExperimentSource::of_run(&stored.manifest);
+    let concealed = ConcealedTexts::of(study, &source, &inputs.manifest.selection, &stored);
+    inputs.manifest.overrides = concealed.source.overrides;
+    for (path, text) in concealed.files {
+        inputs.replace_file(path, text.as_bytes().into());
+    }
+    Ok(())
+}
+
+/// The header values in a stored run's metadata, for where its source is not evaluated.
+pub struct StoredHeaders(Vec<String>);
+
+impl StoredHeaders {
+    /// Only a run of an earlier release has any. One that its set-up shows too has another use, and stays.
+    pub fn of(run: &StoredRun) -> Self {
+        let settings = RunMetadata::read_or_empty(&run.directory).settings;
+        let models = settings["models"].as_array().into_iter().flatten();
+        let headers = models.filter_map(|model| model.pointer(HEADERS)?.as_object()).flatten();
+        let shown = json!(run.setup).to_string();
+        let values = headers.filter_map(|(_, value)| value.as_str());
+        Self(values.filter(|value| !shown.contains(value)).map(String::from).collect())
+    }
+
+    pub fn conceal(&self, text: &str) -> String {
+        let concealed = without_header_literals(text);
+        self.0.iter().fold(concealed, |text, value| without_value(&text, value))
+    }
+}
+
+/// The inputs of `run` without those values.
+pub fn inputs_without_headers(run: &StoredRun) -> Result<Inputs, Error> {
+    let headers = StoredHeaders::of(run);
+    let mut inputs = run.inputs()?;
+    for (_, value) in &mut inputs.manifest.overrides {
+        *value = headers.conceal(value);
+    }
+    let files: Vec<_> = inputs.files().collect();
+    for (path, bytes) in files {
+        let is_evaluated = run.manifest.is_source(&path) || is_read_as_json(run, &path);
+        if is_evaluated && let Ok(text) = str::from_utf8(&bytes) {
+            inputs.replace_file(path, headers.conceal(text).as_bytes().into());
+        }
+    }
+    Ok(inputs)
+}
+
+pub fn is_read_as_json(run: &StoredRun, path: &str) -> bool {
+    run.setup.settings.contains_key(&format!("the file {path}"))
+        && !run.manifest.programs.contains_key(path)
+}
+
 /// Replaces each string that is `value`, in a source or in JSON. `--set` takes it without quotes too.
-pub fn without_value(text: &str, value: &str) -> String {
+fn without_value(text: &str, value: &str) -> String {
     let placeholder = HeaderValue::from(value).placeholder().to_owned();
     if text == value {
         return placeholder;

@@ -100,6 +100,9 @@ impl EarlierRun {
         runner: &Runner,
         manifest: &Manifest,
     ) -> Result<Option<Vec<String>>, Error> {
+        if RunMetadata::read_or_empty(&self.directory).is_of_a_regrading() {
+            return Ok(Some(vec!["made by `cider regrade`".into()]));
+        }
         let setup = &runner.study.setup;
         let is_same_run = self.manifest.is_same_run(manifest);
         if self.manifest.is_of_this_release() && !is_same_run {

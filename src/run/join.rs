@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::chunk::ChunkBuilder;
+use super::concealment::inputs_without_headers;
 use super::invocation::Invocation;
 use super::schedule::chunks;
 use super::writer::RunWriter;
@@ -26,7 +27,7 @@ pub fn join_as_stored(
     invocation: &Invocation,
 ) -> Result<EndedRun, Error> {
     let setup = joined_setup(shards)?;
-    let mut inputs = shards[0].inputs()?;
+    let mut inputs = inputs_without_headers(&shards[0])?;
     inputs.manifest.selection.shard = None;
     // Even the same shards, merged by their own release, have more than this would give.
     if directory.path.join(MANIFEST).exists() && !directory.overwrite.force {

@@ -81,7 +81,7 @@ impl Launch {
         self.connect(&mut runner, &directory.path, progress)?;
         let runner = Arc::new(runner);
         let ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
-        directory.publish(ended.staged.files.clone())?;
+        directory.publish(ended.staged.files.clone(), progress)?;
         progress.spending(&runner);
         Ok(ended)
     }

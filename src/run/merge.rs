@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::again::for_each_pair;
+use super::concealment::conceal_inherited_headers;
 use super::invocation::Invocation;
 use super::join::join_as_stored;
 use super::launch::run_into;
@@ -40,7 +41,7 @@ pub fn merge(
         Err(_) if is_of_one_earlier_release => join_as_stored(&shards, &directory, &invocation)?,
         ended => ended?,
     };
-    directory.publish(ended.staged.files.clone())?;
+    directory.publish(ended.staged.files.clone(), progress)?;
     if let Err(error) = add_to_cache(&shards, cache) {
         progress.warning(&format!("the shards' replies were not added to the cache: {error}"));
     }
@@ -63,7 +64,8 @@ pub fn refuse_to_replace_a_whole_run(
     overwrite: &Overwrite,
 ) -> Result<(), Error> {
     let metadata = RunMetadata::read_or_empty(out);
-    if metadata.is_complete() && !metadata.was_made_from("merged", shards) && !overwrite.force {
+    let is_finished = metadata.is_complete() || metadata.is_of_a_regrading();
+    if is_finished && !metadata.was_made_from("merged", shards) && !overwrite.force {
         return Err(RunDirectory::taken(out, "a finished run"));
     }
     Ok(())
@@ -81,6 +83,7 @@ fn merge_by_running(
     for shard in shards {
         whole.take_over(shard)?;
     }
+    conceal_inherited_headers(&shards[0], &whole.runner.study, &mut whole.inputs)?;
     whole.runner.allows_missing = true;
     let merged = run_into(directory, Arc::new(whole.runner), &whole.inputs, invocation, progress)
         .and_then(|ended| {

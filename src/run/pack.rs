@@ -1,6 +1,7 @@
 //! A finished run as a bundle that is safe to share. Nothing is evaluated.
 
 mod key_search;
+mod pieces;
 mod roots;
 
 use std::collections::{BTreeSet, HashMap};
@@ -9,13 +10,13 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
-use super::concealment::without_value;
+use super::concealment::{HEADERS, StoredHeaders, is_read_as_json};
 use crate::diagnostic::{Console, Error};
-use crate::language::builtin::without_header_literals;
+use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::HeaderValue;
 use crate::record::{
-    BundleEntry, Checksum, INPUTS, Inputs, MANIFEST, METADATA, Manifest, Overwrite, RunMetadata,
-    StoredRun, damaged, files, push_json_line, write_bundle,
+    BundleEntry, Checksum, INPUTS, Inputs, MANIFEST, METADATA, Manifest, Overwrite, StoredRun,
+    damaged, files, push_json_line, write_bundle,
 };
 use crate::stats::hex;
 use key_search::refuse_keys;
@@ -23,9 +24,6 @@ use roots::AbsoluteRoots;
 
 /// The arguments of `load` that leave rows out, as a run spells them.
 const SELECTING_ARGUMENTS: [&str; 4] = ["limit: ", "per_dataset: ", "sample: ", "hops: "];
-
-/// Where a model in `run_metadata.json` has them.
-const HEADERS: &str = "/behaviour/remote/headers";
 
 /// Writes the bundle `out`, and gives its checksum.
 pub fn pack(
@@ -44,19 +42,18 @@ pub fn pack(
     let kept_names = kept.input_names();
     entries.retain(|entry| !entry.name.starts_with(INPUTS) || kept_names.contains(&entry.name));
     if !allows_keys {
-        refuse_keys(run, &kept, &entries)?;
+        refuse_keys(run, &inputs, &kept, &entries)?;
     }
 
     let roots = AbsoluteRoots::of(run, &inputs)?;
-    let header_values = stored_header_values(run);
-    let mut copy =
-        SharedCopy { run, roots: &roots, header_values, entries, new_digests: HashMap::new() };
+    let headers = StoredHeaders::of(run);
+    let mut copy = SharedCopy { run, roots: &roots, headers, entries, new_digests: HashMap::new() };
     copy.rewrite_inputs(&inputs, &kept)?;
     copy.rewrite_manifest_and_metadata(&left_out)?;
     let checksum = write_bundle(run, &copy.entries, out, overwrite)?;
     for path in roots.paths_in_results() {
         console.warning(&format!(
-            "the bundle holds the absolute path {path}, since the results are named by it"
+            "the bundle holds the absolute path {path}, since a request or a result depends on it"
         ));
     }
     if run.failed() > 0 {
@@ -81,26 +78,26 @@ fn partly_used_data(run: &StoredRun) -> BTreeSet<String> {
     paths
 }
 
-fn is_read_as_json(run: &StoredRun, path: &str) -> bool {
-    run.setup.settings.contains_key(&format!("the file {path}"))
-        && !run.manifest.programs.contains_key(path)
-}
-
-/// Only a run of an earlier release has any. One that its set-up shows too has another use, and stays.
-fn stored_header_values(run: &StoredRun) -> Vec<String> {
-    let settings = RunMetadata::read_or_empty(&run.directory).settings;
-    let models = settings["models"].as_array().into_iter().flatten();
-    let headers = models.filter_map(|model| model.pointer(HEADERS)?.as_object()).flatten();
-    let shown = json!(run.setup).to_string();
-    let values = headers.filter_map(|(_, value)| value.as_str());
-    values.filter(|value| !shown.contains(value)).map(String::from).collect()
+/// The `--set` values, and the strings in them, in the sources and in the `json` files.
+fn written_strings(inputs: &Inputs) -> Vec<String> {
+    let manifest = &inputs.manifest;
+    let mut texts: Vec<_> = manifest.overrides.iter().map(|(_, value)| value.clone()).collect();
+    let mut written = texts.clone();
+    let is_evaluated = |path: &str| manifest.is_source(path) || path.ends_with(".json");
+    let sources = inputs.files().filter(|(path, _)| is_evaluated(path));
+    texts.extend(sources.map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned()));
+    for text in &texts {
+        let strings = tokens(text).filter(|token| token.kind == TokenKind::String);
+        written.extend(strings.filter_map(|token| serde_json::from_str(&text[token.range]).ok()));
+    }
+    written
 }
 
 /// The files of a bundle, as they lose absolute paths and header values.
 struct SharedCopy<'a> {
     run: &'a StoredRun,
     roots: &'a AbsoluteRoots,
-    header_values: Vec<String>,
+    headers: StoredHeaders,
     entries: Vec<BundleEntry>,
     /// By the digest that an input had in the run.
     new_digests: HashMap<String, String>,
@@ -112,7 +109,7 @@ impl SharedCopy<'_> {
             let Some(digest) = kept.files.get(&path) else { continue };
             let is_evaluated = kept.is_source(&path) || is_read_as_json(self.run, &path);
             let Some(text) = str::from_utf8(&bytes).ok().filter(|_| is_evaluated) else { continue };
-            let shared = self.roots.in_source(&self.without_headers(text));
+            let shared = self.roots.in_source(&self.headers.conceal(text));
             if shared != text {
                 self.replace_input(digest, shared.into());
             }
@@ -189,15 +186,10 @@ impl SharedCopy<'_> {
         self.entries.push(BundleEntry { name: new_name.into(), content: Some(content) });
     }
 
-    fn without_headers(&self, text: &str) -> String {
-        let concealed = without_header_literals(text);
-        self.header_values.iter().fold(concealed, |text, value| without_value(&text, value))
-    }
-
     fn conceal_overrides(&self, overrides: &mut Json) {
         for pair in overrides.as_array_mut().into_iter().flatten() {
             if let Some(Json::String(value)) = pair.get_mut(1) {
-                *value = self.without_headers(value);
+                *value = self.headers.conceal(value);
             }
         }
     }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::changes::ChangeList;
+use super::concealment::conceal_inherited_headers;
 use super::invocation::Invocation;
 use super::launch::run_into;
 use super::{EndedRun, Progress, SecondRun};
 use crate::diagnostic::{Error, cannot};
 use crate::models::CallOptions;
+use crate::models::store::Ledger;
 use crate::record::{MANIFEST, Overwrite, REGRADED, RunDirectory, RunMetadata, StoredRun, files};
 
 pub fn regrade(
@@ -39,19 +41,25 @@ pub fn regrade(
         return Err(Error::wrong(message)
             .help("use `cider run` with a new `--out`, and then `cider compare`"));
     }
-    let SecondRun { mut runner, inputs, warnings } = second;
+    let SecondRun { mut runner, mut inputs, warnings } = second;
+    conceal_inherited_headers(run, &runner.study, &mut inputs)?;
     progress.diagnostics(&runner.study.program.sources, &warnings);
+    let is_new = !out.exists();
     let directory = RunDirectory::lock_for(out, &inputs.manifest, overwrite)?;
     runner.broker = call_options.broker(&runner.study, Some(out))?;
     runner.earlier.are_regraded = !call_options.offline;
     runner.allows_missing = allow_missing;
     let runner = Arc::new(runner);
-    let mut ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
+    let ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress);
+    if ended.is_err() && is_new && !Ledger::has_entries(out) {
+        directory.remove_unused();
+    }
+    let mut ended = ended?;
 
     let changes = ChangeList::between(run, &StoredRun::open(&directory.under_way())?)?;
     files::write(&directory.under_way().join(REGRADED), changes.table.csv())?;
     ended.staged.files.push(REGRADED.into());
-    directory.publish(ended.staged.files.clone())?;
+    directory.publish(ended.staged.files.clone(), progress)?;
     progress.spending(&runner);
     progress.print(&changes.text_beside(out))?;
     Ok(ended)

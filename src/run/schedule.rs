@@ -51,7 +51,7 @@ impl Runner {
         mut keep: impl FnMut(D::Digested) -> Result<(), Error>,
     ) -> Result<(), Error> {
         for model in self.study.models() {
-            self.broker.preflight(model)?;
+            self.broker.preflight_for_run(model)?;
         }
         self.check_starts(trials()).await?;
         let pace = self.pace();

@@ -126,6 +126,51 @@ fn a_table_that_the_user_has_edited_outlives_report_and_run() {
 }
 
 #[test]
+fn an_edited_table_of_an_earlier_release_is_kept_as_a_copy() {
+    let project = crate::released::fixture("2/simulated").file("run/tables/results.tex", MINE);
+    run(&project, "report run").succeeds().says("a copy is kept in run/replaced");
+    assert_eq!(project.read("run/replaced/tables/results.tex"), MINE);
+    // From now on the table has a checksum.
+    run(&project, "report run").succeeds();
+    assert!(!project.path("run/replaced.1").exists());
+    project.write("run/tables/results.tex", MINE);
+    assert_refused(&project, "report run", "run", "was changed after cider wrote it");
+}
+
+#[test]
+fn run_keeps_a_copy_of_an_edited_table_that_has_no_checksum() {
+    let project = simulated();
+    run(&project, "run a.cider --out=o").succeeds();
+    let mut metadata = project.json("o/run_metadata.json");
+    metadata["checksums"].as_object_mut().unwrap().retain(|name, _| !name.starts_with("tables/"));
+    // So the run looks like a copy, whose files' times say nothing.
+    metadata["finished"] = "2020-01-01T00:00:00Z".into();
+    project.write("o/tables/results.tex", MINE);
+    project.write("o/run_metadata.json", metadata.to_string());
+    run(&project, "run a.cider --out=o").succeeds().says("a copy is kept in o/replaced");
+    let copies = contents(&project, "o/replaced");
+    assert_eq!(copies, [("tables/results.tex".into(), MINE.into())].into());
+}
+
+#[test]
+fn only_the_files_that_are_newer_than_an_earlier_release_s_run_are_copied() {
+    let project = crate::released::fixture("2/simulated");
+    let metadata = project.json("run/run_metadata.json");
+    let finished = humantime::parse_rfc3339(metadata["finished"].as_str().unwrap()).unwrap();
+    let set_time = |name: &str, time| {
+        fs::File::open(project.path(&format!("run/{name}"))).unwrap().set_modified(time).unwrap();
+    };
+    for name in contents(&project, "run").keys() {
+        set_time(name, finished);
+    }
+    project.write("run/tables/results.tex", MINE);
+    set_time("tables/results.tex", finished + std::time::Duration::from_secs(1));
+    run(&project, "report run").succeeds();
+    let copies = contents(&project, "run/replaced");
+    assert_eq!(copies, [("tables/results.tex".into(), MINE.into())].into());
+}
+
+#[test]
 fn a_run_shares_a_folder_with_the_user_s_files_and_pays_once_if_one_is_in_the_way() {
     let server = Server::answering();
     let project = project(&server, r#"openai("m", url: "URL")"#, 2, "");
@@ -186,6 +231,7 @@ fn merge_and_regrade_replace_no_other_run() {
     run(&project, "merge ./s1 s0 --out=whole").succeeds();
     run(&project, "regrade whole --out=again").succeeds();
     assert_refused(&project, "regrade twin --out=again", "again", "holds a run");
+    assert_refused(&project, "run a.cider --out=again", "again", "made by `cider regrade`");
     assert_refused(&project, "run a.cider --limit=2 --out=whole", "whole", "6 tasks → 2 tasks");
     run(&project, "run a.cider --limit=2 --out=whole --force").succeeds();
     assert_eq!(project.jsonl("whole/predictions.jsonl").len(), 4);

@@ -153,7 +153,16 @@ fn settings_that_only_sound_like_credentials_are_taken() {
         headers: { "x-routing-key": "pool-12345678", "x-title": "Basic research tools" },
         extra: { prompt_cache_key: "study-12345678", eos_token: "<|end_12345|>" })"#;
     let more = r#"let tool = mcp(["search", "--key", "question_1", "--token-file", "t12345678.txt"])
-        let password = "swordfish1""#;
+        let password = "swordfish1"
+        let policy = { authorization: "denied", access_token: "expired" }
+        let names = ["xai-grok-4-fast-reasoning", "sk-llama3-8b-finetune"]
+        model scorer = command(["score", "--output-key", "response_1", "--model-key", "llama3-8b",
+            "--gold-key", "answers_v2.json", "--credentials", "service-account.json",
+            "--no-auth", "config_v2.yaml"])
+        prompt gate """
+          Reply like {"authorization": "granted"}
+        """
+        "#;
     let project = project(&server, model, more).env("LAB_KEY_2", "k");
     project.run(["run", "a.cider"]).succeeds();
     project.run(["pack", "runs/main", "--out", "run.zip"]).succeeds();
@@ -176,7 +185,7 @@ fn no_output_holds_a_secret_from_any_place_where_one_may_stand() {
     let tracker = Server::start(move |_| Some((200, info.into())));
     let model = r#"gateway("§-argument")"#;
     let more = r#"let team = "§-let"
-param given = "none"
+param given = "§-default"
 param whole = simulated()
 fn gateway(passed: Text) {
   openai("m", url: "URL", key_env: "LAB_KEY", header_envs: { "x-pass": "LAB_PASS" }, headers: {
@@ -185,14 +194,19 @@ fn gateway(passed: Text) {
   })
 }
 model unused = openai("u", headers: { "x-unused": "§-unused" })
+model echoing = command(["/bin/sh", "echo.sh"], env: ["LAB_OWN"])
 "#;
     let project = project(&server, model, more)
         .file("b.json", format!(r#"{{"route": "{SECRET}-json"}}"#))
         .file(".env", format!("LAB_PASS={SECRET}-dotenv"))
         .file("bin/sbatch", "#!/bin/sh\n[ \"$CIDER_HEADER_OF_JOB_0\" ] && echo 7\n")
+        .file("echo.sh", AGENT.replace("'{\"text\": \"", "'{\"text\": \"I hold '$LAB_OWN'. "))
+        .env("LAB_OWN", &format!("{SECRET}-program"))
         .env("LAB_KEY", &format!("{SECRET}-variable"))
         .env("MLFLOW_TRACKING_TOKEN", &format!("{SECRET}-mlflow"));
-    let source = project.read("a.cider").replace("llm } }", "llm }\n other { model: whole } }");
+    let source = project
+        .read("a.cider")
+        .replace("llm } }", "llm }\n other { model: whole }\n own { model: echoing } }");
     project.write(
         "a.cider",
         source.replace("agents: panel", "agents: panel\n sweep: { whole: [llm] }"),
@@ -205,7 +219,8 @@ model unused = openai("u", headers: { "x-unused": "§-unused" })
     let whole = r#"--set=whole=openai("w", url: "URL", headers: { "x-whole": "§-whole" })"#;
     let whole = whole.replace("URL", &server.url).replace('§', SECRET);
     let study = |command: &'static str, more: &[&'static str]| {
-        [&[command, "a.cider", &given, &whole], more].concat()
+        let consent: &[&str] = if command == "plan" { &[] } else { &["--allow-commands"] };
+        [&[command, "a.cider", &given, &whole], consent, more].concat()
     };
     let tracking = ["--mlflow", &tracker.url];
     session.run(&[&study("run", &["--format=json"]), &tracking[..]].concat()).exits(3);
@@ -250,7 +265,126 @@ model unused = openai("u", headers: { "x-unused": "§-unused" })
     for kind in ["run.zip/records.jsonl.zst", ".cider-cache/", "messages.parquet", "the terminal"] {
         assert!(with_replies.contains(kind), "{kind} is not among {with_replies}");
     }
+    assert!(
+        session.outputs_with("I hold [redacted]").contains(&"run.zip/records.jsonl.zst".into())
+    );
     assert_eq!(session.outputs_with(SECRET), [""; 0]);
+}
+
+#[test]
+fn a_header_s_value_that_the_run_did_not_use_is_not_stored() {
+    let server = Server::answering();
+    let model = r#"openai("m", url: "URL", headers: {
+        "x-branch": if mode == "live" { "§-live" } else { "§-test" }, "x-set": given })"#;
+    let more = r#"param mode = "test"
+param given = "§-default"
+let first = "§-let"
+let second = first
+let settings = json("b.json")
+let shared = { "x-record": "§-record" }
+agents others {
+  one { model: openai("n", headers: { "x-let": second, "x-json": settings.route }) }
+  two { model: openai("o", headers: shared) }
+}
+experiment other { data: load("tasks.jsonl"), agents: others, methods: [debate] }
+"#;
+    let project =
+        project(&server, model, more).file("b.json", format!(r#"{{"route": "{SECRET}-json"}}"#));
+    let mut session = Session::new(project);
+    session.run(&["run", "a.cider", "--set=given=mine"]).succeeds();
+    session.run(&["pack", "runs/main", "--out=run.zip"]).succeeds();
+    session.run(&["verify", "run.zip"]).succeeds().prints("identical");
+    assert_eq!(session.outputs_with(SECRET), [""; 0]);
+    assert!(!session.outputs_with(r#"mode == "live""#).is_empty());
+}
+
+#[test]
+fn a_merge_or_a_regrading_inherits_no_header_value_from_an_earlier_release() {
+    let server = Server::answering();
+    let project = project(&server, r#"openai("m", url: "URL")"#, "");
+    let written_out = format!(r#"model spare = openai("s", headers: {{ "x-team": "{SECRET}" }})"#);
+    for (index, shard) in ["s0", "s1"].into_iter().enumerate() {
+        project.run(["run", "a.cider", &format!("--shard={index}/2"), "--out", shard]).succeeds();
+        project.edit_input(shard, "a.cider", |source| source + &written_out);
+        project.edit_manifest(shard, |manifest| manifest["release"] = "0.2.0".into());
+    }
+    let mut session = Session::new(project);
+    session.run(&["merge", "s0", "s1", "--out=merged"]).succeeds();
+    session.run(&["regrade", "s0", "--out=regraded"]).succeeds();
+    assert_eq!(session.outputs_with(SECRET), [""; 0]);
+
+    for shard in ["s0", "s1"] {
+        session.project.edit_input(shard, "a.cider", |source| source + "\nlet broken = unknown");
+    }
+    let mut session = Session::new(session.project);
+    session.run(&["merge", "s0", "s1", "--out=joined"]).succeeds().prints("joined as they are");
+    assert_eq!(session.outputs_with(SECRET), [""; 0]);
+}
+
+#[test]
+fn regrade_needs_a_header_s_value_only_for_a_new_call() {
+    let server = Server::answering();
+    let project = project(&server, r#"openai("m", url: "URL", headers: { "x-team": "§" })"#, "");
+    project.run(["run", "a.cider"]).succeeds();
+    let calls = server.count();
+    project.run(["regrade", "runs/main", "--out=same"]).succeeds();
+
+    project.edit_input("runs/main", "a.cider", |source| source.replace(r#"("m""#, r#"("n""#));
+    project.run(["regrade", "runs/main", "--out=new"]).fails_with("starts with `CIDER_HEADER`");
+    assert!(!project.path("new").exists());
+    assert_eq!(server.count(), calls);
+}
+
+#[test]
+fn pack_finds_a_program_s_variable_and_a_key_in_a_comment() {
+    let server = Server::answering();
+    let pack = ["pack", "runs/main", "--out=run.zip"];
+    let with_program = project(&server, r#"command(["/bin/sh", "a.sh"], env: ["SEARCH"])"#, "")
+        .file("a.sh", format!("C={SECRET}\n{AGENT}"))
+        .env("SEARCH", SECRET);
+    with_program.run(["run", "a.cider", "--allow-commands"]).succeeds();
+    with_program.run(pack).fails_with("a.sh:1: this holds the value of `SEARCH`");
+
+    let with_comment = project(&server, "simulated()", r#"# headers: {"Cookie": "session=§"}"#);
+    with_comment.run(["run", "a.cider"]).succeeds();
+    with_comment.run(pack).fails_with("this looks like a key").says("a.cider:");
+}
+
+#[test]
+fn a_path_that_is_part_of_a_request_stays_in_the_bundle() {
+    let server = Server::answering();
+    let models = [
+        r#"openai("m", url: "URL", extra: { lora_path: "/home/me/models/lora" })"#,
+        r#"openai("m", url: "URL", extra: { lora_path: folder + "/lora" })"#,
+        r#"openai("m", url: "URL", id: "/home/me/models/step-100")"#,
+        r#"openai("m", url: "URL")"#,
+    ];
+    for (index, model) in models.into_iter().enumerate() {
+        let project = project(&server, model, r#"let folder = "/home/me/models""#);
+        let project = project.env("HOME", "/home/me");
+        if index == models.len() - 1 {
+            let with_role = r#"llm, role: "Look in " + folder } }"#;
+            project.write("a.cider", project.read("a.cider").replace("llm } }", with_role));
+        }
+        project.run(["run", "a.cider"]).succeeds();
+        let packed = project.run(["pack", "runs/main", "--out=run.zip"]).succeeds();
+        packed.says("the absolute path /home/me/models");
+        project.run(["verify", "run.zip"]).succeeds().prints("identical");
+    }
+}
+
+#[test]
+fn a_program_s_error_names_no_folder_of_the_user_s() {
+    let server = Server::answering();
+    let fails = r#"while read line; do case "$line" in
+        *"number 1"*) echo "in $(pwd)/a.sh, $HOME/lib/b.py and ${HOME}2/c.py" >&2; exit 1;;
+        *) echo '{"text": "Answer: A"}';;
+        esac; done"#;
+    let project = project(&server, r#"command(["/bin/sh", "a.sh"])"#, "").file("a.sh", fails);
+    let project = project.env("HOME", "/home/me");
+    project.run(["run", "a.cider", "--allow-commands"]).exits(3);
+    let predictions = project.read("runs/main/predictions.jsonl");
+    assert!(predictions.contains("in a.sh, ~/lib/b.py and /home/me2/c.py"), "{predictions}");
 }
 
 #[test]

@@ -267,6 +267,17 @@ impl Broker {
         }
     }
 
+    /// As [`Self::preflight`], for a run that may have all of its replies already. A header's value,
+    /// which no stored run has, is asked for only by a new call.
+    pub fn preflight_for_run(&self, model: &Model) -> Result<(), CallError> {
+        match &model.behaviour {
+            Behaviour::Remote(remote) if self.keys.lacks_header_value(&model.name, remote) => {
+                Ok(())
+            }
+            _ => self.preflight(model),
+        }
+    }
+
     /// The most requests that a model can have in flight.
     pub fn concurrency_for(&self, endpoint: &Endpoint) -> usize {
         let slots = explicit_slots(endpoint).unwrap_or_else(|| self.default_slots(endpoint));

@@ -185,6 +185,11 @@ impl Keys {
         })
     }
 
+    /// Whether one of the headers has only a placeholder, and no variable holds its value.
+    pub(super) fn lacks_header_value(&self, model: &str, endpoint: &Endpoint) -> bool {
+        endpoint.headers.iter().any(|(name, value)| self.header_value(model, name, value).is_err())
+    }
+
     fn check_consent(&self, model: &str, what: &str, url: &Url) -> Result<(), CallError> {
         if is_loopback(url) || self.trusts(url) {
             return Ok(());

@@ -1,7 +1,7 @@
 //! A child process that cannot outlive `cider`, with all that it starts in turn.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -107,7 +107,12 @@ impl Process {
     /// The error for this process. `problem` follows the program's name, as in "printed no JSON".
     pub async fn failure(&mut self, program: &ExternalProgram, problem: &str) -> ProgramError {
         let status = self.status().await.map(|status| format!(" ({status})"));
-        let stderr = match self.stderr_tail().await {
+        let tail = self.stderr_tail().await;
+        // The first word of a tail that was cut may be the end of a path.
+        let was_cut = self.stderr.lock().len() == STDERR_BYTES;
+        let whole_words = tail.split_once(char::is_whitespace).filter(|_| was_cut);
+        let tail = whole_words.map_or(tail.as_str(), |(_, rest)| rest);
+        let stderr = match without_own_folders(tail, Path::new(&program.source)) {
             words if words.is_empty() => words,
             words => format!("; its standard error ends:\n{words}"),
         };
@@ -116,6 +121,45 @@ impl Process {
             status.as_deref().unwrap_or("")
         ))
     }
+}
+
+/// Runs get shared, so paths in the project of the file `source` become relative, and home is `~`.
+fn without_own_folders(text: &str, source: &Path) -> String {
+    let home = std::env::home_dir();
+    let own = std::path::absolute(source).ok().and_then(|file| Some(file.parent()?.to_owned()));
+    let holds_home = |folder: &PathBuf| home.as_ref().is_some_and(|home| home.starts_with(folder));
+    let project = own.into_iter().chain(std::env::current_dir().ok());
+    let project = project.filter(|folder| !holds_home(folder)).map(|folder| (folder, "."));
+    let mut text = text.to_owned();
+    for (folder, short) in project.chain(home.clone().map(|home| (home, "~"))) {
+        // A program may have resolved the links in its own path.
+        let spellings = folder.canonicalize().into_iter().chain([folder.components().collect()]);
+        for spelling in spellings.filter(|folder| folder.parent().is_some()) {
+            text = shorten_folder(&text, &spelling.to_string_lossy(), short);
+        }
+    }
+    text
+}
+
+/// Writes `short` for `folder`, wherever that is not merely a part of another folder's name.
+fn shorten_folder(text: &str, folder: &str, short: &str) -> String {
+    let is_in_a_name = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
+    let mut shortened = String::new();
+    let mut copied = 0;
+    for (start, _) in text.match_indices(folder) {
+        let rest = &text[start + folder.len()..];
+        if text[..start].ends_with(is_in_a_name) || rest.starts_with(is_in_a_name) {
+            continue;
+        }
+        shortened += text.get(copied..start).unwrap_or_default();
+        copied = start + folder.len();
+        if short == "." && rest.starts_with('/') {
+            copied += 1;
+        } else {
+            shortened += short;
+        }
+    }
+    shortened + &text[copied..]
 }
 
 pub fn seconds(seconds: f64) -> Duration {

@@ -1,24 +1,28 @@
 //! Looks for keys in everything that a bundle would hold.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
 use std::path::Path;
 
 use serde_json::Value as Json;
 
-use super::is_read_as_json;
+use super::pieces::Pieces;
+use super::{is_read_as_json, written_strings};
 use crate::diagnostic::{Error, ErrorMessage, cannot};
+use crate::language::syntax::{TokenKind, tokens};
 use crate::models::broker::Keys;
 use crate::record::credentials::{TextKind, find_keys, is_credential_name, line_of_first_key};
-use crate::record::{BundleEntry, METADATA, Manifest, RECORDS, RunMetadata, StoredRun};
+use crate::record::{BundleEntry, Inputs, METADATA, Manifest, RunMetadata, StoredRun};
 
 const HELP: &str = "move the key to the environment or `.env`, and run again; \
     if it is no secret, pass `--allow-keys`";
-/// Files are searched in pieces of whole lines, since records may not fit in memory.
-const PIECE_BYTES: usize = 1 << 20;
 
 /// `kept` is the run's manifest without the files that stay behind.
-pub fn refuse_keys(run: &StoredRun, kept: &Manifest, entries: &[BundleEntry]) -> Result<(), Error> {
+pub fn refuse_keys(
+    run: &StoredRun,
+    inputs: &Inputs,
+    kept: &Manifest,
+    entries: &[BundleEntry],
+) -> Result<(), Error> {
     let mut findings = Vec::new();
     for (path, line) in &kept.withheld {
         findings.push(format!("{path}:{line}: this looks like a key"));
@@ -33,7 +37,9 @@ pub fn refuse_keys(run: &StoredRun, kept: &Manifest, entries: &[BundleEntry]) ->
     }
 
     let keys = Keys::from_environment();
-    let secrets = keys.likely_secrets(&variables_named_by(&servers));
+    // Any string of a source may name a variable, in the `env` of an agent, a tool or a grader.
+    let variables = [variables_named_by(&servers), written_strings(inputs)].concat();
+    let secrets = keys.likely_secrets(&variables);
     for BundleEntry { name, .. } in entries {
         let path = run.directory.join(name);
         let (shown, kind) = describe(run, kept, name);
@@ -91,27 +97,29 @@ fn search(
     kind: TextKind,
     secrets: &[(&str, &str)],
 ) -> io::Result<Option<(usize, String)>> {
-    let file = File::open(path)?;
-    let content: Box<dyn Read> =
-        if path.ends_with(RECORDS) { Box::new(zstd::Decoder::new(file)?) } else { Box::new(file) };
-    let mut reader = BufReader::new(content);
+    let mut pieces = Pieces::of(path)?;
     let mut lines_before = 0;
-    loop {
-        let mut piece = Vec::new();
-        while piece.len() < PIECE_BYTES && reader.read_until(b'\n', &mut piece)? > 0 {}
-        if piece.is_empty() {
-            return Ok(None);
-        }
-        let text = String::from_utf8_lossy(&piece);
+    while let Some(text) = pieces.read()? {
         for (variable, secret) in secrets {
             if let Some((before, _)) = text.split_once(secret) {
                 let line = lines_before + before.matches('\n').count() + 1;
                 return Ok(Some((line, format!("holds the value of `{variable}`"))));
             }
         }
-        if let Some(line) = line_of_first_key(&piece, kind) {
+        let in_comment =
+            || if kind == TextKind::Source { line_of_key_in_comment(&text) } else { None };
+        if let Some(line) = line_of_first_key(text.as_bytes(), kind).or_else(in_comment) {
             return Ok(Some((lines_before + line, "looks like a key".into())));
         }
         lines_before += text.matches('\n').count();
     }
+    Ok(None)
+}
+
+/// Settings that are commented out are never evaluated, so nothing else has looked at them.
+fn line_of_key_in_comment(source: &str) -> Option<usize> {
+    let mut comments = tokens(source).filter(|token| token.kind == TokenKind::Comment);
+    let comment = comments
+        .find(|token| !find_keys(&source[token.range.clone()], TextKind::Program).is_empty())?;
+    Some(source[..comment.range.start].matches('\n').count() + 1)
 }

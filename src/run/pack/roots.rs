@@ -4,12 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::json;
 
-use crate::diagnostic::{Error, UNNAMED_ROOT};
+use super::pieces::Pieces;
+use super::written_strings;
+use crate::diagnostic::{Error, UNNAMED_ROOT, cannot};
 use crate::language::syntax::{TokenKind, tokens};
-use crate::record::{Inputs, Manifest, StoredRun};
+use crate::record::{Inputs, Manifest, RECORDS, RunMetadata, StoredRun};
 
 /// An absolute path within a text, after the character that sets it apart.
 const ABSOLUTE_PATH: &str = r#"(^|[\s"'`=(\[,])(/[^\s"'`,)\]\\]+)"#;
@@ -17,7 +19,7 @@ const ABSOLUTE_PATH: &str = r#"(^|[\s"'`=(\[,])(/[^\s"'`,)\]\\]+)"#;
 pub struct AbsoluteRoots {
     /// None lies within another.
     folders: Vec<String>,
-    /// The paths that name a model or a swept value. Records and cache keys have them, so they stay.
+    /// The paths that are part of a request or name a result. Records and cache keys have them, so they stay.
     paths_in_results: BTreeSet<String>,
     absolute_path: Regex,
 }
@@ -27,13 +29,36 @@ impl AbsoluteRoots {
         let absolute_path = Regex::new(ABSOLUTE_PATH).map_err(|error| error.to_string())?;
         let mut roots =
             Self { folders: folders_of(inputs), paths_in_results: BTreeSet::new(), absolute_path };
-        let setup = &run.setup;
-        let models: Vec<_> = setup.models.iter().map(|model| &model.name).collect();
-        let names = json!([models, setup.programs, setup.cells]).to_string();
-        let found = roots.absolute_path.captures_iter(&names).map(|found| found[2].to_owned());
-        let in_results = found.filter(|path| roots.root_of(path).is_some()).collect();
-        roots.paths_in_results = in_results;
+        let settings = settings_in_requests(run);
+        let written = written_strings(inputs);
+        let within = written.iter().chain([&settings]).flat_map(|text| roots.paths_in(text));
+        let mut candidates: BTreeSet<_> = within.chain(written.iter().cloned()).collect();
+        candidates.retain(|path| roots.root_of(path).is_some());
+        // A path that is joined from parts is kept by its first part, which it holds.
+        roots.paths_in_results = found_in_records(run, &candidates)?;
+        roots
+            .paths_in_results
+            .extend(candidates.into_iter().filter(|path| settings.contains(path)));
+        roots.keep_folders_in_use(&inputs.manifest);
         Ok(roots)
+    }
+
+    fn paths_in(&self, text: &str) -> Vec<String> {
+        self.absolute_path.captures_iter(text).map(|found| found[2].to_owned()).collect()
+    }
+
+    /// If a path that stays also leads to files that were read, their whole folder must keep its name.
+    fn keep_folders_in_use(&mut self, manifest: &Manifest) {
+        for file in paths_read(manifest).into_iter().filter_map(Path::to_str) {
+            let leads_to_it = |path: &String| file.starts_with(path) && file != path;
+            if self.paths_in_results.iter().any(leads_to_it)
+                && let Some((_, rest)) = self.root_of(file)
+            {
+                let folder = &file[..file.len() - rest.len()];
+                self.paths_in_results.retain(|path| !Path::new(path).starts_with(folder));
+                self.paths_in_results.insert(folder.into());
+            }
+        }
     }
 
     pub fn paths_in_results(&self) -> &BTreeSet<String> {
@@ -53,10 +78,12 @@ impl AbsoluteRoots {
     pub fn in_text(&self, text: &str) -> String {
         let mut shared = String::new();
         let mut copied = 0;
-        let is_free = |found: &Captures| !self.paths_in_results.contains(&found[2]);
-        for found in self.absolute_path.captures_iter(text).filter(is_free) {
+        let must_stay =
+            |rest: &str| self.paths_in_results.iter().any(|path| rest.starts_with(path));
+        for found in self.absolute_path.captures_iter(text) {
             // A folder's name may hold a space, so it can be longer than the match.
             if let Some(path) = found.get(2).filter(|path| path.start() >= copied)
+                && !must_stay(&text[path.start()..])
                 && let Some((number, rest)) = self.root_of(&text[path.start()..])
             {
                 shared += &format!("{}{UNNAMED_ROOT}{number}", &text[copied..path.start()]);
@@ -91,7 +118,9 @@ fn folders_of(inputs: &Inputs) -> Vec<String> {
     }
     let mut folders: BTreeSet<PathBuf> = trees.into_values().map(PathBuf::from).collect();
     let home = std::env::home_dir().filter(|home| home.parent().is_some());
-    for path in written_paths(inputs) {
+    for path in
+        written_strings(inputs).into_iter().map(PathBuf::from).filter(|path| path.has_root())
+    {
         if read.iter().any(|file| file.starts_with(&path) && *file != path) {
             folders.insert(path.components().collect());
         } else if home.as_ref().is_some_and(|home| path.starts_with(home) && path != *home) {
@@ -110,17 +139,29 @@ fn paths_read(manifest: &Manifest) -> Vec<&Path> {
     all.map(Path::new).filter(|path| path.has_root()).collect()
 }
 
-/// The absolute paths in the sources and the `--set` values, whether or not they were read.
-fn written_paths(inputs: &Inputs) -> Vec<PathBuf> {
-    let manifest = &inputs.manifest;
-    let mut texts: Vec<_> = manifest.overrides.iter().map(|(_, value)| value.clone()).collect();
-    let mut written = texts.clone();
-    let is_evaluated = |path: &str| manifest.is_source(path) || path.ends_with(".json");
-    let sources = inputs.files().filter(|(path, _)| is_evaluated(path));
-    texts.extend(sources.map(|(_, bytes)| String::from_utf8_lossy(&bytes).into_owned()));
-    for text in &texts {
-        let strings = tokens(text).filter(|token| token.kind == TokenKind::String);
-        written.extend(strings.filter_map(|token| serde_json::from_str(&text[token.range]).ok()));
+/// As JSON: what the run says to servers and programs besides prompts, and what names its results.
+fn settings_in_requests(run: &StoredRun) -> String {
+    let setup = &run.setup;
+    let names: Vec<_> = setup.models.iter().map(|model| &model.name).collect();
+    let settings = RunMetadata::read_or_empty(&run.directory).settings;
+    let models = settings["models"].as_array().into_iter().flatten();
+    let servers: Vec<_> = models.map(|model| &model["behaviour"]["remote"]).collect();
+    json!([names, servers, setup.programs, setup.cells]).to_string()
+}
+
+/// Those of `paths` that a prompt or a reply holds.
+fn found_in_records(run: &StoredRun, paths: &BTreeSet<String>) -> Result<BTreeSet<String>, Error> {
+    let mut found = BTreeSet::new();
+    if paths.is_empty() {
+        return Ok(found);
     }
-    written.into_iter().map(PathBuf::from).filter(|path| path.has_root()).collect()
+    let names = run.migrated.as_ref().map_or(vec![RECORDS.into()], |old| old.result_files.clone());
+    for name in names.iter().filter(|name| name.contains(".jsonl")) {
+        let file = run.directory.join(name);
+        let mut pieces = Pieces::of(&file).map_err(cannot("read", &file))?;
+        while let Some(text) = pieces.read().map_err(cannot("read", &file))? {
+            found.extend(paths.iter().filter(|path| text.contains(*path)).cloned());
+        }
+    }
+    Ok(found)
 }
