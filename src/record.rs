@@ -73,6 +73,7 @@ pub use record_file::{
 };
 pub use reply::{
     Alternative, Finish, Reply, Served, TOOL_ERROR, TokenLogprob, ToolCall, ToolUse, Usage,
+    is_tool_error,
 };
 pub use result::{
     Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,

@@ -56,7 +56,7 @@ struct ListedModel {
 fn listed_models(main: &Path) -> Result<Vec<ListedModel>, Error> {
     let mut listed = Vec::new();
     for folder in folders::all_caches(main) {
-        let Some(cache) = Cache::open_existing(&folder)? else { continue };
+        let Some(cache) = Cache::open_to_read(&folder)? else { continue };
         let name = folder.display().to_string();
         listed.extend(
             cache.models()?.into_iter().map(|held| ListedModel { cache: name.clone(), held }),
@@ -89,8 +89,9 @@ fn list(main: &Path, format: Format) -> Result<(), Error> {
 fn clear(main: &Path, model: Option<&str>) -> Result<(), Error> {
     let mut removed = 0;
     for folder in folders::all_caches(main) {
-        if let Some(cache) = Cache::open_existing(&folder)? {
-            removed += cache.clear(model)?;
+        // Opening a database to write would make a cache of it, whatever it was.
+        if Cache::open_to_read(&folder)?.is_some() {
+            removed += Cache::open(&folder)?.clear(model)?;
         }
     }
     if let (Some(model), 0) = (model, removed) {

@@ -105,8 +105,16 @@ impl GoldClasses {
         for position in positions.iter_mut().filter(|position| position.is_i64()) {
             // A split whose labels are kept secret has -1.
             let name = position.as_u64().and_then(|index| self.names.get(index as usize));
-            *position = name.cloned().unwrap_or_default();
+            *position = name.map(number_if_digits).unwrap_or_default();
         }
+    }
+}
+
+/// As a number, a name such as "2" is refused where it could also be a choice's position.
+fn number_if_digits(name: &Value) -> Value {
+    match name.as_str().map(|text| (text, text.parse::<u64>())) {
+        Some((text, Ok(number))) if number.to_string() == text => number.into(),
+        _ => name.clone(),
     }
 }
 

@@ -47,6 +47,8 @@ pub struct AskSources<'a> {
 #[derive(Default)]
 pub struct EarlierReplies {
     pub stored: StoredReplies,
+    /// Whether some were stored in an earlier format, by models with the headers that they have now.
+    pub lack_headers_in_keys: bool,
     /// Whether they are being graded again, so that a grader whose code is not known is asked anew.
     pub are_regraded: bool,
     /// Calls that have failed for good in a batch of this process.

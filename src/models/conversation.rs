@@ -208,6 +208,14 @@ impl<'a> Conversation<'a> {
         server_call(question, endpoint, request)
     }
 
+    /// A question that has an allowance of its own fails alone.
+    fn stop_run(&self, error: CallError) -> CallError {
+        match self.sources.mode {
+            AskMode::Within(_) => error,
+            _ => self.sources.broker.stop_all(error),
+        }
+    }
+
     fn is_migrating(&self) -> bool {
         self.sources.earlier.conventions.is_some()
     }
@@ -221,7 +229,9 @@ impl<'a> Conversation<'a> {
 
     async fn call(&mut self, call: &Call) -> Result<Arc<Reply>, AskError> {
         let AskSources { broker, mode, .. } = self.sources;
-        let known = match self.stored_reply(&call.key)? {
+        let stored = self.stored_reply_to(call)?;
+        let is_regraded = stored.is_some() && self.sources.earlier.are_regraded;
+        let known = match stored {
             None if matches!(mode, AskMode::Look) => broker.cached(&call.key)?.map(Arc::new),
             stored => stored,
         };
@@ -236,11 +246,14 @@ impl<'a> Conversation<'a> {
                 return Err(AskError::Missing(vec![call.clone()]));
             }
         };
-        match mode {
-            AskMode::Call | AskMode::Prefetch => broker.check_one_model(call, &reply).await?,
-            // A server answers for months, over which a model may well be replaced.
-            AskMode::Within(_) => broker.check_still_served(call, &reply).await?,
-            AskMode::Look | AskMode::Recall(_) => {}
+        // Regrading is about the replies as they were, whatever the server has now.
+        if mode.may_call() && !is_regraded {
+            let checked = broker.check_still_served(call, &reply).await;
+            checked.map_err(|error| self.stop_run(error))?;
+        }
+        // `serve` answers for months, over which a model may well be replaced.
+        if matches!(mode, AskMode::Call | AskMode::Prefetch) {
+            broker.check_one_model(call, &reply)?;
         }
         let usd = reply.dollars(call.model.price);
         self.calls.push(RecordedCall {
@@ -257,22 +270,23 @@ impl<'a> Conversation<'a> {
     pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
         let AskSources { broker, mode, .. } = self.sources;
         let stored = self.stored_reply(&program_call.key)?;
-        let known = match stored.filter(|reply| self.may_reuse(program_call, reply)) {
+        let known = match stored.clone().filter(|reply| self.may_reuse(program_call, reply)) {
             None if matches!(mode, AskMode::Look) => {
                 broker.cached_result(program_call)?.map(Arc::new)
             }
             stored => stored,
         };
-        if known.is_some() && mode.may_call() {
+        if let Some(reply) = known.as_ref().filter(|_| mode.may_call()) {
             broker.count_program_reuse(program_call);
+            broker.note_stored_result(program_call, reply);
         }
         let reply = match (known, mode) {
             (Some(reply), _) => reply,
             (None, AskMode::Call | AskMode::Prefetch) => {
-                broker.call_program(program_call, None).await?
+                broker.call_program(program_call, stored, None).await?
             }
             (None, AskMode::Within(allowance)) => {
-                broker.call_program(program_call, Some(allowance)).await?
+                broker.call_program(program_call, stored, Some(allowance)).await?
             }
             (None, AskMode::Look | AskMode::Recall(_)) => {
                 return Err(AskError::Missing(Vec::new()));
@@ -298,6 +312,16 @@ impl<'a> Conversation<'a> {
         let may_be_mended = earlier.are_regraded && is_grade && !program_call.is_key_whole;
         matches!(mode, AskMode::Recall(_))
             || !may_be_mended && !broker.is_outdated(program_call, reply)
+    }
+
+    fn stored_reply_to(&self, call: &Call) -> Result<Option<Arc<Reply>>, CallError> {
+        let stored = self.stored_reply(&call.key)?;
+        match call.key_without_headers {
+            Some(key) if stored.is_none() && self.sources.earlier.lack_headers_in_keys => {
+                Ok(self.stored_reply(&key)?.filter(|reply| reply.origin.is_none()))
+            }
+            _ => Ok(stored),
+        }
     }
 
     /// A reply that an earlier run, or a batch of this one, has settled.

@@ -22,7 +22,7 @@ use serde_json::Value as Json;
 use crate::diagnostic::file_name;
 use crate::language::plan::Study;
 use crate::language::value::{ExternalProgram, Model};
-use crate::record::{CallKey, TOOL_ERROR};
+use crate::record::{CallKey, is_tool_error};
 use crate::stats::Key;
 use command::CommandProcess;
 pub use harness::GRADING_DIGEST;
@@ -30,7 +30,7 @@ use mcp::McpClient;
 use pool::ProgramPools;
 use sandbox::Sandbox;
 pub use source_files::source_files;
-use tool_errors::ToolHealth;
+use tool_errors::{ToolHealth, is_outage};
 pub use variables::SecretVariables;
 
 /// Work for a program. Its result is cached and stored, as a model's reply is.
@@ -84,7 +84,12 @@ impl ProgramCall {
 impl ProgramWork {
     /// Whether `result` is an error of an MCP tool, which may be gone at the next try.
     pub fn is_tool_error(&self, result: &str) -> bool {
-        matches!(self, Self::CallTool { .. }) && result.starts_with(TOOL_ERROR)
+        matches!(self, Self::CallTool { .. }) && is_tool_error(result)
+    }
+
+    /// Whether `result` is such an error, and blames the call and not the tool.
+    pub fn is_refused_call(&self, result: &str) -> bool {
+        matches!(self, Self::CallTool { arguments, .. } if is_tool_error(result) && !is_outage(result, arguments))
     }
 
     /// The name under which `cider cache` lists its results. It holds no folder of this machine.
@@ -148,9 +153,14 @@ impl Programs {
     }
 
     /// Counts the outcome of `work`. Says why the run should stop, if a tool seems to be down.
-    pub fn note_outcome(&self, work: &ProgramWork, outcome: Result<&str, &str>) -> Option<String> {
+    pub fn note_outcome(
+        &self,
+        work: &ProgramWork,
+        outcome: Result<&str, &str>,
+        is_retry: bool,
+    ) -> Option<String> {
         let ProgramWork::CallTool { program, name, .. } = work else { return None };
-        self.tool_health.note(&format!("the tool `{name}` of `{program}`"), outcome)
+        self.tool_health.note(&format!("the tool `{name}` of `{program}`"), outcome, is_retry)
     }
 
     pub async fn perform(&self, work: &ProgramWork) -> Result<String, ProgramError> {

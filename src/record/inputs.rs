@@ -239,7 +239,8 @@ impl Loader for Inputs {
     }
 
     fn digest(&self, path: &str, _source: &str) -> Option<String> {
-        self.manifest.programs.get(path).cloned()
+        let (_, digest) = self.manifest.named_program_files().find(|(named, _)| *named == path)?;
+        Some(digest.clone())
     }
 
     /// It is never known, since what would start is the code on disk, which may have changed.

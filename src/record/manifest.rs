@@ -97,6 +97,15 @@ impl Manifest {
             && self.selection.shard == other.selection.shard
     }
 
+    /// Each file of the project that a program's words name, with its SHA-256. The others in
+    /// `programs` count only as code that a program runs.
+    pub fn named_program_files(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.programs.iter().filter(|(path, digest)| {
+            let is_imported = self.imports.values().any(|digests| digests.contains(*digest));
+            self.files.contains_key(*path) || !is_imported
+        })
+    }
+
     /// Whether one of its files is a program's text.
     pub fn is_source(&self, path: &str) -> bool {
         path == self.entry || path.ends_with(".cider")

@@ -12,6 +12,11 @@ use super::{ReplyOrigin, is_default};
 /// Opens the result of a tool that did not do what it was asked.
 pub const TOOL_ERROR: &str = "error: ";
 
+/// Many tools give an error as an ordinary result, as in "Error: no such page".
+pub fn is_tool_error(result: &str) -> bool {
+    result.get(..TOOL_ERROR.len()).is_some_and(|start| start.eq_ignore_ascii_case(TOOL_ERROR))
+}
+
 /// The cache stores this as JSON, so a field may be added only if its default says "unknown".
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -153,7 +158,7 @@ impl ToolCall {
 
 impl ToolUse {
     pub fn is_error(&self) -> bool {
-        self.result.starts_with(TOOL_ERROR)
+        is_tool_error(&self.result)
     }
 
     /// As `predictions.jsonl` and the exported tables have it.

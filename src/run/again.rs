@@ -7,7 +7,7 @@ use super::source::LoadedStudy;
 use super::{ExperimentSource, Runner};
 use crate::diagnostic::{Diagnostic, Error, Loader, ProgramCode, StoredTasks};
 use crate::models::broker::Broker;
-use crate::record::{Event, Inputs, Record, Selection, StoredReplies, StoredRun};
+use crate::record::{Event, FORMAT_VERSION, Inputs, Record, Selection, StoredReplies, StoredRun};
 
 pub struct SecondRun {
     /// It calls nothing until it is given another broker.
@@ -94,6 +94,8 @@ impl SecondRun {
         let runner = &mut self.runner;
         if runner.study.calls_out() {
             runner.earlier.stored.add(run.replies())?;
+            runner.earlier.lack_headers_in_keys |= run.manifest.format_version < FORMAT_VERSION
+                && !runner.study.has_models_told_apart_by_headers();
         }
         if !self.has_the_trials_of(run) {
             return Ok(());

@@ -16,7 +16,7 @@ use crate::measure::metric_values;
 use crate::models::AskMode;
 use crate::record::{
     CallKey, Event, FORMAT_VERSION, MANIFEST, Manifest, OpenRun, Record, Reply, RunMetadata,
-    STANDARD_SETTING, Setup, StatedClaim, StoredRun, holds_a_run, salvage_replies,
+    STANDARD_SETTING, SettingSummary, Setup, StatedClaim, StoredRun, holds_a_run, salvage_replies,
 };
 
 pub struct EarlierRun {
@@ -92,6 +92,22 @@ impl EarlierRun {
     /// How a set-up differs from its own, in words.
     pub fn changes_in(&self, setup: &Setup) -> Vec<String> {
         self.opened().map(|run| setup.changes_from(&run.setup)).unwrap_or_default()
+    }
+
+    pub fn has_the_headers_of(&self, setup: &Setup) -> bool {
+        fn headers(setup: &Setup) -> impl Iterator<Item = (&String, &SettingSummary)> {
+            setup.settings.iter().filter(|(name, _)| name.ends_with("headers"))
+        }
+        self.opened().is_some_and(|run| headers(&run.setup).eq(headers(setup)))
+    }
+
+    /// Whether another release finished it, with errors of tools that this one would try again.
+    pub fn has_earlier_tool_errors(&self) -> bool {
+        self.is_published()
+            && !self.manifest.is_of_this_release()
+            && self
+                .opened()
+                .is_some_and(|run| run.outlines().any(|outline| outline.has(Event::ToolError)))
     }
 
     /// `None` if the new run is this one, and so may take its place. Otherwise how it differs.

@@ -59,13 +59,19 @@ impl Launch {
         let mut stored = prepared.stored_replies()?;
         let replaced =
             forget_replaced_models(&prepared, &mut stored, &self.call_options, progress)?;
+        let lack_headers_in_keys = prepared.may_reuse_keys_without_headers();
         let PreparedRun { mut study, inputs, occupant, .. } = prepared;
         if self.divide_budget {
             study.budget = study.share_of_budget();
         }
         let mut runner = Runner::new(study, Broker::offline(None), stored);
+        runner.earlier.lack_headers_in_keys = lack_headers_in_keys;
+        let retries_tools = self.call_options.allows_commands && !offline;
         let differences = match &occupant {
             Some(_) if !replaced.is_empty() => Some(replaced),
+            Some(occupant) if retries_tools && occupant.has_earlier_tool_errors() => Some(vec![
+                "made by another release, and its tools' errors would be tried again".into(),
+            ]),
             Some(occupant) => occupant.differences(&runner, &inputs.manifest)?,
             None => None,
         };

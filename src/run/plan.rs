@@ -26,7 +26,9 @@ impl PlanSummary {
     pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
         let broker = call_options.broker_to_look(&prepared.study, &prepared.directory)?;
         let stored = prepared.stored_replies()?;
-        let runner = Runner::new(prepared.study, broker, stored);
+        let lack_headers_in_keys = prepared.may_reuse_keys_without_headers();
+        let mut runner = Runner::new(prepared.study, broker, stored);
+        runner.earlier.lack_headers_in_keys = lack_headers_in_keys;
         Ok(Self { most_calls: runner.most_calls()?, study: runner.study })
     }
 

@@ -11,7 +11,9 @@ use super::source::LoadedStudy;
 use crate::diagnostic::{Console, Error};
 use crate::language::plan::Study;
 use crate::record::credentials::{TextKind, line_of_first_key};
-use crate::record::{Inputs, OpenRun, Selection, Setup, Shard, StatedClaim, StoredReplies};
+use crate::record::{
+    FORMAT_VERSION, Inputs, OpenRun, Selection, Setup, Shard, StatedClaim, StoredReplies,
+};
 
 /// What is to be run, and where.
 pub struct RunRequest {
@@ -98,6 +100,16 @@ fn usual_directory(setup: &Setup) -> PathBuf {
 }
 
 impl PreparedRun {
+    /// Whether the earlier runs hold replies whose keys lack headers, and sent the same as this one.
+    pub fn may_reuse_keys_without_headers(&self) -> bool {
+        let earlier = self.occupant.iter().chain(&self.original);
+        let mut of_earlier_formats =
+            earlier.filter(|run| run.manifest.format_version < FORMAT_VERSION).peekable();
+        of_earlier_formats.peek().is_some()
+            && of_earlier_formats.all(|run| run.has_the_headers_of(&self.study.setup))
+            && !self.study.has_models_told_apart_by_headers()
+    }
+
     /// The replies of the earlier runs, which this one takes as a cache.
     pub fn stored_replies(&self) -> Result<StoredReplies, Error> {
         let mut stored = StoredReplies::default();

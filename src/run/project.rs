@@ -53,7 +53,7 @@ impl Project {
     }
 
     fn digest_in_original(&self, path: &str) -> Option<String> {
-        let mut programs = self.original.as_ref()?.manifest.programs.iter();
+        let mut programs = self.original.as_ref()?.manifest.named_program_files();
         let (_, digest) = programs.find(|(stored, _)| file_name(stored) == file_name(path))?;
         Some(digest.clone())
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::project::{Project, sha256};
 use crate::server::{Server, debate, ok, project, refusal};
 
 const RUN: [&str; 2] = ["run", "a.cider"];
@@ -147,15 +147,25 @@ fn replies_are_reused_if_either_side_says_nothing_of_the_weights() {
 }
 
 #[test]
-fn a_server_that_comes_back_with_other_weights_stops_the_run() {
-    let server = Server::start(|request| request.answer().filter(|_| request.number != 3));
-    server.describe("/models", json!({ "data": [{ "id": "m", "root": "first" }] }));
-    let project = project(&server, r#"openai("m", url: "URL", concurrency: 1, timeout: 3)"#, 1, "");
-    let mut command = project.command(RUN);
-    let child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
-    server.wait_for(4);
-    server.describe("/models", json!({ "data": [{ "id": "m", "root": "second" }] }));
-    crate::project::Output::from(child.wait_with_output().unwrap()).fails_with("two models");
+fn weights_that_change_during_a_run_stop_it_and_leave_no_doubtful_reply() {
+    let weights = |name| json!({ "data": [{ "id": "m", "root": name }] });
+    let shared = Arc::new(std::sync::OnceLock::<std::sync::Weak<Server>>::new());
+    let itself = shared.clone();
+    let server = Arc::new(Server::start(move |request| {
+        if request.number == CALLS - 1 {
+            itself.get()?.upgrade()?.describe("/models", weights("second"));
+        }
+        request.answer()
+    }));
+    shared.set(Arc::downgrade(&server)).unwrap();
+    server.describe("/models", weights("first"));
+    let project = project(&server, r#"openai("m", url: "URL", concurrency: 1)"#, 1, "");
+    project.run(RUN).fails_with("changed during the run");
+    server.describe("/models", weights("first"));
+    project.run(RUN).succeeds().says("1 call made");
+
+    server.describe("/models", weights("third"));
+    project.run(["regrade", "runs/main", "--out", "again"]).succeeds().says("0 calls made");
 }
 
 #[test]
@@ -230,4 +240,29 @@ fn a_released_cache_is_listed_by_the_names_in_its_responses() {
     let listed = project.run(["cache", "list", "--cache", "cache", "--format", "json"]).json();
     let removed = format!("Removed {} replies", listed[0]["replies"]);
     project.run(["cache", "clear", "--cache", "cache"]).succeeds().prints(&removed);
+}
+
+#[test]
+fn a_released_run_with_a_header_keeps_its_own_replies_until_the_header_changes() {
+    // Its keys hold no headers, so it is what that release would have stored with one.
+    let project = Project::copy_of(crate::project::repository("tests/released/2/ties"));
+    let plain = project.read("study.cider");
+    let with = |team: &str| {
+        plain.replace("url: url", &format!(r#"url: url, headers: {{ "x-team": "{team}" }}"#))
+    };
+    let digest = sha256(with("red").as_bytes());
+    project.write(&format!("run/inputs/{digest}"), with("red"));
+    let manifest = project.read("run/inputs/manifest.json");
+    project.write("run/inputs/manifest.json", manifest.replace(&sha256(plain.as_bytes()), &digest));
+
+    project.run(["regrade", "run", "--out", "again", "--offline"]).succeeds();
+    project.run(["pack", "again", "--out", "again.zip"]).succeeds();
+    project.run(["verify", "again.zip"]).succeeds();
+    let calls_to_make = |team: &str| {
+        project.write("study.cider", with(team));
+        project.run(["plan", "study.cider", "--out", "run", "--format", "json"]).json()["max_calls"]
+            .take()
+    };
+    assert_eq!(calls_to_make("red"), 0);
+    assert_ne!(calls_to_make("blue"), 0);
 }

@@ -1,5 +1,7 @@
 //! A program's results are reused only while the code that it runs is the same.
 
+use std::fs;
+
 use crate::project::Project;
 use crate::server::tasks;
 
@@ -40,6 +42,10 @@ fn plan_says_when_a_programs_code_cannot_be_known() {
         (r#"["python3", "-m", "installed"]"#, "", false),
         (r#"["uv", "run", "g.py"]"#, "", false),
         (r#"["sh", "g.sh"]"#, "", false),
+        (r#"["python3", "-m", "lib"]"#, "", true),
+        (r#"["python3", "g.py", "lib"]"#, "", false),
+        (r#"["python3", "marked.py"]"#, "", false),
+        (r#"["python3", "g.py"]"#, "from listed import *", false),
     ];
     for (words, imports, is_known) in cases {
         let project = project(words)
@@ -47,6 +53,10 @@ fn plan_says_when_a_programs_code_cannot_be_known() {
             .file("lib/rules.py", "from . import base\nfrom .base import VERDICT")
             .file("lib/base.py", "VERDICT = True")
             .file("lib/uses_torch.py", "def f():\n    from torch import nn")
+            .file("lib/__main__.py", "")
+            .file("marked.py", "\u{feff}import numpy")
+            .file("listed/__init__.py", "__all__ = ['arrays']")
+            .file("listed/arrays.py", "import numpy")
             .file("g.sh", "");
         let plan = project.run(["plan", "a.cider"]).succeeds();
         assert_eq!(plan.stdout.contains(UNKNOWN), !is_known, "{words} {imports}");
@@ -90,6 +100,49 @@ fn a_change_in_a_file_that_a_script_reads_in_is_noticed() {
         run(&project, "run a.cider");
         assert_eq!(accuracy(&project, "runs/main"), expected);
     }
+}
+
+#[test]
+fn a_program_and_its_settings_outside_the_project_are_keyed_and_still_verify() {
+    let script = r#"while read -r line; do echo "{\"correct\": $(/bin/cat "$1")}"; done"#;
+    let outside = Project::new().file("g.sh", script);
+    let folder = outside.path("").to_str().unwrap().to_owned();
+    let name = outside.path("").file_name().unwrap().to_str().unwrap().to_owned();
+    for folder in [folder, format!("../{name}/")] {
+        let project = project(&format!(r#"["/bin/sh", "{folder}g.sh", "{folder}verdict.json"]"#));
+        for (verdict, expected) in [("false", 0.0), ("true", 1.0)] {
+            outside.write("verdict.json", verdict);
+            run(&project, "run a.cider");
+            assert_eq!(accuracy(&project, "runs/main"), expected);
+        }
+        project.run(["regrade", "runs/main", "--out", "again", "--offline"]).succeeds();
+        project.run(["pack", "runs/main", "--out", "run.zip"]).succeeds();
+        project.run(["verify", "run.zip"]).succeeds();
+        project.run(["unpack", "run.zip", "--out", "theirs"]).succeeds();
+        fs::remove_file(outside.path("verdict.json")).unwrap();
+        Project::copy_of(project.path("theirs")).run(["run", "a.cider", "--offline"]).succeeds();
+    }
+}
+
+#[test]
+fn copies_of_one_script_in_a_study_share_no_replies() {
+    let script = r#"while read -r line; do /bin/cat "${0%/*}/reply"; done"#;
+    let source = r#"use std.baselines { single_agent }
+param script = "right/a.sh"
+agents panel { solver { model: command(["/bin/sh", script]) } }
+experiment main {
+  data: load("tasks.jsonl"), agents: panel, methods: [single_agent]
+  sweep: { script: ["right/a.sh", "wrong/a.sh"] }
+}"#;
+    let project = project("").file("a.cider", source);
+    for (folder, answer) in [("right", "A"), ("wrong", "B")] {
+        project.write(&format!("{folder}/a.sh"), script);
+        project.write(&format!("{folder}/reply"), format!("{{\"text\": \"Answer: {answer}\"}}\n"));
+    }
+    run(&project, "run a.cider");
+    let results = project.jsonl("runs/main/predictions.jsonl");
+    let answers: Vec<_> = results.iter().map(|result| &result["prediction"]).collect();
+    assert_eq!(answers, ["A", "A", "B", "B"]);
 }
 
 #[test]

@@ -15,7 +15,12 @@ fn searching_model() -> Server {
         let name = body["tools"][0]["function"]["name"].as_str().unwrap();
         match body["messages"][2]["content"].as_str() {
             _ if name.contains('.') => refusal(400, "Invalid 'tools[0].function.name'"),
-            None => calling(name, &json!({ "query": format!("q{}", request.hash()) }), 1),
+            None if request.body.contains("number 0?") => {
+                calling(name, &json!({ "query": "Question number 0" }), 1)
+            }
+            None => {
+                calling(name, &json!({ "query": format!("Unauthorized {}", request.hash()) }), 1)
+            }
             Some(result) if result.contains("pages") => reply("Answer: A"),
             Some(_) => reply("Answer: B"),
         }
@@ -44,7 +49,7 @@ fn assert_recovers(project: &Project) {
 #[test]
 #[ignore = "needs Python's mcp package"]
 fn an_outage_fails_its_tasks_and_ends_with_the_outage() {
-    for backend in ["crash", "HTTP 503 from the index"] {
+    for backend in ["crash", "Client error '403 Forbidden'", "Error: connection refused"] {
         let server = searching_model();
         let project = project(&server, 3, backend);
         project.run(RUN).exits(3).says("could not run its tool `web.search`");
@@ -75,4 +80,18 @@ fn other_errors_reach_the_model_are_counted_and_are_tried_again() {
     project.run(["run", "a.cider"]).succeeds().says("Tools gave 3 errors");
     project.run(RUN).succeeds().says("0 calls made");
     assert_recovers(&project);
+}
+
+#[test]
+#[ignore = "needs Python's mcp package"]
+fn retries_of_honest_errors_neither_stop_a_run_nor_fail_its_results() {
+    let server = searching_model();
+    let project = project(&server, 36, "sparse");
+    project.run(RUN.into_iter().chain(["--keep-going"])).succeeds().says("Tools gave 35 errors");
+    let predictions = project.read("runs/main/predictions.jsonl");
+    for backend in ["sparse", "HTTP 503"] {
+        project.write("backend", backend);
+        project.run(RUN).succeeds().says("0 calls made");
+        assert_eq!(project.read("runs/main/predictions.jsonl"), predictions);
+    }
 }

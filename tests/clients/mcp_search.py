@@ -16,6 +16,10 @@ def search(query: str) -> CallToolResult:
     state = Path("backend").read_text()
     if state == "crash" or "SEARCH_API_KEY" not in os.environ:
         raise ConnectionRefusedError
+    if state == "sparse":
+        state = "up" if query == "Question number 0" else f"No page titled {query}"
+    if state.startswith("Error"):
+        return CallToolResult(content=[TextContent(type="text", text=state)])
     if state != "up":
         raise ToolError(state)
     summary = TextContent(type="text", text="Found 1 page.")

@@ -120,7 +120,24 @@ impl Fingerprints {
                 taken.add(&program, loader);
             }
         }
+        // The migration must find a run's replies under the keys that the run gave them.
+        if !study.program.is_of_earlier_format {
+            taken.tell_copies_apart();
+        }
         taken
+    }
+
+    /// Copies of one script in two folders may each read the files beside them.
+    fn tell_copies_apart(&mut self) {
+        let mut words_by_key = BTreeMap::<String, BTreeSet<Vec<String>>>::new();
+        for Fingerprint { program, key, .. } in &self.programs {
+            words_by_key.entry(key.clone()).or_default().insert(program.words.clone());
+        }
+        for Fingerprint { program, key, .. } in &mut self.programs {
+            if words_by_key[key].len() > 1 {
+                *key = Key::new("copy").text(key).text(&program.to_string()).hex();
+            }
+        }
     }
 
     fn add(&mut self, program: &ExternalProgram, loader: &dyn Loader) {

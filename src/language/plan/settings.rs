@@ -125,6 +125,12 @@ fn add_arm(arm: &Arm, settings: &mut SettingsByName) {
 fn add_model(prefix: &str, model: &Model, settings: &mut SettingsByName) {
     let mut fields = json!(model);
     fields["model"] = fields["name"].take();
+    // A server that has moved is the same server.
+    if let Some(Json::Object(server)) = fields.pointer_mut("/behaviour/remote")
+        && let Some(id) = server.shift_remove("id")
+    {
+        server.insert("url".into(), id);
+    }
     add_fields(prefix, &fields, settings);
 }
 

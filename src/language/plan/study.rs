@@ -14,7 +14,7 @@ use super::{Arm, Grader, PlannedCost};
 use crate::data::{TaskRow, TasksBySeed};
 use crate::language::compile::Program;
 use crate::language::eval::Globals;
-use crate::language::value::{Closure, Model, Name, Setting, Value};
+use crate::language::value::{Behaviour, Closure, Model, Name, Setting, Value};
 use crate::record::{
     Claim, Dataset, InjectionPosition, MetricSetup, Params, Setup, Shard, TaskBlocks, Trial,
     params_label, qualified,
@@ -115,6 +115,17 @@ impl Study {
             }
         }
         models
+    }
+
+    /// Whether two of its models have one name and address, but other headers.
+    pub fn has_models_told_apart_by_headers(&self) -> bool {
+        let mut headers_by_model = HashMap::new();
+        self.models().into_iter().any(|model| {
+            let Behaviour::Remote(endpoint) = &model.behaviour else { return false };
+            let first =
+                headers_by_model.entry((&model.name, &endpoint.url)).or_insert(&endpoint.headers);
+            **first != endpoint.headers
+        })
     }
 
     /// The most that the study can cost if nothing is shared or cached.

@@ -54,7 +54,19 @@ impl Broker {
 
         // What an earlier process submitted is charged before anything new is reserved.
         let mut resumed = Vec::new();
+        let without_headers: HashSet<_> =
+            wanted.iter().filter_map(|call| call.key_without_headers).collect();
         for pending in cache.pending_batches()? {
+            if pending
+                .keys
+                .iter()
+                .any(|key| without_headers.contains(key) && !not_yet_submitted.contains_key(key))
+            {
+                return Err(CallError::fatal(
+                    "a pending batch holds some of these calls, under keys that lack the model's `headers`",
+                    "collect it with the file and the release that submitted it, or pay again with `--abandon-batch` in place of `--batch`",
+                ));
+            }
             let held: Vec<_> =
                 pending.keys.iter().filter_map(|key| not_yet_submitted.remove(key)).collect();
             resumed.push(self.resume(cache, pending, held));

@@ -306,7 +306,12 @@ impl Broker {
         let Some(cache) = &self.cache else { return Ok(false) };
         let pending = cache.pending_batches()?;
         let held: BTreeSet<_> = pending.into_iter().flat_map(|batch| batch.keys).collect();
-        Ok(!held.is_empty() && calls()?.iter().any(|call| held.contains(&call.key)))
+        Ok(!held.is_empty()
+            && calls()?
+                .iter()
+                .flat_map(|call| [Some(call.key), call.key_without_headers])
+                .flatten()
+                .any(|key| held.contains(&key)))
     }
 
     pub fn counts(&self) -> Counts {

@@ -58,7 +58,9 @@ impl Broker {
                     TransportError::TimedOut | TransportError::TooLarge => {
                         Some(cost_without_reply(call, &Value::Null))
                     }
-                    TransportError::Dropped if may_have_worked() => Some(unconfirmed_cost(call)),
+                    TransportError::Dropped if may_have_worked() => {
+                        Some(cost_without_reply(call, &Value::Null))
+                    }
                     TransportError::Dropped | TransportError::Unreachable(_) => None,
                 };
                 let was_idle = transport_error == TransportError::TimedOut || was_slow;
@@ -145,9 +147,4 @@ fn read_body(
 pub fn cost_without_reply(call: &Call, body: &Value) -> Spend {
     let reply = call.usage_without_reply(body);
     one_call(reply.usage(), reply.dollars(call.model.price))
-}
-
-/// The cost of a request that may never have arrived. Its tokens are counted, but not a call.
-fn unconfirmed_cost(call: &Call) -> Spend {
-    Spend { calls: 0, ..cost_without_reply(call, &Value::Null) }
 }

@@ -73,14 +73,16 @@ impl Broker {
         })
     }
 
-    /// As [`Self::call`], or with an allowance as [`Self::call_within`].
+    /// As [`Self::call`], or with an allowance as [`Self::call_within`]. `earlier` is a stored
+    /// result that is to be had anew.
     pub async fn call_program(
         &self,
         program_call: &ProgramCall,
+        earlier: Option<Arc<Reply>>,
         within: Option<&Allowance>,
     ) -> Result<Arc<Reply>, CallError> {
         let cached = || self.cached_result(program_call);
-        let perform = || self.perform(program_call, within);
+        let perform = || self.perform(program_call, earlier, within);
         let count = || self.count_program_reuse(program_call);
         let stop_signal = &within.unwrap_or(&self.allowance).stop_signal;
         stop_signal.guard(self.reuse_or_make(program_call.key, cached, perform, count)).await
@@ -131,6 +133,13 @@ impl Broker {
         }
     }
 
+    /// A stored result shows that its tool has worked.
+    pub fn note_stored_result(&self, program_call: &ProgramCall, reply: &Reply) {
+        if let Some(programs) = &self.programs {
+            programs.note_outcome(&program_call.work, Ok(&reply.text), false);
+        }
+    }
+
     pub fn count_program_reuse(&self, program_call: &ProgramCall) {
         // Only an exchange counts as a call of a model.
         if matches!(program_call.work, ProgramWork::Exchange { .. }) {
@@ -141,6 +150,7 @@ impl Broker {
     async fn perform(
         &self,
         program_call: &ProgramCall,
+        earlier: Option<Arc<Reply>>,
         within: Option<&Allowance>,
     ) -> Result<Reply, CallError> {
         let ProgramCall { key, work, .. } = program_call;
@@ -155,7 +165,15 @@ impl Broker {
                 };
                 self.exchange_line(program_call, usage, model.price, within).await?
             }
-            _ => Reply { text: self.run_program(work, within).await?, ..Reply::default() },
+            _ => match (self.run_program(work, earlier.is_some(), within).await, earlier) {
+                // An outage during the retry must not undo a result that was sound.
+                (Err(CallError::Failed(_)), Some(earlier))
+                    if work.is_refused_call(&earlier.text) =>
+                {
+                    Arc::unwrap_or_clone(earlier)
+                }
+                (text, _) => Reply { text: text?, ..Reply::default() },
+            },
         };
         reply.origin = Some(Arc::new(self.origin_of_result(work)));
         // Another process may have stored a result meanwhile. The first one holds for both.
@@ -186,7 +204,7 @@ impl Broker {
             reservations.push(allowance.reserve(worst).await?);
         }
         let attempt = self.begin_attempt(key, worst, None)?;
-        let reply = self.run_program(work, within).await.map(|text| Reply {
+        let reply = self.run_program(work, false, within).await.map(|text| Reply {
             input_tokens: most.input_tokens,
             output_tokens: likely_tokens(&text),
             is_estimated: true,
@@ -200,9 +218,8 @@ impl Broker {
             }
             // A program with a price may have paid for its work before it failed.
             Err(CallError::Failed(_)) if worst.usd > 0.0 => {
-                let possible_cost = Spend { calls: 0, ..worst };
-                self.count_unanswered(possible_cost);
-                possible_cost
+                self.count_unanswered(worst);
+                worst
             }
             Err(_) => Spend::default(),
         };
@@ -216,6 +233,7 @@ impl Broker {
     async fn run_program(
         &self,
         work: &ProgramWork,
+        is_retry: bool,
         within: Option<&Allowance>,
     ) -> Result<String, CallError> {
         let programs = self.programs("a program")?;
@@ -227,7 +245,7 @@ impl Broker {
         if within.is_none()
             && self.stops_early()
             && let Some(message) =
-                programs.note_outcome(work, outcome.as_deref().map_err(String::as_str))
+                programs.note_outcome(work, outcome.as_deref().map_err(String::as_str), is_retry)
         {
             let help =
                 format!("mend it and run again, which tries its failed calls anew; {KEEP_GOING}");

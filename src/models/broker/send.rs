@@ -115,12 +115,12 @@ impl Broker {
         for allowance in within.into_iter().chain([&self.allowance]) {
             reservations.push(allowance.reserve(worst).await?);
         }
-        self.origin_now(&call.model, &call.endpoint).await;
         server.version_warning.get_or_init(|| self.version_warning(call, route)).await;
         let tokens = server.rate_limiter.wait_for_stated_limits(call).await;
         let request = server.rate_limiter.wait_for_throttle().await;
         let _overall_slot = self.slots.acquire().await;
 
+        let origin = self.origin_now(&call.model, &call.endpoint).await;
         let accepted = *server.delivery.lock();
         outgoing.delivery =
             Delivery { streams: accepted.streams && outgoing.wants_stream, ..accepted };
@@ -164,6 +164,7 @@ impl Broker {
         for reservation in reservations {
             reservation.settle(cost);
         }
+        self.confirm_origin(call, &origin).await?;
         // Committed while the slots are held, so a kill repeats at most the calls in flight.
         Ok(Ok(self.commit(call, reply).await?))
     }

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use reqwest::Url;
@@ -16,8 +15,6 @@ use crate::models::provider::{Call, dialect, keyed_url};
 use crate::record::{Reply, ReplyOrigin};
 use crate::stats::Key;
 
-/// A server is asked again after this long, since Ollama takes new weights while it runs.
-const ANSWER_LASTS: Duration = Duration::from_secs(30);
 const KEY_CHARS: usize = 16;
 
 /// By [`ReplyOrigin::key`].
@@ -36,7 +33,7 @@ struct ServedModel {
 struct ServedState {
     /// With the facts that the server gave last.
     origin: Arc<ReplyOrigin>,
-    /// `None` if the server must be asked before the next call.
+    /// When the last question to the server began. `None` if it must be asked before the next call.
     asked_at: Option<Instant>,
     /// What the replies of this run have said so far.
     name_in_replies: Option<String>,
@@ -73,27 +70,62 @@ impl ServedModels {
 }
 
 impl Broker {
-    /// The origin that a new reply would have. A self-hosted server is asked what it serves, unless
-    /// it has said so lately, or no reply is kept.
+    /// The origin that a new reply would have. A self-hosted server is asked what it serves, once.
     pub async fn origin_now(&self, model: &Model, endpoint: &Endpoint) -> Arc<ReplyOrigin> {
+        self.origin_as_of(None, model, endpoint).await
+    }
+
+    /// Fails if the server's model is no longer the one `before` the call. Ollama takes new weights
+    /// while it runs, so nobody could then say which gave the reply that has just come.
+    pub(super) async fn confirm_origin(
+        &self,
+        call: &Call,
+        before: &ReplyOrigin,
+    ) -> Result<(), CallError> {
+        if before.facts.is_empty() {
+            return Ok(());
+        }
+        let after = self.origin_as_of(Some(Instant::now()), &call.model, &call.endpoint).await;
+        match before.changed_fact(&after) {
+            Some(fact) => Err(two_models(
+                &call.model.name,
+                &format!("its {fact} on the server changed during the run"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Calls that wait here together share one question to the server.
+    async fn origin_as_of(
+        &self,
+        moment: Option<Instant>,
+        model: &Model,
+        endpoint: &Endpoint,
+    ) -> Arc<ReplyOrigin> {
         let served = self.served_models.of(model, endpoint);
         let may_ask = !self.offline && self.cache.is_some() && is_self_hosted(endpoint);
-        let _asking = served.asking.lock().await;
-        let (known, asked_at) = {
+        let answer_if_recent = || {
             let state = served.state.lock();
-            (state.origin.clone(), state.asked_at)
+            let is_recent = state.asked_at.is_some() && state.asked_at >= moment;
+            (!may_ask || is_recent).then(|| state.origin.clone())
         };
-        let is_due =
-            asked_at.is_none_or(|at| !known.facts.is_empty() && at.elapsed() > ANSWER_LASTS);
-        if !may_ask || !is_due {
-            return known;
+        if let Some(origin) = answer_if_recent() {
+            return origin;
         }
+        let _asking = served.asking.lock().await;
+        if let Some(origin) = answer_if_recent() {
+            return origin;
+        }
+        let known = served.state.lock().origin.clone();
         // A missing key or consent is reported by the call itself.
         let Ok(route) = self.route(model, endpoint) else { return known };
+        let is_first_question = served.state.lock().asked_at.is_none();
+        let began = Instant::now();
+        let facts = server_facts(&model.name, endpoint, &route.transport, is_first_question);
         let mut origin = ReplyOrigin::clone(&known);
-        origin.facts.extend(Box::pin(server_facts(&model.name, endpoint, &route.transport)).await);
+        origin.facts.extend(Box::pin(facts).await);
         let mut state = served.state.lock();
-        state.asked_at = Some(Instant::now());
+        state.asked_at = Some(began);
         state.origin = Arc::new(origin);
         state.origin.clone()
     }
@@ -116,13 +148,10 @@ impl Broker {
         origin.changed_fact(&now).map_or(Ok(()), |fact| Err(model_changed(&call.model.name, fact)))
     }
 
-    /// As [`Self::check_still_served`], and also stops the run if `reply` is of another model than
-    /// its other replies are.
-    pub async fn check_one_model(&self, call: &Call, reply: &Reply) -> Result<(), CallError> {
+    /// Stops the run if `reply` is of another model than its other replies are.
+    pub fn check_one_model(&self, call: &Call, reply: &Reply) -> Result<(), CallError> {
         let served = self.served_models.of(&call.model, &call.endpoint);
-        let checked =
-            self.check_still_served(call, reply).await.and_then(|()| served.add(call, reply));
-        checked.map_err(|error| self.stop_all(error))
+        served.add(call, reply).map_err(|error| self.stop_all(error))
     }
 }
 
@@ -179,7 +208,7 @@ fn two_models(model: &str, evidence: &str) -> CallError {
     CallError::fatal(
         format!("the replies of model `{model}` come from two models: {evidence}"),
         format!(
-            "ask for one version by its full name, or {} and name a new `--out`",
+            "ask for one version by its full name, or {} and name a new `--out`; `cider cache list` shows the names under which replies are held",
             remedies(model)
         ),
     )

@@ -33,9 +33,14 @@ pub fn is_self_hosted(endpoint: &Endpoint) -> bool {
     }
 }
 
-/// Empty if the server does not say.
-pub async fn server_facts(name: &str, endpoint: &Endpoint, transport: &Transport) -> Facts {
-    let server = FactSource { name, base: base_url(endpoint), transport };
+/// Empty if the server does not say. Unless `is_thorough`, the facts that are slow to get are left out.
+pub async fn server_facts(
+    name: &str,
+    endpoint: &Endpoint,
+    transport: &Transport,
+    is_thorough: bool,
+) -> Facts {
+    let server = FactSource { name, base: base_url(endpoint), transport, is_thorough };
     let facts = match endpoint.provider {
         Provider::Ollama => server.of_ollama(&server.base).await,
         _ => server.of_model_list().await,
@@ -51,6 +56,7 @@ struct FactSource<'a> {
     name: &'a str,
     base: String,
     transport: &'a Transport,
+    is_thorough: bool,
 }
 
 impl FactSource<'_> {
@@ -107,14 +113,15 @@ impl FactSource<'_> {
             path = properties["model_path"].clone();
             facts.push(("chat template", properties["chat_template"].clone()));
             facts.push(("default sampling", json!(LLAMA_CPP_DEFAULTS.map(|name| &defaults[name]))));
-            let adapters = self.get(root, "/lora-adapters").await;
+            let adapters =
+                if self.is_thorough { self.get(root, "/lora-adapters").await } else { None };
             let listed = adapters.as_ref().and_then(Value::as_array);
             let described = listed.map(|adapters| {
                 adapters.iter().map(|adapter| json!([adapter["path"], adapter["scale"]])).collect()
             });
             facts.push(("list of adapters", described.unwrap_or_default()));
         }
-        if Url::parse(&self.base).is_ok_and(|url| is_loopback(&url)) {
+        if self.is_thorough && Url::parse(&self.base).is_ok_and(|url| is_loopback(&url)) {
             let content = path.as_str().and_then(|path| sampled_digest(path.as_ref()));
             facts.push((ReplyOrigin::CONTENT, content.into()));
         }

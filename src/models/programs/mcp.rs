@@ -80,24 +80,21 @@ impl McpClient {
     async fn call(&self, name: &str, arguments: &Json) -> Result<ToolOutcome, ServiceError> {
         let mut request = CallToolRequestParams::new(name.to_owned());
         request.arguments = arguments.as_object().cloned();
-        let error = match self.client.call_tool(request).await {
+        let result = match self.client.call_tool(request).await {
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::INTERNAL_ERROR => {
                 return Ok(ToolOutcome::Outage(error.message.into()));
             }
-            Err(ServiceError::McpError(error)) => error.message.into(),
+            Err(ServiceError::McpError(error)) => format!("{TOOL_ERROR}{}", error.message),
             result => {
                 let result = json!(result?);
-                if result["isError"] != true {
-                    return Ok(ToolOutcome::Result(text_of(&result)));
-                }
-                text_of(&result)
+                let mark = if result["isError"] == true { TOOL_ERROR } else { "" };
+                format!("{mark}{}", text_of(&result))
             }
         };
-        Ok(if is_outage(&error) {
-            ToolOutcome::Outage(error)
-        } else {
-            ToolOutcome::Result(format!("{TOOL_ERROR}{error}"))
-        })
+        if is_outage(&result, arguments) {
+            return Ok(ToolOutcome::Outage(result[TOOL_ERROR.len()..].into()));
+        }
+        Ok(ToolOutcome::Result(result))
     }
 }
 

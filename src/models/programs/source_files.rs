@@ -21,6 +21,8 @@ pub struct SourceFiles {
     pub paths: Vec<String>,
     /// Whether it runs no other code than these files and Python's standard library.
     pub are_all: bool,
+    /// The other files and folders that its arguments name.
+    pub other_paths: Vec<String>,
 }
 
 /// `source` is the `.cider` file, in whose folder the program starts.
@@ -35,11 +37,17 @@ pub fn source_files(words: &[String], source: &str) -> SourceFiles {
     if !search.follow_python_command(words) {
         search.are_all = false;
     }
+    let mut other_paths = Vec::new();
     for (position, word) in words.iter().enumerate() {
         // As in `--plugin=extra.py`.
         let path = search.path_of(word.rsplit('=').next().unwrap_or(word));
+        let is_module = words[..position]
+            .last()
+            .is_some_and(|option| option.starts_with('-') && option.ends_with('m'));
         if is_code(&path) || position == 0 && is_own_executable(word, &path) {
             search.add(path);
+        } else if position > 0 && !is_module && Path::new(&path).exists() {
+            other_paths.push(path);
         }
     }
     let mut scanned = 0;
@@ -47,7 +55,7 @@ pub fn source_files(words: &[String], source: &str) -> SourceFiles {
         search.scan(&path);
         scanned += 1;
     }
-    SourceFiles { paths: search.paths, are_all: search.are_all }
+    SourceFiles { paths: search.paths, are_all: search.are_all, other_paths }
 }
 
 struct Search<'a> {
@@ -82,9 +90,9 @@ impl Search<'_> {
     fn scan(&mut self, path: &str) {
         let is_small = fs::metadata(path).is_ok_and(|file| file.len() <= MAX_SCANNED_BYTES);
         let text = is_small.then(|| fs::read_to_string(path).ok()).flatten();
-        match text {
-            Some(text) if python::is_python_file(path, &text) => self.follow_imports(path, &text),
-            Some(text) => self.follow_file_names(path, &text),
+        match text.as_deref().map(|text| text.trim_start_matches('\u{feff}')) {
+            Some(text) if python::is_python_file(path, text) => self.follow_imports(path, text),
+            Some(text) => self.follow_file_names(path, text),
             None => self.are_all = false,
         }
     }

@@ -20,6 +20,8 @@ const TEMPLATE_TOKENS: u64 = 256;
 #[derive(Debug, Clone)]
 pub struct Call {
     pub key: CallKey,
+    /// The key under which runs and batches of earlier formats hold it, if that is another.
+    pub key_without_headers: Option<CallKey>,
     pub model: Arc<Model>,
     pub endpoint: Endpoint,
     pub url: String,
@@ -105,11 +107,14 @@ impl Call {
             .text(&join_url(&keyed_url(endpoint), route.as_deref().unwrap_or("")))
             .text(&body.to_string())
             .number(request.map_or(0, |request| request.seed.into()));
+        let key_without_headers =
+            endpoint.keyed_headers().next().map(|_| CallKey(key.clone().digest()));
         for (name, value) in endpoint.keyed_headers() {
             key = key.text(name).text(value);
         }
         Self {
             key: CallKey(key.digest()),
+            key_without_headers,
             model: Arc::clone(model),
             endpoint: endpoint.clone(),
             url,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::BufRead;
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -14,6 +15,8 @@ use crate::stats::hex;
 
 /// A larger data file is streamed, and is not among [`Disk::files`].
 const MAX_HELD_BYTES: u64 = 4 << 20;
+
+const SETTINGS_EXTENSIONS: [&str; 6] = ["json", "yaml", "yml", "toml", "ini", "cfg"];
 
 /// Reads each file once, so that every stage of a command sees the same bytes.
 #[derive(Default)]
@@ -52,7 +55,18 @@ impl Loader for Disk {
     fn code(&self, words: &[String], source: &str, _key: &str) -> ProgramCode {
         let found = source_files(words, source);
         let mut code = ProgramCode { is_known: found.are_all, ..ProgramCode::default() };
-        for path in found.paths {
+        let mut paths = found.paths;
+        for path in found.other_paths.into_iter().filter(|path| self.digest(path, source).is_none())
+        {
+            // Anything else may be large, or be the program's own output.
+            let extension = Path::new(&path).extension().unwrap_or_default();
+            if SETTINGS_EXTENSIONS.iter().any(|known| extension == *known) {
+                paths.push(path);
+            } else {
+                code.is_known = false;
+            }
+        }
+        for path in paths {
             // A file that is not the project's own counts too, but the run keeps no copy of it.
             let digest = self.digest(&path, source).or_else(|| sha256(fs::File::open(&path).ok()?));
             code.is_known &= digest.is_some();

@@ -101,12 +101,18 @@ impl Search<'_> {
     }
 
     pub(super) fn follow_imports(&mut self, path: &str, text: &str) {
-        let text = text.replace("\r\n", "\n").replace("\\\n", " ");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\\\n", " ");
         if RUNS_OTHER_CODE.is_match(&text) {
             self.follow_file_names(path, &text);
             self.guess_added_roots(path, &text);
             for found in IMPORT_BY_NAME.captures_iter(&text) {
                 self.import(&found[1]);
+            }
+        }
+        // `from package import *` imports each module that the package lists.
+        if file_name(path) == "__init__.py" && text.contains("__all__") {
+            for found in QUOTED.captures_iter(&text) {
+                self.import_from(&folder_of(path), found.extract::<1>().1[0]);
             }
         }
         for found in IMPORT.captures_iter(&text) {
@@ -136,9 +142,11 @@ impl Search<'_> {
     }
 
     /// The folders that a change of `sys.path` probably adds: the file's own, its parent, and any
-    /// that the line names.
+    /// that is named beside `sys.path` or `__file__`.
     fn guess_added_roots(&mut self, path: &str, text: &str) {
-        for line in text.lines().filter(|line| line.contains("sys.path")) {
+        for line in
+            text.lines().filter(|line| line.contains("sys.path") || line.contains("__file__"))
+        {
             let quoted = QUOTED.captures_iter(line).map(|found| found.extract::<1>().1[0]);
             let named = quoted.collect::<Vec<_>>().join("/");
             for folder in [&*named, "."] {
