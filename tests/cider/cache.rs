@@ -1,12 +1,12 @@
 //! Whatever can change a model's reply misses the cache, and nothing else does.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use serde_json::{Value, json};
 
 use crate::project::{Project, sha256};
-use crate::server::{Server, debate, ok, project, refusal};
+use crate::server::{Request, Response, Server, debate, ok, project, refusal};
 
 const RUN: [&str; 2] = ["run", "a.cider"];
 const MODEL: &str = r#"openai("m", url: "URL")"#;
@@ -146,18 +146,38 @@ fn replies_are_reused_if_either_side_says_nothing_of_the_weights() {
     }
 }
 
+fn weights(path: &str) -> Value {
+    json!({ "data": [{ "id": "m", "root": path }] })
+}
+
+/// It takes the weights at `path` when the request of that `number` comes.
+fn loading(number: usize, path: &'static str, respond: fn(&Request) -> Response) -> Arc<Server> {
+    Arc::new_cyclic(|itself: &Weak<Server>| {
+        let itself = itself.clone();
+        Server::start(move |request| {
+            if request.number == number {
+                itself.upgrade()?.describe("/models", weights(path));
+            }
+            respond(request)
+        })
+    })
+}
+
+#[test]
+fn a_server_that_is_still_loading_is_asked_again_what_it_serves() {
+    let server = loading(0, "first", |request| match request.number {
+        0 => refusal(503, "Loading model"),
+        _ => request.answer(),
+    });
+    let project = project(&server, r#"openai("m", url: "URL", concurrency: 1)"#, 1, "");
+    project.run(RUN).succeeds();
+    server.describe("/models", weights("second"));
+    project.run(RUN).fails_with("on the server has changed");
+}
+
 #[test]
 fn weights_that_change_during_a_run_stop_it_and_leave_no_doubtful_reply() {
-    let weights = |name| json!({ "data": [{ "id": "m", "root": name }] });
-    let shared = Arc::new(std::sync::OnceLock::<std::sync::Weak<Server>>::new());
-    let itself = shared.clone();
-    let server = Arc::new(Server::start(move |request| {
-        if request.number == CALLS - 1 {
-            itself.get()?.upgrade()?.describe("/models", weights("second"));
-        }
-        request.answer()
-    }));
-    shared.set(Arc::downgrade(&server)).unwrap();
+    let server = loading(CALLS - 1, "second", Request::answer);
     server.describe("/models", weights("first"));
     let project = project(&server, r#"openai("m", url: "URL", concurrency: 1)"#, 1, "");
     project.run(RUN).fails_with("changed during the run");

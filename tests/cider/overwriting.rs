@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use crate::project::{Output, Project, files_under, wait_until};
+use crate::project::{Output, Project, files_under};
 use crate::server::{Server, debate, project, tasks};
 
 const MINE: &str = "a week of my work\n";
@@ -244,7 +244,8 @@ fn a_slip_of_limit_loses_no_unfinished_run() {
     let project = project(&server, r#"openai("m", url: "URL")"#, 3, "");
     let mut unfinished = project.command(["run", "a.cider", "--out=o"]);
     let mut child = unfinished.stderr(std::process::Stdio::null()).spawn().unwrap();
-    wait_until(|| run(&project, "explain o --task=q0 --method=debate").status == Some(0));
+    // All calls of the first two tasks, and the first round of the third.
+    server.wait_for(6 + 6 + 3);
     assert_eq!(crate::project::interrupt(&mut child), Some(130));
 
     assert_refused(&project, "run a.cider --limit=1 --out=o", "o", "an unfinished run");

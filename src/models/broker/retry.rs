@@ -56,6 +56,11 @@ impl AttemptError {
         matches!(self, Self::Provider { cause: ProviderError::RateLimited { .. }, .. })
     }
 
+    /// A server cannot be reached while it restarts, and then refuses calls while it loads its model.
+    pub fn may_be_restart(&self) -> bool {
+        matches!(self, Self::Transport(_) | Self::Provider { cause: ProviderError::Outage(_), .. })
+    }
+
     /// The wait that the server named.
     pub fn retry_after(&self) -> Option<Duration> {
         if let Self::Provider { retry_after, .. } = self { *retry_after } else { None }

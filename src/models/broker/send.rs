@@ -139,7 +139,7 @@ impl Broker {
             Ok(reply) => reply,
             Err(failed) => {
                 tokens.correct(failed.possible_cost.map_or(0, |cost| cost.tokens));
-                if matches!(failed.error, AttemptError::Transport(_)) {
+                if failed.error.may_be_restart() {
                     self.note_possible_restart(call);
                 }
                 if failed.error.is_rate_limit() {

@@ -134,7 +134,7 @@ impl Broker {
         self.served_models.of(&call.model, &call.endpoint).state.lock().origin.clone()
     }
 
-    /// A server that could not be reached may come back with other weights.
+    /// A server that was down may come back with other weights.
     pub(super) fn note_possible_restart(&self, call: &Call) {
         self.served_models.of(&call.model, &call.endpoint).state.lock().asked_at = None;
     }
