@@ -103,15 +103,14 @@ impl<'a> Conversation<'a> {
                 let offer = offers.iter().find(|offer| offer.function.name == call.name);
                 let tool = offer.map(|offer| offer.tool);
                 let name = offer.map_or(&call.name, |offer| &offer.own_name).clone();
-                let call = &ToolCall { name, ..call.clone() };
-                let result = match tools::result(tool, call, key, index, self.sources.study) {
+                let call = ToolCall { name, ..call.clone() };
+                let result = match tools::result(tool, &call, key, index, self.sources.study) {
                     ToolAnswer::Known(result) => result,
                     ToolAnswer::ProgramCall(program_call) => {
                         tools::within_limit(&self.run(&program_call).await?.text)
                     }
                 };
-                let name = call.name.clone();
-                let arguments = call.arguments.clone();
+                let ToolCall { name, arguments, .. } = call;
                 tool_calls.push(ToolUse { name, arguments, result: result.clone(), round });
                 results.push(result);
             }

@@ -117,6 +117,11 @@ pub struct Usage {
 }
 
 impl Reply {
+    /// `None` unless its origin says something that could be compared with another's.
+    pub fn origin_with_facts(&self) -> Option<&Arc<ReplyOrigin>> {
+        self.origin.as_ref().filter(|origin| !origin.facts.is_empty())
+    }
+
     pub fn usage(&self) -> Usage {
         Usage { input_tokens: self.input_tokens, output_tokens: self.output_tokens }
     }

@@ -54,8 +54,8 @@ impl StoredReplies {
             let end = self.bytes + json.len() as u64;
             self.places.insert(key, self.bytes..end);
             self.bytes = end;
-            if let Some(origin) = reply.origin.clone().filter(|origin| !origin.facts.is_empty()) {
-                self.keys_by_origin.entry(origin).or_default().push(key);
+            if let Some(origin) = reply.origin_with_facts() {
+                self.keys_by_origin.entry(origin.clone()).or_default().push(key);
             }
         }
         writer.flush()

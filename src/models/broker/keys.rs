@@ -85,10 +85,11 @@ impl Keys {
     }
 
     pub(super) fn secrets(&self, names: &[String]) -> Vec<Secret> {
-        names
-            .iter()
-            .filter_map(|name| Some(Secret(self.variables.get(name)?.trim().into())))
-            .collect()
+        names.iter().filter_map(|name| self.secret_in(name)).collect()
+    }
+
+    pub(super) fn secret_in(&self, variable: &str) -> Option<Secret> {
+        Some(Secret(self.variables.get(variable)?.trim().into()))
     }
 
     /// The value of each of these variables, and of any other that is named like a credential.
@@ -204,7 +205,7 @@ impl Keys {
     /// The token for the Hugging Face Hub, if there is one and `url` may have it.
     pub fn hub_token(&self, url: &Url, is_the_hub: bool) -> Option<Secret> {
         let may_have_it = is_the_hub || is_loopback(url) || self.trusts(url);
-        self.secrets(&["HF_TOKEN".into()]).pop().filter(|_| may_have_it)
+        self.secret_in("HF_TOKEN").filter(|_| may_have_it)
     }
 
     /// The value of the first of these variables that is set.

@@ -30,7 +30,7 @@ impl Broker {
         let hidden = self.keys.names_of_secrets(secrets);
         self.secrets = self.keys.secrets(&hidden);
         let value_of = |name: &String| {
-            let secret = self.keys.secrets(std::slice::from_ref(name)).pop()?;
+            let secret = self.keys.secret_in(name)?;
             Some((name.clone(), secret.reveal().to_owned()))
         };
         let values = hidden.iter().filter_map(value_of).collect();
@@ -94,9 +94,12 @@ impl Broker {
         if self.programs.is_none() || self.offline {
             return false;
         }
-        let now = self.origin_of_result(&program_call.work);
-        program_call.work.is_tool_error(&reply.text)
-            || reply.origin.as_ref().is_some_and(|origin| origin.changed_fact(&now).is_some())
+        let work = &program_call.work;
+        // Only the sandbox's results have facts, so most need no origin to compare with.
+        let with_facts = reply.origin_with_facts();
+        work.is_tool_error(&reply.text)
+            || with_facts
+                .is_some_and(|origin| origin.changed_fact(&self.origin_of_result(work)).is_some())
     }
 
     pub fn cached_result(&self, program_call: &ProgramCall) -> Result<Option<Reply>, CallError> {
@@ -213,8 +216,9 @@ impl Broker {
         });
         let cost = match &reply {
             Ok(reply) => {
-                self.count(reply.usage(), dollars(reply.usage()));
-                one_call(reply.usage(), dollars(reply.usage()))
+                let usd = dollars(reply.usage());
+                self.count(reply.usage(), usd);
+                one_call(reply.usage(), usd)
             }
             // A program with a price may have paid for its work before it failed.
             Err(CallError::Failed(_)) if worst.usd > 0.0 => {

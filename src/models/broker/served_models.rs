@@ -141,7 +141,7 @@ impl Broker {
 
     /// Fails if the server no longer serves what gave `reply`.
     pub async fn check_still_served(&self, call: &Call, reply: &Reply) -> Result<(), CallError> {
-        let Some(origin) = reply.origin.as_ref().filter(|origin| !origin.facts.is_empty()) else {
+        let Some(origin) = reply.origin_with_facts() else {
             return Ok(());
         };
         let now = self.origin_now(&call.model, &call.endpoint).await;
@@ -167,7 +167,7 @@ impl ServedModel {
             ));
         }
         let mut state = self.state.lock();
-        if let Some(origin) = reply.origin.as_ref().filter(|origin| !origin.facts.is_empty())
+        if let Some(origin) = reply.origin_with_facts()
             && let Some(fact) =
                 origin.changed_fact(state.origin_of_replies.get_or_insert_with(|| origin.clone()))
         {
