@@ -15,6 +15,7 @@ mod inputs;
 mod journal;
 mod manifest;
 mod message;
+mod message_set;
 mod metadata;
 mod omitted;
 mod origin;
@@ -59,6 +60,7 @@ pub use message::{
     IMPUTED_CONFIDENCE, LostReply, NO_ANSWER, NOT_RECORDED, Provenance, RecordedCall,
     RecordedMessage, RecordedReading, RecordedRequest,
 };
+pub use message_set::MessageSet;
 pub use metadata::{METADATA, RunMetadata};
 pub use omitted::is_default;
 pub use origin::ReplyOrigin;

@@ -244,6 +244,7 @@ impl PartialEq for Value {
             (Self::Decision(left), Self::Decision(right)) => {
                 (&left.answer, left.confidence, &left.ranking, &left.notes)
                     == (&right.answer, right.confidence, &right.ranking, &right.notes)
+                    && left.outcome == right.outcome
             }
             (Self::Setting(left), Self::Setting(right)) => {
                 (left.constructor, &left.arguments) == (right.constructor, &right.arguments)

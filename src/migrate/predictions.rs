@@ -142,6 +142,7 @@ impl StoredPrediction<StoredMessage> {
             });
         }
         let mut record = Record {
+            rewrites: Vec::new(),
             trial,
             agents,
             messages,
@@ -167,6 +168,7 @@ impl StoredPrediction<StoredMessage> {
             confidence_is_imputed, notes, grader_verdict, grade, injection, ..
         } = self.metadata;
         RecordedEnding::Decided(Box::new(RecordedDecision {
+            outcome: None,
             is_tied: self.prediction.is_some()
                 && matches!(&scores[..], [first, second, ..] if are_tied(first.score, second.score)),
             answer: self.prediction,

@@ -132,6 +132,7 @@ impl ReplyLog {
             side_calls.push(SideCalls { purpose: CUT_SHORT.into(), messages: Vec::new(), calls });
         }
         Record {
+            rewrites: Vec::new(),
             trial,
             agents: agents.to_vec(),
             messages: Vec::new(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::{CallKey, Cost, Finish, Reply, Served, ToolUse, Turn, is_default};
+use super::{CallKey, Cost, Finish, MessageSet, Reply, Served, ToolUse, Turn, is_default};
 
 /// How `none` reads in a prompt, and wherever else an answer is missing.
 pub const NO_ANSWER: &str = "no answer";
@@ -37,6 +37,21 @@ pub struct RecordedMessage {
     /// Every message that its prompt was given, in the order shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saw: Vec<usize>,
+    /// Those of `saw` of which it got only some fields, each with the names of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub saw_fields: Vec<(usize, Arc<[Arc<str>]>)>,
+    /// The values that `knowing` gave its prompt.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub knew: Map<String, Json>,
+    /// The messages from whose replies those values were computed.
+    #[serde(skip_serializing_if = "MessageSet::is_empty")]
+    pub knew_from: MessageSet,
+    /// The message of the method whose `rewrite` made this one. Only a record's `rewrites` have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewrite_of: Option<usize>,
+    /// The message of the method in whose place readers got this one, under its speaker and round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stands_for: Option<usize>,
     /// Whether another agent's reply decided that it was asked, of whom, or with what.
     pub steered: Option<bool>,
     /// Whether nothing of another agent reached it, by any way.

@@ -17,6 +17,10 @@ pub struct Record {
     pub agents: Vec<Arc<str>>,
     /// In program order. A message's number is its position. A failed result has those that arrived.
     pub messages: Vec<RecordedMessage>,
+    /// What the `rewrite` of an exposure asked, and the stand-ins that it gave. Their numbers follow
+    /// those of `messages`. They have no vote, and no part in `cost`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewrites: Vec<RecordedMessage>,
     pub ending: RecordedEnding,
     /// That of the messages, as if the method ran alone and uncached.
     pub cost: Option<Cost>,
@@ -40,8 +44,11 @@ pub enum RecordedEnding {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RecordedDecision {
-    /// In canonical form; `None` for an abstention.
+    /// In canonical form; `None` for an abstention, and beside an `outcome`.
     pub answer: Option<Arc<str>>,
+    /// How a game ended, if the method decided with `outcome`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Map<String, Json>>,
     pub confidence: f64,
     /// Whether the confidence may rest on the stand-in for one that an agent did not state.
     #[serde(skip_serializing_if = "is_default")]

@@ -51,6 +51,7 @@ impl Recorder {
             messages: deliberation
                 .map(|deliberation| recorded_transcript(deliberation, grades.as_ref()))
                 .unwrap_or_default(),
+            rewrites: Vec::new(),
             ending,
             cost: Some(outcome.cost),
             cost_is_estimated: false,
@@ -95,6 +96,7 @@ impl Recorder {
         };
         RecordedDecision {
             answer: decision.answer.clone(),
+            outcome: decision.outcome.as_deref().map(json_fields),
             confidence: decision.confidence,
             is_imputed: outcome.is_imputed(),
             is_tied: is_tied(decision),
@@ -227,6 +229,7 @@ fn recorded_message(
         correct: None,
         matches_gold: None,
         cost: Some(content.cost()),
+        ..RecordedMessage::default()
     })
 }
 

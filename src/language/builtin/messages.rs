@@ -50,6 +50,16 @@ pub const DEFINITIONS: &[Definition] = &[
         features: &[],
     },
     Definition {
+        signature: "outcome(record: Any) -> Decision",
+        doc: "The decision of a game: it has no answer, and is no abstention. Metrics read the record as \
+         `result.outcome`.",
+        example: "outcome({ moves: len(history) })",
+        implementation: Implementation::Contextual(Contextual::Outcome),
+        typing: Typing::Outcome,
+        bounding: Bounding::Decision,
+        features: &[],
+    },
+    Definition {
         signature: "verbatim(text: Text) -> Answer",
         doc: "The text as an answer that a rule or a decision takes as it is, with its case, spaces and units.",
         example: "decision(verbatim(prior[0].text), 1)",
@@ -65,6 +75,15 @@ pub const DEFINITIONS: &[Definition] = &[
         implementation: Implementation::Contextual(Contextual::Shuffle),
         typing: Typing::NeedsTask,
         bounding: Bounding::Shuffled,
+        features: &[],
+    },
+    Definition {
+        signature: "random(key: Answer) -> Number",
+        doc: "A number from 0 up to 1 that depends only on the seed, the task and the key.",
+        example: r#"random("rain") < 0.2"#,
+        implementation: Implementation::Contextual(Contextual::Random),
+        typing: Typing::NeedsTask,
+        bounding: Bounding::AtMostOne,
         features: &[],
     },
     Definition {

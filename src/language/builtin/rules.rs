@@ -20,6 +20,8 @@ pub enum Contextual {
     Disclose,
     Independent,
     Json,
+    Outcome,
+    Random,
     Shuffle,
     Split,
     Verbatim,
@@ -54,6 +56,8 @@ pub enum Typing {
     Independence,
     /// The result is a decision with no notes and no messages.
     Decision,
+    /// The result is a decision that holds the given record of plain data.
+    Outcome,
     /// It makes messages that no reply has a part in.
     Disclosure,
     /// It makes messages from a list field of the given ones.
@@ -75,6 +79,7 @@ pub enum Bounding {
     /// At most the first argument, rounded up.
     Rounded,
     AtMostLastArgument,
+    AtMostOne,
     /// An element of the first argument. Of a list that is written out, it is at most each element.
     Minimum,
     /// The whole numbers between two ends.

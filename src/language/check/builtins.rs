@@ -128,7 +128,7 @@ impl Checker<'_> {
             Typing::Independence => {
                 call.declared_result().tainted(Taint { reply: taint.message, ..Taint::default() })
             }
-            Typing::Decision => {
+            Typing::Decision | Typing::Outcome => {
                 Inferred::decision(Inferred::record([]), Inferred::list(InferredType::Never.into()))
                     .tainted(taint)
             }

@@ -118,6 +118,14 @@ impl Evaluator<'_> {
                     .map(|(_, value)| value.clone())
                     .ok_or_else(|| fault(span, "the path of `json` must be a constant"))
             }
+            Contextual::Outcome => match first {
+                Value::Record(fields) => Ok(Value::Decision(Arc::new(Decision {
+                    outcome: Some(fields.clone()),
+                    ..Decision::default()
+                }))),
+                other => Err(mismatch(span, "a record", other)),
+            },
+            Contextual::Random => Ok(self.context(span)?.random(first).into()),
             Contextual::Shuffle => Ok(self.context(span)?.shuffle(first, arguments.at(1))),
         }
     }

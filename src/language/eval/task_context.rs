@@ -73,6 +73,11 @@ impl TaskContext {
         items.into()
     }
 
+    /// A number from 0 up to 1 that depends only on the seed, the task and `key`.
+    pub fn random(&self, key: &Value) -> f64 {
+        self.key("random").text(&key.to_string()).draws().uniform()
+    }
+
     /// What a prompt may read: everything public but the id.
     pub fn readable(&self) -> &Value {
         &self.fields

@@ -20,6 +20,8 @@ pub struct Message {
     /// Every message given to its prompt, in the order shown.
     pub saw: Vec<usize>,
     pub load: usize,
+    /// The record that `knowing` gave its prompt, or `none`.
+    pub knew: Value,
     /// Whether another agent's reply decided that it was asked, of whom, or with what.
     pub steered: bool,
     /// Whether nothing of another agent reached it, by any way.
@@ -181,6 +183,7 @@ impl Message {
             kind: kind.into(),
             saw: Vec::new(),
             load: 0,
+            knew: Value::None,
             steered: false,
             independent: true,
             exposed: false,
@@ -210,7 +213,7 @@ impl Message {
         let agent = self.agent.clone();
         let kind = self.kind.clone();
         let saw = self.saw.clone();
-        Self { agent, kind, saw, content: OnceLock::new(), ..*self }
+        Self { agent, kind, saw, knew: self.knew.clone(), content: OnceLock::new(), ..*self }
     }
 
     pub fn is_answer(&self) -> bool {
@@ -229,6 +232,8 @@ pub struct Decision {
     /// Records of `answer`, `score` and `support`, best first.
     pub ranking: Arc<[Value]>,
     pub notes: Arc<[(Name, Value)]>,
+    /// How a game ended. A decision that has one has no answer, and is no abstention.
+    pub outcome: Option<Arc<[(Name, Value)]>>,
     pub messages: Arc<[Value]>,
     /// How the scores came about.
     pub terms: Vec<Term>,
@@ -253,6 +258,7 @@ impl Decision {
             "confidence" => self.confidence.into(),
             "ranking" => Value::List(self.ranking.clone()),
             "notes" => Value::Record(self.notes.clone()),
+            "outcome" => self.outcome.clone().map(Value::Record).into(),
             "messages" => Value::List(self.messages.clone()),
             "cost" => self.cost(),
             _ => return None,

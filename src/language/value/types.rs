@@ -88,7 +88,7 @@ const MESSAGE: &str = "id: Number, agent: Agent, speaker: Text, round: Number, t
     tool_calls: [{name: Text, arguments: Any, result: Text}], \
     logprobs: [{token: Text, logprob: Number, top: [{token: Text, logprob: Number}]}]";
 const AGENT: &str = "name: Text, index: Number, model: Model, role: Text, temperature: Number?, weight: Number, tags: [Text]";
-const DECISION: &str = "answer: Answer, confidence: Number, notes: Any, messages: [Message], \
+const DECISION: &str = "answer: Answer, confidence: Number, notes: Any, outcome: Any, messages: [Message], \
     ranking: [{answer: Answer, score: Number, support: Number}], \
     cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?}";
 const TASK: &str = "id: Text, dataset: Text, question: Text, choices: [Text], info: Any, \

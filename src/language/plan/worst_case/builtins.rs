@@ -129,6 +129,7 @@ impl Planner<'_> {
             Bounding::Length => Bound::Unknown,
             Bounding::Rounded => Bound::at_most(first.ceiling().ceil()),
             Bounding::AtMostLastArgument => Bound::at_most(last_ceiling),
+            Bounding::AtMostOne => Bound::AtMost(1.0),
             Bounding::Range => range(&first, &second),
             Bounding::Prefix => {
                 let is_exact = first.is_exact() && second.known().is_some();
