@@ -8,23 +8,26 @@ mod builtins;
 mod calls;
 mod declarations;
 mod experiment;
+mod exposure;
 mod expression;
 mod fields;
 mod independence;
 mod inferred;
+mod knowing;
 mod narrowing;
 mod operators;
+mod repeat;
 mod slices;
 mod template;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub use declarations::RESULT;
 
 use super::builtin::{Builtin, pattern};
-use super::compile::{ENTRY, Expr, Program, compile};
+use super::compile::{Body, ENTRY, Expr, KnownValues, Program, compile};
 use super::syntax::ast::Keyword;
 use super::value::{ItemId, Name, Type, Value};
 use crate::diagnostic::{Code, Diagnostic, Loader, Place, Span, sort_and_dedup};
@@ -56,6 +59,11 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     for id in program.ids() {
         // A standard declaration is checked where it is used, with the arguments that it gets there.
         if !program.sources.get(program.item(id).span.file).is_standard {
+            checker.is_in_experiment = matches!(program.item(id).body, Body::Experiment(_));
+            if checker.is_in_experiment && !checker.known_values.is_empty() {
+                // What a `knowing` passes on is noted only now, when every argument is a real one.
+                checker.checked_calls.clear();
+            }
             checker.declaration(id);
         }
     }
@@ -75,6 +83,8 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     checker.settle_voting_texts();
     checker.refuse_unshown_info();
     checker.refuse_unwritten_notes();
+    checker.refuse_unwritten_outcomes();
+    let known_values = checker.known_values;
     let slices = checker.usage.slices;
     let json_calls = checker.usage.json_calls;
     let answering_asks = checker.usage.answering_asks;
@@ -82,6 +92,7 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
         checker.usage.fitted.into_iter().map(|(path, _, value)| (path, value)).collect();
     program.json_calls = json_calls;
     program.slices = slices;
+    program.known_values = known_values;
     program.answering_asks = answering_asks.into_iter().collect();
 }
 
@@ -127,6 +138,11 @@ struct Checker<'a> {
     made_messages: Vec<Inferred>,
     /// How replies decided that the method being checked is run at all, if they did.
     called_under: Option<InfluenceRoute>,
+    /// Whether the calls being followed start from an experiment, and not from a declaration by itself.
+    is_in_experiment: bool,
+    is_in_rewrite: bool,
+    /// By the ask.
+    known_values: BTreeMap<Span, KnownValues>,
     /// The expressions visited so far.
     work: usize,
     usage: builtins::NameUsage,
@@ -185,6 +201,9 @@ impl<'a> Checker<'a> {
             calls: Vec::new(),
             made_messages: Vec::new(),
             called_under: None,
+            is_in_experiment: false,
+            is_in_rewrite: false,
+            known_values: BTreeMap::new(),
             work: 0,
             usage: builtins::NameUsage::default(),
             probe: None,

@@ -19,12 +19,13 @@ mod slice;
 mod standard;
 mod tree;
 
+pub use super::value::Shape;
 pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
 pub use program::{
     AgentGroup, ArmDeclaration, Body, ClaimDeclaration, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS,
-    EXPOSURE_SCOPE, Experiment, Exposure, Item, METHOD_FIELDS, METRIC_FIELDS, Method, Metric,
-    NameTarget, Program, Prompt, RULE_FIELDS, RULE_SCOPE, Rule, Shape, Sweep,
+    EXPOSURE_SCOPE, Experiment, Exposure, Item, KnownValues, METHOD_FIELDS, METRIC_FIELDS, Method,
+    Metric, NameTarget, Program, Prompt, RULE_FIELDS, RULE_SCOPE, Rule, Sweep,
 };
 pub use slice::MessageSlice;
 pub use standard::STANDARD;
@@ -66,6 +67,7 @@ pub fn compile(
         json_calls: Vec::new(),
         answering_asks: Vec::new(),
         slices: Default::default(),
+        known_values: Default::default(),
         is_of_earlier_format: false,
     };
     experiment::check_sweeps(&program, diagnostics);

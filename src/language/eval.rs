@@ -1,11 +1,12 @@
 //! Evaluates a checked program: expressions, exposures, rules, prompts and metrics. Never calls a
-//! model. An ask leaves a question in the transcript; a method that needs the reply stops, and is
-//! evaluated again once the reply is there.
+//! model. An ask leaves a question in the transcript; a method that needs the reply stops, and goes
+//! on from there once the reply has come.
 
 mod ask;
 mod assertion;
 mod builtins;
 mod calls;
+mod checkpoint;
 mod deliberation;
 mod exposure;
 mod expression;
@@ -14,10 +15,14 @@ mod globals;
 mod grades;
 mod influence;
 mod instruction;
+mod knowing;
+mod loops;
 mod metric;
 mod operators;
 mod options;
 mod poll;
+mod question;
+mod rewrite;
 mod rubric;
 mod rule;
 mod search;
@@ -32,7 +37,7 @@ mod transcript;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-pub use ask::{PromptRecipe, silent};
+pub use ask::silent;
 pub use assertion::failed_assertion;
 pub use deliberation::Deliberation;
 pub use fields::plain_field;
@@ -41,16 +46,17 @@ pub use grades::AnswerGrades;
 pub use instruction::{ReplyForm, follow_up};
 pub use metric::{Overall, each};
 pub use operators::{element, operate};
+pub use question::PromptRecipe;
+pub use rewrite::not_one_message;
 pub use rubric::RubricInput;
 pub use rule::is_tied;
 pub use shape::{bound_answer, read_reply};
 pub use task_context::TaskContext;
-pub use transcript::{MAX_MESSAGES, Question};
+pub use transcript::{MAX_MESSAGES, Question, Transcript};
 
 use super::compile::Program;
 use super::value::{Agent, Message, Value};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use transcript::Transcript;
 
 /// Calls, loop passes and list elements that one evaluation may take.
 const MAX_STEPS: usize = 50_000_000;
@@ -84,11 +90,14 @@ struct Evaluator<'a> {
     verbatim: HashSet<Arc<str>>,
     /// The agents of the method being run.
     panel: Arc<[Value]>,
+    /// Those around the methods being run. Messages pass through the last one first.
+    outer_exposures: Vec<exposure::AppliedExposure>,
     /// Whether an agent's `index` is its position in `panel`, as it is in an exposure.
     is_exposing: bool,
     reader: Option<Arc<PromptReader>>,
     resample: Option<metric::ResampleState<'a>>,
 
+    checkpoints: checkpoint::Checkpoints,
     influence: influence::InfluenceTracker,
     /// Whether it has read the confidence of an answer that stated none.
     has_imputed: std::cell::Cell<bool>,
@@ -115,10 +124,12 @@ impl<'a> Evaluator<'a> {
             answer_at_once: None,
             verbatim: HashSet::new(),
             panel: Arc::default(),
+            outer_exposures: Vec::new(),
             is_exposing: false,
             reader: None,
             resample: None,
 
+            checkpoints: Default::default(),
             influence: Default::default(),
             has_imputed: false.into(),
             list_indexes: Default::default(),

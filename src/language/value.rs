@@ -12,6 +12,9 @@ mod program;
 mod reply;
 mod request;
 mod settings_in_effect;
+mod shape;
+mod shown_fields;
+mod sources;
 mod types;
 
 use std::cmp::Ordering;
@@ -21,7 +24,7 @@ use std::sync::Arc;
 pub use agent::{Agent, Panel};
 pub use bounds::Bounds;
 pub use header::HeaderValue;
-pub use message::{Content, Contributors, Decision, Message, Term, leaders};
+pub use message::{Content, Decision, Message, RewriteStep, Term, leaders};
 pub use model::{
     AdversaryStyle, Api, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
     Reasoning, ReplyStyle, Simulated,
@@ -32,6 +35,9 @@ pub use program::{
 };
 pub use reply::likely_tokens;
 pub use request::{Request, ToolRound};
+pub use shape::Shape;
+pub use shown_fields::{FieldNames, USUAL_FIELDS};
+pub use sources::{Contributors, Sources};
 pub use types::Type;
 
 use super::plan::AnalysisPlan;
@@ -79,6 +85,8 @@ pub struct Closure {
     pub item: ItemId,
     pub name: Name,
     pub arguments: Vec<Option<Value>>,
+    /// The exposures around a method, in the order in which messages pass through them.
+    pub through: Vec<Value>,
 }
 
 /// A dataset, deal, grader, tool or analysis: opaque to expressions, and read by a later stage.

@@ -178,7 +178,7 @@ impl<'a> Asker<'a> {
             if let Some(decision) = self.advance(deliberation, gold)? {
                 return Ok(decision);
             }
-            self.answer(deliberation.waiting(), &deliberation.context, gold).await?;
+            self.answer(&deliberation.waiting(), &deliberation.context, gold).await?;
         }
     }
 
@@ -223,7 +223,11 @@ impl<'a> Asker<'a> {
                 if let Some(content) = kept.get(question.message.id) {
                     question.message.content.get_or_init(|| content.clone());
                 } else {
-                    question.draw = draw;
+                    // A kept message keeps its stand-ins too, which the other kept ones may have seen.
+                    let rewrite = question.message.rewrite;
+                    if rewrite.is_none_or(|rewrite| rewrite.original >= kept.len()) {
+                        question.draw = draw;
+                    }
                     asked.push(question);
                 }
             }

@@ -52,6 +52,10 @@ impl Runner {
         asker.side_work_for(PURPOSE).questions.extend_from_slice(&questions[index..]);
 
         let step = questions[index].message.id;
+        let rewrites = deliberation.transcript.rewrites.questions.iter().cloned();
+        let of_later_steps =
+            |question: &Question| question.message.rewrite.is_some_and(|own| own.original >= step);
+        asker.side_work_for(PURPOSE).questions.extend(rewrites.filter(of_later_steps));
         let before = &deliberation.transcript.messages[..step];
         let mut kept: Vec<_> =
             before.iter().filter_map(|message| message.content.get().cloned()).collect();

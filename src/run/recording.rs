@@ -43,15 +43,16 @@ impl Recorder {
                 })
             }
         };
+        let (messages, rewrites) = deliberation
+            .map(|deliberation| recorded_with_rewrites(deliberation, grades.as_ref()))
+            .unwrap_or_default();
         let mut record = Record {
             trial: outcome.trial,
             agents: agent_names(
                 deliberation.map_or(&arm.agents, |deliberation| &deliberation.agents),
             ),
-            messages: deliberation
-                .map(|deliberation| recorded_transcript(deliberation, grades.as_ref()))
-                .unwrap_or_default(),
-            rewrites: Vec::new(),
+            messages,
+            rewrites,
             ending,
             cost: Some(outcome.cost),
             cost_is_estimated: false,
@@ -141,35 +142,70 @@ pub fn recorded_transcript(
     deliberation: &Deliberation,
     grades: Option<&TranscriptGrades>,
 ) -> Vec<RecordedMessage> {
+    recorded_with_rewrites(deliberation, grades).0
+}
+
+/// The messages of the method that arrived, and those of its rewrites.
+fn recorded_with_rewrites(
+    deliberation: &Deliberation,
+    grades: Option<&TranscriptGrades>,
+) -> (Vec<RecordedMessage>, Vec<RecordedMessage>) {
     let transcript = &deliberation.transcript;
-    let mut questions = transcript.questions.iter().peekable();
+    let rewrites = &transcript.rewrites;
+    let mut questions = transcript.questions.iter().chain(&rewrites.questions).peekable();
     let mut recorded = Vec::with_capacity(transcript.messages.len());
     let mut arrived = Vec::with_capacity(transcript.messages.len());
-    for message in &transcript.messages {
+    for message in transcript.messages.iter().chain(&rewrites.messages) {
         let question = questions.next_if(|question| question.message.id == message.id);
         let Some(mut written) = recorded_message(message, question, &deliberation.context.reader)
         else {
             continue;
         };
-        if let Some(grades) = grades {
+        if let Some(grades) = grades.filter(|_| message.rewrite.is_none()) {
             written.correct = grades.message(message);
             written.matches_gold = grades.matches_gold(message);
         }
         recorded.push(written);
         arrived.push(message.id);
     }
-    if arrived.len() < transcript.messages.len() {
+    if arrived.last().is_some_and(|last| last + 1 != arrived.len()) {
         renumber(&mut recorded, &arrived);
     }
-    recorded
+    let of_method = recorded.partition_point(|message| message.rewrite_of.is_none());
+    let mut of_rewrites = recorded.split_off(of_method);
+    relabel_speakers(&mut of_rewrites, &recorded);
+    (recorded, of_rewrites)
 }
 
-/// A message's number is its position, so those after one that never arrived move up.
+/// A message's number is its position, so those after one that never arrived move up, and those of
+/// rewrites follow the method's.
 fn renumber(messages: &mut [RecordedMessage], ids: &[usize]) {
     let number_of = |id: &usize| ids.binary_search(id).ok();
     for message in messages {
         message.saw = message.saw.iter().filter_map(number_of).collect();
+        for (id, _) in &mut message.saw_fields {
+            *id = number_of(id).unwrap_or_default();
+        }
+        let last_source = message.knew_from.runs().last().map(|[_, last]| *last);
+        if last_source.is_some_and(|last| number_of(&last) != Some(last)) {
+            message.knew_from = message.knew_from.iter().filter_map(|id| number_of(&id)).collect();
+        }
         message.parent = message.parent.as_ref().and_then(number_of);
+        message.rewrite_of = message.rewrite_of.as_ref().and_then(number_of);
+        message.stands_for = message.stands_for.as_ref().and_then(number_of);
+    }
+}
+
+/// Gives the agents that speak only in rewrites the labels after those of the method's speakers.
+fn relabel_speakers(of_rewrites: &mut [RecordedMessage], of_method: &[RecordedMessage]) {
+    let last_label = of_method.iter().map(|message| message.speaker).max().unwrap_or(0);
+    let mut newcomers = Vec::new();
+    for message in of_rewrites.iter_mut().filter(|message| message.speaker > last_label) {
+        if !newcomers.contains(&message.speaker) {
+            newcomers.push(message.speaker);
+        }
+        let before = newcomers.iter().take_while(|known| **known != message.speaker).count();
+        message.speaker = last_label + 1 + before;
     }
 }
 
@@ -215,6 +251,11 @@ fn recorded_message(
         kind: message.kind.clone(),
         parent: message.parent,
         saw: message.saw.clone(),
+        saw_fields: message.saw_fields.clone(),
+        knew: if let Value::Record(knew) = &message.knew { json_fields(knew) } else { Map::new() },
+        knew_from: message.knew_from.clone(),
+        rewrite_of: message.rewrite.map(|step| step.original),
+        stands_for: message.stands_for,
         steered: Some(message.steered),
         independent: Some(message.independent),
         is_unasked: question.is_none(),
@@ -229,7 +270,6 @@ fn recorded_message(
         correct: None,
         matches_gold: None,
         cost: Some(content.cost()),
-        ..RecordedMessage::default()
     })
 }
 

@@ -105,6 +105,15 @@ pub const DEFINITIONS: &[Definition] = &[
         features: &[],
     },
     Definition {
+        signature: "field_names(message: Message) -> [Text]",
+        doc: "The names of the fields that its prompt declares, or else `answer`, `confidence` and `rationale`.",
+        example: r#"[name for name in field_names(prior[0]) if name != "confidence"]"#,
+        implementation: Implementation::Direct(field_names),
+        typing: Typing::FromSignature,
+        bounding: Bounding::FromSignature,
+        features: &[],
+    },
+    Definition {
         signature: "independent(messages: [Message]) -> Bool",
         doc: "Whether nothing of another agent reached the messages: not in their prompts, not through their \
          authors' earlier messages, and not by steering. After `assert`, the checker proves it.",
@@ -152,6 +161,12 @@ fn one_per_author(
     }
     kept.sort_by_key(|message| message.id);
     Ok(kept.into_iter().collect())
+}
+
+fn field_names(arguments: &CallArguments) -> CallResult {
+    let given = arguments.at(0);
+    let message = given.as_message().ok_or_else(|| arguments.expected("a message", given))?;
+    Ok(message.reply_fields().into_iter().map(|(name, _)| name).collect())
 }
 
 fn agent(arguments: &CallArguments) -> CallResult {

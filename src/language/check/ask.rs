@@ -1,17 +1,14 @@
-//! Checks asks, exposures and repeats. A prompt may read only the messages that its record lists.
+//! Checks asks. A prompt may read only the messages that its record lists.
 
 use super::calls::any_of;
 use super::independence::InfluenceRoute;
-use super::inferred::{Inferred, InferredClosure, InferredType, MessageOrigin, Taint};
+use super::inferred::{Inferred, InferredClosure, InferredType, MessageOrigin, ShownFields, Taint};
 use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
-use crate::language::compile::{Ask, Body, Exposure, Expr, ExprNode, Prompt, Repeat, Shape};
-use crate::language::syntax::ast::Keyword;
+use crate::language::compile::{Ask, Body, Expr, ExprNode, Prompt, Shape};
 use crate::language::value::{Name, Type, Value};
 
 const USING: &str = "temperature: Number?, max_tokens: Count?, logprobs: Count?";
-/// The type of a `repeat`'s history is widened until it stops changing, which takes only a few passes.
-const MAX_WIDENINGS: usize = 6;
 
 impl<'a> Checker<'a> {
     /// One agent or a list of them, as a list.
@@ -38,7 +35,7 @@ impl<'a> Checker<'a> {
         let error = if taint.message {
             Diagnostic::new(Code::Unexposed, span, format!("{subject} depends on messages that no exposure records"))
                 .label("this comes from earlier replies")
-                .help("offer the messages with `seeing`, and compute from `own`, `seen` or `shown` in the prompt's arguments")
+                .help("offer the messages with `seeing`, and compute from `own`, `seen` or `shown` in the prompt's arguments; the numbers of a game go by `knowing`")
         } else if taint.task_id {
             task_id_in_prompt(span)
         } else {
@@ -66,7 +63,12 @@ impl<'a> Checker<'a> {
         if knows_prompts {
             origin.fields =
                 Some(bodies.iter().flat_map(|body| reply_fields(&body.shape)).collect());
+            origin.may_be_plain_text = bodies.iter().any(|body| body.shape == Shape::Text);
             self.find_kind(ask, &bodies, &mut origin);
+        }
+        if self.is_in_rewrite && bodies.iter().any(|body| body.has_default_shape) {
+            // It is asked for the shape of whatever message is rewritten.
+            origin.fields = None;
         }
 
         // Any one of the messages on offer.
@@ -83,10 +85,14 @@ impl<'a> Checker<'a> {
         let exposure =
             self.expect_optional(ask.through.as_ref(), &Type::Exposure, "through", frame);
         let exposure = exposure.as_ref().zip(ask.through.as_ref());
-        let admits_nothing = exposure
-            .is_some_and(|(exposure, through)| self.expose(exposure, &offered, through.span));
+        let effect =
+            exposure.map(|(exposure, through)| self.expose(exposure, &offered, through.span));
+        let admits_nothing = effect.as_ref().is_some_and(|effect| effect.admits_nothing);
+        let shown_fields = effect.and_then(|effect| effect.shown_fields).zip(exposure);
+        let shown_fields =
+            shown_fields.map(|(names, (_, through))| ShownFields { names, exposure: through.span });
         self.using(ask.using.as_ref(), frame);
-        self.prompts_of_ask(ask, prompts, &offered, frame);
+        let knowing_influence = self.prompts_of_ask(ask, prompts, &offered, shown_fields, frame);
 
         let mut mentions = ask.mentions;
         for body in &bodies {
@@ -100,7 +106,8 @@ impl<'a> Checker<'a> {
         // Of all the ways in which another agent may reach these messages, the most direct is kept.
         let mentions_messages = mentions.own || mentions.seen;
         let seeing = seeing.as_ref().zip(ask.seeing.as_ref());
-        let mut influence = InfluenceRoute::of_choice(&agents, ask.agents.span);
+        let mut influence =
+            InfluenceRoute::of_choice(&agents, ask.agents.span).max(knowing_influence);
         // Only the planner can tell whether two single agents are the same.
         let may_be_all_own = asks_one_agent
             && matches!(&offered.value_type, InferredType::Message(earlier) if earlier.is_asked_alone);
@@ -128,31 +135,46 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks the arguments of an ask's prompt, and the template of each prompt that it may send.
+    /// Gives the influence of its `knowing`.
     fn prompts_of_ask(
         &mut self,
         ask: &Ask,
         prompts: &[InferredClosure],
         offered: &Inferred,
+        shown_fields: Option<ShownFields>,
         frame: &mut CheckerFrame,
-    ) {
+    ) -> Option<InfluenceRoute> {
         // The record lists what a reader is given, so reading that taints nothing.
         let message =
             if offered.is_vague() { Inferred::of(&Type::Message) } else { offered.clone() };
-        let given = Inferred::list(Inferred { taint: Taint::default(), ..message });
-        let scope =
-            [InferredType::Agent { is_reader: true }.into(), given.clone(), given.clone(), given];
+        let own = Inferred { taint: Taint::default(), ..message };
+        let mut seen = own.clone();
+        if let InferredType::Message(origin) = &mut seen.value_type {
+            origin.shown_fields = shown_fields;
+        }
+        let seen = Inferred::list(seen);
+        let reader = InferredType::Agent { is_reader: true }.into();
+        let scope = [reader, Inferred::list(own), seen.clone(), seen];
         frame.slots[ask.scope..][..scope.len()].clone_from_slice(&scope);
 
+        let mut written = Vec::new();
         let mut inferred_arguments = Vec::new();
         for argument in &ask.arguments {
             let inferred = self.expression(&argument.value, frame);
             self.require_untainted(&inferred, argument.value.span, "this argument of a prompt");
+            written.push((argument.name.as_ref(), argument.value.span));
             inferred_arguments.push(inferred);
         }
-        for bound in self.bind(prompts, &ask.arguments, &inferred_arguments) {
+        let known = self.knowing(ask, frame)?;
+        for (name, span, inferred) in &known.fields {
+            written.push((Some(name), *span));
+            inferred_arguments.push(inferred.clone());
+        }
+        for bound in self.bind_written(prompts, &written, &inferred_arguments) {
             self.render(&bound, &scope, ask.prompt.span, Phase::Method);
             self.note_slice(ask, &bound);
         }
+        known.influence
     }
 
     /// A debate in which nobody sees anything would pass for one that changes no mind.
@@ -214,133 +236,6 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-    }
-
-    /// Checks an exposure on messages like `offered`, and says whether it is sure to admit none.
-    pub fn expose(&mut self, exposure: &Inferred, offered: &Inferred, site: Span) -> bool {
-        let InferredType::Closure(_, closures) = &exposure.value_type else { return false };
-        let message = if offered.is_vague() {
-            Inferred::of(&Type::Message)
-        } else {
-            offered.clone().tainted(Taint::MESSAGE)
-        };
-        let reader = Inferred::of(&Type::Agent);
-        let list = Inferred::list(message.clone());
-        let scope = [
-            reader.clone(),
-            message,
-            Inferred::list(reader),
-            InferredType::Number.into(),
-            list.clone(),
-            list.clone(),
-            list,
-        ];
-        let program = self.program;
-        let mut all_admit_nothing = !closures.is_empty();
-        for closure in closures.iter() {
-            let item = program.item(closure.item);
-            let Body::Exposure(fields) = &item.body else {
-                all_admit_nothing = false;
-                continue;
-            };
-            // The answer is passed as a constant, so that it is remembered with the checked call.
-            let answer = self.check_call(closure, &scope, site, Phase::Method, |checker, frame| {
-                let admits_nothing = checker.exposure(fields, item.keyword, &scope[1], frame);
-                Inferred::constant(&admits_nothing.into(), site)
-            });
-            all_admit_nothing &= answer.value() == Some(&Value::Bool(true));
-        }
-        all_admit_nothing
-    }
-
-    /// Checks the fields of an exposure, and says whether it is sure to admit no message.
-    fn exposure(
-        &mut self,
-        exposure: &Exposure,
-        keyword: Keyword,
-        message: &Inferred,
-        frame: &mut CheckerFrame,
-    ) -> bool {
-        let mut admits_nothing = false;
-        if let Some(topology) = &exposure.topology {
-            let found = self.expect(topology, &Type::Topology, "topology", frame);
-            admits_nothing = self.expose(&found, message, topology.span);
-        }
-        self.expect_optional(exposure.prefer.as_ref(), &Type::Number, "prefer", frame);
-        self.expect_optional(exposure.shuffled.as_ref(), &Type::Bool, "shuffled", frame);
-        let condition_name = if keyword == Keyword::Topology { "a topology" } else { "where" };
-        let limits = [
-            (&exposure.condition, "Bool", condition_name),
-            (&exposure.chance, "Probability?", "chance"),
-            (&exposure.max_messages, "Count?", "max_messages"),
-            (&exposure.max_tokens, "Count?", "max_tokens"),
-        ];
-        for (limit, wanted, name) in limits {
-            let Some(limit) = limit else { continue };
-            let found = self.expect(limit, &Type::parse(wanted), name, frame);
-            // As a number, `false` is 0 too.
-            admits_nothing |= found.value().and_then(Value::as_number) == Some(0.0);
-        }
-        admits_nothing
-    }
-
-    pub fn repeat(&mut self, repeat: &Repeat, frame: &mut CheckerFrame) -> Inferred {
-        let times = self.expect(&repeat.times, &Type::Count, "repeat", frame);
-        let history = match &repeat.from {
-            Some(from) => self.plain_list(from, "from", frame),
-            None => Inferred::list(InferredType::Never.into()),
-        };
-        frame.slots[repeat.pass] = InferredType::Number.into();
-        let (history, until_taint) =
-            self.chosen_by(&times, repeat.times.span, frame, |checker, frame| {
-                frame.path_condition.enter_repeat(repeat.pass.min(repeat.history));
-                checker.passes(repeat, history, frame)
-            });
-        history.tainted(times.taint).tainted(until_taint)
-    }
-
-    /// What holds of the history after any number of passes, and the taint of `until`.
-    fn passes(
-        &mut self,
-        repeat: &Repeat,
-        mut history: Inferred,
-        frame: &mut CheckerFrame,
-    ) -> (Inferred, Taint) {
-        let mut until_taint = Taint::default();
-        for widening in 1..=MAX_WIDENINGS {
-            let reported = self.diagnostics.len();
-            frame.slots[repeat.history] = history.clone();
-            if let Some(written) = &repeat.until {
-                let until = self.expect(written, &Type::Bool, "until", frame);
-                frame.path_condition.stop_by(&until, written.span);
-                until_taint = until_taint.and(until.taint);
-            }
-            let added = self.plain_list(&repeat.body, "the block of `repeat`", frame);
-            let wider =
-                self.join_or_report(&history, &added, repeat.body.span, "what each pass adds");
-
-            if wider == history || wider.value_type == InferredType::Any {
-                return (wider, until_taint);
-            }
-            if widening == MAX_WIDENINGS {
-                let error = Diagnostic::new(
-                    Code::Type,
-                    repeat.body.span,
-                    "each pass adds elements of a new type",
-                );
-                return (self.report(error.help("give a list of messages")), until_taint);
-            }
-            // The next pass knows a wider type, and reports again whatever is really wrong.
-            self.diagnostics.truncate(reported);
-            history = wider;
-        }
-        (history, until_taint)
-    }
-
-    /// Checks that `list` is a list, and forgets whether it is a panel or a constant.
-    fn plain_list(&mut self, list: &Expr, subject: &str, frame: &mut CheckerFrame) -> Inferred {
-        let (element, list) = self.element_and_list(list, subject, frame);
-        Inferred::list(element).tainted(list.taint)
     }
 
     pub fn prompt_body(&self, bound: &InferredClosure) -> Option<&'a Prompt> {

@@ -37,6 +37,11 @@ pub struct NameUsage {
     notes_written: Vec<Name>,
     /// Whether some notes have fields that only a run can tell.
     has_free_notes: bool,
+    /// Each `X` of a metric's `result.outcome.X`.
+    pub outcomes_read: Vec<Word>,
+    outcomes_written: BTreeSet<Name>,
+    /// Whether some outcome has fields that only a run can tell.
+    has_free_outcome: bool,
     /// The paths of all datasets.
     datasets: Vec<String>,
     /// Each `X` of a `task.info.X`.
@@ -128,7 +133,8 @@ impl Checker<'_> {
             Typing::Independence => {
                 call.declared_result().tainted(Taint { reply: taint.message, ..Taint::default() })
             }
-            Typing::Decision | Typing::Outcome => {
+            Typing::Outcome => self.outcome(&call),
+            Typing::Decision => {
                 Inferred::decision(Inferred::record([]), Inferred::list(InferredType::Never.into()))
                     .tainted(taint)
             }
@@ -407,6 +413,40 @@ impl Checker<'_> {
                     "a method writes it with `decide {{ ..d, notes: {{ {text}: ... }} }}`"
                 ));
                 self.diagnostics.push(error.help_if(did_you_mean(text, &written)));
+            }
+        }
+    }
+
+    fn outcome(&mut self, call: &BuiltinCall) -> Inferred {
+        let mut record = call.argument(0).clone();
+        match &record.value_type {
+            InferredType::Record(fields) if record.is_data() && !record.optional => {
+                self.usage.outcomes_written.extend(fields.iter().map(|(name, _)| name.clone()));
+            }
+            InferredType::Any => self.usage.has_free_outcome = true,
+            _ => {
+                let wanted = "a record of plain data";
+                let hint = "give it numbers, texts and lists, as in `outcome({ months: 12 })`";
+                record = self.mismatch(&record, call.span_of(0), wanted, "outcome", Some(hint));
+                self.usage.has_free_outcome = true;
+            }
+        }
+        let messages = Inferred::list(InferredType::Never.into());
+        Inferred::decision_with(Inferred::record([]), record, messages).tainted(call.taint)
+    }
+
+    pub fn refuse_unwritten_outcomes(&mut self) {
+        if self.usage.has_free_outcome || self.program.experiments().next().is_none() {
+            return;
+        }
+        let written = &self.usage.outcomes_written;
+        for Word { text, span } in &self.usage.outcomes_read {
+            if !written.contains(text) && span.file == ENTRY {
+                let message = format!("no method's outcome has the field `{text}`");
+                let error = Diagnostic::new(Code::UnknownField, *span, message)
+                    .label("this is always `none`")
+                    .help(format!("a method gives it with `decide outcome({{ {text}: ... }})`"));
+                self.diagnostics.push(error.help_if(did_you_mean(text, written)));
             }
         }
     }

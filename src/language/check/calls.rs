@@ -5,7 +5,7 @@ use super::inferred::{Inferred, InferredClosure, InferredType, Taint};
 use super::{Checker, CheckerFrame, MAX_CALL_DEPTH, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::language::compile::{Argument, Body, Expr, ExprNode, Rule};
-use crate::language::syntax::ast::Keyword;
+use crate::language::syntax::ast::{Keyword, Word};
 use crate::language::value::{ItemId, Type};
 
 /// Checked calls remembered for each declaration. With more, searching them would itself be slow.
@@ -106,19 +106,30 @@ impl Checker<'_> {
         arguments: &[Argument],
         inferred_arguments: &[Inferred],
     ) -> Vec<InferredClosure> {
+        let written: Vec<_> = arguments
+            .iter()
+            .map(|argument| (argument.name.as_ref(), argument.value.span))
+            .collect();
+        self.bind_written(closures, &written, inferred_arguments)
+    }
+
+    /// The same, for arguments that are given by their names, if they have any, and their places.
+    pub fn bind_written(
+        &mut self,
+        closures: &[InferredClosure],
+        written: &[(Option<&Word>, Span)],
+        inferred_arguments: &[Inferred],
+    ) -> Vec<InferredClosure> {
         let mut suited = Vec::new();
         for closure in closures {
             let mut closure = closure.clone();
-            let written =
-                arguments.iter().map(|argument| (argument.name.as_ref(), argument.value.span));
             let signature = self.program.item(closure.item).signature();
-            let positions =
-                signature.assign(|position| closure.arguments[position].is_some(), written);
+            let positions = signature
+                .assign(|position| closure.arguments[position].is_some(), written.iter().copied());
             let is_suited = positions.iter().all(Result::is_ok);
-            for ((position, argument), inferred) in
-                positions.into_iter().zip(arguments).zip(inferred_arguments)
+            for ((position, &(_, span)), inferred) in
+                positions.into_iter().zip(written).zip(inferred_arguments)
             {
-                let span = argument.value.span;
                 match position {
                     Ok(position) => {
                         let fitted =

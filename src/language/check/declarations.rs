@@ -9,7 +9,7 @@ use crate::language::value::{Agent, ItemId, Type};
 
 /// The type of a metric's `result`.
 pub const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidence: Number, imputed: Bool, correct: Bool, \
-    ranking: [{answer: Answer, score: Number, support: Number}], messages: [Message], agents: [Agent], notes: Any, grade: Any, \
+    ranking: [{answer: Answer, score: Number, support: Number}], messages: [Message], agents: [Agent], notes: Any, outcome: Any, grade: Any, \
     cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?}}";
 
 /// What holds of any of the metrics that a value may be.

@@ -52,7 +52,9 @@ impl Checker<'_> {
 
     fn experiment_cell(&mut self, item: &Item, experiment: &Experiment) {
         let frame = &mut CheckerFrame::new(item.slots, Phase::Constant);
-        self.one_or_more(&experiment.data, Type::Dataset, "data", frame);
+        if let Some(data) = &experiment.data {
+            self.one_or_more(data, Type::Dataset, "data", frame);
+        }
         self.one_or_more(&experiment.agents, Type::Agent, "agents", frame);
         for row in &experiment.rows {
             let method = self.expect(&row.method, &Type::Method, "a row", frame);

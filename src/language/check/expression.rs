@@ -2,6 +2,7 @@
 
 use super::independence::InfluenceRoute;
 use super::inferred::{Inferred, InferredType, MAX_TYPE_SIZE, Taint};
+use super::knowing::keep_readers_own;
 use super::narrowing::{assuming, narrow, path};
 use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of, with_enough_stack};
@@ -14,7 +15,11 @@ impl Checker<'_> {
         if !self.count_work(expression.span) {
             return Inferred::any();
         }
-        let inferred = with_enough_stack(|| self.infer(expression, frame));
+        let mut inferred = with_enough_stack(|| self.infer(expression, frame));
+        if matches!(inferred.value_type, InferredType::Number | InferredType::Bool) {
+            inferred.taint.free_text = false;
+            inferred.taint.own_text = false;
+        }
         let can_grow_type = matches!(
             expression.kind,
             ExprNode::List(_)
@@ -54,11 +59,17 @@ impl Checker<'_> {
                 if is_task_info(base) {
                     self.usage.info_read.push(name.clone());
                 }
-                let is_note =
-                    matches!(&base.kind, ExprNode::Field(_, notes) if &*notes.text == "notes");
+                let holder = match &base.kind {
+                    ExprNode::Field(_, holder) => &*holder.text,
+                    _ => "",
+                };
                 let base = self.expression(base, frame);
-                if is_note && base.value_type == InferredType::Any && frame.phase == Phase::Metric {
-                    self.usage.notes_read.push(name.clone());
+                if base.value_type == InferredType::Any && frame.phase == Phase::Metric {
+                    match holder {
+                        "notes" => self.usage.notes_read.push(name.clone()),
+                        "outcome" => self.usage.outcomes_read.push(name.clone()),
+                        _ => {}
+                    }
                 }
                 if &*name.text == "answer" {
                     self.take_as_answers(&base);
@@ -106,6 +117,7 @@ impl Checker<'_> {
                 self.expression(value, frame)
             }
             ExprNode::On(method, agents) => self.run_on(method, agents, frame),
+            ExprNode::Through(method, exposure) => self.through(method, exposure, frame),
             ExprNode::Ask(ask) => self.ask(ask, frame),
             ExprNode::Repeat(repeat) => self.repeat(repeat, frame),
             ExprNode::Aggregate(tally) => self.expression(&tally.call, frame),
@@ -212,6 +224,7 @@ impl Checker<'_> {
                     }
                     taint = taint.and(filter);
                     narrow(test, true, frame);
+                    keep_readers_own(test, &variables, frame);
                 }
             }
         }

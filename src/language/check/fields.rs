@@ -28,9 +28,11 @@ impl Checker<'_> {
         }
         match &base.value_type {
             InferredType::Any => {
-                return Inferred::any()
-                    .tainted(base.taint)
-                    .tainted(Taint { reply: base.taint.message, ..Taint::default() });
+                let taint = if base.taint.message { Taint::FREE_TEXT } else { Taint::default() };
+                return Inferred::any().tainted(base.taint).tainted(taint);
+            }
+            InferredType::Message(origin) if let Some(exposure) = hidden_by(origin, text) => {
+                return self.report(hidden_field(whole, text, exposure));
             }
             InferredType::Never => {
                 if base.optional {
@@ -59,19 +61,93 @@ impl Checker<'_> {
             _ => {}
         }
         match field_type(self, base, text) {
+            Some(Inferred { value_type: InferredType::Hidden(exposure), .. }) => {
+                self.report(hidden_field(whole, text, exposure))
+            }
             Some(field) => {
                 let reply = match base.value_type {
                     InferredType::Message(_) => !Message::PLACE.contains(&text),
                     InferredType::Decision { .. } => text != "messages",
                     _ => false,
                 };
-                field
-                    .tainted(base.taint)
-                    .tainted(Taint { reply: reply && base.taint.message, ..Taint::default() })
+                let reply = reply && base.taint.message;
+                let taint = if reply && holds_free_text(base, text) {
+                    // What a message knew may have been another's.
+                    words_of(base, text != "knew")
+                } else {
+                    Taint { reply, ..Taint::default() }
+                };
+                field.tainted(base.taint).tainted(taint)
             }
             None => self.report(unknown_field(self, base, name)),
         }
     }
+}
+
+/// The taint of the words in a message or a decision.
+fn words_of(base: &Inferred, are_its_authors: bool) -> Taint {
+    match &base.value_type {
+        InferredType::Message(origin) if origin.is_readers_own && are_its_authors => {
+            Taint { own_text: true, ..Taint::REPLY }
+        }
+        _ => Taint::FREE_TEXT,
+    }
+}
+
+/// Whether a field of a message or a decision may hold words that an agent chose. Under `reply`,
+/// each declared field tells for itself.
+fn holds_free_text(base: &Inferred, name: &str) -> bool {
+    match (&base.value_type, name) {
+        (InferredType::Message(origin), "answer") => !has_bounded_answer(origin),
+        (InferredType::Message(_), _) => {
+            matches!(name, "written" | "rationale" | "text" | "tool_calls" | "logprobs" | "knew")
+        }
+        (InferredType::Decision { .. }, _) => matches!(name, "answer" | "ranking"),
+        _ => false,
+    }
+}
+
+/// Whether every answer is one of some declared alternatives, or a bounded number.
+fn has_bounded_answer(origin: &MessageOrigin) -> bool {
+    let Some(declared) = &origin.fields else { return false };
+    let mut answers =
+        declared.iter().filter(|(name, kind)| &**name == "answer" || *kind == Type::Answer);
+    let has_answer = answers.clone().next().is_some();
+    has_answer && !origin.may_be_plain_text && answers.all(|(_, kind)| kind.bounds().is_some())
+}
+
+/// Whether a model can write words of its own choosing into a field of this type.
+fn takes_free_text(kind: &Type) -> bool {
+    match kind {
+        Type::List(inner) | Type::Optional(inner) => takes_free_text(inner),
+        Type::Record(fields) => fields.iter().any(|(_, kind)| takes_free_text(kind)),
+        other => matches!(other, Type::Text | Type::Answer | Type::Any),
+    }
+}
+
+/// The exposure that keeps a field of every message from the reader, if one does.
+pub fn hidden_by(origin: &MessageOrigin, field: &str) -> Option<Span> {
+    let shown = origin.shown_fields.as_ref()?;
+    let is_shown = |name: &str| shown.names.iter().any(|shown| **shown == *name);
+    let declared = origin.fields.as_deref().unwrap_or_default();
+    let is_hidden = match field {
+        "answer" | "written" => {
+            !is_shown("answer")
+                && !declared.iter().any(|(name, kind)| *kind == Type::Answer && is_shown(name))
+        }
+        "confidence" | "stated_confidence" => !is_shown("confidence"),
+        "rationale" => !is_shown("rationale"),
+        "tool_calls" | "logprobs" => true,
+        _ => false,
+    };
+    is_hidden.then_some(shown.exposure)
+}
+
+pub fn hidden_field(span: Span, field: &str, exposure: Span) -> Diagnostic {
+    Diagnostic::new(Code::HiddenField, span, format!("this prompt is not shown `{field}`"))
+        .label("the exposure takes this field out")
+        .related(exposure, "its `fields` leave it out")
+        .help("add it to `fields`; a reader's own messages are whole in `own`, and around a method, as in `debate through public`, a hidden field reads as empty")
 }
 
 fn is_gold(name: &str) -> bool {
@@ -140,7 +216,7 @@ fn field_type(checker: &Checker, base: &Inferred, name: &str) -> Option<Inferred
         (InferredType::Task { .. }, "id") => {
             Inferred::from(InferredType::Text).tainted(Taint { task_id: true, ..Taint::default() })
         }
-        (InferredType::Message(origin), "reply") => reply(origin).tainted(base.taint),
+        (InferredType::Message(origin), "reply") => reply(origin, base).tainted(base.taint),
         (InferredType::Message(origin), "saw") => {
             // They may be any earlier messages, but carry no taint that this one lacks.
             Inferred::list(
@@ -152,6 +228,7 @@ fn field_type(checker: &Checker, base: &Inferred, name: &str) -> Option<Inferred
             )
         }
         (InferredType::Decision { notes, .. }, "notes") => (**notes).clone(),
+        (InferredType::Decision { outcome, .. }, "outcome") => (**outcome).clone(),
         (InferredType::Decision { messages, .. }, "messages") => (**messages).clone(),
         _ => match listed_fields(base).iter().find(|(own, _)| &**own == name) {
             Some((_, kind)) => Inferred::of(kind).tainted(base.taint),
@@ -161,13 +238,30 @@ fn field_type(checker: &Checker, base: &Inferred, name: &str) -> Option<Inferred
 }
 
 /// The declared fields of a reply. A model may leave any of them out.
-fn reply(origin: &MessageOrigin) -> Inferred {
-    let Some(declared) = &origin.fields else { return Inferred::any() };
+fn reply(origin: &MessageOrigin, message: &Inferred) -> Inferred {
+    let taint_of = |kind: &Type| {
+        let is_tainted = message.taint.message && takes_free_text(kind);
+        if is_tainted { words_of(message, true) } else { Taint::default() }
+    };
+    let Some(declared) = &origin.fields else {
+        return Inferred::any().tainted(taint_of(&Type::Any));
+    };
     let mut fields: Vec<(Name, Inferred)> = Vec::new();
     for (name, kind) in declared.iter() {
-        let inferred = Inferred::of(kind).or_none(true);
+        let inferred = match &origin.shown_fields {
+            Some(shown)
+                if !shown.names.contains(name)
+                    && (*kind != Type::Answer || hidden_by(origin, "answer").is_some()) =>
+            {
+                InferredType::Hidden(shown.exposure).into()
+            }
+            _ => Inferred::of(kind).or_none(true).tainted(taint_of(kind)),
+        };
         match fields.iter_mut().find(|(earlier, _)| earlier == name) {
-            Some((_, earlier)) => *earlier = earlier.join(&inferred).unwrap_or_else(Inferred::any),
+            Some((_, earlier)) => {
+                let taint = earlier.taint.and(inferred.taint);
+                *earlier = earlier.join(&inferred).unwrap_or_else(|| Inferred::any().tainted(taint))
+            }
             None => fields.push((name.clone(), inferred)),
         }
     }

@@ -19,6 +19,8 @@ pub enum InfluenceRoute {
     Inherited(Span),
     /// Replies decide who is asked, or what.
     Steered(Span),
+    /// `knowing` gives the prompt values that come from replies.
+    Known(Span),
     /// The prompt shows other agents' messages.
     Shown(Span),
 }
@@ -47,6 +49,7 @@ impl InfluenceRoute {
                 (span, "this shows agents their own earlier messages, which others had reached")
             }
             Self::Steered(span) => (span, "replies decide here who is asked, or what"),
+            Self::Known(span) => (span, "this passes on values that come from replies"),
             Self::Shown(span) => (span, "this ask shows other agents"),
         }
     }
@@ -103,6 +106,9 @@ impl PathCondition {
 
     /// A key for an ask's prompt and arguments, unless they can differ between passes or readers.
     fn fixed_wording(&self, ask: &Ask) -> Option<String> {
+        if ask.knowing.is_some() {
+            return None;
+        }
         let first_varying = self.varying.unwrap_or(ask.scope);
         let mut wording = String::new();
         for argument in &ask.arguments {

@@ -29,17 +29,25 @@ pub struct Taint {
     pub message: bool,
     /// Whether it depends on what a message says, and not only on its place in the transcript.
     pub reply: bool,
+    /// Whether its texts may hold words that another agent chose freely. A number or a `Bool` has none.
+    pub free_text: bool,
+    /// The same for words that the reader of a `knowing` chose.
+    pub own_text: bool,
     pub task_id: bool,
 }
 
 impl Taint {
-    pub const MESSAGE: Self = Self { message: true, reply: false, task_id: false };
+    pub const MESSAGE: Self =
+        Self { message: true, reply: false, free_text: false, own_text: false, task_id: false };
     pub const REPLY: Self = Self { reply: true, ..Self::MESSAGE };
+    pub const FREE_TEXT: Self = Self { free_text: true, ..Self::REPLY };
 
     pub fn and(self, other: Self) -> Self {
         Self {
             message: self.message || other.message,
             reply: self.reply || other.reply,
+            free_text: self.free_text || other.free_text,
+            own_text: self.own_text || other.own_text,
             task_id: self.task_id || other.task_id,
         }
     }
@@ -58,12 +66,15 @@ pub enum InferredType {
     List(Rc<Inferred>),
     Record(Rc<[(Name, Inferred)]>),
     Message(MessageOrigin),
+    /// A field of a reply that the exposure named here takes out.
+    Hidden(Span),
     Agent {
         is_reader: bool,
     },
     Panel(ItemId),
     Decision {
         notes: Rc<Inferred>,
+        outcome: Rc<Inferred>,
         messages: Rc<Inferred>,
     },
     Task {
@@ -88,6 +99,19 @@ pub struct MessageOrigin {
     pub only_notes: Option<Span>,
     /// The asks for plain text that have no label, so that only its use can tell if it is an answer.
     pub plain_texts: BTreeSet<Span>,
+    /// Whether one of them asks for plain text, in which any answer can be read.
+    pub may_be_plain_text: bool,
+    /// Whether a filter has left only those of the reader of a `knowing`.
+    pub is_readers_own: bool,
+    /// `None` unless an ask's exposure shows only some of their fields.
+    pub shown_fields: Option<ShownFields>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ShownFields {
+    pub names: Rc<[Name]>,
+    /// Where the ask names the exposure.
+    pub exposure: Span,
 }
 
 /// A declaration, and the arguments that it has been given so far.
@@ -128,7 +152,12 @@ impl Inferred {
     }
 
     pub fn decision(notes: Inferred, messages: Inferred) -> Self {
-        InferredType::Decision { notes: Rc::new(notes), messages: Rc::new(messages) }.into()
+        Self::decision_with(notes, Self::from(InferredType::Never).or_none(true), messages)
+    }
+
+    pub fn decision_with(notes: Inferred, outcome: Inferred, messages: Inferred) -> Self {
+        let [notes, outcome, messages] = [notes, outcome, messages].map(Rc::new);
+        InferredType::Decision { notes, outcome, messages }.into()
     }
 
     pub fn record(fields: impl IntoIterator<Item = (Name, Inferred)>) -> Self {
@@ -154,8 +183,10 @@ impl Inferred {
             Type::Optional(inner) => Self::of(inner).or_none(true),
             Type::Message => from_message(InferredType::Message(MessageOrigin::default())),
             Type::Agent => InferredType::Agent { is_reader: false }.into(),
-            Type::Decision => Self::decision(Self::any(), Self::list(Self::of(&Type::Message)))
-                .tainted(Taint::MESSAGE),
+            Type::Decision => {
+                Self::decision_with(Self::any(), Self::any(), Self::list(Self::of(&Type::Message)))
+                    .tainted(Taint::MESSAGE)
+            }
             Type::Task => InferredType::Task { has_gold: true }.into(),
             other => match CLOSURES.iter().find(|(kind, _)| kind == other) {
                 Some((_, keyword)) => InferredType::Closure(*keyword, Rc::new([])).into(),
@@ -240,11 +271,11 @@ impl Inferred {
         }
     }
 
-    fn parts(&self) -> Vec<&Inferred> {
+    pub fn parts(&self) -> Vec<&Inferred> {
         match &self.value_type {
             InferredType::List(item) => vec![item],
             InferredType::Record(fields) => fields.iter().map(|(_, field)| field).collect(),
-            InferredType::Decision { notes, messages } => vec![notes, messages],
+            InferredType::Decision { notes, outcome, messages } => vec![notes, outcome, messages],
             InferredType::Closure(_, bound) => {
                 let arguments = bound.iter().flat_map(|closure| closure.arguments.iter().flatten());
                 arguments.map(|(argument, _)| argument).collect()
@@ -390,6 +421,9 @@ impl Inferred {
                     is_asked_alone: left.is_asked_alone && right.is_asked_alone,
                     only_notes: left.only_notes.and(right.only_notes),
                     plain_texts: &left.plain_texts | &right.plain_texts,
+                    may_be_plain_text: left.may_be_plain_text || right.may_be_plain_text,
+                    is_readers_own: left.is_readers_own && right.is_readers_own,
+                    shown_fields: left.shown_fields.clone().or(right.shown_fields.clone()),
                 })
             }
             (InferredType::Agent { .. }, InferredType::Agent { .. }) => {
@@ -399,13 +433,20 @@ impl Inferred {
                 InferredType::Task { has_gold: false }
             }
             (
-                InferredType::Decision { notes, messages },
-                InferredType::Decision { notes: other_notes, messages: other_messages },
+                InferredType::Decision { notes, outcome, messages },
+                InferredType::Decision {
+                    notes: other_notes,
+                    outcome: other_outcome,
+                    messages: other_messages,
+                },
             ) => {
-                let untyped_notes =
-                    || Self::any().tainted(notes.deep_taint().and(other_notes.deep_taint()));
-                let notes = notes.join(other_notes).unwrap_or_else(untyped_notes);
-                Self::decision(notes, messages.join(other_messages)?).value_type
+                let join_records = |one: &Self, other: &Self| {
+                    let untyped = || Self::any().tainted(one.deep_taint().and(other.deep_taint()));
+                    one.join(other).unwrap_or_else(untyped)
+                };
+                let notes = join_records(notes, other_notes);
+                let outcome = join_records(outcome, other_outcome);
+                Self::decision_with(notes, outcome, messages.join(other_messages)?).value_type
             }
             (InferredType::Closure(left, first), InferredType::Closure(right, second)) => {
                 let exposes =
@@ -445,6 +486,7 @@ impl fmt::Display for Inferred {
                 format!("{{ {} }}", fields.join(", "))
             }
             InferredType::Message(_) => "Message".into(),
+            InferredType::Hidden(_) => "hidden".into(),
             InferredType::Agent { .. } => "Agent".into(),
             InferredType::Panel(_) => "[Agent]".into(),
             InferredType::Decision { .. } => "Decision".into(),

@@ -4,6 +4,7 @@
 use minijinja::machinery::{self, ast};
 
 use super::ask::task_id_in_prompt;
+use super::fields::{hidden_by, hidden_field};
 use super::inferred::{Inferred, InferredClosure, InferredType};
 use super::slices::{Extent, ListUses};
 use super::{Checker, Phase};
@@ -100,6 +101,9 @@ impl TemplateChecker<'_, '_> {
         let help = match detail {
             _ if detail.starts_with("unknown statement") => {
                 "a template has `for`, `if`, `set`, `with` and `filter`, and no includes or macros"
+            }
+            _ if detail.contains("character") && self.text.value.contains("??") => {
+                "a template has no `??`; write `{{ value if value is not none else 0 }}`"
             }
             _ if detail.contains("end of input") => {
                 "close each tag, and each `for` and `if` with `endfor` and `endif`"
@@ -408,6 +412,11 @@ impl TemplateChecker<'_, '_> {
         let input = self.optional(filter.expr.as_ref());
         if filter.name == "answered" {
             self.checker.take_as_answers(&input);
+            if let InferredType::Message(origin) = &input.value_type
+                && let Some(exposure) = hidden_by(origin, "answer")
+            {
+                self.checker.report(hidden_field(span, "answer", exposure));
+            }
         }
         let item = input.item().unwrap_or_else(Inferred::any);
         self.check_all(filter.args.iter().map(argument));

@@ -59,12 +59,14 @@ impl Resolver<'_> {
         let analyses = self.optional(analyses);
         self.rows.clear();
         let metric_names = metrics.map(written_names).unwrap_or_default();
+        // Without data nothing is right or wrong.
+        let default_metrics = if data.is_some() { "default_metrics" } else { "cost_metrics" };
         Body::Experiment(Box::new(Experiment {
-            data: self.required(data, name, "data: load(\"questions.jsonl\")"),
+            data: self.optional(data),
             agents: self.required(agents, name, "agents: panel"),
             metrics: self
                 .optional(metrics)
-                .unwrap_or_else(|| self.standard(METRICS, "default_metrics", name.span)),
+                .unwrap_or_else(|| self.standard(METRICS, default_metrics, name.span)),
             report_metrics: self.standard(METRICS, "report_metrics", name.span),
             seeds: self.optional(seeds),
             grader: self.optional(grader),
@@ -250,7 +252,9 @@ pub(super) fn bare_name(expression: &ast::ParsedExpr) -> Option<&Word> {
 /// The name that a chain of calls starts with.
 fn callee_name(expression: &ast::ParsedExpr) -> Option<&Word> {
     match &expression.kind {
-        ParsedExprKind::Call(inner, _) | ParsedExprKind::Grouped(inner) => callee_name(inner),
+        ParsedExprKind::Call(inner, _)
+        | ParsedExprKind::Through(inner, _)
+        | ParsedExprKind::Grouped(inner) => callee_name(inner),
         _ => bare_name(expression),
     }
 }

@@ -87,6 +87,9 @@ impl Resolver<'_> {
                 let kind = ExprNode::On(self.boxed(method), self.boxed(agents));
                 self.asking("`on` runs a method", span, kind)
             }
+            ParsedExprKind::Through(method, exposure) => {
+                ExprNode::Through(self.boxed(method), self.boxed(exposure))
+            }
             ParsedExprKind::Ask(ask) => {
                 let kind = ExprNode::Ask(Arc::new(self.ask(ask, span)));
                 let what =
@@ -172,7 +175,7 @@ impl Resolver<'_> {
             BodyEntryKind::Let(name, annotation, value) => {
                 let annotation = annotation.as_ref().map(|written| self.annotation(written));
                 let value = self.expression(value);
-                return Some(vec![Statement::Let(self.declare(name), annotation, value)]);
+                return Some(vec![Statement::Let(self.declare_let(name), annotation, value)]);
             }
             BodyEntryKind::Assert(claim) => return Some(assertions(self.expression(claim))),
             BodyEntryKind::Score(_) => ("`score`", "it belongs in a `rule`"),
@@ -213,11 +216,18 @@ impl Resolver<'_> {
             resolver.provide(&READER_SCOPE, scope);
             resolver.arguments(arguments)
         });
+        let mut captured = self.reads[first_read..].to_vec();
+        captured.sort_unstable();
+        captured.dedup();
+        let knowing = self.nested(|resolver| {
+            resolver.provide(&READER_SCOPE[..1], scope);
+            resolver.optional(ask.knowing.as_ref())
+        });
         self.may_ask = may_ask;
         let mentions = Mentions::of(|list| {
             let slot =
                 READER_SCOPE.iter().position(|name| *name == list).map(|position| scope + position);
-            slot.is_some_and(|slot| self.reads[first_read..].contains(&slot))
+            slot.is_some_and(|slot| captured.contains(&slot))
         });
         Ask {
             span,
@@ -226,7 +236,9 @@ impl Resolver<'_> {
             arguments,
             scope,
             mentions,
+            captured,
             seeing: self.optional(ask.seeing.as_ref()),
+            knowing,
             through: self.optional(ask.through.as_ref()),
             in_turn: ask.in_turn,
             using: self.optional(ask.using.as_ref()),
@@ -246,14 +258,15 @@ impl Resolver<'_> {
 
     fn repeat(&mut self, repeat: &ast::ParsedRepeat) -> Repeat {
         let times = self.expression(&repeat.times);
-        let from = self.optional(repeat.from.as_ref());
+        let first = self.optional(repeat.from.as_ref().or(repeat.carrying.as_ref()));
+        let is_carrying = repeat.carrying.is_some();
         self.nested(|resolver| {
             let pass = resolver.reserve(1);
             resolver.provide(&["pass"], pass);
-            let history = resolver.declare(&repeat.history);
+            let state = resolver.declare(&repeat.state);
             let body = resolver.expression(&repeat.body);
             let until = resolver.optional(repeat.until.as_ref());
-            Repeat { times, from, history, pass, body, until }
+            Repeat { times, first, is_carrying, state, pass, body, until }
         })
     }
 }

@@ -64,6 +64,7 @@ impl Resolver<'_> {
             DeclarationForm::Bodied(_, entries) => self.experiment(declaration, entries),
             _ => Body::Broken,
         };
+        self.refuse_unread_hiding_lets();
         let span = declaration.span;
         let doc = declaration.doc.clone();
         Item {
@@ -218,8 +219,18 @@ impl Resolver<'_> {
     }
 
     fn exposure(&mut self, entries: &[ast::BodyEntry], scope: usize) -> Body {
-        let ([topology, condition, prefer, chance, max_messages, max_tokens, shuffled], rest) =
-            self.fields("an exposure", entries, super::EXPOSURE_FIELDS);
+        let (written, rest) = self.fields("an exposure", entries, super::EXPOSURE_FIELDS);
+        let [
+            topology,
+            condition,
+            prefer,
+            chance,
+            max_messages,
+            max_tokens,
+            shuffled,
+            fields,
+            rewrite,
+        ] = written;
         self.only_fields("an exposure", &rest);
         let mut exposure = Exposure::default();
         // These are evaluated once for each reader, so `message` and `admitted` are not in scope.
@@ -227,11 +238,20 @@ impl Resolver<'_> {
             resolver.provide(&EXPOSURE_SCOPE[..1], scope);
             resolver.provide(&EXPOSURE_SCOPE[2..6], scope + 2);
             exposure.topology = resolver.optional(topology);
-            exposure.chance = resolver.optional(chance);
             exposure.max_messages = resolver.optional(max_messages);
             exposure.max_tokens = resolver.optional(max_tokens);
             exposure.shuffled = resolver.optional(shuffled);
         });
+        // These are the same for all readers, so that a message is rewritten only once.
+        self.nested(|resolver| {
+            resolver.provide(&EXPOSURE_SCOPE[1..3], scope + 1);
+            exposure.fields = resolver.optional(fields);
+            resolver.may_ask = true;
+            exposure.rewrite = resolver.optional(rewrite);
+            resolver.may_ask = false;
+        });
+        self.provide(&EXPOSURE_SCOPE[..6], scope);
+        exposure.chance = self.optional(chance);
         self.provide(&EXPOSURE_SCOPE, scope);
         exposure.condition = self.optional(condition);
         exposure.prefer = self.optional(prefer);

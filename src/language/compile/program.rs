@@ -6,7 +6,7 @@ use super::{Expr, ExprNode, Mentions, MessageSlice, Slot, Statement};
 use crate::diagnostic::{FileId, Sources, Span, beside};
 use crate::language::builtin::Builtin;
 use crate::language::syntax::ast::{GroupSize, Keyword, TextLiteral, Word};
-use crate::language::value::{Bounds, ItemId, Name, Type, Value};
+use crate::language::value::{ItemId, Name, Shape, Type, Value};
 use crate::record::{Relation, Side};
 use crate::stats::Interval;
 
@@ -32,9 +32,22 @@ pub struct Program {
     pub answering_asks: Vec<Span>,
     /// By the ask and its prompt. The checker fills it.
     pub slices: BTreeMap<(Span, ItemId), MessageSlice>,
+    /// By the ask. The checker fills it.
+    pub known_values: BTreeMap<Span, KnownValues>,
     /// Whether it goes over a run of format 1 or 2. There a tie went to the answer scored first, and
     /// a grader was asked under each seed about the last spelling. Only the migration sets it.
     pub is_of_earlier_format: bool,
+}
+
+/// What the checker found out about the `knowing` of an ask.
+#[derive(Debug, Clone)]
+pub struct KnownValues {
+    pub record_type: Type,
+    pub depends_on_replies: bool,
+    /// Whether its texts may be as long as a reply, whoever wrote that.
+    pub may_quote_replies: bool,
+    /// Where an experiment has it pass on text that another agent may have written, if one does.
+    pub free_text: Option<Span>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -102,51 +115,6 @@ pub struct Prompt {
     pub mentions: Mentions,
 }
 
-/// What a prompt asks for.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Shape {
-    Fields(Vec<(Name, Type)>),
-    /// The fields of a rubric. They are asked for as any others, but their numbers are scores.
-    Rubric(Vec<(Name, Type)>),
-    Text,
-    /// The prompt's embedding, in `reply.vector`.
-    Embedding,
-}
-
-impl Shape {
-    pub fn fields(&self) -> &[(Name, Type)] {
-        if let Self::Fields(fields) | Self::Rubric(fields) = self { fields } else { &[] }
-    }
-
-    /// This shape, when its prompt serves as a rubric.
-    pub fn of_rubric(&self) -> Self {
-        if let Self::Fields(fields) = self { Self::Rubric(fields.clone()) } else { self.clone() }
-    }
-
-    pub fn has_bounds(&self) -> bool {
-        self.fields().iter().any(|(_, kind)| kind.has_bounds())
-    }
-
-    /// The bounds of one of its fields.
-    pub fn bounds_of(&self, field: &str) -> Option<&Bounds> {
-        self.fields().iter().find(|(name, _)| &**name == field)?.1.bounds()
-    }
-
-    /// Whether its fields are just those that every message has.
-    pub fn is_plain(&self) -> bool {
-        self.fields().iter().map(|(name, _)| &**name).eq(["answer", "confidence", "rationale"])
-            && !self.has_bounds()
-    }
-
-    /// The field that holds the answer.
-    pub fn answer_field(&self) -> Option<&Name> {
-        let named = self.fields().iter().find(|(name, _)| &**name == "answer");
-        named
-            .or_else(|| self.fields().iter().find(|(_, kind)| *kind == Type::Answer))
-            .map(|(name, _)| name)
-    }
-}
-
 pub const EXPERIMENT_FIELDS: [&str; 17] = [
     "data",
     "agents",
@@ -166,8 +134,17 @@ pub const EXPERIMENT_FIELDS: [&str; 17] = [
     "stop",
     "labels",
 ];
-pub const EXPOSURE_FIELDS: [&str; 7] =
-    ["topology", "where", "prefer", "chance", "max_messages", "max_tokens", "shuffled"];
+pub const EXPOSURE_FIELDS: [&str; 9] = [
+    "topology",
+    "where",
+    "prefer",
+    "chance",
+    "max_messages",
+    "max_tokens",
+    "shuffled",
+    "fields",
+    "rewrite",
+];
 pub const RULE_FIELDS: [&str; 2] = ["adjust", "confidence"];
 pub const METHOD_FIELDS: [&str; 3] = ["fidelity", "source", "deviations"];
 pub const METRIC_FIELDS: [&str; 4] = ["each", "overall", "better", "range"];
@@ -189,6 +166,8 @@ pub struct Exposure {
     pub max_messages: Option<Expr>,
     pub max_tokens: Option<Expr>,
     pub shuffled: Option<Expr>,
+    pub fields: Option<Expr>,
+    pub rewrite: Option<Expr>,
 }
 
 impl Exposure {
@@ -205,6 +184,8 @@ impl Exposure {
                 max_messages: None,
                 max_tokens: None,
                 shuffled: None,
+                fields: None,
+                rewrite: None,
             }
         )
     }
@@ -241,7 +222,8 @@ pub struct Metric {
 
 #[derive(Debug)]
 pub struct Experiment {
-    pub data: Expr,
+    /// Without it, each seed is an episode of one scenario.
+    pub data: Option<Expr>,
     pub agents: Expr,
     pub rows: Vec<ArmDeclaration>,
     pub metrics: Expr,

@@ -1,5 +1,7 @@
 //! The names in scope while one declaration is resolved.
 
+use std::collections::HashSet;
+
 use super::modules::{Modules, standard_home};
 use super::{Expr, ExprNode, NameTarget, Slot};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span, did_you_mean};
@@ -16,6 +18,14 @@ struct Local {
     slot: Slot,
     /// `None` for one that the language brings into scope.
     declared: Option<Span>,
+}
+
+/// A `let` whose name an enclosing block or the file has too.
+struct HidingLet {
+    name: Word,
+    slot: Slot,
+    /// `None` for a name that the language brings into scope.
+    hidden: Option<Span>,
 }
 
 /// What a name stands for.
@@ -35,6 +45,9 @@ pub struct Resolver<'a> {
     diagnostics: &'a mut Vec<Diagnostic>,
     references: &'a mut Vec<(Span, NameTarget)>,
     locals: Vec<Local>,
+    /// How many of `locals` belong to the blocks around the innermost one.
+    outer_locals: usize,
+    hiding_lets: Vec<HidingLet>,
     pub slots: usize,
     pub uses: Vec<(ItemId, Span)>,
     /// Every read of a local so far, in order.
@@ -63,6 +76,8 @@ impl<'a> Resolver<'a> {
             diagnostics,
             references,
             locals: Vec::new(),
+            outer_locals: 0,
+            hiding_lets: Vec::new(),
             slots: 0,
             uses: Vec::new(),
             reads: Vec::new(),
@@ -85,8 +100,10 @@ impl<'a> Resolver<'a> {
     /// Runs `resolve`, then forgets the names that it declared.
     pub fn nested<T>(&mut self, resolve: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.locals.len();
+        let enclosing = std::mem::replace(&mut self.outer_locals, outer);
         let resolved = resolve(self);
         self.locals.truncate(outer);
+        self.outer_locals = enclosing;
         resolved
     }
 
@@ -99,6 +116,45 @@ impl<'a> Resolver<'a> {
         let slot = self.reserve(1);
         self.declare_at(name, slot);
         slot
+    }
+
+    pub fn declare_let(&mut self, name: &Word) -> Slot {
+        let hidden = match self.locals.iter().rposition(|local| local.name == name.text) {
+            Some(position) if position < self.outer_locals => Some(self.locals[position].declared),
+            Some(_) => None,
+            None => self.constant_named(&name.text).map(Some),
+        };
+        let slot = self.declare(name);
+        // A name such as `_` says that the value is not wanted.
+        if let Some(hidden) = hidden.filter(|_| !name.text.starts_with('_')) {
+            self.hiding_lets.push(HidingLet { name: name.clone(), slot, hidden });
+        }
+        slot
+    }
+
+    /// Where the file's `let` or `param` of this name is declared.
+    fn constant_named(&self, name: &Name) -> Option<Span> {
+        let item = (*self.modules.scopes.get(&self.file)?.names.get(name)?)?;
+        let is_constant = matches!(self.keyword(item), Keyword::Let | Keyword::Param);
+        is_constant.then(|| self.modules.declared[item.0].declaration.name.span)
+    }
+
+    /// Such a `let` was meant as an assignment, and its value would be dropped without a word.
+    pub fn refuse_unread_hiding_lets(&mut self) {
+        let read: HashSet<Slot> = self.reads.iter().copied().collect();
+        for HidingLet { name, slot, hidden } in std::mem::take(&mut self.hiding_lets) {
+            if read.contains(&slot) {
+                continue;
+            }
+            let message = format!("this `let` hides the outer `{}`, and is never read", name.text);
+            let mut error = Diagnostic::new(Code::UnusedLet, name.span, message)
+                .label("a new name, which ends with its block")
+                .help("a `let` changes nothing outside its block; to keep a value from pass to pass, write `repeat N carrying FIRST as NAME { ... }`");
+            if let Some(hidden) = hidden {
+                error = error.related(hidden, "this one keeps its value");
+            }
+            self.report(error);
+        }
     }
 
     pub fn declare_at(&mut self, name: &Word, slot: Slot) {
@@ -209,10 +265,14 @@ impl<'a> Resolver<'a> {
 /// Where a name that the language provides is in scope.
 fn only_elsewhere(name: &str) -> Option<&'static str> {
     Some(match name {
-        "agent" | "seen" | "shown" => "in a prompt and in its arguments after `with`",
+        "agent" => "in a prompt, in its arguments after `with`, and after `knowing`",
+        "seen" | "shown" => "in a prompt and in its arguments after `with`",
         "own" => "in a prompt, its arguments, and an exposure's `where` and `prefer`",
         "offered" | "admitted" => "in an exposure's `where` and `prefer`",
-        "reader" | "message" => "in a topology and in an exposure's `where` and `prefer`",
+        "reader" => "in a topology, and in an exposure outside its `fields` and `rewrite`",
+        "message" => {
+            "in a topology, and in an exposure's `where`, `prefer`, `chance`, `fields` and `rewrite`"
+        }
         "agents" => "in methods, topologies and exposures; pass it as an argument",
         "total" | "support" => "in a rule's `adjust`",
         "ranking" => "in a rule's `confidence`",

@@ -46,6 +46,8 @@ pub enum ExprNode {
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     Block(Vec<Statement>, Box<Expr>),
     On(Box<Expr>, Box<Expr>),
+    /// A method, and an exposure around it.
+    Through(Box<Expr>, Box<Expr>),
     Ask(Arc<Ask>),
     Repeat(Box<Repeat>),
     Aggregate(Box<AggregateCall>),
@@ -120,7 +122,11 @@ pub struct Ask {
     pub scope: Slot,
     /// What the arguments mention.
     pub mentions: Mentions,
+    /// The locals that the arguments read.
+    pub captured: Vec<Slot>,
     pub seeing: Option<Expr>,
+    /// Evaluated once per reader, who is in the first slot of `scope`.
+    pub knowing: Option<Expr>,
     pub through: Option<Expr>,
     pub in_turn: bool,
     pub using: Option<Expr>,
@@ -156,8 +162,11 @@ impl Mentions {
 #[derive(Debug)]
 pub struct Repeat {
     pub times: Expr,
-    pub from: Option<Expr>,
-    pub history: Slot,
+    /// The value after `from` or `carrying`.
+    pub first: Option<Expr>,
+    /// Whether the block's value replaces the state. Otherwise it is appended to it.
+    pub is_carrying: bool,
+    pub state: Slot,
     pub pass: Slot,
     pub body: Expr,
     pub until: Option<Expr>,

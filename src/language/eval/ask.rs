@@ -1,44 +1,32 @@
-//! Makes messages: asks, and the parts and disclosures that take no call. What a prompt is given
-//! and what the transcript records are one list, so they cannot differ.
+//! Makes messages: asks, and the parts and disclosures that take no call.
 
 use std::sync::Arc;
 
-use super::options::check_labels;
-use super::template::RenderedPrompt;
 use super::{
-    EvalError, Evaluated, Evaluator, Globals, Interruption, Locals, PromptReader, Question,
-    ReplyForm, TaskContext, mismatch, read_reply, settled,
+    EvalError, Evaluated, Evaluator, Interruption, Locals, PromptRecipe, Question, TaskContext,
+    mismatch, read_reply,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::compile::{Ask, Expr, Shape};
-use crate::language::value::{Agent, Content, Contributors, Message, Request, Value};
-use crate::record::{Reply, Role, Turn};
+use crate::language::compile::{Ask, Expr, Mentions};
+use crate::language::value::{Agent, Content, Contributors, Message, Name, Shape, Value};
+use crate::record::Reply;
 
-/// The alternatives per token that `logprobs: true` asks for.
-const DEFAULT_ALTERNATIVES: u32 = 5;
-
-/// What it takes to write an ask's prompt, for any reader and any messages.
-pub struct PromptRecipe {
-    pub ask: Arc<Ask>,
-    pub prompt: Value,
-    pub using: Value,
-    pub frame: Vec<Value>,
-}
-
-impl Globals {
-    /// The request that `ask` would send for `draft`, were it shown these messages.
-    pub fn request_for(
-        &self,
-        context: &TaskContext,
-        recipe: PromptRecipe,
-        draft: Message,
-        shown: Vec<Arc<Message>>,
-    ) -> Result<Request, EvalError> {
-        let span = recipe.ask.span;
-        let question =
-            Evaluator::new(self, Some(context)).question(&Arc::new(recipe), draft, shown);
-        Ok(settled(question, span)?.request)
-    }
+/// What the clauses of an ask gave, which is the same for all its readers.
+struct AskClauses<'a> {
+    ask: &'a Arc<Ask>,
+    prompt: Value,
+    exposure: Value,
+    using: Value,
+    mentions: Mentions,
+    kind: Name,
+    round: usize,
+    imitated_shape: Option<Arc<Shape>>,
+    /// Whose replies chose the agents.
+    chose_agents: Contributors,
+    /// Whose replies chose the messages on offer, or the exposure.
+    chose_messages: Contributors,
+    /// Made for the first new question.
+    recipe: Option<Arc<PromptRecipe>>,
 }
 
 impl Evaluator<'_> {
@@ -46,7 +34,7 @@ impl Evaluator<'_> {
         let (agents, agents_sources) =
             self.with_sources(|evaluator| evaluator.value(&ask.agents, frame))?;
         let agents = self.agents(agents)?;
-        self.influence.note_shaping(agents_sources);
+        self.influence.note_shaping(&agents_sources);
         let prompt = self.value(&ask.prompt, frame)?;
         let (mut offered, offer_sources) =
             self.with_sources_apart(|evaluator| evaluator.offer(ask.seeing.as_ref(), frame))?;
@@ -56,67 +44,36 @@ impl Evaluator<'_> {
         let Some(template) = self.globals.templates.of(&prompt) else {
             return Err(mismatch(ask.prompt.span, "a prompt", &prompt));
         };
-        let mentions = template.mentions.and(ask.mentions);
         let is_used_as_answer =
             *template.shape == Shape::Text && self.program.answering_asks.contains(&ask.span);
-        let inferred_kind = is_used_as_answer.then(|| "answer".into());
-        let kind = ask.kind.as_ref().or(inferred_kind.as_ref()).unwrap_or(&template.kind);
-        let round = offered.iter().map(|message| message.round + 1).max().unwrap_or(0);
-        let slice = prompt
-            .as_closure()
-            .and_then(|prompt| self.program.slices.get(&(ask.span, prompt.item)));
+        let imitated = self.shape_to_imitate().filter(|_| template.has_default_shape);
+        let (imitated_shape, imitated_kind) = imitated.unzip();
+        let inferred_kind = is_used_as_answer.then(|| "answer".into()).or(imitated_kind);
+        let mut clauses = AskClauses {
+            ask,
+            mentions: template.mentions.and(ask.mentions),
+            kind: ask.kind.clone().or(inferred_kind).unwrap_or_else(|| template.kind.clone()),
+            round: offered.iter().map(|message| message.round + 1).max().unwrap_or(0),
+            prompt,
+            exposure,
+            using,
+            imitated_shape,
+            chose_agents: agents_sources.authors,
+            chose_messages: offer_sources.authors.and(exposure_sources.authors),
+            recipe: None,
+        };
 
-        // Made for the first new question only, since it copies the frame.
-        let mut recipe = None;
         let mut made = Vec::with_capacity(agents.len());
-        for agent in agents.iter() {
-            let message = if let Some(message) = self.transcript.replayed() {
-                message
-            } else {
-                let agent =
-                    agent.as_agent().ok_or_else(|| mismatch(ask.agents.span, "an agent", agent))?;
-                let draft = Message { round, ..self.transcript.draft(agent, kind, ask.span)? };
-                let (shown, admission_sources) = self.with_sources_apart(|evaluator| {
-                    evaluator.show(&draft, &offered, mentions, &exposure, ask.span)
-                })?;
-                if let Some(slice) = slice {
-                    let own =
-                        shown.iter().filter(|message| message.speaker == draft.speaker).count();
-                    slice.check(shown.len() - own, own, ask.span).map_err(Interruption::Fault)?;
-                }
-                // The choice of messages matters only to a prompt that mentions them.
-                let selection_sources = if mentions.own || mentions.seen {
-                    offer_sources.and(exposure_sources).and(admission_sources)
-                } else {
-                    Contributors::Nobody
-                };
-                let exposed =
-                    self.influence.steering.and(agents_sources).has_other_than(draft.speaker);
-                let steered = exposed || selection_sources.has_other_than(draft.speaker);
-                let recipe = recipe.get_or_insert_with(|| {
-                    let frame = if ask.arguments.is_empty() { Vec::new() } else { frame.to_vec() };
-                    Arc::new(PromptRecipe {
-                        ask: ask.clone(),
-                        prompt: prompt.clone(),
-                        using: using.clone(),
-                        frame,
-                    })
-                });
-                let draft = Message { steered, exposed, ..draft };
-                let (mut question, _) =
-                    self.with_sources_apart(|evaluator| evaluator.question(recipe, draft, shown))?;
-                self.mark_if_prolonged(&mut question);
-                if ask.is_told {
-                    self.transcript.add(told(question, self.context(ask.span)?))
-                } else if agent.model.is_silent() {
-                    return Err(Interruption::Fault(silent(agent, ask.span)));
-                } else {
-                    self.transcript.keep_to_plan(ask.span)?;
-                    if let Some(answer) = self.answer_at_once {
-                        answer(&question, self.context(ask.span)?);
+        for (position, agent) in agents.iter().enumerate() {
+            let message = match self.transcript.replayed() {
+                Some(message) => message,
+                None => match self.ask_one(&mut clauses, agent, &offered, frame) {
+                    Err(Interruption::Pending) if !ask.in_turn => {
+                        self.begin_rewrites(&clauses, &agents[position..], &offered)?;
+                        return Err(Interruption::Pending);
                     }
-                    self.transcript.add_question(question)
-                }
+                    asked => asked?,
+                },
             };
             made.push(Value::from(&message));
             if ask.in_turn {
@@ -124,6 +81,117 @@ impl Evaluator<'_> {
             }
         }
         Ok(made.into())
+    }
+
+    fn ask_one(
+        &mut self,
+        clauses: &mut AskClauses,
+        agent: &Value,
+        offered: &[Arc<Message>],
+        frame: &mut Locals,
+    ) -> Evaluated<Arc<Message>> {
+        let AskClauses { ask, mentions, .. } = *clauses;
+        let draft = self.draft_for(clauses, agent)?;
+        let (shown, admission_sources) = self.with_sources_apart(|evaluator| {
+            evaluator.show(&draft, offered, mentions, &clauses.exposure, ask.span)
+        })?;
+        let prompt = clauses.prompt.as_closure().map(|prompt| prompt.item);
+        if let Some(slice) = prompt.and_then(|prompt| self.program.slices.get(&(ask.span, prompt)))
+        {
+            let own = shown.iter().filter(|message| message.speaker == draft.speaker).count();
+            slice.check(shown.len() - own, own, ask.span).map_err(Interruption::Fault)?;
+        }
+        // The choice of messages matters only to a prompt that mentions them.
+        let chose_messages = if mentions.own || mentions.seen {
+            clauses.chose_messages.and(admission_sources.authors)
+        } else {
+            Contributors::Nobody
+        };
+        let exposed =
+            self.influence.steering.and(clauses.chose_agents).has_other_than(draft.speaker);
+        let steered = exposed || chose_messages.has_other_than(draft.speaker);
+        // Within a rewrite, another rewrite may have taken the draft's id since.
+        let draft =
+            if self.transcript.is_rewriting() { self.draft_for(clauses, agent)? } else { draft };
+        let draft = self.with_knowledge(ask, Message { steered, exposed, ..draft }, frame)?;
+
+        let recipe = self.recipe(clauses, frame);
+        let (mut question, _) =
+            self.with_sources_apart(|evaluator| evaluator.question(&recipe, draft, shown))?;
+        self.mark_if_prolonged(&mut question);
+        if ask.is_told {
+            return Ok(self.transcript.add(told(question, self.context(ask.span)?)));
+        }
+        if question.message.agent.model.is_silent() {
+            return Err(Interruption::Fault(silent(&question.message.agent, ask.span)));
+        }
+        self.transcript.keep_to_plan(ask.span)?;
+        if let Some(answer) = self.answer_at_once {
+            answer(&question, self.context(ask.span)?);
+        }
+        Ok(self.transcript.add_question(question))
+    }
+
+    fn draft_for(&mut self, clauses: &AskClauses, agent: &Value) -> Evaluated<Message> {
+        let ask = clauses.ask;
+        let agent = agent.as_agent().ok_or_else(|| mismatch(ask.agents.span, "an agent", agent))?;
+        Ok(Message {
+            round: clauses.round,
+            ..self.transcript.draft(agent, &clauses.kind, ask.span)?
+        })
+    }
+
+    /// The first of `readers` waits. The rewrites that the others need are begun now, so that their
+    /// calls go out together.
+    fn begin_rewrites(
+        &mut self,
+        clauses: &AskClauses,
+        readers: &[Value],
+        offered: &[Arc<Message>],
+    ) -> Evaluated<()> {
+        if self.transcript.rewrites.questions.is_empty() {
+            return Ok(());
+        }
+        for (position, agent) in readers.iter().enumerate().skip(1) {
+            // An agent that is asked twice has another turn by then, and so other draws.
+            if readers[..position].contains(agent) {
+                continue;
+            }
+            let draft = self.draft_for(clauses, agent)?;
+            let span = clauses.ask.span;
+            let shown = self.show(&draft, offered, clauses.mentions, &clauses.exposure, span);
+            if let Err(fault @ Interruption::Fault(_)) = shown {
+                return Err(fault);
+            }
+        }
+        Ok(())
+    }
+
+    /// A question keeps its recipe, so this holds no more of the frame than may be read again.
+    fn recipe(&self, clauses: &mut AskClauses, frame: &Locals) -> Arc<PromptRecipe> {
+        let ask = clauses.ask;
+        let recipe = clauses.recipe.get_or_insert_with(|| {
+            // A vote of the same cost puts the opening question to other agents, with their own `knowing`.
+            let mut asked = self.transcript.questions.iter();
+            let is_opening = asked.next().is_none_or(|first| first.message.content.get().is_none());
+            let mut kept = Vec::new();
+            if ask.knowing.is_some() && is_opening {
+                kept = frame.to_vec();
+            } else if !ask.arguments.is_empty() {
+                kept.resize(frame.len(), Value::None);
+                for slot in &ask.captured {
+                    kept[*slot] = frame[*slot].clone();
+                }
+            }
+            Arc::new(PromptRecipe {
+                ask: ask.clone(),
+                prompt: clauses.prompt.clone(),
+                using: clauses.using.clone(),
+                imitated_shape: clauses.imitated_shape.clone(),
+                frame: kept,
+            })
+        });
+        recipe.clone()
     }
 
     /// Marks a question as steered if other agents' replies made a `repeat` go on to it. One that only
@@ -152,8 +220,9 @@ impl Evaluator<'_> {
                 && earlier.arguments == question.arguments
                 && reads_the_same(earlier)
         };
-        let is_another_sample =
-            question.shown.is_empty() && self.transcript.questions.iter().any(is_repeated);
+        let is_another_sample = question.shown.is_empty()
+            && question.message.knew_from.is_empty()
+            && self.transcript.questions.iter().any(is_repeated);
         if !is_another_sample {
             question.message = Arc::new(Message {
                 steered: true,
@@ -172,92 +241,9 @@ impl Evaluator<'_> {
         };
         let mut offered =
             self.list(seeing, frame)?.iter().map(message).collect::<Evaluated<Vec<_>>>()?;
-        offered.sort_by_key(|message| message.id);
+        offered.sort_by_key(|message| (message.place(), message.id));
         offered.dedup_by_key(|message| message.id);
         Ok(offered)
-    }
-
-    /// Writes the prompt for `draft` from exactly the messages `shown`, and records them in it.
-    pub fn question(
-        &mut self,
-        recipe: &Arc<PromptRecipe>,
-        draft: Message,
-        shown: Vec<Arc<Message>>,
-    ) -> Evaluated<Question> {
-        if shown.iter().any(|message| message.content.get().is_none()) {
-            return Err(Interruption::Pending);
-        }
-        let PromptRecipe { ask, using, .. } = &**recipe;
-        let agent = draft.agent.clone();
-        let context = self.context(ask.span)?;
-        let is_own = |message: &&Arc<Message>| message.speaker == draft.speaker;
-        let others = || shown.iter().filter(|message| !is_own(message));
-        let mut own: Vec<_> = shown.iter().filter(is_own).collect();
-        own.sort_by_key(|message| message.id);
-        let scope = [
-            Value::Agent(agent.clone()),
-            own.into_iter().collect(),
-            others().collect(),
-            shown.iter().collect(),
-        ];
-        let message = having_seen(draft, &shown);
-
-        let unit = |(title, text): (&str, &str)| {
-            Value::record([("title", title.into()), ("text", text.into())])
-        };
-        let evidence = context.evidence(&agent).map(unit).collect();
-        let reader =
-            Arc::new(PromptReader { agent: agent.clone(), evidence, shown: shown.clone() });
-        let mut frame = recipe.frame.clone();
-        for (local, value) in frame.iter_mut().skip(ask.scope).zip(&scope) {
-            *local = value.clone();
-        }
-        self.reader = Some(reader.clone());
-        let entered = self
-            .bind(&recipe.prompt, &ask.arguments, ask.span, &mut frame)
-            .and_then(|closure| self.enter(&closure, ask.span));
-        self.reader = None;
-        let (item, values) = entered?;
-        let names = item.parameters.iter().map(|parameter| parameter.name.text.clone());
-        let arguments: Vec<_> = names.zip(values).collect();
-
-        let templates = &self.globals.templates;
-        let template = templates
-            .of(&recipe.prompt)
-            .ok_or_else(|| mismatch(ask.span, "a prompt", &recipe.prompt))?;
-        let mut rendered = templates.render(template, item, &arguments, scope, context, reader)?;
-        let mut form = if template.has_default_shape {
-            ReplyForm::usual(agent.model.replies, &context.task.kind)
-        } else {
-            ReplyForm::Declared
-        };
-        if !self.program.is_of_earlier_format {
-            form = form.accepted_by(&agent.model);
-        }
-        if ask.is_told {
-            let opening = rendered.system.take().map(|text| Turn { role: Role::User, text });
-            rendered.turns.splice(..0, opening);
-        } else {
-            if template.may_list_options && !self.program.is_of_earlier_format {
-                let asks_for_label = template.shape.answer_field().is_some();
-                check_labels(&rendered.turns, &context.task.kind, asks_for_label, item.name.span)
-                    .map_err(Interruption::Fault)?;
-            }
-            form.instruct(&template.shape, &context.task.kind, &mut rendered.turns);
-        }
-        let request = request_of(rendered, &agent, using);
-        let message = Arc::new(message);
-        let shape = template.shape.clone();
-        Ok(Question {
-            message,
-            shape,
-            form,
-            request,
-            shown,
-            arguments,
-            draw: 0,
-            origin: Some(recipe.clone()),
-        })
     }
 
     pub fn disclose(&mut self, agents: Value, span: Span) -> Evaluated {
@@ -280,8 +266,9 @@ impl Evaluator<'_> {
         let kind = "part".into();
         let mut made = Vec::new();
         for parent in messages.iter().filter_map(Value::as_message) {
-            self.influence.add_sources(Contributors::of(parent));
-            self.influence.note_shaping(Contributors::of(parent));
+            let sources = self.influence.sources_of(parent);
+            self.influence.add_sources(&sources);
+            self.influence.note_shaping(&sources);
             let fields = &parent.content.get().ok_or(Interruption::Pending)?.fields;
             let elements = fields
                 .iter()
@@ -343,43 +330,4 @@ pub fn silent(agent: &Agent, ask: Span) -> EvalError {
     let message = format!("agent `{}` has no model, so it cannot be asked", agent.name);
     let help = "give it a `model`, or write its message with `tell`";
     Box::new(Diagnostic::new(Code::MissingField, ask, message).help(help))
-}
-
-/// Records in `draft` what it is shown, and what that means for its independence.
-fn having_seen(draft: Message, shown: &[Arc<Message>]) -> Message {
-    let speaker = draft.speaker;
-    let is_anothers = |message: &&Arc<Message>| message.speaker != speaker;
-    let is_wholly_own =
-        |message: &Arc<Message>| Contributors::of(message) == Contributors::Only(speaker);
-    let load = shown.iter().filter(is_anothers).count();
-    Message {
-        saw: shown.iter().map(|message| message.id).collect(),
-        load,
-        independent: !draft.steered && shown.iter().all(is_wholly_own),
-        exposed: draft.exposed || load > 0 || shown.iter().any(|message| message.exposed),
-        ..draft
-    }
-}
-
-/// Adds the agent's role, and the settings of `using` or else the agent's own.
-fn request_of(prompt: RenderedPrompt, agent: &Agent, using: &Value) -> Request {
-    let system = match (agent.role.as_deref(), prompt.system) {
-        (Some(role), Some(added)) => Some(format!("{role}\n\n{added}")),
-        (role, added) => added.or(role.map(str::to_owned)),
-    };
-    let setting = |name| using.get(name).unwrap_or(&Value::None);
-    let count = |name| setting(name).as_count().map(|count| count.min(1 << 30) as u32);
-    let logprobs = match setting("logprobs").as_bool() {
-        Some(true) => Some(DEFAULT_ALTERNATIVES),
-        Some(false) => None,
-        None => count("logprobs"),
-    };
-    Request {
-        system,
-        turns: prompt.turns,
-        temperature: setting("temperature").as_number().or(agent.temperature),
-        max_tokens: count("max_tokens").unwrap_or(agent.model.max_tokens).max(1),
-        logprobs,
-        ..Request::default()
-    }
 }

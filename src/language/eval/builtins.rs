@@ -8,7 +8,7 @@ use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 use crate::language::builtin::{Builtin, CallArguments, Contextual, Implementation};
 use crate::language::compile::{Expr, ExprNode};
-use crate::language::value::{Contributors, Decision, Type, Value};
+use crate::language::value::{Decision, Sources, Type, Value};
 
 impl Evaluator<'_> {
     pub fn builtin(
@@ -19,7 +19,7 @@ impl Evaluator<'_> {
         frame: &mut Locals,
     ) -> Evaluated {
         let mut values: Vec<Value> = Vec::with_capacity(given.len());
-        let mut sources = Contributors::Nobody;
+        let mut sources = Sources::default();
         for (argument, parameter) in given.iter().zip(&builtin.parameters) {
             let Some(argument) = argument else {
                 values.push(Value::None);
@@ -29,9 +29,10 @@ impl Evaluator<'_> {
                 self.with_sources(|evaluator| match &argument.kind {
                     ExprNode::Key(slot, key) => {
                         let elements = values.first().map_or(&[][..], Value::as_slice);
+                        evaluator.influence.set_local(*slot, sources.clone().into());
                         let key_of = |element: &Value| {
                             frame[*slot] = element.clone();
-                            evaluator.chosen_by(sources, key.asks, |evaluator| {
+                            evaluator.chosen_by(&sources, key.asks, |evaluator| {
                                 evaluator.value(key, frame)
                             })
                         };
@@ -43,7 +44,7 @@ impl Evaluator<'_> {
                     }
                     _ => evaluator.value(argument, frame),
                 })?;
-            sources = sources.and(argument_sources);
+            sources = sources.and(&argument_sources);
             if let Some((_, cause)) = parameter.takes.refuses(&parameter.name, &value) {
                 return Err(fault(argument.span, cause));
             }
@@ -61,7 +62,7 @@ impl Evaluator<'_> {
                 evaluate(&arguments).map_err(|cause| fault(span, cause))?
             }
             Implementation::Contextual(operation) => {
-                self.chosen_by(sources, builtin.makes_messages(), |evaluator| {
+                self.chosen_by(&sources, builtin.makes_messages(), |evaluator| {
                     evaluator.contextual(operation, &arguments)
                 })?
             }
@@ -106,7 +107,7 @@ impl Evaluator<'_> {
             Contextual::Independent => {
                 let mut is_independent = true;
                 for message in first.as_slice().iter().filter_map(Value::as_message) {
-                    self.influence.add_sources(Contributors::of(message));
+                    self.influence.add_sources(&self.influence.sources_of(message));
                     is_independent &= message.independent;
                 }
                 Ok(is_independent.into())

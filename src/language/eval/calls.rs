@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use super::checkpoint::Progress;
+use super::exposure::AppliedExposure;
+use super::influence::LocalSources;
 use super::{Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
 use crate::diagnostic::{Span, with_enough_stack};
 use crate::language::compile::{Argument, Body, Expr, Item};
-use crate::language::value::{Closure, Contributors, Decision, ItemId, Value};
+use crate::language::value::{Closure, Decision, ItemId, Sources, Value};
 
 impl<'a> Evaluator<'a> {
     pub fn call(
@@ -123,36 +126,99 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// `method through exposure`.
+    pub fn through(&mut self, method: &Expr, exposure: &Expr, frame: &mut Locals) -> Evaluated {
+        let found = self.value(method, frame)?;
+        let closure =
+            found.as_closure().ok_or_else(|| mismatch(method.span, "a method", &found))?;
+        let mut wrapped = Closure::clone(closure);
+        wrapped.through.push(self.value(exposure, frame)?);
+        Ok(Value::Closure(Arc::new(wrapped)))
+    }
+
+    /// `method on agents`.
+    pub fn run_on(
+        &mut self,
+        method: &Expr,
+        agents: &Expr,
+        span: Span,
+        frame: &mut Locals,
+    ) -> Evaluated {
+        let (method, method_sources) =
+            self.with_sources(|evaluator| evaluator.value(method, frame))?;
+        let (agents, agents_sources) =
+            self.with_sources(|evaluator| evaluator.value(agents, frame))?;
+        let sources = method_sources.and(&agents_sources);
+        let decided = self.chosen_by(&sources, true, |evaluator| {
+            evaluator.run_method(&method, agents, &sources, span)
+        });
+        decided.map(Value::Decision)
+    }
+
+    /// `sources` are those of the method's arguments and agents.
     pub fn run_method(
         &mut self,
         method: &Value,
         agents: Value,
+        sources: &Sources,
         span: Span,
     ) -> Evaluated<Arc<Decision>> {
         let closure = method.as_closure().ok_or_else(|| mismatch(span, "a method", method))?;
-        let (item, mut frame) = self.enter(closure, span)?;
+        let item = self.program.item(closure.item);
         let Body::Method(body) = &item.body else { return Err(mismatch(span, "a method", method)) };
         let agents = self.agents(agents)?;
-        frame[item.scope()] = Value::List(agents.clone());
-        let outer = std::mem::replace(&mut self.panel, agents);
-        let first = self.transcript.cursor;
-        let decided = self.in_method(item.slots, |evaluator| {
+        let (visit, progress) = self.visit(true);
+        let (mut frame, mut locals) = match progress {
+            Some(Progress::Method { frame, sources }) => (frame, sources),
+            _ => {
+                let (_, mut frame) = self.enter(closure, span)?;
+                frame[item.scope()] = Value::List(agents.clone());
+                let mut locals = vec![LocalSources::default(); item.slots];
+                locals[..=item.scope()].fill(sources.clone().into());
+                (frame, locals)
+            }
+        };
+        let start = self.start_step(visit);
+        let first = self.transcript.made_so_far().len();
+
+        let outer_count = self.outer_exposures.len();
+        for exposure in closure.through.iter().rev() {
+            let applied = AppliedExposure { exposure: exposure.clone(), panel: agents.clone() };
+            self.outer_exposures.push(applied);
+        }
+        let outer_panel = std::mem::replace(&mut self.panel, agents);
+        let decided = self.in_method(&mut locals, |evaluator| {
             with_enough_stack(|| evaluator.value(&body.body, &mut frame))
         });
-        self.panel = outer;
-        match decided? {
-            (Value::Decision(mut decision), sources) => {
-                let made = &self.transcript.messages[first..self.transcript.cursor];
-                let amended = Arc::make_mut(&mut decision);
-                amended.messages = made.iter().map(Value::from).collect();
-                amended.sources = amended.sources.and(sources);
-                for message in made {
-                    amended.sources = amended.sources.and(Contributors::of(message));
-                }
-                Ok(decision)
+        self.panel = outer_panel;
+        self.outer_exposures.truncate(outer_count);
+
+        match decided {
+            Ok((Value::Decision(decision), sources)) => {
+                Ok(self.with_messages_from(first, decision, &sources))
             }
-            (other, _) => Err(mismatch(body.body.span, "a decision", &other)),
+            Ok((other, _)) => Err(mismatch(body.body.span, "a decision", &other)),
+            Err(stop) => {
+                Err(self.stopped(stop, start, Progress::Method { frame, sources: locals }))
+            }
         }
+    }
+
+    /// A method's decision, with the messages that were made from the one at `first` on.
+    fn with_messages_from(
+        &self,
+        first: usize,
+        mut decision: Arc<Decision>,
+        sources: &Sources,
+    ) -> Arc<Decision> {
+        let made = &self.transcript.made_so_far()[first..];
+        let amended = Arc::make_mut(&mut decision);
+        amended.messages = made.iter().map(Value::from).collect();
+        amended.sources = amended.sources.and(sources);
+        for message in made {
+            amended.sources = amended.sources.and(&self.influence.sources_of(message));
+        }
+        decision
     }
 
     /// One agent, a list or a panel, as a list.

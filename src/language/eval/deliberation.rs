@@ -1,15 +1,18 @@
 //! One run of a method on a task, which goes on each time that its waiting questions are answered.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::checkpoint::Checkpoints;
 use super::transcript::Transcript;
 use super::{
     AnswerAtOnce, EvalError, Evaluator, Globals, Interruption, Question, RubricInput, TaskContext,
     settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::value::{Agent, Closure, Decision, Message, Value};
+use crate::language::value::{Agent, Closure, Decision, Message, Sources, Value};
 
 pub struct Deliberation {
     pub context: TaskContext,
@@ -22,6 +25,10 @@ pub struct Deliberation {
     method: Value,
     /// Where the method was named.
     pub(super) span: Span,
+    /// Where it waits.
+    checkpoints: Checkpoints,
+    /// What it has marked with `verbatim` so far.
+    verbatim: HashSet<Arc<str>>,
 }
 
 impl Deliberation {
@@ -40,6 +47,8 @@ impl Deliberation {
             globals: globals.clone(),
             method: method.clone(),
             span,
+            checkpoints: Checkpoints::default(),
+            verbatim: HashSet::new(),
         }
     }
 
@@ -54,7 +63,7 @@ impl Deliberation {
         self.advance_with(None)
     }
 
-    /// The same. A reply that is given at once spares evaluating the method again from its start.
+    /// The same. A reply that is given at once spares stopping for it.
     pub fn advance_with(
         &mut self,
         answer_at_once: Option<AnswerAtOnce>,
@@ -63,9 +72,17 @@ impl Deliberation {
         evaluator.answer_at_once = answer_at_once;
         evaluator.transcript = std::mem::take(&mut self.transcript);
         evaluator.transcript.cursor = 0;
+        evaluator.checkpoints = std::mem::take(&mut self.checkpoints);
+        evaluator.verbatim = std::mem::take(&mut self.verbatim);
+        evaluator.influence.names_messages = !self.globals.program.known_values.is_empty();
         let seated = evaluator.transcript.seat_all(self.agents.as_slice(), self.span);
-        let decided = seated
-            .and_then(|()| evaluator.run_method(&self.method, self.agents.clone(), self.span));
+        let decided = seated.and_then(|()| {
+            evaluator.run_method(&self.method, self.agents.clone(), &Sources::default(), self.span)
+        });
+        if let Err(Interruption::Pending) = decided {
+            self.checkpoints = evaluator.checkpoints.into_next();
+            self.verbatim = evaluator.verbatim;
+        }
         self.has_imputed |= evaluator.has_imputed.get();
         self.transcript = evaluator.transcript;
         match decided {
@@ -76,11 +93,12 @@ impl Deliberation {
     }
 
     /// The questions that have no reply yet. A caller answers all of them before it advances.
-    pub fn waiting(&self) -> &[Question] {
-        let questions = &self.transcript.questions;
-        let answered =
-            questions.partition_point(|question| question.message.content.get().is_some());
-        &questions[answered..]
+    pub fn waiting(&self) -> Cow<'_, [Question]> {
+        let own = unanswered(&self.transcript.questions);
+        match unanswered(&self.transcript.rewrites.questions) {
+            [] => Cow::Borrowed(own),
+            of_rewrites => Cow::Owned([own, of_rewrites].concat()),
+        }
     }
 
     /// An answer as it was written in the last round that gave it. Of several spellings there, it is
@@ -150,4 +168,9 @@ impl Deliberation {
         );
         Ok(Question { draw, ..settled(again, self.span)? })
     }
+}
+
+fn unanswered(questions: &[Question]) -> &[Question] {
+    let answered = questions.partition_point(|question| question.message.content.get().is_some());
+    &questions[answered..]
 }

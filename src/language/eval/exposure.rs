@@ -6,7 +6,7 @@ use super::expression::probability;
 use super::{Evaluated, Evaluator, Interruption, Locals, mismatch};
 use crate::diagnostic::{Span, with_enough_stack};
 use crate::language::compile::{Body, Exposure, Expr, Mentions, Slot};
-use crate::language::value::{Message, Value};
+use crate::language::value::{Message, Name, Value};
 use crate::stats::Draws;
 
 /// The places of `message` and `admitted` in [`crate::language::compile::EXPOSURE_SCOPE`].
@@ -15,11 +15,20 @@ const ADMITTED_OFFSET: usize = 6;
 
 type Messages = Vec<Arc<Message>>;
 
+/// An exposure, and the agents among whom it applies.
+#[derive(Clone)]
+pub struct AppliedExposure {
+    pub exposure: Value,
+    pub panel: Arc<[Value]>,
+}
+
 /// What one reader is offered.
 struct OfferedMessages<'m> {
     reader: &'m Message,
     own: Value,
     others: Messages,
+    /// How many exposures they have passed already. Each has draws of its own.
+    passed: usize,
 }
 
 /// A message on offer, with the draws that belong to it.
@@ -28,6 +37,7 @@ struct RankedMessage {
     tie_break: f64,
     /// It is admitted only if this is below the exposure's `chance`.
     coin: f64,
+    chance: f64,
     /// `None` if it fails the exposure's `where`.
     preference: Option<f64>,
 }
@@ -48,26 +58,44 @@ impl Evaluator<'_> {
             let part = if message.speaker == reader.speaker { &mut own } else { &mut others };
             part.push(message.clone());
         }
-        let (mut shown, shuffled) = match exposure {
-            _ if !mentions.seen => (Vec::new(), false),
-            _ if self.admits_all(exposure) => (others, false),
-            _ => {
-                self.is_exposing = true;
-                let offer = OfferedMessages { reader, own: own.iter().collect(), others };
-                let admitted =
-                    self.in_other_frame(|evaluator| evaluator.expose(exposure, &offer, span));
-                self.is_exposing = false;
-                admitted?
+        let mut shown = if mentions.seen { others } else { Vec::new() };
+        let mut shuffled = false;
+        let innermost = AppliedExposure { exposure: exposure.clone(), panel: self.panel.clone() };
+        let outer = self.outer_exposures.clone();
+        for (passed, applied) in [&innermost].into_iter().chain(outer.iter().rev()).enumerate() {
+            let has_nothing_to_do = if passed == 0 { !mentions.seen } else { shown.is_empty() };
+            if has_nothing_to_do || self.admits_all(&applied.exposure) {
+                continue;
             }
-        };
+            let offer =
+                OfferedMessages { reader, own: own.iter().collect(), others: shown, passed };
+            let (admitted, shuffles) = self.pass_through(applied, &offer, span)?;
+            shown = admitted;
+            shuffled |= shuffles;
+        }
         if mentions.own {
             shown.extend(own);
         }
-        shown.sort_by_key(|message| message.id);
+        shown.sort_by_key(|message| message.place());
         if shuffled {
             self.reader_draws("order", reader, span)?.shuffle(&mut shown);
         }
         Ok(shown)
+    }
+
+    fn pass_through(
+        &mut self,
+        applied: &AppliedExposure,
+        offer: &OfferedMessages,
+        span: Span,
+    ) -> Evaluated<(Messages, bool)> {
+        let panel = std::mem::replace(&mut self.panel, applied.panel.clone());
+        self.is_exposing = true;
+        let admitted =
+            self.in_other_frame(|evaluator| evaluator.expose(&applied.exposure, offer, span));
+        self.is_exposing = false;
+        self.panel = panel;
+        admitted
     }
 
     fn admits_all(&self, exposure: &Value) -> bool {
@@ -117,19 +145,40 @@ impl Evaluator<'_> {
         let is_budgeted =
             fields.chance.is_some() || fields.max_messages.is_some() || fields.max_tokens.is_some();
         let mut draws = if is_budgeted || fields.is_adaptive {
-            Some(self.reader_draws("exposure", offer.reader, span)?)
+            let purpose = match offer.passed {
+                0 => "exposure".to_owned(),
+                passed => format!("outer exposure {passed}"),
+            };
+            Some(self.reader_draws(&purpose, offer.reader, span)?)
         } else {
             None
         };
         let mut draw = || draws.as_mut().map_or(0.0, |draws| draws.uniform());
-        let ranked =
-            |message| RankedMessage { message, tie_break: draw(), coin: draw(), preference: None };
-        let admitted = self.admit(
+        let ranked = |message| RankedMessage {
+            message,
+            tie_break: draw(),
+            coin: draw(),
+            chance: 1.0,
+            preference: None,
+        };
+        let mut admitted = self.admit(
             fields,
             item.scope(),
             reachable.into_iter().map(ranked).collect(),
             &mut frame,
         )?;
+        if let Some(rewrite) = &fields.rewrite {
+            // All are begun before any is waited for, so that their calls go out together.
+            let mut stand_ins = Vec::with_capacity(admitted.len());
+            for message in &admitted {
+                frame[item.scope() + MESSAGE_OFFSET] = message.into();
+                match self.rewritten(exposure, rewrite, message, &mut frame) {
+                    Err(fault @ Interruption::Fault(_)) => return Err(fault),
+                    stand_in => stand_ins.push(stand_in),
+                }
+            }
+            admitted = stand_ins.into_iter().collect::<Evaluated<_>>()?;
+        }
         let shuffled = self.optional(fields.shuffled.as_ref(), &mut frame)?;
         Ok((admitted, shuffled.as_bool().unwrap_or(false)))
     }
@@ -141,41 +190,77 @@ impl Evaluator<'_> {
         mut waiting: Vec<RankedMessage>,
         frame: &mut Locals,
     ) -> Evaluated<Messages> {
-        let chance = match (&fields.chance, self.optional(fields.chance.as_ref(), frame)?) {
-            (Some(written), chance) if !chance.is_none() => {
-                probability("chance", &chance, written.span)?
-            }
-            _ => 1.0,
-        };
         let most = self.limit(fields.max_messages.as_ref(), frame)?.unwrap_or(usize::MAX);
         let mut tokens_left = self.limit(fields.max_tokens.as_ref(), frame)?;
         let mut admitted = Messages::new();
         let ((), sources) = self
             .with_sources_apart(|evaluator| evaluator.rank(fields, scope, &mut waiting, frame))?;
-        if most > 0 && chance > 0.0 && tokens_left != Some(0) {
-            self.influence.add_sources(sources);
+        self.set_chances(fields, scope, &mut waiting, frame)?;
+        let has_a_chance = waiting.iter().any(|ranked| ranked.chance > 0.0);
+        if most > 0 && has_a_chance && tokens_left != Some(0) {
+            self.influence.add_sources(&sources);
         }
         while admitted.len() < most
             && let Some(best) = waiting.pop_if(|best| best.preference.is_some())
         {
-            if best.coin >= chance {
+            if best.coin >= best.chance {
                 continue;
             }
+            let message = self.shown_part(fields, scope, best.message, frame)?;
             if let Some(left) = &mut tokens_left {
-                let content = best.message.content.get().ok_or(Interruption::Pending)?;
+                let content = message.content.get().ok_or(Interruption::Pending)?;
                 let Some(rest) = left.checked_sub(content.exposure_tokens()) else { break };
                 *left = rest;
             }
-            admitted.push(best.message);
+            admitted.push(message);
             if fields.is_adaptive {
                 let mut so_far: Vec<_> = admitted.iter().collect();
-                so_far.sort_by_key(|message| message.id);
+                so_far.sort_by_key(|message| message.place());
                 frame[scope + ADMITTED_OFFSET] = so_far.into_iter().collect();
                 self.rank(fields, scope, &mut waiting, frame)?;
             }
         }
-        admitted.sort_by_key(|message| message.id);
+        admitted.sort_by_key(|message| message.place());
         Ok(admitted)
+    }
+
+    fn set_chances(
+        &mut self,
+        fields: &Exposure,
+        scope: Slot,
+        waiting: &mut [RankedMessage],
+        frame: &mut Locals,
+    ) -> Evaluated<()> {
+        let Some(written) = &fields.chance else { return Ok(()) };
+        // Under an adaptive `where`, a message that fails now may pass later.
+        for ranked in
+            waiting.iter_mut().filter(|ranked| fields.is_adaptive || ranked.preference.is_some())
+        {
+            frame[scope + MESSAGE_OFFSET] = (&ranked.message).into();
+            let chance = self.value(written, frame)?;
+            if !chance.is_none() {
+                ranked.chance = probability("chance", &chance, written.span)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The message with only the exposure's `fields`.
+    fn shown_part(
+        &mut self,
+        fields: &Exposure,
+        scope: Slot,
+        message: Arc<Message>,
+        frame: &mut Locals,
+    ) -> Evaluated<Arc<Message>> {
+        let Some(written) = &fields.fields else { return Ok(message) };
+        frame[scope + MESSAGE_OFFSET] = (&message).into();
+        let names = self.value(written, frame)?;
+        if names.is_none() {
+            return Ok(message);
+        }
+        let names: Vec<Name> = names.texts().into_iter().map(Name::from).collect();
+        message.with_only(&names).map(Arc::new).ok_or(Interruption::Pending)
     }
 
     /// Puts the best last. A message that fails `where` has no preference, and goes first.

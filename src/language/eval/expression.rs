@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::checkpoint::Progress;
+use super::influence::FieldSources;
 use super::{
     Evaluated, Evaluator, Interruption, Locals, element, failed_assertion, fault, mismatch, operate,
 };
 use crate::diagnostic::Span;
-use crate::language::builtin::within_list_limit;
-use crate::language::compile::{Clause, Expr, ExprNode, Repeat, Statement};
+use crate::language::compile::{Expr, ExprNode, Statement};
 use crate::language::syntax::ast::{Operator, Word};
-use crate::language::value::{Decision, Name, Type, Value};
+use crate::language::value::{Decision, Name, Sources, Type, Value};
 
 impl Evaluator<'_> {
     pub fn value(&mut self, expression: &Expr, frame: &mut Locals) -> Evaluated {
@@ -29,14 +30,12 @@ impl Evaluator<'_> {
                 .and_then(|value| self.seated(value)),
             ExprNode::List(items) => items.iter().map(|item| self.value(item, frame)).collect(),
             ExprNode::Comprehension(item, clauses) => {
-                let mut items = Vec::new();
-                self.comprehension(item, clauses, &mut items, frame)?;
-                Ok(items.into())
+                self.comprehension(item, clauses, expression.asks, frame)
             }
             ExprNode::Record(pairs) => self.record(pairs, frame),
             ExprNode::Field(base, name) => match base.kind {
                 ExprNode::Local(slot) => {
-                    self.influence.read_local(slot);
+                    self.influence.read_field_of_local(slot, &name.text);
                     self.field(&frame[slot], name)
                 }
                 _ => self.value(base, frame).and_then(|base| self.field(&base, name)),
@@ -57,27 +56,17 @@ impl Evaluator<'_> {
                 let (holds, sources) =
                     self.with_sources(|evaluator| evaluator.test(test, frame))?;
                 let branch = if holds { then } else { otherwise };
-                self.chosen_by(sources, then.asks || otherwise.asks, |evaluator| {
+                self.chosen_by(&sources, then.asks || otherwise.asks, |evaluator| {
                     evaluator.value(branch, frame)
                 })
             }
             ExprNode::Block(statements, value) => {
-                for statement in statements {
-                    self.statement(statement, frame)?;
-                }
-                self.value(value, frame)
+                self.block(statements, value, expression.asks, frame)
             }
-            ExprNode::On(method, agents) => {
-                let ((method, agents), sources) = self.with_sources(|evaluator| {
-                    Ok((evaluator.value(method, frame)?, evaluator.value(agents, frame)?))
-                })?;
-                self.chosen_by(sources, true, |evaluator| {
-                    evaluator.run_method(&method, agents, span)
-                })
-                .map(Value::Decision)
-            }
+            ExprNode::On(method, agents) => self.run_on(method, agents, span, frame),
+            ExprNode::Through(method, exposure) => self.through(method, exposure, frame),
             ExprNode::Ask(ask) => self.ask(ask, frame),
-            ExprNode::Repeat(repeat) => self.repeat(repeat, frame),
+            ExprNode::Repeat(repeat) => self.repeat(repeat, expression.asks, frame),
             ExprNode::Aggregate(node) => self.aggregate(node, frame),
             ExprNode::Invalid | ExprNode::Key(..) => Err(fault(span, "this has no value")),
         }
@@ -128,8 +117,7 @@ impl Evaluator<'_> {
     pub fn statement(&mut self, statement: &Statement, frame: &mut Locals) -> Evaluated<()> {
         match statement {
             Statement::Let(slot, _, value) => {
-                let (value, sources) =
-                    self.with_sources_apart(|evaluator| evaluator.value(value, frame))?;
+                let (value, sources) = self.value_for_local(value, frame)?;
                 frame[*slot] = value;
                 self.influence.set_local(*slot, sources);
             }
@@ -158,14 +146,14 @@ impl Evaluator<'_> {
                 let (holds, sources) =
                     self.with_sources(|evaluator| evaluator.test(left, frame))?;
                 let is_settled = holds == (operator == Operator::Or);
-                self.chosen_by(sources, right.asks, |evaluator| {
+                self.chosen_by(&sources, right.asks, |evaluator| {
                     Ok(if is_settled { holds } else { evaluator.test(right, frame)? }.into())
                 })
             }
             Operator::Fallback => {
                 let (value, sources) =
                     self.with_sources(|evaluator| evaluator.value(left, frame))?;
-                self.chosen_by(sources, right.asks, |evaluator| match value {
+                self.chosen_by(&sources, right.asks, |evaluator| match value {
                     Value::None => evaluator.value(right, frame),
                     present => Ok(present),
                 })
@@ -185,7 +173,7 @@ impl Evaluator<'_> {
                 if let Value::Decision(one) = &*left
                     && let Value::Decision(other) = &*right
                 {
-                    self.influence.add_sources(one.sources.and(other.sources));
+                    self.influence.add_sources(&one.sources.and(&other.sources));
                 }
                 operate(operator, &left, &right).map_err(|cause| fault(span, cause))
             }
@@ -201,37 +189,26 @@ impl Evaluator<'_> {
         }
     }
 
-    fn comprehension(
+    fn block(
         &mut self,
-        item: &Expr,
-        clauses: &[Clause],
-        items: &mut Vec<Value>,
+        statements: &[Statement],
+        value: &Expr,
+        may_ask: bool,
         frame: &mut Locals,
-    ) -> Evaluated<()> {
-        let asks = item.asks || clauses.iter().skip(1).any(Clause::asks);
-        match clauses.split_first() {
-            None => {
-                items.push(self.value(item, frame)?);
-                within_list_limit(items.len()).map_err(|cause| fault(item.span, cause))
-            }
-            Some((Clause::If(test), rest)) => {
-                let (holds, sources) =
-                    self.with_sources(|evaluator| evaluator.test(test, frame))?;
-                self.chosen_by(sources, asks, |evaluator| {
-                    if holds { evaluator.comprehension(item, rest, items, frame) } else { Ok(()) }
-                })
-            }
-            Some((Clause::For(slot, list), rest)) => {
-                let (list, sources) = self.with_sources(|evaluator| evaluator.list(list, frame))?;
-                self.chosen_by(sources, asks, |evaluator| {
-                    for element in list.iter() {
-                        frame[*slot] = element.clone();
-                        evaluator.comprehension(item, rest, items, frame)?;
-                    }
-                    Ok(())
-                })
-            }
+    ) -> Evaluated {
+        let (visit, progress) = self.visit(may_ask);
+        let first = match progress {
+            Some(Progress::Block { statement }) => statement,
+            _ => 0,
+        };
+        for statement in first..statements.len() {
+            let start = self.start_step(visit);
+            self.statement(&statements[statement], frame)
+                .map_err(|stop| self.stopped(stop, start, Progress::Block { statement }))?;
         }
+        let start = self.start_step(visit);
+        let progress = Progress::Block { statement: statements.len() };
+        self.value(value, frame).map_err(|stop| self.stopped(stop, start, progress))
     }
 
     fn record(&mut self, pairs: &[(Option<Word>, Expr)], frame: &mut Locals) -> Evaluated {
@@ -242,8 +219,14 @@ impl Evaluator<'_> {
             Some((_, known)) => *known = value,
             None => fields.push((name.clone(), value)),
         };
+        let mut field_sources = FieldSources::new();
         for (name, expression) in pairs {
-            match (name, self.value(expression, frame)?) {
+            let (value, sources) =
+                self.with_sources(|evaluator| evaluator.value(expression, frame))?;
+            if self.influence.has_locals() {
+                self.note_field_sources(name.as_ref(), expression, sources, &mut field_sources);
+            }
+            match (name, value) {
                 (Some(name), value) => set(&name.text, value),
                 (None, Value::Record(spread)) => {
                     for (name, value) in spread.iter() {
@@ -258,9 +241,32 @@ impl Evaluator<'_> {
                 }
             }
         }
+        // A decision's fields depend on each other.
+        self.influence.last_record = if decision.is_none() { field_sources } else { Vec::new() };
         match decision {
             Some((decision, span)) => self.amend(decision, fields, span),
             None => Ok(Value::Record(fields.into())),
+        }
+    }
+
+    /// Notes the sources of one pair of a record. A field that is left out has those of the whole record.
+    fn note_field_sources(
+        &self,
+        name: Option<&Word>,
+        written: &Expr,
+        sources: Sources,
+        noted: &mut FieldSources,
+    ) {
+        match (name, &written.kind) {
+            (Some(name), _) => {
+                noted.retain(|(earlier, _)| *earlier != name.text);
+                noted.push((name.text.clone(), sources));
+            }
+            // A spread may replace any field before it.
+            (None, ExprNode::Local(slot)) => {
+                *noted = self.influence.fields_of_local(*slot).to_vec()
+            }
+            (None, _) => noted.clear(),
         }
     }
 
@@ -286,48 +292,6 @@ impl Evaluator<'_> {
             decision.confidence = 0.0;
         }
         Ok(Value::Decision(Arc::new(decision)))
-    }
-
-    fn repeat(&mut self, repeat: &Repeat, frame: &mut Locals) -> Evaluated {
-        let (times, times_sources) =
-            self.with_sources(|evaluator| evaluator.count(&repeat.times, frame))?;
-        let (mut history, mut sources) = match &repeat.from {
-            Some(from) => self.with_sources(|evaluator| evaluator.list(from, frame))?,
-            None => Default::default(),
-        };
-        let outer_stopping = self.influence.stopping;
-        if repeat.body.asks {
-            self.influence.note_shaping(times_sources);
-        }
-        for pass in 0..times {
-            self.spend(1 + history.len(), repeat.times.span)?;
-            frame[repeat.pass] = pass.into();
-            frame[repeat.history] = Value::List(history.clone());
-            self.influence.set_local(repeat.history, sources);
-            if let Some(until) = &repeat.until {
-                let (stops, until_sources) = self.with_sources(|evaluator| {
-                    evaluator.chosen_by(times_sources, until.asks, |evaluator| {
-                        evaluator.test(until, frame)
-                    })
-                })?;
-                self.influence.stopping = self.influence.stopping.and(until_sources);
-                if repeat.body.asks {
-                    self.influence.note_shaping(until_sources);
-                }
-                if stops {
-                    break;
-                }
-            }
-            let (added, added_sources) = self.with_sources(|evaluator| {
-                evaluator.chosen_by(times_sources, repeat.body.asks, |evaluator| {
-                    evaluator.list(&repeat.body, frame)
-                })
-            })?;
-            history = history.iter().chain(added.iter()).cloned().collect();
-            sources = sources.and(added_sources);
-        }
-        self.influence.stopping = outer_stopping;
-        Ok(Value::List(history))
     }
 }
 

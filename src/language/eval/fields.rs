@@ -27,6 +27,9 @@ impl PromptReader {
     pub fn field(&self, base: &Value, name: &str) -> Option<Value> {
         match (base, name) {
             (Value::Message(message), "saw") => Some(self.among_shown(message)),
+            // What another agent knew is its secret, and a reader cannot tell a stand-in.
+            (Value::Message(_), "knew" | "stands_for") => Some(Value::None),
+            (Value::Message(_), "knew_from") => Some(Vec::new().into()),
             (Value::Agent(agent), "evidence") => {
                 (agent.name == self.agent.name).then(|| self.evidence.clone())
             }
@@ -52,9 +55,16 @@ impl Evaluator<'_> {
                 gold_field(row, name, context).or_else(|| context.field(name))
             }
             (_, Some(reader)) => reader.field(base, name),
-            (Value::Message(message), _) if name == "saw" => Some(
-                message.saw.iter().filter_map(|id| self.transcript.messages.get(*id)).collect(),
+            (Value::Message(message), _) if name == "saw" => {
+                Some(self.transcript.seen_by(message).map(Value::Message).collect())
+            }
+            (Value::Message(message), _) if name == "knew" => Some(message.knew.clone()),
+            (Value::Message(message), _) if name == "knew_from" => Some(
+                message.knew_from.iter().filter_map(|id| self.transcript.message(id)).collect(),
             ),
+            (Value::Message(message), _) if name == "stands_for" => {
+                Some(message.stands_for.and_then(|id| self.transcript.message(id)).into())
+            }
             (Value::Message(message), _) if name == "confidence" && !self.is_exposing => {
                 let answered = message.content.get().filter(|content| content.answer.is_some());
                 if answered.is_some_and(|content| content.stated_confidence.is_none()) {

@@ -56,6 +56,7 @@ impl Globals {
                     item: id,
                     name: item.name.text.clone(),
                     arguments,
+                    through: Vec::new(),
                 })))
             }
         }

@@ -1,57 +1,131 @@
-//! Tracks at run time whose replies each value comes from (its sources), to tell which asks other
-//! agents steered. This is dynamic taint tracking; `check/independence.rs` is its static counterpart.
+//! Tracks at run time which replies each value comes from (its sources), to tell which asks other
+//! agents steered, and what a `knowing` passed on. This is dynamic taint tracking;
+//! `check/independence.rs` is its static counterpart.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 
 use super::{Evaluated, Evaluator};
-use crate::language::compile::Slot;
-use crate::language::value::{Contributors, Message, Value};
+use crate::language::compile::{Expr, ExprNode, Slot};
+use crate::language::value::{Contributors, Message, Name, Sources, Value};
+use crate::record::MessageSet;
 
 #[derive(Default)]
 pub struct InfluenceTracker {
+    /// Whether sources name their messages, which only `knowing` needs.
+    pub names_messages: bool,
     /// The sources of the expression being evaluated.
-    sources: Cell<Contributors>,
-    /// The sources of each local of the method being run. Empty in code that cannot ask.
-    locals: Vec<Contributors>,
+    sources: RefCell<Sources>,
+    /// Those of each local of the method being run. Empty in code that cannot ask.
+    locals: Vec<LocalSources>,
+    /// Those of each field of the record that was written out last.
+    pub last_record: FieldSources,
     /// The sources of the conditions and loops that led here.
     pub steering: Contributors,
     /// The sources of the `until` of each `repeat` that led here.
     pub stopping: Contributors,
     /// The sources of all that decided which messages the method being run makes.
-    shaping: Contributors,
+    shaping: Sources,
+}
+
+pub type FieldSources = Vec<(Name, Sources)>;
+
+/// The sources of a local. A record that was written out has them for each field as well, so that a
+/// counter in the state of a game does not pass for something that an agent said.
+#[derive(Clone, Default)]
+pub struct LocalSources {
+    pub whole: Sources,
+    pub fields: FieldSources,
+}
+
+impl From<Sources> for LocalSources {
+    fn from(whole: Sources) -> Self {
+        Self { whole, fields: Vec::new() }
+    }
+}
+
+/// What a block or a loop has gathered when one of its steps starts.
+pub struct InfluenceSoFar {
+    sources: Sources,
+    stopping: Contributors,
+    shaping: Sources,
 }
 
 impl InfluenceTracker {
-    pub fn add_sources(&self, sources: Contributors) {
-        self.sources.set(self.sources.get().and(sources));
+    /// One that knows nothing yet, for code that runs apart from the method.
+    pub fn apart(&self) -> Self {
+        Self { names_messages: self.names_messages, ..Self::default() }
+    }
+
+    pub fn sources_of(&self, message: &Message) -> Sources {
+        let messages =
+            if self.names_messages { MessageSet::of(message.id) } else { MessageSet::default() };
+        Sources { authors: Contributors::of(message), messages }
+    }
+
+    pub fn add_sources(&self, added: &Sources) {
+        if !added.is_empty() {
+            let mut sources = self.sources.borrow_mut();
+            *sources = sources.and(added);
+        }
     }
 
     pub fn read_local(&self, slot: Slot) {
-        if let Some(sources) = self.locals.get(slot) {
-            self.add_sources(*sources);
+        if let Some(local) = self.locals.get(slot) {
+            self.add_sources(&local.whole);
         }
+    }
+
+    pub fn read_field_of_local(&self, slot: Slot, name: &str) {
+        if let Some(local) = self.locals.get(slot) {
+            let field = local.fields.iter().find(|(field, _)| **field == *name);
+            self.add_sources(field.map_or(&local.whole, |(_, sources)| sources));
+        }
+    }
+
+    /// Those that are known apart, of a local that holds a record.
+    pub fn fields_of_local(&self, slot: Slot) -> &[(Name, Sources)] {
+        self.locals.get(slot).map_or(&[], |local| &local.fields)
     }
 
     pub fn read_field(&self, base: &Value, name: &str) {
         match base {
             Value::Message(message) if !Message::PLACE.contains(&name) => {
-                self.add_sources(Contributors::of(message))
+                self.add_sources(&self.sources_of(message))
             }
-            Value::Decision(decision) if name != "messages" => self.add_sources(decision.sources),
+            Value::Decision(decision) if name != "messages" => self.add_sources(&decision.sources),
             _ => {}
         }
     }
 
-    pub fn set_local(&mut self, slot: Slot, sources: Contributors) {
+    /// Whether the code being run keeps the sources of its locals.
+    pub fn has_locals(&self) -> bool {
+        !self.locals.is_empty()
+    }
+
+    pub fn set_local(&mut self, slot: Slot, sources: LocalSources) {
         match self.locals.get_mut(slot) {
             Some(local) => *local = sources,
-            None => self.add_sources(sources),
+            None => self.add_sources(&sources.whole),
         }
     }
 
     /// Notes that these sources had a part in which messages the method makes.
-    pub fn note_shaping(&mut self, sources: Contributors) {
+    pub fn note_shaping(&mut self, sources: &Sources) {
         self.shaping = self.shaping.and(sources);
+    }
+
+    pub fn so_far(&self) -> InfluenceSoFar {
+        InfluenceSoFar {
+            sources: self.sources.borrow().clone(),
+            stopping: self.stopping,
+            shaping: self.shaping.clone(),
+        }
+    }
+
+    pub fn go_back_to(&mut self, earlier: InfluenceSoFar) {
+        self.sources.replace(earlier.sources);
+        self.stopping = earlier.stopping;
+        self.shaping = earlier.shaping;
     }
 }
 
@@ -60,7 +134,7 @@ impl Evaluator<'_> {
     pub fn with_sources_apart<T>(
         &mut self,
         evaluate: impl FnOnce(&mut Self) -> Evaluated<T>,
-    ) -> Evaluated<(T, Contributors)> {
+    ) -> Evaluated<(T, Sources)> {
         let outer = self.influence.sources.take();
         let result = evaluate(self);
         let sources = self.influence.sources.replace(outer);
@@ -71,24 +145,45 @@ impl Evaluator<'_> {
     pub fn with_sources<T>(
         &mut self,
         evaluate: impl FnOnce(&mut Self) -> Evaluated<T>,
-    ) -> Evaluated<(T, Contributors)> {
+    ) -> Evaluated<(T, Sources)> {
         let (result, sources) = self.with_sources_apart(evaluate)?;
-        self.influence.add_sources(sources);
+        self.influence.add_sources(&sources);
         Ok((result, sources))
+    }
+
+    /// The value of an expression that a local is to hold. Its sources are not added to the enclosing
+    /// expression's.
+    pub fn value_for_local(
+        &mut self,
+        expression: &Expr,
+        frame: &mut [Value],
+    ) -> Evaluated<(Value, LocalSources)> {
+        let (value, whole) =
+            self.with_sources_apart(|evaluator| evaluator.value(expression, frame))?;
+        let mut last = expression;
+        while let ExprNode::Block(_, value) = &last.kind {
+            last = value;
+        }
+        let fields = match last.kind {
+            ExprNode::Record(_) => std::mem::take(&mut self.influence.last_record),
+            ExprNode::Local(slot) => self.influence.fields_of_local(slot).to_vec(),
+            _ => Vec::new(),
+        };
+        Ok((value, LocalSources { whole, fields }))
     }
 
     /// Evaluates a branch that was chosen by a value with these sources. `asks` is whether any branch of
     /// that choice can ask, since skipping an ask is an influence too.
     pub fn chosen_by<T>(
         &mut self,
-        sources: Contributors,
+        sources: &Sources,
         asks: bool,
         evaluate: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let outer = self.influence.steering;
         if asks {
             self.influence.note_shaping(sources);
-            self.influence.steering = outer.and(sources);
+            self.influence.steering = outer.and(sources.authors);
         }
         let result = evaluate(self);
         self.influence.steering = outer;
@@ -103,21 +198,20 @@ impl Evaluator<'_> {
         result
     }
 
-    /// Evaluates a method's body, and gives all its sources. The caller gets only those that decided
-    /// which messages were made; it gets the rest when it reads the decision.
+    /// Evaluates a method's body with the sources of its `locals`, and gives all its sources. The caller
+    /// gets only those that decided which messages were made; it gets the rest when it reads the decision.
     pub fn in_method(
         &mut self,
-        slots: usize,
+        locals: &mut Vec<LocalSources>,
         evaluate: impl FnOnce(&mut Self) -> Evaluated,
-    ) -> Evaluated<(Value, Contributors)> {
-        let locals =
-            std::mem::replace(&mut self.influence.locals, vec![Contributors::Nobody; slots]);
+    ) -> Evaluated<(Value, Sources)> {
+        std::mem::swap(&mut self.influence.locals, locals);
         let outer = std::mem::take(&mut self.influence.shaping);
         let result = self.with_sources_apart(evaluate);
         let shaping = std::mem::replace(&mut self.influence.shaping, outer);
-        self.influence.locals = locals;
-        self.influence.note_shaping(shaping);
-        self.influence.add_sources(shaping);
+        std::mem::swap(&mut self.influence.locals, locals);
+        self.influence.note_shaping(&shaping);
+        self.influence.add_sources(&shaping);
         result
     }
 }

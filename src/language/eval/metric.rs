@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{
-    AnswerGrades, EvalError, Evaluated, Evaluator, Globals, Locals, TaskContext, fault, mismatch,
-    settled,
+    AnswerGrades, EvalError, Evaluated, Evaluator, Globals, Locals, TaskContext, Transcript, fault,
+    mismatch, settled,
 };
 use crate::language::builtin::Aggregate;
 use crate::language::compile::{AggregateCall, Body, Expr, ExprNode, Item, Metric, Slot};
-use crate::language::value::{Closure, Message, Value};
+use crate::language::value::{Closure, Value};
 use crate::stats::dot;
 
 /// The most aggregates whose terms are kept for one metric. One that reads a local which changes with
@@ -22,11 +22,12 @@ pub fn each<'m>(
     result: &Value,
     context: &TaskContext,
     grades: &AnswerGrades,
-    messages: &[Arc<Message>],
+    transcript: &Transcript,
 ) -> Vec<Result<Value, EvalError>> {
     let mut evaluator = Evaluator::new(globals, Some(context));
     evaluator.grades = Some(grades);
-    evaluator.transcript.messages = messages.to_vec();
+    evaluator.transcript.messages = transcript.messages.clone();
+    evaluator.transcript.rewrites.messages = transcript.rewrites.messages.clone();
     let mut value = |closure: &Closure| {
         let (item, metric, mut frame) = evaluator.metric(closure)?;
         frame[item.scope()] = result.clone();

@@ -60,6 +60,8 @@ impl Deliberation {
         evaluator.panel = self.agents.as_slice().into();
         for OpeningAnswer { agent, recipe, .. } in self.order_of_asking(opening, size) {
             let draft = settled(evaluator.transcript.draft(&agent, &kind, span), span)?;
+            let known = evaluator.with_knowledge(&recipe.ask, draft, &mut recipe.frame.clone());
+            let draft = settled(known, span)?;
             let question = settled(evaluator.question(&recipe, draft, Vec::new()), span)?;
             evaluator.transcript.add_question(question);
         }

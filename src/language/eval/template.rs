@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr};
 use minijinja::{Environment, UndefinedBehavior, Value as JinjaValue};
 
 use super::spelling::FilterInsertions;
@@ -13,7 +13,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::language::builtin::within_text_limit;
 use crate::language::compile::{Body, Item, Mentions, Program, READER_SCOPE, Shape};
 use crate::language::syntax::ast::TextLiteral;
-use crate::language::value::{ItemId, Name, Value};
+use crate::language::value::{ItemId, Message, Name, Value};
 use crate::record::{NO_ANSWER, Role, Turn};
 
 /// Instructions that one template may run.
@@ -125,6 +125,7 @@ fn environment() -> Environment<'static> {
         JinjaValue::from_object(TurnStart { initial: role.chars().next().unwrap_or('u') })
     });
     environment.add_filter("answered", answered);
+    environment.add_filter("round", round);
     environment.add_filter(spelling::FILTER, spelling::spell_none);
     environment.set_formatter(|out, _, value| {
         let written = match value.downcast_object_ref::<TurnStart>() {
@@ -149,8 +150,40 @@ fn answered(message: &JinjaValue) -> Result<String, minijinja::Error> {
     };
     Ok(match message.answer() {
         Some(answer) => ["answered ", answer].concat(),
+        None if message.hides("answer") => "spoke".into(),
         None => "gave no clear answer".into(),
     })
+}
+
+/// A hidden field prints as nothing. Otherwise its reader would be told of "no answer", or of a
+/// confidence of 0.5 that nobody stated.
+fn blank_if_hidden(message: &Message, name: &str, field: Value) -> Value {
+    match (name, field) {
+        ("answer" | "written" | "confidence" | "stated_confidence", _) if message.hides(name) => {
+            "".into()
+        }
+        ("reply", Value::Record(fields)) => {
+            let printed = |(name, value): &(Name, Value)| {
+                let is_blank = value.is_none() && message.hides(name);
+                (name.clone(), if is_blank { "".into() } else { value.clone() })
+            };
+            Value::Record(fields.iter().map(printed).collect())
+        }
+        (_, field) => field,
+    }
+}
+
+/// The usual filter, which also takes a hidden number.
+fn round(
+    value: JinjaValue,
+    precision: Option<i32>,
+    method: Option<&str>,
+    named: Kwargs,
+) -> Result<JinjaValue, minijinja::Error> {
+    if value.as_str() == Some("") {
+        return Ok(value);
+    }
+    minijinja::filters::round(value, precision, method, named)
 }
 
 pub struct RenderedPrompt {
@@ -286,7 +319,13 @@ impl Object for TemplateValue {
     }
 
     fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<JinjaValue> {
-        Some(self.context.show(self.context.reader.field(&self.value, name)?))
+        let field = self.context.reader.field(&self.value, name)?;
+        Some(self.context.show(match &self.value {
+            Value::Message(message) if message.shown_fields.is_some() => {
+                blank_if_hidden(message, name, field)
+            }
+            _ => field,
+        }))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::rewrite::Rewrites;
 use super::{Evaluated, Interruption, PromptRecipe, ReplyForm, TaskContext, fault};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::Shape;
-use crate::language::value::{Agent, Content, Message, Name, Request, Value};
+use crate::language::value::{Agent, Content, Message, Name, Request, RewriteStep, Value};
 use crate::record::RecordedRequest;
 use crate::stats::Key;
 
@@ -22,8 +23,12 @@ pub struct Transcript {
     /// The most questions that the plan allows.
     pub(super) planned: Option<usize>,
     /// Each agent in order of appearance, and how often it was asked.
-    speakers: Vec<(Arc<Agent>, usize)>,
+    speakers: Speakers,
+    /// What the `rewrite` of an exposure made. It is kept apart, so that it moves no id, turn or label.
+    pub rewrites: Rewrites,
 }
+
+pub(super) type Speakers = Vec<(Arc<Agent>, usize)>;
 
 /// What a model is asked. Its reply goes in `message.content`.
 #[derive(Clone)]
@@ -64,11 +69,15 @@ impl Question {
 
     /// Leaves the method out, so that two methods that ask alike get the very same sample.
     pub fn sampling_key(&self, context: &TaskContext) -> Key {
-        context
-            .key("sample")
-            .text(&self.message.agent.name)
-            .number(self.message.turn as u64)
-            .number(self.draw)
+        let key = context.key("sample").text(&self.message.agent.name);
+        let key = match self.message.rewrite {
+            // Two rows that rewrite one message get the same sample, whichever others they rewrite.
+            Some(RewriteStep { original, step }) => {
+                key.text("rewrite").number(original as u64).number(step as u64)
+            }
+            None => key.number(self.message.turn as u64),
+        };
+        key.number(self.draw)
     }
 
     pub fn is_in_turn(&self) -> bool {
@@ -122,10 +131,42 @@ impl Transcript {
         self.source_of(answer).and_then(|content| content.in_full.as_deref()).unwrap_or(answer)
     }
 
+    /// A message of the method or of a rewrite.
+    pub fn message(&self, id: usize) -> Option<&Arc<Message>> {
+        self.messages.get(id).or_else(|| self.rewrites.message(id))
+    }
+
+    /// The messages that `reader` was shown, as it got them.
+    pub fn seen_by(&self, reader: &Message) -> impl Iterator<Item = Arc<Message>> {
+        reader.saw.iter().filter_map(|id| {
+            let whole = self.message(*id)?;
+            match reader.saw_fields.binary_search_by_key(id, |(id, _)| *id) {
+                Ok(position) => whole.with_only(&reader.saw_fields[position].1).map(Arc::new),
+                Err(_) => Some(whole.clone()),
+            }
+        })
+    }
+
+    pub(super) fn is_rewriting(&self) -> bool {
+        self.rewrites.current.is_some()
+    }
+
+    /// The messages that this evaluation has passed: the method's, or those of the rewrite under way.
+    pub(super) fn made_so_far(&self) -> &[Arc<Message>] {
+        match &self.rewrites.current {
+            Some(rewrite) => &rewrite.made[..rewrite.cursor],
+            None => &self.messages[..self.cursor],
+        }
+    }
+
     /// The next message, if an earlier evaluation already made it.
     pub(super) fn replayed(&mut self) -> Option<Arc<Message>> {
-        let message = self.messages.get(self.cursor)?.clone();
-        self.cursor += 1;
+        let (made, cursor) = match &mut self.rewrites.current {
+            Some(rewrite) => (&rewrite.made, &mut rewrite.cursor),
+            None => (&self.messages, &mut self.cursor),
+        };
+        let message = made.get(*cursor)?.clone();
+        *cursor += 1;
         Some(message)
     }
 
@@ -136,13 +177,17 @@ impl Transcript {
         kind: &Arc<str>,
         span: Span,
     ) -> Evaluated<Message> {
+        if self.is_rewriting() {
+            let place = known_position(&self.speakers, agent, span)?;
+            return self.rewrites.draft(agent, place.map(|place| place + 1), kind, span);
+        }
         if self.messages.len() == MAX_MESSAGES {
             return Err(fault(
                 span,
                 format!("a method may make at most {MAX_MESSAGES} messages for one task"),
             ));
         }
-        let place = self.speaker_position(agent, span)?;
+        let place = speaker_position(&mut self.speakers, agent, span)?;
         Ok(Message {
             id: self.messages.len(),
             speaker: place + 1,
@@ -152,6 +197,9 @@ impl Transcript {
     }
 
     pub(super) fn add(&mut self, message: Arc<Message>) -> Arc<Message> {
+        if self.is_rewriting() {
+            return self.rewrites.add(message);
+        }
         self.messages.push(message.clone());
         self.cursor += 1;
         message
@@ -159,7 +207,8 @@ impl Transcript {
 
     /// Refuses one more question if the plan has no room for it.
     pub(super) fn keep_to_plan(&self, span: Span) -> Evaluated<()> {
-        match self.planned.filter(|planned| self.questions.len() >= *planned) {
+        let asked = self.questions.len() + self.rewrites.questions.len();
+        match self.planned.filter(|planned| asked >= *planned) {
             Some(planned) => {
                 let message =
                     format!("this would pass the plan of {} for the task", count(planned, "ask"));
@@ -173,6 +222,9 @@ impl Transcript {
     }
 
     pub(super) fn add_question(&mut self, question: Question) -> Arc<Message> {
+        if self.is_rewriting() {
+            return self.rewrites.add_question(question);
+        }
         self.speakers[question.message.speaker - 1].1 += 1;
         let message = self.add(question.message.clone());
         self.questions.push(question);
@@ -182,28 +234,32 @@ impl Transcript {
     /// Gives the panel the first labels, so that a label does not depend on who speaks first.
     pub(super) fn seat_all(&mut self, panel: &[Value], span: Span) -> Evaluated<()> {
         for agent in panel.iter().filter_map(Value::as_agent) {
-            self.speaker_position(agent, span)?;
+            speaker_position(&mut self.speakers, agent, span)?;
         }
         Ok(())
     }
+}
 
-    /// An agent's position among the speakers, to which it is added if it is new.
-    fn speaker_position(&mut self, agent: &Arc<Agent>, span: Span) -> Evaluated<usize> {
-        match self.speakers.iter().position(|(known, _)| known.name == agent.name) {
-            Some(place)
-                if Arc::ptr_eq(&self.speakers[place].0, agent)
-                    || self.speakers[place].0 == *agent =>
-            {
-                Ok(place)
-            }
-            Some(_) => Err(fault(
-                span,
-                format!("two different agents are both named `{}`; rename one", agent.name),
-            )),
-            None => {
-                self.speakers.push((agent.clone(), 0));
-                Ok(self.speakers.len() - 1)
-            }
-        }
+/// An agent's position among the speakers, to which it is added if it is new.
+pub(super) fn speaker_position(
+    speakers: &mut Speakers,
+    agent: &Arc<Agent>,
+    span: Span,
+) -> Evaluated<usize> {
+    if let Some(place) = known_position(speakers, agent, span)? {
+        return Ok(place);
     }
+    speakers.push((agent.clone(), 0));
+    Ok(speakers.len() - 1)
+}
+
+fn known_position(speakers: &Speakers, agent: &Arc<Agent>, span: Span) -> Evaluated<Option<usize>> {
+    let Some(place) = speakers.iter().position(|(known, _)| known.name == agent.name) else {
+        return Ok(None);
+    };
+    let known = &speakers[place].0;
+    if Arc::ptr_eq(known, agent) || known == agent {
+        return Ok(Some(place));
+    }
+    Err(fault(span, format!("two different agents are both named `{}`; rename one", agent.name)))
 }

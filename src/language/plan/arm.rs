@@ -31,7 +31,7 @@ pub struct Arm {
     pub tools: Vec<Tool>,
     /// Over all its tasks and seeds.
     pub worst: PlannedCost,
-    /// What grading and analyses may add to that.
+    /// What rewrites, grading and analyses may add to that.
     pub worst_extra: PlannedCost,
     /// The most calls of the method alone on any one task.
     pub calls_per_task: f64,
@@ -80,8 +80,8 @@ impl Arm {
     }
 
     /// The most calls for the task at `position` among those of the shard, under the seed at `seed`.
-    pub fn most_calls(&self, seed: usize, position: usize, tasks: usize) -> f64 {
-        self.calls.get(seed * tasks + position).or(self.calls.first()).copied().unwrap_or(0.0)
+    pub fn most_calls(&self, repeat: usize, position: usize, cases: usize) -> f64 {
+        self.calls.get(repeat * cases + position).or(self.calls.first()).copied().unwrap_or(0.0)
     }
 
     /// The method, ready to run on a task and held to its plan.
@@ -166,11 +166,10 @@ impl Arm {
         cell: &Cell,
         scope: PlanScope,
     ) -> Result<Vec<Arc<WorstCase>>, EvalError> {
-        let positions = || Shard::positions(scope.shard, cell.tasks.len());
-        let trials =
-            cell.seeds.iter().enumerate().flat_map(|(index, seed)| {
-                positions().map(move |task| (*seed, cell.row(index, task)))
-            });
+        let grid = cell.grid(scope.shard);
+        let trials = grid.seeds.flat_map(|seed| {
+            grid.tasks.clone().map(move |task| (cell.seeds[seed], cell.row(seed, task)))
+        });
         let mut sized = Vec::new();
         for (place, (seed, row)) in trials.enumerate() {
             let size = if self.is_dealt() {
@@ -186,6 +185,7 @@ impl Arm {
         let mut kept_cases = Vec::<Arc<WorstCase>>::new();
         let mut asks = Vec::with_capacity(sized.len());
         let mut vote_costs = HashMap::new();
+        let mut idle_exposures = None::<Vec<Diagnostic>>;
         self.calls = vec![0.0; sized.len()];
         for (size, place, seed, row) in sized {
             let worst = match cases.find(&size, row) {
@@ -194,6 +194,10 @@ impl Arm {
                     let worst = Arc::new(self.plan(cell, row, seed, scope.has_data)?);
                     cases.keep(size, &worst);
                     self.include_case(&worst);
+                    // An exposure that has work on some tasks may be idle on others.
+                    idle_exposures.get_or_insert_with(|| worst.idle_exposures.clone()).retain(
+                        |idle| worst.idle_exposures.iter().any(|too| too.place == idle.place),
+                    );
                     self.calls_per_task = self.calls_per_task.max(worst.cost.calls);
                     let vote_cost = self.plan_vote(cell, row, seed, &worst)?;
                     vote_costs.insert(Arc::as_ptr(&worst), vote_cost);
@@ -210,6 +214,9 @@ impl Arm {
             self.worst_extra = self.worst_extra + extra;
             self.calls[place] = worst.cost.calls + extra.calls;
             asks.push((task_address(row), worst.asks as usize));
+        }
+        if let Some(error) = idle_exposures.into_iter().flatten().next() {
+            return Err(Box::new(error));
         }
         if self.calls.windows(2).all(|pair| pair[0] == pair[1]) {
             self.calls = self.calls.first().copied().into_iter().collect();
@@ -260,7 +267,7 @@ impl Arm {
         Ok(cost)
     }
 
-    /// What grading, an injection and the analyses may add to one trial.
+    /// What rewrites, grading, an injection and the analyses may add to one trial.
     fn extra_cost(&self, cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
         let mut extra = PlannedCost::default();
         if let Some(grader) = cell.grader.as_ref().filter(|grader| grader.applies_to(row)) {
@@ -271,6 +278,7 @@ impl Arm {
             let of_vote = self.vote.as_ref().map_or(0.0, |vote| vote.samples as f64 + 1.0);
             extra = grader.cost(program, row, worst).times(1.0 + of_messages + of_vote);
         }
+        extra = extra + worst.rewrites;
         if cell.inject.is_some() {
             // The trial is first run and graded without the injection.
             extra = extra + (worst.cost + extra);
@@ -284,7 +292,7 @@ impl Arm {
         costs.into_values().fold(extra, |sum, cost| sum + cost)
     }
 
-    fn plan(
+    pub(super) fn plan(
         &self,
         cell: &Cell,
         row: &TaskRow,

@@ -38,6 +38,8 @@ pub enum Bound {
 pub struct ClosureBound {
     pub item: ItemId,
     pub arguments: Vec<Option<Bound>>,
+    /// The exposures around a method.
+    pub through: Vec<Bound>,
 }
 
 impl ClosureBound {
@@ -99,7 +101,7 @@ impl MessageBound {
         inventors.chain(self.quoting_authors.iter().cloned())
     }
 
-    fn or(&self, other: &Self) -> Self {
+    pub fn or(&self, other: &Self) -> Self {
         let new = other.fields.iter().filter(|field| !self.fields.contains(field));
         let quoting_authors =
             other.quoting_authors.iter().filter(|carrier| !self.quoting_authors.contains(carrier));
@@ -208,6 +210,18 @@ impl Bound {
             }
             _ => Value::None,
         }
+    }
+
+    /// Of a list, only the last element is looked at, which is where a loop adds to it.
+    pub fn nests_deeper_than(&self, depth: usize) -> bool {
+        let parts = match self {
+            Self::List(items) => vec![items.item.clone()],
+            Self::Known(Value::List(items)) => {
+                items.last().cloned().map(Self::Known).into_iter().collect()
+            }
+            _ => self.fields().into_iter().flatten().map(|(_, field)| field).collect(),
+        };
+        parts.iter().any(|part| depth == 0 || part.nests_deeper_than(depth - 1))
     }
 
     pub fn any_of(bounds: impl IntoIterator<Item = Bound>) -> Self {
@@ -325,7 +339,8 @@ impl Bound {
         let binding = |closure: &Closure| {
             let arguments =
                 closure.arguments.iter().map(|argument| argument.clone().map(Self::Known));
-            ClosureBound { item: closure.item, arguments: arguments.collect() }
+            let through = closure.through.iter().cloned().map(Self::Known).collect();
+            ClosureBound { item: closure.item, arguments: arguments.collect(), through }
         };
         match self {
             Self::Never => Some(Vec::new()),

@@ -11,8 +11,8 @@ use super::{Study, StudyPurpose, choose, resolve};
 use crate::diagnostic::{Code, Diagnostic, Loader};
 use crate::language::check::load;
 use crate::language::compile::Program;
-use crate::language::eval::{Deliberation, Question, read_reply};
-use crate::language::value::{Decision, Value};
+use crate::language::eval::{Deliberation, Question, TaskContext, read_reply};
+use crate::language::value::{Decision, Message, Value};
 use crate::measure::analysis::all_builtins;
 use crate::record::{Reply, Selection, Trial};
 use crate::stats::Key;
@@ -97,10 +97,14 @@ impl PlannedFile {
         Self { study: study.unwrap(), methods, unproved }
     }
 
-    /// A reply depends on the prompt, its reader and that reader's `mood`, and is as long as it may be.
-    fn play(&self, trial: Trial, moods: [u64; AGENTS]) -> (Deliberation, Arc<Decision>) {
+    fn begin(&self, trial: Trial) -> Deliberation {
         let (cell, arm, row) = self.study.locate(trial);
-        let mut run = arm.begin(&cell.globals, row, cell.seeds[0]).unwrap();
+        arm.begin(&cell.globals, row, cell.seeds[0]).unwrap()
+    }
+
+    /// Runs a method, and answers its questions a wave at a time.
+    fn play(&self, trial: Trial, moods: [u64; AGENTS]) -> (Deliberation, Arc<Decision>) {
+        let mut run = self.begin(trial);
         loop {
             match run.advance() {
                 Ok(Some(decision)) => return (run, decision),
@@ -111,23 +115,38 @@ impl PlannedFile {
                     self.methods[trial.arm]
                 ),
             }
-            for question in run.waiting() {
-                let reader = question.message.agent.index.unwrap();
-                let key = Key::new("reply").number(moods[reader]).number(reader as u64);
-                let mut draws = key.text(&prompt(question)).draws();
-                let fields = json!({
-                    "answer": (["A", "A", "B", "C"][draws.below(4)]),
-                    "confidence": ([0.1, 0.9][draws.below(2)]),
-                    "steps": vec!["x"; draws.below(5)],
-                });
-                let text = if draws.below(10) == 0 { "...".into() } else { fields.to_string() };
-                let text = format!("{text:.<0$}", 4 * question.request.max_tokens as usize);
-                let reply = Reply::estimated(text, &question.request);
-                let content = read_reply(&reply, None, &question.shape, &run.context.reader, None);
-                question.message.content.get_or_init(|| content);
+            for question in run.waiting().iter() {
+                answer(question, &run.context, moods);
             }
         }
     }
+}
+
+/// A reply depends on the prompt, its reader and that reader's `mood`, and is as long as it may be.
+fn answer(question: &Question, context: &TaskContext, moods: [u64; AGENTS]) {
+    let reader = question.message.agent.index.unwrap();
+    let key = Key::new("reply").number(moods[reader]).number(reader as u64);
+    let mut draws = key.text(&prompt(question)).draws();
+    let fields = json!({
+        "answer": (["A", "A", "B", "C"][draws.below(4)]),
+        "confidence": ([0.1, 0.9][draws.below(2)]),
+        "steps": vec!["x"; draws.below(5)],
+        "take": draws.below(10),
+        "move": (["hold", "fold"][draws.below(2)]),
+        "plan": format!("@{:06}", draws.below(1_000_000)),
+    });
+    let declared = |name: &String| question.shape.fields().iter().any(|(own, _)| **own == *name);
+    let mut fields = fields.as_object().unwrap().clone();
+    fields.retain(|name, _| declared(name) || name == "confidence");
+    let text = if draws.below(10) == 0 { "...".into() } else { json!(fields).to_string() };
+    let text = format!("{text:.<0$}", 4 * question.request.max_tokens as usize);
+    let reply = Reply::estimated(text, &question.request);
+    let content = read_reply(&reply, None, &question.shape, &context.reader, None);
+    question.message.content.get_or_init(|| content);
+}
+
+fn text_of(message: &Message) -> &str {
+    &message.content.get().unwrap().text
 }
 
 fn prompt(question: &Question) -> String {
@@ -144,6 +163,7 @@ fn a_thousand_generated_programs_keep_to_their_plans() {
     let mut programs = 0;
     let mut at_the_bound = 0;
     let mut below_it = 0;
+    let mut rewrites = 0;
     for batch in (0..20).map(|number| PlannedFile::new(number, 0)) {
         let cell = &batch.study.cells[0];
         for (place, arm) in cell.arms.iter().enumerate() {
@@ -153,7 +173,10 @@ fn a_thousand_generated_programs_keep_to_their_plans() {
             for task in 0..cell.tasks.len() {
                 let (run, _) =
                     batch.play(Trial { cell: 0, seed: 0, arm: place, task }, [programs; AGENTS]);
-                let calls = run.transcript.questions.len() as f64;
+                let transcript = &run.transcript;
+                rewrites += transcript.rewrites.questions.len();
+                let calls =
+                    (transcript.questions.len() + transcript.rewrites.questions.len()) as f64;
                 let most = arm.most_calls(0, task, cell.tasks.len());
                 assert!(calls <= most, "{calls} calls under a plan of {most}:\n{method}");
                 if calls == most {
@@ -161,14 +184,13 @@ fn a_thousand_generated_programs_keep_to_their_plans() {
                 } else {
                     below_it += 1;
                 }
-                for content in
-                    run.transcript.messages.iter().filter_map(|message| message.content.get())
-                {
+                let questions = transcript.questions.iter().chain(&transcript.rewrites.questions);
+                for content in questions.filter_map(|question| question.message.content.get()) {
                     input += content.input_tokens;
                     output += content.output_tokens;
                 }
             }
-            let planned = arm.worst;
+            let planned = arm.worst + arm.worst_extra;
             assert!(
                 input as f64 <= planned.input_tokens,
                 "{input} tokens in, under {planned:?}:\n{method}"
@@ -181,6 +203,7 @@ fn a_thousand_generated_programs_keep_to_their_plans() {
         }
     }
     assert_eq!(programs, 1_000);
+    assert!(rewrites > 1_000, "only {rewrites} asks in rewrites");
     assert!(
         at_the_bound > 300 && below_it > 300,
         "{at_the_bound} runs at their bound, {below_it} below"
@@ -249,12 +272,117 @@ fn another_gold_changes_no_prompt() {
                 let (run, _) = batch.play(trial, [number; AGENTS]);
                 let sent =
                     |question: &Question| (question.request.system.clone(), prompt(question));
-                run.transcript.questions.iter().map(sent).collect::<Vec<_>>()
+                let questions =
+                    run.transcript.questions.iter().chain(&run.transcript.rewrites.questions);
+                questions.map(sent).collect::<Vec<_>>()
             };
             let first = prompts_of(&one);
             let second = prompts_of(&other);
             assert_eq!(first, second, "{}", one.methods[trial.arm]);
             compared += first.len();
+        }
+    }
+    assert!(compared > 3_000, "only {compared} prompts");
+}
+
+#[test]
+fn a_secret_plan_reaches_only_the_prompts_whose_record_shows_it() {
+    let mut passed_on = 0;
+    let mut recalled = 0;
+    let mut kept_back = 0;
+    for batch in (300..306).map(|number| PlannedFile::new(number, 0)) {
+        for trial in batch.study.setup.trials().filter(|trial| trial.task == 0) {
+            let transcript = batch.play(trial, [0; AGENTS]).0.transcript;
+            for question in transcript.questions.iter().chain(&transcript.rewrites.questions) {
+                let reader = &question.message;
+                let prompt = prompt(question);
+                for (start, _) in prompt.match_indices('@') {
+                    let holds_plan =
+                        |message: &Message| text_of(message).contains(&prompt[start..start + 7]);
+                    let mut known =
+                        reader.knew_from.iter().map(|id| transcript.message(id).unwrap());
+                    if transcript.seen_by(reader).any(|seen| holds_plan(&seen)) {
+                        passed_on += 1;
+                    } else if known
+                        .any(|known| known.speaker == reader.speaker && holds_plan(known))
+                    {
+                        recalled += 1;
+                    } else {
+                        panic!(
+                            "message {} has a plan unrecorded:\n{}",
+                            reader.id, batch.methods[trial.arm]
+                        );
+                    }
+                }
+                for (id, _) in &reader.saw_fields {
+                    kept_back +=
+                        usize::from(text_of(transcript.message(*id).unwrap()).contains('@'));
+                }
+            }
+        }
+    }
+    assert!(
+        passed_on > 100 && recalled > 20 && kept_back > 20,
+        "{passed_on} passed on, {recalled} recalled, {kept_back} kept back"
+    );
+}
+
+#[test]
+fn what_a_reader_knew_changes_only_with_the_messages_that_it_came_from() {
+    let mut changed = 0;
+    for batch in (400..406).map(|number| PlannedFile::new(number, 0)) {
+        for trial in batch.study.setup.trials().filter(|trial| trial.task == 0) {
+            let one = batch.play(trial, [0, 0, 0]).0.transcript.messages;
+            let other = batch.play(trial, [0, 1, 0]).0.transcript.messages;
+            // Once a reply has steered an ask, the same number may be that of another message.
+            let alike = one.iter().zip(&other).take_while(|(first, second)| {
+                !first.steered
+                    && !second.steered
+                    && first.agent == second.agent
+                    && first.shape == second.shape
+            });
+            for (first, _) in alike.filter(|(first, second)| first.knew != second.knew) {
+                let differs = |id: usize| text_of(&one[id]) != text_of(&other[id]);
+                assert!(
+                    first.knew_from.iter().any(differs),
+                    "message {} knew more than it says:\n{}",
+                    first.id,
+                    batch.methods[trial.arm]
+                );
+                changed += 1;
+            }
+        }
+    }
+    assert!(changed > 50, "only {changed} changed");
+}
+
+#[test]
+fn a_method_that_waits_for_replies_does_the_same_as_one_that_never_waits() {
+    let describe = |run: &Deliberation, decision: &Decision| {
+        let transcript = &run.transcript;
+        let mut lines = vec![Value::Record(decision.notes.clone()).to_string()];
+        for question in &transcript.questions {
+            let Message { id, turn, steered, independent, exposed, knew_from, .. } =
+                &*question.message;
+            let prompt = prompt(question);
+            lines.push(format!(
+                "{id} {turn} {steered} {independent} {exposed} {knew_from:?} {prompt}"
+            ));
+        }
+        lines.push(format!("{:?} {}", decision.sources, transcript.rewrites.questions.len()));
+        lines
+    };
+    let mut compared = 0;
+    for batch in (500..508).map(|number| PlannedFile::new(number, 0)) {
+        for trial in batch.study.setup.trials().filter(|trial| trial.task == 0) {
+            let (in_waves, decision) = batch.play(trial, [0; AGENTS]);
+            let mut at_once = batch.begin(trial);
+            let answer_now =
+                |question: &Question, context: &TaskContext| answer(question, context, [0; AGENTS]);
+            let decided = at_once.advance_with(Some(&answer_now)).unwrap().unwrap();
+            let method = &batch.methods[trial.arm];
+            assert_eq!(describe(&in_waves, &decision), describe(&at_once, &decided), "{method}");
+            compared += at_once.transcript.questions.len();
         }
     }
     assert!(compared > 3_000, "only {compared} prompts");

@@ -153,6 +153,10 @@ impl Study {
                     arguments
                         .push(argument.iter().map(|value| self.describe(value, named)).collect());
                 }
+                for exposure in &closure.through {
+                    let name = exposure.as_closure().map(|exposure| &exposure.name);
+                    arguments.push(json!({ "through": [name, self.describe(exposure, named)] }));
+                }
                 Json::Array(arguments)
             }
             Value::Record(fields) => fields

@@ -75,7 +75,7 @@ fn outcomes(source: &str, scene: &TestCase) -> Vec<Result<(), EvalError>> {
         let mut run = Deliberation::new(&globals, &method, agents, context, span);
         while run.advance()?.is_none() {
             assert!(run.transcript.questions.len() as f64 <= most, "{method} passed {most} calls");
-            for question in run.waiting() {
+            for question in run.waiting().iter() {
                 let text = scene.replies[question.message.id % scene.replies.len()].into();
                 let reply = Reply { text, ..Reply::default() };
                 let content =

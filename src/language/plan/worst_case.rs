@@ -6,7 +6,9 @@ mod builtins;
 mod exposures;
 mod faults;
 mod independence;
+mod knowing;
 mod prompts;
+mod rewrites;
 mod speakers;
 
 use std::rc::Rc;
@@ -18,20 +20,25 @@ use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
 use crate::language::compile::{Argument, Body, Clause, Expr, ExprNode, Repeat, Rule, Statement};
 use crate::language::eval::{EvalError, Globals, MAX_MESSAGES, TaskContext, failed_assertion};
 use crate::language::syntax::ast::{Operator, Word};
-use crate::language::value::{Agent, ItemId, Model, Name, Type, Value};
+use crate::language::value::{Agent, ItemId, Model, Name, Shape, Type, Value};
 use exposures::LinkUsage;
 use independence::PrivatePrompt;
+use rewrites::{OuterExposure, PlannedRewrites};
 use speakers::Speakers;
 
 /// Expressions that planning one method may visit.
 const MAX_STEPS: usize = 20_000_000;
 /// Expressions that it may visit besides, only to look for faults.
 const MAX_INSPECTION_STEPS: usize = 1_000_000;
+/// Of a state that nests more deeply, nothing is taken to be known.
+const MAX_NESTING_OF_STATE: usize = 20;
 
 #[derive(Debug, Clone, Default)]
 pub struct WorstCase {
     pub cost: PlannedCost,
-    /// The questions that it may put, which a run is held to.
+    /// What the `rewrite` of its exposures may cost besides.
+    pub rewrites: PlannedCost,
+    /// The questions that it and its rewrites may put, which a run is held to.
     pub asks: f64,
     /// The messages that it may make, with those that take no call.
     pub messages: f64,
@@ -48,6 +55,8 @@ pub struct WorstCase {
     pub cold_asks: Vec<Span>,
     /// What is sure to fail if it is reached, and links that are never used.
     pub findings: Vec<Diagnostic>,
+    /// An error for each exposure around a method that has no message to act on.
+    pub idle_exposures: Vec<Diagnostic>,
     /// An ask in which a real model may see what a simulated agent made up.
     pub sees_simulated: Option<Span>,
     pub sees_adversary: bool,
@@ -94,6 +103,9 @@ pub fn worst_case(
         made: Bound::Never,
         made_before: Bound::Never,
         links: LinkUsage::default(),
+        outer_exposures: Vec::new(),
+        planned_rewrites: Vec::new(),
+        imitated_shape: None,
         result: WorstCase::default(),
         cold_prompts: Vec::new(),
         sure_prompts: Vec::new(),
@@ -106,8 +118,8 @@ pub fn worst_case(
     }
     planner.run_method(&Bound::Known(method.clone()), &Bound::Known(agents.clone()), span)?;
     planner.report_unused_links()?;
-    let RunningTotals { cost, exposed, asks, messages } = planner.totals;
-    Ok(WorstCase { cost, exposed, asks, messages, ..planner.result })
+    let RunningTotals { cost, exposed, rewrites, asks, messages } = planner.totals;
+    Ok(WorstCase { cost, exposed, rewrites, asks, messages, ..planner.result })
 }
 
 struct Planner<'a> {
@@ -127,6 +139,11 @@ struct Planner<'a> {
     /// Any message of the methods that led to it.
     made_before: Bound,
     links: LinkUsage,
+    /// Those around the methods being followed. Messages pass through the last one first.
+    outer_exposures: Vec<OuterExposure>,
+    planned_rewrites: Vec<PlannedRewrites>,
+    /// In a rewrite, the fields that a prompt without a shape may be asked for.
+    imitated_shape: Option<Arc<Shape>>,
     result: WorstCase,
     cold_prompts: Vec<(Arc<Agent>, Value)>,
     /// Those that have been sent on the way here, whatever was replied.
@@ -142,6 +159,7 @@ struct Planner<'a> {
 struct RunningTotals {
     cost: PlannedCost,
     exposed: PlannedCost,
+    rewrites: PlannedCost,
     asks: f64,
     messages: f64,
 }
@@ -189,7 +207,8 @@ impl Planner<'_> {
                         None => None,
                     });
                 }
-                self.run(&ClosureBound { item: *item, arguments: given }, Bound::Unknown)?
+                let called = ClosureBound { item: *item, arguments: given, through: Vec::new() };
+                self.run(&called, Bound::Unknown)?
             }
             ExprNode::Apply(callee, arguments) => self.apply(callee, arguments, frame)?,
             ExprNode::Builtin(builtin, arguments) => {
@@ -222,6 +241,7 @@ impl Planner<'_> {
                 let agents = self.bound_of(agents, frame)?;
                 self.run_method(&method, &agents, span)?
             }
+            ExprNode::Through(method, exposure) => self.through(method, exposure, frame)?,
             ExprNode::Ask(ask) => self.ask(ask, frame)?,
             ExprNode::Repeat(repeat) => self.repeat(repeat, frame)?,
             ExprNode::Invalid | ExprNode::Key(..) | ExprNode::Aggregate(_) => Bound::Unknown,
@@ -241,9 +261,10 @@ impl Planner<'_> {
             Bound::Known(Value::None) => {
                 self.fail(format!("`none` has no field `{name}`"), word.span)
             }
-            Bound::Message(_) if &**name == "saw" => {
+            Bound::Message(_) if matches!(&**name, "saw" | "knew_from") => {
                 Bound::list(self.totals.messages, self.any_message())
             }
+            Bound::Message(_) if &**name == "stands_for" => self.any_message(),
             _ => base.field(name),
         }
     }
@@ -276,13 +297,18 @@ impl Planner<'_> {
             let value = if is_only_branch {
                 follow(self, branch)?
             } else {
-                self.in_optional_branch(|planner| follow(planner, branch))?
+                // Only the dearest branch is paid for, so no other may count on the rewrites of this one.
+                let planned_rewrites = self.planned_rewrites.clone();
+                let value = self.in_optional_branch(|planner| follow(planner, branch))?;
+                self.planned_rewrites = planned_rewrites;
+                value
             };
             result = result.or(value);
-            let RunningTotals { cost, exposed, asks, messages } = self.totals;
+            let RunningTotals { cost, exposed, rewrites, asks, messages } = self.totals;
             worst = RunningTotals {
                 cost: worst.cost.max(cost),
                 exposed: worst.exposed.max(exposed),
+                rewrites: worst.rewrites.max(rewrites),
                 asks: worst.asks.max(asks),
                 messages: worst.messages.max(messages),
             };
@@ -305,7 +331,7 @@ impl Planner<'_> {
         }
         self.totals = RunningTotals { messages: before.messages, ..RunningTotals::default() };
         let result = self.conditionally(list.is_exact(), once)?;
-        let RunningTotals { cost, exposed, asks, messages } = self.totals;
+        let RunningTotals { cost, exposed, rewrites, asks, messages } = self.totals;
         let made = self.totals.messages - before.messages;
         if times == UNBOUNDED && made > 0.0 {
             return Err(unbounded(span));
@@ -314,6 +340,7 @@ impl Planner<'_> {
         self.totals = RunningTotals {
             cost: before.cost + cost.times(times),
             exposed: before.exposed + exposed.times(times),
+            rewrites: before.rewrites + rewrites.times(times),
             asks: before.asks + if made > 0.0 { asks * times } else { 0.0 },
             messages,
         };
@@ -482,8 +509,8 @@ impl Planner<'_> {
 
     fn repeat(&mut self, repeat: &Repeat, frame: &mut PlannerFrame) -> Planned {
         let times = self.bound_of(&repeat.times, frame)?;
-        let mut history = match &repeat.from {
-            Some(from) => self.bound_of(from, frame)?,
+        let mut state = match &repeat.first {
+            Some(first) => self.bound_of(first, frame)?,
             None => Bound::of_items(Vec::new()),
         };
         if let Some((_, cause)) =
@@ -499,10 +526,12 @@ impl Planner<'_> {
             };
         }
         let mut is_certain = times.known().is_some();
+        // The states with which it may have ended before its last pass.
+        let mut early_ends = Bound::Never;
         let outer_until = self.open_until;
         for pass in 0..times.ceiling() as usize {
             frame[repeat.pass] = Bound::Known(pass.into());
-            frame[repeat.history] = history.clone();
+            frame[repeat.state] = state.clone();
             if let Some(until) = &repeat.until {
                 match self
                     .conditionally(is_certain, |planner| planner.bound_of(until, frame))?
@@ -517,17 +546,29 @@ impl Planner<'_> {
                     }
                 }
             }
-            self.steps += history.known().map_or(0, |known| known.as_slice().len());
-            let added =
+            self.steps += state.known().map_or(0, |known| known.as_slice().len());
+            let value =
                 self.conditionally(is_certain, |planner| planner.bound_of(&repeat.body, frame))?;
-            history = self.or_fail(history.operate(Operator::Add, &added), repeat.body.span);
+            if !repeat.is_carrying {
+                state = self.or_fail(state.operate(Operator::Add, &value), repeat.body.span);
+            } else if is_certain {
+                state = value;
+            } else {
+                early_ends = early_ends.or(std::mem::replace(&mut state, value));
+            }
+            if repeat.is_carrying && state.nests_deeper_than(MAX_NESTING_OF_STATE) {
+                state = Bound::Unknown;
+            }
             // The limit refuses the method anyway, so the other passes need not be followed.
             if self.totals.cost.calls > MAX_MESSAGES as f64 {
                 break;
             }
         }
         self.open_until = outer_until;
-        Ok(if is_certain { history } else { Bound::list(history.length(), history.item()) })
+        if is_certain || repeat.is_carrying {
+            return Ok(early_ends.or(state));
+        }
+        Ok(Bound::list(state.length(), state.item()))
     }
 
     fn apply(
@@ -543,7 +584,7 @@ impl Planner<'_> {
             .collect::<Planned<Vec<_>>>()?;
         let Some(mut bindings) = callee.bindings() else { return Ok(Bound::Unknown) };
         let program = &self.globals.program;
-        for ClosureBound { item, arguments: closure_arguments } in &mut bindings {
+        for ClosureBound { item, arguments: closure_arguments, .. } in &mut bindings {
             let written =
                 arguments.iter().map(|argument| (argument.name.as_ref(), argument.value.span));
             let positions = program
@@ -574,7 +615,7 @@ impl Planner<'_> {
                 // An assertion speaks of its method's own run, so the caller's `until` counts only after it.
                 let callers_until = planner.open_until.take();
                 let sure_before = planner.sure_prompts.len();
-                let decided = planner.run(method, agents.clone())?;
+                let decided = planner.run_within_exposures(method, &agents, span)?;
                 planner.open_until = callers_until;
                 if callers_until.is_some() {
                     planner.sure_prompts.truncate(sure_before);

@@ -201,6 +201,8 @@ pub enum ParsedExprKind {
     If(Box<ParsedExpr>, Box<ParsedExpr>, Box<ParsedExpr>),
     Block(Vec<BodyEntry>),
     On(Box<ParsedExpr>, Box<ParsedExpr>),
+    /// A method, and an exposure around it.
+    Through(Box<ParsedExpr>, Box<ParsedExpr>),
     /// A claim and its margin.
     Within(Box<ParsedExpr>, Box<ParsedExpr>),
     Ask(Box<ParsedAsk>),
@@ -224,6 +226,7 @@ pub struct ParsedAsk {
     pub agents: ParsedExpr,
     pub prompt: ParsedExpr,
     pub seeing: Option<ParsedExpr>,
+    pub knowing: Option<ParsedExpr>,
     pub through: Option<ParsedExpr>,
     pub in_turn: bool,
     pub using: Option<ParsedExpr>,
@@ -235,7 +238,9 @@ pub struct ParsedAsk {
 pub struct ParsedRepeat {
     pub times: ParsedExpr,
     pub from: Option<ParsedExpr>,
-    pub history: Word,
+    pub carrying: Option<ParsedExpr>,
+    /// The name after `as`.
+    pub state: Word,
     pub body: ParsedExpr,
     pub until: Option<ParsedExpr>,
 }

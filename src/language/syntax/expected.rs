@@ -8,9 +8,9 @@ use super::{Rule, TokenKind, tokens};
 use crate::diagnostic::{Code, Diagnostic, did_you_mean, one_of};
 
 const VALUE: &str = "a value";
-const CLAUSE_WORDS: [&str; 12] = [
+const CLAUSE_WORDS: [&str; 14] = [
     "seeing", "through", "using", "with", "until", "from", "given", "decide", "assert", "score",
-    "else", "repeat",
+    "else", "repeat", "knowing", "carrying",
 ];
 
 pub fn explain(error: &Error<Rule>, source: &DeclarationText) -> Box<Diagnostic> {

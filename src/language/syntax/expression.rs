@@ -31,6 +31,10 @@ impl TreeBuilder<'_> {
         let outer_chain = self.chain;
         match rule {
             Rule::operation | Rule::operand => self.chain += pair.clone().into_inner().len() - 1,
+            Rule::expression => {
+                let parts = pair.clone().into_inner();
+                self.chain += parts.filter(|part| part.as_rule() == Rule::through).count();
+            }
             Rule::conditional | Rule::ask | Rule::tell | Rule::repeat => self.depth += 1,
             _ => {}
         }
@@ -113,16 +117,32 @@ impl TreeBuilder<'_> {
             Rule::repeat => ParsedExprKind::Repeat(Box::new(ParsedRepeat {
                 times: self.expression(parts.required()?)?,
                 from: self.clause(parts, Rule::from)?,
-                history: self.name(&parts.required()?)?,
+                carrying: self.clause(parts, Rule::carrying)?,
+                state: self.name(&parts.required()?)?,
                 body: self.expression(parts.required()?)?,
                 until: self.clause(parts, Rule::until)?,
             })),
-            _ => match (self.expression(parts.required()?)?, parts.next()) {
-                (method, Some(agents)) => {
-                    ParsedExprKind::On(Box::new(method), Box::new(self.expression(agents)?))
-                }
-                (alone, None) => alone.kind,
-            },
+            _ => self.method_clauses(parts)?,
+        })
+    }
+
+    /// An operation with any `through` and `on`. A `through` after the agents belongs to the method too.
+    fn method_clauses(&mut self, parts: &mut Children) -> ParseResult<ParsedExprKind> {
+        let mut method = self.expression(parts.required()?)?;
+        let mut agents = None;
+        for part in parts {
+            if part.as_rule() != Rule::through {
+                agents = Some(self.expression(part)?);
+                continue;
+            }
+            let exposure = self.expression(self.parts(part).required()?)?;
+            let span = method.span.to(exposure.span);
+            let kind = ParsedExprKind::Through(Box::new(method), Box::new(exposure));
+            method = ParsedExpr { span, kind };
+        }
+        Ok(match agents {
+            Some(agents) => ParsedExprKind::On(Box::new(method), Box::new(agents)),
+            None => method.kind,
         })
     }
 
@@ -164,6 +184,7 @@ impl TreeBuilder<'_> {
             agents,
             prompt,
             seeing: None,
+            knowing: None,
             through: None,
             in_turn: false,
             using: None,
@@ -178,6 +199,9 @@ impl TreeBuilder<'_> {
                 Rule::in_turn => std::mem::replace(&mut ask.in_turn, true),
                 Rule::labelled => ask.kind.replace(self.name(&clause.required()?)?).is_some(),
                 Rule::seeing => ask.seeing.replace(self.expression(clause.required()?)?).is_some(),
+                Rule::knowing => {
+                    ask.knowing.replace(self.expression(clause.required()?)?).is_some()
+                }
                 Rule::through => {
                     ask.through.replace(self.expression(clause.required()?)?).is_some()
                 }

@@ -34,7 +34,7 @@ impl Value {
             Self::Record(fields) => Json::Object(
                 fields.iter().map(|(name, value)| (name.to_string(), value.to_json())).collect(),
             ),
-            Self::Message(message) => json!(message.id),
+            Self::Message(message) => json!(message.place()),
             Self::Agent(agent) => json!(agent.name),
             Self::Panel(panel) => json!(panel.name),
             Self::Decision(decision) => {
@@ -43,7 +43,11 @@ impl Value {
             Self::Model(model) => json!(model.name),
             Self::Setting(setting) => json!(call(setting.constructor, &setting.arguments)),
             Self::Closure(closure) => {
-                json!(call(&closure.name, &closure.arguments.iter().cloned().collect()))
+                let mut written = call(&closure.name, &closure.arguments.iter().cloned().collect());
+                for exposure in &closure.through {
+                    written += &format!(" through {exposure}");
+                }
+                json!(written)
             }
             Self::Task(task) => json!(task.question),
             Self::Graded(row) => json!(row.task.question),

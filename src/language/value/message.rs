@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Agent, Name, Value};
+use super::{Agent, FieldNames, Name, Shape, Sources, Value};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
-use crate::record::{Finish, IMPUTED_CONFIDENCE, Provenance, RecordedCall, ToolUse, Usage};
+use crate::record::{
+    Finish, IMPUTED_CONFIDENCE, MessageSet, Provenance, RecordedCall, ToolUse, Usage,
+};
 
 /// A place in the transcript. It exists from the moment it is asked for; its content comes later.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Message {
     pub id: usize,
     pub agent: Arc<Agent>,
@@ -17,11 +19,17 @@ pub struct Message {
     pub round: usize,
     pub turn: usize,
     pub kind: Name,
+    /// What its prompt asked for. `None` if it had no prompt.
+    pub shape: Option<Arc<Shape>>,
     /// Every message given to its prompt, in the order shown.
     pub saw: Vec<usize>,
+    /// Those of `saw` of which it got only some fields, in the order of their ids.
+    pub saw_fields: Vec<(usize, FieldNames)>,
     pub load: usize,
     /// The record that `knowing` gave its prompt, or `none`.
     pub knew: Value,
+    /// The messages from whose replies `knew` was computed.
+    pub knew_from: MessageSet,
     /// Whether another agent's reply decided that it was asked, of whom, or with what.
     pub steered: bool,
     /// Whether nothing of another agent reached it, by any way.
@@ -29,7 +37,20 @@ pub struct Message {
     /// Whether it is not independent, unless only for a choice among its author's own messages.
     pub exposed: bool,
     pub parent: Option<usize>,
+    /// `None` unless a `rewrite` made it.
+    pub rewrite: Option<RewriteStep>,
+    /// The message of the method in whose place readers get this one.
+    pub stands_for: Option<usize>,
+    /// `None` unless this is a reader's copy that holds only these fields.
+    pub shown_fields: Option<FieldNames>,
     pub content: OnceLock<Content>,
+}
+
+/// Where a message stands among those that were made to rewrite one message of the method.
+#[derive(Debug, Clone, Copy)]
+pub struct RewriteStep {
+    pub original: usize,
+    pub step: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -140,34 +161,6 @@ pub fn speaker_label(number: usize) -> Name {
     USUAL.with(|usual| usual.get(number).cloned()).unwrap_or_else(|| written(number))
 }
 
-/// Whose replies a value was computed from.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Contributors {
-    #[default]
-    Nobody,
-    /// One speaker, whom nobody had influenced.
-    Only(usize),
-    Several,
-}
-
-impl Contributors {
-    pub fn of(message: &Message) -> Self {
-        if message.independent { Self::Only(message.speaker) } else { Self::Several }
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Nobody, sources) | (sources, Self::Nobody) => sources,
-            _ if self == other => self,
-            _ => Self::Several,
-        }
-    }
-
-    pub fn has_other_than(self, speaker: usize) -> bool {
-        self != Self::Nobody && self != Self::Only(speaker)
-    }
-}
-
 impl Message {
     /// The fields that say nothing of any reply.
     pub const PLACE: [&str; 6] = ["agent", "id", "speaker", "round", "turn", "kind"];
@@ -181,22 +174,29 @@ impl Message {
             round: 0,
             turn: 0,
             kind: kind.into(),
+            shape: None,
             saw: Vec::new(),
+            saw_fields: Vec::new(),
             load: 0,
             knew: Value::None,
+            knew_from: MessageSet::default(),
             steered: false,
             independent: true,
             exposed: false,
             parent: None,
+            rewrite: None,
+            stands_for: None,
+            shown_fields: None,
             content: OnceLock::new(),
         }
     }
 
-    /// A field that is known before the reply is. `saw` needs the transcript, so it is not here.
+    /// A field that is known before the reply is. Those that name other messages need the transcript,
+    /// so they are not here.
     pub fn header(&self, name: &str) -> Option<Value> {
         Some(match name {
             "agent" => Value::Agent(self.agent.clone()),
-            "id" => self.id.into(),
+            "id" => self.place().into(),
             "speaker" => speaker_label(self.speaker).into(),
             "round" => self.round.into(),
             "turn" => self.turn.into(),
@@ -210,10 +210,23 @@ impl Message {
 
     /// The same place in the transcript, with nothing said yet.
     pub fn unanswered(&self) -> Self {
-        let agent = self.agent.clone();
-        let kind = self.kind.clone();
-        let saw = self.saw.clone();
-        Self { agent, kind, saw, knew: self.knew.clone(), content: OnceLock::new(), ..*self }
+        Self {
+            agent: self.agent.clone(),
+            kind: self.kind.clone(),
+            shape: self.shape.clone(),
+            saw: self.saw.clone(),
+            saw_fields: self.saw_fields.clone(),
+            knew: self.knew.clone(),
+            knew_from: self.knew_from.clone(),
+            shown_fields: self.shown_fields.clone(),
+            content: OnceLock::new(),
+            ..*self
+        }
+    }
+
+    /// Its place among the method's messages. A stand-in takes that of its original.
+    pub fn place(&self) -> usize {
+        self.stands_for.unwrap_or(self.id)
     }
 
     pub fn is_answer(&self) -> bool {
@@ -238,7 +251,7 @@ pub struct Decision {
     /// How the scores came about.
     pub terms: Vec<Term>,
     /// Whose replies the method read to make it.
-    pub sources: Contributors,
+    pub sources: Sources,
 }
 
 /// One contribution to an answer's score.

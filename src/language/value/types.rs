@@ -85,6 +85,7 @@ const MESSAGE: &str = "id: Number, agent: Agent, speaker: Text, round: Number, t
     answer: Answer, written: Text?, confidence: Number, stated_confidence: Number?, rationale: Text, text: Text, \
     reply: Any, valid: Bool, repaired: Bool, finish: Text, tokens: Number, \
     input_tokens: Number, usd: Number?, saw: [Message], load: Number, steered: Bool, exposed: Bool, \
+    knew: Any, knew_from: [Message], stands_for: Message?, \
     tool_calls: [{name: Text, arguments: Any, result: Text}], \
     logprobs: [{token: Text, logprob: Number, top: [{token: Text, logprob: Number}]}]";
 const AGENT: &str = "name: Text, index: Number, model: Model, role: Text, temperature: Number?, weight: Number, tags: [Text]";

@@ -14,11 +14,31 @@ prompt alone """{{ problem }}{% for m in own %} You said {{ m.text }}{% endfor %
 prompt debate """{{ problem }}{% for m in shown %} {{ m.text }}{% if m.confidence < 0.5 %} (unsure: {{ m.text }}){% endif %}{% endfor %}"""
 prompt tally(options: [Answer]) """{{ task.question }} {{ options | join(" or ") }}"""
 prompt outline -> { steps: [Text] } """Steps: {{ task.question }}"""
+prompt bid(stock: Number, past: [Number] = []) -> { take: Count(0, 9), move: "hold" | "fold", plan: Text } """
+  {{ task.question }} Stock: {{ stock }}.{% for amount in past %} Someone took {{ amount }}.{% endfor %}
+"""
+prompt recall(plans: [Text]) """{{ task.question }} {{ plans | join(" ") }}"""
+prompt corrupt """Spoil this: {% for m in shown %}{{ m.text }}{% endfor %}"""
 
 topology nobody = false
 topology next = abs(message.agent.index - reader.index) == 1
 exposure bold { where: message.confidence > 0.5, max_messages: 2 }
+exposure lossy { chance: if message.confidence > 0.5 { 0.9 } else { 0.3 } }
+exposure terse { fields: [name for name in field_names(message) if name != "plan" and name != "rationale"] }
+exposure tampered(rate = 0.5) {
+  rewrite: if random(message.id) < rate { ask panel.verbose with corrupt seeing [message] } else { [message] }
+}
+exposure inspected {
+  rewrite: {
+    let verdict = ask agents[0] with corrupt seeing [message]
+    if verdict[0].confidence > 0.5 { [message] } else { ask agents[1] with corrupt seeing verdict }
+  }
+}
 
+method talk(stock = 5) {
+  let prior = ask agents with bid knowing { stock: stock }
+  decide majority(ask agents with debate seeing prior)
+}
 method vote(opening: Prompt = plain) { decide majority(ask agents with opening) }
 method screen {
   let prior = ask agents with plain
@@ -33,7 +53,7 @@ agents panel {
 "#;
 
 /// `$M` is a list of messages, `$V` one that has a name, `$A` a list of agents, `$B` a condition,
-/// `$N` a count, `$P` a prompt and `$T` a text. The first forms of each do not recur.
+/// `$N` a count, `$E` an exposure, `$P` a prompt and `$T` a text. The first forms of each do not recur.
 const MESSAGES: &[&str] = &[
     "(ask $A with $P)",
     "(ask agents with $P)",
@@ -65,6 +85,27 @@ const MESSAGES: &[&str] = &[
     "(vote(opening: $P) on $A).messages",
     "(rethink($V) on $A).messages",
     "((if $B { vote(opening: $P) } else { screen }) on agents).messages",
+    "(ask $A with bid knowing { stock: $N })",
+    "(ask $A with bid knowing { stock: agent.index, past: [m.confidence for m in $V] })",
+    "(ask $A with bid knowing { stock: sum([m.confidence for m in $V if m.agent == agent]) })",
+    "flatten([ask agents[0] with bid knowing { stock: n } for n in [m.confidence for m in take($V, 2)]])",
+    "(if true {
+      let bids = ask agents with bid(1)
+      ask $A with recall knowing { plans: [m.reply.plan ?? \"\" for m in bids if m.agent == agent] }
+    } else { [] })",
+    "(repeat 3 carrying { stock: 20, month: 0, all: [] } as lake {
+      let bids = ask $A with bid knowing { stock: lake.stock }
+      { stock: lake.stock - sum([m.reply.take ?? 0 for m in bids]), month: lake.month + 1, all: lake.all + bids }
+    } until lake.stock < 5).all",
+    "(repeat 2 carrying { month: 0, sure: 0, all: [] } as lake {
+      let bids = ask agents with bid knowing { stock: lake.month }
+      { ..lake, month: lake.month + 1, sure: bids[0].confidence, all: lake.all + bids }
+    }).all",
+    "(repeat $N carrying $V as last { ask $A with debate seeing last })",
+    "(ask $A with debate seeing $V through tampered)",
+    "(ask agents with debate seeing $M through lossy in turn)",
+    "(talk(stock: $N) through $E on agents).messages",
+    "(talk through $E through $E on agents).messages",
     "($M + $M)",
     "latest($V)",
     "[m for m in $V if m.valid]",
@@ -102,6 +143,7 @@ const COUNTS: &[&str] = &[
     "len([m for m in first_round if m.confidence > 0.5])",
     "min(len(task.choices), 3)",
 ];
+const EXPOSURES: &[&str] = &["next", "lossy", "terse", "tampered", "tampered(1)", "inspected"];
 const PROMPTS: &[&str] = &["plain", "wordy", "hint($T)", "hint($T)", "hint(task.question + $T)"];
 
 pub struct Generator {
@@ -136,6 +178,7 @@ impl Generator {
             "A" => (AGENT_LISTS, 7),
             "B" => (CONDITIONS, 6),
             "N" => (COUNTS, COUNTS.len()),
+            "E" => (EXPOSURES, EXPOSURES.len()),
             _ => (PROMPTS, PROMPTS.len()),
         };
         let filling = match kind {

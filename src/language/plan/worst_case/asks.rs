@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::independence::shown_influence;
+use super::knowing::Knowledge;
 use super::prompts::PromptInputs;
 use super::{Planned, PlannedOpening, Planner, PlannerFrame, unbounded};
 use crate::diagnostic::Span;
@@ -105,7 +106,7 @@ impl<'a> Planner<'a> {
                 self.note_turn(ask.span, exposure, speakers);
             }
         }
-        let given =
+        let mut given =
             if let Bound::Message(given) = &message { given.clone() } else { Default::default() };
         let may_show_others = mentions.seen
             && offered > 0.0
@@ -114,9 +115,15 @@ impl<'a> Planner<'a> {
         if may_show_others && !given.is_filtered {
             self.check_slices(ask, &bindings, &asked, &through, (&given, offered))?;
         }
+        if may_show_others && shown_influence(ask, &asked, &given).is_some() {
+            let made_in_turn = offered - earlier;
+            given = self.pass_on(&through, given, offered, made_in_turn)?;
+            message = Bound::Message(given.clone());
+        }
         if may_show_others && !ask.is_told {
             self.watch_for_made_up_replies(ask, &asked, &through, &given)?;
         }
+        self.check_knowing(ask, &asked)?;
 
         // The longest prompt that each agent can get.
         let shown = if mentions.own || mentions.seen { offered } else { 0.0 };
@@ -131,6 +138,7 @@ impl<'a> Planner<'a> {
             arguments.push(self.inspect_on_task(&argument.value, frame).known().cloned());
         }
         is_literal &= arguments.iter().all(Option::is_some);
+        let knowledge = self.knowledge(ask, &asked, frame);
         made.influence = if shown == 0.0 {
             self.prolonging_influence(&asked, &bindings, &arguments)
         } else if may_show_others && count == 1.0 {
@@ -144,9 +152,17 @@ impl<'a> Planner<'a> {
             || prompts.iter().any(|prompt| prompt.template.value.contains("agent"));
         let candidates: Vec<_> = bindings
             .iter()
-            .map(|prompt| PromptInputs { ask, prompt, frame, shown, made: &given, is_literal })
+            .map(|prompt| PromptInputs {
+                ask,
+                prompt,
+                frame,
+                shown,
+                made: &given,
+                is_literal,
+                knew: &Value::None,
+            })
             .collect();
-        let prompt_tokens = self.longest_prompts(&candidates, &asked, is_personal);
+        let prompt_tokens = self.longest_prompts(&candidates, &asked, &knowledge, is_personal);
         if ask.is_told {
             // A told message is its own prompt, and takes no call.
             made.tokens = largest(&prompt_tokens);
@@ -192,6 +208,7 @@ impl<'a> Planner<'a> {
             }
             if offered == 0.0
                 && ask.arguments.is_empty()
+                && ask.knowing.is_none()
                 && let Some(prompt) = prompt.known()
             {
                 let known: Vec<_> =
@@ -246,27 +263,33 @@ impl<'a> Planner<'a> {
     }
 
     /// For each agent, the tokens of its longest prompt. Unless prompts differ by agent (`is_personal`),
-    /// they are written only once for each style of reply.
+    /// they are written only once for each style of reply and each thing known.
     fn longest_prompts(
         &mut self,
         candidates: &[PromptInputs],
         agents: &AgentSet,
+        knowledge: &[Knowledge],
         is_personal: bool,
     ) -> Vec<f64> {
-        let mut tokens_by_style = Vec::new();
+        let mut written = Vec::new();
         let mut lengths = Vec::with_capacity(agents.len());
-        for agent in agents.iter() {
-            let style = agent.model.replies;
-            if let Some((_, tokens)) = tokens_by_style.iter().find(|(known, _)| *known == style) {
+        for (position, agent) in agents.iter().enumerate() {
+            let known = knowledge.get(position);
+            let knew = known.map_or(&Value::None, |known| &known.example);
+            let wording = (agent.model.replies, knew);
+            if let Some((_, tokens)) = written.iter().rfind(|(earlier, _)| *earlier == wording) {
                 lengths.push(*tokens);
                 continue;
             }
-            let tokens = candidates
-                .iter()
-                .map(|inputs| self.prompt_tokens(inputs, agent))
-                .fold(0.0, f64::max);
+            let mut tokens = 0.0;
+            for inputs in candidates {
+                let is_literal = inputs.is_literal && known.is_none_or(|known| known.is_exact);
+                let inputs = PromptInputs { knew, is_literal, ..*inputs };
+                tokens = self.prompt_tokens(&inputs, agent).max(tokens);
+            }
+            tokens += known.map_or(0.0, |known| known.tokens_of_texts);
             if !is_personal {
-                tokens_by_style.push((style, tokens));
+                written.push((wording, tokens));
             }
             lengths.push(tokens);
         }
@@ -292,7 +315,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Notes whether a real model may see a reply that was made up from the gold, or a scripted one.
-    fn watch_for_made_up_replies(
+    pub(super) fn watch_for_made_up_replies(
         &mut self,
         ask: &Ask,
         readers: &AgentSet,

@@ -27,6 +27,8 @@ pub struct PromptInputs<'a> {
     /// The most messages that it shows.
     pub shown: f64,
     pub made: &'a MessageBound,
+    /// A record as large as `knowing` can give, or `none`.
+    pub knew: &'a Value,
     /// Whether every input is known, so that the run would write exactly this prompt.
     pub is_literal: bool,
 }
@@ -77,7 +79,8 @@ impl Planner<'_> {
                 let arguments = inputs.prompt.arguments.iter().flatten().chain(inputs.frame);
                 let arguments: usize =
                     arguments.filter_map(|value| Some(value.known()?.as_text()?.len())).sum();
-                let bytes = template.len() + arguments + task_bytes(&self.context.task);
+                let known = if inputs.knew.is_none() { 0 } else { inputs.knew.to_string().len() };
+                let bytes = template.len() + arguments + known + task_bytes(&self.context.task);
                 tokens_in(bytes) + INSTRUCTION_TOKENS + messages
             }
         }
@@ -140,14 +143,22 @@ impl Planner<'_> {
         count: usize,
         context: &TaskContext,
     ) -> Result<Request, EvalError> {
-        let ClosureBound { item, arguments } = inputs.prompt;
+        let ClosureBound { item, arguments, .. } = inputs.prompt;
         let arguments =
             arguments.iter().map(|argument| argument.as_ref().map(Bound::example)).collect();
         let name = self.globals.program.item(*item).name.text.clone();
+        let has_default_shape =
+            self.prompt(inputs.prompt).is_some_and(|prompt| prompt.has_default_shape);
         let recipe = PromptRecipe {
             ask: inputs.ask.clone(),
-            prompt: Value::Closure(Arc::new(Closure { item: *item, name, arguments })),
+            prompt: Value::Closure(Arc::new(Closure {
+                item: *item,
+                name,
+                arguments,
+                through: Vec::new(),
+            })),
             using: Value::None,
+            imitated_shape: self.imitated_shape.clone().filter(|_| has_default_shape),
             frame: inputs.frame.iter().map(Bound::example).collect(),
         };
         let others: Vec<_> = inputs
@@ -171,7 +182,9 @@ impl Planner<'_> {
             let content = content(id, scenario, inputs.made).into();
             Arc::new(Message { id, speaker, content, ..Message::blank(agent.clone(), "answer") })
         };
-        let asked = Message { id: count, speaker: 1, ..Message::blank(reader.clone(), "answer") };
+        let knew = inputs.knew.clone();
+        let asked =
+            Message { id: count, speaker: 1, knew, ..Message::blank(reader.clone(), "answer") };
         self.globals.request_for(context, recipe, asked, (0..count).map(stand_in).collect())
     }
 }

@@ -1,0 +1,48 @@
+//! The shape of a reply.
+
+use super::{Bounds, Name, Type};
+
+/// What a prompt asks for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Shape {
+    Fields(Vec<(Name, Type)>),
+    /// The fields of a rubric. They are asked for as any others, but their numbers are scores.
+    Rubric(Vec<(Name, Type)>),
+    Text,
+    /// The prompt's embedding, in `reply.vector`.
+    Embedding,
+}
+
+impl Shape {
+    pub fn fields(&self) -> &[(Name, Type)] {
+        if let Self::Fields(fields) | Self::Rubric(fields) = self { fields } else { &[] }
+    }
+
+    /// This shape, when its prompt serves as a rubric.
+    pub fn of_rubric(&self) -> Self {
+        if let Self::Fields(fields) = self { Self::Rubric(fields.clone()) } else { self.clone() }
+    }
+
+    pub fn has_bounds(&self) -> bool {
+        self.fields().iter().any(|(_, kind)| kind.has_bounds())
+    }
+
+    /// The bounds of one of its fields.
+    pub fn bounds_of(&self, field: &str) -> Option<&Bounds> {
+        self.fields().iter().find(|(name, _)| &**name == field)?.1.bounds()
+    }
+
+    /// Whether its fields are just those that every message has.
+    pub fn is_plain(&self) -> bool {
+        self.fields().iter().map(|(name, _)| &**name).eq(["answer", "confidence", "rationale"])
+            && !self.has_bounds()
+    }
+
+    /// The field that holds the answer.
+    pub fn answer_field(&self) -> Option<&Name> {
+        let named = self.fields().iter().find(|(name, _)| &**name == "answer");
+        named
+            .or_else(|| self.fields().iter().find(|(_, kind)| *kind == Type::Answer))
+            .map(|(name, _)| name)
+    }
+}
