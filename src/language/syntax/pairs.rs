@@ -121,9 +121,12 @@ fn is_punctuation_or_keyword(rule: Rule) -> bool {
     let opens_declaration =
         matches!(rule, kw_cider | kw_use | kw_fn | kw_agents | kw_prompt | kw_topology);
     let opens_entry = matches!(rule, kw_let | kw_score | kw_methods | kw_assert | kw_decide);
-    let is_of_ask = matches!(rule, kw_ask | kw_tell | kw_with | kw_seeing | kw_through | kw_using);
-    let is_of_control =
-        matches!(rule, kw_if | kw_else | kw_for | kw_in | kw_repeat | kw_from | kw_until);
+    let is_of_ask =
+        matches!(rule, kw_ask | kw_tell | kw_with | kw_seeing | kw_knowing | kw_through | kw_using);
+    let is_of_control = matches!(
+        rule,
+        kw_if | kw_else | kw_for | kw_in | kw_repeat | kw_from | kw_carrying | kw_until
+    );
     let is_of_row = matches!(rule, kw_given | kw_as | kw_on | kw_within);
     is_bracket
         || is_mark
