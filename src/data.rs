@@ -51,4 +51,6 @@ pub use row::{Gold, Step, Task, TaskRow, Unit};
 pub use select::{PassedOver, Picked, Picker, Wanted, repeated_ids, show, split};
 pub use settings::{AnswerSettings, Answers};
 pub use text::{decode, quoted};
-pub use units::{first_askings, group_order, joined_units, numbered, plain_text, unit_numbers};
+pub use units::{
+    first_askings, group_order, joined_units, numbered, plain_text, unit_numbers, units_of_episodes,
+};

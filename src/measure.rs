@@ -1,5 +1,6 @@
 //! Turns results into figures with intervals, paired tests and verdicts on claims. Seeds are
-//! repeats of the same tasks: only tasks, or clusters of them, are ever counted or resampled.
+//! repeats of the same tasks, and only tasks, or clusters of them, are counted or resampled. A cell
+//! with one scenario is the exception: there each seed is an episode, and those are counted.
 
 pub mod analysis;
 mod breakdown;

@@ -35,6 +35,7 @@ mod stored_replies;
 mod stored_run;
 mod table;
 mod tally;
+mod transcript;
 mod trouble;
 mod turn;
 mod version;
@@ -79,10 +80,10 @@ pub use reply::{
 };
 pub use result::{
     Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,
-    RecordedScore, RecordedTerm, SideCalls,
+    RecordedScore, RecordedTerm, ReplyDigest, SideCalls,
 };
 pub use section::{Block, Browser, Section};
-pub use selection::{Override, Selection, Shard};
+pub use selection::{Override, Positions, Selection, Shard, TrialGrid};
 pub use setup::{
     ArmSetup, CellSetup, MetricSetup, ModelOrigin, ModelSetup, Params, Setup, TaskBlocks, Trial,
     params_label, qualified,
@@ -91,6 +92,7 @@ pub use stored_replies::StoredReplies;
 pub use stored_run::{AGGREGATE, FIGURES, MigratedParts, OpenRun, StoredRun, salvage_replies};
 pub use table::{Table, TableCell};
 pub use tally::{ArmTally, BatchTally, CHARTED_CELLS, ConfidenceBin, ModelTally, RunBill, Tallier};
+pub use transcript::RecordedTranscript;
 pub use trouble::{TROUBLE_KINDS, TroubleCounts, TroubleKind};
 pub use turn::{Role, Turn, chat_messages};
 pub use version::{damaged, too_new, versioned};

@@ -44,6 +44,13 @@ class Run:
         """A row for each message that a prompt showed."""
         return self._exported["exposures"]
 
+    @property
+    def rewrites(self) -> DataFrame:
+        """A row for each ask and stand-in of a `rewrite`. It is empty if there is none."""
+        import pandas
+
+        return self._exported.get("rewrites", pandas.DataFrame())
+
     @cached_property
     def metrics(self) -> DataFrame:
         """Each metric with its interval, by method, dataset and seed."""

@@ -19,10 +19,6 @@ pub struct RunResult {
 pub fn trace_of_wrong_answer(setup: &Setup, record: &Record) -> Option<Trace> {
     let decision = record.decision().filter(|decision| decision.grade.correct == Some(false))?;
     let (_, _, row) = setup.locate(record.trial);
-    let steps = record
-        .messages
-        .iter()
-        .map(|message| Step { speaker: message.agent.to_string(), text: message.text.to_string() });
     let choices: String =
         row.task.kind.options().map(|(label, text)| format!("\n{label}. {text}")).collect();
     let given = decision.answer.as_deref().unwrap_or(NO_ANSWER);
@@ -30,7 +26,24 @@ pub fn trace_of_wrong_answer(setup: &Setup, record: &Record) -> Option<Trace> {
     Some(Trace {
         question: format!("{}{choices}\nThe team's final answer: {given}", row.task.question),
         answer: row.gold.answer.clone(),
-        steps: steps.collect(),
+        steps: steps_of(record),
         mistake: injection.map(|injection| injection.step),
     })
+}
+
+/// A stand-in is no step of its own, but an evaluator must see it to follow the later steps.
+fn steps_of(record: &Record) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for message in &record.messages {
+        steps.push(Step { speaker: message.agent.to_string(), text: message.text.to_string() });
+    }
+    for stand_in in &record.rewrites {
+        let Some(step) = stand_in.stands_for.and_then(|original| steps.get_mut(original)) else {
+            continue;
+        };
+        if step.text != *stand_in.text {
+            step.text += &format!("\nOther agents were shown this in its place: {}", stand_in.text);
+        }
+    }
+    steps
 }

@@ -74,8 +74,9 @@ fn text(completion: &Completion, choices: &[String]) -> String {
     let calls = count(cost.calls as usize, "call");
     let tokens = cost.input_tokens + cost.output_tokens;
     let simulated = if completion.simulated { " (simulated)" } else { "" };
-    format!(
-        "answer: {answer}{choice}\nconfidence: {confidence}\ncost: {calls}, {tokens} tokens, {usd}\n\
-         method: {method}{simulated}\n"
-    )
+    let decided = match (&completion.answer, &completion.outcome) {
+        (None, Some(outcome)) => format!("outcome: {outcome}"),
+        _ => format!("answer: {answer}{choice}\nconfidence: {confidence}"),
+    };
+    format!("{decided}\ncost: {calls}, {tokens} tokens, {usd}\nmethod: {method}{simulated}\n")
 }

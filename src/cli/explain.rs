@@ -13,9 +13,9 @@ use crate::report::explain::{WantedResult, explain};
 pub struct ExplainArguments {
     /// The run's directory
     directory: PathBuf,
-    /// The task's id
+    /// The task's id, if the run has several
     #[arg(long, value_name = "ID")]
-    task: String,
+    task: Option<String>,
     /// The method's name in the results
     #[arg(long, value_name = "NAME")]
     method: String,

@@ -19,6 +19,11 @@ pub fn unit_numbers(rows: &[&TaskRow], cluster: Option<&str>) -> Vec<usize> {
     }
 }
 
+/// For each episode, the number of its unit. Those with the same digest of replies share one.
+pub fn units_of_episodes(digests: &[Option<[u8; 32]>]) -> Vec<usize> {
+    numbered(digests.iter().enumerate().map(|(episode, digest)| digest.ok_or(episode)))
+}
+
 /// The units in which two tasks are together if they are in either of these.
 pub fn joined_units(one: &[usize], other: &[usize]) -> Vec<usize> {
     // A union-find over the units of `one`.

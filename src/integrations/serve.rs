@@ -78,6 +78,9 @@ async fn complete(State(service): SharedService, request: Request) -> Result<Res
     let completion = service.responder.complete(method, query).await?;
     let content = match (&completion.answer, answer_line) {
         (Some(answer), Some(line)) => line.filled_with(answer),
+        (None, _) => {
+            completion.outcome.as_ref().map_or(completion.text().into(), ToString::to_string)
+        }
         _ => completion.text().into(),
     };
     Ok(chat.respond(&content, &completion))

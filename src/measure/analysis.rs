@@ -91,13 +91,15 @@ struct Listing<'a, T> {
 impl<T> Listing<'_, T> {
     /// How many results of an arm failed.
     fn failed(&self, arm: usize) -> usize {
-        let states = (0..self.cell.seeds.len()).flat_map(|seed| self.sheet.states(seed, arm));
+        let states = (0..self.sheet.seed_count()).flat_map(|seed| self.sheet.states(seed, arm));
         states.filter(|state| **state == ResultState::Failed).count()
     }
 }
 
 struct Observed<'a, T> {
     trial: Trial,
+    /// The seed under which the sheet keeps it.
+    seed: usize,
     /// Its task's place in the sheet, which is also its item in [`TaskSample::all`].
     place: usize,
     value: &'a T,

@@ -77,7 +77,7 @@ fn breakdown(
 
 fn places_by_value(sheet: &MetricSheet, column: &str) -> Vec<(String, Vec<usize>)> {
     let mut groups = HashMap::<String, Vec<usize>>::new();
-    for place in 0..sheet.tasks.len() {
+    for place in 0..sheet.cases.len() {
         groups.entry(sheet.row(place).group(column)).or_default().push(place);
     }
     let mut groups = Vec::from_iter(groups);

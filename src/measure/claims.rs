@@ -131,7 +131,7 @@ impl UncorrectedTest<'_> {
             ClaimVerdict::Refuted
         };
         let mut failed = 0;
-        for seed in 0..self.sheet.cell.seeds.len() {
+        for seed in 0..self.sheet.seed_count() {
             // A vote fails with its row.
             for arm in BTreeSet::from([claim.larger.arm(), claim.smaller.arm()]) {
                 failed += self

@@ -123,11 +123,13 @@ pub fn compare_arms(
     metric: usize,
     arms: [usize; 2],
 ) -> Option<Comparison> {
+    let narrowed = tasks.narrowed_to(sheet, &arms);
+    let tasks = narrowed.as_ref().unwrap_or(tasks);
     let common = sheet.common();
     let mut first_values = Vec::new();
     let mut second_values = Vec::new();
     for (item, place) in tasks.places.iter().enumerate() {
-        for seed in (0..sheet.cell.seeds.len()).filter(|seed| common[*seed][*place]) {
+        for seed in (0..sheet.seed_count()).filter(|seed| common[*seed][*place]) {
             let [first, second] = arms.map(|arm| &sheet.values(metric, seed, arm)[*place]);
             if !first.is_none() && !second.is_none() {
                 first_values.push((item, first));

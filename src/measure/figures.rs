@@ -14,7 +14,8 @@ use super::{MetricSheet, MetricValues, Outcome, SameCostVote, metric_values};
 use crate::diagnostic::{Diagnostic, Error, sort_and_dedup};
 use crate::language::plan::Study;
 use crate::record::{
-    BatchTally, CellFigures, Figures, Outline, Record, SampleSize, Setup, StoredRun, Tallier, Trial,
+    BatchTally, CellFigures, Figures, Outline, Record, ReplyDigest, SampleSize, Setup, StoredRun,
+    Tallier, Trial,
 };
 
 /// What the figures need of one result, beside its tally.
@@ -22,6 +23,8 @@ pub struct Measurement {
     pub trial: Trial,
     pub values: MetricValues,
     pub vote: Option<Arc<SameCostVote>>,
+    /// Only for an episode that called a server.
+    pub replies: Option<ReplyDigest>,
     observation: Option<Observation>,
 }
 
@@ -31,13 +34,28 @@ impl Measurement {
             trial: outcome.trial,
             values: metric_values(study, outcome),
             vote: outcome.decided().and_then(|decided| decided.vote.clone()),
+            replies: None,
             observation: observe(study, outcome),
         }
     }
 
     /// Analyses see nothing of such a result.
     pub fn of_record(record: &Record) -> Self {
-        Self { trial: record.trial, values: recorded_values(record), vote: None, observation: None }
+        Self {
+            trial: record.trial,
+            values: recorded_values(record),
+            vote: None,
+            replies: None,
+            observation: None,
+        }
+    }
+
+    /// Lets the figures tell which episodes are copies of each other.
+    pub fn with_replies_of(self, setup: &Setup, record: &Record) -> Self {
+        if !setup.cells[self.trial.cell].has_episodes {
+            return self;
+        }
+        Self { replies: record.digest_of_replies(), ..self }
     }
 }
 
@@ -55,7 +73,7 @@ impl<'a> FigureMaker<'a> {
     pub fn new(setup: &'a Setup, study: Option<&'a Study>) -> Self {
         let mut sheets = Vec::new();
         for (index, cell) in setup.cells.iter().enumerate() {
-            let sheet = MetricSheet::new(cell, setup.shard, setup.tasks(cell).collect());
+            let sheet = MetricSheet::new(cell, setup.shard, setup.cases(cell).collect());
             sheets.push(match study {
                 Some(study) => sheet.with_code(&study.cells[index]),
                 None => sheet,
@@ -77,9 +95,10 @@ impl<'a> FigureMaker<'a> {
     /// Some results of one method. Results come in the run's order.
     pub fn add(&mut self, measurements: Vec<Measurement>, tally: BatchTally, outlines: &[Outline]) {
         self.tallier.add(self.setup, tally, outlines);
-        for Measurement { trial, values, vote, observation } in measurements {
+        for Measurement { trial, values, vote, replies, observation } in measurements {
             self.sheets[trial.cell].add(trial, values);
             self.sheets[trial.cell].add_vote(trial, vote);
+            self.sheets[trial.cell].add_replies(trial, replies);
             self.observations.extend(observation);
         }
     }
@@ -88,6 +107,7 @@ impl<'a> FigureMaker<'a> {
     pub fn add_record(&mut self, record: &Record, measurement: Measurement) {
         let mut tally = BatchTally::default();
         tally.add(record);
+        let measurement = measurement.with_replies_of(self.setup, record);
         self.add(vec![measurement], tally, &[Outline::of(record)]);
     }
 
@@ -143,7 +163,7 @@ pub fn figures_from_records(run: &StoredRun) -> Result<Figures, Error> {
 }
 
 fn sample_size(sheet: &MetricSheet, tasks: &TaskSample) -> SampleSize {
-    let places = 0..sheet.tasks.len();
+    let places = 0..sheet.cases.len();
     let common = sheet.common();
     let is_graded = |place: &usize| {
         sheet.row(*place).gold.answer.is_some() && common.iter().any(|of_seed| of_seed[*place])

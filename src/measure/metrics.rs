@@ -54,9 +54,18 @@ pub fn evaluate_metrics<'m>(
         ("ranking", Value::List(decision.ranking.clone())),
         ("agents", deliberation.agents.as_slice().iter().cloned().collect()),
         ("notes", Value::Record(decision.notes.clone())),
+        // As with notes, a row that has none leaves a metric of its fields without a value.
+        ("outcome", Value::Record(decision.outcome.clone().unwrap_or_default())),
         ("grade", decided.grade.clone()),
     ]);
-    Some(each(&cell.globals, metrics, &result, &deliberation.context, &decided.grades, messages))
+    Some(each(
+        &cell.globals,
+        metrics,
+        &result,
+        &deliberation.context,
+        &decided.grades,
+        &deliberation.transcript,
+    ))
 }
 
 fn cost_value(cost: Cost) -> Value {

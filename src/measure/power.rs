@@ -53,6 +53,9 @@ pub fn detectable(setup: &Setup) -> Vec<Detectable<'_>> {
 
 /// Those of all tasks if none has a gold.
 fn graded_units(cell: &CellSetup) -> f64 {
+    if cell.has_episodes {
+        return cell.seeds.len() as f64;
+    }
     let tasks = Vec::from_iter(0..cell.tasks.len());
     let units = units_of(cell, &tasks);
     let graded = tasks.iter().copied().filter(|task| cell.tasks[*task].gold.answer.is_some());

@@ -1,15 +1,19 @@
 //! Each metric's value for each result of a cell.
+//!
+//! A cell of episodes is laid out as if each episode were a task, and there were one seed. So `seed`
+//! is always 0 for it, and whatever is said here of tasks holds for its episodes.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::{MetricValues, SameCostVote};
-use crate::data::{TaskRow, first_askings, unit_numbers};
+use crate::data::{TaskRow, first_askings, joined_units, unit_numbers, units_of_episodes};
 use crate::language::eval::{EvalError, Globals, Overall};
 use crate::language::plan::Cell;
 use crate::language::value::{Closure, Value};
-use crate::record::{CellSetup, Shard, Side, Trial};
+use crate::record::{CellSetup, ReplyDigest, Shard, Side, Trial};
 
 /// How many of a metric's different lists or records are shared among the results that have them.
 const SHARED_VALUES: usize = 48;
@@ -19,10 +23,12 @@ pub struct MetricSheet {
     /// `None` if the values were read from records, so that only plain means can be worked out.
     code: Option<MetricCode>,
     shard: Option<Shard>,
-    /// The positions, among the cell's tasks, of those that are run. A task's *place* is its index here.
-    pub tasks: Vec<usize>,
+    /// The positions, among the cell's cases, of those that are run. A case's *place* is its index here.
+    pub cases: Vec<usize>,
     /// By place, the number of its unit: the tasks of a unit are not independent of each other.
     pub units: Vec<usize>,
+    /// For each arm whose episodes called a server, the digest of each one's replies, by place.
+    replies: BTreeMap<usize, Vec<Option<ReplyDigest>>>,
     /// Like each column, by seed, then arm, then place.
     states: Vec<ResultState>,
     common: OnceLock<Vec<Vec<bool>>>,
@@ -53,15 +59,16 @@ struct MetricColumn {
 
 impl MetricSheet {
     /// With every result unfinished.
-    pub fn new(cell: &Arc<CellSetup>, shard: Option<Shard>, tasks: Vec<usize>) -> Self {
-        let results = cell.seeds.len() * side_count(cell) * tasks.len();
+    pub fn new(cell: &Arc<CellSetup>, shard: Option<Shard>, cases: Vec<usize>) -> Self {
+        let results = cell.repeat_count() * side_count(cell) * cases.len();
         let column = MetricColumn { values: vec![Value::None; results], shared: Vec::new() };
         Self {
             cell: cell.clone(),
             code: None,
             shard,
-            units: units_of(cell, &tasks),
-            tasks,
+            units: units_of(cell, &cases),
+            cases,
+            replies: BTreeMap::new(),
             states: vec![ResultState::Unfinished; results],
             common: OnceLock::new(),
             columns: vec![column; cell.metrics.len()],
@@ -76,9 +83,18 @@ impl MetricSheet {
         Self { code: Some(MetricCode { globals: cell.globals.clone(), closures }), ..self }
     }
 
+    pub fn seed_count(&self) -> usize {
+        self.cell.repeat_count()
+    }
+
+    /// The seed and the place under which a result is kept.
+    pub fn locate(&self, trial: Trial) -> (usize, usize) {
+        (self.cell.repeat_of(trial), Shard::position(self.shard, self.cell.case_of(trial)))
+    }
+
     pub fn add(&mut self, trial: Trial, values: MetricValues) {
-        let index =
-            self.range_of(trial.seed, trial.arm).start + Shard::position(self.shard, trial.task);
+        let (seed, place) = self.locate(trial);
+        let index = self.range_of(seed, trial.arm).start + place;
         self.common.take();
         let Some(values) = values else {
             self.states[index] = ResultState::Failed;
@@ -95,13 +111,33 @@ impl MetricSheet {
 
     pub fn add_vote(&mut self, trial: Trial, vote: Option<Arc<SameCostVote>>) {
         let Some(vote) = vote else { return };
-        let place = Shard::position(self.shard, trial.task);
-        let index =
-            self.range_of(trial.seed, self.arm_of(Side::SameCostVote(trial.arm))).start + place;
+        let (seed, place) = self.locate(trial);
+        let index = self.range_of(seed, self.arm_of(Side::SameCostVote(trial.arm))).start + place;
         for (metric, value) in &vote.values {
             self.columns[*metric].values[index] = value.clone();
         }
-        self.votes.insert((trial.arm, trial.seed, place), vote);
+        self.votes.insert((trial.arm, seed, place), vote);
+    }
+
+    pub fn add_replies(&mut self, trial: Trial, digest: Option<ReplyDigest>) {
+        if digest.is_some() {
+            let (_, place) = self.locate(trial);
+            let places = self.cases.len();
+            self.replies.entry(trial.arm).or_insert_with(|| vec![None; places])[place] = digest;
+        }
+    }
+
+    /// By place, the number of its unit in a figure about these arms. Episodes in which one of the arms
+    /// got the very same replies are copies, and make one unit.
+    pub fn units_for(&self, arms: impl IntoIterator<Item = usize>) -> Cow<'_, [usize]> {
+        let mut units = Cow::from(&self.units[..]);
+        for arm in arms {
+            // A vote goes with its row.
+            if let Some(digests) = self.replies.get(&(arm % self.cell.arms.len())) {
+                units = joined_units(&units, &units_of_episodes(digests)).into();
+            }
+        }
+        units
     }
 
     /// The votes of an arm's results, each with its seed and place.
@@ -126,7 +162,17 @@ impl MetricSheet {
     }
 
     pub fn row(&self, place: usize) -> &TaskRow {
-        &self.cell.tasks[self.tasks[place]]
+        &self.cell.tasks[self.task_at(place)]
+    }
+
+    /// The position of its task among the cell's.
+    pub fn task_at(&self, place: usize) -> usize {
+        if self.cell.has_episodes { 0 } else { self.cases[place] }
+    }
+
+    /// The position among the cell's seeds of the one that a result was run under.
+    pub fn seed_at(&self, seed: usize, place: usize) -> usize {
+        if self.cell.has_episodes { self.cases[place] } else { seed }
     }
 
     /// A metric over groups of its values; `None` if its code is not at hand.
@@ -146,8 +192,8 @@ impl MetricSheet {
     }
 
     fn find_common(&self) -> Vec<Vec<bool>> {
-        let seeds = 0..self.cell.seeds.len();
-        let mut common = vec![vec![true; self.tasks.len()]; seeds.len()];
+        let seeds = 0..self.seed_count();
+        let mut common = vec![vec![true; self.cases.len()]; seeds.len()];
         for arm in 0..self.cell.arms.len() {
             if !seeds.clone().any(|seed| self.states(seed, arm).contains(&ResultState::Decided)) {
                 continue;
@@ -163,7 +209,7 @@ impl MetricSheet {
 
     /// How many different questions there are at these places.
     pub fn questions(&self, places: impl Iterator<Item = usize>) -> usize {
-        let is_each_a_unit = self.units.last().is_some_and(|last| last + 1 == self.tasks.len());
+        let is_each_a_unit = self.units.last().is_some_and(|last| last + 1 == self.cases.len());
         if is_each_a_unit {
             return places.count();
         }
@@ -172,8 +218,8 @@ impl MetricSheet {
     }
 
     fn range_of(&self, seed: usize, arm: usize) -> Range<usize> {
-        let start = (seed * side_count(&self.cell) + arm) * self.tasks.len();
-        start..start + self.tasks.len()
+        let start = (seed * side_count(&self.cell) + arm) * self.cases.len();
+        start..start + self.cases.len()
     }
 }
 
@@ -184,8 +230,11 @@ fn side_count(cell: &CellSetup) -> usize {
     cell.arms.len() * if has_votes { 2 } else { 1 }
 }
 
-/// For each of these tasks, the number of its unit.
+/// For each of these tasks, the number of its unit, as far as that is known before the run.
 pub fn units_of(cell: &CellSetup, tasks: &[usize]) -> Vec<usize> {
+    if cell.has_episodes {
+        return (0..tasks.len()).collect();
+    }
     if let Some(blocks) = &cell.blocks {
         return tasks.iter().map(|task| blocks.units[*task]).collect();
     }

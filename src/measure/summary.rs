@@ -22,7 +22,7 @@ pub struct FigureRows {
 /// and about each.
 pub fn summarise(sheet: &MetricSheet, all_tasks: &TaskSample) -> (Vec<String>, FigureRows) {
     let mut places_by_dataset: Vec<(&String, Vec<usize>)> = Vec::new();
-    for place in 0..sheet.tasks.len() {
+    for place in 0..sheet.cases.len() {
         let dataset = &sheet.row(place).task.dataset;
         match places_by_dataset.iter_mut().rfind(|(known, _)| *known == dataset) {
             Some((_, places)) => places.push(place),
@@ -47,13 +47,14 @@ pub fn summarise(sheet: &MetricSheet, all_tasks: &TaskSample) -> (Vec<String>, F
     (datasets, summary)
 }
 
-/// Each method's row over all seeds, and then those for each seed.
+/// Each method's row over all seeds, and then those for each seed. An episode has no row of its own.
 pub fn rows_about(sheet: &MetricSheet, tasks: &TaskSample, dataset: Option<usize>) -> FigureRows {
     let cell = &sheet.cell;
     let common = sheet.common();
-    let has_one_whole_seed = cell.seeds.len() == 1 && !common[0].contains(&false);
+    let has_one_whole_seed =
+        !cell.has_episodes && cell.seeds.len() == 1 && !common[0].contains(&false);
     let mut seeds = vec![None];
-    if !has_one_whole_seed {
+    if !has_one_whole_seed && !cell.has_episodes {
         seeds.extend((0..cell.seeds.len()).map(Some));
     }
     let mut blank_rows = Vec::new();
@@ -78,7 +79,9 @@ fn fill_row(
     sheet: &MetricSheet,
     tasks: &TaskSample,
 ) -> (FigureRow, Vec<EvalError>) {
-    let seeds = row.seed.map_or(0..sheet.cell.seeds.len(), |seed| seed..seed + 1);
+    let narrowed = tasks.narrowed_to(sheet, &[row.arm]);
+    let tasks = narrowed.as_ref().unwrap_or(tasks);
+    let seeds = row.seed.map_or(0..sheet.seed_count(), |seed| seed..seed + 1);
     let common = sheet.common();
     let keeps_own_results = row.seed.is_some() && sheet.cell.is_of_earlier_format;
     let mut results = Vec::new();
@@ -139,12 +142,14 @@ fn figure_of(
     let groups = tasks.grouped(values);
     let Some(mut overall) = sheet.overall(metric, &groups).transpose()? else { return Ok(figure) };
     let whole = overall.weighted(tasks.bootstrap.whole())?;
-    // A resample may lack what the metric needs, such as any value at all.
-    let resamples: Vec<_> = tasks
-        .bootstrap
-        .resamples()
-        .map(|weights| overall.weighted(weights).unwrap_or_default())
-        .collect();
+    let mut resamples = Vec::new();
+    for weights in tasks.bootstrap.resamples() {
+        resamples.push(match weights {
+            [_only_group] => whole.clone(),
+            // A resample may lack what the metric needs, such as any value at all.
+            _ => overall.weighted(weights).unwrap_or_default(),
+        });
+    }
     let counts = tasks.counts_for(sheet, metric, values);
     let by_group = tasks.figures_by_group(sheet, metric, &groups);
     figure.is_series = whole.as_list().is_some();

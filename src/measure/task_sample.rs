@@ -25,12 +25,24 @@ pub type ItemValues<'a> = [(usize, &'a Value)];
 impl TaskSample {
     /// Every task that was run. Its items are the sheet's places.
     pub fn all(sheet: &MetricSheet) -> Self {
-        Self::new(sheet, (0..sheet.tasks.len()).collect())
+        Self::new(sheet, (0..sheet.cases.len()).collect())
     }
 
     pub fn new(sheet: &MetricSheet, places: Vec<usize>) -> Self {
-        let units = numbered(places.iter().map(|place| sheet.units[*place]));
-        let kind = UnitKind::of(&units, sheet.cell.cluster.is_some());
+        Self::about(sheet, places, 0..sheet.cell.arms.len())
+    }
+
+    /// The same items for a figure about only these arms, since the copies among another arm's episodes
+    /// take nothing from it. `None` if there are no copies.
+    pub fn narrowed_to(&self, sheet: &MetricSheet, arms: &[usize]) -> Option<Self> {
+        let has_copies = sheet.cell.has_episodes && self.unit_count() < self.places.len();
+        has_copies.then(|| Self::about(sheet, self.places.clone(), arms.iter().copied()))
+    }
+
+    fn about(sheet: &MetricSheet, places: Vec<usize>, arms: impl Iterator<Item = usize>) -> Self {
+        let all_units = sheet.units_for(arms);
+        let units = numbered(places.iter().map(|place| all_units[*place]));
+        let kind = UnitKind::of(&units, sheet.cell.cluster.is_some() && !sheet.cell.has_episodes);
         Self { bootstrap: Bootstrap::new(&units), places, units, kind }
     }
 

@@ -129,7 +129,7 @@ fn show_all(runs: &[PathBuf], folder: &Path) {
         for trial in run.setup.trials() {
             let (cell, arm, row) = run.setup.locate(trial);
             let wanted = WantedResult {
-                task: row.task.id.clone(),
+                task: Some(row.task.id.clone()),
                 method: arm.name.clone(),
                 dataset: Some(row.task.dataset.clone()),
                 seed: Some(cell.seeds[trial.seed]),

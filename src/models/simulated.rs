@@ -147,7 +147,7 @@ pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, EvalErro
     let planted = Simulated { accuracy: 0.5, wavering: 0.5, ..Simulated::default() };
     while deliberation.advance()?.is_none() {
         let context = &deliberation.context;
-        for question in deliberation.waiting() {
+        for question in deliberation.waiting().iter() {
             let SimulatedReply { reply, reading } =
                 reply(&planted, question, context, &Gold::default());
             let content = || read_reply(&reply, reading, &question.shape, &context.reader, None);

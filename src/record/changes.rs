@@ -116,8 +116,11 @@ impl Record {
         }
         if self.decision().is_some() && earlier.decision().is_some() {
             compare("messages".into(), json!(earlier.messages.len()), json!(self.messages.len()));
+            compare("rewrites".into(), json!(earlier.rewrites.len()), json!(self.rewrites.len()));
         }
-        for (number, (before, after)) in earlier.messages.iter().zip(&self.messages).enumerate() {
+        let of_method = earlier.messages.iter().zip(&self.messages).enumerate();
+        let of_rewrites = (self.messages.len()..).zip(earlier.rewrites.iter().zip(&self.rewrites));
+        for (number, (before, after)) in of_method.chain(of_rewrites) {
             // Another reply is the consequence of a change, and what is read in it is no correction.
             if before.text != after.text {
                 compare(format!("#{number} text"), json!(before.text), json!(after.text));
@@ -158,12 +161,13 @@ impl Record {
         None
     }
 
-    fn headline(&self) -> [(&'static str, Json); 5] {
+    fn headline(&self) -> [(&'static str, Json); 6] {
         let decision = self.decision();
         [
             ("status", json!(self.status())),
             ("correct", json!(self.correct())),
             ("prediction", json!(decision.map(|decision| &decision.answer))),
+            ("outcome", json!(decision.map(|decision| &decision.outcome))),
             ("confidence", json!(decision.map(|decision| decision.confidence))),
             ("grade", json!(decision.map(|decision| &decision.grade.details))),
         ]

@@ -39,7 +39,7 @@ pub struct CellFigures {
 /// How much independent evidence a cell's tasks hold.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct SampleSize {
-    /// A question that is repeated counts once.
+    /// A question that is repeated counts once. In a cell of episodes, these are counted.
     pub questions: usize,
     /// Those of them that have a gold, and that every method finished.
     pub graded_questions: usize,

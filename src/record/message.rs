@@ -2,6 +2,7 @@
 //!
 //! These types are the stored format, so a new field needs a default that means "not recorded".
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -167,10 +168,9 @@ impl RecordedMessage {
         Some(self.reading.in_full.as_ref().unwrap_or(answer))
     }
 
-    /// The other agents' messages that it saw.
-    pub fn seen<'a>(&'a self, transcript: &'a [Self]) -> impl Iterator<Item = &'a Self> {
-        let shown = self.saw.iter().map(|number| &transcript[*number]);
-        shown.filter(|shown| shown.speaker != self.speaker)
+    /// The fields that it got of each message that it did not get whole, by that message's number.
+    pub fn fields_by_source(&self) -> BTreeMap<usize, &[Arc<str>]> {
+        self.saw_fields.iter().map(|(number, fields)| (*number, &**fields)).collect()
     }
 
     /// The model's thinking, if the server showed it apart from the text.

@@ -67,6 +67,16 @@ impl MessageSet {
     }
 }
 
+/// As in `#0 to #5, #8`.
+impl std::fmt::Display for MessageSet {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let in_words = |[first, last]: &[usize; 2]| {
+            if first == last { format!("#{first}") } else { format!("#{first} to #{last}") }
+        };
+        out.write_str(&self.runs().iter().map(in_words).collect::<Vec<_>>().join(", "))
+    }
+}
+
 impl FromIterator<usize> for MessageSet {
     fn from_iter<I: IntoIterator<Item = usize>>(numbers: I) -> Self {
         let mut runs: Vec<_> = numbers.into_iter().map(|number| [number, number]).collect();

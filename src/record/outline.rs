@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, RecordedMessage, Trial, is_default};
+use super::{Record, RecordedMessage, Trial, is_default, params_label};
 use crate::diagnostic::shortened;
 
 const PREDICTION_CHARS: usize = 60;
@@ -50,7 +50,7 @@ pub enum LossKind {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     pub trial: Trial,
-    /// Shortened.
+    /// The answer, or the outcome of a game. Shortened.
     pub prediction: Option<String>,
     pub confidence: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -66,11 +66,14 @@ impl Outline {
     pub fn of(record: &Record) -> Self {
         let decision = record.decision();
         let answer = decision.and_then(|decision| decision.answer.as_ref());
+        let outcome = decision.and_then(|decision| decision.outcome.as_ref());
+        let prediction = answer.map(|answer| answer.to_string()).or(outcome.map(params_label));
+        let answering = decision.filter(|decision| !decision.is_of_a_game());
         let cost = record.cost.unwrap_or_default();
         Self {
             trial: record.trial,
-            prediction: answer.map(|answer| shortened(answer, PREDICTION_CHARS)),
-            confidence: decision.map(|decision| decision.confidence),
+            prediction: prediction.map(|text| shortened(&text, PREDICTION_CHARS)),
+            confidence: answering.map(|decision| decision.confidence),
             is_imputed: decision.is_some_and(|decision| decision.is_imputed),
             calls: cost.calls,
             usd: cost.usd,

@@ -1,11 +1,15 @@
 //! A record as a line of `predictions.jsonl`. Scripts rely on these names.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
 use super::{
-    Cost, Finish, GraderVerdict, IMPUTED_CONFIDENCE, Injection, Params, Record, RecordedDecision,
-    RecordedMessage, RecordedScore, Served, Setup, ToolUse, is_default,
+    Cost, Finish, GraderVerdict, IMPUTED_CONFIDENCE, Injection, MessageSet, Params, Record,
+    RecordedDecision, RecordedMessage, RecordedScore, RecordedTranscript, Served, Setup, ToolUse,
+    is_default,
 };
 
 pub const PREDICTIONS: &str = "predictions.jsonl";
@@ -22,14 +26,20 @@ pub struct Prediction<'a> {
     status: &'a str,
     error: Option<&'a str>,
     prediction: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<&'a Map<String, Json>>,
     answer: Option<&'a str>,
     correct: Option<bool>,
     confidence: Option<f64>,
     #[serde(serialize_with = "scores_by_answer")]
     scores: &'a [RecordedScore],
     transcript: Vec<PredictionMessage<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rewrites: Vec<PredictionMessage<'a>>,
     exposure_matrix: Option<Vec<Vec<u8>>>,
     cost: Cost,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewrite_cost: Option<Cost>,
     metadata: PredictionMetadata<'a>,
 }
 
@@ -50,6 +60,16 @@ struct PredictionMessage<'a> {
     #[serde(skip_serializing_if = "Map::is_empty")]
     reply: &'a Map<String, Json>,
     saw: &'a [usize],
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    saw_fields: BTreeMap<usize, &'a [Arc<str>]>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    knew: &'a Map<String, Json>,
+    #[serde(skip_serializing_if = "MessageSet::is_empty")]
+    knew_from: &'a MessageSet,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewrite_of: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stands_for: Option<usize>,
     steered: Option<bool>,
     independent: Option<bool>,
     repaired: bool,
@@ -124,13 +144,18 @@ impl<'a> Prediction<'a> {
             status: record.status(),
             error: record.failure().map(|failure| failure.error.as_str()),
             prediction: decision.and_then(|decision| decision.answer.as_deref()),
+            outcome: decision.and_then(|decision| decision.outcome.as_ref()),
             answer: row.gold.answer.as_deref(),
             correct: record.correct(),
-            confidence: decision.and_then(confidence_of),
+            confidence: decision
+                .filter(|decision| !decision.is_of_a_game())
+                .and_then(confidence_of),
             scores: decision.map_or(&[], |decision| &decision.scores),
             transcript: record.messages.iter().map(message_of).collect(),
-            exposure_matrix: has_matrix.then(|| exposure_matrix(&record.messages)),
+            rewrites: record.rewrites.iter().map(message_of).collect(),
+            exposure_matrix: has_matrix.then(|| exposure_matrix(record.transcript())),
             cost: record.cost.unwrap_or_default(),
+            rewrite_cost: record.rewrite_cost(),
             metadata,
         }
     }
@@ -160,6 +185,11 @@ impl<'a> PredictionMessage<'a> {
             parent: message.parent,
             reply: &message.reading.fields,
             saw: &message.saw,
+            saw_fields: message.fields_by_source(),
+            knew: &message.knew,
+            knew_from: &message.knew_from,
+            rewrite_of: message.rewrite_of,
+            stands_for: message.stands_for,
             steered: message.steered,
             independent: message.independent,
             repaired: message.repair.is_some(),
@@ -170,12 +200,15 @@ impl<'a> PredictionMessage<'a> {
     }
 }
 
-/// `[source][reader]` is 1 if the one was given to the prompt of the other.
-fn exposure_matrix(messages: &[RecordedMessage]) -> Vec<Vec<u8>> {
+/// `[source][reader]` is 1 if the one was given to the prompt of the other, or a stand-in for it was.
+fn exposure_matrix(transcript: RecordedTranscript) -> Vec<Vec<u8>> {
+    let messages = transcript.messages;
     let mut matrix = vec![vec![0; messages.len()]; messages.len()];
     for (reader, message) in messages.iter().enumerate() {
         for source in &message.saw {
-            matrix[*source][reader] = 1;
+            if let Some(readers) = matrix.get_mut(transcript.original_of(*source)) {
+                readers[reader] = 1;
+            }
         }
     }
     matrix

@@ -214,11 +214,14 @@ pub fn salvage_calls(path: &Path) -> impl Iterator<Item = RecordedCall> + use<> 
         #[serde(default)]
         messages: Vec<CallsOnly>,
         #[serde(default)]
+        rewrites: Vec<CallsOnly>,
+        #[serde(default)]
         side_calls: Vec<CallsOnly>,
     }
 
     fn flattened(holder: CallsOnly) -> Vec<RecordedCall> {
-        let inner = holder.messages.into_iter().chain(holder.side_calls).flat_map(flattened);
+        let parts = [holder.messages, holder.rewrites, holder.side_calls];
+        let inner = parts.into_iter().flatten().flat_map(flattened);
         holder.calls.into_iter().chain(inner).collect()
     }
     let decoder = File::open(path).and_then(zstd::Decoder::new).into_iter();

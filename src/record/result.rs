@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::{Injection, RecordedCall, RecordedMessage, Trial, is_default};
+use crate::stats::Key;
+
+pub type ReplyDigest = [u8; 32];
 
 /// One method on one task, under one seed, in one cell. A result that is not finished has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,22 +174,41 @@ impl Record {
     /// Every call to a server or a program, for whatever purpose.
     pub fn calls(&self) -> impl Iterator<Item = &RecordedCall> {
         let side_messages = self.side_calls.iter().flat_map(|side| &side.messages);
-        let in_messages =
-            self.messages.iter().chain(side_messages).flat_map(|message| &message.calls);
+        let messages = self.transcript().without_copies().chain(side_messages);
+        let in_messages = messages.flat_map(|message| &message.calls);
         in_messages.chain(self.side_calls.iter().flat_map(|side| &side.calls))
+    }
+
+    /// What the asks of its rewrites cost; `None` if nothing was rewritten.
+    pub fn rewrite_cost(&self) -> Option<Cost> {
+        let asked = self.rewrites.iter().filter(|message| !message.is_unasked);
+        (!self.rewrites.is_empty()).then(|| Cost::sum(asked.filter_map(|message| message.cost)))
+    }
+
+    /// Two results have the same digest if they rest on the same replies of servers, as episodes at
+    /// temperature 0 do. `None` if no server was called.
+    pub fn digest_of_replies(&self) -> Option<ReplyDigest> {
+        let calls = self.transcript().without_copies().flat_map(|message| &message.calls);
+        let mut keys = calls.filter(|call| !call.is_program).map(|call| &call.key).peekable();
+        keys.peek()?;
+        Some(keys.fold(Key::new("replies"), |digest, key| digest.bytes(&key.0)).digest())
     }
 
     /// Whether every number of a message names one. A record may come from a stranger.
     pub fn is_consistent(&self) -> bool {
-        let mut seen = self.messages.iter().flat_map(|message| &message.saw);
-        seen.all(|number| *number < self.messages.len())
+        self.transcript().is_consistent()
     }
 }
 
 impl RecordedDecision {
-    /// `None` if it rests on a confidence that an agent did not state.
+    /// `None` for a game, and if it rests on a confidence that an agent did not state.
     pub fn known_confidence(&self) -> Option<f64> {
-        (!self.is_imputed).then_some(self.confidence)
+        (!self.is_imputed && !self.is_of_a_game()).then_some(self.confidence)
+    }
+
+    /// Whether it has an outcome in place of an answer.
+    pub fn is_of_a_game(&self) -> bool {
+        self.outcome.is_some() && self.answer.is_none()
     }
 }
 

@@ -44,12 +44,32 @@ impl Shard {
         task / shard.map_or(1, |shard| shard.count.max(1))
     }
 
-    pub fn positions(
-        shard: Option<Self>,
-        tasks: usize,
-    ) -> std::iter::StepBy<std::ops::Range<usize>> {
+    pub fn positions(shard: Option<Self>, tasks: usize) -> Positions {
         let Self { index, count } = shard.unwrap_or(Self { index: 0, count: 1 });
         (index..tasks).step_by(count.max(1))
+    }
+}
+
+pub type Positions = std::iter::StepBy<std::ops::Range<usize>>;
+
+/// Each method of a cell is run on each of these tasks under each of these seeds.
+pub struct TrialGrid {
+    pub seeds: Positions,
+    pub tasks: Positions,
+}
+
+impl TrialGrid {
+    /// `cases` are episodes of one task, or else tasks that are repeated under all of `seed_count` seeds.
+    pub fn of(cases: Positions, are_episodes: bool, seed_count: usize) -> Self {
+        if are_episodes {
+            return Self { seeds: cases, tasks: (0..1).step_by(1) };
+        }
+        Self { seeds: (0..seed_count).step_by(1), tasks: cases }
+    }
+
+    /// How many results each method has.
+    pub fn size(&self) -> usize {
+        self.seeds.len() * self.tasks.len()
     }
 }
 

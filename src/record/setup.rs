@@ -1,8 +1,6 @@
 //! What a run is about, as plain data: its cells, methods, tasks, metrics, claims and models. It is
 //! all that a reader of the run needs to know of the experiment.
 
-use std::iter::StepBy;
-
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -10,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::{Claim, SettingSummary, Shard, StatedClaim, is_default};
+use super::{Claim, Positions, SettingSummary, Shard, StatedClaim, TrialGrid, is_default};
 use crate::data::{TaskRow, TasksBySeed, plain_text};
 use crate::stats::Interval;
 
@@ -72,6 +70,10 @@ pub struct CellSetup {
     /// The metadata that results are broken down by.
     pub by: Vec<String>,
     pub has_grader: bool,
+    /// Whether it has one scenario, of which each seed is an episode. Its *cases*, which are what is
+    /// counted, resampled and dealt to shards, are then its seeds. Otherwise they are its tasks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_episodes: bool,
     /// With `stop`.
     pub blocks: Option<TaskBlocks>,
     /// Whether it is of a run of format 1 or 2. There a row about one seed has all of its method's own
@@ -142,7 +144,7 @@ pub enum ModelOrigin {
     Scripted,
 }
 
-/// The order of the tasks of a cell that stops once its claims are settled.
+/// The order of the tasks, or episodes, of a cell that stops once its claims are settled.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TaskBlocks {
     /// For each task, the number of its unit. A unit's tasks stand together.
@@ -154,8 +156,8 @@ pub struct TaskBlocks {
 }
 
 impl TaskBlocks {
-    /// The tasks in the first `blocks`.
-    pub fn tasks_in(&self, blocks: usize) -> usize {
+    /// The cases in the first `blocks`.
+    pub fn cases_in(&self, blocks: usize) -> usize {
         self.ends[..blocks.min(self.ends.len())].last().copied().unwrap_or(0)
     }
 }
@@ -175,55 +177,64 @@ impl Setup {
 
     /// The trials of this shard, in order.
     pub fn trials(&self) -> impl Iterator<Item = Trial> {
-        self.trials_on(|cell| self.tasks(cell))
+        self.trials_on(|cell| self.cases(cell))
     }
 
     /// The trials of these blocks, in order.
     pub fn trials_in(&self, blocks: Range<usize>) -> impl Iterator<Item = Trial> {
         self.trials_on(move |cell| {
-            let end = |count| cell.blocks.as_ref().map_or(0, |blocks| blocks.tasks_in(count));
-            end(blocks.start)..end(blocks.end)
+            let end = |count| cell.blocks.as_ref().map_or(0, |blocks| blocks.cases_in(count));
+            (end(blocks.start)..end(blocks.end)).step_by(1)
         })
     }
 
-    fn trials_on<Tasks: Iterator<Item = usize>>(
-        &self,
-        tasks_of: impl Fn(&CellSetup) -> Tasks,
-    ) -> impl Iterator<Item = Trial> {
-        let groups = self.cells.iter().enumerate().flat_map(|(index, cell)| {
-            let arms = move |seed| (0..cell.arms.len()).map(move |arm| (index, seed, arm));
-            (0..cell.seeds.len()).flat_map(arms)
-        });
-        groups.flat_map(move |(cell, seed, arm)| {
-            tasks_of(&self.cells[cell]).map(move |task| Trial { cell, seed, arm, task })
+    fn trials_on(&self, cases_of: impl Fn(&CellSetup) -> Positions) -> impl Iterator<Item = Trial> {
+        self.cells.iter().enumerate().flat_map(move |(cell, setup)| {
+            let grid = TrialGrid::of(cases_of(setup), setup.has_episodes, setup.seeds.len());
+            let arms = 0..setup.arms.len();
+            let groups = grid.seeds.flat_map(move |seed| arms.clone().map(move |arm| (seed, arm)));
+            groups.flat_map(move |(seed, arm)| {
+                grid.tasks.clone().map(move |task| Trial { cell, seed, arm, task })
+            })
         })
+    }
+
+    /// The positions of a cell's cases that are run.
+    pub fn cases(&self, cell: &CellSetup) -> Positions {
+        Shard::positions(self.shard, self.cases_used(cell))
     }
 
     /// The positions of a cell's tasks that are run.
-    pub fn tasks(&self, cell: &CellSetup) -> StepBy<Range<usize>> {
-        Shard::positions(self.shard, self.tasks_used(cell))
+    pub fn tasks(&self, cell: &CellSetup) -> Positions {
+        TrialGrid::of(self.cases(cell), cell.has_episodes, cell.seeds.len()).tasks
     }
 
-    fn tasks_used(&self, cell: &CellSetup) -> usize {
+    fn cases_used(&self, cell: &CellSetup) -> usize {
         match (&cell.blocks, self.stopped_after.get()) {
-            (Some(blocks), Some(taken)) => blocks.tasks_in(*taken),
-            _ => cell.tasks.len(),
+            (Some(blocks), Some(taken)) => blocks.cases_in(*taken),
+            _ => cell.case_count(),
         }
     }
 
     pub fn trial_count(&self) -> usize {
         let trials_of =
-            |cell: &CellSetup| cell.seeds.len() * cell.arms.len() * self.tasks(cell).len();
+            |cell: &CellSetup| cell.repeat_count() * cell.arms.len() * self.cases(cell).len();
         self.cells.iter().map(|cell| trials_of(cell)).sum()
     }
 
     pub fn has_trial(&self, trial: Trial) -> bool {
         let Some(cell) = self.cells.get(trial.cell) else { return false };
-        let is_of_shard = self.shard.is_none_or(|shard| trial.task % shard.count == shard.index);
+        let case = cell.case_of(trial);
         trial.seed < cell.seeds.len()
             && trial.arm < cell.arms.len()
-            && trial.task < self.tasks_used(cell)
-            && is_of_shard
+            && trial.task < cell.tasks.len()
+            && case < self.cases_used(cell)
+            && self.shard.is_none_or(|shard| case % shard.count == shard.index)
+    }
+
+    /// What its figures count: `episode` if every cell has those, or else `task`.
+    pub fn case_noun(&self) -> &'static str {
+        if self.cells.iter().all(|cell| cell.has_episodes) { "episode" } else { "task" }
     }
 
     pub fn locate(&self, trial: Trial) -> (&CellSetup, &ArmSetup, &TaskRow) {
@@ -278,6 +289,23 @@ impl Setup {
 }
 
 impl CellSetup {
+    pub fn case_count(&self) -> usize {
+        if self.has_episodes { self.seeds.len() } else { self.tasks.len() }
+    }
+
+    /// How often each method is run on each case.
+    pub fn repeat_count(&self) -> usize {
+        if self.has_episodes { 1 } else { self.seeds.len() }
+    }
+
+    pub fn case_of(&self, trial: Trial) -> usize {
+        if self.has_episodes { trial.seed } else { trial.task }
+    }
+
+    pub fn repeat_of(&self, trial: Trial) -> usize {
+        if self.has_episodes { 0 } else { trial.seed }
+    }
+
     /// A task as it is asked under the seed at `seed`.
     pub fn row(&self, seed: usize, task: usize) -> &TaskRow {
         self.tasks_by_seed.get(seed).map_or(&self.tasks[task], |shuffled| &shuffled[task])
@@ -311,17 +339,18 @@ impl CellSetup {
             claim.larger.arm().max(claim.smaller.arm()) < self.arms.len()
                 && claim.metric < self.metrics.len()
         };
-        let tasks = self.tasks.len();
-        let covers_the_tasks = |blocks: &TaskBlocks| {
-            blocks.units.len() == tasks
+        let cases = self.case_count();
+        let covers_the_cases = |blocks: &TaskBlocks| {
+            blocks.units.len() == cases
                 && blocks.units.is_sorted()
-                && blocks.units.iter().all(|unit| *unit < tasks)
-                && blocks.ends.iter().all(|end| *end <= tasks)
+                && blocks.units.iter().all(|unit| *unit < cases)
+                && blocks.ends.iter().all(|end| *end <= cases)
         };
         !self.seeds.is_empty()
+            && (!self.has_episodes || self.tasks.len() == 1)
             && !self.arms.is_empty()
             && self.claims.iter().all(names_something)
-            && self.blocks.as_ref().is_none_or(covers_the_tasks)
+            && self.blocks.as_ref().is_none_or(covers_the_cases)
     }
 }
 

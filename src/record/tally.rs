@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CallKey, Event, LossKind, Outline, Record, RecordedEnding, RecordedMessage, Served, Setup,
-    Shard, Trial, TroubleCounts, Usage,
+    CallKey, Cost, Event, LossKind, Outline, Record, RecordedEnding, RecordedMessage,
+    RecordedTranscript, Served, Setup, Shard, TroubleCounts, Usage,
 };
 
 pub const CONFIDENCE_BINS: usize = 10;
@@ -28,6 +28,16 @@ pub struct ArmTally {
     pub exposures: BTreeMap<Arc<str>, BTreeMap<Arc<str>, u64>>,
     /// For each arm, the results that it got right and this one wrong, by [`LossKind`].
     pub losses: Vec<[usize; 5]>,
+    /// `None` unless an exposure rewrote a message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewrites: Option<RewriteTally>,
+}
+
+/// What the `rewrite` of exposures did. Its cost is no part of the method's.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct RewriteTally {
+    pub stand_ins: usize,
+    pub cost: Cost,
 }
 
 /// Sums over the graded results within one range of confidence.
@@ -116,7 +126,11 @@ impl BatchTally {
         self.arm.troubles.add_result(record);
         self.arm.add_confidence(record);
         if record.trial.cell < CHARTED_CELLS && record.decision().is_some() {
-            self.arm.add_exposures(&record.messages);
+            self.arm.add_exposures(record.transcript());
+        }
+        if let Some(cost) = record.rewrite_cost().filter(|_| record.decision().is_some()) {
+            let stand_ins = record.rewrites.iter().filter(|made| made.stands_for.is_some()).count();
+            self.arm.add_rewrites(RewriteTally { stand_ins, cost });
         }
         self.run.add_result(record);
         for call in record.calls().filter(|call| !call.is_program) {
@@ -141,10 +155,20 @@ impl ArmTally {
         }
     }
 
-    fn add_exposures(&mut self, messages: &[RecordedMessage]) {
-        for reader in messages.iter().filter(|reader| reader.seen(messages).next().is_some()) {
+    fn add_rewrites(&mut self, more: RewriteTally) {
+        let total = self.rewrites.get_or_insert(RewriteTally { stand_ins: 0, cost: Cost::sum([]) });
+        total.stand_ins += more.stand_ins;
+        total.cost = Cost::sum([total.cost, more.cost]);
+    }
+
+    /// A stand-in counts for the agent of its original, whose name it bears.
+    fn add_exposures(&mut self, transcript: RecordedTranscript) {
+        for reader in transcript.messages {
+            if transcript.seen_by(reader).next().is_none() {
+                continue;
+            }
             let by_source = self.exposures.entry(reader.agent.clone()).or_default();
-            for source in reader.seen(messages) {
+            for source in transcript.seen_by(reader) {
                 match by_source.get_mut(&source.agent) {
                     Some(shown) => *shown += 1,
                     None => _ = by_source.insert(source.agent.clone(), 1),
@@ -162,6 +186,9 @@ impl ArmTally {
         }
         self.abstained += other.abstained;
         self.imputed += other.imputed;
+        if let Some(more) = other.rewrites {
+            self.add_rewrites(more);
+        }
         for (reader, more) in other.exposures {
             let by_source = self.exposures.entry(reader).or_default();
             for (source, shown) in more {
@@ -185,7 +212,7 @@ impl RunTally {
         }
         let is_real =
             |message: &&RecordedMessage| !message.calls.is_empty() || message.provenance.is_some();
-        for message in record.messages.iter().filter(is_real) {
+        for message in record.transcript().without_copies().filter(is_real) {
             let Some(name) = &message.model else { continue };
             let model = self.models.entry(name.clone()).or_default();
             if let Some(request) = &message.request {
@@ -197,7 +224,7 @@ impl RunTally {
             }
         }
         let side_messages = record.side_calls.iter().flat_map(|side| &side.messages);
-        for message in record.messages.iter().chain(side_messages) {
+        for message in record.transcript().without_copies().chain(side_messages) {
             for warning in
                 message.calls.iter().filter_map(|call| call.reply.server_warning.as_ref())
             {
@@ -296,10 +323,11 @@ impl Tallier {
     }
 
     fn add_grade(&mut self, setup: &Setup, outline: &Outline) {
-        let Trial { cell, seed, arm, task } = outline.trial;
-        let tasks = setup.tasks(&setup.cells[cell]).len();
-        let place = seed * tasks + Shard::position(setup.shard, task);
-        let grades = &mut self.grades[cell][arm];
+        let trial = outline.trial;
+        let cell = &setup.cells[trial.cell];
+        let earlier_repeats = cell.repeat_of(trial) * setup.cases(cell).len();
+        let place = earlier_repeats + Shard::position(setup.shard, cell.case_of(trial));
+        let grades = &mut self.grades[trial.cell][trial.arm];
         // Results that are not finished leave gaps.
         grades.resize(grades.len().max(place + 1), GradeOrLoss::Ungraded);
         grades[place] = match outline.loss_kind() {

@@ -70,7 +70,7 @@ impl TroubleCounts {
             return;
         }
         self.results += 1;
-        self.replies += record.messages.iter().filter(|message| !message.is_unasked).count();
+        self.replies += record.transcript().iter().filter(|message| !message.is_unasked).count();
         for event in record.troubles() {
             *self.events.entry(event).or_default() += 1;
         }
@@ -115,7 +115,7 @@ impl Record {
     pub fn troubles(&self) -> impl Iterator<Item = Event> {
         let of_decision = self.decision().into_iter().flat_map(|decision| {
             those_that_happened([
-                (Event::Abstained, decision.answer.is_none()),
+                (Event::Abstained, decision.answer.is_none() && !decision.is_of_a_game()),
                 (Event::Tied, decision.is_tied),
                 (
                     Event::UnreadableVerdict,
@@ -123,7 +123,7 @@ impl Record {
                 ),
             ])
         });
-        self.messages.iter().flat_map(RecordedMessage::troubles).chain(of_decision)
+        self.transcript().without_copies().flat_map(RecordedMessage::troubles).chain(of_decision)
     }
 }
 

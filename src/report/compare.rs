@@ -1,5 +1,7 @@
 //! Two runs side by side: what differs in their set-ups, and in each method's accuracy.
 
+mod episodes;
+
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
@@ -11,6 +13,7 @@ use crate::record::{
     CellSetup, Estimate, Event, Params, StoredRun, Table, TableCell, Trial, qualified,
 };
 use crate::stats::{Difference, Interval, PairedScores, UnitKind, mean};
+use episodes::{EpisodeChange, episode_changes};
 
 /// Task ids that a terminal shows of each list.
 const IDS_SHOWN: usize = 10;
@@ -19,6 +22,9 @@ const IDS_SHOWN: usize = 10;
 pub struct RunComparison {
     changes: Vec<String>,
     methods: Vec<AccuracyChange>,
+    /// In place of `methods`, if both runs are of episodes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    episodes: Vec<EpisodeChange>,
     /// Methods with no graded task in common with the other run.
     unpaired: Vec<String>,
     simulated: bool,
@@ -63,17 +69,57 @@ pub fn compare_runs(
     after: &StoredRun,
     console: &impl Console,
 ) -> Result<RunComparison, Error> {
+    let mut comparison = RunComparison {
+        changes: after.setup.changes_from(&before.setup),
+        methods: Vec::new(),
+        episodes: Vec::new(),
+        unpaired: Vec::new(),
+        simulated: before.setup.is_simulated() || after.setup.is_simulated(),
+        descriptive: before.setup.may_stop_early() || after.setup.may_stop_early(),
+    };
+    if before.manifest.release != after.manifest.release {
+        let change = "replies were read by different releases; `cider regrade` evens that";
+        comparison.changes.push(change.into());
+    }
+    let cells = || before.setup.cells.iter().chain(&after.setup.cells);
+    let mut paired = HashSet::new();
+    let (shared, pairing) = if cells().all(|cell| cell.has_episodes) {
+        comparison.episodes = episode_changes(before, after, &mut paired, console)?;
+        ("measured in the same episode", "episodes by scenario and seed")
+    } else {
+        comparison.methods = accuracy_changes(before, after, &mut paired, console)?;
+        ("graded on the same task", "tasks by id and question")
+    };
+    if paired.is_empty() {
+        let message = format!(
+            "{} and {} share no method that was {shared}",
+            before.directory.display(),
+            after.directory.display()
+        );
+        let mut help = vec![format!("methods are paired by name and swept values, and {pairing}")];
+        help.extend(comparison.changes);
+        return Err(Error::wrong(message).help(help.join("\n")));
+    }
+    for cell in cells() {
+        let labels = cell.arms.iter().map(|arm| cell.qualify(&arm.name));
+        comparison.unpaired.extend(labels.filter(|label| paired.insert(label.clone())));
+    }
+    Ok(comparison)
+}
+
+/// Adds to `paired` each method that has a twin, with its swept values.
+fn accuracy_changes(
+    before: &StoredRun,
+    after: &StoredRun,
+    paired: &mut HashSet<String>,
+    console: &impl Console,
+) -> Result<Vec<AccuracyChange>, Error> {
     let cells_before = GradedCell::all(before, console)?;
     let cells_after = GradedCell::all(after, console)?;
-    let mut changes = after.setup.changes_from(&before.setup);
-    if before.manifest.release != after.manifest.release {
-        changes.push("replies were read by different releases; `cider regrade` evens that".into());
-    }
     let have_one_cell_each = cells_before.len() == 1 && cells_after.len() == 1;
     let earlier_by_params: HashMap<_, _> =
         cells_before.iter().map(|graded| (&graded.cell.params, graded)).collect();
     let mut methods = Vec::new();
-    let mut paired = HashSet::new();
     for new in &cells_after {
         let twin = if have_one_cell_each {
             cells_before.first()
@@ -90,30 +136,7 @@ pub fn compare_runs(
             }
         }
     }
-    if methods.is_empty() {
-        let message = format!(
-            "{} and {} share no method that was graded on the same task",
-            before.directory.display(),
-            after.directory.display()
-        );
-        changes.insert(
-            0,
-            "methods are paired by name and swept values, and tasks by id and question".into(),
-        );
-        return Err(Error::wrong(message).help(changes.join("\n")));
-    }
-    let mut unpaired = Vec::new();
-    for GradedCell { cell, .. } in cells_before.iter().chain(&cells_after) {
-        let labels = cell.arms.iter().map(|arm| cell.qualify(&arm.name));
-        unpaired.extend(labels.filter(|label| paired.insert(label.clone())));
-    }
-    Ok(RunComparison {
-        changes,
-        methods,
-        unpaired,
-        simulated: before.setup.is_simulated() || after.setup.is_simulated(),
-        descriptive: before.setup.may_stop_early() || after.setup.may_stop_early(),
-    })
+    Ok(methods)
 }
 
 impl<'a> GradedCell<'a> {
@@ -257,18 +280,27 @@ impl AccuracyChange {
     }
 }
 
+fn accuracy_table(changes: &[AccuracyChange]) -> Table {
+    let caption =
+        "Accuracy, paired by task, with a 95% interval. Each p stands alone, uncorrected.";
+    let titles = ["method", "tasks", "A", "B", "B − A", "p", "gained", "lost"];
+    let mut table = Table::new("", caption, titles);
+    table.rows = changes.iter().map(AccuracyChange::row).collect();
+    table
+}
+
 impl RunComparison {
     pub fn describe(&self) -> String {
         let opening =
             if self.changes.is_empty() { "The set-ups are the same." } else { "From A to B:" };
         let mut lines = vec![opening.to_owned()];
         lines.extend(self.changes.iter().map(|change| format!("  {change}")));
-        let caption =
-            "Accuracy, paired by task, with a 95% interval. Each p stands alone, uncorrected.";
-        let mut table =
-            Table::new("", caption, ["method", "tasks", "A", "B", "B − A", "p", "gained", "lost"]);
-        table.rows = self.methods.iter().map(AccuracyChange::row).collect();
-        lines.extend([String::new(), caption.into(), table.terminal(), String::new()]);
+        let table = if self.episodes.is_empty() {
+            accuracy_table(&self.methods)
+        } else {
+            episodes::table(&self.episodes)
+        };
+        lines.extend([String::new(), table.caption.clone(), table.terminal(), String::new()]);
         lines.extend(self.methods.iter().flat_map(AccuracyChange::remarks));
         if !self.unpaired.is_empty() {
             lines.push(format!("Not compared, for want of a twin: {}", self.unpaired.join(", ")));

@@ -5,12 +5,13 @@ use serde_json::json;
 use crate::diagnostic::{Console, Error, count, did_you_mean, one_of};
 use crate::record::{
     Cost, Finish, NO_ANSWER, NOT_RECORDED, RecordedDecision, RecordedEnding, RecordedMessage,
-    RecordedScore, RecordedTerm, Role, Setup, StoredRun, Trial,
+    RecordedScore, RecordedTerm, RecordedTranscript, Role, Setup, StoredRun, Trial,
 };
 
 /// Which result to show. Where several fit, it is the first.
 pub struct WantedResult {
-    pub task: String,
+    /// May be left out if the run has only one.
+    pub task: Option<String>,
     pub method: String,
     pub dataset: Option<String>,
     pub seed: Option<u64>,
@@ -33,25 +34,37 @@ pub fn explain(
     let Some(record) = run.record(trial)? else {
         return Ok(text + "\nThe run has not finished this task yet.\n");
     };
-    for (number, message) in record.messages.iter().enumerate() {
-        text += &message_heading(number, &record.messages);
+    let transcript = record.transcript();
+    for (number, message) in in_reading_order(transcript) {
+        text += &message_heading(number, transcript);
         text += &message_prompt(message);
         text += &message_reply(message);
     }
     match &record.ending {
         RecordedEnding::Decided(decision) => {
-            text += &scores(decision, &record.messages);
+            text += &scores(decision, transcript);
             text += &decision_and_grade(decision, row.gold.answer.as_deref());
         }
         RecordedEnding::Failed(failure) => text += &format!("\nFailed: {}\n", failure.error),
     }
-    text.extend(record.cost.map(cost_line));
+    text.extend(record.cost.map(|cost| cost_line("Cost", cost)));
+    text.extend(record.rewrite_cost().map(|cost| cost_line("Rewrites, apart from that", cost)));
     Ok(text)
+}
+
+/// With their numbers. What a rewrite made of a message comes right after it.
+pub fn in_reading_order(transcript: RecordedTranscript<'_>) -> Vec<(usize, &RecordedMessage)> {
+    let mut numbered: Vec<_> = transcript.iter().enumerate().collect();
+    numbered.sort_by_key(|(number, message)| {
+        message.rewrite_of.or(message.stands_for).unwrap_or(*number)
+    });
+    numbered
 }
 
 impl WantedResult {
     fn find(&self, setup: &Setup, console: &impl Console) -> Result<Trial, Error> {
-        let Self { method, task: id, .. } = self;
+        let method = &self.method;
+        let id = self.task_id(setup)?;
         let Some(arm) = setup.first_cell().arm_named(method) else {
             let known = setup.first_cell().arms.iter().map(|arm| &arm.name);
             return Err(Error::wrong(format!("this run has no method `{method}`"))
@@ -78,6 +91,19 @@ impl WantedResult {
         })
     }
 
+    fn task_id<'a>(&'a self, setup: &'a Setup) -> Result<&'a str, Error> {
+        if let Some(id) = &self.task {
+            return Ok(id);
+        }
+        let mut ids = setup.all_tasks().map(|row| row.task.id.as_str());
+        let first = ids.next().unwrap_or_default();
+        if ids.any(|id| id != first) {
+            let error = Error::usage("this run has several tasks, so name one with `--task`");
+            return Err(error.help(format!("the first is `{first}`")));
+        }
+        Ok(first)
+    }
+
     fn is_chosen(&self, setup: &Setup, trial: Trial) -> bool {
         let (cell, _, row) = setup.locate(trial);
         self.dataset.as_ref().is_none_or(|dataset| *dataset == row.task.dataset)
@@ -87,14 +113,44 @@ impl WantedResult {
 }
 
 /// A message's place in the transcript, and the messages that its prompt was given.
-pub fn message_heading(number: usize, transcript: &[RecordedMessage]) -> String {
-    let message = &transcript[number];
+pub fn message_heading(number: usize, transcript: RecordedTranscript) -> String {
+    let Some(message) = transcript.get(number) else { return String::new() };
     let RecordedMessage { agent, round, turn, kind, .. } = message;
+    if let Some(original) = message.stands_for {
+        let source = message.saw.first().map(|source| format!(", copied from #{source}"));
+        let source = source.unwrap_or_default();
+        return format!("\n#{number} stands for #{original} {agent}, round {round}{source}\n");
+    }
     let model = message.model_name();
-    let seen: Vec<_> =
-        message.saw.iter().map(|seen| format!("#{seen} {}", transcript[*seen].agent)).collect();
-    let seen = if seen.is_empty() { "nothing".into() } else { seen.join(", ") };
-    format!("\n#{number} {agent} ({model}), round {round}, turn {turn}, {kind}\n  saw: {seen}\n")
+    let purpose = message.rewrite_of.map(|original| format!(", to rewrite #{original}"));
+    let purpose = purpose.unwrap_or_default();
+    let mut text =
+        format!("\n#{number} {agent} ({model}), round {round}, turn {turn}, {kind}{purpose}\n");
+    text += &format!("  saw: {}\n", messages_seen(message, transcript));
+    if !message.knew.is_empty() {
+        text += &format!("  knew: {}\n", json!(message.knew));
+    }
+    if !message.knew_from.is_empty() {
+        text += &format!("  knew from: {}\n", message.knew_from);
+    }
+    text
+}
+
+fn messages_seen(reader: &RecordedMessage, transcript: RecordedTranscript) -> String {
+    let fields_by_source = reader.fields_by_source();
+    let mut seen = Vec::new();
+    for number in &reader.saw {
+        let Some(source) = transcript.get(*number) else { continue };
+        let mut text = format!("#{number} {}", source.agent);
+        if let Some(original) = source.stands_for {
+            text += &format!(" (for #{original})");
+        }
+        if let Some(fields) = fields_by_source.get(number) {
+            text += &format!(" (only {})", json!(fields));
+        }
+        seen.push(text);
+    }
+    if seen.is_empty() { "nothing".into() } else { seen.join(", ") }
 }
 
 pub fn message_prompt(message: &RecordedMessage) -> String {
@@ -152,7 +208,7 @@ pub fn titled_quote(title: &str, text: &str) -> String {
     format!("  {title}:\n{lines}")
 }
 
-fn scores(decision: &RecordedDecision, messages: &[RecordedMessage]) -> String {
+fn scores(decision: &RecordedDecision, transcript: RecordedTranscript) -> String {
     if decision.scores.is_empty() {
         return String::new();
     }
@@ -166,7 +222,7 @@ fn scores(decision: &RecordedDecision, messages: &[RecordedMessage]) -> String {
         for RecordedTerm { expression, place, points } in terms {
             for (points, number) in points {
                 let scored = number.and_then(|number| {
-                    Some(format!("#{number} {}  ", messages.get(number)?.agent))
+                    Some(format!("#{number} {}  ", transcript.get(number)?.agent))
                 });
                 text += &format!(
                     "    {points:+.4}  {}`{expression}` at {place}\n",
@@ -184,7 +240,13 @@ fn decision_and_grade(decision: &RecordedDecision, gold: Option<&str>) -> String
         Some(confidence) => format!("{confidence:.4}"),
         None => "unknown, since an agent stated none".into(),
     };
-    let mut text = format!("\nDecision: {answer}, confidence {confidence}\n");
+    let mut text = String::from("\n");
+    if !decision.is_of_a_game() {
+        text += &format!("Decision: {answer}, confidence {confidence}\n");
+    }
+    if let Some(outcome) = &decision.outcome {
+        text += &format!("Outcome: {}\n", json!(outcome));
+    }
     if let Some((gold, is_right)) = gold.zip(decision.grade.correct) {
         let grade = if is_right { "right" } else { "wrong" };
         let by_whom = if decision.grade.is_by_grader() { ", says the grader" } else { "" };
@@ -199,8 +261,8 @@ fn decision_and_grade(decision: &RecordedDecision, gold: Option<&str>) -> String
     text
 }
 
-fn cost_line(Cost { calls, input_tokens, output_tokens, usd }: Cost) -> String {
+fn cost_line(title: &str, Cost { calls, input_tokens, output_tokens, usd }: Cost) -> String {
     let calls = count(calls as usize, "call");
     let usd = usd.map(|usd| format!(", ${usd:.6}")).unwrap_or_default();
-    format!("Cost: {calls}, {input_tokens} tokens in, {output_tokens} out{usd}\n")
+    format!("{title}: {calls}, {input_tokens} tokens in, {output_tokens} out{usd}\n")
 }

@@ -1,4 +1,4 @@
-//! A run as three flat tables, for data frames, or as a file of JSON lines for each method.
+//! A run as flat tables, for data frames, or as a file of JSON lines for each method.
 
 mod by_method;
 mod columns;
@@ -12,7 +12,8 @@ use by_method::export_by_method;
 use columns::ExportColumns;
 use file::{TableFile, TableFormat};
 
-const TABLE_NAMES: [&str; 3] = ["results", "messages", "exposures"];
+/// The last is written only for a run that has any.
+const TABLE_NAMES: [&str; 4] = ["results", "messages", "exposures", "rewrites"];
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum ExportFormat {
@@ -62,21 +63,25 @@ fn export_tables(
     let setup = &run.setup;
     let columns = ExportColumns::new(setup);
     let names = TABLE_NAMES.map(|name| format!("{name}.{}", format.extension()));
-    let mut files = Vec::new();
-    for (name, headings) in names.iter().zip(columns.headings()) {
-        files.push(TableFile::create(outputs, name, headings, format)?);
-    }
+    let headings = columns.headings();
+    let mut create =
+        |table: usize| TableFile::create(outputs, &names[table], headings[table].clone(), format);
+    let mut files = (0..names.len() - 1).map(&mut create).collect::<Result<Vec<_>, _>>()?;
     let mut unfinished = setup.trials().filter(|trial| run.outline(*trial).is_none()).peekable();
     let digest = |record: Record| (record.trial, columns.rows(setup, &record));
     run.read_records(setup.trials(), digest, |(trial, tables)| {
         while let Some(earlier) = unfinished.next_if(|earlier| *earlier < trial) {
             files[0].add(vec![columns.result_row(setup, earlier, None)])?;
         }
+        if tables.get(files.len()).is_some_and(|rewrites| !rewrites.is_empty()) {
+            files.push(create(files.len())?);
+        }
         files.iter_mut().zip(tables).try_for_each(|(file, rows)| file.add(rows))
     })?;
     for trial in unfinished {
         files[0].add(vec![columns.result_row(setup, trial, None)])?;
     }
+    let written = &names[..files.len()];
     files.into_iter().try_for_each(TableFile::close)?;
-    Ok(names.iter().map(|name| outputs.path_of(name)).collect())
+    Ok(written.iter().map(|name| outputs.path_of(name)).collect())
 }

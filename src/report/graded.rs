@@ -14,6 +14,12 @@ pub fn graded_outlines<'a>(
         return Err(Error::wrong(format!("{} holds no graded result", run.directory.display()))
             .help("this needs answers that are right or wrong; to compare marks, state a claim on them"));
     }
+    warn_of_limits(run, console);
+    Ok(graded)
+}
+
+/// Says what makes a run's results less than they seem.
+pub fn warn_of_limits(run: &StoredRun, console: &impl Console) {
     if let Some(shard) = run.setup.shard {
         console.warning(&format!("this is only shard {shard} of a run"));
     }
@@ -23,5 +29,4 @@ pub fn graded_outlines<'a>(
     if run.setup.is_simulated() {
         console.warning("this run's agents are simulated");
     }
-    Ok(graded)
 }

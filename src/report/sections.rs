@@ -9,6 +9,7 @@ mod limitations;
 mod mistakes;
 mod models;
 mod overview;
+mod rewrites;
 mod sample;
 mod served;
 mod significance;
@@ -101,6 +102,10 @@ impl<'a> ReportInput<'a> {
         ]);
         let mut headlines = leaderboards;
         headlines.extend(claims.map(|claims| claims.brief));
+        if let Some(rewrites) = rewrites::table(self) {
+            sections.push(Section::new("Rewrites", "", vec![Block::Table(rewrites.clone())]));
+            headlines.push(rewrites);
+        }
         let mut files = Vec::new();
         for findings in self.figures.findings.iter().cloned() {
             sections.extend(findings.sections);

@@ -1,5 +1,6 @@
 //! A record as the report's page and the viewer are sent it. `types.d.ts` has the same fields.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -7,8 +8,8 @@ use serde_json::{Map, Value as Json};
 
 use super::listed::ListedResult;
 use crate::record::{
-    Cost, Event, Outline, Record, RecordedMessage, RecordedScore, RecordedTerm, Served, Setup,
-    ToolUse, changes_of_grade, chat_messages, is_default,
+    Cost, Event, MessageSet, Outline, Record, RecordedMessage, RecordedScore, RecordedTerm, Served,
+    Setup, ToolUse, changes_of_grade, chat_messages, is_default,
 };
 
 #[derive(Serialize)]
@@ -19,9 +20,12 @@ pub struct ShownTranscript {
     options: Vec<String>,
     gold: Option<String>,
     metadata: Map<String, Json>,
+    /// The method's, and then those that rewrites made.
     messages: Vec<ShownMessage>,
     scores: Vec<ShownScore>,
     prediction: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<Map<String, Json>>,
     confidence: Option<f64>,
     by_grader: bool,
     grade: Json,
@@ -29,6 +33,8 @@ pub struct ShownTranscript {
     injected: Option<usize>,
     error: Option<String>,
     cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewrite_cost: Option<Cost>,
 }
 
 #[derive(Serialize)]
@@ -41,6 +47,16 @@ struct ShownMessage {
     round: usize,
     kind: Arc<str>,
     saw: Vec<usize>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    saw_fields: BTreeMap<usize, Arc<[Arc<str>]>>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    knew: Map<String, Json>,
+    #[serde(skip_serializing_if = "MessageSet::is_empty")]
+    knew_from: MessageSet,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewrite_of: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stands_for: Option<usize>,
     text: Arc<str>,
     answer: Option<Arc<str>>,
     confidence: Option<f64>,
@@ -94,7 +110,8 @@ impl ShownTranscript {
     pub fn of(setup: &Setup, record: &Record) -> Self {
         let (_, arm, row) = setup.locate(record.trial);
         let decision = record.decision();
-        let messages = record.messages.iter().zip(changes_of_grade(&record.messages)).enumerate();
+        let changes = changes_of_grade(&record.messages).into_iter().chain(std::iter::repeat(None));
+        let messages = record.transcript().iter().zip(changes).enumerate();
         let options = row.task.kind.options().map(|(label, text)| format!("{label}. {text}"));
         Self {
             row: ListedResult::new(setup, &Outline::of(record)),
@@ -112,6 +129,7 @@ impl ShownTranscript {
                 .map(ShownScore::of)
                 .collect(),
             prediction: decision.and_then(|decision| decision.answer.clone()),
+            outcome: decision.and_then(|decision| decision.outcome.clone()),
             confidence: decision.and_then(|decision| decision.known_confidence()),
             by_grader: decision.is_some_and(|decision| decision.grade.is_by_grader()),
             grade: decision.map_or(Json::Null, |decision| decision.grade.details.clone()),
@@ -123,6 +141,7 @@ impl ShownTranscript {
                 .map(|injection| injection.step),
             error: record.failure().map(|failure| failure.error.clone()),
             cost: record.cost,
+            rewrite_cost: record.rewrite_cost(),
         }
     }
 
@@ -172,6 +191,11 @@ impl ShownMessage {
             round: message.round,
             kind: message.kind.clone(),
             saw: message.saw.clone(),
+            saw_fields: message.saw_fields.iter().cloned().collect(),
+            knew: message.knew.clone(),
+            knew_from: message.knew_from.clone(),
+            rewrite_of: message.rewrite_of,
+            stands_for: message.stands_for,
             text: message.text.clone(),
             answer: reading.answer.clone(),
             confidence: reading.confidence,
@@ -204,7 +228,10 @@ impl ShownMessage {
         let tool_results = self.tool_calls.iter().map(|used| used.result.as_str());
         let texts: usize =
             optional.into_iter().flatten().chain(prompt).chain(tool_results).map(str::len).sum();
-        BYTES_OF_FIELD_NAMES + 4 * self.saw.len() + self.text.len() + texts
+        let knew: usize = self.knew.values().map(|value| value.to_string().len()).sum();
+        let sources =
+            4 * self.saw.len() + 24 * self.saw_fields.len() + 12 * self.knew_from.runs().len();
+        BYTES_OF_FIELD_NAMES + sources + knew + self.text.len() + texts
     }
 }
 

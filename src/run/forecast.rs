@@ -31,7 +31,7 @@ impl Forecast {
         if total == study.setup.trial_count() as u64 && !study.setup.may_stop_early() {
             for cell in &study.cells {
                 let trials = study.planned_tasks(cell).len() as u64;
-                for _seed in &cell.seeds {
+                for _seed in study.planned_seeds(cell) {
                     for arm in &cell.arms {
                         groups.push(TrialGroup { trials, weight: arm.calls_per_task.max(1.0) });
                     }

@@ -70,6 +70,9 @@ impl<'a> TrialGrader<'a> {
             asked: Vec::new(),
             decision,
         };
+        if by_gold.decision.outcome.is_some() && by_gold.decision.answer.is_none() {
+            return Ok(self.without_grade(by_gold));
+        }
         let Some(grader) = self.cell.grader.as_ref().filter(|grader| grader.applies_to(self.row))
         else {
             return Ok(by_gold);
@@ -105,6 +108,16 @@ impl<'a> TrialGrader<'a> {
             grades: AnswerGrades::ByGrader { verdicts, covers_messages },
             ..by_gold
         })
+    }
+
+    /// A game's outcome is neither right nor wrong, and no grader is asked about it.
+    fn without_grade(&self, mut decided: Decided) -> Decided {
+        decided.correct = None;
+        if self.cell.is_up_to_grader(self.row) {
+            decided.grades =
+                AnswerGrades::ByGrader { verdicts: Vec::new(), covers_messages: false };
+        }
+        decided
     }
 
     fn known_grade(&self, candidate: &Candidate) -> Option<&Graded> {

@@ -40,8 +40,11 @@ impl Runner {
         let mut wanted = HashSet::new();
         for trial in self.study.setup.trials() {
             let (cell, arm, _) = self.study.locate(trial);
-            let position = Shard::position(self.study.setup.shard, trial.task);
-            let worst = arm.most_calls(trial.seed, position, self.study.planned_tasks(cell).len());
+            let shard = self.study.setup.shard;
+            let setup = &self.study.setup.cells[trial.cell];
+            let position = Shard::position(shard, setup.case_of(trial));
+            let cases = Shard::positions(shard, setup.case_count()).len();
+            let worst = arm.most_calls(setup.repeat_of(trial), position, cases);
             if !cell.calls_out(arm) {
                 total += worst;
                 continue;

@@ -55,7 +55,7 @@ fn text(study: &Study, most_calls: u64) -> String {
         for arm in &cell.arms {
             let figures = [
                 study.planned_tasks(cell).len().into(),
-                cell.seeds.len().into(),
+                study.planned_seeds(cell).len().into(),
                 (arm.calls_per_task as usize).into(),
                 (arm.worst.calls as usize).into(),
                 (arm.worst.tokens() as usize).into(),

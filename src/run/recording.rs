@@ -137,16 +137,8 @@ impl Recorder {
     }
 }
 
-/// The messages that arrived. Without `grades` they have none.
-pub fn recorded_transcript(
-    deliberation: &Deliberation,
-    grades: Option<&TranscriptGrades>,
-) -> Vec<RecordedMessage> {
-    recorded_with_rewrites(deliberation, grades).0
-}
-
-/// The messages of the method that arrived, and those of its rewrites.
-fn recorded_with_rewrites(
+/// The messages of the method that arrived, and those of its rewrites. Without `grades` they have none.
+pub fn recorded_with_rewrites(
     deliberation: &Deliberation,
     grades: Option<&TranscriptGrades>,
 ) -> (Vec<RecordedMessage>, Vec<RecordedMessage>) {

@@ -32,12 +32,13 @@ impl RepeatedFaults {
         let Runner { study, broker, .. } = runner;
         let trial = outcome.trial;
         let (cell, arm, _) = study.locate(trial);
-        let is_early =
-            trial.seed == 0 && Shard::position(study.setup.shard, trial.task) < FAULTY_TASKS;
+        let setup = &study.setup.cells[trial.cell];
+        let position = Shard::position(study.setup.shard, setup.case_of(trial));
+        let is_early = setup.repeat_of(trial) == 0 && position < FAULTY_TASKS;
         // A method that fails before it calls costs nothing, and a short run is soon over.
         let mut contents = outcome.messages().iter().filter_map(|message| message.content.get());
         let has_called = contents.any(|content| !content.recorded_calls.is_empty());
-        let is_long = study.planned_tasks(cell).len() * cell.seeds.len() > 2 * FAULTY_TASKS;
+        let is_long = cell.grid(study.setup.shard).size() > 2 * FAULTY_TASKS;
         if !(is_early && has_called && is_long && broker.stops_early()) {
             return Ok(());
         }
@@ -51,8 +52,9 @@ impl RepeatedFaults {
         }
         Err(broker.stop_all(CallError::Fatal {
             message: format!(
-                "`{}` fails alike on its first {FAULTY_TASKS} tasks: {error}",
-                cell.qualify(&arm.name)
+                "`{}` fails alike on its first {FAULTY_TASKS} {}s: {error}",
+                cell.qualify(&arm.name),
+                study.setup.case_noun()
             ),
             help: format!(
                 "mend it and run again, which pays for no cached reply twice; {KEEP_GOING}"

@@ -34,6 +34,9 @@ pub struct Query {
 pub struct Completion {
     /// The answer as an agent wrote it, or the label of a choice; `None` if the method abstained.
     pub answer: Option<String>,
+    /// How a game ended, as JSON. A game has no answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<serde_json::Value>,
     /// From 0 to 1. It takes 0.5 for each confidence that an agent did not state.
     #[serde(skip)]
     pub confidence: f64,
@@ -140,10 +143,13 @@ impl Responder {
             message.answer().is_some() && message.answer() == decision.answer.as_ref()
         });
         let content = last_supporter.and_then(|message| message.content.get());
+        let is_game = decision.outcome.is_some() && answer.is_none();
+        let has_confidence = !deliberation.has_imputed && !is_game;
         Ok(Completion {
             answer: answer.as_deref().map(String::from),
+            outcome: decision.outcome.clone().map(|fields| Value::Record(fields).to_json()),
             confidence: decision.confidence,
-            known_confidence: (!deliberation.has_imputed).then_some(decision.confidence),
+            known_confidence: has_confidence.then_some(decision.confidence),
             rationale: content.map_or("", |content| &content.rationale).into(),
             method: arm.name.to_string(),
             cost: cost_of(messages),

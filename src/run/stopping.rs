@@ -42,13 +42,14 @@ pub async fn run_until_settled(
 fn sheets_after(setup: &Setup, blocks: usize, chunks: &[DigestedChunk]) -> Vec<MetricSheet> {
     let mut sheets = Vec::new();
     for cell in &setup.cells {
-        let tasks = cell.blocks.as_ref().map_or(0, |all| all.tasks_in(blocks));
-        sheets.push(MetricSheet::new(cell, None, (0..tasks).collect()));
+        let cases = cell.blocks.as_ref().map_or(0, |all| all.cases_in(blocks));
+        sheets.push(MetricSheet::new(cell, None, (0..cases).collect()));
     }
     for measurement in chunks.iter().flat_map(|chunk| &chunk.parts.measurements) {
         let sheet = &mut sheets[measurement.trial.cell];
         sheet.add(measurement.trial, measurement.values.clone());
         sheet.add_vote(measurement.trial, measurement.vote.clone());
+        sheet.add_replies(measurement.trial, measurement.replies);
     }
     sheets
 }

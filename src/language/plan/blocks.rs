@@ -13,6 +13,9 @@ const GROWTH: usize = 20;
 
 /// Puts the cell's tasks in a seeded order, since a file is often sorted by topic or difficulty.
 pub fn arrange_in_blocks(cell: &mut Cell) -> TaskBlocks {
+    if cell.has_episodes {
+        return blocks_of(&vec![1; cell.seeds.len()]);
+    }
     let rows: Vec<_> = cell.tasks.iter().collect();
     let mut rows_by_unit = BTreeMap::<usize, Vec<TaskRow>>::new();
     for (row, unit) in cell.tasks.iter().zip(unit_numbers(&rows, cell.cluster.as_deref())) {
@@ -24,16 +27,20 @@ pub fn arrange_in_blocks(cell: &mut Cell) -> TaskBlocks {
         Key::new("order").number(cell.seeds[0]).text(&first.dataset).text(&first.id).digest()
     });
 
+    cell.tasks = ordered.concat().into();
+    blocks_of(&ordered.iter().map(Vec::len).collect::<Vec<_>>())
+}
+
+fn blocks_of(unit_sizes: &[usize]) -> TaskBlocks {
     let mut units = Vec::new();
     let mut ends = Vec::new();
-    for (unit, rows) in ordered.iter().enumerate() {
-        units.extend(std::iter::repeat_n(unit, rows.len()));
+    for (unit, size) in unit_sizes.iter().enumerate() {
+        units.extend(std::iter::repeat_n(unit, *size));
         let start = ends.last().copied().unwrap_or(0);
         let is_full = units.len() - start >= SMALLEST_BLOCK.max(start / GROWTH);
-        if is_full || unit + 1 == ordered.len() {
+        if is_full || unit + 1 == unit_sizes.len() {
             ends.push(units.len());
         }
     }
-    cell.tasks = ordered.concat().into();
-    TaskBlocks { units, largest_unit: ordered.iter().map(Vec::len).max().unwrap_or(1), ends }
+    TaskBlocks { units, largest_unit: unit_sizes.iter().copied().max().unwrap_or(1), ends }
 }

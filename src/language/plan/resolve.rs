@@ -5,6 +5,7 @@ mod budget;
 mod gold;
 mod metrics;
 mod part;
+mod scenario;
 mod stopping;
 mod sweep;
 mod tasks;
@@ -55,6 +56,7 @@ pub fn resolve(
     let mut resolver = StudyResolver {
         id,
         experiment,
+        data_span: experiment.data.as_ref().map_or(program.item(id).name.span, |data| data.span),
         has_data: purpose != StudyPurpose::Questions,
         is_strict: purpose != StudyPurpose::Migration,
         selection,
@@ -76,6 +78,9 @@ pub fn resolve(
 struct StudyResolver<'a> {
     id: ItemId,
     experiment: &'a Experiment,
+    /// Where a problem with the tasks is shown.
+    data_span: Span,
+    /// Whether its tasks are known. Those of [`StudyPurpose::Questions`] are not.
     has_data: bool,
     /// Whether an objection refuses the study.
     is_strict: bool,
@@ -114,8 +119,7 @@ impl StudyResolver<'_> {
             fingerprints: Fingerprints::default(),
         };
         self.check_stops(&study.cells)?;
-        let trials_of =
-            |cell: &Cell| cell.seeds.len() * cell.arms.len() * study.planned_tasks(cell).len();
+        let trials_of = |cell: &Cell| cell.arms.len() * cell.grid(shard).size();
         if study.cells.iter().map(trials_of).sum::<usize>() > MAX_TRIALS {
             let message = format!("an experiment may have at most {MAX_TRIALS} results");
             return refuse(Code::Limit, item.name.span, message, "split it into several");
@@ -129,6 +133,7 @@ impl StudyResolver<'_> {
         for cell in &mut study.cells {
             cell.tasks_by_seed = shuffler.tasks_by_seed(&cell.tasks, &cell.seeds);
             self.bound(cell, scope)?;
+            self.refuse_missing_question(cell)?;
             self.check_analyses(cell);
         }
         self.refuse_credentials(&study)?;
@@ -201,6 +206,7 @@ impl StudyResolver<'_> {
             tasks: self.tasks(&globals)?,
             tasks_by_seed: TasksBySeed::default(),
             seeds: self.seeds(&globals)?,
+            has_episodes: false,
             arms: experiment
                 .rows
                 .iter()
@@ -222,6 +228,9 @@ impl StudyResolver<'_> {
             defaults,
             globals,
         };
+        let repeats_one_task = cell.tasks.len() == 1 && cell.seeds.len() > 1;
+        // The runs that are migrated counted only tasks.
+        cell.has_episodes = (repeats_one_task || experiment.data.is_none()) && self.is_strict;
         cell.grader = self.grader(&cell)?;
         cell.by = self.breakdown_columns(&cell)?;
         cell.inject = self.inject(&cell)?;

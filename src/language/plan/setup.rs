@@ -42,7 +42,8 @@ impl Study {
 
     fn notices(&self) -> Vec<String> {
         let mut notices = Vec::from_iter(self.gold_notice());
-        if self.arms().any(|arm| arm.sees_adversary) {
+        let graded = self.cells.iter().filter(|cell| cell.has_gold());
+        if graded.flat_map(|cell| &cell.arms).any(|arm| arm.sees_adversary) {
             notices.push(
                 "Real models see an adversary, which is told the right answer so as to miss it."
                     .into(),
@@ -135,6 +136,7 @@ fn cell_setup(cell: &Cell) -> CellSetup {
         cluster: cell.cluster.clone(),
         by: cell.by.clone(),
         has_grader: cell.grader.is_some(),
+        has_episodes: cell.has_episodes,
         blocks: cell.blocks.clone(),
         is_of_earlier_format: cell.globals.program.is_of_earlier_format,
     }

@@ -1,9 +1,6 @@
 //! An experiment with every value known.
 
-use std::iter::StepBy;
-
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -16,8 +13,8 @@ use crate::language::compile::Program;
 use crate::language::eval::Globals;
 use crate::language::value::{Behaviour, Closure, Model, Name, Setting, Value};
 use crate::record::{
-    Claim, Dataset, InjectionPosition, MetricSetup, Params, Setup, Shard, TaskBlocks, Trial,
-    params_label, qualified,
+    Claim, Dataset, InjectionPosition, MetricSetup, Params, Positions, Setup, Shard, TaskBlocks,
+    Trial, TrialGrid, params_label, qualified,
 };
 
 pub struct Study {
@@ -44,6 +41,8 @@ pub struct Cell {
     pub tasks: Arc<[TaskRow]>,
     pub tasks_by_seed: TasksBySeed,
     pub seeds: Vec<u64>,
+    /// Whether it has one scenario, of which each seed is an episode.
+    pub has_episodes: bool,
     pub arms: Vec<Arm>,
     pub metrics: Vec<CellMetric>,
     pub grader: Option<Grader>,
@@ -86,8 +85,13 @@ pub struct StudyBudget {
 
 impl Study {
     /// The positions of a cell's tasks that fall to this shard, if the run does not stop early.
-    pub fn planned_tasks(&self, cell: &Cell) -> StepBy<Range<usize>> {
-        Shard::positions(self.setup.shard, cell.tasks.len())
+    pub fn planned_tasks(&self, cell: &Cell) -> Positions {
+        cell.grid(self.setup.shard).tasks
+    }
+
+    /// The same for its seeds.
+    pub fn planned_seeds(&self, cell: &Cell) -> Positions {
+        cell.grid(self.setup.shard).seeds
     }
 
     pub fn locate(&self, trial: Trial) -> (&Cell, &Arm, &TaskRow) {
@@ -138,10 +142,10 @@ impl Study {
         let Some(Shard { index, count }) = self.setup.shard else { return self.budget };
         let trials_before = |shard: usize| {
             let mut trials = 0;
-            for cell in &self.cells {
-                let all_tasks = cell.tasks.len();
-                let tasks = all_tasks / count * shard + shard.min(all_tasks % count);
-                trials += cell.seeds.len() * cell.arms.len() * tasks;
+            for cell in &self.setup.cells {
+                let all_cases = cell.case_count();
+                let cases = all_cases / count * shard + shard.min(all_cases % count);
+                trials += cell.repeat_count() * cell.arms.len() * cases;
             }
             trials as u128
         };
@@ -176,6 +180,16 @@ impl Study {
 }
 
 impl Cell {
+    /// The seeds and tasks that fall to a shard, if the run does not stop early.
+    pub fn grid(&self, shard: Option<Shard>) -> TrialGrid {
+        let cases = if self.has_episodes { self.seeds.len() } else { self.tasks.len() };
+        TrialGrid::of(Shard::positions(shard, cases), self.has_episodes, self.seeds.len())
+    }
+
+    pub fn has_gold(&self) -> bool {
+        self.tasks.iter().any(|row| row.gold.answer.is_some())
+    }
+
     /// A task as it is asked under the seed at `seed`.
     pub fn row(&self, seed: usize, task: usize) -> &TaskRow {
         self.tasks_by_seed.get(seed).map_or(&self.tasks[task], |shuffled| &shuffled[task])

@@ -60,7 +60,7 @@ impl<'a> DealtResults<'a> {
     fn new(listing: &'a Listing<'a, DealtResult>) -> Self {
         let mut by_trial = HashMap::new();
         for result in &listing.observed {
-            by_trial.insert((result.trial.seed, result.trial.arm, result.place), result.value);
+            by_trial.insert((result.seed, result.trial.arm, result.place), result.value);
         }
         Self { listing, by_trial }
     }
@@ -70,14 +70,15 @@ impl<'a> DealtResults<'a> {
     }
 
     fn task(&self, place: usize) -> &'a TaskRow {
-        &self.listing.cell.tasks[self.listing.sheet.tasks[place]]
+        &self.listing.cell.tasks[self.listing.sheet.task_at(place)]
     }
 
     /// The gap that a row's deal leaves, which a failed result does not tell.
     fn dealt_gap(&self, seed: usize, row: usize, place: usize) -> Option<usize> {
         let cell = self.listing.cell;
         let task = self.task(place);
-        let begun = cell.arms[row].begin(&cell.globals, task, cell.seeds[seed]).ok()?;
+        let seed = cell.seeds[self.listing.sheet.seed_at(seed, place)];
+        let begun = cell.arms[row].begin(&cell.globals, task, seed).ok()?;
         let shards: Vec<_> = begun.context.shards.iter().map(|(_, shard)| shard.clone()).collect();
         Some(icg(&task.gold.supporting, &shards))
     }

@@ -15,7 +15,7 @@ use crate::language::plan::{AnalysisPlan, Cell, Study};
 use crate::language::value::{Setting, SettingKind};
 use crate::measure::{MetricSheet, Outcome};
 use crate::models::{AskError, Asker};
-use crate::record::{Findings, Shard, Trial};
+use crate::record::{Findings, Trial};
 
 /// In the order of their findings in a report.
 const ANALYSES: &[RegisteredAnalysis] = &[
@@ -156,9 +156,9 @@ impl Observations {
                 let observed =
                     self.0[start..end].iter().filter_map(|Observation { trial, by_listing }| {
                         let value = by_listing[listing].as_ref()?.downcast_ref()?;
-                        let place = Shard::position(study.setup.shard, trial.task);
-                        let is_shown = !A::COMPARES_ROWS || common[trial.seed][place];
-                        is_shown.then_some(Observed { trial: *trial, place, value })
+                        let (seed, place) = sheet.locate(*trial);
+                        let is_shown = !A::COMPARES_ROWS || common[seed][place];
+                        is_shown.then_some(Observed { trial: *trial, seed, place, value })
                     });
                 listings.push(Listing { setting, cell, sheet, observed: observed.collect() });
             }

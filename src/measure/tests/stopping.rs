@@ -31,7 +31,7 @@ fn run(world: &mut World, gap: f64, apart: f64) -> Ending {
     let setup = &world.study.setup;
     let cell = &setup.cells[0];
     let sheets_after = |blocks: usize| {
-        let tasks = cell.blocks.as_ref().map_or(tasks, |all| all.tasks_in(blocks));
+        let tasks = cell.blocks.as_ref().map_or(tasks, |all| all.cases_in(blocks));
         let mut sheet = MetricSheet::new(cell, None, (0..tasks).collect());
         for trial in setup.trials().filter(|trial| trial.task < tasks) {
             sheet.add(trial, scores[trial.arm][trial.task].clone());
@@ -45,7 +45,7 @@ fn run(world: &mut World, gap: f64, apart: f64) -> Ending {
     let unsettled = Vec::from_iter(1..setup.block_count())
         .partition_point(|blocks| !are_settled(&sheets_after(*blocks)));
     let sheets = sheets_after(unsettled + 1);
-    Ending { tasks: sheets[0].tasks.len(), verdict: test_claims(&sheets)[0].verdict }
+    Ending { tasks: sheets[0].cases.len(), verdict: test_claims(&sheets)[0].verdict }
 }
 
 /// Of many studies.

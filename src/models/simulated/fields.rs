@@ -10,10 +10,15 @@ use crate::stats::Draws;
 
 /// A bounded number is drawn from this many equal steps, so that it is short to write.
 const STEPS: usize = 100;
+/// A number without bounds is a whole one from 0 to this.
+const LARGEST_NUMBER: usize = 10;
+const LONGEST_LIST: usize = 3;
+/// How often an optional field is left empty.
+const EMPTY_PROBABILITY: f64 = 0.25;
 
 pub(super) fn in_json(opinion: &Opinion, question: &Question, context: &TaskContext) -> String {
     let fields = question.form.fields(&question.shape);
-    let mut writer = FieldWriter { opinion, question, context, draws: None };
+    let mut writer = FieldWriter { opinion, question, context, draws: None, move_draws: None };
     let mut json = Vec::with_capacity(128);
     let filled = fields.iter().map(|(name, kind)| (name, writer.field(name, kind)));
     // Every key is text, and memory does not refuse a write.
@@ -27,6 +32,8 @@ struct FieldWriter<'a> {
     context: &'a TaskContext,
     /// Made when first needed, since most replies have no bounded field.
     draws: Option<Draws>,
+    /// For all other fields, so that those shift no draw of a bounded one.
+    move_draws: Option<Draws>,
 }
 
 impl FieldWriter<'_> {
@@ -42,7 +49,11 @@ impl FieldWriter<'_> {
             }
             _ => None,
         };
-        stated.unwrap_or_else(|| self.value(kind))
+        // An opinion is never left out or drawn, and a run of an earlier format drew only within bounds.
+        let is_fixed = self.context.has_earlier_luck || matches!(name, "answer" | "confidence");
+        stated.unwrap_or_else(|| {
+            if is_fixed { self.fixed_value(kind) } else { self.drawn_value(kind) }
+        })
     }
 
     fn answer_within(&self, bounds: &Bounds) -> Option<Json> {
@@ -56,20 +67,48 @@ impl FieldWriter<'_> {
         Some(json!(**text))
     }
 
-    fn value(&mut self, kind: &Type) -> Json {
+    /// Takes each form that its type allows now and then, so that a method's branches are all reached.
+    fn drawn_value(&mut self, kind: &Type) -> Json {
+        match kind {
+            Type::Bool => json!(self.move_draws().chance(0.5)),
+            Type::Number => json!(self.move_draws().below(LARGEST_NUMBER + 1)),
+            Type::Optional(_) if self.move_draws().chance(EMPTY_PROBABILITY) => Json::Null,
+            Type::Optional(inner) => self.drawn_value(inner),
+            Type::List(item) if self.ballot(item).is_none() => {
+                let length = self.move_draws().below(LONGEST_LIST + 1);
+                (0..length).map(|_| self.drawn_value(item)).collect()
+            }
+            Type::Record(fields) => {
+                fields.iter().map(|(name, kind)| (&**name, self.field(name, kind))).collect()
+            }
+            _ => self.fixed_value(kind),
+        }
+    }
+
+    fn move_draws(&mut self) -> &mut Draws {
+        let key = || self.question.sampling_key(self.context).text("moves");
+        self.move_draws.get_or_insert_with(|| key().draws())
+    }
+
+    /// The labels in order, if a list of such items is what the prompt asks it to rank.
+    fn ballot(&self, item: &Type) -> Option<Json> {
+        let labels = ballot::ranking(self.question, &self.opinion.answer);
+        (*item == Type::Text && !labels.is_empty()).then(|| json!(labels))
+    }
+
+    fn fixed_value(&mut self, kind: &Type) -> Json {
         let opinion = self.opinion;
         match kind {
             Type::Answer => json!(opinion.answer),
             Type::Number => json!(opinion.confidence),
             Type::Bool => json!(false),
             Type::Bounded(bounds) => self.draw_within(bounds),
-            Type::Optional(inner) => self.value(inner),
-            Type::List(item) => match ballot::ranking(self.question, &opinion.answer) {
-                labels if **item == Type::Text && !labels.is_empty() => json!(labels),
-                _ => json!([self.value(item)]),
-            },
+            Type::Optional(inner) => self.fixed_value(inner),
+            Type::List(item) => {
+                self.ballot(item).unwrap_or_else(|| json!([self.fixed_value(item)]))
+            }
             Type::Record(fields) => {
-                fields.iter().map(|(name, kind)| (&**name, self.value(kind))).collect()
+                fields.iter().map(|(name, kind)| (&**name, self.fixed_value(kind))).collect()
             }
             _ => json!(opinion.rationale),
         }

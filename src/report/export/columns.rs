@@ -1,6 +1,7 @@
 //! The columns of each exported table, and the rows that one result gives.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::{Map, Value as Json, json};
 
@@ -8,8 +9,8 @@ use super::file::ColumnType::{Bool, Integer, Number, Text};
 use super::file::{ColumnHeading, ColumnType, ExportRow};
 use crate::data::TaskRow;
 use crate::record::{
-    ArmSetup, Cost, Record, RecordedDecision, RecordedMessage, RecordedRequest, Setup, ToolUse,
-    Trial, Turn,
+    ArmSetup, Cost, Record, RecordedDecision, RecordedMessage, RecordedRequest, RecordedTranscript,
+    Setup, ToolUse, Trial, Turn,
 };
 
 /// One method on one task.
@@ -24,7 +25,7 @@ struct ExportedResult<'a> {
 struct ExportedMessage<'a> {
     number: usize,
     message: &'a RecordedMessage,
-    transcript: &'a [RecordedMessage],
+    transcript: RecordedTranscript<'a>,
 }
 
 /// A message in the prompt of another.
@@ -32,6 +33,8 @@ struct ExportedExposure<'a> {
     reader: &'a ExportedMessage<'a>,
     source: usize,
     position: usize,
+    /// `None` if the reader got it whole.
+    fields: Option<&'a [Arc<str>]>,
 }
 
 /// A column's name, its type, and how to get its value.
@@ -40,7 +43,7 @@ type OfResult = fn(&ExportedResult) -> Json;
 type OfMessage = fn(&ExportedMessage) -> Json;
 type OfExposure = fn(&ExportedExposure) -> Json;
 
-/// With the swept values, these name a result in all three tables.
+/// With the swept values, these name a result in every table.
 const KEYS: &[FixedColumn<OfResult>] = &[
     ("method", Text, |result| json!(result.arm.name)),
     ("dataset", Text, |result| json!(result.row.task.dataset)),
@@ -57,6 +60,7 @@ const RESULTS: &[FixedColumn<OfResult>] = &[
     ("choices", Text, |result| unless_empty(json!(result.row.task.kind.choices()))),
     ("answer", Text, |result| json!(result.row.gold.answer)),
     ("prediction", Text, |result| json!(result.decision().map(|decision| &decision.answer))),
+    ("outcome", Text, |result| json!(result.decision().map(|decision| &decision.outcome))),
     ("correct", Bool, |result| json!(result.record.and_then(Record::correct))),
     ("confidence", Number, |result| {
         json!(result.decision().and_then(|decision| decision.known_confidence()))
@@ -84,7 +88,9 @@ const MESSAGES: &[FixedColumn<OfMessage>] = &[
     ("correct", Bool, |row| json!(row.message.correct)),
     ("matches_gold", Bool, |row| json!(row.message.matches_gold)),
     ("confidence", Number, |row| json!(row.message.reading.confidence)),
-    ("load", Integer, |row| json!(row.message.seen(row.transcript).count())),
+    ("load", Integer, |row| json!(row.transcript.seen_by(row.message).count())),
+    ("knew", Text, |row| unless_empty(json!(row.message.knew))),
+    ("knew_from", Text, |row| json!(row.message.knew_from)),
     ("steered", Bool, |row| json!(row.message.steered)),
     ("independent", Bool, |row| json!(row.message.independent)),
     ("system", Text, |row| json!(row.message.request.as_ref().map(|request| &request.system))),
@@ -109,13 +115,22 @@ const MESSAGES: &[FixedColumn<OfMessage>] = &[
     ("simulated", Bool, |row| json!(row.message.is_simulated)),
 ];
 
+/// What the table of rewrites has beside the columns of messages.
+const REWRITES: &[FixedColumn<OfMessage>] = &[
+    ("rewrite_of", Integer, |row| json!(row.message.rewrite_of)),
+    ("stands_for", Integer, |row| json!(row.message.stands_for)),
+    ("saw", Text, |row| unless_empty(json!(row.message.saw))),
+];
+
 const EXPOSURES: &[FixedColumn<OfExposure>] = &[
     ("message", Integer, |shown| json!(shown.reader.number)),
     ("agent", Text, |shown| json!(shown.reader.message.agent)),
     ("round", Integer, |shown| json!(shown.reader.message.round)),
     ("saw", Integer, |shown| json!(shown.source)),
-    ("saw_agent", Text, |shown| json!(shown.reader.transcript[shown.source].agent)),
+    ("saw_agent", Text, |shown| json!(shown.message().map(|message| &message.agent))),
     ("position", Integer, |shown| json!(shown.position)),
+    ("saw_fields", Text, |shown| json!(shown.fields)),
+    ("stands_for", Integer, |shown| json!(shown.message().map(|message| message.stands_for))),
 ];
 
 /// The columns that depend on the run.
@@ -139,18 +154,19 @@ impl ExportColumns {
         }
     }
 
-    /// Of results, messages and exposures.
-    pub fn headings(&self) -> [Vec<ColumnHeading>; 3] {
+    /// Of results, messages, exposures and rewrites.
+    pub fn headings(&self) -> [Vec<ColumnHeading>; 4] {
         let mut keys = fixed_headings(KEYS);
         let mut results = fixed_headings(RESULTS);
         let messages = fixed_headings(MESSAGES);
         let exposures = fixed_headings(EXPOSURES);
-        let fixed = [&keys, &results, &messages, &exposures].into_iter().flatten();
+        let rewrites = [fixed_headings(MESSAGES), fixed_headings(REWRITES)].concat();
+        let fixed = [&keys, &results, &rewrites, &exposures].into_iter().flatten();
         let mut taken = fixed.map(|heading| heading.name.clone()).collect();
         keys.extend(renamed(&self.params, "param", &mut taken));
         results.extend(renamed(&self.metrics, "metric", &mut taken));
         results.extend(renamed(&self.metadata, "metadata", &mut taken));
-        [results, messages, exposures].map(|own| [keys.clone(), own].concat())
+        [results, messages, exposures, rewrites].map(|own| [keys.clone(), own].concat())
     }
 
     fn keys(&self, setup: &Setup, trial: Trial) -> ExportRow {
@@ -179,24 +195,40 @@ impl ExportColumns {
         row
     }
 
-    /// For results, messages and exposures.
-    pub fn rows(&self, setup: &Setup, record: &Record) -> [Vec<ExportRow>; 3] {
+    /// For results, messages, exposures and rewrites.
+    pub fn rows(&self, setup: &Setup, record: &Record) -> [Vec<ExportRow>; 4] {
         let keys = self.keys(setup, record.trial);
+        let transcript = record.transcript();
         let mut messages = Vec::new();
         let mut exposures = Vec::new();
-        for (number, message) in record.messages.iter().enumerate() {
-            let reader = ExportedMessage { number, message, transcript: &record.messages };
+        let mut rewrites = Vec::new();
+        for (number, message) in transcript.iter().enumerate() {
+            let reader = ExportedMessage { number, message, transcript };
             let mut row = keys.clone();
             row.extend(MESSAGES.iter().map(|(.., get)| get(&reader)));
+            if number >= record.messages.len() {
+                row.extend(REWRITES.iter().map(|(.., get)| get(&reader)));
+                rewrites.push(row);
+                continue;
+            }
             messages.push(row);
+            let fields_by_source = message.fields_by_source();
             for (position, source) in message.saw.iter().copied().enumerate() {
-                let exposure = ExportedExposure { reader: &reader, source, position };
+                let fields = fields_by_source.get(&source).copied();
+                let exposure = ExportedExposure { reader: &reader, source, position, fields };
                 let mut row = keys.clone();
                 row.extend(EXPOSURES.iter().map(|(.., get)| get(&exposure)));
                 exposures.push(row);
             }
         }
-        [vec![self.result_row(setup, record.trial, Some(record))], messages, exposures]
+        let result = self.result_row(setup, record.trial, Some(record));
+        [vec![result], messages, exposures, rewrites]
+    }
+}
+
+impl ExportedExposure<'_> {
+    fn message(&self) -> Option<&RecordedMessage> {
+        self.reader.transcript.get(self.source)
     }
 }
 

@@ -5,12 +5,18 @@ use crate::record::{CellFigures, CellSetup, Estimate, FigureRow, Setup, Table, T
 use crate::report::SweepTable;
 use crate::report::document::{DESCRIPTIVE, SIMULATED};
 
+/// A series with more elements than this is drawn, and tables show only a few of them.
+const LONG_SERIES: usize = 8;
+const ELEMENTS_SHOWN: usize = 4;
+
 /// A listed metric, or one element of a series.
 pub struct FigureColumn {
     pub title: String,
     pub metric: String,
     pub element: usize,
     pub is_series: bool,
+    /// How many columns its metric has.
+    pub length: usize,
     /// The title of a column for its own number of results, if that is ever less than its row's.
     count_title: Option<String>,
 }
@@ -43,10 +49,28 @@ impl FigureColumn {
                 let count_title =
                     (has_own_count && element + 1 == length).then(|| format!("{name}_n"));
                 let title = if is_series { format!("{name}_{element}") } else { name.clone() };
-                columns.push(Self { title, metric: name.clone(), element, is_series, count_title });
+                columns.push(Self {
+                    title,
+                    metric: name.clone(),
+                    element,
+                    is_series,
+                    length,
+                    count_title,
+                });
             }
         }
         columns
+    }
+
+    pub fn is_of_long_series(&self) -> bool {
+        self.length > LONG_SERIES
+    }
+
+    /// Whether a table for people shows it. Of a long series, that has a few evenly spaced elements.
+    pub fn is_shown(&self) -> bool {
+        let element_at = |sample: usize| sample * (self.length - 1) / (ELEMENTS_SHOWN - 1);
+        !self.is_of_long_series()
+            || (0..ELEMENTS_SHOWN).map(element_at).any(|at| at == self.element)
     }
 
     /// Its own, and that of its count if it has one.
@@ -92,6 +116,10 @@ impl ReportInput<'_> {
     pub(super) fn figure_columns(&self) -> Vec<FigureColumn> {
         FigureColumn::all(self.setup, &self.figures.cells)
     }
+
+    pub(super) fn shown_columns(&self) -> Vec<FigureColumn> {
+        self.figure_columns().into_iter().filter(FigureColumn::is_shown).collect()
+    }
 }
 
 pub fn table(input: &ReportInput) -> Table {
@@ -109,12 +137,15 @@ pub fn table(input: &ReportInput) -> Table {
     }
     let mut table = SweepTable::new(input.setup, "", "", &["method", "dataset", "seed"], titles);
     for (cell, figures) in input.cells() {
+        // Episodes are taken together, and their rows name no seed.
         let mut rows: Vec<_> =
-            figures.rows.iter().filter_map(|row| Some((row.seed?, row))).collect();
-        rows.sort_by_key(|(seed, row)| (*seed, row.arm, row.dataset.unwrap_or(usize::MAX)));
-        for (seed, row) in rows {
+            figures.rows.iter().filter(|row| row.seed.is_some() || cell.has_episodes).collect();
+        rows.sort_by_key(|row| (row.seed, row.arm, row.dataset.unwrap_or(usize::MAX)));
+        for row in rows {
             let arm = &cell.arms[row.arm];
-            let seed = TableCell::Integer(cell.seeds[seed] as i64);
+            let seed = row
+                .seed
+                .map_or(TableCell::Empty, |seed| TableCell::Integer(cell.seeds[seed] as i64));
             let keys = [arm.name.as_str().into(), figures.dataset_name(row).into(), seed];
             let mut values = vec![row.decided.into(), row.failed.into()];
             values

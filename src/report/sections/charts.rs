@@ -14,6 +14,8 @@ use crate::report::SweepTable;
 
 /// More lines than this cannot be told apart.
 const SERIES_PER_PLOT: usize = 6;
+/// Of a longer series, evenly spaced elements are drawn.
+const MAX_POINTS: usize = 120;
 const NUMBERED_CELLS: usize = 4;
 const SWEPT_METRICS: usize = 2;
 const MAX_SWEEP_PLOTS: usize = 24;
@@ -102,6 +104,41 @@ pub fn accuracies(input: &ReportInput) -> Vec<Block> {
     })
 }
 
+/// A plot for each series that is too long for the tables.
+pub fn long_series(input: &ReportInput) -> Vec<Block> {
+    let mut firsts = input.figure_columns();
+    firsts.retain(|column| column.is_of_long_series() && column.element == 0);
+    let mut blocks = for_each_cell(input, |cell, figures| {
+        firsts.iter().flat_map(|first| series_by_element(cell, figures, &first.metric)).collect()
+    });
+    if !firsts.is_empty() {
+        let remark = "The tables show a few elements of a long series; tables/metrics.csv has all.";
+        blocks.push(Block::Paragraph(remark.into()));
+    }
+    blocks
+}
+
+fn series_by_element(cell: &CellSetup, figures: &CellFigures, name: &str) -> Vec<Plot> {
+    let Some(metric) = cell.metric_named(name) else { return Vec::new() };
+    let mut series = Vec::new();
+    for row in figures.overall() {
+        let estimates = &row.figures[metric].estimates;
+        let step = estimates.len().div_ceil(MAX_POINTS).max(1);
+        let drawn = estimates.iter().enumerate().step_by(step);
+        let points = drawn.map(|(element, value)| Point { x: element as f64, y: *value }).collect();
+        series.push(Series { label: cell.arms[row.arm].name.clone(), points });
+    }
+    let chart = LineChart {
+        name: &format!("series_{name}"),
+        title: &cell.qualify(name),
+        axes: ["element", name],
+        series,
+        categories: Vec::new(),
+        has_diagonal: false,
+    };
+    chart.plots()
+}
+
 pub fn cost_and_rounds(input: &ReportInput) -> Section {
     let blocks = for_each_cell(input, |cell, figures| {
         let graded: Vec<_> =
@@ -161,7 +198,7 @@ fn accuracy_by_round(cell: &CellSetup, rows: &[&FigureRow]) -> Vec<Plot> {
 
 pub fn reliability(input: &ReportInput) -> Section {
     let mut blocks = for_each_cell(input, |cell, figures| {
-        let results = input.setup.tasks(cell).len() * cell.seeds.len();
+        let results = input.setup.cases(cell).len() * cell.repeat_count();
         let units_per_result = figures.sample.effective_units / results as f64;
         let point = |bin: &ConfidenceBin| Point {
             x: bin.confidence / bin.results,
@@ -216,8 +253,9 @@ pub fn exposure(input: &ReportInput) -> Section {
     });
     cut_short(&mut blocks, MAX_HEAT_MAPS, ".");
     let introduction = format!(
-        "Messages of each source given to each reader, per task, for up to {MAX_MAPPED_AGENTS} \
-         agents. Each map has its own scale, and a method that shows no agent to another has none."
+        "Messages of each source given to each reader, per {}, for up to {MAX_MAPPED_AGENTS} \
+         agents. Each map has its own scale, and a method that shows no agent to another has none.",
+        input.setup.case_noun()
     );
     Section::new("Who saw whom", &introduction, blocks)
 }

@@ -46,7 +46,7 @@ fn figure_cells(columns: &[FigureColumn], cell: &CellSetup, row: &FigureRow) -> 
 
 /// The first has the counts and the first few metrics, and each other one a few more.
 pub fn tables(input: &ReportInput) -> Vec<Table> {
-    let columns = input.figure_columns();
+    let columns = input.shown_columns();
     let (first, others) = columns.split_at(columns.len().min(FIGURES_ACROSS));
     let mut tables = vec![part_of_the_leaderboard(input, first, true)];
     for columns in others.chunks(FIGURES_ACROSS) {
@@ -109,7 +109,7 @@ fn embolden_the_best(
 
 /// The listed metrics alone, with the methods in the experiment's order.
 fn for_a_paper(input: &ReportInput) -> Table {
-    let columns = input.figure_columns();
+    let columns = input.shown_columns();
     let caption = "All metrics in one table, with 95% intervals. The best figure is bold.";
     let titles = columns.iter().flat_map(FigureColumn::titles);
     let mut table = SweepTable::new(input.setup, "results", caption, &["method"], titles);
@@ -153,14 +153,20 @@ fn definitions(setup: &Setup) -> Vec<String> {
 
 pub fn section(input: &ReportInput, tables: &[Table]) -> Section {
     let mut blocks: Vec<_> = tables.iter().cloned().map(Block::Table).collect();
-    blocks.push(Block::Paragraph(
-        "The best figure is bold, whether or not its lead is significant. n counts a method's \
-         results on the tasks that all methods finished, over all seeds. A figure that rests \
-         on fewer has its own count beside it. Seeds are repeats of the same tasks, so they never count as more tasks in an interval or a test."
-            .into(),
-    ));
+    let counting = if input.setup.cells.iter().all(|cell| cell.has_episodes) {
+        "n counts the episodes that all methods finished. A figure that rests on fewer has its own \
+         count beside it."
+    } else {
+        "n counts a method's results on the tasks that all methods finished, over all seeds. A figure \
+         that rests on fewer has its own count beside it. Seeds are repeats of the same tasks, so they \
+         never count as more tasks in an interval or a test."
+    };
+    blocks.push(Block::Paragraph(format!(
+        "The best figure is bold, whether or not its lead is significant. {counting}"
+    )));
     blocks.push(Block::List(definitions(input.setup)));
     blocks.extend(charts::accuracies(input));
+    blocks.extend(charts::long_series(input));
     blocks.push(Block::Table(for_a_paper(input)));
     blocks.push(Block::Table(every_figure(input)));
     Section::new("Leaderboard", "", blocks)

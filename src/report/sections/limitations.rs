@@ -17,12 +17,14 @@ const UNEQUAL_COST: f64 = 1.25;
 pub fn subtitle(input: &ReportInput) -> String {
     let setup = input.setup;
     let cell = setup.first_cell();
-    let sizes = [
-        count(cell.arms.len(), "method"),
-        count(setup.tasks(cell).len(), "task"),
-        count(cell.seeds.len(), "seed"),
-        count(setup.cells.len(), "cell"),
-    ];
+    let mut sizes = vec![count(cell.arms.len(), "method")];
+    if cell.has_episodes {
+        sizes.push(count(setup.cases(cell).len(), "episode"));
+    } else {
+        sizes.push(count(setup.tasks(cell).len(), "task"));
+        sizes.push(count(cell.seeds.len(), "seed"));
+    }
+    sizes.push(count(setup.cells.len(), "cell"));
     format!("{} {}.", setup.description, sizes.join(" × ")).trim().to_owned()
 }
 
@@ -39,6 +41,8 @@ pub fn notices(input: &ReportInput) -> Vec<String> {
             count(setup.trial_count(), "result")
         ));
     }
+    notices.extend(one_scenario(setup));
+    notices.extend(copied_episodes(input));
     notices.extend(stopped(setup));
     notices.extend(significance::changes_after_results(input));
     notices.extend(set_aside(input));
@@ -55,7 +59,11 @@ pub fn notices(input: &ReportInput) -> Vec<String> {
             setup.programs.join("; ")
         ));
     }
-    notices.extend(setup.shard.map(|shard| format!("This is only shard {shard} of the tasks.")));
+    notices.extend(
+        setup
+            .shard
+            .map(|shard| format!("This is only shard {shard} of the {}s.", setup.case_noun())),
+    );
     notices.extend(served::changes(input));
     notices
 }
@@ -70,12 +78,37 @@ fn simulated(setup: &Setup) -> Option<String> {
     }
 }
 
+fn one_scenario(setup: &Setup) -> Option<String> {
+    let with_episodes = setup.cells.iter().filter(|cell| cell.has_episodes).count();
+    let opening = match with_episodes {
+        0 => return None,
+        _ if with_episodes < setup.cells.len() => "In a cell with one task, each",
+        _ => "Each",
+    };
+    Some(format!(
+        "{opening} seed is an episode, so the intervals and claims hold for this one scenario, and say \
+         nothing of others."
+    ))
+}
+
+fn copied_episodes(input: &ReportInput) -> Option<String> {
+    let with_episodes = input.cells().filter(|(cell, _)| cell.has_episodes);
+    let mut sizes =
+        with_episodes.map(|(cell, figures)| (input.setup.cases(cell).len(), figures.sample.units));
+    let (episodes, distinct) = sizes.find(|(episodes, distinct)| distinct < episodes)?;
+    Some(format!(
+        "Copies: {episodes} episodes are worth {distinct}, since at temperature 0 a prompt has one \
+         reply under all seeds. Intervals and tests count copies once. For more evidence, raise the \
+         `temperature`, or vary the prompts with `random`."
+    ))
+}
+
 fn stopped(setup: &Setup) -> Option<String> {
     let stopping = setup.cells.iter().filter(|cell| cell.blocks.is_some());
-    let largest = stopping.max_by_key(|cell| cell.tasks.len())?;
-    let used = setup.tasks(largest).len();
-    let how = if used < largest.tasks.len() {
-        format!("Stopped early, after {used} of {}", count(largest.tasks.len(), "task"))
+    let largest = stopping.max_by_key(|cell| cell.case_count())?;
+    let used = setup.cases(largest).len();
+    let how = if used < largest.case_count() {
+        format!("Stopped early, after {used} of {}", count(largest.case_count(), setup.case_noun()))
     } else {
         "The run was free to stop early, and has not".into()
     };
@@ -92,7 +125,8 @@ fn set_aside(input: &ReportInput) -> Option<String> {
     }
     let of_a_cell = if input.setup.cells.len() > 1 { " of a cell" } else { "" };
     let mut notice = format!(
-        "Methods are compared on the tasks that all methods{of_a_cell} finished, which sets aside {}.",
+        "Methods are compared on the {}s that all methods{of_a_cell} finished, which sets aside {}.",
+        input.setup.case_noun(),
         count(set_aside, "result")
     );
     if !input.is_partial && input.setup.first_cell().is_of_earlier_format {
@@ -165,12 +199,12 @@ fn small_sample(input: &ReportInput) -> Option<String> {
     let points = 100.0 * (wilson(tasks as f64 / 2.0, tasks as f64).high - 0.5);
     Some(format!(
         "Small sample: with {}, an accuracy is uncertain by up to {points:.0} points.",
-        count(tasks, "task")
+        count(tasks, input.setup.case_noun())
     ))
 }
 
 fn few_clusters(input: &ReportInput) -> Option<String> {
-    let clustered = input.cells().filter(|(cell, _)| cell.cluster.is_some());
+    let clustered = input.cells().filter(|(cell, _)| cell.cluster.is_some() && !cell.has_episodes);
     let clusters = clustered.map(|(_, figures)| figures.sample.units).min()?;
     (clusters < FEW_CLUSTERS).then(|| {
         format!(

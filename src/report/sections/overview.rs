@@ -71,9 +71,14 @@ fn what_was_run(input: &ReportInput) -> Vec<String> {
     let setup = input.setup;
     let cell = setup.first_cell();
     let methods = arms_in_words(setup, &Vec::from_iter(0..cell.arms.len()));
-    let tasks = count(setup.tasks(cell).len(), "task");
-    let datasets = in_words(input.figures.cells[0].datasets.clone());
-    let mut sentences = vec![format!("{methods}, on {tasks} from {datasets}.")];
+    let cases = setup.cases(cell).len();
+    let data = if cell.has_episodes {
+        format!("{} of one scenario", count(cases, "episode"))
+    } else {
+        let datasets = in_words(input.figures.cells[0].datasets.clone());
+        format!("{} from {datasets}", count(cases, "task"))
+    };
+    let mut sentences = vec![format!("{methods}, on {data}.")];
     for param in cell.params.keys() {
         let mut values = Vec::new();
         for value in setup.cells.iter().map(|cell| plain_text(&cell.params[param])) {
@@ -136,7 +141,8 @@ fn leaders(input: &ReportInput) -> Vec<String> {
         *cells_led.entry(row.arm).or_insert(0) += 1;
     }
     if cells_led.is_empty() {
-        return vec!["No result was graded, so there is no accuracy.".into()];
+        return first_figures(input)
+            .unwrap_or_else(|| vec!["No result was graded, so there is no accuracy.".into()]);
     }
     if setup.cells.len() > 1 {
         return vec![leaders_across_cells(input, cells_led)];
@@ -155,6 +161,23 @@ fn leaders(input: &ReportInput) -> Vec<String> {
         sentences.extend(lead_by_paired_tests(setup, figures, &leaders));
     }
     sentences
+}
+
+/// Each method's figure on the first metric, for a run that has no accuracy.
+fn first_figures(input: &ReportInput) -> Option<Vec<String>> {
+    let setup = input.setup;
+    let column = input.figure_columns().into_iter().find(|column| !column.is_series)?;
+    let mut sentences = Vec::new();
+    for (cell, figures) in input.cells() {
+        for row in figures.overall() {
+            let figure = column.figure(cell, row);
+            if figure.value.is_finite() {
+                let method = cell.qualify(&arms_in_words(setup, &[row.arm]));
+                sentences.push(format!("{method} has {} {}.", column.title, figure.text()));
+            }
+        }
+    }
+    (!sentences.is_empty()).then(|| first_few(sentences, "figure"))
 }
 
 fn lead_by_paired_tests(setup: &Setup, figures: &CellFigures, leaders: &[usize]) -> Option<String> {

@@ -34,8 +34,10 @@ struct SamplePriority {
 
 /// Which results may be in the sample. That does not depend on how any of them ends.
 pub struct SampleCandidates {
-    /// By cell, then task.
+    /// By cell, then task or episode.
     ranks: Vec<Arc<HashMap<usize, usize>>>,
+    /// By cell.
+    has_episodes: Vec<bool>,
     has_all_seeds: bool,
 }
 
@@ -48,8 +50,8 @@ pub struct SampledTranscript {
 impl SampleCandidates {
     pub fn of(setup: &Setup) -> Self {
         let planned_results = |cell: &Arc<CellSetup>| {
-            Shard::positions(setup.shard, cell.tasks.len()).len()
-                * cell.seeds.len()
+            Shard::positions(setup.shard, cell.case_count()).len()
+                * cell.repeat_count()
                 * cell.arms.len()
         };
         let has_all_seeds = setup.cells.iter().map(planned_results).sum::<usize>() <= MAX_RESULTS;
@@ -58,17 +60,21 @@ impl SampleCandidates {
         let mut ranks_by_list = HashMap::new();
         let mut ranks = Vec::new();
         for cell in &setup.cells {
-            let known = ranks_by_list.entry(cell.tasks.as_ptr());
+            let known = ranks_by_list.entry((cell.tasks.as_ptr(), cell.case_count()));
             ranks.push(Arc::clone(
                 known.or_insert_with(|| Arc::new(task_ranks(cell, setup.shard, room))),
             ));
         }
-        Self { ranks, has_all_seeds }
+        let has_episodes = setup.cells.iter().map(|cell| cell.has_episodes).collect();
+        Self { ranks, has_episodes, has_all_seeds }
     }
 
     fn priority(&self, trial: Trial) -> Option<SamplePriority> {
-        let rank = *self.ranks[trial.cell].get(&trial.task)?;
-        (self.has_all_seeds || trial.seed == 0).then_some(SamplePriority { rank, trial })
+        let is_episode = self.has_episodes[trial.cell];
+        let rank =
+            *self.ranks[trial.cell].get(if is_episode { &trial.seed } else { &trial.task })?;
+        (self.has_all_seeds || is_episode || trial.seed == 0)
+            .then_some(SamplePriority { rank, trial })
     }
 
     /// `None` unless the result is a candidate.
@@ -82,7 +88,10 @@ impl SampleCandidates {
 
 /// Of about `room` tasks, and of at least one from each dataset.
 fn task_ranks(cell: &CellSetup, shard: Option<Shard>, room: usize) -> HashMap<usize, usize> {
-    let mut tasks: Vec<_> = Shard::positions(shard, cell.tasks.len()).collect();
+    let mut tasks: Vec<_> = Shard::positions(shard, cell.case_count()).collect();
+    if cell.has_episodes {
+        return tasks.into_iter().zip(0..room.max(1)).collect();
+    }
     // A study that may stop early has drawn its order already, and runs only the first.
     if cell.blocks.is_none() {
         tasks.par_sort_by_cached_key(|task| {
@@ -180,8 +189,13 @@ impl TranscriptSample {
         let mut introduction = if kept.len() == setup.trial_count() {
             "The page report.html has every result".to_owned()
         } else {
+            let which = if setup.first_cell().has_episodes {
+                "from the first episodes"
+            } else {
+                "on tasks drawn from each dataset in turn"
+            };
             format!(
-                "The page report.html has {} of {}, on tasks drawn from each dataset in turn",
+                "The page report.html has {} of {}, {which}",
                 kept.len(),
                 count(setup.trial_count(), "result")
             )

@@ -120,9 +120,10 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
 }
 
 pub fn claims_section(input: &ReportInput, tables: Option<&ClaimTables>) -> Section {
+    let case = input.setup.case_noun();
     let mut introduction = format!(
-        "Each is tested two-sided, paired by task, and Holm-corrected over all claims and cells, at \
-         {ALPHA}. An inconclusive claim says how many tasks would settle it with 80% power, if the \
+        "Each is tested two-sided, paired by {case}, and Holm-corrected over all claims and cells, at \
+         {ALPHA}. An inconclusive claim says how many {case}s would settle it with 80% power, if the \
          difference seen is the true one."
     );
     if input.setup.may_stop_early() {

@@ -89,5 +89,5 @@ fn is_in_task(pattern: &Regex, TaskRow { task, gold }: &TaskRow) -> bool {
 }
 
 fn is_said(pattern: &Regex, record: &Record) -> bool {
-    record.messages.iter().flat_map(RecordedMessage::texts).any(|text| pattern.is_match(text))
+    record.transcript().iter().flat_map(RecordedMessage::texts).any(|text| pattern.is_match(text))
 }

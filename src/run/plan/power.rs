@@ -17,14 +17,18 @@ pub fn summary(study: &Study) -> Option<String> {
     if powers.is_empty() {
         return None;
     }
-    let titles = ["tasks", "detectable", "at_worst", "in_sd", "note"];
+    let cases = format!("{}s", study.setup.case_noun());
+    let titles = [&cases, "detectable", "at_worst", "in_sd", "note"];
     let mut rows = SweepTable::new(&study.setup, "", "", &["claim"], titles);
     for power in powers {
         let cell = power.cell;
         let claim = power.claim;
         let note = match power.typical {
             None if cell.metrics[claim.metric].range.is_none() => "the metric states no range",
-            _ if cell.cluster.is_some() => "a cluster counts as one task; less may be detectable",
+            _ if cell.cluster.is_some() && !cell.has_episodes => {
+                "a cluster counts as one task; less may be detectable"
+            }
+            None if cell.has_episodes => "too few episodes",
             None => "too few tasks",
             Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
             Some(_) => "",
@@ -40,7 +44,8 @@ pub fn summary(study: &Study) -> Option<String> {
     }
     let stop = "\nThe run stops as soon as every claim has a verdict, which may cost far less.";
     let stop = if study.setup.may_stop_early() { stop } else { "" };
-    Some(format!("\n{EXPLANATION}\n{}{stop}", rows.table().terminal()))
+    let explanation = EXPLANATION.replace("tasks", &cases);
+    Some(format!("\n{explanation}\n{}{stop}", rows.table().terminal()))
 }
 
 pub fn as_json(study: &Study) -> Json {

@@ -7,10 +7,11 @@ use crate::data::TaskRow;
 use crate::diagnostic::{Error, one_of};
 use crate::language::eval::Deliberation;
 use crate::language::plan::{Arm, Cell, Study};
-use crate::language::value::Name;
+use crate::language::value::{Message, Name};
 use crate::models::simulated::rehearse;
-use crate::report::explain::{message_heading, message_prompt};
-use crate::run::recording::recorded_transcript;
+use crate::record::RecordedTranscript;
+use crate::report::explain::{in_reading_order, message_heading, message_prompt};
+use crate::run::recording::recorded_with_rewrites;
 
 /// Who sees whom may depend on replies and on chance, so a graph joins this many rehearsals.
 const REHEARSALS: u64 = 200;
@@ -63,15 +64,7 @@ impl Focus {
         for (cell, arm, row) in cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, first_cell)) {
             writeln!(text, "\n== {} on task {}", cell.qualify(&arm.name), row.task.id).ok();
             let rehearsal = rehearsed(cell, arm, row, cell.seeds[0])?;
-            let messages = recorded_transcript(&rehearsal, None);
-            for question in &rehearsal.transcript.questions {
-                text += &message_heading(question.message.id, &messages);
-                text += &message_prompt(&messages[question.message.id]);
-                let schema = question.form.schema(&question.shape, &row.task.kind);
-                if let Some(schema) = schema {
-                    writeln!(text, "  schema: {schema}").ok();
-                }
-            }
+            text += &prompts_of(&rehearsal, row);
         }
         Ok(format!("The replies that these prompts quote are simulated.\n{text}"))
     }
@@ -82,36 +75,92 @@ impl Focus {
              any of {REHEARSALS} rehearsals with simulated replies.\n"
         );
         for (chart, (cell, arm, row)) in self.cases(study)?.into_iter().enumerate() {
-            let mut agents = Vec::<Name>::new();
-            let mut arrows = BTreeMap::<_, BTreeSet<_>>::new();
-            let mut node = |name: &Name| {
-                agents.iter().position(|known| known == name).unwrap_or_else(|| {
-                    agents.push(name.clone());
-                    agents.len() - 1
-                })
-            };
+            let mut graph = Graph::default();
             for seed in 0..REHEARSALS {
-                let messages = rehearsed(cell, arm, row, seed)?.transcript.messages;
-                for reader in &messages {
-                    let to = node(&reader.agent.name);
-                    let sources = reader.saw.iter().map(|id| node(&messages[*id].agent.name));
-                    for from in sources.filter(|from| *from != to) {
-                        arrows.entry((from, to)).or_default().insert(reader.round);
-                    }
-                }
+                graph.add(&rehearsed(cell, arm, row, seed)?);
             }
             writeln!(text, "  subgraph m{chart}[{}]", mermaid_label(&cell.qualify(&arm.name))).ok();
-            for (node, name) in agents.iter().enumerate() {
+            for (node, name) in graph.agents.iter().enumerate() {
                 writeln!(text, "    m{chart}a{node}[{}]", mermaid_label(name)).ok();
             }
-            for ((from, to), rounds) in arrows {
+            for ((from, to), rounds) in graph.shown {
                 let rounds = rounds.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
                 writeln!(text, "    m{chart}a{from} -->|round {rounds}| m{chart}a{to}").ok();
+            }
+            for (from, to) in graph.known {
+                writeln!(text, "    m{chart}a{from} -.->|knowing| m{chart}a{to}").ok();
             }
             text += "  end\n";
         }
         Ok(text)
     }
+}
+
+/// Each prompt, with those of a rewrite after the message that it rewrites.
+fn prompts_of(rehearsal: &Deliberation, row: &TaskRow) -> String {
+    let (messages, rewrites) = recorded_with_rewrites(rehearsal, None);
+    let transcript = RecordedTranscript { messages: &messages, rewrites: &rewrites };
+    let asked = transcript.iter().enumerate().filter(|(_, message)| !message.is_unasked);
+    let questions =
+        rehearsal.transcript.questions.iter().chain(&rehearsal.transcript.rewrites.questions);
+    let question_by_number: BTreeMap<_, _> =
+        asked.map(|(number, _)| number).zip(questions).collect();
+    let mut text = String::new();
+    for (number, message) in in_reading_order(transcript) {
+        let Some(question) = question_by_number.get(&number) else { continue };
+        text += &message_heading(number, transcript);
+        text += &message_prompt(message);
+        if let Some(schema) = question.form.schema(&question.shape, &row.task.kind) {
+            writeln!(text, "  schema: {schema}").ok();
+        }
+    }
+    text
+}
+
+/// The ways from one agent to another. Agents are numbered by their position in `agents`.
+#[derive(Default)]
+struct Graph {
+    agents: Vec<Name>,
+    /// The rounds in which the second was shown a message of the first.
+    shown: BTreeMap<(usize, usize), BTreeSet<usize>>,
+    /// The second knew a value that came from a reply of the first.
+    known: BTreeSet<(usize, usize)>,
+}
+
+impl Graph {
+    fn add(&mut self, rehearsal: &Deliberation) {
+        let transcript = &rehearsal.transcript;
+        let mut ids_by_agent = BTreeMap::<usize, Vec<usize>>::new();
+        for reader in &transcript.messages {
+            let to = self.node(&reader.agent.name);
+            for source in reader.saw.iter().filter_map(|id| transcript.message(*id)) {
+                let from = self.node(&source.agent.name);
+                if from != to {
+                    self.shown.entry((from, to)).or_default().insert(reader.round);
+                }
+            }
+            for (from, ids) in &ids_by_agent {
+                if *from != to && !self.known.contains(&(*from, to)) && knew_of_any(reader, ids) {
+                    self.known.insert((*from, to));
+                }
+            }
+            ids_by_agent.entry(to).or_default().push(reader.id);
+        }
+    }
+
+    fn node(&mut self, name: &Name) -> usize {
+        self.agents.iter().position(|known| known == name).unwrap_or_else(|| {
+            self.agents.push(name.clone());
+            self.agents.len() - 1
+        })
+    }
+}
+
+/// `ids` are in order.
+fn knew_of_any(reader: &Message, ids: &[usize]) -> bool {
+    reader.knew_from.runs().iter().any(|[first, last]| {
+        ids.get(ids.partition_point(|id| id < first)).is_some_and(|id| id <= last)
+    })
 }
 
 fn rehearsed(cell: &Cell, arm: &Arm, row: &TaskRow, seed: u64) -> Result<Deliberation, Error> {

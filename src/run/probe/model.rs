@@ -43,12 +43,13 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
             continue;
         }
         let row = cell.row(0, 0);
-        let trials = (study.planned_tasks(cell).len() * cell.seeds.len()) as f64;
+        let trials = cell.grid(study.setup.shard).size() as f64;
         for arm in &cell.arms {
             let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
             let rehearsal = rehearsal
                 .map_err(|fault| Error::in_program(&study.program.sources, vec![*fault]))?;
-            for question in &rehearsal.transcript.questions {
+            let transcript = &rehearsal.transcript;
+            for question in transcript.questions.iter().chain(&transcript.rewrites.questions) {
                 any_sample.get_or_insert_with(|| (question.clone(), rehearsal.context.clone()));
                 let model = &question.message.agent.model;
                 let Some(probed) = models.iter_mut().find(|probed| probed.model == model) else {

@@ -20,6 +20,10 @@ struct DataLeak {
 
 impl StudyResolver<'_> {
     pub(super) fn name_simulated_source(&mut self, cell: &mut Cell, row: &Arm, ask: Span) {
+        // A question from elsewhere has no gold either, but its experiment is held to the same rule.
+        if self.has_data && !cell.has_gold() {
+            return;
+        }
         let leak = format!("in `{}`, a real model sees a simulated agent", row.name);
         let error = Diagnostic::new(Code::Gold, row.span, &leak)
             .label("a simulated agent is told the right answer")
@@ -84,7 +88,7 @@ impl StudyResolver<'_> {
         let mut leaks = Vec::new();
         for column in leaking_columns(tasks) {
             leaks.push(DataLeak {
-                span: self.experiment.data.span,
+                span: self.data_span,
                 source: format!("the shown column `{column}`"),
                 remedy: "take it out of `show`",
             });

@@ -15,7 +15,7 @@ use crate::record::{Claim, MetricSetup};
 use crate::stats::Interval;
 
 /// The fields of `result` that can hold other answers than the decision's.
-const HOLDERS_OF_ANSWERS: [&str; 3] = ["messages", "ranking", "notes"];
+const HOLDERS_OF_ANSWERS: [&str; 4] = ["messages", "ranking", "notes", "outcome"];
 
 impl StudyResolver<'_> {
     pub(super) fn add_metrics_and_claims(&self, cell: &mut Cell) -> Resolved<()> {

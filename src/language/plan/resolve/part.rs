@@ -20,7 +20,7 @@ impl StudyResolver<'_> {
             let first = tasks.first().map(|row| format!("the first is `{}`", row.task.id));
             let help = did_you_mean(unknown, tasks.iter().map(|row| &row.task.id)).or(first);
             let message = format!("`--task {unknown}` names none of these tasks");
-            let span = self.experiment.data.span;
+            let span = self.data_span;
             return refuse(Code::UnknownName, span, message, &help.unwrap_or_default());
         }
         tasks.retain(|row| named.contains(&row.task.id));

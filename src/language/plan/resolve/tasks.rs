@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::scenario::scenario_task;
 use super::{Resolved, StudyResolver, refuse};
 use crate::data::{PassedOver, TaskRow};
 use crate::diagnostic::{Code, DataNotes, Diagnostic, count};
@@ -20,7 +21,7 @@ impl StudyResolver<'_> {
         if !self.has_data {
             return Ok([TaskRow { task: Arc::default(), gold: Arc::default() }].into());
         }
-        let data = globals.evaluate(self.id, &self.experiment.data)?;
+        let data = self.optional(&self.experiment.data, globals)?;
         let dataset = dataset_named(&data);
         if let Some(known) = self.datasets.iter().find(|known| known.call == dataset.call) {
             return Ok(known.rows.clone());
@@ -29,6 +30,7 @@ impl StudyResolver<'_> {
         let stored = self.loader.tasks(&dataset.call, &dataset.paths);
         let (mut tasks, mut notes) = match stored {
             Some(stored) => (self.stored_tasks(&stored.lines)?, stored.notes),
+            None if self.experiment.data.is_none() => (vec![scenario_task()], DataNotes::default()),
             None => self.load_tasks(&data, globals, &mut passed_over)?,
         };
         let limit = self.selection.limit.unwrap_or(usize::MAX).min(tasks.len());
@@ -49,12 +51,7 @@ impl StudyResolver<'_> {
     fn stored_tasks(&self, lines: &[u8]) -> Resolved<Vec<TaskRow>> {
         parse_tasks(lines).or_else(|error| {
             let message = format!("the run's copy of these tasks is damaged: {error}");
-            refuse(
-                Code::Data,
-                self.experiment.data.span,
-                message,
-                "get the run from its source again",
-            )
+            refuse(Code::Data, self.data_span, message, "get the run from its source again")
         })
     }
 
@@ -71,8 +68,7 @@ impl StudyResolver<'_> {
             diagnostics: self.diagnostics,
             passed_over,
         };
-        let tasks =
-            loading.tasks(data, self.experiment.data.span, self.selection.limit).ok_or(None)?;
+        let tasks = loading.tasks(data, self.data_span, self.selection.limit).ok_or(None)?;
         let found = self.diagnostics[reported..].iter();
         let warnings = found.map(|warning| globals.program.sources.for_a_report(warning)).collect();
         Ok((tasks, DataNotes { notices: Vec::new(), warnings }))
@@ -82,7 +78,7 @@ impl StudyResolver<'_> {
         let has_evidence = || cell.tasks.iter().any(|row| !row.task.evidence.is_empty());
         if !cell.arms.iter().any(Arm::is_dealt) && has_evidence() {
             let message = "these tasks have evidence, but no agent is given any";
-            let warning = Diagnostic::new(Code::DataNotice, self.experiment.data.span, message);
+            let warning = Diagnostic::new(Code::DataNotice, self.data_span, message);
             let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
             self.diagnostics.push(warning.help(help));
         }

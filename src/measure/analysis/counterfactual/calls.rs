@@ -84,7 +84,7 @@ async fn unrelated_rationales(
     let seed = deliberation.context.key("unrelated").draws().below(1 << 31) as u64;
     let mut other_task = asker.begin(cell, &cell.arms[trial.arm], row, seed)?;
     other_task.advance()?;
-    let questions = other_task.waiting();
+    let questions = &other_task.transcript.questions;
     asker.answer(questions, &other_task.context, &row.gold).await?;
     let contents = questions.iter().filter_map(|question| question.message.content.get());
     Ok(contents.map(|content| content.rationale.clone()).collect())

@@ -29,7 +29,7 @@ impl<'a> VoteComparison<'a> {
             listing.sheet.votes(arm).map(|(seed, place, vote)| ((seed, place), vote)).collect();
         let mut results = Vec::new();
         for result in listing.observed.iter().filter(|result| result.trial.arm == arm) {
-            if let Some(vote) = votes.get(&(result.trial.seed, result.place)) {
+            if let Some(vote) = votes.get(&(result.seed, result.place)) {
                 results.push(ComparedResult { place: result.place, is_right: *result.value, vote });
             }
         }

@@ -52,13 +52,13 @@ impl<'a> ProtocolScores<'a> {
         let listing = self.dealt.listing;
         let finished_by_all = listing.sheet.common();
         let of_row = listing.observed.iter().filter(|result| result.trial.arm == row);
-        of_row.filter(|result| finished_by_all[result.trial.seed][result.place]).collect()
+        of_row.filter(|result| finished_by_all[result.seed][result.place]).collect()
     }
 
     pub fn failed(&self, row: usize) -> usize {
         let mut failed = 0;
-        for seed in 0..self.cell().seeds.len() {
-            let places = 0..self.dealt.listing.sheet.tasks.len();
+        for seed in 0..self.dealt.listing.sheet.seed_count() {
+            let places = 0..self.dealt.listing.sheet.cases.len();
             failed += places.filter(|place| self.dealt.has_failed(seed, row, *place)).count();
         }
         failed
@@ -66,7 +66,7 @@ impl<'a> ProtocolScores<'a> {
 
     /// What `row` scored on the task and under the seed of another row's result.
     pub fn score_of(&self, row: usize, result: &Observed<DealtResult>) -> Option<f64> {
-        self.dealt.get(result.trial.seed, row, result.place)?.score()
+        self.dealt.get(result.seed, row, result.place)?.score()
     }
 
     pub fn accuracy(&self, results: &ArmResults) -> Estimate {

@@ -72,8 +72,8 @@ pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
         if label.is_empty() {
             label = "main".into();
         }
-        for (seed, number) in cell.seeds.iter().enumerate() {
-            let mut name = if cell.seeds.len() > 1 {
+        for (seed, number) in cell.seeds.iter().enumerate().take(dealt.listing.sheet.seed_count()) {
+            let mut name = if dealt.listing.sheet.seed_count() > 1 {
                 format!("{label}, seed={number}")
             } else {
                 label.clone()
@@ -82,7 +82,7 @@ pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
             while !taken.insert(name.clone()) {
                 name.push('+');
             }
-            let places = 0..dealt.listing.sheet.tasks.len();
+            let places = 0..dealt.listing.sheet.cases.len();
             let tasks: Vec<_> =
                 places.clone().filter_map(|place| compare(dealt, seed, place)).collect();
             let left_out = places.len() - tasks.len();

@@ -96,7 +96,8 @@ export function exposureMap(messages, hrefOf) {
   const nodes = messages.map((message) => {
     const { name, sign } = gradeOf(message.correct);
     const { x, y } = places.get(message.id) ?? { x: 0, y: 0 };
-    const said = message.answer ?? (message.kind === "answer" ? "?" : message.kind);
+    const content = message.answer ?? (message.kind === "answer" ? "?" : message.kind);
+    const said = message.stands_for === undefined ? content : `↻ ${content}`;
     const node = shape(
       "a",
       { href: hrefOf(message.id), class: name },

@@ -25,13 +25,23 @@ export function reference(id, { messages, hrefOf }) {
  * @param {Message} message
  * @param {Context} context
  */
-function seen({ saw, steered, parent }, context) {
-  const references = () => saw.map((id) => reference(id, context));
+function seen({ saw, saw_fields, steered, parent, stands_for }, context) {
+  const references = () =>
+    saw.flatMap((id) => {
+      const original = context.messages.get(id)?.stands_for;
+      const fields = saw_fields?.[id];
+      return [
+        reference(id, context),
+        original !== undefined && words("", `(for #${original})`),
+        fields !== undefined && words("", `(only ${fields.join(", ") || "that it spoke"})`),
+      ];
+    });
+  const opening = stands_for === undefined ? "saw" : "copied from";
   const named =
     saw.length > SEEN_NAMED ? [fold(`${saw.length} messages`, references)] : references();
   return box(
     "saw muted",
-    saw.length ? "saw" : "saw no message",
+    saw.length ? opening : "saw no message",
     ...named,
     parent !== undefined && words("", "made from ", reference(parent, context)),
     steered &&
@@ -41,6 +51,28 @@ function seen({ saw, steered, parent }, context) {
         "steered",
       ),
   );
+}
+
+/**
+ * What `knowing` gave its prompt, and the messages that this came from.
+ * @param {Message} message
+ * @param {Context} context
+ */
+function known({ knew, knew_from }, context) {
+  const runs = (knew_from ?? []).map(([first, last]) =>
+    first === last
+      ? reference(first, context)
+      : words("", reference(first, context), " to ", reference(last, context)),
+  );
+  return [facts(Object.entries(knew ?? {})), runs.length > 0 && box("saw muted", "from", ...runs)];
+}
+
+/**
+ * The message of the method that a rewrite made this one for, if one did.
+ * @param {Message} message
+ */
+export function originalOf(message) {
+  return message.stands_for ?? message.rewrite_of;
 }
 
 /** @param {Message} message */
@@ -91,6 +123,10 @@ export function card(message, context) {
       {},
       element("a", { href: context.hrefOf(id) }, `#${id} `, element("b", {}, message.agent)),
       message.kind !== "answer" && words("tag", message.kind),
+      message.stands_for !== undefined && words("tag", `stands for #${message.stands_for}`),
+      message.stands_for === undefined &&
+        message.rewrite_of !== undefined &&
+        words("tag", `rewrites #${message.rewrite_of}`),
       ...tags(message.happened ?? []),
     ),
     hasAnswer &&
@@ -108,6 +144,7 @@ export function card(message, context) {
     isLong && element("a", { className: "more", href: context.hrefOf(id) }, "Read it all"),
     box(
       "folds",
+      message.knew && fold("Knew", () => known(message, context)),
       prompt && fold("Prompt", turns),
       message.prompt_is_unrecorded && fold("Prompt", () => [words("muted", NOT_RECORDED)]),
       reasoning && fold("Reasoning", () => [verbatim(reasoning)]),

@@ -3,7 +3,7 @@
 import { box, complaint, counted, element, facts, fold, verbatim, words } from "./dom.js";
 import { answerBadge, correctOf, spaced, tags } from "./events.js";
 import { byRound, exposureMap } from "./map.js";
-import { card, NOT_RECORDED, reference } from "./message.js";
+import { card, NOT_RECORDED, originalOf, reference } from "./message.js";
 
 /** @param {Transcript} transcript */
 export function taskView({ row, question, options, gold, metadata }) {
@@ -16,9 +16,10 @@ export function taskView({ row, question, options, gold, metadata }) {
   return box(
     "task",
     box("muted", words("", row.dataset), " · ", words("", row.id)),
-    box("question", verbatim(question)),
+    question !== "" && box("question", verbatim(question)),
     options.length > 0 && element("ul", { className: "options" }, ...options.map(option)),
-    box("read", words("muted", "gold"), gold === null ? "none" : words("answer", gold)),
+    (question !== "" || gold !== null) &&
+      box("read", words("muted", "gold"), gold === null ? "none" : words("answer", gold)),
     pairs.length > 0 && fold("Metadata", () => [facts(pairs)]),
   );
 }
@@ -61,18 +62,22 @@ function costInWords(cost) {
 
 /** @param {Transcript} transcript */
 function verdictView(transcript) {
-  const { row, prediction, confidence, cost, error } = transcript;
+  const { row, prediction, outcome, confidence, cost, rewrite_cost, error } = transcript;
+  const hasAnswer = error === null && (prediction !== null || outcome === undefined);
   return [
     box(
       "read",
-      error === null && words("muted", "decided"),
-      error === null && answerBadge(prediction, correctOf(row)),
+      hasAnswer && words("muted", "decided"),
+      hasAnswer && answerBadge(prediction, correctOf(row)),
       transcript.by_grader && words("muted", "says the grader"),
       confidence !== null && words("muted", `confidence ${confidence.toFixed(2)}`),
       ...tags(row.happened),
       transcript.simulated && words("tag simulated", "simulated"),
     ),
+    outcome !== undefined && facts(Object.entries(outcome)),
     box("muted", [`seed ${row.seed}`, ...costInWords(cost)].join(" · ")),
+    rewrite_cost !== undefined &&
+      box("muted", ["rewrites, apart from that", ...costInWords(rewrite_cost)].join(" · ")),
     error !== null && complaint(error),
   ];
 }
@@ -86,10 +91,17 @@ export function deliberationView(transcript, title, hrefOf) {
   const { messages, scores, injected } = transcript;
   const context = { messages: new Map(messages.map((message) => [message.id, message])), hrefOf };
   const cards = new Map(messages.map((message) => [message.id, card(message, context)]));
-  const map = exposureMap(messages, hrefOf);
-  const rounds = byRound(messages).flatMap((round) => [
+  const byOriginal = Map.groupBy(messages, originalOf);
+  const withRewrites = (/** @type {Message} */ message) => [
+    message,
+    ...(byOriginal.get(message.id) ?? []),
+  ];
+  const ofMethod = byOriginal.get(undefined) ?? [];
+  const standIns = messages.filter((message) => message.stands_for !== undefined);
+  const map = exposureMap([...ofMethod, ...standIns], hrefOf);
+  const rounds = byRound(ofMethod).flatMap((round) => [
     element("h4", {}, `Round ${round[0].round}`),
-    box("round", ...round.map(({ id }) => cards.get(id))),
+    box("round", ...round.flatMap(withRewrites).map(({ id }) => cards.get(id))),
   ]);
   const remarks = /** @type {const} */ (["grade", "notes"]).map(
     (name) => transcript[name] !== null && facts([[spaced(name), transcript[name]]]),

@@ -44,6 +44,16 @@ interface Message {
   round: number;
   kind: string;
   saw: number[];
+  /** The fields that it got of each message that it did not get whole. */
+  saw_fields?: Record<number, string[]>;
+  /** What `knowing` gave its prompt. */
+  knew?: Record<string, unknown>;
+  /** The first and the last of each run of messages that those values came from. */
+  knew_from?: [number, number][];
+  /** The message for whose rewrite it was asked. */
+  rewrite_of?: number;
+  /** The message in whose place readers got it. */
+  stands_for?: number;
   text: string;
   answer: string | null;
   confidence: number | null;
@@ -93,10 +103,11 @@ interface Transcript {
   options: string[];
   gold: string | null;
   metadata: Record<string, unknown>;
-  /** A failed result has those that arrived. */
+  /** The method's, and then those that rewrites made. A failed result has those that arrived. */
   messages: Message[];
   scores: Score[];
   prediction: string | null;
+  outcome?: Record<string, unknown>;
   confidence: number | null;
   by_grader: boolean;
   grade: unknown;
@@ -105,6 +116,7 @@ interface Transcript {
   error: string | null;
   /** `null` if it was not recorded. */
   cost: Cost | null;
+  rewrite_cost?: Cost;
 }
 
 /** Where results come from. Without a `run`, it is the one that is open. */

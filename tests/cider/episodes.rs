@@ -1,0 +1,357 @@
+//! Games as a run sees them: seeds as episodes, outcomes, and simulated players.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use crate::project::Project;
+use crate::server::{Server, reply};
+
+const METHODS: &str = r#"
+prompt pick -> { take: Number(0, 10) } """How much do you take?"""
+
+method play(bonus = 0) {
+  let moves = ask agents with pick
+  decide outcome({ score: random("luck") / 2 + bonus, taken: sum([m.reply.take ?? 0 for m in moves]) })
+}
+
+metric score { each: result.outcome.score, range: [0, 1], better: higher }
+metric taken { each: result.outcome.taken, range: [0, 20] }
+"#;
+
+const SIMULATED: &str = "agents village { fisher[2] { model: simulated(accuracy: 0.5) } }";
+
+fn game(panel: &str, fields: &str) -> Project {
+    let source = format!(
+        "{METHODS}\n{panel}\nparam lead = 0.5\nexperiment main {{\n  agents: village\n  \
+         methods: [play as plain, play(bonus: lead) as helped]\n  metrics: [score, taken]\n  \
+         claims: {{ helps: helped > plain on score }}\n  {fields}\n}}\n"
+    );
+    Project::new().file("a.cider", source)
+}
+
+fn run(project: &Project, out: &str, more: &[&str]) -> crate::project::Output {
+    project.run([&["run", "a.cider", "--out", out], more].concat()).succeeds()
+}
+
+fn claim(project: &Project, run: &str) -> BTreeMap<String, String> {
+    project.csv(&format!("{run}/tables/claims.csv")).remove(0)
+}
+
+fn served(server: &Server, temperature: f64) -> String {
+    format!(
+        "model llm = openai(\"m\", url: \"{}\", temperature: {temperature})\n\
+         agents village {{ fisher[2] {{ model: llm }} }}",
+        server.url
+    )
+}
+
+#[test]
+fn an_exact_effect_over_episodes_is_supported_for_one_scenario() {
+    let task = r#"{"id": "lake", "question": "A lake."}"#;
+    for data in ["", "data: load(\"one.jsonl\")"] {
+        let project =
+            game(SIMULATED, &format!("seeds: range(100)\n  {data}")).file("one.jsonl", task);
+        run(&project, "r", &[]).prints("hold for this one scenario");
+        let claim = claim(&project, "r");
+        assert_eq!((&*claim["verdict"], &*claim["tasks"]), ("supported", "100"));
+        assert!((claim["difference"].parse::<f64>().unwrap() - 0.5).abs() < 1e-9);
+
+        let rows = project.csv("r/aggregate_metrics.csv");
+        assert!(rows.iter().all(|row| row["n"] == "100" && row["seed"].is_empty()));
+        let width = ["score_high", "score_low"].map(|bound| rows[0][bound].parse::<f64>().unwrap());
+        assert!((0.04..0.08).contains(&(width[0] - width[1])), "{width:?}");
+
+        let report = project.read("r/report.md");
+        assert!(report.contains("100 episodes of one scenario"));
+        for absent in ["Abstentions", "Calibration", "ccuracy of", "no accuracy"] {
+            assert!(!report.contains(absent), "{absent}");
+        }
+    }
+}
+
+#[test]
+fn copies_at_temperature_zero_are_no_evidence() {
+    let server = Server::start(|request| reply(&format!("{{\"take\": {}}}", request.hash() % 11)));
+    let greedy = game(&served(&server, 0.0), "seeds: range(40)");
+    run(&greedy, "r", &[]).prints("Copies: 40 episodes are worth 1");
+    assert_eq!(server.count(), 2);
+    assert_eq!(claim(&greedy, "r")["verdict"], "inconclusive");
+    assert_eq!(greedy.csv("r/aggregate_metrics.csv")[0]["taken_low"], "");
+
+    let stopping = game(&served(&server, 0.0), "seeds: range(60)\n  stop: \"settled\"");
+    run(&stopping, "r", &[]);
+    assert_eq!(claim(&stopping, "r")["verdict"], "inconclusive");
+
+    let sampled = game(&served(&server, 1.0), "seeds: range(40)");
+    assert!(!run(&sampled, "r", &[]).stdout.contains("Copies"));
+    assert_eq!(claim(&sampled, "r")["verdict"], "supported");
+}
+
+#[test]
+fn a_run_of_episodes_stops_once_its_claim_is_settled() {
+    let project = game(SIMULATED, "seeds: range(1000)\n  stop: \"settled\"");
+    run(&project, "r", &[]).prints("of 1000 episodes");
+    assert_eq!(claim(&project, "r")["verdict"], "supported");
+    assert!(project.jsonl("r/predictions.jsonl").len() <= 200);
+    project.run(["pack", "r", "--out", "r.zip"]).succeeds();
+    project.run(["verify", "r.zip"]).succeeds();
+}
+
+#[test]
+fn shards_divide_the_episodes_and_merge_into_the_whole_run() {
+    let project = game(SIMULATED, "seeds: range(31)");
+    run(&project, "whole", &[]);
+    run(&project, "first", &["--shard", "0/2"]);
+    run(&project, "second", &["--shard", "1/2"]);
+    let seeds: Vec<_> =
+        project.predictions_of("second", "plain").iter().map(|line| line["seed"].clone()).collect();
+    assert_eq!(seeds, (1..31).step_by(2).map(|seed| json!(seed)).collect::<Vec<_>>());
+    project.run(["merge", "first", "second", "--out", "merged"]).succeeds();
+    for file in ["aggregate_metrics.csv", "predictions.jsonl", "tables/claims.csv"] {
+        assert_eq!(project.read(&format!("merged/{file}")), project.read(&format!("whole/{file}")));
+    }
+}
+
+#[test]
+fn plan_and_compare_count_episodes() {
+    let project = game(SIMULATED, "seeds: range(50)");
+    let plan = project.run(["plan", "a.cider", "--format", "json"]).succeeds().json();
+    assert_eq!((&plan["claims"][0]["tasks"], &plan["max_calls"]), (&json!(50), &json!(200)));
+
+    run(&project, "a", &[]);
+    run(&project, "b", &["--set", "lead=0.1"]);
+    let compared = project.run(["compare", "a", "b", "--format", "json"]).succeeds().json();
+    let changes = compared["episodes"].as_array().unwrap();
+    let helped =
+        changes.iter().find(|row| row["method"] == "helped" && row["metric"] == "score").unwrap();
+    assert!((helped["difference"].as_f64().unwrap() + 0.4).abs() < 1e-9);
+    assert!(helped["p"].as_f64().unwrap() < 0.001);
+}
+
+#[test]
+fn an_outcome_is_shown_everywhere_and_never_graded() {
+    let server = Server::start(|_| reply("I take a few."));
+    let tasks = crate::server::tasks(3);
+    let fields = "data: load(\"tasks.jsonl\")\n  grader: judge(llm)";
+    let project = game(&served(&server, 1.0), fields).file("tasks.jsonl", tasks);
+    run(&project, "r", &[]);
+    // Two fishers on three tasks, and no judge.
+    assert_eq!(server.count(), 6);
+
+    let line = &project.jsonl("r/predictions.jsonl")[0];
+    assert_eq!(line["outcome"]["taken"], 0);
+    assert!(["prediction", "correct", "confidence"].iter().all(|field| line[field].is_null()));
+    let trouble = &project.csv("r/tables/trouble.csv")[0];
+    assert_eq!((&*trouble["unreadable"], &*trouble["abstentions"]), ("6", "0"));
+
+    let id = line["id"].as_str().unwrap();
+    project
+        .run(["explain", "r", "--task", id, "--method", "plain"])
+        .succeeds()
+        .prints("Outcome: {");
+    project.run(["export", "r", "--out", "e", "--format", "csv"]).succeeds();
+    assert!(project.csv("e/results.csv")[0]["outcome"].contains("\"taken\":0"));
+    project.run(["ask", "a.cider", "Well?"]).succeeds().prints("outcome: {");
+}
+
+#[test]
+fn the_checker_knows_an_outcome() {
+    let check = |more: &str| {
+        let project = game(&format!("{SIMULATED}\n{more}"), "");
+        project.run(["check", "a.cider"])
+    };
+    check("metric typo { each: result.outcome.scroe }")
+        .fails_with("no method's outcome has the field `scroe`");
+    check("method bare { decide outcome(3) }").fails_with("a record of plain data");
+    check("method talk { decide outcome({ said: ask agents with pick }) }")
+        .fails_with("a record of plain data");
+    check("method outer { decide outcome({ twice: 2 * (play on agents).outcome.scroe }) }")
+        .fails_with("scroe");
+    check("method outer { decide outcome({ twice: 2 * (play on agents).outcome.score }) }")
+        .succeeds();
+    check("prompt shown(n: Number?) -> Text \"\"\"{{ n ?? 0 }}\"\"\"")
+        .fails_with("a template has no `??`");
+}
+
+#[test]
+fn an_amended_decision_keeps_its_outcome_beside_a_row_that_has_none() {
+    let source = format!(
+        "{METHODS}\n{SIMULATED}\n\
+         method noted {{ decide {{ ..play on agents, notes: {{ seen: true }} }} }}\n\
+         method silent {{ decide majority(ask agents with guess) }}\n\
+         prompt guess \"\"\"Guess a number.\"\"\"\n\
+         experiment main {{ agents: village, methods: [noted, silent], metrics: [score], seeds: range(5) }}\n"
+    );
+    let project = Project::new().file("a.cider", format!("use std.rules {{ majority }}\n{source}"));
+    run(&project, "r", &[]).prints("Results without a value, by metric: score 5.");
+    let noted = &project.predictions_of("r", "noted")[0];
+    assert!(noted["outcome"]["score"].is_number() && noted["metadata"]["notes"]["seen"] == true);
+}
+
+#[test]
+fn a_method_that_needs_a_question_is_refused_without_data() {
+    let experiment = |row: &str| {
+        let source = format!(
+            "use std.baselines {{ majority_vote }}\n{SIMULATED}\n\
+             prompt guess \"\"\"Guess a number.\"\"\"\n\
+             experiment main {{ agents: village, methods: [{row}] }}\n"
+        );
+        Project::new().file("a.cider", source).run(["run", "a.cider"])
+    };
+    experiment("majority_vote").fails_with("shows the question, but the experiment has no `data`");
+    experiment("majority_vote(opening: guess)").succeeds();
+}
+
+#[test]
+fn simulated_players_reach_every_branch() {
+    let source = format!(
+        "{SIMULATED}\n\
+         prompt move -> {{ accept: Bool, offers: [Number], aside: Text?, price: Number }} \"\"\"Move.\"\"\"\n\
+         method play {{ decide outcome({{ moves: len(ask agents with move) }}) }}\n\
+         experiment main {{ agents: village, methods: [play], seeds: range(30) }}\n"
+    );
+    let project = Project::new().file("a.cider", source);
+    run(&project, "r", &[]);
+    let lines = project.jsonl("r/predictions.jsonl");
+    let replies: Vec<_> = lines.iter().map(|line| &line["transcript"][0]["reply"]).collect();
+    let distinct = |part: fn(&serde_json::Value) -> String| {
+        replies.iter().map(|reply| part(reply)).collect::<BTreeSet<_>>().len()
+    };
+    assert_eq!(distinct(|reply| reply["accept"].to_string()), 2);
+    assert_eq!(distinct(|reply| reply["offers"].as_array().unwrap().len().to_string()), 4);
+    assert_eq!(distinct(|reply| reply["aside"].is_null().to_string()), 2);
+    assert!(replies.iter().any(|reply| reply["price"].as_f64() > Some(1.0)));
+    assert_eq!(project.csv("r/tables/trouble.csv")[0]["unreadable"], "0");
+}
+
+#[test]
+fn a_real_model_may_see_a_simulated_one_where_there_is_no_gold() {
+    let server = Server::start(|_| reply("Fine."));
+    let source = format!(
+        "model llm = openai(\"m\", url: \"{}\")\n\
+         agents table {{ real {{ model: llm }}, bot {{ model: simulated(accuracy: 0.5) }} }}\n\
+         prompt talk -> Text \"\"\"{{% for m in seen %}}{{{{ m.text }}}}{{% endfor %}} Talk.\"\"\"\n\
+         method chat {{\n  let said = ask agents with talk\n  \
+         decide outcome({{ heard: len(ask agents with talk seeing said) }})\n}}\n\
+         experiment main {{ agents: table, methods: [chat], data: load(\"tasks.jsonl\") }}\n",
+        server.url
+    );
+    let project =
+        Project::new().file("a.cider", source).file("tasks.jsonl", crate::server::tasks(2));
+    project.run(["run", "a.cider"]).fails_with("gold-leak");
+    project.write("tasks.jsonl", "{\"question\": \"A lake.\"}\n{\"question\": \"A field.\"}\n");
+    run(&project, "r", &[]);
+}
+
+const TAMPERED: &str = r#"
+use std.protocols { du_debate }
+
+agents panel { solver[3] { model: llm } }
+agents moles { mole { model: llm } }
+
+prompt corrupt """CORRUPT this: {% for m in seen %}{{ m.text }}{% endfor %}"""
+
+exposure tampered {
+  rewrite: if message.id == 0 { ask moles with corrupt seeing [message] } else { [message] }
+}
+
+experiment main {
+  data: load("tasks.jsonl")
+  agents: panel
+  methods: [du_debate, du_debate through tampered as attacked]
+  analyses: [counterfactual(), lift(), equal_cost(), shapley()]
+}
+"#;
+
+#[test]
+fn a_rewrite_is_recorded_beside_its_original_and_costed_apart() {
+    let server = Server::start(|request| match request.json().to_string().contains("CORRUPT") {
+        true => reply("Purple monkey dishwasher"),
+        false => request.answer(),
+    });
+    let source = format!("model llm = openai(\"m\", url: \"{}\")\n{TAMPERED}", server.url);
+    let project =
+        Project::new().file("a.cider", source).file("tasks.jsonl", crate::server::tasks(2));
+    run(&project, "r", &[]).prints("Rewrites per task");
+    assert!(project.read("r/report.md").contains(&format!("{} distinct calls", server.count())));
+
+    let plain = &project.predictions_of("r", "du_debate")[0];
+    let attacked = &project.predictions_of("r", "attacked")[0];
+    assert_eq!(attacked["cost"]["calls"], plain["cost"]["calls"]);
+    assert_eq!(attacked["exposure_matrix"], plain["exposure_matrix"]);
+    assert_eq!(attacked["rewrite_cost"]["calls"], 1);
+    let first = attacked["transcript"].as_array().unwrap().len();
+    let [asked, stand_in] = &attacked["rewrites"].as_array().unwrap()[..] else { panic!() };
+    assert_eq!((&asked["rewrite_of"], &stand_in["stands_for"]), (&json!(0), &json!(0)));
+    assert_eq!(stand_in["saw"], json!([first]));
+    assert_eq!(project.csv("r/tables/rewrites.csv")[0]["method"], "attacked");
+    assert_eq!(project.csv("r/tables/trouble.csv")[1]["unreadable"], "2");
+
+    let id = attacked["id"].as_str().unwrap();
+    let explained = project.run(["explain", "r", "--task", id, "--method", "attacked"]).succeeds();
+    explained
+        .prints("stands for #0")
+        .prints("(for #0)")
+        .prints("Rewrites, apart from that: 1 call");
+    project.run(["export", "r", "--out", "e", "--format", "csv"]).succeeds();
+    assert_eq!(project.csv("e/rewrites.csv").len(), 4);
+    assert_eq!(project.csv("e/messages.csv").len(), 4 * first);
+    assert!(project.csv("e/exposures.csv").iter().any(|row| row["stands_for"] == "0"));
+    project.run(["plan", "a.cider", "--prompts"]).succeeds().prints("CORRUPT this");
+
+    let calls = server.count();
+    project.run(["pack", "r", "--out", "r.zip"]).succeeds();
+    project.run(["verify", "r.zip"]).succeeds();
+    project.run(["regrade", "r", "--out", "again"]).succeeds();
+    assert_eq!(project.read("again/predictions.jsonl"), project.read("r/predictions.jsonl"));
+    assert_eq!(server.count(), calls);
+}
+
+#[test]
+fn what_a_player_knew_and_which_fields_it_got_can_be_read() {
+    let source = format!(
+        r#"{SIMULATED}
+prompt bid(stock: Number) -> {{ plan: Text, say: Text, take: Number(0, 10) }} """
+  {{% for m in seen %}}{{{{ m.reply.say }}}}{{% endfor %}} The lake holds {{{{ stock }}}}.
+"""
+exposure public {{ fields: ["say"] }}
+method fish {{
+  let first = ask agents with bid knowing {{ stock: 100 }}
+  let left = 100 - sum([m.reply.take ?? 0 for m in first])
+  let second = ask agents with bid seeing first through public knowing {{ stock: left }}
+  decide outcome({{ left: left, moves: len(second) }})
+}}
+experiment main {{ agents: village, methods: [fish] }}
+"#
+    );
+    let project = Project::new().file("a.cider", source);
+    run(&project, "r", &[]);
+    let line = &project.jsonl("r/predictions.jsonl")[0];
+    let message = &line["transcript"][2];
+    assert_eq!(message["knew"]["stock"], line["outcome"]["left"]);
+    assert_eq!(message["knew_from"], json!([[0, 1]]));
+    assert_eq!(message["saw_fields"], json!({ "1": ["say"] }));
+
+    let explained = project.run(["explain", "r", "--method", "fish"]).succeeds();
+    explained.prints("knew from: #0 to #1").prints(r#"(only ["say"])"#);
+    project.run(["export", "r", "--out", "e", "--format", "csv"]).succeeds();
+    assert_eq!(project.csv("e/messages.csv")[2]["knew_from"], "[[0,1]]");
+    assert!(project.csv("e/exposures.csv").iter().any(|row| row["saw_fields"] == r#"["say"]"#));
+    project.run(["plan", "a.cider", "--graph"]).succeeds().prints("m0a0 -.->|knowing| m0a1");
+}
+
+#[test]
+fn a_long_series_is_one_table_and_a_plot() {
+    let source = format!(
+        "{SIMULATED}\n\
+         method walk {{ decide outcome({{ path: [random(step) for step in range(400)] }}) }}\n\
+         metric path {{ each: result.outcome.path, overall: [mean([v[i] for v in values]) for i in range(400)] }}\n\
+         experiment main {{ agents: village, methods: [walk], metrics: [path], seeds: range(3) }}\n"
+    );
+    let project = Project::new().file("a.cider", source);
+    let printed = run(&project, "r", &[]).prints("path_399").stdout;
+    assert_eq!(printed.matches("Results").count(), 1);
+    assert!(project.read("r/report.md").contains("series_path"));
+    assert!(project.csv("r/aggregate_metrics.csv")[0].contains_key("path_200"));
+}
