@@ -38,7 +38,10 @@ impl Evaluator<'_> {
                     self.influence.read_field_of_local(slot, &name.text);
                     self.field(&frame[slot], name)
                 }
-                _ => self.value(base, frame).and_then(|base| self.field(&base, name)),
+                _ => {
+                    let base = self.base_of_field(base, &name.text, frame)?;
+                    self.field(&base, name)
+                }
             },
             ExprNode::Index(base, index) => {
                 element(&self.value(base, frame)?, &self.value(index, frame)?)
@@ -56,9 +59,11 @@ impl Evaluator<'_> {
                 let (holds, sources) =
                     self.with_sources(|evaluator| evaluator.test(test, frame))?;
                 let branch = if holds { then } else { otherwise };
-                self.chosen_by(&sources, then.asks || otherwise.asks, |evaluator| {
+                let value = self.chosen_by(&sources, then.asks || otherwise.asks, |evaluator| {
                     evaluator.value(branch, frame)
-                })
+                })?;
+                self.note_chosen_record(branch, &value, &sources);
+                Ok(value)
             }
             ExprNode::Block(statements, value) => {
                 self.block(statements, value, expression.asks, frame)
@@ -241,8 +246,7 @@ impl Evaluator<'_> {
                 }
             }
         }
-        // A decision's fields depend on each other.
-        self.influence.last_record = if decision.is_none() { field_sources } else { Vec::new() };
+        self.influence.set_last_record(field_sources, &Sources::default());
         match decision {
             Some((decision, span)) => self.amend(decision, fields, span),
             None => Ok(Value::Record(fields.into())),

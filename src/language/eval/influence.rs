@@ -17,8 +17,8 @@ pub struct InfluenceTracker {
     sources: RefCell<Sources>,
     /// Those of each local of the method being run. Empty in code that cannot ask.
     locals: Vec<LocalSources>,
-    /// Those of each field of the record that was written out last.
-    pub last_record: FieldSources,
+    /// Those of each field of the last record that was written out, or that an `if` or a `repeat` gave.
+    last_record: FieldSources,
     /// The sources of the conditions and loops that led here.
     pub steering: Contributors,
     /// The sources of the `until` of each `repeat` that led here.
@@ -35,6 +35,13 @@ pub type FieldSources = Vec<(Name, Sources)>;
 pub struct LocalSources {
     pub whole: Sources,
     pub fields: FieldSources,
+}
+
+impl LocalSources {
+    fn of_field(&self, name: &str) -> &Sources {
+        let field = self.fields.iter().find(|(field, _)| **field == *name);
+        field.map_or(&self.whole, |(_, sources)| sources)
+    }
 }
 
 impl From<Sources> for LocalSources {
@@ -77,14 +84,21 @@ impl InfluenceTracker {
 
     pub fn read_field_of_local(&self, slot: Slot, name: &str) {
         if let Some(local) = self.locals.get(slot) {
-            let field = local.fields.iter().find(|(field, _)| **field == *name);
-            self.add_sources(field.map_or(&local.whole, |(_, sources)| sources));
+            self.add_sources(local.of_field(name));
         }
     }
 
     /// Those that are known apart, of a local that holds a record.
     pub fn fields_of_local(&self, slot: Slot) -> &[(Name, Sources)] {
         self.locals.get(slot).map_or(&[], |local| &local.fields)
+    }
+
+    /// `choice` has the sources that decided on this record and no other, which every field has too.
+    pub fn set_last_record(&mut self, mut fields: FieldSources, choice: &Sources) {
+        for (_, sources) in &mut fields {
+            *sources = sources.and(choice);
+        }
+        self.last_record = fields;
     }
 
     pub fn read_field(&self, base: &Value, name: &str) {
@@ -160,16 +174,39 @@ impl Evaluator<'_> {
     ) -> Evaluated<(Value, LocalSources)> {
         let (value, whole) =
             self.with_sources_apart(|evaluator| evaluator.value(expression, frame))?;
-        let mut last = expression;
-        while let ExprNode::Block(_, value) = &last.kind {
-            last = value;
-        }
-        let fields = match last.kind {
-            ExprNode::Record(_) => std::mem::take(&mut self.influence.last_record),
-            ExprNode::Local(slot) => self.influence.fields_of_local(slot).to_vec(),
-            _ => Vec::new(),
-        };
+        let fields = self.field_sources_of(expression, &value);
         Ok((value, LocalSources { whole, fields }))
+    }
+
+    /// The sources of each field of the `value` that `expression` has just given, if they are known apart.
+    fn field_sources_of(&mut self, expression: &Expr, value: &Value) -> FieldSources {
+        if !matches!(value, Value::Record(_)) {
+            return Vec::new();
+        }
+        match &expression.kind {
+            ExprNode::Block(_, last) => self.field_sources_of(last, value),
+            ExprNode::Local(slot) => self.influence.fields_of_local(*slot).to_vec(),
+            ExprNode::Record(_) | ExprNode::If(..) | ExprNode::Repeat(_) => {
+                std::mem::take(&mut self.influence.last_record)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Notes that a choice with these sources has led to `branch`, which gave `value`.
+    pub fn note_chosen_record(&mut self, branch: &Expr, value: &Value, choice: &Sources) {
+        let fields = self.field_sources_of(branch, value);
+        self.influence.set_last_record(fields, choice);
+    }
+
+    /// Evaluates the base of `base.name`, and takes on only the sources of that field.
+    pub fn base_of_field(&mut self, base: &Expr, name: &str, frame: &mut [Value]) -> Evaluated {
+        if !self.influence.has_locals() {
+            return self.value(base, frame);
+        }
+        let (value, sources) = self.value_for_local(base, frame)?;
+        self.influence.add_sources(sources.of_field(name));
+        Ok(value)
     }
 
     /// Evaluates a branch that was chosen by a value with these sources. `asks` is whether any branch of

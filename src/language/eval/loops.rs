@@ -19,6 +19,8 @@ const PASSES_BETWEEN_MEASURES: usize = 32;
 pub struct RepeatState {
     times: usize,
     times_sources: Sources,
+    /// Those of `times` and of each `until` so far.
+    ending_sources: Sources,
     pass: usize,
     value: Value,
     sources: LocalSources,
@@ -43,6 +45,7 @@ impl Evaluator<'_> {
         self.influence.stopping = outer_stopping;
         self.influence.add_sources(&state.sources.whole);
         if repeat.is_carrying {
+            self.influence.set_last_record(state.sources.fields, &state.ending_sources);
             self.limit_nesting(&state.value, 0, repeat.body.span)?;
         }
         Ok(state.value)
@@ -63,10 +66,11 @@ impl Evaluator<'_> {
         if repeat.body.asks {
             self.influence.note_shaping(&times_sources);
         }
-        Ok(RepeatState { times, times_sources, pass: 0, value, sources })
+        let ending_sources = times_sources.clone();
+        Ok(RepeatState { times, times_sources, ending_sources, pass: 0, value, sources })
     }
 
-    /// Gives `false` if `until` ends the loop. The state changes only once the whole pass has succeeded.
+    /// Gives `false` if `until` ends the loop. The value changes only once the whole pass has succeeded.
     fn one_pass(
         &mut self,
         repeat: &Repeat,
@@ -83,6 +87,7 @@ impl Evaluator<'_> {
                     evaluator.test(until, frame)
                 })
             })?;
+            state.ending_sources = state.ending_sources.and(&until_sources);
             self.influence.stopping = self.influence.stopping.and(until_sources.authors);
             if repeat.body.asks {
                 self.influence.note_shaping(&until_sources);

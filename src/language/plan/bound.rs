@@ -212,6 +212,24 @@ impl Bound {
         }
     }
 
+    /// The same, with only the length of each long list of known data. Joining such a list in every pass
+    /// of a game would take time in the square of its length.
+    pub fn without_long_lists(&self) -> Bound {
+        const LONGEST_KEPT: usize = 200;
+        match (self, self.fields()) {
+            (Self::Known(Value::List(items)), _)
+                if items.len() > LONGEST_KEPT && items[0].as_agent().is_none() =>
+            {
+                Self::list(items.len() as f64, Self::Unknown)
+            }
+            (_, Some(fields)) if !self.is_open() => {
+                let shortened = |(name, field): (Name, Bound)| (name, field.without_long_lists());
+                Self::of_fields(fields.into_iter().map(shortened).collect())
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// Of a list, only the last element is looked at, which is where a loop adds to it.
     pub fn nests_deeper_than(&self, depth: usize) -> bool {
         let parts = match self {

@@ -554,7 +554,8 @@ impl Planner<'_> {
             } else if is_certain {
                 state = value;
             } else {
-                early_ends = early_ends.or(std::mem::replace(&mut state, value));
+                early_ends = early_ends.or(state.without_long_lists());
+                state = value;
             }
             if repeat.is_carrying && state.nests_deeper_than(MAX_NESTING_OF_STATE) {
                 state = Bound::Unknown;

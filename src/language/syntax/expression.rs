@@ -120,7 +120,7 @@ impl TreeBuilder<'_> {
                 carrying: self.clause(parts, Rule::carrying)?,
                 state: self.name(&parts.required()?)?,
                 body: self.expression(parts.required()?)?,
-                until: self.clause(parts, Rule::until)?,
+                until: None,
             })),
             _ => self.method_clauses(parts)?,
         })
@@ -221,6 +221,12 @@ impl TreeBuilder<'_> {
     fn operand(&mut self, pair: PestPair) -> ParseResult<ParsedExpr> {
         let mut parts = self.parts(pair);
         let mut operand = self.expression(parts.required()?)?;
+        if let ParsedExprKind::Repeat(repeat) = &mut operand.kind
+            && let Some(until) = self.clause(&mut parts, Rule::until)?
+        {
+            operand.span = operand.span.to(until.span);
+            repeat.until = Some(until);
+        }
         for suffix in parts {
             let rule = suffix.as_rule();
             let span = operand.span.to(self.span(&suffix));

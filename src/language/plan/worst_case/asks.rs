@@ -167,6 +167,11 @@ impl<'a> Planner<'a> {
             // A told message is its own prompt, and takes no call.
             made.tokens = largest(&prompt_tokens);
             made.quoting_authors = self.quoting_authors(&asked, &given, mentions, &through)?;
+            if let Some(known) = self.replies_known_to(ask) {
+                let all = Mentions { own: true, seen: true };
+                let whole = Bound::Known(Value::None);
+                made.quoting_authors.extend(self.quoting_authors(&asked, &known, all, &whole)?);
+            }
             return Ok(self.add_messages(count, agents.is_exact(), made));
         }
 

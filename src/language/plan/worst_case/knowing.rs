@@ -1,9 +1,11 @@
 //! What `knowing` can add to a prompt, and the part of its rule that needs to know who the agents are.
 
+use std::rc::Rc;
+
 use super::{Planned, Planner, PlannerFrame};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::language::compile::Ask;
-use crate::language::plan::bound::{AgentSet, Bound};
+use crate::language::plan::bound::{AgentSet, Bound, MessageBound};
 use crate::language::value::{Type, Value};
 
 /// No number takes more characters to print, unless it is huge or tiny.
@@ -71,10 +73,19 @@ impl Planner<'_> {
                 .help("show text with `seeing`, or declare the field's alternatives, as in `move: \"left\" | \"right\"`; a reader's own text is `[m.reply.plan for m in earlier if m.agent == agent]`");
             self.add_finding(error);
         }
-        if checked.depends_on_replies && !ask.is_told {
-            self.watch_for_made_up_replies(ask, readers, &Bound::Known(Value::None), &earlier)?;
+        if let Some(known) = self.replies_known_to(ask).filter(|_| !ask.is_told) {
+            self.watch_for_made_up_replies(ask, readers, &Bound::Known(Value::None), &known)?;
         }
         Ok(())
+    }
+
+    /// Any message that an ask's `knowing` may be computed from, if it depends on replies.
+    pub(super) fn replies_known_to(&self, ask: &Ask) -> Option<Rc<MessageBound>> {
+        let checked = self.globals.program.known_values.get(&ask.span)?;
+        match self.any_message() {
+            Bound::Message(earlier) if checked.depends_on_replies => Some(earlier),
+            _ => None,
+        }
     }
 }
 

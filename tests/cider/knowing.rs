@@ -1,0 +1,136 @@
+//! `carrying`, `knowing` and `random`, judged by what a server was really sent.
+
+use serde_json::{Value, json};
+
+use crate::project::Project;
+use crate::server::{Server, reply};
+
+const GAME: &str = r#"
+model llm = openai("player", url: "URL", temperature: 0.7)
+agents village { fisher[2] { model: llm } }
+
+prompt harvest(stock: Number, plans: [Text] = []) -> { plan: Text, tonnes: Number(0, 100) } """
+  Stock: {{ stock }}. Plans: {{ plans | join(" ") }}.
+"""
+"#;
+
+/// Every player takes 30 tonnes.
+fn play(method: &str, seeds: usize) -> (Server, Vec<Value>) {
+    let server = Server::start(|request| {
+        reply(&json!({ "plan": format!("PLAN{:x}", request.hash()), "tonnes": 30 }).to_string())
+    });
+    let source = format!(
+        "{GAME}{method}\nexperiment main {{ seeds: range({seeds}), agents: village, methods: [game] }}"
+    );
+    let project = Project::new().file("a.cider", source.replace("URL", &server.url));
+    project.run(["run", "a.cider", "--out", "run"]).succeeds();
+    (server, project.records("run"))
+}
+
+fn of_each_message(record: &Value, field: &str) -> Value {
+    record["messages"].as_array().unwrap().iter().map(|message| message[field].clone()).collect()
+}
+
+#[test]
+fn a_commons_collapses_in_its_third_month_and_records_who_knew_what() {
+    let (server, records) = play(
+        "method game {
+          let final = repeat 12 carrying { stock: 100, months: 0 } as lake {
+            let bids = ask agents with harvest knowing { stock: lake.stock }
+            let left = lake.stock - sum([m.reply.tonnes ?? 0 for m in bids])
+            { stock: clamp(2 * left, 0, 100), months: lake.months + 1 }
+          } until lake.stock < 5
+          decide outcome(final)
+        }",
+        1,
+    );
+    let record = &records[0];
+    assert_eq!(record["ending"]["decided"]["outcome"], json!({ "stock": 0, "months": 3 }));
+    let stocks = [100, 100, 80, 80, 40, 40];
+    assert_eq!(
+        of_each_message(record, "knew"),
+        json!(stocks.map(|stock| json!({ "stock": stock })))
+    );
+    for (request, stock) in server.requests().iter().zip(stocks) {
+        assert!(request.body.contains(&format!("Stock: {stock}.")), "{}", request.body);
+    }
+    let sources = json!([null, null, [[0, 1]], [[0, 1]], [[0, 3]], [[0, 3]]]);
+    assert_eq!(of_each_message(record, "knew_from"), sources);
+    assert_eq!(
+        of_each_message(record, "independent"),
+        json!([true, true, false, false, false, false])
+    );
+}
+
+#[test]
+fn a_counter_and_a_readers_own_plans_come_from_nobody_else() {
+    let (_, records) = play(
+        r#"method game {
+          let final = repeat 2 carrying { month: 0, taken: 0, bids: [] } as lake {
+            let bids = ask agents with harvest knowing {
+              stock: lake.month
+              plans: [m.reply.plan ?? "" for m in lake.bids if m.agent == agent]
+            }
+            { month: lake.month + 1, taken: bids[0].reply.tonnes ?? 0, bids: lake.bids + bids }
+          }
+          decide outcome({ taken: final.taken })
+        }"#,
+        1,
+    );
+    let record = &records[0];
+    assert_eq!(of_each_message(record, "knew_from"), json!([null, null, [[0, 0]], [[1, 1]]]));
+    assert_eq!(of_each_message(record, "independent"), json!([true, true, true, true]));
+    let own_plan = &record["messages"][1]["reading"]["fields"]["plan"];
+    assert_eq!(record["messages"][3]["knew"], json!({ "stock": 1, "plans": [own_plan] }));
+}
+
+#[test]
+fn a_value_keeps_its_sources_through_a_loop_and_into_another_method() {
+    let (_, records) = play(
+        "method turn(stock: Number) { decide outcome({ n: len(ask agents with harvest knowing { stock: stock }) }) }
+        method game {
+          let first = ask agents with harvest(100)
+          let looped = [ask agents[0] with harvest knowing { stock: n } for n in [first[1].reply.tonnes ?? 0]]
+          decide turn(first[0].reply.tonnes ?? 0) on agents[1]
+        }",
+        1,
+    );
+    assert_eq!(of_each_message(&records[0], "knew_from"), json!([null, null, [[1, 1]], [[0, 0]]]));
+}
+
+#[test]
+fn random_follows_the_seed_and_the_key_alone() {
+    let method = r#"method game { decide outcome({ rain: random("rain"), again: random("rain"), sun: random("sun") }) }"#;
+    let (_, records) = play(method, 200);
+    let draws = |name: &str| -> Vec<f64> {
+        let draw = |record: &Value| record["ending"]["decided"]["outcome"][name].as_f64().unwrap();
+        records.iter().map(draw).collect()
+    };
+    let rain = draws("rain");
+    assert_eq!(rain, draws("again"));
+    assert!(
+        rain.iter().zip(draws("sun")).all(|(rain, sun)| *rain != sun && (0.0..1.0).contains(rain))
+    );
+    let wet = rain.iter().filter(|draw| **draw < 0.25).count();
+    assert!((30..70).contains(&wet), "{wet}");
+}
+
+#[test]
+fn a_list_on_the_line_after_an_ask_or_a_repeat_is_no_index() {
+    let (_, records) = play(
+        "method game {
+          let counts = repeat 2 as counts {
+            let bids = ask agents with harvest(100)
+            [len(bids)]
+          }
+          let both = if true {
+            let doubled = repeat 3 carrying 1 as n { 2 * n } until n > 3
+            [doubled, repeat 2 as all { [pass] }[-1]]
+          } else { [] }
+          decide outcome({ counts: counts, both: both })
+        }",
+        1,
+    );
+    let outcome = &records[0]["ending"]["decided"]["outcome"];
+    assert_eq!(*outcome, json!({ "counts": [2, 2], "both": [4, 1] }));
+}
