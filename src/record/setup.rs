@@ -247,6 +247,9 @@ impl Setup {
         let (cell, arm, row) = self.locate(trial);
         let method = cell.qualify(&arm.name);
         let seed = cell.seeds[trial.seed];
+        if cell.has_episodes {
+            return format!("{method} in the episode of seed {seed}");
+        }
         format!("{method} on task {} of {}, seed {seed}", row.task.id, row.task.dataset)
     }
 

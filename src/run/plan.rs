@@ -72,7 +72,7 @@ fn text(study: &Study, most_calls: u64) -> String {
         rows.table().terminal() + "\n",
     ];
     if extra.calls > 0.0 {
-        lines.push(format!("Grading and analyses add: {}", describe_cost(extra)));
+        lines.push(format!("Rewrites, grading and analyses add: {}", describe_cost(extra)));
     }
     lines.push(format!("In all: {}", describe_cost(study.worst_case())));
     let remaining = describe_cost(remaining(study, most_calls));

@@ -47,7 +47,7 @@ pub struct Completion {
     pub rationale: String,
     /// The method's name in the experiment.
     pub method: String,
-    /// What the method's calls cost, cached or not.
+    /// What the calls of the method and of its rewrites cost, cached or not.
     pub cost: Cost,
     /// The decision's notes, as JSON.
     pub notes: serde_json::Value,
@@ -143,6 +143,9 @@ impl Responder {
             message.answer().is_some() && message.answer() == decision.answer.as_ref()
         });
         let content = last_supporter.and_then(|message| message.content.get());
+        let rewrites = deliberation.transcript.rewrites.questions.iter();
+        let costs_of_rewrites =
+            rewrites.filter_map(|asked| Some(asked.message.content.get()?.cost()));
         let is_game = decision.outcome.is_some() && answer.is_none();
         let has_confidence = !deliberation.has_imputed && !is_game;
         Ok(Completion {
@@ -152,7 +155,7 @@ impl Responder {
             known_confidence: has_confidence.then_some(decision.confidence),
             rationale: content.map_or("", |content| &content.rationale).into(),
             method: arm.name.to_string(),
-            cost: cost_of(messages),
+            cost: Cost::sum(costs_of_rewrites.chain([cost_of(messages)])),
             notes: Value::Record(decision.notes.clone()).to_json(),
             simulated: arm.is_simulated(),
         })

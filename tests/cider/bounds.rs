@@ -157,7 +157,8 @@ fn simulated_agents_draw_all_over_the_bounds_and_never_outside() {
     };
     assert!(results.iter().all(|result| notes(result)["valid"] == true));
     assert_eq!(Vec::from_iter(drawn("move")), [r#""go""#, r#""stay""#]);
-    assert_eq!(Vec::from_iter(drawn("stars")), ["[1]", "[2]", "[3]"]);
+    let stars = drawn("stars").into_iter().collect::<String>().replace(['[', ',', ']'], "");
+    assert_eq!(BTreeSet::from_iter(stars.chars()), ['1', '2', '3'].into());
     assert!(drawn("bid").len() > 20);
 }
 

@@ -181,6 +181,10 @@ fn every_figure(input: &ReportInput) -> Table {
         for row in figures.rows.iter().filter(|row| row.seed.is_none()) {
             let arm = &cell.arms[row.arm];
             for (index, (metric, figure)) in cell.metrics.iter().zip(&row.figures).enumerate() {
+                // Every report measures accuracy, which a game does not have.
+                if cell.has_episodes && !metric.is_listed && figure.estimates.is_empty() {
+                    continue;
+                }
                 let better = metric
                     .higher_is_better
                     .map(|is_higher| if is_higher { "higher" } else { "lower" });

@@ -173,7 +173,7 @@ fn first_figures(input: &ReportInput) -> Option<Vec<String>> {
             let figure = column.figure(cell, row);
             if figure.value.is_finite() {
                 let method = cell.qualify(&arms_in_words(setup, &[row.arm]));
-                sentences.push(format!("{method} has {} {}.", column.title, figure.text()));
+                sentences.push(format!("For {method}, {} is {}.", column.title, figure.text()));
             }
         }
     }

@@ -59,7 +59,7 @@ pub fn describe_likely_cost(study: &Study, costs: &[LikelyCost]) -> String {
         study.cells.iter().flat_map(|cell| &cell.arms).map(|arm| arm.worst_extra.calls).sum();
     let extra = match extra as usize {
         0 => String::new(),
-        calls => format!("Grading and analyses add up to {}.\n", count(calls, "call")),
+        calls => format!("Rewrites, grading and analyses add up to {}.\n", count(calls, "call")),
     };
     format!(
         "The run's likely cost and time: {}, {:.0} tokens, {usd}, {time}.\n{extra}\

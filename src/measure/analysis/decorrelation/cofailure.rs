@@ -16,9 +16,10 @@ pub struct PanelErrors<'a> {
 }
 
 impl<'a> PanelErrors<'a> {
-    pub fn new(trials: &[&'a TrialAnswers], seed: u64) -> Self {
+    /// Episodes are taken together, with no `seed`.
+    pub fn new(trials: &[&'a TrialAnswers], seed: Option<u64>) -> Self {
         let mut errors = Self { tasks: Vec::new(), places: Vec::new(), left_out: 0 };
-        for trial in trials.iter().filter(|trial| trial.seed == seed) {
+        for trial in trials.iter().filter(|trial| seed.is_none_or(|seed| trial.seed == seed)) {
             let replied = trial.votes.iter().map(Option::is_some);
             if trial.seated.contains(&true) && replied.eq(trial.seated.iter().copied()) {
                 errors.tasks.push(&trial.votes);

@@ -64,13 +64,17 @@ fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> [Table; 2] {
         columns,
     );
     for panel in panels {
-        for seed in &panel.cell.seeds {
-            let errors = PanelErrors::new(&panel.graded(), *seed);
+        let mut seeds: Vec<_> = panel.cell.seeds.iter().copied().map(Some).collect();
+        if panel.cell.has_episodes {
+            seeds = vec![None];
+        }
+        for seed in seeds {
+            let errors = PanelErrors::new(&panel.graded(), seed);
             let beta = errors.beta(panel.sheet);
             let rates = (0..panel.members.len()).filter_map(|member| errors.rate(member));
             let best_accuracy = rates.reduce(f64::min).map(|lowest_rate| 1.0 - lowest_rate);
             let figures = [
-                seed.to_string().into(),
+                seed.map(|seed| seed.to_string()).into(),
                 errors.task_count().into(),
                 errors.left_out.into(),
                 errors.all_wrong().into(),
@@ -83,7 +87,7 @@ fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> [Table; 2] {
             whole_panels.push(&panel.cell.params, [panel.method], figures);
             for (one, other) in panel.pairs() {
                 let figures = [
-                    seed.to_string().into(),
+                    seed.map(|seed| seed.to_string()).into(),
                     errors.rate(one).into(),
                     errors.rate(other).into(),
                     errors.both_wrong(one, other).into(),
