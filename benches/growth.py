@@ -107,3 +107,42 @@ def cells(cider: Path) -> str:
         return measure(cider, "plan", "a.cider", repeats=REPEATS)
 
     return at_both_sizes(1000, "cells", work)
+
+
+CHAINS = {
+    "each seeing the last": """use std.prompts { answer, revise }
+use std.rules { majority }
+method chain {
+  let all = repeat ASKS - 1 from ask agents[0] with answer as history {
+    ask agents[(pass + 1) % 2] with revise seeing [history[-1]]
+  }
+  decide majority([all[-1]])
+}""",
+    "with a state": """prompt pick(total: Number) -> { take: Count(0, 9), say: Text } \"\"\"
+  The total is {{ total }}. {% for m in seen %}{{ m.reply.say }}{% endfor %}
+\"\"\"
+method chain {
+  let game = repeat ASKS carrying { total: 0, last: [] } as game {
+    let move = ask agents[pass % 2] with pick seeing game.last knowing { total: game.total }
+    { total: game.total + (move[0].reply.take ?? 0), last: move }
+  } until game.total < 0
+  decide outcome({ total: game.total })
+}""",
+}
+
+
+def chain(cider: Path) -> str:
+    def work(asks: int) -> str:
+        write_tasks(1)
+        figures = []
+        for name, method in CHAINS.items():
+            write_study(method.replace("ASKS", str(asks)), "solver[2] { model: simulated() }", "chain")
+            figures.append(f"{name} {measure(cider, 'run', 'a.cider', repeats=REPEATS)}")
+        # Here the method waits for each reply.
+        with Server(latency=0) as server:
+            method = CHAINS["each seeing the last"].replace("ASKS", str(asks))
+            write_study(method, f'solver[2] {{ model: openai("m", url: "{server.url}") }}', "chain")
+            figures.append(f"on a server {measure(cider, 'run', 'a.cider', repeats=REPEATS)}")
+        return ", ".join(figures)
+
+    return at_both_sizes(490, "asks", work)

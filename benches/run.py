@@ -34,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[Path], str]] = {
     "ring": growth.ring,
     "samples": growth.samples,
     "cells": growth.cells,
+    "chain": growth.chain,
     "storage": storage.storage,
     # Last, since the disk stays busy with its files for a while.
     "scale": lambda cider: speed.scale(cider, arguments.earlier),

@@ -24,8 +24,9 @@ RESPONSE = response_with(TEXT)
 class Server:
     """Its first answer takes `first_latency`."""
 
-    def __init__(self, first_latency: float = LATENCY) -> None:
-        self.first_latency = first_latency
+    def __init__(self, latency: float = LATENCY, first_latency: float | None = None) -> None:
+        self.latency = latency
+        self.first_latency = latency if first_latency is None else first_latency
         self.arrivals: list[float] = []
         self.loop = asyncio.new_event_loop()
         listening = asyncio.start_server(self.answer, "127.0.0.1", 0, backlog=256)
@@ -48,6 +49,6 @@ class Server:
             while length := CONTENT_LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
                 await reader.readexactly(int(length[1]))
                 self.arrivals.append(time.perf_counter())
-                await asyncio.sleep(self.first_latency if len(self.arrivals) == 1 else LATENCY)
+                await asyncio.sleep(self.first_latency if len(self.arrivals) == 1 else self.latency)
                 writer.write(self.response())
         writer.close()

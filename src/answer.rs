@@ -37,6 +37,7 @@ mod wording;
 
 use serde_json::{Map, Value};
 
+pub use confidence::without_confidence;
 pub use equality::is_within_tolerance;
 pub use kind::{AnswerKind, OpenAnswers, label};
 pub use rules::{Reading, ReadingRules};

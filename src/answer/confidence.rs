@@ -57,6 +57,12 @@ pub fn in_prose(text: &str) -> Option<f64> {
     }
 }
 
+/// The text without its lines `Confidence:`, and without any confidence that it states as a number.
+pub fn without_confidence(text: &str) -> String {
+    let kept: Vec<_> = text.lines().filter(|line| !LABEL.is_match(line)).collect();
+    STATED.replace_all(&kept.join("\n"), "").trim().to_owned()
+}
+
 /// The top of a small scale that the reply names, as in `(1-10)` or `(out of 5)`.
 fn top_of(scale: &str) -> Option<f64> {
     let last =

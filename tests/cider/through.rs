@@ -136,7 +136,10 @@ fn the_plan_counts_a_rewrite_once_for_a_message_however_often_it_is_shown() {
     let server = server();
     let project = run(&server, declarations, "long through tampered", 1);
     assert_eq!(server.count(), 15 + 12);
-    assert_eq!(project.run(["plan", "a.cider", "--cache", "empty", "--format", "json"]).json()["max_calls"], 27);
+    assert_eq!(
+        project.run(["plan", "a.cider", "--cache", "empty", "--format", "json"]).json()["max_calls"],
+        27
+    );
 }
 
 const CHAT: &str = r#"
@@ -222,4 +225,25 @@ fn another_exposure_makes_another_experiment() {
     let project = run(&server, "", "private_first_debate through ring as row", 1);
     project.write("a.cider", project.read("a.cider").replace("through ring", "through isolated"));
     project.run(["run", "a.cider", "--out", "run"]).fails_with("different experiment");
+}
+
+#[test]
+fn a_reply_in_plain_text_loses_its_hidden_lines() {
+    let server = Server::start(|_| {
+        reply(
+            "It is thus (confidence: 93%), and I am sure.\n\n**Answer:** B\nConfidence: high, 0.93",
+        )
+    });
+    let declarations = r#"
+        prompt plain -> Text "{{ problem }}"
+        prompt weigh """{% for m in seen %}<{{ m.text }}>{% endfor %}"""
+        exposure reasons { fields: ["rationale"] }
+        exposure unsure { fields: ["answer", "rationale"] }
+        let debate = private_first_debate(rounds: 2, opening: plain, wording: weigh)"#;
+    let records =
+        run(&server, declarations, "debate through reasons as a, debate through unsure as b", 1)
+            .records("run");
+    let prompts: Vec<_> = records.iter().map(|record| prompt_of(&record["messages"][3])).collect();
+    assert!(prompts[0].starts_with("<It is thus (), and I am sure.>"), "{}", prompts[0]);
+    assert!(prompts[1].contains("**Answer:** B>") && !prompts[1].contains("93"), "{}", prompts[1]);
 }

@@ -1,9 +1,12 @@
 //! A message as a reader gets it under an exposure's `fields`. The copy holds nothing of the other
 //! fields, so no template or function can get at them.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::{Content, Message, Name, Shape, Type, Value};
+use crate::answer::without_confidence;
 
 pub type FieldNames = Arc<[Name]>;
 
@@ -77,11 +80,27 @@ impl Message {
         } else if !self.hides("rationale") {
             // A disclosure or a part has nothing but its text.
             let is_only_text = whole.rationale.is_empty() && !whole.called;
-            part.rationale = if is_only_text { &whole.text } else { &whole.rationale }.clone();
+            let reasons = if is_only_text { &whole.text } else { &whole.rationale };
+            part.rationale = self.without_hidden_lines(reasons).into();
         }
         part.text = self.text_of(&part).into();
         part.output_tokens = part.exposure_tokens() as u64;
         part
+    }
+
+    /// A reply in plain text is its own rationale, so its answer and its confidence stand there too.
+    fn without_hidden_lines(&self, reasons: &str) -> String {
+        static ANSWER_LINE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?im)^[-*# ]*(?:final )?answer[* ]*:.*$\n?").expect("a valid pattern")
+        });
+        let mut reasons = reasons.to_owned();
+        if self.hides("answer") {
+            reasons = ANSWER_LINE.replace_all(&reasons, "").trim().to_owned();
+        }
+        if self.hides("confidence") {
+            reasons = without_confidence(&reasons);
+        }
+        reasons
     }
 
     /// Its `rationale` if it declares one, and otherwise all its shown fields of free text.
