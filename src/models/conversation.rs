@@ -177,7 +177,7 @@ impl<'a> Conversation<'a> {
                     self.sources.study,
                     model,
                     program,
-                    command_request(request),
+                    command_request(question, request),
                     ExpectedReply::Text,
                 );
                 Ok(KeyedReply { key: program_call.key, reply: self.run(&program_call).await? })
@@ -369,11 +369,16 @@ fn switched_to_responses(question: &Question, endpoint: &Endpoint) -> Option<End
 
 /// The same for a `command`.
 pub fn program_request(question: &Question, context: &TaskContext) -> serde_json::Value {
-    command_request(&first_request(question, context))
+    command_request(question, &first_request(question, context))
 }
 
-fn command_request(request: &Request) -> serde_json::Value {
-    json!({ "messages": request.messages(), "seed": request.seed, "temperature": request.temperature })
+fn command_request(question: &Question, request: &Request) -> serde_json::Value {
+    let mut line = json!({ "messages": request.messages(), "seed": request.seed, "temperature": request.temperature });
+    // The whole line is in the call's key, so an ask without the clause must not gain a field.
+    if !question.message.knew.is_none() {
+        line["knowing"] = question.message.knew.to_json();
+    }
+    line
 }
 
 fn server_call(question: &Question, endpoint: &Endpoint, request: &Request) -> Call {
