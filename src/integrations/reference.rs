@@ -5,7 +5,7 @@ mod language;
 
 use std::sync::LazyLock;
 
-pub use language::keywords;
+pub use language::{keywords, look_up as manual_on};
 
 use crate::diagnostic::{Code, FileId};
 use crate::language::builtin::Builtin;

@@ -77,6 +77,34 @@ fn braces_that_span_lines_open_and_close_on_lines_of_their_own() {
 }
 
 #[test]
+fn the_clauses_of_games_and_interventions_continue_their_lines() {
+    let tidy = r#"method m {
+  let end = repeat 3
+    carrying { stock: 1 } as lake {
+      let bids = ask agents with p
+        knowing {
+          stock: lake.stock
+        }
+      { stock: len(bids) }
+    }
+  decide outcome(end)
+}
+exposure e { fields: ["say"], rewrite: [message] }
+experiment main {
+  methods: [
+    m through e
+      through ring as both,
+  ]
+}
+"#;
+    let lines: Vec<_> = tidy.lines().map(str::trim).collect();
+    let untidy = lines.join("\n").replace("ing {", "ing{").replace(": [", ":[");
+    let project = Project::new().file("a.cider", untidy);
+    project.run(["fmt", "a.cider"]).succeeds();
+    assert_eq!(project.read("a.cider"), tidy);
+}
+
+#[test]
 fn a_dash_formats_stdin() {
     let project = Project::new().file("a.cider", UNTIDY);
     let input = std::fs::File::open(project.path("a.cider")).unwrap();

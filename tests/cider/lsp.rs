@@ -206,6 +206,15 @@ fn hover_shows_documentation_types_and_cost() {
         ("fn f(m: Message) = m.u‸sd", "m.usd: Number?"),
         ("fn f(m: Message) {\n  let se‸en = m.saw\n  seen\n}", "seen: [Message]"),
         ("use std.cider { cider_ver‸ified }", "11 calls on 5 agents"),
+        ("method m {\n  let n = repeat 2 carry‸ing 0 as n { n }\n}", "carrying"),
+        (
+            "method m {\n  let n = repeat 2 carrying [0] as state { sta‸te + [1] }\n}",
+            "state: [Number]",
+        ),
+        ("method m {\n  let a = ask agents with p know‸ing { n: 1 }\n}", "knowing"),
+        ("let attacked = debate thr‸ough lossy", "METHOD through"),
+        ("exposure e { fie‸lds: [] }", "field_names"),
+        ("exposure e { rew‸rite: [message] }", "stand-in"),
     ] {
         let contents = &editor.ask("hover", text)["contents"];
         assert_eq!(contents["kind"], "markdown");
@@ -257,6 +266,16 @@ fn completion_works_in_unfinished_files() {
         ("experiment e {\n  seeds: [1]\n  ‸", "claims", "seeds"),
         ("model m = ollama(\"x\", ‸", "url", "max_rounds"),
         ("let cfg = {alpha: 1}\ncfg.‸", "alpha", "answer"),
+        ("method m {\n  let a = repeat 3 c‸", "carrying", "seen"),
+        ("method m {\n  let a = repeat 3 carrying 0 as lake { l‸", "lake", "result"),
+        ("method m {\n  let a = repeat 3 carrying 0 as lake { p‸", "pass", "reader"),
+        ("method m {\n  let a = ask agents with p k‸", "knowing", "pass"),
+        (
+            "prompt p(a = 1, b = 2) \"\"\"?\"\"\"\nmethod m {\n  ask agents with p knowing { a: 1, ‸",
+            "b",
+            "a",
+        ),
+        ("exposure e {\n  fields: []\n  ‸", "rewrite", "fields"),
     ] {
         let items = editor.ask("completion", text);
         assert!(item_named(&items, offered).is_some(), "{text} lacks {offered}");

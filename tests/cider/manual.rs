@@ -90,6 +90,9 @@ fn doc_explains_every_type_and_keyword() {
     doc("Message").prints("  usd: Number?\n");
     doc("Decision").prints("  messages: [Message]\n");
     doc("ask").prints("ask AGENTS with PROMPT");
+    for word in ["carrying", "knowing", "fields", "rewrite"] {
+        doc(word).prints(&format!("`{word}"));
+    }
     assert!(!doc("method").prints("ends with `decide`").stdout.contains("## Metrics"));
     let index = project.run(["doc"]).succeeds().stdout;
     let listed = index.split_once("\ntypes\n").unwrap().1.split_once("\ndiagnostics\n").unwrap().0;

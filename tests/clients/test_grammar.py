@@ -38,6 +38,18 @@ def test_code_templates_and_comments_are_told_apart(scopes):
     assert found["# why"] == "comment.line.number-sign.cider"
 
 
+def test_the_words_of_games_and_interventions_are_known(scopes):
+    found = scopes(
+        "let end = repeat 3 carrying 0 as n { ask agents with p knowing { stock: n } }\n"
+        'exposure e { fields: ["say"], rewrite: [message] }\n'
+        "let attacked = debate through e\n"
+    )
+    for word in ["carrying", "knowing", "through"]:
+        assert found[word] == "keyword.control.cider"
+    for field in ["fields", "rewrite"]:
+        assert found[field] == "variable.other.property.cider"
+
+
 def test_no_standard_module_leaves_a_text_open(scopes):
     for module in (ROOT / "stdlib").glob("*.cider"):
         assert scopes(module.read_text() + "98765\n")["98765"] == "constant.numeric.cider"

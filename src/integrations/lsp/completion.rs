@@ -92,7 +92,7 @@ fn declaration_starts(text: &str) -> impl Iterator<Item = usize> {
     starts.map(|token| token.range.start)
 }
 
-fn current_declaration(before: &str) -> &str {
+pub fn current_declaration(before: &str) -> &str {
     let declaration = &before[declaration_starts(before).last().unwrap_or(0)..];
     let is_finished_import = declaration.starts_with("use") && declaration.contains('}');
     if is_finished_import { "" } else { declaration }
@@ -133,6 +133,8 @@ fn locals(declaration: &str) -> Vec<CompletionItem> {
     let bound =
         written.windows(3).enumerate().filter_map(|(position, neighbours)| match neighbours {
             ["let" | "for" | "as" | "score" | "set", name, _] => Some(*name),
+            [_, "repeat", _] => Some("pass"),
+            [_, "knowing", _] => Some("agent"),
             ["(" | ",", name, ":" | "="] if position < signature_tokens => Some(*name),
             _ => None,
         });

@@ -2,15 +2,18 @@
 
 use lsp_types::{Hover, HoverContents, Location, MarkupContent, MarkupKind};
 
+use super::completion::current_declaration;
 use super::workspace::{CheckedFile, Workspace};
 use super::{cost, position};
 use crate::diagnostic::{FileId, Span, beside};
-use crate::integrations::reference::{describe, describe_builtin, signature};
+use crate::integrations::reference::{describe, describe_builtin, manual_on, signature};
 use crate::language::check::type_at;
-use crate::language::compile::{ENTRY, NameTarget, Program};
-use crate::language::syntax;
+use crate::language::compile::{ENTRY, EXPOSURE_FIELDS, NameTarget, Program};
 use crate::language::syntax::ast::{DeclarationForm, Keyword};
+use crate::language::syntax::{self, TokenKind};
 use crate::language::value::ItemId;
+
+const CLAUSES: [&str; 6] = ["seeing", "through", "knowing", "using", "carrying", "until"];
 
 pub fn definition(
     workspace: &mut Workspace,
@@ -56,12 +59,31 @@ pub fn hover(file: &CheckedFile, cursor: usize) -> Option<Hover> {
             let (_, text) = describe_type_at(first_use(program, local)?.start as usize)?;
             (span, text)
         }
+        None if let Some(described) = describe_word_at(file.text(), cursor) => described,
         _ => describe_type_at(cursor)?,
     };
     Some(Hover {
         contents: HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: text }),
         range: Some(position::range(file.text(), span.range())),
     })
+}
+
+/// The manual's section on the clause or the exposure's field under the cursor.
+fn describe_word_at(text: &str, cursor: usize) -> Option<(Span, String)> {
+    let token = syntax::tokens(text)
+        .find(|token| token.kind == TokenKind::Word && token.range.contains(&cursor))?;
+    let word = &text[token.range.clone()];
+    let before = &text[..token.range.start];
+    let is_label = text[token.range.end..].starts_with(':');
+    let is_known = if is_label {
+        current_declaration(before).starts_with("exposure") && EXPOSURE_FIELDS.contains(&word)
+    } else {
+        CLAUSES.contains(&word) && !before.ends_with('.')
+    };
+    if !is_known {
+        return None;
+    }
+    Some((Span::new(ENTRY, token.range.start, token.range.end), manual_on(word)?))
 }
 
 fn describe_item(file: &CheckedFile, id: ItemId) -> String {

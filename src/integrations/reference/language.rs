@@ -1,24 +1,30 @@
 //! What `cider doc` says of types and keywords.
 
 use super::describe;
-use crate::language::compile::EXPERIMENT_FIELDS;
+use crate::language::compile::{EXPERIMENT_FIELDS, EXPOSURE_FIELDS};
 use crate::language::value::Type;
 
 const MANUAL: &str = include_str!("../../../docs/language.md");
 const VALUES: &str = "Values and expressions";
 const EXPERIMENTS: &str = "Experiments";
+const EXPOSURES: &str = "Topologies and exposures";
 
 /// Headings of the manual, and the keywords and types that each explains.
-const SECTIONS: [(&str, &str); 14] = [
+const SECTIONS: [(&str, &str); 19] = [
     ("Files", "cider use let param"),
     (VALUES, "fn if else for in and or not true false none"),
     ("Models, data and agents", "model dataset agents task Agent Task Model Dataset Tool"),
     ("Prompts", "prompt turn Prompt Embedding"),
     ("Bounded fields", "Count"),
-    ("Asking", "ask with seeing through using as assert Message"),
+    ("Asking", "ask with seeing using as assert Message"),
     ("Telling", "tell"),
     ("Repeating", "repeat from until"),
-    ("Topologies and exposures", "topology exposure Topology Exposure"),
+    ("Carrying", "carrying"),
+    ("Knowing", "knowing"),
+    (EXPOSURES, "topology exposure Topology Exposure"),
+    ("Through", "through"),
+    ("Showing some fields", "fields"),
+    ("Rewriting messages", "rewrite"),
     ("Rules", "rule score Rule Decision"),
     ("Methods", "method decide on Method"),
     ("Metrics", "metric Metric"),
@@ -28,7 +34,9 @@ const SECTIONS: [(&str, &str); 14] = [
 
 pub fn keywords() -> impl Iterator<Item = &'static str> {
     let words = SECTIONS.iter().flat_map(|(_, words)| words.split(' '));
-    words.filter(|word| Type::named(word).is_none())
+    // `topology` is both a keyword and an exposure's field. The other fields are only labels.
+    let is_label = |word: &str| word != "topology" && EXPOSURE_FIELDS.contains(&word);
+    words.filter(move |word| Type::named(word).is_none() && !is_label(word))
 }
 
 /// A type's fields, if it has any, and the section of the manual on a type or keyword.
@@ -36,6 +44,7 @@ pub fn look_up(name: &str) -> Option<String> {
     let kind = Type::named(name);
     let listed = SECTIONS.iter().find(|(_, words)| words.split(' ').any(|word| word == name));
     let of_field = EXPERIMENT_FIELDS.contains(&name).then_some(EXPERIMENTS);
+    let of_field = of_field.or(EXPOSURE_FIELDS.contains(&name).then_some(EXPOSURES));
     let heading =
         listed.map(|(heading, _)| *heading).or(of_field).or(kind.as_ref().map(|_| VALUES))?;
     let fields = kind.iter().flat_map(Type::fields);

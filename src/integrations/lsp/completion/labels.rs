@@ -1,4 +1,5 @@
-//! The names that may stand before a colon: a declaration's fields and a call's parameters.
+//! The names that may stand before a colon: a declaration's fields, a call's parameters, and those
+//! of a prompt after `knowing`.
 
 use crate::integrations::reference;
 use crate::language::builtin;
@@ -30,6 +31,7 @@ struct OpenBracket<'a> {
 pub fn at_end(program: &Program, declaration: &str) -> Labels {
     let mut open = Vec::<OpenBracket>::new();
     let mut last_token = "";
+    let mut last_prompt = "";
     let mut starts_line = false;
     for token in tokens(declaration).filter(|token| token.kind != TokenKind::Comment) {
         let written = &declaration[token.range];
@@ -49,6 +51,9 @@ pub fn at_end(program: &Program, declaration: &str) -> Labels {
         }
         starts_line = token.kind == TokenKind::Newline;
         if !starts_line {
+            if last_token == "with" {
+                last_prompt = written;
+            }
             last_token = written;
         }
     }
@@ -56,13 +61,17 @@ pub fn at_end(program: &Program, declaration: &str) -> Labels {
     let keyword = declaration.split_whitespace().next().and_then(Keyword::named);
     let is_new = last_token == inner.bracket || last_token == ",";
     let is_continued = last_token.ends_with([':', '+', '-', '*', '/', '%', '=', '<', '>', '?']);
+    let starts_entry = is_new || starts_line && !is_continued;
     let mut labels = match inner.bracket {
         "(" if is_new => {
             let positional = inner.commas.saturating_sub(inner.named.len());
             let names = parameters(program, inner.follows).into_iter().skip(positional);
             Labels { names: names.collect(), excludes_values: false }
         }
-        "{" if is_new || starts_line && !is_continued => fields(keyword, open.len()),
+        "{" if starts_entry && inner.follows == "knowing" => {
+            Labels { names: parameters(program, last_prompt), excludes_values: true }
+        }
+        "{" if starts_entry => fields(keyword, open.len()),
         _ => Labels::default(),
     };
     labels.names.retain(|name| !inner.named.contains(&&**name));
