@@ -7,9 +7,10 @@ use crate::project::{Project, repository};
 
 #[test]
 fn every_experiment_runs_as_it_is() {
-    // The one that needs a sandbox runs in `sandbox.rs`.
-    for file in cider_files("experiments").into_iter().filter(|file| !file.ends_with("/code.cider"))
-    {
+    // These need a sandbox and TextArena, and run in `sandbox.rs` and `games.rs`.
+    let needs_more =
+        |file: &str| file.ends_with("/code.cider") || file.ends_with("/textarena.cider");
+    for file in cider_files("experiments").into_iter().filter(|file| !needs_more(file)) {
         let (project, limit) =
             (Project::new(), if file.ends_with("campaign.cider") { "1" } else { "4" });
         let output = project.run(["run", &file, "--limit", limit, "--out", "out"]).succeeds();

@@ -84,6 +84,7 @@ fn the_commands_of_the_manual_run() {
         "councils",
         "programs",
         "protocols",
+        "games",
         "results",
     ] {
         follow(&checkout(), &format!("docs/{page}.md"));

@@ -19,4 +19,6 @@ pub const STANDARD: &[(&str, &str)] = modules! {
     "evidence",
     "attribution",
     "protocols",
+    "games",
+    "interventions",
 };
