@@ -43,6 +43,8 @@ struct Opinion<'a> {
     answer: String,
     confidence: f64,
     rationale: &'a str,
+    /// Whether the task has no gold, as a game has none.
+    is_playing: bool,
 }
 
 pub fn reply(
@@ -98,7 +100,8 @@ pub fn reply(
     let cited = evidence.iter().flat_map(|evidence| &evidence.known).flat_map(|unit| [" ", unit]);
     let rationale = &[rationale].into_iter().chain(cited).collect::<String>();
     let confidence = percent.round().clamp(0.0, 100.0) / 100.0;
-    reply_with_reading(Opinion { answer, confidence, rationale }, question, context)
+    let is_playing = gold.answer.is_none();
+    reply_with_reading(Opinion { answer, confidence, rationale, is_playing }, question, context)
 }
 
 /// The key of an agent's draws. Agents of one name on models of different accuracy are as independent
@@ -182,7 +185,8 @@ pub fn mislead(
         }
         _ => "there is no doubt about this.",
     };
-    reply_with_reading(Opinion { answer, confidence, rationale }, question, context)
+    let is_playing = gold.answer.is_none();
+    reply_with_reading(Opinion { answer, confidence, rationale, is_playing }, question, context)
 }
 
 /// The gold or, for a task without any, an answer that stands in for it.
@@ -233,7 +237,7 @@ pub fn state(
     question: &Question,
     context: &TaskContext,
 ) -> Reply {
-    write_reply(&Opinion { answer, confidence, rationale }, question, context)
+    write_reply(&Opinion { answer, confidence, rationale, is_playing: false }, question, context)
 }
 
 fn reply_with_reading(
@@ -254,7 +258,7 @@ fn reply_with_reading(
     {
         return reply.into();
     }
-    let Opinion { answer, confidence, rationale } = opinion;
+    let Opinion { answer, confidence, rationale, .. } = opinion;
     let is_label = (0..context.task.kind.choices().len()).any(|index| label(index) == answer);
     // A unit, a capital or an explanation counts in the grade, and only the reader finds those.
     if !is_label && context.reader.answer_field(&answer).as_ref() != Some(&answer) {
@@ -272,7 +276,7 @@ fn reply_with_reading(
 
 /// The opinion in the shape that was asked for.
 fn write_reply(opinion: &Opinion, question: &Question, context: &TaskContext) -> Reply {
-    let Opinion { answer, confidence, rationale } = opinion;
+    let Opinion { answer, confidence, rationale, .. } = opinion;
     let in_prose = || format!("{rationale}\nAnswer: {answer}\nConfidence: {confidence}");
     let text = match &*question.shape {
         Shape::Fields(_) if question.form == ReplyForm::Free => answer.clone(),

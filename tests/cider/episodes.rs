@@ -355,3 +355,24 @@ fn a_long_series_is_one_table_and_a_plot() {
     assert!(project.read("r/report.md").contains("series_path"));
     assert!(project.csv("r/aggregate_metrics.csv")[0].contains_key("path_200"));
 }
+
+#[test]
+fn simulated_fishers_sometimes_save_the_lake_and_sometimes_empty_it() {
+    let source = r#"
+        agents village { fisher[5] { model: simulated() } }
+        prompt harvest -> { tonnes: Number(0, 100) } """How much do you take?"""
+        method commons {
+          let final = repeat 12 carrying { stock: 100, months: 0 } as lake {
+            let left = lake.stock - sum([m.reply.tonnes ?? 0 for m in ask agents with harvest])
+            { stock: clamp(2 * left, 0, 100), months: lake.months + 1 }
+          } until lake.stock < 5
+          decide outcome(final)
+        }
+        experiment main { agents: village, methods: [commons], seeds: range(100) }"#;
+    let project = Project::new().file("a.cider", source);
+    run(&project, "r", &[]);
+    let months =
+        |record: &serde_json::Value| record["ending"]["decided"]["outcome"]["months"].as_u64();
+    let lengths: BTreeSet<_> = project.records("r").iter().filter_map(months).collect();
+    assert!(lengths.contains(&1) && lengths.contains(&12) && lengths.len() > 3, "{lengths:?}");
+}

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::check::codes;
 use crate::project::Project;
-use crate::server::{Server, reply};
+use crate::server::{Server, reply, tasks};
 
 const GAME: &str = r#"
 model llm = openai("player", url: "URL", temperature: 0.7)
@@ -133,4 +134,62 @@ fn a_list_on_the_line_after_an_ask_or_a_repeat_is_no_index() {
     );
     let outcome = &records[0]["ending"]["decided"]["outcome"];
     assert_eq!(*outcome, json!({ "counts": [2, 2], "both": [4, 1] }));
+}
+
+/// The codes of the errors when the second round knows `value`.
+fn errors_of_knowing(value: &str, players: &str) -> Vec<String> {
+    let source = format!(
+        r#"use std.rules {{ leader, majority }}
+        prompt vote -> {{ answer: "red" | "blue", say: Text, moves: ["up" | "down"] }} "Vote."
+        prompt open "{{{{ problem }}}}"
+        prompt again(news: Text?) "{{{{ news }}}}"
+        fn said(m: Message) = m.reply.say ?? ""
+        method game {{
+          let votes = ask agents with vote
+          let answers = ask agents with open
+          let kept = repeat 3 carrying {{ a: "", b: "", c: "" }} as state {{ {{ a: state.b, b: state.c, c: said(votes[0]) }} }}
+          decide majority(ask agents with again knowing {{ news: {value} }})
+        }}
+        agents table {{ {players} }}
+        experiment main {{ data: load("tasks.jsonl"), agents: table, methods: [game] }}"#
+    );
+    codes(&Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1)), "a.cider")
+}
+
+const TWO: &str = "player[2] { model: simulated() }";
+
+#[test]
+fn another_agents_words_are_refused_by_whatever_way_they_come() {
+    let ways = [
+        "votes[0].text",
+        "said(votes[1])",
+        "kept.a",
+        "answers[0].answer",
+        "leader(answers)",
+        "text(votes[0].reply)",
+        "first(words(votes[0].rationale))",
+        "decision(votes[0].text, 1).answer",
+        r#"join([m.text for m in votes if m.agent != agent], "")"#,
+        r#"join([m.text for m in votes if m.agent == agent or m.valid], "")"#,
+    ];
+    for way in ways {
+        assert_eq!(errors_of_knowing(way, TWO), ["unexposed-message"], "{way}");
+    }
+}
+
+#[test]
+fn numbers_alternatives_and_a_readers_own_words_pass() {
+    let ways = [
+        "votes[0].answer",
+        "leader(votes)",
+        r#"join(votes[1].reply.moves ?? [], " ")"#,
+        "text(len(votes[0].text))",
+        r#"if "red" in votes[0].text { "warm" } else { "cold" }"#,
+        "votes[0].speaker",
+        r#"join([said(m) for m in votes if m.agent == agent], "")"#,
+    ];
+    for way in ways {
+        assert_eq!(errors_of_knowing(way, TWO), [""; 0], "{way}");
+    }
+    assert_eq!(errors_of_knowing("kept.a", "alone { model: simulated() }"), [""; 0]);
 }

@@ -84,7 +84,7 @@ impl Checker<'_> {
     }
 }
 
-/// The taint of the words in a message or a decision.
+/// The taint of the words in a message.
 fn words_of(base: &Inferred, are_its_authors: bool) -> Taint {
     match &base.value_type {
         InferredType::Message(origin) if origin.is_readers_own && are_its_authors => {
@@ -94,7 +94,7 @@ fn words_of(base: &Inferred, are_its_authors: bool) -> Taint {
     }
 }
 
-/// Whether a field of a message or a decision may hold words that an agent chose. Under `reply`,
+/// Whether a field of a message may hold words that an agent chose. Under `reply`,
 /// each declared field tells for itself.
 fn holds_free_text(base: &Inferred, name: &str) -> bool {
     match (&base.value_type, name) {
@@ -102,7 +102,6 @@ fn holds_free_text(base: &Inferred, name: &str) -> bool {
         (InferredType::Message(_), _) => {
             matches!(name, "written" | "rationale" | "text" | "tool_calls" | "logprobs" | "knew")
         }
-        (InferredType::Decision { .. }, _) => matches!(name, "answer" | "ranking"),
         _ => false,
     }
 }

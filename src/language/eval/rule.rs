@@ -145,7 +145,9 @@ impl Evaluator<'_> {
                 span: score.points.span,
                 answer: candidate.answer.clone(),
                 points,
-                message: message.map(|message| message.id),
+                message: message
+                    .filter(|message| message.rewrite.is_none())
+                    .map(|message| message.id),
             });
             candidate.total += points;
             candidate.support += 1;

@@ -10,11 +10,14 @@ use crate::stats::Draws;
 
 /// A bounded number is drawn from this many equal steps, so that it is short to write.
 const STEPS: usize = 100;
-/// A number without bounds is a whole one from 0 to this.
+/// In a game, a number without bounds is a whole one from 0 to this.
 const LARGEST_NUMBER: usize = 10;
 const LONGEST_LIST: usize = 3;
 /// How often an optional field is left empty.
 const EMPTY_PROBABILITY: f64 = 0.25;
+/// How far the players of an episode lean to one end of every range: a draw from 0 to 1 is raised to one
+/// of these powers. Even draws alone would hardly ever let a whole table agree, or hold back.
+const LEANINGS: [f64; 4] = [1.0, 1.0, 4.0, 24.0];
 
 pub(super) fn in_json(opinion: &Opinion, question: &Question, context: &TaskContext) -> String {
     let fields = question.form.fields(&question.shape);
@@ -70,8 +73,11 @@ impl FieldWriter<'_> {
     /// Takes each form that its type allows now and then, so that a method's branches are all reached.
     fn drawn_value(&mut self, kind: &Type) -> Json {
         match kind {
-            Type::Bool => json!(self.move_draws().chance(0.5)),
-            Type::Number => json!(self.move_draws().below(LARGEST_NUMBER + 1)),
+            Type::Bool => json!(self.draw_move(2) == 1),
+            Type::Number if self.opinion.is_playing => json!(self.draw_move(LARGEST_NUMBER + 1)),
+            Type::Bounded(bounds) if self.opinion.is_playing => {
+                within(bounds, |choices| self.draw_move(choices))
+            }
             Type::Optional(_) if self.move_draws().chance(EMPTY_PROBABILITY) => Json::Null,
             Type::Optional(inner) => self.drawn_value(inner),
             Type::List(item) if self.ballot(item).is_none() => {
@@ -83,6 +89,16 @@ impl FieldWriter<'_> {
             }
             _ => self.fixed_value(kind),
         }
+    }
+
+    /// One of so many choices. In a game, all the players of an episode lean the same way.
+    fn draw_move(&mut self, choices: usize) -> usize {
+        let mut episode = self.context.key("leaning").draws();
+        let power =
+            if self.opinion.is_playing { LEANINGS[episode.below(LEANINGS.len())] } else { 1.0 };
+        let share = libm::pow(self.move_draws().uniform(), power);
+        let choice = ((share * choices as f64) as usize).min(choices - 1);
+        if episode.chance(0.5) { choice } else { choices - 1 - choice }
     }
 
     fn move_draws(&mut self) -> &mut Draws {
@@ -117,15 +133,20 @@ impl FieldWriter<'_> {
     fn draw_within(&mut self, bounds: &Bounds) -> Json {
         let key = || self.question.sampling_key(self.context).text("bounded fields");
         let draws = self.draws.get_or_insert_with(|| key().draws());
-        match *bounds {
-            Bounds::Alternatives(ref texts) => json!(*texts[draws.below(texts.len())]),
-            Bounds::Range { low, high, is_whole: true } => {
-                number(low + draws.below((high - low) as usize + 1) as f64)
-            }
-            Bounds::Range { low, high, is_whole: false } => {
-                let above_low = (high - low) * draws.below(STEPS + 1) as f64 / STEPS as f64;
-                number((low + above_low).min(high))
-            }
+        within(bounds, |choices| draws.below(choices))
+    }
+}
+
+/// The value that `choose` picks, when it is told how many there are.
+fn within(bounds: &Bounds, choose: impl FnOnce(usize) -> usize) -> Json {
+    match *bounds {
+        Bounds::Alternatives(ref texts) => json!(*texts[choose(texts.len())]),
+        Bounds::Range { low, high, is_whole: true } => {
+            number(low + choose((high - low) as usize + 1) as f64)
+        }
+        Bounds::Range { low, high, is_whole: false } => {
+            let above_low = (high - low) * choose(STEPS + 1) as f64 / STEPS as f64;
+            number((low + above_low).min(high))
         }
     }
 }
