@@ -208,8 +208,12 @@ impl Evaluator<'_> {
 /// Moves the elements of a history that nothing else holds, which is far quicker than cloning them.
 fn appended(history: Value, added: &[Value]) -> Value {
     let Value::List(mut history) = history else { return added.to_vec().into() };
-    match Arc::get_mut(&mut history) {
-        Some(own) => own.iter_mut().map(std::mem::take).chain(added.iter().cloned()).collect(),
-        None => history.iter().chain(added).cloned().collect(),
-    }
+    let Some(own) = Arc::get_mut(&mut history) else {
+        return [&history[..], added].concat().into();
+    };
+    let mut longer = Vec::with_capacity(own.len() + added.len());
+    longer.resize_with(own.len(), Value::default);
+    longer.swap_with_slice(own);
+    longer.extend_from_slice(added);
+    longer.into()
 }

@@ -25,7 +25,7 @@ pub fn operate(operator: Operator, left: &Value, right: &Value) -> Result<Value,
         }
         (Add, ..) if let Some((left, right)) = left.as_list().zip(right.as_list()) => {
             within_list_limit(left.len() + right.len())?;
-            left.iter().chain(right.iter()).cloned().collect()
+            [&left[..], &right[..]].concat().into()
         }
         _ => {
             let (left, right) = left.as_number().zip(right.as_number()).ok_or_else(refusal)?;
