@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::project::{Project, repository};
+use crate::scene::Scene;
 use crate::server::{Request, Server, reply};
 use crate::statistics::number;
 
@@ -306,6 +307,21 @@ fn each_player_of_a_matrix_game_is_told_its_own_side() {
         ("coordination_rate", 1.0 / 3.0),
         ("unreadable_moves", 2.0),
     ]);
+}
+
+#[test]
+fn a_shape_around_a_method_does_not_blind_an_agent_outside_the_panel() {
+    let imports =
+        "use std.protocols { mixture_of_agents }\nuse std.topologies { dynamic_star, ring }";
+    let scene = Scene::new(imports).turn(&["Answer: A"; 3]).turn(&["Answer: A"; 3]);
+    let scene = scene.outsider("aggregator", "Answer: A");
+    for (shape, second_layer) in
+        [("ring", json!([[0, 2], [0, 1], [1, 2]])), ("dynamic_star", json!([[0, 1, 2], [1], [2]]))]
+    {
+        let saw = scene.play(&format!("mixture_of_agents(layers: 3) through {shape}")).each("saw");
+        assert_eq!(json!([saw[3], saw[4], saw[5]]), second_layer);
+        assert_eq!(saw[6], json!([3, 4, 5]));
+    }
 }
 
 #[test]

@@ -2,7 +2,9 @@
 //! in which every two values of the table in `features.rs` meet, on models with a planted truth.
 
 mod case;
+mod episodes;
 mod features;
+mod interventions;
 mod methods;
 mod source;
 mod world;
@@ -14,7 +16,7 @@ use serde_json::Value;
 use crate::statistics::number;
 use case::{CASES, CHANGES, Case, Row};
 use features::all_pairs;
-use methods::{METHODS, MODULES, Trait, declarations, name_of};
+use methods::{METHODS, MODULES, OWN, Trait, declarations, name_of};
 use world::{TROUBLED, marks_in};
 
 /// What a law found in the cases.
@@ -74,6 +76,10 @@ fn failed_tasks(predictions: &[Value]) -> BTreeSet<(&str, u64)> {
     failed.map(task_and_seed).collect()
 }
 
+fn rewrites_of(record: &Value) -> &[Value] {
+    record["rewrites"].as_array().map_or(&[], Vec::as_slice)
+}
+
 fn task_and_seed(prediction: &Value) -> (&str, u64) {
     (text(prediction, "id"), prediction["seed"].as_u64().unwrap())
 }
@@ -99,7 +105,12 @@ fn every_two_values_of_the_table_meet_in_a_run() {
 fn the_table_has_every_standard_method_and_analysis() {
     let declared = MODULES.into_iter().flat_map(declarations);
     let declared: BTreeSet<_> = declared.map(|text| name_of(&text).to_owned()).collect();
-    assert_eq!(declared, METHODS.iter().map(|method| method.name().to_owned()).collect());
+    let standard = METHODS.iter().filter(|method| method.module != OWN);
+    assert_eq!(declared, standard.map(|method| method.name().to_owned()).collect());
+
+    let games = declarations("games");
+    let games: BTreeSet<_> = games.iter().map(|text| name_of(text)).collect();
+    assert_eq!(games, episodes::GAMES.iter().map(|game| name_of(game.call)).collect());
 
     let library = std::fs::read_to_string(crate::project::repository("docs/library.md")).unwrap();
     let signatures = library.lines().filter(|line| line.ends_with("-> Analysis"));
@@ -378,11 +389,13 @@ fn a_debate_shows_the_earlier_replies_and_its_last_round_can_decide() {
         {
             let method = text(&prediction, "method");
             let messages = record["messages"].as_array().unwrap();
+            // Stand-ins are numbered after the method's own messages.
+            let numbered: Vec<_> = messages.iter().chain(rewrites_of(record)).collect();
             let mut others_seen = 0;
             for message in messages {
                 let in_prompt = marks_in(&message["request"].to_string());
                 for number in message["saw"].as_array().into_iter().flatten() {
-                    let seen = &messages[number.as_u64().unwrap() as usize];
+                    let seen = numbered[number.as_u64().unwrap() as usize];
                     let Some(mark) = marks_in(text(seen, "text")).pop() else { continue };
                     others_seen += usize::from(seen["agent"] != message["agent"]);
                     checks.expect(in_prompt.contains(&mark), || {
@@ -391,6 +404,11 @@ fn a_debate_shows_the_earlier_replies_and_its_last_round_can_decide() {
                 }
             }
             checks.expect(others_seen > 0, || format!("{method} showed nobody anything"));
+            // A reader that has lost all its messages has nothing to be persuaded by.
+            let has_lost_all = |message: &Value| message["round"] != 0 && message["saw"].is_null();
+            if case.design.has("through", "dropping") && messages.iter().any(has_lost_all) {
+                continue;
+            }
             let scored = prediction["scores"].as_object().unwrap();
             let gold = text(&prediction, "answer");
             let is_majority =

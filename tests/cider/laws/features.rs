@@ -9,7 +9,7 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::methods::{METHODS, Method};
 
-pub const FEATURES: [(&str, &[&str]); 11] = [
+pub const FEATURES: [(&str, &[&str]); 12] = [
     (
         "analysis",
         &[
@@ -33,6 +33,8 @@ pub const FEATURES: [(&str, &[&str]); 11] = [
     ("clusters", &["no", "yes"]),
     ("stop", &["no", "yes"]),
     ("failures", &["none", "calls", "grades", "replies"]),
+    // Around each debate of the design.
+    ("through", &["none", "fields", "rewrite", "dropping"]),
 ];
 
 /// Random experiments that are tried for each one that is kept.

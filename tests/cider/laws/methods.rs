@@ -5,6 +5,9 @@ use crate::project::repository;
 /// The modules whose methods answer questions.
 pub const MODULES: [&str; 5] = ["baselines", "cider", "council", "evidence", "protocols"];
 
+/// In place of a module, for a method that the experiment itself declares.
+pub const OWN: &str = "";
+
 #[derive(Debug)]
 pub struct Method {
     pub module: &'static str,
@@ -29,7 +32,8 @@ const fn method(module: &'static str, call: &'static str, traits: &'static [Trai
     Method { module, call, traits }
 }
 
-pub static METHODS: [Method; 54] = [
+pub static METHODS: [Method; 55] = [
+    method(OWN, "carried()", &[Vote, Majority, Debate]),
     method("baselines", "single_agent()", &[]),
     method("baselines", "majority_vote()", &[Vote, Majority]),
     method("baselines", "self_consistency()", &[]),
@@ -97,6 +101,9 @@ impl Method {
 
     /// Whether the library declares it with this parameter for a prompt.
     pub fn takes(&self, parameter: &str) -> bool {
+        if self.module == OWN {
+            return false;
+        }
         let declarations = declarations(self.module);
         let declaration = declarations.iter().find(|text| name_of(text) == self.name()).unwrap();
         declaration.split("fidelity:").next().unwrap().contains(&format!("{parameter}: Prompt"))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::features::Design;
-use super::methods::{METHODS, Method};
+use super::methods::{METHODS, Method, OWN, Trait};
 use super::world::{EXTRA_OPTION, LIAR, ORACLE, OWN_WORDS, WORDS, gold_of, spelled};
 
 /// Passes an answer that holds the gold. While the file `broken` is there, it fails on one task.
@@ -18,6 +18,16 @@ pub const GRADER: &str = r#"while read -r case; do
   fi
 done
 "#;
+
+/// A debate that keeps a state, and tells each agent a number that comes from the others' replies.
+const CARRIED: &str = r#"method carried {
+  let start = { said: ask agents with mine as "answer", sure: [] }
+  let final = repeat 1 carrying start as state {
+    let sure = state.sure + [mean([m.confidence for m in state.said])]
+    { said: ask agents with mine_knowing seeing state.said knowing { sure: sure } as "answer", sure: sure }
+  }
+  decide majority(final.said)
+}"#;
 
 /// An experiment of a design. Its rows and its agents can be rearranged.
 #[derive(Clone)]
@@ -56,7 +66,8 @@ impl<'a> Source<'a> {
     }
 
     pub fn text(&self) -> String {
-        [self.imports(), self.models(), self.prompts(), self.experiment()].join("\n")
+        [self.imports(), self.models(), self.prompts(), CARRIED.into(), self.experiment()]
+            .join("\n")
     }
 
     fn imports(&self) -> String {
@@ -64,7 +75,9 @@ impl<'a> Source<'a> {
         let calls: String = self.rows.iter().map(|(_, call)| format!("({call} ")).collect();
         let is_called = |name: &str| calls.contains(&format!("({name}("));
         let mut lines = vec!["use std.baselines { majority_vote as plain_vote }".to_owned()];
-        for method in METHODS.iter().filter(|method| is_called(method.name())) {
+        for method in
+            METHODS.iter().filter(|method| method.module != OWN && is_called(method.name()))
+        {
             lines.push(format!("use std.{} {{ {} }}", method.module, method.name()));
         }
         if is_called("council") {
@@ -72,6 +85,10 @@ impl<'a> Source<'a> {
                 "use std.council { borda, condorcet, direct, meta_judge, simultaneous }".into(),
             );
         }
+        if calls.contains(" through ") {
+            lines.push("use std.interventions { dropped, tampered, without_confidence }".into());
+        }
+        lines.push("use std.rules { majority }".into());
         lines.push("use std.metrics { accuracy, chs, oracle_accuracy, tokens }".into());
         lines.join("\n")
     }
@@ -118,6 +135,9 @@ impl<'a> Source<'a> {
 prompt mine_again {shape} """{{{{ problem }}}}
 {{% for m in shown %}}{{{{ m.speaker }}}} said {{{{ m.answer }}}}, since: {{{{ m.rationale }}}}
 {{% endfor %}}{OWN_WORDS}"""
+prompt mine_knowing(sure: [Number]) {shape} """{{{{ problem }}}}
+{{% for m in shown %}}{{{{ m.speaker }}}} said {{{{ m.answer }}}}, since: {{{{ m.rationale }}}}
+{{% endfor %}}The panel was this sure: {{{{ sure }}}}. {OWN_WORDS}"""
 prompt marks -> {{ score: Count(1, 5), correct: Bool }} """Mark {{{{ task.question }}}} |{{{{ gold }}}}|{{{{ candidate }}}}|"""
 metric score {{ each: result.grade.score, range: [1, 5] }}"#
         )
@@ -184,7 +204,8 @@ fn first_row(design: &Design) -> &'static str {
     if design.has("analysis", "icg") { "local" } else { "plain" }
 }
 
-/// With the user's own prompts, wherever the design has them and the method takes them.
+/// With the user's own prompts, wherever the design has them and the method takes them, and through
+/// the design's exposure.
 fn call(method: &Method, design: &Design) -> String {
     let (head, given) = method.call.strip_suffix(')').unwrap().split_once('(').unwrap();
     let mut arguments = Vec::from_iter(Some(given.to_owned()).filter(|given| !given.is_empty()));
@@ -193,7 +214,16 @@ fn call(method: &Method, design: &Design) -> String {
             arguments.push(format!("{parameter}: {prompt}"));
         }
     }
-    format!("{head}({})", arguments.join(", "))
+    let through = match design.value("through") {
+        _ if !method.traits.contains(&Trait::Debate) => "",
+        "fields" => " through without_confidence",
+        "rewrite" => {
+            r#" through tampered(agent(small, name: "mole", role: "You are voice 8."), rate: 0.7)"#
+        }
+        "dropping" => " through dropped(0.2)",
+        _ => "",
+    };
+    format!("{head}({}){through}", arguments.join(", "))
 }
 
 pub fn dataset_of(task: usize) -> &'static str {

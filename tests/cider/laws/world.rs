@@ -209,7 +209,7 @@ impl<'a> Prompt<'a> {
 }
 
 /// A value for the field `name` of a schema.
-fn fill(name: &str, schema: &Value, answer: &str, reasons: &str) -> Value {
+pub fn fill(name: &str, schema: &Value, answer: &str, reasons: &str) -> Value {
     match (name, schema["type"].as_str().unwrap()) {
         ("answer", _) => answer.into(),
         ("ballot", _) => json!(["S1"]),
