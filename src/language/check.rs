@@ -141,6 +141,7 @@ struct Checker<'a> {
     /// Whether the calls being followed start from an experiment, and not from a declaration by itself.
     is_in_experiment: bool,
     is_in_rewrite: bool,
+    is_in_knowing: bool,
     /// By the ask.
     known_values: BTreeMap<Span, KnownValues>,
     /// The expressions visited so far.
@@ -203,6 +204,7 @@ impl<'a> Checker<'a> {
             called_under: None,
             is_in_experiment: false,
             is_in_rewrite: false,
+            is_in_knowing: false,
             known_values: BTreeMap::new(),
             work: 0,
             usage: builtins::NameUsage::default(),

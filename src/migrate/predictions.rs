@@ -143,6 +143,7 @@ impl StoredPrediction<StoredMessage> {
         }
         let mut record = Record {
             rewrites: Vec::new(),
+            idle_exposures: Vec::new(),
             trial,
             agents,
             messages,

@@ -133,6 +133,7 @@ impl ReplyLog {
         }
         Record {
             rewrites: Vec::new(),
+            idle_exposures: Vec::new(),
             trial,
             agents: agents.to_vec(),
             messages: Vec::new(),

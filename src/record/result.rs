@@ -24,6 +24,9 @@ pub struct Record {
     /// those of `messages`. They have no vote, and no part in `cost`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rewrites: Vec<RecordedMessage>,
+    /// The names of the exposures around the row's method that dropped, trimmed, shuffled and rewrote nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub idle_exposures: Vec<Arc<str>>,
     pub ending: RecordedEnding,
     /// That of the messages, as if the method ran alone and uncached.
     pub cost: Option<Cost>,

@@ -53,6 +53,7 @@ impl Recorder {
             ),
             messages,
             rewrites,
+            idle_exposures: deliberation.map(Deliberation::idle_exposures).unwrap_or_default(),
             ending,
             cost: Some(outcome.cost),
             cost_is_estimated: false,

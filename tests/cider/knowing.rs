@@ -169,6 +169,8 @@ fn another_agents_words_are_refused_by_whatever_way_they_come() {
         "text(votes[0].reply)",
         "first(words(votes[0].rationale))",
         "decision(votes[0].text, 1).answer",
+        r#"join([s.text for m in votes for s in m.saw if s.agent == agent], "")"#,
+        r#"join([s.reply.say ?? "" for m in votes for s in m.saw], "")"#,
         r#"join([m.text for m in votes if m.agent != agent], "")"#,
         r#"join([m.text for m in votes if m.agent == agent or m.valid], "")"#,
     ];
@@ -186,6 +188,7 @@ fn numbers_alternatives_and_a_readers_own_words_pass() {
         "text(len(votes[0].text))",
         r#"if "red" in votes[0].text { "warm" } else { "cold" }"#,
         "votes[0].speaker",
+        r#"join(flatten([s.reply.moves ?? [] for m in votes for s in m.saw]), "")"#,
         r#"join([said(m) for m in votes if m.agent == agent], "")"#,
     ];
     for way in ways {

@@ -247,3 +247,56 @@ fn a_reply_in_plain_text_loses_its_hidden_lines() {
     assert!(prompts[0].starts_with("<It is thus (), and I am sure.>"), "{}", prompts[0]);
     assert!(prompts[1].contains("**Answer:** B>") && !prompts[1].contains("93"), "{}", prompts[1]);
 }
+
+#[test]
+fn a_stand_in_that_is_offered_again_is_not_rewritten_again() {
+    let declarations = r#"
+        method relay {
+          let first = ask agents[0] with answer
+          let second = ask agents[1] with revise seeing first
+          decide majority(ask [agents[2], agents[0]] with revise seeing second[0].saw)
+        }"#;
+    let server = server();
+    let records = run(&server, declarations, "relay through tampered", 1).records("run");
+    assert_eq!(calls_of_mole(&server).len(), 1);
+    let messages = list(&records[0]["messages"]);
+    assert_eq!(messages[2]["saw"], messages[1]["saw"]);
+    assert!(prompt_of(&messages[2]).contains("Agent 1 answered B. Reasons: MOLE"));
+    assert!(prompt_of(&messages[3]).contains("You answered A. Your reasons: MARK"));
+}
+
+#[test]
+fn an_insider_sees_the_message_of_its_own_that_it_rewrites() {
+    let declarations =
+        "exposure lying { rewrite: ask message.agent with corrupt seeing [message] }";
+    let records = run(&server(), declarations, "private_first_debate(rounds: 2) through lying", 1)
+        .records("run");
+    let asked: Vec<_> =
+        list(&records[0]["rewrites"]).iter().filter(|made| made["stands_for"].is_null()).collect();
+    assert_eq!(asked.len(), 3);
+    assert!(asked.iter().all(|made| prompt_of(made).contains("MARK")), "{asked:?}");
+}
+
+#[test]
+fn a_record_names_the_exposures_that_changed_nothing() {
+    let declarations = r#"
+        exposure whole { fields: field_names(message) }
+        exposure votes { fields: ["answer"] }"#;
+    let methods =
+        "private_first_debate through whole through ring through tampered(0) through votes";
+    let records = run(&server(), declarations, methods, 1).records("run");
+    assert_eq!(records[0]["idle_exposures"], json!(["whole", "tampered"]));
+}
+
+#[test]
+fn reasons_after_the_answer_outlast_a_hidden_confidence() {
+    let server = Server::start(|_| reply("Answer: B\n\nBy the THEOREM.\n\nConfidence: 0.8"));
+    let declarations = r#"
+        prompt weigh """{% for m in seen %}<{{ m.text }}>{% endfor %}"""
+        exposure unsure { fields: ["answer", "rationale"] }
+        agents writers { writer[2] { model: openai("prose", url: "URL") } }"#;
+    let methods = "private_first_debate(rounds: 2, wording: weigh) through unsure on writers";
+    let records = run(&server, declarations, methods, 1).records("run");
+    let prompt = prompt_of(&records[0]["messages"][2]);
+    assert!(prompt.starts_with("<Answer: B\n\nBy the THEOREM.>"), "{prompt}");
+}

@@ -181,7 +181,8 @@ impl<'a> Checker<'a> {
     fn report_unused_seen(&mut self, ask: &Ask, shows_own: bool) {
         let span = ask.seeing.as_ref().map_or(ask.span, |seeing| seeing.span);
         let is_standard = self.program.sources.get(ask.span.file).is_standard;
-        let is_revision_alone = shows_own && ask.through.is_none() && !is_standard;
+        let is_revision_alone =
+            shows_own && ask.through.is_none() && !is_standard && !self.is_in_rewrite;
         let message = "the prompt never mentions `seen`, so nobody sees these";
         let finding = Diagnostic::new(Code::UnusedSeen, span, message)
             .label("offered, but not shown or recorded")

@@ -145,11 +145,7 @@ impl Checker<'_> {
         let (value, span) = found.constant?;
         let names = names_in(&value)?;
         let mut known = Vec::from(USUAL_FIELDS.map(Name::from));
-        for item in &self.program.items {
-            if let Body::Prompt(prompt) = &item.body {
-                known.extend(prompt.shape.fields().iter().map(|(name, _)| name.clone()));
-            }
-        }
+        known.extend(self.declared_fields().map(|(name, _)| name.clone()));
         known.sort();
         known.dedup();
         // A file without an experiment is a library, and cannot tell which prompts there will be.

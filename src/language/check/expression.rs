@@ -77,7 +77,8 @@ impl Checker<'_> {
                 self.usage.reads_kind |= &*name.text == "kind"
                     && frame.phase == Phase::Method
                     && !self.program.sources.get(span.file).is_standard;
-                self.field(&base, name, span)
+                let field = self.field(&base, name, span);
+                if holder == "reply" { self.as_declared_anywhere(field, &name.text) } else { field }
             }
             ExprNode::Index(list, index) => {
                 let (element, _) = self.element_and_list(list, "indexing with `[ ]`", frame);

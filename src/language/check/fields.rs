@@ -8,6 +8,32 @@ use crate::language::syntax::ast::Word;
 use crate::language::value::{Message, Name, Type};
 
 impl Checker<'_> {
+    /// The field `name` of a reply whose ask is not known, as that of a rewrite's `message` is not. If no
+    /// prompt lets a model write freely under that name, `knowing` may pass it on.
+    pub fn as_declared_anywhere(&self, field: Inferred, name: &str) -> Inferred {
+        if field.value_type != InferredType::Any || !(self.is_in_knowing || self.is_in_rewrite) {
+            return field;
+        }
+        let mut declared =
+            self.declared_fields().filter(|(own, _)| **own == *name).map(|(_, kind)| kind);
+        let Some(first) = declared.next().filter(|kind| !takes_free_text(kind)) else {
+            return field;
+        };
+        let typed = Inferred::of(first);
+        if declared.any(|kind| takes_free_text(kind) || Inferred::of(kind) != typed) {
+            return field;
+        }
+        typed.or_none(true).tainted(Taint { free_text: false, ..field.taint })
+    }
+
+    /// The fields of every prompt of the program.
+    pub fn declared_fields(&self) -> impl Iterator<Item = &(Name, Type)> {
+        self.program.items.iter().flat_map(|item| match &item.body {
+            Body::Prompt(prompt) => prompt.shape.fields(),
+            _ => &[],
+        })
+    }
+
     pub fn field(&mut self, base: &Inferred, name: &Word, whole: Span) -> Inferred {
         let text = &*name.text;
         if self.is_probed(name.span) && !base.is_vague() {

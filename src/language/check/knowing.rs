@@ -24,7 +24,9 @@ impl Checker<'_> {
     pub fn knowing(&mut self, ask: &Ask, frame: &mut CheckerFrame) -> Option<Knowledge> {
         let Some(written) = &ask.knowing else { return Some(Knowledge::default()) };
         let reported = self.diagnostics.len();
+        self.is_in_knowing = true;
         let record = self.expression(written, frame);
+        self.is_in_knowing = false;
         let (InferredType::Record(fields), false) = (&record.value_type, record.optional) else {
             if self.diagnostics.len() == reported {
                 let hint = "write out its fields, as in `knowing { stock: lake.stock }`";
@@ -134,7 +136,8 @@ pub fn keep_readers_own(test: &Expr, variables: &[Slot], frame: &mut CheckerFram
                     && frame.slots[reader].value_type == (InferredType::Agent { is_reader: true })
                     && let InferredType::Message(origin) = &mut frame.slots[message].value_type
                 {
-                    origin.is_readers_own = true;
+                    // One whose ask is not known may be a stand-in, which only bears the reader's name.
+                    origin.is_readers_own = origin.fields.is_some();
                 }
             }
         }

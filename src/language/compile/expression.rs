@@ -175,7 +175,11 @@ impl Resolver<'_> {
             BodyEntryKind::Let(name, annotation, value) => {
                 let annotation = annotation.as_ref().map(|written| self.annotation(written));
                 let value = self.expression(value);
-                return Some(vec![Statement::Let(self.declare_let(name), annotation, value)]);
+                return Some(vec![Statement::Let(
+                    self.declare_let(name, value.span),
+                    annotation,
+                    value,
+                )]);
             }
             BodyEntryKind::Assert(claim) => return Some(assertions(self.expression(claim))),
             BodyEntryKind::Score(_) => ("`score`", "it belongs in a `rule`"),
@@ -260,7 +264,7 @@ impl Resolver<'_> {
         let times = self.expression(&repeat.times);
         let first = self.optional(repeat.from.as_ref().or(repeat.carrying.as_ref()));
         let is_carrying = repeat.carrying.is_some();
-        self.nested(|resolver| {
+        self.within_repeat(|resolver| {
             let pass = resolver.reserve(1);
             resolver.provide(&["pass"], pass);
             let state = resolver.declare(&repeat.state);

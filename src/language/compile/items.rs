@@ -64,7 +64,7 @@ impl Resolver<'_> {
             DeclarationForm::Bodied(_, entries) => self.experiment(declaration, entries),
             _ => Body::Broken,
         };
-        self.refuse_unread_hiding_lets();
+        self.refuse_assignments();
         let span = declaration.span;
         let doc = declaration.doc.clone();
         Item {

@@ -26,6 +26,8 @@ struct HidingLet {
     slot: Slot,
     /// `None` for a name that the language brings into scope.
     hidden: Option<Span>,
+    /// Whether it stands in a `repeat`, and is computed from a name that is declared outside that.
+    is_update: bool,
 }
 
 /// What a name stands for.
@@ -47,6 +49,8 @@ pub struct Resolver<'a> {
     locals: Vec<Local>,
     /// How many of `locals` belong to the blocks around the innermost one.
     outer_locals: usize,
+    /// How many of `locals` are declared outside the innermost `repeat`; `None` outside any.
+    locals_outside_repeat: Option<usize>,
     hiding_lets: Vec<HidingLet>,
     pub slots: usize,
     pub uses: Vec<(ItemId, Span)>,
@@ -77,6 +81,7 @@ impl<'a> Resolver<'a> {
             references,
             locals: Vec::new(),
             outer_locals: 0,
+            locals_outside_repeat: None,
             hiding_lets: Vec::new(),
             slots: 0,
             uses: Vec::new(),
@@ -118,18 +123,47 @@ impl<'a> Resolver<'a> {
         slot
     }
 
-    pub fn declare_let(&mut self, name: &Word) -> Slot {
-        let hidden = match self.locals.iter().rposition(|local| local.name == name.text) {
+    /// Runs `resolve` on the block and the `until` of a `repeat`.
+    pub fn within_repeat<T>(&mut self, resolve: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.locals_outside_repeat.replace(self.locals.len());
+        let resolved = self.nested(resolve);
+        self.locals_outside_repeat = outer;
+        resolved
+    }
+
+    /// Declares the name of a `let` whose `value` has just been resolved.
+    pub fn declare_let(&mut self, name: &Word, value: Span) -> Slot {
+        let position = self.locals.iter().rposition(|local| local.name == name.text);
+        let hidden = match position {
             Some(position) if position < self.outer_locals => Some(self.locals[position].declared),
             Some(_) => None,
             None => self.constant_named(&name.text).map(Some),
         };
+        let hides_outside_repeat = self
+            .locals_outside_repeat
+            .is_some_and(|outside| position.is_none_or(|position| position < outside));
+        let is_update = hides_outside_repeat
+            && hidden.flatten().is_some_and(|hidden| self.names_within(value, hidden));
         let slot = self.declare(name);
         // A name such as `_` says that the value is not wanted.
         if let Some(hidden) = hidden.filter(|_| !name.text.starts_with('_')) {
-            self.hiding_lets.push(HidingLet { name: name.clone(), slot, hidden });
+            self.hiding_lets.push(HidingLet { name: name.clone(), slot, hidden, is_update });
         }
         slot
+    }
+
+    /// Whether the expression that was resolved last, at `span`, names what is declared at `declared`.
+    fn names_within(&self, span: Span, declared: Span) -> bool {
+        let is_within =
+            |used: &Span| used.file == span.file && span.range().contains(&used.range().start);
+        let mut within = self.references.iter().rev().take_while(|(used, _)| is_within(used));
+        within.any(|(_, target)| match target {
+            NameTarget::Local(own) => *own == declared,
+            NameTarget::Item(item) => {
+                self.modules.declared[item.0].declaration.name.span == declared
+            }
+            NameTarget::Builtin(_) => false,
+        })
     }
 
     /// Where the file's `let` or `param` of this name is declared.
@@ -140,13 +174,19 @@ impl<'a> Resolver<'a> {
     }
 
     /// Such a `let` was meant as an assignment, and its value would be dropped without a word.
-    pub fn refuse_unread_hiding_lets(&mut self) {
+    pub fn refuse_assignments(&mut self) {
         let read: HashSet<Slot> = self.reads.iter().copied().collect();
-        for HidingLet { name, slot, hidden } in std::mem::take(&mut self.hiding_lets) {
-            if read.contains(&slot) {
+        for HidingLet { name, slot, hidden, is_update } in std::mem::take(&mut self.hiding_lets) {
+            let message = if !read.contains(&slot) {
+                format!("this `let` hides the outer `{}`, and is never read", name.text)
+            } else if is_update {
+                format!(
+                    "this `let` does not change the outer `{}`, so each pass starts from the same value",
+                    name.text
+                )
+            } else {
                 continue;
-            }
-            let message = format!("this `let` hides the outer `{}`, and is never read", name.text);
+            };
             let mut error = Diagnostic::new(Code::UnusedLet, name.span, message)
                 .label("a new name, which ends with its block")
                 .help("a `let` changes nothing outside its block; to keep a value from pass to pass, write `repeat N carrying FIRST as NAME { ... }`");

@@ -242,7 +242,8 @@ impl Evaluator<'_> {
         let mut offered =
             self.list(seeing, frame)?.iter().map(message).collect::<Evaluated<Vec<_>>>()?;
         offered.sort_by_key(|message| (message.place(), message.id));
-        offered.dedup_by_key(|message| message.id);
+        // Of a message and its stand-in, the first stays.
+        offered.dedup_by_key(|message| message.place());
         Ok(offered)
     }
 

@@ -12,7 +12,7 @@ use super::{
     settled,
 };
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::language::value::{Agent, Closure, Decision, Message, Sources, Value};
+use crate::language::value::{Agent, Closure, Decision, Message, Name, Sources, Value};
 
 pub struct Deliberation {
     pub context: TaskContext,
@@ -99,6 +99,18 @@ impl Deliberation {
             [] => Cow::Borrowed(own),
             of_rewrites => Cow::Owned([own, of_rewrites].concat()),
         }
+    }
+
+    /// The names of the exposures around its method that have changed nothing so far.
+    pub fn idle_exposures(&self) -> Vec<Name> {
+        let around = self.method.as_closure().map_or(&[][..], |method| &method.through);
+        let mut idle = Vec::new();
+        for (depth, exposure) in around.iter().rev().enumerate().rev() {
+            if !self.transcript.active_exposures.contains(&depth) {
+                idle.extend(exposure.as_closure().map(|exposure| exposure.name.clone()));
+            }
+        }
+        idle
     }
 
     /// An answer as it was written in the last round that gave it. Of several spellings there, it is

@@ -27,6 +27,8 @@ struct OfferedMessages<'m> {
     reader: &'m Message,
     own: Value,
     others: Messages,
+    /// All that `seeing` offered, before any exposure.
+    at_first: &'m [Arc<Message>],
     /// How many exposures they have passed already. Each has draws of its own.
     passed: usize,
 }
@@ -55,8 +57,13 @@ impl Evaluator<'_> {
         let mut own = Messages::new();
         let mut others = Messages::with_capacity(offered.len());
         for message in offered {
-            let part = if message.speaker == reader.speaker { &mut own } else { &mut others };
-            part.push(message.clone());
+            if message.speaker != reader.speaker {
+                others.push(message.clone());
+                continue;
+            }
+            // An author never gets a stand-in for its own message.
+            let original = message.stands_for.and_then(|id| self.transcript.message(id));
+            own.push(original.unwrap_or(message).clone());
         }
         let mut shown = if mentions.seen { others } else { Vec::new() };
         let mut shuffled = false;
@@ -67,9 +74,18 @@ impl Evaluator<'_> {
             if has_nothing_to_do || self.admits_all(&applied.exposure) {
                 continue;
             }
-            let offer =
-                OfferedMessages { reader, own: own.iter().collect(), others: shown, passed };
+            let offer = OfferedMessages {
+                reader,
+                own: own.iter().collect(),
+                others: shown,
+                at_first: offered,
+                passed,
+            };
             let (admitted, shuffles) = self.pass_through(applied, &offer, span)?;
+            let is_around_method = passed > 0 && !self.transcript.is_rewriting();
+            if is_around_method && (shuffles || differ(&offer.others, &admitted)) {
+                self.transcript.active_exposures.insert(outer.len() - passed);
+            }
             shown = admitted;
             shuffled |= shuffles;
         }
@@ -171,6 +187,13 @@ impl Evaluator<'_> {
             // All are begun before any is waited for, so that their calls go out together.
             let mut stand_ins = Vec::with_capacity(admitted.len());
             for message in &admitted {
+                // A method can offer a stand-in again, from the `saw` of its reader.
+                let is_offered_again = message.stands_for.is_some()
+                    && offer.at_first.iter().any(|offered| offered.id == message.id);
+                if is_offered_again && self.transcript.rewrites.has_passed(message.id, exposure) {
+                    stand_ins.push(Ok(message.clone()));
+                    continue;
+                }
                 frame[item.scope() + MESSAGE_OFFSET] = message.into();
                 match self.rewritten(exposure, rewrite, message, &mut frame) {
                     Err(fault @ Interruption::Fault(_)) => return Err(fault),
@@ -302,4 +325,13 @@ impl Evaluator<'_> {
             self.count(limit, frame).map(Some)
         }
     }
+}
+
+/// Whether an exposure has dropped, rewritten or trimmed any of the messages that it was offered.
+fn differ(offered: &[Arc<Message>], admitted: &[Arc<Message>]) -> bool {
+    let is_changed = |(before, after): (&Arc<Message>, &Arc<Message>)| {
+        !Arc::ptr_eq(before, after)
+            && (before.id != after.id || before.reply_fields().len() != after.reply_fields().len())
+    };
+    offered.len() != admitted.len() || offered.iter().zip(admitted).any(is_changed)
 }

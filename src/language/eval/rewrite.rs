@@ -13,7 +13,7 @@ use crate::language::value::{
     Agent, Content, FieldNames, Message, Name, RewriteStep, Shape, Type, Value,
 };
 
-/// The first id of a rewrite's messages, and the first label of an agent that speaks only there. No
+/// The first id of a rewrite's messages, and the first label of those who speak there. No
 /// message or speaker of a method gets so far.
 const FIRST_NUMBER: usize = 10 * MAX_MESSAGES;
 /// The most messages that all the rewrites of one run of a method may make, with their stand-ins.
@@ -27,6 +27,8 @@ pub struct Rewrites {
     speakers: Speakers,
     /// By the id of the message that is rewritten.
     begun: HashMap<usize, Vec<Rewrite>>,
+    /// For the id of each stand-in, that of the message that it replaced, which may be a stand-in too.
+    replaced: HashMap<usize, usize>,
     pub(super) current: Option<RewriteUnderWay>,
 }
 
@@ -69,18 +71,17 @@ impl Rewrites {
         Ok(FIRST_NUMBER + self.messages.len())
     }
 
-    /// `speaker` is the agent's number in the method, if it has one.
+    /// An agent is another speaker here than in the method, so even its own message is in its `seen`.
     pub(super) fn draft(
         &mut self,
         agent: &Arc<Agent>,
-        speaker: Option<usize>,
         kind: &Name,
         span: Span,
     ) -> Evaluated<Message> {
         let place = speaker_position(&mut self.speakers, agent, span)?;
         Ok(Message {
             id: self.next_id(span)?,
-            speaker: speaker.unwrap_or(FIRST_NUMBER + place + 1),
+            speaker: FIRST_NUMBER + place + 1,
             turn: self.speakers[place].1,
             rewrite: self.current.as_ref().map(RewriteUnderWay::next_step),
             ..Message::blank(agent.clone(), kind.clone())
@@ -104,6 +105,14 @@ impl Rewrites {
         let message = self.add(question.message.clone());
         self.questions.push(question);
         message
+    }
+
+    /// Whether a stand-in comes from a message that `exposure` has already been given to rewrite.
+    pub(super) fn has_passed(&self, stand_in: usize, exposure: &Value) -> bool {
+        let replaced = |id: &usize| self.replaced.get(id).copied();
+        let earlier = std::iter::successors(replaced(&stand_in), replaced);
+        let mut rewrites = earlier.filter_map(|id| self.begun.get(&id)).flatten();
+        rewrites.any(|rewrite| rewrite.exposure == *exposure)
     }
 
     /// The rewrite of `message` by `exposure`, which is begun if it is new.
@@ -152,6 +161,7 @@ impl Rewrites {
         if let Some(names) = &original.shown_fields {
             stand_in = stand_in.with_only(names).ok_or(Interruption::Pending)?;
         }
+        self.replaced.insert(stand_in.id, original.id);
         let stand_in = Arc::new(stand_in);
         self.messages.push(stand_in.clone());
         Ok(stand_in)

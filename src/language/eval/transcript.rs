@@ -1,5 +1,6 @@
 //! The messages of one run of a method, and the questions behind them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::rewrite::Rewrites;
@@ -26,6 +27,8 @@ pub struct Transcript {
     speakers: Speakers,
     /// What the `rewrite` of an exposure made. It is kept apart, so that it moves no id, turn or label.
     pub rewrites: Rewrites,
+    /// The exposures around methods that have changed what a reader got, by their depth from the outermost.
+    pub(super) active_exposures: BTreeSet<usize>,
 }
 
 pub(super) type Speakers = Vec<(Arc<Agent>, usize)>;
@@ -178,8 +181,7 @@ impl Transcript {
         span: Span,
     ) -> Evaluated<Message> {
         if self.is_rewriting() {
-            let place = known_position(&self.speakers, agent, span)?;
-            return self.rewrites.draft(agent, place.map(|place| place + 1), kind, span);
+            return self.rewrites.draft(agent, kind, span);
         }
         if self.messages.len() == MAX_MESSAGES {
             return Err(fault(
@@ -246,20 +248,13 @@ pub(super) fn speaker_position(
     agent: &Arc<Agent>,
     span: Span,
 ) -> Evaluated<usize> {
-    if let Some(place) = known_position(speakers, agent, span)? {
-        return Ok(place);
-    }
-    speakers.push((agent.clone(), 0));
-    Ok(speakers.len() - 1)
-}
-
-fn known_position(speakers: &Speakers, agent: &Arc<Agent>, span: Span) -> Evaluated<Option<usize>> {
     let Some(place) = speakers.iter().position(|(known, _)| known.name == agent.name) else {
-        return Ok(None);
+        speakers.push((agent.clone(), 0));
+        return Ok(speakers.len() - 1);
     };
     let known = &speakers[place].0;
     if Arc::ptr_eq(known, agent) || known == agent {
-        return Ok(Some(place));
+        return Ok(place);
     }
     Err(fault(span, format!("two different agents are both named `{}`; rename one", agent.name)))
 }

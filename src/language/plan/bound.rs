@@ -74,6 +74,8 @@ pub struct MessageBound {
     pub influence: Option<Influence>,
     /// Whether it has passed a filter, which may have left far fewer than its list's bound.
     pub is_filtered: bool,
+    /// Whether it may be a stand-in, or a copy with fewer fields, which a method gets from a `saw`.
+    pub may_be_copy: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -113,6 +115,7 @@ impl MessageBound {
             quoting_authors: self.quoting_authors.iter().chain(quoting_authors).cloned().collect(),
             influence: self.influence.or(other.influence),
             is_filtered: self.is_filtered || other.is_filtered,
+            may_be_copy: self.may_be_copy || other.may_be_copy,
         }
     }
 }

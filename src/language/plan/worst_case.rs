@@ -106,6 +106,7 @@ pub fn worst_case(
         outer_exposures: Vec::new(),
         planned_rewrites: Vec::new(),
         imitated_shape: None,
+        is_in_rewrite: false,
         result: WorstCase::default(),
         cold_prompts: Vec::new(),
         sure_prompts: Vec::new(),
@@ -144,6 +145,7 @@ struct Planner<'a> {
     planned_rewrites: Vec<PlannedRewrites>,
     /// In a rewrite, the fields that a prompt without a shape may be asked for.
     imitated_shape: Option<Arc<Shape>>,
+    is_in_rewrite: bool,
     result: WorstCase,
     cold_prompts: Vec<(Arc<Agent>, Value)>,
     /// Those that have been sent on the way here, whatever was replied.
@@ -262,7 +264,7 @@ impl Planner<'_> {
                 self.fail(format!("`none` has no field `{name}`"), word.span)
             }
             Bound::Message(_) if matches!(&**name, "saw" | "knew_from") => {
-                Bound::list(self.totals.messages, self.any_message())
+                Bound::list(self.totals.messages, self.any_message_as_seen())
             }
             Bound::Message(_) if &**name == "stands_for" => self.any_message(),
             _ => base.field(name),
@@ -271,6 +273,16 @@ impl Planner<'_> {
 
     fn any_message(&self) -> Bound {
         self.made_before.clone().or(self.made.clone())
+    }
+
+    /// Any message so far, as a reader may have got it.
+    fn any_message_as_seen(&self) -> Bound {
+        match self.any_message() {
+            Bound::Message(any) => {
+                Bound::Message(MessageBound { may_be_copy: true, ..(*any).clone() }.into())
+            }
+            other => other,
+        }
     }
 
     /// Adds up to `count` such messages to the transcript.

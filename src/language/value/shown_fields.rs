@@ -83,7 +83,12 @@ impl Message {
             let reasons = if is_only_text { &whole.text } else { &whole.rationale };
             part.rationale = self.without_hidden_lines(reasons).into();
         }
-        part.text = self.text_of(&part).into();
+        let keeps_its_form = whole.fields.is_empty() && !self.hides("rationale") && is_prose(whole);
+        part.text = if keeps_its_form {
+            self.without_hidden_lines(&whole.text).into()
+        } else {
+            self.text_of(&part).into()
+        };
         part.output_tokens = part.exposure_tokens() as u64;
         part
     }
@@ -91,11 +96,12 @@ impl Message {
     /// A reply in plain text is its own rationale, so its answer and its confidence stand there too.
     fn without_hidden_lines(&self, reasons: &str) -> String {
         static ANSWER_LINE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?im)^[-*# ]*(?:final )?answer[* ]*:.*$\n?").expect("a valid pattern")
+            Regex::new(r"(?im)(^|[.!?] )[-*# ]*(?:final )?answer[* ]*:.*$")
+                .expect("a valid pattern")
         });
         let mut reasons = reasons.to_owned();
         if self.hides("answer") {
-            reasons = ANSWER_LINE.replace_all(&reasons, "").trim().to_owned();
+            reasons = ANSWER_LINE.replace_all(&reasons, "$1").trim().to_owned();
         }
         if self.hides("confidence") {
             reasons = without_confidence(&reasons);
@@ -149,4 +155,12 @@ fn emptied(value: &Value) -> Value {
         Value::List(_) => Vec::new().into(),
         _ => Value::None,
     }
+}
+
+/// Whether a reply is its reasons with the lines for its answer and confidence, and nothing else.
+fn is_prose(reply: &Content) -> bool {
+    let has_json = ["\"answer\"", "\"confidence\""].iter().any(|key| reply.text.contains(key));
+    !has_json
+        && !reply.text.contains("</think")
+        && reply.text.trim_start().starts_with(&*reply.rationale)
 }

@@ -39,6 +39,13 @@ method talk(stock = 5) {
   let prior = ask agents with bid knowing { stock: stock }
   decide majority(ask agents with debate seeing prior)
 }
+method relay {
+  let opening = ask agents[0] with plain
+  let passed = repeat 3 carrying opening as last {
+    ask agents[(pass + 1) % 3] with debate seeing last[0].saw + last
+  }
+  decide majority(passed)
+}
 method vote(opening: Prompt = plain) { decide majority(ask agents with opening) }
 method screen {
   let prior = ask agents with plain
@@ -104,6 +111,8 @@ const MESSAGES: &[&str] = &[
     "(repeat $N carrying $V as last { ask $A with debate seeing last })",
     "(ask $A with debate seeing $V through tampered)",
     "(ask agents with debate seeing $M through lossy in turn)",
+    "(relay through $E through $E on agents).messages",
+    "(ask $A with debate seeing flatten([m.saw for m in take($V, 2)]) + $V through inspected)",
     "(talk(stock: $N) through $E on agents).messages",
     "(talk through $E through $E on agents).messages",
     "($M + $M)",

@@ -89,7 +89,7 @@ impl<'a> Planner<'a> {
         let mut message = match seeing.item() {
             _ if earlier == 0.0 => Bound::Never,
             message @ Bound::Message(_) => message,
-            _ => self.any_message(),
+            _ => self.any_message_as_seen(),
         };
         if let Some(exposure) = through.known()
             && let Bound::Message(earlier) = &message
@@ -115,7 +115,8 @@ impl<'a> Planner<'a> {
         if may_show_others && !given.is_filtered {
             self.check_slices(ask, &bindings, &asked, &through, (&given, offered))?;
         }
-        if may_show_others && shown_influence(ask, &asked, &given).is_some() {
+        if may_show_others && (self.is_in_rewrite || shown_influence(ask, &asked, &given).is_some())
+        {
             let made_in_turn = offered - earlier;
             given = self.pass_on(&through, given, offered, made_in_turn)?;
             message = Bound::Message(given.clone());

@@ -93,7 +93,8 @@ impl<'a> Planner<'a> {
             exposures.push((outer.exposure.clone(), outer.panel.clone()));
         }
         let existing = self.totals.messages + made_in_turn;
-        let mut route = Some(Route::new());
+        // Copies are more than the method's messages, so each that is offered may have to be rewritten.
+        let mut route = (!given.may_be_copy).then(Route::new);
         for (exposure, panel) in exposures {
             if exposure.known().is_some_and(Value::is_none) {
                 continue;
@@ -204,11 +205,13 @@ impl<'a> Planner<'a> {
         let planned_rewrites = std::mem::take(&mut self.planned_rewrites);
         let outer_panel = std::mem::replace(&mut self.panel, panel.clone());
         let made = std::mem::replace(&mut self.made, Bound::Message(message.clone().into()));
+        let was_in_rewrite = std::mem::replace(&mut self.is_in_rewrite, true);
         let opening = self.result.opening.take();
         let unlabelled_opening = self.result.unlabelled_opening;
         let result = with_enough_stack(|| self.conditionally(false, follow));
         self.result.unlabelled_opening = unlabelled_opening;
         self.result.opening = opening;
+        self.is_in_rewrite = was_in_rewrite;
         self.made = made;
         self.panel = outer_panel;
         self.planned_rewrites = planned_rewrites;
