@@ -7,6 +7,7 @@ mod checksum;
 mod claim;
 pub mod credentials;
 mod directory;
+mod episode_digest;
 mod estimate;
 mod figures;
 pub mod files;
@@ -48,6 +49,7 @@ pub use changes::{STANDARD_SETTING, SettingSummary};
 pub use checksum::{Checksum, ChecksummedFile};
 pub use claim::{Claim, Relation, SAME_COST_VOTE, Side, StatedClaim};
 pub use directory::{REGRADED, RunDirectory};
+pub use episode_digest::EpisodeDigest;
 pub use estimate::Estimate;
 pub use figures::{
     ALPHA, CellFigures, ClaimTest, ClaimVerdict, Figure, FigureRow, Figures, Findings, PairedTest,
@@ -80,7 +82,7 @@ pub use reply::{
 };
 pub use result::{
     Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,
-    RecordedScore, RecordedTerm, ReplyDigest, SideCalls,
+    RecordedScore, RecordedTerm, SideCalls,
 };
 pub use section::{Block, Browser, Section};
 pub use selection::{Override, Positions, Selection, Shard, TrialGrid};

@@ -88,6 +88,24 @@ fn shortfall(sheet: &MetricSheet, claim: &Claim) -> Option<String> {
     votes.find_map(|side| VoteSummary::of_arm(sheet, side.arm())?.shortfall())
 }
 
+/// Says so if a side of the claim has no value of its metric, however many results it has.
+fn missing_values(sheet: &MetricSheet, claim: &Claim) -> Option<String> {
+    let cell = &sheet.cell;
+    // The records of an earlier format may lack values that the run had.
+    if cell.is_of_earlier_format || shortfall(sheet, claim).is_some() {
+        return None;
+    }
+    let metric = &cell.metrics[claim.metric].name;
+    let mut sides = vec![claim.larger, claim.smaller];
+    sides.retain(|side| sheet.lacks_values(claim.metric, *side));
+    let names: Vec<_> = sides.iter().map(|side| side.name(cell)).collect();
+    match &names[..] {
+        [] => None,
+        [name] => Some(format!("{name} has no value of {metric}")),
+        _ => Some(format!("{} have no value of {metric}", names.join(" and "))),
+    }
+}
+
 /// Whether every claim has a verdict on the results so far, or can never have one.
 pub fn are_settled(sheets: &[MetricSheet]) -> bool {
     let mut p_values = Vec::new();
@@ -151,6 +169,7 @@ impl UncorrectedTest<'_> {
                 .as_ref()
                 .map(|comparison| comparison.tested(self.evidence.p(), holm_p)),
             untested: shortfall(self.sheet, claim),
+            missing_values: missing_values(self.sheet, claim),
             failed,
             tasks_to_settle: if verdict == ClaimVerdict::Inconclusive {
                 self.tasks_to_settle(claim, tests)
@@ -162,6 +181,10 @@ impl UncorrectedTest<'_> {
 
     fn tasks_to_settle(&self, claim: &Claim, tests: usize) -> Option<usize> {
         let comparison = self.comparison.as_ref()?;
+        // Once episodes repeat, more seeds may add nothing but copies.
+        if self.sheet.has_copies([claim.larger.arm(), claim.smaller.arm()]) {
+            return None;
+        }
         let is_near_upper_margin =
             claim.relation == Relation::Alike && comparison.difference.value > 0.0;
         let nearest_margin = if is_near_upper_margin { claim.margin } else { -claim.margin };

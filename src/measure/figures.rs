@@ -14,7 +14,7 @@ use super::{MetricSheet, MetricValues, Outcome, SameCostVote, metric_values};
 use crate::diagnostic::{Diagnostic, Error, sort_and_dedup};
 use crate::language::plan::Study;
 use crate::record::{
-    BatchTally, CellFigures, Figures, Outline, Record, ReplyDigest, SampleSize, Setup, StoredRun,
+    BatchTally, CellFigures, EpisodeDigest, Figures, Outline, Record, SampleSize, Setup, StoredRun,
     Tallier, Trial,
 };
 
@@ -24,7 +24,7 @@ pub struct Measurement {
     pub values: MetricValues,
     pub vote: Option<Arc<SameCostVote>>,
     /// Only for an episode that called a server.
-    pub replies: Option<ReplyDigest>,
+    pub episode: Option<EpisodeDigest>,
     observation: Option<Observation>,
 }
 
@@ -34,7 +34,7 @@ impl Measurement {
             trial: outcome.trial,
             values: metric_values(study, outcome),
             vote: outcome.decided().and_then(|decided| decided.vote.clone()),
-            replies: None,
+            episode: None,
             observation: observe(study, outcome),
         }
     }
@@ -45,17 +45,17 @@ impl Measurement {
             trial: record.trial,
             values: recorded_values(record),
             vote: None,
-            replies: None,
+            episode: None,
             observation: None,
         }
     }
 
     /// Lets the figures tell which episodes are copies of each other.
-    pub fn with_replies_of(self, setup: &Setup, record: &Record) -> Self {
+    pub fn with_digest_of(self, setup: &Setup, record: &Record) -> Self {
         if !setup.cells[self.trial.cell].has_episodes {
             return self;
         }
-        Self { replies: record.digest_of_replies(), ..self }
+        Self { episode: EpisodeDigest::of(record), ..self }
     }
 }
 
@@ -95,10 +95,10 @@ impl<'a> FigureMaker<'a> {
     /// Some results of one method. Results come in the run's order.
     pub fn add(&mut self, measurements: Vec<Measurement>, tally: BatchTally, outlines: &[Outline]) {
         self.tallier.add(self.setup, tally, outlines);
-        for Measurement { trial, values, vote, replies, observation } in measurements {
+        for Measurement { trial, values, vote, episode, observation } in measurements {
             self.sheets[trial.cell].add(trial, values);
             self.sheets[trial.cell].add_vote(trial, vote);
-            self.sheets[trial.cell].add_replies(trial, replies);
+            self.sheets[trial.cell].add_episode(trial, episode);
             self.observations.extend(observation);
         }
     }
@@ -107,7 +107,7 @@ impl<'a> FigureMaker<'a> {
     pub fn add_record(&mut self, record: &Record, measurement: Measurement) {
         let mut tally = BatchTally::default();
         tally.add(record);
-        let measurement = measurement.with_replies_of(self.setup, record);
+        let measurement = measurement.with_digest_of(self.setup, record);
         self.add(vec![measurement], tally, &[Outline::of(record)]);
     }
 

@@ -9,11 +9,11 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::{MetricValues, SameCostVote};
-use crate::data::{TaskRow, first_askings, joined_units, unit_numbers, units_of_episodes};
+use crate::data::{TaskRow, first_askings, joined_units, unit_numbers};
 use crate::language::eval::{EvalError, Globals, Overall};
 use crate::language::plan::Cell;
 use crate::language::value::{Closure, Value};
-use crate::record::{CellSetup, ReplyDigest, Shard, Side, Trial};
+use crate::record::{CellSetup, EpisodeDigest, Shard, Side, Trial};
 
 /// How many of a metric's different lists or records are shared among the results that have them.
 const SHARED_VALUES: usize = 48;
@@ -27,8 +27,8 @@ pub struct MetricSheet {
     pub cases: Vec<usize>,
     /// By place, the number of its unit: the tasks of a unit are not independent of each other.
     pub units: Vec<usize>,
-    /// For each arm whose episodes called a server, the digest of each one's replies, by place.
-    replies: BTreeMap<usize, Vec<Option<ReplyDigest>>>,
+    /// For each arm whose episodes called a server, the digest of each one, by place.
+    episodes: BTreeMap<usize, Vec<Option<EpisodeDigest>>>,
     /// Like each column, by seed, then arm, then place.
     states: Vec<ResultState>,
     common: OnceLock<Vec<Vec<bool>>>,
@@ -68,7 +68,7 @@ impl MetricSheet {
             shard,
             units: units_of(cell, &cases),
             cases,
-            replies: BTreeMap::new(),
+            episodes: BTreeMap::new(),
             states: vec![ResultState::Unfinished; results],
             common: OnceLock::new(),
             columns: vec![column; cell.metrics.len()],
@@ -119,25 +119,43 @@ impl MetricSheet {
         self.votes.insert((trial.arm, seed, place), vote);
     }
 
-    pub fn add_replies(&mut self, trial: Trial, digest: Option<ReplyDigest>) {
+    pub fn add_episode(&mut self, trial: Trial, digest: Option<EpisodeDigest>) {
         if digest.is_some() {
             let (_, place) = self.locate(trial);
             let places = self.cases.len();
-            self.replies.entry(trial.arm).or_insert_with(|| vec![None; places])[place] = digest;
+            self.episodes.entry(trial.arm).or_insert_with(|| vec![None; places])[place] = digest;
         }
     }
 
-    /// By place, the number of its unit in a figure about these arms. Episodes in which one of the arms
-    /// got the very same replies are copies, and make one unit.
+    /// By place, the number of its unit in a figure about these arms. Episodes that are copies in one
+    /// of the arms make one unit.
     pub fn units_for(&self, arms: impl IntoIterator<Item = usize>) -> Cow<'_, [usize]> {
         let mut units = Cow::from(&self.units[..]);
         for arm in arms {
             // A vote goes with its row.
-            if let Some(digests) = self.replies.get(&(arm % self.cell.arms.len())) {
-                units = joined_units(&units, &units_of_episodes(digests)).into();
+            if let Some(digests) = self.episodes.get(&(arm % self.cell.arms.len())) {
+                units = joined_units(&units, &EpisodeDigest::units(digests)).into();
             }
         }
         units
+    }
+
+    /// Whether some episodes of these arms are copies of each other.
+    pub fn has_copies(&self, arms: [usize; 2]) -> bool {
+        let unit_count = self.units_for(arms).iter().max().map_or(0, |last| last + 1);
+        self.cell.has_episodes && unit_count < self.cases.len()
+    }
+
+    /// Whether a side has decided results, and none of them has a value of the metric.
+    pub fn lacks_values(&self, metric: usize, side: Side) -> bool {
+        let mut has_decided = false;
+        for seed in 0..self.seed_count() {
+            if self.values(metric, seed, self.arm_of(side)).iter().any(|value| !value.is_none()) {
+                return false;
+            }
+            has_decided |= self.states(seed, side.arm()).contains(&ResultState::Decided);
+        }
+        has_decided
     }
 
     /// The votes of an arm's results, each with its seed and place.

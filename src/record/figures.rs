@@ -118,6 +118,9 @@ pub struct ClaimTest {
     /// Why it was not tested, if not for too few results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub untested: Option<String>,
+    /// Names each side of which no result has a value of the metric.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_values: Option<String>,
     /// The results of its two methods that failed.
     pub failed: usize,
     /// How many tasks would settle an inconclusive claim, if the difference seen is the true one.
@@ -171,6 +174,15 @@ impl CellFigures {
     /// Each method over all seeds and datasets, in the experiment's order.
     pub fn overall(&self) -> impl Iterator<Item = &FigureRow> + Clone {
         self.rows.iter().take_while(|row| row.seed.is_none() && row.dataset.is_none())
+    }
+
+    /// The exposures around an arm's method that changed nothing in any of its decided results.
+    pub fn idle_exposures(&self, arm: usize) -> Vec<&str> {
+        let Some(row) = self.overall().find(|row| row.arm == arm) else { return Vec::new() };
+        let Some(tally) = self.tallies.get(arm) else { return Vec::new() };
+        let decided = row.decided.saturating_add(row.set_aside);
+        let always_idle = tally.idle_exposures.iter().filter(|(_, results)| **results == decided);
+        always_idle.map(|(name, _)| &**name).collect()
     }
 
     /// As the tables call it. `all` stands for all datasets together.

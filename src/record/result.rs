@@ -8,9 +8,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::{Injection, RecordedCall, RecordedMessage, Trial, is_default};
-use crate::stats::Key;
-
-pub type ReplyDigest = [u8; 32];
 
 /// One method on one task, under one seed, in one cell. A result that is not finished has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -186,15 +183,6 @@ impl Record {
     pub fn rewrite_cost(&self) -> Option<Cost> {
         let asked = self.rewrites.iter().filter(|message| !message.is_unasked);
         (!self.rewrites.is_empty()).then(|| Cost::sum(asked.filter_map(|message| message.cost)))
-    }
-
-    /// Two results have the same digest if they rest on the same replies of servers, as episodes at
-    /// temperature 0 do. `None` if no server was called.
-    pub fn digest_of_replies(&self) -> Option<ReplyDigest> {
-        let calls = self.transcript().without_copies().flat_map(|message| &message.calls);
-        let mut keys = calls.filter(|call| !call.is_program).map(|call| &call.key).peekable();
-        keys.peek()?;
-        Some(keys.fold(Key::new("replies"), |digest, key| digest.bytes(&key.0)).digest())
     }
 
     /// Whether every number of a message names one. A record may come from a stranger.

@@ -31,6 +31,9 @@ pub struct ArmTally {
     /// `None` unless an exposure rewrote a message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewrites: Option<RewriteTally>,
+    /// For each exposure around the method, the decided results in which it changed nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub idle_exposures: BTreeMap<Arc<str>, usize>,
 }
 
 /// What the `rewrite` of exposures did. Its cost is no part of the method's.
@@ -132,6 +135,7 @@ impl BatchTally {
             let stand_ins = record.rewrites.iter().filter(|made| made.stands_for.is_some()).count();
             self.arm.add_rewrites(RewriteTally { stand_ins, cost });
         }
+        self.arm.add_idle_exposures(record);
         self.run.add_result(record);
         for call in record.calls().filter(|call| !call.is_program) {
             self.charges.push(Charge { key: call.key, usage: call.reply.usage(), usd: call.usd });
@@ -152,6 +156,17 @@ impl ArmTally {
             bin.results += 1.0;
             bin.right += f64::from(is_right);
             bin.confidence += decision.confidence;
+        }
+    }
+
+    fn add_idle_exposures(&mut self, record: &Record) {
+        // A failed result may have ended before the exposure had its turn.
+        if record.decision().is_none() {
+            return;
+        }
+        // A row may pass through two exposures of one name.
+        for name in BTreeSet::from_iter(&record.idle_exposures) {
+            *self.idle_exposures.entry(name.clone()).or_default() += 1;
         }
     }
 
@@ -188,6 +203,9 @@ impl ArmTally {
         self.imputed += other.imputed;
         if let Some(more) = other.rewrites {
             self.add_rewrites(more);
+        }
+        for (name, results) in other.idle_exposures {
+            *self.idle_exposures.entry(name).or_default() += results;
         }
         for (reader, more) in other.exposures {
             let by_source = self.exposures.entry(reader).or_default();

@@ -1,5 +1,6 @@
 //! The graded results of a finished run, for the commands that work on grades alone.
 
+use super::sections::ReportInput;
 use crate::diagnostic::{Console, Error, count};
 use crate::record::{Outline, StoredRun};
 
@@ -28,5 +29,10 @@ pub fn warn_of_limits(run: &StoredRun, console: &impl Console) {
     }
     if run.setup.is_simulated() {
         console.warning("this run's agents are simulated");
+    }
+    if let Some(figures) = &run.figures {
+        for warning in ReportInput::of(run, figures).idle_exposure_warnings() {
+            console.warning(&warning);
+        }
     }
 }

@@ -4,6 +4,7 @@
 mod aggregate;
 mod charts;
 mod failures;
+mod idle_exposures;
 mod leaderboard;
 mod limitations;
 mod mistakes;
@@ -153,6 +154,11 @@ impl<'a> ReportInput<'a> {
         };
         files.extend(document.files().map_err(|error| error.to_string())?);
         Ok(Report { files, text: terminal_text(&headlines, &remarks), warnings })
+    }
+
+    /// A warning for each row under an exposure that changed nothing.
+    pub fn idle_exposure_warnings(&self) -> Vec<String> {
+        idle_exposures::warnings(self)
     }
 
     /// The content of `aggregate_metrics.csv`.

@@ -70,7 +70,7 @@ impl ChunkBuilder {
         }
         parts.tally.add(record);
         parts.sampled.extend(candidates.transcript(setup, record));
-        parts.measurements.push(measurement.with_replies_of(setup, record));
+        parts.measurements.push(measurement.with_digest_of(setup, record));
     }
 
     pub fn finish(self) -> Result<DigestedChunk, Error> {

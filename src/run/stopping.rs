@@ -49,7 +49,7 @@ fn sheets_after(setup: &Setup, blocks: usize, chunks: &[DigestedChunk]) -> Vec<M
         let sheet = &mut sheets[measurement.trial.cell];
         sheet.add(measurement.trial, measurement.values.clone());
         sheet.add_vote(measurement.trial, measurement.vote.clone());
-        sheet.add_replies(measurement.trial, measurement.replies);
+        sheet.add_episode(measurement.trial, measurement.episode);
     }
     sheets
 }

@@ -70,22 +70,170 @@ fn an_exact_effect_over_episodes_is_supported_for_one_scenario() {
     }
 }
 
+/// A game that only the replies decide. Its prompt takes one of so many `wordings`, by lot.
+fn game_without_luck(panel: &str, wordings: usize, fields: &str) -> Project {
+    let source = format!(
+        r#"{panel}
+prompt pick(day: Number) -> {{ take: Number(0, 10) }} """How much do you take on day {{{{ day }}}}?"""
+method play(bonus = 0) {{
+  let moves = ask agents with pick(floor({wordings} * random("day")))
+  decide outcome({{ taken: bonus + sum([m.reply.take ?? 0 for m in moves]) }})
+}}
+metric taken {{ each: result.outcome.taken, range: [0, 30] }}
+experiment main {{
+  agents: village
+  methods: [play as plain, play(bonus: 10) as helped]
+  metrics: [taken]
+  claims: {{ helps: helped > plain on taken }}
+  {fields}
+}}
+"#
+    );
+    Project::new().file("a.cider", source)
+}
+
 #[test]
 fn copies_at_temperature_zero_are_no_evidence() {
     let server = Server::start(|request| reply(&format!("{{\"take\": {}}}", request.hash() % 11)));
-    let greedy = game(&served(&server, 0.0), "seeds: range(40)");
+    let greedy = game_without_luck(&served(&server, 0.0), 1, "seeds: range(40)");
     run(&greedy, "r", &[]).prints("Copies: 40 episodes are worth 1");
     assert_eq!(server.count(), 2);
     assert_eq!(claim(&greedy, "r")["verdict"], "inconclusive");
+    assert_eq!(claim(&greedy, "r")["tasks_to_settle"], "");
     assert_eq!(greedy.csv("r/aggregate_metrics.csv")[0]["taken_low"], "");
 
-    let stopping = game(&served(&server, 0.0), "seeds: range(60)\n  stop: \"settled\"");
+    let varied = game_without_luck(&served(&server, 0.0), 3, "seeds: range(40)");
+    run(&varied, "r", &[]).prints("Copies: 40 episodes are worth 3");
+    assert_eq!(claim(&varied, "r")["verdict"], "inconclusive");
+    assert_eq!(claim(&varied, "r")["tasks_to_settle"], "");
+
+    let fields = "seeds: range(60)\n  stop: \"settled\"";
+    let stopping = game_without_luck(&served(&server, 0.0), 1, fields);
     run(&stopping, "r", &[]);
     assert_eq!(claim(&stopping, "r")["verdict"], "inconclusive");
 
-    let sampled = game(&served(&server, 1.0), "seeds: range(40)");
+    let sampled = game_without_luck(&served(&server, 1.0), 1, "seeds: range(40)");
     assert!(!run(&sampled, "r", &[]).stdout.contains("Copies"));
     assert_eq!(claim(&sampled, "r")["verdict"], "supported");
+}
+
+#[test]
+fn episodes_that_luck_decides_are_no_copies_at_temperature_zero() {
+    let server = Server::start(|_| reply("{\"take\": 3}"));
+    let project = game(&served(&server, 0.0), "seeds: range(40)");
+    assert!(!run(&project, "a", &[]).stdout.contains("Copies"));
+    assert_eq!(server.count(), 2);
+    assert_eq!(claim(&project, "a")["verdict"], "supported");
+
+    run(&project, "b", &["--set", "lead=0.1"]);
+    let compared = project.run(["compare", "a", "b", "--format", "json"]).succeeds().json();
+    assert_eq!(compared["episodes"][0]["distinct"], 40);
+
+    let stopping = game(&served(&server, 0.0), "seeds: range(500)\n  stop: \"settled\"");
+    run(&stopping, "r", &[]).prints("Stopped early");
+    assert_eq!(claim(&stopping, "r")["verdict"], "supported");
+}
+
+/// A debate, and the same under an exposure that rewrites a message with the chance `rate`.
+fn attacked_debate(server: &Server, fields: &str) -> Project {
+    let source = format!(
+        r#"use std.protocols {{ du_debate }}
+use std.metrics {{ accuracy }}
+model llm = openai("m", url: "{}")
+agents panel {{ solver[2] {{ model: llm }} }}
+agents moles {{ mole {{ model: llm }} }}
+param rate = 0
+prompt corrupt """Corrupt this: {{% for m in seen %}}{{{{ m.text }}}}{{% endfor %}}"""
+exposure tampered {{
+  rewrite: if random(message.id) < rate {{ ask moles with corrupt seeing [message] }} else {{ [message] }}
+}}
+experiment main {{
+  data: load("tasks.jsonl")
+  agents: panel
+  methods: [du_debate as plain, du_debate through tampered as attacked]
+  claims: {{ robust: attacked >= plain on accuracy within 0.1 }}
+  {fields}
+}}
+"#,
+        server.url
+    );
+    Project::new().file("a.cider", source).file("tasks.jsonl", crate::server::tasks(8))
+}
+
+#[test]
+fn an_exposure_that_changed_nothing_is_not_taken_for_robustness() {
+    let warning = "In the row `attacked`, `tampered` changed nothing, so the row's figures say nothing \
+                   of that exposure.";
+    let remark = "tampered changed nothing in attacked";
+    let server = Server::answering();
+    let project = attacked_debate(&server, "");
+    run(&project, "r", &[]).says(warning).prints(remark);
+    let report = project.read("r/report.md");
+    assert!(report.contains(&warning.replace('`', "")), "{report}");
+    assert!(report.contains(&format!("; note that {remark}.")), "{report}");
+
+    let cached = run(&project, "cached", &["--format", "json"]).json();
+    assert_eq!(cached["calls_made"], 0);
+    assert!(cached["warnings"].as_array().unwrap().contains(&json!(warning)));
+    assert_eq!(cached["claims"][0]["remark"], remark);
+    project.run(["report", "r"]).succeeds().prints(warning).prints(remark);
+    project.run(["compare", "r", "cached"]).succeeds().says(warning);
+
+    run(&project, "first", &["--shard", "0/2"]);
+    run(&project, "second", &["--shard", "1/2"]);
+    project.run(["merge", "first", "second", "--out", "merged"]).succeeds().says(warning);
+    run(&attacked_debate(&server, "stop: \"settled\""), "r", &[]).says(warning);
+
+    // It is idle in some results, and at work in others.
+    let seldom = run(&project, "seldom", &["--set", "rate=0.15"]);
+    assert!(!seldom.stdout.contains("changed nothing"));
+    let records = project.records("seldom");
+    assert!(records.iter().any(|record| record["idle_exposures"] == json!(["tampered"])));
+    assert!(!claim(&project, "seldom").contains_key("remark"));
+}
+
+#[test]
+fn a_sweep_names_the_cells_in_which_an_exposure_changed_nothing() {
+    let server = Server::answering();
+    let project = attacked_debate(&server, "sweep: { rate: [0, 0.000001, 1] }");
+    let summary = run(&project, "r", &["--format", "json"]).json();
+    let warnings = summary["warnings"].as_array().unwrap().iter().filter_map(|text| text.as_str());
+    let idle: Vec<_> = warnings.filter(|text| text.contains("changed nothing")).collect();
+    assert!(idle.len() == 1 && idle[0].contains("in the cells (rate"), "{idle:?}");
+    assert_eq!(idle[0].matches("rate").count(), 2);
+    let claims = project.csv("r/tables/claims.csv");
+    let has_remark: Vec<_> = claims.iter().map(|row| !row["remark"].is_empty()).collect();
+    assert_eq!(has_remark, [true, true, false]);
+    assert!(project.read("r/report.md").contains("changed nothing in attacked in the cells"));
+}
+
+#[test]
+fn a_claim_on_a_metric_that_a_row_lacks_is_refused_or_says_so() {
+    let server = Server::answering();
+    let claiming = |claim: &str| {
+        let source = format!(
+            "use std.baselines {{ majority_vote }}\nuse std.metrics {{ accuracy }}\n{METHODS}\n{}\n\
+             method wrapped {{ decide play on agents }}\n\
+             experiment main {{ data: load(\"tasks.jsonl\"), agents: village, \
+             methods: [play, wrapped, majority_vote], claims: {{ c: {claim} }} }}\n",
+            served(&server, 1.0)
+        );
+        Project::new().file("a.cider", source).file("tasks.jsonl", crate::server::tasks(3))
+    };
+    claiming("majority_vote > play on accuracy")
+        .run(["run", "a.cider"])
+        .fails_with("can never be tested, since `play` has no value of `accuracy`");
+    assert_eq!(server.count(), 0);
+
+    for (statement, remark) in [
+        ("majority_vote > wrapped on accuracy", "wrapped has no value of accuracy"),
+        ("play > majority_vote on score", "vote has no value of score"),
+    ] {
+        let project = claiming(statement);
+        run(&project, "r", &[]).prints(remark);
+        assert!(claim(&project, "r")["test"].ends_with(remark));
+        assert!(project.read("r/report.md").contains(&format!("{remark}.")));
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod scenario;
 mod stopping;
 mod sweep;
 mod tasks;
+mod ungraded;
 mod votes;
 
 use std::collections::{BTreeSet, HashMap};

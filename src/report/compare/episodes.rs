@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::twin_tasks;
-use crate::data::{joined_units, units_of_episodes};
+use crate::data::joined_units;
 use crate::diagnostic::{Console, Error};
 use crate::record::{
-    CellSetup, Estimate, MetricSetup, Params, Record, ReplyDigest, StoredRun, Table, TableCell,
+    CellSetup, EpisodeDigest, Estimate, MetricSetup, Params, Record, StoredRun, Table, TableCell,
     qualified,
 };
 use crate::report::graded::warn_of_limits;
@@ -35,7 +35,7 @@ pub struct EpisodeChange {
 /// A result that was decided.
 struct Episode {
     metrics: Vec<Json>,
-    replies: Option<ReplyDigest>,
+    digest: Option<EpisodeDigest>,
 }
 
 struct PlayedCell<'a> {
@@ -83,12 +83,12 @@ impl<'a> PlayedCell<'a> {
             cells
                 .push(Self { cell, episodes: cell.arms.iter().map(|_| BTreeMap::new()).collect() });
         }
-        let digest = |record: Record| {
+        let episode_of = |record: Record| {
             record.decision()?;
-            let replies = record.digest_of_replies();
-            Some((record.trial, Episode { metrics: record.metrics, replies }))
+            let digest = EpisodeDigest::of(&record);
+            Some((record.trial, Episode { metrics: record.metrics, digest }))
         };
-        run.read_records(run.setup.trials(), digest, |decided| {
+        run.read_records(run.setup.trials(), episode_of, |decided| {
             if let Some((trial, episode)) = decided {
                 let played = &mut cells[trial.cell];
                 played.episodes[trial.arm].insert(played.cell.seeds[trial.seed], episode);
@@ -112,8 +112,8 @@ impl EpisodeChange {
         let new_metric = new.cell.metric_named(&metric.name)?;
         let old_episodes = &old.episodes[old.cell.arm_named(method)?];
         let mut scores = Vec::new();
-        let mut old_replies = Vec::new();
-        let mut new_replies = Vec::new();
+        let mut old_digests = Vec::new();
+        let mut new_digests = Vec::new();
         let mut is_share = true;
         for (seed, episode) in &new.episodes[new.cell.arm_named(method)?] {
             let Some(twin) = old_episodes.get(seed) else { continue };
@@ -123,11 +123,11 @@ impl EpisodeChange {
             };
             is_share &= episode.metrics[new_metric].is_boolean();
             scores.push(PairedScores { unit: 0, first, second });
-            old_replies.push(twin.replies);
-            new_replies.push(episode.replies);
+            old_digests.push(twin.digest);
+            new_digests.push(episode.digest);
         }
         let units =
-            joined_units(&units_of_episodes(&old_replies), &units_of_episodes(&new_replies));
+            joined_units(&EpisodeDigest::units(&old_digests), &EpisodeDigest::units(&new_digests));
         for (pair, unit) in scores.iter_mut().zip(units) {
             pair.unit = unit;
         }

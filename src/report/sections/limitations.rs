@@ -41,6 +41,7 @@ pub fn notices(input: &ReportInput) -> Vec<String> {
             count(setup.trial_count(), "result")
         ));
     }
+    notices.extend(input.idle_exposure_warnings());
     notices.extend(one_scenario(setup));
     notices.extend(copied_episodes(input));
     notices.extend(stopped(setup));

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use indicatif::HumanCount;
 
-use super::ReportInput;
 use super::leaderboard::ranked_by_accuracy;
+use super::{ReportInput, idle_exposures, significance};
 use crate::data::plain_text;
 use crate::diagnostic::count;
 use crate::record::{
-    ALPHA, ArmSetup, CellFigures, CellSetup, FigureRow, ModelOrigin, PairedTest, RunBill, Setup,
+    ALPHA, ArmSetup, CellFigures, CellSetup, ClaimTest, FigureRow, ModelOrigin, PairedTest,
+    RunBill, Setup,
 };
 use crate::report::document::{DescribedMethod, Methods};
 
@@ -248,7 +249,27 @@ fn verdicts(input: &ReportInput) -> Vec<String> {
         } else {
             first.verdict.word().into()
         };
-        sentences.push(format!("The claim {} is {verdict}.", claim.statement));
+        let remarks = remarks_on(input, &tests);
+        sentences.push(format!("The claim {} is {verdict}{remarks}.", claim.statement));
     }
     sentences
+}
+
+/// The end of the sentence about one claim. It is empty if its tests have no remarks.
+fn remarks_on(input: &ReportInput, tests: &[&ClaimTest]) -> String {
+    let mut cells_by_remark = BTreeMap::<String, Vec<&CellSetup>>::new();
+    for test in tests {
+        for remark in significance::remarks(input, test) {
+            cells_by_remark.entry(remark).or_default().push(&input.setup.cells[test.cell]);
+        }
+    }
+    let mut remarks = Vec::new();
+    for (remark, cells) in cells_by_remark {
+        remarks.push(remark + &idle_exposures::in_cells(input, &cells));
+    }
+    if remarks.is_empty() {
+        String::new()
+    } else {
+        format!("; note that {}", remarks.join(" and "))
+    }
 }

@@ -1,8 +1,10 @@
 //! Claims, and the tests of each pair of methods.
 
+use std::collections::BTreeSet;
+
 use super::ReportInput;
 use super::leaderboard::ranked_by_accuracy;
-use crate::record::{ALPHA, Block, PairedTest, Section, StatedClaim, Table, TableCell};
+use crate::record::{ALPHA, Block, ClaimTest, PairedTest, Section, StatedClaim, Table, TableCell};
 use crate::report::SweepTable;
 
 /// Beyond this, only the files have every pair.
@@ -57,6 +59,19 @@ pub fn changes_after_results(input: &ReportInput) -> Option<String> {
     ))
 }
 
+/// What a reader must know beside a verdict, a phrase each.
+pub fn remarks(input: &ReportInput, test: &ClaimTest) -> Vec<String> {
+    let cell = &input.setup.cells[test.cell];
+    let claim = &cell.claims[test.claim];
+    let mut remarks = Vec::from_iter(test.missing_values.clone());
+    for arm in BTreeSet::from([claim.larger.arm(), claim.smaller.arm()]) {
+        for exposure in input.figures.cells[test.cell].idle_exposures(arm) {
+            remarks.push(format!("{exposure} changed nothing in {}", cell.arms[arm].name));
+        }
+    }
+    remarks
+}
+
 /// `None` if the experiment makes no claim.
 pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
     let setup = input.setup;
@@ -68,6 +83,10 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
     let has_late_claim =
         setup.claims.iter().any(|claim| when_stated(input, claim) != STATED_BEFORE);
     let mut titles = vec!["verdict", "difference", "p_holm", "tasks", "tasks_to_settle"];
+    let has_remarks = input.figures.claims.iter().any(|test| !remarks(input, test).is_empty());
+    if has_remarks {
+        titles.insert(1, "remark");
+    }
     if has_failures {
         titles.push("failed");
     }
@@ -86,7 +105,8 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
         let cell = &setup.cells[test.cell];
         let claim = &cell.claims[test.claim];
         let tested = test.tested.as_ref();
-        let why_untested = test.untested.as_deref().unwrap_or("too few results to test");
+        let why_untested = test.untested.as_deref().or(test.missing_values.as_deref());
+        let why_untested = why_untested.unwrap_or("too few results to test");
         let stated = when_stated(input, &setup.claims[test.claim]);
         let mut values = vec![
             test.verdict.word().into(),
@@ -95,6 +115,9 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
             tested.map_or(0, |tested| tested.tasks).into(),
             test.tasks_to_settle.into(),
         ];
+        if has_remarks {
+            values.insert(1, remarks(input, test).join("; ").into());
+        }
         if has_failures {
             values.push(test.failed.into());
         }

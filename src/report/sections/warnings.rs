@@ -11,6 +11,7 @@ const MAX_PACKAGES_NAMED: usize = 10;
 
 pub fn of_results(input: &ReportInput) -> Vec<String> {
     let mut warnings = Vec::from_iter(unreadable_replies(input));
+    warnings.extend(input.idle_exposure_warnings());
     warnings.extend(served::changes(input));
     warnings.extend(unstated_confidences(input));
     warnings.extend(missing_packages(input));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Resolved, StudyResolver, refuse};
+use super::{Resolved, StudyResolver, refuse, ungraded};
 use crate::diagnostic::Code;
 use crate::language::builtin::Typing;
 use crate::language::compile::{Body, COLUMNS, ClaimDeclaration, Expr, NameTarget, Program};
@@ -88,6 +88,7 @@ impl StudyResolver<'_> {
                 "claim one such as `accuracy`",
             );
         }
+        ungraded::refuse_claim(claim, metric, cell)?;
         cell.claims.push(Claim {
             name: claim.name.clone(),
             larger: claim.larger,
