@@ -21,7 +21,7 @@ pub struct Record {
     /// those of `messages`. They have no vote, and no part in `cost`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rewrites: Vec<RecordedMessage>,
-    /// The names of the exposures around the row's method that dropped, trimmed, shuffled and rewrote nothing.
+    /// The names of the exposures around the row's method that changed no prompt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub idle_exposures: Vec<Arc<str>>,
     pub ending: RecordedEnding,

@@ -281,11 +281,14 @@ fn an_insider_sees_the_message_of_its_own_that_it_rewrites() {
 fn a_record_names_the_exposures_that_changed_nothing() {
     let declarations = r#"
         exposure whole { fields: field_names(message) }
+        exposure unsure { fields: ["answer", "rationale"] }
         exposure votes { fields: ["answer"] }"#;
-    let methods =
-        "private_first_debate through whole through ring through tampered(0) through votes";
+    let methods = "private_first_debate through whole through ring through tampered(0) through votes, \
+        private_first_debate through unsure as unsure";
     let records = run(&server(), declarations, methods, 1).records("run");
     assert_eq!(records[0]["idle_exposures"], json!(["whole", "tampered"]));
+    // The prompt `revise` never shows a confidence.
+    assert_eq!(records[1]["idle_exposures"], json!(["unsure"]));
 }
 
 #[test]
@@ -299,4 +302,25 @@ fn reasons_after_the_answer_outlast_a_hidden_confidence() {
     let records = run(&server, declarations, methods, 1).records("run");
     let prompt = prompt_of(&records[0]["messages"][2]);
     assert!(prompt.starts_with("<Answer: B\n\nBy the THEOREM.>"), "{prompt}");
+}
+
+#[test]
+fn the_report_describes_each_swept_method_and_the_exposure_around_it() {
+    let source = r#"
+        use std.interventions { dropped }
+        use std.protocols { du_debate, mad }
+        param protocol: Method = du_debate
+        agents panel { solver[3] { model: simulated() } }
+        experiment main {
+          data: load("tasks.jsonl"), agents: panel, sweep: { protocol: [du_debate, mad] }
+          methods: [protocol through dropped(0.3) as lossy, du_debate]
+        }"#;
+    let project = Project::new().file("tasks.jsonl", tasks(2)).file("a.cider", source);
+    project.run(["run", "a.cider", "--out", "run"]).succeeds();
+    let rows = project.csv("run/tables/methods.csv");
+    let names: Vec<_> = rows.iter().map(|row| row["method"].as_str()).collect();
+    assert_eq!(names, ["lossy (protocol=du_debate)", "lossy (protocol=mad)", "du_debate"]);
+    assert_ne!(rows[0]["source"], rows[1]["source"]);
+    assert!(rows[1]["description"].contains("Through dropped(0.3). A message is lost"), "{rows:?}");
+    assert!(!rows[2]["description"].contains("Through"));
 }

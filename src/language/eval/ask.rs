@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::exposure::Shown;
 use super::{
     EvalError, Evaluated, Evaluator, Interruption, Locals, PromptRecipe, Question, TaskContext,
     mismatch, read_reply,
@@ -92,9 +93,10 @@ impl Evaluator<'_> {
     ) -> Evaluated<Arc<Message>> {
         let AskClauses { ask, mentions, .. } = *clauses;
         let draft = self.draft_for(clauses, agent)?;
-        let (shown, admission_sources) = self.with_sources_apart(|evaluator| {
-            evaluator.show(&draft, offered, mentions, &clauses.exposure, ask.span)
-        })?;
+        let (Shown { messages: shown, trimmed_by }, admission_sources) =
+            self.with_sources_apart(|evaluator| {
+                evaluator.show(&draft, offered, mentions, &clauses.exposure, ask.span)
+            })?;
         let prompt = clauses.prompt.as_closure().map(|prompt| prompt.item);
         if let Some(slice) = prompt.and_then(|prompt| self.program.slices.get(&(ask.span, prompt)))
         {
@@ -118,6 +120,7 @@ impl Evaluator<'_> {
         let recipe = self.recipe(clauses, frame);
         let (mut question, _) =
             self.with_sources_apart(|evaluator| evaluator.question(&recipe, draft, shown))?;
+        self.note_trimming(&recipe, &question, &trimmed_by);
         self.mark_if_prolonged(&mut question);
         if ask.is_told {
             return Ok(self.transcript.add(told(question, self.context(ask.span)?)));
@@ -130,6 +133,21 @@ impl Evaluator<'_> {
             answer(&question, self.context(ask.span)?);
         }
         Ok(self.transcript.add_question(question))
+    }
+
+    /// Counts the exposures at these depths as active, if the prompt would differ with whole messages.
+    fn note_trimming(&mut self, recipe: &Arc<PromptRecipe>, question: &Question, depths: &[usize]) {
+        if depths.iter().all(|depth| self.transcript.active_exposures.contains(depth)) {
+            return;
+        }
+        let whole = question.shown.iter().filter_map(|shown| self.transcript.message(shown.id));
+        let whole = whole.cloned().collect();
+        let draft = question.message.unanswered();
+        let untrimmed =
+            self.with_sources_apart(|evaluator| evaluator.question(recipe, draft, whole));
+        if !untrimmed.is_ok_and(|(untrimmed, _)| untrimmed.request == question.request) {
+            self.transcript.active_exposures.extend(depths);
+        }
     }
 
     fn draft_for(&mut self, clauses: &AskClauses, agent: &Value) -> Evaluated<Message> {

@@ -22,6 +22,14 @@ pub struct AppliedExposure {
     pub panel: Arc<[Value]>,
 }
 
+/// What one reader gets.
+pub struct Shown {
+    /// In the order shown.
+    pub messages: Messages,
+    /// The depths of the outer exposures that only took out fields, which its prompt may never print.
+    pub trimmed_by: Vec<usize>,
+}
+
 /// What one reader is offered.
 struct OfferedMessages<'m> {
     reader: &'m Message,
@@ -45,7 +53,7 @@ struct RankedMessage {
 }
 
 impl Evaluator<'_> {
-    /// The messages given to the prompt of `reader`, in the order shown.
+    /// The messages given to the prompt of `reader`.
     pub fn show(
         &mut self,
         reader: &Message,
@@ -53,7 +61,7 @@ impl Evaluator<'_> {
         mentions: Mentions,
         exposure: &Value,
         span: Span,
-    ) -> Evaluated<Messages> {
+    ) -> Evaluated<Shown> {
         let mut own = Messages::new();
         let mut others = Messages::with_capacity(offered.len());
         for message in offered {
@@ -67,6 +75,7 @@ impl Evaluator<'_> {
         }
         let mut shown = if mentions.seen { others } else { Vec::new() };
         let mut shuffled = false;
+        let mut trimmed_by = Vec::new();
         let innermost = AppliedExposure { exposure: exposure.clone(), panel: self.panel.clone() };
         let outer = self.outer_exposures.clone();
         for (passed, applied) in [&innermost].into_iter().chain(outer.iter().rev()).enumerate() {
@@ -82,9 +91,16 @@ impl Evaluator<'_> {
                 passed,
             };
             let (admitted, shuffles) = self.pass_through(applied, &offer, span)?;
-            let is_around_method = passed > 0 && !self.transcript.is_rewriting();
-            if is_around_method && (shuffles || differ(&offer.others, &admitted)) {
-                self.transcript.active_exposures.insert(outer.len() - passed);
+            if passed > 0 && !self.transcript.is_rewriting() {
+                let depth = outer.len() - passed;
+                let ids = |messages: &[Arc<Message>]| {
+                    messages.iter().map(|message| message.id).collect::<Vec<_>>()
+                };
+                if shuffles || ids(&offer.others) != ids(&admitted) {
+                    self.transcript.active_exposures.insert(depth);
+                } else if offer.others.iter().zip(&admitted).any(is_trimmed) {
+                    trimmed_by.push(depth);
+                }
             }
             shown = admitted;
             shuffled |= shuffles;
@@ -96,7 +112,7 @@ impl Evaluator<'_> {
         if shuffled {
             self.reader_draws("order", reader, span)?.shuffle(&mut shown);
         }
-        Ok(shown)
+        Ok(Shown { messages: shown, trimmed_by })
     }
 
     fn pass_through(
@@ -327,11 +343,6 @@ impl Evaluator<'_> {
     }
 }
 
-/// Whether an exposure has dropped, rewritten or trimmed any of the messages that it was offered.
-fn differ(offered: &[Arc<Message>], admitted: &[Arc<Message>]) -> bool {
-    let is_changed = |(before, after): (&Arc<Message>, &Arc<Message>)| {
-        !Arc::ptr_eq(before, after)
-            && (before.id != after.id || before.reply_fields().len() != after.reply_fields().len())
-    };
-    offered.len() != admitted.len() || offered.iter().zip(admitted).any(is_changed)
+fn is_trimmed((before, after): (&Arc<Message>, &Arc<Message>)) -> bool {
+    !Arc::ptr_eq(before, after) && before.reply_fields().len() != after.reply_fields().len()
 }

@@ -206,9 +206,9 @@ impl Evaluator<'_> {
             Some(Progress::Block { statement }) => statement,
             _ => 0,
         };
-        for statement in first..statements.len() {
+        for (statement, written) in statements.iter().enumerate().skip(first) {
             let start = self.start_step(visit);
-            self.statement(&statements[statement], frame)
+            self.statement(written, frame)
                 .map_err(|stop| self.stopped(stop, start, Progress::Block { statement }))?;
         }
         let start = self.start_step(visit);

@@ -101,7 +101,7 @@ impl Evaluator<'_> {
             evaluator.value_for_local(body, frame)
         })?;
         if repeat.is_carrying {
-            if state.pass % PASSES_BETWEEN_MEASURES == 0 {
+            if state.pass.is_multiple_of(PASSES_BETWEEN_MEASURES) {
                 self.limit_nesting(&value, 0, body.span)?;
             }
             state.value = value;

@@ -158,6 +158,15 @@ fn arm_setup(cell: &Cell, arm: &Arm) -> ArmSetup {
         setup.source = method.source.as_deref().map(without_ticks);
         setup.deviations = method.deviations.as_deref().map(without_ticks);
     }
+    for exposure in arm.method.as_closure().iter().flat_map(|method| &method.through) {
+        let doc = exposure.as_closure().map_or("", |own| &cell.globals.program.item(own.item).doc);
+        let described = format!("{} Through {exposure}. {}", setup.description, without_ticks(doc));
+        setup.description = described.trim().to_owned();
+        // With other messages, it is no longer its source's own method.
+        if setup.fidelity.as_deref() == Some("exact") {
+            setup.fidelity = Some("adapted".into());
+        }
+    }
     setup
 }
 

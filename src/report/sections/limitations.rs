@@ -1,10 +1,13 @@
 //! What a reader must know before trusting the figures.
 
+use std::collections::HashSet;
+
 use crate::diagnostic::count;
 
 use super::{ReportInput, list_section, served, significance, trouble};
 use crate::record::{
-    AGGREGATE, Block, CHARTED_CELLS, CellFigures, CellSetup, ModelOrigin, Section, Setup, Table,
+    AGGREGATE, ArmSetup, Block, CHARTED_CELLS, CellFigures, CellSetup, ModelOrigin, Section, Setup,
+    Table, qualified,
 };
 use crate::stats::wilson;
 
@@ -151,9 +154,9 @@ pub fn methods(input: &ReportInput) -> Section {
     let columns = ["method", "description", "fidelity", "source", "deviations"];
     let mut table =
         Table::new("methods", "Each method, and how closely it follows its source.", columns);
-    for arm in &input.setup.first_cell().arms {
+    for (name, arm) in distinct_methods(input.setup) {
         table.rows.push(vec![
-            arm.name.as_str().into(),
+            name.as_str().into(),
             arm.description.as_str().into(),
             arm.fidelity.as_deref().into(),
             arm.source.as_deref().into(),
@@ -161,6 +164,26 @@ pub fn methods(input: &ReportInput) -> Section {
         ]);
     }
     Section::new("Methods", "", vec![Block::Table(table)])
+}
+
+/// Each row once, or if a sweep changes its method, once for each method and with the first cell that has it.
+fn distinct_methods(setup: &Setup) -> Vec<(String, &ArmSetup)> {
+    let mut methods = Vec::new();
+    for position in 0..setup.first_cell().arms.len() {
+        let mut described = HashSet::new();
+        let mut variants = Vec::new();
+        for cell in &setup.cells {
+            let Some(arm) = cell.arms.get(position) else { continue };
+            if described.insert((&arm.description, &arm.source, &arm.fidelity)) {
+                variants.push((qualified(&arm.name, &cell.params), arm));
+            }
+        }
+        if let [(name, only)] = &mut variants[..] {
+            name.clone_from(&only.name);
+        }
+        methods.extend(variants);
+    }
+    methods
 }
 
 pub fn section(input: &ReportInput) -> Section {
@@ -258,10 +281,10 @@ fn unequal_cost(cell: &CellSetup, figures: &CellFigures) -> Option<String> {
 
 fn approximations(setup: &Setup) -> Option<String> {
     let mut inexact = Vec::new();
-    for arm in &setup.first_cell().arms {
+    for (name, arm) in distinct_methods(setup) {
         match arm.fidelity.as_deref() {
             None | Some("exact" | "proposed") => {}
-            Some(fidelity) => inexact.push(format!("{} ({fidelity})", arm.name)),
+            Some(fidelity) => inexact.push(format!("{name} ({fidelity})")),
         }
     }
     if inexact.is_empty() {
