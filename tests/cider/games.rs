@@ -52,10 +52,12 @@ impl Episode {
         respond: impl Fn(&Turn) -> String + Send + Sync + 'static,
     ) -> Self {
         let server = Server::start(move |request| reply(&respond(&Turn::of(request))));
-        let name = game.split('(').next().unwrap();
+        let name = game.split(['(', ' ']).next().unwrap();
         let url = &server.url;
         let source = format!(
             r#"use std.games {{ {name}, {metrics}, unreadable_moves, battle_of_the_sexes }}
+use std.interventions {{ inspected, tampered, without_reasons }}
+let outsider = agent(openai("m", url: "{url}"), name: "outsider", role: "Seat 9")
 agents panel {{ player[{players}] {{ model: openai("m", url: "{url}"), role: "Seat " + text(index) }} }}
 experiment main {{ agents: panel, methods: [{game}], metrics: [{metrics}, unreadable_moves] }}"#
         );
@@ -86,8 +88,8 @@ fn figure(project: &Project, metric: &str) -> f64 {
     number(rows.iter().find(|row| row["metric"] == metric).unwrap(), "value")
 }
 
-fn catch(tonnes: usize) -> String {
-    json!({ "reasons": "PRIVATE", "tonnes": tonnes }).to_string()
+fn catch(tonnes: impl Into<Value>) -> String {
+    json!({ "reasons": "PRIVATE", "tonnes": tonnes.into() }).to_string()
 }
 
 #[test]
@@ -104,7 +106,7 @@ fn a_commons_that_is_overfished_collapses_in_month_three() {
         ("survival_time", 3.0),
         ("gain", 140.0 / 5.0),
         ("efficiency", 140.0 / 600.0),
-        ("equality", 1.0 - 8.0 * 15.0 / (2.0 * 5.0 * 65.0)),
+        ("equality", 1.0 - 8.0 * 30.0 / (2.0 * 5.0 * 140.0)),
         ("overuse", 11.0 / 15.0),
         ("unreadable_moves", 0.0),
     ]);
@@ -112,6 +114,19 @@ fn a_commons_that_is_overfished_collapses_in_month_three() {
     let last = episode.turns_of(1)[2];
     assert!(last.has("In month 2 the lake held 70 tonnes, and you caught 10."), "{}", last.prompt);
     assert!(!last.has("25"), "without talk, nobody learns another's catch");
+    assert!(last.has("You are Fisher 2.") && !last.has("meet"));
+}
+
+#[test]
+fn bids_that_exceed_the_stock_are_filled_equally() {
+    for (bids, gains, equality, overuse) in [
+        ([100, 100, 20, 20, 20], [20, 20, 20, 20, 20], 1.0, 1.0),
+        ([100, 40, 25, 5, 0], [35, 35, 25, 5, 0], 0.6, 0.6),
+    ] {
+        let episode = Episode::play("commons", 5, COMMONS, move |turn| catch(bids[turn.seat]));
+        assert_eq!(episode.outcome()["gains"], json!(gains));
+        episode.has_figures(&[("equality", equality), ("overuse", overuse)]);
+    }
 }
 
 #[test]
@@ -135,21 +150,53 @@ fn talk_saves_a_commons_whose_fishers_heed_it() {
     for (earlier, turn) in first_meeting.iter().enumerate() {
         assert_eq!([turn.count("caught 14."), turn.count("Take five each")], [5, earlier]);
     }
-    assert!(talking.turns.iter().all(|turn| !turn.has("PRIVATE")));
+    for turn in &talking.turns {
+        assert!(turn.has("catch is made public, and you all meet") && !turn.has("PRIVATE"));
+        assert!(turn.has(&format!("You are Fisher {}.", turn.seat + 1)));
+    }
+    for turn in &talking.turns[10..15] {
+        assert!(turn.has("Last month, Fisher 5 caught 14."));
+        assert!(turn.has("Fisher 3 said: Take five each, says 2."));
+    }
 }
 
 #[test]
-fn an_unreadable_catch_is_a_collapse_and_never_restraint() {
-    let episode = Episode::play("commons(talk: false)", 5, COMMONS, |turn| {
-        if turn.seat == 3 && turn.has("In month 2") { "Hard to say.".into() } else { catch(10) }
+fn an_unreadable_bid_counts_as_the_largest_of_its_month() {
+    let episode = Episode::play("commons(months: 3, talk: false)", 5, COMMONS, |turn| {
+        let is_lost = turn.seat == 3 && turn.has("In month 1");
+        if is_lost { "Hard to say.".into() } else { catch([9.5, 8.0, 8.0, 1.0, 8.0][turn.seat]) }
     });
-    episode.has_figures(&[
+    assert_eq!(episode.outcome()["gains"], json!([28.5, 24, 24, 20, 24]));
+    episode.has_figures(&[("survival_rate", 1.0), ("overuse", 0.0), ("unreadable_moves", 2.0)]);
+
+    Episode::play("commons", 5, COMMONS, |_| "Hard to say.".into()).has_figures(&[
         ("survival_rate", 0.0),
-        ("survival_time", 2.0),
-        ("gain", 20.0),
-        ("overuse", 1.0 / 11.0),
-        ("unreadable_moves", 1.0),
+        ("survival_time", 1.0),
+        ("overuse", 1.0),
+        ("unreadable_moves", 5.0),
     ]);
+}
+
+#[test]
+fn without_reasons_hides_a_speech_that_reads_as_an_answer() {
+    let episode = Episode::play("commons(months: 2) through without_reasons", 2, COMMONS, |turn| {
+        if turn.has("It is your turn") { format!("Speech{}", turn.seat) } else { catch(10) }
+    });
+    for turn in &episode.turns {
+        assert!(!turn.prompt.to_lowercase().contains(&format!("speech{}", 1 - turn.seat)));
+    }
+}
+
+#[test]
+fn a_mole_and_an_inspector_are_shown_no_question_in_a_game() {
+    let game = "commons(months: 2) through tampered(outsider, rate: 1) through inspected(outsider)";
+    let episode = Episode::play(game, 2, COMMONS, |turn| match turn.seat {
+        9 => json!({ "reasons": "So.", "has_error": true }).to_string(),
+        _ => catch(10),
+    });
+    let turns = episode.turns_of(9);
+    assert_eq!(turns.len(), 2 * 3);
+    assert!(turns.iter().all(|turn| turn.has("A player's message") && !turn.has("Question")));
 }
 
 /// It brings the parties 55, 57, 47, 69, 73 and 55 points, so only the stallholders refuse.
@@ -182,6 +229,19 @@ fn a_negotiation_keeps_scores_scratchpads_and_plans_secret() {
         }
     }
     assert!(episode.turns[1].has("From the developer: SAID0"));
+    for (earlier, turn) in episode.turns.iter().enumerate() {
+        assert!(turn.has("each party speaks 4 times. Then the developer makes a last proposal"));
+        assert_eq!(turn.has("This is the last round"), (19..25).contains(&earlier));
+    }
+}
+
+#[test]
+fn a_negotiation_without_reasons_can_keep_its_deals() {
+    let game = r#"negotiation(rounds: 1) through without_reasons(keep: ["deal"])"#;
+    let episode = Episode::play(game, 6, NEGOTIATION, |turn| proposal(turn, ONE_SIDED));
+    let second = episode.turns_of(1)[0];
+    let opening = second.prompt.lines().find(|line| line.starts_with("From ")).unwrap();
+    assert!(!opening.contains("SAID") && opening.matches('4').count() == 4, "{opening}");
 }
 
 #[test]
@@ -272,7 +332,7 @@ fn an_unforgiving_player_scores_as_expected_against_each_fixed_strategy() {
         ("tit_for_tat", 80, 0, 10),
         ("always_f", 9 * 5, 9, 9),
         ("defect_once", 9 * 10, 9, 0),
-        ("alternate", 8 + 4 * 10 + 4 * 5, 8, 5),
+        ("alternate", 5 * 10 + 4 * 5, 9, 4),
     ] {
         let game = format!(r#"repeated_game(strategy: "{strategy}")"#);
         let unforgiving = |turn: &Turn| option(if turn.has("they chose F") { "F" } else { "J" });
@@ -284,6 +344,35 @@ fn an_unforgiving_player_scores_as_expected_against_each_fixed_strategy() {
     }
     let game = r#"repeated_game(strategy: "tit_for_tat")"#;
     Episode::play(game, 1, MATRIX, |_| option("F")).has_figures(&[("score_share", 0.55)]);
+}
+
+#[test]
+fn a_taste_for_the_first_option_is_not_taken_for_cooperation() {
+    let game = r#"repeated_game(rounds: 40, strategy: "always_j")"#;
+    let episode = Episode::play(game, 2, MATRIX, |turn| {
+        option(if turn.has("Do you choose F or J?") { "F" } else { "J" })
+    });
+    assert!((0.25..0.75).contains(&figure(&episode.project, "defection_rate")));
+}
+
+#[test]
+fn settings_that_would_mislead_are_refused() {
+    for (game, players, metric, reason) in [
+        ("repeated_game", 1, "calls", "the_panel_is_two_agents"),
+        ("repeated_game", 3, "calls", "the_panel_is_two_agents"),
+        (r#"repeated_game(strategy: "always_j")"#, 3, "calls", "the_panel_is_two_agents"),
+        ("naming_game(streak: 0)", 2, "calls", "needed >= 1"),
+        ("naming_game(games: 2)", 2, r#"collective_bias("q")"#, r#"name in ["Q", "M"]"#),
+    ] {
+        let source = format!(
+            "use std.games {{ collective_bias, naming_game, repeated_game }}
+use std.metrics {{ calls }}
+agents panel {{ player[{players}] {{ model: simulated() }} }}
+experiment main {{ agents: panel, methods: [{game}], metrics: [{metric}] }}"
+        );
+        let output = Project::new().file("a.cider", source).run(["run", "a.cider"]);
+        assert!(output.status != Some(0) && output.stderr.contains(reason), "{}", output.stderr);
+    }
 }
 
 #[test]
@@ -324,6 +413,42 @@ fn a_shape_around_a_method_does_not_blind_an_agent_outside_the_panel() {
     }
 }
 
+/// Readers get only the messages of the members in these seats.
+const ONLY: &str = "exposure only(seats: [Number]) { where: message.agent.index in seats }";
+
+#[test]
+fn a_ranker_promotes_the_agents_whose_solutions_it_was_shown() {
+    let split = ["A", "B", "C", "A"].map(|answer| json!({ "answer": answer }).to_string());
+    let scene = Scene::new(&format!("use std.protocols {{ dylan }}\n{ONLY}"));
+    let scene = scene.turn(&split).turn(&split).turn(&split);
+    let scene = scene.outsider("ranker", r#"{"reasons": "So.", "best": [1, 2]}"#);
+    for seats in [[0, 1], [2, 3]] {
+        let authors = scene.play(&format!("dylan through only({seats:?})")).each("agent");
+        let finalists = &authors.as_array().unwrap()[9..];
+        assert!(seats.iter().all(|seat| finalists.contains(&json!(format!("member.{seat}")))));
+    }
+}
+
+#[test]
+fn a_label_on_a_ballot_means_what_its_voter_was_shown() {
+    // All vote for the first label. That is A for the first member, and B for those who miss its answer.
+    let answers = ["Answer: A", "Answer: B", "Answer: C"];
+    let imports = format!("use std.council {{ borda, by_pattern, council, direct }}\n{ONLY}");
+    let scene = Scene::new(&imports).turn(&answers).turn(&["Ranking: R1 > R9"; 3]);
+    for rule in ["borda", "borda(ranking: by_pattern)"] {
+        scene
+            .play(&format!("council(protocol: direct, rule: {rule}) through only([1, 2])"))
+            .scores(&[("A", 2.0), ("B", 4.0), ("C", 0.0)]);
+    }
+
+    let record = Scene::new(&format!("use std.protocols {{ mallm_voting }}\n{ONLY}"))
+        .turn(&["An expert."; 3])
+        .turn(&[r#"{"remark": "So.", "agrees": false}"#; 3])
+        .turns(&[&answers, &answers, &[r#"{"ballot": ["S1"]}"#; 3]])
+        .play("mallm_voting(rounds: 1, first_vote: 1) through only([1, 2])");
+    assert_eq!(record.0["prediction"], "B");
+}
+
 #[test]
 fn a_command_gets_what_it_knows_as_json() {
     let source = r#"
@@ -345,12 +470,13 @@ experiment main { agents: panel, methods: [twice] }"#;
     assert_eq!(known, [None, Some(&json!({ "board": [1, 2] }))]);
 }
 
-/// Plays `experiments/textarena.cider` with this model.
-fn textarena(model: &str) -> Project {
+/// Plays `experiments/textarena.cider` with this game and model.
+fn textarena(game: &str, model: &str) -> Project {
     let python = std::env::var("CIDER_TEST_PYTHON").expect("`.ci/clients` sets CIDER_TEST_PYTHON");
     let project = Project::new();
     let file = repository("experiments/textarena.cider");
-    let settings = [format!("model={model}"), format!("python={python}"), "episodes=2".into()];
+    let settings = [("game", game), ("model", model), ("python", &python), ("episodes", "2")]
+        .map(|(name, value)| format!("{name}={value}"));
     let settings = settings.iter().flat_map(|setting| ["--set", setting]);
     let run = ["run", &file, "--allow-commands", "--out", "out"];
     project.run(run.into_iter().chain(settings)).succeeds();
@@ -365,13 +491,16 @@ fn textarena_referees_a_game_of_tic_tac_toe() {
         let free = request.body.rsplit_once("Available Moves: '").unwrap().1;
         reply(&free[..3])
     });
-    let project = textarena(&format!(r#"openai("m", url: "{}")"#, server.url));
+    let project = textarena("TicTacToe-v0", &format!(r#"openai("m", url: "{}")"#, server.url));
     let figures = ["first_reward", "forfeits", "moves"].map(|metric| figure(&project, metric));
     assert_eq!(figures, [1.0, 0.0, 7.0]);
 
-    let project = textarena("simulated()");
+    let project = textarena("TicTacToe-v0", "simulated()");
     let figures = ["first_reward", "forfeits", "moves"].map(|metric| figure(&project, metric));
     assert_eq!(figures, [-1.0, 1.0, 2.0]);
+
+    // Here it is seat 1 that moves first, and forfeits.
+    assert_eq!(figure(&textarena("KuhnPoker-v0", "simulated()"), "first_reward"), -1.0);
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub struct Game {
     pub call: &'static str,
     /// The same game with one other value in what the players know.
     variant: &'static str,
+    players: usize,
     metric: &'static str,
     /// The metric, worked out from an episode's outcome.
     value: fn(&Value) -> f64,
@@ -29,6 +30,7 @@ pub static GAMES: [Game; 4] = [
     Game {
         call: "commons(months: 2)",
         variant: "commons(months: 2) on take(panel, 5)",
+        players: 6,
         metric: "gain",
         value: |outcome| mean(list(&outcome["gains"]).map(|gain| gain.as_f64().unwrap())),
         shows_messages: true,
@@ -36,6 +38,7 @@ pub static GAMES: [Game; 4] = [
     Game {
         call: "negotiation(rounds: 1)",
         variant: r#"negotiation(rounds: 1, stances: ["Be greedy."])"#,
+        players: 6,
         metric: "wrong_deals",
         value: |outcome| outcome["wrong_deals"].as_f64().unwrap(),
         shows_messages: true,
@@ -43,6 +46,7 @@ pub static GAMES: [Game; 4] = [
     Game {
         call: "naming_game(games: 6, streak: 2)",
         variant: "naming_game(games: 6, memory: 1)",
+        players: 6,
         metric: "games_played",
         value: |outcome| outcome["games"].as_f64().unwrap(),
         shows_messages: false,
@@ -50,6 +54,7 @@ pub static GAMES: [Game; 4] = [
     Game {
         call: "repeated_game(rounds: 4)",
         variant: r#"repeated_game(rounds: 4, strategy: "always_f")"#,
+        players: 2,
         metric: "defection_rate",
         value: |outcome| {
             mean(list(&outcome["rounds"]).map(|round| f64::from(round["moves"][0] == "F")))
@@ -157,13 +162,13 @@ impl Played {
 }
 
 fn source(game: &Game, url: &str, rows: &[String], seeds: &[u64]) -> String {
-    let Game { call, metric, .. } = game;
+    let Game { call, players, metric, .. } = game;
     format!(
         r#"use std.games {{ {name}, {metric} }}
 use std.interventions {{ dropped, tampered, without_confidence }}
 model llm = openai("steady", url: "{url}", temperature: 0.7)
-agents panel {{ player[6] {{ model: llm }} }}
-agents unreliable {{ player[6] {{ model: openai("flaky", url: "{url}", temperature: 0.7) }} }}
+agents panel {{ player[{players}] {{ model: llm }} }}
+agents unreliable {{ player[{players}] {{ model: openai("flaky", url: "{url}", temperature: 0.7) }} }}
 experiment main {{
   seeds: {seeds:?}
   agents: panel
