@@ -196,3 +196,18 @@ fn numbers_alternatives_and_a_readers_own_words_pass() {
     }
     assert_eq!(errors_of_knowing("kept.a", "alone { model: simulated() }"), [""; 0]);
 }
+
+#[test]
+fn a_state_that_nests_without_end_fails_its_task() {
+    let source = r#"
+        agents table { player { model: simulated() } }
+        method game {
+          let state = repeat 200_000 carrying task.info.start as state { [0, state, 0] }
+          decide outcome({ size: len(state) })
+        }
+        experiment main { data: load("t.jsonl", show: ["start"]), agents: table, methods: [game] }"#;
+    let task = json!({ "question": "Go.", "metadata": { "start": 7 } });
+    let project = Project::new().file("a.cider", source).file("t.jsonl", task.to_string());
+    let output = project.run(["run", "a.cider"]).says("the state may nest at most 1000 deep");
+    assert!(!output.stderr.contains("overflow"), "{}", output.stderr);
+}

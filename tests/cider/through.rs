@@ -324,3 +324,11 @@ fn the_report_describes_each_swept_method_and_the_exposure_around_it() {
     assert!(rows[1]["description"].contains("Through dropped(0.3). A message is lost"), "{rows:?}");
     assert!(!rows[2]["description"].contains("Through"));
 }
+
+#[test]
+fn a_misspelt_field_is_refused_once_an_experiment_uses_its_exposure() {
+    let declarations = r#"exposure public { fields: ["anwser"] }"#;
+    let project = run(&server(), declarations, "private_first_debate as row", 1);
+    project.write("a.cider", project.read("a.cider").replace(" as row", " through public"));
+    project.run(["check", "a.cider"]).fails_with("no prompt declares a field `anwser`");
+}

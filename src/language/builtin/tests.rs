@@ -8,12 +8,13 @@ use crate::language::value::Type;
 use crate::measure::analysis::all_builtins;
 
 /// Names of built-ins that are also names of fields, of locals or of a template's filters.
-const OTHER_MEANINGS: [(&str, &[&str]); 6] = [
+const OTHER_MEANINGS: [(&str, &[&str]); 7] = [
     ("", &["agent", "outcome", "round", "text"]),
     ("check/fields", &["len"]),
     ("check/template", &["first", "last", "max", "min", "range", "reverse", "sort"]),
     ("eval/spelling", &["join", "lower", "replace", "trim", "upper"]),
     ("plan/grader", &["correct"]),
+    ("plan/resolve/ungraded", &["correct"]),
     ("value/message", &["load"]),
 ];
 

@@ -148,9 +148,8 @@ impl Checker<'_> {
         known.extend(self.declared_fields().map(|(name, _)| name.clone()));
         known.sort();
         known.dedup();
-        // A file without an experiment is a library, and cannot tell which prompts there will be.
-        if self.program.experiments().next().is_some()
-            && let Some(unknown) = names.iter().find(|name| !known.contains(name))
+        if let Some(unknown) = names.iter().find(|name| !known.contains(name))
+            && self.is_used_by_an_experiment(written.span)
         {
             let help = match &**unknown {
                 "text" => {
@@ -163,6 +162,13 @@ impl Checker<'_> {
             return None;
         }
         Some(names)
+    }
+
+    /// Of the declaration around `span`. An unused one may be meant for the prompts of another file.
+    fn is_used_by_an_experiment(&self, span: Span) -> bool {
+        let used = self.program.reachable(self.program.experiments().map(|(id, _)| id));
+        let mut spans = used.into_iter().map(|id| self.program.item(id).span);
+        spans.any(|used| used.file == span.file && used.range().contains(&span.range().start))
     }
 
     fn rewrite(&mut self, rewrite: &Expr, frame: &mut CheckerFrame) {

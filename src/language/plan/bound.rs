@@ -233,16 +233,16 @@ impl Bound {
         }
     }
 
-    /// Of a list, only the last element is looked at, which is where a loop adds to it.
-    pub fn nests_deeper_than(&self, depth: usize) -> bool {
+    /// Of a known list, it looks at the `last` elements only, which is where a loop adds to it.
+    pub fn nests_deeper_than(&self, depth: usize, last: usize) -> bool {
         let parts = match self {
             Self::List(items) => vec![items.item.clone()],
             Self::Known(Value::List(items)) => {
-                items.last().cloned().map(Self::Known).into_iter().collect()
+                items.iter().rev().take(last).cloned().map(Self::Known).collect()
             }
             _ => self.fields().into_iter().flatten().map(|(_, field)| field).collect(),
         };
-        parts.iter().any(|part| depth == 0 || part.nests_deeper_than(depth - 1))
+        parts.iter().any(|part| depth == 0 || part.nests_deeper_than(depth - 1, last))
     }
 
     pub fn any_of(bounds: impl IntoIterator<Item = Bound>) -> Self {

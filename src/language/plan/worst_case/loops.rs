@@ -9,6 +9,8 @@ use crate::language::value::{Type, Value};
 
 /// Of a state that nests more deeply, nothing is taken to be known.
 const MAX_NESTING_OF_STATE: usize = 20;
+/// Only so often is the whole state measured, since that takes a step for each of its parts.
+const PASSES_BETWEEN_MEASURES: usize = 32;
 
 impl Planner<'_> {
     pub(super) fn repeat(&mut self, repeat: &Repeat, frame: &mut PlannerFrame) -> Planned {
@@ -61,7 +63,12 @@ impl Planner<'_> {
                 early_ends = early_ends.or(state.without_long_lists());
                 state = value;
             }
-            if repeat.is_carrying && state.nests_deeper_than(MAX_NESTING_OF_STATE) {
+            let last = if pass % PASSES_BETWEEN_MEASURES == PASSES_BETWEEN_MEASURES - 1 {
+                usize::MAX
+            } else {
+                1
+            };
+            if repeat.is_carrying && state.nests_deeper_than(MAX_NESTING_OF_STATE, last) {
                 state = Bound::Unknown;
             }
             // The limit refuses the method anyway, so the other passes need not be followed.
