@@ -136,7 +136,9 @@ def chain(cider: Path) -> str:
         write_tasks(1)
         figures = []
         for name, method in CHAINS.items():
-            write_study(method.replace("ASKS", str(asks)), "solver[2] { model: simulated() }", "chain")
+            write_study(
+                method.replace("ASKS", str(asks)), "solver[2] { model: simulated() }", "chain"
+            )
             figures.append(f"{name} {measure(cider, 'run', 'a.cider', repeats=REPEATS)}")
         # Here the method waits for each reply.
         with Server(latency=0) as server:
