@@ -35,8 +35,8 @@ pub use program::{
 };
 pub use reply::likely_tokens;
 pub use request::{Request, ToolRound};
-pub use shape::Shape;
-pub use shown_fields::{FieldNames, USUAL_FIELDS};
+pub use shape::{Shape, USUAL_FIELDS};
+pub use shown_fields::FieldNames;
 pub use sources::{Contributors, Sources};
 pub use types::Type;
 

@@ -6,7 +6,7 @@ use super::inferred::{Inferred, InferredClosure, InferredType, MessageOrigin, Sh
 use super::{Checker, CheckerFrame, Phase};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::compile::{Ask, Body, Expr, ExprNode, Prompt, Shape};
-use crate::language::value::{Name, Type, Value};
+use crate::language::value::{Type, Value};
 
 const USING: &str = "temperature: Number?, max_tokens: Count?, logprobs: Count?";
 
@@ -62,7 +62,7 @@ impl<'a> Checker<'a> {
             MessageOrigin { is_asked_alone: asks_one_agent, ..MessageOrigin::default() };
         if knows_prompts {
             origin.fields =
-                Some(bodies.iter().flat_map(|body| reply_fields(&body.shape)).collect());
+                Some(bodies.iter().flat_map(|body| body.shape.reply_fields()).collect());
             origin.may_be_plain_text = bodies.iter().any(|body| body.shape == Shape::Text);
             self.find_kind(ask, &bodies, &mut origin);
         }
@@ -214,14 +214,7 @@ impl<'a> Checker<'a> {
         let InferredType::Record(fields) = &record.value_type else { return };
         let known = Type::parse_fields(known);
         for (name, inferred) in fields.iter() {
-            let pairs = if let ExprNode::Record(pairs) = &written.kind { &pairs[..] } else { &[] };
-            // A record that is not written out here is blamed as a whole.
-            let pair =
-                pairs.iter().find(|(key, _)| key.as_ref().is_some_and(|key| key.text == *name));
-            let (key_span, value_span) = match pair {
-                Some((Some(key), value)) => (key.span, value.span),
-                _ => (written.span, written.span),
-            };
+            let (key_span, value_span) = places_of(name, written);
             match known.iter().find(|(own, _)| own == name) {
                 Some(_) if &**name == "logprobs" && inferred.value_type == InferredType::Bool => {}
                 Some((_, wanted)) => {
@@ -248,11 +241,15 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn reply_fields(shape: &Shape) -> Vec<(Name, Type)> {
-    match shape {
-        Shape::Embedding => Type::parse_fields("vector: [Number]"),
-        _ => shape.fields().to_vec(),
+/// Where the name and the value of a field stand. A record that is not written out is blamed as a whole.
+pub fn places_of(field: &str, record: &Expr) -> (Span, Span) {
+    let pairs = if let ExprNode::Record(pairs) = &record.kind { &pairs[..] } else { &[] };
+    for (name, value) in pairs {
+        if let Some(name) = name.as_ref().filter(|name| *name.text == *field) {
+            return (name.span, value.span);
+        }
     }
+    (record.span, record.span)
 }
 
 pub fn task_id_in_prompt(span: Span) -> Diagnostic {

@@ -2,7 +2,7 @@
 //! alternatives. Whether a text is another agent's, and whether its reader is a program, is left to the
 //! planner, which knows the agents.
 
-use super::ask::task_id_in_prompt;
+use super::ask::{places_of, task_id_in_prompt};
 use super::independence::InfluenceRoute;
 use super::inferred::{Inferred, InferredType};
 use super::{Checker, CheckerFrame};
@@ -68,17 +68,6 @@ impl Checker<'_> {
         self.known_values.insert(ask.span, known);
         Some(knowledge)
     }
-}
-
-/// Where the name and the value of a field stand. A record that is not written out is blamed as a whole.
-fn places_of(field: &str, record: &Expr) -> (Span, Span) {
-    let pairs = if let ExprNode::Record(pairs) = &record.kind { &pairs[..] } else { &[] };
-    for (name, value) in pairs {
-        if let Some(name) = name.as_ref().filter(|name| *name.text == *field) {
-            return (name.span, value.span);
-        }
-    }
-    (record.span, record.span)
 }
 
 fn holds_more_than_data(value: &Inferred) -> bool {

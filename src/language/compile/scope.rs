@@ -175,6 +175,9 @@ impl<'a> Resolver<'a> {
 
     /// Such a `let` was meant as an assignment, and its value would be dropped without a word.
     pub fn refuse_assignments(&mut self) {
+        if self.hiding_lets.is_empty() {
+            return;
+        }
         let read: HashSet<Slot> = self.reads.iter().copied().collect();
         for HidingLet { name, slot, hidden, is_update } in std::mem::take(&mut self.hiding_lets) {
             let message = if !read.contains(&slot) {

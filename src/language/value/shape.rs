@@ -2,6 +2,9 @@
 
 use super::{Bounds, Name, Type};
 
+/// The fields of a message whose prompt declares none.
+pub const USUAL_FIELDS: [&str; 3] = ["answer", "confidence", "rationale"];
+
 /// What a prompt asks for.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shape {
@@ -16,6 +19,14 @@ pub enum Shape {
 impl Shape {
     pub fn fields(&self) -> &[(Name, Type)] {
         if let Self::Fields(fields) | Self::Rubric(fields) = self { fields } else { &[] }
+    }
+
+    /// The fields that a message of this shape has under `reply`.
+    pub fn reply_fields(&self) -> Vec<(Name, Type)> {
+        match self {
+            Self::Embedding => Type::parse_fields("vector: [Number]"),
+            _ => self.fields().to_vec(),
+        }
     }
 
     /// This shape, when its prompt serves as a rubric.
@@ -34,8 +45,7 @@ impl Shape {
 
     /// Whether its fields are just those that every message has.
     pub fn is_plain(&self) -> bool {
-        self.fields().iter().map(|(name, _)| &**name).eq(["answer", "confidence", "rationale"])
-            && !self.has_bounds()
+        self.fields().iter().map(|(name, _)| &**name).eq(USUAL_FIELDS) && !self.has_bounds()
     }
 
     /// The field that holds the answer.

@@ -10,16 +10,12 @@ use crate::answer::without_confidence;
 
 pub type FieldNames = Arc<[Name]>;
 
-/// The fields of a message whose prompt declares none.
-pub const USUAL_FIELDS: [&str; 3] = ["answer", "confidence", "rationale"];
-
 impl Message {
     /// The fields of its reply that are here to be read, with their types.
     pub fn reply_fields(&self) -> Vec<(Name, Type)> {
         match self.shape.as_deref() {
-            Some(Shape::Fields(fields) | Shape::Rubric(fields)) => fields.clone(),
-            Some(Shape::Embedding) => Type::parse_fields("vector: [Number]"),
             Some(Shape::Text) | None => Type::parse_fields(Type::DEFAULT_REPLY),
+            Some(shape) => shape.reply_fields(),
         }
     }
 

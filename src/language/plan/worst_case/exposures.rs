@@ -135,9 +135,7 @@ impl Planner<'_> {
     fn max_messages(&mut self, exposure: &Bound) -> Planned<f64> {
         let bindings = exposure.bindings().unwrap_or_default();
         let [binding] = &bindings[..] else { return Ok(UNBOUNDED) };
-        let Body::Exposure(fields) = &self.globals.program.item(binding.item).body else {
-            return Ok(UNBOUNDED);
-        };
+        let Some(fields) = self.exposure(binding) else { return Ok(UNBOUNDED) };
         let Some(limit) = &fields.max_messages else { return Ok(UNBOUNDED) };
         let frame = &mut self.enter(binding)?;
         Ok(self.inspect(limit, frame).ceiling())

@@ -120,7 +120,7 @@ impl<'a> Planner<'a> {
         Ok(given)
     }
 
-    fn exposure(&self, binding: &ClosureBound) -> Option<&'a Exposure> {
+    pub(super) fn exposure(&self, binding: &ClosureBound) -> Option<&'a Exposure> {
         match &self.globals.program.item(binding.item).body {
             Body::Exposure(fields) => Some(fields),
             _ => None,
