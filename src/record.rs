@@ -28,6 +28,7 @@ mod publish;
 mod record_file;
 mod reply;
 mod result;
+mod scan;
 pub mod scratch;
 mod section;
 mod selection;
@@ -84,6 +85,7 @@ pub use result::{
     Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,
     RecordedScore, RecordedTerm, SideCalls,
 };
+pub use scan::{SCAN_PURPOSE, ScanField, ScanFieldKind, ScanSetup};
 pub use section::{Block, Browser, Section};
 pub use selection::{Override, Positions, Selection, Shard, TrialGrid};
 pub use setup::{

@@ -151,6 +151,7 @@ impl StoredPrediction<StoredMessage> {
             cost_is_estimated: self.metadata.cost_is_estimated,
             ending: self.into_ending(),
             metrics: Vec::new(),
+            scans: Map::new(),
             side_calls: Vec::new(),
         };
         grade_answers(&mut record, row, &ReplyReader::with_rules(&row.task, rules.clone()));

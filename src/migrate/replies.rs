@@ -144,6 +144,7 @@ impl ReplyLog {
             cost: None,
             cost_is_estimated: false,
             metrics: Vec::new(),
+            scans: Default::default(),
             side_calls,
         }
     }

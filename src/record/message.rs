@@ -38,6 +38,9 @@ pub struct RecordedMessage {
     /// Every message that its prompt was given, in the order shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saw: Vec<usize>,
+    /// Whether it is of another tool's transcript that does not say what it saw. `saw` is then empty.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_exposure_unknown: bool,
     /// Those of `saw` of which it got only some fields, each with the names of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub saw_fields: Vec<(usize, Arc<[Arc<str>]>)>,

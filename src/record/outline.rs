@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
 
 use super::{Record, RecordedMessage, Trial, is_default, params_label};
 use crate::diagnostic::shortened;
 
 const PREDICTION_CHARS: usize = 60;
+const SCAN_TEXT_BYTES: usize = 100;
 const COURSE_MARKS: usize = 48;
 
 /// Something that happened in a result. The names are stored in a run's index, and stand in links.
@@ -60,6 +62,9 @@ pub struct Outline {
     pub happened: Vec<Event>,
     /// The first answers, a word for each round: `+` right, `-` wrong, `?` none, `.` not graded.
     pub course: String,
+    /// The flags, numbers and short texts that its scans gave, by `SCAN.FIELD`.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub scans: Map<String, Json>,
 }
 
 impl Outline {
@@ -79,6 +84,7 @@ impl Outline {
             usd: cost.usd,
             happened: events(record),
             course: course(&record.messages),
+            scans: short_scan_values(record),
         }
     }
 
@@ -106,6 +112,19 @@ impl Outline {
         let known = kinds.into_iter().find(|(event, _)| self.has(*event));
         Some(known.map_or(LossKind::Unknown, |(_, kind)| kind))
     }
+}
+
+fn short_scan_values(record: &Record) -> Map<String, Json> {
+    let mut values = Map::new();
+    for (scan, fields) in &record.scans {
+        for (field, value) in fields.as_object().into_iter().flatten() {
+            let is_short_text = value.as_str().is_some_and(|text| text.len() <= SCAN_TEXT_BYTES);
+            if value.is_boolean() || value.is_number() || is_short_text {
+                values.insert(format!("{scan}.{field}"), value.clone());
+            }
+        }
+    }
+    values
 }
 
 fn events(record: &Record) -> Vec<Event> {

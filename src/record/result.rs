@@ -25,7 +25,8 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub idle_exposures: Vec<Arc<str>>,
     pub ending: RecordedEnding,
-    /// That of the messages, as if the method ran alone and uncached.
+    /// That of the messages, as if the method ran alone and uncached. `None` if it is not known, as
+    /// that of another tool's transcript is not.
     pub cost: Option<Cost>,
     /// Whether a server left some tokens uncounted.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -33,6 +34,9 @@ pub struct Record {
     /// The value of each of the cell's metrics, in their order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Json>,
+    /// The fields of each scan's reply, by the scan's name. A failed result has none.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub scans: Map<String, Json>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub side_calls: Vec<SideCalls>,
 }
@@ -123,7 +127,7 @@ pub struct RecordedFailure {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SideCalls {
-    /// `grader`, `injection`, `cut short`, or the name of an analysis.
+    /// `grader`, `scan`, `injection`, `cut short`, or the name of an analysis.
     pub purpose: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<RecordedMessage>,

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::{Claim, Positions, SettingSummary, Shard, StatedClaim, TrialGrid, is_default};
+use super::{Claim, Positions, ScanSetup, SettingSummary, Shard, StatedClaim, TrialGrid, is_default};
 use crate::data::{TaskRow, TasksBySeed, plain_text};
 use crate::stats::Interval;
 
@@ -70,6 +70,8 @@ pub struct CellSetup {
     /// The metadata that results are broken down by.
     pub by: Vec<String>,
     pub has_grader: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scans: Vec<ScanSetup>,
     /// Whether it has one scenario, of which each seed is an episode. Its *cases*, which are what is
     /// counted, resampled and dealt to shards, are then its seeds. Otherwise they are its tasks.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -96,6 +98,9 @@ pub struct ArmSetup {
     pub deviations: Option<String>,
     pub agents: Vec<Arc<str>>,
     pub is_simulated: bool,
+    /// The name of the file, if its transcripts were made by another tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded_in: Option<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -58,6 +58,7 @@ impl Recorder {
             cost: Some(outcome.cost),
             cost_is_estimated: false,
             metrics: values_to_record(metrics),
+            scans: Map::new(),
             side_calls: deliberation
                 .map(|deliberation| side_calls(outcome, &deliberation.context.reader))
                 .unwrap_or_default(),
@@ -244,6 +245,7 @@ fn recorded_message(
         kind: message.kind.clone(),
         parent: message.parent,
         saw: message.saw.clone(),
+        is_exposure_unknown: false,
         saw_fields: message.saw_fields.clone(),
         knew: if let Value::Record(knew) = &message.knew { json_fields(knew) } else { Map::new() },
         knew_from: message.knew_from.clone(),

@@ -136,6 +136,7 @@ fn cell_setup(cell: &Cell) -> CellSetup {
         cluster: cell.cluster.clone(),
         by: cell.by.clone(),
         has_grader: cell.grader.is_some(),
+        scans: Vec::new(),
         has_episodes: cell.has_episodes,
         blocks: cell.blocks.clone(),
         is_of_earlier_format: cell.globals.program.is_of_earlier_format,
