@@ -6,7 +6,7 @@ use super::console::Terminal;
 use super::study::StudyArguments;
 use super::{Format, error, terminal};
 use crate::diagnostic::{Console, Error};
-use crate::run::plan::{Focus, PlanSummary, gap_listing};
+use crate::run::plan::{Focus, PlanSummary, gap_listing, with_stored_fits};
 
 #[derive(clap::Args)]
 pub struct PlanArguments {
@@ -40,8 +40,12 @@ pub fn run(arguments: PlanArguments) -> Result<(), Error> {
     let prepared = prepared?;
     match format {
         _ if icg => console.print(&gap_listing(&prepared.study)),
-        _ if prompts => console.print(&focus.prompts(&prepared.study)?),
-        _ if graph => console.print(&focus.graph(&prepared.study)?),
+        _ if prompts => {
+            console.print(&focus.prompts(&with_stored_fits(prepared, &options.call_options())?)?)
+        }
+        _ if graph => {
+            console.print(&focus.graph(&with_stored_fits(prepared, &options.call_options())?)?)
+        }
         Format::Text => console.print(&PlanSummary::new(prepared, &options.call_options())?.text()),
         Format::Json => {
             terminal::print_json(&PlanSummary::new(prepared, &options.call_options())?.json())

@@ -58,6 +58,8 @@ pub fn watch<T>(
     let ticker = runtime.spawn(tick(runner.clone(), Arc::clone(&done), bar.clone()));
     let result = runtime.block_on(work(&done));
     ticker.abort();
+    // It holds the runner until it has ended.
+    runtime.block_on(ticker).ok();
     bar.finish_and_clear();
     result
 }
@@ -75,12 +77,13 @@ async fn tick(runner: Arc<Runner>, done: Arc<AtomicU64>, bar: ProgressBar) {
         bar.set_position(done);
         let left = forecast.left(bar.elapsed(), done, runner.broker.counts().made);
         let status = match left {
-            _ if done == total => ", writing the report".into(),
+            _ if done == total && !runner.study.awaits_fits() => ", writing the report".into(),
             _ if let Some(trouble) = runner.broker.wait_reason() => format!(", {trouble}"),
             None => String::new(),
             Some(left) => format!(", {:#} left", HumanDuration(left)),
         };
-        let mut line = format!("{done}/{total} results, {}{status}", spending(&runner));
+        let stage = if runner.study.awaits_fits() { "fitting: " } else { "" };
+        let mut line = format!("{stage}{done}/{total} results, {}{status}", spending(&runner));
         for trouble in runner.troubles.lines(&runner.study.setup) {
             line += &format!("\n  {trouble}");
         }

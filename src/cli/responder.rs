@@ -6,6 +6,7 @@ use super::consent::Consent;
 use super::study::{SourceArguments, at_least_one};
 use super::terminal;
 use crate::diagnostic::Error;
+use crate::models::DEFAULT_CACHE;
 use crate::models::broker::{Broker, Budget, Settings};
 use crate::models::store::{Cache, Disk};
 use crate::run;
@@ -43,7 +44,9 @@ fn dollars(text: &str) -> Result<f64, String> {
 
 impl ResponderArguments {
     pub fn responder(self, cache: Option<&Path>) -> Result<Responder, Error> {
-        let study = run::ExperimentSource::from(self.source).methods(&Disk::default())?;
+        let cache_of_fits = cache.unwrap_or(Path::new(DEFAULT_CACHE));
+        let study =
+            run::ExperimentSource::from(self.source).methods(&Disk::default(), cache_of_fits)?;
         let cache = cache.filter(|_| study.calls_out()).map(Cache::open).transpose()?;
         let Self { concurrency, trusted_hosts, .. } = self;
         let mut broker =

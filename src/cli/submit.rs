@@ -6,6 +6,7 @@ use super::force::Force;
 use super::study::{StudyArguments, at_least_one};
 use crate::diagnostic::Error;
 use crate::integrations::slurm::{Resources, Submission, submit};
+use crate::models::CallOptions;
 
 #[derive(clap::Args)]
 pub struct SubmitArguments {
@@ -65,7 +66,8 @@ pub fn run(arguments: SubmitArguments) -> Result<(), Error> {
         variables: Vec::new(),
     };
     let request = options.request();
-    let call_options = options.call_options();
+    let call_options =
+        CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
     let mut words = options.words();
     if consent.allow_commands {
         words.push("--allow-commands".into());

@@ -31,6 +31,7 @@ codes! {
     Argument "bad-argument",
     Template "bad-template",
     Gold "gold-leak",
+    FitOverlap "fit-overlap",
     TaskId "task-id-in-prompt",
     Unexposed "unexposed-message",
     Evidence "private-evidence",

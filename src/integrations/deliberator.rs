@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::runtime::Runtime;
 
 use crate::diagnostic::Error;
+use crate::models::DEFAULT_CACHE;
 use crate::models::broker::{Broker, Budget, Settings};
 use crate::models::store::Disk;
 use crate::run::{Completion, ExperimentSource, Query, Responder};
@@ -46,7 +47,7 @@ impl Deliberator {
             file: path.as_ref().to_string_lossy().into(),
             ..ExperimentSource::default()
         };
-        let study = source.methods(&Disk::default()).map_err(error)?;
+        let study = source.methods(&Disk::default(), Path::new(DEFAULT_CACHE)).map_err(error)?;
         let broker = Broker::new(Settings::online(&study));
         let responder = Responder::new(study, broker, Budget::default());
         let responder = responder.map_err(Error::from).map_err(error)?;

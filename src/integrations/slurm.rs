@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 pub use jobs::Resources;
 
 use super::shell;
-use crate::diagnostic::{Console, Error, count};
+use crate::diagnostic::{Error, count};
 use crate::language::plan::Study;
 use crate::models::CallOptions;
 use crate::models::broker::{Broker, HEADER_VARIABLE, Settings};
 use crate::record::{
     Manifest, OutputFolder, Overwrite, RunDirectory, RunMetadata, Selection, Shard,
 };
+use crate::report::sections::fits_for_terminal;
 use crate::run::{
-    ExperimentSource, PreparedRun, RunRequest, another_experiment, refuse_to_replace_a_whole_run,
+    ExperimentSource, Launch, PreparedRun, Progress, RunRequest, another_experiment,
+    refuse_to_replace_a_whole_run,
 };
 use jobs::Jobs;
 
@@ -34,7 +36,7 @@ pub struct Submission {
     pub overwrite: Overwrite,
 }
 
-pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Error> {
+pub fn submit(submission: Submission, console: &impl Progress) -> Result<(), Error> {
     let Submission { request, call_options, words, shards, mut resources, dry_run, overwrite } =
         submission;
     if request.selection.shard.is_some() {
@@ -43,13 +45,16 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
     if shards > Some(MAX_SHARDS) {
         return Err(Error::usage(format!("Slurm takes at most {MAX_SHARDS} shards")));
     }
-    let PreparedRun { study, inputs, directory: out, occupant, .. } = request.prepare(console)?;
+    let prepared = request.prepare(console)?;
+    let PreparedRun { study, inputs, directory: out, occupant, .. } = &prepared;
     if study.setup.may_stop_early() {
         return Err(Error::wrong("a shard cannot tell when the claims are settled")
             .help("use `cider run`, or remove `stop`"));
     }
     let overwrite = overwrite.reading(study.files_read());
-    let manifest = inputs.manifest;
+    let manifest = inputs.manifest.clone();
+    let out = out.clone();
+    let name = study.setup.name.clone();
     // The scripts get the placeholders of header values, and the jobs' environment gets the values.
     let stored_words = ExperimentSource::of_run(&manifest).words();
     let words = [stored_words, words].concat();
@@ -68,7 +73,7 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
         return console
             .print(&format!("# For shards {unfinished:?}:\n{array}\n# After them:\n{merge}"));
     }
-    preflight(&call_options, &study)?;
+    preflight(&call_options, study)?;
     if let Some(occupant) = occupant
         && !overwrite.force
         && !occupant.manifest.is_same_run(&manifest)
@@ -86,6 +91,11 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
     if unfinished.is_empty() && is_merged {
         return console.print(&format!("Nothing to do: {} is complete.\n", out.display()));
     }
+    // The shards take the fitted values from the cache. Simulated ones they can work out for nothing.
+    if !unfinished.is_empty() && study.fits.iter().any(|fit| fit.calls_out()) {
+        let setup = Launch { call_options, ..Launch::default() }.fit(prepared, console)?;
+        console.print(&fits_for_terminal(&setup))?;
+    }
     let mut outputs = OutputFolder::new(&folder, "submit", &overwrite);
     outputs.add("shard.sh", array)?;
     outputs.add("merge.sh", merge)?;
@@ -94,10 +104,10 @@ pub fn submit(submission: Submission, console: &impl Console) -> Result<(), Erro
     drop(lock);
     let mut jobs = Jobs::new(shards);
     if !unfinished.is_empty() {
-        jobs.array = Some(resources.submit_array(&folder, &study.setup.name, &unfinished)?);
+        jobs.array = Some(resources.submit_array(&folder, &name, &unfinished)?);
         jobs.write(&folder)?;
     }
-    jobs.merge = Some(resources.submit_merge(&folder, &study.setup.name, jobs.array)?);
+    jobs.merge = Some(resources.submit_merge(&folder, &name, jobs.array)?);
     jobs.write(&folder)?;
     let array = jobs
         .array

@@ -4,6 +4,7 @@
 
 mod calculate;
 mod deals;
+mod fitting;
 mod header_literals;
 mod header_sources;
 mod lists;
@@ -76,6 +77,7 @@ pub fn builtins_with(more: &[Definition]) -> Vec<Builtin> {
         texts::DEFINITIONS,
         scores::DEFINITIONS,
         messages::DEFINITIONS,
+        fitting::DEFINITIONS,
         models::DEFINITIONS,
         programs::DEFINITIONS,
         settings::DEFINITIONS,
@@ -127,6 +129,11 @@ impl Builtin {
             Feature::Aggregates(aggregate) => Some(*aggregate),
             _ => None,
         })
+    }
+
+    /// Whether it works only while a fit is worked out.
+    pub fn needs_fit(&self) -> bool {
+        matches!(self.typing, Typing::Trial | Typing::Figure)
     }
 
     /// Whether a call adds to the transcript, as an ask does.

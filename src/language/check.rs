@@ -11,20 +11,20 @@ mod experiment;
 mod exposure;
 mod expression;
 mod fields;
+mod fit;
 mod independence;
 mod inferred;
 mod knowing;
 mod narrowing;
 mod operators;
 mod repeat;
+mod scans;
 mod slices;
 mod template;
 #[cfg(test)]
 pub mod tests;
 
 use std::collections::{BTreeMap, HashMap};
-
-pub use declarations::RESULT;
 
 use super::builtin::{Builtin, pattern};
 use super::compile::{Body, ENTRY, Expr, KnownValues, Program, compile};
@@ -85,6 +85,7 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     checker.refuse_unwritten_notes();
     checker.refuse_unwritten_outcomes();
     let known_values = checker.known_values;
+    let fit_types = checker.fit_types;
     let slices = checker.usage.slices;
     let json_calls = checker.usage.json_calls;
     let answering_asks = checker.usage.answering_asks;
@@ -93,6 +94,7 @@ pub fn check(program: &mut Program, loader: &dyn Loader, diagnostics: &mut Vec<D
     program.json_calls = json_calls;
     program.slices = slices;
     program.known_values = known_values;
+    program.fit_types = fit_types;
     program.answering_asks = answering_asks.into_iter().collect();
 }
 
@@ -140,10 +142,13 @@ struct Checker<'a> {
     called_under: Option<InfluenceRoute>,
     /// Whether the calls being followed start from an experiment, and not from a declaration by itself.
     is_in_experiment: bool,
+    /// The type of `result.scans`, while an experiment is checked.
+    scan_replies: Option<Inferred>,
     is_in_rewrite: bool,
     is_in_knowing: bool,
     /// By the ask.
     known_values: BTreeMap<Span, KnownValues>,
+    fit_types: BTreeMap<ItemId, Type>,
     /// The expressions visited so far.
     work: usize,
     usage: builtins::NameUsage,
@@ -163,6 +168,16 @@ enum Phase {
     Metric,
     /// Over all results: no single task.
     Overall,
+    /// In a fit: no single task, but tasks with their gold.
+    Fit,
+    /// In what a fit evaluates once for each agent that it asks.
+    PromptOfFit,
+}
+
+impl Phase {
+    fn is_of_fit(self) -> bool {
+        matches!(self, Self::Fit | Self::PromptOfFit)
+    }
 }
 
 /// What is known inside one call.
@@ -203,9 +218,11 @@ impl<'a> Checker<'a> {
             made_messages: Vec::new(),
             called_under: None,
             is_in_experiment: false,
+            scan_replies: None,
             is_in_rewrite: false,
             is_in_knowing: false,
             known_values: BTreeMap::new(),
+            fit_types: BTreeMap::new(),
             work: 0,
             usage: builtins::NameUsage::default(),
             probe: None,

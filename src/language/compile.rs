@@ -8,6 +8,7 @@ mod claim;
 mod cycles;
 mod experiment;
 mod expression;
+mod fit;
 mod items;
 mod keys;
 mod modules;
@@ -24,8 +25,9 @@ pub use experiment::COLUMNS;
 pub use keys::refuse_keys;
 pub use program::{
     AgentGroup, ArmDeclaration, Body, ClaimDeclaration, ENTRY, EXPERIMENT_FIELDS, EXPOSURE_FIELDS,
-    EXPOSURE_SCOPE, Experiment, Exposure, Item, KnownValues, METHOD_FIELDS, METRIC_FIELDS, Method,
-    Metric, NameTarget, Program, Prompt, RULE_FIELDS, RULE_SCOPE, Rule, Sweep,
+    EXPOSURE_SCOPE, Experiment, Exposure, Fit, Item, KnownValues, METHOD_FIELDS, METRIC_FIELDS,
+    Method, Metric, NameTarget, Program, Prompt, RULE_FIELDS, RULE_SCOPE, Rule, ScanDeclaration,
+    Sweep,
 };
 pub use slice::MessageSlice;
 pub use standard::STANDARD;
@@ -68,9 +70,11 @@ pub fn compile(
         answering_asks: Vec::new(),
         slices: Default::default(),
         known_values: Default::default(),
+        fit_types: Default::default(),
         is_of_earlier_format: false,
     };
     experiment::check_sweeps(&program, diagnostics);
+    fit::check_uses_of_fits(&program, diagnostics);
     keys::refuse_keys(&mut program.sources, diagnostics);
     program
 }

@@ -11,6 +11,7 @@ mod deliberation;
 mod exposure;
 mod expression;
 mod fields;
+mod fit;
 mod globals;
 mod grades;
 mod influence;
@@ -22,9 +23,11 @@ mod operators;
 mod options;
 mod poll;
 mod question;
+mod recorded;
 mod rewrite;
 mod rubric;
 mod rule;
+mod scan;
 mod search;
 mod shape;
 mod spelling;
@@ -41,6 +44,7 @@ pub use ask::silent;
 pub use assertion::failed_assertion;
 pub use deliberation::Deliberation;
 pub use fields::plain_field;
+pub use fit::{FitHost, FittedValue, TrialRequest, TrialResult};
 pub use globals::Globals;
 pub use grades::AnswerGrades;
 pub use instruction::{ReplyForm, follow_up};
@@ -96,11 +100,14 @@ struct Evaluator<'a> {
     is_exposing: bool,
     reader: Option<Arc<PromptReader>>,
     resample: Option<metric::ResampleState<'a>>,
+    fit: Option<Box<fit::FitState<'a>>>,
 
     checkpoints: checkpoint::Checkpoints,
     influence: influence::InfluenceTracker,
     /// Whether it has read the confidence of an answer that stated none.
     has_imputed: std::cell::Cell<bool>,
+    /// Whether it has read what a result does not know, such as the cost of another tool's transcript.
+    has_read_unknown: std::cell::Cell<bool>,
     list_indexes: search::ListIndexCache,
     steps: usize,
 }
@@ -111,6 +118,8 @@ struct PromptReader {
     agent: Arc<Agent>,
     evidence: Value,
     shown: Vec<Arc<Message>>,
+    /// The finished result that it is asked about, if it is a scan's judge. It may read all of that.
+    scanned: Option<scan::ScannedResult>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -128,10 +137,12 @@ impl<'a> Evaluator<'a> {
             is_exposing: false,
             reader: None,
             resample: None,
+            fit: None,
 
             checkpoints: Default::default(),
             influence: Default::default(),
             has_imputed: false.into(),
+            has_read_unknown: false.into(),
             list_indexes: Default::default(),
             steps: 0,
         }

@@ -71,7 +71,7 @@ pub enum Value {
     Closure(Arc<Closure>),
     /// What a method may know of a task.
     Task(Arc<Task>),
-    /// A task with its gold. Only metrics are given one.
+    /// A task with its gold. Only metrics and fits are given one, and a fit may pass its own on.
     Graded(TaskRow),
 }
 
@@ -105,7 +105,11 @@ pub enum SettingKind {
     Dataset,
     Deal,
     Judge,
-    UnitTests { timeout: f64 },
+    /// Another tool's transcripts, which stand as a row of an experiment.
+    Recorded,
+    UnitTests {
+        timeout: f64,
+    },
     Tool(Tool),
     Analysis(AnalysisPlan),
 }
@@ -185,6 +189,14 @@ impl Value {
         if let Self::Setting(setting) = self { Some(setting) } else { None }
     }
 
+    pub fn as_recorded(&self) -> Option<&Arc<Setting>> {
+        self.as_setting().filter(|setting| matches!(setting.kind, SettingKind::Recorded))
+    }
+
+    pub fn as_graded(&self) -> Option<&TaskRow> {
+        if let Self::Graded(row) = self { Some(row) } else { None }
+    }
+
     pub fn as_tool(&self) -> Option<&Tool> {
         if let SettingKind::Tool(tool) = &self.as_setting()?.kind { Some(tool) } else { None }
     }
@@ -193,6 +205,20 @@ impl Value {
     pub fn get(&self, name: &str) -> Option<&Value> {
         let Self::Record(fields) = self else { return None };
         fields.iter().find(|(key, _)| **key == *name).map(|(_, value)| value)
+    }
+
+    /// Calls `visit` on this value and on all that it holds, the arguments of declarations included.
+    pub fn walk(&self, visit: &mut impl FnMut(&Value)) {
+        visit(self);
+        match self {
+            Self::List(items) => items.iter().for_each(|item| item.walk(visit)),
+            Self::Record(fields) => fields.iter().for_each(|(_, field)| field.walk(visit)),
+            Self::Closure(closure) => {
+                let parts = closure.arguments.iter().flatten().chain(&closure.through);
+                parts.for_each(|part| part.walk(visit));
+            }
+            _ => {}
+        }
     }
 
     /// The order of `sort` and `<`: numbers, texts, and lists of them element by element.
@@ -225,6 +251,7 @@ impl Value {
             Self::Agent(_) => "an agent",
             Self::Decision(_) => "a decision",
             Self::Model(_) => "a model",
+            _ if self.as_recorded().is_some() => "recorded, and so can only be a row by itself",
             Self::Setting(_) | Self::Closure(_) => "a declaration",
             Self::Task(_) | Self::Graded(_) => "a task",
         }

@@ -51,10 +51,12 @@ impl SecondRun {
         run.finished_figures()?;
         let mut second = Self::without_replies(run, run.manifest.selection.clone())?;
         second.take_over(run)?;
+        second.runner.fit_from_stored(&second.inputs)?;
         Ok(second)
     }
 
     /// As [`Self::of`], but a grader's program is taken as it is on disk, where it may be mended.
+    /// Its fits are yet to be worked out, since they may then need calls.
     pub fn with_todays_graders(run: &StoredRun) -> Result<Self, Error> {
         run.finished_figures()?;
         let stored = run.inputs()?;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
+use super::fit::StoredFits;
 use super::invocation::build_stamp;
 use super::{Recorder, Runner};
 use crate::data::TaskRow;
@@ -15,8 +16,9 @@ use crate::diagnostic::{Error, count};
 use crate::measure::metric_values;
 use crate::models::AskMode;
 use crate::record::{
-    CallKey, Event, FORMAT_VERSION, MANIFEST, Manifest, OpenRun, Record, Reply, RunMetadata,
-    STANDARD_SETTING, SettingSummary, Setup, StatedClaim, StoredRun, holds_a_run, salvage_replies,
+    CallKey, Event, FITS, FORMAT_VERSION, Inputs, MANIFEST, Manifest, OpenRun, Record, Reply,
+    RunMetadata, STANDARD_SETTING, SettingSummary, Setup, StatedClaim, StoredRun, holds_a_run,
+    salvage_calls, salvage_replies,
 };
 
 pub struct EarlierRun {
@@ -62,6 +64,10 @@ impl EarlierRun {
             return run.replies();
         }
         Box::new(salvage_replies(&self.directory))
+    }
+
+    pub fn replies_of_fits(&self) -> impl Iterator<Item = (CallKey, Arc<Reply>)> {
+        salvage_calls(&self.directory.join(FITS)).map(|call| (call.key, call.reply))
     }
 
     /// Its claims, if they differ from those of `manifest` and it had a result on any of these tasks.
@@ -113,9 +119,10 @@ impl EarlierRun {
     /// `None` if the new run is this one, and so may take its place. Otherwise how it differs.
     pub fn differences(
         &self,
-        runner: &Runner,
-        manifest: &Manifest,
+        runner: &mut Runner,
+        inputs: &Inputs,
     ) -> Result<Option<Vec<String>>, Error> {
+        let manifest = &inputs.manifest;
         if RunMetadata::read_or_empty(&self.directory).is_of_a_regrading() {
             return Ok(Some(vec!["made by `cider regrade`".into()]));
         }
@@ -146,7 +153,9 @@ impl EarlierRun {
         if !self.is_published() {
             return Ok(None);
         }
-        let Some(what) = what_would_change(run, runner)? else { return Ok(None) };
+        let Some(what) = what_would_change_after_fitting(run, runner, inputs)? else {
+            return Ok(None);
+        };
         changes.insert(0, format!("made by another release, and {what} would change"));
         Ok(Some(changes))
     }
@@ -156,6 +165,24 @@ enum FreshResult<'a> {
     Same,
     Changed,
     ChangedMetric(&'a str),
+}
+
+/// Leaves `runner` as it was, so that the run itself still works out its fits and counts their calls.
+fn what_would_change_after_fitting(
+    run: &StoredRun,
+    runner: &mut Runner,
+    inputs: &Inputs,
+) -> Result<Option<String>, Error> {
+    if !runner.study.awaits_fits() {
+        return what_would_change(run, runner);
+    }
+    let StoredFits::Whole(fitted) = runner.stored_fits(inputs)? else {
+        return Ok(Some("its fits".into()));
+    };
+    let unfitted = std::mem::replace(&mut runner.study, fitted.study);
+    let changed = what_would_change(run, runner);
+    runner.study = unfitted;
+    changed
 }
 
 /// Decides each result again from the stored replies, with no call. `None` if all stay as they are.

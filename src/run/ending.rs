@@ -9,7 +9,7 @@ use crate::diagnostic::{Console, Error, ExitStatus, Sources, count};
 use crate::measure::OVER_BUDGET;
 use crate::models::broker::Counts;
 use crate::record::{Manifest, Setup};
-use crate::report::sections::ReportInput;
+use crate::report::sections::{ReportInput, fits_for_scripts};
 
 /// All its files are in `directory`.
 pub struct EndedRun {
@@ -48,6 +48,7 @@ impl EndedRun {
             "usd": counts.usd(),
             "warnings": warnings,
         });
+        summary["fits"] = fits_for_scripts(setup);
         for (name, value) in self.report_input().for_scripts() {
             summary[name] = value;
         }

@@ -46,6 +46,10 @@ struct Graded {
 impl<'a> TrialGrader<'a> {
     pub fn new(study: &'a Study, trial: Trial) -> Self {
         let (cell, _, row) = study.locate(trial);
+        Self::of_task(study, cell, row)
+    }
+
+    pub fn of_task(study: &'a Study, cell: &'a Cell, row: &'a TaskRow) -> Self {
         Self { study, cell, row, known: Vec::new() }
     }
 
@@ -67,6 +71,7 @@ impl<'a> TrialGrader<'a> {
             grades: AnswerGrades::ByGold(gold.clone()),
             injection: None,
             vote: None,
+            scans: Value::None,
             asked: Vec::new(),
             decision,
         };

@@ -14,7 +14,7 @@ use super::{EndedRun, SecondRun};
 use crate::diagnostic::Error;
 use crate::measure::{FigureMaker, Measurement};
 use crate::models::broker::Counts;
-use crate::record::{MANIFEST, Record, RunDirectory, Setup, StoredRun, Trial};
+use crate::record::{MANIFEST, Record, RunDirectory, Setup, StoredRun, Trial, files};
 use crate::report::sections::SampleCandidates;
 
 const RESULTS_PER_CHUNK: usize = 64;
@@ -43,6 +43,9 @@ pub fn join_as_stored(
         .filter(|study| has_the_metrics_of(&study.setup, &setup));
     let figures = FigureMaker::new(&setup, study.as_ref()).without_analyses();
     let folder = directory.under_way();
+    if let Some(name) = setup.file_of_fits() {
+        files::write(&folder.join(name), files::read(&shards[0].directory.join(name))?)?;
+    }
     let mut writer = RunWriter::new(&folder, &setup, figures)?;
     let candidates = SampleCandidates::of(&setup);
     for trials in chunks(setup.trials(), RESULTS_PER_CHUNK) {

@@ -17,7 +17,7 @@ use crate::language::plan::Study;
 use crate::models::CallOptions;
 use crate::models::broker::Broker;
 use crate::models::store::Ledger;
-use crate::record::{FORMAT_VERSION, Inputs, Manifest, Overwrite, RunDirectory};
+use crate::record::{FORMAT_VERSION, Inputs, Manifest, Overwrite, RunDirectory, Setup};
 
 const MAX_CHANGES_NAMED: usize = 6;
 
@@ -60,19 +60,20 @@ impl Launch {
         let replaced =
             forget_replaced_models(&prepared, &mut stored, &self.call_options, progress)?;
         let lack_headers_in_keys = prepared.may_reuse_keys_without_headers();
-        let PreparedRun { mut study, inputs, occupant, .. } = prepared;
-        if self.divide_budget {
-            study.budget = study.share_of_budget();
-        }
+        let PreparedRun { study, inputs, occupant, .. } = prepared;
         let mut runner = Runner::new(study, Broker::offline(None), stored);
         runner.earlier.lack_headers_in_keys = lack_headers_in_keys;
+        self.take_fits_from_cache(&mut runner, &inputs)?;
+        if self.divide_budget {
+            runner.study.budget = runner.study.share_of_budget();
+        }
         let retries_tools = self.call_options.allows_commands && !offline;
         let differences = match &occupant {
             Some(_) if !replaced.is_empty() => Some(replaced),
             Some(occupant) if retries_tools && occupant.has_earlier_tool_errors() => Some(vec![
                 "made by another release, and its tools' errors would be tried again".into(),
             ]),
-            Some(occupant) => occupant.differences(&runner, &inputs.manifest)?,
+            Some(occupant) => occupant.differences(&mut runner, &inputs)?,
             None => None,
         };
         let takeover = Takeover {
@@ -84,7 +85,12 @@ impl Launch {
         let directory = takeover.clear(directory, &inputs.manifest, progress)?;
         RunDirectory::check_files(&directory.path, &overwrite)?;
 
-        self.connect(&mut runner, &directory.path, progress)?;
+        self.connect(&mut runner, &directory.path)?;
+        if self.batch && runner.study.worst_case_of_fits().calls > 0.0 {
+            progress.note("fits are not sent in batches, since each trial may depend on the last");
+        }
+        let mut runner = runner.fitted(&inputs, progress)?;
+        self.send_batches(&mut runner, progress)?;
         let runner = Arc::new(runner);
         let ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
         directory.publish(ended.staged.files.clone(), progress)?;
@@ -108,18 +114,50 @@ impl Launch {
         Ok(self.call_options.open_cache(study)?.put_all(occupant.replies())?)
     }
 
-    /// Lets the runner make calls, and makes those that go in batches.
-    fn connect(
-        &self,
-        runner: &mut Runner,
-        directory: &Path,
-        progress: &impl Progress,
-    ) -> Result<(), Error> {
+    /// Works out the fits alone, into the cache, and gives the set-up that has their values.
+    pub fn fit(&self, prepared: PreparedRun, progress: &impl Progress) -> Result<Setup, Error> {
+        let mut stored = prepared.stored_replies()?;
+        forget_replaced_models(&prepared, &mut stored, &self.call_options, progress)?;
+        // Its ledger is kept apart, since the directory may hold another experiment.
+        let directory = RunDirectory::lock(&prepared.directory.join("fit"), &self.overwrite)?;
+        // Shards read only the cache, so a reply that an earlier run stored must get there too.
+        if let Some(occupant) = prepared.occupant.as_ref().filter(|_| prepared.study.calls_out()) {
+            let kept = occupant.replies_of_fits().filter(|(key, _)| stored.has(key));
+            self.call_options.open_cache(&prepared.study)?.put_all(kept)?;
+        }
+        let mut runner = Runner::new(prepared.study, Broker::offline(None), stored);
+        self.connect(&mut runner, &directory.path)?;
+        let runner = runner.fitted(&prepared.inputs, progress)?;
+        runner.broker.settle();
+        progress.spending(&runner);
+        Ok(runner.study.setup)
+    }
+
+    /// A shard fits nothing itself, since each would then pay, and come to a value of its own.
+    fn take_fits_from_cache(&self, runner: &mut Runner, inputs: &Inputs) -> Result<(), Error> {
+        let study = &runner.study;
+        if study.setup.shard.is_none() || !study.awaits_fits() {
+            return Ok(());
+        }
+        let cache = study.calls_out().then(|| self.call_options.open_cache(study)).transpose()?;
+        runner.broker = Broker::offline(cache);
+        runner.fit_from_stored(inputs)?;
+        runner.broker = Broker::offline(None);
+        Ok(())
+    }
+
+    /// Lets the runner make calls.
+    fn connect(&self, runner: &mut Runner, directory: &Path) -> Result<(), Error> {
         runner.broker = self.call_options.broker(&runner.study, Some(directory))?;
         runner.allows_missing = self.allow_missing;
         if self.keep_going {
             runner.broker.keep_going();
         }
+        Ok(())
+    }
+
+    /// Makes the calls that go in batches.
+    fn send_batches(&self, runner: &mut Runner, progress: &impl Progress) -> Result<(), Error> {
         if self.batch {
             let announce =
                 |calls| progress.note(&format!("waiting for a wave of {}", count(calls, "call")));

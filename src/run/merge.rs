@@ -84,6 +84,7 @@ fn merge_by_running(
         whole.take_over(shard)?;
     }
     conceal_inherited_headers(&shards[0], &whole.runner.study, &mut whole.inputs)?;
+    whole.runner.fit_from_stored(&whole.inputs)?;
     whole.runner.allows_missing = true;
     let merged = run_into(directory, Arc::new(whole.runner), &whole.inputs, invocation, progress)
         .and_then(|ended| {

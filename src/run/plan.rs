@@ -1,5 +1,6 @@
 //! What a run can cost at most, without calling a model.
 
+mod fits;
 mod gaps;
 mod power;
 mod reach;
@@ -10,10 +11,12 @@ use serde_json::{Value as Json, json};
 pub use gaps::gap_listing;
 pub use rehearsal::Focus;
 
+use super::fit::StoredFits;
 use super::{PreparedRun, Runner};
 use crate::diagnostic::{Error, count};
 use crate::language::plan::{PlannedCost, ProgramToStart, Study};
 use crate::models::CallOptions;
+use crate::record::Inputs;
 use crate::report::SweepTable;
 
 pub struct PlanSummary {
@@ -24,12 +27,9 @@ pub struct PlanSummary {
 
 impl PlanSummary {
     pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
-        let broker = call_options.broker_to_look(&prepared.study, &prepared.directory)?;
-        let stored = prepared.stored_replies()?;
-        let lack_headers_in_keys = prepared.may_reuse_keys_without_headers();
-        let mut runner = Runner::new(prepared.study, broker, stored);
-        runner.earlier.lack_headers_in_keys = lack_headers_in_keys;
-        Ok(Self { most_calls: runner.most_calls()?, study: runner.study })
+        let (mut runner, inputs) = runner_that_looks(prepared, call_options)?;
+        let calls_of_fits = calls_of_fits(&mut runner, &inputs)?;
+        Ok(Self { most_calls: calls_of_fits + runner.most_calls()?, study: runner.study })
     }
 
     pub fn text(&self) -> String {
@@ -39,6 +39,47 @@ impl PlanSummary {
     pub fn json(&self) -> Json {
         as_json(&self.study, self.most_calls)
     }
+}
+
+fn runner_that_looks(
+    prepared: PreparedRun,
+    call_options: &CallOptions,
+) -> Result<(Runner, Inputs), Error> {
+    let broker = call_options.broker_to_look(&prepared.study, &prepared.directory)?;
+    let stored = prepared.stored_replies()?;
+    let lack_headers_in_keys = prepared.may_reuse_keys_without_headers();
+    let mut runner = Runner::new(prepared.study, broker, stored);
+    runner.earlier.lack_headers_in_keys = lack_headers_in_keys;
+    Ok((runner, prepared.inputs))
+}
+
+/// The most calls that the fits still need. If the cache has all of theirs, `runner` gets their values.
+fn calls_of_fits(runner: &mut Runner, inputs: &Inputs) -> Result<u64, Error> {
+    let worst = runner.study.worst_case_of_fits().calls as u64;
+    // Simulated replies are never cached, and to look for them would be to run them.
+    if !runner.study.fits.iter().any(|fit| fit.calls_out()) {
+        return Ok(worst);
+    }
+    match runner.stored_fits(inputs)? {
+        StoredFits::Whole(fitted) => {
+            let local = fitted.calls.local as u64;
+            runner.adopt(*fitted);
+            Ok(local.min(worst))
+        }
+        StoredFits::Incomplete { calls, .. } => Ok(worst.saturating_sub(calls.real as u64)),
+    }
+}
+
+/// The study with the values of its fits, if those can be had without a call to a real model.
+pub fn with_stored_fits(prepared: PreparedRun, call_options: &CallOptions) -> Result<Study, Error> {
+    if !prepared.study.awaits_fits() {
+        return Ok(prepared.study);
+    }
+    let (runner, inputs) = runner_that_looks(prepared, call_options)?;
+    Ok(match runner.stored_fits(&inputs)? {
+        StoredFits::Whole(fitted) => fitted.study,
+        StoredFits::Incomplete { .. } => runner.study,
+    })
 }
 
 /// The share of the worst case that is left to pay, taking every call to cost the same.
@@ -71,8 +112,11 @@ fn text(study: &Study, most_calls: u64) -> String {
         format!("Experiment {}: {cells}, {results}. The worst case:", study.setup.name),
         rows.table().terminal() + "\n",
     ];
+    lines.extend(fits::summary(study));
     if extra.calls > 0.0 {
-        lines.push(format!("Rewrites, grading and analyses add: {}", describe_cost(extra)));
+        let has_scans = study.cells.iter().any(|cell| !cell.scans.is_empty());
+        let scans = if has_scans { ", scans" } else { "" };
+        lines.push(format!("Rewrites, grading{scans} and analyses add: {}", describe_cost(extra)));
     }
     lines.push(format!("In all: {}", describe_cost(study.worst_case())));
     let remaining = describe_cost(remaining(study, most_calls));
@@ -133,6 +177,7 @@ fn as_json(study: &Study, most_calls: u64) -> Json {
         "private_files": study.private_files,
         "hosts": reach::hosts(study).into_keys().collect::<Vec<_>>(),
         "starts": study.starts().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "fits": fits::as_json(study),
         "cells": cells.collect::<Vec<_>>(),
         "claims": power::as_json(study),
     })

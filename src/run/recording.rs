@@ -55,10 +55,13 @@ impl Recorder {
             rewrites,
             idle_exposures: deliberation.map(Deliberation::idle_exposures).unwrap_or_default(),
             ending,
-            cost: Some(outcome.cost),
+            cost: arm.recording.is_none().then_some(outcome.cost),
             cost_is_estimated: false,
             metrics: values_to_record(metrics),
-            scans: Map::new(),
+            scans: match outcome.decided().map(|decided| &decided.scans) {
+                Some(Value::Record(replies)) => json_fields(replies),
+                _ => Map::new(),
+            },
             side_calls: deliberation
                 .map(|deliberation| side_calls(outcome, &deliberation.context.reader))
                 .unwrap_or_default(),
@@ -203,7 +206,7 @@ fn relabel_speakers(of_rewrites: &mut [RecordedMessage], of_method: &[RecordedMe
     }
 }
 
-fn side_calls(outcome: &Outcome, reader: &ReplyReader) -> Vec<SideCalls> {
+pub fn side_calls(outcome: &Outcome, reader: &ReplyReader) -> Vec<SideCalls> {
     let recorded =
         |question: &Question| recorded_message(&question.message, Some(question), reader);
     let of_work = |work: &SideWork| SideCalls {
@@ -222,6 +225,8 @@ fn recorded_message(
 ) -> Option<RecordedMessage> {
     let content = message.content.get()?;
     let model = &message.agent.model;
+    let wants_an_answer =
+        question.map(Question::wants_an_answer).or(message.is_recorded.then_some(true));
     let reading = RecordedReading {
         answer: content.answer.clone(),
         in_full: content.in_full.clone(),
@@ -229,7 +234,7 @@ fn recorded_message(
         confidence: content.stated_confidence,
         rationale: content.rationale.clone(),
         fields: json_fields(&content.fields),
-        lost: question.and_then(|question| lost_reply(question, content, reader)),
+        lost: wants_an_answer.and_then(|wants| lost_reply(wants, content, reader)),
         // A reply of one token is wanted for its probabilities.
         is_cut_off: content.finish == Finish::Length
             && question.is_some_and(|question| question.request.logprobs.is_none()),
@@ -238,22 +243,22 @@ fn recorded_message(
         agent: message.agent.name.clone(),
         agent_index: message.agent.index,
         speaker: message.speaker,
-        model: Some(model.name.clone()),
+        model: (!message.is_recorded).then(|| model.name.clone()),
         is_simulated: model.is_simulated(),
         round: message.round,
         turn: message.turn,
         kind: message.kind.clone(),
         parent: message.parent,
         saw: message.saw.clone(),
-        is_exposure_unknown: false,
+        is_exposure_unknown: message.is_exposure_unknown,
         saw_fields: message.saw_fields.clone(),
         knew: if let Value::Record(knew) = &message.knew { json_fields(knew) } else { Map::new() },
         knew_from: message.knew_from.clone(),
         rewrite_of: message.rewrite.map(|step| step.original),
         stands_for: message.stands_for,
-        steered: Some(message.steered),
-        independent: Some(message.independent),
-        is_unasked: question.is_none(),
+        steered: (!message.is_exposure_unknown).then_some(message.steered),
+        independent: (!message.is_exposure_unknown).then_some(message.independent),
+        is_unasked: question.is_none() && !message.is_recorded,
         request: question.map(Question::recorded_request),
         calls: content.recorded_calls.clone(),
         text: content.text.clone(),
@@ -264,13 +269,12 @@ fn recorded_message(
         reading,
         correct: None,
         matches_gold: None,
-        cost: Some(content.cost()),
+        cost: (!message.is_recorded).then(|| content.cost()),
     })
 }
 
-fn lost_reply(question: &Question, content: &Content, reader: &ReplyReader) -> Option<LostReply> {
-    let is_lost =
-        if question.wants_an_answer() { content.answer.is_none() } else { !content.valid };
+fn lost_reply(wants_an_answer: bool, content: &Content, reader: &ReplyReader) -> Option<LostReply> {
+    let is_lost = if wants_an_answer { content.answer.is_none() } else { !content.valid };
     if !is_lost {
         return None;
     }

@@ -49,7 +49,7 @@ pub fn regrade(
     runner.broker = call_options.broker(&runner.study, Some(out))?;
     runner.earlier.are_regraded = !call_options.offline;
     runner.allows_missing = allow_missing;
-    let runner = Arc::new(runner);
+    let runner = Arc::new(runner.fitted(&inputs, progress)?);
     let ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress);
     if ended.is_err() && is_new && !Ledger::has_entries(out) {
         directory.remove_unused();

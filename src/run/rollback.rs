@@ -20,6 +20,13 @@ impl Runner {
         kept: &[Arc<Message>],
         seed: u64,
     ) -> Result<Outcome, CallError> {
+        let (_, arm, _) = self.study.locate(trial);
+        if arm.recording.is_some() {
+            return Err(CallError::Fatal {
+                message: format!("`{}` is recorded, so its agents cannot be asked again", arm.name),
+                help: "roll back a run that has no recorded row".into(),
+            });
+        }
         let mut asker = self.asker(AskMode::Call);
         let mut begun = None;
         let redo = async {

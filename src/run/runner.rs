@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::grader::TrialGrader;
+use super::scan::scan;
 use super::trouble_watch::TroubleWatch;
 use super::vote_sizing::VoteSizing;
 use crate::language::eval::Deliberation;
@@ -24,6 +25,8 @@ pub struct Runner {
     /// Whether a reply that is nowhere to be had fails only its trial.
     pub allows_missing: bool,
     pub troubles: TroubleWatch,
+    /// The content of the file of its fits, once they are worked out.
+    pub(super) fit_records: Vec<u8>,
     pub(super) votes: VoteSizing,
 }
 
@@ -36,6 +39,7 @@ impl Runner {
             kept_failures: HashMap::new(),
             allows_missing: false,
             troubles: TroubleWatch::default(),
+            fit_records: Vec::new(),
             votes: VoteSizing::default(),
         }
     }
@@ -130,6 +134,10 @@ impl Runner {
         begun: &mut Option<Deliberation>,
     ) -> Result<Decided, AskError> {
         let (cell, arm, row) = self.study.locate(trial);
+        // Its method is only a stand-in, so not even its first calls are known.
+        if arm.awaits_fit() {
+            return Err(AskError::Missing(Vec::new()));
+        }
         let deliberation = begun.insert(asker.begin(cell, arm, row, cell.seeds[trial.seed])?);
         let decision = asker.deliberate(deliberation, &row.gold).await?;
         let mut grader = TrialGrader::new(&self.study, trial);
@@ -140,6 +148,9 @@ impl Runner {
         }
         if let Some(position) = cell.inject {
             decided = Box::pin(self.inject(trial, position, asker, deliberation, decided)).await?;
+        }
+        if !cell.scans.is_empty() {
+            decided.scans = Box::pin(scan(cell, row, deliberation, &decided, asker)).await?;
         }
         decided.asked = ask_for_analyses(DecidedTrial { trial, cell, deliberation }, asker).await?;
         Ok(decided)

@@ -103,6 +103,11 @@ impl Runner {
         Ok(digest.finish())
     }
 
+    /// How many trials must be under way to keep every server and program busy.
+    pub(super) fn trials_at_once(&self) -> usize {
+        self.pace().chunks_at_once
+    }
+
     fn pace(&self) -> Pace {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let mut slots = 0;

@@ -1,7 +1,9 @@
 //! From a file and the options of a command to a study.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use super::fit::with_cached_fits;
 use super::private_files;
 use crate::diagnostic::{Diagnostic, Error, ExitStatus, Loader, sort_and_dedup};
 use crate::language::plan::{Study, StudyPurpose};
@@ -44,8 +46,10 @@ impl ExperimentSource {
     }
 
     /// The experiment's methods, for questions that come from elsewhere.
-    pub fn methods(&self, loader: &dyn Loader) -> Result<Study, Error> {
-        Ok(self.load(StudyPurpose::Questions, Selection::default(), loader)?.study)
+    /// Its fits are taken from `cache`.
+    pub fn methods(&self, loader: &dyn Loader, cache: &Path) -> Result<Study, Error> {
+        let study = self.load(StudyPurpose::Questions, Selection::default(), loader)?.study;
+        with_cached_fits(study, cache, loader)
     }
 
     fn load(

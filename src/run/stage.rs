@@ -10,7 +10,7 @@ use super::writer::{RunWriter, Staged};
 use super::{Progress, Runner};
 use crate::diagnostic::Error;
 use crate::measure::FigureMaker;
-use crate::record::{Journal, Manifest};
+use crate::record::{Journal, Manifest, files};
 use crate::report::sections::SampleCandidates;
 
 pub struct Staging<'a> {
@@ -25,6 +25,9 @@ pub struct Staging<'a> {
 impl Staging<'_> {
     pub fn run(&self, runner: &Arc<Runner>, progress: &impl Progress) -> Result<Staged, Error> {
         let setup = &runner.study.setup;
+        if let Some(name) = setup.file_of_fits() {
+            files::write(&self.folder.join(name), &runner.fit_records)?;
+        }
         let context = Arc::new(ChunkContext {
             runner: runner.clone(),
             candidates: SampleCandidates::of(setup),

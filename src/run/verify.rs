@@ -155,7 +155,7 @@ fn first_file_that_differs(
     run: &StoredRun,
     again: &StoredRun,
 ) -> Result<Option<&'static str>, Error> {
-    for name in [PREDICTIONS, AGGREGATE] {
+    for name in [PREDICTIONS, AGGREGATE].into_iter().chain(run.setup.file_of_fits()) {
         let stored = Checksum::of_file(&run.directory.join(name))?;
         let fresh = Checksum::of_file(&again.directory.join(name))?;
         if stored != fresh {

@@ -111,12 +111,14 @@ impl<'a> RunWriter<'a> {
         report_files.push(AGGREGATE.into());
         // Those of the report tell a later command which of its files the user has changed.
         let names = report_files.clone();
-        for name in names.iter().map(String::as_str).chain([FIGURES, MANIFEST]) {
+        let fits = self.setup.file_of_fits();
+        for name in names.iter().map(String::as_str).chain([FIGURES, MANIFEST]).chain(fits) {
             checksums.insert(name, Checksum::of_file(&folder.join(name))?);
         }
 
         let mut files = manifest.input_names();
         files.extend([RECORDS, INDEX, FIGURES, PREDICTIONS].map(String::from));
+        files.extend(fits.map(String::from));
         files.extend(report_files.clone());
         let mut metadata = metadata(figures.failed());
         metadata["outputs"] = json!(files);

@@ -18,12 +18,15 @@ pub enum Contextual {
     Correct,
     Decision,
     Disclose,
+    Figure,
+    HigherIsBetter,
     Independent,
     Json,
     Outcome,
     Random,
     Shuffle,
     Split,
+    Trial,
     Verbatim,
 }
 
@@ -64,6 +67,12 @@ pub enum Typing {
     Parts,
     /// The result has the type of the file that its constant path names.
     JsonFile,
+    /// It runs the given method, which only a fit may do.
+    Trial,
+    /// It gives what the given metric does, a number or a series. Only a fit may call it.
+    Figure,
+    /// The given metric must say which way is better.
+    Direction,
 }
 
 /// What the planner can tell of the result when it knows only bounds on the arguments.
@@ -104,6 +113,8 @@ pub enum Bounding {
     Parts,
     /// The content of the file, which the checker has read.
     JsonFile,
+    /// A result for each given task, at the cost of the dearest method that may be given.
+    Trial,
 }
 
 /// What sets a built-in apart when a call of it is compiled.

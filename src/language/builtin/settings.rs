@@ -1,4 +1,4 @@
-//! The constructors of datasets and judges, which a later stage carries out.
+//! The constructors of datasets, judges and recorded rows, which a later stage carries out.
 
 use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typing};
 use crate::language::value::SettingKind;
@@ -24,9 +24,21 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "judge(model: Model, with?: Prompt, always?: Bool) -> Grader",
         doc: "Has a model compare open-ended answers with the gold, after the decision; with `always`, also those that \
          match it. `with` names a rubric, which is asked of every answer and may read `gold` and `candidate`. Its \
-         reply is `result.grade`, and a field `correct` of it is the verdict.",
+         reply is `result.grade`, and a field `correct` of it is the verdict. Under `scans`, `with` names a prompt \
+         that reads `result`, and its reply is `result.scans.NAME`.",
         example: "grader: judge(strong)",
         implementation: Implementation::Direct(judge),
+        typing: Typing::Constructor,
+        bounding: Bounding::NeedsKnownArguments,
+        features: &[],
+    },
+    Definition {
+        signature: "recorded(path: Path) -> Method",
+        doc: "Another tool's transcripts, as a row that makes no call. The file has a JSON line for each task, with its \
+         `id` and its `messages`, each with `agent` and `text`. A line may add `dataset` and `answer`, and a message \
+         `round` and `saw`. Without `answer`, the last round votes.",
+        example: r#"methods: [debate, recorded("debates.jsonl") as theirs]"#,
+        implementation: Implementation::Direct(recorded),
         typing: Typing::Constructor,
         bounding: Bounding::NeedsKnownArguments,
         features: &[],
@@ -39,4 +51,9 @@ fn dataset(arguments: &CallArguments) -> CallResult {
 
 fn judge(arguments: &CallArguments) -> CallResult {
     Ok(arguments.setting(SettingKind::Judge))
+}
+
+fn recorded(arguments: &CallArguments) -> CallResult {
+    arguments.text(0)?;
+    Ok(arguments.setting(SettingKind::Recorded))
 }

@@ -50,7 +50,11 @@ impl<'a> Checker<'a> {
             || matches!(&ask.agents.kind, ExprNode::List(listed) if listed.len() == 1);
         let agents = self.agent_list(agents, &ask.agents, ask.word());
         let prompt = self.expect(&ask.prompt, &Type::Prompt, "with", frame);
-        self.require_untainted(&prompt, ask.prompt.span, "this prompt");
+        // The prompt of a fit is no part of a result, so it may be given anything.
+        let is_of_fit = frame.phase.is_of_fit();
+        if !is_of_fit {
+            self.require_untainted(&prompt, ask.prompt.span, "this prompt");
+        }
         let prompts = if let InferredType::Closure(_, prompts) = &prompt.value_type {
             &prompts[..]
         } else {
@@ -92,7 +96,10 @@ impl<'a> Checker<'a> {
         let shown_fields =
             shown_fields.map(|(names, (_, through))| ShownFields { names, exposure: through.span });
         self.using(ask.using.as_ref(), frame);
+        let phase = frame.phase;
+        frame.phase = if is_of_fit { Phase::PromptOfFit } else { phase };
         let knowing_influence = self.prompts_of_ask(ask, prompts, &offered, shown_fields, frame);
+        frame.phase = phase;
 
         let mut mentions = ask.mentions;
         for body in &bodies {
@@ -161,7 +168,9 @@ impl<'a> Checker<'a> {
         let mut inferred_arguments = Vec::new();
         for argument in &ask.arguments {
             let inferred = self.expression(&argument.value, frame);
-            self.require_untainted(&inferred, argument.value.span, "this argument of a prompt");
+            if !frame.phase.is_of_fit() {
+                self.require_untainted(&inferred, argument.value.span, "this argument of a prompt");
+            }
             written.push((argument.name.as_ref(), argument.value.span));
             inferred_arguments.push(inferred);
         }
@@ -171,7 +180,8 @@ impl<'a> Checker<'a> {
             inferred_arguments.push(inferred.clone());
         }
         for bound in self.bind_written(prompts, &written, &inferred_arguments) {
-            self.render(&bound, &scope, ask.prompt.span, Phase::Method);
+            let phase = if frame.phase.is_of_fit() { Phase::PromptOfFit } else { Phase::Method };
+            self.render(&bound, &scope, ask.prompt.span, phase);
             self.note_slice(ask, &bound);
         }
         known.influence

@@ -126,6 +126,11 @@ impl Checker<'_> {
 .help("a method may not know what is right; grade in a `metric`, from `result.messages`");
                 self.report(error)
             }
+            Typing::NeedsGold if frame.phase.is_of_fit() => {
+                self.refuse_in_fit(&format!("`{}`", builtin.name), span)
+            }
+            // A fit has draws of its own.
+            Typing::NeedsTask if frame.phase.is_of_fit() => call.declared_result(),
             Typing::NeedsGold | Typing::NeedsTask => {
                 self.task(span, frame);
                 call.declared_result()
@@ -144,6 +149,9 @@ impl Checker<'_> {
             }
             Typing::Parts => self.split(&call, frame),
             Typing::JsonFile => self.json(&call),
+            Typing::Trial => self.trial(&call, frame.phase),
+            Typing::Figure => self.figure(&call, frame.phase),
+            Typing::Direction => self.direction(&call),
         }
     }
 
@@ -173,7 +181,10 @@ impl Checker<'_> {
             } else {
                 self.expression(argument, frame)
             };
-            self.refuse_unsized_panel(&found, argument.span);
+            // A trial deals the evidence, as an experiment does.
+            if builtin.typing != Typing::Trial {
+                self.refuse_unsized_panel(&found, argument.span);
+            }
             let names_parameter = is_constructor || found.fits(&parameter.takes);
             let subject = if names_parameter { &parameter.name } else { builtin.name };
             let fitted = self.fit(found, argument.span, &parameter.takes, subject);
@@ -475,17 +486,17 @@ fn dataset_as_json(span: Span) -> Diagnostic {
         .help("keep fitted constants in a file of their own")
 }
 
-struct BuiltinCall<'a> {
-    builtin: &'static Builtin,
+pub struct BuiltinCall<'a> {
+    pub builtin: &'static Builtin,
     inferred_arguments: &'a [Option<Inferred>],
     arguments: &'a [Option<Expr>],
-    span: Span,
+    pub span: Span,
     /// Of all its arguments.
     taint: Taint,
 }
 
 impl BuiltinCall<'_> {
-    fn argument(&self, position: usize) -> Inferred {
+    pub fn argument(&self, position: usize) -> Inferred {
         self.inferred_arguments.get(position).cloned().flatten().unwrap_or_else(Inferred::any)
     }
 
@@ -499,7 +510,7 @@ impl BuiltinCall<'_> {
     }
 
     /// The result that the signature declares.
-    fn declared_result(&self) -> Inferred {
+    pub fn declared_result(&self) -> Inferred {
         match &self.builtin.gives {
             Type::Item => self.element().tainted(self.taint),
             Type::List(element) if **element == Type::Item => self.list_of(self.element()),
@@ -507,7 +518,7 @@ impl BuiltinCall<'_> {
         }
     }
 
-    fn span_of(&self, position: usize) -> Span {
+    pub fn span_of(&self, position: usize) -> Span {
         self.arguments
             .get(position)
             .and_then(Option::as_ref)

@@ -34,6 +34,7 @@ impl Checker<'_> {
                 self.constant(item, annotation.as_ref(), value, replacement.as_ref())
             }
             Body::Panel(groups) => self.panel(id, groups),
+            Body::Fit(fit) => self.fitted_value(id, fit),
             _ => {
                 let unbound =
                     InferredClosure { item: id, arguments: vec![None; item.parameters.len()] };
@@ -279,6 +280,7 @@ impl Checker<'_> {
             Body::Function(body) => self.check_call(bound, &[], site, phase, |checker, frame| {
                 checker.expression(body, frame)
             }),
+            Body::Rule(_) if phase.is_of_fit() => self.refuse_in_fit("a rule", site),
             Body::Rule(rule) => {
                 let scope = program.item(bound.item).scope();
                 // A rule may not read gold, even if a metric calls it.
@@ -319,6 +321,9 @@ impl Checker<'_> {
 
     /// `method on agents`.
     pub fn run_on(&mut self, method: &Expr, agents: &Expr, frame: &mut CheckerFrame) -> Inferred {
+        if frame.phase.is_of_fit() {
+            return self.refuse_in_fit("`on`", method.span);
+        }
         let found = self.expect(method, &Type::Method, "on", frame);
         let panel = self.agents(agents, "on", frame);
         let influence = InfluenceRoute::of_choice(&found, method.span)

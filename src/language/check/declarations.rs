@@ -7,11 +7,6 @@ use crate::language::compile::{AgentGroup, Body, Expr, Item, Metric};
 use crate::language::syntax::ast::{GroupSize, Keyword};
 use crate::language::value::{Agent, ItemId, Type};
 
-/// The type of a metric's `result`.
-pub const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidence: Number, imputed: Bool, correct: Bool, \
-    ranking: [{answer: Answer, score: Number, support: Number}], messages: [Message], agents: [Agent], notes: Any, outcome: Any, grade: Any, \
-    cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?}}";
-
 /// What holds of any of the metrics that a value may be.
 #[derive(Default)]
 pub struct MetricProperties {
@@ -47,8 +42,11 @@ impl Checker<'_> {
         }
         let closure = Inferred::from(InferredType::Closure(item.keyword, [bound.clone()].into()));
         match &item.body {
-            Body::Broken | Body::Constant { .. } | Body::Panel(_) => {
+            Body::Broken | Body::Constant { .. } | Body::Panel(_) | Body::Fit(_) => {
                 self.global(id);
+            }
+            Body::Function(_) if self.leads_to_trial(id) => {
+                self.run(&bound, site, Phase::Fit);
             }
             Body::Function(_) | Body::Rule(_) => {
                 self.run(&bound, site, Phase::Metric);
@@ -128,7 +126,7 @@ impl Checker<'_> {
         for closure in closures.iter() {
             let item = self.program.item(closure.item);
             if let Body::Metric(metric) = &item.body {
-                let result = Inferred::of(&Type::parse(RESULT));
+                let result = self.result_type();
                 let figure =
                     self.check_call(closure, &[result], site, Phase::Metric, |checker, frame| {
                         checker.metric(metric, item, frame)

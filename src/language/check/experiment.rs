@@ -64,6 +64,7 @@ impl Checker<'_> {
             self.expect_optional(row.deal.as_ref(), &Type::Deal, "given", frame);
             self.run_method(&method, &Inferred::of(&Type::parse("[Agent]")), row.method.span);
         }
+        self.scan_replies = Some(self.scans(&experiment.scans, frame));
         let listed =
             if let ExprNode::List(metrics) = &experiment.metrics.kind { &metrics[..] } else { &[] };
         for metric in listed {
@@ -94,6 +95,7 @@ impl Checker<'_> {
                 self.expect(&experiment.metrics, &Type::parse("[Metric]"), "metrics", frame);
             self.measure(&metrics.item().unwrap_or_else(Inferred::any), experiment.metrics.span);
         }
+        self.scan_replies = None;
         let plain = [
             (&experiment.seeds, "[Number]", "seeds"),
             (&experiment.grader, "Grader?", "grader"),
@@ -134,7 +136,13 @@ impl Checker<'_> {
         self.report(Diagnostic::new(Code::Type, metric.span, message).help(help));
     }
 
-    fn one_or_more(&mut self, value: &Expr, wanted: Type, subject: &str, frame: &mut CheckerFrame) {
+    pub fn one_or_more(
+        &mut self,
+        value: &Expr,
+        wanted: Type,
+        subject: &str,
+        frame: &mut CheckerFrame,
+    ) {
         let found = self.expression(value, frame);
         let is_list = found.is_list() || wanted == Type::Agent && !found.fits(&wanted);
         let wanted = if is_list { Type::List(Box::new(wanted)) } else { wanted };

@@ -64,6 +64,11 @@ impl Checker<'_> {
                     _ => "",
                 };
                 let base = self.expression(base, frame);
+                if holder == "scans"
+                    && let Some(error) = self.unknown_scan(&base, name)
+                {
+                    return self.report(error);
+                }
                 if base.value_type == InferredType::Any && frame.phase == Phase::Metric {
                     match holder {
                         "notes" => self.usage.notes_read.push(name.clone()),
@@ -128,6 +133,9 @@ impl Checker<'_> {
     pub fn task(&mut self, span: Span, frame: &CheckerFrame) -> Inferred {
         if matches!(frame.phase, Phase::Method | Phase::Metric) {
             return InferredType::Task { has_gold: false }.into();
+        }
+        if frame.phase.is_of_fit() {
+            return self.refuse_in_fit("this", span);
         }
         let error = Diagnostic::new(Code::Misplaced, span, "there is no task here")
             .label("this needs a task");

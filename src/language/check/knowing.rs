@@ -94,7 +94,7 @@ fn may_hold_free_text(value: &Inferred) -> bool {
 }
 
 /// The type of some data, as far as the length of a prompt depends on it.
-fn type_of(value: &Inferred) -> Type {
+pub fn type_of(value: &Inferred) -> Type {
     match &value.value_type {
         InferredType::List(item) => Type::List(Box::new(type_of(item))),
         InferredType::Record(fields) => Type::Record(

@@ -18,6 +18,8 @@ const FILTERS: &str = "abs answered attr batch bool capitalize chain count d def
     slice sort split string sum title trim unique upper zip";
 const TESTS: &str = "boolean defined divisibleby endingwith eq equalto even false float ge greaterthan gt in int integer \
     iterable le lessthan lower lt mapping ne none number odd sameas sequence startingwith string true undefined upper";
+/// What a template reads of the task at hand. A fit has none.
+const TASK_NAMES: [&str; 2] = ["problem", "task"];
 const LOOP: &str = "{index: Number, index0: Number, revindex: Number, revindex0: Number, first: Bool, last: Bool, \
     length: Number, previtem: Any, nextitem: Any}";
 
@@ -51,8 +53,14 @@ impl Checker<'_> {
             if phase == Phase::Metric {
                 names
                     .splice(..0, RUBRIC_SCOPE.map(|name| (name.into(), InferredType::Text.into())));
+                names.insert(0, ("result".into(), super::scans::result_before_scans()));
             }
             names.push(("task".into(), InferredType::Task { has_gold: false }.into()));
+            if phase.is_of_fit() {
+                let is_parameter =
+                    |name: &Name| parameters.iter().any(|own| own.name.text == *name);
+                names.retain(|(name, _)| is_parameter(name) || !TASK_NAMES.contains(&&**name));
+            }
             let mut template = TemplateChecker {
                 checker,
                 text: &prompt.template,
@@ -339,10 +347,21 @@ impl TemplateChecker<'_, '_> {
             self.checker.note_type(span, inferred);
             return inferred.clone();
         }
+        if TASK_NAMES.contains(&name) {
+            let message = format!("a fit has no single task, so its prompt cannot read `{name}`");
+            let help = "pass the prompt some of `tasks`, as in `prompt p(examples: [Task])`";
+            return self.checker.report(Diagnostic::new(Code::Misplaced, span, message).help(help));
+        }
         if name == "gold" {
             let error = Diagnostic::new(Code::Gold, span, "an agent's prompt cannot read `gold`");
             let help = "only a rubric may: name this prompt in `grader: judge(model, with: ...)`";
             return self.checker.report(error.label("the right answer").help(help));
+        }
+        if name == "result" {
+            let error = Diagnostic::new(Code::Gold, span, "an agent's prompt cannot read `result`");
+            let help =
+                "only a scan may: name this prompt in `scans: { name: judge(model, with: ...) }`";
+            return self.checker.report(error.label("it holds the right answer").help(help));
         }
         let guess = did_you_mean(name, self.names.iter().map(|(known, _)| known));
         let help = "a template sees `problem`, `task`, `agent`, `own`, `seen`, `shown` and its parameters; pass anything else as one";

@@ -113,6 +113,7 @@ impl Resolver<'_> {
                 }
             });
         let kind = ExprNode::Builtin(builtin, placed);
+        self.needs_fit |= builtin.needs_fit();
         if builtin.makes_messages() {
             return self.asking(&format!("`{}` makes messages", builtin.name), span, kind);
         }

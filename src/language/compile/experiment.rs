@@ -2,15 +2,17 @@
 
 use super::modules::METRICS;
 use super::scope::{Resolution, Resolver};
-use super::{ArmDeclaration, Body, Experiment, Expr, ExprNode, Program, Sweep};
+use super::{ArmDeclaration, Body, Experiment, Expr, ExprNode, Program, ScanDeclaration, Sweep};
 use crate::diagnostic::{Code, Diagnostic, Span, one_of};
 use crate::language::syntax::ast;
 use crate::language::syntax::ast::{BodyEntryKind, Keyword, ParsedExprKind, Word};
-use crate::language::value::Name;
+use crate::language::value::{Name, Type};
 
 /// The columns of `aggregate_metrics.csv` that a metric or swept `param` may not share a name with.
 pub const COLUMNS: [&str; 7] =
     ["method", "dataset", "seed", "n", "failed", "fidelity", "simulated"];
+
+const SCAN_HELP: &str = "write `scans: { caving: judge(model, with: gave_in) }`";
 
 impl Resolver<'_> {
     pub fn experiment(
@@ -48,6 +50,7 @@ impl Resolver<'_> {
             shows_gold,
             stop,
             labels,
+            scans,
         ] = fields;
         let rows_position =
             rest.iter().position(|entry| matches!(entry.kind, BodyEntryKind::Rows(_)));
@@ -63,13 +66,17 @@ impl Resolver<'_> {
         let default_metrics = if data.is_some() { "default_metrics" } else { "cost_metrics" };
         Body::Experiment(Box::new(Experiment {
             data: self.optional(data),
-            agents: self.required(agents, name, "agents: panel"),
+            agents: self.shared_agents(agents, name, &rows),
             metrics: self
                 .optional(metrics)
                 .unwrap_or_else(|| self.standard(METRICS, default_metrics, name.span)),
             report_metrics: self.standard(METRICS, "report_metrics", name.span),
             seeds: self.optional(seeds),
             grader: self.optional(grader),
+            scans: self
+                .pairs("scans", scans)
+                .filter_map(|(name, judge)| self.scan(name, judge))
+                .collect(),
             cluster: self.optional(cluster),
             by: self.optional(by),
             inject: self.optional(inject),
@@ -93,6 +100,37 @@ impl Resolver<'_> {
             analyses,
             rows,
         }))
+    }
+
+    /// Recorded rows bring their own agents, so an experiment that has no others needs none.
+    fn shared_agents(
+        &mut self,
+        agents: Option<&ast::ParsedExpr>,
+        experiment: &Word,
+        rows: &[ArmDeclaration],
+    ) -> Expr {
+        let is_recorded = |row: &ArmDeclaration| matches!(&row.method.kind, ExprNode::Builtin(builtin, _) if builtin.gives == Type::Method);
+        if agents.is_none() && !rows.is_empty() && rows.iter().all(is_recorded) {
+            return Expr { span: experiment.span, asks: false, kind: ExprNode::List(Vec::new()) };
+        }
+        self.required(agents, experiment, "agents: panel")
+    }
+
+    fn scan(&mut self, name: &Word, judge: &ast::ParsedExpr) -> Option<ScanDeclaration> {
+        match self.expression(judge).kind {
+            ExprNode::Invalid => return None,
+            ExprNode::Builtin(builtin, mut arguments) if builtin.gives == Type::Grader => {
+                if let [model, prompt, None] = &mut arguments[..]
+                    && let Some((model, prompt)) = model.take().zip(prompt.take())
+                {
+                    return Some(ScanDeclaration { name: name.text.clone(), model, prompt });
+                }
+            }
+            _ => {}
+        }
+        let message = "a scan is written out as a judge with a model and a prompt";
+        self.report(Diagnostic::new(Code::Type, judge.span, message).help(SCAN_HELP));
+        None
     }
 
     /// `field` is set in place of `entry` if `methods` is misspelt, or is not a list of rows.
@@ -186,6 +224,7 @@ impl Resolver<'_> {
                     format!("`{field}` is written out as a record"),
                 );
                 self.report(error.help(match field {
+                    "scans" => SCAN_HELP,
                     "labels" => r#"write `labels: { debate: "Debate (ours)" }`"#,
                     _ => "write `sweep: { p: [0, 0.5] }` or `claims: { wins: a > b on accuracy }`",
                 }));

@@ -122,7 +122,7 @@ impl Resolver<'_> {
             self.asks += 1;
             return kind;
         }
-        let message = format!("{what}, which only the body of a method may do");
+        let message = format!("{what}, which only the body of a method or a fit may do");
         let help =
             "do it in a `method`, and pass the messages on; a rule that has to ask is a method";
         self.report(

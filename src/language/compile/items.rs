@@ -57,6 +57,7 @@ impl Resolver<'_> {
                     ..Exposure::default()
                 }))
             }
+            DeclarationForm::Fit { data, body } => self.fit(data, body),
             DeclarationForm::Bodied(Keyword::Exposure, entries) => self.exposure(entries, scope),
             DeclarationForm::Bodied(Keyword::Rule, entries) => self.rule(name, entries, scope),
             DeclarationForm::Bodied(Keyword::Method, entries) => self.method(name, entries),
@@ -76,6 +77,7 @@ impl Resolver<'_> {
             slots: self.slots,
             body,
             uses: self.uses,
+            needs_fit: self.needs_fit,
         }
     }
 

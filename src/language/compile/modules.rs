@@ -85,6 +85,7 @@ impl FileDeclaration {
             ast::DeclarationForm::Panel(_) => ast::Keyword::Agents,
             ast::DeclarationForm::Prompt { .. } => ast::Keyword::Prompt,
             ast::DeclarationForm::Topology(_) => ast::Keyword::Topology,
+            ast::DeclarationForm::Fit { .. } => ast::Keyword::Fit,
             _ => ast::Keyword::Fn,
         }
     }

@@ -34,6 +34,8 @@ pub struct Program {
     pub slices: BTreeMap<(Span, ItemId), MessageSlice>,
     /// By the ask. The checker fills it.
     pub known_values: BTreeMap<Span, KnownValues>,
+    /// The type of each fit's value, as far as it is data. The checker fills it.
+    pub fit_types: BTreeMap<ItemId, Type>,
     /// Whether it goes over a run of format 1 or 2. There a tie went to the answer scored first, and
     /// a grader was asked under each seed about the last spelling. Only the migration sets it.
     pub is_of_earlier_format: bool,
@@ -69,6 +71,8 @@ pub struct Item {
     pub body: Body,
     /// The declarations that it names, and where.
     pub uses: Vec<(ItemId, Span)>,
+    /// Whether it calls a built-in that only a fit may lead to.
+    pub needs_fit: bool,
 }
 
 #[derive(Debug)]
@@ -95,6 +99,7 @@ pub enum Body {
     Rule(Box<Rule>),
     Method(Method),
     Metric(Box<Metric>),
+    Fit(Box<Fit>),
     Experiment(Box<Experiment>),
 }
 
@@ -115,7 +120,7 @@ pub struct Prompt {
     pub mentions: Mentions,
 }
 
-pub const EXPERIMENT_FIELDS: [&str; 17] = [
+pub const EXPERIMENT_FIELDS: [&str; 18] = [
     "data",
     "agents",
     "methods",
@@ -133,6 +138,7 @@ pub const EXPERIMENT_FIELDS: [&str; 17] = [
     "shows_gold",
     "stop",
     "labels",
+    "scans",
 ];
 pub const EXPOSURE_FIELDS: [&str; 9] = [
     "topology",
@@ -220,6 +226,13 @@ pub struct Metric {
     pub range: Option<Interval>,
 }
 
+/// Its first local is `tasks`.
+#[derive(Debug)]
+pub struct Fit {
+    pub data: Expr,
+    pub body: Expr,
+}
+
 #[derive(Debug)]
 pub struct Experiment {
     /// Without it, each seed is an episode of one scenario.
@@ -233,6 +246,7 @@ pub struct Experiment {
     pub report_metrics: Expr,
     pub seeds: Option<Expr>,
     pub grader: Option<Expr>,
+    pub scans: Vec<ScanDeclaration>,
     pub cluster: Option<Expr>,
     pub by: Option<Expr>,
     pub inject: Option<Expr>,
@@ -255,6 +269,14 @@ pub struct ArmDeclaration {
     pub method: Expr,
     pub agents: Option<Expr>,
     pub deal: Option<Expr>,
+}
+
+/// `name: judge(model, with: prompt)`.
+#[derive(Debug)]
+pub struct ScanDeclaration {
+    pub name: Name,
+    pub model: Expr,
+    pub prompt: Expr,
 }
 
 #[derive(Debug)]

@@ -59,6 +59,7 @@ pub struct Resolver<'a> {
     /// How many asks have been met so far.
     pub asks: usize,
     pub may_ask: bool,
+    pub needs_fit: bool,
     /// In a metric's `overall`: the slot of `values`, and how many aggregates have read it.
     pub values: Option<(Slot, usize)>,
     /// In an experiment's `analyses`: the rows, which stand for their own names.
@@ -88,6 +89,7 @@ impl<'a> Resolver<'a> {
             reads: Vec::new(),
             asks: 0,
             may_ask: false,
+            needs_fit: false,
             values: None,
             rows: Vec::new(),
         }
@@ -320,6 +322,7 @@ fn only_elsewhere(name: &str) -> Option<&'static str> {
         "total" | "support" => "in a rule's `adjust`",
         "ranking" => "in a rule's `confidence`",
         "result" => "in a metric's `each`",
+        "tasks" => "in a `fit`; pass it as an argument",
         "values" => "in a metric's `overall`",
         "pass" => "inside `repeat`",
         _ => return None,

@@ -21,4 +21,6 @@ pub const STANDARD: &[(&str, &str)] = modules! {
     "protocols",
     "games",
     "interventions",
+    "scans",
+    "tuning",
 };

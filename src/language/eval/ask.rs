@@ -259,6 +259,7 @@ impl Evaluator<'_> {
         };
         let mut offered =
             self.list(seeing, frame)?.iter().map(message).collect::<Evaluated<Vec<_>>>()?;
+        self.refuse_messages_of_trials(&offered, seeing.span)?;
         offered.sort_by_key(|message| (message.place(), message.id));
         // Of a message and its stand-in, the first stays.
         offered.dedup_by_key(|message| message.place());
@@ -285,6 +286,7 @@ impl Evaluator<'_> {
         let kind = "part".into();
         let mut made = Vec::new();
         for parent in messages.iter().filter_map(Value::as_message) {
+            self.refuse_messages_of_trials(std::slice::from_ref(parent), span)?;
             let sources = self.influence.sources_of(parent);
             self.influence.add_sources(&sources);
             self.influence.note_shaping(&sources);

@@ -109,6 +109,9 @@ impl Evaluator<'_> {
                 for message in first.as_slice().iter().filter_map(Value::as_message) {
                     self.influence.add_sources(&self.influence.sources_of(message));
                     is_independent &= message.independent;
+                    if message.is_exposure_unknown {
+                        self.has_read_unknown.set(true);
+                    }
                 }
                 Ok(is_independent.into())
             }
@@ -126,6 +129,9 @@ impl Evaluator<'_> {
                 }))),
                 other => Err(mismatch(span, "a record", other)),
             },
+            Contextual::Trial => self.trial(arguments),
+            Contextual::Figure => self.figure(arguments),
+            Contextual::HigherIsBetter => self.higher_is_better(first, span),
             Contextual::Random => Ok(self.context(span)?.random(first).into()),
             Contextual::Shuffle => Ok(self.context(span)?.shuffle(first, arguments.at(1))),
         }

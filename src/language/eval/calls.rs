@@ -5,10 +5,18 @@ use std::sync::Arc;
 use super::checkpoint::Progress;
 use super::exposure::AppliedExposure;
 use super::influence::LocalSources;
-use super::{Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
+use super::{Evaluated, Evaluator, Globals, Interruption, Locals, fault, mismatch};
 use crate::diagnostic::{Span, with_enough_stack};
 use crate::language::compile::{Argument, Body, Expr, Item};
 use crate::language::value::{Closure, Decision, ItemId, Sources, Value};
+
+impl Globals {
+    /// The default of a parameter of `item`. `None` if it has none, or if that needs a task.
+    pub fn default_of(&self, item: ItemId, position: usize) -> Option<Value> {
+        let default = self.program.item(item).parameters[position].default.as_ref()?;
+        self.evaluate(item, default).ok()
+    }
+}
 
 impl<'a> Evaluator<'a> {
     pub fn call(

@@ -29,6 +29,8 @@ pub struct Deliberation {
     checkpoints: Checkpoints,
     /// What it has marked with `verbatim` so far.
     verbatim: HashSet<Arc<str>>,
+    /// `None` unless it is another tool's transcript, which is decided from the start.
+    pub(super) recorded_decision: Option<Arc<Decision>>,
 }
 
 impl Deliberation {
@@ -49,6 +51,7 @@ impl Deliberation {
             span,
             checkpoints: Checkpoints::default(),
             verbatim: HashSet::new(),
+            recorded_decision: None,
         }
     }
 
@@ -68,6 +71,9 @@ impl Deliberation {
         &mut self,
         answer_at_once: Option<AnswerAtOnce>,
     ) -> Result<Option<Arc<Decision>>, EvalError> {
+        if let Some(decision) = &self.recorded_decision {
+            return Ok(Some(decision.clone()));
+        }
         let mut evaluator = Evaluator::new(&self.globals, Some(&self.context));
         evaluator.answer_at_once = answer_at_once;
         evaluator.transcript = std::mem::take(&mut self.transcript);

@@ -1,5 +1,7 @@
 //! Reads a field of a value.
 
+use std::sync::Arc;
+
 use super::{Evaluated, Evaluator, Interruption, PromptReader, TaskContext, fault};
 use crate::data::{TaskRow, Unit};
 use crate::language::syntax::ast::Word;
@@ -18,6 +20,7 @@ pub fn plain_field(base: &Value, name: &str) -> Option<Value> {
         Value::Panel(panel) => panel.group(name),
         Value::Decision(decision) => decision.field(name),
         Value::Model(model) => model.field(name),
+        Value::Graded(row) => graded_field(row, name, &TaskContext::new(&row.task, 0)),
         _ => None,
     }
 }
@@ -25,6 +28,9 @@ pub fn plain_field(base: &Value, name: &str) -> Option<Value> {
 impl PromptReader {
     /// A field as a prompt reads it: no message beyond those shown, and nobody else's evidence.
     pub fn field(&self, base: &Value, name: &str) -> Option<Value> {
+        if let Some(scanned) = &self.scanned {
+            return scanned.field(base, name);
+        }
         match (base, name) {
             (Value::Message(message), "saw") => Some(self.among_shown(message)),
             // What another agent knew is its secret, and a reader cannot tell a stand-in.
@@ -48,22 +54,28 @@ impl Evaluator<'_> {
     pub fn field(&self, base: &Value, word: &Word) -> Evaluated {
         let name = &*word.text;
         self.influence.read_field(base, name);
+        if is_unknown(base, name) {
+            self.has_read_unknown.set(true);
+        }
         let found = match (base, &self.reader) {
             (Value::Task(_), _) => self.context(word.span)?.field(name),
-            (Value::Graded(row), _) => {
-                let context = self.context(word.span)?;
-                gold_field(row, name, context).or_else(|| context.field(name))
+            // The context of the task at hand is ready, and costs nothing to make.
+            (Value::Graded(row), _)
+                if let Some(context) =
+                    self.context.filter(|own| Arc::ptr_eq(&own.task, &row.task)) =>
+            {
+                graded_field(row, name, context)
+            }
+            (Value::Message(message), _)
+                if let Some(transcript) = self.trial_transcript_of(message) =>
+            {
+                transcript.link(message, name).or_else(|| plain_field(base, name))
             }
             (_, Some(reader)) => reader.field(base, name),
-            (Value::Message(message), _) if name == "saw" => {
-                Some(self.transcript.seen_by(message).map(Value::Message).collect())
-            }
-            (Value::Message(message), _) if name == "knew" => Some(message.knew.clone()),
-            (Value::Message(message), _) if name == "knew_from" => Some(
-                message.knew_from.iter().filter_map(|id| self.transcript.message(id)).collect(),
-            ),
-            (Value::Message(message), _) if name == "stands_for" => {
-                Some(message.stands_for.and_then(|id| self.transcript.message(id)).into())
+            (Value::Message(message), _)
+                if let Some(link) = self.transcript.link(message, name) =>
+            {
+                Some(link)
             }
             (Value::Message(message), _) if name == "confidence" && !self.is_exposing => {
                 let answered = message.content.get().filter(|content| content.answer.is_some());
@@ -90,7 +102,20 @@ impl Evaluator<'_> {
     }
 }
 
-fn gold_field(
+/// Whether this is a field that a recorded message lacks, the cost of a recorded result, or the scans
+/// of a result that was not scanned.
+fn is_unknown(base: &Value, name: &str) -> bool {
+    match (base, name) {
+        (Value::Message(message), _) => message.is_recorded && message.lacks(name),
+        (Value::Record(_), "cost" | "scans") => {
+            let is_result = matches!(base.get("task"), Some(Value::Graded(_)));
+            is_result && base.get(name).is_none_or(Value::is_none)
+        }
+        _ => false,
+    }
+}
+
+fn graded_field(
     TaskRow { task, gold }: &TaskRow,
     name: &str,
     context: &TaskContext,
@@ -110,6 +135,6 @@ fn gold_field(
         "aliases" => gold.aliases.iter().collect(),
         "metadata" => Value::from_object(&gold.metadata),
         "evidence" => task.evidence.iter().enumerate().map(unit).collect(),
-        _ => return None,
+        _ => return context.field(name),
     })
 }

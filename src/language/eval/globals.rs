@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::template::CompiledPrompts;
 use super::{EvalError, Evaluated, Evaluator, Interruption, fault, settled};
-use crate::diagnostic::with_enough_stack;
+use crate::diagnostic::{Code, Diagnostic, with_enough_stack};
 use crate::language::compile::{AgentGroup, Body, Expr, Program};
 use crate::language::syntax::ast::GroupSize;
 use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
@@ -12,6 +12,8 @@ use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
 pub struct Globals {
     pub program: Arc<Program>,
     pub templates: Arc<CompiledPrompts>,
+    /// The values of swept `param`s and of fits.
+    given: Vec<(ItemId, Value)>,
     values: Vec<OnceLock<Result<Value, EvalError>>>,
 }
 
@@ -19,17 +21,18 @@ impl Globals {
     pub fn new(program: Arc<Program>) -> Self {
         let templates = Arc::new(CompiledPrompts::new(&program));
         let values = program.ids().map(|_| OnceLock::new()).collect();
-        Self { program, templates, values }
+        Self { program, templates, given: Vec::new(), values }
     }
 
-    /// The same program with other values for some `param`s.
-    pub fn with(&self, swept: &[(ItemId, Value)]) -> Self {
-        let value = |id| match swept.iter().find(|(param, _)| *param == id) {
+    /// The same with other values for some `param`s or fits.
+    pub fn with(&self, replaced: &[(ItemId, Value)]) -> Self {
+        let given = [replaced, &self.given].concat();
+        let value = |id| match given.iter().find(|(item, _)| *item == id) {
             Some((_, value)) => OnceLock::from(Ok(value.clone())),
             None => OnceLock::new(),
         };
         let values = self.program.ids().map(value).collect();
-        Self { program: self.program.clone(), templates: self.templates.clone(), values }
+        Self { program: self.program.clone(), templates: self.templates.clone(), given, values }
     }
 
     pub fn get(&self, id: ItemId) -> Result<Value, EvalError> {
@@ -50,6 +53,11 @@ impl Globals {
             }
             Body::Panel(_) => self.panel(id, 1),
             Body::Broken | Body::Experiment(_) => Ok(Value::None),
+            Body::Fit(_) => {
+                let message =
+                    format!("`{}` has no value until an experiment fits it", item.name.text);
+                Err(Box::new(Diagnostic::new(Code::Misplaced, item.name.span, message)))
+            }
             _ => {
                 let arguments = vec![None; item.parameters.len()];
                 Ok(Value::Closure(Arc::new(Closure {

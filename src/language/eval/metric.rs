@@ -26,9 +26,8 @@ pub fn each<'m>(
 ) -> Vec<Result<Value, EvalError>> {
     let mut evaluator = Evaluator::new(globals, Some(context));
     evaluator.grades = Some(grades);
-    evaluator.transcript.messages = transcript.messages.clone();
-    evaluator.transcript.rewrites.messages = transcript.rewrites.messages.clone();
-    let mut value = |closure: &Closure| {
+    evaluator.transcript = transcript.messages_only();
+    let value = |evaluator: &mut Evaluator, closure: &Closure| {
         let (item, metric, mut frame) = evaluator.metric(closure)?;
         frame[item.scope()] = result.clone();
         for statement in &metric.statements {
@@ -36,9 +35,15 @@ pub fn each<'m>(
         }
         evaluator.value(&metric.each, &mut frame)
     };
-    metrics
-        .map(|closure| settled(value(closure), globals.program.item(closure.item).name.span))
-        .collect()
+    let known_value = |closure: &Closure| {
+        let value = value(&mut evaluator, closure);
+        // What rests on an unknown cost or exposure has no value, rather than that of a zero.
+        if evaluator.has_read_unknown.take() {
+            return Ok(Value::None);
+        }
+        settled(value, globals.program.item(closure.item).name.span)
+    };
+    metrics.map(known_value).collect()
 }
 
 /// A metric over groups of values, each of which a resample takes whole or not at all.

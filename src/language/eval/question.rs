@@ -72,8 +72,12 @@ impl Evaluator<'_> {
             Value::record([("title", title.into()), ("text", text.into())])
         };
         let evidence = context.evidence(&agent).map(unit).collect();
-        let reader =
-            Arc::new(PromptReader { agent: agent.clone(), evidence, shown: shown.clone() });
+        let reader = Arc::new(PromptReader {
+            agent: agent.clone(),
+            evidence,
+            shown: shown.clone(),
+            scanned: None,
+        });
         let mut frame = recipe.frame.clone();
         for (local, value) in frame.iter_mut().skip(ask.scope).zip(&scope) {
             *local = value.clone();

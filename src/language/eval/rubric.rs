@@ -1,7 +1,8 @@
-//! Writes a judge's prompt: the only one that is given the gold.
+//! Writes a judge's prompt. Unlike an agent's, it may be given the gold.
 
 use std::sync::Arc;
 
+use super::scan::ScannedResult;
 use super::template::RenderedPrompt;
 use super::{Evaluated, Evaluator, PromptReader, Question, ReplyForm, mismatch};
 use crate::diagnostic::Span;
@@ -25,7 +26,19 @@ impl Evaluator<'_> {
         let [gold_name, candidate_name] = RUBRIC_SCOPE;
         let given: [(Name, Value); 2] =
             [(gold_name.into(), case.gold.into()), (candidate_name.into(), case.candidate.into())];
-        // The two may also be declared as parameters.
+        self.judge_question(rubric, judge, &given, None, span)
+    }
+
+    /// `given` are the names that the template reads besides its arguments.
+    pub(super) fn judge_question(
+        &mut self,
+        rubric: &Closure,
+        judge: Agent,
+        given: &[(Name, Value)],
+        scanned: Option<ScannedResult>,
+        span: Span,
+    ) -> Evaluated<Question> {
+        // They may also be declared as parameters.
         let mut bound = rubric.clone();
         for (parameter, argument) in
             self.program.item(rubric.item).parameters.iter().zip(&mut bound.arguments)
@@ -40,7 +53,7 @@ impl Evaluator<'_> {
         let (item, values) = self.enter(&bound, span)?;
         let prompt = Value::Closure(Arc::new(bound));
         let names = item.parameters.iter().map(|parameter| parameter.name.text.clone());
-        let arguments: Vec<_> = names.zip(values).chain(given).collect();
+        let arguments: Vec<_> = names.zip(values).chain(given.iter().cloned()).collect();
 
         let templates = &self.globals.templates;
         let context = self.context(span)?;
@@ -49,7 +62,8 @@ impl Evaluator<'_> {
         let nothing = Value::from(Vec::new());
         let scope =
             [Value::Agent(agent.clone()), nothing.clone(), nothing.clone(), nothing.clone()];
-        let reader = Arc::new(PromptReader { agent, evidence: nothing, shown: Vec::new() });
+        let reader =
+            Arc::new(PromptReader { agent, evidence: nothing, shown: Vec::new(), scanned });
         let RenderedPrompt { system, mut turns } =
             templates.render(template, item, &arguments, scope, context, reader)?;
         ReplyForm::Declared.instruct(&template.shape, &context.task.kind, &mut turns);

@@ -1,6 +1,6 @@
 //! Renders prompts. A template's context holds only what its reader may read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -72,6 +72,17 @@ impl CompiledPrompts {
 
     pub fn of(&self, prompt: &Value) -> Option<&CompiledPrompt> {
         self.prompts.get(&prompt.as_closure()?.item)
+    }
+
+    /// The names that a prompt's template reads, other than its parameters and those that it sets.
+    pub fn free_names(&self, prompt: ItemId, program: &Program) -> HashSet<String> {
+        let template = self.environment.get_template(&prompt.0.to_string());
+        let mut names =
+            template.map(|template| template.undeclared_variables(false)).unwrap_or_default();
+        for parameter in &program.item(prompt).parameters {
+            names.remove(&*parameter.name.text);
+        }
+        names
     }
 
     pub(super) fn render(
@@ -278,7 +289,7 @@ impl TemplateContext {
             }
             Value::Number(number) => number.into(),
             Value::Text(text) => text.into(),
-            Value::Task(_) | Value::Graded(_) => self.show(self.task.clone()),
+            Value::Task(_) if self.reader.scanned.is_none() => self.show(self.task.clone()),
             value => JinjaValue::from_object(TemplateValue { value, context: self.clone() }),
         }
     }

@@ -150,6 +150,24 @@ impl Transcript {
         })
     }
 
+    /// A field of a message that tells what reached it, and that no other agent's prompt may read.
+    pub(super) fn link(&self, message: &Message, name: &str) -> Option<Value> {
+        Some(match name {
+            "saw" => self.seen_by(message).map(Value::Message).collect(),
+            "knew" => message.knew.clone(),
+            "knew_from" => message.knew_from.iter().filter_map(|id| self.message(id)).collect(),
+            "stands_for" => message.stands_for.and_then(|id| self.message(id)).into(),
+            _ => return None,
+        })
+    }
+
+    /// Its messages without their questions, for those who read a finished result.
+    pub(super) fn messages_only(&self) -> Self {
+        let mut copy = Self { messages: self.messages.clone(), ..Self::default() };
+        copy.rewrites.messages.clone_from(&self.rewrites.messages);
+        copy
+    }
+
     pub(super) fn is_rewriting(&self) -> bool {
         self.rewrites.current.is_some()
     }

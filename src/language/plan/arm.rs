@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::cases::{TaskSize, WorstCaseCache};
-use super::worst_case::worst_case;
-use super::{Cell, PlannedCost, VotePlan, WorstCase};
+use super::worst_case::{Candidates, dearest_candidate, worst_case};
+use super::{Cell, PlannedCost, Recording, VotePlan, WorstCase};
 use crate::data::{Deal, Spread, TaskRow, icg};
 use crate::diagnostic::{Code, Diagnostic, Span, count};
 use crate::language::compile::{Body, Item, Method};
@@ -20,9 +20,14 @@ const MAX_CASES_KEPT: usize = 64;
 pub struct Arm {
     pub name: Name,
     pub span: Span,
+    /// Only an example while it has `candidates`.
     pub method: Value,
+    /// What its method may be, while that waits for a fit. Such a row is planned, but never run.
+    pub(super) candidates: Option<Candidates>,
     pub agents: Value,
     pub deal: Option<Deal>,
+    /// `None` unless its transcripts were made by another tool.
+    pub recording: Option<Arc<Recording>>,
     /// `None` unless a claim or an analysis compares it with the vote of its cost.
     pub vote: Option<Box<VotePlan>>,
     /// Those of its vote too.
@@ -31,10 +36,11 @@ pub struct Arm {
     pub tools: Vec<Tool>,
     /// Over all its tasks and seeds.
     pub worst: PlannedCost,
-    /// What rewrites, grading and analyses may add to that.
+    /// What rewrites, grading, scans and analyses may add to that.
     pub worst_extra: PlannedCost,
     /// The most calls of the method alone on any one task.
     pub calls_per_task: f64,
+    pub(super) dearest: DearestTrial,
     /// The most calls of each trial, extras included, by seed and then task. One entry stands for all.
     calls: Vec<f64>,
     /// The most questions for any task, if one number serves for all.
@@ -47,26 +53,47 @@ pub struct Arm {
     pub scripted_seen: Vec<(Arc<Agent>, Span)>,
 }
 
+/// The most that any one of a row's trials can take.
+#[derive(Clone, Copy, Default)]
+pub(super) struct DearestTrial {
+    /// With its extras.
+    pub cost: PlannedCost,
+    pub asks: f64,
+    pub messages: f64,
+}
+
 impl Arm {
     pub fn new(name: Name, span: Span, method: Value, agents: Value, deal: Option<Deal>) -> Self {
         Self {
             name,
             span,
             method,
+            candidates: None,
             agents,
             deal,
+            recording: None,
             vote: None,
             models: Vec::new(),
             tools: Vec::new(),
             worst: PlannedCost::default(),
             worst_extra: PlannedCost::default(),
             calls_per_task: 0.0,
+            dearest: DearestTrial::default(),
             calls: Vec::new(),
             asks: None,
             asks_by_task: HashMap::new(),
             sees_adversary: false,
             scripted_seen: Vec::new(),
         }
+    }
+
+    /// Lets it put so many questions on any task.
+    pub(super) fn within(self, asks: usize) -> Self {
+        Self { asks: Some(asks), ..self }
+    }
+
+    pub fn awaits_fit(&self) -> bool {
+        self.candidates.is_some()
     }
 
     /// The method's declaration, with its `fidelity`, `source` and `deviations`.
@@ -92,6 +119,10 @@ impl Arm {
         seed: u64,
     ) -> Result<Deliberation, EvalError> {
         let (agents, context) = self.seat(globals, row, seed)?;
+        if let Some(recording) = &self.recording {
+            let begun = Deliberation::new(globals, &self.method, agents, context, self.span);
+            return recording.replay(begun, self.span);
+        }
         let planned = match self.asks.or_else(|| self.asks_by_task.get(&task_address(row)).copied())
         {
             Some(planned) => planned,
@@ -170,6 +201,16 @@ impl Arm {
         let trials = grid.seeds.flat_map(|seed| {
             grid.tasks.clone().map(move |task| (cell.seeds[seed], cell.row(seed, task)))
         });
+        self.bound_on(trials, cell, scope)
+    }
+
+    /// The same for these seeds and tasks.
+    pub(super) fn bound_on<'r>(
+        &mut self,
+        trials: impl Iterator<Item = (u64, &'r TaskRow)>,
+        cell: &Cell,
+        scope: PlanScope,
+    ) -> Result<Vec<Arc<WorstCase>>, EvalError> {
         let mut sized = Vec::new();
         for (place, (seed, row)) in trials.enumerate() {
             let size = if self.is_dealt() {
@@ -212,6 +253,11 @@ impl Arm {
             let extra = self.extra_cost(cell, row, &worst) + vote_costs[&Arc::as_ptr(&worst)];
             self.worst = self.worst + worst.cost;
             self.worst_extra = self.worst_extra + extra;
+            self.dearest = DearestTrial {
+                cost: self.dearest.cost.max(worst.cost + extra),
+                asks: self.dearest.asks.max(worst.asks),
+                messages: self.dearest.messages.max(worst.messages),
+            };
             self.calls[place] = worst.cost.calls + extra.calls;
             asks.push((task_address(row), worst.asks as usize));
         }
@@ -234,6 +280,21 @@ impl Arm {
             }
         }
         Ok(kept_cases)
+    }
+
+    /// Adds the models and tools of another row to its own.
+    pub(super) fn include_arm(&mut self, other: &Self) {
+        self.include_case(&WorstCase {
+            models: other.models.clone(),
+            sees_adversary: other.sees_adversary,
+            scripted_seen: other.scripted_seen.clone(),
+            ..WorstCase::default()
+        });
+        for tool in &other.tools {
+            if !self.tools.contains(tool) {
+                self.tools.push(tool.clone());
+            }
+        }
     }
 
     /// Lets it ask any number of questions, of any of its agents.
@@ -267,7 +328,7 @@ impl Arm {
         Ok(cost)
     }
 
-    /// What rewrites, grading, an injection and the analyses may add to one trial.
+    /// What rewrites, grading, an injection, scans and the analyses may add to one trial.
     fn extra_cost(&self, cell: &Cell, row: &TaskRow, worst: &WorstCase) -> PlannedCost {
         let mut extra = PlannedCost::default();
         if let Some(grader) = cell.grader.as_ref().filter(|grader| grader.applies_to(row)) {
@@ -282,6 +343,9 @@ impl Arm {
         if cell.inject.is_some() {
             // The trial is first run and graded without the injection.
             extra = extra + (worst.cost + extra);
+        }
+        for scan in &cell.scans {
+            extra = extra + scan.cost(&cell.globals.program, row, worst);
         }
         // An analysis that is listed twice shares its calls.
         let mut costs = BTreeMap::<_, PlannedCost>::new();
@@ -299,9 +363,16 @@ impl Arm {
         seed: u64,
         has_data: bool,
     ) -> Result<WorstCase, EvalError> {
+        if let Some(recording) = &self.recording {
+            return Ok(recording.worst_case(&row.task));
+        }
         let (agents, context) = self.seat(&cell.globals, row, seed)?;
-        let plan = |knows_task| {
-            worst_case(&cell.globals, (&self.method, &agents, self.span), &context, knows_task)
+        let globals = &cell.globals;
+        let plan = |knows_task| match &self.candidates {
+            Some(candidates) => {
+                dearest_candidate(globals, (candidates, &agents, self.span), &context, knows_task)
+            }
+            None => worst_case(globals, (&self.method, &agents, self.span), &context, knows_task),
         };
         let planned = if has_data {
             plan(true)
@@ -330,7 +401,7 @@ impl Arm {
         Ok(worst)
     }
 
-    fn include_case(&mut self, worst: &WorstCase) {
+    pub(super) fn include_case(&mut self, worst: &WorstCase) {
         for model in &worst.models {
             if !self.models.contains(model) {
                 self.models.push(model.clone());

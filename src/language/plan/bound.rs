@@ -1,9 +1,9 @@
 //! The abstract values of the planner: what can be said of a value before any model has replied.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
+use super::cost::task_bytes;
 use crate::diagnostic::Span;
 use crate::language::eval::{element, operate, plain_field};
 use crate::language::syntax::ast::Operator;
@@ -18,17 +18,19 @@ pub enum Bound {
     Never,
     Known(Value),
     AtMost(f64),
-    List(Rc<ListBound>),
+    List(Arc<ListBound>),
     Record {
-        fields: Rc<[(Name, Bound)]>,
+        fields: Arc<[(Name, Bound)]>,
         /// Whether it may have other fields too.
         is_open: bool,
     },
     /// One of these.
     Agent(AgentSet),
-    Message(Rc<MessageBound>),
+    Message(Arc<MessageBound>),
     /// One of these declarations.
-    Closures(Rc<[ClosureBound]>),
+    Closures(Arc<[ClosureBound]>),
+    /// Unknown, but about as large as this. It only serves to estimate the length of prompts.
+    Like(Value),
     #[default]
     Unknown,
 }
@@ -37,6 +39,7 @@ pub enum Bound {
 #[derive(Debug, Clone)]
 pub struct ClosureBound {
     pub item: ItemId,
+    pub name: Name,
     pub arguments: Vec<Option<Bound>>,
     /// The exposures around a method.
     pub through: Vec<Bound>,
@@ -47,9 +50,20 @@ impl ClosureBound {
     pub fn is_known(&self) -> bool {
         self.arguments.iter().flatten().all(|argument| argument.known().is_some())
     }
+
+    /// The declaration with an example of each argument.
+    pub fn example(&self) -> Value {
+        let arguments = self.arguments.iter().map(|argument| argument.as_ref().map(Bound::example));
+        Value::Closure(Arc::new(Closure {
+            item: self.item,
+            name: self.name.clone(),
+            arguments: arguments.collect(),
+            through: self.through.iter().map(Bound::example).collect(),
+        }))
+    }
 }
 
-pub type AgentSet = Rc<[Arc<Agent>]>;
+pub type AgentSet = Arc<[Arc<Agent>]>;
 
 #[derive(Debug)]
 pub struct ListBound {
@@ -140,7 +154,7 @@ impl Bound {
         if most <= 0.0 {
             Self::Known(Vec::new().into())
         } else {
-            Self::List(Rc::new(ListBound { most: most.ceil(), is_exact, item }))
+            Self::List(Arc::new(ListBound { most: most.ceil(), is_exact, item }))
         }
     }
 
@@ -198,7 +212,8 @@ impl Bound {
     pub fn example(&self) -> Value {
         const LONGEST: f64 = 5_000.0;
         match self {
-            Self::Known(value) => value.clone(),
+            Self::Known(value) | Self::Like(value) => value.clone(),
+            Self::Closures(closures) => closures.first().map(ClosureBound::example).into(),
             Self::AtMost(most) => most.floor().into(),
             Self::List(items) => match items.item.example() {
                 Value::None => Value::None,
@@ -290,6 +305,9 @@ impl Bound {
             }
             Self::Known(value) => Self::any_of(value.as_slice().iter().cloned().map(Self::Known)),
             Self::List(items) => items.item.clone(),
+            Self::Like(Value::List(items)) => {
+                items.first().cloned().map_or(Self::Unknown, Self::Like)
+            }
             _ => Self::Unknown,
         }
     }
@@ -324,6 +342,7 @@ impl Bound {
             Self::Agent(agents) => Self::any_of(
                 agents.iter().map(|agent| agent.field(name).map_or(Self::Unknown, Self::Known)),
             ),
+            Self::Like(value) => plain_field(value, name).map_or(Self::Unknown, Self::Like),
             Self::Message(made) if name == "agent" => Self::of_agents(made.authors.clone()),
             _ => Self::Unknown,
         }
@@ -361,7 +380,8 @@ impl Bound {
             let arguments =
                 closure.arguments.iter().map(|argument| argument.clone().map(Self::Known));
             let through = closure.through.iter().cloned().map(Self::Known).collect();
-            ClosureBound { item: closure.item, arguments: arguments.collect(), through }
+            let name = closure.name.clone();
+            ClosureBound { item: closure.item, name, arguments: arguments.collect(), through }
         };
         match self {
             Self::Never => Some(Vec::new()),
@@ -380,8 +400,10 @@ impl Bound {
                 Self::of_agents(distinct(one.iter().chain(&*another)))
             }
             (Self::Known(one), Self::Known(another)) if is_same(one, another) => self,
-            (Self::Message(one), Self::Message(another)) if Rc::ptr_eq(one, another) => self,
-            (Self::Message(one), Self::Message(another)) => Self::Message(Rc::new(one.or(another))),
+            (Self::Message(one), Self::Message(another)) if Arc::ptr_eq(one, another) => self,
+            (Self::Message(one), Self::Message(another)) => {
+                Self::Message(Arc::new(one.or(another)))
+            }
             _ if self.is_list() && other.is_list() => {
                 let is_exact =
                     self.is_exact() && other.is_exact() && self.length() == other.length();
@@ -407,6 +429,7 @@ impl Bound {
                 };
                 Self::Record { fields: one.iter().chain(new).map(either).collect(), is_open }
             }
+            _ if let Some(larger) = larger_example(&self, &other) => Self::Like(larger),
             // `none` leads to no ask, so the bounds of the other side hold for both.
             (Self::Known(Value::None), present) | (present, Self::Known(Value::None)) => {
                 present.loosened()
@@ -418,7 +441,7 @@ impl Bound {
     /// The same bounds, without the claim to know the value.
     fn loosened(&self) -> Bound {
         match self {
-            Self::Known(_) if self.is_list() => Self::List(Rc::new(ListBound {
+            Self::Known(_) if self.is_list() => Self::List(Arc::new(ListBound {
                 most: self.length(),
                 is_exact: false,
                 item: self.item(),
@@ -452,6 +475,11 @@ impl Bound {
                 self.is_exact() && right.is_exact(),
                 self.item().or(right.item()),
             ),
+            (Operator::Add, Self::Like(Value::Text(_)), _)
+            | (Operator::Add, _, Self::Like(Value::Text(_))) => {
+                operate(operator, &self.example(), &right.example())
+                    .map_or(Self::Unknown, Self::Like)
+            }
             (Operator::Add, ..) => Self::at_most(self.ceiling() + right.ceiling()),
             (Operator::Subtract, ..) if let Some(constant) = constant => {
                 Self::at_most(self.ceiling() - constant)
@@ -477,6 +505,20 @@ impl Bound {
             _ => Self::Unknown,
         })
     }
+}
+
+/// The larger of the two, counting only examples and tasks. `None` if neither is one.
+fn larger_example(one: &Bound, other: &Bound) -> Option<Value> {
+    let sized = |bound: &Bound| match bound {
+        Bound::Known(value @ Value::Graded(row)) | Bound::Like(value @ Value::Graded(row)) => {
+            Some((task_bytes(&row.task), value.clone()))
+        }
+        Bound::Like(value @ Value::Text(text)) => Some((text.len(), value.clone())),
+        Bound::Like(value) => Some((0, value.clone())),
+        _ => None,
+    };
+    let examples = sized(one).into_iter().chain(sized(other));
+    examples.max_by_key(|(size, _)| *size).map(|(_, value)| value)
 }
 
 /// Stricter than `==`, which compares agents by name alone: two of one name can cost differently.

@@ -139,12 +139,12 @@ fn columns(written: &Value) -> Result<Columns, ErrorMessage> {
     Ok(columns)
 }
 
-fn unreadable(path: &str, span: Span, cause: &str) -> Diagnostic {
+pub(super) fn unreadable(path: &str, span: Span, cause: &str) -> Diagnostic {
     Diagnostic::new(Code::Unreadable, span, format!("cannot read `{path}`: {cause}"))
         .help("a path starts from the folder of the file that names it")
 }
 
-fn located(code: Code, path: &str, problem: ErrorMessage) -> Diagnostic {
+pub(super) fn located(code: Code, path: &str, problem: ErrorMessage) -> Diagnostic {
     Diagnostic::in_file(code, path, problem.line, problem.message).help_if(problem.help)
 }
 

@@ -20,6 +20,7 @@ impl Study {
         let sources = program.sources.iter().filter(|source| source.is_file());
         let mut files: BTreeSet<_> = sources.map(|source| source.name.as_str()).collect();
         files.extend(program.fitted.iter().map(|(path, _)| path.as_str()));
+        files.extend(self.recordings().map(|recording| recording.path.as_str()));
         files.extend(self.scripts.keys().map(String::as_str));
         files.extend(self.datasets.iter().flat_map(|dataset| &dataset.paths).map(String::as_str));
         files

@@ -7,6 +7,7 @@ use super::{PlannedCost, WorstCase};
 use crate::answer::{AnswerKind, OpenAnswers};
 use crate::data::TaskRow;
 use crate::language::compile::{Body, Program, RUBRIC_SCOPE, Shape};
+use crate::language::eval::Globals;
 use crate::language::value;
 use crate::language::value::{Agent, Closure, Model, SettingKind, Value};
 
@@ -31,7 +32,7 @@ pub enum Grader {
 }
 
 impl Grader {
-    pub fn of(value: &Value, program: &Program) -> Result<Option<Self>, String> {
+    pub fn of(value: &Value, globals: &Globals) -> Result<Option<Self>, String> {
         Ok(Some(match value {
             Value::Model(model) if let Some(program) = model.program() => {
                 Self::Command { model: model.clone(), program: program.clone() }
@@ -46,7 +47,7 @@ impl Grader {
                 (SettingKind::Judge, Value::Model(model)) => {
                     let rubric = setting.get("with").as_closure().cloned();
                     if let Some(rubric) = &rubric {
-                        check_rubric(rubric, program)?;
+                        check_rubric(rubric, globals)?;
                     }
                     // A rubric that skipped the right answers would give a biased mean.
                     let always = setting.get("always").as_bool().unwrap_or(rubric.is_some());
@@ -87,12 +88,13 @@ impl Grader {
         let is_long = row.task.kind == AnswerKind::Open(OpenAnswers::Long);
         // A long answer is a whole reply. A short one is covered by `GRADING_TOKENS`.
         let longest_reply = method.models.iter().map(|model| model.max_tokens).max().unwrap_or(0);
-        let answer_tokens = if is_long { longest_reply } else { 0 };
+        let longest_reply = method.recorded_tokens.max(longest_reply.into());
+        let answer_tokens = if is_long { longest_reply } else { 0.0 };
         let gold = row.gold.answer.as_ref().map_or(0, String::len);
         let texts = tokens_in(rubric + gold + task_bytes(&row.task));
         cost_of_asking(
             &Agent::plain("judge".into(), model.clone()),
-            GRADING_TOKENS + texts + f64::from(answer_tokens),
+            GRADING_TOKENS + texts + answer_tokens,
             output_limit(model, model.max_tokens.into()),
             wants_an_answer,
         )
@@ -129,7 +131,9 @@ impl Grader {
     }
 }
 
-fn check_rubric(rubric: &Closure, program: &Program) -> Result<(), String> {
+fn check_rubric(rubric: &Closure, globals: &Globals) -> Result<(), String> {
+    let program = &globals.program;
+    let reads_result = globals.templates.free_names(rubric.item, program).contains("result");
     let item = program.item(rubric.item);
     if matches!(&item.body, Body::Prompt(prompt) if prompt.has_default_shape || prompt.shape == Shape::Embedding)
     {
@@ -139,12 +143,12 @@ fn check_rubric(rubric: &Closure, program: &Program) -> Result<(), String> {
         ));
     }
     if let Body::Prompt(prompt) = &item.body
-        && (prompt.mentions.seen || prompt.mentions.own)
+        && (prompt.mentions.seen || prompt.mentions.own || reads_result)
         && !program.is_of_earlier_format
     {
         return Err(format!(
             "rubric `{}` reads messages, but a rubric gets only the task, `gold` and `candidate`; \
-             judging a transcript is a job for `scans`, which this release does not have yet",
+             judging a transcript is a job for `scans`",
             rubric.name
         ));
     }

@@ -1,13 +1,12 @@
 //! What makes two runs the same experiment: all that their predictions depend on. Comments,
-//! layout, metrics, claims, the budget and the pace of calls are no part of it.
-
-use std::collections::BTreeSet;
+//! layout, metrics, scans, claims, the budget and the pace of calls are no part of it.
 
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
-use super::{Cell, Grader, Study};
+use super::{Arm, Cell, Grader, Study};
 use crate::data::{TaskRow, to_common_row};
+use crate::diagnostic::Span;
 use crate::language::compile::Body;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Agent, Behaviour, Endpoint, ItemId, Model, Tool, Value};
@@ -21,6 +20,16 @@ fn describe_row(row: &TaskRow) -> String {
     serde_json::to_string(&described).unwrap_or_default()
 }
 
+fn with_rows(mut key: Key, rows: &[TaskRow]) -> Key {
+    for some in rows.chunks(ROWS_AT_ONCE) {
+        let described: Vec<_> = some.par_iter().map(describe_row).collect();
+        for row in &described {
+            key = key.text(row);
+        }
+    }
+    key
+}
+
 impl Study {
     /// The same for every shard.
     pub fn identity(&self) -> String {
@@ -29,12 +38,7 @@ impl Study {
         for cell in &self.cells {
             if !hashed.contains(&cell.tasks.as_ptr()) {
                 hashed.push(cell.tasks.as_ptr());
-                for rows in cell.tasks.chunks(ROWS_AT_ONCE) {
-                    let rows: Vec<_> = rows.par_iter().map(describe_row).collect();
-                    for row in &rows {
-                        key = key.text(row);
-                    }
-                }
+                key = with_rows(key, &cell.tasks);
             }
             let dataset = hashed.iter().position(|tasks| *tasks == cell.tasks.as_ptr());
             key = key.text(&json!([dataset, self.describe_cell(cell)]).to_string());
@@ -46,7 +50,7 @@ impl Study {
         let mut named = Vec::new();
         let mut arms = Vec::with_capacity(cell.arms.len());
         for arm in &cell.arms {
-            let method = self.describe(&arm.method, &mut named);
+            let method = self.describe_method(arm, &mut named);
             let agents = self.describe(&arm.agents, &mut named);
             arms.push(json!([arm.name, method, agents, arm.deal]));
         }
@@ -61,7 +65,7 @@ impl Study {
         }
         let fitted: Vec<_> = self.program.fitted.iter().map(|(_, value)| value.to_json()).collect();
         // A program may also be named within a method, where only its words are described.
-        let files: BTreeSet<_> = self.fingerprints.files.values().collect();
+        let files = &self.fingerprints.of_results;
         json!({
             "params": cell.params,
             "seeds": cell.seeds,
@@ -72,6 +76,20 @@ impl Study {
             "inject": cell.inject,
             "files": files,
         })
+    }
+
+    /// A method that waits for a fit is described by how it is written, since its value is a stand-in.
+    pub(super) fn describe_method(&self, arm: &Arm, named: &mut Vec<ItemId>) -> Json {
+        if arm.awaits_fit() {
+            return self.describe_code(self.origin.experiment, arm.span, named);
+        }
+        self.describe(&arm.method, named)
+    }
+
+    /// A part of the declaration `owner` by its tokens. What it names is added to `named`.
+    fn describe_code(&self, owner: ItemId, span: Span, named: &mut Vec<ItemId>) -> Json {
+        named.extend(self.program.item(owner).uses_within(span));
+        meaningful_tokens(self.program.sources.text(span)).collect()
     }
 
     pub(super) fn describe_grader(&self, grader: &Grader, named: &mut Vec<ItemId>) -> Json {
@@ -94,25 +112,34 @@ impl Study {
         named: &mut Vec<ItemId>,
     ) -> Json {
         let item = self.program.item(id);
-        if matches!(item.body, Body::Constant { .. } | Body::Panel(_)) {
-            return self.describe(&cell.globals.get(id).unwrap_or_default(), named);
-        }
-        named.extend(item.uses.iter().map(|(used, _)| *used));
-        let source = self.program.sources.text(item.span);
-        let kept = tokens(source).filter(|token| {
-            !matches!(token.kind, TokenKind::Comment | TokenKind::Newline | TokenKind::Mark(','))
-        });
+        let written = meaningful_tokens(self.program.sources.text(item.span));
+        let used = item.uses.iter().map(|(used, _)| *used);
         match &item.body {
+            Body::Constant { value, replacement, .. } if cell.fit_bounds.contains_key(&id) => {
+                self.describe_code(id, replacement.as_ref().unwrap_or(value).span, named)
+            }
+            Body::Constant { .. } | Body::Panel(_) => {
+                self.describe(&cell.globals.get(id).unwrap_or_default(), named)
+            }
+            Body::Fit(fit) => {
+                let plan = cell.fits.iter().find(|plan| plan.item == id);
+                let given = plan.map(|plan| {
+                    (with_rows(Key::new("fit"), &plan.cell.tasks).hex(), &plan.cell.arms[0].deal)
+                });
+                // Its name keys its draws.
+                json!([item.name.text, given, self.describe_code(id, fit.body.span, named)])
+            }
             // Its indentation is layout too.
             Body::Prompt(prompt) => {
-                let head =
-                    kept.take_while(|token| !source[token.range.clone()].starts_with("\"\"\""));
-                json!([
-                    head.map(|token| &source[token.range]).collect::<Vec<_>>(),
-                    prompt.template.value
-                ])
+                named.extend(used);
+                let head: Vec<_> =
+                    written.take_while(|token| !token.starts_with("\"\"\"")).collect();
+                json!([head, prompt.template.value])
             }
-            _ => kept.map(|token| &source[token.range]).collect(),
+            _ => {
+                named.extend(used);
+                written.collect()
+            }
         }
     }
 
@@ -120,6 +147,11 @@ impl Study {
     pub(super) fn describe(&self, value: &Value, named: &mut Vec<ItemId>) -> Json {
         match value {
             Value::Model(model) => self.describe_model(model),
+            _ if let Some(setting) = value.as_recorded() => {
+                let path = setting.get("path").as_text();
+                let recording = self.recordings().find(|recording| Some(&*recording.path) == path);
+                json!({ "recorded": recording.map(|recording| &recording.digest) })
+            }
             Value::Agent(agent) => {
                 // Its index is its place in the list that holds it.
                 let Agent {
@@ -196,6 +228,14 @@ impl Study {
             "repair": repair,
         })
     }
+}
+
+/// Without comments and layout.
+fn meaningful_tokens(source: &str) -> impl Iterator<Item = &str> {
+    let kept = tokens(source).filter(|token| {
+        !matches!(token.kind, TokenKind::Comment | TokenKind::Newline | TokenKind::Mark(','))
+    });
+    kept.map(|token| &source[token.range])
 }
 
 fn describe_endpoint(endpoint: &Endpoint) -> Json {

@@ -55,7 +55,8 @@ impl Cell {
                 .model()
                 .map_or(Some(ProgramToStart::Sandbox), |model| ProgramToStart::of_model(model))
         };
-        arm.starts().chain(self.grader.as_ref().and_then(of_grader))
+        let of_scans = self.scans.iter().filter_map(|scan| ProgramToStart::of_model(&scan.model));
+        arm.starts().chain(self.grader.as_ref().and_then(of_grader)).chain(of_scans)
     }
 }
 
@@ -63,7 +64,7 @@ impl Study {
     /// All that its trials may start, each once.
     pub fn starts(&self) -> Vec<ProgramToStart> {
         let mut distinct = Vec::new();
-        for cell in &self.cells {
+        for cell in self.cells_and_fits() {
             for start in cell.arms.iter().flat_map(|arm| cell.starts(arm)) {
                 if !distinct.contains(&start) {
                     distinct.push(start);
@@ -93,15 +94,18 @@ impl Study {
 
 /// What stands for each program in keys and identities: its words, with the content of each file of
 /// the project in place of that file's name, and the content of all other code that it runs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fingerprints {
     programs: Vec<Fingerprint>,
     /// The SHA-256 of each such file.
     pub files: BTreeMap<String, String>,
+    /// The digests of those that results depend on. A scan's files are no part of a run's identity.
+    pub of_results: BTreeSet<String>,
     /// For the key of each program's words, the SHA-256 of each file of code that they do not name.
     pub imports: BTreeMap<String, BTreeSet<String>>,
 }
 
+#[derive(Clone)]
 struct Fingerprint {
     program: ExternalProgram,
     key: String,
@@ -112,13 +116,18 @@ struct Fingerprint {
 impl Fingerprints {
     pub(super) fn take(study: &Study, loader: &dyn Loader) -> Self {
         let mut taken = Self::default();
-        for grader in study.cells.iter().filter_map(|cell| cell.grading_model()?.program()) {
+        for grader in study.cells_and_fits().filter_map(|cell| cell.grading_model()?.program()) {
             taken.add(grader, loader.for_graders().unwrap_or(loader));
         }
-        for start in study.starts() {
+        for start in study.cells_and_fits().flat_map(|cell| &cell.arms).flat_map(Arm::starts) {
             if let ProgramToStart::Program(program) = start {
                 taken.add(&program, loader);
             }
+        }
+        taken.of_results = taken.files.values().cloned().collect();
+        let scans = study.cells.iter().flat_map(|cell| &cell.scans);
+        for program in scans.filter_map(|scan| scan.model.program()) {
+            taken.add(program, loader);
         }
         // The migration must find a run's replies under the keys that the run gave them.
         if !study.program.is_of_earlier_format {

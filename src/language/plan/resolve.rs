@@ -2,9 +2,13 @@
 
 mod advice;
 mod budget;
+mod fits;
 mod gold;
 mod metrics;
+mod overlap;
 mod part;
+mod recorded;
+mod refit;
 mod scenario;
 mod stopping;
 mod sweep;
@@ -18,14 +22,17 @@ use std::sync::Arc;
 use super::arm::PlanScope;
 use super::datasets::Script;
 use super::programs::Fingerprints;
-use super::{Arm, Cell, Grader, Study};
-use crate::data::{Shuffler, TasksBySeed, column_name};
+use super::worst_case::FitBounds;
+use super::{Arm, Cell, Grader, Recording, Scan, Study};
+use crate::data::{Shuffler, column_name};
 use crate::diagnostic::{Code, Diagnostic, Loader, Span, one_of};
 use crate::language::builtin::deal;
 use crate::language::compile::{Body, Experiment, Expr, Program};
 use crate::language::eval::{EvalError, Globals};
 use crate::language::value::{Behaviour, ItemId, Name, Setting, Value};
 use crate::record::{Dataset, InjectionPosition, Selection, Setup};
+use fits::{CellFits, KnownFits};
+pub use refit::StudyOrigin;
 use sweep::SweepChoice;
 
 const DEFAULT_SEED: u64 = 42;
@@ -52,6 +59,19 @@ pub fn resolve(
     loader: &dyn Loader,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Study> {
+    let origin = StudyOrigin { experiment: id, purpose, selection, fits: KnownFits::default() };
+    resolve_from(program, origin, Vec::new(), loader, diagnostics)
+}
+
+/// `datasets` are not read again.
+fn resolve_from(
+    program: &Arc<Program>,
+    origin: StudyOrigin,
+    datasets: Vec<Dataset>,
+    loader: &dyn Loader,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<Study> {
+    let StudyOrigin { experiment: id, purpose, selection, fits } = origin;
     let Body::Experiment(experiment) = &program.item(id).body else { return None };
     let reported = diagnostics.len();
     let mut resolver = StudyResolver {
@@ -63,7 +83,11 @@ pub fn resolve(
         selection,
         loader,
         diagnostics,
-        datasets: Vec::new(),
+        datasets,
+        purpose,
+        fitted_items: program.fitted_items(id),
+        fits,
+        recordings: Vec::new(),
     };
     let study = match resolver.study(program) {
         Ok(study) => study,
@@ -90,6 +114,12 @@ struct StudyResolver<'a> {
     diagnostics: &'a mut Vec<Diagnostic>,
     /// Each `data` met so far, so that cells share their tasks.
     datasets: Vec<Dataset>,
+    /// The same for the files of recorded rows.
+    recordings: Vec<Arc<Recording>>,
+    purpose: StudyPurpose,
+    /// The fits that it leads to, and the constants that use them.
+    fitted_items: Vec<ItemId>,
+    fits: KnownFits,
 }
 
 /// An error of `None` is already reported.
@@ -106,6 +136,13 @@ impl StudyResolver<'_> {
         let shard = self.selection.shard;
         let mut study = Study {
             program: program.clone(),
+            fits: fits::needed_by(&cells),
+            origin: StudyOrigin {
+                experiment: self.id,
+                purpose: self.purpose,
+                selection: self.selection.clone(),
+                fits: std::mem::take(&mut self.fits),
+            },
             cells,
             setup: Setup {
                 name: item.name.text.to_string(),
@@ -133,10 +170,12 @@ impl StudyResolver<'_> {
         let mut shuffler = Shuffler::default();
         for cell in &mut study.cells {
             cell.tasks_by_seed = shuffler.tasks_by_seed(&cell.tasks, &cell.seeds);
+            self.check_recorded_rows(cell)?;
             self.bound(cell, scope)?;
             self.refuse_missing_question(cell)?;
             self.check_analyses(cell);
         }
+        self.warn_of_unused_lines(&study.cells);
         self.refuse_credentials(&study)?;
         study.scripts = self.scripts(&study);
         self.watch_for_gold_in_data(&mut study);
@@ -150,7 +189,8 @@ impl StudyResolver<'_> {
     /// The checker sees only the models and programs whose arguments are constant.
     fn refuse_credentials(&self, study: &Study) -> Resolved<()> {
         let of_models = study.models().into_iter().find_map(|model| model.credential());
-        let mut tools = study.arms().flat_map(|arm| &arm.tools);
+        let arms = study.cells_and_fits().flat_map(|cell| &cell.arms);
+        let mut tools = arms.flat_map(|arm| &arm.tools);
         match of_models.or_else(|| tools.find_map(|tool| tool.program()?.credential())) {
             Some(credential) if self.is_strict => {
                 let refusal =
@@ -193,7 +233,7 @@ impl StudyResolver<'_> {
         let swept: Vec<_> =
             chosen.iter().map(|(param, value, _)| (*param, value.clone())).collect();
         let experiment = self.experiment;
-        let globals = Arc::new(defaults.with(&swept));
+        let CellFits { globals, bounds, plans } = self.plan_fits(defaults.with(&swept), chosen)?;
         let params = experiment
             .sweep
             .iter()
@@ -202,41 +242,37 @@ impl StudyResolver<'_> {
         let defaults = globals.program.defaults.iter();
         let defaults = defaults.map(|(name, item)| Ok((name.clone(), globals.get(*item)?)));
         let defaults = defaults.collect::<Result<_, EvalError>>()?;
+        let tasks = self.tasks(&globals)?;
+        let seeds = self.seeds(&globals)?;
         let mut cell = Cell {
             params: params.collect(),
-            tasks: self.tasks(&globals)?,
-            tasks_by_seed: TasksBySeed::default(),
-            seeds: self.seeds(&globals)?,
-            has_episodes: false,
             arms: experiment
                 .rows
                 .iter()
-                .map(|row| self.arm(row, &globals))
+                .map(|row| self.arm(row, &globals, &bounds))
                 .collect::<Resolved<_>>()?,
-            metrics: Vec::new(),
-            grader: None,
-            grades_messages: false,
+            scans: self.scans(&globals)?,
             cluster: self.optional_text(&experiment.cluster, &globals)?,
-            by: Vec::new(),
-            inject: None,
             shows_gold: self.optional_text(&experiment.shows_gold, &globals)?,
             labels: self.labels(&globals)?,
-            gold_leaks: Vec::new(),
             analyses: self.analyses(&globals)?,
-            claims: Vec::new(),
-            claims_left_out: Vec::new(),
-            blocks: None,
             defaults,
-            globals,
+            fits: plans,
+            fit_bounds: bounds,
+            ..Cell::new(globals, tasks, seeds)
         };
+        self.refuse_overlap(&cell)?;
         let repeats_one_task = cell.tasks.len() == 1 && cell.seeds.len() > 1;
         // The runs that are migrated counted only tasks.
         cell.has_episodes = (repeats_one_task || experiment.data.is_none()) && self.is_strict;
-        cell.grader = self.grader(&cell)?;
+        if self.has_data {
+            cell.grader = self.grader(&cell)?;
+        }
         cell.by = self.breakdown_columns(&cell)?;
         cell.inject = self.inject(&cell)?;
         self.add_metrics_and_claims(&mut cell)?;
         self.keep_named_methods(&mut cell)?;
+        self.keep_needed_fits(&mut cell);
         let analysis_grades_messages = cell.analysis_plans().any(|(_, plan)| plan.grades_messages);
         // The runs that are migrated graded only their decisions.
         cell.grades_messages = (cell.grades_messages || analysis_grades_messages) && self.is_strict;
@@ -264,11 +300,9 @@ impl StudyResolver<'_> {
     }
 
     fn grader(&self, cell: &Cell) -> Resolved<Option<Grader>> {
-        let Some(written) = self.experiment.grader.as_ref().filter(|_| self.has_data) else {
-            return Ok(None);
-        };
+        let Some(written) = &self.experiment.grader else { return Ok(None) };
         let value = cell.globals.evaluate(self.id, written)?;
-        let grader = Grader::of(&value, &cell.globals.program)
+        let grader = Grader::of(&value, &cell.globals)
             .or_else(|cause| refuse(Code::Type, written.span, cause, "see `cider doc judge`"))?;
         let refusal = cell.tasks.iter().find_map(|row| grader.as_ref()?.refusal(row));
         match refusal {
@@ -280,6 +314,26 @@ impl StudyResolver<'_> {
             ),
             None => Ok(grader),
         }
+    }
+
+    fn scans(&self, globals: &Globals) -> Resolved<Vec<Scan>> {
+        let mut scans = Vec::new();
+        for declared in self.experiment.scans.iter().filter(|_| self.has_data) {
+            let help = "a scan's prompt reads `result.messages`; see `cider doc scans`";
+            let span = declared.prompt.span;
+            let model = globals.evaluate(self.id, &declared.model)?;
+            let (Value::Model(model), Value::Closure(prompt)) =
+                (model, globals.evaluate(self.id, &declared.prompt)?)
+            else {
+                return refuse(Code::Type, span, "a scan needs a model and a prompt".into(), help);
+            };
+            let scan = Scan { name: declared.name.clone(), model, prompt };
+            if let Some(cause) = scan.refusal(globals) {
+                return refuse(Code::Type, span, cause, help);
+            }
+            scans.push(scan);
+        }
+        Ok(scans)
     }
 
     /// The labels that rows are shown under, by row name.
@@ -368,10 +422,19 @@ impl StudyResolver<'_> {
     }
 
     fn arm(
-        &self,
+        &mut self,
         row: &crate::language::compile::ArmDeclaration,
         globals: &Globals,
+        fits: &Arc<FitBounds>,
     ) -> Resolved<Arm> {
+        let candidates = self.candidates(&row.method, globals, fits)?;
+        let method = match &candidates {
+            Some(candidates) => candidates.method.example(),
+            None => globals.evaluate(self.id, &row.method)?,
+        };
+        if let Some(setting) = method.as_recorded() {
+            return self.recorded_arm(row, setting, globals);
+        }
         let written = row.agents.as_ref().unwrap_or(&self.experiment.agents);
         let agents = globals.evaluate(self.id, written)?;
         if agents.as_slice().is_empty() {
@@ -385,8 +448,9 @@ impl StudyResolver<'_> {
         let evidence = if row.deal.is_some() { &row.deal } else { &self.experiment.evidence };
         let evidence = self.optional(evidence, globals)?;
         let deal = evidence.as_setting().and_then(|shards| deal(shards).ok());
-        let method = globals.evaluate(self.id, &row.method)?;
-        Ok(Arm::new(row.name.text.clone(), row.span, method, agents, deal))
+        let mut arm = Arm::new(row.name.text.clone(), row.span, method, agents, deal);
+        arm.candidates = candidates;
+        Ok(arm)
     }
 
     fn bound(&mut self, cell: &mut Cell, scope: PlanScope) -> Resolved<()> {

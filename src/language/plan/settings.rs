@@ -21,6 +21,10 @@ impl Study {
         for (path, script) in &self.scripts {
             settings.insert(format!("the script {path}"), digest_of(&json!(script.digest)));
         }
+        for recording in self.recordings() {
+            let digest = digest_of(&json!(recording.digest));
+            settings.insert(format!("the file {}", recording.path), digest);
+        }
         for (path, value) in &self.program.fitted {
             settings.insert(format!("the file {path}"), digest_of(&value.to_json()));
         }
@@ -41,14 +45,17 @@ impl Study {
             self.add_grader(grader, &mut named, &mut settings);
         }
         for arm in &cell.arms {
-            self.describe(&arm.method, &mut named);
+            let described = self.describe_method(arm, &mut named);
             add_arm(arm, &mut settings);
+            if arm.awaits_fit() {
+                settings.insert(format!("{}'s call", arm.name), digest_of(&described));
+            }
         }
         self.add_declarations(cell, named, &mut settings);
         settings
     }
 
-    /// What its methods, graders and metrics are given and made of, in every cell. Unlike its
+    /// What its methods, graders, scans and metrics are given and made of, in every cell. Unlike its
     /// identity, this leaves out the fields of a `json` file that nothing reads.
     pub fn behaviour(&self) -> Json {
         let mut cells = Vec::new();
@@ -56,8 +63,15 @@ impl Study {
             let mut named = Vec::new();
             let metrics = cell.metrics.iter().map(|metric| Value::Closure(metric.closure.clone()));
             let arms = cell.arms.iter().flat_map(|arm| [arm.method.clone(), arm.agents.clone()]);
-            let values: Vec<_> =
-                arms.chain(metrics).map(|value| self.describe(&value, &mut named)).collect();
+            let scans = cell.scans.iter().flat_map(|scan| {
+                [Value::Model(scan.model.clone()), Value::Closure(scan.prompt.clone())]
+            });
+            let values: Vec<_> = arms
+                .chain(metrics)
+                .chain(scans)
+                .map(|value| self.describe(&value, &mut named))
+                .collect();
+            named.extend(cell.fits.iter().map(|fit| fit.item));
             let mut settings = SettingsByName::new();
             if let Some(grader) = &cell.grader {
                 self.add_grader(grader, &mut named, &mut settings);

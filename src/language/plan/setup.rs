@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::written::all_arguments;
 use super::{Arm, Cell, ProgramToStart, Study};
 use crate::diagnostic::{Diagnostic, file_name};
 use crate::language::value::{Api, Behaviour, Endpoint, Model, Provider, ReplyStyle, Value};
@@ -54,9 +55,15 @@ impl Study {
                 "Faults are injected: one message of each result is wrong on purpose.".into(),
             );
         }
-        for notice in self.datasets.iter().flat_map(|dataset| &dataset.notes.notices) {
-            if !notices.contains(notice) {
-                notices.push(notice.clone());
+        let of_recordings = self.cells.iter().flat_map(|cell| {
+            let of_arm =
+                |arm: &Arm| Some(arm.recording.as_ref()?.notice(&arm.name, cell.seeds.len()));
+            cell.arms.iter().filter_map(of_arm)
+        });
+        let of_data = self.datasets.iter().flat_map(|dataset| dataset.notes.notices.clone());
+        for notice in of_recordings.chain(of_data) {
+            if !notices.contains(&notice) {
+                notices.push(notice);
             }
         }
         notices
@@ -64,7 +71,7 @@ impl Study {
 
     /// Says so if agents can get at the right answers.
     fn gold_notice(&self) -> Option<String> {
-        let leaks: BTreeSet<_> = self.cells.iter().flat_map(|cell| &cell.gold_leaks).collect();
+        let leaks: BTreeSet<_> = self.cells_and_fits().flat_map(|cell| &cell.gold_leaks).collect();
         let ways: String = leaks.iter().map(|leak| format!("; {}", without_ticks(leak))).collect();
         match self.cells.iter().find_map(|cell| cell.shows_gold.as_ref()) {
             Some(reason) => Some(format!("This study shows gold on purpose ({reason}){ways}.")),
@@ -107,6 +114,10 @@ impl Study {
         if let Some(price) = model.price.filter(|price| price.input + price.output > 0.0) {
             terms.push(format!("${} in and ${} out per million tokens", price.input, price.output));
         }
+        let mut scans = self.cells.iter().flat_map(|cell| &cell.scans);
+        if scans.any(|scan| scan.model.name == model.name) {
+            terms.push("the judge of scans".into());
+        }
         let mut graders = self.cells.iter().filter_map(Cell::grading_model);
         ModelSetup {
             name: model.name.clone(),
@@ -136,7 +147,7 @@ fn cell_setup(cell: &Cell) -> CellSetup {
         cluster: cell.cluster.clone(),
         by: cell.by.clone(),
         has_grader: cell.grader.is_some(),
-        scans: Vec::new(),
+        scans: cell.scans.iter().map(|scan| scan.setup(&cell.globals.program)).collect(),
         has_episodes: cell.has_episodes,
         blocks: cell.blocks.clone(),
         is_of_earlier_format: cell.globals.program.is_of_earlier_format,
@@ -150,9 +161,18 @@ fn arm_setup(cell: &Cell, arm: &Arm) -> ArmSetup {
         label: label.map(|(_, label)| label.clone()),
         call: arm.method.to_string(),
         agents: agent_names(&arm.agents),
-        is_simulated: arm.is_simulated(),
+        is_simulated: arm.is_simulated() || cell.scans.iter().any(|scan| scan.model.is_simulated()),
         ..ArmSetup::default()
     };
+    if let Some(recording) = &arm.recording {
+        // Its folder is left out, since a report travels.
+        setup.call = format!("recorded({})", recording.file_name());
+        setup.description = "Transcripts that another tool made.".into();
+        setup.recorded_in = Some(recording.file_name().into());
+    }
+    if let Some(method) = arm.method.as_closure() {
+        setup.arguments = all_arguments(method, &cell.globals);
+    }
     if let Some((item, method)) = arm.declaration(&cell.globals) {
         setup.description = without_ticks(&item.doc);
         setup.fidelity = method.fidelity.as_deref().map(String::from);

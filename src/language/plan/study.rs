@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::datasets::Script;
 use super::programs::Fingerprints;
-use super::{Arm, Grader, PlannedCost};
+use super::resolve::StudyOrigin;
+use super::worst_case::FitBounds;
+use super::{Arm, FitPlan, Grader, PlannedCost, Recording, Scan};
 use crate::data::{TaskRow, TasksBySeed};
 use crate::language::compile::Program;
 use crate::language::eval::Globals;
@@ -20,6 +22,9 @@ use crate::record::{
 pub struct Study {
     pub program: Arc<Program>,
     pub cells: Vec<Cell>,
+    /// Those that its cells need, each after those that it uses.
+    pub fits: Vec<Arc<FitPlan>>,
+    pub(super) origin: StudyOrigin,
     /// The same as plain data, which a run stores. It also lists the trials.
     pub setup: Setup,
     /// Each different `data` of the cells.
@@ -37,6 +42,9 @@ pub struct Study {
 pub struct Cell {
     pub globals: Arc<Globals>,
     pub params: Params,
+    pub fits: Vec<Arc<FitPlan>>,
+    /// What is known of the fits that have no value yet. `globals` has a stand-in for each.
+    pub(super) fit_bounds: Arc<FitBounds>,
     /// With their options in the file's order.
     pub tasks: Arc<[TaskRow]>,
     pub tasks_by_seed: TasksBySeed,
@@ -46,6 +54,7 @@ pub struct Cell {
     pub arms: Vec<Arm>,
     pub metrics: Vec<CellMetric>,
     pub grader: Option<Grader>,
+    pub scans: Vec<Scan>,
     /// Whether a listed metric, a claim or an analysis needs the grader to see every message's answer.
     pub grades_messages: bool,
     pub cluster: Option<String>,
@@ -104,13 +113,34 @@ impl Study {
         self.cells.iter().flat_map(|cell| &cell.arms)
     }
 
+    /// Those of its recorded rows.
+    pub fn recordings(&self) -> impl Iterator<Item = &Recording> {
+        self.arms().filter_map(|arm| arm.recording.as_deref())
+    }
+
+    /// Its cells, and those that its fits run in.
+    pub fn cells_and_fits(&self) -> impl Iterator<Item = &Cell> + Clone {
+        self.cells.iter().chain(self.fits.iter().map(|fit| &fit.cell))
+    }
+
+    /// Whether it has fits that are yet to be worked out.
+    pub fn awaits_fits(&self) -> bool {
+        !self.fits.is_empty() && self.setup.fits.is_empty()
+    }
+
+    /// The most that working out its fits can cost. A shard takes them from the cache.
+    pub fn worst_case_of_fits(&self) -> PlannedCost {
+        let fits = self.fits.iter().filter(|_| self.setup.shard.is_none());
+        fits.fold(PlannedCost::default(), |sum, fit| sum + fit.worst())
+    }
+
     /// Each model once.
     pub fn models(&self) -> Vec<&Arc<Model>> {
         let mut addresses = HashSet::new();
         let mut descriptions = HashSet::new();
         let mut models = Vec::new();
-        for cell in &self.cells {
-            for model in cell.arms.iter().flat_map(|arm| &arm.models).chain(cell.grading_model()) {
+        for cell in self.cells_and_fits() {
+            for model in cell.arms.iter().flat_map(|arm| &arm.models).chain(cell.judging_models()) {
                 // A model holds floats, so it is hashed as text. A sweep may have thousands.
                 if addresses.insert(Arc::as_ptr(model)) && descriptions.insert(format!("{model:?}"))
                 {
@@ -134,10 +164,11 @@ impl Study {
 
     /// The most that the study can cost if nothing is shared or cached.
     pub fn worst_case(&self) -> PlannedCost {
-        self.arms().fold(PlannedCost::default(), |sum, arm| sum + (arm.worst + arm.worst_extra))
+        self.arms().fold(self.worst_case_of_fits(), |sum, arm| sum + (arm.worst + arm.worst_extra))
     }
 
-    /// This shard's part of the budget, by its number of trials. The parts add up to the whole.
+    /// This shard's part of the budget, by its number of trials. The parts add up to what the fits
+    /// have left of the whole.
     pub fn share_of_budget(&self) -> StudyBudget {
         let Some(Shard { index, count }) = self.setup.shard else { return self.budget };
         let trials_before = |shard: usize| {
@@ -154,10 +185,13 @@ impl Study {
         let all = trials_before(count);
         let part =
             |whole: u64| (u128::from(whole) * end / all - u128::from(whole) * start / all) as u64;
+        let fits = self.setup.bill_of_fits();
+        let tokens = fits.input_tokens.saturating_add(fits.output_tokens);
+        let part_of_usd = |left: f64| left.max(0.0) * (end - start) as f64 / all as f64;
         StudyBudget {
-            calls: self.budget.calls.map(part),
-            tokens: self.budget.tokens.map(part),
-            usd: self.budget.usd.map(|whole| whole * (end - start) as f64 / all as f64),
+            calls: self.budget.calls.map(|whole| part(whole.saturating_sub(fits.calls as u64))),
+            tokens: self.budget.tokens.map(|whole| part(whole.saturating_sub(tokens))),
+            usd: self.budget.usd.map(|whole| part_of_usd(whole - fits.usd)),
         }
     }
 
@@ -171,7 +205,7 @@ impl Study {
 
     /// Whether any trial may call a real model or a program.
     pub fn calls_out(&self) -> bool {
-        self.cells.iter().any(|cell| cell.arms.iter().any(|arm| cell.calls_out(arm)))
+        self.cells_and_fits().any(|cell| cell.arms.iter().any(|arm| cell.calls_out(arm)))
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -180,6 +214,36 @@ impl Study {
 }
 
 impl Cell {
+    /// With no rows, and no setting.
+    pub(super) fn new(globals: Arc<Globals>, tasks: Arc<[TaskRow]>, seeds: Vec<u64>) -> Self {
+        Self {
+            globals,
+            params: Params::new(),
+            fits: Vec::new(),
+            fit_bounds: Arc::default(),
+            tasks,
+            tasks_by_seed: TasksBySeed::default(),
+            seeds,
+            has_episodes: false,
+            arms: Vec::new(),
+            metrics: Vec::new(),
+            grader: None,
+            scans: Default::default(),
+            grades_messages: false,
+            cluster: None,
+            by: Vec::new(),
+            inject: None,
+            shows_gold: None,
+            gold_leaks: Vec::new(),
+            labels: Vec::new(),
+            analyses: Vec::new(),
+            claims: Vec::new(),
+            claims_left_out: Vec::new(),
+            blocks: None,
+            defaults: Vec::new(),
+        }
+    }
+
     /// The seeds and tasks that fall to a shard, if the run does not stop early.
     pub fn grid(&self, shard: Option<Shard>) -> TrialGrid {
         let cases = if self.has_episodes { self.seeds.len() } else { self.tasks.len() };
@@ -209,6 +273,11 @@ impl Cell {
         self.grader.as_ref()?.model()
     }
 
+    /// Those of its grader and its scans.
+    pub fn judging_models(&self) -> impl Iterator<Item = &Arc<Model>> {
+        self.grading_model().into_iter().chain(self.scans.iter().map(|scan| &scan.model))
+    }
+
     /// Whether its grader, and not the gold alone, says which answers to a task are right.
     pub fn is_up_to_grader(&self, row: &TaskRow) -> bool {
         let program = &self.globals.program;
@@ -219,7 +288,7 @@ impl Cell {
 
     /// Whether a trial of `arm` may call a real model or a program.
     pub fn calls_out(&self, arm: &Arm) -> bool {
-        arm.models.iter().chain(self.grading_model()).any(|model| model.is_real())
+        arm.models.iter().chain(self.judging_models()).any(|model| model.is_real())
             || matches!(self.grader, Some(Grader::UnitTests { .. }))
     }
 

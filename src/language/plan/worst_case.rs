@@ -5,6 +5,7 @@ mod asks;
 mod builtins;
 mod exposures;
 mod faults;
+mod fits;
 mod independence;
 mod knowing;
 mod loops;
@@ -12,7 +13,6 @@ mod prompts;
 mod rewrites;
 mod speakers;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::PlannedCost;
@@ -23,6 +23,10 @@ use crate::language::eval::{EvalError, Globals, TaskContext, failed_assertion};
 use crate::language::syntax::ast::{Operator, Word};
 use crate::language::value::{Agent, ItemId, Model, Name, Shape, Value};
 use exposures::LinkUsage;
+pub use fits::{
+    Candidates, FitBounds, PlannedTrial, TrialBound, bound_of_constant, dearest_candidate,
+    stand_in_for_fit, worst_case_of_fit,
+};
 use independence::PrivatePrompt;
 use rewrites::{OuterExposure, PlannedRewrites};
 use speakers::Speakers;
@@ -41,6 +45,8 @@ pub struct WorstCase {
     pub asks: f64,
     /// The messages that it may make, with those that take no call.
     pub messages: f64,
+    /// The length of its messages, if another tool made them.
+    pub recorded_tokens: f64,
     /// Its first ask, if that is private and gives answers.
     pub opening: Option<PlannedOpening>,
     /// Its first ask, if that is private and nothing tells whether its plain text is an answer.
@@ -90,36 +96,60 @@ pub fn worst_case(
     context: &TaskContext,
     knows_task: bool,
 ) -> Result<WorstCase, EvalError> {
-    let mut planner = Planner {
-        globals,
-        context,
-        knows_task,
-        row: span,
-        is_sure: true,
-        speakers: Speakers::default(),
-        totals: RunningTotals::default(),
-        panel: Bound::Unknown,
-        made: Bound::Never,
-        made_before: Bound::Never,
-        links: LinkUsage::default(),
-        outer_exposures: Vec::new(),
-        planned_rewrites: Vec::new(),
-        imitated_shape: None,
-        is_in_rewrite: false,
-        result: WorstCase::default(),
-        cold_prompts: Vec::new(),
-        sure_prompts: Vec::new(),
-        open_until: None,
-        steps: 0,
-        inspection_steps: MAX_STEPS - MAX_INSPECTION_STEPS,
-    };
-    for agent in agents.as_slice().iter().filter_map(Value::as_agent) {
-        planner.add_speaker(agent, span)?;
+    let fits = FitBounds::new();
+    let planner = Planner::new(globals, &fits, context, knows_task, span);
+    planner.worst_case(&Bound::Known(method.clone()), &Bound::Known(agents.clone()))
+}
+
+impl<'a> Planner<'a> {
+    fn new(
+        globals: &'a Globals,
+        fits: &'a FitBounds,
+        context: &'a TaskContext,
+        knows_task: bool,
+        row: Span,
+    ) -> Self {
+        Self {
+            globals,
+            context,
+            knows_task,
+            row,
+            fits,
+            plan_trial: None,
+            is_sure: true,
+            speakers: Speakers::default(),
+            totals: RunningTotals::default(),
+            panel: Bound::Unknown,
+            made: Bound::Never,
+            made_before: Bound::Never,
+            links: LinkUsage::default(),
+            outer_exposures: Vec::new(),
+            planned_rewrites: Vec::new(),
+            imitated_shape: None,
+            is_in_rewrite: false,
+            result: WorstCase::default(),
+            cold_prompts: Vec::new(),
+            sure_prompts: Vec::new(),
+            open_until: None,
+            steps: 0,
+            inspection_steps: MAX_STEPS - MAX_INSPECTION_STEPS,
+        }
     }
-    planner.run_method(&Bound::Known(method.clone()), &Bound::Known(agents.clone()), span)?;
-    planner.report_unused_links()?;
-    let RunningTotals { cost, exposed, rewrites, asks, messages } = planner.totals;
-    Ok(WorstCase { cost, exposed, rewrites, asks, messages, ..planner.result })
+
+    fn worst_case(mut self, method: &Bound, agents: &Bound) -> Result<WorstCase, EvalError> {
+        let known_agents = agents.known().map_or(&[][..], Value::as_slice);
+        for agent in known_agents.iter().filter_map(Value::as_agent) {
+            self.add_speaker(agent, self.row)?;
+        }
+        self.run_method(method, agents, self.row)?;
+        self.into_worst_case()
+    }
+
+    fn into_worst_case(mut self) -> Result<WorstCase, EvalError> {
+        self.report_unused_links()?;
+        let RunningTotals { cost, exposed, rewrites, asks, messages, .. } = self.totals;
+        Ok(WorstCase { cost, exposed, rewrites, asks, messages, ..self.result })
+    }
 }
 
 struct Planner<'a> {
@@ -128,6 +158,9 @@ struct Planner<'a> {
     knows_task: bool,
     /// Where the method was named.
     row: Span,
+    fits: &'a FitBounds,
+    /// `None` unless a fit is being followed.
+    plan_trial: Option<fits::PlanTrial<'a>>,
     /// Whether evaluation gets here whatever is replied.
     is_sure: bool,
     speakers: Speakers,
@@ -163,6 +196,10 @@ struct RunningTotals {
     rewrites: PlannedCost,
     asks: f64,
     messages: f64,
+    /// What the trials of a fit cost.
+    trials: PlannedCost,
+    /// The results that they give.
+    results: f64,
 }
 
 type Planned<T = Bound> = Result<T, EvalError>;
@@ -184,6 +221,7 @@ impl Planner<'_> {
             ExprNode::Constant(value) => Bound::Known(value.clone()),
             ExprNode::Local(slot) => frame[*slot].clone(),
             ExprNode::Task => Bound::Known(Value::Task(self.context.task.clone())),
+            ExprNode::Item(id) if let Some(bound) = self.fits.get(id) => bound.clone(),
             ExprNode::Item(id) => Bound::Known(
                 self.globals.seated(&self.globals.get(*id)?, self.context.shards.len())?,
             ),
@@ -208,7 +246,9 @@ impl Planner<'_> {
                         None => None,
                     });
                 }
-                let called = ClosureBound { item: *item, arguments: given, through: Vec::new() };
+                let name = self.globals.program.item(*item).name.text.clone();
+                let called =
+                    ClosureBound { item: *item, name, arguments: given, through: Vec::new() };
                 self.run(&called, Bound::Unknown)?
             }
             ExprNode::Apply(callee, arguments) => self.apply(callee, arguments, frame)?,
@@ -266,6 +306,9 @@ impl Planner<'_> {
                 Bound::list(self.totals.messages, self.any_message_as_seen())
             }
             Bound::Message(_) if &**name == "stands_for" => self.any_message(),
+            Bound::Message(made) if self.is_in_fit() && &**name != "agent" => {
+                fits::field_of_reply(made, name)
+            }
             _ => base.field(name),
         }
     }
@@ -286,7 +329,7 @@ impl Planner<'_> {
 
     /// Adds up to `count` such messages to the transcript.
     fn add_messages(&mut self, count: f64, is_exact: bool, made: MessageBound) -> Bound {
-        let message = if count > 0.0 { Bound::Message(Rc::new(made)) } else { Bound::Never };
+        let message = if count > 0.0 { Bound::Message(Arc::new(made)) } else { Bound::Never };
         self.totals.messages += count;
         self.made = self.made.clone().or(message.clone());
         Bound::sized(count, is_exact, message)
@@ -315,13 +358,16 @@ impl Planner<'_> {
                 value
             };
             result = result.or(value);
-            let RunningTotals { cost, exposed, rewrites, asks, messages } = self.totals;
+            let RunningTotals { cost, exposed, rewrites, asks, messages, trials, results } =
+                self.totals;
             worst = RunningTotals {
                 cost: worst.cost.max(cost),
                 exposed: worst.exposed.max(exposed),
                 rewrites: worst.rewrites.max(rewrites),
                 asks: worst.asks.max(asks),
                 messages: worst.messages.max(messages),
+                trials: worst.trials.max(trials),
+                results: worst.results.max(results),
             };
         }
         self.totals = worst;
@@ -342,9 +388,10 @@ impl Planner<'_> {
         }
         self.totals = RunningTotals { messages: before.messages, ..RunningTotals::default() };
         let result = self.conditionally(list.is_exact(), once)?;
-        let RunningTotals { cost, exposed, rewrites, asks, messages } = self.totals;
+        let RunningTotals { cost, exposed, rewrites, asks, messages, trials, results } =
+            self.totals;
         let made = self.totals.messages - before.messages;
-        if times == UNBOUNDED && made > 0.0 {
+        if times == UNBOUNDED && made + results > 0.0 {
             return Err(unbounded(span));
         }
         let messages = if made > 0.0 { before.messages + made * times } else { messages };
@@ -354,6 +401,8 @@ impl Planner<'_> {
             rewrites: before.rewrites + rewrites.times(times),
             asks: before.asks + if made > 0.0 { asks * times } else { 0.0 },
             messages,
+            trials: before.trials + trials.times(times),
+            results: before.results + if results > 0.0 { results * times } else { 0.0 },
         };
         Ok(result)
     }
@@ -489,10 +538,14 @@ impl Planner<'_> {
             return self
                 .dearest_branch(&bindings, |planner, rule| planner.run(rule, Bound::Unknown));
         }
-        Ok(Bound::Closures(bindings.into()))
+        Ok(self.one_of(bindings))
     }
 
     fn run_method(&mut self, method: &Bound, agents: &Bound, span: Span) -> Planned {
+        if method.known().and_then(Value::as_recorded).is_some() {
+            let error = Diagnostic::new(Code::Type, span, "recorded transcripts cannot be run");
+            return Err(Box::new(error.help("list them as a row by itself, in `methods`")));
+        }
         let agents = self.agent_list(agents, span)?;
         self.dearest_branch(
             &method.bindings().ok_or_else(|| unbounded(span))?,

@@ -47,6 +47,10 @@ pub enum DeclarationForm {
         template: TextLiteral,
     },
     Topology(ParsedExpr),
+    Fit {
+        data: ParsedExpr,
+        body: ParsedExpr,
+    },
     Bodied(Keyword, Vec<BodyEntry>),
     /// A declaration with a syntax error, and the names that it seems to bring in.
     Broken(Vec<Word>),
@@ -68,11 +72,12 @@ pub enum Keyword {
     Rule,
     Method,
     Metric,
+    Fit,
     Experiment,
 }
 
 impl Keyword {
-    pub const ALL: [(&str, Keyword); 13] = [
+    pub const ALL: [(&str, Keyword); 14] = [
         ("param", Self::Param),
         ("let", Self::Let),
         ("model", Self::Model),
@@ -85,6 +90,7 @@ impl Keyword {
         ("rule", Self::Rule),
         ("method", Self::Method),
         ("metric", Self::Metric),
+        ("fit", Self::Fit),
         ("experiment", Self::Experiment),
     ];
 

@@ -55,6 +55,10 @@ impl TreeBuilder<'_> {
                 DeclarationForm::Prompt { shape, template: self.text(&parts.required()?)? }
             }
             Rule::topology => DeclarationForm::Topology(self.expression(parts.required()?)?),
+            Rule::fit => DeclarationForm::Fit {
+                data: self.expression(parts.required()?)?,
+                body: self.expression(parts.required()?)?,
+            },
             _ => DeclarationForm::Bodied(keyword, self.entries(parts.required()?)?),
         };
         Ok(Declaration {

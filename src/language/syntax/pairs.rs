@@ -119,7 +119,7 @@ fn is_punctuation_or_keyword(rule: Rule) -> bool {
     );
     let is_mark = matches!(rule, comma | colon | equals | arrow | bar);
     let opens_declaration =
-        matches!(rule, kw_cider | kw_use | kw_fn | kw_agents | kw_prompt | kw_topology);
+        matches!(rule, kw_cider | kw_use | kw_fn | kw_agents | kw_prompt | kw_topology | kw_fit);
     let opens_entry = matches!(rule, kw_let | kw_score | kw_methods | kw_assert | kw_decide);
     let is_of_ask =
         matches!(rule, kw_ask | kw_tell | kw_with | kw_seeing | kw_knowing | kw_through | kw_using);

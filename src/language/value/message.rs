@@ -43,6 +43,10 @@ pub struct Message {
     pub stands_for: Option<usize>,
     /// `None` unless this is a reader's copy that holds only these fields.
     pub shown_fields: Option<FieldNames>,
+    /// Whether it is of another tool's transcript, so that its prompt and its cost are not known.
+    pub is_recorded: bool,
+    /// Whether that transcript does not say what it saw either.
+    pub is_exposure_unknown: bool,
     pub content: OnceLock<Content>,
 }
 
@@ -187,6 +191,8 @@ impl Message {
             rewrite: None,
             stands_for: None,
             shown_fields: None,
+            is_recorded: false,
+            is_exposure_unknown: false,
             content: OnceLock::new(),
         }
     }
@@ -206,6 +212,15 @@ impl Message {
             "exposed" => self.exposed.into(),
             _ => return None,
         })
+    }
+
+    /// Whether another tool's transcript leaves this field unknown.
+    pub fn lacks(&self, name: &str) -> bool {
+        match name {
+            "saw" | "load" | "exposed" | "steered" => self.is_exposure_unknown,
+            "tokens" | "input_tokens" => self.is_recorded,
+            _ => false,
+        }
     }
 
     /// The same place in the transcript, with nothing said yet.

@@ -99,15 +99,22 @@ impl Type {
     /// What a task holds besides its public fields.
     pub const GOLD: &str = "answer: Answer, written: Text?, answer_index: Number?, aliases: [Text], metadata: Any, \
         evidence: [{title: Text, text: Text, supporting: Bool}]";
+    /// The type of a metric's `result`, which is written `Result`.
+    pub const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidence: Number, imputed: Bool, correct: Bool, \
+        ranking: [{answer: Answer, score: Number, support: Number}], messages: [Message], agents: [Agent], notes: Any, outcome: Any, grade: Any, scans: Any, \
+        cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?}}";
     pub const EVIDENCE: &str = "[{title: Text, text: Text}]";
     pub const DEFAULT_REPLY: &str = "answer: Answer, confidence: Number, rationale: Text";
 
     pub fn named(name: &str) -> Option<Self> {
+        if name == "Result" {
+            return Some(Self::parse(Self::RESULT));
+        }
         WRITTEN.iter().find(|(written, _)| *written == name).map(|(_, named)| named.clone())
     }
 
     pub fn names() -> impl Iterator<Item = &'static str> {
-        WRITTEN.iter().map(|(name, _)| *name)
+        WRITTEN.iter().map(|(name, _)| *name).chain(["Result"])
     }
 
     /// Reads a type from this crate's own tables.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::record::RECORDS;
+use crate::record::{FITS, RECORDS};
 
 const PIECE_BYTES: usize = 1 << 20;
 
@@ -13,7 +13,7 @@ pub struct Pieces(BufReader<Box<dyn Read>>);
 impl Pieces {
     pub fn of(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
-        if path.ends_with(RECORDS) {
+        if path.ends_with(RECORDS) || path.ends_with(FITS) {
             return Ok(Self(BufReader::new(Box::new(zstd::Decoder::new(file)?))));
         }
         Ok(Self(BufReader::new(Box::new(file))))

@@ -15,6 +15,7 @@ use crate::run::recording::recorded_with_rewrites;
 
 /// Who sees whom may depend on replies and on chance, so a graph joins this many rehearsals.
 const REHEARSALS: u64 = 200;
+const NOT_FITTED: &str = "Its fits are not worked out yet, so a stand-in takes the place of each.";
 
 #[derive(Default)]
 pub struct Focus {
@@ -63,6 +64,9 @@ impl Focus {
         let mut text = String::new();
         for (cell, arm, row) in cases.iter().filter(|(cell, ..)| std::ptr::eq(*cell, first_cell)) {
             writeln!(text, "\n== {} on task {}", cell.qualify(&arm.name), row.task.id).ok();
+            if arm.awaits_fit() {
+                writeln!(text, "{NOT_FITTED}").ok();
+            }
             let rehearsal = rehearsed(cell, arm, row, cell.seeds[0])?;
             text += &prompts_of(&rehearsal, row);
         }
@@ -80,6 +84,9 @@ impl Focus {
                 graph.add(&rehearsed(cell, arm, row, seed)?);
             }
             writeln!(text, "  subgraph m{chart}[{}]", mermaid_label(&cell.qualify(&arm.name))).ok();
+            if arm.awaits_fit() {
+                writeln!(text, "    %% {NOT_FITTED}").ok();
+            }
             for (node, name) in graph.agents.iter().enumerate() {
                 writeln!(text, "    m{chart}a{node}[{}]", mermaid_label(name)).ok();
             }

@@ -11,10 +11,11 @@ use crate::diagnostic::{Error, ErrorMessage};
 use crate::language::compile::Shape;
 use crate::language::eval::{Question, TaskContext};
 use crate::language::plan::Study;
-use crate::language::value::{Agent, Behaviour, Model, likely_tokens};
+use crate::language::value::{Agent, Behaviour, Model, Request, likely_tokens};
 use crate::models::broker::{Allowance, Broker, Budget, CallError};
 use crate::models::simulated::rehearse;
 use crate::models::{AskError, AskMode, Asker, EarlierReplies};
+use crate::record::{Role, Turn};
 
 /// A model's part in the run, as rehearsals of each method on its first task show it.
 pub struct ProbedModel<'a> {
@@ -31,7 +32,10 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
     let arms = || study.cells.iter().flat_map(|cell| &cell.arms);
     // A command that grades speaks another protocol.
     let takes_questions = |model: &&Arc<Model>| {
-        model.program().is_none() || arms().any(|arm| arm.models.contains(model))
+        let mut scans = study.cells.iter().flat_map(|cell| &cell.scans);
+        model.program().is_none()
+            || arms().any(|arm| arm.models.contains(model))
+            || scans.any(|scan| scan.model == **model)
     };
     let mut models = Vec::from_iter(
         study.models().into_iter().filter(takes_questions).filter_map(ProbedModel::new),
@@ -46,6 +50,10 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
         let trials = cell.grid(study.setup.shard).size() as f64;
         for arm in &cell.arms {
             let rehearsal = arm.begin(&cell.globals, row, cell.seeds[0]).and_then(rehearse);
+            // The stand-in for a fit may be no value that the method can take.
+            if rehearsal.is_err() && arm.awaits_fit() {
+                continue;
+            }
             let rehearsal = rehearsal
                 .map_err(|fault| Error::in_program(&study.program.sources, vec![*fault]))?;
             let transcript = &rehearsal.transcript;
@@ -68,9 +76,20 @@ pub fn probed_models(study: &Study) -> Result<Vec<ProbedModel<'_>>, Error> {
     for probed in models.iter_mut().filter(|probed| probed.sample.is_none()) {
         probed.sample = any_sample
             .clone()
+            .or_else(|| first_task_as_question(study, probed.model))
             .map(|(question, context)| (readdressed(probed.model, &question), context));
     }
     Ok(models)
+}
+
+/// For a study whose rows are all recorded, and so ask nothing.
+fn first_task_as_question(study: &Study, model: &Arc<Model>) -> Option<(Question, TaskContext)> {
+    let cell = study.cells.first()?;
+    let task = &cell.tasks.first()?.task;
+    let turns = vec![Turn { role: Role::User, text: task.question.clone() }];
+    let judge = Agent::plain("judge".into(), model.clone());
+    let question = Question::aside(judge, Shape::Text, Request { turns, ..Request::default() });
+    Some((question, TaskContext::new(task, cell.seeds[0])))
 }
 
 fn readdressed(model: &Arc<Model>, question: &Question) -> Question {

@@ -2,7 +2,7 @@
 
 use super::{declaration_starts, without_last_word};
 use crate::integrations::lsp::workspace::CheckedFile;
-use crate::language::check::{RESULT, fields_at};
+use crate::language::check::fields_at;
 use crate::language::syntax::{TokenKind, tokens};
 use crate::language::value::{Name, Type};
 
@@ -77,7 +77,7 @@ fn guess_from_name(before: &str) -> Vec<(Name, String)> {
         "agent" | "reader" => vec![Type::Agent],
         "model" => vec![Type::Model],
         "message" => vec![Type::Message],
-        "result" => vec![Type::parse(RESULT)],
+        "result" => vec![Type::parse(Type::RESULT)],
         _ => vec![Type::Message, Type::Decision, Type::Agent],
     };
     let fields = owners.iter().flat_map(|owner| match owner {

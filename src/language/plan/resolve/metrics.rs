@@ -88,6 +88,11 @@ impl StudyResolver<'_> {
                 "claim one such as `accuracy`",
             );
         }
+        if names_a_vote && reads_scans(&cell.globals.program, cell.metrics[metric].closure.item) {
+            let message = "this metric reads a scan, and a vote of the same cost is not scanned";
+            let help = "add a row such as `majority_vote`, and compare with that";
+            return refuse(Code::Type, claim.metric.span, message.into(), help);
+        }
         ungraded::refuse_claim(claim, metric, cell)?;
         cell.claims.push(Claim {
             name: claim.name.clone(),
@@ -125,7 +130,7 @@ fn find_or_add(cell: &mut Cell, closure: &Arc<Closure>, name: &str) -> usize {
 
 /// Whether a metric, with all that it calls, both grades an answer and can reach one that is not the
 /// decision's.
-fn grades_messages(program: &Program, metric: ItemId) -> bool {
+pub(super) fn grades_messages(program: &Program, metric: ItemId) -> bool {
     let mut grades = false;
     let mut reaches_answers = false;
     for item in program.reachable([metric]) {
@@ -139,4 +144,11 @@ fn grades_messages(program: &Program, metric: ItemId) -> bool {
             tokens(source).any(|token| HOLDERS_OF_ANSWERS.contains(&&source[token.range]));
     }
     grades && reaches_answers
+}
+
+fn reads_scans(program: &Program, metric: ItemId) -> bool {
+    program.reachable([metric]).into_iter().any(|item| {
+        let source = program.sources.text(program.item(item).span);
+        tokens(source).any(|token| source[token.range] == *"scans")
+    })
 }

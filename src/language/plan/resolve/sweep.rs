@@ -92,9 +92,16 @@ impl StudyResolver<'_> {
         // `--set` pins a swept `param` to one value.
         let (values, labels) = match &globals.program.item(sweep.param).body {
             Body::Constant { replacement: Some(set), .. } => {
-                let written =
-                    without_header_literals(globals.program.sources.text(set.span)).into();
-                (vec![globals.get(sweep.param)?].into(), vec![Some(written)])
+                let written = without_header_literals(globals.program.sources.text(set.span));
+                let value = globals.get(sweep.param)?;
+                // A model that is written out goes by its name, as it does in a sweep's own list.
+                // Its address would travel with every table.
+                let is_model = |part: &Value| matches!(part, Value::Model(_));
+                let spells_out_a_model = written.contains('(')
+                    && (is_model(&value) || value.as_slice().iter().any(is_model))
+                    && !globals.program.is_of_earlier_format;
+                let label = (!spells_out_a_model).then(|| written.into());
+                (vec![value].into(), vec![label])
             }
             _ => (globals.evaluate(self.id, &sweep.values)?, sweep.labels.clone()),
         };

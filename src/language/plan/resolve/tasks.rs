@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::scenario::scenario_task;
 use super::{Resolved, StudyResolver, refuse};
 use crate::data::{PassedOver, TaskRow};
-use crate::diagnostic::{Code, DataNotes, Diagnostic, count};
+use crate::diagnostic::{Code, DataNotes, Diagnostic, Span, count};
 use crate::language::eval::Globals;
 use crate::language::plan::dataset::dataset_named;
 use crate::language::plan::datasets::Loading;
@@ -31,7 +31,10 @@ impl StudyResolver<'_> {
         let (mut tasks, mut notes) = match stored {
             Some(stored) => (self.stored_tasks(&stored.lines)?, stored.notes),
             None if self.experiment.data.is_none() => (vec![scenario_task()], DataNotes::default()),
-            None => self.load_tasks(&data, globals, &mut passed_over)?,
+            None => {
+                let limit = self.selection.limit;
+                self.load_tasks((&data, self.data_span), limit, globals, &mut passed_over)?
+            }
         };
         let limit = self.selection.limit.unwrap_or(usize::MAX).min(tasks.len());
         for row in tasks.drain(limit..) {
@@ -48,6 +51,26 @@ impl StudyResolver<'_> {
         Ok(rows)
     }
 
+    /// All of them, since `--limit` and `--task` must not change a fitted value.
+    pub(super) fn tasks_of_fit(
+        &mut self,
+        data: &Value,
+        span: Span,
+        globals: &Globals,
+    ) -> Resolved<Arc<[TaskRow]>> {
+        let dataset = dataset_named(data);
+        if let Some(known) = self.datasets.iter().find(|known| known.call == dataset.call) {
+            return Ok(known.rows.clone());
+        }
+        let (tasks, notes) = match self.loader.tasks(&dataset.call, &dataset.paths) {
+            Some(stored) => (self.stored_tasks(&stored.lines)?, stored.notes),
+            None => self.load_tasks((data, span), None, globals, &mut PassedOver::default())?,
+        };
+        let rows: Arc<[TaskRow]> = tasks.into();
+        self.datasets.push(Dataset { rows: rows.clone(), notes, ..dataset });
+        Ok(rows)
+    }
+
     fn stored_tasks(&self, lines: &[u8]) -> Resolved<Vec<TaskRow>> {
         parse_tasks(lines).or_else(|error| {
             let message = format!("the run's copy of these tasks is damaged: {error}");
@@ -57,7 +80,8 @@ impl StudyResolver<'_> {
 
     fn load_tasks(
         &mut self,
-        data: &Value,
+        (data, span): (&Value, Span),
+        limit: Option<usize>,
         globals: &Globals,
         passed_over: &mut PassedOver,
     ) -> Resolved<(Vec<TaskRow>, DataNotes)> {
@@ -68,21 +92,26 @@ impl StudyResolver<'_> {
             diagnostics: self.diagnostics,
             passed_over,
         };
-        let tasks = loading.tasks(data, self.data_span, self.selection.limit).ok_or(None)?;
+        let tasks = loading.tasks(data, span, limit).ok_or(None)?;
         let found = self.diagnostics[reported..].iter();
         let warnings = found.map(|warning| globals.program.sources.for_a_report(warning)).collect();
         Ok((tasks, DataNotes { notices: Vec::new(), warnings }))
     }
 
     pub(super) fn warn_of_undealt(&mut self, cell: &Cell) {
-        let has_evidence = || cell.tasks.iter().any(|row| !row.task.evidence.is_empty());
-        if !cell.arms.iter().any(Arm::is_dealt) && has_evidence() {
-            let message = "these tasks have evidence, but no agent is given any";
-            let warning = Diagnostic::new(Code::DataNotice, self.data_span, message);
-            let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
-            self.diagnostics.push(warning.help(help));
+        let asks_agents = cell.arms.iter().any(|arm| arm.recording.is_none());
+        if asks_agents && !cell.arms.iter().any(Arm::is_dealt) {
+            self.diagnostics.extend(undealt_evidence(&cell.tasks, self.data_span));
         }
     }
+}
+
+/// A warning if tasks that nobody is dealt have evidence.
+pub(super) fn undealt_evidence(tasks: &[TaskRow], span: Span) -> Option<Diagnostic> {
+    tasks.iter().find(|row| !row.task.evidence.is_empty())?;
+    let message = "these tasks have evidence, but no agent is given any";
+    let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
+    Some(Diagnostic::new(Code::DataNotice, span, message).help(help))
 }
 
 /// A file is often sorted by topic or difficulty, so its first rows are no sample of it.

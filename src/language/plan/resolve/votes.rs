@@ -30,6 +30,12 @@ impl StudyResolver<'_> {
                 let help = "it is only a ceiling; a vote draws no more than it needs";
                 return refuse(Code::Value, vote.span, message, help);
             }
+            let row = &cell.arms[vote.arm];
+            if row.recording.is_some() {
+                let message = format!("`{}` is recorded, so no vote can match its cost", row.name);
+                let help = "neither its cost nor its models are known; compare it with another row";
+                return refuse(Code::Value, vote.span, message, help);
+            }
             if cell.inject.is_some() {
                 let message = "`inject` would apply to the methods, but not to the vote".into();
                 return refuse(Code::Value, vote.span, message, "run them as two experiments");

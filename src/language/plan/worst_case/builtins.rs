@@ -121,8 +121,12 @@ impl Planner<'_> {
             Bounding::FromSignature | Bounding::Minimum => match &builtin.gives {
                 Type::Item => item,
                 Type::List(element) if **element == Type::Item => Bound::list(length, item),
+                Type::Text if matches!(first, Bound::Like(_)) || matches!(item, Bound::Like(_)) => {
+                    Bound::Like(first.example().to_string().into())
+                }
                 _ => Bound::Unknown,
             },
+            Bounding::Trial => self.trial(&first, &second, &given[2], span)?,
             Bounding::NeedsKnownArguments => return Err(unbounded(span)),
             Bounding::Length if first.is_exact() => Bound::Known(length.into()),
             Bounding::Length if first.is_list() => Bound::at_most(length),

@@ -1,6 +1,6 @@
 //! What `knowing` can add to a prompt, and the part of its rule that needs to know who the agents are.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Planned, Planner, PlannerFrame};
 use crate::diagnostic::{Code, Diagnostic};
@@ -80,7 +80,7 @@ impl Planner<'_> {
     }
 
     /// Any message that an ask's `knowing` may be computed from, if it depends on replies.
-    pub(super) fn replies_known_to(&self, ask: &Ask) -> Option<Rc<MessageBound>> {
+    pub(super) fn replies_known_to(&self, ask: &Ask) -> Option<Arc<MessageBound>> {
         let checked = self.globals.program.known_values.get(&ask.span)?;
         match self.any_message() {
             Bound::Message(earlier) if checked.depends_on_replies => Some(earlier),

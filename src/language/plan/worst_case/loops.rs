@@ -25,7 +25,9 @@ impl Planner<'_> {
             return Ok(self.fail(cause, repeat.times.span));
         }
         if times.ceiling() == UNBOUNDED {
-            return if repeat.body.asks || repeat.until.as_ref().is_some_and(|until| until.asks) {
+            let asks = repeat.body.asks || repeat.until.as_ref().is_some_and(|until| until.asks);
+            // In a fit, any function may run a trial.
+            return if asks || self.is_in_fit() {
                 Err(unbounded(repeat.times.span))
             } else {
                 Ok(Bound::Unknown)

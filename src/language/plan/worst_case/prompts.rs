@@ -8,7 +8,7 @@ use crate::language::compile::{Ask, Body};
 use crate::language::eval::{EvalError, PromptRecipe, TaskContext};
 use crate::language::plan::bound::{Bound, ClosureBound, MessageBound};
 use crate::language::plan::cost::{INSTRUCTION_TOKENS, task_bytes, tokens_in, tool_round_tokens};
-use crate::language::value::{Agent, Bounds, Closure, Content, Message, Request, Type, Value};
+use crate::language::value::{Agent, Bounds, Content, Message, Request, Type, Value};
 use crate::record::ToolUse;
 
 /// Stands for the text of a message, so that its copies can be counted.
@@ -143,20 +143,11 @@ impl Planner<'_> {
         count: usize,
         context: &TaskContext,
     ) -> Result<Request, EvalError> {
-        let ClosureBound { item, arguments, .. } = inputs.prompt;
-        let arguments =
-            arguments.iter().map(|argument| argument.as_ref().map(Bound::example)).collect();
-        let name = self.globals.program.item(*item).name.text.clone();
         let has_default_shape =
             self.prompt(inputs.prompt).is_some_and(|prompt| prompt.has_default_shape);
         let recipe = PromptRecipe {
             ask: inputs.ask.clone(),
-            prompt: Value::Closure(Arc::new(Closure {
-                item: *item,
-                name,
-                arguments,
-                through: Vec::new(),
-            })),
+            prompt: inputs.prompt.example(),
             using: Value::None,
             imitated_shape: self.imitated_shape.clone().filter(|_| has_default_shape),
             frame: inputs.frame.iter().map(Bound::example).collect(),

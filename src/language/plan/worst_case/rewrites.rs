@@ -1,6 +1,5 @@
 //! Exposures around a method, and what the `rewrite` of any exposure can cost.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Planned, Planner, PlannerFrame, RunningTotals, unbounded};
@@ -43,7 +42,7 @@ impl<'a> Planner<'a> {
         for binding in &mut bindings {
             binding.through.push(exposure.clone());
         }
-        Ok(Bound::Closures(bindings.into()))
+        Ok(self.one_of(bindings))
     }
 
     /// Runs a method, which is named at `span`, within the exposures around it.
@@ -83,10 +82,10 @@ impl<'a> Planner<'a> {
     pub(super) fn pass_on(
         &mut self,
         through: &Bound,
-        mut given: Rc<MessageBound>,
+        mut given: Arc<MessageBound>,
         offered: f64,
         made_in_turn: f64,
-    ) -> Planned<Rc<MessageBound>> {
+    ) -> Planned<Arc<MessageBound>> {
         let mut exposures = vec![(through.clone(), self.panel.clone())];
         for outer in self.outer_exposures.iter_mut().rev() {
             outer.has_acted = true;
@@ -113,7 +112,7 @@ impl<'a> Planner<'a> {
                 let count = self.new_rewrites(route.as_ref(), offered, existing);
                 let stand_in =
                     self.rewrite(binding, rewrite, (&given, &panel), (count, existing))?;
-                stand_ins = Rc::new(stand_ins.or(&stand_in));
+                stand_ins = Arc::new(stand_ins.or(&stand_in));
             }
             given = stand_ins;
         }

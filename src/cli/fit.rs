@@ -1,0 +1,36 @@
+//! `cider fit`: works out an experiment's fits, and runs none of its own tasks.
+
+use super::consent::Consent;
+use super::console::Terminal;
+use super::study::StudyArguments;
+use crate::diagnostic::{Console, Error};
+use crate::models::CallOptions;
+use crate::report::sections::fits_for_terminal;
+use crate::run::Launch;
+
+#[derive(clap::Args)]
+pub struct FitArguments {
+    #[command(flatten)]
+    options: StudyArguments,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub fn run(FitArguments { options, consent }: FitArguments) -> Result<(), Error> {
+    let request = options.request();
+    if request.selection.shard.is_some() || options.batch {
+        return Err(Error::usage("a fit is worked out whole, with no `--shard` and no `--batch`"));
+    }
+    let console = Terminal::new()?;
+    let prepared = request.prepare(&console)?;
+    if !prepared.study.awaits_fits() {
+        return Err(Error::wrong(format!(
+            "experiment `{}` uses no fit",
+            prepared.study.setup.name
+        )));
+    }
+    let call_options =
+        CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
+    let setup = Launch { call_options, ..Launch::default() }.fit(prepared, &console)?;
+    console.print(&fits_for_terminal(&setup))
+}

@@ -1,0 +1,72 @@
+//! Keeps the tasks of an experiment out of its fits.
+
+use std::collections::HashMap;
+
+use super::{Resolved, StudyResolver};
+use crate::data::{Task, TaskRow};
+use crate::diagnostic::{Code, Diagnostic, count};
+use crate::language::compile::Body;
+use crate::language::plan::Cell;
+
+impl StudyResolver<'_> {
+    pub(super) fn refuse_overlap(&mut self, cell: &Cell) -> Resolved<()> {
+        for plan in cell.fits.iter().filter(|_| self.has_data) {
+            let addresses = [&plan.cell.tasks, &cell.tasks].map(|tasks| tasks.as_ptr().addr());
+            if !self.fits.disjoint.insert(addresses) {
+                continue;
+            }
+            let shared = shared_tasks(&plan.cell.tasks, &cell.tasks);
+            let Some([fitted, tested]) = shared.first() else { continue };
+            let Body::Fit(fit) = &cell.globals.program.item(plan.item).body else { continue };
+            let message = format!(
+                "`{}` would be fitted on {} of the experiment",
+                plan.name(),
+                count(shared.len(), "task")
+            );
+            let label = format!(
+                "its task `{}` of {} is the experiment's `{}` of {}",
+                fitted.id, fitted.dataset, tested.id, tested.dataset
+            );
+            let error = Diagnostic::new(Code::FitOverlap, fit.data.span, message)
+                .label(label)
+                .related(self.data_span, "the experiment's tasks")
+                .help("fit on other tasks; `cider data split` divides a file");
+            return Err(Some(Box::new(error)));
+        }
+        Ok(())
+    }
+}
+
+/// Each of the `tested` tasks that is also among the `fitted`, after its twin there.
+fn shared_tasks<'a>(fitted: &'a [TaskRow], tested: &'a [TaskRow]) -> Vec<[&'a Task; 2]> {
+    let mut by_content = HashMap::<_, Vec<&Task>>::new();
+    for row in fitted {
+        by_content.entry(content(&row.task)).or_default().push(&row.task);
+    }
+    let mut shared = Vec::new();
+    for task in tested.iter().map(|row| &*row.task) {
+        // Shown columns can make another task of one question, but only if both sides show them.
+        let shows_the_same = |twin: &&&Task| {
+            twin.info.iter().all(|(name, value)| task.info.get(name).is_none_or(|own| own == value))
+        };
+        let mut twins = by_content.get(&content(task)).into_iter().flatten();
+        shared.extend(twins.find(shows_the_same).map(|twin| [*twin, task]));
+    }
+    shared
+}
+
+/// Its question, options, evidence and steps, whatever their spacing and their order.
+fn content(task: &Task) -> [Vec<String>; 4] {
+    fn plain<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+        let without_spacing = |text: &String| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut plain: Vec<_> = texts.into_iter().map(without_spacing).collect();
+        plain.sort_unstable();
+        plain
+    }
+    [
+        plain([&task.question]),
+        plain(task.kind.choices()),
+        plain(task.evidence.iter().map(|unit| &unit.text)),
+        plain(task.steps.iter().map(|step| &step.text)),
+    ]
+}
