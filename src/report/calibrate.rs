@@ -46,8 +46,7 @@ pub fn calibrate(run: &StoredRun, method: &str, console: &impl Console) -> Resul
             count(imputed, "decision")
         ));
     }
-    let mut fit = isotonic(&points);
-    fit.dedup_by_key(|(_, accuracy)| *accuracy);
+    let fit = isotonic(&points);
     if fit.is_empty() {
         let why = if imputed == 0 { "abstained on every task" } else { "stated no confidence" };
         return Err(Error::wrong(format!("`{method}` {why}")));

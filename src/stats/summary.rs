@@ -22,7 +22,7 @@ pub fn skewness(values: &[f64]) -> Option<f64> {
     Some(cubes / values.len() as f64)
 }
 
-/// The non-decreasing least-squares fit to points (x, y): each distinct x, ascending, with its fit.
+/// The non-decreasing least-squares fit to points (x, y): the first x of each step, with its height.
 pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     struct PooledPoints {
         sum: f64,
@@ -47,7 +47,9 @@ pub fn isotonic(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     }
     let fits =
         pools.iter().flat_map(|pool| std::iter::repeat_n(pool.sum / pool.weight, pool.distinct));
-    ties().map(|tied| tied[0].0).zip(fits).collect()
+    let mut steps: Vec<_> = ties().map(|tied| tied[0].0).zip(fits).collect();
+    steps.dedup_by_key(|(_, height)| *height);
+    steps
 }
 
 /// Whether two figures are the same but for rounding, or both missing.

@@ -104,7 +104,7 @@ fn summaries_are_undefined_rather_than_zero() {
 #[test]
 fn isotonic_pools_violators_and_ties() {
     let points = [(3.0, 0.0), (1.0, 0.0), (2.0, 1.0), (4.0, 1.0), (4.0, 0.5)];
-    assert_eq!(isotonic(&points), [(1.0, 0.0), (2.0, 0.5), (3.0, 0.5), (4.0, 0.75)]);
+    assert_eq!(isotonic(&points), [(1.0, 0.0), (2.0, 0.5), (4.0, 0.75)]);
 }
 
 proptest! {

@@ -48,21 +48,6 @@ fn the_study_takes_real_models_and_other_data_by_set() {
 }
 
 #[test]
-fn a_fitted_conformal_threshold_gives_its_coverage() {
-    let (project, file) = (Project::new(), repository("experiments/conformal.cider"));
-    let figure = |out: &str, metric: &str| {
-        let rows = project.csv(&format!("{out}/aggregate_metrics.csv"));
-        rows.into_iter().find(|row| row["dataset"] == "all").unwrap()[metric].clone()
-    };
-    project.run(["run", &file, "--out", "fit"]).succeeds();
-    let threshold = format!("threshold={}", figure("fit", "conformal_threshold"));
-    project.run(["run", &file, "--out", "test", "--set", &threshold]).succeeds();
-    // On the very tasks that fitted it, the set holds the answer ⌈73 × 0.8⌉ times.
-    let coverage: f64 = figure("test", "conformal_coverage").parse().unwrap();
-    assert_eq!((coverage * 72.0).round(), 59.0);
-}
-
-#[test]
 fn a_study_of_its_own_parts_checks_without_a_warning_and_runs() {
     let project = Project::new()
         .file("studies/tour.cider", fs::read(repository("tests/studies/tour.cider")).unwrap())

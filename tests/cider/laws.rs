@@ -4,9 +4,11 @@
 mod case;
 mod episodes;
 mod features;
+mod fits;
 mod interventions;
 mod methods;
 mod source;
+mod transcripts;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};

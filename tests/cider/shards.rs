@@ -18,7 +18,7 @@ fn shard(project: &Project, shard: &str, out: &str, more: &[&str]) -> crate::pro
 }
 
 #[track_caller]
-fn assert_same_run(project: &Project, one: &str, other: &str) {
+pub fn assert_same_run(project: &Project, one: &str, other: &str) {
     let outputs = project.json(&format!("{one}/run_metadata.json"))["outputs"].clone();
     assert_eq!(outputs, project.json(&format!("{other}/run_metadata.json"))["outputs"]);
     for name in outputs.as_array().unwrap().iter().map(|name| name.as_str().unwrap()) {

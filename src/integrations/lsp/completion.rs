@@ -117,6 +117,7 @@ fn locals(declaration: &str) -> Vec<CompletionItem> {
         Some(Keyword::Rule) => &RULE_SCOPE,
         Some(Keyword::Method) => &["agents"],
         Some(Keyword::Metric) => &["result", "values"],
+        Some(Keyword::Fit) => &["tasks"],
         _ => &[],
     };
     let written: Vec<&str> = tokens(declaration)

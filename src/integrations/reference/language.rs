@@ -10,7 +10,7 @@ const EXPERIMENTS: &str = "Experiments";
 const EXPOSURES: &str = "Topologies and exposures";
 
 /// Headings of the manual, and the keywords and types that each explains.
-const SECTIONS: [(&str, &str); 19] = [
+const SECTIONS: [(&str, &str); 20] = [
     ("Files", "cider use let param"),
     (VALUES, "fn if else for in and or not true false none"),
     ("Models, data and agents", "model dataset agents task Agent Task Model Dataset Tool"),
@@ -27,7 +27,8 @@ const SECTIONS: [(&str, &str); 19] = [
     ("Rewriting messages", "rewrite"),
     ("Rules", "rule score Rule Decision"),
     ("Methods", "method decide on Method"),
-    ("Metrics", "metric Metric"),
+    ("Metrics", "metric Metric Result"),
+    ("Fits", "fit"),
     (EXPERIMENTS, "experiment given Deal Grader Analysis"),
     ("Claims", "within"),
 ];

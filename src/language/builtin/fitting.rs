@@ -50,7 +50,6 @@ fn isotonic(arguments: &CallArguments) -> CallResult {
         let coordinate = |name| arguments.number_in(point.get(name).unwrap_or(&Value::None));
         points.push((coordinate("x")?, coordinate("y")?));
     }
-    let mut steps = stats::isotonic(&points);
-    steps.dedup_by_key(|(_, y)| *y);
+    let steps = stats::isotonic(&points);
     Ok(steps.into_iter().map(|(x, y)| Value::record([("x", x.into()), ("y", y.into())])).collect())
 }
