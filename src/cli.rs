@@ -15,6 +15,7 @@ mod doc;
 mod error;
 mod explain;
 mod export;
+mod fit;
 mod fmt;
 mod force;
 mod import;
@@ -35,6 +36,7 @@ mod serve;
 mod signals;
 mod study;
 mod submit;
+mod table;
 mod terminal;
 mod unpack;
 mod verify;
@@ -59,6 +61,8 @@ enum Command {
     Check(check::CheckArguments),
     /// Show the most that a run can cost, without calling a model
     Plan(plan::PlanArguments),
+    /// Work out an experiment's fits, and run none of its own tasks
+    Fit(fit::FitArguments),
     /// Try each model with one call, and estimate the run from that
     Probe(probe::ProbeArguments),
     /// Run an experiment, or resume it
@@ -71,7 +75,9 @@ enum Command {
     Report(report::ReportArguments),
     /// Show what differs between two runs, and which tasks were gained and lost
     Compare(compare::CompareArguments),
-    /// Write a run's results, messages and exposures as flat tables
+    /// Print one table for a paper, over runs or bundles
+    Table(table::TableArguments),
+    /// Write a run's results, messages and exposures as flat tables, or as training rows
     Export(export::ExportArguments),
     /// Read and grade a run's replies afresh, into a new run
     Regrade(regrade::RegradeArguments),
@@ -133,8 +139,10 @@ pub fn main() -> ExitCode {
         Command::View(arguments) => view::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Compare(arguments) => compare::run(arguments),
+        Command::Table(arguments) => table::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Regrade(arguments) => regrade::run(arguments),
+        Command::Fit(arguments) => fit::run(arguments),
         Command::Pack(arguments) => pack::run(arguments),
         Command::Verify(arguments) => verify::run(arguments),
         Command::Unpack(arguments) => unpack::run(arguments),

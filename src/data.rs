@@ -32,6 +32,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod transcripts;
 mod units;
 mod unmapped;
 
@@ -51,6 +52,9 @@ pub use row::{Gold, Step, Task, TaskRow, Unit};
 pub use select::{PassedOver, Picked, Picker, Wanted, repeated_ids, show, split};
 pub use settings::{AnswerSettings, Answers};
 pub use text::{decode, quoted};
+pub use transcripts::{
+    ForeignAnswer, ForeignMessage, ForeignTranscript, ForeignTranscripts, TranscriptLimits,
+};
 pub use units::{
     first_askings, group_order, joined_units, numbered, plain_text, unit_numbers, units_of_episodes,
 };

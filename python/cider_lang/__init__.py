@@ -1,7 +1,7 @@
 """Run `.cider` experiments, and read their results as data frames."""
 
 from ._command import CiderError, Diagnostic
-from ._commands import check, compare, open, plan, run
+from ._commands import check, compare, open, plan, run, table
 from ._run import Run
 from ._serve import serve_agent, serve_grader
 
@@ -16,4 +16,5 @@ __all__ = [
     "run",
     "serve_agent",
     "serve_grader",
+    "table",
 ]

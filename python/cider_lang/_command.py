@@ -60,7 +60,14 @@ class Finished:
 @functools.cache
 def binary() -> str:
     """The one that came with this package, whatever is on the path."""
-    for file in importlib.metadata.files("cider-lang") or []:
+    try:
+        files = importlib.metadata.files("cider-lang")
+    except importlib.metadata.PackageNotFoundError:
+        raise CiderError(
+            "`cider_lang` was imported from its sources, so it has no `cider` binary; "
+            "install it with `pip install .` in the repository's root"
+        ) from None
+    for file in files or []:
         if file.name in ("cider", "cider.exe"):
             return str(file.locate())
     raise CiderError("this package has lost its `cider` binary; install it again")

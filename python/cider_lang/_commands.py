@@ -3,8 +3,8 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from ._command import CiderError, Diagnostic, cider
 from ._run import Run
@@ -58,10 +58,29 @@ def check(file: Path) -> list[Diagnostic]:
 
 def compare(a: Run | Path, b: Run | Path) -> Any:
     """What changed from `a` to `b`, as `cider compare --format json` has it."""
-    paths = [os.fspath(side.directory if isinstance(side, Run) else side) for side in (a, b)]
-    finished = cider("compare", "--format=json", "--", *paths).succeeded()
+    finished = cider("compare", "--format=json", "--", path_of(a), path_of(b)).succeeded()
     print(finished.stderr, end="", file=sys.stderr)
     return finished.json()
+
+
+def table(
+    *runs: Run | Path,
+    metric: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    against: str | None = None,
+    format: Literal["tex", "csv", "md"] = "tex",
+) -> str:
+    """One table for a paper, over runs or bundles, as `cider table` prints it."""
+    keys = columns if columns is None or isinstance(columns, str) else ",".join(columns)
+    options = {"metric": metric, "columns": keys, "against": against, "format": format}
+    words = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    finished = cider("table", *words, "--", *map(path_of, runs)).succeeded()
+    print(finished.stderr, end="", file=sys.stderr)
+    return finished.stdout
+
+
+def path_of(run: Run | Path) -> str:
+    return os.fspath(run.directory if isinstance(run, Run) else run)
 
 
 def arguments(

@@ -14,7 +14,7 @@ pub struct ExportArguments {
     /// The run's directory
     #[arg(value_name = "DIR")]
     run: PathBuf,
-    /// The folder for `results`, `messages` and `exposures`, or for `raw/`
+    /// The folder for `results`, `messages` and `exposures`, for `raw/`, or for `chat.jsonl`
     #[arg(long, value_name = "OUT")]
     out: PathBuf,
     #[arg(long, value_enum, default_value_t)]

@@ -2,8 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::Outcome;
-use crate::language::eval::{EvalError, each};
+use super::outcome::cost_of;
+use super::{Decided, Outcome};
+use crate::data::TaskRow;
+use crate::language::eval::{Deliberation, EvalError, each};
 use crate::language::plan::{CellMetric, Study};
 use crate::language::value::{Closure, Value};
 use crate::record::{Cost, Record};
@@ -34,7 +36,21 @@ pub fn evaluate_metrics<'m>(
     let decided = outcome.decided()?;
     let deliberation = outcome.deliberation.as_ref()?;
     let (cell, _, row) = study.locate(outcome.trial);
-    let messages = outcome.messages();
+    let result = result_value(row, deliberation, decided);
+    Some(each(
+        &cell.globals,
+        metrics,
+        &result,
+        &deliberation.context,
+        &decided.grades,
+        &deliberation.transcript,
+    ))
+}
+
+/// What a metric or a scan reads as `result`.
+pub fn result_value(row: &TaskRow, deliberation: &Deliberation, decided: &Decided) -> Value {
+    let messages = &deliberation.transcript.messages;
+    let cost = (!deliberation.is_recorded()).then(|| cost_value(cost_of(messages)));
     let decision = &decided.decision;
     // Text metrics score what was written, even if no single answer could be read from it.
     let unreadable = || {
@@ -42,12 +58,12 @@ pub fn evaluate_metrics<'m>(
         last.written.clone().filter(|_| last.answer.is_none())
     };
     let written = decision.answer.as_ref().map(|answer| deliberation.written(answer));
-    let result = Value::record([
+    Value::record([
         ("correct", decided.correct.into()),
         ("messages", messages.iter().collect()),
-        ("cost", cost_value(outcome.cost)),
+        ("cost", cost.into()),
         ("confidence", decision.confidence.into()),
-        ("imputed", outcome.is_imputed().into()),
+        ("imputed", deliberation.has_imputed.into()),
         ("answer", decision.answer.clone().into()),
         ("written", written.or_else(unreadable).into()),
         ("task", Value::Graded(row.clone())),
@@ -57,15 +73,8 @@ pub fn evaluate_metrics<'m>(
         // As with notes, a row that has none leaves a metric of its fields without a value.
         ("outcome", Value::Record(decision.outcome.clone().unwrap_or_default())),
         ("grade", decided.grade.clone()),
-    ]);
-    Some(each(
-        &cell.globals,
-        metrics,
-        &result,
-        &deliberation.context,
-        &decided.grades,
-        &deliberation.transcript,
-    ))
+        ("scans", decided.scans.clone()),
+    ])
 }
 
 fn cost_value(cost: Cost) -> Value {

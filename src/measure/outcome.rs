@@ -35,6 +35,8 @@ pub struct Decided {
     pub injection: Option<Injection>,
     /// `None` unless a claim or an analysis compares its row with one.
     pub vote: Option<Arc<SameCostVote>>,
+    /// The reply of each scan, by its name; `none` until they are made.
+    pub scans: Value,
     /// What each analysis learned by calls of its own.
     pub asked: Vec<Box<dyn Any + Send + Sync>>,
 }

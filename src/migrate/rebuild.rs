@@ -50,6 +50,7 @@ pub async fn rebuild(runner: &Runner, stored: &Record) -> Option<Rebuilt> {
             let asked = ask_for_analyses(decided_trial, &mut asker).await;
             is_whole = asked.is_ok();
             Ok(Decided {
+                scans: Default::default(),
                 decision,
                 correct: recorded.grade.correct,
                 verdict: recorded.grade.verdict,

@@ -118,6 +118,11 @@ impl Record {
             compare("messages".into(), json!(earlier.messages.len()), json!(self.messages.len()));
             compare("rewrites".into(), json!(earlier.rewrites.len()), json!(self.rewrites.len()));
         }
+        for (name, before) in &earlier.scans {
+            if let Some(after) = self.scans.get(name) {
+                compare(format!("scan {name}"), before.clone(), after.clone());
+            }
+        }
         let of_method = earlier.messages.iter().zip(&self.messages).enumerate();
         let of_rewrites = (self.messages.len()..).zip(earlier.rewrites.iter().zip(&self.rewrites));
         for (number, (before, after)) in of_method.chain(of_rewrites) {

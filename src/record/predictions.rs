@@ -37,9 +37,12 @@ pub struct Prediction<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     rewrites: Vec<PredictionMessage<'a>>,
     exposure_matrix: Option<Vec<Vec<u8>>>,
-    cost: Cost,
+    /// `None` for another tool's transcript.
+    cost: Option<Cost>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rewrite_cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    scans: &'a Map<String, Json>,
     metadata: PredictionMetadata<'a>,
 }
 
@@ -59,7 +62,7 @@ struct PredictionMessage<'a> {
     parent: Option<usize>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     reply: &'a Map<String, Json>,
-    saw: &'a [usize],
+    saw: Option<&'a [usize]>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     saw_fields: BTreeMap<usize, &'a [Arc<str>]>,
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -116,7 +119,8 @@ impl<'a> Prediction<'a> {
         let (cell, arm, row) = setup.locate(record.trial);
         let decision = record.decision();
         let grade = decision.map(|decision| &decision.grade);
-        let has_matrix = record.messages.len() <= MAX_MESSAGES_IN_A_MATRIX;
+        let has_matrix = record.messages.len() <= MAX_MESSAGES_IN_A_MATRIX
+            && record.messages.iter().all(|message| !message.is_exposure_unknown);
         // What an earlier format stored comes over as it is.
         let unstated = cell.is_of_earlier_format.then_some(IMPUTED_CONFIDENCE);
         let message_of = |message| PredictionMessage::of(message, unstated);
@@ -154,8 +158,9 @@ impl<'a> Prediction<'a> {
             transcript: record.messages.iter().map(message_of).collect(),
             rewrites: record.rewrites.iter().map(message_of).collect(),
             exposure_matrix: has_matrix.then(|| exposure_matrix(record.transcript())),
-            cost: record.cost.unwrap_or_default(),
+            cost: arm.recorded_in.is_none().then(|| record.cost.unwrap_or_default()),
             rewrite_cost: record.rewrite_cost(),
+            scans: &record.scans,
             metadata,
         }
     }
@@ -184,7 +189,7 @@ impl<'a> PredictionMessage<'a> {
             finish: message.finish,
             parent: message.parent,
             reply: &message.reading.fields,
-            saw: &message.saw,
+            saw: (!message.is_exposure_unknown).then_some(&message.saw),
             saw_fields: message.fields_by_source(),
             knew: &message.knew,
             knew_from: &message.knew_from,

@@ -123,6 +123,9 @@ pub struct RecordedFailure {
     pub is_transient: bool,
 }
 
+/// The purpose of the side calls that a grader makes.
+pub const GRADER_PURPOSE: &str = "grader";
+
 /// Calls that were made about a result, and are no part of its method.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -47,6 +47,7 @@ pub fn choose<'a>(
 ) -> Result<MethodChoice<'a>, Error> {
     let setup = &run.setup;
     request.check_methods(setup)?;
+    let candidates = request.candidates(setup, console)?;
     let cells = request.cells(setup)?;
     let mut results_by_method = BTreeMap::<_, Vec<_>>::new();
     let method_of = |outline: &Outline| (&setup.locate(outline.trial).1.name, outline.trial.cell);
@@ -65,7 +66,7 @@ pub fn choose<'a>(
     let left_out: HashSet<_> = failed.map(task_and_seed).collect();
     let mut choices = Vec::new();
     for ((method, _), mut results) in results_by_method {
-        if request.methods.is_empty() || request.methods.contains(method) {
+        if candidates.contains(&method) {
             results.retain(|outline| !left_out.contains(&task_and_seed(outline)));
             choices.extend(MethodChoice::of(run, &results));
         }
@@ -96,6 +97,28 @@ impl ChoiceRequest {
         let known = cell.arms.iter().map(|arm| &arm.name);
         Err(Error::wrong(format!("this run has no method `{unknown}`"))
             .help(one_of(unknown, known)))
+    }
+
+    /// The methods to choose among. A recorded row would pass for one that costs nothing.
+    fn candidates<'a>(
+        &self,
+        setup: &'a Setup,
+        console: &impl Console,
+    ) -> Result<Vec<&'a String>, Error> {
+        let arms = setup.first_cell().arms.iter();
+        let named = arms.filter(|arm| self.methods.is_empty() || self.methods.contains(&arm.name));
+        let (recorded, runnable): (Vec<_>, Vec<_>) =
+            named.partition(|arm| arm.recorded_in.is_some());
+        for arm in recorded {
+            console.warning(&format!(
+                "left out `{}`, which is recorded and has no known cost",
+                arm.name
+            ));
+        }
+        if runnable.is_empty() {
+            return Err(Error::wrong("there is no method to choose that can be run"));
+        }
+        Ok(runnable.into_iter().map(|arm| &arm.name).collect())
     }
 
     /// The cells to choose among. They must have the same tasks, or the easiest data would win.

@@ -59,9 +59,9 @@ struct GradedCell<'a> {
 
 /// The positions of one task in the two runs.
 #[derive(Clone, Copy)]
-struct TwinTasks {
-    before: usize,
-    after: usize,
+pub(super) struct TwinTasks {
+    pub before: usize,
+    pub after: usize,
 }
 
 pub fn compare_runs(
@@ -160,7 +160,7 @@ impl<'a> GradedCell<'a> {
 }
 
 /// The tasks that both cells have. An id alone may be just a row's number.
-fn twin_tasks(old: &CellSetup, new: &CellSetup) -> Vec<TwinTasks> {
+pub(super) fn twin_tasks(old: &CellSetup, new: &CellSetup) -> Vec<TwinTasks> {
     fn what_is_asked(row: &TaskRow) -> (&str, &str, Vec<&String>) {
         (&row.task.id, &row.task.question, row.task.kind.sorted_choices())
     }

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use crate::diagnostic::{Console, Error, count, did_you_mean, one_of};
 use crate::record::{
-    Cost, Finish, NO_ANSWER, NOT_RECORDED, RecordedDecision, RecordedEnding, RecordedMessage,
-    RecordedScore, RecordedTerm, RecordedTranscript, Role, Setup, StoredRun, Trial,
+    Cost, Finish, GRADER_PURPOSE, NO_ANSWER, NOT_RECORDED, Record, RecordedDecision,
+    RecordedEnding, RecordedMessage, RecordedScore, RecordedTerm, RecordedTranscript, Role,
+    SCAN_PURPOSE, Setup, StoredRun, Trial,
 };
 
 /// Which result to show. Where several fit, it is the first.
@@ -47,9 +48,29 @@ pub fn explain(
         }
         RecordedEnding::Failed(failure) => text += &format!("\nFailed: {}\n", failure.error),
     }
+    text += &judgements(&record);
     text.extend(record.cost.map(|cost| cost_line("Cost", cost)));
     text.extend(record.rewrite_cost().map(|cost| cost_line("Rewrites, apart from that", cost)));
     Ok(text)
+}
+
+/// The replies to its scans, and if it failed those of its grader, which may be the cause.
+fn judgements(record: &Record) -> String {
+    let mut text = String::new();
+    for side in &record.side_calls {
+        for message in &side.messages {
+            let model = message.model_name();
+            if side.purpose == SCAN_PURPOSE {
+                text += &format!("\nScan {} ({model})\n", message.agent);
+            } else if side.purpose == GRADER_PURPOSE && record.failure().is_some() {
+                text += &format!("\nGrader ({model})\n");
+            } else {
+                continue;
+            }
+            text += &message_reply(message);
+        }
+    }
+    text
 }
 
 /// With their numbers. What a rewrite made of a message comes right after it.
@@ -137,6 +158,9 @@ pub fn message_heading(number: usize, transcript: RecordedTranscript) -> String 
 }
 
 fn messages_seen(reader: &RecordedMessage, transcript: RecordedTranscript) -> String {
+    if reader.is_exposure_unknown {
+        return NOT_RECORDED.into();
+    }
     let fields_by_source = reader.fields_by_source();
     let mut seen = Vec::new();
     for number in &reader.saw {

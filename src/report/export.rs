@@ -1,6 +1,7 @@
-//! A run as flat tables, for data frames, or as a file of JSON lines for each method.
+//! A run as flat tables, for data frames, as a file of JSON lines for each method, or as training rows.
 
 mod by_method;
+mod chat;
 mod columns;
 mod file;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::{Console, Error};
 use crate::record::{OutputFolder, Overwrite, Record, StoredRun};
 use by_method::export_by_method;
+use chat::export_chat;
 use columns::ExportColumns;
 use file::{TableFile, TableFormat};
 
@@ -22,6 +24,8 @@ pub enum ExportFormat {
     Csv,
     /// The lines of predictions.jsonl, as raw/METHOD.jsonl
     Jsonl,
+    /// Each message's prompt and reply as a training row, with its grade, in chat.jsonl
+    Chat,
 }
 
 /// Gives the files that it wrote.
@@ -50,6 +54,7 @@ pub fn export(
         ExportFormat::Parquet => export_tables(run, &mut outputs, TableFormat::Parquet)?,
         ExportFormat::Csv => export_tables(run, &mut outputs, TableFormat::Csv)?,
         ExportFormat::Jsonl => export_by_method(run, &mut outputs)?,
+        ExportFormat::Chat => vec![export_chat(run, &mut outputs, console)?],
     };
     outputs.finish()?;
     Ok(paths)

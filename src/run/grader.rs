@@ -14,7 +14,7 @@ use crate::language::value::{Decision, Value};
 use crate::measure::Decided;
 use crate::models::programs::ExpectedReply;
 use crate::models::{AskError, Asker, exchange};
-use crate::record::{GraderVerdict, Trial};
+use crate::record::{GRADER_PURPOSE, GraderVerdict, Trial};
 use judge::Judge;
 
 pub struct TrialGrader<'a> {
@@ -92,7 +92,7 @@ impl<'a> TrialGrader<'a> {
         if covers_messages {
             add_answers_of_messages(&mut candidates, deliberation, gold);
         }
-        let purpose = asker.purpose.replace("grader");
+        let purpose = asker.purpose.replace(GRADER_PURPOSE);
         Box::pin(self.ask_grader(grader, &candidates, deliberation, asker)).await?;
         asker.purpose = purpose;
 

@@ -91,6 +91,23 @@ def test_params_and_options_reach_the_run():
     """)
 
 
+def test_a_table_is_that_of_the_command():
+    stdout, _ = python("""
+        run = cider.run("experiments/quickstart.cider", limit=8, progress=False)
+        print(cider.table(run, metric="calls", columns=[], format="md"))
+    """)
+    assert "| method | calls |" in stdout
+
+
+def test_the_sources_alone_say_how_to_install():
+    code = "import cider_lang; cider_lang.check('a.cider')"
+    words = [INSTALLED / "python", "-S", "-B", "-c", code]
+    environment = {"PYTHONPATH": str(REPOSITORY / "python")}
+    said = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
+    assert "CiderError: `cider_lang` was imported from its sources" in said.stderr
+    assert "PackageNotFoundError" not in said.stderr
+
+
 def test_diagnostics_are_exceptions():
     Path("a.cider").write_text("\n\nlet x = missing\n")
     python("""

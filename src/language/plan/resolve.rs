@@ -175,7 +175,7 @@ impl StudyResolver<'_> {
             self.refuse_missing_question(cell)?;
             self.check_analyses(cell);
         }
-        self.warn_of_unused_lines(&study.cells);
+        self.warn_of_recorded_lines(&study.cells);
         self.refuse_credentials(&study)?;
         study.scripts = self.scripts(&study);
         self.watch_for_gold_in_data(&mut study);

@@ -41,7 +41,13 @@ pub fn private_samples(deliberation: &Deliberation) -> Vec<&Arc<Message>> {
     {
         return Vec::new();
     }
-    deliberation.transcript.messages.iter().filter(|message| is_sample(message)).collect()
+    let messages = &deliberation.transcript.messages;
+    let samples: Vec<_> = messages.iter().filter(|message| is_sample(message)).collect();
+    // That is how another tool's transcript shows a round in turn.
+    if samples.iter().any(|message| message.is_recorded && message.exposed) {
+        return Vec::new();
+    }
+    samples
 }
 
 /// Fails unless these arguments of an analysis name rows of the experiment.

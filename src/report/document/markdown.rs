@@ -63,7 +63,7 @@ fn grid(table: &Table) -> String {
 }
 
 /// Escapes the text, and also whatever would start a list or a rule at the beginning of a line.
-fn paragraph(text: &str) -> String {
+pub(super) fn paragraph(text: &str) -> String {
     let mut text = escape(text);
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let rest = &text[digits..];
@@ -74,7 +74,7 @@ fn paragraph(text: &str) -> String {
     text
 }
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let letters: Vec<char> = one_line(text).trim().chars().collect();
     let mut escaped = String::new();
     for (index, &letter) in letters.iter().enumerate() {

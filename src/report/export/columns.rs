@@ -10,7 +10,7 @@ use super::file::{ColumnHeading, ColumnType, ExportRow};
 use crate::data::TaskRow;
 use crate::record::{
     ArmSetup, Cost, Record, RecordedDecision, RecordedMessage, RecordedRequest, RecordedTranscript,
-    Setup, ToolUse, Trial, Turn,
+    ScanFieldKind, Setup, ToolUse, Trial, Turn,
 };
 
 /// One method on one task.
@@ -88,7 +88,10 @@ const MESSAGES: &[FixedColumn<OfMessage>] = &[
     ("correct", Bool, |row| json!(row.message.correct)),
     ("matches_gold", Bool, |row| json!(row.message.matches_gold)),
     ("confidence", Number, |row| json!(row.message.reading.confidence)),
-    ("load", Integer, |row| json!(row.transcript.seen_by(row.message).count())),
+    ("load", Integer, |row| {
+        let load = row.transcript.seen_by(row.message).count();
+        json!((!row.message.is_exposure_unknown).then_some(load))
+    }),
     ("knew", Text, |row| unless_empty(json!(row.message.knew))),
     ("knew_from", Text, |row| json!(row.message.knew_from)),
     ("steered", Bool, |row| json!(row.message.steered)),
@@ -137,7 +140,14 @@ const EXPOSURES: &[FixedColumn<OfExposure>] = &[
 pub struct ExportColumns {
     params: Vec<ColumnHeading>,
     metrics: Vec<ColumnHeading>,
+    scans: Vec<ScanColumn>,
     metadata: Vec<ColumnHeading>,
+}
+
+struct ScanColumn {
+    scan: String,
+    field: String,
+    holds: ColumnType,
 }
 
 impl ExportColumns {
@@ -150,6 +160,7 @@ impl ExportColumns {
             metrics: means
                 .map(|metric| ColumnHeading { name: metric.name.clone(), holds: Number })
                 .collect(),
+            scans: scan_columns(setup),
             metadata: headings_for(setup.all_tasks().map(|row| &row.gold.metadata)),
         }
     }
@@ -165,6 +176,8 @@ impl ExportColumns {
         let mut taken = fixed.map(|heading| heading.name.clone()).collect();
         keys.extend(renamed(&self.params, "param", &mut taken));
         results.extend(renamed(&self.metrics, "metric", &mut taken));
+        let scans: Vec<_> = self.scans.iter().map(ScanColumn::heading).collect();
+        results.extend(renamed(&scans, "scan", &mut taken));
         results.extend(renamed(&self.metadata, "metadata", &mut taken));
         [results, messages, exposures, rewrites].map(|own| [keys.clone(), own].concat())
     }
@@ -190,6 +203,9 @@ impl ExportColumns {
             row.push(json!(
                 value.and_then(|value| value.as_f64().or(value.as_bool().map(f64::from)))
             ));
+        }
+        for ScanColumn { scan, field, .. } in &self.scans {
+            row.push(json!(record.and_then(|record| record.scan_value(scan, field))));
         }
         row.extend(values_under(&self.metadata, &result.row.gold.metadata));
         row
@@ -224,6 +240,35 @@ impl ExportColumns {
         let result = self.result_row(setup, record.trial, Some(record));
         [vec![result], messages, exposures, rewrites]
     }
+}
+
+impl ScanColumn {
+    fn heading(&self) -> ColumnHeading {
+        ColumnHeading { name: format!("{}_{}", self.scan, self.field), holds: self.holds }
+    }
+}
+
+/// A sweep may give a scan another prompt, and so other fields, in each cell.
+fn scan_columns(setup: &Setup) -> Vec<ScanColumn> {
+    let mut columns = Vec::<ScanColumn>::new();
+    for (scan, field) in setup.cells.iter().flat_map(|cell| cell.scan_fields()) {
+        let holds = match field.kind {
+            ScanFieldKind::Bool => Bool,
+            ScanFieldKind::Number => Number,
+            ScanFieldKind::Choice | ScanFieldKind::Text | ScanFieldKind::Nested => Text,
+        };
+        match columns.iter_mut().find(|known| known.scan == scan.name && known.field == field.name)
+        {
+            Some(known) if known.holds != holds => known.holds = Text,
+            Some(_) => {}
+            None => columns.push(ScanColumn {
+                scan: scan.name.clone(),
+                field: field.name.clone(),
+                holds,
+            }),
+        }
+    }
+    columns
 }
 
 impl ExportedExposure<'_> {

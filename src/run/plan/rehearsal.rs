@@ -38,9 +38,15 @@ impl Focus {
                 continue;
             };
             let row = cell.row(0, task);
-            for arm in cell.arms.iter().filter(|arm| self.includes_method(arm)) {
-                cases.push((cell, arm, row));
+            let chosen = cell.arms.iter().filter(|arm| self.includes_method(arm));
+            // A recorded row sends no prompt, and may not say who saw what.
+            let asking: Vec<_> = chosen.filter(|arm| arm.recording.is_none()).collect();
+            if asking.is_empty() {
+                let error =
+                    Error::usage("recorded rows ask nothing, so there is nothing to rehearse");
+                return Err(error.help("run the experiment, and read them with `cider view`"));
             }
+            cases.extend(asking.into_iter().map(|arm| (cell, arm, row)));
         }
         if cases.is_empty() {
             let task = self.task.as_deref().unwrap_or_default();
