@@ -3,6 +3,7 @@
 //! with one scenario is the exception: there each seed is an episode, and those are counted.
 
 pub mod analysis;
+mod best_cells;
 mod breakdown;
 mod claims;
 mod comparison;
@@ -23,7 +24,7 @@ mod tests;
 pub use claims::are_settled;
 pub use figures::{FigureMaker, Measurement, figures_from_records};
 pub use grading::TranscriptGrades;
-pub use metrics::{MetricValues, metric_values, values_to_record};
+pub use metrics::{MetricValues, metric_values, result_value, values_to_record};
 pub use outcome::{Decided, OVER_BUDGET, Outcome, TrialError, cost_of};
 pub use power::detectable;
 pub use same_cost::{CellVotes, SameCostVote, Spending, VoteCosts, VoteSize};

@@ -23,7 +23,7 @@ use crate::language::eval::{Deliberation, EvalError};
 use crate::language::plan::{Cell, PlannedCost, Study, WorstCase};
 use crate::language::value::Setting;
 use crate::models::{AskError, Asker};
-use crate::record::{Block, Findings, Section, Table, Trial};
+use crate::record::{Block, Estimate, Findings, LabelledEstimate, Section, Table, Trial};
 
 /// Something whose type only one analysis knows.
 type Opaque = Box<dyn Any + Send + Sync>;
@@ -89,6 +89,11 @@ struct Listing<'a, T> {
 }
 
 impl<T> Listing<'_, T> {
+    /// A figure under the title of the row that it is about.
+    fn of_row(&self, arm: usize, estimate: Estimate) -> LabelledEstimate {
+        LabelledEstimate { label: self.sheet.cell.row_title(arm), estimate }
+    }
+
     /// How many results of an arm failed.
     fn failed(&self, arm: usize) -> usize {
         let states = (0..self.sheet.seed_count()).flat_map(|seed| self.sheet.states(seed, arm));
@@ -106,9 +111,9 @@ struct Observed<'a, T> {
 }
 
 /// One table, under its explanation.
-fn one_table(title: &str, explanation: &str, table: Table) -> Findings {
+fn one_table(title: &str, explanation: &str, table: Table, sentences: Vec<String>) -> Findings {
     let section = Section::new(title, explanation, vec![Block::Table(table.clone())]);
-    Findings { sections: vec![section], headlines: vec![table], ..Findings::default() }
+    Findings { sentences, sections: vec![section], headlines: vec![table], ..Findings::default() }
 }
 
 fn refusal(setting: &Setting, message: impl Into<String>, help: &str) -> EvalError {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::analysis::{Observation, Observations, observe};
+use super::best_cells::best_cells;
 use super::breakdown::breakdowns;
 use super::claims::test_claims;
 use super::comparison::paired_tests;
@@ -114,7 +115,8 @@ impl<'a> FigureMaker<'a> {
     /// The figures, and the errors that metrics ran into.
     pub fn finish(self) -> (Figures, Vec<Diagnostic>) {
         let Self { setup, study, sheets, observations, tallier } = self;
-        let (arm_tallies, tally) = tallier.finish();
+        let (arm_tallies, mut tally) = tallier.finish();
+        tally.bill = tally.bill.and(setup.bill_of_fits());
         let mut cells = Vec::new();
         let mut errors = Vec::new();
         for (sheet, tallies) in sheets.iter().zip(arm_tallies) {
@@ -141,6 +143,7 @@ impl<'a> FigureMaker<'a> {
             claims: test_claims(&sheets),
             breakdowns: breakdowns(setup, &sheets, &cells),
             findings,
+            best_cells: best_cells(&sheets, &cells),
             cells,
             tally,
         };

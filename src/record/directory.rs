@@ -3,11 +3,12 @@
 use std::fs::{self, File, TryLockError};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::publish::{is_inside, publish, remove_files};
 use super::{
-    AGGREGATE, Checksum, Dataset, FIGURES, INDEX, Inputs, Journal, MANIFEST, METADATA, Manifest,
-    OutputFolder, Overwrite, PREDICTIONS, RECORDS, RunMetadata, Setup, UNDER_WAY,
+    AGGREGATE, Checksum, Dataset, FIGURES, FITS, INDEX, Inputs, Journal, MANIFEST, METADATA,
+    Manifest, OutputFolder, Overwrite, PREDICTIONS, RECORDS, RunMetadata, Setup, UNDER_WAY,
     finish_publishing, holds_a_run,
 };
 use crate::diagnostic::{Console, Error, cannot};
@@ -18,7 +19,8 @@ pub const REGRADED: &str = "regraded.csv";
 const SIGNS_OF_RESULTS: [&str; 6] =
     [PREDICTIONS, AGGREGATE, METADATA, "report.html", "report.md", "report.pdf"];
 /// An edit of one of these is damage, which running again mends.
-const DATA_FILES: [&str; 7] = [MANIFEST, RECORDS, INDEX, FIGURES, PREDICTIONS, AGGREGATE, METADATA];
+const DATA_FILES: [&str; 8] =
+    [MANIFEST, RECORDS, INDEX, FITS, FIGURES, PREDICTIONS, AGGREGATE, METADATA];
 /// Every report has these. Which others it has is known only at the end.
 const USUAL_TABLES: [&str; 2] = ["tables/results.csv", "tables/results.tex"];
 const LOCK: &str = ".lock";
@@ -37,12 +39,22 @@ impl RunDirectory {
         let lock = File::options().append(true).create(true).open(path.join(LOCK));
         let lock = lock.map_err(cannot("write to", path))?;
         // Some network file systems have no locks, which must not keep a run from them.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        if is_held_by_a_run(&lock) {
             let error = Error::wrong(format!("another run is writing to {}", path.display()));
             return Err(error.help("wait for it, or name another `--out`"));
         }
         finish_publishing(path)?;
         Ok(Self { path: path.into(), overwrite: overwrite.clone(), _lock: lock })
+    }
+
+    /// Whether a process holds it now. `None` on a file system that has no locks.
+    pub fn is_locked(path: &Path) -> Option<bool> {
+        let Ok(lock) = File::open(path.join(LOCK)) else { return Some(false) };
+        match lock.try_lock_shared() {
+            Ok(()) => Some(false),
+            Err(TryLockError::WouldBlock) => Some(true),
+            Err(TryLockError::Error(_)) => None,
+        }
     }
 
     /// Locks a directory that holds no run, or only that of `manifest`.
@@ -199,6 +211,19 @@ impl RunDirectory {
         }
         fs::remove_dir_all(self.under_way()).ok();
     }
+}
+
+/// Takes the lock if it can. A viewer holds it for an instant, to learn whether a run is alive.
+fn is_held_by_a_run(lock: &File) -> bool {
+    const TRIES: usize = 20;
+    const PAUSE: Duration = Duration::from_millis(25);
+    for _ in 0..TRIES {
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),
+            _ => return false,
+        }
+    }
+    true
 }
 
 fn is_of_the_report(name: &str) -> bool {

@@ -21,6 +21,8 @@ pub struct Figures {
     pub breakdowns: Vec<Section>,
     /// Those of each analysis.
     pub findings: Vec<Findings>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub best_cells: Vec<BestCell>,
     pub tally: RunTally,
 }
 
@@ -127,6 +129,18 @@ pub struct ClaimTest {
     pub tasks_to_settle: Option<usize>,
 }
 
+/// Where in a sweep one method did best, among cells that have the same tasks and seeds.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BestCell {
+    pub arm: usize,
+    pub metric: String,
+    pub higher_is_better: bool,
+    /// At least two cells with their figures, the best first.
+    pub ranking: Vec<(usize, Estimate)>,
+    /// The cells that a test puts behind the first. `None` if no test would hold.
+    pub behind: Option<Vec<usize>>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimVerdict {
@@ -141,6 +155,9 @@ pub const ALPHA: f64 = 0.05;
 /// What one analysis adds to the report.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
+    /// What it found, for the report's first screen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sentences: Vec<String>,
     pub sections: Vec<Section>,
     /// Printed in the terminal, after the results.
     pub headlines: Vec<Table>,
@@ -159,6 +176,13 @@ impl Figures {
     pub fn fit(&self, setup: &Setup) -> bool {
         let names_a_claim =
             |test: &ClaimTest| test.cell < setup.cells.len() && test.claim < setup.claims.len();
+        let ranks_cells = |best: &BestCell| {
+            let ranked = best.ranking.iter().map(|(cell, _)| cell);
+            let mut cells = ranked.chain(best.behind.iter().flatten());
+            best.arm < setup.first_cell().arms.len()
+                && best.ranking.len() > 1
+                && cells.all(|cell| *cell < setup.cells.len())
+        };
         let is_plain_name = |name: &str| {
             !name.starts_with('.') && Path::new(name).file_name().is_some_and(|own| own == name)
         };
@@ -166,6 +190,7 @@ impl Figures {
         self.cells.len() == setup.cells.len()
             && self.cells.iter().zip(&setup.cells).all(|(figures, cell)| figures.fit(cell))
             && self.claims.iter().all(names_a_claim)
+            && self.best_cells.iter().all(ranks_cells)
             && files.all(|(name, _)| is_plain_name(name))
     }
 }

@@ -12,7 +12,7 @@ pub struct Plot {
     pub title: String,
     /// The swept values that it is about. The page shows the plots of one cell at a time.
     pub cell: String,
-    /// Printed inside the picture. If it is empty, its files carry the document's notices.
+    /// Printed inside the picture. Its files add the document's notices.
     pub note: String,
     pub x_label: String,
     pub y_label: String,

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use super::journal::JournalFiles;
 use super::record_file::{FramePlace, IndexLine, salvage_calls};
 use super::{
-    CallKey, Event, Figures, INDEX, Inputs, MANIFEST, Manifest, Outline, PREDICTIONS, RECORDS,
-    Record, RecordReader, Reply, RunMetadata, Setup, Trial, UNDER_WAY, damaged, files, read_index,
+    CallKey, Event, FITS, Figures, INDEX, Inputs, MANIFEST, Manifest, Outline, PREDICTIONS,
+    RECORDS, Record, RecordReader, Reply, RunMetadata, Setup, Trial, UNDER_WAY, damaged, files,
+    read_index,
 };
 use crate::diagnostic::{Error, count};
 
@@ -59,6 +60,23 @@ struct IndexedResult {
     line: usize,
 }
 
+impl Manifest {
+    /// Those of the finished run in `directory`, without its results.
+    pub fn read_setup_and_figures(&self, directory: &Path) -> Result<(Setup, Figures), Error> {
+        let setup = self.read_setup(directory)?;
+        let path = directory.join(FIGURES);
+        let figures: Figures =
+            serde_json::from_slice(&files::read(&path)?).map_err(|error| damaged(&path, error))?;
+        if !figures.fit(&setup) {
+            return Err(damaged(&path, "it does not fit the run's set-up"));
+        }
+        if let Some(blocks) = figures.stopped_after {
+            setup.stopped_after.get_or_init(|| blocks);
+        }
+        Ok((setup, figures))
+    }
+}
+
 impl StoredRun {
     /// The run as far as it has come. Its format must be the current one.
     pub fn open(directory: &Path) -> Result<Self, Error> {
@@ -93,16 +111,7 @@ impl StoredRun {
 
     fn published(directory: &Path, manifest: Manifest) -> Result<Self, Error> {
         RunMetadata::read(directory)?.check_files(directory, &CHECKED_FILES)?;
-        let setup = manifest.read_setup(directory)?;
-        let path = directory.join(FIGURES);
-        let figures: Figures =
-            serde_json::from_slice(&files::read(&path)?).map_err(|error| damaged(&path, error))?;
-        if !figures.fit(&setup) {
-            return Err(damaged(&path, "it does not fit the run's set-up"));
-        }
-        if let Some(blocks) = figures.stopped_after {
-            setup.stopped_after.get_or_init(|| blocks);
-        }
+        let (setup, figures) = manifest.read_setup_and_figures(directory)?;
         let mut run = Self::new(directory, manifest, setup);
         run.figures = Some(figures);
         let path = directory.join(INDEX);
@@ -316,7 +325,8 @@ impl StoredRun {
 /// The replies in a directory's records and journals, as far as those can be read.
 pub fn salvage_replies(directory: &Path) -> impl Iterator<Item = (CallKey, Arc<Reply>)> + use<> {
     let journals = JournalFiles::all_in(&directory.join(UNDER_WAY)).into_iter();
-    let paths =
-        [directory.join(RECORDS)].into_iter().chain(journals.map(|journal| journal.records));
+    let files =
+        [directory.join(RECORDS), directory.join(FITS), directory.join(UNDER_WAY).join(FITS)];
+    let paths = files.into_iter().chain(journals.map(|journal| journal.records));
     paths.flat_map(|path| salvage_calls(&path)).map(|call| (call.key, call.reply))
 }

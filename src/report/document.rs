@@ -6,6 +6,7 @@ mod csv;
 mod drawing;
 mod files;
 mod font;
+mod grid;
 mod html;
 mod latex;
 mod markdown;
@@ -20,9 +21,12 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod words;
 
 pub use content::Document;
 pub use csv::csv_field;
 pub use files::{DESCRIPTIVE, SIMULATED, unique_stem};
+pub use grid::{Grid, GridCell, GridColumn, Rounding};
 pub use methods::{DescribedMethod, METHOD_COLUMNS, Methods};
 pub use page::Page;
+pub use words::{MAX_NAMED, changes_sentence, dollars, figures_sentence, in_words};

@@ -1,10 +1,11 @@
 //! A result as a row of a list, and its address in a link.
 
 use serde::Serialize;
+use serde_json::{Map, Value as Json};
 
 use crate::data::Task;
 use crate::diagnostic::shortened;
-use crate::record::{Event, Outline, Setup, Trial};
+use crate::record::{CellSetup, Event, Outline, ScanFieldKind, Setup, Trial};
 
 const QUESTION_CHARS: usize = 200;
 const GOLD_CHARS: usize = 60;
@@ -26,12 +27,19 @@ pub struct ListedResult {
     pub prediction: Option<String>,
     pub happened: Vec<Event>,
     course: String,
+    /// Those that a list can be filtered by.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    scans: Map<String, Json>,
 }
 
 impl ListedResult {
     pub fn new(setup: &Setup, outline: &Outline) -> Self {
         let trial = outline.trial;
         let (cell, arm, row) = setup.locate(trial);
+        let scans = scan_filters(cell).filter_map(|name| {
+            let value = outline.scans.get(&name)?.clone();
+            Some((name, value))
+        });
         Self {
             address: result_address(setup, trial),
             method: arm.name.clone(),
@@ -45,6 +53,7 @@ impl ListedResult {
             prediction: outline.prediction.clone(),
             happened: outline.happened.clone(),
             course: outline.course.clone(),
+            scans: scans.collect(),
         }
     }
 
@@ -55,6 +64,14 @@ impl ListedResult {
             format!("{} ({})", self.method, self.swept)
         }
     }
+}
+
+/// The fields of scans that results can be filtered by, as `SCAN.FIELD`. Free text is not among them.
+pub fn scan_filters(cell: &CellSetup) -> impl Iterator<Item = String> {
+    let fields = cell.scan_fields().filter(|(_, field)| {
+        matches!(field.kind, ScanFieldKind::Bool | ScanFieldKind::Number | ScanFieldKind::Choice)
+    });
+    fields.map(|(scan, field)| format!("{}.{}", scan.name, field.name))
 }
 
 /// `CELL/SEED/METHOD/DATASET/ID`, which names the same result after tasks or methods are added.

@@ -2,23 +2,30 @@
 //! and records always give the same report.
 
 mod aggregate;
+mod arguments;
+mod best_settings;
 mod charts;
+mod cost;
 mod failures;
+mod fits;
 mod idle_exposures;
 mod leaderboard;
 mod limitations;
 mod mistakes;
 mod models;
 mod overview;
+mod ranking;
 mod rewrites;
 mod sample;
 mod served;
 mod significance;
 mod summary;
 mod trouble;
+mod verdicts;
 mod warnings;
 
 pub use aggregate::FigureColumn;
+pub use fits::{fits_for_scripts, fits_for_terminal, warnings_of_fits};
 pub use sample::{SampleCandidates, SampledTranscript, TranscriptSample};
 pub use significance::CLAIM_TABLES;
 
@@ -76,7 +83,6 @@ impl<'a> ReportInput<'a> {
 
     pub fn report(&self, sample: &TranscriptSample) -> Result<Report, Error> {
         let notices = limitations::notices(self);
-        let models = models::sentences(self);
         let leaderboards = leaderboard::tables(self);
         let claims = significance::claims(self);
         let trouble = trouble::table(self);
@@ -92,6 +98,7 @@ impl<'a> ReportInput<'a> {
             leaderboard::section(self, &leaderboards),
             significance::claims_section(self, claims.as_ref()),
             significance::pairs_section(self),
+            fits::section(self.setup),
             leaderboard::by_dataset(self),
         ];
         sections.extend(self.figures.breakdowns.clone());
@@ -121,7 +128,8 @@ impl<'a> ReportInput<'a> {
             mistakes::taxonomy(self),
             sample.section(self.setup),
             limitations::methods(self),
-            list_section("Models", models.clone()),
+            arguments::section(self.setup),
+            list_section("Models", models::sentences(self)),
             served::section(self),
             limitations::section(self),
         ]);
@@ -135,7 +143,8 @@ impl<'a> ReportInput<'a> {
         for table in &mut headlines {
             failures::add_column(self, table);
         }
-        let mut remarks = trouble::remedies(self);
+        let mut remarks = fits::sentences(self.setup);
+        remarks.extend(trouble::remedies(self));
         remarks.extend(limitations::left_out(self));
         remarks.extend(notices.clone());
 
@@ -143,7 +152,8 @@ impl<'a> ReportInput<'a> {
             title: self.setup.name.clone(),
             subtitle: limitations::subtitle(self),
             notices,
-            summary: overview::summary(self, &models),
+            summary: self.overview(),
+            cells: self.setup.cells.iter().map(|cell| cell.label()).collect(),
             methods: overview::methods(self.setup),
             sections,
             is_simulated: self.setup.is_simulated(),
@@ -154,6 +164,16 @@ impl<'a> ReportInput<'a> {
         };
         files.extend(document.files().map_err(|error| error.to_string())?);
         Ok(Report { files, text: terminal_text(&headlines, &remarks), warnings })
+    }
+
+    /// What no reader of its figures may miss.
+    pub fn notices(&self) -> Vec<String> {
+        limitations::notices(self)
+    }
+
+    /// Those of the source and the data, and those that the results give rise to.
+    pub fn warnings(&self) -> Vec<String> {
+        [self.setup.warnings.clone(), warnings::of_results(self)].concat()
     }
 
     /// A warning for each row under an exposure that changed nothing.

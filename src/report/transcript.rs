@@ -1,5 +1,13 @@
 //! A record as the report's page and the viewer are sent it. `types.d.ts` has the same fields.
 
+mod formatted;
+mod formulas;
+mod markdown;
+mod mathml;
+mod node;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -35,6 +43,16 @@ pub struct ShownTranscript {
     cost: Option<Cost>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rewrite_cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scans: Vec<ShownScan>,
+}
+
+#[derive(Serialize)]
+struct ShownScan {
+    name: String,
+    model: String,
+    simulated: bool,
+    fields: Json,
 }
 
 #[derive(Serialize)]
@@ -47,6 +65,8 @@ struct ShownMessage {
     round: usize,
     kind: Arc<str>,
     saw: Vec<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    saw_is_unrecorded: bool,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     saw_fields: BTreeMap<usize, Arc<[Arc<str>]>>,
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -108,11 +128,19 @@ struct ShownTerm {
 
 impl ShownTranscript {
     pub fn of(setup: &Setup, record: &Record) -> Self {
-        let (_, arm, row) = setup.locate(record.trial);
+        let (cell, arm, row) = setup.locate(record.trial);
         let decision = record.decision();
         let changes = changes_of_grade(&record.messages).into_iter().chain(std::iter::repeat(None));
         let messages = record.transcript().iter().zip(changes).enumerate();
         let options = row.task.kind.options().map(|(label, text)| format!("{label}. {text}"));
+        let scans = cell.scans.iter().filter_map(|scan| {
+            Some(ShownScan {
+                name: scan.name.clone(),
+                model: scan.model.clone(),
+                simulated: scan.is_simulated,
+                fields: record.scans.get(&scan.name)?.clone(),
+            })
+        });
         Self {
             row: ListedResult::new(setup, &Outline::of(record)),
             simulated: arm.is_simulated,
@@ -142,6 +170,7 @@ impl ShownTranscript {
             error: record.failure().map(|failure| failure.error.clone()),
             cost: record.cost,
             rewrite_cost: record.rewrite_cost(),
+            scans: scans.collect(),
         }
     }
 
@@ -171,7 +200,8 @@ impl ShownTranscript {
     pub fn bytes(&self) -> usize {
         let messages: usize = self.messages.iter().map(ShownMessage::bytes).sum();
         let metadata: usize = self.metadata.values().map(|value| value.to_string().len()).sum();
-        3 * BYTES_OF_FIELD_NAMES + self.question.len() + messages + metadata
+        let scans: usize = self.scans.iter().map(|scan| scan.fields.to_string().len()).sum();
+        3 * BYTES_OF_FIELD_NAMES + self.question.len() + messages + metadata + scans
     }
 }
 
@@ -191,6 +221,7 @@ impl ShownMessage {
             round: message.round,
             kind: message.kind.clone(),
             saw: message.saw.clone(),
+            saw_is_unrecorded: message.is_exposure_unknown,
             saw_fields: message.saw_fields.iter().cloned().collect(),
             knew: message.knew.clone(),
             knew_from: message.knew_from.clone(),

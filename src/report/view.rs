@@ -2,6 +2,7 @@
 
 mod filter;
 mod menus;
+mod progress;
 mod run;
 mod run_catalog;
 mod search;
@@ -25,7 +26,6 @@ pub use run_catalog::{BundleTrust, RunCatalog};
 
 use super::document::Page;
 use super::listed::ListedResult;
-use super::transcript::ShownTranscript;
 use crate::diagnostic::Error;
 use filter::ResultsPage;
 
@@ -40,11 +40,21 @@ impl LinkQuery {
     fn of(uri: &Uri) -> Self {
         let url = Url::parse(&format!("http://localhost/?{}", uri.query().unwrap_or("")));
         let pairs = url.iter().flat_map(|url| url.query_pairs().into_owned());
-        Self(pairs.filter(|(_, value)| !value.is_empty()).collect())
+        let mut parameters: HashMap<_, _> = pairs.collect();
+        if let Some(search) = parameters.get_mut("text") {
+            *search = search.trim().into();
+        }
+        parameters.retain(|_, value| !value.is_empty());
+        Self(parameters)
     }
 
     fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
+    }
+
+    /// The parameters whose names begin with `prefix`, each by the rest of its name.
+    fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, &**value)))
     }
 
     fn require(&self, name: &str) -> Result<&str, Error> {
@@ -57,7 +67,11 @@ pub fn viewer_router(catalog: RunCatalog) -> Router {
     let page = Page {
         title: "cider",
         style: include_str!("view/page/viewer.css"),
-        modules: &[include_str!("view/page/runs.js"), include_str!("view/page/viewer.js")],
+        modules: &[
+            include_str!("view/page/runs.js"),
+            include_str!("view/page/progress.js"),
+            include_str!("view/page/viewer.js"),
+        ],
         is_served: true,
         body: "<noscript>The viewer needs JavaScript.</noscript>\n",
     };
@@ -76,8 +90,9 @@ fn results(catalog: &RunCatalog, query: &LinkQuery) -> Result<Json<ResultsPage>,
     catalog.open(query.require("run")?)?.results(query).map(Json)
 }
 
-fn one_result(catalog: &RunCatalog, query: &LinkQuery) -> Result<Json<ShownTranscript>, Error> {
-    catalog.open(query.require("run")?)?.transcript(query.require("result")?).map(Json)
+fn one_result(catalog: &RunCatalog, query: &LinkQuery) -> Result<Response, Error> {
+    let transcript = catalog.open(query.require("run")?)?.transcript(query.require("result")?)?;
+    Ok(Json(transcript.formatted()).into_response())
 }
 
 fn results_on_the_same_task(

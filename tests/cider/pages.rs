@@ -86,21 +86,21 @@ fn the_commands_of_the_manual_run() {
         "protocols",
         "games",
         "results",
+        "scans",
+        "tuning",
     ] {
         follow(&checkout(), &format!("docs/{page}.md"));
     }
 }
 
 #[test]
-fn the_readmes_edit_points_the_quickstart_at_ollama() {
-    let edit = r#"model llm = ollama("mistral:latest", temperature: 0.7)"#;
-    assert!(fs::read_to_string(repository("README.md")).unwrap().contains(edit));
+fn the_starters_advice_points_it_at_ollama() {
     let project = Project::new();
     project.run(["init"]).succeeds();
     let source = project.read("experiment.cider");
-    let model = source.lines().find(|line| line.starts_with("model llm")).unwrap();
-    project.write("experiment.cider", source.replace(model, edit));
-    let plan = project.run(["plan", "experiment.cider", "--format", "json"]).succeeds();
+    let advice = source.lines().find_map(|line| line.split_once("run with: ")).unwrap().1;
+    let plan = shell(&project, &format!("cider plan experiment.cider --format json {advice}"));
+    let plan = plan.succeeds();
     assert!(plan.stderr.is_empty() && plan.json()["simulated"] == false);
 }
 

@@ -1,5 +1,7 @@
 //! The report of a run.
 
+mod first_screen;
+
 use std::collections::BTreeSet;
 
 use regex::Regex;
@@ -90,11 +92,14 @@ fn debate_wins(more_fields: &str) -> Project {
 fn the_first_screen_says_what_was_found_with_which_model_and_at_what_cost() {
     let project = debate_wins("claims: { helps: debate > majority_vote on accuracy }");
     let page = project.read("runs/main/report.md");
-    let (first, rest) = page.split_once("\n## ").unwrap();
+    let (_, rest) = page.split_once("\n## ").unwrap();
+    let first = first_screen::of(&project, "runs/main");
     for expected in [
-        "Most accurate: debate, with 1.000",
-        "debate is ahead of majority_vote",
-        "on accuracy is supported",
+        "Does debate have higher accuracy than majority_vote? Yes: the claim is supported.",
+        "The first minus the second is +1.000 (95% interval ",
+        "debate has the highest accuracy, 1.000",
+        "It is clearly ahead of majority_vote.",
+        "One task takes from $0.0600 with majority_vote to $0.1200 with debate.",
         "majority_vote and debate, on 10 tasks",
         "m-1: on an OpenAI-compatible server, temperature 0.9, max_tokens 2048",
         // The vote's 30 calls are the debate's first, and each call costs two cents.
@@ -143,7 +148,7 @@ fn tables_and_plots_are_ready_for_a_paper() {
     // A label is no part of the experiment, so the same directory takes it, with no call.
     project.write("a.cider", source.replace("(ours)", "(new)"));
     project.run(["run", "a.cider", "--offline"]).succeeds();
-    assert!(project.read("runs/main/report.md").contains("Most accurate: Debate (new)"));
+    assert!(project.read("runs/main/report.md").contains(r"Debate (new) \& co has the highest"));
 }
 
 #[test]
@@ -170,7 +175,7 @@ fn every_cell_of_a_sweep_has_its_charts() {
     project.run(["run", "a.cider"]).succeeds();
     assert!(project.read("runs/main/plots/accuracy_4.svg").contains("(p=0.4)"));
     assert!(project.read("runs/main/plots/exposure_debate_p_1.svg").contains("(p=1)"));
-    assert!(project.read("runs/main/report.md").contains("alone or tied, of 6 cells"));
+    assert!(project.read("runs/main/report.md").contains(" of 6 settings"));
 }
 
 #[test]

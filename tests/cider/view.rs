@@ -140,12 +140,29 @@ fn each_filter_finds_what_was_planted() {
             ("dataset=other", ""),
             ("text=%22clue%22+14", "d:q/1"),
             ("text=MOON,+2", "m:q/2 d:q/2"),
+            ("text=++MOON,+2++", "m:q/2 d:q/2"),
             // It is a key of every record, and nobody said it.
             ("text=rationale", ""),
         ] {
             assert_eq!(viewer.matches(&format!("run={run}&{filter}")), expected, "{run} {filter}");
         }
     }
+}
+
+#[test]
+fn the_list_has_each_runs_winner_and_a_bundle_that_was_cut_short() {
+    let project = planted();
+    project.run(["pack", "runs/main", "--out", "whole.zip"]).succeeds();
+    let bundle = std::fs::read(project.path("whole.zip")).unwrap();
+    project.write("runs/cut.zip", &bundle[..bundle.len() / 2]);
+    let viewer = Viewer::start(&project, "runs");
+    let runs = viewer.ask("runs");
+    let run = |name: &str| runs.as_array().unwrap().iter().find(|run| run["name"] == name).unwrap();
+    let headline = "Highest accuracy: majority_vote and debate, 0.333 · no real model called";
+    assert_eq!(run("main")["headline"], headline);
+    assert_eq!(viewer.results("run=main")["overview"]["headline"], headline);
+    assert_eq!(run("cut.zip")["status"], "cut short, or not a bundle");
+    assert!(viewer.send("/api/results?run=cut.zip", "").contains("its end is damaged"));
 }
 
 #[test]
@@ -204,9 +221,9 @@ fn a_run_is_followed_to_its_end() {
     let mut run = run.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     server.wait_for(1);
     let viewer = Viewer::start(&project, "runs");
-    let found = viewer.results_when("run=main", |found| found["ended"] == 6);
-    assert_eq!((&found["planned"], &found["under_way"]), (&json!(8), &json!(true)));
-    assert_eq!(viewer.ask("runs")[0]["status"], "unfinished");
+    let found = viewer.results_when("run=main", |found| found["done"] == 6);
+    assert_eq!((&found["planned"], &found["state"]), (&json!(8), &json!("running")));
+    assert_eq!(viewer.ask("runs")[0]["status"], "running");
     assert_eq!(viewer.matches("run=main&text=because&method=debate"), "d:q0 d:q1 d:q2");
     let last = "result?run=main&result=1/42/debate/tasks/q3";
     assert!(viewer.send(&format!("/api/{last}"), "").contains("not finished this result"));
@@ -336,4 +353,10 @@ fn the_viewer_and_the_report_work_in_a_browser_and_hostile_text_stays_text() {
     let (viewer, page) = (Viewer::start(&project, "runs"), project.path("alone.html"));
     let variables = [("VIEWER", &*viewer.url), ("PAGE", page.to_str().unwrap()), ("TEXT", HOSTILE)];
     pytest("browser", &variables);
+}
+
+#[test]
+#[ignore = "needs a browser"]
+fn the_viewer_tells_the_truth_and_is_good_to_read_in() {
+    pytest("reading", &[]);
 }

@@ -2,24 +2,13 @@
 
 import html
 import os
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 VIEWER, TEXT = os.environ["VIEWER"], os.environ["TEXT"]
 REPORT = "file://" + os.environ["PAGE"]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        assert chromium, "chromium is not on PATH"
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(params=[1280, 390])
@@ -59,7 +48,7 @@ def test_a_flip_is_found_read_whole_and_linked(page, start):
     page.locator(".row", has_text="<b>Needle</b>").click()
     expect(page.locator(".message")).to_have_count(6)
     expect(page.locator(".map g:not(.chosen) > path")).to_have_count(9)
-    page.locator(".message").last.get_by_text("Read it all").click()
+    page.locator(".message").last.get_by_role("link", name="#5 solver.2").click()
     page.reload()
     chosen = page.locator(".message.chosen")
     expect(chosen.locator("header")).to_be_in_viewport()
@@ -121,7 +110,7 @@ def test_a_sweep_sorts_by_number_and_charts_any_cell(page):
     board.get_by_role("button", name="p", exact=True).click()
     swept = board.locator("td:nth-child(2)")
     expect(swept).to_have_text(["0.25", "0.25", "0.5", "0.5", "1", "1"])
-    board.get_by_label("Cell shown").select_option("p=1")
+    board.get_by_label("Cell shown").select_option(label="p=1")
     expect(board.locator(".plot:visible")).to_contain_text("Accuracy (p=1)")
     page.locator(".row").first.click()
     expect(page.locator(".message")).to_have_count(3)

@@ -27,6 +27,7 @@ impl Analysis for CounterfactualAnalysis {
     type Observation = ExposureEffects;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
+        cell.refuse_recorded_rows("`counterfactual`", "to ask the agents again", setting.span)?;
         if cell.inject.is_some() {
             let message = "`counterfactual` would take an injected message for influence";
             return Err(refusal(setting, message, "run them as two experiments"));

@@ -96,6 +96,7 @@ impl Analysis for DecorrelationAnalysis {
         if panels.is_empty() {
             let why = "No row has private answers from two agents, so there is nothing to compare.";
             findings.warnings.push(format!("Decorrelation: {why}"));
+            findings.sentences.push(why.into());
             let blocks = vec![Block::Paragraph(why.into())];
             findings.sections.push(Section { title: "Decorrelation".into(), blocks });
         } else {

@@ -14,6 +14,9 @@ pub struct Document {
     /// The main findings, as headings and their sentences.
     pub summary: Vec<(String, Vec<String>)>,
     pub methods: Methods,
+    /// The swept values of each cell, as its plots name them.
+    #[serde(default)]
+    pub cells: Vec<String>,
     pub sections: Vec<Section>,
     /// If set, each CSV file gains the column `simulated`, since it has no room for a notice.
     #[serde(default)]

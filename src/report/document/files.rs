@@ -53,10 +53,12 @@ impl Document {
             Block::Plot(plot) => {
                 // A plot's file may be shared without its report, so it repeats the notices.
                 let mut plot = plot.clone();
-                if plot.note.is_empty() {
-                    plot.note = self.notices.join(" ");
-                }
+                plot.note = format!("{} {}", plot.note, self.notices.join(" ")).trim().into();
                 let picture = svg::picture(&plot.title, &plot.wide(&self.methods));
+                // The PDF has no title to name its cell.
+                if !plot.cell.is_empty() {
+                    plot.note = format!("{}. {}", plot.cell, plot.note).trim().into();
+                }
                 let figure = pdf::figure(&plot.title, plot.narrow(&self.methods))?;
                 vec![
                     (format!("plots/{}.svg", plot.name), picture.into_bytes()),

@@ -40,7 +40,11 @@ pub fn page(document: &Document, files: &[(String, Vec<u8>)]) -> String {
         heading(document)
     );
     let style = include_str!("html/report.css");
-    let modules = [include_str!("html/sample.js"), include_str!("html/report.js")];
+    let modules = [
+        include_str!("html/sample.js"),
+        include_str!("html/cells.js"),
+        include_str!("html/report.js"),
+    ];
     Page { title: &document.title, style, modules: &modules, is_served: false, body: &body }.html()
 }
 
@@ -53,8 +57,9 @@ fn heading(document: &Document) -> String {
     }
     let mut summary = String::new();
     for (heading, sentences) in &document.summary {
-        let lines: Vec<_> = sentences.iter().map(|sentence| xml(sentence)).collect();
-        summary += &format!("<dt>{}</dt><dd>{}</dd>\n", xml(heading), lines.join("<br>"));
+        let lines: String =
+            sentences.iter().map(|sentence| format!("<p>{}</p>", xml(sentence))).collect();
+        summary += &format!("<dt>{}</dt><dd>{lines}</dd>\n", xml(heading));
     }
     if summary.is_empty() {
         html
@@ -96,9 +101,13 @@ impl HtmlWriter<'_> {
         let methods = &self.document.methods;
         let wide = svg::picture(&plot.title, &plot.wide(methods));
         let narrow = svg::picture(&plot.title, &plot.narrow(methods));
+        let place = self.document.cells.iter().position(|cell| *cell == plot.cell);
+        let cell = place.map(|place| {
+            format!(" data-cell=\"{}\" data-swept=\"{}\"", place + 1, xml(&plot.cell))
+        });
         format!(
-            "<figure class=\"plot\" data-cell=\"{}\">\n<figcaption>{}</figcaption>\n{wide}{narrow}{}</figure>\n",
-            xml(&plot.cell),
+            "<figure class=\"plot\"{}>\n<figcaption>{}</figcaption>\n{wide}{narrow}{}</figure>\n",
+            cell.unwrap_or_default(),
             xml(&methods.label(&plot.title)),
             self.attachment("PDF", "plots", &format!("{}.pdf", plot.name))
         )

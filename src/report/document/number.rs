@@ -35,6 +35,21 @@ pub fn decimals_for(values: impl Iterator<Item = f64>) -> usize {
     }
 }
 
+/// The decimals that give a small figure two digits.
+pub fn decimals_to_show(value: f64) -> usize {
+    if value > 0.0 { (1.0 - value.log10().floor()).clamp(0.0, 9.0) as usize } else { 0 }
+}
+
+/// Those of [`decimals_for`], or more if a small amount, such as a price, would read as nothing beside
+/// a large one.
+pub fn decimals_for_column(values: &[f64]) -> usize {
+    const SMALL: std::ops::Range<f64> = 1e-8..0.005;
+    let usual = decimals_for(values.iter().copied());
+    let are_amounts = values.iter().all(|value| *value >= 0.0);
+    let small = values.iter().filter(|value| are_amounts && SMALL.contains(value));
+    small.map(|value| decimals_to_show(*value)).fold(usual, usize::max)
+}
+
 pub fn rounded(value: f64, decimals: usize) -> String {
     if !value.is_finite() {
         return MISSING.into();

@@ -7,15 +7,18 @@ use super::text::xml;
 
 /// What every page has: its look, and the view of results.
 const STYLES: [&str; 2] = [include_str!("html/base.css"), include_str!("html/results.css")];
-const MODULES: [&str; 9] = [
+const MODULES: [&str; 12] = [
     include_str!("html/dom.js"),
+    include_str!("html/formatted.js"),
     include_str!("html/route.js"),
     include_str!("html/events.js"),
     include_str!("html/map.js"),
     include_str!("html/message.js"),
     include_str!("html/transcript.js"),
     include_str!("html/list.js"),
+    include_str!("html/comparison.js"),
     include_str!("html/result.js"),
+    include_str!("html/keys.js"),
     include_str!("html/browser.js"),
 ];
 

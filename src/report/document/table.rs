@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
-use super::number::{MISSING, decimals_for, interval, p_value, rounded};
+use super::number::{MISSING, decimals_for_column, interval, p_value, rounded};
 use super::text::one_line;
 use crate::diagnostic::shortened;
 use crate::record::{Estimate, Table, TableCell};
@@ -85,7 +85,8 @@ impl Table {
                 && !self
                     .column(index)
                     .any(|cell| matches!(cell, TableCell::Estimate(estimate) if estimate.bounds().is_some()));
-            let decimals = if is_whole { 0 } else { decimals_for(numbers()) };
+            let decimals =
+                if is_whole { 0 } else { decimals_for_column(&Vec::from_iter(numbers())) };
             let is_numeric = !self.column(index).any(|cell| matches!(cell, TableCell::Text(_)));
             for (place, (row, cell)) in rows.iter_mut().zip(self.column(index)).enumerate() {
                 let is_bold = self.emphasis.bold.contains(&(place, index));

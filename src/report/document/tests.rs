@@ -91,6 +91,7 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
         notices: vec!["The agents are simulated.".into()],
         is_simulated: false,
         sequential_tables: None,
+        cells: Vec::new(),
         summary: vec![("Found".into(), names.to_vec())],
         methods: Methods(names.iter().map(method).collect()),
         sections: vec![
@@ -201,6 +202,17 @@ fn notices_reach_every_format_that_can_hold_one() {
         let can_be_read = !path.ends_with(".csv") && !path.ends_with(".pdf");
         assert!(!can_be_read || text.contains("The agents are simulated."), "{path}");
     }
+}
+
+#[test]
+fn a_plots_pdf_names_its_cell_since_it_has_no_title() {
+    let pdf_in = |cell: &str| {
+        let mut document = report(&["vote".into()], || 0.5);
+        let Block::Plot(plot) = &mut document.sections[0].blocks[0] else { panic!("no plot") };
+        plot.cell = cell.into();
+        texts(&document).remove("plots/ranks.pdf").unwrap()
+    };
+    assert!(pdf_in("rounds=1") != pdf_in("rounds=2"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::data::plain_text;
 use std::sync::Arc;
 
 use super::leaderboard::ranked_by_accuracy;
-use super::{FigureColumn, ReportInput};
+use super::{FigureColumn, ReportInput, best_settings};
 use crate::record::{
     ArmTally, Block, CHARTED_CELLS, CellFigures, CellSetup, ConfidenceBin, Estimate, FigureRow,
     LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section, Series, Table, TableCell,
@@ -252,11 +252,15 @@ pub fn exposure(input: &ReportInput) -> Section {
         figures.overall().filter_map(|row| heat_map(cell, row, &figures.tallies[row.arm])).collect()
     });
     cut_short(&mut blocks, MAX_HEAT_MAPS, ".");
-    let introduction = format!(
+    let mut introduction = format!(
         "Messages of each source given to each reader, per {}, for up to {MAX_MAPPED_AGENTS} \
          agents. Each map has its own scale, and a method that shows no agent to another has none.",
         input.setup.case_noun()
     );
+    if input.setup.first_cell().arms.iter().any(|arm| arm.recorded_in.is_some()) {
+        introduction += " Recorded transcripts count only where their file says who saw what, so \
+            a missing map does not mean that they were private.";
+    }
     Section::new("Who saw whom", &introduction, blocks)
 }
 
@@ -304,6 +308,7 @@ pub fn sweeps(input: &ReportInput) -> Section {
         }
     }
     cut_short(&mut blocks, MAX_SWEEP_PLOTS, "; tables/metrics.csv has their figures.");
+    blocks.splice(0..0, best_settings::blocks(input));
     Section::new("Sweeps", "", blocks)
 }
 
@@ -357,6 +362,10 @@ impl SweepSlice<'_> {
             categories,
             has_diagonal: false,
         };
-        chart.plots()
+        let mut plots = chart.plots();
+        for plot in &mut plots {
+            plot.cell = self.others.trim_start_matches(", ").into();
+        }
+        plots
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use crate::diagnostic::{count, shortened};
-use crate::record::{Block, Cost, FitFigure, FitSetup, Section, Setup, Table, TableCell};
+use crate::record::{Block, Cost, FITS, FitFigure, FitSetup, Section, Setup, Table, TableCell};
+use crate::report::document::dollars;
 
 /// A longer value or method is cut in a sentence or a table. The section has every value whole.
 const SHOWN_CHARS: usize = 120;
@@ -37,6 +38,24 @@ pub fn sentences(setup: &Setup) -> Vec<String> {
     }
     sentences.extend(cost(setup));
     sentences
+}
+
+/// A candidate whose replies were lost has not had a fair trial.
+pub fn warnings_of_fits(setup: &Setup) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for fit in &setup.fits {
+        let found = fit.trouble.found().map(|(kind, times)| format!("{times} {}", kind.name));
+        let found: Vec<_> = found.collect();
+        if !found.is_empty() {
+            warnings.push(format!(
+                "Trouble with replies may have tilted the fit `{}`: {} of {}. They are in {FITS}.",
+                name(setup, fit),
+                found.join(" and "),
+                fit.trouble.replies
+            ));
+        }
+    }
+    warnings
 }
 
 /// What `cider fit` prints.
@@ -103,7 +122,7 @@ fn cost(setup: &Setup) -> Option<String> {
     } else {
         let tokens = bill.input_tokens.saturating_add(bill.output_tokens) as usize;
         let price = match bill.unpriced {
-            0 => format!(", for ${:.4}", bill.usd),
+            0 => format!(", for {}", dollars(bill.usd)),
             unpriced => format!(
                 ", of which {} no price",
                 if unpriced == 1 { "1 has".into() } else { format!("{unpriced} have") }

@@ -46,12 +46,30 @@ fn figure_cells(columns: &[FigureColumn], cell: &CellSetup, row: &FigureRow) -> 
 
 /// The first has the counts and the first few metrics, and each other one a few more.
 pub fn tables(input: &ReportInput) -> Vec<Table> {
+    let has_intervals = |column: &FigureColumn| {
+        input.cells().any(|(cell, figures)| {
+            figures.overall().any(|row| column.figure(cell, row).low.is_some())
+        })
+    };
     let columns = input.shown_columns();
-    let (first, others) = columns.split_at(columns.len().min(FIGURES_ACROSS));
-    let mut tables = vec![part_of_the_leaderboard(input, first, true)];
-    for columns in others.chunks(FIGURES_ACROSS) {
-        tables.push(part_of_the_leaderboard(input, columns, false));
+    let mut wide_to_come = columns.iter().filter(|column| has_intervals(column)).count();
+    let mut tables = Vec::new();
+    let mut part = Vec::new();
+    let mut wide_in_part = 0;
+    for column in columns {
+        if has_intervals(&column) {
+            // One figure is not worth a table of its own.
+            if wide_in_part >= FIGURES_ACROSS && wide_to_come > 1 {
+                tables.push(part_of_the_leaderboard(input, &part, tables.is_empty()));
+                part.clear();
+                wide_in_part = 0;
+            }
+            wide_in_part += 1;
+            wide_to_come -= 1;
+        }
+        part.push(column);
     }
+    tables.push(part_of_the_leaderboard(input, &part, tables.is_empty()));
     tables
 }
 

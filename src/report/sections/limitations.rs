@@ -27,7 +27,9 @@ pub fn subtitle(input: &ReportInput) -> String {
         sizes.push(count(setup.tasks(cell).len(), "task"));
         sizes.push(count(cell.seeds.len(), "seed"));
     }
-    sizes.push(count(setup.cells.len(), "cell"));
+    if setup.cells.len() > 1 {
+        sizes.push(count(setup.cells.len(), "setting"));
+    }
     format!("{} {}.", setup.description, sizes.join(" × ")).trim().to_owned()
 }
 

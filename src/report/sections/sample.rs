@@ -20,6 +20,8 @@ const MAX_RESULTS: usize = 2500;
 const MAX_BYTES: usize = 4 << 20;
 /// A page that cannot have every result takes less of long replies, which the run holds twice already.
 const MAX_LONG_REPLY_BYTES: usize = 640 << 10;
+/// What the formatted forms of the texts may add to the page.
+const MAX_FORMATTED_BYTES: usize = 4 << 20;
 const MAX_BYTES_OF_ONE: usize = MAX_BYTES / 4;
 const EXCERPT_ROWS: usize = 10;
 const EXCERPT_CHARS: usize = 100;
@@ -204,14 +206,36 @@ impl TranscriptSample {
             introduction += ", without the prompts";
         }
         introduction += ". The command cider view shows all in full, with the terms of each score.";
-        let json: Vec<_> = kept
-            .par_iter()
-            .filter_map(|transcript| serde_json::to_string(transcript).ok())
-            .collect();
+        let (json, unformatted) = as_json(&kept);
+        if unformatted > 0 {
+            let results = count(unformatted, "result");
+            introduction += &format!(" To keep the page small, it shows {results} as plain text.");
+        }
         let browser =
             Browser { transcripts: format!("[{}]", json.join(",")), excerpt: excerpt(&kept) };
         Section::new("Transcripts", &introduction, vec![Block::Browser(browser)])
     }
+}
+
+/// Each transcript, formatted while there is room, and the number that found none.
+fn as_json(kept: &[&ShownTranscript]) -> (Vec<String>, usize) {
+    let both_forms = |transcript: &&ShownTranscript| {
+        let formatted = serde_json::to_string(&transcript.formatted()).ok();
+        serde_json::to_string(transcript).ok().zip(formatted)
+    };
+    let mut room = MAX_FORMATTED_BYTES;
+    let mut unformatted = 0;
+    let mut json = Vec::new();
+    for (plain, formatted) in kept.par_iter().filter_map(both_forms).collect::<Vec<_>>() {
+        if let Some(left) = room.checked_sub(formatted.len().saturating_sub(plain.len())) {
+            room = left;
+            json.push(formatted);
+        } else {
+            unformatted += 1;
+            json.push(plain);
+        }
+    }
+    (json, unformatted)
 }
 
 /// A few wrong results from all over the list.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ReportInput;
 use super::leaderboard::ranked_by_accuracy;
+use super::ranking::two_corrections;
 use crate::record::{ALPHA, Block, ClaimTest, PairedTest, Section, StatedClaim, Table, TableCell};
 use crate::report::SweepTable;
 
@@ -201,11 +202,13 @@ pub fn pairs_section(input: &ReportInput) -> Section {
             full.push(&cell.params, names, values);
         }
     }
+    let mut blocks = Vec::from_iter(two_corrections(input).map(Block::Paragraph));
+    blocks.extend([Block::Table(brief.table()), Block::Table(full.file())]);
     Section::new(
         "Paired tests",
         "only_a and only_b count the results that one method alone got right. The test is \
          McNemar's, exact. With several seeds or with clusters it is the paired t test on whole tasks or \
          clusters, or in a small sample a test that flips their signs. Holm's correction is within each cell.",
-        vec![Block::Table(brief.table()), Block::Table(full.file())],
+        blocks,
     )
 }

@@ -1,7 +1,7 @@
 //! The warnings that a run's results give rise to. They follow from its figures alone, so a cached run
 //! has the same.
 
-use super::{ReportInput, limitations, served, trouble};
+use super::{ReportInput, fits, limitations, served, trouble};
 use crate::diagnostic::count;
 use crate::record::Event;
 
@@ -11,6 +11,7 @@ const MAX_PACKAGES_NAMED: usize = 10;
 
 pub fn of_results(input: &ReportInput) -> Vec<String> {
     let mut warnings = Vec::from_iter(unreadable_replies(input));
+    warnings.extend(fits::warnings_of_fits(input.setup));
     warnings.extend(input.idle_exposure_warnings());
     warnings.extend(served::changes(input));
     warnings.extend(unstated_confidences(input));

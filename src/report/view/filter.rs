@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value as Json;
 
 use super::LinkQuery;
-use super::menus::{FilterMenu, filter_menus};
-use super::snapshot::RunSnapshot;
+use super::menus::{FilterMenu, SCAN_PREFIX, filter_menus};
+use super::progress::RunProgress;
+use super::snapshot::{RunOverview, RunSnapshot};
+use crate::data::plain_text;
 use crate::diagnostic::Error;
 use crate::record::{Event, Outline, StoredRun, Trial};
 use crate::report::listed::{ListedResult, result_address, trial_at_address};
@@ -27,11 +30,13 @@ pub struct ResultsPage {
     /// The matches on either side of the link's `result`.
     previous: Option<String>,
     next: Option<String>,
+    /// The place of that result among the matches, from 1, if it is one of them.
+    position: Option<usize>,
     /// Results that are yet to be searched.
     pending: usize,
-    ended: usize,
-    planned: usize,
-    under_way: bool,
+    #[serde(flatten)]
+    progress: RunProgress,
+    overview: Option<RunOverview>,
     simulated: bool,
     about: String,
     has_report: bool,
@@ -63,6 +68,7 @@ impl ResultsPage {
         let open = query.get("result").and_then(|address| trial_at_address(setup, address));
         let previous = open.and_then(|open| matches.iter().rfind(|outline| outline.trial < open));
         let next = open.and_then(|open| matches.iter().find(|outline| outline.trial > open));
+        let position = matches.iter().position(|outline| Some(outline.trial) == open);
         let last_page = matches.len().div_ceil(PAGE_ROWS).max(1);
         let page = query.get("page").and_then(|page| page.parse().ok()).unwrap_or(1_usize);
         let first = (page.clamp(1, last_page) - 1) * PAGE_ROWS;
@@ -73,13 +79,13 @@ impl ResultsPage {
             page_rows: PAGE_ROWS,
             matches: matches.len(),
             events,
-            menus: filter_menus(setup, query.get("field")),
+            menus: filter_menus(run, query.get("field")),
             previous: previous.map(|outline| result_address(setup, outline.trial)),
             next: next.map(|outline| result_address(setup, outline.trial)),
+            position: position.map(|place| place + 1),
             pending,
-            ended: run.outlines().len(),
-            planned: setup.trial_count(),
-            under_way: snapshot.is_under_way,
+            progress: RunProgress::of(snapshot),
+            overview: snapshot.overview.clone(),
             simulated: setup.is_simulated(),
             about: setup.description.clone(),
             has_report: run.directory.join("report.html").is_file(),
@@ -97,6 +103,8 @@ struct ResultFilter<'a> {
     metadata: Option<(&'a str, &'a str)>,
     loses_to: Option<&'a str>,
     happened: Option<Event>,
+    /// Each field of a scan, with what it must be.
+    scans: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> ResultFilter<'a> {
@@ -116,6 +124,7 @@ impl<'a> ResultFilter<'a> {
             metadata: query.get("field").zip(query.get("value")),
             loses_to: query.get("loses_to"),
             happened: query.get("happened").map(event).transpose()?,
+            scans: query.with_prefix(SCAN_PREFIX).collect(),
         })
     }
 
@@ -133,5 +142,17 @@ impl<'a> ResultFilter<'a> {
             && self.cell.is_none_or(|number| number == trial.cell as u64 + 1)
             && self.metadata.is_none_or(|(field, value)| row.group(field) == value)
             && self.loses_to.is_none_or(loses_to)
+            && self.scans.iter().all(|(field, wanted)| {
+                outline.scans.get(*field).is_some_and(|value| scan_matches(value, wanted))
+            })
     }
+}
+
+/// A number may be asked for as in `>=4` or `<=2`.
+fn scan_matches(value: &Json, wanted: &str) -> bool {
+    let Some(number) = value.as_f64() else { return plain_text(value) == wanted };
+    let bound = |prefix: &str| wanted.strip_prefix(prefix)?.parse::<f64>().ok();
+    bound(">=").is_some_and(|least| number >= least)
+        || bound("<=").is_some_and(|most| number <= most)
+        || bound("") == Some(number)
 }

@@ -83,8 +83,14 @@ impl ViewedRun {
             let (_, _, row) = run.setup.locate(outline.trial);
             row.task.id == id && row.task.dataset == dataset
         };
-        let found = run.outlines().filter(is_on_task).take(MAX_ON_ONE_TASK);
-        Ok(found.map(|outline| ListedResult::new(&run.setup, outline)).collect())
+        let mut found: Vec<_> = run.outlines().filter(is_on_task).collect();
+        // Where there are too many, those under the seed of the open result matter most.
+        found.sort_by_cached_key(|Outline { trial, .. }| {
+            query.get("seed") != Some(&run.setup.cells[trial.cell].seeds[trial.seed].to_string())
+        });
+        found.truncate(MAX_ON_ONE_TASK);
+        found.sort_by_key(|outline| outline.trial);
+        Ok(found.into_iter().map(|outline| ListedResult::new(&run.setup, outline)).collect())
     }
 
     pub fn report(&self) -> Result<Vec<u8>, Error> {

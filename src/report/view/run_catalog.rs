@@ -1,6 +1,6 @@
 //! The runs and bundles under a path. A request can name only what is found here.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,10 +9,12 @@ use std::time::UNIX_EPOCH;
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use super::progress::RunState;
 use super::run::{ViewedRun, time_modified};
 use super::snapshot::ChangeStamp;
 use crate::diagnostic::{Error, count};
-use crate::record::{Bundle, OpenRun, RunMetadata, holds_a_run, is_bundle, is_under_way};
+use crate::record::{Bundle, FIGURES, Manifest, OpenRun, RunMetadata, holds_a_run, is_bundle};
+use crate::report::sections::ReportInput;
 
 /// Folders below the path in which runs are looked for.
 const MAX_DEPTH: usize = 3;
@@ -31,6 +33,8 @@ pub struct RunCatalog {
     open_run: OpenRun,
     /// By name. The one used last is at the front.
     viewed: Mutex<VecDeque<(String, Arc<ViewedRun>)>>,
+    /// By path, so that a run's figures are read again only when it has changed.
+    headlines: Mutex<HashMap<PathBuf, (ChangeStamp, Option<String>)>>,
 }
 
 /// A run's directory, or a bundle.
@@ -51,6 +55,8 @@ pub struct ListedRun {
     simulated: bool,
     models: BTreeSet<String>,
     methods: Vec<String>,
+    /// The best row and the bill.
+    headline: Option<String>,
 }
 
 impl RunCatalog {
@@ -60,7 +66,8 @@ impl RunCatalog {
             Error::io("read", &root, &error).help("name a run, a bundle, or a folder of them")
         };
         let is_folder = fs::metadata(&root).map_err(unreadable)?.is_dir();
-        let catalog = Self { root, trust, open_run, viewed: Mutex::default() };
+        let catalog =
+            Self { root, trust, open_run, viewed: Mutex::default(), headlines: Mutex::default() };
         if !is_folder {
             catalog.open(&own_name(&catalog.root))?;
         }
@@ -74,7 +81,7 @@ impl RunCatalog {
 
     /// The newest first.
     pub(super) fn runs(&self) -> Vec<ListedRun> {
-        let mut runs: Vec<_> = self.entries().into_iter().map(ListedRun::of).collect();
+        let mut runs: Vec<_> = self.entries().into_iter().map(|entry| self.listed(entry)).collect();
         runs.sort_by(|one, other| other.changed.cmp(&one.changed).then(one.name.cmp(&other.name)));
         runs
     }
@@ -128,7 +135,7 @@ fn find_entries(folder: &Path, prefix: &str, depth: usize, entries: &mut Vec<Cat
         }
         let path = entry.path();
         let name = format!("{prefix}{file_name}");
-        if holds_a_run(&path) || path.is_file() && is_bundle(&path) {
+        if holds_a_run(&path) || path.is_file() && may_be_a_bundle(&path) {
             entries.push(CatalogEntry { name: name.clone(), path: path.clone() });
         }
         if depth > 1 && path.is_dir() {
@@ -137,24 +144,52 @@ fn find_entries(folder: &Path, prefix: &str, depth: usize, entries: &mut Vec<Cat
     }
 }
 
-impl ListedRun {
+/// One that was cut short has lost the mark at its end, and must not vanish from the list.
+fn may_be_a_bundle(path: &Path) -> bool {
+    is_bundle(path) || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+}
+
+/// `None` for a run of an earlier format, whose figures take long to rebuild, and for a damaged one.
+fn read_headline(directory: &Path, metadata: &RunMetadata) -> Option<String> {
+    metadata.check_files(directory, &[FIGURES]).ok()?;
+    let manifest = Manifest::read(directory).ok()?;
+    let (setup, figures) = manifest.read_setup_and_figures(directory).ok()?;
+    Some(ReportInput::of_finished(&setup, &figures, &manifest).headline())
+}
+
+impl RunCatalog {
+    fn headline(&self, directory: &Path, metadata: &RunMetadata) -> Option<String> {
+        let stamp = ChangeStamp::of(directory);
+        let mut known = self.headlines.lock();
+        if known.get(directory).is_none_or(|(earlier, _)| *earlier != stamp) {
+            known.insert(directory.into(), (stamp, read_headline(directory, metadata)));
+        }
+        known.get(directory)?.1.clone()
+    }
+
     /// A run without readable metadata is still listed, by its name.
-    fn of(CatalogEntry { name, path }: CatalogEntry) -> Self {
+    fn listed(&self, CatalogEntry { name, path }: CatalogEntry) -> ListedRun {
         let mut metadata = RunMetadata::default();
+        let mut headline = None;
         let changed =
             if path.is_dir() { ChangeStamp::of(&path).last_change() } else { time_modified(&path) };
-        if !path.is_dir() {
-            metadata.status = "bundle".into();
-        } else if is_under_way(&path) {
-            metadata.status = "unfinished".into();
-        } else {
-            metadata = RunMetadata::read_or_empty(&path);
+        match RunState::of(&path) {
+            _ if is_bundle(&path) => metadata.status = "bundle".into(),
+            _ if !path.is_dir() => metadata.status = "cut short, or not a bundle".into(),
+            RunState::Running => metadata.status = "running".into(),
+            RunState::Stopped => metadata.status = "stopped".into(),
+            RunState::Unfinished => metadata.status = "unfinished".into(),
+            RunState::Finished => {
+                metadata = RunMetadata::read_or_empty(&path);
+                headline = self.headline(&path, &metadata);
+            }
         }
         let models = metadata.settings["models"].as_array().into_iter().flatten();
         let methods = metadata.settings["cells"][0]["methods"].as_object().into_iter().flatten();
         let since_1970 = changed.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        Self {
+        ListedRun {
             name,
+            headline,
             changed: since_1970.map_or(0, |since| since.as_secs()),
             results: metadata.results,
             failed: metadata.failed,

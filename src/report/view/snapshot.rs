@@ -1,15 +1,16 @@
 //! A run's directory as it was at one moment.
 
-use crate::record::is_under_way;
-
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
+use serde::Serialize;
+
 use super::search::TextSearch;
 use crate::diagnostic::Error;
-use crate::record::{Event, METADATA, OpenRun, StoredRun, UNDER_WAY};
+use crate::record::{Event, METADATA, OpenRun, StoredRun, UNDER_WAY, is_under_way};
+use crate::report::sections::ReportInput;
 
 /// Following a run takes at most about one part in so many of a core.
 const REST_FACTOR: u32 = 5;
@@ -31,11 +32,20 @@ impl ChangeStamp {
     }
 }
 
+/// What the report's first screen says.
+#[derive(Clone, Serialize)]
+pub struct RunOverview {
+    headline: String,
+    parts: Vec<(String, Vec<String>)>,
+}
+
 pub struct RunSnapshot {
     pub run: Arc<StoredRun>,
-    pub is_under_way: bool,
+    /// `None` until it has figures.
+    pub overview: Option<RunOverview>,
+    is_under_way: bool,
     pub search: TextSearch,
-    stamp: ChangeStamp,
+    pub stamp: ChangeStamp,
     fresh_until: Instant,
 }
 
@@ -56,8 +66,16 @@ impl RunSnapshot {
                 search.forget(outline.trial);
             }
         }
+        let overview = run.figures.as_ref().map(|figures| {
+            let input = ReportInput::of(&run, figures);
+            let mut parts = input.overview();
+            parts.extend(
+                Some(("Notes".into(), input.notices())).filter(|(_, notes)| !notes.is_empty()),
+            );
+            RunOverview { headline: input.headline(), parts }
+        });
         let fresh_until = started + REST_FACTOR * started.elapsed();
-        Ok(Self { run: Arc::new(run), is_under_way, search, stamp, fresh_until })
+        Ok(Self { run: Arc::new(run), overview, is_under_way, search, stamp, fresh_until })
     }
 
     pub fn is_stale(&self) -> bool {

@@ -14,6 +14,7 @@ use crate::measure::analysis::Listing;
 use crate::measure::task_sample::TaskSample;
 use crate::record::{Block, Findings, LabelledEstimate, Plot, PlotKind, Section, TableCell};
 use crate::report::SweepTable;
+use crate::report::document::changes_sentence;
 
 const EXPLANATION: &str = "Each agent that saw others' answers was asked again with the exposure \
     removed, and again with it kept (the placebo). Caused agreement is the share of exposed answers \
@@ -51,7 +52,9 @@ pub fn report(study: &Study, listings: &[Listing<ExposureEffects>]) -> Findings 
         new_table("counterfactual_pairs", caption, &["method", "source", "reader"], &PAIR_COLUMNS);
 
     let mut plotted = Vec::new();
-    for Listing { cell, sheet, observed, .. } in listings {
+    let mut caused = Vec::new();
+    for listing in listings {
+        let Listing { cell, sheet, observed, .. } = listing;
         let sample = TaskSample::all(sheet);
         for (index, arm) in cell.arms.iter().enumerate() {
             let mut with_leaders = Vec::new();
@@ -70,6 +73,7 @@ pub fn report(study: &Study, listings: &[Listing<ExposureEffects>]) -> Findings 
                 && !with_leaders.is_empty()
             {
                 plotted.push(LabelledEstimate { label: cell.qualify(method), estimate });
+                caused.push(listing.of_row(index, estimate));
             }
             // Both parts of the row begin with the number of answers.
             let (effect_figures, control_figures) = row.split_at(1 + EFFECT_COLUMNS.len());
@@ -89,7 +93,16 @@ pub fn report(study: &Study, listings: &[Listing<ExposureEffects>]) -> Findings 
     blocks.push(Block::Plot(plot(plotted)));
     blocks.extend([controls.table(), full.file(), pairs.file()].map(Block::Table));
     let sections = vec![Section { title: "What exposure caused".into(), blocks }];
-    Findings { sections, headlines: vec![effects], ..Findings::default() }
+    let opening =
+        "Seeing others' answers changes the chance that an agent gives the leading one by";
+    let sentence = changes_sentence(opening, &caused)
+        .unwrap_or_else(|| "No agent saw another's answer, so no influence is measured.".into());
+    Findings {
+        sentences: vec![sentence],
+        sections,
+        headlines: vec![effects],
+        ..Findings::default()
+    }
 }
 
 /// The number of answers, and then the estimate of each column.

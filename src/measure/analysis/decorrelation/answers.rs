@@ -37,6 +37,14 @@ impl PanelMember {
     }
 }
 
+impl PanelAnswers<'_> {
+    /// That of its row, with the swept values.
+    pub fn title(&self) -> String {
+        let cell = &self.sheet.cell;
+        cell.arm_named(self.method).map_or_else(|| self.method.into(), |arm| cell.row_title(arm))
+    }
+}
+
 /// One task under one seed.
 pub struct TrialAnswers {
     /// Its task's place in the sheet.

@@ -4,8 +4,9 @@ use super::answers::{PanelAnswers, TaskKind, TrialAnswers, disagreement, total_v
 use super::matrix::{DistanceMatrix, PairDistance};
 use super::relatedness::{GroupTest, same_bloc, same_lab};
 use crate::language::plan::Study;
-use crate::record::{Block, Findings, Plot, PlotKind, Section, TableCell};
+use crate::record::{Block, Findings, LabelledEstimate, Plot, PlotKind, Section, TableCell};
 use crate::report::SweepTable;
+use crate::report::document::{figures_sentence, in_words};
 use crate::stats::mean;
 
 const EXPLANATION: &str = "The distance between two private answers is 0 if they are equal and 1 if \
@@ -49,6 +50,7 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
         let variation = DistanceMatrix::new(panel, &probes, total_variation);
         all.push(PanelDistances { panel, plain, variation });
     }
+    findings.sentences.extend(disagreements(&all));
     let leaderboard = leaderboard(study, &all).table();
     let mut blocks = vec![Block::Paragraph(EXPLANATION.into()), Block::Table(leaderboard.clone())];
     findings.headlines.push(leaderboard);
@@ -60,6 +62,7 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
     blocks.extend([pairs(study, &all).table(), kinds(study, &all).file()].map(Block::Table));
     let mut members = panels.iter().flat_map(|panel| &panel.members);
     if members.any(|member| member.tag("lab").is_some()) {
+        findings.sentences.push(closeness_within_labs(&all));
         let checks = checks(study, &all).table();
         blocks.extend([Block::Paragraph(CHECKS.into()), Block::Table(checks.clone())]);
         findings.headlines.push(checks);
@@ -69,6 +72,32 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
     }
     blocks.push(Block::List(LIMITS.map(String::from).into()));
     findings.sections.push(Section { title: "Decorrelation".into(), blocks });
+}
+
+fn disagreements(all: &[PanelDistances]) -> Option<String> {
+    let mut distances = Vec::new();
+    for PanelDistances { panel, plain, .. } in all {
+        let place = if all.len() > 1 { format!(" in {}", panel.title()) } else { String::new() };
+        for pair in &plain.pairs {
+            let [_, one, other] = panel.keys(pair.one, pair.other);
+            let label = format!("{one} with {other}{place}");
+            distances.extend(pair.distance.map(|estimate| LabelledEstimate { label, estimate }));
+        }
+    }
+    figures_sentence(
+        "Disagreement between two agents, from 0 (never) to 1 (always), is",
+        &distances,
+    )
+}
+
+fn closeness_within_labs(all: &[PanelDistances]) -> String {
+    let verdict = |PanelDistances { panel, plain, .. }: &PanelDistances| {
+        let verdict = same_lab(&panel.members, &plain.grid()).verdict;
+        let verb = if ["passes", "fails"].contains(&verdict) { "" } else { "is " };
+        format!("{verb}{verdict} for {}", panel.title())
+    };
+    let verdicts = in_words(all.iter().map(verdict));
+    format!("The check that models of one lab answer more alike than others {verdicts}.")
 }
 
 fn leaderboard(study: &Study, all: &[PanelDistances]) -> SweepTable {
@@ -236,5 +265,5 @@ fn heat_map(
     let names: Vec<_> = panel.members.iter().map(|member| member.name.clone()).collect();
     let kind = PlotKind::HeatMap { rows: names.clone(), columns: names, values: matrix.grid() };
     let title = format!("{title} in {}", panel.cell.qualify(panel.method));
-    Some(Block::Plot(Plot::new(name, &title, ["", ""], kind)))
+    Some(Block::Plot(Plot { cell: panel.cell.label(), ..Plot::new(name, &title, ["", ""], kind) }))
 }

@@ -5,8 +5,9 @@ use super::calibration::{StatedConfidences, StyleThresholds};
 use super::cofailure::PanelErrors;
 use crate::language::plan::Study;
 use crate::language::value::Setting;
-use crate::record::{Block, Findings, Section, Table};
+use crate::record::{Block, Findings, LabelledEstimate, Section, Table};
 use crate::report::SweepTable;
+use crate::report::document::figures_sentence;
 use crate::stats::mean;
 
 const COFAILURE: &str = "Beta is the share of tasks on which no agent seated is right, with a 95% \
@@ -23,6 +24,7 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
         findings.sections.push(Section { title: "Co-failure".into(), blocks });
         return;
     }
+    findings.sentences.extend(shared_failures(&graded));
     let [cofailure, pairs] = cofailure(study, &graded);
     findings.headlines.push(cofailure.clone());
     let blocks =
@@ -35,6 +37,36 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
     let mut blocks: Vec<_> = rules.into_iter().map(Block::Paragraph).collect();
     blocks.push(Block::Table(styles(study, &graded)));
     findings.sections.push(Section { title: "Calibration styles".into(), blocks });
+}
+
+fn shared_failures(panels: &[&PanelAnswers]) -> Option<String> {
+    let mut shares = Vec::new();
+    for panel in panels {
+        let seeds = seeds_apart(panel);
+        for seed in &seeds {
+            let Some(estimate) = PanelErrors::new(&panel.graded(), *seed).beta(panel.sheet) else {
+                continue;
+            };
+            let label = match seed.filter(|_| seeds.len() > 1) {
+                Some(seed) => format!("{} under seed {seed}", panel.title()),
+                None => panel.title(),
+            };
+            shares.push(LabelledEstimate { label, estimate });
+        }
+    }
+    figures_sentence(
+        "The share of tasks that every agent gets wrong, which no vote can mend, is",
+        &shares,
+    )
+}
+
+/// The seeds that have figures of their own. Episodes are taken together, under `None`.
+fn seeds_apart(panel: &PanelAnswers) -> Vec<Option<u64>> {
+    if panel.cell.has_episodes {
+        vec![None]
+    } else {
+        panel.cell.seeds.iter().copied().map(Some).collect()
+    }
 }
 
 /// The table of whole panels, and that of their pairs.
@@ -64,11 +96,7 @@ fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> [Table; 2] {
         columns,
     );
     for panel in panels {
-        let mut seeds: Vec<_> = panel.cell.seeds.iter().copied().map(Some).collect();
-        if panel.cell.has_episodes {
-            seeds = vec![None];
-        }
-        for seed in seeds {
+        for seed in seeds_apart(panel) {
             let errors = PanelErrors::new(&panel.graded(), seed);
             let beta = errors.beta(panel.sheet);
             let rates = (0..panel.members.len()).filter_map(|member| errors.rate(member));

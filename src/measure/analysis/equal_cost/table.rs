@@ -7,9 +7,11 @@ use crate::measure::analysis::Listing;
 use crate::measure::same_cost::{CostUnit, VoteSummary};
 use crate::measure::task_sample::TaskSample;
 use crate::record::{
-    Block, Findings, LabelledPoint, Plot, PlotKind, Point, Section, Series, TableCell,
+    Block, CellSetup, Findings, LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section,
+    Series, Side, TableCell,
 };
 use crate::report::SweepTable;
+use crate::report::document::{changes_sentence, in_words};
 use crate::stats::are_close;
 
 const EXPLANATION: &str = "Each method is compared with a plain vote of its own agents, asked in \
@@ -17,7 +19,7 @@ const EXPLANATION: &str = "Each method is compared with a plain vote of its own 
     mean cost, in the unit under cost_in; a fraction mixes the two sizes next to it. The difference is \
     the method's accuracy minus that vote's, paired on the tasks that all methods finished. copies is \
     the share of the vote's replies that repeat an earlier one word for word. Intervals are not \
-    corrected for the number of methods. The frontier, in orange, is what nothing as cheap beats; it \
+    corrected for the number of methods. The frontier, which the plot marks with rings, is what nothing as cheap beats; it \
     takes no account of the intervals.";
 
 const COLUMNS: [&str; 9] = [
@@ -40,6 +42,10 @@ struct Tables {
     sizes: SweepTable,
     plots: Vec<Block>,
     warnings: Vec<String>,
+    /// Each row's gain over its vote, unless a claim has a verdict on that.
+    gains: Vec<LabelledEstimate>,
+    /// The titles of the rows that are on the frontier.
+    efficient: Vec<String>,
 }
 
 pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
@@ -57,16 +63,26 @@ pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
         &["method", "vote_size"],
         columns,
     );
-    let mut tables = Tables { methods, brief, sizes, plots: Vec::new(), warnings: Vec::new() };
+    let mut tables = Tables {
+        methods,
+        brief,
+        sizes,
+        plots: Vec::new(),
+        warnings: Vec::new(),
+        gains: Vec::new(),
+        efficient: Vec::new(),
+    };
     for listing in listings {
         tables.add(listing);
     }
+    let sentences = tables.sentences();
     let mut blocks =
         vec![Block::Paragraph(EXPLANATION.into()), Block::Table(tables.methods.table())];
     blocks.extend(tables.plots);
     blocks.push(Block::Table(tables.sizes.file()));
     let sections = vec![Section { title: "At equal cost".into(), blocks }];
     Findings {
+        sentences,
         sections,
         headlines: vec![tables.brief.table()],
         warnings: tables.warnings,
@@ -75,6 +91,18 @@ pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
 }
 
 impl Tables {
+    fn sentences(&self) -> Vec<String> {
+        if self.plots.is_empty() {
+            return vec!["Nothing is compared at equal cost, since no task is graded.".into()];
+        }
+        let opening = "Compared with a plain vote that costs as much, accuracy changes by";
+        let frontier = match &self.efficient[..] {
+            [] => "For every method, a plain vote scored as well for less, or better.".into(),
+            rows => format!("Nothing as cheap scored higher than {}.", in_words(rows)),
+        };
+        changes_sentence(opening, &self.gains).into_iter().chain([frontier]).collect()
+    }
+
     fn add(&mut self, listing: &Listing<bool>) {
         let cell = listing.cell;
         let comparisons: Vec<_> =
@@ -118,10 +146,13 @@ impl Tables {
         let mut frontier: Vec<_> =
             all.iter().copied().filter(|point| !is_beaten(*point, &all)).collect();
         frontier.sort_by(|one, other| one.x.total_cmp(&other.x));
-        let title = cell.qualify("Methods against a plain vote, with the frontier in orange");
+        let title = cell.qualify("Methods against a plain vote");
         let axes = [&format!("{} per task", unit.name()), "accuracy"];
         let kind = PlotKind::Frontier { points, curves, frontier };
-        self.plots.push(Block::Plot(Plot::new("equal_cost", &title, axes, kind)));
+        let mut plot = Plot::new("equal_cost", &title, axes, kind);
+        plot.cell = cell.label();
+        plot.note = "Rings mark what nothing as cheap beats.".into();
+        self.plots.push(Block::Plot(plot));
     }
 
     fn add_curve(
@@ -162,6 +193,12 @@ impl Tables {
             self.warnings.push(format!("`equal_cost` for {}: {shortfall}", cell.qualify(method)));
         }
         let against_vote = comparison.against_vote(sample);
+        if let Some((_, gain)) = against_vote.filter(|_| !is_claimed(&listing.sheet.cell, arm)) {
+            self.gains.push(listing.of_row(arm, gain));
+        }
+        if is_on_frontier {
+            self.efficient.push(listing.sheet.cell.row_title(arm));
+        }
         let figures: [TableCell; COLUMNS.len()] = [
             comparison.results.len().into(),
             listing.failed(arm).into(),
@@ -181,6 +218,16 @@ impl Tables {
             figures.into_iter().chain(comparison.summary.cells()),
         );
     }
+}
+
+/// Whether a claim compares the accuracy of a row with that of its own vote.
+fn is_claimed(cell: &CellSetup, arm: usize) -> bool {
+    cell.claims.iter().any(|claim| {
+        let sides = [claim.larger, claim.smaller];
+        Some(claim.metric) == cell.report_metric("accuracy")
+            && sides.contains(&Side::Row(arm))
+            && sides.contains(&Side::SameCostVote(arm))
+    })
 }
 
 /// Whether another point is as cheap and more accurate, or cheaper and as accurate.

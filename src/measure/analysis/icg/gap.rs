@@ -7,7 +7,10 @@ use super::setting::{
 use super::trend;
 use super::trend::PooledSettings;
 use crate::diagnostic::count;
-use crate::record::{Block, Findings, Plot, PlotKind, Point, Section, Series, Table, TableCell};
+use crate::record::{
+    Block, Findings, LabelledEstimate, Plot, PlotKind, Point, Section, Series, Table, TableCell,
+};
+use crate::report::document::changes_sentence;
 
 const EXPLANATION: &str = "A task's ICG is the number of its supporting units that the best-placed \
     agent lacks. It follows from the dataset and the deal, so that it differs between them holds by \
@@ -27,6 +30,7 @@ const FILTERS: [(&str, GapTasks); 2] =
     [("all", GapTasks::All), ("not self-sufficient", GapTasks::NotSelfSufficient)];
 
 pub fn report(settings: &[GapSetting], findings: &mut Findings) {
+    findings.sentences.extend(sentences(settings));
     let mut strata = strata(settings);
     if let Some(warning) = deviation_warning(settings) {
         strata.caption += &format!(" {warning}");
@@ -69,6 +73,36 @@ pub fn report(settings: &[GapSetting], findings: &mut Findings) {
         findings.headlines.push(trends);
     }
     findings.sections.push(Section { title: "The communication gap".into(), blocks });
+}
+
+fn sentences(settings: &[GapSetting]) -> Vec<String> {
+    let mut gains = Vec::new();
+    for setting in settings {
+        let label = setting.title.clone();
+        let tasks: Vec<_> = setting.tasks.iter().collect();
+        if !tasks.is_empty() {
+            gains.push(LabelledEstimate { label, estimate: setting.estimate(&tasks, DELTA) });
+        }
+    }
+    let opening =
+        "One reader with all the evidence differs in score from the best isolated agent by";
+    let Some(gain) = changes_sentence(opening, &gains) else {
+        return vec!["No task has both an isolated and a centralized answer to compare.".into()];
+    };
+    let tasks = settings.iter().flat_map(|setting| &setting.tasks);
+    let trend = match GapCorrelations::new(tasks, DELTA, GapTasks::All).pearson {
+        Some(correlation) => format!(
+            "Over all tasks, the correlation of that difference with the evidence which the \
+             best-placed agent lacks is {:.2}.",
+            correlation.r
+        ),
+        None => {
+            "Whether that grows with the missing evidence is not measured, since one of the two \
+                 never varies."
+                .into()
+        }
+    };
+    vec![format!("{gain} {trend}")]
 }
 
 fn table(name: &str, caption: &str, columns: &[&str], rows: Vec<Vec<TableCell>>) -> Table {

@@ -6,6 +6,7 @@ use crate::data::Board;
 use crate::language::plan::Study;
 use crate::record::{Block, Findings, LabelledPoint, Plot, PlotKind, Section};
 use crate::report::SweepTable;
+use crate::report::document::{changes_sentence, figures_sentence};
 use crate::stats::mean;
 
 const PROTOCOLS: &str = "Accuracy is the mean score of a row's own answers. Messages and tokens sent \
@@ -24,6 +25,7 @@ pub fn report(study: &Study, dealt: &[DealtResults], findings: &mut Findings) {
         let floor = first.name(first.floor);
         let ceiling = first.name(first.ceiling);
         let caption = format!("Protocols, with recovery from {floor} (0) to {ceiling} (1).");
+        findings.sentences.extend(recoveries(&cells, first));
         let table = protocols(study, &cells, &caption).table();
         findings.headlines.push(table.clone());
         let mut blocks = vec![Block::Paragraph(PROTOCOLS.into()), Block::Table(table)];
@@ -37,10 +39,47 @@ pub fn report(study: &Study, dealt: &[DealtResults], findings: &mut Findings) {
     }
     let table = bottleneck(study, &cells).table();
     if !table.rows.is_empty() {
+        findings.sentences.extend(losses_of_evidence(&cells));
         findings.headlines.push(table.clone());
         let blocks = vec![Block::Paragraph(BOTTLENECK.into()), Block::Table(table)];
         findings.sections.push(Section { title: "Critical evidence".into(), blocks });
     }
+}
+
+/// `first` names the floor and the ceiling.
+fn recoveries(cells: &[ProtocolScores], first: &ProtocolScores) -> Option<String> {
+    let mut shares = Vec::new();
+    for scores in cells {
+        for row in scores.protocols().filter(|row| ![scores.floor, scores.ceiling].contains(row)) {
+            let recovery = scores.recovery(&scores.results(row));
+            shares.extend(recovery.map(|share| scores.dealt.listing.of_row(row, share)));
+        }
+    }
+    let arms = &first.dealt.listing.sheet.cell.arms;
+    let [floor, ceiling] = [first.floor, first.ceiling].map(|row| arms[row].title());
+    figures_sentence(
+        &format!("The part of the way from {floor} (0) to {ceiling} (1) that a method goes is"),
+        &shares,
+    )
+}
+
+fn losses_of_evidence(cells: &[ProtocolScores]) -> Option<String> {
+    let mut changes = Vec::new();
+    for scores in cells {
+        let Some((whole, _)) = boards(scores).find(|(_, board)| *board == Board::Whole) else {
+            continue;
+        };
+        for (row, _) in boards(scores).filter(|(row, _)| *row != whole) {
+            changes
+                .push(scores.dealt.listing.of_row(row, scores.change(&scores.results(row), whole)));
+        }
+    }
+    changes_sentence("Taking evidence away from a reader changes its score by", &changes)
+}
+
+/// The rows that are dealt a board, each with its own.
+fn boards(scores: &ProtocolScores) -> impl Iterator<Item = (usize, Board)> {
+    (0..scores.cell().arms.len()).filter_map(|row| Some((row, scores.board(row)?)))
 }
 
 fn protocols(study: &Study, cells: &[ProtocolScores], caption: &str) -> SweepTable {
@@ -114,10 +153,8 @@ fn bottleneck(study: &Study, cells: &[ProtocolScores]) -> SweepTable {
     let mut rows =
         SweepTable::new(&study.setup, "icg_bottleneck", caption, &["method", "board"], columns);
     for scores in cells {
-        let boards =
-            || (0..scores.cell().arms.len()).filter_map(|row| Some((row, scores.board(row)?)));
-        let whole = boards().find(|(_, board)| *board == Board::Whole);
-        for (row, board) in boards() {
+        let whole = boards(scores).find(|(_, board)| *board == Board::Whole);
+        for (row, board) in boards(scores) {
             let results = scores.results(row);
             let figures = [
                 results.len().into(),

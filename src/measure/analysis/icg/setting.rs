@@ -10,6 +10,8 @@ use crate::stats::{Interval, mean};
 
 pub struct GapSetting<'a> {
     pub name: String,
+    /// Its swept values, and its seed if there are several.
+    pub title: String,
     pub tasks: Vec<ComparedTask<'a>>,
     /// Tasks that lack one of the two results, or a right answer.
     pub left_out: usize,
@@ -73,11 +75,10 @@ pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
             label = "main".into();
         }
         for (seed, number) in cell.seeds.iter().enumerate().take(dealt.listing.sheet.seed_count()) {
-            let mut name = if dealt.listing.sheet.seed_count() > 1 {
-                format!("{label}, seed={number}")
-            } else {
-                label.clone()
-            };
+            let has_seeds = dealt.listing.sheet.seed_count() > 1;
+            let under_seed = if has_seeds { format!(", seed={number}") } else { String::new() };
+            let title = (cell.label() + &under_seed).trim_start_matches(", ").to_owned();
+            let mut name = format!("{label}{under_seed}");
             // An experiment may list the analysis twice.
             while !taken.insert(name.clone()) {
                 name.push('+');
@@ -87,7 +88,7 @@ pub fn all<'a>(cells: &'a [DealtResults<'a>]) -> Vec<GapSetting<'a>> {
                 places.clone().filter_map(|place| compare(dealt, seed, place)).collect();
             let left_out = places.len() - tasks.len();
             let failed = places.filter_map(|place| failed_comparison(dealt, seed, place)).collect();
-            settings.push(GapSetting { name, tasks, left_out, failed, cell: dealt });
+            settings.push(GapSetting { name, title, tasks, left_out, failed, cell: dealt });
         }
     }
     settings

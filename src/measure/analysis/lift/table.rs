@@ -7,6 +7,7 @@ use crate::measure::analysis::{Listing, one_table};
 use crate::measure::task_sample::TaskSample;
 use crate::record::{Estimate, Findings, TableCell};
 use crate::report::SweepTable;
+use crate::report::document::changes_sentence;
 use crate::stats::{Difference, Interval, PairedScores};
 
 const EXPLANATION: &str = "Lift is a method's accuracy minus that of a plain majority of its own \
@@ -17,17 +18,30 @@ pub fn report(study: &Study, listings: &[Listing<LiftGrades>]) -> Findings {
     let caption = "Lift over a plain majority of the same agents.";
     let columns = ["n", "failed", "accuracy", "majority_accuracy", "lift", "p_value"];
     let mut rows = SweepTable::new(&study.setup, "lift", caption, &["method"], columns);
+    let mut lifts = Vec::new();
     for listing in listings {
         let cell = listing.cell;
         let sample = TaskSample::all(listing.sheet);
         for arm in chosen_arms(listing.setting, cell) {
-            rows.push(&cell.params, [&*cell.arms[arm].name], figures(listing, &sample, arm));
+            let (lift, figures) = figures(listing, &sample, arm);
+            lifts.push(listing.of_row(arm, lift));
+            rows.push(&cell.params, [&*cell.arms[arm].name], figures);
         }
     }
-    one_table("Lift", EXPLANATION, rows.table())
+    let opening =
+        "Compared with a plain vote on the agents' first, private answers, accuracy changes by";
+    let sentence = changes_sentence(opening, &lifts).unwrap_or_else(|| {
+        "No lift is measured, since no method has graded private answers.".into()
+    });
+    one_table("Lift", EXPLANATION, rows.table(), vec![sentence])
 }
 
-fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [TableCell; 6] {
+/// The lift, and its whole row.
+fn figures(
+    listing: &Listing<LiftGrades>,
+    sample: &TaskSample,
+    arm: usize,
+) -> (Estimate, [TableCell; 6]) {
     let mut method_hits = Vec::new();
     let mut majority_hits = Vec::new();
     let mut scores = Vec::new();
@@ -49,12 +63,13 @@ fn figures(listing: &Listing<LiftGrades>, sample: &TaskSample, arm: usize) -> [T
         }
         None => Estimate::from(f64::NAN),
     };
-    [
+    let row = [
         scores.len().into(),
         listing.failed(arm).into(),
         sample.share(&method_hits).into(),
         sample.share(&majority_hits).into(),
         lift.into(),
         p_value.into(),
-    ]
+    ];
+    (lift, row)
 }

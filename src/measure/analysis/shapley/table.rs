@@ -6,8 +6,9 @@ use crate::language::plan::Study;
 use crate::measure::analysis::panel::chosen_arms;
 use crate::measure::analysis::{Listing, one_table};
 use crate::measure::task_sample::TaskSample;
-use crate::record::Findings;
+use crate::record::{Findings, LabelledEstimate};
 use crate::report::SweepTable;
+use crate::report::document::figures_sentence;
 
 const EXPLANATION: &str = "An agent's value is what it adds, on average over the orders in which \
     the agents could join, to the accuracy of a plurality of private answers; a tie counts as its \
@@ -20,6 +21,7 @@ pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {
     let caption = "Each agent's contribution to a plurality of private answers.";
     let columns = ["shapley", "orders", "sampling_error", "n"];
     let mut rows = SweepTable::new(&study.setup, "shapley", caption, &["method", "agent"], columns);
+    let mut shares = Vec::new();
     for Listing { setting, cell, sheet, observed } in listings {
         let sample = TaskSample::all(sheet);
         let order_count = setting.get("orders").as_count().unwrap_or(DEFAULT_ORDERS);
@@ -32,6 +34,8 @@ pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {
                 rows.push(&cell.params, [method, "(no graded private answers)"], []);
             }
             for value in values {
+                let label = format!("{} in {}", value.agent, sheet.cell.row_title(arm));
+                shares.push(LabelledEstimate { label, estimate: value.estimate });
                 let orders = match value.sampled_orders {
                     Some(count) => count.to_string(),
                     None => "all".to_owned(),
@@ -46,5 +50,10 @@ pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {
             }
         }
     }
-    one_table("Shapley values", EXPLANATION, rows.table())
+    let opening =
+        "An agent's share of the accuracy of a vote on private answers (its Shapley value) is";
+    let sentence = figures_sentence(opening, &shares).unwrap_or_else(|| {
+        "No Shapley value is measured, since no private answer is graded.".into()
+    });
+    one_table("Shapley values", EXPLANATION, rows.table(), vec![sentence])
 }

@@ -80,3 +80,44 @@ export function complaint(error) {
   const text = error instanceof Error ? error.message : String(error);
   return element("p", { className: "notice verbatim", role: "alert" }, text);
 }
+
+/**
+ * Names a control, so that it keeps the keyboard's focus when it is made anew.
+ * @template {HTMLElement} Control
+ * @param {string} name
+ * @param {Control} control
+ */
+export function named(name, control) {
+  control.dataset.control = name;
+  return control;
+}
+
+/** The name of the control that has the focus, if it has one. */
+export function focusedControl() {
+  const focused = document.activeElement;
+  return focused instanceof HTMLElement ? focused.dataset.control : undefined;
+}
+
+/**
+ * Gives whether there is such a control.
+ * @param {string | undefined} name
+ */
+export function focusControl(name) {
+  const control = name && document.querySelector(`[data-control="${CSS.escape(name)}"]`);
+  if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+  return Boolean(control);
+}
+
+/**
+ * As `fill`, but it leaves what is there if nothing has changed, and keeps the focus otherwise.
+ * @param {HTMLElement} node
+ * @param {Child[]} children
+ */
+export function refill(node, ...children) {
+  const fresh = /** @type {HTMLElement} */ (node.cloneNode());
+  fill(fresh, ...children);
+  if (fresh.isEqualNode(node)) return;
+  const focused = node.contains(document.activeElement) ? focusedControl() : undefined;
+  fill(node, ...fresh.childNodes);
+  focusControl(focused);
+}

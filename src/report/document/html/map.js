@@ -1,6 +1,6 @@
 // A deliberation at a glance: rounds down, agents across, and a line to each message that was seen.
 
-import { box } from "./dom.js";
+import { box, counted } from "./dom.js";
 import { gradeOf } from "./events.js";
 
 const MAP = {
@@ -13,8 +13,10 @@ const MAP = {
   between: 36,
   arch: 10,
 };
-/** With more lines than this, only those of the chosen message are drawn. */
-const MAX_LINES = 400;
+/** With more lines than this, they are drawn more faintly. */
+const DENSE_LINES = 400;
+/** With more than this, an even share of each reader's lines is drawn. */
+const MAX_LINES = 5000;
 
 /**
  * @param {string} tag
@@ -76,10 +78,11 @@ function layOut(messages) {
  */
 export function exposureMap(messages, hrefOf) {
   const { labels, places, width, height } = layOut(messages);
-  const linesTo = (/** @type {Message} */ reader) =>
-    reader.saw.map((seen) => {
+  const linesTo = (/** @type {Message} */ reader, stride = 1) =>
+    reader.saw.map((seen, place) => {
       const [from, to] = [places.get(seen), places.get(reader.id)];
-      if (!from || !to) return "";
+      if (!from || !to || place % stride !== reader.id % Math.min(stride, reader.saw.length))
+        return "";
       const [x1, x2] = [from.x + MAP.width / 2, to.x + MAP.width / 2];
       // Within a round, a line arches over the messages between.
       const arch = `Q${(x1 + x2) / 2} ${to.y - 2 * MAP.arch} ${x2} ${to.y}`;
@@ -98,9 +101,11 @@ export function exposureMap(messages, hrefOf) {
     const { x, y } = places.get(message.id) ?? { x: 0, y: 0 };
     const content = message.answer ?? (message.kind === "answer" ? "?" : message.kind);
     const said = message.stands_for === undefined ? content : `↻ ${content}`;
+    const unknown = message.saw_is_unrecorded ? "unknown" : "";
     const node = shape(
       "a",
-      { href: hrefOf(message.id), class: name },
+      // The keys n and p reach the messages, so Tab need not stop at each one here.
+      { href: hrefOf(message.id), class: `${name} ${unknown}`, tabindex: -1 },
       shape("title", {}, `#${message.id} ${message.agent}: ${clipped(said, 200)}`),
       shape("rect", { x, y, width: MAP.width, height: MAP.height, rx: 6 }),
       shape("text", { x: x + MAP.width / 2, y: y + 17, class: "middle" }, sign, clipped(said, 8)),
@@ -109,14 +114,26 @@ export function exposureMap(messages, hrefOf) {
     node.addEventListener("mouseleave", () => trace(held));
     return node;
   });
-  const isSparse = messages.reduce((sum, message) => sum + message.saw.length, 0) <= MAX_LINES;
-  const lines = shape("g", {}, ...(isSparse ? messages.flatMap(linesTo) : []));
+  const exposures = messages.reduce((sum, message) => sum + message.saw.length, 0);
+  const stride = Math.max(1, Math.ceil(exposures / MAX_LINES));
+  const lines = shape("g", { class: exposures > DENSE_LINES ? "dense" : "" });
+  for (const reader of messages) lines.append(...linesTo(reader, stride).filter(Boolean));
+  const remarks = [
+    stride > 1 &&
+      `One in ${stride} of the ${counted(exposures, "line")} is drawn. Point at a message, or choose it, to see all that it saw.`,
+    messages.some((message) => message.saw_is_unrecorded) &&
+      "What the dashed messages saw is not recorded, so a missing line does not mean that they were private.",
+  ];
   // On a phone it shrinks a little before it scrolls.
   const style = `width: 100%; min-width: ${0.8 * width}px; max-width: ${width}px`;
   const viewBox = `0 0 ${width} ${height}`;
   const attributes = { viewBox, style, role: "group", "aria-label": "Who saw whom" };
   return {
-    node: box("map", shape("svg", attributes, lines, chosen, ...labels, ...nodes)),
+    node: box(
+      "",
+      box("map", shape("svg", attributes, lines, chosen, ...labels, ...nodes)),
+      ...remarks.map((remark) => remark && box("muted map-remark", remark)),
+    ),
     /** @param {Message | undefined} message */
     choose(message) {
       held = message;

@@ -2,11 +2,15 @@
 
 import { box, element, facts, fold, verbatim, words } from "./dom.js";
 import { answerBadge, gradeOf, tags } from "./events.js";
+import { formattedView } from "./formatted.js";
 
-/** @typedef {{messages: Map<number, Message>, hrefOf: (id: number) => string}} Context */
+/**
+ * @typedef {object} Context
+ * @property {Map<number, Message>} messages
+ * @property {Record<string, Formatted>} formatted
+ * @property {(id: number) => string} hrefOf
+ */
 
-/** A longer reply is shown in part until its message is chosen. */
-const SHORT_REPLY = { characters: 400, lines: 10 };
 const SEEN_NAMED = 12;
 /** Stands for what the run did not store. */
 export const NOT_RECORDED = "not recorded";
@@ -25,7 +29,8 @@ export function reference(id, { messages, hrefOf }) {
  * @param {Message} message
  * @param {Context} context
  */
-function seen({ saw, saw_fields, steered, parent, stands_for }, context) {
+function seen({ saw, saw_is_unrecorded, saw_fields, steered, parent, stands_for }, context) {
+  if (saw_is_unrecorded) return box("saw muted", `what it saw is ${NOT_RECORDED}`);
   const references = () =>
     saw.flatMap((id) => {
       const original = context.messages.get(id)?.stands_for;
@@ -37,12 +42,12 @@ function seen({ saw, saw_fields, steered, parent, stands_for }, context) {
       ];
     });
   const opening = stands_for === undefined ? "saw" : "copied from";
-  const named =
+  const sources =
     saw.length > SEEN_NAMED ? [fold(`${saw.length} messages`, references)] : references();
   return box(
     "saw muted",
     saw.length ? opening : "saw no message",
-    ...named,
+    ...sources,
     parent !== undefined && words("", "made from ", reference(parent, context)),
     steered &&
       element(
@@ -88,6 +93,7 @@ function reading(message) {
     ["answer", message.answer ?? "none"],
     ["as written", message.written],
     ["confidence", message.confidence ?? "not stated"],
+    ["rationale", message.rationale],
     ...Object.entries(message.fields ?? {}),
     ["model", message.model ?? "none was called"],
     ["served by", message.served],
@@ -96,14 +102,23 @@ function reading(message) {
 }
 
 /**
+ * @param {string} reasoning
+ * @param {number} id
+ * @param {Context} context
+ */
+function reasoningViews(reasoning, id, context) {
+  const formatted = context.formatted[`reasoning ${id}`];
+  const raw = () => [box("code", verbatim(reasoning))];
+  return [formattedView(reasoning, formatted), formatted && fold("Raw reasoning", raw)];
+}
+
+/**
  * @param {Message} message
  * @param {Context} context
  */
 export function card(message, context) {
-  const { id, prompt, reasoning, repair, rationale } = message;
-  const text = rationale ?? message.text;
-  const isLong =
-    text.length > SHORT_REPLY.characters || text.split("\n").length > SHORT_REPLY.lines;
+  const { id, text, prompt, reasoning, repair } = message;
+  const formatted = context.formatted[`reply ${id}`];
   const calls = (message.tool_calls ?? []).map((call) =>
     fold(`Tool: ${call.name}`, () => [
       facts([
@@ -117,7 +132,7 @@ export function card(message, context) {
   const hasAnswer = message.answer !== null || message.kind === "answer";
   return element(
     "article",
-    { className: `message ${gradeOf(message.correct).name}` },
+    { className: `message ${gradeOf(message.correct).name}`, tabIndex: -1 },
     element(
       "header",
       {},
@@ -137,19 +152,15 @@ export function card(message, context) {
           words("muted", `confidence ${message.confidence.toFixed(2)}`),
       ),
     seen(message, context),
-    box(
-      isLong ? "reply long" : "reply",
-      text ? verbatim(text) : words("muted", "The reply is empty."),
-    ),
-    isLong && element("a", { className: "more", href: context.hrefOf(id) }, "Read it all"),
+    box("reply", text ? formattedView(text, formatted) : words("muted", "The reply is empty.")),
     box(
       "folds",
       message.knew && fold("Knew", () => known(message, context)),
       prompt && fold("Prompt", turns),
       message.prompt_is_unrecorded && fold("Prompt", () => [words("muted", NOT_RECORDED)]),
-      reasoning && fold("Reasoning", () => [verbatim(reasoning)]),
+      reasoning && fold("Reasoning", () => reasoningViews(reasoning, id, context)),
       ...calls,
-      rationale !== undefined && fold("Raw reply", () => [verbatim(message.text)]),
+      formatted && fold("Raw reply", () => [box("code", verbatim(text))]),
       repair !== undefined && fold("Follow-up", () => [verbatim(repair)]),
       fold("Reading", () => [reading(message)]),
     ),

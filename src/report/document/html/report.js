@@ -1,7 +1,9 @@
 // Sorts a report's tables, chooses the cell that its plots show, and opens its transcripts.
 
 import { resultsBrowser } from "./browser.js";
-import { box, element } from "./dom.js";
+import { cellChooser } from "./cells.js";
+import { element } from "./dom.js";
+import { currentRoute } from "./route.js";
 import { sampleSource } from "./sample.js";
 
 /** @param {HTMLTableCellElement} header */
@@ -28,34 +30,43 @@ function sortBy(header) {
   body.append(...keyed.map(({ row }) => row));
 }
 
-/** @param {HTMLElement} section */
-function chooseCell(section) {
-  const plots = [...section.querySelectorAll("figure")].filter((plot) => plot.dataset.cell);
-  const cells = [...new Set(plots.map((plot) => plot.dataset.cell ?? ""))];
-  if (cells.length < 2) return;
-  const options = cells.map((value) => element("option", { value }, value));
-  const menu = element(
-    "select",
-    { ariaLabel: "Cell shown" },
-    ...options,
-    element("option", { value: "" }, "every cell"),
-  );
-  const show = () => {
-    for (const plot of plots) plot.hidden = menu.value !== "" && plot.dataset.cell !== menu.value;
+/**
+ * Says so over a table while it is wider than its box.
+ * @param {Element} frame
+ */
+function hintAtScrolling(frame) {
+  const hint = element("p", { className: "muted sideways" }, "The table scrolls sideways →");
+  frame.before(hint);
+  const update = () => {
+    hint.hidden = frame.scrollWidth <= frame.clientWidth + 1;
   };
-  menu.onchange = show;
-  plots[0].before(box("controls", `Plots of ${cells.length} cells:`, menu));
-  show();
+  new ResizeObserver(update).observe(frame);
+  update();
 }
 
-/** @param {HTMLElement} root */
-async function openTranscripts(root) {
-  const show = resultsBrowser(root, sampleSource(JSON.parse(root.firstChild?.textContent ?? "[]")));
-  // Any other link names a section, to which the browser scrolls by itself.
-  const isRoute = () => location.hash.includes("=");
-  addEventListener("hashchange", () => show(isRoute()));
-  await show(isRoute());
-  if (isRoute() && !location.hash.includes("result=")) root.scrollIntoView();
+/** Shows what the link asks for, now and whenever it changes. */
+async function followLink() {
+  const showCell = cellChooser();
+  const root = document.querySelector(".browser");
+  const sample = sampleSource(JSON.parse(root?.firstChild?.textContent ?? "[]"));
+  const showResults = root instanceof HTMLElement ? resultsBrowser(root, sample) : undefined;
+
+  async function show(isOpening = false) {
+    const route = currentRoute();
+    const section = document.getElementById(route.get("section") ?? "");
+    // A link without `=` names a section, to which the browser scrolls by itself.
+    const isAboutResults = !section && [...route.keys()].some((name) => name !== "plots");
+    const menu = document.activeElement instanceof HTMLSelectElement && document.activeElement;
+    const menuTop = menu ? menu.getBoundingClientRect().top : 0;
+    showCell();
+    // Plots above a menu may change in height, which must not move it from under the pointer.
+    if (menu && section) scrollBy(0, menu.getBoundingClientRect().top - menuTop);
+    else section?.scrollIntoView();
+    await showResults?.(isAboutResults);
+    if (isOpening && isAboutResults && !route.has("result")) root?.scrollIntoView();
+  }
+  addEventListener("hashchange", () => show());
+  await show(true);
 }
 
 // In a notebook's frame, a link such as `#claims` would lead to the notebook's own address.
@@ -72,6 +83,5 @@ for (const cell of document.querySelectorAll("td:first-child, td:first-child > b
   const parts = cell.textContent.split(/(?<=_)/);
   cell.replaceChildren(...parts.flatMap((part) => [part, element("wbr", {})]));
 }
-for (const section of document.querySelectorAll("section")) chooseCell(section);
-const transcripts = document.querySelector(".browser");
-if (transcripts instanceof HTMLElement) openTranscripts(transcripts);
+for (const frame of document.querySelectorAll(".scroll")) hintAtScrolling(frame);
+followLink();

@@ -14,6 +14,8 @@ export function currentRoute() {
  */
 export function hashWith(changes, from = currentRoute()) {
   const route = new URLSearchParams(from);
+  // A link opens at a report's section only until the reader goes elsewhere.
+  route.delete("section");
   for (const [name, value] of Object.entries(changes)) {
     if (value) route.set(name, value);
     else route.delete(name);

@@ -1,6 +1,37 @@
 // The transcripts that travel in a report, as a source of results.
 
+import { SCAN_PREFIX } from "./list.js";
+
 const PAGE_ROWS = 20;
+const MAX_BOUNDS = 10;
+
+/**
+ * The values that each field of a scan has taken. Numbers are offered as bounds.
+ * @param {Row[]} rows
+ * @returns {[string, string[]][]}
+ */
+function scanChoices(rows) {
+  const pairs = rows.flatMap(({ scans }) => Object.entries(scans ?? {}));
+  return [...Map.groupBy(pairs, ([field]) => field)].map(([field, own]) => {
+    const values = [...new Set(own.map(([, value]) => value))];
+    if (typeof values[0] !== "number") return [SCAN_PREFIX + field, values.map(String).sort()];
+    const stride = Math.ceil(values.length / MAX_BOUNDS);
+    const sorted = values.map(Number).sort((one, other) => one - other);
+    const bounds = sorted.filter((_, place) => place % stride === 0);
+    const options = [">=", "<="].flatMap((sign) => bounds.map((bound) => sign + bound));
+    return [SCAN_PREFIX + field, options];
+  });
+}
+
+/**
+ * @param {ScanValue | undefined} value
+ * @param {string} wanted A number may be asked for as in `>=4` or `<=2`.
+ */
+function scanMatches(value, wanted) {
+  if (typeof value !== "number") return value !== undefined && String(value) === wanted;
+  if (wanted.startsWith(">=")) return value >= Number(wanted.slice(2));
+  return wanted.startsWith("<=") ? value <= Number(wanted.slice(2)) : value === Number(wanted);
+}
 
 /**
  * @param {Transcript} transcript
@@ -67,6 +98,7 @@ function menusOf(all, field) {
   return [
     ...choices.filter(({ options }) => options.length > 1),
     ...metadata.filter(({ options }) => options.length > 0),
+    ...scanChoices(rows).map(([name, choices]) => menu(name, choices)),
   ];
 }
 
@@ -85,7 +117,7 @@ export function sampleSource(all) {
     cell: ({ row }, cell) => String(row.cell) === cell,
     seed: ({ row }, seed) => row.seed === seed,
     value: (transcript, value, route) => groupOf(transcript, route.get("field") ?? "") === value,
-    text: (transcript, text) => searchable(transcript).includes(text.toLowerCase()),
+    text: (transcript, text) => searchable(transcript).includes(text.trim().toLowerCase()),
     loses_to: ({ row }, method) =>
       row.happened.includes("wrong") &&
       at(row.address.split("/").with(2, method).join("/"))?.row.happened.includes("right"),
@@ -94,10 +126,15 @@ export function sampleSource(all) {
   return {
     async find(route) {
       const set = [...route].filter(([name]) => Object.hasOwn(filters, name));
-      const admitted = all.filter((it) =>
-        set.every(([name, value]) => filters[name](it, value, route)),
+      const admitted = all.filter((transcript) =>
+        set.every(([name, value]) => filters[name](transcript, value, route)),
       );
-      const rows = admitted.map(({ row }) => row);
+      const scans = [...route].filter(([name]) => name.startsWith(SCAN_PREFIX));
+      const fitsScans = (/** @type {Row} */ row) =>
+        scans.every(([name, wanted]) =>
+          scanMatches(row.scans?.[name.slice(SCAN_PREFIX.length)], wanted),
+        );
+      const rows = admitted.map(({ row }) => row).filter(fitsScans);
       /** @type {Record<string, number>} */
       const events = {};
       for (const event of rows.flatMap((row) => row.happened))
@@ -120,12 +157,14 @@ export function sampleSource(all) {
         menus: menusOf(all, route.get("field")),
         previous: matches.findLast((row) => placeOf(row) < open)?.address ?? null,
         next: matches.find((row) => placeOf(row) > open)?.address ?? null,
+        position: matches.findIndex((row) => placeOf(row) === open) + 1 || null,
         pending: 0,
       };
     },
     async transcript(address) {
       const transcript = at(address);
-      if (!transcript) throw new Error("This page does not hold that result.");
+      if (!transcript)
+        throw new Error("This page does not hold that result. The command cider view has all.");
       return transcript;
     },
     alike: async ({ dataset, id }) =>

@@ -2,24 +2,34 @@
 
 import { box, complaint, counted, element, facts, fold, verbatim, words } from "./dom.js";
 import { answerBadge, correctOf, spaced, tags } from "./events.js";
+import { formattedView } from "./formatted.js";
 import { byRound, exposureMap } from "./map.js";
 import { card, NOT_RECORDED, originalOf, reference } from "./message.js";
 
+/** With a longer reply, a round has fewer and wider columns. */
+const SHORT_REPLY_CHARACTERS = 400;
+const DOLLARS = /** @type {const} */ ({ style: "currency", currency: "USD" });
+const SMALL_AMOUNT = { minimumSignificantDigits: 2, maximumSignificantDigits: 2 };
+
 /** @param {Transcript} transcript */
-export function taskView({ row, question, options, gold, metadata }) {
+export function taskView({ row, question, options, gold, metadata, formatted = {} }) {
   const rightLabels = gold?.split(", ") ?? [];
-  const option = (/** @type {string} */ text) => {
+  const option = (/** @type {string} */ text, /** @type {number} */ place) => {
     const isRight = rightLabels.some((label) => text.startsWith(`${label}. `));
-    return element("li", { className: isRight ? "right" : "" }, verbatim(text));
+    const view = formattedView(text, formatted[`option ${place}`]);
+    return element("li", { className: isRight ? "right" : "" }, view);
   };
+  const isFormatted = Object.keys(formatted).some((key) => /^(question|option)/.test(key));
+  const raw = () => [box("code", verbatim([question, ...options].join("\n")))];
   const pairs = Object.entries(metadata);
   return box(
     "task",
     box("muted", words("", row.dataset), " · ", words("", row.id)),
-    question !== "" && box("question", verbatim(question)),
+    question !== "" && box("question", formattedView(question, formatted.question)),
     options.length > 0 && element("ul", { className: "options" }, ...options.map(option)),
     (question !== "" || gold !== null) &&
       box("read", words("muted", "gold"), gold === null ? "none" : words("answer", gold)),
+    isFormatted && fold("Raw question", raw),
     pairs.length > 0 && fold("Metadata", () => [facts(pairs)]),
   );
 }
@@ -56,8 +66,24 @@ function costInWords(cost) {
   if (cost === null) return [`cost ${NOT_RECORDED}`];
   const tokens = cost.input_tokens + cost.output_tokens;
   const parts = [counted(cost.calls, "call"), counted(tokens, "token")];
-  if (cost.usd) parts.push(`$${cost.usd.toPrecision(2)}`);
+  const digits = cost.usd && cost.usd >= 1 ? { maximumFractionDigits: 2 } : SMALL_AMOUNT;
+  if (cost.usd) parts.push(cost.usd.toLocaleString("en", { ...DOLLARS, ...digits }));
   return parts;
+}
+
+/** @param {Scan} scan */
+function scanView({ name, model, simulated, fields }) {
+  return box(
+    "scan",
+    box(
+      "read",
+      words("muted", "scan"),
+      words("method", name),
+      words("muted", `by ${model}`),
+      simulated && words("tag simulated", "simulated"),
+    ),
+    facts(Object.entries(fields)),
+  );
 }
 
 /** @param {Transcript} transcript */
@@ -79,6 +105,7 @@ function verdictView(transcript) {
     rewrite_cost !== undefined &&
       box("muted", ["rewrites, apart from that", ...costInWords(rewrite_cost)].join(" · ")),
     error !== null && complaint(error),
+    ...(transcript.scans ?? []).map(scanView),
   ];
 }
 
@@ -88,8 +115,10 @@ function verdictView(transcript) {
  * @param {(id: number | null) => string} hrefOf The link that chooses a message, or none.
  */
 export function deliberationView(transcript, title, hrefOf) {
-  const { messages, scores, injected } = transcript;
-  const context = { messages: new Map(messages.map((message) => [message.id, message])), hrefOf };
+  const { messages, scores, injected, formatted = {} } = transcript;
+  const byId = new Map(messages.map((message) => [message.id, message]));
+  const context = { messages: byId, formatted, hrefOf };
+  const isWordy = messages.some(({ text }) => text.length > SHORT_REPLY_CHARACTERS);
   const cards = new Map(messages.map((message) => [message.id, card(message, context)]));
   const byOriginal = Map.groupBy(messages, originalOf);
   const withRewrites = (/** @type {Message} */ message) => [
@@ -101,7 +130,10 @@ export function deliberationView(transcript, title, hrefOf) {
   const map = exposureMap([...ofMethod, ...standIns], hrefOf);
   const rounds = byRound(ofMethod).flatMap((round) => [
     element("h4", {}, `Round ${round[0].round}`),
-    box("round", ...round.flatMap(withRewrites).map(({ id }) => cards.get(id))),
+    box(
+      isWordy ? "round wordy" : "round",
+      ...round.flatMap(withRewrites).map(({ id }) => cards.get(id)),
+    ),
   ]);
   const remarks = /** @type {const} */ (["grade", "notes"]).map(
     (name) => transcript[name] !== null && facts([[spaced(name), transcript[name]]]),
@@ -120,6 +152,8 @@ export function deliberationView(transcript, title, hrefOf) {
   const close = element("a", { className: "close", href: hrefOf(null) }, "Close");
   return {
     node,
+    /** The messages' numbers, in the order in which they are shown. */
+    order: byRound(ofMethod).flatMap((round) => round.flatMap(withRewrites).map(({ id }) => id)),
     /** Opens one message to the full width, and marks those that it saw. @param {string | null} id */
     choose(id) {
       const chosen = id === null ? undefined : context.messages.get(Number(id));
@@ -129,9 +163,9 @@ export function deliberationView(transcript, title, hrefOf) {
         view.classList.toggle("seen", saw.has(own));
       }
       map.choose(chosen);
-      close.remove();
       const view = chosen && cards.get(chosen.id);
-      view?.firstElementChild?.append(close);
+      if (!view) close.remove();
+      else if (!view.contains(close)) view.firstElementChild?.append(close);
       return view;
     },
   };

@@ -14,7 +14,21 @@ interface Row {
   prediction: string | null;
   happened: string[];
   course: string;
+  /** By `SCAN.FIELD`. */
+  scans?: Record<string, ScanValue>;
 }
+
+type ScanValue = boolean | number | string;
+
+interface Scan {
+  name: string;
+  model: string;
+  simulated: boolean;
+  fields: Record<string, unknown>;
+}
+
+/** A text, or an element with its children and its attributes. */
+type Formatted = string | [string, Formatted[], Record<string, string>?];
 
 interface Menu {
   name: string;
@@ -31,8 +45,27 @@ interface Found {
   menus: Menu[];
   previous: string | null;
   next: string | null;
+  /** The place of the open result among the matches, from 1. */
+  position: number | null;
   /** Results that are yet to be searched. */
   pending: number;
+  /** Changes whenever the results may have. A report has none. */
+  revision?: string;
+}
+
+/** What the viewer is told of a run, with each page of its results. */
+interface Progress {
+  state: "finished" | "running" | "stopped" | "unfinished";
+  done: number;
+  failed: number;
+  planned: number;
+  may_stop_early: boolean;
+  /** Whether the results are those of an attempt that came to its end. */
+  is_published: boolean;
+  overview: { headline: string; parts: [string, string[]][] } | null;
+  simulated: boolean;
+  has_report: boolean;
+  about: string;
 }
 
 interface Message {
@@ -44,6 +77,8 @@ interface Message {
   round: number;
   kind: string;
   saw: number[];
+  /** Another tool recorded it, and did not say what it saw. */
+  saw_is_unrecorded?: boolean;
   /** The fields that it got of each message that it did not get whole. */
   saw_fields?: Record<number, string[]>;
   /** What `knowing` gave its prompt. */
@@ -117,6 +152,9 @@ interface Transcript {
   /** `null` if it was not recorded. */
   cost: Cost | null;
   rewrite_cost?: Cost;
+  scans?: Scan[];
+  /** By `question`, `option N`, `reply N` or `reasoning N`. A plain text has none. */
+  formatted?: Record<string, Formatted>;
 }
 
 /** Where results come from. Without a `run`, it is the one that is open. */

@@ -13,7 +13,8 @@ const MAX_LABEL_WIDTH: f64 = 230.0;
 const LABEL_HEIGHT: f64 = 13.0;
 /// More labels than this could not be read, and placing them takes quadratic time.
 const MAX_LABELS: usize = 60;
-const FRONTIER: Ink = Ink::Rgb([0xe6, 0x9f, 0x00]);
+/// No method has this colour.
+const FRONTIER: Ink = Ink::Text;
 
 pub fn draw(
     canvas: &Canvas,
@@ -41,7 +42,8 @@ pub fn draw(
         drawing.dashed_line(at(&step[0]), at(&step[1]), FRONTIER);
     }
     for point in frontier {
-        drawing.disc(at(point), 6.0, FRONTIER);
+        drawing.disc(at(point), 6.8, FRONTIER);
+        drawing.disc(at(point), 5.7, Ink::Paper);
     }
     for point in curve_points {
         drawing.disc(at(point), 2.5, Ink::Muted);

@@ -1,6 +1,6 @@
 // The list of runs.
 
-import { box, counted, element, words } from "../../document/html/dom.js";
+import { box, counted, element, named, words } from "../../document/html/dom.js";
 import { hashWith } from "../../document/html/route.js";
 
 /**
@@ -13,6 +13,7 @@ import { hashWith } from "../../document/html/route.js";
  * @property {boolean} simulated
  * @property {string[]} models
  * @property {string[]} methods
+ * @property {string | null} headline The best row and the bill.
  */
 
 /** @param {string} run */
@@ -21,18 +22,20 @@ export function hashOfRun(run) {
 }
 
 /** @param {Run} run */
-function runView({ name, status, changed, results, failed, simulated, models, methods }) {
+function runView(run) {
+  const { name, status, changed, results, failed, simulated, models, methods, headline } = run;
   const when = new Date(1000 * changed).toLocaleString([], {
     dateStyle: "medium",
     timeStyle: "short",
   });
-  return element(
+  const view = element(
     "a",
     { className: "row", href: hashOfRun(name) },
     box("which", words("method", name), words("muted", when)),
     box(
       "asked",
-      words("", methods.join(", ")),
+      headline && words("headline", headline),
+      words(headline ? "muted" : "", methods.join(", ")),
       box(
         "read",
         status !== "complete" && words("tag", status),
@@ -46,6 +49,7 @@ function runView({ name, status, changed, results, failed, simulated, models, me
       Boolean(failed) && words("tag failed", `${failed} failed`),
     ),
   );
+  return named(`run ${name}`, view);
 }
 
 /** @param {Run[]} runs */

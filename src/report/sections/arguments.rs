@@ -1,0 +1,53 @@
+//! The value of every parameter of each row's method.
+
+use crate::record::{Block, Section, Setup};
+use crate::report::SweepTable;
+use crate::report::document::in_words;
+
+/// Empty if no method has a parameter.
+pub fn section(setup: &Setup) -> Section {
+    let caption = "Every argument of every row.";
+    let mut table =
+        SweepTable::new(setup, "arguments", caption, &["method"], ["argument", "value"]);
+    for cell in &setup.cells {
+        for arm in &cell.arms {
+            for (name, value) in &arm.arguments {
+                table.push(
+                    &cell.params,
+                    [&*arm.name],
+                    [name.as_str().into(), value.as_str().into()],
+                );
+            }
+        }
+    }
+    let table = table.file();
+    if table.rows.is_empty() {
+        return Section::default();
+    }
+    let lines = (0..setup.first_cell().arms.len()).map(|arm| line(setup, arm)).collect();
+    let introduction = "What each row's method was given, defaults included.";
+    Section::new("Arguments", introduction, vec![Block::List(lines), Block::Table(table)])
+}
+
+/// A parameter that the sweep changes has each of its values.
+fn line(setup: &Setup, arm: usize) -> String {
+    let mut values_by_name: Vec<(&str, Vec<&str>)> = Vec::new();
+    for (name, value) in setup.cells.iter().flat_map(|cell| &cell.arms[arm].arguments) {
+        match values_by_name.iter_mut().find(|(known, _)| known == name) {
+            Some((_, values)) if values.contains(&value.as_str()) => {}
+            Some((_, values)) => values.push(value),
+            None => values_by_name.push((name, vec![value])),
+        }
+    }
+    let argument = |(name, values): (&str, Vec<&str>)| match values[..] {
+        [only] => format!("{name} = {only}"),
+        _ => format!("{name} = {}, by setting", in_words(values)),
+    };
+    let arguments: Vec<_> = values_by_name.into_iter().map(argument).collect();
+    let title = setup.first_cell().arms[arm].title();
+    if arguments.is_empty() {
+        format!("{title} has no parameters.")
+    } else {
+        format!("{title}: {}.", arguments.join("; "))
+    }
+}
