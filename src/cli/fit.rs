@@ -5,7 +5,7 @@ use super::console::Terminal;
 use super::study::StudyArguments;
 use crate::diagnostic::{Console, Error};
 use crate::models::CallOptions;
-use crate::report::sections::fits_for_terminal;
+use crate::report::sections::{fits_for_terminal, warnings_of_fits};
 use crate::run::Launch;
 
 #[derive(clap::Args)]
@@ -32,5 +32,8 @@ pub fn run(FitArguments { options, consent }: FitArguments) -> Result<(), Error>
     let call_options =
         CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
     let setup = Launch { call_options, ..Launch::default() }.fit(prepared, &console)?;
+    for warning in warnings_of_fits(&setup) {
+        console.warning(&warning);
+    }
     console.print(&fits_for_terminal(&setup))
 }

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 
 use super::{
     Cost, RecordedCall, RecordedMessage, RecordedTranscript, RunBill, Setup, SideCalls,
-    push_json_line,
+    TroubleCounts, push_json_line,
 };
 
 pub const FITS: &str = "fits.jsonl.zst";
@@ -36,6 +36,8 @@ pub struct FitSetup {
     /// Its calls to servers, without those that an earlier fit has made.
     pub bill: RunBill,
     pub is_simulated: bool,
+    /// Of the replies in its asks and its trials.
+    pub trouble: TroubleCounts,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,9 +84,13 @@ pub struct FitRecord {
 }
 
 impl FitRecord {
+    /// Those of the method, or of the fit's own asks.
+    pub fn own_messages(&self) -> impl Iterator<Item = &RecordedMessage> {
+        RecordedTranscript { messages: &self.messages, rewrites: &self.rewrites }.without_copies()
+    }
+
     fn all_messages(&self) -> impl Iterator<Item = &RecordedMessage> {
-        let transcript = RecordedTranscript { messages: &self.messages, rewrites: &self.rewrites };
-        transcript.without_copies().chain(self.side_calls.iter().flat_map(|side| &side.messages))
+        self.own_messages().chain(self.side_calls.iter().flat_map(|side| &side.messages))
     }
 
     /// Every call to a server or a program, for whatever purpose.

@@ -76,6 +76,13 @@ impl TroubleCounts {
         }
     }
 
+    pub fn add_reply(&mut self, message: &RecordedMessage) {
+        self.replies += usize::from(!message.is_unasked);
+        for event in message.troubles() {
+            *self.events.entry(event).or_default() += 1;
+        }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.results += other.results;
         self.replies += other.replies;

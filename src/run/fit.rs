@@ -194,6 +194,7 @@ fn setup_of(study: &Study, plan: &FitPlan, fitted: &FittedValue, log: FitLog) ->
         figures: figures.collect(),
         cost: log.cost,
         bill: log.bill,
+        trouble: log.trouble,
         is_simulated: plan.is_simulated(),
     }
 }

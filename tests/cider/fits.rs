@@ -224,6 +224,17 @@ fn a_trial_that_lacks_a_result_chooses_nothing() {
 }
 
 #[test]
+fn a_candidate_that_lost_its_replies_is_told_of() {
+    let server = Server::start(|request| {
+        if request.body.contains("GOOD 1") { reply("Hm, let me think") } else { heeding(request) }
+    });
+    let project = project(&server, TUNED, "methods: [tuned]");
+    let warning = "may have tilted the fit `tuned`: 12 unreadable of 36.";
+    project.run(["fit", "a.cider"]).succeeds().says(warning);
+    project.run(["run", "a.cider"]).succeeds().says(warning);
+}
+
+#[test]
 fn a_task_on_both_sides_is_refused_however_it_is_written() {
     let server = Server::start(heeding);
     let project = project(&server, TUNED, "methods: [tuned]");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::project::{Output, Project, shared};
+use crate::project::{Output, Project, repository, shared};
 use crate::server::{Server, debate, ok, refusal};
 use crate::{responses, tools};
 
@@ -47,6 +47,28 @@ fn ollama_answers_real_questions() {
 #[ignore = "needs ../shared and llama.cpp"]
 fn llama_cpp_answers_real_questions() {
     answers_real_questions("openai", "CIDER_TEST_LLAMACPP");
+}
+
+#[test]
+#[ignore = "needs Ollama"]
+fn a_real_model_reflects_within_the_plan() {
+    let url = std::env::var("CIDER_TEST_OLLAMA").unwrap();
+    let train = std::fs::read_to_string(repository("data/splits/train.jsonl")).unwrap();
+    let train: Vec<_> = train.lines().take(6).collect();
+    let project = Project::new().file("train.jsonl", train.join("\n"));
+    let model = format!(r#"model=ollama("smol", url: "{url}", max_tokens: 60, timeout: 600)"#);
+    let file = repository("experiments/reflection.cider");
+    let command = |name: &str| {
+        let settings = ["--set", &model, "--set", "train_data=train.jsonl", "--set", "steps=2"];
+        let command = [name, &file, "--limit", "2", "--format", "json"];
+        project.run([&command[..], &settings].concat()).succeeds().json()
+    };
+    let planned = command("plan")["max_calls"].as_u64().unwrap();
+    let fit = command("run")["fits"][0].clone();
+    assert!(fit["trials"].as_array().unwrap().len() >= 3 && fit["is_simulated"] == false, "{fit}");
+    let made = project.json("runs/reflection/run_metadata.json")["calls_made"].as_u64().unwrap();
+    assert!(made > 6 && made <= planned, "{made} of {planned}");
+    assert_eq!(command("plan")["max_calls"], 0);
 }
 
 /// The model is too small to call a tool by itself. So a relay makes up its first reply, and the

@@ -18,7 +18,7 @@ use crate::language::eval::{
 use crate::language::plan::{Arm, FitPlan, as_written};
 use crate::measure::{Outcome, result_value};
 use crate::models::{AskError, AskMode, Asker};
-use crate::record::{Cost, FitRecord, FitTrial, RunBill, Trial};
+use crate::record::{Cost, FitRecord, FitTrial, RunBill, Trial, TroubleCounts};
 use crate::run::Runner;
 use crate::run::grader::TrialGrader;
 use crate::run::recording::{recorded_with_rewrites, side_calls};
@@ -43,6 +43,7 @@ pub struct FitLog {
     pub trials: Vec<FitTrial>,
     pub cost: Cost,
     pub bill: RunBill,
+    pub trouble: TroubleCounts,
 }
 
 impl<'a> Fitter<'a> {
@@ -56,7 +57,12 @@ impl<'a> Fitter<'a> {
         let value_of =
             |used: &Arc<FitPlan>| Some((used.item, results.values.get(&used.number)?.clone()));
         let used: Vec<_> = plan.cell.fits.iter().filter_map(value_of).collect();
-        let log = FitLog { trials: Vec::new(), cost: Cost::sum([]), bill: RunBill::default() };
+        let log = FitLog {
+            trials: Vec::new(),
+            cost: Cost::sum([]),
+            bill: RunBill::default(),
+            trouble: TroubleCounts::default(),
+        };
         Self {
             runner,
             plan,
@@ -121,6 +127,9 @@ impl<'a> Fitter<'a> {
         let mut log = self.log.borrow_mut();
         let record = FitRecord { fit: results.setups.len(), ..record };
         log.cost = Cost::sum([log.cost, record.cost()]);
+        for message in record.own_messages() {
+            log.trouble.add_reply(message);
+        }
         for call in record.calls().filter(|call| !call.is_program) {
             if results.billed.insert(call.key) {
                 log.bill.add(call.reply.usage(), call.usd);
