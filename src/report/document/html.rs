@@ -57,14 +57,27 @@ fn heading(document: &Document) -> String {
     }
     let mut summary = String::new();
     for (heading, sentences) in &document.summary {
-        let lines: String =
-            sentences.iter().map(|sentence| format!("<p>{}</p>", xml(sentence))).collect();
+        let lines: String = sentences
+            .iter()
+            .map(|sentence| format!("<p>{}</p>", with_bold_answer(sentence)))
+            .collect();
         summary += &format!("<dt>{}</dt><dd>{lines}</dd>\n", xml(heading));
     }
     if summary.is_empty() {
         html
     } else {
         format!("{html}<dl class=\"summary\">\n{summary}</dl>\n")
+    }
+}
+
+/// If the text opens with a question, the words from there to a colon are its answer.
+fn with_bold_answer(text: &str) -> String {
+    let Some((question, rest)) = text.split_once("? ") else { return xml(text) };
+    match rest.split_once(": ").filter(|(answer, _)| !answer.contains('.')) {
+        Some((answer, reasons)) => {
+            format!("{}? <b>{}:</b> {}", xml(question), xml(answer), xml(reasons))
+        }
+        None => xml(text),
     }
 }
 

@@ -9,13 +9,16 @@ use crate::record::{ModelOrigin, ModelSetup, ModelTally};
 pub fn sentences(input: &ReportInput) -> Vec<String> {
     let mut known = HashSet::new();
     let described = input.setup.models.iter().filter(|model| !model.description.is_empty());
-    let sentences =
-        described.map(|model| sentence(model, input.figures.tally.models.get(&model.name)));
+    let sentences = described.map(|model| {
+        let mut scans = input.setup.cells.iter().flat_map(|cell| &cell.scans);
+        let is_scanner = scans.any(|scan| scan.model == model.name);
+        sentence(model, input.figures.tally.models.get(&model.name), is_scanner)
+    });
     sentences.filter(|sentence| known.insert(sentence.clone())).collect()
 }
 
 /// `tally` is `None` if no method asked it.
-fn sentence(model: &ModelSetup, tally: Option<&ModelTally>) -> String {
+fn sentence(model: &ModelSetup, tally: Option<&ModelTally>, is_scanner: bool) -> String {
     let mut phrases = model.description.clone();
     let only_grades = model.is_grader && tally.is_none();
     if model.is_grader {
@@ -24,7 +27,8 @@ fn sentence(model: &ModelSetup, tally: Option<&ModelTally>) -> String {
     // A program that grades is sent no prompt.
     if model.origin.is_real() && !(only_grades && model.origin == ModelOrigin::Program) {
         phrases.extend(sampling(model, tally));
-        if !only_grades {
+        let only_scans = is_scanner && tally.is_none();
+        if !only_grades && !only_scans {
             phrases.extend(model.reply_style.clone());
         }
         phrases.extend(model.terms.clone());

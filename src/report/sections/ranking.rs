@@ -25,13 +25,28 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
     sentences
 }
 
-/// The best row of all, in a few words. `None` if nothing was graded.
+/// The best row of all, in a few words: by accuracy, or else by the first metric that has a better side.
 pub fn headline(input: &ReportInput) -> Option<String> {
-    let mut rows = accuracies(input);
-    let highest = rows.iter().map(|row| row.estimate.value).reduce(f64::max)?;
-    rows.retain(|row| row.estimate.value == highest);
-    let figure = rows.first()?.estimate.value_in_words();
-    Some(format!("Highest accuracy: {}, {figure}", in_words(rows.iter().map(|row| &row.label))))
+    best_row(accuracies(input), "accuracy", true).or_else(|| {
+        input.figure_columns().iter().filter(|column| !column.is_series).find_map(|column| {
+            let higher_is_better = column.higher_is_better(input.setup.first_cell())?;
+            let rows = input.labelled_figures(|cell, row| column.figure(cell, row));
+            best_row(rows, &column.title, higher_is_better)
+        })
+    })
+}
+
+fn best_row(
+    mut rows: Vec<LabelledEstimate>,
+    metric: &str,
+    higher_is_better: bool,
+) -> Option<String> {
+    let values = rows.iter().map(|row| row.estimate.value);
+    let best = values.reduce(if higher_is_better { f64::max } else { f64::min })?;
+    rows.retain(|row| row.estimate.value == best);
+    let extreme = if higher_is_better { "Highest" } else { "Lowest" };
+    let names = in_words(rows.iter().map(|row| &row.label));
+    Some(format!("{extreme} {metric}: {names}, {}", rows.first()?.estimate.value_in_words()))
 }
 
 fn accuracies(input: &ReportInput) -> Vec<LabelledEstimate> {

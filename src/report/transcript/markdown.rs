@@ -36,7 +36,7 @@ pub fn format_text(text: &str) -> Option<Node> {
 
 /// The same, but a JSON object is shown field by field.
 pub fn format_reply(text: &str) -> Option<Node> {
-    let object = serde_json::from_str::<Map<String, Json>>(text).ok();
+    let object = json_object(text);
     let Some(fields) = object.filter(|fields| !fields.is_empty()) else { return format_text(text) };
     let mut parts = Vec::new();
     for (name, value) in &fields {
@@ -45,6 +45,17 @@ pub fn format_reply(text: &str) -> Option<Node> {
         parts.extend([Node::with_text("dt", name), Node::element("dd", vec![shown])]);
     }
     Some(Node::element("dl", parts))
+}
+
+/// `None` unless the whole text is one, perhaps in a fence.
+fn json_object(text: &str) -> Option<Map<String, Json>> {
+    // JSON would read the `\f` of `\frac` as a control character.
+    const TEX_LIKE_ESCAPES: [&str; 6] = [r"\f", r"\b", r"\times", r"\text", r"\right", r"\neq"];
+    let text = text.trim();
+    let fenced = text.strip_prefix("```json").and_then(|rest| rest.strip_suffix("```"));
+    let object = serde_json::from_str(fenced.unwrap_or(text)).ok()?;
+    let without_pairs = text.replace(r"\\", "");
+    TEX_LIKE_ESCAPES.iter().all(|escape| !without_pairs.contains(escape)).then_some(object)
 }
 
 fn parser(source: &str) -> Parser<'_> {

@@ -30,6 +30,7 @@ static CONVERTER: LazyLock<Option<LatexToMathML>> = LazyLock::new(|| {
         ("boxed", r"\begin{array}{|c|}\hline\displaystyle #1\end{array}"),
         ("fbox", r"\begin{array}{|c|}\hline\text{#1}\end{array}"),
         ("mbox", r"\text{#1}"),
+        ("dotsm", r"\cdots"),
     ];
     let macros = macros.map(|(name, body)| (name.to_owned(), body.to_owned())).into();
     LatexToMathML::new(MathCoreConfig { macros, ..MathCoreConfig::default() }).ok()
@@ -37,6 +38,11 @@ static CONVERTER: LazyLock<Option<LatexToMathML>> = LazyLock::new(|| {
 
 /// `None` if it is not TeX that can be set.
 pub fn typeset(tex: &str, is_displayed: bool) -> Option<Node> {
+    // Outside a table, `\\frac` is a command that was escaped twice, and not a new line.
+    let mut after_breaks = tex.split(r"\\").skip(1);
+    if !tex.contains(r"\begin") && after_breaks.any(|line| line.starts_with(char::is_alphabetic)) {
+        return None;
+    }
     let display = if is_displayed { MathDisplay::Block } else { MathDisplay::Inline };
     // A model that writes `50%` means no comment, which would hide the rest of the line.
     let tex = &tex.replace(r"\%", "%").replace('%', r"\%");

@@ -28,6 +28,8 @@ fn markdown_code_and_maths_are_set() {
         (r"If $a_1 + b_1$ is \(c\), then $ x $.", "p(If math(a1+b1) is math(c), then math(x).)"),
         ("\\[\n\\frac{1}{2}\n\\]", "p(math(12))"),
         (r"$50% + 5\%$", "p(math(50%+5%))"),
+        ("```json\n{\"a\": 1}\n```", "dl(dt(a)dd(1))"),
+        (r#"{"a": "$\frac{1}{2}$"}"#, r#"p({"a": "math(12)"})"#),
         (r"So \boxed{\frac{1}{2}}.", "p(So math(12).)"),
         (r"$$\begin{aligned} a &= 1 \\ b &< 2 \end{aligned}$$", "p(math(a=1b<2))"),
         (r"It is $\$5$, the $n$th.", "p(It is math($5), the math(n)th.)"),
@@ -52,6 +54,7 @@ fn prices_products_and_names_are_not_markup() {
         "2*3*4 is (1+1)*(3)*(4), and 2**3+4**2 is 24.",
         "Call __init__ or _private_.",
         r"$\nosuchcommand{x}$",
+        r"$\\frac{1}{2}$",
     ] {
         assert_eq!(outline(text), "as written", "{text}");
     }

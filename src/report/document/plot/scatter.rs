@@ -66,6 +66,8 @@ pub fn draw(
     }
     let mut taken: Vec<_> =
         centres.iter().map(|&(x, y)| LabelArea { x: x - 4.0, y, width: 8.0 }).collect();
+    let rings = frontier.iter().map(at);
+    taken.extend(rings.map(|(x, y)| LabelArea { x: x - 4.0, y, width: 8.0 }));
     let mut labels = Vec::new();
     let named = points.iter().map(|point| &point.label).zip(centres.iter().copied());
     let ends = curves.iter().filter_map(|curve| Some((&curve.label, at(curve.points.last()?))));

@@ -15,6 +15,7 @@ function progressInWords({ state, done, failed, planned, may_stop_early, is_publ
     case "finished":
       return failed ? `Incomplete: ${count} ${resume}` : "";
     case "stopped":
+      if (is_published && !failed) return "A later attempt stopped. These results are from before.";
       return `Stopped: nothing is working on this run. ${count} ${resume}`;
     case "unfinished":
       return `Unfinished: ${count} This file system cannot tell whether the run is alive.`;
