@@ -480,11 +480,12 @@ fn textarena(game: &str, model: &str) -> Project {
     let settings = settings.iter().flat_map(|setting| ["--set", setting]);
     let run = ["run", &file, "--allow-commands", "--out", "out"];
     project.run(run.into_iter().chain(settings)).succeeds();
+    crate::latex::set_tables(&project, "textarena.cider");
     project
 }
 
 #[test]
-#[ignore = "needs TextArena"]
+#[ignore = "needs TextArena and pdflatex"]
 fn textarena_referees_a_game_of_tic_tac_toe() {
     // Both take the lowest free square, so the first player wins with 2, 4 and 6.
     let server = Server::start(|request| {

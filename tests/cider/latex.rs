@@ -10,7 +10,7 @@ const COMPLAINTS: [&str; 3] = ["Overfull", "Float too large", "Missing character
 
 /// Sets the tables of the run `out`, and the one that `cider table` makes of it.
 #[track_caller]
-fn set_tables(project: &Project, subject: &str) {
+pub fn set_tables(project: &Project, subject: &str) {
     let first_method = project.csv("out/aggregate_metrics.csv")[0]["method"].clone();
     project.write("out/tables/paper.tex", project.run(["table", "out"]).succeeds().stdout);
     let tested = ["table", "out", "--metric=calls", "--columns=", "--against", &first_method];
@@ -52,7 +52,7 @@ fn every_table_of_the_shipped_experiments_is_set() {
     }
 }
 
-/// These need a sandbox and TextArena.
+/// These need a sandbox and TextArena, so `sandbox.rs` and `games.rs` set their tables.
 fn needs_more(file: &str) -> bool {
     file.ends_with("/code.cider") || file.ends_with("/textarena.cider")
 }

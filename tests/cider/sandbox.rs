@@ -320,15 +320,16 @@ fn the_python_tool_gives_what_its_code_prints() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap"]
+#[ignore = "needs bubblewrap and pdflatex"]
 fn the_code_experiment_runs_as_it_is() {
     let project = equipped(Project::new());
     project
-        .run(["run", &repository("experiments/code.cider"), "--allow-commands"])
+        .run(["run", &repository("experiments/code.cider"), "--allow-commands", "--out", "out"])
         .succeeds()
         .prints("simulated");
-    let records = project.jsonl("runs/code/predictions.jsonl");
+    let records = project.jsonl("out/predictions.jsonl");
     let passed =
         records.iter().filter(|record| record["metadata"]["grade"]["status"] == "passed").count();
     assert!(0 < passed && passed < records.len(), "{passed}");
+    crate::latex::set_tables(&project, "code.cider");
 }

@@ -46,7 +46,7 @@ impl Grid {
                 };
                 let body = self.fitted(&self.tabular(&columns, rows));
                 floats.push(format!(
-                    "\\begin{{{float}}}\n\\centering\\small\n{heading}\n{body}\n\\end{{{float}}}\n"
+                    "\\begin{{{float}}}\n\\centering\\small\n{heading}\\smallskip\n{body}\n\\end{{{float}}}\n"
                 ));
             }
         }
