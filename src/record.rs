@@ -11,6 +11,7 @@ mod episode_digest;
 mod estimate;
 mod figures;
 pub mod files;
+mod fit;
 mod injection;
 mod inputs;
 mod journal;
@@ -53,9 +54,10 @@ pub use directory::{REGRADED, RunDirectory};
 pub use episode_digest::EpisodeDigest;
 pub use estimate::Estimate;
 pub use figures::{
-    ALPHA, CellFigures, ClaimTest, ClaimVerdict, Figure, FigureRow, Figures, Findings, PairedTest,
-    SampleSize, TestedDifference,
+    ALPHA, BestCell, CellFigures, ClaimTest, ClaimVerdict, Figure, FigureRow, Figures, Findings,
+    PairedTest, SampleSize, TestedDifference,
 };
+pub use fit::{FITS, FitFigure, FitRecord, FitRecords, FitSetup, FitTrial};
 pub use injection::{Injection, InjectionPosition};
 pub use inputs::{Dataset, Inputs, parse_tasks};
 pub use journal::Journal;
@@ -75,15 +77,15 @@ pub use predictions::{PREDICTIONS, Prediction};
 pub use publish::{UNDER_WAY, finish_publishing, holds_a_run, is_under_way};
 pub use record_file::{
     INDEX, RECORDS, RecordBatch, RecordBatchBuilder, RecordReader, RecordWriter, push_json_line,
-    read_index,
+    read_index, salvage_calls,
 };
 pub use reply::{
     Alternative, Finish, Reply, Served, TOOL_ERROR, TokenLogprob, ToolCall, ToolUse, Usage,
     is_tool_error,
 };
 pub use result::{
-    Cost, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding, RecordedFailure,
-    RecordedScore, RecordedTerm, SideCalls,
+    Cost, GRADER_PURPOSE, Grade, GraderVerdict, Record, RecordedDecision, RecordedEnding,
+    RecordedFailure, RecordedScore, RecordedTerm, SideCalls,
 };
 pub use scan::{SCAN_PURPOSE, ScanField, ScanFieldKind, ScanSetup};
 pub use section::{Block, Browser, Section};
