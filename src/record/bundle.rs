@@ -13,8 +13,8 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::manifest::INPUTS;
 use super::scratch::create_folder;
 use super::{
-    AGGREGATE, FIGURES, INDEX, MANIFEST, METADATA, Manifest, OutputFolder, Overwrite, PREDICTIONS,
-    RECORDS, RunMetadata, StoredRun, too_new,
+    AGGREGATE, FIGURES, FITS, INDEX, MANIFEST, METADATA, Manifest, OutputFolder, Overwrite,
+    PREDICTIONS, RECORDS, RunMetadata, StoredRun, too_new,
 };
 use crate::diagnostic::{Error, cannot};
 use crate::stats::hex;
@@ -56,7 +56,12 @@ impl BundleEntry {
         match &run.migrated {
             Some(migrated) => names.extend(migrated.result_files.clone()),
             None => {
-                let checked = RunMetadata::read(directory)?.check_files(directory, &[AGGREGATE]);
+                let metadata = RunMetadata::read(directory)?;
+                if let Some(fits) = run.setup.file_of_fits() {
+                    metadata.check_files(directory, &[fits])?;
+                    names.push(fits.into());
+                }
+                let checked = metadata.check_files(directory, &[AGGREGATE]);
                 checked.map_err(|error| error.help("`cider report` writes it again"))?;
                 names.extend(RESULT_FILES.map(String::from));
             }
@@ -218,7 +223,7 @@ fn is_part_of_a_run(name: &str) -> bool {
     let is_input =
         name.split_once('/').is_some_and(|(folder, file)| folder == INPUTS && is_digest(file));
     is_input
-        || [MANIFEST, EARLIER_REPLIES].contains(&name)
+        || [MANIFEST, FITS, EARLIER_REPLIES].contains(&name)
         || RESULT_FILES.contains(&name)
         || STANDALONE_REPORTS.contains(&name)
 }

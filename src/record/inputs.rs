@@ -25,6 +25,7 @@ pub struct Inputs {
 }
 
 /// The tasks that one `data` of an experiment gave.
+#[derive(Clone)]
 pub struct Dataset {
     /// Its `load(...)`s as text, which names it in a stored run.
     pub call: String,

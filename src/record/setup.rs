@@ -8,7 +8,10 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::{Claim, Positions, ScanSetup, SettingSummary, Shard, StatedClaim, TrialGrid, is_default};
+use super::{
+    Claim, FitSetup, Positions, ScanSetup, SettingSummary, Shard, StatedClaim, TrialGrid,
+    is_default,
+};
 use crate::data::{TaskRow, TasksBySeed, plain_text};
 use crate::stats::Interval;
 
@@ -45,6 +48,9 @@ pub struct Setup {
     pub programs: Vec<String>,
     /// Everything else that results depend on, by name, for saying how two runs differ.
     pub settings: BTreeMap<String, SettingSummary>,
+    /// Empty until they are worked out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fits: Vec<FitSetup>,
     /// The blocks that a run with `stop` took, once that is known. It then has only their tasks.
     #[serde(skip)]
     pub stopped_after: OnceLock<usize>,
@@ -92,6 +98,9 @@ pub struct ArmSetup {
     pub label: Option<String>,
     /// The method with its arguments.
     pub call: String,
+    /// Each parameter of the method with its value, and `through` for each exposure around it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<(String, String)>,
     pub description: String,
     pub fidelity: Option<String>,
     pub source: Option<String>,
@@ -291,7 +300,9 @@ impl Setup {
                 && cell.claims.len() == self.claims.len()
                 && cell.params.keys().eq(first.params.keys())
         };
+        let mut fitted_cells = self.fits.iter().flat_map(|fit| &fit.cells);
         self.shard.is_none_or(|shard| shard.index < shard.count)
+            && fitted_cells.all(|cell| *cell < self.cells.len())
             && self.cells.iter().all(|cell| is_like_first(cell) && cell.is_consistent())
     }
 }

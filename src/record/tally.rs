@@ -280,6 +280,16 @@ impl RunTally {
 }
 
 impl RunBill {
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            calls: self.calls.saturating_add(other.calls),
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+            usd: self.usd + other.usd,
+            unpriced: self.unpriced.saturating_add(other.unpriced),
+        }
+    }
+
     pub fn add(&mut self, usage: Usage, usd: Option<f64>) {
         self.calls += 1;
         self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
