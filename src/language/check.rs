@@ -144,6 +144,8 @@ struct Checker<'a> {
     is_in_experiment: bool,
     /// The type of `result.scans`, while an experiment is checked.
     scan_replies: Option<Inferred>,
+    /// Whether a metric is being checked for the results of a trial.
+    is_in_figure: bool,
     is_in_rewrite: bool,
     is_in_knowing: bool,
     /// By the ask.
@@ -219,6 +221,7 @@ impl<'a> Checker<'a> {
             called_under: None,
             is_in_experiment: false,
             scan_replies: None,
+            is_in_figure: false,
             is_in_rewrite: false,
             is_in_knowing: false,
             known_values: BTreeMap::new(),

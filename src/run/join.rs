@@ -43,10 +43,11 @@ pub fn join_as_stored(
         .filter(|study| has_the_metrics_of(&study.setup, &setup));
     let figures = FigureMaker::new(&setup, study.as_ref()).without_analyses();
     let folder = directory.under_way();
-    if let Some(name) = setup.file_of_fits() {
-        files::write(&folder.join(name), files::read(&shards[0].directory.join(name))?)?;
-    }
-    let mut writer = RunWriter::new(&folder, &setup, figures)?;
+    let fit_records = match setup.file_of_fits() {
+        Some(name) => files::read(&shards[0].directory.join(name))?,
+        None => Vec::new(),
+    };
+    let mut writer = RunWriter::new(&folder, &setup, figures, &fit_records)?;
     let candidates = SampleCandidates::of(&setup);
     for trials in chunks(setup.trials(), RESULTS_PER_CHUNK) {
         let mut chunk = ChunkBuilder::new(trials.len());

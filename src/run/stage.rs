@@ -10,7 +10,7 @@ use super::writer::{RunWriter, Staged};
 use super::{Progress, Runner};
 use crate::diagnostic::Error;
 use crate::measure::FigureMaker;
-use crate::record::{Journal, Manifest, files};
+use crate::record::{Journal, Manifest};
 use crate::report::sections::SampleCandidates;
 
 pub struct Staging<'a> {
@@ -25,16 +25,15 @@ pub struct Staging<'a> {
 impl Staging<'_> {
     pub fn run(&self, runner: &Arc<Runner>, progress: &impl Progress) -> Result<Staged, Error> {
         let setup = &runner.study.setup;
-        if let Some(name) = setup.file_of_fits() {
-            files::write(&self.folder.join(name), &runner.fit_records)?;
-        }
         let context = Arc::new(ChunkContext {
             runner: runner.clone(),
             candidates: SampleCandidates::of(setup),
             journal: self.keeps_journal.then(|| Journal::start(self.folder)).transpose()?,
         });
-        let new_writer =
-            || RunWriter::new(self.folder, setup, FigureMaker::new(setup, Some(&runner.study)));
+        let new_writer = || {
+            let figures = FigureMaker::new(setup, Some(&runner.study));
+            RunWriter::new(self.folder, setup, figures, &runner.fit_records)
+        };
         progress.watch(runner, setup.trial_count(), async |done| {
             let mut writer;
             if setup.may_stop_early() {

@@ -49,7 +49,11 @@ impl<'a> RunWriter<'a> {
         folder: &'a Path,
         setup: &'a Setup,
         figures: FigureMaker<'a>,
+        fit_records: &[u8],
     ) -> Result<Self, Error> {
+        if let Some(name) = setup.file_of_fits() {
+            fs::write(folder.join(name), fit_records).map_err(cannot("write to", folder))?;
+        }
         let create =
             |name| Checksum::create_file(&folder.join(name)).map_err(cannot("write to", folder));
         Ok(Self {

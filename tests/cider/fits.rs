@@ -163,6 +163,11 @@ fn best_follows_the_direction_of_its_metric() {
 
     project.write("a.cider", source(&server, &fit("sureness"), fields));
     project.run(["check", "a.cider"]).fails_with("does not say which way is better");
+
+    let by_scan = format!("use std.scans {{ caving_rate, gave_in }}\n{}", fit("caving_rate"));
+    let fields = "methods: [tuned]\nscans: { caving: judge(llm, with: gave_in) }";
+    project.write("a.cider", source(&server, &by_scan, fields));
+    project.run(["check", "a.cider"]).fails_with("a trial is never scanned");
 }
 
 #[test]

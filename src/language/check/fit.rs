@@ -89,7 +89,11 @@ impl Checker<'_> {
         if !phase.is_of_fit() {
             return self.refuse_outside_fit(call);
         }
+        let scan_replies = self.scan_replies.replace(Inferred::record([]));
+        self.is_in_figure = true;
         let is_series = self.measure(&call.argument(0), call.span_of(0)).has_series;
+        self.is_in_figure = false;
+        self.scan_replies = scan_replies;
         Inferred::of(&Type::parse(if is_series { "[Number?]" } else { "Number" }))
     }
 

@@ -68,6 +68,10 @@ impl Checker<'_> {
         if is_known || self.scan_replies.as_ref() != Some(scans) {
             return None;
         }
+        if self.is_in_figure {
+            let error = Diagnostic::new(Code::Misplaced, name.span, "a trial is never scanned");
+            return Some(error.help("in a fit, `ask` a judge about each of the trial's results"));
+        }
         let help = if known.is_empty() {
             format!("add `scans: {{ {}: judge(model, with: prompt) }}` to it", name.text)
         } else {
