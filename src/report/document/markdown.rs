@@ -10,7 +10,8 @@ pub fn page(document: &Document) -> String {
     let mut parts = vec![format!("# {}", escape(&document.title)), paragraph(&document.subtitle)];
     parts.extend(document.notices.iter().map(|notice| format!("> **{}**", escape(notice))));
     for (heading, sentences) in &document.summary {
-        parts.push(format!("**{}:** {}", escape(heading), escape(&sentences.join(" "))));
+        let lines: Vec<_> = sentences.iter().map(|sentence| paragraph(sentence)).collect();
+        parts.push(format!("**{}:** {}", escape(heading), lines.join("  \n")));
     }
     for section in &document.sections {
         parts.push(format!("## {}", escape(&section.title)));

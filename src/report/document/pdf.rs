@@ -36,7 +36,10 @@ pub fn render(document: &Document) -> Result<Vec<u8>, RenderError> {
         flow.skip(6.0);
     }
     for (heading, sentences) in &document.summary {
-        flow.paragraph(&format!("{heading}: {}", sentences.join(" ")), BODY);
+        for (place, sentence) in sentences.iter().enumerate() {
+            let opening = if place == 0 { format!("{heading}: ") } else { String::new() };
+            flow.paragraph(&(opening + sentence), BODY);
+        }
     }
     for section in &document.sections {
         flow.heading(&section.title, HEADING);
