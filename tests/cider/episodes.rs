@@ -170,7 +170,7 @@ fn an_exposure_that_changed_nothing_is_not_taken_for_robustness() {
     run(&project, "r", &[]).says(warning).prints(remark);
     let report = project.read("r/report.md");
     assert!(report.contains(&warning.replace('`', "")), "{report}");
-    assert!(report.contains(&format!("; note that {remark}.")), "{report}");
+    assert!(report.contains(&format!(" Note that {remark}.")), "{report}");
 
     let cached = run(&project, "cached", &["--format", "json"]).json();
     assert_eq!(cached["calls_made"], 0);
