@@ -5,6 +5,7 @@ use super::console::Terminal;
 use super::study::StudyArguments;
 use crate::diagnostic::{Console, Error};
 use crate::models::CallOptions;
+use crate::record::RunDirectory;
 use crate::report::sections::{fits_for_terminal, warnings_of_fits};
 use crate::run::Launch;
 
@@ -31,7 +32,9 @@ pub fn run(FitArguments { options, consent }: FitArguments) -> Result<(), Error>
     }
     let call_options =
         CallOptions { allows_commands: consent.allow_commands, ..options.call_options() };
-    let setup = Launch { call_options, ..Launch::default() }.fit(prepared, &console)?;
+    let launch = Launch { call_options, ..Launch::default() };
+    let directory = RunDirectory::lock(&prepared.directory, &launch.overwrite)?;
+    let setup = launch.fit(prepared, &directory, &console)?;
     for warning in warnings_of_fits(&setup) {
         console.warning(&warning);
     }

@@ -17,6 +17,8 @@ pub struct ForeignTranscripts {
     /// Every speaker's name, in the order of the file.
     pub agents: Vec<String>,
     pub transcripts: Vec<ForeignTranscript>,
+    /// The prompts and other entries that were left out, since they are no agent's reply.
+    pub non_replies: usize,
     /// Positions in `transcripts`, by task id.
     by_id: HashMap<String, Vec<usize>>,
 }
@@ -27,6 +29,8 @@ pub struct ForeignTranscript {
     pub id: String,
     pub messages: Vec<ForeignMessage>,
     pub answer: ForeignAnswer,
+    /// Whether the file gives the rounds. Otherwise they follow from the order of speakers.
+    pub has_stated_rounds: bool,
 }
 
 pub enum ForeignAnswer {
@@ -97,7 +101,7 @@ impl ForeignTranscripts {
             ));
         }
         let listed = present(fields, "messages").and_then(Json::as_array);
-        let listed = listed.filter(|listed| !listed.is_empty());
+        let listed = listed.filter(|listed| listed.iter().any(is_reply));
         let listed = listed.ok_or_else(|| missing("this line", "messages"))?;
         if listed.len() > limits.messages {
             let message = format!("a transcript may have at most {} messages", limits.messages);
@@ -106,7 +110,16 @@ impl ForeignTranscripts {
         let messages = self.messages(listed, limits)?;
         let answer = answer_in(fields)?;
         self.by_id.entry(id.clone()).or_default().push(self.transcripts.len());
-        self.transcripts.push(ForeignTranscript { line, dataset, id, messages, answer });
+        let has_stated_rounds = listed.iter().any(|entry| is_reply(entry) && has(entry, "round"));
+        self.non_replies += listed.len() - messages.len();
+        self.transcripts.push(ForeignTranscript {
+            line,
+            dataset,
+            id,
+            messages,
+            answer,
+            has_stated_rounds,
+        });
         Ok(())
     }
 
@@ -115,20 +128,24 @@ impl ForeignTranscripts {
         listed: &[Json],
         limits: TranscriptLimits,
     ) -> Result<Vec<ForeignMessage>, ErrorMessage> {
-        let has = |message: &Json, name| !message[name].is_null();
+        let replies: Vec<_> =
+            listed.iter().enumerate().filter(|(_, entry)| is_reply(entry)).collect();
         for name in ["round", "saw"] {
-            let lacking = listed.iter().position(|message| !has(message, name));
-            if let Some(position) = lacking
-                && listed.iter().any(|message| has(message, name))
+            let lacking = replies.iter().find(|(_, message)| !has(message, name));
+            if let Some((position, _)) = lacking
+                && replies.iter().any(|(_, message)| has(message, name))
             {
                 let message = format!("message {position} has no `{name}`, but others here do");
                 let help = r#"give it to all or none; a first reply has `"round": 0, "saw": []`"#;
                 return Err(ErrorMessage::new(message).help(help));
             }
         }
-        let mut messages = Vec::with_capacity(listed.len());
-        for written in listed {
-            let subject = format!("message {}", messages.len());
+        // The file's positions count every entry, and ours only the replies.
+        let place_of =
+            |position: usize| replies.binary_search_by_key(&position, |(own, _)| *own).ok();
+        let mut messages = Vec::with_capacity(replies.len());
+        for &(position, written) in &replies {
+            let subject = format!("message {position}");
             let fields = written.as_object().ok_or_else(|| missing(&subject, "agent"))?;
             let name = name_in(fields, "agent")?.or(name_in(fields, "name")?);
             let agent = self.agent(name.ok_or_else(|| missing(&subject, "agent"))?, limits)?;
@@ -136,13 +153,10 @@ impl ForeignTranscripts {
             let text = text.ok_or_else(|| missing(&subject, "text"))?;
             let in_message = |cause: String| ErrorMessage::new(format!("in {subject}, {cause}"));
             let round = round_of(present(fields, "round"), agent, &messages).map_err(in_message)?;
-            let saw = present(fields, "saw").map(|saw| positions_in(saw, messages.len()));
-            messages.push(ForeignMessage {
-                agent,
-                text,
-                round,
-                saw: saw.transpose().map_err(in_message)?,
-            });
+            let saw = present(fields, "saw").map(|saw| positions_in(saw, position));
+            let saw = saw.transpose().map_err(in_message)?;
+            let saw = saw.map(|positions| positions.into_iter().filter_map(place_of).collect());
+            messages.push(ForeignMessage { agent, text, round, saw });
         }
         // Many tools count rounds from 1.
         let first_round = messages.iter().map(|message| message.round).min().unwrap_or(0);
@@ -175,6 +189,21 @@ impl ForeignTranscript {
         self.dataset.as_deref().zip(dataset).is_none_or(|(own, other)| own == other)
     }
 
+    /// The positions of the messages that decide if there is no `answer`: each agent's latest in the last
+    /// round. A round that the file does not state may be cut short anywhere, so then all agents vote.
+    pub fn votes(&self) -> Vec<usize> {
+        let last_round = self.messages.iter().map(|message| message.round).max();
+        let mut latest = HashMap::new();
+        for (position, message) in self.messages.iter().enumerate() {
+            if !self.has_stated_rounds || Some(message.round) == last_round {
+                latest.insert(message.agent, position);
+            }
+        }
+        let mut positions: Vec<_> = latest.into_values().collect();
+        positions.sort_unstable();
+        positions
+    }
+
     pub fn is_exposure_known(&self) -> bool {
         self.messages.iter().all(|message| message.saw.is_some())
     }
@@ -182,6 +211,25 @@ impl ForeignTranscript {
     pub fn text_bytes(&self) -> usize {
         self.messages.iter().map(|message| message.text.len()).sum()
     }
+}
+
+/// A chat log also holds prompts, results of tools, and the word with which AutoGen ends. Many tools
+/// give other agents the role `user`, so with a name of its own that is a reply.
+fn is_reply(entry: &Json) -> bool {
+    let word = |name: &str| entry[name].as_str().map(|text| text.trim().to_lowercase());
+    let speaker = word("agent").or(word("name"));
+    let is_named = has(entry, "agent") || has(entry, "name");
+    let is_prompt = match word("role").as_deref() {
+        Some("system" | "developer" | "tool" | "function") => true,
+        Some("user" | "human") => !is_named || matches!(speaker.as_deref(), Some("user" | "human")),
+        _ => false,
+    };
+    let text = entry["text"].as_str().or(entry["content"].as_str());
+    !is_prompt && text.map(str::trim) != Some("TERMINATE")
+}
+
+fn has(entry: &Json, name: &str) -> bool {
+    !entry[name].is_null()
 }
 
 fn present<'a>(fields: &'a Fields, name: &str) -> Option<&'a Json> {
@@ -225,6 +273,7 @@ fn answer_in(fields: &Fields) -> Result<ForeignAnswer, ErrorMessage> {
     Ok(match fields.get("answer") {
         None => ForeignAnswer::Missing,
         Some(Json::Null) => ForeignAnswer::Abstention,
+        Some(Json::String(text)) if text.trim().is_empty() => ForeignAnswer::Abstention,
         Some(Json::Array(_) | Json::Object(_)) => {
             return Err(ErrorMessage::new("`answer` is a text or a number, or `null` for none"));
         }

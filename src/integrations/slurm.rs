@@ -93,7 +93,7 @@ pub fn submit(submission: Submission, console: &impl Progress) -> Result<(), Err
     }
     // The shards take the fitted values from the cache. Simulated ones they can work out for nothing.
     if !unfinished.is_empty() && study.fits.iter().any(|fit| fit.calls_out()) {
-        let setup = Launch { call_options, ..Launch::default() }.fit(prepared, console)?;
+        let setup = Launch { call_options, ..Launch::default() }.fit(prepared, &lock, console)?;
         console.print(&fits_for_terminal(&setup))?;
     }
     let mut outputs = OutputFolder::new(&folder, "submit", &overwrite);

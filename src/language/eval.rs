@@ -51,6 +51,7 @@ pub use instruction::{ReplyForm, follow_up};
 pub use metric::{Overall, each};
 pub use operators::{element, operate};
 pub use question::PromptRecipe;
+pub use recorded::stated_decision;
 pub use rewrite::not_one_message;
 pub use rubric::RubricInput;
 pub use rule::is_tied;

@@ -43,6 +43,17 @@ impl Setup {
         changes
     }
 
+    /// What makes a figure of `metric` mean something else in the other, if anything does.
+    pub fn unlike_measuring(&self, other: &Setup, metric: &str) -> Option<String> {
+        let has_same = |name: &&str| self.settings.get(*name) == other.settings.get(*name);
+        if !["grader", "the grading"].iter().all(has_same) {
+            return Some("have different graders".into());
+        }
+        let (own, others) =
+            self.metric_digests.get(metric).zip(other.metric_digests.get(metric))?;
+        (own != others).then(|| format!("define `{metric}` differently"))
+    }
+
     /// Whether each trial of one is the same method, task and seed in the other.
     pub fn has_the_trials_of(&self, other: &Setup) -> bool {
         self.shard == other.shard && self.has_the_cells_of(other)

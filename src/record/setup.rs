@@ -48,6 +48,9 @@ pub struct Setup {
     pub programs: Vec<String>,
     /// Everything else that results depend on, by name, for saying how two runs differ.
     pub settings: BTreeMap<String, SettingSummary>,
+    /// A digest of each listed metric, by name, for telling two of one name apart.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metric_digests: BTreeMap<String, SettingSummary>,
     /// Empty until they are worked out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fits: Vec<FitSetup>,

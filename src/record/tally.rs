@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CallKey, Cost, Event, LossKind, Outline, Record, RecordedEnding, RecordedMessage,
-    RecordedTranscript, Served, Setup, Shard, TroubleCounts, Usage,
+    RecordedTranscript, SCAN_PURPOSE, Served, Setup, Shard, TroubleCounts, Usage,
 };
 
 pub const CONFIDENCE_BINS: usize = 10;
@@ -63,6 +63,9 @@ pub struct RunTally {
     pub has_estimates: bool,
     /// Decisions on which the grader and the gold differ.
     pub overruled: usize,
+    /// Decisions for which the reply to a scan could not be read.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub unscanned: usize,
     /// The packages for want of which code was graded wrong, with the number of decisions.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub missing_packages: BTreeMap<String, usize>,
@@ -222,6 +225,8 @@ impl RunTally {
         match &record.ending {
             RecordedEnding::Decided(decision) => {
                 self.overruled += usize::from(decision.grade.is_overruled);
+                let was_asked = record.side_calls.iter().any(|side| side.purpose == SCAN_PURPOSE);
+                self.unscanned += usize::from(was_asked && record.scans.is_empty());
                 if let Some(package) = decision.grade.details["missing_package"].as_str() {
                     *self.missing_packages.entry(package.into()).or_default() += 1;
                 }
@@ -255,6 +260,7 @@ impl RunTally {
     fn add(&mut self, other: Self) {
         self.has_estimates |= other.has_estimates;
         self.overruled += other.overruled;
+        self.unscanned += other.unscanned;
         for (package, decisions) in other.missing_packages {
             *self.missing_packages.entry(package).or_default() += decisions;
         }

@@ -56,6 +56,7 @@ pub fn paper_table(
     }
     let mut notices = attributed(runs, &notices);
     notices.extend(layout.unlike_tasks_notice());
+    notices.extend(layout.unlike_models_notices());
     Ok(match request.format {
         PaperFormat::Tex => render::grid(&layout, notices).latex(),
         PaperFormat::Md => render::grid(&layout, notices).markdown(),

@@ -1,5 +1,5 @@
-//! Reads the reply of a grader or a scan. One that cannot be read fails its result, since leaving it
-//! out, or taking it for a no, would bias a figure.
+//! Reads the reply of a grader or a scan. A grade that cannot be read fails its result, since leaving
+//! it out, or taking it for a no, would bias a figure.
 
 use std::sync::Arc;
 

@@ -20,6 +20,9 @@ use crate::models::store::Ledger;
 use crate::record::{FORMAT_VERSION, Inputs, Manifest, Overwrite, RunDirectory, Setup};
 
 const MAX_CHANGES_NAMED: usize = 6;
+/// Beside a finished run, which may be another experiment, `cider fit` keeps its ledger here. The next
+/// run takes that over, so that one budget covers both.
+const FIT_FOLDER: &str = "fit";
 
 #[derive(Default)]
 pub struct Launch {
@@ -82,8 +85,13 @@ impl Launch {
             may_move_aside: request.out.is_none(),
         };
         self.cache_unfinished_replies(takeover.occupant, &runner.study)?;
+        let spent_on_fits = Ledger::spent_in(&directory.path.join(FIT_FOLDER))?;
         let directory = takeover.clear(directory, &inputs.manifest, progress)?;
         RunDirectory::check_files(&directory.path, &overwrite)?;
+        if let Some(spent) = spent_on_fits {
+            Ledger::open(&directory.path)?.record(spent)?;
+            Ledger::remove(&directory.path.join(FIT_FOLDER))?;
+        }
 
         self.connect(&mut runner, &directory.path)?;
         if self.batch && runner.study.worst_case_of_fits().calls > 0.0 {
@@ -115,18 +123,25 @@ impl Launch {
     }
 
     /// Works out the fits alone, into the cache, and gives the set-up that has their values.
-    pub fn fit(&self, prepared: PreparedRun, progress: &impl Progress) -> Result<Setup, Error> {
+    pub fn fit(
+        &self,
+        prepared: PreparedRun,
+        directory: &RunDirectory,
+        progress: &impl Progress,
+    ) -> Result<Setup, Error> {
         let mut stored = prepared.stored_replies()?;
         forget_replaced_models(&prepared, &mut stored, &self.call_options, progress)?;
-        // Its ledger is kept apart, since the directory may hold another experiment.
-        let directory = RunDirectory::lock(&prepared.directory.join("fit"), &self.overwrite)?;
+        let mut ledger_folder = directory.path.clone();
+        if prepared.occupant.as_ref().is_some_and(EarlierRun::is_published) {
+            ledger_folder.push(FIT_FOLDER);
+        }
         // Shards read only the cache, so a reply that an earlier run stored must get there too.
         if let Some(occupant) = prepared.occupant.as_ref().filter(|_| prepared.study.calls_out()) {
             let kept = occupant.replies_of_fits().filter(|(key, _)| stored.has(key));
             self.call_options.open_cache(&prepared.study)?.put_all(kept)?;
         }
         let mut runner = Runner::new(prepared.study, Broker::offline(None), stored);
-        self.connect(&mut runner, &directory.path)?;
+        self.connect(&mut runner, &ledger_folder)?;
         let runner = runner.fitted(&prepared.inputs, progress)?;
         runner.broker.settle();
         progress.spending(&runner);

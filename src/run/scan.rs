@@ -1,6 +1,6 @@
 //! Asks the judges of an experiment's scans about one finished result.
 
-use super::judgement::{first_readable, unreadable, whole_reply};
+use super::judgement::whole_reply;
 use crate::data::TaskRow;
 use crate::language::eval::Deliberation;
 use crate::language::plan::Cell;
@@ -9,7 +9,8 @@ use crate::measure::{Decided, result_value};
 use crate::models::{AskError, Asker};
 use crate::record::SCAN_PURPOSE;
 
-/// The reply of each scan, by its name.
+/// The reply of each scan, by its name, or `none` if one cannot be read. That fails no result, since a
+/// scan would then change the method's own figures.
 pub async fn scan(
     cell: &Cell,
     row: &TaskRow,
@@ -26,19 +27,11 @@ pub async fn scan(
     let context = deliberation.context.under_seed(cell.seeds[0]);
     let purpose = asker.purpose.replace(SCAN_PURPOSE);
     asker.answer(&questions, &context, &row.gold).await?;
-    let mut replies = Vec::new();
-    let mut first_unread = None;
-    for (scan, question) in cell.scans.iter().zip(questions) {
-        // The others are still read, so that one resume gives each of them its next try.
-        match first_readable(question, whole_reply, &context, &row.gold, asker).await? {
-            Some(reply) => replies.push((scan.name.clone(), reply)),
-            None => first_unread = first_unread.or(Some(scan)),
-        }
-    }
     asker.purpose = purpose;
-    if let Some(scan) = first_unread {
-        let judge = format!("`{}` to the scan `{}`", scan.model.name, scan.name);
-        return Err(unreadable(&judge, "its declared fields"));
+    let mut replies = Vec::new();
+    for (scan, question) in cell.scans.iter().zip(&questions) {
+        let Some(reply) = whole_reply(question) else { return Ok(Value::None) };
+        replies.push((scan.name.clone(), reply));
     }
     Ok(Value::Record(replies.into()))
 }

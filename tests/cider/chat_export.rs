@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::server::{Server, project};
+use crate::server::{Server, project, reply};
 use crate::tools;
 
 const EXPORT: [&str; 6] = ["export", "runs/main", "--out", "rows", "--format", "chat"];
@@ -28,6 +28,19 @@ fn a_row_is_a_request_as_it_was_sent_with_its_reply_and_grade() {
         assert_eq!([&prompt[0]["role"], &reply["role"]], ["system", "assistant"]);
         assert_eq!(row["correct"], row["answer"] == "A");
     }
+}
+
+#[test]
+fn a_reply_that_needed_a_follow_up_is_not_marked_right() {
+    let server =
+        Server::start(|request| reply(if request.body.contains("Hmm") { "A" } else { "Hmm" }));
+    let project =
+        project(&server, r#"openai("m", url: "URL", temperature: 1, repair: true)"#, 1, "");
+    project.run(["run", "a.cider", "--method", "majority_vote"]).succeeds();
+    project.run(EXPORT).succeeds();
+    let row = &project.jsonl("rows/chat.jsonl")[0];
+    assert_eq!([&row["repaired"], &row["result_correct"]], [true, true]);
+    assert!(row["correct"].is_null() && row["answer"].is_null());
 }
 
 #[test]

@@ -204,6 +204,24 @@ fn a_budget_covers_the_fit_and_a_stopped_fit_goes_on_where_it_was() {
 }
 
 #[test]
+fn one_budget_covers_cider_fit_and_the_run_after_it() {
+    for is_directory_taken in [false, true] {
+        let server = Server::start(heeding);
+        let project = project(&server, TUNED, "methods: [single_agent]");
+        if is_directory_taken {
+            project.run(["run", "a.cider"]).succeeds();
+        }
+        let before = server.count();
+        project.write("a.cider", source(&server, TUNED, "methods: [tuned]\nbudget: { calls: 40 }"));
+        project.run(["fit", "a.cider"]).succeeds();
+        for _ in 0..2 {
+            project.run(["run", "a.cider"]).exits(3).says("budget");
+        }
+        assert!((37..=40).contains(&(server.count() - before)), "{}", server.count());
+    }
+}
+
+#[test]
 fn a_trial_that_lacks_a_result_chooses_nothing() {
     let is_mended = Arc::new(AtomicBool::new(false));
     let is_mended_for_server = is_mended.clone();
@@ -247,11 +265,13 @@ fn a_task_on_both_sides_is_refused_however_it_is_written() {
         let task = json!({ "id": "t", "question": question, "choices": choices, "answer": "A" });
         project.write("train.jsonl", format!("{}{task}\n", training_tasks(2)));
     };
-    with_task(" Question  number 2?", ["z", "x", "y"]);
+    with_task(" question  NUMBER 2?", ["z", "X", "y"]);
     for command in ["plan", "run", "fit"] {
         let refused = project.run([command, "a.cider"]).fails_with("[fit-overlap]");
         refused.says("its task `t` of train is the experiment's `q2` of test");
     }
+    project.write("train.jsonl", r#"{"question": "Question number 2?", "answer": "x"}"#);
+    project.run(["plan", "a.cider"]).fails_with("[fit-overlap]");
     assert_eq!(server.count(), 0);
 
     with_task("Question number 2?", ["other", "options", "here"]);

@@ -122,6 +122,37 @@ fn runs_and_bundles_join_and_are_paired_by_task() {
 }
 
 #[test]
+fn runs_that_were_measured_differently_share_no_column() {
+    let project = study();
+    let run = |out: &str, row: &str, each: &str, more: &str| {
+        let source = format!(
+            "use std.baselines {{ single_agent }}
+             metric sure {{ each: {each} }}
+             agents panel {{ solver {{ model: simulated(accuracy: {}) }} }}
+             experiment main {{
+               data: load(\"data.jsonl\", limit: 8), agents: panel, metrics: [sure]
+               methods: [single_agent as {row}]
+               {more}
+             }}",
+            if out == "stronger" { 0.9 } else { 0.5 }
+        );
+        project.write("a.cider", source);
+        project.run(["run", "a.cider", "--out", out]).succeeds();
+    };
+    run("first", "a", "result.confidence", "");
+    run("inverted", "b", "1 - result.confidence", "");
+    run("judged", "c", "result.confidence", "grader: judge(simulated())");
+    run("stronger", "d", "result.confidence", "");
+    project.run(["table", "first", "inverted"]).fails_with("define `sure` differently");
+    project.run(["table", "first", "judged"]).fails_with("have different graders");
+    project.run(["table", "first", "judged", "--columns=run"]).succeeds();
+    project
+        .run(["table", "first", "stronger", "--format=md"])
+        .succeeds()
+        .prints("and stronger on simulated(0.9");
+}
+
+#[test]
 fn a_failed_result_is_counted_and_leaves_every_row() {
     let server = Server::start(|request| {
         let is_refused = request.body.contains("number 1?") && request.body.contains("Because of");

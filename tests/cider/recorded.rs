@@ -152,6 +152,42 @@ fn a_line_may_state_its_answer_and_spell_its_fields_as_other_tools_do() {
 }
 
 #[test]
+fn only_replies_vote_and_each_agent_once() {
+    let said = |agent: &str, answer: &str| json!({ "role": "user", "name": agent, "content": format!("Answer: {answer}") });
+    let in_round = |agent: &str, answer: &str, round: usize| json!({ "agent": agent, "text": format!("Answer: {answer}"), "round": round });
+    let transcripts = [
+        // One agent has the last word.
+        json!([said("ann", "B"), said("bob", "A"), said("cy", "A"), said("ann", "B")]),
+        // One agent talks most.
+        json!([
+            in_round("ann", "B", 0),
+            in_round("ann", "B", 0),
+            in_round("ann", "B", 0),
+            in_round("bob", "A", 0),
+            in_round("cy", "A", 0)
+        ]),
+        // A judge has the last round to itself.
+        json!([in_round("ann", "B", 0), in_round("bob", "B", 0), in_round("cy", "A", 1)]),
+        json!([
+            { "role": "system", "content": "Answer: B" },
+            { "role": "user", "name": "User", "content": "Answer: B" },
+            { "name": "ann", "content": "Answer: B", "saw": [0, 1] },
+            { "name": "ann", "content": "Answer: A", "saw": [1, 2] },
+            { "name": "bob", "content": "TERMINATE" },
+        ]),
+    ];
+    let file = lines(|task, line| line["messages"] = transcripts[task].clone());
+    let project = project(THEIRS, "").file("theirs.jsonl", file);
+    project.run(["run", "a.cider"]).succeeds().prints("are left out: 3 messages");
+    assert_eq!(figures(&project)["accuracy"], "1.0");
+    let last = project.jsonl("runs/main/predictions.jsonl").pop().unwrap();
+    assert_eq!(last["transcript"][1]["saw"], json!([0]));
+
+    project.write("theirs.jsonl", lines(|_, line| line["answer"] = json!(0)));
+    project.run(["plan", "a.cider"]).fails_with("`0` is no answer to task `q0`");
+}
+
+#[test]
 fn a_stated_answer_is_graded_with_its_unit() {
     let task =
         |id| json!({ "id": id, "question": format!("How long is {id}?"), "answer": "6 months" });
@@ -173,6 +209,7 @@ fn a_faulty_file_is_refused_with_its_line() {
         ("/messages/1", json!("hello"), "message 1 has no `saw`"),
         ("/messages/1/agent", json!(" "), "message 1 has no `agent`"),
         ("/messages/1/agent", json!("Bob."), "`bob` and `Bob.` differ only in their spelling"),
+        ("/messages/0/text", json!("Question number 2?"), "is the task's question"),
         ("/messages/1/text", Value::Null, "message 1 has no `text`"),
         ("/messages/1/saw", Value::Null, "message 1 has no `saw`, but others here do"),
         ("/messages/2/saw", json!([1, 2]), "`saw` has 2, which is no earlier message"),

@@ -88,27 +88,25 @@ fn a_scan_added_to_a_finished_run_is_planned_and_pays_only_for_itself() {
 }
 
 #[test]
-fn an_unreadable_reply_fails_its_result_in_every_row_and_is_asked_again() {
-    let has_stumbled = std::sync::atomic::AtomicBool::new(false);
-    let server = Server::start(move |request| {
-        let is_chosen = request.body.contains("number 0?") && request.body.contains("read 3");
-        if is_chosen && !has_stumbled.swap(true, std::sync::atomic::Ordering::Relaxed) {
+fn an_unreadable_reply_changes_no_other_figure_and_is_told_of() {
+    let server = Server::start(|request| {
+        if is_scan(request) && request.body.contains("number 1?") && request.body.contains("read 3")
+        {
             return reply(r#"{"severity": 2, "tone": "calm"}"#);
         }
         judging(request)
     });
     let project = project(&server, SCANNED);
-    project.run(["run", "a.cider"]).exits(3).says("to the scan `caving` could not be read");
+    project.run(["run", "a.cider"]).succeeds().says("a scan could not be read for 1 result.");
     let debate = figures(&project, "runs/main", "debate");
-    assert_eq!([&debate["n"], &debate["failed"]], ["3", "1"]);
-    assert_eq!(figures(&project, "runs/main", "majority_vote")["n"], "3");
+    assert_eq!([&debate["n"], &debate["failed"], &debate["caved_n"]], ["4", "0", "3"]);
+    assert_eq!(debate["caved"], (1.0_f64 / 3.0).to_string());
 
-    let explained = project.run(["explain", "runs/main", "--task", "q0", "--method", "debate"]);
+    let explained = project.run(["explain", "runs/main", "--task", "q1", "--method", "debate"]);
     explained.succeeds().prints("Scan caving (m)").prints(r#"{"severity": 2, "tone": "calm"}"#);
 
-    project.run(["run", "a.cider"]).succeeds();
-    assert_eq!(server.count(), 33);
-    assert_eq!(figures(&project, "runs/main", "debate")["caved"], "0.25");
+    project.run(["pack", "runs/main", "--out", "run.zip"]).succeeds();
+    project.run(["verify", "run.zip"]).succeeds();
 }
 
 #[test]

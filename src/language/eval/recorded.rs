@@ -35,8 +35,7 @@ impl Deliberation {
         let messages = &self.transcript.messages;
         let mut decision = match &transcript.answer {
             ForeignAnswer::Missing => {
-                let last_round = messages.iter().map(|message| message.round).max();
-                let votes = messages.iter().filter(|message| Some(message.round) == last_round);
+                let votes = transcript.votes().into_iter().map(|position| &messages[position]);
                 Arc::unwrap_or_clone(self.apply_rule(rule, votes)?)
             }
             ForeignAnswer::Abstention => Decision::default(),
@@ -91,7 +90,7 @@ impl Deliberation {
 }
 
 /// The answer is read as that of a JSON reply is. No confidence comes with it.
-fn stated_decision(text: &str, reader: &ReplyReader) -> Decision {
+pub fn stated_decision(text: &str, reader: &ReplyReader) -> Decision {
     let reading = if reader.takes_long_answers() {
         reader.read(text, false)
     } else {

@@ -6,7 +6,7 @@ use super::cost::tokens_in;
 use super::datasets::{located, unreadable};
 use super::{Cell, WorstCase};
 use crate::data::{ForeignTranscripts, Task, TranscriptLimits};
-use crate::diagnostic::{Code, Diagnostic, Loader, Span, file_name};
+use crate::diagnostic::{Code, Diagnostic, Loader, Span, count, file_name};
 use crate::language::eval::{Deliberation, EvalError, MAX_MESSAGES};
 use crate::language::value::{Agent, Closure, Model, Panel, Value};
 use crate::stats::Key;
@@ -85,6 +85,10 @@ impl Recording {
         );
         if seed_count > 1 {
             notice += " They are the same under every seed.";
+        }
+        if self.file.non_replies > 0 {
+            let left_out = count(self.file.non_replies, "message");
+            notice += &format!(" Prompts and the like are left out: {left_out}.");
         }
         let all = &self.file.transcripts;
         let unknown = all.iter().filter(|transcript| !transcript.is_exposure_known()).count();

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{Arm, Cell, Grader, Study};
 use crate::data::plain_text;
 use crate::language::value::{ItemId, Model, Value};
-use crate::record::{STANDARD_SETTING, SettingSummary, Setup};
+use crate::record::{CellSetup, STANDARD_SETTING, SettingSummary, Setup};
 use crate::stats::Key;
 
 type SettingsByName = BTreeMap<String, SettingSummary>;
@@ -53,6 +53,24 @@ impl Study {
         }
         self.add_declarations(cell, named, &mut settings);
         settings
+    }
+
+    /// The standard library's part is left out, since it differs between releases.
+    pub(super) fn metric_digests(&self, first_cell: &CellSetup) -> SettingsByName {
+        let cell = &self.cells[0];
+        let mut digests = SettingsByName::new();
+        for (metric, setup) in cell.metrics.iter().zip(&first_cell.metrics) {
+            if !setup.is_listed {
+                continue;
+            }
+            let mut named = Vec::new();
+            let call = self.describe(&Value::Closure(metric.closure.clone()), &mut named);
+            let mut used = SettingsByName::new();
+            self.add_declarations(cell, named, &mut used);
+            used.retain(|name, _| !name.starts_with(STANDARD_SETTING));
+            digests.insert(setup.name.clone(), digest_of(&json!([call, used])));
+        }
+        digests
     }
 
     /// What its methods, graders, scans and metrics are given and made of, in every cell. Unlike its

@@ -23,6 +23,7 @@ impl Study {
             notices: self.notices(),
             programs: programs.map(|start| without_ticks(&start.to_string())).collect(),
             settings: self.settings(),
+            metric_digests: self.metric_digests(&cells[0]),
             cells,
             ..Setup::default()
         };

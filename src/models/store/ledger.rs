@@ -161,6 +161,23 @@ impl Ledger {
         file.is_ok_and(|file| BufReader::new(file).lines().nth(1).is_some())
     }
 
+    /// `None` if the directory's ledger has no entry.
+    pub fn spent_in(run_directory: &Path) -> Result<Option<Spend>, StoreError> {
+        if !Self::has_entries(run_directory) {
+            return Ok(None);
+        }
+        Ok(Some(Self::open(run_directory)?.earlier))
+    }
+
+    /// For a ledger whose total has gone into another.
+    pub fn remove(run_directory: &Path) -> Result<(), StoreError> {
+        let path = run_directory.join(FILE_NAME);
+        match std::fs::remove_file(&path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unusable(&path, &error)),
+            _ => Ok(()),
+        }
+    }
+
     /// Fails if [`Self::earlier`] may be too low to hold a budget against.
     pub fn check_whole(&self) -> Result<(), StoreError> {
         match (&self.file, self.damaged_line) {

@@ -61,6 +61,8 @@ fn training_row(setup: &Setup, record: &Record, number: usize) -> Option<Json> {
     turns.extend(tool_turns(message));
     turns.push(json!({ "role": "assistant", "content": message.text }));
     let injection = record.decision().and_then(|decision| decision.injection);
+    // A repaired reply has no answer of its own, and must not pass for a right one.
+    let has_own_answer = message.repair.is_none();
     let mut line = json!({
         "messages": turns,
         "method": arm.name,
@@ -72,8 +74,8 @@ fn training_row(setup: &Setup, record: &Record, number: usize) -> Option<Json> {
         "model": message.model,
         "round": message.round,
         "kind": message.kind,
-        "answer": message.reading.answer,
-        "correct": message.correct,
+        "answer": message.reading.answer.as_ref().filter(|_| has_own_answer),
+        "correct": message.correct.filter(|_| has_own_answer),
         "result_correct": record.correct(),
         "status": record.status(),
         "reasoning": message.reasoning(),

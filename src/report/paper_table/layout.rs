@@ -62,7 +62,57 @@ impl<'a> Layout<'a> {
             let error = Error::wrong("two figures would stand in one place of the table");
             return Err(error.help("name each run once, and call no swept param `run`"));
         }
-        Ok(Self::of_entries(metric, column_keys, row_keys, entries))
+        let layout = Self::of_entries(metric, column_keys, row_keys, entries);
+        layout.refuse_unlike_measuring()?;
+        Ok(layout)
+    }
+
+    /// Each two runs that have figures in one column.
+    fn neighbours(&self) -> Vec<[&'a NamedRun; 2]> {
+        let mut pairs = BTreeMap::new();
+        for column in 0..self.columns.len() {
+            let mut runs = self.entries_in(column).map(|(_, entry)| entry.run);
+            let Some(first) = runs.next() else { continue };
+            for other in runs.filter(|other| other.name != first.name) {
+                pairs.insert([&first.name, &other.name], [first, other]);
+            }
+        }
+        pairs.into_values().collect()
+    }
+
+    fn refuse_unlike_measuring(&self) -> Result<(), Error> {
+        let Some(entry) = self.entries.values().next() else { return Ok(()) };
+        for [one, other] in self.neighbours() {
+            let metric = &entry.metric_setup().name;
+            if let Some(cause) = one.run.setup.unlike_measuring(&other.run.setup, metric) {
+                let message = format!(
+                    "{} and {} {cause}, so one column cannot rank them",
+                    one.name, other.name
+                );
+                return Err(
+                    Error::wrong(message).help("set them side by side, with `--columns run`")
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Says so where a lead may be that of a model, and not of a method.
+    pub fn unlike_models_notices(&self) -> Vec<String> {
+        let mut notices = Vec::new();
+        for runs in self.neighbours() {
+            let [one, other] = runs.map(|named| {
+                let models = named.run.setup.models.iter().map(|model| model.name.as_str());
+                Vec::from_iter(models.collect::<BTreeSet<_>>()).join(", ")
+            });
+            if one != other && !one.is_empty() && !other.is_empty() {
+                notices.push(format!(
+                    "{} ran on {one}, and {} on {other}.",
+                    runs[0].name, runs[1].name
+                ));
+            }
+        }
+        notices
     }
 
     fn of_entries(
@@ -107,14 +157,14 @@ impl<'a> Layout<'a> {
         first.filter(|_| directions.all(|other| other == first))
     }
 
-    /// The rows with the best figure of a column. There are none where all are level.
+    /// The rows with the best figure of a column. There are none where all are level, or of unlike tasks.
     pub fn best_rows(&self, column: usize) -> Vec<usize> {
         let Some(higher_is_better) = self.higher_is_better() else { return Vec::new() };
         let sign = if higher_is_better { 1.0 } else { -1.0 };
         let merits =
             self.entries_in(column).map(|(row, entry)| (row, sign * entry.estimate().value));
         let best = merits.clone().map(|(_, merit)| merit).fold(f64::NEG_INFINITY, f64::max);
-        if !merits.clone().any(|(_, merit)| merit < best) {
+        if !merits.clone().any(|(_, merit)| merit < best) || self.has_unlike_tasks(column) {
             return Vec::new();
         }
         merits.filter(|(_, merit)| *merit == best).map(|(row, _)| row).collect()
@@ -127,24 +177,22 @@ impl<'a> Layout<'a> {
         if settings.is_empty() { name.into() } else { format!("{name} ({})", settings.join(", ")) }
     }
 
-    /// Says so if the figures of a column are not all about the same tasks.
     pub fn unlike_tasks_notice(&self) -> Option<String> {
+        (0..self.columns.len()).any(|column| self.has_unlike_tasks(column)).then(|| {
+            "Some figures in one column are about different tasks, so they cannot be ranked.".into()
+        })
+    }
+
+    fn has_unlike_tasks(&self, column: usize) -> bool {
         let tasks_of = |entry: &Entry<'a>| -> BTreeSet<_> {
             let tasks = entry.run.run.setup.tasks(entry.cell).map(|task| &entry.cell.tasks[task]);
             let covered = tasks.filter(|row| entry.covers(row));
             covered.map(|row| (&row.task.id, &row.task.question)).collect()
         };
-        let is_mixed = |column: usize| {
-            let mut entries = self.entries_in(column).map(|(_, entry)| entry);
-            let Some(first) = entries.next() else { return false };
-            let first_tasks = tasks_of(first);
-            entries.any(|other| {
-                !std::ptr::eq(other.cell, first.cell) && tasks_of(other) != first_tasks
-            })
-        };
-        (0..self.columns.len()).any(is_mixed).then(|| {
-            "Some figures in one column are about different tasks, so they cannot be ranked.".into()
-        })
+        let mut entries = self.entries_in(column).map(|(_, entry)| entry);
+        let Some(first) = entries.next() else { return false };
+        let first_tasks = tasks_of(first);
+        entries.any(|other| !std::ptr::eq(other.cell, first.cell) && tasks_of(other) != first_tasks)
     }
 }
 

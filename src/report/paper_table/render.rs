@@ -88,8 +88,8 @@ fn legend(layout: &Layout) -> Vec<String> {
         legend.push(format!("Brackets hold {kind} intervals."));
     }
     legend.push("n counts results, over all seeds.".into());
-    if let Some(baseline) = &layout.baseline {
-        let tests = entries().filter(|entry| matches!(entry.test, TestState::Made { .. })).count();
+    let tests = entries().filter(|entry| matches!(entry.test, TestState::Made { .. })).count();
+    if let Some(baseline) = layout.baseline.as_ref().filter(|_| tests > 0) {
         legend.push(format!(
             "{DIFFERS} differs from {baseline}: p < {ALPHA} in a two-sided paired test, with Holm's \
              correction for {}.",
@@ -99,9 +99,11 @@ fn legend(layout: &Layout) -> Vec<String> {
             legend.push("A run was free to stop early, so these tests are descriptive.".into());
         }
     }
-    if entries().any(|entry| matches!(entry.test, TestState::Impossible)) {
-        legend
-            .push(format!("{UNTESTED} was not tested, since it shares no results with that row."));
+    let has_untested = entries().any(|entry| matches!(entry.test, TestState::Impossible));
+    if let Some(baseline) = layout.baseline.as_ref().filter(|_| has_untested) {
+        legend.push(format!(
+            "{UNTESTED} was not tested, since it shares no results with {baseline}."
+        ));
     }
     legend
 }

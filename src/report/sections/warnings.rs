@@ -17,6 +17,7 @@ pub fn of_results(input: &ReportInput) -> Vec<String> {
     warnings.extend(unstated_confidences(input));
     warnings.extend(missing_packages(input));
     warnings.extend(tool_errors(input));
+    warnings.extend(unreadable_scans(input));
     for (name, model) in &input.figures.tally.models {
         let of_servers = model.server_warnings.iter();
         warnings.extend(of_servers.map(|warning| format!("The server of `{name}` {warning}.")));
@@ -41,6 +42,17 @@ fn tool_errors(input: &ReportInput) -> Option<String> {
         format!(
             "Tools gave {}, and the models answered without those results. `cider explain` shows them.",
             count(errors, "error")
+        )
+    })
+}
+
+fn unreadable_scans(input: &ReportInput) -> Option<String> {
+    let results = input.figures.tally.unscanned;
+    (results > 0).then(|| {
+        format!(
+            "The reply to a scan could not be read for {}. The scans' metrics leave those out, and so \
+             may be biased. `cider explain` shows the replies; try `replies: \"json\"` or more `max_tokens`.",
+            count(results, "result")
         )
     })
 }

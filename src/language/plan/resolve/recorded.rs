@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Resolved, StudyResolver, refuse};
-use crate::data::{ForeignAnswer, ForeignTranscript, ReplyReader, TaskRow};
-use crate::diagnostic::{Code, Diagnostic, count};
+use crate::data::{ForeignAnswer, ForeignTranscript, ReplyReader, Task, TaskRow};
+use crate::diagnostic::{Code, Diagnostic, count, shortened};
 use crate::language::compile::ArmDeclaration;
-use crate::language::eval::Globals;
+use crate::language::eval::{Globals, stated_decision};
 use crate::language::plan::{Arm, Cell, Recording};
 use crate::language::value::{Setting, Value};
 
@@ -146,6 +146,30 @@ fn answers_that_are_the_gold(path: &str, lines: &[MatchedLine]) -> Option<Diagno
     })
 }
 
+/// Refuses a line whose task would count as wrong for a fault of the file.
+fn check_against_task(
+    transcript: &ForeignTranscript,
+    task: &Arc<Task>,
+    path: &str,
+) -> Resolved<()> {
+    let fault = |message: String, help: &str| {
+        let error = Diagnostic::in_file(Code::Data, path, Some(transcript.line), message);
+        Err(Some(Box::new(error.help(help))))
+    };
+    let is_question = |text: &str| text.split_whitespace().eq(task.question.split_whitespace());
+    if transcript.messages.first().is_some_and(|first| is_question(&first.text)) {
+        let message = "the first message is the task's question, and no reply".into();
+        return fault(message, r#"take it out, or give it `"role": "system"`"#);
+    }
+    if let ForeignAnswer::Stated(text) = &transcript.answer
+        && stated_decision(text, &ReplyReader::new(task)).answer.is_none()
+    {
+        let message = format!("`{}` is no answer to task `{}`", shortened(text, 40), task.id);
+        return fault(message, "give an option's letter or text as `answer`, or `null` for none");
+    }
+    Ok(())
+}
+
 fn require_a_line_for_each_task(cell: &Cell, arm: &Arm, recording: &Recording) -> Resolved<()> {
     let file_name = recording.file_name();
     let mut datasets_by_transcript = HashMap::new();
@@ -156,6 +180,7 @@ fn require_a_line_for_each_task(cell: &Cell, arm: &Arm, recording: &Recording) -
             lacking.push(task);
             continue;
         };
+        check_against_task(transcript, task, &recording.path)?;
         if let Some(other) =
             datasets_by_transcript.insert(std::ptr::from_ref(transcript), &task.dataset)
         {
