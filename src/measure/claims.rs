@@ -181,6 +181,10 @@ impl UncorrectedTest<'_> {
 
     fn tasks_to_settle(&self, claim: &Claim, tests: usize) -> Option<usize> {
         let comparison = self.comparison.as_ref()?;
+        // More of the same would still give no interval to hold against a margin.
+        if claim.margin != 0.0 && matches!(comparison.withheld, Some(Withheld::NeverVaried)) {
+            return None;
+        }
         // Once episodes repeat, more seeds may add nothing but copies.
         if self.sheet.has_copies([claim.larger.arm(), claim.smaller.arm()]) {
             return None;

@@ -61,6 +61,8 @@ impl Comparison {
     pub fn p_beyond(&self, value: f64) -> [f64; 2] {
         let p = match &self.uncertainty {
             _ if value == 0.0 => self.p,
+            // Without an interval there is only the test of 0, which also rules out all beyond 0.
+            _ if self.withheld.is_some() && value * self.difference.value < 0.0 => self.p,
             Uncertainty::OfMeans(sample) => sample.p_at(value),
             Uncertainty::Resampled(resampled) => resampled.p_at(value),
         };

@@ -50,6 +50,10 @@ impl Estimate {
         Self::from(self.value).in_words()
     }
 
+    fn excludes_zero(self) -> bool {
+        self.bounds().is_some_and(|(low, high)| low > 0.0 || high < 0.0)
+    }
+
     /// Whether it shows a change that its interval cannot tell from none.
     fn may_be_noise(self) -> bool {
         self.value.abs() >= SMALLEST_CHANGE
@@ -88,16 +92,15 @@ pub fn figures_sentence(opening: &str, figures: &[LabelledEstimate]) -> Option<S
 pub fn changes_sentence(opening: &str, changes: &[LabelledEstimate]) -> Option<String> {
     let changes = known(changes);
     let sentence = format!("{opening} {}.", listed(&changes, Estimate::change_in_words)?);
-    let unclear: Vec<_> = changes.iter().filter(|change| change.estimate.may_be_noise()).collect();
-    Some(match unclear.len() {
-        0 => sentence,
-        1 if changes.len() == 1 => format!("{sentence} That could be noise."),
-        all if all == changes.len() => format!("{sentence} Each could be noise."),
-        1..=MAX_FIGURES => {
-            let names = in_words(unclear.iter().map(|change| &change.label));
-            format!("{sentence} For {names}, that could be noise.")
-        }
-        some => format!("{sentence} {some} of them could be noise."),
+    if !changes.iter().any(|change| change.estimate.may_be_noise()) {
+        return Some(sentence);
+    }
+    let clear: Vec<_> = changes.iter().filter(|change| change.estimate.excludes_zero()).collect();
+    let names = in_words(clear.iter().map(|change| &change.label));
+    Some(match changes.len() {
+        1 => format!("{sentence} That could be noise."),
+        _ if clear.is_empty() => format!("{sentence} Each could be noise."),
+        _ => format!("{sentence} The interval excludes 0 for {names}; the rest could be noise."),
     })
 }
 
@@ -122,5 +125,5 @@ fn listed(figures: &[&LabelledEstimate], word: fn(Estimate) -> String) -> Option
     if are_close(lowest.estimate.value, highest.estimate.value) {
         return Some(format!("{} in all {size}", word(lowest.estimate.value.into())));
     }
-    Some(format!("between {} and {}, over {size}", phrase(lowest), phrase(highest)))
+    Some(format!("between {} and {}, the extremes of {size}", phrase(lowest), phrase(highest)))
 }

@@ -31,15 +31,20 @@ pub fn section(setup: &Setup) -> Section {
 
 /// A parameter that the sweep changes has each of its values.
 fn line(setup: &Setup, arm: usize) -> String {
-    let mut values_by_name: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (name, value) in setup.cells.iter().flat_map(|cell| &cell.arms[arm].arguments) {
+    let mut values_by_name: Vec<(&str, Vec<String>)> = Vec::new();
+    // Several exposures around one method all have the name `through`.
+    let arguments = setup.cells.iter().map(|cell| &cell.arms[arm].arguments);
+    for of_one_name in arguments.flat_map(|own| own.chunk_by(|one, next| one.0 == next.0)) {
+        let name = &of_one_name[0].0;
+        let parts: Vec<_> = of_one_name.iter().map(|(_, value)| value.as_str()).collect();
+        let value = parts.join(", then ");
         match values_by_name.iter_mut().find(|(known, _)| known == name) {
-            Some((_, values)) if values.contains(&value.as_str()) => {}
+            Some((_, values)) if values.contains(&value) => {}
             Some((_, values)) => values.push(value),
             None => values_by_name.push((name, vec![value])),
         }
     }
-    let argument = |(name, values): (&str, Vec<&str>)| match values[..] {
+    let argument = |(name, values): (&str, Vec<String>)| match &values[..] {
         [only] => format!("{name} = {only}"),
         _ => format!("{name} = {}, by setting", in_words(values)),
     };

@@ -21,6 +21,12 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
         });
     }
     sentences.extend(per_task(input));
+    if has_real_model(input) && input.setup.models.iter().any(|model| !model.origin.is_real()) {
+        sentences.push(
+            "Simulated and scripted calls are not in the bill, though a method's cost counts them."
+                .into(),
+        );
+    }
     if has_model_of(ModelOrigin::Server) && (input.figures.failed() > 0 || input.is_partial) {
         sentences.push(
             "Calls for results that did not end well may be missing here; ledger.jsonl has each paid call."
@@ -97,7 +103,8 @@ fn per_task(input: &ReportInput) -> Option<String> {
     let case = input.setup.case_noun();
     if are_close(cheapest.estimate.value / dearest.estimate.value, 1.0) {
         let rows = in_words(costs.iter().map(|row| &row.label));
-        return Some(format!("One {case} takes {} with {rows}.", amount(dearest)));
+        let each = if costs.len() > 1 { "each of " } else { "" };
+        return Some(format!("One {case} takes {} with {each}{rows}.", amount(dearest)));
     }
     Some(format!(
         "One {case} takes from {} with {} to {} with {}.",

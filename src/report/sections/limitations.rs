@@ -17,14 +17,21 @@ const FEW_CLUSTERS: usize = 30;
 /// A ratio of costs above which a comparison is no longer like for like.
 const UNEQUAL_COST: f64 = 1.25;
 
+/// As in `30 tasks`, or `10 to 30 tasks` if the cells differ.
+pub fn cases_in_words(setup: &Setup) -> String {
+    let sizes = || setup.cells.iter().map(|cell| setup.cases(cell).len());
+    let fewest = sizes().min().unwrap_or(0);
+    let most = sizes().max().unwrap_or(0);
+    let cases = count(most, setup.case_noun());
+    if fewest == most { cases } else { format!("{fewest} to {cases}") }
+}
+
 pub fn subtitle(input: &ReportInput) -> String {
     let setup = input.setup;
     let cell = setup.first_cell();
     let mut sizes = vec![count(cell.arms.len(), "method")];
-    if cell.has_episodes {
-        sizes.push(count(setup.cases(cell).len(), "episode"));
-    } else {
-        sizes.push(count(setup.tasks(cell).len(), "task"));
+    sizes.push(cases_in_words(setup));
+    if !cell.has_episodes {
         sizes.push(count(cell.seeds.len(), "seed"));
     }
     if setup.cells.len() > 1 {

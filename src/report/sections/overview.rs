@@ -1,6 +1,8 @@
 //! The report's first screen: what was found, at what cost, on what, and with which models.
 
-use super::{ReportInput, best_settings, cost, fits, models, ranking, verdicts};
+use std::collections::BTreeSet;
+
+use super::{ReportInput, best_settings, cost, fits, limitations, models, ranking, verdicts};
 use crate::data::plain_text;
 use crate::diagnostic::count;
 use crate::record::{ArmSetup, CellSetup, Estimate, FigureRow, LabelledEstimate, Setup};
@@ -84,12 +86,12 @@ fn what_was_run(input: &ReportInput) -> Vec<String> {
     let setup = input.setup;
     let cell = setup.first_cell();
     let methods = in_words(cell.arms.iter().map(ArmSetup::title));
-    let cases = setup.cases(cell).len();
+    let cases = limitations::cases_in_words(setup);
     let data = if cell.has_episodes {
-        format!("{} of one scenario", count(cases, "episode"))
+        format!("{cases} of one scenario")
     } else {
-        let datasets = in_words(input.figures.cells[0].datasets.clone());
-        format!("{} from {datasets}", count(cases, "task"))
+        let datasets = input.figures.cells.iter().flat_map(|figures| &figures.datasets);
+        format!("{cases} from {}", in_words(datasets.collect::<BTreeSet<_>>()))
     };
     let mut sentences = vec![format!("{methods}, on {data}.")];
     for param in cell.params.keys() {

@@ -18,6 +18,9 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
     } else {
         leaders_across_cells(input)
     };
+    if !sentences.is_empty() {
+        sentences.extend(ungraded(input));
+    }
     sentences.extend(first_metric(input, sentences.is_empty()));
     if sentences.is_empty() {
         sentences.push("No result was graded, so there is no accuracy.".into());
@@ -25,15 +28,31 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
     sentences
 }
 
-/// The best row of all, in a few words: by accuracy, or else by the first metric that has a better side.
+/// The best row of all, in a few words: by accuracy, or else by the first metric if it has a better side.
 pub fn headline(input: &ReportInput) -> Option<String> {
-    best_row(accuracies(input), "accuracy", true).or_else(|| {
-        input.figure_columns().iter().filter(|column| !column.is_series).find_map(|column| {
-            let higher_is_better = column.higher_is_better(input.setup.first_cell())?;
-            let rows = input.labelled_figures(|cell, row| column.figure(cell, row));
-            best_row(rows, &column.title, higher_is_better)
-        })
-    })
+    let graded = accuracies(input);
+    if !graded.is_empty() {
+        let best = best_row(graded, "accuracy", true)?;
+        return Some(if ungraded(input).is_some() {
+            best + " (some have no result)"
+        } else {
+            best
+        });
+    }
+    let column = input.figure_columns().into_iter().find(|column| !column.is_series)?;
+    let higher_is_better = column.higher_is_better(input.setup.first_cell())?;
+    let rows = input.labelled_figures(|cell, row| column.figure(cell, row));
+    best_row(rows, &column.title, higher_is_better)
+}
+
+/// Names the rows that have no accuracy.
+fn ungraded(input: &ReportInput) -> Option<String> {
+    let mut rows = Vec::new();
+    for (cell, figures) in input.cells() {
+        let lacking = figures.overall().filter(|row| !row.accuracy(cell).value.is_finite());
+        rows.extend(lacking.map(|row| cell.row_title(row.arm)));
+    }
+    (!rows.is_empty()).then(|| format!("There is no graded result to rank for {}.", in_words(rows)))
 }
 
 fn best_row(
@@ -86,6 +105,9 @@ fn leaders(input: &ReportInput) -> Vec<String> {
     let leaders: Vec<_> = rows.iter().map(|row| row.arm).collect();
     let verb = if leaders.len() == 1 { "has" } else { "share" };
     let accuracy = first.accuracy(cell).in_words();
+    if rivals(cell, figures, &[]).len() == 1 {
+        return vec![format!("The accuracy of {} is {accuracy}.", titles(setup, &leaders))];
+    }
     let mut sentence =
         format!("{} {verb} the highest accuracy, {accuracy}.", titles(setup, &leaders));
     // Only a claim's test holds wherever a run stops.
@@ -177,6 +199,10 @@ fn leaders_across_cells(input: &ReportInput) -> Vec<String> {
     let mut cells_led = BTreeMap::new();
     let mut clear_leads = 0;
     for (index, (cell, figures)) in input.cells().enumerate() {
+        // A method without a rival has led nothing.
+        if rivals(cell, figures, &[]).len() < 2 {
+            continue;
+        }
         let leaders: Vec<_> = most_accurate(cell, figures).iter().map(|row| row.arm).collect();
         for arm in &leaders {
             *cells_led.entry(*arm).or_insert(0) += 1;
@@ -184,11 +210,11 @@ fn leaders_across_cells(input: &ReportInput) -> Vec<String> {
         if let [leader] = leaders[..] {
             let rivals = rivals(cell, figures, &leaders);
             let is_clear = rivals.iter().all(|other| is_ahead(input, index, [leader, *other]));
-            clear_leads += usize::from(is_clear && !rivals.is_empty());
+            clear_leads += usize::from(is_clear);
         }
     }
     if cells_led.is_empty() {
-        return Vec::new();
+        return Vec::from_iter(figures_sentence("Accuracy is", &accuracies(input)));
     }
     let mut cells_led = Vec::from_iter(cells_led);
     cells_led.sort_by_key(|(_, cells)| Reverse(*cells));

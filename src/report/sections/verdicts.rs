@@ -74,6 +74,13 @@ fn answer(input: &ReportInput, test: &ClaimTest) -> String {
             tested.holm_p
         );
     }
+    if let Some(why) = tested.no_interval.as_ref().filter(|_| claim.margin != 0.0 && !is_settled) {
+        answer += &format!(" That has no interval to hold against the margin: {why}.");
+    }
+    let seems_to_lead = tested.difference.low.is_some_and(|low| low > 0.0);
+    if claim.relation == Relation::AtLeast && seems_to_lead {
+        answer += " Only the margin was tested here, and not whether the first is ahead.";
+    }
     if let Some(needed) = test.tasks_to_settle {
         let cases = count(needed, input.setup.case_noun());
         answer += &format!(" If that difference is real, about {cases} would settle it.");
@@ -100,7 +107,7 @@ fn answer_by_cell(input: &ReportInput, tests: &[&ClaimTest]) -> String {
         let cells: Vec<_> = own.map(|test| input.setup.cells[test.cell].label()).collect();
         let place = match cells.len() {
             0 => continue,
-            all if all == tests.len() => format!("at all {all} settings"),
+            all if all == tests.len() => "at every setting".into(),
             1..=MAX_CELLS_NAMED => {
                 format!("at {}", in_words(cells.iter().map(|cell| bracketed(cell))))
             }

@@ -58,6 +58,10 @@ fn json_object(text: &str) -> Option<Map<String, Json>> {
     TEX_LIKE_ESCAPES.iter().all(|escape| !without_pairs.contains(escape)).then_some(object)
 }
 
+fn is_number_sign(heading: &str) -> bool {
+    heading.strip_prefix("# ").is_some_and(|rest| rest.starts_with(char::is_lowercase))
+}
+
 fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, Options::ENABLE_TABLES)
 }
@@ -176,7 +180,17 @@ impl<'a> TreeBuilder<'a> {
     fn start(&mut self, tag: &Tag, range: Range<usize>) -> Option<()> {
         let written = &self.source[range.clone()];
         match tag {
-            Tag::Paragraph => self.open_element("p")?,
+            Tag::Paragraph => {
+                self.open_element("p")?;
+                let is_comparison = self.source[..range.start].trim_end_matches(' ').ends_with('>')
+                    && written.starts_with(|first: char| first.is_ascii_digit() || first == '=');
+                return self.text(if is_comparison { "> " } else { "" });
+            }
+            // As in `# of apples = 5`.
+            Tag::Heading { .. } if is_number_sign(written) => {
+                self.open_element("p")?;
+                return self.text("# ");
+            }
             Tag::Heading { .. } => self.open_element("h5")?,
             Tag::BlockQuote(_) => self.open_element("blockquote")?,
             Tag::CodeBlock(kind) => {
@@ -189,13 +203,13 @@ impl<'a> TreeBuilder<'a> {
             }
             Tag::List(first) => self.open_element(if first.is_some() { "ol" } else { "ul" })?,
             Tag::Item => {
-                // Markdown would number the items anew.
-                let number: String =
-                    written.trim_start().chars().take_while(char::is_ascii_digit).collect();
-                self.letters += number.len();
-                let item = self.open_element("li")?;
-                item.attributes.extend((!number.is_empty()).then_some(("value", number)));
-                return Some(());
+                // Markdown would number the items anew, and make bullets of the signs in a sum.
+                let marker = written.split_whitespace().next()?;
+                self.open_element("li")?;
+                self.open_element("span")?.attributes.insert("class", "marker".into());
+                self.text(marker)?;
+                self.text(" ")?;
+                return self.end();
             }
             Tag::Table(_) => self.open_element("table")?,
             Tag::TableHead | Tag::TableRow => self.open_element("tr")?,

@@ -71,7 +71,9 @@ fn nothing_links_loads_or_is_lost() {
         assert_eq!(outline(&format!("# A\n{text}")), format!("h5(A)p({text})"));
     }
     assert_eq!(outline("|a|\n|-|\n|1|lost|"), "as written");
-    assert_eq!(json!(format_text("1. a\n7. b"))[1][0][1][1][2], json!({ "value": "7" }));
+    assert_eq!(outline("1. a\n1999. b"), "ol(li(1. a)li(1999. b))");
+    assert_eq!(outline("120\n- 45\n+ 10"), "p(120)ul(li(- 45))ul(li(+ 10))");
+    assert_eq!(outline("> 5 means no\n\n# of apples"), "blockquote(p(> 5 means no))p(# of apples)");
     assert!(!json!(format_text(r"$\color{white} x$")).to_string().contains("color"));
 }
 

@@ -107,15 +107,46 @@ fn a_sweep_names_its_best_value_only_if_a_test_bears_it_out() {
 }
 
 #[test]
+fn a_difference_that_never_varies_gets_no_false_advice() {
+    let claims = "claims: { more: debate > majority_vote on calls, \
+                  no_less: debate >= majority_vote on calls within 1, \
+                  alike: debate == majority_vote on calls within 1 }";
+    let source = format!("use std.metrics {{ calls }}\n{}", debate("simulated()", claims));
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(40));
+    project.run(["run", "a.cider"]).succeeds();
+    let claims = project.csv("runs/main/tables/claims.csv");
+    let verdicts: Vec<_> = claims.iter().map(|claim| &claim["verdict"]).collect();
+    assert_eq!(verdicts, ["supported", "supported", "inconclusive"]);
+    assert_eq!(claims[2]["tasks_to_settle"], "");
+    assert_says(&of(&project, "runs/main"), &["against the margin: it never varied."]);
+}
+
+#[test]
+fn a_method_without_a_rival_leads_nothing() {
+    let server = Server::answering();
+    let model = format!(r#"openai("m", url: "{}", temperature: 1)"#, server.url);
+    let source = debate(&model, "budget: { calls: 12 }");
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(4));
+    project.run(["run", "a.cider", "--method", "majority_vote"]).succeeds();
+    project.run(["run", "a.cider", "--offline", "--allow-missing", "--out", "part"]);
+    let said = of(&project, "part");
+    assert_says(
+        &said,
+        &["The accuracy of majority_vote is", "no graded result to rank for debate."],
+    );
+    assert!(!said.contains("highest"), "{said}");
+}
+
+#[test]
 fn other_data_is_not_a_better_setting() {
     let source = debate("simulated()", "sweep: { file: [\"tasks.jsonl\", \"more.jsonl\"] }")
         .replace("load(\"tasks.jsonl\")", "load(file)");
     let project = Project::new()
         .file("a.cider", source + "param file = \"tasks.jsonl\"")
         .file("tasks.jsonl", tasks(4))
-        .file("more.jsonl", tasks(4).replace("Question", "Riddle"));
+        .file("more.jsonl", tasks(6).replace("Question", "Riddle"));
     project.run(["run", "a.cider"]).succeeds();
-    assert_says(&of(&project, "runs/main"), &["No setting is named as the best"]);
+    assert_says(&of(&project, "runs/main"), &["No setting is named as the best", "4 to 6 tasks"]);
 }
 
 #[test]
@@ -134,7 +165,10 @@ fn every_analysis_words_its_finding() {
         ("cofailure", &["Disagreement between two agents", "every agent gets wrong"]),
         (
             "does_debate_help",
-            &["than a plain vote of the same cost?", "Nothing as cheap scored higher than"],
+            &[
+                "than a plain vote of the same cost?",
+                "For the same cost or less, nothing scored higher than",
+            ],
         ),
         ("icg_h2", &["One reader with all the evidence", "for per_agent=1"]),
     ] {

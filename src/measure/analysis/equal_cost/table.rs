@@ -98,7 +98,9 @@ impl Tables {
         let opening = "Compared with a plain vote that costs as much, accuracy changes by";
         let frontier = match &self.efficient[..] {
             [] => "For every method, a plain vote scored as well for less, or better.".into(),
-            rows => format!("Nothing as cheap scored higher than {}.", in_words(rows)),
+            rows => {
+                format!("For the same cost or less, nothing scored higher than {}.", in_words(rows))
+            }
         };
         changes_sentence(opening, &self.gains).into_iter().chain([frontier]).collect()
     }
