@@ -109,6 +109,38 @@ def cells(cider: Path) -> str:
     return at_both_sizes(1000, "cells", work)
 
 
+def fit(cider: Path) -> str:
+    def work(count: int) -> Usage:
+        write_tasks(count)
+        Path("dev.jsonl").write_text(Path("tasks.jsonl").read_text().replace("Question", "Dev"))
+        write_tasks(10)
+        head = """
+            use std.protocols { du_debate }
+            use std.tuning { best }
+            fit tuned on load("dev.jsonl") {
+              best([du_debate(rounds: n) for n in [1, 2, 3]], panel, tasks)
+            }"""
+        write_study(head, "solver[3] { model: simulated() }", "tuned")
+        return measure(cider, "run", "a.cider", repeats=REPEATS)
+
+    return at_both_sizes(500, "tasks", work)
+
+
+def recorded(cider: Path) -> str:
+    def work(count: int) -> Usage:
+        write_tasks(count)
+        text = "It follows from the question. " * 20 + "Answer: B"
+        messages = [{"agent": f"agent{n % 3}", "text": text} for n in range(9)]
+        lines = (json.dumps({"id": f"t{n}", "messages": messages}) for n in range(count))
+        Path("theirs.jsonl").write_text("\n".join(lines))
+        scans = ", scans: { caving: judge(simulated(), with: gave_in) }"
+        row = 'recorded("theirs.jsonl")'
+        write_study("use std.scans { gave_in }", "solver { model: simulated() }", row, scans)
+        return measure(cider, "run", "a.cider", repeats=REPEATS)
+
+    return at_both_sizes(1000, "transcripts", work)
+
+
 CHAINS = {
     "each seeing the last": """use std.prompts { answer, revise }
 use std.rules { majority }

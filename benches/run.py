@@ -35,6 +35,8 @@ BENCHMARKS: dict[str, Callable[[Path], str]] = {
     "samples": growth.samples,
     "cells": growth.cells,
     "chain": growth.chain,
+    "fit": growth.fit,
+    "recorded": growth.recorded,
     "storage": storage.storage,
     # Last, since the disk stays busy with its files for a while.
     "scale": lambda cider: speed.scale(cider, arguments.earlier),
