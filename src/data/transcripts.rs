@@ -110,7 +110,7 @@ impl ForeignTranscripts {
         let messages = self.messages(listed, limits)?;
         let answer = answer_in(fields)?;
         self.by_id.entry(id.clone()).or_default().push(self.transcripts.len());
-        let has_stated_rounds = listed.iter().any(|entry| is_reply(entry) && has(entry, "round"));
+        let has_stated_rounds = listed.iter().any(|entry| has(entry, "round") && is_reply(entry));
         self.non_replies += listed.len() - messages.len();
         self.transcripts.push(ForeignTranscript {
             line,

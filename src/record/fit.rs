@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::result::{calls_in, messages_in};
 use super::{
     Cost, RecordedCall, RecordedMessage, RecordedTranscript, RunBill, Setup, SideCalls,
     TroubleCounts, push_json_line,
@@ -84,23 +85,18 @@ pub struct FitRecord {
 }
 
 impl FitRecord {
-    /// Those of the method, or of the fit's own asks.
-    pub fn own_messages(&self) -> impl Iterator<Item = &RecordedMessage> {
-        RecordedTranscript { messages: &self.messages, rewrites: &self.rewrites }.without_copies()
-    }
-
-    fn all_messages(&self) -> impl Iterator<Item = &RecordedMessage> {
-        self.own_messages().chain(self.side_calls.iter().flat_map(|side| &side.messages))
+    pub fn transcript(&self) -> RecordedTranscript<'_> {
+        RecordedTranscript { messages: &self.messages, rewrites: &self.rewrites }
     }
 
     /// Every call to a server or a program, for whatever purpose.
     pub fn calls(&self) -> impl Iterator<Item = &RecordedCall> {
-        let in_messages = self.all_messages().flat_map(|message| &message.calls);
-        in_messages.chain(self.side_calls.iter().flat_map(|side| &side.calls))
+        calls_in(self.transcript(), &self.side_calls)
     }
 
     pub fn cost(&self) -> Cost {
-        Cost::sum(self.all_messages().filter_map(|message| message.cost))
+        let messages = messages_in(self.transcript(), &self.side_calls);
+        Cost::sum(messages.filter_map(|message| message.cost))
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::{Injection, RecordedCall, RecordedMessage, Trial, is_default};
+use super::{Injection, RecordedCall, RecordedMessage, RecordedTranscript, Trial, is_default};
 
 /// One method on one task, under one seed, in one cell. A result that is not finished has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +123,22 @@ pub struct RecordedFailure {
     pub is_transient: bool,
 }
 
+/// Those of a transcript, and then those that were made about it.
+pub(super) fn messages_in<'a>(
+    transcript: RecordedTranscript<'a>,
+    side_calls: &'a [SideCalls],
+) -> impl Iterator<Item = &'a RecordedMessage> {
+    transcript.without_copies().chain(side_calls.iter().flat_map(|side| &side.messages))
+}
+
+pub(super) fn calls_in<'a>(
+    transcript: RecordedTranscript<'a>,
+    side_calls: &'a [SideCalls],
+) -> impl Iterator<Item = &'a RecordedCall> {
+    let in_messages = messages_in(transcript, side_calls).flat_map(|message| &message.calls);
+    in_messages.chain(side_calls.iter().flat_map(|side| &side.calls))
+}
+
 /// The purpose of the side calls that a grader makes.
 pub const GRADER_PURPOSE: &str = "grader";
 
@@ -180,10 +196,7 @@ impl Record {
 
     /// Every call to a server or a program, for whatever purpose.
     pub fn calls(&self) -> impl Iterator<Item = &RecordedCall> {
-        let side_messages = self.side_calls.iter().flat_map(|side| &side.messages);
-        let messages = self.transcript().without_copies().chain(side_messages);
-        let in_messages = messages.flat_map(|message| &message.calls);
-        in_messages.chain(self.side_calls.iter().flat_map(|side| &side.calls))
+        calls_in(self.transcript(), &self.side_calls)
     }
 
     /// What the asks of its rewrites cost; `None` if nothing was rewritten.

@@ -71,14 +71,16 @@ impl TroubleCounts {
         }
         self.results += 1;
         self.replies += record.transcript().iter().filter(|message| !message.is_unasked).count();
-        for event in record.troubles() {
-            *self.events.entry(event).or_default() += 1;
-        }
+        self.add_events(record.troubles());
     }
 
     pub fn add_reply(&mut self, message: &RecordedMessage) {
         self.replies += usize::from(!message.is_unasked);
-        for event in message.troubles() {
+        self.add_events(message.troubles());
+    }
+
+    fn add_events(&mut self, events: impl Iterator<Item = Event>) {
+        for event in events {
             *self.events.entry(event).or_default() += 1;
         }
     }

@@ -45,7 +45,7 @@ impl Checker<'_> {
             site,
             Phase::Metric,
         );
-        // A reply that lacks any other field than a comment fails its result.
+        // A reply that lacks any other field than a comment counts as unreadable, and no metric gets it.
         let typed = |(name, kind): &(Name, Type)| {
             let field = Inferred::of(kind);
             (name.clone(), if *kind == Type::Text { field.or_none(true) } else { field })

@@ -1,5 +1,6 @@
 //! Gives each figure its row and its column.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::entry::{DATASET, Entry, RUN};
@@ -191,8 +192,10 @@ impl<'a> Layout<'a> {
         };
         let mut entries = self.entries_in(column).map(|(_, entry)| entry);
         let Some(first) = entries.next() else { return false };
-        let first_tasks = tasks_of(first);
-        entries.any(|other| !std::ptr::eq(other.cell, first.cell) && tasks_of(other) != first_tasks)
+        // Most columns are of one cell, and then no task need be looked at.
+        let first_tasks = LazyCell::new(|| tasks_of(first));
+        entries
+            .any(|other| !std::ptr::eq(other.cell, first.cell) && tasks_of(other) != *first_tasks)
     }
 }
 

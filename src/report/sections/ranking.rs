@@ -105,7 +105,7 @@ fn leaders(input: &ReportInput) -> Vec<String> {
     let leaders: Vec<_> = rows.iter().map(|row| row.arm).collect();
     let verb = if leaders.len() == 1 { "has" } else { "share" };
     let accuracy = first.accuracy(cell).in_words();
-    if rivals(cell, figures, &[]).len() == 1 {
+    if graded_arms(cell, figures).count() == 1 {
         return vec![format!("The accuracy of {} is {accuracy}.", titles(setup, &leaders))];
     }
     let mut sentence =
@@ -136,8 +136,11 @@ fn leaders(input: &ReportInput) -> Vec<String> {
 
 /// The graded methods that do not lead.
 fn rivals(cell: &CellSetup, figures: &CellFigures, leaders: &[usize]) -> Vec<usize> {
-    let graded = figures.overall().filter(|row| row.accuracy(cell).value.is_finite());
-    graded.map(|row| row.arm).filter(|arm| !leaders.contains(arm)).collect()
+    graded_arms(cell, figures).filter(|arm| !leaders.contains(arm)).collect()
+}
+
+fn graded_arms(cell: &CellSetup, figures: &CellFigures) -> impl Iterator<Item = usize> {
+    figures.overall().filter(|row| row.accuracy(cell).value.is_finite()).map(|row| row.arm)
 }
 
 /// Whether a test tells two methods apart. A claim about them has the last word, since it was stated
@@ -200,7 +203,7 @@ fn leaders_across_cells(input: &ReportInput) -> Vec<String> {
     let mut clear_leads = 0;
     for (index, (cell, figures)) in input.cells().enumerate() {
         // A method without a rival has led nothing.
-        if rivals(cell, figures, &[]).len() < 2 {
+        if graded_arms(cell, figures).count() < 2 {
             continue;
         }
         let leaders: Vec<_> = most_accurate(cell, figures).iter().map(|row| row.arm).collect();

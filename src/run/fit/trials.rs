@@ -22,6 +22,7 @@ use crate::record::{Cost, FitRecord, FitTrial, RunBill, Trial, TroubleCounts};
 use crate::run::Runner;
 use crate::run::grader::TrialGrader;
 use crate::run::recording::{recorded_with_rewrites, side_calls};
+use crate::stats::mean;
 
 /// An outcome has a place in the run, which one of a fit does not use.
 const NO_PLACE: Trial = Trial { cell: 0, seed: 0, arm: 0, task: 0 };
@@ -127,7 +128,7 @@ impl<'a> Fitter<'a> {
         let mut log = self.log.borrow_mut();
         let record = FitRecord { fit: results.setups.len(), ..record };
         log.cost = Cost::sum([log.cost, record.cost()]);
-        for message in record.own_messages() {
+        for message in record.transcript().without_copies() {
             log.trouble.add_reply(message);
         }
         for call in record.calls().filter(|call| !call.is_program) {
@@ -244,8 +245,7 @@ impl FitHost for Fitter<'_> {
             method: as_written(&request.method, &self.globals.program),
             agents: request.agents.as_slice().len(),
             tasks: request.tasks.len(),
-            accuracy: (!grades.is_empty())
-                .then(|| grades.iter().sum::<f64>() / grades.len() as f64),
+            accuracy: mean(&grades),
             cost: Cost::sum(costs),
         });
         Some(results)

@@ -24,8 +24,9 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
         findings.sections.push(Section { title: "Co-failure".into(), blocks });
         return;
     }
-    findings.sentences.extend(shared_failures(&graded));
-    let [cofailure, pairs] = cofailure(study, &graded);
+    let ([cofailure, pairs], betas) = cofailure(study, &graded);
+    let opening = "The share of tasks that every agent gets wrong, which no vote can mend, is";
+    findings.sentences.extend(figures_sentence(opening, &betas));
     findings.headlines.push(cofailure.clone());
     let blocks =
         vec![Block::Paragraph(COFAILURE.into()), Block::Table(cofailure), Block::Table(pairs)];
@@ -39,27 +40,6 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
     findings.sections.push(Section { title: "Calibration styles".into(), blocks });
 }
 
-fn shared_failures(panels: &[&PanelAnswers]) -> Option<String> {
-    let mut shares = Vec::new();
-    for panel in panels {
-        let seeds = seeds_apart(panel);
-        for seed in &seeds {
-            let Some(estimate) = PanelErrors::new(&panel.graded(), *seed).beta(panel.sheet) else {
-                continue;
-            };
-            let label = match seed.filter(|_| seeds.len() > 1) {
-                Some(seed) => format!("{} under seed {seed}", panel.title()),
-                None => panel.title(),
-            };
-            shares.push(LabelledEstimate { label, estimate });
-        }
-    }
-    figures_sentence(
-        "The share of tasks that every agent gets wrong, which no vote can mend, is",
-        &shares,
-    )
-}
-
 /// The seeds that have figures of their own. Episodes are taken together, under `None`.
 fn seeds_apart(panel: &PanelAnswers) -> Vec<Option<u64>> {
     if panel.cell.has_episodes {
@@ -69,8 +49,8 @@ fn seeds_apart(panel: &PanelAnswers) -> Vec<Option<u64>> {
     }
 }
 
-/// The table of whole panels, and that of their pairs.
-fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> [Table; 2] {
+/// The table of whole panels and that of their pairs, and each beta for the first screen.
+fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> ([Table; 2], Vec<LabelledEstimate>) {
     let caption = "Tasks on which every agent is wrong.";
     let columns = [
         "seed",
@@ -95,10 +75,17 @@ fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> [Table; 2] {
         &["method", "one", "other"],
         columns,
     );
+    let mut betas = Vec::new();
     for panel in panels {
-        for seed in seeds_apart(panel) {
+        let seeds = seeds_apart(panel);
+        for &seed in &seeds {
             let errors = PanelErrors::new(&panel.graded(), seed);
             let beta = errors.beta(panel.sheet);
+            let label = match seed.filter(|_| seeds.len() > 1) {
+                Some(seed) => format!("{} under seed {seed}", panel.title()),
+                None => panel.title(),
+            };
+            betas.extend(beta.map(|estimate| LabelledEstimate { label, estimate }));
             let rates = (0..panel.members.len()).filter_map(|member| errors.rate(member));
             let best_accuracy = rates.reduce(f64::min).map(|lowest_rate| 1.0 - lowest_rate);
             let figures = [
@@ -126,7 +113,7 @@ fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> [Table; 2] {
             }
         }
     }
-    [whole_panels.table(), pairs.table()]
+    ([whole_panels.table(), pairs.table()], betas)
 }
 
 fn thresholds(setting: &Setting) -> StyleThresholds {
