@@ -13,9 +13,13 @@ CONTENT_LENGTH = re.compile(rb"(?i)content-length: (\d+)")
 TEXT = json.dumps({"answer": "B", "confidence": 0.8, "rationale": "It follows from the question."})
 
 
+def http_response(fields: object, status: str = "200 OK") -> bytes:
+    body = json.dumps(fields)
+    return f"HTTP/1.1 {status}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+
+
 def response_with(text: str) -> bytes:
-    body = json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
-    return f"HTTP/1.1 200 OK\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+    return http_response({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
 
 
 RESPONSE = response_with(TEXT)
@@ -44,11 +48,14 @@ class Server:
     def response(self) -> bytes:
         return RESPONSE
 
+    async def respond(self, head: bytes, request: bytes) -> bytes:
+        await asyncio.sleep(self.first_latency if len(self.arrivals) == 1 else self.latency)
+        return self.response()
+
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while length := CONTENT_LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
-                await reader.readexactly(int(length[1]))
+            while length := CONTENT_LENGTH.search(head := await reader.readuntil(b"\r\n\r\n")):
+                body = await reader.readexactly(int(length[1]))
                 self.arrivals.append(time.perf_counter())
-                await asyncio.sleep(self.first_latency if len(self.arrivals) == 1 else self.latency)
-                writer.write(self.response())
+                writer.write(await self.respond(head, body))
         writer.close()
