@@ -31,8 +31,14 @@ class Usage(NamedTuple):
 def once(cider: Path, *arguments: str) -> Usage:
     for leftover in ["runs", ".cider-cache"]:
         shutil.rmtree(leftover, ignore_errors=True)
+    return timed(cider, *arguments)
+
+
+def timed(program: Path, *arguments: str) -> Usage:
+    """Leaves earlier runs and the cache as they are."""
     start = time.perf_counter()
-    child = subprocess.Popen([cider, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    command = [str(program), *arguments]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     assert child.stderr
     errors = child.stderr.read()
     _, status, resources = os.wait4(child.pid, 0)

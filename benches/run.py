@@ -7,7 +7,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import bill
+import commands
 import growth
+import memory
 import speed
 import storage
 
@@ -23,6 +26,9 @@ parser.add_argument("--earlier", type=absolute, help="another build, for `scale`
 arguments = parser.parse_args()
 
 BENCHMARKS: dict[str, Callable[[Path], str]] = {
+    "bill": bill.bill,
+    "flex": bill.flex,
+    "long_questions": bill.long_questions,
     "check": speed.check,
     "latency": speed.latency,
     "study": speed.study,
@@ -38,6 +44,8 @@ BENCHMARKS: dict[str, Callable[[Path], str]] = {
     "fit": growth.fit,
     "recorded": growth.recorded,
     "storage": storage.storage,
+    "commands": commands.commands,
+    "memory": memory.memory,
     # Last, since the disk stays busy with its files for a while.
     "scale": lambda cider: speed.scale(cider, arguments.earlier),
 }

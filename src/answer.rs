@@ -16,6 +16,7 @@ mod latex;
 mod list;
 mod literal;
 mod maths;
+mod memo;
 mod number;
 mod open;
 mod prose;

@@ -15,13 +15,13 @@ mod power;
 mod same_cost;
 mod sequential;
 mod sheet;
+mod stopping;
 mod summary;
 mod swaps;
 mod task_sample;
 #[cfg(test)]
 mod tests;
 
-pub use claims::are_settled;
 pub use figures::{FigureMaker, Measurement, figures_from_records};
 pub use grading::TranscriptGrades;
 pub use metrics::{MetricValues, metric_values, result_value, values_to_record};
@@ -29,3 +29,4 @@ pub use outcome::{Decided, OVER_BUDGET, Outcome, TrialError, cost_of};
 pub use power::detectable;
 pub use same_cost::{CellVotes, SameCostVote, Spending, VoteCosts, VoteSize};
 pub use sheet::MetricSheet;
+pub use stopping::Stopping;

@@ -5,6 +5,7 @@ mod asker;
 pub mod broker;
 mod call_options;
 mod conversation;
+pub mod openings;
 pub mod programs;
 pub mod provider;
 pub mod repair;

@@ -1,5 +1,6 @@
 //! What a run stores, and the directories and bundles that hold it. Never evaluates anything.
 
+mod blocks;
 mod bundle;
 mod call_key;
 mod changes;
@@ -43,6 +44,7 @@ mod trouble;
 mod turn;
 mod version;
 
+pub use blocks::{StopRule, TaskBlocks};
 pub use bundle::{
     Bundle, BundleEntry, EARLIER_REPLIES, STANDALONE_REPORTS, is_bundle, write_bundle,
 };
@@ -76,8 +78,8 @@ pub use plot::{LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Series};
 pub use predictions::{PREDICTIONS, Prediction};
 pub use publish::{UNDER_WAY, finish_publishing, holds_a_run, is_under_way};
 pub use record_file::{
-    INDEX, RECORDS, RecordBatch, RecordBatchBuilder, RecordReader, RecordWriter, push_json_line,
-    read_index, salvage_calls,
+    FramePlace, INDEX, RECORDS, RecordBatch, RecordBatchBuilder, RecordReader, RecordWriter,
+    push_json_line, read_index, salvage_calls,
 };
 pub use reply::{
     Alternative, Finish, Reply, Served, TOOL_ERROR, TokenLogprob, ToolCall, ToolUse, Usage,
@@ -91,8 +93,8 @@ pub use scan::{SCAN_PURPOSE, ScanField, ScanFieldKind, ScanSetup};
 pub use section::{Block, Browser, Section};
 pub use selection::{Override, Positions, Selection, Shard, TrialGrid};
 pub use setup::{
-    ArmSetup, CellSetup, MetricSetup, ModelOrigin, ModelSetup, Params, Setup, TaskBlocks, Trial,
-    params_label, qualified,
+    ArmSetup, CellSetup, MetricSetup, ModelOrigin, ModelSetup, Params, Setup, Trial, params_label,
+    qualified,
 };
 pub use stored_replies::StoredReplies;
 pub use stored_run::{AGGREGATE, FIGURES, MigratedParts, OpenRun, StoredRun, salvage_replies};

@@ -18,7 +18,7 @@ pub mod view;
 pub use calibrate::calibrate;
 pub use choose::{ChoiceRequest, choose};
 pub use compare::compare_runs;
-pub use export::{ExportFormat, export};
+pub use export::{ExportFormat, ExportTable, export};
 pub use graded::graded_outlines;
 pub use paper_table::{NamedRun, PaperFormat, TableRequest, paper_table};
 pub use rewrite::rewrite_report;

@@ -44,6 +44,7 @@ mod unpack;
 mod verify;
 mod vote;
 mod vote_sizing;
+mod waiting;
 mod writer;
 
 pub use again::SecondRun;

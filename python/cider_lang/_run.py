@@ -25,31 +25,30 @@ class Run:
 
     def __init__(self, directory: str | os.PathLike[str]) -> None:
         self.directory = Path(directory).absolute()
+        self._warnings: set[str] = set()
         self._finish_publishing()
         if not (self._is_under_way() or (self.directory / MANIFEST).exists()):
             raise CiderError(f"{directory} is not the directory of a run")
 
-    @property
+    @cached_property
     def results(self) -> DataFrame:
         """A row for each method, task and seed."""
-        return self._exported["results"]
+        return self._export("results")
 
-    @property
+    @cached_property
     def messages(self) -> DataFrame:
         """A row for each message, with its prompt and its grade."""
-        return self._exported["messages"]
+        return self._export("messages")
 
-    @property
+    @cached_property
     def exposures(self) -> DataFrame:
         """A row for each message that a prompt showed."""
-        return self._exported["exposures"]
+        return self._export("exposures")
 
-    @property
+    @cached_property
     def rewrites(self) -> DataFrame:
         """A row for each ask and stand-in of a `rewrite`. It is empty if there is none."""
-        import pandas
-
-        return self._exported.get("rewrites", pandas.DataFrame())
+        return self._export("rewrites")
 
     @cached_property
     def metrics(self) -> DataFrame:
@@ -86,20 +85,20 @@ class Run:
     def _is_under_way(self) -> bool:
         return (self.directory / ".partial" / MANIFEST).exists()
 
-    @cached_property
-    def _exported(self) -> dict[str, DataFrame]:
+    def _export(self, table: str) -> DataFrame:
         import pandas
 
         with tempfile.TemporaryDirectory() as out:
-            said = cider("export", str(self.directory), f"--out={out}").succeeded().stderr
-            warnings = [line for line in said.splitlines() if line.startswith("warning:")]
-            for warning in warnings:
-                print(warning, file=sys.stderr)
+            finished = cider("export", str(self.directory), f"--out={out}", f"--table={table}")
+            for line in finished.succeeded().stderr.splitlines():
+                if line.startswith("warning:") and line not in self._warnings:
+                    self._warnings.add(line)
+                    print(line, file=sys.stderr)
+            path = Path(out) / f"{table}.parquet"
+            if not path.exists():
+                return pandas.DataFrame()
             # Nullable types keep `correct` a boolean where some results have no grade.
-            return {
-                path.stem: pandas.read_parquet(path, dtype_backend="numpy_nullable")
-                for path in Path(out).glob("*.parquet")
-            }
+            return pandas.read_parquet(path, dtype_backend="numpy_nullable")
 
     def _table(self, name: str) -> DataFrame:
         import pandas

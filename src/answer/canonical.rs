@@ -1,5 +1,6 @@
 //! One readable spelling for each answer, so that equal answers are equal strings.
 
+use super::memo::Memo;
 use super::wording::{is_one_of, undecorated, words};
 use super::{formula, latex, list, number, unit};
 
@@ -15,6 +16,11 @@ const FUNCTIONS: [&str; 12] =
 
 /// The canonical form of an answer to a task without choices: a fixed point of `rewrite`.
 pub fn open(text: &str) -> Option<String> {
+    thread_local!(static MEMO: Memo<(), Option<String>> = Memo::new());
+    MEMO.with(|memo| memo.get(text, (), || fixed_point(text)))
+}
+
+fn fixed_point(text: &str) -> Option<String> {
     let mut current = text.to_owned();
     for _ in 0..MAX_REWRITES {
         if current.len() > MAX_ANSWER_BYTES {

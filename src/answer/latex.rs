@@ -1,5 +1,6 @@
 //! Rewrites LaTeX and Unicode maths as the plain text that a person would type.
 
+use super::memo::Memo;
 use super::wording::{braced, narrow};
 
 /// Deeper groups are kept as written.
@@ -17,6 +18,11 @@ const REWRITES: [(&str, &str); 7] = [
 
 /// Lower-case plain text with single spaces: `\dfrac{\sqrt3}{2}` is `sqrt(3)/2`.
 pub fn plain(text: &str) -> String {
+    thread_local!(static MEMO: Memo<(), String> = Memo::new());
+    MEMO.with(|memo| memo.get(text, (), || plain_afresh(text)))
+}
+
+fn plain_afresh(text: &str) -> String {
     let mut text: String = text.chars().map(narrow).collect();
     for (from, to) in REWRITES {
         if text.contains(from) {
@@ -74,6 +80,9 @@ fn convert(mut rest: &str, depth: usize) -> String {
 
 /// What a superscript stands for.
 fn lowered(superscript: char) -> Option<char> {
+    if superscript.is_ascii() {
+        return None;
+    }
     let position = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".chars().position(|known| known == superscript)?;
     "0123456789-".chars().nth(position)
 }

@@ -72,7 +72,8 @@ pub fn parts(text: &str) -> Vec<&str> {
         if !is_escaped || "{}".contains(symbol) {
             depth += isize::from("([{".contains(symbol)) - isize::from(")]}".contains(symbol));
         }
-        if depth > 0 || at < start || is_escaped {
+        let may_separate = matches!(symbol, ',' | ';' | ' ' | '\n' | '、');
+        if !may_separate || depth > 0 || at < start || is_escaped {
             continue;
         }
         let rest = &text[at..];

@@ -154,6 +154,10 @@ pub fn decimal(text: &str) -> Option<(BigRational, &str)> {
         return None;
     }
     let value = BigRational::from_integer(all.parse().ok()?);
+    if fraction.is_empty() {
+        // Even a division by 1 reduces the fraction, which is slow.
+        return Some((value, rest));
+    }
     Some((value / integer(10).pow(fraction.len() as i32), rest))
 }
 
@@ -173,6 +177,9 @@ fn mixed_part(text: &str) -> Option<(BigRational, &str)> {
 /// `e6`, `* 10^6` or ` million`.
 fn power_of_ten(text: &str) -> Option<(i32, &str)> {
     let trimmed = text.trim_start();
+    if trimmed.is_empty() {
+        return None;
+    }
     let scale = SCALES.iter().find_map(|(names, power)| {
         let mut named = names.split('|').filter(|name| trimmed.starts_with(name));
         // "Miles" does not open with the Spanish "mil", nor kilograms with the Chinese thousand.

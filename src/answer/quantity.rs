@@ -2,6 +2,7 @@
 
 use num_rational::BigRational;
 
+use super::memo::Memo;
 use super::unit::Units;
 use super::vocabulary::APPROXIMATIONS;
 use super::wording::{undecorated, words};
@@ -10,6 +11,7 @@ use super::{OpenAnswers, latex, number, open, unit};
 /// A decimal with this many digits was printed from a floating-point number.
 const FLOAT_DIGITS: usize = 15;
 
+#[derive(Clone)]
 pub struct Quantity {
     value: BigRational,
     units: Units,
@@ -17,6 +19,11 @@ pub struct Quantity {
 
 impl Quantity {
     pub fn read(text: &str) -> Option<Self> {
+        thread_local!(static MEMO: Memo<(), Option<Quantity>> = Memo::new());
+        MEMO.with(|memo| memo.get(text, (), || Self::read_afresh(text)))
+    }
+
+    fn read_afresh(text: &str) -> Option<Self> {
         let text = undecorated(text);
         let text = APPROXIMATIONS.strip_from_start(text).unwrap_or(text);
         let canonical = open::bare(text, OpenAnswers::Number)?;

@@ -65,7 +65,7 @@ pub fn without_reasoning(text: &str) -> Cow<'_, str> {
             text = text.rsplit(end).next().unwrap_or_default().trim().to_owned().into();
         }
     }
-    if text.contains(['<', '◁']) || text.contains("[/") || text.contains("[T") {
+    if text.contains('<') || text.contains('◁') || text.contains("[/") || text.contains("[T") {
         for (open, close) in THINKING {
             text = without_blocks(text, open, close);
         }
@@ -75,10 +75,11 @@ pub fn without_reasoning(text: &str) -> Cow<'_, str> {
 
 /// The part of a reply, already without its thinking, in which its answer may stand.
 pub fn spoken(text: &str) -> Cow<'_, str> {
-    if !text.contains(['<', '[']) {
+    if !text.contains('<') && !text.contains('[') {
         return text.into();
     }
-    let end = TURN_ENDS.iter().filter_map(|token| text.find(token)).filter(|at| *at > 0).min();
+    let ends = TURN_ENDS.iter().filter(|token| text.contains(**token));
+    let end = ends.filter_map(|token| text.find(token)).filter(|at| *at > 0).min();
     let mut text = Cow::Borrowed(&text[..end.unwrap_or(text.len())]);
     for mark in WRAPPING {
         if text.contains(mark) {
@@ -95,12 +96,12 @@ pub fn spoken(text: &str) -> Cow<'_, str> {
 }
 
 fn without_blocks<'a>(text: Cow<'a, str>, open: &str, close: &str) -> Cow<'a, str> {
+    if !has_tag(&text, open) && !has_tag(&text, close) {
+        return text;
+    }
     let lower = text.to_ascii_lowercase();
     let open = open.to_ascii_lowercase();
     let close = close.to_ascii_lowercase();
-    if !lower.contains(&open) && !lower.contains(&close) {
-        return text;
-    }
     let mut kept = String::new();
     let mut start = 0;
     for piece in lower.split_inclusive(&close) {
@@ -112,4 +113,13 @@ fn without_blocks<'a>(text: Cow<'a, str>, open: &str, close: &str) -> Cow<'a, st
         start += piece.len();
     }
     kept.trim().to_owned().into()
+}
+
+/// In any case. A tag opens with a mark, which has no case.
+fn has_tag(text: &str, tag: &str) -> bool {
+    let text = text.as_bytes();
+    let tag = tag.as_bytes();
+    let is_tag_at =
+        |at: usize| text.get(at..at + tag.len()).is_some_and(|part| part.eq_ignore_ascii_case(tag));
+    memchr::memchr_iter(tag[0], text).any(is_tag_at)
 }

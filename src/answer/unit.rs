@@ -148,7 +148,7 @@ pub fn is_known(word: &str) -> bool {
 }
 
 /// What an answer says besides its number.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Units {
     measures: BTreeSet<&'static str>,
     directions: BTreeSet<&'static str>,

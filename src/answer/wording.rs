@@ -1,6 +1,5 @@
 //! Small facts about how people and models write, shared by the readers.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -30,11 +29,48 @@ const WRAPPERS: [(&str, &str); 15] = [
 pub struct WordList {
     table: &'static str,
     entries: OnceLock<Vec<&'static str>>,
+    phrases: OnceLock<Vec<Phrase>>,
+}
+
+/// One spelling of an entry, ready to be searched for.
+struct Phrase {
+    text: String,
+    bytes: ByteSet,
+    may_start_in_word: bool,
+    may_end_in_word: bool,
+}
+
+/// Which bytes a text has, without their highest bit.
+#[derive(Clone, Copy)]
+struct ByteSet(u128);
+
+impl ByteSet {
+    fn of(text: &str) -> Self {
+        Self(text.bytes().fold(0, |set, byte| set | 1 << (byte & 0x7f)))
+    }
+
+    fn includes(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
+    }
+}
+
+impl Phrase {
+    /// With a straight apostrophe, and with a curly one.
+    fn spellings_of(entry: &str) -> impl Iterator<Item = Self> {
+        let straight = entry.trim_matches('*');
+        let curly = straight.contains('\'').then(|| straight.replace('\'', "’"));
+        [straight.to_owned()].into_iter().chain(curly).map(|text| Self {
+            bytes: ByteSet::of(&text),
+            text,
+            may_start_in_word: entry.starts_with('*'),
+            may_end_in_word: entry.ends_with('*'),
+        })
+    }
 }
 
 impl WordList {
     pub const fn new(table: &'static str) -> Self {
-        Self { table, entries: OnceLock::new() }
+        Self { table, entries: OnceLock::new(), phrases: OnceLock::new() }
     }
 
     fn entries(&self) -> impl Iterator<Item = &'static str> {
@@ -43,20 +79,20 @@ impl WordList {
 
     /// Where each entry stands in `text`, as whole words, in any case.
     pub fn places(&self, text: &str) -> Vec<Range<usize>> {
+        let phrases =
+            self.phrases.get_or_init(|| self.entries().flat_map(Phrase::spellings_of).collect());
         let lower = lower_in_place(text);
+        let bytes = ByteSet::of(&lower);
+        // Most phrases are absent, and these two tests are much faster than finding where one is.
+        let is_present =
+            |phrase: &&Phrase| bytes.includes(phrase.bytes) && lower.contains(&phrase.text);
         let mut places = Vec::new();
-        for entry in self.entries() {
-            let phrase = entry.trim_matches('*');
-            // `contains` is much the faster search, and most entries are absent.
-            let spellings = [Cow::Borrowed(phrase)].into_iter();
-            let curly = phrase.contains('\'').then(|| phrase.replace('\'', "’").into());
-            for phrase in spellings.chain(curly).filter(|phrase| lower.contains(&**phrase)) {
-                let found = lower.match_indices(&*phrase).map(|(at, _)| at..at + phrase.len());
-                places.extend(found.filter(|place| {
-                    (entry.starts_with('*') || is_word_edge(&lower, place.start))
-                        && (entry.ends_with('*') || is_word_edge(&lower, place.end))
-                }));
-            }
+        for phrase in phrases.iter().filter(is_present) {
+            let found = lower.match_indices(&phrase.text).map(|(at, found)| at..at + found.len());
+            places.extend(found.filter(|place| {
+                (phrase.may_start_in_word || is_word_edge(&lower, place.start))
+                    && (phrase.may_end_in_word || is_word_edge(&lower, place.end))
+            }));
         }
         places
     }

@@ -7,7 +7,7 @@ use super::force::Force;
 use super::terminal;
 use crate::diagnostic::Error;
 use crate::migrate::open_run;
-use crate::report::{ExportFormat, export};
+use crate::report::{ExportFormat, ExportTable, export};
 
 #[derive(clap::Args)]
 pub struct ExportArguments {
@@ -19,14 +19,17 @@ pub struct ExportArguments {
     out: PathBuf,
     #[arg(long, value_enum, default_value_t)]
     format: ExportFormat,
+    /// Write only this table; may be repeated
+    #[arg(long = "table", value_enum, value_name = "NAME")]
+    tables: Vec<ExportTable>,
     #[command(flatten)]
     force: Force,
 }
 
 pub fn run(arguments: ExportArguments) -> Result<(), Error> {
-    let ExportArguments { run, out, format, force } = arguments;
+    let ExportArguments { run, out, format, tables, force } = arguments;
     let console = Terminal::new()?;
-    for path in export(&open_run(&run)?, &out, format, &force.into(), &console)? {
+    for path in export(&open_run(&run)?, &out, format, &tables, &force.into(), &console)? {
         terminal::note(&format!("wrote {}", path.display()));
     }
     Ok(())

@@ -124,6 +124,13 @@ impl Builtin {
         self.features.contains(&feature)
     }
 
+    /// The steps that it takes to read these arguments.
+    pub fn steps_to_read(&self, arguments: &[Value]) -> usize {
+        let is_skipped =
+            |argument: &Value| argument.as_list().is_some() && self.has(Feature::SkipsElements);
+        arguments.iter().filter(|argument| !is_skipped(argument)).map(Value::steps_to_read).sum()
+    }
+
     pub fn aggregate(&self) -> Option<Aggregate> {
         self.features.iter().find_map(|feature| match feature {
             Feature::Aggregates(aggregate) => Some(*aggregate),

@@ -168,6 +168,11 @@ fn fault(span: Span, message: impl Into<String>) -> Interruption {
     Interruption::Fault(Box::new(Diagnostic::new(Code::Value, span, message)))
 }
 
+fn too_large(span: Span, message: String) -> Interruption {
+    let error = Diagnostic::new(Code::Limit, span, message);
+    Interruption::Fault(Box::new(error.help("keep fewer or shorter values")))
+}
+
 fn mismatch(span: Span, wanted: &str, found: &Value) -> Interruption {
     fault(span, format!("this should be {wanted}, but it is {}", found.describe()))
 }

@@ -3,6 +3,7 @@
 mod agent;
 mod bounds;
 mod credential;
+mod distinct;
 mod header;
 mod json;
 mod message;
@@ -14,6 +15,7 @@ mod request;
 mod settings_in_effect;
 mod shape;
 mod shown_fields;
+mod size;
 mod sources;
 mod types;
 
@@ -23,11 +25,12 @@ use std::sync::Arc;
 
 pub use agent::{Agent, Panel};
 pub use bounds::Bounds;
+pub use distinct::DistinctValues;
 pub use header::HeaderValue;
 pub use message::{Content, Decision, Message, RewriteStep, Term, leaders};
 pub use model::{
     AdversaryStyle, Api, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, Price, Provider,
-    Reasoning, ReplyStyle, Simulated,
+    Reasoning, ReplyStyle, Simulated, Tier,
 };
 pub use output_limit::OutputLimit;
 pub use program::{
@@ -37,6 +40,7 @@ pub use reply::likely_tokens;
 pub use request::{Request, ToolRound};
 pub use shape::{Shape, USUAL_FIELDS};
 pub use shown_fields::FieldNames;
+pub use size::{PART_BYTES, Size};
 pub use sources::{Contributors, Sources};
 pub use types::Type;
 

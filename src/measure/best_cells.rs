@@ -70,7 +70,6 @@ fn are_paired(one: &MetricSheet, other: &MetricSheet) -> bool {
     };
     let [tasks, other_tasks] = [&one.cell.tasks, &other.cell.tasks];
     one.cell.seeds == other.cell.seeds
-        && one.cases == other.cases
         && tasks.len() == other_tasks.len()
         && (tasks.as_ptr() == other_tasks.as_ptr() || tasks.iter().zip(&**other_tasks).all(is_same))
 }

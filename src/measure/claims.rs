@@ -23,13 +23,13 @@ struct UncorrectedTest<'a> {
 
 /// The p-values, doubled, that speak for a claim and against it.
 #[derive(Clone, Copy)]
-struct ClaimEvidence {
+pub struct ClaimEvidence {
     support: f64,
     refutation: f64,
 }
 
 impl ClaimEvidence {
-    const NONE: Self = Self { support: 1.0, refutation: 1.0 };
+    pub const NONE: Self = Self { support: 1.0, refutation: 1.0 };
 
     /// `p_beyond` gives those that speak for a difference above a value, and for one below.
     fn on(claim: &Claim, p_beyond: impl Fn(f64) -> [f64; 2]) -> Self {
@@ -41,13 +41,30 @@ impl ClaimEvidence {
         Self { support: support.max(low_enough), refutation: refutation.min(too_high) }
     }
 
-    fn from_bets(claim: &Claim, bets: Option<&BettingTest>) -> Self {
-        bets.map_or(Self::NONE, |bets| Self::on(claim, |value| bets.p_beyond(value)))
+    /// Under `stop`, on the results so far. `None` if no further result can give it a verdict.
+    pub fn so_far(sheet: &MetricSheet, claim: &Claim) -> Option<Self> {
+        let bets = bets_on(sheet, claim).filter(|_| shortfall(sheet, claim).is_none())?;
+        Some(Self::from_bets(claim, &bets))
+    }
+
+    fn from_bets(claim: &Claim, bets: &BettingTest) -> Self {
+        Self::on(claim, |value| bets.p_beyond(value))
     }
 
     /// For the verdict that it is nearer to.
-    fn p(self) -> f64 {
+    pub fn p(self) -> f64 {
         self.support.min(self.refutation)
+    }
+
+    /// `holm_p` is its p-value, corrected for all claims and cells.
+    pub fn verdict(self, holm_p: f64) -> ClaimVerdict {
+        if holm_p > ALPHA {
+            ClaimVerdict::Inconclusive
+        } else if self.support < self.refutation {
+            ClaimVerdict::Supported
+        } else {
+            ClaimVerdict::Refuted
+        }
     }
 }
 
@@ -65,7 +82,7 @@ pub fn test_claims(sheets: &[MetricSheet]) -> Vec<ClaimTest> {
     {
         let tasks = TaskSample::all(sheet);
         for (index, claim) in sheet.cell.claims.iter().enumerate() {
-            let arms = [claim.larger, claim.smaller].map(|side| sheet.arm_of(side));
+            let arms = claim.sides().map(|side| sheet.arm_of(side));
             let mut comparison = compare_arms(sheet, &tasks, claim.metric, arms)
                 .filter(|_| shortfall(sheet, claim).is_none());
             let evidence = comparison
@@ -84,7 +101,7 @@ pub fn test_claims(sheets: &[MetricSheet]) -> Vec<ClaimTest> {
 
 /// Says so if a vote that the claim names may not draw enough to match its row.
 fn shortfall(sheet: &MetricSheet, claim: &Claim) -> Option<String> {
-    let mut votes = [claim.larger, claim.smaller].into_iter().filter(|side| side.is_vote());
+    let mut votes = claim.sides().into_iter().filter(|side| side.is_vote());
     votes.find_map(|side| VoteSummary::of_arm(sheet, side.arm())?.shortfall())
 }
 
@@ -96,7 +113,7 @@ fn missing_values(sheet: &MetricSheet, claim: &Claim) -> Option<String> {
         return None;
     }
     let metric = &cell.metrics[claim.metric].name;
-    let mut sides = vec![claim.larger, claim.smaller];
+    let mut sides = claim.sides().to_vec();
     sides.retain(|side| sheet.lacks_values(claim.metric, *side));
     let names: Vec<_> = sides.iter().map(|side| side.name(cell)).collect();
     match &names[..] {
@@ -104,21 +121,6 @@ fn missing_values(sheet: &MetricSheet, claim: &Claim) -> Option<String> {
         [name] => Some(format!("{name} has no value of {metric}")),
         _ => Some(format!("{} have no value of {metric}", names.join(" and "))),
     }
-}
-
-/// Whether every claim has a verdict on the results so far, or can never have one.
-pub fn are_settled(sheets: &[MetricSheet]) -> bool {
-    let mut p_values = Vec::new();
-    let mut is_hopeless = Vec::new();
-    for sheet in sheets {
-        for claim in &sheet.cell.claims {
-            let can_be_tested = shortfall(sheet, claim).is_none();
-            let bets = bets_on(sheet, claim).filter(|_| can_be_tested);
-            p_values.push(ClaimEvidence::from_bets(claim, bets.as_ref()).p());
-            is_hopeless.push(!can_be_tested);
-        }
-    }
-    holm(&p_values).into_iter().zip(is_hopeless).all(|(p, is_hopeless)| p <= ALPHA || is_hopeless)
 }
 
 /// Also makes the comparison say which test was used, with the interval that goes with it.
@@ -129,25 +131,21 @@ fn weigh(sheet: &MetricSheet, claim: &Claim, comparison: &mut Comparison) -> Cla
         }
         return ClaimEvidence::on(claim, |value| comparison.p_beyond(value));
     }
-    let bets = bets_on(sheet, claim);
-    let mean = comparison.difference.value;
-    comparison.difference =
-        Estimate::with_interval(mean, bets.as_ref().map(|bets| bets.interval(mean)));
-    comparison.withheld = bets.is_none().then_some(Withheld::OutOfRange);
     comparison.test = "betting";
-    ClaimEvidence::from_bets(claim, bets.as_ref())
+    let Some(bets) = bets_on(sheet, claim) else {
+        comparison.difference = comparison.difference.value.into();
+        comparison.withheld = Some(Withheld::OutOfRange);
+        return ClaimEvidence::NONE;
+    };
+    comparison.difference = Estimate::with_interval(bets.mean(), Some(bets.interval()));
+    comparison.withheld = None;
+    ClaimEvidence::from_bets(claim, &bets)
 }
 
 impl UncorrectedTest<'_> {
     fn corrected(&self, holm_p: f64, tests: usize) -> ClaimTest {
         let claim = &self.sheet.cell.claims[self.claim];
-        let verdict = if holm_p > ALPHA {
-            ClaimVerdict::Inconclusive
-        } else if self.evidence.support < self.evidence.refutation {
-            ClaimVerdict::Supported
-        } else {
-            ClaimVerdict::Refuted
-        };
+        let verdict = self.evidence.verdict(holm_p);
         let mut failed = 0;
         for seed in 0..self.sheet.seed_count() {
             // A vote fails with its row.

@@ -51,6 +51,13 @@ impl Measurement {
         }
     }
 
+    /// Gives a sheet what claims are tested on.
+    pub fn copy_to(&self, sheet: &mut MetricSheet) {
+        sheet.add(self.trial, self.values.clone());
+        sheet.add_vote(self.trial, self.vote.clone());
+        sheet.add_episode(self.trial, self.episode);
+    }
+
     /// Lets the figures tell which episodes are copies of each other.
     pub fn with_digest_of(self, setup: &Setup, record: &Record) -> Self {
         if !setup.cells[self.trial.cell].has_episodes {
@@ -139,11 +146,15 @@ impl<'a> FigureMaker<'a> {
             findings.extend(observations.findings(study, &sheets));
         }
         let figures = Figures {
-            stopped_after: setup.stopped_after.get().copied(),
+            cases_taken: setup.cases_taken(),
             claims: test_claims(&sheets),
             breakdowns: breakdowns(setup, &sheets, &cells),
             findings,
-            best_cells: best_cells(&sheets, &cells),
+            best_cells: if setup.has_uneven_rows() {
+                Vec::new()
+            } else {
+                best_cells(&sheets, &cells)
+            },
             cells,
             tally,
         };

@@ -1,5 +1,7 @@
 //! Each metric's value for one result.
 
+use std::sync::Arc;
+
 use serde_json::Value as Json;
 
 use super::outcome::cost_of;
@@ -7,8 +9,8 @@ use super::{Decided, Outcome};
 use crate::data::TaskRow;
 use crate::language::eval::{Deliberation, EvalError, each};
 use crate::language::plan::{CellMetric, Study};
-use crate::language::value::{Closure, Value};
-use crate::record::{Cost, Record};
+use crate::language::value::{Closure, Message, Value};
+use crate::record::Record;
 
 /// A value for each of the cell's metrics; `None` for a failed trial.
 pub type MetricValues = Option<Vec<Result<Value, EvalError>>>;
@@ -50,7 +52,7 @@ pub fn evaluate_metrics<'m>(
 /// What a metric or a scan reads as `result`.
 pub fn result_value(row: &TaskRow, deliberation: &Deliberation, decided: &Decided) -> Value {
     let messages = &deliberation.transcript.messages;
-    let cost = (!deliberation.is_recorded()).then(|| cost_value(cost_of(messages)));
+    let cost = (!deliberation.is_recorded()).then(|| cost_value(messages));
     let decision = &decided.decision;
     // Text metrics score what was written, even if no single answer could be read from it.
     let unreadable = || {
@@ -77,12 +79,19 @@ pub fn result_value(row: &TaskRow, deliberation: &Deliberation, decided: &Decide
     ])
 }
 
-fn cost_value(cost: Cost) -> Value {
+fn cost_value(messages: &[Arc<Message>]) -> Value {
+    let cost = cost_of(messages);
+    let contents = messages.iter().filter_map(|message| message.content.get());
+    // A model without a `price` has only what its provider charged.
+    let list_usd = contents
+        .filter(|content| content.called)
+        .try_fold(0.0, |sum, content| Some(sum + content.list_usd.or(content.usd)?));
     let number = |count: u64| Value::from(count as f64);
     Value::record([
         ("calls", number(cost.calls)),
         ("tokens", number(cost.tokens())),
         ("usd", cost.usd.into()),
+        ("list_usd", list_usd.into()),
         ("input_tokens", number(cost.input_tokens)),
         ("output_tokens", number(cost.output_tokens)),
     ])

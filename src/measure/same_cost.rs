@@ -75,7 +75,7 @@ impl Spending {
         let contents = messages.iter().filter_map(|message| message.content.get());
         for content in contents.filter(|content| content.called) {
             spending.tokens += content.cost().tokens() as f64;
-            let price = content.usd.filter(|usd| *usd > 0.0);
+            let price = content.list_usd.filter(|usd| *usd > 0.0);
             spending.dollars = spending.dollars.zip(price).map(|(sum, price)| sum + price);
         }
         spending

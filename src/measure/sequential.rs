@@ -1,4 +1,4 @@
-//! The bets on a claim of a study that stops once its claims are settled.
+//! The bets on a claim of a study with `stop`.
 
 use super::MetricSheet;
 use crate::record::Claim;
@@ -7,17 +7,24 @@ use crate::stats::{BettingTest, Interval};
 /// `None` if a value lies outside the metric's range, since a bet could then lose more than all.
 pub fn bets_on(sheet: &MetricSheet, claim: &Claim) -> Option<BettingTest> {
     let cell = &sheet.cell;
+    let blocks = cell.blocks.as_ref()?;
     // The checker lets only a metric of `Bool`s go without a range.
     let range = cell.metrics[claim.metric].range.unwrap_or(Interval::SHARE);
     let unit_by_place = sheet.units_for([claim.larger.arm(), claim.smaller.arm()]);
-    let mut sizes = vec![0; unit_by_place.iter().max().map_or(0, |last| last + 1)];
-    for unit in unit_by_place.iter() {
-        sizes[*unit] += 1;
+    let unit_count = unit_by_place.iter().max().map_or(0, |last| last + 1);
+
+    // The largest unit gets the full stake. The repeats of a question share one part of it.
+    let mut most_questions = blocks.most_questions;
+    if cell.has_episodes {
+        // Episodes that are copies make larger units than were planned.
+        let mut sizes = vec![0; unit_count];
+        unit_by_place.iter().for_each(|unit| sizes[*unit] += 1);
+        most_questions = sizes.into_iter().fold(most_questions, usize::max);
     }
-    // Episodes that are copies make larger units than were planned.
-    let largest_unit = sizes.iter().copied().fold(cell.blocks.as_ref()?.largest_unit, usize::max);
-    let most_results = (largest_unit * sheet.seed_count()) as f64;
-    let mut units = vec![(0.0, 0.0); sizes.len()];
+    let parts = most_questions as f64 * sheet.seed_count() as f64;
+    let weight_at = |place: usize| 1.0 / (parts * blocks.repeats[sheet.cases[place]] as f64);
+
+    let mut units = vec![(0.0, 0.0); unit_count];
     for (seed, is_common) in sheet.common().iter().enumerate() {
         let larger = sheet.values(claim.metric, seed, sheet.arm_of(claim.larger));
         let smaller = sheet.values(claim.metric, seed, sheet.arm_of(claim.smaller));
@@ -28,9 +35,9 @@ pub fn bets_on(sheet: &MetricSheet, claim: &Claim) -> Option<BettingTest> {
             if range.holding(first).holding(second).width() > range.width() * (1.0 + 1e-9) {
                 return None;
             }
-            let (lead, size) = &mut units[*unit];
-            *lead += (first - second) / most_results;
-            *size += 1.0 / most_results;
+            let (lead, weight) = &mut units[*unit];
+            *lead += (first - second) * weight_at(place);
+            *weight += weight_at(place);
         }
     }
     Some(BettingTest { units, range: range.of_differences() })

@@ -204,7 +204,7 @@ impl MetricSheet {
     }
 
     /// By seed, then place: whether every method decided that task. One that decided no task at all
-    /// is not waited for.
+    /// is not waited for, and nor is one that `stop` has ended.
     pub fn common(&self) -> &[Vec<bool>] {
         self.common.get_or_init(|| self.find_common())
     }
@@ -216,13 +216,26 @@ impl MetricSheet {
             if !seeds.clone().any(|seed| self.states(seed, arm).contains(&ResultState::Decided)) {
                 continue;
             }
+            let places = self.places_due(arm);
             for (seed, of_seed) in common.iter_mut().enumerate() {
-                for (is_common, state) in of_seed.iter_mut().zip(self.states(seed, arm)) {
+                let states = self.states(seed, arm).iter().take(places);
+                for (is_common, state) in of_seed.iter_mut().zip(states) {
                     *is_common &= *state == ResultState::Decided;
                 }
             }
         }
         common
+    }
+
+    /// How many of the first places an arm is to finish. Under `stop`, those of the blocks that it
+    /// has begun, which can also be told of a run that is still under way.
+    fn places_due(&self, arm: usize) -> usize {
+        let Some(blocks) = &self.cell.blocks else { return self.cases.len() };
+        let last_ended = |seed| {
+            self.states(seed, arm).iter().rposition(|state| *state != ResultState::Unfinished)
+        };
+        let last_place = (0..self.seed_count()).filter_map(last_ended).max();
+        last_place.map_or(0, |place| blocks.cases_through(place))
     }
 
     /// How many different questions there are at these places.

@@ -25,10 +25,10 @@ use crate::measure::{FigureMaker, Measurement};
 use crate::models::broker::Broker;
 use crate::models::{AskMode, StoredConventions};
 use crate::record::{
-    AGGREGATE, CallKey, EARLIER_REPLIES, Inputs, MANIFEST, METADATA, Manifest, MigratedParts,
-    ModelOrigin, ModelSetup, NOT_RECORDED, PREDICTIONS, Record, RecordBatchBuilder, RecordReader,
-    RecordWriter, RecordedEnding, Setup, StoredReplies, StoredRun, Trial, UNDER_WAY, damaged,
-    read_index, salvage_replies,
+    AGGREGATE, CallKey, CellSetup, EARLIER_REPLIES, Inputs, MANIFEST, METADATA, Manifest,
+    MigratedParts, ModelOrigin, ModelSetup, NOT_RECORDED, PREDICTIONS, Record, RecordBatchBuilder,
+    RecordReader, RecordWriter, RecordedEnding, Setup, StoredReplies, StoredRun, Trial, UNDER_WAY,
+    damaged, read_index, salvage_replies,
 };
 use crate::run::{Recorder, Runner};
 
@@ -219,7 +219,12 @@ impl EarlierFiles {
     /// Whether the published results are those of this set-up, which learns where the run stopped.
     fn is_a_run_of(&self, setup: &Setup) -> bool {
         if let Some(blocks) = self.log.stopped_after.filter(|blocks| *blocks > 0) {
-            setup.stopped_after.get_or_init(|| blocks);
+            // In those formats, all rows of all cells stop together.
+            let taken_in = |cell: &Arc<CellSetup>| {
+                let cases = cell.blocks.as_ref().map_or(0, |all| all.cases_in(blocks));
+                vec![cases; cell.arms.len()]
+            };
+            setup.stop_after(setup.cells.iter().map(taken_in).collect());
         }
         self.tables.is_none()
             || setup.trial_count() == self.heads.len()

@@ -138,8 +138,15 @@ fn show_all(runs: &[PathBuf], folder: &Path) {
             explained += &explain(&run, &wanted, &console()).unwrap();
         }
         fs::write(copy.join("explained.txt"), explained).unwrap();
-        export(&run, &copy.join("export"), ExportFormat::Csv, &Overwrite::default(), &console())
-            .unwrap();
+        export(
+            &run,
+            &copy.join("export"),
+            ExportFormat::Csv,
+            &[],
+            &Overwrite::default(),
+            &console(),
+        )
+        .unwrap();
         let figures = run.figures.as_ref().unwrap();
         // By force, so that no copies of the stored report lie among the files compared.
         rewrite_report(&run, figures, &Overwrite::new(true), &console()).unwrap();

@@ -10,6 +10,7 @@ use futures_util::future::join_all;
 
 use super::broker::{Allowance, Broker, CallError};
 use super::conversation::Conversation;
+use super::openings::{LaterCalls, SharedLater};
 use super::programs::ProgramCall;
 use super::provider::Call;
 use super::simulated;
@@ -174,11 +175,14 @@ impl<'a> Asker<'a> {
         deliberation: &mut Deliberation,
         gold: &Gold,
     ) -> Result<Arc<Decision>, AskError> {
+        let shared_later = SharedLater::default();
         loop {
             if let Some(decision) = self.advance(deliberation, gold)? {
                 return Ok(decision);
             }
-            self.answer(&deliberation.waiting(), &deliberation.context, gold).await?;
+            let later_calls = shared_later.of(deliberation);
+            let wave = deliberation.waiting();
+            self.answer_wave(&wave, &deliberation.context, gold, Some(&later_calls)).await?;
         }
     }
 
@@ -242,6 +246,16 @@ impl<'a> Asker<'a> {
         context: &TaskContext,
         gold: &Gold,
     ) -> Result<(), AskError> {
+        self.answer_wave(questions, context, gold, None).await
+    }
+
+    async fn answer_wave(
+        &mut self,
+        questions: &[Question],
+        context: &TaskContext,
+        gold: &Gold,
+        later_calls: Option<&LaterCalls<'_>>,
+    ) -> Result<(), AskError> {
         let mut questions = Cow::Borrowed(questions);
         if let Some(conventions) = &self.sources.earlier.conventions {
             questions.to_mut().iter_mut().for_each(conventions.reword);
@@ -262,8 +276,10 @@ impl<'a> Asker<'a> {
 
         let sources = self.sources;
         let converse = |question| {
+            let counted = sources.broker.demand.add_question();
             Box::pin(async move {
-                let mut conversation = Conversation::new(sources);
+                let _counted = counted;
+                let mut conversation = Conversation::new(sources, later_calls);
                 let ended = conversation.answer(question, context).await;
                 (conversation, ended)
             })
@@ -345,7 +361,7 @@ impl<'a> Asker<'a> {
 
     /// The result of work for a program.
     pub async fn run(&mut self, program_call: &ProgramCall) -> Result<Arc<Reply>, AskError> {
-        let mut conversation = Conversation::new(self.sources);
+        let mut conversation = Conversation::new(self.sources, None);
         let reply = conversation.run(program_call).await;
         self.keep(conversation, self.purpose.unwrap_or(CUT_SHORT));
         reply

@@ -4,6 +4,7 @@
 mod attempts;
 mod batch;
 mod budget;
+mod demand;
 mod dispatch;
 mod error;
 mod exchange;
@@ -12,6 +13,7 @@ mod in_flight;
 mod keys;
 mod model_server;
 mod program_calls;
+mod prompt_cache;
 mod rate_limiter;
 mod retry;
 mod send;

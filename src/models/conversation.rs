@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::asker::AskSources;
 use super::broker::CallError;
+use super::openings::{LaterCalls, may_be_cached, opening_of};
 use super::programs::{ExpectedReply, ProgramCall, ProgramWork};
 use super::provider::{Call, is_default_for_tools};
 use super::tools::ToolAnswer;
@@ -26,6 +27,8 @@ use crate::stats::Key;
 
 pub struct Conversation<'a> {
     sources: AskSources<'a>,
+    /// `None` if the question is no part of a method.
+    later_calls: Option<&'a LaterCalls<'a>>,
     /// The replies and the results of programs so far. A finished message takes them.
     pub calls: Vec<RecordedCall>,
     /// How many of its replies were a model's.
@@ -49,8 +52,8 @@ struct OfferedTool<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub fn new(sources: AskSources<'a>) -> Self {
-        Self { sources, calls: Vec::new(), model_replies: 0, last_call: None }
+    pub fn new(sources: AskSources<'a>, later_calls: Option<&'a LaterCalls<'a>>) -> Self {
+        Self { sources, later_calls, calls: Vec::new(), model_replies: 0, last_call: None }
     }
 
     /// Puts the reply in the question's message.
@@ -63,7 +66,7 @@ impl<'a> Conversation<'a> {
         if repair::is_needed(question, &content, &context.reader) {
             let request =
                 follow_up(&seeded_request(question, context), &content.text, &context.task.kind);
-            reply = self.send(question, &request).await?.reply;
+            reply = self.send(question, &request, context).await?.reply;
             content = repair::apply(question, content, &reply, &context.reader);
         }
         content.recorded_calls = std::mem::take(&mut self.calls);
@@ -94,7 +97,7 @@ impl<'a> Conversation<'a> {
         let reply = loop {
             let round = request.rounds.len();
             request.must_answer = round == agent.tool_rounds();
-            let KeyedReply { key, reply } = self.send(question, &request).await?;
+            let KeyedReply { key, reply } = self.send(question, &request, context).await?;
             if reply.tool_calls.is_empty() || reply.finish != Finish::Stop || request.must_answer {
                 break reply;
             }
@@ -122,7 +125,7 @@ impl<'a> Conversation<'a> {
         let mut content =
             Content { tool_calls, ..read_reply(&reply, reading, &question.shape, reader, price) };
         for round in &request.rounds {
-            content.add_cost(round.reply.usage(), round.reply.dollars(price));
+            content.add_cost(&round.reply, price);
         }
         Ok((content, reply))
     }
@@ -163,11 +166,16 @@ impl<'a> Conversation<'a> {
         &mut self,
         question: &Question,
         request: &Request,
+        context: &TaskContext,
     ) -> Result<KeyedReply, AskError> {
         let model = &question.message.agent.model;
         match &model.behaviour {
             Behaviour::Remote(endpoint) => {
-                let call = self.next_call(question, endpoint, request);
+                let mut call = self.next_call(question, endpoint, request);
+                if may_be_cached(request, model, endpoint) && self.will_send(&call)? {
+                    call.opening =
+                        opening_of(question, request, &call.endpoint, context, self.later_calls);
+                }
                 let keyed_reply = KeyedReply { key: call.key, reply: self.call(&call).await? };
                 self.last_call = Some(call);
                 Ok(keyed_reply)
@@ -213,6 +221,14 @@ impl<'a> Conversation<'a> {
             AskMode::Within(_) => error,
             _ => self.sources.broker.stop_all(error),
         }
+    }
+
+    fn will_send(&self, call: &Call) -> Result<bool, CallError> {
+        let AskSources { broker, mode, .. } = self.sources;
+        Ok(mode.may_call()
+            && !call.is_embedding
+            && !self.is_stored(&call.key)
+            && broker.cached(&call.key)?.is_none())
     }
 
     fn is_migrating(&self) -> bool {
@@ -390,7 +406,7 @@ fn server_call(question: &Question, endpoint: &Endpoint, request: &Request) -> C
     Call::chat(model, endpoint, request)
 }
 
-fn first_request(question: &Question, context: &TaskContext) -> Request {
+pub(super) fn first_request(question: &Question, context: &TaskContext) -> Request {
     let schema = question.form.schema(&question.shape, &context.task.kind).map(Arc::new);
     Request { schema, ..seeded_request(question, context) }
 }

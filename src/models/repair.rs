@@ -26,8 +26,8 @@ pub fn apply(
     reply: &Reply,
     reader: &ReplyReader,
 ) -> Content {
-    let mut second =
-        read_reply(reply, None, &Shape::Text, reader, question.message.agent.model.price);
+    let price = question.message.agent.model.price;
+    let mut second = read_reply(reply, None, &Shape::Text, reader, price);
     let value = match question.shape.bounds_of("answer") {
         Some(bounds) => bound_answer(&mut second, None, bounds, reader),
         None => second.answer.clone().into(),
@@ -42,6 +42,6 @@ pub fn apply(
         content.written = second.written;
         content.valid = true;
     }
-    content.add_cost(reply.usage(), second.usd);
+    content.add_cost(reply, price);
     Content { repair: Some(second.text), ..content }
 }

@@ -14,7 +14,7 @@ use crate::language::compile::Shape;
 use crate::language::eval::{
     Deliberation, EvalError, Question, ReplyForm, TaskContext, read_reply,
 };
-use crate::language::value::{AdversaryStyle, Message, Simulated, Type, leaders};
+use crate::language::value::{AdversaryStyle, Content, Message, Simulated, Type, leaders};
 use crate::record::{Finish, Reply};
 use crate::stats::{Draws, Key};
 use evidence::{EvidenceInPrompt, REFUSAL};
@@ -148,16 +148,30 @@ fn family_draws(
 /// Takes a method to its end with a stand-in for every model. It is not given the gold.
 pub fn rehearse(mut deliberation: Deliberation) -> Result<Deliberation, EvalError> {
     let planted = Simulated { accuracy: 0.5, wavering: 0.5, ..Simulated::default() };
+    rehearse_with(&mut deliberation, &planted, |_, _| {}, |_| {})?;
+    Ok(deliberation)
+}
+
+/// The same with these stand-ins. `edit` may change each reply, and `on_wave` is shown each wave.
+pub fn rehearse_with(
+    deliberation: &mut Deliberation,
+    planted: &Simulated,
+    edit: impl Fn(&Question, &mut Content),
+    mut on_wave: impl FnMut(&[Question]),
+) -> Result<(), EvalError> {
     while deliberation.advance()?.is_none() {
         let context = &deliberation.context;
-        for question in deliberation.waiting().iter() {
+        let wave = deliberation.waiting();
+        on_wave(&wave);
+        for question in wave.iter() {
             let SimulatedReply { reply, reading } =
-                reply(&planted, question, context, &Gold::default());
-            let content = || read_reply(&reply, reading, &question.shape, &context.reader, None);
-            question.message.content.get_or_init(content);
+                reply(planted, question, context, &Gold::default());
+            let mut content = read_reply(&reply, reading, &question.shape, &context.reader, None);
+            edit(question, &mut content);
+            question.message.content.get_or_init(|| content);
         }
     }
-    Ok(deliberation)
+    Ok(())
 }
 
 pub fn mislead(

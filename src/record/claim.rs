@@ -51,6 +51,11 @@ pub struct StatedClaim {
 }
 
 impl Claim {
+    /// The larger first.
+    pub fn sides(&self) -> [Side; 2] {
+        [self.larger, self.smaller]
+    }
+
     /// As it could be written.
     pub fn statement(&self, cell: &CellSetup) -> String {
         let larger = self.larger.name(cell);

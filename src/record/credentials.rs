@@ -111,7 +111,7 @@ pub fn find_keys(text: &str, kind: TextKind) -> Vec<Range<usize>> {
 
 /// The line, from 1, of the first credential in a file.
 pub fn line_of_first_key(bytes: &[u8], kind: TextKind) -> Option<usize> {
-    let text = String::from_utf8_lossy(bytes);
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
     let first = find_keys(&text, kind).into_iter().next()?;
     Some(text[..first.start].matches('\n').count() + 1)
 }

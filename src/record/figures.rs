@@ -12,8 +12,8 @@ use super::{ArmTally, CellSetup, Estimate, Section, Setup, Table, is_default};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Figures {
-    /// The blocks that a run with `stop` took.
-    pub stopped_after: Option<usize>,
+    /// By cell and arm, how many tasks or episodes a run with `stop` took.
+    pub cases_taken: Option<Vec<Vec<usize>>>,
     pub cells: Vec<CellFigures>,
     /// By cell, then claim.
     pub claims: Vec<ClaimTest>,

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
-use super::{INDEX, RECORDS, RecordBatch, RecordWriter};
+use super::{FramePlace, INDEX, RECORDS, Record, RecordBatch, RecordReader, RecordWriter, damaged};
 use crate::diagnostic::{Error, cannot};
 
 pub struct Journal {
     folder: PathBuf,
     writer: Mutex<RecordWriter<File>>,
+    reader: RecordReader,
 }
 
 /// The two files of one attempt's journal.
@@ -39,13 +40,24 @@ impl Journal {
         let files = JournalFiles::of_attempt(folder, JournalFiles::all_in(folder).len() + 1);
         let records = File::create(&files.records).map_err(cannot("write to", folder))?;
         let index = File::create(&files.index).map_err(cannot("write to", folder))?;
-        Ok(Self { folder: folder.into(), writer: Mutex::new(RecordWriter::new(records, index)) })
+        Ok(Self {
+            folder: folder.into(),
+            writer: Mutex::new(RecordWriter::new(records, index)),
+            reader: RecordReader::open(&files.records)?,
+        })
     }
 
     /// Nothing is buffered, so that a kill loses no result that has ended.
-    pub fn add(&self, batch: &RecordBatch) -> Result<(), Error> {
+    pub fn add(&self, batch: &RecordBatch) -> Result<FramePlace, Error> {
         let mut writer = self.writer.lock();
         writer.add(batch).map_err(cannot("write to", &self.folder))
+    }
+
+    /// The records of a batch that it was given.
+    pub fn read(&self, place: FramePlace) -> Result<Vec<Record>, Error> {
+        let lines = self.reader.frame(place)?;
+        let records = serde_json::Deserializer::from_slice(&lines).into_iter();
+        records.collect::<Result<_, _>>().map_err(|error| damaged(&self.reader.path, error))
     }
 
     /// Makes the earlier attempts' results invisible, and keeps their replies.

@@ -65,6 +65,9 @@ pub struct Outline {
     /// The flags, numbers and short texts that its scans gave, by `SCAN.FIELD`.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub scans: Map<String, Json>,
+    /// [`Record::summary`], if the whole record is long. It spares a reader the transcript.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Box<Record>>,
 }
 
 impl Outline {
@@ -85,6 +88,7 @@ impl Outline {
             happened: events(record),
             course: course(&record.messages),
             scans: short_scan_values(record),
+            summary: None,
         }
     }
 

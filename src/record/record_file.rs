@@ -55,6 +55,14 @@ pub fn push_json_line(buffer: &mut Vec<u8>, value: &impl Serialize) {
     buffer.push(b'\n');
 }
 
+impl RecordBatch {
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        // The outlines are held both as values and as JSON.
+        self.frame.len() + 2 * self.outlines_json.len()
+    }
+}
+
 #[derive(Default)]
 pub struct RecordBatchBuilder {
     lines: Vec<u8>,
@@ -63,8 +71,10 @@ pub struct RecordBatchBuilder {
 
 impl RecordBatchBuilder {
     pub fn add(&mut self, record: &Record) {
+        let start = self.lines.len();
         push_json_line(&mut self.lines, record);
-        self.outlines.push(Outline::of(record));
+        let summary = summary_for_index(record, self.lines.len() - start);
+        self.outlines.push(Outline { summary, ..Outline::of(record) });
     }
 
     /// Makes room for so many times what it holds.
@@ -85,6 +95,31 @@ impl RecordBatchBuilder {
         outlines_json.pop();
         Ok(RecordBatch { outlines: self.outlines, frame, outlines_json })
     }
+}
+
+/// `None` unless the record is long, and its summary only a small part of it.
+fn summary_for_index(record: &Record, record_bytes: usize) -> Option<Box<Record>> {
+    const LONG_RECORD_BYTES: usize = 16 << 10;
+    const MAX_SUMMARY_BYTES: usize = 2 << 10;
+    if record_bytes < LONG_RECORD_BYTES {
+        return None;
+    }
+    let summary = record.summary();
+    let mut line = Vec::new();
+    push_json_line(&mut line, &summary);
+    (line.len() <= MAX_SUMMARY_BYTES).then(|| Box::new(summary))
+}
+
+fn decompress(frame: &[u8]) -> io::Result<Vec<u8>> {
+    /// The size that a frame states may be false, so no more than this is set aside on its word.
+    const MAX_STATED_BYTES: u64 = 64 << 20;
+    // In one go, it takes half the time that a stream does.
+    if let Ok(Some(stated @ ..=MAX_STATED_BYTES)) = zstd::zstd_safe::get_frame_content_size(frame) {
+        return zstd::bulk::decompress(frame, stated as usize);
+    }
+    let mut lines = Vec::new();
+    zstd::Decoder::with_buffer(frame)?.take(MAX_FRAME_BYTES).read_to_end(&mut lines)?;
+    Ok(lines)
 }
 
 fn compress(lines: &[u8], level: i32) -> io::Result<Vec<u8>> {
@@ -116,14 +151,15 @@ impl<W: Write> RecordWriter<W> {
     }
 
     /// The frame comes first, so that a reader of a journal finds what its index names.
-    pub fn add(&mut self, batch: &RecordBatch) -> io::Result<()> {
+    pub fn add(&mut self, batch: &RecordBatch) -> io::Result<FramePlace> {
         let frame = FramePlace { offset: self.offset, bytes: batch.frame.len() as u64 };
         self.records.write_all(&batch.frame)?;
         self.offset += frame.bytes;
         let mut line = format!("{{\"frame\":{},\"results\":", json!(frame)).into_bytes();
         line.extend(&batch.outlines_json);
         line.extend(b"}\n");
-        self.index.write_all(&line)
+        self.index.write_all(&line)?;
+        Ok(frame)
     }
 
     /// As [`Self::add`], but single results, as a real model's are, share a frame. Alone they
@@ -131,7 +167,7 @@ impl<W: Write> RecordWriter<W> {
     pub fn add_joining(&mut self, batch: &RecordBatch) -> io::Result<()> {
         if batch.outlines.len() > 1 {
             self.write_waiting()?;
-            return self.add(batch);
+            return self.add(batch).map(drop);
         }
         zstd::stream::copy_decode(&batch.frame[..], &mut self.waiting.lines)?;
         self.waiting.outlines.extend_from_slice(&batch.outlines);
@@ -147,7 +183,7 @@ impl<W: Write> RecordWriter<W> {
         if waiting.outlines.is_empty() {
             Ok(())
         } else {
-            self.add(&waiting.compressed(JOINED_LEVEL)?)
+            self.add(&waiting.compressed(JOINED_LEVEL)?).map(drop)
         }
     }
 
@@ -182,11 +218,7 @@ impl RecordReader {
             file.seek(SeekFrom::Start(place.offset))?;
             Read::by_ref(&mut *file).take(place.bytes).read_to_end(&mut compressed)?;
             drop(file);
-            let mut lines = Vec::new();
-            zstd::Decoder::with_buffer(&compressed[..])?
-                .take(MAX_FRAME_BYTES)
-                .read_to_end(&mut lines)?;
-            io::Result::Ok(lines)
+            decompress(&compressed)
         };
         read().map_err(|error| damaged(&self.path, error))
     }

@@ -65,6 +65,9 @@ pub struct Reply {
     pub surcharge_tokens: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub is_batched: bool,
+    /// Whether the provider served it at its flex tier.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_flex: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
     /// What the provider wants back with the results of those calls, such as signed thinking.

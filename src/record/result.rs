@@ -170,6 +170,27 @@ pub struct Cost {
 }
 
 impl Record {
+    /// Its ending, cost, metrics and scans. It has no agents, messages or scores of answers.
+    pub fn summary(&self) -> Self {
+        let mut ending = self.ending.clone();
+        if let RecordedEnding::Decided(decision) = &mut ending {
+            decision.scores = Vec::new();
+        }
+        Self {
+            trial: self.trial,
+            agents: Vec::new(),
+            messages: Vec::new(),
+            rewrites: Vec::new(),
+            idle_exposures: Vec::new(),
+            ending,
+            cost: self.cost,
+            cost_is_estimated: self.cost_is_estimated,
+            metrics: self.metrics.clone(),
+            scans: self.scans.clone(),
+            side_calls: Vec::new(),
+        }
+    }
+
     pub fn decision(&self) -> Option<&RecordedDecision> {
         match &self.ending {
             RecordedEnding::Decided(decision) => Some(decision),

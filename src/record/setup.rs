@@ -2,15 +2,14 @@
 //! all that a reader of the run needs to know of the experiment.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::{
-    Claim, FitSetup, Positions, ScanSetup, SettingSummary, Shard, StatedClaim, TrialGrid,
-    is_default,
+    Claim, FitSetup, Positions, ScanSetup, SettingSummary, Shard, StatedClaim, TaskBlocks,
+    TrialGrid, is_default,
 };
 use crate::data::{TaskRow, TasksBySeed, plain_text};
 use crate::stats::Interval;
@@ -54,9 +53,6 @@ pub struct Setup {
     /// Empty until they are worked out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fits: Vec<FitSetup>,
-    /// The blocks that a run with `stop` took, once that is known. It then has only their tasks.
-    #[serde(skip)]
-    pub stopped_after: OnceLock<usize>,
 }
 
 /// One combination of the swept values.
@@ -161,24 +157,6 @@ pub enum ModelOrigin {
     Scripted,
 }
 
-/// The order of the tasks, or episodes, of a cell that stops once its claims are settled.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct TaskBlocks {
-    /// For each task, the number of its unit. A unit's tasks stand together.
-    pub units: Vec<usize>,
-    /// The tasks in the largest unit.
-    pub largest_unit: usize,
-    /// How many tasks are done after each block. No unit spans two blocks.
-    pub ends: Vec<usize>,
-}
-
-impl TaskBlocks {
-    /// The cases in the first `blocks`.
-    pub fn cases_in(&self, blocks: usize) -> usize {
-        self.ends[..blocks.min(self.ends.len())].last().copied().unwrap_or(0)
-    }
-}
-
 impl ModelOrigin {
     /// Whether its replies come from outside, and so are cached and stored.
     pub fn is_real(self) -> bool {
@@ -194,20 +172,20 @@ impl Setup {
 
     /// The trials of this shard, in order.
     pub fn trials(&self) -> impl Iterator<Item = Trial> {
-        self.trials_on(|cell| self.cases(cell))
-    }
-
-    /// The trials of these blocks, in order.
-    pub fn trials_in(&self, blocks: Range<usize>) -> impl Iterator<Item = Trial> {
-        self.trials_on(move |cell| {
-            let end = |count| cell.blocks.as_ref().map_or(0, |blocks| blocks.cases_in(count));
-            (end(blocks.start)..end(blocks.end)).step_by(1)
+        self.trials_on(|_, cell| self.cases(cell)).filter(|trial| {
+            let cell = &self.cells[trial.cell];
+            cell.case_of(*trial) < cell.cases_of_arm(trial.arm)
         })
     }
 
-    fn trials_on(&self, cases_of: impl Fn(&CellSetup) -> Positions) -> impl Iterator<Item = Trial> {
+    /// The trials of every arm on some of each cell's cases, in order. `cases_of` is given the cell
+    /// with its position.
+    pub fn trials_on(
+        &self,
+        cases_of: impl Fn(usize, &CellSetup) -> Positions,
+    ) -> impl Iterator<Item = Trial> {
         self.cells.iter().enumerate().flat_map(move |(cell, setup)| {
-            let grid = TrialGrid::of(cases_of(setup), setup.has_episodes, setup.seeds.len());
+            let grid = TrialGrid::of(cases_of(cell, setup), setup.has_episodes, setup.seeds.len());
             let arms = 0..setup.arms.len();
             let groups = grid.seeds.flat_map(move |seed| arms.clone().map(move |arm| (seed, arm)));
             groups.flat_map(move |(seed, arm)| {
@@ -216,9 +194,10 @@ impl Setup {
         })
     }
 
-    /// The positions of a cell's cases that are run.
+    /// The positions of a cell's cases that any of its arms is run on.
     pub fn cases(&self, cell: &CellSetup) -> Positions {
-        Shard::positions(self.shard, self.cases_used(cell))
+        let longest = (0..cell.arms.len()).map(|arm| cell.cases_of_arm(arm)).max();
+        Shard::positions(self.shard, longest.unwrap_or(0))
     }
 
     /// The positions of a cell's tasks that are run.
@@ -226,17 +205,15 @@ impl Setup {
         TrialGrid::of(self.cases(cell), cell.has_episodes, cell.seeds.len()).tasks
     }
 
-    fn cases_used(&self, cell: &CellSetup) -> usize {
-        match (&cell.blocks, self.stopped_after.get()) {
-            (Some(blocks), Some(taken)) => blocks.cases_in(*taken),
-            _ => cell.case_count(),
-        }
-    }
-
     pub fn trial_count(&self) -> usize {
-        let trials_of =
-            |cell: &CellSetup| cell.repeat_count() * cell.arms.len() * self.cases(cell).len();
-        self.cells.iter().map(|cell| trials_of(cell)).sum()
+        let mut trials = 0;
+        for cell in &self.cells {
+            for arm in 0..cell.arms.len() {
+                let cases = Shard::positions(self.shard, cell.cases_of_arm(arm));
+                trials += cell.repeat_count() * cases.len();
+            }
+        }
+        trials
     }
 
     pub fn has_trial(&self, trial: Trial) -> bool {
@@ -245,7 +222,7 @@ impl Setup {
         trial.seed < cell.seeds.len()
             && trial.arm < cell.arms.len()
             && trial.task < cell.tasks.len()
-            && case < self.cases_used(cell)
+            && case < cell.cases_of_arm(trial.arm)
             && self.shard.is_none_or(|shard| case % shard.count == shard.index)
     }
 
@@ -281,14 +258,36 @@ impl Setup {
         self.task_lists().into_iter().flat_map(|tasks| tasks.iter())
     }
 
-    /// 0 unless it stops once its claims are settled.
-    pub fn block_count(&self) -> usize {
-        let all_blocks = self.cells.iter().filter_map(|cell| cell.blocks.as_ref());
-        all_blocks.map(|blocks| blocks.ends.len()).max().unwrap_or(0)
+    pub fn may_stop_early(&self) -> bool {
+        self.cells.iter().any(|cell| cell.blocks.is_some())
     }
 
-    pub fn may_stop_early(&self) -> bool {
-        self.block_count() > 0
+    /// By cell and arm, the cases that a run with `stop` took. `None` until that is known.
+    pub fn cases_taken(&self) -> Option<Vec<Vec<usize>>> {
+        self.cells.iter().map(|cell| cell.blocks.as_ref()?.taken.get().cloned()).collect()
+    }
+
+    /// From now on it has only the trials on these cases.
+    pub fn stop_after(&self, cases_taken: Vec<Vec<usize>>) {
+        for (cell, taken) in self.cells.iter().zip(cases_taken) {
+            if let Some(blocks) = &cell.blocks {
+                blocks.taken.get_or_init(|| taken);
+            }
+        }
+    }
+
+    /// Whether `stop` ended its rows at different points. Their figures then cannot be ranked, since
+    /// one row may have had easier tasks.
+    pub fn has_uneven_rows(&self) -> bool {
+        let taken = self.cases_taken().unwrap_or_default().concat();
+        self.has_stopped_early() && taken.windows(2).any(|pair| pair[0] != pair[1])
+    }
+
+    /// Whether a row ended before its cases ran out.
+    pub fn has_stopped_early(&self) -> bool {
+        self.cells
+            .iter()
+            .any(|cell| (0..cell.arms.len()).any(|arm| cell.cases_of_arm(arm) < cell.case_count()))
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -313,6 +312,17 @@ impl Setup {
 impl CellSetup {
     pub fn case_count(&self) -> usize {
         if self.has_episodes { self.seeds.len() } else { self.tasks.len() }
+    }
+
+    /// An arm is run on the first so many cases. Only `stop` makes them fewer than all.
+    pub fn cases_of_arm(&self, arm: usize) -> usize {
+        let taken = self.blocks.as_ref().and_then(|blocks| blocks.taken.get()?.get(arm));
+        taken.map_or(self.case_count(), |taken| self.case_count().min(*taken))
+    }
+
+    /// As [`Setup::has_uneven_rows`], within this cell.
+    pub fn has_uneven_rows(&self) -> bool {
+        (1..self.arms.len()).any(|arm| self.cases_of_arm(arm) != self.cases_of_arm(0))
     }
 
     /// How often each method is run on each case.
@@ -361,18 +371,11 @@ impl CellSetup {
             claim.larger.arm().max(claim.smaller.arm()) < self.arms.len()
                 && claim.metric < self.metrics.len()
         };
-        let cases = self.case_count();
-        let covers_the_cases = |blocks: &TaskBlocks| {
-            blocks.units.len() == cases
-                && blocks.units.is_sorted()
-                && blocks.units.iter().all(|unit| *unit < cases)
-                && blocks.ends.iter().all(|end| *end <= cases)
-        };
         !self.seeds.is_empty()
             && (!self.has_episodes || self.tasks.len() == 1)
             && !self.arms.is_empty()
             && self.claims.iter().all(names_something)
-            && self.blocks.as_ref().is_none_or(covers_the_cases)
+            && self.blocks.as_ref().is_none_or(|blocks| blocks.covers(self.case_count()))
     }
 }
 

@@ -70,8 +70,8 @@ impl Manifest {
         if !figures.fit(&setup) {
             return Err(damaged(&path, "it does not fit the run's set-up"));
         }
-        if let Some(blocks) = figures.stopped_after {
-            setup.stopped_after.get_or_init(|| blocks);
+        if let Some(cases_taken) = &figures.cases_taken {
+            setup.stop_after(cases_taken.clone());
         }
         Ok((setup, figures))
     }
@@ -158,7 +158,9 @@ impl StoredRun {
         let file = self.files.len();
         self.files.push(reader);
         for IndexLine { frame, results } in index {
-            for (line, outline) in results.into_iter().enumerate() {
+            for (line, mut outline) in results.into_iter().enumerate() {
+                // Only a damaged index has one of another result.
+                outline.summary.take_if(|summary| summary.trial != outline.trial);
                 if self.setup.has_trial(outline.trial) {
                     self.results.push(IndexedResult { outline, file, frame, line });
                 }
@@ -266,28 +268,56 @@ impl StoredRun {
         trials: impl IntoIterator<Item = Trial>,
         is_wanted: impl Fn(&str) -> bool + Sync,
         digest: impl Fn(Record) -> T + Sync,
+        keep: impl FnMut(T) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let digest_frame = |results: &[&IndexedResult]| {
+            let records = self.read_from_one_frame(results, &is_wanted)?;
+            Ok(records.into_iter().map(&digest).collect())
+        };
+        self.read_frames(trials, digest_frame, keep)
+    }
+
+    /// As [`Self::read_records`], but `digest` is given only [`Record::summary`]. The index has that
+    /// of a long record, so the time does not grow with the length of the replies.
+    pub fn read_summaries<T: Send>(
+        &self,
+        trials: impl IntoIterator<Item = Trial>,
+        digest: impl Fn(&Record) -> T + Sync,
+        keep: impl FnMut(T) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let digest_frame = |results: &[&IndexedResult]| {
+            let indexed: Option<Vec<_>> =
+                results.iter().map(|result| result.outline.summary.as_deref()).collect();
+            if let Some(summaries) = indexed {
+                return Ok(summaries.into_iter().map(&digest).collect());
+            }
+            let records = self.read_from_one_frame(results, |_| true)?;
+            Ok(records.iter().map(|record| digest(&record.summary())).collect())
+        };
+        self.read_frames(trials, digest_frame, keep)
+    }
+
+    /// The finished ones among these trials, in batches whose records are few enough to hold in memory.
+    pub fn batches(&self, trials: impl IntoIterator<Item = Trial>) -> Vec<Vec<Trial>> {
+        let wanted = self.find_all(trials);
+        let trials_in = |group: Vec<&[&IndexedResult]>| {
+            group.into_iter().flatten().map(|result| result.outline.trial).collect()
+        };
+        groups_of_frames(&wanted).map(trials_in).collect()
+    }
+
+    fn find_all(&self, trials: impl IntoIterator<Item = Trial>) -> Vec<&IndexedResult> {
+        trials.into_iter().filter_map(|trial| self.find(trial)).collect()
+    }
+
+    fn read_frames<T: Send>(
+        &self,
+        trials: impl IntoIterator<Item = Trial>,
+        digest_frame: impl Fn(&[&IndexedResult]) -> Result<Vec<T>, Error> + Sync,
         mut keep: impl FnMut(T) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let wanted: Vec<_> = trials.into_iter().filter_map(|trial| self.find(trial)).collect();
-        let mut frames = wanted
-            .chunk_by(|one, next| (one.file, one.frame) == (next.file, next.frame))
-            .peekable();
-        while frames.peek().is_some() {
-            let mut group = Vec::new();
-            let mut bytes = 0_u64;
-            while let Some(frame) = frames.next_if(|_| bytes < BYTES_AT_ONCE) {
-                // Short records compress far better than long ones, and must not fill the memory.
-                bytes = bytes
-                    .saturating_add(frame[0].frame.bytes)
-                    .saturating_add(512 * frame.len() as u64);
-                group.push(frame);
-            }
-            let digest_frame = |results: &[&IndexedResult]| {
-                let records = self.read_from_one_frame(results, &is_wanted)?;
-                Ok(records.into_iter().map(&digest).collect())
-            };
-            let digested: Vec<Result<Vec<T>, Error>> =
-                group.into_par_iter().map(digest_frame).collect();
+        for group in groups_of_frames(&self.find_all(trials)) {
+            let digested: Vec<_> = group.into_par_iter().map(&digest_frame).collect();
             for of_frame in digested {
                 of_frame?.into_iter().try_for_each(&mut keep)?;
             }
@@ -302,12 +332,12 @@ impl StoredRun {
     ) -> Result<Vec<Record>, Error> {
         let file = &self.files[results[0].file];
         let frame = file.frame(results[0].frame)?;
-        let text = str::from_utf8(&frame).map_err(|error| damaged(&file.path, error))?;
-        let lines: Vec<_> = text.lines().collect();
+        let lines = lines_of(&frame);
         let does_not_fit = || damaged(&file.path, "a record does not fit the index");
         let mut records = Vec::with_capacity(results.len());
         for result in results {
             let Some(line) = lines.get(result.line) else { return Err(does_not_fit()) };
+            let line = str::from_utf8(line).map_err(|error| damaged(&file.path, error))?;
             if !is_wanted(line) {
                 continue;
             }
@@ -320,6 +350,35 @@ impl StoredRun {
         }
         Ok(records)
     }
+}
+
+/// The results of each frame, in groups that are read at once.
+fn groups_of_frames<'a>(
+    results: &'a [&'a IndexedResult],
+) -> impl Iterator<Item = Vec<&'a [&'a IndexedResult]>> {
+    let mut frames =
+        results.chunk_by(|one, next| (one.file, one.frame) == (next.file, next.frame)).peekable();
+    std::iter::from_fn(move || {
+        let mut group = Vec::new();
+        let mut bytes = 0_u64;
+        while let Some(frame) = frames.next_if(|_| bytes < BYTES_AT_ONCE) {
+            // Short or repetitive records compress far better than others, and must not fill the memory.
+            let allowance = (64 << 10) + 512 * frame.len() as u64;
+            bytes = bytes.saturating_add(frame[0].frame.bytes).saturating_add(allowance);
+            group.push(frame);
+        }
+        (!group.is_empty()).then_some(group)
+    })
+}
+
+fn lines_of(frame: &[u8]) -> Vec<&[u8]> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', frame).chain([frame.len()]) {
+        lines.push(&frame[start..end]);
+        start = end + 1;
+    }
+    lines
 }
 
 /// The replies in a directory's records and journals, as far as those can be read.

@@ -65,27 +65,49 @@ pub fn choose<'a>(
     let failed = failed.filter(|outline| results_by_method.contains_key(&method_of(outline)));
     let left_out: HashSet<_> = failed.map(task_and_seed).collect();
     let mut choices = Vec::new();
+    let mut fitting = Vec::new();
     for ((method, _), mut results) in results_by_method {
-        if candidates.contains(&method) {
-            results.retain(|outline| !left_out.contains(&task_and_seed(outline)));
-            choices.extend(MethodChoice::of(run, &results));
+        results.retain(|outline| !left_out.contains(&task_and_seed(outline)));
+        let choice = MethodChoice::of(run, &results).filter(|_| candidates.contains(&method));
+        let Some(choice) = choice else { continue };
+        if is_within(choice.usd, request.max_usd)
+            && is_within(Some(choice.calls), request.max_calls)
+        {
+            fitting.push(results);
         }
+        choices.push(choice);
     }
     if choices.is_empty() {
         return Err(Error::wrong("no task was finished by every method")
             .help("run the experiment again, to retry those that failed"));
     }
-    let fits = |choice: &&MethodChoice| {
-        is_within(choice.usd, request.max_usd) && is_within(Some(choice.calls), request.max_calls)
-    };
-    let fitting = choices.iter().filter(fits);
-    let best =
-        fitting.reduce(|best, choice| if choice.rank() < best.rank() { choice } else { best });
-    best.cloned().ok_or_else(|| {
+    best_of(run, fitting).ok_or_else(|| {
         let costs: Vec<_> = choices.iter().map(MethodChoice::describe).collect();
         Error::wrong("no method fits this budget")
             .help(format!("the run has\n{}", costs.join("\n")))
     })
+}
+
+/// Each of `methods` is one method's results. Under `stop` some end sooner than others, and such a method
+/// must be the best on the tasks that it ran. If it is not, the others are compared on theirs.
+fn best_of<'a>(run: &'a StoredRun, mut methods: Vec<Vec<&Outline>>) -> Option<MethodChoice<'a>> {
+    let cell_of = |result: &Outline| &run.setup.cells[result.trial.cell];
+    let cases_of = |results: &[&Outline]| cell_of(results[0]).cases_of_arm(results[0].trial.arm);
+    loop {
+        let shared_cases = methods.iter().map(|results| cases_of(results)).min()?;
+        let mut ranked = Vec::new();
+        for results in &methods {
+            let mut shared = results.clone();
+            shared.retain(|result| cell_of(result).case_of(result.trial) < shared_cases);
+            ranked.extend(MethodChoice::of(run, &shared).map(|choice| (choice.rank(), results)));
+        }
+        let best =
+            ranked.into_iter().reduce(|best, next| if next.0 < best.0 { next } else { best });
+        if let Some((_, results)) = best.filter(|(_, results)| cases_of(results) == shared_cases) {
+            return MethodChoice::of(run, results);
+        }
+        methods.retain(|results| cases_of(results) > shared_cases);
+    }
 }
 
 impl ChoiceRequest {

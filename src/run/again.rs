@@ -123,10 +123,8 @@ pub fn for_each_pair(
     after: &StoredRun,
     mut visit: impl FnMut(&Record, &Record) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    const READ_AT_ONCE: usize = 512;
     let trials = before.outlines().map(|outline| outline.trial);
-    let shared: Vec<_> = trials.filter(|trial| after.outline(*trial).is_some()).collect();
-    for some in shared.chunks(READ_AT_ONCE) {
+    for some in before.batches(trials.filter(|trial| after.outline(*trial).is_some())) {
         let earlier_records = before.records(some.iter().copied())?;
         let later_records = after.records(some.iter().copied())?;
         for (earlier, later) in earlier_records.iter().zip(&later_records) {

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::waiting::{WaitingChunk, WaitingRoom};
 use super::{OutcomeDigest, Recorder, Runner};
 use crate::diagnostic::Error;
 use crate::measure::{Measurement, Outcome, TrialError};
@@ -38,13 +39,23 @@ pub struct ChunkBuilder {
 pub struct ChunkContext {
     pub runner: Arc<Runner>,
     pub candidates: SampleCandidates,
-    pub journal: Option<Journal>,
+    pub journal: Journal,
+    pub waiting_room: WaitingRoom,
 }
 
 pub struct RecordingDigest {
     context: Arc<ChunkContext>,
     recorder: Recorder,
     chunk: ChunkBuilder,
+}
+
+impl DigestedChunk {
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        const BESIDE_TEXTS: usize = 2048;
+        let sampled: usize = self.parts.sampled.iter().map(SampledTranscript::bytes).sum();
+        BESIDE_TEXTS + self.batch.bytes() + self.parts.predictions.capacity() + sampled
+    }
 }
 
 impl ChunkBuilder {
@@ -89,7 +100,7 @@ impl RecordingDigest {
 }
 
 impl OutcomeDigest for RecordingDigest {
-    type Digested = Result<DigestedChunk, Error>;
+    type Digested = Result<WaitingChunk, Error>;
 
     fn add(&mut self, outcome: Outcome) {
         let Runner { study, kept_failures, troubles, .. } = &*self.context.runner;
@@ -105,9 +116,7 @@ impl OutcomeDigest for RecordingDigest {
 
     fn finish(self) -> Self::Digested {
         let chunk = self.chunk.finish()?;
-        if let Some(journal) = &self.context.journal {
-            journal.add(&chunk.batch)?;
-        }
-        Ok(chunk)
+        let frame = self.context.journal.add(&chunk.batch)?;
+        Ok(self.context.waiting_room.admit(chunk, frame))
     }
 }

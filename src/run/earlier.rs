@@ -13,12 +13,12 @@ use super::invocation::build_stamp;
 use super::{Recorder, Runner};
 use crate::data::TaskRow;
 use crate::diagnostic::{Error, count};
-use crate::measure::metric_values;
+use crate::measure::{Measurement, Stopping, metric_values};
 use crate::models::AskMode;
 use crate::record::{
-    CallKey, Event, FITS, FORMAT_VERSION, Inputs, MANIFEST, Manifest, OpenRun, Record, Reply,
-    RunMetadata, STANDARD_SETTING, SettingSummary, Setup, StatedClaim, StoredRun, holds_a_run,
-    salvage_calls, salvage_replies,
+    CallKey, Claim, Event, FITS, FORMAT_VERSION, Inputs, MANIFEST, Manifest, OpenRun, Record,
+    Reply, RunMetadata, STANDARD_SETTING, SettingSummary, Setup, Side, StatedClaim, StoredRun,
+    holds_a_run, salvage_calls, salvage_replies,
 };
 
 pub struct EarlierRun {
@@ -218,5 +218,34 @@ fn what_would_change(run: &StoredRun, runner: &Runner) -> Result<Option<String>,
     if changed_results > 0 {
         return Ok(Some(count(changed_results, "result")));
     }
-    Ok(changed_metric.map(|name| format!("the values of its metric `{name}`")))
+    if let Some(name) = changed_metric {
+        return Ok(Some(format!("the values of its metric `{name}`")));
+    }
+    Ok(would_stop_elsewhere(run)?.then(|| "the point at which it stops".into()))
+}
+
+/// Goes through the blocks again, with the stored results. Records do not hold the values of a vote of
+/// the same cost, so a run whose claims name one is taken to stop where it did.
+fn would_stop_elsewhere(run: &StoredRun) -> Result<bool, Error> {
+    let setup = &run.setup;
+    let mut sides = setup.first_cell().claims.iter().flat_map(Claim::sides);
+    if !setup.may_stop_early() || sides.any(Side::is_vote) {
+        return Ok(false);
+    }
+    let mut stopping = Stopping::new(setup);
+    let mut measurements: Vec<Vec<_>> = setup.cells.iter().map(|_| Vec::new()).collect();
+    while !stopping.has_ended() {
+        if !stopping.trials().all(|trial| setup.has_trial(trial)) {
+            return Ok(true);
+        }
+        let measure = |record| Measurement::of_record(&record).with_digest_of(setup, &record);
+        run.read_records(stopping.trials(), measure, |measurement| {
+            measurements[measurement.trial.cell].push(measurement);
+            Ok(())
+        })?;
+        stopping.end_block(|cell, sheet| {
+            measurements[cell].iter().for_each(|measurement| measurement.copy_to(sheet));
+        });
+    }
+    Ok(Some(stopping.cases_taken()) != setup.cases_taken())
 }

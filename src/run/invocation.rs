@@ -45,7 +45,7 @@ impl Invocation {
             "simulated": setup.is_simulated(),
             "results": setup.trial_count(),
             "failed": failed,
-            "stopped_early": setup.stopped_after.get().is_some_and(|blocks| *blocks < setup.block_count()),
+            "stopped_early": setup.has_stopped_early(),
             "calls_made": counts.made,
             "calls_reused": counts.reused,
             "retries": counts.retries,

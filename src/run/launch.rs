@@ -196,12 +196,7 @@ pub(super) fn run_into(
     progress: &impl Progress,
 ) -> Result<EndedRun, Error> {
     let manifest = directory.begin(inputs, &runner.study.setup, &runner.study.datasets)?;
-    let staging = Staging {
-        folder: &directory.under_way(),
-        manifest: &manifest,
-        invocation,
-        keeps_journal: true,
-    };
+    let staging = Staging { folder: &directory.under_way(), manifest: &manifest, invocation };
     let staged = staging.run(&runner, progress)?;
     Ok(EndedRun {
         setup: runner.study.setup.clone(),

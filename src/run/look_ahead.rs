@@ -3,12 +3,17 @@
 use std::collections::HashSet;
 
 use futures_util::FutureExt;
+use rayon::prelude::*;
 
 use super::Runner;
+use super::schedule::chunks;
 use crate::models::broker::CallError;
 use crate::models::provider::Call;
 use crate::models::{AskError, AskMode};
 use crate::record::{Shard, Trial};
+
+/// So many trials are looked at side by side, on all cores.
+const TRIALS_AT_ONCE: usize = 64;
 
 /// How far one trial gets on stored replies.
 struct LookAhead {
@@ -32,29 +37,42 @@ impl Runner {
         Ok(LookAhead { cached: asker.real_calls, local: asker.local_calls, missing })
     }
 
+    pub(super) fn needs_calls(&self, trial: Trial) -> Result<bool, CallError> {
+        Ok(self.look_ahead(trial)?.missing.is_some())
+    }
+
     /// The most calls that running the study can make, given what is cached and what its trials
     /// are known to share.
     pub fn most_calls(&self) -> Result<u64, CallError> {
         self.size_votes_for_plan();
         let mut total = 0.0;
         let mut wanted = HashSet::new();
-        for trial in self.study.setup.trials() {
-            let (cell, arm, _) = self.study.locate(trial);
-            let shard = self.study.setup.shard;
-            let setup = &self.study.setup.cells[trial.cell];
-            let position = Shard::position(shard, setup.case_of(trial));
-            let cases = Shard::positions(shard, setup.case_count()).len();
-            let worst = arm.most_calls(setup.repeat_of(trial), position, cases);
+        for trials in chunks(self.study.setup.trials(), TRIALS_AT_ONCE) {
+            let (cell, arm, _) = self.study.locate(trials[0]);
+            let worst = trials.iter().map(|trial| self.most_calls_uncached(*trial));
             if !cell.calls_out(arm) {
-                total += worst;
+                total = worst.fold(total, |sum, calls| sum + calls);
                 continue;
             }
-            let LookAhead { cached, local, missing } = self.look_ahead(trial)?;
-            let shared = missing.iter().flatten().filter(|call| !wanted.insert(call.key)).count();
-            total +=
-                if missing.is_none() { local as f64 } else { worst - (cached + shared) as f64 };
+            let looks: Vec<_> = trials.par_iter().map(|trial| self.look_ahead(*trial)).collect();
+            for (look, worst) in looks.into_iter().zip(worst) {
+                let LookAhead { cached, local, missing } = look?;
+                let shared =
+                    missing.iter().flatten().filter(|call| !wanted.insert(call.key)).count();
+                total +=
+                    if missing.is_none() { local as f64 } else { worst - (cached + shared) as f64 };
+            }
         }
         Ok(total as u64)
+    }
+
+    fn most_calls_uncached(&self, trial: Trial) -> f64 {
+        let (_, arm, _) = self.study.locate(trial);
+        let shard = self.study.setup.shard;
+        let setup = &self.study.setup.cells[trial.cell];
+        let position = Shard::position(shard, setup.case_of(trial));
+        let cases = Shard::positions(shard, setup.case_count()).len();
+        arm.most_calls(setup.repeat_of(trial), position, cases)
     }
 
     /// Refuses, before anything is paid for, a run that needs a program and cannot start it.
@@ -69,7 +87,7 @@ impl Runner {
         let Err(refusal) = self.broker.check_starts(&starts).await else { return Ok(()) };
         for trial in trials.filter(|trial| !self.kept_failures.contains_key(trial)) {
             let (cell, arm, _) = self.study.locate(trial);
-            if cell.starts(arm).next().is_some() && self.look_ahead(trial)?.missing.is_some() {
+            if cell.starts(arm).next().is_some() && self.needs_calls(trial)? {
                 return Err(refusal);
             }
         }

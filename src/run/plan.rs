@@ -5,12 +5,14 @@ mod gaps;
 mod power;
 mod reach;
 mod rehearsal;
+mod savings;
 
 use serde_json::{Value as Json, json};
 
 pub use gaps::gap_listing;
 pub use rehearsal::Focus;
 
+use self::savings::CacheSaving;
 use super::fit::StoredFits;
 use super::{PreparedRun, Runner};
 use crate::diagnostic::{Error, count};
@@ -23,21 +25,24 @@ pub struct PlanSummary {
     study: Study,
     /// After sharing and the cache.
     most_calls: u64,
+    cache_saving: CacheSaving,
 }
 
 impl PlanSummary {
     pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
         let (mut runner, inputs) = runner_that_looks(prepared, call_options)?;
         let calls_of_fits = calls_of_fits(&mut runner, &inputs)?;
-        Ok(Self { most_calls: calls_of_fits + runner.most_calls()?, study: runner.study })
+        let most_calls = calls_of_fits + runner.most_calls()?;
+        let cache_saving = CacheSaving::estimate(&runner)?;
+        Ok(Self { study: runner.study, most_calls, cache_saving })
     }
 
     pub fn text(&self) -> String {
-        text(&self.study, self.most_calls)
+        text(&self.study, self.most_calls, &self.cache_saving)
     }
 
     pub fn json(&self) -> Json {
-        as_json(&self.study, self.most_calls)
+        as_json(&self.study, self.most_calls, &self.cache_saving)
     }
 }
 
@@ -88,7 +93,7 @@ fn remaining(study: &Study, most_calls: u64) -> PlannedCost {
     worst.times(most_calls as f64 / worst.calls.max(1.0))
 }
 
-fn text(study: &Study, most_calls: u64) -> String {
+fn text(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> String {
     let titles = ["tasks", "seeds", "calls/task", "calls", "tokens", "usd"];
     let mut rows = SweepTable::new(&study.setup, "", "", &["method"], titles);
     let mut extra = PlannedCost::default();
@@ -119,8 +124,9 @@ fn text(study: &Study, most_calls: u64) -> String {
         lines.push(format!("Rewrites, grading{scans} and analyses add: {}", describe_cost(extra)));
     }
     lines.push(format!("In all: {}", describe_cost(study.worst_case())));
-    let remaining = describe_cost(remaining(study, most_calls));
-    lines.push(format!("After sharing and the cache: at most {remaining}"));
+    let remaining = remaining(study, most_calls);
+    lines.push(format!("After sharing and the cache: at most {}", describe_cost(remaining)));
+    lines.extend(savings::summary(study, remaining, cache_saving));
     lines.push(
         "Calls are a bound. Tokens and dollars are estimates, with every reply at `max_tokens`."
             .into(),
@@ -147,7 +153,7 @@ fn describe_cost(cost: PlannedCost) -> String {
     format!("{calls}, about {:.0} tokens, {}", cost.tokens(), cost.dollars_in_words())
 }
 
-fn as_json(study: &Study, most_calls: u64) -> Json {
+fn as_json(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> Json {
     let cells = study.cells.iter().map(|cell| {
         let methods = cell.arms.iter().map(|arm| {
             json!({
@@ -172,6 +178,7 @@ fn as_json(study: &Study, most_calls: u64) -> Json {
         "calls_without_sharing": study.worst_case().calls as u64,
         "tokens": remaining.tokens() as u64,
         "usd": remaining.usd(),
+        "savings": savings::as_json(study, remaining, cache_saving),
         "simulated": study.is_simulated(),
         "files": study.files_read(),
         "private_files": study.private_files,

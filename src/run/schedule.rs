@@ -1,9 +1,11 @@
 //! Runs many trials at once, and hands their results over in the study's order.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tokio::sync::{Semaphore, mpsc};
+use futures_util::future::poll_immediate;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::Runner;
 use super::repeated_faults::RepeatedFaults;
@@ -14,10 +16,12 @@ use crate::measure::Outcome;
 use crate::models::broker::CallError;
 use crate::record::Trial;
 
-/// Trials that may be finished and waiting in memory behind a slow one: ten minutes of a fast run.
+/// Trials that may be finished and waiting behind a slow one: ten minutes of a fast run.
 const WINDOW: usize = 500_000;
 /// Trials under way for each request that may be in flight: enough that no slot stands idle.
 const TRIALS_PER_SLOT: usize = 4;
+/// Trials that ask many questions at once need be fewer. None begins while so many wait for each slot.
+const QUESTIONS_PER_SLOT: usize = 3;
 /// Trials that never wait are run in chunks, which costs less than a task for each.
 const CHUNK: usize = 64;
 /// A chunk is in memory whole, so long transcripts make short chunks.
@@ -38,6 +42,9 @@ struct Pace {
     /// Chunks that may be under way or waiting to be kept.
     window: usize,
     chunks_at_once: usize,
+    /// Chunks that may have begun without having come to their first wait.
+    chunks_beginning: usize,
+    questions_at_once: usize,
 }
 
 impl Runner {
@@ -56,18 +63,22 @@ impl Runner {
         self.check_starts(trials()).await?;
         let pace = self.pace();
         let seats = Arc::new(Semaphore::new(pace.chunks_at_once));
+        let beginnings = Arc::new(Semaphore::new(pace.chunks_beginning));
         let faults = Arc::new(RepeatedFaults::default());
         let (started, mut in_order) = mpsc::channel(pace.window);
         let start = async move {
             for chunk in chunks(trials(), pace.trials_per_chunk) {
                 let Ok(place) = started.reserve().await else { break };
                 let seat = seats.clone().acquire_owned().await;
+                let beginning = beginnings.clone().acquire_owned().await.ok();
+                self.broker.demand.fall_below(pace.questions_at_once).await;
                 let runner = self.clone();
                 let digest = new_digest(chunk.len());
                 let done = done.clone();
                 let faults = faults.clone();
                 place.send(tokio::spawn(async move {
-                    let digested = runner.run_chunk(&chunk, digest, &faults).await?;
+                    let work = runner.run_chunk(&chunk, digest, &faults);
+                    let digested = release_at_first_wait(beginning, work).await?;
                     if !runner.was_counted_ahead(chunk[0]) {
                         done.fetch_add(chunk.len() as u64, Ordering::Relaxed);
                     }
@@ -128,13 +139,35 @@ impl Runner {
                 trials_per_chunk: 1,
                 window: WINDOW.max(2 * chunks_at_once),
                 chunks_at_once,
+                chunks_beginning: 2 * cores,
+                questions_at_once: slots * QUESTIONS_PER_SLOT,
             };
         }
         // One chunk at a time makes the place where a budget stops the run the same every time.
         let window = if self.study.may_reach_budget() { 1 } else { 4 * cores };
         let most_calls = self.study.arms().map(|arm| arm.calls_per_task).fold(1.0, f64::max);
         let trials_per_chunk = ((CALLS_PER_CHUNK / most_calls) as usize).clamp(1, CHUNK);
-        Pace { trials_per_chunk, window, chunks_at_once: window }
+        Pace {
+            trials_per_chunk,
+            window,
+            chunks_at_once: window,
+            chunks_beginning: window,
+            questions_at_once: usize::MAX,
+        }
+    }
+}
+
+/// Only once a trial has asked its first questions is it known how much room is left for others.
+async fn release_at_first_wait<T>(
+    permit: Option<OwnedSemaphorePermit>,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = pin!(work);
+    let at_once = poll_immediate(&mut work).await;
+    drop(permit);
+    match at_once {
+        Some(output) => output,
+        None => work.await,
     }
 }
 

@@ -3,9 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::chunk::{ChunkContext, RecordingDigest};
 use super::invocation::{Invocation, add_settings_of};
-use super::stopping::run_until_settled;
+use super::stopping::run_until_stopped;
+use super::waiting::{WaitingChunk, WaitingRoom};
 use super::writer::{RunWriter, Staged};
 use super::{Progress, Runner};
 use crate::diagnostic::Error;
@@ -18,8 +21,6 @@ pub struct Staging<'a> {
     pub folder: &'a Path,
     pub manifest: &'a Manifest,
     pub invocation: &'a Invocation,
-    /// Whether others can read each result as soon as it ends.
-    pub keeps_journal: bool,
 }
 
 impl Staging<'_> {
@@ -28,7 +29,8 @@ impl Staging<'_> {
         let context = Arc::new(ChunkContext {
             runner: runner.clone(),
             candidates: SampleCandidates::of(setup),
-            journal: self.keeps_journal.then(|| Journal::start(self.folder)).transpose()?,
+            journal: Journal::start(self.folder)?,
+            waiting_room: WaitingRoom::default(),
         });
         let new_writer = || {
             let figures = FigureMaker::new(setup, Some(&runner.study));
@@ -38,16 +40,17 @@ impl Staging<'_> {
             let mut writer;
             if setup.may_stop_early() {
                 // Where the run stops decides which tasks there are to write.
-                let chunks = run_until_settled(&context, done).await?;
+                let chunks = run_until_stopped(&context, done).await?;
                 writer = new_writer()?;
-                chunks.into_iter().try_for_each(|chunk| writer.add(chunk))?;
+                write_all(chunks, &context, &mut writer)?;
             } else {
                 runner.size_votes(|| setup.trials(), done).await?;
                 writer = new_writer()?;
                 let new_digest = |size| RecordingDigest::new(&context, size);
-                runner
-                    .run_trials(|| setup.trials(), done, new_digest, |chunk| writer.add(chunk?))
-                    .await?;
+                let write = |chunk: Result<WaitingChunk, Error>| {
+                    writer.add(chunk?.into_digested(&context)?)
+                };
+                runner.run_trials(|| setup.trials(), done, new_digest, write).await?;
             }
             let settling = runner.clone();
             tokio::task::spawn_blocking(move || settling.broker.settle());
@@ -59,4 +62,21 @@ impl Staging<'_> {
             })
         })
     }
+}
+
+/// Those that are only in the journal are read on all cores, a few at a time.
+fn write_all(
+    chunks: Vec<WaitingChunk>,
+    context: &ChunkContext,
+    writer: &mut RunWriter,
+) -> Result<(), Error> {
+    const READ_AT_ONCE: usize = 16;
+    let mut chunks = chunks.into_iter().peekable();
+    while chunks.peek().is_some() {
+        let some: Vec<_> = chunks.by_ref().take(READ_AT_ONCE).collect();
+        let digested: Vec<_> =
+            some.into_par_iter().map(|chunk| chunk.into_digested(context)).collect();
+        digested.into_iter().try_for_each(|chunk| writer.add(chunk?))?;
+    }
+    Ok(())
 }

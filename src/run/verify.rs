@@ -76,12 +76,7 @@ fn evaluate_again(
     progress.diagnostics(&study.program.sources, &warnings);
     let manifest = inputs.write(&study.setup, &study.datasets, folder)?;
     manifest.write(folder)?;
-    let staging = Staging {
-        folder,
-        manifest: &manifest,
-        invocation: &Invocation::now(Json::Null),
-        keeps_journal: false,
-    };
+    let staging = Staging { folder, manifest: &manifest, invocation: &Invocation::now(Json::Null) };
     staging.run(&Arc::new(runner), progress)?;
     StoredRun::open(folder)
 }

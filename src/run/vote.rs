@@ -74,8 +74,7 @@ impl Runner {
 
 /// The metrics on which claims compare anything with the vote of this arm.
 fn claimed_metrics(claims: &[Claim], arm: usize) -> Vec<usize> {
-    let names_it =
-        |claim: &&Claim| [claim.larger, claim.smaller].contains(&Side::SameCostVote(arm));
+    let names_it = |claim: &&Claim| claim.sides().contains(&Side::SameCostVote(arm));
     claims.iter().filter(names_it).map(|claim| claim.metric).collect()
 }
 

@@ -84,6 +84,14 @@ impl Runner {
         self.resize_votes(earlier, |votes, arm| votes.for_later_tasks(arm));
     }
 
+    /// Draws no more of the votes that only claims asked for, unless they are still needed.
+    pub(super) fn end_votes_unless(&self, is_needed: impl Fn(usize, usize) -> bool) {
+        self.votes.sizes.write().retain(|(cell, arm), _| {
+            let plan = self.study.cells[*cell].arms[*arm].vote.as_ref();
+            is_needed(*cell, *arm) || plan.is_some_and(|plan| plan.is_for_an_analysis)
+        });
+    }
+
     /// Lets the votes draw as many answers as they may, as a plan must suppose, unless the stored
     /// replies tell their sizes.
     pub(super) fn size_votes_for_plan(&self) {

@@ -14,8 +14,7 @@ use super::paired::normal_p;
 const STAKES: [f64; 12] = [0.03, 0.07, 0.12, 0.17, 0.22, 0.27, 0.32, 0.38, 0.45, 0.55, 0.7, 0.85];
 
 pub struct BettingTest {
-    /// Each unit's sum of values and its number of them, in the order run. Both are divided by the
-    /// most values that a unit could have.
+    /// Each unit's weighted sum of values and its weight, in the order run. No weight is above 1.
     pub units: Vec<(f64, f64)>,
     pub range: Interval,
 }
@@ -27,8 +26,16 @@ impl BettingTest {
             .map(|worst| (2.0 / self.peak_wealth(value, worst)).min(1.0))
     }
 
-    /// The interval of the values that the test has not rejected so far, which includes the `mean`.
-    pub fn interval(&self, mean: f64) -> Interval {
+    /// The weighted mean of all values.
+    pub fn mean(&self) -> f64 {
+        let sum: f64 = self.units.iter().map(|(sum, _)| sum).sum();
+        let weight: f64 = self.units.iter().map(|(_, weight)| weight).sum();
+        sum / weight
+    }
+
+    /// The interval of the values that the test has not rejected so far, which includes the mean.
+    pub fn interval(&self) -> Interval {
+        let mean = self.mean();
         let end = |worst| {
             boundary(mean, worst, |value| 2.0 / self.peak_wealth(value, worst) > 1.0 - LEVEL)
         };
@@ -39,8 +46,8 @@ impl BettingTest {
     fn peak_wealth(&self, value: f64, worst: f64) -> f64 {
         let mut wealth = [1.0; STAKES.len()];
         let mut peak_wealth = 1.0_f64;
-        for (sum, count) in &self.units {
-            let gain = (sum - value * count) / (value - worst);
+        for (sum, weight) in &self.units {
+            let gain = (sum - value * weight) / (value - worst);
             if gain != 0.0 {
                 for (wealth, stake) in wealth.iter_mut().zip(STAKES) {
                     *wealth *= 1.0 + stake * gain;

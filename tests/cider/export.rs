@@ -151,3 +151,33 @@ fn a_failed_call_leaves_the_cost_unknown() {
         assert_eq!(row["calls"].is_null(), row["status"] == "failed");
     }
 }
+
+/// The index holds a summary of each long result, from which `results` alone is written.
+#[test]
+fn one_table_alone_is_the_same_as_among_the_others() {
+    let task = |n: usize| {
+        let question = format!("{}{n} + 1?", "Read on. ".repeat(n % 2 * 2000));
+        format!("{}\n", json!({ "id": format!("t{n}"), "question": question, "answer": n + 1 }))
+    };
+    for (tasks, summaries) in [([0, 2, 4], 0), ([1, 2, 3], 12), ([1, 3, 5], 18)] {
+        let project = project().file("tasks.jsonl", tasks.map(task).concat());
+        project.run(["run", "a.cider"]).succeeds();
+        let index = project.read("runs/main/index.jsonl");
+        assert!(index.matches("\"summary\"").count() >= summaries);
+        project.run(["export", "runs/main", "--out=all", "--format=csv"]).succeeds();
+        for table in ["results", "messages", "exposures"] {
+            let export = ["export", "runs/main", "--format=csv", "--table", table, "--out", table];
+            let exported = project.run(export).succeeds();
+            assert_eq!(exported.stderr.matches("wrote ").count(), 1);
+            let [alone, among] =
+                [table, "all"].map(|folder| project.read(&format!("{folder}/{table}.csv")));
+            assert_eq!(alone, among);
+        }
+        project.run(["pack", "runs/main", "--out=a.zip"]).succeeds();
+        project.run(["verify", "a.zip"]).succeeds();
+        project
+            .run(["export", "runs/main", "--out=chat", "--format=chat", "--table=results"])
+            .exits(2)
+            .says("`--table` needs");
+    }
+}

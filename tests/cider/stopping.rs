@@ -1,7 +1,10 @@
-//! `stop: "settled"`.
+//! An experiment's `stop`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
 
 use crate::bundle::rescore;
 use crate::project::Project;
@@ -128,18 +131,181 @@ fn a_stopped_run_is_replayed_as_it_stopped() {
     assert_eq!(server.count(), calls);
 }
 
+/// By swept value and method, how many results the run in `out` has.
+fn results_by_row(project: &Project) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for line in project.jsonl("out/predictions.jsonl") {
+        let values = line["params"].as_object().unwrap().values().map(|value| format!("{value} "));
+        let row = values.collect::<String>() + line["method"].as_str().unwrap();
+        *counts.entry(row).or_default() += 1;
+    }
+    counts
+}
+
+fn column(project: &Project, table: &str, name: &str) -> Vec<String> {
+    project.csv(&format!("out/tables/{table}.csv")).iter().map(|row| row[name].clone()).collect()
+}
+
+fn counts<const N: usize>(expected: [(&str, usize); N]) -> BTreeMap<String, usize> {
+    expected.into_iter().map(|(row, results)| (row.into(), results)).collect()
+}
+
+/// `a` is always right and `b` never. `c` and `d` are one method under two names.
+fn four_rows(fields: &str) -> Project {
+    let project = project(&simulated([1.0, 0.0]), 200, fields);
+    let more = "as b, single_agent as c, single_agent as d]";
+    project.write("a.cider", project.read("a.cider").replace("as b]", more));
+    project
+}
+
+const CLEAR_AND_OPEN: &str = "claims: { clear: a > b on accuracy, open: a > c on accuracy }";
+
 #[test]
-fn it_goes_on_until_every_claim_of_every_cell_is_settled() {
-    let run = |fields: &str| {
-        let models = ["simulated(accuracy: 0.9)", "simulated(accuracy: rival)"].map(String::from);
-        let project = project(&models, 300, fields);
-        project.write("a.cider", project.read("a.cider") + "\nparam rival = 0.3");
+fn each_cell_ends_on_its_own() {
+    let models = ["simulated(accuracy: 1)", "simulated(accuracy: rival)"].map(String::from);
+    let project = project(&models, 300, &format!("{CLAIM}, sweep: {{ rival: [0, 1] }}"));
+    project.write("a.cider", project.read("a.cider") + "\nparam rival = 0.3");
+    project.run(RUN).succeeds().prints("after 25 to 300 of 300 tasks");
+    let expected = counts([("0 a", 25), ("0 b", 25), ("1 a", 300), ("1 b", 300)]);
+    assert_eq!(results_by_row(&project), expected);
+    assert_eq!(column(&project, "claims", "verdict"), ["supported", "inconclusive"]);
+    assert_eq!(column(&project, "claims", "tasks"), ["25", "300"]);
+}
+
+#[test]
+fn a_row_ends_with_its_last_claim_and_takes_no_task_from_the_others() {
+    let project = four_rows(CLEAR_AND_OPEN);
+    project.run(RUN).succeeds();
+    // No claim names `d`, so it lasts as long as its cell.
+    assert_eq!(results_by_row(&project), counts([("a", 200), ("b", 25), ("c", 200), ("d", 200)]));
+    assert_eq!(column(&project, "claims", "tasks"), ["25", "200"]);
+    assert_eq!(column(&project, "leaderboard", "n"), ["200", "200", "200", "25"]);
+    assert_eq!(project.json("out/run_metadata.json")["results"], 625);
+
+    let report = project.read("out/report.md");
+    assert!(!report.contains("sets aside") && !report.contains("highest accuracy"));
+    project.run(["report", "out"]).succeeds();
+    assert!(project.read("out/report.md") == report);
+    project.run(["pack", "out", "--out", "run.zip"]).succeeds();
+    project.run(["verify", "run.zip"]).succeeds().prints("625 results");
+    project.run(["export", "out", "--out", "x", "--format", "csv"]).succeeds();
+    assert_eq!(project.csv("x/results.csv").len(), 625);
+    project.run(["table", "out"]).succeeds().prints("about different tasks");
+}
+
+#[test]
+fn a_row_that_ended_on_easy_tasks_is_not_chosen_over_one_that_beat_it_there() {
+    // The first block is easy, though `b` misses half of it. All later tasks are too hard for anyone.
+    let server = Server::start(|request| {
+        let is_right = request.json()["model"] == "85" || request.number % 2 == 0;
+        reply(if is_right && request.number <= 50 { "Answer: A" } else { "Answer: B" })
+    });
+    let project = project(&served(&server), 200, CLEAR_AND_OPEN);
+    project.write("a.cider", project.read("a.cider").replace("as b]", "as b, single_agent as c]"));
+    project.run(RUN.iter().chain(&["--concurrency", "1"])).succeeds();
+    assert_eq!(results_by_row(&project), counts([("a", 200), ("b", 25), ("c", 200)]));
+    assert_eq!(column(&project, "leaderboard", "method")[0], "b");
+    assert_eq!(project.run(["choose", "out", "--format", "json"]).succeeds().json()["method"], "a");
+}
+
+#[test]
+fn a_supported_claim_ends_its_cell_and_a_refuted_one_does_not() {
+    let run = |claims: &str| {
+        let project = four_rows(claims);
+        project.write("a.cider", project.read("a.cider").replace("settled", "supported"));
         project.run(RUN).succeeds();
-        used(&project)
+        project
     };
-    assert!(run(CLAIM) < 100);
-    assert_eq!(run(&format!("{CLAIM}, sweep: {{ rival: [0.3, 0.9] }}")), 300);
-    assert_eq!(run("claims: { c: a > b on accuracy, d: a == b on accuracy within 0.6 }"), 300);
+    let ended = run(CLEAR_AND_OPEN);
+    assert_eq!(results_by_row(&ended), counts([("a", 25), ("b", 25), ("c", 25), ("d", 25)]));
+    assert_eq!(column(&ended, "claims", "verdict"), ["supported", "inconclusive"]);
+    assert!(ended.read("out/report.md").contains("ended as soon as another claim was supported"));
+
+    let gone_on = run(&CLEAR_AND_OPEN.replace("a > b", "b > a"));
+    assert_eq!(results_by_row(&gone_on), counts([("a", 200), ("b", 25), ("c", 200), ("d", 200)]));
+    assert_eq!(column(&gone_on, "claims", "verdict"), ["refuted", "inconclusive"]);
+}
+
+#[test]
+fn a_vote_is_drawn_only_while_a_claim_on_it_is_open() {
+    // A private answer is always wrong, and one that has seen others always right.
+    let server = Server::start(|request| {
+        let has_seen_others = request.json().to_string().contains("I am sure");
+        reply(if has_seen_others { "Answer: A" } else { "I am sure.\nAnswer: B" })
+    });
+    let calls_on = |task_count: usize| {
+        let source = format!(
+            r#"use std.baselines {{ private_first_debate }}
+use std.metrics {{ accuracy }}
+agents panel {{ solver[2] {{ model: openai("m", url: "{}/v1"), temperature: 0.7 }} }}
+experiment main {{
+  data: load("tasks.jsonl")
+  agents: panel
+  methods: [private_first_debate(rounds: 2) as debate, private_first_debate(rounds: 2) as twin]
+  claims: {{ helps: debate > same_cost_vote(debate) on accuracy, open: debate > twin on accuracy }}
+  stop: "settled"
+}}"#,
+            server.url
+        );
+        let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(task_count));
+        let before = server.count();
+        project.run(RUN).succeeds();
+        assert_eq!(column(&project, "claims", "verdict"), ["supported", "inconclusive"]);
+        assert_eq!(column(&project, "claims", "tasks"), ["25".into(), task_count.to_string()]);
+        server.count() - before
+    };
+    // After the first block, a task costs only the four calls of its debate.
+    assert_eq!(calls_on(100) - calls_on(25), 75 * 4);
+}
+
+#[test]
+fn a_repeated_question_counts_once_and_slows_nothing() {
+    let project = project(&simulated([1.0, 0.0]), 300, CLAIM);
+    let rows = tasks(300);
+    let first = rows.lines().next().unwrap();
+    let repeats = (0..40).map(|n| first.replace("\"q0\"", &format!("\"again{n}\"")) + "\n");
+    project.write("tasks.jsonl", rows.clone() + &repeats.collect::<String>());
+    project.run(RUN).succeeds().prints("supported");
+    assert_eq!(used(&project), 25);
+}
+
+#[test]
+fn repeats_of_one_question_cannot_decide_a_claim() {
+    // `a` wins only on a question that makes up most of the file, and `b` on all the others.
+    let server = Server::start(|request| {
+        let is_a = request.json()["model"] == "85";
+        let is_repeated = request.json().to_string().contains("Again?");
+        reply(if is_a == is_repeated { "Answer: A" } else { "Answer: B" })
+    });
+    let project = project(&served(&server), 0, CLAIM);
+    let again = |n| {
+        let row = json!({ "id": n, "question": "Again?", "choices": ["x", "y"], "answer": "A" });
+        format!("{row}\n")
+    };
+    project.write("tasks.jsonl", tasks(12) + &(0..30).map(again).collect::<String>());
+    project.run(RUN).succeeds();
+    let claim = &project.csv("out/tables/claims.csv")[0];
+    assert_eq!(claim["tasks"], "42");
+    assert!((number(claim, "difference") + 11.0 / 13.0).abs() < 1e-3, "{claim:?}");
+}
+
+#[test]
+fn results_that_wait_on_disk_are_written_as_those_that_wait_in_memory() {
+    // 50 replies of 500 KB are more than may wait in memory, since a result holds its reply twice.
+    let server = Server::start(|request| {
+        let answer = if request.json()["model"] == "85" { "A" } else { "B" };
+        reply(&format!("{}\nAnswer: {answer}", format!("{:020}", request.hash()).repeat(25_000)))
+    });
+    let project = project(&served(&server), 25, CLAIM);
+    project.run(RUN).succeeds();
+    project.write("b.cider", project.read("a.cider").replace(r#"stop: "settled""#, ""));
+    project.run(["run", "b.cider", "--out", "plain", "--concurrency", "1"]).succeeds();
+    let sorted_lines = |folder: &str| {
+        let text = project.read(&format!("{folder}/predictions.jsonl"));
+        text.lines().map(String::from).collect::<BTreeSet<_>>()
+    };
+    assert_eq!(sorted_lines("out").len(), 50);
+    assert!(sorted_lines("out") == sorted_lines("plain"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use super::statement::{self, first_line};
 use super::unmarked::MAX_NAME_WORDS;
 use super::{FoundAnswer, Prose, conclusion};
 use crate::answer::literal::{self, Literal};
+use crate::answer::memo::Memo;
 use crate::answer::open::CanonicalAnswer;
 use crate::answer::sentence::{doubts, first_clause, first_sentence, is_subordinate, sentences};
 use crate::answer::wording::{WordList, is_letter, undecorated, words};
@@ -52,6 +53,11 @@ pub(super) fn graded_whole(
 }
 
 pub(super) fn in_field(text: &str, answers: OpenAnswers) -> Option<FoundAnswer> {
+    thread_local!(static MEMO: Memo<OpenAnswers, Option<FoundAnswer>> = Memo::new());
+    MEMO.with(|memo| memo.get(text, answers, || in_field_afresh(text, answers)))
+}
+
+fn in_field_afresh(text: &str, answers: OpenAnswers) -> Option<FoundAnswer> {
     let field = Prose { text, kind: &AnswerKind::Open(answers), cut_off: false };
     let restated = if is_one_piece(text) { None } else { statement::last(field) };
     restated.map(|(found, _)| found).or_else(|| without_marker(text, answers))

@@ -1,13 +1,12 @@
 //! Functions on lists.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
 
 use super::{
     Aggregate, Bounding, CallArguments, CallResult, Definition, Feature, Implementation, Typing,
     within_list_limit,
 };
-use crate::language::value::Value;
+use crate::language::value::{DistinctValues, Value};
 
 pub const DEFINITIONS: &[Definition] = &[
     Definition {
@@ -17,7 +16,7 @@ pub const DEFINITIONS: &[Definition] = &[
         implementation: Implementation::Direct(len),
         typing: Typing::Length,
         bounding: Bounding::Length,
-        features: &[Feature::Aggregates(Aggregate::Length)],
+        features: &[Feature::Aggregates(Aggregate::Length), Feature::SkipsElements],
     },
     Definition {
         signature: "range(start: Number, end?: Number) -> [Number]",
@@ -37,7 +36,7 @@ pub const DEFINITIONS: &[Definition] = &[
         }),
         typing: Typing::Prefix,
         bounding: Bounding::Prefix,
-        features: &[],
+        features: &[Feature::SkipsElements],
     },
     Definition {
         signature: "drop(list: [T], n: Count) -> [T]",
@@ -48,7 +47,7 @@ pub const DEFINITIONS: &[Definition] = &[
         }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
-        features: &[],
+        features: &[Feature::SkipsElements],
     },
     Definition {
         signature: "first(list: [T]) -> T",
@@ -59,7 +58,7 @@ pub const DEFINITIONS: &[Definition] = &[
         }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
-        features: &[],
+        features: &[Feature::SkipsElements],
     },
     Definition {
         signature: "last(list: [T]) -> T",
@@ -70,7 +69,7 @@ pub const DEFINITIONS: &[Definition] = &[
         }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
-        features: &[],
+        features: &[Feature::SkipsElements],
     },
     Definition {
         signature: "reverse(list: [T]) -> [T]",
@@ -135,7 +134,7 @@ pub const DEFINITIONS: &[Definition] = &[
         implementation: Implementation::Direct(cycle),
         typing: Typing::FromSignature,
         bounding: Bounding::Cycle,
-        features: &[],
+        features: &[Feature::SkipsElements],
     },
     Definition {
         signature: "position(list: [T], item: T) -> Number",
@@ -233,22 +232,11 @@ fn extreme(arguments: &CallArguments, side: Ordering) -> CallResult {
 }
 
 fn distinct(arguments: &CallArguments) -> CallResult {
-    /// Up to here, searching the list is quicker than hashing.
-    const SHORT: usize = 64;
-    let items = arguments.list(0)?;
-    let is_hashable = |item: &Value| matches!(item, Value::Text(_) | Value::Number(_));
-    let mut kept: Vec<Value> = Vec::new();
-    if items.len() > SHORT && items.iter().all(is_hashable) {
-        let mut spellings = HashSet::new();
-        kept.extend(items.iter().filter(|item| spellings.insert(item.to_string())).cloned());
-    } else {
-        for item in items.iter() {
-            if !kept.contains(item) {
-                kept.push(item.clone());
-            }
-        }
+    let mut kept = DistinctValues::default();
+    for item in arguments.list(0)?.iter() {
+        kept.add(item);
     }
-    Ok(kept.into())
+    Ok(kept.into_values().into())
 }
 
 fn flatten(arguments: &CallArguments) -> CallResult {

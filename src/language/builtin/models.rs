@@ -7,7 +7,7 @@ use super::{Bounding, CallArguments, CallResult, Definition, Implementation, Typ
 use crate::diagnostic::one_of;
 use crate::language::value::{
     AdversaryStyle, Api, Behaviour, DEFAULT_MAX_TOKENS, Endpoint, Model, Name, Omitted, Price,
-    Provider, Reasoning, ReplyStyle, Simulated, Value,
+    Provider, Reasoning, ReplyStyle, Simulated, Tier, Value,
 };
 
 /// The fields of a request that hold the prompt, let a server cut it, or carry the seed.
@@ -26,7 +26,8 @@ macro_rules! remote {
                 "context?: Count?, reasoning?: Any, concurrency?: Count?, rpm?: Positive?, tpm?: Positive?, ",
                 "timeout?: Positive?, retries?: Count?, price?: {input: Number, output: Number}?, ",
                 "tags?: [Text], extra?: Any, omit?: [Text], headers?: Any, header_envs?: Any, ",
-                "patience?: Positive?, replies?: Text?, repair?: Bool, id?: Text?, api?: Text?) -> Model"
+                "patience?: Positive?, replies?: Text?, repair?: Bool, id?: Text?, api?: Text?, ",
+                "tier?: Text?, prompt_cache?: Bool?) -> Model"
             ),
             doc: $doc,
             example: $example,
@@ -118,7 +119,11 @@ pub(super) fn model(
     // An adversary stands in for no model, so a method's cost is that of its other agents.
     let default_price =
         matches!(behaviour, Behaviour::Adversary { .. }).then_some(Price::default());
-    let price = price(arguments.named("price"))?.or(default_price);
+    let tier = match &behaviour {
+        Behaviour::Remote(endpoint) => endpoint.tier,
+        _ => Tier::Standard,
+    };
+    let price = price(arguments.named("price"), tier)?.or(default_price);
     let temperature = arguments.named("temperature").as_number();
     let has_negative_price = price.is_some_and(|price| {
         price.input < 0.0 || price.output < 0.0 || price.cached_input.unwrap_or(0.0) < 0.0
@@ -180,12 +185,15 @@ fn remote(arguments: &CallArguments, provider: Provider) -> CallResult {
             return Err("Anthropic takes a `temperature` from 0 to 1".into());
         }
     }
+    check_rate_limits(number("rpm"), number("tpm"), max_tokens)?;
     let extra = extra_fields(arguments)?;
     let endpoint = Endpoint {
         provider,
         url,
         id: text("id"),
         api: api(arguments, provider)?,
+        tier: tier(arguments, provider)?,
+        prompt_cache: prompt_cache(arguments, provider)?,
         key_env: text("key_env"),
         context: at_least_one(arguments, "context")?,
         reasoning,
@@ -214,6 +222,45 @@ fn api(arguments: &CallArguments, provider: Provider) -> Result<Option<Api>, Str
         Some("responses") => Ok(Some(Api::Responses)),
         Some(other) => Err(format!("`api` is \"chat\" or \"responses\", not `{other}`")),
     }
+}
+
+fn tier(arguments: &CallArguments, provider: Provider) -> Result<Tier, String> {
+    let extra = arguments.named("extra");
+    let is_in_extra = ["service_tier", "serviceTier"].iter().any(|name| extra.get(name).is_some());
+    match arguments.named("tier").as_text() {
+        Some(_) if is_in_extra => Err("`tier` and `extra` both set the tier; keep `tier`".into()),
+        None | Some("standard") => Ok(Tier::Standard),
+        Some("flex") if provider.has_flex_tier() => Ok(Tier::Flex),
+        Some("flex") if provider == Provider::Anthropic => {
+            Err("Anthropic has no flex tier; remove `tier`, and pay half with `--batch`".into())
+        }
+        Some("flex") => Err("Ollama has no flex tier; remove `tier`".into()),
+        Some(other) => Err(format!("`tier` is \"standard\" or \"flex\", not `{other}`")),
+    }
+}
+
+fn prompt_cache(arguments: &CallArguments, provider: Provider) -> Result<Option<bool>, String> {
+    match (arguments.named("prompt_cache").as_bool(), provider) {
+        (Some(true), Provider::Gemini | Provider::Ollama) => {
+            Err("this provider caches prompts by itself, and takes no marks; remove `prompt_cache`"
+                .into())
+        }
+        (setting, _) => Ok(setting),
+    }
+}
+
+/// Refuses rates at which a run would wait for ever.
+fn check_rate_limits(rpm: Option<f64>, tpm: Option<f64>, max_tokens: u32) -> Result<(), String> {
+    const LOWEST_RPM: f64 = 0.01;
+    if rpm.is_some_and(|rpm| rpm < LOWEST_RPM) {
+        return Err(format!("`rpm` must be at least {LOWEST_RPM}"));
+    }
+    if tpm.is_some_and(|tpm| tpm <= max_tokens.into()) {
+        return Err(format!(
+            "`tpm` leaves no room for one call, which counts its prompt and `max_tokens` ({max_tokens}); raise `tpm`, or lower `max_tokens`"
+        ));
+    }
+    Ok(())
 }
 
 fn reasoning(arguments: &CallArguments) -> Result<Option<Reasoning>, String> {
@@ -296,7 +343,7 @@ fn headers<'a, T: From<&'a str>>(
 }
 
 /// The checker has made sure that a given price has `input` and `output`.
-fn price(given: &Value) -> Result<Option<Price>, String> {
+fn price(given: &Value, tier: Tier) -> Result<Option<Price>, String> {
     let rate = |name| match given.get(name) {
         None | Some(Value::None) => Ok(None),
         Some(Value::Number(rate)) => Ok(Some(*rate)),
@@ -309,7 +356,7 @@ fn price(given: &Value) -> Result<Option<Price>, String> {
     if batch.is_some_and(|factor| factor <= 0.0 || factor > 1.0) {
         return Err("`batch` in `price` is a factor above 0 and up to 1, such as 0.5".into());
     }
-    Ok(Some(Price { input, output, cached_input: rate("cached_input")?, batch }))
+    Ok(Some(Price { input, output, cached_input: rate("cached_input")?, batch, tier }))
 }
 
 fn simulated(arguments: &CallArguments) -> CallResult {

@@ -117,7 +117,7 @@ pub enum Bounding {
     Trial,
 }
 
-/// What sets a built-in apart when a call of it is compiled.
+/// What sets a built-in apart when a call of it is compiled or evaluated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Feature {
     /// `f(a, b)` stands for `f([a, b])`.
@@ -126,6 +126,8 @@ pub enum Feature {
     CallableDespiteLocal,
     /// Over a metric's `values`, it can be computed from one term for each group of values.
     Aggregates(Aggregate),
+    /// It looks at no element of a list but those that it gives, so a long list costs it no steps.
+    SkipsElements,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

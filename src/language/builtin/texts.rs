@@ -8,9 +8,9 @@ use regex::{Regex, RegexBuilder};
 
 use super::{
     Bounding, CallArguments, CallResult, Definition, Implementation, Typing, calculate,
-    within_text_limit,
+    within_list_limit, within_text_limit,
 };
-use crate::language::value::Value;
+use crate::language::value::{MAX_LIST, Size, Value};
 
 const MAX_PATTERN_BYTES: usize = 4 << 20;
 const PATTERNS_KEPT: usize = 64;
@@ -20,7 +20,7 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "text(value: Any) -> Text",
         doc: "A number, `Bool`, answer or list of them as text. `none` is \"no answer\".",
         example: r#"text(2) + text(true) == "2true""#,
-        implementation: Implementation::Direct(|arguments| Ok(arguments.at(0).to_string().into())),
+        implementation: Implementation::Direct(text),
         typing: Typing::PlainData,
         bounding: Bounding::FromSignature,
         features: &[],
@@ -85,7 +85,7 @@ pub const DEFINITIONS: &[Definition] = &[
         doc: "The text, split at white space.",
         example: r#"words("so, yes") == ["so,", "yes"]"#,
         implementation: Implementation::Direct(|arguments| {
-            Ok(arguments.text(0)?.split_whitespace().collect())
+            list_of_texts(arguments.text(0)?.split_whitespace())
         }),
         typing: Typing::FromSignature,
         bounding: Bounding::FromSignature,
@@ -177,6 +177,20 @@ pub fn pattern(text: &str) -> Result<Rc<Regex>, String> {
     })
 }
 
+fn text(arguments: &CallArguments) -> CallResult {
+    let value = arguments.at(0);
+    within_text_limit(Size::of(value).least_written_bytes())?;
+    let text = value.to_string();
+    within_text_limit(text.len())?;
+    Ok(text.into())
+}
+
+fn list_of_texts<'a>(texts: impl Iterator<Item = &'a str>) -> CallResult {
+    let list: Value = texts.take(MAX_LIST + 1).collect();
+    within_list_limit(list.as_slice().len())?;
+    Ok(list)
+}
+
 fn join(arguments: &CallArguments) -> CallResult {
     let items = arguments.list(0)?;
     let separator = arguments.at(1).as_text().unwrap_or_default();
@@ -189,13 +203,11 @@ fn join(arguments: &CallArguments) -> CallResult {
 fn find_all(arguments: &CallArguments) -> CallResult {
     let text = arguments.text(0)?;
     let regex = pattern(arguments.text(1)?)?;
-    Ok(match regex.captures_len() {
-        1 => regex.find_iter(text).map(|found| found.as_str()).collect::<Value>(),
-        _ => regex
-            .captures_iter(text)
-            .map(|groups| groups.get(1).map_or("", |group| group.as_str()))
-            .collect(),
-    })
+    if regex.captures_len() == 1 {
+        return list_of_texts(regex.find_iter(text).map(|found| found.as_str()));
+    }
+    let groups = regex.captures_iter(text).map(|groups| groups.get(1));
+    list_of_texts(groups.map(|group| group.map_or("", |group| group.as_str())))
 }
 
 fn replace(arguments: &CallArguments) -> CallResult {

@@ -180,3 +180,20 @@ pub struct AggregateCall {
     /// The other locals that it reads.
     pub free: Vec<Slot>,
 }
+
+impl ExprNode {
+    /// Whether its value may be larger than any of those that it is made from.
+    pub fn makes_a_value(&self) -> bool {
+        matches!(
+            self,
+            Self::List(_)
+                | Self::Comprehension(..)
+                | Self::Record(_)
+                | Self::Apply(..)
+                | Self::Builtin(..)
+                | Self::Binary(Operator::Add, ..)
+                | Self::Through(..)
+                | Self::Repeat(_)
+        )
+    }
+}

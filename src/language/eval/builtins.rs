@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::expression::{probability, steps_for};
-use super::{AnswerGrades, Evaluated, Evaluator, Interruption, Locals, fault, mismatch};
+use super::{AnswerGrades, Evaluated, Evaluator, Interruption, Locals, fault, mismatch, too_large};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 use crate::language::builtin::{Builtin, CallArguments, Contextual, Implementation};
 use crate::language::compile::{Expr, ExprNode};
-use crate::language::value::{Decision, Sources, Type, Value};
+use crate::language::value::{Decision, Size, Sources, Type, Value};
 
 impl Evaluator<'_> {
     pub fn builtin(
@@ -30,11 +30,15 @@ impl Evaluator<'_> {
                     ExprNode::Key(slot, key) => {
                         let elements = values.first().map_or(&[][..], Value::as_slice);
                         evaluator.influence.set_local(*slot, sources.clone().into());
+                        let mut size = Size::default();
                         let key_of = |element: &Value| {
                             frame[*slot] = element.clone();
-                            evaluator.chosen_by(&sources, key.asks, |evaluator| {
+                            let value = evaluator.chosen_by(&sources, key.asks, |evaluator| {
                                 evaluator.value(key, frame)
-                            })
+                            })?;
+                            size.add_part(&value);
+                            size.check().map_err(|cause| too_large(key.span, cause))?;
+                            Ok(value)
                         };
                         elements.iter().map(key_of).collect()
                     }
@@ -50,6 +54,7 @@ impl Evaluator<'_> {
             }
             values.push(value);
         }
+        self.spend(builtin.steps_to_read(&values), span)?;
         let arguments = CallArguments {
             builtin,
             values: &values,
@@ -123,10 +128,12 @@ impl Evaluator<'_> {
                     .ok_or_else(|| fault(span, "the path of `json` must be a constant"))
             }
             Contextual::Outcome => match first {
-                Value::Record(fields) => Ok(Value::Decision(Arc::new(Decision {
-                    outcome: Some(fields.clone()),
-                    ..Decision::default()
-                }))),
+                Value::Record(fields) => {
+                    let size = Size::of(first);
+                    size.check_kept("an outcome").map_err(|cause| too_large(span, cause))?;
+                    let outcome = Some(fields.clone());
+                    Ok(Value::Decision(Arc::new(Decision { outcome, ..Decision::default() })))
+                }
                 other => Err(mismatch(span, "a record", other)),
             },
             Contextual::Trial => self.trial(arguments),

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::influence::{InfluenceSoFar, LocalSources};
-use super::loops::RepeatState;
+use super::loops::{GrowingList, RepeatState};
 use super::{Evaluator, Interruption};
 use crate::language::value::{Sources, Value};
 
@@ -44,7 +44,7 @@ struct Checkpoint {
 pub enum Progress {
     Method { frame: Vec<Value>, sources: Vec<LocalSources> },
     Block { statement: usize },
-    Comprehension { items: Vec<Value> },
+    Comprehension { items: GrowingList },
     For { list: Arc<[Value]>, sources: Sources, element: usize },
     Repeat(RepeatState),
 }

@@ -61,6 +61,16 @@ impl Deliberation {
         self
     }
 
+    /// The same method on the same task, with nothing asked yet.
+    pub fn restarted(&self) -> Self {
+        let agents = self.agents.clone();
+        let mut new =
+            Self::new(&self.globals, &self.method, agents, self.context.clone(), self.span);
+        new.transcript.planned = self.transcript.planned;
+        new.recorded_decision = self.recorded_decision.clone();
+        new
+    }
+
     /// Goes as far as the replies so far allow. Gives the decision once nothing is [`Self::waiting`].
     pub fn advance(&mut self) -> Result<Option<Arc<Decision>>, EvalError> {
         self.advance_with(None)

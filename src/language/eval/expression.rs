@@ -6,15 +6,26 @@ use std::sync::Arc;
 use super::checkpoint::Progress;
 use super::influence::FieldSources;
 use super::{
-    Evaluated, Evaluator, Interruption, Locals, element, failed_assertion, fault, mismatch, operate,
+    Evaluated, Evaluator, Interruption, Locals, element, failed_assertion, fault, mismatch,
+    operate, too_large,
 };
 use crate::diagnostic::Span;
 use crate::language::compile::{Expr, ExprNode, Statement};
 use crate::language::syntax::ast::{Operator, Word};
-use crate::language::value::{Decision, Name, Sources, Type, Value};
+use crate::language::value::{Decision, Name, Size, Sources, Type, Value};
 
 impl Evaluator<'_> {
     pub fn value(&mut self, expression: &Expr, frame: &mut Locals) -> Evaluated {
+        if !expression.kind.makes_a_value() {
+            return self.value_of_any_size(expression, frame);
+        }
+        let value = self.value_of_any_size(expression, frame)?;
+        let steps = value.steps_to_make().map_err(|cause| too_large(expression.span, cause))?;
+        self.spend(steps, expression.span)?;
+        Ok(value)
+    }
+
+    fn value_of_any_size(&mut self, expression: &Expr, frame: &mut Locals) -> Evaluated {
         let span = expression.span;
         match &expression.kind {
             ExprNode::Constant(value) => Ok(value.clone()),
@@ -170,10 +181,15 @@ impl Evaluator<'_> {
                     && let Some(list) = right.as_list()
                 {
                     let found = self.list_indexes.find(list, &left);
-                    self.spend(steps_for(&left) + found.steps, span)?;
+                    let per_element = 1 + Size::of(&left).steps();
+                    self.spend(steps_for(&left) + found.steps * per_element, span)?;
                     return Ok((found.position.is_some() == (operator == Operator::In)).into());
                 }
                 self.spend(steps_for(&left) + steps_for(&right), span)?;
+                if operator != Operator::Add {
+                    // A comparison goes into nested lists too.
+                    self.spend(Size::of(&left).steps(), span)?;
+                }
                 // Comparing two decisions reads their answers.
                 if let Value::Decision(one) = &*left
                     && let Value::Decision(other) = &*right
@@ -283,7 +299,11 @@ impl Evaluator<'_> {
                 }
                 ("ranking", Value::List(ranking)) => decision.ranking = ranking,
                 ("messages", Value::List(messages)) => decision.messages = messages,
-                ("notes", Value::Record(notes)) => decision.notes = notes,
+                ("notes", Value::Record(notes)) => {
+                    let size = Size::of(&Value::Record(notes.clone()));
+                    size.check_kept("`notes`").map_err(|cause| too_large(span, cause))?;
+                    decision.notes = notes;
+                }
                 (_, other) => {
                     return Err(fault(
                         span,

@@ -1,13 +1,18 @@
 //! A program's top-level values, once its swept `param`s are fixed.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::template::CompiledPrompts;
-use super::{EvalError, Evaluated, Evaluator, Interruption, fault, settled};
-use crate::diagnostic::{Code, Diagnostic, with_enough_stack};
+use super::{EvalError, Evaluated, Evaluator, Interruption, MAX_STEPS, fault, settled};
+use crate::diagnostic::{Code, Diagnostic, Span, with_enough_stack};
 use crate::language::compile::{AgentGroup, Body, Expr, Program};
 use crate::language::syntax::ast::GroupSize;
-use crate::language::value::{Agent, Closure, ItemId, Panel, Value};
+use crate::language::value::{Agent, Closure, ItemId, PART_BYTES, Panel, Size, Value};
+
+/// What all the constants of a program may take together, in all the cells of a sweep.
+const MAX_CONSTANT_BYTES: usize = 512 << 20;
+const MAX_CONSTANT_STEPS: usize = 10 * MAX_STEPS;
 
 pub struct Globals {
     pub program: Arc<Program>,
@@ -15,13 +20,45 @@ pub struct Globals {
     /// The values of swept `param`s and of fits.
     given: Vec<(ItemId, Value)>,
     values: Vec<OnceLock<Result<Value, EvalError>>>,
+    /// Shared with every other cell.
+    spent: Arc<SpentOnConstants>,
+}
+
+#[derive(Default)]
+struct SpentOnConstants {
+    bytes: AtomicUsize,
+    steps: AtomicUsize,
+    /// At the constant that went past a limit. All later ones give this same error.
+    refusal: OnceLock<EvalError>,
+}
+
+impl SpentOnConstants {
+    fn add(&self, value: Option<&Value>, steps: usize) {
+        // A value that took few steps is mostly made of others, which were counted already.
+        let bytes = value.map_or(0, |value| Size::of(value).bytes().min(steps * 4 * PART_BYTES));
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        self.steps.fetch_add(steps, Ordering::Relaxed);
+    }
+
+    fn check(&self, span: Span) -> Result<(), EvalError> {
+        let limit = if self.bytes.load(Ordering::Relaxed) > MAX_CONSTANT_BYTES {
+            format!("hold over {} MiB", MAX_CONSTANT_BYTES >> 20)
+        } else if self.steps.load(Ordering::Relaxed) > MAX_CONSTANT_STEPS {
+            format!("take over {MAX_CONSTANT_STEPS} steps")
+        } else {
+            return Ok(());
+        };
+        let error = Diagnostic::new(Code::Limit, span, format!("the constants {limit} together"));
+        let help = "keep fewer or shorter values; each cell of a sweep has its own";
+        Err(self.refusal.get_or_init(|| Box::new(error.help(help))).clone())
+    }
 }
 
 impl Globals {
     pub fn new(program: Arc<Program>) -> Self {
         let templates = Arc::new(CompiledPrompts::new(&program));
         let values = program.ids().map(|_| OnceLock::new()).collect();
-        Self { program, templates, given: Vec::new(), values }
+        Self { program, templates, given: Vec::new(), values, spent: Arc::default() }
     }
 
     /// The same with other values for some `param`s or fits.
@@ -32,7 +69,13 @@ impl Globals {
             None => OnceLock::new(),
         };
         let values = self.program.ids().map(value).collect();
-        Self { program: self.program.clone(), templates: self.templates.clone(), given, values }
+        Self {
+            program: self.program.clone(),
+            templates: self.templates.clone(),
+            given,
+            values,
+            spent: self.spent.clone(),
+        }
     }
 
     pub fn get(&self, id: ItemId) -> Result<Value, EvalError> {
@@ -45,11 +88,24 @@ impl Globals {
         settled(Evaluator::new(self, None).value(expression, &mut frame), expression.span)
     }
 
+    fn constant(&self, id: ItemId, expression: &Expr) -> Result<Value, EvalError> {
+        let item = self.program.item(id);
+        if let Some(refusal) = self.spent.refusal.get() {
+            return Err(refusal.clone());
+        }
+        let mut frame = vec![Value::None; item.slots];
+        let mut evaluator = Evaluator::new(self, None);
+        let value = settled(evaluator.value(expression, &mut frame), expression.span);
+        self.spent.add(value.as_ref().ok(), evaluator.steps);
+        self.spent.check(item.name.span)?;
+        value
+    }
+
     fn compute(&self, id: ItemId) -> Result<Value, EvalError> {
         let item = self.program.item(id);
         match &item.body {
             Body::Constant { value, replacement, .. } => {
-                self.evaluate(id, replacement.as_ref().unwrap_or(value))
+                self.constant(id, replacement.as_ref().unwrap_or(value))
             }
             Body::Panel(_) => self.panel(id, 1),
             Body::Broken | Body::Experiment(_) => Ok(Value::None),

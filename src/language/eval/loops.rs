@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::checkpoint::Progress;
 use super::influence::LocalSources;
-use super::{Evaluated, Evaluator, Locals, fault, mismatch};
+use super::{Evaluated, Evaluator, Locals, fault, mismatch, too_large};
 use crate::diagnostic::{Span, with_enough_stack};
 use crate::language::builtin::within_list_limit;
 use crate::language::compile::{Clause, Expr, Repeat};
-use crate::language::value::{Sources, Value};
+use crate::language::value::{Size, Sources, Value};
 
 /// How deeply the state of a `repeat` may nest. The checker sees to it wherever it knows the type.
 const MAX_NESTING: usize = 1_000;
@@ -24,6 +24,25 @@ pub struct RepeatState {
     pass: usize,
     value: Value,
     sources: LocalSources,
+    /// That of the elements that its passes have added to a history.
+    added: Size,
+}
+
+/// The elements of a comprehension so far.
+#[derive(Default)]
+pub struct GrowingList {
+    items: Vec<Value>,
+    size: Size,
+}
+
+impl GrowingList {
+    /// The list is refused as it grows, since the whole may not fit in memory.
+    fn push(&mut self, item: Value, span: Span) -> Evaluated<()> {
+        self.size.add_part(&item);
+        self.size.check().map_err(|cause| too_large(span, cause))?;
+        self.items.push(item);
+        within_list_limit(self.items.len()).map_err(|cause| fault(span, cause))
+    }
 }
 
 impl Evaluator<'_> {
@@ -67,7 +86,8 @@ impl Evaluator<'_> {
             self.influence.note_shaping(&times_sources);
         }
         let ending_sources = times_sources.clone();
-        Ok(RepeatState { times, times_sources, ending_sources, pass: 0, value, sources })
+        let added = Size::default();
+        Ok(RepeatState { times, times_sources, ending_sources, pass: 0, value, sources, added })
     }
 
     /// Gives `false` if `until` ends the loop. The value changes only once the whole pass has succeeded.
@@ -110,6 +130,8 @@ impl Evaluator<'_> {
         }
         let added = value.as_list().ok_or_else(|| mismatch(body.span, "a list", &value))?;
         self.spend(state.value.as_slice().len() + added.len(), body.span)?;
+        added.iter().for_each(|element| state.added.add_part(element));
+        state.added.check().map_err(|cause| too_large(body.span, cause))?;
         frame[repeat.state] = Value::None;
         state.value = appended(std::mem::take(&mut state.value), added);
         state.sources = state.sources.whole.and(&sources.whole).into();
@@ -142,11 +164,11 @@ impl Evaluator<'_> {
         let (visit, progress) = self.visit(may_ask);
         let mut items = match progress {
             Some(Progress::Comprehension { items }) => items,
-            _ => Vec::new(),
+            _ => GrowingList::default(),
         };
         let start = self.start_step(visit);
         match self.clauses(item, clauses, may_ask, &mut items, frame) {
-            Ok(()) => Ok(items.into()),
+            Ok(()) => Ok(items.items.into()),
             Err(stop) => Err(self.stopped(stop, start, Progress::Comprehension { items })),
         }
     }
@@ -157,15 +179,12 @@ impl Evaluator<'_> {
         item: &Expr,
         clauses: &[Clause],
         may_ask: bool,
-        items: &mut Vec<Value>,
+        items: &mut GrowingList,
         frame: &mut Locals,
     ) -> Evaluated<()> {
         let rest_asks = item.asks || clauses.iter().skip(1).any(Clause::asks);
         match clauses.split_first() {
-            None => {
-                items.push(self.value(item, frame)?);
-                within_list_limit(items.len()).map_err(|cause| fault(item.span, cause))
-            }
+            None => items.push(self.value(item, frame)?, item.span),
             Some((Clause::If(test), rest)) => {
                 let (holds, sources) =
                     self.with_sources(|evaluator| evaluator.test(test, frame))?;

@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use super::{
     AnswerGrades, EvalError, Evaluated, Evaluator, Globals, Locals, TaskContext, Transcript, fault,
-    mismatch, settled,
+    mismatch, settled, too_large,
 };
 use crate::language::builtin::Aggregate;
 use crate::language::compile::{AggregateCall, Body, Expr, ExprNode, Item, Metric, Slot};
-use crate::language::value::{Closure, Value};
+use crate::language::value::{Closure, DistinctValues, Size, Value};
 use crate::stats::dot;
 
 /// The most aggregates whose terms are kept for one metric. One that reads a local which changes with
 /// every resample would otherwise add terms without end.
 const MAX_CACHED_AGGREGATES: usize = 256;
+/// The most elements in a series. Each has a value in every resample.
+const MAX_SERIES: usize = 10_000;
 
 /// Each metric's value for one result.
 pub fn each<'m>(
@@ -33,7 +35,10 @@ pub fn each<'m>(
         for statement in &metric.statements {
             evaluator.statement(statement, &mut frame)?;
         }
-        evaluator.value(&metric.each, &mut frame)
+        let value = evaluator.value(&metric.each, &mut frame)?;
+        let within_limit = Size::of(&value).check_kept("a metric's `each`");
+        within_limit.map_err(|cause| too_large(metric.each.span, cause))?;
+        Ok(value)
     };
     let known_value = |closure: &Closure| {
         let value = value(&mut evaluator, closure);
@@ -78,8 +83,8 @@ struct CachedAggregate {
 struct GroupTerms {
     sums: Vec<f64>,
     counts: Vec<f64>,
-    /// For `distinct`: each element, and whether each group holds it.
-    holders: Vec<(Value, Vec<f64>)>,
+    /// For `distinct`: each element, and the groups that hold it.
+    holders: Vec<(Value, Vec<usize>)>,
 }
 
 impl<'a> Overall<'a> {
@@ -117,7 +122,13 @@ impl<'a> Overall<'a> {
             self.frame[values] = drawn.flat_map(|group| group.iter().cloned()).collect();
         }
         self.evaluator.steps = 0;
-        settled(self.evaluator.value(overall, &mut self.frame), overall.span)
+        let figure = self.evaluator.value(overall, &mut self.frame).and_then(|figure| {
+            if Size::of(&figure).parts <= MAX_SERIES {
+                return Ok(figure);
+            }
+            Err(too_large(overall.span, format!("a series may hold at most {MAX_SERIES} elements")))
+        });
+        settled(figure, overall.span)
     }
 }
 
@@ -186,12 +197,17 @@ impl GroupTerms {
         let number = |element: &Value| {
             element.as_number().ok_or_else(|| mismatch(source.span, "a number", element))
         };
+        let mut distinct = DistinctValues::default();
         for (position, group) in groups.iter().enumerate() {
             match aggregate {
                 Aggregate::Length => {}
                 Aggregate::Distinct => {
                     for element in group.iter() {
-                        terms.holders_of(element)[position] = 1.0;
+                        match terms.holders.get_mut(distinct.add(element)) {
+                            Some((_, holders)) if holders.last() == Some(&position) => {}
+                            Some((_, holders)) => holders.push(position),
+                            None => terms.holders.push((element.clone(), vec![position])),
+                        }
                     }
                 }
                 Aggregate::Sum | Aggregate::Mean => {
@@ -200,15 +216,6 @@ impl GroupTerms {
             }
         }
         Ok(terms)
-    }
-
-    fn holders_of(&mut self, element: &Value) -> &mut [f64] {
-        let place =
-            self.holders.iter().position(|(known, _)| known == element).unwrap_or_else(|| {
-                self.holders.push((element.clone(), vec![0.0; self.counts.len()]));
-                self.holders.len() - 1
-            });
-        &mut self.holders[place].1
     }
 
     /// `None` for the mean of nothing.
@@ -221,7 +228,8 @@ impl GroupTerms {
                 (count > 0.0).then(|| (dot(&self.sums, weights) / count).into())
             }
             Aggregate::Distinct => {
-                let drawn = self.holders.iter().filter(|(_, held)| dot(held, weights) > 0.0);
+                let is_drawn = |group: &usize| weights[*group] > 0.0;
+                let drawn = self.holders.iter().filter(|(_, holders)| holders.iter().any(is_drawn));
                 Some(drawn.map(|(element, _)| element.clone()).collect())
             }
         }

@@ -37,6 +37,7 @@ pub fn read_reply(
         input_tokens: reply.input_tokens,
         output_tokens: reply.output_tokens,
         usd: reply.dollars(price),
+        list_usd: reply.list_dollars(price),
         provenance: reply.served.clone().map(|served| {
             let reasoning = reply.reasoning.clone();
             let reasoning_tokens = reply.reasoning_tokens;

@@ -42,8 +42,7 @@ impl Study {
                 declarations.push(self.describe_declaration(id, cell, &mut named));
             }
         }
-        let rows =
-            [claim.larger, claim.smaller].map(|side| side.named(&cell.arms[side.arm()].name));
+        let rows = claim.sides().map(|side| side.named(&cell.arms[side.arm()].name));
         let relation = (claim.relation as u8, claim.margin);
         json!([rows, relation, closure.name, arguments, declarations, cell.cluster]).to_string()
     }

@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use crate::data::Task;
 use crate::language::value::{
-    Agent, Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Model, OutputLimit,
+    Agent, Behaviour, MAX_TOOL_CALLS, MAX_TOOL_RESULT_BYTES, Model, OutputLimit, Price, Tier,
 };
 
 /// Room for the instruction on how to reply, where the prompt cannot be written.
@@ -18,6 +18,10 @@ pub struct PlannedCost {
     pub output_tokens: f64,
     priced_usd: f64,
     unpriced_calls: f64,
+    /// What the flex tier saves on the models that ask for it. It is already taken off.
+    pub saved_by_flex: f64,
+    /// What it would save on the other models whose provider has it.
+    pub flex_would_save: f64,
 }
 
 impl PlannedCost {
@@ -28,12 +32,24 @@ impl PlannedCost {
     pub fn of_call(model: &Model, input_tokens: f64, output_tokens: f64) -> Self {
         let (input, output) =
             model.price.map_or((0.0, 0.0), |price| (price.input / 1e6, price.output / 1e6));
+        let standard_usd = input * input_tokens + output * output_tokens;
+        let priced_usd = standard_usd * model.price.map_or(1.0, Price::tier_factor);
+        let flex_factor = model.price.and_then(|price| price.batch).unwrap_or(1.0);
+        let flex_saving = match &model.behaviour {
+            Behaviour::Remote(endpoint) if endpoint.provider.has_flex_tier() => {
+                standard_usd * (1.0 - flex_factor)
+            }
+            _ => 0.0,
+        };
+        let asks_for_flex = model.price.is_some_and(|price| price.tier == Tier::Flex);
         Self {
             calls: 1.0,
             input_tokens,
             output_tokens,
-            priced_usd: input * input_tokens + output * output_tokens,
+            priced_usd,
             unpriced_calls: f64::from(model.price.is_none()),
+            saved_by_flex: if asks_for_flex { flex_saving } else { 0.0 },
+            flex_would_save: if asks_for_flex { 0.0 } else { flex_saving },
         }
     }
 
@@ -65,6 +81,8 @@ impl PlannedCost {
             output_tokens: merge(self.output_tokens, other.output_tokens),
             priced_usd: merge(self.priced_usd, other.priced_usd),
             unpriced_calls: merge(self.unpriced_calls, other.unpriced_calls),
+            saved_by_flex: merge(self.saved_by_flex, other.saved_by_flex),
+            flex_would_save: merge(self.flex_would_save, other.flex_would_save),
         }
     }
 }

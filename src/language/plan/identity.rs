@@ -251,6 +251,8 @@ fn describe_endpoint(endpoint: &Endpoint) -> Json {
         // Described through `keyed_headers`.
         headers: _,
         // How a call gets through has no part in what it asks.
+        tier: _,
+        prompt_cache: _,
         key_env: _,
         header_envs: _,
         concurrency: _,

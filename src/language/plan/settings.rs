@@ -36,7 +36,7 @@ impl Study {
             "inject": cell.inject,
             "shuffle_options": !cell.tasks_by_seed.is_empty(),
             "grader": cell.grading_model().map(|model| &model.name),
-            "stop": cell.blocks.as_ref().map(|_| "settled"),
+            "stop": cell.blocks.as_ref().map(|blocks| blocks.rule),
         });
         add_fields("", &own, &mut settings);
 

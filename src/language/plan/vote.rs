@@ -19,8 +19,9 @@ pub struct VotePlan {
     pub plain_vote: Arm,
     /// How the answers are counted.
     pub rule: Arc<Closure>,
-    /// Whether it goes on to the cost of the dearest row, so that a frontier can be drawn.
-    pub reaches_dearest_row: bool,
+    /// Whether an analysis wants it. It then goes on to the cost of the dearest row, so that a frontier
+    /// can be drawn, and lasts as long as its row.
+    pub is_for_an_analysis: bool,
 }
 
 impl VotePlan {

@@ -217,6 +217,16 @@ impl Planner<'_> {
             );
             return Err(Box::new(error.help("repeat less often, or loop over shorter lists")));
         }
+        let bound = self.bound_of_any_size(expression, frame)?;
+        if let Some(value) = bound.known().filter(|_| expression.kind.makes_a_value()) {
+            let steps = value.steps_to_make();
+            self.steps += steps.map_err(|cause| Diagnostic::new(Code::Limit, span, cause))?;
+        }
+        Ok(bound)
+    }
+
+    fn bound_of_any_size(&mut self, expression: &Expr, frame: &mut PlannerFrame) -> Planned {
+        let span = expression.span;
         Ok(match &expression.kind {
             ExprNode::Constant(value) => Bound::Known(value.clone()),
             ExprNode::Local(slot) => frame[*slot].clone(),
@@ -434,7 +444,11 @@ impl Planner<'_> {
             Operator::Fallback => left.or(right),
             Operator::And | Operator::Or if settles(&right) => right,
             Operator::And | Operator::Or => Bound::Unknown,
-            _ => self.or_fail(left.operate(operator, &right), span),
+            _ => {
+                let operands = left.known().into_iter().chain(right.known());
+                self.steps += operands.map(Value::steps_to_read).sum::<usize>();
+                self.or_fail(left.operate(operator, &right), span)
+            }
         })
     }
 

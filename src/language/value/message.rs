@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Agent, FieldNames, Name, Shape, Sources, Value};
+use super::{Agent, FieldNames, Name, Price, Shape, Sources, Value};
 use crate::data::ReplyReader;
 use crate::diagnostic::Span;
 use crate::record::{
-    Finish, IMPUTED_CONFIDENCE, MessageSet, Provenance, RecordedCall, ToolUse, Usage,
+    Finish, IMPUTED_CONFIDENCE, MessageSet, Provenance, RecordedCall, Reply, ToolUse,
 };
 
 /// A place in the transcript. It exists from the moment it is asked for; its content comes later.
@@ -82,7 +82,10 @@ pub struct Content {
     pub recorded_calls: Vec<RecordedCall>,
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// As it was billed.
     pub usd: Option<f64>,
+    /// At the model's list price, if it has a `price`.
+    pub list_usd: Option<f64>,
     /// Only a real model's reply has one.
     pub provenance: Option<Arc<Provenance>>,
 }
@@ -112,10 +115,12 @@ impl Content {
     }
 
     /// Adds the cost of another call that went into it.
-    pub fn add_cost(&mut self, usage: Usage, usd: Option<f64>) {
-        self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
-        self.usd = self.usd.zip(usd).map(|(own, added)| own + added);
+    pub fn add_cost(&mut self, reply: &Reply, price: Option<Price>) {
+        let sum = |own: Option<f64>, added: Option<f64>| Some(own? + added?);
+        self.input_tokens = self.input_tokens.saturating_add(reply.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(reply.output_tokens);
+        self.usd = sum(self.usd, reply.dollars(price));
+        self.list_usd = sum(self.list_usd, reply.list_dollars(price));
     }
 
     pub fn confidence(&self) -> f64 {

@@ -80,6 +80,12 @@ pub struct Endpoint {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api: Option<Api>,
+    #[serde(skip_serializing_if = "Tier::is_standard")]
+    pub tier: Tier,
+    /// Whether to manage the provider's prompt cache. By default, that is done where the model is
+    /// known to have one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_cache: Option<bool>,
     pub key_env: Option<String>,
     pub context: Option<u32>,
     pub reasoning: Option<Reasoning>,
@@ -131,6 +137,21 @@ pub enum Api {
     Responses,
 }
 
+/// The level of service that a call asks for. It changes the price and the wait, and not the reply.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    #[default]
+    Standard,
+    Flex,
+}
+
+impl Tier {
+    fn is_standard(&self) -> bool {
+        *self == Self::Standard
+    }
+}
+
 /// A setting that some models refuse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -150,6 +171,12 @@ pub enum Provider {
     Gemini,
 }
 
+impl Provider {
+    pub fn has_flex_tier(self) -> bool {
+        matches!(self, Self::OpenAi | Self::OpenRouter | Self::Gemini)
+    }
+}
+
 /// `reasoning: false`, `reasoning: "low"` or `reasoning: 2048`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -166,13 +193,26 @@ pub struct Price {
     pub output: f64,
     /// For input that the provider had cached.
     pub cached_input: Option<f64>,
-    /// A factor, for calls in a batch.
+    /// A factor, for calls in a batch or at the flex tier.
     pub batch: Option<f64>,
+    /// The tier that the model asks for.
+    #[serde(skip)]
+    pub tier: Tier,
 }
 
 impl Price {
     pub fn of(self, input_tokens: u64, output_tokens: u64) -> f64 {
         (input_tokens as f64 * self.input + output_tokens as f64 * self.output) / 1e6
+    }
+
+    /// The cost at the tier that the model asks for, with no batch and no prompt cache. Unlike a bill,
+    /// it does not depend on which call went first, or on how an earlier run paid for a cached reply.
+    pub fn list_cost(self, input_tokens: u64, output_tokens: u64) -> f64 {
+        self.of(input_tokens, output_tokens) * self.tier_factor()
+    }
+
+    pub fn tier_factor(self) -> f64 {
+        self.batch.filter(|_| self.tier == Tier::Flex).unwrap_or(1.0)
     }
 
     /// A discount that is not stated is not assumed.
@@ -181,7 +221,7 @@ impl Price {
         let fresh = (reply.input_tokens - cached).saturating_add(reply.surcharge_tokens);
         let usd = self.of(fresh, reply.output_tokens)
             + cached as f64 * self.cached_input.unwrap_or(self.input) / 1e6;
-        if reply.is_batched { usd * self.batch.unwrap_or(1.0) } else { usd }
+        if reply.is_batched || reply.is_flex { usd * self.batch.unwrap_or(1.0) } else { usd }
     }
 }
 

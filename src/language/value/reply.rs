@@ -15,6 +15,11 @@ impl Reply {
     pub fn dollars(&self, price: Option<Price>) -> Option<f64> {
         self.usd.or(price.map(|price| price.of_reply(self)))
     }
+
+    /// What methods are compared by. See [`Price::list_cost`].
+    pub fn list_dollars(&self, price: Option<Price>) -> Option<f64> {
+        price.map(|price| price.list_cost(self.input_tokens, self.output_tokens))
+    }
 }
 
 pub fn likely_tokens(text: &str) -> u64 {

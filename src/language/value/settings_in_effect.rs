@@ -44,6 +44,14 @@ impl Model {
             || OTHER_GEMINIS_WITHOUT_TEMPERATURE.iter().any(|name| self.name.contains(name))
     }
 
+    /// The version of one of OpenAI's own GPT models, under its name there or on OpenRouter.
+    pub fn gpt_version(&self) -> Option<(u32, u32)> {
+        let name = self.name.trim_start_matches("openai/").trim_start_matches("ft:");
+        // `gpt-oss` is served by anybody, and `gpt-35` is Azure's name for 3.5.
+        let is_own = name.starts_with("gpt-") && !name.starts_with("gpt-oss");
+        version_in(name, "gpt-").filter(|(major, _)| is_own && *major != 35)
+    }
+
     /// Claude 5 and later may refuse a JSON field that asks for their reasoning.
     pub fn refuses_to_write_reasoning(&self) -> bool {
         matches!(self.behaviour, Behaviour::Remote(_))

@@ -102,7 +102,7 @@ impl Type {
     /// The type of a metric's `result`, which is written `Result`.
     pub const RESULT: &str = "{task: Task, answer: Answer, written: Text?, confidence: Number, imputed: Bool, correct: Bool, \
         ranking: [{answer: Answer, score: Number, support: Number}], messages: [Message], agents: [Agent], notes: Any, outcome: Any, grade: Any, scans: Any, \
-        cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?}}";
+        cost: {calls: Number, input_tokens: Number, output_tokens: Number, tokens: Number, usd: Number?, list_usd: Number?}}";
     pub const EVIDENCE: &str = "[{title: Text, text: Text}]";
     pub const DEFAULT_REPLY: &str = "answer: Answer, confidence: Number, rationale: Text";
 

@@ -97,7 +97,7 @@ impl<'a> CellVotes<'a> {
 
     /// The size that spends as much as the dearest row. One of the rows that share a vote draws that far.
     fn frontier_size(&self, arm: usize) -> Option<f64> {
-        if !self.cell.arms[arm].vote.as_ref()?.reaches_dearest_row || self.curve_owner(arm) != arm {
+        if !self.cell.arms[arm].vote.as_ref()?.is_for_an_analysis || self.curve_owner(arm) != arm {
             return None;
         }
         let unit = self.common_unit();

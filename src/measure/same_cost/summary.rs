@@ -79,7 +79,7 @@ pub fn claimed_votes(study: &Study, sheets: &[MetricSheet]) -> Option<Findings> 
     let mut warnings = Vec::new();
     for sheet in sheets {
         let cell = &sheet.cell;
-        let sides = cell.claims.iter().flat_map(|claim| [claim.larger, claim.smaller]);
+        let sides = cell.claims.iter().flat_map(|claim| claim.sides());
         for arm in sides.filter(|side| side.is_vote()).map(Side::arm).collect::<BTreeSet<_>>() {
             let Some(summary) = VoteSummary::of_arm(sheet, arm) else { continue };
             if let Some(shortfall) = summary.shortfall() {

@@ -1,51 +1,87 @@
-//! How soon `stop` ends a study of 3,000 tasks, and whether a plan's power is what it says.
+//! How soon `stop` ends a study of 3,000 tasks, how often its verdicts are false, and whether a plan's
+//! power is what it says.
 
-use crate::record::ClaimVerdict;
-
-use super::world::{LONG, World};
+use super::world::{Condition, LONG, PLAIN, World};
 use crate::measure::claims::test_claims;
-use crate::measure::{MetricSheet, MetricValues, are_settled, detectable};
+use crate::measure::{MetricSheet, Stopping, detectable};
+use crate::record::{ClaimTest, ClaimVerdict, Trial};
 
 const AHEAD: &str = "claims: { c: a > b on accuracy }";
 const ALIKE: &str = "claims: { c: a == b on accuracy within MARGIN }";
 const STOP: &str = r#"stop: "settled""#;
+/// The flagship's claims, in each of five cells.
+const SWEPT: &str = "claims: { helps: a > b on accuracy, suffices: b >= a on accuracy within 0.03 }
+    sweep: { setting: [0, 1, 2, 3, 4] }";
+static SHORT: Condition = Condition { name: "400 tasks", tasks: 400, ..PLAIN };
 
 struct Ending {
+    /// In the first cell.
     tasks: usize,
-    verdict: ClaimVerdict,
+    claims: Vec<ClaimTest>,
 }
 
-fn world(fields: &str) -> World {
-    World::new(&LONG, fields, &format!("metrics: [accuracy]\n{fields}"))
+fn world(condition: &'static Condition, fields: &str) -> World {
+    World::new(condition, fields, &format!("metrics: [accuracy]\n{fields}"))
 }
 
-/// One study in which `a` leads by `gap`, and just one method is right on `apart` of the tasks.
-fn run(world: &mut World, gap: f64, apart: f64) -> Ending {
+/// One study. In each cell `a` leads by its gap, and just one method is right on `apart` of the tasks.
+fn run(world: &mut World, gaps: &[f64], apart: f64) -> Ending {
     let tasks = world.cell().tasks.len();
-    let draws: Vec<_> = (0..tasks).map(|_| world.draws.uniform()).collect();
-    let wins = (apart + gap) / 2.0;
-    let scored = |is_right: bool| -> MetricValues { Some(vec![Ok(is_right.into())]) };
-    let of_a: Vec<_> = draws.iter().map(|draw| scored(!(wins..apart).contains(draw))).collect();
-    let scores = [of_a, draws.iter().map(|draw| scored(*draw >= wins)).collect()];
+    let draws: Vec<_> = (0..gaps.len() * tasks).map(|_| world.draws.uniform()).collect();
+    let add_results = |trials: &[Trial], sheet: &mut MetricSheet| {
+        for trial in trials {
+            let draw = draws[trial.cell * tasks + trial.task];
+            let wins = (apart + gaps[trial.cell]) / 2.0;
+            let is_right = [!(wins..apart).contains(&draw), draw >= wins][trial.arm];
+            sheet.add(*trial, Some(vec![Ok(is_right.into())]));
+        }
+    };
 
     let setup = &world.study.setup;
-    let cell = &setup.cells[0];
-    let sheets_after = |blocks: usize| {
-        let tasks = cell.blocks.as_ref().map_or(tasks, |all| all.cases_in(blocks));
-        let mut sheet = MetricSheet::new(cell, None, (0..tasks).collect());
-        for trial in setup.trials().filter(|trial| trial.task < tasks) {
-            sheet.add(trial, scores[trial.arm][trial.task].clone());
+    let mut trials_by_cell = vec![Vec::new(); gaps.len()];
+    if setup.may_stop_early() {
+        let mut stopping = Stopping::new(setup);
+        while !stopping.has_ended() {
+            stopping.trials().for_each(|trial| trials_by_cell[trial.cell].push(trial));
+            stopping.end_block(|cell, sheet| add_results(&trials_by_cell[cell], sheet));
         }
-        [sheet]
-    };
-    if setup.may_stop_early() && !are_settled(&sheets_after(setup.block_count())) {
-        return Ending { tasks, verdict: ClaimVerdict::Inconclusive };
+    } else {
+        setup.trials().for_each(|trial| trials_by_cell[trial.cell].push(trial));
     }
-    // What is settled stays so, and the first such block can be found by halving.
-    let unsettled = Vec::from_iter(1..setup.block_count())
-        .partition_point(|blocks| !are_settled(&sheets_after(*blocks)));
-    let sheets = sheets_after(unsettled + 1);
-    Ending { tasks: sheets[0].cases.len(), verdict: test_claims(&sheets)[0].verdict }
+    let mut sheets = Vec::new();
+    for (cell, trials) in setup.cells.iter().zip(&trials_by_cell) {
+        let mut sheet = MetricSheet::new(cell, None, (0..trials.len() / 2).collect());
+        add_results(trials, &mut sheet);
+        sheets.push(sheet);
+    }
+    Ending { tasks: sheets[0].cases.len(), claims: test_claims(&sheets) }
+}
+
+/// Of the studies of [`SWEPT`], the share with any false verdict, and that with any verdict. A claim
+/// that lies just on its border has no right verdict.
+fn false_in_a_sweep(
+    condition: &'static Condition,
+    rule: &str,
+    gaps: [f64; 5],
+    studies: usize,
+) -> [f64; 2] {
+    let mut world = world(condition, &format!("{SWEPT}\nstop: \"{rule}\""));
+    let is_false = |test: &ClaimTest| {
+        let gap = gaps[test.cell];
+        let beyond_border = [gap, 0.03 - gap][test.claim];
+        match test.verdict {
+            ClaimVerdict::Supported => beyond_border <= 0.0,
+            ClaimVerdict::Refuted => beyond_border >= 0.0,
+            ClaimVerdict::Inconclusive => false,
+        }
+    };
+    let is_settled = |test: &ClaimTest| test.verdict != ClaimVerdict::Inconclusive;
+    let endings: Vec<_> = (0..studies).map(|_| run(&mut world, &gaps, 0.25)).collect();
+    let share = |holds: &dyn Fn(&ClaimTest) -> bool| {
+        let with_one = endings.iter().filter(|ending| ending.claims.iter().any(holds));
+        with_one.count() as f64 / studies as f64
+    };
+    [share(&is_false), share(&is_settled)]
 }
 
 /// Of many studies.
@@ -56,11 +92,12 @@ struct Endings {
 }
 
 fn simulate(fields: &str, gap: f64, apart: f64, studies: usize) -> Endings {
-    let mut world = world(fields);
-    let mut endings: Vec<_> = (0..studies).map(|_| run(&mut world, gap, apart)).collect();
+    let mut world = world(&LONG, fields);
+    let mut endings: Vec<_> = (0..studies).map(|_| run(&mut world, &[gap], apart)).collect();
     endings.sort_by_key(|ending| ending.tasks);
     let share = |verdict| {
-        endings.iter().filter(|ending| ending.verdict == verdict).count() as f64 / studies as f64
+        endings.iter().filter(|ending| ending.claims[0].verdict == verdict).count() as f64
+            / studies as f64
     };
     Endings {
         median_tasks: endings[studies / 2].tasks,
@@ -71,7 +108,7 @@ fn simulate(fields: &str, gap: f64, apart: f64, studies: usize) -> Endings {
 
 /// What `plan` says that the claim can detect.
 fn planned(fields: &str) -> f64 {
-    detectable(&world(&fields.replace("MARGIN", "0.1")).study.setup)[0].typical.unwrap()
+    detectable(&world(&LONG, &fields.replace("MARGIN", "0.1")).study.setup)[0].typical.unwrap()
 }
 
 #[test]
@@ -87,7 +124,38 @@ fn a_planned_difference_is_found_about_four_times_in_five() {
     assert!((0.68..0.93).contains(&found), "{found}");
 }
 
-/// Prints the last table of `docs/statistics.md`.
+#[test]
+fn cells_that_end_on_their_own_keep_false_verdicts_rare() {
+    // The clear cells end first, and so loosen the correction for the two on a border.
+    let gaps = [0.25, -0.25, 0.25, 0.0, 0.03];
+    for rule in ["settled", "supported"] {
+        let [with_false, with_any] = false_in_a_sweep(&SHORT, rule, gaps, 60);
+        assert!(with_false <= 0.05, "{rule}: {with_false}");
+        assert_eq!(with_any, 1.0);
+    }
+}
+
+/// Prints the table of sweeps in `docs/statistics.md`.
+#[test]
+#[ignore = "takes minutes"]
+fn sweep_table() {
+    let all_gaps = [
+        [0.0; 5],
+        [0.03; 5],
+        [0.0, 0.0, 0.03, 0.1, -0.1],
+        [0.0, 0.1, 0.1, -0.1, -0.1],
+        [0.03, 0.1, 0.1, -0.1, -0.1],
+    ];
+    for gaps in all_gaps {
+        let [settled, supported] = ["settled", "supported"]
+            .map(|rule| 100.0 * false_in_a_sweep(&LONG, rule, gaps, 1000)[0]);
+        let points = gaps.map(|gap| format!("{:.0}", 100.0 * gap)).join(", ");
+        println!("| {points} | {settled:.1} | {supported:.1} |");
+        assert!(settled <= 5.0 && supported <= 5.0);
+    }
+}
+
+/// Prints the third table of `docs/statistics.md`.
 #[test]
 #[ignore = "takes minutes"]
 fn stopping_table() {

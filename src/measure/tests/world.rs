@@ -132,6 +132,7 @@ impl World {
             metric mark {{ each: 1, range: [1, 5] }}
             metric open_mark {{ each: 1 }}
             metric percent {{ each: 1, range: [0, 100] }}
+            param setting = 0
             agents one {{ member {{ model: simulated() }} }}
             experiment main {{
               data: load("tasks.jsonl")

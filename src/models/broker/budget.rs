@@ -6,7 +6,7 @@ use tokio::sync::Notify;
 use super::CallError;
 use super::error::StopSignal;
 use crate::language::value::Model;
-use crate::models::provider::Call;
+use crate::models::provider::{CacheStyle, Call, MIN_CACHED_TOKENS, WRITE_SURCHARGE};
 use crate::models::store::Spend;
 use crate::record::Usage;
 
@@ -153,7 +153,12 @@ pub fn one_call(usage: Usage, usd: Option<f64>) -> Spend {
     Spend { calls: 1, tokens: usage.total(), usd: usd.unwrap_or(0.0) }
 }
 
+/// At the standard tier, which a provider may serve though another was asked for.
 pub fn worst_cost(call: &Call) -> Spend {
     let usage = call.worst_case();
-    one_call(usage, call.model.price.map(|price| price.of(usage.input_tokens, usage.output_tokens)))
+    let may_write = call.cache_style().is_some_and(CacheStyle::charges_for_writes)
+        && usage.input_tokens >= MIN_CACHED_TOKENS;
+    let surcharge = if may_write { WRITE_SURCHARGE * usage.input_tokens as f64 } else { 0.0 };
+    let billed_input = usage.input_tokens + surcharge.ceil() as u64;
+    one_call(usage, call.model.price.map(|price| price.of(billed_input, usage.output_tokens)))
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::budget::one_call;
+use super::demand::Demand;
 use super::in_flight::SharedRequests;
 use super::keys::Secret;
 use super::model_server::ModelServer;
@@ -89,11 +90,12 @@ pub struct Broker {
     pub(super) offline: bool,
     keeps_going: bool,
     pub(super) counts: Mutex<Counts>,
-    /// The calls that a server has answered in this process, and those that a tool has refused.
-    pub(super) made: Mutex<HashSet<CallKey>>,
+    /// The calls that a tool has refused in this process.
+    pub(super) refused_tool_calls: Mutex<HashSet<CallKey>>,
     /// Why a call is waiting, for the progress line.
     pub(super) wait_reason: Mutex<Option<String>>,
     pub(super) shared_requests: SharedRequests,
+    pub demand: Demand,
     /// See [`Self::mark_prefetched`].
     prefetched: AtomicU64,
     pub(super) ledger: Ledger,
@@ -154,8 +156,9 @@ impl Broker {
             offline: settings.offline,
             keeps_going: false,
             counts: Mutex::default(),
-            made: Mutex::default(),
+            refused_tool_calls: Mutex::default(),
             shared_requests: SharedRequests::default(),
+            demand: Demand::default(),
             prefetched: AtomicU64::new(0),
             ledger: settings.ledger,
             concurrency,
@@ -343,7 +346,8 @@ impl Broker {
 
     /// Whether a server's reply came before this process began, and the server can be asked again.
     pub fn can_ask_past(&self, key: &CallKey) -> bool {
-        !self.offline && !self.made.lock().contains(key)
+        !self.offline
+            && self.cache.as_ref().is_some_and(|cache| matches!(cache.is_new(key), Ok(false)))
     }
 
     pub fn cached(&self, key: &CallKey) -> Result<Option<Reply>, CallError> {
@@ -357,7 +361,6 @@ impl Broker {
     pub(super) fn count_reply(&self, call: &Call, reply: &Reply) -> Spend {
         let usd = reply.dollars(call.model.price);
         self.count(reply.usage(), usd);
-        self.made.lock().insert(call.key);
         self.counts.lock().has_unpriced |= usd.is_none();
         self.server(&call.model, &call.endpoint).health.note_payment(call);
         one_call(reply.usage(), usd)

@@ -11,11 +11,15 @@ use super::dispatch::Route;
 use super::retry::AttemptError;
 use super::transport::{HttpResponse, MAX_RESPONSE_BYTES, TransportError, fetch, fetch_stream};
 use super::{Broker, CallError};
-use crate::models::provider::{Call, Delivery, ProviderError, base_url, join_url};
+use crate::models::provider::{Call, Delivery, Prefix, ProviderError, base_url, join_url};
 use crate::models::store::Spend;
 use crate::record::Reply;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+/// A call may wait a quarter of an hour in the queue before its reply begins.
+const FLEX_TIMEOUT: Duration = Duration::from_secs(1800);
+/// Gemini refuses to be told of a shorter one.
+const MIN_SERVER_TIMEOUT_SECONDS: u64 = 10;
 const MAX_TIMEOUT_SECONDS: f64 = 7.0 * 86_400.0;
 const VERSION_TIMEOUT: Duration = Duration::from_secs(2);
 /// If a connection is lost after this long, the model was probably generating.
@@ -36,11 +40,15 @@ impl Broker {
         call: &Call,
         route: &Route,
         delivery: Delivery,
+        cached: &[Prefix],
     ) -> Result<Result<Reply, FailedAttempt>, CallError> {
         let Route { server, transport } = route;
         let timeout = timeout_of(call);
-        let (url, body) = call.delivered(delivery);
-        let request = transport.post_json(&url, call.version_header, body)?;
+        let (url, body) = call.delivered(delivery, cached);
+        let mut request = transport.post_json(&url, call.version_header, body)?;
+        if let Some(header) = call.dialect().timeout_header().filter(|_| call.asks_for_flex()) {
+            request = request.header(header, timeout.as_secs().max(MIN_SERVER_TIMEOUT_SECONDS));
+        }
         let began = Instant::now();
         let _in_flight = server.health.note_request();
         let response = if delivery.streams {
@@ -96,9 +104,14 @@ impl Broker {
                 && body["choices"].is_null()
                 && body["usage"].is_null();
             let gateway_gave_up = matches!(response.status, 504 | 524);
-            let is_billed = matches!(failure, ProviderError::BrokenReply(_))
-                || (gateway_gave_up || response.is_success() && !is_bare_error)
-                    && may_have_worked();
+            let is_billed = match failure {
+                ProviderError::BrokenReply(_) => true,
+                ProviderError::NoFlexCapacity(_) => false,
+                _ => {
+                    (gateway_gave_up || response.is_success() && !is_bare_error)
+                        && may_have_worked()
+                }
+            };
             FailedAttempt {
                 possible_cost: is_billed.then(|| cost_without_reply(call, &body)),
                 error: AttemptError::answered(failure, &response),
@@ -118,8 +131,9 @@ impl Broker {
 }
 
 fn timeout_of(call: &Call) -> Duration {
-    let Some(seconds) = call.endpoint.timeout else { return DEFAULT_TIMEOUT };
-    Duration::try_from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)).unwrap_or(DEFAULT_TIMEOUT)
+    let usual = if call.asks_for_flex() { FLEX_TIMEOUT } else { DEFAULT_TIMEOUT };
+    let Some(seconds) = call.endpoint.timeout else { return usual };
+    Duration::try_from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)).unwrap_or(usual)
 }
 
 /// The parsed body, and whether it came as a stream. A server may stream or not, whatever was

@@ -31,6 +31,7 @@ struct HealthCounts {
     replies: u64,
     /// When the newest request that got a reply was sent.
     last_good_request: Option<Instant>,
+    last_reply: Option<Instant>,
     /// When the first failure since the last reply came.
     failing_since: Option<Instant>,
     failing_calls: u32,
@@ -110,9 +111,14 @@ impl ServerHealth {
     pub fn note_reply(&self, sent: Instant) {
         let mut state = self.counts.lock();
         state.replies += 1;
+        state.last_reply = Some(Instant::now());
         state.last_good_request = state.last_good_request.max(Some(sent));
         state.failing_since = None;
         state.failing_calls = 0;
+    }
+
+    pub fn last_reply(&self) -> Option<Instant> {
+        self.counts.lock().last_reply
     }
 
     pub fn note_payment(&self, call: &Call) {

@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::health::ServerHealth;
+use super::prompt_cache::PromptCache;
 use super::rate_limiter::RateLimiter;
 use crate::models::provider::Delivery;
 use crate::models::store::Spend;
@@ -13,6 +14,7 @@ pub struct ModelServer {
     pub slots: Semaphore,
     pub rate_limiter: RateLimiter,
     pub health: ServerHealth,
+    pub prompt_cache: PromptCache,
     /// Set once the server has been asked for its version.
     pub version_warning: OnceCell<Option<String>>,
     /// The ways of delivering a call that the server has not refused.
@@ -38,6 +40,7 @@ impl ModelServer {
             overrun: Mutex::default(),
             limit: Mutex::new(SlotLimit { slots, is_explicit: false }),
             health: ServerHealth::default(),
+            prompt_cache: PromptCache::default(),
         }
     }
 

@@ -109,7 +109,7 @@ impl Broker {
             let belongs_there = self
                 .cache_for(program_call, &reply)
                 .is_some_and(|right_cache| std::ptr::eq(right_cache, cache));
-            let is_fresh = || self.made.lock().contains(key);
+            let is_fresh = || self.refused_tool_calls.lock().contains(key);
             if belongs_there && (!self.is_outdated(program_call, &reply) || is_fresh()) {
                 return Ok(Some(reply));
             }
@@ -186,7 +186,7 @@ impl Broker {
         if let Some(cache) = self.cache_for(program_call, &reply) {
             cache.replace(key, &reply)?;
             if work.is_tool_error(&reply.text) {
-                self.made.lock().insert(*key);
+                self.refused_tool_calls.lock().insert(*key);
             }
         }
         Ok(reply)

@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::CallError;
 use super::throttle::{SentRequest, Throttle};
 use crate::models::provider::Call;
 
@@ -97,13 +98,27 @@ impl RateLimiter {
         loop {
             while window.pop_front_if(|(sent, _)| sent.elapsed() >= MINUTE).is_some() {}
             let used: f64 = window.iter().map(|(_, claim)| claim.load(Relaxed) as f64).sum();
-            // A call larger than the whole limit goes alone rather than never.
-            if used == 0.0 || used + tokens as f64 <= tpm {
+            if used + tokens as f64 <= tpm {
                 let claim = Arc::new(AtomicU64::new(tokens));
                 window.push_back((Instant::now(), Arc::clone(&claim)));
                 return claim;
             }
             sleep(RECHECK).await;
         }
+    }
+}
+
+/// Fails if the call alone is above the model's `tpm`, so that no wait would let it through.
+pub fn check_fits_token_limit(call: &Call) -> Result<(), CallError> {
+    let tokens = call.expected_tokens();
+    match call.endpoint.tpm {
+        Some(tpm) if tokens as f64 > tpm => Err(CallError::fatal(
+            format!(
+                "one call to model `{}` counts {tokens} tokens, which is above its `tpm: {tpm}`",
+                call.model.name
+            ),
+            "raise `tpm`, lower `max_tokens`, or show the agent fewer messages",
+        )),
+        _ => Ok(()),
     }
 }

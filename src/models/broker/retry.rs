@@ -32,6 +32,7 @@ const FIRST_PATIENCE_IF_LIMITED: Duration = Duration::from_secs(30);
 /// The first and the longest wait, in seconds.
 const TRANSIENT_BACKOFF: (f64, f64) = (0.05, 1.0);
 const OUTAGE_BACKOFF: (f64, f64) = (0.25, 4.0);
+const FLEX_BACKOFF: (f64, f64) = (0.5, 60.0);
 
 /// Why an attempt gave no reply.
 pub enum AttemptError {
@@ -43,7 +44,7 @@ impl AttemptError {
     /// Lets the server's headers overrule what the status suggests.
     pub fn answered(cause: ProviderError, response: &HttpResponse) -> Self {
         let cause = match (cause, response.should_retry()) {
-            (fatal @ ProviderError::Fatal { .. }, _) => fatal,
+            (known @ (ProviderError::Fatal { .. } | ProviderError::NoFlexCapacity(_)), _) => known,
             (cause, Some(false)) => ProviderError::Rejected(cause.reason().into()),
             (ProviderError::Rejected(reason), Some(true)) => ProviderError::Transient(reason),
             (cause, _) => cause,
@@ -133,6 +134,9 @@ impl<'a> Retries<'a> {
             | AttemptError::Transport(TransportError::TooLarge) => {
                 return Err(self.failed(&error.to_string()));
             }
+            AttemptError::Provider { cause: ProviderError::NoFlexCapacity(_), .. } => {
+                return self.after_flex_refusal(error);
+            }
             _ => {}
         }
         let health = self.route.server.health.note_failure(&mut self.last_failure);
@@ -154,6 +158,21 @@ impl<'a> Retries<'a> {
         let keeps_slot = matches!(error, AttemptError::Transport(TransportError::Unreachable(_)))
             || error.is_rate_limit() && self.failures == 1 && health.failing_calls > 2;
         Ok(RetryDelay { wait: self.wait(error, backoff)?, keeps_slot })
+    }
+
+    /// Spends no retry. The call keeps its slot, so that fewer calls ask while there is no room.
+    fn after_flex_refusal(&mut self, error: &AttemptError) -> Result<RetryDelay, CallError> {
+        self.failures = self.failures.saturating_add(1);
+        let first_failure = *self.first_failure.get_or_insert_with(Instant::now);
+        let last_reply = self.route.server.health.last_reply();
+        let waited = last_reply.map_or(first_failure, |reply| reply.max(first_failure)).elapsed();
+        if waited >= self.stated_patience().unwrap_or(self.usual_patience) {
+            return Err(self.fatal(
+                &format!("the flex tier has had no room for {} seconds ({error})", waited.as_secs()),
+                "run the same command later to resume, raise the model's `patience`, or remove `tier` to pay the full price",
+            ));
+        }
+        Ok(RetryDelay { wait: self.wait(error, FLEX_BACKOFF)?, keeps_slot: true })
     }
 
     fn is_servers_fault(&self, error: &AttemptError, health: &HealthReport) -> bool {

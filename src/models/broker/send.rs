@@ -9,15 +9,18 @@ use super::budget::{one_call, worst_cost};
 use super::dispatch::Route;
 use super::exchange::FailedAttempt;
 use super::keys::REDACTED;
+use super::prompt_cache::CacheUse;
+use super::rate_limiter::check_fits_token_limit;
 use super::retry::{AttemptError, DEFAULT_PATIENCE, Retries};
 use super::{Allowance, Broker, CallError, EARLY_STOP_CALLS};
 use crate::models::provider::{Call, Delivery, ProviderError};
 use crate::models::store::{CallLock, Spend};
-use crate::record::Reply;
+use crate::record::{Finish, Reply};
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 /// The patience for a call that has an allowance of its own, since a client is waiting for it.
 const SHORT_PATIENCE: Duration = Duration::from_secs(4);
+const FLEX_PATIENCE: Duration = Duration::from_secs(3600);
 
 /// The state of one call over its attempts.
 struct OutgoingCall<'a> {
@@ -41,7 +44,13 @@ impl Broker {
         if let Some(allowance) = within {
             allowance.check_price(&call.model)?;
         }
-        let patience = if within.is_some() { SHORT_PATIENCE } else { DEFAULT_PATIENCE };
+        check_fits_token_limit(call)?;
+        let patience = match within {
+            // Whoever chose the flex tier expects to wait.
+            _ if call.asks_for_flex() => FLEX_PATIENCE,
+            Some(_) => SHORT_PATIENCE,
+            None => DEFAULT_PATIENCE,
+        };
         let mut retries = Retries::new(call, route, patience);
         let mut outgoing = OutgoingCall {
             call,
@@ -101,6 +110,11 @@ impl Broker {
         let server = &route.server;
         // Slots, locks and reservations are always taken in this order, so that no two calls can
         // wait for each other.
+        let mut cache_use = None;
+        if !call.opening.prefixes.is_empty() && server.delivery.lock().manages_prompt_cache {
+            let turn = server.prompt_cache.wait_for_turn(call, &server.slots, &mut outgoing.slot);
+            cache_use = Some(turn.await);
+        }
         if outgoing.slot.is_none() {
             outgoing.slot = server.slots.acquire().await.ok();
         }
@@ -126,7 +140,8 @@ impl Broker {
             Delivery { streams: accepted.streams && outgoing.wants_stream, ..accepted };
         let sent = Instant::now();
         let attempt = self.begin_attempt(&call.key, worst, Some(server))?;
-        let exchanged = self.exchange(call, route, outgoing.delivery).await;
+        let cached = cache_use.as_ref().map_or(&[][..], CacheUse::cached);
+        let exchanged = self.exchange(call, route, outgoing.delivery, cached).await;
         attempt.settle(match &exchanged {
             Ok(Ok(reply)) => self.count_reply(call, reply),
             Ok(Err(FailedAttempt { possible_cost: Some(cost), .. })) => {
@@ -154,6 +169,15 @@ impl Broker {
             }
         };
         server.health.note_reply(sent);
+        if let Some(cache_use) = cache_use {
+            cache_use.note_reply(&reply, sent);
+        }
+        if call.asks_for_flex() && !reply.is_flex && reply.finish != Finish::Refusal {
+            self.warn(format!(
+                "model `{}` asks for the flex tier, but some replies do not say that they were served at it; they count at the full price",
+                call.model.name
+            ));
+        }
         *self.wait_reason.lock() = None;
         tokens.correct(reply.usage().total());
         let cost = one_call(reply.usage(), reply.dollars(call.model.price));
@@ -214,6 +238,7 @@ impl OutgoingCall<'_> {
         let mut accepted = self.route.server.delivery.lock();
         accepted.streams &= next.streams == self.delivery.streams;
         accepted.asks_for_usage &= next.asks_for_usage;
+        accepted.manages_prompt_cache &= next.manages_prompt_cache;
         accepted.renames_limit |= next.renames_limit;
         true
     }

@@ -7,9 +7,13 @@ use serde_json::Value;
 
 use super::dialect::{ApiDialect, Generation, PostRequest, dialect_of};
 use super::error_message::contains_word;
-use super::{ProviderError, base_url, finish_reason, join_url, json, keyed_url};
+use super::{
+    CacheStyle, Opening, Prefix, ProviderError, base_url, finish_reason, flex, join_url, json,
+    keyed_url, prompt_cache,
+};
 use crate::language::value::{
-    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Provider, Request, likely_tokens,
+    DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Provider, Request, Tier,
+    likely_tokens,
 };
 use crate::record::{CallKey, Finish, Reply, Served, Usage};
 use crate::stats::Key;
@@ -29,6 +33,8 @@ pub struct Call {
     pub body: String,
     pub version_header: Option<(&'static str, &'static str)>,
     pub is_embedding: bool,
+    /// What the provider may cache of its prompt. It is no part of the key.
+    pub opening: Opening,
     /// `None` if the provider has no API for this call.
     route: Option<String>,
     output_limit: u64,
@@ -42,16 +48,28 @@ pub struct Delivery {
     pub asks_for_usage: bool,
     /// Whether the output limit goes by its newer name.
     pub renames_limit: bool,
+    /// Whether the request says what the provider is to cache.
+    pub manages_prompt_cache: bool,
 }
 
 impl Delivery {
     /// What a server is assumed to accept until it refuses something.
-    pub const USUAL: Self = Self { streams: true, asks_for_usage: true, renames_limit: false };
+    pub const USUAL: Self = Self {
+        streams: true,
+        asks_for_usage: true,
+        renames_limit: false,
+        manages_prompt_cache: true,
+    };
 
     /// Another way to deliver the call, if the server's `reason` refuses this one.
     pub fn after(self, reason: &str) -> Option<Self> {
         let names_any = |words: &[&str]| words.iter().any(|word| contains_word(reason, word));
-        if self.streams && self.asks_for_usage && names_any(&["stream_options", "include_usage"]) {
+        if self.manages_prompt_cache && names_any(&prompt_cache::FIELDS) {
+            Some(Self { manages_prompt_cache: false, ..self })
+        } else if self.streams
+            && self.asks_for_usage
+            && names_any(&["stream_options", "include_usage"])
+        {
             Some(Self { asks_for_usage: false, ..self })
         } else if self.streams && names_any(&["stream", "streaming", "streamGenerateContent"]) {
             Some(Self { streams: false, ..self })
@@ -121,6 +139,7 @@ impl Call {
             body: sent,
             version_header: dialect.version_header(&body),
             is_embedding: request.is_none(),
+            opening: Opening::default(),
             route,
             output_limit,
         }
@@ -139,16 +158,43 @@ impl Call {
         self.output_limit > DEFAULT_MAX_TOKENS.into()
     }
 
-    /// The URL and body that go out.
-    pub fn delivered(&self, delivery: Delivery) -> (String, String) {
-        match &self.route {
-            Some(route) if !self.is_embedding && (delivery.streams || delivery.renames_limit) => {
-                let mut post = PostRequest { route: route.clone(), body: self.json() };
-                self.dialect().adapt(&mut post, delivery);
-                (join_url(&base_url(&self.endpoint), &post.route), post.body.to_string())
-            }
-            _ => (self.url.clone(), self.body.clone()),
+    pub fn asks_for_flex(&self) -> bool {
+        self.endpoint.tier == Tier::Flex && !self.is_embedding
+    }
+
+    pub fn cache_style(&self) -> Option<CacheStyle> {
+        CacheStyle::of(&self.model, &self.endpoint).filter(|_| !self.is_embedding)
+    }
+
+    /// The URL and body that go out. `cached` are the prefixes that the provider is to read or write.
+    pub fn delivered(&self, delivery: Delivery, cached: &[Prefix]) -> (String, String) {
+        let cache_style = self.cache_style().filter(|_| delivery.manages_prompt_cache);
+        let is_changed = delivery.streams
+            || delivery.renames_limit
+            || cache_style.is_some()
+            || self.asks_for_flex();
+        let Some(route) = self.route.as_ref().filter(|_| is_changed && !self.is_embedding) else {
+            return (self.url.clone(), self.body.clone());
+        };
+        let mut post = PostRequest { route: route.clone(), body: self.json() };
+        self.dialect().adapt(&mut post, delivery);
+        if let Some(style) = cache_style {
+            style.apply(&mut post.body, self, cached);
         }
+        if self.asks_for_flex() {
+            flex::ask_for(&mut post.body);
+        }
+        (join_url(&base_url(&self.endpoint), &post.route), post.body.to_string())
+    }
+
+    /// The body in a batch, which has a tier of its own. Its requests run in any order, so none could
+    /// count on reading what another wrote to the prompt cache.
+    pub(super) fn batched_json(&self) -> Value {
+        let mut body = self.json();
+        if let Some(style) = self.cache_style() {
+            style.apply(&mut body, self, &[]);
+        }
+        body
     }
 
     /// The most tokens that the call can use. The prompt's size is bounded by its bytes.
@@ -187,7 +233,8 @@ impl Call {
             }
             // If the status was a success, the filter stopped a generation that had begun, which is
             // billed.
-            let Reply { input_tokens, output_tokens, is_estimated, usd, .. } = if has_begun {
+            let Reply { input_tokens, output_tokens, is_estimated, is_flex, usd, .. } = if has_begun
+            {
                 self.usage_without_reply(body)
             } else {
                 self.with_usage(Reply::default(), body)
@@ -199,6 +246,7 @@ impl Call {
                 input_tokens,
                 output_tokens,
                 is_estimated,
+                is_flex,
                 usd,
                 ..Reply::default()
             });
@@ -275,6 +323,7 @@ impl Call {
         if reply.output_tokens == 0 {
             reply.output_tokens = spent.min(self.output_limit);
         }
+        reply.is_flex = flex::was_served(self, body);
         reply.usd = self.dialect().charge(body, reply.dollars(self.model.price));
         reply
     }

@@ -76,6 +76,11 @@ pub trait ApiDialect: Sync {
         None
     }
 
+    /// A header that tells the server how many seconds a call may wait in the flex tier's queue.
+    fn timeout_header(&self) -> Option<&'static str> {
+        None
+    }
+
     fn batches(&self) -> Option<&'static dyn BatchDialect> {
         None
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::dialect::ApiDialect;
 use super::error_message::{contains_word, message_of};
 use super::openrouter::OpenRouter;
-use super::{Call, json};
+use super::{Call, flex, json};
 use crate::language::value::{Api, Provider};
 
 const NO_CREDIT: &[&str] = &[
@@ -63,7 +63,7 @@ const FILTER_WORDS: &[&str] = &[
 /// The HTTP status that an error's code or type stands for, where it comes without one.
 const STATUS_BY_NAME: &[(&[&str], u16)] = &[
     (&["insufficient_quota", "billing_error", "payment_required"], 402),
-    (&["rate_limit_exceeded", "rate_limit_error"], 429),
+    (&["rate_limit_exceeded", "rate_limit_error", "flex_unavailable", "resource_unavailable"], 429),
     (
         &["invalid_request", "invalid_request_error", "invalid_prompt", "context_length_exceeded"],
         400,
@@ -99,6 +99,8 @@ pub enum ProviderError {
     Outage(String),
     /// The server wants less traffic, perhaps for a stated time.
     RateLimited { reason: String, wait: Option<Duration> },
+    /// The flex tier has no room for now. That is not charged, and says nothing of the server's health.
+    NoFlexCapacity(String),
     /// This request will never succeed, though others may.
     Rejected(String),
     /// No request to this model will succeed until the user acts.
@@ -114,6 +116,7 @@ impl ProviderError {
         match self {
             Self::Transient(reason) | Self::BrokenReply(reason) | Self::Outage(reason) => reason,
             Self::Rejected(reason) | Self::RateLimited { reason, .. } => reason,
+            Self::NoFlexCapacity(reason) => reason,
             Self::Fatal { message, .. } => message,
         }
     }
@@ -207,6 +210,13 @@ impl ProviderError {
         };
         let can_switch_api =
             call.endpoint.provider == Provider::OpenAi && call.endpoint.api != Some(Api::Responses);
+        let cannot_wait = mentions(NO_CREDIT) || exceeds_the_limit(&reason);
+        if call.asks_for_flex()
+            && !cannot_wait
+            && let Some(refusal) = flex::refusal(status, error, &reason)
+        {
+            return refusal;
+        }
         match status {
             300..=399 => fatal(
                 "the server answered with a redirect",

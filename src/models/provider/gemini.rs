@@ -141,6 +141,10 @@ impl ApiDialect for Gemini {
         };
         Some(Generation { reply, finish_reason: finish_reason.into() })
     }
+
+    fn timeout_header(&self) -> Option<&'static str> {
+        Some("x-server-timeout")
+    }
 }
 
 /// The name is escaped, so that it cannot lead the key to another route.

@@ -188,7 +188,8 @@ fn reasoning_of(message: &Value) -> String {
 impl BatchDialect for OpenAi {
     fn input_file(&self, calls: &[&Call]) -> Option<String> {
         let line = |call: &Call| {
-            let Call { key, body, .. } = call;
+            let key = call.key;
+            let body = call.batched_json();
             let path = call.batched_path();
             format!(r#"{{"custom_id":"{key}","method":"POST","url":"{path}","body":{body}}}"#)
         };

@@ -141,7 +141,7 @@ fn batch_routing(call: &Call) -> Option<Value> {
 }
 
 fn body_without_routing(call: &Call) -> String {
-    let mut body = call.json();
+    let mut body = call.batched_json();
     if let Some(fields) = body.as_object_mut() {
         fields.shift_remove("provider");
     }

@@ -28,6 +28,8 @@ pub fn endpoint(provider: Provider, url: Option<&str>) -> Endpoint {
         header_envs: Default::default(),
         id: None,
         api: None,
+        tier: Default::default(),
+        prompt_cache: None,
     }
 }
 
@@ -261,6 +263,7 @@ fn recorded_responses_of_real_servers_are_understood() {
             Ok(reply) if name.ends_with("length") => reply.finish == Finish::Length,
             Ok(reply) => status == "200" && !reply.text.is_empty(),
             Err(ProviderError::Transient(_)) => name.ends_with("no-messages"),
+            Err(ProviderError::NoFlexCapacity(_)) => false,
             Err(ProviderError::Outage(_)) => name.ends_with("loading"),
             Err(ProviderError::RateLimited { .. } | ProviderError::BrokenReply(_)) => false,
             Err(ProviderError::Rejected(reason)) => {

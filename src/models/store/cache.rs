@@ -29,6 +29,8 @@ pub struct Cache {
     path: PathBuf,
     connection: Mutex<Connection>,
     is_writable: bool,
+    /// The last row of replies that it had when it was opened.
+    last_old_row: i64,
     /// Another cache, which is only read, for the replies that this one lacks.
     fallback: Option<Box<Cache>>,
 }
@@ -81,8 +83,11 @@ impl Cache {
             return Err(StoreError::Newer { what: WHAT, path, found, known: VERSION });
         }
         let is_writable = connection.is_readonly(MAIN_DB) == Ok(false);
+        let last_row = connection.query_row("SELECT max(rowid) FROM replies", [], |row| row.get(0));
+        // An empty table has none, and any other fault shows when a reply is looked up.
+        let last_old_row = last_row.unwrap_or(0);
         let connection = Mutex::new(connection);
-        Ok(Self { call_locks, path, connection, is_writable, fallback: None })
+        Ok(Self { call_locks, path, connection, is_writable, last_old_row, fallback: None })
     }
 
     pub fn backed_by(self, fallback: Option<Self>) -> Self {
@@ -110,6 +115,12 @@ impl Cache {
     /// its report, and so need not wait for the disk at the end.
     pub fn settle(&self) {
         self.with(|connection| connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")).ok();
+    }
+
+    /// Whether it has gained a reply under `key` since it was opened.
+    pub fn is_new(&self, key: &CallKey) -> Result<bool, StoreError> {
+        let query = "SELECT 1 FROM replies WHERE key = ? AND rowid > ?";
+        self.with(|connection| connection.prepare_cached(query)?.exists((key.0, self.last_old_row)))
     }
 
     pub fn get(&self, key: &CallKey) -> Result<Option<Reply>, StoreError> {

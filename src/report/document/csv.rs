@@ -45,7 +45,8 @@ pub fn csv_field(content: &str) -> String {
     let is_formula = content.trim_start().starts_with(['=', '+', '-', '@'])
         && !content.parse::<f64>().is_ok_and(f64::is_finite);
     let guard = if is_formula || content.starts_with(['\t', '\r']) { "'" } else { "" };
-    if content.contains([',', ';', '"', '\n', '\r', '\t']) {
+    let is_special = |byte: u8| matches!(byte, b',' | b';' | b'"' | b'\n' | b'\r' | b'\t');
+    if content.bytes().any(is_special) {
         format!("\"{guard}{}\"", content.replace('"', "\"\""))
     } else {
         format!("{guard}{content}")

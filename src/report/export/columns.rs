@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json, json};
 
+use super::ExportTable;
 use super::file::ColumnType::{Bool, Integer, Number, Text};
 use super::file::{ColumnHeading, ColumnType, ExportRow};
 use crate::data::TaskRow;
@@ -165,8 +166,7 @@ impl ExportColumns {
         }
     }
 
-    /// Of results, messages, exposures and rewrites.
-    pub fn headings(&self) -> [Vec<ColumnHeading>; 4] {
+    pub fn headings(&self, table: ExportTable) -> Vec<ColumnHeading> {
         let mut keys = fixed_headings(KEYS);
         let mut results = fixed_headings(RESULTS);
         let messages = fixed_headings(MESSAGES);
@@ -179,7 +179,13 @@ impl ExportColumns {
         let scans: Vec<_> = self.scans.iter().map(ScanColumn::heading).collect();
         results.extend(renamed(&scans, "scan", &mut taken));
         results.extend(renamed(&self.metadata, "metadata", &mut taken));
-        [results, messages, exposures, rewrites].map(|own| [keys.clone(), own].concat())
+        keys.extend(match table {
+            ExportTable::Results => results,
+            ExportTable::Messages => messages,
+            ExportTable::Exposures => exposures,
+            ExportTable::Rewrites => rewrites,
+        });
+        keys
     }
 
     fn keys(&self, setup: &Setup, trial: Trial) -> ExportRow {
@@ -211,34 +217,45 @@ impl ExportColumns {
         row
     }
 
-    /// For results, messages, exposures and rewrites.
-    pub fn rows(&self, setup: &Setup, record: &Record) -> [Vec<ExportRow>; 4] {
+    /// The rows that one result gives in a table.
+    pub fn rows(&self, table: ExportTable, setup: &Setup, record: &Record) -> Vec<ExportRow> {
         let keys = self.keys(setup, record.trial);
         let transcript = record.transcript();
-        let mut messages = Vec::new();
-        let mut exposures = Vec::new();
-        let mut rewrites = Vec::new();
-        for (number, message) in transcript.iter().enumerate() {
-            let reader = ExportedMessage { number, message, transcript };
-            let mut row = keys.clone();
-            row.extend(MESSAGES.iter().map(|(.., get)| get(&reader)));
-            if number >= record.messages.len() {
-                row.extend(REWRITES.iter().map(|(.., get)| get(&reader)));
-                rewrites.push(row);
-                continue;
+        let numbered = transcript.iter().enumerate();
+        let messages =
+            numbered.map(|(number, message)| ExportedMessage { number, message, transcript });
+        let own_count = record.messages.len();
+        match table {
+            ExportTable::Results => vec![self.result_row(setup, record.trial, Some(record))],
+            ExportTable::Messages => {
+                messages.take(own_count).map(|message| message.row(&keys, &[])).collect()
             }
-            messages.push(row);
-            let fields_by_source = message.fields_by_source();
-            for (position, source) in message.saw.iter().copied().enumerate() {
-                let fields = fields_by_source.get(&source).copied();
-                let exposure = ExportedExposure { reader: &reader, source, position, fields };
-                let mut row = keys.clone();
-                row.extend(EXPOSURES.iter().map(|(.., get)| get(&exposure)));
-                exposures.push(row);
+            ExportTable::Exposures => {
+                messages.take(own_count).flat_map(|reader| reader.exposure_rows(&keys)).collect()
+            }
+            ExportTable::Rewrites => {
+                messages.skip(own_count).map(|message| message.row(&keys, REWRITES)).collect()
             }
         }
-        let result = self.result_row(setup, record.trial, Some(record));
-        [vec![result], messages, exposures, rewrites]
+    }
+}
+
+impl ExportedMessage<'_> {
+    fn row(&self, keys: &[Json], more_columns: &[FixedColumn<OfMessage>]) -> ExportRow {
+        let values = MESSAGES.iter().chain(more_columns).map(|(.., get)| get(self));
+        keys.iter().cloned().chain(values).collect()
+    }
+
+    fn exposure_rows(&self, keys: &[Json]) -> Vec<ExportRow> {
+        let fields_by_source = self.message.fields_by_source();
+        let mut rows = Vec::new();
+        for (position, source) in self.message.saw.iter().copied().enumerate() {
+            let fields = fields_by_source.get(&source).copied();
+            let exposure = ExportedExposure { reader: self, source, position, fields };
+            let values = EXPOSURES.iter().map(|(.., get)| get(&exposure));
+            rows.push(keys.iter().cloned().chain(values).collect());
+        }
+        rows
     }
 }
 

@@ -19,7 +19,7 @@ use crate::record::OutputFolder;
 use crate::report::document::csv_field;
 
 /// Rows wait in memory until they hold about this much.
-const GROUP_BYTES: usize = 32 << 20;
+const GROUP_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
 pub enum TableFormat {
@@ -82,7 +82,7 @@ impl TableFile {
             ),
             TableFormat::Csv => {
                 waiting.push(headings.iter().map(|heading| json!(heading.name)).collect());
-                TableWriter::Csv(BufWriter::new(file))
+                TableWriter::Csv(BufWriter::with_capacity(1 << 17, file))
             }
         };
         Ok(Self { path, headings, writer, waiting, waiting_bytes: 0 })
@@ -95,7 +95,8 @@ impl TableFile {
         if self.waiting_bytes >= GROUP_BYTES { self.flush() } else { Ok(()) }
     }
 
-    pub fn close(mut self) -> Result<(), Error> {
+    /// Gives the file's path.
+    pub fn close(mut self) -> Result<PathBuf, Error> {
         self.flush()?;
         match self.writer {
             TableWriter::Parquet(writer) => {
@@ -103,7 +104,7 @@ impl TableFile {
             }
             TableWriter::Csv(mut file) => file.flush().map_err(cannot("write", &self.path))?,
         }
-        Ok(())
+        Ok(self.path)
     }
 
     fn flush(&mut self) -> Result<(), Error> {
@@ -114,10 +115,10 @@ impl TableFile {
         }
         match &mut self.writer {
             TableWriter::Parquet(writer) => {
-                write_group(writer, &self.headings, &rows).map_err(unwritable(&self.path))
+                write_group(writer, &self.headings, rows).map_err(unwritable(&self.path))
             }
             TableWriter::Csv(file) => {
-                write_csv_rows(file, &rows).map_err(cannot("write", &self.path))
+                write_csv_rows(file, rows).map_err(cannot("write", &self.path))
             }
         }
     }
@@ -127,15 +128,21 @@ fn unwritable(path: &Path) -> impl Fn(ParquetError) -> Error {
     move |error| Error::wrong(format!("cannot write {}: {error}", path.display()))
 }
 
-fn as_text(value: &Json) -> Option<String> {
-    (!value.is_null()).then(|| plain_text(value))
+fn into_text(value: Json) -> Option<String> {
+    match value {
+        Json::Null => None,
+        Json::String(text) => Some(text),
+        other => Some(plain_text(&other)),
+    }
 }
 
-fn write_csv_rows(file: &mut impl Write, rows: &[ExportRow]) -> io::Result<()> {
+fn write_csv_rows(file: &mut impl Write, rows: Vec<ExportRow>) -> io::Result<()> {
     for row in rows {
-        let fields: Vec<_> =
-            row.iter().map(|value| csv_field(&as_text(value).unwrap_or_default())).collect();
-        writeln!(file, "{}", fields.join(","))?;
+        for (column, value) in row.into_iter().enumerate() {
+            let separator = if column == 0 { "" } else { "," };
+            write!(file, "{separator}{}", csv_field(&into_text(value).unwrap_or_default()))?;
+        }
+        writeln!(file)?;
     }
     Ok(())
 }
@@ -164,7 +171,7 @@ fn parquet_writer(
 fn write_group(
     writer: &mut SerializedFileWriter<File>,
     headings: &[ColumnHeading],
-    rows: &[ExportRow],
+    mut rows: Vec<ExportRow>,
 ) -> Result<(), ParquetError> {
     let mut group = writer.next_row_group()?;
     for (index, heading) in headings.iter().enumerate() {
@@ -175,8 +182,9 @@ fn write_group(
             ColumnType::Integer => write_column::<Int64Type>(column, values.map(Json::as_i64))?,
             ColumnType::Number => write_column::<DoubleType>(column, values.map(Json::as_f64))?,
             ColumnType::Text => {
-                let as_bytes = |value| Some(as_text(value)?.into_bytes().into());
-                write_column::<ByteArrayType>(column, values.map(as_bytes))?;
+                let texts = rows.iter_mut().map(|row| into_text(row[index].take()));
+                let bytes = texts.map(|text| Some(text?.into_bytes().into()));
+                write_column::<ByteArrayType>(column, bytes)?;
             }
         }
     }

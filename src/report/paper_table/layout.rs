@@ -185,17 +185,22 @@ impl<'a> Layout<'a> {
     }
 
     fn has_unlike_tasks(&self, column: usize) -> bool {
+        let cases_of = |entry: &Entry| entry.cell.cases_of_arm(entry.row.arm);
         let tasks_of = |entry: &Entry<'a>| -> BTreeSet<_> {
             let tasks = entry.run.run.setup.tasks(entry.cell).map(|task| &entry.cell.tasks[task]);
-            let covered = tasks.filter(|row| entry.covers(row));
+            let covered = tasks.take(cases_of(entry)).filter(|row| entry.covers(row));
             covered.map(|row| (&row.task.id, &row.task.question)).collect()
         };
         let mut entries = self.entries_in(column).map(|(_, entry)| entry);
         let Some(first) = entries.next() else { return false };
         // Most columns are of one cell, and then no task need be looked at.
         let first_tasks = LazyCell::new(|| tasks_of(first));
-        entries
-            .any(|other| !std::ptr::eq(other.cell, first.cell) && tasks_of(other) != *first_tasks)
+        entries.any(|other| {
+            if std::ptr::eq(other.cell, first.cell) {
+                return cases_of(other) != cases_of(first);
+            }
+            tasks_of(other) != *first_tasks
+        })
     }
 }
 

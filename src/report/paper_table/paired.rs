@@ -8,7 +8,7 @@ use super::entry::{Entry, TestState};
 use super::layout::Layout;
 use crate::data::{joined_units, unit_numbers};
 use crate::diagnostic::{Error, one_of};
-use crate::record::{EpisodeDigest, Estimate, Record, StoredRun};
+use crate::record::{EpisodeDigest, Estimate, Record, StoredRun, Trial};
 use crate::report::compare::twin_tasks;
 use crate::stats::{Difference, Interval, PairedScores, UnitKind, holm, mean};
 
@@ -111,19 +111,24 @@ fn read_results(layout: &Layout) -> Result<HashMap<(String, usize), Vec<ArmResul
 fn read_cell(run: &StoredRun, cell_index: usize, metric: usize) -> Result<Vec<ArmResults>, Error> {
     let cell = &run.setup.cells[cell_index];
     let mut arms: Vec<_> = cell.arms.iter().map(|_| ArmResults::new()).collect();
-    let measured = |record: Record| {
+    let measured = |record: &Record| {
         record.decision()?;
         let value = record.metrics.get(metric).cloned().unwrap_or_default();
-        let digest = cell.has_episodes.then(|| EpisodeDigest::of(&record)).flatten();
+        let digest = cell.has_episodes.then(|| EpisodeDigest::of(record)).flatten();
         Some((record.trial, MeasuredResult { value, digest }))
     };
     let trials = run.setup.trials().filter(|trial| trial.cell == cell_index);
-    run.read_records(trials, measured, |decided| {
+    let keep = |decided: Option<(Trial, MeasuredResult)>| {
         if let Some((trial, result)) = decided {
             arms[trial.arm].insert((trial.task, cell.seeds[trial.seed]), result);
         }
         Ok(())
-    })?;
+    };
+    if cell.has_episodes {
+        run.read_records(trials, |record| measured(&record), keep)?;
+    } else {
+        run.read_summaries(trials, measured, keep)?;
+    }
     let is_common = |key: &&(usize, u64)| {
         arms.iter().all(|results| results.is_empty() || results.contains_key(key))
     };

@@ -119,7 +119,7 @@ fn embolden_the_best(
         let merit_of = |row| merit(column.figure(cell, row), higher_is_better);
         let beats_one = figures.overall().any(|other| merit_of(other) < merit_of(row));
         let is_beaten = figures.overall().any(|other| merit_of(other) > merit_of(row));
-        if beats_one && !is_beaten {
+        if beats_one && !is_beaten && !cell.has_uneven_rows() {
             table.embolden(&[&column.title]);
         }
     }

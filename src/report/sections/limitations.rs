@@ -118,15 +118,23 @@ fn copied_episodes(input: &ReportInput) -> Option<String> {
 
 fn stopped(setup: &Setup) -> Option<String> {
     let stopping = setup.cells.iter().filter(|cell| cell.blocks.is_some());
-    let largest = stopping.max_by_key(|cell| cell.case_count())?;
-    let used = setup.cases(largest).len();
-    let how = if used < largest.case_count() {
-        format!("Stopped early, after {used} of {}", count(largest.case_count(), setup.case_noun()))
+    let on_offer = count(stopping.map(|cell| cell.case_count()).max()?, setup.case_noun());
+    let taken = setup.cases_taken().unwrap_or_default().concat();
+    let fewest = taken.iter().min().unwrap_or(&0);
+    let most = taken.iter().max().unwrap_or(&0);
+    let how = if !setup.has_stopped_early() {
+        "The run was free to stop early, and has not.".into()
+    } else if fewest == most {
+        format!("Stopped early, after {most} of {on_offer}.")
     } else {
-        "The run was free to stop early, and has not".into()
+        format!(
+            "Stopped early: each method ended with its claims, after {fewest} to {most} of {on_offer}, \
+             so their figures rest on different {}s and are not ranked.",
+            setup.case_noun()
+        )
     };
     Some(format!(
-        "{how}. The claims' verdicts and intervals allow for that; other figures are descriptive."
+        "{how} The claims' verdicts and intervals allow for that; other figures are descriptive."
     ))
 }
 

@@ -11,7 +11,9 @@ use crate::record::{
 use crate::report::document::{figures_sentence, in_words};
 
 pub fn sentences(input: &ReportInput) -> Vec<String> {
-    let mut sentences = if input.setup.first_cell().arms.len() == 1 {
+    let mut cells = input.setup.cells.iter();
+    let can_rank = cells.all(|cell| cell.arms.len() > 1 && !cell.has_uneven_rows());
+    let mut sentences = if !can_rank {
         Vec::from_iter(figures_sentence("Accuracy is", &accuracies(input)))
     } else if input.setup.cells.len() == 1 {
         leaders(input)
@@ -30,6 +32,9 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
 
 /// The best row of all, in a few words: by accuracy, or else by the first metric if it has a better side.
 pub fn headline(input: &ReportInput) -> Option<String> {
+    if input.setup.has_uneven_rows() {
+        return None;
+    }
     let graded = accuracies(input);
     if !graded.is_empty() {
         let best = best_row(graded, "accuracy", true)?;

@@ -49,6 +49,12 @@ pub struct SampledTranscript {
     transcript: Box<ShownTranscript>,
 }
 
+impl SampledTranscript {
+    pub fn bytes(&self) -> usize {
+        self.transcript.bytes()
+    }
+}
+
 impl SampleCandidates {
     pub fn of(setup: &Setup) -> Self {
         let planned_results = |cell: &Arc<CellSetup>| {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{ReportInput, idle_exposures, significance};
 use crate::diagnostic::count;
-use crate::record::{CellSetup, Claim, ClaimTest, ClaimVerdict, Estimate, Relation, Side};
+use crate::record::{
+    CellSetup, Claim, ClaimTest, ClaimVerdict, Estimate, Relation, Side, StopRule,
+};
 use crate::report::document::in_words;
 
 /// A sweep's cells are named if at most so many have one verdict.
@@ -80,6 +82,17 @@ fn answer(input: &ReportInput, test: &ClaimTest) -> String {
     let seems_to_lead = tested.difference.low.is_some_and(|low| low > 0.0);
     if claim.relation == Relation::AtLeast && seems_to_lead {
         answer += " Only the margin was tested here, and not whether the first is ahead.";
+    }
+    let cell = &input.setup.cells[test.cell];
+    let has_cases_left = input.setup.cases(cell).len() < cell.case_count();
+    let ends_at_support = cell.blocks.as_ref().is_some_and(|all| all.rule == StopRule::Supported);
+    let is_supported = |other: &ClaimTest| other.verdict == ClaimVerdict::Supported;
+    if !is_settled
+        && has_cases_left
+        && ends_at_support
+        && input.figures.claims.iter().any(is_supported)
+    {
+        answer += " The run ended as soon as another claim was supported.";
     }
     if let Some(needed) = test.tasks_to_settle {
         let cases = count(needed, input.setup.case_noun());

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use super::pieces::Pieces;
@@ -40,11 +41,14 @@ pub fn refuse_keys(
     // Any string of a source may name a variable, in the `env` of an agent, a tool or a grader.
     let variables = [variables_named_by(&servers), written_strings(inputs)].concat();
     let secrets = keys.likely_secrets(&variables);
-    for BundleEntry { name, .. } in entries {
+    let search_entry = |BundleEntry { name, .. }: &BundleEntry| -> Result<_, Error> {
         let path = run.directory.join(name);
         let (shown, kind) = describe(run, kept, name);
         let found = search(&path, kind, &secrets).map_err(cannot("read", &path))?;
-        findings.extend(found.map(|(line, what)| format!("{shown}:{line}: this {what}")));
+        Ok(found.map(|(line, what)| format!("{shown}:{line}: this {what}")))
+    };
+    for finding in entries.par_iter().map(search_entry).collect::<Vec<_>>() {
+        findings.extend(finding?);
     }
     for (name, value) in &kept.overrides {
         if !find_keys(value, TextKind::Source).is_empty() {
@@ -111,7 +115,7 @@ fn search(
         if let Some(line) = line_of_first_key(text.as_bytes(), kind).or_else(in_comment) {
             return Ok(Some((lines_before + line, "looks like a key".into())));
         }
-        lines_before += text.matches('\n').count();
+        lines_before += memchr::memchr_iter(b'\n', text.as_bytes()).count();
     }
     Ok(None)
 }

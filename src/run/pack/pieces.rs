@@ -22,6 +22,9 @@ impl Pieces {
     pub fn read(&mut self) -> io::Result<Option<String>> {
         let mut piece = Vec::new();
         while piece.len() < PIECE_BYTES && self.0.read_until(b'\n', &mut piece)? > 0 {}
-        Ok((!piece.is_empty()).then(|| String::from_utf8_lossy(&piece).into_owned()))
+        // Checking that it is text is many times quicker than the lossy conversion.
+        let text = String::from_utf8(piece)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        Ok((!text.is_empty()).then_some(text))
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::language::plan::Study;
 use crate::measure::detectable;
+use crate::record::StopRule;
 use crate::report::SweepTable;
 
 const EXPLANATION: &str = "\
@@ -42,8 +43,15 @@ pub fn summary(study: &Study) -> Option<String> {
         ];
         rows.push(&cell.params, [&*claim.name], values);
     }
-    let stop = "\nThe run stops as soon as every claim has a verdict, which may cost far less.";
-    let stop = if study.setup.may_stop_early() { stop } else { "" };
+    let stop = match study.setup.first_cell().blocks.as_ref().map(|blocks| blocks.rule) {
+        None => "",
+        Some(StopRule::Settled) => {
+            "\nEach method stops as soon as its claims have verdicts, which may cost far less."
+        }
+        Some(StopRule::Supported) => {
+            "\nThe methods stop as soon as a claim is supported, which may cost far less."
+        }
+    };
     let explanation = EXPLANATION.replace("tasks", &cases);
     Some(format!("\n{explanation}\n{}{stop}", rows.table().terminal()))
 }

@@ -30,7 +30,7 @@ impl LikelyCost {
         let calls = probed.calls * content.calls() as f64;
         let tokens = input + output;
         let charged = reply.usd.map(|usd| usd * tokens / reply.usage().total().max(1) as f64);
-        let priced = probed.model.price.map(|price| price.of(input as u64, output as u64));
+        let priced = probed.model.price.map(|price| price.list_cost(input as u64, output as u64));
         let concurrency = match probed.target {
             ProbeTarget::Server(endpoint) => broker.concurrency_for(endpoint),
             ProbeTarget::Command(program) => program.concurrency,

@@ -23,7 +23,7 @@ impl ProbeTarget<'_> {
             Self::Server(endpoint) => {
                 let call = call_for(question, endpoint, context);
                 let (address, body) =
-                    call.delivered(Delivery { streams: call.is_long(), ..Delivery::USUAL });
+                    call.delivered(Delivery { streams: call.is_long(), ..Delivery::USUAL }, &[]);
                 ProbeRequest { address, body }
             }
             Self::Command(program) => {

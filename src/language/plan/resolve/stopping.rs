@@ -1,10 +1,10 @@
-//! `stop: "settled"`.
+//! An experiment's `stop`.
 
 use super::{Resolved, StudyResolver, refuse};
 use crate::diagnostic::Code;
 use crate::language::plan::Cell;
 use crate::language::plan::blocks::arrange_in_blocks;
-use crate::record::TaskBlocks;
+use crate::record::{StopRule, TaskBlocks};
 
 impl StudyResolver<'_> {
     /// `None` unless the cell may stop early.
@@ -13,12 +13,14 @@ impl StudyResolver<'_> {
         let rule = cell.globals.evaluate(self.id, written)?;
         let Some(rule) = rule.as_text() else { return Ok(None) };
         let refuse = |message: &str, help| refuse(Code::Value, written.span, message.into(), help);
-        if rule != "settled" {
-            return refuse(
-                &format!("there is no way to stop called `{rule}`"),
-                r#"write `stop: "settled"`"#,
-            );
-        }
+        let rule = match rule {
+            "settled" => StopRule::Settled,
+            "supported" => StopRule::Supported,
+            other => {
+                let help = r#"write "settled" to wait for every claim's verdict, or "supported" to end at the first claim that holds"#;
+                return refuse(&format!("there is no way to stop called `{other}`"), help);
+            }
+        };
         // Chosen tasks are no sample, and a part cannot tell when all the claims are settled.
         if !self.selection.tasks.is_empty() || !cell.claims_left_out.is_empty() {
             return Ok(None);
@@ -41,14 +43,15 @@ impl StudyResolver<'_> {
                 "run it whole, or remove `stop`",
             );
         }
-        Ok(Some(arrange_in_blocks(cell)))
+        Ok(Some(arrange_in_blocks(cell, rule)))
     }
 
-    /// Claims are corrected together, so all cells stop together.
+    /// A run has one rule, which its report names and its identity holds.
     pub(super) fn check_stops(&self, cells: &[Cell]) -> Resolved<()> {
-        let stopping = cells.iter().filter(|cell| cell.blocks.is_some()).count();
+        let rule_of = |cell: &Cell| cell.blocks.as_ref().map(|blocks| blocks.rule);
+        let differs = cells.windows(2).any(|pair| rule_of(&pair[0]) != rule_of(&pair[1]));
         match &self.experiment.stop {
-            Some(written) if (1..cells.len()).contains(&stopping) => {
+            Some(written) if differs => {
                 let message = "`stop` differs between the cells of the sweep".into();
                 refuse(Code::Value, written.span, message, "give them all the same")
             }

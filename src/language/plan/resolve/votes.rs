@@ -55,7 +55,7 @@ impl StudyResolver<'_> {
                 self.experiment.claims.iter().find(|declared| declared.name == claim.name);
             let Some(declared) = declared else { continue };
             let samples = self.optional(&declared.samples, &cell.globals)?.as_count();
-            for side in [claim.larger, claim.smaller].into_iter().filter(|side| side.is_vote()) {
+            for side in claim.sides().into_iter().filter(|side| side.is_vote()) {
                 let span = declared.span;
                 wanted.push(WantedVote {
                     arm: side.arm(),
@@ -97,7 +97,7 @@ fn plan_vote(cell: &Cell, wanted: &[&WantedVote]) -> Option<VotePlan> {
             row.deal.clone(),
         ),
         rule: default("rule")?.clone(),
-        reaches_dearest_row: wanted.iter().any(|vote| vote.wanted_by != SAME_COST_VOTE),
+        is_for_an_analysis: wanted.iter().any(|vote| vote.wanted_by != SAME_COST_VOTE),
     })
 }
 

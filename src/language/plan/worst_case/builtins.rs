@@ -105,6 +105,7 @@ impl Planner<'_> {
             let source = &self.globals.program.sources.get(span.file).name;
             let result =
                 evaluate(&CallArguments { builtin, values: &values, span, source, reader: None });
+            self.steps += builtin.steps_to_read(&values);
             self.steps += result.as_ref().map_or(0, |value| value.as_slice().len());
             return Ok(self.or_fail(result.map(Bound::Known), span));
         }

@@ -8,7 +8,7 @@ use crate::measure::same_cost::{CostUnit, VoteSummary};
 use crate::measure::task_sample::TaskSample;
 use crate::record::{
     Block, CellSetup, Findings, LabelledEstimate, LabelledPoint, Plot, PlotKind, Point, Section,
-    Series, Side, TableCell,
+    Series, Setup, Side, TableCell,
 };
 use crate::report::SweepTable;
 use crate::report::document::{changes_sentence, in_words};
@@ -75,7 +75,7 @@ pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
     for listing in listings {
         tables.add(listing);
     }
-    let sentences = tables.sentences();
+    let sentences = tables.sentences(&study.setup);
     let mut blocks =
         vec![Block::Paragraph(EXPLANATION.into()), Block::Table(tables.methods.table())];
     blocks.extend(tables.plots);
@@ -91,7 +91,7 @@ pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
 }
 
 impl Tables {
-    fn sentences(&self) -> Vec<String> {
+    fn sentences(&self, setup: &Setup) -> Vec<String> {
         if self.plots.is_empty() {
             return vec!["Nothing is compared at equal cost, since no task is graded.".into()];
         }
@@ -102,7 +102,8 @@ impl Tables {
                 format!("For the same cost or less, nothing scored higher than {}.", in_words(rows))
             }
         };
-        changes_sentence(opening, &self.gains).into_iter().chain([frontier]).collect()
+        let frontier = Some(frontier).filter(|_| !setup.has_uneven_rows());
+        changes_sentence(opening, &self.gains).into_iter().chain(frontier).collect()
     }
 
     fn add(&mut self, listing: &Listing<bool>) {
@@ -225,7 +226,7 @@ impl Tables {
 /// Whether a claim compares the accuracy of a row with that of its own vote.
 fn is_claimed(cell: &CellSetup, arm: usize) -> bool {
     cell.claims.iter().any(|claim| {
-        let sides = [claim.larger, claim.smaller];
+        let sides = claim.sides();
         Some(claim.metric) == cell.report_metric("accuracy")
             && sides.contains(&Side::Row(arm))
             && sides.contains(&Side::SameCostVote(arm))

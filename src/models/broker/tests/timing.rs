@@ -103,12 +103,28 @@ async fn a_servers_rate_limit_fails_no_call_and_is_seldom_met() {
 #[tokio::test(start_paused = true)]
 async fn the_users_rate_limits_hold_back_the_next_call() {
     // One call takes more than half of these tokens.
-    for (rpm, tpm, expected_seconds) in [(Some(6.0), None, 10.0), (None, Some(20.0), 60.0)] {
+    let tokens = 1.5 * chat(&local_endpoint(), "0").expected_tokens() as f64;
+    for (rpm, tpm, expected_seconds) in [(Some(6.0), None, 10.0), (None, Some(tokens), 60.0)] {
         let endpoint = Endpoint { rpm, tpm, ..local_endpoint() };
         let connected = Connected::new(endpoint, None, async || respond(200, answer("B")));
         let seconds = connected.time_calls(2).await;
         assert!((expected_seconds..expected_seconds + 1.0).contains(&seconds), "{seconds}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_flex_tier_is_waited_for_and_slows_nothing_once_it_has_room() {
+    let began = Instant::now();
+    let endpoint = Endpoint { tier: crate::language::value::Tier::Flex, ..local_endpoint() };
+    let connected = Connected::new(endpoint, None, move || async move {
+        if began.elapsed() < Duration::from_secs(60) {
+            return respond(429, serde_json::json!({"error": {"code": "flex_unavailable"}}));
+        }
+        respond(200, answer("B"))
+    });
+    let seconds = connected.time_calls(200).await;
+    assert!((60.0..125.0).contains(&seconds), "{seconds}");
+    assert!(connected.broker.counts().retries < 100);
 }
 
 #[tokio::test(start_paused = true)]
