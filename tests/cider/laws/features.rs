@@ -31,7 +31,7 @@ pub const FEATURES: [(&str, &[&str]); 12] = [
     ("answers", &["choice", "shuffled", "several", "number", "lists", "words", "long"]),
     ("seeds", &["one", "two"]),
     ("clusters", &["no", "yes"]),
-    ("stop", &["no", "yes"]),
+    ("stop", &["no", "settled", "supported"]),
     ("failures", &["none", "calls", "grades", "replies"]),
     // Around each debate of the design.
     ("through", &["none", "fields", "rewrite", "dropping"]),

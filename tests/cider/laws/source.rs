@@ -172,7 +172,8 @@ metric score {{ each: result.grade.score, range: [1, 5] }}"#
             (design.has("seeds", "two"), "seeds: [1, 2]"),
             (design.has("clusters", "yes"), r#"cluster: "topic""#),
             (design.has("analysis", "icg"), "evidence: shards(agents: 3)"),
-            (design.has("stop", "yes") && self.is_whole, r#"stop: "settled""#),
+            (design.has("stop", "settled") && self.is_whole, r#"stop: "settled""#),
+            (design.has("stop", "supported") && self.is_whole, r#"stop: "supported""#),
         ];
         fields.extend(
             optional.iter().filter(|(is_wanted, _)| *is_wanted).map(|(_, field)| field.to_string()),
