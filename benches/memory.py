@@ -14,6 +14,7 @@ STOP = """
   claims: { alike: majority_vote == private_first_debate on accuracy within 0.001 }
   stop: "settled"
 """
+IMPORT = "use std.metrics { accuracy }"
 EQUAL_COST = "analyses: [equal_cost(samples: 64)]"
 
 
@@ -31,7 +32,7 @@ def run_on(cider: Path, server_type: type[WordyServer], fields: str = "") -> str
     def work(tasks: int) -> Usage:
         write_tasks(tasks)
         with server_type() as server:
-            study = STUDY.replace(METHODS, f"{METHODS}\n{fields}")
+            study = IMPORT + STUDY.replace(METHODS, f"{METHODS}\n{fields}")
             Path("a.cider").write_text(study.replace("URL", server.url))
             return once(cider, "run", "a.cider")
 

@@ -1,5 +1,7 @@
 //! A part of a report, as plain data. Every string in it is plain text.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Plot, Table};
@@ -23,7 +25,7 @@ pub enum Block {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Browser {
     /// A JSON list of `Transcript` in `html/types.d.ts`.
-    pub transcripts: String,
+    pub transcripts: Arc<String>,
     /// What the other formats show instead.
     pub excerpt: Table,
 }

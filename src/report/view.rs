@@ -73,7 +73,7 @@ pub fn viewer_router(catalog: RunCatalog) -> Router {
             include_str!("view/page/viewer.js"),
         ],
         is_served: true,
-        body: "<noscript>The viewer needs JavaScript.</noscript>\n",
+        body: &["<noscript>The viewer needs JavaScript.</noscript>\n"],
     };
     Router::new()
         .route("/", get(Html(page.html())))

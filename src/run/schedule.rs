@@ -21,7 +21,7 @@ const WINDOW: usize = 500_000;
 /// Trials under way for each request that may be in flight: enough that no slot stands idle.
 const TRIALS_PER_SLOT: usize = 4;
 /// Trials that ask many questions at once need be fewer. None begins while so many wait for each slot.
-const QUESTIONS_PER_SLOT: usize = 3;
+const QUESTIONS_PER_SLOT: usize = 2;
 /// Trials that never wait are run in chunks, which costs less than a task for each.
 const CHUNK: usize = 64;
 /// A chunk is in memory whole, so long transcripts make short chunks.

@@ -25,20 +25,23 @@ pub fn page(document: &Document, files: &[(String, Vec<u8>)]) -> String {
     let files = files.iter().map(|(path, content)| (&**path, &**content)).collect();
     let writer = HtmlWriter { document, files };
     let mut contents = String::new();
-    let mut sections = String::new();
+    let mut sections = Vec::new();
     let mut ids = HashSet::new();
     for section in &document.sections {
         let id = unique_stem(&section.title, &mut ids);
         let title = xml(&section.title);
-        let blocks: String = section.blocks.iter().map(|block| writer.block(block)).collect();
         contents += &format!("<a href=\"#{id}\">{title}</a>\n");
-        sections += &format!("<section id=\"{id}\">\n<h2>{title}</h2>\n{blocks}</section>\n");
+        sections.push(format!("<section id=\"{id}\">\n<h2>{title}</h2>\n"));
+        sections.extend(section.blocks.iter().map(|block| writer.block(block)));
+        sections.push("</section>\n".into());
     }
-    let body = format!(
-        "<header>\n{}</header>\n<nav aria-label=\"Contents\">\n{contents}</nav>\n\
-         <main>\n{sections}</main>\n",
+    let opening = format!(
+        "<header>\n{}</header>\n<nav aria-label=\"Contents\">\n{contents}</nav>\n<main>\n",
         heading(document)
     );
+    let mut body = vec![opening.as_str()];
+    body.extend(sections.iter().map(String::as_str));
+    body.push("</main>\n");
     let style = include_str!("html/report.css");
     let modules = [
         include_str!("html/sample.js"),
@@ -172,10 +175,14 @@ impl HtmlWriter<'_> {
 
 /// The transcripts are embedded as JSON, and the script renders only the one that is in view.
 fn browser(browser: &Browser) -> String {
+    let mut html = String::with_capacity(2 * browser.transcripts.len());
+    html += "<div class=\"browser\"><script type=\"application/json\">";
     // With no `<`, nothing in the data can end its element.
-    let data = browser.transcripts.replace('<', "\\u003c");
-    format!(
-        "<div class=\"browser\"><script type=\"application/json\">{data}</script>\
-         <noscript>Reading the transcripts needs JavaScript.</noscript></div>\n"
-    )
+    for (position, piece) in browser.transcripts.split('<').enumerate() {
+        if position > 0 {
+            html += "\\u003c";
+        }
+        html += piece;
+    }
+    html + "</script><noscript>Reading the transcripts needs JavaScript.</noscript></div>\n"
 }

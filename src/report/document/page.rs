@@ -30,8 +30,8 @@ pub struct Page<'a> {
     pub modules: &'a [&'a str],
     /// Whether the script may ask the server that sent the page.
     pub is_served: bool,
-    /// As HTML.
-    pub body: &'a str,
+    /// As pieces of HTML. Some are megabytes long, so they are joined only once.
+    pub body: &'a [&'a str],
 }
 
 impl Page<'_> {
@@ -44,15 +44,16 @@ impl Page<'_> {
         let styles = STYLES.concat();
         let hash = BASE64_STANDARD.encode(Sha256::digest(script.as_bytes()));
         let connect = if is_served { "'self'" } else { "'none'" };
-        format!(
+        let head = format!(
             "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
              <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
              base-uri 'none'; form-action 'none'; img-src data:; connect-src {connect}; \
              style-src 'unsafe-inline'; script-src 'sha256-{hash}'\">\n\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
              <link rel=\"icon\" href=\"data:,\">\n\
-             <title>{title}</title>\n<style>\n{styles}{style}</style>\n</head>\n<body>\n{body}\
-             <script type=\"module\">{script}</script>\n</body>\n</html>\n"
-        )
+             <title>{title}</title>\n<style>\n{styles}{style}</style>\n</head>\n<body>\n"
+        );
+        let foot = format!("<script type=\"module\">{script}</script>\n</body>\n</html>\n");
+        [&[head.as_str()], body, &[foot.as_str()]].concat().concat()
     }
 }

@@ -80,8 +80,10 @@ fn report(names: &[String], mut figure: impl FnMut() -> f64) -> Document {
             (0..names.len()).map(|column| (row != column).then(|| estimate().value - 0.6)).collect()
         })
         .collect();
-    let browser =
-        Browser { transcripts: serde_json::json!(names).to_string(), excerpt: pairs.clone() };
+    let browser = Browser {
+        transcripts: serde_json::json!(names).to_string().into(),
+        excerpt: pairs.clone(),
+    };
     let method = |name: &String| DescribedMethod { name: name.clone(), label: None };
     let section = |title: &str, blocks| Section { title: title.into(), blocks };
     let lines = |series, diagonal| PlotKind::Lines { series, categories: Vec::new(), diagonal };

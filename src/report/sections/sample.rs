@@ -217,8 +217,10 @@ impl TranscriptSample {
             let results = count(unformatted, "result");
             introduction += &format!(" To keep the page small, it shows {results} as plain text.");
         }
-        let browser =
-            Browser { transcripts: format!("[{}]", json.join(",")), excerpt: excerpt(&kept) };
+        let mut list = json.join(",");
+        list.insert(0, '[');
+        list.push(']');
+        let browser = Browser { transcripts: list.into(), excerpt: excerpt(&kept) };
         Section::new("Transcripts", &introduction, vec![Block::Browser(browser)])
     }
 }
