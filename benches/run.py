@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bill
 import commands
+import features
 import growth
 import memory
 import speed
@@ -43,6 +44,7 @@ BENCHMARKS: dict[str, Callable[[Path], str]] = {
     "chain": growth.chain,
     "fit": growth.fit,
     "recorded": growth.recorded,
+    "features": features.features,
     "storage": storage.storage,
     "commands": commands.commands,
     "memory": memory.memory,

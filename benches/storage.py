@@ -27,10 +27,12 @@ class WordyServer(Server):
         self.draws = random.Random(1)
         self.reply_bytes = 0
 
-    def response(self) -> bytes:
+    def prose(self) -> str:
         words = " ".join(self.draws.choices(self.words, k=1000))
-        reasoning = words[: self.draws.randint(2000, 4000)]
-        text = f"{reasoning}\nAnswer: {self.draws.choice('ABCD')}\nConfidence: 0.8"
+        return words[: self.draws.randint(2000, 4000)]
+
+    def response(self) -> bytes:
+        text = f"{self.prose()}\nAnswer: {self.draws.choice('ABCD')}\nConfidence: 0.8"
         self.reply_bytes += len(text.encode())
         return response_with(text)
 

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect};
 use reqwest::Url;
 
 use super::token::Token;
-use crate::models::broker::is_loopback;
+use crate::models::provider::is_loopback;
 use crate::report::view::{RunCatalog, viewer_router};
 
 /// Whether a request is both from and to this machine.

@@ -29,6 +29,6 @@ pub use budget::{Allowance, Budget};
 pub use dispatch::{Broker, Counts, Settings, raise_open_file_limit};
 pub use error::CallError;
 pub use health::EARLY_STOP_CALLS;
-pub use keys::{HEADER_VARIABLE, Keys, is_familiar, is_loopback, origin};
+pub use keys::{HEADER_VARIABLE, Keys, is_familiar, origin};
 pub use served_models::model_changed;
 pub use transport::{client_builder, innermost_cause};

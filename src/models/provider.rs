@@ -25,7 +25,7 @@ mod schema;
 #[cfg(test)]
 pub mod tests;
 
-pub use address::{base_url, join_url, keyed_url};
+pub use address::{base_url, is_loopback, join_url, keyed_url};
 pub use batches::{BatchDialect, ResultsLocation, plain_id};
 pub use call::{Call, Delivery};
 pub use dialect::{PROVIDERS, dialect};

@@ -89,15 +89,15 @@ fn what_no_wait_can_mend_stops_the_run() {
 fn a_run_resumes_at_another_tier_and_its_rows_stay_comparable() {
     let server =
         Server::start(|request| served_at(request.json()["service_tier"].as_str(), request));
-    let project = flex_project(&server, "openai", "", "budget: { calls: 3 }");
+    let project = flex_project(&server, "openai", "", "budget: { calls: 3 }, metrics: [dollars]");
+    project.write("a.cider", format!("use std.metrics {{ dollars }}\n{}", project.read("a.cider")));
     project.run(["run", "a.cider"]).exits(3);
     let source = project.read("a.cider").replace(r#"tier: "flex","#, "");
     project.write("a.cider", source.replace("calls: 3", "calls: 6"));
     project.run(["run", "a.cider"]).succeeds().says("3 calls made");
     assert_eq!(spent(&project), 3.0 * 10.0 + 3.0 * 20.0);
     let rows = project.csv("runs/main/aggregate_metrics.csv");
-    let dollars = rows.iter().filter(|row| row["metric"] == "dollars");
-    let dollars: Vec<f64> = dollars.map(|row| row["mean"].parse().unwrap()).collect();
+    let dollars: Vec<f64> = rows.iter().map(|row| row["dollars"].parse().unwrap()).collect();
     assert_eq!(dollars, [60.0, 120.0]);
     project.run(["verify", "runs/main"]).succeeds();
 }

@@ -8,20 +8,28 @@ let big = repeat 20 carrying "abcdefg " as half { half + half }
 let row = range(100000)
 "#;
 const EXPERIMENT: &str = r#"
+use std.prompts { answer }
 agents panel { solver { model: simulated() } }
 experiment main { data: load("tasks.jsonl"), agents: panel, methods: [tried], metrics: [measured] }
 "#;
 const ANY_VALUE: &str = "a value may hold at most 256 MiB";
 
+fn with_all(constants: &str, method: &str, metric: &str) -> Project {
+    let method = format!("method tried {{\n let said = ask agents with answer\n {method}\n}}");
+    let metric = format!("metric measured {{ {metric} }}");
+    let task = |id| format!(r#"{{"id": "{id}", "question": "{id} + 1?", "answer": {}}}"#, id + 1);
+    Project::new()
+        .file("a.cider", format!("{LARGE_VALUES}{constants}\n{method}\n{metric}{EXPERIMENT}"))
+        .file("tasks.jsonl", [1, 2, 3].map(task).join("\n"))
+}
+
+/// The method reads `huge`, since a constant that nothing reads is never worked out.
 fn with_constants(constants: &str) -> Project {
-    Project::new().file("a.cider", format!("{LARGE_VALUES}{constants}\n"))
+    with_all(constants, "decide decision(text(len(huge)), 1)", "each: 1")
 }
 
 fn with_method_and_metric(method: &str, metric: &str) -> Project {
-    let method = format!("method tried {{\n let said = ask agents\n {method}\n}}");
-    let task = |id| format!(r#"{{"id": "{id}", "question": "{id} + 1?", "answer": {}}}"#, id + 1);
-    with_constants(&format!("{method}\nmetric measured {{ {metric} }}{EXPERIMENT}"))
-        .file("tasks.jsonl", [1, 2, 3].map(task).join("\n"))
+    with_all("", method, metric)
 }
 
 #[test]
@@ -53,6 +61,8 @@ fn built_ins_keep_to_the_limits_of_texts_and_lists() {
 #[test]
 fn many_large_constants_are_refused_once() {
     let constants: String = (0..1000).map(|n| format!("let text{n} = big + \"{n}\"\n")).collect();
+    let reads: String = (0..1000).map(|n| format!("text{n} == \"\", ")).collect();
+    let constants = format!("{constants}let huge = [{reads}]");
     let refused = with_constants(&constants).run(["check", "a.cider"]);
     let refused = refused.fails_with("the constants hold over 512 MiB together");
     assert_eq!(refused.stderr.matches("error[limit]").count(), 1);
@@ -60,7 +70,7 @@ fn many_large_constants_are_refused_once() {
 
 #[test]
 fn reading_a_long_text_again_and_again_takes_steps() {
-    let project = with_constants("let lengths = [len(big) for i in range(1000000)]");
+    let project = with_constants("let huge = [len(big) for i in range(1000000)]");
     project.run(["check", "a.cider"]).fails_with("this takes over 50000000 steps");
 }
 
@@ -82,7 +92,7 @@ fn what_a_run_keeps_of_each_result_is_small() {
         (answering, "each: range(1000000), overall: len(values)", "`each` may hold at most 2 MiB"),
         ("decide outcome({ all: range(1000000) })", "each: 1", "an outcome may hold at most 2 MiB"),
         (
-            "decide { ...decision(first(said).answer, 1), notes: { all: range(1000000) } }",
+            "decide { ..decision(first(said).answer, 1), notes: { all: range(1000000) } }",
             "each: 1",
             "`notes` may hold at most 2 MiB",
         ),

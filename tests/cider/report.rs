@@ -99,7 +99,7 @@ fn the_first_screen_says_what_was_found_with_which_model_and_at_what_cost() {
         "The first minus the second is +1.000 (95% interval ",
         "debate has the highest accuracy, 1.000",
         "It is clearly ahead of majority_vote.",
-        "One task takes from $0.0600 with majority_vote to $0.1200 with debate.",
+        "One task takes from $0.0600 with majority_vote to $0.1200 with debate, at list prices.",
         "majority_vote and debate, on 10 tasks",
         "m-1: on an OpenAI-compatible server, temperature 0.9, max_tokens 2048",
         // The vote's 30 calls are the debate's first, and each call costs two cents.

@@ -15,7 +15,7 @@ fn strict(service: &str, request: &Request) -> Response {
     let has = |field| body.get(field).is_some();
     let has_key = match service {
         "azure" => header("api-key") == Some(KEY),
-        "vllm" => true,
+        "vllm" | "patient" | "claude" => true,
         _ => header("authorization") == Some(&format!("Bearer {KEY}")),
     };
     match service {
@@ -48,7 +48,11 @@ fn each_recipe_of_the_manual_runs_on_a_server_as_strict_as_its_service() {
 
         let name = service.to_owned();
         let server = Server::start(move |request| strict(&name, request));
-        let project = project(&server, &origin.replace(model, "URL"), 2, "");
+        let model = match origin.is_match(model) {
+            true => origin.replace(model, "URL").into_owned(),
+            false => model.replacen(", ", r#", url: "URL", "#, 1),
+        };
+        let project = project(&server, &model, 2, "");
         project.write(
             "a.cider",
             project.read("a.cider").replace("{ model: llm }", "{ model: llm, temperature: 0.7 }"),
@@ -58,7 +62,7 @@ fn each_recipe_of_the_manual_runs_on_a_server_as_strict_as_its_service() {
         project.run(["run", "a.cider"]).succeeds().says("12 calls made");
         tried.push(service.to_owned());
     }
-    assert_eq!(tried, ["azure", "vllm", "mistral", "deepseek"]);
+    assert_eq!(tried, ["patient", "claude", "azure", "vllm", "mistral", "deepseek"]);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 //! cannot by itself send a key anywhere but to that key's provider or to this machine.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
 use std::path::Path;
 
 use reqwest::Url;
@@ -11,7 +10,7 @@ use serde_json::Value;
 use super::CallError;
 use crate::language::plan::Study;
 use crate::language::value::{Endpoint, HeaderValue};
-use crate::models::provider::{PROVIDERS, dialect};
+use crate::models::provider::{PROVIDERS, dialect, is_loopback};
 use crate::record::credentials::{could_be_secret, is_credential_name};
 
 const TRUST_VARIABLE: &str = "CIDER_TRUST_HOSTS";
@@ -241,11 +240,6 @@ impl Keys {
         let mut trusted = self.trusted_hosts.iter().map(|host| host.trim().trim_end_matches('/'));
         trusted.any(|host| spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(host)))
     }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// Whether it is loopback or a provider's own host.

@@ -7,11 +7,10 @@ use std::time::Duration;
 use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
-use super::is_loopback;
 use super::transport::{MAX_RESPONSE_BYTES, Transport, fetch};
 use super::weights_file::sampled_digest;
 use crate::language::value::{Endpoint, Provider};
-use crate::models::provider::{base_url, dialect, join_url};
+use crate::models::provider::{base_url, dialect, is_loopback, join_url};
 use crate::record::ReplyOrigin;
 use crate::stats::Key;
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
 use super::keys::{Secret, origin};
-use super::{CallError, Keys, is_loopback};
+use super::{CallError, Keys};
 use crate::language::value::Endpoint;
-use crate::models::provider::{base_url, dialect};
+use crate::models::provider::{base_url, dialect, is_loopback};
 
 pub const MAX_RESPONSE_BYTES: usize = 64 << 20;
 /// A stream wraps each token in some hundred bytes.

@@ -1,5 +1,9 @@
 //! Where each provider lives, and which variables hold its key.
 
+use std::net::IpAddr;
+
+use reqwest::Url;
+
 use super::dialect;
 use crate::language::value::Endpoint;
 
@@ -42,4 +46,9 @@ pub fn join_url(base: &str, route: &str) -> String {
     let (path, query) = base.split_at(base.find('?').unwrap_or(base.len()));
     let query = if route.contains('?') { query.replacen('?', "&", 1) } else { query.into() };
     format!("{}{route}{query}", path.trim_end_matches('/'))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

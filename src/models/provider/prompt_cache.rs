@@ -4,9 +4,8 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Call, Position, Prefix, base_url, dialect};
+use super::{Call, Position, Prefix, base_url, dialect, is_loopback};
 use crate::language::value::{Api, Endpoint, Model, Provider};
-use crate::models::broker::is_loopback;
 use crate::record::CallKey;
 
 /// No provider caches less.

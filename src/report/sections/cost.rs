@@ -101,13 +101,14 @@ fn per_task(input: &ReportInput) -> Option<String> {
     let cheapest = costs.first()?;
     let dearest = costs.last().filter(|dearest| dearest.estimate.value > 0.0)?;
     let case = input.setup.case_noun();
+    let basis = if is_priced { ", at list prices" } else { "" };
     if are_close(cheapest.estimate.value / dearest.estimate.value, 1.0) {
         let rows = in_words(costs.iter().map(|row| &row.label));
         let each = if costs.len() > 1 { "each of " } else { "" };
-        return Some(format!("One {case} takes {} with {each}{rows}.", amount(dearest)));
+        return Some(format!("One {case} takes {} with {each}{rows}{basis}.", amount(dearest)));
     }
     Some(format!(
-        "One {case} takes from {} with {} to {} with {}.",
+        "One {case} takes from {} with {} to {} with {}{basis}.",
         amount(cheapest),
         cheapest.label,
         amount(dearest),

@@ -58,9 +58,11 @@ impl Planner<'_> {
         let outer = self.is_sure;
         self.is_sure &= is_sure;
         let sure_prompts = self.sure_prompts.len();
+        let cold_prompts = self.cold_prompts.len();
         let result = follow(self);
         self.is_sure = outer;
         if !is_sure {
+            self.cold_prompts.truncate(cold_prompts);
             self.sure_prompts.truncate(sure_prompts);
         }
         result

@@ -102,8 +102,8 @@ async fn a_servers_rate_limit_fails_no_call_and_is_seldom_met() {
 
 #[tokio::test(start_paused = true)]
 async fn the_users_rate_limits_hold_back_the_next_call() {
-    // One call takes more than half of these tokens.
-    let tokens = 1.5 * chat(&local_endpoint(), "0").expected_tokens() as f64;
+    // There is room for one call, and not for what the one before it used.
+    let tokens = chat(&local_endpoint(), "0").expected_tokens() as f64 + 1.0;
     for (rpm, tpm, expected_seconds) in [(Some(6.0), None, 10.0), (None, Some(tokens), 60.0)] {
         let endpoint = Endpoint { rpm, tpm, ..local_endpoint() };
         let connected = Connected::new(endpoint, None, async || respond(200, answer("B")));
