@@ -171,6 +171,33 @@ fn best_follows_the_direction_of_its_metric() {
 }
 
 #[test]
+fn results_and_messages_that_a_fit_keeps_outlast_later_trials() {
+    let server = Server::start(heeding);
+    let fit = r#"
+fit kept on train {
+  let results = trial(rounds(0, "GOOD"), panel, tasks)
+  let lists = [result.messages for result in trial(rounds(1, "first"), panel, tasks)]
+  let lone = [last(result.messages) for result in trial(rounds(1, "second"), panel, tasks)]
+  let later = [figure(accuracy, trial(rounds(0, "BAD " + text(n)), panel, tasks)) for n in range(8)]
+  {
+    right: figure(accuracy, results),
+    by_list: [len(last(list).saw) for list in lists],
+    by_message: [len(message.saw) for message in lone],
+    later: sum(later),
+  }
+}
+method uses_it { decide majority(ask agents with advised(text(kept))) }
+"#;
+    let project = project(&server, fit, "methods: [uses_it]");
+
+    let fitted = run(&project, "out", &[]);
+
+    let seen = [3, 3, 3, 3];
+    let expected = json!({ "right": 1, "by_list": seen, "by_message": seen, "later": 0 });
+    assert_eq!(fitted["fits"][0]["value"], expected);
+}
+
+#[test]
 fn a_plan_takes_the_dearest_candidate_until_the_fit_is_known() {
     let server = Server::start(heeding);
     let fits =

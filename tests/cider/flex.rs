@@ -97,9 +97,11 @@ fn a_run_resumes_at_another_tier_and_its_rows_stay_comparable() {
     project.run(["run", "a.cider"]).succeeds().says("3 calls made");
     assert_eq!(spent(&project), 3.0 * 10.0 + 3.0 * 20.0);
     let rows = project.csv("runs/main/aggregate_metrics.csv");
-    let dollars: Vec<f64> = rows.iter().map(|row| row["dollars"].parse().unwrap()).collect();
+    let pooled = rows.iter().filter(|row| row["dataset"] == "all");
+    let dollars: Vec<f64> = pooled.map(|row| row["dollars"].parse().unwrap()).collect();
     assert_eq!(dollars, [60.0, 120.0]);
-    project.run(["verify", "runs/main"]).succeeds();
+    project.run(["pack", "runs/main", "--out", "a.ciderpack"]).succeeds();
+    project.run(["verify", "a.ciderpack"]).succeeds();
 }
 
 #[test]

@@ -68,6 +68,6 @@ fn deepseeks_thinking_is_turned_off_by_its_own_switch() {
 fn the_candidates_of_a_fit_do_not_repeat_each_others_prompts() {
     let file = crate::project::repository("experiments/tuning.cider");
     let model = r#"--set=model=openai("m", url: "http://127.0.0.1:1/v1")"#;
-    let checked = crate::project::Project::new().run(["check", &file, model]).succeeds();
+    let checked = crate::project::Project::new().run(["plan", &file, model]).succeeds();
     assert!(!checked.stderr.contains("cold-sampling"), "{}", checked.stderr);
 }

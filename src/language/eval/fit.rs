@@ -57,11 +57,55 @@ pub struct TakenFigure {
 pub(super) struct FitState<'a> {
     host: &'a dyn FitHost,
     trial_count: usize,
-    /// Each with the number of its trial. They are kept to the end, so no address is used twice.
+    /// Each with the number of its trial.
     results: Vec<(usize, TrialResult)>,
     /// The position in `results`, by the address of a result's record or of one of its messages.
     owners: HashMap<usize, usize>,
+    /// How many results were still in use when that was last checked.
+    in_use: usize,
     figures: Vec<TakenFigure>,
+}
+
+impl FitState<'_> {
+    fn keep(&mut self, trial: usize, result: TrialResult) {
+        let addresses = result.messages().map(address_of_message);
+        for address in addresses.chain(address_of_record(&result.value)) {
+            self.owners.insert(address, self.results.len());
+        }
+        self.results.push((trial, result));
+    }
+
+    /// Frees the results that the fit's code can no longer reach, such as those of a beaten candidate.
+    fn free_unused(&mut self) {
+        // Waiting until they have doubled keeps the checks in proportion to the work.
+        if self.results.len() < 2 * self.in_use {
+            return;
+        }
+        self.owners.clear();
+        for (trial, result) in std::mem::take(&mut self.results) {
+            if let Some(result) = result.part_in_use() {
+                self.keep(trial, result);
+            }
+        }
+        self.in_use = self.results.len();
+    }
+}
+
+impl TrialResult {
+    fn messages(&self) -> impl Iterator<Item = &Arc<Message>> {
+        self.transcript.messages.iter().chain(&self.transcript.rewrites.messages)
+    }
+
+    /// The fit may have kept the record, or only some messages, which need their transcript.
+    fn part_in_use(mut self) -> Option<Self> {
+        if matches!(&self.value, Value::Record(fields) if Arc::strong_count(fields) > 1) {
+            return Some(self);
+        }
+        // The record holds the messages too, so it goes before their holders are counted.
+        self.value = Value::None;
+        let has_kept_message = self.messages().any(|message| Arc::strong_count(message) > 1);
+        has_kept_message.then_some(self)
+    }
 }
 
 impl Deliberation {
@@ -83,6 +127,7 @@ impl Deliberation {
             trial_count: 0,
             results: Vec::new(),
             owners: HashMap::new(),
+            in_use: 0,
             figures: Vec::new(),
         }));
         let mut frame = vec![Value::None; item.slots];
@@ -111,17 +156,13 @@ impl Evaluator<'_> {
         self.refuse_shown_answers(&method, &tasks, span)?;
         let state = self.fit.as_mut().ok_or_else(|| fault(span, "only a fit may run a trial"))?;
         let request = TrialRequest { method, agents: arguments.at(1).clone(), tasks, span };
+        state.free_unused();
         let results = state.host.trial(request).ok_or(Interruption::Pending)?;
 
         let mut values = Vec::with_capacity(results.len());
         for result in results {
-            let Transcript { messages, rewrites, .. } = &result.transcript;
-            let addresses = messages.iter().chain(&rewrites.messages).map(address_of_message);
-            for address in addresses.chain(address_of_record(&result.value)) {
-                state.owners.insert(address, state.results.len());
-            }
             values.push(result.value.clone());
-            state.results.push((state.trial_count, result));
+            state.keep(state.trial_count, result);
         }
         state.trial_count += 1;
         Ok(values.into())
