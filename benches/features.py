@@ -75,7 +75,10 @@ def run_experiment(cider: Path, name: str, settings: list[str], size: int) -> st
     with ObligingServer() as server:
         options = []
         for setting in ["model=MODEL", *settings]:
-            options += ["--set", setting.replace("SIZE", str(size)).replace("MODEL", server.model())]
+            options += [
+                "--set",
+                setting.replace("SIZE", str(size)).replace("MODEL", server.model()),
+            ]
         usage = once(cider, "run", str(REPOSITORY / f"experiments/{name}.cider"), *options)
     return server.against_only_sending(usage)
 
