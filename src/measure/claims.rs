@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use super::MetricSheet;
 use super::comparison::{Comparison, compare_arms};
 use super::same_cost::VoteSummary;
-use super::sequential::bets_on;
+use super::sequential::{bets_on, further_questions};
 use super::sheet::ResultState;
 use super::task_sample::TaskSample;
-use crate::record::{ALPHA, CellSetup, Claim, ClaimTest, ClaimVerdict, Estimate, Relation};
+use crate::record::{
+    ALPHA, CellSetup, Claim, ClaimTest, ClaimVerdict, Estimate, Relation, TaskBlocks,
+};
 use crate::stats::{BettingTest, Withheld, as_fixed_level, holm};
 
 /// A claim's test in one cell, before it is corrected for the others.
@@ -146,18 +148,6 @@ impl UncorrectedTest<'_> {
     fn corrected(&self, holm_p: f64, tests: usize) -> ClaimTest {
         let claim = &self.sheet.cell.claims[self.claim];
         let verdict = self.evidence.verdict(holm_p);
-        let mut failed = 0;
-        for seed in 0..self.sheet.seed_count() {
-            // A vote fails with its row.
-            for arm in BTreeSet::from([claim.larger.arm(), claim.smaller.arm()]) {
-                failed += self
-                    .sheet
-                    .states(seed, arm)
-                    .iter()
-                    .filter(|state| **state == ResultState::Failed)
-                    .count();
-            }
-        }
         ClaimTest {
             cell: self.cell,
             claim: self.claim,
@@ -168,13 +158,29 @@ impl UncorrectedTest<'_> {
                 .map(|comparison| comparison.tested(self.evidence.p(), holm_p)),
             untested: shortfall(self.sheet, claim),
             missing_values: missing_values(self.sheet, claim),
-            failed,
+            failed: self.failed_results(claim),
             tasks_to_settle: if verdict == ClaimVerdict::Inconclusive {
                 self.tasks_to_settle(claim, tests)
             } else {
                 None
             },
         }
+    }
+
+    /// On the cases that both its rows ran. A vote fails with its row.
+    fn failed_results(&self, claim: &Claim) -> usize {
+        let sheet = self.sheet;
+        let arms = BTreeSet::from([claim.larger.arm(), claim.smaller.arm()]);
+        let is_of_both = |case: usize| arms.iter().all(|arm| case < sheet.cell.cases_of_arm(*arm));
+        let mut failed = 0;
+        for seed in 0..sheet.seed_count() {
+            for arm in &arms {
+                for (state, case) in sheet.states(seed, *arm).iter().zip(&sheet.cases) {
+                    failed += usize::from(*state == ResultState::Failed && is_of_both(*case));
+                }
+            }
+        }
+        failed
     }
 
     fn tasks_to_settle(&self, claim: &Claim, tests: usize) -> Option<usize> {
@@ -190,8 +196,13 @@ impl UncorrectedTest<'_> {
         let is_near_upper_margin =
             claim.relation == Relation::Alike && comparison.difference.value > 0.0;
         let nearest_margin = if is_near_upper_margin { claim.margin } else { -claim.margin };
-        let needed =
-            comparison.tasks_to_settle(nearest_margin, level_of_each(&self.sheet.cell, tests))?;
+        let cell = &self.sheet.cell;
+        let alpha = level_of_each(cell, tests);
+        let needed = if cell.blocks.as_ref().is_some_and(TaskBlocks::has_repeats) {
+            comparison.tasks + further_questions(self.sheet, claim, nearest_margin, alpha)?
+        } else {
+            comparison.tasks_to_settle(nearest_margin, alpha)?
+        };
         // The approximation may fall short of the tasks that have just failed to settle it.
         Some(needed.max(comparison.tasks + 1))
     }

@@ -2,7 +2,7 @@
 
 use super::MetricSheet;
 use crate::record::Claim;
-use crate::stats::{BettingTest, Interval};
+use crate::stats::{BettingTest, Interval, tasks_to_settle};
 
 /// `None` if a value lies outside the metric's range, since a bet could then lose more than all.
 pub fn bets_on(sheet: &MetricSheet, claim: &Claim) -> Option<BettingTest> {
@@ -41,4 +41,21 @@ pub fn bets_on(sheet: &MetricSheet, claim: &Claim) -> Option<BettingTest> {
         }
     }
     Some(BettingTest { units, range: range.of_differences() })
+}
+
+/// How many new questions would tell the claim's difference from `value` with 80% power, at `alpha`.
+/// As in its bets, a repeated question counts once.
+pub fn further_questions(
+    sheet: &MetricSheet,
+    claim: &Claim,
+    value: f64,
+    alpha: f64,
+) -> Option<usize> {
+    let mut units = bets_on(sheet, claim)?.units;
+    units.retain(|(_, weight)| *weight > 0.0);
+    let gaps: Vec<_> = units.iter().map(|(lead, weight)| lead - value * weight).collect();
+    let further_units = tasks_to_settle(&gaps, alpha)?.saturating_sub(units.len());
+    let mean_weight = units.iter().map(|(_, weight)| weight).sum::<f64>() / units.len() as f64;
+    let questions_in_unit = mean_weight * sheet.cell.blocks.as_ref()?.most_questions as f64;
+    Some((further_units as f64 * questions_in_unit).round() as usize)
 }

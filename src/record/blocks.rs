@@ -33,6 +33,10 @@ pub struct TaskBlocks {
 }
 
 impl TaskBlocks {
+    pub fn has_repeats(&self) -> bool {
+        self.repeats.iter().any(|repeats| *repeats > 1)
+    }
+
     /// The cases in the first `blocks`.
     pub fn cases_in(&self, blocks: usize) -> usize {
         self.ends[..blocks.min(self.ends.len())].last().copied().unwrap_or(0)

@@ -154,8 +154,10 @@ impl<'a> GradedCell<'a> {
         Ok(cells)
     }
 
+    /// `None` if any seed failed, since the mean of the others would look like a change.
     fn grades_of(&self, arm: usize, task: usize) -> Option<&[f64]> {
-        self.grades.get(&(arm, task)).map(Vec::as_slice)
+        let grades = self.grades.get(&(arm, task))?;
+        (self.cell.has_episodes || grades.len() == self.cell.seeds.len()).then_some(grades)
     }
 }
 

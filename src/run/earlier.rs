@@ -18,7 +18,7 @@ use crate::models::AskMode;
 use crate::record::{
     CallKey, Claim, Event, FITS, FORMAT_VERSION, Inputs, MANIFEST, Manifest, OpenRun, Record,
     Reply, RunMetadata, STANDARD_SETTING, SettingSummary, Setup, Side, StatedClaim, StoredRun,
-    holds_a_run, salvage_calls, salvage_replies,
+    Trial, holds_a_run, salvage_calls, salvage_replies,
 };
 
 pub struct EarlierRun {
@@ -55,6 +55,13 @@ impl EarlierRun {
     /// Whether any of its results was decided.
     pub fn has_results(&self) -> bool {
         self.opened().is_some_and(|run| run.failed() < run.outlines().len())
+    }
+
+    /// The trials whose results did not fail.
+    pub fn decided_trials(&self) -> Vec<Trial> {
+        let outlines = self.opened().into_iter().flat_map(StoredRun::outlines);
+        let decided = outlines.filter(|outline| !outline.has(Event::Failed));
+        decided.map(|outline| outline.trial).collect()
     }
 
     pub fn replies(&self) -> Box<dyn Iterator<Item = (CallKey, Arc<Reply>)> + '_> {

@@ -17,7 +17,7 @@ use crate::language::plan::Study;
 use crate::models::CallOptions;
 use crate::models::broker::Broker;
 use crate::models::store::Ledger;
-use crate::record::{FORMAT_VERSION, Inputs, Manifest, Overwrite, RunDirectory, Setup};
+use crate::record::{FORMAT_VERSION, Inputs, Manifest, Overwrite, RunDirectory, Setup, Trial};
 
 const MAX_CHANGES_NAMED: usize = 6;
 /// Beside a finished run, which may be another experiment, `cider fit` keeps its ledger here. The next
@@ -85,6 +85,7 @@ impl Launch {
             may_move_aside: request.out.is_none(),
         };
         self.cache_unfinished_replies(takeover.occupant, &runner.study)?;
+        let trials_before = takeover.trials_of_resumed_stop(&runner.study.setup);
         let spent_on_fits = Ledger::spent_in(&directory.path.join(FIT_FOLDER))?;
         let directory = takeover.clear(directory, &inputs.manifest, progress)?;
         RunDirectory::check_files(&directory.path, &overwrite)?;
@@ -101,9 +102,32 @@ impl Launch {
         self.send_batches(&mut runner, progress)?;
         let runner = Arc::new(runner);
         let ended = run_into(&directory, runner.clone(), &inputs, &invocation, progress)?;
+        if let Some(occupant) = takeover.occupant {
+            let surplus = trials_before.iter().filter(|trial| !ended.setup.has_trial(**trial));
+            self.cache_surplus_results(occupant, surplus.count(), &runner.study, progress)?;
+        }
         directory.publish(ended.staged.files.clone(), progress)?;
         progress.spending(&runner);
         Ok(ended)
+    }
+
+    /// Other claims can make a run stop sooner than it did. What it had beyond that was paid for.
+    fn cache_surplus_results(
+        &self,
+        occupant: &EarlierRun,
+        surplus: usize,
+        study: &Study,
+        console: &impl Console,
+    ) -> Result<(), Error> {
+        if surplus == 0 || !study.calls_out() {
+            return Ok(());
+        }
+        self.call_options.open_cache(study)?.put_all(occupant.replies())?;
+        console.note(&format!(
+            "the run now stops sooner, and leaves out {} that it had; the cache keeps their replies",
+            count(surplus, "result")
+        ));
+        Ok(())
     }
 
     /// The journals of an earlier format are not read again once this run has begun.
@@ -210,6 +234,12 @@ pub(super) fn run_into(
 }
 
 impl Takeover<'_> {
+    /// The trials that a run with `stop` had decided, if it is being resumed. Otherwise none.
+    fn trials_of_resumed_stop(&self, setup: &Setup) -> Vec<Trial> {
+        let is_resumed_stop = self.differences.is_none() && setup.may_stop_early();
+        self.occupant.filter(|_| is_resumed_stop).map_or(Vec::new(), EarlierRun::decided_trials)
+    }
+
     /// Gives the directory, in which nothing stands that this run may not replace.
     fn clear(
         &self,

@@ -1,12 +1,15 @@
 //! Runs a study with `stop` block after block, until all its cells have ended.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::chunk::{ChunkContext, RecordingDigest};
 use super::waiting::WaitingChunk;
 use crate::diagnostic::Error;
+use crate::language::plan::Study;
 use crate::measure::Stopping;
+use crate::record::Trial;
 
 /// Tells the set-up where each row stopped, and gives the chunks in the run's order. That goes method
 /// by method, so nothing can be written before the end.
@@ -28,7 +31,8 @@ pub async fn run_until_stopped(
             chunks_by_cell[chunk.first_trial().cell].push(chunk);
             Ok(())
         };
-        runner.run_trials(|| stopping.trials(), done, new_digest, keep).await?;
+        let trials = longest_first(&runner.study, stopping.trials());
+        runner.run_trials(|| trials.iter().copied(), done, new_digest, keep).await?;
 
         let measurements_of =
             |cell: usize| chunks_by_cell[cell].iter().flat_map(WaitingChunk::measurements);
@@ -46,4 +50,14 @@ pub async fn run_until_stopped(
     let mut chunks: Vec<_> = chunks_by_cell.into_iter().flatten().collect();
     chunks.sort_by_key(WaitingChunk::first_trial);
     Ok(chunks)
+}
+
+/// The block then ends sooner, and the row that can share most writes to the provider's prompt cache.
+fn longest_first(study: &Study, trials: impl Iterator<Item = Trial>) -> Vec<Trial> {
+    let mut trials: Vec<_> = trials.collect();
+    trials.sort_by_key(|trial| {
+        let calls = study.cells[trial.cell].arms[trial.arm].calls_per_task as u64;
+        (trial.cell, trial.seed, Reverse(calls))
+    });
+    trials
 }

@@ -61,6 +61,21 @@ fn seeds_do_not_count_as_tasks() {
 }
 
 #[test]
+fn a_task_that_failed_under_one_seed_is_left_out() {
+    let project = Project::new().file("a.cider", STUDY).file("tasks.jsonl", tasks(0..80));
+    let run = |out| {
+        project.run(["run", "a.cider", "--method=single_agent", "--set=seeds=[1,2]", "--out", out])
+    };
+    run("a").succeeds();
+    project.write("a.cider", STUDY.replace("seeds: seeds", "seeds: seeds, budget: { calls: 110 }"));
+    run("b").exits(3);
+
+    let single = &compared(&project)["methods"][0];
+    assert_eq!((&single["n"], &single["left_out"]), (&json!(30), &json!(50)));
+    assert_eq!((&single["gained"], &single["lost"]), (&json!([]), &json!([])));
+}
+
+#[test]
 fn many_seeds_show_a_small_gain_near_the_ceiling() {
     let project = Project::new().file("a.cider", STUDY).file("tasks.jsonl", tasks(0..60));
     let seeds = format!("seeds={:?}", Vec::from_iter(1..=20));

@@ -144,3 +144,17 @@ fn settings_that_cannot_work_are_refused_before_any_call() {
     }
     assert_eq!(server.count(), 0);
 }
+
+#[test]
+fn the_report_and_the_table_say_at_which_tier_dollars_are_counted() {
+    let server = Server::start(|request| served_at(Some("flex"), request));
+    let project = flex_project(&server, "openai", "", "");
+    let notice = "the dollars of m are counted at 0.5 times its standard price";
+    project.run(["run", "a.cider", "--out", "flex"]).succeeds();
+    assert!(project.read("flex/report.md").contains(notice));
+
+    project.write("a.cider", project.read("a.cider").replace(r#"tier: "flex","#, ""));
+    project.run(["run", "a.cider", "--out", "standard"]).succeeds();
+    let table = project.run(["table", "flex", "standard", "--columns", "run", "--format", "md"]);
+    table.succeeds().prints(&format!("In flex: Flex tier: {notice}"));
+}

@@ -84,6 +84,7 @@ fn neither_concurrency_nor_an_interruption_moves_the_stop() {
     let resumed = project(&served(&server), 1000, CLAIM);
     server.interrupt_at(61, resumed.command(RUN));
     resumed.run(["report", "out"]).succeeds().prints("This run is partial");
+    assert!(resumed.read("out/report.md").contains("may not need all of its unfinished results"));
     is_stalling.store(false, Ordering::Relaxed);
     resumed.run(RUN).succeeds().prints("Stopped early");
     assert!((50..500).contains(&used(&resumed)));
@@ -267,6 +268,63 @@ fn a_repeated_question_counts_once_and_slows_nothing() {
     project.write("tasks.jsonl", rows.clone() + &repeats.collect::<String>());
     project.run(RUN).succeeds().prints("supported");
     assert_eq!(used(&project), 25);
+}
+
+#[test]
+fn repeats_do_not_lower_the_new_tasks_that_would_settle_a_claim() {
+    let server = Server::start(answer_by_question);
+    let rows = tasks(60);
+    let first = rows.lines().next().unwrap();
+    let further_tasks = |copies: usize| {
+        let project = project(&served(&server), 0, CLAIM);
+        let repeats = (0..copies).map(|n| first.replace("\"q0\"", &format!("\"again{n}\"")) + "\n");
+        project.write("tasks.jsonl", rows.clone() + &repeats.collect::<String>());
+        project.run(RUN).succeeds().prints("inconclusive");
+        number(&project.csv("out/tables/claims.csv")[0], "tasks_to_settle") - used(&project) as f64
+    };
+
+    let plain = further_tasks(0);
+    assert!(plain > 100.0, "{plain}");
+    assert_eq!(further_tasks(40), plain);
+}
+
+/// One model is right on the questions whose number ends in 0, 1 or 2, and the other on 3 or 4.
+fn answer_by_question(request: &Request) -> Response {
+    let endings =
+        if request.json()["model"] == "85" { &["0?", "1?", "2?"][..] } else { &["3?", "4?"] };
+    let is_right = endings.iter().any(|ending| request.body.contains(ending));
+    reply(if is_right { "Answer: A" } else { "Answer: B" })
+}
+
+#[test]
+fn results_beyond_an_earlier_stop_stay_paid_for() {
+    let server = Server::start(answer);
+    let slow_claim = "claims: { c: a > b on accuracy, d: a == b on accuracy within 0.3 }";
+    let project = project(&served(&server), 300, slow_claim);
+    let both_claims = project.read("a.cider");
+    project.run(RUN).succeeds();
+    let (first, calls) = (results(&project, "out"), server.count());
+
+    let with_empty_cache = [&RUN[..], &["--cache", "empty"]].concat();
+    project.write("a.cider", both_claims.replace(slow_claim, CLAIM));
+    project.run(&with_empty_cache).succeeds().says("the cache keeps their replies");
+    project.write("a.cider", both_claims);
+    project.run(&with_empty_cache).succeeds();
+
+    assert!(results(&project, "out")[0] == first[0]);
+    assert_eq!(server.count(), calls);
+}
+
+#[test]
+fn a_block_begins_with_the_row_that_makes_most_calls() {
+    let server = Server::start(answer);
+    let project = project(&served(&server), 25, CLAIM);
+    let source = project.read("a.cider").replace("other {", "other[3] {");
+    let source = source.replace("{ single_agent }", "{ majority_vote, single_agent }");
+    project.write("a.cider", source.replace("single_agent on second", "majority_vote on second"));
+    project.run(RUN.iter().chain(&["--concurrency", "1"])).succeeds();
+    let first = server.requests().into_iter().find(|request| !request.body.is_empty()).unwrap();
+    assert_eq!(first.json()["model"], "55");
 }
 
 #[test]

@@ -56,6 +56,7 @@ impl Study {
                 "Faults are injected: one message of each result is wrong on purpose.".into(),
             );
         }
+        notices.extend(self.models().into_iter().filter_map(|model| flex_notice(model)));
         let of_recordings = self.cells.iter().flat_map(|cell| {
             let of_arm =
                 |arm: &Arm| Some(arm.recording.as_ref()?.notice(&arm.name, cell.seeds.len()));
@@ -133,6 +134,17 @@ impl Study {
             omits_temperature: model.temperature_in_effect(Some(1.0)).is_none(),
         }
     }
+}
+
+/// Without it, a reader could not square the dollars with the price.
+fn flex_notice(model: &Model) -> Option<String> {
+    let factor = model.price?.tier_factor();
+    (factor != 1.0).then(|| {
+        format!(
+            "Flex tier: the dollars of {} are counted at {factor} times its standard price.",
+            model.name
+        )
+    })
 }
 
 fn cell_setup(cell: &Cell) -> CellSetup {

@@ -122,13 +122,15 @@ fn stopped(setup: &Setup) -> Option<String> {
     let taken = setup.cases_taken().unwrap_or_default().concat();
     let fewest = taken.iter().min().unwrap_or(&0);
     let most = taken.iter().max().unwrap_or(&0);
-    let how = if !setup.has_stopped_early() {
+    let how = if setup.cases_taken().is_none() {
+        "The run is free to stop early, so it may not need all of its unfinished results.".into()
+    } else if !setup.has_stopped_early() {
         "The run was free to stop early, and has not.".into()
     } else if fewest == most {
         format!("Stopped early, after {most} of {on_offer}.")
     } else {
         format!(
-            "Stopped early: each method ended with its claims, after {fewest} to {most} of {on_offer}, \
+            "Stopped early: the methods ended after {fewest} to {most} of {on_offer}, \
              so their figures rest on different {}s and are not ranked.",
             setup.case_noun()
         )

@@ -104,7 +104,7 @@ impl CacheSaving {
         let reads = format!("{:.0} tokens of the methods' prompts", self.read_tokens);
         Some(match self.unpriced_models.first() {
             None => format!(
-                "The prompt cache should save about ${:.2} of that, by serving {reads}.",
+                "The prompt cache should save about ${:.2} of that, by serving {reads}, and more if rows or seeds share them.",
                 self.priced_usd
             ),
             Some(model) => format!(
