@@ -10,7 +10,10 @@ const MAX_TEXT_BYTES: usize = 200;
 const MAX_ENTRIES: usize = 1024;
 
 /// For one thread. `Setting` is whatever else the function depends on.
-pub struct Memo<Setting, Output>(RefCell<HashMap<Box<str>, Vec<(Setting, Output)>>>);
+pub struct Memo<Setting, Output>(RefCell<HashMap<Box<str>, Outputs<Setting, Output>>>);
+
+/// What one text gave under each setting.
+type Outputs<Setting, Output> = Vec<(Setting, Output)>;
 
 impl<Setting: PartialEq, Output: Clone> Memo<Setting, Output> {
     pub fn new() -> Self {
