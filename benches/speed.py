@@ -26,7 +26,13 @@ def debate(cider: Path, calls: int, *options: str) -> Usage:
 
 
 def latency(cider: Path) -> str:
-    calls, in_flight = 4000, "64"
+    return "".join(
+        f"\n  {calls:,} calls: {against_sender(cider, calls)}" for calls in [4000, 40_000]
+    )
+
+
+def against_sender(cider: Path, calls: int) -> str:
+    in_flight = "64"
     own, bare = [], []
     with Server() as server:
         model = f'model=openai("m", url: "{server.url}", temperature: 0.7)'
