@@ -14,7 +14,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).parents[2] / "benches"))
 
-from billing_server import FLEX, PRICE, BillingServer
+from billing_server import CACHE_READ, CACHE_WRITE, FLEX, INPUT_PRICE, PRICE, BillingServer
 
 OPENAI = 'openai("gpt-6.2-sol"'
 ANTHROPIC = 'anthropic("claude-sonnet-5-6"'
@@ -62,11 +62,12 @@ def run(
     words: int = 2000,
     answers: str = "AB",
     more: str = "",
+    count: int = TASKS,
 ) -> Run:
     folder.mkdir()
     tasks = [
         {"question": f"Case {n}:" + " word" * words, "choices": ["x", "y"], "answer": "A"}
-        for n in range(TASKS)
+        for n in range(count)
     ]
     (folder / "tasks.jsonl").write_text("".join(json.dumps(task) + "\n" for task in tasks))
 
@@ -89,16 +90,18 @@ model llm = {model}, url: "{server.url}", max_tokens: {REPLY_TOKENS}, price: {PR
 agents panel {{ solver[3] {{ {role} model: llm }} }}
 method if_split {{
   let prior = ask agents with answer
-  let is_split = count([m for m in prior if m.answer != first(prior).answer]) > 0
+  let is_split = len([m for m in prior if m.answer != first(prior).answer]) > 0
   decide majority(if is_split {{ ask agents with revise seeing prior }} else {{ prior }})
 }}
 experiment main {{ data: load("tasks.jsonl"), agents: panel, methods: [{methods}], {more} }}
 """)
         result = Run(server, cider("plan"), cider("run"), folder / "runs/main")
     assert result.summary["failed"] == 0
-    assert result.summary["usd"] == pytest.approx(server.dollars)
+    # The surcharge for a write is rounded up to a whole token of input.
+    bill = pytest.approx(server.dollars, abs=server.calls * INPUT_PRICE / 1e6)
+    assert result.summary["usd"] == bill
     ledger = (result.directory / "ledger.jsonl").read_text().splitlines()
-    assert sum(json.loads(line).get("usd", 0) for line in ledger) == pytest.approx(server.dollars)
+    assert sum(json.loads(line).get("usd", 0) for line in ledger) == bill
     return result
 
 
@@ -115,7 +118,8 @@ LONG_ROLE = 'role: "' + "Be careful. " * 600 + '",'
         ("majority_vote", {}, 0.7),
         ("du_debate(rounds: 4)", {}, 0.85),
         ("self_refine", {}, 1),
-        ("single_agent", {"role": LONG_ROLE, "words": 5}, 0.95),
+        # With more tasks than slots, some are sure to be waiting for the role that they share.
+        ("single_agent", {"role": LONG_ROLE, "words": 5, "count": 60}, 0.8),
         # Nothing is asked twice in these, so nothing may be written.
         ("single_agent", {}, None),
         ("majority_vote", {"role": OWN_ROLES}, None),
@@ -129,7 +133,10 @@ def test_marks_save_money_and_keep_the_text(
     marked = run(tmp_path / "marked", model, "", methods, **options).server
     unmarked = run(tmp_path / "unmarked", model, OFF, methods, **options).server
     assert sorted(marked.prompts) == sorted(unmarked.prompts)
-    assert marked.dollars <= (share or 1) * unmarked.dollars + 1e-12
+    # What OpenAI caches without marks depends on timing, so the measure is the list price.
+    saved_tokens = marked.read_tokens * (1 - CACHE_READ) - marked.written_tokens * (CACHE_WRITE - 1)
+    list_price = marked.dollars + saved_tokens * INPUT_PRICE / 1e6
+    assert marked.dollars <= (share or 1) * list_price
     assert share or marked.written_tokens == 0
 
 
