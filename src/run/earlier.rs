@@ -58,10 +58,9 @@ impl EarlierRun {
     }
 
     /// The trials whose results did not fail.
-    pub fn decided_trials(&self) -> Vec<Trial> {
+    pub fn decided_trials(&self) -> impl Iterator<Item = Trial> {
         let outlines = self.opened().into_iter().flat_map(StoredRun::outlines);
-        let decided = outlines.filter(|outline| !outline.has(Event::Failed));
-        decided.map(|outline| outline.trial).collect()
+        outlines.filter(|outline| !outline.has(Event::Failed)).map(|outline| outline.trial)
     }
 
     pub fn replies(&self) -> Box<dyn Iterator<Item = (CallKey, Arc<Reply>)> + '_> {
@@ -95,9 +94,9 @@ impl EarlierRun {
             return None;
         }
         let tasks: HashSet<_> = setup.all_tasks().map(task_name).collect();
-        let mut decided = run.outlines().filter(|outline| !outline.has(Event::Failed));
-        let has_seen_results =
-            decided.any(|outline| tasks.contains(&task_name(run.setup.locate(outline.trial).2)));
+        let has_seen_results = self
+            .decided_trials()
+            .any(|trial| tasks.contains(&task_name(run.setup.locate(trial).2)));
         has_seen_results
             .then(|| self.manifest.claims.clone().unwrap_or_else(|| run.setup.claims.clone()))
     }

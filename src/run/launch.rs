@@ -237,7 +237,10 @@ impl Takeover<'_> {
     /// The trials that a run with `stop` had decided, if it is being resumed. Otherwise none.
     fn trials_of_resumed_stop(&self, setup: &Setup) -> Vec<Trial> {
         let is_resumed_stop = self.differences.is_none() && setup.may_stop_early();
-        self.occupant.filter(|_| is_resumed_stop).map_or(Vec::new(), EarlierRun::decided_trials)
+        match self.occupant {
+            Some(occupant) if is_resumed_stop => occupant.decided_trials().collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// Gives the directory, in which nothing stands that this run may not replace.

@@ -259,13 +259,18 @@ experiment main {{
     assert_eq!(calls_on(100) - calls_on(25), 75 * 4);
 }
 
+/// So many tasks, and then copies of the first under other ids.
+fn tasks_with_copies(count: usize, copies: usize) -> String {
+    let rows = tasks(count);
+    let first = rows.lines().next().unwrap();
+    let repeats = (0..copies).map(|n| first.replace("\"q0\"", &format!("\"again{n}\"")) + "\n");
+    rows.clone() + &repeats.collect::<String>()
+}
+
 #[test]
 fn a_repeated_question_counts_once_and_slows_nothing() {
     let project = project(&simulated([1.0, 0.0]), 300, CLAIM);
-    let rows = tasks(300);
-    let first = rows.lines().next().unwrap();
-    let repeats = (0..40).map(|n| first.replace("\"q0\"", &format!("\"again{n}\"")) + "\n");
-    project.write("tasks.jsonl", rows.clone() + &repeats.collect::<String>());
+    project.write("tasks.jsonl", tasks_with_copies(300, 40));
     project.run(RUN).succeeds().prints("supported");
     assert_eq!(used(&project), 25);
 }
@@ -273,12 +278,9 @@ fn a_repeated_question_counts_once_and_slows_nothing() {
 #[test]
 fn repeats_do_not_lower_the_new_tasks_that_would_settle_a_claim() {
     let server = Server::start(answer_by_question);
-    let rows = tasks(60);
-    let first = rows.lines().next().unwrap();
     let further_tasks = |copies: usize| {
         let project = project(&served(&server), 0, CLAIM);
-        let repeats = (0..copies).map(|n| first.replace("\"q0\"", &format!("\"again{n}\"")) + "\n");
-        project.write("tasks.jsonl", rows.clone() + &repeats.collect::<String>());
+        project.write("tasks.jsonl", tasks_with_copies(60, copies));
         project.run(RUN).succeeds().prints("inconclusive");
         number(&project.csv("out/tables/claims.csv")[0], "tasks_to_settle") - used(&project) as f64
     };
