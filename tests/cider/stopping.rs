@@ -197,8 +197,10 @@ fn a_row_ends_with_its_last_claim_and_takes_no_task_from_the_others() {
 #[test]
 fn a_row_that_ended_on_easy_tasks_is_not_chosen_over_one_that_beat_it_there() {
     // The first block is easy, though `b` misses half of it. All later tasks are too hard for anyone.
-    let server = Server::start(|request| {
-        let is_right = request.json()["model"] == "85" || request.number % 2 == 0;
+    // `b` has a switch of its own, since the calls of a block arrive in no fixed order.
+    let b_is_right = AtomicBool::new(true);
+    let server = Server::start(move |request| {
+        let is_right = request.json()["model"] == "85" || b_is_right.fetch_not(Ordering::Relaxed);
         reply(if is_right && request.number <= 50 { "Answer: A" } else { "Answer: B" })
     });
     let project = project(&served(&server), 200, CLEAR_AND_OPEN);
