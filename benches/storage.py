@@ -22,7 +22,7 @@ class WordyServer(Server):
 
     def __init__(self) -> None:
         super().__init__()
-        pages = sorted((REPOSITORY / "docs").glob("*.md"))
+        pages = sorted((REPOSITORY / "docs").rglob("*.md"))
         self.words = [word for page in pages for word in page.read_text().split() if word.isalpha()]
         self.draws = random.Random(1)
         self.reply_bytes = 0

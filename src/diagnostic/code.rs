@@ -1,4 +1,4 @@
-//! The stable codes. Each has a section in `docs/diagnostics.md`.
+//! The stable codes. Each has a section in `docs/reference/diagnostics.md`.
 
 macro_rules! codes {
     ($($variant:ident $name:literal,)*) => {

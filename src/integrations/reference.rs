@@ -1,4 +1,4 @@
-//! What `cider doc`, hover and `docs/library.md` say of built-ins, the standard library, the
+//! What `cider doc`, hover and `docs/reference/library.md` say of built-ins, the standard library, the
 //! language and diagnostics. All of it comes from the definitions themselves and the manual.
 
 mod language;
@@ -16,7 +16,7 @@ use crate::language::value::{Name, Type};
 use crate::language::{builtin, syntax};
 use crate::measure::analysis::all_builtins;
 
-const DIAGNOSTICS: &str = include_str!("../../docs/diagnostics.md");
+const DIAGNOSTICS: &str = include_str!("../../docs/reference/diagnostics.md");
 
 /// A declaration of the standard library.
 pub struct StandardDeclaration {
@@ -157,7 +157,7 @@ fn module_section(module: &str) -> String {
     page
 }
 
-/// The whole of `docs/library.md`.
+/// The whole of `docs/reference/library.md`.
 pub fn library() -> String {
     let mut page = String::from(
         "# The library\n\n\

@@ -216,7 +216,7 @@ fn what_icg_cannot_analyse_is_refused_before_any_call() {
 fn the_manuals_examples_run() {
     for page in ["evidence", "decorrelation"] {
         let blocks = crate::manual::blocks(
-            &fs::read_to_string(repository(&format!("docs/{page}.md"))).unwrap(),
+            &fs::read_to_string(repository(&format!("docs/studies/{page}.md"))).unwrap(),
         );
         let (_, source) = blocks.iter().find(|(info, _)| info == "cider").unwrap();
         let source = source.replace("\"data/", &format!("\"{}/", repository("data")));

@@ -114,7 +114,8 @@ fn the_table_has_every_standard_method_and_analysis() {
     let games: BTreeSet<_> = games.iter().map(|text| name_of(text)).collect();
     assert_eq!(games, episodes::GAMES.iter().map(|game| name_of(game.call)).collect());
 
-    let library = std::fs::read_to_string(crate::project::repository("docs/library.md")).unwrap();
+    let library =
+        std::fs::read_to_string(crate::project::repository("docs/reference/library.md")).unwrap();
     let signatures = library.lines().filter(|line| line.ends_with("-> Analysis"));
     let mut analyses: BTreeSet<_> = signatures.map(name_of).collect();
     analyses.insert("none");

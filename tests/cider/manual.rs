@@ -55,7 +55,7 @@ fn each_diagnostic_has_a_case() {
 #[test]
 fn the_examples_of_the_language_reference_check_and_are_formatted() {
     let (programs, project) =
-        examples(&fs::read_to_string(repository("docs/language.md")).unwrap());
+        examples(&fs::read_to_string(repository("docs/reference/language.md")).unwrap());
     assert!(programs.len() >= 10);
     for program in programs {
         project.write("main.cider", &program);
@@ -68,8 +68,9 @@ fn the_examples_of_the_language_reference_check_and_are_formatted() {
 #[test]
 fn the_library_reference_is_current() {
     let generated = Project::new().run(["doc", "--library"]).succeeds().stdout;
-    let is_current = generated == fs::read_to_string(repository("docs/library.md")).unwrap();
-    assert!(is_current, "run `cargo run -- doc --library > docs/library.md`");
+    let is_current =
+        generated == fs::read_to_string(repository("docs/reference/library.md")).unwrap();
+    assert!(is_current, "run `cargo run -- doc --library > docs/reference/library.md`");
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::manual::blocks;
-use crate::project::{Output, Project, repository};
+use crate::project::{Output, Project, files_under, repository};
 
 fn shell(project: &Project, line: &str) -> Output {
     let programs = Path::new(env!("CARGO_BIN_EXE_cider")).parent().unwrap();
@@ -15,15 +15,19 @@ fn shell(project: &Project, line: &str) -> Output {
     shell.env("PATH", format!("{}:/usr/bin:/bin", programs.display())).output().unwrap().into()
 }
 
-/// Each `$` line is run, and must print the lines under it, as far as any `…`.
+/// Each `$` line is run, and must print the lines under it in their order, as far as any `…`.
 fn replay(project: &Project, session: &str) {
     for step in format!("\n{session}").split("\n$ ").skip(1) {
         let (line, expected) = step.split_once('\n').unwrap_or((step, ""));
-        let status = i32::from(expected.contains("help:"));
-        let output = shell(project, line).exits(status);
-        let printed = output.stdout + &output.stderr;
+        let is_refused = expected.contains("help:") || expected.starts_with("error");
+        let output = shell(project, &format!("exec 2>&1; {line}"));
+        let printed = output.exits(i32::from(is_refused)).stdout;
+        let mut rest = printed.as_str();
         for part in expected.lines().filter_map(|line| line.split('…').next()) {
-            assert!(printed.contains(part.trim_end()), "`{line}` lacks {part:?}:\n{printed}");
+            let Some((_, after)) = rest.split_once(part.trim_end()) else {
+                panic!("`{line}` lacks {part:?}:\n{printed}")
+            };
+            rest = after;
         }
     }
 }
@@ -38,22 +42,34 @@ fn patch(project: &Project, name: &str, diff: &str) {
     project.write(name, text.replace(&before, &after));
 }
 
-/// Runs `sh` and `console` blocks, saves blocks that name a file, and applies `diff` blocks.
-fn follow(project: &Project, page: &str) {
-    let mut commands = 0;
-    for (info, content) in blocks(&fs::read_to_string(repository(page)).unwrap()) {
+/// Runs `sh` and `console` blocks, saves blocks that name a file, applies `diff` blocks, and checks
+/// other `cider` blocks. A command that needs a network or a server stands in a `text` block.
+fn follow(project: &Project, page: &Path) {
+    println!("following {}", page.display());
+    for (info, content) in blocks(&fs::read_to_string(page).unwrap()) {
         match (&*info, info.split_once(' ')) {
             // The suite itself is run by `cargo`, and `.ci/run` tries the README's other command.
-            ("sh", _) if content.starts_with("cargo") => continue,
+            ("sh", _) if content.starts_with("cargo") => {}
             ("sh", _) => drop(shell(project, &content).succeeds()),
             ("console", _) => replay(project, &content),
+            ("cider", _) => {
+                project.write("example.cider", content);
+                project.run(["check", "example.cider"]).succeeds();
+            }
             (_, Some(("diff", name))) => patch(project, name, &content),
             (_, Some((_, name))) => project.write(name, content),
-            _ => continue,
+            _ => {}
         }
-        commands += 1;
     }
-    assert!(commands > 0, "{page} has nothing to run");
+}
+
+/// The pages in a folder of the repository, at any depth.
+fn pages(folder: &str) -> Vec<PathBuf> {
+    let folder = PathBuf::from(repository(folder));
+    let names = files_under(&folder).into_keys().filter(|name| name.ends_with(".md"));
+    let pages: Vec<_> = names.map(|name| folder.join(name)).collect();
+    assert!(!pages.is_empty());
+    pages
 }
 
 /// A project with the repository's experiments and data.
@@ -66,30 +82,38 @@ pub fn checkout() -> Project {
 }
 
 #[test]
-fn the_tutorial_can_be_followed() {
-    follow(&Project::new(), "docs/tutorial.md");
+fn the_readme_the_tutorial_and_the_concepts_can_be_followed() {
+    follow(&checkout(), Path::new(&repository("README.md")));
+    follow(&Project::new(), Path::new(&repository("docs/tutorial.md")));
+    follow(&Project::new(), Path::new(&repository("docs/concepts.md")));
 }
 
 #[test]
-fn the_commands_of_the_manual_run() {
-    follow(&checkout(), "README.md");
-    for page in [
-        "running",
-        "statistics",
-        "report",
-        "contributions",
-        "serving",
-        "sharing",
-        "clusters",
-        "councils",
-        "programs",
-        "protocols",
-        "games",
-        "results",
-        "scans",
-        "tuning",
-    ] {
-        follow(&checkout(), &format!("docs/{page}.md"));
+fn each_guide_can_be_followed_from_an_empty_folder_and_shows_its_output() {
+    for page in pages("docs/guides") {
+        follow(&Project::new(), &page);
+        let shows_output = |(info, content): &(String, String)| {
+            info == "console" && content.lines().any(|line| !line.starts_with("$ "))
+        };
+        assert!(blocks(&fs::read_to_string(&page).unwrap()).iter().any(shows_output), "{page:?}");
+    }
+}
+
+#[test]
+fn the_examples_of_the_reference_run() {
+    // The examples of these pages are parts of programs, or wrong on purpose. `manual.rs` tests them.
+    let tested_apart = ["language.md", "library.md", "diagnostics.md"];
+    for page in pages("docs/reference") {
+        if !tested_apart.iter().any(|name| page.ends_with(name)) {
+            follow(&checkout(), &page);
+        }
+    }
+}
+
+#[test]
+fn the_examples_of_the_studies_run() {
+    for page in pages("docs/studies") {
+        follow(&checkout(), &page);
     }
 }
 
@@ -106,13 +130,16 @@ fn the_starters_advice_points_it_at_ollama() {
 
 #[test]
 fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
-    let link = regex::Regex::new(r"\]\(([\w/.]+\.\w+)(?:#([\w-]+))?\)").unwrap();
+    let link = regex::Regex::new(r"\]\(([\w/.-]+\.\w+)(?:#([\w-]+))?\)").unwrap();
     let readme = fs::read_to_string(repository("README.md")).unwrap();
-    let mut pages = vec![Path::new(&repository("README.md")).to_owned()];
-    for page in fs::read_dir(repository("docs")).unwrap().map(Result::unwrap) {
-        assert!(readme.contains(&format!("(docs/{})", page.file_name().display())), "{page:?}");
-        pages.extend(Some(page.path()).filter(|path| path.extension().unwrap() == "md"));
+    let mut pages = pages("docs");
+    for page in &pages {
+        let path = page.strip_prefix(repository("")).unwrap();
+        assert!(readme.contains(&format!("({})", path.display())), "{page:?}");
     }
+    pages.extend(
+        ["README.md", "CHANGELOG.md", "data/README.md"].map(|name| repository(name).into()),
+    );
     for page in pages {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
             let target = fs::read(page.with_file_name(&found[1]))

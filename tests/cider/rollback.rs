@@ -284,7 +284,9 @@ fn the_commands_of_the_manual_run_offline_from_start_to_finish() {
     }
     let binary = Path::new(env!("CARGO_BIN_EXE_cider")).parent().unwrap();
     let (mut printed, mut shown) = (String::new(), 0);
-    for (info, content) in blocks(&fs::read_to_string(repository("docs/attribution.md")).unwrap()) {
+    for (info, content) in
+        blocks(&fs::read_to_string(repository("docs/reference/attribution.md")).unwrap())
+    {
         match info.split_once(' ') {
             Some((_, name)) => project.write(name, content),
             None if info == "sh" => {

@@ -23,7 +23,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ["experiments", "data"]:
         shutil.copytree(REPOSITORY / folder, folder)
-    manual = (REPOSITORY / "docs/python.md").read_text()
+    manual = (REPOSITORY / "docs/reference/python.md").read_text()
     for name, content in re.findall(r"(?s)```\w+ (\S+)\n(.*?)```", manual):
         Path(name).write_text(content)
 

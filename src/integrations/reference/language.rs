@@ -4,7 +4,7 @@ use super::describe;
 use crate::language::compile::{EXPERIMENT_FIELDS, EXPOSURE_FIELDS};
 use crate::language::value::Type;
 
-const MANUAL: &str = include_str!("../../../docs/language.md");
+const MANUAL: &str = include_str!("../../../docs/reference/language.md");
 const VALUES: &str = "Values and expressions";
 const EXPERIMENTS: &str = "Experiments";
 const EXPOSURES: &str = "Topologies and exposures";

@@ -33,7 +33,7 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 fn programs() -> impl Strategy<Value = String> {
-    let manual = include_str!("../../../docs/language.md").split("```cider\n").skip(1);
+    let manual = include_str!("../../../docs/reference/language.md").split("```cider\n").skip(1);
     let examples = manual.filter_map(|block| block.split("```").next());
     let all = examples.chain(STANDARD.iter().map(|(_, text)| *text));
     proptest::sample::select(all.map(String::from).collect::<Vec<_>>())
