@@ -63,8 +63,8 @@ pub fn evaluate(request: EvaluateRequest, console: &impl Console) -> Result<(), 
     }
     let report = EvaluationFindings::report(&all, evaluation.trials, seed);
     let mut lines = report.notices.clone();
-    lines.push(EvaluationFindings::summary(&all).terminal());
-    console.print(&(lines.join("\n") + "\n"))?;
+    lines.push(EvaluationFindings::summary(&all).for_terminal());
+    console.print(&lines.join("\n"))?;
     write_report(&report, outputs, console)
 }
 

@@ -63,7 +63,10 @@ impl EvaluationFindings {
         ];
         Table {
             name: "summary".into(),
-            caption: "Coverage and removal: means and standard deviations over splits.".into(),
+            caption:
+                "Coverage and removal are means over the splits, each with its standard deviation \
+                 (SD)."
+                    .into(),
             columns: columns.map(String::from).into(),
             rows,
             ..Table::default()

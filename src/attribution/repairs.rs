@@ -51,8 +51,8 @@ impl RetriedTask {
             rows,
             ..Table::default()
         };
-        let caption =
-            "Failed tasks tried again. Calls, tokens and dollars are totals over redone steps.";
+        let caption = "The failed tasks were tried again. Calls, tokens and dollars are totals over the \
+             redone steps.";
         let columns = [
             "method",
             "strategy",
@@ -66,7 +66,8 @@ impl RetriedTask {
             "usd",
         ];
         let summary = table("summary", caption, &columns, strategies);
-        let caption = "Rollback's repair rate less restart's, with McNemar's exact test.";
+        let caption = "The difference is the repair rate of rollback minus that of restart. The \
+            test is McNemar's exact test.";
         let columns = ["method", "only_rollback", "only_restart", "difference", "p"];
         [summary, table("comparison", caption, &columns, comparisons)]
     }

@@ -90,7 +90,7 @@ pub fn roll_back(request: RollbackRequest, console: &impl Progress) -> Result<()
         let report = RetriedTask::report(&repairs, &setting, notices, is_simulated);
         let mut printed = vec![setting];
         printed.extend(report.notices.clone());
-        printed.extend(RetriedTask::tables(&repairs).map(|table| table.terminal() + "\n"));
+        printed.extend(RetriedTask::tables(&repairs).map(|table| table.for_terminal()));
         console.print(&printed.join("\n"))?;
         let overwrite = request.overwrite.reading([&request.traces, &calibrating.calibration]);
         let mut outputs = OutputFolder::new(out, "attribute rollback", &overwrite);

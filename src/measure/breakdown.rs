@@ -35,7 +35,7 @@ fn breakdown(
     let title = if is_taken { format!("metadata_{column}") } else { column.to_owned() };
     let file_stem = format!("by_{}", title.replace(|letter: char| !letter.is_alphanumeric(), "_"));
     let keys = ["method", &title];
-    let caption = format!("Accuracy by {column}, with 95% intervals.");
+    let caption = format!("Accuracy by {column}, with 95% confidence intervals.");
     let mut brief = SweepTable::new(
         setup,
         &format!("{file_stem}_accuracy"),

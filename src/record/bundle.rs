@@ -174,6 +174,12 @@ impl Bundle {
                 .help("`cider pack` writes bundles")
         };
         let found = fs::metadata(&self.path).map_err(&unreadable)?;
+        if found.is_dir() {
+            let folder = self.path.display();
+            let help =
+                format!("if it is a run, pack it first: `cider pack {folder} --out run.zip`");
+            return Err(self.refusal("is a directory, not a bundle").help(help));
+        }
         if found.len() > self.max_bytes {
             return Err(self.too_large());
         }

@@ -23,23 +23,24 @@ pub const TROUBLE_KINDS: [TroubleKind; 7] = [
     TroubleKind {
         name: "cut off",
         event: Event::CutOff,
-        remedy: "The reply ran into its limit. Raise the model's `max_tokens`.",
+        remedy: "The reply reached its token limit. Raise the model's `max_tokens`.",
     },
     TroubleKind {
         name: "refused",
         event: Event::Refused,
-        remedy: "The model, or a filter, declined. Reword the prompt or the role, or use another model.",
+        remedy: "The model, or a content filter, declined to answer. Reword the prompt or the \
+            role, or use another model.",
     },
     TroubleKind {
         name: "abstentions",
         event: Event::Abstained,
-        remedy: "The method gave no answer, which counts as wrong. Mend any unreadable replies first.",
+        remedy: "The method gave no answer, which counts as wrong. Fix any unreadable replies first.",
     },
     TroubleKind {
         name: "ties",
         event: Event::Tied,
-        remedy: "The best answers had equal scores, so one was drawn by lot. More agents, or a rule \
-                 with weights such as `confidence_weighted`, make that rarer.",
+        remedy: "The top answers had equal scores, so one was picked at random (seeded). More \
+            agents, or a weighted rule such as `confidence_weighted`, make ties rarer.",
     },
     TroubleKind {
         name: "unreadable verdicts",
@@ -50,8 +51,8 @@ pub const TROUBLE_KINDS: [TroubleKind; 7] = [
     TroubleKind {
         name: "tool errors",
         event: Event::ToolError,
-        remedy: "A tool gave the model an error in place of a result; `cider explain` shows it. If \
-                 the tool was at fault, mend it and run again with `--allow-commands`.",
+        remedy: "A tool gave the model an error in place of a result; `cider explain` shows it. \
+            If the error is in the tool, fix it and run again with `--allow-commands`.",
     },
 ];
 

@@ -78,7 +78,8 @@ pub fn compare_runs(
         descriptive: before.setup.may_stop_early() || after.setup.may_stop_early(),
     };
     if before.manifest.release != after.manifest.release {
-        let change = "replies were read by different releases; `cider regrade` evens that";
+        let change = "different releases of cider read the replies; use `cider regrade` to read \
+            both runs the same way";
         comparison.changes.push(change.into());
     }
     let cells = || before.setup.cells.iter().chain(&after.setup.cells);
@@ -283,8 +284,8 @@ impl AccuracyChange {
 }
 
 fn accuracy_table(changes: &[AccuracyChange]) -> Table {
-    let caption =
-        "Accuracy, paired by task, with a 95% interval. Each p stands alone, uncorrected.";
+    let caption = "Accuracy is paired by task, with a 95% confidence interval. The p-values are not \
+         corrected for multiple tests.";
     let titles = ["method", "tasks", "A", "B", "B − A", "p", "gained", "lost"];
     let mut table = Table::new("", caption, titles);
     table.rows = changes.iter().map(AccuracyChange::row).collect();
@@ -293,8 +294,11 @@ fn accuracy_table(changes: &[AccuracyChange]) -> Table {
 
 impl RunComparison {
     pub fn describe(&self) -> String {
-        let opening =
-            if self.changes.is_empty() { "The set-ups are the same." } else { "From A to B:" };
+        let opening = if self.changes.is_empty() {
+            "The set-ups are the same."
+        } else {
+            "These settings changed from run A to run B:"
+        };
         let mut lines = vec![opening.to_owned()];
         lines.extend(self.changes.iter().map(|change| format!("  {change}")));
         let table = if self.episodes.is_empty() {
@@ -302,18 +306,25 @@ impl RunComparison {
         } else {
             episodes::table(&self.episodes)
         };
-        lines.extend([String::new(), table.caption.clone(), table.terminal(), String::new()]);
+        lines.extend([String::new(), table.for_terminal()]);
         lines.extend(self.methods.iter().flat_map(AccuracyChange::remarks));
         if !self.unpaired.is_empty() {
-            lines.push(format!("Not compared, for want of a twin: {}", self.unpaired.join(", ")));
+            lines.push(format!(
+                "These methods are not compared, because the other run has no match for them: {}",
+                self.unpaired.join(", ")
+            ));
         }
         if self.descriptive {
             lines.push(
-                "A run was free to stop early, so these intervals and p are descriptive.".into(),
+                "A run was allowed to stop early, so these confidence intervals and p-values are \
+                 descriptive."
+                    .into(),
             );
         }
         if self.simulated {
-            lines.push("Agents are simulated, so this says nothing of real models.".into());
+            lines.push(
+                "Agents are simulated, so these figures say nothing about real models.".into(),
+            );
         }
         lines.join("\n").trim_end().to_owned() + "\n"
     }

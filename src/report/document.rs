@@ -14,10 +14,12 @@ mod methods;
 mod number;
 mod page;
 mod pdf;
+mod plain_titles;
 mod plot;
 mod records;
 mod svg;
 mod table;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -29,4 +31,5 @@ pub use files::{DESCRIPTIVE, SIMULATED, unique_stem};
 pub use grid::{Grid, GridCell, GridColumn, Rounding};
 pub use methods::{DescribedMethod, METHOD_COLUMNS, Methods};
 pub use page::Page;
+pub use terminal::sentences_in_lines;
 pub use words::{MAX_NAMED, changes_sentence, dollars, figures_sentence, in_words};

@@ -11,6 +11,7 @@ mod fits;
 mod idle_exposures;
 mod leaderboard;
 mod limitations;
+mod missing_values;
 mod mistakes;
 mod models;
 mod overview;
@@ -20,6 +21,7 @@ mod sample;
 mod served;
 mod significance;
 mod summary;
+mod terminal;
 mod trouble;
 mod verdicts;
 mod warnings;
@@ -32,7 +34,7 @@ pub use significance::CLAIM_TABLES;
 use super::document::Document;
 use crate::diagnostic::Error;
 use crate::record::{
-    Block, CellFigures, CellSetup, Figures, Manifest, Section, Setup, StatedClaim, StoredRun, Table,
+    Block, CellFigures, CellSetup, Figures, Manifest, Section, Setup, StatedClaim, StoredRun,
 };
 
 /// All that a report is made from.
@@ -85,7 +87,6 @@ impl<'a> ReportInput<'a> {
         let notices = limitations::notices(self);
         let leaderboards = leaderboard::tables(self);
         let claims = significance::claims(self);
-        let trouble = trouble::table(self);
 
         let warnings = warnings::of_results(self);
         let all_warnings = self.setup.warnings.iter().chain(&warnings);
@@ -108,8 +109,7 @@ impl<'a> ReportInput<'a> {
             charts::reliability(self),
             charts::exposure(self),
         ]);
-        let mut headlines = leaderboards;
-        headlines.extend(claims.map(|claims| claims.brief));
+        let mut headlines = Vec::new();
         if let Some(rewrites) = rewrites::table(self) {
             sections.push(Section::new("Rewrites", "", vec![Block::Table(rewrites.clone())]));
             headlines.push(rewrites);
@@ -120,11 +120,8 @@ impl<'a> ReportInput<'a> {
             headlines.extend(findings.headlines);
             files.extend(findings.files.into_iter().map(|(name, text)| (name, text.into_bytes())));
         }
-        if !trouble.files_only {
-            headlines.push(trouble.clone());
-        }
         sections.extend([
-            Section::new("Trouble", "", vec![Block::Table(trouble)]),
+            Section::new("Problems with replies", "", vec![Block::Table(trouble::table(self))]),
             mistakes::taxonomy(self),
             sample.section(self.setup),
             limitations::methods(self),
@@ -140,13 +137,7 @@ impl<'a> ReportInput<'a> {
                 failures::add_column(self, table);
             }
         }
-        for table in &mut headlines {
-            failures::add_column(self, table);
-        }
-        let mut remarks = fits::sentences(self.setup);
-        remarks.extend(trouble::remedies(self));
-        remarks.extend(limitations::left_out(self));
-        remarks.extend(notices.clone());
+        let text = terminal::text(self, claims.map(|claims| claims.brief), headlines, &notices);
 
         let document = Document {
             title: self.setup.name.clone(),
@@ -163,7 +154,7 @@ impl<'a> ReportInput<'a> {
                 .then(|| CLAIM_TABLES.map(String::from).into()),
         };
         files.extend(document.files().map_err(|error| error.to_string())?);
-        Ok(Report { files, text: terminal_text(&headlines, &remarks), warnings })
+        Ok(Report { files, text, warnings })
     }
 
     /// What no reader of its figures may miss.
@@ -185,15 +176,6 @@ impl<'a> ReportInput<'a> {
     pub fn aggregate_csv(&self) -> String {
         aggregate::table(self).csv()
     }
-}
-
-fn terminal_text(tables: &[Table], remarks: &[String]) -> String {
-    let shown = |table: &Table| format!("{}\n{}\n", table.caption, table.terminal());
-    let mut parts: Vec<_> = tables.iter().map(shown).collect();
-    if !remarks.is_empty() {
-        parts.push(remarks.join("\n") + "\n");
-    }
-    parts.join("\n")
 }
 
 /// Empty if there are no items.

@@ -74,8 +74,8 @@ impl ChangeList {
         let Self { now_right, now_wrong, lacking_replies, .. } = self;
         let results = count(self.results, "result");
         let mut text = format!(
-            "{}\n{results} changed: {now_right} became right, and {now_wrong} wrong.",
-            listed.terminal()
+            "{}{results} changed: {now_right} became right, and {now_wrong} wrong.",
+            listed.for_terminal()
         );
         if *lacking_replies > 0 {
             text += &format!(

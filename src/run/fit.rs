@@ -60,7 +60,7 @@ impl Runner {
         let calls = self.study.worst_case_of_fits().calls as usize;
         if calls > 0 {
             let fits = count(self.study.fits.len(), "fit");
-            progress.note(&format!("working out {fits}, in at most {}", count(calls, "call")));
+            progress.note(&format!("computing {fits}, in at most {}", count(calls, "call")));
         }
         let runner = Arc::new(self);
         let results = runner.study.fits.iter().map(|fit| fit.results).sum();

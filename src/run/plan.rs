@@ -20,6 +20,7 @@ use crate::language::plan::{PlannedCost, ProgramToStart, Study};
 use crate::models::CallOptions;
 use crate::record::Inputs;
 use crate::report::SweepTable;
+use crate::report::document::in_words;
 
 pub struct PlanSummary {
     study: Study,
@@ -94,8 +95,9 @@ fn remaining(study: &Study, most_calls: u64) -> PlannedCost {
 }
 
 fn text(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> String {
-    let titles = ["tasks", "seeds", "calls/task", "calls", "tokens", "usd"];
-    let mut rows = SweepTable::new(&study.setup, "", "", &["method"], titles);
+    let titles = ["tasks", "seeds", "calls per task", "calls", "tokens", "dollars"];
+    let caption = "This is the most that each method can cost.";
+    let mut rows = SweepTable::new(&study.setup, "", caption, &["method"], titles);
     let mut extra = PlannedCost::default();
     for cell in &study.cells {
         for arm in &cell.arms {
@@ -111,41 +113,68 @@ fn text(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> String {
             extra = extra + arm.worst_extra;
         }
     }
-    let cells = count(study.cells.len(), "cell");
-    let results = count(study.setup.trial_count(), "result");
-    let mut lines = vec![
-        format!("Experiment {}: {cells}, {results}. The worst case:", study.setup.name),
-        rows.table().terminal() + "\n",
-    ];
+    let mut lines = vec![size(study), rows.table().for_terminal()];
     lines.extend(fits::summary(study));
     if extra.calls > 0.0 {
-        let has_scans = study.cells.iter().any(|cell| !cell.scans.is_empty());
-        let scans = if has_scans { ", scans" } else { "" };
-        lines.push(format!("Rewrites, grading{scans} and analyses add: {}", describe_cost(extra)));
+        lines.push(format!("For {}: {}", extra_work(study), describe_cost(extra)));
     }
     lines.push(format!("In all: {}", describe_cost(study.worst_case())));
     let remaining = remaining(study, most_calls);
-    lines.push(format!("After sharing and the cache: at most {}", describe_cost(remaining)));
+    if remaining.calls.round() < study.worst_case().calls.round() {
+        let cost = describe_cost(remaining);
+        lines.push(format!("Without the calls that are shared or already cached: at most {cost}"));
+    }
     lines.extend(savings::summary(study, remaining, cache_saving));
+    lines.push("The number of calls is an upper bound.".into());
     lines.push(
-        "Calls are a bound. Tokens and dollars are estimates, with every reply at `max_tokens`."
-            .into(),
+        "Tokens and dollars are estimates, in which every reply uses all of `max_tokens`.".into(),
     );
     if study.is_simulated() {
-        lines.push("Simulated agents count as calls, and are never cached.".into());
+        lines.push(
+            "Calls to simulated agents are counted, but they are free and never cached.".into(),
+        );
     }
     lines.extend(gaps::summary(study));
     lines.extend(power::summary(study));
+    lines.push(String::new());
     lines.extend(reach::summary(study));
     for start in study.starts() {
         lines.push(format!("With `--allow-commands`, this starts {start}"));
         if let ProgramToStart::Program(program) = &start
             && !study.fingerprints.covers(program)
         {
-            lines.push("  Not all of its code can be found, so only this run's directory reuses its replies.".into());
+            lines.push(
+                "  Not all of its code can be found, so its replies are reused only within this \
+                 run's directory."
+                    .into(),
+            );
         }
     }
-    lines.join("\n") + "\n"
+    lines.join("\n").trim_end().to_owned() + "\n"
+}
+
+fn size(study: &Study) -> String {
+    let results = count(study.setup.trial_count(), "result");
+    let sweep = match study.cells.len() {
+        1 => String::new(),
+        cells => format!(", in a sweep of {cells} cells"),
+    };
+    format!("The experiment {} will have up to {results}{sweep}.", study.setup.name)
+}
+
+/// What makes calls besides the methods themselves, as in "grading and scans".
+pub fn extra_work(study: &Study) -> String {
+    let cells = || study.cells.iter();
+    let arms = || cells().flat_map(|cell| &cell.arms);
+    let kinds = [
+        ("rewritten messages", arms().any(|arm| arm.has_rewrites)),
+        ("grading", cells().any(|cell| cell.grader.is_some())),
+        ("injected faults", cells().any(|cell| cell.inject.is_some())),
+        ("scans", cells().any(|cell| !cell.scans.is_empty())),
+        ("votes of the same cost", arms().any(|arm| arm.vote.is_some())),
+        ("analyses", arms().any(|arm| arm.has_analysis_calls)),
+    ];
+    in_words(kinds.into_iter().filter(|(_, is_present)| *is_present).map(|(kind, _)| kind))
 }
 
 fn describe_cost(cost: PlannedCost) -> String {

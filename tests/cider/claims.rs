@@ -63,7 +63,7 @@ fn a_plan_says_what_each_claim_can_detect() {
     // (1.96 + 0.8416) × √(0.25 / 400), and one task more.
     assert!((detectable(400, ahead)["detectable"].as_f64().unwrap() - 0.0725).abs() < 1e-4);
     assert!(detectable(400, both)["detectable"].as_f64().unwrap() > 0.079);
-    plan(400, both, "text").prints("its margin is smaller");
+    plan(400, both, "text").prints("its margin is too small");
     plan(10, ahead, "text").prints("too few tasks");
 }
 

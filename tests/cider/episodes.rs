@@ -52,7 +52,7 @@ fn an_exact_effect_over_episodes_is_supported_for_one_scenario() {
     for data in ["", "data: load(\"one.jsonl\")"] {
         let project =
             game(SIMULATED, &format!("seeds: range(100)\n  {data}")).file("one.jsonl", task);
-        run(&project, "r", &[]).prints("hold for this one scenario");
+        run(&project, "r", &[]).prints("apply only to this one scenario");
         let claim = claim(&project, "r");
         assert_eq!((&*claim["verdict"], &*claim["tasks"]), ("supported", "100"));
         assert!((claim["difference"].parse::<f64>().unwrap() - 0.5).abs() < 1e-9);
@@ -96,14 +96,14 @@ experiment main {{
 fn copies_at_temperature_zero_are_no_evidence() {
     let server = Server::start(|request| reply(&format!("{{\"take\": {}}}", request.hash() % 11)));
     let greedy = game_without_luck(&served(&server, 0.0), 1, "seeds: range(40)");
-    run(&greedy, "r", &[]).prints("Copies: 40 episodes are worth 1");
+    run(&greedy, "r", &[]).prints("Repeated episodes: the 40 episodes count as 1");
     assert_eq!(server.count(), 2);
     assert_eq!(claim(&greedy, "r")["verdict"], "inconclusive");
     assert_eq!(claim(&greedy, "r")["tasks_to_settle"], "");
     assert_eq!(greedy.csv("r/aggregate_metrics.csv")[0]["taken_low"], "");
 
     let varied = game_without_luck(&served(&server, 0.0), 3, "seeds: range(40)");
-    run(&varied, "r", &[]).prints("Copies: 40 episodes are worth 3");
+    run(&varied, "r", &[]).prints("Repeated episodes: the 40 episodes count as 3");
     assert_eq!(claim(&varied, "r")["verdict"], "inconclusive");
     assert_eq!(claim(&varied, "r")["tasks_to_settle"], "");
 
@@ -113,7 +113,7 @@ fn copies_at_temperature_zero_are_no_evidence() {
     assert_eq!(claim(&stopping, "r")["verdict"], "inconclusive");
 
     let sampled = game_without_luck(&served(&server, 1.0), 1, "seeds: range(40)");
-    assert!(!run(&sampled, "r", &[]).stdout.contains("Copies"));
+    assert!(!run(&sampled, "r", &[]).stdout.contains("Repeated episodes"));
     assert_eq!(claim(&sampled, "r")["verdict"], "supported");
 }
 
@@ -121,7 +121,7 @@ fn copies_at_temperature_zero_are_no_evidence() {
 fn episodes_that_luck_decides_are_no_copies_at_temperature_zero() {
     let server = Server::start(|_| reply("{\"take\": 3}"));
     let project = game(&served(&server, 0.0), "seeds: range(40)");
-    assert!(!run(&project, "a", &[]).stdout.contains("Copies"));
+    assert!(!run(&project, "a", &[]).stdout.contains("Repeated episodes"));
     assert_eq!(server.count(), 2);
     assert_eq!(claim(&project, "a")["verdict"], "supported");
 
@@ -332,7 +332,14 @@ fn an_amended_decision_keeps_its_outcome_beside_a_row_that_has_none() {
          experiment main {{ agents: village, methods: [noted, silent], metrics: [score], seeds: range(5) }}\n"
     );
     let project = Project::new().file("a.cider", format!("use std.rules {{ majority }}\n{source}"));
-    run(&project, "r", &[]).prints("Results without a value, by metric: score 5.");
+    let printed = run(&project, "r", &[]).stdout;
+    assert!(
+        printed.lines().any(|line| line.starts_with("silent") && line.ends_with('–')),
+        "{printed}"
+    );
+    let figures = project.csv("r/tables/metrics.csv");
+    let silent = figures.iter().find(|row| row["method"] == "silent" && row["metric"] == "score");
+    assert_eq!(silent.unwrap()["left_out"], "5");
     let noted = &project.predictions_of("r", "noted")[0];
     assert!(noted["outcome"]["score"].is_number() && noted["metadata"]["notes"]["seen"] == true);
 }

@@ -39,7 +39,7 @@ fn the_vote_is_planned_shared_stored_and_no_part_of_a_methods_cost() {
     assert_eq!(number(claim, "difference"), number(&rows[1], "difference"));
     assert!(project.read("out/plots/equal_cost.svg").contains("plain vote"));
     project.run(["pack", "out", "--out", "run.zip"]).succeeds();
-    project.run(["verify", "run.zip"]).succeeds().prints("vote_size");
+    project.run(["verify", "run.zip"]).succeeds().prints("vote size");
 }
 
 #[test]

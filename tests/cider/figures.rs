@@ -65,7 +65,7 @@ fn a_method_gains_nothing_by_failing_on_hard_tasks() {
         (20..36, 1) => None,
         _ => Some(WRONG),
     });
-    project.run(["run", "a.cider"]).exits(1).prints("sets aside 32 results");
+    project.run(["run", "a.cider"]).exits(1).prints("leaves out 32 results");
     let table = |name: &str| project.csv(&format!("runs/main/tables/{name}.csv"));
     let leaderboard = table("leaderboard");
     assert_eq!([&leaderboard[0]["n"], &leaderboard[2]["method"]], ["24", "failing"]);
@@ -87,7 +87,11 @@ fn calibration_leaves_out_abstentions_and_imputed_confidences() {
         (20..30, 1) => Some("Answer: A"),
         _ => Some([RIGHT, WRONG][task % 2]),
     });
-    project.run(["run", "a.cider"]).succeeds().prints("brier 30, ece 30");
+    project
+        .run(["run", "a.cider"])
+        .succeeds()
+        .prints("brier has a value for only 10 of the 40 results of broken.")
+        .prints("ece has a value for only 10 of the 40 results of broken.");
     for (metric, expected) in [("brier", 0.41), ("ece", 0.4)] {
         let value = |method| number(&figure(&project, method, metric), "value");
         assert_eq!(["whole", "broken"].map(value), [expected; 2]);
@@ -125,7 +129,7 @@ fn a_repeated_question_counts_once() {
         Some(if agent == 1 && task % 10 < 3 { WRONG } else { RIGHT })
     });
     project.write("tasks.jsonl", tasks(10));
-    project.run(["run", "a.cider"]).succeeds().prints("40 tasks hold 10 distinct");
+    project.run(["run", "a.cider"]).succeeds().prints("40 tasks have only 10 distinct");
     assert!(number(&figure(&project, "a", "accuracy"), "value_low") < 0.73);
     assert!(number(&project.csv("runs/main/tables/paired_tests.csv")[0], "p_value") >= 0.25);
     assert!(project.read("runs/main/report.md").contains("Small sample: with 10 tasks"));

@@ -279,7 +279,7 @@ fn a_candidate_that_lost_its_replies_is_told_of() {
         if request.body.contains("GOOD 1") { reply("Hm, let me think") } else { heeding(request) }
     });
     let project = project(&server, TUNED, "methods: [tuned]");
-    let warning = "may have tilted the fit `tuned`: 12 unreadable of 36.";
+    let warning = "may have biased the fit `tuned`: 12 unreadable of 36.";
     project.run(["fit", "a.cider"]).succeeds().says(warning);
     project.run(["run", "a.cider"]).succeeds().says(warning);
 }

@@ -90,6 +90,7 @@ mod stored;
 mod strangers;
 mod tables;
 mod tell;
+mod terminal;
 mod text_metrics;
 mod through;
 mod tool_outages;

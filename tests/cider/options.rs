@@ -112,5 +112,5 @@ fn one_question_in_several_orders_is_one_unit() {
     }
     let source = crate::server::debate("simulated()", "");
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks);
-    project.run(RUN).succeeds().prints("8 tasks hold 2 distinct ones");
+    project.run(RUN).succeeds().prints("8 tasks have only 2 distinct questions");
 }

@@ -42,7 +42,7 @@ fn a_command_starts_only_with_consent_and_its_replies_are_stored() {
     project.run(["run", "a.cider"]).fails_with("--allow-commands");
     assert!(!project.path("started").exists());
 
-    project.run(RUN).succeeds().prints("The guarantees end at these programs");
+    project.run(RUN).succeeds().prints("do not cover these programs");
     assert!(project.jsonl(PREDICTIONS).iter().all(|record| record["correct"] == true));
     assert_eq!(project.read("started").lines().count(), 1);
     let request = &project.jsonl("heard")[0];

@@ -70,10 +70,7 @@ experiment main {{
         server.url
     );
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(1));
-    project
-        .run(["plan", "a.cider"])
-        .succeeds()
-        .prints("Rewrites, grading and analyses add: 2 calls");
+    project.run(["plan", "a.cider"]).succeeds().prints("For grading: 2 calls");
     project.run(["run", "a.cider"]).exits(3).says("could not be read as a grade");
     assert_eq!(server.count(), 2);
 }

@@ -103,7 +103,7 @@ fn plan_gives_the_worst_case_of_each_method() {
     let plan = project.run(["plan", "a.cider", "--format", "json"]).succeeds().json();
     assert_eq!(plan["max_calls"], 2 * 6 * (3 + 6));
     assert_eq!(plan["cells"][0]["methods"][1]["calls_per_task"], 6);
-    project.run(["plan", "a.cider", "--shard", "1/4"]).succeeds().prints("at most 36 calls");
+    project.run(["plan", "a.cider", "--shard", "1/4"]).succeeds().prints("In all: 36 calls");
     assert!(!project.path("runs").exists() && !project.path(".cider-cache").exists());
 }
 

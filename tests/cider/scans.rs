@@ -56,7 +56,7 @@ fn a_scan_added_to_a_finished_run_is_planned_and_pays_only_for_itself() {
 
     project.write("a.cider", source(&server, SCANNED));
     let plan = project.run(["plan", "a.cider"]).succeeds();
-    plan.prints("scans and analyses add: 8 calls").prints("the cache: at most 8 calls");
+    plan.prints("For scans: 8 calls").prints("already cached: at most 8 calls");
     // The run's own replies are enough.
     project.run(["run", "a.cider", "--out", "out", "--cache", "empty"]).succeeds();
     assert_eq!(server.count(), 32);

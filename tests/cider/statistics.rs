@@ -117,7 +117,7 @@ fn the_counterfactual_recovers_planted_conformity_and_invents_none() {
         // Wavering agents change their minds unprompted, which must not pass for influence.
         let model = format!("simulated(accuracy: 0.5, conformity: {planted}, wavering: 0.5)");
         let project = counterfactual(&model, 250);
-        project.run(["run", "a.cider", "--out", "out"]).succeeds().prints("caused_agreement");
+        project.run(["run", "a.cider", "--out", "out"]).succeeds().prints("caused agreement");
         let [vote, debate] = &project.csv("out/tables/counterfactual.csv")[..] else { panic!() };
         let covers = |column, value: f64| {
             let [low, high] = ["low", "high"].map(|end| number(debate, &format!("{column}_{end}")));

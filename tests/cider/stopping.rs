@@ -184,7 +184,7 @@ fn a_row_ends_with_its_last_claim_and_takes_no_task_from_the_others() {
     assert_eq!(project.json("out/run_metadata.json")["results"], 625);
 
     let report = project.read("out/report.md");
-    assert!(!report.contains("sets aside") && !report.contains("highest accuracy"));
+    assert!(!report.contains("which leaves out") && !report.contains("highest accuracy"));
     project.run(["report", "out"]).succeeds();
     assert!(project.read("out/report.md") == report);
     project.run(["pack", "out", "--out", "run.zip"]).succeeds();

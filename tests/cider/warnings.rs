@@ -158,7 +158,7 @@ fn a_figure_on_fewer_results_has_its_own_count() {
         + r#"metric first_two { each: if result.task.id in ["q0", "q1"] { 1 } else { none } }
 metric always { each: 1 }"#;
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(5));
-    project.run(RUN).succeeds().prints("first_two_n");
+    project.run(RUN).succeeds().prints("first_two has a value for only 2 of the 5 results");
     for table in ["aggregate_metrics", "tables/leaderboard", "tables/results"] {
         let row = &project.csv(&format!("out/{table}.csv"))[0];
         assert!(number(row, "first_two_n") == 2.0 && !row.contains_key("always_n"), "{row:?}");

@@ -38,6 +38,10 @@ pub struct Arm {
     pub worst: PlannedCost,
     /// What rewrites, grading, scans and analyses may add to that.
     pub worst_extra: PlannedCost,
+    /// Whether any of that is for the `rewrite` of an exposure.
+    pub has_rewrites: bool,
+    /// Whether any of it is for an analysis that asks the agents again.
+    pub has_analysis_calls: bool,
     /// The most calls of the method alone on any one task.
     pub calls_per_task: f64,
     pub(super) dearest: DearestTrial,
@@ -77,6 +81,8 @@ impl Arm {
             tools: Vec::new(),
             worst: PlannedCost::default(),
             worst_extra: PlannedCost::default(),
+            has_rewrites: false,
+            has_analysis_calls: false,
             calls_per_task: 0.0,
             dearest: DearestTrial::default(),
             calls: Vec::new(),
@@ -240,6 +246,10 @@ impl Arm {
                         |idle| worst.idle_exposures.iter().any(|too| too.place == idle.place),
                     );
                     self.calls_per_task = self.calls_per_task.max(worst.cost.calls);
+                    self.has_rewrites |= worst.rewrites.calls > 0.0;
+                    self.has_analysis_calls |= cell
+                        .analysis_plans()
+                        .any(|(setting, plan)| (plan.cost_per_trial)(setting, &worst).calls > 0.0);
                     let vote_cost = self.plan_vote(cell, row, seed, &worst)?;
                     vote_costs.insert(Arc::as_ptr(&worst), vote_cost);
                     let has_findings = !worst.findings.is_empty() || worst.sees_simulated.is_some();

@@ -73,7 +73,7 @@ impl VoteSummary {
 
 /// A table of the votes that claims name; `None` if they name none.
 pub fn claimed_votes(study: &Study, sheets: &[MetricSheet]) -> Option<Findings> {
-    let caption = "The votes of the same cost that the claims name.";
+    let caption = "The claims compare these methods with a majority vote of the same cost.";
     let columns = ["vote_size"].into_iter().chain(VoteSummary::COLUMNS);
     let mut rows = SweepTable::new(&study.setup, "same_cost_vote", caption, &["method"], columns);
     let mut warnings = Vec::new();

@@ -153,8 +153,8 @@ impl EpisodeChange {
 }
 
 pub fn table(changes: &[EpisodeChange]) -> Table {
-    let caption = "Paired by episode, with a 95% interval that holds for this one scenario. Each p \
-                   stands alone, uncorrected.";
+    let caption = "Results are paired by episode, and the 95% confidence interval applies only to \
+        this one scenario. The p-values are not corrected for multiple tests.";
     let titles = ["method", "metric", "episodes", "distinct", "A", "B", "B − A", "p"];
     let mut table = Table::new("", caption, titles);
     for change in changes {

@@ -62,6 +62,11 @@ impl FigureColumn {
         columns
     }
 
+    /// With no column for its own number of results.
+    pub fn without_count(self) -> Self {
+        Self { count_title: None, ..self }
+    }
+
     pub fn is_of_long_series(&self) -> bool {
         self.length > LONG_SERIES
     }

@@ -48,7 +48,8 @@ pub fn warnings_of_fits(setup: &Setup) -> Vec<String> {
         let found: Vec<_> = found.collect();
         if !found.is_empty() {
             warnings.push(format!(
-                "Trouble with replies may have tilted the fit `{}`: {} of {}. They are in {FITS}.",
+                "Problems with replies may have biased the fit `{}`: {} of {}. The replies are in \
+                 {FITS}.",
                 name(setup, fit),
                 found.join(" and "),
                 fit.trouble.replies
@@ -62,7 +63,7 @@ pub fn warnings_of_fits(setup: &Setup) -> Vec<String> {
 pub fn fits_for_terminal(setup: &Setup) -> String {
     let mut text = String::new();
     for table in tables(setup) {
-        text += &format!("{}\n{}\n\n", table.caption, table.terminal());
+        text += &(table.for_terminal() + "\n");
     }
     for fit in &setup.fits {
         text += &format!("{}\n{} = {}\n", origin(setup, fit), fit.name, fit.written);
@@ -130,14 +131,15 @@ fn cost(setup: &Setup) -> Option<String> {
         };
         format!("{} and {}{price}", count(bill.calls, "different call"), count(tokens, "token"))
     };
-    Some(format!("Fitting took {spent}. That is in no method's cost."))
+    Some(format!("Fitting took {spent}. That is not counted in any method's cost."))
 }
 
 fn tables(setup: &Setup) -> Vec<Table> {
     let columns = ["fit", "trial", "method", "agents", "tasks", "accuracy", "calls", "tokens"];
-    let mut trials = Table::new("fit_trials", "The trials of each fit", columns);
+    let mut trials = Table::new("fit_trials", "These are the trials of each fit.", columns);
     let columns = ["fit", "trials", "metric", "n", "value"];
-    let mut figures = Table::new("fit_figures", "The other figures that the fits took", columns);
+    let mut figures =
+        Table::new("fit_figures", "These are the other figures that the fits measured.", columns);
     for fit in &setup.fits {
         let name = name(setup, fit);
         for (position, trial) in fit.trials.iter().enumerate() {

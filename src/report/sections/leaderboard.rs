@@ -46,12 +46,35 @@ fn figure_cells(columns: &[FigureColumn], cell: &CellSetup, row: &FigureRow) -> 
 
 /// The first has the counts and the first few metrics, and each other one a few more.
 pub fn tables(input: &ReportInput) -> Vec<Table> {
+    tables_of(input, input.shown_columns(), Detail::Full)
+}
+
+/// The same for a terminal, without the metrics that no result has a value for.
+pub fn brief_tables(input: &ReportInput) -> Vec<Table> {
+    let has_a_value = |column: &FigureColumn| {
+        input.cells().any(|(cell, figures)| {
+            figures.overall().any(|row| column.figure(cell, row).value.is_finite())
+        })
+    };
+    let mut columns = input.shown_columns();
+    columns.retain(has_a_value);
+    let columns = columns.into_iter().map(FigureColumn::without_count).collect();
+    tables_of(input, columns, Detail::Brief)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    /// With each method's fidelity to its source.
+    Full,
+    Brief,
+}
+
+fn tables_of(input: &ReportInput, columns: Vec<FigureColumn>, detail: Detail) -> Vec<Table> {
     let has_intervals = |column: &FigureColumn| {
         input.cells().any(|(cell, figures)| {
             figures.overall().any(|row| column.figure(cell, row).low.is_some())
         })
     };
-    let columns = input.shown_columns();
     let mut wide_to_come = columns.iter().filter(|column| has_intervals(column)).count();
     let mut tables = Vec::new();
     let mut part = Vec::new();
@@ -60,7 +83,7 @@ pub fn tables(input: &ReportInput) -> Vec<Table> {
         if has_intervals(&column) {
             // One figure is not worth a table of its own.
             if wide_in_part >= FIGURES_ACROSS && wide_to_come > 1 {
-                tables.push(part_of_the_leaderboard(input, &part, tables.is_empty()));
+                tables.push(part_of_the_leaderboard(input, &part, tables.is_empty(), detail));
                 part.clear();
                 wide_in_part = 0;
             }
@@ -69,23 +92,31 @@ pub fn tables(input: &ReportInput) -> Vec<Table> {
         }
         part.push(column);
     }
-    tables.push(part_of_the_leaderboard(input, &part, tables.is_empty()));
+    tables.push(part_of_the_leaderboard(input, &part, tables.is_empty(), detail));
     tables
 }
 
-fn part_of_the_leaderboard(input: &ReportInput, columns: &[FigureColumn], is_first: bool) -> Table {
+fn part_of_the_leaderboard(
+    input: &ReportInput,
+    columns: &[FigureColumn],
+    is_first: bool,
+    detail: Detail,
+) -> Table {
+    let shows_fidelity = is_first && detail == Detail::Full;
     let metrics: Vec<_> = columns.iter().map(|column| column.title.as_str()).collect();
     let caption = if !is_first {
-        format!("Results: {}.", metrics.join(", "))
+        format!("More results: {}.", metrics.join(", "))
     } else if input.setup.may_stop_early() {
-        "Results, with descriptive intervals.".into()
+        "Results, with 95% confidence intervals that do not allow for early stopping.".into()
     } else {
-        "Results, with 95% intervals.".into()
+        "Results, with 95% confidence intervals.".into()
     };
     let mut titles = vec!["failed"];
     titles.extend(columns.iter().flat_map(FigureColumn::titles));
     if is_first {
         titles.insert(0, "n");
+    }
+    if shows_fidelity {
         titles.push("fidelity");
     }
     let mut table = SweepTable::new(input.setup, "leaderboard", &caption, &["method"], titles);
@@ -96,6 +127,8 @@ fn part_of_the_leaderboard(input: &ReportInput, columns: &[FigureColumn], is_fir
             values.extend(figure_cells(columns, cell, row));
             if is_first {
                 values.insert(0, row.decided.into());
+            }
+            if shows_fidelity {
                 values.push(arm.fidelity.as_deref().into());
             }
             table.push(&cell.params, [arm.name.as_str()], values);
@@ -128,7 +161,8 @@ fn embolden_the_best(
 /// The listed metrics alone, with the methods in the experiment's order.
 fn for_a_paper(input: &ReportInput) -> Table {
     let columns = input.shown_columns();
-    let caption = "All metrics in one table, with 95% intervals. The best figure is bold.";
+    let caption =
+        "All metrics in one table, with 95% confidence intervals. The best figure is bold.";
     let titles = columns.iter().flat_map(FigureColumn::titles);
     let mut table = SweepTable::new(input.setup, "results", caption, &["method"], titles);
     for (cell, figures) in input.cells() {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::diagnostic::count;
 
-use super::{ReportInput, list_section, served, significance, trouble};
+use super::{ReportInput, list_section, missing_values, served, significance, trouble};
 use crate::record::{
     AGGREGATE, ArmSetup, Block, CHARTED_CELLS, CellFigures, CellSetup, ModelOrigin, Section, Setup,
     Table, qualified,
@@ -68,7 +68,8 @@ pub fn notices(input: &ReportInput) -> Vec<String> {
     }
     if !setup.programs.is_empty() {
         notices.push(format!(
-            "The guarantees end at these programs, which could read the gold or pass notes: {}.",
+            "The checks for gold leaks and independence do not cover these programs, which could \
+             read the correct answers or pass information between agents: {}.",
             setup.programs.join("; ")
         ));
     }
@@ -99,8 +100,8 @@ fn one_scenario(setup: &Setup) -> Option<String> {
         _ => "Each",
     };
     Some(format!(
-        "{opening} seed is an episode, so the intervals and claims hold for this one scenario, and say \
-         nothing of others."
+        "{opening} seed is an episode, so the confidence intervals and claims apply only to this \
+         one scenario."
     ))
 }
 
@@ -110,9 +111,10 @@ fn copied_episodes(input: &ReportInput) -> Option<String> {
         with_episodes.map(|(cell, figures)| (input.setup.cases(cell).len(), figures.sample.units));
     let (episodes, distinct) = sizes.find(|(episodes, distinct)| distinct < episodes)?;
     Some(format!(
-        "Copies: {episodes} episodes are worth {distinct}, since at temperature 0 a prompt has one \
-         reply under all seeds. Intervals and tests count copies once. For more evidence, raise the \
-         `temperature`, or vary the prompts with `random`."
+        "Repeated episodes: the {episodes} episodes count as {distinct}, because at temperature 0 \
+         a prompt gets the same reply under every seed. Confidence intervals and tests count \
+         identical episodes once. For more evidence, raise the `temperature`, or vary the \
+         prompts with `random`."
     ))
 }
 
@@ -123,9 +125,9 @@ fn stopped(setup: &Setup) -> Option<String> {
     let fewest = taken.iter().min().unwrap_or(&0);
     let most = taken.iter().max().unwrap_or(&0);
     let how = if setup.cases_taken().is_none() {
-        "The run is free to stop early, so it may not need all of its unfinished results.".into()
+        "The run is allowed to stop early, so it may not need all of its unfinished results.".into()
     } else if !setup.has_stopped_early() {
-        "The run was free to stop early, and has not.".into()
+        "The run was allowed to stop early, but used all of its data.".into()
     } else if fewest == most {
         format!("Stopped early, after {most} of {on_offer}.")
     } else {
@@ -136,7 +138,8 @@ fn stopped(setup: &Setup) -> Option<String> {
         )
     };
     Some(format!(
-        "{how} The claims' verdicts and intervals allow for that; other figures are descriptive."
+        "{how} The claims' verdicts and confidence intervals allow for early stopping; the other \
+         figures are descriptive."
     ))
 }
 
@@ -148,7 +151,7 @@ fn set_aside(input: &ReportInput) -> Option<String> {
     }
     let of_a_cell = if input.setup.cells.len() > 1 { " of a cell" } else { "" };
     let mut notice = format!(
-        "Methods are compared on the {}s that all methods{of_a_cell} finished, which sets aside {}.",
+        "Methods are compared on the {}s that all methods{of_a_cell} finished, which leaves out {}.",
         input.setup.case_noun(),
         count(set_aside, "result")
     );
@@ -164,8 +167,8 @@ fn repeated_questions(input: &ReportInput) -> Option<String> {
         .map(|(cell, figures)| (input.setup.tasks(cell).len(), figures.sample.questions));
     let (tasks, questions) = sizes.find(|(tasks, questions)| questions < tasks)?;
     Some(format!(
-        "Repeated questions: {tasks} tasks hold {questions} distinct ones. Intervals and tests count a \
-         question once."
+        "Repeated questions: the {tasks} tasks have only {questions} distinct questions. \
+         Confidence intervals and tests count a question once."
     ))
 }
 
@@ -229,7 +232,7 @@ pub fn section(input: &ReportInput) -> Section {
         ));
     }
     items.extend(trouble::remedies(input));
-    items.extend(left_out(input));
+    items.extend(missing_values::sentences(input));
     items.extend(missing_intervals(input));
     list_section("Limitations", items)
 }
@@ -322,27 +325,10 @@ pub fn unreadable_rate(input: &ReportInput, tolerated: f64) -> Option<String> {
         .flat_map(|(cell, figures)| figures_by_method(cell, figures, "unreadable_rate"));
     let (method, rate) = rates.max_by(|(_, one), (_, other)| one.total_cmp(other))?;
     (rate > tolerated).then(|| {
-        format!("Unreadable replies: up to {:.1}% of a method's ({method}).", 100.0 * rate)
+        format!(
+            "Unreadable replies: {:.1}% of the replies of {method} could not be read, the highest \
+             share of any method.",
+            100.0 * rate
+        )
     })
-}
-
-pub fn left_out(input: &ReportInput) -> Option<String> {
-    let mut counts: Vec<(&String, usize)> = Vec::new();
-    for (cell, figures) in input.cells() {
-        for (index, metric) in
-            cell.metrics.iter().enumerate().filter(|(_, metric)| metric.is_listed)
-        {
-            let left_out: usize = figures.overall().map(|row| row.figures[index].left_out).sum();
-            match counts.iter_mut().find(|(name, _)| **name == metric.name) {
-                Some((_, count)) => *count += left_out,
-                None if left_out > 0 => counts.push((&metric.name, left_out)),
-                None => {}
-            }
-        }
-    }
-    if counts.is_empty() {
-        return None;
-    }
-    let counts: Vec<_> = counts.iter().map(|(name, count)| format!("{name} {count}")).collect();
-    Some(format!("Results without a value, by metric: {}.", counts.join(", ")))
 }

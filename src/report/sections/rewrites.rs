@@ -7,7 +7,8 @@ use crate::report::SweepTable;
 /// `None` if no message was rewritten.
 pub fn table(input: &ReportInput) -> Option<Table> {
     let caption = format!(
-        "Rewrites per {}. Their cost is in the bill, and is no part of a method's.",
+        "Rewrites per {}. Their cost counts towards the run's total, but not towards any method's \
+         cost.",
         input.setup.case_noun()
     );
     let titles = ["rewritten", "calls", "tokens", "dollars"];

@@ -16,7 +16,7 @@ pub fn total(input: &ReportInput) -> TroubleCounts {
 pub fn table(input: &ReportInput) -> Table {
     let mut titles = ["replies", "repaired", "results"].map(String::from).to_vec();
     titles.extend(TROUBLE_KINDS.iter().map(|kind| kind.name.replace(' ', "_")));
-    let caption = "Trouble with replies and decisions.";
+    let caption = "Problems with replies and decisions, counted for each method.";
     let mut table = SweepTable::new(input.setup, "trouble", caption, &["method"], titles);
     for (cell, figures) in input.cells() {
         for (arm, ArmTally { troubles, .. }) in cell.arms.iter().zip(&figures.tallies) {
@@ -29,6 +29,23 @@ pub fn table(input: &ReportInput) -> Table {
     let total = total(input);
     let had_trouble = total.found().next().is_some() || total.times(Event::Repaired) > 0;
     if had_trouble { table.table() } else { table.file() }
+}
+
+/// Only the methods and the kinds of problem that occurred. `None` if none did.
+pub fn brief_table(input: &ReportInput) -> Option<Table> {
+    let mut table = table(input);
+    if table.files_only {
+        return None;
+    }
+    let first_kind = table.columns.len() - TROUBLE_KINDS.len();
+    // Only `results` stands between `repaired` and the kinds.
+    let repaired = first_kind - 2;
+    let counts_problems = |column: usize| column == repaired || column >= first_kind;
+    table.rows.retain(|row| {
+        let mut cells = row.iter().enumerate();
+        cells.any(|(column, cell)| counts_problems(column) && *cell != TableCell::Integer(0))
+    });
+    Some(table.keeping_columns(|column| !counts_problems(column) || !table.is_all_zero(column)))
 }
 
 pub fn remedies(input: &ReportInput) -> Vec<String> {

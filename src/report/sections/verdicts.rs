@@ -66,7 +66,7 @@ fn answer(input: &ReportInput, test: &ClaimTest) -> String {
     answer += &format!(" The first minus the second is {}.", tested.difference.change_in_words());
     let claim = &input.setup.cells[test.cell].claims[test.claim];
     let is_settled = test.verdict != ClaimVerdict::Inconclusive;
-    if interval_would_settle(claim, tested.difference) == Some(!is_settled) {
+    if differs_from_interval(input, test) {
         let correction = match input.figures.claims.len() {
             1 => String::new(),
             tests => format!(" after allowing for all {tests} claims"),
@@ -99,6 +99,14 @@ fn answer(input: &ReportInput, test: &ClaimTest) -> String {
         answer += &format!(" If that difference is real, about {cases} would settle it.");
     }
     answer
+}
+
+/// Whether a reader who went by the confidence interval would expect another verdict.
+pub fn differs_from_interval(input: &ReportInput, test: &ClaimTest) -> bool {
+    let Some(tested) = &test.tested else { return false };
+    let claim = &input.setup.cells[test.cell].claims[test.claim];
+    let is_settled = test.verdict != ClaimVerdict::Inconclusive;
+    interval_would_settle(claim, tested.difference) == Some(!is_settled)
 }
 
 /// Whether the interval lies clear of every value at which the verdict would turn. `None` without one.

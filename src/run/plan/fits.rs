@@ -28,12 +28,13 @@ pub fn summary(study: &Study) -> Vec<String> {
     }
     if study.arms().any(|arm| arm.awaits_fit()) {
         lines.push(
-            "A method that uses a fit is counted as the dearest that it may turn out.".into(),
+            "A method that uses a fit is counted at the highest cost that the fit could give it."
+                .into(),
         );
     }
     if study.setup.shard.is_some() && !study.fits.is_empty() {
         lines.push(
-            "A shard takes the fits from the cache, so they are no part of its total.".into(),
+            "A shard takes the fits from the cache, so they are not counted in its total.".into(),
         );
     }
     lines

@@ -7,10 +7,8 @@ use crate::measure::detectable;
 use crate::record::StopRule;
 use crate::report::SweepTable;
 
-const EXPLANATION: &str = "\
-    The smallest difference that each claim can detect with 80% power, or the smallest margin for two
-\
-    equal methods: if they disagree on a quarter of the tasks, at worst, and in standard deviations.";
+const CAPTION: &str = "This is the smallest difference that each claim can detect with 80% power.";
+const MARGINS: &str = "For a claim with a margin, it is the smallest margin that can be confirmed if the methods are equal.\n";
 
 /// `None` if there are no claims.
 pub fn summary(study: &Study) -> Option<String> {
@@ -20,18 +18,21 @@ pub fn summary(study: &Study) -> Option<String> {
     }
     let cases = format!("{}s", study.setup.case_noun());
     let titles = [&cases, "detectable", "at_worst", "in_sd", "note"];
-    let mut rows = SweepTable::new(&study.setup, "", "", &["claim"], titles);
+    let mut rows = SweepTable::new(&study.setup, "power", CAPTION, &["claim"], titles);
+    let has_margins = powers.iter().any(|power| power.claim.margin > 0.0);
     for power in powers {
         let cell = power.cell;
         let claim = power.claim;
         let note = match power.typical {
-            None if cell.metrics[claim.metric].range.is_none() => "the metric states no range",
+            None if cell.metrics[claim.metric].range.is_none() => "the metric declares no `range`",
             _ if cell.cluster.is_some() && !cell.has_episodes => {
-                "a cluster counts as one task; less may be detectable"
+                "a cluster counts as one task; a smaller difference may be detectable"
             }
             None if cell.has_episodes => "too few episodes",
             None => "too few tasks",
-            Some(needed) if claim.margin > 0.0 && claim.margin < needed => "its margin is smaller",
+            Some(needed) if claim.margin > 0.0 && claim.margin < needed => {
+                "its margin is too small to confirm"
+            }
             Some(_) => "",
         };
         let values = [
@@ -46,14 +47,15 @@ pub fn summary(study: &Study) -> Option<String> {
     let stop = match study.setup.first_cell().blocks.as_ref().map(|blocks| blocks.rule) {
         None => "",
         Some(StopRule::Settled) => {
-            "\nEach method stops as soon as its claims have verdicts, which may cost far less."
+            "Each method stops as soon as its claims have verdicts, which may cost far less.\n"
         }
         Some(StopRule::Supported) => {
-            "\nThe methods stop as soon as a claim is supported, which may cost far less."
+            "The methods stop as soon as a claim is supported, which may cost far less.\n"
         }
     };
-    let explanation = EXPLANATION.replace("tasks", &cases);
-    Some(format!("\n{explanation}\n{}{stop}", rows.table().terminal()))
+    let margins = if has_margins { MARGINS } else { "" };
+    let text = format!("\n{}{margins}{stop}", rows.table().for_terminal());
+    Some(text.trim_end().into())
 }
 
 pub fn as_json(study: &Study) -> Json {

@@ -15,7 +15,7 @@ use crate::run::recording::recorded_with_rewrites;
 
 /// Who sees whom may depend on replies and on chance, so a graph joins this many rehearsals.
 const REHEARSALS: u64 = 200;
-const NOT_FITTED: &str = "Its fits are not worked out yet, so a stand-in takes the place of each.";
+const NOT_FITTED: &str = "The fits have not been computed yet, so a placeholder is used for each.";
 
 #[derive(Default)]
 pub struct Focus {
@@ -43,7 +43,7 @@ impl Focus {
             let asking: Vec<_> = chosen.filter(|arm| arm.recording.is_none()).collect();
             if asking.is_empty() {
                 let error =
-                    Error::usage("recorded rows ask nothing, so there is nothing to rehearse");
+                    Error::usage("recorded methods make no calls, so there are no prompts to show");
                 return Err(error.help("run the experiment, and read them with `cider view`"));
             }
             cases.extend(asking.into_iter().map(|arm| (cell, arm, row)));
@@ -81,8 +81,8 @@ impl Focus {
 
     pub fn graph(&self, study: &Study) -> Result<String, Error> {
         let mut text = format!(
-            "flowchart LR\n  %% An arrow leads from an agent to one that was shown its message, in \
-             any of {REHEARSALS} rehearsals with simulated replies.\n"
+            "flowchart LR\n  %% An arrow leads from an agent to one that was shown its message, \
+             in any of {REHEARSALS} dry runs with simulated replies.\n"
         );
         for (chart, (cell, arm, row)) in self.cases(study)?.into_iter().enumerate() {
             let mut graph = Graph::default();

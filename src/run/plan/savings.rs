@@ -98,13 +98,15 @@ impl CacheSaving {
         }
         if self.read_tokens == 0.0 {
             return Some(format!(
-                "The prompt cache saves nothing: no calls that are left share an opening of {MIN_CACHED_TOKENS} tokens."
+                "The prompt cache saves nothing: none of the remaining calls share a prefix of \
+                 {MIN_CACHED_TOKENS} tokens."
             ));
         }
         let reads = format!("{:.0} tokens of the methods' prompts", self.read_tokens);
         Some(match self.unpriced_models.first() {
             None => format!(
-                "The prompt cache should save about ${:.2} of that, by serving {reads}, and more if rows or seeds share them.",
+                "The prompt cache should save about ${:.2} of that, by serving {reads}, and more \
+                 if methods or seeds share them.",
                 self.priced_usd
             ),
             Some(model) => format!(

@@ -9,6 +9,7 @@ use crate::diagnostic::count;
 use crate::language::plan::Study;
 use crate::language::value::likely_tokens;
 use crate::models::broker::Broker;
+use crate::run::plan::extra_work;
 
 /// Of all the calls to one model.
 pub struct LikelyCost {
@@ -59,12 +60,12 @@ pub fn describe_likely_cost(study: &Study, costs: &[LikelyCost]) -> String {
         study.cells.iter().flat_map(|cell| &cell.arms).map(|arm| arm.worst_extra.calls).sum();
     let extra = match extra as usize {
         0 => String::new(),
-        calls => format!("Rewrites, grading and analyses add up to {}.\n", count(calls, "call")),
+        calls => format!("Add up to {} for {}.\n", count(calls, "call"), extra_work(study)),
     };
     format!(
-        "The run's likely cost and time: {}, {:.0} tokens, {usd}, {time}.\n{extra}\
-         That is with no cache, every task like the first, and every reply like these. \
-         `cider plan` gives the bound.\n",
+        "The run's likely cost and time: {}, {:.0} tokens, {usd}, {time}.\n{extra}This assumes an \
+         empty cache, that every task is like the first, and that every reply is like these. \
+         `cider plan` gives the upper bound.\n",
         count(sum(|cost| cost.calls) as usize, "call"),
         sum(|cost| cost.tokens),
     )

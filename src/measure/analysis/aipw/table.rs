@@ -15,7 +15,8 @@ const EXPLANATION: &str = "Augmented inverse probability weighting, with each ta
     done there: failures are seldom random within a dataset.";
 
 pub fn report(study: &Study, listings: &[Listing<()>]) -> Findings {
-    let caption = "The doubly robust effect of the treated method over the control.";
+    let caption = "The effect is the doubly robust estimate of what the treated method gains over \
+        the control.";
     let keys = ["treated", "control", "metric"];
     let columns = ["n", "effect", "standard_error", "error"];
     let mut rows = SweepTable::new(&study.setup, "aipw", caption, &keys, columns);

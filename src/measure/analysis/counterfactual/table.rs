@@ -42,7 +42,7 @@ pub fn report(study: &Study, listings: &[Listing<ExposureEffects>]) -> Findings 
     };
     let caption = "Every figure, by method.";
     let mut full = new_table("counterfactual", caption, &["method"], &all_columns);
-    let caption = "Agreement caused by exposure.";
+    let caption = "This is the agreement that seeing other agents' answers caused.";
     let mut effects = new_table("counterfactual_effects", caption, &["method"], &EFFECT_COLUMNS);
     let mut controls =
         new_table("counterfactual_controls", "Controls.", &["method"], &control_columns);

@@ -101,7 +101,8 @@ fn closeness_within_labs(all: &[PanelDistances]) -> String {
 }
 
 fn leaderboard(study: &Study, all: &[PanelDistances]) -> SweepTable {
-    let caption = "Mean distance to the other agents, highest first.";
+    let caption =
+        "Disagreement is an agent's mean distance to the other agents. The highest comes first.";
     let columns = ["disagreement", "total_variation", "missing_rate", "measured_on"];
     let mut rows = SweepTable::new(
         &study.setup,

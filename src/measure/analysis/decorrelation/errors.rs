@@ -51,7 +51,7 @@ fn seeds_apart(panel: &PanelAnswers) -> Vec<Option<u64>> {
 
 /// The table of whole panels and that of their pairs, and each beta for the first screen.
 fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> ([Table; 2], Vec<LabelledEstimate>) {
-    let caption = "Tasks on which every agent is wrong.";
+    let caption = "These are the tasks on which every agent is wrong.";
     let columns = [
         "seed",
         "tasks",

@@ -49,7 +49,7 @@ struct Tables {
 }
 
 pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
-    let caption = "Each method against a plain vote of the same cost.";
+    let caption = "Each method is compared with a majority vote of the same cost.";
     let columns = COLUMNS.into_iter().chain(VoteSummary::COLUMNS);
     let methods = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
     let columns = ["n", "vote_size", "accuracy", "vote_accuracy", "difference", "frontier"];

@@ -137,7 +137,12 @@ fn strata(settings: &[GapSetting]) -> Table {
         }
     }
     let columns = ["setting", "icg", "n", "f1_a", "f1_b", "delta", "f1_a_mv", "delta_mv", "failed"];
-    table("icg", "Isolated against centralized, by ICG.", &columns, rows)
+    table(
+        "icg",
+        "Isolated agents are compared with one reader of all the evidence, by communication gap (ICG).",
+        &columns,
+        rows,
+    )
 }
 
 fn datasets(settings: &[GapSetting]) -> Table {
@@ -159,7 +164,12 @@ fn datasets(settings: &[GapSetting]) -> Table {
         "setting", "dataset", "mean_icg", "n", "f1_a", "f1_b", "delta", "f1_a_mv", "delta_mv",
         "failed",
     ];
-    table("icg_datasets", "Isolated against centralized, by dataset.", &columns, rows)
+    table(
+        "icg_datasets",
+        "Isolated agents are compared with one reader of all the evidence, by dataset.",
+        &columns,
+        rows,
+    )
 }
 
 fn correlations(settings: &[GapSetting]) -> Table {
@@ -195,7 +205,7 @@ fn correlations(settings: &[GapSetting]) -> Table {
         "spearman_p",
         "failed",
     ];
-    table("icg_correlations", "Does delta rise with ICG?", &columns, rows)
+    table("icg_correlations", "Does the one reader's gain (delta) rise with ICG?", &columns, rows)
 }
 
 fn trends(settings: &[GapSetting]) -> Table {
@@ -215,7 +225,12 @@ fn trends(settings: &[GapSetting]) -> Table {
         }
     }
     let columns = ["across", "tasks", "n", "pearson", "spearman", "failed"];
-    table("icg_trends", "Does delta rise with ICG across settings?", &columns, rows)
+    table(
+        "icg_trends",
+        "Does the one reader's gain (delta) rise with ICG across settings?",
+        &columns,
+        rows,
+    )
 }
 
 /// A line for each setting or, if each has only one gap, for each family of settings.

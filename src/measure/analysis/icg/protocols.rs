@@ -24,7 +24,9 @@ pub fn report(study: &Study, dealt: &[DealtResults], findings: &mut Findings) {
     if let Some(first) = cells.iter().find(|scores| scores.protocols().count() > 2) {
         let floor = first.name(first.floor);
         let ceiling = first.name(first.ceiling);
-        let caption = format!("Protocols, with recovery from {floor} (0) to {ceiling} (1).");
+        let caption = format!(
+            "Recovery is how much of the gap from {floor} (0) to {ceiling} (1) each protocol closes."
+        );
         findings.sentences.extend(recoveries(&cells, first));
         let table = protocols(study, &cells, &caption).table();
         findings.headlines.push(table.clone());
@@ -114,8 +116,9 @@ fn protocols(study: &Study, cells: &[ProtocolScores], caption: &str) -> SweepTab
 }
 
 fn ablation(study: &Study, cells: &[ProtocolScores]) -> SweepTable {
-    let caption = "Ablation. Change is against the first row, on the same tasks. The last row has \
-        only the tasks on which the first scores 0 and the ceiling more.";
+    let caption = "Ablation. Each change is measured against the first row, on the same tasks. \
+        The last row covers only the tasks on which the first row scores 0 and the ceiling \
+        scores more.";
     let columns = ["n", "accuracy", "change", "tokens_sent", "coverage", "recovery", "failed"];
     let mut rows = SweepTable::new(&study.setup, "icg_ablation", caption, &["method"], columns);
     for scores in cells {
@@ -148,7 +151,7 @@ fn ablation(study: &Study, cells: &[ProtocolScores]) -> SweepTable {
 }
 
 fn bottleneck(study: &Study, cells: &[ProtocolScores]) -> SweepTable {
-    let caption = "What taking evidence off the board costs.";
+    let caption = "This is how the score changes when evidence is taken off the board.";
     let columns = ["n", "accuracy", "change", "support_present"];
     let mut rows =
         SweepTable::new(&study.setup, "icg_bottleneck", caption, &["method", "board"], columns);

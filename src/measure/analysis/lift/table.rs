@@ -15,7 +15,8 @@ const EXPLANATION: &str = "Lift is a method's accuracy minus that of a plain maj
     is not corrected for the number of methods. A method with no private round has no figures.";
 
 pub fn report(study: &Study, listings: &[Listing<LiftGrades>]) -> Findings {
-    let caption = "Lift over a plain majority of the same agents.";
+    let caption =
+        "Each method is compared with a majority vote on its own agents' first, private answers.";
     let columns = ["n", "failed", "accuracy", "majority_accuracy", "lift", "p_value"];
     let mut rows = SweepTable::new(&study.setup, "lift", caption, &["method"], columns);
     let mut lifts = Vec::new();

@@ -18,7 +18,7 @@ const EXPLANATION: &str = "An agent's value is what it adds, on average over the
 const DEFAULT_ORDERS: usize = 512;
 
 pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {
-    let caption = "Each agent's contribution to a plurality of private answers.";
+    let caption = "This is each agent's contribution to the accuracy of a vote on private answers.";
     let columns = ["shapley", "orders", "sampling_error", "n"];
     let mut rows = SweepTable::new(&study.setup, "shapley", caption, &["method", "agent"], columns);
     let mut shares = Vec::new();
