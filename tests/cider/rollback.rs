@@ -1,15 +1,12 @@
-//! Injected faults, `cider attribute rollback`, and the manual's example of both.
+//! Injected faults, and `cider attribute rollback`.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::manual::blocks;
 use crate::project::{Output, Project, repository};
 use crate::server::{Request, Response, Server, refusal, reply, tasks};
 
@@ -274,37 +271,4 @@ fn rollback_refuses_other_traces_and_counts_no_failed_call_as_a_result() {
     let output = cider(&project, command).exits(3).says("task q1").says("1 of 2 traces failed");
     output.prints("Incomplete");
     assert_eq!(project.csv("runs/rollback/tables/summary.csv")[0]["tasks"], "1");
-}
-
-#[test]
-fn the_commands_of_the_manual_run_offline_from_start_to_finish() {
-    let project = Project::new();
-    for name in ["experiments/faults.cider", "data/sample.jsonl"] {
-        project.write(name, fs::read(repository(name)).unwrap());
-    }
-    let binary = Path::new(env!("CARGO_BIN_EXE_cider")).parent().unwrap();
-    let (mut printed, mut shown) = (String::new(), 0);
-    for (info, content) in
-        blocks(&fs::read_to_string(repository("docs/reference/attribution.md")).unwrap())
-    {
-        match info.split_once(' ') {
-            Some((_, name)) => project.write(name, content),
-            None if info == "sh" => {
-                let mut shell = Command::new("/bin/sh");
-                shell
-                    .args(["-ec", &content.replace("--dry-run", "--dry-run --offline")])
-                    .current_dir(project.path(""))
-                    .env_clear();
-                printed =
-                    Output::from(shell.env("PATH", binary).output().unwrap()).succeeds().stdout;
-            }
-            None => {
-                assert!(printed.contains(&content), "the manual should show:\n{printed}");
-                shown += 1;
-            }
-        }
-    }
-    assert_eq!(shown, 1);
-    let rows = project.csv("runs/rollback/tables/summary.csv");
-    assert!(rows.iter().all(|row| row["simulated"] == "true"));
 }

@@ -40,7 +40,8 @@ fn strict(service: &str, request: &Request) -> Response {
 
 #[test]
 fn each_recipe_of_the_manual_runs_on_a_server_as_strict_as_its_service() {
-    let page = std::fs::read_to_string(repository("docs/reference/providers.md")).unwrap();
+    let read = |name| std::fs::read_to_string(repository(&format!("docs/reference/{name}.md")));
+    let page = read("costs").unwrap() + &read("providers").unwrap();
     let recipes = blocks(&page).into_iter().filter(|(info, _)| info == "cider");
     let (origin, mut tried) = (regex::Regex::new("https?://[^/]+").unwrap(), Vec::new());
     for (_, recipe) in recipes {
