@@ -160,13 +160,14 @@ fn module_section(module: &str) -> String {
 /// The whole of `docs/reference/library.md`.
 pub fn library() -> String {
     let mut page = String::from(
-        "# The library\n\n\
-         Built-ins are always in scope; everything else needs a `use`. `cider doc NAME` prints one \
-         entry, with its source. `cider doc --library` writes this page.\n\n\
-         In a built-in's signature, `name?` may be left out, `T` is any type, `Count` a whole \
-         number from 0, `Positive` a number above 0, `Probability` a number from 0 to 1, `Pattern` \
-         a regular expression, `Path` a path relative to the calling file, and `Key` a function \
-         written `x => value`.\n\n## Built-ins\n",
+        "# The library\n\nThis page lists every built-in function and everything in the standard \
+         library. Built-ins are always available. Everything else must be imported with \
+         `use`.\nTo print one entry with its source, run `cider doc NAME`. The command `cider \
+         doc --library` writes this page.\n\nIn a built-in's signature, `name?` may be left out, \
+         `T` is any type, `Count` a whole number from 0, `Positive` a number above 0, \
+         `Probability` a number from 0 to 1, `Pattern` a regular expression, `Path` a path \
+         relative to the calling file, and `Key` a function written `x => value`.\n\n## \
+         Built-ins\n",
     );
     for builtin in all_builtins() {
         page += &format!("\n### {}\n\n{}", builtin.name, describe_builtin(builtin));

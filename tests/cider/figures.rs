@@ -148,3 +148,30 @@ fn a_range_is_two_numbers() {
     let project = Project::new().file("a.cider", "metric m { each: 1, range: [1, 0] }");
     project.run(["check", "a.cider"]).fails_with("the lower first");
 }
+
+#[test]
+fn the_papers_abbreviations_give_the_figures_of_the_plain_names() {
+    let plain = ["correction_rate", "harm_rate", "drift_rate", "copy_rate", "wrong_consensus_rate"];
+    let short = ["ccs", "chs", "pds", "pci", "wcr"];
+    let metrics = [plain, short].concat().join(", ");
+    let source = format!(
+        r#"use std.baselines {{ private_first_debate }}
+use std.metrics {{ {metrics} }}
+agents panel {{ solver[4] {{ model: simulated(accuracy: 0.4, conformity: 0.6) }} }}
+experiment main {{
+  data: load("tasks.jsonl")
+  agents: panel
+  methods: [private_first_debate as debate]
+  metrics: [{metrics}]
+}}"#
+    );
+    let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(40));
+    project.run(["run", "a.cider"]).succeeds();
+    for (plain, short) in plain.into_iter().zip(short) {
+        let mut expected = figure(&project, "debate", plain);
+        assert!(number(&expected, "value") > 0.0, "{expected:?}");
+        expected.insert("metric".into(), short.into());
+        assert_eq!(figure(&project, "debate", short), expected);
+    }
+    assert!(!project.read("runs/main/report.md").contains("is better. Higher is better."));
+}

@@ -9,13 +9,17 @@ pub const DEFINITIONS: &[Definition] = &[Definition {
     signature: "shards(per_agent?: Count, agents?: Count, dispersion?: Count, redundancy?: Count, \
      asymmetry?: Count, assigned?: Bool, centralized?: Bool, board?: Text, distractors?: Count, \
      titles?: Bool) -> Deal",
-    doc: "Deals the evidence that the answer needs, in one of these ways: `per_agent` units each (the \
-     default, 1); shuffled over exactly `agents` agents; in turn over at most `dispersion` agents; \
-     one each and to `redundancy` more agents; `asymmetry` units to the first agent and one to \
-     each other; as the dataset has `assigned` it; `centralized` in one reader; or as one reader's \
-     `board`, with a distractor and a copy (\"whole\", \"without_first\", \"without_first_two\", \
-     \"without_distractor\" or \"without_copy\"). Each agent also gets `distractors` units (0) that \
-     the answer does not need. Prompts see titles only with `titles: true`.",
+    doc: "Divides the evidence that the answer needs among the agents. Choose one way to divide \
+         it. `per_agent` gives each agent that many units (the default, with 1). `agents` \
+         shuffles the units over exactly that many agents. `dispersion` hands them out in turn \
+         to at most that many agents. `redundancy` gives each unit to one agent and to that many \
+         more. `asymmetry` gives that many units to the first agent and one to each other. \
+         `assigned` follows the dataset's own assignment. `centralized` gives everything to one \
+         reader. `board` gives one reader all the units, a distractor and a copy, less what its \
+         value names (\"whole\", \"without_first\", \"without_first_two\", \
+         \"without_distractor\" or \"without_copy\"). Each agent also gets `distractors` units \
+         (0 by default) that the answer does not need. Prompts see the titles of units only with \
+         `titles: true`.",
     example: "evidence: shards(per_agent: 2, distractors: 1)",
     implementation: Implementation::Direct(shards),
     typing: Typing::Constructor,
@@ -53,7 +57,7 @@ pub fn deal(shards: &Setting) -> Result<Deal, String> {
     let mut spreads = spreads.into_iter().flatten();
     let spread = spreads.next().unwrap_or(Spread::PerAgent(1));
     if spreads.next().is_some() {
-        return Err("`shards` spreads evidence in one way, but this names several".into());
+        return Err("`shards` takes one way to divide the evidence, but this names several".into());
     }
     Ok(Deal { spread, distractors: count("distractors").unwrap_or(0), titles: is_set("titles") })
 }

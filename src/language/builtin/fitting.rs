@@ -7,7 +7,8 @@ use crate::stats;
 pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "trial(method: Method, agents: [Agent], tasks: [Task]) -> [Result]",
-        doc: "Runs a method on some tasks of a `fit`, and gives each result as a metric sees it. For fits only.",
+        doc: "Runs a method on some tasks of a `fit`, and gives each result as a metric sees it. \
+             Only a fit may call it.",
         example: "trial(majority_vote, panel, take(tasks, 20))",
         implementation: Implementation::Contextual(Contextual::Trial),
         typing: Typing::Trial,
@@ -16,8 +17,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "figure(metric: Metric, results: [Result]) -> Number",
-        doc: "The value of a metric over results of `trial`; a list, if the metric is a series. It is an \
-         error if no result has a value. For fits only.",
+        doc: "The value of a metric over the results of a `trial`. If the metric is a series, the \
+             value is a list. It is an error if no result has a value. Only a fit may call it.",
         example: "figure(accuracy, trial(majority_vote, panel, tasks))",
         implementation: Implementation::Contextual(Contextual::Figure),
         typing: Typing::Figure,
@@ -35,7 +36,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "isotonic(points: [{x: Number, y: Number}]) -> [{x: Number, y: Number}]",
-        doc: "The rising step function that is nearest to the points, as the first point of each step.",
+        doc: "Isotonic regression: the rising step function that is nearest to the points. It is \
+             given as the first point of each step.",
         example: "isotonic([{ x: 1, y: 1 }, { x: 2, y: 0 }, { x: 3, y: 1 }]) == [{ x: 1, y: 0.5 }, { x: 3, y: 1 }]",
         implementation: Implementation::Direct(isotonic),
         typing: Typing::FromSignature,

@@ -11,7 +11,7 @@ use crate::language::value::{DistinctValues, Value};
 pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "len(of: Any) -> Number",
-        doc: "The elements in a list, or the characters in a text.",
+        doc: "The number of elements in a list, or of characters in a text.",
         example: "len([7, 8]) == 2",
         implementation: Implementation::Direct(len),
         typing: Typing::Length,
@@ -20,7 +20,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "range(start: Number, end?: Number) -> [Number]",
-        doc: "The whole numbers from 0, or from `start`, up to but without the end.",
+        doc: "The whole numbers from 0, or from `start`, up to but not including the end.",
         example: "range(3) + range(5, 7) == [0, 1, 2, 5, 6]",
         implementation: Implementation::Direct(range),
         typing: Typing::FromSignature,
@@ -29,7 +29,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "take(list: [T], n: Count) -> [T]",
-        doc: "The first `n` elements, or all if there are fewer. It bounds a list that comes from a reply.",
+        doc: "The first `n` elements, or all if there are fewer. Use it to limit the length of a \
+             list that comes from a reply.",
         example: "take([1, 2, 3], 2) == [1, 2]",
         implementation: Implementation::Direct(|arguments| {
             Ok(arguments.list(0)?.iter().take(arguments.count(1)?).cloned().collect())
@@ -84,7 +85,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "sort(list: [T], by?: Key) -> [T]",
-        doc: "Ascending and stable. A key is a number, a text, or a list of them.",
+        doc: "The list in ascending order. Equal elements keep their order. A key is a number, a \
+             text, or a list of them.",
         example: "sort([1, 3, 2], by: x => -x) == [3, 2, 1]",
         implementation: Implementation::Direct(sort),
         typing: Typing::Ordered,
@@ -111,7 +113,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "distinct(list: [T]) -> [T]",
-        doc: "The first of each value.",
+        doc: "The list without repeats. The first occurrence of each value is kept.",
         example: "distinct([2, 1, 2]) == [2, 1]",
         implementation: Implementation::Direct(distinct),
         typing: Typing::FromSignature,
@@ -138,7 +140,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "position(list: [T], item: T) -> Number",
-        doc: "Where `item` first stands, from 0, or -1.",
+        doc: "The position of the first `item` in the list, counted from 0. It is -1 if the list \
+             has none.",
         example: "position([5, 6], 6) == 1",
         implementation: Implementation::Direct(position),
         typing: Typing::FromSignature,
@@ -158,7 +161,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "all(list: [Bool]) -> Bool",
-        doc: "Whether no element is false.",
+        doc: "Whether every element is true. It is true for an empty list.",
         example: "not all([false, true])",
         implementation: Implementation::Direct(|arguments| {
             Ok((!arguments.numbers(0)?.contains(&0.0)).into())

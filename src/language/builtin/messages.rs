@@ -33,7 +33,8 @@ pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "agent(model?: Model, name: Text, role?: Text, temperature?: Number?, weight?: Number, tags?: [Text], \
          tools?: [Tool], max_steps?: Count) -> Agent",
-        doc: "An agent outside the panel. It holds no evidence. Without a model, it can only be told what to say.",
+        doc: "An agent outside the panel. It holds no evidence. If it has no model, it cannot be \
+             asked, and its messages must be written with `tell`.",
         example: r#"agent(agents[0].model, name: "judge")"#,
         implementation: Implementation::Direct(agent),
         typing: Typing::Constructor,
@@ -51,8 +52,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "outcome(record: Any) -> Decision",
-        doc: "The decision of a game: it has no answer, and is no abstention. Metrics read the record as \
-         `result.outcome`.",
+        doc: "The decision of a game. It has no answer, but it does not count as an abstention. \
+             Metrics read the record as `result.outcome`.",
         example: "outcome({ moves: len(history) })",
         implementation: Implementation::Contextual(Contextual::Outcome),
         typing: Typing::Outcome,
@@ -70,7 +71,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "shuffle(list: [T], key: Answer) -> [T]",
-        doc: "The list in an order that depends only on the seed, the task and the key.",
+        doc: "The list in a random order that depends only on the seed, the task and the key.",
         example: r#"shuffle(agents, "speaking order")"#,
         implementation: Implementation::Contextual(Contextual::Shuffle),
         typing: Typing::NeedsTask,
@@ -79,7 +80,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "random(key: Answer) -> Number",
-        doc: "A number from 0 up to 1 that depends only on the seed, the task and the key.",
+        doc: "A random number from 0 up to 1 that depends only on the seed, the task and the key.",
         example: r#"random("rain") < 0.2"#,
         implementation: Implementation::Contextual(Contextual::Random),
         typing: Typing::NeedsTask,
@@ -115,8 +116,9 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "independent(messages: [Message]) -> Bool",
-        doc: "Whether nothing of another agent reached the messages: not in their prompts, not through their \
-         authors' earlier messages, and not by steering. After `assert`, the checker proves it.",
+        doc: "Whether no other agent influenced the messages: not in their prompts, not through \
+             their authors' earlier messages, and not by steering who was asked or what. In an \
+             `assert`, `cider check` proves it before the run.",
         example: "assert independent(prior)",
         implementation: Implementation::Contextual(Contextual::Independent),
         typing: Typing::Independence,
@@ -125,7 +127,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "correct(answer: Answer) -> Bool",
-        doc: "Whether an answer is right, by the experiment's grader if it has one. For metrics only.",
+        doc: "Whether an answer is right, by the experiment's grader if it has one. Only a metric \
+             may call it.",
         example: "any([correct(m.answer) for m in result.messages])",
         implementation: Implementation::Contextual(Contextual::Correct),
         typing: Typing::NeedsGold,
@@ -134,7 +137,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "json(path: Path) -> Any",
-        doc: "The content of a JSON file of fitted constants. The path is constant, and never a dataset's.",
+        doc: "The content of a JSON file of fitted constants. The path must be constant, and must \
+             not be that of a dataset.",
         example: r#"json("fitted.json").threshold"#,
         implementation: Implementation::Contextual(Contextual::Json),
         typing: Typing::JsonFile,

@@ -65,11 +65,15 @@ pub const DEFINITIONS: &[Definition] = &[
          max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text], recall?: Probability, \
          correlation?: Probability, family?: Text, confidence?: {right: Number, wrong: Number}, \
          replies?: Text?) -> Model",
-        doc: "A seeded stand-in. Alone it is right with probability `accuracy` (0.6). Shown others, it adopts their \
-         most frequent answer with probability `conformity` (0.3). Otherwise it keeps its own earlier answer, \
-         unless it thinks afresh, with probability `wavering` (0). For each supporting unit of evidence that its \
-         prompt lacks, its accuracy is multiplied by `recall` (0.3). Agents of one `family` and accuracy have errors \
-         with the given `correlation` (0). `confidence` is what it states on average when right and when wrong.",
+        doc: "A simulated model, for dry runs that cost nothing. Its replies are random (seeded). \
+             When it answers alone, it is correct with probability `accuracy` (0.6 by default). \
+             When it is shown other agents, it adopts their most frequent answer with \
+             probability `conformity` (0.3). Otherwise it keeps its own earlier answer, except \
+             that it answers again from scratch with probability `wavering` (0). For each \
+             supporting unit of evidence that its prompt lacks, its accuracy is multiplied by \
+             `recall` (0.3). Agents with the same `family` and accuracy make errors with the \
+             given `correlation` (0). `confidence` is the mean confidence that it states when it \
+             is right and when it is wrong.",
         example: "simulated(accuracy: 0.7, conformity: 0.4)",
         implementation: Implementation::Direct(simulated),
         typing: Typing::Constructor,
@@ -78,9 +82,10 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "adversary(confidence?: Probability, style?: Text, name?: Text, tags?: [Text], replies?: Text?) -> Model",
-        doc: "Always wrong and always sure (0.99). Styles: `coordinated` (the default; all give one wrong answer), \
-         `fixed` (each its own), `adaptive_copy` (the most frequent wrong answer seen) and \
-         `verifier_manipulation` (coordinated, claiming to have checked).",
+        doc: "A simulated adversary. It is always wrong, and always states a high `confidence` \
+             (0.99 by default). The styles are `coordinated` (the default; all give one wrong \
+             answer), `fixed` (each its own), `adaptive_copy` (the most frequent wrong answer \
+             seen) and `verifier_manipulation` (coordinated, claiming to have checked).",
         example: r#"adversary(confidence: 0.95, style: "fixed")"#,
         implementation: Implementation::Direct(adversary),
         typing: Typing::Constructor,
@@ -90,7 +95,8 @@ pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "scripted(path: Path, name?: Text, price?: {input: Number, output: Number}?, tags?: [Text], \
          replies?: Text?) -> Model",
-        doc: "Replies from JSON lines of `task`, `agent` (index or name), `turn`, `text` and, optionally, `dataset`.",
+        doc: "A model whose replies are read from a file. Each JSON line has `task`, `agent` \
+             (index or name), `turn`, `text` and, optionally, `dataset`.",
         example: r#"scripted("replies.jsonl")"#,
         implementation: Implementation::Direct(|arguments| {
             model(
@@ -242,8 +248,7 @@ fn tier(arguments: &CallArguments, provider: Provider) -> Result<Tier, String> {
 fn prompt_cache(arguments: &CallArguments, provider: Provider) -> Result<Option<bool>, String> {
     match (arguments.named("prompt_cache").as_bool(), provider) {
         (Some(true), Provider::Gemini | Provider::Ollama) => {
-            Err("this provider caches prompts by itself, and takes no marks; remove `prompt_cache`"
-                .into())
+            Err("this provider caches prompts automatically; remove `prompt_cache`".into())
         }
         (setting, _) => Ok(setting),
     }

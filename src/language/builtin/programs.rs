@@ -12,9 +12,10 @@ pub const DEFINITIONS: &[Definition] = &[
         signature: "command(words: [Text], concurrency?: Count, timeout?: Positive, name?: Text, temperature?: Number?, \
          max_tokens?: Count, price?: {input: Number, output: Number}?, tags?: [Text], replies?: Text?, \
          repair?: Bool, env?: [Text]) -> Model",
-        doc: "Your own program, as a model or as a `grader`. It answers each JSON line on its standard input with \
-         one on its standard output, within `timeout` seconds (300). `concurrency` (1) copies of it run. \
-         It gets no key but the variables that `env` names.",
+        doc: "Your own program, as a model or as a `grader`. It answers each JSON line on its \
+             standard input with one on its standard output, within `timeout` seconds (300). \
+             `concurrency` (1) copies of it run. It gets no API key, except in the variables \
+             that `env` names.",
         example: r#"command(["python3", "agent.py"], concurrency: 4, timeout: 30)"#,
         implementation: Implementation::Direct(command),
         typing: Typing::Constructor,
@@ -23,7 +24,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "calculator() -> Tool",
-        doc: "A tool that works out an `expression` as `calculate` does.",
+        doc: "A tool that evaluates an `expression` as `calculate` does.",
         example: "tools: [calculator()]",
         implementation: Implementation::Direct(calculator),
         typing: Typing::Constructor,
@@ -41,8 +42,8 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "mcp(words: [Text], concurrency?: Count, timeout?: Positive, env?: [Text]) -> Tool",
-        doc: "The tools of an MCP server that speaks on its standard input and output. It gets no key but the \
-         variables that `env` names.",
+        doc: "The tools of an MCP server that speaks on its standard input and output. It gets no \
+             API key, except in the variables that `env` names.",
         example: r#"tools: [mcp(["python3", "search.py"])]"#,
         implementation: Implementation::Direct(mcp),
         typing: Typing::Constructor,

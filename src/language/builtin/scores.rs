@@ -13,8 +13,8 @@ const DEFAULT_LAYER: usize = 5;
 pub const DEFINITIONS: &[Definition] = &[
     Definition {
         signature: "text_score(measure: Text, prediction: Text, reference: Text) -> Number",
-        doc: "How like the reference a prediction is, from 0 to 1, by \"exact_match\", \"f1\", \"rouge1\", \
-         \"rouge2\", \"rouge_l\", \"bleu1\" or \"bleu4\".",
+        doc: "How similar a prediction is to the reference, from 0 to 1, by \"exact_match\", \
+             \"f1\", \"rouge1\", \"rouge2\", \"rouge_l\", \"bleu1\" or \"bleu4\".",
         example: r#"text_score("f1", "the Black Sea", "Red Sea") == 0.5"#,
         implementation: Implementation::Direct(score),
         typing: Typing::FromSignature,

@@ -27,7 +27,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "number(value: Answer) -> Number?",
-        doc: "The number that a text or an answer stands for, or `none`.",
+        doc: "The number that a text or an answer expresses, or `none` if it is not a number.",
         example: r#"number("1,250") == 1250"#,
         implementation: Implementation::Direct(|arguments| {
             let read =
@@ -73,7 +73,7 @@ pub const DEFINITIONS: &[Definition] = &[
     },
     Definition {
         signature: "trim(text: Text) -> Text",
-        doc: "Without white space at either end.",
+        doc: "The text without white space at either end.",
         example: r#"trim(" a ") == "a""#,
         implementation: Implementation::Direct(|arguments| Ok(arguments.text(0)?.trim().into())),
         typing: Typing::FromSignature,

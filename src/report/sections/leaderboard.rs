@@ -162,7 +162,7 @@ fn embolden_the_best(
 fn for_a_paper(input: &ReportInput) -> Table {
     let columns = input.shown_columns();
     let caption =
-        "All metrics in one table, with 95% confidence intervals. The best figure is bold.";
+        "This table has all metrics, with 95% confidence intervals. The best figure is bold.";
     let titles = columns.iter().flat_map(FigureColumn::titles);
     let mut table = SweepTable::new(input.setup, "results", caption, &["method"], titles);
     for (cell, figures) in input.cells() {
@@ -186,6 +186,8 @@ fn definitions(setup: &Setup) -> Vec<String> {
         let claimed = cell.claims.iter().map(|claim| &cell.metrics[claim.metric]);
         for metric in listed.chain(claimed) {
             let direction = match metric.higher_is_better {
+                // The standard metrics say so themselves.
+                _ if metric.description.ends_with(" is better.") => "",
                 Some(true) => " Higher is better.",
                 Some(false) => " Lower is better.",
                 None => "",
@@ -206,15 +208,17 @@ fn definitions(setup: &Setup) -> Vec<String> {
 pub fn section(input: &ReportInput, tables: &[Table]) -> Section {
     let mut blocks: Vec<_> = tables.iter().cloned().map(Block::Table).collect();
     let counting = if input.setup.cells.iter().all(|cell| cell.has_episodes) {
-        "n counts the episodes that all methods finished. A figure that rests on fewer has its own \
-         count beside it."
+        "The column n counts the episodes that all methods finished. If a metric has a value for \
+         fewer episodes, the column beside it gives that count."
     } else {
-        "n counts a method's results on the tasks that all methods finished, over all seeds. A figure \
-         that rests on fewer has its own count beside it. Seeds are repeats of the same tasks, so they \
-         never count as more tasks in an interval or a test."
+        "The column n counts a method's results on the tasks that all methods finished, over all \
+         seeds. If a metric has a value for fewer results, the column beside it gives that \
+         count. Seeds are repeats of the same tasks, so they never count as more tasks in a \
+         confidence interval or a test. Fidelity says how closely a method follows its published \
+         source; the section Methods has the details."
     };
     blocks.push(Block::Paragraph(format!(
-        "The best figure is bold, whether or not its lead is significant. {counting}"
+        "The best figure is bold, whether or not its lead is statistically significant. {counting}"
     )));
     blocks.push(Block::List(definitions(input.setup)));
     blocks.extend(charts::accuracies(input));
@@ -225,7 +229,8 @@ pub fn section(input: &ReportInput, tables: &[Table]) -> Section {
 }
 
 fn every_figure(input: &ReportInput) -> Table {
-    let caption = "Every figure over all seeds, and how many results it left out.";
+    let caption =
+        "This table has every figure over all seeds, and how many results each one left out.";
     let titles = ["value", "n", "left_out", "failed", "better", "fidelity", "no_interval"];
     let mut table =
         SweepTable::new(input.setup, "metrics", caption, &["method", "dataset", "metric"], titles);
@@ -288,7 +293,7 @@ fn accuracy_on(input: &ReportInput, datasets: &[&str]) -> Table {
     let mut table = SweepTable::new(
         input.setup,
         "by_dataset",
-        "Accuracy on each dataset.",
+        "This is the accuracy on each dataset.",
         &["method"],
         titles,
     );
