@@ -18,6 +18,7 @@ mod export;
 mod fit;
 mod fmt;
 mod force;
+mod help;
 mod import;
 mod init;
 mod lsp;
@@ -44,7 +45,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 #[derive(Parser)]
 #[command(name = "cider", version, about)]
@@ -55,66 +56,66 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write a starter experiment and its data
+    /// Create a starter experiment and its sample data
     Init(init::InitArguments),
-    /// Report what is wrong with files, without calling a model
+    /// Check files for errors, without calling a model
     Check(check::CheckArguments),
     /// Show the most that a run can cost, without calling a model
     Plan(plan::PlanArguments),
-    /// Work out an experiment's fits, and run none of its own tasks
+    /// Compute an experiment's fits (its tuned values), without running the experiment
     Fit(fit::FitArguments),
-    /// Try each model with one call, and estimate the run from that
+    /// Try each model with one call, and estimate the cost and time of the run
     Probe(probe::ProbeArguments),
     /// Run an experiment, or resume it
     Run(run::RunArguments),
-    /// Show who saw what in one result, with each prompt, reply and score
+    /// Show one result in full: each prompt, reply and score, and who saw what
     Explain(explain::ExplainArguments),
-    /// Read runs in a browser, finished or not
+    /// Browse runs and their transcripts in a web browser, even while they run
     View(view::ViewArguments),
-    /// Write a run's report again
+    /// Write a run's report again, and print its results
     Report(report::ReportArguments),
     /// Show what differs between two runs, and which tasks were gained and lost
     Compare(compare::CompareArguments),
-    /// Print one table for a paper, over runs or bundles
+    /// Print a results table for a paper, from one or more runs or bundles
     Table(table::TableArguments),
-    /// Write a run's results, messages and exposures as flat tables, or as training rows
+    /// Export a run's results, messages and exposures as tables, or as fine-tuning data
     Export(export::ExportArguments),
-    /// Read and grade a run's replies afresh, into a new run
+    /// Parse and grade a run's stored replies again, and save that as a new run
     Regrade(regrade::RegradeArguments),
-    /// Write a run, with its sources, data and replies, as one file
+    /// Pack a run, with its source files, data and replies, into one file (a bundle)
     Pack(pack::PackArguments),
-    /// Check a bundle, and evaluate it again offline
+    /// Check that a bundle is intact, and reproduce its results offline
     Verify(verify::BundleArguments),
-    /// Open a bundle as a project, to score its replies anew
+    /// Unpack a bundle into a project, to score its replies with new rules or metrics
     Unpack(unpack::UnpackArguments),
-    /// Run an experiment in shards, as a Slurm job array
+    /// Run an experiment on a Slurm cluster, split into shards
     Submit(submit::SubmitArguments),
-    /// Join the shards of a run
+    /// Merge the shards of a run into one run
     Merge(merge::MergeArguments),
     /// List or remove cached replies
     #[command(subcommand)]
     Cache(cache::CacheCommand),
-    /// Put one question to a method
+    /// Ask a method one question
     Ask(ask::AskArguments),
-    /// Offer each method as a model, over OpenAI's chat API
+    /// Serve each method as a model, through an OpenAI-compatible chat API
     Serve(serve::ServeArguments),
-    /// Name the most accurate method of a finished run that fits a budget
+    /// Choose the most accurate of a run's methods that fits a budget
     Choose(choose::ChooseArguments),
-    /// Fit a method's confidence to its accuracy in a finished run
+    /// Calibrate a method's confidence against its accuracy in a finished run
     Calibrate(calibrate::CalibrateArguments),
     /// Import, split and download datasets
     #[command(subcommand)]
     Data(data::DataCommand),
-    /// Print the .cider equivalent of a CIDeR or CouncilAgent configuration
+    /// Convert a CIDeR or CouncilAgent configuration to a .cider file
     Import(import::ImportArguments),
     /// Find the step at which a failed run went wrong
     #[command(subcommand)]
     Attribute(attribute::AttributeCommand),
-    /// Lay files out in the one style
+    /// Format .cider files
     Fmt(fmt::FmtArguments),
-    /// Explain a built-in, a standard declaration or a diagnostic
+    /// Explain a function, method, metric, keyword or error code
     Doc(doc::DocArguments),
-    /// Serve an editor, by the Language Server Protocol
+    /// Start the language server (LSP) for an editor
     Lsp(lsp::LspArguments),
     /// Print a completion script for a shell
     Completions(completions::CompletionsArguments),
@@ -130,7 +131,9 @@ enum Format {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let matches = help::with_groups(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match cli.command {
         Command::Init(arguments) => init::run(arguments),
         Command::Plan(arguments) => plan::run(arguments),
         Command::Probe(arguments) => probe::run(arguments),

@@ -11,7 +11,7 @@ use crate::run::{Completion, CompletionError, Query};
 pub struct AskArguments {
     #[command(flatten)]
     options: responder::ResponderArguments,
-    /// What to ask
+    /// The question to ask
     question: String,
     /// One of the possible answers; give it once for each
     #[arg(long = "choice", value_name = "TEXT")]
@@ -19,13 +19,13 @@ pub struct AskArguments {
     /// The method's name in the experiment [default: the first]
     #[arg(long, value_name = "NAME")]
     method: Option<String>,
-    /// Another seed gives fresh samples [default: the experiment's first]
+    /// The random seed; another seed gives new samples [default: the experiment's first]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Where replies are kept
+    /// The directory in which model replies are cached
     #[arg(long, value_name = "DIR", default_value = crate::models::DEFAULT_CACHE)]
     cache: PathBuf,
-    /// `json` adds the rationale and the decision's notes
+    /// The output format; `json` adds the rationale and the decision's notes
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

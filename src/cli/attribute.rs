@@ -17,13 +17,13 @@ const MAX_TRIALS: i64 = 1_000_000;
 
 #[derive(clap::Subcommand)]
 pub enum AttributeCommand {
-    /// Give each step of each failed trace an error probability
+    /// Score each step of each failed trace with the probability that it is the error
     Score(ScoreArguments),
     /// Measure coverage and removal over repeated splits of labelled traces
     Evaluate(EvaluateArguments),
-    /// Calibrate, and name the steps that hold each new trace's error
+    /// Calibrate on labelled traces, and predict which steps contain each new trace's error
     Predict(PredictArguments),
-    /// Try a run's failed tasks again from the predicted step, beside a restart from scratch
+    /// Retry a run's failed tasks from the predicted step, and compare that with restarting from scratch
     Rollback(RollbackArguments),
 }
 
@@ -50,16 +50,16 @@ pub struct ScoreArguments {
     /// The temperature of the softmax over a trace's steps
     #[arg(long, value_name = "T", default_value_t = 1.0, value_parser = above_zero)]
     temperature: f64,
-    /// The task in the output's name [default: the name of the first TRACES]
+    /// The task name to use in the output file's name [default: the name of the first TRACES]
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
     /// The folder for node_results-{task}-{backbone}-{evaluator}.jsonl
     #[arg(long, value_name = "DIR", default_value = ".")]
     out: PathBuf,
-    /// Take only the first N traces
+    /// Use only the first N traces
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     limit: Option<usize>,
-    /// Say what it could cost, and call no model
+    /// Show the most that it can cost, without calling a model
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -103,10 +103,12 @@ pub struct EvaluateArguments {
     /// Where to write the results
     #[arg(long, value_name = "DIR", default_value = "runs/attribution")]
     out: PathBuf,
-    /// vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or tree_crsvp [default: all]
+    /// The conformal methods: vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or
+    /// tree_crsvp [default: all]
     #[arg(long = "method", value_name = "M,...", value_delimiter = ',')]
     methods: Vec<ConformalMethod>,
-    /// sum, max, logsumexp_β, normalizedlogsumexp_β, lengthpenalized_λ or lengthpenalizedwithmax_λ
+    /// How the scores of steps are combined: sum, max, logsumexp_β, normalizedlogsumexp_β,
+    /// lengthpenalized_λ or lengthpenalizedwithmax_λ
     /// [default: all]
     #[arg(long = "aggregator", value_name = "A,...", value_delimiter = ',')]
     aggregators: Vec<Aggregator>,
@@ -117,7 +119,7 @@ pub struct EvaluateArguments {
     #[arg(long, value_name = "N", default_value_t = 1000)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_TRIALS))]
     trials: u32,
-    /// Decides the splits
+    /// The random seed of the splits
     #[arg(long, default_value_t = 42)]
     seed: u64,
     #[command(flatten)]
@@ -139,9 +141,10 @@ pub struct PredictArguments {
     /// A `node_results` file of new traces, scored by the same evaluator
     #[arg(long, value_name = "FILE", required_unless_present = "save")]
     traces: Option<PathBuf>,
-    /// Save the calibration, which serves every alpha
+    /// Save the calibration to this file; it can be used with any alpha
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

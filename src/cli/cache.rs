@@ -17,7 +17,7 @@ pub enum CacheCommand {
     List {
         #[command(flatten)]
         place: CachePlace,
-        /// `json` prints a list of objects in place of the table
+        /// The output format; `json` prints a list of objects instead of the table
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
@@ -25,7 +25,7 @@ pub enum CacheCommand {
     Clear {
         #[command(flatten)]
         place: CachePlace,
-        /// Only this model's, by its name in `cider cache list` [default: all]
+        /// Remove only this model's replies; use its name in `cider cache list` [default: all]
         #[arg(long, value_name = "NAME")]
         model: Option<String>,
     },
@@ -33,7 +33,7 @@ pub enum CacheCommand {
 
 #[derive(clap::Args)]
 pub struct CachePlace {
-    /// Where replies are kept
+    /// The directory in which model replies are cached
     #[arg(long, value_name = "DIR", default_value = DEFAULT_CACHE)]
     cache: PathBuf,
 }

@@ -12,10 +12,10 @@ use crate::report::calibrate;
 
 #[derive(clap::Args)]
 pub struct CalibrateArguments {
-    /// A finished run
+    /// The directory of a finished run
     #[arg(value_name = "DIR")]
     run: PathBuf,
-    /// The method, as the run's table names it
+    /// The method's name in the run's results
     #[arg(long, value_name = "NAME")]
     method: String,
     /// Where to write the fit [default: standard output]

@@ -9,7 +9,7 @@ pub struct CheckArguments {
     /// The `.cider` files to check
     #[arg(required = true)]
     files: Vec<String>,
-    /// `json` prints one array of diagnostics on stdout
+    /// The output format; `json` prints one array of diagnostics on stdout
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

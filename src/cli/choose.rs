@@ -12,10 +12,10 @@ use crate::report::{ChoiceRequest, choose};
 
 #[derive(clap::Args)]
 pub struct ChooseArguments {
-    /// A finished run
+    /// The directory of a finished run
     #[arg(value_name = "DIR")]
     run: PathBuf,
-    /// The most dollars per task, on average. An unknown price never fits
+    /// The most dollars per task, on average. A method whose price is unknown is never chosen
     #[arg(long, value_name = "X")]
     usd: Option<f64>,
     /// The most calls per task, on average
@@ -24,9 +24,10 @@ pub struct ChooseArguments {
     /// Choose only among these methods
     #[arg(long = "method", value_name = "NAME")]
     methods: Vec<String>,
-    /// Choose only among the cells with this swept value
+    /// Choose only among the settings of a sweep that have this value
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     swept: Vec<Override>,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

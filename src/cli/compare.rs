@@ -12,12 +12,13 @@ use crate::report::compare_runs;
 
 #[derive(clap::Args)]
 pub struct CompareArguments {
-    /// The run to compare with
+    /// The directory of the baseline run
     #[arg(value_name = "A")]
     first: PathBuf,
-    /// The run whose gains and losses are shown
+    /// The directory of the run whose gains and losses are shown
     #[arg(value_name = "B")]
     second: PathBuf,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

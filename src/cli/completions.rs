@@ -8,6 +8,7 @@ use crate::diagnostic::Error;
 
 #[derive(clap::Args)]
 pub struct CompletionsArguments {
+    /// The shell to write the script for
     shell: Shell,
 }
 

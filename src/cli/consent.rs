@@ -2,7 +2,7 @@
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Consent {
-    /// Let the file start its programs: `command`, `mcp`, `python` and `unit_tests`
+    /// Allow the experiment to start programs: `command`, `mcp`, `python` and `unit_tests`
     #[arg(long)]
     pub allow_commands: bool,
 }

@@ -22,9 +22,9 @@ use crate::record::{Overwrite, files, write_output};
 
 #[derive(clap::Subcommand)]
 pub enum DataCommand {
-    /// Convert data files to JSON lines in the common row
+    /// Convert data files to cider's own JSON lines format
     Import(import::DataImportArguments),
-    /// Make seeded, balanced, disjoint dev and test splits
+    /// Split data at random (seeded) into balanced dev and test sets that share no row
     Split(split::DataSplitArguments),
     /// Download datasets from the Hugging Face Hub
     Fetch(fetch::DataFetchArguments),
@@ -40,10 +40,10 @@ pub fn run(command: DataCommand) -> Result<(), Error> {
 
 #[derive(clap::Args)]
 struct DataFiles {
-    /// JSONL, JSON, CSV, TSV or Parquet files; text may be packed as `.gz`
+    /// JSONL, JSON, CSV, TSV or Parquet files; text files may be compressed as `.gz`
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The container or layout, if it is not recognised
+    /// The file format or benchmark layout, if it is not recognised automatically
     #[arg(long, value_parser = PossibleValuesParser::new(FORMATS))]
     format: Option<String>,
     #[command(flatten)]
@@ -52,10 +52,10 @@ struct DataFiles {
 
 #[derive(clap::Args)]
 struct Mapping {
-    /// Which columns hold a field of the common row, as in `question=Body,Question`
+    /// Which columns contain a field of the task, as in `question=Body,Question`
     #[arg(long, value_name = "FIELD=COLUMNS")]
     column: Vec<String>,
-    /// When two open answers are equal, or `several` for tasks with several right options
+    /// How open answers are compared, or `several` for tasks with several correct options
     #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(Answers::names()))]
     answers: Option<String>,
     /// How far a number may be from the answer, as a share of it: 0.01 for 1%

@@ -9,7 +9,7 @@ const WIDTH: usize = 100;
 
 #[derive(clap::Args)]
 pub struct DocArguments {
-    /// Such as `take`, `cider_full`, `std.rules`, `Message`, `ask` or `gold-leak`; without one, all are listed
+    /// A name such as `take`, `cider_full`, `std.rules`, `Message`, `ask` or `gold-leak` [default: list all]
     name: Option<String>,
     /// Print the reference of the whole library, as Markdown
     #[arg(long, conflicts_with = "name")]

@@ -17,6 +17,7 @@ pub struct ExportArguments {
     /// The folder for `results`, `messages` and `exposures`, for `raw/`, or for `chat.jsonl`
     #[arg(long, value_name = "OUT")]
     out: PathBuf,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: ExportFormat,
     /// Write only this table; may be repeated

@@ -20,7 +20,7 @@ pub struct FitArguments {
 pub fn run(FitArguments { options, consent }: FitArguments) -> Result<(), Error> {
     let request = options.request();
     if request.selection.shard.is_some() || options.batch {
-        return Err(Error::usage("a fit is worked out whole, with no `--shard` and no `--batch`"));
+        return Err(Error::usage("a fit cannot be computed with `--shard` or `--batch`"));
     }
     let console = Terminal::new()?;
     let prepared = request.prepare(&console)?;

@@ -4,7 +4,7 @@ use crate::record::Overwrite;
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Force {
-    /// Replace whatever is in the way, even your own files or another run
+    /// Overwrite existing output, even your own files or another run
     #[arg(long)]
     force: bool,
 }

@@ -10,7 +10,7 @@ use crate::record::{OutputFolder, Overwrite, files};
 
 #[derive(clap::Args)]
 pub struct ImportArguments {
-    /// A YAML file. Its inline rows, if any, are written to the working directory
+    /// The YAML configuration. Its inline data rows, if any, are written to the working directory
     config: PathBuf,
     #[command(flatten)]
     force: Force,

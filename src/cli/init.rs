@@ -15,7 +15,7 @@ const IGNORED: &str = "/runs\n/.cider-cache\n/.env\n.cider-written\n";
 
 #[derive(clap::Args)]
 pub struct InitArguments {
-    /// Where to write them
+    /// The directory to create the files in
     #[arg(default_value = ".")]
     directory: PathBuf,
     #[command(flatten)]

@@ -13,10 +13,10 @@ use crate::run::pack;
 pub struct PackArguments {
     /// The run's directory
     directory: PathBuf,
-    /// The bundle to write
+    /// The bundle file to write, such as run.zip
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Pack it although something in it looks like a key
+    /// Pack the run even if something in it looks like an API key
     #[arg(long)]
     allow_keys: bool,
     #[command(flatten)]

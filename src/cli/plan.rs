@@ -12,10 +12,10 @@ use crate::run::plan::{Focus, PlanSummary, gap_listing, with_stored_fits};
 pub struct PlanArguments {
     #[command(flatten)]
     options: StudyArguments,
-    /// `json` has the same figures, with the total as `max_calls`
+    /// The output format; `json` has the same figures, with the total as `max_calls`
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Show each method's prompts for one task, with stand-ins for the replies
+    /// Show each method's prompts for one task, with simulated replies
     #[arg(long, conflicts_with = "format")]
     prompts: bool,
     /// Draw who can see whom, as a Mermaid chart

@@ -17,10 +17,10 @@ pub struct ProbeArguments {
     /// Estimate for only the first N tasks
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     limit: Option<usize>,
-    /// Estimate for this many requests in flight
+    /// Estimate the time for this many requests at once
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
-    /// Let keys, and text from hidden files or from outside the project, go to this host
+    /// Allow API keys, and text from hidden files or files outside the project, to be sent to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]

@@ -18,19 +18,19 @@ pub struct RegradeArguments {
     /// The directory of the new run
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The most requests in flight, where a corrected answer changes a later prompt
+    /// The most requests to send at once. Models are called only where a corrected answer changes a later prompt
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
-    /// Where replies are kept
+    /// The directory in which model replies are cached
     #[arg(long, value_name = "DIR", default_value = DEFAULT_CACHE)]
     cache: PathBuf,
     /// Call no model: a reply that is neither stored nor cached is an error
     #[arg(long)]
     offline: bool,
-    /// Offline, let a missing reply fail its task instead of stopping the run
+    /// With `--offline`, let a missing reply fail its task instead of stopping the run
     #[arg(long, requires = "offline")]
     allow_missing: bool,
-    /// Let keys, and text from hidden files or from outside the project, go to this host
+    /// Allow API keys, and text from hidden files or files outside the project, to be sent to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]

@@ -28,10 +28,10 @@ pub struct ResponderArguments {
     /// The most dollars for one question [default: the experiment's budget]
     #[arg(long, value_name = "USD", value_parser = dollars)]
     max_usd: Option<f64>,
-    /// The most requests in flight to the models
+    /// The most requests to send to the models at once
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
-    /// Let keys, and text from hidden files or from outside the project, go to this host
+    /// Allow API keys, and text from hidden files or files outside the project, to be sent to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]

@@ -21,16 +21,16 @@ pub struct RunArguments {
     /// Give this shard only its share of the experiment's budget
     #[arg(long, requires = "shard")]
     divide_budget: bool,
-    /// Offline, let a missing reply fail its task instead of stopping the run
+    /// With `--offline`, let a missing reply fail its task instead of stopping the run
     #[arg(long, requires = "offline")]
     allow_missing: bool,
-    /// Call directly, although an earlier batch may hold the same calls
+    /// Call the models directly, even if a batch that was already submitted has the same calls
     #[arg(long, conflicts_with = "batch")]
     abandon_batch: bool,
-    /// Go on even if the first calls all fail, or hold no answer
+    /// Continue even if the first calls all fail, or their replies have no answer
     #[arg(long)]
     keep_going: bool,
-    /// `json` prints a summary in place of the tables
+    /// The output format; `json` prints a summary for scripts instead of the tables
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

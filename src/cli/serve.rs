@@ -20,13 +20,13 @@ const BACKLOG: u32 = 4096;
 pub struct ServeArguments {
     #[command(flatten)]
     options: responder::ResponderArguments,
-    /// 0 picks a free one
+    /// The port to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 8000)]
     port: u16,
-    /// The address to listen on. Any but loopback needs a token in CIDER_SERVE_TOKEN
+    /// The address to listen on. Any address other than localhost needs a token in CIDER_SERVE_TOKEN
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = address)]
     host: IpAddr,
-    /// The largest request
+    /// The size of the largest request to accept
     #[arg(long, value_name = "BYTES", default_value_t = 1 << 20)]
     max_body: usize,
     /// The most requests answered at once
@@ -35,7 +35,7 @@ pub struct ServeArguments {
     /// The most requests that wait for their turn; more get status 429
     #[arg(long, value_name = "N", default_value_t = 512)]
     max_waiting: usize,
-    /// Keep replies here, so that a question that is repeated with its `seed` is free [default: keep none]
+    /// Cache replies here, so that repeating a question with the same `seed` is free [default: no cache]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
 }

@@ -10,12 +10,12 @@ use crate::run::RunRequest;
 
 #[derive(clap::Args, Clone)]
 pub struct SourceArguments {
-    /// The `.cider` file
+    /// The `.cider` file that declares the experiment
     pub file: String,
-    /// Which experiment, if the file has several
+    /// The experiment to use, if the file has several
     #[arg(long, value_name = "NAME")]
     pub experiment: Option<String>,
-    /// Replace a `param`; text needs no quotes
+    /// Set the value of a `param` of the file; text needs no quotes; may be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = assignment)]
     pub overrides: Vec<Override>,
 }
@@ -28,31 +28,31 @@ pub struct StudyArguments {
     /// The run's directory [default: runs/<experiment>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Take only the first N tasks
+    /// Use only the first N tasks
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub limit: Option<usize>,
-    /// Take only this method; may be repeated
+    /// Use only this method; may be repeated
     #[arg(long = "method", value_name = "NAME")]
     pub methods: Vec<String>,
-    /// Take only this task; may be repeated
+    /// Use only this task; may be repeated
     #[arg(long = "task", value_name = "ID")]
     pub tasks: Vec<String>,
-    /// The most requests in flight
+    /// The most requests to send at once
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub concurrency: Option<usize>,
-    /// Where replies are kept
+    /// The directory in which model replies are cached
     #[arg(long, value_name = "DIR", default_value = DEFAULT_CACHE)]
     pub cache: PathBuf,
     /// Call no model: a reply that is not cached is an error
     #[arg(long)]
     pub offline: bool,
-    /// Take every Nth task, from the one at I (counted from 0)
+    /// Use only shard I of N: every Nth task, starting from task I (counted from 0)
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<Shard>,
-    /// Use the providers' batch lanes, which are slower and cheaper
+    /// Use the providers' batch APIs, which are slower and cheaper
     #[arg(long)]
     pub batch: bool,
-    /// Let keys, and text from hidden files or from outside the project, go to this host
+    /// Allow API keys, and text from hidden files or files outside the project, to be sent to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     pub trusted_hosts: Vec<String>,
 }

@@ -32,7 +32,7 @@ pub struct SubmitArguments {
     /// Another option of `sbatch`, for every job, as in `--sbatch=--qos=long`
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     sbatch: Vec<String>,
-    /// An option of `sbatch` for the merge, which then gets none of `--sbatch`
+    /// An option of `sbatch` for the merge job only; that job then ignores `--sbatch`
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     merge_sbatch: Vec<String>,
     /// Print the job scripts, and submit nothing

@@ -15,15 +15,16 @@ pub struct TableArguments {
     /// The directories of finished runs, or bundles
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<PathBuf>,
-    /// The figure to show [default: the first metric of the first run]
+    /// The metric to show [default: the first metric of the first run]
     #[arg(long, value_name = "NAME")]
     metric: Option<String>,
     /// Groups of columns, outermost first: swept params, `dataset` or `run` [default: all that vary]
     #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
     columns: Option<Vec<String>>,
-    /// Mark each figure that differs from this row's, by corrected paired tests
-    #[arg(long, value_name = "ROW")]
+    /// Mark each figure that differs significantly from this method's, by corrected paired tests
+    #[arg(long, value_name = "METHOD")]
     against: Option<String>,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: PaperFormat,
     #[command(flatten)]

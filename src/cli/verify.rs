@@ -9,7 +9,7 @@ use crate::run::verify;
 
 #[derive(clap::Args)]
 pub struct BundleArguments {
-    /// The bundle
+    /// The bundle: a file that `cider pack` wrote
     #[arg(value_name = "FILE")]
     pub path: PathBuf,
     #[command(flatten)]
@@ -18,7 +18,7 @@ pub struct BundleArguments {
 
 #[derive(clap::Args)]
 pub struct BundleLimits {
-    /// Refuse a bundle that holds more than this
+    /// Refuse a bundle whose contents are larger than this
     #[arg(long, value_name = "MiB", default_value_t = 2048)]
     max_size: u32,
     /// Your copy of the encoder, for a bundle that measures BERTScore

@@ -19,7 +19,7 @@ pub struct ViewArguments {
     /// A run, a bundle, or a folder of them
     #[arg(value_name = "DIR", default_value = "runs")]
     path: PathBuf,
-    /// 0 picks a free one [default: 7341, or a free one if that is taken]
+    /// The port to listen on; 0 picks a free one [default: 7341, or a free one if that is taken]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
     #[command(flatten)]

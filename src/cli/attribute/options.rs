@@ -12,17 +12,17 @@ use crate::models::{CallOptions, DEFAULT_CACHE};
 
 #[derive(clap::Args)]
 pub struct EvaluatorArguments {
-    /// llm_naive, llm_logprobs, llm_echo, agent_echo or fine_tuned, with any arguments
+    /// How steps are scored: llm_naive, llm_logprobs, llm_echo, agent_echo or fine_tuned, with any arguments
     #[arg(long, value_name = "METHOD", default_value = "llm_naive", value_parser = method)]
     evaluator: String,
     /// Take the evaluator from this `.cider` file, and not from `std.attribution`
     #[arg(long, value_name = "FILE")]
     from: Option<String>,
-    /// The judge, as in a `.cider` file: 'ollama("qwen3:8b", context: 32768)'
+    /// The LLM judge, written as in a `.cider` file: 'ollama("qwen3:8b", context: 32768)'
     #[arg(long, value_name = "MODEL", default_value = "simulated(accuracy: 0.9)")]
     #[arg(value_parser = model)]
     model: String,
-    /// Decides the judge's samples and the noise that breaks ties
+    /// The random seed of the judge's samples, and of the noise that breaks ties
     #[arg(long, default_value_t = 42)]
     seed: u32,
 }
@@ -39,18 +39,20 @@ pub struct CalibrationArguments {
     /// A `node_results` file of labelled traces, or a saved calibration
     #[arg(long, value_name = "FILE")]
     calibration: PathBuf,
-    /// vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or tree_crsvp [default: the
+    /// The conformal method: vanilla, right_filter, left_filter, 2way_filter, adv_2way_filter or
+    /// tree_crsvp [default: the
     /// saved calibration's; or adv_2way_filter to predict, and left_filter to roll back]
     #[arg(long, value_name = "M")]
     method: Option<ConformalMethod>,
-    /// sum, max, logsumexp_β, normalizedlogsumexp_β, lengthpenalized_λ or lengthpenalizedwithmax_λ
+    /// How the scores of steps are combined: sum, max, logsumexp_β, normalizedlogsumexp_β,
+    /// lengthpenalized_λ or lengthpenalizedwithmax_λ
     /// [default: the saved calibration's, or sum]
     #[arg(long, value_name = "A")]
     aggregator: Option<Aggregator>,
     /// The share of traces whose set may miss the error
     #[arg(long, value_name = "X", default_value = "0.2")]
     alpha: Alpha,
-    /// Draws `u` for the traces that have none, and a rollback's fresh samples
+    /// The random seed of a rollback's new samples, and of the tie-breaking number `u` of traces that have none
     #[arg(long, default_value_t = 42)]
     seed: u64,
 }
@@ -64,10 +66,10 @@ impl From<CalibrationArguments> for attribution::CalibrationRequest {
 
 #[derive(clap::Args)]
 pub struct SpendingArguments {
-    /// The most requests in flight
+    /// The most requests to send at once
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
-    /// Where replies are kept
+    /// The directory in which model replies are cached
     #[arg(long, value_name = "DIR", default_value = DEFAULT_CACHE)]
     cache: PathBuf,
     /// Call no model: a reply that is not cached is an error
@@ -79,7 +81,7 @@ pub struct SpendingArguments {
     /// Stop at this many dollars; each real model needs a `price`
     #[arg(long, value_name = "X", value_parser = above_zero)]
     max_usd: Option<f64>,
-    /// Let keys, and text from hidden files or from outside the project, go to this host
+    /// Allow API keys, and text from hidden files or files outside the project, to be sent to this host
     #[arg(long = "trust-host", value_name = "HOST")]
     trusted_hosts: Vec<String>,
     #[command(flatten)]

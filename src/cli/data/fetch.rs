@@ -42,7 +42,7 @@ fn name(text: &str) -> Result<String, String> {
     match text.split_once('/') {
         Some((owner, name)) if is_plain(owner) && is_plain(name) => Ok(text.into()),
         None if keys.contains(&text) => Ok(text.into()),
-        _ => Err(format!("it is no benchmark and no OWNER/NAME; {}", one_of(text, keys))),
+        _ => Err(format!("it is neither a known benchmark nor OWNER/NAME; {}", one_of(text, keys))),
     }
 }
 
@@ -53,7 +53,7 @@ pub fn run(arguments: DataFetchArguments) -> Result<(), Error> {
     if (config.is_some() || split.is_some())
         && BENCHMARKS.iter().any(|benchmark| is_named(&benchmark))
     {
-        let error = Error::usage("a benchmark's own name stands for one config and split");
+        let error = Error::usage("a benchmark's short name always means one config and split");
         return Err(error.help("for another, name the dataset as OWNER/NAME, as in `openai/gsm8k`"));
     }
     let hub = Hub::new(arguments.hub.clone())?;

@@ -25,7 +25,7 @@ pub fn run(arguments: DataImportArguments) -> Result<(), Error> {
     let extension = out.extension().unwrap_or_default();
     if ["csv", "tsv", "parquet"].iter().any(|other| extension.eq_ignore_ascii_case(other)) {
         return Err(
-            Error::usage("common rows are written as JSON lines").help("end `--out` in `.jsonl`")
+            Error::usage("imported data is written as JSON lines").help("end `--out` in `.jsonl`")
         );
     }
     let overwrite = Overwrite::from(force).reading(&inputs.files);

@@ -20,7 +20,7 @@ pub struct DataSplitArguments {
     /// The most test rows per dataset
     #[arg(long, value_name = "N", default_value_t = 100)]
     test: usize,
-    /// Decides which rows go where
+    /// The random seed that decides which rows go in which split
     #[arg(long, default_value_t = 42)]
     seed: u64,
     /// Replace a different split that is already there
