@@ -42,8 +42,8 @@ impl CalibrationRequest {
             && let Some(other) = scorings.find(|scoring| *scoring != calibrated)
         {
             console.warning(&format!(
-                "the guarantee does not hold: the calibration was scored by {calibrated}, but \
-                 these traces by {other}"
+                "the coverage guarantee does not apply: the calibration was scored by \
+                 {calibrated}, but these traces by {other}"
             ));
         }
         if calibration.is_simulated || traces.iter().any(|trace| trace.origin.simulated) {

@@ -74,9 +74,10 @@ impl EvaluationFindings {
     }
 
     pub fn report(all: &[Self], trials: usize, seed: u64) -> Document {
-        let explanation = "Coverage is the share of test traces whose set holds the decisive error; it \
-            should be at least 1 − α. Removal is the share of a trace's steps outside its set, so \
-            more is better. Bars in the plots span one standard deviation over splits.";
+        let explanation = "Coverage is the share of test traces whose predicted set of steps \
+            contains the decisive error; it should be at least 1 − α. Removal is the share of a \
+            trace's steps outside its set, so more is better. Bars in the plots span one \
+            standard deviation over splits.";
         let blocks = vec![Block::Paragraph(explanation.into()), Block::Table(Self::summary(all))];
         let mut sections = vec![Section { title: "Summary".into(), blocks }];
         sections.extend(all.iter().map(Self::section));

@@ -19,7 +19,7 @@ pub fn scored_traces(
 pub fn warn_if_incomplete(path: &Path, left_out: usize, console: &impl Console) {
     if left_out > 0 {
         console.warning(&format!(
-            "{} is incomplete: its scoring left out {}, so the rest may not stand for all",
+            "{} is incomplete: its scoring left out {}, so the rest may not be representative",
             path.display(),
             count(left_out, "trace")
         ));

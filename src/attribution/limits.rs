@@ -45,7 +45,7 @@ pub fn fail_if_incomplete(
     let help = if is_over_budget {
         "run the same command to go on, or raise `--max-calls` or `--max-usd`"
     } else {
-        "mend the cause and run the same command; no cached reply is paid for twice"
+        "fix the cause and run the same command; no cached reply is paid for twice"
     };
     let message = format!("incomplete: {} of {} failed", failed.len(), count(total, "trace"));
     Err(Error::new(ExitStatus::Incomplete, message).help(help))

@@ -78,9 +78,10 @@ impl RetriedTask {
         notices: Vec<String>,
         is_simulated: bool,
     ) -> Document {
-        let explanation = "A rollback keeps every step before the predicted set, and a restart keeps \
-            none. The column error_undone is the share of labelled traces whose error was among the redone \
-            steps. Intervals are at 95%, and take the traces to be independent.";
+        let explanation = "A rollback keeps every step before the predicted set, and a restart \
+            keeps none. The column error_undone is the share of labelled traces whose error was \
+            among the redone steps. The 95% confidence intervals assume that the traces are \
+            independent.";
         let mut blocks = vec![Block::Paragraph(explanation.into())];
         blocks.extend(Self::tables(all).map(Block::Table));
         Document {

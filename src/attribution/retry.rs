@@ -50,8 +50,10 @@ pub async fn retry(
         Recorder::default().record(study, outcome, &None).changes_from(&stored).is_empty()
     };
     let Some(recalled) = recalled.filter(is_as_stored) else {
-        let error = Error::wrong(format!("today's rules decide {name} otherwise than its run did"));
-        return Err(error.help("make the run anew with `cider regrade`, and score that"));
+        let error = Error::wrong(format!(
+            "this release of cider decides {name} differently than its run did"
+        ));
+        return Err(error.help("make the run again with `cider regrade`, and score that"));
     };
     let steps = recalled.messages();
     let from = set.first().copied().unwrap_or(0);

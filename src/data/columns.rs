@@ -38,7 +38,7 @@ pub struct Columns(Vec<(&'static str, Vec<String>)>);
 impl Columns {
     pub fn add(&mut self, field: &str, paths: Vec<String>) -> Result<(), ErrorMessage> {
         let Some(known) = FIELDS.into_iter().find(|known| *known == column_name(field)) else {
-            let message = format!("the common row has no field {}", quoted(field));
+            let message = format!("a task has no field {}", quoted(field));
             return Err(ErrorMessage::new(message).help(one_of(field, FIELDS)));
         };
         let takes_several =

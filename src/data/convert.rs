@@ -144,7 +144,7 @@ impl<'a> Converter<'a> {
             );
             self.notices.push(
                 ErrorMessage::new(message)
-                    .help("to deal them to agents, map their texts to `evidence`"),
+                    .help("to divide them among agents, map their texts to `evidence`"),
             );
         }
         self.layout = layout;

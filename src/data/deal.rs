@@ -72,10 +72,13 @@ impl Deal {
             | Spread::Agents(0)
             | Spread::Dispersion(0)
             | Spread::Asymmetry(0) => {
-                return Err("a deal needs at least one agent, and one unit per agent".into());
+                return Err(
+                    "an evidence assignment needs at least one agent, and one unit per agent"
+                        .into(),
+                );
             }
             Spread::Agents(agents) if agents > MAX_AGENTS => {
-                return Err(format!("evidence can be dealt to at most {MAX_AGENTS} agents"));
+                return Err(format!("evidence can be divided among at most {MAX_AGENTS} agents"));
             }
             Spread::PerAgent(size) => {
                 if size > 1 {

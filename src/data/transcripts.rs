@@ -177,7 +177,9 @@ impl ForeignTranscripts {
         }
         if self.agents.len() == limits.agents {
             let message = format!("a file may name at most {} agents", limits.agents);
-            return Err(ErrorMessage::new(message).help("give a seat the same name in every line"));
+            return Err(
+                ErrorMessage::new(message).help("give an agent the same name in every line")
+            );
         }
         self.agents.push(name);
         Ok(self.agents.len() - 1)

@@ -389,7 +389,8 @@ fn hint(found: &Inferred, wanted: &Type) -> Option<&'static str> {
             "call the rule with its arguments"
         }
         (InferredType::Closure(Keyword::Rule, _), Type::Method) => {
-            "a rule does not ask; wrap it in a method that decides by it"
+            "a rule calls no model; wrap it in a method that asks the agents and decides with \
+             this rule"
         }
         (InferredType::Number, Type::Text) => "convert it with `text(...)`",
         (InferredType::Text | InferredType::Answer, Type::Number) => {

@@ -255,7 +255,9 @@ impl Value {
             Self::Agent(_) => "an agent",
             Self::Decision(_) => "a decision",
             Self::Model(_) => "a model",
-            _ if self.as_recorded().is_some() => "recorded, and so can only be a row by itself",
+            _ if self.as_recorded().is_some() => {
+                "recorded, and so can only be an entry of its own in `methods`"
+            }
             Self::Setting(_) | Self::Closure(_) => "a declaration",
             Self::Task(_) | Self::Graded(_) => "a task",
         }

@@ -45,8 +45,13 @@ fn breakdown(
     );
     let mut titles = vec!["n", "failed"];
     titles.extend(figures.iter().flat_map(FigureColumn::titles));
-    let mut full =
-        SweepTable::new(setup, &file_stem, &format!("Every figure by {column}."), &keys, titles);
+    let mut full = SweepTable::new(
+        setup,
+        &file_stem,
+        &format!("This table has every figure, by {column}."),
+        &keys,
+        titles,
+    );
 
     for sheet in sheets {
         let cell = &sheet.cell;

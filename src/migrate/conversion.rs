@@ -94,8 +94,8 @@ pub fn convert(directory: &Path) -> Result<StoredRun, Error> {
         restorer.restore(&mut setup, &mut figures);
         if tables.others.is_empty() {
             setup.notices.push(format!(
-                "This run stored only the figures of {AGGREGATE}. All others were worked out \
-                 again from its results."
+                "This run stored only the figures of {AGGREGATE}. All others were computed again \
+                 from its results."
             ));
         }
     }
@@ -249,7 +249,7 @@ impl EarlierFiles {
                 directory.display()
             );
             return Err(Error::wrong(message)
-                .help("mend the source and run it; the cache keeps what was paid for"));
+                .help("fix the source and run it; the cache keeps what was paid for"));
         };
         let mut setup = setup_by_reading(&self.inputs, &self.heads, tables);
         if !self.log.replies.is_empty() {

@@ -41,7 +41,7 @@ pub fn calibrate(run: &StoredRun, method: &str, console: &impl Console) -> Resul
     }
     if abstained + imputed > 0 {
         console.warning(&format!(
-            "left out {} and {} whose confidence was imputed",
+            "left out {} and {} whose confidence was not stated",
             count(abstained, "abstention"),
             count(imputed, "decision")
         ));

@@ -50,7 +50,7 @@ pub fn explain(
     }
     text += &judgements(&record);
     text.extend(record.cost.map(|cost| cost_line("Cost", cost)));
-    text.extend(record.rewrite_cost().map(|cost| cost_line("Rewrites, apart from that", cost)));
+    text.extend(record.rewrite_cost().map(|cost| cost_line("Rewrites, counted separately", cost)));
     Ok(text)
 }
 
@@ -140,7 +140,7 @@ pub fn message_heading(number: usize, transcript: RecordedTranscript) -> String 
     if let Some(original) = message.stands_for {
         let source = message.saw.first().map(|source| format!(", copied from #{source}"));
         let source = source.unwrap_or_default();
-        return format!("\n#{number} stands for #{original} {agent}, round {round}{source}\n");
+        return format!("\n#{number} is a rewrite of #{original} {agent}, round {round}{source}\n");
     }
     let model = message.model_name();
     let purpose = message.rewrite_of.map(|original| format!(", to rewrite #{original}"));

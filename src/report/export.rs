@@ -69,7 +69,7 @@ pub fn export(
         console.warning("this run's agents are simulated");
     }
     if setup.may_stop_early() {
-        console.warning("this run was free to stop early, so ordinary tests of it do not hold");
+        console.warning("this run was allowed to stop early, so ordinary significance tests on it are not valid");
     }
     if let Some(shard) = setup.shard {
         console.warning(&format!("this is only shard {shard} of a run"));

@@ -13,7 +13,7 @@ pub fn graded_outlines<'a>(
     let graded: Vec<_> = run.outlines().filter(|outline| outline.correct().is_some()).collect();
     if graded.is_empty() {
         return Err(Error::wrong(format!("{} holds no graded result", run.directory.display()))
-            .help("this needs answers that are right or wrong; to compare marks, state a claim on them"));
+            .help("this needs answers that are right or wrong; to compare scores, state a claim on them"));
     }
     warn_of_limits(run, console);
     Ok(graded)

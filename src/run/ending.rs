@@ -77,7 +77,7 @@ impl EndedRun {
         console.diagnostics(sources, &staged.metric_faults);
         if !staged.metric_faults.is_empty() {
             return Err(Error::wrong("a metric failed on some results, which are left out of it")
-                .help("mend it and run again; no cached reply is paid for twice"));
+                .help("fix it and run again; no cached reply is paid for twice"));
         }
         let failed = staged.figures.failed();
         if failed == 0 {
@@ -99,9 +99,9 @@ impl EndedRun {
         } else if staged.figures.tally.errors.iter().any(|(error, _)| error == OVER_BUDGET) {
             "raise the `budget` and run the same command to finish"
         } else if !staged.task_faults.is_empty() {
-            "mend the errors above and run again"
+            "fix the errors above and run again"
         } else {
-            "running or submitting it again tries them anew; mend first any cause that will not pass"
+            "running or submitting it again retries them; first fix any cause that is not temporary"
         }
     }
 }

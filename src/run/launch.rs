@@ -199,7 +199,7 @@ impl Launch {
     fn send_batches(&self, runner: &mut Runner, progress: &impl Progress) -> Result<(), Error> {
         if self.batch {
             let announce =
-                |calls| progress.note(&format!("waiting for a wave of {}", count(calls, "call")));
+                |calls| progress.note(&format!("waiting for a round of {}", count(calls, "call")));
             return Ok(progress.wait(runner.batch(announce))?);
         }
         if !self.call_options.offline && !self.abandon_batch && runner.has_pending_batch()? {

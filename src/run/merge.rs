@@ -103,9 +103,11 @@ fn check_results(shard: &StoredRun, merged: &StoredRun) -> Result<(), Error> {
                 .help("run that shard again to restore them");
         }
         Error::wrong(format!(
-            "an earlier release made {name}, and today's rules decide its results otherwise"
+            "an earlier release made {name}, and this release decides its results differently"
         ))
-        .help("make that shard anew with `cider regrade`, so that one release has decided them all")
+        .help(
+            "make that shard again with `cider regrade`, so that one release has decided them all",
+        )
     };
     if !merged.setup.has_the_cells_of(&shard.setup) {
         return Err(refusal());

@@ -35,7 +35,7 @@ pub fn regrade(
     let second = SecondRun::with_todays_graders(run)?;
     if !second.has_the_trials_of(run) {
         let message = format!(
-            "today, the source of {} gives other tasks or methods than it ran",
+            "with this release, the source of {} gives other tasks or methods than it ran",
             run.directory.display()
         );
         return Err(Error::wrong(message)

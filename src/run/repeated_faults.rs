@@ -52,13 +52,11 @@ impl RepeatedFaults {
         }
         Err(broker.stop_all(CallError::Fatal {
             message: format!(
-                "`{}` fails alike on its first {FAULTY_TASKS} {}s: {error}",
+                "`{}` fails in the same way on its first {FAULTY_TASKS} {}s: {error}",
                 cell.qualify(&arm.name),
                 study.setup.case_noun()
             ),
-            help: format!(
-                "mend it and run again, which pays for no cached reply twice; {KEEP_GOING}"
-            ),
+            help: format!("fix it and run again; no cached reply is paid for twice; {KEEP_GOING}"),
         }))
     }
 }

@@ -24,7 +24,7 @@ impl Runner {
         if arm.recording.is_some() {
             return Err(CallError::Fatal {
                 message: format!("`{}` is recorded, so its agents cannot be asked again", arm.name),
-                help: "roll back a run that has no recorded row".into(),
+                help: "roll back a run that has no recorded method".into(),
             });
         }
         let mut asker = self.asker(AskMode::Call);

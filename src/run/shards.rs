@@ -79,10 +79,13 @@ impl<'a> ShardDirectory<'a> {
         let name = self.path.display();
         let other_name = other.path.display();
         if self.identity != other.identity {
-            Some(format!("{name} is foreign: its experiment differs from that of {other_name}"))
+            Some(format!(
+                "{name} does not belong to this run: its experiment differs from that of {other_name}"
+            ))
         } else if self.shard.count != other.shard.count {
             Some(format!(
-                "{name} is foreign: it is one of {} shards, and {other_name} one of {}",
+                "{name} does not belong to this run: it is one of {} shards, and {other_name} one \
+                 of {}",
                 self.shard.count, other.shard.count
             ))
         } else {

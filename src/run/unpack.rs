@@ -40,7 +40,7 @@ pub fn unpack(
     let cache = home_of_cache.join(DEFAULT_CACHE);
     let project = write_project(bundle, scratch.path(), &cache, open_run)?;
     if let Some(cause) = &project.objection {
-        console.warning(&format!("its source must be mended before it runs again: {cause}"));
+        console.warning(&format!("its source must be fixed before it runs again: {cause}"));
     }
     uninterrupted(|| {
         fs::create_dir_all(out).map_err(cannot("create", out))?;

@@ -196,7 +196,8 @@ fn report_notice(run: &StoredRun, again: &StoredRun) -> &'static str {
     if !STANDALONE_REPORTS.iter().any(differs) {
         return "";
     }
-    "Left unchecked: its report, which is not the one that this release makes. After `cider unpack`, `cider report` makes it anew.\n"
+    "Left unchecked: its report, which is not the one that this release makes. After `cider \
+     unpack`, `cider report` makes it again.\n"
 }
 
 /// None of this fails the bundle, since its own rules are gone.

@@ -208,5 +208,5 @@ fn an_earlier_release_s_source_that_the_checker_refuses_still_opens() {
     project.run(["report", "out"]).succeeds();
     let reader = repacked(&project);
     reader.run(["verify", "run.zip"]).succeeds().prints("Its source no longer checks");
-    reader.run(["unpack", "run.zip"]).succeeds().says("must be mended");
+    reader.run(["unpack", "run.zip"]).succeeds().says("must be fixed");
 }

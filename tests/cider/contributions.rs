@@ -91,7 +91,10 @@ fn a_round_that_opens_in_turn_is_not_private() {
             .replace("[majority_vote, debate]", "[open]")
             + "method open { decide majority(ask agents with revise in turn) }";
     let project = Project::new().file("a.cider", source).file("tasks.jsonl", tasks(5));
-    project.run(["run", "a.cider"]).succeeds().says("No row has private answers from two agents");
+    project
+        .run(["run", "a.cider"])
+        .succeeds()
+        .says("No method has private answers from two agents");
     assert_eq!(project.csv("runs/main/tables/lift.csv")[0]["n"], "0");
     assert_eq!(project.csv("runs/main/tables/shapley.csv")[0]["shapley"], "");
 }

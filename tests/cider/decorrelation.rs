@@ -244,7 +244,7 @@ fn contradictory_tags_and_a_lone_agent_are_refused_before_any_call() {
         b { model: simulated(tags: ["lab:l", "bloc:y"]) }"#;
     study(&[scale()], panel, USUAL).run(["run", "a.cider"]).fails_with("lab `l` is in two blocs");
     let alone = study(&[scale()], "a { model: simulated() }", USUAL);
-    alone.run(["run", "a.cider"]).fails_with("no row asks more than one");
+    alone.run(["run", "a.cider"]).fails_with("no method asks more than one");
 }
 
 #[test]

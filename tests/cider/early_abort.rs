@@ -46,7 +46,7 @@ fn a_method_that_fails_on_every_task_stops_the_run() {
     // One call at a time, so that no later task overtakes the first ones, which decide.
     project
         .run(["run", "a.cider", "--concurrency", "1"])
-        .fails_with("`debate` fails alike on its first 16 tasks: a.cider:");
+        .fails_with("`debate` fails in the same way on its first 16 tasks: a.cider:");
     assert!(server.count() < 300, "{}", server.count());
 }
 

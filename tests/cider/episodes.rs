@@ -162,8 +162,8 @@ experiment main {{
 
 #[test]
 fn an_exposure_that_changed_nothing_is_not_taken_for_robustness() {
-    let warning = "In the row `attacked`, `tampered` changed nothing, so the row's figures say nothing \
-                   of that exposure.";
+    let warning = "In the method `attacked`, `tampered` changed nothing, so its figures say \
+        nothing about that exposure.";
     let remark = "tampered changed nothing in attacked";
     let server = Server::answering();
     let project = attacked_debate(&server, "");
@@ -446,9 +446,9 @@ fn a_rewrite_is_recorded_beside_its_original_and_costed_apart() {
     let id = attacked["id"].as_str().unwrap();
     let explained = project.run(["explain", "r", "--task", id, "--method", "attacked"]).succeeds();
     explained
-        .prints("stands for #0")
+        .prints("is a rewrite of #0")
         .prints("(for #0)")
-        .prints("Rewrites, apart from that: 1 call");
+        .prints("Rewrites, counted separately: 1 call");
     project.run(["export", "r", "--out", "e", "--format", "csv"]).succeeds();
     assert_eq!(project.csv("e/rewrites.csv").len(), 4);
     assert_eq!(project.csv("e/messages.csv").len(), 4 * first);

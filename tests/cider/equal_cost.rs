@@ -37,7 +37,7 @@ fn the_vote_is_planned_shared_stored_and_no_part_of_a_methods_cost() {
     assert_eq!(sizes.collect::<Vec<_>>(), [[45.0, 3.0], [90.0, 6.0]]);
     let claim = &project.csv("out/tables/claims.csv")[0];
     assert_eq!(number(claim, "difference"), number(&rows[1], "difference"));
-    assert!(project.read("out/plots/equal_cost.svg").contains("plain vote"));
+    assert!(project.read("out/plots/equal_cost.svg").contains("majority vote"));
     project.run(["pack", "out", "--out", "run.zip"]).succeeds();
     project.run(["verify", "run.zip"]).succeeds().prints("vote size");
 }

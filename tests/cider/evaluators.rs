@@ -317,7 +317,7 @@ fn a_simulated_judge_finds_errors_as_often_as_planted_and_says_so() {
         "predict --calibration c.json --traces node_results-t-simulated-llm_echo.jsonl".into(),
     )
     .prints("(simulated)")
-    .says("the guarantee does not hold: the calibration was scored by llm_naive");
+    .says("the coverage guarantee does not apply: the calibration was scored by llm_naive");
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn refusals_are_waited_out_for_free_and_never_at_another_tier() {
 #[test]
 fn what_no_wait_can_mend_stops_the_run() {
     let cases = [
-        (refusal(429, "Resource unavailable"), "the flex tier has had no room"),
+        (refusal(429, "Resource unavailable"), "the flex tier has had no capacity"),
         (refusal(400, "Invalid service_tier argument"), "remove `tier`"),
         (refusal(429, "insufficient_quota"), "no credit"),
     ];
@@ -132,7 +132,7 @@ fn settings_that_cannot_work_are_refused_before_any_call() {
         (r#"ollama("m", tier: "flex""#, "Ollama has no flex tier"),
         (r#"openai("m", tier: "cheap""#, "not `cheap`"),
         (r#"openai("m", tier: "flex", extra: { service_tier: "auto" }"#, "both set the tier"),
-        (r#"gemini("m", prompt_cache: true"#, "takes no marks"),
+        (r#"gemini("m", prompt_cache: true"#, "caches prompts automatically"),
         (r#"openai("m", tpm: 1"#, "no room for one call"),
         (r#"openai("m", tpm: 2050"#, "above its `tpm: 2050`"),
         (r#"openai("m", rpm: 0.000001"#, "`rpm` must be at least"),

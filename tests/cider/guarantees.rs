@@ -235,11 +235,10 @@ fn a_side_door_to_the_gold_is_named_unless_the_study_declares_it() {
     }
     let declared = showing("solution", "shows_gold: \"an upper bound\"");
     run(&declared);
-    assert!(
-        declared
-            .read("out/report.html")
-            .contains("shows gold on purpose (an upper bound); the shown column solution")
-    );
+    assert!(declared.read("out/report.html").contains(
+        "shows the correct answers to its agents on purpose (an upper bound); the shown \
+                 column solution"
+    ));
 
     let rows: Vec<Value> =
         tasks().lines().map(|line| serde_json::from_str(line).unwrap()).collect();

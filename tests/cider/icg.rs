@@ -208,7 +208,7 @@ fn what_icg_cannot_analyse_is_refused_before_any_call() {
         fine.clone(),
         "did you mean `local`",
     );
-    refused(usual.replace("[*]", "[2]"), fine, "none is dealt to `local`");
+    refused(usual.replace("[*]", "[2]"), fine, "none is assigned to `local`");
     refused(usual, json!({ "question": "Which?" }), "no task has a right one");
 }
 

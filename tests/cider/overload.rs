@@ -185,7 +185,7 @@ fn quick_refusals_stop_the_run_after_32_and_those_in_flight() {
     ] {
         project(&server, model, 400, "")
             .run(["run", "a.cider"])
-            .fails_with("32 calls were turned away");
+            .fails_with("32 calls were rejected");
         assert!((32..32 + 16).contains(&calls_to(&server)), "{}", calls_to(&server));
     }
 }
@@ -195,7 +195,7 @@ fn quick_refusals_do_not_stop_a_run_whose_replies_are_only_slower() {
     let server = slow_at_first(Request::answer, 16);
     let project = project(&server, r#"openai("m", url: "URL", concurrency: 16)"#, 100, "");
     let run = project.run(["run", "a.cider"]);
-    assert!(!run.stderr.contains("turned away"), "{}", run.stderr);
+    assert!(!run.stderr.contains("rejected"), "{}", run.stderr);
     assert!(calls_to(&server) > 32 + 16);
 }
 

@@ -189,7 +189,7 @@ fn what_it_cannot_show_is_refused() {
         ("--metric=acuracy", "did you mean `accuracy`?"),
         ("--metric=accuracy_by_round", "`--metric accuracy_by_round_0`"),
         ("--columns=skil", "did you mean `skill`?"),
-        ("--against=two", "names no row"),
+        ("--against=two", "names no method"),
         ("--metric=ece --against=one", "`ece` has an `overall`"),
         ("runs/main", "name each run once"),
         ("a.cider", "is not a bundle"),

@@ -273,7 +273,7 @@ fn what_needs_the_agents_is_refused() {
             "tasks.jsonl\", limit: 1)\nseeds: [1, 2]",
             "a new episode for each seed",
         ),
-        (" as theirs", " through ring as theirs", "can only be a row by itself"),
+        (" as theirs", " through ring as theirs", "can only be an entry of its own"),
         (" as theirs", " on panel as theirs", "has the agents of its file"),
         ("theirs.jsonl", "lost.jsonl", "cannot read `lost.jsonl`"),
     ] {

@@ -96,7 +96,7 @@ fn the_first_screen_says_what_was_found_with_which_model_and_at_what_cost() {
     let first = first_screen::of(&project, "runs/main");
     for expected in [
         "Does debate have higher accuracy than majority_vote? Yes: the claim is supported.",
-        "The first minus the second is +1.000 (95% interval ",
+        "The first minus the second is +1.000 (95% confidence interval ",
         "debate has the highest accuracy, 1.000",
         "It is clearly ahead of majority_vote.",
         "One task takes from $0.0600 with majority_vote to $0.1200 with debate, at list prices.",
@@ -139,7 +139,7 @@ fn tables_and_plots_are_ready_for_a_paper() {
     let source = project.read("a.cider");
     for (labels, complaint) in [
         ("debates: \"D\"", "no row `debates` to label"),
-        ("debate: \"majority_vote\"", "would not tell it from another row"),
+        ("debate: \"majority_vote\"", "is the same as another method's"),
         ("debate: 3", "a label"),
     ] {
         project.write("a.cider", source.replace("debate: \"Debate (ours) & co\"", labels));

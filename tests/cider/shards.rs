@@ -67,8 +67,8 @@ fn merge_names_missing_repeated_foreign_and_edited_shards() {
         .run(["merge", "a", "twin", "half", "other", "nowhere", "--out", "out"])
         .fails_with("missing: shard 1/3, 2/3")
         .says("shard 0/3 is repeated, in a and twin")
-        .says("other is foreign: its experiment differs")
-        .says("half is foreign: it is one of 2 shards")
+        .says("other does not belong to this run: its experiment differs")
+        .says("half does not belong to this run: it is one of 2 shards")
         .says("nowhere holds no finished run");
     project.run(["merge", "a", "b", "c", "--out", "a"]).fails_with("a finished run");
     project.write("b/predictions.jsonl", project.read("b/predictions.jsonl").replace("q4", "q5"));

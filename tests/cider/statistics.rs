@@ -156,7 +156,7 @@ fn a_few_clusters_cannot_settle_a_claim_on_any_metric() {
     let project = contest("cluster: \"topic\"\nclaims: { c: a < b on ece }");
     let claim = &project.csv("out/tables/claims.csv")[0];
     assert!(claim["verdict"] == "inconclusive" && number(claim, "p_value") >= 0.125, "{claim:?}");
-    assert!(project.read("out/report.md").contains("Few clusters: with 4"));
+    assert!(project.read("out/report.md").contains("Few clusters: there are only 4"));
 }
 
 #[test]

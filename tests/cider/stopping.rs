@@ -410,7 +410,7 @@ fn what_cannot_stop_is_refused_before_any_call() {
 fn what_is_made_of_a_stopped_run_is_marked() {
     let project = stopped();
     project.run(["compare", "out", "out"]).succeeds().prints("are descriptive");
-    project.run(["export", "out", "--out", "x"]).succeeds().says("free to stop early");
+    project.run(["export", "out", "--out", "x"]).succeeds().says("allowed to stop early");
     project.run(["run", "a.cider", "--out", "one", "--method", "a"]).succeeds();
     for (other, is_descriptive) in [("out", true), ("one", false)] {
         let compared = project.run(["compare", "one", other, "--format", "json"]).succeeds();

@@ -106,7 +106,7 @@ fn a_confidence_that_nobody_stated_is_shown_nowhere() {
     let server = Server::start(|_| reply("Answer: A"));
     let project = project(&server, MODEL, 2, "");
     edit(&project, "{ majority }", "{ confidence_weighted as majority }");
-    project.run(RUN).succeeds().says("taken as 0.5 in debate").says("is a plain vote");
+    project.run(RUN).succeeds().says("taken as 0.5 in debate").says("is a majority vote");
     let line = &project.predictions_of("out", "debate")[0];
     assert!(line["transcript"][0]["confidence"].is_null());
     assert_eq!(line["metadata"]["confidence_is_imputed"], true);

@@ -115,7 +115,7 @@ fn member(
     let fixed = setting("temperature").or(agent.get("agent_temperatures").cycled(index));
     let base = setting("base_temperature");
     if !fixed.is_set() {
-        base.warn("holds for every call here; CIDeR adds up to 0.3 to it, by method");
+        base.warn("applies to every call here; CIDeR adds up to 0.3 to it, by method");
     }
     Ok(ArgumentList::default()
         .with("model", Some(model))

@@ -22,10 +22,11 @@ impl Checker<'_> {
                 }
             }
             Some("answer") if !is_plain_text => {
-                let cause = "this prompt is asked for an answer, but its shape has none";
+                let cause =
+                    "this prompt is asked for an answer, but its reply format has no answer field";
                 let error = Diagnostic::new(Code::NoAnswers, ask.prompt.span, cause)
                     .label("every reply would be unreadable")
-                    .help("give its shape a field of type `Answer`, or write `-> Text`");
+                    .help("give its reply format a field of type `Answer`, or write `-> Text`");
                 self.report(error);
             }
             Some(_) => {}
@@ -57,7 +58,8 @@ impl Checker<'_> {
                 self.usage.answering_asks.insert(ask);
                 continue;
             }
-            let cause = "a rule may score this text, and nothing tells if it is an answer";
+            let cause =
+                "a rule may score this text, but it is not marked as an answer or as a note";
             let error = Diagnostic::new(Code::NoAnswers, ask, cause)
                 .label("its prompt asks for plain text")
                 .help("end the ask with `as \"answer\"` or `as \"note\"`");
@@ -76,8 +78,8 @@ impl Checker<'_> {
                     format!("`{name}` takes only answers, and these messages are all notes");
                 Diagnostic::new(Code::NoAnswers, call, cause)
                     .label("this is always empty")
-                    .related(ask, "its prompt's shape has no answer")
-                    .help("give that shape a field of type `Answer`")
+                    .related(ask, "its prompt's reply format has no answer field")
+                    .help("give that reply format a field of type `Answer`")
             }
             (None, Some(ask)) => {
                 let cause =
@@ -85,7 +87,9 @@ impl Checker<'_> {
                 Diagnostic::new(Code::NoAnswers, *ask, cause)
                     .label("its prompt asks for plain text")
                     .related(call, "it comes here together with answers")
-                    .help("end the ask with `as \"answer\"` to count it, or `as \"note\"` to pass over it")
+                    .help(
+                        "end the ask with `as \"answer\"` to count it, or `as \"note\"` to skip it",
+                    )
             }
         };
         self.report(error);

@@ -33,9 +33,16 @@ impl<'a> Checker<'a> {
     pub fn require_untainted(&mut self, inferred: &Inferred, span: Span, subject: &str) {
         let taint = inferred.deep_taint();
         let error = if taint.message {
-            Diagnostic::new(Code::Unexposed, span, format!("{subject} depends on messages that no exposure records"))
-                .label("this comes from earlier replies")
-                .help("offer the messages with `seeing`, and compute from `own`, `seen` or `shown` in the prompt's arguments; the numbers of a game go by `knowing`")
+            Diagnostic::new(
+                Code::Unexposed,
+                span,
+                format!("{subject} depends on messages that no exposure records"),
+            )
+            .label("this comes from earlier replies")
+            .help(
+                "offer the messages with `seeing`, and compute from `own`, `seen` or `shown` \
+                     in the prompt's arguments; pass the state of a game with `knowing`",
+            )
         } else if taint.task_id {
             task_id_in_prompt(span)
         } else {
@@ -264,6 +271,6 @@ pub fn places_of(field: &str, record: &Expr) -> (Span, Span) {
 
 pub fn task_id_in_prompt(span: Span) -> Diagnostic {
     Diagnostic::new(Code::TaskId, span, "a prompt cannot read `task.id`")
-        .label("some ids give the answer's shape away")
+        .label("in some datasets, ids reveal the form of the answer")
         .help("use `task.question`, or `task.dataset`")
 }

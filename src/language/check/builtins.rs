@@ -123,7 +123,7 @@ impl Checker<'_> {
                 let message = format!("`{}` compares with the right answer", builtin.name);
                 let error = Diagnostic::new(Code::Gold, span, message)
 .label("only metrics may call this")
-.help("a method may not know what is right; grade in a `metric`, from `result.messages`");
+.help("a method must not see the correct answer; grade in a `metric`, from `result.messages`");
                 self.report(error)
             }
             Typing::NeedsGold if frame.phase.is_of_fit() => {

@@ -269,7 +269,8 @@ impl Checker<'_> {
         // Its other branches would be endless too, so checking stops here.
         self.work = self.work.max(super::MAX_WORK);
         self.report(error.help(
-            "there is no recursion, so that cost is known first; use `repeat` or a comprehension",
+            "there is no recursion, so that the cost is known before the run; use `repeat` or a \
+             comprehension",
         ))
     }
 

@@ -172,7 +172,7 @@ impl Checker<'_> {
             let error = Diagnostic::new(
                 Code::Misplaced,
                 span,
-                "a panel with `[*]` has no size until evidence is dealt",
+                "a panel with `[*]` has no size until the evidence is divided among agents",
             );
             self.report(error.help("name it in an experiment, as `agents:` or after a row's `on`"));
         }

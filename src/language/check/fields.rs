@@ -81,7 +81,7 @@ impl Checker<'_> {
                     "only an agent's own prompt can read its evidence",
                 );
                 let help = "write `agent.evidence` in the prompt or its arguments; `disclose(agents)` shares it";
-                return self.report(error.label("this is not the reader's").help(help));
+                return self.report(error.label("this is another agent's evidence").help(help));
             }
             InferredType::Panel(_) => self.refuse_unsized_panel(base, whole),
             _ => {}
@@ -310,7 +310,9 @@ fn unknown_field(checker: &Checker, base: &Inferred, name: &Word) -> Diagnostic 
             "pick an element, as in `list[0].{text}`, or take each: `[x.{text} for x in list]`"
         ),
         InferredType::Opaque(Type::Dataset) => {
-            "a dataset is opaque, since it holds gold; a method reads `task`".into()
+            "a dataset cannot be read here, because it contains the correct answers; a method \
+             reads `task`"
+                .into()
         }
         _ => one_of(text, known),
     };

@@ -44,11 +44,14 @@ impl InfluenceRoute {
     fn explain(self) -> (Span, &'static str) {
         match self {
             Self::Untraced(span) => (span, "the checker cannot tell which asks made these"),
-            Self::Prolonged(span) => (span, "replies decide here whether a new prompt is sent"),
-            Self::Inherited(span) => {
-                (span, "this shows agents their own earlier messages, which others had reached")
+            Self::Prolonged(span) => {
+                (span, "here, earlier replies decide whether a new prompt is sent")
             }
-            Self::Steered(span) => (span, "replies decide here who is asked, or what"),
+            Self::Inherited(span) => (
+                span,
+                "this shows agents their own earlier messages, which other agents had influenced",
+            ),
+            Self::Steered(span) => (span, "here, earlier replies decide who is asked, or what"),
             Self::Known(span) => (span, "this passes on values that come from replies"),
             Self::Shown(span) => (span, "this ask shows other agents"),
         }
@@ -168,7 +171,8 @@ impl Checker<'_> {
                 .label("some may have seen another agent's")
                 .help("assert it of a private round: an ask without `seeing` or `in turn`, or one `through isolated`"),
             _ => error.label("another agent may have influenced some").help(
-                "assert it of a round that is asked whatever was replied, and before any debate",
+                "assert it of a round that comes before any debate, and that is asked no matter \
+                 what earlier replies said",
             ),
         });
     }

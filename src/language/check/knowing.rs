@@ -41,7 +41,8 @@ impl Checker<'_> {
             let (name_span, span) = places_of(name, written);
             if holds_more_than_data(&field) {
                 let message = format!("`knowing` passes on data and agents, but this is `{field}`");
-                let help = "messages go by `seeing`; to pass on what they say, pick their fields, as in `[m.reply.bid ?? 0 for m in bids]`";
+                let help = "pass messages with `seeing`; to pass on what they say, pick their \
+                    fields, as in `[m.reply.bid ?? 0 for m in bids]`";
                 self.report(Diagnostic::new(Code::Unexposed, span, message).help(help));
                 return None;
             }

@@ -215,7 +215,7 @@ impl TemplateChecker<'_, '_> {
         if role == Some("system") {
             let (before, after) = self.text.value.split_at(callee_span.start_offset as usize);
             if !matches!(before.trim(), "{{" | "{{-") {
-                let message = "a system turn must open its template".into();
+                let message = "a system prompt must come first in its template".into();
                 self.refuse(self.span(callee_span), message, "move it to the start");
             } else if after.matches("turn(").count() < 2 {
                 let message = "nothing follows this system turn".into();
@@ -476,9 +476,11 @@ impl TemplateChecker<'_, '_> {
             ast::Expr::Var(name) if name.id == "range" => {
                 Inferred::list(InferredType::Number.into())
             }
-            ast::Expr::Var(name) if name.id == "turn" => {
-                self.refuse(span, "`turn` must stand alone".into(), "write `{{ turn(\"user\") }}`")
-            }
+            ast::Expr::Var(name) if name.id == "turn" => self.refuse(
+                span,
+                "`turn` must be alone in its tag".into(),
+                "write `{{ turn(\"user\") }}`",
+            ),
             ast::Expr::Var(name) => {
                 let help =
                     "use a filter such as `| length`, or compute it in an argument of the prompt";

@@ -31,13 +31,14 @@ impl Resolver<'_> {
             None
         };
         let Some((relation, [larger, smaller], metric)) = compared(claim) else {
-            let help = "write `ROW > ROW on METRIC`, or with `>=` or `==` and `within MARGIN`; a side may be `same_cost_vote(ROW)`";
-            return refuse("a claim compares two different rows on a metric", help);
+            let help = "write `METHOD > METHOD on METRIC`, or use `>=` or `==` with `within \
+                MARGIN`; a side may be `same_cost_vote(METHOD)`";
+            return refuse("a claim compares two different methods on a metric", help);
         };
         match (relation, margin) {
             (Relation::Exceeds, Some(_)) => {
-                let help = "for a row that is no worse, write `>=` or `<=`";
-                return refuse("a claim that one row is ahead has no margin", help);
+                let help = "to claim that a method is no worse, write `>=` or `<=`";
+                return refuse("a claim that one method is ahead has no margin", help);
             }
             (Relation::AtLeast | Relation::Alike, None) => {
                 let help = "say how large a difference would matter, as in `within 0.03`";
@@ -69,7 +70,7 @@ impl Resolver<'_> {
             let error = Diagnostic::new(
                 Code::UnknownName,
                 name.span,
-                format!("there is no row `{}`", name.text),
+                format!("there is no method `{}` in this experiment", name.text),
             );
             self.report(error.help(one_of(&name.text, rows.iter().map(|row| &row.name.text))));
         }

@@ -41,10 +41,11 @@ fn visit(
             let names: Vec<_> = cycle.map(|step| &*items[*step].name.text).collect();
             let message =
                 format!("`{}` needs itself: {}", items[used].name.text, names.join(" → "));
-            let help = "there is no recursion, so that cost is known first; use `repeat` or a comprehension";
+            let help = "there is no recursion, so that the cost is known before the run; use \
+                `repeat` or a comprehension";
             errors.push(
                 Diagnostic::new(Code::Recursion, span, message)
-                    .label("the circle closes here")
+                    .label("the cycle closes here")
                     .help(help),
             );
         }

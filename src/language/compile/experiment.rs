@@ -157,8 +157,10 @@ impl Resolver<'_> {
             .map(|field| field.span)
             .or(entry.map(|entry| entry.span))
             .unwrap_or(experiment.span);
-        let message =
-            format!("`{}` needs `methods`, written as a list of one or more rows", experiment.text);
+        let message = format!(
+            "`{}` needs `methods`, written as a list of one or more methods",
+            experiment.text
+        );
         let help = "write `methods: [majority_vote, cider_full(chance: 0.5) as half]`";
         self.report(Diagnostic::new(Code::MissingField, span, message).help(help));
         Vec::new()
@@ -179,7 +181,11 @@ impl Resolver<'_> {
             _ => (&row.method, None),
         };
         let name = row.name.as_ref().or(callee_name(method)).cloned().unwrap_or_else(|| {
-            let error = Diagnostic::new(Code::MissingField, method.span, "this row has no name");
+            let error = Diagnostic::new(
+                Code::MissingField,
+                method.span,
+                "this entry of `methods` has no name",
+            );
             self.report(error.help("add `as NAME` after it"));
             Word { text: method.span.start.to_string().into(), span: method.span }
         });
@@ -189,7 +195,7 @@ impl Resolver<'_> {
             let error = Diagnostic::new(
                 Code::Value,
                 name.span,
-                "a row's name is up to 100 letters, digits, `_` and `-`",
+                "a name in `methods` is up to 100 letters, digits, `_` and `-`",
             );
             self.report(
                 error.help("it names a file in `raw/`; choose a plainer one, and see `labels`"),
@@ -246,7 +252,7 @@ impl Resolver<'_> {
         if names.clone().any(|known| *known == *name.text) {
             return Some((name.text.clone(), self.expression(label)));
         }
-        let message = format!("this experiment has no row `{}` to label", name.text);
+        let message = format!("this experiment has no method `{}` to label", name.text);
         let error = Diagnostic::new(Code::UnknownName, name.span, message);
         self.report(error.help(one_of(&name.text, names)));
         None

@@ -198,7 +198,7 @@ impl Resolver<'_> {
         let error = Diagnostic::new(
             Code::Misplaced,
             entry.span,
-            format!("{what} cannot stand here in {place}"),
+            format!("{what} is not allowed here in {place}"),
         );
         self.report(error.help(help));
         None

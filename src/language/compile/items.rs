@@ -133,7 +133,7 @@ impl Resolver<'_> {
         for entry in rest {
             let error =
                 Diagnostic::new(Code::Misplaced, entry.span, format!("{owner} holds only fields"));
-            self.report(error.help("write `name: value`; a `let` can stand at the top level"));
+            self.report(error.help("write `name: value`; put a `let` at the top level"));
         }
     }
 

@@ -54,6 +54,6 @@ fn keys_in(source: &SourceFile) -> Vec<Range<usize>> {
 
 pub fn written_key(span: Span) -> Diagnostic {
     Diagnostic::new(Code::Key, span, "this looks like a key, and files get shared")
-        .label("a key is only ever named")
+        .label("never write the key itself here")
         .help("put it in the environment or in `.env`, and name the variable: `key_env: \"MY_API_KEY\"`")
 }

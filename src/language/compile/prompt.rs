@@ -92,7 +92,7 @@ impl Resolver<'_> {
                     Diagnostic::new(
                         Code::Type,
                         annotation.span,
-                        "a model cannot reply in this shape",
+                        "a model cannot reply in this format",
                     )
                     .help(help),
                 );

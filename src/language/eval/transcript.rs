@@ -231,10 +231,10 @@ impl Transcript {
         match self.planned.filter(|planned| asked >= *planned) {
             Some(planned) => {
                 let message =
-                    format!("this would pass the plan of {} for the task", count(planned, "ask"));
+                    format!("this would exceed the plan of {} for the task", count(planned, "ask"));
                 let error = Diagnostic::new(Code::Unbounded, span, message);
                 Err(Interruption::Fault(Box::new(
-                    error.help("nothing more was sent; please report this as a fault of `cider`"),
+                    error.help("nothing more was sent; please report this as a bug in `cider`"),
                 )))
             }
             None => Ok(()),

@@ -183,11 +183,11 @@ impl Arm {
             let shards = count(shards.len(), "shard");
             let agents = count(holders.len(), "agent");
             let error = refuse(format!(
-                "task `{}` is dealt in {shards}, but this row has {agents}",
+                "the evidence of task `{}` is divided into {shards}, but this method has {agents}",
                 row.task.id
             ));
             return Err(Box::new(
-                error.help("write `reader[*]` in the panel, or deal `shards(agents: N)`"),
+                error.help("write `reader[*]` in the panel, or use `shards(agents: N)`"),
             ));
         }
         let names = holders.iter().filter_map(Value::as_agent).map(|agent| agent.name.clone());

@@ -139,7 +139,8 @@ fn check_rubric(rubric: &Closure, globals: &Globals) -> Result<(), String> {
     {
         let name = &rubric.name;
         return Err(format!(
-            "rubric `{name}` needs the shape of its reply, as in `prompt {name} -> {{ score: Number }}`"
+            "rubric `{name}` must declare the fields of its reply, as in `prompt {name} -> {{ \
+             score: Number }}`"
         ));
     }
     if let Body::Prompt(prompt) = &item.body

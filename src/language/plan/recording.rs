@@ -60,7 +60,7 @@ impl Recording {
         let Some(transcript) = self.file.of_task(&begun.context.task) else {
             let message = format!("{} has no transcript of this question", self.file_name());
             let error = Diagnostic::new(Code::Data, span, message);
-            return Err(Box::new(error.help("a recorded row cannot answer new questions")));
+            return Err(Box::new(error.help("a recorded method cannot answer new questions")));
         };
         begun.recorded(transcript, &self.rule)
     }
@@ -112,10 +112,10 @@ impl Cell {
         span: Span,
     ) -> Result<(), EvalError> {
         let Some(arm) = self.arms.iter().find(|arm| arm.recording.is_some()) else { return Ok(()) };
-        let message = format!("{subject} needs {needs}, but the row `{}` is recorded", arm.name);
+        let message = format!("{subject} needs {needs}, but the method `{}` is recorded", arm.name);
         let error = Diagnostic::new(Code::Value, span, message)
-            .related(arm.span, "this row only reads transcripts")
-            .help("give the recorded row an experiment of its own");
+            .related(arm.span, "this method only reads transcripts")
+            .help("give the recorded method an experiment of its own");
         Err(Box::new(error))
     }
 }

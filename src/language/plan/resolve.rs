@@ -346,12 +346,12 @@ impl StudyResolver<'_> {
             let is_taken = others.any(|row| *row.name.text == label)
                 || labels.iter().any(|(_, known)| *known == label);
             if is_taken || label.trim().is_empty() {
-                let message = format!("the label of `{name}` would not tell it from another row");
+                let message = format!("the label of `{name}` is the same as another method's");
                 return refuse(
                     Code::Value,
                     written.span,
                     message,
-                    "give each row a label of its own",
+                    "give each method a label of its own",
                 );
             }
             labels.push((name.clone(), label));

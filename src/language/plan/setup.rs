@@ -47,7 +47,8 @@ impl Study {
         let graded = self.cells.iter().filter(|cell| cell.has_gold());
         if graded.flat_map(|cell| &cell.arms).any(|arm| arm.sees_adversary) {
             notices.push(
-                "Real models see an adversary, which is told the right answer so as to miss it."
+                "Real models see an adversary, which is told the correct answer so that it can \
+                 avoid it."
                     .into(),
             );
         }
@@ -76,9 +77,11 @@ impl Study {
         let leaks: BTreeSet<_> = self.cells_and_fits().flat_map(|cell| &cell.gold_leaks).collect();
         let ways: String = leaks.iter().map(|leak| format!("; {}", without_ticks(leak))).collect();
         match self.cells.iter().find_map(|cell| cell.shows_gold.as_ref()) {
-            Some(reason) => Some(format!("This study shows gold on purpose ({reason}){ways}.")),
+            Some(reason) => Some(format!(
+                "This study shows the correct answers to its agents on purpose ({reason}){ways}."
+            )),
             None if leaks.is_empty() => None,
-            None => Some(format!("Gold can reach the agents{ways}.")),
+            None => Some(format!("The correct answers can reach the agents{ways}.")),
         }
     }
 
@@ -180,7 +183,7 @@ fn arm_setup(cell: &Cell, arm: &Arm) -> ArmSetup {
     if let Some(recording) = &arm.recording {
         // Its folder is left out, since a report travels.
         setup.call = format!("recorded({})", recording.file_name());
-        setup.description = "Transcripts that another tool made.".into();
+        setup.description = "These transcripts were made by another tool.".into();
         setup.recorded_in = Some(recording.file_name().into());
     }
     if let Some(method) = arm.method.as_closure() {

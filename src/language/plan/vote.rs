@@ -63,7 +63,7 @@ impl VotePlan {
             format!("a vote of the same cost would ask `{}` at temperature 0", agent.name);
         let error = Diagnostic::new(Code::Value, self.span, message)
             .label("its samples would be copies, which any method beats")
-            .related(self.plain_vote.span, "the vote has the agents of this row")
+            .related(self.plain_vote.span, "the vote uses the agents of this method")
             .help("give the agents a `temperature` above 0, such as 0.7");
         Err(Box::new(error))
     }

@@ -558,7 +558,7 @@ impl Planner<'_> {
     fn run_method(&mut self, method: &Bound, agents: &Bound, span: Span) -> Planned {
         if method.known().and_then(Value::as_recorded).is_some() {
             let error = Diagnostic::new(Code::Type, span, "recorded transcripts cannot be run");
-            return Err(Box::new(error.help("list them as a row by itself, in `methods`")));
+            return Err(Box::new(error.help("list them as an entry of their own in `methods`")));
         }
         let agents = self.agent_list(agents, span)?;
         self.dearest_branch(
@@ -646,6 +646,6 @@ fn unbounded(span: Span) -> EvalError {
     Box::new(
         error
             .label("only a reply can tell")
-            .help("give a list a ceiling with `take(list, 5)`, and choose among constants"),
+            .help("limit a list with `take(list, 5)`, and choose among constants"),
     )
 }

@@ -52,15 +52,19 @@ impl Analysis for DecorrelationAnalysis {
         // A shard may hold no task, or only those whose evidence is dealt to one reader.
         let asks_one_agent = |arm: &Arm| arm.calls_per_task == 1.0 && !arm.is_dealt();
         if arms.iter().all(|arm| asks_one_agent(&cell.arms[*arm])) {
-            let message = "`decorrelation` compares agents, but no row asks more than one";
-            return Err(refusal(setting, message, "add a row such as `majority_vote`"));
+            let message = "`decorrelation` compares agents, but no method asks more than one";
+            return Err(refusal(setting, message, "add a method such as `majority_vote`"));
         }
         for arm in arms {
             let agents = cell.arms[arm].agents.as_slice().iter().filter_map(Value::as_agent);
             let members: Vec<_> = agents.map(|agent| PanelMember::new(agent)).collect();
             if members.len() > MAX_MEMBERS {
                 let message = format!("`decorrelation` compares at most {MAX_MEMBERS} agents");
-                return Err(refusal(setting, message, "name rows with smaller panels in `rows`"));
+                return Err(refusal(
+                    setting,
+                    message,
+                    "name methods with smaller panels in `rows`",
+                ));
             }
             if let Err(message) = relatedness::check_tags(&members) {
                 let help = "give each model one `lab:` tag, and each lab one `bloc:`";
@@ -94,7 +98,8 @@ impl Analysis for DecorrelationAnalysis {
         let panels: Vec<_> = listings.iter().flat_map(collect_panels).collect();
         let mut findings = Findings::default();
         if panels.is_empty() {
-            let why = "No row has private answers from two agents, so there is nothing to compare.";
+            let why =
+                "No method has private answers from two agents, so there is nothing to compare.";
             findings.warnings.push(format!("Decorrelation: {why}"));
             findings.sentences.push(why.into());
             let blocks = vec![Block::Paragraph(why.into())];

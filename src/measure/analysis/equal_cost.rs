@@ -15,8 +15,9 @@ pub struct EqualCostAnalysis;
 impl Analysis for EqualCostAnalysis {
     const NAME: &str = "equal_cost";
     const SIGNATURE: &str = "equal_cost(samples?: Count) -> Analysis";
-    const DOC: &str = "Compares each row with a plain vote of its own agents that spends as much, and draws the \
-         frontier of accuracy against cost. A vote draws no more answers than it needs, and at most `samples` (32).";
+    const DOC: &str = "Compares each method with a majority vote of its own agents that spends as \
+        much, and draws the frontier of accuracy against cost. A vote draws no more answers than \
+        it needs, and at most `samples` (32).";
     const EXAMPLE: &str = "analyses: [equal_cost(samples: 48)]";
 
     const GRADES_MESSAGES: bool = false;

@@ -114,11 +114,11 @@ impl Analysis for IcgAnalysis {
     const NAME: &str = "icg";
     const SIGNATURE: &str = "icg(isolated?: Text, centralized?: Text, floor?: Text, ceiling?: Text, ablation?: [Text]) \
          -> Analysis";
-    const DOC: &str = "Relates each task's communication gap to what the row `centralized` gains over the row \
-         `isolated` (`local`). Every other row is a protocol, whose recovery runs from `floor` \
-         (`single_local`) to `ceiling` (`full_sharing`); without such rows, from the first two. \
-         `ablation` lists rows to compare with the first of them. Rows that are dealt a `board` make \
-         the bottleneck table.";
+    const DOC: &str = "Relates each task's communication gap to what the row `centralized` gains \
+        over the row `isolated` (`local`). Every other row is a protocol, whose recovery runs \
+        from `floor` (`single_local`) to `ceiling` (`full_sharing`); without such rows, from the \
+        first two. `ablation` lists rows to compare with the first of them. Rows that are given \
+        a `board` make the bottleneck table.";
     const EXAMPLE: &str = "analyses: [icg(isolated: alone, ablation: [relay, relay_random])]";
 
     const COMPARES_ROWS: bool = false;
@@ -141,7 +141,8 @@ impl Analysis for IcgAnalysis {
         }
         let isolated = &cell.arms[isolated];
         if !isolated.is_dealt() {
-            let message = format!("`icg` needs evidence, but none is dealt to `{}`", isolated.name);
+            let message =
+                format!("`icg` needs evidence, but none is assigned to `{}`", isolated.name);
             let help = "write `reader[*]` in the panel, or `evidence: shards(agents: N)`";
             return Err(refusal(setting, message, help));
         }

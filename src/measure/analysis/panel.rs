@@ -54,8 +54,11 @@ pub fn private_samples(deliberation: &Deliberation) -> Vec<&Arc<Message>> {
 pub fn check_rows(setting: &Setting, cell: &Cell, arguments: &[&str]) -> Result<(), EvalError> {
     let mut names = arguments.iter().flat_map(|argument| setting.get(argument).texts());
     let Some(name) = names.find(|name| cell.arm_named(name).is_none()) else { return Ok(()) };
-    let error =
-        Diagnostic::new(Code::UnknownName, setting.span, format!("there is no row `{name}`"));
+    let error = Diagnostic::new(
+        Code::UnknownName,
+        setting.span,
+        format!("there is no method `{name}` in this experiment"),
+    );
     Err(Box::new(error.help(one_of(&name, cell.arms.iter().map(|arm| &arm.name)))))
 }
 

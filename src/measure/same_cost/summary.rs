@@ -9,10 +9,11 @@ use crate::record::{Block, Findings, Section, Side, TableCell};
 use crate::report::SweepTable;
 use crate::stats::mean;
 
-const EXPLANATION: &str = "The vote of the same cost asks a row's own agents in rotation, with the \
-    prompt named here. vote_size is the number of answers that spends the row's mean cost, in the unit \
-    under cost_in; a fraction mixes the two sizes next to it. copies is the share of its replies that \
-    repeat an earlier one on the same task word for word.";
+const EXPLANATION: &str = "The vote of the same cost asks a method's own agents in rotation, with \
+    the prompt named here. The column vote_size is the number of answers that cost as much as \
+    the method does on average, in the unit under cost_in. A fractional size mixes the two \
+    nearest whole sizes. The column copies is the share of the vote's replies that repeat an \
+    earlier reply on the same task word for word.";
 
 pub struct VoteSummary {
     pub size: f64,

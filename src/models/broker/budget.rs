@@ -32,7 +32,7 @@ impl Budget {
             (format!("usd: {limit}"), format!("${:.4}", spent.usd))
         };
         Some(CallError::Budget(format!(
-            "the budget `{limit}` is reached: {spent} spent, and the next call could pass it"
+            "the budget `{limit}` is reached: {spent} spent, and the next call could exceed it"
         )))
     }
 }

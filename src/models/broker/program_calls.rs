@@ -252,7 +252,7 @@ impl Broker {
                 programs.note_outcome(work, outcome.as_deref().map_err(String::as_str), is_retry)
         {
             let help =
-                format!("mend it and run again, which tries its failed calls anew; {KEEP_GOING}");
+                format!("fix it and run again, which retries its failed calls; {KEEP_GOING}");
             return Err(CallError::fatal(message, help));
         }
         outcome.map_err(CallError::Failed)

@@ -168,7 +168,7 @@ impl<'a> Retries<'a> {
         let waited = last_reply.map_or(first_failure, |reply| reply.max(first_failure)).elapsed();
         if waited >= self.stated_patience().unwrap_or(self.usual_patience) {
             return Err(self.fatal(
-                &format!("the flex tier has had no room for {} seconds ({error})", waited.as_secs()),
+                &format!("the flex tier has had no capacity for {} seconds ({error})", waited.as_secs()),
                 "run the same command later to resume, raise the model's `patience`, or remove `tier` to pay the full price",
             ));
         }

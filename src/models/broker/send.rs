@@ -81,7 +81,10 @@ impl Broker {
                             advice.unwrap_or("change the setting that the server objects to");
                         // Raised while this call has its slot, so that no other can take it.
                         return Err(self.stop_all(retries.fatal(
-                            &format!("{EARLY_STOP_CALLS} calls were turned away, so the rest would be too ({reason})"),
+                            &format!(
+                                "{EARLY_STOP_CALLS} calls were rejected, so the rest would be too \
+                                 ({reason})"
+                            ),
                             &format!("{help}; `cider probe` tries a model with one call"),
                         )));
                     }

@@ -31,15 +31,15 @@ const VARIABLES: [(&str, &str); 9] = [
 const INSTALL: &str = "`python` and `unit_tests` need Linux, with `python3` (3.8 or later) and \
     bubblewrap (`bwrap`, 0.7 or later) on the PATH";
 const APPARMOR: &str = "bubblewrap is installed, but AppArmor seems to stop it, as it does from \
-    Ubuntu 24.04 on. Give `bwrap` an AppArmor profile that allows `userns` (see \"The sandbox\" in \
-    docs/reference/programs.md), or lift the restriction for all programs with \
-    `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. In a container, do that on the host";
+    Ubuntu 24.04 on. Give `bwrap` an AppArmor profile that allows `userns` (see \
+    docs/reference/sandbox.md), or lift the restriction for all programs with `sudo sysctl \
+    kernel.apparmor_restrict_unprivileged_userns=0`. In a container, do that on the host";
 const CONTAINER: &str = "bubblewrap is installed, but may not make its namespaces, as is usual in \
     a container. With Docker, run as a user other than root, with \
     `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`. Outside a container, \
     the sysctls `user.max_user_namespaces` and `kernel.unprivileged_userns_clone` must not be 0";
-const UNKNOWN: &str = "bubblewrap and `python3` are installed, but do not start together. \
-    The sandbox needs Python 3.8 or later; see \"The sandbox\" in docs/reference/programs.md";
+const UNKNOWN: &str = "bubblewrap and `python3` are installed, but do not start together. The \
+    sandbox needs Python 3.8 or later; see docs/reference/sandbox.md";
 
 /// Words of bubblewrap's errors, with the help for each.
 const CAUSES: [(&str, &str); 6] = [

@@ -33,7 +33,10 @@ impl McpClient {
         let problem = match timeout(seconds(program.timeout), ().serve((stdout, stdin))).await {
             Ok(Ok(client)) => return Ok(Self { client, process }),
             Ok(Err(error)) => format!("did not start as an MCP server: {error}"),
-            Err(_) => format!("did not greet within its `timeout` of {} s", program.timeout),
+            Err(_) => format!(
+                "did not finish the MCP handshake within its `timeout` of {} s",
+                program.timeout
+            ),
         };
         Err(process.failure(program, &problem).await)
     }

@@ -244,7 +244,7 @@ impl ProviderError {
                  or show the agent fewer messages"
             )),
             400 | 413 | 422 | 500 if mentions(OVERFLOW) => Self::Rejected(format!(
-                "the prompt does not fit the model's context ({reason}); raise `context` \
+                "the prompt does not fit the model's context window ({reason}); raise `context` \
                  (or the server's own context size), or show the agent fewer messages"
             )),
             400 if mentions(BAD_SETTING) => fatal(

@@ -99,7 +99,7 @@ impl Cache {
         if self.is_writable {
             return Ok(());
         }
-        let reason = "it is read-only, which serves only with `--offline`";
+        let reason = "it is read-only, so it can be used only with `--offline`";
         Err(StoreError::Unusable { what: WHAT, path: self.path.clone(), reason: reason.into() })
     }
 

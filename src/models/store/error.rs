@@ -20,7 +20,9 @@ impl StoreError {
             Self::Unusable { .. } => {
                 "check that the directory is writable and the disk is not full"
             }
-            Self::Damaged { .. } => "move the file away to start afresh; what it held will be lost",
+            Self::Damaged { .. } => {
+                "move the file away to start from scratch; what it held will be lost"
+            }
             Self::Unaccounted { .. } => {
                 "restore the file, or delete it and set `budget` to what may still be spent"
             }

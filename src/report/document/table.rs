@@ -96,7 +96,10 @@ impl Table {
             columns.push(DisplayColumn { title: one_line(title), is_numeric, higher_is_better });
         }
         let omission = (self.rows.len() > max_rows).then(|| {
-            format!("The first {max_rows} of {} rows; the CSV file has all.", self.rows.len())
+            format!(
+                "These are the first {max_rows} of {} rows. The CSV file has all of them.",
+                self.rows.len()
+            )
         });
         DisplayTable { columns, rows, omission }
     }

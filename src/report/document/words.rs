@@ -32,7 +32,7 @@ impl Estimate {
         match self.bounds() {
             Some((low, high)) => {
                 let low = rounded(low, decimals);
-                format!("{value} (95% interval {low} to {})", rounded(high, decimals))
+                format!("{value} (95% confidence interval {low} to {})", rounded(high, decimals))
             }
             None => value,
         }
@@ -100,7 +100,9 @@ pub fn changes_sentence(opening: &str, changes: &[LabelledEstimate]) -> Option<S
     Some(match changes.len() {
         1 => format!("{sentence} That could be noise."),
         _ if clear.is_empty() => format!("{sentence} Each could be noise."),
-        _ => format!("{sentence} The interval excludes 0 for {names}; the rest could be noise."),
+        _ => format!(
+            "{sentence} The confidence interval excludes 0 for {names}; the rest could be noise."
+        ),
     })
 }
 

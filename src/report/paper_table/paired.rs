@@ -78,7 +78,7 @@ fn rows_named(layout: &Layout, name: &str) -> Result<Vec<usize>, Error> {
     let rows: Vec<_> = (0..layout.rows.len()).filter(has_name).collect();
     if rows.is_empty() {
         let methods: BTreeSet<_> = layout.rows.iter().map(|row| &row.method).collect();
-        let error = Error::wrong(format!("`--against {name}` names no row of the table"));
+        let error = Error::wrong(format!("`--against {name}` names no method in the table"));
         return Err(error.help(one_of(name, methods)));
     }
     Ok(rows)

@@ -85,7 +85,7 @@ fn legend(layout: &Layout) -> Vec<String> {
     }
     if entries().any(|entry| entry.spread().is_none() && entry.estimate().low.is_some()) {
         let kind = if is_descriptive { "descriptive" } else { "95%" };
-        legend.push(format!("Brackets hold {kind} intervals."));
+        legend.push(format!("Brackets show {kind} confidence intervals."));
     }
     legend.push("n counts results, over all seeds.".into());
     let tests = entries().filter(|entry| matches!(entry.test, TestState::Made { .. })).count();
@@ -96,7 +96,7 @@ fn legend(layout: &Layout) -> Vec<String> {
             count(tests, "test")
         ));
         if is_descriptive {
-            legend.push("A run was free to stop early, so these tests are descriptive.".into());
+            legend.push("A run was allowed to stop early, so these tests are descriptive.".into());
         }
     }
     let has_untested = entries().any(|entry| matches!(entry.test, TestState::Impossible));

@@ -6,7 +6,7 @@ use crate::report::document::in_words;
 
 /// Empty if no method has a parameter.
 pub fn section(setup: &Setup) -> Section {
-    let caption = "Every argument of every row.";
+    let caption = "This table has every argument of every method.";
     let mut table =
         SweepTable::new(setup, "arguments", caption, &["method"], ["argument", "value"]);
     for cell in &setup.cells {
@@ -25,7 +25,7 @@ pub fn section(setup: &Setup) -> Section {
         return Section::default();
     }
     let lines = (0..setup.first_cell().arms.len()).map(|arm| line(setup, arm)).collect();
-    let introduction = "What each row's method was given, defaults included.";
+    let introduction = "These are the arguments that each method was given, including defaults.";
     Section::new("Arguments", introduction, vec![Block::List(lines), Block::Table(table)])
 }
 

@@ -6,10 +6,11 @@ use crate::record::{BestCell, Block, Params, Setup, Table, params_label, qualifi
 use crate::report::document::in_words;
 use crate::stats::are_close;
 
-const EXPLANATION: &str = "A method's best setting is tested against each other one that has the \
-    same tasks and seeds, paired by task. The best was picked after the results were seen, so the tests \
-    are corrected for every pair of settings and every method (Bonferroni), and its figure is \
-    optimistic. ahead_of counts the settings that the tests put behind it.";
+const EXPLANATION: &str = "A method's best setting is tested against every other setting that has \
+    the same tasks and seeds, paired by task. The best setting was picked after the results were \
+    seen, so its figure is optimistic, and the tests are corrected for every pair of settings \
+    and every method (Bonferroni). The column ahead_of counts the settings that are \
+    significantly worse.";
 
 /// Those whose figures are the ones that the report shows.
 fn best_cells<'a>(input: &ReportInput<'a>) -> Vec<&'a BestCell> {
@@ -24,8 +25,8 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
     let all = best_cells(input);
     if all.is_empty() && setup.cells.len() > 1 {
         return vec![
-            "No setting is named as the best: that takes two settings with the same tasks and seeds, \
-             and a metric that is a plain mean."
+            "No setting is named as the best: that needs two settings with the same tasks and \
+             seeds, and a metric that is a plain mean."
                 .into(),
         ];
     }
@@ -74,7 +75,7 @@ fn lead(setup: &Setup, best: &BestCell) -> String {
         format!("For {method}, the {extreme} {} is {}", best.metric, figure_at(setup, best, 0));
     let Some(behind) = &best.behind else {
         return format!(
-            "{opening}. That lead is not tested, since the run was free to stop early."
+            "{opening}. That lead is not tested, since the run was allowed to stop early."
         );
     };
     if stands_out(best) {
@@ -83,7 +84,7 @@ fn lead(setup: &Setup, best: &BestCell) -> String {
     let others = best.ranking[1..].iter().map(|(cell, _)| cell);
     let level = others.filter(|cell| !behind.contains(cell));
     format!(
-        "{opening}. That is clearly ahead of {}, but it cannot be told from {}.",
+        "{opening}. That is clearly ahead of {}, but its lead over {} could be noise.",
         in_words(behind.iter().map(|cell| setting(setup, best, *cell))),
         in_words(level.map(|cell| setting(setup, best, *cell)))
     )
@@ -118,7 +119,8 @@ fn subject(setup: &Setup, best: &BestCell) -> String {
 pub fn blocks(input: &ReportInput) -> Vec<Block> {
     let setup = input.setup;
     let columns = ["method", "metric", "best_setting", "value", "other_settings", "ahead_of"];
-    let mut table = Table::new("best_settings", "Where each method did best.", columns);
+    let mut table =
+        Table::new("best_settings", "This is the setting at which each method did best.", columns);
     for best in best_cells(input) {
         let (cell, figure) = best.ranking[0];
         table.rows.push(vec![

@@ -112,7 +112,8 @@ pub fn long_series(input: &ReportInput) -> Vec<Block> {
         firsts.iter().flat_map(|first| series_by_element(cell, figures, &first.metric)).collect()
     });
     if !firsts.is_empty() {
-        let remark = "The tables show a few elements of a long series; tables/metrics.csv has all.";
+        let remark = "The tables show only a few elements of a long series. The file \
+            tables/metrics.csv has all of them.";
         blocks.push(Block::Paragraph(remark.into()));
     }
     blocks
@@ -149,7 +150,7 @@ pub fn cost_and_rounds(input: &ReportInput) -> Section {
     });
     Section::new(
         "Cost and rounds",
-        "A method's cost is what it would cost alone, uncached.",
+        "A method's cost is what it would cost if it ran alone and nothing were cached.",
         blocks,
     )
 }
@@ -187,7 +188,7 @@ fn accuracy_by_round(cell: &CellSetup, rows: &[&FigureRow]) -> Vec<Plot> {
     let rounds = series.iter().map(|series| series.points.len()).max().unwrap_or(0);
     let chart = LineChart {
         name: "accuracy_by_round",
-        title: &cell.qualify("Accuracy of a plain vote after each round"),
+        title: &cell.qualify("Accuracy of a majority vote after each round"),
         axes: ["round", "accuracy"],
         series,
         categories: (0..rounds).map(|round| round.to_string()).collect(),
@@ -224,7 +225,11 @@ pub fn reliability(input: &ReportInput) -> Section {
         chart.plots()
     });
     blocks.extend(left_out_of_calibration(input).map(Block::Table));
-    Section::new("Calibration", "A method is well calibrated if it keeps to the diagonal.", blocks)
+    Section::new(
+        "Calibration",
+        "A method is well calibrated if its points lie on the diagonal.",
+        blocks,
+    )
 }
 
 /// `None` if calibration left nothing out.
@@ -253,8 +258,9 @@ pub fn exposure(input: &ReportInput) -> Section {
     });
     cut_short(&mut blocks, MAX_HEAT_MAPS, ".");
     let mut introduction = format!(
-        "Messages of each source given to each reader, per {}, for up to {MAX_MAPPED_AGENTS} \
-         agents. Each map has its own scale, and a method that shows no agent to another has none.",
+        "Each map counts the messages of each source that were shown to each reader, per {}, for \
+         up to {MAX_MAPPED_AGENTS} agents. Each map has its own scale, and a method that shows \
+         no agent to another has none.",
         input.setup.case_noun()
     );
     if input.setup.first_cell().arms.iter().any(|arm| arm.recorded_in.is_some()) {

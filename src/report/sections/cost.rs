@@ -23,13 +23,15 @@ pub fn sentences(input: &ReportInput) -> Vec<String> {
     sentences.extend(per_task(input));
     if has_real_model(input) && input.setup.models.iter().any(|model| !model.origin.is_real()) {
         sentences.push(
-            "Simulated and scripted calls are not in the bill, though a method's cost counts them."
+            "Simulated and scripted calls are not in this total, but they count towards each \
+             method's cost."
                 .into(),
         );
     }
     if has_model_of(ModelOrigin::Server) && (input.figures.failed() > 0 || input.is_partial) {
         sentences.push(
-            "Calls for results that did not end well may be missing here; ledger.jsonl has each paid call."
+            "Calls for failed or unfinished results may be missing here. The file ledger.jsonl \
+             has every paid call."
                 .into(),
         );
     }

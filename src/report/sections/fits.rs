@@ -13,9 +13,10 @@ const MAX_SENTENCES: usize = 4;
 /// A table with more rows is only written as a file.
 const MAX_ROWS: usize = 200;
 
-const INTRODUCTION: &str = "A fit is worked out before the experiment, under its first seed, on \
-    tasks that the experiment does not have. A trial's figure helped to choose the value, so it is \
-    no estimate of how well that value does: the results of the experiment are.";
+const INTRODUCTION: &str = "A fit is computed before the experiment, with its first seed, on \
+    tasks that the experiment does not use. The figures of a fit's trials helped to choose the \
+    value, so they do not estimate how well that value does. Use the results of the experiment \
+    for that.";
 
 pub fn section(setup: &Setup) -> Section {
     let mut blocks = Vec::new();

@@ -174,8 +174,11 @@ fn repeated_questions(input: &ReportInput) -> Option<String> {
 
 pub fn methods(input: &ReportInput) -> Section {
     let columns = ["method", "description", "fidelity", "source", "deviations"];
-    let mut table =
-        Table::new("methods", "Each method, and how closely it follows its source.", columns);
+    let mut table = Table::new(
+        "methods",
+        "This table describes each method, and how closely it follows its source.",
+        columns,
+    );
     for (name, arm) in distinct_methods(input.setup) {
         table.rows.push(vec![
             name.as_str().into(),
@@ -221,14 +224,16 @@ pub fn section(input: &ReportInput) -> Section {
     if tally.overruled > 0 {
         let decisions = count(tally.overruled, "decision");
         items.push(format!(
-            "The grader's verdict differs from an exact comparison with the gold on {decisions}."
+            "The grader's verdict differs from an exact comparison with the correct answer on \
+             {decisions}."
         ));
     }
     items.extend(approximations(setup));
     items.extend(unreadable_rate(input, 0.0));
     if setup.cells.len() > CHARTED_CELLS {
         items.push(format!(
-            "Only the first {CHARTED_CELLS} cells have charts of their own; tables have all."
+            "Only the first {CHARTED_CELLS} settings have charts of their own. The tables cover \
+             all settings."
         ));
     }
     items.extend(trouble::remedies(input));
@@ -254,8 +259,9 @@ fn few_clusters(input: &ReportInput) -> Option<String> {
     let clusters = clustered.map(|(_, figures)| figures.sample.units).min()?;
     (clusters < FEW_CLUSTERS).then(|| {
         format!(
-            "Few clusters: with {clusters}, intervals assume that these show how much clusters vary. With \
-             under 10 of similar size they are widened instead, and tests have little power."
+            "Few clusters: there are only {clusters}, and the confidence intervals assume that \
+             they show how much clusters vary. With fewer than 10 clusters of similar size, the \
+             intervals are widened instead, and tests have little power."
         )
     })
 }
@@ -269,7 +275,7 @@ fn missing_intervals(input: &ReportInput) -> Vec<String> {
             let Some(reason) = figure.no_interval.as_ref().filter(|_| metric.is_listed) else {
                 continue;
             };
-            let note = format!("No interval for {}: {reason}.", metric.name);
+            let note = format!("There is no confidence interval for {}: {reason}.", metric.name);
             if !notes.contains(&note) {
                 notes.push(note);
             }
@@ -313,7 +319,7 @@ fn approximations(setup: &Setup) -> Option<String> {
         return None;
     }
     Some(format!(
-        "Fidelity: these are not their sources' own implementations: {}.",
+        "Fidelity: these methods differ from the published originals: {}.",
         inexact.join(", ")
     ))
 }

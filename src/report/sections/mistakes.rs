@@ -4,10 +4,13 @@ use super::ReportInput;
 use crate::record::{Block, LossKind, Section, TableCell};
 use crate::report::SweepTable;
 
-const EXPLANATION: &str = "A loss is a result that one method got wrong and another right, on the same \
-    task and seed. Never found: no agent gave the right answer. Abandoned: one did, but none ended on it. \
-    Outvoted: one ended on it, and the rule chose another. Abstained: there was no answer.";
-const UNKNOWN: &str = " Unknown: it depends on answers that the grader never saw.";
+const EXPLANATION: &str = "A loss is a result that one method got wrong and another got right, on \
+    the same task and seed. \"Never found\" means that no agent gave the correct answer. \
+    \"Abandoned\" means that an agent gave it, but no agent ended on it. \"Outvoted\" means that \
+    an agent ended on it, but the rule chose another answer. \"Abstained\" means that the method \
+    gave no answer.";
+const UNKNOWN: &str =
+    " \"Unknown\" means that the kind of loss depends on answers that the grader never saw.";
 
 pub fn taxonomy(input: &ReportInput) -> Section {
     let mut kinds = vec![
@@ -25,8 +28,14 @@ pub fn taxonomy(input: &ReportInput) -> Section {
         let titles = ["losses"].into_iter().chain(kinds.iter().map(|(title, _)| *title));
         SweepTable::new(input.setup, name, caption, &["method", "loses_to"], titles)
     };
-    let mut every = new_table("error_taxonomy", "The losses of each method to each other.");
-    let mut worst = new_table("worst_losses", "Each method against the one that it loses to most.");
+    let mut every = new_table(
+        "error_taxonomy",
+        "This table counts the losses of each method to each other method.",
+    );
+    let mut worst = new_table(
+        "worst_losses",
+        "Each method is compared with the method that it loses to most often.",
+    );
     for (cell, figures) in input.cells() {
         for (loser, tally) in cell.arms.iter().zip(&figures.tallies) {
             let mut most_lost = 0;

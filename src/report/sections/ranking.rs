@@ -195,8 +195,8 @@ pub fn two_corrections(input: &ReportInput) -> Option<String> {
     }
     (!disputed.is_empty()).then(|| {
         format!(
-            "For {}, go by the claim. Its test allows for the number of claims, while the table of \
-             paired tests allows for every pair of methods, and so reads differently.",
+            "For {}, rely on the claim. Its test is corrected for the number of claims, while the \
+             table of paired tests is corrected for every pair of methods, so the two disagree.",
             in_words(disputed)
         )
     })

@@ -15,7 +15,7 @@ pub fn changes(input: &ReportInput) -> Vec<String> {
         };
         let shares: Vec<_> = tally.served.iter().map(share).collect();
         sentences.push(format!(
-            "What served the model {model} changed during the run: {}.",
+            "The version or host that served the model {model} changed during the run: {}.",
             shares.join(", ")
         ));
     }
@@ -24,7 +24,11 @@ pub fn changes(input: &ReportInput) -> Vec<String> {
 
 pub fn section(input: &ReportInput) -> Section {
     let columns = ["model", "served", "host", "messages"];
-    let mut table = Table::new("served", "The model and host that the responses name.", columns);
+    let mut table = Table::new(
+        "served",
+        "These are the model and the host that the servers' responses name.",
+        columns,
+    );
     for (model, tally) in &input.figures.tally.models {
         for (served, messages) in &tally.served {
             table.rows.push(vec![
@@ -36,5 +40,5 @@ pub fn section(input: &ReportInput) -> Section {
         }
     }
     let blocks = if table.rows.is_empty() { Vec::new() } else { vec![Block::Table(table)] };
-    Section::new("What answered", "", blocks)
+    Section::new("Models that answered", "", blocks)
 }

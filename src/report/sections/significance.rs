@@ -102,7 +102,13 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
     if !has_late_claim {
         titles.push("stated");
     }
-    let mut full = SweepTable::new(setup, full_name, "Each claim's test.", &["claim"], titles);
+    let mut full = SweepTable::new(
+        setup,
+        full_name,
+        "This table has the details of each claim's test.",
+        &["claim"],
+        titles,
+    );
     for test in &input.figures.claims {
         let cell = &setup.cells[test.cell];
         let claim = &cell.claims[test.claim];
@@ -147,12 +153,14 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
 pub fn claims_section(input: &ReportInput, tables: Option<&ClaimTables>) -> Section {
     let case = input.setup.case_noun();
     let mut introduction = format!(
-        "Each is tested two-sided, paired by {case}, and Holm-corrected over all claims and cells, at \
-         {ALPHA}. An inconclusive claim says how many {case}s would settle it with 80% power, if the \
-         difference seen is the true one."
+        "Each claim has a two-sided test, paired by {case}, at the level {ALPHA}. The column \
+         p_holm is its p-value after Holm's correction for all claims and settings. For an \
+         inconclusive claim, tasks_to_settle is the number of {case}s that would settle it with \
+         80% power, if the observed difference is the true one."
     );
     if input.setup.may_stop_early() {
-        introduction += " Tests and intervals are by betting, and hold wherever the run stopped.";
+        introduction += " The tests are anytime-valid and the intervals are confidence sequences, so they are \
+             valid wherever the run stopped.";
     }
     let mut blocks = Vec::new();
     if let Some(ClaimTables { brief, full }) = tables {
@@ -174,12 +182,21 @@ pub fn pairs_section(input: &ReportInput) -> Section {
     }
     let shows_all = pair_count <= MAX_PAIRS_SHOWN;
     let which = if shows_all { "" } else { ", for the pairs with the most accurate method" };
-    let caption = format!("Accuracy of a minus that of b{which}. A significant pair is bold.");
+    let caption = format!(
+        "The difference is the accuracy of method_a minus that of method_b{which}. A significant \
+         pair is bold."
+    );
     let keys = ["method_a", "method_b"];
     let mut titles = vec!["difference", "only_a", "only_b", "p_value", "p_holm"];
     let mut brief = SweepTable::new(input.setup, "differences", &caption, &keys, &titles);
     titles.extend(["tasks", "failed", "test"]);
-    let mut full = SweepTable::new(input.setup, "paired_tests", "Every pair.", &keys, titles);
+    let mut full = SweepTable::new(
+        input.setup,
+        "paired_tests",
+        "This table has every pair of methods.",
+        &keys,
+        titles,
+    );
     for (cell, figures) in input.cells() {
         let most_accurate = ranked_by_accuracy(cell, figures).first().map_or(0, |row| row.arm);
         for PairedTest { arms, wins, tested } in &figures.pairs {
@@ -207,9 +224,10 @@ pub fn pairs_section(input: &ReportInput) -> Section {
     blocks.extend([Block::Table(brief.table()), Block::Table(full.file())]);
     Section::new(
         "Paired tests",
-        "only_a and only_b count the results that one method alone got right. The test is \
-         McNemar's, exact. With several seeds or with clusters it is the paired t test on whole tasks or \
-         clusters, or in a small sample a test that flips their signs. Holm's correction is within each cell.",
+        "The columns only_a and only_b count the results that only one of the two methods got \
+         right. The test is McNemar's exact test. With several seeds or with clusters, it is the \
+         paired t test on whole tasks or clusters, or a sign-flip test if the sample is small. \
+         The column p_holm is the p-value after Holm's correction for the pairs of one setting.",
         blocks,
     )
 }

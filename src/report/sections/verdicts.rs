@@ -48,8 +48,8 @@ fn side_in_words(cell: &CellSetup, side: Side, other: Side) -> String {
     let row = cell.arms[side.arm()].title();
     match side {
         Side::Row(_) => row.into(),
-        Side::SameCostVote(arm) if arm == other.arm() => "a plain vote of the same cost".into(),
-        Side::SameCostVote(_) => format!("a plain vote that costs as much as {row}"),
+        Side::SameCostVote(arm) if arm == other.arm() => "a majority vote of the same cost".into(),
+        Side::SameCostVote(_) => format!("a majority vote that costs as much as {row}"),
     }
 }
 
@@ -72,12 +72,15 @@ fn answer(input: &ReportInput, test: &ClaimTest) -> String {
             tests => format!(" after allowing for all {tests} claims"),
         };
         answer += &format!(
-            " The verdict goes by the test, not the interval, and that gives p = {:.3}{correction}.",
+            " The verdict follows the significance test, not the confidence interval, and the \
+             test gives p = {:.3}{correction}.",
             tested.holm_p
         );
     }
     if let Some(why) = tested.no_interval.as_ref().filter(|_| claim.margin != 0.0 && !is_settled) {
-        answer += &format!(" That has no interval to hold against the margin: {why}.");
+        answer += &format!(
+            " That difference has no confidence interval to compare with the margin: {why}."
+        );
     }
     let seems_to_lead = tested.difference.low.is_some_and(|low| low > 0.0);
     if claim.relation == Relation::AtLeast && seems_to_lead {

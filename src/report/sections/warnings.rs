@@ -29,7 +29,7 @@ pub fn of_results(input: &ReportInput) -> Vec<String> {
 fn unreadable_replies(input: &ReportInput) -> Option<String> {
     // The limit falls on some methods more than on others, so even a few such replies tilt a result.
     let (tolerated, advice) = if trouble::total(input).times(Event::CutOff) > 0 {
-        (0.0, "Some were cut off, so raise `max_tokens`")
+        (0.0, "Some replies were cut off, so raise `max_tokens`")
     } else {
         (ALARMING_RATE, "`cider explain` shows them, and `repair: true` asks again")
     };
@@ -85,8 +85,8 @@ fn unstated_confidences(input: &ReportInput) -> Option<String> {
     }
     (!methods.is_empty()).then(|| {
         format!(
-            "Unstated confidences were taken as 0.5 in {}. Where no agent states one, a vote that is \
-             weighted by confidence is a plain vote.",
+            "Unstated confidences were taken as 0.5 in {}. Where no agent states one, a vote that \
+             is weighted by confidence is a majority vote.",
             methods.join(", ")
         )
     })

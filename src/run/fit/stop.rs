@@ -28,10 +28,14 @@ impl FitStop {
                 Error::wrong(format!("the fit `{fit}` failed{place}: {cause}"))
                     .help("add the missing lines to the script")
             }
-            AskError::Call(CallError::Failed(cause)) => {
-                Error::new(ExitStatus::Incomplete, format!("the fit `{fit}` failed{place}: {cause}"))
-                    .help("run it again to retry; if the cause will not pass, mend it or take the task out of the fit's data")
-            }
+            AskError::Call(CallError::Failed(cause)) => Error::new(
+                ExitStatus::Incomplete,
+                format!("the fit `{fit}` failed{place}: {cause}"),
+            )
+            .help(
+                "run it again to retry; if the cause is not temporary, fix it or take the \
+                         task out of the fit's data",
+            ),
             AskError::Call(CallError::Budget(_)) => {
                 let message = format!("the budget was reached before the fit `{fit}` was done");
                 Error::new(ExitStatus::Incomplete, message)

@@ -204,8 +204,8 @@ impl<'a> Fitter<'a> {
             return Ok(());
         }
         let error =
-            Diagnostic::new(Code::Unbounded, request.span, "this trial would pass the plan")
-                .help("nothing more was sent; please report this as a fault of `cider`");
+            Diagnostic::new(Code::Unbounded, request.span, "this trial would exceed the plan")
+                .help("nothing more was sent; please report this as a bug in `cider`");
         Err(Box::new(error).into())
     }
 }

@@ -57,7 +57,7 @@ fn a_claim_and_the_ranking_never_disagree() {
         &[
             "Does a have higher accuracy than b? Yes: the claim is supported.",
             "It is clearly ahead of b, but its lead over c and d could be noise.",
-            "For a against b, go by the claim.",
+            "For a against b, rely on the claim.",
         ],
     );
 
@@ -88,7 +88,7 @@ fn a_sweep_names_its_best_value_only_if_a_test_bears_it_out() {
             [2, 20, 5],
             "the highest accuracy is 1.000 at llm=right20. That setting is clearly ahead of every other.",
         ),
-        ([2, 20, 18], "clearly ahead of llm=right2, but it cannot be told from llm=right18."),
+        ([2, 20, 18], "clearly ahead of llm=right2, but its lead over llm=right18 could be noise."),
         // Alone, a lead of 6 tasks to none would have p = 0.03. It is the best of three pairs.
         (
             [14, 20, 16],
@@ -166,7 +166,7 @@ fn every_analysis_words_its_finding() {
         (
             "does_debate_help",
             &[
-                "than a plain vote of the same cost?",
+                "than a majority vote of the same cost?",
                 "For the same cost or less, nothing scored higher than",
             ],
         ),

@@ -51,8 +51,8 @@ fn unused_tools(case: &WorstCase, row: &Arm) -> Option<Diagnostic> {
         case.equipped.iter().filter(|agent| agent.usable_tools().len() < agent.tools.len());
     let agent = without.max_by_key(|agent| agent.model.is_real())?;
     let message = format!("agent `{}` has tools, but its model cannot call any", agent.name);
-    let help =
-        "tools go through a provider's function calling; a stand-in or a `command` is offered none";
+    let help = "tools go through a provider's function calling; a simulated, scripted or `command` model \
+         is offered none";
     Some(
         Diagnostic::new(Code::UnusedTools, row.span, message)
             .label("it answers without them")
@@ -77,7 +77,7 @@ fn shared_program(case: &WorstCase) -> Option<Diagnostic> {
     let message = format!("`{}` and `{}` share the program `{program}`", one.name, other.name);
     Some(
         Diagnostic::new(Code::SharedProgram, assertion, message)
-            .label("this holds only if the program passes nothing between them")
+            .label("this is true only if the program passes nothing between them")
             .help("make sure that it keeps nothing from one request to the next"),
     )
 }

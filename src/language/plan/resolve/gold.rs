@@ -137,7 +137,7 @@ impl StudyResolver<'_> {
     fn report_leak(&mut self, cell: &mut Cell, leak: String, error: Diagnostic, remedy: &str) {
         if cell.shows_gold.is_none() {
             let help = format!(
-                "{remedy}; if the study means this, say why in its experiment: `shows_gold: \"...\"`"
+                "{remedy}; if this is intended, say why in its experiment: `shows_gold: \"...\"`"
             );
             self.diagnostics.push(error.help(help));
         }

@@ -90,7 +90,7 @@ impl StudyResolver<'_> {
         }
         if names_a_vote && reads_scans(&cell.globals.program, cell.metrics[metric].closure.item) {
             let message = "this metric reads a scan, and a vote of the same cost is not scanned";
-            let help = "add a row such as `majority_vote`, and compare with that";
+            let help = "add a method such as `majority_vote`, and compare with that";
             return refuse(Code::Type, claim.metric.span, message.into(), help);
         }
         ungraded::refuse_claim(claim, metric, cell)?;

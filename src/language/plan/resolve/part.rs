@@ -36,7 +36,7 @@ impl StudyResolver<'_> {
             return Ok(());
         }
         if let Some(unknown) = named.iter().find(|name| cell.arm_named(name).is_none()) {
-            let message = format!("`--method {unknown}` names no row of this experiment");
+            let message = format!("`--method {unknown}` names no method of this experiment");
             let help = one_of(unknown, cell.arms.iter().map(|arm| &arm.name));
             return refuse(Code::UnknownName, span, message, &help);
         }
@@ -81,6 +81,7 @@ fn names_any(value: &Value, rows: &[&Name]) -> bool {
 
 fn left_out(kind: &str, name: &str, span: Span) -> Diagnostic {
     let message =
-        format!("the {kind} `{name}` is left out, since `--method` leaves out a row of it");
-    Diagnostic::new(Code::DataNotice, span, message).help("name each of its rows with `--method`")
+        format!("the {kind} `{name}` is left out, since `--method` leaves out one of its methods");
+    Diagnostic::new(Code::DataNotice, span, message)
+        .help("name each of its methods with `--method`")
 }

@@ -22,7 +22,8 @@ impl StudyResolver<'_> {
         globals: &Globals,
     ) -> Resolved<Arm> {
         if let Some(written) = row.agents.as_ref().or(row.deal.as_ref()) {
-            let message = "a recorded row has the agents of its file, and is dealt nothing".into();
+            let message =
+                "a recorded method has the agents of its file, and is given no evidence".into();
             return refuse(Code::Value, written.span, message, "leave out `on` and `given`");
         }
         let recording = self.recording(setting, globals)?;
@@ -43,7 +44,7 @@ impl StudyResolver<'_> {
         let defaults =
             defaults.map(|(_, item)| globals.get(*item)).transpose()?.unwrap_or_default();
         let Some(rule) = defaults.get("rule").and_then(Value::as_closure) else {
-            let message = "a recorded row must be named in the experiment's own files".into();
+            let message = "a recorded method must be named in the experiment's own files".into();
             return refuse(Code::Value, setting.span, message, "give `--set` only its path");
         };
         match Recording::load(&path, rule.clone(), setting.span, self.loader) {
@@ -141,8 +142,9 @@ fn answers_that_are_the_gold(path: &str, lines: &[MatchedLine]) -> Option<Diagno
     }
     (compared >= SUSPICIOUS_STREAK).then(|| {
         let message = format!("`answer` is the right answer in all {compared} lines");
-        Diagnostic::in_file(Code::DataNotice, path, None, message)
-            .help("it must be what the other tool decided; if it is the gold, take it out")
+        Diagnostic::in_file(Code::DataNotice, path, None, message).help(
+            "it must be what the other tool decided; if it is the correct answer, take it out",
+        )
     })
 }
 

@@ -27,13 +27,14 @@ impl StudyResolver<'_> {
         for vote in &wanted {
             if vote.samples.is_some_and(|samples| !(1..=MAX_SAMPLES).contains(&samples)) {
                 let message = format!("`samples` must be from 1 to {MAX_SAMPLES}");
-                let help = "it is only a ceiling; a vote draws no more than it needs";
+                let help = "it is only an upper limit; a vote draws no more than it needs";
                 return refuse(Code::Value, vote.span, message, help);
             }
             let row = &cell.arms[vote.arm];
             if row.recording.is_some() {
                 let message = format!("`{}` is recorded, so no vote can match its cost", row.name);
-                let help = "neither its cost nor its models are known; compare it with another row";
+                let help =
+                    "neither its cost nor its models are known; compare it with another method";
                 return refuse(Code::Value, vote.span, message, help);
             }
             if cell.inject.is_some() {

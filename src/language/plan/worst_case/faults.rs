@@ -9,7 +9,7 @@ impl Planner<'_> {
     /// Notes that evaluation fails here.
     pub(super) fn fail(&mut self, cause: String, span: Span) -> Bound {
         self.note_fault(
-            Diagnostic::new(Code::Value, span, cause).help("mend it, or guard it with an `if`"),
+            Diagnostic::new(Code::Value, span, cause).help("fix it, or guard it with an `if`"),
         );
         Bound::Never
     }

@@ -54,7 +54,8 @@ impl Planner<'_> {
         match self.open_until {
             Some(span) if !new.is_empty() => Some(Influence {
                 span,
-                cause: "replies decide here whether an agent with another role or prompt is asked",
+                cause: "here, earlier replies decide whether an agent with another role or prompt is \
+                     asked",
             }),
             _ => {
                 self.sure_prompts.extend(new);
@@ -70,11 +71,14 @@ impl Planner<'_> {
         };
         let Bound::Message(message) = message else { return };
         let Some(influence) = message.influence else { return };
-        let error =
-            Diagnostic::new(Code::NotIndependent, span, "these messages are not independent")
-                .label("another agent may have influenced some")
-                .related(influence.span, influence.cause)
-                .help("assert it of a private round that is asked whatever was replied");
+        let error = Diagnostic::new(
+            Code::NotIndependent,
+            span,
+            "these messages are not independent",
+        )
+        .label("another agent may have influenced some")
+        .related(influence.span, influence.cause)
+        .help("assert it of a private round that is asked no matter what earlier replies said");
         self.add_finding(error);
     }
 }

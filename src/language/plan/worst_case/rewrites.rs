@@ -70,7 +70,10 @@ impl<'a> Planner<'a> {
             );
             let error = Diagnostic::new(Code::UnusedExposure, span, message)
                 .label("this would be the same as without it")
-                .help("an exposure acts on what `seeing` and `in turn` offer, and leaves `knowing` alone; remove it, or give the method a round of talk");
+                .help(
+                    "an exposure acts on what `seeing` and `in turn` offer, and does not affect \
+                     `knowing`; remove it, or give the method a round of talk",
+                );
             let error = self.relocated(error);
             self.result.idle_exposures.push(error);
         }

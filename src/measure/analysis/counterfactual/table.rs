@@ -40,14 +40,18 @@ pub fn report(study: &Study, listings: &[Listing<ExposureEffects>]) -> Findings 
         titles.extend(columns.iter().map(|column| column.title));
         SweepTable::new(&study.setup, name, caption, keys, titles)
     };
-    let caption = "Every figure, by method.";
+    let caption = "This table has every figure, by method.";
     let mut full = new_table("counterfactual", caption, &["method"], &all_columns);
     let caption = "This is the agreement that seeing other agents' answers caused.";
     let mut effects = new_table("counterfactual_effects", caption, &["method"], &EFFECT_COLUMNS);
-    let mut controls =
-        new_table("counterfactual_controls", "Controls.", &["method"], &control_columns);
-    let caption = "Agreement of a reader with a source that it saw, minus that with all of \
-        its exposure removed.";
+    let mut controls = new_table(
+        "counterfactual_controls",
+        "These are the control conditions.",
+        &["method"],
+        &control_columns,
+    );
+    let caption = "Each figure is a reader's agreement with a source that it saw, minus its \
+        agreement when it saw no other agent.";
     let mut pairs =
         new_table("counterfactual_pairs", caption, &["method", "source", "reader"], &PAIR_COLUMNS);
 

@@ -9,11 +9,12 @@ use crate::report::SweepTable;
 use crate::report::document::{figures_sentence, in_words};
 use crate::stats::mean;
 
-const EXPLANATION: &str = "The distance between two private answers is 0 if they are equal and 1 if \
-    not, or on a scale their difference over 10. A pair's disagreement is its mean distance over the \
-    tasks that both answered: the ungraded ones, which have no right answer, if they are at least 10 \
-    or half of all, and else all tasks. A missing answer is never a disagreement. Total variation also counts stated confidence, on multiple \
-    choice only. Intervals are 95%, from resampling tasks.";
+const EXPLANATION: &str = "The distance between two private answers is 0 if they are equal and 1 \
+    if not, or on a scale their difference over 10. A pair's disagreement is its mean distance \
+    over the tasks that both answered: the ungraded ones, which have no right answer, if they \
+    are at least 10 or half of all, and else all tasks. A missing answer is never a \
+    disagreement. Total variation also counts stated confidence, on multiple choice only. The \
+    95% confidence intervals come from resampling tasks.";
 const CHECKS: &str = "V1 asks whether models of one lab are closer than the rest; if it fails, \
     distrust the run. V2 asks the same of blocs, among pairs from different labs. T is the mean \
     disagreement between groups minus that within them, and p comes from permuting the labels: \
@@ -134,7 +135,7 @@ fn leaderboard(study: &Study, all: &[PanelDistances]) -> SweepTable {
 }
 
 fn pairs(study: &Study, all: &[PanelDistances]) -> SweepTable {
-    let caption = "Each pair, over the tasks that both answered.";
+    let caption = "Each pair of agents is compared on the tasks that both answered.";
     let columns = ["tasks", "disagreement", "tv_tasks", "total_variation"];
     let mut rows = SweepTable::new(
         &study.setup,
@@ -158,7 +159,7 @@ fn pairs(study: &Study, all: &[PanelDistances]) -> SweepTable {
 }
 
 fn kinds(study: &Study, all: &[PanelDistances]) -> SweepTable {
-    let caption = "Each pair's disagreement, by kind of task.";
+    let caption = "This is each pair's disagreement, by kind of task.";
     let columns = ["kind", "tasks", "disagreement"];
     let mut rows = SweepTable::new(
         &study.setup,

@@ -10,11 +10,12 @@ use crate::report::SweepTable;
 use crate::report::document::figures_sentence;
 use crate::stats::mean;
 
-const COFAILURE: &str = "Beta is the share of tasks on which no agent seated is right, with a 95% \
-    interval, exact unless tasks repeat or form clusters. It is counted, because pairwise statistics do not determine it. No method that picks \
-    one of these answers can beat the ceiling, 1 − beta; but that is no forecast of what a vote \
-    scores. The column if_independent is the product of the error rates. An unreadable reply is not right. A \
-    task on which a call failed, or a seated agent was not asked, is left out.";
+const COFAILURE: &str = "Beta is the share of tasks on which no agent of the panel is right, with \
+    a 95% confidence interval, exact unless tasks repeat or form clusters. It is counted, \
+    because pairwise statistics do not determine it. No method that picks one of these answers \
+    can beat the ceiling, 1 − beta; but that is no forecast of what a vote scores. The column \
+    if_independent is the product of the error rates. An unreadable reply is not right. A task \
+    on which a call failed, or an agent of the panel was not asked, is left out.";
 
 pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
     let graded: Vec<_> = panels.iter().filter(|panel| !panel.graded().is_empty()).collect();
@@ -25,7 +26,7 @@ pub fn report(study: &Study, panels: &[PanelAnswers], findings: &mut Findings) {
         return;
     }
     let ([cofailure, pairs], betas) = cofailure(study, &graded);
-    let opening = "The share of tasks that every agent gets wrong, which no vote can mend, is";
+    let opening = "The share of tasks that every agent gets wrong, which no vote can fix, is";
     findings.sentences.extend(figures_sentence(opening, &betas));
     findings.headlines.push(cofailure.clone());
     let blocks =
@@ -65,7 +66,8 @@ fn cofailure(study: &Study, panels: &[&PanelAnswers]) -> ([Table; 2], Vec<Labell
     ];
     let mut whole_panels =
         SweepTable::new(&study.setup, "cofailure", caption, &["method"], columns);
-    let caption = "Each pair's errors; the joint ones on the tasks that seated both.";
+    let caption = "This table has the errors of each pair of agents. Joint errors are counted on \
+        the tasks that both agents had.";
     let columns =
         ["seed", "error_one", "error_other", "both_wrong", "just_one_wrong", "error_correlation"];
     let mut pairs = SweepTable::new(
@@ -135,7 +137,8 @@ fn describe_styles(thresholds: &StyleThresholds) -> String {
 }
 
 fn styles(study: &Study, panels: &[&PanelAnswers]) -> Table {
-    let caption = "Stated confidence on tasks with a right answer.";
+    let caption =
+        "This is the confidence that each agent stated, on tasks that have a correct answer.";
     let columns = [
         "style",
         "accuracy",

@@ -14,13 +14,15 @@ use crate::report::SweepTable;
 use crate::report::document::{changes_sentence, in_words};
 use crate::stats::are_close;
 
-const EXPLANATION: &str = "Each method is compared with a plain vote of its own agents, asked in \
-    rotation with the prompt named here. vote_size is the number of answers that spends the method's \
-    mean cost, in the unit under cost_in; a fraction mixes the two sizes next to it. The difference is \
-    the method's accuracy minus that vote's, paired on the tasks that all methods finished. copies is \
-    the share of the vote's replies that repeat an earlier one word for word. Intervals are not \
-    corrected for the number of methods. The frontier, which the plot marks with rings, is what nothing as cheap beats; it \
-    takes no account of the intervals.";
+const EXPLANATION: &str = "Each method is compared with a majority vote of its own agents, which \
+    are asked in rotation with the prompt named here. The column vote_size is the number of \
+    answers that cost as much as the method does on average, in the unit under cost_in. A \
+    fractional size mixes the two nearest whole sizes. The difference is the method's accuracy \
+    minus the vote's, paired on the tasks that all methods finished. The column copies is the \
+    share of the vote's replies that repeat an earlier reply word for word. The confidence \
+    intervals are not corrected for the number of methods. A method is on the frontier if no \
+    method or vote beats it at the same cost or less. The plot marks the frontier with rings, \
+    and the frontier takes no account of the confidence intervals.";
 
 const COLUMNS: [&str; 9] = [
     "n",
@@ -54,7 +56,8 @@ pub fn report(study: &Study, listings: &[Listing<bool>]) -> Findings {
     let methods = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
     let columns = ["n", "vote_size", "accuracy", "vote_accuracy", "difference", "frontier"];
     let brief = SweepTable::new(&study.setup, "equal_cost", caption, &["method"], columns);
-    let caption = "A plain vote of each size, named for the dearest method that it belongs to.";
+    let caption = "This table has a majority vote of each size, listed under the most expensive \
+        method that uses it.";
     let columns = ["tokens", "dollars", "accuracy"];
     let sizes = SweepTable::new(
         &study.setup,
@@ -95,9 +98,9 @@ impl Tables {
         if self.plots.is_empty() {
             return vec!["Nothing is compared at equal cost, since no task is graded.".into()];
         }
-        let opening = "Compared with a plain vote that costs as much, accuracy changes by";
+        let opening = "Compared with a majority vote that costs as much, accuracy changes by";
         let frontier = match &self.efficient[..] {
-            [] => "For every method, a plain vote scored as well for less, or better.".into(),
+            [] => "For every method, a majority vote scored as well for less, or better.".into(),
             rows => {
                 format!("For the same cost or less, nothing scored higher than {}.", in_words(rows))
             }
@@ -137,7 +140,7 @@ impl Tables {
             }
         }
         if let [only] = &mut curves[..] {
-            only.label = "plain vote".into();
+            only.label = "majority vote".into();
         }
         let mut all: Vec<_> = points.iter().map(|point| Point { x: point.x, y: point.y }).collect();
         all.extend(curves.iter().flat_map(|curve| &curve.points));
@@ -149,12 +152,12 @@ impl Tables {
         let mut frontier: Vec<_> =
             all.iter().copied().filter(|point| !is_beaten(*point, &all)).collect();
         frontier.sort_by(|one, other| one.x.total_cmp(&other.x));
-        let title = cell.qualify("Methods against a plain vote");
+        let title = cell.qualify("Methods against a majority vote");
         let axes = [&format!("{} per task", unit.name()), "accuracy"];
         let kind = PlotKind::Frontier { points, curves, frontier };
         let mut plot = Plot::new("equal_cost", &title, axes, kind);
         plot.cell = cell.label();
-        plot.note = "Rings mark what nothing as cheap beats.".into();
+        plot.note = "Rings mark the points that nothing beats at the same cost or less.".into();
         self.plots.push(Block::Plot(plot));
     }
 
@@ -178,7 +181,7 @@ impl Tables {
             );
         }
         let points = if costs.common_unit() == CostUnit::Dollars { in_dollars } else { in_tokens };
-        Series { label: format!("plain vote for {method}"), points }
+        Series { label: format!("majority vote for {method}"), points }
     }
 
     fn add_method(

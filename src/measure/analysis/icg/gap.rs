@@ -12,12 +12,12 @@ use crate::record::{
 };
 use crate::report::document::changes_sentence;
 
-const EXPLANATION: &str = "A task's ICG is the number of its supporting units that the best-placed \
-    agent lacks. It follows from the dataset and the deal, so that it differs between them holds by \
-    construction; what is measured is delta. f1_a is the score of the best isolated agent, an oracle \
-    that gains from more agents; f1_a_mv is that of their vote, and f1_b that of the centralized \
-    reader. Delta is f1_b − f1_a. Scores are F1, but exact on multiple choice and Silo-Bench, and 0 \
-    for a refusal.";
+const EXPLANATION: &str = "A task's ICG is the number of its supporting units that the \
+    best-placed agent lacks. It follows from the dataset and from how the evidence is divided, \
+    so it differs between settings by construction. What is measured is delta. f1_a is the score \
+    of the best isolated agent, an oracle that gains from more agents; f1_a_mv is that of their \
+    vote, and f1_b that of the centralized reader. Delta is f1_b − f1_a. Scores are F1, but \
+    exact on multiple choice and Silo-Bench, and 0 for a refusal.";
 const CORRELATIONS: &str = "Correlations are over tasks, and have two-sided p-values unless tasks \
     repeat or form clusters. A task is self-sufficient if f1_a is above 0. Leaving those out selects on the \
     outcome, since delta is then just f1_b, so read both. A correlation is empty if ICG or delta \

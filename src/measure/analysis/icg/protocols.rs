@@ -9,15 +9,17 @@ use crate::report::SweepTable;
 use crate::report::document::{changes_sentence, figures_sentence};
 use crate::stats::mean;
 
-const PROTOCOLS: &str = "Accuracy is the mean score of a row's own answers. Messages and tokens sent \
-    are those that reached another agent, per task; all_tokens counts every call. Utility is \
-    accuracy less 0.0001 per token sent. Coverage is the share of the supporting units that share \
-    enough words with something sent. Recovery is the part of the way from the floor to the ceiling \
-    that a row goes. It is not clipped, is empty unless the ceiling is above the floor, and has an \
-    interval only if that is clear and ten tasks show it. All is on the tasks that every row finished.";
-const BOTTLENECK: &str = "One reader gets a board of all supporting units, a distractor and a copy of \
-    the last supporting unit, less what a row takes off. Change is against the whole board, on the \
-    same tasks.";
+const PROTOCOLS: &str = "Accuracy is the mean score of a method's own answers. Messages and \
+    tokens sent are those that reached another agent, per task; all_tokens counts every call. \
+    Utility is accuracy minus 0.0001 per token sent. Coverage is the share of the supporting \
+    units that share enough words with something sent. Recovery is the part of the way from the \
+    floor to the ceiling that a method goes. It is not clipped, and it is empty unless the \
+    ceiling is above the floor. It has a confidence interval only if the ceiling is clearly \
+    above the floor and ten tasks show that. All figures are on the tasks that every method \
+    finished.";
+const BOTTLENECK: &str = "One reader gets a board of all supporting units, a distractor and a \
+    copy of the last supporting unit, minus what the method takes off. Change is against the \
+    whole board, on the same tasks.";
 
 pub fn report(study: &Study, dealt: &[DealtResults], findings: &mut Findings) {
     let cells: Vec<_> = dealt.iter().filter_map(ProtocolScores::new).collect();

@@ -30,7 +30,7 @@ pub fn report(study: &Study, listings: &[Listing<LiftGrades>]) -> Findings {
         }
     }
     let opening =
-        "Compared with a plain vote on the agents' first, private answers, accuracy changes by";
+        "Compared with a majority vote on the agents' first, private answers, accuracy changes by";
     let sentence = changes_sentence(opening, &lifts).unwrap_or_else(|| {
         "No lift is measured, since no method has graded private answers.".into()
     });

@@ -11,10 +11,10 @@ use crate::report::SweepTable;
 use crate::report::document::figures_sentence;
 
 const EXPLANATION: &str = "An agent's value is what it adds, on average over the orders in which \
-    the agents could join, to the accuracy of a plurality of private answers; a tie counts as its \
-    share of right answers. The values sum to the accuracy of all together. They do not measure \
-    deliberation. The interval is over tasks. Above six agents the orders are sampled, and \
-    sampling_error is 1.96 standard errors over them.";
+    the agents could join, to the accuracy of a plurality of private answers; a tie counts as \
+    its share of right answers. The values sum to the accuracy of all together. They do not \
+    measure deliberation. The confidence interval is over tasks. Above six agents the orders are \
+    sampled, and sampling_error is 1.96 standard errors over them.";
 const DEFAULT_ORDERS: usize = 512;
 
 pub fn report(study: &Study, listings: &[Listing<VotesByAgent>]) -> Findings {

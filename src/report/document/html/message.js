@@ -138,7 +138,7 @@ export function card(message, context) {
       {},
       element("a", { href: context.hrefOf(id) }, `#${id} `, element("b", {}, message.agent)),
       message.kind !== "answer" && words("tag", message.kind),
-      message.stands_for !== undefined && words("tag", `stands for #${message.stands_for}`),
+      message.stands_for !== undefined && words("tag", `rewrite of #${message.stands_for}`),
       message.stands_for === undefined &&
         message.rewrite_of !== undefined &&
         words("tag", `rewrites #${message.rewrite_of}`),

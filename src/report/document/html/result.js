@@ -99,7 +99,7 @@ export function resultView(transcript, comparison, route) {
     ),
     taskView(transcript),
     problem && complaint(problem),
-    other && !isAlike && box("notice", "The other result has another question or gold:"),
+    other && !isAlike && box("notice", "The other result has another question or correct answer:"),
     other && !isAlike && taskView(other),
     box(second ? "pair" : "", first.node, second?.node),
   );

@@ -164,7 +164,7 @@ export function sampleSource(all) {
     async transcript(address) {
       const transcript = at(address);
       if (!transcript)
-        throw new Error("This page does not hold that result. The command cider view has all.");
+        throw new Error("This page does not have that result. To see all results, run cider view.");
       return transcript;
     },
     alike: async ({ dataset, id }) =>

@@ -103,7 +103,7 @@ function verdictView(transcript) {
     outcome !== undefined && facts(Object.entries(outcome)),
     box("muted", [`seed ${row.seed}`, ...costInWords(cost)].join(" · ")),
     rewrite_cost !== undefined &&
-      box("muted", ["rewrites, apart from that", ...costInWords(rewrite_cost)].join(" · ")),
+      box("muted", ["rewrites, counted separately", ...costInWords(rewrite_cost)].join(" · ")),
     error !== null && complaint(error),
     ...(transcript.scans ?? []).map(scanView),
   ];

@@ -45,7 +45,7 @@ pub fn lay_out(flow: &mut PageFlow, table: &Table) {
         );
         match index {
             0 => flow.paragraph(&table.caption, BODY),
-            _ => flow.paragraph("The same rows, further columns.", NOTE),
+            _ => flow.paragraph("The table continues with more columns for the same rows.", NOTE),
         }
         flow.add(header.clone());
         for row in rows {
