@@ -182,7 +182,8 @@ pub fn title_words(text: &str) -> usize {
     let is_measure = |word: &str| unit::is_known(word) || word == "US" || word == "Degrees";
     let is_quantity = names().next().is_some_and(is_scale)
         && names().next().is_some_and(|word| word.len() > 2)
-        || names().all(is_measure) && !text.ends_with("Later");
+        || names().all(is_measure) && !text.ends_with("Later")
+        || split_symbols(text).is_some_and(|(number, _)| number.trim() == first);
     if is_name && !is_quantity { names().count() } else { 0 }
 }
 
