@@ -47,7 +47,7 @@ class Run:
 
     @cached_property
     def rewrites(self) -> DataFrame:
-        """A row for each ask and stand-in of a `rewrite`. It is empty if there is none."""
+        """A row for each call of a `rewrite` and each rewritten message. It may be empty."""
         return self._export("rewrites")
 
     @cached_property

@@ -83,7 +83,7 @@ fn list(main: &Path, format: Format) -> Result<(), Error> {
             cache.as_str().into(),
         ]);
     }
-    terminal::print(&format!("{}\n", table.terminal()))
+    terminal::print(&table.for_terminal())
 }
 
 fn clear(main: &Path, model: Option<&str>) -> Result<(), Error> {

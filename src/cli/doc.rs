@@ -9,7 +9,8 @@ const WIDTH: usize = 100;
 
 #[derive(clap::Args)]
 pub struct DocArguments {
-    /// A name such as `take`, `cider_full`, `std.rules`, `Message`, `ask` or `gold-leak` [default: list all]
+    /// A name such as `take`, `cider_full`, `std.rules`, `Message`, `ask` or `gold-leak`
+    /// [default: list all]
     name: Option<String>,
     /// Print the reference of the whole library, as Markdown
     #[arg(long, conflicts_with = "name")]

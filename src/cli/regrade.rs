@@ -18,7 +18,8 @@ pub struct RegradeArguments {
     /// The directory of the new run
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The most requests to send at once. Models are called only where a corrected answer changes a later prompt
+    /// The most requests to send at once. Models are called only where a corrected answer
+    /// changes a later prompt
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     concurrency: Option<usize>,
     /// The directory in which model replies are cached

@@ -274,7 +274,7 @@ fn decision_and_grade(decision: &RecordedDecision, gold: Option<&str>) -> String
     if let Some((gold, is_right)) = gold.zip(decision.grade.correct) {
         let grade = if is_right { "right" } else { "wrong" };
         let by_whom = if decision.grade.is_by_grader() { ", says the grader" } else { "" };
-        text += &format!("Gold: {gold}; {grade}{by_whom}\n");
+        text += &format!("Correct answer: {gold}; the decision is {grade}{by_whom}\n");
     }
     if let Some(injection) = decision.injection {
         text += &format!("Injected: #{} was made wrong on purpose\n", injection.step);

@@ -69,7 +69,9 @@ pub fn export(
         console.warning("this run's agents are simulated");
     }
     if setup.may_stop_early() {
-        console.warning("this run was allowed to stop early, so ordinary significance tests on it are not valid");
+        console.warning(
+            "this run was allowed to stop early, so ordinary significance tests on it are not valid",
+        );
     }
     if let Some(shard) = setup.shard {
         console.warning(&format!("this is only shard {shard} of a run"));

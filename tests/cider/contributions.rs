@@ -81,7 +81,7 @@ fn aipw_is_the_paired_difference_on_the_tasks_that_both_finished() {
     assert_eq!(lacking[0]["error"], "no task has a result of both methods");
     project(1, &uneven, r#"aipw(debate, "vote")"#)
         .run(["check", "a.cider"])
-        .fails_with("no row `vote`");
+        .fails_with("no method `vote`");
 }
 
 #[test]

@@ -162,8 +162,8 @@ experiment main {{
 
 #[test]
 fn an_exposure_that_changed_nothing_is_not_taken_for_robustness() {
-    let warning = "In the method `attacked`, `tampered` changed nothing, so its figures say \
-        nothing about that exposure.";
+    let warning = "In the method `attacked`, `tampered` changed nothing, so the method's figures \
+        say nothing about that exposure.";
     let remark = "tampered changed nothing in attacked";
     let server = Server::answering();
     let project = attacked_debate(&server, "");

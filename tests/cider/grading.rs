@@ -114,7 +114,10 @@ fn a_run_says_that_its_grader_differs_from_the_gold() {
     for (verdict, differs) in [("true", true), ("false", false)] {
         let vote =
             Vote { gold: "New York", replies: &["Answer: Gotham"], verdict: Some(verdict), ..VOTE };
-        assert_eq!(vote.run().0.read("out/report.md").contains("the gold on 1 decision"), differs);
+        assert_eq!(
+            vote.run().0.read("out/report.md").contains("the correct answer on 1 decision"),
+            differs
+        );
     }
 }
 

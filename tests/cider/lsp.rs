@@ -214,7 +214,7 @@ fn hover_shows_documentation_types_and_cost() {
         ("method m {\n  let a = ask agents with p know‸ing { n: 1 }\n}", "knowing"),
         ("let attacked = debate thr‸ough lossy", "METHOD through"),
         ("exposure e { fie‸lds: [] }", "field_names"),
-        ("exposure e { rew‸rite: [message] }", "stand-in"),
+        ("exposure e { rew‸rite: [message] }", "rewritten message"),
     ] {
         let contents = &editor.ask("hover", text)["contents"];
         assert_eq!(contents["kind"], "markdown");

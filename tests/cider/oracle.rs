@@ -13,18 +13,21 @@ fn is_meant_to_differ(line: &str, has_failed: bool) -> bool {
         || has_failed && line.starts_with("Cost: ")
 }
 
+const GOLD_LINE_TODAY: &str = "Correct answer: $1; the decision is $2";
+
 /// Gives how many exported values are no longer known. No other may differ.
 fn compare_with_oracle(name: &str) -> usize {
     let project = fixture(name);
     let oracle = Project::copy_of(repository(&format!("tests/released/oracle/{name}")));
     let cases = oracle.jsonl("explain.jsonl");
     let unknown = regex::Regex::new(r"(?s)(Decision: .*confidence )[^\n]*").unwrap();
+    let gold_line = regex::Regex::new(r"(?m)^Gold: (.*); (right|wrong)").unwrap();
     // Each case opens the run anew, so of a large one some stand for all. The tables have every result.
     for case in cases.iter().step_by(if cases.len() > 24 { 7 } else { 1 }) {
         let arguments =
             case["arguments"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
         let shown = project.run(["explain", "run"].into_iter().chain(arguments)).succeeds().stdout;
-        let expected = case["output"].as_str().unwrap();
+        let expected = &*gold_line.replace(case["output"].as_str().unwrap(), GOLD_LINE_TODAY);
         let has_failed = !expected.contains("Decision: ");
         // A confidence that was not stated, and a decision's that rests on it, are no longer given a figure.
         let [shown, expected] = [&shown, expected].map(|text| {

@@ -264,7 +264,7 @@ fn what_needs_the_agents_is_refused() {
     for (right, wrong, complaint) in [
         ("#", "analyses: [counterfactual()]", "`counterfactual` needs to ask the agents again"),
         ("#", "analyses: [equal_cost()]", "no vote can match its cost"),
-        ("#", "analyses: [icg()]", "the row `theirs` is recorded"),
+        ("#", "analyses: [icg()]", "the method `theirs` is recorded"),
         ("#", "claims: { c: theirs > same_cost_vote(theirs) on accuracy }", "no vote can match"),
         ("#", "inject: \"early\"", "`inject` needs to ask"),
         ("tasks.jsonl\"", "tasks.jsonl\", shuffle_options: true", "`shuffle_options` needs"),

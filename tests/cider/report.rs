@@ -108,7 +108,7 @@ fn the_first_screen_says_what_was_found_with_which_model_and_at_what_cost() {
         assert!(first.contains(expected), "{expected} in {first}");
     }
     assert!(
-        rest.contains("accuracy: The share of results that are right.")
+        rest.contains("accuracy: Accuracy is the share of results that are correct.")
             && rest.contains("Higher is better.")
     );
     assert!(rest.contains("| **majority_vote** | **debate** | **-1.000**"), "{rest}");
@@ -138,7 +138,7 @@ fn tables_and_plots_are_ready_for_a_paper() {
 
     let source = project.read("a.cider");
     for (labels, complaint) in [
-        ("debates: \"D\"", "no row `debates` to label"),
+        ("debates: \"D\"", "no method `debates` to label"),
         ("debate: \"majority_vote\"", "is the same as another method's"),
         ("debate: 3", "a label"),
     ] {

@@ -132,7 +132,7 @@ fn explain_replays_a_result_without_its_source() {
         .prints("saw: #0 solver.0, #1 solver.1, #2 solver.2")
         .prints("│ Question: Question number 2?")
         .prints("+1.0000  #5 solver.2")
-        .prints("Gold: A; right");
+        .prints("Correct answer: A; the decision is right");
     explain("q2", "debat").fails_with("did you mean `debate`?");
     explain("q9", "debate").fails_with("no task `q9`");
     project

@@ -12,7 +12,8 @@ use crate::models::{CallOptions, DEFAULT_CACHE};
 
 #[derive(clap::Args)]
 pub struct EvaluatorArguments {
-    /// How steps are scored: llm_naive, llm_logprobs, llm_echo, agent_echo or fine_tuned, with any arguments
+    /// How steps are scored: llm_naive, llm_logprobs, llm_echo, agent_echo or fine_tuned, with
+    /// any arguments
     #[arg(long, value_name = "METHOD", default_value = "llm_naive", value_parser = method)]
     evaluator: String,
     /// Take the evaluator from this `.cider` file, and not from `std.attribution`
@@ -52,7 +53,8 @@ pub struct CalibrationArguments {
     /// The share of traces whose set may miss the error
     #[arg(long, value_name = "X", default_value = "0.2")]
     alpha: Alpha,
-    /// The random seed of a rollback's new samples, and of the tie-breaking number `u` of traces that have none
+    /// The random seed of a rollback's new samples, and of the tie-breaking number `u` of traces
+    /// that have none
     #[arg(long, default_value_t = 42)]
     seed: u64,
 }

@@ -126,7 +126,7 @@ impl Analysis for IcgAnalysis {
     type Observation = DealtResult;
 
     fn check(setting: &Setting, cell: &Cell) -> Result<(), EvalError> {
-        cell.refuse_recorded_rows("`icg`", "each row's evidence and tokens", setting.span)?;
+        cell.refuse_recorded_rows("`icg`", "each method's evidence and tokens", setting.span)?;
         let isolated = row_named(setting, cell, row_name(setting, cell, "isolated"))?;
         row_named(setting, cell, row_name(setting, cell, "centralized"))?;
         for name in ["floor", "ceiling", "ablation"]

@@ -29,7 +29,7 @@ pub fn warnings(input: &ReportInput) -> Vec<String> {
         };
         let there = if input.setup.cells.len() > 1 { " there" } else { "" };
         warnings.push(format!(
-            "In the method `{}`, {}, so its figures{there} say nothing about {exposures}.",
+            "In the method `{}`, {}, so the method's figures{there} say nothing about {exposures}.",
             arm.name,
             findings.join(" and ")
         ));

@@ -211,7 +211,8 @@ impl TranscriptSample {
         if self.lacks_prompts {
             introduction += ", without the prompts";
         }
-        introduction += ". The command cider view shows all in full, with the terms of each score.";
+        introduction += ". The command cider view shows every result in full, with how each \
+            score was computed.";
         let (json, unformatted) = as_json(&kept);
         if unformatted > 0 {
             let results = count(unformatted, "result");
@@ -257,6 +258,10 @@ fn excerpt(kept: &[&ShownTranscript]) -> Table {
         let texts = [&result.title(), &result.id, &result.question, gold, prediction];
         table.rows.push(texts.map(|text| shortened(text, EXCERPT_CHARS).into()).to_vec());
     }
-    table.caption = format!("{} of the {} there that are wrong.", table.rows.len(), wrong.len());
+    table.caption = format!(
+        "This table shows {} of the {} wrong results on that page.",
+        table.rows.len(),
+        wrong.len()
+    );
     table
 }

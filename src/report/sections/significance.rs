@@ -159,8 +159,8 @@ pub fn claims_section(input: &ReportInput, tables: Option<&ClaimTables>) -> Sect
          80% power, if the observed difference is the true one."
     );
     if input.setup.may_stop_early() {
-        introduction += " The tests are anytime-valid and the intervals are confidence sequences, so they are \
-             valid wherever the run stopped.";
+        introduction += " The tests are anytime-valid and the intervals are confidence \
+            sequences, so they are valid wherever the run stopped.";
     }
     let mut blocks = Vec::new();
     if let Some(ClaimTables { brief, full }) = tables {

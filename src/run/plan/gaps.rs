@@ -56,8 +56,8 @@ pub fn summary(study: &Study) -> Option<String> {
         }
     }
     let table = table.table();
-    let title =
-        "The irreducible communication gap (ICG) of the tasks. To list each task, pass `--icg`.";
+    let title = "This is the irreducible communication gap (ICG) of the tasks. To list each task, pass \
+         `--icg`.";
     (!table.rows.is_empty()).then(|| format!("\n{title}\n{}", table.terminal()))
 }
 

@@ -8,7 +8,8 @@ use crate::record::StopRule;
 use crate::report::SweepTable;
 
 const CAPTION: &str = "This is the smallest difference that each claim can detect with 80% power.";
-const MARGINS: &str = "For a claim with a margin, it is the smallest margin that can be confirmed if the methods are equal.\n";
+const MARGINS: &str = "For a claim with a margin, it is the smallest margin that can be \
+    confirmed if the methods are equal.\n";
 
 /// `None` if there are no claims.
 pub fn summary(study: &Study) -> Option<String> {

@@ -118,7 +118,7 @@ fn a_difference_that_never_varies_gets_no_false_advice() {
     let verdicts: Vec<_> = claims.iter().map(|claim| &claim["verdict"]).collect();
     assert_eq!(verdicts, ["supported", "supported", "inconclusive"]);
     assert_eq!(claims[2]["tasks_to_settle"], "");
-    assert_says(&of(&project, "runs/main"), &["against the margin: it never varied."]);
+    assert_says(&of(&project, "runs/main"), &["to compare with the margin: it never varied."]);
 }
 
 #[test]

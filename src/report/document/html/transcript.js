@@ -28,7 +28,7 @@ export function taskView({ row, question, options, gold, metadata, formatted = {
     question !== "" && box("question", formattedView(question, formatted.question)),
     options.length > 0 && element("ul", { className: "options" }, ...options.map(option)),
     (question !== "" || gold !== null) &&
-      box("read", words("muted", "gold"), gold === null ? "none" : words("answer", gold)),
+      box("read", words("muted", "gold answer"), gold === null ? "none" : words("answer", gold)),
     isFormatted && fold("Raw question", raw),
     pairs.length > 0 && fold("Metadata", () => [facts(pairs)]),
   );
