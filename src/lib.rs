@@ -20,6 +20,8 @@ mod run;
 mod stats;
 
 pub use integrations::deliberator::{Deliberator, DeliberatorError as Error};
+pub use record::Cost;
+pub use run::Completion;
 
 /// Set for the one test that shows that no stored run depends on the reader, the tie rule or the checker.
 #[cfg(test)]

@@ -41,7 +41,10 @@ pub fn labelled_traces(
     }
     if !others.is_empty() {
         let left_out = count(others.len(), "trace");
-        console.warning(&format!("{}: left out {left_out} with no `true_fail`", path.display()));
+        console.warning(&format!(
+            "{}: left out {left_out} whose wrong step is not known (no `true_fail`)",
+            path.display()
+        ));
     }
     let mut scorings = labelled.iter().filter_map(|trace| trace.origin.scoring.as_ref());
     if let Some(first) = scorings.next()

@@ -68,6 +68,9 @@ impl Proposer<'_> {
             found = self.unmapped_in_samples();
         }
         let passages = found.iter().filter(|found| is_sure_passage(found));
+        let list_of_passages = passages.clone().find(|found| found.content == Content::Texts);
+        let as_evidence =
+            list_of_passages.map(|found| self.syntax.field("evidence", vec![found.path.clone()]));
         let mut parts: Vec<String> = passages.map(|found| found.path.clone()).collect();
         parts.retain(|path| !question.contains(path));
         if !question.is_empty() && (!parts.is_empty() || !self.has_question()) {
@@ -91,6 +94,10 @@ impl Proposer<'_> {
         } else if !additions.is_empty() {
             let verb = if found.is_empty() { "write" } else { "start from" };
             sentences.push(format!("{verb} {mapping}"));
+            if let Some(field) = as_evidence {
+                sentences
+                    .push(format!("to divide the passages among the agents instead, use {field}"));
+            }
         }
         sentences.extend(self.ask_about(&found));
         if !question.is_empty() {

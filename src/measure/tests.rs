@@ -52,7 +52,7 @@ fn no_estimator_errs_too_often_in_a_quick_simulation() {
     }
 }
 
-/// Prints the table of `docs/reference/statistics.md`. `ESTIMATOR` picks rows by a part of their names.
+/// Prints the table of `docs/reference/simulations.md`. `ESTIMATOR` picks rows by a part of their names.
 #[test]
 #[ignore = "takes minutes"]
 fn simulation_table() {

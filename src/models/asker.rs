@@ -19,7 +19,7 @@ use crate::answer::ReadingRules;
 use crate::data::{Gold, ReplyReader, TaskRow};
 use crate::diagnostic::file_name;
 use crate::language::eval::{Deliberation, EvalError, Question, TaskContext, read_reply};
-use crate::language::plan::{Arm, Cell, Study};
+use crate::language::plan::{Arm, Cell, PlannedCost, Study};
 use crate::language::value::{Behaviour, Content, Decision};
 use crate::record::{CallKey, RecordedCall, Reply, StoredReplies};
 
@@ -31,6 +31,8 @@ pub struct Asker<'a> {
     pub side_work: Vec<SideWork>,
     /// How many replies of real models it has had.
     pub real_calls: usize,
+    /// What a plan counts for those that came from servers.
+    pub planned_cost: PlannedCost,
     /// How many questions simulated and scripted models have answered.
     pub local_calls: usize,
 }
@@ -145,6 +147,7 @@ impl<'a> Asker<'a> {
             purpose: None,
             side_work: Vec::new(),
             real_calls: 0,
+            planned_cost: PlannedCost::default(),
             local_calls: 0,
         }
     }
@@ -370,6 +373,7 @@ impl<'a> Asker<'a> {
     /// Keeps, under `purpose`, the calls of the conversation that no message has taken.
     fn keep(&mut self, conversation: Conversation, purpose: &'static str) {
         self.real_calls += conversation.model_replies;
+        self.planned_cost = self.planned_cost + conversation.planned_cost;
         if !conversation.calls.is_empty() {
             self.side_work_for(purpose).calls.extend(conversation.calls);
         }

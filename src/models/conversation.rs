@@ -17,7 +17,7 @@ use super::unanswered::check_reply;
 use super::{AskError, AskMode, repair, tools};
 use crate::language::compile::Shape;
 use crate::language::eval::{Question, TaskContext, follow_up, read_reply};
-use crate::language::plan::Study;
+use crate::language::plan::{PlannedCost, Study};
 use crate::language::value::{
     Api, Behaviour, Content, Endpoint, ExternalProgram, Model, Request, Tool, ToolFunction,
     ToolRound,
@@ -33,6 +33,8 @@ pub struct Conversation<'a> {
     pub calls: Vec<RecordedCall>,
     /// How many of its replies were a model's.
     pub model_replies: usize,
+    /// What a plan counts for the replies of servers so far.
+    pub planned_cost: PlannedCost,
     /// The last request to a server.
     last_call: Option<Call>,
 }
@@ -53,7 +55,14 @@ struct OfferedTool<'a> {
 
 impl<'a> Conversation<'a> {
     pub fn new(sources: AskSources<'a>, later_calls: Option<&'a LaterCalls<'a>>) -> Self {
-        Self { sources, later_calls, calls: Vec::new(), model_replies: 0, last_call: None }
+        Self {
+            sources,
+            later_calls,
+            calls: Vec::new(),
+            model_replies: 0,
+            planned_cost: PlannedCost::default(),
+            last_call: None,
+        }
     }
 
     /// Puts the reply in the question's message.
@@ -278,6 +287,7 @@ impl<'a> Conversation<'a> {
             usd,
         });
         self.model_replies += 1;
+        self.planned_cost = self.planned_cost + call.planned_cost();
         // The migration takes every reply as it was stored.
         Ok(if self.is_migrating() { reply } else { call.with_checked_finish(reply) })
     }

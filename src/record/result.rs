@@ -220,6 +220,15 @@ impl Record {
         calls_in(self.transcript(), &self.side_calls)
     }
 
+    /// Whether a model's tokens were not counted. A program that only grades has none to count.
+    pub fn has_estimated_tokens(&self) -> bool {
+        let messages = messages_in(self.transcript(), &self.side_calls);
+        let of_messages = messages.flat_map(|message| &message.calls);
+        let others = self.side_calls.iter().flat_map(|side| &side.calls);
+        let mut of_models = of_messages.chain(others.filter(|call| !call.is_program));
+        of_models.any(|call| call.reply.is_estimated)
+    }
+
     /// What the asks of its rewrites cost; `None` if nothing was rewritten.
     pub fn rewrite_cost(&self) -> Option<Cost> {
         let asked = self.rewrites.iter().filter(|message| !message.is_unasked);

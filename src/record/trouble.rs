@@ -17,8 +17,8 @@ pub const TROUBLE_KINDS: [TroubleKind; 7] = [
     TroubleKind {
         name: "unreadable",
         event: Event::Unreadable,
-        remedy: "No answer could be read, so the reply has no vote. Give the model `repair: true` \
-                 or `replies: \"json\"`; `cider explain` shows the replies.",
+        remedy: "No answer could be read, so the reply has no vote. `cider explain` shows the \
+                 replies. What helps is `repair: true`, `replies: \"json\"` or a stronger model.",
     },
     TroubleKind {
         name: "cut off",

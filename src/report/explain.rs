@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::diagnostic::{Console, Error, count, did_you_mean, one_of};
 use crate::record::{
-    Cost, Finish, GRADER_PURPOSE, NO_ANSWER, NOT_RECORDED, Record, RecordedDecision,
+    Cost, Finish, GRADER_PURPOSE, LostReply, NO_ANSWER, NOT_RECORDED, Record, RecordedDecision,
     RecordedEnding, RecordedMessage, RecordedScore, RecordedTerm, RecordedTranscript, Role,
     SCAN_PURPOSE, Setup, StoredRun, Trial,
 };
@@ -222,6 +222,9 @@ fn message_reply(message: &RecordedMessage) -> String {
             text += &format!(" ({})", message.finish.name());
         }
         text.push('\n');
+    }
+    if message.finish != Finish::Refusal && message.reading.lost == Some(LostReply::Refused) {
+        text += "  Its wording was read as a refusal.\n";
     }
     text
 }

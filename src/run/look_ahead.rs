@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::Runner;
 use super::schedule::chunks;
+use crate::language::plan::PlannedCost;
 use crate::models::broker::CallError;
 use crate::models::provider::Call;
 use crate::models::{AskError, AskMode};
-use crate::record::{Shard, Trial};
+use crate::record::{CallKey, Shard, Trial};
 
 /// So many trials are looked at side by side, on all cores.
 const TRIALS_AT_ONCE: usize = 64;
@@ -19,10 +20,26 @@ const TRIALS_AT_ONCE: usize = 64;
 struct LookAhead {
     /// Calls answered from the cache.
     cached: usize,
+    /// What the plan counts for those calls.
+    cached_cost: PlannedCost,
     /// Calls answered without a server.
     local: usize,
     /// The calls to servers that it needs next; `None` if the trial came to its end.
     missing: Option<Vec<Call>>,
+}
+
+impl LookAhead {
+    /// What is left of the trial's `worst` cost. `wanted` has the calls that earlier trials pay for.
+    fn remaining(self, worst: PlannedCost, wanted: &mut HashSet<CallKey>) -> PlannedCost {
+        let Some(missing) = self.missing else { return worst.scaled_to(self.local as f64) };
+        // Each is taken off at its own cost, since first rounds are cheaper than later ones.
+        let mut paid = self.cached_cost;
+        paid.calls = self.cached as f64;
+        for call in missing.iter().filter(|call| !wanted.insert(call.key)) {
+            paid = paid + call.planned_cost();
+        }
+        worst.without(paid)
+    }
 }
 
 impl Runner {
@@ -34,36 +51,38 @@ impl Runner {
             Some(Err(AskError::Call(fatal @ CallError::Fatal { .. }))) => return Err(fatal),
             _ => None,
         };
-        Ok(LookAhead { cached: asker.real_calls, local: asker.local_calls, missing })
+        Ok(LookAhead {
+            cached: asker.real_calls,
+            cached_cost: asker.planned_cost,
+            local: asker.local_calls,
+            missing,
+        })
     }
 
     pub(super) fn needs_calls(&self, trial: Trial) -> Result<bool, CallError> {
         Ok(self.look_ahead(trial)?.missing.is_some())
     }
 
-    /// The most calls that running the study can make, given what is cached and what its trials
-    /// are known to share.
-    pub fn most_calls(&self) -> Result<u64, CallError> {
+    /// The most that running the study can cost, given what is cached and what its trials are
+    /// known to share.
+    pub fn remaining_cost(&self) -> Result<PlannedCost, CallError> {
         self.size_votes_for_plan();
-        let mut total = 0.0;
+        let mut total = PlannedCost::default();
         let mut wanted = HashSet::new();
         for trials in chunks(self.study.setup.trials(), TRIALS_AT_ONCE) {
             let (cell, arm, _) = self.study.locate(trials[0]);
-            let worst = trials.iter().map(|trial| self.most_calls_uncached(*trial));
-            if !cell.calls_out(arm) {
-                total = worst.fold(total, |sum, calls| sum + calls);
-                continue;
-            }
-            let looks: Vec<_> = trials.par_iter().map(|trial| self.look_ahead(*trial)).collect();
-            for (look, worst) in looks.into_iter().zip(worst) {
-                let LookAhead { cached, local, missing } = look?;
-                let shared =
-                    missing.iter().flatten().filter(|call| !wanted.insert(call.key)).count();
-                total +=
-                    if missing.is_none() { local as f64 } else { worst - (cached + shared) as f64 };
+            let of_arm = arm.worst + arm.worst_extra;
+            let calls_out = cell.calls_out(arm);
+            let looks: Vec<_> = trials
+                .par_iter()
+                .map(|trial| calls_out.then(|| self.look_ahead(*trial)).transpose())
+                .collect();
+            for (look, trial) in looks.into_iter().zip(&trials) {
+                let worst = of_arm.scaled_to(self.most_calls_uncached(*trial));
+                total = total + look?.map_or(worst, |look| look.remaining(worst, &mut wanted));
             }
         }
-        Ok(total as u64)
+        Ok(total)
     }
 
     fn most_calls_uncached(&self, trial: Trial) -> f64 {

@@ -25,25 +25,26 @@ use crate::report::document::in_words;
 pub struct PlanSummary {
     study: Study,
     /// After sharing and the cache.
-    most_calls: u64,
+    remaining: PlannedCost,
     cache_saving: CacheSaving,
 }
 
 impl PlanSummary {
     pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
         let (mut runner, inputs) = runner_that_looks(prepared, call_options)?;
-        let calls_of_fits = calls_of_fits(&mut runner, &inputs)?;
-        let most_calls = calls_of_fits + runner.most_calls()?;
+        let worst_of_fits = runner.study.worst_case_of_fits();
+        let of_fits = worst_of_fits.scaled_to(calls_of_fits(&mut runner, &inputs)? as f64);
+        let remaining = of_fits + runner.remaining_cost()?;
         let cache_saving = CacheSaving::estimate(&runner)?;
-        Ok(Self { study: runner.study, most_calls, cache_saving })
+        Ok(Self { study: runner.study, remaining, cache_saving })
     }
 
     pub fn text(&self) -> String {
-        text(&self.study, self.most_calls, &self.cache_saving)
+        text(&self.study, self.remaining, &self.cache_saving)
     }
 
     pub fn json(&self) -> Json {
-        as_json(&self.study, self.most_calls, &self.cache_saving)
+        as_json(&self.study, self.remaining, &self.cache_saving)
     }
 }
 
@@ -88,13 +89,7 @@ pub fn with_stored_fits(prepared: PreparedRun, call_options: &CallOptions) -> Re
     })
 }
 
-/// The share of the worst case that is left to pay, taking every call to cost the same.
-fn remaining(study: &Study, most_calls: u64) -> PlannedCost {
-    let worst = study.worst_case();
-    worst.times(most_calls as f64 / worst.calls.max(1.0))
-}
-
-fn text(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> String {
+fn text(study: &Study, remaining: PlannedCost, cache_saving: &CacheSaving) -> String {
     let titles = ["tasks", "seeds", "calls per task", "calls", "tokens", "dollars"];
     let caption = "This is the most that each method can cost.";
     let mut rows = SweepTable::new(&study.setup, "", caption, &["method"], titles);
@@ -119,7 +114,6 @@ fn text(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> String {
         lines.push(format!("For {}: {}", extra_work(study), describe_cost(extra)));
     }
     lines.push(format!("In all: {}", describe_cost(study.worst_case())));
-    let remaining = remaining(study, most_calls);
     if remaining.calls.round() < study.worst_case().calls.round() {
         let cost = describe_cost(remaining);
         lines.push(format!("Without the calls that are shared or already cached: at most {cost}"));
@@ -182,7 +176,7 @@ fn describe_cost(cost: PlannedCost) -> String {
     format!("{calls}, about {:.0} tokens, {}", cost.tokens(), cost.dollars_in_words())
 }
 
-fn as_json(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> Json {
+fn as_json(study: &Study, remaining: PlannedCost, cache_saving: &CacheSaving) -> Json {
     let cells = study.cells.iter().map(|cell| {
         let methods = cell.arms.iter().map(|arm| {
             json!({
@@ -200,12 +194,11 @@ fn as_json(study: &Study, most_calls: u64, cache_saving: &CacheSaving) -> Json {
         let tasks = study.planned_tasks(cell).len();
         json!({ "params": cell.params, "seeds": cell.seeds, "tasks": tasks, "methods": methods })
     });
-    let remaining = remaining(study, most_calls);
     json!({
         "experiment": study.setup.name,
-        "max_calls": most_calls,
+        "max_calls": remaining.calls as u64,
         "calls_without_sharing": study.worst_case().calls as u64,
-        "tokens": remaining.tokens() as u64,
+        "tokens": remaining.tokens().round() as u64,
         "usd": remaining.usd(),
         "savings": savings::as_json(study, remaining, cache_saving),
         "simulated": study.is_simulated(),

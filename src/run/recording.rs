@@ -66,8 +66,7 @@ impl Recorder {
                 .map(|deliberation| side_calls(outcome, &deliberation.context.reader))
                 .unwrap_or_default(),
         };
-        let is_estimated = record.calls().any(|call| call.reply.is_estimated);
-        record.cost_is_estimated = is_estimated;
+        record.cost_is_estimated = record.has_estimated_tokens();
         record
     }
 

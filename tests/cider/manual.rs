@@ -90,6 +90,7 @@ fn doc_explains_every_type_and_keyword() {
     let doc = |name: &str| project.run(["doc", name]).succeeds();
     doc("Message").prints("  usd: Number?\n");
     doc("Decision").prints("  messages: [Message]\n");
+    doc("fidelity").prints("## Methods");
     doc("ask").prints("ask AGENTS with PROMPT");
     for word in ["carrying", "knowing", "fields", "rewrite"] {
         doc(word).prints(&format!("`{word}"));

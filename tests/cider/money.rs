@@ -328,3 +328,45 @@ fn a_read_only_cache_serves_an_offline_run() {
         project.read("runs/main/predictions.jsonl")
     );
 }
+
+/// The tokens and the dollars that `plan` says are left to pay.
+fn left_to_pay(project: &Project, options: &[&str]) -> [f64; 2] {
+    let command = [&["plan", "a.cider", "--format", "json"], options].concat();
+    let plan = project.run(command).succeeds().json();
+    ["tokens", "usd"].map(|field| plan[field].as_f64().unwrap())
+}
+
+#[test]
+fn a_plan_takes_off_shared_and_cached_calls_at_their_own_cost() {
+    let server = Server::answering();
+    let model = r#"openai("m", url: "URL/v1", max_tokens: 600, price: { input: 1, output: 2 })"#;
+    let project = project(&server, model, 5, "");
+    let vote = left_to_pay(&project, &["--method", "majority_vote"]);
+    let debate = left_to_pay(&project, &["--method", "debate"]);
+    let assert_near = |planned: [f64; 2], expected: [f64; 2]| {
+        for (planned, expected) in planned.into_iter().zip(expected) {
+            assert!((0.999..1.03).contains(&(planned / expected)), "{planned} for {expected}");
+        }
+    };
+
+    // The vote is the debate's first round, whose prompts are far shorter than those of its second.
+    assert_near(left_to_pay(&project, &[]), debate);
+    project.run(["run", "a.cider", "--method", "majority_vote", "--out", "vote"]).succeeds();
+    assert_near(left_to_pay(&project, &[]), [debate[0] - vote[0], debate[1] - vote[1]]);
+}
+
+#[test]
+fn the_cached_calls_of_a_cheap_model_do_not_lower_the_plan_for_an_expensive_one() {
+    let server = Server::answering();
+    let cheap = r#"openai("m", url: "URL/v1", price: { input: 0.01, output: 0.01 })"#;
+    let project = project(&server, cheap, 5, "");
+    project.run(["run", "a.cider"]).succeeds();
+    let expensive = format!(
+        r#"agents best {{ expert {{ model: openai("big", url: "{}/v1", price: {{ input: 50, output: 50 }}) }} }}"#,
+        server.url
+    );
+    let source =
+        project.read("a.cider").replace("debate]", "debate, majority_vote on best as expert]");
+    project.write("a.cider", source + &expensive);
+    assert_eq!(left_to_pay(&project, &[]), left_to_pay(&project, &["--method", "expert"]));
+}

@@ -142,7 +142,7 @@ experiment main {{
         .file("tasks.jsonl", task.to_string());
     project.run(["run", "a.cider"]).fails_with("--allow-commands");
     assert_eq!(server.count(), 0);
-    project.run(RUN).succeeds();
+    assert!(!project.run(RUN).succeeds().stdout.contains("did not count its tokens"));
     let task = json!({ "id": "q", "question": "Largest?", "answer": "cetacean", "aliases": [], "metadata": { "level": 2 } });
     assert_eq!(project.jsonl("heard"), [json!({ "task": task, "answer": "The Blue Whale" })]);
     let record: Value = project.jsonl(PREDICTIONS).remove(0);

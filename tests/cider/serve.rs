@@ -96,8 +96,9 @@ fn the_library_answers_inside_a_runtime_and_outside_one() {
     let server = echo();
     let project = project(&server);
     let load = || cider::Deliberator::load(project.path("a.cider"));
-    let reply = load().unwrap().complete("Echo Oslo").unwrap();
-    assert_eq!((reply.text(), reply.cost.calls, reply.simulated), ("Oslo", 3, false));
+    let reply: cider::Completion = load().unwrap().complete("Echo Oslo").unwrap();
+    let cost: cider::Cost = reply.cost;
+    assert_eq!((reply.text(), cost.calls, reply.simulated), ("Oslo", 3, false));
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         let debate = load().unwrap().method("debate").unwrap();
         assert_eq!(

@@ -68,3 +68,24 @@ fn a_plan_names_only_what_the_experiment_has() {
     }
     assert!(printed(&project, "plan", "does_debate_help").contains("For votes of the same cost: "));
 }
+
+#[test]
+fn a_first_attempt_at_private_evidence_is_led_to_the_right_set_up() {
+    let passages = r#"["Ida has worked in the old town of Arvo for years.", "The town of Arvo lies high up in Peru."]"#;
+    let row = format!(r#"{{"question": "Where?", "answer": "Peru", "passages": {passages}}}"#);
+    let source = r#"use std.evidence { local }
+agents readers { reader[2] { model: simulated() } }
+experiment main { data: load("tasks.jsonl"), agents: readers, evidence: shards(agents: 2), methods: [local] }
+"#;
+    let project = Project::new().file("tasks.jsonl", row).file("a.cider", source);
+    project
+        .run(["plan", "a.cider"])
+        .fails_with("among the agents instead")
+        .says(r#"evidence: "passages""#);
+
+    let mapped = source.replace(r#".jsonl""#, r#".jsonl", columns: { evidence: "passages" }"#);
+    project.write("a.cider", mapped);
+    project.run(["plan", "a.cider"]).succeeds().prints("No evidence is marked `supporting`");
+    assert!(!printed(&project, "plan", "icg_h2").contains("No evidence is marked"));
+    project.run(["plan", "a.cider", "--set", "model=1"]).fails_with("declare `param model = ...`");
+}

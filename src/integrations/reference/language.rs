@@ -46,6 +46,8 @@ pub fn look_up(name: &str) -> Option<String> {
     let listed = SECTIONS.iter().find(|(_, words)| words.split(' ').any(|word| word == name));
     let of_field = EXPERIMENT_FIELDS.contains(&name).then_some(EXPERIMENTS);
     let of_field = of_field.or(EXPOSURE_FIELDS.contains(&name).then_some(EXPOSURES));
+    let of_field =
+        of_field.or(["fidelity", "source", "deviations"].contains(&name).then_some("Methods"));
     let heading =
         listed.map(|(heading, _)| *heading).or(of_field).or(kind.as_ref().map(|_| VALUES))?;
     let fields = kind.iter().flat_map(Type::fields);

@@ -168,8 +168,8 @@ impl Checker<'_> {
         .related(cause, explanation);
         self.report(match influence {
             InfluenceRoute::Shown(_) => error
-                .label("some may have seen another agent's")
-                .help("assert it of a private round: an ask without `seeing` or `in turn`, or one `through isolated`"),
+                .label("these may depend on another agent's message")
+                .help("only a private round is independent: an `ask` without `seeing` or `in turn`, or one `through isolated`"),
             _ => error.label("another agent may have influenced some").help(
                 "assert it of a round that comes before any debate, and that is asked no matter \
                  what earlier replies said",

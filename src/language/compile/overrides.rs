@@ -37,7 +37,15 @@ pub fn parse(
                 None,
                 message,
             );
-            diagnostics.push(error.help(one_of(name, known)));
+            let known: Vec<_> = known.collect();
+            let help = if known.is_empty() {
+                format!(
+                    "the file has no `param`; declare `param {name} = ...`, and use it in the file"
+                )
+            } else {
+                one_of(name, known)
+            };
+            diagnostics.push(error.help(help));
             continue;
         };
         let span = Span::new(file, 0, value.len());

@@ -70,6 +70,17 @@ impl PlannedCost {
         )
     }
 
+    /// What is left once the calls of `part` are paid for. An unknown price stays unknown.
+    pub fn without(self, part: Self) -> Self {
+        let rest = self.combine(part, |whole, part| (whole - part).max(0.0));
+        Self { unpriced_calls: self.unpriced_calls, ..rest }
+    }
+
+    /// The cost of `calls` calls that each cost as much as the mean of these.
+    pub fn scaled_to(self, calls: f64) -> Self {
+        Self { calls, ..self.times(calls / self.calls.max(1.0)) }
+    }
+
     pub fn max(self, other: Self) -> Self {
         self.combine(other, f64::max)
     }

@@ -258,7 +258,7 @@ fn intervals_and_claims_are_nearly_as_sharp_as_the_t_test() {
     }
 }
 
-/// Prints the second table of `docs/reference/statistics.md`.
+/// Prints the second table of `docs/reference/simulations.md`.
 #[test]
 #[ignore = "takes minutes"]
 fn power_table() {

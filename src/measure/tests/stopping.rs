@@ -135,7 +135,7 @@ fn cells_that_end_on_their_own_keep_false_verdicts_rare() {
     }
 }
 
-/// Prints the table of sweeps in `docs/reference/statistics.md`.
+/// Prints the table of sweeps in `docs/reference/simulations.md`.
 #[test]
 #[ignore = "takes minutes"]
 fn sweep_table() {
@@ -155,7 +155,7 @@ fn sweep_table() {
     }
 }
 
-/// Prints the third table of `docs/reference/statistics.md`.
+/// Prints the third table of `docs/reference/simulations.md`.
 #[test]
 #[ignore = "takes minutes"]
 fn stopping_table() {

@@ -11,6 +11,7 @@ use super::{
     CacheStyle, Opening, Prefix, ProviderError, base_url, finish_reason, flex, join_url, json,
     keyed_url, prompt_cache,
 };
+use crate::language::plan::PlannedCost;
 use crate::language::value::{
     DEFAULT_MAX_TOKENS, Endpoint, Model, Omitted, OutputLimit, Provider, Request, Tier,
     likely_tokens,
@@ -38,6 +39,8 @@ pub struct Call {
     /// `None` if the provider has no API for this call.
     route: Option<String>,
     output_limit: u64,
+    /// The length of the system prompt and the turns.
+    prompt_bytes: usize,
 }
 
 /// How a call is delivered. It is no part of the key, since it does not change the reply.
@@ -79,6 +82,11 @@ impl Delivery {
             (wants_new_name && !self.renames_limit).then_some(Self { renames_limit: true, ..self })
         }
     }
+}
+
+fn prompt_bytes(request: &Request) -> usize {
+    let turns: usize = request.turns.iter().map(|turn| turn.text.len()).sum();
+    turns + request.system.as_deref().map_or(0, str::len)
 }
 
 impl Call {
@@ -142,7 +150,13 @@ impl Call {
             opening: Opening::default(),
             route,
             output_limit,
+            prompt_bytes: request.map_or(0, prompt_bytes),
         }
+    }
+
+    /// Its part of a plan: the prompt at four bytes to a token, and a reply at its limit.
+    pub fn planned_cost(&self) -> PlannedCost {
+        PlannedCost::of_call(&self.model, (self.prompt_bytes / 4) as f64, self.output_limit as f64)
     }
 
     pub fn dialect(&self) -> &'static dyn ApiDialect {

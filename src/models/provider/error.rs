@@ -73,6 +73,7 @@ const STATUS_BY_NAME: &[(&[&str], u16)] = &[
 /// A request's fields, and what to change if a server objects to one of them.
 const ADVICE_BY_FIELD: &[(&[&str], &str)] = &[
     (&["temperature"], "give the model `omit: [\"temperature\"]`"),
+    (&["tools"], "remove the agent's `tools`, or use a model that can call tools"),
     (&["seed"], "give the model `omit: [\"seed\"]`"),
     (
         &["response_format", "json_schema", "responseJsonSchema", "schema", "format"],

@@ -35,6 +35,9 @@ fn block(block: &Block) -> String {
             if table.files_only { caption } else { format!("{caption}\n\n{}", grid(table)) }
         }
         Block::Plot(plot) => format!("![{}](plots/{}.svg)", escape(&plot.title), plot.name),
+        Block::Browser(Browser { excerpt, .. }) if excerpt.rows.is_empty() => {
+            paragraph(&excerpt.caption)
+        }
         Block::Browser(Browser { excerpt, .. }) => {
             format!("{}\n\n{}", paragraph(&excerpt.caption), grid(excerpt))
         }

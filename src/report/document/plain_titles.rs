@@ -20,14 +20,14 @@ pub fn plain_title(table: &str, column: &str) -> Option<PlainTitle> {
             ),
             "tasks_to_settle" => explained(
                 "needed to settle",
-                "\"needed to settle\" is the sample size that would give a verdict, if the \
-                 difference is real.",
+                "\"needed to settle\" is the sample size that gives an 80% chance of a verdict, if \
+                 the difference is real.",
             ),
             _ => None,
         },
         "same_cost_vote" => match column {
             "vote_size" => explained("vote size", VOTE_SIZE),
-            "prompt" => titled("vote prompt"),
+            "prompt" => titled("name of its prompt"),
             "cost_in" => titled("cost measured in"),
             "copies" => explained(
                 "repeated replies",
@@ -73,8 +73,8 @@ pub fn plain_title(table: &str, column: &str) -> Option<PlainTitle> {
             ),
             "conformity" => explained(
                 "conformity",
-                "Conformity is caused agreement as a share of the answers that would not have \
-                 agreed anyway.",
+                "Of the agents that would have disagreed alone, conformity is the share that agreed \
+                 after seeing the others.",
             ),
             _ => None,
         },

@@ -105,7 +105,11 @@ fn origin(setup: &Setup, fit: &FitSetup) -> String {
 
 fn sentence(setup: &Setup, fit: &FitSetup) -> String {
     let value = shortened(&fit.written, SHOWN_CHARS);
-    format!("{} was fitted on {}, to {value}.", name(setup, fit), count(fit.tasks, "other task"))
+    format!(
+        "The fit {} used {}, and its value is {value}.",
+        name(setup, fit),
+        count(fit.tasks, "other task")
+    )
 }
 
 /// `None` if no fit made a call.

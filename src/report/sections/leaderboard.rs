@@ -193,7 +193,7 @@ fn definitions(setup: &Setup) -> Vec<String> {
                 None => "",
             };
             let description = match metric.description.as_str() {
-                "" => "Its declaration has no description.",
+                "" => "To describe this metric here, write a comment starting with ## above it.",
                 description => description,
             };
             let definition = format!("{}: {description}{direction}", metric.name);

@@ -330,10 +330,11 @@ pub fn unreadable_rate(input: &ReportInput, tolerated: f64) -> Option<String> {
         .cells()
         .flat_map(|(cell, figures)| figures_by_method(cell, figures, "unreadable_rate"));
     let (method, rate) = rates.max_by(|(_, one), (_, other)| one.total_cmp(other))?;
+    let in_any_cell = if input.setup.cells.len() > 1 { " in any cell of the sweep" } else { "" };
     (rate > tolerated).then(|| {
         format!(
-            "Unreadable replies: {:.1}% of the replies of {method} could not be read, the highest \
-             share of any method.",
+            "Unreadable replies: {:.1}% of the answers that {method} asked for were unreadable or \
+             refused, the highest share of any method{in_any_cell}.",
             100.0 * rate
         )
     })

@@ -258,10 +258,12 @@ fn excerpt(kept: &[&ShownTranscript]) -> Table {
         let texts = [&result.title(), &result.id, &result.question, gold, prediction];
         table.rows.push(texts.map(|text| shortened(text, EXCERPT_CHARS).into()).to_vec());
     }
-    table.caption = format!(
-        "This table shows {} of the {} wrong results on that page.",
-        table.rows.len(),
-        wrong.len()
-    );
+    table.caption = match wrong.len() {
+        0 => "No result on that page is wrong.".into(),
+        all => format!(
+            "This table shows {} of the {all} wrong results on that page.",
+            table.rows.len()
+        ),
+    };
     table
 }

@@ -94,8 +94,7 @@ pub fn claims(input: &ReportInput) -> Option<ClaimTables> {
     if has_late_claim {
         titles.push("stated");
     }
-    let caption =
-        "Claims. The difference is the side that is claimed to be larger minus the other side.";
+    let caption = "Claims. For a claim that a > b, or that b < a, the difference is a minus b.";
     let [brief_name, full_name] = CLAIM_TABLES;
     let mut brief = SweepTable::new(setup, brief_name, caption, &["claim"], &titles);
     titles.extend(["larger", "smaller", "metric", "p_value", "test", "no_interval", "statement"]);

@@ -41,7 +41,9 @@ fn lines(texts: &[String]) -> String {
 fn notes_on_claims(input: &ReportInput) -> Vec<String> {
     let mut notes = Vec::new();
     if input.figures.claims.iter().any(|test| verdicts::differs_from_interval(input, test)) {
-        notes.push("A verdict follows the significance test, not the confidence interval.".into());
+        let note = "Near the threshold, a confidence interval can disagree with the stricter test. Go \
+            by the verdict.";
+        notes.push(note.into());
     }
     for claim in &input.setup.claims {
         notes.push(format!("The claim \"{}\" is that {}.", claim.name, claim.statement));

@@ -36,8 +36,13 @@ pub fn as_json(study: &Study, cell: &Cell, arm: &Arm) -> Option<Json> {
 
 /// How many tasks have each gap; `None` if no row is dealt evidence.
 pub fn summary(study: &Study) -> Option<String> {
-    let mut table =
-        SweepTable::new(&study.setup, "", "", &["method", "dataset"], ["mean", "tasks by ICG"]);
+    let mut table = SweepTable::new(
+        &study.setup,
+        "",
+        "",
+        &["method", "dataset"],
+        ["mean gap", "tasks with each gap"],
+    );
     for (cell, arm) in all_arms(study) {
         let mut datasets = BTreeMap::<_, BTreeMap<usize, usize>>::new();
         for (task, gap) in gaps(study, cell, arm) {
@@ -47,7 +52,7 @@ pub fn summary(study: &Study) -> Option<String> {
             let total: usize = counts.iter().map(|(gap, tasks)| gap * tasks).sum();
             let mean = total as f64 / counts.values().sum::<usize>() as f64;
             let spread: Vec<_> =
-                counts.iter().map(|(gap, tasks)| format!("{tasks} at {gap}")).collect();
+                counts.iter().map(|(gap, tasks)| format!("{tasks} with gap {gap}")).collect();
             table.push(
                 &cell.params,
                 [&*arm.name, dataset],
@@ -58,7 +63,19 @@ pub fn summary(study: &Study) -> Option<String> {
     let table = table.table();
     let title = "This is the irreducible communication gap (ICG) of the tasks. To list each task, pass \
          `--icg`.";
-    (!table.rows.is_empty()).then(|| format!("\n{title}\n{}", table.terminal()))
+    let remark = if lacks_supporting_marks(study) {
+        "No evidence is marked `supporting`, so every gap is 0, and simulated agents answer as if \
+         they needed no evidence.\n"
+    } else {
+        ""
+    };
+    (!table.rows.is_empty()).then(|| format!("\n{title}\n{}{remark}", table.terminal()))
+}
+
+fn lacks_supporting_marks(study: &Study) -> bool {
+    let rows = || study.cells.iter().flat_map(|cell| cell.tasks.iter());
+    rows().any(|row| !row.task.evidence.is_empty())
+        && rows().all(|row| row.gold.supporting.is_empty() && row.gold.assigned.is_none())
 }
 
 /// A line of CSV for each row and task.

@@ -196,7 +196,8 @@ pub fn summary(study: &Study, remaining: PlannedCost, cache: &CacheSaving) -> Ve
     }
     if let Some(model) = without_flex_price(study) {
         lines.push(format!(
-            "To count what the flex tier saves, add `batch: 0.5` to the `price` of `{}`.",
+            "The flex tier and `--batch` cost less. To count that discount, add `batch: 0.5` to the \
+             `price` of `{}`.",
             model.name
         ));
     }
