@@ -68,7 +68,9 @@ impl Proposer<'_> {
             found = self.unmapped_in_samples();
         }
         let passages = found.iter().filter(|found| is_sure_passage(found));
-        let list_of_passages = passages.clone().find(|found| found.content == Content::Texts);
+        let is_list =
+            |found: &&Unmapped| self.values(&found.column).iter().any(|value| value.is_array());
+        let list_of_passages = passages.clone().find(is_list);
         let as_evidence =
             list_of_passages.map(|found| self.syntax.field("evidence", vec![found.path.clone()]));
         let mut parts: Vec<String> = passages.map(|found| found.path.clone()).collect();

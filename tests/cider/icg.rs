@@ -57,7 +57,7 @@ fn plan_gives_each_tasks_gap_without_a_call() {
     let expected = gaps.map(|gap| std::array::from_fn(|at| if at == gap { 20 } else { 0 }));
     assert_eq!(planned("icg_h3", &["--set", r#"reader=ollama("absent")"#]), expected);
     let (project, file) = (Project::new(), repository("experiments/icg_h1.cider"));
-    project.run(["plan", &file]).succeeds().prints("20 at 1, 20 at 2, 20 at 3");
+    project.run(["plan", &file]).succeeds().prints("20 with gap 1, 20 with gap 2, 20 with gap 3");
     let listing = project.run(["plan", &file, "--icg"]).succeeds();
     listing.prints("local,multihop,multihop_3,3").prints("local,silos,sum_5,4");
 }

@@ -41,8 +41,8 @@ fn lines(texts: &[String]) -> String {
 fn notes_on_claims(input: &ReportInput) -> Vec<String> {
     let mut notes = Vec::new();
     if input.figures.claims.iter().any(|test| verdicts::differs_from_interval(input, test)) {
-        let note = "Near the threshold, a confidence interval can disagree with the stricter test. Go \
-            by the verdict.";
+        let note = "Near the threshold, the confidence interval and the test can disagree. The \
+            verdict follows the test.";
         notes.push(note.into());
     }
     for claim in &input.setup.claims {
