@@ -9,6 +9,8 @@ mod conversion;
 mod figures;
 mod predictions;
 mod rebuild;
+#[cfg(test)]
+mod released_tests;
 mod replies;
 mod rules;
 mod setup;

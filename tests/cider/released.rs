@@ -1,4 +1,5 @@
 //! What each release stored still opens. A folder of `tests/released/` is never edited.
+//! The runs of format 3 were made by 2d1fe01.
 
 use std::fs;
 use std::path::Path;
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::bundle::rescore;
 use crate::project::{Project, files_under, repository, sha256};
+use crate::server::Server;
 
 /// A copy of a fixture such as `2/ties`, with its run in `run`.
 pub fn fixture(name: &str) -> Project {
@@ -103,14 +105,24 @@ fn opens_whole(name: &str) {
     let project = fixture(name);
     let before = files_under(&project.path("run"));
     assert_exports_its_predictions(&project);
-    project.run(["verify", "run.zip"]).succeeds().prints("its means follow from its records");
-    project.run(["pack", "run", "--out", "again.zip"]).succeeds();
+    project.run(["verify", "run.zip"]).succeeds();
+    let mut pack = vec!["pack", "run", "--out", "again.zip"];
+    if name == "3/programs" {
+        // The run remembers that it withheld a file.
+        project.run(&pack).fails_with("grade.py:4: this looks like a key");
+        pack.push("--allow-keys");
+    }
+    project.run(pack).succeeds();
     project.run(["verify", "again.zip"]).succeeds();
     assert!(files_under(&project.path("run")) == before);
     assert_report_keeps_the_figures(&project);
+}
 
-    // Whatever becomes of the language.
+/// Formats 1 and 2 are partly rebuilt from their source, and must open whatever becomes of the language.
+fn opens_whole_with_and_without_its_source(name: &str) {
+    opens_whole(name);
     let project = fixture(name);
+    project.run(["verify", "run.zip"]).succeeds().prints("its means follow from its records");
     let mut manifest = project.json("run/inputs/manifest.json");
     manifest["files"]["study.cider"] = sha256(b"gone").into();
     project.write(&format!("run/inputs/{}", sha256(b"gone")), "gone");
@@ -125,16 +137,33 @@ fn opens_whole(name: &str) {
         .prints("not recorded");
 }
 
-macro_rules! open_whole {
-    ($($test:ident: $name:literal,)*) => {$(
+/// The folder `exported` of a fixture has the tables as its own release exported them.
+fn opens_whole_and_exports_the_same_tables(name: &str) {
+    opens_whole(name);
+    let project = fixture(name);
+    project.run(["export", "run", "--out", "again", "--format", "csv"]).succeeds();
+    let tables = files_under(&project.path("exported"));
+    assert!(tables.contains_key("results.csv") && tables.contains_key("messages.csv"));
+    for table in tables.keys() {
+        let rows = |folder: &str| {
+            let rows = project.csv(&format!("{folder}/{table}"));
+            Vec::from_iter(rows.iter().map(|row| json!(row)))
+        };
+        assert_keeps(&rows("again"), &rows("exported"));
+    }
+}
+
+macro_rules! test_each {
+    ($check:ident; $($test:ident: $name:literal,)*) => {$(
         #[test]
         fn $test() {
-            opens_whole($name);
+            $check($name);
         }
     )*};
 }
 
-open_whole! {
+test_each! {
+    opens_whole_with_and_without_its_source;
     counterfactual_1: "1/counterfactual",
     evidence_1: "1/evidence",
     failed_1: "1/failed",
@@ -155,6 +184,62 @@ open_whole! {
     ties_2: "2/ties",
     tools_2: "2/tools",
     unversioned_2: "2/unversioned",
+}
+
+test_each! {
+    opens_whole_and_exports_the_same_tables;
+    answers_3: "3/answers",
+    attack_3: "3/attack",
+    evidence_3: "3/evidence",
+    fit_3: "3/fit",
+    game_3: "3/game",
+    long_3: "3/long",
+    programs_3: "3/programs",
+    recorded_3: "3/recorded",
+    services_3: "3/services",
+    shards_3: "3/shards",
+    stop_3: "3/stop",
+}
+
+#[test]
+fn a_cache_and_a_bundle_of_format_3_each_answer_every_call_of_their_run() {
+    for name in ["3/answers", "3/attack", "3/fit", "3/game", "3/long"] {
+        let project = fixture(name);
+        let stored = real_replies(&project.jsonl("run/predictions.jsonl"));
+        project.run(["run", "study.cider", "--offline", "--cache", "cache"]).succeeds();
+        assert_eq!(real_replies(&project.jsonl("runs/main/predictions.jsonl")), stored, "{name}");
+
+        let reader = Project::new().file("run.zip", fs::read(project.path("run.zip")).unwrap());
+        rescore(&reader, || ()).succeeds();
+        let rescored = reader.jsonl("run/runs/main/predictions.jsonl");
+        assert_eq!(real_replies(&rescored), stored, "{name}");
+    }
+}
+
+#[test]
+fn shards_of_format_3_merge_to_the_results_that_they_stored() {
+    let project = fixture("3/shards");
+    project.run(["merge", "shard-1", "shard-0", "--out", "merged"]).succeeds();
+    assert_keeps(
+        &project.jsonl("merged/predictions.jsonl"),
+        &project.jsonl("run/predictions.jsonl"),
+    );
+}
+
+#[test]
+fn a_ledger_of_version_2_still_counts_against_the_budget() {
+    let (project, server) = (fixture("3/killed"), Server::answering());
+    let moved = project.read("study.cider").replace("url:", &format!("url: {:?}, id:", server.url));
+    let resume = ["run", "study.cider", "--out", "run"];
+
+    // Six calls were answered, and two were in flight when the run was killed.
+    project.write("study.cider", moved.replace("calls: 100", "calls: 8"));
+    project.run(resume).exits(3).says("budget");
+    assert_eq!(server.count(), 0);
+
+    project.write("study.cider", moved.replace("calls: 100", "calls: 10"));
+    project.run(resume).succeeds();
+    assert_eq!(server.count(), 2);
 }
 
 /// Simulated agents are not cached, and draw their replies anew.
@@ -247,7 +332,9 @@ fn an_edited_experiment_replaces_no_earlier_release_s_run() {
 
 #[test]
 fn a_killed_run_keeps_its_replies_when_it_is_resumed() {
-    for (name, failed) in [("2/killed", "2 of 12"), ("2/killed_again", "1 of 12")] {
+    for (name, failed) in
+        [("2/killed", "2 of 12"), ("2/killed_again", "1 of 12"), ("3/killed", "1 of 4")]
+    {
         let project = fixture(name);
         project.run(["report", "run"]).succeeds().prints("This run is partial");
         let resume = [
