@@ -72,14 +72,15 @@ impl Runner {
         for trials in chunks(self.study.setup.trials(), TRIALS_AT_ONCE) {
             let (cell, arm, _) = self.study.locate(trials[0]);
             let of_arm = arm.worst + arm.worst_extra;
-            let calls_out = cell.calls_out(arm);
-            let looks: Vec<_> = trials
-                .par_iter()
-                .map(|trial| calls_out.then(|| self.look_ahead(*trial)).transpose())
-                .collect();
-            for (look, trial) in looks.into_iter().zip(&trials) {
-                let worst = of_arm.scaled_to(self.most_calls_uncached(*trial));
-                total = total + look?.map_or(worst, |look| look.remaining(worst, &mut wanted));
+            let worst =
+                trials.iter().map(|trial| of_arm.scaled_to(self.most_calls_uncached(*trial)));
+            if !cell.calls_out(arm) {
+                total = worst.fold(total, |sum, cost| sum + cost);
+                continue;
+            }
+            let looks: Vec<_> = trials.par_iter().map(|trial| self.look_ahead(*trial)).collect();
+            for (look, worst) in looks.into_iter().zip(worst) {
+                total = total + look?.remaining(worst, &mut wanted);
             }
         }
         Ok(total)

@@ -32,8 +32,7 @@ pub struct PlanSummary {
 impl PlanSummary {
     pub fn new(prepared: PreparedRun, call_options: &CallOptions) -> Result<Self, Error> {
         let (mut runner, inputs) = runner_that_looks(prepared, call_options)?;
-        let worst_of_fits = runner.study.worst_case_of_fits();
-        let of_fits = worst_of_fits.scaled_to(calls_of_fits(&mut runner, &inputs)? as f64);
+        let of_fits = remaining_cost_of_fits(&mut runner, &inputs)?;
         let remaining = of_fits + runner.remaining_cost()?;
         let cache_saving = CacheSaving::estimate(&runner)?;
         Ok(Self { study: runner.study, remaining, cache_saving })
@@ -60,21 +59,23 @@ fn runner_that_looks(
     Ok((runner, prepared.inputs))
 }
 
-/// The most calls that the fits still need. If the cache has all of theirs, `runner` gets their values.
-fn calls_of_fits(runner: &mut Runner, inputs: &Inputs) -> Result<u64, Error> {
-    let worst = runner.study.worst_case_of_fits().calls as u64;
+/// The most that the fits still cost. If the cache has all of their replies, `runner` gets their values.
+fn remaining_cost_of_fits(runner: &mut Runner, inputs: &Inputs) -> Result<PlannedCost, Error> {
+    let worst = runner.study.worst_case_of_fits();
+    let most_calls = worst.calls as u64;
     // Simulated replies are never cached, and to look for them would be to run them.
     if !runner.study.fits.iter().any(|fit| fit.calls_out()) {
-        return Ok(worst);
+        return Ok(worst.scaled_to(most_calls as f64));
     }
-    match runner.stored_fits(inputs)? {
+    let calls_left = match runner.stored_fits(inputs)? {
         StoredFits::Whole(fitted) => {
             let local = fitted.calls.local as u64;
             runner.adopt(*fitted);
-            Ok(local.min(worst))
+            local.min(most_calls)
         }
-        StoredFits::Incomplete { calls, .. } => Ok(worst.saturating_sub(calls.real as u64)),
-    }
+        StoredFits::Incomplete { calls, .. } => most_calls.saturating_sub(calls.real as u64),
+    };
+    Ok(worst.scaled_to(calls_left as f64))
 }
 
 /// The study with the values of its fits, if those can be had without a call to a real model.

@@ -1,12 +1,13 @@
 //! What `cider doc` says of types and keywords.
 
 use super::describe;
-use crate::language::compile::{EXPERIMENT_FIELDS, EXPOSURE_FIELDS};
+use crate::language::compile::{EXPERIMENT_FIELDS, EXPOSURE_FIELDS, METHOD_FIELDS};
 use crate::language::value::Type;
 
 const MANUAL: &str = include_str!("../../../docs/reference/language.md");
 const VALUES: &str = "Values and expressions";
 const EXPERIMENTS: &str = "Experiments";
+const METHODS: &str = "Methods";
 const EXPOSURES: &str = "Topologies and exposures";
 
 /// Headings of the manual, and the keywords and types that each explains.
@@ -26,7 +27,7 @@ const SECTIONS: [(&str, &str); 20] = [
     ("Showing some fields", "fields"),
     ("Rewriting messages", "rewrite"),
     ("Rules", "rule score Rule Decision"),
-    ("Methods", "method decide on Method"),
+    (METHODS, "method decide on Method"),
     ("Metrics", "metric Metric Result"),
     ("Fits", "fit"),
     (EXPERIMENTS, "experiment given Deal Grader Analysis"),
@@ -46,8 +47,7 @@ pub fn look_up(name: &str) -> Option<String> {
     let listed = SECTIONS.iter().find(|(_, words)| words.split(' ').any(|word| word == name));
     let of_field = EXPERIMENT_FIELDS.contains(&name).then_some(EXPERIMENTS);
     let of_field = of_field.or(EXPOSURE_FIELDS.contains(&name).then_some(EXPOSURES));
-    let of_field =
-        of_field.or(["fidelity", "source", "deviations"].contains(&name).then_some("Methods"));
+    let of_field = of_field.or(METHOD_FIELDS.contains(&name).then_some(METHODS));
     let heading =
         listed.map(|(heading, _)| *heading).or(of_field).or(kind.as_ref().map(|_| VALUES))?;
     let fields = kind.iter().flat_map(Type::fields);

@@ -61,6 +61,9 @@ pub fn summary(study: &Study) -> Option<String> {
         }
     }
     let table = table.table();
+    if table.rows.is_empty() {
+        return None;
+    }
     let title = "This is the irreducible communication gap (ICG) of the tasks. To list each task, pass \
          `--icg`.";
     let remark = if lacks_supporting_marks(study) {
@@ -69,7 +72,7 @@ pub fn summary(study: &Study) -> Option<String> {
     } else {
         ""
     };
-    (!table.rows.is_empty()).then(|| format!("\n{title}\n{}{remark}", table.terminal()))
+    Some(format!("\n{title}\n{}{remark}", table.terminal()))
 }
 
 fn lacks_supporting_marks(study: &Study) -> bool {
